@@ -1,0 +1,28 @@
+import { execFileSync } from 'node:child_process';
+import { chmodSync, copyFileSync, rmSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { resolve } from 'node:path';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+
+const require = createRequire(import.meta.url);
+
+rmSync('dist', { recursive: true, force: true });
+execFileSync(process.execPath, [require.resolve('typescript/bin/tsc'), '-p', 'tsconfig.build.json'], {
+  stdio: 'inherit',
+});
+chmodSync('dist/cli/main.js', 0o755);
+
+// Bundled once here, so that a worker starts without running webpack.
+const { code } = await bundleWorkflowCode({
+  workflowsPath: resolve('dist/workflows/index.js'),
+  logger: new DefaultLogger('ERROR'),
+});
+writeFileSync('dist/workflow-bundle.cjs', code);
+
+// Only the grammar's wasm is shipped: its package would make every install build a native addon.
+for (const [from, to] of [
+  ['tree-sitter-hcl.wasm', 'tree-sitter-hcl.wasm'],
+  ['LICENSE', 'tree-sitter-hcl.LICENSE'],
+]) {
+  copyFileSync(require.resolve(`@tree-sitter-grammars/tree-sitter-hcl/${from}`), `dist/${to}`);
+}
