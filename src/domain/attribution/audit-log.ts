@@ -1,0 +1,67 @@
+import type { Json, JsonObject } from '../json.js';
+import type { CallerKind, Finding } from '../report.js';
+import type { Instant } from '../time.js';
+
+export interface Actor {
+  principal: string;
+  name: string;
+  /** What the log itself shows. Only the configuration can say `pipeline`. */
+  kind: Exclude<CallerKind, 'pipeline'>;
+  /** Everything that a pattern in the configuration may match. */
+  aliases: string[];
+  via?: string;
+  sourceIdentity?: string;
+}
+
+export interface AuditEvent {
+  id: string;
+  time: Instant;
+  name: string;
+  /** Null where the log does not say who called. */
+  actor: Actor | null;
+  successfulWrite: boolean;
+  /** Made by Terraform or OpenTofu. */
+  byEngine: boolean;
+  record: JsonObject;
+}
+
+/**
+ * `confirms`: the event wrote the live value. `possible`: it wrote that attribute, to a value that the log withholds.
+ * `contradicts`: it wrote something else, so no earlier event can explain what is live.
+ */
+export type Judgement = 'confirms' | 'possible' | 'contradicts' | 'unrelated';
+
+/** One thing about a live change that some event has to explain. */
+export interface Claim {
+  attribute: string;
+  /** Whether a call that changes something else may send this value again, as it was. */
+  resent: boolean;
+  judge(event: AuditEvent): Judgement;
+}
+
+export interface Subject {
+  /** The successful writes to this resource, newest first. */
+  writes: AuditEvent[];
+  claims: Claim[];
+  /** Why the log may hold writes that were not read. */
+  gap?: string;
+}
+
+export interface LogWindow {
+  from: Instant;
+  to: Instant;
+}
+
+/** What one reading of a cloud's log holds about each finding. */
+export interface LogReading {
+  subjectOf(finding: Finding): Subject;
+  /** The part of an event that is kept as evidence, with what the caller sent passed through `mapRequest`. */
+  evidenceOf(event: AuditEvent, mapRequest: (request: Json) => Json): JsonObject;
+}
+
+export interface AuditLog {
+  covers(finding: Finding): boolean;
+  /** Never throws: what could not be read becomes a subject's `gap`. */
+  read(findings: Finding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading>;
+  recentWrites(window: LogWindow, signal?: AbortSignal): Promise<AuditEvent[]>;
+}

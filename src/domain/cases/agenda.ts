@@ -1,0 +1,29 @@
+import { earliest, type Instant } from '../time.js';
+import { isOpen, type Case } from './case.js';
+import { isPaused, record, type EnvironmentState } from './state.js';
+
+/** When the next check that is owed may start: one that was asked for, or the one that ends a grace period. */
+export function nextCheckAt(state: EnvironmentState, now: Instant): Instant | undefined {
+  // A failed check leaves the grace period as it was, and must not be repeated in a loop.
+  const graceEnd =
+    state.grace && state.grace.endsAt > (state.lastCheck?.startedAt ?? '') ? state.grace.endsAt : undefined;
+  const owed = state.request ? (state.request.postponed?.until ?? now) : graceEnd;
+  if (owed === undefined) return undefined;
+  return state.pause && isPaused(state, now) && state.pause.until > owed ? state.pause.until : owed;
+}
+
+function notYetMissed(state: EnvironmentState): Case[] {
+  return state.cases.filter((one) => isOpen(one) && one.missedDueAt !== one.dueAt);
+}
+
+export function nextWorkAt(state: EnvironmentState, now: Instant): Instant | undefined {
+  return earliest([nextCheckAt(state, now), state.lookAgainAt, ...notYetMissed(state).map(({ dueAt }) => dueAt)]);
+}
+
+/** A missed due time raises an alert, once. It never decides anything. */
+export function flagOverdue(state: EnvironmentState, now: Instant): void {
+  for (const one of notYetMissed(state).filter(({ dueAt }) => dueAt <= now)) {
+    one.missedDueAt = one.dueAt;
+    record(state, { at: now, type: 'overdue', case: one.id, text: `${one.owner} had until ${one.dueAt}`, alert: true });
+  }
+}

@@ -1,0 +1,86 @@
+import type { Cause } from '../report.js';
+import type { Instant } from '../time.js';
+
+export const AVAILABLE_PATHS = ['revert-live', 'apply-code'] as const;
+export type Path = (typeof AVAILABLE_PATHS)[number];
+
+/** Paths that change the code. A person can carry them out by hand; they cannot be approved. */
+export const CODE_PATHS = ['update-code', 'import', 'adopt', 'disown', 'noise', 'override'] as const;
+
+/** `live`: somebody changed the estate. `code`: an apply is due. `failing`: the check itself keeps failing. */
+export type CaseKind = 'live' | 'orphan' | 'code' | 'failing';
+
+/** A workflow's history holds this many addresses of a case; the store holds them all. */
+export const MOST_ADDRESSES = 10;
+/** Each destroy is named in the approval, which has to fit in a signal. */
+export const MOST_DESTROYS = 50;
+
+/** What triage says of a case, small enough for a workflow's history. */
+export interface CaseFacts {
+  id: string;
+  kind: CaseKind;
+  cause: Cause | null;
+  title: string;
+  addresses: string[];
+  findingCount: number;
+  digest: string;
+  destroys: string[];
+  destroyCount: number;
+  callers: string[];
+  /** Some live change in it has no name yet. */
+  callerMissing: boolean;
+  /** The earlier case in which one of its addresses drifted. */
+  repeatOf: string | null;
+  /** The store key of the ledger that holds its findings. */
+  ledger: string | null;
+}
+
+export interface Approval {
+  path: Path;
+  actor: string;
+  reason: string;
+  digest: string;
+  at: Instant;
+  /** The caller as the approver names them, with `reason` as the explanation. */
+  caller?: string;
+  allowDestroy: string[];
+}
+
+/** Something left the plan in a way that nobody approved. Only a note settles it. */
+export interface Question {
+  kind: 'vanished' | 'overtaken';
+  text: string;
+  since: Instant;
+  answeredBy?: string;
+}
+
+export type CaseEnding = 'resolved' | 'verified' | 'accepted' | 'closed' | 'overtaken';
+
+export interface Case extends CaseFacts {
+  owner: string;
+  openedAt: Instant;
+  dueAt: Instant;
+  /** The due time that has been reported as missed. */
+  missedDueAt: Instant | null;
+  waitingSince: Instant;
+  /** Whether the latest plan still shows it. */
+  present: boolean;
+  approval: Approval | null;
+  rejection: { actor: string; reason: string; at: Instant } | null;
+  question: Question | null;
+  ending: { as: CaseEnding; at: Instant; why: string } | null;
+}
+
+export function openCase(facts: CaseFacts, owner: string, dueAt: Instant, now: Instant): Case {
+  const undecided = { missedDueAt: null, approval: null, rejection: null, question: null, ending: null };
+  return { ...facts, owner, openedAt: now, dueAt, waitingSince: now, present: true, ...undecided };
+}
+
+export function isOpen(one: Case): boolean {
+  return one.ending === null;
+}
+
+/** The open cases that an apply would carry out, since an apply carries out the whole plan. */
+export function carriedByApply(cases: Case[]): Case[] {
+  return cases.filter((one) => isOpen(one) && one.present && one.kind !== 'failing');
+}

@@ -1,0 +1,174 @@
+import { field, type Json } from '../json.js';
+import { cutText, listSome } from '../text.js';
+import { DAY, later, type Instant } from '../time.js';
+import { approvalRefusal, isAvailablePath } from './approval.js';
+import { isOpen, type Case } from './case.js';
+import { endReconcile, settle } from './ending.js';
+import { MESSAGE_NAMES, parseMessage, type MessageName, type Messages } from './messages.js';
+import { endIfGone } from './observe.js';
+import { isPaused, record, type EnvironmentState } from './state.js';
+
+const LONGEST_HOLD_DAYS = 90;
+const MOST_REFUSALS = 10;
+
+/** A refusal is an answer, not a fault. `nextCheck` is the number of the first check that starts after the message. */
+export type Reply = { accepted: true; nextCheck: number } | { accepted: false; reason: string };
+
+/** Carries a message out and returns nothing, or changes nothing and returns why. */
+type Handler<Name extends MessageName> = (
+  state: EnvironmentState,
+  payload: Messages[Name],
+  now: Instant,
+) => string | undefined;
+
+function onOpenCase(state: EnvironmentState, id: string, act: (one: Case) => string | undefined): string | undefined {
+  const one = state.cases.find((candidate) => candidate.id === id.toLowerCase());
+  if (one) return one.ending ? `case ${one.id} has ended as ${one.ending.as}` : act(one);
+  const open = state.cases.filter(isOpen).map((candidate) => candidate.id);
+  return `${state.environment} has no open case ${id}${open.length ? `; its open cases are ${listSome(open)}` : ''}`;
+}
+
+function holdRefusal(until: Instant, now: Instant): string | undefined {
+  if (until <= now) return `${until} is in the past`;
+  return until > later(now, LONGEST_HOLD_DAYS * DAY)
+    ? `${until} is more than ${LONGEST_HOLD_DAYS} days away`
+    : undefined;
+}
+
+const approve: Handler<'approve'> = (state, request, now) =>
+  onOpenCase(state, request.case, (one) => {
+    const refusal = approvalRefusal(one, request, state.cases);
+    const path = request.path.toLowerCase();
+    if (refusal !== undefined || !isAvailablePath(path)) return refusal;
+    const { actor, reason, caller, allowDestroy = [] } = request;
+    const { approval } = one;
+    if (approval?.path === path && approval.actor === actor && approval.reason === reason) return undefined;
+    one.approval = { path, actor, reason, digest: one.digest, at: now, caller, allowDestroy };
+    one.rejection = null;
+    one.waitingSince = now;
+    const named = caller ? ` (the approver names ${caller} as the caller)` : '';
+    const text = `${path} for digest ${one.digest}${named}: ${reason}`;
+    record(state, { at: now, type: 'approved', case: one.id, actor, text });
+    return undefined;
+  });
+
+const reject: Handler<'reject'> = (state, { case: id, actor, reason }, now) =>
+  onOpenCase(state, id, (one) => {
+    if (one.kind === 'failing' || !one.present) return 'this case waits for no approval';
+    if (one.approval) one.waitingSince = now;
+    one.approval = null;
+    one.rejection = { actor, reason, at: now };
+    record(state, { at: now, type: 'rejected', case: one.id, actor, text: reason });
+    return undefined;
+  });
+
+const assign: Handler<'assign'> = (state, { case: id, owner, actor, reason }, now) =>
+  onOpenCase(state, id, (one) => {
+    const text = `from ${one.owner} to ${owner}${reason ? `: ${reason}` : ''}`;
+    if (one.owner !== owner) record(state, { at: now, type: 'assigned', case: one.id, actor, text });
+    one.owner = owner;
+    return undefined;
+  });
+
+const note: Handler<'note'> = (state, { case: id, text, actor, holdUntil }, now) =>
+  onOpenCase(state, id, (one) => {
+    const refusal = holdUntil && holdRefusal(holdUntil, now);
+    if (refusal) return refusal;
+    record(state, {
+      at: now,
+      type: 'note',
+      case: one.id,
+      actor,
+      text: holdUntil ? `${text} (held until ${holdUntil})` : text,
+    });
+    if (holdUntil) one.dueAt = holdUntil;
+    else if (one.question) one.question.answeredBy ??= actor;
+    endIfGone(state, one, now);
+    settle(state, now);
+    return undefined;
+  });
+
+const accept: Handler<'accept'> = (state, { actor, reason }, now) => {
+  const { reconcile, lastCheck } = state;
+  if (!reconcile || !lastCheck) return `${state.environment} has no open reconcile`;
+  const open = state.cases.filter(isOpen).map(({ id }) => id);
+  if (open.length) return `accept does not stand in for a decision: ${listSome(open)} still open`;
+  if (lastCheck.verdict !== 'clean')
+    return `the last check was ${lastCheck.verdict}; only a plan with no findings can be accepted`;
+  const why = `accepted by ${actor}: ${reason}. Exit 0 is out of reach: ${lastCheck.zeroOutOfReach.join('; ')}`;
+  endReconcile(state, reconcile.endings.includes('overtaken') ? 'overtaken' : 'accepted', why, now);
+  return undefined;
+};
+
+const pause: Handler<'pause'> = (state, { until, actor, reason = '' }, now) => {
+  const refusal = holdRefusal(until, now);
+  if (refusal) return refusal;
+  state.pause = { until, actor, reason };
+  record(state, { at: now, type: 'paused', actor, text: `until ${until}${reason && `: ${reason}`}` });
+  return undefined;
+};
+
+const resume: Handler<'resume'> = (state, { actor }, now) => {
+  if (isPaused(state, now)) record(state, { at: now, type: 'resumed', actor, text: 'checks go on' });
+  state.pause = null;
+  return undefined;
+};
+
+const check: Handler<'check' | 'verify'> = (state, _payload, now) => {
+  if (state.pause && isPaused(state, now)) {
+    return `${state.pause.actor} paused ${state.environment} until ${state.pause.until}; resume it first`;
+  }
+  state.request = { manual: true };
+  return undefined;
+};
+
+const tick: Handler<'tick'> = (state) => {
+  state.request ??= { manual: false };
+  return undefined;
+};
+
+const HANDLERS: { [Name in MessageName]: Handler<Name> } = {
+  approve,
+  reject,
+  assign,
+  note,
+  accept,
+  pause,
+  resume,
+  check,
+  verify: check,
+  tick,
+};
+
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- it ties the payload to its handler
+function handle<Name extends MessageName>(
+  state: EnvironmentState,
+  name: Name,
+  input: unknown,
+  now: Instant,
+): string | undefined {
+  const parsed = parseMessage(name, input);
+  return 'problem' in parsed ? parsed.problem : HANDLERS[name](state, parsed.payload, now);
+}
+
+/** The one validation behind signals and updates. */
+export function receive(state: EnvironmentState, name: string, input: unknown, now: Instant): Reply {
+  const known = MESSAGE_NAMES.find((candidate) => candidate === name);
+  const reason = known ? handle(state, known, input, now) : `no such signal; there are ${MESSAGE_NAMES.join(', ')}`;
+  if (reason === undefined) return { accepted: true, nextCheck: state.checksStarted + 1 };
+
+  const given = (key: string): string | undefined => {
+    const value = field(input as Json, key);
+    return typeof value === 'string' ? cutText(value, 100) : undefined;
+  };
+  const refusal = { at: now, message: cutText(name, 40), case: given('case'), actor: given('actor'), reason };
+  state.refusals = [...state.refusals, refusal].slice(-MOST_REFUSALS);
+  record(state, {
+    at: now,
+    type: 'refused',
+    case: refusal.case,
+    actor: refusal.actor,
+    text: `${refusal.message}: ${reason}`,
+  });
+  return { accepted: false, reason };
+}

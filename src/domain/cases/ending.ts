@@ -1,0 +1,48 @@
+import type { Instant } from '../time.js';
+import { isOpen, type Case, type CaseEnding } from './case.js';
+import { record, type EnvironmentState, type Outcome } from './state.js';
+
+/** Older ended cases of a long reconcile are in the store alone. */
+const MOST_ENDED_CASES = 20;
+
+export function endCase(state: EnvironmentState, one: Case, as: CaseEnding, why: string, now: Instant): void {
+  one.ending = { as, at: now, why };
+  if (one.kind !== 'failing' && !state.reconcile?.endings.includes(as)) state.reconcile?.endings.push(as);
+  record(state, { at: now, type: as, case: one.id, text: why, endedCase: { ...one } });
+  const dropped = state.cases.filter((other) => !isOpen(other)).slice(0, -MOST_ENDED_CASES);
+  state.cases = state.cases.filter((other) => !dropped.includes(other));
+}
+
+export function endReconcile(state: EnvironmentState, outcome: Outcome, why: string, now: Instant): void {
+  if (!state.reconcile) return;
+  const cases = state.cases.map((one): Case => {
+    const proven = one.ending?.as === 'resolved' && (outcome === 'verified' || outcome === 'accepted');
+    return proven && one.ending ? { ...one, ending: { ...one.ending, as: outcome } } : one;
+  });
+  const { id, openedAt } = state.reconcile;
+  state.lastReconcile = { id, openedAt, endedAt: now, outcome, why, checkId: state.lastCheck?.id ?? null, cases };
+  record(state, { at: now, type: `reconcile-${outcome}`, text: why, endedReconcile: state.lastReconcile });
+  state.reconcile = null;
+  state.cases = [];
+  state.lookAgainAt = null;
+}
+
+/** Ends the reconcile if nothing is open and the latest plan exited 0. */
+export function settle(state: EnvironmentState, now: Instant): void {
+  const { reconcile, lastCheck } = state;
+  if (!reconcile || !lastCheck || lastCheck.verdict === 'unknown' || state.cases.some(isOpen)) return;
+  if (reconcile.endings.length === 0) {
+    endReconcile(state, 'recovered', 'checks give a verdict again', now);
+    return;
+  }
+  if (lastCheck.exitCode !== 0 || lastCheck.verdict !== 'clean') return;
+
+  const plan = `the plan of ${lastCheck.commit?.slice(0, 10) ?? 'the default branch'} exited 0`;
+  if (reconcile.endings.includes('overtaken')) {
+    endReconcile(state, 'overtaken', `${plan}, but only because a case was overtaken`, now);
+  } else if (reconcile.endings.includes('closed')) {
+    endReconcile(state, 'closed', `${plan}, but a case ended with no path carried out`, now);
+  } else {
+    endReconcile(state, 'verified', `${plan}, and each path did what it promised`, now);
+  }
+}

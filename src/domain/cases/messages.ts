@@ -1,0 +1,103 @@
+import { isObject, type Json } from '../json.js';
+import { cutText } from '../text.js';
+import { instant, type Instant } from '../time.js';
+import { MOST_DESTROYS } from './case.js';
+
+/** The payload of each signal. An update of the same name takes the same payload, and answers. */
+export interface Messages {
+  approve: {
+    case: string;
+    path: string;
+    digest: string;
+    actor: string;
+    reason: string;
+    caller?: string;
+    allowDestroy?: string[];
+  };
+  reject: { case: string; actor: string; reason: string };
+  assign: { case: string; owner: string; actor: string; reason?: string };
+  note: { case: string; text: string; actor: string; holdUntil?: Instant };
+  accept: { actor: string; reason: string };
+  pause: { until: Instant; actor: string; reason?: string };
+  resume: { actor: string };
+  check: { actor?: string };
+  verify: { actor?: string };
+  /** Sent by the schedule. */
+  tick: Record<string, never>;
+}
+
+export type MessageName = keyof Messages;
+
+type FieldType = 'name' | 'text' | 'time' | 'addresses';
+type Fields<T> = { [Key in keyof T]-?: undefined extends T[Key] ? `${FieldType}?` : FieldType };
+
+// Checked by hand, since a schema library would be loaded afresh for every workflow run.
+const FIELDS: { [Name in MessageName]: Fields<Messages[Name]> } = {
+  approve: {
+    case: 'name',
+    path: 'name',
+    digest: 'name',
+    actor: 'name',
+    reason: 'text',
+    caller: 'name?',
+    allowDestroy: 'addresses?',
+  },
+  reject: { case: 'name', actor: 'name', reason: 'text' },
+  assign: { case: 'name', owner: 'name', actor: 'name', reason: 'text?' },
+  note: { case: 'name', text: 'text', actor: 'name', holdUntil: 'time?' },
+  accept: { actor: 'name', reason: 'text' },
+  pause: { until: 'time', actor: 'name', reason: 'text?' },
+  resume: { actor: 'name' },
+  check: { actor: 'name?' },
+  verify: { actor: 'name?' },
+  tick: {},
+};
+
+export const MESSAGE_NAMES = Object.keys(FIELDS) as MessageName[];
+
+const LONGEST = { name: 256, text: 2000, time: 40, addresses: 1000 };
+const ZONED_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
+
+/** What `show` prints for the operator to fill in. Pasting it unchanged must not approve anything. */
+export const PLACEHOLDERS = { actor: '<your name>', reason: '<why>', caller: '<who made the change>' };
+
+function problemWith(value: Json, type: FieldType): string | undefined {
+  if (type === 'addresses') {
+    const fits = Array.isArray(value) && value.length <= MOST_DESTROYS;
+    if (!fits) return `must be a list of at most ${MOST_DESTROYS} addresses`;
+    return value.every((item) => typeof item === 'string' && item.length <= LONGEST.addresses)
+      ? undefined
+      : 'must hold addresses';
+  }
+  if (typeof value !== 'string') return 'must be a string';
+  if (value.trim() === '') return 'must not be blank';
+  if (value.length > LONGEST[type]) return `must be at most ${LONGEST[type]} characters`;
+  if (Object.values(PLACEHOLDERS).includes(value)) return 'still holds the placeholder';
+  if (type === 'name' && /\p{Cc}/u.test(value.trim())) return 'must be one line';
+  if (type === 'time' && (!ZONED_TIME.test(value) || Number.isNaN(Date.parse(value)))) {
+    return 'must be a time with a zone, such as 2030-01-31T09:00:00Z';
+  }
+  return undefined;
+}
+
+export type Parsed<Name extends MessageName> = { payload: Messages[Name] } | { problem: string };
+
+export function parseMessage<Name extends MessageName>(name: Name, input: unknown): Parsed<Name> {
+  const fields: Record<string, string> = FIELDS[name];
+  const given = input ?? {};
+  const expected = `${name} takes a JSON object with ${Object.keys(fields).join(', ') || 'no fields'}`;
+  if (!isObject(given)) return { problem: expected };
+  const stray = Object.keys(given).find((key) => !Object.hasOwn(fields, key));
+  if (stray !== undefined) return { problem: `unknown field "${cutText(stray, 40)}": ${expected}` };
+
+  const payload: Record<string, Json> = {};
+  for (const [key, spec] of Object.entries(fields)) {
+    const value = given[key] ?? null;
+    if (value === null && spec.endsWith('?')) continue;
+    const type = spec.replace('?', '') as FieldType;
+    const problem = value === null ? 'is missing' : problemWith(value, type);
+    if (problem) return { problem: `"${key}" ${problem}` };
+    payload[key] = typeof value !== 'string' ? value : type === 'time' ? instant(value) : value.trim();
+  }
+  return { payload: payload as Messages[Name] };
+}

@@ -1,0 +1,125 @@
+import type { ErrorKind, Verdict } from '../report.js';
+import type { Instant } from '../time.js';
+import type { Case, CaseEnding } from './case.js';
+
+export interface CheckSummary {
+  id: string;
+  number: number;
+  verdict: Verdict;
+  exitCode: number | null;
+  startedAt: Instant;
+  finishedAt: Instant;
+  commit: string | null;
+  /** A digest of the code, variables and versions that were planned. */
+  inputs: string | null;
+  findingCount: number;
+  zeroOutOfReach: string[];
+  error: { kind: ErrorKind; message: string } | null;
+}
+
+export interface CheckRequest {
+  /** A person asked, so it does not wait for the pipeline to go quiet. */
+  manual: boolean;
+  postponed?: { until: Instant; why: string; times: number };
+}
+
+export type Outcome = 'verified' | 'accepted' | 'overtaken' | 'closed' | 'recovered';
+
+export interface Reconcile {
+  id: string;
+  openedAt: Instant;
+  /** How its cases ended, including those too old to be kept in the state. */
+  endings: CaseEnding[];
+}
+
+export interface EndedReconcile {
+  id: string;
+  openedAt: Instant;
+  endedAt: Instant;
+  outcome: Outcome;
+  why: string;
+  checkId: string | null;
+  cases: Case[];
+}
+
+export interface JournalEntry {
+  number: number;
+  at: Instant;
+  reconcile: string | null;
+  type: string;
+  text: string;
+  case?: string;
+  actor?: string;
+  alert?: true;
+  /** The case or reconcile as it ended, for the store. */
+  endedCase?: Case;
+  endedReconcile?: EndedReconcile;
+}
+
+export interface Refusal {
+  at: Instant;
+  message: string;
+  case?: string;
+  actor?: string;
+  reason: string;
+}
+
+/** All that an environment's workflow knows. It is plain JSON: the checkpoint, and what continue-as-new carries. */
+export interface EnvironmentState {
+  formatVersion: 1;
+  environment: string;
+  revision: number;
+  checksStarted: number;
+  checking: { id: string; since: Instant } | null;
+  request: CheckRequest | null;
+  pause: { until: Instant; actor: string; reason: string } | null;
+  lastCheck: CheckSummary | null;
+  lastCleanCheck: CheckSummary | null;
+  /** When the last plan that gave a verdict started. A change that it did not show came later. */
+  lastComparedAt: Instant | null;
+  failures: { count: number; since: Instant } | null;
+  ledger: string | null;
+  lookAgainAt: Instant | null;
+  grace: { count: number; endsAt: Instant } | null;
+  reconcile: Reconcile | null;
+  cases: Case[];
+  lastReconcile: EndedReconcile | null;
+  refusals: Refusal[];
+  journalLength: number;
+  /** Entries that are not in the store yet. */
+  unsavedJournal: JournalEntry[];
+}
+
+export function initialState(environment: string): EnvironmentState {
+  return {
+    formatVersion: 1,
+    environment,
+    revision: 0,
+    checksStarted: 0,
+    checking: null,
+    request: null,
+    pause: null,
+    lastCheck: null,
+    lastCleanCheck: null,
+    lastComparedAt: null,
+    failures: null,
+    ledger: null,
+    lookAgainAt: null,
+    grace: null,
+    reconcile: null,
+    cases: [],
+    lastReconcile: null,
+    refusals: [],
+    journalLength: 0,
+    unsavedJournal: [],
+  };
+}
+
+export function record(state: EnvironmentState, entry: Omit<JournalEntry, 'number' | 'reconcile'>): void {
+  state.journalLength += 1;
+  state.unsavedJournal.push({ number: state.journalLength, reconcile: state.reconcile?.id ?? null, ...entry });
+}
+
+export function isPaused(state: EnvironmentState, now: Instant): boolean {
+  return state.pause !== null && state.pause.until > now;
+}

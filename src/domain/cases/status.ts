@@ -1,0 +1,174 @@
+import type { Cause } from '../report.js';
+import { listSome, plural } from '../text.js';
+import type { Instant } from '../time.js';
+import { carriedByApply, isOpen, type Case, type CaseEnding, type Path } from './case.js';
+import {
+  isPaused,
+  type CheckSummary,
+  type EndedReconcile,
+  type EnvironmentState,
+  type Outcome,
+  type Refusal,
+} from './state.js';
+
+/** Most urgent first. */
+const OPEN_PHASES = [
+  'overtaken',
+  'failing',
+  'awaiting-approval',
+  'awaiting-note',
+  'awaiting-revert',
+  'awaiting-apply',
+  'blocked',
+] as const;
+
+export type CasePhase = (typeof OPEN_PHASES)[number] | CaseEnding;
+
+export type Phase =
+  | CasePhase
+  | Outcome
+  | 'verifying'
+  | 'awaiting-accept'
+  | 'unchecked'
+  | 'checking'
+  | 'paused'
+  | 'clean'
+  | 'in-grace'
+  | 'unknown';
+
+export interface Waiting {
+  for: string;
+  on: string;
+  since: Instant;
+  due: Instant | null;
+  overdue: boolean;
+}
+
+export interface CaseStatus {
+  id: string;
+  phase: CasePhase;
+  open: boolean;
+  owner: string;
+  path: Path | null;
+  addresses: string[];
+  findingCount: number;
+  cause: Cause | null;
+  title: string;
+  digest: string;
+  callers: string[];
+  repeat: boolean;
+  waiting: Waiting | null;
+}
+
+export interface EnvironmentStatus {
+  environment: string;
+  phase: Phase;
+  cases: CaseStatus[];
+  /** What the most urgent case, or else the reconcile itself, waits for. Null with nothing open. */
+  waiting: Waiting | null;
+  checking: EnvironmentState['checking'];
+  paused: EnvironmentState['pause'];
+  postponed: { until: Instant; why: string } | null;
+  grace: EnvironmentState['grace'];
+  lastCheck: CheckSummary | null;
+  lastReconcile: Omit<EndedReconcile, 'cases'> | null;
+  refused: Refusal[];
+}
+
+export function applyBlockers(cases: Case[]): Case[] {
+  return carriedByApply(cases).filter(({ approval }) => !approval);
+}
+
+function stopOf(one: Case, state: EnvironmentState): { phase: CasePhase; for: string; on?: string } {
+  if (one.kind === 'failing') return { phase: 'failing', for: 'a fix for the failing check' };
+  if (!one.present && one.question?.kind === 'overtaken')
+    return { phase: 'overtaken', for: 'a note on what was overtaken' };
+  if (!one.present) return { phase: 'awaiting-note', for: 'a note on why the change vanished' };
+  if (!one.approval) {
+    const looking = state.lookAgainAt ? 'the audit log or an operator' : 'an operator';
+    const caller = one.callerMissing ? `${looking} to name the caller, then ` : '';
+    const again = one.rejection ? ` (${one.rejection.actor} rejected it)` : '';
+    return { phase: 'awaiting-approval', for: `${caller}approval of one path${again}` };
+  }
+  if (one.approval.path === 'revert-live') return { phase: 'awaiting-revert', for: 'the live change to be put back' };
+  const blockers = applyBlockers(state.cases);
+  if (blockers.length === 0) return { phase: 'awaiting-apply', for: 'an apply of the default branch' };
+  const ids = listSome(blockers.map(({ id }) => id));
+  return { phase: 'blocked', for: `a decision on ${ids}, which an apply would also carry out`, on: blockers[0]?.owner };
+}
+
+export function caseStatus(one: Case, state: EnvironmentState, now: Instant): CaseStatus {
+  const { id, owner, addresses, findingCount, cause, title, digest, callers } = one;
+  const common = { owner, path: one.approval?.path ?? null, addresses, findingCount, cause, title, digest, callers };
+  const repeat = one.repeatOf !== null;
+  if (one.ending) return { id, phase: one.ending.as, open: false, ...common, repeat, waiting: null };
+  const stop = stopOf(one, state);
+  const waiting = {
+    for: stop.for,
+    on: stop.on ?? owner,
+    since: one.waitingSince,
+    due: one.dueAt,
+    overdue: one.dueAt <= now,
+  };
+  return { id, phase: stop.phase, open: true, ...common, repeat, waiting };
+}
+
+function byUrgency(a: CaseStatus, b: CaseStatus): number {
+  const rank = ({ open, phase }: CaseStatus): number =>
+    open ? (OPEN_PHASES as readonly string[]).indexOf(phase) : OPEN_PHASES.length;
+  const due = ({ waiting }: CaseStatus): number => (waiting?.due ? Date.parse(waiting.due) : 0);
+  return rank(a) - rank(b) || due(a) - due(b);
+}
+
+/** Every case has ended, and the plan has not exited 0 yet. */
+function finalStop(state: EnvironmentState, now: Instant): { phase: Phase; waiting: Waiting } {
+  const last = state.cases.at(-1);
+  const common = { on: last?.owner ?? '', since: last?.ending?.at ?? now, due: null, overdue: false };
+  const reasons = state.lastCheck?.zeroOutOfReach ?? [];
+  if (state.lastCheck?.verdict === 'clean' && reasons.length) {
+    return {
+      phase: 'awaiting-accept',
+      waiting: { for: `accept, as exit 0 is out of reach: ${reasons.join('; ')}`, ...common },
+    };
+  }
+  const pending = state.grace ? `: ${plural(state.grace.count, 'merged change')} not applied yet` : '';
+  return { phase: 'verifying', waiting: { for: `a plan that exits 0${pending}`, ...common } };
+}
+
+function idlePhase(state: EnvironmentState, now: Instant): Phase {
+  const { lastCheck, lastReconcile } = state;
+  if (lastCheck?.verdict === 'unknown') return 'unknown';
+  if (isPaused(state, now)) return 'paused';
+  if (!lastCheck) return state.checking ? 'checking' : 'unchecked';
+  if (lastCheck.verdict === 'drift') return 'in-grace';
+  return lastReconcile?.checkId === lastCheck.id && lastReconcile.outcome !== 'recovered'
+    ? lastReconcile.outcome
+    : 'clean';
+}
+
+export function statusOf(state: EnvironmentState, now: Instant): EnvironmentStatus {
+  const { cases: endedCases = [], ...lastReconcile } = state.lastReconcile ?? {};
+  const justEnded = state.lastReconcile?.checkId === state.lastCheck?.id ? endedCases : [];
+  const cases = (state.reconcile ? state.cases : justEnded).map((one) => caseStatus(one, state, now)).sort(byUrgency);
+  const idle = { phase: idlePhase(state, now), waiting: null };
+  const { phase, waiting } = !state.reconcile
+    ? idle
+    : state.cases.some(isOpen)
+      ? (cases[0] ?? idle)
+      : finalStop(state, now);
+  return {
+    environment: state.environment,
+    phase,
+    cases,
+    waiting,
+    checking: state.checking,
+    paused: isPaused(state, now) ? state.pause : null,
+    postponed: state.request?.postponed
+      ? { until: state.request.postponed.until, why: state.request.postponed.why }
+      : null,
+    grace: state.grace,
+    lastCheck: state.lastCheck,
+    lastReconcile: state.lastReconcile && (lastReconcile as Omit<EndedReconcile, 'cases'>),
+    refused: state.refusals,
+  };
+}

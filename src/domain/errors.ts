@@ -1,0 +1,29 @@
+import type { CheckError, ErrorKind } from './report.js';
+
+/** A fault that the user can mend. Its message is shown as it is, with no stack. */
+export class UserError extends Error {
+  override name = 'UserError';
+}
+
+/** A comparison that could not be made. It ends as the verdict `unknown`. */
+export class CheckFailure extends UserError {
+  override name = 'CheckFailure';
+
+  constructor(
+    readonly kind: ErrorKind,
+    message: string,
+    readonly details: Pick<CheckError, 'diagnostics' | 'lock'> & { transient?: boolean } = {},
+  ) {
+    super(message);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  const { message, code } = (error ?? {}) as { message?: unknown; code?: unknown };
+  if (typeof message === 'string' && message) return message;
+  return typeof code === 'string' ? code : String(error);
+}
+
+export function hasCode(error: unknown, code: string): boolean {
+  return (error as { code?: unknown } | null)?.code === code;
+}

@@ -1,0 +1,44 @@
+export type Json = string | number | boolean | null | Json[] | JsonObject;
+export interface JsonObject {
+  [key: string]: Json;
+}
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Reads an own key only: users name tags `constructor` and `__proto__` too. */
+export function field(value: Json | undefined, key: string): Json | undefined {
+  return isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined;
+}
+
+export function keysOf(...values: (Json | undefined)[]): string[] {
+  return [...new Set(values.flatMap((value) => (isObject(value) ? Object.keys(value) : [])))].sort();
+}
+
+export function mapFields(object: JsonObject, map: (value: Json, key: string) => Json): JsonObject {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value, key)]));
+}
+
+/** The object or array that a string holds as JSON, such as a policy. */
+export function embeddedJson(value: Json | undefined): JsonObject | Json[] | undefined {
+  if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return undefined;
+  try {
+    return JSON.parse(value) as JsonObject | Json[];
+  } catch {
+    return undefined;
+  }
+}
+
+export interface Leaf {
+  /** Object keys only; positions in arrays are left out. */
+  keys: string[];
+  value: string | number | boolean;
+}
+
+export function leavesOf(value: Json | undefined, keys: string[] = []): Leaf[] {
+  if (value === undefined || value === null) return [];
+  if (Array.isArray(value)) return value.flatMap((item) => leavesOf(item, keys));
+  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...keys, key]));
+  return [{ keys, value }];
+}

@@ -1,0 +1,129 @@
+import { field, keysOf } from '../json.js';
+import { byText } from '../lists.js';
+import { emptyReport, findingKey, unknownReport, type Report } from '../report.js';
+import { secretsOfPlan } from '../secrets/collect.js';
+import { Redactor } from '../secrets/redactor.js';
+import { listSome } from '../text.js';
+import { classify } from './classify.js';
+import type { CompareContext } from './compare.js';
+import { FindingWriter, type MarkedFinding, type Seal } from './findings.js';
+import { meaningText } from './meaning.js';
+import type { Plan, ResourceChange } from './plan.js';
+import { Sources } from './sources.js';
+
+export interface AnalyseOptions {
+  seal: Seal;
+  codeUnchanged?: boolean;
+  /** Secrets that the plan does not mark, such as credentials. */
+  otherSecrets?: string[];
+}
+
+export interface Analysis {
+  report: Report;
+  /** By finding key. */
+  marks: Record<string, string[]>;
+  redactor: Redactor;
+}
+
+const READ_REASONS: Record<string, string> = {
+  read_because_config_unknown: 'its arguments are known only after an apply',
+  read_because_dependency_pending: 'it depends on a resource that the plan changes',
+  read_because_check_nested: 'it is in a check block',
+};
+
+function refreshedPaths({ action, before, after }: ResourceChange): string[] {
+  if (action === 'delete') return ['(deleted)'];
+  const differs = (key: string): boolean =>
+    meaningText(field(before, key) ?? null) !== meaningText(field(after, key) ?? null);
+  return keysOf(before, after).filter(differs);
+}
+
+function resourceFindings(plan: Plan, context: CompareContext, writer: FindingWriter, report: Report): MarkedFinding[] {
+  const drifts = new Map(plan.drift.map((drift) => [findingKey(drift), drift]));
+  const found: MarkedFinding[] = [];
+  for (const change of plan.resources.filter(({ managed }) => managed)) {
+    const drift = drifts.get(findingKey(change));
+    const { result, equivalent } = classify(change, drift, context);
+    for (const entry of equivalent) report.suppressed.push({ address: writer.address(change.address), ...entry });
+    if (result) found.push(writer.resource(change, drift, result));
+    else if (equivalent.length) {
+      const paths = listSome(equivalent.map(({ path }) => path));
+      report.zeroOutOfReach.push(`${writer.address(change.address)} rewrites ${paths} to a value of the same meaning`);
+    }
+  }
+  return found;
+}
+
+function outputFindings(plan: Plan, sources: Sources, writer: FindingWriter, report: Report): MarkedFinding[] {
+  const changed = plan.outputs.filter(({ action }) => action !== 'no-op');
+  if (/^0\.1[23]\./.test(plan.engineVersion ?? '')) {
+    const reason = 'before 0.14, Terraform lists every output as new and does not count it as a change';
+    report.suppressed.push(...changed.map(({ name }) => ({ address: `output.${name}`, path: 'value', reason })));
+    return [];
+  }
+  return changed.map((output) => writer.output(output, sources.ofArgument(`output.${output.name}`, 'value', null)));
+}
+
+function addObservations(plan: Plan, writer: FindingWriter, redactor: Redactor, report: Report): void {
+  for (const { address, reason } of plan.resources.filter(({ managed, action }) => !managed && action === 'read')) {
+    report.dataReads.push({ address: writer.address(address), reason: READ_REASONS[reason ?? ''] ?? 'it is deferred' });
+    if (reason === 'read_because_check_nested') {
+      report.zeroOutOfReach.push(`${writer.address(address)} is in a check block, so every plan reads it and exits 2`);
+    }
+  }
+  report.failedChecks = plan.failedChecks.map(({ address, messages }) => ({
+    address: writer.address(address),
+    messages: messages.map((message) => redactor.text(message)),
+  }));
+  const reported = new Map(report.findings.map((finding) => [findingKey(finding), finding]));
+  for (const drift of plan.drift.filter(({ managed }) => managed)) {
+    const address = writer.address(drift.address);
+    const finding = reported.get(findingKey({ ...drift, address }));
+    if (finding?.action === 'create' || finding?.action === 'delete') continue;
+    const shown = [...(finding?.attributes.map(({ path }) => path) ?? []), ...(finding?.follows ?? [])];
+    const paths = refreshedPaths(drift).filter((path) => !shown.includes(path));
+    if (paths.length) report.refreshOnly.push({ address, paths });
+  }
+  if (plan.invokedActions.length) {
+    report.warnings.push(
+      `An apply would also invoke ${listSome(plan.invokedActions.map((one) => writer.address(one)))}.`,
+    );
+  }
+}
+
+function withVerdict(plan: Plan, report: Report): Report {
+  if (plan.errored) {
+    const message =
+      'This plan errored: the engine stopped part-way, so it says nothing about drift. Fix the error that the plan printed, and plan again.';
+    return { ...unknownReport({ kind: 'plan', message }), failedChecks: report.failedChecks };
+  }
+  if (plan.partialBecause === null) return { ...report, verdict: report.findings.length ? 'drift' : 'clean' };
+  const partial = `This plan is incomplete: ${plan.partialBecause}.`;
+  if (report.findings.length) {
+    return { ...report, verdict: 'drift', warnings: [...report.warnings, `${partial} There may be more findings.`] };
+  }
+  const message = `${partial} It cannot show that the estate is clean. Run a plain plan of the whole root.`;
+  return { ...report, verdict: 'unknown', error: { kind: 'incomplete', message } };
+}
+
+export function analyse(plan: Plan, { seal, codeUnchanged = false, otherSecrets = [] }: AnalyseOptions): Analysis {
+  const redactor = new Redactor([...secretsOfPlan(plan), ...otherSecrets]);
+  const writer = new FindingWriter(redactor, seal);
+  const sources = new Sources(plan);
+  const report = emptyReport('unknown');
+  const found = [
+    ...resourceFindings(plan, { sources, codeUnchanged }, writer, report),
+    ...outputFindings(plan, sources, writer, report),
+  ].sort(byText(({ finding }) => findingKey(finding)));
+
+  report.findings = found.map(({ finding }) => finding);
+  report.coverage = {
+    evaluated: plan.resources.filter(({ managed }) => managed).length,
+    ignored: 0,
+    shortCircuited: plan.deferred.map((address) => writer.address(address)),
+    complete: plan.partialBecause === null,
+  };
+  addObservations(plan, writer, redactor, report);
+  const marks = Object.fromEntries(found.map(({ finding, marks }) => [findingKey(finding), marks]));
+  return { report: withVerdict(plan, report), marks, redactor };
+}

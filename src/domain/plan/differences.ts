@@ -1,0 +1,125 @@
+import { field, isObject, keysOf, type Json } from '../json.js';
+import type { Cause, ElementChange } from '../report.js';
+import { align, identityOf } from './align.js';
+import { documentIn, exactText, isEmpty, meaningText, UNKNOWN } from './meaning.js';
+
+export interface Sides {
+  state?: Json;
+  live?: Json;
+  code?: Json;
+}
+
+/** An element that differs between live and code. Its values are raw. */
+export interface Difference extends ElementChange {
+  /** The object keys from the attribute down to the element, to look it up in a sensitivity mask. */
+  keys: string[];
+  /** A member of a list or set that one side lacks. */
+  member: boolean;
+}
+
+interface Place {
+  path: string;
+  keys: string[];
+  /** Inside a JSON document, an empty value is not the same as null. */
+  inDocument: boolean;
+}
+
+/** Tells where to stop: a secret is compared whole, or its inner keys would show in a path. */
+type IsOpaque = (keys: string[]) => boolean;
+
+const textFor = (place: Place): typeof exactText => (place.inDocument ? exactText : meaningText);
+
+function causeOf({ state, live, code }: Sides, place: Place): Cause {
+  const textOf = textFor(place);
+  // Providers store null, then read back their zero value, with nobody touching the resource.
+  const untouched = textOf(state) === textOf(live);
+  const zeroReadBack = state === null && (live === false || live === 0);
+  if (code === UNKNOWN) return untouched || zeroReadBack ? 'knock-on' : 'mixed';
+  if (untouched) return 'unapplied-code';
+  if (textOf(state) === textOf(code)) return 'live-edit';
+  return zeroReadBack ? 'unapplied-code' : 'mixed';
+}
+
+function difference(sides: Sides, place: Place, member = false, note?: string): Difference {
+  return { path: place.path, keys: place.keys, member, cause: causeOf(sides, place), ...sides, note };
+}
+
+function childPath(path: string, key: string): string {
+  return /^[A-Za-z_][\w-]*$/.test(key) ? `${path}.${key}` : `${path}[${JSON.stringify(key)}]`;
+}
+
+function inObjects(sides: Sides, place: Place, isOpaque: IsOpaque): Difference[] {
+  return keysOf(sides.live, sides.code).flatMap((key) =>
+    walk(
+      { state: field(sides.state, key), live: field(sides.live, key), code: field(sides.code, key) },
+      { ...place, path: childPath(place.path, key), keys: [...place.keys, key] },
+      isOpaque,
+    ),
+  );
+}
+
+function inLists(sides: Sides, place: Place, isOpaque: IsOpaque): Difference[] {
+  const [state = [], live = [], code = []] = [sides.state, sides.live, sides.code].map((side) =>
+    Array.isArray(side) ? side : [],
+  );
+  const textOf = textFor(place);
+  const liveToCode = align(live, code, textOf);
+  const liveToState = align(live, state, textOf);
+  const codeToState = align(code, state, textOf);
+  const paired = new Set(liveToCode.values());
+  const unknowns = [...code.keys()].filter((index) => code[index] === UNKNOWN);
+  const found: Difference[] = [];
+
+  for (const [index, element] of live.entries()) {
+    // A member that is known only after apply takes the place of one that the code used to name.
+    const inCode = liveToCode.get(index) ?? (liveToState.has(index) ? unknowns.shift() : undefined);
+    const stored = state[liveToState.get(index) ?? codeToState.get(inCode ?? -1) ?? -1];
+    if (inCode === undefined) {
+      found.push(difference({ state: stored, live: element }, place, true));
+      continue;
+    }
+    paired.add(inCode);
+    const identity = identityOf(element);
+    const path = `${place.path}[${identity === undefined ? index : JSON.stringify(identity)}]`;
+    found.push(...walk({ state: stored, live: element, code: code[inCode] }, { ...place, path }, isOpaque));
+  }
+  for (const [index, element] of code.entries()) {
+    if (paired.has(index)) continue;
+    found.push(difference({ state: state[codeToState.get(index) ?? -1], code: element }, place, true));
+  }
+  return found.length ? found : [difference(sides, place, false, 'only the order differs')];
+}
+
+function walk(sides: Sides, place: Place, isOpaque: IsOpaque): Difference[] {
+  const { state, live, code } = sides;
+  if (live === code || textFor(place)(live) === textFor(place)(code)) return [];
+  if (isOpaque(place.keys)) return [difference(sides, place)];
+
+  const documents = { state: documentIn(state), live: documentIn(live), code: documentIn(code) };
+  if (documents.live !== undefined && documents.code !== undefined) {
+    const found = walk(documents, { ...place, inDocument: true }, isOpaque);
+    return found.length ? found : [difference(sides, place, false, 'only the formatting of the JSON differs')];
+  }
+
+  const filled = [live, code].filter((side) => !isEmpty(side));
+  if (filled.length && filled.every(isObject)) {
+    const found = inObjects(sides, place, isOpaque);
+    if (found.length) return found;
+  }
+  if (filled.length && filled.every(Array.isArray)) return inLists(sides, place, isOpaque);
+  return [difference(sides, place)];
+}
+
+/** The elements of one attribute in which live and code differ, each with its cause from the three values. */
+export function differences(attribute: string, sides: Sides, isOpaque: IsOpaque = () => false): Difference[] {
+  return walk(sides, { path: attribute, keys: [attribute], inDocument: false }, isOpaque);
+}
+
+/** The cause of a whole, from the causes of its parts. */
+export function combineCauses(causes: Cause[]): Cause {
+  const own = new Set(causes.filter((cause) => cause !== 'knock-on'));
+  if (own.size === 0) return causes.length ? 'knock-on' : 'undetermined';
+  if (own.has('mixed') || (own.has('live-edit') && own.has('unapplied-code'))) return 'mixed';
+  if (own.has('live-edit')) return 'live-edit';
+  return own.has('undetermined') ? 'undetermined' : 'unapplied-code';
+}

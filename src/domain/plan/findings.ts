@@ -1,0 +1,145 @@
+import { field, isObject, type Json, type JsonObject } from '../json.js';
+import { mayBeLiveChange, type AttributeChange, type ElementChange, type Finding } from '../report.js';
+import { masksAt, type Masks } from '../secrets/masks.js';
+import { SENSITIVE, type Redactor } from '../secrets/redactor.js';
+import type { Classification } from './classify.js';
+import { masksOf, type ComparedAttribute } from './compare.js';
+import { differences, type Difference } from './differences.js';
+import { exactText, isEmpty, meaningText, UNKNOWN, withUnknowns } from './meaning.js';
+import { mapInstanceKeys, type OutputChange, type ResourceChange } from './plan.js';
+
+/** A keyed hash: it tells when a value changes, and cannot be used to guess a secret. */
+export type Seal = (text: string) => string;
+
+/** A finding, redacted, with one sealed mark for each thing that an approval of it covers. */
+export interface MarkedFinding {
+  finding: Finding;
+  marks: string[];
+}
+
+const IDENTITY_ATTRIBUTE =
+  /^(?:id|arn|name|url|bucket|role|user|group|region|identifier|type|\w+_(?:id|arn|name|identifier|cidr_block))$/;
+
+/** Turns raw changes into findings. Nothing raw passes this point. */
+export class FindingWriter {
+  constructor(
+    private readonly redactor: Redactor,
+    private readonly seal: Seal,
+  ) {}
+
+  /** Two keys that are both hidden must still give two addresses. */
+  address(address: string): string {
+    return mapInstanceKeys(address, (key) =>
+      this.redactor.key(key) === key ? key : `${SENSITIVE} ${this.seal(key).slice(0, 6)}`,
+    );
+  }
+
+  resource(change: ResourceChange, drift: ResourceChange | undefined, classification: Classification): MarkedFinding {
+    const { action, cause, note, comparison } = classification;
+    const masks = masksOf(change, drift);
+    const whole = action === 'create' ? change.after : action === 'delete' ? change.before : undefined;
+    const destructive = change.action === 'delete' || change.action === 'replace';
+    const compared = comparison?.attributes ?? [];
+    const finding: Finding = {
+      address: this.address(change.address),
+      deposed: change.deposed,
+      type: change.type,
+      action,
+      cause,
+      destructive,
+      attributes: compared.map((attribute) => ({
+        ...this.attribute(attribute, masks),
+        ...(change.replacedBy.includes(attribute.path) && { forcesReplacement: true }),
+      })),
+      follows: comparison?.follows ?? [],
+      values: whole === undefined ? undefined : this.filledValues(whole, masks),
+      identity: this.identity(change.before ?? drift?.before ?? (mayBeLiveChange(cause) ? change.after : null), masks),
+      sources: comparison?.sources.length ? comparison.sources.map((source) => this.address(source)) : undefined,
+      movedFrom: change.previousAddress && this.address(change.previousAddress),
+      importing: change.importing || undefined,
+      note,
+      caller: null,
+      untracked: destructive ? null : [],
+    };
+    // A delete is approved for the object, whose counters and timestamps go on changing.
+    const subject = action === 'delete' ? field(change.before, 'id') : whole;
+    const heading = `${change.address} ${change.deposed ?? ''} ${action} ${meaningText(subject)}`;
+    return { finding, marks: this.marks(heading, change.address, compared) };
+  }
+
+  output(change: OutputChange, sources: string[]): MarkedFinding {
+    const address = `output.${change.name}`;
+    const cause = sources.length ? 'knock-on' : 'state-only';
+    const sides = { state: change.before, live: change.before, code: withUnknowns(change.after, change.afterUnknown) };
+    const found = differences(change.name, sides, () => true).map((one) => ({ ...one, cause }) as const);
+    const compared: ComparedAttribute = { path: change.name, cause, ...sides, differences: found };
+    const masks = [{ [change.name]: change.beforeSensitive }, { [change.name]: change.afterSensitive }];
+    const attribute = this.attribute(compared, masks);
+    const finding: Finding = {
+      address,
+      type: 'output',
+      action: 'output',
+      cause,
+      destructive: false,
+      attributes: [
+        { ...attribute, path: 'value', elements: attribute.elements.map((one) => ({ ...one, path: 'value' })) },
+      ],
+      follows: [],
+      identity: {},
+      sources: sources.length ? sources.map((source) => this.address(source)) : undefined,
+      caller: null,
+      untracked: [],
+    };
+    return { finding, marks: this.marks(`${address} ${change.action}`, address, [compared]) };
+  }
+
+  private marks(heading: string, address: string, attributes: ComparedAttribute[]): string[] {
+    const elements = attributes.flatMap((attribute) => attribute.differences);
+    const texts = elements.map(
+      ({ path, live, code }) => `${address} ${path} ${meaningText(live)} ${meaningText(code)}`,
+    );
+    return [heading, ...texts].map(this.seal);
+  }
+
+  private attribute(attribute: ComparedAttribute, masks: Masks): AttributeChange {
+    const { path, cause } = attribute;
+    const show = (value: Json): Json => this.redactor.value(value, masksAt(masks, [path]), path);
+    return {
+      path,
+      cause,
+      state: show(attribute.state),
+      live: show(attribute.live),
+      code: show(attribute.code),
+      elements: attribute.differences.map((difference) => this.element(difference, path, masks)),
+    };
+  }
+
+  private element(
+    { path, keys, cause, state, live, code, note }: Difference,
+    root: string,
+    masks: Masks,
+  ): ElementChange {
+    // The value of a pair takes its name from the label in its path: env["DB_PASSWORD"].value.
+    const name = /\["([^"]*)"\]\.value$/.exec(path)?.[1] ?? keys.at(-1);
+    const show = (value: Json | undefined): Json | undefined =>
+      value === undefined ? undefined : this.redactor.value(value, masksAt(masks, keys), name);
+    const below = this.redactor.text(path.slice(root.length));
+    return { path: root + below, cause, state: show(state), live: show(live), code: show(code), note };
+  }
+
+  private filledValues(values: Json, masks: Masks): JsonObject {
+    const filled = Object.entries(isObject(values) ? values : {}).filter(([, v]) => !isEmpty(v) && v !== UNKNOWN);
+    return Object.fromEntries(filled.map(([key, v]) => [key, this.redactor.value(v, masksAt(masks, [key]), key)]));
+  }
+
+  private identity(values: Json, masks: Masks): Record<string, string> {
+    const named = Object.entries(isObject(values) ? values : {}).filter(
+      ([key, value]) =>
+        IDENTITY_ATTRIBUTE.test(key) &&
+        typeof value === 'string' &&
+        value !== '' &&
+        exactText(this.redactor.value(value, masksAt(masks, [key]), key)) === exactText(value),
+    );
+    return Object.fromEntries(named) as Record<string, string>;
+  }
+}

@@ -1,0 +1,73 @@
+import type { Json } from '../json.js';
+
+/** A plan as the rules need it. Its values are raw: they hold secrets in clear. */
+export interface Plan {
+  engineVersion?: string;
+  resources: ResourceChange[];
+  drift: ResourceChange[];
+  outputs: OutputChange[];
+  /** Values from outside the changes, with their sensitivity masks: state, variables and provider settings. */
+  markedValues: MarkedValue[];
+  /** By address without instance keys. */
+  configuration: Map<string, ConfiguredResource>;
+  /** The resources that some planned change reads. */
+  relevantResources: string[];
+  failedChecks: { address: string; messages: string[] }[];
+  deferred: string[];
+  invokedActions: string[];
+  errored: boolean;
+  /** Why the plan did not compare the whole root, as far as its JSON shows. */
+  partialBecause: string | null;
+}
+
+export type PlannedAction =
+  'no-op' | 'create' | 'read' | 'update' | 'delete' | 'replace' | 'forget' | 'replace-and-forget';
+
+export interface Change {
+  action: PlannedAction;
+  before: Json;
+  after: Json;
+  beforeSensitive: Json;
+  afterSensitive: Json;
+  afterUnknown: Json;
+}
+
+export interface ResourceChange extends Change {
+  address: string;
+  deposed?: string;
+  previousAddress?: string;
+  managed: boolean;
+  type: string;
+  reason?: string;
+  importing: boolean;
+  /** The top-level attributes that force a replacement. */
+  replacedBy: string[];
+}
+
+export interface OutputChange extends Change {
+  name: string;
+}
+
+export interface MarkedValue {
+  value: Json;
+  mask: Json;
+}
+
+/** Stands for a local or `each.value`, whose expressions the plan's JSON leaves out. */
+export const UNTRACEABLE = '?';
+
+export interface ConfiguredResource {
+  /** For each argument that the code sets, the resources that it reads. */
+  arguments: Map<string, string[]>;
+  dependsOn: string[];
+}
+
+const INSTANCE_KEY = /\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g;
+
+export function withoutInstanceKeys(address: string): string {
+  return address.replace(INSTANCE_KEY, '');
+}
+
+export function mapInstanceKeys(address: string, map: (key: string) => string): string {
+  return address.replace(INSTANCE_KEY, (key) => (key.startsWith('["') ? `["${map(key.slice(2, -2))}"]` : key));
+}

@@ -1,0 +1,183 @@
+import type { Json, JsonObject } from './json.js';
+import type { Instant } from './time.js';
+
+export type Verdict = 'clean' | 'drift' | 'unknown';
+
+export type Action = 'create' | 'update' | 'delete' | 'replace' | 'forget' | 'import' | 'move' | 'output';
+
+export type Cause =
+  'live-edit' | 'live-delete' | 'unapplied-code' | 'mixed' | 'orphaned' | 'state-only' | 'knock-on' | 'undetermined';
+
+/** The smallest part of an attribute that differs: a map entry, one rule of a set, one line of a policy. */
+export interface ElementChange {
+  path: string;
+  cause: Cause;
+  /** A side that lacks the element has no key here. */
+  state?: Json;
+  live?: Json;
+  code?: Json;
+  note?: string;
+}
+
+export interface AttributeChange {
+  path: string;
+  cause: Cause;
+  state: Json;
+  live: Json;
+  code: Json;
+  elements: ElementChange[];
+  forcesReplacement?: true;
+}
+
+export type CallerKind = 'person' | 'pipeline' | 'service' | 'unrecognised';
+
+export interface Caller {
+  principal: string;
+  /** The short form: the user, or the role and its session. */
+  name: string;
+  kind: CallerKind;
+  event: string;
+  time: Instant;
+  /** `high`: the event carries the live value. `medium`: it writes that attribute, and the log withholds the value. */
+  confidence: 'high' | 'medium';
+  basis: string;
+  /** The attributes that this event explains; none for a deletion. */
+  explains: string[];
+  via?: string;
+  sourceIdentity?: string;
+  /** The log line, redacted. */
+  evidence: JsonObject;
+}
+
+export interface Attribution {
+  status: 'named' | 'partial' | 'not-found' | 'not-checked';
+  note: string;
+  /** Every caller, when different writes explain different parts. */
+  callers: Caller[];
+  /** Writes to the resource that do not explain the change. They are leads, not names. */
+  leads: { principal: string; event: string; time: Instant }[];
+}
+
+export interface Finding {
+  address: string;
+  /** An address can repeat; this tells a deposed object from the current one. */
+  deposed?: string;
+  type: string;
+  action: Action;
+  cause: Cause;
+  destructive: boolean;
+  attributes: AttributeChange[];
+  /** Attributes that the provider works out again because of the others. */
+  follows: string[];
+  /** What a create would set, or a delete would take. */
+  values?: JsonObject;
+  /** The ids, names and region by which the cloud knows the resource. */
+  identity: Record<string, string>;
+  /** The findings that this one changes because of. */
+  sources?: string[];
+  movedFrom?: string;
+  importing?: true;
+  note?: string;
+  caller: Caller | null;
+  attribution?: Attribution;
+  untracked: string[] | null;
+}
+
+export interface Suppression {
+  address: string;
+  path: string;
+  reason: string;
+}
+
+export interface Coverage {
+  evaluated: number;
+  ignored: number;
+  shortCircuited: string[];
+  complete: boolean;
+}
+
+export type ErrorKind =
+  'configuration' | 'repository' | 'pin' | 'init' | 'lock' | 'plan' | 'incomplete' | 'input' | 'interrupted' | 'worker';
+
+export interface Diagnostic {
+  summary: string;
+  detail: string;
+  address?: string;
+  location?: string;
+}
+
+export interface LockHolder {
+  id: string;
+  who: string;
+  operation: string;
+  created: Instant | null;
+  ageSeconds: number | null;
+}
+
+export interface CheckError {
+  kind: ErrorKind;
+  message: string;
+  diagnostics?: Diagnostic[];
+  lock?: LockHolder;
+}
+
+export interface CheckInfo {
+  id: string;
+  environment: string;
+  engine: string;
+  engineVersion?: string;
+  branch?: string;
+  commit?: string;
+  startedAt: Instant;
+  finishedAt: Instant;
+  exitCode: number | null;
+}
+
+export interface Report {
+  formatVersion: 1;
+  verdict: Verdict;
+  findings: Finding[];
+  suppressed: Suppression[];
+  coverage: Coverage;
+  dataReads: { address: string; reason: string }[];
+  failedChecks: { address: string; messages: string[] }[];
+  /** Differences between state and live that the plan leaves alone. */
+  refreshOnly: { address: string; paths: string[] }[];
+  /** Why no plan of this root can exit 0, even with every finding fixed. */
+  zeroOutOfReach: string[];
+  warnings: string[];
+  error: CheckError | null;
+  auditLog?: { events: number; writes: number };
+  check?: CheckInfo;
+}
+
+export function emptyReport(verdict: Verdict): Report {
+  return {
+    formatVersion: 1,
+    verdict,
+    findings: [],
+    suppressed: [],
+    coverage: { evaluated: 0, ignored: 0, shortCircuited: [], complete: verdict !== 'unknown' },
+    dataReads: [],
+    failedChecks: [],
+    refreshOnly: [],
+    zeroOutOfReach: [],
+    warnings: [],
+    error: null,
+  };
+}
+
+export function unknownReport(error: CheckError): Report {
+  return { ...emptyReport('unknown'), error };
+}
+
+export function findingKey({ address, deposed }: { address: string; deposed?: string }): string {
+  return deposed ? `${address} (deposed ${deposed})` : address;
+}
+
+/** Whether somebody may have changed the live resource, so that there is a caller to look for. */
+export function mayBeLiveChange(cause: Cause): boolean {
+  return cause === 'live-edit' || cause === 'live-delete' || cause === 'mixed' || cause === 'undetermined';
+}
+
+export const EXIT_CODES: Record<Verdict, number> = { clean: 0, unknown: 1, drift: 2 };

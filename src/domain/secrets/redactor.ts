@@ -1,0 +1,89 @@
+import { embeddedJson, isObject, type Json } from '../json.js';
+import { groupBy, unique } from '../lists.js';
+import { isEmpty, UNKNOWN } from '../plan/meaning.js';
+import { coversAll, masksBelow, type Masks } from './masks.js';
+import { isSecretName } from './names.js';
+
+export const SENSITIVE = '(sensitive)';
+export const KNOWN_AFTER_APPLY = '(known after apply)';
+
+/** A shorter secret is hidden only where it is a whole string: hiding every "1" would give it away. */
+const SHORTEST_SUBSTRING = 4;
+const SHORTEST_ENCODED = 8;
+
+/** The base64 text that a secret leaves in a longer encoded value, at each of its three possible offsets. */
+function base64Forms(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  const inner = [0, 1, 2].map((skip) => bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)));
+  return [bytes, ...inner].flatMap((part) => [part.toString('base64'), part.toString('base64url')]);
+}
+
+function formsOf(secret: string): string[] {
+  const escaped = JSON.stringify(secret).slice(1, -1);
+  // Terraform's jsonencode also escapes these three.
+  const goEscaped = escaped.replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
+  const formEncoded = new URLSearchParams([['', secret]]).toString().slice(1);
+  const forms = [secret, escaped, goEscaped, formEncoded, encodeURIComponent(Buffer.from(secret).toString())];
+  if (secret.length < SHORTEST_ENCODED) return forms;
+  return [...forms, ...base64Forms(secret), Buffer.from(secret).toString('hex')];
+}
+
+/** Hides marked values, and their copies in places that nothing marks. */
+export class Redactor {
+  private readonly whole: Set<string>;
+  /** By first characters, so that the cost of a scan does not grow with the number of secrets. */
+  private readonly byPrefix: Map<string, string[]>;
+
+  constructor(secrets: string[]) {
+    this.whole = new Set(secrets);
+    const forms = unique(secrets.filter((secret) => secret.length >= SHORTEST_SUBSTRING).flatMap(formsOf));
+    this.byPrefix = groupBy(forms, (form) => form.slice(0, SHORTEST_SUBSTRING));
+  }
+
+  text(text: string): string {
+    if (text && this.whole.has(text)) return SENSITIVE;
+    if (this.byPrefix.size === 0) return text;
+    let result = '';
+    let hiddenUntil = 0;
+    for (let start = 0; start <= text.length - SHORTEST_SUBSTRING; start++) {
+      for (const form of this.byPrefix.get(text.slice(start, start + SHORTEST_SUBSTRING)) ?? []) {
+        if (!text.startsWith(form, start)) continue;
+        if (start >= hiddenUntil) result += text.slice(hiddenUntil, start) + SENSITIVE;
+        hiddenUntil = Math.max(hiddenUntil, start + form.length);
+      }
+    }
+    return result + text.slice(hiddenUntil);
+  }
+
+  value(value: Json, masks: Masks = [], name = ''): Json {
+    if (value === UNKNOWN) return KNOWN_AFTER_APPLY;
+    if (isEmpty(value)) return value;
+    if (coversAll(masks) || (typeof value === 'string' && isSecretName(name))) return SENSITIVE;
+    if (typeof value === 'string') return this.string(value);
+    if (typeof value === 'number') {
+      return String(value).length >= SHORTEST_SUBSTRING && this.whole.has(String(value)) ? SENSITIVE : value;
+    }
+    if (Array.isArray(value)) return value.map((item) => this.value(item, masks, name));
+    if (!isObject(value)) return value;
+    // Environment variables and parameters come as { name: "DB_PASSWORD", value: "…" }.
+    const label = [value.name, value.key].find((candidate) => typeof candidate === 'string');
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [
+        this.key(key),
+        this.value(item, masksBelow(masks, key), key === 'value' ? (label ?? key) : key),
+      ]),
+    );
+  }
+
+  /** A key is schema more often than data, so a secret as short as a word is left in it. */
+  key(key: string): string {
+    return key.length < SHORTEST_ENCODED ? key : this.text(key);
+  }
+
+  private string(text: string): string {
+    const document = embeddedJson(text);
+    if (document === undefined || this.whole.has(text)) return this.text(text);
+    const redacted = JSON.stringify(this.value(document));
+    return this.text(redacted === JSON.stringify(document) ? text : redacted);
+  }
+}

@@ -1,0 +1,31 @@
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+/** UTC with milliseconds, as `toISOString` writes it, so that two instants compare as text. */
+export type Instant = string;
+
+export function instant(time: number | string | Date): Instant {
+  return new Date(time).toISOString();
+}
+
+export function later(from: Instant, milliseconds: number): Instant {
+  return instant(Date.parse(from) + milliseconds);
+}
+
+export function earliest(instants: (Instant | null | undefined)[]): Instant | undefined {
+  return instants.filter((time) => typeof time === 'string').sort()[0];
+}
+
+export function formatDuration(milliseconds: number): string {
+  const span = Math.max(0, milliseconds);
+  const pair = (unit: number, name: string, smaller: number, smallerName: string): string => {
+    const rest = Math.floor((span % unit) / smaller);
+    return `${Math.floor(span / unit)}${name}${rest ? ` ${rest}${smallerName}` : ''}`;
+  };
+  if (span >= DAY) return pair(DAY, 'd', HOUR, 'h');
+  if (span >= HOUR) return pair(HOUR, 'h', MINUTE, 'm');
+  if (span >= MINUTE) return pair(MINUTE, 'm', SECOND, 's');
+  return `${Math.floor(span / SECOND)}s`;
+}

@@ -1,0 +1,112 @@
+import type { CaseKind } from '../cases/case.js';
+import { groupBy, unique } from '../lists.js';
+import { findingKey, mayBeLiveChange, type Finding } from '../report.js';
+import { KNOWN_AFTER_APPLY } from '../secrets/redactor.js';
+import { later, type Instant } from '../time.js';
+import type { LedgerCase, Member } from './ledger.js';
+import { ownerOf, type Ownership } from './owners.js';
+
+/** Past this many cases, live changes share one for each owner: nobody could decide them one by one anyway. */
+const MOST_CASES = 50;
+
+export interface GroupingContext extends Ownership {
+  applyGrace: number;
+  now: Instant;
+  inGrace: Record<string, Instant>;
+  newCaseId(group: string): string;
+}
+
+export function kindOf({ cause, attributes }: Finding): CaseKind {
+  if (cause === 'orphaned') return 'orphan';
+  // A tainted resource, or a value that differs on every plan, has no live value that somebody could have set.
+  const unknowable = attributes.every(({ elements }) => elements.every(({ code }) => code === KNOWN_AFTER_APPLY));
+  return mayBeLiveChange(cause) && !(cause === 'undetermined' && unknowable) ? 'live' : 'code';
+}
+
+/** The same edit by the same caller is one decision. With no caller, nothing says that two edits belong together. */
+function groupOf(finding: Finding, owner: string, crowded: boolean): string {
+  if (kindOf(finding) !== 'live') {
+    return JSON.stringify([owner, finding.cause === 'knock-on' ? 'unapplied-code' : finding.cause]);
+  }
+  if (crowded) return JSON.stringify([owner, 'live']);
+  const callers = finding.attribution?.status === 'named' ? finding.attribution.callers : [];
+  const who = callers.length ? unique(callers.map(({ principal }) => principal)).sort() : findingKey(finding);
+  return JSON.stringify([owner, finding.cause, finding.type, finding.attributes.map(({ path }) => path), who]);
+}
+
+/** Follows a chain of knock-on findings to the one that starts it. */
+function rootOf(finding: Finding, byAddress: Map<string, Finding>): Finding {
+  const seen = new Set<Finding>();
+  let current = finding;
+  while (current.cause === 'knock-on' && !seen.has(current)) {
+    seen.add(current);
+    const sources = (current.sources ?? []).flatMap((address) => byAddress.get(address) ?? []);
+    current = sources.find((source) => kindOf(source) === 'live') ?? sources[0] ?? current;
+  }
+  return current.cause === 'knock-on' ? finding : current;
+}
+
+function mayWait({ cause, destructive }: Finding): boolean {
+  return !destructive && (cause === 'unapplied-code' || cause === 'state-only' || cause === 'knock-on');
+}
+
+/**
+ * Puts each member in a case. A finding stays in the case that it is in for as long as its kind holds, so that ids,
+ * owners and approvals are stable. `open` comes back with new members, and new cases after it.
+ */
+export function group(
+  members: Member[],
+  open: LedgerCase[],
+  context: GroupingContext,
+): { cases: LedgerCase[]; inGrace: Record<string, Instant> } {
+  const byAddress = new Map(members.map(({ finding }) => [finding.address, finding]));
+  const families = groupBy(members, ({ finding }) => findingKey(rootOf(finding, byAddress)));
+  const cases = open.map((one): LedgerCase => ({ ...one, members: [] }));
+  const homes = new Map(
+    open.flatMap((one, index) =>
+      [...(one.kind === 'live' ? one.departures : []), ...one.members].map(({ finding }) => [
+        findingKey(finding),
+        cases[index],
+      ]),
+    ),
+  );
+  const inGrace: Record<string, Instant> = {};
+  const homeless: { root: Finding; owner: string; family: Member[] }[] = [];
+
+  for (const [key, family] of families) {
+    const root = family.find(({ finding }) => findingKey(finding) === key)?.finding;
+    if (!root) continue;
+    const home = homes.get(key);
+    const firstSeen = context.inGrace[key] ?? context.now;
+    if (home?.kind === kindOf(root)) home.members.push(...family);
+    else if (family.every(({ finding }) => mayWait(finding)) && later(firstSeen, context.applyGrace) > context.now) {
+      for (const { finding } of family) inGrace[findingKey(finding)] = firstSeen;
+    } else homeless.push({ root, owner: ownerOf(root.address, context), family });
+  }
+
+  const crowded =
+    cases.length + unique(homeless.map(({ root, owner }) => groupOf(root, owner, false))).length > MOST_CASES;
+  // A new live change never joins an older case: it has its own due time, and must not void that case's approval.
+  const joinable = new Map(
+    cases.filter((one) => one.members.length && (crowded || one.kind !== 'live')).map((one) => [one.group, one]),
+  );
+  for (const { root, owner, family } of homeless) {
+    const key = groupOf(root, owner, crowded);
+    let one = joinable.get(key);
+    if (!one) {
+      one = {
+        id: context.newCaseId(key),
+        kind: kindOf(root),
+        group: key,
+        owner,
+        repeatOf: null,
+        members: [],
+        departures: [],
+      };
+      joinable.set(key, one);
+      cases.push(one);
+    }
+    one.members.push(...family);
+  }
+  return { cases, inGrace };
+}

@@ -1,0 +1,54 @@
+import type { Witness } from '../attribution/attribute.js';
+import type { CaseKind } from '../cases/case.js';
+import type { Fate } from '../plan/fate.js';
+import type { Finding } from '../report.js';
+import type { Instant } from '../time.js';
+
+export interface Member {
+  finding: Finding;
+  marks: string[];
+  /** The change was made after this. */
+  madeAfter: Instant;
+  /** When a plan first showed these values. */
+  seenAt: Instant;
+  /** When the log was last read for it. */
+  lookedAt?: Instant;
+}
+
+/** A finding, or part of one, that a later plan no longer shows. */
+export interface Departure {
+  finding: Finding;
+  fates: Fate[];
+  after: Instant;
+  noticedAt: Instant;
+  witness?: Witness;
+  lookedAt?: Instant;
+}
+
+export interface LedgerCase {
+  id: string;
+  kind: CaseKind;
+  /** New findings with this key join the case while it is open. */
+  group: string;
+  owner: string;
+  repeatOf: string | null;
+  members: Member[];
+  /** Those of the latest plan in which anything left. */
+  departures: Departure[];
+}
+
+/** Every open case with all its findings, as of one plan. A workflow holds only the ledger's key. */
+export interface Ledger {
+  formatVersion: 1;
+  checkId: string;
+  startedAt: Instant;
+  finishedAt: Instant;
+  cases: LedgerCase[];
+  /** When each merged change that has no case yet was first seen, by finding key. */
+  inGrace: Record<string, Instant>;
+}
+
+/** The findings that describe a case: its own, or those that have left it. */
+export function findingsOf({ members, departures }: LedgerCase): Finding[] {
+  return (members.length ? members : departures).map(({ finding }) => finding);
+}

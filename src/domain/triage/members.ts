@@ -1,0 +1,49 @@
+import { withAttribution } from '../attribution/attribute.js';
+import { unique } from '../lists.js';
+import type { Fate } from '../plan/fate.js';
+import { findingKey, type Finding } from '../report.js';
+import type { Instant } from '../time.js';
+import { kindOf } from './grouping.js';
+import type { Departure, LedgerCase, Member } from './ledger.js';
+
+export interface PlanSighting {
+  findings: Finding[];
+  marks: Record<string, string[]>;
+  finishedAt: Instant;
+  /** What this plan shows for the first time was done after this. */
+  newSince: Instant;
+}
+
+export function hasNewMarks(now: string[], before: string[]): boolean {
+  const known = new Set(before);
+  return now.some((mark) => !known.has(mark));
+}
+
+/** The plan's findings, each with what is already known of it. A finding whose values changed is looked up afresh. */
+export function membersOf(plan: PlanSighting, open: LedgerCase[]): Member[] {
+  const known = new Map(open.flatMap(({ members }) => members).map((member) => [findingKey(member.finding), member]));
+  return plan.findings.map((finding) => {
+    const marks = plan.marks[findingKey(finding)] ?? [];
+    const before = known.get(findingKey(finding));
+    const fresh = { finding, marks, madeAfter: plan.newSince, seenAt: plan.finishedAt };
+    if (!before || kindOf(before.finding) !== kindOf(finding)) return fresh;
+    if (hasNewMarks(marks, before.marks) || marks.length !== before.marks.length)
+      return { ...fresh, madeAfter: before.madeAfter };
+    const { attribution } = before.finding;
+    return { ...before, finding: attribution ? withAttribution(finding, attribution) : finding };
+  });
+}
+
+/** What has left a case between two plans. A knock-on finding has no fate of its own, unless it is all there is. */
+export function departuresOf(
+  before: LedgerCase,
+  findings: Map<string, Finding>,
+  fatesOf: (finding: Finding, now: Finding | undefined) => Fate[],
+  between: { after: Instant; noticedAt: Instant },
+): Departure[] {
+  const own = before.members.filter(({ finding }) => finding.cause !== 'knock-on');
+  return (own.length ? own : before.members).flatMap(({ finding }) => {
+    const fates = unique(fatesOf(finding, findings.get(findingKey(finding))));
+    return fates.length ? [{ finding, fates, ...between }] : [];
+  });
+}

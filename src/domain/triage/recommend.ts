@@ -1,0 +1,82 @@
+import type { CaseKind, CODE_PATHS, Path } from '../cases/case.js';
+import { leavesOf } from '../json.js';
+import { mayBeLiveChange, type ElementChange, type Finding } from '../report.js';
+import { SENSITIVE } from '../secrets/redactor.js';
+import { leadingFindings } from './facts.js';
+
+export interface Recommendation {
+  path: Path | (typeof CODE_PATHS)[number] | null;
+  why: string;
+}
+
+const EVERYWHERE = new Set(['0.0.0.0/0', '::/0']);
+const ACCESS_CONTROL = /security_group|security_rule|firewall|network_acl|_iam_|_policy$|role_assignment/;
+
+export function liveElements({ attributes }: Finding): ElementChange[] {
+  return attributes.flatMap(({ elements }) => elements).filter(({ cause }) => mayBeLiveChange(cause));
+}
+
+function opensToInternet(finding: Finding): boolean {
+  const opened = liveElements(finding).filter(({ path }) => !path.startsWith('egress'));
+  return (
+    ACCESS_CONTROL.test(finding.type) &&
+    opened.some(({ live }) => leavesOf(live).some(({ value }) => EVERYWHERE.has(String(value))))
+  );
+}
+
+/** The first rule that holds for any finding of a live case decides. */
+const LIVE_RULES: (Recommendation & { when: (finding: Finding) => boolean })[] = [
+  {
+    when: opensToInternet,
+    path: 'revert-live',
+    why: 'the change opens access to the whole internet, and had no review',
+  },
+  {
+    when: ({ cause }) => cause === 'live-delete',
+    path: 'apply-code',
+    why: 'the code still declares it, and an apply creates it again, without the data that it held',
+  },
+  { when: ({ type }) => ACCESS_CONTROL.test(type), path: 'revert-live', why: 'access was changed with no review' },
+  {
+    when: (finding) => liveElements(finding).some(({ live }) => live === SENSITIVE),
+    path: 'update-code',
+    why: 'a secret was changed, as a rotation does; putting it back would bring the old secret back',
+  },
+  {
+    when: ({ caller }) => caller?.kind === 'service' || caller?.kind === 'pipeline',
+    path: 'update-code',
+    why: 'automation made the change, and would make it again after a revert',
+  },
+  {
+    when: ({ cause }) => cause === 'undetermined',
+    path: null,
+    why: 'the code has not changed, but something that it reads may have; the owner decides',
+  },
+  {
+    when: ({ destructive }) => destructive,
+    path: 'revert-live',
+    why: 'an apply would replace the resource; putting the value back by hand may not',
+  },
+];
+
+export function recommend(kind: CaseKind, findings: Finding[]): Recommendation {
+  const leading = leadingFindings(findings);
+  if (kind === 'failing') return { path: null, why: 'nothing is known about drift until a check succeeds' };
+  if (kind === 'orphan') {
+    return { path: 'adopt', why: 'the next apply destroys them; restoring their code loses nothing while you decide' };
+  }
+  if (kind === 'code') {
+    if (leading.some(({ cause }) => cause === 'undetermined')) {
+      return { path: null, why: 'the plan does not say why this differs; the owner decides' };
+    }
+    const destroys = findings.some(({ destructive }) => destructive);
+    return {
+      path: 'apply-code',
+      why: `the change is merged, and live is as the state has it${destroys ? '; read what it replaces first' : ''}`,
+    };
+  }
+  const rule = LIVE_RULES.find(({ when }) => leading.some(when));
+  return rule
+    ? { path: rule.path, why: rule.why }
+    : { path: 'revert-live', why: 'the code was reviewed, and this change was not' };
+}
