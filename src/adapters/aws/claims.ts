@@ -1,0 +1,135 @@
+import type { Judgement } from '../../domain/attribution/audit-log.js';
+import { field, isObject, keysOf, leavesOf, type Json } from '../../domain/json.js';
+import { differences } from '../../domain/plan/differences.js';
+import { documentIn, exactText, isEmpty } from '../../domain/plan/meaning.js';
+import { mayBeLiveChange, type AttributeChange, type ElementChange } from '../../domain/report.js';
+import { SENSITIVE } from '../../domain/secrets/redactor.js';
+import { pairsIn, parameter, valuesFor } from './request.js';
+import type { Call, ResourceMatch } from './resource-match.js';
+import { ruleClaims } from './rule-claims.js';
+
+export interface CallClaim {
+  attribute: string;
+  resent: boolean;
+  judge(call: Call): Judgement;
+}
+
+const WITHHELD = /^(?:HIDDEN_DUE_TO_SECURITY_REASONS|\*{3,}|<sensitiveDataRemoved>)$/;
+const SETS_TAGS = /^(?:CreateTags|Tag\w+|AddTags\w*|PutBucketTagging|CreateOrUpdateTags|ChangeTagsForResource)$/;
+const REMOVES_TAGS = /^(?:DeleteTags|Untag\w+|RemoveTags\w*|DeleteBucketTagging)$/;
+
+const verdict = (matches: boolean): Judgement => (matches ? 'confirms' : 'contradicts');
+const isRedacted = (value: Json | undefined): boolean => exactText(value).includes(SENSITIVE);
+const texts = (value: Json | undefined): string[] => leavesOf(value).map((leaf) => String(leaf.value));
+
+/** Some services log every value as a string. */
+function sameValue(sent: Json | undefined, live: Json | undefined): boolean {
+  return isEmpty(sent) && isEmpty(live) ? true : texts(sent).join() === texts(live).join();
+}
+
+function tagClaim(attribute: AttributeChange, key: string): CallClaim {
+  const live = field(attribute.live, key);
+  const judge = ({ operation, request }: Call): Judgement => {
+    const tags = parameter(request, 'tags');
+    const sent = field(tags, key) ?? pairsIn(request).find(([name]) => name === key)?.[1];
+    if (REMOVES_TAGS.test(operation)) {
+      return operation === 'DeleteBucketTagging' || texts(request).includes(key)
+        ? verdict(live === undefined)
+        : 'unrelated';
+    }
+    if (!SETS_TAGS.test(operation)) return 'unrelated';
+    // S3 replaces the whole set, so leaving a tag out removes it.
+    if (sent === undefined) return operation === 'PutBucketTagging' ? verdict(live === undefined) : 'unrelated';
+    return isRedacted(live) ? 'possible' : verdict(live !== undefined && sameValue(sent, live));
+  };
+  return { attribute: attribute.path, resent: true, judge };
+}
+
+function judgeSent(sent: Json, attribute: AttributeChange, element: ElementChange): Judgement {
+  const { live, code, path } = element;
+  if (isRedacted(live) || (typeof sent === 'string' && WITHHELD.test(sent))) return 'possible';
+  if (documentIn(attribute.live) !== undefined && documentIn(attribute.code) !== undefined) {
+    const document = typeof sent === 'string' ? sent : JSON.stringify(sent);
+    const found = differences(attribute.path, { live: document, code: attribute.code });
+    return verdict(
+      found.some(
+        (one) =>
+          one.path === path && exactText(one.live) === exactText(live) && exactText(one.code) === exactText(code),
+      ),
+    );
+  }
+  // Lambda logs its environment as {}, and a block's fields do not map one to one.
+  if ((isObject(sent) && isEmpty(sent)) || isObject(live ?? code)) return 'possible';
+  const isMember = live === undefined || code === undefined;
+  return verdict(
+    isMember ? texts(sent).includes(texts(live ?? code).join()) === (live !== undefined) : sameValue(sent, live),
+  );
+}
+
+function elementClaim(match: ResourceMatch, attribute: AttributeChange, element: ElementChange): CallClaim {
+  const { events } = match;
+  const { path } = attribute;
+  const members = events?.members?.[path];
+  const inBlock = events && typeof attribute.live !== 'string' ? /\.(\w+)$/.exec(element.path)?.[1] : undefined;
+
+  const judge = (call: Call): Judgement => {
+    const implied = field(events?.implied?.[path], call.operation);
+    if (implied !== undefined) return verdict(sameValue(implied, element.live));
+    if (members && [...members.add, ...members.remove].includes(call.operation)) {
+      const member = element.live ?? element.code;
+      const name = members.member ? field(member, members.member) : member;
+      if (!valuesFor(call.request, members.parameter).some((sent) => sameValue(sent, name))) return 'unrelated';
+      return verdict(members.add.includes(call.operation) === (element.live !== undefined));
+    }
+    if (!match.isModification(call)) return 'unrelated';
+    const leaf = inBlock ? valuesFor(call.request, inBlock) : [];
+    const whole = valuesFor(call.request, events?.parameters?.[path] ?? path);
+    // SSM leaves a SecureString's value out of some events altogether.
+    if (call.operation === 'PutParameter' && path === 'value') return 'possible';
+    const sent = leaf.length ? leaf : whole;
+    const judgements = sent.map((value) =>
+      inBlock && !leaf.length && !isEmpty(value) ? 'unrelated' : judgeSent(value, attribute, element),
+    );
+    return (['confirms', 'possible', 'contradicts'] as const).find((one) => judgements.includes(one)) ?? 'unrelated';
+  };
+  return { attribute: path, resent: members === undefined, judge };
+}
+
+function attributeClaims(match: ResourceMatch, attribute: AttributeChange): CallClaim[] {
+  const { type, identity } = match.finding;
+  if (type.endsWith('security_group') && ['ingress', 'egress'].includes(attribute.path))
+    return ruleClaims(attribute, identity.id ?? '');
+  const elements = attribute.elements.filter(({ cause }) => mayBeLiveChange(cause));
+  if (!/^tags(?:_all)?$/.test(attribute.path))
+    return elements.map((element) => elementClaim(match, attribute, element));
+  const paths = new Set(elements.map(({ path }) => path));
+  const changed = (key: string): boolean =>
+    paths.has(`${attribute.path}.${key}`) || paths.has(`${attribute.path}[${JSON.stringify(key)}]`);
+  const keys = keysOf(attribute.live, attribute.code).filter(changed);
+  return keys.length
+    ? keys.map((key) => tagClaim(attribute, key))
+    : [{ attribute: attribute.path, resent: false, judge: () => 'unrelated' }];
+}
+
+/** What the log has to explain about a finding. */
+export function claimsOf(match: ResourceMatch): CallClaim[] {
+  const { action, attributes } = match.finding;
+  if (action === 'create' || action === 'delete') {
+    const judge = (call: Call): Judgement =>
+      match.isDeletion(call) ? 'confirms' : match.isCreation(call) ? 'contradicts' : 'unrelated';
+    return [{ attribute: '', resent: false, judge }];
+  }
+  return attributes
+    .filter(({ cause }) => mayBeLiveChange(cause))
+    .flatMap((attribute) => attributeClaims(match, attribute))
+    .map((claim) => ({
+      ...claim,
+      // What was written to an earlier resource of the same name says nothing about this one.
+      judge: (call) => {
+        const judgement = claim.judge(call);
+        return judgement === 'unrelated' && (match.isDeletion(call) || match.isCreation(call))
+          ? 'contradicts'
+          : judgement;
+      },
+    }));
+}

@@ -1,0 +1,114 @@
+import { existsSync } from 'node:fs';
+import { mkdir, rm } from 'node:fs/promises';
+import { isAbsolute, join } from 'node:path';
+import type { Environment } from '../../config/schema.js';
+import { CheckFailure } from '../../domain/errors.js';
+import { gitRunner, type Git } from './git.js';
+
+const FETCHED = 'refs/driftwarden/head';
+
+export interface Head {
+  branch: string;
+  commit: string;
+}
+
+/** A private clone of an environment's repository. The user's own working tree is only ever read through git. */
+export class Checkout {
+  private readonly git: Git;
+
+  constructor(
+    private readonly environment: Environment,
+    readonly folder: string,
+    parent: NodeJS.ProcessEnv,
+    signal?: AbortSignal,
+  ) {
+    const { repo, repoTokenEnv } = environment;
+    const token = repoTokenEnv && parent[repoTokenEnv]?.trim();
+    if (repoTokenEnv && !token)
+      throw new CheckFailure('repository', `repoTokenEnv names ${repoTokenEnv}, which is not set for the worker.`);
+    this.git = gitRunner(parent, signal, token ? { url: repo, token } : undefined);
+  }
+
+  /** Fetches the default branch, and leaves the files as they are. */
+  async fetchHead(): Promise<Head> {
+    const branch = this.environment.branch ?? (await this.defaultBranch());
+    await this.withFreshCloneOnFault(() => this.fetch(branch));
+    return { branch, commit: (await this.inClone('rev-parse', ['--verify'], [FETCHED])).trim() };
+  }
+
+  async switchTo({ branch, commit }: Head): Promise<void> {
+    await this.withFreshCloneOnFault(async (fresh) => {
+      if (fresh) await this.fetch(branch);
+      await this.inClone('checkout', ['--quiet', '--force', '--detach'], [commit]);
+      await this.inClone('clean', ['--quiet', '-ffdx']);
+    });
+    if (!existsSync(join(this.folder, '.gitmodules'))) return;
+    await this.inClone('config remote.origin.url', [], [this.environment.repo]);
+    await this.inClone('submodule sync', ['--quiet', '--recursive']);
+    await this.inClone('submodule update', ['--quiet', '--init', '--recursive', '--force', '--checkout']);
+  }
+
+  /** Mode, hash and name of every file under these paths. */
+  listing(commit: string, paths: string[]): Promise<string> {
+    return this.inClone('ls-tree', ['-r'], [commit, '--', ...paths]);
+  }
+
+  /** Also true of a change that was reverted since, which may have been applied in between. */
+  async touchedSince(earlier: string, commit: string, paths: string[]): Promise<boolean> {
+    const counting = this.inClone(
+      'rev-list',
+      ['--count', '--full-history'],
+      [`${earlier}...${commit}`, '--', ...paths],
+    );
+    return (await counting.catch(() => 'unknown')).trim() !== '0';
+  }
+
+  private async defaultBranch(): Promise<string> {
+    const { repo } = this.environment;
+    const isWorkingClone = isAbsolute(repo) && (await this.isWorkingClone());
+    const others = ['refs/heads/main', 'refs/heads/master'];
+    const refs = await this.git('ls-remote', { flags: ['--symref'], operands: [repo, 'HEAD', ...others] });
+    const head = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(refs)?.[1];
+    // In somebody's clone, HEAD is whatever they are working on.
+    const origin = /^ref: refs\/remotes\/origin\/(.+)\trefs\/remotes\/origin\/HEAD$/m.exec(refs)?.[1];
+    const usual = /\trefs\/heads\/(main|master)$/m.exec(refs)?.[1];
+    const branch = isWorkingClone ? (origin ?? usual ?? head) : (head ?? usual);
+    if (branch) return branch;
+    throw new CheckFailure(
+      'repository',
+      `${repo} has no default branch with a commit. Commit the code, or set "branch".`,
+    );
+  }
+
+  private async isWorkingClone(): Promise<boolean> {
+    const { repo } = this.environment;
+    if (!existsSync(repo)) throw new CheckFailure('repository', `The repository ${repo} does not exist.`);
+    const answer = await this.git('rev-parse', { cwd: repo, flags: ['--is-bare-repository', '--show-prefix'] });
+    const [bare, prefix] = answer.split('\n');
+    if (!prefix) return bare === 'false';
+    const fix = `Point "repo" at its top, and start "directory" with ${prefix}`;
+    throw new CheckFailure('repository', `${repo} is a folder inside a repository. ${fix}`);
+  }
+
+  private async fetch(branch: string): Promise<void> {
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    if (!existsSync(join(this.folder, '.git'))) await this.inClone('init', ['--quiet']);
+    const flags = ['--quiet', '--no-tags', '--no-recurse-submodules'];
+    await this.inClone('fetch', flags, [this.environment.repo, `+refs/heads/${branch}:${FETCHED}`]);
+  }
+
+  /** A killed git leaves lock files and half-written objects. The clone is only a cache. */
+  private async withFreshCloneOnFault(work: (fresh: boolean) => Promise<void>): Promise<void> {
+    try {
+      await work(false);
+    } catch (error) {
+      if (!(error instanceof CheckFailure) || error.details.transient) throw error;
+      await rm(this.folder, { recursive: true, force: true });
+      await work(true);
+    }
+  }
+
+  private inClone(subcommand: string, flags: string[], operands: string[] = []): Promise<string> {
+    return this.git(subcommand, { cwd: this.folder, flags, operands, confined: true });
+  }
+}

@@ -1,0 +1,59 @@
+import { dirname } from 'node:path';
+import { CheckFailure, hasCode } from '../../domain/errors.js';
+import { Redactor } from '../../domain/secrets/redactor.js';
+import { cutText } from '../../domain/text.js';
+import { childEnvironment, GIT_SETTINGS, type Variables } from '../process/environment.js';
+import { run } from '../process/run.js';
+import { looksTransient } from '../process/transient.js';
+
+export interface GitOptions {
+  cwd?: string;
+  flags?: string[];
+  operands?: string[];
+  /** The clone often lies inside the user's repository. If it is damaged, git must not fall back on that one. */
+  confined?: boolean;
+}
+
+/** Runs git and returns its output. */
+export type Git = (subcommand: string, options?: GitOptions) => Promise<string>;
+
+export interface GitToken {
+  url: string;
+  token: string;
+}
+
+/** The token goes in the environment, for that host alone: never in a URL, an argument or a file. */
+function withToken(env: Variables, { url, token }: GitToken): Variables {
+  const index = Number(env.GIT_CONFIG_COUNT ?? 0);
+  const { origin, username } = new URL(url);
+  const basic = Buffer.from(`${decodeURIComponent(username) || 'x-access-token'}:${token}`).toString('base64');
+  return {
+    ...env,
+    GIT_CONFIG_COUNT: String(index + 1),
+    [`GIT_CONFIG_KEY_${index}`]: `http.${origin}/.extraHeader`,
+    [`GIT_CONFIG_VALUE_${index}`]: `Authorization: Basic ${basic}`,
+  };
+}
+
+export function gitRunner(parent: NodeJS.ProcessEnv, signal?: AbortSignal, credential?: GitToken): Git {
+  const base = childEnvironment(parent, GIT_SETTINGS, {
+    GIT_TERMINAL_PROMPT: '0',
+    GIT_LITERAL_PATHSPECS: '1',
+    LC_ALL: 'C',
+  });
+  const env = credential ? withToken(base, credential) : base;
+  const redactor = new Redactor(credential ? [credential.token] : []);
+
+  return async (subcommand, { cwd, flags, operands, confined } = {}) => {
+    const command = { program: 'git', binary: 'git', subcommand, flags, operands } as const;
+    const ceiling: Variables = confined && cwd ? { GIT_CEILING_DIRECTORIES: dirname(cwd) } : {};
+    const { exitCode, stdout, stderr } = await run(command, { env: { ...env, ...ceiling }, cwd, signal }).catch(
+      (error: unknown) => {
+        throw hasCode(error, 'ENOENT') ? new CheckFailure('repository', 'git is not on PATH. Install it.') : error;
+      },
+    );
+    if (exitCode === 0) return stdout;
+    const said = cutText(redactor.text(stderr.trim().replace(/\s+/g, ' ')), 600);
+    throw new CheckFailure('repository', `git ${subcommand} failed: ${said}`, { transient: looksTransient(stderr) });
+  };
+}

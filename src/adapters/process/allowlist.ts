@@ -1,0 +1,76 @@
+export type Program = 'engine' | 'git' | 'temporal' | 'micromamba';
+
+export interface Command {
+  program: Program;
+  binary: string;
+  subcommand: string;
+  flags?: string[];
+  operands?: string[];
+}
+
+interface Allowed {
+  /** A name that ends in `=` takes any value; every other flag must match whole. */
+  flags: string[];
+  takesOperands?: true;
+}
+
+/** Everything that driftwarden can start. Nothing here changes an estate, a state or a remote repository. */
+const ALLOWED: Record<Program, Record<string, Allowed>> = {
+  engine: {
+    version: { flags: ['-json'] },
+    init: { flags: ['-input=false', '-no-color', '-reconfigure', '-lockfile=readonly', '-backend-config='] },
+    'workspace list': { flags: ['-no-color'] },
+    plan: { flags: ['-input=false', '-lock-timeout=', '-detailed-exitcode', '-out=', '-json', '-var-file='] },
+    show: { flags: ['-json'], takesOperands: true },
+  },
+  git: {
+    version: { flags: [] },
+    init: { flags: ['--quiet'] },
+    'ls-remote': { flags: ['--symref'], takesOperands: true },
+    fetch: { flags: ['--quiet', '--no-tags', '--no-recurse-submodules'], takesOperands: true },
+    checkout: { flags: ['--quiet', '--force', '--detach'], takesOperands: true },
+    clean: { flags: ['--quiet', '-ffdx'] },
+    'config remote.origin.url': { flags: [], takesOperands: true },
+    'submodule sync': { flags: ['--quiet', '--recursive'] },
+    'submodule update': { flags: ['--quiet', '--init', '--recursive', '--force', '--checkout'] },
+    'rev-parse': {
+      flags: ['--verify', '--show-toplevel', '--show-prefix', '--is-bare-repository'],
+      takesOperands: true,
+    },
+    'rev-list': { flags: ['--count', '--full-history'], takesOperands: true },
+    'ls-tree': { flags: ['-r'], takesOperands: true },
+    'ls-files': { flags: ['-z', '--cached', '--others', '--exclude-standard'] },
+  },
+  temporal: {
+    'server start-dev': { flags: ['--ip=127.0.0.1', '--port=', '--ui-port=', '--db-filename=', '--log-level=error'] },
+  },
+  micromamba: {
+    create: {
+      flags: ['--yes', '--quiet', '--override-channels', '--channel=conda-forge', '--prefix='],
+      takesOperands: true,
+    },
+  },
+};
+
+export class ForbiddenCommand extends Error {
+  override name = 'ForbiddenCommand';
+}
+
+/** The arguments of an allowed command. Every process is started with what this returns. */
+export function argumentsOf({ program, subcommand, flags = [], operands = [] }: Command): string[] {
+  const refuse = (what: string): never => {
+    throw new ForbiddenCommand(`driftwarden never runs ${program} ${what}`);
+  };
+  const allowed = (Object.hasOwn(ALLOWED[program], subcommand) && ALLOWED[program][subcommand]) || refuse(subcommand);
+  for (const flag of flags) {
+    const known = allowed.flags.some((name) => (name.endsWith('=') ? flag.startsWith(name) : flag === name));
+    if (!known) refuse(`${subcommand} ${flag.split('=')[0] ?? ''}`);
+  }
+  // What follows git's "--" is a path, whatever it looks like.
+  const separator = program === 'git' ? operands.indexOf('--') : -1;
+  const exposed = separator < 0 ? operands : operands.slice(0, separator);
+  if ((operands.length && !allowed.takesOperands) || exposed.some((operand) => operand.startsWith('-'))) {
+    refuse(`${subcommand} with these operands`);
+  }
+  return [...subcommand.split(' '), ...flags, ...operands];
+}

@@ -1,0 +1,36 @@
+import { matchesPattern } from '../../domain/text.js';
+
+export type Variables = Record<string, string>;
+
+const MACHINE = [
+  ...['PATH', 'HOME', 'USER', 'LOGNAME', 'TMPDIR', 'TZ', 'LANG', 'LC_*', 'XDG_*'],
+  ...['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY', 'http_proxy', 'https_proxy', 'all_proxy', 'no_proxy'],
+  ...['SSL_CERT_*', 'CURL_CA_BUNDLE', 'REQUESTS_CA_BUNDLE'],
+];
+
+/** How git signs in, for the repository and for modules. Not `GIT_DIR` and its kin, which would redirect it. */
+export const GIT_SETTINGS = ['SSH_AUTH_SOCK', 'GIT_SSH*', 'GIT_ASKPASS', 'GIT_SSL_*', 'GIT_CONFIG_*'];
+
+export const ENGINE_SETTINGS = [
+  ...GIT_SETTINGS,
+  ...['TF_*', 'TOFU_*', 'TFENV_*', 'TENV_*', 'CHECKPOINT_DISABLE'],
+  ...['AWS_*', 'ARM_*', 'AZURE_*', 'ACTIONS_ID_TOKEN_REQUEST_*', 'IDENTITY_ENDPOINT', 'IDENTITY_HEADER', 'MSI_*'],
+  ...['GOOGLE_*', 'CLOUDSDK_*', 'KUBE*', 'HELM_*', 'VAULT_*', 'CONSUL_*', 'PG*'],
+];
+
+/** `TF_CLI_ARGS` can turn a plan into a destroy plan, and `TF_LOG` writes secrets in clear. */
+const NEVER = ['TF_CLI_ARGS*', 'TF_LOG*', 'TF_DATA_DIR', 'TEMPORAL_*', 'DRIFTWARDEN_*', 'NODE_OPTIONS'];
+
+export function isNeverPassed(name: string): boolean {
+  return NEVER.some((pattern) => matchesPattern(pattern, name.toUpperCase()));
+}
+
+/** A child's environment is built, not inherited: the machine's basics, the names that match `pass`, then `set`. */
+export function childEnvironment(parent: NodeJS.ProcessEnv, pass: string[] = [], set: Variables = {}): Variables {
+  const patterns = [...MACHINE, ...pass];
+  const passed = Object.entries(parent).filter(([name]) => patterns.some((pattern) => matchesPattern(pattern, name)));
+  const all = [...passed, ...Object.entries(set)].filter(
+    ([name, value]) => value !== undefined && !isNeverPassed(name),
+  );
+  return Object.fromEntries(all) as Variables;
+}

@@ -1,0 +1,97 @@
+import {
+  ScheduleAlreadyRunning,
+  ScheduleNotFoundError,
+  type Client,
+  type ScheduleDescription,
+  type ScheduleOptions,
+} from '@temporalio/client';
+import type { Config, Environment } from '../../config/schema.js';
+import { HOUR } from '../../domain/time.js';
+import { TICK_WORKFLOW, workflowIdOf } from '../../workflows/contracts.js';
+
+const PAUSED_BY_CONFIG = 'Paused in the driftwarden configuration';
+const PREFIX = workflowIdOf('');
+
+/** Temporal's default would make up for a year. Of the ticks missed within this window, SKIP runs only one. */
+const CATCHUP_WINDOW = HOUR;
+
+export async function describeSchedule(client: Client, environment: string): Promise<ScheduleDescription | undefined> {
+  try {
+    return await client.schedule.getHandle(workflowIdOf(environment)).describe();
+  } catch (error) {
+    if (error instanceof ScheduleNotFoundError) return undefined;
+    throw error;
+  }
+}
+
+function wantedFor(
+  { name, schedule, timeZone, jitter, paused }: Environment,
+  taskQueue: string,
+): Pick<ScheduleOptions, 'spec' | 'action' | 'policies'> {
+  const cadence =
+    'cron' in schedule ? { cronExpressions: [schedule.cron] } : { intervals: [{ every: schedule.every }] };
+  // Temporal rewrites a cron expression as calendars, so what it was made from is kept for comparing.
+  const memo = { settings: JSON.stringify([schedule, timeZone, jitter, paused, taskQueue]) };
+  return {
+    spec: { ...cadence, timezone: timeZone, jitter: jitter || undefined },
+    action: {
+      type: 'startWorkflow',
+      workflowType: TICK_WORKFLOW,
+      workflowId: `drift-tick/${name}`,
+      args: [name],
+      taskQueue,
+      memo,
+    },
+    policies: { overlap: 'SKIP', catchupWindow: CATCHUP_WINDOW },
+  };
+}
+
+/** Keeps one Schedule for each environment, and none for any other on this task queue. */
+export class ScheduleSync {
+  /** Temporal's list lags, so it may not have these yet. */
+  private readonly seen = new Set<string>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly announce: (message: string) => void,
+  ) {}
+
+  async sync({ environments, taskQueue }: Config): Promise<void> {
+    for (const environment of environments.values()) {
+      this.seen.add(environment.name);
+      await this.put(environment, taskQueue);
+    }
+    for await (const { scheduleId } of this.client.schedule.list()) {
+      if (scheduleId.startsWith(PREFIX)) this.seen.add(scheduleId.slice(PREFIX.length));
+    }
+    for (const name of [...this.seen].filter((one) => !environments.has(one))) {
+      const action = (await describeSchedule(this.client, name))?.action;
+      if (action?.taskQueue === taskQueue && action.workflowType === TICK_WORKFLOW) {
+        await this.client.schedule.getHandle(workflowIdOf(name)).delete();
+        this.announce(`${name}: schedule removed`);
+      }
+      this.seen.delete(name);
+    }
+  }
+
+  private async put(environment: Environment, taskQueue: string): Promise<void> {
+    const { name, paused } = environment;
+    const scheduleId = workflowIdOf(name);
+    const wanted = wantedFor(environment, taskQueue);
+    const existing = await describeSchedule(this.client, name);
+    const ownState = { paused, note: paused ? PAUSED_BY_CONFIG : '' };
+    if (!existing) {
+      await this.client.schedule.create({ scheduleId, ...wanted, state: ownState }).catch((error: unknown) => {
+        if (!(error instanceof ScheduleAlreadyRunning)) throw error;
+      });
+      this.announce(`${name}: schedule created${paused ? ', paused' : ''}`);
+    } else if (existing.action.memo?.settings !== wanted.action.memo?.settings || (paused && !existing.state.paused)) {
+      // Somebody's pause in Temporal is theirs to lift.
+      const pausedByHand = existing.state.paused && existing.state.note !== PAUSED_BY_CONFIG;
+      await this.client.schedule
+        .getHandle(scheduleId)
+        .update(({ state }) => ({ ...wanted, state: pausedByHand ? state : ownState }));
+      this.announce(`${name}: schedule updated${paused ? ', paused' : ''}`);
+    }
+  }
+}

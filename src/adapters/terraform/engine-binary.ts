@@ -1,0 +1,58 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import which from 'which';
+import type { Environment } from '../../config/schema.js';
+import { CheckFailure } from '../../domain/errors.js';
+import { embeddedJson, field } from '../../domain/json.js';
+import { childEnvironment, ENGINE_SETTINGS, type Variables } from '../process/environment.js';
+import { run, type RunOptions } from '../process/run.js';
+import { readBody } from './module-files.js';
+
+export const COMMANDS: Record<Environment['engine'], string> = { terraform: 'terraform', opentofu: 'tofu' };
+
+export function engineEnvironment({ passEnv, env, repoTokenEnv }: Environment, parent: NodeJS.ProcessEnv): Variables {
+  const withoutToken = { ...parent, [repoTokenEnv ?? '']: undefined };
+  return childEnvironment(withoutToken, [...ENGINE_SETTINGS, ...passEnv], {
+    CHECKPOINT_DISABLE: '1',
+    ...env,
+    TF_IN_AUTOMATION: '1',
+  });
+}
+
+export interface EngineBinary {
+  path: string;
+  version: string;
+  warnings: string[];
+}
+
+/** Finds the engine and holds it to its pin. Run it in the root, where a version manager picks the version. */
+export async function findEngine(environment: Environment, options: RunOptions): Promise<EngineBinary> {
+  const wanted = environment.binary ?? COMMANDS[environment.engine];
+  const path = await which(wanted, { path: options.env.PATH, nothrow: true });
+  if (!path)
+    throw new CheckFailure('configuration', `${wanted} was not found. Install it, or give its path as "binary".`);
+  const { stdout } = await run({ program: 'engine', binary: path, subcommand: 'version', flags: ['-json'] }, options);
+  const version = field(embeddedJson(/^\{.*\}/ms.exec(stdout)?.[0]), 'terraform_version');
+  if (typeof version !== 'string')
+    throw new CheckFailure('configuration', `${path} did not print a version for "version -json".`);
+
+  if (environment.version === undefined) {
+    return {
+      path,
+      version,
+      warnings: [`The engine version is not pinned. Set version: "${version}", or that of your pipeline.`],
+    };
+  }
+  if (environment.version === version) return { path, version, warnings: [] };
+  const differs = `The configuration pins ${environment.engine} ${environment.version}, but ${path} is ${version}.`;
+  throw new CheckFailure('pin', `${differs} Install the pinned version and set "binary", or change "version".`);
+}
+
+/** Whether installs go through a shared plugin cache, which parallel runs of `init` corrupt. */
+export async function usesPluginCache(env: Variables): Promise<boolean> {
+  if (env.TF_PLUGIN_CACHE_DIR) return true;
+  const home = env.HOME ?? homedir();
+  const usual = ['.terraformrc', '.tofurc', '.config/opentofu/tofurc'].map((name) => join(home, name));
+  const bodies = await Promise.all((env.TF_CLI_CONFIG_FILE ? [env.TF_CLI_CONFIG_FILE] : usual).map(readBody));
+  return bodies.some(({ attributes }) => attributes.has('plugin_cache_dir'));
+}

@@ -1,0 +1,72 @@
+import { existsSync } from 'node:fs';
+import { isAbsolute, join, relative, resolve } from 'node:path';
+import { embeddedJson, field, type Json } from '../../domain/json.js';
+import { unique } from '../../domain/lists.js';
+import { decode, readIfPresent } from '../files/read.js';
+import { moduleText } from './module-files.js';
+
+export interface RootFolders {
+  checkout: string;
+  root: string;
+  data: string;
+}
+
+/** The backend settings that say which state it is, as opposed to how to sign in. */
+const STATE_SETTINGS = [
+  ...['bucket', 'key', 'prefix', 'storage_account_name', 'container_name', 'address', 'path', 'endpoints'],
+  ...['hostname', 'organization', 'workspaces', 'conn_str', 'schema_name', 'secret_suffix', 'namespace'],
+];
+
+async function readJson(path: string): Promise<Json | undefined> {
+  return embeddedJson(decode((await readIfPresent(path)) ?? new Uint8Array()));
+}
+
+function isInside(folder: string, path: string): boolean {
+  return !/^\.\.(?:\/|$)/.test(relative(folder, path));
+}
+
+/** What identifies the state, and whether it is a local file that is not there. */
+export async function stateOf(
+  { root, data }: RootFolders,
+  workspace: string,
+): Promise<{ key: string; missingFile?: string }> {
+  const backend = field(await readJson(join(data, 'terraform.tfstate')), 'backend');
+  const type = field(backend, 'type') ?? 'local';
+  const setting = (name: string): Json => field(field(backend, 'config'), name) ?? null;
+  if (type !== 'local') {
+    const prefix = workspace === 'default' ? null : setting('workspace_key_prefix');
+    return { key: JSON.stringify([type, workspace, prefix, STATE_SETTINGS.map(setting)]) };
+  }
+  const text = (name: string, fallback: string): string =>
+    [setting(name)].find((value) => typeof value === 'string') ?? fallback;
+  const path =
+    workspace === 'default'
+      ? text('path', 'terraform.tfstate')
+      : join(text('workspace_dir', 'terraform.tfstate.d'), workspace, 'terraform.tfstate');
+  return { key: resolve(root, path), missingFile: existsSync(resolve(root, path)) ? undefined : path };
+}
+
+/** A path that climbs out of a module, other than a module source, may name any file of the repository. */
+function readsOutside(code: string): boolean {
+  return /\.\.\/|"\.\."|\bdirname\(/.test(code.replace(/\bsource"?\s*[=:]\s*"[^"]*"/g, ''));
+}
+
+/** The paths in the repository that the root reads, and the text of what it reads from elsewhere. */
+export async function inputsOf(folders: RootFolders, files: string[]): Promise<{ paths: string[]; outside: string[] }> {
+  const { checkout, root, data } = folders;
+  const modules = [field(await readJson(join(data, 'modules', 'modules.json')), 'Modules') ?? []].flat();
+  const listed = modules.map((module) => field(module, 'Dir')).filter((folder) => typeof folder === 'string');
+  const all = unique([root, ...listed.map((folder) => (isAbsolute(folder) ? folder : resolve(root, folder)))]);
+  const own = all.filter((folder) => isInside(checkout, folder));
+  const climbs =
+    (await Promise.all(own.map(moduleText))).some(readsOutside) || existsSync(join(checkout, '.gitmodules'));
+
+  const outside = await Promise.all([
+    ...all.filter((folder) => !own.includes(folder)).map(moduleText),
+    ...[...files, join(root, '.terraform.lock.hcl')].map(async (file) => (await readIfPresent(file))?.toString() ?? ''),
+  ]);
+  const paths = [...own, ...files.filter((file) => isInside(checkout, file))].map(
+    (path) => relative(checkout, path) || '.',
+  );
+  return { paths: climbs ? ['.'] : paths, outside };
+}

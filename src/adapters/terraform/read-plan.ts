@@ -1,0 +1,124 @@
+import { CheckFailure } from '../../domain/errors.js';
+import type { Json } from '../../domain/json.js';
+import {
+  withoutInstanceKeys,
+  type Change,
+  type MarkedValue,
+  type Plan,
+  type ResourceChange,
+} from '../../domain/plan/plan.js';
+import { plural } from '../../domain/text.js';
+import { decode, MEBIBYTE } from '../files/read.js';
+import { describeJson, describeNonJson } from './not-a-plan.js';
+import { configuredResources, configuredValues } from './plan-configuration.js';
+import * as schema from './plan-schema.js';
+
+/** Node cannot hold a longer string than about this. */
+export const LARGEST_PLAN = 500 * MEBIBYTE;
+
+function changeOf(change: schema.Change): Change {
+  return {
+    action: change.actions,
+    before: change.before ?? null,
+    after: change.after ?? null,
+    beforeSensitive: change.before_sensitive ?? false,
+    afterSensitive: change.after_sensitive ?? false,
+    afterUnknown: change.after_unknown ?? false,
+  };
+}
+
+function resourceOf(entry: schema.ResourceChange): ResourceChange {
+  return {
+    ...changeOf(entry.change),
+    address: entry.address,
+    deposed: entry.deposed,
+    previousAddress: entry.previous_address === entry.address ? undefined : entry.previous_address,
+    managed: entry.mode === 'managed',
+    type: entry.type,
+    reason: entry.action_reason,
+    importing: Boolean(entry.change.importing),
+    replacedBy: (entry.change.replace_paths ?? []).map(([first]) => String(first)),
+  };
+}
+
+function resourcesIn(module: schema.StateModule | undefined): NonNullable<schema.StateModule['resources']> {
+  return [...(module?.resources ?? []), ...(module?.child_modules ?? []).flatMap(resourcesIn)];
+}
+
+function stateValues(json: schema.PlanJson): MarkedValue[] {
+  return [json.prior_state?.values, json.planned_values].flatMap((state) => [
+    ...resourcesIn(state?.root_module).map(({ values = null, sensitive_values = false }) => ({
+      value: values,
+      mask: sensitive_values,
+    })),
+    ...Object.values(state?.outputs ?? {}).map(({ value = null, sensitive = false }) => ({ value, mask: sensitive })),
+  ]);
+}
+
+/** OpenTofu never says whether a plan is complete, and neither engine marks a refresh-only one. What is absent shows it. */
+function signsOfPartialPlan(json: schema.PlanJson): string | null {
+  const changes = json.resource_changes ?? [];
+  if (changes.length === 0 && json.action_invocations?.length) return 'it only invokes an action';
+  const compared = new Set(changes.map(({ address }) => address));
+  // Format 0.1 gives a state's addresses without their module.
+  const stored = json.format_version === '0.1' ? [] : resourcesIn(json.prior_state?.values?.root_module);
+  const declared = changes.length ? [] : (json.configuration?.root_module?.resources ?? []);
+  const single = declared.filter((resource) => !resource.count_expression && !resource.for_each_expression);
+  const missing = [...stored, ...single].filter(({ address, mode }) => mode === 'managed' && !compared.has(address));
+  const count = new Set(missing.map(({ address }) => withoutInstanceKeys(address))).size;
+  return count
+    ? `it does not compare ${plural(count, 'resource')} with the code, as happens with -refresh-only or -target`
+    : null;
+}
+
+function partialBecause(json: schema.PlanJson, ownPlan: boolean): string | null {
+  if (json.deferred_changes?.length) return `it defers ${plural(json.deferred_changes.length, 'change')}`;
+  if (json.complete === false) return 'the engine says so, as it does with -target';
+  return ownPlan ? null : signsOfPartialPlan(json);
+}
+
+function parse(bytes: Uint8Array, name: string): schema.PlanJson {
+  const text = decode(bytes);
+  let json: Json;
+  try {
+    json = JSON.parse(text) as Json;
+  } catch {
+    throw new CheckFailure('input', `${name} ${describeNonJson(text)}`);
+  }
+  const other = describeJson(json);
+  if (other) throw new CheckFailure('input', `${name} ${other}`);
+  const { data, error } = schema.PlanJson.safeParse(json);
+  if (data) return data;
+  const [issue] = error.issues;
+  throw new CheckFailure(
+    'input',
+    `${name} is a plan that cannot be read: at ${issue?.path.join('.') ?? ''}, ${issue?.message ?? ''}.`,
+  );
+}
+
+/** `ownPlan`: driftwarden made it, so it is known to be neither targeted nor refresh-only. */
+export function readPlan(bytes: Uint8Array, name: string, ownPlan = false): Plan {
+  const json = parse(bytes, name);
+  return {
+    engineVersion: json.terraform_version,
+    resources: (json.resource_changes ?? []).map(resourceOf),
+    drift: (json.resource_drift ?? []).map(resourceOf),
+    outputs: Object.entries(json.output_changes ?? {}).map(([output, change]) => ({
+      name: output,
+      ...changeOf(change),
+    })),
+    markedValues: [...stateValues(json), ...configuredValues(json)],
+    configuration: configuredResources(json),
+    relevantResources: (json.relevant_attributes ?? []).map(({ resource }) => resource),
+    failedChecks: (json.checks ?? [])
+      .filter(({ status }) => status === 'fail' || status === 'error')
+      .map(({ address, instances }) => ({
+        address: address.to_display,
+        messages: (instances ?? []).flatMap(({ problems }) => problems ?? []).map(({ message }) => message),
+      })),
+    deferred: (json.deferred_changes ?? []).map(({ resource_change }) => resource_change.address),
+    invokedActions: (json.action_invocations ?? []).map(({ address }) => address),
+    errored: json.errored ?? false,
+    partialBecause: partialBecause(json, ownPlan),
+  };
+}

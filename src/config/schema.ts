@@ -1,0 +1,100 @@
+import { z } from 'zod';
+import { isNeverPassed } from '../adapters/process/environment.js';
+import { DAY, HOUR, SECOND } from '../domain/time.js';
+import type { WorkingWeek } from '../domain/triage/owners.js';
+import * as value from './values.js';
+
+const { duration, listOf, oneLine, section, text } = value;
+
+const Principals = z.strictObject({ pipeline: listOf(oneLine), service: listOf(oneLine), person: listOf(oneLine) });
+
+const AwsSettings = z.strictObject({
+  regions: listOf(text.toLowerCase().regex(/^[a-z]{2,4}(?:-[a-z]+)+-\d+$/, 'must be a region, such as eu-west-1')),
+  profile: oneLine.optional(),
+  roleArn: text.regex(/^arn:[\w-]+:iam::\d{12}:role\/\S+$/, 'must be the ARN of an IAM role').optional(),
+});
+export type AwsSettings = z.output<typeof AwsSettings>;
+
+const variableName = (pattern: RegExp): z.ZodString =>
+  z
+    .string()
+    .regex(pattern, 'must be the name of an environment variable')
+    .refine((name) => !isNeverPassed(name), 'is never passed to the engine');
+
+export const EnvironmentSettings = z.strictObject({
+  engine: text.toLowerCase().pipe(z.enum(['terraform', 'opentofu'], 'must be terraform or opentofu')),
+  repo: value.repository,
+  schedule: value.cadence,
+  owner: oneLine,
+  directory: value.pathInRepository.default('.'),
+  branch: text.regex(/^[^\s:~^*?[\\-][^\s:~^*?[\\]*$/, 'must be the name of a branch').optional(),
+  repoTokenEnv: text
+    .regex(/^[A-Z_][A-Z\d_]*$/, 'must be the name of an environment variable in capitals, not the token')
+    .optional(),
+  version: text
+    .regex(/^v?\d+\.\d+\.\d+(?:-[\w.]+)?$/, 'must be an exact version, such as 1.15.5')
+    .transform((version) => version.replace(/^v/, ''))
+    .optional(),
+  binary: text.optional(),
+  workspace: oneLine.optional(),
+  varFiles: listOf(text),
+  backendConfig: section(z.record(z.string().regex(/^\w+$/, 'must be a backend setting'), z.string())),
+  backendConfigFiles: listOf(text),
+  env: section(z.record(variableName(/^[A-Za-z_][\w-]*$/), z.string())),
+  passEnv: listOf(variableName(/^[A-Za-z_][\w*]*$/)),
+  timeZone: value.canonicalTimeZone.default('UTC'),
+  jitter: duration('1m', DAY),
+  paused: value.flag.default(false),
+  timeout: duration('1h', 12 * HOUR, SECOND),
+  lockTimeout: duration('5m', 12 * HOUR),
+  quietPeriod: duration('10m', DAY),
+  applyGrace: duration('2h', 30 * DAY),
+  logDelay: duration('20m', DAY),
+  lookback: duration('7d', 89 * DAY, HOUR),
+  failureLimit: value.wholeNumber(1, 100).default(2),
+  requireTriage: value.flag.default(true),
+  ownerRules: listOf(z.strictObject({ address: text, owner: oneLine })),
+  principals: section(Principals),
+  aws: section(AwsSettings),
+});
+
+const Owner = z
+  .strictObject({
+    timeZone: value.timeZone.default('UTC'),
+    hours: value.closingTime.optional(),
+    days: listOf(value.weekday),
+  })
+  .transform(({ timeZone, hours, days }): WorkingWeek => {
+    const usual = hours ? [1, 2, 3, 4, 5] : [1, 2, 3, 4, 5, 6, 7];
+    return { timeZone, closesAt: hours, days: days.length ? days : usual };
+  });
+
+const environmentName = z
+  .string()
+  .regex(
+    /^[A-Za-z\d][\w.-]{0,99}$/,
+    'must start with a letter or digit and hold at most 100 letters, digits, dots, dashes and underscores',
+  );
+
+export const ConfigFile = z.strictObject({
+  environments: z.preprocess((given) => (given === '' ? {} : given), z.record(environmentName, EnvironmentSettings)),
+  owners: section(z.record(z.string(), section(Owner))),
+  principals: section(Principals),
+  store: text.refine((path) => !path.includes('://'), 'must be a folder').optional(),
+  taskQueue: oneLine.default('driftwarden'),
+  concurrency: value.wholeNumber(1, 64).default(2),
+});
+
+export interface Environment extends z.output<typeof EnvironmentSettings> {
+  name: string;
+}
+
+/** The configuration, valid, with every path absolute. */
+export interface Config extends Omit<z.output<typeof ConfigFile>, 'environments' | 'owners' | 'store'> {
+  file: string;
+  dataFolder: string;
+  store: string;
+  environments: Map<string, Environment>;
+  /** By name in lower case. */
+  owners: Map<string, WorkingWeek>;
+}

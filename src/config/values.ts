@@ -1,0 +1,105 @@
+import { posix } from 'node:path';
+import { Cron } from 'croner';
+import { IANAZone } from 'luxon';
+import { z } from 'zod';
+import { parseDuration } from '../domain/duration.js';
+import { formatDuration, SECOND } from '../domain/time.js';
+
+// The file is read with every scalar as text, so that 1.10 and 0123 stay as they were typed.
+
+export const text = z.string().trim().min(1, 'must not be empty');
+
+export const oneLine = text.max(256, 'must be at most 256 characters').regex(/^\P{Cc}*$/u, 'must be one line');
+
+export const flag = z.stringbool({ error: 'must be true or false' });
+
+export function wholeNumber(least: number, most: number): z.ZodType<number, string> {
+  const fits = (value: string): boolean => /^\d+$/.test(value) && Number(value) >= least && Number(value) <= most;
+  return z.string().refine(fits, `must be a whole number from ${least} to ${most}`).transform(Number);
+}
+
+/** One value may be written without the brackets. */
+export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
+  return z
+    .preprocess(
+      (value) => (value === '' || value === undefined ? [] : typeof value === 'string' ? [value] : value),
+      z.array(item),
+    )
+    .default([]);
+}
+
+/** A key with nothing under it is an empty section. */
+export function section<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
+  return z.preprocess((value) => (value === '' || value === undefined ? {} : value), schema).prefault({});
+}
+
+export function duration(fallback: string, most: number, least = 0): z.ZodType<number> {
+  return z
+    .string()
+    .transform((value, context) => {
+      const milliseconds = parseDuration(value);
+      if (milliseconds === undefined) context.addIssue('must be a duration with a unit, such as 90s, 15m, 2h or 7d');
+      else if (milliseconds < least || milliseconds > most)
+        context.addIssue(`must be from ${formatDuration(least)} to ${formatDuration(most)}`);
+      return milliseconds ?? z.NEVER;
+    })
+    .prefault(fallback);
+}
+
+export const timeZone = text.refine(
+  (zone) => IANAZone.isValidZone(zone),
+  'must be a time zone, such as Europe/Berlin or UTC',
+);
+
+/** Temporal looks a zone up by its exact name. */
+export const canonicalTimeZone = timeZone.transform(
+  (zone) => new Intl.DateTimeFormat('en', { timeZone: zone }).resolvedOptions().timeZone,
+);
+
+export type Cadence = { cron: string } | { every: number };
+
+function cronProblem(cron: string): string | undefined {
+  const shape = 'must be five cron fields such as "17 7 * * *", @hourly, @daily, @weekly, @monthly, or "@every 30m"';
+  if (/^@(?:hourly|daily|weekly|monthly)$/.test(cron)) return undefined;
+  if (cron.split(' ').length !== 5 || !/^(?:[\d*,/ -]|[a-z]{3})+$/.test(cron)) return shape;
+  try {
+    return new Cron(cron, { domAndDow: true }).nextRun() ? undefined : 'never comes round';
+  } catch (error) {
+    return `${shape} (${(error as Error).message.replace('CronPattern: ', '')})`;
+  }
+}
+
+export const cadence = text.transform((value, context): Cadence => {
+  const cron = value.toLowerCase().replace(/\s+/g, ' ');
+  const every = cron.startsWith('@every ') ? parseDuration(cron.slice('@every '.length)) : undefined;
+  if (every !== undefined && every >= SECOND) return { every };
+  const problem = cronProblem(cron);
+  if (problem) context.addIssue(problem);
+  return { cron };
+});
+
+const WEEKDAYS = ['monday', 'tuesday', 'wednesday', 'thursday', 'friday', 'saturday', 'sunday'];
+
+export const weekday = text.transform((value, context) => {
+  const index = WEEKDAYS.findIndex((day) => value.length >= 3 && day.startsWith(value.toLowerCase()));
+  if (index < 0) context.addIssue('must be a day of the week, such as mon');
+  return index + 1;
+});
+
+export const closingTime = text.transform((value, context) => {
+  const [, opens = '', hour = '', minute = ''] = /^(\d\d?):[0-5]\d\s*[-–]\s*(\d\d?):([0-5]\d)$/.exec(value) ?? [];
+  if (!opens || Number(opens) > 23 || Number(hour) * 60 + Number(minute) > 24 * 60)
+    context.addIssue('must be like 09:00-17:00');
+  return { hour: Number(hour), minute: Number(minute) };
+});
+
+export const pathInRepository = text
+  .transform((path) => posix.normalize(path.replaceAll('\\', '/')).replace(/(.)\/$/, '$1'))
+  .refine((path) => !/^(?:\/|\.\.(?:\/|$))/.test(path), 'must be a path inside the repository');
+
+export const repository = text
+  .refine((repo) => !repo.startsWith('-') && !/^\w+::/.test(repo), 'must be a git URL or a path')
+  .refine(
+    (repo) => !/^https?:\/\/(?:[^/@]*:[^/@]*|(?:gh[a-z]_|github_pat_|glpat-)[^/@]*)@/i.test(repo),
+    'must not hold a password or token; name its variable in repoTokenEnv',
+  );
