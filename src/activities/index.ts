@@ -1,0 +1,68 @@
+import { log } from '@temporalio/activity';
+import type { TriageResult } from '../domain/cases/observe.js';
+import { initialState, type EnvironmentState } from '../domain/cases/state.js';
+import type { CheckError } from '../domain/report.js';
+import type { Instant } from '../domain/time.js';
+import { DRIFT_WORKFLOW, TICK_WORKFLOW, workflowIdOf } from '../workflows/contracts.js';
+import type { CheckOrder, CheckResult, Dependencies, FinishedCheck, LookRequest, TriageRequest } from './contracts.js';
+import { recordLostCheck, runCheck } from './run-check.js';
+import { lookAgain, triage } from './triage.js';
+
+export interface Activities {
+  runCheck: (order: CheckOrder) => Promise<CheckResult>;
+  recordLostCheck: (order: CheckOrder, error: CheckError) => Promise<FinishedCheck>;
+  triage: (request: TriageRequest) => Promise<TriageResult>;
+  lookAgain: (request: LookRequest) => Promise<TriageResult>;
+  loadCheckpoint: (environment: string) => Promise<EnvironmentState>;
+  saveCheckpoint: (state: EnvironmentState) => Promise<void>;
+  requestCheck: (environment: string) => Promise<void>;
+  wakeLater: (environment: string, at: Instant) => Promise<void>;
+}
+
+export function createActivities(dependencies: Dependencies): Activities {
+  const { store, client, config } = dependencies;
+  return {
+    runCheck: (order) => runCheck(dependencies, order),
+    recordLostCheck: (order, error) => recordLostCheck(dependencies, order, error),
+    triage: (request) => triage(dependencies, request),
+    lookAgain: (request) => lookAgain(dependencies, request),
+
+    // A run that was terminated may have left a check marked as running.
+    loadCheckpoint: async (environment) => ({
+      ...((await store.checkpoint(environment)) ?? initialState(environment)),
+      checking: null,
+    }),
+
+    async saveCheckpoint(state) {
+      await store.saveCheckpoint(state);
+      for (const { type, text, case: id, actor, alert } of state.unsavedJournal) {
+        log[alert ? 'warn' : 'info'](
+          `${state.environment}${id ? ` ${id}` : ''}: ${type}${actor ? ` by ${actor}` : ''}: ${text}`,
+        );
+      }
+    },
+
+    async requestCheck(environment) {
+      const { taskQueue, environments } = await config();
+      // A wake-up may have been set before the configuration paused or dropped the environment.
+      if (environments.get(environment)?.paused ?? true) return;
+      const workflowId = workflowIdOf(environment);
+      await client.workflow.signalWithStart(DRIFT_WORKFLOW, {
+        workflowId,
+        taskQueue,
+        args: [{ environment }],
+        signal: 'tick',
+      });
+    },
+
+    async wakeLater(environment, at) {
+      await client.workflow.start(TICK_WORKFLOW, {
+        workflowId: `drift-wake/${environment}-${at}`,
+        workflowIdConflictPolicy: 'USE_EXISTING',
+        taskQueue: (await config()).taskQueue,
+        args: [environment],
+        startDelay: Math.max(1, Date.parse(at) - Date.now()),
+      });
+    },
+  };
+}

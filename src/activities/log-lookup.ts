@@ -1,0 +1,87 @@
+import type { Environment } from '../config/schema.js';
+import {
+  attribute,
+  findWitness,
+  notChecked,
+  withAttribution,
+  type AttributionContext,
+} from '../domain/attribution/attribute.js';
+import type { AuditLog } from '../domain/attribution/audit-log.js';
+import type { Finding } from '../domain/report.js';
+import type { Redactor } from '../domain/secrets/redactor.js';
+import { DAY, earliest, instant, type Instant } from '../domain/time.js';
+import type { Departure, Member } from '../domain/triage/ledger.js';
+import { isSettled, nextLook, wantsCaller } from '../domain/triage/looking.js';
+
+/** CloudTrail keeps 90 days. */
+const OLDEST_EVENT = 89 * DAY;
+
+export interface LookupContext {
+  environment: Environment;
+  logs: AuditLog[];
+  redactor: Redactor;
+  signal: AbortSignal;
+}
+
+const noLogFor = ({ type }: Finding): string => `driftwarden reads no audit log for ${type}`;
+
+/**
+ * Reads each cloud's log once, and writes what it says into the members that lack a caller and the departures that
+ * lack a witness. Returns when to read again, if the log may still be late.
+ */
+export async function consultLogs(
+  allMembers: Member[],
+  allDepartures: Departure[],
+  context: LookupContext,
+): Promise<Instant | null> {
+  const { environment, logs, redactor, signal } = context;
+  const { logDelay, principals: known } = environment;
+  const lookedAt = instant(Date.now());
+  const isCovered = ({ finding }: Member | Departure): boolean => logs.some((log) => log.covers(finding));
+  const members = allMembers.filter((member) => wantsCaller(member) && !isSettled(member, logDelay));
+  const departures = allDepartures.filter((departure) => !departure.witness?.caller && !isSettled(departure, logDelay));
+
+  for (const member of members.filter((one) => !isCovered(one))) {
+    member.finding = withAttribution(member.finding, notChecked(noLogFor(member.finding)));
+  }
+  for (const departure of departures.filter((one) => !isCovered(one))) {
+    departure.witness = { caller: null, byApply: false, checked: false, note: noLogFor(departure.finding) };
+  }
+
+  for (const log of logs) {
+    const changed = members.filter(({ finding }) => log.covers(finding));
+    const gone = departures.filter(({ finding }) => log.covers(finding));
+    const start = earliest([...changed.map(({ madeAfter }) => madeAfter), ...gone.map(({ after }) => after)]);
+    if (start === undefined) continue;
+    const from = instant(Math.max(Date.parse(start), Date.now() - OLDEST_EVENT));
+    const reading = await log.read(
+      [...changed, ...gone].map(({ finding }) => finding),
+      { from, to: lookedAt },
+      signal,
+    );
+    const attribution: AttributionContext = { reading, known, redactor };
+
+    for (const member of changed) {
+      const found = attribute(member.finding, attribution, { from: member.madeAfter, to: member.seenAt });
+      // A log that cannot be read now does not take back a name that it gave before.
+      if (found.status !== 'not-checked' || !member.finding.caller)
+        member.finding = withAttribution(member.finding, found);
+      member.lookedAt = lookedAt;
+    }
+    for (const departure of gone) {
+      departure.witness = findWitness(departure.finding, attribution, {
+        from: departure.after,
+        to: departure.noticedAt,
+      });
+      departure.lookedAt = lookedAt;
+    }
+  }
+
+  const sightings = [
+    ...members.filter((member) => isCovered(member) && wantsCaller(member)).map(({ seenAt }) => seenAt),
+    ...departures
+      .filter((departure) => isCovered(departure) && !departure.witness?.caller)
+      .map(({ noticedAt }) => noticedAt),
+  ];
+  return nextLook(sightings, logDelay, lookedAt);
+}

@@ -1,0 +1,14 @@
+import type { Config, Environment } from '../config/schema.js';
+import { CheckFailure } from '../domain/errors.js';
+import { instant, type Instant } from '../domain/time.js';
+import { dueTime, EVERY_DAY } from '../domain/triage/owners.js';
+
+export function environmentIn(config: Config, name: string): Environment {
+  const environment = config.environments.get(name);
+  if (environment) return environment;
+  throw new CheckFailure('configuration', `The worker's configuration has no environment "${name}".`);
+}
+
+export function dueFor(config: Config, owner: string): Instant {
+  return dueTime(instant(Date.now()), config.owners.get(owner.toLowerCase()) ?? EVERY_DAY);
+}

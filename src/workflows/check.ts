@@ -1,0 +1,97 @@
+import { CancellationScope, isCancellation, rootCause } from '@temporalio/workflow';
+import type { CheckOrder } from '../activities/contracts.js';
+import { isOpen } from '../domain/cases/case.js';
+import { settle } from '../domain/cases/ending.js';
+import { applyCheck, applyFailedCheck, applyTriage } from '../domain/cases/observe.js';
+import type { EnvironmentState } from '../domain/cases/state.js';
+import type { CheckError } from '../domain/report.js';
+import type { Keeper } from './keeper.js';
+import { lookAgain, recordLostCheck, runCheck, triage } from './steps.js';
+
+/** A pipeline that never goes quiet must not hold checks off for ever. */
+const MOST_POSTPONEMENTS = 3;
+
+function followedCases({ cases }: EnvironmentState): string[] {
+  return cases.filter((one) => isOpen(one) && one.kind !== 'failing').map(({ id }) => id);
+}
+
+function beginCheck(keeper: Keeper): { order: CheckOrder; postponements: number } {
+  return keeper.change((state, at) => {
+    const postponements = state.request?.postponed?.times ?? 0;
+    const mayPostpone = !state.request?.manual && postponements < MOST_POSTPONEMENTS;
+    state.request = null;
+    state.checksStarted += 1;
+    const checkId = `${at.replace(/[-:]|\.\d+/g, '')}-${state.checksStarted}`;
+    state.checking = { id: checkId, since: at };
+    const { environment, checksStarted: number, lastCleanCheck: lastClean } = state;
+    const followsCases = followedCases(state).length > 0;
+    return {
+      order: { environment, checkId, number, startedAt: at, mayPostpone, followsCases, lastClean },
+      postponements,
+    };
+  });
+}
+
+function describeLoss(error: unknown): CheckError {
+  if (isCancellation(error)) return { kind: 'interrupted', message: 'The check was cancelled.' };
+  return { kind: 'worker', message: `No worker could finish the check: ${rootCause(error) ?? 'it gave no reason'}` };
+}
+
+/** Plan, then triage what it found and follow up the open cases. Whatever goes wrong, the verdict is `unknown`. */
+export async function check(keeper: Keeper): Promise<void> {
+  const { state } = keeper;
+  const { order, postponements } = beginCheck(keeper);
+  try {
+    const result = await runCheck(order);
+    if ('postponed' in result) {
+      const postponed = { ...result.postponed, times: postponements + 1 };
+      if (!state.request?.manual) state.request = { manual: false, postponed };
+    } else if (result.check.verdict === 'unknown') {
+      keeper.change((_, at) => {
+        applyFailedCheck(state, result.check, result.onFailure, at);
+      });
+    } else {
+      const { environment, checkId } = order;
+      const found = result.check.verdict === 'drift' || order.followsCases;
+      const request = {
+        environment,
+        checkId,
+        ledger: state.ledger,
+        openCases: followedCases(state),
+        newSince: state.lastComparedAt,
+      };
+      const triaged = found ? await triage(request) : null;
+      keeper.change((_, at) => {
+        applyCheck(state, result.check, triaged, at);
+      });
+    }
+  } catch (error) {
+    const lost = await CancellationScope.nonCancellable(() => recordLostCheck(order, describeLoss(error)));
+    keeper.change((_, at) => {
+      applyFailedCheck(state, lost.check, lost.onFailure, at);
+    });
+    if (isCancellation(error)) throw error;
+  } finally {
+    keeper.change(() => (state.checking = null));
+    keeper.saveSoon();
+  }
+}
+
+/** Logs arrive late. This reads them again for the latest plan, and plans nothing. */
+export async function readLogAgain(keeper: Keeper): Promise<void> {
+  const { environment, ledger } = keeper.state;
+  keeper.change((state) => (state.lookAgainAt = null));
+  if (!ledger) return;
+  try {
+    const triaged = await lookAgain({ environment, ledger, openCases: followedCases(keeper.state) });
+    // A note may have ended a case meanwhile, and an old plan must not open it again.
+    const observations = triaged.observations.filter(({ facts }) => followedCases(keeper.state).includes(facts.id));
+    keeper.change((state, at) => {
+      applyTriage(state, { ...triaged, observations }, at);
+      settle(state, at);
+    });
+  } catch (error) {
+    // Otherwise the next check reads the log again, and reports the fault if it lasts.
+    if (isCancellation(error)) throw error;
+  }
+}

@@ -1,0 +1,28 @@
+import type { EnvironmentState } from '../domain/cases/state.js';
+
+export const DRIFT_WORKFLOW = 'drift';
+export const TICK_WORKFLOW = 'driftTick';
+
+/** Answers with an `EnvironmentStatus`, or null while the checkpoint loads. */
+export const STATUS_QUERY = 'status';
+/** Answers with the whole `EnvironmentState`, in the checkpoint's format. */
+export const STATE_QUERY = 'state';
+
+export const SEARCH_ATTRIBUTES = {
+  DriftEnvironment: 'KEYWORD',
+  DriftPhase: 'KEYWORD',
+  DriftOwner: 'KEYWORD',
+  DriftWaitingFor: 'KEYWORD',
+  DriftWaitingSince: 'DATETIME',
+  DriftDue: 'DATETIME',
+} as const;
+
+export interface DriftInput {
+  environment: string;
+  /** Set by continue-as-new. A fresh run starts from the checkpoint. */
+  carried?: EnvironmentState;
+}
+
+export function workflowIdOf(environment: string): string {
+  return `drift/${environment}`;
+}

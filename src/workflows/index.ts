@@ -1,0 +1,2 @@
+export { drift } from './drift.js';
+export { driftTick } from './tick.js';

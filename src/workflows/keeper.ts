@@ -1,0 +1,54 @@
+import { allHandlersFinished, CancellationScope, condition } from '@temporalio/workflow';
+import type { EnvironmentState } from '../domain/cases/state.js';
+import { statusOf } from '../domain/cases/status.js';
+import { instant, type Instant } from '../domain/time.js';
+import { saveCheckpoint } from './steps.js';
+import { Visibility } from './visibility.js';
+
+export const now = (): Instant => instant(Date.now());
+
+/** Owns a run's state. Every change goes through it, so the checkpoint and Temporal's views never fall behind. */
+export class Keeper {
+  private readonly visibility = new Visibility();
+  private savedRevision: number;
+  private wantedRevision = 0;
+
+  constructor(readonly state: EnvironmentState) {
+    this.savedRevision = state.revision;
+    // Beside the main function, so that a decision made during a long plan survives a terminate.
+    void CancellationScope.nonCancellable(() => this.keepSaving());
+  }
+
+  change<T>(edit: (state: EnvironmentState, at: Instant) => T): T {
+    const before = JSON.stringify(this.state);
+    const result = edit(this.state, now());
+    if (JSON.stringify(this.state) !== before) this.state.revision += 1;
+    this.visibility.publish(statusOf(this.state, now()));
+    return result;
+  }
+
+  saveSoon(): void {
+    this.wantedRevision = this.state.revision;
+  }
+
+  /** Returns once the store holds every change made so far, and no message is being handled. */
+  async flush(): Promise<void> {
+    this.saveSoon();
+    await condition(() => this.savedRevision >= this.wantedRevision && allHandlersFinished());
+  }
+
+  isFlushed(): boolean {
+    return this.savedRevision === this.state.revision && allHandlersFinished();
+  }
+
+  private async keepSaving(): Promise<never> {
+    const { state } = this;
+    for (;;) {
+      await condition(() => this.wantedRevision > this.savedRevision || state.unsavedJournal.length > 0);
+      const { revision, journalLength } = state;
+      await saveCheckpoint(state);
+      state.unsavedJournal = state.unsavedJournal.filter(({ number }) => number > journalLength);
+      this.savedRevision = revision;
+    }
+  }
+}

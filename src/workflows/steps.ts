@@ -1,0 +1,32 @@
+import { ActivityCancellationType, proxyActivities } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.js';
+
+/** How long a lost worker goes unnoticed. */
+const HEARTBEAT_TIMEOUT = '20 seconds';
+
+export const { runCheck } = proxyActivities<Activities>({
+  // The activity enforces the configured time-out itself, so that the engine is interrupted and waited for.
+  startToCloseTimeout: '2 days',
+  heartbeatTimeout: HEARTBEAT_TIMEOUT,
+  cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+  // It gives up on transient errors sooner; the rest is for lost workers.
+  retry: { initialInterval: '3 seconds', maximumAttempts: 5 },
+});
+
+export const { triage, lookAgain } = proxyActivities<Activities>({
+  startToCloseTimeout: '1 hour',
+  heartbeatTimeout: HEARTBEAT_TIMEOUT,
+  retry: { initialInterval: '3 seconds', maximumAttempts: 5 },
+});
+
+// Retried without limit: giving up would lose decisions, and while the store is away there is nothing else to do.
+export const { loadCheckpoint, saveCheckpoint, recordLostCheck, wakeLater } = proxyActivities<Activities>({
+  startToCloseTimeout: '30 seconds',
+  retry: { maximumInterval: '30 seconds' },
+});
+
+// The next tick makes up for one that is lost.
+export const { requestCheck } = proxyActivities<Activities>({
+  startToCloseTimeout: '30 seconds',
+  retry: { maximumAttempts: 10 },
+});
