@@ -1,0 +1,109 @@
+import type { MessageName, Messages } from '../../domain/cases/messages.js';
+import { parseDuration } from '../../domain/duration.js';
+import { UserError } from '../../domain/errors.js';
+import { instant } from '../../domain/time.js';
+import { Operator } from '../../operator/operator.js';
+import { showCase } from '../../operator/show.js';
+import { environmentStatus } from '../../operator/status.js';
+import { caseHeading, nextStepLines } from '../../report/case.js';
+import { findingsLines } from '../../report/finding.js';
+import { statusLines } from '../../report/status.js';
+import { actorOf } from '../actor.js';
+import { print, writeLines, type CommonOptions } from '../output.js';
+
+interface DecisionOptions extends CommonOptions {
+  as?: string;
+  reason: string;
+}
+
+type Details<Name extends MessageName> = Omit<Messages[Name], 'actor'>;
+
+/** Sends one decision, then prints where its case, or else its environment, now stands. */
+function decide<Name extends MessageName>(
+  name: Name,
+  typed: string,
+  options: DecisionOptions,
+  detailsOf: (operator: Operator, environment: string) => Details<Name> | Promise<Details<Name>>,
+): Promise<void> {
+  return Operator.use(options.config, async (operator) => {
+    const environment = await operator.environmentName(typed);
+    const details = await detailsOf(operator, environment);
+    const reply = await operator.send(environment, name, { ...details, actor: actorOf(options) } as Messages[Name]);
+    if (!reply.accepted) throw new UserError(`Refused: ${reply.reason}.`);
+    if ('case' in details && typeof details.case === 'string') {
+      const view = await showCase(operator, environment, details.case);
+      print(options, view, (shown, paint, now) => [
+        paint('green', `Recorded: ${name}.`),
+        ...caseHeading(shown, paint, now),
+        ...nextStepLines(shown, paint),
+      ]);
+    } else {
+      print(options, await environmentStatus(operator, environment), statusLines);
+    }
+  });
+}
+
+/** Ten thousand years is past what a date can hold; the workflow sets the real limit. */
+const FURTHEST = Date.parse('9999-01-01');
+
+function after(text: string): string | undefined {
+  const duration = parseDuration(text);
+  return duration === undefined ? undefined : instant(Math.min(Date.now() + duration, FURTHEST));
+}
+
+interface ApproveOptions extends DecisionOptions {
+  path: string;
+  digest?: string;
+  caller?: string;
+  allowDestroy?: string[];
+}
+
+export function approveCommand(typed: string, id: string, options: ApproveOptions): Promise<void> {
+  const { path, reason, caller, allowDestroy } = options;
+  return decide('approve', typed, options, async (operator, environment) => {
+    if (options.digest !== undefined) return { case: id, path, reason, caller, allowDestroy, digest: options.digest };
+    const view = await showCase(operator, environment, id);
+    writeLines(options.json ? process.stderr : process.stdout, view, ({ digest, findings }, paint) => [
+      paint('bold', `These are the findings with digest ${digest}:`),
+      ...findingsLines(findings, paint),
+      '',
+    ]);
+    return { case: id, path, reason, caller, allowDestroy, digest: view.digest || 'none' };
+  });
+}
+
+export function rejectCommand(typed: string, id: string, options: DecisionOptions): Promise<void> {
+  return decide('reject', typed, options, () => ({ case: id, reason: options.reason }));
+}
+
+export function assignCommand(typed: string, id: string, owner: string, options: DecisionOptions): Promise<void> {
+  return decide('assign', typed, options, () => ({ case: id, owner, reason: options.reason }));
+}
+
+export function noteCommand(
+  typed: string,
+  id: string,
+  text: string,
+  options: DecisionOptions & { holdUntil?: string },
+): Promise<void> {
+  const { holdUntil } = options;
+  return decide('note', typed, options, () => ({
+    case: id,
+    text,
+    holdUntil: holdUntil && (after(holdUntil) ?? holdUntil.toUpperCase()),
+  }));
+}
+
+export function acceptCommand(typed: string, options: DecisionOptions): Promise<void> {
+  return decide('accept', typed, options, () => ({ reason: options.reason }));
+}
+
+export function pauseCommand(typed: string, options: DecisionOptions & { for: string }): Promise<void> {
+  const until = after(options.for);
+  if (until === undefined) throw new UserError('--for takes a duration with a unit, such as 30m, 2h or 1d.');
+  return decide('pause', typed, options, () => ({ until, reason: options.reason }));
+}
+
+export function resumeCommand(typed: string, options: DecisionOptions): Promise<void> {
+  return decide('resume', typed, options, () => ({}));
+}

@@ -1,0 +1,70 @@
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { ensureDataFolder } from '../../adapters/files/data-folder.js';
+import { startLocalServer, type LocalServer } from '../../adapters/temporal/local-server.js';
+import { createLogger } from '../../adapters/temporal/logger.js';
+import { findTemporal } from '../../adapters/temporal/target.js';
+import { loadConfig } from '../../config/load.js';
+import { messageOf, UserError } from '../../domain/errors.js';
+import { plural } from '../../domain/text.js';
+import { runWorker } from '../../worker.js';
+import { interruptSignal } from '../interrupt.js';
+import type { CommonOptions } from '../output.js';
+
+interface ServeOptions extends CommonOptions {
+  port?: string;
+}
+
+async function serveHealth(port: string, isReady: () => boolean): Promise<Server> {
+  if (!/^\d+$/.test(port) || Number(port) > 65535) throw new UserError('--port takes a number up to 65535.');
+  const server = createServer(({ url }, response) => {
+    const [status, body] = url !== '/healthz' ? [404, 'not found'] : isReady() ? [200, 'ok'] : [503, 'not ready'];
+    response.writeHead(status, { 'content-type': 'text/plain', connection: 'close' }).end(`${body}\n`);
+  });
+  await once(server.listen(Number(port), '127.0.0.1'), 'listening').catch((error: unknown) => {
+    throw new UserError(`Port ${port} cannot be used: ${messageOf(error)}`);
+  });
+  return server;
+}
+
+async function serve(options: ServeOptions, mayRunTemporal: boolean): Promise<void> {
+  const config = await loadConfig(options.config);
+  const logger = createLogger(options.json ? 'json' : 'text');
+  const announce = (message: string): void => {
+    logger.info(message);
+  };
+  const signal = interruptSignal();
+  let ready = false;
+  const health =
+    options.port === undefined ? undefined : await serveHealth(options.port, () => ready && !signal.aborted);
+  let local: LocalServer | undefined;
+  try {
+    await ensureDataFolder(config.dataFolder);
+    const found = await findTemporal(config.dataFolder);
+    if (mayRunTemporal && found.from !== 'settings')
+      local = await startLocalServer(config.dataFolder, announce, signal);
+    const target = local?.target ?? found;
+    local?.ended.catch((error: unknown) => {
+      logger.error(messageOf(error));
+      // The worker cannot finish its shutdown with no server. Supervisors interrupt whatever it has started.
+      process.exit(1);
+    });
+    signal.addEventListener('abort', () => {
+      announce('Stopping. A running plan is interrupted once, so that it releases its lock.');
+    });
+    const onReady = (): void => {
+      ready = true;
+      announce(
+        `Ready: watching ${plural(config.environments.size, 'environment')}. Temporal is at ${target.options.address}${local ? `, and its UI at ${local.ui}` : ''}`,
+      );
+    };
+    await runWorker({ config, target, logger, signal, onReady });
+  } finally {
+    health?.close();
+    await local?.stop();
+  }
+}
+
+export const upCommand = (options: ServeOptions): Promise<void> => serve(options, true);
+
+export const workerCommand = (options: ServeOptions): Promise<void> => serve(options, false);

@@ -1,0 +1,19 @@
+#!/usr/bin/env node
+import { CommanderError } from 'commander';
+import { hasCode } from '../domain/errors.js';
+import { fail } from './output.js';
+import { createProgram } from './program.js';
+
+// A reader such as `head` may stop early. The exit code must still be the verdict's.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => {
+    if (!hasCode(error, 'EPIPE')) throw error;
+  });
+}
+
+try {
+  await createProgram().parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode;
+  else fail(error, process.argv.includes('--json'));
+}

@@ -1,0 +1,66 @@
+import { messageOf, UserError } from '../domain/errors.js';
+import { printableText } from '../domain/text.js';
+import { formatDuration, SECOND } from '../domain/time.js';
+import { painter, printable, type Paint } from '../report/style.js';
+
+export interface CommonOptions {
+  config: string;
+  json?: boolean;
+}
+
+export type Renderer<T> = (model: T, paint: Paint, now: number) => string[];
+
+function painterFor(stream: NodeJS.WriteStream): Paint {
+  const { FORCE_COLOR } = process.env;
+  return painter(
+    FORCE_COLOR === undefined ? stream.isTTY && stream.hasColors() : !['0', 'false'].includes(FORCE_COLOR),
+  );
+}
+
+export function writeLines<T>(stream: NodeJS.WriteStream, model: T, render: Renderer<T>): void {
+  stream.write(`${render(printable(model), painterFor(stream), Date.now()).join('\n')}\n`);
+}
+
+/** A command's result: JSON alone on standard output, or lines for a person. */
+export function print<T>({ json }: Pick<CommonOptions, 'json'>, model: T, render: Renderer<T>): void {
+  if (json) process.stdout.write(`${JSON.stringify(model, null, 2)}\n`);
+  else writeLines(process.stdout, model, render);
+}
+
+export function printError(message: string): void {
+  writeLines(process.stderr, message.split('\n'), (lines, paint) => lines.map((line) => paint('red', line)));
+}
+
+export function fail(error: unknown, json: boolean): void {
+  const { cause } = (error ?? {}) as { cause?: unknown };
+  const message = error instanceof UserError || !cause ? messageOf(error) : `${messageOf(error)}: ${messageOf(cause)}`;
+  printError(message);
+  if (!(error instanceof UserError) && process.env.DRIFTWARDEN_DEBUG) console.error(error);
+  if (json) process.stdout.write(`${JSON.stringify({ error: { message } }, null, 2)}\n`);
+  process.exitCode = 1;
+}
+
+/** Shows the current step on standard error: one line that is rewritten on a terminal, and one for each step elsewhere. */
+export async function withProgress<T>(
+  label: string,
+  work: (progress: (step: string) => void) => Promise<T>,
+): Promise<T> {
+  const { stderr } = process;
+  const startedAt = Date.now();
+  let current = 'waiting for the worker';
+  const line = (): string => printableText(`${label}: ${current} (${formatDuration(Date.now() - startedAt)})`);
+  const draw = (): void => {
+    stderr.write(stderr.isTTY ? `\r\x1b[K${line().slice(0, (stderr.columns || 80) - 1)}` : `${line()}\n`);
+  };
+  const timer = setInterval(draw, stderr.isTTY ? SECOND : 30 * SECOND);
+  try {
+    return await work((step) => {
+      if (step === current) return;
+      current = step;
+      draw();
+    });
+  } finally {
+    clearInterval(timer);
+    if (stderr.isTTY) stderr.write('\r\x1b[K');
+  }
+}

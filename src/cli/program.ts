@@ -1,0 +1,173 @@
+import { readFileSync } from 'node:fs';
+import { Command, Option } from 'commander';
+import { packageFile } from '../adapters/files/package-files.js';
+
+const VERDICT_CODES = 'Exits 0 if clean, 2 on drift, and 1 if the result is unknown.';
+
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+/** Each command's module is loaded only when it runs, so `--help` and `inspect` never load Temporal or a cloud SDK. */
+function lazily<Module>(load: () => Promise<Module>): (name: keyof Module) => (...args: unknown[]) => Promise<void> {
+  return (name) =>
+    async (...args) => {
+      const command = args.at(-1) as Command;
+      const action = (await load())[name] as (...given: unknown[]) => Promise<void>;
+      await action(...args.slice(0, -2), {
+        ...command.optsWithGlobals(),
+        configGiven: command.getOptionValueSourceWithGlobals('config') !== 'default',
+      });
+    };
+}
+
+function define(program: Command, usage: string, summary: string, more = ''): Command {
+  return program
+    .command(usage)
+    .summary(summary)
+    .description(`${summary}. ${more}`.trim())
+    .option('--json', 'print JSON alone on standard output');
+}
+
+const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+
+function addSetUp(program: Command): void {
+  const setUp = lazily(() => import('./commands/set-up.js'));
+  const serve = lazily(() => import('./commands/serve.js'));
+  program.commandsGroup('Set up and run:');
+  define(program, 'init [folder]', 'Find the roots in a repository and write a commented configuration')
+    .option('--owner <name>', 'who owns the environments (default: you)')
+    .option('--force', 'replace an existing configuration')
+    .action(setUp('initCommand'));
+  define(
+    program,
+    'doctor [environment]',
+    'Check tools, repository, backend, identity and log access',
+    'It runs init but no plan, and says how to mend each fault.',
+  ).action(setUp('doctorCommand'));
+  const logs = 'With --json, log lines are JSON.';
+  const port = ['--port <number>', 'serve /healthz on this loopback port'] as const;
+  define(
+    program,
+    'up',
+    'Run the worker and schedules, with a local Temporal if none is configured',
+    `Its data is in .driftwarden/ beside the configuration. ${logs}`,
+  )
+    .option(...port)
+    .action(serve('upCommand'));
+  define(
+    program,
+    'worker',
+    'Run the worker and schedules against your own Temporal',
+    `It is found by TEMPORAL_ADDRESS or a profile. ${logs}`,
+  )
+    .option(...port)
+    .action(serve('workerCommand'));
+}
+
+function addLooking(program: Command): void {
+  const check = lazily(() => import('./commands/check.js'));
+  const look = lazily(() => import('./commands/look.js'));
+  const wait = ['--wait', 'wait for the plan, and print its report'] as const;
+  program.commandsGroup('Look:');
+  define(program, 'check <environment>', 'Plan now, not at the next tick', `With --wait: ${VERDICT_CODES}`)
+    .option(...wait)
+    .action(check('checkCommand'));
+  define(
+    program,
+    'verify <environment>',
+    'Run the verification plan now, after a revert or an apply',
+    `With --wait: ${VERDICT_CODES} Whether that verifies is the phase that it prints.`,
+  )
+    .option(...wait)
+    .action(check('verifyCommand'));
+  define(program, 'status [environment]', 'Show phases, cases and what each waits for')
+    .option('--stuck', 'only what waits for a person: what for, on whom and since when')
+    .action(look('statusCommand'));
+  define(
+    program,
+    'show <environment> <case>',
+    "Show a case's triage note, evidence, checks and exact next step",
+  ).action(look('showCommand'));
+  define(
+    program,
+    'inspect <file>',
+    'Analyse a saved plan, with no Temporal and no cloud',
+    `The file is the output of "terraform show -json PLAN"; - is standard input. ${VERDICT_CODES}`,
+  )
+    .option('--audit-log <file>', 'CloudTrail events to name callers from; may be repeated', collect)
+    .addHelpText(
+      'after',
+      examples(
+        'terraform show -json tfplan | driftwarden inspect -',
+        'driftwarden inspect plan.json --audit-log events.json',
+      ),
+    )
+    .action(lazily(() => import('./commands/inspect.js'))('inspectCommand'));
+}
+
+function addDecisions(program: Command): void {
+  const decide = lazily(() => import('./commands/decide.js'));
+  const decision = (usage: string, summary: string, more?: string): Command =>
+    define(program, usage, summary, more).addOption(
+      new Option('--as <who>', 'who decides (default: your user name)').env('DRIFTWARDEN_ACTOR'),
+    );
+  const reason = ['--reason <text>', 'why; it is kept in the record'] as const;
+  program.commandsGroup('Decide:');
+  decision(
+    'approve <environment> <case>',
+    'Approve one path for a case',
+    'driftwarden then stops and shows the next step: it never changes the estate itself.',
+  )
+    .requiredOption('--path <path>', 'revert-live or apply-code')
+    .requiredOption(...reason)
+    .option('--digest <digest>', 'the digest from "show" (default: the findings that this command prints)')
+    .option('--caller <who>', 'who made the change, if the log does not say; give how you know as the reason')
+    .option('--allow-destroy <address>', 'an address that apply-code may destroy; may be repeated', collect)
+    .addHelpText(
+      'after',
+      examples('driftwarden approve prod 3fa9c2d1 --path revert-live --reason "SSH must stay closed"'),
+    )
+    .action(decide('approveCommand'));
+  decision('reject <environment> <case>', 'Refuse or withdraw approval', 'The case stays open, with its owner.')
+    .requiredOption(...reason)
+    .action(decide('rejectCommand'));
+  decision('assign <environment> <case> <owner>', 'Give a case another owner', 'Its due time stays.')
+    .option(...reason)
+    .action(decide('assignCommand'));
+  decision(
+    'note <environment> <case> <text>',
+    'Record a note',
+    'It closes a case that vanished or was overtaken, unless it is a hold.',
+  )
+    .option('--hold-until <when>', 'defer the due time: a duration such as 2d, or a time such as 2030-01-31T09:00Z')
+    .action(decide('noteCommand'));
+  decision('accept <environment>', 'End a reconcile whose plan has no findings but can never exit 0')
+    .requiredOption(...reason)
+    .action(decide('acceptCommand'));
+  decision('pause <environment>', 'Hold checks for a while', 'One that falls due meanwhile runs when the pause ends.')
+    .requiredOption('--for <duration>', 'such as 30m, 2h or 1d')
+    .option(...reason)
+    .action(decide('pauseCommand'));
+  decision('resume <environment>', 'End a pause').action(decide('resumeCommand'));
+}
+
+export function createProgram(): Command {
+  const { version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string };
+  const program = new Command('driftwarden')
+    .description(
+      'Finds infrastructure drift, names who caused it, waits for your decision and verifies the fix.\nIt never applies, merges or grants anything.',
+    )
+    .version(version)
+    .option('--config <file>', 'the configuration', 'driftwarden.yaml')
+    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
+    .helpCommand(false)
+    .showHelpAfterError('Add --help for usage.')
+    .exitOverride()
+    .addHelpText(
+      'after',
+      '\nFirst steps, in your repository:\n  driftwarden init && driftwarden doctor && driftwarden up',
+    );
+  addSetUp(program);
+  addLooking(program);
+  addDecisions(program);
+  return program;
+}

@@ -1,0 +1,65 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { defaultPayloadConverter, type WorkflowExecutionDescription } from '@temporalio/client';
+import { isPaused } from '../domain/cases/state.js';
+import { UserError } from '../domain/errors.js';
+import type { Report } from '../domain/report.js';
+import { instant, MINUTE, SECOND } from '../domain/time.js';
+import { NO_WORKER, type Operator } from './operator.js';
+
+const POLL_INTERVAL = 300;
+/** A worker or Temporal may be restarting, and the check goes on afterwards. */
+const OUTAGE_PATIENCE = 2 * MINUTE;
+const WORKER_CHECK_INTERVAL = 10 * SECOND;
+
+/** Returns the number of the check that will answer the request. Requests that arrive together share one. */
+export async function requestCheck(
+  operator: Operator,
+  environment: string,
+  kind: 'check' | 'verify',
+  actor: string,
+): Promise<number> {
+  const reply = await operator.send(environment, kind, { actor });
+  if (reply.accepted) return reply.nextCheck;
+  throw new UserError(`Refused: ${reply.reason}.`);
+}
+
+function stepOf({ raw }: WorkflowExecutionDescription): string | undefined {
+  const activities = raw.pendingActivities ?? [];
+  const failing = activities.find(({ lastFailure }) => lastFailure);
+  const payload = activities.flatMap(({ heartbeatDetails }) => heartbeatDetails?.payloads ?? [])[0];
+  const step = payload && defaultPayloadConverter.fromPayload<string>(payload);
+  return failing
+    ? `${step ?? 'waiting'} (attempt ${failing.attempt ?? 0}, after: ${failing.lastFailure?.message ?? ''})`
+    : step;
+}
+
+export async function waitForReport(
+  operator: Operator,
+  environment: string,
+  number: number,
+  progress: (step: string) => void,
+): Promise<Report> {
+  let aliveAt = Date.now();
+  for (;;) {
+    await sleep(POLL_INTERVAL);
+    // Asked first: a run saves its checkpoint before it ends.
+    const running = await operator.runningWorkflow(environment).catch(() => null);
+    const state = await operator.store.checkpoint(environment);
+    if (state?.lastCheck && state.lastCheck.number >= number)
+      return operator.store.report({ environment, checkId: state.lastCheck.id });
+    if (state && state.checksStarted < number && isPaused(state, instant(Date.now()))) {
+      throw new UserError(`${environment} was paused before the check began. It runs when the pause ends.`);
+    }
+    if (running === undefined) {
+      throw new UserError(
+        `The workflow ended with no report in ${operator.config.store}. It was terminated, or the worker uses another store.`,
+      );
+    }
+    const step = running ? stepOf(running) : 'waiting for Temporal';
+    if (step) progress(step);
+    if (running && Date.now() - aliveAt > WORKER_CHECK_INTERVAL && (await operator.hasWorker().catch(() => false)))
+      aliveAt = Date.now();
+    if (Date.now() - aliveAt > OUTAGE_PATIENCE)
+      throw new UserError(`${running ? NO_WORKER : 'Temporal does not answer.'} The check goes on when it is back.`);
+  }
+}

@@ -1,0 +1,158 @@
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import which from 'which';
+import { CloudTrailLog } from '../adapters/aws/cloudtrail-log.js';
+import { ensureDataFolder } from '../adapters/files/data-folder.js';
+import { Checkout } from '../adapters/git/checkout.js';
+import { gitRunner } from '../adapters/git/git.js';
+import { openSession } from '../adapters/registry.js';
+import { openStore } from '../adapters/store/open.js';
+import { findTemporal } from '../adapters/temporal/target.js';
+import { engineEnvironment } from '../adapters/terraform/engine-binary.js';
+import { isInstalled, TEMPORAL_CLI } from '../adapters/toolchain/conda.js';
+import { loadConfig, resolveName } from '../config/load.js';
+import type { Config, Environment } from '../config/schema.js';
+import { CheckFailure, messageOf, UserError } from '../domain/errors.js';
+import { Redactor } from '../domain/secrets/redactor.js';
+import { plural } from '../domain/text.js';
+import { NO_WORKER, Operator } from './operator.js';
+
+export interface Diagnosis {
+  environment: string | null;
+  check: string;
+  result: 'ok' | 'warning' | 'failed';
+  /** What was found and, unless all is well, how to mend it. */
+  message: string;
+}
+
+class Examination {
+  readonly found: Diagnosis[] = [];
+  environment: string | null = null;
+
+  constructor(private readonly tell: (diagnosis: Diagnosis) => void) {}
+
+  note(check: string, result: Diagnosis['result'], message: string): void {
+    const diagnosis = { environment: this.environment, check, result, message };
+    this.found.push(diagnosis);
+    this.tell(diagnosis);
+  }
+
+  /** Whether it passed. */
+  async attempt(check: string, work: () => Promise<string>): Promise<boolean> {
+    try {
+      this.note(check, 'ok', await work());
+      return true;
+    } catch (error) {
+      this.note(check, 'failed', messageOf(error));
+      return false;
+    }
+  }
+}
+
+async function examineTemporal(exam: Examination, config: Config): Promise<void> {
+  const { from, options, namespace } = await findTemporal(config.dataFolder);
+  try {
+    const hasWorker = await Operator.use(config.file, (operator) => operator.hasWorker());
+    exam.note('temporal', 'ok', `${options.address}, namespace ${namespace}`);
+    exam.note('worker', hasWorker ? 'ok' : 'warning', hasWorker ? `polling ${config.taskQueue}` : NO_WORKER);
+  } catch (error) {
+    const canRun =
+      isInstalled(TEMPORAL_CLI) ||
+      (await which('temporal', { nothrow: true })) ||
+      (await which('micromamba', { nothrow: true }));
+    if (from === 'settings') exam.note('temporal', 'failed', messageOf(error));
+    else if (canRun) exam.note('temporal', 'warning', 'Not running. "driftwarden up" starts a local one.');
+    else
+      exam.note(
+        'temporal',
+        'failed',
+        'Not running, and "up" cannot start one. Install the temporal CLI or micromamba, or set TEMPORAL_ADDRESS.',
+      );
+  }
+}
+
+async function examineAws(exam: Examination, environment: Environment): Promise<void> {
+  const log = new CloudTrailLog(environment.aws, engineEnvironment(environment, process.env));
+  if (!(await exam.attempt('identity', () => log.describeIdentity()))) return;
+  await exam.attempt('audit log', () => log.describeAccess());
+  if (environment.principals.pipeline.length) return;
+  exam.note(
+    'principals',
+    'warning',
+    'No pipeline is named, so quietPeriod does nothing and its writes are "unrecognised". Set principals.pipeline.',
+  );
+}
+
+/** In a folder of its own, so that it can run beside a worker. It runs `init` and no plan, so it takes no state lock. */
+async function examineEnvironment(
+  exam: Examination,
+  config: Config,
+  environment: Environment,
+  signal: AbortSignal,
+): Promise<void> {
+  await mkdir(join(config.dataFolder, 'work'), { recursive: true, mode: 0o700 });
+  const workFolder = await mkdtemp(join(config.dataFolder, 'work', '.doctor-'));
+  const folder = join(workFolder, 'checkout');
+  const session = openSession({
+    environment,
+    checkout: folder,
+    workFolder,
+    lease: join(workFolder, 'engine'),
+    parentEnv: process.env,
+    signal,
+    progress: () => undefined,
+  });
+  try {
+    const fetched = await exam.attempt('repository', async () => {
+      const checkout = new Checkout(environment, folder, process.env, signal);
+      const head = await checkout.fetchHead();
+      await checkout.switchTo(head);
+      return `${head.branch} is at ${head.commit.slice(0, 10)}`;
+    });
+    if (!fetched) return;
+    const root = await session.prepare();
+    exam.note('engine', 'ok', `${environment.engine} ${root.engineVersion}`);
+    exam.note('backend', 'ok', 'init succeeds');
+    for (const warning of root.warnings) exam.note('pins and state', 'warning', warning);
+    if (root.providers.includes('aws')) await examineAws(exam, environment);
+  } catch (error) {
+    if (!(error instanceof CheckFailure)) throw error;
+    const details = (error.details.diagnostics ?? []).map(({ detail }) => detail);
+    const fix = error.kind === 'init' ? ['Check the credentials, backendConfig and network of the worker.'] : [];
+    exam.note(
+      error.kind === 'init' ? 'backend' : 'engine',
+      'failed',
+      new Redactor(session.secrets).text([error.message, ...details, ...fix].join('\n')),
+    );
+  } finally {
+    await rm(workFolder, { recursive: true, force: true });
+  }
+}
+
+export async function doctor(
+  configFile: string,
+  only: string | undefined,
+  tell: (diagnosis: Diagnosis) => void,
+  signal: AbortSignal,
+): Promise<Diagnosis[]> {
+  const exam = new Examination(tell);
+  await exam.attempt('git', async () => (await gitRunner(process.env)('version')).trim());
+  const config = await loadConfig(configFile).catch((error: unknown) => {
+    if (!(error instanceof UserError)) throw error;
+    exam.note('configuration', 'failed', error.message);
+  });
+  if (!config) return exam.found;
+  exam.note('configuration', 'ok', plural(config.environments.size, 'environment'));
+  const wanted = only && resolveName(only, [...config.environments.keys()]);
+  await exam.attempt('store', async () => {
+    await ensureDataFolder(config.dataFolder);
+    await openStore(config.store).seal();
+    return config.store;
+  });
+  await examineTemporal(exam, config);
+  for (const environment of [...config.environments.values()].filter(({ name }) => !wanted || name === wanted)) {
+    exam.environment = environment.name;
+    await examineEnvironment(exam, config, environment, signal);
+  }
+  return exam.found;
+}

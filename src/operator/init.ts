@@ -1,0 +1,113 @@
+import { existsSync } from 'node:fs';
+import { mkdir, realpath, writeFile } from 'node:fs/promises';
+import { userInfo } from 'node:os';
+import { basename, dirname, relative, resolve } from 'node:path';
+import { gitRunner } from '../adapters/git/git.js';
+import { findRoots, type FoundRoot } from '../adapters/terraform/find-roots.js';
+import { parseConfig } from '../config/load.js';
+import { hasCode, UserError } from '../domain/errors.js';
+
+export interface InitRequest {
+  folder: string;
+  configFile: string;
+  owner?: string;
+  force: boolean;
+}
+
+export interface InitResult {
+  file: string;
+  environments: (FoundRoot & { name: string })[];
+}
+
+/** JSON's strings are YAML's too, so no name can break out of its line. */
+const quoted = (text: string): string => JSON.stringify(text);
+
+/** The shortest tail of each path that is its own: envs/prod is "prod" until apps/prod turns up. */
+function named(roots: FoundRoot[], repository: string): InitResult['environments'] {
+  const tail = ({ directory }: FoundRoot, depth: number): string => {
+    const name = (directory === '.' ? [repository] : directory.split('/')).slice(-depth).join('-');
+    return (
+      name
+        .toLowerCase()
+        .replace(/[^\w.-]+/g, '-')
+        .replace(/^[^a-z\d]+/, '')
+        .slice(-90) || 'root'
+    );
+  };
+  const taken = new Set<string>();
+  return roots.map((root, index) => {
+    const depths = root.directory.split('/').map((_, depth) => depth + 1);
+    const depth = depths.find((one) => roots.every((other) => other === root || tail(other, one) !== tail(root, one)));
+    const wanted = tail(root, depth ?? depths.length);
+    const name = taken.has(wanted) ? `${wanted}-${index}` : wanted;
+    taken.add(name);
+    return { ...root, name };
+  });
+}
+
+function entryFor(root: InitResult['environments'][number], index: number, repo: string, owner: string): string {
+  const { name, engine, directory, version, varFiles, hasBackend } = root;
+  return [
+    `  ${quoted(name)}:`,
+    `    engine: ${engine}`,
+    `    repo: ${quoted(repo)} # a path or git URL; its default branch is what is checked`,
+    `    directory: ${quoted(directory)}`,
+    `    schedule: "${(17 + index * 7) % 60} 7 * * *" # cron, in UTC unless timeZone is set`,
+    `    owner: ${quoted(owner)}`,
+    version
+      ? `    version: ${quoted(version)}`
+      : '    # version: "1.2.3" # pin the engine to the version that your pipeline uses',
+    ...(varFiles.length
+      ? [`    # varFiles: [${varFiles.map(quoted).join(', ')}] # keep those that this environment is applied with`]
+      : []),
+    ...(hasBackend ? [] : ['    # No backend was found. A check sees only state that is in a backend or in git.']),
+  ].join('\n');
+}
+
+const FOOTER = `
+# Who is who in CloudTrail: a role's name, an ARN or a single sign-on user; * matches anything.
+# principals:
+#   pipeline: [ci-apply]
+#   service: [backup-*]
+
+# A case is due at the end of its owner's working day.
+# owners:
+#   platform-team: { timeZone: Europe/Berlin, hours: 09:00-17:00 }
+`;
+
+export async function init({
+  folder,
+  configFile,
+  owner = userInfo().username,
+  force,
+}: InitRequest): Promise<InitResult> {
+  if (!existsSync(folder)) throw new UserError(`${folder} does not exist.`);
+  const git = gitRunner(process.env);
+  const top = await git('rev-parse', { cwd: folder, flags: ['--show-toplevel'] }).then(
+    (path) => path.trim(),
+    (error: unknown) => {
+      throw new UserError(
+        `${resolve(folder)} is not in a git repository, and driftwarden checks a repository's default branch. (${(error as Error).message})`,
+      );
+    },
+  );
+  const prefix = (await git('rev-parse', { cwd: folder, flags: ['--show-prefix'] })).trim();
+  const files = (
+    await git('ls-files', { cwd: top, flags: ['-z', '--cached', '--others', '--exclude-standard'] })
+  ).split('\0');
+  const roots = (await findRoots(top, files)).filter(({ directory }) => `${directory}/`.startsWith(prefix));
+  if (roots.length === 0) throw new UserError(`No Terraform or OpenTofu root was found in ${resolve(folder)}.`);
+
+  await mkdir(dirname(configFile), { recursive: true });
+  const path = relative(await realpath(dirname(configFile)), top) || '.';
+  const environments = named(roots, basename(top));
+  const entries = environments.map((root, index) =>
+    entryFor(root, index, path.startsWith('.') ? path : `./${path}`, owner),
+  );
+  const text = `# Every key is described in driftwarden's docs/configuration.md.\nenvironments:\n${entries.join('\n\n')}\n${FOOTER}`;
+  parseConfig(text, configFile);
+  await writeFile(configFile, text, { flag: force ? 'w' : 'wx' }).catch((error: unknown) => {
+    throw hasCode(error, 'EEXIST') ? new UserError(`${configFile} exists. Use --force to replace it.`) : error;
+  });
+  return { file: resolve(configFile), environments };
+}

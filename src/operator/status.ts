@@ -1,0 +1,66 @@
+import pLimit from 'p-limit';
+import { describeSchedule } from '../adapters/temporal/schedules.js';
+import type { Case } from '../domain/cases/case.js';
+import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
+import { instant, type Instant } from '../domain/time.js';
+import { findingsOf, type Ledger, type LedgerCase } from '../domain/triage/ledger.js';
+import type { Store } from '../adapters/store/store.js';
+import { NO_WORKER, type Operator } from './operator.js';
+
+const PARALLEL_LOOKUPS = 32;
+
+export interface OperatorStatus extends EnvironmentStatus {
+  nextCheckAt: Instant | null;
+  /** What keeps this environment from being watched, whatever its last verdict. */
+  problems: string[];
+}
+
+/** Finds a case's findings in the store, reading each ledger once. */
+export function ledgerReader(store: Store): (one: Case) => Promise<LedgerCase | undefined> {
+  const ledgers = new Map<string, Promise<Ledger>>();
+  return async ({ id, ledger: key }) => {
+    if (!key) return undefined;
+    const ledger = ledgers.get(key) ?? store.ledger(key);
+    ledgers.set(key, ledger);
+    return (await ledger).cases.find((one) => one.id === id);
+  };
+}
+
+async function statusWith(operator: Operator, environment: string, hasWorker: boolean): Promise<OperatorStatus> {
+  const [{ state, answered }, schedule] = await Promise.all([
+    operator.state(environment),
+    describeSchedule(operator.client, environment),
+  ]);
+  const status = statusOf(state, instant(Date.now()));
+  const read = ledgerReader(operator.store);
+  for (const shown of status.cases.filter(({ addresses, findingCount }) => addresses.length < findingCount)) {
+    const one = [...state.cases, ...(state.lastReconcile?.cases ?? [])].find(({ id }) => id === shown.id);
+    const stored = one && (await read(one));
+    if (stored) shown.addresses = findingsOf(stored).map(({ address }) => address);
+  }
+
+  const problems = [];
+  if (!hasWorker || !answered) problems.push(`${NO_WORKER} This is the last saved status.`);
+  if (!operator.config.environments.has(environment)) problems.push('It is no longer in the configuration.');
+  else if (!schedule) problems.push('It has no schedule yet; a worker creates it.');
+  else if (schedule.state.paused)
+    problems.push(`Its schedule is paused: ${schedule.state.note ?? 'no reason was given'}.`);
+  const next = schedule?.state.paused ? undefined : schedule?.info.nextActionTimes[0];
+  return { ...status, nextCheckAt: next ? instant(next) : null, problems };
+}
+
+export async function environmentStatus(operator: Operator, environment: string): Promise<OperatorStatus> {
+  return statusWith(operator, environment, await operator.hasWorker());
+}
+
+export async function fleetStatus(operator: Operator): Promise<OperatorStatus[]> {
+  const [names, hasWorker] = await Promise.all([operator.environmentNames(), operator.hasWorker()]);
+  const limit = pLimit(PARALLEL_LOOKUPS);
+  const all = await Promise.all(names.map((name) => limit(() => statusWith(operator, name, hasWorker))));
+  return all.filter(({ environment, waiting }) => waiting !== null || operator.config.environments.has(environment));
+}
+
+/** It will not move until a person acts. */
+export function isStuck({ waiting, phase, problems }: OperatorStatus): boolean {
+  return waiting !== null || phase === 'unknown' || problems.length > 0;
+}

@@ -1,0 +1,141 @@
+import type { Action, Caller, Cause, ElementChange, Finding } from '../domain/report.js';
+import { findingKey } from '../domain/report.js';
+import { LINE_BREAK, listSome } from '../domain/text.js';
+import { clock, firstOf, indent, type Paint, type Tone } from './style.js';
+import { formatValue } from './values.js';
+
+const MOST_ELEMENTS = 30;
+
+const SYMBOLS: Record<Action, string> = {
+  create: '+',
+  update: '~',
+  delete: '-',
+  replace: '±',
+  forget: '.',
+  import: '←',
+  move: '→',
+  output: '=',
+};
+
+const CAUSE_TONES: Record<Cause, Tone> = {
+  'live-edit': 'yellow',
+  'live-delete': 'red',
+  mixed: 'magenta',
+  orphaned: 'red',
+  'unapplied-code': 'cyan',
+  'state-only': 'cyan',
+  'knock-on': 'dim',
+  undetermined: 'magenta',
+};
+
+/** Of two long texts, such as scripts, only the lines that the other lacks. */
+function differingLines(live: string, code: string, paint: Paint): string[] {
+  const [liveLines, codeLines] = [live.split(LINE_BREAK), code.split(LINE_BREAK)];
+  const only = (own: string[], other: string[], label: string, tone: Tone): string[] => {
+    const shared = new Set(other);
+    return firstOf(
+      own.filter((line) => !shared.has(line)),
+      MOST_ELEMENTS,
+      (line) => [paint(tone, `${label}  ${formatValue(line)}`)],
+      paint,
+    );
+  };
+  return [...only(liveLines, codeLines, 'live only', 'red'), ...only(codeLines, liveLines, 'code only', 'green')];
+}
+
+function valueLines({ state, live, code, cause }: ElementChange, paint: Paint): string[] {
+  if (code === undefined) return [paint('red', `live only  ${formatValue(live)}`)];
+  if (live === undefined) return [paint('green', `code only  ${formatValue(code)}`)];
+  const areTexts = typeof live === 'string' && typeof code === 'string' && (live + code).includes(LINE_BREAK);
+  const lines = areTexts ? differingLines(live, code, paint) : [];
+  if (lines.length) return lines;
+  return [
+    ...(cause === 'mixed' ? [paint('dim', `state      ${formatValue(state)}`)] : []),
+    paint('red', `live       ${formatValue(live)}`),
+    paint('green', `code       ${formatValue(code)}`),
+  ];
+}
+
+function attributeLines(finding: Finding, paint: Paint): string[] {
+  const elements = finding.attributes.flatMap(({ elements: own, forcesReplacement }) =>
+    own.map((element) => ({ element, forcesReplacement })),
+  );
+  let lastHeading = '';
+  const render = ({ element, forcesReplacement }: (typeof elements)[number]): string[] => {
+    const remarks = [
+      ...(element.cause === finding.cause ? [] : [paint(CAUSE_TONES[element.cause], element.cause)]),
+      ...(forcesReplacement ? [paint('red', 'forces replacement')] : []),
+      ...(element.note ? [paint('dim', element.note)] : []),
+    ];
+    const heading = [element.path, ...remarks].join('  ');
+    const repeated = heading === lastHeading;
+    lastHeading = heading;
+    return [...(repeated ? [] : [heading]), ...indent(valueLines(element, paint))];
+  };
+  return firstOf(elements, MOST_ELEMENTS, render, paint);
+}
+
+function callerLine({ name, kind, event, time, confidence, via, sourceIdentity }: Caller, paint: Paint): string {
+  const about = [
+    kind,
+    ...(via === 'console' ? ['at the console'] : []),
+    ...(sourceIdentity ? [`source identity ${sourceIdentity}`] : []),
+  ];
+  return `by ${paint('bold', name)} (${about.join(', ')}): ${event} at ${clock(time)}, ${confidence} confidence`;
+}
+
+function attributionLines({ attribution }: Finding, paint: Paint, withEvidence: boolean): string[] {
+  if (!attribution) return [];
+  const { status, note, callers, leads } = attribution;
+  const evidence = ({ principal, basis, evidence: line }: Caller): string[] =>
+    [principal, basis, JSON.stringify(line)].map((text) => paint('dim', `   ${text}`));
+  return [
+    ...callers.flatMap((caller) => [callerLine(caller, paint), ...(withEvidence ? evidence(caller) : [])]),
+    ...(status === 'named'
+      ? []
+      : [paint('yellow', `caller ${status === 'not-checked' ? note : `not found: ${note}`}`)]),
+    ...(withEvidence
+      ? leads.map(({ event, principal, time }) =>
+          paint('dim', `   other write: ${event} by ${principal} at ${clock(time)}`),
+        )
+      : []),
+  ];
+}
+
+export function findingLines(finding: Finding, paint: Paint, withEvidence = false): string[] {
+  const { action, cause, destructive, note, movedFrom, sources, follows, values, untracked } = finding;
+  const tone = destructive ? 'red' : CAUSE_TONES[cause];
+  const heading = [
+    paint([tone, 'bold'], `${SYMBOLS[action]} ${findingKey(finding)}`),
+    action,
+    paint(CAUSE_TONES[cause], cause),
+  ];
+  const remarks = [
+    ...(note ? [note] : []),
+    ...(movedFrom ? [`moved from ${movedFrom}`] : []),
+    ...(sources ? [`because of ${listSome(sources)}`] : []),
+    ...(values && (withEvidence || cause === 'live-delete') ? [formatValue(values)] : []),
+    ...(follows.length ? [`follows from that: ${listSome(follows, follows.length, 6)}`] : []),
+    ...(destructive && untracked === null ? ['what else a destroy would take: not checked'] : []),
+  ];
+  return [
+    [...heading, ...(destructive ? [paint(['red', 'bold'], 'DESTROYS')] : [])].join('  '),
+    ...indent(
+      [
+        ...attributeLines(finding, paint),
+        ...remarks.map((remark) => paint('dim', remark)),
+        ...attributionLines(finding, paint, withEvidence),
+      ],
+      4,
+    ),
+  ];
+}
+
+const MOST_FINDINGS = 100;
+
+/** Destroys first, then live changes, so that a cut list keeps what matters most. */
+export function findingsLines(findings: Finding[], paint: Paint, withEvidence = false): string[] {
+  const rank = ({ destructive, attribution }: Finding): number => (destructive ? 0 : attribution ? 1 : 2);
+  const ordered = [...findings].sort((a, b) => rank(a) - rank(b));
+  return firstOf(ordered, MOST_FINDINGS, (finding) => ['', ...findingLines(finding, paint, withEvidence)], paint);
+}

@@ -1,0 +1,77 @@
+import { groupBy } from '../domain/lists.js';
+import type { CheckError, Report, Verdict } from '../domain/report.js';
+import { listSome, plural } from '../domain/text.js';
+import { findingsLines } from './finding.js';
+import { firstOf, indent, linesOf, section, type Paint, type Tone } from './style.js';
+
+const MOST_LINES = 50;
+
+export const VERDICT_TONES: Record<Verdict, Tone> = { clean: 'green', drift: 'yellow', unknown: 'red' };
+
+export function errorLines({ message, diagnostics = [] }: CheckError, paint: Paint): string[] {
+  return [
+    ...linesOf(message).map((line) => paint('red', line)),
+    ...diagnostics.flatMap(({ summary, detail, address, location }) => {
+      const place = [address, location].filter(Boolean).join(', ');
+      return ['', paint('bold', summary) + (place ? ` (${place})` : ''), ...indent(linesOf(detail))];
+    }),
+  ];
+}
+
+function headline({ verdict, findings, check }: Report, paint: Paint): string[] {
+  const causes = [...groupBy(findings, ({ cause }) => cause)].map(([cause, own]) => `${own.length} ${cause}`);
+  const destroys = findings.filter(({ destructive }) => destructive).length;
+  const summary = [
+    paint([VERDICT_TONES[verdict], 'bold'], verdict.toUpperCase()),
+    ...(check ? [check.environment] : []),
+    ...(findings.length ? [`${plural(findings.length, 'finding')}: ${causes.join(', ')}`] : []),
+    ...(destroys ? [paint(['red', 'bold'], `an apply would destroy ${destroys}`)] : []),
+  ];
+  const facts = check && [
+    `${check.engine} ${check.engineVersion ?? ''}`.trim(),
+    ...(check.commit ? [`${check.branch ?? ''} at ${check.commit.slice(0, 10)}`] : []),
+    ...(check.exitCode === null ? [] : [`exit ${check.exitCode}`]),
+    `check ${check.id}`,
+  ];
+  return [summary.join('  '), ...(facts ? [paint('dim', facts.join(' · '))] : [])];
+}
+
+function coverageLine({ coverage: { evaluated, shortCircuited, complete }, auditLog }: Report): string {
+  return [
+    `Coverage: ${plural(evaluated, 'resource')} compared${complete ? '' : ', incomplete'}`,
+    ...(shortCircuited.length ? [`deferred: ${listSome(shortCircuited)}`] : []),
+    ...(auditLog
+      ? [`audit log: ${plural(auditLog.events, 'event')}, ${plural(auditLog.writes, 'successful write')}`]
+      : []),
+  ].join('; ');
+}
+
+export function reportLines(report: Report, paint: Paint): string[] {
+  const list = <T>(title: string, items: T[], line: (item: T) => string): string[] =>
+    section(
+      paint,
+      title,
+      firstOf(items, MOST_LINES, (item) => [line(item)], paint),
+    );
+  return [
+    ...headline(report, paint),
+    ...(report.error ? ['', ...errorLines(report.error, paint)] : []),
+    ...findingsLines(report.findings, paint),
+    ...list('Suppressed', report.suppressed, ({ address, path, reason }) => `${address} ${path}: ${reason}`),
+    ...list(
+      'Failed checks (not drift)',
+      report.failedChecks,
+      ({ address, messages }) => `${address}: ${messages.join('; ')}`,
+    ),
+    ...list('Data read at apply (not drift)', report.dataReads, ({ address, reason }) => `${address}: ${reason}`),
+    ...list(
+      'Differs from the state, and the plan leaves it alone',
+      report.refreshOnly,
+      ({ address, paths }) => `${address}: ${listSome(paths, paths.length, 6)}`,
+    ),
+    ...list('Exit 0 is out of reach', report.zeroOutOfReach, (reason) => reason),
+    '',
+    ...report.warnings.map((warning) => paint('yellow', `Warning: ${warning}`)),
+    paint('dim', coverageLine(report)),
+  ];
+}

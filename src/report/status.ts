@@ -1,0 +1,96 @@
+import type { CaseStatus, Phase, Waiting } from '../domain/cases/status.js';
+import { plural } from '../domain/text.js';
+import type { OperatorStatus } from '../operator/status.js';
+import { VERDICT_TONES } from './report.js';
+import { clock, fromNow, indent, type Paint, type Tone } from './style.js';
+
+const PHASE_TONES: Partial<Record<Phase, Tone>> = {
+  clean: 'green',
+  verified: 'green',
+  resolved: 'green',
+  accepted: 'cyan',
+  closed: 'cyan',
+  checking: 'cyan',
+  unchecked: 'dim',
+  unknown: 'red',
+  failing: 'red',
+  overtaken: 'red',
+};
+
+export const toneOf = (phase: Phase): Tone => PHASE_TONES[phase] ?? 'yellow';
+
+export function waitingLine({ for: what, on, since, due, overdue }: Waiting, paint: Paint, now: number): string {
+  const deadline =
+    due === null
+      ? ''
+      : overdue
+        ? `, ${paint(['red', 'bold'], `overdue since ${clock(due)}`)}`
+        : `, due ${fromNow(due, now)}`;
+  return `waits for ${what}; on ${paint('bold', on)}, since ${fromNow(since, now)}${deadline}`;
+}
+
+function caseLines(one: CaseStatus, paint: Paint, now: number): string[] {
+  const remarks = [
+    ...(one.path ? [one.path] : []),
+    ...(one.callers.length ? [`by ${one.callers.join(', ')}`] : []),
+    ...(one.repeat ? [paint('red', 'repeat')] : []),
+  ];
+  return [
+    [paint('bold', one.id), paint(toneOf(one.phase), one.phase), ...remarks].join('  '),
+    ...indent([one.title, ...(one.waiting ? [waitingLine(one.waiting, paint, now)] : [])]),
+  ];
+}
+
+/** The cases, and whatever else a person needs to know after a check. */
+export function reconcileLines(status: OperatorStatus, paint: Paint, now: number): string[] {
+  const { cases, waiting, paused, postponed, grace, lastReconcile, lastCheck, problems } = status;
+  const justEnded = lastReconcile && lastReconcile.checkId === lastCheck?.id;
+  const refused = status.refused.filter(({ at }) => waiting && at >= (lastReconcile?.endedAt ?? '')).slice(-3);
+  return [
+    ...problems.map((problem) => paint('red', problem)),
+    ...cases.flatMap((one) => caseLines(one, paint, now)),
+    ...(waiting && !cases.some(({ open }) => open) ? [waitingLine(waiting, paint, now)] : []),
+    ...(paused
+      ? [`paused by ${paused.actor} until ${clock(paused.until)}${paused.reason && `: ${paused.reason}`}`]
+      : []),
+    ...(postponed ? [`the scheduled check is postponed until ${clock(postponed.until)}: ${postponed.why}`] : []),
+    ...(grace
+      ? [`${plural(grace.count, 'merged change')} not applied yet; a case opens ${fromNow(grace.endsAt, now)}`]
+      : []),
+    ...refused.map(({ message, actor, at, reason }) =>
+      paint('dim', `refused ${message}${actor ? ` from ${actor}` : ''}, ${fromNow(at, now)}: ${reason}`),
+    ),
+    ...(lastReconcile && !waiting
+      ? [
+          `${justEnded ? 'the' : 'the last'} reconcile ended as ${lastReconcile.outcome} ${fromNow(lastReconcile.endedAt, now)}: ${lastReconcile.why}`,
+        ]
+      : []),
+  ];
+}
+
+export function phaseLine({ environment, phase, problems }: OperatorStatus, paint: Paint): string {
+  // An environment that nobody is watching is never green.
+  return `${paint('bold', environment)}  ${paint([problems.length ? 'red' : toneOf(phase), 'bold'], phase)}`;
+}
+
+export function statusLines(status: OperatorStatus, paint: Paint, now: number): string[] {
+  const { lastCheck, nextCheckAt, checking } = status;
+  const times = [
+    lastCheck
+      ? `last check ${paint(VERDICT_TONES[lastCheck.verdict], lastCheck.verdict)}, ${fromNow(lastCheck.finishedAt, now)}`
+      : 'never checked',
+    ...(checking
+      ? [`checking since ${fromNow(checking.since, now)}`]
+      : nextCheckAt
+        ? [`next ${fromNow(nextCheckAt, now)}`]
+        : []),
+  ];
+  const error =
+    lastCheck?.error && !status.cases.some(({ phase }) => phase === 'failing')
+      ? [paint('red', lastCheck.error.message)]
+      : [];
+  return [
+    `${phaseLine(status, paint)}  ${times.join('; ')}`,
+    ...indent([...error, ...reconcileLines(status, paint, now)]),
+  ];
+}
