@@ -1,0 +1,38 @@
+import type { JsonObject } from '../../src/domain/json.js';
+
+export const ACCOUNT = '123456789012';
+
+const SSO_ROLE = 'AWSReservedSSO_Operator_0123456789abcdef';
+
+/** Who can call the sandbox. The access key says which. */
+const SESSIONS = {
+  planner: ['driftwarden-plan', 'worker'],
+  pipeline: ['ci-apply', 'run-1'],
+  oncall: [SSO_ROLE, 'oncall@example.com'],
+  colleague: [SSO_ROLE, 'colleague@example.com'],
+  cleanup: ['cleanup', 'job-7'],
+} as const;
+
+export type Identity = keyof typeof SESSIONS;
+
+const keyOf = (identity: string): string => `ASIA${identity.toUpperCase().padEnd(16, '0')}`;
+
+export function credentialsOf(identity: Identity): { accessKeyId: string; secretAccessKey: string } {
+  return { accessKeyId: keyOf(identity), secretAccessKey: 'sandbox-signing-key' };
+}
+
+export function userIdentityOf(accessKeyId: string): JsonObject {
+  const found = Object.entries(SESSIONS).find(([identity]) => keyOf(identity) === accessKeyId);
+  if (!found) return { type: 'Unknown', accountId: ACCOUNT };
+  const [role, session] = found[1];
+  const path = role === SSO_ROLE ? 'aws-reserved/sso.amazonaws.com/' : '';
+  return {
+    type: 'AssumedRole',
+    arn: `arn:aws:sts::${ACCOUNT}:assumed-role/${role}/${session}`,
+    accountId: ACCOUNT,
+    accessKeyId,
+    sessionContext: {
+      sessionIssuer: { type: 'Role', arn: `arn:aws:iam::${ACCOUNT}:role/${path}${role}`, userName: role },
+    },
+  };
+}

@@ -1,0 +1,121 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { packageFile } from '../../src/adapters/files/package-files.js';
+import type { CaseStatus } from '../../src/domain/cases/status.js';
+import { shellQuote } from '../../src/domain/text.js';
+import type { AwsCloud } from '../aws/cloud.js';
+import { SecurityGroup } from '../aws/hand-edits.js';
+import type { Machine } from '../machine.js';
+import { Supervised, until } from '../processes.js';
+import { Repository } from '../repository.js';
+import { versionOf } from '../tools.js';
+import { CLI, type Guide } from './guide.js';
+
+const CONFIG = `environments:
+  prod:
+    engine: terraform
+    version: "${versionOf('terraform')}"
+    repo: ./infra
+    owner: platform-team
+    # The rest is hurried, for the demo.
+    schedule: "@every 45s"
+    jitter: 0s
+    quietPeriod: 0s
+    logDelay: 30s
+principals:
+  pipeline: [ci-apply]
+`;
+
+async function startDriftwarden(guide: Guide, machine: Machine, cloud: AwsCloud): Promise<Supervised> {
+  const { folder, env } = machine;
+  const config = join(folder, 'driftwarden.yaml');
+  writeFileSync(config, CONFIG);
+  const up = new Supervised([process.execPath, CLI, 'up'], {
+    folder,
+    cwd: folder,
+    env: { ...env, ...cloud.variables('planner') },
+  });
+  const ready = await until('driftwarden up', () => {
+    if (!up.isRunning) throw new Error(`driftwarden up ended:\n${up.output}`);
+    return /Ready: .*/.exec(up.output)?.[0];
+  });
+  guide.say(ready);
+  if (guide.interactive)
+    guide.say(
+      `To try commands in another terminal:\n  alias driftwarden=${shellQuote(['node', CLI, '--config', config].map(shellQuote).join(' '))}`,
+    );
+  return up;
+}
+
+async function waitForCase(guide: Guide): Promise<CaseStatus> {
+  let said = '';
+  const probe = async (): Promise<CaseStatus | undefined> => {
+    const { cases, checking, lastCheck } = await guide.status();
+    if (lastCheck?.error) throw new Error(`The check failed: ${lastCheck.error.message}`);
+    const doing = cases.length ? 'Reading CloudTrail' : checking ? 'Planning' : 'Waiting for the schedule';
+    if (doing !== said) guide.say(`${doing}…`);
+    said = doing;
+    return cases.find(({ callers }) => callers.length);
+  };
+  return until('a scheduled plan to find the change', probe, 300_000, 2500);
+}
+
+/** Until a path is approved, here or from another terminal. */
+async function decide(guide: Guide, id: string): Promise<string> {
+  for (;;) {
+    const answer = await guide.ask('Approve revert-live or apply-code, or reject?', 'revert-live');
+    const reason = await guide.ask('Why?', 'SSH must not be open to the internet');
+    const decision = answer === 'reject' ? ['reject', 'prod', id] : ['approve', 'prod', id, '--path', answer];
+    await guide.run(...decision, '--reason', reason);
+    const path = (await guide.status()).cases.find((one) => one.id === id)?.path;
+    if (path) return path;
+    if (!guide.interactive) throw new Error('The approval was not recorded.');
+  }
+}
+
+/** Leads through the whole loop, and returns the phase that it ends in. */
+export async function tour(guide: Guide, machine: Machine, cloud: AwsCloud): Promise<string> {
+  guide.step(
+    'Build a small estate',
+    'Real Terraform and the real AWS provider apply a VPC, a security group and a log group to moto, on loopback.',
+  );
+  const repository = new Repository(machine, 'infra');
+  repository.commit({ 'main.tf': readFileSync(packageFile('sandbox/demo/infra/main.tf')) }, 'Add the estate');
+  const pipeline = { env: cloud.variables('pipeline') };
+  await repository.apply(pipeline);
+
+  guide.step(
+    'Start driftwarden',
+    '"driftwarden up" runs Temporal, the worker and the schedule. The first check should be clean.',
+  );
+  const up = await startDriftwarden(guide, machine, cloud);
+  if ((await guide.run('check', 'prod', '--wait')) !== 0) throw new Error('The first check was not clean.');
+
+  await guide.ask('Press Enter, and somebody opens port 22 by hand.');
+  guide.step(
+    'Somebody opens port 22 to the world',
+    'Nobody tells driftwarden. The next scheduled plan finds it, and CloudTrail says who.',
+  );
+  const group = new SecurityGroup(cloud, 'web');
+  await group.open(22, 'oncall');
+  const { id } = await waitForCase(guide);
+  await guide.run('status', '--stuck');
+  await guide.run('show', 'prod', id);
+
+  guide.step('Decide', 'driftwarden has stopped. It waits for as long as it takes, and silence never approves.');
+  const path = await decide(guide, id);
+
+  const byHand = path === 'revert-live';
+  await guide.ask(`Press Enter to ${byHand ? 'close the port by hand' : 'run the apply pipeline'}.`);
+  guide.step(
+    'Carry it out, then verify',
+    `driftwarden never changes an estate, so the demo ${byHand ? 'closes the port' : 'applies'} for you.`,
+  );
+  await (byHand ? group.close(22, 'colleague') : repository.apply(pipeline));
+  await guide.run('verify', 'prod', '--wait');
+
+  const { lastReconcile, phase } = await guide.status();
+  await guide.ask('That is the whole loop. Press Enter to stop everything.');
+  await up.stop();
+  return lastReconcile?.outcome ?? phase;
+}

@@ -1,0 +1,37 @@
+import { join } from 'node:path';
+import { install, prefixOf, TEMPORAL_CLI, type Tool } from '../src/adapters/toolchain/conda.js';
+
+export const TOOLS = {
+  temporal: TEMPORAL_CLI,
+  terraform: ['terraform=1.15.5'],
+  tofu: ['opentofu=1.11.5'],
+  awsProvider: ['terraform-provider-aws=6.46.0'],
+  localProvider: ['terraform-provider-local=2.9.0'],
+  moto_server: ['moto=5.1.22', 'flask', 'flask-cors'],
+  'docker-compose': ['docker-compose=5.5.1'],
+} satisfies Record<string, Tool>;
+
+export type ToolName = keyof typeof TOOLS;
+
+export async function installTools(names: ToolName[], signal?: AbortSignal): Promise<void> {
+  for (const name of names) await install(TOOLS[name], console.error, signal);
+}
+
+export function binFolder(name: ToolName): string {
+  return join(prefixOf(TOOLS[name]), 'bin');
+}
+
+export function binary(name: ToolName): string {
+  return join(binFolder(name), name);
+}
+
+export function versionOf(name: ToolName): string {
+  return TOOLS[name][0].split('=')[1] ?? '';
+}
+
+/** An engine's CLI configuration that installs providers from these tools alone, with no registry. */
+export function providerMirrorConfig(): string {
+  const mirror = (name: ToolName, provider: string): string =>
+    `  filesystem_mirror {\n    path    = ${JSON.stringify(join(prefixOf(TOOLS[name]), 'plugins'))}\n    include = ["registry.terraform.io/hashicorp/${provider}"]\n  }\n`;
+  return `provider_installation {\n${mirror('awsProvider', 'aws')}${mirror('localProvider', 'local')}}\n`;
+}
