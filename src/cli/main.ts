@@ -4,6 +4,9 @@ import { hasCode } from '../domain/errors.js';
 import { fail } from './output.js';
 import { createProgram } from './program.js';
 
+// The SDK's notice about its future releases is not for driftwarden's users, and would break up a JSON log.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
+
 // A reader such as `head` may stop early. The exit code must still be the verdict's.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on('error', (error) => {

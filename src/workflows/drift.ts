@@ -20,14 +20,14 @@ const isDue = (time: Instant | null | undefined): boolean => typeof time === 'st
 export async function drift({ environment, carried }: DriftInput): Promise<EnvironmentStatus> {
   let keeper: Keeper | undefined = undefined;
   handleMessages(() => keeper);
-  keeper = new Keeper(carried ?? (await loadCheckpoint(environment)));
+  keeper = new Keeper(carried ?? (await loadCheckpoint(environment)), !carried);
   const { state } = keeper;
 
   try {
     for (;;) {
       keeper.change(flagOverdue);
       if (workflowInfo().continueAsNewSuggested) {
-        while (!keeper.isFlushed()) await keeper.flush();
+        await CancellationScope.nonCancellable(() => keeper.retire());
         return await continueAsNew<typeof drift>({ environment, carried: state });
       }
       if (isDue(nextCheckAt(state, now()))) await check(keeper);

@@ -12,9 +12,14 @@ export class Keeper {
   private readonly visibility = new Visibility();
   private savedRevision: number;
   private wantedRevision = 0;
+  private saving = false;
+  private retired = false;
 
-  constructor(readonly state: EnvironmentState) {
-    this.savedRevision = state.revision;
+  constructor(
+    readonly state: EnvironmentState,
+    isSaved: boolean,
+  ) {
+    this.savedRevision = isSaved ? state.revision : -1;
     // Beside the main function, so that a decision made during a long plan survives a terminate.
     void CancellationScope.nonCancellable(() => this.keepSaving());
   }
@@ -37,18 +42,27 @@ export class Keeper {
     await condition(() => this.savedRevision >= this.wantedRevision && allHandlersFinished());
   }
 
+  /** Before continue-as-new, which carries what is unsaved: a steady stream of messages would never let a flush end. */
+  async retire(): Promise<void> {
+    this.retired = true;
+    await condition(() => !this.saving && allHandlersFinished());
+  }
+
   isFlushed(): boolean {
     return this.savedRevision === this.state.revision && allHandlersFinished();
   }
 
-  private async keepSaving(): Promise<never> {
+  private async keepSaving(): Promise<void> {
     const { state } = this;
     for (;;) {
       await condition(() => this.wantedRevision > this.savedRevision || state.unsavedJournal.length > 0);
+      if (this.retired) return;
       const { revision, journalLength } = state;
+      this.saving = true;
       await saveCheckpoint(state);
       state.unsavedJournal = state.unsavedJournal.filter(({ number }) => number > journalLength);
       this.savedRevision = revision;
+      this.saving = false;
     }
   }
 }

@@ -17,6 +17,9 @@ export interface CloudTrailEvent extends AuditEvent {
 const READ_VERB =
   /^(?:Describe|Get|List|Lookup|Search|Head|BatchGet|Query|Scan|Decrypt|Encrypt|Generate|AssumeRole|Validate)/;
 
+/** Not every console marks its sessions. */
+const CONSOLE_AGENT = /^(?:AWSConsole|(?:console|signin)\.amazonaws\.com|\[?S3Console)/;
+
 function textAt(value: Json | undefined, ...keys: string[]): string | undefined {
   const found = keys.reduce(field, value);
   return typeof found === 'string' && !/^-*$/.test(found) && found !== 'HIDDEN_DUE_TO_SECURITY_REASONS'
@@ -35,7 +38,8 @@ function actorOf(record: JsonObject): Actor | null {
 
   const isSingleSignOn = role?.startsWith('AWSReservedSSO_') ?? false;
   const atConsole =
-    field(record, 'sessionCredentialFromConsole') === 'true' || record.sessionCredentialFromConsole === true;
+    [true, 'true'].includes(record.sessionCredentialFromConsole as string) ||
+    CONSOLE_AGENT.test(textAt(record, 'userAgent') ?? '');
   const signedIn =
     atConsole || at('sessionContext', 'attributes', 'mfaAuthenticated') === 'true' || via === 'signin.amazonaws.com';
   // The console makes some of a person's calls through "AWS Internal" or the sign-in service.

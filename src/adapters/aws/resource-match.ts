@@ -63,7 +63,7 @@ export class ResourceMatch {
   /** The call, if this resource is its target and not merely mentioned in it. */
   callIn(event: CloudTrailEvent): Call | undefined {
     const { operation, request } = event;
-    if (/Tag/.test(operation) && this.isTagged(request)) return { operation, request };
+    if (/Tag|Untag/.test(operation) && this.isTagged(request)) return { operation, request };
     if (!(this.events ? this.isNamed(event, this.events) : this.isNamedByConvention(request))) return undefined;
     if (!this.events?.narrow) return { operation, request };
     const narrowed = this.events.narrow(request, this.finding.identity);

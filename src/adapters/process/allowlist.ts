@@ -18,7 +18,7 @@ interface Allowed {
 const ALLOWED: Record<Program, Record<string, Allowed>> = {
   engine: {
     version: { flags: ['-json'] },
-    init: { flags: ['-input=false', '-no-color', '-reconfigure', '-lockfile=readonly', '-backend-config='] },
+    init: { flags: ['-input=false', '-no-color', '-reconfigure', '-backend-config='] },
     'workspace list': { flags: ['-no-color'] },
     plan: { flags: ['-input=false', '-lock-timeout=', '-detailed-exitcode', '-out=', '-json', '-var-file='] },
     show: { flags: ['-json'], takesOperands: true },

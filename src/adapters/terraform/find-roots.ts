@@ -2,6 +2,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { groupBy } from '../../domain/lists.js';
 import { decode, readIfPresent } from '../files/read.js';
 import { blocksOf } from '../hcl/parse.js';
+import { LOCK_FILE } from './lock-file.js';
 import { CODE_FILE, readModule } from './module-files.js';
 
 export interface FoundRoot {
@@ -38,7 +39,7 @@ export async function findRoots(top: string, files: string[]): Promise<FoundRoot
       called.add(relative(top, resolve(folder, source)) || '.');
 
     const pinned = (name: string): Promise<string | undefined> => textOf(join(folder, name), join(top, name));
-    const lockFile = await textOf(join(folder, '.terraform.lock.hcl'));
+    const lockFile = await textOf(join(folder, LOCK_FILE));
     const tofuVersion = await pinned('.opentofu-version');
     const isTofu =
       tofuVersion !== undefined || lockFile?.includes('tofu init') || code.some((file) => /\.tofu/.test(file));

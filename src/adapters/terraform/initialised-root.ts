@@ -3,6 +3,7 @@ import { isAbsolute, join, relative, resolve } from 'node:path';
 import { embeddedJson, field, type Json } from '../../domain/json.js';
 import { unique } from '../../domain/lists.js';
 import { decode, readIfPresent } from '../files/read.js';
+import { LOCK_FILE } from './lock-file.js';
 import { moduleText } from './module-files.js';
 
 export interface RootFolders {
@@ -63,7 +64,7 @@ export async function inputsOf(folders: RootFolders, files: string[]): Promise<{
 
   const outside = await Promise.all([
     ...all.filter((folder) => !own.includes(folder)).map(moduleText),
-    ...[...files, join(root, '.terraform.lock.hcl')].map(async (file) => (await readIfPresent(file))?.toString() ?? ''),
+    ...[...files, join(root, LOCK_FILE)].map(async (file) => (await readIfPresent(file))?.toString() ?? ''),
   ]);
   const paths = [...own, ...files.filter((file) => isInside(checkout, file))].map(
     (path) => relative(checkout, path) || '.',

@@ -11,14 +11,14 @@ import { MINUTE, SECOND } from '../../domain/time.js';
 import type { EngineSession, PlanOutcome, PreparedRoot, SessionContext } from '../engine.js';
 import { withLock } from '../files/locks.js';
 import { MEBIBYTE, readIfPresent } from '../files/read.js';
-import { blocksOf } from '../hcl/parse.js';
 import type { Variables } from '../process/environment.js';
 import { runSupervised } from '../process/run.js';
 import { COMMANDS, engineEnvironment, findEngine, usesPluginCache } from './engine-binary.js';
 import { commandFailure, lockFileFailure } from './failures.js';
 import { inputsOf, stateOf, type RootFolders } from './initialised-root.js';
 import { inputSecrets } from './input-secrets.js';
-import { CODE_FILE, filesIn, readBody } from './module-files.js';
+import { LOCK_FILE, lockFileChanges, readLockFile, type LockedProviders } from './lock-file.js';
+import { CODE_FILE, filesIn } from './module-files.js';
 import { readJsonOutput, readTextOutput, type EngineOutput } from './output.js';
 import { LARGEST_PLAN, readPlan } from './read-plan.js';
 
@@ -57,7 +57,8 @@ export class TerraformSession implements EngineSession {
     this.secrets.push(...(await inputSecrets(root, environment, files, this.env)));
     const engine = await findEngine(environment, { env: this.env, cwd: root, signal });
     this.binary = engine.path;
-    const warnings = [...engine.warnings, ...(await this.init())];
+    const { providers, warnings: unpinned } = await this.init();
+    const warnings = [...engine.warnings, ...unpinned];
     await this.requireWorkspace();
 
     const state = await stateOf(this.folders, this.workspace);
@@ -76,8 +77,7 @@ export class TerraformSession implements EngineSession {
       variables.sort(),
       outside,
     ]);
-    const locked = blocksOf(await readBody(join(root, '.terraform.lock.hcl')), 'provider');
-    const providers = locked.map(({ labels }) => basename(labels.join()));
+
     return { engineVersion: engine.version, warnings, providers, stateKey: state.key, paths, otherInputs };
   }
 
@@ -99,7 +99,7 @@ export class TerraformSession implements EngineSession {
     // A failed plan may still be written, and its masks say what its errors must not quote.
     if (existsSync(this.savedPlan)) await this.show().catch(() => undefined);
     this.context.signal.throwIfAborted();
-    throw lockFileFailure(output, this.command) ?? commandFailure('plan', this.command, exitCode, output);
+    throw commandFailure('plan', this.command, exitCode, output);
   }
 
   show(): Promise<Plan> {
@@ -138,7 +138,7 @@ export class TerraformSession implements EngineSession {
     );
   }
 
-  private async init(): Promise<string[]> {
+  private async init(): Promise<Pick<PreparedRoot, 'warnings' | 'providers'>> {
     const { environment, workFolder, signal, progress } = this.context;
     const { root, data } = this.folders;
     // Only providers are kept between checks: a module with a floating ref, or a changed backend, must be read anew.
@@ -151,22 +151,22 @@ export class TerraformSession implements EngineSession {
       await rm(stale, { recursive: true, force: true });
     }
     await mkdir(this.scratch, { recursive: true, mode: 0o700 });
-    const lockFile = join(root, '.terraform.lock.hcl');
-    const pinned = existsSync(lockFile);
+    const pinned = await readLockFile(root);
     const settings = Object.entries(environment.backendConfig).map(([key, value]) => `${key}=${value}`);
     const backend = [...environment.backendConfigFiles, ...settings].map((setting) => `-backend-config=${setting}`);
-    const flags = ['-input=false', '-no-color', '-reconfigure', ...(pinned ? ['-lockfile=readonly'] : []), ...backend];
+    const flags = ['-input=false', '-no-color', '-reconfigure', ...backend];
 
     const install = (): Promise<number> => this.run('init', flags);
     const shared = await usesPluginCache(this.env);
     if (shared) progress('waiting for the plugin cache');
     const exitCode = await (shared ? withLock(join(dirname(workFolder), '.plugin-cache'), signal, install) : install());
     const output = this.keep('init', readTextOutput(...(await this.printed())));
-    const failure =
-      lockFileFailure(output, this.command) ??
-      (exitCode ? commandFailure('init', this.command, exitCode, output) : undefined);
-    if (failure) throw failure;
-    return !pinned && existsSync(lockFile) ? ['Provider versions are not pinned. Commit .terraform.lock.hcl.'] : [];
+    if (exitCode !== 0) throw commandFailure('init', this.command, exitCode, output);
+    const locked = (await readLockFile(root)) ?? (new Map() as LockedProviders);
+    const changes = pinned ? lockFileChanges(pinned, locked) : [];
+    if (changes.length) throw lockFileFailure(this.command, listSome(changes));
+    const warnings = !pinned && locked.size ? [`Provider versions are not pinned. Commit ${LOCK_FILE}.`] : [];
+    return { warnings, providers: [...locked.keys()].map((address) => basename(address)) };
   }
 
   /** Planning a workspace that does not exist would create its state. */

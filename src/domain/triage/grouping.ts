@@ -1,5 +1,5 @@
 import type { CaseKind } from '../cases/case.js';
-import { groupBy, unique } from '../lists.js';
+import { byText, groupBy, unique } from '../lists.js';
 import { findingKey, mayBeLiveChange, type Finding } from '../report.js';
 import { KNOWN_AFTER_APPLY } from '../secrets/redactor.js';
 import { later, type Instant } from '../time.js';
@@ -108,5 +108,6 @@ export function group(
     }
     one.members.push(...family);
   }
+  for (const one of cases) one.members.sort(byText(({ finding }) => findingKey(finding)));
   return { cases, inGrace };
 }
