@@ -1,0 +1,14 @@
+import { existsSync } from 'node:fs';
+
+export default {
+  testEnvironment: 'node',
+  roots: ['test'],
+  // Other people's files are read from beside the project, and only where they are there.
+  testPathIgnorePatterns: existsSync('../shared/data/public') ? [] : ['/test/public/'],
+  extensionsToTreatAsEsm: ['.ts'],
+  transform: { '\\.ts$': ['@swc/jest', { jsc: { target: 'es2022' } }] },
+  moduleNameMapper: { '^(\\.{1,2}/.*)\\.js$': '$1' },
+  setupFiles: ['./test/support/isolate.ts'],
+  maxWorkers: 2,
+  testTimeout: 420_000,
+};

@@ -1,0 +1,71 @@
+import { rmSync } from 'node:fs';
+import { AwsCloud } from '../../sandbox/aws/cloud.js';
+import { ACCOUNT, credentialsOf } from '../../sandbox/aws/identities.js';
+import { createMachine } from '../../sandbox/machine.js';
+import { CloudTrailLog } from '../../src/adapters/aws/cloudtrail-log.js';
+import { attribute } from '../../src/domain/attribution/attribute.js';
+import { contextOf } from '../support/events.js';
+import { entry, findingOf } from '../support/plans.js';
+
+const { folder } = createMachine();
+let cloud;
+beforeAll(async () => {
+  cloud = await AwsCloud.start(folder);
+  cloud.trail.delay = 0;
+});
+afterAll(async () => {
+  await cloud.stop();
+  rmSync(folder, { recursive: true });
+});
+
+const logs = (service, name, parameters, region) =>
+  cloud.trail.record({ service, name, parameters, region, userAgent: '', ...credentialsOf('cleanup') });
+
+async function lookUp(type, identity) {
+  const finding = findingOf({
+    resource_changes: [entry(`${type}.a`, ['create'], null, {})],
+    resource_drift: [entry(`${type}.a`, ['delete'], identity, null)],
+  });
+  const window = { from: new Date(Date.now() - 3600_000).toISOString(), to: new Date().toISOString() };
+  const log = new CloudTrailLog({ regions: [] }, { ...cloud.variables('planner'), AWS_REGION: 'eu-north-1' });
+  return attribute(finding, { ...contextOf([]), reading: await log.read([finding], window) }, window);
+}
+
+test("a global service is looked up in us-east-1, whatever the environment's region", async () => {
+  logs('iam', 'DeleteRole', { roleName: 'r' }, 'eu-north-1');
+  expect((await lookUp('aws_iam_role', { name: 'r', arn: `arn:aws:iam::${ACCOUNT}:role/r` })).status).toBe('named');
+});
+
+test('it pages through other writes, within the rate limit', async () => {
+  logs('logs', 'DeleteLogGroup', { logGroupName: 'app' }, 'eu-west-2');
+  for (let index = 0; index < 260; index++) logs('logs', 'CreateLogStream', { logGroupName: 'other' }, 'eu-west-2');
+  expect((await lookUp('aws_cloudwatch_log_group', { name: 'app', region: 'eu-west-2' })).status).toBe('named');
+});
+
+test('in a log too busy to read whole it asks by event, and otherwise says "not checked"', async () => {
+  logs('logs', 'DeleteLogGroup', { logGroupName: 'app' }, 'eu-west-3');
+  for (let index = 0; index < 2100; index++) logs('logs', 'CreateLogStream', { logGroupName: 'other' }, 'eu-west-3');
+  logs('logs', 'DeleteLogGroup', { logGroupName: 'app-old' }, 'ap-south-1');
+  for (let index = 0; index < 2100; index++) logs('logs', 'CreateLogStream', { logGroupName: 'other' }, 'ap-south-1');
+  const found = await Promise.all(
+    ['eu-west-3', 'ap-south-1'].map((region) => lookUp('aws_cloudwatch_log_group', { name: 'app', region })),
+  );
+  expect(found).toMatchObject([
+    { status: 'named' },
+    { status: 'not-checked', note: expect.stringContaining('not all were read') },
+  ]);
+});
+
+test("a resource in another account is not looked for in this account's log", async () => {
+  const found = await lookUp('aws_iam_role', { name: 'r', arn: 'arn:aws:iam::999999999999:role/r' });
+  expect(found).toMatchObject({ status: 'not-checked', note: expect.stringContaining('aws.roleArn') });
+});
+
+test('a log that is denied gives no name, and says why', async () => {
+  cloud.trail.denied = true;
+  expect(await lookUp('aws_iam_role', { name: 'r' })).toMatchObject({
+    status: 'not-checked',
+    callers: [],
+    note: expect.stringContaining('denied'),
+  });
+});

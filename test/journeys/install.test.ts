@@ -1,0 +1,52 @@
+import { cpSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Supervised, until } from '../../sandbox/processes.js';
+import { Repository } from '../../sandbox/repository.js';
+import { packageFile } from '../../src/adapters/files/package-files.js';
+import { execute } from '../support/cli.js';
+import { data, localBackend } from '../support/roots.js';
+import { useStack } from '../support/stack.js';
+
+let source;
+// A copy, since packing rebuilds dist/ and other tests are running from it.
+const stack = useStack(async () => {
+  source = new Repository(stack.machine, 'source');
+  const { stdout } = await execute('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
+    cwd: packageFile('.'),
+  });
+  const deleted = (await execute('git', ['ls-files', '-z', '--deleted'], { cwd: packageFile('.') })).stdout.split('\0');
+  for (const file of stdout.split('\0').filter((name) => !deleted.includes(name)))
+    cpSync(packageFile(file), join(source.folder, file));
+  source.commit({});
+});
+
+async function npm(cwd, ...args) {
+  const result = await execute('npm', [...args, '--prefer-offline', '--no-audit'], { cwd });
+  if (result.code !== 0) throw new Error(result.all);
+  return result.stdout.trim().split('\n').at(-1);
+}
+
+async function packed() {
+  await npm(source.folder, 'ci', '--ignore-scripts');
+  return join(source.folder, await npm(source.folder, 'pack', '--silent'));
+}
+
+test.each([
+  ['a git URL', 'from-git', async () => `git+file://${source.folder}`],
+  ['npm pack', 'from-pack', packed],
+])("installed from %s, it checks a user's own repository", async (_, name, spec) => {
+  const home = join(stack.folder, `${name}-home`);
+  mkdirSync(home);
+  writeFileSync(join(home, 'package.json'), '{}');
+  await npm(home, 'install', await spec());
+  const bin = join(home, 'node_modules/.bin/driftwarden');
+
+  const { folder: cwd } = stack.repository(name, { 'main.tf': localBackend(stack, name) + data('a', 1) });
+  const options = { cwd, env: stack.machine.env };
+  expect((await execute(bin, ['init'], options)).code).toBe(0);
+  const up = new Supervised([bin, 'up'], { folder: stack.folder, ...options });
+  await until('up', () => !up.isRunning || up.output.includes('Ready'));
+  const checked = await execute(bin, ['check', name, '--wait'], options);
+  expect(checked).toMatchObject({ code: 2, stdout: expect.stringContaining('terraform_data.a') });
+  expect(await up.stop()).toBe(0);
+});

@@ -1,0 +1,80 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '../../sandbox/processes.js';
+import { useStack } from '../support/stack.js';
+
+const stack = useStack(async () => {
+  await stack.startTemporal();
+  stack.environment('prod', { schedule: '17 7 * * *', jitter: '5m', timeZone: 'europe/berlin' });
+  await stack.start();
+});
+
+const handle = (name) => stack.client().schedule.getHandle(`drift/${name}`);
+const untilSchedule = (name, holds) =>
+  until(`the schedule: ${holds}`, async () =>
+    holds(
+      await handle(name)
+        .describe()
+        .catch(() => undefined),
+    ),
+  );
+
+test('each environment has one schedule, with its jitter and time zone', async () => {
+  const { spec, policies } = await handle('prod').describe();
+  expect(spec).toMatchObject({
+    jitter: 300_000,
+    timezone: 'Europe/Berlin',
+    calendars: [{ hour: [{ start: 7 }], minute: [{ start: 17 }] }],
+  });
+  expect(policies).toMatchObject({ overlap: 'SKIP', catchupWindow: 3_600_000 });
+});
+
+test('it follows edits: updated, paused, resumed and removed', async () => {
+  stack.environment('staging', { schedule: '0 3 * * mon' });
+  await untilSchedule('staging', (schedule) => schedule?.spec.calendars[0].hour[0].start === 3);
+  stack.environment('staging', { schedule: '0 4 * * *', paused: true });
+  await untilSchedule('staging', ({ spec, state }) => spec.calendars[0].hour[0].start === 4 && state.paused);
+  expect((await stack.status('staging')).problems).toEqual([expect.stringContaining('schedule is paused')]);
+  stack.environment('staging', { paused: false });
+  await untilSchedule('staging', ({ state }) => !state.paused);
+  delete stack.config.environments.staging;
+  stack.saveConfig();
+  await untilSchedule('staging', (schedule) => schedule === undefined);
+});
+
+test("a person's pause, and another team's schedule, are left alone", async () => {
+  const action = { type: 'startWorkflow', workflowType: 'driftTick', taskQueue: 'other-team' } as const;
+  await stack.client().schedule.create({ scheduleId: 'drift/theirs', spec: {}, action });
+  await until('the list', async () => (await stack.temporal('schedule', 'list')).stdout.includes('drift/theirs'));
+  await handle('prod').pause('migration');
+  stack.environment('prod', { jitter: '1m' });
+  await untilSchedule('prod', ({ spec }) => spec.jitter === 60_000);
+  await sleep(1500);
+  expect((await handle('prod').describe()).state).toMatchObject({ paused: true, note: 'migration' });
+  expect((await handle('theirs').describe()).action.taskQueue).toBe('other-team');
+});
+
+test('a bad edit is reported with its line, and removes nothing', async () => {
+  stack.saveConfig('environments:\n  prod:\n    engin: terraform\n');
+  await until('the log', () => /not reloaded.*driftwarden\.yaml:3: .*engin/.test(stack.printed));
+  await sleep(1500);
+  expect((await handle('prod').describe()).scheduleId).toBe('drift/prod');
+  stack.saveConfig();
+});
+
+test('an outage is not followed by a flood of runs', async () => {
+  stack.repository('often', { 'main.tf': '' });
+  stack.environment('often', { schedule: '@every 1s' });
+  await untilSchedule('often', (schedule) => schedule?.info.numActionsTaken > 0);
+  const from = Date.now() + 1000;
+  await stack.killTemporal();
+  await sleep(15_000);
+  const to = Date.now();
+  await stack.startTemporal();
+
+  const ticks = async () => {
+    const { stdout } = await stack.temporal('workflow', 'list', '--query', 'WorkflowType = "driftTick"');
+    return [...stdout.matchAll(/drift-tick\/often-(\S+)/g)].map(([, nominal]) => Date.parse(nominal));
+  };
+  await until('ticks to go on', async () => (await ticks()).some((time) => time > to));
+  expect((await ticks()).filter((time) => time > from && time < to).length).toBeLessThanOrEqual(1);
+});

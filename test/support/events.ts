@@ -1,0 +1,34 @@
+import { eventOf } from '../../src/adapters/aws/cloudtrail-event.js';
+import { cloudTrailReading } from '../../src/adapters/aws/reading.js';
+import { Redactor } from '../../src/domain/secrets/redactor.js';
+
+export const at = (minute) => new Date(Date.UTC(2030, 0, 1, 9, minute)).toISOString();
+
+export const user = (name) => ({ type: 'IAMUser', arn: `arn:aws:iam::111111111111:user/${name}`, userName: name });
+
+export const role = (name, session) => ({
+  type: 'AssumedRole',
+  arn: `arn:aws:sts::111111111111:assumed-role/${name}/${session}`,
+});
+
+/** `call` is "service:Event". */
+export function record(minute, who, call, requestParameters, rest = {}) {
+  const [service, eventName] = call.split(':');
+  const userIdentity = typeof who === 'string' ? user(who) : who;
+  const place = { awsRegion: 'us-east-1', recipientAccountId: '111111111111' };
+  return {
+    eventID: `${minute}${call}`,
+    eventTime: at(minute),
+    eventSource: `${service}.amazonaws.com`,
+    eventName,
+    userIdentity,
+    requestParameters,
+    ...place,
+    ...rest,
+  };
+}
+
+export function contextOf(records) {
+  const known = { pipeline: ['ci-apply'], service: [], person: [] };
+  return { reading: cloudTrailReading(records.map(eventOf)), known, redactor: new Redactor([]) };
+}

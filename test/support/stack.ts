@@ -1,0 +1,198 @@
+import { spawn, type ChildProcess } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { Client, Connection } from '@temporalio/client';
+import getPort from 'get-port';
+import { stringify } from 'yaml';
+import { AwsCloud } from '../../sandbox/aws/cloud.js';
+import { createMachine } from '../../sandbox/machine.js';
+import { stopEverything, until } from '../../sandbox/processes.js';
+import { Repository } from '../../sandbox/repository.js';
+import { CLI, driftwarden, execute } from './cli.js';
+
+const hasEnded = (child) => child.exitCode !== null || child.signalCode !== null;
+
+async function end(child: ChildProcess | undefined, signal) {
+  if (!child || hasEnded(child)) return;
+  child.kill(signal);
+  await once(child, 'exit');
+}
+
+/** The product as a user runs it: the built CLI, a real Temporal server and real engines. */
+export class Stack {
+  readonly machine = createMachine();
+  readonly folder = this.machine.folder;
+  readonly config: Record<string, object> & { environments: Record<string, object> } = { environments: {} };
+  /** Everything that any command or the worker printed. */
+  printed = '';
+  workerEnv = {};
+  cloud: AwsCloud;
+  worker: ChildProcess;
+  private server: ChildProcess;
+  private address: string;
+  private connection: Connection;
+
+  async withAws() {
+    this.cloud = await AwsCloud.start(this.folder);
+    Object.assign(this.workerEnv, this.cloud.variables('planner'));
+    this.config.principals = { pipeline: ['ci-apply'] };
+  }
+
+  repository(name, files) {
+    const repository = new Repository(this.machine, name);
+    repository.commit(files);
+    return repository;
+  }
+
+  /** Adds or changes an environment. Its schedule does not fire during a test unless the test gives one. */
+  environment(name, settings = {}) {
+    const month = ((new Date().getUTCMonth() + 6) % 12) + 1;
+    const usual = { engine: 'terraform', repo: `./${name}`, schedule: `0 0 1 ${month} *`, owner: 'platform-team' };
+    const hurried = { jitter: '0s', applyGrace: '0s', quietPeriod: '0s', logDelay: '30s' };
+    this.config.environments[name] = { ...usual, ...hurried, ...this.config.environments[name], ...settings };
+    this.saveConfig();
+  }
+
+  saveConfig(text = stringify(this.config)) {
+    writeFileSync(join(this.folder, 'draft.yaml'), text);
+    renameSync(join(this.folder, 'draft.yaml'), join(this.folder, 'driftwarden.yaml'));
+  }
+
+  /** A server of the test's own, as a cluster would be, in place of the one that `up` runs. */
+  async startTemporal() {
+    this.address ??= `127.0.0.1:${await getPort()}`;
+    this.machine.env.TEMPORAL_ADDRESS = this.address;
+    const flags = ['--headless', '--ip=127.0.0.1', `--port=${this.address.split(':')[1]}`, '--db-filename=temporal.db'];
+    this.server = spawn('temporal', ['server', 'start-dev', ...flags], {
+      cwd: this.folder,
+      env: this.machine.env,
+      stdio: 'ignore',
+    });
+    await until(
+      'Temporal',
+      async () => (await this.temporal('operator', 'namespace', 'describe', '-n', 'default')).code === 0,
+    );
+  }
+
+  killTemporal() {
+    return end(this.server, 'SIGKILL');
+  }
+
+  async start(command = this.server ? 'worker' : 'up', ...flags) {
+    if (!existsSync(join(this.folder, 'driftwarden.yaml'))) this.saveConfig();
+    const from = this.printed.length;
+    this.worker = spawn(process.execPath, [CLI, command, ...flags], {
+      cwd: this.folder,
+      env: { ...this.machine.env, ...this.workerEnv },
+    });
+    for (const stream of [this.worker.stdout, this.worker.stderr]) stream.on('data', (data) => (this.printed += data));
+    this.address = await until('the worker', () => {
+      if (hasEnded(this.worker)) throw new Error(`The worker ended:\n${this.printed.slice(from)}`);
+      return /Temporal is at ([\d.:]+)/.exec(this.printed.slice(from))?.[1];
+    });
+  }
+
+  stopWorker(signal = 'SIGINT') {
+    return end(this.worker, signal);
+  }
+
+  async run(...args) {
+    const result = await driftwarden(args, { cwd: this.folder, env: this.machine.env });
+    this.printed += result.all;
+    return result;
+  }
+
+  async json(...args) {
+    const result = await this.run(...args, '--json');
+    return { ...result.json(), exit: result.code };
+  }
+
+  check(environment) {
+    return this.json('check', environment, '--wait');
+  }
+
+  status(environment) {
+    return this.json('status', environment);
+  }
+
+  untilStatus(environment, holds) {
+    let status;
+    const probe = async () => {
+      status = await this.status(environment);
+      return status.exit === 0 && holds(status) && status;
+    };
+    return until(`${environment}: ${holds}`, probe, 120_000, 1000).catch((error) => {
+      throw new Error(`${error.message} The last status was ${JSON.stringify(status)}`);
+    });
+  }
+
+  approve(environment, id, path, ...flags) {
+    return this.json('approve', environment, id, '--path', path, '--reason', 'agreed', '--as', 'approver', ...flags);
+  }
+
+  temporal(...args) {
+    return execute('temporal', [...args, '--address', this.address], { env: this.machine.env });
+  }
+
+  signal(environment, name, payload) {
+    return this.temporal(
+      'workflow',
+      'signal',
+      '-w',
+      `drift/${environment}`,
+      '--name',
+      name,
+      '--input',
+      JSON.stringify(payload),
+    );
+  }
+
+  client() {
+    this.connection ??= Connection.lazy({ address: this.address });
+    return new Client({ connection: this.connection });
+  }
+
+  async histories() {
+    const client = this.client();
+    const found = [];
+    for await (const { workflowId, runId } of client.workflow.list()) {
+      found.push({ workflowId, history: await client.workflow.getHandle(workflowId, runId).fetchHistory() });
+    }
+    return found;
+  }
+
+  /** Every history, with its payloads decoded. */
+  async historyText() {
+    const text = (node) =>
+      ArrayBuffer.isView(node)
+        ? Buffer.from(node as Uint8Array).toString()
+        : node && typeof node === 'object'
+          ? Object.values(node).map(text).join(' ')
+          : String(node);
+    return text(await this.histories());
+  }
+
+  /** Everything in the store but the raw plans. */
+  storedText() {
+    const entries = readdirSync(join(this.folder, '.driftwarden/store'), { recursive: true, withFileTypes: true });
+    const files = entries.filter((entry) => entry.isFile() && !/^plan\.|^\./.test(entry.name));
+    return files.map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8')).join('\n');
+  }
+
+  async stop() {
+    await this.connection?.close();
+    await this.stopWorker();
+    await end(this.server, 'SIGKILL');
+    await this.cloud?.stop();
+    await stopEverything();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}
+
+export function useStack(setUp: (stack: Stack) => Promise<unknown>) {
+  const stack = new Stack();
+  beforeAll(() => setUp(stack));
+  afterAll(() => stack.stop());
+  return stack;
+}

@@ -1,0 +1,238 @@
+import fc from 'fast-check';
+import { flagOverdue, nextCheckAt } from '../../src/domain/cases/agenda.js';
+import { receive } from '../../src/domain/cases/decisions.js';
+import { applyCheck, applyFailedCheck, applyTriage } from '../../src/domain/cases/observe.js';
+import { initialState } from '../../src/domain/cases/state.js';
+import { statusOf } from '../../src/domain/cases/status.js';
+import { at } from '../support/events.js';
+
+const FACTS = {
+  id: 'c1',
+  kind: 'live',
+  cause: 'live-edit',
+  title: 't',
+  addresses: ['x.a'],
+  findingCount: 1,
+  digest: 'd1',
+};
+const NAMED = { destroys: [], destroyCount: 0, callers: ['pat'], callerMissing: false, repeatOf: null, ledger: 'l' };
+
+const seen = (facts = {}, rest = {}) => ({
+  facts: { ...FACTS, ...NAMED, ...facts },
+  ...{ owner: 'team', dueAt: at(500), present: true, grew: false, fates: [], departure: null, ...rest },
+});
+
+const gone = (fate, byApply = false, facts = {}) =>
+  seen(facts, { present: false, fates: [fate], departure: { text: 'it left', byApply, noticedAt: at(0) } });
+
+function reconcile(first = [seen()], requireTriage = true) {
+  const state = initialState('prod');
+  let number = 0;
+  const triaged = (observations) => ({ ledger: 'l', observations, requireTriage, lookAgainAt: null, grace: null });
+  const summary = (verdict, exitCode) =>
+    ({ id: `k${++number}`, number, verdict, exitCode, startedAt: at(number), zeroOutOfReach: [] }) as never;
+  const run = {
+    state,
+    plan(...observations) {
+      const drifts = observations.some(({ present }) => present);
+      applyCheck(state, summary(drifts ? 'drift' : 'clean', drifts ? 2 : 0), triaged(observations), at(number));
+      return run.status();
+    },
+    look: (...observations) => applyTriage(state, triaged(observations), at(number)),
+    fail: () => applyFailedCheck(state, summary('unknown', 1), { limit: 2, owner: 'team', dueAt: at(500) }, at(number)),
+    send: (name, payload) => receive(state, name, payload, at(number)),
+    approve: (payload = {}) =>
+      run.send('approve', { case: 'c1', path: 'revert-live', digest: 'd1', actor: 'lee', reason: 'r', ...payload }),
+    note: (payload = {}) => run.send('note', { case: 'c1', text: 'n', actor: 'lee', ...payload }),
+    status: () => statusOf(state, at(number)),
+  };
+  run.plan(...first);
+  return run;
+}
+
+test.each([
+  [{ actor: undefined }, '"actor" is missing'],
+  [{ reason: '  ' }, '"reason" must not be blank'],
+  [{ actor: '<your name>' }, 'placeholder'],
+  [{ actor: 'a\nb' }, 'one line'],
+  [{ reason: 'x'.repeat(2001) }, 'at most 2000'],
+  [{ digest: undefined }, '"digest" is missing'],
+  [{ digest: 'd0' }, 'changed after you looked'],
+  [{ force: true }, 'unknown field "force"'],
+  [{ case: 'c9' }, 'its open cases are c1'],
+  [{ path: 'yolo' }, 'is not a path'],
+  [{ path: 'update-code' }, 'does not prepare update-code'],
+  [{ allowDestroy: ['x.a'] }, 'does not destroy x.a'],
+])('an approval with %j is refused, visibly', (payload, reason) => {
+  const run = reconcile();
+  expect(run.approve(payload)).toEqual({ accepted: false, reason: expect.stringContaining(reason) });
+  expect(run.status()).toMatchObject({ phase: 'awaiting-approval', refused: [{ message: 'approve' }] });
+});
+
+test('a live change needs a caller, from the log or from the approver', () => {
+  const run = reconcile([seen({ callers: [], callerMissing: true })]);
+  expect(run.approve().accepted).toBe(false);
+  expect(run.approve({ caller: 'pat' }).accepted).toBe(true);
+});
+
+test('an approval that is sent twice is recorded once', () => {
+  const run = reconcile();
+  expect([run.approve().accepted, run.approve().accepted]).toEqual([true, true]);
+  expect(run.state.unsavedJournal.filter(({ type }) => type === 'approved')).toHaveLength(1);
+});
+
+test('a rejection withdraws the approval, and keeps the case and its owner', () => {
+  const run = reconcile();
+  run.approve();
+  run.send('reject', { case: 'c1', actor: 'kim', reason: 'no' });
+  expect(run.status().cases).toMatchObject([{ phase: 'awaiting-approval', owner: 'team', path: null }]);
+});
+
+test('an approval stands while its path makes progress, and falls when anything is added', () => {
+  const run = reconcile();
+  run.approve();
+  expect(run.plan(seen({ digest: 'd2' }, { fates: ['converged'] })).phase).toBe('awaiting-revert');
+  expect(run.plan(seen({ digest: 'd3' }, { grew: true })).phase).toBe('awaiting-approval');
+});
+
+test('a new live change takes the apply stop away again', () => {
+  const code = seen({ kind: 'code' });
+  const run = reconcile([code]);
+  run.approve({ path: 'apply-code' });
+  expect(run.status().phase).toBe('awaiting-apply');
+  expect(run.plan(code, seen({ id: 'c2' })).cases.map(({ phase }) => phase)).toEqual(['awaiting-approval', 'blocked']);
+});
+
+test('a case that is done is resolved, and is verified only when the whole plan exits 0', () => {
+  const run = reconcile([seen(), seen({ id: 'c2', kind: 'code' })]);
+  run.approve();
+  expect(run.plan(gone('converged'), seen({ id: 'c2', kind: 'code' })).cases[1]).toMatchObject({
+    id: 'c1',
+    phase: 'resolved',
+    waiting: null,
+  });
+  expect(run.plan(gone('converged', true, { id: 'c2', kind: 'code' })).phase).toBe('verified');
+});
+
+describe('what leaves the plan', () => {
+  const orphan = { kind: 'orphan', destroys: ['x.a'], destroyCount: 1 };
+  const destroy = { path: 'apply-code', allowDestroy: ['x.a'] };
+
+  test.each([
+    ['a reverted change', {}, {}, gone('converged'), 'verified'],
+    ['an approved revert that the pipeline carried out', {}, {}, gone('converged', true), 'verified'],
+    ['an approved revert that the code swallowed', {}, {}, gone('kept'), 'overtaken'],
+    ['an approved revert whose resource was destroyed', {}, {}, gone('removed'), 'overtaken'],
+    ['an undecided change', {}, null, gone('converged'), 'awaiting-note'],
+    ['an undecided change that an apply overwrote', {}, null, gone('converged', true), 'overtaken'],
+    ['undecided orphans that were destroyed', orphan, null, gone('removed', false, orphan), 'overtaken'],
+    ['orphans whose destroy was approved', orphan, destroy, gone('removed', true, orphan), 'verified'],
+    ['orphans whose code came back', orphan, null, gone('kept', false, orphan), 'verified'],
+    [
+      'approved code that was withdrawn',
+      { kind: 'code' },
+      { path: 'apply-code' },
+      gone('kept', false, { kind: 'code' }),
+      'closed',
+    ],
+  ])('%s ends in the right phase', (_, facts, approval, departure, phase) => {
+    const run = reconcile([seen(facts)]);
+    if (approval) expect(run.approve(approval).accepted).toBe(true);
+    expect(run.plan(departure).phase).toBe(phase);
+  });
+
+  test('a late log turns vanished into overtaken, which a note does not turn into verified', () => {
+    const run = reconcile();
+    run.plan(gone('converged'));
+    run.look({ ...gone('converged', true), fates: [] });
+    run.note();
+    expect(run.status()).toMatchObject({ phase: 'overtaken', waiting: null });
+  });
+
+  test('a hold, or a note from before, does not close it', () => {
+    const run = reconcile();
+    run.note();
+    run.plan(gone('converged'));
+    run.note({ holdUntil: at(900) });
+    expect(run.status()).toMatchObject({ phase: 'awaiting-note', waiting: { due: at(900) } });
+  });
+
+  test('a part that was overwritten is not hidden by reverting the rest', () => {
+    const run = reconcile();
+    run.plan({ ...gone('converged', true), present: true });
+    run.approve();
+    expect(run.plan(gone('converged')).phase).toBe('overtaken');
+  });
+
+  test('with requireTriage off it closes itself, but not as verified', () => {
+    expect(reconcile([seen()], false).plan(gone('converged')).phase).toBe('closed');
+  });
+});
+
+test('an error closes nothing, and becomes a case of its own when it lasts', () => {
+  const run = reconcile();
+  run.approve();
+  run.fail();
+  expect(run.status().cases).toMatchObject([{ phase: 'awaiting-revert' }]);
+  run.fail();
+  expect(run.status().cases).toMatchObject([{ phase: 'failing', owner: 'team' }, { phase: 'awaiting-revert' }]);
+  expect(run.plan(gone('converged')).phase).toBe('verified');
+});
+
+test('a missed due time alerts once and approves nothing', () => {
+  const run = reconcile();
+  for (const minute of [499, 501, 502]) flagOverdue(run.state, at(minute));
+  expect(run.state.unsavedJournal.filter(({ type }) => type === 'overdue')).toMatchObject([
+    { at: at(501), alert: true },
+  ]);
+  expect(statusOf(run.state, at(9999))).toMatchObject({ phase: 'awaiting-approval', waiting: { overdue: true } });
+});
+
+test('the check that ends a grace period is not repeated in a loop when it fails', () => {
+  const run = reconcile([]);
+  run.state.grace = { count: 1, endsAt: at(2) };
+  expect(nextCheckAt(run.state, at(1))).toBe(at(2));
+  run.fail();
+  expect(nextCheckAt(run.state, at(3))).toBeUndefined();
+});
+
+test('in any order of events, a live change is verified only after an approval and a plan that shows it put back', () => {
+  const events = fc.array(
+    fc.constantFrom('approve', 'reject', 'note', 'accept', 'fail', 'same', 'grew', 'converged', 'kept', 'removed'),
+    { maxLength: 14 },
+  );
+  const property = fc.property(events, (sequence) => {
+    const run = reconcile();
+    let [approved, present, earned] = [false, true, false];
+    for (const event of sequence) {
+      if (!run.state.cases.some(({ id, ending }) => id === 'c1' && !ending)) break;
+      if (event === 'approve') approved = run.approve().accepted || approved;
+      else if (event === 'reject')
+        approved = !run.send('reject', { case: 'c1', actor: 'a', reason: 'r' }).accepted && approved;
+      else if (event === 'note') run.note();
+      else if (event === 'accept') run.send('accept', { actor: 'a', reason: 'r' });
+      else if (event === 'fail') run.fail();
+      else if (event === 'same') run.plan(seen({}, { present }));
+      else if (event === 'grew') {
+        run.plan(seen({}, { grew: true }));
+        [approved, present, earned] = [false, true, false];
+      } else if (present) {
+        run.plan(gone(event));
+        [present, earned] = [false, approved && event === 'converged'];
+      }
+    }
+    if (run.state.lastReconcile?.outcome === 'verified') expect(earned).toBe(true);
+  });
+  fc.assert(property, { seed: 3, numRuns: 3000 });
+});
+
+test('no payload can break the handler', () => {
+  const property = fc.property(
+    fc.constantFrom('approve', 'note', 'pause', 'constructor', ''),
+    fc.jsonValue(),
+    (name, payload) => {
+      expect(reconcile().send(name, payload).accepted).toBe(false);
+    },
+  );
+  fc.assert(property, { seed: 4, numRuns: 300 });
+});

@@ -1,0 +1,146 @@
+import { Fates } from '../../src/domain/plan/fate.js';
+import { matchesPattern } from '../../src/domain/text.js';
+import { group } from '../../src/domain/triage/grouping.js';
+import { dueTime, EVERY_DAY } from '../../src/domain/triage/owners.js';
+import { recommend } from '../../src/domain/triage/recommend.js';
+import { describeReverts } from '../../src/report/values.js';
+import { at } from '../support/events.js';
+import { edited, entry, findingOf, planOf, rule, seal } from '../support/plans.js';
+
+describe('grouping', () => {
+  const member = (address, cause, rest = {}) => ({
+    finding: { address, cause, type: 'x', destructive: false, attributes: [], ...rest },
+    marks: [],
+  });
+  const by = (principal) => ({ attribution: { status: 'named', callers: [{ principal }] } });
+  const grouped = (members, open = [], rest = {}) =>
+    group(members, open, {
+      owner: 'team',
+      ownerRules: [],
+      applyGrace: 0,
+      now: at(0),
+      inGrace: {},
+      newCaseId: seal,
+      ...rest,
+    });
+  const addresses = ({ cases }) => cases.map(({ members }) => members.map(({ finding }) => finding.address));
+
+  test('the same edit by one caller is one case; edits by nobody known are not merged', () => {
+    const members = [
+      member('a', 'live-edit', by('pat')),
+      member('b', 'live-edit', by('pat')),
+      member('c', 'live-edit', by('kim')),
+    ];
+    expect(addresses(grouped([...members, member('d', 'live-edit'), member('e', 'live-edit')]))).toEqual([
+      ['a', 'b'],
+      ['c'],
+      ['d'],
+      ['e'],
+    ]);
+  });
+
+  test("a knock-on finding is in its source's case, whoever owns its address", () => {
+    const members = [
+      member('a', 'knock-on', { sources: ['b'] }),
+      member('b', 'knock-on', { sources: ['c'] }),
+      member('c', 'live-delete'),
+    ];
+    expect(addresses(grouped(members, [], { ownerRules: [{ address: 'a', owner: 'other' }] }))).toEqual([
+      ['a', 'b', 'c'],
+    ]);
+  });
+
+  test('a finding keeps its case when its caller turns up, and leaves it when its kind changes', () => {
+    const { cases } = grouped([member('a', 'mixed')]);
+    expect(grouped([member('a', 'mixed', by('pat'))], cases).cases).toMatchObject([{ id: cases[0].id, members: [{}] }]);
+    expect(addresses(grouped([member('a', 'unapplied-code')], cases))).toEqual([[], ['a']]);
+  });
+
+  test('only code that destroys nothing gets grace, counted from its first sighting', () => {
+    const members = [member('a', 'unapplied-code'), member('b', 'unapplied-code', { destructive: true })];
+    const first = grouped(members, [], { applyGrace: 600_000 });
+    expect([addresses(first), first.inGrace]).toEqual([[['b']], { a: at(0) }]);
+    expect(
+      addresses(grouped(members, first.cases, { applyGrace: 600_000, inGrace: first.inGrace, now: at(10) })),
+    ).toEqual([['a', 'b']]);
+  });
+
+  test('thousands of unexplained edits do not become thousands of cases', () => {
+    expect(grouped(Array.from({ length: 5000 }, (_, index) => member(`a${index}`, 'live-edit'))).cases).toHaveLength(1);
+  });
+});
+
+describe('the fate of a difference', () => {
+  const [ssh, ftp] = [rule(22, '0.0.0.0/0'), rule(21, '0.0.0.0/0')];
+  const drifted = edited('x.a', { state: { id: '1', rules: [] }, live: { id: '1', rules: [ftp, ssh] } });
+  const settled = (values, address = 'x.a') => ({ resource_changes: [entry(address, ['no-op'], values, values)] });
+  const orphaned = { resource_changes: [entry('x.a', ['delete'], { id: '1' }, null)] };
+  const deleted = {
+    resource_changes: [entry('x.a', ['create'], null, {})],
+    resource_drift: [entry('x.a', ['delete'], { id: '1' }, null)],
+  };
+  const mixed = edited('x.a', { state: { a: 1, b: 1 }, live: { a: 2, b: 1 }, code: { a: 1, b: 2 } });
+
+  test.each([
+    ['put back', drifted, settled({ id: '1', rules: [] }), ['converged']],
+    ['written into the code', drifted, settled({ id: '1', rules: [ftp, ssh] }), ['kept']],
+    ['half put back and half written in', drifted, settled({ id: '1', rules: [ssh] }), ['kept']],
+    [
+      'half written in and half still drifting',
+      drifted,
+      edited('x.a', { state: { rules: [ssh] }, live: { rules: [ftp, ssh] } }),
+      ['kept'],
+    ],
+    ['half put back', drifted, edited('x.a', { state: { rules: [] }, live: { rules: [ssh] } }), []],
+    ['unchanged', drifted, drifted, []],
+    ['destroyed', drifted, {}, ['removed']],
+    [
+      'mixed, with the live part put back',
+      mixed,
+      edited('x.a', { state: { a: 1, b: 1 }, code: { a: 1, b: 2 } }),
+      ['converged'],
+    ],
+    ['an orphan destroyed', orphaned, {}, ['removed']],
+    ['an orphan adopted at another address', orphaned, settled({ id: '1' }, 'x.b'), ['kept']],
+    ['a deleted resource made again', deleted, settled({ id: '2' }), ['converged']],
+    ['a deleted resource dropped from the code', deleted, {}, ['kept']],
+  ])('%s', (_, before, after, fates) => {
+    expect(
+      new Fates(planOf(before), planOf(after), (address) => address).of(findingOf(before), findingOf(after)),
+    ).toEqual(fates);
+  });
+});
+
+describe('due times', () => {
+  const berlin = { timeZone: 'Europe/Berlin', days: [1, 2, 3, 4, 5], closesAt: { hour: 17, minute: 0 } };
+
+  test.each([
+    ['2030-01-01T09:00:00Z', EVERY_DAY, '2030-01-01T23:59:59.999Z'],
+    ['2030-01-02T03:00:00Z', berlin, '2030-01-02T16:00:00.000Z'],
+    ['2030-01-02T15:30:00Z', berlin, '2030-01-03T16:00:00.000Z'],
+    ['2030-03-29T20:00:00Z', berlin, '2030-04-01T15:00:00.000Z'],
+  ])('opened %s', (opened, week, due) => {
+    expect(dueTime(opened, week)).toBe(due);
+  });
+});
+
+test.each([
+  ['module.db.*', 'module.db.aws_db_instance.a["x.y"]', true],
+  ['module.db.*', 'module.dbs.x', false],
+  ['*.a[0]', 'x.a[0]', true],
+  ['a*a', 'a', false],
+])('the pattern %s against %s is %s', (pattern, address, matches) => {
+  expect(matchesPattern(pattern, address)).toBe(matches);
+});
+
+test('a rotated secret is not recommended for a revert', () => {
+  const rotated = findingOf(edited('x.a', { state: { password: 'old-one' }, live: { password: 'new-one' } }));
+  expect(recommend('live', [rotated]).path).toBe('update-code');
+});
+
+test('a revert says from what to what, and leaves out what the code changed', () => {
+  const finding = findingOf(
+    edited('x.a', { state: { a: 1, b: 1, c: 1 }, live: { a: 2, b: 1, c: 2 }, code: { a: 1, b: 2, c: 3 } }),
+  );
+  expect(describeReverts(finding)).toEqual(['x.a: set a from 2 back to 1', 'x.a: set c from 2 back to 1']);
+});
