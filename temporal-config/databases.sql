@@ -1,0 +1,2 @@
+-- The image creates the database "temporal" itself.
+CREATE DATABASE temporal_visibility;
