@@ -7,11 +7,13 @@ import {
   type AttributionContext,
 } from '../domain/attribution/attribute.js';
 import type { AuditLog } from '../domain/attribution/audit-log.js';
+import type { OpenedPlan } from '../domain/plan/analyse.js';
 import type { Finding } from '../domain/report.js';
-import type { Redactor } from '../domain/secrets/redactor.js';
+
 import { DAY, earliest, instant, type Instant } from '../domain/time.js';
 import type { Departure, Member } from '../domain/triage/ledger.js';
 import { isSettled, nextLook, wantsCaller } from '../domain/triage/looking.js';
+import type { StoredPlans } from './stored-plans.js';
 
 /** CloudTrail keeps 90 days. */
 const OLDEST_EVENT = 89 * DAY;
@@ -19,7 +21,9 @@ const OLDEST_EVENT = 89 * DAY;
 export interface LookupContext {
   environment: Environment;
   logs: AuditLog[];
-  redactor: Redactor;
+  /** The check that the members are from. */
+  checkId: string;
+  plans: StoredPlans;
   signal: AbortSignal;
 }
 
@@ -34,7 +38,7 @@ export async function consultLogs(
   allDepartures: Departure[],
   context: LookupContext,
 ): Promise<Instant | null> {
-  const { environment, logs, redactor, signal } = context;
+  const { environment, logs, checkId, plans, signal } = context;
   const { logDelay, principals: known } = environment;
   const lookedAt = instant(Date.now());
   const isCovered = ({ finding }: Member | Departure): boolean => logs.some((log) => log.covers(finding));
@@ -54,22 +58,26 @@ export async function consultLogs(
     const start = earliest([...changed.map(({ madeAfter }) => madeAfter), ...gone.map(({ after }) => after)]);
     if (start === undefined) continue;
     const from = instant(Math.max(Date.parse(start), Date.now() - OLDEST_EVENT));
-    const reading = await log.read(
-      [...changed, ...gone].map(({ finding }) => finding),
-      { from, to: lookedAt },
-      signal,
+    const planOf = (item: Member | Departure): Promise<OpenedPlan> =>
+      plans.open('checkId' in item ? item.checkId : checkId);
+    const inClear = await Promise.all(
+      [...changed, ...gone].map(async (item) => (await planOf(item)).index.inClear(item.finding)),
     );
-    const attribution: AttributionContext = { reading, known, redactor };
+    const reading = await log.read(inClear, { from, to: lookedAt }, signal);
+    const contextOf = async (item: Member | Departure): Promise<AttributionContext> => {
+      const { index, redactor } = await planOf(item);
+      return { reading, known, redactor, inClear: (finding) => index.inClear(finding) };
+    };
 
     for (const member of changed) {
-      const found = attribute(member.finding, attribution, { from: member.madeAfter, to: member.seenAt });
+      const found = attribute(member.finding, await contextOf(member), { from: member.madeAfter, to: member.seenAt });
       // A log that cannot be read now does not take back a name that it gave before.
       if (found.status !== 'not-checked' || !member.finding.caller)
         member.finding = withAttribution(member.finding, found);
       member.lookedAt = lookedAt;
     }
     for (const departure of gone) {
-      departure.witness = findWitness(departure.finding, attribution, {
+      departure.witness = findWitness(departure.finding, await contextOf(departure), {
         from: departure.after,
         to: departure.noticedAt,
       });

@@ -1,15 +1,10 @@
-import type { CheckRef, Store } from '../adapters/store/store.js';
-import { readPlan } from '../adapters/terraform/read-plan.js';
+import type { Store } from '../adapters/store/store.js';
 import type { Config, Environment } from '../config/schema.js';
 import type { CaseObservation, TriageResult } from '../domain/cases/observe.js';
-import { UserError } from '../domain/errors.js';
 import { unique } from '../domain/lists.js';
 import { Fates } from '../domain/plan/fate.js';
-import { FindingWriter, type Seal } from '../domain/plan/findings.js';
-import type { Plan } from '../domain/plan/plan.js';
+import type { Seal } from '../domain/plan/findings.js';
 import { findingKey, type Finding } from '../domain/report.js';
-import { secretsOfPlan } from '../domain/secrets/collect.js';
-import { Redactor } from '../domain/secrets/redactor.js';
 import { earliest, later, type Instant } from '../domain/time.js';
 import { departureOf, factsOf } from '../domain/triage/facts.js';
 import { group } from '../domain/triage/grouping.js';
@@ -19,31 +14,22 @@ import type { Dependencies, LookRequest, TriageRequest } from './contracts.js';
 import { withHeartbeat } from './heartbeat.js';
 import { consultLogs } from './log-lookup.js';
 import { dueFor, environmentIn } from './settings.js';
+import { StoredPlans } from './stored-plans.js';
 
 const CASE_ID_LENGTH = 8;
 
 type Movement = Pick<CaseObservation, 'grew' | 'fates'>;
 
-async function storedPlan(store: Store, check: CheckRef): Promise<{ plan: Plan; redactor: Redactor }> {
-  const bytes = await store.checkFile(check, 'plan.json');
-  if (!bytes) throw new UserError(`plan.json is missing from ${store.locateCheck(check)}. Restore it from a backup.`);
-  const plan = readPlan(bytes, `The stored plan of check ${check.checkId}`, true);
-  return { plan, redactor: new Redactor(secretsOfPlan(plan)) };
-}
-
 /** What has left each open case since the previous plan, by case id. */
 async function findDepartures(
-  store: Store,
-  environment: string,
+  plans: StoredPlans,
   previous: Ledger | undefined,
-  now: { plan: Plan; findings: Finding[]; finishedAt: Instant; seal: Seal },
+  now: { checkId: string; findings: Finding[]; finishedAt: Instant },
 ): Promise<Map<string, Departure[]>> {
   if (!previous?.cases.some(({ members }) => members.length)) return new Map();
-  const earlier = await storedPlan(store, { environment, checkId: previous.checkId });
-  const writer = new FindingWriter(earlier.redactor, now.seal);
-  const fates = new Fates(earlier.plan, now.plan, (address) => writer.address(address));
+  const fates = new Fates((await plans.open(previous.checkId)).index, (await plans.open(now.checkId)).plan);
   const findings = new Map(now.findings.map((finding) => [findingKey(finding), finding]));
-  const between = { after: previous.startedAt, noticedAt: now.finishedAt };
+  const between = { checkId: previous.checkId, after: previous.startedAt, noticedAt: now.finishedAt };
   return new Map(
     previous.cases.map((one) => [
       one.id,
@@ -111,12 +97,13 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
     const config = await dependencies.config();
     const environment = environmentIn(config, request.environment);
     const [seal, report, marks] = await Promise.all([store.seal(), store.report(request), store.marks(request)]);
-    const { plan, redactor } = await storedPlan(store, request);
+    const { checkId } = request;
+    const plans = new StoredPlans(store, environment.name, seal);
     const { findings, check: { startedAt = '', finishedAt = '' } = {} } = report;
     const previous = request.ledger ? await openPartOf(store, request.ledger, request.openCases) : undefined;
     const before = new Map(previous?.cases.map((one) => [one.id, one]));
 
-    const departed = await findDepartures(store, environment.name, previous, { plan, findings, finishedAt, seal });
+    const departed = await findDepartures(plans, previous, { checkId, findings, finishedAt });
     const open = [...before.values()].map((one) => {
       const departures = departed.get(one.id) ?? [];
       return departures.length ? { ...one, departures } : one;
@@ -124,10 +111,15 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
     const newSince = request.newSince ?? later(startedAt, -environment.lookback);
     const members = membersOf({ findings, marks, finishedAt, newSince }, open);
     const logs = auditLogsOf(environment, parentEnv);
-    const lookAgainAt = await consultLogs(members, departuresToExplain(open), { environment, logs, redactor, signal });
+    const lookAgainAt = await consultLogs(members, departuresToExplain(open), {
+      environment,
+      logs,
+      checkId,
+      plans,
+      signal,
+    });
 
-    const newCaseId = (key: string): string =>
-      seal(`${environment.name} ${request.checkId} ${key}`).slice(0, CASE_ID_LENGTH);
+    const newCaseId = (key: string): string => seal(`${environment.name} ${checkId} ${key}`).slice(0, CASE_ID_LENGTH);
     const grouped = group(members, open, {
       ...environment,
       now: startedAt,
@@ -137,7 +129,7 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
     await markRepeats(store, environment.name, grouped.cases);
     await store.saveReport(request, { ...report, findings: members.map(({ finding }) => finding) });
 
-    const ledger: Ledger = { formatVersion: 1, checkId: request.checkId, startedAt, finishedAt, ...grouped };
+    const ledger: Ledger = { formatVersion: 1, checkId, startedAt, finishedAt, ...grouped };
     const marksOf = (one: LedgerCase | undefined): string[] => one?.members.flatMap((member) => member.marks) ?? [];
     return publish(dependencies, { config, environment, seal }, ledger, lookAgainAt, (one) => ({
       grew: hasNewMarks(marksOf(one), marksOf(before.get(one.id))),
@@ -152,16 +144,20 @@ export function lookAgain(dependencies: Dependencies, request: LookRequest): Pro
     const config = await dependencies.config();
     const environment = environmentIn(config, request.environment);
     const ledger = await openPartOf(store, request.ledger, request.openCases);
-    const { redactor } = await storedPlan(store, { environment: environment.name, checkId: ledger.checkId });
+    const seal = await store.seal();
+    const plans = new StoredPlans(store, environment.name, seal);
     const members = ledger.cases.flatMap((one) => one.members);
     const logs = auditLogsOf(environment, parentEnv);
     const lookAgainAt = await consultLogs(members, departuresToExplain(ledger.cases), {
       environment,
       logs,
-      redactor,
+      checkId: ledger.checkId,
+      plans,
       signal,
     });
-    const context = { config, environment, seal: await store.seal() };
-    return publish(dependencies, context, ledger, lookAgainAt, () => ({ grew: false, fates: [] }));
+    return publish(dependencies, { config, environment, seal }, ledger, lookAgainAt, () => ({
+      grew: false,
+      fates: [],
+    }));
   });
 }

@@ -4,9 +4,8 @@ import { LARGEST_PLAN, readPlan } from '../adapters/terraform/read-plan.js';
 import { attribute, notChecked, withAttribution } from '../domain/attribution/attribute.js';
 import type { KnownPrincipals } from '../domain/attribution/principals.js';
 import { UserError } from '../domain/errors.js';
-import { analyse } from '../domain/plan/analyse.js';
+import { analyse, openPlan, type OpenedPlan } from '../domain/plan/analyse.js';
 import { mayBeLiveChange, type Attribution, type Finding, type Report } from '../domain/report.js';
-import type { Redactor } from '../domain/secrets/redactor.js';
 
 export interface Inspection {
   file: string;
@@ -21,12 +20,18 @@ function attributeAll(report: Report, attributionOf: (finding: Finding) => Attri
   return { ...report, findings };
 }
 
-async function withCallers(report: Report, { auditLogs, known }: Inspection, redactor: Redactor): Promise<Report> {
+async function withCallers(report: Report, { auditLogs, known }: Inspection, open: () => OpenedPlan): Promise<Report> {
   if (auditLogs.length === 0) return attributeAll(report, () => notChecked('no --audit-log was given'));
   const { readCloudTrailFile } = await import('../adapters/aws/cloudtrail-file.js');
   const { cloudTrailReading, isAwsResource } = await import('../adapters/aws/reading.js');
   const events = (await Promise.all(auditLogs.map(readCloudTrailFile))).flat();
-  const context = { reading: cloudTrailReading(events), known, redactor };
+  const { index, redactor } = open();
+  const context = {
+    reading: cloudTrailReading(events),
+    known,
+    redactor,
+    inClear: (finding: Finding) => index.inClear(finding),
+  };
   return {
     ...attributeAll(report, (finding) =>
       isAwsResource(finding) ? attribute(finding, context) : notChecked(`CloudTrail does not cover ${finding.type}`),
@@ -42,6 +47,6 @@ export async function inspect(inspection: Inspection): Promise<Report> {
     throw new UserError('Only one file can come from standard input.');
   const plan = readPlan(await readUserFile(file, LARGEST_PLAN), displayName(file));
   const key = randomBytes(32);
-  const { report, redactor } = analyse(plan, { seal: (text) => createHmac('sha256', key).update(text).digest('hex') });
-  return withCallers(report, inspection, redactor);
+  const seal = (text: string): string => createHmac('sha256', key).update(text).digest('hex');
+  return withCallers(analyse(plan, { seal }).report, inspection, () => openPlan(plan, seal));
 }

@@ -2,7 +2,7 @@ import type { Action, Caller, Cause, ElementChange, Finding } from '../domain/re
 import { findingKey } from '../domain/report.js';
 import { LINE_BREAK, listSome } from '../domain/text.js';
 import { clock, firstOf, indent, type Paint, type Tone } from './style.js';
-import { formatValue } from './values.js';
+import { formatPair, formatValue } from './values.js';
 
 const MOST_ELEMENTS = 30;
 
@@ -49,10 +49,11 @@ function valueLines({ state, live, code, cause }: ElementChange, paint: Paint): 
   const areTexts = typeof live === 'string' && typeof code === 'string' && (live + code).includes(LINE_BREAK);
   const lines = areTexts ? differingLines(live, code, paint) : [];
   if (lines.length) return lines;
+  const [shownLive, shownCode] = formatPair(live, code);
   return [
     ...(cause === 'mixed' ? [paint('dim', `state      ${formatValue(state)}`)] : []),
-    paint('red', `live       ${formatValue(live)}`),
-    paint('green', `code       ${formatValue(code)}`),
+    paint('red', `live       ${shownLive}`),
+    paint('green', `code       ${shownCode}`),
   ];
 }
 

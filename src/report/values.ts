@@ -6,6 +6,7 @@ import { cutText } from '../domain/text.js';
 import { liveElements } from '../domain/triage/recommend.js';
 
 const LONGEST_VALUE = 400;
+const CONTEXT = 40;
 
 function inFull(value: Json): string {
   if (value === SENSITIVE || value === KNOWN_AFTER_APPLY) return value;
@@ -18,6 +19,17 @@ function inFull(value: Json): string {
 /** One line, much as HCL has it, with empty fields left out. */
 export function formatValue(value: Json | undefined): string {
   return value === undefined ? '(absent)' : cutText(inFull(value), LONGEST_VALUE);
+}
+
+/** Two values, with a long shared start left out, so that the cut does not hide where they differ. */
+export function formatPair(one: Json, other: Json): [string, string] {
+  const [a, b] = [inFull(one), inFull(other)];
+  let shared = 0;
+  while (shared < a.length && a[shared] === b[shared]) shared++;
+  const skipped = shared > LONGEST_VALUE / 2 ? shared - CONTEXT : 0;
+  const show = (text: string): string =>
+    (skipped ? `(${skipped} characters alike) …` : '') + cutText(text.slice(skipped), LONGEST_VALUE);
+  return [show(a), show(b)];
 }
 
 /** What `revert-live` has to put back, from what to what. */

@@ -133,6 +133,14 @@ test('a large plan is cut, keeps its counts and its destroys, and says what was 
   expect(stdout).toMatch(/501 findings.*z\.last.*and 401 more/s);
 });
 
+test('long values are shown where they differ', async () => {
+  const long = (end) => ({ v: 'x'.repeat(900) + end });
+  const { stdout } = await inspect(
+    scratch.write('long.json', planJson(edited('x.a', { state: long('before'), live: long('after') }))),
+  );
+  expect(stdout).toMatch(/live .*xafter"\n *code .*xbefore"/);
+});
+
 test("a user's text cannot drive the terminal", async () => {
   const tags = { '\x1b[2Jkey': '\x1b]0;title\x07\u202e\u009b' };
   const { stdout } = await inspect(

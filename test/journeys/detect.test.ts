@@ -249,16 +249,17 @@ describe('with a plan that can be held or failed', () => {
   });
 
   test.each([
-    ['a passing fault is retried', [503], 'clean', 2],
+    ['a passing fault is retried', [503], 'clean', 1],
     ['a lasting one is retried only so often', [503, 503, 503, 503], 'unknown', 3],
-    ['a refusal is not retried', [403], 'unknown', 1],
-  ])('%s', async (_, statuses, verdict, attempts) => {
-    Object.assign(gate, { statuses, requests: 0 });
+    ['a refusal is not retried', [403, 403], 'unknown', 1],
+  ])('%s', async (_, statuses, verdict, failures) => {
+    gate.statuses = [...statuses];
     expect((await stack.check('busy')).verdict).toBe(verdict);
-    expect(gate.requests).toBe(attempts);
+    expect(statuses.length - gate.statuses.length).toBe(failures);
   });
 
   test('a check that keeps failing gets an owner, until one succeeds', async () => {
+    gate.statuses = [];
     const { cases } = await stack.status('busy');
     expect(cases).toMatchObject([
       { phase: 'failing', owner: 'platform-team', waiting: { for: 'a fix for the failing check' } },

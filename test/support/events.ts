@@ -1,6 +1,7 @@
 import { eventOf } from '../../src/adapters/aws/cloudtrail-event.js';
 import { cloudTrailReading } from '../../src/adapters/aws/reading.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
+import { inClear } from './plans.js';
 
 export const at = (minute) => new Date(Date.UTC(2030, 0, 1, 9, minute)).toISOString();
 
@@ -30,5 +31,5 @@ export function record(minute, who, call, requestParameters, rest = {}) {
 
 export function contextOf(records) {
   const known = { pipeline: ['ci-apply'], service: [], person: [] };
-  return { reading: cloudTrailReading(records.map(eventOf)), known, redactor: new Redactor([]) };
+  return { reading: cloudTrailReading(records.map(eventOf)), known, redactor: new Redactor([]), inClear };
 }

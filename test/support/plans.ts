@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readPlan } from '../../src/adapters/terraform/read-plan.js';
-import { analyse } from '../../src/domain/plan/analyse.js';
+import { analyse, openPlan } from '../../src/domain/plan/analyse.js';
 
 export const seal = (text) => createHash('sha256').update(text).digest('hex');
 
@@ -26,7 +26,18 @@ export const analysisOf = (parts, options = {}) => analyse(planOf(parts), { seal
 
 export const reportOf = (parts, options = {}) => analysisOf(parts, options).report;
 
-export const findingOf = (parts, options = {}) => reportOf(parts, options).findings[0];
+export const opened = (parts) => openPlan(planOf(parts), seal);
+
+const origins = new WeakMap();
+
+export function findingOf(parts, options = {}) {
+  const [finding] = reportOf(parts, options).findings;
+  if (finding) origins.set(finding, parts);
+  return finding;
+}
+
+/** The raw form of a finding that `findingOf` made. */
+export const inClear = (finding) => opened(origins.get(finding)).index.inClear(finding);
 
 export const elementsOf = (finding) =>
   JSON.parse(JSON.stringify(finding.attributes.flatMap(({ elements }) => elements)));

@@ -34,7 +34,6 @@ export async function startGate() {
   });
   let waiting = [];
   const server = createServer((_, response) => {
-    gate.requests += 1;
     const answer = () => response.writeHead(gate.statuses.shift() ?? 200).end(state);
     if (gate.held) waiting.push(answer);
     else answer();
@@ -43,7 +42,7 @@ export async function startGate() {
   const address = `http://127.0.0.1:${(server.address() as AddressInfo).port}/`;
   const gate = {
     held: false,
-    requests: 0,
+
     /** The statuses of the next answers. */
     statuses: [],
     hcl: `data "terraform_remote_state" "gate" {\n  backend = "http"\n  config  = { address = "${address}", retry_max = 0 }\n}\n`,

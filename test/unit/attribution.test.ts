@@ -58,6 +58,8 @@ describe('an opened port', () => {
       ModifySecurityGroupRulesRequest: { GroupId: 'sg-1', SecurityGroupRule },
     });
     expect(names(opened, [edit])).toEqual(['editor']);
+    // After an Authorize, the same call only changed the description.
+    expect(names(opened, [opens(0, 'right'), edit])).toEqual(['right']);
   });
 
   test('is not put down to a write from before the last plan that lacked it, or after this one', () => {
@@ -138,12 +140,18 @@ describe('a value that the log withholds', () => {
     record(minute, who, 'ssm:PutParameter', { name: '/pw', value });
 
   test('is named with medium confidence, and its evidence holds no value', () => {
-    const { callers } = attribute(rotated, contextOf([put(1, PIPELINE), put(2, 'rotation', 'a-third-secret')]));
+    const { callers } = attribute(
+      rotated,
+      contextOf([
+        put(1, PIPELINE),
+        record(2, 'rotation', 'ssm:PutParameter', { name: '/pw', description: 'a-third-secret' }),
+      ]),
+    );
     expect(callers).toMatchObject([
       {
         name: 'rotation',
         confidence: 'medium',
-        evidence: { requestParameters: { name: '/pw', value: '(sensitive)' } },
+        evidence: { requestParameters: { name: '/pw', description: '(sensitive)' } },
       },
     ]);
   });
@@ -267,6 +275,117 @@ test.each([
   expect(attribute(finding, contextOf([record(1, 'right', call, request)]))).toMatchObject({
     status: 'named',
     callers: [{ name: 'right', confidence: 'high' }],
+  });
+});
+
+describe('a write that only looks right names nobody', () => {
+  const ruleOn = (fromPort) => ({
+    groupId: 'sg-1',
+    ipProtocol: 'tcp',
+    fromPort,
+    toPort: fromPort,
+    cidrIpv4: '10.0.0.0/8',
+  });
+  const revoked = (port) => ({ responseElements: { revokedSecurityGroupRuleSet: { items: [ruleOn(port)] } } });
+  const byId = { groupId: 'sg-1', securityGroupRuleIds: { items: [{ securityGroupRuleId: 'sgr-1' }] } };
+  const lifecycle = (logs) => ({
+    bucketName: 'b',
+    Rule: [
+      { ID: 'logs', Status: logs },
+      { ID: 'tmp', Status: 'Disabled' },
+    ],
+  });
+  const rules = (logs) => ({
+    rule: [
+      { id: 'logs', status: logs },
+      { id: 'tmp', status: 'Disabled' },
+    ],
+  });
+  const service = {
+    name: 'api',
+    cluster: 'arn:aws:ecs:us-east-1:111111111111:cluster/prod',
+    arn: 'arn:aws:ecs:us-east-1:111111111111:service/prod/api',
+  };
+  const group = { name: 'app', arn: 'arn:aws:logs:us-east-1:111111111111:log-group:app' };
+  const regionIsSecret = findingOf({
+    resource_changes: [
+      entry('aws_cloudwatch_log_group.a', ['create'], null, {}),
+      entry('x.p', ['no-op'], { password: 'us-east-1' }, {}),
+    ],
+    resource_drift: [entry('aws_cloudwatch_log_group.a', ['delete'], group, null)],
+  });
+  const inline = (action) => ({ inline_policy: [{ name: 'p', policy: policy({ Action: action }) }] });
+  const permission = (fromPort) => ({
+    groupId: 'sg-1',
+    ipPermissions: {
+      items: [{ ipProtocol: 'tcp', fromPort, toPort: fromPort, ipRanges: { items: [{ cidrIp: '10.0.0.0/8' }] } }],
+    },
+  });
+
+  test.each([
+    [
+      'the revoke of another rule, by id',
+      change('aws_security_group', { id: 'sg-1' }, { ingress: [rule(80, '10.0.0.0/8')] }, { ingress: [] }),
+      'ec2:RevokeSecurityGroupIngress',
+      [byId, revoked(22)],
+      [byId, revoked(80)],
+    ],
+    [
+      'the revoke of a sibling rule resource',
+      deleted('aws_security_group_rule', { type: 'ingress', security_group_id: 'sg-1', ...rule(80, '10.0.0.0/8') }),
+      'ec2:RevokeSecurityGroupIngress',
+      [permission(22)],
+      [permission(80)],
+    ],
+    [
+      'a sibling block with that value',
+      change('aws_s3_bucket_lifecycle_configuration', { bucket: 'b' }, rules('Enabled'), rules('Disabled')),
+      's3:PutBucketLifecycle',
+      [lifecycle('Enabled')],
+      [lifecycle('Disabled')],
+    ],
+    [
+      'the same name under another parent',
+      change('aws_ecs_service', service, { desired_count: 2 }, { desired_count: 9 }),
+      'ecs:UpdateService',
+      [{ cluster: 'staging', service: 'api', desiredCount: 9 }],
+      [{ cluster: 'prod', service: 'api', desiredCount: 9 }],
+    ],
+    [
+      'another region, where the own one is redacted',
+      regionIsSecret,
+      'logs:DeleteLogGroup',
+      [{ logGroupName: 'app' }, { awsRegion: 'eu-west-1' }],
+      [{ logGroupName: 'app' }],
+    ],
+    [
+      'another inline policy',
+      change('aws_iam_role', { name: 'r' }, inline('a'), inline('b')),
+      'iam:PutRolePolicy',
+      [{ roleName: 'r', policyName: 'q' }],
+      [{ roleName: 'r', policyName: 'p' }],
+    ],
+  ])('%s', (_, finding, call, wrong, right) => {
+    const decoy = record(1, 'wrong', call, wrong[0], wrong[1]);
+    expect(names(finding, [decoy])).toEqual([]);
+    expect(names(finding, [decoy, record(2, 'right', call, right[0], right[1])])).toEqual(['right']);
+  });
+
+  test('a policy version that somebody else made the default again', () => {
+    const widened = change(
+      'aws_iam_policy',
+      { arn: 'arn:p' },
+      { policy: policy({ Action: 'a' }) },
+      { policy: policy({ Action: '*' }) },
+    );
+    const created = record(1, 'author', 'iam:CreatePolicyVersion', {
+      policyArn: 'arn:p',
+      policyDocument: policy({ Action: '*' }),
+    });
+    expect(names(widened, [created])).toEqual(['author']);
+    expect(
+      names(widened, [created, record(2, 'other', 'iam:SetDefaultPolicyVersion', { policyArn: 'arn:p' })]),
+    ).toEqual([]);
   });
 });
 

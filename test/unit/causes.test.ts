@@ -53,6 +53,35 @@ describe('the cause of an attribute', () => {
     expect(elementsOf(finding)).toMatchObject([{ cause: 'live-edit', note: 'only the order differs' }]);
   });
 
+  test('a hand reorder shows beside a change in the code', () => {
+    const finding = findingOf(
+      edited('x.a', { state: { steps: ['a', 'b'] }, live: { steps: ['b', 'a'] }, code: { steps: ['a', 'b', 'c'] } }),
+    );
+    expect(elementsOf(finding)).toMatchObject([
+      { cause: 'unapplied-code', code: 'c' },
+      { cause: 'live-edit', live: ['b', 'a'] },
+    ]);
+  });
+
+  test('a hand edit shows even where the planned value is unknown', () => {
+    const sides = {
+      state: { ingress: [], size: 1 },
+      live: { ingress: [rule(22, '0.0.0.0/0')], size: 1 },
+      code: { size: 2 },
+    };
+    const finding = findingOf(edited('x.a', sides, { change: { after_unknown: { ingress: true } } }));
+    expect(finding.cause).toBe('mixed');
+    expect(elementsOf(finding)[0]).toMatchObject({ cause: 'live-edit', live: { from_port: 22 } });
+  });
+
+  test('a further field that becomes sensitive is state-only, and a destroy plan holds no orphans', () => {
+    const change = { before_sensitive: { a: true }, after_sensitive: { a: true, b: true } };
+    expect(findingOf(edited('x.a', { state: { a: 1, b: 2 } }, { change })).cause).toBe('state-only');
+    expect(
+      findingOf({ resource_changes: [entry('x.a', ['delete'], {}, null)], ...configured(['x.a', {}]) }).cause,
+    ).toBe('undetermined');
+  });
+
   test('with the code of the last clean check, a difference is never unapplied code', () => {
     const refreshed = edited('x.a', { state: { v: 'hotfix' }, code: { v: 'a' } });
     expect(findingOf(refreshed, { codeUnchanged: true }).cause).toBe('live-edit');
@@ -121,6 +150,20 @@ describe('knock-on', () => {
     };
     const { findings } = reportOf({ resource_changes: [recreated.group, user], configuration: { root_module } });
     expect(findings[0]).toMatchObject({ cause: 'knock-on', sources: ['x.group'] });
+  });
+
+  test('names the instance with the same key, or else the block, never every instance', () => {
+    const keys = [...Array(50).keys()];
+    const reader = (address) =>
+      entry(address, ['update'], { v: 'old' }, {}, { change: { after_unknown: { v: true } } });
+    const resource_changes = [
+      ...keys.map((key) => entry(`x.a[${key}]`, ['create'], null, {})),
+      reader('x.b[7]'),
+      reader('x.c'),
+    ];
+    const reads = { v: { references: ['x.a'] } };
+    const { findings } = reportOf({ resource_changes, ...configured(['x.b', reads], ['x.c', reads]) });
+    expect(findings.slice(-2).map(({ sources }) => sources)).toEqual([['x.a[7]'], ['x.a']]);
   });
 
   test('a value that is new on every plan, with no source, is undetermined', () => {

@@ -58,10 +58,16 @@ test.each([
     'a field of a JSON secret',
     { resource_changes: [entry('x.a', ['no-op'], { v: JSON.stringify({ user: 'u', pw: SECRET }) }, {}, marked('v'))] },
   ],
+  [
+    'a pair inside a JSON document',
+    {
+      resource_changes: [entry('x.a', ['no-op'], { v: JSON.stringify([{ Name: 'DB_PASSWORD', Value: SECRET }]) }, {})],
+    },
+  ],
   ['its name alone', { resource_changes: [entry('x.a', ['no-op'], { master_password: SECRET }, {})] }],
 ])('a secret known from %s is hidden in an unmarked copy', (_, parts) => {
-  const resource_changes = [...(parts['resource_changes'] ?? []), copying(`postgres://app:${SECRET}@db`)];
-  expect(findingOf({ ...parts, resource_changes }).attributes[0].code).toBe('postgres://app:(sensitive)@db');
+  const resource_changes = [...(parts['resource_changes'] ?? []), copying(`run --with ${SECRET} --now`)];
+  expect(findingOf({ ...parts, resource_changes }).attributes[0].code).toBe('run --with (sensitive) --now');
 });
 
 test.each([
@@ -83,7 +89,11 @@ test('a secret is hidden in a key, in an address and in the message of a check',
     { address: { to_display: 'check.c' }, status: 'fail', instances: [{ problems: [{ message: 'got canary-1234' }] }] },
   ];
   const parts = edited('x.a["canary-1234"]', { state: { tags: {} }, live: { tags: { 'canary-1234': 'v' } } });
-  const report = reportOf({ ...parts, checks }, { otherSecrets: ['canary-1234'] });
+  const report = reportOf({
+    ...parts,
+    checks,
+    output_changes: { password: { actions: ['no-op'], before: 'canary-1234' } },
+  });
   expect(report.findings).toHaveLength(1);
   expect(JSON.stringify(report)).not.toContain('canary');
 });
@@ -114,6 +124,21 @@ test('a pair that is named like a secret is hidden', () => {
 test('a changed secret changes the marks, though both show alike', () => {
   const marks = (v) => analysisOf(edited('x.a', { state: { v: 'base' }, live: { v } }, marked('v'))).marks;
   expect(marks('one')).not.toEqual(marks('two'));
+});
+
+test("a URL's password, other spellings of a pair and a short secret as a key are hidden; a request token is not", () => {
+  const given = [
+    'https://app:pw@db/x',
+    { parameterKey: 'DbPassword', parameterValue: 'pw' },
+    { hunter2: 1 },
+    { creation_token: 'my-app' },
+  ];
+  expect(new Redactor(['hunter2']).value(given)).toEqual([
+    'https://app:(sensitive)@db/x',
+    { parameterKey: 'DbPassword', parameterValue: '(sensitive)' },
+    { '(sensitive)': 1 },
+    { creation_token: 'my-app' },
+  ]);
 });
 
 test('a very short secret is hidden only as a whole value', () => {

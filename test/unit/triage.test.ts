@@ -5,7 +5,7 @@ import { dueTime, EVERY_DAY } from '../../src/domain/triage/owners.js';
 import { recommend } from '../../src/domain/triage/recommend.js';
 import { describeReverts } from '../../src/report/values.js';
 import { at } from '../support/events.js';
-import { edited, entry, findingOf, planOf, rule, seal } from '../support/plans.js';
+import { edited, entry, findingOf, opened, planOf, rule, seal } from '../support/plans.js';
 
 describe('grouping', () => {
   const member = (address, cause, rest = {}) => ({
@@ -105,9 +105,7 @@ describe('the fate of a difference', () => {
     ['a deleted resource made again', deleted, settled({ id: '2' }), ['converged']],
     ['a deleted resource dropped from the code', deleted, {}, ['kept']],
   ])('%s', (_, before, after, fates) => {
-    expect(
-      new Fates(planOf(before), planOf(after), (address) => address).of(findingOf(before), findingOf(after)),
-    ).toEqual(fates);
+    expect(new Fates(opened(before).index, planOf(after)).of(findingOf(before), findingOf(after))).toEqual(fates);
   });
 });
 

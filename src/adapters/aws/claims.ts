@@ -1,10 +1,12 @@
 import type { Judgement } from '../../domain/attribution/audit-log.js';
-import { field, isObject, keysOf, leavesOf, type Json } from '../../domain/json.js';
+import { field, isObject, keysOf, leavesOf, type Json, type JsonObject } from '../../domain/json.js';
+import { unique } from '../../domain/lists.js';
+import { identityOf } from '../../domain/plan/align.js';
 import { differences } from '../../domain/plan/differences.js';
 import { documentIn, exactText, isEmpty } from '../../domain/plan/meaning.js';
 import { mayBeLiveChange, type AttributeChange, type ElementChange } from '../../domain/report.js';
-import { SENSITIVE } from '../../domain/secrets/redactor.js';
-import { pairsIn, parameter, valuesFor } from './request.js';
+import type { ResourceEvents } from './event-table.js';
+import { objectsIn, pairsIn, parameter, valuesFor } from './request.js';
 import type { Call, ResourceMatch } from './resource-match.js';
 import { ruleClaims } from './rule-claims.js';
 
@@ -19,7 +21,7 @@ const SETS_TAGS = /^(?:CreateTags|Tag\w+|AddTags\w*|PutBucketTagging|CreateOrUpd
 const REMOVES_TAGS = /^(?:DeleteTags|Untag\w+|RemoveTags\w*|DeleteBucketTagging)$/;
 
 const verdict = (matches: boolean): Judgement => (matches ? 'confirms' : 'contradicts');
-const isRedacted = (value: Json | undefined): boolean => exactText(value).includes(SENSITIVE);
+const isWithheld = (sent: Json): boolean => typeof sent === 'string' && WITHHELD.test(sent);
 const texts = (value: Json | undefined): string[] => leavesOf(value).map((leaf) => String(leaf.value));
 
 /** Some services log every value as a string. */
@@ -40,14 +42,14 @@ function tagClaim(attribute: AttributeChange, key: string): CallClaim {
     if (!SETS_TAGS.test(operation)) return 'unrelated';
     // S3 replaces the whole set, so leaving a tag out removes it.
     if (sent === undefined) return operation === 'PutBucketTagging' ? verdict(live === undefined) : 'unrelated';
-    return isRedacted(live) ? 'possible' : verdict(live !== undefined && sameValue(sent, live));
+    return isWithheld(sent) ? 'possible' : verdict(live !== undefined && sameValue(sent, live));
   };
   return { attribute: attribute.path, resent: true, judge };
 }
 
 function judgeSent(sent: Json, attribute: AttributeChange, element: ElementChange): Judgement {
   const { live, code, path } = element;
-  if (isRedacted(live) || (typeof sent === 'string' && WITHHELD.test(sent))) return 'possible';
+  if (isWithheld(sent)) return 'possible';
   if (documentIn(attribute.live) !== undefined && documentIn(attribute.code) !== undefined) {
     const document = typeof sent === 'string' ? sent : JSON.stringify(sent);
     const found = differences(attribute.path, { live: document, code: attribute.code });
@@ -66,33 +68,65 @@ function judgeSent(sent: Json, attribute: AttributeChange, element: ElementChang
   );
 }
 
+/** The member of a list that an element lies inside, as it is live. */
+function enclosingMember({ path, live }: AttributeChange, element: ElementChange): Json | undefined {
+  const members = Array.isArray(live) ? live : [];
+  return members.find((member, index) =>
+    [index, identityOf(member)].some((label) => element.path.startsWith(`${path}[${JSON.stringify(label)}]`)),
+  );
+}
+
+function memberClaim(
+  events: NonNullable<ResourceEvents['members']>[string],
+  attribute: AttributeChange,
+  element: ElementChange,
+): CallClaim {
+  const enclosing = enclosingMember(attribute, element);
+  const member = enclosing ?? element.live ?? element.code;
+  const name = events.member ? field(member, events.member) : member;
+  const judge = ({ operation, request }: Call): Judgement => {
+    const adds = events.add.includes(operation);
+    const concerns = valuesFor(request, events.parameter).some((sent) => sameValue(sent, name));
+    if (!concerns || !(adds || events.remove.includes(operation))) return 'unrelated';
+    if (enclosing) return adds ? 'possible' : 'contradicts';
+    return verdict(adds === (element.live !== undefined));
+  };
+  return { attribute: attribute.path, resent: false, judge };
+}
+
+/** What a request gives for an element: a nested block's field, from the block of the same name, or else the whole attribute. */
+function sentFor({ events }: ResourceMatch, attribute: AttributeChange, element: ElementChange, request: Json): Json[] {
+  const whole = valuesFor(request, events?.parameters?.[attribute.path] ?? attribute.path);
+  const inBlock = typeof attribute.live === 'string' ? undefined : /\.(\w+)$/.exec(element.path)?.[1];
+  if (inBlock === undefined) return whole;
+  const label = identityOf(enclosingMember(attribute, element));
+  const scope = events ? request : whole;
+  const blocks =
+    label === undefined
+      ? [scope]
+      : objectsIn(scope).filter((block) => Object.values(block as JsonObject).includes(label));
+  const fields = valuesFor(blocks, inBlock);
+  return fields.length ? fields : whole.filter(isEmpty);
+}
+
 function elementClaim(match: ResourceMatch, attribute: AttributeChange, element: ElementChange): CallClaim {
   const { events } = match;
   const { path } = attribute;
   const members = events?.members?.[path];
-  const inBlock = events && typeof attribute.live !== 'string' ? /\.(\w+)$/.exec(element.path)?.[1] : undefined;
+  if (members) return memberClaim(members, attribute, element);
 
   const judge = (call: Call): Judgement => {
     const implied = field(events?.implied?.[path], call.operation);
     if (implied !== undefined) return verdict(sameValue(implied, element.live));
-    if (members && [...members.add, ...members.remove].includes(call.operation)) {
-      const member = element.live ?? element.code;
-      const name = members.member ? field(member, members.member) : member;
-      if (!valuesFor(call.request, members.parameter).some((sent) => sameValue(sent, name))) return 'unrelated';
-      return verdict(members.add.includes(call.operation) === (element.live !== undefined));
-    }
+    if (events?.obscuredBy?.includes(call.operation)) return 'contradicts';
     if (!match.isModification(call)) return 'unrelated';
-    const leaf = inBlock ? valuesFor(call.request, inBlock) : [];
-    const whole = valuesFor(call.request, events?.parameters?.[path] ?? path);
+    const sent = sentFor(match, attribute, element, call.request);
     // SSM leaves a SecureString's value out of some events altogether.
-    if (call.operation === 'PutParameter' && path === 'value') return 'possible';
-    const sent = leaf.length ? leaf : whole;
-    const judgements = sent.map((value) =>
-      inBlock && !leaf.length && !isEmpty(value) ? 'unrelated' : judgeSent(value, attribute, element),
-    );
-    return (['confirms', 'possible', 'contradicts'] as const).find((one) => judgements.includes(one)) ?? 'unrelated';
+    if (sent.length === 0 && call.operation === 'PutParameter' && path === 'value') return 'possible';
+    const [first = 'unrelated', ...others] = unique(sent.map((value) => judgeSent(value, attribute, element)));
+    return others.length ? 'possible' : first;
   };
-  return { attribute: path, resent: members === undefined, judge };
+  return { attribute: path, resent: true, judge };
 }
 
 function attributeClaims(match: ResourceMatch, attribute: AttributeChange): CallClaim[] {

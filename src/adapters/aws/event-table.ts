@@ -1,4 +1,6 @@
 import { field, type Json } from '../../domain/json.js';
+import type { Call } from './resource-match.js';
+import { narrowToRule } from './rule-claims.js';
 
 /** Which events write which attributes of one resource type. Parameter names ignore case, `_` and `-`. */
 export interface ResourceEvents {
@@ -15,7 +17,9 @@ export interface ResourceEvents {
   /** Events that add or remove one member of a list; `member` is the field of it that the parameter gives. */
   members?: Record<string, { add: string[]; remove: string[]; parameter: string; member?: string }>;
   /** Narrows a request that covers many resources to the part, and the operation, that concern this one. */
-  narrow?: (request: Json, identity: Record<string, string>) => { operation: string; request: Json } | undefined;
+  narrow?: (call: Call, identity: Record<string, string>) => Call | undefined;
+  /** Events that change attributes without saying to what, so that no earlier write can be trusted. */
+  obscuredBy?: string[];
 }
 
 const ec2 = (noun: string, parameter: string, rest: Partial<ResourceEvents> = {}): ResourceEvents => ({
@@ -75,14 +79,14 @@ const loadBalancer: ResourceEvents = {
 };
 
 function narrowToRecord(
-  request: Json,
-  { name = '', type, set_identifier }: Record<string, string>,
-): ReturnType<NonNullable<ResourceEvents['narrow']>> {
+  { request }: Call,
+  { fqdn, name = '', type, set_identifier }: Record<string, string>,
+): Call | undefined {
   const bare = (value: Json | undefined): string =>
     typeof value === 'string' ? value.toLowerCase().replace(/\.$/, '') : '';
   const change = [field(field(request, 'changeBatch'), 'changes') ?? []].flat().findLast((one) => {
     const record = field(one, 'resourceRecordSet');
-    const same = bare(field(record, 'name')) === bare(name) && field(record, 'type') === type;
+    const same = bare(field(record, 'name')) === bare(fqdn ?? name) && field(record, 'type') === type;
     return same && (field(record, 'setIdentifier') ?? undefined) === set_identifier;
   });
   if (!change) return undefined;
@@ -105,6 +109,7 @@ export const RESOURCE_EVENTS: Record<string, ResourceEvents> = {
   },
   aws_security_group: securityGroup,
   aws_default_security_group: securityGroup,
+  aws_security_group_rule: ec2('Rule', '', { namedBy: [{ groupId: 'security_group_id' }], narrow: narrowToRule }),
   aws_vpc_security_group_ingress_rule: securityGroupRule('Ingress'),
   aws_vpc_security_group_egress_rule: securityGroupRule('Egress'),
   aws_vpc: ec2('Vpc', 'vpcId', { modifiedBy: ['ModifyVpcAttribute'] }),
@@ -196,7 +201,8 @@ export const RESOURCE_EVENTS: Record<string, ResourceEvents> = {
     deletedBy: ['DeletePolicy'],
     modifiedBy: ['CreatePolicyVersion'],
     parameters: { policy: 'policyDocument' },
-    narrow: (request) => (field(request, 'setAsDefault') === false ? undefined : { operation: '', request }),
+    narrow: (call) => (field(call.request, 'setAsDefault') === false ? undefined : call),
+    obscuredBy: ['SetDefaultPolicyVersion'],
   },
   aws_iam_user: { service: 'iam', namedBy: [{ userName: 'name' }], deletedBy: ['DeleteUser'] },
   aws_iam_group_membership: {

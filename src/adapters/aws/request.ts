@@ -38,7 +38,7 @@ export function valuesFor(request: Json, name: string): Json[] {
   );
   if (paired.length) return paired;
   const [first = '', ...rest] = name.split('.');
-  const holders = objectsIn(request).filter((object) => first !== 'value' || object === request);
+  const holders = objectsIn(request).filter((object) => first !== 'value' || [request].flat().includes(object));
   const found = holders.map((object) =>
     [first, ...rest].reduce<Json | undefined>((inner, key) => parameter(inner, key), object),
   );

@@ -19,9 +19,18 @@ export function globalRegion([usual = '']: string[], partition?: string): string
   return GLOBAL_REGIONS[partition ?? inferred] ?? 'us-east-1';
 }
 
+const nounOf = (key: string): string => plainName(key).replace(/(?:name|arn|id|identifier)$/, '');
+
+/** One may be an ARN that ends in the other, or a list that holds it. */
+const isSameName = (own: string, sent: string): boolean =>
+  [own, sent].some((text, index, both) => text.split(/[/:,]/).includes(both[1 - index] ?? '')) ||
+  own === sent ||
+  own.split(',').includes(sent);
+
 export interface Call {
   operation: string;
   request: Json;
+  response?: Json;
 }
 
 /** How CloudTrail knows one resource. */
@@ -65,9 +74,8 @@ export class ResourceMatch {
     const { operation, request } = event;
     if (/Tag|Untag/.test(operation) && this.isTagged(request)) return { operation, request };
     if (!(this.events ? this.isNamed(event, this.events) : this.isNamedByConvention(request))) return undefined;
-    if (!this.events?.narrow) return { operation, request };
-    const narrowed = this.events.narrow(request, this.finding.identity);
-    return narrowed && { operation: narrowed.operation || operation, request: narrowed.request };
+    const call = { operation, request, response: event.record.responseElements };
+    return this.events?.narrow ? this.events.narrow(call, this.finding.identity) : call;
   }
 
   isDeletion({ operation }: Call): boolean {
@@ -110,11 +118,23 @@ export class ResourceMatch {
     );
   }
 
-  /** For a type that is not in the table: a top-level parameter such as `clusterName`, for a type that ends in "cluster". */
+  /**
+   * For a type that is not in the table: a top-level parameter such as `serviceName`, for a type that ends in
+   * "service". Names repeat under other parents, so no parameter such as `cluster` may say otherwise.
+   */
   private isNamedByConvention(request: Json): boolean {
-    return leavesOf(request).some(({ keys, value }) => {
-      const noun = /^(.*?)(?:name|arn|id|identifier)?$/.exec(plainName(keys.join('.')))?.[1] ?? '';
-      return keys.length === 1 && this.names.includes(String(value)) && (noun === '' || this.isOwnNoun(noun));
-    });
+    const { identity, attributes } = this.finding;
+    const unchanged = Object.entries(identity).filter(([key]) => !attributes.some(({ path }) => path === key));
+    const given = leavesOf(request).flatMap(({ keys, value }) =>
+      keys.length === 1 && typeof value === 'string' ? [{ noun: nounOf(keys.join()), value }] : [],
+    );
+    const disagrees = ({ noun, value }: (typeof given)[number]): boolean => {
+      const own = unchanged.filter(([key]) => noun !== '' && nounOf(key) === noun);
+      return own.length > 0 && !own.some(([, text]) => isSameName(text, value));
+    };
+    return (
+      given.some(({ noun, value }) => this.names.includes(value) && (noun === '' || this.isOwnNoun(noun))) &&
+      !given.some(disagrees)
+    );
   }
 }

@@ -30,10 +30,9 @@ function rulesIn(request: Json): string[] {
   return objectsIn(request)
     .filter((object) => parameter(object, 'ipProtocol') !== undefined)
     .flatMap((rule) => {
-      // In the older flat form, the request's own groupId is the target and not a source.
+      // A rule's own groupId is the group that it is in. A group that it admits is nested deeper.
       const sources = leavesOf(rule).filter(
-        ({ keys }) =>
-          SOURCE_PARAMETERS.includes(plainName(keys.at(-1) ?? '')) && !(rule === request && keys.join() === 'groupId'),
+        ({ keys }) => SOURCE_PARAMETERS.includes(plainName(keys.at(-1) ?? '')) && keys.join() !== 'groupId',
       );
       const [protocol, from, to] = ['ipProtocol', 'fromPort', 'toPort'].map((name) => parameter(rule, name));
       return atoms(
@@ -45,16 +44,40 @@ function rulesIn(request: Json): string[] {
     });
 }
 
-function judgeRule(rule: string, added: boolean, direction: string, { operation, request }: Call): Judgement {
-  const sent = rulesIn(request);
-  const when = (adds: boolean): Judgement =>
-    !sent.includes(rule) ? 'unrelated' : adds === added ? 'confirms' : 'contradicts';
-  if (operation === `AuthorizeSecurityGroup${direction}`) return when(true);
-  const revokes = operation === `RevokeSecurityGroup${direction}`;
-  if (!revokes && operation !== 'ModifySecurityGroupRules') return 'unrelated';
-  if (revokes ? sent.length > 0 : sent.includes(rule)) return when(!revokes);
-  // The console revokes and edits by rule id, which does not say what the rule was.
-  return added ? 'unrelated' : 'possible';
+function judgeRule(
+  rule: string,
+  added: string[],
+  direction: string,
+  { operation, request, response }: Call,
+): Judgement {
+  const isAdded = added.includes(rule);
+  // The console revokes by rule id, and then only the response says what the rule was.
+  const sent = rulesIn([request, parameter(response, 'revokedSecurityGroupRuleSet') ?? null]);
+  if (operation === 'ModifySecurityGroupRules') {
+    // It sends the whole new rule even to change a description, and never the old one.
+    if (sent.includes(rule)) return isAdded ? 'possible' : 'contradicts';
+    return !isAdded && sent.some((one) => added.includes(one)) ? 'possible' : 'unrelated';
+  }
+  const adds = operation === `AuthorizeSecurityGroup${direction}`;
+  if (!sent.includes(rule) || !(adds || operation === `RevokeSecurityGroup${direction}`)) return 'unrelated';
+  return adds === isAdded ? 'confirms' : 'contradicts';
+}
+
+/** The call, if it adds or revokes the rule that an `aws_security_group_rule` stands for. */
+export function narrowToRule(
+  { operation, request, response }: Call,
+  identity: Record<string, string>,
+): Call | undefined {
+  const { type = '', protocol, from_port, to_port } = identity;
+  const own = identity.self === 'true' ? ['security_group_id'] : [];
+  const sources = [...SOURCE_ATTRIBUTES, 'source_security_group_id', ...own].flatMap(
+    (key) => identity[key]?.split(',') ?? [],
+  );
+  const sent = rulesIn([request, parameter(response, 'revokedSecurityGroupRuleSet') ?? null]);
+  const concerns =
+    operation.toLowerCase().endsWith(type) &&
+    atoms(protocol, from_port, to_port, sources).some((rule) => sent.includes(rule));
+  return concerns ? { operation: operation.startsWith('Revoke') ? 'DeleteRule' : 'CreateRule', request } : undefined;
 }
 
 export function ruleClaims({ path, state, live, code }: AttributeChange, groupId: string): CallClaim[] {
@@ -66,7 +89,7 @@ export function ruleClaims({ path, state, live, code }: AttributeChange, groupId
   const claims = [...added, ...removed].map((rule) => ({
     attribute: path,
     resent: false,
-    judge: (call: Call) => judgeRule(rule, added.includes(rule), direction, call),
+    judge: (call: Call) => judgeRule(rule, added, direction, call),
   }));
   if (claims.length) return claims;
   const describes = [`UpdateSecurityGroupRuleDescriptions${direction}`, 'ModifySecurityGroupRules'];

@@ -1,6 +1,6 @@
 import type { Environment } from '../../config/schema.js';
 import { secretsIn } from '../../domain/secrets/collect.js';
-import { isSecretName } from '../../domain/secrets/names.js';
+import { isSecretName, urlPasswordsIn } from '../../domain/secrets/names.js';
 import { blocksOf, parseHcl } from '../hcl/parse.js';
 import type { Variables } from '../process/environment.js';
 import { filesIn, readBody, readModule } from './module-files.js';
@@ -9,7 +9,7 @@ const AUTOMATIC_VAR_FILE = /^terraform\.tfvars(?:\.json)?$|\.auto\.tfvars(?:\.js
 
 export function credentialsIn(variables: Variables): string[] {
   const isCredential = (name: string): boolean => isSecretName(name) || name.startsWith('TF_TOKEN_');
-  const urls = Object.values(variables).flatMap((value) => /:\/\/[^/\s:@]*:([^/\s@]+)@/.exec(value)?.[1] ?? []);
+  const urls = Object.values(variables).flatMap(urlPasswordsIn);
   return secretsIn([
     ...urls,
     ...Object.entries(variables).flatMap(([name, value]) => (isCredential(name) ? [value] : [])),

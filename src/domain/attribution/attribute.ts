@@ -5,7 +5,7 @@ import { exactText } from '../plan/meaning.js';
 import { SENSITIVE, type Redactor } from '../secrets/redactor.js';
 import { listSome, plural } from '../text.js';
 import { later, MINUTE, SECOND } from '../time.js';
-import type { Actor, AuditEvent, Claim, LogReading, LogWindow } from './audit-log.js';
+import type { Actor, AuditEvent, Claim, LogReading, LogWindow, Subject } from './audit-log.js';
 import { kindOfActor, type KnownPrincipals } from './principals.js';
 
 /** Clocks differ, and some APIs show a write only after a while. */
@@ -16,6 +16,8 @@ export interface AttributionContext {
   reading: LogReading;
   known: KnownPrincipals;
   redactor: Redactor;
+  /** Events are matched against raw values. Only what comes out is redacted. */
+  inClear: (finding: Finding) => Finding;
 }
 
 type NamedEvent = AuditEvent & { actor: Actor };
@@ -98,6 +100,11 @@ function basisOf(confidence: Caller['confidence'], explains: string[]): string {
     : `the call writes ${listSome(explains)} and nobody else's does, but the log does not show the value`;
 }
 
+function subjectOf(finding: Finding, { reading, inClear, redactor }: AttributionContext): Subject {
+  const subject = reading.subjectOf(inClear(finding));
+  return { ...subject, gap: subject.gap && redactor.text(subject.gap) };
+}
+
 function within(writes: AuditEvent[], window: LogWindow | undefined): AuditEvent[] {
   if (!window) return writes;
   const from = later(window.from, -CLOCK_MARGIN);
@@ -110,7 +117,7 @@ export function notChecked(reason: string): Attribution {
 
 /** Names who made a live change, or says why it cannot. A write that only touches the resource names nobody. */
 export function attribute(finding: Finding, context: AttributionContext, window?: LogWindow): Attribution {
-  const subject = context.reading.subjectOf(finding);
+  const subject = subjectOf(finding, context);
   const writes = within(subject.writes, window);
   const results = subject.claims.map((claim) => ({ claim, found: explain(claim, writes, context.known, window) }));
   const explained = results.flatMap(({ claim, found }) => (found ? [{ ...found, attribute: claim.attribute }] : []));
@@ -152,7 +159,7 @@ export interface Witness {
 
 /** Who undid a live change, or deleted an orphan, between two plans. */
 export function findWitness(finding: Finding, context: AttributionContext, window: LogWindow): Witness {
-  const subject = context.reading.subjectOf(finding);
+  const subject = subjectOf(finding, context);
   const wanted = finding.action === 'delete' ? ['confirms'] : ['contradicts', 'possible'];
   const own = new Set(finding.attribution?.callers.map(({ event, time }) => `${event} ${time}`));
   const event = subject.writes

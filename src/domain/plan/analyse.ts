@@ -7,6 +7,7 @@ import { listSome } from '../text.js';
 import { classify } from './classify.js';
 import type { CompareContext } from './compare.js';
 import { FindingWriter, type MarkedFinding, type Seal } from './findings.js';
+import { IndexedPlan } from './indexed-plan.js';
 import { meaningText } from './meaning.js';
 import type { Plan, ResourceChange } from './plan.js';
 import { Sources } from './sources.js';
@@ -22,7 +23,18 @@ export interface Analysis {
   report: Report;
   /** By finding key. */
   marks: Record<string, string[]>;
+}
+
+/** A plan, with what it takes to go between its raw values and what may be shown of them. */
+export interface OpenedPlan {
+  index: IndexedPlan;
   redactor: Redactor;
+}
+
+export function openPlan(plan: Plan, seal: Seal): OpenedPlan {
+  const redactor = new Redactor(secretsOfPlan(plan));
+  const writer = new FindingWriter(redactor, seal);
+  return { redactor, index: new IndexedPlan(plan, (address) => writer.address(address)) };
 }
 
 const READ_REASONS: Record<string, string> = {
@@ -107,8 +119,10 @@ function withVerdict(plan: Plan, report: Report): Report {
 }
 
 export function analyse(plan: Plan, { seal, codeUnchanged = false, otherSecrets = [] }: AnalyseOptions): Analysis {
-  const redactor = new Redactor([...secretsOfPlan(plan), ...otherSecrets]);
-  const writer = new FindingWriter(redactor, seal);
+  const secrets = secretsOfPlan(plan);
+  const keys = new Redactor(secrets);
+  const redactor = otherSecrets.length ? new Redactor([...secrets, ...otherSecrets]) : keys;
+  const writer = new FindingWriter(redactor, seal, keys);
   const sources = new Sources(plan);
   const report = emptyReport('unknown');
   const found = [
@@ -125,5 +139,5 @@ export function analyse(plan: Plan, { seal, codeUnchanged = false, otherSecrets 
   };
   addObservations(plan, writer, redactor, report);
   const marks = Object.fromEntries(found.map(({ finding, marks }) => [findingKey(finding), marks]));
-  return { report: withVerdict(plan, report), marks, redactor };
+  return { report: withVerdict(plan, report), marks };
 }

@@ -1,5 +1,5 @@
 import type { Action, Cause } from '../report.js';
-import { marksAnything } from '../secrets/masks.js';
+import { markedPaths } from '../secrets/masks.js';
 import { compare, type CompareContext, type Comparison } from './compare.js';
 import { combineCauses } from './differences.js';
 import type { ResourceChange } from './plan.js';
@@ -37,7 +37,7 @@ function withNoAttribute(change: ResourceChange, comparison: Comparison, context
     const sources = context.sources.ofTrigger(change.address);
     return { action, cause: 'knock-on', note: 'replace_triggered_by', comparison: { ...comparison, sources } };
   }
-  if (action === 'update' && marksAnything(change.beforeSensitive) !== marksAnything(change.afterSensitive)) {
+  if (action === 'update' && markedPaths(change.beforeSensitive) !== markedPaths(change.afterSensitive)) {
     return { action, cause: 'state-only', note: 'only its sensitivity changes', comparison };
   }
   const note = REPLACE_NOTES[change.reason ?? ''] ?? 'the plan does not show which value differs';
@@ -63,6 +63,18 @@ function edited(change: ResourceChange, comparison: Comparison, context: Compare
   };
 }
 
+function deleted({ address, deposed, reason }: ResourceChange, { sources }: CompareContext): Classification {
+  if (deposed) return { action: 'delete', cause: 'undetermined', note: 'an apply that replaced it did not finish' };
+  if (reason === undefined && sources.isStillDeclared(address)) {
+    return {
+      action: 'delete',
+      cause: 'undetermined',
+      note: 'it is still in the code, so this looks like a -destroy plan',
+    };
+  }
+  return { action: 'delete', cause: 'orphaned', note: ORPHAN_NOTES[reason ?? ''] };
+}
+
 /** What the plan does to one managed resource, and why; no `result` where it changes nothing of meaning. */
 export function classify(
   change: ResourceChange,
@@ -77,11 +89,7 @@ export function classify(
     case 'forget':
       return only({ action: 'forget', cause: 'state-only' });
     case 'delete':
-      return only(
-        change.deposed
-          ? { action: 'delete', cause: 'undetermined', note: 'an apply that replaced it did not finish' }
-          : { action: 'delete', cause: 'orphaned', note: ORPHAN_NOTES[change.reason ?? ''] },
-      );
+      return only(deleted(change, context));
     case 'create':
       if (drift?.action === 'delete') return only({ action: 'create', cause: 'live-delete' });
       return only(

@@ -29,11 +29,16 @@ type IsOpaque = (keys: string[]) => boolean;
 
 const textFor = (place: Place): typeof exactText => (place.inDocument ? exactText : meaningText);
 
+/** Providers store null, then read back their zero value, with nobody touching the resource. */
+function isZeroReadBack({ state, live }: Sides): boolean {
+  return state === null && (live === false || live === 0);
+}
+
 function causeOf({ state, live, code }: Sides, place: Place): Cause {
   const textOf = textFor(place);
-  // Providers store null, then read back their zero value, with nobody touching the resource.
+
   const untouched = textOf(state) === textOf(live);
-  const zeroReadBack = state === null && (live === false || live === 0);
+  const zeroReadBack = isZeroReadBack({ state, live });
   if (code === UNKNOWN) return untouched || zeroReadBack ? 'knock-on' : 'mixed';
   if (untouched) return 'unapplied-code';
   if (textOf(state) === textOf(code)) return 'live-edit';
@@ -56,6 +61,23 @@ function inObjects(sides: Sides, place: Place, isOpaque: IsOpaque): Difference[]
       isOpaque,
     ),
   );
+}
+
+/** The members that all three have, if live alone has them in another order. A set's order never varies. */
+function liveReordering(lists: Record<keyof Sides, Json[]>, place: Place): Difference[] {
+  const textOf = textFor(place);
+  const members = Object.values(lists).map((list) => new Set(list.map(textOf)));
+  const shared = (list: Json[]): Json[] => list.filter((item) => members.every((texts) => texts.has(textOf(item))));
+  const sides = { state: shared(lists.state), live: shared(lists.live), code: shared(lists.code) };
+  const reordered = sides.live.length === sides.code.length && causeOf(sides, place) === 'live-edit';
+  return reordered ? [difference(sides, place, false, 'the order differs')] : [];
+}
+
+/** The plan does not say what a collection will be, and somebody has changed it: that change must not be lost from view. */
+function underUnknown({ state, live }: Sides, place: Place, isOpaque: IsOpaque): Difference[] {
+  const edits = walk({ state, live, code: state }, place, isOpaque).filter((edit) => !isZeroReadBack(edit));
+  const note = 'against what was last applied';
+  return [...edits.map((edit) => ({ ...edit, note })), difference({ state: live, live, code: UNKNOWN }, place)];
 }
 
 function inLists(sides: Sides, place: Place, isOpaque: IsOpaque): Difference[] {
@@ -87,13 +109,17 @@ function inLists(sides: Sides, place: Place, isOpaque: IsOpaque): Difference[] {
     if (paired.has(index)) continue;
     found.push(difference({ state: state[codeToState.get(index) ?? -1], code: element }, place, true));
   }
-  return found.length ? found : [difference(sides, place, false, 'only the order differs')];
+  if (found.length === 0) return [difference(sides, place, false, 'only the order differs')];
+  return [...found, ...liveReordering({ state, live, code }, place)];
 }
 
 function walk(sides: Sides, place: Place, isOpaque: IsOpaque): Difference[] {
   const { state, live, code } = sides;
   if (live === code || textFor(place)(live) === textFor(place)(code)) return [];
   if (isOpaque(place.keys)) return [difference(sides, place)];
+
+  if (code === UNKNOWN && state !== undefined && typeof live === 'object' && live !== null)
+    return underUnknown(sides, place, isOpaque);
 
   const documents = { state: documentIn(state), live: documentIn(live), code: documentIn(code) };
   if (documents.live !== undefined && documents.code !== undefined) {

@@ -1,10 +1,9 @@
 import { field } from '../json.js';
 import { findingKey, mayBeLiveChange, type Finding } from '../report.js';
-import { compare } from './compare.js';
 import { differences, type Difference } from './differences.js';
+import { IndexedPlan } from './indexed-plan.js';
 import { meaningText } from './meaning.js';
 import type { Plan, ResourceChange } from './plan.js';
-import { Sources } from './sources.js';
 
 /**
  * What became of a difference that a later plan no longer shows. `converged`: live now is what the code asked for.
@@ -12,36 +11,30 @@ import { Sources } from './sources.js';
  */
 export type Fate = 'converged' | 'kept' | 'removed';
 
-const isManaged = ({ managed }: ResourceChange): boolean => managed;
 const signature = ({ path, live }: Difference): string => `${path} ${meaningText(live)}`;
+const liveId = ({ type, before }: ResourceChange): string => `${type} ${meaningText(field(before, 'id'))}`;
 
 /** Reads two plans of the default branch for what happened between them. An exit code of 0 cannot tell. */
 export class Fates {
-  private readonly changes: Map<string, ResourceChange>;
-  private readonly drifts: Map<string, ResourceChange>;
-  private readonly laterChanges = new Map<string, ResourceChange>();
-  private readonly laterById = new Map<string, ResourceChange>();
-  private readonly sources: Sources;
+  private readonly later: IndexedPlan;
+  private readonly laterKeysById: Map<string, string>;
 
-  /** `shown` gives the address as a finding has it, which differs where a key is redacted. */
-  constructor(earlier: Plan, later: Plan, shown: (address: string) => string) {
-    const keyOf = (change: ResourceChange): string => findingKey({ ...change, address: shown(change.address) });
-    const byKey = (changes: ResourceChange[]): Map<string, ResourceChange> =>
-      new Map(changes.filter(isManaged).map((change) => [keyOf(change), change]));
-    this.changes = byKey(earlier.resources);
-    this.drifts = byKey(earlier.drift);
-    this.laterChanges = byKey(later.resources);
-    for (const change of this.laterChanges.values()) this.laterById.set(this.liveId(change), change);
-    this.sources = new Sources(earlier);
+  constructor(
+    private readonly earlier: IndexedPlan,
+    later: Plan,
+  ) {
+    this.later = new IndexedPlan(later, earlier.shown);
+    this.laterKeysById = new Map([...this.later.changes].map(([key, change]) => [liveId(change), key]));
   }
 
   /** The fates of the parts of `finding` that `now`, the same resource's finding in the later plan, lacks. */
   of(finding: Finding, now: Finding | undefined): Fate[] {
     const key = findingKey(finding);
-    const before = this.changes.get(key);
+    const before = this.earlier.changes.get(key);
     if (!before) return now ? [] : ['converged'];
-    const moved = field(before.before, 'id') ? this.laterById.get(this.liveId(before)) : undefined;
-    const after = this.laterChanges.get(key) ?? moved;
+    const movedTo = field(before.before, 'id') ? this.laterKeysById.get(liveId(before)) : undefined;
+    const laterKey = this.later.changes.has(key) ? key : (movedTo ?? key);
+    const after = this.later.changes.get(laterKey);
 
     if (finding.action === 'delete') return now?.action === 'delete' ? [] : [after ? 'kept' : 'removed'];
     if (finding.action === 'create') return now?.action === 'create' ? [] : [after ? 'converged' : 'kept'];
@@ -49,19 +42,13 @@ export class Fates {
     if (!after || after.before === null) return ['removed'];
     if (after.action === 'delete' || after.action === 'forget') return ['kept'];
     if (finding.attributes.length === 0) return now ? [] : ['converged'];
-    return this.ofAttributes(finding, now, before, after);
+    return this.ofAttributes(finding, now, after, laterKey);
   }
 
-  private ofAttributes(
-    finding: Finding,
-    now: Finding | undefined,
-    before: ResourceChange,
-    after: ResourceChange,
-  ): Fate[] {
+  private ofAttributes(finding: Finding, now: Finding | undefined, after: ResourceChange, laterKey: string): Fate[] {
     const isLive = mayBeLiveChange(finding.cause);
-    const context = { sources: this.sources, codeUnchanged: false };
-    const compared = compare(before, this.drifts.get(findingKey(finding)), context).attributes;
-    const stillPlanned = after.action === 'no-op' ? [] : compare(after, undefined, context).attributes;
+    const compared = this.earlier.attributesOf(findingKey(finding));
+    const stillPlanned = this.later.attributesOf(laterKey);
 
     return finding.attributes
       .filter(({ cause }) => !isLive || mayBeLiveChange(cause))
@@ -78,9 +65,5 @@ export class Fates {
         const remains = now?.attributes.some((one) => one.path === path && (!isLive || mayBeLiveChange(one.cause)));
         return remains ? [] : ['converged'];
       });
-  }
-
-  private liveId(change: ResourceChange): string {
-    return `${change.type} ${meaningText(field(change.before, 'id'))}`;
   }
 }

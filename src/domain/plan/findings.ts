@@ -25,12 +25,14 @@ export class FindingWriter {
   constructor(
     private readonly redactor: Redactor,
     private readonly seal: Seal,
+    /** Knows only the plan's own secrets, so that an address can be worked out again from the stored plan. */
+    private readonly keys: Redactor = redactor,
   ) {}
 
   /** Two keys that are both hidden must still give two addresses. */
   address(address: string): string {
     return mapInstanceKeys(address, (key) =>
-      this.redactor.key(key) === key ? key : `${SENSITIVE} ${this.seal(key).slice(0, 6)}`,
+      this.keys.key(key) === key ? key : `${SENSITIVE} ${this.seal(key).slice(0, 6)}`,
     );
   }
 

@@ -2,15 +2,29 @@ import { field, leavesOf, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { UNTRACEABLE, withoutInstanceKeys, type Plan, type ResourceChange } from './plan.js';
 
+/** Past this many, a block's address stands for its instances. */
+const MOST_INSTANCES_NAMED = 10;
+
+/** Where `block` would be in the module instance of `address`: with its instance key, and with none. */
+function addressesWithKeysOf(address: string, block: string): string[] {
+  const [, module = '', key = ''] = /^(.*?)[\w-]+\.[\w-]+(\[(?:\d+|"(?:[^"\\]|\\.)*")\])?$/.exec(address) ?? [];
+  const prefix = withoutInstanceKeys(module);
+  const placed = block.startsWith(prefix) ? module + block.slice(prefix.length) : block;
+  return [placed + key, placed];
+}
+
 /** Finds the changing resources that make another resource's value change. */
 export class Sources {
   private readonly changing: Map<string, ResourceChange[]>;
   private readonly byOldId = new Map<string, string>();
   private readonly relevant: string[];
+  private readonly byAddress: Map<string, ResourceChange>;
+  private readonly traced = new Map<string, string[]>();
 
   constructor(private readonly plan: Plan) {
     const changing = plan.resources.filter(({ action }) => action !== 'no-op' && action !== 'delete');
     this.changing = groupBy(changing, ({ address }) => withoutInstanceKeys(address));
+    this.byAddress = new Map(changing.map((change) => [change.address, change]));
     const recreated = changing.filter(({ action }) => action === 'create' || action === 'replace');
     const stored = new Map(plan.drift.map((drift) => [drift.address, drift.before]));
     for (const { address, before } of recreated) {
@@ -32,12 +46,30 @@ export class Sources {
     const byId = leavesOf(live).flatMap(({ value }) => this.byOldId.get(String(value)) ?? []);
     const exact = unique(byId).filter((source) => source !== address);
     if (exact.length) return exact;
-    return this.changedAmong(this.referencesOf(address, argument) ?? [], new Set([withoutInstanceKeys(address)]));
+    return this.instancesFor(address, argument, this.referencesOf(address, argument) ?? []);
   }
 
   /** The plan's JSON leaves `replace_triggered_by` out, so every resource that the plan reads is a candidate. */
   ofTrigger(address: string): string[] {
-    return this.changedAmong([UNTRACEABLE], new Set([withoutInstanceKeys(address)]));
+    return this.instancesFor(address, UNTRACEABLE, [UNTRACEABLE]);
+  }
+
+  /** Engines before 1.0 give no reason for a delete, so there a block may remain while its instance is gone. */
+  isStillDeclared(address: string): boolean {
+    return !this.plan.engineVersion?.startsWith('0.') && this.plan.configuration.has(withoutInstanceKeys(address));
+  }
+
+  /** References name blocks. Of a block's instances, the one with the reader's own key is the source, if there is one. */
+  private instancesFor(address: string, argument: string, references: string[]): string[] {
+    const block = withoutInstanceKeys(address);
+    const blocks = this.traced.get(`${block} ${argument}`) ?? this.changedAmong(references, new Set([block]));
+    this.traced.set(`${block} ${argument}`, blocks);
+    return blocks.flatMap((source) => {
+      const twins = addressesWithKeysOf(address, source).filter((twin) => this.byAddress.has(twin));
+      const instances = this.changing.get(source) ?? [];
+      if (twins.length) return twins.slice(0, 1);
+      return instances.length > MOST_INSTANCES_NAMED ? [source] : instances.map((instance) => instance.address);
+    });
   }
 
   private changedAmong(references: string[], seen: Set<string>): string[] {
@@ -51,7 +83,7 @@ export class Sources {
     if (seen.has(reference)) return [];
     seen.add(reference);
     const changes = this.changing.get(reference) ?? [];
-    if (changes.every(({ managed }) => managed)) return changes.map(({ address }) => address);
+    if (changes.every(({ managed }) => managed)) return changes.length ? [reference] : [];
     const read = this.plan.configuration.get(reference);
     return read ? this.changedAmong([...read.dependsOn, ...[...read.arguments.values()].flat()], seen) : [];
   }

@@ -1,7 +1,7 @@
 import { embeddedJson, field, isObject, leavesOf, type Json } from '../json.js';
 import { findingKey } from '../report.js';
 import type { Plan } from '../plan/plan.js';
-import { isSecretName } from './names.js';
+import { isSecretName, nameOfField } from './names.js';
 
 /** Parts of a secret that are shorter than this, such as a port in a JSON secret, say nothing alone. */
 const SHORTEST_PART = 8;
@@ -24,6 +24,8 @@ function collect(value: Json | undefined, masks: Json[], secrets: Set<string>): 
   if (value === undefined || value === null) return;
   if (masks.includes(true)) {
     addSecret(value, secrets);
+  } else if (typeof value === 'string') {
+    collect(embeddedJson(value), [], secrets);
   } else if (Array.isArray(value)) {
     for (const [index, item] of value.entries()) {
       const below = masks.map((mask) => (Array.isArray(mask) ? (mask[index] ?? false) : false));
@@ -31,7 +33,7 @@ function collect(value: Json | undefined, masks: Json[], secrets: Set<string>): 
     }
   } else if (isObject(value)) {
     for (const [key, item] of Object.entries(value)) {
-      if (typeof item === 'string' && isSecretName(key)) addSecret(item, secrets);
+      if (typeof item === 'string' && isSecretName(nameOfField(value, key))) addSecret(item, secrets);
       else collect(item, masks.map((mask) => field(mask, key) ?? false).filter(Boolean), secrets);
     }
   }

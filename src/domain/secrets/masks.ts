@@ -1,4 +1,4 @@
-import { field, isObject, type Json } from '../json.js';
+import { field, leavesOf, type Json } from '../json.js';
 
 /**
  * The masks of one resource, read without positions. A set's elements move between state, live and code, so a field
@@ -23,6 +23,7 @@ export function coversAll(masks: Masks): boolean {
   return masks.includes(true);
 }
 
-export function marksAnything(mask: Json): boolean {
-  return mask === true || ((Array.isArray(mask) || isObject(mask)) && Object.values(mask).some(marksAnything));
+export function markedPaths(mask: Json): string {
+  const marked = leavesOf(mask).filter(({ value }) => value === true);
+  return JSON.stringify(marked.map(({ keys }) => keys).sort());
 }

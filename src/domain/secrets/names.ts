@@ -1,8 +1,30 @@
+import type { JsonObject } from '../json.js';
+
 const SECRET_WORDS =
-  /(?:^|_)(?:password|passwd|passphrase|secret|token|(?:private|secret|api|access|shared)_?key|connection_string|secret_(?:string|binary|value))(?:_pem|_wo|_base64)?$/;
+  /(?:^|_)(?:password|passwd|passphrase|secret|(?<!(?:creation|client|idempotency|request|next)_)token|(?:private|secret|api|access|shared)_?key|connection_string|secret_(?:string|binary|value))(?:_pem|_wo|_base64)?$/;
+
+const PAIR_LABEL = /^(?:parameter|option|attribute|tag)?_?(?:name|key)$/i;
+const PAIR_VALUE = /^(?:parameter|option|attribute|tag)?_?value$/i;
+
+const URL_PASSWORD = /(?<=:\/\/[^/\s:@]{0,200}:)[^/\s@]+(?=@)/g;
 
 /** Old plans carry no masks, and audit logs never do, so a value under such a name counts as a secret too. */
 export function isSecretName(name: string): boolean {
   const words = name.replace(/([a-z\d])([A-Z])/g, '$1_$2').replace(/[-. ]/g, '_');
   return SECRET_WORDS.test(words.toLowerCase());
+}
+
+/** The name that a field goes by. Variables and parameters come as `{ name: "DB_PASSWORD", value: "…" }`. */
+export function nameOfField(object: JsonObject, key: string): string {
+  if (!PAIR_VALUE.test(key)) return key;
+  const label = Object.entries(object).find(([other, value]) => PAIR_LABEL.test(other) && typeof value === 'string');
+  return (label?.[1] as string | undefined) ?? key;
+}
+
+export function urlPasswordsIn(text: string): string[] {
+  return text.includes('://') ? (text.match(URL_PASSWORD) ?? []) : [];
+}
+
+export function replaceUrlPasswords(text: string, replacement: string): string {
+  return text.includes('://') ? text.replace(URL_PASSWORD, () => replacement) : text;
 }

@@ -2,14 +2,15 @@ import { embeddedJson, isObject, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { isEmpty, UNKNOWN } from '../plan/meaning.js';
 import { coversAll, masksBelow, type Masks } from './masks.js';
-import { isSecretName } from './names.js';
+import { isSecretName, nameOfField, replaceUrlPasswords } from './names.js';
 
 export const SENSITIVE = '(sensitive)';
 export const KNOWN_AFTER_APPLY = '(known after apply)';
 
 /** A shorter secret is hidden only where it is a whole string: hiding every "1" would give it away. */
 const SHORTEST_SUBSTRING = 4;
-const SHORTEST_ENCODED = 8;
+/** A shorter one is too often an ordinary word, or its encoding too short to be told from chance. */
+const SHORTEST_DISTINCTIVE = 6;
 
 /** The base64 text that a secret leaves in a longer encoded value, at each of its three possible offsets. */
 function base64Forms(secret: string): string[] {
@@ -24,35 +25,37 @@ function formsOf(secret: string): string[] {
   const goEscaped = escaped.replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
   const formEncoded = new URLSearchParams([['', secret]]).toString().slice(1);
   const forms = [secret, escaped, goEscaped, formEncoded, encodeURIComponent(Buffer.from(secret).toString())];
-  if (secret.length < SHORTEST_ENCODED) return forms;
+  if (secret.length < SHORTEST_DISTINCTIVE) return forms;
   return [...forms, ...base64Forms(secret), Buffer.from(secret).toString('hex')];
 }
 
 /** Hides marked values, and their copies in places that nothing marks. */
 export class Redactor {
   private readonly whole: Set<string>;
-  /** By first characters, so that the cost of a scan does not grow with the number of secrets. */
-  private readonly byPrefix: Map<string, string[]>;
+  private readonly forms: Set<string>;
+  /** The forms' lengths by their first characters, so that a scan costs the same however many secrets there are. */
+  private readonly lengths = new Map<string, number[]>();
 
   constructor(secrets: string[]) {
     this.whole = new Set(secrets);
-    const forms = unique(secrets.filter((secret) => secret.length >= SHORTEST_SUBSTRING).flatMap(formsOf));
-    this.byPrefix = groupBy(forms, (form) => form.slice(0, SHORTEST_SUBSTRING));
+    this.forms = new Set(secrets.filter((secret) => secret.length >= SHORTEST_SUBSTRING).flatMap(formsOf));
+    for (const [prefix, forms] of groupBy(this.forms, (form) => form.slice(0, SHORTEST_SUBSTRING))) {
+      this.lengths.set(prefix, unique(forms.map(({ length }) => length)));
+    }
   }
 
   text(text: string): string {
     if (text && this.whole.has(text)) return SENSITIVE;
-    if (this.byPrefix.size === 0) return text;
     let result = '';
     let hiddenUntil = 0;
-    for (let start = 0; start <= text.length - SHORTEST_SUBSTRING; start++) {
-      for (const form of this.byPrefix.get(text.slice(start, start + SHORTEST_SUBSTRING)) ?? []) {
-        if (!text.startsWith(form, start)) continue;
+    for (let start = 0; this.forms.size && start <= text.length - SHORTEST_SUBSTRING; start++) {
+      for (const length of this.lengths.get(text.slice(start, start + SHORTEST_SUBSTRING)) ?? []) {
+        if (start + length > text.length || !this.forms.has(text.slice(start, start + length))) continue;
         if (start >= hiddenUntil) result += text.slice(hiddenUntil, start) + SENSITIVE;
-        hiddenUntil = Math.max(hiddenUntil, start + form.length);
+        hiddenUntil = Math.max(hiddenUntil, start + length);
       }
     }
-    return result + text.slice(hiddenUntil);
+    return replaceUrlPasswords(result + text.slice(hiddenUntil), SENSITIVE);
   }
 
   value(value: Json, masks: Masks = [], name = ''): Json {
@@ -65,19 +68,17 @@ export class Redactor {
     }
     if (Array.isArray(value)) return value.map((item) => this.value(item, masks, name));
     if (!isObject(value)) return value;
-    // Environment variables and parameters come as { name: "DB_PASSWORD", value: "…" }.
-    const label = [value.name, value.key].find((candidate) => typeof candidate === 'string');
     return Object.fromEntries(
       Object.entries(value).map(([key, item]) => [
         this.key(key),
-        this.value(item, masksBelow(masks, key), key === 'value' ? (label ?? key) : key),
+        this.value(item, masksBelow(masks, key), nameOfField(value, key)),
       ]),
     );
   }
 
   /** A key is schema more often than data, so a secret as short as a word is left in it. */
   key(key: string): string {
-    return key.length < SHORTEST_ENCODED ? key : this.text(key);
+    return key.length < SHORTEST_DISTINCTIVE ? key : this.text(key);
   }
 
   private string(text: string): string {

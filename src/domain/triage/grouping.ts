@@ -1,5 +1,6 @@
 import type { CaseKind } from '../cases/case.js';
 import { byText, groupBy, unique } from '../lists.js';
+import { withoutInstanceKeys } from '../plan/plan.js';
 import { findingKey, mayBeLiveChange, type Finding } from '../report.js';
 import { KNOWN_AFTER_APPLY } from '../secrets/redactor.js';
 import { later, type Instant } from '../time.js';
@@ -59,7 +60,12 @@ export function group(
   open: LedgerCase[],
   context: GroupingContext,
 ): { cases: LedgerCase[]; inGrace: Record<string, Instant> } {
-  const byAddress = new Map(members.map(({ finding }) => [finding.address, finding]));
+  // A source may be a whole block, for which any of its instances can stand.
+  const byAddress = new Map(
+    [withoutInstanceKeys, String].flatMap((keyOf) =>
+      members.map(({ finding }) => [keyOf(finding.address), finding] as const),
+    ),
+  );
   const families = groupBy(members, ({ finding }) => findingKey(rootOf(finding, byAddress)));
   const cases = open.map((one): LedgerCase => ({ ...one, members: [] }));
   const homes = new Map(

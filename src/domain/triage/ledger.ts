@@ -19,6 +19,8 @@ export interface Member {
 export interface Departure {
   finding: Finding;
   fates: Fate[];
+  /** The last check that showed it, and when that started. */
+  checkId: string;
   after: Instant;
   noticedAt: Instant;
   witness?: Witness;

@@ -39,7 +39,7 @@ export function departuresOf(
   before: LedgerCase,
   findings: Map<string, Finding>,
   fatesOf: (finding: Finding, now: Finding | undefined) => Fate[],
-  between: { after: Instant; noticedAt: Instant },
+  between: Pick<Departure, 'checkId' | 'after' | 'noticedAt'>,
 ): Departure[] {
   const own = before.members.filter(({ finding }) => finding.cause !== 'knock-on');
   return (own.length ? own : before.members).flatMap(({ finding }) => {
