@@ -87,7 +87,13 @@ export class Comparison {
       if (latest.commit === head.commit || !(await checkout.touchedSince(head.commit, latest.commit, paths))) {
         const inputs = seal((await checkout.listing(head.commit, paths)) + root.otherInputs);
         const codeUnchanged = await this.isCodeUnchanged(checkout, head, paths, inputs);
-        return { inputs, report: await this.read(session, root, outcome, { seal, codeUnchanged }) };
+        return {
+          inputs,
+          report: await this.read(session, { ...root, warnings: [...checkout.warnings, ...root.warnings] }, outcome, {
+            seal,
+            codeUnchanged,
+          }),
+        };
       }
       head = latest;
     }
@@ -119,7 +125,7 @@ export class Comparison {
 
   private async read(
     session: EngineSession,
-    { warnings }: PreparedRoot,
+    { warnings, forgotten }: PreparedRoot,
     { exitCode, evaluated, checksFailed }: PlanOutcome,
     options: { seal: Seal; codeUnchanged: boolean },
   ): Promise<Report> {
@@ -129,7 +135,7 @@ export class Comparison {
     }
     const plan = await session.show();
     const { report, marks } = analyse(plan, { ...options, otherSecrets: session.secrets });
-    await this.dependencies.store.saveMarks(this.order, marks);
+    await this.dependencies.store.savePlanFacts(this.order, { marks, forgotten });
     if (exitCode === 2 && report.verdict === 'clean' && report.zeroOutOfReach.length === 0) {
       report.zeroOutOfReach.push(
         report.dataReads.length

@@ -3,7 +3,7 @@ import type { EngineSession, SessionContext } from '../adapters/engine.js';
 import type { Store } from '../adapters/store/store.js';
 import type { Config, Environment } from '../config/schema.js';
 import type { AuditLog } from '../domain/attribution/audit-log.js';
-import type { FailurePolicy } from '../domain/cases/observe.js';
+import type { FailurePolicy } from '../domain/cases/failing.js';
 import type { CheckSummary } from '../domain/cases/state.js';
 import type { Instant } from '../domain/time.js';
 
@@ -45,6 +45,7 @@ export interface LookRequest {
 export interface TriageRequest {
   environment: string;
   checkId: string;
+  inputs: string | null;
   /** The previous one. */
   ledger: string | null;
   openCases: string[];

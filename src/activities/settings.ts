@@ -6,7 +6,7 @@ import { dueTime, EVERY_DAY } from '../domain/triage/owners.js';
 export function environmentIn(config: Config, name: string): Environment {
   const environment = config.environments.get(name);
   if (environment) return environment;
-  throw new CheckFailure('configuration', `The worker's configuration has no environment "${name}".`);
+  throw new CheckFailure('unconfigured', `The worker's configuration has no environment "${name}".`);
 }
 
 export function dueFor(config: Config, owner: string): Instant {

@@ -1,13 +1,15 @@
+import { ApplicationFailure } from '@temporalio/activity';
 import type { Store } from '../adapters/store/store.js';
 import type { Config, Environment } from '../config/schema.js';
 import type { CaseObservation, TriageResult } from '../domain/cases/observe.js';
 import { unique } from '../domain/lists.js';
 import { Fates } from '../domain/plan/fate.js';
 import type { Seal } from '../domain/plan/findings.js';
-import { findingKey, type Finding } from '../domain/report.js';
+import { findingKey, isLeaving, type Finding } from '../domain/report.js';
 import { earliest, later, type Instant } from '../domain/time.js';
 import { departureOf, factsOf } from '../domain/triage/facts.js';
 import { group } from '../domain/triage/grouping.js';
+import { withKnownCauses } from '../domain/triage/known-causes.js';
 import type { Departure, Ledger, LedgerCase } from '../domain/triage/ledger.js';
 import { departuresOf, hasNewMarks, membersOf } from '../domain/triage/members.js';
 import type { Dependencies, LookRequest, TriageRequest } from './contracts.js';
@@ -18,16 +20,18 @@ import { StoredPlans } from './stored-plans.js';
 
 const CASE_ID_LENGTH = 8;
 
-type Movement = Pick<CaseObservation, 'grew' | 'fates'>;
+type Movement = Pick<CaseObservation, 'grew' | 'justDeparted'>;
 
 /** What has left each open case since the previous plan, by case id. */
 async function findDepartures(
   plans: StoredPlans,
   previous: Ledger | undefined,
-  now: { checkId: string; findings: Finding[]; finishedAt: Instant },
+  now: Pick<Ledger, 'checkId' | 'inputs' | 'finishedAt'> & { findings: Finding[]; forgotten: string[] },
 ): Promise<Map<string, Departure[]>> {
   if (!previous?.cases.some(({ members }) => members.length)) return new Map();
-  const fates = new Fates((await plans.open(previous.checkId)).index, (await plans.open(now.checkId)).plan);
+  const { plan } = await plans.open(now.checkId);
+  const { index } = await plans.open(previous.checkId);
+  const fates = new Fates(index, { plan, forgotten: now.forgotten, codeMoved: now.inputs !== previous.inputs });
   const findings = new Map(now.findings.map((finding) => [findingKey(finding), finding]));
   const between = { checkId: previous.checkId, after: previous.startedAt, noticedAt: now.finishedAt };
   return new Map(
@@ -81,14 +85,25 @@ async function publish(
   };
 }
 
-async function openPartOf(store: Store, key: string, openCases: string[]): Promise<Ledger> {
-  const ledger = await store.ledger(key);
+/** Nothing if its files are gone: triage then starts afresh, and the workflow flags the cases that it has lost. */
+async function openPartOf(
+  store: Store,
+  { environment, ledger: key, openCases }: TriageRequest | LookRequest,
+): Promise<Ledger | undefined> {
+  const ledger = key ? await store.ledger(key) : undefined;
+  if (!ledger || !(await store.hasPlan({ environment, checkId: ledger.checkId }))) return undefined;
   return { ...ledger, cases: ledger.cases.filter(({ id }) => openCases.includes(id)) };
 }
 
-/** Applied code needs no witness. */
-const departuresToExplain = (cases: LedgerCase[]): Departure[] =>
-  cases.flatMap(({ kind, departures }) => (kind === 'code' ? [] : departures));
+/** Applied code needs no witness, and none can be found without the plan that last showed it. */
+async function departuresToExplain(store: Store, environment: string, cases: LedgerCase[]): Promise<Departure[]> {
+  const all = cases.flatMap(({ kind, departures }) =>
+    departures.filter(({ finding }) => kind !== 'code' || isLeaving(finding)),
+  );
+  const checks = unique(all.map(({ checkId }) => checkId));
+  const stored = await Promise.all(checks.map((checkId) => store.hasPlan({ environment, checkId })));
+  return all.filter(({ checkId }) => stored[checks.indexOf(checkId)]);
+}
 
 /** Names callers, groups a plan's findings into cases, and says what became of those that it no longer shows. */
 export function triage(dependencies: Dependencies, request: TriageRequest): Promise<TriageResult> {
@@ -96,22 +111,28 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
     const { store, auditLogsOf, parentEnv } = dependencies;
     const config = await dependencies.config();
     const environment = environmentIn(config, request.environment);
-    const [seal, report, marks] = await Promise.all([store.seal(), store.report(request), store.marks(request)]);
-    const { checkId } = request;
+    const [seal, report, { marks, forgotten }] = await Promise.all([
+      store.seal(),
+      store.report(request),
+      store.planFacts(request),
+    ]);
+    const { checkId, inputs } = request;
     const plans = new StoredPlans(store, environment.name, seal);
-    const { findings, check: { startedAt = '', finishedAt = '' } = {} } = report;
-    const previous = request.ledger ? await openPartOf(store, request.ledger, request.openCases) : undefined;
+    const { startedAt = '', finishedAt = '' } = report.check ?? {};
+    const previous = await openPartOf(store, request);
+    const findings = withKnownCauses(report.findings, previous?.cases ?? []);
     const before = new Map(previous?.cases.map((one) => [one.id, one]));
 
-    const departed = await findDepartures(plans, previous, { checkId, findings, finishedAt });
+    const departed = await findDepartures(plans, previous, { checkId, inputs, finishedAt, findings, forgotten });
     const open = [...before.values()].map((one) => {
-      const departures = departed.get(one.id) ?? [];
-      return departures.length ? { ...one, departures } : one;
+      const left = departed.get(one.id) ?? [];
+      return left.length ? { ...one, departures: left } : one;
     });
     const newSince = request.newSince ?? later(startedAt, -environment.lookback);
     const members = membersOf({ findings, marks, finishedAt, newSince }, open);
     const logs = auditLogsOf(environment, parentEnv);
-    const lookAgainAt = await consultLogs(members, departuresToExplain(open), {
+    const departures = await departuresToExplain(store, environment.name, open);
+    const lookAgainAt = await consultLogs(members, departures, {
       environment,
       logs,
       checkId,
@@ -129,11 +150,11 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
     await markRepeats(store, environment.name, grouped.cases);
     await store.saveReport(request, { ...report, findings: members.map(({ finding }) => finding) });
 
-    const ledger: Ledger = { formatVersion: 1, checkId, startedAt, finishedAt, ...grouped };
+    const ledger: Ledger = { formatVersion: 1, checkId, inputs, startedAt, finishedAt, ...grouped };
     const marksOf = (one: LedgerCase | undefined): string[] => one?.members.flatMap((member) => member.marks) ?? [];
     return publish(dependencies, { config, environment, seal }, ledger, lookAgainAt, (one) => ({
       grew: hasNewMarks(marksOf(one), marksOf(before.get(one.id))),
-      fates: unique(departed.get(one.id)?.flatMap(({ fates }) => fates) ?? []),
+      justDeparted: Boolean(departed.get(one.id)?.length),
     }));
   });
 }
@@ -143,12 +164,14 @@ export function lookAgain(dependencies: Dependencies, request: LookRequest): Pro
     const { store, auditLogsOf, parentEnv } = dependencies;
     const config = await dependencies.config();
     const environment = environmentIn(config, request.environment);
-    const ledger = await openPartOf(store, request.ledger, request.openCases);
+    const ledger = await openPartOf(store, request);
+    if (!ledger) throw ApplicationFailure.nonRetryable(`${request.ledger} is missing from the store`);
     const seal = await store.seal();
     const plans = new StoredPlans(store, environment.name, seal);
     const members = ledger.cases.flatMap((one) => one.members);
     const logs = auditLogsOf(environment, parentEnv);
-    const lookAgainAt = await consultLogs(members, departuresToExplain(ledger.cases), {
+    const departures = await departuresToExplain(store, environment.name, ledger.cases);
+    const lookAgainAt = await consultLogs(members, departures, {
       environment,
       logs,
       checkId: ledger.checkId,
@@ -157,7 +180,7 @@ export function lookAgain(dependencies: Dependencies, request: LookRequest): Pro
     });
     return publish(dependencies, { config, environment, seal }, ledger, lookAgainAt, () => ({
       grew: false,
-      fates: [],
+      justDeparted: false,
     }));
   });
 }

@@ -17,6 +17,8 @@ export interface SessionContext {
 export interface PreparedRoot {
   engineVersion: string;
   warnings: string[];
+  /** The blocks and modules that the code forgets without destroying. */
+  forgotten: string[];
   /** The names of the providers that it uses, such as `aws`. */
   providers: string[];
   /** Raw: it may hold a connection string. */

@@ -97,7 +97,17 @@ export interface Coverage {
 }
 
 export type ErrorKind =
-  'configuration' | 'repository' | 'pin' | 'init' | 'lock' | 'plan' | 'incomplete' | 'input' | 'interrupted' | 'worker';
+  | 'configuration'
+  | 'unconfigured'
+  | 'repository'
+  | 'pin'
+  | 'init'
+  | 'lock'
+  | 'plan'
+  | 'incomplete'
+  | 'input'
+  | 'interrupted'
+  | 'worker';
 
 export interface Diagnostic {
   summary: string;
@@ -173,6 +183,11 @@ export function unknownReport(error: CheckError): Report {
 
 export function findingKey({ address, deposed }: { address: string; deposed?: string }): string {
   return deposed ? `${address} (deposed ${deposed})` : address;
+}
+
+/** Whether the plan takes it out of the state. */
+export function isLeaving({ action }: Finding): boolean {
+  return action === 'delete' || action === 'forget';
 }
 
 /** Whether somebody may have changed the live resource, so that there is a caller to look for. */

@@ -107,6 +107,7 @@ async function examineEnvironment(
       const checkout = new Checkout(environment, folder, process.env, signal);
       const head = await checkout.fetchHead();
       await checkout.switchTo(head);
+      for (const warning of checkout.warnings) exam.note('repository', 'warning', warning);
       return `${head.branch} is at ${head.commit.slice(0, 10)}`;
     });
     if (!fetched) return;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { basename, dirname, relative, resolve } from 'node:path';
-import { gitRunner } from '../adapters/git/git.js';
+import { gitRunner, type Git } from '../adapters/git/git.js';
 import { findRoots, type FoundRoot } from '../adapters/terraform/find-roots.js';
 import { parseConfig } from '../config/load.js';
 import { hasCode, UserError } from '../domain/errors.js';
@@ -75,6 +75,12 @@ const FOOTER = `
 #   platform-team: { timeZone: Europe/Berlin, hours: 09:00-17:00 }
 `;
 
+/** Where the default branch really lives. A credential in an https URL is left out. */
+async function originOf(git: Git, top: string): Promise<string | undefined> {
+  const url = (await git('remote get-url origin', { cwd: top }).catch(() => undefined))?.trim();
+  return url?.startsWith('.') ? resolve(top, url) : url?.replace(/^(https?:\/\/)[^/]*@/i, '$1');
+}
+
 export async function init({
   folder,
   configFile,
@@ -100,10 +106,9 @@ export async function init({
 
   await mkdir(dirname(configFile), { recursive: true });
   const path = relative(await realpath(dirname(configFile)), top) || '.';
+  const repo = (await originOf(git, top)) ?? (path.startsWith('.') ? path : `./${path}`);
   const environments = named(roots, basename(top));
-  const entries = environments.map((root, index) =>
-    entryFor(root, index, path.startsWith('.') ? path : `./${path}`, owner),
-  );
+  const entries = environments.map((root, index) => entryFor(root, index, repo, owner));
   const text = `# Every key is described in driftwarden's docs/configuration.md.\nenvironments:\n${entries.join('\n\n')}\n${FOOTER}`;
   parseConfig(text, configFile);
   await writeFile(configFile, text, { flag: force ? 'w' : 'wx' }).catch((error: unknown) => {

@@ -1,11 +1,11 @@
 import { COMMANDS } from '../adapters/terraform/engine-binary.js';
 import type { Environment } from '../config/schema.js';
-import { carriedByApply, type Case } from '../domain/cases/case.js';
+import { carriedByApply, mayBeApplied, type Case } from '../domain/cases/case.js';
 import { PLACEHOLDERS } from '../domain/cases/messages.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { applyBlockers, type CasePhase } from '../domain/cases/status.js';
 import type { Finding } from '../domain/report.js';
-import { plural, shellQuote } from '../domain/text.js';
+import { listSome, plural, shellQuote } from '../domain/text.js';
 import type { Recommendation } from '../domain/triage/recommend.js';
 import { describeReverts } from '../report/values.js';
 
@@ -99,9 +99,11 @@ function targetCommands({ findings, environment }: StepContext): string[] {
 }
 
 function carriedLines({ state }: StepContext): string[] {
-  const cases = carriedByApply(state.cases).map(({ id, title, approval, owner }) => {
+  const cases = carriedByApply(state.cases).map((one) => {
+    const { id, title, approval, owner, destroys, destroyCount } = one;
     const decision = approval ? `${approval.path}, approved by ${approval.actor}` : `not approved; waits on ${owner}`;
-    return `${id} (${decision}): ${title}`;
+    const uncovered = approval && !mayBeApplied(one) ? ', which does not cover an apply' : '';
+    return `${id} (${decision}${uncovered}): ${title}${destroyCount ? `. DESTROYS ${listSome(destroys, destroyCount)}` : ''}`;
   });
   return [
     ...cases,
@@ -131,7 +133,7 @@ export function nextStep(context: StepContext): NextStep {
       const alone = commands.length
         ? ' For this case alone, make this plan in your own clone, and apply it only if it holds nothing else.'
         : '';
-      const waits = `Do not apply yet: an apply would also carry out ${plural(applyBlockers(state.cases).length, 'case')} that nobody has approved.`;
+      const waits = `Do not apply yet: an apply would also carry out ${plural(applyBlockers(state.cases).length, 'case')} that nobody has approved for it.`;
       return step(waits + alone, { details: carriedLines(context), commands });
     }
     case 'failing':

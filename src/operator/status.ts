@@ -17,12 +17,12 @@ export interface OperatorStatus extends EnvironmentStatus {
 
 /** Finds a case's findings in the store, reading each ledger once. */
 export function ledgerReader(store: Store): (one: Case) => Promise<LedgerCase | undefined> {
-  const ledgers = new Map<string, Promise<Ledger>>();
+  const ledgers = new Map<string, Promise<Ledger | undefined>>();
   return async ({ id, ledger: key }) => {
     if (!key) return undefined;
     const ledger = ledgers.get(key) ?? store.ledger(key);
     ledgers.set(key, ledger);
-    return (await ledger).cases.find((one) => one.id === id);
+    return (await ledger)?.cases.find((one) => one.id === id);
   };
 }
 
@@ -41,7 +41,8 @@ async function statusWith(operator: Operator, environment: string, hasWorker: bo
 
   const problems = [];
   if (!hasWorker || !answered) problems.push(`${NO_WORKER} This is the last saved status.`);
-  if (!operator.config.environments.has(environment)) problems.push('It is no longer in the configuration.');
+  if (!operator.config.environments.has(environment))
+    problems.push('It is no longer in the configuration. To give up its cases, run "check --wait", then "accept".');
   else if (!schedule) problems.push('It has no schedule yet; a worker creates it.');
   else if (schedule.state.paused)
     problems.push(`Its schedule is paused: ${schedule.state.note ?? 'no reason was given'}.`);

@@ -2,7 +2,8 @@ import { CancellationScope, isCancellation, rootCause } from '@temporalio/workfl
 import type { CheckOrder } from '../activities/contracts.js';
 import { isOpen } from '../domain/cases/case.js';
 import { settle } from '../domain/cases/ending.js';
-import { applyCheck, applyFailedCheck, applyTriage } from '../domain/cases/observe.js';
+import { applyFailedCheck } from '../domain/cases/failing.js';
+import { applyCheck, applyTriage } from '../domain/cases/observe.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import type { CheckError } from '../domain/report.js';
 import type { Keeper } from './keeper.js';
@@ -56,6 +57,7 @@ export async function check(keeper: Keeper): Promise<void> {
       const request = {
         environment,
         checkId,
+        inputs: result.check.inputs,
         ledger: state.ledger,
         openCases: followedCases(state),
         newSince: state.lastComparedAt,

@@ -39,6 +39,14 @@ test('init never overwrites without --force', async () => {
   expect(readFileSync(config, 'utf8')).toBe(before);
 });
 
+test("init watches the clone's origin, and leaves its token out", async () => {
+  repository.git('remote', 'add', 'origin', 'https://me:hunter2@example.com/infra.git');
+  await run('init', '--config', 'remote.yaml');
+  expect(readFileSync(join(repository.folder, 'remote.yaml'), 'utf8')).toContain(
+    'repo: "https://example.com/infra.git"',
+  );
+});
+
 test('init outside a repository says so', async () => {
   expect(await run('init', machine.folder)).toMatchObject({
     code: 1,

@@ -127,7 +127,7 @@ test('a green rerun is not triage', async () => {
   const [{ id }] = (await stack.check('rerun')).status.cases;
   await repository.apply();
   expect(await stack.check('rerun')).toMatchObject({ verdict: 'clean', status: { phase: 'awaiting-note' } });
-  expect((await stack.json('show', 'rerun', id)).question.text).toContain('earlier plan is the only evidence');
+  expect((await stack.json('show', 'rerun', id)).question.text).toContain('plans are the only evidence');
   await stack.run('note', 'rerun', id, 'A disk clean-up took it.');
   expect((await stack.status('rerun')).phase).toBe('closed');
 });
@@ -142,6 +142,50 @@ test('orphans are one case, and are overtaken when an apply destroys them undeci
   ).toContain('destroy terraform_data.b');
   await repository.apply();
   expect(await stack.check('orphans')).toMatchObject({ check: { exitCode: 0 }, status: { phase: 'overtaken' } });
+});
+
+test('orphans that a removed block lets go are verified, and the record says on what evidence', async () => {
+  const repository = await applied('disown', { 'lab.tf': data('a', 1) });
+  repository.commit({ 'lab.tf': null });
+  await stack.check('disown');
+  repository.commit({ 'lab.tf': 'removed {\n from = terraform_data.a\n lifecycle {\n destroy = false\n }\n}\n' });
+  await repository.apply();
+  const { status } = await stack.check('disown');
+  expect(status.phase).toBe('verified');
+  expect((await stack.run('show', 'disown', status.cases[0].id)).stdout).toMatch(
+    /removed block.*plans are the only evidence/,
+  );
+});
+
+test('a rejected live delete stays open when a refresh and a commit make it look like new code', async () => {
+  const repository = await applied('refreshed', { 'main.tf': file(stack, 'refreshed') }, { applyGrace: '2h' });
+  deleteLive('refreshed');
+  const [{ id }] = (await stack.check('refreshed')).status.cases;
+  await stack.run('reject', 'refreshed', id, '--reason', 'do not make it again');
+  repository.commit({ 'note.tf': '# unrelated' });
+  await repository.apply({ flags: ['-refresh-only'] });
+  expect(await stack.check('refreshed')).toMatchObject({
+    findings: [{ cause: 'live-delete' }],
+    status: { cases: [{ id, phase: 'awaiting-approval' }] },
+  });
+});
+
+test('lost evidence stops nothing, and an environment that was dropped can be given up', async () => {
+  const repository = await applied('lost', { 'main.tf': data('a', 1) });
+  repository.commit({ 'main.tf': data('a', 2) });
+  rmSync((await stack.check('lost')).evidence, { recursive: true });
+  expect((await stack.check('lost')).status.cases.map(({ phase }) => phase)).toEqual([
+    'awaiting-approval',
+    'awaiting-note',
+  ]);
+
+  delete stack.config.environments.lost;
+  stack.saveConfig();
+  expect((await stack.check('lost')).error.kind).toBe('unconfigured');
+  expect(await stack.json('accept', 'lost', '--reason', 'decommissioned')).toMatchObject({
+    waiting: null,
+    lastReconcile: { outcome: 'closed' },
+  });
 });
 
 test('merged code opens no case during applyGrace, opens one after it, and closes itself when applied', async () => {

@@ -169,6 +169,18 @@ test('it checks the default branch, not what is checked out or uncommitted', asy
   expect(readFileSync(join(repository.folder, 'main.tf'), 'utf8')).toBe(data('a', 3));
 });
 
+test('a clone that lags its origin is never clean', async () => {
+  const repository = await applied('upstream', { 'main.tf': data('a', 1) }, { repo: './laptop' });
+  repository.git('clone', '--quiet', '.', '../laptop');
+  expect((await stack.check('upstream')).warnings).toContainEqual(expect.stringContaining('is a clone'));
+  repository.commit({ 'main.tf': data('a', 2) });
+  repository.git('-C', '../laptop', 'fetch', '--quiet');
+  expect(await stack.check('upstream')).toMatchObject({
+    verdict: 'unknown',
+    error: { message: expect.stringContaining('is behind origin/main') },
+  });
+});
+
 test('a private repository is read with a token that is never shown or stored', async () => {
   const repository = await applied('private', { 'main.tf': data('a', 1) });
   const server = await startGitServer(repository, TOKEN);

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { flagOverdue, nextCheckAt } from '../../src/domain/cases/agenda.js';
 import { receive } from '../../src/domain/cases/decisions.js';
-import { applyCheck, applyFailedCheck, applyTriage } from '../../src/domain/cases/observe.js';
+import { applyFailedCheck } from '../../src/domain/cases/failing.js';
+import { applyCheck, applyTriage } from '../../src/domain/cases/observe.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { statusOf } from '../../src/domain/cases/status.js';
 import { at } from '../support/events.js';
@@ -19,11 +20,15 @@ const NAMED = { destroys: [], destroyCount: 0, callers: ['pat'], callerMissing: 
 
 const seen = (facts = {}, rest = {}) => ({
   facts: { ...FACTS, ...NAMED, ...facts },
-  ...{ owner: 'team', dueAt: at(500), present: true, grew: false, fates: [], departure: null, ...rest },
+  ...{ owner: 'team', dueAt: at(500), present: true, grew: false, justDeparted: false, departure: null, ...rest },
 });
 
 const gone = (fate, byApply = false, facts = {}) =>
-  seen(facts, { present: false, fates: [fate], departure: { text: 'it left', byApply, noticedAt: at(0) } });
+  seen(facts, {
+    present: false,
+    justDeparted: true,
+    departure: { fates: [fate], text: 'it left', byApply, noticedAt: at(0) },
+  });
 
 function reconcile(first = [seen()], requireTriage = true) {
   const state = initialState('prod');
@@ -81,6 +86,12 @@ test('an approval that is sent twice is recorded once', () => {
   expect(run.state.unsavedJournal.filter(({ type }) => type === 'approved')).toHaveLength(1);
 });
 
+test('an approval that corrects the caller replaces the first', () => {
+  const run = reconcile();
+  for (const caller of ['bob', 'alice']) run.approve({ caller });
+  expect(run.state.cases[0].approval.caller).toBe('alice');
+});
+
 test('a rejection withdraws the approval, and keeps the case and its owner', () => {
   const run = reconcile();
   run.approve();
@@ -91,7 +102,7 @@ test('a rejection withdraws the approval, and keeps the case and its owner', () 
 test('an approval stands while its path makes progress, and falls when anything is added', () => {
   const run = reconcile();
   run.approve();
-  expect(run.plan(seen({ digest: 'd2' }, { fates: ['converged'] })).phase).toBe('awaiting-revert');
+  expect(run.plan({ ...gone('converged', false, { digest: 'd2' }), present: true }).phase).toBe('awaiting-revert');
   expect(run.plan(seen({ digest: 'd3' }, { grew: true })).phase).toBe('awaiting-approval');
 });
 
@@ -102,6 +113,16 @@ test('a new live change takes the apply stop away again', () => {
   expect(run.status().phase).toBe('awaiting-apply');
   expect(run.plan(code, seen({ id: 'c2' })).cases.map(({ phase }) => phase)).toEqual(['awaiting-approval', 'blocked']);
 });
+
+test.each([[{ destroys: ['x.db'], destroyCount: 1 }], [{ cause: 'mixed' }]])(
+  'revert-live on %j does not clear the way for an apply',
+  (facts) => {
+    const run = reconcile([seen(facts), seen({ id: 'c2', kind: 'code' })]);
+    run.approve();
+    run.approve({ case: 'c2', path: 'apply-code' });
+    expect(run.status().cases.map(({ phase }) => phase)).toEqual(['awaiting-revert', 'blocked']);
+  },
+);
 
 test('a case that is done is resolved, and is verified only when the whole plan exits 0', () => {
   const run = reconcile([seen(), seen({ id: 'c2', kind: 'code' })]);
@@ -125,8 +146,25 @@ describe('what leaves the plan', () => {
     ['an approved revert whose resource was destroyed', {}, {}, gone('removed'), 'overtaken'],
     ['an undecided change', {}, null, gone('converged'), 'awaiting-note'],
     ['an undecided change that an apply overwrote', {}, null, gone('converged', true), 'overtaken'],
-    ['undecided orphans that were destroyed', orphan, null, gone('removed', false, orphan), 'overtaken'],
-    ['orphans whose destroy was approved', orphan, destroy, gone('removed', true, orphan), 'verified'],
+    ['undecided orphans that were destroyed', orphan, null, gone('deleted', false, orphan), 'overtaken'],
+    ['orphans whose destroy was approved', orphan, destroy, gone('deleted', true, orphan), 'verified'],
+    ['orphans that a removed block let go', orphan, null, gone('disowned', false, orphan), 'verified'],
+    ['an approved revert to some third value', {}, {}, gone('diverged'), 'overtaken'],
+    [
+      'approved code that was applied with another value',
+      { kind: 'code' },
+      { path: 'apply-code' },
+      gone('diverged', false, { kind: 'code' }),
+      'closed',
+    ],
+    [
+      'a destroy that the approval did not name',
+      { ...orphan, kind: 'code' },
+      destroy,
+      gone('removed', false, { ...orphan, kind: 'code' }),
+      'overtaken',
+    ],
+    ['a live change that now has another cause', {}, null, seen({}, { present: false }), 'awaiting-note'],
     ['orphans whose code came back', orphan, null, gone('kept', false, orphan), 'verified'],
     [
       'approved code that was withdrawn',
@@ -141,10 +179,22 @@ describe('what leaves the plan', () => {
     expect(run.plan(departure).phase).toBe(phase);
   });
 
+  test('code that was rejected and applied anyway is overtaken', () => {
+    const run = reconcile([seen({ kind: 'code' })]);
+    run.send('reject', { case: 'c1', actor: 'kim', reason: 'never' });
+    expect(run.plan(gone('converged', false, { kind: 'code' })).phase).toBe('overtaken');
+  });
+
+  test('a resource that was to be forgotten, and left with no removed block, needs a note', () => {
+    const left = gone('removed', false, { kind: 'code' });
+    const run = reconcile([seen({ kind: 'code' })]);
+    expect(run.plan({ ...left, departure: { ...left.departure, wasToBeKept: true } }).phase).toBe('awaiting-note');
+  });
+
   test('a late log turns vanished into overtaken, which a note does not turn into verified', () => {
     const run = reconcile();
     run.plan(gone('converged'));
-    run.look({ ...gone('converged', true), fates: [] });
+    run.look({ ...gone('converged', true), justDeparted: false });
     run.note();
     expect(run.status()).toMatchObject({ phase: 'overtaken', waiting: null });
   });
@@ -198,7 +248,19 @@ test('the check that ends a grace period is not repeated in a loop when it fails
 
 test('in any order of events, a live change is verified only after an approval and a plan that shows it put back', () => {
   const events = fc.array(
-    fc.constantFrom('approve', 'reject', 'note', 'accept', 'fail', 'same', 'grew', 'converged', 'kept', 'removed'),
+    fc.constantFrom(
+      'approve',
+      'reject',
+      'note',
+      'accept',
+      'fail',
+      'same',
+      'grew',
+      'converged',
+      'kept',
+      'diverged',
+      'removed',
+    ),
     { maxLength: 14 },
   );
   const property = fc.property(events, (sequence) => {

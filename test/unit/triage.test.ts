@@ -1,6 +1,7 @@
 import { Fates } from '../../src/domain/plan/fate.js';
 import { matchesPattern } from '../../src/domain/text.js';
 import { group } from '../../src/domain/triage/grouping.js';
+import { withKnownCauses } from '../../src/domain/triage/known-causes.js';
 import { dueTime, EVERY_DAY } from '../../src/domain/triage/owners.js';
 import { recommend } from '../../src/domain/triage/recommend.js';
 import { describeReverts } from '../../src/report/values.js';
@@ -74,6 +75,7 @@ describe('the fate of a difference', () => {
   const [ssh, ftp] = [rule(22, '0.0.0.0/0'), rule(21, '0.0.0.0/0')];
   const drifted = edited('x.a', { state: { id: '1', rules: [] }, live: { id: '1', rules: [ftp, ssh] } });
   const settled = (values, address = 'x.a') => ({ resource_changes: [entry(address, ['no-op'], values, values)] });
+  const output = (action, before, after) => ({ output_changes: { o: { actions: [action], before, after } } });
   const orphaned = { resource_changes: [entry('x.a', ['delete'], { id: '1' }, null)] };
   const deleted = {
     resource_changes: [entry('x.a', ['create'], null, {})],
@@ -100,13 +102,68 @@ describe('the fate of a difference', () => {
       edited('x.a', { state: { a: 1, b: 1 }, code: { a: 1, b: 2 } }),
       ['converged'],
     ],
-    ['an orphan destroyed', orphaned, {}, ['removed']],
+    ['an orphan destroyed', orphaned, {}, ['deleted']],
+    [
+      'an orphan destroyed, then declared again',
+      orphaned,
+      { resource_changes: [entry('x.a', ['create'], null, {})] },
+      ['deleted'],
+    ],
+    ['an orphan destroyed, then made again', orphaned, settled({ id: '2' }), ['deleted']],
+    [
+      'an orphan destroyed beside one with the same id',
+      { resource_changes: [...orphaned.resource_changes, ...settled({ id: '1' }, 'x.b').resource_changes] },
+      settled({ id: '1' }, 'x.b'),
+      ['deleted'],
+    ],
+    [
+      'an orphan under a removed block',
+      { resource_changes: [entry('module.old.x.a[0]', ['delete'], { id: '1' }, null)] },
+      {},
+      ['disowned'],
+    ],
+    [
+      'a forget whose block was dropped',
+      { resource_changes: [entry('x.a', ['forget'], { id: '1' }, null)] },
+      {},
+      ['removed'],
+    ],
+    [
+      'a value that became a third',
+      edited('x.a', { state: { v: 1 }, code: { v: 2 } }),
+      settled({ v: 3 }),
+      ['diverged'],
+    ],
+    [
+      'put back, beside a rule that was merged and applied',
+      drifted,
+      settled({ id: '1', rules: [rule(443, '10.0.0.0/8')] }),
+      ['converged'],
+    ],
+    ['an output applied', output('create', null, 1), output('no-op', 1, 1), ['converged']],
+    ['an output withdrawn', output('create', null, 1), {}, ['kept']],
     ['an orphan adopted at another address', orphaned, settled({ id: '1' }, 'x.b'), ['kept']],
     ['a deleted resource made again', deleted, settled({ id: '2' }), ['converged']],
     ['a deleted resource dropped from the code', deleted, {}, ['kept']],
   ])('%s', (_, before, after, fates) => {
-    expect(new Fates(opened(before).index, planOf(after)).of(findingOf(before), findingOf(after))).toEqual(fates);
+    expect(
+      new Fates(opened(before).index, { plan: planOf(after), forgotten: ['module.old'], codeMoved: true }).of(
+        findingOf(before),
+        findingOf(after),
+      ),
+    ).toEqual(fates);
   });
+});
+
+test('a live change stays one when a refresh copies it into the state', () => {
+  const causeAfter = (before, after) =>
+    withKnownCauses([findingOf(after)], [{ members: [{ finding: findingOf(before) }] }] as never)[0].cause;
+  const hotfix = edited('x.a', { state: { v: 1 }, live: { v: 2 } });
+  const create = { resource_changes: [entry('x.a', ['create'], null, {})] };
+  expect(causeAfter(hotfix, edited('x.a', { state: { v: 2 }, code: { v: 1 } }))).toBe('live-edit');
+  expect(causeAfter(hotfix, edited('x.a', { state: { v: 2 }, code: { v: 3 } }))).toBe('mixed');
+  expect(causeAfter(hotfix, edited('x.a', { state: { v: 1 }, code: { v: 3 } }))).toBe('unapplied-code');
+  expect(causeAfter({ ...create, resource_drift: [entry('x.a', ['delete'], {}, null)] }, create)).toBe('live-delete');
 });
 
 describe('due times', () => {

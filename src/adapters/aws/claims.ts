@@ -4,7 +4,7 @@ import { unique } from '../../domain/lists.js';
 import { identityOf } from '../../domain/plan/align.js';
 import { differences } from '../../domain/plan/differences.js';
 import { documentIn, exactText, isEmpty } from '../../domain/plan/meaning.js';
-import { mayBeLiveChange, type AttributeChange, type ElementChange } from '../../domain/report.js';
+import { isLeaving, mayBeLiveChange, type AttributeChange, type ElementChange } from '../../domain/report.js';
 import type { ResourceEvents } from './event-table.js';
 import { objectsIn, pairsIn, parameter, valuesFor } from './request.js';
 import type { Call, ResourceMatch } from './resource-match.js';
@@ -148,7 +148,7 @@ function attributeClaims(match: ResourceMatch, attribute: AttributeChange): Call
 /** What the log has to explain about a finding. */
 export function claimsOf(match: ResourceMatch): CallClaim[] {
   const { action, attributes } = match.finding;
-  if (action === 'create' || action === 'delete') {
+  if (action === 'create' || isLeaving(match.finding)) {
     const judge = (call: Call): Judgement =>
       match.isDeletion(call) ? 'confirms' : match.isCreation(call) ? 'contradicts' : 'unrelated';
     return [{ attribute: '', resent: false, judge }];

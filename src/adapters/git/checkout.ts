@@ -14,6 +14,7 @@ export interface Head {
 
 /** A private clone of an environment's repository. The user's own working tree is only ever read through git. */
 export class Checkout {
+  readonly warnings = new Set<string>();
   private readonly git: Git;
 
   constructor(
@@ -31,7 +32,9 @@ export class Checkout {
 
   /** Fetches the default branch, and leaves the files as they are. */
   async fetchHead(): Promise<Head> {
-    const branch = this.environment.branch ?? (await this.defaultBranch());
+    const isWorkingClone = isAbsolute(this.environment.repo) && (await this.isWorkingClone());
+    const branch = this.environment.branch ?? (await this.defaultBranch(isWorkingClone));
+    if (isWorkingClone) await this.requireUpToDate(branch);
     await this.withFreshCloneOnFault(() => this.fetch(branch));
     return { branch, commit: (await this.inClone('rev-parse', ['--verify'], [FETCHED])).trim() };
   }
@@ -63,9 +66,20 @@ export class Checkout {
     return (await counting.catch(() => 'unknown')).trim() !== '0';
   }
 
-  private async defaultBranch(): Promise<string> {
+  /** A clone's branch is only as new as its last pull, and old code makes what was merged since look like drift, or hides it. */
+  private async requireUpToDate(branch: string): Promise<void> {
     const { repo } = this.environment;
-    const isWorkingClone = isAbsolute(repo) && (await this.isWorkingClone());
+    const operands = [`refs/heads/${branch}..refs/remotes/origin/${branch}`, '--'];
+    const behind = await this.git('rev-list', { cwd: repo, flags: ['--count'], operands }).catch(() => undefined);
+    if (behind === undefined) return;
+    const fix = 'Set "repo" to the URL of its origin.';
+    if (Number(behind) > 0)
+      throw new CheckFailure('repository', `${branch} in ${repo} is behind origin/${branch}. ${fix}`);
+    this.warnings.add(`${repo} is a clone, so what was merged since its last pull is not checked. ${fix}`);
+  }
+
+  private async defaultBranch(isWorkingClone: boolean): Promise<string> {
+    const { repo } = this.environment;
     const others = ['refs/heads/main', 'refs/heads/master'];
     const refs = await this.git('ls-remote', { flags: ['--symref'], operands: [repo, 'HEAD', ...others] });
     const head = /^ref: refs\/heads\/(.+)\tHEAD$/m.exec(refs)?.[1];

@@ -31,6 +31,7 @@ const ALLOWED: Record<Program, Record<string, Allowed>> = {
     checkout: { flags: ['--quiet', '--force', '--detach'], takesOperands: true },
     clean: { flags: ['--quiet', '-ffdx'] },
     'config remote.origin.url': { flags: [], takesOperands: true },
+    'remote get-url origin': { flags: [] },
     'submodule sync': { flags: ['--quiet', '--recursive'] },
     'submodule update': { flags: ['--quiet', '--init', '--recursive', '--force', '--checkout'] },
     'rev-parse': {

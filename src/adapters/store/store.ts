@@ -17,6 +17,13 @@ export interface CheckRef {
 
 export type CheckFile = 'plan.tfplan' | 'plan.json' | 'log.txt';
 
+/** What triage needs of a check, beyond its report and its plan. */
+export interface PlanFacts {
+  /** By finding key. */
+  marks: Record<string, string[]>;
+  forgotten: string[];
+}
+
 /** The last case in which each address drifted live. */
 export type DriftHistory = Record<string, { case: string; repeatOf: string | null }>;
 
@@ -99,16 +106,20 @@ export class Store {
     return this.write(inCheck(check, 'report.json'), report);
   }
 
-  async marks(check: CheckRef): Promise<Record<string, string[]>> {
-    return (await this.require<{ marks: Record<string, string[]> }>(inCheck(check, 'marks.json'))).marks;
+  planFacts(check: CheckRef): Promise<PlanFacts> {
+    return this.require(inCheck(check, 'facts.json'));
   }
 
-  saveMarks(check: CheckRef, marks: Record<string, string[]>): Promise<void> {
-    return this.write(inCheck(check, 'marks.json'), { marks });
+  savePlanFacts(check: CheckRef, facts: PlanFacts): Promise<void> {
+    return this.write(inCheck(check, 'facts.json'), facts);
   }
 
-  ledger(key: string): Promise<Ledger> {
-    return this.require(key);
+  ledger(key: string): Promise<Ledger | undefined> {
+    return this.read(key);
+  }
+
+  async hasPlan(check: CheckRef): Promise<boolean> {
+    return (await this.blobs.list(`${home(check.environment)}/checks/${check.checkId}`)).includes('plan.json');
   }
 
   /** Each reading of the log gives a new ledger, so one that a case refers to never changes. */

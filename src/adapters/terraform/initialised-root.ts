@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { isAbsolute, join, relative, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { embeddedJson, field, type Json } from '../../domain/json.js';
 import { unique } from '../../domain/lists.js';
 import { decode, readIfPresent } from '../files/read.js';
+import { blocksOf } from '../hcl/parse.js';
 import { LOCK_FILE } from './lock-file.js';
-import { moduleText } from './module-files.js';
+import { moduleText, readModule } from './module-files.js';
 
 export interface RootFolders {
   checkout: string;
@@ -47,6 +48,39 @@ export async function stateOf(
   return { key: resolve(root, path), missingFile: existsSync(resolve(root, path)) ? undefined : path };
 }
 
+/** The root and every module that `init` installed, each with the start of its resources' addresses. */
+async function modulesOf({ root, data }: RootFolders): Promise<{ prefix: string; folder: string }[]> {
+  const listed = [field(await readJson(join(data, 'modules', 'modules.json')), 'Modules') ?? []].flat();
+  const children = listed.flatMap((module) => {
+    const [key, folder] = [field(module, 'Key'), field(module, 'Dir')];
+    if (typeof key !== 'string' || typeof folder !== 'string' || key === '') return [];
+    return [
+      {
+        prefix: key
+          .split('.')
+          .map((name) => `module.${name}.`)
+          .join(''),
+        folder: resolve(root, folder),
+      },
+    ];
+  });
+  return [{ prefix: '', folder: root }, ...children];
+}
+
+/** What the code's `removed` blocks forget. With no lifecycle block, Terraform destroys and OpenTofu forgets. */
+export async function forgottenBy(folders: RootFolders, forgetsByDefault: boolean): Promise<string[]> {
+  const forgotten: string[] = [];
+  for (const { prefix, folder } of await modulesOf(folders)) {
+    if (!/\bremoved\b/.test(await moduleText(folder))) continue;
+    for (const block of blocksOf(await readModule(folder), 'removed')) {
+      const destroy = blocksOf(block, 'lifecycle')[0]?.attributes.get('destroy')?.text;
+      const from = block.attributes.get('from')?.text.replaceAll('"', '');
+      if (from && (destroy === undefined ? forgetsByDefault : destroy === 'false')) forgotten.push(prefix + from);
+    }
+  }
+  return forgotten;
+}
+
 /** A path that climbs out of a module, other than a module source, may name any file of the repository. */
 function readsOutside(code: string): boolean {
   return /\.\.\/|"\.\."|\bdirname\(/.test(code.replace(/\bsource"?\s*[=:]\s*"[^"]*"/g, ''));
@@ -54,10 +88,8 @@ function readsOutside(code: string): boolean {
 
 /** The paths in the repository that the root reads, and the text of what it reads from elsewhere. */
 export async function inputsOf(folders: RootFolders, files: string[]): Promise<{ paths: string[]; outside: string[] }> {
-  const { checkout, root, data } = folders;
-  const modules = [field(await readJson(join(data, 'modules', 'modules.json')), 'Modules') ?? []].flat();
-  const listed = modules.map((module) => field(module, 'Dir')).filter((folder) => typeof folder === 'string');
-  const all = unique([root, ...listed.map((folder) => (isAbsolute(folder) ? folder : resolve(root, folder)))]);
+  const { checkout, root } = folders;
+  const all = unique((await modulesOf(folders)).map(({ folder }) => folder));
   const own = all.filter((folder) => isInside(checkout, folder));
   const climbs =
     (await Promise.all(own.map(moduleText))).some(readsOutside) || existsSync(join(checkout, '.gitmodules'));

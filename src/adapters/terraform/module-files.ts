@@ -14,6 +14,8 @@ const LABEL_COUNTS = new Map([
   ['backend', 1],
   ['terraform', 0],
   ['cloud', 0],
+  ['removed', 0],
+  ['lifecycle', 0],
 ]);
 
 function bodyOfJson(json: Json | undefined): Body {
@@ -23,7 +25,8 @@ function bodyOfJson(json: Json | undefined): Body {
       const value = field(object, key) ?? null;
       const literals = leavesOf(value).map((leaf) => String(leaf.value));
       body.attributes.set(key, { text: JSON.stringify(value), literals });
-      if (LABEL_COUNTS.get(key) === 0) body.blocks.push({ type: key, labels: [], ...bodyOfJson(value) });
+      if (LABEL_COUNTS.get(key) === 0)
+        body.blocks.push(...[value].flat().map((one) => ({ type: key, labels: [], ...bodyOfJson(one) })));
       if (LABEL_COUNTS.get(key) !== 1) continue;
       for (const labelled of [value].flat()) {
         body.blocks.push(

@@ -1,6 +1,6 @@
 import { isObject, mapFields, type Json, type JsonObject } from '../json.js';
 import { byText, groupBy, unique } from '../lists.js';
-import type { Attribution, Caller, Finding } from '../report.js';
+import { isLeaving, type Attribution, type Caller, type Finding } from '../report.js';
 import { exactText } from '../plan/meaning.js';
 import { SENSITIVE, type Redactor } from '../secrets/redactor.js';
 import { listSome, plural } from '../text.js';
@@ -160,7 +160,7 @@ export interface Witness {
 /** Who undid a live change, or deleted an orphan, between two plans. */
 export function findWitness(finding: Finding, context: AttributionContext, window: LogWindow): Witness {
   const subject = subjectOf(finding, context);
-  const wanted = finding.action === 'delete' ? ['confirms'] : ['contradicts', 'possible'];
+  const wanted = isLeaving(finding) ? ['confirms'] : ['contradicts', 'possible'];
   const own = new Set(finding.attribution?.callers.map(({ event, time }) => `${event} ${time}`));
   const event = subject.writes
     .filter(({ name, time }) => time > later(window.from, -SECOND) && time <= window.to && !own.has(`${name} ${time}`))

@@ -68,16 +68,30 @@ export interface Case extends CaseFacts {
   approval: Approval | null;
   rejection: { actor: string; reason: string; at: Instant } | null;
   question: Question | null;
+  /** What the plans and the log show of how its findings last left. */
+  evidence: string | null;
   ending: { as: CaseEnding; at: Instant; why: string } | null;
 }
 
 export function openCase(facts: CaseFacts, owner: string, dueAt: Instant, now: Instant): Case {
-  const undecided = { missedDueAt: null, approval: null, rejection: null, question: null, ending: null };
+  const undecided = {
+    missedDueAt: null,
+    approval: null,
+    rejection: null,
+    question: null,
+    evidence: null,
+    ending: null,
+  };
   return { ...facts, owner, openedAt: now, dueAt, waitingSince: now, present: true, ...undecided };
 }
 
 export function isOpen(one: Case): boolean {
   return one.ending === null;
+}
+
+/** Whether its approval covers all that an apply would do. `revert-live` covers no destroy and no merged code. */
+export function mayBeApplied({ approval, destroyCount, cause }: Case): boolean {
+  return approval?.path === 'apply-code' || (approval !== null && destroyCount === 0 && cause !== 'mixed');
 }
 
 /** The open cases that an apply would carry out, since an apply carries out the whole plan. */

@@ -3,9 +3,10 @@ import { cutText, listSome } from '../text.js';
 import { DAY, later, type Instant } from '../time.js';
 import { approvalRefusal, isAvailablePath } from './approval.js';
 import { isOpen, type Case } from './case.js';
-import { endReconcile, settle } from './ending.js';
+import { endIfGone } from './departure.js';
+import { endCase, endReconcile, settle } from './ending.js';
 import { MESSAGE_NAMES, parseMessage, type MessageName, type Messages } from './messages.js';
-import { endIfGone } from './observe.js';
+
 import { isPaused, record, type EnvironmentState } from './state.js';
 
 const LONGEST_HOLD_DAYS = 90;
@@ -41,9 +42,10 @@ const approve: Handler<'approve'> = (state, request, now) =>
     const path = request.path.toLowerCase();
     if (refusal !== undefined || !isAvailablePath(path)) return refusal;
     const { actor, reason, caller, allowDestroy = [] } = request;
-    const { approval } = one;
-    if (approval?.path === path && approval.actor === actor && approval.reason === reason) return undefined;
-    one.approval = { path, actor, reason, digest: one.digest, at: now, caller, allowDestroy };
+    const approval = { path, actor, reason, digest: one.digest, at: now, caller, allowDestroy };
+    // A signal may be delivered twice.
+    if (JSON.stringify({ ...one.approval, at: now }) === JSON.stringify(approval)) return undefined;
+    one.approval = approval;
     one.rejection = null;
     one.waitingSince = now;
     const named = caller ? ` (the approver names ${caller} as the caller)` : '';
@@ -91,6 +93,12 @@ const note: Handler<'note'> = (state, { case: id, text, actor, holdUntil }, now)
 const accept: Handler<'accept'> = (state, { actor, reason }, now) => {
   const { reconcile, lastCheck } = state;
   if (!reconcile || !lastCheck) return `${state.environment} has no open reconcile`;
+  if (lastCheck.error?.kind === 'unconfigured') {
+    const why = `the environment is no longer watched, and ${actor} gave it up: ${reason}`;
+    for (const one of state.cases.filter(isOpen)) endCase(state, one, 'closed', why, now);
+    endReconcile(state, 'closed', why, now);
+    return undefined;
+  }
   const open = state.cases.filter(isOpen).map(({ id }) => id);
   if (open.length) return `accept does not stand in for a decision: ${listSome(open)} still open`;
   if (lastCheck.verdict !== 'clean')

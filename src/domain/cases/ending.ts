@@ -43,6 +43,7 @@ export function settle(state: EnvironmentState, now: Instant): void {
   } else if (reconcile.endings.includes('closed')) {
     endReconcile(state, 'closed', `${plan}, but a case ended with no path carried out`, now);
   } else {
-    endReconcile(state, 'verified', `${plan}, and each path did what it promised`, now);
+    const promises = state.cases.some(({ approval }) => approval) ? ', and each path did what it promised' : '';
+    endReconcile(state, 'verified', plan + promises, now);
   }
 }

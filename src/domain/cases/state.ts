@@ -123,3 +123,10 @@ export function record(state: EnvironmentState, entry: Omit<JournalEntry, 'numbe
 export function isPaused(state: EnvironmentState, now: Instant): boolean {
   return state.pause !== null && state.pause.until > now;
 }
+
+export function addCase(state: EnvironmentState, one: Case): void {
+  state.reconcile ??= { id: state.lastCheck?.id ?? one.id, openedAt: one.openedAt, endings: [] };
+  state.cases.push(one);
+  const repeat = one.repeatOf ? ` (a repeat of ${one.repeatOf})` : '';
+  record(state, { at: one.openedAt, type: 'opened', case: one.id, text: `${one.title}${repeat}`, alert: true });
+}

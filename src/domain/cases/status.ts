@@ -1,7 +1,7 @@
 import type { Cause } from '../report.js';
 import { listSome, plural } from '../text.js';
 import type { Instant } from '../time.js';
-import { carriedByApply, isOpen, type Case, type CaseEnding, type Path } from './case.js';
+import { carriedByApply, isOpen, mayBeApplied, type Case, type CaseEnding, type Path } from './case.js';
 import {
   isPaused,
   type CheckSummary,
@@ -76,7 +76,7 @@ export interface EnvironmentStatus {
 }
 
 export function applyBlockers(cases: Case[]): Case[] {
-  return carriedByApply(cases).filter(({ approval }) => !approval);
+  return carriedByApply(cases).filter((one) => !mayBeApplied(one));
 }
 
 function stopOf(one: Case, state: EnvironmentState): { phase: CasePhase; for: string; on?: string } {
@@ -94,7 +94,11 @@ function stopOf(one: Case, state: EnvironmentState): { phase: CasePhase; for: st
   const blockers = applyBlockers(state.cases);
   if (blockers.length === 0) return { phase: 'awaiting-apply', for: 'an apply of the default branch' };
   const ids = listSome(blockers.map(({ id }) => id));
-  return { phase: 'blocked', for: `a decision on ${ids}, which an apply would also carry out`, on: blockers[0]?.owner };
+  return {
+    phase: 'blocked',
+    for: `${ids}, which an apply would also carry out and which is not approved for that`,
+    on: blockers[0]?.owner,
+  };
 }
 
 export function caseStatus(one: Case, state: EnvironmentState, now: Instant): CaseStatus {

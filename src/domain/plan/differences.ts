@@ -137,8 +137,12 @@ function walk(sides: Sides, place: Place, isOpaque: IsOpaque): Difference[] {
 }
 
 /** The elements of one attribute in which live and code differ, each with its cause from the three values. */
-export function differences(attribute: string, sides: Sides, isOpaque: IsOpaque = () => false): Difference[] {
-  return walk(sides, { path: attribute, keys: [attribute], inDocument: false }, isOpaque);
+export function differences(
+  attribute: string,
+  { state, live, code }: Sides,
+  isOpaque: IsOpaque = () => false,
+): Difference[] {
+  return walk({ state, live, code }, { path: attribute, keys: [attribute], inDocument: false }, isOpaque);
 }
 
 /** The cause of a whole, from the causes of its parts. */

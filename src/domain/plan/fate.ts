@@ -1,69 +1,119 @@
 import { field } from '../json.js';
 import { findingKey, mayBeLiveChange, type Finding } from '../report.js';
+import type { ComparedAttribute } from './compare.js';
 import { differences, type Difference } from './differences.js';
 import { IndexedPlan } from './indexed-plan.js';
-import { meaningText } from './meaning.js';
-import type { Plan, ResourceChange } from './plan.js';
+import { meaningText, UNKNOWN } from './meaning.js';
+import { withoutInstanceKeys, type Plan, type ResourceChange } from './plan.js';
 
-/**
- * What became of a difference that a later plan no longer shows. `converged`: live now is what the code asked for.
- * `kept`: live is as it was, and the code or state gave way. `removed`: the resource has left the state.
- */
-export type Fate = 'converged' | 'kept' | 'removed';
+/** What became of a difference that a later plan no longer shows. */
+export type Fate =
+  /** Live is now what the code asked for. */
+  | 'converged'
+  /** Live is as it was, and the code gave way. */
+  | 'kept'
+  /** Live is now some third value. */
+  | 'diverged'
+  /** The delete that was planned has been carried out. */
+  | 'deleted'
+  /** It has left the state, and the code says to forget it and not to destroy it. */
+  | 'disowned'
+  /** It has left the state, though no delete was planned. */
+  | 'removed';
+
+export interface LaterPlan {
+  plan: Plan;
+  /** The blocks and modules that its code forgets without destroying. */
+  forgotten: string[];
+  codeMoved: boolean;
+}
 
 const signature = ({ path, live }: Difference): string => `${path} ${meaningText(live)}`;
 const liveId = ({ type, before }: ResourceChange): string => `${type} ${meaningText(field(before, 'id'))}`;
 
+const isSameObject = (one: ResourceChange | undefined, other: ResourceChange): boolean =>
+  one !== undefined && one.before !== null && liveId(one) === liveId(other);
+
 /** Reads two plans of the default branch for what happened between them. An exit code of 0 cannot tell. */
 export class Fates {
   private readonly later: IndexedPlan;
-  private readonly laterKeysById: Map<string, string>;
+  private readonly movedById: Map<string, string>;
 
   constructor(
     private readonly earlier: IndexedPlan,
-    later: Plan,
+    private readonly next: LaterPlan,
   ) {
-    this.later = new IndexedPlan(later, earlier.shown);
-    this.laterKeysById = new Map([...this.later.changes].map(([key, change]) => [liveId(change), key]));
+    this.later = new IndexedPlan(next.plan, earlier.shown);
+    // Ids are not always unique, so one that was already at an address has not moved there.
+    const arrivals = [...this.later.changes].filter(
+      ([key, change]) => field(change.before, 'id') && !isSameObject(earlier.changes.get(key), change),
+    );
+    this.movedById = new Map(arrivals.map(([key, change]) => [liveId(change), key]));
   }
 
   /** The fates of the parts of `finding` that `now`, the same resource's finding in the later plan, lacks. */
   of(finding: Finding, now: Finding | undefined): Fate[] {
     const key = findingKey(finding);
     const before = this.earlier.changes.get(key);
-    if (!before) return now ? [] : ['converged'];
-    const movedTo = field(before.before, 'id') ? this.laterKeysById.get(liveId(before)) : undefined;
-    const laterKey = this.later.changes.has(key) ? key : (movedTo ?? key);
-    const after = this.later.changes.get(laterKey);
+    if (!before) return now ? [] : [this.ofOutput(finding)];
+    if (finding.action === 'delete' || finding.action === 'forget') return this.ofLeaver(finding, now, before);
 
-    if (finding.action === 'delete') return now?.action === 'delete' ? [] : [after ? 'kept' : 'removed'];
+    const laterKey = this.later.changes.has(key) ? key : (this.movedById.get(liveId(before)) ?? key);
+    const after = this.later.changes.get(laterKey);
     if (finding.action === 'create') return now?.action === 'create' ? [] : [after ? 'converged' : 'kept'];
-    if (finding.cause === 'state-only') return now ? [] : ['converged'];
-    if (!after || after.before === null) return ['removed'];
+    if (finding.cause === 'state-only') return now ? [] : [this.later.changes.has(key) ? 'converged' : 'kept'];
+    if (!after) return [this.isForgotten(before) ? 'disowned' : 'removed'];
+    if (after.before === null) return ['removed'];
     if (after.action === 'delete' || after.action === 'forget') return ['kept'];
     if (finding.attributes.length === 0) return now ? [] : ['converged'];
     return this.ofAttributes(finding, now, after, laterKey);
   }
 
+  /** The same address is not the same object: it may have been destroyed, and declared or made again since. */
+  private ofLeaver(finding: Finding, now: Finding | undefined, before: ResourceChange): Fate[] {
+    const atAddress = this.later.changes.get(findingKey(finding));
+    if (isSameObject(atAddress, before) || this.movedById.has(liveId(before)))
+      return now?.action === finding.action ? [] : ['kept'];
+    if (!this.isForgotten(before)) return [finding.action === 'delete' ? 'deleted' : 'removed'];
+    return [finding.action === 'delete' ? 'disowned' : 'converged'];
+  }
+
+  private isForgotten({ address }: ResourceChange): boolean {
+    return this.next.forgotten.some((from) => `${withoutInstanceKeys(address)}.`.startsWith(`${from}.`));
+  }
+
+  private ofOutput({ address }: Finding): Fate {
+    const [was, is] = [this.earlier.outputs, this.later.outputs].map((outputs) => outputs.get(address));
+    const stored = meaningText(is?.before ?? null);
+    if (was?.afterUnknown === false && stored === meaningText(was.after)) return 'converged';
+    if (stored === meaningText(was?.before ?? null)) return 'kept';
+    return was?.afterUnknown === false ? 'diverged' : 'converged';
+  }
+
   private ofAttributes(finding: Finding, now: Finding | undefined, after: ResourceChange, laterKey: string): Fate[] {
-    const isLive = mayBeLiveChange(finding.cause);
+    const counts = (cause: Finding['cause']): boolean => !mayBeLiveChange(finding.cause) || mayBeLiveChange(cause);
     const compared = this.earlier.attributesOf(findingKey(finding));
     const stillPlanned = this.later.attributesOf(laterKey);
+    const named = (list: ComparedAttribute[], path: string): ComparedAttribute | undefined =>
+      list.find((one) => one.path === path);
 
-    return finding.attributes
-      .filter(({ cause }) => !isLive || mayBeLiveChange(cause))
-      .flatMap(({ path, cause }): Fate[] => {
-        const old = compared.find((attribute) => attribute.path === path);
-        if (!old) return [];
-        // The attribute's own cause may rest on the last clean check, which the state alone does not show.
-        const promised = differences(path, old).filter((one) => cause !== 'mixed' || one.cause !== 'unapplied-code');
-        const live = field(after.before, path) ?? null;
-        const unchanged = new Set(differences(path, { ...old, live }).map(signature));
-        const planned = stillPlanned.find((attribute) => attribute.path === path);
-        const pending = new Set(planned ? differences(path, planned).map(signature) : []);
-        if (promised.some((one) => unchanged.has(signature(one)) && !pending.has(signature(one)))) return ['kept'];
-        const remains = now?.attributes.some((one) => one.path === path && (!isLive || mayBeLiveChange(one.cause)));
-        return remains ? [] : ['converged'];
-      });
+    return finding.attributes.flatMap(({ path, cause, elements }): Fate[] => {
+      const old = named(compared, path);
+      if (!old || !counts(cause)) return [];
+      // The causes are the finding's: they may rest on earlier checks, which the state alone does not show.
+      const promised = old.differences.filter((_, index) => counts(elements[index]?.cause ?? cause));
+      const left = differences(path, { ...old, live: field(after.before, path) ?? null });
+      const unchanged = new Set(left.map(signature));
+      const pending = new Set(named(stillPlanned, path)?.differences.map(signature));
+      if (promised.some((one) => unchanged.has(signature(one)) && !pending.has(signature(one)))) return ['kept'];
+      if (now?.attributes.some((one) => one.path === path && counts(one.cause))) return [];
+      // With the same code, a value that reads back differently is only the provider's own spelling of it.
+      const isThird = (one: Difference): boolean =>
+        one.cause === 'mixed' &&
+        !one.member &&
+        one.code !== UNKNOWN &&
+        promised.some((other) => other.path === one.path);
+      return [this.next.codeMoved && left.some(isThird) ? 'diverged' : 'converged'];
+    });
   }
 }

@@ -1,12 +1,14 @@
 import { field, isObject, leavesOf } from '../json.js';
 import { findingKey, type Finding } from '../report.js';
 import { compare, type ComparedAttribute } from './compare.js';
-import type { Plan, ResourceChange } from './plan.js';
+import type { OutputChange, Plan, ResourceChange } from './plan.js';
 import { Sources } from './sources.js';
 
 /** Leads from a finding back to the raw values that it was made from. */
 export class IndexedPlan {
   readonly changes: Map<string, ResourceChange>;
+  /** By `output.NAME`. */
+  readonly outputs: Map<string, OutputChange>;
   private readonly drifts: Map<string, ResourceChange>;
   private readonly sources: Sources;
 
@@ -23,6 +25,7 @@ export class IndexedPlan {
       );
     this.changes = byKey(plan.resources);
     this.drifts = byKey(plan.drift);
+    this.outputs = new Map(plan.outputs.map((output) => [`output.${output.name}`, output]));
     this.sources = new Sources(plan);
   }
 

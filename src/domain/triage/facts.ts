@@ -1,9 +1,9 @@
 import { MOST_ADDRESSES, MOST_DESTROYS, type CaseFacts } from '../cases/case.js';
-import type { CaseObservation } from '../cases/observe.js';
+import type { Leaving } from '../cases/departure.js';
 import { unique } from '../lists.js';
 import type { Fate } from '../plan/fate.js';
 import type { Seal } from '../plan/findings.js';
-import { findingKey, type Cause, type Finding } from '../report.js';
+import { findingKey, isLeaving, type Cause, type Finding } from '../report.js';
 import { cutText, listSome } from '../text.js';
 import { kindOf } from './grouping.js';
 import { findingsOf, type Departure, type LedgerCase } from './ledger.js';
@@ -23,9 +23,12 @@ const CAUSE_PHRASES: Record<Cause, string> = {
 };
 
 const FATE_PHRASES: Record<Fate, string> = {
-  converged: 'is back to what the code says',
+  converged: 'is now as the code says',
+  diverged: 'is now neither as it was nor as the code had it',
+  deleted: 'has left the state, as a destroy would leave it',
+  disowned: 'has left the state under a removed block that does not destroy',
   kept: 'is as it was live, and the code has changed around it',
-  removed: 'has left the state',
+  removed: 'has left the state, or is gone live',
 };
 
 export function leadingFindings(findings: Finding[]): Finding[] {
@@ -66,17 +69,38 @@ export function factsOf(one: LedgerCase, ledger: string, seal: Seal): CaseFacts 
   };
 }
 
-export function describeDeparture({ finding, fates, witness }: Departure): string {
-  const what = `${findingKey(finding)} ${fates.map((fate) => FATE_PHRASES[fate]).join(', and in part ')}`;
-  if (!witness || fates.every((fate) => fate === 'kept')) return what;
-  return `${what}; ${witness.note}${witness.caller ? '' : ", so the default branch's earlier plan is the only evidence"}`;
+/** A removed block may have been merged after the destroy, which only the log can show. */
+function fatesOf({ fates, finding, witness }: Departure): Fate[] {
+  if (!witness?.caller || !isLeaving(finding)) return fates;
+  return fates.includes('kept') ? fates : [finding.action === 'delete' ? 'deleted' : 'removed'];
 }
 
-export function departureOf({ departures }: LedgerCase): CaseObservation['departure'] {
+export function describeDeparture(departure: Departure): string {
+  const { finding, witness } = departure;
+  const fates = fatesOf(departure);
+  const what = `${findingKey(finding)} ${fates.map((fate) => FATE_PHRASES[fate]).join(', and in part ')}`;
+  const log = witness && !fates.every((fate) => fate === 'kept') ? witness : undefined;
+  return [
+    what,
+    ...(log ? [log.note] : []),
+    ...(log?.caller ? [] : ["the default branch's plans are the only evidence"]),
+  ].join('; ');
+}
+
+export function departureOf({ departures }: LedgerCase): Leaving | null {
   const byApply = departures.find(({ witness, fates }) => witness?.byApply && fates.some((fate) => fate !== 'kept'));
-  const telling = byApply ?? departures.find(({ fates }) => fates.includes('removed')) ?? departures[0];
+  const worst = (['removed', 'deleted', 'diverged', 'kept'] as const).map((fate) =>
+    departures.find((one) => fatesOf(one).includes(fate)),
+  );
+  const telling = byApply ?? worst.find(Boolean) ?? departures[0];
   if (!telling) return null;
-  const more = departures.length > 1 ? ` (and ${departures.length - 1} more)` : '';
-  const text = cutText(describeDeparture(telling), LONGEST_TEXT) + more;
-  return { text, byApply: byApply !== undefined, noticedAt: telling.noticedAt };
+  return {
+    fates: unique(departures.flatMap(fatesOf)),
+    text:
+      cutText(describeDeparture(telling), LONGEST_TEXT) +
+      (departures.length > 1 ? ` (and ${departures.length - 1} more)` : ''),
+    byApply: byApply !== undefined,
+    wasToBeKept: departures.some(({ finding }) => finding.action === 'forget'),
+    noticedAt: telling.noticedAt,
+  };
 }

@@ -43,6 +43,8 @@ export interface LedgerCase {
 export interface Ledger {
   formatVersion: 1;
   checkId: string;
+  /** The digest of the code and variables that it planned. */
+  inputs: string | null;
   startedAt: Instant;
   finishedAt: Instant;
   cases: LedgerCase[];

@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { basename, dirname, join, resolve } from 'node:path';
+import { CheckFailure } from '../../domain/errors.js';
+import { listSome } from '../../domain/text.js';
+import type { PreparedRoot } from '../engine.js';
+import { withLock } from '../files/locks.js';
+import { usesPluginCache } from './engine-binary.js';
+import { commandFailure, lockFileFailure } from './failures.js';
+import { LOCK_FILE, lockFileChanges, readLockFile, type LockedProviders } from './lock-file.js';
+import { CODE_FILE, filesIn } from './module-files.js';
+import type { EngineRunner } from './runner.js';
+
+/** Returns the var files and backend files. A folder with no code plans as empty, which would read as clean. */
+export async function requireFiles({ context, folders: { root } }: EngineRunner): Promise<string[]> {
+  const { directory, varFiles, backendConfigFiles } = context.environment;
+  if ((await filesIn(root, CODE_FILE).catch(() => [])).length === 0) {
+    const fix = 'Check "directory", and that the code is committed.';
+    throw new CheckFailure('configuration', `The default branch has no Terraform files in "${directory}". ${fix}`);
+  }
+  const files = [...varFiles, ...backendConfigFiles];
+  const missing = files.filter((file) => !existsSync(resolve(root, file)));
+  if (missing.length === 0) return files.map((file) => resolve(root, file));
+  const hint = `A relative path starts from "${directory}" on the default branch.`;
+  throw new CheckFailure('configuration', `${listSome(missing)} not found. ${hint}`);
+}
+
+export async function initialise(runner: EngineRunner): Promise<Pick<PreparedRoot, 'warnings' | 'providers'>> {
+  const { environment, workFolder, signal, progress } = runner.context;
+  const { root, data } = runner.folders;
+  // Only providers are kept between checks: a module with a floating ref, or a changed backend, must be read anew.
+  for (const stale of ['modules', 'terraform.tfstate', 'environment'])
+    await rm(join(data, stale), { recursive: true, force: true });
+  const pinned = await readLockFile(root);
+  const settings = Object.entries(environment.backendConfig).map(([key, value]) => `${key}=${value}`);
+  const backend = [...environment.backendConfigFiles, ...settings].map((setting) => `-backend-config=${setting}`);
+  const install = (): ReturnType<EngineRunner['run']> =>
+    runner.run('init', ['-input=false', '-no-color', '-reconfigure', ...backend]);
+
+  const shared = await usesPluginCache(runner.env);
+  if (shared) progress('waiting for the plugin cache');
+  const { exitCode, output } = await (shared
+    ? withLock(join(dirname(workFolder), '.plugin-cache'), signal, install)
+    : install());
+  if (exitCode !== 0) throw commandFailure('init', runner.command, exitCode, output);
+
+  const locked = (await readLockFile(root)) ?? (new Map() as LockedProviders);
+  const changes = pinned ? lockFileChanges(pinned, locked) : [];
+  if (changes.length) throw lockFileFailure(runner.command, listSome(changes));
+  const warnings = !pinned && locked.size ? [`Provider versions are not pinned. Commit ${LOCK_FILE}.`] : [];
+  return { warnings, providers: [...locked.keys()].map((address) => basename(address)) };
+}
+
+/** Planning a workspace that does not exist would create its state. */
+export async function enterWorkspace(runner: EngineRunner): Promise<void> {
+  const { workspace, command } = runner;
+  if (workspace === 'default') return;
+  const { exitCode, output } = await runner.run('workspace list', ['-no-color']);
+  if (exitCode !== 0) throw commandFailure('init', command, exitCode, output);
+  const known = output.lines.map((line) => line.slice(2).trim());
+  if (!known.includes(workspace)) {
+    throw new CheckFailure(
+      'configuration',
+      `The backend has no workspace "${workspace}". It has ${listSome(known, known.length, 10)}.`,
+    );
+  }
+  runner.env.TF_WORKSPACE = workspace;
+}

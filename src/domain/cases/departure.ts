@@ -1,0 +1,95 @@
+import type { Fate } from '../plan/fate.js';
+import type { Instant } from '../time.js';
+import { isOpen, type Case, type CaseEnding, type Question } from './case.js';
+import { endCase } from './ending.js';
+import { record, type EnvironmentState } from './state.js';
+
+/** What has left a case since the previous plan, with what the log says of it. */
+export interface Leaving {
+  fates: Fate[];
+  text: string;
+  byApply: boolean;
+  /** A pending forget is among it, so a resource that has left the state was meant to survive. */
+  wasToBeKept: boolean;
+  noticedAt: Instant;
+}
+
+export function voidApproval(state: EnvironmentState, one: Case, why: string, now: Instant): void {
+  if (!one.approval) return;
+  const text = `${one.approval.actor}'s approval of ${one.approval.path} is void: ${why}`;
+  record(state, { at: now, type: 'approval-void', case: one.id, text, alert: true });
+  one.approval = null;
+  one.waitingSince = now;
+}
+
+export function ask(state: EnvironmentState, one: Case, kind: Question['kind'], text: string, now: Instant): void {
+  const worst = one.question?.kind === 'overtaken' ? 'overtaken' : kind;
+  one.question = { kind: worst, text, since: now };
+  one.waitingSince = now;
+  record(state, { at: now, type: kind, case: one.id, text, alert: true });
+}
+
+/** What has to be explained, when something leaves a case that has no approval. */
+function questionFor(
+  one: Case,
+  { fates, byApply, wasToBeKept }: Leaving,
+  requireTriage: boolean,
+): Question['kind'] | undefined {
+  const carriedOut = fates.some((fate) => fate !== 'kept' && fate !== 'disowned');
+  if (one.kind === 'live') return byApply ? 'overtaken' : requireTriage ? 'vanished' : undefined;
+  if (one.kind === 'orphan' || one.rejection) return carriedOut ? 'overtaken' : undefined;
+  if (wasToBeKept && fates.includes('removed')) return byApply ? 'overtaken' : 'vanished';
+  return undefined;
+}
+
+export function judgeDeparture(
+  state: EnvironmentState,
+  one: Case,
+  leaving: Leaving,
+  requireTriage: boolean,
+  now: Instant,
+): void {
+  const { fates, text } = leaving;
+  one.evidence = text;
+  if (!one.approval) {
+    const kind = questionFor(one, leaving, requireTriage);
+    if (kind) ask(state, one, kind, one.rejection ? `${one.rejection.actor} had rejected it: ${text}` : text, now);
+    return;
+  }
+  // Every planned delete was named in the approval.
+  if (fates.every((fate) => fate === 'converged' || fate === 'deleted')) return;
+  const broken = `${one.approval.path} did not do what it promised: ${text}`;
+  voidApproval(state, one, 'its findings changed in a way that the path does not expect', now);
+  if (one.kind === 'live' || fates.includes('removed')) ask(state, one, 'overtaken', broken, now);
+  else if (!one.present) endCase(state, one, 'closed', broken, now);
+}
+
+/** The log is late, so a change that merely vanished may turn out to have been overwritten. */
+export function judgeLateWitness(
+  state: EnvironmentState,
+  one: Case,
+  { text, byApply, noticedAt }: Leaving,
+  now: Instant,
+): void {
+  const { question } = one;
+  one.evidence = text;
+  if (question?.kind !== 'vanished' || question.answeredBy || noticedAt > question.since) return;
+  if (byApply) ask(state, one, 'overtaken', text, now);
+  else question.text = text;
+}
+
+function endingOf({ question, approval, kind }: Case): [CaseEnding, string] {
+  if (question?.kind === 'overtaken') return ['overtaken', `${question.answeredBy ?? ''} recorded a note`];
+  if (approval) return ['resolved', `${approval.path} did its job`];
+  if (question) return ['closed', `it vanished, and ${question.answeredBy ?? ''} recorded a note`];
+  return kind === 'live'
+    ? ['closed', 'it vanished, and requireTriage is off']
+    : ['resolved', 'the plan no longer shows it'];
+}
+
+/** Ends a case that no plan shows any more, unless it still owes an explanation. */
+export function endIfGone(state: EnvironmentState, one: Case, now: Instant): void {
+  if (one.present || !isOpen(one) || (one.question && !one.question.answeredBy)) return;
+  const [ending, why] = endingOf(one);
+  endCase(state, one, ending, one.evidence ? `${why}: ${one.evidence}` : why, now);
+}
