@@ -43,8 +43,8 @@ function caseLines(one: CaseStatus, paint: Paint, now: number): string[] {
 
 /** The cases, and whatever else a person needs to know after a check. */
 export function reconcileLines(status: OperatorStatus, paint: Paint, now: number): string[] {
-  const { cases, waiting, paused, postponed, grace, lastReconcile, lastCheck, problems } = status;
-  const justEnded = lastReconcile && lastReconcile.checkId === lastCheck?.id;
+  const { cases, waiting, paused, postponed, grace, lastReconcile, problems } = status;
+
   const refused = status.refused.filter(({ at }) => waiting && at >= (lastReconcile?.endedAt ?? '')).slice(-3);
   return [
     ...problems.map((problem) => paint('red', problem)),
@@ -62,7 +62,7 @@ export function reconcileLines(status: OperatorStatus, paint: Paint, now: number
     ),
     ...(lastReconcile && !waiting
       ? [
-          `${justEnded ? 'the' : 'the last'} reconcile ended as ${lastReconcile.outcome} ${fromNow(lastReconcile.endedAt, now)}: ${lastReconcile.why}`,
+          `the last reconcile ended as ${lastReconcile.outcome} ${fromNow(lastReconcile.endedAt, now)}: ${lastReconcile.why}`,
         ]
       : []),
   ];

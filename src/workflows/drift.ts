@@ -1,4 +1,11 @@
-import { CancellationScope, condition, continueAsNew, isCancellation, workflowInfo } from '@temporalio/workflow';
+import {
+  allHandlersFinished,
+  CancellationScope,
+  condition,
+  continueAsNew,
+  isCancellation,
+  workflowInfo,
+} from '@temporalio/workflow';
 import { flagOverdue, nextCheckAt, nextWorkAt } from '../domain/cases/agenda.js';
 import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
 import type { Instant } from '../domain/time.js';
@@ -24,6 +31,8 @@ export async function drift({ environment, carried }: DriftInput): Promise<Envir
   const { state } = keeper;
 
   try {
+    // The message that started the run goes first, or a wake-up's tick would ask for a second check.
+    await condition(allHandlersFinished);
     for (;;) {
       keeper.change(flagOverdue);
       if (workflowInfo().continueAsNewSuggested) {

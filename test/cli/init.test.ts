@@ -1,5 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import getPort from 'get-port';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { loadConfig } from '../../src/config/load.js';
@@ -55,7 +56,7 @@ test('init outside a repository says so', async () => {
 });
 
 test('doctor reports each environment, and how to mend a wrong pin', async () => {
-  const env = { ...machine.env, TEMPORAL_ADDRESS: '127.0.0.1:1' };
+  const env = { ...machine.env, TEMPORAL_ADDRESS: `127.0.0.1:${await getPort()}` };
   const { code, stdout } = await driftwarden(['doctor'], { cwd: repository.folder, env });
   expect(code).toBe(1);
   expect(stdout).toMatch(/ok +apps-prod backend/);

@@ -100,6 +100,7 @@ test.each([
   ['a binary plan', Buffer.from('504b030414000800ff', 'hex'), /binary saved plan.*show -json/],
   ["the engine's log", '{"@level":"info"}\n{"@level":"info"}\n', /log of "plan -json"/],
   ['text for people', 'No changes. Your infrastructure matches the configuration.', /output for people/],
+  ['a plan in a code fence', `\`\`\`json\n${planJson({})}\n\`\`\``, /other text before its JSON/],
   ['unrelated JSON', '{"name":"x"}', /not a Terraform or OpenTofu plan.*plan -out/],
   ['null', 'null', /not a Terraform or OpenTofu plan/],
   ['a CloudTrail log', '{"Events":[]}', /--audit-log/],

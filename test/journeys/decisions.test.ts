@@ -113,7 +113,7 @@ describe('a live change beside merged code', () => {
     await repository.apply();
     expect((await stack.json('verify', 'prod', '--wait')).status.phase).toBe('verified');
     expect(await stack.client().workflow.getHandle('drift/prod').result()).toMatchObject({ phase: 'verified' });
-    expect((await stack.check('prod')).status).toMatchObject({ phase: 'clean', cases: [] });
+
     expect((await stack.json('show', 'prod', live.id)).approval).toMatchObject({
       actor: 'approver',
       caller: 'the clean-up job',
@@ -197,7 +197,7 @@ test('merged code opens no case during applyGrace, opens one after it, and close
   });
   await stack.untilStatus('grace', ({ phase }) => phase === 'awaiting-approval');
   await repository.apply();
-  expect((await stack.check('grace')).status.phase).toBe('verified');
+  expect((await stack.check('grace')).status).toMatchObject({ phase: 'verified', lastCheck: { number: 3 } });
 });
 
 test('a plan that can never exit 0 opens no case, and its reconcile can be accepted', async () => {

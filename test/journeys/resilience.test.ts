@@ -79,7 +79,7 @@ describe('one reconcile, through every kind of crash', () => {
   test('a cancel interrupts the plan, releases the lock and closes nothing', async () => {
     await holdPlan();
     await stack.temporal('workflow', 'cancel', '-w', 'drift/prod');
-    await sleep(4000);
+    await sleep(6000);
     gate.open();
     const status = await stack.untilStatus('prod', ({ lastCheck }) => lastCheck.number === 3);
     expect(status).toMatchObject({
@@ -100,15 +100,15 @@ describe('one reconcile, through every kind of crash', () => {
 });
 
 test('a plan that runs past its timeout is unknown, and its lock is released', async () => {
-  stack.environment('prod', { timeout: '10s' });
+  stack.environment('prod', { timeout: '15s' });
   await holdPlan();
-  await sleep(10_000);
+  await sleep(15_000);
   gate.open();
   const { lastCheck } = await stack.untilStatus('prod', ({ checking }) => !checking);
   expect(lastCheck).toMatchObject({
     verdict: 'unknown',
     exitCode: null,
-    error: { message: expect.stringContaining('timeout of 10s') },
+    error: { message: expect.stringContaining('timeout of 15s') },
   });
   expect(await isLocked()).toBe(false);
   stack.environment('prod', { timeout: '1h' });

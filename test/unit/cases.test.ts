@@ -229,6 +229,18 @@ test('an error closes nothing, and becomes a case of its own when it lasts', () 
   expect(run.plan(gone('converged')).phase).toBe('verified');
 });
 
+test('an outcome outlasts the next clean check, and gives way to clean after an hour', () => {
+  const run = reconcile();
+  run.approve();
+  run.plan(gone('converged'));
+  expect(run.plan()).toMatchObject({ phase: 'verified', cases: [{ phase: 'verified' }] });
+  expect(statusOf(run.state, at(90))).toMatchObject({
+    phase: 'clean',
+    cases: [],
+    lastReconcile: { outcome: 'verified' },
+  });
+});
+
 test('a missed due time alerts once and approves nothing', () => {
   const run = reconcile();
   for (const minute of [499, 501, 502]) flagOverdue(run.state, at(minute));

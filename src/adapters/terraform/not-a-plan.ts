@@ -15,6 +15,8 @@ export function describeNonJson(text: string): string {
     return 'starts with the output of the setup-terraform wrapper. Set "terraform_wrapper: false".';
   if (/^[[{]/.test(start))
     return 'is truncated or damaged: it starts as JSON but does not parse. Write it again, and check that the command succeeded.';
+  if (text.includes('"format_version"'))
+    return 'has other text before its JSON, such as a comment or a code fence. Remove it.';
   if (/Terraform|OpenTofu|Plan: \d|No changes/.test(text)) return `is an engine's output for people, not JSON. ${HOW}`;
   return `is not JSON. ${HOW}`;
 }

@@ -1,6 +1,6 @@
 import type { Cause } from '../report.js';
 import { listSome, plural } from '../text.js';
-import type { Instant } from '../time.js';
+import { HOUR, later, type Instant } from '../time.js';
 import { carriedByApply, isOpen, mayBeApplied, type Case, type CaseEnding, type Path } from './case.js';
 import {
   isPaused,
@@ -139,20 +139,31 @@ function finalStop(state: EnvironmentState, now: Instant): { phase: Phase; waiti
   return { phase: 'verifying', waiting: { for: `a plan that exits 0${pending}`, ...common } };
 }
 
+/** On a frequent schedule, the next clean check would otherwise replace an outcome before anyone had seen it. */
+const OUTCOME_SHOWN_FOR = HOUR;
+
+function freshlyEnded({ lastReconcile, lastCheck }: EnvironmentState, now: Instant): EndedReconcile | null {
+  if (!lastReconcile) return null;
+  const stillClean = lastCheck?.verdict === 'clean' && now < later(lastReconcile.endedAt, OUTCOME_SHOWN_FOR);
+  return stillClean || lastReconcile.checkId === lastCheck?.id ? lastReconcile : null;
+}
+
 function idlePhase(state: EnvironmentState, now: Instant): Phase {
-  const { lastCheck, lastReconcile } = state;
+  const { lastCheck } = state;
   if (lastCheck?.verdict === 'unknown') return 'unknown';
   if (isPaused(state, now)) return 'paused';
   if (!lastCheck) return state.checking ? 'checking' : 'unchecked';
   if (lastCheck.verdict === 'drift') return 'in-grace';
-  return lastReconcile?.checkId === lastCheck.id && lastReconcile.outcome !== 'recovered'
-    ? lastReconcile.outcome
-    : 'clean';
+  const outcome = freshlyEnded(state, now)?.outcome;
+  return outcome && outcome !== 'recovered' ? outcome : 'clean';
+}
+
+function withoutCases({ id, openedAt, endedAt, outcome, why, checkId }: EndedReconcile): Omit<EndedReconcile, 'cases'> {
+  return { id, openedAt, endedAt, outcome, why, checkId };
 }
 
 export function statusOf(state: EnvironmentState, now: Instant): EnvironmentStatus {
-  const { cases: endedCases = [], ...lastReconcile } = state.lastReconcile ?? {};
-  const justEnded = state.lastReconcile?.checkId === state.lastCheck?.id ? endedCases : [];
+  const justEnded = freshlyEnded(state, now)?.cases ?? [];
   const cases = (state.reconcile ? state.cases : justEnded).map((one) => caseStatus(one, state, now)).sort(byUrgency);
   const idle = { phase: idlePhase(state, now), waiting: null };
   const { phase, waiting } = !state.reconcile
@@ -172,7 +183,7 @@ export function statusOf(state: EnvironmentState, now: Instant): EnvironmentStat
       : null,
     grace: state.grace,
     lastCheck: state.lastCheck,
-    lastReconcile: state.lastReconcile && (lastReconcile as Omit<EndedReconcile, 'cases'>),
+    lastReconcile: state.lastReconcile && withoutCases(state.lastReconcile),
     refused: state.refusals,
   };
 }
