@@ -175,8 +175,7 @@ export function receive(state: EnvironmentState, name: string, input: unknown, n
     at: now,
     type: 'refused',
     case: refusal.case,
-    actor: refusal.actor,
-    text: `${refusal.message}: ${reason}`,
+    text: `${refusal.message}${refusal.actor ? ` from ${refusal.actor}` : ''}: ${reason}`,
   });
   return { accepted: false, reason };
 }
