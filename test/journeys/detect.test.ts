@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { binary } from '../../sandbox/tools.js';
 import { startGitServer } from '../support/git-server.js';
@@ -286,7 +286,7 @@ describe('with a plan that can be held or failed', () => {
 
 test('parallel checks share a plugin cache without corrupting it', async () => {
   const names = ['cache-a', 'cache-b'];
-  const env = { TF_PLUGIN_CACHE_DIR: stack.folder };
+  const env = { TF_PLUGIN_CACHE_DIR: mkdtempSync(join(stack.folder, 'plugins-')) };
   const spy = join(stack.folder, 'slow-init');
   const marked = `if [ "$1" = init ]; then echo start >> ${spy}.log; sleep 2; echo end >> ${spy}.log; fi`;
   writeFileSync(spy, `#!/bin/sh\n${marked}\nexec ${binary('terraform')} "$@"\n`, { mode: 0o755 });
