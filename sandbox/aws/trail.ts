@@ -28,7 +28,7 @@ export class Trail {
   /** How late events are delivered, in milliseconds. */
   delay = 1000;
   denied = false;
-  throttled = 0;
+
   private readonly events: Logged[] = [];
   private readonly lookups = new Map<string, number[]>();
 
@@ -85,7 +85,6 @@ export class Trail {
     if (this.denied) return refusal('AccessDeniedException', 'not authorized to perform cloudtrail:LookupEvents');
     const recent = (this.lookups.get(region) ?? []).filter((time) => time > Date.now() - 1000);
     if (recent.length >= LOOKUPS_A_SECOND) {
-      this.throttled += 1;
       return refusal('ThrottlingException', 'Rate exceeded');
     }
     this.lookups.set(region, [...recent, Date.now()]);

@@ -2,7 +2,7 @@ import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Context } from '@temporalio/activity';
 import type { EngineSession, PlanOutcome, PreparedRoot } from '../adapters/engine.js';
-import { withLock } from '../adapters/files/locks.js';
+import { untilFree, withLock } from '../adapters/files/locks.js';
 import { Checkout, type Head } from '../adapters/git/checkout.js';
 import type { CheckFile } from '../adapters/store/store.js';
 import type { Config, Environment } from '../config/schema.js';
@@ -51,7 +51,7 @@ export class Comparison {
     progress('waiting for an earlier attempt to end');
     return withLock(join(this.workFolder, 'worker'), signal, async () => {
       // The engine of a worker that was killed may still be giving up the state lock.
-      await withLock(this.lease, signal, () => Promise.resolve());
+      await untilFree(this.lease, signal);
       try {
         return await this.planHead();
       } finally {
@@ -85,7 +85,8 @@ export class Comparison {
       const paths = own === '' || SYMBOLIC_LINK.test(own) ? ['.'] : root.paths;
       const latest = await checkout.fetchHead();
       if (latest.commit === head.commit || !(await checkout.touchedSince(head.commit, latest.commit, paths))) {
-        const inputs = seal((await checkout.listing(head.commit, paths)) + root.otherInputs);
+        const listing = paths === root.paths ? own : await checkout.listing(head.commit, paths);
+        const inputs = seal(listing + root.otherInputs);
         const codeUnchanged = await this.isCodeUnchanged(checkout, head, paths, inputs);
         return {
           inputs,

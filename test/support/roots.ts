@@ -47,14 +47,10 @@ export async function startGate() {
     statuses: [],
     hcl: `data "terraform_remote_state" "gate" {\n  backend = "http"\n  config  = { address = "${address}", retry_max = 0 }\n}\n`,
     reached: () => until('a plan to reach the gate', () => waiting.length > 0),
-    /** Lets through the plan that is waiting now, and holds the next. */
-    letOneThrough() {
-      for (const answer of waiting) answer();
-      waiting = [];
-    },
     open() {
       gate.held = false;
-      gate.letOneThrough();
+      for (const answer of waiting) answer();
+      waiting = [];
     },
     close: () => server.close().closeAllConnections(),
   };

@@ -21,11 +21,11 @@ export function globalRegion([usual = '']: string[], partition?: string): string
 
 const nounOf = (key: string): string => plainName(key).replace(/(?:name|arn|id|identifier)$/, '');
 
+const hasPart = (text: string, part: string): boolean => text.split(/[/:,]/).includes(part);
+
 /** One may be an ARN that ends in the other, or a list that holds it. */
 const isSameName = (own: string, sent: string): boolean =>
-  [own, sent].some((text, index, both) => text.split(/[/:,]/).includes(both[1 - index] ?? '')) ||
-  own === sent ||
-  own.split(',').includes(sent);
+  own === sent || hasPart(own, sent) || hasPart(sent, own) || own.split(',').includes(sent);
 
 export interface Call {
   operation: string;

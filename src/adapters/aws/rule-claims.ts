@@ -26,8 +26,9 @@ function rulesOf(value: Json, groupId: string): Set<string> {
   return new Set(rules);
 }
 
-function rulesIn(request: Json): string[] {
-  return objectsIn(request)
+/** The console revokes by rule id, and then only the response says what the rule was. */
+function rulesIn({ request, response }: Call): string[] {
+  return objectsIn([request, parameter(response, 'revokedSecurityGroupRuleSet') ?? null])
     .filter((object) => parameter(object, 'ipProtocol') !== undefined)
     .flatMap((rule) => {
       // A rule's own groupId is the group that it is in. A group that it admits is nested deeper.
@@ -44,15 +45,11 @@ function rulesIn(request: Json): string[] {
     });
 }
 
-function judgeRule(
-  rule: string,
-  added: string[],
-  direction: string,
-  { operation, request, response }: Call,
-): Judgement {
+function judgeRule(rule: string, added: string[], direction: string, call: Call): Judgement {
+  const { operation } = call;
   const isAdded = added.includes(rule);
-  // The console revokes by rule id, and then only the response says what the rule was.
-  const sent = rulesIn([request, parameter(response, 'revokedSecurityGroupRuleSet') ?? null]);
+
+  const sent = rulesIn(call);
   if (operation === 'ModifySecurityGroupRules') {
     // It sends the whole new rule even to change a description, and never the old one.
     if (sent.includes(rule)) return isAdded ? 'possible' : 'contradicts';
@@ -64,16 +61,14 @@ function judgeRule(
 }
 
 /** The call, if it adds or revokes the rule that an `aws_security_group_rule` stands for. */
-export function narrowToRule(
-  { operation, request, response }: Call,
-  identity: Record<string, string>,
-): Call | undefined {
+export function narrowToRule(call: Call, identity: Record<string, string>): Call | undefined {
+  const { operation, request } = call;
   const { type = '', protocol, from_port, to_port } = identity;
   const own = identity.self === 'true' ? ['security_group_id'] : [];
   const sources = [...SOURCE_ATTRIBUTES, 'source_security_group_id', ...own].flatMap(
     (key) => identity[key]?.split(',') ?? [],
   );
-  const sent = rulesIn([request, parameter(response, 'revokedSecurityGroupRuleSet') ?? null]);
+  const sent = rulesIn(call);
   const concerns =
     operation.toLowerCase().endsWith(type) &&
     atoms(protocol, from_port, to_port, sources).some((rule) => sent.includes(rule));

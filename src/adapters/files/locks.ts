@@ -32,3 +32,7 @@ export async function withLock<T>(path: string, signal: AbortSignal | undefined,
     await release();
   }
 }
+
+export function untilFree(path: string, signal: AbortSignal): Promise<void> {
+  return withLock(path, signal, () => Promise.resolve());
+}

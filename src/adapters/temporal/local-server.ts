@@ -5,7 +5,7 @@ import getPort from 'get-port';
 import which from 'which';
 import { UserError } from '../../domain/errors.js';
 import { MINUTE, SECOND } from '../../domain/time.js';
-import { withLock } from '../files/locks.js';
+import { untilFree } from '../files/locks.js';
 import { childEnvironment } from '../process/environment.js';
 import { runSupervised } from '../process/run.js';
 import { install, TEMPORAL_CLI } from '../toolchain/conda.js';
@@ -63,7 +63,7 @@ export async function startLocalServer(
     (await which('temporal', { nothrow: true })) ??
     join(await install(TEMPORAL_CLI, announce, signal).catch(withOtherWays), 'bin', 'temporal');
   const lease = join(dataFolder, 'temporal');
-  await withLock(lease, AbortSignal.timeout(PREDECESSOR_WAIT), () => Promise.resolve()).catch(() => {
+  await untilFree(lease, AbortSignal.timeout(PREDECESSOR_WAIT)).catch(() => {
     throw new UserError(`Another "driftwarden up" is running with ${dataFolder}. Stop it first.`);
   });
 
