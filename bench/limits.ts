@@ -4,7 +4,7 @@ import { Cluster } from '../sandbox/cluster.js';
 import { createMachine } from '../sandbox/machine.js';
 import { stopEverything } from '../sandbox/processes.js';
 import { installTools } from '../sandbox/tools.js';
-import { connect } from '../src/adapters/temporal/target.js';
+import { connect } from '../src/infra/temporal/target.js';
 import { longWait } from './limits/long-wait.js';
 import { manyFindings } from './limits/many-findings.js';
 import { LIMITS, type Usage } from './limits/usage.js';

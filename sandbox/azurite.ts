@@ -1,7 +1,7 @@
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { packageFile } from '../src/adapters/files/package-files.js';
-import { prefixOf } from '../src/adapters/toolchain/conda.js';
+import { packageFile } from '../src/infra/files/package-files.js';
+import { prefixOf } from '../src/infra/toolchain/conda.js';
 import { runToEnd, Supervised, until } from './processes.js';
 
 /** The last release that runs on Node 20. */

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { prefixOf } from '../src/adapters/toolchain/conda.js';
+import { prefixOf } from '../src/infra/toolchain/conda.js';
 import { shellCommand, shellQuote } from '../src/domain/text.js';
 import { writeProviderMirror } from './provider-mirror.js';
 import { binary, binFolder, TOOLS } from './tools.js';

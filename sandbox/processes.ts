@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { packageFile } from '../src/adapters/files/package-files.js';
+import { packageFile } from '../src/infra/files/package-files.js';
 
 export interface Launch {
   /** Where its output and lease go. */
@@ -25,7 +25,7 @@ export class Supervised {
     const name = join(folder, `process-${randomUUID()}`);
     this.log = `${name}.log`;
     const file = openSync(this.log, 'a');
-    const args = [packageFile('dist/adapters/process/supervisor.js'), name, ...command];
+    const args = [packageFile('dist/infra/process/supervisor.js'), name, ...command];
     this.child = spawn(process.execPath, args, { cwd, env, detached: true, stdio: ['pipe', file, file] });
     closeSync(file);
     running.add(this);

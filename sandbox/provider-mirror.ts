@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { prefixOf } from '../src/adapters/toolchain/conda.js';
+import { prefixOf } from '../src/infra/toolchain/conda.js';
 import { shellQuote } from '../src/domain/text.js';
 import { TOOLS, versionOf } from './tools.js';
 

@@ -1,4 +1,4 @@
-import type { Store } from '../src/adapters/store/store.js';
+import type { Store } from '../src/infra/store/store.js';
 import type { Environment } from '../src/config/schema.js';
 import { isOpen } from '../src/domain/cases/case.js';
 import { receive, type Reply } from '../src/domain/cases/decisions.js';

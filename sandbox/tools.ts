@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { install, prefixOf, TEMPORAL_CLI, type Tool } from '../src/adapters/toolchain/conda.js';
+import { install, prefixOf, TEMPORAL_CLI, type Tool } from '../src/infra/toolchain/conda.js';
 
 export const TOOLS = {
   temporal: TEMPORAL_CLI,

@@ -3,12 +3,12 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import type { Machine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { packageFile } from '../../src/adapters/files/package-files.js';
-import { commandOf } from '../../src/adapters/terraform/engine-binary.js';
-import type { FixContext } from '../../src/adapters/fix-context.js';
-import { draftImport } from '../../src/adapters/terraform/fixes/import/index.js';
-import type { Trial } from '../../src/adapters/trials.js';
-import type { ImportTarget } from '../../src/domain/fix/draft.js';
+import { packageFile } from '../../src/infra/files/package-files.js';
+import { commandOf } from '../../src/modules/engines/terraform/run/engine-binary.js';
+import type { FixContext } from '../../src/ports/fix-context.js';
+import { draftImport } from '../../src/modules/engines/terraform/fixes/import/index.js';
+import type { Trial } from '../../src/services/fix/trials.js';
+import type { ImportTarget } from '../../src/domain/fixes/draft.js';
 
 export interface Run {
   machine: Machine;

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Repository } from '../../sandbox/repository.js';
-import type { Draft } from '../../src/domain/fix/draft.js';
+import type { Draft } from '../../src/domain/fixes/draft.js';
 import type { Scenario } from './scenario.js';
 
 /** The unit tests replay each drift plan, and expect the drafts that real plans then judged. */

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { FixContext } from '../../src/adapters/fix-context.js';
+import type { FixContext } from '../../src/ports/fix-context.js';
 import type { Account } from './account.js';
 
 export interface HandEdit {

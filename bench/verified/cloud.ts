@@ -1,4 +1,4 @@
-import type { Cloud } from '../../src/adapters/cloud.js';
+import type { Cloud } from '../../src/ports/cloud.js';
 import { textOf, type NamedResource, type Tracked } from '../../src/domain/estate/tracked.js';
 import type { Presence, Probed } from '../../src/domain/watch/feed.js';
 import { worldOnStage } from './stage.js';

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build, type Plugin } from 'esbuild';
-import { packageFile } from '../../src/adapters/files/package-files.js';
+import { packageFile } from '../../src/infra/files/package-files.js';
 import type * as Deck from './deck.js';
 
 const standIn = (name: string): string => packageFile(`bench/verified/stand-ins/${name}.ts`);
@@ -13,8 +13,8 @@ const standIn = (name: string): string => packageFile(`bench/verified/stand-ins/
 const STAND_INS: Record<string, string> = {
   '@temporalio/activity': standIn('activity'),
   '@temporalio/workflow': standIn('workflow'),
-  'adapters/git/checkout.js': standIn('checkout'),
-  'adapters/files/locks.js': standIn('locks'),
+  'infra/git/checkout.js': standIn('checkout'),
+  'infra/files/locks.js': standIn('locks'),
 };
 
 function withStandIns(source: string): Plugin {
@@ -57,7 +57,7 @@ export async function loadDeck(commit?: string): Promise<typeof Deck & { close: 
       inject: [standIn('clock')],
       define: {
         'Date.now': 'modelledNow',
-        'import.meta.url': JSON.stringify(pathToFileURL(packageFile('src/adapters/files/package-files.ts'))),
+        'import.meta.url': JSON.stringify(pathToFileURL(packageFile('src/infra/files/package-files.ts'))),
       },
     });
     return { ...((await import(pathToFileURL(outfile).href)) as typeof Deck), close };

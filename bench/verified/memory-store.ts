@@ -1,4 +1,4 @@
-import type { BlobStore, Change, Content, StoredFile } from '../../src/adapters/store/blob-store.js';
+import type { BlobStore, Change, Content, StoredFile } from '../../src/ports/store.js';
 
 export class MemoryStore implements BlobStore {
   readonly location = 'memory';

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import type { Dependencies } from '../../src/activities/contracts.js';
 import { createActivities } from '../../src/activities/index.js';
-import { PlanSlots } from '../../src/activities/plan-slots.js';
-import type { Cloud } from '../../src/adapters/cloud.js';
-import { DIGEST_KEY } from '../../src/adapters/store/digest-key.js';
-import { Store } from '../../src/adapters/store/store.js';
+import { PlanSlots } from '../../src/services/check/plan-slots.js';
+import type { Cloud } from '../../src/ports/cloud.js';
+import { DIGEST_KEY } from '../../src/infra/store/digest-key.js';
+import { Store } from '../../src/infra/store/store.js';
 import { parseConfig } from '../../src/config/load.js';
 import type { Config } from '../../src/config/schema.js';
 import { isOpen, type Case } from '../../src/domain/cases/case.js';

@@ -4,8 +4,8 @@ import {
   S3Client,
   type S3ClientConfig,
 } from '@aws-sdk/client-s3';
-import { pairsIn } from '../../src/adapters/aws/request.js';
-import { textOf } from '../../src/adapters/aws/sent-values.js';
+import { pairsIn } from '../../src/modules/clouds/aws/audit/request.js';
+import { textOf } from '../../src/modules/clouds/aws/audit/sent-values.js';
 import type { ApiCall } from './calls.js';
 
 const PublicAccessBlockConfiguration = {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { withValues } from '../../src/adapters/bicep/parameters.js';
+import { withValues } from '../../src/modules/engines/bicep/run/parameters.js';
 import type { JsonObject } from '../../src/domain/json.js';
 import type { Repository } from '../repository.js';
 import type { AzureCloud } from './cloud.js';

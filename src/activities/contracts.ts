@@ -1,10 +1,10 @@
 import type { Client } from '@temporalio/client';
-import type { Cloud } from '../adapters/cloud.js';
-import type { EngineSession, SessionContext } from '../adapters/engine.js';
-import type { Forge } from '../adapters/forge.js';
-import type { Notifier } from '../adapters/notifier.js';
-import type { CheckFile } from '../adapters/store/layout.js';
-import type { Store } from '../adapters/store/store.js';
+import type { Cloud } from '../ports/cloud.js';
+import type { EngineSession, SessionContext } from '../ports/engine.js';
+import type { Forge } from '../ports/git-host.js';
+import type { Notifier } from '../ports/notifier.js';
+import type { CheckFile } from '../infra/store/layout.js';
+import type { Store } from '../infra/store/store.js';
 import type { Config, Environment } from '../config/schema.js';
 
 import type { ReconcileCheck } from '../domain/cases/checks.js';
@@ -12,14 +12,14 @@ import type { FailurePolicy } from '../domain/cases/failing.js';
 import type { Fixable } from '../domain/cases/fixing.js';
 import type { ManagedElsewhere } from '../domain/cases/managed-elsewhere.js';
 import type { CheckSummary } from '../domain/cases/state.js';
-import type { FixSummary } from '../domain/fix/fix.js';
-import type { Effect } from '../domain/fix/proof.js';
+import type { FixSummary } from '../domain/fixes/fix.js';
+import type { Effect } from '../domain/fixes/proof.js';
 import type { Override, Report } from '../domain/report.js';
 import type { Instant } from '../domain/time.js';
 import type { describeIssue } from '../report/issue.js';
 import type { describeFix } from '../report/pull-request.js';
-import type { PendingReach } from './fixes/elsewhere.js';
-import type { PlanSlots } from './plan-slots.js';
+import type { PendingReach } from '../services/fix/elsewhere.js';
+import type { PlanSlots } from '../services/check/plan-slots.js';
 
 export interface Dependencies {
   config: () => Promise<Config>;

@@ -1,11 +1,11 @@
 import { log } from '@temporalio/activity';
-import type { Message } from '../adapters/signatures.js';
+import type { Message } from '../infra/signatures.js';
 import { queueOf } from '../config/queues.js';
 import { byline } from '../domain/cases/deciders.js';
 import type { TriageResult } from '../domain/cases/observe.js';
 import type { Sender } from '../domain/cases/senders.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
-import type { FixSummary, Publication, Withdrawal } from '../domain/fix/fix.js';
+import type { FixSummary, Publication, Withdrawal } from '../domain/fixes/fix.js';
 import type { ImpactSummary } from '../domain/impact/impact.js';
 import type { CheckError } from '../domain/report.js';
 import type { Instant } from '../domain/time.js';
@@ -22,19 +22,19 @@ import type {
   PublishOrder,
   TriageRequest,
 } from './contracts.js';
-import { concludeFix, type ConcludeOrder } from './fixes/elsewhere.js';
-import { prepareFix } from './fixes/prepare.js';
-import { publishFix, readHeads, withdrawFix } from './fixes/publish.js';
-import { planImpact, type ImpactOrder } from './impact/plan-impact.js';
-import { queueNotices, wakeChannels } from './notify/announce.js';
-import { deliver, type Wait } from './notify/deliver.js';
-import { Lanes } from './notify/lanes.js';
+import { concludeFix, type ConcludeOrder } from '../services/fix/elsewhere.js';
+import { prepareFix } from '../services/fix/prepare.js';
+import { publishFix, readHeads, withdrawFix } from '../services/fix/publish.js';
+import { planImpact, type ImpactOrder } from '../services/impact/plan-impact.js';
+import { queueNotices, wakeChannels } from '../services/notify/announce.js';
+import { deliver, type Wait } from '../services/notify/deliver.js';
+import { Lanes } from '../services/notify/lanes.js';
 import { prune } from './prune.js';
 import { isCheckQueued, requestCheck } from './request-check.js';
-import { recordLostCheck, runCheck } from './run-check.js';
-import { lookAgain, triage } from './triage.js';
+import { recordLostCheck, runCheck } from '../services/check/run-check.js';
+import { lookAgain, triage } from '../services/triage/triage.js';
 import { verifySender } from './verify-sender.js';
-import { listFeeds, pollFeed } from './watch.js';
+import { listFeeds, pollFeed } from '../services/watch/watch.js';
 
 export interface Activities {
   runCheck: (order: CheckOrder) => Promise<CheckResult>;

@@ -1,8 +1,8 @@
 import { log } from '@temporalio/activity';
-import { pruneStore } from '../adapters/store/prune.js';
+import { pruneStore } from '../infra/store/prune.js';
 import { plural } from '../domain/text.js';
 import type { Dependencies } from './contracts.js';
-import { withHeartbeat } from './heartbeat.js';
+import { withHeartbeat } from '../services/heartbeat.js';
 
 export function prune({ store, config }: Dependencies): Promise<void> {
   return withHeartbeat('pruning the store', async ({ signal }) => {

@@ -1,4 +1,4 @@
-import { isQueuedPlan } from '../adapters/temporal/pollers.js';
+import { isQueuedPlan } from '../infra/temporal/pollers.js';
 import { queueOf } from '../config/queues.js';
 import { DRIFT_WORKFLOW, workflowIdOf } from '../workflows/contracts.js';
 import type { Dependencies } from './contracts.js';

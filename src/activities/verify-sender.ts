@@ -1,4 +1,4 @@
-import { verifiedSignature, type Message } from '../adapters/signatures.js';
+import { verifiedSignature, type Message } from '../infra/signatures.js';
 import { approvalConsoleOf } from '../config/access.js';
 import { parseMessage } from '../domain/cases/messages.js';
 import { isSigned, STATED, type Sender } from '../domain/cases/senders.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import { packageFile } from '../adapters/files/package-files.js';
+import { packageFile } from '../infra/files/package-files.js';
 
 const VERDICT_CODES = 'Exits 0 if clean, 2 on drift, and 1 if the result is unknown.';
 

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { decode, displayName, MEBIBYTE, readUserFile } from '../adapters/files/read.js';
+import { decode, displayName, MEBIBYTE, readUserFile } from '../infra/files/read.js';
 import { UserError } from '../domain/errors.js';
 import { textOf } from '../domain/estate/tracked.js';
 import { field, type Json } from '../domain/json.js';
-import { isArmType } from '../domain/whatif/result.js';
-import type { AllowlistRule } from '../domain/whatif/allowlist.js';
+import { isArmType } from '../modules/engines/bicep/rules/result.js';
+import type { AllowlistRule } from '../modules/engines/bicep/rules/allowlist.js';
 import { problemsOf, type Problem } from './problems.js';
 import { YamlFile } from './yaml-file.js';
 

@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import type { RootLists } from '../adapters/store/root-lists.js';
+import type { RootLists } from '../infra/store/root-lists.js';
 import { messageOf } from '../domain/errors.js';
 import { SECOND } from '../domain/time.js';
 import { readConfigText } from './load.js';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { decode, MEBIBYTE, readUserFile } from '../adapters/files/read.js';
-import { openStore } from '../adapters/store/open.js';
+import { decode, MEBIBYTE, readUserFile } from '../infra/files/read.js';
+import { openStore } from '../infra/store/open.js';
 import { UserError } from '../domain/errors.js';
 import { listSome } from '../domain/text.js';
 import type { Config, Glob } from './schema.js';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { decode, displayName, MEBIBYTE, readUserFile } from '../adapters/files/read.js';
+import { decode, displayName, MEBIBYTE, readUserFile } from '../infra/files/read.js';
 import { isProtected, NEVER_MUTED, type NoiseRule } from '../domain/noise/rules.js';
 import { withoutInstanceKeys } from '../domain/plan/plan.js';
 import { problemsOf } from './problems.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { isNeverPassed } from '../adapters/process/environment.js';
-import { cloudLocationOf, isUrl, STORE_FORMS } from '../adapters/store/location.js';
+import { isNeverPassed } from '../infra/process/environment.js';
+import { cloudLocationOf, isUrl, STORE_FORMS } from '../infra/store/location.js';
 import type { Json } from '../domain/json.js';
 import { DAY, HOUR, SECOND } from '../domain/time.js';
 import type { WorkingWeek } from '../domain/triage/owners.js';

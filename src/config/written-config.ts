@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { z } from 'zod';
-import { isUrl } from '../adapters/store/location.js';
+import { isUrl } from '../infra/store/location.js';
 import { UserError } from '../domain/errors.js';
 import { unique } from '../domain/lists.js';
 import { exactText } from '../domain/plan/meaning.js';

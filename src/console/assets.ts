@@ -2,7 +2,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
 import { Hono } from 'hono';
 import { etag } from 'hono/etag';
-import { packageFile } from '../adapters/files/package-files.js';
+import { packageFile } from '../infra/files/package-files.js';
 
 const TYPES: Record<string, string> = {
   '.css': 'text/css; charset=utf-8',

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type RequestListener, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
-import type { TemporalTarget } from '../adapters/temporal/target.js';
+import type { TemporalTarget } from '../infra/temporal/target.js';
 import { isLoopback } from '../config/console.js';
 import type { Config } from '../config/schema.js';
 import { hasCode, messageOf, UserError } from '../domain/errors.js';

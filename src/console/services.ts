@@ -1,4 +1,4 @@
-import { readLocalAddress } from '../adapters/temporal/target.js';
+import { readLocalAddress } from '../infra/temporal/target.js';
 import type { Config } from '../config/schema.js';
 import { Evidence } from '../operator/evidence.js';
 import { Fleet } from '../operator/fleet/fleet.js';

@@ -1,6 +1,6 @@
 import { checkOf, type ReconcileCheck } from './cases/checks.js';
-import { ignoredChangesCheck, refusedIgnores, type IgnoredChange } from './fix/ignored-changes.js';
-import { addedSpend } from './fix/spend.js';
+import { ignoredChangesCheck, refusedIgnores, type IgnoredChange } from './fixes/ignored-changes.js';
+import { addedSpend } from './fixes/spend.js';
 import { unique } from './lists.js';
 import { findingKey, type Finding } from './report.js';
 import { listSome } from './text.js';

@@ -9,9 +9,9 @@ import type { Effects } from './risk/effects.js';
 import type { Risk } from './risk/risk.js';
 import type { Instant } from './time.js';
 import type { AdviceFacts } from './triage/recommend.js';
-import type { LikelyNoise } from './whatif/likely-noise.js';
-import type { NotCompared } from './whatif/not-compared.js';
-import type { ChangeType, DeltaType } from './whatif/result.js';
+import type { LikelyNoise } from '../modules/engines/bicep/rules/likely-noise.js';
+import type { NotCompared } from '../modules/engines/bicep/rules/not-compared.js';
+import type { ChangeType, DeltaType } from '../modules/engines/bicep/rules/result.js';
 
 export type Verdict = 'clean' | 'drift' | 'unknown';
 

@@ -1,5 +1,5 @@
 import { stringify } from 'csv-stringify/sync';
-import type { Store } from '../adapters/store/store.js';
+import type { Store } from '../infra/store/store.js';
 import { assuranceOf, type Assurance } from '../domain/cases/deciders.js';
 import type { Instant } from '../domain/time.js';
 

@@ -1,4 +1,4 @@
-import type { Store } from '../adapters/store/store.js';
+import type { Store } from '../infra/store/store.js';
 import type { Case } from '../domain/cases/case.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { findingKey, type Finding } from '../domain/report.js';

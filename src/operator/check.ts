@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defaultPayloadConverter, type WorkflowExecutionDescription } from '@temporalio/client';
-import { StoreFailure } from '../adapters/store/blob-store.js';
-import { skipDamaged, UnreadableDocument } from '../adapters/store/parse.js';
-import { isQueuedPlan } from '../adapters/temporal/pollers.js';
+import { StoreFailure } from '../ports/store.js';
+import { skipDamaged, UnreadableDocument } from '../infra/store/parse.js';
+import { isQueuedPlan } from '../infra/temporal/pollers.js';
 import type { Messages } from '../domain/cases/messages.js';
 import { isPaused, type CheckSummary } from '../domain/cases/state.js';
 import { UserError } from '../domain/errors.js';

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { caseStatus } from '../domain/cases/status.js';
 import { NotFound } from '../domain/errors.js';
-import type { Destroys } from '../domain/fix/fix.js';
+import type { Destroys } from '../domain/fixes/fix.js';
 import type { Finding, Report } from '../domain/report.js';
 import { instant, MINUTE } from '../domain/time.js';
 import { destroysIn } from '../domain/triage/facts.js';

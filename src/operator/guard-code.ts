@@ -1,9 +1,9 @@
 import { realpath } from 'node:fs/promises';
-import { modulesCalledFrom } from '../adapters/terraform/local-modules.js';
-import { ignoredChangesIn } from '../adapters/terraform/ignored-changes.js';
-import { CODE_FILE, filesIn } from '../adapters/terraform/module-files.js';
+import { modulesCalledFrom } from '../modules/engines/terraform/code/local-modules.js';
+import { ignoredChangesIn } from '../modules/engines/terraform/code/ignored-changes.js';
+import { CODE_FILE, filesIn } from '../modules/engines/terraform/code/module-files.js';
 import { UserError } from '../domain/errors.js';
-import { expiredIgnores } from '../domain/fix/ignored-changes.js';
+import { expiredIgnores } from '../domain/fixes/ignored-changes.js';
 import { ignoresCheck, withGap, type GuardCheck } from '../domain/guard.js';
 import { listSome } from '../domain/text.js';
 import { instant } from '../domain/time.js';

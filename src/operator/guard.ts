@@ -1,6 +1,6 @@
-import { isWhatIf } from '../adapters/bicep/read-whatif.js';
-import { displayName } from '../adapters/files/read.js';
-import { signsOf } from '../adapters/terraform/plan-signs.js';
+import { isWhatIf } from '../modules/engines/bicep/run/read-whatif.js';
+import { displayName } from '../infra/files/read.js';
+import { signsOf } from '../modules/engines/terraform/plan/plan-signs.js';
 import { UserError } from '../domain/errors.js';
 import { GUARD_PATHS, guardChecks, spendCheck, type GuardCheck } from '../domain/guard.js';
 import { NO_KNOWN_PRINCIPALS } from '../domain/attribution/principals.js';

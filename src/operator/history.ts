@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
-import { UnreadableDocument } from '../adapters/store/parse.js';
-import type { Store } from '../adapters/store/store.js';
+import { UnreadableDocument } from '../infra/store/parse.js';
+import type { Store } from '../infra/store/store.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { messageOf } from '../domain/errors.js';
 import type { CheckRecord } from '../domain/history/check-record.js';

@@ -1,4 +1,4 @@
-import { MEMBER_RULES } from '../adapters/member-rules.js';
+import { MEMBER_RULES } from '../modules/member-rules.js';
 import { trackedIn, type Tracked } from '../domain/estate/tracked.js';
 import { effectsOf, isGrave, type Candidate } from '../domain/members/candidate.js';
 import { automationIn, excuseFor } from '../domain/members/excuses.js';

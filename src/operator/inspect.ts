@@ -1,7 +1,7 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { isWhatIf } from '../adapters/bicep/read-whatif.js';
-import { displayName, readUserFile } from '../adapters/files/read.js';
-import { LARGEST_PLAN, parseSaved, planIn } from '../adapters/terraform/read-plan.js';
+import { isWhatIf } from '../modules/engines/bicep/run/read-whatif.js';
+import { displayName, readUserFile } from '../infra/files/read.js';
+import { LARGEST_PLAN, parseSaved, planIn } from '../modules/engines/terraform/plan/read-plan.js';
 import type { KnownPrincipals } from '../domain/attribution/principals.js';
 import { UserError } from '../domain/errors.js';
 import { keysKnownTo, unlistable, withContents, type Listing } from '../domain/estate/contents.js';
@@ -38,8 +38,8 @@ async function withInventory(
   plan: Plan,
   { index, redactor }: Analysis,
 ): Promise<Finding[]> {
-  const { readInventoryFile } = await import('../adapters/azure/inventory-file.js');
-  const { nameAzureResources } = await import('../adapters/azure/names.js');
+  const { readInventoryFile } = await import('../modules/clouds/azure/inventory/inventory-file.js');
+  const { nameAzureResources } = await import('../modules/clouds/azure/inventory/names.js');
   const inventory = await readInventoryFile(path);
   const state = nameAzureResources(trackedIn(plan));
   const known = keysKnownTo(state);

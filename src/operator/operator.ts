@@ -5,13 +5,13 @@ import {
   type Client,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
-import { openStore } from '../adapters/store/open.js';
-import { UnreadableDocument } from '../adapters/store/parse.js';
-import type { Store } from '../adapters/store/store.js';
-import { hasPollers } from '../adapters/temporal/pollers.js';
-import { StoreSchedule } from '../adapters/temporal/store-schedule.js';
-import { connect, findTemporal, type TemporalTarget } from '../adapters/temporal/target.js';
-import { failingTaskOf } from '../adapters/temporal/workflow-task.js';
+import { openStore } from '../infra/store/open.js';
+import { UnreadableDocument } from '../infra/store/parse.js';
+import type { Store } from '../infra/store/store.js';
+import { hasPollers } from '../infra/temporal/pollers.js';
+import { StoreSchedule } from '../infra/temporal/store-schedule.js';
+import { connect, findTemporal, type TemporalTarget } from '../infra/temporal/target.js';
+import { failingTaskOf } from '../infra/temporal/workflow-task.js';
 import { loadConfig, resolveName } from '../config/load.js';
 import { queueOf } from '../config/queues.js';
 import type { Config } from '../config/schema.js';

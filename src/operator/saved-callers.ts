@@ -15,9 +15,9 @@ export async function withSavedCallers(
   context: Omit<AttributionContext, 'reading'>,
 ): Promise<Report> {
   if (auditLogs.length === 0) return attributeAll(report, () => notChecked('no --audit-log was given'));
-  const { readSavedLogs } = await import('../adapters/saved-log.js');
-  const { SAVED_CLOUDTRAIL } = await import('../adapters/aws/saved-log.js');
-  const { SAVED_ACTIVITY_LOG } = await import('../adapters/azure/saved-log.js');
+  const { readSavedLogs } = await import('../infra/files/saved-log.js');
+  const { SAVED_CLOUDTRAIL } = await import('../modules/clouds/aws/audit/saved-log.js');
+  const { SAVED_ACTIVITY_LOG } = await import('../modules/clouds/azure/audit/saved-log.js');
   const formats = [SAVED_CLOUDTRAIL, SAVED_ACTIVITY_LOG];
   const logs = await readSavedLogs(auditLogs, formats);
 

@@ -1,6 +1,6 @@
-import { checkedKey, isKey } from '../adapters/store/blob-store.js';
-import { isRaw } from '../adapters/store/raw-files.js';
-import type { Store } from '../adapters/store/store.js';
+import { checkedKey, isKey } from '../ports/store.js';
+import { isRaw } from '../infra/store/raw-files.js';
+import type { Store } from '../infra/store/store.js';
 import type { Config } from '../config/schema.js';
 import { UserError } from '../domain/errors.js';
 import { shellCommand } from '../domain/text.js';

@@ -1,5 +1,5 @@
 import { byline } from '../domain/cases/deciders.js';
-import { isRefusal, type Elsewhere } from '../domain/fix/elsewhere.js';
+import { isRefusal, type Elsewhere } from '../domain/fixes/elsewhere.js';
 import { LINE_BREAK, plural } from '../domain/text.js';
 import { describeDeparture } from '../domain/triage/facts.js';
 import type { CaseView } from '../operator/show.js';

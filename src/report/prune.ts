@@ -1,5 +1,5 @@
-import type { Cache } from '../adapters/files/caches.js';
-import type { PrunedStore } from '../adapters/store/prune.js';
+import type { Cache } from '../infra/files/caches.js';
+import type { PrunedStore } from '../infra/store/prune.js';
 import { groupBy } from '../domain/lists.js';
 import { plural } from '../domain/text.js';
 import { indent, type Paint } from './style.js';

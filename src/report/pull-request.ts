@@ -1,8 +1,8 @@
 import type { ReconcileCheck } from '../domain/cases/checks.js';
 import { deciderText, type Decider } from '../domain/cases/deciders.js';
-import type { Obstacle } from '../domain/fix/draft.js';
-import { isRefusal } from '../domain/fix/elsewhere.js';
-import type { Fix, FixOutcome } from '../domain/fix/fix.js';
+import type { Obstacle } from '../domain/fixes/draft.js';
+import { isRefusal } from '../domain/fixes/elsewhere.js';
+import type { Fix, FixOutcome } from '../domain/fixes/fix.js';
 import { groupBy } from '../domain/lists.js';
 import { totalCost } from '../domain/price/total.js';
 import { findingKey, type Finding } from '../domain/report.js';

@@ -1,5 +1,5 @@
-import type { RollbackStep } from '../domain/fix/rollback.js';
-import { describeLocation } from '../domain/fix/state-point.js';
+import type { RollbackStep } from '../domain/fixes/rollback.js';
+import { describeLocation } from '../domain/fixes/state-point.js';
 import type { RollbackView } from '../operator/rollback.js';
 import { clock, indent, linesOf, section, type Paint } from './style.js';
 

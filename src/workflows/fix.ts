@@ -1,12 +1,12 @@
 import { isCancellation, rootCause } from '@temporalio/workflow';
 import type { FixResult } from '../activities/contracts.js';
-import type { PendingReach } from '../activities/fixes/elsewhere.js';
+import type { PendingReach } from '../services/fix/elsewhere.js';
 import { reconcileChecks } from '../domain/cases/approval.js';
 import { applyFix, noticeMoves, outdate, unmergedCases, watchedFixes, type Fixable } from '../domain/cases/fixing.js';
 import { applyPublication, editionOf, isMergeable } from '../domain/cases/publishing.js';
 import { applyWithdrawal } from '../domain/cases/withdrawing.js';
-import type { FixSummary, Withdrawal } from '../domain/fix/fix.js';
-import { blankFix, summaryOf } from '../domain/fix/summary.js';
+import type { FixSummary, Withdrawal } from '../domain/fixes/fix.js';
+import { blankFix, summaryOf } from '../domain/fixes/summary.js';
 import { unique } from '../domain/lists.js';
 import { later } from '../domain/time.js';
 import { planImpacts } from './impact.js';

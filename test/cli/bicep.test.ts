@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { openSession } from '../../src/adapters/registry.js';
+import { openSession } from '../../src/modules/registry.js';
 import { loadConfig, parseConfig } from '../../src/config/load.js';
 import { exampleFiles } from '../support/bicep.js';
 import { driftwarden } from '../support/cli.js';

@@ -1,6 +1,6 @@
-import { AzureFeeds } from '../../src/adapters/azure/feeds.js';
-import { AzureInventory } from '../../src/adapters/azure/inventory.js';
-import { nameAzureResources } from '../../src/adapters/azure/names.js';
+import { AzureFeeds } from '../../src/modules/clouds/azure/audit/feeds.js';
+import { AzureInventory } from '../../src/modules/clouds/azure/inventory/inventory.js';
+import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { attribute } from '../../src/domain/attribution/attribute.js';
 import { keysKnownTo, untrackedIn } from '../../src/domain/estate/contents.js';
 import { DAY, HOUR, instant } from '../../src/domain/time.js';

@@ -6,11 +6,11 @@ import { CreateBucketCommand } from '@aws-sdk/client-s3';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { packageFile } from '../../src/adapters/files/package-files.js';
-import { cloudsOf, openSession } from '../../src/adapters/registry.js';
-import { denialIn } from '../../src/adapters/denials.js';
+import { packageFile } from '../../src/infra/files/package-files.js';
+import { cloudsOf, openSession } from '../../src/modules/registry.js';
+import { denialIn } from '../../src/modules/denials.js';
 import { parseConfig } from '../../src/config/load.js';
-import { rollbackSteps } from '../../src/domain/fix/rollback.js';
+import { rollbackSteps } from '../../src/domain/fixes/rollback.js';
 import { CANARY, data, localBackend, s3Backend, secretVariable } from '../support/roots.js';
 
 const machine = createMachine();

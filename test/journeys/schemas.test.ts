@@ -2,8 +2,8 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { Checkout } from '../../src/adapters/git/checkout.js';
-import { ENGINES, openSession } from '../../src/adapters/registry.js';
+import { Checkout } from '../../src/infra/git/checkout.js';
+import { ENGINES, openSession } from '../../src/modules/registry.js';
 import { parseConfig } from '../../src/config/load.js';
 import { isComputedOnly } from '../../src/domain/plan/schema.js';
 import { file, localProvider } from '../support/roots.js';

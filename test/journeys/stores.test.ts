@@ -10,8 +10,8 @@ import { accessToken } from '../../sandbox/azure/entra.js';
 import { startAzurite } from '../../sandbox/azurite.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { stopEverything } from '../../sandbox/processes.js';
-import { examineBlobs } from '../../src/adapters/store/examine.js';
-import { openBlobs, openStore } from '../../src/adapters/store/open.js';
+import { examineBlobs } from '../../src/infra/store/examine.js';
+import { openBlobs, openStore } from '../../src/infra/store/open.js';
 import { initialState } from '../../src/domain/cases/state.js';
 
 const { folder } = createMachine();

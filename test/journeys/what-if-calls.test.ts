@@ -1,9 +1,9 @@
 import { MANAGEMENT_GROUP, MANAGEMENT_GROUP_SCOPE, SUBSCRIPTION_SCOPE } from '../../sandbox/azure/identities.js';
 import { until } from '../../sandbox/processes.js';
-import { examineAzureIdentity } from '../../src/adapters/azure/identity.js';
-import { requestWhatIf } from '../../src/adapters/bicep/what-if.js';
-import { denialIn } from '../../src/adapters/denials.js';
-import { grantSteps } from '../../src/domain/fix/grant.js';
+import { examineAzureIdentity } from '../../src/modules/clouds/azure/identity/identity.js';
+import { requestWhatIf } from '../../src/modules/engines/bicep/run/what-if.js';
+import { denialIn } from '../../src/modules/denials.js';
+import { grantSteps } from '../../src/domain/fixes/grant.js';
 import { connect } from '../support/azure-clients.js';
 import { groupOf } from '../support/azure-root.js';
 

@@ -3,9 +3,9 @@ import { ECRClient, PutImageCommand } from '@aws-sdk/client-ecr';
 import { ChangeResourceRecordSetsCommand, ListHostedZonesCommand, Route53Client } from '@aws-sdk/client-route-53';
 import { CreateBucketCommand, DeleteBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { ACCOUNT } from '../../sandbox/aws/identities.js';
-import { AwsClients } from '../../src/adapters/aws/clients.js';
-import { AwsInventory } from '../../src/adapters/aws/inventory.js';
-import { nameAwsResources } from '../../src/adapters/aws/names.js';
+import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
+import { AwsInventory } from '../../src/modules/clouds/aws/inventory/inventory.js';
+import { nameAwsResources } from '../../src/modules/clouds/aws/inventory/names.js';
 import { awsProvider, data, s3Backend } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 

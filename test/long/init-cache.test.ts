@@ -4,9 +4,9 @@ import { zipSync } from 'fflate';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { TOOLS } from '../../sandbox/tools.js';
-import { Checkout } from '../../src/adapters/git/checkout.js';
-import { openSession } from '../../src/adapters/registry.js';
-import { prefixOf } from '../../src/adapters/toolchain/conda.js';
+import { Checkout } from '../../src/infra/git/checkout.js';
+import { openSession } from '../../src/modules/registry.js';
+import { prefixOf } from '../../src/infra/toolchain/conda.js';
 import { parseConfig } from '../../src/config/load.js';
 import { data, file, localBackend, localProvider } from '../support/roots.js';
 

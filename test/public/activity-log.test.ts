@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
-import { rowOf } from '../../src/adapters/azure/activity-row.js';
-import { packageFile } from '../../src/adapters/files/package-files.js';
-import { readLogEntries } from '../../src/adapters/saved-log.js';
+import { rowOf } from '../../src/modules/clouds/azure/audit/activity-row.js';
+import { packageFile } from '../../src/infra/files/package-files.js';
+import { readLogEntries } from '../../src/infra/files/saved-log.js';
 import { driftwarden, scratchFolder } from '../support/cli.js';
 import { edited, entry, planJson } from '../support/plans.js';
 

@@ -1,10 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
-import { EC2_TARIFFS } from '../../src/adapters/aws/price-ec2.js';
-import { ratesOfProduct } from '../../src/adapters/aws/price-product.js';
-import { readRetailPage } from '../../src/adapters/azure/price-api.js';
-import { DATABASE_TARIFFS } from '../../src/adapters/azure/price-databases.js';
-import { MACHINE_TARIFFS } from '../../src/adapters/azure/price-machines.js';
-import { packageFile } from '../../src/adapters/files/package-files.js';
+import { EC2_TARIFFS } from '../../src/modules/clouds/aws/prices/ec2.js';
+import { ratesOfProduct } from '../../src/modules/clouds/aws/prices/product.js';
+import { readRetailPage } from '../../src/modules/clouds/azure/prices/api.js';
+import { DATABASE_TARIFFS } from '../../src/modules/clouds/azure/prices/databases.js';
+import { MACHINE_TARIFFS } from '../../src/modules/clouds/azure/prices/machines.js';
+import { packageFile } from '../../src/infra/files/package-files.js';
 import { quote } from '../../src/domain/price/quote.js';
 import { meter } from '../../src/domain/price/tariff.js';
 import { Values } from '../../src/domain/price/values.js';

@@ -2,8 +2,8 @@ import { readFileSync, rmSync } from 'node:fs';
 import { createDefaultHttpClient } from '@azure/core-rest-pipeline';
 import { AzureCloud } from '../../sandbox/azure/cloud.js';
 import { createMachine } from '../../sandbox/machine.js';
-import { ActivityLog } from '../../src/adapters/azure/activity-log.js';
-import { AzureClients } from '../../src/adapters/azure/clients.js';
+import { ActivityLog } from '../../src/modules/clouds/azure/audit/activity-log.js';
+import { AzureClients } from '../../src/modules/clouds/azure/clients.js';
 
 const { folder } = createMachine();
 const started = [];

@@ -1,5 +1,5 @@
-import { eventOf } from '../../src/adapters/aws/cloudtrail-event.js';
-import { cloudTrailReading } from '../../src/adapters/aws/reading.js';
+import { eventOf } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
+import { cloudTrailReading } from '../../src/modules/clouds/aws/audit/reading.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
 import { inClear } from './plans.js';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { Checkout } from '../../src/adapters/git/checkout.js';
-import { openSession } from '../../src/adapters/registry.js';
-import { Trials } from '../../src/adapters/trials.js';
+import { Checkout } from '../../src/infra/git/checkout.js';
+import { openSession } from '../../src/modules/registry.js';
+import { Trials } from '../../src/services/fix/trials.js';
 import { parseConfig } from '../../src/config/load.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
 

@@ -2,12 +2,12 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { asyncLocalStorage } from '@temporalio/activity';
 import { stringify } from 'yaml';
-import { queueNotices, wakeChannels } from '../../src/activities/notify/announce.js';
-import { deliverNext } from '../../src/activities/notify/deliver.js';
-import { Lanes } from '../../src/activities/notify/lanes.js';
-import { issueNotifier } from '../../src/adapters/github/notifier.js';
-import { notifiersOf } from '../../src/adapters/registry.js';
-import { openStore } from '../../src/adapters/store/open.js';
+import { queueNotices, wakeChannels } from '../../src/services/notify/announce.js';
+import { deliverNext } from '../../src/services/notify/deliver.js';
+import { Lanes } from '../../src/services/notify/lanes.js';
+import { issueNotifier } from '../../src/modules/notifiers/issue/notifier.js';
+import { notifiersOf } from '../../src/modules/registry.js';
+import { openStore } from '../../src/infra/store/open.js';
 import { parseConfig } from '../../src/config/load.js';
 import { describeIssue } from '../../src/report/issue.js';
 

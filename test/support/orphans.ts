@@ -1,4 +1,4 @@
-import { findOrigins } from '../../src/adapters/terraform/origins.js';
+import { findOrigins } from '../../src/modules/engines/terraform/code/origins.js';
 
 /** A writer's context whose orphans name the commit that dropped them, as they do after a check. */
 export async function withOriginsFound(context) {

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { readPlan } from '../../src/adapters/terraform/read-plan.js';
+import { readPlan } from '../../src/modules/engines/terraform/plan/read-plan.js';
 import { analyse, openPlan } from '../../src/domain/plan/analyse.js';
 
 export const seal = (text) => createHash('sha256').update(text).digest('hex');

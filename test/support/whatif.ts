@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { readWhatIf } from '../../src/adapters/bicep/read-whatif.js';
+import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { parseAllowlist } from '../../src/config/allowlist-file.js';
-import { analyseWhatIf } from '../../src/domain/whatif/analyse.js';
+import { analyseWhatIf } from '../../src/modules/engines/bicep/rules/analyse.js';
 import { inGroup } from './activity.js';
 
 export const STORAGE_TYPE = 'Microsoft.Storage/storageAccounts';

@@ -1,10 +1,10 @@
-import { readWhatIf } from '../../src/adapters/bicep/read-whatif.js';
+import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { pathsFor } from '../../src/domain/cases/paths.js';
 import { kindOf } from '../../src/domain/triage/grouping.js';
 import { withKnownCauses } from '../../src/domain/triage/known-causes.js';
 import { recommend, withAdvice } from '../../src/domain/triage/recommend.js';
-import { analyseWhatIf } from '../../src/domain/whatif/analyse.js';
-import { withCauseFromLog } from '../../src/domain/whatif/causes.js';
+import { analyseWhatIf } from '../../src/modules/engines/bicep/rules/analyse.js';
+import { withCauseFromLog } from '../../src/modules/engines/bicep/rules/causes.js';
 import { inspectFault } from '../support/faults.js';
 import { edited, entry, findingOf, policy, reportOf, rule, seal } from '../support/plans.js';
 

@@ -1,5 +1,5 @@
 import { reconcileChecks } from '../../src/domain/cases/approval.js';
-import { addedSpend } from '../../src/domain/fix/spend.js';
+import { addedSpend } from '../../src/domain/fixes/spend.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 
 const refusedFor = (text) => ({ accepted: false, reason: expect.stringContaining(text) });

@@ -1,4 +1,4 @@
-import { eventOf } from '../../src/adapters/aws/cloudtrail-event.js';
+import { eventOf } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { attribute, findWitness } from '../../src/domain/attribution/attribute.js';
 import { kindOfActor } from '../../src/domain/attribution/principals.js';
 import { at, contextOf, record, role, user } from '../support/events.js';

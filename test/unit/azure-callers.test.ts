@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { rowOf } from '../../src/adapters/azure/activity-row.js';
+import { rowOf } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { attribute } from '../../src/domain/attribution/attribute.js';
 import { activityContext, application, call, GROUP, inGroup, person, SUB } from '../support/activity.js';
 import { at } from '../support/events.js';

@@ -1,17 +1,17 @@
 import { deltaOf } from '../../sandbox/azure/templates/delta.js';
-import { outlinesFrom } from '../../src/adapters/bicep/source/files.js';
-import { planIn } from '../../src/adapters/bicep/stored.js';
-import { Tracer } from '../../src/adapters/bicep/tracing.js';
+import { outlinesFrom } from '../../src/modules/engines/bicep/source/files.js';
+import { planIn } from '../../src/modules/engines/bicep/run/stored.js';
+import { Tracer } from '../../src/modules/engines/bicep/source/tracing.js';
 import { expireOverrides } from '../../src/domain/cases/agenda.js';
 import { applyCheck } from '../../src/domain/cases/observe.js';
 import { takeOverrides } from '../../src/domain/cases/overrides.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { DAY, later } from '../../src/domain/time.js';
 import { recommend } from '../../src/domain/triage/recommend.js';
-import { coverageFall, WhatIfFates } from '../../src/domain/whatif/fates.js';
-import { analysePlanned } from '../../src/domain/whatif/plan.js';
-import { Sides } from '../../src/domain/whatif/sides.js';
-import { withSettledCause } from '../../src/domain/whatif/undeployed.js';
+import { coverageFall, WhatIfFates } from '../../src/modules/engines/bicep/rules/fates.js';
+import { analysePlanned } from '../../src/modules/engines/bicep/rules/plan.js';
+import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
+import { withSettledCause } from '../../src/modules/engines/bicep/rules/undeployed.js';
 import { at } from '../support/events.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
-import { withRule } from '../../src/adapters/bicep/allowlist-edit.js';
-import { bicepLiteral } from '../../src/adapters/bicep/literal.js';
-import { secureInputsOf } from '../../src/adapters/bicep/parameters.js';
-import { configFilesOf, outlinesFrom } from '../../src/adapters/bicep/source/files.js';
-import { Locator } from '../../src/adapters/bicep/source/locate.js';
-import { outlineOf, stringOf } from '../../src/adapters/bicep/source/syntax.js';
-import { stepsOf } from '../../src/adapters/bicep/tracing.js';
+import { withRule } from '../../src/modules/engines/bicep/fixes/allowlist-edit.js';
+import { bicepLiteral } from '../../src/modules/engines/bicep/fixes/literal.js';
+import { secureInputsOf } from '../../src/modules/engines/bicep/run/parameters.js';
+import { configFilesOf, outlinesFrom } from '../../src/modules/engines/bicep/source/files.js';
+import { Locator } from '../../src/modules/engines/bicep/source/locate.js';
+import { outlineOf, stringOf } from '../../src/modules/engines/bicep/source/syntax.js';
+import { stepsOf } from '../../src/modules/engines/bicep/source/tracing.js';
 import { parseAllowlist } from '../../src/config/allowlist-file.js';
 import { parseConfig } from '../../src/config/load.js';
 import { declarationsOf, typedOverride, typedValue } from '../../src/domain/parameters/typing.js';

@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { jest } from '@jest/globals';
 import { HookServer, URL_SECRET } from '../../sandbox/hooks/server.js';
-import { Lanes } from '../../src/activities/notify/lanes.js';
-import { packageFile } from '../../src/adapters/files/package-files.js';
-import { notifiersOf } from '../../src/adapters/registry.js';
-import { signedHeaders, signingKeys } from '../../src/adapters/webhook/signature.js';
+import { Lanes } from '../../src/services/notify/lanes.js';
+import { packageFile } from '../../src/infra/files/package-files.js';
+import { notifiersOf } from '../../src/modules/registry.js';
+import { signedHeaders, signingKeys } from '../../src/modules/notifiers/webhook/signature.js';
 import { DAY, MINUTE, SECOND } from '../../src/domain/time.js';
 import { execute, scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';

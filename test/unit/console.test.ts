@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { openStore } from '../../src/adapters/store/open.js';
-import { FolderStore } from '../../src/adapters/store/folder-store.js';
-import { Store } from '../../src/adapters/store/store.js';
+import { openStore } from '../../src/infra/store/open.js';
+import { FolderStore } from '../../src/infra/store/folder-store.js';
+import { Store } from '../../src/infra/store/store.js';
 import { parseConfig } from '../../src/config/load.js';
 import { personIn } from '../../src/console/access/provider.js';
 import { roleIn } from '../../src/console/access/roles.js';

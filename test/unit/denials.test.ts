@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { denialIn } from '../../src/adapters/denials.js';
-import { grantSteps } from '../../src/domain/fix/grant.js';
+import { denialIn } from '../../src/modules/denials.js';
+import { grantSteps } from '../../src/domain/fixes/grant.js';
 
 const ROLE = 'arn:aws:sts::123456789012:assumed-role/planner/driftwarden-prod';
 const OBJECT = '11111111-2222-3333-4444-555555555555';

@@ -1,5 +1,5 @@
-import { commandFailure } from '../../src/adapters/terraform/failures.js';
-import { readJsonOutput, readTextOutput } from '../../src/adapters/terraform/output.js';
+import { commandFailure } from '../../src/modules/engines/terraform/run/failures.js';
+import { readJsonOutput, readTextOutput } from '../../src/modules/engines/terraform/run/output.js';
 
 test.each([
   ['at the very start', 'Error: No state\n\nRun init.\n', []],

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { StoredPlans } from '../../src/activities/stored-plans.js';
-import { packageFile } from '../../src/adapters/files/package-files.js';
-import { openBlobs, openStore } from '../../src/adapters/store/open.js';
-import { pruneStore } from '../../src/adapters/store/prune.js';
+import { StoredPlans } from '../../src/services/stored-plans.js';
+import { packageFile } from '../../src/infra/files/package-files.js';
+import { openBlobs, openStore } from '../../src/infra/store/open.js';
+import { pruneStore } from '../../src/infra/store/prune.js';
 import { parseConfig } from '../../src/config/load.js';
 import { statusOf } from '../../src/domain/cases/status.js';
 import { Fleet } from '../../src/domain/estate/resource-index.js';

@@ -1,8 +1,8 @@
 import { inspect } from 'node:util';
 import { GitHubServer } from '../../sandbox/github/server.js';
 import { until } from '../../sandbox/processes.js';
-import { githubForge } from '../../src/adapters/github/forge.js';
-import { planVariables } from '../../src/adapters/plan-variables.js';
+import { githubForge } from '../../src/modules/git-hosts/github/forge.js';
+import { planVariables } from '../../src/modules/plan-variables.js';
 import { EnvironmentSettings } from '../../src/config/schema.js';
 import { UserError } from '../../src/domain/errors.js';
 

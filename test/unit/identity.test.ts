@@ -1,10 +1,10 @@
-import { examineAwsIdentity, methodOf } from '../../src/adapters/aws/identity.js';
-import { allowsEverything } from '../../src/adapters/aws/role-rights.js';
-import { AwsClients } from '../../src/adapters/aws/clients.js';
-import { AzureClients } from '../../src/adapters/azure/clients.js';
-import { examineAzureIdentity } from '../../src/adapters/azure/identity.js';
-import { planVariables } from '../../src/adapters/plan-variables.js';
-import { signInSettings } from '../../src/adapters/terraform/sign-in.js';
+import { examineAwsIdentity, methodOf } from '../../src/modules/clouds/aws/identity/identity.js';
+import { allowsEverything } from '../../src/modules/clouds/aws/identity/role-rights.js';
+import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
+import { AzureClients } from '../../src/modules/clouds/azure/clients.js';
+import { examineAzureIdentity } from '../../src/modules/clouds/azure/identity/identity.js';
+import { planVariables } from '../../src/modules/plan-variables.js';
+import { signInSettings } from '../../src/modules/engines/terraform/run/sign-in.js';
 import { parseConfig } from '../../src/config/load.js';
 import { scratchFolder } from '../support/cli.js';
 import { policy } from '../support/plans.js';

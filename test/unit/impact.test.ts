@@ -1,12 +1,12 @@
-import { nestedDigests } from '../../src/adapters/bicep/nested.js';
-import { planIn } from '../../src/adapters/bicep/stored.js';
+import { nestedDigests } from '../../src/modules/engines/bicep/run/nested.js';
+import { planIn } from '../../src/modules/engines/bicep/run/stored.js';
 import { elsewhereCard } from '../../src/console/pages/case/elsewhere.js';
-import { elsewhereCheck, judgeImpact } from '../../src/domain/fix/elsewhere.js';
+import { elsewhereCheck, judgeImpact } from '../../src/domain/fixes/elsewhere.js';
 import { unseenChanges } from '../../src/domain/impact/unseen.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
 import { separate } from '../../src/domain/preview/separate.js';
-import { analysePlanned } from '../../src/domain/whatif/plan.js';
+import { analysePlanned } from '../../src/modules/engines/bicep/rules/plan.js';
 import { inGroup } from '../support/activity.js';
 import { analysisOf, edited, entry, planOf, seal } from '../support/plans.js';
 import { analysed, change, modified, modify, storage, whatIf } from '../support/whatif.js';

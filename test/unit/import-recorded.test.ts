@@ -3,8 +3,8 @@
 import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { draftImport } from '../../src/adapters/terraform/fixes/import/index.js';
-import { readPlan } from '../../src/adapters/terraform/read-plan.js';
+import { draftImport } from '../../src/modules/engines/terraform/fixes/import/index.js';
+import { readPlan } from '../../src/modules/engines/terraform/plan/read-plan.js';
 import { CheckFailure } from '../../src/domain/errors.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
 import { fixture, scratchFolder } from '../support/cli.js';

@@ -1,5 +1,5 @@
-import { parseHcl } from '../../src/adapters/hcl/parse.js';
-import { isPinned } from '../../src/adapters/terraform/init-inputs.js';
+import { parseHcl } from '../../src/infra/hcl/parse.js';
+import { isPinned } from '../../src/modules/engines/terraform/run/init-inputs.js';
 
 const COMMIT = '0123456789abcdef0123456789abcdef01234567';
 

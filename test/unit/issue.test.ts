@@ -1,7 +1,7 @@
 import MarkdownIt from 'markdown-it';
 import { GitHubServer } from '../../sandbox/github/server.js';
 import { HookServer } from '../../sandbox/hooks/server.js';
-import { issueNotifier } from '../../src/adapters/github/notifier.js';
+import { issueNotifier } from '../../src/modules/notifiers/issue/notifier.js';
 import { BLANK_RECORD } from '../../src/domain/notify/channel.js';
 import { noticeOf } from '../../src/domain/notify/notice.js';
 import { emptyReport } from '../../src/domain/report.js';

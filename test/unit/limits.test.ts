@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { defaultPayloadConverter } from '@temporalio/common';
-import { openStore } from '../../src/adapters/store/open.js';
-import { DATA_CONVERTER } from '../../src/adapters/temporal/codec.js';
+import { openStore } from '../../src/infra/store/open.js';
+import { DATA_CONVERTER } from '../../src/infra/temporal/codec.js';
 import { destroysIn } from '../../src/domain/triage/facts.js';
 import { group } from '../../src/domain/triage/grouping.js';
 import { scratchFolder } from '../support/cli.js';

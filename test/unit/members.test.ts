@@ -1,6 +1,6 @@
 import { zipSync } from 'fflate';
-import { MEMBER_RULES } from '../../src/adapters/member-rules.js';
-import { refreshedStateIn } from '../../src/adapters/terraform/saved-state.js';
+import { MEMBER_RULES } from '../../src/modules/member-rules.js';
+import { refreshedStateIn } from '../../src/modules/engines/terraform/run/saved-state.js';
 import { trackedIn } from '../../src/domain/estate/tracked.js';
 import { fateOfMember } from '../../src/domain/members/memory.js';
 import { fleetKeysOwnedBy } from '../../src/domain/members/owners.js';

@@ -1,7 +1,7 @@
 import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { lockKeeper } from '../../src/activities/own-locks.js';
-import { openStore } from '../../src/adapters/store/open.js';
+import { lockKeeper } from '../../src/services/check/own-locks.js';
+import { openStore } from '../../src/infra/store/open.js';
 import { CheckFailure } from '../../src/domain/errors.js';
 import { takerOf } from '../../src/domain/own-lock.js';
 import { scratchFolder } from '../support/cli.js';

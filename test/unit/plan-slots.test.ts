@@ -1,5 +1,5 @@
 import { setImmediate as settled } from 'node:timers/promises';
-import { PlanSlots } from '../../src/activities/plan-slots.js';
+import { PlanSlots } from '../../src/services/check/plan-slots.js';
 
 function slotsOf(concurrency, accountConcurrency) {
   const slots = new PlanSlots({ concurrency, accountConcurrency });

@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { until } from '../../sandbox/processes.js';
-import { packageFile } from '../../src/adapters/files/package-files.js';
-import { argumentsOf } from '../../src/adapters/process/allowlist.js';
-import { childEnvironment, ENGINE_SETTINGS } from '../../src/adapters/process/environment.js';
-import { run, runSupervised } from '../../src/adapters/process/run.js';
+import { packageFile } from '../../src/infra/files/package-files.js';
+import { argumentsOf } from '../../src/infra/process/allowlist.js';
+import { childEnvironment, ENGINE_SETTINGS } from '../../src/infra/process/environment.js';
+import { run, runSupervised } from '../../src/infra/process/run.js';
 import { scratchFolder } from '../support/cli.js';
 
 const scratch = scratchFolder();
@@ -92,7 +92,7 @@ describe('no forbidden command can be started', () => {
     const starters = sources.filter((name) =>
       /child_process|execa/.test(readFileSync(packageFile(`src/${name}`), 'utf8')),
     );
-    expect(starters.sort()).toEqual(['adapters/process/run.ts', 'adapters/process/supervisor.ts']);
+    expect(starters.sort()).toEqual(['infra/process/run.ts', 'infra/process/supervisor.ts']);
   });
 });
 

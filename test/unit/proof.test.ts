@@ -1,5 +1,5 @@
-import { withoutSecrets } from '../../src/domain/fix/patch.js';
-import { proofChecks } from '../../src/domain/fix/proof.js';
+import { withoutSecrets } from '../../src/domain/fixes/patch.js';
+import { proofChecks } from '../../src/domain/fixes/proof.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
 import { withKeptValues } from '../../src/domain/plan/kept-values.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';

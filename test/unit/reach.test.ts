@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
-import { reachOf } from '../../src/activities/impact/reach.js';
+import { reachOf } from '../../src/services/impact/reach.js';
 import { parseConfig } from '../../src/config/load.js';
 import { repositoryKey, throughLinks } from '../../src/domain/impact/paths.js';
 

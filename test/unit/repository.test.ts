@@ -2,10 +2,10 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { Branches } from '../../src/adapters/git/branches.js';
-import { Checkout } from '../../src/adapters/git/checkout.js';
-import { homeFinder } from '../../src/adapters/terraform/homes.js';
-import { findOrigins } from '../../src/adapters/terraform/origins.js';
+import { Branches } from '../../src/infra/git/branches.js';
+import { Checkout } from '../../src/infra/git/checkout.js';
+import { homeFinder } from '../../src/modules/engines/terraform/code/homes.js';
+import { findOrigins } from '../../src/modules/engines/terraform/code/origins.js';
 
 const machine = createMachine();
 afterAll(() => rmSync(machine.folder, { recursive: true }));

@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, mkdtempSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { pruneCaches } from '../../src/adapters/files/caches.js';
-import { tryLock } from '../../src/adapters/files/locks.js';
-import { mirrorFolder } from '../../src/adapters/git/mirror.js';
-import { openStore } from '../../src/adapters/store/open.js';
-import { pruneStore } from '../../src/adapters/store/prune.js';
+import { pruneCaches } from '../../src/infra/files/caches.js';
+import { tryLock } from '../../src/infra/files/locks.js';
+import { mirrorFolder } from '../../src/infra/git/mirror.js';
+import { openStore } from '../../src/infra/store/open.js';
+import { pruneStore } from '../../src/infra/store/prune.js';
 import { parseConfig } from '../../src/config/load.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { DAY, instant } from '../../src/domain/time.js';

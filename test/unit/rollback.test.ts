@@ -1,10 +1,10 @@
 import { createHttpHeaders } from '@azure/core-rest-pipeline';
-import { readStateBlob } from '../../src/adapters/azure/state-blob.js';
-import { BACKENDS } from '../../src/adapters/terraform/backends.js';
-import { markAtStart, markOfPlan } from '../../src/adapters/terraform/saved-state.js';
-import { versionOf } from '../../src/adapters/terraform/state-point.js';
-import { rollbackSteps, unrecordedRevert } from '../../src/domain/fix/rollback.js';
-import { backendWarnings } from '../../src/domain/fix/state-point.js';
+import { readStateBlob } from '../../src/modules/clouds/azure/storage/state-blob.js';
+import { BACKENDS } from '../../src/modules/engines/terraform/run/backends.js';
+import { markAtStart, markOfPlan } from '../../src/modules/engines/terraform/run/saved-state.js';
+import { versionOf } from '../../src/modules/engines/terraform/run/state-point.js';
+import { rollbackSteps, unrecordedRevert } from '../../src/domain/fixes/rollback.js';
+import { backendWarnings } from '../../src/domain/fixes/state-point.js';
 import { edited, entry, findingOf, rule } from '../support/plans.js';
 
 const location = { kind: 'blob', account: 'acme', container: 'state', blob: 'a b.tfstateenv:blue' };

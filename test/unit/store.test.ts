@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { cloudOfStorageHost } from '../../src/adapters/azure/endpoints.js';
-import { examineBlobs } from '../../src/adapters/store/examine.js';
-import { cloudLocationOf } from '../../src/adapters/store/location.js';
-import { openBlobs, openStore } from '../../src/adapters/store/open.js';
+import { cloudOfStorageHost } from '../../src/modules/clouds/azure/endpoints.js';
+import { examineBlobs } from '../../src/infra/store/examine.js';
+import { cloudLocationOf } from '../../src/infra/store/location.js';
+import { openBlobs, openStore } from '../../src/infra/store/open.js';
 import { parseConfig } from '../../src/config/load.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { instant, MINUTE } from '../../src/domain/time.js';

@@ -1,8 +1,8 @@
-import { sortFlags } from '../../src/adapters/terragrunt/flags.js';
-import { refuseMocks } from '../../src/adapters/terragrunt/mocks.js';
-import { unitSecrets } from '../../src/adapters/terragrunt/secrets.js';
-import { plainRootOf } from '../../src/adapters/terragrunt/settings.js';
-import { localSource } from '../../src/adapters/terragrunt/unit-code.js';
+import { sortFlags } from '../../src/modules/engines/terragrunt/flags.js';
+import { refuseMocks } from '../../src/modules/engines/terragrunt/mocks.js';
+import { unitSecrets } from '../../src/modules/engines/terragrunt/secrets.js';
+import { plainRootOf } from '../../src/modules/engines/terragrunt/settings.js';
+import { localSource } from '../../src/modules/engines/terragrunt/unit-code.js';
 import { parseConfig } from '../../src/config/load.js';
 
 function plainRoot({ env = {}, init = [], plan = [], assumesRole = false, settings = {} }) {

@@ -1,5 +1,5 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { openStore } from '../../src/adapters/store/open.js';
+import { openStore } from '../../src/infra/store/open.js';
 import { storeProblemOf } from '../../src/operator/check.js';
 import { rowOf } from '../../src/operator/fleet/row.js';
 import { Operator } from '../../src/operator/operator.js';

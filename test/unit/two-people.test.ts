@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { verifySender } from '../../src/activities/verify-sender.js';
-import { sign } from '../../src/adapters/signatures.js';
-import { openStore } from '../../src/adapters/store/open.js';
+import { sign } from '../../src/infra/signatures.js';
+import { openStore } from '../../src/infra/store/open.js';
 import { parseConfig } from '../../src/config/load.js';
 import { deciderOf, holderIn, idIn, issuerOf } from '../../src/console/access/identity.js';
 import { deciderText } from '../../src/domain/cases/deciders.js';

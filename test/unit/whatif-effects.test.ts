@@ -1,10 +1,10 @@
-import { readWhatIf } from '../../src/adapters/bicep/read-whatif.js';
+import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/principals.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { risksOf } from '../../src/domain/risk/risk.js';
-import { WhatIfFates } from '../../src/domain/whatif/fates.js';
-import { planOf } from '../../src/domain/whatif/plan.js';
-import { Sides } from '../../src/domain/whatif/sides.js';
+import { WhatIfFates } from '../../src/modules/engines/bicep/rules/fates.js';
+import { planOf } from '../../src/modules/engines/bicep/rules/plan.js';
+import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { inGroup } from '../support/activity.js';
 import { fixture } from '../support/cli.js';

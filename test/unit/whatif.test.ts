@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { parseAllowlist } from '../../src/config/allowlist-file.js';
 import { attribute, withAttribution } from '../../src/domain/attribution/attribute.js';
-import { withCauseFromLog } from '../../src/domain/whatif/causes.js';
+import { withCauseFromLog } from '../../src/modules/engines/bicep/rules/causes.js';
 import { whatIfFiles } from '../../src/report/whatif-files.js';
 import { activityContext, application, call, GROUP, inGroup } from '../support/activity.js';
 import { added, allowlistOf, analysed, change, deleted, modified, modify, nested } from '../support/whatif.js';

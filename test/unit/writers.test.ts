@@ -1,11 +1,11 @@
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { decisionRecord, isDecisionRecord } from '../../src/adapters/terraform/fixes/decision.js';
-import { draftNoise } from '../../src/adapters/terraform/fixes/noise.js';
-import { ignoredChangesIn } from '../../src/adapters/terraform/ignored-changes.js';
-import { forgottenBy } from '../../src/adapters/terraform/initialised-root.js';
+import { decisionRecord, isDecisionRecord } from '../../src/modules/engines/terraform/fixes/decision.js';
+import { draftNoise } from '../../src/modules/engines/terraform/fixes/noise.js';
+import { ignoredChangesIn } from '../../src/modules/engines/terraform/code/ignored-changes.js';
+import { forgottenBy } from '../../src/modules/engines/terraform/run/initialised-root.js';
 import { parseNoiseRules } from '../../src/config/noise-file.js';
-import { ignoredChangesCheck } from '../../src/domain/fix/ignored-changes.js';
+import { ignoredChangesCheck } from '../../src/domain/fixes/ignored-changes.js';
 import { scratchFolder } from '../support/cli.js';
 import { analysisOf, edited, entry } from '../support/plans.js';
 

@@ -1,7 +1,7 @@
-import type { EngineSession, PlanOutcome, PreparedRoot } from '../../../src/adapters/engine.js';
-import { readPlan } from '../../../src/adapters/terraform/read-plan.js';
+import type { EngineSession, PlanOutcome, PreparedRoot } from '../../../src/ports/engine.js';
+import { readPlan } from '../../../src/modules/engines/terraform/plan/read-plan.js';
 import { trackedIn, type RefreshedState, type Tracked } from '../../../src/domain/estate/tracked.js';
-import type { StatePoint } from '../../../src/domain/fix/state-point.js';
+import type { StatePoint } from '../../../src/domain/fixes/state-point.js';
 import type { Json } from '../../../src/domain/json.js';
 import { analyse, type AnalyseOptions, type Analysis } from '../../../src/domain/plan/analyse.js';
 import type { Plan } from '../../../src/domain/plan/plan.js';

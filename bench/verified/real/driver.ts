@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { createMachine } from '../../../sandbox/machine.js';
 import { binary, versionOf } from '../../../sandbox/tools.js';
-import { openSession } from '../../../src/adapters/registry.js';
+import { openSession } from '../../../src/modules/registry.js';
 import { changeFiles } from '../disk.js';
 import type { Driver } from '../driver.js';
 import { worldOnStage } from '../stage.js';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { History } from '../../../src/adapters/git/history.js';
-import type { Head } from '../../../src/adapters/git/remote.js';
+import type { History } from '../../../src/infra/git/history.js';
+import type { Head } from '../../../src/infra/git/remote.js';
 import { stage, worldOnStage } from '../stage.js';
 import { codeOf } from '../world/hcl.js';
 import { MODULE } from '../world/world.js';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
-import { createLogger } from '../../adapters/temporal/logger.js';
-import { findTemporal } from '../../adapters/temporal/target.js';
+import { createLogger } from '../../infra/temporal/logger.js';
+import { findTemporal } from '../../infra/temporal/target.js';
 import { loadConfig } from '../../config/load.js';
 import { interruptSignal } from '../interrupt.js';
 import { listenAsConsole, type ServeOptions } from '../listening.js';

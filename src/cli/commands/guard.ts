@@ -1,4 +1,4 @@
-import type { Variables } from '../../adapters/process/environment.js';
+import type { Variables } from '../../infra/process/environment.js';
 import { UserError } from '../../domain/errors.js';
 import { guard, type GuardRequest } from '../../operator/guard.js';
 import { guardLines } from '../../report/guard.js';
@@ -14,8 +14,8 @@ interface GuardOptions
 /** The SDKs are loaded only when prices are asked for. */
 async function pricing(azurePricesUrl: string | undefined): Promise<GuardRequest['price']> {
   const [{ withCosts }, { priceListsFor }, { ConfigFile }] = await Promise.all([
-    import('../../activities/pricing.js'),
-    import('../../adapters/price-lists.js'),
+    import('../../services/triage/pricing.js'),
+    import('../../modules/price-lists.js'),
     import('../../config/schema.js'),
   ]);
   const { data: settings } = ConfigFile.shape.prices.safeParse({ azureUrl: azurePricesUrl });

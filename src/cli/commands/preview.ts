@@ -1,10 +1,10 @@
 import { appendFile } from 'node:fs/promises';
-import { Previewer, type PreviewResult } from '../../activities/preview/preview.js';
-import { environmentIn } from '../../activities/settings.js';
-import { ensureDataFolder } from '../../adapters/files/data-folder.js';
-import { cloudsOf, forgeOf, openSession } from '../../adapters/registry.js';
-import { loadExpanded } from '../../adapters/roots.js';
-import { openStore } from '../../adapters/store/open.js';
+import { Previewer, type PreviewResult } from '../../services/preview/preview.js';
+import { environmentIn } from '../../services/settings.js';
+import { ensureDataFolder } from '../../infra/files/data-folder.js';
+import { cloudsOf, forgeOf, openSession } from '../../modules/registry.js';
+import { loadExpanded } from '../../services/roots.js';
+import { openStore } from '../../infra/store/open.js';
 import { loadConfig, resolveName } from '../../config/load.js';
 import { UserError } from '../../domain/errors.js';
 import { EXIT_CODES } from '../../domain/report.js';

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import { ensureDataFolder } from '../../adapters/files/data-folder.js';
-import { startLocalServer, type LocalServer } from '../../adapters/temporal/local-server.js';
-import { createLogger } from '../../adapters/temporal/logger.js';
-import { findTemporal } from '../../adapters/temporal/target.js';
+import { ensureDataFolder } from '../../infra/files/data-folder.js';
+import { startLocalServer, type LocalServer } from '../../infra/temporal/local-server.js';
+import { createLogger } from '../../infra/temporal/logger.js';
+import { findTemporal } from '../../infra/temporal/target.js';
 import { loadConfig } from '../../config/load.js';
 import { queueOf, queuesOf } from '../../config/queues.js';
 import type { Config } from '../../config/schema.js';

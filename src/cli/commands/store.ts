@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
-import { pruneCaches } from '../../adapters/files/caches.js';
-import { openBlobs, openKeyring, openStore } from '../../adapters/store/open.js';
-import { pruneStore } from '../../adapters/store/prune.js';
-import { rekey } from '../../adapters/store/rekey.js';
+import { pruneCaches } from '../../infra/files/caches.js';
+import { openBlobs, openKeyring, openStore } from '../../infra/store/open.js';
+import { pruneStore } from '../../infra/store/prune.js';
+import { rekey } from '../../infra/store/rekey.js';
 import { loadConfig, resolveName } from '../../config/load.js';
 import { hasCode, messageOf, UserError } from '../../domain/errors.js';
 import { unique } from '../../domain/lists.js';

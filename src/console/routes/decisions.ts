@@ -1,4 +1,4 @@
-import { sign } from '../../adapters/signatures.js';
+import { sign } from '../../infra/signatures.js';
 import { parseMessage, type MessageName, type Messages } from '../../domain/cases/messages.js';
 import { NotFound, UserError } from '../../domain/errors.js';
 import { cutText } from '../../domain/text.js';

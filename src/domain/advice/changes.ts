@@ -4,7 +4,7 @@ import { isEmpty } from '../plan/meaning.js';
 import { mayBeLiveChange, type ElementChange, type Finding } from '../report.js';
 import { isSecretName } from '../secrets/names.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
-import { controlsAccess } from '../whatif/access.js';
+import { controlsAccess } from '../../modules/engines/bicep/rules/access.js';
 import {
   CONTROLLER_TAG,
   HARMLESS_CHANGES,

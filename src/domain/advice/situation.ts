@@ -2,7 +2,7 @@ import type { CaseKind } from '../cases/case.js';
 import { unique } from '../lists.js';
 import type { CallerKind, Finding } from '../report.js';
 import { risksOf, type Risk } from '../risk/risk.js';
-import { isOfTemplate } from '../whatif/result.js';
+import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { changesIn, type Change } from './changes.js';
 
 /** What the advice for a case of edited resources rests on. */

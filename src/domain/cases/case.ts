@@ -1,5 +1,5 @@
-import type { Destroys, FixSummary, Publication } from '../fix/fix.js';
-import type { Direction } from '../fix/spend.js';
+import type { Destroys, FixSummary, Publication } from '../fixes/fix.js';
+import type { Direction } from '../fixes/spend.js';
 import type { Cause } from '../report.js';
 import type { Risk } from '../risk/risk.js';
 import type { Instant } from '../time.js';

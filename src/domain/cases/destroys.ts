@@ -1,4 +1,4 @@
-import type { Destroys } from '../fix/fix.js';
+import type { Destroys } from '../fixes/fix.js';
 import type { Destruction } from '../proof/destruction.js';
 import { listSome, plural } from '../text.js';
 import type { Instant } from '../time.js';

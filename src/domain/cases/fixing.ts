@@ -1,4 +1,4 @@
-import type { FixSummary, Withdrawal } from '../fix/fix.js';
+import type { FixSummary, Withdrawal } from '../fixes/fix.js';
 import type { Instant } from '../time.js';
 import { isMerged } from './applying.js';
 import { isOpen, type Approval, type Case } from './case.js';

@@ -1,5 +1,5 @@
-import type { Effect } from '../fix/proof.js';
-import type { Direction } from '../fix/spend.js';
+import type { Effect } from '../fixes/proof.js';
+import type { Direction } from '../fixes/spend.js';
 import type { Fate } from '../plan/fate.js';
 import type { CaseFacts, CaseKind } from './case.js';
 

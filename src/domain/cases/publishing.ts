@@ -1,4 +1,4 @@
-import type { Publication } from '../fix/fix.js';
+import type { Publication } from '../fixes/fix.js';
 import type { Instant } from '../time.js';
 import type { Case } from './case.js';
 import { awaitsSecond } from './destroys.js';

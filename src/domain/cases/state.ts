@@ -1,4 +1,4 @@
-import type { Withdrawal } from '../fix/fix.js';
+import type { Withdrawal } from '../fixes/fix.js';
 import type { CheckError, Override, Verdict } from '../report.js';
 import type { Instant } from '../time.js';
 import type { Case, CaseEnding } from './case.js';

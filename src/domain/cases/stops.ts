@@ -1,4 +1,4 @@
-import type { FixOutcome } from '../fix/fix.js';
+import type { FixOutcome } from '../fixes/fix.js';
 import type { Denial } from '../report.js';
 import { listSome } from '../text.js';
 import { applyBlockers, isMerged } from './applying.js';

@@ -1,4 +1,4 @@
-import type { Withdrawal } from '../fix/fix.js';
+import type { Withdrawal } from '../fixes/fix.js';
 import { DAY, later, SECOND, type Instant } from '../time.js';
 import { record, type EnvironmentState } from './state.js';
 

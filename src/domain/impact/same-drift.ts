@@ -2,8 +2,8 @@ import { exactText } from '../plan/meaning.js';
 import { withoutInstanceKeys } from '../plan/plan.js';
 import type { Finding } from '../report.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
-import { withAnyIndex } from '../whatif/paths.js';
-import { isArmType } from '../whatif/result.js';
+import { withAnyIndex } from '../../modules/engines/bicep/rules/paths.js';
+import { isArmType } from '../../modules/engines/bicep/rules/result.js';
 
 /** What is left of a finding without its environment. ARM's names differ in each, and so do modules and keys. */
 function traitsOf({ address, type, action, attributes }: Finding): string[] {

@@ -4,7 +4,7 @@ import type { IndexedPlan } from '../plan/indexed-plan.js';
 import { exactText } from '../plan/meaning.js';
 import type { Plan } from '../plan/plan.js';
 import type { Finding, Report } from '../report.js';
-import { isWhatIfPlan, type WhatIfPlan } from '../whatif/plan.js';
+import { isWhatIfPlan, type WhatIfPlan } from '../../modules/engines/bicep/rules/plan.js';
 
 /** A what-if's plan also has a digest of what goes into each nested deployment, by its name in lower case. */
 export interface NestedDigests {

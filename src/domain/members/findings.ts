@@ -1,5 +1,5 @@
 import { textOf, type Tracked } from '../estate/tracked.js';
-import type { Targets } from '../fix/imports.js';
+import type { Targets } from '../fixes/imports.js';
 import { keysOf, type Json } from '../json.js';
 import type { OpenedPlan } from '../plan/analyse.js';
 import { masksOf } from '../plan/compare.js';

@@ -1,5 +1,5 @@
 import type { NamedResource, Tracked } from '../estate/tracked.js';
-import type { ImportTarget } from '../fix/draft.js';
+import type { ImportTarget } from '../fixes/draft.js';
 import type { Json } from '../json.js';
 
 /** One rule, route, policy or setting that a managed resource has live, whoever made it. Raw. */

@@ -1,4 +1,4 @@
-import type { Targets } from '../fix/imports.js';
+import type { Targets } from '../fixes/imports.js';
 import type { Fate } from '../plan/fate.js';
 import type { Seal } from '../plan/findings.js';
 import { findingKey, type Finding } from '../report.js';

@@ -2,8 +2,8 @@ import { unique } from '../lists.js';
 import { findingKey, type Finding } from '../report.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import { listSome } from '../text.js';
-import { controlsAccess } from '../whatif/access.js';
-import { isOfTemplate } from '../whatif/result.js';
+import { controlsAccess } from '../../modules/engines/bicep/rules/access.js';
+import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { TRIGGER_TYPES } from './mute.js';
 import { isProtected, NEVER_MUTED, OPENS_OR_GRANTS } from './rules.js';
 

@@ -1,4 +1,4 @@
-import { refusedIgnores, type IgnoredChange } from '../fix/ignored-changes.js';
+import { refusedIgnores, type IgnoredChange } from '../fixes/ignored-changes.js';
 import type { Instant } from '../time.js';
 
 /** One entry of a resource's `ignore_changes`, in any module. A plan says nothing of what it covers. */

@@ -1,8 +1,8 @@
 import { MOST_ADDRESSES, MOST_DESTROYS, type CaseFacts } from '../cases/case.js';
 import type { Leaving } from '../cases/departure.js';
-import type { Destroys } from '../fix/fix.js';
-import { unrecordedRevert } from '../fix/live-values.js';
-import { addedSpend, type Direction } from '../fix/spend.js';
+import type { Destroys } from '../fixes/fix.js';
+import { unrecordedRevert } from '../fixes/live-values.js';
+import { addedSpend, type Direction } from '../fixes/spend.js';
 import { unique } from '../lists.js';
 import { unmutable } from '../noise/unmutable.js';
 import type { Fate } from '../plan/fate.js';
@@ -11,7 +11,7 @@ import { destructionsIn, fatesOf, isInDoubt } from '../proof/destruction.js';
 import { findingKey, isOutsidePlan, type Cause, type Finding } from '../report.js';
 import { gravestRisks } from '../risk/risk.js';
 import { cutText, listSome } from '../text.js';
-import { isOfTemplate } from '../whatif/result.js';
+import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { kindOf } from './grouping.js';
 import { findingsOf, isPending, UNPLANNED_LOSSES, type Departure, type LedgerCase } from './ledger.js';
 

@@ -5,7 +5,7 @@ import { findingKey, mayBeLiveChange, type Finding } from '../report.js';
 import { isExposure } from '../risk/risk.js';
 import { KNOWN_AFTER_APPLY } from '../secrets/placeholders.js';
 import { later, type Instant } from '../time.js';
-import { isOfTemplate } from '../whatif/result.js';
+import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { isPending, type LedgerCase, type Member } from './ledger.js';
 import { ownerOf, type Ownership } from './owners.js';
 

@@ -1,4 +1,4 @@
-import { problemsOf } from '../../adapters/store/damage.js';
+import { problemsOf } from '../../infra/store/damage.js';
 import { LiveConfig } from '../../config/live-config.js';
 import type { Config } from '../../config/schema.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';

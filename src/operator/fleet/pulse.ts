@@ -1,6 +1,6 @@
 import type { Client, ScheduleSummary } from '@temporalio/client';
-import { hasPollers } from '../../adapters/temporal/pollers.js';
-import { reportedWorkflows } from '../../adapters/temporal/workflow-task.js';
+import { hasPollers } from '../../infra/temporal/pollers.js';
+import { reportedWorkflows } from '../../infra/temporal/workflow-task.js';
 import { queuesOf } from '../../config/queues.js';
 import { SECOND } from '../../domain/time.js';
 import { DRIFT_WORKFLOW, workflowIdOf } from '../../workflows/contracts.js';

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import type { Store } from '../../adapters/store/store.js';
+import type { Store } from '../../infra/store/store.js';
 import { initialState, type EnvironmentState } from '../../domain/cases/state.js';
 import { messageOf } from '../../domain/errors.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';

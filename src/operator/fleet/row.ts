@@ -1,4 +1,4 @@
-import { problemsOf, type Damaged } from '../../adapters/store/damage.js';
+import { problemsOf, type Damaged } from '../../infra/store/damage.js';
 import { queueOf } from '../../config/queues.js';
 import { statusOf, type EnvironmentStatus, type Phase } from '../../domain/cases/status.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';

@@ -1,10 +1,10 @@
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { effectOf } from '../../domain/cases/paths.js';
-import { AFTER_MERGE } from '../../domain/fix/after-merge.js';
-import type { Obstacle } from '../../domain/fix/draft.js';
-import type { Elsewhere } from '../../domain/fix/elsewhere.js';
-import type { Fix } from '../../domain/fix/fix.js';
-import { grantSteps } from '../../domain/fix/grant.js';
+import { AFTER_MERGE } from '../../domain/fixes/after-merge.js';
+import type { Obstacle } from '../../domain/fixes/draft.js';
+import type { Elsewhere } from '../../domain/fixes/elsewhere.js';
+import type { Fix } from '../../domain/fixes/fix.js';
+import { grantSteps } from '../../domain/fixes/grant.js';
 import { listSome, shellCommand } from '../../domain/text.js';
 import { approving, neededFor, pathToOffer } from './approving.js';
 import { step, type NextStep, type StepContext } from './step.js';

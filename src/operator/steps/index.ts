@@ -1,9 +1,9 @@
-import { RUNBOOKS } from '../../adapters/runbooks.js';
+import { RUNBOOKS } from '../../modules/runbooks.js';
 import { applyBlockers, carriedByApply, mayBeApplied } from '../../domain/cases/applying.js';
 import { deciderText } from '../../domain/cases/deciders.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { listSome, plural } from '../../domain/text.js';
-import { overrideText } from '../../domain/whatif/overrides.js';
+import { overrideText } from '../../modules/engines/bicep/rules/overrides.js';
 import { describeReverts } from '../../report/values.js';
 import { approvalStep, approving, neededFor, secondApprovalStep } from './approving.js';
 import { branchStep, grantStep, mergeStep, preparingStep, stateCommandStep } from './fixing.js';

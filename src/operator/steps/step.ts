@@ -2,7 +2,7 @@ import type { Environment } from '../../config/schema.js';
 import type { Case } from '../../domain/cases/case.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { CasePhase } from '../../domain/cases/status.js';
-import type { Fix } from '../../domain/fix/fix.js';
+import type { Fix } from '../../domain/fixes/fix.js';
 import type { Finding, Parameter } from '../../domain/report.js';
 import type { Recommendation } from '../../domain/triage/recommend.js';
 

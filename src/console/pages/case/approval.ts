@@ -1,5 +1,5 @@
 import type { Path } from '../../../domain/cases/paths.js';
-import type { Destroys } from '../../../domain/fix/fix.js';
+import type { Destroys } from '../../../domain/fixes/fix.js';
 import type { Offer } from '../../../operator/choices.js';
 import type { Dossier } from '../../../operator/evidence.js';
 import { fieldOf, packAddress } from '../../forms.js';

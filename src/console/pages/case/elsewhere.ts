@@ -1,4 +1,4 @@
-import { isRefusal, type Elsewhere } from '../../../domain/fix/elsewhere.js';
+import { isRefusal, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
 import type { Dossier } from '../../../operator/evidence.js';
 import { callout, card } from '../../parts/basics.js';
 import { findingOf } from '../../parts/finding.js';

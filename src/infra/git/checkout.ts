@@ -1,0 +1,155 @@
+import { existsSync } from 'node:fs';
+import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import type { Environment } from '../../config/schema.js';
+import { CheckFailure, messageOf } from '../../domain/errors.js';
+import type { FileEdits } from '../../domain/fixes/draft.js';
+import { isInside } from '../files/paths.js';
+import { readIfPresent } from '../files/read.js';
+import type { Variables } from '../process/environment.js';
+import { gitRunner, type Git } from './git.js';
+import { commitsIn, LOG_FORMAT, type History } from './history.js';
+import { maySpoilCache, Mirror } from './mirror.js';
+import { Remote, type Head } from './remote.js';
+
+export type { Head };
+
+/** An environment's private clone of its repository. It is only a cache, and borrows its objects from the mirror. */
+export class Checkout {
+  private readonly git: Git;
+  private readonly source: Remote;
+  private readonly mirror: Mirror;
+
+  /** Clones with one `shared` folder fetch into one mirror. */
+  constructor(
+    private readonly environment: Environment,
+    readonly folder: string,
+    parent: NodeJS.ProcessEnv,
+    signal?: AbortSignal,
+    shared = dirname(folder),
+  ) {
+    const { repo, repoTokenEnv, branch } = environment;
+    const token = repoTokenEnv && parent[repoTokenEnv]?.trim();
+    if (repoTokenEnv && !token)
+      throw new CheckFailure('repository', `repoTokenEnv names ${repoTokenEnv}, which is not set for the worker.`);
+    this.git = gitRunner(parent, signal, token ? { url: repo, token } : undefined);
+    this.source = new Remote(this.git, repo, branch);
+    this.mirror = new Mirror(this.git, repo, shared, signal);
+  }
+
+  get warnings(): Set<string> {
+    return this.source.warnings;
+  }
+
+  /** Where the default branch is, with nothing fetched. */
+  remoteHead(): Promise<Head> {
+    return this.source.head();
+  }
+
+  /** Fetches the default branch, and leaves the files as they are. */
+  async fetchHead(): Promise<Head> {
+    const head = await this.mirror.holding(await this.source.head());
+    await this.ensureClone();
+    return head;
+  }
+
+  async switchTo(head: Head): Promise<void> {
+    await this.withFreshCloneOnFault(head, async () => {
+      await this.inClone('checkout', ['--quiet', '--force', '--detach'], [head.commit]);
+      await this.inClone('clean', ['--quiet', '-ffdx']);
+    });
+    await this.updateSubmodules();
+  }
+
+  /** To the commits that are staged for them. */
+  async updateSubmodules(): Promise<void> {
+    if (!existsSync(join(this.folder, '.gitmodules'))) return;
+    await this.inClone('config remote.origin.url', [], [this.environment.repo]);
+    await this.inClone('submodule sync', ['--quiet', '--recursive']);
+    await this.inClone('submodule update', ['--quiet', '--init', '--recursive', '--force', '--checkout']);
+  }
+
+  /** Until the next `switchTo`. A link in the repository may lead anywhere, so none is written through. */
+  async write(files: FileEdits): Promise<void> {
+    const top = await realpath(this.folder);
+    for (const [name, content] of files) {
+      const path = join(top, name);
+      let existing = path;
+      while (!existsSync(existing)) existing = dirname(existing);
+      if (!isInside(top, path) || (await realpath(existing)) !== existing)
+        throw new CheckFailure('repository', `${name} is a link, or lies behind one, so it is not edited.`);
+      await mkdir(dirname(path), { recursive: true });
+      if (content === null || existing !== path) await rm(path, { force: true });
+      if (content !== null) await writeFile(path, content);
+    }
+  }
+
+  /** Mode, hash and name of every file under these paths. */
+  listing(commit: string, paths: string[]): Promise<string> {
+    return this.inClone('ls-tree', ['-r'], [commit, '--', ...paths]);
+  }
+
+  /** The paths of every file of the commit that is checked out. */
+  async files(): Promise<string[]> {
+    return (await this.inClone('ls-files', ['-z', '--cached'])).split('\0').filter(Boolean);
+  }
+
+  historyOf({ commit: head }: Head): History {
+    const flags = ['-z', '--no-merges', '--no-renames', '--no-show-signature', '--name-only', `--format=${LOG_FORMAT}`];
+    return {
+      commitsTouching: async (paths, limit, after) => {
+        const range = after ? `${after}..${head}` : head;
+        return commitsIn(await this.inClone('log', [...flags, `--max-count=${limit}`], [range, '--', ...paths]));
+      },
+      fileAt: (commit, path) =>
+        this.inClone('cat-file blob', [], [`${commit}:${path}`]).catch((error: unknown) => {
+          if (/does not exist in|but not in|[Ii]nvalid object name|Not a valid object/.test(messageOf(error)))
+            return '';
+          throw error;
+        }),
+    };
+  }
+
+  /** Also true of a change that was reverted since, which may have been applied in between. */
+  async touchedSince(earlier: string, commit: string, paths: string[]): Promise<boolean> {
+    const counting = this.inClone(
+      'rev-list',
+      ['--count', '--full-history'],
+      [`${earlier}...${commit}`, '--', ...paths],
+    );
+    return (await counting.catch(() => 'unknown')).trim() !== '0';
+  }
+
+  private async ensureClone(): Promise<void> {
+    const alternates = join(this.folder, '.git', 'objects', 'info', 'alternates');
+    if ((await readIfPresent(alternates).catch(() => undefined))?.toString() === this.mirror.objects) return;
+    await rm(this.folder, { recursive: true, force: true });
+    await mkdir(this.folder, { recursive: true, mode: 0o700 });
+    await this.inClone('init', ['--quiet']);
+    await writeFile(alternates, this.mirror.objects);
+  }
+
+  /** The mirror goes last, since other environments may be using it. */
+  private async withFreshCloneOnFault({ branch }: Head, work: () => Promise<void>): Promise<void> {
+    for (let faults = 0; ; faults++) {
+      try {
+        await this.ensureClone();
+        await work();
+        return;
+      } catch (error) {
+        if (!maySpoilCache(error) || faults === 2) throw error;
+        await rm(this.folder, { recursive: true, force: true });
+        if (faults === 1) await this.mirror.rebuild(branch);
+      }
+    }
+  }
+
+  inClone(subcommand: string, flags: string[], operands: string[] = [], set?: Variables): Promise<string> {
+    return this.git(subcommand, { cwd: this.folder, flags, operands, set, confined: true });
+  }
+
+  /** For a command that needs no clone. */
+  remote(subcommand: string, flags: string[], operands: string[]): Promise<string> {
+    return this.git(subcommand, { flags, operands });
+  }
+}

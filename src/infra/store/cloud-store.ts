@@ -1,0 +1,120 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../domain/errors.js';
+import { unique } from '../../domain/lists.js';
+import { cutText } from '../../domain/text.js';
+import { MINUTE } from '../../domain/time.js';
+import { checkedKey, isKey, StoreFailure } from '../../ports/store.js';
+import type { BlobStore, Change, Content, StoredFile } from '../../ports/store.js';
+import type { CloudLocation } from './location.js';
+
+const MOST_TURNS = 20;
+const LONGEST_BACKOFF = 200;
+/** For one call with its retries. A large plan has to fit, and a stalled download has to end. */
+const PATIENCE = 5 * MINUTE;
+
+/** One cloud's objects, by their whole names. */
+export interface Bucket {
+  get(name: string, signal: AbortSignal): Promise<{ content: Buffer; version: string } | undefined>;
+  /** `over` is the version that must be there, or null if none may be. False if that is not so. */
+  put(name: string, content: Buffer, over: string | null | undefined, signal: AbortSignal): Promise<boolean>;
+  delete(name: string, signal: AbortSignal): Promise<void>;
+  /** The objects directly below a prefix, and the deeper ones' prefixes. */
+  children(prefix: string, signal: AbortSignal): AsyncIterable<string>;
+  descendants(prefix: string, signal: AbortSignal): AsyncIterable<StoredFile>;
+  /** What a failure says of the store, as in "is missing", where that is known. */
+  explain(error: unknown): string | undefined;
+}
+
+/** A store in S3 or Azure Blob. The cloud's SDK is loaded at the first call. */
+export class CloudStore implements BlobStore {
+  readonly location: string;
+  private readonly prefix: string;
+  private bucket: Promise<Bucket> | undefined;
+
+  constructor(
+    { url, prefix }: CloudLocation,
+    private readonly load: () => Promise<Bucket>,
+  ) {
+    this.location = url;
+    this.prefix = prefix;
+  }
+
+  locate(key: string): string {
+    return `${this.location}/${checkedKey(key)}`;
+  }
+
+  async read(key: string): Promise<Buffer | undefined> {
+    return (await this.get(key))?.content;
+  }
+
+  async write(key: string, content: Content): Promise<void> {
+    await this.inTurns(key, () => this.put(key, content, undefined));
+  }
+
+  create(key: string, content: Content): Promise<void> {
+    // A write can also be refused for a rival that then fails.
+    return this.inTurns(key, async () => (await this.put(key, content, null)) || (await this.get(key)) !== undefined);
+  }
+
+  update(key: string, change: Change): Promise<void> {
+    return this.inTurns(key, async () => {
+      const current = await this.get(key);
+      const content = await change(current?.content);
+      return content === undefined || this.put(key, content, current?.version ?? null);
+    });
+  }
+
+  remove(key: string): Promise<void> {
+    return this.call(key, (bucket, name, signal) => bucket.delete(name, signal));
+  }
+
+  list(prefix: string): Promise<string[]> {
+    return this.call(prefix, async (bucket, name, signal) => {
+      const names: string[] = [];
+      for await (const child of bucket.children(`${name}/`, signal))
+        names.push(child.slice(name.length + 1).replace(/\/$/, ''));
+      // A cloud's console makes a folder as an empty object with the folder's own name.
+      return unique(names.filter((one) => one && !one.startsWith('.'))).sort();
+    });
+  }
+
+  walk(prefix: string): Promise<StoredFile[]> {
+    return this.call(prefix, async (bucket, name, signal) => {
+      const found: StoredFile[] = [];
+      for await (const file of bucket.descendants(`${name}/`, signal))
+        found.push({ ...file, key: file.key.slice(this.prefix.length) });
+      return found.filter(({ key }) => isKey(key));
+    });
+  }
+
+  private get(key: string): ReturnType<Bucket['get']> {
+    return this.call(key, (bucket, name, signal) => bucket.get(name, signal));
+  }
+
+  private put(key: string, content: Content, over: string | null | undefined): Promise<boolean> {
+    const bytes = Buffer.isBuffer(content) ? content : Buffer.from(content);
+    return this.call(key, (bucket, name, signal) => bucket.put(name, bytes, over, signal));
+  }
+
+  private async inTurns(key: string, attempt: () => Promise<boolean>): Promise<void> {
+    for (let turn = 0; turn < MOST_TURNS; turn++) {
+      if (await attempt()) return;
+      await sleep(Math.random() * LONGEST_BACKOFF);
+    }
+    throw new StoreFailure(`${this.locate(key)} was changed by another writer each of ${MOST_TURNS} times.`);
+  }
+
+  private async call<T>(
+    key: string,
+    work: (bucket: Bucket, name: string, signal: AbortSignal) => Promise<T>,
+  ): Promise<T> {
+    const name = this.prefix + checkedKey(key);
+    const bucket = await (this.bucket ??= this.load());
+    try {
+      return await work(bucket, name, AbortSignal.timeout(PATIENCE));
+    } catch (error) {
+      const fault = bucket.explain(error) ?? `cannot be used: ${cutText(messageOf(error), 300)}`;
+      throw new StoreFailure(`The store ${this.location} ${fault}`);
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import type { BlobStore, Change, Content, StoredFile } from '../../ports/store.js';
+import type { Keyring } from './keyring.js';
+import { isRaw } from './raw-files.js';
+
+/** Encrypts raw files on their way in, if that is on, and opens any that are encrypted on their way out. */
+export class EncryptingStore implements BlobStore {
+  readonly location: string;
+
+  constructor(
+    private readonly inner: BlobStore,
+    private readonly keyring: Keyring,
+    private readonly isOn: boolean,
+  ) {
+    this.location = inner.location;
+  }
+
+  async read(key: string): Promise<Buffer | undefined> {
+    return this.opened(key, await this.inner.read(key));
+  }
+
+  async write(key: string, content: Content): Promise<void> {
+    await this.inner.write(key, this.stored(key, content));
+  }
+
+  async create(key: string, content: Content): Promise<void> {
+    await this.inner.create(key, this.stored(key, content));
+  }
+
+  update(key: string, change: Change): Promise<void> {
+    return this.inner.update(key, async (current) => {
+      const content = await change(this.opened(key, current));
+      return content === undefined ? undefined : this.stored(key, content);
+    });
+  }
+
+  remove(key: string): Promise<void> {
+    return this.inner.remove(key);
+  }
+
+  list(prefix: string): Promise<string[]> {
+    return this.inner.list(prefix);
+  }
+
+  walk(prefix: string): Promise<StoredFile[]> {
+    return this.inner.walk(prefix);
+  }
+
+  locate(key: string): string {
+    return this.inner.locate(key);
+  }
+
+  private opened(key: string, stored: Buffer | undefined): Buffer | undefined {
+    return stored && isRaw(key) ? this.keyring.open(key, stored, this.locate(key)) : stored;
+  }
+
+  private stored(key: string, content: Content): Content {
+    if (!this.isOn || !isRaw(key)) return content;
+    return this.keyring.encrypt(key, typeof content === 'string' ? Buffer.from(content) : content);
+  }
+}

@@ -1,0 +1,137 @@
+import { createHash } from 'node:crypto';
+import pLimit from 'p-limit';
+import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
+import type { ResourceIndex } from '../../domain/estate/resource-index.js';
+import type { Bequest } from '../../domain/fixes/bequest.js';
+import type { PriceCache } from '../../domain/price/price-list.js';
+import { instant } from '../../domain/time.js';
+import type { Feed } from '../../domain/watch/feed.js';
+import type { BlobStore } from '../../ports/store.js';
+import type { Documents } from './documents.js';
+import { skipUnreadable, UnreadableDocument } from './parse.js';
+
+const PARALLEL_READS = 16;
+
+/** An index is named `TIME-DIGEST.ENVIRONMENT`, so one listing shows which have changed. */
+const environmentOf = (name: string): string => name.slice(name.indexOf('.') + 1);
+
+const feedFile = (key: string, queue: string | undefined): string =>
+  `feeds/${key}${queue ? `.on-${Buffer.from(queue).toString('hex')}` : ''}.json`;
+
+const keyOfFeed = (name: string): string => name.replace(/(?:\.on-\w+)?\.json$/, '');
+
+/** What the store knows across environments: their resources, what one leaves to another, the logs' cursors and prices. */
+export class EstateStore {
+  readonly prices: PriceCache = {
+    read: (key) => this.documents.read(`prices/${key}.json`),
+    write: (key, document) => this.documents.write(`prices/${key}.json`, document),
+  };
+
+  private readonly loaded = new Map<string, { name: string; index: ResourceIndex }>();
+
+  constructor(
+    private readonly blobs: BlobStore,
+    private readonly documents: Documents,
+  ) {}
+
+  /** The newest index of each of these environments that has one. */
+  async indexes(environments: Iterable<string>): Promise<ResourceIndex[]> {
+    const wanted = new Set(environments);
+    const newest = new Map((await this.blobs.list('indexes')).map((name) => [environmentOf(name), name]));
+    const named = [...newest].filter(([environment]) => wanted.has(environment));
+    const inTurn = pLimit(PARALLEL_READS);
+    const changed = named.filter(([environment, name]) => this.loaded.get(environment)?.name !== name);
+    const areRead = await Promise.all(changed.map(([environment, name]) => inTurn(() => this.load(environment, name))));
+    // One has gone since the listing.
+    if (areRead.includes(false)) return this.indexes(wanted);
+    return named.flatMap(([environment]) => this.loaded.get(environment)?.index ?? []);
+  }
+
+  async saveIndex(index: ResourceIndex): Promise<void> {
+    const digest = createHash('sha256').update(JSON.stringify(index)).digest('hex').slice(0, 16);
+    const older = (await this.blobs.list('indexes')).filter((name) => environmentOf(name) === index.environment);
+    const isSame = older.length === 1 && older[0]?.includes(`-${digest}.`);
+    if (isSame && (await this.indexes([index.environment])).length) return;
+    // The last one may be from a worker whose clock is ahead.
+    const time = Math.max(Date.now(), ...older.map((name) => parseInt(name) + 1));
+    await this.documents.write(`indexes/${time}-${digest}.${index.environment}`, index);
+    for (const name of older) await this.blobs.remove(`indexes/${name}`);
+  }
+
+  feed(key: string, queue?: string): Promise<Feed | undefined> {
+    return this.documents.read(feedFile(key, queue));
+  }
+
+  /** Those that can be read. A verdict rests on `feedsOn`. */
+  async feeds(isWanted: (key: string) => boolean = () => true): Promise<Feed[]> {
+    const names = (await this.blobs.list('feeds')).filter((name) => isWanted(keyOfFeed(name)));
+    const read = (name: string): Promise<Feed | undefined> =>
+      this.documents.read<Feed>(`feeds/${name}`).catch(skipUnreadable);
+    return (await Promise.all(names.map(read))).filter((feed) => feed !== undefined);
+  }
+
+  /** Every feed of one task queue. One that cannot be read is an error if `isNeeded`, and is left out otherwise. */
+  async feedsOn(queue: string | undefined, isNeeded: (key: string) => Promise<boolean>): Promise<Feed[]> {
+    const names = (await this.blobs.list('feeds')).filter(
+      (name) => feedFile(keyOfFeed(name), queue) === `feeds/${name}`,
+    );
+    const read = (key: string): Promise<Feed | undefined> =>
+      this.feed(key, queue).catch(async (error: unknown) => {
+        if (!(error instanceof UnreadableDocument) || (await isNeeded(key))) throw error;
+        return undefined;
+      });
+    return (await Promise.all(names.map(keyOfFeed).map(read))).filter((feed) => feed !== undefined);
+  }
+
+  /** A poll that Temporal has given up on may still be running, and must not undo a later one. */
+  saveFeed(feed: Feed): Promise<void> {
+    const soon = instant(Date.now() + CLOCK_MARGIN);
+    return this.documents.update<Feed>(feedFile(feed.key, feed.queue), (saved) => {
+      const savedUntil = saved?.readUntil ?? '';
+      return savedUntil > (feed.readUntil ?? '') && savedUntil < soon ? undefined : feed;
+    });
+  }
+
+  /** What adoptions have left to an environment, by store key. */
+  async bequests(heir: string): Promise<Map<string, Bequest>> {
+    const found = new Map<string, Bequest>();
+    for (const name of await this.blobs.list(`bequests/${heir}`)) {
+      const bequest = await this.documents.read<Bequest>(`bequests/${heir}/${name}`);
+      if (bequest) found.set(`bequests/${heir}/${name}`, bequest);
+    }
+    return found;
+  }
+
+  async saveBequest(heir: string, bequest: Bequest): Promise<string> {
+    const key = `bequests/${heir}/${bequest.from.case}.json`;
+    await this.documents.write(key, bequest);
+    return key;
+  }
+
+  /** The environment that left it may have rewritten or withdrawn it meanwhile, so only the endings are written. */
+  endHeirlooms(key: string, { items }: Bequest): Promise<void> {
+    const endings = new Map(items.map((item) => [item.key, item.ended]));
+    return this.documents.update<Bequest>(
+      key,
+      (saved) =>
+        saved && { ...saved, items: saved.items.map((one) => ({ ...one, ended: one.ended ?? endings.get(one.key) })) },
+    );
+  }
+
+  removeBequest(key: string): Promise<void> {
+    return this.blobs.remove(key);
+  }
+
+  /** False if it has gone. A damaged one would fail every environment's check, and its own next check makes another. */
+  private async load(environment: string, name: string): Promise<boolean> {
+    try {
+      const index = await this.documents.read<ResourceIndex>(`indexes/${name}`);
+      if (index) this.loaded.set(environment, { name, index });
+      return index !== undefined;
+    } catch (error) {
+      skipUnreadable(error);
+      this.loaded.delete(environment);
+      return true;
+    }
+  }
+}

@@ -1,0 +1,54 @@
+import pLimit from 'p-limit';
+import { isOpen } from '../../domain/cases/case.js';
+import type { EnvironmentState } from '../../domain/cases/state.js';
+import { isKey, type BlobStore } from '../../ports/store.js';
+import type { Documents } from './documents.js';
+import { historyKeyOf } from './history-store.js';
+import { kindOf } from './kinds.js';
+import { home } from './layout.js';
+import { skipUnreadable } from './parse.js';
+
+const PARALLEL_READS = 16;
+/** These grow with every check. */
+const EVIDENCE = ['checks', 'fixes', 'previews'];
+const SHARED = ['feeds', 'roots', 'destinations', 'indexes'];
+
+/** Reads documents before anything needs them, so that a damaged one is marked. */
+export class Inspection {
+  constructor(
+    private readonly blobs: BlobStore,
+    private readonly documents: Documents,
+  ) {}
+
+  /** The few small ones that each check reads and writes. */
+  async quick(environment: string, lastCheck: number | undefined): Promise<void> {
+    const own = (await this.blobs.list(home(environment))).map((name) => `${home(environment)}/${name}`);
+    const history = lastCheck ? [historyKeyOf(environment, lastCheck)] : [];
+    await this.read([...own, ...history, ...(await this.below([`bequests/${environment}`]))]);
+  }
+
+  /** All of an environment's, but for the evidence that neither an open case nor the next check rests on. */
+  async thorough(environment: string): Promise<void> {
+    const folder = home(environment);
+    const state = await this.documents.read<EnvironmentState>(`${folder}/checkpoint.json`).catch(skipUnreadable);
+    const own = (await this.blobs.list(folder)).flatMap((name) => (EVIDENCE.includes(name) ? [] : `${folder}/${name}`));
+    const checks = [state?.lastCheck?.id, state?.lastComparedId].flatMap((id) => (id ? `${folder}/checks/${id}` : []));
+    const ofCases = state?.cases.filter(isOpen).flatMap(({ ledger, fix }) => [ledger ?? '', fix?.record ?? '']) ?? [];
+    await this.read([...own, ...ofCases, ...(await this.below([...own, ...checks, `bequests/${environment}`]))]);
+  }
+
+  async shared(): Promise<void> {
+    await this.read(await this.below(SHARED));
+  }
+
+  private async below(folders: string[]): Promise<string[]> {
+    const files = await Promise.all(folders.filter(isKey).map((folder) => this.blobs.walk(folder)));
+    return files.flat().flatMap(({ key }) => (key.includes('/.') ? [] : key));
+  }
+
+  private async read(keys: string[]): Promise<void> {
+    const inTurn = pLimit(PARALLEL_READS);
+    const documents = [...new Set(keys)].filter((key) => isKey(key) && kindOf(key));
+    await Promise.all(documents.map((key) => inTurn(() => this.documents.read(key).catch(skipUnreadable))));
+  }
+}

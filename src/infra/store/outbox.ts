@@ -1,0 +1,73 @@
+import { createHash } from 'node:crypto';
+import { BLANK_RECORD, type ChannelRecord } from '../../domain/notify/channel.js';
+import type { Notice } from '../../domain/notify/notice.js';
+import type { SharedMemo } from '../../ports/notifier.js';
+import type { BlobStore } from '../../ports/store.js';
+import type { Documents } from './documents.js';
+import { skipDamaged } from './parse.js';
+
+export interface Pending {
+  channel: string;
+  /** Of the notice. */
+  number: number;
+}
+
+const folderOf = (environment: string): string => `environments/${environment}/outbox`;
+const keyOf = (environment: string, { channel, number }: Pending): string =>
+  `${folderOf(environment)}/${String(number).padStart(10, '0')}.${channel}.json`;
+const recordKey = (environment: string, channel: string): string =>
+  `environments/${environment}/channels/${channel}.json`;
+
+/** The notices that each channel has yet to take, and what it has been told. */
+export class Outbox {
+  constructor(
+    private readonly blobs: BlobStore,
+    private readonly documents: Documents,
+  ) {}
+
+  add(channel: string, notice: Notice): Promise<void> {
+    return this.documents.write(keyOf(notice.environment, { channel, number: notice.number }), { notice });
+  }
+
+  /** Oldest first. */
+  async pending(environment: string): Promise<Pending[]> {
+    return (await this.blobs.list(folderOf(environment))).flatMap((name) => {
+      const [, number, channel] = /^(\d+)\.(\w+)\.json$/.exec(name) ?? [];
+      return channel ? [{ channel, number: Number(number) }] : [];
+    });
+  }
+
+  async notice(environment: string, pending: Pending): Promise<Notice | undefined> {
+    return (await this.documents.read<{ notice: Notice }>(keyOf(environment, pending)))?.notice;
+  }
+
+  remove(environment: string, pending: Pending): Promise<void> {
+    return this.blobs.remove(keyOf(environment, pending));
+  }
+
+  /** Blank in place of a damaged one: a notice that is sent twice does less harm than none. */
+  async record(environment: string, channel: string): Promise<ChannelRecord> {
+    return (
+      (await this.documents.read<ChannelRecord>(recordKey(environment, channel)).catch(skipDamaged)) ?? BLANK_RECORD
+    );
+  }
+
+  async saveRecord(environment: string, channel: string, record: ChannelRecord): Promise<void> {
+    await this.documents.write(recordKey(environment, channel), record);
+    const mark = `failing-channels/${channel}.${environment}`;
+    await (record.failure ? this.blobs.write(mark, '') : this.blobs.remove(mark));
+  }
+
+  /** From one listing, each as `CHANNEL.ENVIRONMENT`. */
+  async failingChannels(): Promise<Set<string>> {
+    return new Set(await this.blobs.list('failing-channels'));
+  }
+
+  sharedBy(destination: string): SharedMemo {
+    const key = `destinations/${createHash('sha256').update(destination).digest('hex').slice(0, 24)}.json`;
+    return {
+      read: <T>() => this.documents.read<T>(key).catch(skipDamaged),
+      update: (change) => this.documents.updateOrReplace(key, change),
+    };
+  }
+}

@@ -1,0 +1,94 @@
+import pLimit from 'p-limit';
+import { isOpen } from '../../domain/cases/case.js';
+import type { EnvironmentState } from '../../domain/cases/state.js';
+import { earliest } from '../../domain/time.js';
+import type { BlobStore, StoredFile } from '../../ports/store.js';
+import type { Documents } from './documents.js';
+import { isRaw } from './raw-files.js';
+
+const PARALLEL_CALLS = 16;
+const CHECK_ID = /\d{8}T\d{6}Z-\d+/g;
+const RECORD = /^environments\/[^/]+\/(?:cases\/[^/]+|reconciles\/[^/]+\/record)\.json$/;
+
+/** In milliseconds; `Infinity` keeps for ever. */
+export interface Periods {
+  plans: number;
+  checks: number;
+}
+
+/** As in `checks/ID` or `fixes/CASE`. */
+const folderOf = ({ key }: StoredFile): string => key.split('/').slice(2, 4).join('/');
+
+/** By the form of an id and not field by field, so that a reference which a later format adds is honoured too. */
+const checksIn = (document: unknown): string[] =>
+  (JSON.stringify(document ?? null).match(CHECK_ID) ?? []).map((id) => `checks/${id}`);
+
+/** Which evidence has served its time. Only `checks/`, `previews/` and the raw files of `fixes/` ever have. */
+export class Retention {
+  constructor(
+    private readonly blobs: BlobStore,
+    private readonly documents: Documents,
+  ) {}
+
+  async expired(environment: string, { plans, checks }: Periods, now: number): Promise<StoredFile[]> {
+    const rawSince = now - Math.min(plans, checks);
+    const isOld = (file: StoredFile): boolean =>
+      isRaw(file.key)
+        ? file.writtenAt < rawSince
+        : /^(?:checks|previews)\//.test(folderOf(file)) && file.writtenAt < now - checks;
+    // Listed before the checkpoint is read: what a workflow has come to need since is newer than this.
+    const files = await this.blobs.walk(`environments/${environment}`);
+    const old = files.filter(isOld);
+    if (old.length === 0) return [];
+    const state = await this.documents.read<EnvironmentState>(`environments/${environment}/checkpoint.json`);
+    if (!state) return old.filter((file) => folderOf(file).startsWith('previews/'));
+
+    const held = await this.inUse(state);
+    const openSince = Date.parse(earliest([state.reconcile?.openedAt, state.failures?.since]) ?? '');
+    for (const file of files) {
+      if (file.writtenAt >= openSince && !folderOf(file).startsWith('previews/')) held.add(folderOf(file));
+    }
+    const due = old.filter((file) => !held.has(folderOf(file)));
+    const isAllRaw = due.every(({ key }) => isRaw(key));
+    const records = files.filter(({ key, writtenAt }) => RECORD.test(key) && (writtenAt >= rawSince || !isAllRaw));
+    const namedAt = await this.lastNamed(due.length ? records : []);
+    return due.filter((file) => {
+      const endedAt = namedAt.get(folderOf(file));
+      return endedAt === undefined || (isRaw(file.key) && endedAt < rawSince);
+    });
+  }
+
+  async stalePrices(before: number): Promise<StoredFile[]> {
+    return (await this.blobs.walk('prices')).filter(({ writtenAt }) => writtenAt < before);
+  }
+
+  async remove(files: StoredFile[]): Promise<void> {
+    const inTurn = pLimit(PARALLEL_CALLS);
+    await Promise.all(files.map(({ key }) => inTurn(() => this.blobs.remove(key))));
+  }
+
+  /** What the checkpoint, its ledgers and the kept values rest on. */
+  private async inUse(state: EnvironmentState): Promise<Set<string>> {
+    const ledgers = new Set([state.ledger, ...state.cases.filter(isOpen).map(({ ledger }) => ledger)]);
+    const keys = [...ledgers, `environments/${state.environment}/kept.json`].filter((key) => key !== null);
+    const held = new Set([
+      ...checksIn({ ...state, lastReconcile: null }),
+      ...state.cases.map(({ id }) => `fixes/${id}`),
+    ]);
+    for (const key of keys) for (const folder of checksIn(await this.documents.read(key))) held.add(folder);
+    return held;
+  }
+
+  /** For each folder that an ended case or reconcile refers to, when the last of those ended. */
+  private async lastNamed(records: StoredFile[]): Promise<Map<string, number>> {
+    const namedAt = new Map<string, number>();
+    const inTurn = pLimit(PARALLEL_CALLS);
+    const read = async ({ key, writtenAt }: StoredFile): Promise<void> => {
+      const record = await this.documents.read<{ case?: { id: string } }>(key);
+      for (const folder of [...checksIn(record), ...(record?.case ? [`fixes/${record.case.id}`] : [])])
+        namedAt.set(folder, Math.max(writtenAt, namedAt.get(folder) ?? 0));
+    };
+    await Promise.all(records.map((record) => inTurn(read, record)));
+    return namedAt;
+  }
+}

@@ -1,0 +1,238 @@
+import { z } from 'zod';
+import type { Case } from '../../domain/cases/case.js';
+import type { EndedReconcile, EnvironmentState, JournalEntry } from '../../domain/cases/state.js';
+import type { ResourceIndex } from '../../domain/estate/resource-index.js';
+import type { Bequest } from '../../domain/fixes/bequest.js';
+import type { Fix } from '../../domain/fixes/fix.js';
+import type { CheckRecord } from '../../domain/history/check-record.js';
+import type { Impact, Proposal } from '../../domain/impact/impact.js';
+import { isObject } from '../../domain/json.js';
+import type { MemberMemory } from '../../domain/members/memory.js';
+import type { ChannelRecord } from '../../domain/notify/channel.js';
+import type { Notice } from '../../domain/notify/notice.js';
+import type { LockNote } from '../../domain/own-lock.js';
+import type { KeptValues } from '../../domain/plan/kept-values.js';
+import type { Rate } from '../../domain/price/price-list.js';
+import type { Report } from '../../domain/report.js';
+import type { Ledger } from '../../domain/triage/ledger.js';
+import type { Feed } from '../../domain/watch/feed.js';
+import type { SavedObjects } from './object-lists.js';
+import type { RootList } from './root-lists.js';
+import type { DriftHistory, PlanFacts } from './store.js';
+
+// Each schema asks for what readers rely on, and no more: another build may add fields, and values to an enumeration.
+
+/** Builds a schema when it is first needed. It compiles only if the schema takes every `Stored`. */
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- it ties the schema to the stored type
+function shapeOf<Stored>() {
+  return <Schema extends z.ZodType>(
+    build: () => Schema & (Stored extends z.input<Schema> ? unknown : never),
+  ): z.ZodType => z.lazy(build);
+}
+
+const text = z.string();
+const maybeText = text.nullable();
+const count = z.number();
+const texts = z.array(text);
+const anyObject = z.custom<object>(isObject);
+const listOf = <Fields extends z.ZodRawShape>(fields: Fields): z.ZodArray<z.ZodObject<Fields>> =>
+  z.array(z.object(fields));
+const mapOf = <Value extends z.ZodType>(value: Value): z.ZodRecord<z.ZodString, Value> => z.record(text, value);
+
+/** The one closed enumeration: whatever is neither of the others is shown as clean. */
+const verdict = z.enum(['clean', 'drift', 'unknown']);
+
+const finding = z.lazy(() =>
+  z.object({ address: text, type: text, action: text, cause: text, attributes: listOf({ path: text }) }),
+);
+
+const stateObject = z.lazy(() => z.object({ address: text, type: text, ids: mapOf(text) }));
+
+const oneCase = z.lazy(() =>
+  z.object({
+    ...{ id: text, kind: text, title: text, digest: text, owner: text, openedAt: text, dueAt: text },
+    ...{ addresses: texts, callers: texts, destroys: texts, destroyCount: count, findingCount: count },
+    ledger: maybeText,
+    present: z.boolean(),
+    approval: z.object({ path: text, actor: text, digest: text, at: text, allowDestroy: texts }).nullable(),
+    rejection: z.object({ actor: text }).nullable(),
+    question: z.object({ kind: text }).nullable(),
+    ending: z.object({ as: text, at: text }).nullable(),
+  }),
+);
+
+const checkSummary = z.lazy(() => z.object({ id: text, number: count, verdict, startedAt: text }));
+const endedReconcile = z.lazy(() => z.object({ id: text, endedAt: text, outcome: text, cases: z.array(oneCase) }));
+const journalEntries = z.lazy(() => listOf({ number: count, at: text, type: text, text }));
+
+export const CHECKPOINT = shapeOf<EnvironmentState>()(() =>
+  z.object({
+    ...{ environment: text, revision: count, checksStarted: count, journalLength: count },
+    ...{ lastCheck: checkSummary.nullable(), lastCleanCheck: checkSummary.nullable() },
+    ...{ lastComparedAt: maybeText, ledger: maybeText, lookAgainAt: maybeText },
+    request: anyObject.nullable(),
+    pause: z.object({ until: text }).nullable(),
+    failures: z.object({ count, since: text }).nullable(),
+    grace: z.object({ endsAt: text }).nullable(),
+    reconcile: z.object({ id: text, openedAt: text, endings: texts }).nullable(),
+    cases: z.array(oneCase),
+    lastReconcile: endedReconcile.nullable(),
+    refusals: listOf({ at: text, reason: text }),
+    unsavedJournal: journalEntries,
+    overrides: listOf({ name: text }).optional(),
+    managedElsewhere: listOf({ case: text }).optional(),
+    withdrawals: listOf({ case: text }).optional(),
+    seenSignals: z.array(anyObject).optional(),
+  }),
+);
+
+export const JOURNAL = shapeOf<{ entries: JournalEntry[] }>()(() => z.object({ entries: journalEntries }));
+export const ENDED_CASE = shapeOf<{ case: Case }>()(() => z.object({ case: oneCase }));
+export const ENDED_RECONCILE = shapeOf<EndedReconcile>()(() => endedReconcile);
+
+export const REPORT = shapeOf<Report>()(() =>
+  z.object({
+    verdict,
+    findings: z.array(finding),
+    coverage: z.object({ evaluated: count, shortCircuited: texts }),
+    ...{ suppressed: z.array(anyObject), dataReads: z.array(anyObject), failedChecks: z.array(anyObject) },
+    ...{ refreshOnly: z.array(anyObject), zeroOutOfReach: texts, warnings: texts },
+    error: z.object({ message: text }).nullable(),
+    check: z.object({ id: text, startedAt: text, finishedAt: text }).optional(),
+  }),
+);
+
+export const PLAN_FACTS = shapeOf<PlanFacts>()(() =>
+  z.object({
+    ...{ marks: mapOf(texts), forgotten: texts, withoutOverrides: z.array(finding).optional() },
+    ...{ cleared: mapOf(text).optional(), root: anyObject.optional(), state: anyObject.optional() },
+    losses: z.array(stateObject).optional(),
+    members: z.object({ collections: texts, deletedParents: texts, live: mapOf(text) }).optional(),
+  }),
+);
+
+export const LEDGER = shapeOf<Ledger>()(() =>
+  z.object({
+    checkId: text,
+    inGrace: mapOf(text),
+    survivors: listOf({ case: text, key: text, whereabouts: anyObject }).optional(),
+    promises: listOf({
+      case: text,
+      key: text,
+      ids: mapOf(text),
+      values: listOf({ has: texts, lacks: texts }),
+    }).optional(),
+    cases: listOf({
+      ...{ id: text, kind: text },
+      members: listOf({ finding, marks: texts }),
+      departures: listOf({ finding, fates: texts, checkId: text }),
+    }),
+  }),
+);
+
+export const FIX = shapeOf<Fix>()(() =>
+  z.object({
+    ...{ outcome: text, patch: maybeText, commands: texts, notes: texts, destroys: texts },
+    ...{ checks: z.array(anyObject), obstacles: z.array(anyObject) },
+    proof: z.object({ findings: z.array(finding) }).nullable(),
+  }),
+);
+
+export const PROPOSAL = shapeOf<Proposal>()(() =>
+  z.object({ repository: text, branch: text, patches: texts, secrets: texts }),
+);
+
+export const IMPACT = shapeOf<Impact>()(() =>
+  z.union([
+    z.object({ environment: text, changes: z.array(finding), hidden: z.array(finding), unseen: texts }),
+    z.object({ environment: text, error: z.object({ message: text }) }),
+  ]),
+);
+
+export const HISTORY = shapeOf<{ checks: CheckRecord[] }>()(() =>
+  z.object({
+    checks: listOf({
+      ...{ id: text, number: count, verdict, startedAt: text, finishedAt: text },
+      ...{ coverage: anyObject, noiseRules: z.array(anyObject) },
+    }),
+  }),
+);
+
+export const DRIFTED = shapeOf<{ addresses: DriftHistory }>()(() =>
+  z.object({ addresses: mapOf(z.object({ case: text })) }),
+);
+
+export const KEPT = shapeOf<{ version: string; values: KeptValues }>()(() =>
+  z.object({ version: text, values: mapOf(z.object({ checkId: text, paths: texts })) }),
+);
+
+export const MEMBERS = shapeOf<MemberMemory>()(() =>
+  z.object({
+    members: mapOf(z.object({ collection: text, mark: text })),
+    ...{ owners: mapOf(text), exempt: mapOf(texts) },
+    ...{ neverListed: texts, safeguards: texts, declared: texts, undeclared: texts },
+    clean: z.object({ fingerprint: text, lists: z.object({ suppressed: z.array(anyObject) }) }).optional(),
+  }),
+);
+
+const objectList = z.lazy(() => z.object({ checkId: text, lineage: maybeText, objects: z.array(stateObject) }));
+
+export const OBJECTS = shapeOf<SavedObjects>()(() => z.object({ latest: objectList, before: objectList.optional() }));
+
+export const ACCESS = z.lazy(() =>
+  z.object({ environments: mapOf(z.object({ viewers: texts.optional(), approvers: texts.optional() })) }),
+);
+
+export const PERSON = z.lazy(() => z.object({ name: text }));
+
+export const STATE_KEY = z.lazy(() => z.object({ stateKey: text }));
+
+export const LOCK_NOTE = shapeOf<LockNote>()(() => z.object({ work: text, who: text, pid: count, startedAt: text }));
+
+export const NOTICE = shapeOf<{ notice: Notice }>()(() =>
+  z.object({
+    notice: z.object({
+      ...{ id: text, environment: text, number: count, at: text, counts: anyObject },
+      events: listOf({ type: text, text }),
+    }),
+  }),
+);
+
+export const CHANNEL = shapeOf<ChannelRecord>()(() =>
+  z.object({
+    ...{ done: texts, receipt: anyObject, page: anyObject.nullable(), heldUntil: maybeText },
+    failure: z.object({ problem: text, since: text, attempts: count, retryAt: text }).nullable(),
+    givenUp: z.object({ count, lastAt: text }).nullable(),
+  }),
+);
+
+export const DESTINATION = z.lazy(() => z.object({ calls: listOf({ group: text, at: text }), rungAt: mapOf(text) }));
+
+export const INDEX = shapeOf<ResourceIndex>()(() =>
+  z.object({
+    ...{ environment: text, fingerprint: text, feeds: texts, undeclared: texts.optional() },
+    entries: listOf({ address: text, id: text, claim: text, keys: texts, mentions: texts }),
+  }),
+);
+
+export const FEED = shapeOf<Feed>()(() =>
+  z.object({
+    ...{ key: text, environments: texts, readUntil: maybeText, problem: maybeText },
+    ...{ seen: mapOf(text), asked: mapOf(texts), owed: mapOf(z.object({ lastWriteAt: text })) },
+    unindexed: mapOf(z.object({ near: texts })),
+    creations: listOf({
+      ...{ id: text, key: text, type: text, name: text, environment: text, feed: text },
+      ...{ place: z.object({ list: text, name: text }), creator: z.object({ time: text }) },
+    }),
+  }),
+);
+
+export const BEQUEST = shapeOf<Bequest>()(() =>
+  z.object({ from: z.object({ case: text }), items: listOf({ key: text }) }),
+);
+
+export const ROOTS = shapeOf<RootList>()(() => z.object({ commit: text, directories: texts }));
+
+export const PRICES = shapeOf<{ fetchedAt: string; rates: Rate[] }>()(() =>
+  z.object({ fetchedAt: text, rates: listOf({ attributes: anyObject, unit: text, from: count, price: count }) }),
+);

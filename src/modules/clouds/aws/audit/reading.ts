@@ -1,0 +1,48 @@
+import type { AuditEvent, LogReading, Subject } from '../../../../domain/attribution/audit-log.js';
+import { byText, groupBy, unique } from '../../../../domain/lists.js';
+import type { Finding } from '../../../../domain/report.js';
+import { claimsOf } from './claims.js';
+import { evidenceOf, type CloudTrailEvent } from './cloudtrail-event.js';
+import { namingParts, ResourceMatch } from './resource-match.js';
+import { texts } from './sent-values.js';
+
+/** `events` come newest first within a second, as `LookupEvents` gives them. */
+export function cloudTrailReading(
+  events: CloudTrailEvent[],
+  gapOf: (match: ResourceMatch) => string | undefined = () => undefined,
+): LogReading {
+  const writes = [
+    ...new Map(events.filter((event) => event.successfulWrite).map((event) => [event.id, event])).values(),
+  ];
+  const order = new Map(writes.map((event, index) => [event, index]));
+  const mentions = writes.flatMap((event) =>
+    unique([...event.resources, ...texts(namingParts(event))]).map((name) => ({ name, event })),
+  );
+  const byName = groupBy(mentions, ({ name }) => name.toLowerCase());
+  const byTime = byText<CloudTrailEvent>(({ time }) => time);
+
+  const subjectOf = (finding: Finding): Subject => {
+    const match = new ResourceMatch(finding);
+    const near = unique(
+      match.names.flatMap((name) => byName.get(name.toLowerCase()) ?? []).map(({ event }) => event),
+    ).filter((event) => match.isNear(event));
+    near.sort((a, b) => byTime(b, a) || (order.get(a) ?? 0) - (order.get(b) ?? 0));
+    const calls = new Map<AuditEvent, ReturnType<ResourceMatch['callIn']>>(
+      near.map((event) => [event, match.callIn(event)]),
+    );
+    const history = [...calls.values()].filter((call) => call !== undefined).reverse();
+    const claims = claimsOf(finding, match, history).map((claim) => ({
+      ...claim,
+      judge: (event: AuditEvent) => {
+        const call = calls.get(event);
+        return call ? claim.judge(call) : 'unrelated';
+      },
+    }));
+    const unknownService = match.service
+      ? undefined
+      : `driftwarden does not know how CloudTrail names an ${finding.type}`;
+    const gap = unknownService ?? gapOf(match);
+    return { writes: near.filter((event) => calls.get(event)), claims, gap, logIsEmpty: events.length === 0 };
+  };
+  return { subjectOf, evidenceOf };
+}

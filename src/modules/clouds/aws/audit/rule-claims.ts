@@ -1,0 +1,76 @@
+import type { Judgement } from '../../../../domain/attribution/audit-log.js';
+import type { AttributeChange } from '../../../../domain/report.js';
+import type { CallClaim } from './claims.js';
+import type { Call } from './resource-match.js';
+import { identifiedRules, rulesIn, rulesOf } from './rule-calls.js';
+import { verdict } from './sent-values.js';
+
+const MODIFY = 'ModifySecurityGroupRules';
+
+/** What one call did to a group's rules in one direction. */
+interface RuleChanges {
+  added: string[];
+  removed: string[];
+  /** Written over a rule that the log does not show. That may have changed only its description. */
+  written: string[];
+}
+
+/** A call that names a rule by its id does not say what the rule was, or its direction. Earlier calls do. */
+function changesBy(history: Call[], direction: string): Map<Call, RuleChanges> {
+  const known = new Map<string, { rule: string; isThisWay: boolean | undefined }>();
+  const changes = new Map<Call, RuleChanges>();
+  for (const call of history) {
+    const own: RuleChanges = { added: [], removed: [], written: [] };
+    const revokes = call.operation === `RevokeSecurityGroup${direction}`;
+    if (revokes) own.removed.push(...rulesIn(call));
+    if (call.operation === `AuthorizeSecurityGroup${direction}`) own.added.push(...rulesIn(call));
+    for (const { id, rule } of identifiedRules(call)) {
+      const before = known.get(id);
+      const isThisWay = call.operation === MODIFY ? before?.isThisWay : call.operation.endsWith(direction);
+      if (revokes && before) own.removed.push(before.rule);
+      if (rule === undefined) continue;
+      known.set(id, { rule, isThisWay });
+      if (call.operation !== MODIFY || isThisWay === false || before?.rule === rule) continue;
+      if (before) own.removed.push(before.rule);
+      (before ? own.added : own.written).push(rule);
+    }
+    changes.set(call, own);
+  }
+  return changes;
+}
+
+function judgeRule(rule: string, addedLive: string[], { added, removed, written }: RuleChanges): Judgement {
+  const isLive = addedLive.includes(rule);
+  if (added.includes(rule)) return verdict(isLive);
+  if (removed.includes(rule)) return verdict(!isLive);
+  if (written.includes(rule)) return isLive ? 'possible' : 'contradicts';
+  return !isLive && written.some((other) => addedLive.includes(other)) ? 'possible' : 'unrelated';
+}
+
+/** `history` is every call to the group, oldest first. */
+export function ruleClaims(attribute: AttributeChange, groupId: string, history: Call[]): CallClaim[] {
+  const { path, state, live, code } = attribute;
+  const direction = path === 'ingress' ? 'Ingress' : 'Egress';
+  const [stored, present, wanted] = [rulesOf(state, groupId), rulesOf(live, groupId), rulesOf(code, groupId)];
+  const stateIsStale = JSON.stringify(state) !== JSON.stringify(live);
+  const added = [...present].filter((rule) => !wanted.has(rule) && !(stateIsStale && stored.has(rule)));
+  const removed = [...wanted].filter((rule) => !present.has(rule) && (!stateIsStale || stored.has(rule)));
+  const changes = changesBy(history, direction);
+  const claims = [...added, ...removed].map((rule) => ({
+    attribute: path,
+    resent: false,
+    judge: (call: Call) => {
+      const made = changes.get(call);
+      return made ? judgeRule(rule, added, made) : 'unrelated';
+    },
+  }));
+  if (claims.length) return claims;
+  const describes = [`UpdateSecurityGroupRuleDescriptions${direction}`, MODIFY];
+  return [
+    {
+      attribute: path,
+      resent: false,
+      judge: ({ operation }) => (describes.includes(operation) ? 'possible' : 'unrelated'),
+    },
+  ];
+}

@@ -1,0 +1,74 @@
+import { NOT_KEPT } from '../../../../domain/attribution/audit-log.js';
+import { leavesOf } from '../../../../domain/json.js';
+import { unique } from '../../../../domain/lists.js';
+import { liveEffects } from '../../../../domain/risk/effects.js';
+import { Redactor } from '../../../../domain/secrets/redactor.js';
+import type { CreatedResource, WatchedWrite } from '../../../../domain/watch/feed.js';
+import { evidenceOf, type CloudTrailEvent } from './cloudtrail-event.js';
+import { isControllerTag, LIFECYCLES, valuesAt, withoutPath } from './creation-table.js';
+import { mentionOf } from '../inventory/names.js';
+import { isGlobalService } from './resource-match.js';
+
+/** Workloads make these calls all day. Each names a resource, and changes nothing that a plan compares. */
+const EVERYDAY_CALL = new RegExp(
+  `^(?:${[
+    ...['CreateLogStream', 'DeleteLogStream', 'PutLogEvents', 'StartQuery', 'StopQuery', 'FilterLogEvents'],
+    ...['CreateGrant', 'RetireGrant', 'CreateNetworkInterface', 'AssignPrivateIpAddresses'],
+    ...['UpdateInstance(?:Information|AssociationStatus)', 'PutInventory', 'PutComplianceItems', 'SendCommand'],
+    ...['(?:Start|Resume|Terminate)Session', 'SendSSHPublicKey', 'Create(?:DB|DBCluster)?Snapshots?', 'CreateBackup'],
+    ...['PutImage', '(?:Initiate|Complete)LayerUpload', 'UploadLayerPart', 'BatchDeleteImage', 'CreateInvalidation'],
+    ...['(?:Register|Deregister)Targets', 'RunTask', 'Start(?:Execution|Build|QueryExecution|JobRun)', 'PurgeQueue'],
+  ].join('|')})$`,
+);
+
+/** AWS makes these under the caller's own role, the first time that something logs or is set up in the console. */
+const SIDE_EFFECT = /:log-group:\/aws\/|:(?:role|policy)\/(?:aws-)?service-role\//;
+
+/** A request gives its target near its top. What lies deeper is mostly what the target refers to. */
+const DEEPEST_TARGET = 3;
+
+export function watchedWriteOf(event: CloudTrailEvent): WatchedWrite {
+  const { service, operation, request, region = '', byEngine } = event;
+  const own = LIFECYCLES.filter((lifecycle) => lifecycle.service === service);
+  const creating = own.find(({ createdBy }) => createdBy === operation);
+  const made = creating?.made(event) ?? [];
+  // A worker may make sure of its queue or topic each time it starts, and the call succeeds if it is there.
+  const mayRepeat = ['sqs', 'sns'].includes(service) && event.actor?.kind !== 'person';
+  const isControlled = leavesOf(request).some(({ keys, value }) => [...keys, String(value)].some(isControllerTag));
+  const creates = made
+    .filter((id) => !SIDE_EFFECT.test(id) && !mayRepeat && !isControlled)
+    .map((id): CreatedResource => {
+      const given =
+        service === 'ec2' ? valuesAt(request, 'groupName') : service === 'route53' ? valuesAt(request, 'name') : [];
+      const name = given[0] ?? /:log-group:(.*)/.exec(id)?.[1] ?? id.replace(/^.*[:/]/, '');
+      const place = { list: 'regions', name: isGlobalService(service) ? 'global' : region } as const;
+      return {
+        key: id,
+        id,
+        type: creating?.type ?? '',
+        name,
+        place,
+        inside: [withoutPath(id)],
+        certain: true,
+        byEngine,
+        ...(request !== null && { createdWith: liveEffects(creating?.type ?? '', null, request, new Redactor([])) }),
+      };
+    });
+
+  const sent = leavesOf(request).flatMap(({ keys, value }) =>
+    keys.length <= DEEPEST_TARGET && typeof value === 'string' ? [value] : [],
+  );
+  // A create names the VPC or the role that the new resource uses, and changes neither.
+  const names = creating
+    ? [...made, ...creates.map(({ name }) => name)]
+    : EVERYDAY_CALL.test(operation)
+      ? []
+      : [...sent, ...event.resources];
+  return {
+    event,
+    targets: unique(names).flatMap((name) => [mentionOf(service, name), mentionOf('', name)]),
+    creates,
+    deletes: own.find(({ deletedBy }) => deletedBy === operation)?.deleted(event) ?? [],
+    evidence: evidenceOf(event, () => NOT_KEPT),
+  };
+}

@@ -1,0 +1,132 @@
+import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
+import { fromIni, fromNodeProviderChain, fromTemporaryCredentials, fromTokenFile } from '@aws-sdk/credential-providers';
+import type { AwsSettings } from '../../../config/engines.js';
+import { MINUTE, SECOND } from '../../../domain/time.js';
+import type { Variables } from '../../../infra/process/environment.js';
+import { globalRegion } from './audit/resource-match.js';
+
+export type Credentials = Awaited<ReturnType<ReturnType<typeof fromTokenFile>>>;
+type Provider = () => Promise<Credentials>;
+
+/** As in `AWS_ENDPOINT_URL_<service>`. */
+type AwsService = 'CLOUDTRAIL' | 'STS' | 'IAM' | 'EC2' | 'S3' | 'ECR' | 'ROUTE_53' | 'PRICING';
+
+export interface ClientSettings {
+  region: string;
+  endpoint: string | undefined;
+  credentials: Provider;
+  maxAttempts: number;
+  requestHandler: { connectionTimeout: number; requestTimeout: number; throwOnRequestTimeout: boolean };
+}
+
+const noCredentials: Provider = () =>
+  Promise.reject(Object.assign(new Error('this environment has none'), { name: 'CredentialsProviderError' }));
+
+/** Each client would otherwise sign in for itself. */
+function shared(provider: Provider): Provider {
+  let current: Promise<Credentials> | undefined;
+  return async () => {
+    const known = await current?.catch(() => undefined);
+    const isFresh = known && (known.expiration?.getTime() ?? Infinity) > Date.now() + 5 * MINUTE;
+    return isFresh ? known : (current = provider());
+  };
+}
+
+/** Runs `work` with a client, and closes its connections. */
+export async function withClient<Client extends { destroy(): void }, T>(
+  client: Client,
+  work: (client: Client) => Promise<T>,
+): Promise<T> {
+  try {
+    return await work(client);
+  } finally {
+    client.destroy();
+  }
+}
+
+/**
+ * The SDK reads only this process's variables, and an environment may set its own. These give it the identity and
+ * endpoint that the plan has, unless the configuration names another for reading.
+ */
+export class AwsClients {
+  readonly credentials: Provider;
+  private identity: Promise<{ account: string; arn: string }> | undefined;
+
+  /** `isolated`: the environment has an identity of its own, so the worker's must not stand in for a missing one. */
+  constructor(
+    private readonly settings: AwsSettings,
+    readonly env: Variables,
+    private readonly isolated = false,
+  ) {
+    const masterCredentials = this.baseCredentials();
+    const params = { RoleArn: settings.roleArn, RoleSessionName: 'driftwarden' };
+    this.credentials = shared(
+      settings.roleArn
+        ? fromTemporaryCredentials({ masterCredentials, params, clientConfig: this.stsSettings() })
+        : masterCredentials,
+    );
+  }
+
+  /** The regions to read where a resource does not name its own. */
+  get regions(): string[] {
+    const usual = this.env.AWS_REGION ?? this.env.AWS_DEFAULT_REGION;
+    return this.settings.regions.length ? this.settings.regions : usual ? [usual] : [];
+  }
+
+  /** The plan's own identity, or a role that it assumes. */
+  ofPlan(roleArn?: string): AwsClients {
+    return new AwsClients({ regions: this.settings.regions, roleArn }, this.env, this.isolated);
+  }
+
+  caller(abortSignal?: AbortSignal, region = this.regions[0] ?? globalRegion([])): NonNullable<AwsClients['identity']> {
+    this.identity ??= withClient(new STSClient(this.settingsFor('STS', region)), async (client) => {
+      const { Account = '', Arn = '' } = await client.send(new GetCallerIdentityCommand(), { abortSignal });
+      return { account: Account, arn: Arn };
+    });
+    return this.identity;
+  }
+
+  settingsFor(service: AwsService, region: string): ClientSettings {
+    const requestHandler = { connectionTimeout: 10 * SECOND, requestTimeout: 30 * SECOND, throwOnRequestTimeout: true };
+    return {
+      region,
+      endpoint: this.endpointOf(service),
+      credentials: this.credentials,
+      maxAttempts: 6,
+      requestHandler,
+    };
+  }
+
+  private endpointOf(service: string): string | undefined {
+    return this.env[`AWS_ENDPOINT_URL_${service}`] ?? this.env.AWS_ENDPOINT_URL;
+  }
+
+  private stsSettings(): { region: string; endpoint: string | undefined } {
+    return { region: this.regions[0] ?? 'us-east-1', endpoint: this.endpointOf('STS') };
+  }
+
+  private baseCredentials(): Provider {
+    const { env, settings } = this;
+    const clientConfig = this.stsSettings();
+    // `aws.profile` is for reading alone, so it is found in the worker's own files, which the plan may be denied.
+    const filesOf = (from: NodeJS.ProcessEnv): object => ({
+      filepath: from.AWS_SHARED_CREDENTIALS_FILE,
+      configFilepath: from.AWS_CONFIG_FILE,
+      clientConfig,
+    });
+    if (settings.profile) return fromIni({ profile: settings.profile, ...filesOf(this.isolated ? {} : env) });
+    const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
+    if (accessKeyId && secretAccessKey)
+      return () => Promise.resolve({ accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN });
+    if (env.AWS_ROLE_ARN && env.AWS_WEB_IDENTITY_TOKEN_FILE) {
+      return fromTokenFile({
+        roleArn: env.AWS_ROLE_ARN,
+        roleSessionName: env.AWS_ROLE_SESSION_NAME,
+        webIdentityTokenFile: env.AWS_WEB_IDENTITY_TOKEN_FILE,
+        clientConfig,
+      });
+    }
+    if (!this.isolated) return fromNodeProviderChain({ profile: env.AWS_PROFILE, ...filesOf(env) });
+    return env.AWS_PROFILE ? fromIni({ profile: env.AWS_PROFILE, ...filesOf(env) }) : noCredentials;
+  }
+}

@@ -1,0 +1,37 @@
+import type { Cloud } from '../../../ports/cloud.js';
+import type { AwsClients } from './clients.js';
+import { CloudTrailLog } from './audit/cloudtrail-log.js';
+import { AwsFeeds } from './audit/feeds.js';
+import { examineAwsIdentity } from './identity/identity.js';
+
+import { listAwsMembers } from './members/list.js';
+import { isAwsResource, nameAwsResources } from './inventory/names.js';
+import { AwsPriceList } from './prices/list.js';
+
+export function awsCloud(clients: AwsClients): Cloud {
+  const log = new CloudTrailLog(clients);
+  return {
+    name: 'aws',
+    users: ['aws', 'awscc', 's3'],
+    log,
+    inventory: {
+      // Its SDKs take seconds to load, and most workers never see a destroy.
+      async list(...args) {
+        const { AwsInventory } = await import('./inventory/inventory.js');
+        return new AwsInventory(clients).list(...args);
+      },
+    },
+    listMembers: (state, signal) => listAwsMembers(clients, state, signal),
+    feeds: new AwsFeeds(clients, log),
+    priceList: (_settings, cache) => new AwsPriceList(clients, cache),
+    examineIdentity: (settings, signal) => examineAwsIdentity(clients, settings, signal),
+    async nameResources(state, signal) {
+      if (!state.some(isAwsResource)) return [];
+      const caller = await clients.caller(signal).catch(() => undefined);
+      return nameAwsResources(state, caller?.account, clients.regions);
+    },
+    readStateStart: async (...args) => (await import('./storage/state-object.js')).readStateObject(clients, ...args),
+    keyOf: (id) => id,
+    describeLogAccess: () => log.describeAccess(),
+  };
+}

@@ -1,0 +1,82 @@
+import { textOf, type NamedResource, type Tracked } from '../../../../domain/estate/tracked.js';
+import { keysOf, type Json } from '../../../../domain/json.js';
+import { unique } from '../../../../domain/lists.js';
+import { ResourceMatch } from '../audit/resource-match.js';
+
+const EC2_ID = /^[a-z]+(?:-[a-z]+)?-[0-9a-f]{8,17}$/;
+
+export function isAwsResource({ type }: { type: string }): boolean {
+  return type.startsWith('aws_');
+}
+
+export const feedOf = (account: string, region: string): string => `aws.${account}.${region}`;
+
+export const regionOfFeed = (feed: string): string | undefined => feed.split('.')[2];
+
+/** A name such as "app" is used again in other services. An unknown service is empty, and matches any. */
+export const mentionOf = (service: string, name: string): string => `${service} ${name}`;
+
+export const objectKey = (bucket: string, key: string): string => `s3://${bucket}/${key.replace(/^\/+/, '')}`;
+
+export function recordKey(zone: string, name: string, type: string, set = ''): string {
+  const plain = name.toLowerCase().replace(/\.$/, '').replace('\\052', '*');
+  return [zone, plain, type, set].filter(Boolean).join('_');
+}
+
+/** How a listing names what manages something, where it gives neither an id nor an ARN. */
+export const ownerKey = (kind: 'asg' | 'eks' | 'elb' | 'lambda' | 'elasticache', name: string): string =>
+  `${kind}:${name}`;
+
+const OTHER_KEYS = new Map<string, (of: (key: string) => string) => string>(
+  Object.entries({
+    aws_s3_object: (of) => objectKey(of('bucket'), of('key')),
+    aws_s3_bucket_object: (of) => objectKey(of('bucket'), of('key')),
+    aws_route53_record: (of) => recordKey(of('zone_id'), of('fqdn') || of('name'), of('type'), of('set_identifier')),
+    aws_autoscaling_group: (of) => ownerKey('asg', of('name')),
+    aws_eks_cluster: (of) => ownerKey('eks', of('name')),
+    aws_lb: (of) => ownerKey('elb', of('arn_suffix')),
+    aws_alb: (of) => ownerKey('elb', of('arn_suffix')),
+    aws_elb: (of) => ownerKey('elb', of('name')),
+    aws_lambda_function: (of) => ownerKey('lambda', of('function_name')),
+    aws_elasticache_cluster: (of) => ownerKey('elasticache', of('cluster_id')),
+  } satisfies Record<string, (of: (key: string) => string) => string>),
+);
+
+/** These carry the ARN of what they are a setting of. */
+const IS_A_SETTING = /^aws_(?:sns_topic|secretsmanager_secret)_(?:policy|version|rotation|data_protection_policy)$/;
+
+const PARENT = /_(?:name|id|arn|url)$|^(?:bucket|role|user|group|rule|cluster|repository|qualifier)$/;
+
+function identityOf(values: Json): Record<string, string> {
+  return Object.fromEntries(keysOf(values).flatMap((key) => (textOf(values, key) ? [[key, textOf(values, key)]] : [])));
+}
+
+/** `account` and `regions` stand in where a resource does not name its own. */
+export function nameAwsResources(state: Tracked[], account: string | undefined, regions: string[]): NamedResource[] {
+  const matched = state.filter(isAwsResource).map((resource) => ({
+    resource,
+    match: new ResourceMatch({ type: resource.type, identity: identityOf(resource.values), attributes: [] }),
+  }));
+  const accounts = unique(
+    matched.flatMap(({ match }) => (/^\d{12}$/.test(match.account ?? '') ? match.account : []) ?? []),
+  );
+  const usual = accounts.length === 1 ? accounts[0] : account;
+  return matched.map(({ resource, match }) => {
+    const of = (key: string): string => textOf(resource.values, key);
+    const owner = /^\d{12}$/.test(match.account ?? '') ? match.account : usual;
+    const own = IS_A_SETTING.test(resource.type) ? [] : [of('arn'), EC2_ID.test(of('id')) ? of('id') : ''];
+    const place = match.regions(regions);
+    // A permission's or a filter's id is unique only under what it belongs to.
+    const parents = keysOf(resource.values)
+      .filter((key) => PARENT.test(key))
+      .map(of);
+    const names = {
+      id: of('arn') || of('id'),
+      claim: `${resource.type.replace(/^aws_(?:default_)?/, '').replace(/^alb/, 'lb')} ${own.find(Boolean) ?? [owner, place, of('id'), ...parents].join(' ')}`,
+      keys: [...own, OTHER_KEYS.get(resource.type)?.(of) ?? ''].filter(Boolean),
+      mentions: match.names.map((name) => mentionOf(match.service, name)),
+      feeds: owner ? place.map((region) => feedOf(owner, region)) : [],
+    };
+    return { ...resource, names, account: owner };
+  });
+}

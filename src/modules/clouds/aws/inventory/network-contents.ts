@@ -1,0 +1,143 @@
+import {
+  paginateDescribeInstances,
+  paginateDescribeInternetGateways,
+  paginateDescribeNatGateways,
+  paginateDescribeNetworkAcls,
+  paginateDescribeNetworkInterfaces,
+  paginateDescribeRouteTables,
+  paginateDescribeSecurityGroups,
+  paginateDescribeSubnets,
+  paginateDescribeVpcEndpoints,
+  type EC2Client,
+  type NetworkInterface,
+  type Tag,
+} from '@aws-sdk/client-ec2';
+import type { LiveThing } from '../../../../domain/estate/contents.js';
+import { ownerKey } from './names.js';
+
+/** What is looked in: the filter's name in EC2, and the id. */
+export interface Within {
+  client: EC2Client;
+  name: 'vpc-id' | 'subnet-id' | 'group-id';
+  id: string;
+  abortSignal: AbortSignal | undefined;
+}
+
+const tag = (tags: Tag[] = [], key: string): string => tags.find(({ Key }) => Key === key)?.Value ?? '';
+
+/** EC2 deletes nothing that is in use, so all of these block. */
+function thing(type: string, id = '', tags: Tag[] = [], owners: string[] = []): LiveThing {
+  const managers = [
+    ownerKey('asg', tag(tags, 'aws:autoscaling:groupName')),
+    ownerKey('eks', tag(tags, 'aws:eks:cluster-name')),
+  ];
+  const name = tag(tags, 'Name') || undefined;
+  return {
+    id,
+    key: id,
+    type,
+    name,
+    effect: 'blocks',
+    holdsData: type === 'aws_instance',
+    owners: [...owners, ...managers],
+  };
+}
+
+async function all<Page>(pages: AsyncIterable<Page>, thingsIn: (page: Page) => LiveThing[]): Promise<LiveThing[]> {
+  const things: LiveThing[] = [];
+  for await (const page of pages) things.push(...thingsIn(page));
+  return things;
+}
+
+/** An interface says what it is for only in its description. */
+const DESCRIBED_OWNERS: [RegExp, (name: string) => string][] = [
+  [/\b((?:nat|vpce|fsmt|tgw-attach)-[0-9a-f]{8,17})\b/, String],
+  [/^ELB (\S+)$/, (name) => ownerKey('elb', name)],
+  [/^AWS Lambda VPC ENI-(.+?)(?:-[0-9a-f]{8}-[0-9a-f-]{27})?$/, (name) => ownerKey('lambda', name)],
+  [/^Amazon EKS (\S+)$/, (name) => ownerKey('eks', name)],
+  [/^ElastiCache (\S+)$/, (name) => ownerKey('elasticache', name)],
+];
+
+function interfaceThing({ NetworkInterfaceId, Description = '', Attachment, TagSet }: NetworkInterface): LiveThing {
+  const described = DESCRIBED_OWNERS.flatMap(
+    ([pattern, keyOf]) => pattern.exec(Description)?.slice(1).map(keyOf) ?? [],
+  );
+  const found = thing('aws_network_interface', NetworkInterfaceId, TagSet, [
+    Attachment?.InstanceId ?? '',
+    ...described,
+  ]);
+  return { ...found, note: Description || undefined };
+}
+
+function inUse({ client, name, id, abortSignal }: Within): Promise<LiveThing[]>[] {
+  const filter = (Name: string): { Filters: { Name: string; Values: string[] }[] } => ({
+    Filters: [{ Name, Values: [id] }],
+  });
+  const interfaces = all(paginateDescribeNetworkInterfaces({ client }, filter(name), { abortSignal }), (page) =>
+    (page.NetworkInterfaces ?? []).map(interfaceThing),
+  );
+  const instances = all(
+    paginateDescribeInstances({ client }, filter(name === 'group-id' ? 'instance.group-id' : name), { abortSignal }),
+    ({ Reservations = [] }) =>
+      Reservations.flatMap(({ Instances = [] }) => Instances)
+        .filter(({ State }) => State?.Name !== 'terminated')
+        .map(({ InstanceId, Tags }) => thing('aws_instance', InstanceId, Tags)),
+  );
+  if (name === 'group-id') return [instances, interfaces];
+  const gateways = all(
+    paginateDescribeNatGateways({ client }, { Filter: filter(name).Filters }, { abortSignal }),
+    ({ NatGateways = [] }) =>
+      NatGateways.filter(({ State }) => State !== 'deleted' && State !== 'failed').map(({ NatGatewayId, Tags }) =>
+        thing('aws_nat_gateway', NatGatewayId, Tags),
+      ),
+  );
+  return [instances, gateways, interfaces];
+}
+
+/** Less the default group, route table and ACL, which come and go with the VPC. */
+function partsOfVpc({ client, id, abortSignal }: Within): Promise<LiveThing[]>[] {
+  const query = (Name = 'vpc-id'): { Filters: { Name: string; Values: string[] }[] } => ({
+    Filters: [{ Name, Values: [id] }],
+  });
+  const options = { abortSignal };
+  return [
+    all(paginateDescribeSubnets({ client }, query(), options), ({ Subnets = [] }) =>
+      Subnets.map(({ SubnetId, Tags }) => thing('aws_subnet', SubnetId, Tags)),
+    ),
+    all(paginateDescribeSecurityGroups({ client }, query(), options), ({ SecurityGroups = [] }) =>
+      SecurityGroups.filter(({ GroupName }) => GroupName !== 'default').map(({ GroupId, GroupName, Tags }) => ({
+        ...thing('aws_security_group', GroupId, Tags),
+        name: GroupName,
+      })),
+    ),
+    all(paginateDescribeRouteTables({ client }, query(), options), ({ RouteTables = [] }) =>
+      RouteTables.filter(({ Associations = [] }) => !Associations.some(({ Main }) => Main)).map(
+        ({ RouteTableId, Tags }) => thing('aws_route_table', RouteTableId, Tags),
+      ),
+    ),
+    all(paginateDescribeNetworkAcls({ client }, query(), options), ({ NetworkAcls = [] }) =>
+      NetworkAcls.filter(({ IsDefault }) => !IsDefault).map(({ NetworkAclId, Tags }) =>
+        thing('aws_network_acl', NetworkAclId, Tags),
+      ),
+    ),
+    all(
+      paginateDescribeInternetGateways({ client }, query('attachment.vpc-id'), options),
+      ({ InternetGateways = [] }) =>
+        InternetGateways.map(({ InternetGatewayId, Tags }) => thing('aws_internet_gateway', InternetGatewayId, Tags)),
+    ),
+    all(paginateDescribeVpcEndpoints({ client }, query(), options), ({ VpcEndpoints = [] }) =>
+      VpcEndpoints.filter(({ State = '' }) => State.toLowerCase() !== 'deleted').map(({ VpcEndpointId, Tags }) =>
+        thing('aws_vpc_endpoint', VpcEndpointId, Tags),
+      ),
+    ),
+  ];
+}
+
+export async function networkContents(within: Within): Promise<LiveThing[]> {
+  const things = (
+    await Promise.all([...inUse(within), ...(within.name === 'vpc-id' ? partsOfVpc(within) : [])])
+  ).flat();
+  const listed = new Set(things.map(({ key }) => key));
+  // An instance stands for its interfaces.
+  return things.filter(({ owners = [] }) => !owners.some((owner) => listed.has(owner)));
+}

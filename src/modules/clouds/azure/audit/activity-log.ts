@@ -1,0 +1,157 @@
+import pThrottle from 'p-throttle';
+import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../domain/attribution/audit-log.js';
+import { UserError } from '../../../../domain/errors.js';
+import type { Json } from '../../../../domain/json.js';
+import { groupBy, unique } from '../../../../domain/lists.js';
+import type { Finding } from '../../../../domain/report.js';
+import { instant, later, MINUTE, SECOND } from '../../../../domain/time.js';
+import { rowOf, type ActivityRow } from './activity-row.js';
+import type { AzureClients } from '../clients.js';
+import { describeLogFailure } from '../failures.js';
+import { armIdentityOf, isAzureResource } from '../inventory/names.js';
+import { operationsIn, type Operation } from './operations.js';
+import { activityReading } from './reading.js';
+import { groupNameOf, keyOf, subscriptionOf, typeOf } from '../resource-id.js';
+
+/** About 10,000 rows. A busier subscription is asked about each group instead. */
+const MOST_SWEEP_PAGES = 50;
+const MOST_NARROW_PAGES = 25;
+const MOST_NARROW_QUERIES = 30;
+/** Up to this many groups are cheaper to ask about than their subscription, and need a role on them alone. */
+const FEW_QUERIES = 5;
+/** Only an operation's first row is sure to name its caller, and a cluster or a database takes this long. */
+const LONG_OPERATION = 30 * MINUTE;
+const LONGEST_QUERY = 5 * MINUTE;
+
+/** ARM limits reads for each subscription, whichever environments they are for. */
+const turns = new Map<string, () => Promise<void>>();
+
+function waitForTurn(subscription: string): Promise<void> {
+  const turn = turns.get(subscription) ?? pThrottle({ limit: 5, interval: SECOND })(() => Promise.resolve());
+  turns.set(subscription, turn);
+  return turn();
+}
+
+const quoted = (text: string): string => `'${text.replaceAll("'", "''")}'`;
+
+/** A filter on the resource's own id would miss the writes to its children and its parent. */
+function narrowingFor(id: string): string {
+  const group = groupNameOf(keyOf(id));
+  return group
+    ? `resourceGroupName eq ${quoted(group)}`
+    : `resourceProvider eq ${quoted(typeOf(id).split('/')[0] ?? '')}`;
+}
+
+interface Rows {
+  rows: ActivityRow[];
+  complete: boolean;
+}
+
+export class ActivityLog implements AuditLog {
+  constructor(private readonly clients: AzureClients) {}
+
+  covers(finding: Finding): boolean {
+    return isAzureResource(finding);
+  }
+
+  async read(findings: Finding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading> {
+    const ids = findings.flatMap(({ type, identity, member }) => member?.id ?? armIdentityOf(type, identity)?.id ?? []);
+    const rows: ActivityRow[][] = [];
+    const gaps = new Map<string, string>();
+    for (const [subscription, own] of groupBy(ids, subscriptionOf)) {
+      const narrowings = unique(own.map(narrowingFor));
+      const found = await this.readSubscription(subscription, narrowings, window, signal);
+      rows.push(...found.rows);
+      for (const [narrowing, gap] of found.gaps) gaps.set(`${subscription} ${narrowing}`, gap);
+    }
+    return activityReading(operationsIn(rows.flat()), (id) => gaps.get(`${subscriptionOf(id)} ${narrowingFor(id)}`));
+  }
+
+  async recentWrites(window: LogWindow, signal?: AbortSignal): Promise<AuditEvent[]> {
+    const subscription = this.clients.env.ARM_SUBSCRIPTION_ID;
+    if (!subscription) return [];
+    const { rows } = await this.query(keyOf(subscription), window, '', FEW_QUERIES, signal);
+    return operationsIn(rows).filter(({ successfulWrite, unfinished }) => successfulWrite || unfinished);
+  }
+
+  /** The successful writes that ended in the window. */
+  async writesIn(
+    subscription: string,
+    window: LogWindow,
+    signal?: AbortSignal,
+  ): Promise<{ writes: Operation[]; complete: boolean }> {
+    const widened = { ...window, from: later(window.from, -LONG_OPERATION) };
+    const { rows, complete } = await this.query(subscription, widened, '', MOST_SWEEP_PAGES, signal);
+    const writes = operationsIn(rows).filter(
+      ({ successfulWrite, endedAt = '' }) => successfulWrite && endedAt >= window.from,
+    );
+    return { writes, complete };
+  }
+
+  async describeAccess(): Promise<string> {
+    const subscription = this.clients.env.ARM_SUBSCRIPTION_ID;
+    if (!subscription)
+      throw new UserError('The subscription is not known, so its log was not tried. Set azure.subscriptionId.');
+    const to = instant(Date.now());
+    await this.query(subscription, { from: later(to, -MINUTE), to }, '', 1).catch((error: unknown) => {
+      throw new UserError(`In ${subscription}, ${describeLogFailure(error)}.`);
+    });
+    return `the Activity Log of ${subscription} answers`;
+  }
+
+  /** The API promises no order, so a query that was cut short is of no use, and is dropped. */
+  private async readSubscription(
+    subscription: string,
+    narrowings: string[],
+    window: LogWindow,
+    signal?: AbortSignal,
+  ): Promise<{ rows: ActivityRow[][]; gaps: Map<string, string> }> {
+    const widened = { ...window, from: later(window.from, -LONG_OPERATION) };
+    const attempt = (narrowing: string, pages: number): Promise<ActivityRow[] | { gap: string }> =>
+      this.query(subscription, widened, narrowing, pages, signal).then(
+        ({ rows, complete }) =>
+          complete ? rows : { gap: `the log has more than ${rows.length} rows in that time, and not all were read` },
+        (error: unknown) => {
+          signal?.throwIfAborted();
+          return { gap: describeLogFailure(error) };
+        },
+      );
+    const sweep = narrowings.length > FEW_QUERIES ? await attempt('', MOST_SWEEP_PAGES) : undefined;
+    if (Array.isArray(sweep)) return { rows: [sweep], gaps: new Map() };
+
+    const found = { rows: [] as ActivityRow[][], gaps: new Map<string, string>() };
+    for (const [index, narrowing] of narrowings.entries()) {
+      const result = sweep && index >= MOST_NARROW_QUERIES ? sweep : await attempt(narrowing, MOST_NARROW_PAGES);
+      if (Array.isArray(result)) found.rows.push(result);
+      else found.gaps.set(narrowing, result.gap);
+    }
+    return found;
+  }
+
+  private async query(
+    subscription: string,
+    { from, to }: LogWindow,
+    narrowing: string,
+    mostPages: number,
+    signal?: AbortSignal,
+  ): Promise<Rows> {
+    const filter = [`eventTimestamp ge '${from}'`, `eventTimestamp le '${to}'`, narrowing]
+      .filter(Boolean)
+      .join(' and ');
+    const abortSignal = AbortSignal.any([AbortSignal.timeout(LONGEST_QUERY), ...(signal ? [signal] : [])]);
+    const client = await this.clients.monitor(subscription);
+    // With `$select` there is no asking for the caller.
+    const pages = client.activityLogs.list(filter, { abortSignal }).byPage();
+    const rows: ActivityRow[] = [];
+    for (let count = 0; count < mostPages; count++) {
+      await waitForTurn(subscription);
+      const page = await pages.next();
+      if (page.done) return { rows, complete: true };
+      for (const event of JSON.parse(JSON.stringify(page.value)) as Json[]) {
+        const row = rowOf(event);
+        if (row) rows.push(row);
+      }
+    }
+    return { rows, complete: false };
+  }
+}

@@ -1,0 +1,95 @@
+import type { Actor } from '../../../../domain/attribution/audit-log.js';
+import { textOf } from '../../../../domain/estate/tracked.js';
+import { embeddedJson, field, isObject, keysOf, type Json, type JsonObject } from '../../../../domain/json.js';
+import { instant, type Instant } from '../../../../domain/time.js';
+import { nameOf, typeOf } from '../resource-id.js';
+
+/** One row of the Activity Log. An operation is two or more of them. */
+export interface ActivityRow {
+  id: string;
+  time: Instant;
+  operation: string;
+  resourceId: string;
+  operationId: string;
+  correlationId: string;
+  /** In lower case, as are `subStatus` and `category`; empty where the query left it out. */
+  status: string;
+  subStatus: string;
+  category: string;
+  method: string;
+  body: Json | undefined;
+  actor: Actor | null;
+  record: JsonObject;
+}
+
+const PORTAL_APP = 'c44b4083-3bb0-49c1-b47d-974e53cbdf3c';
+/** Azure itself acts through the identities of these. */
+const SERVICE_IDENTITY = /^microsoft\.(?:authorization\/policyassignments|containerservice\/managedclusters)$/i;
+const CLUSTER_NODE_GROUP = /\/resourcegroups\/mc_/i;
+
+/** A diagnostic setting's export uses other words for the same states. */
+const EXPORTED_STATUS: Record<string, string> = {
+  start: 'started',
+  accept: 'accepted',
+  success: 'succeeded',
+  failure: 'failed',
+};
+
+/** The API gives `{value, localizedValue}` where an export gives the text. */
+const valueOf = (row: Json, key: string): string => textOf(row, key) || textOf(field(row, key), 'value');
+
+function actorOf(record: JsonObject): Actor | null {
+  const claims = record.claims ?? field(record.identity, 'claims');
+  const claim = (name: string): string =>
+    textOf(claims, keysOf(claims).find((key) => key === name || key.endsWith(`/${name}`)) ?? '');
+  const caller = textOf(record, 'caller');
+  const objectId = claim('objectidentifier') || claim('oid');
+  const user = claim('upn') || claim('emailaddress') || (caller.includes('@') ? caller : '');
+  const principal = (claim('idtyp') === 'app' ? '' : user) || caller || objectId || claim('spn');
+  if (!principal) return null;
+
+  // A person's token names an application too, such as the CLI, and that must not stand for them.
+  if (claim('idtyp') !== 'app' && (user || claim('idtyp') === 'user' || claim('scope') || claim('scp'))) {
+    const via = claim('appid') === PORTAL_APP ? 'console' : undefined;
+    const aliases = [principal, caller, objectId].filter(Boolean);
+    return { principal, name: principal, kind: 'person', identityType: 'user', aliases, via };
+  }
+  const resource = claim('xms_mirid');
+  const name = resource ? nameOf(resource) : principal;
+  const byAzure = /^microsoft\./i.test(principal) || SERVICE_IDENTITY.test(typeOf(resource));
+  return {
+    principal,
+    name,
+    kind: byAzure || CLUSTER_NODE_GROUP.test(resource) ? 'service' : 'unrecognised',
+    identityType: resource ? 'managed-identity' : claim('appid') ? 'service-principal' : undefined,
+    aliases: [principal, name, objectId, claim('appid'), resource].filter(Boolean),
+    via: resource || undefined,
+  };
+}
+
+/** As the API, the `az` CLI or a diagnostic setting gives it; undefined if it is no such row. */
+export function rowOf(record: Json): ActivityRow | undefined {
+  const time = Date.parse(textOf(record, 'eventTimestamp') || textOf(record, 'time'));
+  const operation = valueOf(record, 'operationName');
+  if (!isObject(record) || Number.isNaN(time) || !operation) return undefined;
+  const id = textOf(record, 'id');
+  const status = (valueOf(record, 'status') || textOf(record, 'resultType')).toLowerCase();
+  const sent = keysOf(record.properties).find((key) => key.toLowerCase() === 'requestbody') ?? '';
+  const body = field(record.properties, sent);
+  return {
+    id: textOf(record, 'eventDataId') || id || JSON.stringify(record),
+    time: instant(time),
+    operation,
+    resourceId:
+      textOf(record, 'resourceId') || textOf(record, 'resourceUri') || id.replace(/\/events\/[^/]+\/ticks\/\d+$/, ''),
+    operationId: textOf(record, 'operationId'),
+    correlationId: textOf(record, 'correlationId'),
+    status: EXPORTED_STATUS[status] ?? status,
+    subStatus: (valueOf(record, 'subStatus') || textOf(record, 'resultSignature').replace(/^\w+\./, '')).toLowerCase(),
+    category: valueOf(record, 'category').toLowerCase(),
+    method: textOf(record.httpRequest, 'method').toUpperCase(),
+    body: isObject(body) ? body : embeddedJson(body),
+    actor: actorOf(record),
+    record,
+  };
+}

@@ -1,0 +1,155 @@
+import { NOT_KEPT, type LogWindow } from '../../../../domain/attribution/audit-log.js';
+import { UserError } from '../../../../domain/errors.js';
+import { textOf } from '../../../../domain/estate/tracked.js';
+import type { Json } from '../../../../domain/json.js';
+import { unique } from '../../../../domain/lists.js';
+import { MINUTE } from '../../../../domain/time.js';
+import { cloudOfFeed } from '../../../../domain/watch/feed.js';
+import type { LogFeeds, Presence, Probed, WatchedWrite } from '../../../../domain/watch/feed.js';
+import type { NewResource, Scope } from '../../../../domain/watch/scope.js';
+import type { ActivityLog } from './activity-log.js';
+import { apiVersionOf } from '../inventory/api-versions.js';
+import { childrenOf, ROLE_ASSIGNMENTS, type Children } from '../inventory/child-table.js';
+import type { AzureClients } from '../clients.js';
+import { describeLogFailure, statusOf } from '../failures.js';
+import { AzureInventory } from '../inventory/inventory.js';
+import { everythingUnder, feedOf } from '../inventory/names.js';
+import { evidenceOf, type Operation } from './operations.js';
+import {
+  ancestorsOf,
+  assignedScopeOf,
+  groupNameOf,
+  isGroup,
+  keyOf,
+  nameOf,
+  parentsOf,
+  subscriptionOf,
+  typeOf,
+} from '../resource-id.js';
+
+/** Records of activity, and what Azure makes in a caller's name as a side effect of something else. */
+const SIDE_EFFECT_TYPE =
+  /^microsoft\.(?:resources\/deployment\w*|network\/networkwatchers|alertsmanagement\/smartdetectoralertrules|portal\/\w+|compute\/restorepointcollections|eventgrid\/systemtopics)$/;
+const SIDE_EFFECT_GROUP =
+  /^(?:networkwatcherrg|mc_.+|defaultresourcegroup-.+|cloud-shell-storage-.+|azurebackuprg_.+)$/;
+
+/** Tried for a type that its provider does not list. If ARM refuses it, the resource is reported as not checked. */
+const UNLISTED_API = '2023-01-01';
+
+/** How far from its first row a resource's own `createdTime` can be. */
+const CREATE_TAKES = 10 * MINUTE;
+
+/** The list outside the group's own in which a child resource or a role assignment can be found. */
+function collectionOf(id: string): { parent: string; children: Children } | undefined {
+  if (typeOf(keyOf(id)) === 'microsoft.authorization/roleassignments')
+    return { parent: ancestorsOf(id)[0] ?? '', children: ROLE_ASSIGNMENTS };
+  const parent = parentsOf(id).at(-1);
+  const isRecord = parent !== undefined && /dnszones$/.test(typeOf(parent)) && !/\/virtualnetworklinks\//i.test(id);
+  const children = childrenOf(parent ?? '').find(
+    ({ path }) => isRecord || keyOf(id).startsWith(keyOf(`${parent ?? ''}/${path}`)),
+  );
+  return parent && children && !children.builtIn?.test(id) ? { parent, children } : undefined;
+}
+
+/** A PUT both creates and updates, and not every provider answers 201 for the one alone. The probe tells which. */
+function createdBy({ verb, method, tagsOnly, resourceId: id, key, created }: Operation): NewResource[] {
+  const group = groupNameOf(id);
+  const isSideEffect = SIDE_EFFECT_TYPE.test(typeOf(key)) || SIDE_EFFECT_GROUP.test(group.toLowerCase());
+  if (verb !== 'write' || method === 'PATCH' || tagsOnly || !group || isSideEffect) return [];
+  const hasNoCreatedTime = isGroup(id) || collectionOf(id) !== undefined;
+  if (hasNoCreatedTime && !created) return [];
+  const place = { list: 'resourceGroups', name: group } as const;
+  return [
+    {
+      key,
+      id,
+      type: typeOf(id),
+      name: nameOf(id),
+      place,
+      inside: ancestorsOf(id),
+      certain: hasNoCreatedTime,
+      byEngine: false,
+    },
+  ];
+}
+
+export function watchedWriteOf(operation: Operation): WatchedWrite {
+  const { key, verb, tagsOnly } = operation;
+  const deletes = verb === 'delete' && !tagsOnly;
+  const rewritesChildren = verb === 'write' && !tagsOnly && childrenOf(key).some(({ inline }) => inline);
+  const scope = assignedScopeOf(key);
+  const holders = scope ? [scope] : parentsOf(key);
+  return {
+    event: operation,
+    targets: [key, ...holders, ...(deletes || rewritesChildren ? [everythingUnder(key)] : [])],
+    creates: createdBy(operation),
+    deletes: deletes ? [key] : [],
+    evidence: evidenceOf(operation, () => NOT_KEPT),
+  };
+}
+
+export class AzureFeeds implements LogFeeds {
+  /** Of its own, so that a probe never sees a list from before the plan. */
+  private readonly inventory: AzureInventory;
+
+  constructor(
+    private readonly clients: AzureClients,
+    private readonly log: ActivityLog,
+  ) {
+    this.inventory = new AzureInventory(clients);
+  }
+
+  feedsFor(indexed: string[], { resourceGroups }: Scope): string[] {
+    const subscription = this.clients.env.ARM_SUBSCRIPTION_ID;
+    const scoped = subscription && resourceGroups.length ? [feedOf(keyOf(subscription))] : [];
+    return unique([...indexed.filter((feed) => cloudOfFeed(feed) === 'azure'), ...scoped]);
+  }
+
+  async read(feed: string, window: LogWindow, signal?: AbortSignal): ReturnType<LogFeeds['read']> {
+    try {
+      const { writes, complete } = await this.log.writesIn(feed.slice(feedOf('').length), window, signal);
+      return { writes: writes.map(watchedWriteOf), complete };
+    } catch (error) {
+      throw new UserError(describeLogFailure(error));
+    }
+  }
+
+  async probe({ id, key, creator }: Probed, signal?: AbortSignal): Promise<Presence> {
+    // A link, or a setting of the subscription, is in no list.
+    if (key !== keyOf(id) || !groupNameOf(id)) return 'unknown';
+    try {
+      const client = await this.clients.resources(subscriptionOf(id));
+      const group = await client.resourceGroups.get(groupNameOf(id), { abortSignal: signal });
+      if (group.managedBy) return 'service-made';
+      if (isGroup(id)) return 'exists';
+      const collection = collectionOf(id);
+      const listed = await (collection
+        ? this.inventory.collection(collection.parent, collection.children, signal)
+        : this.inventory.inGroup(id, signal));
+      const found = listed.find((one: Json) => keyOf(textOf(one, 'id')) === key);
+      // A group's list leaves out most children, and all that is attached to a resource.
+      const isListed = collection !== undefined || ancestorsOf(id).length === 1;
+      if (!found) return isListed || creator ? 'gone' : 'unknown';
+      if (textOf(found, 'managedBy')) return 'service-made';
+      if (!creator) return 'exists';
+      const createdAt = Date.parse(textOf(found, 'createdTime'));
+      return collection || Math.abs(createdAt - Date.parse(creator.time)) < CREATE_TAKES ? 'exists' : 'not-new';
+    } catch (error) {
+      signal?.throwIfAborted();
+      return statusOf(error) === 404 ? 'gone' : 'unknown';
+    }
+  }
+
+  async describe({ id, key }: Probed, signal?: AbortSignal): Promise<Json | undefined> {
+    if (key !== keyOf(id)) return undefined;
+    // A group has no settings.
+    if (isGroup(id)) return {};
+    try {
+      const version = collectionOf(id)?.children.apiVersion ?? (await apiVersionOf(this.clients, id, signal));
+      return await this.clients.get(id, { 'api-version': version ?? UNLISTED_API }, signal);
+    } catch {
+      signal?.throwIfAborted();
+      return undefined;
+    }
+  }
+}

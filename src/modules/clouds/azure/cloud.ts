@@ -1,0 +1,32 @@
+import type { Cloud } from '../../../ports/cloud.js';
+import type { Variables } from '../../../infra/process/environment.js';
+import { ActivityLog } from './audit/activity-log.js';
+import { AzureClients } from './clients.js';
+import { cloudNameOf } from './endpoints.js';
+import { AzureFeeds } from './audit/feeds.js';
+import { examineAzureIdentity } from './identity/identity.js';
+import { AzureInventory } from './inventory/inventory.js';
+import { listAzureMembers } from './members/lister.js';
+import { nameAzureResources } from './inventory/names.js';
+import { AzurePriceList } from './prices/list.js';
+import { readStateBlob } from './storage/state-blob.js';
+import { keyOf } from './resource-id.js';
+
+export function azureCloud(env: Variables): Cloud {
+  const clients = new AzureClients(env);
+  const log = new ActivityLog(clients);
+  return {
+    name: 'azure',
+    users: ['azurerm', 'azapi', 'azuread', 'deployment'],
+    log,
+    inventory: new AzureInventory(clients),
+    listMembers: (state, signal) => listAzureMembers(clients, state, signal),
+    feeds: new AzureFeeds(clients, log),
+    priceList: ({ azureUrl: url }, cache) => new AzurePriceList({ url, cloud: cloudNameOf(env) ?? 'public' }, cache),
+    examineIdentity: (settings, signal) => examineAzureIdentity(clients, settings, signal),
+    nameResources: (state) => Promise.resolve(nameAzureResources(state)),
+    readStateStart: (request, signal) => readStateBlob(env, request, signal),
+    keyOf,
+    describeLogAccess: () => log.describeAccess(),
+  };
+}

@@ -1,0 +1,119 @@
+import type { Inventory, Listing, LiveThing } from '../../../../domain/estate/contents.js';
+import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
+import { field, type Json } from '../../../../domain/json.js';
+import { childrenOf, LOCKS, NETWORK_API, ROLE_ASSIGNMENTS, type Children } from './child-table.js';
+import type { AzureClients } from '../clients.js';
+import { describeAzureFailure } from '../failures.js';
+import { gapsOf, GROUP_NOTE, listedUnder, thingOf } from './listing.js';
+import { armIdentityOf } from './names.js';
+import { groupNameOf, groupOf, isGroup, isUnder, keyOf, subscriptionOf, typeOf } from '../resource-id.js';
+
+/** What keeps a subnet in use. Each is a part of the resource that uses it. */
+const SUBNET_USERS = ['ipConfigurations', 'privateEndpoints', 'serviceAssociationLinks'];
+
+const topResourceOf = (id: string): string => id.split('/').slice(0, 9).join('/');
+
+/** Lists through ARM. Each list is asked for once, however many destroys are in its group. */
+export class AzureInventory implements Inventory {
+  private readonly lists = new Map<string, Promise<Json[]>>();
+
+  constructor(private readonly clients: AzureClients) {}
+
+  async list(resource: NamedResource, state: NamedResource[], signal?: AbortSignal): Promise<Listing> {
+    const { id, links } = armIdentityOf(resource.type, resource.values) ?? { id: '' };
+    // An association, or a setting of the subscription, contains nothing.
+    if (links || !groupNameOf(id)) return { things: [] };
+    try {
+      const parts = await Promise.all([
+        this.inGroup(id, signal).then((listed) => listedUnder(id, listed, state)),
+        this.children(id, signal),
+        this.extensions(id, signal),
+        this.subnetUsers(id, signal),
+      ]);
+      const things = [...new Map(parts.flat().map((thing) => [thing.key, thing])).values()];
+      return { things, notes: isGroup(id) ? [GROUP_NOTE] : [], gaps: gapsOf(id, resource.type) };
+    } catch (error) {
+      signal?.throwIfAborted();
+      return { notChecked: describeAzureFailure(error, 'the resource list', '*/read on the resource group') };
+    }
+  }
+
+  /** With `createdTime`, which tells a create from an update. */
+  inGroup(id: string, abortSignal?: AbortSignal): Promise<Json[]> {
+    return this.once(`${subscriptionOf(id)} ${groupNameOf(keyOf(id))}`, async () => {
+      const client = await this.clients.resources(subscriptionOf(id));
+      const listed: Json[] = [];
+      const options = { expand: 'createdTime', abortSignal };
+      for await (const one of client.resources.listByResourceGroup(groupNameOf(id), options)) {
+        listed.push({ id: one.id ?? '', managedBy: one.managedBy ?? '', createdTime: one.createdTime?.toJSON() ?? '' });
+      }
+      return listed;
+    });
+  }
+
+  collection(parent: string, { path, apiVersion }: Children, signal?: AbortSignal): Promise<Json[]> {
+    return this.once(keyOf(`${parent}/${path}`), async () => {
+      const query = { 'api-version': apiVersion };
+      const { items, complete } = await this.clients
+        .list(`${parent}/${path}`, query, signal)
+        .catch((error: unknown) => {
+          // An account that holds only blobs has no shares to list, and the other way round.
+          if ((error as { code?: string }).code === 'FeatureNotSupportedForAccount')
+            return { items: [], complete: true };
+          throw error;
+        });
+      if (!complete) throw new Error(`it has more than ${items.length} ${path}`);
+      return items;
+    });
+  }
+
+  /** The entries of a list that is a property of its parent, and has no collection of its own. */
+  async entries(parent: string, { path, apiVersion }: Children, signal?: AbortSignal): Promise<Json[]> {
+    const resource = await this.clients.get(parent, { 'api-version': apiVersion }, signal);
+    return [field(field(resource, 'properties'), path) ?? []].flat();
+  }
+
+  private async children(id: string, signal?: AbortSignal): Promise<LiveThing[]> {
+    const lists = childrenOf(id).map(async (kind) =>
+      (await this.collection(id, kind, signal))
+        .map((child) => textOf(child, 'id'))
+        .filter((child) => !kind.builtIn?.test(child))
+        .map((child) => thingOf(child, { holdsData: kind.holdsData ?? false })),
+    );
+    return (await Promise.all(lists)).flat();
+  }
+
+  /** A role assignment goes with its scope. A lock above or below a resource stops its delete. */
+  private async extensions(id: string, signal?: AbortSignal): Promise<LiveThing[]> {
+    const [assignments = [], locks = []] = await Promise.all(
+      [ROLE_ASSIGNMENTS, LOCKS].map(async (kind) =>
+        (await this.collection(groupOf(id), kind, signal)).map((one) => textOf(one, 'id')),
+      ),
+    );
+    const covers = (lock: string): boolean => isUnder(id, lock.split('/').slice(0, -4).join('/'));
+    return [
+      ...assignments.filter((one) => isUnder(one, id)).map((one) => thingOf(one)),
+      ...locks.filter((one) => isUnder(one, id) || covers(one)).map((one) => thingOf(one, { effect: 'blocks' })),
+    ];
+  }
+
+  private async subnetUsers(id: string, signal?: AbortSignal): Promise<LiveThing[]> {
+    if (typeOf(keyOf(id)) !== 'microsoft.network/virtualnetworks/subnets') return [];
+    const properties = field(await this.clients.get(id, { 'api-version': NETWORK_API }, signal), 'properties');
+    const parts = SUBNET_USERS.flatMap((key) => [field(properties, key) ?? []].flat());
+    const users = parts.map((part) => textOf(field(part, 'properties'), 'link') || textOf(part, 'id'));
+    const managers = new Map(
+      (await this.inGroup(id, signal)).map((one) => [keyOf(textOf(one, 'id')), keyOf(textOf(one, 'managedBy'))]),
+    );
+    return users.filter(Boolean).map((user) => {
+      const top = isUnder(user, id) ? user : topResourceOf(user);
+      return thingOf(top, { effect: 'blocks', holdsData: false, owners: [managers.get(keyOf(top)) ?? ''] });
+    });
+  }
+
+  private once(key: string, work: () => Promise<Json[]>): Promise<Json[]> {
+    const list = this.lists.get(key) ?? work();
+    this.lists.set(key, list);
+    return list;
+  }
+}

@@ -1,0 +1,45 @@
+import { holdsData, type LiveThing } from '../../../../domain/estate/contents.js';
+import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
+import { field, leavesOf, type Json } from '../../../../domain/json.js';
+import { hasKnownChildren } from './child-table.js';
+import { ancestorsOf, isGroup, isUnder, keyOf, nameOf, typeOf } from '../resource-id.js';
+
+export const GROUP_NOTE =
+  'azurerm refuses to delete a group that is not empty, unless prevent_deletion_if_contains_resources is off, but only after it has destroyed what it tracks inside';
+
+/** ARM knows nothing of images, blobs or rows, and has no list of every child. */
+export function gapsOf(id: string, terraformType: string): string[] {
+  return [
+    ...(holdsData(typeOf(id)) || holdsData(terraformType) ? ['not checked: the data that it holds'] : []),
+    ...(hasKnownChildren(id) ? [] : ['not checked: its child resources, and what uses it']),
+  ];
+}
+
+export function thingOf(id: string, rest: Partial<LiveThing> = {}): LiveThing {
+  const type = typeOf(id);
+  return { id, key: keyOf(id), type, name: nameOf(id), effect: 'destroyed', holdsData: holdsData(type), ...rest };
+}
+
+/** A disk's `managedBy` is whichever machine it is attached to, also if somebody attached it by hand. */
+function isAttachedByHand(disk: string, machine: NamedResource | undefined): boolean {
+  if (!machine || typeOf(keyOf(disk)) !== 'microsoft.compute/disks') return false;
+  const systemDisk = leavesOf(field(machine.values, 'os_disk') ?? field(machine.values, 'storage_os_disk'));
+  const knowsItsDisks = systemDisk.some(({ keys, value }) => keys.join() === 'name' && value !== '');
+  const mentioned = leavesOf(machine.values).map(({ value }) => keyOf(String(value)));
+  return knowsItsDisks && !mentioned.includes(keyOf(disk)) && !mentioned.includes(nameOf(keyOf(disk)));
+}
+
+/** What a resource list holds under a resource, each with what manages it. */
+export function listedUnder(id: string, listed: Json[], state: NamedResource[]): LiveThing[] {
+  const tracked = new Map(state.map((resource) => [resource.names.keys[0], resource]));
+  const managers = new Map(listed.map((one) => [keyOf(textOf(one, 'id')), keyOf(textOf(one, 'managedBy'))]));
+  const ownersOf = (key: string): string[] =>
+    [key, ...ancestorsOf(key).filter((ancestor) => !isGroup(ancestor))].flatMap((one) => {
+      // Every SQL server has this database, and not every listing says so.
+      const manager =
+        managers.get(one) || (/\/microsoft\.sql\/servers\/[^/]+\/databases\/master$/.test(one) && ancestorsOf(one)[0]);
+      return manager && !isAttachedByHand(one, tracked.get(manager)) ? [manager] : [];
+    });
+  const ids = new Map(listed.map((one) => [keyOf(textOf(one, 'id')), textOf(one, 'id')]));
+  return [...ids].filter(([key]) => isUnder(key, id)).map(([key, own]) => thingOf(own, { owners: ownersOf(key) }));
+}

@@ -1,0 +1,61 @@
+import { textOf, type Tracked } from '../../../../domain/estate/tracked.js';
+import { field, type Json } from '../../../../domain/json.js';
+import type { Collection, MemberRules, OwnedMember } from '../../../../domain/members/member.js';
+import { armIdentityOf, isAzureResource } from '../inventory/names.js';
+import { bodyOf, isIdentified, membersInBody, membersOfList } from './bodies.js';
+import { memberOf } from './describe.js';
+import { collectionKey, kindsOf, placeOf, policyOperationOf, type Place } from './kinds.js';
+import { flattened } from './values.js';
+
+/** azurerm reads their members back into a block, whoever made them. */
+const REFRESHES_MEMBERS = new Set([
+  'azurerm_network_security_group',
+  'azurerm_route_table',
+  'azurerm_virtual_network',
+  'azurerm_key_vault',
+  'azurerm_virtual_hub_route_table',
+]);
+
+/** These change a resource that something else has made. */
+const ONLY_WRITES = /^azapi_(?:update_resource|resource_action)$/;
+
+export function refreshesMembers(type: string): boolean {
+  return REFRESHES_MEMBERS.has(type);
+}
+
+/** The id of the resource that it creates and deletes. An association has the id of one that it does not. */
+export function managedIdOf({ type, values }: Pick<Tracked, 'type' | 'values'>): string | undefined {
+  const identity = isAzureResource({ type }) && !ONLY_WRITES.test(type) ? armIdentityOf(type, values) : undefined;
+  // The id of an assignment in another tenant ends with that tenant, as an association's does with its other half.
+  return identity?.links && type !== 'azurerm_role_assignment' ? undefined : identity?.id;
+}
+
+function collectionsIn(type: string, values: Json): Collection[] {
+  const parent = refreshesMembers(type) ? textOf(values, 'id') : '';
+  return kindsOf(parent).flatMap((kind) => {
+    if (!kind.inline) return [];
+    const blocks = membersOfList(parent, kind, field(values, kind.inline));
+    const members = blocks.map(({ id, value }) => memberOf(id, kind, value));
+    return [{ key: collectionKey(parent, kind), attribute: kind.inline, members }];
+  });
+}
+
+function owned(id: string, { parent, kind }: Place, value: Json): OwnedMember {
+  const { key, label, reach } = memberOf(id, kind, value);
+  return { key, label, reach, collection: collectionKey(parent, kind) };
+}
+
+/** It goes by the id, so it holds for every version's name of a type. */
+function ownedBy(resource: Pick<Tracked, 'type' | 'values'>): OwnedMember[] {
+  const body = bodyOf(resource);
+  const id = managedIdOf(resource);
+  const place = id && placeOf(id);
+  if (place) return [owned(id, place, body === undefined ? resource.values : flattened(body))];
+  // azapi refreshes a parent's body, which then is no longer what its code declares.
+  const written = id ?? textOf(resource.values, 'id');
+  const isDeclaration = !resource.type.startsWith('azapi_') || policyOperationOf(written) !== undefined;
+  const inside = isDeclaration && body !== undefined ? membersInBody(written, body) : [];
+  return inside.filter(isIdentified).map((member) => owned(member.id, member, member.value));
+}
+
+export const AZURE_MEMBERS: MemberRules = { collectionsIn, ownedBy };

@@ -1,0 +1,49 @@
+import { isObject, leavesOf, type Json, type JsonObject } from '../../../../domain/json.js';
+import { isEmpty } from '../../../../domain/plan/meaning.js';
+import { property } from '../audit/property-table.js';
+import { writable } from '../inventory/writable.js';
+
+// A member's fields have the same names in ARM and in azurerm, but for their case and underscores.
+
+/** What Azure works out, or what changes with a resource's use and not with a write to it. */
+const READ_ONLY = [
+  ...['createdOn', 'createdBy', 'updatedOn', 'updatedBy'],
+  ...['ipConfigurations', 'ipConfigurationProfiles', 'privateEndpoints', 'serviceAssociationLinks', 'purpose'],
+  ...['resourceNavigationLinks', 'applicationGatewayIPConfigurations', 'networkIntentPolicies', 'hasBgpOverride'],
+  ...['peeringState', 'peeringSyncLevel', 'remoteAddressSpace', 'remoteVirtualNetworkAddressSpace', 'state'],
+  ...['remoteBgpCommunities', 'remoteVirtualNetworkEncryption', 'routeServiceVips', 'remoteGateways'],
+];
+
+/** The texts under any of these names. */
+export function textsIn(value: Json | undefined, ...names: string[]): string[] {
+  return names.flatMap((name) => leavesOf(property(value, name)).map((leaf) => String(leaf.value))).filter(Boolean);
+}
+
+export function textIn(value: Json | undefined, ...names: string[]): string {
+  return textsIn(value, ...names)[0] ?? '';
+}
+
+/** A resource's name beside its properties, as azurerm's blocks have them. An entry of a list is like that already. */
+export function flattened(resource: Json | undefined): JsonObject {
+  const properties = property(resource, 'properties');
+  if (!isObject(properties)) return isObject(resource) ? resource : {};
+  const name = textIn(resource, 'name').split('/').at(-1);
+  return { ...(name && { name }), ...properties };
+}
+
+/** What a finding shows of a member that ARM listed. It stays the same until somebody writes the member. */
+export function shownValue(resource: Json): JsonObject {
+  const fields = Object.entries(writable(flattened(resource), READ_ONLY) as JsonObject);
+  return Object.fromEntries(fields.filter(([, value]) => !isEmpty(value)));
+}
+
+/** Such as `secrets get`, sorted. */
+export function permissionsOf(policy: Json | undefined): string[] {
+  return ['certificate', 'key', 'secret', 'storage']
+    .flatMap((object) => {
+      const list = object === 'storage' ? object : `${object}s`;
+      const verbs = [...textsIn(property(policy, 'permissions'), list), ...textsIn(policy, `${object}_permissions`)];
+      return verbs.map((verb) => `${list} ${verb.toLowerCase()}`);
+    })
+    .sort();
+}

@@ -1,0 +1,72 @@
+import { join } from 'node:path';
+import type { Environment } from '../../../../config/schema.js';
+import type { Draft, Obstacle } from '../../../../domain/fixes/draft.js';
+import type { Effect } from '../../../../domain/fixes/proof.js';
+import { groupBy } from '../../../../domain/lists.js';
+import type { AttributeChange, Finding } from '../../../../domain/report.js';
+import { listSome } from '../../../../domain/text.js';
+import { narrowestRule } from '../rules/likely-noise.js';
+import { withAnyIndex } from '../rules/paths.js';
+import { AzureClients } from '../../../clouds/azure/clients.js';
+import type { FixContext, FixTerms } from '../../../../ports/fix-context.js';
+import { readSavedText } from '../../../../infra/files/saved-text.js';
+import { planVariables } from '../../../plan-variables.js';
+import { withRule } from './allowlist-edit.js';
+import { USUAL_TEMPLATE } from '../run/deployment.js';
+import { declarationsFor } from './imports.js';
+import { bicepLiteral } from './literal.js';
+import { allowlistOf, inDirectory } from '../run/root.js';
+
+function editOf({ address }: Finding, { path, live, setAt }: AttributeChange): Obstacle {
+  const { file, line, parameter, inConfiguration } = setAt ?? {};
+  const through = parameter ? `, which comes from the parameter ${parameter}` : '';
+  const own = inConfiguration
+    ? ". The estate's value is in driftwarden's configuration: change it there, and in the pipeline"
+    : '';
+  if (live === null) return { address, file, line, why: `take ${path} out of the template${through}${own}` };
+  return { address, file, line, why: `give ${path} its live value${through}${own}`, wanted: bicepLiteral(live) };
+}
+
+function editsOf(finding: Finding): Obstacle[] {
+  const { address, action, attributes, declaredAt } = finding;
+  if (attributes.length) return attributes.map((attribute) => editOf(finding, attribute));
+  const why =
+    action === 'create' ? 'it does not exist, so take its declaration out' : 'the what-if does not say what differs';
+  return [{ address, why, file: declaredAt?.file, line: declaredAt?.line }];
+}
+
+/** An edit of a template that other estates deploy changes them too. */
+function withSharers(edit: Obstacle, { environment, siblings }: FixContext): Obstacle {
+  const templateOf = (one: Environment): string => `${one.engine} ${inDirectory(one, one.template ?? USUAL_TEMPLATE)}`;
+  const names = siblings.filter((other) => templateOf(other) === templateOf(environment)).map(({ name }) => name);
+  const isShared = names.length > 0 && /\.bicep$/i.test(edit.file ?? '');
+  return isShared ? { ...edit, why: `${edit.why}. This file is also deployed to ${listSome(names)}` } : edit;
+}
+
+async function draftRules(context: FixContext, { reason, expires }: FixTerms): Promise<Draft> {
+  const { top, root, findings, siblings } = context;
+  const file = root.noiseFile ?? '';
+  const saved = await readSavedText(join(top, file));
+  const differences = findings.flatMap(({ type, attributes }) => attributes.map((attribute) => ({ type, attribute })));
+  const groups = groupBy(differences, ({ type, attribute }) => `${type.toLowerCase()} ${withAnyIndex(attribute.path)}`);
+  const text = [...groups.values()].reduce((edited, group) => {
+    const rule = narrowestRule(group.map(({ attribute }) => attribute));
+    return withRule(edited, group[0]?.type ?? '', { ...rule, reason, expires });
+  }, saved.text);
+  const sharers = siblings.filter(
+    (other) => other.engine === context.environment.engine && allowlistOf(other) === file,
+  );
+  const others = sharers.length ? `, here and in ${listSome(sharers.map(({ name }) => name))}` : '';
+  const notes = [`A rule holds for every resource of its type that has this value${others}.`];
+  return { files: new Map([[file, saved.asSaved(text)]]), obstacles: [], notes };
+}
+
+/** A rule is written here. An edit of the template is a person's: this says where it goes, and its branch is checked. */
+export async function draftFix(effect: Effect, context: FixContext, terms: FixTerms): Promise<Draft> {
+  if (effect === 'noise') return draftRules(context, terms);
+  const edits =
+    effect === 'import'
+      ? await declarationsFor(context, new AzureClients(planVariables(context.environment, context.parentEnv)))
+      : context.findings.flatMap(editsOf);
+  return { files: new Map(), obstacles: edits.map((edit) => withSharers(edit, context)) };
+}

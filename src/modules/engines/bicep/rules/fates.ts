@@ -1,0 +1,90 @@
+import type { Leaf } from '../../../../domain/json.js';
+import { groupBy } from '../../../../domain/lists.js';
+import type { Fate } from '../../../../domain/plan/fate.js';
+import { exactText } from '../../../../domain/plan/meaning.js';
+import { listSome } from '../../../../domain/text.js';
+import type { Finding } from '../../../../domain/report.js';
+import { isExpression } from './not-compared.js';
+import { withAnyIndex } from './paths.js';
+import { isEvaluated, type Delta } from './result.js';
+import type { Sides } from './sides.js';
+
+const isSeen = (sides: Sides, address: string): boolean => {
+  const kind = sides.kindOf(address);
+  return kind !== undefined && isEvaluated({ kind });
+};
+
+const liveSide = ({ path, before, after }: Delta): string =>
+  `${withAnyIndex(path)} ${exactText(before)} ${before === null ? exactText(after) : ''}`;
+
+function newlySkipped(earlier: Sides, later: Sides): string[] {
+  const known = earlier.report?.coverage.shortCircuited ?? [];
+  return later.report?.coverage.shortCircuited.filter((name) => !known.includes(name)) ?? [];
+}
+
+/** Reads two what-ifs for what happened between them. A finding that the later one lacks may only be out of its sight. */
+export class WhatIfFates {
+  constructor(
+    private readonly earlier: Sides,
+    private readonly later: Sides,
+    private readonly codeMoved: boolean,
+  ) {}
+
+  /** The fates of the parts of `finding` that `now`, the same resource's finding in the later what-if, lacks. */
+  of(finding: Finding, now: Finding | undefined): Fate[] {
+    const { earlier, later } = this;
+    const { address, action } = finding;
+    const kind = later.kindOf(address);
+    if (!isSeen(later, address)) {
+      // What is neither live nor declared is in no what-if, but neither is what a skipped module would create.
+      const isDropped = action === 'create' && !kind && this.codeMoved && later.report !== undefined;
+      return [isDropped && newlySkipped(earlier, later).length === 0 ? 'kept' : 'unseen'];
+    }
+    if (action === 'create') return kind === 'Create' ? [] : [this.ofCreated(address)];
+    if (kind === 'Create') return ['removed'];
+    const drifted = earlier.driftOf(finding);
+    if (drifted.length === 0) return now ? [] : ['converged'];
+    const remaining = new Set(later.driftOf(finding).map(liveSide));
+    return drifted.filter((delta) => !remaining.has(liveSide(delta))).flatMap((delta) => this.ofValue(address, delta));
+  }
+
+  /** ARM fills in defaults and withholds secrets, so only a value that both sides have can differ. */
+  private ofCreated(address: string): Fate {
+    const live = groupBy(this.later.leavesOf('before', address), ({ keys }) => keys.join().toLowerCase());
+    const spelled = ({ value }: Leaf): string => String(value).toLowerCase().replaceAll(' ', '');
+    const differs = (leaf: Leaf): boolean =>
+      leaf.keys[0] !== 'apiVersion' &&
+      leaf.keys[0] !== 'name' &&
+      !isExpression(leaf.value) &&
+      live.get(leaf.keys.join().toLowerCase())?.every((one) => spelled(one) !== spelled(leaf)) === true;
+    return this.codeMoved && this.earlier.leavesOf('after', address).some(differs) ? 'remade' : 'converged';
+  }
+
+  private ofValue(address: string, { path, after }: Delta): Fate[] {
+    const { earlier, later } = this;
+    const moved = (side: 'before' | 'after'): boolean =>
+      earlier.valueOf(side, address, path) !== later.valueOf(side, address, path);
+    // A value that was drift only for what it opened is never compared. It is enough that it has been closed.
+    const wasClosed = isExpression(after) && moved('before');
+    if (!wasClosed && later.leavesOut('notCompared', address, path)) return ['unseen'];
+    // It has only moved to another value that is not the template's.
+    if (later.driftOf({ address }).some((one) => one.path === path) && moved('before')) return [];
+    if (moved('before')) return [this.codeMoved && moved('after') ? 'diverged' : 'converged'];
+    if (later.leavesOut('suppressed', address, path)) return ['muted'];
+    return [moved('after') ? 'kept' : 'unseen'];
+  }
+}
+
+/** Says what the later of two what-ifs no longer sees. */
+export function coverageFall(earlier: Sides, later: Sides): string | undefined {
+  const [before, now] = [earlier.report?.coverage, later.report?.coverage];
+  if (!before || !now) return undefined;
+  const lost = earlier.addresses.filter((address) => isSeen(earlier, address) && !isSeen(later, address));
+  const skipped = newlySkipped(earlier, later);
+  if (lost.length + skipped.length === 0) return undefined;
+  return [
+    `Coverage has fallen since the last run, which evaluated ${before.evaluated}; this one evaluated ${now.evaluated}.`,
+    ...(skipped.length ? [`Newly short-circuited: ${listSome(skipped, skipped.length, 10)}.`] : []),
+    ...(lost.length ? [`No longer evaluated: ${listSome(lost)}.`] : []),
+  ].join(' ');
+}

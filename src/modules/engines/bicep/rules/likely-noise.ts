@@ -1,0 +1,73 @@
+import { isObject, keysOf, type Json } from '../../../../domain/json.js';
+import { groupBy, unique } from '../../../../domain/lists.js';
+import { exactText } from '../../../../domain/plan/meaning.js';
+import type { AttributeChange, Finding } from '../../../../domain/report.js';
+import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
+import type { WrittenRule } from './allowlist.js';
+import { withAnyIndex } from './paths.js';
+
+/** Resources of one type that report the same deleted path, as a default does, or that have the platform's own tags. */
+export interface LikelyNoise {
+  type: string;
+  path: string;
+  addresses: string[];
+  /** Its reason is blank, so the allowlist refuses it until a person has written one. */
+  rule: WrittenRule;
+}
+
+const MOST_VALUES = 5;
+
+/** The same hole opened in several resources looks just like a default. */
+const GRANTS_ACCESS =
+  /(?:^|\.)(?:securityRules|routes|ipRules|virtualNetworkRules|accessPolicies|ipSecurityRestrictions|ruleCollections|permissions)(?:\.\d+|\[\d+\])?$/;
+
+/** Tags that Azure and its portal put on resources for their own use. */
+const PLATFORM_TAG = /^(?:hidden-(?:link|related|title)\b|aks-managed-|ms-resource-usage$|__SYSTEM__)/i;
+
+function isPlatformTag({ path, live }: AttributeChange): boolean {
+  const names = path === 'tags' ? keysOf(live) : path.startsWith('tags.') ? [path.slice('tags.'.length)] : [];
+  return names.length > 0 && names.every((name) => PLATFORM_TAG.test(name));
+}
+
+const isHarmless = ({ exposure, grants, weakens }: Finding): boolean =>
+  !exposure && !grants && weakens?.side !== 'live';
+
+function guardFor(values: Json[]): Omit<WrittenRule, 'path' | 'reason'> {
+  const distinct = new Map(values.map((value) => [exactText(value), value]));
+  const isShown = ![...distinct.keys()].some((text) => text.includes(SENSITIVE));
+  if (isShown && distinct.size === 1) return { whenBeforeEquals: values[0] ?? null };
+  if (isShown && distinct.size <= MOST_VALUES) return { whenBeforeIn: [...distinct.values()] };
+  return values.every(isObject) ? { whenBeforeKeysSubsetOf: keysOf(...values) } : {};
+}
+
+/** The narrowest rule that covers attributes whose paths differ at most in their positions. */
+export function narrowestRule(attributes: AttributeChange[]): WrittenRule {
+  const [path = '', ...others] = unique(attributes.map((attribute) => attribute.path));
+  return {
+    path: others.length ? withAnyIndex(path) : path,
+    ...guardFor(attributes.map(({ live }) => live)),
+    reason: '',
+  };
+}
+
+export function likelyNoiseIn(findings: Finding[]): LikelyNoise[] {
+  const deleted = findings.filter(isHarmless).flatMap((finding) =>
+    finding.attributes
+      .filter(({ delta, path }) => delta === 'Delete' && !GRANTS_ACCESS.test(path))
+      .filter(({ path }) => !path.includes(SENSITIVE) && !path.includes('*'))
+      .map((attribute) => ({ finding, attribute })),
+  );
+  const groups = groupBy(deleted, (one) => `${one.finding.type.toLowerCase()} ${withAnyIndex(one.attribute.path)}`);
+  return [...groups.values()]
+    .filter(
+      (group) =>
+        group.every(({ attribute }) => isPlatformTag(attribute)) ||
+        unique(group.map(({ finding }) => finding.address)).length > 1,
+    )
+    .map((group) => {
+      const rule = narrowestRule(group.map(({ attribute }) => attribute));
+      const addresses = unique(group.map(({ finding }) => finding.address));
+      return { type: group[0]?.finding.type ?? '', path: rule.path, addresses, rule };
+    })
+    .sort((a, b) => b.addresses.length - a.addresses.length);
+}

@@ -1,0 +1,63 @@
+import { leavesOf, type Leaf } from '../../../../domain/json.js';
+import { exactText } from '../../../../domain/plan/meaning.js';
+import type { Seal } from '../../../../domain/plan/findings.js';
+import type { Plan } from '../../../../domain/plan/plan.js';
+import type { Finding, Report } from '../../../../domain/report.js';
+import { EQUAL_BY_MEANING } from './equal.js';
+import { analysePlanned, isWhatIfPlan } from './plan.js';
+import { valuesAt, withAnyIndex } from './paths.js';
+import type { ChangeType, Delta, WhatIfChange } from './result.js';
+
+/** Positions shift when a list changes, so across two what-ifs a path goes no deeper than its first list. */
+const stablePath = (path: string): string => withAnyIndex(path).replace(/[.[]\*.*/s, '');
+
+/** What one what-if saw, by a finding's address, for comparing with another. */
+export class Sides {
+  readonly report: Report | undefined;
+  readonly addresses: string[] = [];
+  private readonly changes = new Map<string, WhatIfChange>();
+  private readonly drifted: Map<string, WhatIfChange>;
+
+  /** Another engine's plan has seen none of these resources. */
+  constructor(plan: Plan, seal: Seal) {
+    const analysis = isWhatIfPlan(plan) ? analysePlanned(plan, seal) : undefined;
+    this.report = analysis?.report;
+    this.drifted = new Map([...(analysis?.changes ?? [])].map(([address, one]) => [address.toLowerCase(), one]));
+    for (const change of (isWhatIfPlan(plan) && plan.whatIf.changes) || []) {
+      const address = analysis?.shown(change.id) ?? '';
+      const key = address.toLowerCase();
+      if (!this.changes.has(key)) this.addresses.push(address);
+      if (change.kind !== 'Ignore' || !this.changes.has(key)) this.changes.set(key, change);
+    }
+  }
+
+  kindOf(address: string): ChangeType | undefined {
+    return this.changes.get(address.toLowerCase())?.kind;
+  }
+
+  /** Equal in two what-ifs if that side has not moved there. Raw. */
+  valueOf(side: 'before' | 'after', address: string, path: string): string {
+    return exactText(valuesAt(this.changes.get(address.toLowerCase())?.[side], stablePath(path)));
+  }
+
+  /** Raw. */
+  leavesOf(side: 'before' | 'after', address: string): Leaf[] {
+    return leavesOf(this.changes.get(address.toLowerCase())?.[side]);
+  }
+
+  /** The raw deltas behind a finding's attributes, in their order. */
+  driftOf({ address }: Pick<Finding, 'address'>): Delta[] {
+    return this.drifted.get(address.toLowerCase())?.deltas ?? [];
+  }
+
+  /** Whether the report lists this part of a resource among those that it leaves out in that way. */
+  leavesOut(list: 'suppressed' | 'notCompared', address: string, path: string): boolean {
+    const isAround = (outer: string, inner: string): boolean => `${inner}.`.startsWith(`${outer}.`);
+    return (this.report?.[list] ?? []).some(
+      (entry) =>
+        entry.address.toLowerCase() === address.toLowerCase() &&
+        !entry.reason.startsWith(EQUAL_BY_MEANING) &&
+        isAround(withAnyIndex(entry.path), withAnyIndex(path)),
+    );
+  }
+}

@@ -1,0 +1,115 @@
+import { join } from 'node:path';
+import which from 'which';
+import { z } from 'zod';
+import { CheckFailure } from '../../../../domain/errors.js';
+import { embeddedJson, field, isObject, type JsonObject } from '../../../../domain/json.js';
+import type { Diagnostic } from '../../../../domain/report.js';
+import { plural } from '../../../../domain/text.js';
+import type { SessionContext } from '../../../../ports/engine.js';
+import { pinWarnings } from '../../pin.js';
+import { childEnvironment, type Variables } from '../../../../infra/process/environment.js';
+import { run } from '../../../../infra/process/run.js';
+import { looksTransient } from '../../../../infra/process/transient.js';
+
+const OVERRIDES = 'BICEP_PARAMETERS_OVERRIDES';
+/** The last is for conda-forge's build. */
+const RUNTIME_SETTINGS = ['DOTNET_*', 'BICEP_CACHE_ROOT_DIRECTORY', 'CONDA_PREFIX'];
+const DIAGNOSTIC = /^(.+?)\((\d+),[\d,]+\) : (Error|Warning|Info) (\S+): (.*?)(?: \[https:\S+\])?$/;
+
+/** A text's type is the text itself, and nothing says yet whether it is secure. */
+const PROVIDED_TEXT = /(?<=provided value (?:in source declaration ".*" )?is of type )"'.*'"/g;
+
+const BuiltParameters = z.object({ parametersJson: z.string(), templateJson: z.string() });
+
+export interface Compiled {
+  template: JsonObject;
+  /** By name, each `{ value }` or a Key Vault `{ reference }`. Raw. */
+  parameters: JsonObject;
+}
+
+/** The Bicep CLI, in one checkout. Paths are from its top. */
+export class Compiler {
+  /** None of the cloud's credentials: a parameter file can read any variable into a tag. */
+  readonly env: Variables;
+  /** Raw. */
+  readonly log: string[] = [];
+  private binary = '';
+
+  constructor(private readonly context: SessionContext) {
+    const { environment, parentEnv } = context;
+    const withheld = [
+      environment.repoTokenEnv,
+      environment.github?.tokenEnv,
+      ...(environment.channelSecrets ?? []),
+      OVERRIDES,
+    ];
+    const env = childEnvironment(parentEnv, [...RUNTIME_SETTINGS, ...environment.passEnv], environment.env);
+    this.env = Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.includes(name)));
+  }
+
+  /** Finds it, and holds it to its pin. */
+  async find(): Promise<{ version: string; warnings: string[] }> {
+    const { environment } = this.context;
+    const wanted = environment.binary ?? 'bicep';
+    const path = await which(wanted, { path: this.env.PATH, nothrow: true });
+    if (!path) {
+      const fix = 'Install it, or give its path as "binary"; the Azure CLI keeps its own in ~/.azure/bin.';
+      throw new CheckFailure('configuration', `${wanted} was not found. ${fix}`);
+    }
+    this.binary = path;
+    const { stdout, stderr } = await this.run('--version');
+    const version = /^Bicep CLI version (\d+\.\d+\.\d+)/m.exec(stdout)?.[1];
+    if (!version) {
+      const diagnostics = [{ summary: 'It said:', detail: stderr.trim() }];
+      throw new CheckFailure('configuration', `${path} did not print a version for "--version".`, { diagnostics });
+    }
+    return { version, warnings: pinWarnings(environment, path, version) };
+  }
+
+  build(template: string): Promise<JsonObject> {
+    return this.compile('build', template);
+  }
+
+  /** `values` take the place of the file's own before its other parameters are worked out from them. */
+  async buildParameters(file: string, values: JsonObject): Promise<Compiled> {
+    const built = BuiltParameters.safeParse(
+      await this.compile('build-params', file, { [OVERRIDES]: JSON.stringify(values) }),
+    ).data;
+    const template = embeddedJson(built?.templateJson);
+    const parameters = field(embeddedJson(built?.parametersJson), 'parameters');
+    if (isObject(template) && isObject(parameters)) return { template, parameters };
+    throw new CheckFailure('compile', `bicep build-params gave no template and parameters for ${file}.`);
+  }
+
+  private async compile(subcommand: string, file: string, set: Variables = {}): Promise<JsonObject> {
+    const { checkout, environment, progress } = this.context;
+    progress(`bicep ${subcommand}`);
+    const flags = ['--stdout', ...(environment.restoreModules ? [] : ['--no-restore'])];
+    const { exitCode, stdout, stderr } = await this.run(subcommand, flags, [join(checkout, file)], set);
+    const lines = stderr
+      .replaceAll(`${checkout}/`, '')
+      .replace(PROVIDED_TEXT, '"string"')
+      .split(/\r?\n/)
+      .filter(Boolean);
+    this.log.push(`$ bicep ${subcommand} ${file}`, ...lines);
+    const output = embeddedJson(stdout);
+    if (exitCode === 0 && isObject(output)) return output;
+
+    const errors = lines.flatMap((line): Diagnostic[] => {
+      const [, path, number, level, code, detail = ''] = DIAGNOSTIC.exec(line) ?? [];
+      return level === 'Error' ? [{ summary: code ?? '', detail, location: `${path ?? ''}:${number ?? ''}` }] : [];
+    });
+    const count = errors.length ? `: ${plural(errors.length, 'error')}` : '';
+    throw new CheckFailure('compile', `${file} does not compile${count}.`, {
+      diagnostics: errors.length ? errors : [{ summary: `bicep exited ${exitCode}`, detail: lines.join('\n') }],
+      // BCP192 is a module that could not be restored.
+      transient: errors.some(({ summary, detail }) => summary === 'BCP192' && looksTransient(detail)),
+    });
+  }
+
+  private run(subcommand: string, flags: string[] = [], operands: string[] = [], set = {}): ReturnType<typeof run> {
+    const { checkout: cwd, signal } = this.context;
+    const command = { program: 'bicep', binary: this.binary, subcommand, flags, operands } as const;
+    return run(command, { env: { ...this.env, ...set }, cwd, signal });
+  }
+}

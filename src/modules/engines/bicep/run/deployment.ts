@@ -1,0 +1,36 @@
+import { posix } from 'node:path';
+import type { Environment } from '../../../../config/schema.js';
+import { CheckFailure } from '../../../../domain/errors.js';
+import { textOf } from '../../../../domain/estate/tracked.js';
+import type { JsonObject } from '../../../../domain/json.js';
+
+export const USUAL_TEMPLATE = 'main.bicep';
+
+export type TargetScope = 'resourceGroup' | 'subscription' | 'managementGroup' | 'tenant';
+
+type Settings = Pick<Environment, 'resourceGroup' | 'managementGroup'>;
+
+export function scopeOf({ resourceGroup, managementGroup }: Settings): Exclude<TargetScope, 'tenant'> {
+  return resourceGroup ? 'resourceGroup' : managementGroup ? 'managementGroup' : 'subscription';
+}
+
+/** The Azure CLI's default too. A template can read it, and often names its modules after it. */
+export function deploymentNameOf({ deploymentName }: Environment, template: string): string {
+  return deploymentName ?? posix.parse(template).name;
+}
+
+const FIXES: Record<TargetScope, string> = {
+  resourceGroup: 'Set "resourceGroup".',
+  subscription: 'Set "location", and neither "resourceGroup" nor "managementGroup".',
+  managementGroup: 'Set "managementGroup" and "location".',
+  tenant: 'driftwarden compares a subscription, a resource group or a management group.',
+};
+
+export function requireScope(settings: Settings, template: JsonObject, file: string): void {
+  const named = /\/(subscription|managementGroup|tenant)DeploymentTemplate\.json/.exec(
+    textOf(template, '$schema'),
+  )?.[1];
+  const target = (named ?? 'resourceGroup') as TargetScope;
+  if (target !== scopeOf(settings))
+    throw new CheckFailure('configuration', `The targetScope of ${file} is ${target}. ${FIXES[target]}`);
+}

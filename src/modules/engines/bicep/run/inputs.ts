@@ -1,0 +1,79 @@
+import { UserError } from '../../../../domain/errors.js';
+import type { Json, JsonObject } from '../../../../domain/json.js';
+import {
+  declarationsOf,
+  declaredName,
+  secureValues,
+  typedOverride,
+  typedValue,
+} from '../../../../domain/parameters/typing.js';
+import type { Override } from '../../../../domain/report.js';
+import { secretsIn } from '../../../../domain/secrets/collect.js';
+import type { SessionContext } from '../../../../ports/engine.js';
+import type { Compiled, Compiler } from './compiler.js';
+import { readParameterFile, secureInputsOf, withValues } from './parameters.js';
+import { asConfigurationFailure, isBicepParameters, type BicepRoot } from './root.js';
+
+/** What is sent to ARM, and the typed values that went into it. Raw. */
+export interface Inputs {
+  plain: Compiled;
+  overridden: Compiled | undefined;
+  permanent: JsonObject;
+  overrides: Override[];
+}
+
+function attempt<T>(lead: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    return asConfigurationFailure(error, lead);
+  }
+}
+
+function typedValues(given: JsonObject, template: JsonObject): JsonObject {
+  const declarations = declarationsOf(template);
+  const entries = Object.entries(given).map(([typed, value]): [string, Json] => {
+    const name = declaredName(typed, declarations);
+    return [name, typedValue(name, value, declarations)];
+  });
+  const twice = entries.find(([name], index) => entries.findIndex(([other]) => other === name) < index);
+  if (twice) throw new UserError(`${twice[0]} is given twice`);
+  return Object.fromEntries(entries);
+}
+
+/** An override takes the place of the estate's own value, and that of the parameter file's. It adds to `secrets` as it goes. */
+export async function compileInputs(
+  compiler: Compiler,
+  { template: file, parameterFile }: BicepRoot,
+  { checkout, environment, overrides: asked = [] }: SessionContext,
+  secrets: string[],
+): Promise<Inputs> {
+  // A parameter file is compiled with its template, but values have to be typed before that.
+  const needsTypes = Object.keys(environment.parameters).length + asked.length > 0;
+  const template = needsTypes || !isBicepParameters(parameterFile) ? await compiler.build(file) : {};
+  const permanent = attempt("In the configuration's parameters, ", () => typedValues(environment.parameters, template));
+  secrets.push(...secretsIn(secureValues(permanent, declarationsOf(template))));
+  const overrides = asked.map((one) => ({
+    ...one,
+    ...attempt(`The override by ${one.actor} cannot be used: `, () => typedOverride(one, declarationsOf(template))),
+  }));
+
+  const compile = async (values: JsonObject): Promise<Compiled> => {
+    const compiled = isBicepParameters(parameterFile)
+      ? await compiler.buildParameters(parameterFile, values)
+      : { template, parameters: withValues(await fromJson(checkout, parameterFile), values) };
+    secrets.push(...secureInputsOf(compiled));
+    return compiled;
+  };
+  const changed = Object.fromEntries(overrides.map(({ name, value }) => [name, value]));
+  const plain = await compile(permanent);
+  return {
+    plain,
+    overridden: overrides.length ? await compile({ ...permanent, ...changed }) : undefined,
+    permanent,
+    overrides,
+  };
+}
+
+const fromJson = async (checkout: string, file: string | undefined): Promise<JsonObject> =>
+  file === undefined ? {} : readParameterFile(checkout, file);

@@ -1,0 +1,88 @@
+import { existsSync } from 'node:fs';
+import { realpath } from 'node:fs/promises';
+import { isAbsolute, join, posix } from 'node:path';
+import { readAllowlist } from '../../../../config/allowlist-file.js';
+import type { Environment } from '../../../../config/schema.js';
+import { CheckFailure, UserError } from '../../../../domain/errors.js';
+import { unique } from '../../../../domain/lists.js';
+import type { AllowlistRule } from '../rules/allowlist.js';
+import { isInside } from '../../../../infra/files/paths.js';
+import { decode, readIfPresent } from '../../../../infra/files/read.js';
+import { USUAL_TEMPLATE } from './deployment.js';
+import { besideFile, configFilesOf, isInRepository, outlinesFrom, type Outlines } from '../source/files.js';
+import { outlineOf, usedTemplate } from '../source/syntax.js';
+
+const USUAL_ALLOWLIST = 'whatif-noise-allowlist.json';
+
+/** An estate's files, by path from the top of its repository. */
+export interface BicepRoot {
+  template: string;
+  parameterFile: string | undefined;
+  /** Where its rules are, or would go. */
+  noiseFile: string;
+  allowlist: AllowlistRule[] | undefined;
+  outlines: Outlines;
+  /** All that its what-if depends on. */
+  paths: string[];
+}
+
+export const isBicepParameters = (file: string | undefined): file is string => /\.bicepparam$/i.test(file ?? '');
+
+export const inDirectory = ({ directory }: Environment, file: string): string =>
+  isAbsolute(file) ? file : posix.join(directory, file);
+
+export const allowlistOf = (environment: Environment): string =>
+  inDirectory(environment, environment.allowlist ?? USUAL_ALLOWLIST);
+
+const refuse = (message: string): never => {
+  throw new CheckFailure('configuration', message);
+};
+
+/** Turns a user's error into a check's. */
+export function asConfigurationFailure(error: unknown, lead = ''): never {
+  throw error instanceof UserError && !(error instanceof CheckFailure)
+    ? new CheckFailure('configuration', `${lead}${error.message.replace(/\.$/, '')}.`)
+    : error;
+}
+
+export async function readRoot(checkout: string, environment: Environment): Promise<BicepRoot> {
+  const read = async (file: string): Promise<string> =>
+    decode((await readIfPresent(join(checkout, file))) ?? Buffer.of());
+  const inRoot = (file: string): string => inDirectory(environment, file);
+  const existing = async (key: string, file: string): Promise<string> => {
+    if (isInRepository(file) && !existsSync(join(checkout, file)))
+      refuse(`The ${key} ${file} is not in the repository. Paths are relative to "directory".`);
+    const isOwn = isInRepository(file) && isInside(await realpath(checkout), await realpath(join(checkout, file)));
+    return isOwn ? file : refuse(`The ${key} ${file} must be inside the repository.`);
+  };
+
+  const parameterFile =
+    environment.parameterFile && (await existing('parameterFile', inRoot(environment.parameterFile)));
+  let template = inRoot(environment.template ?? USUAL_TEMPLATE);
+  if (isBicepParameters(parameterFile)) {
+    const using = usedTemplate(outlineOf(await read(parameterFile))) ?? '';
+    if (!/^[^:]+\.bicep$/i.test(using)) refuse(`${parameterFile} must be "using" a .bicep file of the repository.`);
+    const used = besideFile(parameterFile, using);
+    if (environment.template && used !== template) refuse(`${parameterFile} is for ${used}, and not for ${template}.`);
+    template = used;
+  }
+  await existing('template', template);
+
+  const noiseFile = allowlistOf(environment);
+  const allowlist =
+    environment.allowlist || existsSync(join(checkout, noiseFile))
+      ? await readAllowlist(join(checkout, await existing('allowlist', noiseFile)), noiseFile).catch(
+          asConfigurationFailure,
+        )
+      : undefined;
+  const outlines = await outlinesFrom([template, ...(parameterFile ? [parameterFile] : [])], read);
+  const files = [...outlines.keys()];
+  return {
+    template,
+    parameterFile,
+    noiseFile,
+    allowlist,
+    outlines,
+    paths: unique([...files, ...configFilesOf(files), noiseFile]),
+  };
+}

@@ -1,0 +1,220 @@
+import { CheckFailure } from '../../../../domain/errors.js';
+import type { Tracked } from '../../../../domain/estate/tracked.js';
+import { field, type Json } from '../../../../domain/json.js';
+import { declarationsOf, secureValues } from '../../../../domain/parameters/typing.js';
+import type { AnalyseOptions, Analysis } from '../../../../domain/plan/analyse.js';
+import type { Seal } from '../../../../domain/plan/findings.js';
+import type { Plan } from '../../../../domain/plan/plan.js';
+import type { Report } from '../../../../domain/report.js';
+import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
+import { Redactor } from '../../../../domain/secrets/redactor.js';
+import { instant } from '../../../../domain/time.js';
+import { coverageFall } from '../rules/fates.js';
+import { withOverridden } from '../rules/overrides.js';
+import { analysePlanned, declaredIn, earlierSecrets, isWhatIfPlan } from '../rules/plan.js';
+import { WhatIfRedactor } from '../rules/secrets.js';
+import { Sides } from '../rules/sides.js';
+import { AzureClients } from '../../../clouds/azure/clients.js';
+import { cloudNameOf } from '../../../clouds/azure/endpoints.js';
+import type { EngineSession, Past, PlanOutcome, PreparedRoot, SessionContext } from '../../../../ports/engine.js';
+import { planVariables } from '../../../plan-variables.js';
+import { credentialsIn } from '../../../../infra/process/credentials.js';
+import { Compiler, type Compiled } from './compiler.js';
+import { deploymentNameOf, requireScope } from './deployment.js';
+import { compileInputs, type Inputs } from './inputs.js';
+import { nestedDigests } from './nested.js';
+import { readWhatIf } from './read-whatif.js';
+import { readRoot, type BicepRoot } from './root.js';
+import { planIn, type StoredWhatIf } from './stored.js';
+import { Tracer, type TracedPast } from '../source/tracing.js';
+import { requestWhatIf, whatIfFailure } from './what-if.js';
+
+function blameOverrides(error: unknown): never {
+  if (!(error instanceof CheckFailure)) throw error;
+  throw new CheckFailure(error.kind, `${error.message} It succeeds without the overrides.`, error.details);
+}
+
+/** One compile and what-if of one estate. With overrides there are two, so that an override can hide no error. */
+export class BicepSession implements EngineSession {
+  readonly secrets: string[] = [];
+  parameters: EngineSession['parameters'];
+  private readonly compiler: Compiler;
+  private readonly clients: AzureClients;
+  private prepared: { root: BicepRoot; inputs: Inputs } | undefined;
+  /** Without overrides first. */
+  private readonly runs: StoredWhatIf[] = [];
+  /** The addresses at which the template has moved on, once a plan is analysed. */
+  private undeployed: string[] = [];
+
+  constructor(private readonly context: SessionContext) {
+    this.compiler = new Compiler(context);
+    this.clients = new AzureClients(planVariables(context.environment, context.parentEnv));
+    this.secrets.push(...credentialsIn({ ...this.clients.env, ...this.compiler.env }));
+  }
+
+  async prepare(): Promise<PreparedRoot> {
+    const { compiler, context, clients, secrets } = this;
+    const { environment, checkout } = context;
+    const { resourceGroup, managementGroup, parameters, location, validationLevel, deploymentName } = environment;
+    const subscription = clients.env.ARM_SUBSCRIPTION_ID;
+    if (!subscription && !managementGroup)
+      throw new CheckFailure('configuration', 'The subscription is not known. Set azure.subscriptionId.');
+    const root = await readRoot(checkout, environment);
+    const { version, warnings } = await compiler.find();
+    const inputs = await compileInputs(compiler, root, context, secrets);
+    const declarations = declarationsOf(inputs.plain.template);
+    this.prepared = { root, inputs };
+    const redactor = new Redactor(secrets);
+    this.parameters = {
+      parameters: Object.entries(inputs.permanent).map(([name, value]) => ({
+        name,
+        value: secureValues({ [name]: value }, declarations).length ? SENSITIVE : redactor.value(value),
+      })),
+      overrides: inputs.overrides,
+    };
+    requireScope(environment, inputs.plain.template, root.template);
+
+    const target = [
+      cloudNameOf(clients.env),
+      clients.env.ARM_METADATA_HOSTNAME,
+      subscription,
+      resourceGroup,
+      managementGroup,
+    ];
+    const settings = new Map(managementGroup ? [['management_group', managementGroup]] : []);
+    return {
+      ...{ engineVersion: version, warnings, declarations, noiseFile: root.noiseFile, paths: root.paths },
+      ...{ providers: [], modules: [], varFiles: [], forgotten: [], ignoredChanges: [] },
+      signIn: [{ user: 'deployment', where: root.template, settings }],
+      stateKey: JSON.stringify([environment.repo, root.template, root.parameterFile, parameters, ...target]),
+      // The compiled form also covers modules from a registry, and whatever a parameter file reads.
+      otherInputs: JSON.stringify([inputs.plain, target, location, validationLevel, deploymentName]),
+    };
+  }
+
+  async plan(): Promise<PlanOutcome> {
+    const { plain, overridden } = this.ready.inputs;
+    const first = await this.compare(plain);
+    const { verdict, coverage } = overridden ? await this.compare(overridden).catch(blameOverrides) : first;
+    const members = (await this.show()).resources.map(({ address }) => address).sort();
+    return {
+      exitCode: verdict === 'clean' ? 0 : 2,
+      evaluated: coverage.evaluated,
+      hasRemarks: true,
+      members: members.join('\n'),
+    };
+  }
+
+  generatedCode(): Promise<string> {
+    return Promise.resolve('');
+  }
+
+  show(): Promise<Plan> {
+    return Promise.resolve(planIn(this.plainRun));
+  }
+
+  async analyse(plan: Plan, { seal, otherSecrets = [] }: AnalyseOptions, past?: Past): Promise<Analysis> {
+    const traced = past && (await this.recall(plan, past, seal));
+    const fallen = traced?.last && coverageFall(traced.last.sides, traced.now);
+    const plain = await this.traced(this.plainRun, { seal, otherSecrets }, traced);
+    this.undeployed = plain.report.findings
+      .filter(({ codeMovedAfter }) => codeMovedAfter !== undefined)
+      .map(({ address }) => address);
+    const [, overridden] = this.runs;
+    const shown = overridden ? await this.traced(overridden, { seal, otherSecrets }) : plain;
+    const report = overridden
+      ? withOverridden(shown.report, plain.report.findings, this.ready.inputs.overrides)
+      : plain.report;
+    return {
+      ...shown,
+      report: {
+        ...report,
+        ...this.parameters,
+        coverage: { ...report.coverage, fallen },
+        warnings: [...(fallen ? [fallen] : []), ...report.warnings],
+      },
+      withoutOverrides: overridden && { findings: plain.report.findings, marks: plain.marks },
+    };
+  }
+
+  refreshedState(): Promise<undefined> {
+    return Promise.resolve(undefined);
+  }
+
+  declaredValues(): ReturnType<EngineSession['declaredValues']> {
+    return Promise.resolve(new Map<string, Json>());
+  }
+
+  tracked(plan: Plan): Promise<Tracked[]> {
+    return Promise.resolve(isWhatIfPlan(plan) ? declaredIn(plan, this.undeployed) : []);
+  }
+
+  statePoint(): Promise<undefined> {
+    return Promise.resolve(undefined);
+  }
+
+  files(): ReturnType<EngineSession['files']> {
+    const [first, last] = [this.runs[0], this.runs.at(-1)];
+    const redactor = new Redactor(this.secrets);
+    const hidden = last && new WhatIfRedactor(planIn(last).whatIf, this.secrets).result(last.result);
+    return Promise.resolve({
+      'log.txt': this.compiler.log.map((line) => `${redactor.text(line)}\n`).join(''),
+      'plan.json': first && JSON.stringify(first),
+      'whatif.json': last && `${JSON.stringify(hidden, null, 2)}\n`,
+    });
+  }
+
+  close(): Promise<void> {
+    return Promise.resolve();
+  }
+
+  private get ready(): NonNullable<BicepSession['prepared']> {
+    if (!this.prepared) throw new Error('The session is not prepared.');
+    return this.prepared;
+  }
+
+  private get plainRun(): StoredWhatIf {
+    if (!this.runs[0]) throw new Error('No what-if has been run.');
+    return this.runs[0];
+  }
+
+  /** Throws unless it gives a verdict. */
+  private async compare(compiled: Compiled): Promise<Report> {
+    const { environment, signal, progress } = this.context;
+    const { template, allowlist } = this.ready.root;
+    progress('waiting for the what-if');
+    const name = deploymentNameOf(environment, template);
+    const result = await requestWhatIf(this.clients, { ...compiled, environment, name }, signal);
+    this.secrets.push(...earlierSecrets(readWhatIf(result, "ARM's answer"), this.secrets));
+    const options = { allowlist, secrets: [...this.secrets], now: instant(Date.now()) };
+    const run = { result, options, nested: nestedDigests(compiled) };
+    this.runs.push(run);
+    const { report } = analysePlanned(planIn(run), String);
+    if (!report.error) return report;
+    const { kind, message, diagnostics } = report.error;
+    const error = field(result, 'error');
+    throw error ? whatIfFailure(error, message) : new CheckFailure(kind, message, { diagnostics });
+  }
+
+  private async recall(plan: Plan, { history, lastCheck }: Past, seal: Seal): Promise<TracedPast> {
+    const last = await lastCheck();
+    const findings = new Map(last?.findings.map((finding) => [finding.address, finding]));
+    return {
+      history,
+      now: new Sides(plan, seal),
+      last: last && { ...last, findings, sides: new Sides(last.plan, seal) },
+    };
+  }
+
+  private async traced(
+    { result, options }: StoredWhatIf,
+    { seal, otherSecrets = [] }: AnalyseOptions,
+    past?: TracedPast,
+  ): Promise<Analysis> {
+    const { root, inputs } = this.ready;
+    const secrets = [...(options.secrets ?? []), ...otherSecrets];
+    const analysis = analysePlanned(planIn({ result, options: { ...options, secrets } }), seal);
+    const findings = await new Tracer(root, { ...root, parameters: inputs.permanent }, analysis, past).findings();
+    return { ...analysis, report: { ...analysis.report, findings } };
+  }
+}

@@ -1,0 +1,75 @@
+import type { DeploymentsWhatIfOptionalParams } from '@azure/arm-resources';
+import type { Environment } from '../../../../config/schema.js';
+import { CheckFailure, messageOf } from '../../../../domain/errors.js';
+import { textOf } from '../../../../domain/estate/tracked.js';
+import { embeddedJson, field, isObject, type Json, type JsonObject } from '../../../../domain/json.js';
+import type { Diagnostic } from '../../../../domain/report.js';
+import type { AzureClients } from '../../../clouds/azure/clients.js';
+import { statusOf } from '../../../clouds/azure/failures.js';
+import { looksTransient } from '../../../../infra/process/transient.js';
+import type { Compiled } from './compiler.js';
+
+const PASSING_FAULT = /^(?:InternalServerError|ServiceUnavailable|GatewayTimeout|TooManyRequests|\w*Throttl\w*)$/;
+
+export interface WhatIfRequest extends Compiled {
+  environment: Environment;
+  name: string;
+}
+
+/** ARM nests the cause inside errors that only say to look at the details. */
+function diagnosticsOf(error: Json | undefined): Diagnostic[] {
+  if (!isObject(error)) return [];
+  const own = { summary: textOf(error, 'code'), detail: textOf(error, 'message') };
+  const inner = [error.details ?? []].flat().flatMap(diagnosticsOf);
+  return [{ ...own, address: textOf(error, 'target') || undefined }, ...inner];
+}
+
+export function whatIfFailure(error: Json | undefined, otherwise: string, transient = false): CheckFailure {
+  const diagnostics = diagnosticsOf(error);
+  const cause = diagnostics.at(-1);
+  return new CheckFailure('plan', `The what-if failed: ${cause ? `${cause.summary}: ${cause.detail}` : otherwise}`, {
+    diagnostics,
+    transient: transient || PASSING_FAULT.test(cause?.summary ?? ''),
+  });
+}
+
+async function send(
+  clients: AzureClients,
+  { environment, name, template, parameters }: WhatIfRequest,
+  options: DeploymentsWhatIfOptionalParams,
+): Promise<void> {
+  const { resourceGroup, managementGroup, location = '', validationLevel } = environment;
+  const { deployments } = await clients.resources(clients.env.ARM_SUBSCRIPTION_ID ?? '');
+  const properties = {
+    ...({ mode: 'Incremental', whatIfSettings: { resultFormat: 'FullResourcePayloads' } } as const),
+    ...{ template, validationLevel, parameters: parameters as Record<string, object> },
+  };
+  const poller = await (resourceGroup
+    ? deployments.beginWhatIf(resourceGroup, name, { properties }, options)
+    : managementGroup
+      ? deployments.beginWhatIfAtManagementGroupScope(managementGroup, name, { location, properties }, options)
+      : deployments.beginWhatIfAtSubscriptionScope(name, { location, properties }, options));
+  await poller.pollUntilDone({ abortSignal: options.abortSignal });
+}
+
+/** The answer as ARM gave it, which may say that it failed: the SDK's own model drops what it does not know. Raw. */
+export async function requestWhatIf(
+  clients: AzureClients,
+  request: WhatIfRequest,
+  signal: AbortSignal,
+): Promise<JsonObject> {
+  let answer: Json | undefined;
+  try {
+    await send(clients, request, {
+      abortSignal: signal,
+      onResponse: ({ bodyAsText }) => (answer = embeddedJson(bodyAsText)),
+    });
+  } catch (error) {
+    signal.throwIfAborted();
+    const body = embeddedJson((error as { response?: { bodyAsText?: string } }).response?.bodyAsText) ?? answer;
+    const status = statusOf(error);
+    const transient = status === undefined ? looksTransient(messageOf(error)) : status >= 429;
+    throw whatIfFailure(field(body, 'error'), messageOf(error), transient);
+  }
+  return isObject(answer) ? answer : {};
+}

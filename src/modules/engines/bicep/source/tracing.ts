@@ -1,0 +1,153 @@
+import type { Origin } from '../../../../domain/estate/facts.js';
+import { textOf } from '../../../../domain/estate/tracked.js';
+import { field, keysOf, type Json } from '../../../../domain/json.js';
+import type { AttributeChange, CodePlace, Finding } from '../../../../domain/report.js';
+import { cutText } from '../../../../domain/text.js';
+import { earliest } from '../../../../domain/time.js';
+import type { WhatIfAnalysis } from '../rules/analyse.js';
+import { withAnyIndex } from '../rules/paths.js';
+import type { Delta, WhatIfChange } from '../rules/result.js';
+import type { Sides } from '../rules/sides.js';
+import { hasCodeMoved, type LastRun } from '../rules/undeployed.js';
+import type { Commit, History } from '../../../../infra/git/history.js';
+import type { BicepRoot } from '../run/root.js';
+import { Locator, type Entry, type Step } from './locate.js';
+import { outlineOf } from './syntax.js';
+
+const MOST_COMMITS = 10;
+/** Each is read from git and outlined once, for all the findings of a check. */
+const MOST_VERSIONS = 100;
+const LONGEST_SUBJECT = 200;
+
+export interface TracedPast {
+  history: History;
+  now: Sides;
+  last: (LastRun & { commit: string }) | undefined;
+}
+
+/** Names may hold dots, and a list's members are known by name, so the path is read along the resource itself. */
+export function stepsOf({ before, after }: WhatIfChange, delta: Delta): Step[] {
+  const steps: Step[] = [];
+  let sides: (Json | undefined)[] = [after, before];
+  for (let rest = delta.path.replace(/\[(\d+)\]/g, '.$1'); rest;) {
+    const known = keysOf(...sides).findLast((key) => `${rest}.`.startsWith(`${key}.`));
+    const key = known ?? rest.split('.')[0] ?? '';
+    rest = rest.slice(key.length + 1);
+    const isMember = sides.some(Array.isArray) && /^\d+$/.test(key);
+    sides = sides.map((side) => (Array.isArray(side) ? side[Number(key)] : field(side, key)));
+    const member = rest ? (sides[0] ?? sides[1]) : (delta.after ?? delta.before);
+    steps.push(isMember ? { member: textOf(member, 'name') } : key);
+  }
+  return steps;
+}
+
+/** Gives findings their place in the code, and says of each value whether the template has moved on from it. */
+export class Tracer {
+  private readonly locator: Locator;
+  private readonly commits = new Map<string, Promise<Commit[]>>();
+  private readonly versions = new Map<string, Locator>();
+
+  constructor(
+    private readonly root: BicepRoot,
+    private readonly entry: Entry,
+    private readonly analysis: WhatIfAnalysis,
+    private readonly past?: TracedPast,
+  ) {
+    this.locator = new Locator(root.outlines, entry);
+  }
+
+  async findings(): Promise<Finding[]> {
+    const { findings, likelyNoise = [] } = this.analysis.report;
+    const noisy = new Set(
+      likelyNoise.flatMap(({ addresses, path }) => addresses.map((one) => `${one} ${withAnyIndex(path)}`)),
+    );
+    const traced: Finding[] = [];
+    for (const finding of findings) {
+      const { address, attributes } = finding;
+      const isNoisy =
+        attributes.length > 0 && attributes.every(({ path }) => noisy.has(`${address} ${withAnyIndex(path)}`));
+      const change = this.analysis.changes.get(address);
+      traced.push({ ...(change ? await this.trace(finding, change) : finding), likelyNoise: isNoisy || undefined });
+    }
+    return traced;
+  }
+
+  private async trace(finding: Finding, change: WhatIfChange): Promise<Finding> {
+    const { id, deltas } = change;
+    const declaredAt = this.locator.declarationOf(id);
+    const attributes: AttributeChange[] = [];
+    const moves =
+      finding.action === 'create' ? [await this.moveOf(finding, '', declaredAt, (old) => !old.mayDeclare(id))] : [];
+    for (const [index, attribute] of finding.attributes.entries()) {
+      const delta = deltas[index];
+      const steps = delta ? stepsOf(change, delta) : [];
+      const setting = this.locator.settingOf(id, steps);
+      const live = delta?.before ?? null;
+      const literal = typeof live === 'object' ? live && undefined : String(live).toLowerCase();
+      const isLive = (code: Locator): boolean => {
+        const set = code.settingOf(id, steps)?.literal;
+        return literal !== undefined && (set ? set.toLowerCase() : set) === literal;
+      };
+      const move = await this.moveOf(finding, delta?.path ?? attribute.path, setting?.place, isLive);
+      moves.push(move);
+      attributes.push({ ...attribute, setAt: setting?.place, codeMoved: move && true });
+    }
+    const codeMovedAfter = earliest(moves.map((move) => move?.after));
+    return { ...finding, attributes, declaredAt, codeMovedAfter, origin: moves.find((move) => move?.origin)?.origin };
+  }
+
+  private async moveOf(
+    { address }: Finding,
+    path: string,
+    place: CodePlace | undefined,
+    isAsLive: (code: Locator) => boolean,
+  ): Promise<{ after: string; origin: Origin | undefined } | undefined> {
+    if (!this.past) return undefined;
+    const { now, last } = this.past;
+    const moved = hasCodeMoved(address, path, now, last);
+    if (moved === false) return undefined;
+    const commit = place && !isAsLive(this.locator) ? await this.commitAfter(place.file, isAsLive) : undefined;
+    const origin =
+      commit && this.originOf(commit, 'found', path ? 'changed it from the value that is live' : 'declared it');
+    const earlier = last?.findings.get(address);
+    if (moved && last)
+      return {
+        after: earlier?.codeMovedAfter ?? last.startedAt,
+        origin: origin ?? earlier?.origin ?? (await this.latestSince(last.commit)),
+      };
+    return commit && { after: commit.date, origin };
+  }
+
+  /** The newest commit before which the file was as `wasSo` says. */
+  private async commitAfter(file: string, wasSo: (code: Locator) => boolean): Promise<Commit | undefined> {
+    for (const commit of await this.commitsTouching([file])) {
+      const key = `${commit.commit} ${file}`;
+      if (!this.versions.has(key) && this.versions.size < MOST_VERSIONS) {
+        const text = (await this.past?.history.fileAt(`${commit.commit}^`, file)) ?? '';
+        this.versions.set(key, new Locator(new Map(this.root.outlines).set(file, outlineOf(text)), this.entry));
+      }
+      const before = this.versions.get(key);
+      if (before && wasSo(before)) return commit;
+    }
+    return undefined;
+  }
+
+  /** After a forced push, the earlier commit may be gone. */
+  private async latestSince(earlier: string): Promise<Origin | undefined> {
+    const [latest] = await this.commitsTouching(this.root.paths, earlier).catch(() => []);
+    return latest && this.originOf(latest, 'likely', 'is the last to change the template or its parameters');
+  }
+
+  private commitsTouching(paths: string[], after?: string): Promise<Commit[]> {
+    const key = [after, ...paths].join();
+    const found =
+      this.commits.get(key) ?? this.past?.history.commitsTouching(paths, MOST_COMMITS, after) ?? Promise.resolve([]);
+    this.commits.set(key, found);
+    return found;
+  }
+
+  private originOf({ files, subject, ...commit }: Commit, status: 'found' | 'likely', basis: string): Origin {
+    const shown = cutText(this.analysis.redactor.text(subject), LONGEST_SUBJECT);
+    return { ...commit, status, basis, subject: shown, file: files[0] ?? '' };
+  }
+}

@@ -1,0 +1,81 @@
+import { basename } from 'node:path';
+import { embeddedJson } from '../../../../domain/json.js';
+import { exactly, selects, stepsOf, type Step } from '../../../../domain/plan/address-steps.js';
+import { blocksOf, type Block } from '../../../../infra/hcl/parse.js';
+import { CODE_FILE, filesIn, moduleText, readBody } from './module-files.js';
+
+/** A `removed` block. Its address, like a move's, is a selector that starts at the root. */
+export interface Removed {
+  from: Step[];
+  forgets: boolean;
+  /** Of the module that holds it. */
+  prefix: string;
+  fileName: string;
+  block: Block;
+}
+
+export interface Move {
+  from: Step[];
+  to: Step[];
+}
+
+export interface Refactorings {
+  removed: Removed[];
+  moves: Move[];
+}
+
+/** In JSON syntax, an address is a string. */
+export function addressIn(block: Block, argument: string): Step[] {
+  const text = block.attributes.get(argument)?.text ?? '';
+  const [quoted] = text.startsWith('"') ? [embeddedJson(`[${text}]`)].flat() : [];
+  return stepsOf(typeof quoted === 'string' ? quoted : text);
+}
+
+/** A move is of every instance only if neither of its ends has a key. */
+function moveOf(block: Block, module: Step[]): Move {
+  const [from, to] = [addressIn(block, 'from'), addressIn(block, 'to')];
+  const isWhole = !from.at(-1)?.key && !to.at(-1)?.key;
+  const selector = (steps: Step[]): Step[] =>
+    isWhole ? [...module, ...exactly(steps.slice(0, -1)), ...steps.slice(-1)] : [...module, ...exactly(steps)];
+  return { from: selector(from), to: selector(to) };
+}
+
+/** With no lifecycle block, Terraform destroys what is removed and OpenTofu forgets it. */
+export async function refactoringsIn(
+  modules: { prefix: string; folder: string }[],
+  forgetsByDefault: boolean,
+): Promise<Refactorings> {
+  const found: Refactorings = { removed: [], moves: [] };
+  for (const { prefix, folder } of modules) {
+    if (!/\b(?:removed|moved)\b/.test(await moduleText(folder))) continue;
+    for (const file of await filesIn(folder, CODE_FILE)) {
+      const body = await readBody(file);
+      const named = (type: string): Block[] => blocksOf(body, type).filter((one) => addressIn(one, 'from').length);
+      found.moves.push(...named('moved').map((block) => moveOf(block, stepsOf(prefix))));
+      for (const block of named('removed')) {
+        const destroy = blocksOf(block, 'lifecycle')[0]?.attributes.get('destroy')?.text;
+        const forgets = destroy === undefined ? forgetsByDefault : destroy === 'false';
+        const from = [...stepsOf(prefix), ...addressIn(block, 'from')];
+        found.removed.push({ from, forgets, prefix, fileName: basename(file), block });
+      }
+    }
+  }
+  return found;
+}
+
+const holdsAllOf = (selector: Step[], other: Step[]): boolean =>
+  selects(selector, other) && selector.every(({ key }, index) => !key || other[index]?.key);
+
+/** What is forgotten, under its last address and each one that it was moved from. */
+export function forgottenIn({ removed, moves }: Refactorings): Step[][] {
+  const forgotten = removed.filter(({ forgets }) => forgets).map(({ from }) => from);
+  const waiting = new Set(moves);
+  // The loop also visits what it appends, and so follows a chain of moves.
+  for (const selector of forgotten) {
+    for (const move of [...waiting].filter(({ to }) => holdsAllOf(selector, to))) {
+      waiting.delete(move);
+      forgotten.push(move.from);
+    }
+  }
+  return forgotten;
+}

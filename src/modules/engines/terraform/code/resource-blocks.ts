@@ -1,0 +1,46 @@
+import { trackedIn, type Tracked } from '../../../../domain/estate/tracked.js';
+import { withoutInstanceKeys, type Plan } from '../../../../domain/plan/plan.js';
+import { blocksOf, type Block } from '../../../../infra/hcl/parse.js';
+import { modulesOf, type RootFolders } from '../run/initialised-root.js';
+import { blocksIn } from './module-files.js';
+
+/** Each resource's blocks, in every installed module, by address without instance keys. An override file adds one. */
+async function resourceBlocksOf(folders: RootFolders): Promise<Map<string, Block[]>> {
+  const byFolder = new Map<string, Block[]>();
+  const found = new Map<string, Block[]>();
+  for (const { prefix, folder } of await modulesOf(folders)) {
+    const blocks = byFolder.get(folder) ?? (await blocksIn(folder, 'resource'));
+    byFolder.set(folder, blocks);
+    for (const block of blocks) {
+      const address = prefix + block.labels.join('.');
+      found.set(address, [...(found.get(address) ?? []), block]);
+    }
+  }
+  return found;
+}
+
+/** Of `[tags["a"], ingress]` that is `tags` and `ingress`. Old code quotes the names, and writes `all` as "*". */
+function ignoredArguments(block: Block): string[] {
+  return blocksOf(block, 'lifecycle').flatMap(({ attributes }) => {
+    const text = (attributes.get('ignore_changes')?.text ?? '').replace(/(?:#|\/\/).*|\/\*[^]*?\*\//g, '');
+    const names = [...text.matchAll(/(?:^\[?|,)\s*"?([\w*-]+)/g)].map(([, name = '']) => name);
+    return names.map((name) => (name === '*' ? 'all' : name));
+  });
+}
+
+/** The resources of a plan's state, with what the plan's JSON leaves out: dynamic blocks and `ignore_changes`. */
+export async function trackedWithCode(plan: Plan, folders: RootFolders): Promise<Tracked[]> {
+  const code = await resourceBlocksOf(folders);
+  return trackedIn(plan).map((resource) => {
+    const blocks = code.get(withoutInstanceKeys(resource.address));
+    if (!blocks || !resource.arguments) return resource;
+    const dynamic = blocks.flatMap((block) => blocksOf(block, 'dynamic')).flatMap(({ labels }) => labels);
+    const nested = blocks.flatMap((block) => block.blocks).map(({ type }) => type);
+    return {
+      ...resource,
+      arguments: [...resource.arguments, ...dynamic],
+      certain: [...(resource.certain ?? []), ...nested],
+      ignored: blocks.flatMap(ignoredArguments),
+    };
+  });
+}

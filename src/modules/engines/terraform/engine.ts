@@ -1,0 +1,31 @@
+import { openPlan } from '../../../domain/plan/analyse.js';
+import { Fates } from '../../../domain/plan/fate.js';
+import type { Engine, RootSketch } from '../../../ports/engine.js';
+import { findRoots, type FoundRoot } from './code/find-roots.js';
+import { readPlan } from './plan/read-plan.js';
+import { rootInputs } from './code/root-inputs.js';
+import { TerraformSession } from './run/session.js';
+
+function sketchOf(root: FoundRoot): RootSketch {
+  const { version, varFiles, hasBackend } = root;
+  const files = varFiles.map((file) => JSON.stringify(file)).join(', ');
+  const settings = [
+    version ? `version: "${version}"` : '# version: "1.2.3" # pin the engine to the version that your pipeline uses',
+    ...(files ? [`# varFiles: [${files}] # keep those that this environment is applied with`] : []),
+    ...(hasBackend ? [] : ['# No backend was found. A check sees only state that is in a backend or in git.']),
+  ];
+  return { ...root, settings };
+}
+
+export const TERRAFORM: Engine = {
+  prepared: { check: 'backend', message: 'init succeeds' },
+  openSession: (context) => new TerraformSession(context),
+  openPlan(bytes, name, seal) {
+    const plan = readPlan(bytes, name, true);
+    const opened = openPlan(plan, seal);
+    return { plan, ...opened, fatesIn: (later) => new Fates(opened.index, later) };
+  },
+  draft: async (effect, context, terms) => (await import('./fixes/index.js')).WRITERS[effect](context, terms),
+  inputsOf: rootInputs,
+  findRoots: async (top, files) => (await findRoots(top, files)).map(sketchOf),
+};

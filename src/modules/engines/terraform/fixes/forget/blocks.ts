@@ -1,0 +1,65 @@
+import { groupBy, unique } from '../../../../../domain/lists.js';
+import { addressOf, exactly, selects, stepsOf, type Step } from '../../../../../domain/plan/address-steps.js';
+import type { Plan } from '../../../../../domain/plan/plan.js';
+import type { Move } from '../../code/refactorings.js';
+import type { Target } from './targets.js';
+
+export interface Surroundings {
+  plan: Plan;
+  moves: Move[];
+  /** The root module's own text. */
+  code: string;
+  takesLifecycle: boolean;
+}
+
+/** With no key at either end, a move would take every instance along. */
+const KEY_FOR_NONE = '["single"]';
+
+const withKey = (steps: Step[], key: string): Step[] =>
+  steps.map((step, index) => (index === steps.length - 1 ? { ...step, key } : step));
+
+const movedBlock = (from: string, to: string): string => `moved {\n  from = ${from}\n  to   = ${to}\n}\n`;
+
+function removedBlock(from: string, takesLifecycle: boolean): string {
+  return takesLifecycle
+    ? `removed {\n  from = ${from}\n\n  lifecycle {\n    destroy = false\n  }\n}\n`
+    : `# OpenTofu forgets this. Terraform would destroy it.\nremoved {\n  from = ${from}\n}\n`;
+}
+
+/** An engine moves `x[0]` to `x`, or back, by itself only while no `moved` block names `x`. So that move is spelt out. */
+function impliedMove(block: Step[], { plan, moves }: Surroundings): string[] {
+  const ends = [block, withKey(block, '[0]')];
+  return [ends, [...ends].reverse()].flatMap(([from = [], to = []]) => {
+    const isMade = plan.resources.some(
+      ({ address, previousAddress = '' }) =>
+        previousAddress && selects(exactly(from), stepsOf(previousAddress)) && selects(exactly(to), stepsOf(address)),
+    );
+    const isWritten = moves.some((move) => selects(move.from, from));
+    return isMade && !isWritten ? movedBlock(addressOf(from), addressOf(to)) : [];
+  });
+}
+
+/** `removed` takes no instance key, so the instances of a block are first moved to a name that nothing declares. */
+export function forgettingBlocks(targets: Target[], surroundings: Surroundings): string[] {
+  const { plan, code, takesLifecycle } = surroundings;
+  const used = [code, ...plan.resources.map(({ address }) => address)].join('\n');
+  const taken = new Set(used.match(/disowned_[\p{ID_Continue}-]+/gu));
+  const freeName = (name: string): string => {
+    let free = `disowned_${name}`;
+    for (let number = 2; taken.has(free); number++) free = `disowned_${name}_${number}`;
+    taken.add(free);
+    return free;
+  };
+
+  const byBlock = groupBy(targets, ({ kind, steps }) => `${kind} ${addressOf(withKey(steps, ''))}`);
+  return [...byBlock.values()].flatMap((group) => {
+    const [first] = group;
+    const last = first?.steps.at(-1);
+    if (!first || !last) return [];
+    if (first.kind === 'whole') return removedBlock(addressOf(first.steps), takesLifecycle);
+    const aside = `${last.kind}.${freeName(last.name)}`;
+    const moved = group.map(({ steps }) => movedBlock(addressOf(steps), aside + (steps.at(-1)?.key || KEY_FOR_NONE)));
+    const implied = impliedMove(withKey(first.steps, ''), surroundings);
+    return [...implied, ...unique(moved), removedBlock(aside, takesLifecycle)];
+  });
+}

@@ -1,0 +1,69 @@
+import { posix } from 'node:path';
+import { textOf } from '../../../../../domain/estate/tracked.js';
+import { keysOf } from '../../../../../domain/json.js';
+import type { ResourceChange } from '../../../../../domain/plan/plan.js';
+import { listSome, shellQuote } from '../../../../../domain/text.js';
+import { isResourceId, keyOf } from '../../../../clouds/azure/resource-id.js';
+import type { FixContext } from '../../../../../ports/fix-context.js';
+import { commandStart } from '../../run/engine-binary.js';
+import { arnOf } from './aws-ids.js';
+import { addressOf, type Member } from './member.js';
+import { importIdFor } from './render.js';
+import { importIdOf } from './state-ids.js';
+
+const NAME_ARGUMENTS = ['bucket', 'function_name', 'identifier', 'cluster_identifier', 'name'];
+
+/** An import block holds for every state that its directory is applied to. */
+export function whyShared({ environment, siblings }: FixContext): string | undefined {
+  const names = siblings
+    .filter(({ directory }) => posix.relative(directory, environment.directory) === '')
+    .map(({ name }) => name);
+  if (names.length === 0) return undefined;
+  return `its directory is also the code of ${listSome(names)}, which would import it too: write the blocks with a for_each that is empty there`;
+}
+
+export function hasImportBlocks({ root }: FixContext): boolean {
+  const [major = 0, minor = 0] = root.engineVersion.split('.').map(Number);
+  return major > 1 || (major === 1 && minor >= 5);
+}
+
+export function importCommand(member: Member, { environment }: FixContext): string {
+  const { workspace, varFiles } = environment;
+  const words = [
+    ...commandStart(environment).filter((word) => word !== '-chdir=.'),
+    'import',
+    ...varFiles.map((file) => `-var-file=${file}`),
+    addressOf(member),
+    importIdFor(member),
+  ];
+  return `${workspace ? `TF_WORKSPACE=${shellQuote(workspace)} ` : ''}${words.map(shellQuote).join(' ')}`;
+}
+
+function isSame({ target, candidate }: Member, { type, before }: ResourceChange): boolean {
+  const arn = textOf(before, 'arn');
+  if (arnOf(target.id) && arn) return arn === target.id;
+  const id = importIdOf(type, before) ?? '';
+  return isResourceId(id) ? keyOf(id) === keyOf(candidate.id) : id === candidate.id;
+}
+
+function wouldBeSame({ candidate: { id } }: Member, { after }: ResourceChange): boolean {
+  if (!isResourceId(id)) return NAME_ARGUMENTS.map((key) => textOf(after, key)).find(Boolean) === id;
+  const segments = keyOf(id).split('/');
+  const parents = keysOf(after).filter((key) =>
+    /^(?:resource_group|virtual_network|\w*zone|\w*server)_name$/.test(key),
+  );
+  return (
+    textOf(after, 'name').toLowerCase() === segments.at(-1) &&
+    parents.every((key) => segments.includes(textOf(after, key).toLowerCase()))
+  );
+}
+
+/** A second block for one resource would have two addresses manage it. `to` is where it belongs. Raw. */
+export function rivalOf(member: Member, { plan }: FixContext): { why: string; to?: string } | undefined {
+  const types = [member.candidate, ...member.untried].map(({ type }) => type);
+  const alike = plan.resources.filter(({ managed, type }) => managed && types.includes(type));
+  const holder = alike.find((change) => change.before !== null && isSame(member, change));
+  if (holder) return { why: `${holder.address} ${holder.importing ? 'imports' : 'manages'} it already` };
+  const maker = alike.find((change) => change.action === 'create' && wouldBeSame(member, change));
+  return maker && { why: `${maker.address} would create one of the same name: import it there`, to: maker.address };
+}

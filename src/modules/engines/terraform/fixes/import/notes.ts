@@ -1,0 +1,43 @@
+import { unique } from '../../../../../domain/lists.js';
+import { listSome } from '../../../../../domain/text.js';
+import type { FixContext } from '../../../../../ports/fix-context.js';
+import { everySetting } from './generated.js';
+import { addressOf, type Member } from './member.js';
+
+/** What the provider keeps in resources of their own, so that no plan of this import looks at it. */
+const NOT_INCLUDED = new Map([
+  ['aws_s3_bucket', 'policy, versioning, encryption and lifecycle rules'],
+  ['aws_iam_role', 'policies'],
+  ['aws_iam_user', 'policies, groups and keys'],
+  ['aws_route53_zone', 'records'],
+  ['aws_lb', 'listeners and target groups'],
+  ['azurerm_kubernetes_cluster', 'other node pools'],
+  ['azurerm_storage_account', 'containers and shares'],
+]);
+
+function notesOn(member: Member): string[] {
+  const address = addressOf(member);
+  const parts = NOT_INCLUDED.get(member.candidate.type);
+  const secrets = everySetting(member.settings ?? []).filter(
+    ({ leftOut, value }) => leftOut === 'secret' && value !== null,
+  );
+  return [
+    ...(parts ? [`The ${parts} of ${address} are resources of their own, and do not come with it.`] : []),
+    ...unique(secrets.map(({ path }) => `The ${path} of ${address} is left out, since it may hold a secret.`)),
+  ];
+}
+
+/** What a reviewer should know of the members that are imported. Raw. */
+export function notesFor(members: Member[], { environment }: FixContext): string[] {
+  const untagged = members.filter(({ isUntagged }) => isUntagged).map(addressOf);
+  const mayBeShared = members.length > 0 && (environment.workspace ?? 'default') !== 'default';
+  return [
+    ...members.flatMap(notesOn),
+    ...(untagged.length
+      ? [
+          `The provider's default_tags would change ${listSome(untagged)}, so the import goes through a copy of the provider without them. Remove the copy once the import is applied, and the next apply adds the tags.`,
+        ]
+      : []),
+    ...(mayBeShared ? ['Any other workspace of this directory would import the same resources.'] : []),
+  ];
+}

@@ -1,0 +1,117 @@
+import { posix } from 'node:path';
+import type { Json } from '../../../../../domain/json.js';
+import { unique } from '../../../../../domain/lists.js';
+import { groupNameOf } from '../../../../clouds/azure/resource-id.js';
+import { hclAssignments, hclString, hclValue } from '../../../../../infra/hcl/literal.js';
+import type { FixContext } from '../../../../../ports/fix-context.js';
+import type { Setting } from './generated.js';
+import { addressOf, type Member } from './member.js';
+import { fileName } from './names.js';
+import { References } from './references.js';
+import { referenceTo } from './root-code.js';
+import { untaggedCopy } from './untagged-provider.js';
+
+const INDENT = '  ';
+/** What says which resource it is comes first. */
+const LEADING = ['region', 'name', 'bucket', 'identifier', 'description', 'resource_group_name', 'location'];
+
+interface Line {
+  text: string;
+  member?: Member;
+  setting?: Setting;
+}
+
+export interface ImportFile {
+  /** From the top of the repository. */
+  path: string;
+  text: string;
+  /** What each line was written for. */
+  lines: Line[];
+}
+
+const plain = (texts: string[]): Line[] => texts.map((text) => ({ text }));
+
+const paragraphs = (groups: Line[][]): Line[] =>
+  groups.filter(({ length }) => length).flatMap((group, index) => (index ? [{ text: '' }, ...group] : group));
+
+export function importIdFor({ candidate: { id, region } }: Member): string {
+  return region ? `${id}@${region}` : id;
+}
+
+/** Only an import with no resource block may name its provider. */
+export function importBlock(member: Member, isAlone = false): string[] {
+  const { provider } = member.candidate;
+  const pairs: [string, string][] = [
+    ['to', addressOf(member)],
+    ['id', hclString(importIdFor(member))],
+  ];
+  if (isAlone && provider.alias) pairs.push(['provider', referenceTo(provider)]);
+  return ['import {', ...hclAssignments(pairs, INDENT), '}'];
+}
+
+function expressionOf(setting: Setting, indent: string, refer: (text: string) => string | undefined): string {
+  const { value, isEncoded } = setting;
+  if (isEncoded) return `jsonencode(${hclValue(value, indent)})`;
+  const items: Json[] = [value].flat();
+  const references = items.map((item) => (typeof item === 'string' ? refer(item) : undefined));
+  if (!references.some(Boolean)) return hclValue(value, indent);
+  const listed = items.map((item, index) => references[index] ?? hclValue(item)).join(', ');
+  return Array.isArray(value) ? `[${listed}]` : listed;
+}
+
+function bodyOf(settings: Setting[], indent: string, member: Member, references: References): Line[] {
+  const written = settings.filter(({ leftOut }) => !leftOut);
+  const rank = ({ name }: Setting): number => (LEADING.includes(name) ? LEADING.indexOf(name) : LEADING.length);
+  const assignments = (some: Setting[]): Line[] => {
+    const pairs = some.map((setting): [string, string] => [
+      setting.name,
+      expressionOf(setting, indent, (text) => references.to(text, setting.name, member)),
+    ]);
+    return hclAssignments(pairs, indent).flatMap((assignment, index) =>
+      assignment.split('\n').map((text) => ({ text, setting: some[index] })),
+    );
+  };
+  const values = written.filter(({ inside }) => !inside).sort((a, b) => rank(a) - rank(b));
+  const blocks = written.flatMap((setting) => {
+    if (!setting.inside) return [];
+    const body = bodyOf(setting.inside, indent + INDENT, member, references);
+    const opening = `${indent}${setting.name} {`;
+    return [body.length ? [{ text: opening, setting }, ...body, { text: `${indent}}` }] : plain([`${opening}}`])];
+  });
+  return paragraphs([
+    assignments(values.filter(({ path }) => path !== 'tags')),
+    ...blocks,
+    assignments(values.filter(({ path }) => path === 'tags')),
+  ]);
+}
+
+function pathFor(members: Member[], { environment, files, redactor }: FixContext): string {
+  const [group = '', ...others] = unique(members.map(({ candidate }) => groupNameOf(candidate.id)));
+  const isOfOneGroup = members.length > 1 && group && others.length === 0 && redactor.text(group) === group;
+  const taken = new Set(files.map((file) => file.toLowerCase()));
+  const inRoot = (file: string): string => posix.join(environment.directory, file);
+  const subject = isOfOneGroup ? group : (members[0]?.name ?? '');
+  return inRoot(fileName(subject, (file) => taken.has(inRoot(file).toLowerCase())));
+}
+
+/** A member that has no settings yet gets its import block alone, for the engine to generate the rest. */
+export function renderFile(members: Member[], context: FixContext): ImportFile {
+  const path = pathFor(members, context);
+  const references = new References(members, context.plan, context.redactor);
+  // Each file has copies of its own, so that two open fixes do not clash, and either can be cleaned up alone.
+  const copyAlias = (alias?: string): string => [alias, posix.basename(path, '.tf')].filter(Boolean).join('_');
+  const copies = unique(members.filter(({ isUntagged }) => isUntagged).map(({ candidate }) => candidate.provider));
+
+  const blocks = members.map((member) => {
+    const { candidate, settings, name, isUntagged } = member;
+    const alias = isUntagged ? copyAlias(candidate.provider.alias) : candidate.provider.alias;
+    const provider = alias ? [`${INDENT}provider = ${referenceTo({ ...candidate.provider, alias })}`] : [];
+    const body = settings ? paragraphs([plain(provider), bodyOf(settings, INDENT, member, references)]) : [];
+    const opening = `resource ${hclString(candidate.type)} ${hclString(name)} {`;
+    const resource = body.length ? [{ text: opening }, ...body, { text: '}' }] : plain([`${opening}}`]);
+    const lines = paragraphs([plain(importBlock(member, !settings)), settings ? resource : []]);
+    return lines.map((line) => ({ ...line, member }));
+  });
+  const lines = paragraphs([...copies.map((one) => plain(untaggedCopy(one, copyAlias(one.alias)) ?? [])), ...blocks]);
+  return { path, lines, text: lines.map(({ text }) => `${text}\n`).join('') };
+}

@@ -1,0 +1,16 @@
+import type { Draft } from '../../../../domain/fixes/draft.js';
+import type { Effect } from '../../../../domain/fixes/proof.js';
+import { draftAdopt } from './adopt.js';
+import type { FixContext, FixTerms } from '../../../../ports/fix-context.js';
+import { draftDisown } from './disown.js';
+import { draftImport } from './import/index.js';
+import { draftNoise } from './noise.js';
+import { draftUpdate } from './update/index.js';
+
+export const WRITERS: Record<Effect, (context: FixContext, terms: FixTerms) => Promise<Draft>> = {
+  'update-code': draftUpdate,
+  import: (context, { targets }) => draftImport(context, targets),
+  adopt: draftAdopt,
+  disown: draftDisown,
+  noise: draftNoise,
+};

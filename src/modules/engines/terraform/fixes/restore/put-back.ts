@@ -1,0 +1,120 @@
+import { parseHcl, type Body } from '../../../../../infra/hcl/parse.js';
+import { itemsOf, type Item } from './items.js';
+import { commentStart, hasOwnLines, inserted, lineEnd, lineStart, spliced, type Range } from '../splice.js';
+
+export interface Member {
+  key: string;
+  span: Range;
+}
+
+/** The members of one file, block, list or map, in one version of a file. */
+export interface Members {
+  text: string;
+  /** Between its brackets, or the whole file. */
+  inside: Range;
+  members: Member[];
+}
+
+const count = (text: string, part: string): number => text.split(part).length - 1;
+
+/** The nearest members on each side of one that is to come back, as they are now. */
+export function neighboursOf(member: Member, old: Members, now: Members): { before?: Member; after?: Member } {
+  const only = ({ members }: Members, key: string): Member[] => {
+    const same = members.filter((one) => one.key === key);
+    return same.length === 1 ? same : [];
+  };
+  const surviving = (some: Member[]): Member[] =>
+    some.flatMap(({ key }) => (only(old, key).length ? only(now, key) : []));
+  const position = old.members.indexOf(member);
+  return {
+    before: surviving(old.members.slice(0, position)).at(-1),
+    after: surviving(old.members.slice(position + 1))[0],
+  };
+}
+
+/** Where a member's own comments start. */
+function topOf(member: Member, { text, inside, members }: Members): number {
+  const previous = members[members.indexOf(member) - 1]?.span.end;
+  const floor = previous === undefined && inside.start === 0 ? 0 : lineEnd(text, previous ?? inside.start);
+  return commentStart(text, member.span, floor ?? member.span.start);
+}
+
+/** Puts a member back on lines of its own, with its comments, beside the neighbours that it had. */
+export function withLinesOf(member: Member, old: Members, now: Members, source?: string): string {
+  const { span } = member;
+  const isAlone = hasOwnLines(old.text, span);
+  const [top, first, end] = [topOf(member, old), lineStart(old.text, span.start), lineEnd(old.text, span.end)];
+  const comments = old.text.slice(top, first);
+  const wereLeft = count(now.text, comments) >= count(old.text, comments);
+  const code = source ?? old.text.slice(span.start, span.end);
+  const around = [old.text.slice(wereLeft ? first : top, span.start), old.text.slice(span.end, end)];
+  const lines = (isAlone ? around.join(code) : `  ${code}`).replace(/\n?$/, '\n');
+  const blankIf = (isSo: boolean): string => (isSo ? '\n' : '');
+
+  const { before, after } = neighboursOf(member, old, now);
+  if (!before && after) return inserted(now.text, topOf(after, now), lines + blankIf(old.text[end ?? -1] === '\n'));
+  const isFile = now.inside.start === 0;
+  const at =
+    (before && lineEnd(now.text, before.span.end)) ?? (isFile ? now.inside.end : lineStart(now.text, now.inside.end));
+  const above = now.text.slice(0, at);
+  const wasApart = old.text.endsWith('\n\n', top) || (isFile && !before);
+  const isApart = wasApart && now.members.length > 0 && !above.endsWith('\n\n');
+  return inserted(now.text, at, blankIf(above !== '' && !above.endsWith('\n')) + blankIf(isApart) + lines);
+}
+
+function membersOf(text: string, body: Body, holder?: Range): Members {
+  const inside = holder
+    ? { start: text.indexOf('{', holder.start) + 1, end: holder.end - 1 }
+    : { start: 0, end: text.length };
+  return { text, inside, members: itemsOf(body).flatMap(({ key, span }) => (span ? [{ key, span }] : [])) };
+}
+
+/** The blocks around an item, holding that alone. */
+function shellOf(old: string, holder: Item, [item, ...rest]: Item[]): string | undefined {
+  if (!item?.span || !holder.span || !holder.block) return undefined;
+  const indent = old.slice(lineStart(old, holder.span.start), holder.span.start);
+  const inner = membersOf(old, holder.block, holder.span);
+  const empty = `${old.slice(holder.span.start, inner.inside.start)}\n${indent}}`;
+  const member = inner.members.find(({ span }) => span === item.span);
+  return (
+    member &&
+    withLinesOf(member, inner, membersOf(empty, EMPTY, { start: 0, end: empty.length }), shellOf(old, item, rest))
+  );
+}
+
+const EMPTY: Body = { attributes: new Map(), blocks: [] };
+
+/** Several `locals` blocks are told apart by what they hold. */
+function counterpartOf(holder: Item, next: Item | undefined, body: Body): Item | undefined {
+  const same = itemsOf(body).filter(({ key }) => key === holder.key);
+  const keys = holder.key === 'locals' && holder.block ? itemsOf(holder.block).map(({ key }) => key) : [next?.key];
+  const sharing = same.find(({ block }) => block && itemsOf(block).some(({ key }) => keys.includes(key)));
+  return sharing ?? (holder.key === 'locals' ? undefined : same[0]);
+}
+
+/** `text` with the last item of `chain` as `old` has it. A file that is gone gets its opening comments back too. */
+export async function withItem(text: string, old: string, oldBody: Body, chain: Item[]): Promise<string> {
+  let was = membersOf(old, oldBody);
+  const start = text || old.slice(0, was.members[0] ? topOf(was.members[0], was) : 0);
+  let body = await parseHcl(start);
+  let now = membersOf(start, body);
+  for (const [depth, item] of chain.entries()) {
+    const rest = chain.slice(depth + 1);
+    const holder = rest.length ? counterpartOf(item, rest[0], body) : undefined;
+    if (!holder?.block || !holder.span || !item.block) {
+      const member = was.members.find(({ span }) => span === item.span);
+      return member ? withLinesOf(member, was, now, shellOf(old, item, rest)) : text;
+    }
+    [body, was, now] = [
+      holder.block,
+      membersOf(old, item.block, item.span),
+      membersOf(start, holder.block, holder.span),
+    ];
+    const inside = start.slice(now.inside.start, now.inside.end);
+    if (!inside.includes('\n')) {
+      const opened = inside.trim() ? `\n  ${inside.trim()}\n` : '\n';
+      return withItem(spliced(start, now.inside, opened), old, oldBody, chain);
+    }
+  }
+  return text;
+}

@@ -1,0 +1,108 @@
+import { join } from 'node:path';
+import { embeddedJson, field, isObject } from '../../../../../domain/json.js';
+import type { Code, Found, Place, Timeline } from './code.js';
+import { withItem } from './put-back.js';
+import type { Scope, Setting } from './references.js';
+import { spliced, withoutSpan } from '../splice.js';
+
+/** What only a person can restore. Its message is raw. */
+export class Unrestorable extends Error {}
+
+/** Something that has come back, and may need more. */
+export interface Restored extends Setting, Pick<Found, 'item' | 'source'> {}
+
+const isJson = (file: string): boolean => file.endsWith('.json');
+
+/** Copies from the code as it was before one commit into the draft. */
+export class Restorer {
+  readonly old: Code;
+  /** As that commit left it. */
+  readonly dropped: Code;
+  readonly base: Code;
+  readonly draft: Code;
+  readonly restored: Restored[] = [];
+  /** The code alone does not show that this brings back the orphans and nothing else. */
+  needsPlan = false;
+
+  constructor(timeline: Timeline, commit: string) {
+    [this.old, this.dropped] = [timeline.at(`${commit}^`), timeline.at(commit)];
+    [this.base, this.draft] = [timeline.base, timeline.draft];
+  }
+
+  /** Brings back what the draft lacks, if the old code had it. */
+  async restore(setting: Setting): Promise<void> {
+    const { place } = setting;
+    if (!place.among && (await this.draft.has(place))) return;
+    for (const found of await this.old.find(place)) {
+      if ((await this.draft.findIn(found.file, place.path)).length) continue;
+      await this.put(found, await this.fileFor(found, place));
+      this.restored.push({ ...setting, item: found.item, source: found.source });
+    }
+  }
+
+  /** An argument follows its block, which may be in another file by now. */
+  private async fileFor({ file }: Found, { folder, path }: Place): Promise<string> {
+    if (path.length === 1 || path[0] === 'locals') return file;
+    return (await this.draft.find({ folder, path: path.slice(0, -1) }))[0]?.file ?? file;
+  }
+
+  async put(found: Found, file = found.file): Promise<void> {
+    const text = await this.draft.text(file);
+    if (!isJson(file) && !isJson(found.file)) {
+      const [old, body] = [await this.old.text(found.file), await this.old.body(found.file)];
+      this.draft.write(file, await withItem(text, old, body, found.chain));
+    } else if (file.endsWith('.tfvars.json')) {
+      await this.setInJson(found, found.source);
+    } else if (!text && file === found.file) {
+      this.needsPlan = true;
+      await this.restoreFiles(file);
+    } else throw new Unrestorable(`${isJson(file) ? file : found.file} is in JSON syntax, which is not edited.`);
+  }
+
+  /** Gives an attribute of the draft another expression, or takes it out. */
+  async set(found: Found, expression: string | undefined): Promise<void> {
+    const { file, item } = found;
+    if (file.endsWith('.tfvars.json')) return this.setInJson(found, expression);
+    if (!item.span) throw new Unrestorable(`${file} is in JSON syntax, which is not edited.`);
+    const text = await this.draft.text(file);
+    const value = { start: item.span.end - (item.value?.text.length ?? 0), end: item.span.end };
+    this.draft.write(file, expression === undefined ? withoutSpan(text, item.span) : spliced(text, value, expression));
+  }
+
+  private async setInJson({ file, item }: Found, json: string | undefined): Promise<void> {
+    const text = await this.draft.text(file);
+    const values = embeddedJson(text);
+    const edited = {
+      ...(isObject(values) && values),
+      [item.key.slice(1)]: json && field(embeddedJson(`{"v":${json}}`), 'v'),
+    };
+    this.draft.write(file, `${JSON.stringify(edited, null, /^[ \t]+/m.exec(text)?.[0] ?? 2)}\n`);
+  }
+
+  /** A file, or all that a folder held. */
+  async restoreFiles(path: string): Promise<void> {
+    if (/^(?:\/|\.\.(?:\/|$))/.test(path)) return;
+    for (const file of await this.old.filesAt(path)) {
+      if (await this.draft.text(file)) continue;
+      const text = await this.old.text(file);
+      if (/[\0\uFFFD]/.test(text)) throw new Unrestorable(`It needs ${file}, which is gone and is not text.`);
+      this.draft.write(file, text);
+    }
+  }
+
+  /** The module that a call of the draft names, with its folder restored if need be. Undefined if it is from elsewhere. */
+  async enter(scope: Scope, name: string): Promise<Scope | undefined> {
+    const [call] = await this.draft.find({ folder: scope.folder, path: [`module ${name}`, '=source'] });
+    const [source = ''] = call?.item.value?.literals ?? [];
+    const folder = join(scope.folder, source, '.');
+    if (!/^\.\.?\//.test(source) || folder.startsWith('..')) return undefined;
+    const child = { folder, prefix: `${scope.prefix}module.${name}.`, caller: { scope, name } };
+    if ((await this.draft.filesOf(child)).length) return child;
+    await this.restoreFiles(folder);
+    for (const file of await this.draft.filesOf(child)) {
+      const calls = (await this.draft.body(file)).blocks.filter(({ type }) => type === 'module');
+      for (const { labels } of calls) await this.enter(child, labels.join());
+    }
+    return child;
+  }
+}

@@ -1,0 +1,206 @@
+import { exactText } from '../../../../../domain/plan/meaning.js';
+import { withoutInstanceKeys } from '../../../../../domain/plan/plan.js';
+import { masksAt } from '../../../../../domain/secrets/masks.js';
+import type { Redactor } from '../../../../../domain/secrets/redactor.js';
+import { listSome } from '../../../../../domain/text.js';
+import { textAt, type Place } from '../../../../../infra/hcl/editing/tree.js';
+import { keysIn, type Change } from './changes.js';
+import type { Goal } from './goals.js';
+import type { Declared } from './model/estate.js';
+import { memberOf, originsOf, scalarOf, type Value } from './model/value.js';
+import { readBack } from './provider-table.js';
+import { referenceTo } from './reach.js';
+import { removing, reordering, undeclaring } from './removals.js';
+import { inserting, setting, type Rewrite, type Rewrites } from './rewrites.js';
+import { taskOf, type Task } from './tasks.js';
+import type { Workbench } from './workbench.js';
+
+/** Its text is raw. */
+export interface Refusal {
+  why: string;
+  at?: Place;
+  /** How many other things the refused edit would change. */
+  reach?: number;
+}
+
+export interface Edit {
+  next: Workbench;
+  at: Place;
+  narrows: boolean;
+}
+
+/** Each costs an evaluation of the root, and the later ones are ever less likely. */
+const MOST_REWRITES = 24;
+
+const SECRET = 'The value is secret, so it is not put into a patch.';
+
+function rewritesFor(task: Task, { path }: Change): Rewrites | Rewrite[] {
+  switch (task.kind) {
+    case 'set':
+      return setting(
+        task.value,
+        task,
+        path.some(({ kind }) => kind === 'document'),
+      );
+    case 'insert':
+      return inserting(task.value, task.live, task.after);
+    case 'remove':
+      return removing(task.value, task.member);
+    case 'reorder':
+      return reordering(task.value, task.live);
+    default:
+      return [];
+  }
+}
+
+function placeOf(value: Value): Place | undefined {
+  const [written] = [...originsOf(value, 'written'), ...originsOf(value, 'assigned')];
+  return value.computed?.at ?? written?.at ?? originsOf(value, 'body')[0]?.block;
+}
+
+/** For code from elsewhere, the call that brings it in. */
+function editablePlace(place: Place | undefined, { block, module }: Pick<Declared, 'block' | 'module'>): Place {
+  if (place?.source.isEditable) return place;
+  return block.source.isEditable || !module.call ? block : editablePlace(undefined, module.call);
+}
+
+function isSecret({ change, masks }: Goal, redactor: Redactor): boolean {
+  if (!change) return false;
+  const keys = keysIn(change.path);
+  const pair = change.path.findLast((step) => step.kind === 'member')?.pair;
+  const isHidden = (json: Change['live']): boolean =>
+    json !== undefined && exactText(redactor.value(json, masksAt(masks, keys), keys.at(-1))) !== exactText(json);
+  const label = pair?.live === undefined ? undefined : redactor.value(pair.live);
+  const isNamedSecret =
+    label !== undefined && exactText(label) !== exactText(pair?.live) && /^value$/i.test(keys.at(-1) ?? '');
+  return (
+    isHidden(change.live) || isHidden(change.code) || isNamedSecret || keys.some((key) => redactor.key(key) !== key)
+  );
+}
+
+/** The plan has a value that the code does not show, so the code is not where it comes from. */
+function isSetElsewhere({ kind, value, name }: Task, { code }: Change): boolean {
+  const scalar = scalarOf(value);
+  if (kind !== 'set' || scalar === undefined || code === undefined || typeof code === 'object') return false;
+  return !/^\s*[[{]/.test(String(code)) && readBack(name, scalar).toLowerCase() !== readBack(name, code).toLowerCase();
+}
+
+export class Attempts {
+  private readonly byAddress: Map<string, Goal>;
+  private readonly deleted: Set<string>;
+
+  constructor(
+    goals: Goal[],
+    private readonly redactor: Redactor,
+  ) {
+    this.byAddress = new Map(goals.map((goal) => [goal.address, goal]));
+    this.deleted = new Set(goals.flatMap(({ address, change }) => (change ? [] : [address])));
+  }
+
+  isMet({ address, change }: Goal, { estate }: Workbench): boolean {
+    const declared = estate.declared.get(address);
+    return change ? declared !== undefined && taskOf(change, declared.body).kind === 'done' : declared === undefined;
+  }
+
+  /** What rules a goal out before any edit is tried. */
+  refusalOf(goal: Goal, start: Workbench): Refusal | undefined {
+    const { address, change } = goal;
+    const declared = start.estate.declared.get(address);
+    if (!declared) {
+      const call = [...start.estate.declared].find(([prefix]) => address.startsWith(`${prefix}.`))?.[1];
+      if (call) return { why: 'The code of its module is not at hand.', at: editablePlace(undefined, call) };
+      const [type = '', name = ''] = withoutInstanceKeys(address).split('.').slice(-2);
+      return { why: 'Its block is in JSON syntax, or in HCL that cannot be parsed.', at: start.labelsOf(type, name) };
+    }
+    if (!change) return undefined;
+    const task = taskOf(change, declared.body);
+    const at = this.placeFor(task, change, declared);
+    if (isSecret(goal, this.redactor)) return { why: SECRET, at };
+    if (task.kind === 'done' || isSetElsewhere(task, change))
+      return {
+        why:
+          task.value.computed?.why ??
+          'The plan has a value that the code does not show: the provider or an input from outside the repository sets it.',
+        at,
+      };
+    return undefined;
+  }
+
+  async attempt(goal: Goal, bench: Workbench): Promise<Edit | Refusal> {
+    const { address, change } = goal;
+    const declared = bench.estate.declared.get(address);
+    if (!declared) return { why: 'Another edit of this case takes it out of the code.' };
+    const task = change && taskOf(change, declared.body);
+    let refusal: Refusal | undefined;
+    for (const rewrite of this.ranked(
+      task ? rewritesFor(task, change) : undeclaring(declared),
+      bench,
+      task !== undefined,
+    )) {
+      const outcome = await this.judge(rewrite, goal, declared, bench);
+      if (outcome && 'next' in outcome) return outcome;
+      // The narrowest edit is the one that a person would start from.
+      if (outcome && (outcome.reach ?? Infinity) < (refusal?.reach ?? Infinity)) refusal = outcome;
+      refusal ??= outcome;
+    }
+    if (!task) {
+      const at = editablePlace(declared.block.arguments.get('count'), declared);
+      const follower = address.replace(/\[(\d+)\]$/, (_, index: string) => `[${Number(index) + 1}]`);
+      const stays = bench.estate.declared.has(follower) && !this.deleted.has(follower);
+      if (stays) return { why: 'Later instances of its count would move up, and be changed or replaced.', at };
+      return refusal ?? { why: 'Its count or for_each is computed.', at };
+    }
+    const { computed } = task.value;
+    if (computed?.why) return { why: computed.why, at: computed.at };
+    const why = computed
+      ? 'The value is computed, not written out.'
+      : 'No edit of the expression gives the live value.';
+    return refusal ?? { why, at: this.placeFor(task, change, declared) };
+  }
+
+  private placeFor(task: Task, { path }: Change, declared: Declared): Place {
+    const [name = ''] = keysIn(path);
+    const own = placeOf(task.kind === 'remove' ? task.member : task.value) ?? placeOf(memberOf(declared.body, name));
+    return editablePlace(own ?? declared.block.arguments.get(name), declared);
+  }
+
+  /** A module's own code comes after what its caller passes, and a wrapping call after a plain edit. */
+  private ranked(rewrites: Iterable<Rewrite>, bench: Workbench, prefersRoot: boolean): Rewrite[] {
+    const distinct = new Map<string, Rewrite>();
+    for (const rewrite of rewrites) {
+      const id = JSON.stringify(rewrite.splices.map(({ source, start, end, text }) => [source.path, start, end, text]));
+      if (!distinct.has(id)) distinct.set(id, rewrite);
+      if (distinct.size >= MOST_REWRITES) break;
+    }
+    const rankOf = ({ splices: [first], narrows }: Rewrite): number =>
+      (prefersRoot && first && !bench.isRoots(first.source) ? 2 : 0) + Number(narrows ?? false);
+    return [...distinct.values()].sort((a, b) => rankOf(a) - rankOf(b));
+  }
+
+  /** Undefined for an edit that does not do what it is for. */
+  private async judge(
+    { splices, narrows = false }: Rewrite,
+    goal: Goal,
+    declared: Declared,
+    bench: Workbench,
+  ): Promise<Edit | Refusal | undefined> {
+    const [first] = splices;
+    const next = first && (await bench.after(first.source, splices));
+    if (!next || !this.isMet(goal, next)) return undefined;
+    const { source } = first;
+    const at = { source, start: first.start + (/^\s*/.exec(textAt(first))?.[0].length ?? 0), end: first.end };
+    if (!source.isEditable)
+      return {
+        why: 'It is set in a module or file that is not in this repository.',
+        at: editablePlace(undefined, declared),
+      };
+    const reference = goal.change ? undefined : referenceTo(declared, first);
+    const strays = bench.straysOf(next, source, this.byAddress);
+    const reach = strays.length;
+    if (reference) return { why: 'The code still refers to it here.', at: reference, reach };
+    if (reach) return { why: `An edit here would also change ${listSome(strays)}.`, at, reach };
+    const texts = splices.flatMap((splice) => [splice.text, textAt(splice)]);
+    if (texts.some((text) => this.redactor.text(text) !== text)) return { why: SECRET, at, reach };
+    return { next, at, narrows };
+  }
+}

@@ -1,0 +1,58 @@
+import { field, type Json } from '../../../../../domain/json.js';
+import type { Obstacle } from '../../../../../domain/fixes/draft.js';
+import { masksOf } from '../../../../../domain/plan/compare.js';
+import { findingKey, type Finding } from '../../../../../domain/report.js';
+import type { Masks } from '../../../../../domain/secrets/masks.js';
+import type { FixContext } from '../../../../../ports/fix-context.js';
+import { changesOf, type Change } from './changes.js';
+import { modelAddress } from './model/planned.js';
+
+/** One thing to bring about in the code. Without a change, it is that the resource is no longer declared. Raw. */
+export interface Goal {
+  finding: Finding;
+  /** As the model has it. */
+  address: string;
+  live: Json;
+  masks: Masks;
+  change?: Change;
+}
+
+const NOT_AN_EDIT: Partial<Record<Finding['action'], string>> = {
+  delete: 'The code no longer has it. To keep it, adopt or disown it.',
+  forget: 'The code forgets it, which is no live value to take.',
+  import: 'The code imports it, which is no live value to take.',
+  move: 'The code moves it, which is no live value to take.',
+  output: 'An output has no live value to take.',
+};
+
+export function goalsOf({ findings, index, plan }: FixContext): { goals: Goal[]; obstacles: Obstacle[] } {
+  const [goals, obstacles]: [Goal[], Obstacle[]] = [[], []];
+  const drifts = new Map(plan.drift.map((drift) => [findingKey(drift), drift]));
+  const own = findings.filter(({ cause }) => cause !== 'knock-on');
+  for (const finding of own) {
+    const { address, action } = finding;
+    const planned = index.changes.get(findingKey(finding));
+    // An output that changes beside a resource is most often set by the same value.
+    if (action === 'output' && own.some((one) => one.action !== 'output')) continue;
+    if (!planned || NOT_AN_EDIT[action]) {
+      obstacles.push({ address, why: NOT_AN_EDIT[action] ?? 'No code declares it. To keep it, import it.' });
+      continue;
+    }
+    const masks = masksOf(planned, drifts.get(findingKey(planned)));
+    const goal = { finding, address: modelAddress(planned.address), live: planned.before, masks };
+    const compared = index.attributesOf(findingKey(finding));
+    const changes = finding.attributes.flatMap(({ path, mutedAt }) =>
+      compared.filter((one) => one.path === path).flatMap((one) => changesOf(one, mutedAt, planned.after)),
+    );
+    if (action === 'create') goals.push(goal);
+    else if (changes.length) goals.push(...changes.map((change) => ({ ...goal, change })));
+    else {
+      const unknown = finding.attributes.find(({ path }) => field(planned.afterUnknown, path));
+      const why = unknown
+        ? 'Its value is known only after an apply.'
+        : `No value of it differs: ${finding.note ?? 'the plan shows none'}.`;
+      obstacles.push({ address, why, attribute: unknown?.path });
+    }
+  }
+  return { goals, obstacles };
+}

@@ -1,0 +1,60 @@
+import type { Draft } from '../../../../../domain/fixes/draft.js';
+import { unique } from '../../../../../domain/lists.js';
+import type { FixContext } from '../../../../../ports/fix-context.js';
+import { Attempts, type Edit, type Refusal } from './attempt.js';
+import { goalsOf, type Goal } from './goals.js';
+import { attributeOf, obstacleOf } from './obstacles.js';
+import { Workbench } from './workbench.js';
+
+/**
+ * Edits the code so that it says what is live. Each edit is followed to where the value is set, and is kept only if
+ * the code, worked out again, gives the live value and changes nothing else in any root of the repository.
+ */
+export async function draftUpdate(context: FixContext): Promise<Draft> {
+  const { redactor } = context;
+  const { goals, obstacles } = goalsOf(context);
+  const start = await Workbench.open(context);
+  const attempts = new Attempts(goals, redactor);
+  const refusals = new Map<Goal, Refusal | undefined>(goals.map((goal) => [goal, attempts.refusalOf(goal, start)]));
+  const edits = new Map<Goal, Omit<Edit, 'next'>>();
+
+  let bench = start;
+  let open = goals.filter((goal) => !refusals.get(goal));
+  // One edit can clear the way for another, as when a deleted resource's last reader is taken out.
+  for (let before = Infinity; open.length < before;) {
+    before = open.length;
+    const left: Goal[] = [];
+    for (const goal of open) {
+      if (attempts.isMet(goal, bench)) continue;
+      const outcome = await attempts.attempt(goal, bench);
+      if ('next' in outcome) {
+        bench = outcome.next;
+        edits.set(goal, { at: outcome.at, narrows: outcome.narrows });
+      } else left.push(goal);
+    }
+    open = left;
+  }
+
+  // A person starts from the default branch, so the lines are those of the code as it was.
+  for (const goal of open) {
+    const outcome = await attempts.attempt(goal, start);
+    refusals.set(
+      goal,
+      'next' in outcome ? { why: 'Another edit of this case is in its way.', at: outcome.at } : outcome,
+    );
+  }
+  for (const [goal, refusal] of refusals) if (refusal) obstacles.push(obstacleOf(goal, refusal, redactor));
+
+  const notes = [...edits].flatMap(([{ finding, change }, { at, narrows }]) => {
+    const subject = `${finding.address}${change ? `: ${attributeOf(change, redactor)}` : ''}`;
+    if (obstacles.length) return [`${subject} also has to change, in ${at.source.path}.`];
+    return narrows
+      ? [`${subject} is given for this use alone, in ${at.source.path}; the shared value stays as it is.`]
+      : [];
+  });
+  return {
+    files: obstacles.length ? new Map<string, string>() : await bench.editsSince(start),
+    obstacles: [...new Map(obstacles.map((one) => [JSON.stringify(one), one])).values()],
+    notes: unique(notes),
+  };
+}

@@ -1,0 +1,94 @@
+import { groupBy } from '../../../../../../domain/lists.js';
+import { childrenOf, textAt, type Block } from '../../../../../../infra/hcl/editing/tree.js';
+import { assigned, evaluate, scopeWith, standIns, type Scope } from './evaluate.js';
+import {
+  entriesOf,
+  fromJson,
+  isListable,
+  MISSING,
+  opaque,
+  scalarOf,
+  termOf,
+  withOrigins,
+  type Origin,
+  type Value,
+} from './value.js';
+
+const META_ARGUMENTS = ['count', 'for_each', 'provider', 'providers', 'depends_on'];
+const META_BLOCKS = ['lifecycle', 'provisioner', 'connection'];
+
+/** One instance of a resource or of a module call. */
+export interface Repeat {
+  /** As in its address: ``, `[0]` or `["a"]`. `[*]` stands for all of them, where the code does not show the keys. */
+  suffix: string;
+  key: string | number;
+  scope: Scope;
+  /** The value of its `count` or `for_each`, and its own member of the latter. */
+  source?: Value;
+  item?: Value;
+}
+
+const pair = (key: Value, value: Value): Value => ({ data: new Map(Object.entries({ key, value })), origins: [] });
+
+export const typeOf = ({ type, labels }: Block): string => (type === 'dynamic' ? (labels[0] ?? '') : type);
+
+/** `planned` is the keys that the plan has, for where the code does not show them. */
+export function repeatsOf(block: Block, scope: Scope, planned: (string | number)[]): Repeat[] {
+  const [count, forEach] = ['count', 'for_each'].map((name) => block.arguments.get(name)?.value);
+  const repetition = count ?? forEach;
+  if (!repetition) return [{ suffix: '', key: '', scope }];
+  const source = evaluate(repetition, scope);
+  const repeat = (key: string | number, keyValue: Value, item: Value): Repeat => {
+    const index: Value = { data: new Map([['index', keyValue]]), origins: [] };
+    const inner = scopeWith(scope, count ? { count: index } : { each: pair(keyValue, item) });
+    return { suffix: `[${JSON.stringify(key)}]`, key, scope: inner, source, item };
+  };
+  const named = (key: string | number): Value => ({ ...fromJson(key), computed: { at: repetition } });
+  if (count && scalarOf(source) !== undefined)
+    return Array.from({ length: Number(source.data) }, (_, index) => repeat(index, named(index), MISSING));
+  const isKeyed = isListable(source) && entriesOf(source).every(([key]) => typeof key === 'string');
+  // A set's member is also the instance's key, so to edit it would rename the instance.
+  if (isKeyed)
+    return entriesOf(source).map(([key, item]) => ({
+      ...repeat(key, named(key), source.isSet ? named(key) : item),
+      item,
+    }));
+  const unknown = (name: string | number): Value => ({
+    ...opaque(String(name), [source]),
+    computed: { at: repetition },
+  });
+  if (planned.length) return planned.map((key) => repeat(key, named(key), unknown(key)));
+  return [{ ...repeat('*', unknown('key'), unknown('value')), suffix: '[*]' }];
+}
+
+function nestedBlocks(parent: Block, type: string, blocks: Block[], scope: Scope): Value {
+  const [data, origins]: [Value[], Origin[]] = [[], []];
+  let rest = '';
+  for (const block of blocks) {
+    const [[content], forEach] = [childrenOf(block, 'content'), block.arguments.get('for_each')?.value];
+    if (block.type !== 'dynamic' || !content || !forEach) {
+      data.push(bodyValue(block, scope));
+      continue;
+    }
+    const source = evaluate(forEach, scope);
+    const iterator = block.arguments.get('iterator')?.value;
+    const made = (key: Value, item: Value): Value =>
+      bodyValue(content, scopeWith(scope, { [iterator ? textAt(iterator) : type]: pair(key, item) }));
+    origins.push({ kind: 'loop', source, shape: () => ({ value: made(...standIns(source)) }) });
+    if (!isListable(source)) rest += termOf(opaque('dynamic', [source, made(...standIns(source))]));
+    for (const [key, item] of entriesOf(source))
+      data.push(withOrigins(made(source.isSet ? item : fromJson(key), item), { kind: 'made-from', source, item }));
+  }
+  return { data, rest, origins: [...origins, { kind: 'blocks', parent, type }] };
+}
+
+/** A block's arguments, and for each type of nested block a list, as a plan has them. */
+export function bodyValue(block: Block, scope: Scope): Value {
+  const isTop = ['resource', 'data', 'module'].includes(block.type);
+  const data = new Map<string, Value>();
+  for (const [name, { value }] of block.arguments)
+    if (!isTop || !META_ARGUMENTS.includes(name)) data.set(name, assigned(value, scope));
+  for (const [type, blocks] of groupBy(block.blocks, typeOf))
+    if (!isTop || !META_BLOCKS.includes(type)) data.set(type, nestedBlocks(block, type, blocks, scope));
+  return { data, origins: [{ kind: 'body', block }] };
+}

@@ -1,0 +1,108 @@
+import { realpath } from 'node:fs/promises';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import type { Environment } from '../../../../../../config/schema.js';
+import { findRoots } from '../../../code/find-roots.js';
+import { modulesOf } from '../../../run/initialised-root.js';
+import { AUTOMATIC_VAR_FILE, filesIn } from '../../../code/module-files.js';
+import type { FixContext } from '../../../../../../ports/fix-context.js';
+import { Code } from './code.js';
+
+/** One root with one set of inputs: an environment, or something else that is applied from this repository. */
+export interface Deployment {
+  name: string;
+  root: string;
+  isTofu: boolean;
+  workspace: string;
+  /** Absolute. Of two that set a variable, the later wins. */
+  varFiles: string[];
+  env: Record<string, string>;
+  /** The folders of modules from elsewhere, by the start of their resources' addresses. */
+  installed: Map<string, string>;
+}
+
+type Settings = Pick<Environment, 'directory' | 'engine' | 'workspace' | 'varFiles' | 'env'>;
+
+const NOT_APPLIED = /example|sample|template/i;
+
+async function deploymentOf(name: string, settings: Settings, top: string, code: Code): Promise<Deployment> {
+  const root = resolve(top, settings.directory);
+  const automatic = await filesIn(root, AUTOMATIC_VAR_FILE).catch(() => []);
+  const isFirst = (file: string): boolean => /^terraform\.tfvars/.test(basename(file));
+  const varFiles = [
+    ...automatic.filter(isFirst),
+    ...automatic.filter((file) => !isFirst(file)),
+    ...settings.varFiles.map((file) => resolve(root, file)),
+  ];
+  await code.readModule(root);
+  for (const file of varFiles) await code.read(file);
+  const { engine, env, workspace = env.TF_WORKSPACE ?? 'default' } = settings;
+  return { name, root, isTofu: engine === 'opentofu', workspace, varFiles, env, installed: new Map() };
+}
+
+/** `init` leaves modules from elsewhere beside the clone. If this worker has not run it yet, a plan does. */
+async function installedModules(context: FixContext, root: string): Promise<Map<string, string>> {
+  const foreign = context.root.modules.filter(({ folder }) => folder === undefined).map(({ prefix }) => prefix);
+  const folders = { checkout: context.top, root, data: join(dirname(context.top), 'data') };
+  const read = async (): Promise<Map<string, string>> =>
+    new Map(
+      (await modulesOf(folders)).flatMap(({ prefix, folder }) => (foreign.includes(prefix) ? [[prefix, folder]] : [])),
+    );
+  if ((await read()).size < foreign.length) await context.trials.plan(new Map());
+  return read();
+}
+
+/** `staging.tfvars` beside this environment's `prod.tfvars` is another use of the root, configured here or not. */
+async function unconfiguredTwins(
+  context: FixContext,
+  known: Deployment[],
+  top: string,
+  code: Code,
+): Promise<Deployment[]> {
+  const { environment, files, root } = context;
+  const namesIn = async (file: string): Promise<string[]> => {
+    const { parsed, source } = (await code.read(join(top, file))) ?? {};
+    return parsed ? [...parsed.body.arguments.keys()] : (source?.text.match(/[\w-]+(?="\s*:)/g) ?? []);
+  };
+  const used = new Set(known.flatMap(({ varFiles }) => varFiles));
+  const unused = files.filter(
+    (file) => /\.tfvars(?:\.json)?$/.test(file) && !used.has(join(top, file)) && !NOT_APPLIED.test(basename(file)),
+  );
+  const twins: Deployment[] = [];
+  for (const own of root.varFiles) {
+    const isBeside = (file: string): boolean =>
+      dirname(file) === dirname(own) ||
+      (basename(file) === basename(own) && dirname(dirname(file)) === dirname(dirname(own)));
+    for (const file of unused.filter(isBeside)) {
+      const [ours, theirs] = [await namesIn(own), await namesIn(file)];
+      if (!theirs.some((name) => ours.includes(name))) continue;
+      const varFiles = root.varFiles.map((one) => join(top, one === own ? file : one));
+      twins.push(await deploymentOf(`the root as ${file} sets it up`, { ...environment, varFiles }, top, code));
+    }
+  }
+  return twins;
+}
+
+/** This environment, and everything else in the repository that an edit could reach. */
+export async function readDeployments(
+  context: FixContext,
+): Promise<{ code: Code; own: Deployment; others: Deployment[] }> {
+  const top = await realpath(context.top);
+  const code = new Code(top, new Set(context.files));
+  const own = await deploymentOf('', context.environment, top, code);
+  own.installed = await installedModules(context, own.root);
+  for (const folder of own.installed.values()) await code.readModule(folder);
+
+  const others: Deployment[] = [];
+  for (const sibling of context.siblings)
+    others.push(await deploymentOf(`the environment ${sibling.name}`, sibling, top, code));
+  others.push(...(await unconfiguredTwins(context, [own, ...others], top, code)));
+  const configured = [own, ...others].map(({ root }) => relative(top, root) || '.');
+  for (const { directory, engine, varFiles } of await findRoots(top, context.files)) {
+    if (configured.includes(directory)) continue;
+    for (const given of varFiles.length ? varFiles.map((file) => [file]) : [[]])
+      others.push(
+        await deploymentOf(`the root ${directory}`, { directory, engine, varFiles: given, env: {} }, top, code),
+      );
+  }
+  return { code, own, others };
+}

@@ -1,0 +1,161 @@
+import { relative, resolve } from 'node:path';
+import { withoutInstanceKeys } from '../../../../../../domain/plan/plan.js';
+import { literalOf, textAt, type Block, type Dialect, type Expression } from '../../../../../../infra/hcl/editing/tree.js';
+import { bodyValue, repeatsOf, type Repeat } from './blocks.js';
+import { localFolderOf, type Code, type CodeFile } from './code.js';
+import type { Deployment } from './deployments.js';
+import { assigned, evaluate, type Scope, type Surroundings } from './evaluate.js';
+import type { Planned } from './planned.js';
+import { POLICY_DOCUMENT, policyDocumentOf } from './policy-document.js';
+import { fromJson, lazy, memberOf, MISSING, opaque, type Value } from './value.js';
+import { withType } from './variable-types.js';
+import { moduleVariable, rootVariable } from './variables.js';
+
+export interface Setting {
+  code: Code;
+  deployment: Deployment;
+  planned: Planned;
+}
+
+/** One instance of a block, in the module that declares it. */
+export interface Instance extends Repeat {
+  module: ModuleInstance;
+  block: Block;
+  address: string;
+}
+
+/** As a reference names it: `TYPE.NAME`, `data.TYPE.NAME`, `module.NAME`. */
+export function nameOf({ type, labels }: Block): string {
+  return (type === 'resource' ? labels : [type, ...labels]).join('.');
+}
+
+export class ModuleInstance implements Surroundings {
+  readonly blocks: Block[];
+  readonly scope: Scope = { module: this, names: new Map() };
+  private readonly prefix: string;
+  private readonly byName: Map<string, Block>;
+  private readonly values = new Map<string, Value>();
+  private readonly instances = new Map<Block, Instance[]>();
+  private readonly children = new Map<Instance, ModuleInstance | undefined>();
+
+  constructor(
+    private readonly setting: Setting,
+    private readonly folder: string,
+    readonly call?: Instance,
+  ) {
+    this.prefix = call ? `${call.address}.` : '';
+    this.blocks = setting.code.blocksOf(folder, setting.deployment.isTofu);
+    this.byName = new Map(this.blocks.map((block) => [nameOf(block), block]));
+  }
+
+  get files(): CodeFile[] {
+    return this.setting.code.filesOf(this.folder, this.setting.deployment.isTofu) ?? [];
+  }
+
+  instancesOf(block: Block): Instance[] {
+    const address = this.prefix + nameOf(block);
+    const instances =
+      this.instances.get(block) ??
+      repeatsOf(block, this.scope, this.setting.planned.keysOf(address)).map((repeat) => ({
+        ...repeat,
+        module: this,
+        block,
+        address: address + repeat.suffix,
+      }));
+    this.instances.set(block, instances);
+    return instances;
+  }
+
+  /** Undefined for a module whose code is not at hand. */
+  childOf(call: Instance): ModuleInstance | undefined {
+    if (!this.children.has(call)) {
+      const { installed } = this.setting.deployment;
+      const folder = localFolderOf(call.block, this.folder) ?? installed.get(`${withoutInstanceKeys(call.address)}.`);
+      const isReadable = folder !== undefined && !this.isWithin(folder);
+      this.children.set(call, isReadable ? new ModuleInstance(this.setting, folder, call) : undefined);
+    }
+    return this.children.get(call);
+  }
+
+  /** The body of the provider block that `aws` or `aws.ALIAS` means here. */
+  provider(name: string): Value {
+    return this.remembered(`provider ${name}`, () => {
+      const idOf = (block: Block): string => [...block.labels, literalOf(block, 'alias') ?? []].flat().join('.');
+      const own = this.blocks.find((block) => block.type === 'provider' && idOf(block) === name);
+      if (own) return bodyValue(own, this.scope);
+      const passed = this.call?.block.arguments.get('providers')?.value;
+      const entry = passed?.kind === 'object' ? passed.entries.find(({ key }) => textAt(key) === name) : undefined;
+      return this.call?.module.provider(entry ? textAt(entry.value) : name) ?? MISSING;
+    });
+  }
+
+  reference(first: string, name: string): Value {
+    return this.remembered(`${first}.${name}`, () => this.resolve(first, name));
+  }
+
+  document(path: string, dialect: Dialect): Expression | undefined {
+    return this.setting.code.at(resolve(this.setting.deployment.root, path))?.documents[dialect];
+  }
+
+  private isWithin(folder: string): boolean {
+    return this.folder === folder || (this.call?.module.isWithin(folder) ?? false);
+  }
+
+  private remembered(key: string, make: () => Value): Value {
+    if (!this.values.has(key)) {
+      // What a cycle finds. The engine refuses one, but another root's code may have it.
+      this.values.set(key, opaque(key));
+      this.values.set(key, make());
+    }
+    return this.values.get(key) ?? MISSING;
+  }
+
+  private resolve(first: string, name: string): Value {
+    const { code, deployment, planned } = this.setting;
+    const unknown = opaque(`${this.prefix}${first}.${name}`);
+    if (first === 'terraform') return name === 'workspace' ? fromJson(deployment.workspace) : unknown;
+    if (first === 'path') return fromJson((name === 'module' && relative(deployment.root, this.folder)) || '.');
+    if (first === 'local') {
+      const local = this.blocks
+        .findLast((one) => one.type === 'locals' && one.arguments.has(name))
+        ?.arguments.get(name);
+      return local ? assigned(local.value, this.scope) : unknown;
+    }
+    const block = this.byName.get(`${first === 'var' ? 'variable' : first}.${name}`);
+    if (!block) return unknown;
+    if (first === 'var') {
+      const given = this.call
+        ? moduleVariable(block, this.call.block, this.call.scope, this.scope)
+        : rootVariable(block, deployment, code, this.scope);
+      return withType(given, block.arguments.get('type')?.value, this.scope);
+    }
+    if (first === 'module')
+      return this.collected(block, (call) => this.childOf(call)?.outputs() ?? opaque(call.address));
+    if (first === POLICY_DOCUMENT)
+      return this.collected(block, ({ scope }) => policyDocumentOf(bodyValue(block, scope)));
+    return this.collected(block, ({ address }) => planned.valueOf(address) ?? opaque(address));
+  }
+
+  private collected(block: Block, valueOf: (instance: Instance) => Value): Value {
+    const instances = this.instancesOf(block);
+    const [first] = instances;
+    if (first?.suffix === '') return valueOf(first);
+    if (first?.suffix === '[*]') return opaque('instances', [valueOf(first)]);
+    const byKey = new Map(instances.map((instance) => [String(instance.key), valueOf(instance)]));
+    return { data: block.arguments.has('count') ? [...byKey.values()] : byKey, origins: [] };
+  }
+
+  outputs(): Value {
+    const outputs = this.blocks.flatMap(({ type, labels: [name = ''], arguments: given }): [string, Value][] => {
+      const value = type === 'output' && given.get('value')?.value;
+      return value ? [[name, lazy(() => this.remembered(`output ${name}`, () => evaluate(value, this.scope)))]] : [];
+    });
+    return { data: new Map(outputs), origins: [] };
+  }
+
+  defaultTags(resource: Block): Value {
+    const named = resource.arguments.get('provider')?.value;
+    const provider = this.provider(named ? textAt(named) : (resource.labels[0]?.split('_')[0] ?? ''));
+    return ['default_tags', 0, 'tags'].reduce(memberOf, provider);
+  }
+}

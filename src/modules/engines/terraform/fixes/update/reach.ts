@@ -1,0 +1,68 @@
+import { field, type Json } from '../../../../../domain/json.js';
+import { unique } from '../../../../../domain/lists.js';
+import { documentIn, isEmpty } from '../../../../../domain/plan/meaning.js';
+import type { Place } from '../../../../../infra/hcl/editing/tree.js';
+import type { Goal } from './goals.js';
+import { isExactly, listOf } from './matching.js';
+import type { Estate } from './model/estate.js';
+import { nameOf, type Instance } from './model/module-instance.js';
+import { documentOf, isAbsent, memberOf, membersOf, MISSING, termOf, type Value } from './model/value.js';
+
+const keysOf = ({ data }: Value): string[] => (data instanceof Map ? [...data.keys()] : []);
+
+/** Whatever differs between `before` and `after` is now as it is live. */
+function movesToward(before: Value, after: Value, live: Json | undefined, name = ''): boolean {
+  if (termOf(before) === termOf(after)) return true;
+  const document = documentIn(live) && documentOf(after);
+  if (document) return movesToward(documentOf(before) ?? MISSING, document, documentIn(live));
+  if (isAbsent(after)) return isEmpty(live);
+  if ((before.rest ?? '') !== (after.rest ?? '') && after.rest !== termOf(before)) return false;
+  if (after.data instanceof Map) {
+    const single = Array.isArray(live) ? live[0] : live;
+    const own = (value: Value, key: string): Value => (keysOf(value).includes(key) ? memberOf(value, key) : MISSING);
+    return unique([...keysOf(before), ...keysOf(after)]).every((key) =>
+      movesToward(own(before, key), own(after, key), field(single, key), key),
+    );
+  }
+  if (!Array.isArray(after.data)) return listOf(live).some((one) => isExactly(after, one, name));
+  const [was, is] = [
+    Array.isArray(before.data) ? membersOf(before) : isAbsent(before) ? [] : [before],
+    membersOf(after),
+  ];
+  const lacking = (from: Value[], others: Value[]): Value[] => {
+    const terms = new Set(others.map(termOf));
+    return from.filter((one) => !terms.has(termOf(one)));
+  };
+  const [added, removed, wanted] = [lacking(is, was), lacking(was, is), listOf(live)];
+  const isWanted = (member: Value): boolean => wanted.some((one) => isExactly(member, one, name));
+  const isOnItsWay = (member: Value): boolean =>
+    removed.some((old) => wanted.some((one) => movesToward(old, member, one, name)));
+  return (
+    added.every((member) => isWanted(member) || isOnItsWay(member)) && removed.filter(isWanted).length <= added.length
+  );
+}
+
+/** What an edit changes in one deployment that no goal asks for. `goals` is empty for another deployment. */
+export function strayChanges(before: Estate, after: Estate, goals: Map<string, Goal>): string[] {
+  const strays = unique([...before.declared.keys(), ...after.declared.keys()]).filter((address) => {
+    const [was, is, goal] = [before.declared.get(address), after.declared.get(address), goals.get(address)];
+    if (!was) return true;
+    if (!is)
+      return was.block.type === 'resource' || was.block.type === 'module' ? !goal || goal.change !== undefined : false;
+    // One that is about to be taken out may change on the way.
+    if (goal && !goal.change) return false;
+    if (termOf(was.body) === termOf(is.body)) return false;
+    return !goal || !movesToward(was.body, is.body, goal.live);
+  });
+  return [...strays, ...after.brokenOutputs.filter((output) => !before.brokenOutputs.includes(output))];
+}
+
+/** Where its module still names a block that is taken out, as `depends_on`, `moved` and `import` do too. */
+export function referenceTo(instance: Instance, removed: Place): Place | undefined {
+  const { module, block } = instance;
+  const isRemoved = ({ source, start }: Place): boolean =>
+    source.path === removed.source.path && start >= removed.start && start < removed.end;
+  if (!isRemoved(block)) return module.call && referenceTo(module.call, removed);
+  const references = module.files.flatMap(({ parsed }) => parsed?.references ?? []);
+  return references.find((reference) => reference.name === nameOf(block) && !isRemoved(reference));
+}

@@ -1,0 +1,57 @@
+import { homedir } from 'node:os';
+import { dirname, join } from 'node:path';
+import which from 'which';
+import type { Environment } from '../../../../config/schema.js';
+import { CheckFailure } from '../../../../domain/errors.js';
+import { embeddedJson, field } from '../../../../domain/json.js';
+import { pinWarnings } from '../../pin.js';
+import type { Variables } from '../../../../infra/process/environment.js';
+import { run, type RunOptions } from '../../../../infra/process/run.js';
+import { readBody } from '../code/module-files.js';
+
+export const commandOf = (engine: string | undefined): string => (engine === 'opentofu' ? 'tofu' : 'terraform');
+
+/** The engine that makes its plans. */
+export function plannerOf({ engine, terragrunt }: Environment): Environment['engine'] {
+  return engine === 'terragrunt' ? terragrunt.engine : engine;
+}
+
+/** How a person's command for this root starts, at the top of a clone. */
+export function commandStart(environment: Environment): string[] {
+  const [command, { engine, directory }] = [commandOf(plannerOf(environment)), environment];
+  return engine === 'terragrunt'
+    ? ['terragrunt', 'run', `--working-dir=${directory}`, `--tf-path=${command}`, '--tf-forward-stdout', '--']
+    : [command, `-chdir=${directory}`];
+}
+
+export interface EngineBinary {
+  path: string;
+  version: string;
+  warnings: string[];
+}
+
+/** Finds the engine and holds it to its pin. Run it in the root, where a version manager picks the version. */
+export async function findEngine(environment: Environment, options: RunOptions): Promise<EngineBinary> {
+  const wanted = environment.binary ?? commandOf(environment.engine);
+  const path = await which(wanted, { path: options.env.PATH, nothrow: true });
+  if (!path)
+    throw new CheckFailure('configuration', `${wanted} was not found. Install it, or give its path as "binary".`);
+  const { stdout } = await run({ program: 'engine', binary: path, subcommand: 'version', flags: ['-json'] }, options);
+  const version = field(embeddedJson(/^\{.*\}/ms.exec(stdout)?.[0]), 'terraform_version');
+  if (typeof version !== 'string')
+    throw new CheckFailure('configuration', `${path} did not print a version for "version -json".`);
+  return { path, version, warnings: pinWarnings(environment, path, version) };
+}
+
+export function cliConfigFiles(env: Variables): string[] {
+  if (env.TF_CLI_CONFIG_FILE) return [env.TF_CLI_CONFIG_FILE];
+  return ['.terraformrc', '.tofurc', '.config/opentofu/tofurc'].map((name) => join(env.HOME ?? homedir(), name));
+}
+
+/** What to hold while installing, if installs go through a shared plugin cache, which parallel runs of `init` corrupt. */
+export async function pluginCacheLockOf(env: Variables, workFolder: string): Promise<string | undefined> {
+  const bodies = await Promise.all(cliConfigFiles(env).map(readBody));
+  const isShared =
+    Boolean(env.TF_PLUGIN_CACHE_DIR) || bodies.some(({ attributes }) => attributes.has('plugin_cache_dir'));
+  return isShared ? join(dirname(workFolder), '.plugin-cache') : undefined;
+}

@@ -1,0 +1,59 @@
+import { CheckFailure } from '../../../../domain/errors.js';
+import type { Diagnostic, LockHolder } from '../../../../domain/report.js';
+import { formatDuration, SECOND } from '../../../../domain/time.js';
+import { looksTransient } from '../../../../infra/process/transient.js';
+import { LOCK_FILE } from './lock-file.js';
+import { lockErrorIn, type EngineOutput } from './output.js';
+
+const AGAINST_LOCK_FILE =
+  /Inconsistent dependency lock file|locked provider .* does not match|checksums (?:previously )?recorded in the dependency lock file/s;
+
+const textOf = ({ summary, detail }: Diagnostic): string => `${summary} ${detail}`;
+
+export function lockFileFailure(command: string, why: string, diagnostics: Diagnostic[] = []): CheckFailure {
+  const fix = `Run "${command} init" (with -upgrade if a constraint moved) and "${command} providers lock" for the worker's platform, and commit it.`;
+  return new CheckFailure('pin', `The provider lock file ${LOCK_FILE} would change: ${why}. ${fix}`, { diagnostics });
+}
+
+/** These report the lock that is stored. Others, such as `remote`, `cloud` and `pg`, repeat the one that was asked for. */
+const NAMES_HOLDER = new Set(['s3', 'azurerm', 'gcs', 'local', 'consul', 'kubernetes', 'oss', 'cos']);
+
+function lockFailure({ said, lock }: { said: string; lock: LockHolder }, backend: string): CheckFailure {
+  const diagnostics = [{ summary: 'Error acquiring the state lock', detail: said }];
+  // `http` quotes the stored lock's id, and goes on to describe that lock only in newer engines.
+  if (!NAMES_HOLDER.has(backend) && !(backend === 'http' && said.endsWith(`ID=${lock.id}`))) {
+    const message = `The state lock could not be taken, and the engine does not say who holds it. The backend said: ${said}`;
+    return new CheckFailure('lock', message, { diagnostics });
+  }
+  const age = lock.ageSeconds === null ? 'an unknown time' : formatDuration(lock.ageSeconds * SECOND);
+  const held = `The state lock has been held by ${lock.who} for ${age} (${lock.operation}, id ${lock.id}).`;
+  return new CheckFailure('lock', `${held} driftwarden never takes it away.`, { lock, diagnostics });
+}
+
+/** How an engine reports a provider's process that has gone. */
+const LOST_PROVIDER = /^(?:Request cancelled|Plugin did not respond)$/;
+
+/** Its texts are raw: the caller redacts them. */
+export function commandFailure(
+  step: 'init' | 'plan',
+  command: string,
+  exitCode: number,
+  output: EngineOutput,
+  backend = '',
+): CheckFailure {
+  const lockError = lockErrorIn(output.errors, Date.now());
+  if (lockError) return lockFailure(lockError, backend);
+  if (output.errors.length && output.errors.every(({ summary }) => LOST_PROVIDER.test(summary))) {
+    const message = `${command} ${step} failed: a provider's process ended before it answered. It crashed, or was killed, as for want of memory.`;
+    return new CheckFailure(step, message, { diagnostics: output.errors, transient: true });
+  }
+  // init opens with a preamble, and the error that has a place in the code says more.
+  const diagnostics = [...output.errors].sort((a, b) => Number(!a.location) - Number(!b.location));
+  if (diagnostics.some((one) => AGAINST_LOCK_FILE.test(textOf(one)))) {
+    return lockFileFailure(command, 'it does not match the providers that the code needs', diagnostics);
+  }
+  const said = diagnostics[0]?.summary ?? `it exited ${exitCode} with no diagnostic`;
+  // A process that was killed, as for want of memory, may well succeed next time.
+  const transient = diagnostics.length ? diagnostics.every((one) => looksTransient(textOf(one))) : exitCode > 128;
+  return new CheckFailure(step, `${command} ${step} failed: ${said}`, { diagnostics, transient });
+}

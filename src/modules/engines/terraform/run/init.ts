@@ -1,0 +1,81 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { CheckFailure } from '../../../../domain/errors.js';
+import { listSome } from '../../../../domain/text.js';
+
+import { withLock } from '../../../../infra/files/locks.js';
+import { pluginCacheLockOf } from './engine-binary.js';
+import { commandFailure, lockFileFailure } from './failures.js';
+import { clearInit, discardStaleInit, isInitialised, stampInit } from './init-stamp.js';
+import { LOCK_FILE, lockFileChanges, readLockFile, type LockedProviders } from './lock-file.js';
+import { CODE_FILE, filesIn } from '../code/module-files.js';
+import { PROVIDER_POOL, ProviderPool } from './provider-pool.js';
+import type { EngineRunner } from './runner.js';
+
+/** Returns the var files and backend files. A folder with no code plans as empty, which would read as clean. */
+export async function requireFiles({ context, folders: { root } }: EngineRunner): Promise<string[]> {
+  const { directory, varFiles, backendConfigFiles } = context.environment;
+  if ((await filesIn(root, CODE_FILE).catch(() => [])).length === 0) {
+    const fix = 'Check "directory", and that the code is committed.';
+    throw new CheckFailure('configuration', `The default branch has no Terraform files in "${directory}". ${fix}`);
+  }
+  const files = [...varFiles, ...backendConfigFiles];
+  const missing = files.filter((file) => !existsSync(resolve(root, file)));
+  if (missing.length === 0) return files.map((file) => resolve(root, file));
+  const hint = `A relative path starts from "${directory}" on the default branch.`;
+  throw new CheckFailure('configuration', `${listSome(missing)} not found. ${hint}`);
+}
+
+async function runInit(runner: EngineRunner): Promise<void> {
+  const { environment, workFolder, signal, progress } = runner.context;
+  await clearInit(runner);
+  const settings = Object.entries(environment.backendConfig).map(([key, value]) => `${key}=${value}`);
+  const backend = [...environment.backendConfigFiles, ...settings].map((setting) => `-backend-config=${setting}`);
+  const install = (): ReturnType<EngineRunner['run']> =>
+    runner.run('init', ['-input=false', '-no-color', '-reconfigure', ...backend]);
+
+  const shared = await pluginCacheLockOf(runner.env, workFolder);
+  if (shared) progress('waiting for the plugin cache');
+  const { exitCode, output } = await (shared ? withLock(shared, signal, install) : install());
+  if (exitCode !== 0) throw commandFailure('init', runner.command, exitCode, output);
+}
+
+export async function initialise(runner: EngineRunner): Promise<{ warnings: string[]; versions: Map<string, string> }> {
+  const { root, data } = runner.folders;
+  const pinned = await readLockFile(root);
+  runner.skippedInit = await isInitialised(runner);
+  const pool = new ProviderPool(join(dirname(runner.context.workFolder), PROVIDER_POOL), data);
+  if (!runner.skippedInit) {
+    await pool.lend(pinned);
+    await runInit(runner);
+  }
+
+  const locked = (await readLockFile(root)) ?? (new Map() as LockedProviders);
+  const changes = pinned ? lockFileChanges(pinned, locked) : [];
+  if (changes.length) throw lockFileFailure(runner.command, listSome(changes));
+  const floats = !pinned && locked.size > 0;
+  if (!runner.skippedInit) await pool.collect(locked);
+  if (!runner.skippedInit && !floats) await stampInit(runner);
+  const warnings = floats ? [`Provider versions are not pinned. Commit ${LOCK_FILE}.`] : [];
+  return { warnings, versions: new Map([...locked].map(([address, { version }]) => [basename(address), version])) };
+}
+
+/** Planning a workspace that does not exist would create its state. */
+export async function enterWorkspace(runner: EngineRunner): Promise<void> {
+  const { workspace, command } = runner;
+  if (workspace === 'default') return;
+  const { exitCode, output } = await runner.run('workspace list', ['-no-color']);
+  if (exitCode !== 0 && (await discardStaleInit(runner, output))) {
+    await initialise(runner);
+    return enterWorkspace(runner);
+  }
+  if (exitCode !== 0) throw commandFailure('init', command, exitCode, output);
+  const known = output.lines.map((line) => line.slice(2).trim());
+  if (!known.includes(workspace)) {
+    throw new CheckFailure(
+      'configuration',
+      `The backend has no workspace "${workspace}". It has ${listSome(known, known.length, 10)}.`,
+    );
+  }
+  runner.env.TF_WORKSPACE = workspace;
+}

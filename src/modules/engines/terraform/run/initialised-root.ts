@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { textOf } from '../../../../domain/estate/tracked.js';
+import { embeddedJson, field, type Json } from '../../../../domain/json.js';
+import { unique } from '../../../../domain/lists.js';
+import { addressOf } from '../../../../domain/plan/address-steps.js';
+import { isInside } from '../../../../infra/files/paths.js';
+import { decode, readIfPresent } from '../../../../infra/files/read.js';
+import { localStatePath } from './backends.js';
+import { LOCK_FILE } from './lock-file.js';
+import { moduleText } from '../code/module-files.js';
+import { forgottenIn, refactoringsIn } from '../code/refactorings.js';
+
+export interface RootFolders {
+  checkout: string;
+  root: string;
+  data: string;
+}
+
+/** The backend settings that say which state it is, as opposed to how to sign in. */
+const STATE_SETTINGS = [
+  ...['bucket', 'key', 'prefix', 'storage_account_name', 'container_name', 'address', 'path', 'endpoints'],
+  ...['hostname', 'organization', 'workspaces', 'conn_str', 'schema_name', 'secret_suffix', 'namespace'],
+];
+
+async function readJson(path: string): Promise<Json | undefined> {
+  return embeddedJson(decode((await readIfPresent(path)) ?? new Uint8Array()));
+}
+
+export async function backendOf({ data }: RootFolders): Promise<{ type: string; config: Json | undefined }> {
+  const backend = field(await readJson(join(data, 'terraform.tfstate')), 'backend');
+  return { type: textOf(backend, 'type') || 'local', config: field(backend, 'config') };
+}
+
+/** What identifies the state, and whether it is a local file that is not there. */
+export async function stateOf(folders: RootFolders, workspace: string): Promise<{ key: string; missingFile?: string }> {
+  const { root } = folders;
+  const { type, config } = await backendOf(folders);
+  const setting = (name: string): Json => field(config, name) ?? null;
+  if (type !== 'local') {
+    const prefix = workspace === 'default' ? null : setting('workspace_key_prefix');
+    return { key: JSON.stringify([type, workspace, prefix, STATE_SETTINGS.map(setting)]) };
+  }
+  const path = localStatePath({ config, workspace });
+  return { key: resolve(root, path), missingFile: existsSync(resolve(root, path)) ? undefined : path };
+}
+
+export interface InstalledModule {
+  /** The start of its resources' addresses. */
+  prefix: string;
+  folder: string;
+}
+
+/** The root and every module that `init` installed. */
+export async function modulesOf({ root, data }: RootFolders): Promise<InstalledModule[]> {
+  const listed = [field(await readJson(join(data, 'modules', 'modules.json')), 'Modules') ?? []].flat();
+  const children = listed.flatMap((module) => {
+    const [key, folder] = [field(module, 'Key'), field(module, 'Dir')];
+    if (typeof key !== 'string' || typeof folder !== 'string' || key === '') return [];
+    return [
+      {
+        prefix: key
+          .split('.')
+          .map((name) => `module.${name}.`)
+          .join(''),
+        folder: resolve(root, folder),
+      },
+    ];
+  });
+  return [{ prefix: '', folder: root }, ...children];
+}
+
+/** The selectors of what the code's `removed` blocks forget. */
+export async function forgottenBy(folders: RootFolders, forgetsByDefault: boolean): Promise<string[]> {
+  return forgottenIn(await refactoringsIn(await modulesOf(folders), forgetsByDefault)).map(addressOf);
+}
+
+/** A path that climbs out of a module, other than a module source, may name any file of the repository. */
+function readsOutside(code: string): boolean {
+  return /\.\.\/|"\.\."|\bdirname\(/.test(code.replace(/\bsource"?\s*[=:]\s*"[^"]*"/g, ''));
+}
+
+/** The paths in the repository that the root reads, and the text of what it reads from elsewhere. */
+export async function inputsOf(folders: RootFolders, files: string[]): Promise<{ paths: string[]; outside: string[] }> {
+  const { checkout, root } = folders;
+  const all = unique((await modulesOf(folders)).map(({ folder }) => folder));
+  const own = all.filter((folder) => isInside(checkout, folder));
+  const climbs =
+    (await Promise.all(own.map(moduleText))).some(readsOutside) || existsSync(join(checkout, '.gitmodules'));
+
+  const outside = await Promise.all([
+    ...all.filter((folder) => !own.includes(folder)).map(moduleText),
+    ...[...files, join(root, LOCK_FILE)].map(async (file) => (await readIfPresent(file))?.toString() ?? ''),
+  ]);
+  const paths = [...own, ...files.filter((file) => isInside(checkout, file))].map(
+    (path) => relative(checkout, path) || '.',
+  );
+  return { paths: climbs ? ['.'] : paths, outside };
+}

@@ -1,0 +1,34 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { unique } from '../../../../domain/lists.js';
+import { blocksOf } from '../../../../infra/hcl/parse.js';
+import { readBody } from '../code/module-files.js';
+
+export const LOCK_FILE = '.terraform.lock.hcl';
+
+/** By provider address. */
+export type LockedProviders = Map<string, { version: string; hashes: string }>;
+
+export async function readLockFile(root: string): Promise<LockedProviders | undefined> {
+  const path = join(root, LOCK_FILE);
+  if (!existsSync(path)) return undefined;
+  const entries = blocksOf(await readBody(path), 'provider').map(({ labels, attributes }) => {
+    const text = (name: string): string => [...(attributes.get(name)?.literals ?? [])].sort().join();
+    return [labels.join(), { version: text('version'), hashes: text('hashes') }] as const;
+  });
+  return new Map(entries);
+}
+
+/**
+ * What `init` did to the lock file in the worker's own clone. `-lockfile=readonly` cannot stand in for this: with it,
+ * OpenTofu refuses a file that it would leave as it is, if a provider comes from Terraform's registry.
+ */
+export function lockFileChanges(before: LockedProviders, after: LockedProviders): string[] {
+  return unique([...before.keys(), ...after.keys()]).flatMap((provider) => {
+    const [committed, needed] = [before.get(provider), after.get(provider)];
+    if (!committed) return `it lacks ${provider}`;
+    if (!needed) return `${provider} is no longer used`;
+    if (committed.version !== needed.version) return `${provider} would move to ${needed.version}`;
+    return committed.hashes === needed.hashes ? [] : `it lacks this platform's checksum of ${provider}`;
+  });
+}

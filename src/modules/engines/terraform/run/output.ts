@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { embeddedJson } from '../../../../domain/json.js';
+import type { Diagnostic, LockHolder } from '../../../../domain/report.js';
+import { instant, SECOND } from '../../../../domain/time.js';
+
+/** What a command printed, less source snippets and values, which can hold secrets that nothing marks. */
+export interface EngineOutput {
+  lines: string[];
+  errors: Diagnostic[];
+  warnings: Diagnostic[];
+  /** The address and id of each managed resource. */
+  refreshed: string[];
+}
+
+const LogLine = z.object({
+  '@message': z.string(),
+  type: z.string().optional(),
+  hook: z.object({ resource: z.object({ addr: z.string() }).optional(), id_value: z.string().optional() }).optional(),
+  diagnostic: z
+    .object({
+      severity: z.string(),
+      summary: z.string(),
+      detail: z.string().default(''),
+      address: z.string().optional(),
+      range: z.object({ filename: z.string(), start: z.object({ line: z.number() }) }).optional(),
+    })
+    .optional(),
+});
+
+/** `init` has no JSON form in older engines. Its diagnostics are paragraphs under an "Error:" or "Warning:" line. */
+export function readTextOutput(...streams: string[]): EngineOutput {
+  const output: EngineOutput = { lines: [], errors: [], warnings: [], refreshed: [] };
+  for (const text of streams) {
+    // `split` makes no cut at the very start, which is where a diagnostic may be.
+    const [before = '', ...sections] = `\n${text}`.replace(/^[│╷╵] ?/gm, '').split(/^(?=(?:Error|Warning): )/m);
+    output.lines.push(...before.split('\n').filter((line) => line.trim()));
+    for (const section of sections) {
+      const [heading = '', ...paragraphs] = section.split(/\n\s*\n/);
+      const place = /^\s+on (\S+) line (\d+)/m.exec(section);
+      const prose = paragraphs.filter((paragraph) => !/^\s+(?:on \S+ line \d+|\d+: )/m.test(paragraph));
+      const unwrap = (paragraph: string): string => paragraph.trim().replace(/\s*\n\s*/g, ' ');
+      (heading.startsWith('Error') ? output.errors : output.warnings).push({
+        summary: unwrap(heading.replace(/^\w+: /, '')),
+        detail: prose.map(unwrap).join('\n').trim(),
+        location: place ? `${place[1] ?? ''}:${place[2] ?? ''}` : undefined,
+      });
+    }
+  }
+  return output;
+}
+
+export function readJsonOutput(stdout: string, stderr: string): EngineOutput {
+  const output = readTextOutput(stderr);
+  for (const text of stdout.split('\n')) {
+    const line = LogLine.safeParse(embeddedJson(text)).data;
+    if (line?.diagnostic) {
+      const { severity, summary, detail, address, range } = line.diagnostic;
+      const location = range && `${range.filename}:${range.start.line}`;
+      (severity === 'error' ? output.errors : output.warnings).push({ summary, detail, address, location });
+    } else if (line) {
+      output.lines.push(line['@message'].replace(/ \[\w+=.*\]$/s, ''));
+      if (line.type === 'refresh_complete' && !/(?:^|\.)data\./.test(line.hook?.resource?.addr ?? ''))
+        output.refreshed.push(`${line.hook?.resource?.addr ?? ''} ${line.hook?.id_value ?? ''}`);
+    }
+  }
+  return output;
+}
+
+/** What the backend said, and the lock that the engine describes, if a lock is why the command failed. */
+export function lockErrorIn(errors: Diagnostic[], now: number): { said: string; lock: LockHolder } | undefined {
+  const detail = errors.find(({ summary }) => summary === 'Error acquiring the state lock')?.detail ?? '';
+  const info = (name: string): string => new RegExp(`^\\s+${name}:[ \\t]*(.*)$`, 'm').exec(detail)?.[1]?.trim() ?? '';
+  if (!info('ID')) return undefined;
+  // Go prints "2030-01-31 09:00:00.123456789 +0000 UTC".
+  const created = Date.parse(info('Created').replace(/^(\S+) (\S+) ([+-]\d\d)(\d\d).*$/, '$1T$2$3:$4'));
+  const lock = {
+    id: info('ID'),
+    who: info('Who'),
+    operation: info('Operation').replace('OperationType', '').toLowerCase(),
+    created: Number.isNaN(created) ? null : instant(created),
+    ageSeconds: Number.isNaN(created) ? null : Math.max(0, Math.round((now - created) / SECOND)),
+  };
+  const [said = ''] = detail.replace(/^Error message: /, '').split(/\s*Lock Info:/);
+  return { said: said.replace(/\s+/g, ' '), lock };
+}

@@ -1,0 +1,78 @@
+import { mkdir, readFile, rm } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { mapInstanceKeys } from '../../../../domain/plan/plan.js';
+import type { Diagnostic } from '../../../../domain/report.js';
+import type { Redactor } from '../../../../domain/secrets/redactor.js';
+import type { SessionContext } from '../../../../ports/engine.js';
+import type { Variables } from '../../../../infra/process/environment.js';
+import { runSupervised } from '../../../../infra/process/run.js';
+import { planVariables } from '../../../plan-variables.js';
+import { commandOf } from './engine-binary.js';
+import type { RootFolders } from './initialised-root.js';
+import { readJsonOutput, readTextOutput, type EngineOutput } from './output.js';
+
+/** Runs one engine's commands in one root, and keeps what they say. */
+export class EngineRunner {
+  readonly folders: RootFolders;
+  readonly command: string;
+  readonly env: Variables;
+  /** It reaches `env` only once it is known to exist. */
+  readonly workspace: string;
+  readonly scratch: string;
+  /** Holds the last command's standard output. */
+  readonly stdoutFile: string;
+  binary = '';
+  version = '';
+  skippedInit = false;
+  private readonly outputs: { title: string; output: EngineOutput }[] = [];
+
+  constructor(readonly context: SessionContext) {
+    const { environment, checkout, workFolder, parentEnv } = context;
+    const { TF_WORKSPACE, ...env } = planVariables(environment, parentEnv);
+    this.folders = { checkout, root: resolve(checkout, environment.directory), data: join(workFolder, 'data') };
+    this.command = commandOf(environment.engine);
+    this.env = { ...env, TF_DATA_DIR: this.folders.data };
+    this.workspace = environment.workspace ?? TF_WORKSPACE ?? 'default';
+    this.scratch = join(workFolder, 'scratch');
+    this.stdoutFile = join(this.scratch, 'stdout');
+  }
+
+  async run(
+    subcommand: string,
+    flags: string[],
+    operands: string[] = [],
+    { isLogged = true, cwd = this.folders.root, env = this.env } = {},
+  ): Promise<{ exitCode: number; output: EngineOutput }> {
+    const { signal, lease, progress } = this.context;
+    const { stdoutFile, binary } = this;
+    const stderrFile = join(this.scratch, 'stderr');
+    progress(`${this.command} ${subcommand}`);
+    await mkdir(this.scratch, { recursive: true, mode: 0o700 });
+    const options = { env, cwd, signal, lease, stdoutFile, stderrFile };
+    const exitCode = await runSupervised({ program: 'engine', binary, subcommand, flags, operands }, options);
+
+    // These print the raw plan or a huge schema, which are no part of a log.
+    const stdout = ['show', 'providers schema'].includes(subcommand) ? '' : await readFile(stdoutFile, 'utf8');
+    const stderr = await readFile(stderrFile, 'utf8');
+    const output = flags.includes('-json') ? readJsonOutput(stdout, stderr) : readTextOutput(stdout, stderr);
+    if (isLogged) this.outputs.push({ title: `$ ${this.command} ${subcommand}`, output });
+    return { exitCode, output };
+  }
+
+  /** Without the plan's masks there is no telling what a warning's detail or a `for_each` key holds, so both are left out. */
+  log(redactor: Redactor, knowsMasks: boolean): string {
+    const describe = (severity: string, { summary, detail, location }: Diagnostic): string =>
+      `${severity}: ${summary}${location ? ` (${location})` : ''}\n${detail}`.trimEnd();
+    const lines = this.outputs.flatMap(({ title, output }) => [
+      title,
+      ...output.lines.map((line) => (knowsMasks ? line : mapInstanceKeys(line, () => '…'))),
+      ...output.warnings.map((warning) => describe('Warning', knowsMasks ? warning : { ...warning, detail: '' })),
+      ...output.errors.map((error) => describe('Error', error)),
+    ]);
+    return lines.map((line) => `${redactor.text(line)}\n`).join('');
+  }
+
+  clear(): Promise<void> {
+    return rm(this.scratch, { recursive: true, force: true });
+  }
+}

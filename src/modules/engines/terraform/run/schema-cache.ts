@@ -1,0 +1,54 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, mkdtemp, readFile, rename, rm, utimes, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { ResourceSchemas, ValueSchema } from '../../../../domain/plan/schema.js';
+import { KeptSchema } from '../plan/plan-schema.js';
+
+export const SCHEMA_CACHE = '.schemas';
+
+/** It changes with the shape of `ValueSchema`, so that no release reads another's files. */
+const FORMAT = 1;
+
+const fileOf = (folder: string, type: string): string => join(folder, `${encodeURIComponent(type)}.json`);
+
+/** One provider's schema on a worker, by its checksums. Each resource type has a file, so a check reads only its own. */
+export class SchemaCache {
+  private readonly folder: string;
+
+  constructor(
+    private readonly cache: string,
+    checksums: string,
+  ) {
+    this.folder = join(cache, createHash('sha256').update(`${FORMAT} ${checksums}`).digest('hex'));
+  }
+
+  /** It throws if any of them is missing or damaged. */
+  async read(types: string[]): Promise<ResourceSchemas> {
+    // Retention leaves alone a schema that was read lately.
+    await utimes(this.folder, new Date(), new Date());
+    const schemas: [string, ValueSchema][] = [];
+    for (const type of types)
+      schemas.push([type, KeptSchema.parse(JSON.parse(await readFile(fileOf(this.folder, type), 'utf8')))]);
+    return Object.fromEntries(schemas);
+  }
+
+  /** Other checks may be reading, so each file appears whole. */
+  async write(schemas: AsyncIterable<[string, ValueSchema]>): Promise<void> {
+    await mkdir(this.cache, { recursive: true, mode: 0o700 });
+    const draft = await mkdtemp(join(this.cache, '.new-'));
+    try {
+      const types: string[] = [];
+      for await (const [type, schema] of schemas) {
+        await writeFile(fileOf(draft, type), JSON.stringify(schema));
+        types.push(type);
+      }
+      await rename(draft, this.folder).catch(async (error: unknown) => {
+        if (!existsSync(this.folder)) throw error;
+        for (const type of types) await rename(fileOf(draft, type), fileOf(this.folder, type));
+      });
+    } finally {
+      await rm(draft, { recursive: true, force: true });
+    }
+  }
+}

@@ -1,0 +1,235 @@
+import { existsSync } from 'node:fs';
+import { readFile, stat } from 'node:fs/promises';
+import { join, relative, resolve } from 'node:path';
+import { CheckFailure } from '../../../../domain/errors.js';
+import type { RefreshedState, Tracked } from '../../../../domain/estate/tracked.js';
+import type { StatePoint } from '../../../../domain/fixes/state-point.js';
+import type { Json } from '../../../../domain/json.js';
+import { analyse, hasResourceFinding, type AnalyseOptions, type Analysis } from '../../../../domain/plan/analyse.js';
+import type { Plan } from '../../../../domain/plan/plan.js';
+import { secretsOfPlan } from '../../../../domain/secrets/collect.js';
+import { Redactor } from '../../../../domain/secrets/redactor.js';
+import { commandInWorkspace } from '../../../../domain/text.js';
+import { MINUTE, SECOND } from '../../../../domain/time.js';
+import type { Cloud } from '../../../../ports/cloud.js';
+import type { EngineSession, PlanOptions, PlanOutcome, PreparedRoot, SessionContext } from '../../../../ports/engine.js';
+import { isInside } from '../../../../infra/files/paths.js';
+import { MEBIBYTE, readIfPresent } from '../../../../infra/files/read.js';
+import type { Variables } from '../../../../infra/process/environment.js';
+import { declaredValues } from './declared-values.js';
+import { findEngine } from './engine-binary.js';
+import { commandFailure } from './failures.js';
+import { enterWorkspace, initialise, requireFiles } from './init.js';
+import { discardStaleInit } from './init-stamp.js';
+import { backendOf, forgottenBy, inputsOf, modulesOf, stateOf } from './initialised-root.js';
+import { ignoredChangesIn } from '../code/ignored-changes.js';
+import { givenValues, inputSecrets, type GivenValues } from './input-secrets.js';
+import { secretsMarkedInCode } from '../code/marked-in-code.js';
+import { stopProviderRegistration } from './provider-registration.js';
+import { schemasFor } from './provider-schemas.js';
+import { LARGEST_PLAN, readPlan } from '../plan/read-plan.js';
+import { trackedWithCode } from '../code/resource-blocks.js';
+import { EngineRunner } from './runner.js';
+import { isNeverApplied, refreshedStateIn } from './saved-state.js';
+import { signInSettings } from './sign-in.js';
+import { statePointOf } from './state-point.js';
+
+const goDuration = (milliseconds: number): string =>
+  milliseconds > 0 && milliseconds % MINUTE === 0
+    ? `${milliseconds / MINUTE}m`
+    : `${Math.ceil(milliseconds / SECOND)}s`;
+
+/** What a wrapper of the engine adds to a root's settings. Raw. */
+export interface Additions {
+  /** `-var` and `-var-file`, in order, in place of `varFiles`. */
+  variableFlags?: string[];
+  /** They differ at each check, so they are not among the plan's inputs. */
+  credentials?: Variables;
+  /** Inputs that the engine will not mark. They are kept in the plan's JSON, for whoever opens that later. */
+  secrets?: string[];
+}
+
+/** Adds what a later reader needs to the plan's JSON, without parsing that again. */
+function withField(json: Buffer, name: string, value: object): Buffer {
+  const start = Buffer.from(`{${JSON.stringify(name)}:${JSON.stringify(value)},`);
+  return Buffer.concat([start, json.subarray(json.indexOf('{') + 1)]);
+}
+
+/** One init and plan of one root, with Terraform or OpenTofu. */
+export class TerraformSession implements EngineSession {
+  readonly secrets: string[] = [];
+  private readonly runner: EngineRunner;
+  private readonly savedPlan: string;
+  private readonly generatedFile: string;
+  private planJson: Buffer | undefined;
+  private given: GivenValues = new Map();
+
+  constructor(
+    private readonly context: SessionContext,
+    private readonly additions: Additions = {},
+  ) {
+    this.runner = new EngineRunner(context);
+    Object.assign(this.runner.env, additions.credentials);
+    this.savedPlan = join(this.runner.scratch, 'plan.tfplan');
+    this.generatedFile = join(this.runner.scratch, 'generated.tf');
+  }
+
+  async prepare(): Promise<PreparedRoot> {
+    const { runner } = this;
+    const { environment, signal } = this.context;
+    const { folders, env } = runner;
+    await runner.clear();
+    const files = await requireFiles(runner);
+    this.given = await givenValues(folders.root, files, env);
+    this.secrets.push(...(await inputSecrets(folders.root, environment, this.given, env)));
+    const engine = await findEngine(environment, { env, cwd: folders.root, signal });
+    [runner.binary, runner.version] = [engine.path, engine.version];
+    const { versions, warnings } = await initialise(runner);
+    await enterWorkspace(runner);
+
+    const { key: stateKey, missingFile } = await stateOf(folders, runner.workspace);
+    if (missingFile)
+      warnings.push(`The state is the local file ${missingFile}, which is not there, so every resource looks new.`);
+    const { paths, outside } = await inputsOf(folders, files);
+    const modules = await modulesOf(folders);
+    const signIn = await signInSettings(folders, modules);
+    const azurerm = versions.get('azurerm');
+    if (azurerm) await stopProviderRegistration(azurerm, folders, modules, env);
+    const inRepository = (path: string): string | undefined =>
+      isInside(folders.checkout, path) ? relative(folders.checkout, path) || '.' : undefined;
+    const ownModules = modules.map(({ prefix, folder }) => ({ prefix, folder: inRepository(folder) }));
+    // A module from a registry or git can ignore changes too, and a fix can bring one in.
+    const installed = modules.map(({ prefix, folder }) => ({ prefix, folder: relative(folders.checkout, folder) }));
+    const variables = Object.entries(env).filter(([name]) => name.startsWith('TF_VAR_'));
+    return {
+      engineVersion: engine.version,
+      warnings: [...engine.warnings, ...warnings],
+      forgotten: await forgottenBy(folders, environment.engine === 'opentofu'),
+      providers: [...versions.keys()],
+      signIn,
+      modules: ownModules,
+      ignoredChanges: await ignoredChangesIn(folders.checkout, installed),
+      varFiles: environment.varFiles.flatMap((file) => inRepository(resolve(folders.root, file)) ?? []),
+      stateKey,
+      paths,
+      otherInputs: JSON.stringify([
+        engine.version,
+        stateKey,
+        environment.env,
+        environment.varFiles,
+        variables.sort(),
+        outside,
+      ]),
+    };
+  }
+
+  plan(options: PlanOptions = {}): Promise<PlanOutcome> {
+    const { lockKeeper } = this.context;
+    const { command, workspace } = this.runner;
+    if (!lockKeeper || options.withoutLock) return this.runPlan(options);
+    return lockKeeper(
+      () => this.runPlan(options),
+      (id) => commandInWorkspace(workspace, command, 'force-unlock', id),
+    );
+  }
+
+  private get variableFlags(): string[] {
+    return this.additions.variableFlags ?? this.context.environment.varFiles.map((file) => `-var-file=${file}`);
+  }
+
+  private async runPlan(options: PlanOptions): Promise<PlanOutcome> {
+    const { generatesCode, withoutLock } = options;
+    const { lockTimeout } = this.context.environment;
+    const { exitCode, output } = await this.runner.run('plan', [
+      ...[
+        '-input=false',
+        withoutLock ? '-lock=false' : `-lock-timeout=${goDuration(lockTimeout)}`,
+        '-detailed-exitcode',
+        `-out=${this.savedPlan}`,
+        '-json',
+      ],
+      ...this.variableFlags,
+      ...(generatesCode ? [`-generate-config-out=${this.generatedFile}`] : []),
+    ]);
+    if ((exitCode === 0 || exitCode === 2) && output.errors.length === 0) {
+      const hasRemarks = output.warnings.some(({ summary }) => summary.startsWith('Check block assertion'));
+      return {
+        exitCode,
+        evaluated: output.refreshed.length,
+        isStateNew: output.refreshed.length === 0 && isNeverApplied(await readIfPresent(this.savedPlan)),
+        hasRemarks,
+        members: output.refreshed.sort().join('\n'),
+      };
+    }
+    if (await discardStaleInit(this.runner, output)) return this.prepare().then(() => this.runPlan(options));
+    // A failed plan may still be written, and its masks say what its errors must not quote.
+    if (existsSync(this.savedPlan)) await this.readSavedPlan().catch(() => undefined);
+    this.context.signal.throwIfAborted();
+    const { folders, command } = this.runner;
+    this.secrets.push(...(await secretsMarkedInCode(await modulesOf(folders), (name) => this.given.get(name) ?? [])));
+    throw commandFailure('plan', command, exitCode, output, (await backendOf(folders)).type);
+  }
+
+  async generatedCode(): Promise<string> {
+    return (await readIfPresent(this.generatedFile))?.toString() ?? '';
+  }
+
+  async show(): Promise<Plan> {
+    const { plan, json } = await this.readSavedPlan();
+    if (!hasResourceFinding(plan)) return plan;
+    const { schemas, failures } = await schemasFor(plan, this.runner);
+    if (schemas) this.planJson = withField(json, 'driftwarden_schemas', schemas);
+    return { ...plan, schemas, schemaFailures: failures };
+  }
+
+  private async readSavedPlan(): Promise<{ plan: Plan; json: Buffer }> {
+    const { command, stdoutFile } = this.runner;
+    const { exitCode, output } = await this.runner.run('show', ['-json'], [this.savedPlan]);
+    if (exitCode !== 0) {
+      const details = { diagnostics: output.errors, transient: exitCode > 128 };
+      throw new CheckFailure('plan', `${command} show could not read the saved plan.`, details);
+    }
+    if ((await stat(stdoutFile)).size > LARGEST_PLAN) {
+      throw new CheckFailure(
+        'plan',
+        `The plan's JSON is larger than the limit of ${LARGEST_PLAN / MEBIBYTE} MiB. Split the root.`,
+      );
+    }
+    const { secrets = [] } = this.additions;
+    const shown = await readFile(stdoutFile);
+    const json = secrets.length ? withField(shown, 'driftwarden_secrets', secrets) : shown;
+    const plan = readPlan(json, `The output of ${command} show`, true);
+    for (const secret of secretsOfPlan(plan)) this.secrets.push(secret);
+    this.planJson = json;
+    return { plan, json };
+  }
+
+  analyse(plan: Plan, options: AnalyseOptions): Promise<Analysis> {
+    return Promise.resolve(analyse(plan, options));
+  }
+
+  async refreshedState(): Promise<RefreshedState | undefined> {
+    return refreshedStateIn(await readIfPresent(this.savedPlan));
+  }
+
+  declaredValues(addresses: string[]): Promise<Map<string, Json>> {
+    return declaredValues(this.runner, this.variableFlags, addresses);
+  }
+
+  tracked(plan: Plan): Promise<Tracked[]> {
+    return trackedWithCode(plan, this.runner.folders);
+  }
+
+  statePoint(clouds: Cloud[]): Promise<StatePoint> {
+    return statePointOf(this.runner, { savedPlan: this.savedPlan, secrets: this.secrets, clouds });
+  }
+
+  async files(): ReturnType<EngineSession['files']> {
+    const log = this.runner.log(new Redactor(this.secrets), this.planJson !== undefined);
+    return { 'log.txt': log, 'plan.tfplan': await readIfPresent(this.savedPlan), 'plan.json': this.planJson };
+  }
+
+  close(): Promise<void> {
+    return this.runner.clear();
+  }
+}

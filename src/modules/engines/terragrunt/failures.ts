@@ -1,0 +1,46 @@
+import { CheckFailure } from '../../../domain/errors.js';
+import { textOf } from '../../../domain/estate/tracked.js';
+import { embeddedJson } from '../../../domain/json.js';
+import { unique } from '../../../domain/lists.js';
+import type { Diagnostic } from '../../../domain/report.js';
+import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
+import { looksTransient } from '../../../infra/process/transient.js';
+import { readTextOutput } from '../terraform/run/output.js';
+import type { GateFault } from './records.js';
+
+const IN_HCL = /^(.+?):(\d+),[\d,-]+: ([^;]+); (.*)$/;
+
+/** No mask says which of a unit's values are secret. Of what stands in quotes, only a name that the error is about stays. */
+function withoutValues(text: string): string {
+  return text.replace(/((?:named|function) "[\w-]+")|"(?:[^"\\]|\\.)*"/g, (_, name?: string) => name ?? SENSITIVE);
+}
+
+function diagnosticOf(line: string): Diagnostic {
+  const [, file, number = '', summary = '', detail = ''] = IN_HCL.exec(line) ?? [];
+  if (file) return { summary, detail: withoutValues(detail), location: `${file}:${number}` };
+  // A command's arguments and output may hold anything.
+  return { summary: line.replace(/(Failed to execute "[^\s"]+)\s.*/, '$1 …"'), detail: '' };
+}
+
+/** From Terragrunt's last error. Those before it quote the code and its values. */
+export function terragruntFailure(subcommand: string, log: string, checkout: string): CheckFailure {
+  const entries = log.split('\n').map(embeddedJson);
+  const last = textOf(
+    entries.findLast((entry) => textOf(entry, 'level') === 'error'),
+    'msg',
+  ).replaceAll(`${checkout}/`, '');
+  const listed = [...last.matchAll(/^\* (?!\d* ?errors? occurred)(.+)$/gm)].map(([, line = '']) => line);
+  const diagnostics = unique(listed.length ? listed : [last.split('\n')[0] || 'it gave no reason']).map(diagnosticOf);
+  const message = `terragrunt ${subcommand} failed: ${diagnostics[0]?.summary ?? ''}`;
+  return new CheckFailure('configuration', message, { diagnostics, transient: looksTransient(last) });
+}
+
+export function gateFailure(fault: GateFault): CheckFailure {
+  if ('refused' in fault) {
+    const message = `A hook, a run_cmd or a dependency's extra_arguments asks the engine for "${fault.refused}", which driftwarden never runs for one.`;
+    return new CheckFailure('configuration', message);
+  }
+  const { errors: diagnostics } = readTextOutput(fault.stderr);
+  const message = `The outputs of a dependency could not be read: ${diagnostics[0]?.summary ?? 'the engine gave no reason'}`;
+  return new CheckFailure('init', message, { diagnostics, transient: looksTransient(fault.stderr) });
+}

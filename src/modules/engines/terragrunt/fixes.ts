@@ -1,0 +1,75 @@
+import { join } from 'node:path';
+import type { Draft, Obstacle } from '../../../domain/fixes/draft.js';
+import type { Effect } from '../../../domain/fixes/proof.js';
+import type { Finding } from '../../../domain/report.js';
+import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
+import { listSome } from '../../../domain/text.js';
+import { readSavedText } from '../../../infra/files/saved-text.js';
+import type { FixContext, FixTerms } from '../../../ports/fix-context.js';
+import { hclValue } from '../../../infra/hcl/literal.js';
+import { WRITERS } from '../terraform/fixes/index.js';
+import { sharersOfRoot } from '../terraform/fixes/sharing.js';
+import { inputsIn, settingOf, type Setting } from './inputs.js';
+
+function whyByHand({ file, input }: Setting): string {
+  if (input)
+    return `It comes from the input ${input}, which the unit's own inputs do not give as a plain value. Set it there.`;
+  return file
+    ? "It is set in the unit's source, which other units may share. Change it there, or in the inputs that it is made from."
+    : "It is set in a source that Terragrunt downloads. Change the unit's inputs, or that source and its version.";
+}
+
+/** Edits a plain value in the unit's own `inputs` that is the whole of an attribute, and says where any other is. */
+async function draftInputs(context: FixContext): Promise<Draft> {
+  const { environment, top, findings } = context;
+  const file = join(environment.directory, 'terragrunt.hcl');
+  const saved = await readSavedText(join(top, file));
+  const inputs = await inputsIn(saved.text);
+  const sharers = sharersOfRoot(context);
+  const edits = new Map<number, { end: number; text: string }>();
+  const obstacles: Obstacle[] = [];
+  for (const finding of findings.filter(({ cause }) => cause !== 'knock-on')) {
+    const { address, action, attributes } = finding;
+    if (!['update', 'replace'].includes(action) || attributes.length === 0) {
+      const { file, line } = await settingOf(context, finding, { path: '' });
+      const why = `The plan would ${action} it. Change the unit's inputs or its source so that it does not.`;
+      obstacles.push({ address, file, line, why });
+      continue;
+    }
+    for (const attribute of attributes.filter(({ cause }) => cause !== 'knock-on')) {
+      const setting = await settingOf(context, finding, attribute);
+      const entry = inputs.get(setting.input ?? '');
+      const wanted = hclValue(attribute.live);
+      const place = entry ? { file, line: entry.line } : { file: setting.file, line: setting.line };
+      const hinder = (why: string): unknown =>
+        obstacles.push({ address, why, ...place, attribute: attribute.path, wanted });
+      if (wanted.includes(SENSITIVE)) hinder('Its value is secret, and no patch may hold one.');
+      else if (entry?.value.kind !== 'literal' || entry.value.value !== attribute.code) hinder(whyByHand(setting));
+      else if (sharers.length) hinder(`This unit is also the code of ${listSome(sharers)}.`);
+      else if ((edits.get(entry.value.start)?.text ?? wanted) !== wanted)
+        hinder('The same input would need two values.');
+      else edits.set(entry.value.start, { end: entry.value.end, text: wanted });
+    }
+  }
+  const text = [...edits]
+    .sort(([a], [b]) => b - a)
+    .reduce((edited, [start, edit]) => edited.slice(0, start) + edit.text + edited.slice(edit.end), saved.text);
+  return { files: new Map(obstacles.length ? [] : [[file, saved.asSaved(text)]]), obstacles };
+}
+
+function adoptionOf({ address, origin }: Finding): Obstacle {
+  if (!origin || 'note' in origin)
+    return {
+      address,
+      why: "Put it back in the unit's source, or restore the input or the source version that made it.",
+    };
+  const why = `Undo what ${origin.commit.slice(0, 10)} did here (${origin.basis}). Other units may share this source.`;
+  return { address, why, file: origin.file };
+}
+
+/** Terragrunt copies a unit's own files over its source, so a fix that adds a file is written as for any root. */
+export function draftFix(effect: Effect, context: FixContext, terms: FixTerms): Promise<Draft> {
+  if (effect === 'update-code') return draftInputs(context);
+  if (effect === 'adopt') return Promise.resolve({ files: new Map(), obstacles: context.findings.map(adoptionOf) });
+  return WRITERS[effect](context, terms);
+}

@@ -1,0 +1,116 @@
+// Terragrunt runs this in place of its engine, and so does a hook that calls `terraform` or `tofu`. It reads a
+// dependency's outputs, writes down the plan that it is asked for, and refuses everything else.
+import { createHash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { withLock } from '../../../infra/files/locks.js';
+import { isNeverPassed, type Variables } from '../../../infra/process/environment.js';
+import { run, type Output } from '../../../infra/process/run.js';
+import { sortFlags } from './flags.js';
+import { PLAN_MARK, RECORDS, type AskedPlan, type GateFault, type GateSettings } from './records.js';
+
+const digestOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
+
+class Gate {
+  private readonly cwd = process.cwd();
+  private readonly env: Variables;
+
+  constructor(private readonly settings: GateSettings) {
+    const path = process.env.PATH?.split(delimiter).filter((one) => one !== join(settings.folder, RECORDS.bin));
+    this.env = { ...(process.env as Variables), PATH: path?.join(delimiter) ?? '' };
+  }
+
+  async answer(subcommand: string, words: string[]): Promise<void> {
+    if (/^-{0,2}version$/.test(subcommand)) console.log(this.settings.version);
+    else if (subcommand === 'init') this.keep(`init-${digestOf(this.cwd)}`, this.initWords() ?? words);
+    else if (subcommand === 'output' && words.includes('-json') && words.every((word) => word.startsWith('-')))
+      console.log(await this.outputs());
+    else if (subcommand === 'plan' && words.includes(PLAN_MARK)) this.handOver(words);
+    // The plan validates the code, and layout is not drift.
+    else if (!['validate', 'fmt'].includes(subcommand)) this.fail({ refused: subcommand.split('=')[0] ?? '' });
+  }
+
+  private keep(name: string, content: unknown): void {
+    const draft = join(this.settings.folder, `draft-${process.pid}`);
+    writeFileSync(draft, JSON.stringify(content), { mode: 0o600 });
+    renameSync(draft, join(this.settings.folder, name));
+  }
+
+  private read(name: string): unknown {
+    const path = join(this.settings.folder, name);
+    return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : undefined;
+  }
+
+  /** Kept, since Terragrunt can be told to ignore it. */
+  private fail(fault: GateFault): never {
+    this.keep(RECORDS.fault, fault);
+    process.exit(1);
+  }
+
+  /** `init` is put off until it is known whose it is: the unit's own is driftwarden's to run, or to skip. */
+  private initWords(): string[] | undefined {
+    return this.read(`init-${digestOf(this.cwd)}`) as string[] | undefined;
+  }
+
+  /** Terragrunt ends here, so that no hook runs after a plan that has not been made. */
+  private handOver(plan: string[]): void {
+    const asked: AskedPlan = { folder: this.cwd, env: this.env, init: this.initWords() ?? [], plan };
+    this.keep(RECORDS.plan, asked);
+    process.kill(process.ppid, 'SIGKILL');
+  }
+
+  /** Each dependency is read once for a check, although Terragrunt asks from a new folder each time. */
+  private async outputs(): Promise<string> {
+    const words = this.initWords() ?? [];
+    const backendAlone = words.includes('-get=false');
+    const code = readdirSync(this.cwd).filter((name) => name.endsWith('.tf'));
+    const place = backendAlone ? code.map((name) => readFileSync(name, 'utf8')) : this.cwd;
+    const name = RECORDS.outputs + digestOf([place, words, Object.entries({ ...this.env, PWD: '' }).sort()]);
+    if (this.read(name) === undefined) {
+      const { kept, refused } = sortFlags('init', words);
+      if (refused.length) this.fail({ refused: `init ${refused.join(' ')}` });
+      await this.initialise(kept, backendAlone);
+      this.keep(name, JSON.parse(this.said(await this.engine('output', ['-json', '-no-color'], this.env))));
+    }
+    return JSON.stringify(this.read(name));
+  }
+
+  private async initialise(backend: string[], backendAlone: boolean): Promise<void> {
+    const { folder, pluginCacheLock } = this.settings;
+    const { TF_WORKSPACE: workspace = 'default', ...env } = this.env;
+    const init = (...flags: string[]): Promise<Output> =>
+      this.engine('init', ['-input=false', '-no-color', '-reconfigure', ...flags, ...backend], env);
+    if (backendAlone) {
+      // Outputs need no provider, yet `init` would download each that the state names. With nowhere to find them, it
+      // fails once the backend is ready.
+      const result = await init(`-plugin-dir=${join(folder, RECORDS.bin)}`);
+      if (!/Failed to query available provider packages/.test(result.stderr)) this.said(result);
+      rmSync('.terraform.lock.hcl', { force: true });
+    } else {
+      this.said(await (pluginCacheLock ? withLock(pluginCacheLock, undefined, () => init()) : init()));
+    }
+    if (workspace === 'default') return;
+    // Reading a workspace that does not exist would create its state.
+    const listed = this.said(await this.engine('workspace list', ['-no-color'], env));
+    if (!listed.split('\n').some((line) => line.slice(2).trim() === workspace))
+      this.fail({ stderr: `Error: its backend has no workspace "${workspace}"` });
+  }
+
+  private said({ exitCode, stdout, stderr }: Output): string {
+    return exitCode === 0 ? stdout : this.fail({ stderr });
+  }
+
+  private engine(subcommand: string, flags: string[], variables: Variables): Promise<Output> {
+    const stop = new AbortController();
+    process.once('SIGINT', () => {
+      stop.abort();
+    });
+    const env = Object.fromEntries(Object.entries(variables).filter(([name]) => !isNeverPassed(name)));
+    return run({ program: 'engine', binary: this.settings.binary, subcommand, flags }, { env, signal: stop.signal });
+  }
+}
+
+export function openGate(settings: GateSettings): Promise<void> {
+  const [subcommand = '', ...words] = process.argv.slice(2);
+  return new Gate(settings).answer(subcommand, words);
+}

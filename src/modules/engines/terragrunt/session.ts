@@ -1,0 +1,160 @@
+import { realpath } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { CheckFailure } from '../../../domain/errors.js';
+import { textOf, type Tracked } from '../../../domain/estate/tracked.js';
+import type { StatePoint } from '../../../domain/fixes/state-point.js';
+import { field, type Json } from '../../../domain/json.js';
+import { analyse, type AnalyseOptions, type Analysis } from '../../../domain/plan/analyse.js';
+import type { Plan } from '../../../domain/plan/plan.js';
+import type { Cloud } from '../../../ports/cloud.js';
+import type { EngineSession, PlanOptions, PlanOutcome, PreparedRoot, SessionContext } from '../../../ports/engine.js';
+import { planVariables } from '../../plan-variables.js';
+import { credentialsIn } from '../../../infra/process/credentials.js';
+import { ignoredChangesIn } from '../terraform/code/ignored-changes.js';
+import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
+import { filesIn, moduleText } from '../terraform/code/module-files.js';
+import { TerraformSession } from '../terraform/run/session.js';
+import { valuesOf } from './flags.js';
+import { refuseMocks } from './mocks.js';
+import { unitSecrets } from './secrets.js';
+import { plainRootOf, splitAtEquals, type PlainRoot } from './settings.js';
+import { Terragrunt } from './terragrunt.js';
+import { UNIT_FILE, UnitCode } from './unit-code.js';
+
+interface LaidOut extends PlainRoot {
+  code: UnitCode;
+  rendered: Json;
+  version: string;
+}
+
+/**
+ * One unit. Terragrunt lays it out, and driftwarden plans the result as it does any root. So the plan's flags, its
+ * exit code and its interrupt never pass through Terragrunt.
+ */
+export class TerragruntSession implements EngineSession {
+  private readonly ownSecrets: string[] = [];
+  private inputSecrets: string[] = [];
+  private plain: TerraformSession | undefined;
+
+  constructor(private context: SessionContext) {}
+
+  get secrets(): string[] {
+    return this.plain?.secrets ?? this.ownSecrets;
+  }
+
+  async prepare(): Promise<PreparedRoot> {
+    // Terragrunt gives real paths.
+    const checkout = await realpath(this.context.checkout);
+    this.context = { ...this.context, checkout };
+    const { environment, additions, warnings, code, rendered, version } = await this.layOut();
+    const folder = join(checkout, environment.directory);
+    const variables = valuesOf('var', additions.variableFlags).map((one) => splitAtEquals(`TF_VAR_${one}`));
+    const env = Object.fromEntries(variables);
+    this.ownSecrets.push(...(await inputSecrets(folder, environment, await givenValues(folder, [], env), env)));
+    this.plain = new TerraformSession({ ...this.context, environment }, { ...additions, secrets: this.inputSecrets });
+    this.plain.secrets.push(...this.ownSecrets);
+    const root = await this.plain.prepare();
+
+    const source = textOf(field(rendered, 'terraform'), 'source');
+    const originalOf = (path: string): string | undefined => code.originalOf(path, source, folder);
+    const modules = root.modules.map(({ prefix, folder: copy }) => ({ prefix, folder: copy && originalOf(copy) }));
+    const role = textOf(rendered, 'iam_role');
+    const assumed = { user: 'aws', where: "the unit's iam_role", settings: new Map([['role_arn', role]]) };
+    // A downloaded source and the generated files are in no commit.
+    const copies = root.modules.flatMap(({ folder: copy }) => (copy ? moduleText(join(checkout, copy)) : []));
+    const written = await ignoredChangesIn(checkout, modules);
+    const inCopies = root.ignoredChanges.filter(
+      (one) => !written.some(({ address, attribute }) => address === one.address && attribute === one.attribute),
+    );
+    return {
+      ...root,
+      modules,
+      warnings: [...warnings, ...root.warnings],
+      signIn: [...root.signIn, ...(role ? [assumed] : [])],
+      ignoredChanges: [...written, ...inCopies],
+      varFiles: root.varFiles.flatMap((file) => originalOf(file) ?? []),
+      paths: code.pathsWith(root.paths.flatMap((path) => originalOf(path) ?? [])),
+      otherInputs: JSON.stringify([root.otherInputs, version, variables, await Promise.all(copies)]),
+    };
+  }
+
+  private async layOut(): Promise<LaidOut> {
+    const { environment, checkout, parentEnv } = this.context;
+    const unit = resolve(checkout, environment.directory);
+    if ((await filesIn(unit, UNIT_FILE).catch(() => [])).length === 0) {
+      const fix = 'Check "directory", and that the unit is committed.';
+      throw new CheckFailure(
+        'configuration',
+        `The default branch has no terragrunt.hcl in "${environment.directory}". ${fix}`,
+      );
+    }
+    const env = planVariables(environment, parentEnv);
+    if (environment.workspace) env.TF_WORKSPACE = environment.workspace;
+    this.ownSecrets.push(...credentialsIn(env));
+    const terragrunt = new Terragrunt(this.context, unit, env);
+    let rendered: Json | undefined;
+    let code: UnitCode | undefined;
+    try {
+      await terragrunt.open();
+      rendered = await terragrunt.render();
+      code = await UnitCode.of(checkout, unit, await terragrunt.find());
+      const asked = await terragrunt.askedPlan();
+      if (!asked) {
+        const why = 'an exclude block keeps it from running, or an errors block ignores what stopped it';
+        throw new CheckFailure('configuration', `Terragrunt did not plan the unit: ${why}.`);
+      }
+      const mocks = await refuseMocks(terragrunt, rendered, unit, code.text);
+      const root = plainRootOf(this.context, asked, env, textOf(rendered, 'iam_role') !== '');
+      return { ...root, warnings: [...root.warnings, ...mocks], code, rendered, version: terragrunt.version };
+    } finally {
+      this.inputSecrets = unitSecrets(rendered, await terragrunt.outputs(), code?.text ?? '');
+      this.ownSecrets.push(...this.inputSecrets);
+      await terragrunt.close();
+    }
+  }
+
+  private get prepared(): TerraformSession {
+    if (!this.plain) throw new Error('The unit is not prepared.');
+    return this.plain;
+  }
+
+  plan(options?: PlanOptions): Promise<PlanOutcome> {
+    return this.prepared.plan(options);
+  }
+
+  async generatedCode(): Promise<string> {
+    return (await this.plain?.generatedCode()) ?? '';
+  }
+
+  show(): Promise<Plan> {
+    return this.prepared.show();
+  }
+
+  analyse(plan: Plan, options: AnalyseOptions): Promise<Analysis> {
+    return Promise.resolve(analyse(plan, options));
+  }
+
+  refreshedState(): ReturnType<EngineSession['refreshedState']> {
+    return this.prepared.refreshedState();
+  }
+
+  declaredValues(addresses: string[]): Promise<Map<string, Json>> {
+    return this.prepared.declaredValues(addresses);
+  }
+
+  tracked(plan: Plan): Promise<Tracked[]> {
+    return this.prepared.tracked(plan);
+  }
+
+  statePoint(clouds: Cloud[]): Promise<StatePoint> {
+    return this.prepared.statePoint(clouds);
+  }
+
+  async files(): ReturnType<EngineSession['files']> {
+    return (await this.plain?.files()) ?? {};
+  }
+
+  async close(): Promise<void> {
+    await this.plain?.close();
+  }
+}

@@ -1,0 +1,142 @@
+import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { delimiter, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import which from 'which';
+import { CheckFailure } from '../../../domain/errors.js';
+import { embeddedJson, type Json } from '../../../domain/json.js';
+import type { SessionContext } from '../../../ports/engine.js';
+import { packageFile } from '../../../infra/files/package-files.js';
+import { readIfPresent } from '../../../infra/files/read.js';
+import type { Variables } from '../../../infra/process/environment.js';
+import { run, runSupervised } from '../../../infra/process/run.js';
+import { findEngine, pluginCacheLockOf } from '../terraform/run/engine-binary.js';
+import { gateFailure, terragruntFailure } from './failures.js';
+import { PLAN_MARK, RECORDS, type AskedPlan, type GateFault, type GateSettings, type Outputs } from './records.js';
+
+const QUIET = ['--non-interactive', '--no-color', '--log-format=json'];
+
+export const CACHE = '.terragrunt-cache';
+
+/** Terragrunt with the gate for its engine. It lays a unit out and works out its settings, and plans nothing. */
+export class Terragrunt {
+  version = '';
+  private binary = '';
+  private readonly folder: string;
+  private readonly bin: string;
+
+  constructor(
+    private readonly context: SessionContext,
+    private readonly unit: string,
+    private readonly env: Variables,
+  ) {
+    this.folder = join(context.workFolder, 'terragrunt');
+    this.bin = join(this.folder, RECORDS.bin);
+  }
+
+  async open(): Promise<void> {
+    const { environment, signal } = this.context;
+    const { engine, binary = 'terragrunt', version: pinned } = environment.terragrunt;
+    const options = { env: this.env, cwd: this.unit, signal };
+    this.binary = (await which(binary, { path: this.env.PATH, nothrow: true })) ?? '';
+    if (!this.binary)
+      throw new CheckFailure('configuration', `${binary} was not found. Install it, or set terragrunt.binary.`);
+    const { stdout } = await run({ program: 'terragrunt', binary: this.binary, subcommand: '--version' }, options);
+    this.version = /^terragrunt version v?(\S+)/m.exec(stdout)?.[1] ?? '';
+    // Earlier ones create and change a state bucket unasked.
+    if (/^(?:0\.|$)/.test(this.version))
+      throw new CheckFailure('configuration', `${this.binary} is not Terragrunt 1.0 or later. Install that.`);
+    if (pinned && pinned !== this.version)
+      throw new CheckFailure(
+        'pin',
+        `The configuration pins terragrunt ${pinned}, but ${this.binary} is ${this.version}.`,
+      );
+
+    const found = await findEngine({ ...environment, engine }, options);
+    const version = `${engine === 'opentofu' ? 'OpenTofu' : 'Terraform'} v${found.version}`;
+    const pluginCacheLock = await pluginCacheLockOf(this.env, this.context.workFolder);
+    const settings: GateSettings = { folder: this.folder, binary: found.path, version, pluginCacheLock };
+    const gate = JSON.stringify(pathToFileURL(packageFile('dist/modules/engines/terragrunt/gate.js')));
+    // Not a shell script: a shell drops variables such as TF_VAR_my-input.
+    const script = `#!${process.execPath}\nimport(${gate}).then(({ openGate }) => openGate(${JSON.stringify(settings)}));\n`;
+    await this.close();
+    await mkdir(this.bin, { recursive: true, mode: 0o700 });
+    for (const name of ['terraform', 'tofu']) await writeFile(join(this.bin, name), script, { mode: 0o700 });
+  }
+
+  /** The unit and each that it depends on, however distantly, with the files that they read. */
+  find(): Promise<Json> {
+    return this.json('find', ['--json', '--include', '--reading', '--no-filters-file', '--filter={.}...']);
+  }
+
+  /** The unit's configuration, with its includes merged and its expressions worked out. Raw. */
+  render(): Promise<Json> {
+    return this.json('render', ['--json', ...this.runFlags]);
+  }
+
+  /** The same for a configuration of driftwarden's own. */
+  async renderText(text: string): Promise<Json> {
+    const folder = join(this.folder, 'probe');
+    await mkdir(folder, { recursive: true });
+    await writeFile(join(folder, 'terragrunt.hcl'), text);
+    return this.json('render', ['--json', ...this.runFlags], folder);
+  }
+
+  /** Undefined if Terragrunt ends well and never asks for it. */
+  async askedPlan(): Promise<AskedPlan | undefined> {
+    const failure = await this.run('run', [...this.runFlags, '--disable-bucket-update'], ['--', 'plan', PLAN_MARK]);
+    const asked = await this.record<AskedPlan>(RECORDS.plan);
+    if (!asked && failure) throw failure;
+    return asked;
+  }
+
+  /** Of each dependency that was read so far. Raw. */
+  async outputs(): Promise<Outputs[]> {
+    const names = (await readdir(this.folder).catch(() => [])).filter((name) => name.startsWith(RECORDS.outputs));
+    return Promise.all(names.map(async (name) => (await this.record<Outputs>(name)) ?? {}));
+  }
+
+  close(): Promise<void> {
+    return rm(this.folder, { recursive: true, force: true });
+  }
+
+  private get runFlags(): string[] {
+    const cache = join(this.context.checkout, CACHE);
+    return [`--tf-path=${join(this.bin, 'tofu')}`, `--download-dir=${cache}`, '--no-auto-provider-cache-dir'];
+  }
+
+  private async record<T>(name: string): Promise<T | undefined> {
+    const bytes = await readIfPresent(join(this.folder, name));
+    return bytes && (JSON.parse(bytes.toString()) as T);
+  }
+
+  private async json(subcommand: string, flags: string[], cwd = this.unit): Promise<Json> {
+    const failure = await this.run(subcommand, flags, [], cwd);
+    if (failure) throw failure;
+    // What a `run_cmd` prints comes first.
+    const stdout = await readFile(join(this.folder, 'stdout'), 'utf8');
+    const json = embeddedJson(stdout.slice(stdout.lastIndexOf(subcommand === 'find' ? '[\n  {' : '{"dependencies":')));
+    if (json === undefined)
+      throw new CheckFailure('configuration', `terragrunt ${subcommand} printed nothing that driftwarden can read.`);
+    return json;
+  }
+
+  private async run(
+    subcommand: string,
+    flags: string[],
+    operands: string[],
+    cwd = this.unit,
+  ): Promise<CheckFailure | undefined> {
+    const { signal, lease, progress, checkout } = this.context;
+    const [stdoutFile, stderrFile] = [join(this.folder, 'stdout'), join(this.folder, 'stderr')];
+    const env = { ...this.env, PATH: [this.bin, this.env.PATH].join(delimiter) };
+    progress(`terragrunt ${subcommand}`);
+    const exitCode = await runSupervised(
+      { program: 'terragrunt', binary: this.binary, subcommand, flags: [...flags, ...QUIET], operands },
+      { env, cwd, signal, lease, stdoutFile, stderrFile },
+    );
+    const fault = await this.record<GateFault>(RECORDS.fault);
+    if (fault) throw gateFailure(fault);
+    if (exitCode === 0) return undefined;
+    return terragruntFailure(subcommand, await readFile(stderrFile, 'utf8'), checkout);
+  }
+}

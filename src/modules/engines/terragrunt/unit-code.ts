@@ -1,0 +1,68 @@
+import { existsSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { textOf } from '../../../domain/estate/tracked.js';
+import { field, leavesOf, type Json } from '../../../domain/json.js';
+import { unique } from '../../../domain/lists.js';
+import { isInside } from '../../../infra/files/paths.js';
+import { decode, readIfPresent } from '../../../infra/files/read.js';
+import { CACHE } from './terragrunt.js';
+
+export const UNIT_FILE = /(?:^|\/)terragrunt\.hcl(?:\.json)?$/;
+
+/** Terragrunt does not list what these read, so it may be any file of the repository. */
+const READS_UNLISTED = /\b(?:file\w*|templatefile|run_cmd)\(|\b(?:before|after)_hook\b/;
+
+/** The folder that Terragrunt copies for a `source`, and the module in it. Undefined for one that it downloads. */
+export function localSource(unit: string, source: string): { copied: string; module: string } | undefined {
+  if (/^(?:[\w+]+::|git@|(?!file:)\w+:\/\/|[\w-]+(?:\.[\w-]+)+\/)/.test(source)) return undefined;
+  const [folder = '', inner = ''] = source.replace(/^file:\/\//, '').split('//');
+  return { copied: resolve(unit, folder), module: resolve(unit, folder, inner) };
+}
+
+/** Where in the repository a unit's code is. */
+export class UnitCode {
+  private constructor(
+    private readonly checkout: string,
+    private readonly unit: string,
+    private readonly read: string[],
+    /** Of the unit's own file and those that it includes or reads. Raw. */
+    readonly text: string,
+  ) {}
+
+  /** `found` is what `terragrunt find` printed. */
+  static async of(checkout: string, unit: string, found: Json): Promise<UnitCode> {
+    const units = [found].flat();
+    const filesOf = (one: Json | undefined): string[] =>
+      leavesOf([field(one, 'include') ?? null, field(one, 'reading') ?? null]).map(({ value }) =>
+        resolve(unit, String(value)),
+      );
+    const own = filesOf(units.find((one) => resolve(unit, textOf(one, 'path')) === unit));
+    const files = [join(unit, 'terragrunt.hcl'), join(unit, 'terragrunt.hcl.json'), ...own];
+    const texts = await Promise.all(files.map((file) => readIfPresent(file).catch(() => undefined)));
+    const read = units.flatMap((one) => [resolve(unit, textOf(one, 'path')), ...filesOf(one)]);
+    return new UnitCode(checkout, unit, read, texts.map((bytes) => (bytes ? decode(bytes) : '')).join('\n'));
+  }
+
+  /** From the top: the original of a path in Terragrunt's copy. The root of a downloaded source is the unit's folder. */
+  originalOf(path: string, source: string, root: string): string | undefined {
+    const cache = join(this.checkout, CACHE);
+    const full = resolve(this.checkout, path);
+    if (!isInside(cache, full)) return this.fromTop(full);
+    const local = localSource(this.unit, source);
+    const inSource = local && join(local.copied, ...relative(cache, full).split('/').slice(2));
+    const inUnit = isInside(root, full) ? join(this.unit, relative(root, full)) : undefined;
+    const original = [inSource, inUnit].find((one) => one && existsSync(one));
+    return original && this.fromTop(original);
+  }
+
+  /** The paths whose change is a change of the unit, given those of its modules and variables. */
+  pathsWith(modules: string[]): string[] {
+    const own = [this.unit, ...this.read].flatMap((path) => this.fromTop(path) ?? []);
+    const paths = unique([...own, ...modules]);
+    return paths.includes('.') || READS_UNLISTED.test(this.text) ? ['.'] : paths;
+  }
+
+  private fromTop(path: string): string | undefined {
+    return isInside(this.checkout, path) ? relative(this.checkout, path) || '.' : undefined;
+  }
+}

@@ -1,0 +1,132 @@
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Octokit } from '@octokit/core';
+import { paginateRest } from '@octokit/plugin-paginate-rest';
+import { retry } from '@octokit/plugin-retry';
+import { throttling, type ThrottlingOptions } from '@octokit/plugin-throttling';
+import type { GitHubSettings } from '../../../config/schema.js';
+import { UserError } from '../../../domain/errors.js';
+import { formatDuration, MINUTE, SECOND } from '../../../domain/time.js';
+import { githubFailure, statusOf, type Subject } from './failures.js';
+
+const Api = Octokit.plugin(paginateRest, retry, throttling);
+
+const RETRIES = 2;
+const LONGEST_LIMIT_SECONDS = 60;
+
+export interface Timing {
+  request: number;
+  /** For one step, with all its requests and retries. */
+  step: number;
+  /** The first wait before a retry. */
+  backOff: number;
+  throttle?: Pick<ThrottlingOptions, 'write' | 'notifications' | 'retryAfterBaseValue'>;
+}
+
+const TIMING: Timing = { request: 20 * SECOND, step: 2 * MINUTE, backOff: SECOND };
+
+/** Runs `work` until `signal` aborts or the time is up, even if `work` is asleep then. */
+async function within<T>(
+  limit: number,
+  signal: AbortSignal | undefined,
+  work: (signal: AbortSignal) => Promise<T>,
+): Promise<T> {
+  signal?.throwIfAborted();
+  const own = new AbortController();
+  const timer = setTimeout(() => {
+    own.abort(new Error(`it took more than ${formatDuration(limit)}`));
+  }, limit);
+  const either = signal ? AbortSignal.any([signal, own.signal]) : own.signal;
+  const stopped = once(either, 'abort').then(() => Promise.reject(either.reason as Error));
+  try {
+    return await Promise.race([stopped, work(either)]);
+  } finally {
+    clearTimeout(timer);
+    own.abort();
+  }
+}
+
+/** Octokit reads a body that breaks off as an empty list, which would say that there is no pull request yet. */
+async function fetchWhole(url: string, init: RequestInit): Promise<Response> {
+  const response = await fetch(url, init);
+  return new Response(response.body && (await response.arrayBuffer()), response);
+}
+
+/** One repository's API, for one step. */
+export class GitHubClient {
+  readonly api: InstanceType<typeof Api>;
+  readonly repository: { owner: string; repo: string };
+
+  private constructor(
+    { repository, apiUrl }: GitHubSettings,
+    token: string,
+    private readonly timing: Timing,
+    private readonly signal: AbortSignal,
+  ) {
+    const [owner = '', repo = ''] = repository.split('/');
+    const isWorthWaiting = (seconds: number, _request: unknown, _api: unknown, retries: number): boolean =>
+      retries < RETRIES && seconds <= LONGEST_LIMIT_SECONDS;
+    this.repository = { owner, repo };
+    this.api = new Api({
+      auth: token,
+      baseUrl: apiUrl.replace(/\/+$/, ''),
+      userAgent: 'driftwarden',
+      request: {
+        fetch: (url: string, init: RequestInit) =>
+          within(timing.request, signal, (either) => fetchWhole(url, { ...init, signal: either })),
+      },
+      retry: { retries: RETRIES, retryAfterBaseValue: timing.backOff },
+      throttle: { id: apiUrl, onRateLimit: isWorthWaiting, onSecondaryRateLimit: isWorthWaiting, ...timing.throttle },
+    });
+  }
+
+  /** Every failure but an abort comes out as a `UserError` that gives the fix. */
+  static async use<T>(
+    { settings, parentEnv, timing = TIMING, subject = 'pull requests' }: GitHubAccess,
+    signal: AbortSignal | undefined,
+    work: (client: GitHubClient) => Promise<T>,
+  ): Promise<T> {
+    const { tokenEnv, repository } = settings;
+    const token = parentEnv[tokenEnv]?.trim() ?? '';
+    if (!/^[!-~]+$/.test(token)) {
+      const problem = token ? 'holds more than a token' : 'is not set';
+      throw new UserError(
+        `${tokenEnv} ${problem}. Start the worker with a token in it that can write ${subject} in ${repository}.`,
+      );
+    }
+    try {
+      return await within(timing.step, signal, (either) => work(new GitHubClient(settings, token, timing, either)));
+    } catch (error) {
+      signal?.throwIfAborted();
+      throw githubFailure(error, settings, token, subject);
+    }
+  }
+
+  /** A POST that failed may have done its work all the same, so each retry first looks for the result. */
+  async createOnce<T>(
+    create: (options: { request: { retries: 0 } }) => Promise<T>,
+    find: () => Promise<T | undefined>,
+  ): Promise<T> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await create({ request: { retries: 0 } });
+      } catch (error) {
+        const status = statusOf(error) ?? 0;
+        const lostRace = status === 422 && /already exists/i.test((error as Error).message);
+        if (status < 500 && !lostRace) throw error;
+        await sleep(attempt * this.timing.backOff, undefined, { signal: this.signal });
+        const found = await find();
+        if (found) return found;
+        if (attempt > RETRIES) throw error;
+      }
+    }
+  }
+}
+
+export interface GitHubAccess {
+  settings: GitHubSettings;
+  parentEnv: NodeJS.ProcessEnv;
+  timing?: Timing;
+  /** What the step reads and writes. */
+  subject?: Subject;
+}

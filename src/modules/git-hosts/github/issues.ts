@@ -1,0 +1,191 @@
+import { createHash } from 'node:crypto';
+import { markdownText } from '../../../domain/markdown.js';
+import type { Receipt } from '../../../domain/notify/channel.js';
+import type { Notice } from '../../../domain/notify/notice.js';
+import { cutNote, eventLines, headlineOf } from '../../../domain/notify/wording.js';
+import { cutText, listSome, printableText } from '../../../domain/text.js';
+import type { Page } from '../../../ports/notifier.js';
+import type { GitHubClient } from './client.js';
+import { isOwnAuthor, keepComment } from './comments.js';
+import { statusOf } from './failures.js';
+import { isSameText, marked, markerIn } from './markers.js';
+
+const LONGEST_LABEL = 50;
+const MOST_ASSIGNEES = 10;
+/** With every character escaped, a comment is still within GitHub's 65,536. */
+const MOST_EVENTS = 15;
+const LONGEST_LINE = 300;
+const LONGEST_FIRST_LINE = 700;
+
+export interface IssueRequest {
+  environment: string;
+  label: string;
+  page: Page;
+  notice: Notice | undefined;
+  memo: Partial<IssueMemo>;
+}
+
+interface IssueMemo {
+  number: number;
+  /** Who was last asked for. Anybody else was assigned by a person, and stays. */
+  assigned: string[];
+}
+
+interface Issue {
+  number: number;
+  html_url: string;
+  state: string;
+  title: string;
+  body?: string | null;
+  user: { login: string; type: string } | null;
+  labels: (string | { name?: string })[];
+  assignees?: { login: string }[] | null;
+  pull_request?: object;
+}
+
+const keyOf = (environment: string): string => `issue of ${environment}`;
+const lacking = (wanted: string[], present: string[]): string[] =>
+  wanted.filter((name) => !present.some((other) => other.toLowerCase() === name.toLowerCase()));
+
+function labelsOf({ label, environment }: IssueRequest): [shared: string, own: string] {
+  const own = `${label}:${environment}`;
+  const digest = createHash('sha256').update(own).digest('hex').slice(0, 6);
+  return [label, own.length > LONGEST_LABEL ? `${own.slice(0, LONGEST_LABEL - 7)}-${digest}` : own];
+}
+
+/** Oldest first. Search would lag behind a creation, and anybody can copy a marker into an issue of their own. */
+async function listOwn(
+  client: GitHubClient,
+  { environment }: IssueRequest,
+  query: { state: 'open' | 'all'; labels?: string },
+): Promise<Issue[]> {
+  const route = 'GET /repos/{owner}/{repo}/issues';
+  const listed = await client.api.paginate(route, { ...client.repository, ...query, per_page: 100 });
+  const keyed = listed.filter((one) => !one.pull_request && markerIn(one.body, keyOf(environment))?.hasKey);
+  if (keyed.length === 0) return [];
+  const isOwn = await isOwnAuthor(client);
+  return keyed.filter(({ user }) => user && isOwn(user)).sort((a, b) => a.number - b.number);
+}
+
+/** GitHub drops the labels of a token that may not push, and says nothing. */
+async function search(client: GitHubClient, request: IssueRequest): Promise<Issue[]> {
+  const labelled = await listOwn(client, request, { state: 'all', labels: labelsOf(request)[1] });
+  return labelled.length ? labelled : listOwn(client, request, { state: 'open' });
+}
+
+async function recall({ api, repository }: GitHubClient, request: IssueRequest): Promise<Issue | undefined> {
+  const { number } = request.memo;
+  if (!number) return undefined;
+  try {
+    const route = 'GET /repos/{owner}/{repo}/issues/{issue_number}';
+    const { data } = await api.request(route, { ...repository, issue_number: number });
+    // One that was transferred answers from its new repository, and the configuration may name another by now.
+    const isSame = data.number === number && markerIn(data.body, keyOf(request.environment))?.hasKey;
+    return isSame ? data : undefined;
+  } catch (error) {
+    if (statusOf(error) === 404 || statusOf(error) === 410) return undefined;
+    throw error;
+  }
+}
+
+async function edit(
+  { api, repository }: GitHubClient,
+  { number }: Issue,
+  fields: { title?: string; body?: string; state?: 'open' | 'closed'; state_reason?: 'completed' | 'not_planned' },
+): Promise<void> {
+  await api.request('PATCH /repos/{owner}/{repo}/issues/{issue_number}', {
+    ...repository,
+    issue_number: number,
+    ...fields,
+  });
+}
+
+/** GitHub refuses no second issue, so two attempts that ran at once both keep the oldest. */
+async function create(client: GitHubClient, request: IssueRequest, body: string): Promise<Issue> {
+  const fields = { ...client.repository, title: request.page.title, body, labels: labelsOf(request) };
+  const made = await client.createOnce<Issue>(
+    async (options) => (await client.api.request('POST /repos/{owner}/{repo}/issues', { ...fields, ...options })).data,
+    async () => (await search(client, request))[0],
+  );
+  const [kept = made, ...doubles] = await search(client, request);
+  for (const double of doubles.filter(({ state }) => state === 'open'))
+    await edit(client, double, { state: 'closed', state_reason: 'not_planned', body: `See #${kept.number}.` });
+  return kept;
+}
+
+function commentOf(notice: Notice): string {
+  const line = (text: string, index: number): string =>
+    markdownText(cutText(printableText(text), index ? LONGEST_LINE : LONGEST_FIRST_LINE));
+  const shown = notice.events.slice(0, MOST_EVENTS);
+  const items = shown.map((event) => eventLines(event, notice.environment).map(line).join('\n  - '));
+  const cut = cutNote(notice, shown.length);
+  const list = [...items, ...(cut ? [markdownText(cut)] : [])].map((item) => `- ${item}`);
+  return marked('notice', notice.id, `**${markdownText(headlineOf(notice))}**\n\n${list.join('\n')}`);
+}
+
+/** Apart from the issue's creation, which one name that cannot be assigned would fail. Gives the names that were ignored. */
+async function assign(
+  { api, repository }: GitHubClient,
+  issue: Issue,
+  wanted: string[],
+  before: string[],
+): Promise<string[]> {
+  const where = { ...repository, issue_number: issue.number };
+  const [gone, added] = [lacking(before, wanted), lacking(wanted, before)];
+  if (gone.length)
+    await api.request('DELETE /repos/{owner}/{repo}/issues/{issue_number}/assignees', { ...where, assignees: gone });
+  if (added.length === 0) return [];
+  const route = 'POST /repos/{owner}/{repo}/issues/{issue_number}/assignees';
+  const { data } = await api.request(route, { ...where, assignees: added });
+  return lacking(added, data.assignees?.map(({ login }) => login) ?? []);
+}
+
+/** Gives the labels that it still lacks. */
+async function label({ api, repository }: GitHubClient, issue: Issue, wanted: string[]): Promise<string[]> {
+  const present = issue.labels.map((one) => (typeof one === 'string' ? one : (one.name ?? '')));
+  const labels = lacking(wanted, present);
+  if (labels.length === 0) return [];
+  try {
+    const route = 'POST /repos/{owner}/{repo}/issues/{issue_number}/labels';
+    await api.request(route, { ...repository, issue_number: issue.number, labels });
+    return [];
+  } catch (error) {
+    if (statusOf(error) === 403 || statusOf(error) === 404) return labels;
+    throw error;
+  }
+}
+
+export function unassignable(logins: string[]): string {
+  return `GitHub does not assign ${listSome(logins)}. Give the owner logins that can be assigned, in owners.NAME.github.`;
+}
+
+/** Leaves one issue for the environment, which shows the page and has told the notice once. Safe to repeat. */
+export async function keepIssue(client: GitHubClient, request: IssueRequest): Promise<Receipt> {
+  const { environment, page, notice, memo } = request;
+  const plain = marked('issue', keyOf(environment), page.body);
+  // A new issue is the telling of its first notice, and says so to a retry.
+  const told = notice && marked('notice', notice.id, '');
+  const first = told ? `${plain}\n\n${told}` : plain;
+  const found = (await recall(client, request)) ?? (await search(client, request))[0];
+  if (!found && !notice && !page.isOpen) return {};
+  const issue = found ?? (await create(client, request, first));
+  const isTold = told !== undefined && (issue.body ?? '').includes(told.trim());
+
+  const body = isTold ? first : plain;
+  const reopens = page.isOpen && issue.state !== 'open';
+  if (reopens || !isSameText(issue.title, page.title) || !isSameText(issue.body, body))
+    await edit(client, issue, { title: page.title, body, ...(reopens && { state: 'open' }) });
+  const unlabelled = await label(client, issue, labelsOf(request));
+  const wanted = page.assignees.slice(0, MOST_ASSIGNEES);
+  const before = memo.number === issue.number ? (memo.assigned ?? []) : [];
+  const ignored = page.isOpen ? await assign(client, issue, wanted, before) : [];
+  if (notice && !isTold) await keepComment(client, issue.number, notice.id, commentOf(notice));
+  if (!page.isOpen && issue.state === 'open') await edit(client, issue, { state: 'closed', state_reason: 'completed' });
+
+  const warnings = [
+    ...(unlabelled.length ? [`The token may not set the labels ${listSome(unlabelled)}.`] : []),
+    ...(ignored.length ? [unassignable(ignored)] : []),
+  ];
+  const kept: IssueMemo = { number: issue.number, assigned: page.isOpen ? lacking(wanted, ignored) : before };
+  return { url: issue.html_url, warning: warnings.join(' ') || undefined, memo: kept };
+}

@@ -1,0 +1,109 @@
+import type { PullRequest } from '../../../domain/fixes/fix.js';
+import { codeBlock } from '../../../domain/markdown.js';
+import { cutText } from '../../../domain/text.js';
+import type { PublishRequest, WithdrawRequest } from '../../../ports/git-host.js';
+import type { GitHubClient } from './client.js';
+import { keepComment, ownComments } from './comments.js';
+import { isSameText, marked, markerIn, unmarked, type Marker } from './markers.js';
+
+const LONGEST_REASON = 2000;
+
+interface Pull extends PullRequest {
+  title: string;
+  body: string;
+  base: string;
+  /** None on one that a person opened. */
+  marker: Marker | undefined;
+}
+
+interface Listed {
+  number: number;
+  html_url: string;
+  state: string;
+  merged_at: string | null;
+  title: string;
+  body: string | null;
+  base: { ref: string };
+}
+
+function pullOf({ number, html_url, state, merged_at, title, body, base }: Listed, key: string): Pull {
+  const phase = merged_at ? 'merged' : state === 'open' ? 'open' : 'closed';
+  return { number, url: html_url, state: phase, title, body: body ?? '', base: base.ref, marker: markerIn(body, key) };
+}
+
+/** Newest first. Search would lag behind a creation. */
+async function pullsOf({ api, repository }: GitHubClient, branch: string, key: string): Promise<Pull[]> {
+  const query = { ...repository, head: `${repository.owner}:${branch}`, state: 'all', per_page: 100 } as const;
+  const listed = await api.paginate('GET /repos/{owner}/{repo}/pulls', query);
+  // The filter is not relied on. A deleted fork has no repository.
+  return listed
+    .filter(({ head, base }) => head.ref === branch && (head.repo as { id: number } | null)?.id === base.repo.id)
+    .map((pull) => pullOf(pull, key))
+    .sort((a, b) => b.number - a.number);
+}
+
+async function showsFix(client: GitHubClient, { marker, number }: Pull, key: string): Promise<boolean> {
+  return marker?.hasKey === true || (await ownComments(client, number, key)).length > 0;
+}
+
+/** The one that stands for this fix: the open one, or else one of this fix that a person merged or closed. */
+async function findPull(client: GitHubClient, { branch, base, key }: PublishRequest): Promise<Pull | undefined> {
+  const pulls = await pullsOf(client, branch, key);
+  const open = pulls.filter(({ state }) => state === 'open');
+  const current = open.find(({ marker }) => marker?.hasKey) ?? open.find((pull) => pull.base === base);
+  if (current) return current;
+  for (const pull of pulls.filter(({ state }) => state !== 'open')) {
+    const isWithdrawn = pull.state === 'closed' && pull.marker?.kind === 'withdrawn';
+    if (await showsFix(client, pull, key)) return isWithdrawn ? undefined : pull;
+  }
+  return undefined;
+}
+
+function openPull(client: GitHubClient, request: PublishRequest): Promise<Pull> {
+  const { key, branch, base, title, body } = request;
+  const fields = { ...client.repository, head: branch, base, title, body: marked('fix', key, body) };
+  return client.createOnce(
+    async (options) =>
+      pullOf((await client.api.request('POST /repos/{owner}/{repo}/pulls', { ...fields, ...options })).data, key),
+    () => findPull(client, request),
+  );
+}
+
+async function edit(
+  { api, repository }: GitHubClient,
+  { number }: Pull,
+  fields: { title?: string; body: string; base?: string; state?: 'closed' },
+): Promise<void> {
+  await api.request('PATCH /repos/{owner}/{repo}/pulls/{pull_number}', {
+    ...repository,
+    pull_number: number,
+    ...fields,
+  });
+}
+
+async function update(client: GitHubClient, pull: Pull, request: PublishRequest): Promise<void> {
+  const { key, title, base } = request;
+  const body = marked('fix', key, request.body);
+  // A person's keeps its description, and so does that of another fix on the same branch.
+  if (!pull.marker?.hasKey) await keepComment(client, pull.number, key, body);
+  else if (pull.base !== base) await edit(client, pull, { title, body, base });
+  else if (!isSameText(pull.title, title) || !isSameText(pull.body, body)) await edit(client, pull, { title, body });
+}
+
+export async function publish(client: GitHubClient, request: PublishRequest): Promise<PullRequest | null> {
+  const pull = (await findPull(client, request)) ?? (request.mayOpen ? await openPull(client, request) : undefined);
+  if (!pull) return null;
+  if (pull.state === 'open') await update(client, pull, request);
+  return { number: pull.number, url: pull.url, state: pull.state };
+}
+
+export async function withdraw(client: GitHubClient, { key, branch, why }: WithdrawRequest): Promise<void> {
+  const reason = codeBlock(cutText(why, LONGEST_REASON).split(/\r?\n/));
+  const notice = marked('withdrawn', key, `**driftwarden no longer offers this fix.**\n\n${reason}`);
+  for (const pull of await pullsOf(client, branch, key)) {
+    const { state, marker, number, body } = pull;
+    if (state !== 'open' || !(await showsFix(client, pull, key))) continue;
+    await keepComment(client, number, key, notice);
+    if (marker?.hasKey) await edit(client, pull, { state: 'closed', body: marked('withdrawn', key, unmarked(body)) });
+  }
+}

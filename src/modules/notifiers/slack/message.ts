@@ -1,0 +1,41 @@
+import { inertText } from '../../../domain/markdown.js';
+import type { Notice } from '../../../domain/notify/notice.js';
+import { cutNote, eventLines, headlineOf } from '../../../domain/notify/wording.js';
+import { cutText, printableText } from '../../../domain/text.js';
+
+/** Slack takes 50 blocks, 3,000 characters in each and 40,000 in all. Nobody reads that much in a channel. */
+const MOST_EVENTS = 10;
+const LONGEST_SECTION = 2900;
+const LONGEST_MESSAGE = 10_000;
+const LONGEST_LINE = 500;
+
+/** `<` starts a mention or a link. */
+const escaped = (text: string): string => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+
+/** Whole lines, so that no cut splits an escape. */
+function sectionText(lines: string[]): string {
+  const all = lines.map((line) => escaped(inertText(cutText(printableText(line), LONGEST_LINE))));
+  const shown = all.filter((_, index) => all.slice(0, index + 1).join('\n').length <= LONGEST_SECTION);
+  return [...shown, ...(shown.length < all.length ? [`… and ${all.length - shown.length} more lines`] : [])].join('\n');
+}
+
+/** Slack formats nothing in `plain_text`. */
+const section = (text: string): object => ({ type: 'section', text: { type: 'plain_text', text, emoji: false } });
+
+export function slackMessage(notice: Notice, link: string | undefined): object {
+  const headline = headlineOf(notice);
+  const texts = notice.events.slice(0, MOST_EVENTS).map((event) => sectionText(eventLines(event, notice.environment)));
+  const shown = texts.filter((_, index) => texts.slice(0, index + 1).join('').length <= LONGEST_MESSAGE);
+  const cut = cutNote(notice, shown.length);
+  const heading = `${notice.alert ? ':rotating_light:' : ':white_check_mark:'} *${headline}*`;
+  const issue = link ? `  <${escaped(link)}|Open the issue>` : '';
+  return {
+    text: headline,
+    blocks: [
+      { type: 'section', text: { type: 'mrkdwn', text: heading + issue, verbatim: true } },
+      ...[...shown, ...(cut ? [cut] : [])].map(section),
+    ],
+    unfurl_links: false,
+    unfurl_media: false,
+  };
+}

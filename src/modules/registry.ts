@@ -1,0 +1,56 @@
+import type { Environment } from '../config/schema.js';
+import { actionGroupNotifier } from './notifiers/action-group/notifier.js';
+import { AwsClients } from './clouds/aws/clients.js';
+import { awsCloud } from './clouds/aws/cloud.js';
+import { azureCloud } from './clouds/azure/cloud.js';
+import { BICEP } from './engines/bicep/engine.js';
+import type { Cloud } from '../ports/cloud.js';
+import type { Engine, EngineSession, SessionContext } from '../ports/engine.js';
+import type { Forge } from '../ports/git-host.js';
+import { githubForge } from './git-hosts/github/forge.js';
+import { issueNotifier } from './notifiers/issue/notifier.js';
+import type { Notifier, NotifierFactory } from '../ports/notifier.js';
+import { hasOwnIdentity, planVariables } from './plan-variables.js';
+import { slackNotifier } from './notifiers/slack/notifier.js';
+import { TERRAFORM } from './engines/terraform/engine.js';
+import { TERRAGRUNT } from './engines/terragrunt/engine.js';
+import { webhookNotifier } from './notifiers/webhook/notifier.js';
+
+export const ENGINES: Record<Environment['engine'], Engine> = {
+  terraform: TERRAFORM,
+  opentofu: TERRAFORM,
+  terragrunt: TERRAGRUNT,
+  bicep: BICEP,
+};
+
+const NOTIFIERS: Record<keyof Environment['notify'], NotifierFactory> = {
+  issue: issueNotifier,
+  slack: slackNotifier,
+  webhook: webhookNotifier,
+  actionGroup: actionGroupNotifier,
+};
+
+export function openSession(context: SessionContext): EngineSession {
+  return ENGINES[context.environment.engine].openSession(context);
+}
+
+/** Every cloud, read with the same settings as the plan. */
+export function cloudsOf(environment: Environment, parentEnv: NodeJS.ProcessEnv): Cloud[] {
+  const env = planVariables(environment, parentEnv);
+  return [awsCloud(new AwsClients(environment.aws, env, hasOwnIdentity(environment))), azureCloud(env)];
+}
+
+/** The channels that it uses, by their keys in `notify`. */
+export function notifiersOf(environment: Environment, parentEnv: NodeJS.ProcessEnv): Map<string, Notifier> {
+  return new Map(
+    Object.entries(NOTIFIERS).flatMap(([channel, make]): [string, Notifier][] => {
+      const notifier = make(environment, parentEnv);
+      return notifier ? [[channel, notifier]] : [];
+    }),
+  );
+}
+
+/** Where its pull requests go, if anywhere. */
+export function forgeOf({ github }: Environment, parentEnv: NodeJS.ProcessEnv): Forge | undefined {
+  return github && githubForge(github, parentEnv);
+}

@@ -1,0 +1,54 @@
+import type { Config } from '../config/schema.js';
+import type { AuditLog } from '../domain/attribution/audit-log.js';
+import type { Inventory } from '../domain/estate/contents.js';
+import type { NamedResource, Tracked } from '../domain/estate/tracked.js';
+import type { StateLocation } from '../domain/fixes/state-point.js';
+import type { Json } from '../domain/json.js';
+import type { MemberLister } from '../domain/members/member.js';
+import type { PriceCache, PriceList } from '../domain/price/price-list.js';
+import type { PlanIdentity } from '../domain/report.js';
+import type { LogFeeds } from '../domain/watch/feed.js';
+import type { PreparedRoot, SignInSettings } from './engine.js';
+
+export interface StateRequest {
+  location: StateLocation;
+  /** The backend's settings. Raw. */
+  config: Json | undefined;
+  bytes: number;
+}
+
+export interface StateStart {
+  /** Null where no versions are kept. */
+  version: string | null;
+  /** Raw. */
+  start: string;
+}
+
+/** One cloud, as one environment's identity sees it. Making one calls nothing. */
+export interface Cloud {
+  readonly name: string;
+  /** The providers and backends that sign in to it. */
+  readonly users: string[];
+  readonly log: AuditLog;
+  readonly inventory: Inventory;
+  readonly feeds: LogFeeds;
+  readonly listMembers: MemberLister;
+  priceList(settings: Config['prices'], cache: PriceCache): PriceList;
+  /** Throws a `CheckFailure` that gives the fix, if the plan must not run with this identity. */
+  examineIdentity(settings: SignInSettings[], signal?: AbortSignal): Promise<PlanIdentity>;
+  /** Those of a state's resources that are this cloud's. */
+  nameResources(state: Tracked[], signal?: AbortSignal): Promise<NamedResource[]>;
+  /** The first bytes of a state and their version, from one read. Throws a `UserError` that says why not. */
+  readStateStart(request: StateRequest, signal: AbortSignal): Promise<StateStart>;
+  /** The key under which a state's index would have a listed resource. */
+  keyOf(id: string): string;
+  /** For `doctor`. Throws a `UserError` that gives the fix. */
+  describeLogAccess(): Promise<string>;
+}
+
+/** The clouds that a root's providers and backend sign in to, each with what the code says about that. */
+export function cloudsUsedBy(root: PreparedRoot, clouds: Cloud[]): { cloud: Cloud; settings: SignInSettings[] }[] {
+  return clouds
+    .map((cloud) => ({ cloud, settings: root.signIn.filter(({ user }) => cloud.users.includes(user)) }))
+    .filter(({ cloud, settings }) => settings.length || root.providers.some((name) => cloud.users.includes(name)));
+}

@@ -1,0 +1,180 @@
+import type { Environment } from '../config/schema.js';
+import type { RefreshedState, Tracked } from '../domain/estate/tracked.js';
+import type { StatePoint } from '../domain/fixes/state-point.js';
+import type { IgnoredChange } from '../domain/fixes/ignored-changes.js';
+import type { Draft } from '../domain/fixes/draft.js';
+import type { Effect } from '../domain/fixes/proof.js';
+import type { RollbackContext, RollbackStep } from '../domain/fixes/rollback.js';
+import type { Json } from '../domain/json.js';
+import type { Declarations } from '../domain/parameters/typing.js';
+import type { AnalyseOptions, Analysis, OpenedPlan } from '../domain/plan/analyse.js';
+import type { Fates, LaterPlan } from '../domain/plan/fate.js';
+import type { Seal } from '../domain/plan/findings.js';
+import type { Plan } from '../domain/plan/plan.js';
+import type { Finding, Override, Parameter, Report } from '../domain/report.js';
+import type { Instant } from '../domain/time.js';
+import type { Cloud } from './cloud.js';
+import type { History } from '../infra/git/history.js';
+import type { CheckFile } from '../infra/store/layout.js';
+import type { FixContext, FixTerms } from './fix-context.js';
+
+/** Runs a plan that takes the state's lock. */
+export type LockKeeper = <T>(plan: () => Promise<T>, unlockCommand: (id: string) => string) => Promise<T>;
+
+export interface SessionContext {
+  environment: Environment;
+  checkout: string;
+  /** This environment's own folder on the worker. */
+  workFolder: string;
+  /** Held while an engine process lives. */
+  lease: string;
+  lockKeeper?: LockKeeper;
+  parentEnv: NodeJS.ProcessEnv;
+  /** Their values are text, as they were typed. */
+  overrides?: Override[];
+  signal: AbortSignal;
+  progress: (step: string) => void;
+}
+
+/** A provider block or a backend. A setting that the code works out is there with no value. Raw. */
+export interface SignInSettings {
+  /** The name of the provider, or the type of the backend. */
+  user: string;
+  where: string;
+  settings: Map<string, string | undefined>;
+}
+
+export interface RepositoryModule {
+  /** The start of its resources' addresses. */
+  prefix: string;
+  /** Undefined for one that comes from elsewhere. */
+  folder: string | undefined;
+}
+
+/** Where a root's code is, and what runs it. It holds no secret. */
+export interface RootLayout {
+  engineVersion: string;
+  /** The names of the providers that it uses, such as `aws`. */
+  providers: string[];
+  /** The root first. */
+  modules: RepositoryModule[];
+  /** Those in the repository, from its top. */
+  varFiles: string[];
+  /** From the top: where an engine that has noise rules of its own kind keeps them. */
+  noiseFile?: string;
+  /** What an override may set. */
+  declarations?: Declarations;
+}
+
+export interface PreparedRoot extends RootLayout {
+  warnings: string[];
+  /** The blocks and modules that the code forgets without destroying. */
+  forgotten: string[];
+  ignoredChanges: IgnoredChange[];
+  signIn: SignInSettings[];
+  /** Raw: it may hold a connection string. */
+  stateKey: string;
+  /** The paths in the repository that the plan depends on. */
+  paths: string[];
+  /** Everything else that it depends on. Raw. */
+  otherInputs: string;
+}
+
+export interface PlanOptions {
+  /** Has the engine write a resource block for each import that lacks one. */
+  generatesCode?: boolean;
+  /** For a plan that decides nothing, and so must not make an apply wait. */
+  withoutLock?: boolean;
+}
+
+export interface PlanOutcome {
+  exitCode: 0 | 2;
+  evaluated: number;
+  /** The state has no resources, and shows no sign that it ever had one. */
+  isStateNew?: boolean;
+  /** Its report holds more than this, even on exit 0. */
+  hasRemarks: boolean;
+  /** The address and id of each resource that was refreshed. It changes when the state's membership does. Raw. */
+  members: string;
+}
+
+/** What came before a plan, for an engine that has no state to say which side of a difference moved. */
+export interface Past {
+  history: History;
+  /** The last check that gave a verdict. */
+  lastCheck: () => Promise<{ plan: Plan; findings: Finding[]; commit: string; startedAt: Instant } | undefined>;
+}
+
+/** One comparison of one commit. Its steps throw a `CheckFailure` whose texts may quote `secrets`. */
+export interface EngineSession {
+  readonly secrets: string[];
+  /** Known once it is prepared, and shown even if it then fails. */
+  readonly parameters?: Pick<Report, 'parameters' | 'overrides'>;
+  prepare(): Promise<PreparedRoot>;
+  plan(options?: PlanOptions): Promise<PlanOutcome>;
+  /** Empty if the plan wrote none. Raw. */
+  generatedCode(): Promise<string>;
+  show(): Promise<Plan>;
+  /** The verdict on what `show` gave. It needs no files, so it also works after `close`. */
+  analyse(plan: Plan, options: AnalyseOptions, past?: Past): Promise<Analysis>;
+  /** The resources of the last plan's state, where they can be read without `show`. Nothing marks their secrets. */
+  refreshedState(): Promise<RefreshedState | undefined>;
+  /** What the code alone gives these resources, by address. It costs a plan, and leaves out any that it cannot tell. Raw. */
+  declaredValues(addresses: string[]): Promise<Map<string, Json>>;
+  /** The resources of that plan's state. */
+  tracked(plan: Plan): Promise<Tracked[]>;
+  /** The state that the plan read. Call it after `show`, which learns the secrets. It throws only when aborted. */
+  statePoint(clouds: Cloud[]): Promise<StatePoint | undefined>;
+  /** The evidence so far, for the store. */
+  files(): Promise<Partial<Record<CheckFile, string | Buffer>>>;
+  close(): Promise<void>;
+}
+
+export interface StoredPlan extends OpenedPlan {
+  plan: Plan;
+  /** What became of its findings. */
+  fatesIn: (later: LaterPlan) => Pick<Fates, 'of'>;
+}
+
+/** A root as `init` found it. */
+export interface RootSketch {
+  directory: string;
+  engine: Environment['engine'];
+  /** Where one folder holds several estates: what tells this one from the others. */
+  variant?: string;
+  /** The folders that another engine may take for roots, and that are only this one's code. */
+  covers?: string[];
+  /** Its engine's own lines of the configuration. */
+  settings: string[];
+}
+
+/** An environment, with its parameters as its latest check typed them. */
+export interface Settings {
+  environment: Environment;
+  parameters: Parameter[];
+}
+
+/** What a person is told to run. driftwarden runs none of it. */
+export interface Runbook {
+  /** Those that carry out the default branch. None where that is the pipeline's own business. */
+  apply(settings: Settings): string[];
+  /** Those that plan these findings alone, if any can. */
+  planOnly(environment: Environment, findings: Finding[]): string[];
+  rollback(context: RollbackContext, settings: Settings): RollbackStep[];
+}
+
+export interface Engine {
+  /** What `doctor` says once a root is prepared. */
+  prepared: { check: string; message: string };
+  openSession(context: SessionContext): EngineSession;
+  /** Reads the `plan.json` that its session kept. */
+  openPlan(bytes: Buffer, name: string, seal: Seal): StoredPlan;
+  draft(effect: Effect, context: FixContext, terms: FixTerms): Promise<Draft>;
+  /**
+   * The files and folders that an environment's plan may read, whether or not they exist, by their full paths. It reads
+   * only the code. Where that does not tell, it gives `top`, which is a real path.
+   */
+  inputsOf(top: string, environment: Environment): Promise<string[]>;
+  /** `files` are relative to `top`. */
+  findRoots(top: string, files: string[]): Promise<RootSketch[]>;
+}

@@ -1,0 +1,60 @@
+import type { Store } from '../../infra/store/store.js';
+import { secretsOfPlan } from '../../domain/secrets/collect.js';
+import type { StatePoint } from '../../domain/fixes/state-point.js';
+import type { Seal } from '../../domain/plan/findings.js';
+import { withKeptValues, type Kept } from '../../domain/plan/kept-values.js';
+import type { Plan } from '../../domain/plan/plan.js';
+import { findingKey, mayBeLiveChange, type Finding } from '../../domain/report.js';
+import type { Departure } from '../../domain/triage/ledger.js';
+import { StoredPlans } from '../stored-plans.js';
+
+/** Any write of the state refreshes it, so what was kept counts only until the serial moves. */
+const versionOf = (state: StatePoint | undefined): string | undefined =>
+  state?.lineage ? `${state.lineage} ${String(state.serial)}` : undefined;
+
+/** Remembers the live changes that the code has just taken in. */
+export async function rememberKept(
+  store: Store,
+  { environment, checkId }: { environment: string; checkId: string },
+  departures: Departure[],
+  { findings, state }: { findings: Finding[]; state?: StatePoint },
+): Promise<void> {
+  const remaining = new Set(findings.map(findingKey));
+  const kept = departures.filter(
+    ({ finding, fates }) =>
+      mayBeLiveChange(finding.cause) &&
+      !finding.member &&
+      !remaining.has(findingKey(finding)) &&
+      fates.every((fate) => fate === 'kept'),
+  );
+  const version = versionOf(state);
+  if (kept.length === 0 || !version) return;
+  const earlier = await store.keptValues(environment);
+  const values = earlier?.version === version ? earlier.values : {};
+  for (const { finding } of kept) {
+    const paths = [...(values[findingKey(finding)]?.paths ?? []), ...finding.attributes.map(({ path }) => path)];
+    values[findingKey(finding)] = { checkId, paths };
+  }
+  await store.saveKeptValues(environment, { version, values });
+}
+
+/** The plan as if the state had what was kept, and the secrets of the plans that this came from. */
+export async function withKept(
+  plan: Plan,
+  state: StatePoint | undefined,
+  { store, environment, seal }: { store: Store; environment: string; seal: Seal },
+): Promise<{ plan: Plan; secrets: string[] }> {
+  const known = await store.keptValues(environment);
+  if (!known || known.version !== versionOf(state)) return { plan, secrets: [] };
+  const plans = new StoredPlans(store, environment, seal);
+  const kept: Kept[] = [];
+  const read = new Set<Plan>();
+  for (const [key, { checkId, paths }] of Object.entries(known.values)) {
+    if (!(await store.hasPlan({ environment, checkId }))) continue;
+    const earlier = await plans.open(checkId);
+    const change = earlier.index.changes.get(key);
+    kept.push({ address: change?.address ?? key, live: change?.before ?? null, paths });
+    read.add(earlier.plan);
+  }
+  return { plan: withKeptValues(plan, kept), secrets: [...read].flatMap(secretsOfPlan) };
+}

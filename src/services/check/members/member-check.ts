@@ -1,0 +1,178 @@
+import type { EngineSession } from '../../../ports/engine.js';
+import { MEMBER_RULES } from '../../../modules/member-rules.js';
+import { skipUnreadable } from '../../../infra/store/parse.js';
+import type { ManagedElsewhere } from '../../../domain/cases/managed-elsewhere.js';
+import type { Fleet } from '../../../domain/estate/resource-index.js';
+import type { NamedResource, RefreshedState, Tracked } from '../../../domain/estate/tracked.js';
+import type { Json } from '../../../domain/json.js';
+import { refreshedAttributes } from '../../../domain/members/left-alone.js';
+import type { ParentCollection } from '../../../domain/members/member.js';
+import { EMPTY_MEMORY, type MemberLists, type MemberMemory } from '../../../domain/members/memory.js';
+import { listsOf, outcomeOf, type MemberOutcome } from '../../../domain/members/outcome.js';
+import { remember, type RecallContext } from '../../../domain/members/recall.js';
+import { Review } from '../../../domain/members/review.js';
+import { isParent } from '../../../domain/members/subtract.js';
+import type { Analysis } from '../../../domain/plan/analyse.js';
+import { meaningText } from '../../../domain/plan/meaning.js';
+import type { Plan } from '../../../domain/plan/plan.js';
+import type { Report } from '../../../domain/report.js';
+import { instant } from '../../../domain/time.js';
+import type { CheckOrder } from '../../../activities/contracts.js';
+import type { SurveyContext } from '../../triage/survey.js';
+import { liveFingerprint } from './fingerprint.js';
+import { awaitsLog, sortCandidates, type Rivals } from './sort.js';
+import { settleUnsure } from './unsure.js';
+
+export interface MemberCheckContext extends SurveyContext {
+  order: CheckOrder;
+  session: EngineSession;
+  /** A digest of the code and the variables that were planned. */
+  inputs: string;
+}
+
+/** A plan whose JSON has been read. */
+export interface ReadPlan {
+  plan: Plan;
+  analysis: Analysis;
+  tracked: Tracked[];
+}
+
+function withLists(report: Report, { members, notChecked, suppressed, ...lists }: MemberLists): Report {
+  return {
+    ...report,
+    ...lists,
+    suppressed: [...report.suppressed, ...suppressed],
+    coverage: { ...report.coverage, members, notChecked },
+  };
+}
+
+/** The part of a check that looks for what no plan shows: the live members that nobody declared. */
+export class MemberCheck {
+  private constructor(
+    private readonly context: MemberCheckContext,
+    private readonly others: Fleet,
+    private readonly memory: MemberMemory | undefined,
+    private readonly refreshed: RefreshedState | undefined,
+  ) {}
+
+  static async begin(
+    context: MemberCheckContext,
+    others: Fleet,
+    refreshed: RefreshedState | undefined,
+  ): Promise<MemberCheck> {
+    return new MemberCheck(context, others, await context.store.members(context.environment.name), refreshed);
+  }
+
+  /** For a plan that exited 0. It gives nothing where only the plan's JSON can show that the estate is clean. */
+  async withoutPlan(report: Report, usesCloud: boolean): Promise<Report | undefined> {
+    const { refreshed, memory, context } = this;
+    if (!refreshed) return undefined;
+    const isPlain = !usesCloud && Object.keys(memory?.members ?? {}).length === 0;
+    if (isPlain && refreshedAttributes(refreshed.resources, MEMBER_RULES).length === 0) {
+      if (!memory) await context.store.saveMembers(context.environment.name, EMPTY_MEMORY);
+      return report;
+    }
+    if (!memory?.clean) return undefined;
+    const named = await Promise.all(
+      context.clouds.map((cloud) => cloud.nameResources(refreshed.resources, context.signal)),
+    );
+    const isSame = this.fingerprint(named.flat(), await this.list(named)) === memory.clean.fingerprint;
+    return isSame ? withLists(report, memory.clean.lists) : undefined;
+  }
+
+  /** `named` has each cloud's resources, in the order of the clouds. */
+  async withPlan(
+    { plan, analysis, tracked }: ReadPlan,
+    named: NamedResource[][],
+    rivals: Rivals,
+  ): Promise<{ report: Report; outcome: MemberOutcome }> {
+    const { context, memory } = this;
+    const { store, environment, seal, order } = context;
+    const listed = await this.list(named);
+    const hasAttributes = Object.values(memory?.members ?? {}).some(({ earlier }) => earlier);
+    const review = new Review({
+      plan,
+      analysis,
+      state: withNames(tracked, named.flat()),
+      rules: MEMBER_RULES,
+      seal,
+      listed,
+      managersElsewhere: (key) => this.others.managersOf(key),
+      rememberedValue: hasAttributes ? (key, live) => this.rememberedValue(key, live) : undefined,
+    });
+    const answers = await settleUnsure(review, memory ?? EMPTY_MEMORY, context);
+    const { exempt, decisions } = await this.readDecisions();
+    const last = order.lastCompared
+      ? await store.findReport({ ...order, checkId: order.lastCompared }).catch(skipUnreadable)
+      : undefined;
+    const past: RecallContext = {
+      review,
+      seal,
+      memory,
+      now: instant(Date.now()),
+      comparedAt: last?.check?.startedAt,
+      lookback: environment.lookback,
+      principals: seal(JSON.stringify(environment.principals)),
+      forgotten: context.root.forgotten,
+    };
+    const sorted = await sortCandidates({ ...past, rivals, decisions, redactor: analysis.redactor }, context);
+    const outcome = outcomeOf(sorted, review, seal);
+    const report = review.reportWith(outcome.findings);
+    const lists = { ...listsOf(sorted, review), refreshOnly: report.refreshOnly };
+
+    const isFinal = sorted.unsure.length === 0 && !sorted.judged.some(({ known }) => awaitsLog(known));
+    const fingerprint = report.verdict === 'clean' && isFinal ? this.fingerprint(named.flat(), listed) : undefined;
+    const remembered = remember([...sorted.leftToOthers, ...sorted.judged], past);
+    const clean = fingerprint ? { fingerprint, lists } : undefined;
+    await store.saveMembers(environment.name, { ...remembered, ...answers, exempt, clean });
+    return { report: withLists(report, lists), outcome };
+  }
+
+  private async list(named: NamedResource[][]): Promise<ParentCollection[]> {
+    const { clouds, signal, progress } = this.context;
+    progress('listing rules, routes and policies');
+    const listings = clouds.map((cloud, index) => cloud.listMembers(named[index]?.filter(isParent) ?? [], signal));
+    return (await Promise.all(listings)).flat();
+  }
+
+  private fingerprint(named: NamedResource[], listed: ParentCollection[]): string | undefined {
+    const { refreshed, context } = this;
+    if (!refreshed) return undefined;
+    const accounts = new Map(named.map(({ address, account }) => [address, account]));
+    const resources = refreshed.resources.map((resource) => ({ ...resource, account: accounts.get(resource.address) }));
+    const settings = JSON.stringify([
+      context.inputs,
+      context.environment.principals,
+      context.order.managedElsewhere?.map((decision) => decision.case),
+    ]);
+    return context.seal(settings + liveFingerprint({ ...refreshed, resources }, listed, this.others));
+  }
+
+  private rememberedValue(key: string, live: Json): Json | undefined {
+    const { seal } = this.context;
+    const earlier = this.memory?.members[seal(key)]?.earlier;
+    return earlier && (earlier.mark === seal(meaningText(live)) ? live : earlier.value);
+  }
+
+  /** A decision covers the members that its case had, with the values that they had. Retention may remove that ledger. */
+  private async readDecisions(): Promise<{ exempt: MemberMemory['exempt']; decisions: Map<string, ManagedElsewhere> }> {
+    const { store, order } = this.context;
+    const exempt: MemberMemory['exempt'] = {};
+    const decisions = new Map<string, ManagedElsewhere>();
+    for (const decision of order.managedElsewhere ?? []) {
+      const ledger = decision.ledger ? await store.ledger(decision.ledger).catch(skipUnreadable) : undefined;
+      const approved =
+        ledger?.cases.find(({ id }) => id === decision.case)?.members.flatMap(({ marks }) => marks) ?? [];
+      const marks = approved.length ? approved : (this.memory?.exempt[decision.case] ?? []);
+      exempt[decision.case] = marks;
+      for (const mark of marks) decisions.set(mark, decision);
+    }
+    return { exempt, decisions };
+  }
+}
+
+/** The whole state, with the cloud's names wherever a cloud knows the resource. */
+function withNames(state: Tracked[], named: NamedResource[]): Tracked[] {
+  const byAddress = new Map(named.map((resource) => [`${resource.address} ${resource.deposed ?? ''}`, resource]));
+  return state.map((resource) => byAddress.get(`${resource.address} ${resource.deposed ?? ''}`) ?? resource);
+}

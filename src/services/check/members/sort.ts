@@ -1,0 +1,60 @@
+import type { ManagedElsewhere } from '../../../domain/cases/managed-elsewhere.js';
+import { excuseFor, type Excuse } from '../../../domain/members/excuses.js';
+import type { KnownMember } from '../../../domain/members/memory.js';
+import type { Judged, Sorted } from '../../../domain/members/outcome.js';
+import { recall, type RecallContext } from '../../../domain/members/recall.js';
+import type { Redactor } from '../../../domain/secrets/redactor.js';
+import type { SurveyContext } from '../../triage/survey.js';
+import { findMakers } from './makers.js';
+
+/** The things that a check reports in another way, by member key. */
+export interface Rivals {
+  /** An adoption has left these for a case of their own. */
+  bequeathed: Set<string>;
+  /** The watch saw these being made. */
+  watched: Set<string>;
+}
+
+export interface Sorting extends RecallContext {
+  rivals: Rivals;
+  /** By mark. */
+  decisions: Map<string, ManagedElsewhere>;
+  redactor: Redactor;
+}
+
+/** Whether its excuse may fall with a write that the log has yet to deliver, such as a hand edit that the pipeline only sent again. */
+export function awaitsLog({ madeBy, wasNeverOn, predates, isSettled }: KnownMember): boolean {
+  return !isSettled && (madeBy !== undefined || (wasNeverOn === true && !predates));
+}
+
+/** Decides which of a check's candidates are drift, by what earlier checks and the audit log know of them. */
+export async function sortCandidates(sorting: Sorting, context: SurveyContext): Promise<Sorted> {
+  const { review, rivals, decisions, redactor } = sorting;
+  const sorted: Sorted = { judged: [], leftToOthers: [], unsure: [] };
+  // A membership is listed under its user and under its group.
+  const seen = new Set<string>();
+  for (const candidate of review.candidates) {
+    const { member, collection, isUnsure, isNew } = candidate;
+    if (seen.has(member.key)) continue;
+    seen.add(member.key);
+    const known = recall(candidate, sorting);
+    const judged = { candidate, known, finding: review.finding(candidate, known.predates).finding };
+    const hasRival = rivals.bequeathed.has(member.key) || (known.predates === true && rivals.watched.has(member.key));
+    // What a destroy would take lists the members of an orphan.
+    if (hasRival || (review.isLeaving(collection.parent) && !known.wasReported)) sorted.leftToOthers.push(judged);
+    else if (isUnsure && !isNew && !known.wasReported) sorted.unsure.push(candidate);
+    else sorted.judged.push(judged);
+  }
+
+  const excuseOf = ({ candidate, finding, known }: Judged): Excuse | undefined =>
+    excuseFor(candidate, finding, known, decisions.get(known.mark));
+  const unexplained = sorted.judged.filter(
+    (judged) => awaitsLog(judged.known) || (!judged.known.isSettled && !excuseOf(judged)),
+  );
+  await findMakers(unexplained, review.writer, redactor, context);
+  for (const judged of sorted.judged) {
+    judged.excuse = excuseOf(judged);
+    if (!judged.excuse) judged.known.wasReported = true;
+  }
+  return sorted;
+}

@@ -1,0 +1,48 @@
+import type { EngineSession } from '../../../ports/engine.js';
+import { field } from '../../../domain/json.js';
+import { unique } from '../../../domain/lists.js';
+import { valueText, type Candidate } from '../../../domain/members/candidate.js';
+import type { MemberMemory } from '../../../domain/members/memory.js';
+import type { Review } from '../../../domain/members/review.js';
+import type { Seal } from '../../../domain/plan/findings.js';
+
+/** Each is two arguments of one command. */
+const MOST_ASKED = 500;
+
+type Answers = Pick<MemberMemory, 'declared' | 'undeclared'>;
+
+/**
+ * Settles whether the code declares the unsure candidates. That costs a plan, so the answers are kept, and hold for
+ * as long as the code and the member's value stay the same.
+ */
+export async function settleUnsure(
+  review: Review,
+  known: Answers,
+  { session, inputs, seal }: { session: EngineSession; inputs: string; seal: Seal },
+): Promise<Answers> {
+  const questionOf = (candidate: Candidate): string => seal(`${inputs} ${valueText(candidate)}`);
+  const [declared, undeclared] = [new Set(known.declared), new Set(known.undeclared)];
+  const unsure = review.candidates.filter(
+    ({ isUnsure, collection }) => isUnsure && !review.isLeaving(collection.parent),
+  );
+  // An attribute's finding shows the value that the code gives it, which no answer keeps.
+  const isAnswered = (candidate: Candidate): boolean =>
+    declared.has(questionOf(candidate)) ||
+    (undeclared.has(questionOf(candidate)) && !(candidate.member.isAttribute && candidate.earlier === undefined));
+  const asked = unique(
+    unsure.filter((candidate) => !isAnswered(candidate)).map(({ collection }) => collection.parent.address),
+  );
+  const values = asked.length ? await session.declaredValues(asked.slice(0, MOST_ASKED)) : undefined;
+
+  review.settle((candidate) => {
+    const { parent, attribute } = candidate.collection;
+    const code = values?.get(parent.address);
+    if (code !== undefined) return { value: field(code, attribute) };
+    return isAnswered(candidate) ? { isDeclared: declared.has(questionOf(candidate)) } : undefined;
+  });
+  const left = new Map(review.candidates.map((candidate) => [candidate.member.key, candidate]));
+  return {
+    declared: unsure.filter(({ member }) => !left.has(member.key)).map(questionOf),
+    undeclared: unsure.filter(({ member }) => left.get(member.key)?.isUnsure === false).map(questionOf),
+  };
+}

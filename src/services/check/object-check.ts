@@ -1,0 +1,151 @@
+import type { Cloud } from '../../ports/cloud.js';
+import { fileOf } from '../../modules/clouds/local-presence.js';
+import type { SavedObjects } from '../../infra/store/object-lists.js';
+import { trackedIn, type NamedResource, type RefreshedState, type Tracked } from '../../domain/estate/tracked.js';
+import type { StatePoint } from '../../domain/fixes/state-point.js';
+import type { OpenedPlan } from '../../domain/plan/analyse.js';
+import { instanceKeysOf, type Plan } from '../../domain/plan/plan.js';
+import {
+  isSameState,
+  liveObjects,
+  lossesBetween,
+  refreshedObject,
+  type Loss,
+  type ObjectList,
+  type RefreshedObject,
+  type Whereabouts,
+} from '../../domain/proof/objects.js';
+import { findingKey } from '../../domain/report.js';
+import { plural } from '../../domain/text.js';
+import type { MemberCheckContext } from './members/member-check.js';
+import { StoredPlans } from '../stored-plans.js';
+import { probedOf } from './survivors.js';
+
+export interface ComparedObjects {
+  losses: Loss[];
+  isOtherState: boolean;
+  warnings: string[];
+}
+
+const NOTHING_LOST: ComparedObjects = { losses: [], isOtherState: false, warnings: [] };
+
+const isLater = (checkId: string, than: string): boolean => checkId.localeCompare(than, 'en', { numeric: true }) > 0;
+
+const textOf = (list: ObjectList | undefined): string => JSON.stringify({ ...list, checkId: '', backend: '' });
+
+/** A plan has no change for what is both deleted live and gone from the code, and an import is not in the state yet. */
+function inState(plan: Plan): Tracked[] {
+  const planned = new Set(plan.resources.map(findingKey));
+  const dropped = plan.drift.filter((change) => change.action === 'delete' && !planned.has(findingKey(change)));
+  const resources = [...plan.resources, ...dropped.map((change) => ({ ...change, before: null }))];
+  return trackedIn({ ...plan, resources }).filter(({ importing }) => !importing);
+}
+
+/** The part of a check that compares the state's objects with the last check's, for any that were destroyed or replaced. */
+export class ObjectCheck {
+  private constructor(
+    private readonly context: MemberCheckContext,
+    private readonly refreshed: RefreshedState | undefined,
+    private readonly saved: SavedObjects | undefined,
+    /** Of the last check that gave a verdict. */
+    private readonly earlier: ObjectList | undefined,
+  ) {}
+
+  static async begin(context: MemberCheckContext, refreshed: RefreshedState | undefined): Promise<ObjectCheck> {
+    const { lastCompared, environment } = context.order;
+    const saved = await context.store.objects.read(environment);
+    const counted = [saved?.latest, saved?.before].find(
+      (list) => list && lastCompared && !isLater(list.checkId, lastCompared),
+    );
+    return new ObjectCheck(context, refreshed, saved, counted);
+  }
+
+  get hasOtherLineage(): boolean {
+    const lineage = this.earlier?.lineage;
+    return Boolean(lineage && this.refreshed && this.refreshed.lineage !== lineage);
+  }
+
+  /** For a plan that exited 0. False where only the plan's JSON can tell what was lost, or name the objects safely. */
+  async withoutPlan(usesCloud: boolean): Promise<boolean> {
+    const { refreshed, earlier, context } = this;
+    const { seal, root, order } = context;
+    if (!refreshed) return false;
+    const { lineage, serial, resources } = refreshed;
+    if (earlier && lineage && earlier.lineage === lineage && earlier.serial === serial) {
+      if (this.saved?.before) await context.store.objects.save(order.environment, { latest: earlier });
+      return true;
+    }
+    const hasKeys = resources.some(({ address }) => instanceKeysOf(address).length > 0);
+    if (usesCloud || hasKeys || (!earlier && (await this.lastStoredPlan()))) return false;
+    const objects = resources.map((resource) => refreshedObject(resource, resource.address, seal));
+    const list = { checkId: order.checkId, stateKey: seal(root.stateKey), lineage: lineage || null, serial };
+    const isChanged = earlier && (!isSameState(earlier, list) || lossesBetween(earlier, objects, []).length > 0);
+    if (isChanged) return false;
+    await this.save({ ...list, objects: liveObjects(objects) }, earlier);
+    return true;
+  }
+
+  async withPlan(
+    opened: OpenedPlan & { plan: Plan },
+    state: StatePoint | undefined,
+    named: Map<Cloud, NamedResource[]>,
+  ): Promise<ComparedObjects> {
+    if (!state) return NOTHING_LOST;
+    const { seal, root, order } = this.context;
+    const earlier = this.earlier ?? (await this.fromLastPlan());
+    const objects = this.objectsIn(opened, named);
+    const { lineage, serial, backend } = state;
+    const list = { checkId: order.checkId, stateKey: seal(root.stateKey), lineage, serial, backend };
+    await this.save({ ...list, objects: liveObjects(objects) }, earlier);
+    if (!earlier) return NOTHING_LOST;
+    if (isSameState(earlier, list)) return { ...NOTHING_LOST, losses: lossesBetween(earlier, objects, root.forgotten) };
+
+    const wasLost = earlier.stateKey === list.stateKey && earlier.objects.length > 0;
+    const left = `The last check's state had ${plural(earlier.objects.length, 'object')}, which may now be in no state`;
+    const warnings = wasLost ? [`The state has another lineage, so it was lost or overwritten. ${left}.`] : [];
+    return { losses: [], isOtherState: true, warnings };
+  }
+
+  private objectsIn(opened: OpenedPlan & { plan: Plan }, named: Map<Cloud, NamedResource[]>): RefreshedObject[] {
+    const { plan, index, redactor } = opened;
+    const inClouds = new Map(
+      [...named].flatMap(([{ name: cloud }, resources]) =>
+        resources.map((resource): [string, Whereabouts] => [findingKey(resource), { cloud, ...probedOf(resource) }]),
+      ),
+    );
+    return inState(plan).map((resource) => {
+      const file = fileOf(resource);
+      const found = file ? { file } : inClouds.get(findingKey(resource));
+      const isSecret = Object.values<unknown>(found ?? {}).some((text) => redactor.text(String(text)) !== text);
+      const object = refreshedObject(resource, index.shown(resource.address), this.context.seal);
+      return { ...object, whereabouts: isSecret ? undefined : found };
+    });
+  }
+
+  private async lastStoredPlan(): Promise<string | undefined> {
+    const { environment, lastCompared: checkId } = this.context.order;
+    return checkId && (await this.context.store.hasPlan({ environment, checkId })) ? checkId : undefined;
+  }
+
+  /** Where no list was saved, as after an upgrade. A check that follows a case always keeps its plan. */
+  private async fromLastPlan(): Promise<ObjectList | undefined> {
+    const { store, seal, clouds, signal, order } = this.context;
+    const checkId = await this.lastStoredPlan();
+    const facts = checkId ? await store.planFacts({ ...order, checkId }) : undefined;
+    if (!checkId || !facts?.state) return undefined;
+    const opened = await new StoredPlans(store, order.environment, seal).open(checkId);
+    const named = new Map<Cloud, NamedResource[]>();
+    for (const cloud of clouds) named.set(cloud, await cloud.nameResources(trackedIn(opened.plan), signal));
+    const { lineage, serial, backend } = facts.state;
+    const objects = liveObjects(this.objectsIn(opened, named));
+    return { checkId, stateKey: facts.root?.stateKey, lineage, serial, backend, objects };
+  }
+
+  private async save(latest: ObjectList, before: ObjectList | undefined): Promise<void> {
+    const { store, order } = this.context;
+    if (before && textOf(latest) === textOf(before)) {
+      if (this.saved?.latest !== before || this.saved.before)
+        await store.objects.save(order.environment, { latest: before });
+    } else await store.objects.save(order.environment, { latest, before });
+  }
+}

@@ -1,0 +1,51 @@
+import { hostname, userInfo } from 'node:os';
+import type { LockKeeper } from '../../ports/engine.js';
+import type { Store } from '../../infra/store/store.js';
+import { CheckFailure } from '../../domain/errors.js';
+import { takerOf, type LockNote } from '../../domain/own-lock.js';
+import type { Diagnostic, LockHolder } from '../../domain/report.js';
+import { formatDuration, instant, SECOND } from '../../domain/time.js';
+
+/** A container's user may have no name. An engine then takes it from the environment. */
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return process.env.USER ?? '';
+  }
+}
+
+function strandedLock(
+  { lock, diagnostics }: { lock: LockHolder; diagnostics?: Diagnostic[] },
+  { work, who, pid }: LockNote,
+  command: string,
+): CheckFailure {
+  const worker = `${pid}@${who.slice(who.lastIndexOf('@') + 1)}`;
+  const age = formatDuration((lock.ageSeconds ?? 0) * SECOND);
+  const message =
+    `The state lock is driftwarden's own: ${work} took it on worker ${worker}, ${age} ago. driftwarden never forces it. ` +
+    `Once no plan runs there, run "${command}" in the initialised root.`;
+  return new CheckFailure('lock', message, { diagnostics, lock: { ...lock, ours: { work, worker, command } } });
+}
+
+/** Notes each plan in the store for as long as it may hold the lock, so that any worker can tell one that is stranded. */
+export function lockKeeper({ lockNotes }: Store, environment: string, work: string): LockKeeper {
+  return async (plan, unlockCommand) => {
+    const note = { work, who: `${userName()}@${hostname()}`, pid: process.pid, startedAt: instant(Date.now()) };
+    await lockNotes.save(environment, note);
+    try {
+      const outcome = await plan();
+      await lockNotes.remove(environment, note);
+      return outcome;
+    } catch (error) {
+      // A plan that fails may also have failed to unlock, or never have heard that its lock was granted.
+      await lockNotes.save(environment, { ...note, endedAt: instant(Date.now()) });
+      const notes = await lockNotes.latest(environment);
+      const { lock, diagnostics } = error instanceof CheckFailure ? error.details : {};
+      if (!lock) throw error;
+      const taker = takerOf(lock, notes);
+      if (taker?.startedAt !== note.startedAt) await lockNotes.remove(environment, note);
+      throw taker ? strandedLock({ lock, diagnostics }, taker, unlockCommand(lock.id)) : error;
+    }
+  };
+}

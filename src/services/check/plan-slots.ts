@@ -1,0 +1,67 @@
+import { Context } from '@temporalio/activity';
+import type { Config, Environment } from '../../config/schema.js';
+import { isUrgentQueue } from '../../workflows/contracts.js';
+
+export interface SlotRequest {
+  accounts: string[];
+  isUrgent: boolean;
+  signal?: AbortSignal;
+}
+
+type Waiter = SlotRequest & { admit: () => void };
+
+/** Bounds the plans of one worker, in all and in each cloud account. What a person waits for goes first. */
+export class PlanSlots {
+  private readonly running = new Set<SlotRequest>();
+  private waiting: Waiter[] = [];
+
+  constructor(private readonly limits: Pick<Config, 'concurrency' | 'accountConcurrency'>) {}
+
+  async run<T>(request: SlotRequest, work: () => Promise<T>): Promise<T> {
+    const waiter: Waiter = { ...request, admit: () => undefined };
+    const giveUp = (): void => {
+      waiter.admit();
+    };
+    try {
+      request.signal?.throwIfAborted();
+      request.signal?.addEventListener('abort', giveUp);
+      await new Promise<void>((admit) => {
+        this.waiting.push(Object.assign(waiter, { admit }));
+        this.admitNext();
+      });
+      request.signal?.throwIfAborted();
+      return await work();
+    } finally {
+      request.signal?.removeEventListener('abort', giveUp);
+      this.running.delete(waiter);
+      this.waiting = this.waiting.filter((other) => other !== waiter);
+      this.admitNext();
+    }
+  }
+
+  private admitNext(): void {
+    const { concurrency, accountConcurrency } = this.limits;
+    const hasRoom = (account: string): boolean =>
+      [...this.running].filter(({ accounts }) => accounts.includes(account)).length < accountConcurrency;
+    for (const waiter of this.waiting.toSorted((a, b) => Number(b.isUrgent) - Number(a.isUrgent))) {
+      if (this.running.size >= concurrency || !waiter.accounts.every(hasRoom)) continue;
+      this.running.add(waiter);
+      this.waiting = this.waiting.filter((other) => other !== waiter);
+      waiter.admit();
+    }
+  }
+}
+
+/** As far as the configuration says. */
+function accountsOf({ identity, aws, azure, env }: Environment): string[] {
+  const role = aws.roleArn ?? identity.aws?.roleArn;
+  return [role?.split(':')[4], azure.subscriptionId ?? env.ARM_SUBSCRIPTION_ID?.toLowerCase()].flatMap(
+    (one) => one ?? [],
+  );
+}
+
+/** For the activity that is running. */
+export function slotRequestFor(environment: Environment | undefined): SlotRequest {
+  const { info, cancellationSignal: signal } = Context.current();
+  return { accounts: environment ? accountsOf(environment) : [], isUrgent: isUrgentQueue(info.taskQueue), signal };
+}

@@ -1,0 +1,72 @@
+import pLimit from 'p-limit';
+import type { Cloud } from '../../ports/cloud.js';
+import { presenceOfFile } from '../../modules/clouds/local-presence.js';
+import { textOf, trackedIn, type NamedResource } from '../../domain/estate/tracked.js';
+import type { OpenedPlan } from '../../domain/plan/analyse.js';
+import type { Plan } from '../../domain/plan/plan.js';
+import type { Whereabouts } from '../../domain/proof/objects.js';
+import { findingKey, type Finding } from '../../domain/report.js';
+import type { Departure } from '../../domain/triage/ledger.js';
+import type { Presence, Probed } from '../../domain/watch/feed.js';
+
+const PARALLEL_PROBES = 6;
+
+export type Located = Map<string, { cloud: Cloud; resource: NamedResource }>;
+
+/** The resources of a plan's state that some cloud knows, by finding key. */
+export async function locate(
+  { plan, index }: OpenedPlan & { plan: Plan },
+  clouds: Cloud[],
+  signal: AbortSignal,
+): Promise<Located> {
+  const located: Located = new Map();
+  for (const cloud of clouds) {
+    for (const resource of await cloud.nameResources(trackedIn(plan), signal))
+      located.set(findingKey({ ...resource, address: index.shown(resource.address) }), { cloud, resource });
+  }
+  return located;
+}
+
+export function probedOf({ type, values, names }: NamedResource): Probed {
+  const name = ['name', 'bucket', 'id'].map((key) => textOf(values, key)).find(Boolean) ?? '';
+  return { id: names.id, key: names.claim, type, name, feed: names.feeds[0] ?? '' };
+}
+
+/** Whether each still exists. Undefined where that cannot be asked. */
+export function whichExist(
+  places: (Whereabouts | undefined)[],
+  clouds: Cloud[],
+  signal: AbortSignal,
+): Promise<(boolean | undefined)[]> {
+  const ask = (place: Whereabouts): Promise<Presence> | undefined => {
+    if ('file' in place) return presenceOfFile(place.file);
+    const { cloud, ...resource } = place;
+    return clouds.find(({ name }) => name === cloud)?.feeds.probe(resource, signal);
+  };
+  const inTurn = pLimit(PARALLEL_PROBES);
+  return Promise.all(
+    places.map(async (place) => {
+      const presence = (place && (await inTurn(ask, place))) ?? 'unknown';
+      return presence === 'unknown' ? undefined : presence !== 'gone';
+    }),
+  );
+}
+
+/** Asks whether what has left the state is still there. The log is too late to show a destroy in time. */
+export async function probeLeavers(departures: Departure[], clouds: Cloud[], signal: AbortSignal): Promise<void> {
+  const unknown = departures.filter(({ isLive }) => isLive === undefined);
+  const answers = await whichExist(
+    unknown.map(({ whereabouts }) => whereabouts),
+    clouds,
+    signal,
+  );
+  for (const [index, departure] of unknown.entries()) departure.isLive = answers[index];
+  // A setting, such as a bucket's versioning, goes with the resource whose id it has.
+  const gone = departures.filter(({ isLive }) => isLive === false).map(({ finding }) => finding);
+  for (const departure of departures.filter(({ isLive }) => isLive === undefined)) {
+    const { type, identity } = departure.finding;
+    const isSettingOf = (parent: Finding): boolean =>
+      type.startsWith(`${parent.type}_`) && Boolean(identity.id) && identity.id === parent.identity.id;
+    if (gone.some(isSettingOf)) departure.isLive = false;
+  }
+}

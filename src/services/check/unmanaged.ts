@@ -1,0 +1,88 @@
+import { ownQueueOf } from '../../config/queues.js';
+import type { Fleet } from '../../domain/estate/resource-index.js';
+import type { Fate } from '../../domain/plan/fate.js';
+import type { Finding, Suppression } from '../../domain/report.js';
+import type { Redactor } from '../../domain/secrets/redactor.js';
+import { instant } from '../../domain/time.js';
+import { isThere, maturesAt, unmanagedFinding } from '../../domain/watch/creations.js';
+import { cloudOfFeed, type Creation } from '../../domain/watch/feed.js';
+import { isInScope } from '../../domain/watch/scope.js';
+import type { Sighting } from '../triage/sightings.js';
+import type { SurveyContext } from '../triage/survey.js';
+
+const ENDINGS: Record<NonNullable<Creation['ended']>['as'], Fate> = {
+  imported: 'imported',
+  gone: 'gone',
+  dismissed: 'unwatched',
+};
+
+/** What the watch has seen created in one environment's scope. */
+export class Unmanaged {
+  private readonly now = instant(Date.now());
+
+  private constructor(
+    private readonly context: SurveyContext,
+    private readonly creations: Creation[],
+  ) {}
+
+  static async load(context: SurveyContext): Promise<Unmanaged> {
+    const { config, environment, store } = context;
+    const { watch, scope, name } = environment;
+    // With nobody reading the log, a deletion would never clear one.
+    const isWatched = watch && config.watchInterval > 0 && scope.regions.length + scope.resourceGroups.length > 0;
+    const isOwn = async (key: string): Promise<boolean> => {
+      const [index] = await store.estate.indexes([name]);
+      return !index || context.clouds.some(({ feeds }) => feeds.feedsFor(index.feeds, scope).includes(key));
+    };
+    const feeds = isWatched ? await store.estate.feedsOn(ownQueueOf(config, name), isOwn) : [];
+    const all = feeds.flatMap(({ creations }) => creations);
+    return new Unmanaged(
+      context,
+      all.filter((one) => one.environment === name && isInScope(one, scope)),
+    );
+  }
+
+  get isAnyDue(): boolean {
+    return this.creations.some((one) => !one.ended && this.isMature(one));
+  }
+
+  /** By type, since a name is shown only once a plan has said which texts are secret. */
+  get tooYoung(): Suppression[] {
+    return this.creations
+      .filter((one) => !one.ended && one.certain && !this.isMature(one))
+      .map((one) => ({
+        address: `a new ${one.type}`,
+        path: '',
+        reason: `${one.creator.name} made it less than scope.minAge ago; it is reported if it is still unmanaged at ${maturesAt(one, this.context.environment.scope)}`,
+      }));
+  }
+
+  async find(fleet: Fleet, redactor: Redactor): Promise<Sighting[]> {
+    const { clouds, signal } = this.context;
+    const sightings: Sighting[] = [];
+    for (const creation of this.creations.filter((one) => this.isMature(one))) {
+      const { id, key, type, name, ended, feed } = creation;
+      const address = redactor.text(id);
+      const ending = fleet.managersOf(key).length ? 'imported' : ended && ENDINGS[ended.as];
+      if (ending) {
+        sightings.push({ address, ended: ending });
+        continue;
+      }
+      const feeds = clouds.find((cloud) => cloud.name === cloudOfFeed(feed))?.feeds;
+      const presence = (await feeds?.probe(creation, signal)) ?? 'unknown';
+      const values = isThere(creation, presence) ? await feeds?.describe(creation, signal) : undefined;
+      const finding = (isImporting: boolean): Finding =>
+        unmanagedFinding(creation, { presence, isImporting, values }, redactor);
+      sightings.push(
+        isThere(creation, presence)
+          ? { key: redactor.text(key), target: { id: address, type, name: redactor.text(name), feed }, finding }
+          : { address, ended: presence === 'gone' ? 'gone' : 'unwatched' },
+      );
+    }
+    return sightings;
+  }
+
+  private isMature(creation: Creation): boolean {
+    return creation.announced || maturesAt(creation, this.context.environment.scope) <= this.now;
+  }
+}

@@ -1,0 +1,77 @@
+import { mkdir } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { cloudsUsedBy, type Cloud } from '../../ports/cloud.js';
+import type { EngineSession, LockKeeper, PreparedRoot } from '../../ports/engine.js';
+import type { CACHE_FOLDERS } from '../../infra/files/caches.js';
+import { untilFree, withLock } from '../../infra/files/locks.js';
+import { Checkout } from '../../infra/git/checkout.js';
+import type { Config, Environment } from '../../config/schema.js';
+import type { Override, PlanIdentity } from '../../domain/report.js';
+import type { Dependencies } from '../../activities/contracts.js';
+import type { Pulse } from '../heartbeat.js';
+
+/** One environment's clone and engine on this worker. It is only a cache: no step relies on what another left there. */
+export class WorkFolder {
+  readonly checkout: Checkout;
+  readonly clouds: Cloud[];
+  private readonly path: string;
+  private readonly lease: string;
+  private lockKeeper: LockKeeper | undefined;
+
+  constructor(
+    private readonly dependencies: Pick<Dependencies, 'parentEnv' | 'cloudsOf' | 'openSession'>,
+    config: Config,
+    private readonly environment: Environment,
+    private readonly pulse: Pulse,
+    lane: (typeof CACHE_FOLDERS)[number] = 'work',
+  ) {
+    const { parentEnv, cloudsOf } = dependencies;
+    this.path = join(config.dataFolder, lane, environment.name);
+    this.lease = join(this.path, 'engine');
+    this.clouds = cloudsOf(environment, parentEnv);
+    this.checkout = new Checkout(environment, join(this.path, 'checkout'), parentEnv, pulse.signal, dirname(this.path));
+  }
+
+  get parentEnv(): NodeJS.ProcessEnv {
+    return this.dependencies.parentEnv;
+  }
+
+  keepingLocks(keeper: LockKeeper): this {
+    this.lockKeeper = keeper;
+    return this;
+  }
+
+  async alone<T>(work: () => Promise<T>): Promise<T> {
+    const { signal, progress } = this.pulse;
+    await mkdir(this.path, { recursive: true, mode: 0o700 });
+    progress('waiting for an earlier attempt to end');
+    return withLock(join(this.path, 'worker'), signal, async () => {
+      // The engine of a worker that was killed may still be giving up the state lock.
+      await untilFree(this.lease, signal);
+      return work();
+    });
+  }
+
+  openSession(overrides: Override[] = []): EngineSession {
+    const { environment, path: workFolder, lease, lockKeeper, pulse, checkout } = this;
+    const { parentEnv, openSession } = this.dependencies;
+    return openSession({
+      environment,
+      checkout: checkout.folder,
+      workFolder,
+      lease,
+      lockKeeper,
+      parentEnv,
+      overrides,
+      ...pulse,
+    });
+  }
+
+  /** Throws a `CheckFailure` if this code would plan with an identity that it must not have. */
+  async examineIdentities(root: PreparedRoot): Promise<PlanIdentity[]> {
+    const used = cloudsUsedBy(root, this.clouds);
+    if (this.environment.identity.waiver || used.length === 0) return [];
+    this.pulse.progress("checking the plan's identity");
+    return Promise.all(used.map(({ cloud, settings }) => cloud.examineIdentity(settings, this.pulse.signal)));
+  }
+}

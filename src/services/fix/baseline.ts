@@ -1,0 +1,42 @@
+import type { StoredPlan } from '../../ports/engine.js';
+import type { PlanFacts, Store } from '../../infra/store/store.js';
+import type { Case } from '../../domain/cases/case.js';
+import { CheckFailure } from '../../domain/errors.js';
+import type { Seal } from '../../domain/plan/findings.js';
+import type { Finding } from '../../domain/report.js';
+import { isPending } from '../../domain/triage/ledger.js';
+import { StoredPlans } from '../stored-plans.js';
+
+/** The default branch's latest plan: what a fix is written from, and compared with. */
+export interface Baseline extends StoredPlan, Required<Pick<PlanFacts, 'marks' | 'root' | 'targets'>> {
+  commit: string;
+  state: PlanFacts['state'];
+  findings: Finding[];
+  /** Those of the case that no merged fix has dealt with. */
+  own: Finding[];
+}
+
+export async function loadBaseline(store: Store, seal: Seal, environment: string, one: Case): Promise<Baseline> {
+  const ledger = one.ledger ? await store.ledger(one.ledger) : undefined;
+  const members = ledger?.cases.find(({ id }) => id === one.id)?.members;
+  const lacking = new CheckFailure('input', 'The store lacks the plan of this case. Check again.');
+  if (!ledger || !members) throw lacking;
+  const check = { environment, checkId: ledger.checkId };
+  const [report, { marks, root, state, targets = {}, withoutOverrides }] = await Promise.all([
+    store.report(check),
+    store.planFacts(check),
+  ]);
+  if (!root) throw lacking;
+  return {
+    ...(await new StoredPlans(store, environment, seal).open(check.checkId)),
+    ...{
+      marks,
+      root,
+      state,
+      targets,
+      findings: withoutOverrides ?? report.findings,
+      commit: report.check?.commit ?? '',
+    },
+    own: members.map(({ finding }) => finding).filter((finding) => !isPending(one.kind, finding)),
+  };
+}

@@ -1,0 +1,78 @@
+import type { Cloud } from '../../ports/cloud.js';
+import { importIdOf } from '../../modules/engines/terraform/fixes/import/index.js';
+import type { Heirloom } from '../../domain/fixes/bequest.js';
+import type { Obstacle } from '../../domain/fixes/draft.js';
+import { findingKey, type Finding } from '../../domain/report.js';
+import { SENSITIVE } from '../../domain/secrets/placeholders.js';
+import { plural } from '../../domain/text.js';
+import { withoutInstanceKeys } from '../../domain/plan/plan.js';
+import { locate, probedOf, type Located } from '../check/survivors.js';
+import type { Baseline } from './baseline.js';
+
+/** These are what a resource holds, and no infrastructure. */
+const DATA_TYPES = ['aws_s3_object', 'image'];
+
+export interface Legacy {
+  items: Heirloom[];
+  /** The orphans that cannot be handed over. */
+  obstacles: Obstacle[];
+  notes: string[];
+}
+
+function childrenOf(orphans: Finding[], located: Located): Pick<Legacy, 'items' | 'notes'> {
+  const items = new Map<string, Heirloom>();
+  const notes: string[] = [];
+  for (const orphan of orphans) {
+    const inside = findingKey(orphan);
+    const { cloud, resource } = located.get(inside) ?? {};
+    const { items: children = [], more = 0, status } = orphan.contents ?? {};
+    if (status === 'not-checked' && cloud) notes.push(`What is inside ${inside} was not checked.`);
+    if (more)
+      notes.push(
+        `${plural(more, 'more resource')} inside ${inside} did not fit in its list, and will not be imported.`,
+      );
+    for (const { id, type, managedBy, home } of children.filter((one) => !DATA_TYPES.includes(one.type))) {
+      const why = managedBy?.[0]
+        ? `${managedBy[0].environment} manages it`
+        : home
+          ? `${home.directory} seems to declare it`
+          : id.includes(SENSITIVE) && 'its id holds a secret';
+      const [name = id, feed = ''] = [id.split('/').at(-1), resource?.names.feeds[0]];
+      if (why) notes.push(`${id} will not be imported: ${why}.`);
+      else if (cloud) items.set(cloud.keyOf(id), { id, key: cloud.keyOf(id), type, name, feed, inside });
+    }
+  }
+  return { items: [...items.values()], notes: [...new Set(notes)] };
+}
+
+/** What an adoption leaves to import: the orphans' untracked children and, for another environment, the orphans too. */
+export async function legacyOf(
+  baseline: Baseline,
+  into: string | undefined,
+  { clouds, signal }: { clouds: Cloud[]; signal: AbortSignal },
+): Promise<Legacy> {
+  const orphans = baseline.own.filter(({ action }) => action === 'delete');
+  const located = await locate(baseline, clouds, signal);
+  const { items, notes } = childrenOf(orphans, located);
+  if (into === undefined) {
+    const next = `${plural(items.length, 'untracked resource')} inside them will be imported next, as a change of its own.`;
+    return { items, obstacles: [], notes: [...(items.length ? [next] : []), ...notes] };
+  }
+  const obstacles: Obstacle[] = [];
+  const handed = orphans.flatMap((orphan): Heirloom[] => {
+    const { resource } = located.get(findingKey(orphan)) ?? {};
+    const label = withoutInstanceKeys(orphan.address).split('.').at(-1);
+    const item = resource && { ...probedOf(resource), importId: importIdOf(resource.type, resource.values), label };
+    if (item && baseline.redactor.text(JSON.stringify(item)) === JSON.stringify(item)) return [item];
+    const why = item ? 'its id holds a secret' : 'it is in no cloud that driftwarden reads';
+    obstacles.push({ address: orphan.address, why: `${why}, so disown it here and import it in ${into} yourself` });
+    return [];
+  });
+  // A child is due only once its parent has left this state, or this environment's next apply could still take it.
+  const children = items.map(({ inside, ...child }) => ({
+    ...child,
+    after: located.get(inside ?? '')?.resource.names.claim,
+  }));
+  const next = `Once an apply has forgotten them here, a case to import them opens in ${into}. Until then no state destroys them.`;
+  return { items: [...handed, ...children], obstacles, notes: [next, ...notes] };
+}

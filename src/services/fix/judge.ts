@@ -1,0 +1,86 @@
+import { basename } from 'node:path';
+import type { Cloud } from '../../ports/cloud.js';
+import { MEMBER_RULES } from '../../modules/member-rules.js';
+import type { Store } from '../../infra/store/store.js';
+import type { PlannedTrial } from './trials.js';
+import { NOISE_FILE } from '../../config/noise-file.js';
+import { firstRefusal } from '../../domain/cases/checks.js';
+import { CheckFailure } from '../../domain/errors.js';
+import { unlistable } from '../../domain/estate/contents.js';
+import type { Fix } from '../../domain/fixes/fix.js';
+import { ignoredChangesCheck } from '../../domain/fixes/ignored-changes.js';
+import { withImportsOf } from '../../domain/fixes/imports.js';
+import { proofChecks, type Effect } from '../../domain/fixes/proof.js';
+import { unseenChanges } from '../../domain/impact/unseen.js';
+import type { Muter } from '../../domain/noise/rules.js';
+import type { Seal } from '../../domain/plan/findings.js';
+import { findingKey, isOutsidePlan, type Finding } from '../../domain/report.js';
+import { instant } from '../../domain/time.js';
+import { destroysIn } from '../../domain/triage/facts.js';
+import { withKept } from '../check/kept-values.js';
+import type { Baseline } from './baseline.js';
+
+export interface Judging {
+  effect: Effect;
+  baseline: Baseline;
+  own: Finding[];
+  changedFiles: string[];
+  muter: Muter | undefined;
+  clouds: Cloud[];
+  store: Store;
+  environment: string;
+  seal: Seal;
+  signal: AbortSignal;
+}
+
+/** The default branch's check has listed what its own destroys take. For a new one, nothing has. */
+function withKnownContents(destroy: Finding, { findings }: Baseline): Finding {
+  const known = findings.find((one) => one.destructive && findingKey(one) === findingKey(destroy));
+  const untracked = known ? known.untracked : 'things' in unlistable(destroy.type) ? [] : null;
+  return { ...destroy, untracked, contents: known?.contents };
+}
+
+export async function judge(trial: PlannedTrial & { secrets: string[] }, judging: Judging): Promise<Partial<Fix>> {
+  const { effect, baseline, own, changedFiles, muter, clouds, seal, signal } = judging;
+  const kept = await withKept(trial.plan, baseline.state, judging);
+  const { report, marks, index, evaluated } = await trial.analyse(kept.plan, {
+    seal,
+    muter,
+    otherSecrets: [...trial.secrets, ...kept.secrets],
+  });
+  if (report.error ?? !report.coverage.complete)
+    throw new CheckFailure('incomplete', report.error?.message ?? 'Its plan is incomplete, so it proves nothing.');
+
+  const named = await Promise.all(clouds.map((cloud) => cloud.nameResources(trial.tracked, signal)));
+  const fixed = {
+    findings: withImportsOf(report.findings, named.flat(), baseline.targets, index, MEMBER_RULES),
+    marks,
+  };
+  const holdsRules = (file: string): boolean => basename(file) === NOISE_FILE || file === baseline.root.noiseFile;
+  const fates = baseline.fatesIn({ plan: trial.plan, forgotten: trial.root.forgotten, codeMoved: true });
+  const left = new Map(report.findings.map((one) => [findingKey(one), one]));
+  const unseen = own.filter(
+    (one) => !isOutsidePlan(one) && fates.of(one, left.get(findingKey(one))).includes('unseen'),
+  );
+  const strayFiles = effect === 'noise' ? [] : changedFiles.filter(holdsRules);
+  // An engine with no state imports nothing: a resource is its own once the template declares it.
+  const inParents = evaluated
+    ? trial.tracked
+        .filter(({ address }) => evaluated.includes(address.toLowerCase()))
+        .flatMap((parent) => MEMBER_RULES.ownedBy(parent))
+    : [];
+  const known = new Set([...(evaluated ?? []), ...inParents.map(({ key }) => key)]);
+  const declared = own.filter(({ address, member }) => known.has((member?.id ?? address).toLowerCase()));
+  const ownAddresses = own.flatMap(({ address, member }) => [address, ...(member?.id ? [member.id] : [])]);
+  const blind = unseenChanges(baseline, { plan: trial.plan, index, findings: report.findings }, report, ownAddresses);
+  const proof = proofChecks({ effect, own, base: baseline, fixed, strayFiles, unseen, unseenChanges: blind, declared });
+  const at = instant(Date.now());
+  const checks = [...proof.checks, ignoredChangesCheck(baseline.root.ignoredChanges, trial.root.ignoredChanges, at)];
+  const problem = firstRefusal(checks) ?? null;
+  const findings = proof.findings.map((one) => (one.destructive ? withKnownContents(one, baseline) : one));
+  return {
+    ...{ outcome: problem ? 'refused' : 'proven', problem, checks },
+    ...destroysIn(findings),
+    proof: { at, exitCode: trial.exitCode, findings, otherFindings: report.findings.length - findings.length },
+  };
+}

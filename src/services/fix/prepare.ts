@@ -1,0 +1,70 @@
+import type { Config } from '../../config/schema.js';
+import { effectOf } from '../../domain/cases/paths.js';
+import type { Fix } from '../../domain/fixes/fix.js';
+import { branchOf } from '../../domain/fixes/naming.js';
+import { blankFix, summaryOf } from '../../domain/fixes/summary.js';
+import { Redactor } from '../../domain/secrets/redactor.js';
+import { checkErrorOf, withinTimeout } from '../check/check-errors.js';
+import type { Dependencies, FixOrder, FixResult } from '../../activities/contracts.js';
+import { withHeartbeat, type Pulse } from '../heartbeat.js';
+import { lockKeeper } from '../check/own-locks.js';
+import { slotRequestFor } from '../check/plan-slots.js';
+import { environmentIn } from '../settings.js';
+import { WorkFolder } from '../check/work-folder.js';
+import { Attempt } from './attempt.js';
+import { loadBaseline } from './baseline.js';
+import { holdForOthers } from './elsewhere.js';
+
+async function prepare(dependencies: Dependencies, config: Config, order: FixOrder, outer: Pulse): Promise<FixResult> {
+  const { store } = dependencies;
+  const { one } = order;
+  const fix: Fix = blankFix(order.environment, one, order.comparedAt);
+  let attempt: Attempt | undefined;
+  let held: Awaited<ReturnType<typeof holdForOthers>>;
+  let isOutdated = false;
+  try {
+    const environment = environmentIn(config, order.environment);
+    const effect = effectOf(one.approval) ?? 'update-code';
+    fix.pollEvery = environment.branchPoll;
+    isOutdated = await withinTimeout(environment, outer, async (pulse) => {
+      const keeper = lockKeeper(store, environment.name, `the fix of case ${one.id}`);
+      const work = new WorkFolder(dependencies, config, environment, pulse).keepingLocks(keeper);
+      const seal = await store.seal();
+      const baseline = await loadBaseline(store, seal, environment.name, one);
+      return work.alone(async () => {
+        const base = await work.checkout.fetchHead();
+        if (await work.checkout.touchedSince(baseline.commit, base.commit, baseline.root.paths)) return true;
+        Object.assign(fix, { base: base.commit, defaultBranch: base.branch, heads: { [base.branch]: base.commit } });
+        attempt = new Attempt({ ...pulse, config, environment, store, seal, work, one, effect, baseline, base }, fix);
+        await attempt.run();
+        const change = attempt.provenChange;
+        const { checkout, parentEnv } = work;
+        const site = { config, environment, checkout, branch: base.branch, parentEnv, signal: pulse.signal };
+        held = change && (await holdForOthers(dependencies, fix, change, site));
+        return false;
+      });
+    });
+    const pushes = environment.pushFixes && fix.branch === branchOf(environment.name, one);
+    fix.publishes = environment.github !== undefined || pushes;
+  } catch (thrown) {
+    outer.signal.throwIfAborted();
+    const error = checkErrorOf(thrown, attempt?.redactor ?? new Redactor([]));
+    Object.assign(fix, { outcome: 'failed', problem: error.message, denied: error.denied, error });
+    // A pull request that is open has to say that its fix no longer plans.
+    fix.publishes = one.publication !== undefined;
+  }
+  if (isOutdated) return { outdated: true };
+  await store.trials.thinFixes(order.environment, one.id, one.fix?.record);
+  const record = await store.trials.saveFix(order.environment, one.id, fix, attempt?.trial?.evidence ?? {});
+  const pending = held && { reached: held.reached, proposal: await store.trials.saveProposal(record, held.proposal) };
+  return { ...summaryOf(fix, record), pending };
+}
+
+/** Writes a case's fix, or takes the approver's branch, and judges it by a plan of its own. */
+export function prepareFix(dependencies: Dependencies, order: FixOrder): Promise<FixResult> {
+  return withHeartbeat('waiting for a free plan slot', async (pulse) => {
+    const config = await dependencies.config();
+    const slot = slotRequestFor(config.environments.get(order.environment));
+    return dependencies.planSlots.run(slot, () => prepare(dependencies, config, order, pulse));
+  });
+}

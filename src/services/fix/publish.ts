@@ -1,0 +1,112 @@
+import { Branches } from '../../infra/git/branches.js';
+import type { Environment } from '../../config/schema.js';
+import { effectOf } from '../../domain/cases/paths.js';
+import { messageOf, UserError } from '../../domain/errors.js';
+import { AFTER_MERGE } from '../../domain/fixes/after-merge.js';
+import type { Fix, Publication, Withdrawal } from '../../domain/fixes/fix.js';
+import { cutText } from '../../domain/text.js';
+import { instant, later, MINUTE } from '../../domain/time.js';
+import { findingsOf } from '../../domain/triage/ledger.js';
+import { triageNote } from '../../domain/triage/note.js';
+import { recommend } from '../../domain/triage/recommend.js';
+import type { Dependencies, PublishOrder } from '../../activities/contracts.js';
+import { withHeartbeat } from '../heartbeat.js';
+import { environmentIn } from '../settings.js';
+import { WorkFolder } from '../check/work-folder.js';
+
+const LONGEST_PROBLEM = 400;
+
+type Pushed = Pick<Publication, 'pushed' | 'head'>;
+
+/** A new base alone is no reason to push: that would dismiss reviews at every unrelated commit. */
+async function push(
+  work: WorkFolder,
+  { repo }: Environment,
+  fix: Fix,
+  change: string,
+  before: Pushed['pushed'],
+): Promise<Pushed> {
+  const branches = new Branches(work.checkout, repo);
+  const tip = (await branches.tips()).get(fix.branch);
+  if (before?.change === change && tip?.commit === before.commit) return { pushed: before };
+  return work.alone(async () => {
+    await work.checkout.fetchHead();
+    if (tip && !(await branches.isOurs(tip)))
+      throw new UserError(`Somebody has committed to ${fix.branch}, so it is not pushed over.`);
+    await work.checkout.switchTo({ branch: fix.defaultBranch, commit: fix.base });
+    const commit = await branches.commit(fix.patch ?? '', fix.message, fix.approvedAt);
+    if (tip?.commit !== commit) await branches.push(commit, fix.branch, tip?.commit);
+    return { pushed: { commit, change }, head: commit };
+  });
+}
+
+async function describe(
+  { store, describeFix }: Dependencies,
+  environment: Environment,
+  { one, checks }: PublishOrder,
+  fix: Fix,
+): Promise<ReturnType<Dependencies['describeFix']>> {
+  const stored = (await store.ledger(one.ledger ?? ''))?.cases.find(({ id }) => id === one.id);
+  const findings = stored ? findingsOf(stored) : [];
+  const { approval } = one;
+  return describeFix({
+    ...{ environment: environment.name, caseId: one.id, path: approval.path, title: one.title, findings, fix },
+    note: triageNote(one, findings, recommend(one.kind, findings), environment.identity.waiver),
+    approvals: [approval, ...(approval.second ? [approval.second] : [])],
+    checks: [...fix.checks, ...checks],
+    nextSteps: fix.outcome === 'by-command' ? [] : [AFTER_MERGE[effectOf(approval) ?? 'update-code']],
+  });
+}
+
+/** Pushes a fix and opens its pull request, or brings those up to date. A failure loses nothing, and is tried again. */
+export function publishFix(dependencies: Dependencies, order: PublishOrder): Promise<Publication> {
+  return withHeartbeat('publishing the fix', async (pulse) => {
+    const { store, forgeOf, parentEnv } = dependencies;
+    const { one, edition, mayOpen } = order;
+    const publication: Publication = { edition, pull: one.publication?.pull ?? null, pushed: one.publication?.pushed };
+    try {
+      const config = await dependencies.config();
+      const environment = environmentIn(config, order.environment);
+      const fix = await store.trials.fix(one.fix?.record ?? '');
+      const isOffered = mayOpen && !(fix.isOwn && fix.patch === null);
+      if (isOffered && fix.isOwn && publication.pull?.state !== 'closed') {
+        const change = (await store.seal())(`${fix.message} ${fix.patch?.replace(/^(?:index|@@) .*/gm, '') ?? ''}`);
+        const work = new WorkFolder(dependencies, config, environment, pulse);
+        Object.assign(publication, await push(work, environment, fix, change, publication.pushed));
+      }
+      const forge = forgeOf(environment, parentEnv);
+      if (!forge) return publication;
+      const request = { key: fix.key, branch: fix.branch, base: fix.defaultBranch, mayOpen: isOffered };
+      const text = await describe(dependencies, environment, order, fix);
+      return { ...publication, pull: await forge.publish({ ...request, ...text }, pulse.signal) };
+    } catch (error) {
+      pulse.signal.throwIfAborted();
+      const retryAt = later(instant(Date.now()), one.fix?.pollEvery ?? MINUTE);
+      return { ...publication, problem: cutText(messageOf(error), LONGEST_PROBLEM), retryAt };
+    }
+  });
+}
+
+export async function withdrawFix(
+  dependencies: Dependencies,
+  name: string,
+  { why, pull, bequest }: Withdrawal,
+): Promise<void> {
+  const { store, forgeOf, parentEnv } = dependencies;
+  if (bequest) await store.estate.removeBequest(bequest);
+  if (pull) await forgeOf(environmentIn(await dependencies.config(), name), parentEnv)?.withdraw({ ...pull, why });
+}
+
+/** Where these branches or tags are now. */
+export async function readHeads(
+  dependencies: Dependencies,
+  name: string,
+  wanted: string[],
+): Promise<Record<string, string | null>> {
+  const config = await dependencies.config();
+  const environment = environmentIn(config, name);
+  const pulse = { signal: AbortSignal.timeout(MINUTE), progress: () => undefined };
+  const { checkout } = new WorkFolder(dependencies, config, environment, pulse);
+  const tips = await new Branches(checkout, environment.repo).tips();
+  return Object.fromEntries(wanted.map((one) => [one, tips.get(one)?.commit ?? null]));
+}

@@ -1,0 +1,115 @@
+import { Branches } from '../../infra/git/branches.js';
+import type { Head } from '../../infra/git/checkout.js';
+import { queueOf } from '../../config/queues.js';
+import type { Config, Environment } from '../../config/schema.js';
+import { isPaused } from '../../domain/cases/state.js';
+import { CheckFailure } from '../../domain/errors.js';
+import { refusedIgnores } from '../../domain/fixes/ignored-changes.js';
+import { safePositions } from '../../domain/fixes/patch.js';
+import type { Impact, ImpactSummary, PlannedImpact, Proposal } from '../../domain/impact/impact.js';
+import { unseenChanges } from '../../domain/impact/unseen.js';
+import { Redactor } from '../../domain/secrets/redactor.js';
+import { instant } from '../../domain/time.js';
+import { checkErrorOf, withinTimeout } from '../check/check-errors.js';
+import type { Dependencies } from '../../activities/contracts.js';
+import { withHeartbeat, type Pulse } from '../heartbeat.js';
+import { slotRequestFor } from '../check/plan-slots.js';
+import { RefComparison, type Change, type Compared } from '../preview/comparison.js';
+import { environmentIn } from '../settings.js';
+import { WorkFolder } from '../check/work-folder.js';
+import { repositoryOf } from './reach.js';
+
+export interface ImpactOrder {
+  environment: string;
+  /** The one that the sender's configuration gives it. */
+  taskQueue: string;
+  /** The store key of the `Proposal`. */
+  proposal: string;
+}
+
+/** Another worker's configuration chose the environment, and this one's gives it its identity. */
+async function admit(
+  { store }: Dependencies,
+  config: Config,
+  { environment: name, taskQueue }: ImpactOrder,
+  proposal: Proposal,
+): Promise<Environment> {
+  const environment = environmentIn(config, name);
+  if (queueOf(config, name) !== taskQueue || (await repositoryOf(environment)) !== proposal.repository)
+    throw new CheckFailure('configuration', `The workers disagree on the repository or the task queue of ${name}.`);
+  const state = await store.checkpoints.read(name);
+  if (state?.pause && isPaused(state, instant(Date.now())))
+    throw new CheckFailure('interrupted', `${state.pause.actor} has paused it until ${state.pause.until}.`);
+  return environment;
+}
+
+function changeOf({ name, branch, patches: [patch = ''] }: Proposal, branches: Branches): Change {
+  return {
+    name,
+    stage(head: Head) {
+      if (head.branch === branch) return branches.stagePatch(patch, name, head);
+      throw new CheckFailure('repository', `Its default branch is ${head.branch}, and ${name} is for ${branch}.`);
+    },
+  };
+}
+
+function impactIn(
+  { report, separation, sides }: Compared,
+  redactor: Redactor,
+): Omit<PlannedImpact, 'environment' | 'base' | 'safePatches'> {
+  if (report.error) throw new CheckFailure(report.error.kind, report.error.message, report.error);
+  if (!separation || !sides) throw new CheckFailure('plan', report.warnings[0] ?? '');
+  const { base, ref } = sides;
+  if (!base.report.coverage.complete || !ref.report.coverage.complete)
+    throw new CheckFailure('incomplete', 'Its plan is incomplete, so it proves nothing.');
+  const { changes, resolved, hidden, existing } = separation;
+  const ignores = refusedIgnores(base.root.ignoredChanges, ref.root.ignoredChanges, instant(Date.now()));
+  const unseen = [
+    ...unseenChanges({ ...base, findings: base.report.findings }, { ...ref, findings: report.findings }, report),
+    ...ignores.map(({ why }) => redactor.text(`ignoring ${why}`)),
+  ];
+  return { changes, resolved, hidden, existing: existing.length, unseen };
+}
+
+async function compare(dependencies: Dependencies, order: ImpactOrder, outer: Pulse): Promise<Impact> {
+  const { store, planSlots } = dependencies;
+  const config = await dependencies.config();
+  const proposal = await store.trials.proposal(order.proposal);
+  let comparison: RefComparison | undefined;
+  const plan = async (environment: Environment, pulse: Pulse): Promise<Impact> => {
+    // As a preview does, it keeps out of the way of the environment's own checks and applies, and of their providers.
+    const work = new WorkFolder(dependencies, config, environment, pulse, 'previews');
+    const { checkout, clouds } = work;
+    const site = { config, environment, store, seal: await store.seal(), work, checkout, clouds };
+    // An override would cover what the change does to its parameter, and the pipeline deploys without one.
+    const terms = { overrides: [], secrets: proposal.secrets, now: instant(Date.now()) };
+    const started = new RefComparison({ ...pulse, ...site, ...terms });
+    comparison = started;
+    const compared = await work.alone(() => started.run(changeOf(proposal, new Branches(checkout, environment.repo))));
+    const { redactor, base } = started;
+    const safePatches = safePositions(proposal.patches, redactor);
+    return { environment: environment.name, base: base?.commit ?? '', safePatches, ...impactIn(compared, redactor) };
+  };
+  try {
+    const environment = await admit(dependencies, config, order, proposal);
+    outer.progress('waiting for a free plan slot');
+    return await planSlots.run(slotRequestFor(environment), () =>
+      withinTimeout(environment, outer, (pulse) => plan(environment, pulse)),
+    );
+  } catch (thrown) {
+    outer.signal.throwIfAborted();
+    const error = checkErrorOf(thrown, comparison?.redactor ?? new Redactor(proposal.secrets));
+    return { environment: order.environment, error };
+  }
+}
+
+/** Plans a proposal in one environment, with that one's own identity and settings. It opens and changes no case. */
+export function planImpact(dependencies: Dependencies, order: ImpactOrder): Promise<ImpactSummary> {
+  return withHeartbeat(`planning in ${order.environment}`, async (pulse) => {
+    const impact = await compare(dependencies, order, pulse);
+    return {
+      environment: order.environment,
+      record: await dependencies.store.trials.saveImpact(order.proposal, impact),
+    };
+  });
+}

@@ -1,0 +1,50 @@
+import { createHash } from 'node:crypto';
+import { queueOf } from '../../config/queues.js';
+import type { Config, Environment } from '../../config/schema.js';
+import type { EnvironmentState } from '../../domain/cases/state.js';
+import { unique } from '../../domain/lists.js';
+import { isUnsettled } from '../../domain/notify/channel.js';
+import { noticeOf } from '../../domain/notify/notice.js';
+import { NEWS_SIGNAL, NOTIFY_WORKFLOW, notifyIdOf } from '../../workflows/contracts.js';
+import type { Dependencies } from '../../activities/contracts.js';
+
+export const digestOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
+
+/** Differs whenever the environment's page may. */
+export function editionOf(state: EnvironmentState, { notify, github }: Environment): string {
+  return digestOf([state.lastCheck?.id, state.journalLength, state.ledger, state.cases, notify, github]);
+}
+
+/** Before the checkpoint is saved: once it is, its journal entries are not seen again. */
+export async function queueNotices(dependencies: Dependencies, config: Config, state: EnvironmentState): Promise<void> {
+  const { store, notifiersOf, parentEnv } = dependencies;
+  const environment = config.environments.get(state.environment);
+  for (const [channel, { interest }] of environment ? notifiersOf(environment, parentEnv) : []) {
+    const notice = noticeOf(state, interest);
+    if (notice) await store.outbox.add(channel, notice);
+  }
+}
+
+/** Starts the workflow of each channel that has something to say, even if somebody had terminated it. */
+export async function wakeChannels(dependencies: Dependencies, config: Config, state: EnvironmentState): Promise<void> {
+  const { store, client, notifiersOf, parentEnv } = dependencies;
+  const environment = config.environments.get(state.environment);
+  if (!environment || state.journalLength === 0) return;
+  const notifiers = [...notifiersOf(environment, parentEnv)];
+  if (notifiers.length === 0) return;
+  const due = (await store.outbox.pending(environment.name)).map(({ channel }) => channel);
+  for (const [channel] of notifiers.filter(([, { keepsPage }]) => keepsPage)) {
+    // A record that cannot be read is for the channel to report; the checkpoint must not wait for it.
+    const record = await store.outbox.record(environment.name, channel).catch(() => undefined);
+    const isShown = isUnsettled(state) || record?.page?.isOpen;
+    if (isShown && record?.page?.edition !== editionOf(state, environment)) due.push(channel);
+  }
+  for (const channel of unique(due)) {
+    await client.workflow.signalWithStart(NOTIFY_WORKFLOW, {
+      workflowId: notifyIdOf(environment.name, channel),
+      taskQueue: queueOf(config, environment.name),
+      args: [environment.name, channel],
+      signal: NEWS_SIGNAL,
+    });
+  }
+}

@@ -1,0 +1,161 @@
+import { log } from '@temporalio/activity';
+import { RateLimited, type Notifier, type Page } from '../../ports/notifier.js';
+import type { Outbox, Pending } from '../../infra/store/outbox.js';
+import { skipUnreadable } from '../../infra/store/parse.js';
+import type { Config, Environment } from '../../config/schema.js';
+import type { EnvironmentState } from '../../domain/cases/state.js';
+import { messageOf } from '../../domain/errors.js';
+import { GIVE_UP_AFTER, isUnsettled, withDone, withFailure, type ChannelRecord } from '../../domain/notify/channel.js';
+import type { Notice } from '../../domain/notify/notice.js';
+import { cutText } from '../../domain/text.js';
+import { instant, later, MINUTE, SECOND, type Instant } from '../../domain/time.js';
+import type { Dependencies } from '../../activities/contracts.js';
+import { withHeartbeat } from '../heartbeat.js';
+import { digestOf, editionOf } from './announce.js';
+import type { Lanes } from './lanes.js';
+import { pageOf } from './page.js';
+
+const LONGEST_PROBLEM = 500;
+/** How long a message waits for the issue that it would link to. */
+const LINK_PATIENCE = 15 * SECOND;
+const LANE_PATIENCE = 30 * SECOND;
+const CONFIG_PATIENCE = 10 * MINUTE;
+
+/** In how many milliseconds there is more to do. Null if there is none. */
+export type Wait = number | null;
+
+interface Turn {
+  config: Config;
+  environment: Environment;
+  state: EnvironmentState;
+  channel: string;
+  notifier: Notifier;
+  record: ChannelRecord;
+  notice: Notice | undefined;
+  /** Further notices wait behind this one. */
+  hasMore: boolean;
+}
+
+const now = (): Instant => instant(Date.now());
+const waitFor = (time: Instant | undefined): Wait => (time ? Math.max(0, Date.parse(time) - Date.now()) : null);
+
+/** `awaited`: the first page is about to be made. */
+async function linkFor(
+  { store, notifiersOf, parentEnv }: Dependencies,
+  { environment, notifier, notice }: Turn,
+): Promise<{ link?: string; awaited?: boolean }> {
+  const [keeper] = [...notifiersOf(environment, parentEnv)].find(([, { keepsPage }]) => keepsPage) ?? [];
+  if (!keeper || !notice || notifier.keepsPage) return {};
+  const record = await store.outbox.record(environment.name, keeper).catch(() => undefined);
+  const link = record?.receipt.url;
+  return { link, awaited: !link && record?.failure === null && later(notice.at, LINK_PATIENCE) > now() };
+}
+
+async function currentPage(dependencies: Dependencies, turn: Turn): Promise<[Page?, ChannelRecord['page']?]> {
+  const { config, environment, state, notifier, hasMore } = turn;
+  if (!notifier.keepsPage) return [];
+  const current = await pageOf(dependencies, config, environment, state);
+  // It closes after its last comment.
+  const page = { ...current, isOpen: current.isOpen || hasMore };
+  const digest = digestOf([page, environment.notify, environment.github]);
+  return [page, { edition: editionOf(state, environment), digest, isOpen: page.isOpen }];
+}
+
+/** Gives the record as it is after one attempt. */
+async function attempt(
+  dependencies: Dependencies,
+  turn: Turn,
+  link: string | undefined,
+  signal: AbortSignal,
+): Promise<ChannelRecord> {
+  const { environment, channel, notifier, record, notice } = turn;
+  try {
+    const [page, shown = null] = await currentPage(dependencies, turn);
+    if (!notice && !record.failure && shown && shown.digest === record.page?.digest)
+      return { ...record, page: shown, heldUntil: null };
+    const shared = dependencies.store.outbox.sharedBy(notifier.destination);
+    const receipt = await notifier.send({ notice, page, link, last: record.receipt, shared }, signal);
+    if ('heldUntil' in receipt) return { ...record, failure: null, heldUntil: receipt.heldUntil };
+    const sentAt = notice || page ? now() : record.sentAt;
+    return { ...withDone(record, notice?.id), receipt, page: shown, sentAt, failure: null, heldUntil: null };
+  } catch (error) {
+    signal.throwIfAborted();
+    const problem = cutText(messageOf(error), LONGEST_PROBLEM);
+    if (problem !== record.failure?.problem) log.warn(`${environment.name}: ${channel} is not notified: ${problem}`);
+    const failed = withFailure(record, problem, now(), error instanceof RateLimited ? error.retryAfter : 0);
+    if (!notice || !record.failure || later(notice.at, GIVE_UP_AFTER) > now()) return failed;
+    log.warn(`${environment.name}: ${channel} never took the notice of ${notice.at}, and it is given up`);
+    return { ...withDone(failed, notice.id), givenUp: { count: (record.givenUp?.count ?? 0) + 1, lastAt: now() } };
+  }
+}
+
+/** For a channel that is not configured. A new notice may only mean that this worker has yet to see the edit. */
+async function dropAll(outbox: Outbox, name: string, queued: Pending[]): Promise<Wait> {
+  for (const one of queued) {
+    const notice = await outbox.notice(name, one).catch(skipUnreadable);
+    if (notice && later(notice.at, CONFIG_PATIENCE) > now()) return MINUTE;
+    await outbox.remove(name, one);
+  }
+  return null;
+}
+
+/** A notice that cannot be read stays in the outbox for a person, and holds up no later one. */
+async function firstTwoReadable(
+  outbox: Outbox,
+  name: string,
+  queued: Pending[],
+): Promise<{ pending: Pending; notice: Notice | undefined }[]> {
+  const found = [];
+  for (const pending of queued) {
+    const one = await outbox.notice(name, pending).then((notice) => ({ pending, notice }), skipUnreadable);
+    if (one && found.push(one) === 2) break;
+  }
+  return found;
+}
+
+/** Gives a channel its oldest notice, or brings its page up to date. A failure is recorded, and never thrown. */
+export async function deliverNext(
+  dependencies: Dependencies,
+  lanes: Lanes,
+  { name, channel }: { name: string; channel: string },
+  signal: AbortSignal,
+): Promise<Wait> {
+  const { store, notifiersOf, parentEnv } = dependencies;
+  const { outbox } = store;
+  const config = await dependencies.config();
+  const environment = config.environments.get(name);
+  const notifier = environment && notifiersOf(environment, parentEnv).get(channel);
+  const queued = (await outbox.pending(name)).filter((one) => one.channel === channel);
+  if (!environment || !notifier) return dropAll(outbox, name, queued);
+  const [state, record] = await Promise.all([store.checkpoints.read(name), outbox.record(name, channel)]);
+  if (!state) return null;
+  // A notice is queued before its checkpoint, whose saving wakes this channel again.
+  const saved = queued.filter(({ number }) => number <= state.journalLength);
+  const [oldest, ...rest] = await firstTwoReadable(outbox, name, saved);
+  const { pending: first, notice } = oldest ?? {};
+  if (first && (!notice || record.done.includes(notice.id))) return outbox.remove(name, first).then(() => 0);
+  const isShown = notifier.keepsPage && (isUnsettled(state) || record.page?.isOpen === true || record.failure !== null);
+  const { lookAgainAt } = record.receipt;
+  if (!notice && !isShown && !(lookAgainAt && lookAgainAt <= now())) return waitFor(lookAgainAt);
+  if (record.heldUntil && record.heldUntil > now()) return waitFor(record.heldUntil);
+
+  const turn = { config, environment, state, channel, notifier, record, notice, hasMore: rest.length > 0 };
+  const { link, awaited } = await linkFor(dependencies, turn);
+  if (awaited) return SECOND;
+  if (lanes.isFull(notifier.destination)) return Math.ceil((1 + Math.random()) * LANE_PATIENCE);
+  const after = await lanes.run(notifier.destination, notifier.gap, async () => {
+    signal.throwIfAborted();
+    const result = await attempt(dependencies, turn, link, signal);
+    await outbox.saveRecord(name, channel, result);
+    return result;
+  });
+  if (first && notice && after.done.includes(notice.id)) {
+    await outbox.remove(name, first);
+    return rest.length || after.failure ? 0 : waitFor(after.receipt.lookAgainAt);
+  }
+  return waitFor(after.failure?.retryAt ?? after.heldUntil ?? after.receipt.lookAgainAt);
+}
+
+export function deliver(dependencies: Dependencies, lanes: Lanes, name: string, channel: string): Promise<Wait> {
+  return withHeartbeat('notifying', ({ signal }) => deliverNext(dependencies, lanes, { name, channel }, signal));
+}

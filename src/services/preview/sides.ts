@@ -1,0 +1,89 @@
+import type { Cloud } from '../../ports/cloud.js';
+import type { EngineSession, PreparedRoot } from '../../ports/engine.js';
+import { MEMBER_RULES } from '../../modules/member-rules.js';
+import { Fleet } from '../../domain/estate/resource-index.js';
+import type { NamedResource } from '../../domain/estate/tracked.js';
+import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
+import { Review } from '../../domain/members/review.js';
+import type { Analysis } from '../../domain/plan/analyse.js';
+import type { Plan } from '../../domain/plan/plan.js';
+import type { Side } from '../../domain/preview/separate.js';
+import { totalCost } from '../../domain/price/total.js';
+import type { Finding } from '../../domain/report.js';
+import type { Instant } from '../../domain/time.js';
+import { muterOf } from '../check/noise.js';
+import { withCosts } from '../triage/pricing.js';
+import { withOwnersAndContents } from '../triage/surroundings.js';
+import type { SurveyContext } from '../triage/survey.js';
+import type { WorkFolder } from '../check/work-folder.js';
+
+export interface SideContext extends Omit<SurveyContext, 'root'> {
+  work: WorkFolder;
+  now: Instant;
+  /** Throws a `CheckFailure` if this code must not be planned. */
+  admit: (root: PreparedRoot) => void;
+}
+
+/** With what it was read from. Raw. */
+export interface ReadSide extends Side, Pick<Analysis, 'index'> {
+  plan: Plan;
+  root: PreparedRoot;
+}
+
+/** A comparison that is made, and not yet read: each side has to hide the other's secrets too. */
+export interface Planned {
+  exitCode: 0 | 2;
+  read(secrets: string[]): Promise<ReadSide>;
+  /** The same, with prices and what each destroy would take. */
+  readInFull(secrets: string[]): Promise<ReadSide>;
+}
+
+async function surveyed(
+  analysis: Analysis,
+  named: Map<Cloud, NamedResource[]>,
+  context: SurveyContext,
+): Promise<Finding[]> {
+  const { config, environment, store, seal, clouds, signal } = context;
+  const others = new Fleet(await store.estate.indexes(config.environments.keys()), seal).without(environment.name);
+  const findings = await withOwnersAndContents(analysis.report.findings, { ...context, analysis, named, others });
+  const lists = config.prices.enabled ? clouds.map((cloud) => cloud.priceList(config.prices, store.estate.prices)) : [];
+  return withCosts(findings, analysis.index, analysis.redactor, lists, signal);
+}
+
+/** Plans what the clone holds now. It takes no lock, so it never stands in an apply's way. */
+export async function planSide(session: EngineSession, context: SideContext): Promise<Planned> {
+  const { work, environment, now, seal, clouds, signal } = context;
+  const root = await session.prepare();
+  context.admit(root);
+  const muter = await muterOf(work.checkout.folder, environment.directory, now);
+  const identities = await work.examineIdentities(root);
+  const { exitCode } = await session.plan({ withoutLock: true });
+  const plan = await session.show();
+  const tracked = await session.tracked(plan);
+
+  const analysed = async (otherSecrets: string[]): Promise<Analysis> => {
+    const analysis = await session.analyse(plan, { seal, muter, otherSecrets, codeUnchanged: false });
+    // A ref can bring two declarations into conflict. Undeclared members are the estate's, and a check reports them.
+    return {
+      ...analysis,
+      report: new Review({ plan, analysis, state: tracked, rules: MEMBER_RULES, seal }).reportWith([]),
+    };
+  };
+  const sideOf = (analysis: Analysis, findings = analysis.report.findings): ReadSide => {
+    const { report, index, evaluated, elementMarks: marks = analysis.marks } = analysis;
+    const unchecked = identities.flatMap(({ notChecked }) => notChecked).map((what) => `Not checked: ${what}.`);
+    const warnings = [...root.warnings, ...expiredIgnores(root.ignoredChanges, now), ...unchecked, ...report.warnings];
+    const whole = { ...report, findings, cost: totalCost(findings), warnings, identities };
+    return { marks, evaluated, report: whole, plan, index, root };
+  };
+  return {
+    exitCode,
+    read: async (secrets) => sideOf(await analysed(secrets)),
+    async readInFull(secrets) {
+      const analysis = await analysed(secrets);
+      const named = new Map<Cloud, NamedResource[]>();
+      for (const cloud of clouds) named.set(cloud, await cloud.nameResources(tracked, signal));
+      return sideOf(analysis, await surveyed(analysis, named, { ...context, root }));
+    },
+  };
+}

@@ -1,0 +1,52 @@
+import type { OpenPull } from '../../ports/git-host.js';
+import { tipNamed, type Branches, type Tip } from '../../infra/git/branches.js';
+import { CheckFailure } from '../../domain/errors.js';
+import type { Override } from '../../domain/report.js';
+
+export interface PreviewRequest {
+  ref: string;
+  pullRequest?: number;
+  allowFork: boolean;
+  /** Besides those that the environment's cases have. */
+  overrides?: Override[];
+}
+
+const PULL_REF = /^(?:refs\/pull\/|pull\/)?(\d+)\/(?:head|merge)$/;
+
+const refusal = (message: string): CheckFailure => new CheckFailure('repository', message);
+
+/** A name or a short hash could be made to point at other code after a person had read it. */
+function forkTip({ ref, allowFork }: PreviewRequest, { number, commit }: OpenPull): Tip {
+  if (!allowFork)
+    throw refusal(
+      `Pull request ${number} is from a fork, and planning it would run its code with the plan identity. Once you have read that code, give --allow-fork, with its full commit as --ref.`,
+    );
+  if (ref.toLowerCase() !== commit)
+    throw refusal(
+      `With --allow-fork, --ref must be the full commit that you read, and still the head of pull request ${number}.`,
+    );
+  return { name: `pull request ${number}`, ref: `refs/pull/${number}/head`, commit };
+}
+
+/** What to plan. Unless a fork is allowed, it is the head of one of the repository's own branches or tags. */
+export async function tipToPreview(
+  branches: Branches,
+  request: PreviewRequest,
+  pull: OpenPull | undefined,
+): Promise<Tip> {
+  const { ref } = request;
+  if (pull?.isFork) return forkTip(request, pull);
+  const tips = await branches.tips();
+  const own = pull && tips.get(pull.branch);
+  const namesPull = pull && PULL_REF.exec(ref)?.[1] === String(pull.number);
+  const tip = namesPull ? own : tipNamed(tips, ref);
+  if (!tip)
+    throw refusal(
+      PULL_REF.test(ref) && !namesPull
+        ? `${ref} may be a fork's code. Give its pull request as --pr, or the name of its branch as --ref.`
+        : `${ref} is not a branch or a tag of the repository, or the commit at the head of one. Push it. A fork's commits are refused.`,
+    );
+  if (!pull) return tip;
+  if (own?.commit === tip.commit) return own;
+  throw refusal(`${ref} is not the head of pull request ${pull.number}, which is the branch ${pull.branch}.`);
+}

@@ -1,0 +1,83 @@
+import { mkdir } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { readConfigText } from '../config/load.js';
+import type { Config, Environment, Glob } from '../config/schema.js';
+import { WrittenConfig } from '../config/written-config.js';
+import { messageOf } from '../domain/errors.js';
+import { groupBy, unique } from '../domain/lists.js';
+import { MINUTE } from '../domain/time.js';
+import type { RootSketch } from '../ports/engine.js';
+import { ensureDataFolder } from '../infra/files/data-folder.js';
+import { withLock } from '../infra/files/locks.js';
+import { Checkout } from '../infra/git/checkout.js';
+import { ENGINES } from '../modules/registry.js';
+import { openStore } from '../infra/store/open.js';
+import { rootListKey, type RootLists } from '../infra/store/root-lists.js';
+
+const PATIENCE = 10 * MINUTE;
+
+/** Every engine's roots. `files` are relative to `top`. */
+export async function findAllRoots(top: string, files: string[]): Promise<RootSketch[]> {
+  const found = (await Promise.all(unique(Object.values(ENGINES)).map((one) => one.findRoots(top, files)))).flat();
+  const covered = new Set(found.flatMap(({ covers = [] }) => covers));
+  return found.filter(({ directory, covers }) => covers !== undefined || !covered.has(directory));
+}
+
+/** Terraform and OpenTofu read the same folders, and only the configuration says which of them is meant. */
+export function directoriesFor(engine: Environment['engine'], roots: RootSketch[]): string[] {
+  return unique(
+    roots.filter((root) => ENGINES[root.engine] === ENGINES[engine]).map(({ directory }) => directory),
+  ).sort();
+}
+
+export interface RootSearch {
+  lists: RootLists;
+  dataFolder: string;
+  parentEnv: NodeJS.ProcessEnv;
+  signal: AbortSignal;
+}
+
+async function refresh(source: Environment, { lists, dataFolder, parentEnv, signal: stop }: RootSearch): Promise<void> {
+  const signal = AbortSignal.any([stop, AbortSignal.timeout(PATIENCE)]);
+  const work = join(dataFolder, 'work');
+  const folder = join(work, '.roots', basename(rootListKey(source), '.json'));
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  await withLock(join(folder, 'search'), signal, async () => {
+    const checkout = new Checkout(source, join(folder, 'checkout'), parentEnv, signal, work);
+    const head = await checkout.fetchHead();
+    // One that is damaged is made again.
+    if ((await lists.read(source).catch(() => undefined))?.commit === head.commit) return;
+    await checkout.switchTo(head);
+    const roots = await findAllRoots(checkout.folder, await checkout.files());
+    await lists.save(source, { commit: head.commit, directories: directoriesFor(source.engine, roots) });
+  });
+}
+
+/** Saves the roots of each default branch that has moved. Gives what went wrong; such a list stays as it was. */
+export async function refreshRoots(globs: Glob[], search: RootSearch): Promise<string[]> {
+  const sources = [...groupBy(globs, ({ source }) => rootListKey(source)).values()].flatMap(
+    ([first]) => first?.source ?? [],
+  );
+  const problems = sources.map((source) =>
+    refresh(source, search).then(
+      () => [],
+      (error: unknown) => [
+        `${source.directory} keeps the roots that it had, since no new list could be made: ${messageOf(error)}`,
+      ],
+    ),
+  );
+  return (await Promise.all(problems)).flat();
+}
+
+/** For a command that reads the repository anyway, and may run where no worker has. */
+export async function loadExpanded(
+  file: string,
+  signal: AbortSignal,
+): Promise<{ config: Config; unreadable: string[] }> {
+  const written = new WrittenConfig(await readConfigText(file), file);
+  const { globs, dataFolder, store } = written.resolve();
+  if (globs.length) await ensureDataFolder(dataFolder);
+  const lists = openStore({ store }).roots;
+  const unreadable = await refreshRoots(globs, { lists, dataFolder, parentEnv: process.env, signal });
+  return { config: written.resolve((await lists.of(globs)).rootsOf), unreadable };
+}

@@ -1,0 +1,36 @@
+import type { StoredPlan } from '../ports/engine.js';
+import { ENGINES } from '../modules/registry.js';
+import type { Store } from '../infra/store/store.js';
+import { UserError } from '../domain/errors.js';
+import type { Seal } from '../domain/plan/findings.js';
+
+/** One environment's raw plans, each read at most once. */
+export class StoredPlans {
+  private readonly opened = new Map<string, Promise<StoredPlan>>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly environment: string,
+    private readonly seal: Seal,
+  ) {}
+
+  open(checkId: string): Promise<StoredPlan> {
+    const opened = this.opened.get(checkId) ?? this.read(checkId);
+    this.opened.set(checkId, opened);
+    return opened;
+  }
+
+  private async read(checkId: string): Promise<StoredPlan> {
+    const check = { environment: this.environment, checkId };
+    const bytes = await this.store.checkFile(check, 'plan.json');
+    if (!bytes)
+      throw new UserError(`plan.json is missing from ${this.store.locateCheck(check)}. Restore it from a backup.`);
+    const { engine = 'terraform' } = await this.store.planFacts(check);
+    try {
+      return ENGINES[engine].openPlan(bytes, `The stored plan of check ${checkId}`, this.seal);
+    } catch {
+      // Its check read these bytes. A parser's message may quote them, and they are raw.
+      throw await this.store.damagedCheckFile(check, 'plan.json', 'it is not a whole plan');
+    }
+  }
+}

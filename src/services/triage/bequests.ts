@@ -1,0 +1,56 @@
+import type { Fleet } from '../../domain/estate/resource-index.js';
+import { heirloomFinding, holdersOf, type Bequest, type Heirloom } from '../../domain/fixes/bequest.js';
+import type { Analysis } from '../../domain/plan/analyse.js';
+import { cloudOfFeed } from '../../domain/watch/feed.js';
+import { isExcluded } from '../../domain/watch/scope.js';
+import type { Sighting } from './sightings.js';
+import type { SurveyContext } from './survey.js';
+
+/** What adoptions have left for one environment to import. */
+export class Bequests {
+  private constructor(
+    private readonly context: SurveyContext,
+    private readonly bequests: Map<string, Bequest>,
+  ) {}
+
+  static async load(context: SurveyContext): Promise<Bequests> {
+    return new Bequests(context, await context.store.estate.bequests(context.environment.name));
+  }
+
+  get isAnyOpen(): boolean {
+    return [...this.bequests.values()].some(({ items }) => items.some(({ ended }) => !ended));
+  }
+
+  async find(fleet: Fleet, { index }: Analysis): Promise<Sighting[]> {
+    const sightings: Sighting[] = [];
+    for (const [storeKey, bequest] of this.bequests) {
+      const before = JSON.stringify(bequest);
+      for (const item of bequest.items) {
+        const action = item.inside ? index.changes.get(item.inside)?.action : undefined;
+        // Imported any sooner, it would be in this state while a plan could still destroy it.
+        const isEarly = item.inside
+          ? action === undefined || action === 'delete' || action === 'forget'
+          : holdersOf(fleet, item.after ?? item.key).some(
+              ({ environment }) => environment === bequest.from.environment,
+            );
+        if (!item.ended && isEarly) continue;
+        item.ended ??= holdersOf(fleet, item.key).length ? 'imported' : await this.endOf(item);
+        const { id, key, ended } = item;
+        sightings.push(
+          ended
+            ? { address: id, ended }
+            : { key, target: item, finding: (isImporting) => heirloomFinding(item, bequest.from, isImporting) },
+        );
+      }
+      if (JSON.stringify(bequest) !== before) await this.context.store.estate.endHeirlooms(storeKey, bequest);
+    }
+    return sightings;
+  }
+
+  private async endOf(item: Heirloom): Promise<Heirloom['ended']> {
+    const { clouds, environment, signal } = this.context;
+    if (isExcluded(item, environment.scope)) return 'unwatched';
+    const presence = await clouds.find(({ name }) => name === cloudOfFeed(item.feed))?.feeds.probe(item, signal);
+    return presence === 'gone' ? 'gone' : presence === 'service-made' ? 'unwatched' : undefined;
+  }
+}

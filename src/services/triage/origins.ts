@@ -1,0 +1,36 @@
+import { findOrigins } from '../../modules/engines/terraform/code/origins.js';
+import { messageOf } from '../../domain/errors.js';
+import type { Origin } from '../../domain/estate/facts.js';
+import type { Analysis } from '../../domain/plan/analyse.js';
+import { findingKey, type Finding } from '../../domain/report.js';
+import { cutText } from '../../domain/text.js';
+import type { SurveyContext } from './survey.js';
+
+const LONGEST_SUBJECT = 200;
+
+/** Names the commit that made each orphan one. */
+export async function withOrigins(
+  findings: Finding[],
+  { index, redactor }: Analysis,
+  { checkout, head, root, signal }: SurveyContext,
+): Promise<Finding[]> {
+  const rawAddress = (finding: Finding): string => index.changes.get(findingKey(finding))?.address ?? finding.address;
+  const orphans = findings.filter(({ cause }) => cause === 'orphaned');
+  if (orphans.length === 0) return findings;
+  const wanted = [...index.changes.values()].filter(({ after }) => after !== null).map(({ address }) => address);
+  const repository = { top: checkout.folder, root, history: checkout.historyOf(head) };
+  const origins = await findOrigins(orphans.map(rawAddress), wanted, repository).catch((error: unknown) => {
+    signal.throwIfAborted();
+    return redactor.text(messageOf(error));
+  });
+
+  const originOf = (finding: Finding): Origin | undefined => {
+    if (typeof origins === 'string') return { status: 'not-checked', note: origins };
+    const origin = origins.get(rawAddress(finding));
+    if (!origin || 'note' in origin) return origin;
+    return { ...origin, subject: cutText(redactor.text(origin.subject), LONGEST_SUBJECT) };
+  };
+  return findings.map((finding) =>
+    finding.cause === 'orphaned' ? { ...finding, origin: originOf(finding) } : finding,
+  );
+}

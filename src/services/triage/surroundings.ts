@@ -1,0 +1,98 @@
+import pLimit from 'p-limit';
+import type { Cloud } from '../../ports/cloud.js';
+import { homeFinder, type Homeless } from '../../modules/engines/terraform/code/homes.js';
+import { keysKnownTo, unlistable, untrackedIn, withContents, type Listing } from '../../domain/estate/contents.js';
+import type { Claimant, Ownership } from '../../domain/estate/facts.js';
+import type { Fleet } from '../../domain/estate/resource-index.js';
+import { textOf, type NamedResource } from '../../domain/estate/tracked.js';
+import type { Analysis } from '../../domain/plan/analyse.js';
+import { findingKey, isLeaving, type Finding } from '../../domain/report.js';
+import { MINUTE } from '../../domain/time.js';
+import type { SurveyContext } from './survey.js';
+
+const PARALLEL_LISTINGS = 6;
+/** For all of a check's listings together. A slow cloud must not hold back the report of the destroys themselves. */
+const LISTING_TIME = 3 * MINUTE;
+
+interface Surroundings extends SurveyContext {
+  analysis: Analysis;
+  named: Map<Cloud, NamedResource[]>;
+  others: Fleet;
+}
+
+type Located = Map<string, { cloud: Cloud; resource: NamedResource }>;
+
+async function listingsOf(
+  destroys: Finding[],
+  located: Located,
+  { named, signal }: Surroundings,
+): Promise<Map<Finding, Listing>> {
+  const inTime = AbortSignal.any([signal, AbortSignal.timeout(LISTING_TIME)]);
+  const listingOf = async (finding: Finding): Promise<Listing> => {
+    const { cloud, resource } = located.get(findingKey(finding)) ?? {};
+    if (!cloud || !resource) return unlistable(finding.type);
+    return cloud.inventory.list(resource, named.get(cloud) ?? [], inTime).catch(() => {
+      signal.throwIfAborted();
+      return { notChecked: 'the cloud did not answer in time' };
+    });
+  };
+  const inTurn = pLimit(PARALLEL_LISTINGS);
+  return new Map(await Promise.all(destroys.map(async (one) => [one, await inTurn(listingOf, one)] as const)));
+}
+
+async function homesIn({ checkout, config, environment }: Surroundings): ReturnType<typeof homeFinder> {
+  const watched = [...config.environments.values()].filter(({ repo }) => repo === environment.repo);
+  return homeFinder(
+    checkout.folder,
+    await checkout.files(),
+    watched.map(({ directory }) => directory),
+  );
+}
+
+const mayBelongElsewhere = (finding: Finding): boolean =>
+  isLeaving(finding) || finding.importing === true || finding.cause === 'unmanaged';
+
+/** Adds what each destroy would take, and who else has that, an orphan or an import in their code. */
+export async function withOwnersAndContents(findings: Finding[], context: Surroundings): Promise<Finding[]> {
+  const { analysis, named, others } = context;
+  const located: Located = new Map(
+    [...named].flatMap(([cloud, resources]) =>
+      resources.map((resource) => [
+        findingKey({ ...resource, address: analysis.index.shown(resource.address) }),
+        { cloud, resource },
+      ]),
+    ),
+  );
+  const known = keysKnownTo([...named.values()].flat());
+  const listings = await listingsOf(
+    findings.filter(({ destructive }) => destructive),
+    located,
+    context,
+  );
+  const needsHomes =
+    findings.some((one) => one.cause === 'unmanaged' || (mayBelongElsewhere(one) && located.has(findingKey(one)))) ||
+    [...listings.values()].some((listing) => untrackedIn(listing, known).length);
+  // It is only a hint, so somebody else's broken root does not fail this check.
+  const homeOf = needsHomes ? await homesIn(context).catch(() => undefined) : undefined;
+  const ownership = (managedBy: Claimant[], wanted: Homeless): Ownership =>
+    managedBy.length ? { managedBy } : { home: homeOf?.(wanted) };
+
+  const ownershipOf = (finding: Finding): Ownership => {
+    const { address, type, identity, cause } = finding;
+    if (cause === 'unmanaged') return ownership([], { id: address, type, name: identity.name });
+    const { names, values } = located.get(findingKey(finding))?.resource ?? {};
+    if (!names || !mayBelongElsewhere(finding)) return {};
+    const claimants = others.claimantsOf(names.claim);
+    const name = ['name', 'bucket', 'identifier', 'function_name'].map((key) => textOf(values, key)).find(Boolean);
+    const managers = claimants.length ? claimants : others.managersOf(names.keys[0] ?? '');
+    return ownership(managers, { id: textOf(values, 'id'), type, name });
+  };
+  return findings.map((finding) => {
+    const owned = { ...finding, ...ownershipOf(finding) };
+    const listing = listings.get(finding);
+    if (!listing) return owned;
+    return withContents(owned, listing, known, analysis.redactor, (thing) =>
+      ownership(others.managersOf(thing.key), thing),
+    );
+  });
+}

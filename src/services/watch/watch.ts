@@ -1,0 +1,120 @@
+import { Context, log } from '@temporalio/activity';
+import { skipUnreadable } from '../../infra/store/parse.js';
+import { describeSchedule } from '../../infra/temporal/schedules.js';
+import { ownQueueOf } from '../../config/queues.js';
+import type { Environment } from '../../config/schema.js';
+import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
+import { messageOf } from '../../domain/errors.js';
+import { Fleet } from '../../domain/estate/resource-index.js';
+import { groupBy } from '../../domain/lists.js';
+import { instant, later, type Instant } from '../../domain/time.js';
+import { absorb, windowOf } from '../../domain/watch/absorb.js';
+import { applyProbe, tidyCreations, wantsProbe } from '../../domain/watch/creations.js';
+import { cloudOfFeed, newFeed, type Feed, type LogFeeds } from '../../domain/watch/feed.js';
+import { noteAsked, oweEveryone, takeDueChecks } from '../../domain/watch/owed-checks.js';
+import type { Dependencies, FeedOrder } from '../../activities/contracts.js';
+import { withHeartbeat } from '../heartbeat.js';
+import { requestCheck } from '../../activities/request-check.js';
+
+/** Environments that share a log may differ in what they may read. */
+const MOST_IDENTITIES_TRIED = 3;
+const MOST_PROBES = 50;
+
+type Watcher = Environment & { feeds: LogFeeds };
+
+/**
+ * The logs to poll, each once however many of this task queue's environments it serves: only their own workers have
+ * their credentials. One that was never checked owns nothing yet.
+ */
+export async function listFeeds({ config, store, cloudsOf, parentEnv }: Dependencies): Promise<FeedOrder[]> {
+  const current = await config();
+  const { environments, watchInterval } = current;
+  const { taskQueue } = Context.current().info;
+  const queue = taskQueue === current.taskQueue ? undefined : taskQueue;
+  const indexes = new Map((await store.estate.indexes(environments.keys())).map((index) => [index.environment, index]));
+  const pairs = [...environments.values()].flatMap((environment) => {
+    const { name, watch, scope } = environment;
+    const indexed =
+      watch && watchInterval > 0 && ownQueueOf(current, name) === queue ? indexes.get(name)?.feeds : undefined;
+    const keys = indexed ? cloudsOf(environment, parentEnv).flatMap(({ feeds }) => feeds.feedsFor(indexed, scope)) : [];
+    return keys.map((key) => ({ key, name }));
+  });
+  const orders = groupBy(pairs, ({ key }) => key);
+  for (const feed of await store.estate.feeds((key) => !orders.has(key))) {
+    if (feed.queue === queue && feed.environments.length) await store.estate.saveFeed({ ...feed, environments: [] });
+  }
+  return [...orders].map(([key, own]) => ({ key, queue, environments: own.map(({ name }) => name) }));
+}
+
+/** A log that cannot be read leaves the cursor where it is, so nothing is lost. */
+async function readNews(
+  feed: Feed,
+  watchers: Watcher[],
+  fleet: Fleet,
+  now: Instant,
+  signal: AbortSignal,
+): Promise<void> {
+  const window = windowOf(feed, watchers, now);
+  for (const { feeds } of watchers.slice(0, MOST_IDENTITIES_TRIED)) {
+    try {
+      const { writes, complete } = await feeds.read(feed.key, window, signal);
+      feed.problem = null;
+      absorb(feed, writes, watchers, fleet, window);
+      if (complete && !window.isCut) return;
+      feed.problem = 'the log had more than one poll reads, so its environments are checked once an hour instead';
+      oweEveryone(feed, 'its log had more than one poll reads', now);
+      return;
+    } catch (error) {
+      signal.throwIfAborted();
+      feed.problem = messageOf(error);
+    }
+  }
+}
+
+async function probeCreations(feed: Feed, watchers: Watcher[], now: Instant, signal: AbortSignal): Promise<void> {
+  const due = watchers.flatMap(({ name, scope, feeds }) =>
+    feed.creations
+      .filter((one) => one.environment === name && wantsProbe(one, scope, now))
+      .map((creation) => ({ creation, feeds })),
+  );
+  for (const { creation, feeds } of due.slice(0, MOST_PROBES))
+    applyProbe(feed, creation, await feeds.probe(creation, signal), now);
+}
+
+async function askForChecks(dependencies: Dependencies, feed: Feed, interval: number, now: Instant): Promise<void> {
+  const { store, client } = dependencies;
+  for (const [environment, { lastWriteAt, why }] of takeDueChecks(feed, interval, now)) {
+    const plannedAt = (await store.checkpoints.read(environment).catch(skipUnreadable))?.lastComparedAt;
+    if (plannedAt && plannedAt > later(lastWriteAt, CLOCK_MARGIN)) continue;
+    if ((await describeSchedule(client, environment))?.state.paused) continue;
+    log.info(`${environment}: asking for a check, because ${why}`);
+    await requestCheck(dependencies, environment);
+    noteAsked(feed, environment, now);
+  }
+}
+
+export function pollFeed(dependencies: Dependencies, { key, queue, environments: names }: FeedOrder): Promise<void> {
+  return withHeartbeat('reading the audit log', async ({ signal }) => {
+    const { store, cloudsOf, parentEnv } = dependencies;
+    const { environments, watchInterval } = await dependencies.config();
+    const watchers = names.flatMap((name): Watcher[] => {
+      const environment = environments.get(name);
+      const cloud = environment && cloudsOf(environment, parentEnv).find((one) => one.name === cloudOfFeed(key));
+      return cloud ? [{ ...environment, feeds: cloud.feeds }] : [];
+    });
+    const feed = { ...((await store.estate.feed(key, queue)) ?? newFeed(key)), queue, environments: names };
+    const fleet = new Fleet(await store.estate.indexes(environments.keys()), await store.seal());
+    const now = instant(Date.now());
+    const earlierProblem = feed.problem;
+
+    await readNews(feed, watchers, fleet, now, signal);
+    if (feed.problem && feed.problem !== earlierProblem) log.warn(`The watch of ${key}: ${feed.problem}`);
+    tidyCreations(feed, fleet, now);
+    await probeCreations(feed, watchers, now, signal);
+    // Saved before asking, because the check reads it; and after, so that a crash repeats a request and loses none.
+    await store.estate.saveFeed(feed);
+    if (Object.keys(feed.owed).length === 0) return;
+    await askForChecks(dependencies, feed, watchInterval, now);
+    await store.estate.saveFeed(feed);
+  });
+}
