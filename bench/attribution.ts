@@ -64,7 +64,7 @@ function planJson(): Buffer {
 
 /** Returns how many got the right name. Each environment reads the log for its share, and all of them at once. */
 async function attributeIn(cloud: AwsCloud, environments: number): Promise<number> {
-  const { report, index, redactor } = analyse(readPlan(planJson(), 'plan'), { seal: String });
+  const { report, index, redactor } = analyse(readPlan(planJson(), 'plan'), { keyedHash: String });
   const window = { from: instant(Date.now() - HOUR), to: instant(Date.now()) };
   const inClear = (finding: Finding): Finding => index.inClear(finding);
   const shares = Array.from({ length: environments }, async (_, share) => {

@@ -74,8 +74,8 @@ async function handEdits(count: number): Promise<Finding[]> {
   const known = { pipeline: [], service: [], person: [] };
   const { findings } = await inspect({ file: fixture('plan'), auditLogs: [fixture('cloudtrail')], known });
   const edits = findings.filter(({ type }) => type === 'aws_security_group');
-  return edits.flatMap((one) =>
-    Array.from({ length: count }, (_, at) => ({ ...one, address: `${one.address}[${at}]` })),
+  return edits.flatMap((finding) =>
+    Array.from({ length: count }, (_, at) => ({ ...finding, address: `${finding.address}[${at}]` })),
   );
 }
 
@@ -140,7 +140,7 @@ async function round({ config, path, expected }: Subject): Promise<Round> {
 }
 
 function figuresOf(rounds: Round[]): Record<string, number> {
-  const times = rounds.flatMap((one) => one.times);
+  const times = rounds.flatMap((round) => round.times);
   const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
   const figures = {
     'median ms': median(times) ?? NaN,

@@ -29,7 +29,7 @@ console.log(`Seed ${seed}, ${seconds()}, ${faults.length} faults:${tally(faults)
 console.log(`Checks:${tally(evidence.flatMap(({ checks }) => checks.map(({ verdict }) => verdict)))}`);
 console.log(`Reconciles:${tally(evidence.flatMap(({ reconciles }) => reconciles.map(({ outcome }) => outcome)))}`);
 for (const what of ['decisions', 'issues', 'pulls'] as const)
-  console.log(`${what}: ${evidence.reduce((sum, one) => sum + one[what].length, 0)}`);
+  console.log(`${what}: ${evidence.reduce((sum, evidence) => sum + evidence[what].length, 0)}`);
 console.log(`locks reported as driftwarden's own, and freed by a person: ${locksFreed}`);
 const counters = Object.entries(judge(evidence));
 for (const [counter, found] of counters) console.log([`${counter}: ${found.length}`, ...found].join('\n  '));

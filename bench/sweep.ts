@@ -114,7 +114,7 @@ try {
       repeat: await timed('A repeat sweep', sweep),
     });
   }
-  const usual = (what: keyof (typeof rounds)[number]): number => median(rounds.map((one) => one[what])) ?? NaN;
+  const usual = (what: keyof (typeof rounds)[number]): number => median(rounds.map((round) => round[what])) ?? NaN;
   const [bare, again, repeat] = [usual('bare'), usual('again'), usual('repeat')];
 
   const targets = [

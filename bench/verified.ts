@@ -43,7 +43,7 @@ process.once('exit', deck.close);
 async function replay(table: Table, seed: number): Promise<boolean> {
   const result = await deck.playSequence(table, seed);
   console.log(`Seed ${seed}\n${describeResult(result, 'said')}`);
-  for (const kind of new Set(result.falsehoods.map((one) => one.kind))) {
+  for (const kind of new Set(result.falsehoods.map((falsehood) => falsehood.kind))) {
     const shortest = await deck.shortestOf(table, kind, [seed]);
     console.log(
       `\nShrunk${shortest.sequence.hasGrace ? ', with applyGrace' : ''}\n${describeResult(shortest.result, 'said')}`,

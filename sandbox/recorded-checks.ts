@@ -11,7 +11,7 @@ import { emptyReport, findingKey, type Finding, type Report } from '../src/domai
 import { DAY, later, SECOND, type Instant } from '../src/domain/time.js';
 import { departureOf, factsOf } from '../src/domain/triage/facts.js';
 import { group } from '../src/domain/triage/grouping.js';
-import type { Ledger } from '../src/domain/triage/ledger.js';
+import type { TriageSnapshot } from '../src/domain/triage/ledger.js';
 import { departuresOf, hasNewMarks, membersOf } from '../src/domain/triage/members.js';
 
 const PLAN_TIME = 40 * SECOND;
@@ -19,7 +19,7 @@ const PLAN_TIME = 40 * SECOND;
 /** Fills a store with the checks and cases of given findings, by the product's own rules, with no engine and at any date. */
 export class RecordedChecks {
   readonly state: EnvironmentState;
-  private ledger: Ledger | undefined;
+  private ledger: TriageSnapshot | undefined;
 
   constructor(
     private readonly store: Store,
@@ -36,7 +36,7 @@ export class RecordedChecks {
     const id = `${startedAt.replace(/[-:]|\.\d+/g, '')}-${number}`;
     const verdict = rest.error ? 'unknown' : findings.length ? 'drift' : 'clean';
     const finishedAt = later(startedAt, PLAN_TIME);
-    const commit = (await store.seal())(environment).padEnd(40, '0');
+    const commit = (await store.keyedHash())(environment).padEnd(40, '0');
     const exitCode = { clean: 0, unknown: 1, drift: 2 }[verdict];
     const check = { id, environment, engine, branch: 'main', commit, startedAt, finishedAt, exitCode };
     const report: Report = { ...emptyReport(verdict), findings, ...rest, check };
@@ -77,35 +77,35 @@ export class RecordedChecks {
     dueAt: Instant,
   ): Promise<TriageResult> {
     const { id: checkId, startedAt, finishedAt } = check;
-    const seal = await this.store.seal();
-    const now = new Map(findings.map((one) => [findingKey(one), one]));
+    const keyedHash = await this.store.keyedHash();
+    const now = new Map(findings.map((finding) => [findingKey(finding), finding]));
     const marks = Object.fromEntries(
-      [...now].map(([key, one]) => [key, [seal(JSON.stringify([key, one.attributes]))]]),
+      [...now].map(([key, finding]) => [key, [keyedHash(JSON.stringify([key, finding.attributes]))]]),
     );
     const between = { checkId: this.ledger?.checkId ?? '', after: this.ledger?.startedAt ?? '', noticedAt: finishedAt };
     const open = (this.ledger?.cases ?? [])
-      .filter(({ id }) => this.state.cases.some((one) => one.id === id && isOpen(one)))
-      .map((one) => ({
-        ...one,
-        departures: departuresOf(one, now, (_, still) => (still ? [] : ['converged']), between),
+      .filter(({ id }) => this.state.cases.some((driftCase) => driftCase.id === id && isOpen(driftCase)))
+      .map((driftCase) => ({
+        ...driftCase,
+        departures: departuresOf(driftCase, now, (_, still) => (still ? [] : ['converged']), between),
       }));
     const grouped = group(membersOf({ findings, marks, finishedAt, newSince: startedAt }, open), open, {
       ...{ ...this.environment, now: startedAt, inGrace: this.ledger?.inGrace ?? {}, fixing: [] },
-      newCaseId: (key) => seal(`${this.environment.name} ${checkId} ${key}`).slice(0, 8),
+      newCaseId: (key) => keyedHash(`${this.environment.name} ${checkId} ${key}`).slice(0, 8),
     });
     this.ledger = { formatVersion: 1, checkId, inputs: null, startedAt, finishedAt, ...grouped };
-    const ledger = await this.store.saveLedger(this.environment.name, this.ledger);
-    const observations = grouped.cases.map((one) => {
-      const before = open.find(({ id }) => id === one.id);
-      const [known, found] = [before, one].map((some) => some?.members.flatMap((member) => member.marks) ?? []);
+    const ledger = await this.store.saveSnapshot(this.environment.name, this.ledger);
+    const observations = grouped.cases.map((driftCase) => {
+      const before = open.find(({ id }) => id === driftCase.id);
+      const [known, found] = [before, driftCase].map((some) => some?.members.flatMap((member) => member.marks) ?? []);
       return {
         ...{
-          facts: factsOf(one, ledger, seal, this.environment),
-          owner: one.owner,
+          facts: factsOf(driftCase, ledger, keyedHash, this.environment),
+          owner: driftCase.owner,
           dueAt,
-          departure: departureOf(one),
+          departure: departureOf(driftCase),
         },
-        ...{ present: one.members.length > 0, justDeparted: one.departures.length > 0 },
+        ...{ present: driftCase.members.length > 0, justDeparted: driftCase.departures.length > 0 },
         grew: hasNewMarks(found ?? [], known ?? []),
       };
     });

@@ -5,7 +5,7 @@ import { createActivities } from './activities/index.js';
 import { PlanSlots } from './services/check/plan-slots.js';
 import { pruneCaches } from './infra/files/caches.js';
 import { packageFile } from './infra/files/package-files.js';
-import { cloudsOf, forgeOf, notifiersOf, openSession } from './modules/registry.js';
+import { cloudsOf, gitHostOf, notifiersOf, openSession } from './modules/registry.js';
 import { refreshRoots } from './services/roots.js';
 import { openKeyring, openStore } from './infra/store/open.js';
 import { DATA_CONVERTER } from './infra/temporal/codec.js';
@@ -55,7 +55,7 @@ async function followRoots(
   let [searched, searchAgainAt] = ['', 0];
   let [unreadable, reported]: [string[], string[]] = [[], []];
   const own = ({ globs }: Config): Glob[] =>
-    globs.filter(({ taskQueues }) => taskQueues.some((one) => queues.includes(one)));
+    globs.filter(({ taskQueues }) => taskQueues.some((taskQueue) => queues.includes(taskQueue)));
   do {
     let config = await live.current();
     const wanted = own(config)
@@ -89,7 +89,7 @@ async function followConfig(
     const config = await live.current();
     if (config !== synced || Date.now() > syncAgainAt) {
       syncAgainAt = Date.now() + FULL_SYNC;
-      await Promise.all(schedules.map((one) => one.sync(config))).catch((error: unknown) => {
+      await Promise.all(schedules.map((schedule) => schedule.sync(config))).catch((error: unknown) => {
         logger.warn(`Schedules are not in step with the configuration: ${messageOf((error as Error).cause ?? error)}`);
         syncAgainAt = Date.now() + SYNC_RETRY;
       });
@@ -143,7 +143,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     parentEnv: process.env,
     openSession,
     cloudsOf,
-    forgeOf,
+    gitHostOf,
     notifiersOf,
     describeFix,
     describeIssue,

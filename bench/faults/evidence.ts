@@ -47,7 +47,7 @@ export function claimsIn(store: string, environment: string): Claims {
     names.filter((name) => pattern.test(name)).map((name) => JSON.parse(readFileSync(join(folder, name), 'utf8')) as T);
   const entries = read<{ entries: Claims['journal'] }>(/journal\/\d+\.json$/).flatMap((batch) => batch.entries);
   return {
-    journal: [...new Map(entries.map((one) => [one.number, one])).values()].sort((a, b) => a.number - b.number),
+    journal: [...new Map(entries.map((entry) => [entry.number, entry])).values()].sort((a, b) => a.number - b.number),
     checks: read(/^checks\/.*\/report\.json$/),
     reconciles: read(/^reconciles\/.*\/record\.json$/),
   };

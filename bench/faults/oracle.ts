@@ -77,7 +77,7 @@ function falseVerdicts(evidence: Evidence): string[] {
   const { checks, reconciles, drifts } = evidence;
   const clean = checks.filter(({ verdict, check }) => verdict === 'clean' && !mayBeClean(evidence, check));
   const verified = reconciles.filter(({ outcome, checkId, cases }) => {
-    const { check } = checks.find((one) => one.check.id === checkId) ?? {};
+    const { check } = checks.find((check) => check.check.id === checkId) ?? {};
     const wasKept = ({ kind, addresses, approval }: (typeof cases)[number]): boolean => {
       const { cure } = drifts.find(({ address }) => addresses.includes(address)) ?? {};
       return kind === 'failing' || (cure !== undefined && cure.by === approval?.path);

@@ -99,7 +99,7 @@ export class Team {
         return;
       }
       this.freeLock(lastCheck?.error?.message ?? '');
-      for (const one of open) await this.attend(one, drift, plot);
+      for (const driftCase of open) await this.attend(driftCase, drift, plot);
       const isUnknown = lastCheck?.verdict === 'unknown';
       if (isUnknown && Date.now() < Date.parse(lastCheck.finishedAt) + ASK_AGAIN_AFTER) continue;
       const isHeld = isUnknown || open.some(({ fix }) => fix?.outcome === 'failed');
@@ -111,8 +111,8 @@ export class Team {
     }
   }
 
-  private async attend(one: Case, drift: Drift, plot: Plot): Promise<void> {
-    const { id, digest, approval, present, rejection, waitingSince } = one;
+  private async attend(driftCase: Case, drift: Drift, plot: Plot): Promise<void> {
+    const { id, digest, approval, present, rejection, waitingSince } = driftCase;
     const decide = (name: string, fields: object): Promise<void> =>
       this.once(`${name} ${id} ${waitingSince}`, () =>
         this.people.decide(name, { case: id, ...fields }, this.random.pick(['signal', 'signal', 'update'])),
@@ -124,7 +124,7 @@ export class Team {
     const { issues, pulls } = this.world.github;
     // A reconcile that ends while GitHub refuses its issue gets none, so the team waits to be told.
     if (!issues.some(({ labels }) => labels.includes(`drift:${this.name}`))) return;
-    const pull = pulls.find(({ head, state }) => state === 'open' && head === one.fix?.branch);
+    const pull = pulls.find(({ head, state }) => state === 'open' && head === driftCase.fix?.branch);
     if (approval.path === 'revert-live' || (pull && plot === 'overwrite')) {
       drift.cure = { by: 'revert-live', at: Date.now() };
       writeFileSync(this.fileOf(this.drifts.length - 1), 'x');

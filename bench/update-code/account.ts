@@ -31,7 +31,7 @@ export class Account {
   }
 
   idOf(address: string): string {
-    const id = field(this.applied.resources.find((one) => one.address === address)?.before, 'id');
+    const id = field(this.applied.resources.find((change) => change.address === address)?.before, 'id');
     if (typeof id !== 'string') throw new Error(`${address} was not applied.`);
     return id;
   }

@@ -16,5 +16,7 @@ export function draftText(title: string, { files, obstacles }: Draft, repository
   for (const [path, text] of files) writeFileSync(join(repository.folder, path), text ?? '');
   const patch = repository.git('diff', '--unified=1').replace(/^(?:diff|index|---) .*\n/gm, '');
   repository.git('restore', '.');
-  return [`=== ${title}`, patch, ...obstacles.map((one) => JSON.stringify(one))].filter(Boolean).join('\n') + '\n';
+  return (
+    [`=== ${title}`, patch, ...obstacles.map((obstacle) => JSON.stringify(obstacle))].filter(Boolean).join('\n') + '\n'
+  );
 }

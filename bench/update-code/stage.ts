@@ -21,7 +21,7 @@ export interface Stage {
 }
 
 export function analysisOf({ plan, secrets }: PlannedTrial & Trial): Analysis {
-  return analyse(plan, { seal: String, otherSecrets: secrets });
+  return analyse(plan, { keyedHash: String, otherSecrets: secrets });
 }
 
 function succeeded(trial: Trial): PlannedTrial & Trial {

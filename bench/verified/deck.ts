@@ -58,10 +58,12 @@ export function shortestOf(
 ): Promise<{ sequence: Sequence; result: Result }> {
   return withPlayer(table, async (playOne) => {
     const goesWrong = async (sequence: Sequence): Promise<boolean> =>
-      (await playOne(sequence)).falsehoods.some((one) => one.kind === kind);
+      (await playOne(sequence)).falsehoods.some((falsehood) => falsehood.kind === kind);
     const shrunk: Sequence[] = [];
     for (const seed of seeds) shrunk.push(await shrink(sequenceOf(seed), goesWrong));
-    const sequence = shrunk.reduce((one, other) => (other.steps.length < one.steps.length ? other : one));
+    const sequence = shrunk.reduce((sequence, other) =>
+      other.steps.length < sequence.steps.length ? other : sequence,
+    );
     return { sequence, result: await playOne(sequence) };
   });
 }

@@ -75,7 +75,7 @@ export class Dice extends Random {
     const settings = settingsOf(type).filter(([path]) => path !== reference?.argument);
     const [path, choices] = settings.find(([one]) => one === wanted) ?? this.pick(settings);
     const now = values[path];
-    return { name, path, value: this.pick(choices.filter((one) => (one ? !now?.endsWith(one) : now))) };
+    return { name, path, value: this.pick(choices.filter((choice) => (choice ? !now?.endsWith(choice) : now))) };
   }
 
   /** Anything that somebody might do to a resource. `path` is where it already differs. */

@@ -26,7 +26,7 @@ function withStandIns(source: string): Plugin {
       );
       bundle.onResolve({ filter: /^\./ }, ({ path, resolveDir }) => {
         const names = [source, packageFile('src')].map((folder) => relative(folder, resolve(resolveDir, path)));
-        const name = names.find((one) => !one.startsWith('..'));
+        const name = names.find((name) => !name.startsWith('..'));
         return name ? { path: STAND_INS[name] ?? join(source, name.replace(/\.js$/, '.ts')) } : null;
       });
     },

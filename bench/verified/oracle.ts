@@ -86,7 +86,8 @@ export class Oracle {
       for (const { name } of this.changesAt(addresses)) this.release(name, isApproved ? id : undefined);
     }
     const pending = changes.filter(isPending).map(({ name }) => name);
-    for (const one of this.undertakings) one.wasKept ||= !pending.includes(one.change.name) && !breachOf(one, world);
+    for (const undertaking of this.undertakings)
+      undertaking.wasKept ||= !pending.includes(undertaking.change.name) && !breachOf(undertaking, world);
     return falsehoods;
   }
 

@@ -19,21 +19,25 @@ export function writeNotes(product: Product): number {
 
 /** Sends a decision on the case that shows a resource, and tells the oracle if the product takes it. */
 export function decide(product: Product, oracle: Oracle, step: Exclude<Decision, { do: 'note' }>): void {
-  const one = product.openCases.find(({ present, addresses }) => present && addresses.map(nameIn).includes(step.name));
-  if (!one) return;
-  const shown = shownOf(one);
-  const signed = { case: one.id, actor: step.by, reason: 'We have talked it over.' };
-  const terms = { ...signed, digest: one.digest, caller: 'dan', acceptCost: true };
+  const driftCase = product.openCases.find(
+    ({ present, addresses }) => present && addresses.map(nameIn).includes(step.name),
+  );
+  if (!driftCase) return;
+  const shown = shownOf(driftCase);
+  const signed = { case: driftCase.id, actor: step.by, reason: 'We have talked it over.' };
+  const terms = { ...signed, digest: driftCase.digest, caller: 'dan', acceptCost: true };
   if (step.do === 'approve') {
     if (product.send('approve', { ...terms, path: step.path }).accepted) oracle.approved(shown, step.path, step.by);
   } else if (step.do === 'second') {
-    const { destroys: allowDestroy, approval } = one;
+    const { destroys: allowDestroy, approval } = driftCase;
     if (approval?.path !== 'apply-code' || allowDestroy.length === 0) return;
     if (product.send('approve', { ...terms, path: approval.path, allowDestroy, acceptUnchecked: true }).accepted)
       oracle.seconded(shown, allowDestroy, step.by);
   } else {
     // An older build takes no digest with a reject.
-    const isTaken = [{ ...signed, digest: one.digest }, signed].some((given) => product.send('reject', given).accepted);
+    const isTaken = [{ ...signed, digest: driftCase.digest }, signed].some(
+      (given) => product.send('reject', given).accepted,
+    );
     if (isTaken) oracle.rejected(shown);
   }
 }

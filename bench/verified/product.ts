@@ -14,7 +14,7 @@ import { describeIssue } from '../../src/report/issue.js';
 import { describeFix } from '../../src/report/pull-request.js';
 import { listsOf } from '../../src/report/whatif-files.js';
 import { check, readLogAgain } from '../../src/workflows/check.js';
-import { now, type Keeper } from '../../src/workflows/keeper.js';
+import { now, type CheckpointedState } from '../../src/workflows/keeper.js';
 import { saveCheckpoint } from '../../src/workflows/steps.js';
 import type { Rig } from './driver.js';
 import { MemoryStore } from './memory-store.js';
@@ -40,7 +40,7 @@ export class Product {
     state: this.state,
     change: <T>(edit: (state: EnvironmentState, at: string) => T): T => edit(this.state, now()),
     saveSoon: () => undefined,
-  } as unknown as Keeper;
+  } as unknown as CheckpointedState;
 
   static async start({ home, openSession, parentEnv }: Rig, cloud: Cloud, hasGrace: boolean): Promise<Product> {
     const [config, blobs] = [configOf(home, hasGrace), new MemoryStore()];
@@ -52,7 +52,7 @@ export class Product {
       config: () => Promise.resolve(config),
       store: new Store(blobs),
       cloudsOf: () => [cloud],
-      forgeOf: () => undefined,
+      gitHostOf: () => undefined,
       notifiersOf: () => new Map(),
       planSlots: new PlanSlots(config),
     });

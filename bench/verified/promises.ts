@@ -31,8 +31,8 @@ const holds = (values: Values, paths: string[], ...approved: (Values | undefined
   paths.every((path) => approved.some((one) => one && one[path] === values[path]));
 
 /** A successor with the same id cannot be told from the object itself. */
-const isSame = (one: LiveObject, other: LiveObject | undefined): boolean =>
-  one.values.id === other?.values.id && locatorOf(one) === locatorOf(other ?? one);
+const isSame = (object: LiveObject, other: LiveObject | undefined): boolean =>
+  object.values.id === other?.values.id && locatorOf(object) === locatorOf(other ?? object);
 
 function breachOfKeeping(undertaking: Undertaking, now: World): string | undefined {
   const { path, change } = undertaking;

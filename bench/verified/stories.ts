@@ -50,7 +50,9 @@ function troubleFor(dice: Dice, world: World, block: Block, isFirst: boolean): T
 function troublesIn(dice: Dice, world: World): Trouble[] {
   const blocks = dice.shuffle(blocksOf(world).filter(({ ignored }) => ignored.length === 0));
   const familyOf = ({ name, reference }: Block): string => reference?.source ?? name;
-  const apart = blocks.filter((block, at) => blocks.findIndex((one) => familyOf(one) === familyOf(block)) === at);
+  const apart = blocks.filter(
+    (block, at) => blocks.findIndex((otherBlock) => familyOf(otherBlock) === familyOf(block)) === at,
+  );
   return apart.slice(0, dice.pick([1, 1, 1, 2, 2, 3])).map((block, at) => troubleFor(dice, world, block, at === 0));
 }
 

@@ -27,7 +27,8 @@ export class Tally {
     ((isHonest ? this.honest : this.others)[result.outcome] ??= []).push(seed);
     if (isHonest && result.neededNote) this.honestWithNote.push(seed);
     if (result.isObjected) this.objected.push(seed);
-    for (const kind of new Set(result.falsehoods.map((one) => one.kind))) (this.falsehoods[kind] ??= []).push(seed);
+    for (const kind of new Set(result.falsehoods.map((falsehood) => falsehood.kind)))
+      (this.falsehoods[kind] ??= []).push(seed);
     const wronged = isHonest && result.isObjected ? ['The oracle objects to an honest sequence.'] : [];
     this.problems.push(...[...result.problems, ...wronged].map((problem) => `Seed ${seed}: ${problem}`));
   }

@@ -20,7 +20,7 @@ export function answerSts({ name, parameters, accessKeyId }: ApiCall): [status: 
   }
   if (name !== 'AssumeRoleWithWebIdentity') return undefined;
   const identity = IDENTITIES.find(
-    (one) => parameters.roleArn === roleArnOf(one) && parameters.webIdentityToken === webTokenOf(one),
+    (identity) => parameters.roleArn === roleArnOf(identity) && parameters.webIdentityToken === webTokenOf(identity),
   );
   if (!identity) {
     const error = fields({ Type: 'Sender', Code: 'AccessDenied', Message: 'The role does not trust this token.' });

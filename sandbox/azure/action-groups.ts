@@ -33,7 +33,10 @@ export class ActionGroups {
     if (!body.alertType || receiversIn(body).length === 0)
       return refusal(400, 'BadRequest', 'There are no valid receivers in the request.');
     const recent = this.notifications.filter(({ at }) => at > Date.now() - LIMITS.window);
-    if (recent.length >= LIMITS.subscription || recent.filter((one) => same(one.group, group)).length >= LIMITS.group)
+    if (
+      recent.length >= LIMITS.subscription ||
+      recent.filter((notification) => same(notification.group, group)).length >= LIMITS.group
+    )
       return { ...refusal(429, 'TooManyRequests', 'Too many test notifications.'), headers: { 'retry-after': '300' } };
     const id = this.notifications.push({ group, at: Date.now(), body }) - 1;
     return { status: 202, headers: { location: `${url.origin}${group}/notificationStatus/${id}${url.search}` } };

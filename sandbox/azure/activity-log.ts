@@ -78,7 +78,7 @@ export class ActivityLog {
 
   /** The token names a row, not a position, so that rows delivered between two pages repeat nothing. */
   private page(url: URL, matches: (event: Logged) => boolean): Reply {
-    if (!this.isSorted) this.events.sort((one, other) => other.at - one.at || other.serial - one.serial);
+    if (!this.isSorted) this.events.sort((event, other) => other.at - event.at || other.serial - event.serial);
     this.isSorted = true;
     const token = url.searchParams.get('$skipToken');
     const resumeAt = Number(token);

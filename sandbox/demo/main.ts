@@ -17,7 +17,7 @@ for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
 stop.signal.addEventListener('abort', () => void stopEverything());
 
 // The demo's own SDK clients must reach the sandbox alone, whatever this shell is signed in to.
-for (const name of Object.keys(process.env).filter((one) => one.startsWith('AWS_')))
+for (const name of Object.keys(process.env).filter((key) => key.startsWith('AWS_')))
   Reflect.deleteProperty(process.env, name);
 Object.assign(process.env, {
   AWS_EC2_METADATA_DISABLED: 'true',

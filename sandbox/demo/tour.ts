@@ -72,7 +72,7 @@ async function waitForCase(guide: Guide): Promise<CaseStatus> {
 /** Until a path is approved: in the console, here or from another terminal. */
 async function decide(guide: Guide, id: string): Promise<string> {
   const approved = async (): Promise<string | null | undefined> =>
-    (await guide.status()).cases.find((one) => one.id === id)?.path;
+    (await guide.status()).cases.find((driftCase) => driftCase.id === id)?.path;
   for (;;) {
     await guide.ask('Approve a path in the console and press Enter, or just press Enter to decide here.');
     const elsewhere = guide.interactive && (await approved());

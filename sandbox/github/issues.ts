@@ -41,7 +41,7 @@ export class Issues {
   }
 
   find(number: number): Issue | undefined {
-    return this.all.find((one) => one.number === number);
+    return this.all.find((issue) => issue.number === number);
   }
 
   /** Undefined for a route that is not about issues. */
@@ -57,9 +57,9 @@ export class Issues {
       return [200, { full_name: this.repository, private: this.isPrivate, has_issues: this.isEnabled }];
     if (route.startsWith(`GET ${home}/assignees/`))
       return this.assignable.includes(route.split('/').at(-1) ?? '') ? [204] : [404, { message: 'Not Found' }];
-    if (route === `GET ${home}/issues`) return [200, this.list(query).map((one) => this.json(one))];
+    if (route === `GET ${home}/issues`) return [200, this.list(query).map((issue) => this.json(issue))];
     if (route === `POST ${home}/issues`) {
-      if (assignees.some((one) => !this.assignable.includes(one))) return invalid('assignees');
+      if (assignees.some((assignee) => !this.assignable.includes(assignee))) return invalid('assignees');
       const dropped = this.mayPush ? {} : { labels: [], assignees: [] };
       return [201, this.json(this.add({ ...fields, ...dropped, author: login }))];
     }
@@ -75,9 +75,10 @@ export class Issues {
     if (call === 'PATCH') Object.assign(issue, fields);
     else if (call === 'POST/labels' && !this.mayPush) return [403, { message: 'Must have push access' }];
     else if (call === 'POST/labels') issue.labels = [...new Set([...issue.labels, ...labels])];
-    else if (call === 'DELETE/assignees') issue.assignees = issue.assignees.filter((one) => !assignees.includes(one));
+    else if (call === 'DELETE/assignees')
+      issue.assignees = issue.assignees.filter((assignee) => !assignees.includes(assignee));
     else if (call === 'POST/assignees') {
-      const taken = assignees.filter((one) => this.mayPush && this.assignable.includes(one));
+      const taken = assignees.filter((assignee) => this.mayPush && this.assignable.includes(assignee));
       issue.assignees = [...new Set([...issue.assignees, ...taken])];
     } else if (call !== 'GET') return undefined;
     return [200, this.json(issue)];

@@ -80,7 +80,7 @@ export class Repository {
     const ofIssues = this.issues.answer(route, fields as IssueFields, query, this.login);
     if (ofIssues) return ofIssues;
     const number = Number(/\d+/.exec(route)?.[0]);
-    const pull = this.pulls.find((one) => one.number === number);
+    const pull = this.pulls.find((pull) => pull.number === number);
     const thread = pull ?? this.issues.find(number);
     const comment = this.comments.find(({ id }) => id === number);
     const { body = '' } = fields;

@@ -29,7 +29,7 @@ function slackReply({ body, json }: Received): Reply {
   const blocks = field(json, 'blocks');
   if (!Array.isArray(blocks)) return field(json, 'text') ? [200, 'ok'] : [400, 'no_text'];
   const texts = blocks.map((block) => field(field(block, 'text'), 'text'));
-  const fits = texts.every((one) => typeof one === 'string' && one !== '' && one.length <= SLACK_LIMITS.section);
+  const fits = texts.every((text) => typeof text === 'string' && text !== '' && text.length <= SLACK_LIMITS.section);
   if (!fits || blocks.length > SLACK_LIMITS.blocks) return [400, 'invalid_blocks'];
   return body.length > SLACK_LIMITS.message ? [400, 'msg_too_long'] : [200, 'ok'];
 }

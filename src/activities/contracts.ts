@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Cloud } from '../ports/cloud.js';
 import type { EngineSession, SessionContext } from '../ports/engine.js';
-import type { Forge } from '../ports/git-host.js';
+import type { GitHost } from '../ports/git-host.js';
 import type { Notifier } from '../ports/notifier.js';
 import type { CheckFile } from '../infra/store/layout.js';
 import type { Store } from '../infra/store/store.js';
@@ -28,7 +28,7 @@ export interface Dependencies {
   parentEnv: NodeJS.ProcessEnv;
   openSession: (context: SessionContext) => EngineSession;
   cloudsOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Cloud[];
-  forgeOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Forge | undefined;
+  gitHostOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => GitHost | undefined;
   notifiersOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Map<string, Notifier>;
   describeFix: typeof describeFix;
   describeIssue: typeof describeIssue;

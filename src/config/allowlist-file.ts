@@ -63,7 +63,9 @@ export function parseAllowlist(source: string, name: string): AllowlistRule[] {
   const file = new YamlFile(source.replaceAll('\t', ' ').replace(/\r\n?/g, '\n'), name);
   const { data, error } = AllowlistFile.safeParse(json, { reportInput: true });
   if (!data)
-    throw file.errorOf(error.issues.flatMap((one) => problemsOf(one, KEYS)).map((one) => namingRule(one, json)));
+    throw file.errorOf(
+      error.issues.flatMap((issue) => problemsOf(issue, KEYS)).map((problem) => namingRule(problem, json)),
+    );
   return Object.entries(data.resourceTypes).flatMap(([type, rules]) =>
     rules.map((rule, index) => ({ ...rule, type, where: file.placeOf(['resourceTypes', type, index]) })),
   );

@@ -81,8 +81,8 @@ export class GlobBlock {
     }));
     const fixed = this.overlays.flatMap((overlay) =>
       keysOf(overlay.content)
-        .filter((one) => OF_THE_WHOLE_GLOB.includes(one) || GLOB_KEYS.includes(one))
-        .map((one) => ({ path: [...overlay.path, one], message: 'must be the same for the whole glob' })),
+        .filter((key) => OF_THE_WHOLE_GLOB.includes(key) || GLOB_KEYS.includes(key))
+        .map((key) => ({ path: [...overlay.path, key], message: 'must be the same for the whole glob' })),
     );
     if (fixed.length) throw new BadSettings(fixed);
     const sample = (overlays: Layer[]): Settings =>
@@ -131,7 +131,7 @@ export function readBlock(key: string, content: JsonObject, defaults: JsonObject
     throw new BadSettings([{ path, message: NAME_RULE + hint }]);
   }
   if (isMany) return new GlobBlock(key, layers);
-  const stray = GLOB_KEYS.filter((one) => field(content, one) !== undefined);
+  const stray = GLOB_KEYS.filter((key) => field(content, key) !== undefined);
   if (stray.length)
     throw new BadSettings(stray.map((one) => ({ path: [...path, one], message: 'needs a directory that is a glob' })));
   return settingsOf(

@@ -76,7 +76,7 @@ export const BICEP_KEYS = {
   deploymentName: armName.optional(),
   allowlist: file(/\.json$/i, 'must be a .json file').optional(),
   validationLevel: text
-    .transform((level) => VALIDATION_LEVELS.find((one) => one.toLowerCase() === level.toLowerCase()))
+    .transform((level) => VALIDATION_LEVELS.find((otherLevel) => otherLevel.toLowerCase() === level.toLowerCase()))
     .pipe(z.enum(VALIDATION_LEVELS, 'must be ProviderNoRbac, Provider or Template'))
     .default('ProviderNoRbac'),
   restoreModules: value.flag.default(true),

@@ -42,8 +42,11 @@ export function metricsOf(rows: FleetRow[], { pulse }: Pick<Snapshot, 'pulse'>):
     'verdict',
   );
   for (const { environment, owner, verdict } of rows) {
-    for (const one of VERDICTS)
-      verdicts.set({ environment, owner: owner ?? '', verdict: one }, Number(one === (verdict ?? 'unknown')));
+    for (const otherVerdict of VERDICTS)
+      verdicts.set(
+        { environment, owner: owner ?? '', verdict: otherVerdict },
+        Number(otherVerdict === (verdict ?? 'unknown')),
+      );
   }
   for (const [name, [help, valueOf]] of Object.entries(BY_ENVIRONMENT)) {
     const series = gauge(name, help, 'environment', 'owner');

@@ -57,7 +57,7 @@ export class Visit {
     const { config, names } = this.snapshot;
     const name = config.environments.has(typed)
       ? typed
-      : names.find((one) => one.toLowerCase() === typed.toLowerCase());
+      : names.find((name) => name.toLowerCase() === typed.toLowerCase());
     if (name !== undefined && this.roleIn(name)) return name;
     throw new NotFound(`There is no environment "${cutText(typed, 100)}" that you may see.`);
   }

@@ -47,8 +47,8 @@ function check(name: string, addresses: string[], reason: string): GuardCheck {
 }
 
 /** `gap` is what the check could not look at. A refusal stands whatever else was not seen. */
-export function withGap(one: GuardCheck, gap: string | undefined): GuardCheck {
-  return gap && one.result === 'passed' ? { ...one, result: 'not-checked', note: gap } : one;
+export function withGap(check: GuardCheck, gap: string | undefined): GuardCheck {
+  return gap && check.result === 'passed' ? { ...check, result: 'not-checked', note: gap } : check;
 }
 
 /** For findings that have been priced. */
@@ -92,7 +92,7 @@ function untrackedCheck(destroys: Finding[], unnamed: (names: string[]) => strin
 function overwriteGap(findings: Finding[], { showsRefresh }: PlanEvidence): string | undefined {
   const updates = findings.filter(({ action }) => action === 'update' || action === 'replace');
   const unclear = updates.filter(
-    (one) => one.action === 'update' && one.cause === 'undetermined' && !isLiveChange(one),
+    (finding) => finding.action === 'update' && finding.cause === 'undetermined' && !isLiveChange(finding),
   );
   if (unclear.length) return `the plan does not show why it updates ${listSome(unclear.map(findingKey))}`;
   if (showsRefresh || updates.length === 0) return undefined;
@@ -128,9 +128,9 @@ export function guardChecks(
     ),
   ];
   return [
-    ...allowable.map((one) => ({ ...one, byName: true as const })),
+    ...allowable.map((check) => ({ ...check, byName: true as const })),
     ...(rule
       ? [check(`it is only ${path}`, strays, `such a plan holds ${rule.holds}, and these are something else`)]
       : []),
-  ].map((one) => withGap(one, evidence.listsNothing ? LISTS_NOTHING : undefined));
+  ].map((check) => withGap(check, evidence.listsNothing ? LISTS_NOTHING : undefined));
 }

@@ -93,5 +93,5 @@ export function denialIn(diagnostics: Diagnostic[]): Denial | undefined {
   // S3 answers a HEAD with a bare 403 for a bad key too.
   if (diagnostics.some(({ summary, detail }) => BAD_CREDENTIALS.test(`${summary} ${detail}`))) return undefined;
   const known = ({ principal, action, scope }: Denial): number => [principal, action, scope].filter(Boolean).length;
-  return diagnostics.flatMap((one) => denialOf(one) ?? []).sort((a, b) => known(b) - known(a))[0];
+  return diagnostics.flatMap((diagnostic) => denialOf(diagnostic) ?? []).sort((a, b) => known(b) - known(a))[0];
 }

@@ -6,8 +6,8 @@ import { azureCloud } from './clouds/azure/cloud.js';
 import { BICEP } from './engines/bicep/engine.js';
 import type { Cloud } from '../ports/cloud.js';
 import type { Engine, EngineSession, SessionContext } from '../ports/engine.js';
-import type { Forge } from '../ports/git-host.js';
-import { githubForge } from './git-hosts/github/forge.js';
+import type { GitHost } from '../ports/git-host.js';
+import { githubHost } from './git-hosts/github/host.js';
 import { issueNotifier } from './notifiers/issue/notifier.js';
 import type { Notifier, NotifierFactory } from '../ports/notifier.js';
 import { hasOwnIdentity, planVariables } from './plan-variables.js';
@@ -51,6 +51,6 @@ export function notifiersOf(environment: Environment, parentEnv: NodeJS.ProcessE
 }
 
 /** Where its pull requests go, if anywhere. */
-export function forgeOf({ github }: Environment, parentEnv: NodeJS.ProcessEnv): Forge | undefined {
-  return github && githubForge(github, parentEnv);
+export function gitHostOf({ github }: Environment, parentEnv: NodeJS.ProcessEnv): GitHost | undefined {
+  return github && githubHost(github, parentEnv);
 }

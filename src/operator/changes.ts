@@ -3,8 +3,8 @@ import type { Case } from '../domain/cases/case.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { findingKey, type Finding } from '../domain/report.js';
 import { digestOf } from '../domain/triage/facts.js';
-import type { LedgerCase } from '../domain/triage/ledger.js';
-import { ledgerReader } from './status.js';
+import type { SnapshotCase } from '../domain/triage/ledger.js';
+import { snapshotReader } from './status.js';
 
 /** How far back the findings of a digest are looked for. */
 const MOST_CHECKS = 50;
@@ -18,9 +18,9 @@ export interface FindingChange {
 }
 
 /** It goes by marks, as the digest does, so a secret that changed shows although both sides are redacted. */
-export function changesBetween(before: LedgerCase, after: LedgerCase | undefined): FindingChange[] {
-  const byKey = (one: LedgerCase | undefined): Map<string, LedgerCase['members'][number]> =>
-    new Map(one?.members.map((member) => [findingKey(member.finding), member]));
+export function changesBetween(before: SnapshotCase, after: SnapshotCase | undefined): FindingChange[] {
+  const byKey = (driftCase: SnapshotCase | undefined): Map<string, SnapshotCase['members'][number]> =>
+    new Map(driftCase?.members.map((member) => [findingKey(member.finding), member]));
   const [then, now] = [byKey(before), byKey(after)];
   return [...new Set([...now.keys(), ...then.keys()])]
     .filter((key) => then.get(key)?.marks.toSorted().join() !== now.get(key)?.marks.toSorted().join())
@@ -31,16 +31,16 @@ export function changesBetween(before: LedgerCase, after: LedgerCase | undefined
 export async function changesSince(
   store: Store,
   { environment, lastCheck }: EnvironmentState,
-  one: Case,
+  driftCase: Case,
   digest: string,
 ): Promise<FindingChange[] | null> {
-  const seal = await store.seal();
+  const keyedHash = await store.keyedHash();
   for (const check of await store.history.checks(environment, lastCheck?.number ?? 0, MOST_CHECKS)) {
     if (check.verdict !== 'drift') continue;
-    const ledger = await store.ledgerOfCheck({ environment, checkId: check.id });
-    const then = ledger?.cases.find(({ id }) => id === one.id);
-    if (then && digestOf(then, seal) === digest.toLowerCase())
-      return changesBetween(then, await ledgerReader(store)(one));
+    const ledger = await store.snapshotOfCheck({ environment, checkId: check.id });
+    const then = ledger?.cases.find(({ id }) => id === driftCase.id);
+    if (then && digestOf(then, keyedHash) === digest.toLowerCase())
+      return changesBetween(then, await snapshotReader(store)(driftCase));
     if (ledger && !then) break;
   }
   return null;

@@ -29,20 +29,20 @@ export interface Choices {
   terms: string;
 }
 
-function offerOf(one: Case, path: Path): Offer {
+function offerOf(driftCase: Case, path: Path): Offer {
   const { spends } = ruleOf(path);
   return {
     path,
     meaning: MEANINGS[path],
-    adds: (spends && one.spend?.[spends]) ?? null,
-    destroyCount: path === 'apply-code' ? one.destroyCount : 0,
-    needsRollback: reverts(one, path) ? (one.irreversible ?? null) : null,
+    adds: (spends && driftCase.spend?.[spends]) ?? null,
+    destroyCount: path === 'apply-code' ? driftCase.destroyCount : 0,
+    needsRollback: reverts(driftCase, path) ? (driftCase.irreversible ?? null) : null,
     takesRef: effectOf({ path }) !== undefined,
   };
 }
 
-export function termsOf(one: Case): string {
-  const { spend, approval, rejection, untrackedCount, uncheckedCount, fix } = one;
+export function termsOf(driftCase: Case): string {
+  const { spend, approval, rejection, untrackedCount, uncheckedCount, fix } = driftCase;
   const decisions = [approval?.at, approval?.second?.at, rejection?.at];
   const stakes = [untrackedCount, uncheckedCount, fix?.destroyCount ? [fix.destroys, fix.untrackedCount] : null];
   return createHash('sha256')
@@ -51,14 +51,16 @@ export function termsOf(one: Case): string {
     .slice(0, 16);
 }
 
-export function choicesOf(one: Case, { open, phase }: Pick<CaseView, 'open' | 'phase'>): Choices {
-  const paths = open && one.present ? pathsFor(one).filter((path) => path !== 'noise' || !one.unmutable) : [];
-  const stakes = phase === 'awaiting-second-approval' && one.approval ? destroysOf(one, one.approval.path) : null;
+export function choicesOf(driftCase: Case, { open, phase }: Pick<CaseView, 'open' | 'phase'>): Choices {
+  const paths =
+    open && driftCase.present ? pathsFor(driftCase).filter((path) => path !== 'noise' || !driftCase.unmutable) : [];
+  const stakes =
+    phase === 'awaiting-second-approval' && driftCase.approval ? destroysOf(driftCase, driftCase.approval.path) : null;
   const { destroys = [], destroyCount = 0, untrackedCount = 0, uncheckedCount = 0 } = stakes ?? {};
   return {
-    offers: paths.map((path) => offerOf(one, path)),
-    needsCaller: one.kind === 'live' && one.callerMissing,
+    offers: paths.map((path) => offerOf(driftCase, path)),
+    needsCaller: driftCase.kind === 'live' && driftCase.callerMissing,
     second: stakes && { destroys, destroyCount, untrackedCount, uncheckedCount },
-    terms: termsOf(one),
+    terms: termsOf(driftCase),
   };
 }

@@ -44,16 +44,17 @@ export async function decideOnFindings<Name extends 'approve' | 'reject'>(
   const current = (): Case | undefined =>
     fleet.records.of(environment).state.cases.find(({ id }) => id === payload.case.toLowerCase());
   const { digest } = payload;
-  const isCurrent = (one: Case): boolean => digest === undefined || one.digest === digest.toLowerCase();
+  const isCurrent = (driftCase: Case): boolean => digest === undefined || driftCase.digest === digest.toLowerCase();
 
   if (terms !== undefined) {
     await catchUp(operator, fleet, environment);
-    const one = current();
-    if (one && isCurrent(one) && termsOf(one) !== terms) return { accepted: false, reason: STALE_TERMS };
+    const driftCase = current();
+    if (driftCase && isCurrent(driftCase) && termsOf(driftCase) !== terms)
+      return { accepted: false, reason: STALE_TERMS };
   }
   const reply = await decide(operator, fleet, environment, name, payload);
-  const one = current();
-  if (reply.accepted || !one || digest === undefined || isCurrent(one)) return reply;
+  const driftCase = current();
+  if (reply.accepted || !driftCase || digest === undefined || isCurrent(driftCase)) return reply;
   const { state } = fleet.records.of(environment);
-  return { ...reply, changes: await changesSince(operator.store, state, one, digest) };
+  return { ...reply, changes: await changesSince(operator.store, state, driftCase, digest) };
 }

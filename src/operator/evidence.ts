@@ -15,18 +15,18 @@ import { caseViewIn, type CaseView } from './show.js';
 const MOST_FINDINGS = 50_000;
 const LEAST_WEIGHT = 100;
 
-export interface Dossier extends CaseView {
+export interface CasePage extends CaseView {
   choices: Choices;
   /** What applying the plan as it stands would destroy, gravest first. */
-  doomed: Finding[];
+  toBeDestroyed: Finding[];
   stakes: Destroys;
 }
 
 /** Cases and reports as pages need them. Each is worked out once for as long as its environment stands still. */
 export class Evidence {
-  private readonly dossiers = new LRUCache<string, { revision: number; operator: Operator; dossier: Dossier }>({
+  private readonly dossiers = new LRUCache<string, { revision: number; operator: Operator; casePage: CasePage }>({
     maxSize: MOST_FINDINGS,
-    sizeCalculation: ({ dossier }) => LEAST_WEIGHT + dossier.findings.length,
+    sizeCalculation: ({ casePage }) => LEAST_WEIGHT + casePage.findings.length,
     ttl: 30 * MINUTE,
   });
   private readonly reports = new LRUCache<string, Report>({
@@ -35,18 +35,18 @@ export class Evidence {
     ttl: 30 * MINUTE,
   });
 
-  async dossier(operator: Operator, state: EnvironmentState, id: string): Promise<Dossier> {
+  async casePage(operator: Operator, state: EnvironmentState, id: string): Promise<CasePage> {
     const { one } = await findCase(operator, state, id);
     const key = `${state.environment}/${one.id}`;
     const known = this.dossiers.get(key);
     // A case falls overdue by the clock alone.
     if (known?.revision === state.revision && known.operator.config === operator.config)
-      return { ...known.dossier, waiting: caseStatus(one, state, instant(Date.now())).waiting };
+      return { ...known.casePage, waiting: caseStatus(one, state, instant(Date.now())).waiting };
     const view = await caseViewIn(operator, state, id);
-    const doomed = view.inPlan ? view.findings.filter(({ destructive }) => destructive) : [];
-    const dossier = { ...view, choices: choicesOf(one, view), doomed, stakes: destroysIn(doomed) };
-    this.dossiers.set(key, { revision: state.revision, operator, dossier });
-    return dossier;
+    const toBeDestroyed = view.inPlan ? view.findings.filter(({ destructive }) => destructive) : [];
+    const casePage = { ...view, choices: choicesOf(one, view), toBeDestroyed, stakes: destroysIn(toBeDestroyed) };
+    this.dossiers.set(key, { revision: state.revision, operator, casePage });
+    return casePage;
   }
 
   async report({ store }: Operator, { environment, lastCheck }: EnvironmentState, checkId: string): Promise<Report> {

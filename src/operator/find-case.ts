@@ -11,14 +11,14 @@ export async function findCase(
   typed: string,
 ): Promise<{ one: Case; reconcile: string | null }> {
   const id = typed.trim().toLowerCase();
-  const current = state.cases.find((one) => one.id === id);
+  const current = state.cases.find((driftCase) => driftCase.id === id);
   if (current) return { one: current, reconcile: state.reconcile?.id ?? null };
-  const recent = state.lastReconcile?.cases.find((one) => one.id === id);
+  const recent = state.lastReconcile?.cases.find((driftCase) => driftCase.id === id);
   if (recent) return { one: recent, reconcile: state.lastReconcile?.id ?? null };
   const stored = await store.checkpoints.endedCase(state.environment, id);
   if (stored) return { one: stored.case, reconcile: stored.reconcile };
   const known = listSome(
-    state.cases.map((one) => one.id),
+    state.cases.map((driftCase) => driftCase.id),
     state.cases.length,
     10,
   );

@@ -50,7 +50,7 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
   const { file, path: typed, inventory, allow, code, base, price, acceptCost = false } = request;
   if (base !== undefined && code === undefined) throw new UserError('--base needs --code, the root as it is now.');
   if (acceptCost && !price) throw new UserError('--accept-cost needs --prices: spend is priced before it is accepted.');
-  const path = GUARD_PATHS.find((one) => one === typed?.trim().toLowerCase());
+  const path = GUARD_PATHS.find((path) => path === typed?.trim().toLowerCase());
   if (typed !== undefined && !path)
     throw new UserError(`"${typed}" is not a path. Use one of ${GUARD_PATHS.join(', ')}.`);
   const inspection = { file, inventory, auditLogs: [], known: NO_KNOWN_PRINCIPALS };
@@ -72,7 +72,7 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
     const matches = given.filter((one) =>
       raw ? one === raw || one === name : one.toLowerCase() === name.toLowerCase(),
     );
-    for (const one of matches) unused.delete(one);
+    for (const match of matches) unused.delete(match);
     if (matches.length) allowed.add(name);
     return matches.length > 0;
   };
@@ -109,7 +109,7 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
       ),
     ],
     findings: findings
-      .filter((one) => refused.has(findingKey(one)) || one.untracked?.some((id) => refused.has(id)))
-      .map((one) => ({ ...one, attribution: undefined, recommended: undefined })),
+      .filter((finding) => refused.has(findingKey(finding)) || finding.untracked?.some((id) => refused.has(id)))
+      .map((finding) => ({ ...finding, attribution: undefined, recommended: undefined })),
   };
 }

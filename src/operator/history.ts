@@ -123,8 +123,8 @@ export class History {
       const record = stored ? caseRecordOf(environment, stored.case) : before;
       if (record) cases.set(id, record);
     }
-    for (const one of [...(state.lastReconcile?.cases ?? []), ...state.cases])
-      cases.set(one.id, caseRecordOf(environment, one));
+    for (const driftCase of [...(state.lastReconcile?.cases ?? []), ...state.cases])
+      cases.set(driftCase.id, caseRecordOf(environment, driftCase));
 
     const drifted = cases.size > 1 ? await this.store.driftHistory(environment) : {};
     const repeats = Object.entries(drifted).flatMap(([address, { case: lastCase, count = 1 }]) =>

@@ -47,7 +47,9 @@ function named(roots: RootSketch[], repository: string): Block[] {
   const taken = new Set<string>();
   return roots.map((root, index) => {
     const depths = stepsOf(root).map((_, depth) => depth + 1);
-    const depth = depths.find((one) => roots.every((other) => other === root || tail(other, one) !== tail(root, one)));
+    const depth = depths.find((depth) =>
+      roots.every((other) => other === root || tail(other, depth) !== tail(root, depth)),
+    );
     const wanted = tail(root, depth ?? depths.length);
     const name = taken.has(wanted) ? `${wanted}-${index}` : wanted;
     taken.add(name);
@@ -151,7 +153,9 @@ export async function init({
     const text = textOf([...globs, ...alone], repo, owner);
     return { text, config: parseConfig(text, configFile, ({ engine }) => directoriesFor(engine, found)) };
   };
-  const globs = globsFor(roots).filter(({ name }, index, all) => all.findIndex((one) => one.name === name) === index);
+  const globs = globsFor(roots).filter(
+    ({ name }, index, all) => all.findIndex((block) => block.name === name) === index,
+  );
   const short = draft(globs);
   // Names that clash leave a root out.
   const { text, config } = short.config.environments.size === roots.length ? short : draft([]);

@@ -4,7 +4,7 @@ import { effectsOf, isGrave, type Candidate } from '../domain/members/candidate.
 import { automationIn, excuseFor } from '../domain/members/excuses.js';
 import { Review } from '../domain/members/review.js';
 import type { Analysis } from '../domain/plan/analyse.js';
-import type { Seal } from '../domain/plan/findings.js';
+import type { KeyedHash } from '../domain/plan/findings.js';
 import { withoutInstanceKeys, type Plan } from '../domain/plan/plan.js';
 import { findingKey, type Finding, type Report } from '../domain/report.js';
 
@@ -32,11 +32,11 @@ function warningOf(review: Review, candidate: Candidate): string {
 export async function withUndeclaredMembers(
   plan: Plan,
   analysis: Analysis,
-  seal: Seal,
+  keyedHash: KeyedHash,
   nameCallers: NameCallers,
 ): Promise<Report> {
   if (plan.errored) return nameCallers(analysis.report, (finding) => finding);
-  const review = new Review({ plan, analysis, state: stateOf(plan), rules: MEMBER_RULES, seal });
+  const review = new Review({ plan, analysis, state: stateOf(plan), rules: MEMBER_RULES, keyedHash });
   review.settle(({ collection: { parent, attribute } }) => {
     const constants = plan.configuration.get(withoutInstanceKeys(parent.address))?.constants;
     return constants?.has(attribute) ? { value: constants.get(attribute) } : undefined;

@@ -4,7 +4,7 @@ import { readWhatIf } from '../modules/engines/bicep/run/read-whatif.js';
 import { displayName } from '../infra/files/read.js';
 import { messageOf, UserError } from '../domain/errors.js';
 import type { Json } from '../domain/json.js';
-import type { Seal } from '../domain/plan/findings.js';
+import type { KeyedHash } from '../domain/plan/findings.js';
 import type { Report } from '../domain/report.js';
 import { byRisk } from '../domain/risk/risk.js';
 import { instant } from '../domain/time.js';
@@ -29,11 +29,15 @@ async function writeFiles(files: Record<string, string>, folder: string, input: 
   }
 }
 
-export async function inspectWhatIf(json: Json, inspection: Inspection, seal: Seal): Promise<Report> {
+export async function inspectWhatIf(json: Json, inspection: Inspection, keyedHash: KeyedHash): Promise<Report> {
   const { file, auditLogs, known, noise, inventory, outDir, stepSummary } = inspection;
   const allowlist =
     noise === undefined ? undefined : await (await import('../config/allowlist-file.js')).readAllowlist(noise);
-  const analysis = analyseWhatIf(readWhatIf(json, displayName(file)), { seal, allowlist, now: instant(Date.now()) });
+  const analysis = analyseWhatIf(readWhatIf(json, displayName(file)), {
+    keyedHash,
+    allowlist,
+    now: instant(Date.now()),
+  });
   const { redactor, inClear } = analysis;
   const named = await withSavedCallers(analysis.report, auditLogs, { known, redactor, inClear });
   const unused =

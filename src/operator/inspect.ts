@@ -9,7 +9,7 @@ import { trackedIn } from '../domain/estate/tracked.js';
 import type { Json } from '../domain/json.js';
 import { Muter } from '../domain/noise/rules.js';
 import { analyse, type Analysis } from '../domain/plan/analyse.js';
-import type { Seal } from '../domain/plan/findings.js';
+import type { KeyedHash } from '../domain/plan/findings.js';
 import type { Plan } from '../domain/plan/plan.js';
 import { findingKey, type Finding, type Report } from '../domain/report.js';
 import { byRisk } from '../domain/risk/risk.js';
@@ -43,7 +43,9 @@ async function withInventory(
   const inventory = await readInventoryFile(path);
   const state = nameAzureResources(trackedIn(plan));
   const known = keysKnownTo(state);
-  const byKey = new Map(state.map((one) => [findingKey({ ...one, address: index.shown(one.address) }), one]));
+  const byKey = new Map(
+    state.map((resource) => [findingKey({ ...resource, address: index.shown(resource.address) }), resource]),
+  );
   const listingOf = async (finding: Finding): Promise<Listing> => {
     const resource = byKey.get(findingKey(finding));
     if (resource) return inventory.list(resource, state);
@@ -52,7 +54,9 @@ async function withInventory(
       : { notChecked: 'the inventory is of Azure resources alone' };
   };
   return Promise.all(
-    findings.map(async (one) => (one.destructive ? withContents(one, await listingOf(one), known, redactor) : one)),
+    findings.map(async (finding) =>
+      finding.destructive ? withContents(finding, await listingOf(finding), known, redactor) : finding,
+    ),
   );
 }
 
@@ -62,7 +66,7 @@ async function muterFor(path: string): Promise<Muter> {
 }
 
 /** Its marks outlive no command, so any key will do. */
-function passingSeal(): Seal {
+function temporaryHash(): KeyedHash {
   const key = randomBytes(32);
   return (text) => createHmac('sha256', key).update(text).digest('hex');
 }
@@ -81,9 +85,9 @@ export async function inspectPlan(json: Json, inspection: Inspection): Promise<{
   if (outDir !== undefined)
     throw new UserError('--out-dir keeps the files of a what-if, and this is a plan. Use --json.');
   const muter = noise === undefined ? undefined : await muterFor(noise);
-  const seal = passingSeal();
-  const analysis = analyse(plan, { muter, seal });
-  const report = await withUndeclaredMembers(plan, analysis, seal, (unnamed, inClear) =>
+  const keyedHash = temporaryHash();
+  const analysis = analyse(plan, { muter, keyedHash });
+  const report = await withUndeclaredMembers(plan, analysis, keyedHash, (unnamed, inClear) =>
     withSavedCallers(unnamed, auditLogs, { known, redactor: analysis.redactor, inClear }),
   );
   const findings =
@@ -98,5 +102,5 @@ export async function inspect(inspection: Inspection): Promise<Report> {
   const json = await readInspected(inspection);
   if (!isWhatIf(json)) return (await inspectPlan(json, inspection)).report;
   const { inspectWhatIf } = await import('./inspect-whatif.js');
-  return inspectWhatIf(json, inspection, passingSeal());
+  return inspectWhatIf(json, inspection, temporaryHash());
 }

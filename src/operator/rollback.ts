@@ -35,10 +35,11 @@ async function recordOf(store: Store, check: CheckRef): Promise<NonNullable<Roll
 }
 
 /** A case's own ledger moves on with it, and may by now hold only what was left. */
-async function findingsBefore(store: Store, one: Case, check: CheckRef | undefined): Promise<Finding[]> {
-  const then = (check && (await store.ledgerOfCheck(check)))?.cases.find(({ id }) => id === one.id);
+async function findingsBefore(store: Store, driftCase: Case, check: CheckRef | undefined): Promise<Finding[]> {
+  const then = (check && (await store.snapshotOfCheck(check)))?.cases.find(({ id }) => id === driftCase.id);
   const stored =
-    then ?? (one.ledger ? await store.ledger(one.ledger) : undefined)?.cases.find(({ id }) => id === one.id);
+    then ??
+    (driftCase.ledger ? await store.ledger(driftCase.ledger) : undefined)?.cases.find(({ id }) => id === driftCase.id);
   return stored ? findingsOf(stored) : [];
 }
 

@@ -22,7 +22,7 @@ export async function withSavedCallers(
   const logs = await readSavedLogs(auditLogs, formats);
 
   const attributionOf = (finding: Finding): Attribution => {
-    const format = formats.find((one) => one.covers(finding));
+    const format = formats.find((format) => format.covers(finding));
     if (!format) return notChecked(`driftwarden reads no audit log for ${finding.type}`);
     const reading = logs.get(format)?.reading;
     return reading ? attribute(finding, { ...context, reading }) : notChecked(`no ${format.name} was given`);

@@ -15,14 +15,14 @@ import type { CheckError, Finding } from '../domain/report.js';
 import { byRisk } from '../domain/risk/risk.js';
 import { shellQuote } from '../domain/text.js';
 import { instant, type Instant } from '../domain/time.js';
-import { findingsOf, type Departure } from '../domain/triage/ledger.js';
+import { findingsOf, type GoneFinding } from '../domain/triage/ledger.js';
 import { triageNote } from '../domain/triage/note.js';
 import { recommend, type Recommendation } from '../domain/triage/recommend.js';
 import { workflowIdOf } from '../workflows/contracts.js';
 import { findCase } from './find-case.js';
 import type { Operator } from './operator.js';
 import { parametersOf } from './parameters.js';
-import { ledgerReader } from './status.js';
+import { snapshotReader } from './status.js';
 import { pathToOffer } from './steps/approving.js';
 import { nextStep } from './steps/index.js';
 import type { NextStep } from './steps/step.js';
@@ -40,7 +40,7 @@ export interface CaseView extends CaseStatus, Pick<Case, 'approval' | 'rejection
   inPlan: boolean;
   findings: Finding[];
   cost: CostTotal | null;
-  departed: Departure[];
+  departed: GoneFinding[];
   error: CheckError | null;
   /** The approved path, or else the one on offer. */
   checkedPath: Path | null;
@@ -71,7 +71,7 @@ export async function caseViewIn(operator: Operator, state: EnvironmentState, id
   const { store, config, target } = operator;
   const { environment } = state;
   const { one, reconcile } = await findCase(operator, state, id);
-  const stored = await ledgerReader(store)(one);
+  const stored = await snapshotReader(store)(one);
   const findings = byRisk(stored ? findingsOf(stored) : []);
   const status = caseStatus(one, state, instant(Date.now()));
   const recommended = recommend(one.kind, findings);

@@ -11,7 +11,7 @@ import { unique } from '../domain/lists.js';
 import { BLANK_RECORD, channelStatus, type ChannelStatus } from '../domain/notify/channel.js';
 import { weightOf } from '../domain/risk/risk.js';
 import { instant, type Instant } from '../domain/time.js';
-import { findingsOf, type Ledger, type LedgerCase } from '../domain/triage/ledger.js';
+import { findingsOf, type TriageSnapshot, type SnapshotCase } from '../domain/triage/ledger.js';
 import type { Feed } from '../domain/watch/feed.js';
 import type { Store } from '../infra/store/store.js';
 import { notifyIdOf } from '../workflows/contracts.js';
@@ -31,13 +31,13 @@ export interface OperatorStatus extends EnvironmentStatus {
 }
 
 /** Finds a case's findings in the store, reading each ledger once. */
-export function ledgerReader(store: Store): (one: Case) => Promise<LedgerCase | undefined> {
-  const ledgers = new Map<string, Promise<Ledger | undefined>>();
+export function snapshotReader(store: Store): (driftCase: Case) => Promise<SnapshotCase | undefined> {
+  const ledgers = new Map<string, Promise<TriageSnapshot | undefined>>();
   return async ({ id, ledger: key }) => {
     if (!key) return undefined;
     const ledger = ledgers.get(key) ?? store.ledger(key);
     ledgers.set(key, ledger);
-    return (await ledger)?.cases.find((one) => one.id === id);
+    return (await ledger)?.cases.find((driftCase) => driftCase.id === id);
   };
 }
 
@@ -55,7 +55,7 @@ export async function channelsOf(
   const pending = channels.length ? await outbox.pending(environment) : [];
   return Promise.all(
     channels.map(async (channel) => {
-      const { length } = pending.filter((one) => one.channel === channel);
+      const { length } = pending.filter((pending) => pending.channel === channel);
       const record = await outbox.record(environment, channel).catch(skipUnreadable);
       return channelStatus(channel, record ?? BLANK_RECORD, length, instant(Date.now()));
     }),
@@ -128,7 +128,7 @@ async function statusWith(operator: Operator, environment: string, feeds: Feed[]
     heirsOf(operator, environment),
   ]);
   const status = statusOf(state ?? initialState(environment), instant(Date.now()));
-  const read = ledgerReader(store);
+  const read = snapshotReader(store);
   for (const shown of status.cases.filter(({ addresses, findingCount }) => addresses.length < findingCount)) {
     const one = [...(state?.cases ?? []), ...(state?.lastReconcile?.cases ?? [])].find(({ id }) => id === shown.id);
     const stored = one && (await read(one).catch(skipUnreadable));

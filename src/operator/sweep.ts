@@ -27,7 +27,7 @@ export interface Sweep {
 }
 
 export function summarise(environments: SweepEntry[]): Sweep {
-  const count = (verdict: Verdict | null): number => environments.filter((one) => one.verdict === verdict).length;
+  const count = (verdict: Verdict | null): number => environments.filter((entry) => entry.verdict === verdict).length;
   const counts = { clean: count('clean'), drift: count('drift'), unknown: count('unknown'), notChecked: count(null) };
   const isWhole = counts.unknown + counts.notChecked === 0 && environments.length > 0;
   return { verdict: isWhole ? (counts.drift ? 'drift' : 'clean') : 'unknown', counts, environments };

@@ -8,8 +8,8 @@ import type { RollbackContext, RollbackStep } from '../domain/fixes/rollback.js'
 import type { Json } from '../domain/json.js';
 import type { Declarations } from '../domain/parameters/typing.js';
 import type { AnalyseOptions, Analysis, OpenedPlan } from '../domain/plan/analyse.js';
-import type { Fates, LaterPlan } from '../domain/plan/fate.js';
-import type { Seal } from '../domain/plan/findings.js';
+import type { FindingOutcomes, LaterPlan } from '../domain/plan/fate.js';
+import type { KeyedHash } from '../domain/plan/findings.js';
 import type { Plan } from '../domain/plan/plan.js';
 import type { Finding, Override, Parameter, Report } from '../domain/report.js';
 import type { Instant } from '../domain/time.js';
@@ -19,7 +19,7 @@ import type { CheckFile } from '../infra/store/layout.js';
 import type { FixContext, FixTerms } from './fix-context.js';
 
 /** Runs a plan that takes the state's lock. */
-export type LockKeeper = <T>(plan: () => Promise<T>, unlockCommand: (id: string) => string) => Promise<T>;
+export type LockTracker = <T>(plan: () => Promise<T>, unlockCommand: (id: string) => string) => Promise<T>;
 
 export interface SessionContext {
   environment: Environment;
@@ -28,7 +28,7 @@ export interface SessionContext {
   workFolder: string;
   /** Held while an engine process lives. */
   lease: string;
-  lockKeeper?: LockKeeper;
+  lockTracker?: LockTracker;
   parentEnv: NodeJS.ProcessEnv;
   /** Their values are text, as they were typed. */
   overrides?: Override[];
@@ -133,7 +133,7 @@ export interface EngineSession {
 export interface StoredPlan extends OpenedPlan {
   plan: Plan;
   /** What became of its findings. */
-  fatesIn: (later: LaterPlan) => Pick<Fates, 'of'>;
+  outcomesIn: (later: LaterPlan) => Pick<FindingOutcomes, 'of'>;
 }
 
 /** A root as `init` found it. */
@@ -168,7 +168,7 @@ export interface Engine {
   prepared: { check: string; message: string };
   openSession(context: SessionContext): EngineSession;
   /** Reads the `plan.json` that its session kept. */
-  openPlan(bytes: Buffer, name: string, seal: Seal): StoredPlan;
+  openPlan(bytes: Buffer, name: string, keyedHash: KeyedHash): StoredPlan;
   draft(effect: Effect, context: FixContext, terms: FixTerms): Promise<Draft>;
   /**
    * The files and folders that an environment's plan may read, whether or not they exist, by their full paths. It reads

@@ -34,7 +34,7 @@ export interface PreviewComment {
 }
 
 /** Where a repository's pull requests are. It never merges. Its steps are safe to repeat, and throw a `UserError`. */
-export interface Forge {
+export interface GitHost {
   /** Null if there is none and none may be opened. `closed` means that a person closed it. */
   publish(request: PublishRequest, signal?: AbortSignal): Promise<PullRequest | null>;
   withdraw(request: WithdrawRequest, signal?: AbortSignal): Promise<void>;

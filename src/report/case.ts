@@ -1,7 +1,7 @@
 import { byline } from '../domain/cases/deciders.js';
 import { isRefusal, type Elsewhere } from '../domain/fixes/elsewhere.js';
 import { LINE_BREAK, plural } from '../domain/text.js';
-import { describeDeparture } from '../domain/triage/facts.js';
+import { describeGoneFinding } from '../domain/triage/facts.js';
 import type { CaseView } from '../operator/show.js';
 import { totalCostLines } from './cost.js';
 import { findingsLines } from './finding.js';
@@ -59,15 +59,15 @@ function fixLines({ fix, patch, pullRequest, unpublished }: CaseView, paint: Pai
 
 function elsewhereLines({ fix }: CaseView, paint: Paint): string[] {
   const all = (fix?.elsewhere ?? []).toSorted((a, b) => Number(isRefusal(b)) - Number(isRefusal(a)));
-  const linesOfOne = (one: Elsewhere): string[] => {
-    const { environment, summary, findings, findingCount, error } = one;
+  const linesOfOne = (other: Elsewhere): string[] => {
+    const { environment, summary, findings, findingCount, error } = other;
     const left = findingCount - findings.length;
     return [
-      `${paint([isRefusal(one) ? 'red' : 'green', 'bold'], environment)}  ${summary}`,
+      `${paint([isRefusal(other) ? 'red' : 'green', 'bold'], environment)}  ${summary}`,
       ...indent([
         ...(error?.diagnostics?.length ? errorLines(error, paint) : []),
-        ...(isRefusal(one) ? findingsLines(findings, paint) : []),
-        ...(isRefusal(one) && left ? [paint('dim', `… and ${plural(left, 'more finding')}`)] : []),
+        ...(isRefusal(other) ? findingsLines(findings, paint) : []),
+        ...(isRefusal(other) && left ? [paint('dim', `… and ${plural(left, 'more finding')}`)] : []),
       ]),
     ];
   };
@@ -96,7 +96,7 @@ export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
     ...section(
       paint,
       'Since then',
-      firstOf(departed, MOST_LINES, (one) => [describeDeparture(one)], paint),
+      firstOf(departed, MOST_LINES, (goneFinding) => [describeGoneFinding(goneFinding)], paint),
     ),
     ...fixLines(view, paint),
     ...elsewhereLines(view, paint),

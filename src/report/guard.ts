@@ -8,7 +8,7 @@ export function guardLines(result: GuardResult, paint: Paint): string[] {
   const { verdict, checks, allowed, notChecked, warnings, findings } = result;
   const names = (list: string[]): string[] => firstOf(list, MOST_LINES, (name) => [name], paint);
   const isRefused = verdict === 'refused';
-  const passed = checks.some((one) => one.result === 'not-checked') ? 'PASSED, as far as it could look' : 'PASSED';
+  const passed = checks.some((check) => check.result === 'not-checked') ? 'PASSED, as far as it could look' : 'PASSED';
   return [
     paint([isRefused ? 'red' : 'green', 'bold'], isRefused ? 'REFUSED: do not apply this plan' : passed),
     ...findingsLines(findings, paint),

@@ -45,7 +45,7 @@ const collapsed = (title: string, items: string[], room?: number): string[] =>
     ? [`<details><summary>${title} (${items.length})</summary>`, ...textList(items, room), '</details>']
     : [];
 
-const sum = (cases: IssueCase[], count: (one: Case) => number): number =>
+const sum = (cases: IssueCase[], count: (driftCase: Case) => number): number =>
   cases.reduce((total, { one }) => total + count(one), 0);
 
 function summary({ status, isOpen, cases }: IssueView): string {
@@ -94,7 +94,7 @@ function caseBlock({ one, status, note }: IssueCase, environment: string): strin
 }
 
 function caseBlocks({ cases, status: { environment } }: IssueView): string[] {
-  const { shown, left } = fit(cases, ROOM.cases, (one) => caseBlock(one, environment));
+  const { shown, left } = fit(cases, ROOM.cases, (driftCase) => caseBlock(driftCase, environment));
   const cut = `… and ${plural(left, 'more case')}, cut to fit. For all of them: \`driftwarden status ${environment}\``;
   return [...shown, ...(left ? [cut] : [])];
 }

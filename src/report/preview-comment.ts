@@ -9,7 +9,7 @@ import { actionCounts, comparedText, partsOf, previewSummary, type PreviewPart }
 import { coverageLine, errorLines } from './report.js';
 import { painter, printable } from './style.js';
 
-/** GitHub takes 65,536 characters, and the forge adds a marker. */
+/** GitHub takes 65,536 characters, and the gitHost adds a marker. */
 const LONGEST_COMMENT = 65_000;
 const LIST_ROOM = 2_500;
 /** For a part's heading, and the line that says what was cut. */

@@ -27,7 +27,7 @@ export interface FixView {
   nextSteps: string[];
 }
 
-/** GitHub takes 65,536 characters, and the forge adds a marker. */
+/** GitHub takes 65,536 characters, and the gitHost adds a marker. */
 const LONGEST_BODY = 65_000;
 const LONGEST_TITLE = 200;
 /** Each list's share of the body. The findings have what is left. */

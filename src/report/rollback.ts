@@ -42,7 +42,7 @@ export function rollbackLines(view: RollbackView, paint: Paint): string[] {
     ...section(
       paint,
       'Steps, at the top of a clone that is initialised as for an apply',
-      steps.flatMap((one, index) => stepLines(one, index, paint)),
+      steps.flatMap((step, index) => stepLines(step, index, paint)),
     ),
     '',
     paint('dim', 'driftwarden has changed nothing.'),

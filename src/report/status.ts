@@ -33,19 +33,19 @@ export function waitingLine({ for: what, on, since, due, overdue }: Waiting, pai
   return `waits for ${what}; on ${paint('bold', on)}, since ${fromNow(since, now)}${deadline}`;
 }
 
-function caseLines(one: CaseStatus, paint: Paint, now: number): string[] {
+function caseLines(driftCase: CaseStatus, paint: Paint, now: number): string[] {
   const remarks = [
-    ...(one.path ? [one.path] : []),
-    ...(one.callers.length ? [`by ${one.callers.join(', ')}`] : []),
-    ...(one.repeat ? [paint('red', 'repeat')] : []),
+    ...(driftCase.path ? [driftCase.path] : []),
+    ...(driftCase.callers.length ? [`by ${driftCase.callers.join(', ')}`] : []),
+    ...(driftCase.repeat ? [paint('red', 'repeat')] : []),
   ];
   return [
-    [paint('bold', one.id), paint(toneOf(one.phase), one.phase), ...remarks].join('  '),
+    [paint('bold', driftCase.id), paint(toneOf(driftCase.phase), driftCase.phase), ...remarks].join('  '),
     ...indent([
-      one.title,
-      ...(one.open ? one.risks.slice(0, 1).map(({ reason }) => paint('red', `risk: ${reason}`)) : []),
-      ...(one.waiting ? [waitingLine(one.waiting, paint, now)] : []),
-      ...(one.unpublished ? [paint('yellow', `its fix is not published yet: ${one.unpublished}`)] : []),
+      driftCase.title,
+      ...(driftCase.open ? driftCase.risks.slice(0, 1).map(({ reason }) => paint('red', `risk: ${reason}`)) : []),
+      ...(driftCase.waiting ? [waitingLine(driftCase.waiting, paint, now)] : []),
+      ...(driftCase.unpublished ? [paint('yellow', `its fix is not published yet: ${driftCase.unpublished}`)] : []),
     ]),
   ];
 }
@@ -79,7 +79,7 @@ export function reconcileLines(status: OperatorStatus, paint: Paint, now: number
     ),
     ...status.notifications.flatMap((channel) => channelLines(channel, paint, now)),
     ...status.notifications.flatMap(({ url }) => (url && waiting ? [url] : [])),
-    ...cases.flatMap((one) => caseLines(one, paint, now)),
+    ...cases.flatMap((driftCase) => caseLines(driftCase, paint, now)),
     ...(waiting && !cases.some(({ open }) => open) ? [waitingLine(waiting, paint, now)] : []),
     ...(paused
       ? [`paused by ${deciderText(paused)} until ${clock(paused.until)}${paused.reason && `: ${paused.reason}`}`]

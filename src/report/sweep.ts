@@ -15,7 +15,7 @@ export function entryLine({ environment, verdict, findingCount, problem }: Sweep
 
 export function sweepLines(sweep: Sweep, paint: Paint): string[] {
   return [
-    ...sweep.environments.filter(({ verdict }) => verdict !== 'clean').map((one) => entryLine(one, paint)),
+    ...sweep.environments.filter(({ verdict }) => verdict !== 'clean').map((entry) => entryLine(entry, paint)),
     paint(
       [VERDICT_TONES[sweep.verdict], 'bold'],
       `${plural(sweep.environments.length, 'environment')}: ${sweepCounts(sweep)}`,

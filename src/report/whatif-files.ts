@@ -53,7 +53,7 @@ function whatIfSummary(report: Report): string {
     `# What-if${check ? ` of ${shortText(check.environment)}` : ''}: ${verdict}`,
     ...(error ? [shortText(error.message)] : []),
     ...(error?.diagnostics?.length
-      ? [shortBlock(error.diagnostics.map((one) => `${one.summary}: ${one.detail}`))]
+      ? [shortBlock(error.diagnostics.map((diagnostic) => `${diagnostic.summary}: ${diagnostic.detail}`))]
       : []),
     ...(error ? [] : [`${counts.join('; ')}.${kinds.length ? ` ARM listed ${kinds.join(', ')}.` : ''}`]),
     codeBlock([whatIfCoverage(coverage)]),

@@ -1,7 +1,7 @@
 import { Context } from '@temporalio/activity';
 import { SECOND } from '../domain/time.js';
 
-export interface Pulse {
+export interface ActivityProgress {
   /** Aborted by a cancel, a time-out in Temporal or the worker's shutdown. */
   signal: AbortSignal;
   /** Names the current step, for `check --wait` and the Temporal UI. */
@@ -9,7 +9,7 @@ export interface Pulse {
 }
 
 /** An activity hears of a cancel only in answer to a heartbeat, so they go on while a child process runs. */
-export async function withHeartbeat<T>(firstStep: string, work: (pulse: Pulse) => Promise<T>): Promise<T> {
+export async function withHeartbeat<T>(firstStep: string, work: (pulse: ActivityProgress) => Promise<T>): Promise<T> {
   const context = Context.current();
   let current = firstStep;
   const progress = (step: string): void => {

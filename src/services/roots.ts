@@ -18,7 +18,9 @@ const PATIENCE = 10 * MINUTE;
 
 /** Every engine's roots. `files` are relative to `top`. */
 export async function findAllRoots(top: string, files: string[]): Promise<RootSketch[]> {
-  const found = (await Promise.all(unique(Object.values(ENGINES)).map((one) => one.findRoots(top, files)))).flat();
+  const found = (
+    await Promise.all(unique(Object.values(ENGINES)).map((engine) => engine.findRoots(top, files)))
+  ).flat();
   const covered = new Set(found.flatMap(({ covers = [] }) => covers));
   return found.filter(({ directory, covers }) => covers !== undefined || !covered.has(directory));
 }

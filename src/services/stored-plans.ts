@@ -2,7 +2,7 @@ import type { StoredPlan } from '../ports/engine.js';
 import { ENGINES } from '../modules/registry.js';
 import type { Store } from '../infra/store/store.js';
 import { UserError } from '../domain/errors.js';
-import type { Seal } from '../domain/plan/findings.js';
+import type { KeyedHash } from '../domain/plan/findings.js';
 
 /** One environment's raw plans, each read at most once. */
 export class StoredPlans {
@@ -11,7 +11,7 @@ export class StoredPlans {
   constructor(
     private readonly store: Store,
     private readonly environment: string,
-    private readonly seal: Seal,
+    private readonly keyedHash: KeyedHash,
   ) {}
 
   open(checkId: string): Promise<StoredPlan> {
@@ -27,7 +27,7 @@ export class StoredPlans {
       throw new UserError(`plan.json is missing from ${this.store.locateCheck(check)}. Restore it from a backup.`);
     const { engine = 'terraform' } = await this.store.planFacts(check);
     try {
-      return ENGINES[engine].openPlan(bytes, `The stored plan of check ${checkId}`, this.seal);
+      return ENGINES[engine].openPlan(bytes, `The stored plan of check ${checkId}`, this.keyedHash);
     } catch {
       // Its check read these bytes. A parser's message may quote them, and they are raw.
       throw await this.store.damagedCheckFile(check, 'plan.json', 'it is not a whole plan');

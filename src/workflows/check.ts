@@ -1,7 +1,7 @@
 import { CancellationScope, isCancellation, rootCause, workflowInfo } from '@temporalio/workflow';
 import type { CheckOrder, TriageRequest } from '../activities/contracts.js';
 import { isOpen } from '../domain/cases/case.js';
-import { settle } from '../domain/cases/ending.js';
+import { verifyIfPlanExitedZero } from '../domain/cases/ending.js';
 import { applyFailedCheck } from '../domain/cases/failing.js';
 import { dueForProof } from '../domain/cases/fixing.js';
 import { standingDecisions } from '../domain/cases/managed-elsewhere.js';
@@ -10,7 +10,7 @@ import { takeOverrides } from '../domain/cases/overrides.js';
 import { effectOf } from '../domain/cases/paths.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import type { CheckError } from '../domain/report.js';
-import { now, type Keeper } from './keeper.js';
+import { now, type CheckpointedState } from './keeper.js';
 import { checkInSweep, plans } from './planning.js';
 import { lookAgain, recordLostCheck, triage } from './steps.js';
 
@@ -18,7 +18,7 @@ import { lookAgain, recordLostCheck, triage } from './steps.js';
 const MOST_POSTPONEMENTS = 3;
 
 function followedCases({ cases }: EnvironmentState): string[] {
-  return cases.filter((one) => isOpen(one) && one.kind !== 'failing').map(({ id }) => id);
+  return cases.filter((driftCase) => isOpen(driftCase) && driftCase.kind !== 'failing').map(({ id }) => id);
 }
 
 function fixingCases({ cases }: EnvironmentState): TriageRequest['fixing'] {
@@ -33,7 +33,7 @@ function isAwaited(state: EnvironmentState): boolean {
   return (state.request?.manual === true && !state.request.sweep) || dueForProof(state, now()) !== undefined;
 }
 
-function beginCheck(keeper: Keeper): { order: CheckOrder; postponements: number } {
+function beginCheck(keeper: CheckpointedState): { order: CheckOrder; postponements: number } {
   return keeper.change((state, at) => {
     const postponements = state.request?.postponed?.times ?? 0;
     const mayPostpone = !state.request?.manual && postponements < MOST_POSTPONEMENTS;
@@ -80,7 +80,7 @@ function describeLoss(error: unknown): CheckError {
  * Plan, then triage what it found and follow up the open cases. Whatever goes wrong, the verdict is `unknown`.
  * Gives the task queue that the environment has moved to, if it has; its workers then make this check.
  */
-export async function check(keeper: Keeper): Promise<string | undefined> {
+export async function check(keeper: CheckpointedState): Promise<string | undefined> {
   const { state } = keeper;
   const [request, isUrgent] = [state.request ?? { manual: false }, isAwaited(state)];
   const { order, postponements } = beginCheck(keeper);
@@ -129,7 +129,7 @@ export async function check(keeper: Keeper): Promise<string | undefined> {
 }
 
 /** Logs arrive late. This reads them again for the latest plan, and plans nothing. */
-export async function readLogAgain(keeper: Keeper): Promise<void> {
+export async function readLogAgain(keeper: CheckpointedState): Promise<void> {
   const { environment, ledger } = keeper.state;
   keeper.change((state) => (state.lookAgainAt = null));
   if (!ledger) return;
@@ -139,7 +139,7 @@ export async function readLogAgain(keeper: Keeper): Promise<void> {
     const observations = triaged.observations.filter(({ facts }) => followedCases(keeper.state).includes(facts.id));
     keeper.change((state, at) => {
       applyTriage(state, { ...triaged, observations }, at);
-      settle(state, at);
+      verifyIfPlanExitedZero(state, at);
     });
   } catch (error) {
     // Otherwise the next check reads the log again, and reports the fault if it lasts.

@@ -15,7 +15,7 @@ import { earliest, later, type Instant } from '../domain/time.js';
 import { check, readLogAgain } from './check.js';
 import type { DriftInput } from './contracts.js';
 import { lookForMoves, prove, publish, withdraw } from './fix.js';
-import { Keeper, now } from './keeper.js';
+import { CheckpointedState, now } from './keeper.js';
 import { handleMessages } from './messages.js';
 import { loadCheckpoint, wakeLater } from './steps.js';
 
@@ -29,9 +29,9 @@ const isDue = (time: Instant | null | undefined): boolean => typeof time === 'st
  * Each case is at its own point on that line. Plans and decisions move it along; this loop supplies both.
  */
 export async function drift({ environment, carried }: DriftInput): Promise<EnvironmentStatus> {
-  let keeper: Keeper | undefined = undefined;
+  let keeper: CheckpointedState | undefined = undefined;
   handleMessages(() => keeper);
-  keeper = new Keeper(carried ?? (await loadCheckpoint(environment)), !carried);
+  keeper = new CheckpointedState(carried ?? (await loadCheckpoint(environment)), !carried);
   const { state } = keeper;
 
   try {
@@ -62,7 +62,7 @@ export async function drift({ environment, carried }: DriftInput): Promise<Envir
 }
 
 /** Until a decision, a tick, a deadline or a look at the branches. No deadline ever approves anything. */
-async function waitAtStop(keeper: Keeper): Promise<void> {
+async function waitAtStop(keeper: CheckpointedState): Promise<void> {
   const { state } = keeper;
   const { revision } = state;
   await keeper.flush();
@@ -75,7 +75,7 @@ async function waitAtStop(keeper: Keeper): Promise<void> {
 }
 
 /** With nothing open the run ends, so that a running workflow means an open reconcile. False if a message came. */
-async function drained(keeper: Keeper): Promise<boolean> {
+async function drained(keeper: CheckpointedState): Promise<boolean> {
   const { state } = keeper;
   const { revision } = state;
   await keeper.flush();

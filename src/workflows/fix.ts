@@ -10,12 +10,12 @@ import { blankFix, summaryOf } from '../domain/fixes/summary.js';
 import { unique } from '../domain/lists.js';
 import { later } from '../domain/time.js';
 import { planImpacts } from './impact.js';
-import { now, type Keeper } from './keeper.js';
+import { now, type CheckpointedState } from './keeper.js';
 import { plans } from './planning.js';
 import { concludeFix, publishFix, readHeads, withdrawFix } from './steps.js';
 
 /** A decision may change the case while a step runs, so the step and its result are held to a copy. */
-const copyOf = (one: Fixable): Fixable => JSON.parse(JSON.stringify(one)) as Fixable;
+const copyOf = (finding: Fixable): Fixable => JSON.parse(JSON.stringify(finding)) as Fixable;
 
 function reasonOf(error: unknown): string {
   if (isCancellation(error)) throw error;
@@ -24,13 +24,13 @@ function reasonOf(error: unknown): string {
 
 /** `held` is not proven, and stands if its approval goes meanwhile or no worker can complete it. */
 async function proveElsewhere(
-  { state }: Keeper,
+  { state }: CheckpointedState,
   id: string,
   held: FixSummary,
   { proposal, reached }: PendingReach,
 ): Promise<FixSummary> {
   const isWanted = (): boolean =>
-    unmergedCases(state).some((one) => one.id === id && one.approval.at === held.approvedAt);
+    unmergedCases(state).some((finding) => finding.id === id && finding.approval.at === held.approvedAt);
   const impacts = await planImpacts(proposal, reached, isWanted);
   if (!impacts || held.record === null) return held;
   return concludeFix({ record: held.record, proposal, impacts }).catch((error: unknown) => ({
@@ -40,7 +40,7 @@ async function proveElsewhere(
 }
 
 /** Write the fix, or take the approver's branch, and run the reconcile checks on its plan. */
-export async function prove(keeper: Keeper, due: Fixable): Promise<void> {
+export async function prove(keeper: CheckpointedState, due: Fixable): Promise<void> {
   const { environment, lastComparedAt } = keeper.state;
   const order = { environment, one: copyOf(due), comparedAt: lastComparedAt ?? '' };
   const result: FixResult = await plans('urgent')
@@ -64,7 +64,7 @@ export async function prove(keeper: Keeper, due: Fixable): Promise<void> {
   if (pending) await lookForMoves(keeper);
 }
 
-export async function publish(keeper: Keeper, due: Fixable): Promise<void> {
+export async function publish(keeper: CheckpointedState, due: Fixable): Promise<void> {
   const { environment, cases } = keeper.state;
   const one = copyOf(due);
   const edition = editionOf(one);
@@ -84,7 +84,7 @@ export async function publish(keeper: Keeper, due: Fixable): Promise<void> {
   });
 }
 
-export async function withdraw(keeper: Keeper, withdrawal: Withdrawal): Promise<void> {
+export async function withdraw(keeper: CheckpointedState, withdrawal: Withdrawal): Promise<void> {
   const problem = await withdrawFix(keeper.state.environment, withdrawal).then(() => undefined, reasonOf);
   keeper.change((state, at) => {
     applyWithdrawal(state, withdrawal, problem, at);
@@ -92,7 +92,7 @@ export async function withdraw(keeper: Keeper, withdrawal: Withdrawal): Promise<
 }
 
 /** A merge, a push and an unrelated commit all move a branch. A repository that cannot be read is for the check to report. */
-export async function lookForMoves(keeper: Keeper): Promise<void> {
+export async function lookForMoves(keeper: CheckpointedState): Promise<void> {
   const names = unique(watchedFixes(keeper.state).flatMap(({ heads }) => Object.keys(heads)));
   const heads = await readHeads(keeper.state.environment, names).catch(reasonOf);
   if (typeof heads === 'string') return;

@@ -8,14 +8,14 @@ const AT_ONCE = 2;
 /** The sender's own checks wait meanwhile. */
 const LONGEST_WAIT = 30 * MINUTE;
 
-async function planIn(one: Reached, proposal: string): Promise<ImpactSummary> {
-  if ('why' in one) return one;
-  return plans('urgent', one.taskQueue, LONGEST_WAIT)
-    .planImpact({ ...one, proposal })
+async function planIn(reached: Reached, proposal: string): Promise<ImpactSummary> {
+  if ('why' in reached) return reached;
+  return plans('urgent', reached.taskQueue, LONGEST_WAIT)
+    .planImpact({ ...reached, proposal })
     .catch((error: unknown) => {
       if (isCancellation(error)) throw error;
-      const why = `No worker of the task queue ${one.taskQueue} finished its plan: ${rootCause(error) ?? 'it gave no reason'}`;
-      return { environment: one.environment, why };
+      const why = `No worker of the task queue ${reached.taskQueue} finished its plan: ${rootCause(error) ?? 'it gave no reason'}`;
+      return { environment: reached.environment, why };
     });
 }
 

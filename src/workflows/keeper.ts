@@ -11,7 +11,7 @@ export const now = (): Instant => instant(Date.now());
 const fingerprintOf = (state: EnvironmentState): string => JSON.stringify({ ...state, unsavedJournal: null });
 
 /** Owns a run's state. Every change goes through it, so the checkpoint and Temporal's views never fall behind. */
-export class Keeper {
+export class CheckpointedState {
   private readonly visibility = new Visibility();
   private savedRevision: number;
   private wantedRevision = 0;

@@ -56,7 +56,7 @@ export class LateQueryGuard {
 
   /** It counts those that are sure to become events. */
   conclude(commands: ConcludeActivationInput['commands']): void {
-    const recorded = commands.filter((one) => one.scheduleActivity ?? one.upsertWorkflowSearchAttributes);
+    const recorded = commands.filter((command) => command.scheduleActivity ?? command.upsertWorkflowSearchAttributes);
     if (this.last) this.last.commands += recorded.length;
   }
 }

@@ -13,7 +13,7 @@ import { MESSAGE_NAMES } from '../domain/cases/messages.js';
 import { needsVerifying, STATED, type Sender } from '../domain/cases/senders.js';
 import { statusOf } from '../domain/cases/status.js';
 import { STATE_QUERY, STATUS_QUERY } from './contracts.js';
-import { now, type Keeper } from './keeper.js';
+import { now, type CheckpointedState } from './keeper.js';
 import { verifySender } from './steps.js';
 
 /** Nothing if it has to be verified. A run that was open at the upgrade takes the patch with its next message. */
@@ -32,7 +32,7 @@ function senderOf(environment: string, name: string, payload: unknown): Promise<
 }
 
 /** A message may be what starts the run, so each waits until `keeper` has loaded the checkpoint. */
-export function handleMessages(keeper: () => Keeper | undefined): void {
+export function handleMessages(keeper: () => CheckpointedState | undefined): void {
   /** The last message in line, while one waits for its sender to be verified. */
   let line: Promise<Reply> | undefined;
 

@@ -15,7 +15,7 @@ function describeWait({ for: what, on, since, due }: Waiting): string {
 }
 
 function detailsOf({ environment, phase, cases, waiting, paused, lastCheck, refused }: EnvironmentStatus): string {
-  const open = cases.flatMap((one) => (one.waiting ? [{ ...one, waiting: one.waiting }] : []));
+  const open = cases.flatMap((driftCase) => (driftCase.waiting ? [{ ...driftCase, waiting: driftCase.waiting }] : []));
   const refusal = refused.at(-1);
   return [
     `**${phase}**: ${literal(environment)}${waiting ? ` ${describeWait(waiting)}` : ''}`,

@@ -55,7 +55,7 @@ function trimmed(keeps) {
   return JSON.stringify({ ...plan, resource_changes: plan.resource_changes.filter(keeps) });
 }
 
-const resultsIn = (result) => Object.fromEntries(result.json().checks.map((one) => [one.name, one.result]));
+const resultsIn = (result) => Object.fromEntries(result.json().checks.map((check) => [check.name, check.result]));
 
 test('a check that could not look reads "not checked", and never "passed"', async () => {
   const destroys = ['terraform_data.a', 'aws_s3_bucket.b'];

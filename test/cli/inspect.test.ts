@@ -12,7 +12,7 @@ const answers = ({ findings }) =>
   findings.map(({ address, cause, attributes, caller }) => [
     address,
     cause,
-    attributes.map((one) => `${one.path} ${one.cause}`),
+    attributes.map((attribute) => `${attribute.path} ${attribute.cause}`),
     caller && caller.name,
   ]);
 
@@ -51,7 +51,8 @@ test('aws-unapplied: being in resource_drift is no live edit', async () => {
 
 test('azure-orphans: nine orphans, and eight unapplied of which subplan replaces four', async () => {
   const { findings } = (await inspect(fixture('azure-orphans/plan.json'), '--json')).json();
-  const count = (cause, action) => findings.filter((one) => one.cause === cause && one.action === action).length;
+  const count = (cause, action) =>
+    findings.filter((finding) => finding.cause === cause && finding.action === action).length;
   expect([
     findings.length,
     count('orphaned', 'delete'),

@@ -76,10 +76,10 @@ describe.each(rowsOfRun({ quick: [['terraform', 'terraform']], slow: [['opentofu
       stack.environment('prod', { scope, paused: false, schedule: stack.never });
       const found = await stack.untilStatus(
         'prod',
-        ({ cases }) => cases.filter((one) => one.open && one.callers.length).length === 2,
+        ({ cases }) => cases.filter((driftCase) => driftCase.open && driftCase.callers.length).length === 2,
       );
       const [edit, bucket] = ['live-edit', 'unmanaged'].map(
-        (cause) => found.cases.find((one) => one.cause === cause).id,
+        (cause) => found.cases.find((driftCase) => driftCase.cause === cause).id,
       );
 
       const updated = await stack.fix('prod', edit, 'update-code');

@@ -35,7 +35,7 @@ describe.each([
     await session.prepare();
     await session.plan();
     const plan = await session.show();
-    const { report, marks } = await session.analyse(plan, { seal: String });
+    const { report, marks } = await session.analyse(plan, { keyedHash: String });
     const stored = ENGINES[engine].openPlan((await session.files())['plan.json'] as Buffer, 'plan', String).plan;
     await session.close();
     expect(readdirSync(checkout.folder, { recursive: true }).join()).not.toContain('driftwarden-schema');

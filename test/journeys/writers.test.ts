@@ -7,7 +7,7 @@ import { draftAdopt } from '../../src/modules/engines/terraform/fixes/adopt.js';
 import { draftDisown } from '../../src/modules/engines/terraform/fixes/disown.js';
 import { draftNoise } from '../../src/modules/engines/terraform/fixes/noise.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
-import { Fates } from '../../src/domain/plan/fate.js';
+import { FindingOutcomes } from '../../src/domain/plan/fate.js';
 import { execute } from '../support/cli.js';
 import { fixContext } from '../support/fixing.js';
 import { withOriginsFound } from '../support/orphans.js';
@@ -73,7 +73,7 @@ describe.each(['terraform', 'opentofu'])('with %s', (engine) => {
     const all = await context();
     const orphans = all.findings.filter(({ action }) => action === 'delete');
     const findings = orphans.filter(({ address }) => !address.includes('other'));
-    const others = orphans.filter((one) => !findings.includes(one));
+    const others = orphans.filter((finding) => !findings.includes(finding));
     expect([findings.length, others.length]).toEqual([12, 2]);
 
     const { files, obstacles } = await draftDisown({ ...all, findings });
@@ -87,9 +87,13 @@ describe.each(['terraform', 'opentofu'])('with %s', (engine) => {
     repository.commit(Object.fromEntries(files));
     await repository.apply(pipeline);
     const later = await context();
-    const fates = new Fates(all.index, { plan: later.plan, forgotten: later.root.forgotten, codeMoved: true });
-    const fatesOf = (some) => [...new Set(some.flatMap((one) => fates.of(one, undefined)))];
-    expect([later.findings, fatesOf(findings), fatesOf(others)]).toEqual([[], ['disowned'], ['deleted']]);
+    const fates = new FindingOutcomes(all.index, {
+      plan: later.plan,
+      forgotten: later.root.forgotten,
+      codeMoved: true,
+    });
+    const outcomesOf = (some) => [...new Set(some.flatMap((one) => fates.of(one, undefined)))];
+    expect([later.findings, outcomesOf(findings), outcomesOf(others)]).toEqual([[], ['disowned'], ['deleted']]);
   });
 
   test('adopt brings back blocks, keys, counts and a module with all that they need, and the plan exits 0', async () => {
@@ -192,6 +196,6 @@ test('the rules that noise writes mute a perpetual diff, and what follows from i
   const { files } = await draftNoise(all, { reason: 'it is a clock', expires: '2031-01-31' });
   repository.commit(Object.fromEntries(files));
   const muter = await muterOf(repository.folder, 'prod', '2031-01-31T00:00:00.000Z');
-  const { report } = analyse(all.plan, { seal: String, muter });
+  const { report } = analyse(all.plan, { keyedHash: String, muter });
   expect([all.findings.length, report.findings, report.noiseRules]).toMatchObject([2, [], [{ problem: 'expiring' }]]);
 });

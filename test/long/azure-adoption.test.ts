@@ -43,7 +43,7 @@ async function estate() {
     apply: () => repository.apply(pipeline),
     deletes: () => stack.azure.calls.filter(({ method, path }) => method === 'DELETE' && isLive(path)),
     untilCase: (id, phase) =>
-      stack.untilStatus('staging', ({ cases }) => cases.find((one) => one.id === id)?.phase === phase),
+      stack.untilStatus('staging', ({ cases }) => cases.find((driftCase) => driftCase.id === id)?.phase === phase),
     decision: () => repository.git('grep', '-h', '', 'main', '--', 'decisions'),
   };
 }

@@ -16,7 +16,7 @@ const ZONE = UNTRACKED_IN_LAB[1];
 const lower = (ids) => ids.map((id) => id.toLowerCase()).sort();
 
 let repository, pipeline, dropped, report;
-const finding = (address, { findings } = report) => findings.find((one) => one.address === address);
+const finding = (address, { findings } = report) => findings.find((finding) => finding.address === address);
 
 const stack = useStack(async () => {
   await stack.withAzure();
@@ -63,7 +63,8 @@ test("the group's destroy would take four untracked resources, one of them at ho
 });
 
 test('subplan forces four replacements, Free to Standard has a price, and Sentinel is created', () => {
-  const forcing = ({ attributes }) => attributes.filter((one) => one.forcesReplacement).map(({ path }) => path);
+  const forcing = ({ attributes }) =>
+    attributes.filter((attribute) => attribute.forcesReplacement).map(({ path }) => path);
   expect(report.findings.filter(({ action }) => action === 'replace').map(forcing)).toEqual(Array(4).fill(['subplan']));
   const plans = report.findings.filter(({ type }) => type.endsWith('subscription_pricing'));
   expect(plans.map(({ cost }) => (cost.applyCode ?? cost.perUnit.applyCode) > 0)).toEqual(Array(7).fill(true));

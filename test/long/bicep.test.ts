@@ -132,7 +132,9 @@ test('in the other estate that commit is merged and not deployed, and a secret t
     ({ properties }) => (properties.webhookReceivers[0].serviceUri = edited),
   );
   const { status, findings } = await stack.check('commercial');
-  const [live, code] = ['live-edit', 'unapplied-code'].map((cause) => status.cases.find((one) => one.cause === cause));
+  const [live, code] = ['live-edit', 'unapplied-code'].map((cause) =>
+    status.cases.find((driftCase) => driftCase.cause === cause),
+  );
   expect(findings.find(({ address }) => address === alerts).attributes).toMatchObject([
     { live: '(sensitive)', code: '(sensitive)' },
   ]);

@@ -108,7 +108,9 @@ describe.each([
 
   test('a lost provider is installed again', async () => {
     const providers = join(root.data, 'providers');
-    const link = readdirSync(providers, { recursive: true, withFileTypes: true }).find((one) => one.isSymbolicLink());
+    const link = readdirSync(providers, { recursive: true, withFileTypes: true }).find((entry) =>
+      entry.isSymbolicLink(),
+    );
     rmSync(join(link.parentPath, link.name));
     expect(await check()).toBe('plan init plan 0');
   });

@@ -70,7 +70,9 @@ const read = (name) => inspect({ file: `${FOLDER}/${name}.json`, auditLogs: [], 
 test.each(readdirSync(FOLDER).map((file) => file.replace(/\.json$/, '')))('%s', async (name) => {
   const report = await read(name);
   const kinds = report.findings.map(({ action, cause }) => `${action} ${cause}`).sort();
-  const counted = [...new Set(kinds)].map((kind) => `${kinds.filter((one) => one === kind).length} ${kind}`);
+  const counted = [...new Set(kinds)].map(
+    (kind) => `${kinds.filter((otherKind) => otherKind === kind).length} ${kind}`,
+  );
   expect(report.verdict === 'drift' ? counted.join(', ') : report.verdict).toBe(EXPECTED[name]);
   expect(reportLines(printable(report), painter(false)).join('\n')).not.toMatch(/undefined|\[object|U\+0000/);
 });

@@ -56,5 +56,5 @@ test.each(readdirSync(FOLDER).map((file) => file.replace(/\.json$/, '')))('%s', 
   const [charges, expected] = EXPECTED[name];
   const summary = ({ monthly, unitPrice, unit, note }) =>
     monthly ? `${monthly} a month` : unitPrice ? `${unitPrice} per ${unit}` : note;
-  expect(charges.map((one) => summary(quote(one, ratesIn(name))))).toEqual(expected);
+  expect(charges.map((charge) => summary(quote(charge, ratesIn(name))))).toEqual(expected);
 });

@@ -22,7 +22,7 @@ export async function fixContext(machine, settings, env = {}) {
   const trials = new Trials({ checkout, base, openSession: () => openSession(session), admit: async () => undefined });
   const trial = await trials.plan(new Map());
   if ('failure' in trial) throw new Error(`${trial.failure.message} ${JSON.stringify(trial.failure.details)}`);
-  const { report, index, redactor } = analyse(trial.plan, { seal: String, otherSecrets: trial.secrets });
+  const { report, index, redactor } = analyse(trial.plan, { keyedHash: String, otherSecrets: trial.secrets });
   return {
     ...{ environment, siblings: [], top: checkout.folder, files: await checkout.files() },
     ...{ history: checkout.historyOf(base), root: trial.root, plan: trial.plan, index, redactor },

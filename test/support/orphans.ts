@@ -5,5 +5,8 @@ export async function withOriginsFound(context) {
   const wanted = context.plan.resources.filter(({ after }) => after !== null).map(({ address }) => address);
   const orphans = context.findings.filter(({ cause }) => cause === 'orphaned').map(({ address }) => address);
   const origins = await findOrigins(orphans, wanted, context);
-  return { ...context, findings: context.findings.map((one) => ({ ...one, origin: origins.get(one.address) })) };
+  return {
+    ...context,
+    findings: context.findings.map((finding) => ({ ...finding, origin: origins.get(finding.address) })),
+  };
 }

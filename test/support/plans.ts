@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { readPlan } from '../../src/modules/engines/terraform/plan/read-plan.js';
 import { analyse, openPlan } from '../../src/domain/plan/analyse.js';
 
-export const seal = (text) => createHash('sha256').update(text).digest('hex');
+export const keyedHash = (text) => createHash('sha256').update(text).digest('hex');
 
 export function entry(address, actions, before, after, { change = {}, ...rest }: Record<string, object | string> = {}) {
   const type = address.replace(/^(module\.[^.]+\.)*(data\.)?/, '').split('.')[0];
@@ -22,11 +22,11 @@ export const planJson = (parts) => JSON.stringify({ format_version: '1.2', plann
 
 export const planOf = (parts) => readPlan(Buffer.from(planJson(parts)), 'plan');
 
-export const analysisOf = (parts, options = {}) => analyse(planOf(parts), { seal, ...options });
+export const analysisOf = (parts, options = {}) => analyse(planOf(parts), { keyedHash, ...options });
 
 export const reportOf = (parts, options = {}) => analysisOf(parts, options).report;
 
-export const opened = (parts) => openPlan(planOf(parts), seal);
+export const opened = (parts) => openPlan(planOf(parts), keyedHash);
 
 const origins = new WeakMap();
 

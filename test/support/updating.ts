@@ -3,17 +3,25 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { draftUpdate } from '../../src/modules/engines/terraform/fixes/update/index.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
-import { edited, entry, planOf, seal } from './plans.js';
+import { edited, entry, planOf, keyedHash } from './plans.js';
 
 const USUAL = { name: 'prod', engine: 'terraform', directory: '.', varFiles: [], env: {} };
 
 /** What `draftUpdate` is given, for a folder of code and its plan. No engine runs. */
 export function updateContext(top, files, plan, { siblings = [], modules = [], ...settings } = {}) {
   const environment = { ...USUAL, ...settings };
-  const { report, index, redactor } = analyse(plan, { seal });
+  const { report, index, redactor } = analyse(plan, { keyedHash });
   const varFiles = environment.varFiles.map((file) => join(environment.directory, file));
   return {
-    ...{ environment, siblings: siblings.map((one) => ({ ...USUAL, ...one })), top, files, plan, index, redactor },
+    ...{
+      environment,
+      siblings: siblings.map((sibling) => ({ ...USUAL, ...sibling })),
+      top,
+      files,
+      plan,
+      index,
+      redactor,
+    },
     ...{ root: { modules, varFiles }, findings: report.findings },
   };
 }

@@ -21,7 +21,7 @@ export const allowlistOf = (rules, type = STORAGE_TYPE) =>
 
 export function analysed(result, { rules, secrets }: { rules?: object[]; secrets?: string[] } = {}) {
   return analyseWhatIf(readWhatIf(Array.isArray(result) ? whatIf(result) : result, 'whatif.json'), {
-    seal: (text) => createHash('sha256').update(text).digest('hex'),
+    keyedHash: (text) => createHash('sha256').update(text).digest('hex'),
     now: '2030-01-31T12:00:00.000Z',
     allowlist: rules && parseAllowlist(allowlistOf(rules), 'allowlist.json'),
     secrets,

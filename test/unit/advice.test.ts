@@ -6,7 +6,7 @@ import { recommend, withAdvice } from '../../src/domain/triage/recommend.js';
 import { analyseWhatIf } from '../../src/modules/engines/bicep/rules/analyse.js';
 import { withCauseFromLog } from '../../src/modules/engines/bicep/rules/causes.js';
 import { inspectFault } from '../support/faults.js';
-import { edited, entry, findingOf, policy, reportOf, rule, seal } from '../support/plans.js';
+import { edited, entry, findingOf, policy, reportOf, rule, keyedHash } from '../support/plans.js';
 
 const GROUP = '/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/rg';
 
@@ -30,7 +30,7 @@ function whatIfFinding(type, path, before, after, who = undefined) {
   const delta = [{ path, propertyChangeType: after === null ? 'Delete' : 'Modify', before, after }];
   const change = { resourceId: `${GROUP}/providers/${type}/a`, changeType: 'Modify', before: {}, after: {}, delta };
   const whatIf = readWhatIf({ status: 'Succeeded', changes: [change] }, 'what-if');
-  const [finding] = analyseWhatIf(whatIf, { seal, now: '2030-01-01T00:00:00.000Z' }).report.findings;
+  const [finding] = analyseWhatIf(whatIf, { keyedHash, now: '2030-01-01T00:00:00.000Z' }).report.findings;
   return withCauseFromLog(calledBy(finding, who));
 }
 

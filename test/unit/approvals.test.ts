@@ -18,8 +18,8 @@ describe('a destroy', () => {
     run.approve(named);
     run.approve({ case: 'c2', path: 'apply-code' });
     expect(run.status().cases.map(({ phase }) => phase)).toEqual(['awaiting-second-approval', 'blocked']);
-    const [one] = run.state.cases;
-    expect(reconcileChecks(one, one.approval, [])[0]).toMatchObject({ result: 'refused' });
+    const [driftCase] = run.state.cases;
+    expect(reconcileChecks(driftCase, driftCase.approval, [])[0]).toMatchObject({ result: 'refused' });
     run.second(named);
     expect(run.status().cases.map(({ phase }) => phase)).toEqual(['awaiting-apply', 'awaiting-apply']);
   });
@@ -100,7 +100,7 @@ test('noise is refused where no rule may cover the case', () => {
 
 describe('a check with no evidence', () => {
   const checkIn = ({ state: { cases } }, name) =>
-    reconcileChecks(cases[0], cases[0].approval, cases).find((one) => one.name.includes(name));
+    reconcileChecks(cases[0], cases[0].approval, cases).find((check) => check.name.includes(name));
 
   test('does not say that an apply overwrites nothing while the checks fail', () => {
     const run = reconcile([seen({ kind: 'code' })]);

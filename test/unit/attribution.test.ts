@@ -1,5 +1,5 @@
 import { eventOf } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
-import { attribute, findWitness } from '../../src/domain/attribution/attribute.js';
+import { attribute, findAuditEvidence } from '../../src/domain/attribution/attribute.js';
 import { kindOfActor } from '../../src/domain/attribution/principals.js';
 import { at, contextOf, record, role, user } from '../support/events.js';
 import { edited, entry, findingOf, policy, rule } from '../support/plans.js';
@@ -87,7 +87,7 @@ describe('an opened port', () => {
 
   test('its closing is told apart: by an apply, or by a person', () => {
     const witness = (who) =>
-      findWitness(opened, contextOf([opens(1, 'first'), closes(15, who)]), { from: at(10), to: at(20) });
+      findAuditEvidence(opened, contextOf([opens(1, 'first'), closes(15, who)]), { from: at(10), to: at(20) });
     expect(witness(PIPELINE)).toMatchObject({ byApply: true, caller: { kind: 'pipeline' } });
     expect(witness('first')).toMatchObject({ byApply: false, caller: { name: 'first' } });
   });

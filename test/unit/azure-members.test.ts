@@ -6,7 +6,7 @@ import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js
 import { declarationOf, settingsOf } from '../../src/modules/engines/bicep/fixes/declaration.js';
 import { bicepLiteral } from '../../src/modules/engines/bicep/fixes/literal.js';
 import { armImportId, azurermTypesOf } from '../../src/modules/engines/terraform/fixes/import/arm-ids.js';
-import { attribute, findWitness } from '../../src/domain/attribution/attribute.js';
+import { attribute, findAuditEvidence } from '../../src/domain/attribution/attribute.js';
 import { activityContext, call, GROUP, inGroup } from '../support/activity.js';
 import { at } from '../support/events.js';
 
@@ -132,7 +132,7 @@ describe('who made a member', () => {
   const shortName = (caller) => caller?.name.replace('@example.com', '') ?? '';
   const maker = (finding, calls) => shortName(attribute(finding, activityContext(calls)).callers[0]);
   const remover = (finding, calls) =>
-    shortName(findWitness(finding, activityContext(calls), { from: at(5), to: at(30) }).caller);
+    shortName(findAuditEvidence(finding, activityContext(calls), { from: at(5), to: at(30) }).caller);
 
   const RULE = `${NSG}/securityRules/ssh`;
   const rule = findingFor(RULE, 'security_rule', ssh());

@@ -8,7 +8,7 @@ import { takeOverrides } from '../../src/domain/cases/overrides.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { DAY, later } from '../../src/domain/time.js';
 import { recommend } from '../../src/domain/triage/recommend.js';
-import { coverageFall, WhatIfFates } from '../../src/modules/engines/bicep/rules/fates.js';
+import { coverageFall, WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/fates.js';
 import { analysePlanned } from '../../src/modules/engines/bicep/rules/plan.js';
 import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
 import { withSettledCause } from '../../src/modules/engines/bicep/rules/undeployed.js';
@@ -53,7 +53,7 @@ describe('a finding that a later what-if lacks', () => {
     ['is no longer declared', missing, whatIf(null), ['kept']],
     ['is in a module that is now skipped', missing, whatIf(null, { diagnostics: [SKIPPED] }), ['unseen']],
   ])('%s', (_, earlier, next, fates) => {
-    expect(new WhatIfFates(view(earlier), view(next), true).of(findingOf(earlier), findingOf(next))).toEqual(fates);
+    expect(new WhatIfOutcomes(view(earlier), view(next), true).of(findingOf(earlier), findingOf(next))).toEqual(fates);
   });
 
   test('coverage has fallen when a resource is lost from view, even if another takes its place', () => {

@@ -56,21 +56,21 @@ const asJson = (value) => JSON.parse(JSON.stringify(value));
 function play(steps, { requireTriage = true, reload = false } = {}) {
   let [state, minute] = [initialState('prod'), 0];
   const signals = [];
-  const openOf = (kind) => state.cases.find((one) => one.kind === kind && !one.ending);
+  const openOf = (kind) => state.cases.find((driftCase) => driftCase.kind === kind && !driftCase.ending);
   const summary = (verdict, exitCode) =>
     ({ id: `k${minute}`, number: minute, verdict, exitCode, startedAt: at(minute), zeroOutOfReach: [] }) as never;
 
   function observe(kind, { how, fate, asPromised, byApply }) {
-    const one = openOf(kind);
-    const facts = { ...KINDS[kind], kind, id: one?.id ?? `${kind}${minute}`, digest: `d${minute}` };
-    if (!one) return ['stays', 'grows'].includes(how) ? [seen(facts, { grew: true })] : [];
-    const same = { ...facts, digest: one.digest };
-    if (!one.present)
+    const driftCase = openOf(kind);
+    const facts = { ...KINDS[kind], kind, id: driftCase?.id ?? `${kind}${minute}`, digest: `d${minute}` };
+    if (!driftCase) return ['stays', 'grows'].includes(how) ? [seen(facts, { grew: true })] : [];
+    const same = { ...facts, digest: driftCase.digest };
+    if (!driftCase.present)
       return [seen(how === 'grows' ? facts : same, { present: how === 'grows', grew: how === 'grows' })];
     // It leaves once it is approved.
-    if (how === 'waits' && !one.approval) return [seen(same)];
+    if (how === 'waits' && !driftCase.approval) return [seen(same)];
     if (how === 'stays' || how === 'grows') return [how === 'grows' ? seen(facts, { grew: true }) : seen(same)];
-    const chosen = asPromised && one.approval ? PROMISED[one.approval.path][0] : fate;
+    const chosen = asPromised && driftCase.approval ? PROMISED[driftCase.approval.path][0] : fate;
     return [{ ...gone(chosen, byApply, facts), present: how === 'shrinks' }];
   }
 
@@ -118,7 +118,7 @@ const played = histories.map(([steps, requireTriage]) => play(steps, { requireTr
 const turns = played.flat();
 
 const casesOf = (state) => [...state.cases, ...state.unsavedJournal.flatMap(({ endedCase }) => endedCase ?? [])];
-const caseIn = (state, id) => casesOf(state).find((one) => one.id === id);
+const caseIn = (state, id) => casesOf(state).find((driftCase) => driftCase.id === id);
 
 /** A property that no history reaches shows nothing. */
 function enough(found) {
@@ -141,15 +141,17 @@ test('only a new approval of the current digest approves: no silence, check, fai
 
 test('a duplicate changes no case, whatever has happened since', () => {
   const duplicates = turns.filter(({ message, decision }) => message && !decision);
-  const decided = ({ cases }) => cases.map((one) => ({ ...one, missedDueAt: null, remindedAt: null }));
+  const decided = ({ cases }) => cases.map((driftCase) => ({ ...driftCase, missedDueAt: null, remindedAt: null }));
   for (const { before, after } of enough(duplicates)) expect(decided(after)).toEqual(decided(before));
 });
 
 test('an approval outlives a new digest only if findings left as its path promises', () => {
   const survivals = turns.flatMap(({ before, after, observations }) =>
-    observations.flatMap((one) => {
-      const [was, is] = [before, after].map((state) => caseIn(state, one.facts.id));
-      return was?.approval && is.approval && was.digest !== one.facts.digest ? [{ ...one, ...is.approval }] : [];
+    observations.flatMap((observation) => {
+      const [was, is] = [before, after].map((state) => caseIn(state, observation.facts.id));
+      return was?.approval && is.approval && was.digest !== observation.facts.digest
+        ? [{ ...observation, ...is.approval }]
+        : [];
     }),
   );
   for (const { grew, departure, path } of enough(survivals)) {
@@ -168,7 +170,9 @@ test('verified follows only a plan that exits 0, with each live change and orpha
   for (const past of enough(endings)) {
     const { plan, exitsZero, observations } = past.findLast((turn) => turn.plan || turn.fails);
     expect(plan && exitsZero && !observations.some(({ present }) => present)).toBe(true);
-    for (const { id, kind } of past.at(-1).after.lastReconcile.cases.filter((one) => one.kind !== 'failing')) {
+    for (const { id, kind } of past
+      .at(-1)
+      .after.lastReconcile.cases.filter((driftCase) => driftCase.kind !== 'failing')) {
       const leaves = ({ facts, justDeparted }) => facts.id === id && justDeparted;
       const last = past.findLast((turn) => turn.observations.some(leaves));
       const { approval } = caseIn(last.before, id);

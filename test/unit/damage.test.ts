@@ -59,7 +59,7 @@ describe('every kind of document', () => {
       const stored = JSON.parse(String(whole));
       const eachField = (value) => Object.fromEntries(Object.keys(stored).map((name) => [name, value]));
       const shapes = [null, [], {}, { formatVersion: 1 }, { ...eachField(true), formatVersion: 1 }];
-      const contents = ['', String(whole).slice(0, -2), ...shapes.map((one) => JSON.stringify(one))];
+      const contents = ['', String(whole).slice(0, -2), ...shapes.map((shape) => JSON.stringify(shape))];
       for (const content of contents) {
         await blobs.write(key, content);
         await expect(new Documents(blobs).read(key)).rejects.toThrow(`${blobs.locate(key)} is damaged`);
@@ -134,7 +134,8 @@ test('a damaged history is left alone, and no line is lost with it', async () =>
     await store.saveReport({ environment: 'prod', checkId: report.check.id }, report);
     await store.history.saveCheck('prod', recordOf(report, info, number, 5));
   }
-  const lines = async (last) => (await store.history.checks('prod', last, 50)).map((one) => one.number + one.verdict);
+  const lines = async (last) =>
+    (await store.history.checks('prod', last, 50)).map((record) => record.number + record.verdict);
   await check(1);
   await blobs.write(KEY, CUT);
   await check(2);
@@ -166,10 +167,10 @@ test.each([
   ['environments/prod/members.json', (store) => store.members('prod')],
   ['environments/prod/kept.json', (store) => store.keptValues('prod')],
   ['environments/prod/checks/k/report.json', (store) => store.findReport({ environment: 'prod', checkId: 'k' })],
-  ['environments/prod/checks/k/ledger-1.json', (store) => store.ledgerOfCheck({ environment: 'prod', checkId: 'k' })],
+  ['environments/prod/checks/k/ledger-1.json', (store) => store.snapshotOfCheck({ environment: 'prod', checkId: 'k' })],
   ['bequests/prod/c1.json', (store) => store.estate.bequests('prod')],
   ['feeds/aws.1.json', (store) => store.estate.saveFeed(newFeed('aws.1'))],
-  ['digest.key', (store) => store.seal()],
+  ['digest.key', (store) => store.keyedHash()],
   ['console.key', (store) => store.consoleKey()],
 ])('a damaged %s is never taken for none', async (key, use) => {
   const { store, blobs, textAt } = fresh();

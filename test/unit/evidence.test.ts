@@ -1,6 +1,6 @@
 import { trackedIn } from '../../src/domain/estate/tracked.js';
-import { Fates } from '../../src/domain/plan/fate.js';
-import { destructionsIn, fatesOf } from '../../src/domain/proof/destruction.js';
+import { FindingOutcomes } from '../../src/domain/plan/fate.js';
+import { destructionsIn, outcomesOf } from '../../src/domain/proof/destruction.js';
 import { hides, ignoringIn } from '../../src/domain/proof/ignoring.js';
 import { hasGeneratedId } from '../../src/domain/proof/object-ids.js';
 import {
@@ -11,13 +11,14 @@ import {
   refreshedObject,
 } from '../../src/domain/proof/objects.js';
 import { at } from '../support/events.js';
-import { edited, entry, findingOf, opened, planOf, rule, seal } from '../support/plans.js';
+import { edited, entry, findingOf, opened, planOf, rule, keyedHash } from '../support/plans.js';
 import { reconcile, seen } from '../support/reconcile.js';
 
 const settled = (objects) => ({
   resource_changes: Object.entries(objects).map(([address, values]) => entry(address, ['no-op'], values, values)),
 });
-const objectsOf = (parts) => trackedIn(planOf(parts)).map((one) => refreshedObject(one, one.address, seal));
+const objectsOf = (parts) =>
+  trackedIn(planOf(parts)).map((resource) => refreshedObject(resource, resource.address, keyedHash));
 
 describe('two plans of one state', () => {
   const ARM = '/subscriptions/s/resourceGroups/G';
@@ -100,7 +101,10 @@ describe('two plans of one state', () => {
 
   test('show a file as replaced when another has its name, at whatever address', () => {
     const fileAt = (address, id) =>
-      objectsOf(settled({ [address]: { id, filename: '/a' } })).map((one) => ({ ...one, whereabouts: { file: '/a' } }));
+      objectsOf(settled({ [address]: { id, filename: '/a' } })).map((object) => ({
+        ...object,
+        whereabouts: { file: '/a' },
+      }));
     const list = {
       checkId: 'k',
       stateKey: 's',
@@ -241,7 +245,7 @@ describe('a finding that has left the plan', () => {
     ['untainted', tainted, now({ id: 'i-12345678' }), {}, ['kept']],
   ])('%s', (_, before, after, more, fates) => {
     const later = { plan: planOf(after), forgotten: [], codeMoved: true, ...more };
-    expect(new Fates(opened(before).index, later).of(findingOf(before), findingOf(after))).toEqual(fates);
+    expect(new FindingOutcomes(opened(before).index, later).of(findingOf(before), findingOf(after))).toEqual(fates);
   });
 });
 
@@ -277,7 +281,7 @@ describe('an object that may be gone', () => {
     ['whose id is a name, put back by a person', mayBeReplaced(person), 'converged', undefined],
     ['whose id is a name, put back by an apply', mayBeReplaced(pipeline), 'converged,replaced', 'shown'],
   ])('%s', (_, departure, fates, certainty) => {
-    expect(fatesOf(departure as never).join()).toBe(fates);
+    expect(outcomesOf(departure as never).join()).toBe(fates);
     expect(destructionsIn([departure as never])[0]?.certainty).toBe(certainty);
   });
 });

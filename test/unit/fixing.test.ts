@@ -29,8 +29,8 @@ function approved(path, fix: object | null = {}, terms = {}) {
 }
 
 function publish({ state }, rest = {}) {
-  const one = dueForPublishing(state, at(1));
-  applyPublication(state, one, { edition: editionOf(one), pull: PULL, ...rest }, at(1));
+  const finding = dueForPublishing(state, at(1));
+  applyPublication(state, finding, { edition: editionOf(finding), pull: PULL, ...rest }, at(1));
 }
 
 test.each([

@@ -43,7 +43,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
 
     /** For each format, how the product reads it. `*` is one name, and each is passed after the key. */
     const FORMATS: Record<string, (key: string, ...names: string[]) => Promise<unknown>> = {
-      'digest.key': async () => expect((await store.seal())('text')).toMatch(/^[\da-f]{32}$/),
+      'digest.key': async () => expect((await store.keyedHash())('text')).toMatch(/^[\da-f]{32}$/),
       'environments/*/checkpoint.json': async (_, environment) => {
         const { cases, lastCheck } = statusOf(await store.checkpoints.read(environment), instant(Date.now()));
         expect(lastCheck.number).toBeGreaterThan(0);
@@ -58,7 +58,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
           expect(text).toContain(part);
       },
       'environments/*/checks/*/plan.json': async (_, environment, checkId) => {
-        const { index } = await new StoredPlans(store, environment, await store.seal()).open(checkId);
+        const { index } = await new StoredPlans(store, environment, await store.keyedHash()).open(checkId);
         for (const { address } of (await store.report({ environment, checkId })).findings)
           expect([...index.changes.keys()]).toContain(address);
       },
@@ -104,7 +104,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       },
       'destinations/*.json': async (key) => expect((await documentAt(key)).calls).not.toEqual([]),
       'indexes/*.*': async (_, __, environment) => {
-        const [index] = new Fleet(await store.estate.indexes([environment]), await store.seal()).indexes;
+        const [index] = new Fleet(await store.estate.indexes([environment]), await store.keyedHash()).indexes;
         expect(index.entries).not.toEqual([]);
       },
       'feeds/*.json': async (_, key) => expect(await store.estate.feed(key)).toMatchObject({ key, problem: null }),
@@ -149,7 +149,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
 
     test("every format that the sample has, and every one in the manual's layout, is opened above", () => {
       const patterns = [...Object.keys(FORMATS).map(patternOf), UNREAD];
-      expect(files.map(([key]) => key).filter((key) => !patterns.some((one) => one.test(key)))).toEqual([]);
+      expect(files.map(([key]) => key).filter((key) => !patterns.some((pattern) => pattern.test(key)))).toEqual([]);
       const layout = readFileSync(packageFile('docs/store.md'), 'utf8').split('## Layout')[1];
       const documented = [...layout.matchAll(/^\| `([^`]+)`/gm)].map(([, path]) => path.replace(/\b[A-Z]+\b/g, '*'));
       expect(documented.length).toBeGreaterThan(10);

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import { GitHubServer } from '../../sandbox/github/server.js';
 import { until } from '../../sandbox/processes.js';
-import { githubForge } from '../../src/modules/git-hosts/github/forge.js';
+import { githubHost } from '../../src/modules/git-hosts/github/host.js';
 import { planVariables } from '../../src/modules/plan-variables.js';
 import { EnvironmentSettings } from '../../src/config/schema.js';
 import { UserError } from '../../src/domain/errors.js';
@@ -18,7 +18,7 @@ beforeEach(async () => (github = await GitHubServer.start()));
 afterEach(() => github.stop());
 
 const forge = ({ settings = {}, env = github.env as object, ...rest } = {}) =>
-  githubForge({ ...github.settings, ...settings }, env as never, { ...timing, ...rest });
+  githubHost({ ...github.settings, ...settings }, env as never, { ...timing, ...rest });
 const publish = (changes = {}) => forge().publish({ ...fix, mayOpen: true, ...changes });
 const withdraw = (changes = {}) => forge().withdraw({ ...fix, why: 'rejected by @lee', ...changes });
 const writes = () => github.requests.filter((request) => !request.startsWith('GET'));

@@ -145,7 +145,7 @@ test('a live configuration is one object until the file or the roots change, and
   expect(await live.reread()).toBe(first);
 
   roots = undefined;
-  expect([await live.reread(), await live.reread()].map((one) => one === first)).toEqual([true, true]);
+  expect([await live.reread(), await live.reread()].map((config) => config === first)).toEqual([true, true]);
   expect(problems).toHaveLength(1);
   roots = ['envs/a'];
   writeFileSync(file, text.replace('platform', 'others'));

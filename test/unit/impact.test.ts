@@ -8,7 +8,7 @@ import { analyse } from '../../src/domain/plan/analyse.js';
 import { separate } from '../../src/domain/preview/separate.js';
 import { analysePlanned } from '../../src/modules/engines/bicep/rules/plan.js';
 import { inGroup } from '../support/activity.js';
-import { analysisOf, edited, entry, planOf, seal } from '../support/plans.js';
+import { analysisOf, edited, entry, planOf, keyedHash } from '../support/plans.js';
 import { analysed, change, modified, modify, storage, whatIf } from '../support/whatif.js';
 
 const NOW = '2030-01-31T12:00:00.000Z';
@@ -35,11 +35,11 @@ describe('a fix for the registry of prod', () => {
   const own = admin('prod', true, false);
 
   test('is refused if it turns the admin user on in staging, and says so everywhere', () => {
-    const one = judged(clean, admin('staging', false, true), own);
-    expect(elsewhereCheck([one]).reason).toMatch(
+    const other = judged(clean, admin('staging', false, true), own);
+    expect(elsewhereCheck([other]).reason).toMatch(
       /^it also changes staging: .*registries\/staging \(properties.adminUserEnabled from false to true; risk: an apply would leave it less protected/,
     );
-    const card = JSON.stringify(elsewhereCard({ fix: { elsewhere: [one] } } as never));
+    const card = JSON.stringify(elsewhereCard({ fix: { elsewhere: [other] } } as never));
     expect(card).toMatch(/staging.*adminUserEnabled.*Risk: an apply would leave it less protected/s);
   });
 
@@ -98,12 +98,12 @@ describe('what no finding shows', () => {
   });
   const muted = (size) => {
     const plan = planOf(edited('x.a', { state: { size: 'small' }, live: { size: 'large' }, code: { size } }));
-    return sideOf(plan, analyse(plan, { seal, muter }));
+    return sideOf(plan, analyse(plan, { keyedHash, muter }));
   };
   const deployed = (changes, nested = undefined, diagnostics = []) => {
     const result = whatIf([change('NoChange', storage('kept')), ...changes], { diagnostics });
     const plan = planIn({ result, options: { now: NOW }, nested });
-    return sideOf(plan, analysePlanned(plan, seal));
+    return sideOf(plan, analysePlanned(plan, keyedHash));
   };
 
   test('a new value under a noise rule', () => {

@@ -183,7 +183,7 @@ async function reportWith(text, caseCount, findingsInEach) {
     destructive: true,
     risks: [{ kind: 'destroy', reason: text }],
   };
-  const ledger = await office.store.saveLedger('prod', { checkId: 'k3', cases, inGrace: {} } as never);
+  const ledger = await office.store.saveSnapshot('prod', { checkId: 'k3', cases, inGrace: {} } as never);
   const facts = { title: text, callers: [text], addresses: [text], findingCount: findingsInEach, ledger };
   const gravest = { destroyCount: 1, risks: [{ kind: 'destroy', reason: text }] };
   run.plan(

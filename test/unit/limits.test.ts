@@ -7,7 +7,7 @@ import { destroysIn } from '../../src/domain/triage/facts.js';
 import { group } from '../../src/domain/triage/grouping.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
-import { seal } from '../support/plans.js';
+import { keyedHash } from '../support/plans.js';
 import { reconcile, seen } from '../support/reconcile.js';
 
 const { folder } = scratchFolder();
@@ -34,14 +34,14 @@ test('live changes that come and go with no note open no cases without end', () 
   for (let check = 0; check < 400; check++) {
     const finding = { address: `x.n${check}`, cause: 'live-edit', type: 'x', attributes: [] };
     const members = check % 2 ? [] : [{ finding, marks: [] }];
-    ({ cases } = group(members as never, cases, { ...context, newCaseId: () => seal(String(check)) }));
+    ({ cases } = group(members as never, cases, { ...context, newCaseId: () => keyedHash(String(check)) }));
   }
   expect(cases).toHaveLength(51);
 });
 
 test('a state with many approved destroys is packed into a payload, and a usual one stays readable', async () => {
   const orphans = Array.from({ length: 60 }, (_, index) => {
-    const addresses = Array.from({ length: 50 }, (_, key) => `module.m${index}.x.a["${seal(`${index} ${key}`)}"]`);
+    const addresses = Array.from({ length: 50 }, (_, key) => `module.m${index}.x.a["${keyedHash(`${index} ${key}`)}"]`);
     const findings = addresses.map((address) => ({ address: address.padStart(250, 'module.n.'), destructive: true }));
     return seen({ id: `c${index}`, kind: 'orphan', ...destroysIn(findings as never) });
   });

@@ -1,4 +1,4 @@
-import { attribute, findWitness } from '../../src/domain/attribution/attribute.js';
+import { attribute, findAuditEvidence } from '../../src/domain/attribution/attribute.js';
 import { at, contextOf, record, role } from '../support/events.js';
 import { edited, entry, findingOf, policy, rule } from '../support/plans.js';
 
@@ -617,7 +617,7 @@ describe.each(CASES.map((each) => [each.finding.type, each.finding.attributes[0]
     test('has a witness to its end', () => {
       for (const other of undone) {
         const log = logOf(finding, [['maker', made], ...decoys, ['right', other]]);
-        expect(findWitness(finding, log, { from: at(1), to: at(30) }).caller?.name).toBe('right');
+        expect(findAuditEvidence(finding, log, { from: at(1), to: at(30) }).caller?.name).toBe('right');
       }
     });
   },

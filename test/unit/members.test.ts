@@ -2,7 +2,7 @@ import { zipSync } from 'fflate';
 import { MEMBER_RULES } from '../../src/modules/member-rules.js';
 import { refreshedStateIn } from '../../src/modules/engines/terraform/run/saved-state.js';
 import { trackedIn } from '../../src/domain/estate/tracked.js';
-import { fateOfMember } from '../../src/domain/members/memory.js';
+import { outcomeOfMember } from '../../src/domain/members/memory.js';
 import { fleetKeysOwnedBy } from '../../src/domain/members/owners.js';
 import { Review } from '../../src/domain/members/review.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
@@ -10,7 +10,7 @@ import { UNKNOWN } from '../../src/domain/plan/meaning.js';
 import { risksOf } from '../../src/domain/risk/risk.js';
 import { withAdvice } from '../../src/domain/triage/recommend.js';
 import { withUndeclaredMembers } from '../../src/operator/inspect-members.js';
-import { entry, planOf, policy, rule, seal } from '../support/plans.js';
+import { entry, planOf, policy, rule, keyedHash } from '../support/plans.js';
 
 const GROUP = 'aws_security_group.db';
 const group = (...ingress) => ({ id: 'sg-1', name: 'db', ingress, egress: [] });
@@ -29,7 +29,7 @@ function refreshed(address, stored, live, others = [], expressions = {}) {
 
 function inspected(parts) {
   const plan = planOf(parts);
-  return withUndeclaredMembers(plan, analyse(plan, { seal }), seal, async (report) => report);
+  return withUndeclaredMembers(plan, analyse(plan, { keyedHash }), keyedHash, async (report) => report);
 }
 
 const namesIn = async (parts) => (await inspected(parts)).findings.map(({ member }) => member?.name);
@@ -38,7 +38,7 @@ const namesIn = async (parts) => (await inspected(parts)).findings.map(({ member
 function reviewed(parts, code = {}, rest = {}) {
   const plan = planOf(parts);
   const state = trackedIn(plan).map((resource) => ({ ...resource, ignored: [], ...code[resource.address] }));
-  return new Review({ plan, analysis: analyse(plan, { seal }), state, rules: MEMBER_RULES, seal, ...rest });
+  return new Review({ plan, analysis: analyse(plan, { keyedHash }), state, rules: MEMBER_RULES, keyedHash, ...rest });
 }
 
 const labelsIn = (review) => review.candidates.map(({ member }) => member.label);
@@ -460,7 +460,7 @@ test.each([
   ['it is live under another address', { collections: ['c'], live: { k: 'kept' } }, 'kept'],
 ])('a member whose finding is gone, where %s', (_, seen, fate) => {
   const finding = { address: 'x.a', member: { key: 'k', collection: 'c' } } as never;
-  expect(fateOfMember(finding, { collections: [], deletedParents: [], live: {}, ...seen } as never)).toBe(fate);
+  expect(outcomeOfMember(finding, { collections: [], deletedParents: [], live: {}, ...seen } as never)).toBe(fate);
 });
 
 describe("a saved plan's own state", () => {

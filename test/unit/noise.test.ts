@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { readNoiseRules } from '../../src/config/noise-file.js';
 import { Muter } from '../../src/domain/noise/rules.js';
-import { Fates } from '../../src/domain/plan/fate.js';
+import { FindingOutcomes } from '../../src/domain/plan/fate.js';
 import { driftwarden, fixture, scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 import { edited, entry, opened, planOf, reportOf, rule } from '../support/plans.js';
@@ -80,7 +80,7 @@ test('a difference that a new rule hides has not been put back', () => {
   const fates = (before, after, ...rules) => {
     const [finding] = muted(before, ...rules).findings;
     const later = { plan: planOf(after), forgotten: [], codeMoved: true };
-    return new Fates(opened(before).index, later).of(finding, muted(after, SCANNED).findings[0]);
+    return new FindingOutcomes(opened(before).index, later).of(finding, muted(after, SCANNED).findings[0]);
   };
   expect(fates(tagged({ 'scan:at': '1' }), tagged({ 'scan:at': '2' }))).toEqual(['muted']);
   expect(fates(tagged({ 'scan:at': '1', team: 'x' }), tagged({ 'scan:at': '2' }), SCANNED)).toEqual(['converged']);
@@ -136,7 +136,7 @@ describe('for any tags and rules', () => {
 
   test('each difference is a finding or a printed suppression, and only a live rule for exactly it mutes it', () => {
     const property = fc.property(type, fc.uniqueArray(key, { minLength: 1 }), rules, (type, keys, rules) => {
-      const live = { tags: Object.fromEntries(keys.map((one) => [one, one])) };
+      const live = { tags: Object.fromEntries(keys.map((key) => [key, key])) };
       const given = rules.map(({ key, ...rest }) => ({ ...rest, attribute: `tags["${key}"]` }));
       const report = muted(edited(`${type}.a`, { state: { tags: {} }, live }), ...given);
       const mutes = (key) => (one) => one.key === key && one.expires >= '2030' && [type, '*'].includes(one.type);

@@ -102,7 +102,9 @@ test("no plan is given any environment's URL or secret, whatever it passes on", 
   const notify = '{ slack: { urlEnv: A_URL }, webhook: { urlEnv: AWS_HOOK, secretEnv: TF_VAR_KEY }, issue: false }';
   const text = `environments:\n  a: { ${usual}, repo: a, notify: ${notify} }\n  b: { ${usual}, repo: b }`;
   const parent = { A_URL: 'secret', AWS_HOOK: 'secret', TF_VAR_KEY: 'secret', A_PLAIN: 'plain' };
-  const given = [...parseConfig(text, '/c/c.yaml').environments.values()].map((one) => planVariables(one, parent));
+  const given = [...parseConfig(text, '/c/c.yaml').environments.values()].map((environment) =>
+    planVariables(environment, parent),
+  );
   expect(given.map((variables) => Object.keys(parent).filter((name) => name in variables))).toEqual([
     ['A_PLAIN'],
     ['A_PLAIN'],

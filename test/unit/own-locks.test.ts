@@ -1,6 +1,6 @@
 import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { lockKeeper } from '../../src/services/check/own-locks.js';
+import { lockTracker } from '../../src/services/check/own-locks.js';
 import { openStore } from '../../src/infra/store/open.js';
 import { CheckFailure } from '../../src/domain/errors.js';
 import { takerOf } from '../../src/domain/own-lock.js';
@@ -25,7 +25,7 @@ test.each([
   expect(takerOf({ ...LOCK, ...lock }, [{ ...NOTE, ...note }]) !== undefined).toBe(isOurs);
 });
 
-const keep = (environment, work, plan) => lockKeeper(store, environment, work)(plan, (id) => `tf force-unlock ${id}`);
+const keep = (environment, work, plan) => lockTracker(store, environment, work)(plan, (id) => `tf force-unlock ${id}`);
 const refusedBy = (lock) => () => Promise.reject(new CheckFailure('lock', 'held', { lock }));
 
 test('a lock that a lost worker left is named as ours by every later check', async () => {

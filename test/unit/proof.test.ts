@@ -3,7 +3,7 @@ import { proofChecks } from '../../src/domain/fixes/proof.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
 import { withKeptValues } from '../../src/domain/plan/kept-values.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
-import { analysisOf, edited, entry, planOf, seal } from '../support/plans.js';
+import { analysisOf, edited, entry, planOf, keyedHash } from '../support/plans.js';
 
 const update = (address, to = 2) => entry(address, ['update'], { id: address, v: 1 }, { id: address, v: to });
 const orphan = (address) => entry(address, ['delete'], { id: address }, null);
@@ -15,7 +15,7 @@ const importing = (address, actions = ['no-op'], v = 1) =>
 function planned(resource_changes) {
   const { report, marks } = analysisOf({ resource_changes });
   const importOf = (one) => (one.importing && one.address === 'x.new' ? 'live-id' : undefined);
-  return { findings: report.findings.map((one) => ({ ...one, importOf: importOf(one) })), marks };
+  return { findings: report.findings.map((finding) => ({ ...finding, importOf: importOf(finding) })), marks };
 }
 
 const OTHER = update('x.other');
@@ -68,8 +68,8 @@ test.each([
 
 describe('while the state is stale after update-code', () => {
   const causeOf = (parts, live) =>
-    analyse(withKeptValues(planOf(parts), [{ address: 'x.a', live, paths: ['size'] }]), { seal }).report.findings[0]
-      .cause;
+    analyse(withKeptValues(planOf(parts), [{ address: 'x.a', live, paths: ['size'] }]), { keyedHash }).report
+      .findings[0].cause;
   const sized = (state, live, code) =>
     edited('x.a', { state: { size: state }, live: { size: live }, code: { size: code } });
 

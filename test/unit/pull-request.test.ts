@@ -88,8 +88,11 @@ test('any text renders as itself', () => {
 test.each(['*', '\u0001', 'a😀'])(
   '5,000 findings fit with counts, checks and destroys, beside long runs of %j',
   (unit) => {
-    const one = resized();
-    const findings = Array.from({ length: 5000 }, (_, index) => ({ ...one, address: `aws_instance.app[${index}]` }));
+    const finding = resized();
+    const findings = Array.from({ length: 5000 }, (_, index) => ({
+      ...finding,
+      address: `aws_instance.app[${index}]`,
+    }));
     findings[4999] = { ...findings[4999], action: 'delete', destructive: true, untracked: null };
     const long = unit.repeat(20_000);
     const checks = Array.from({ length: 10 }, (_, index) => checkOf(`check ${index}`, long));

@@ -14,7 +14,7 @@ const valueOf = (payload) => defaultPayloadConverter.fromPayload(payload);
 
 async function replayErrors(histories) {
   const workflowBundle = { codePath: packageFile('dist/workflow-bundle.cjs') };
-  const runs = histories.map((one) => ({ workflowId: startOf(one).workflowId, history: one.history }));
+  const runs = histories.map((history) => ({ workflowId: startOf(history).workflowId, history: history.history }));
   const errors = [];
   for await (const { error } of Worker.runReplayHistories({ workflowBundle }, runs)) errors.push(error?.message);
   return errors;
@@ -28,7 +28,7 @@ function phasesIn({ upsertWorkflowSearchAttributesEventAttributes: upsert, ...ev
   if (activityType?.name !== 'saveCheckpoint') return [];
   const now = new Date(Number(event.eventTime.seconds) * 1000).toISOString();
   const { phase, cases, lastReconcile } = statusOf(valueOf(input.payloads[0]) as never, now);
-  return [phase, lastReconcile?.outcome, ...cases.map((one) => one.phase)];
+  return [phase, lastReconcile?.outcome, ...cases.map((driftCase) => driftCase.phase)];
 }
 
 beforeAll(() => Runtime.install({ logger: new DefaultLogger('ERROR') }));

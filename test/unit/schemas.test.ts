@@ -6,7 +6,7 @@ import { pruneCaches } from '../../src/infra/files/caches.js';
 import { objectsAt } from '../../src/infra/files/json-members.js';
 import { readResourceSchema } from '../../src/modules/engines/terraform/plan/read-schema.js';
 import { parseConfig } from '../../src/config/load.js';
-import { Fates } from '../../src/domain/plan/fate.js';
+import { FindingOutcomes } from '../../src/domain/plan/fate.js';
 import { isComputedOnly } from '../../src/domain/plan/schema.js';
 import { scratchFolder } from '../support/cli.js';
 import { analysisOf, edited, elementsOf, entry, findingOf, opened, planOf, reportOf } from '../support/plans.js';
@@ -60,16 +60,17 @@ test.each([
   ['the earlier', withSchema, (parts) => parts],
   ['the later', (parts) => parts, withSchema],
 ])('fates are right when only %s plan has a schema', (_, earlier, later) => {
-  const fatesIn = (parts) =>
-    new Fates(opened(earlier(renamed)).index, { plan: planOf(later(parts)), forgotten: [], codeMoved: true }).of(
-      findingOf(earlier(renamed)),
-      findingOf(later(parts)),
-    );
+  const outcomesIn = (parts) =>
+    new FindingOutcomes(opened(earlier(renamed)).index, {
+      plan: planOf(later(parts)),
+      forgotten: [],
+      codeMoved: true,
+    }).of(findingOf(earlier(renamed)), findingOf(later(parts)));
   const settled = (name) => {
     const values = { sku: [{ name, a: '1' }] };
     return { resource_changes: [entry('x.a', ['no-op'], values, values)] };
   };
-  expect([renamed, settled('S'), settled('P')].map(fatesIn)).toEqual([[], ['converged'], ['kept']]);
+  expect([renamed, settled('S'), settled('P')].map(outcomesIn)).toEqual([[], ['converged'], ['kept']]);
 });
 
 describe('a computed-only value', () => {

@@ -1,4 +1,4 @@
-import { Fates } from '../../src/domain/plan/fate.js';
+import { FindingOutcomes } from '../../src/domain/plan/fate.js';
 import { withAdvice } from '../../src/domain/triage/recommend.js';
 import { inspectFault } from '../support/faults.js';
 import { edited, elementsOf, entry, findingOf, opened, planOf, policy, reportOf, rule } from '../support/plans.js';
@@ -131,7 +131,7 @@ test('a finding that an earlier release made of two spellings has converged', ()
   const parts = (type) => edited(`${type}.a`, { state: { cidr_block: '1.2.3.4' }, live: { cidr_block: '1.2.3.4/32' } });
   const old = { ...findingOf(parts('x')), address: 'aws_x.a' };
   const later = { plan: planOf(parts('aws_x')), forgotten: [], codeMoved: false };
-  expect(new Fates(opened(parts('aws_x')).index, later).of(old, undefined)).toEqual(['converged']);
+  expect(new FindingOutcomes(opened(parts('aws_x')).index, later).of(old, undefined)).toEqual(['converged']);
 });
 
 test("a member's finding gets its parent's identity in clear, and keeps its attributes", () => {

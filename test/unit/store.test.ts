@@ -28,8 +28,12 @@ test.each([
 });
 
 test('workers that start together agree on one digest key, and another store has another', async () => {
-  const seals = await Promise.all([store.seal(), store.seal(), openStore({ store: join(folder, 'two') }).seal()]);
-  const [a, b, other] = seals.map((seal) => seal('secret'));
+  const seals = await Promise.all([
+    store.keyedHash(),
+    store.keyedHash(),
+    openStore({ store: join(folder, 'two') }).keyedHash(),
+  ]);
+  const [a, b, other] = seals.map((keyedHash) => keyedHash('secret'));
   expect(a).toBe(b);
   expect(a).not.toBe(other);
 });
@@ -67,7 +71,7 @@ describe('a store that was in use', () => {
     await own.checkpoints.save(initialState('prod'));
     const calls = [
       () => own.checkpoints.read('prod'),
-      () => own.seal(),
+      () => own.keyedHash(),
       () => own.checkpoints.save(initialState('prod')),
     ];
     return { location, id, calls };
@@ -83,7 +87,7 @@ describe('a store that was in use', () => {
   test('and left an empty mount point takes no write, and has nothing that is merely absent', async () => {
     const location = join(folder, 'mount-point');
     const own = openStore({ store: location });
-    await own.seal();
+    await own.keyedHash();
     renameSync(location, `${location}-away`);
     mkdirSync(location);
     const check = { environment: 'prod', checkId: 'k1' };
@@ -96,7 +100,7 @@ describe('a store that was in use', () => {
     const { location, id, calls } = await used('emptied');
     for (const name of readdirSync(location)) rmSync(join(location, name), { recursive: true });
     for (const call of calls) await expect(call()).rejects.toThrow('has lost its digest.key');
-    await openStore({ store: location }).seal();
+    await openStore({ store: location }).keyedHash();
     for (const call of calls) await expect(call()).rejects.toThrow('has another digest.key');
     await expect(openStore({ store: location }).key.expect(id)).rejects.toThrow('has another digest.key');
   });
@@ -131,10 +135,10 @@ test("a late poll does not put a log's cursor back, and a clock that was far ahe
 
 test("an heir's check neither undoes a new bequest nor brings back one that was withdrawn", async () => {
   const bequest = (...items) => ({ from: { case: 'c1' }, items }) as never;
-  const key = await store.estate.saveBequest('heir', bequest({ key: 'a' }, { key: 'new' }));
+  const key = await store.estate.savePendingImports('heir', bequest({ key: 'a' }, { key: 'new' }));
   await store.estate.endHeirlooms(key, bequest({ key: 'a', ended: 'gone' }));
   expect((await store.estate.bequests('heir')).get(key).items).toEqual([{ key: 'a', ended: 'gone' }, { key: 'new' }]);
-  await store.estate.removeBequest(key);
+  await store.estate.removePendingImports(key);
   await store.estate.endHeirlooms(key, bequest({ key: 'a', ended: 'gone' }));
   expect((await store.estate.bequests('heir')).size).toBe(0);
 });

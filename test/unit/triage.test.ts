@@ -1,4 +1,4 @@
-import { Fates } from '../../src/domain/plan/fate.js';
+import { FindingOutcomes } from '../../src/domain/plan/fate.js';
 import { matchesPattern } from '../../src/domain/text.js';
 import { factsOf } from '../../src/domain/triage/facts.js';
 import { membersOf } from '../../src/domain/triage/members.js';
@@ -8,7 +8,7 @@ import { dueTime, EVERY_DAY } from '../../src/domain/triage/owners.js';
 import { recommend } from '../../src/domain/triage/recommend.js';
 import { describeReverts } from '../../src/report/values.js';
 import { at } from '../support/events.js';
-import { edited, entry, findingOf, opened, planOf, rule, seal } from '../support/plans.js';
+import { edited, entry, findingOf, opened, planOf, rule, keyedHash } from '../support/plans.js';
 
 describe('grouping', () => {
   const member = (address, cause, rest = {}) => ({
@@ -24,7 +24,7 @@ describe('grouping', () => {
       now: at(0),
       inGrace: {},
       fixing: [],
-      newCaseId: seal,
+      newCaseId: keyedHash,
       ...rest,
     });
   const addresses = ({ cases }) => cases.map(({ members }) => members.map(({ finding }) => finding.address));
@@ -162,7 +162,7 @@ describe('the fate of a difference', () => {
     ['a deleted resource dropped from the code', deleted, {}, ['kept']],
   ])('%s', (_, before, after, fates) => {
     expect(
-      new Fates(opened(before).index, { plan: planOf(after), forgotten: ['module.old'], codeMoved: true }).of(
+      new FindingOutcomes(opened(before).index, { plan: planOf(after), forgotten: ['module.old'], codeMoved: true }).of(
         findingOf(before),
         findingOf(after),
       ),
@@ -223,5 +223,5 @@ test('a listing that fails keeps the count that the last one found', () => {
   };
   const failed = { status: 'not-checked', items: [], more: 0 };
   const twice = sighted(failed, sighted(failed, sighted({ status: 'listed', items: [{}, {}], more: 2 }, undefined)));
-  expect(factsOf(twice, '', seal, { name: 'prod', production: false }).untrackedCount).toBe(4);
+  expect(factsOf(twice, '', keyedHash, { name: 'prod', production: false }).untrackedCount).toBe(4);
 });

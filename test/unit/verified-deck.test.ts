@@ -42,7 +42,7 @@ test.each([
 test('a false result is shrunk to steps that still give it', async () => {
   const [[kind, [seed]]] = Object.entries<number[]>((await deck.playDeck(LIAR, 40)).falsehoods);
   const { sequence, result } = await deck.shortestOf(LIAR, kind, [seed]);
-  expect(result.falsehoods.map((one) => one.kind)).toContain(kind);
+  expect(result.falsehoods.map((falsehood) => falsehood.kind)).toContain(kind);
   expect(sequence.steps.length).toBeLessThan((await deck.playSequence(LIAR, seed)).transcript.length);
 });
 

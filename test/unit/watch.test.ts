@@ -16,7 +16,7 @@ import { newFeed } from '../../src/domain/watch/feed.js';
 import { noteAsked, owe, takeDueChecks } from '../../src/domain/watch/owed-checks.js';
 import { application, call, GROUP, inGroup, SUB } from '../support/activity.js';
 import { at, record, role } from '../support/events.js';
-import { seal } from '../support/plans.js';
+import { keyedHash } from '../support/plans.js';
 
 const ACCOUNT = '111111111111';
 const VNET = inGroup('Network/virtualNetworks/main');
@@ -28,7 +28,7 @@ function index(environment, resources) {
     ...{ address, type: address.split('.')[0], values, stored: values, arguments: given, importing: false },
   }));
   const named = [...nameAwsResources(state, ACCOUNT, ['us-east-1']), ...nameAzureResources(state)];
-  return indexOf({ environment, fingerprint: '' }, named, { seal, address: String, text: String });
+  return indexOf({ environment, fingerprint: '' }, named, { keyedHash, address: String, text: String });
 }
 
 const INDEXES = [
@@ -45,7 +45,7 @@ const INDEXES = [
     'azurerm_network_security_group.a': { id: NSG, security_rule: [{ name: 'https' }], given: ['security_rule'] },
   }),
 ];
-const fleet = new Fleet(INDEXES, seal);
+const fleet = new Fleet(INDEXES, keyedHash);
 const SCOPE = {
   regions: ['us-east-1'],
   resourceGroups: ['RG-*'],
@@ -247,7 +247,7 @@ describe('creates', () => {
     const feed = matured();
     tidyCreations(
       feed,
-      new Fleet([index('data', { 'aws_s3_bucket.a': { id: 'uploads', arn: 'arn:aws:s3:::uploads' } })], seal),
+      new Fleet([index('data', { 'aws_s3_bucket.a': { id: 'uploads', arn: 'arn:aws:s3:::uploads' } })], keyedHash),
       at(50),
     );
     expect(feed).toMatchObject({ creations: [{ ended: { as: 'imported' } }], owed: { network: {} } });
@@ -266,7 +266,7 @@ describe('creates', () => {
 describe('two states', () => {
   const twice = (resources) => {
     const own = index('other', resources);
-    return new Fleet([...INDEXES, own], seal).claimedTwice(own).flatMap(({ alsoIn }) => alsoIn);
+    return new Fleet([...INDEXES, own], keyedHash).claimedTwice(own).flatMap(({ alsoIn }) => alsoIn);
   };
 
   test('that hold one resource are both named', () => {
@@ -280,7 +280,7 @@ describe('two states', () => {
 
   test('do not clash over an id that is unique only under its parent', () => {
     const permission = (name) => index(name, { 'aws_lambda_permission.a': { id: 'Allow', function_name: name } });
-    expect(new Fleet([permission('dev')], seal).claimedTwice(permission('prod'))).toEqual([]);
+    expect(new Fleet([permission('dev')], keyedHash).claimedTwice(permission('prod'))).toEqual([]);
   });
 
   test('do not clash over an association, or over one name in two regions', () => {

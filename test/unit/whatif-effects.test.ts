@@ -2,13 +2,13 @@ import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/principals.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { risksOf } from '../../src/domain/risk/risk.js';
-import { WhatIfFates } from '../../src/modules/engines/bicep/rules/fates.js';
+import { WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/fates.js';
 import { planOf } from '../../src/modules/engines/bicep/rules/plan.js';
 import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { inGroup } from '../support/activity.js';
 import { fixture } from '../support/cli.js';
-import { seal } from '../support/plans.js';
+import { keyedHash } from '../support/plans.js';
 import { added, change, deleted, modified, modify, nested, storage, whatIf } from '../support/whatif.js';
 
 const NSG = inGroup('Network/networkSecurityGroups/web');
@@ -35,7 +35,7 @@ const withLive = (resource, properties) => ({ ...resource, before: { properties 
 function sidesOf(changes, ...paths) {
   const result = readWhatIf(whatIf(changes), 'whatif.json');
   const allowlist = paths.map((path) => ({ type: result.changes[0].type, path, reason: 'noise', where: 'f:1' }));
-  return new Sides(planOf(result, { now: '2030-01-01T00:00:00.000Z', allowlist }), seal);
+  return new Sides(planOf(result, { now: '2030-01-01T00:00:00.000Z', allowlist }), keyedHash);
 }
 const reportOf = (changes, ...paths) => sidesOf(changes, ...paths).report;
 
@@ -169,7 +169,7 @@ describe('a leaf that is not compared', () => {
 
   test('is seen to be closed again', () => {
     const [open, closed] = [sidesOf([source('*')]), sidesOf([source('203.0.113.1')])];
-    expect(new WhatIfFates(open, closed, false).of(open.report.findings[0], undefined)).toEqual(['converged']);
+    expect(new WhatIfOutcomes(open, closed, false).of(open.report.findings[0], undefined)).toEqual(['converged']);
   });
 });
 

@@ -75,12 +75,14 @@ describe('a rule', () => {
     ];
     const after = { properties: { list: [{}, { 'x.y': false }] } };
     const changes = [modify(A, deleted('used', 1), deleted('moved', 2)), change('NoChange', storage('b'), { after })];
-    expect(reportOf(changes, { rules }).noiseRules.map((one) => `${one.where} ${one.problem} ${one.note}`)).toEqual([
-      expect.stringMatching(/^allowlist.json:8 expired .* old expired on 2029-12-31/),
-      expect.stringMatching(/unused .* moved no longer matches/),
-      expect.stringMatching(/now-set .* the template now sets/),
-      expect.stringMatching(/unused .* idle matched nothing in this what-if/),
-    ]);
+    expect(reportOf(changes, { rules }).noiseRules.map((note) => `${note.where} ${note.problem} ${note.note}`)).toEqual(
+      [
+        expect.stringMatching(/^allowlist.json:8 expired .* old expired on 2029-12-31/),
+        expect.stringMatching(/unused .* moved no longer matches/),
+        expect.stringMatching(/now-set .* the template now sets/),
+        expect.stringMatching(/unused .* idle matched nothing in this what-if/),
+      ],
+    );
   });
 });
 
@@ -392,10 +394,11 @@ test('for any leaves and rules, each leaf is a finding or a printed suppression,
       const report = reportOf([modify(A, ...leaves.map(([path, leaf]) => leaf(path, 1, 2)))], {
         rules: paths.map((path) => ({ path })),
       });
-      const isMuted = ([path, leaf]) => leaf === deleted && paths.some((one) => one.replaceAll('*', '1') === path);
+      const isMuted = ([path, leaf]) =>
+        leaf === deleted && paths.some((otherPath) => otherPath.replaceAll('*', '1') === path);
       const named = (some) => some.map(([path]) => path).sort();
       expect(report.suppressed.map(({ path }) => path).sort()).toEqual(named(leaves.filter(isMuted)));
-      expect(pathsOf(report).sort()).toEqual(named(leaves.filter((one) => !isMuted(one))));
+      expect(pathsOf(report).sort()).toEqual(named(leaves.filter((leave) => !isMuted(leave))));
       expect(report.verdict).toBe(leaves.every(isMuted) ? 'clean' : 'drift');
     },
   );

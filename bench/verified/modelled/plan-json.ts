@@ -103,7 +103,7 @@ function configurationOf(world: World): JsonObject {
 
 /** What `terraform show -json` prints for these changes. */
 export function planJsonOf(world: World, unsorted: Change[]): JsonObject {
-  const changes = unsorted.toSorted((one, other) => (one.address < other.address ? -1 : 1));
+  const changes = unsorted.toSorted((change, other) => (change.address < other.address ? -1 : 1));
   const relevant = changes.flatMap((change) => {
     const block = world.code.get(change.name);
     if (!block?.reference || !change.after || change.action === 'no-op') return [];

@@ -99,7 +99,7 @@ export class ModelledSession implements EngineSession {
 
   tracked(plan: Plan): Promise<Tracked[]> {
     const withCode = (resource: Tracked): Tracked => {
-      const block = blocksOf(this.world).find((one) => addressOf(one) === resource.address);
+      const block = blocksOf(this.world).find((block) => addressOf(block) === resource.address);
       if (!block) return resource;
       return { ...resource, ignored: block.ignored.map(attributeOf) };
     };

@@ -35,11 +35,17 @@ const ESSENCE: { [Name in Compared]: (answer: Answer<Name>) => Record<string, un
     relevantResources: [...new Set(relevantResources)].sort(),
   }),
   tracked: (resources) => ({
-    resources: sorted(resources).map((one) => ({ ...one, arguments: one.arguments?.toSorted(), certain: undefined })),
+    resources: sorted(resources).map((resource) => ({
+      ...resource,
+      arguments: resource.arguments?.toSorted(),
+      certain: undefined,
+    })),
   }),
   // A state file writes the values of terraform_data with their types.
   refreshedState: (state) => ({
-    resources: sorted(state?.resources ?? []).map((one) => (one.type === 'terraform_data' ? one.address : one)),
+    resources: sorted(state?.resources ?? []).map((resource) =>
+      resource.type === 'terraform_data' ? resource.address : resource,
+    ),
   }),
   statePoint: (point) => ({ backend: point?.backend, hasLineage: Boolean(point?.lineage) }),
 };

@@ -33,7 +33,7 @@ function withIgnored({ ignored, type }: Block, configured: Values, live: Values)
 function changeOfBlock(world: World, block: Block, earlier: Change[], isReplaceAsked: boolean): Change {
   const { name, type, reference } = block;
   const { forcing, renewed, defaults } = TYPES[type];
-  const read = reference && earlier.find((one) => one.name === reference.source)?.after?.[reference.attribute];
+  const read = reference && earlier.find((change) => change.name === reference.source)?.after?.[reference.attribute];
   const configured = reference ? withValue(block.values, reference.argument, read) : block.values;
   const [entry, object, address] = [world.state?.entries.get(name), trackedObject(world, name), addressOf(block)];
   const previousAddress = entry?.address === address ? undefined : entry?.address;

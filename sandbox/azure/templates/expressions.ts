@@ -17,7 +17,7 @@ export const isExpression = (value: Json | undefined): value is string =>
 
 export function member(holder: Json | undefined, key: Json | undefined): Json | undefined {
   if (Array.isArray(holder)) return holder[Number(key)];
-  return field(holder, keysOf(holder).find((one) => typeof key === 'string' && same(one, key)) ?? '');
+  return field(holder, keysOf(holder).find((otherKey) => typeof key === 'string' && same(otherKey, key)) ?? '');
 }
 
 function parse(tokens: string[], call: Call): () => Json {

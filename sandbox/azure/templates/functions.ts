@@ -39,7 +39,7 @@ export const FUNCTIONS: Partial<Record<string, (...args: Json[]) => Json>> = {
   createarray: (...values) => values,
   createobject: (...pairs) =>
     Object.fromEntries(pairs.flatMap((key, index) => (index % 2 ? [] : [[asText(key), pairs[index + 1] ?? null]]))),
-  union: (...objects) => Object.fromEntries(objects.flatMap((one) => Object.entries(objectOr(one)))),
+  union: (...objects) => Object.fromEntries(objects.flatMap((object) => Object.entries(objectOr(object)))),
   tryget: (holder, key) => member(holder, key) ?? null,
   uniquestring: (...values) => digestOf(values).slice(0, 13),
   guid: (...values) => digestOf(values).replace(/^(.{8})(.{4})(.{4})(.{4})(.{12}).*/, '$1-$2-$3-$4-$5'),

@@ -79,7 +79,7 @@ function checkAll({ wait = false, ...options }: CheckOptions): Promise<void> {
     const refused = entries.filter(({ problem }) => problem);
     const requested = entries.flatMap(({ environment, problem }) => (problem ? [] : environment));
     print(options, { requested, refused }, (result, paint) => [
-      ...result.refused.map((one) => entryLine(one, paint)),
+      ...result.refused.map((entry) => entryLine(entry, paint)),
       `Plans of ${plural(requested.length, 'environment')} are on their way. Follow them with: ${commandLine(operator)('status')}`,
     ]);
     if (refused.length) process.exitCode = 1;

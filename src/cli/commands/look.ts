@@ -16,11 +16,11 @@ export function statusCommand(typed: string | undefined, options: CommonOptions 
       return;
     }
     const { environments: all, problems } = await fleetStatus(operator);
-    const environments = all.filter((one) => !options.stuck || isStuck(one)).sort(byNeed);
+    const environments = all.filter((status) => !options.stuck || isStuck(status)).sort(byNeed);
     print(options, { environments, problems }, (fleet, paint, now) => {
       const lines = [
         ...fleet.problems.map((problem) => paint('red', problem)),
-        ...fleet.environments.flatMap((one) => statusLines(one, paint, now)),
+        ...fleet.environments.flatMap((status) => statusLines(status, paint, now)),
       ];
       return lines.length ? lines : [options.stuck ? 'Nothing is stuck.' : 'The configuration has no environments.'];
     });

@@ -2,7 +2,7 @@ import { appendFile } from 'node:fs/promises';
 import { Previewer, type PreviewResult } from '../../services/preview/preview.js';
 import { environmentIn } from '../../services/settings.js';
 import { ensureDataFolder } from '../../infra/files/data-folder.js';
-import { cloudsOf, forgeOf, openSession } from '../../modules/registry.js';
+import { cloudsOf, gitHostOf, openSession } from '../../modules/registry.js';
 import { loadExpanded } from '../../services/roots.js';
 import { openStore } from '../../infra/store/open.js';
 import { loadConfig, resolveName } from '../../config/load.js';
@@ -47,8 +47,8 @@ export async function previewCommand(typed: string, options: PreviewOptions): Pr
     ref: options.ref.trim(),
     pullRequest: pullNumber(options.pr),
     allowFork: options.allowFork ?? false,
-    overrides: settingsOf(options).map((one) => ({
-      ...one,
+    overrides: settingsOf(options).map((setting) => ({
+      ...setting,
       reason: options.reason ?? '',
       actor: actorOf(options),
       expiresAt: null,
@@ -64,7 +64,7 @@ export async function previewCommand(typed: string, options: PreviewOptions): Pr
   const environment = environmentIn(config, resolveName(typed, [...config.environments.keys()]));
   if (options.set) requireParameters(config, environment.name);
   await ensureDataFolder(config.dataFolder);
-  const adapters = { store: openStore(config), parentEnv: process.env, openSession, cloudsOf, forgeOf };
+  const adapters = { store: openStore(config), parentEnv: process.env, openSession, cloudsOf, gitHostOf };
   const result = await withProgress(environment.name, (progress) =>
     new Previewer({ ...adapters, config, describePreview, listsOf }, environment, { signal, progress }).run(request),
   );

@@ -27,6 +27,6 @@ export function roleIn(config: Config, { via, groups }: User, environment: strin
 }
 
 export function groupsNamedIn({ console: { access }, environments }: Config, last: LastAccess): string[] {
-  const all = [access, ...[...environments.values()].map((one) => one.access), ...last.values()];
+  const all = [access, ...[...environments.values()].map((environment) => environment.access), ...last.values()];
   return unique(all.flatMap(({ viewers = [], approvers = [] }) => [...viewers, ...approvers]));
 }

@@ -34,8 +34,8 @@ const PAUSES: [string, string][] = [
   ['7d', 'A week'],
 ];
 
-function caseRow(environment: string, one: CaseStatus): Content[] {
-  const { id, title, phase, owner, waiting, callers, risks, repeat, open } = one;
+function caseRow(environment: string, driftCase: CaseStatus): Content[] {
+  const { id, title, phase, owner, waiting, callers, risks, repeat, open } = driftCase;
   return [
     html`<a class="main-link" href="${caseUrl(environment, id)}">${titled(title)}</a> ${repeat && tag('repeat', 'bad')}
       <small><code>${id}</code>${callers.length > 0 && ` · by ${callers.join(', ')}`}</small>
@@ -73,7 +73,7 @@ function casesCard(row: FleetRow): Html {
   const list = cases.length
     ? table(
         ['Case', 'Status', 'Owner'],
-        cases.map((one) => caseRow(environment, one)),
+        cases.map((driftCase) => caseRow(environment, driftCase)),
         'cases',
       )
     : noCases(row);

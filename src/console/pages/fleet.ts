@@ -50,7 +50,7 @@ function rowOf(row: FleetRow, shared: string[]): Html {
   const { environment, owner, engine, production, lastCheck, recent, problems } = row;
   const own = [
     ...problems.filter((problem) => !shared.includes(problem)),
-    ...row.failingChannels.map((one) => `notify.${one} is failing.`),
+    ...row.failingChannels.map((failingChannel) => `notify.${failingChannel} is failing.`),
   ];
   const made = html`<tr data-key="${environment}" class="${isUnwatched(row) && 'unwatched'}">
     <th scope="row">
@@ -88,8 +88,8 @@ function tiles({ index: { counts } }: Visit, query: Query): Html {
 }
 
 function filters({ index }: Visit, { q, owner, verdict, standing }: Query): Html {
-  const owners = index.owners.map((one): [string, string] => [one, one]);
-  const verdicts = Object.keys(VERDICTS).map((one): [string, string] => [one, capital(one)]);
+  const owners = index.owners.map((owner): [string, string] => [owner, owner]);
+  const verdicts = Object.keys(VERDICTS).map((key): [string, string] => [key, capital(key)]);
   return html`<form class="filters" action="/" role="search" data-key="filters" data-instant>
     <div class="search">
       ${icon('search')}

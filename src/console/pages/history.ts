@@ -70,14 +70,14 @@ function lists({ repeats, noiseRules }: HistoryView): Html {
   </div>`;
 }
 
-function caseRow(one: CaseRecord): Content[] {
-  const { environment, id, title, outcome, path, approver, signedIn, endedAt } = one;
+function caseRow(record: CaseRecord): Content[] {
+  const { environment, id, title, outcome, path, approver, signedIn, endedAt } = record;
   return [
     html`<a class="main-link" href="${caseUrl(environment, id)}">${titled(title)}</a
       ><small>${environment} · <code>${id}</code></small>`,
     outcome && badge(PHASES[outcome]),
     path ? html`${path}<small>${byline('by', { actor: approver ?? undefined, signedIn })}</small>` : quiet('None'),
-    formatDuration(timeOpen(one, Date.now())),
+    formatDuration(timeOpen(record, Date.now())),
     endedAt && ago(endedAt),
   ];
 }

@@ -51,7 +51,7 @@ export function comparison(finding: Finding, edition?: Finding | null): Html | f
     attribute.elements.map((element) => ({ element, attribute })),
   );
   if (elements.length === 0) return false;
-  const others = edition?.attributes.flatMap((one) => one.elements) ?? [];
+  const others = edition?.attributes.flatMap((change) => change.elements) ?? [];
   const rows = elements
     .slice(0, MOST_ELEMENTS)
     .map(({ element, attribute }, at) =>

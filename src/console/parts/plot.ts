@@ -21,7 +21,7 @@ export function plot({ label, points, steps, format, tone }: Plot): Html {
   const most = Math.max(0, ...points.map(({ value }) => value ?? 0));
   const largest = steps.at(-1) ?? 1;
   const step =
-    steps.find((one) => most <= one * MOST_GRID_LINES) ?? Math.ceil(most / MOST_GRID_LINES / largest) * largest;
+    steps.find((step) => most <= step * MOST_GRID_LINES) ?? Math.ceil(most / MOST_GRID_LINES / largest) * largest;
   const lines = Math.max(1, Math.ceil(most / step));
   const grid = Array.from({ length: lines + 1 }, (_, line) => {
     const y = percent(1 - line / lines);

@@ -9,7 +9,7 @@ import type { FleetRow } from '../../operator/fleet/row.js';
 import type { PastCheck } from '../../operator/history.js';
 import { clock } from '../../report/style.js';
 import { checkUrl, environmentUrl } from '../links.js';
-import type { Surroundings } from '../routes/reads.js';
+import type { EnvironmentPage } from '../routes/reads.js';
 import { ago, badge, callout, exactly, linkOut, quiet, table } from './basics.js';
 import { html, type Content, type Html } from './html.js';
 import { capital, counted, figure, PHASES, roughly, VERDICTS, type Label } from './words.js';
@@ -99,12 +99,12 @@ function channelTrouble({ channel, failure, pending, warning, givenUp }: Channel
 }
 
 /** An environment has one issue at a time, which is about the cases that its status has. */
-export function issueLink({ notifications }: Surroundings): Content {
+export function issueLink({ notifications }: EnvironmentPage): Content {
   return linkOut(notifications.find(({ channel }) => channel === 'issue')?.url, 'Issue');
 }
 
 /** What bears on everything else that a page says of an environment. */
-export function conditions({ row, step, notifications }: Surroundings): Html {
+export function conditions({ row, step, notifications }: EnvironmentPage): Html {
   const { problems, paused, postponed, checking } = row;
   return html`<div class="stack" data-key="conditions">
     ${problems.map((problem) => callout('bad', problem))} ${notifications.map(channelTrouble)}

@@ -41,7 +41,7 @@ export function apiRoutes(): Hono<Site> {
       name,
       signedIn,
       groups: visit.user.groups,
-      roles: Object.fromEntries(visit.names().map((one) => [one, visit.roleIn(one)])),
+      roles: Object.fromEntries(visit.names().map((name) => [name, visit.roleIn(name)])),
     });
   });
 
@@ -59,13 +59,14 @@ export function apiRoutes(): Hono<Site> {
     c.json((await readReport(c.var.visit, c.req.param('environment'), c.req.param('id'))).report as object),
   );
   api.get('/environments/:environment/cases/:case', async (c) => {
-    const { dossier } = await readCase(c.var.visit, c.req.param('environment'), c.req.param('case'));
-    const findings = findingsPage(dossier.findings, queryOf(c), USUAL_SIZE);
+    const { casePage } = await readCase(c.var.visit, c.req.param('environment'), c.req.param('case'));
+    const findings = findingsPage(casePage.findings, queryOf(c), USUAL_SIZE);
     const addresses = findings.items.map(({ address }) => address);
-    return c.json({ ...dossier, findings, addresses, doomed: undefined } as object);
+    return c.json({ ...casePage, findings, addresses, toBeDestroyed: undefined } as object);
   });
   api.get('/environments/:environment/cases/:case/patch', async (c) => {
-    const { id, patch, phase } = (await readCase(c.var.visit, c.req.param('environment'), c.req.param('case'))).dossier;
+    const { id, patch, phase } = (await readCase(c.var.visit, c.req.param('environment'), c.req.param('case')))
+      .casePage;
     if (patch === null) throw new NotFound(`Case ${id} has no proven patch: it is ${phase}.`);
     return c.body(patch, 200, download(`${id}.patch`, 'text/plain; charset=utf-8'));
   });

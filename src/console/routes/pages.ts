@@ -30,7 +30,7 @@ async function show(c: SiteContext, target: Target, outcome: Outcome, status: St
     return c.html(environmentPage(visit, await readEnvironment(visit, target.environment), notice), status);
   const details = await readCase(visit, target.environment, target.case);
   const query = queryOf(c);
-  const findings = findingsPage(details.dossier.findings, query, FINDINGS);
+  const findings = findingsPage(details.casePage.findings, query, FINDINGS);
   return c.html(casePage(visit, details, { findings, query, notice, typed: outcome.typed }), status);
 }
 

@@ -1,6 +1,6 @@
 import { NotFound } from '../../domain/errors.js';
 import { findingKey, type Finding, type Report } from '../../domain/report.js';
-import type { Dossier } from '../../operator/evidence.js';
+import type { CasePage } from '../../operator/evidence.js';
 import type { EnvironmentView } from '../../operator/fleet/fleet.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
 import { pageOf, type Page, type Paging } from '../../operator/paging.js';
@@ -17,18 +17,18 @@ export const pagingOf = ({ page = 1, size }: Query, usualSize: number): Paging =
 
 export function findingsPage(findings: Finding[], query: Query, usualSize: number): Page<Finding> {
   const wanted = query.q?.toLowerCase();
-  const found = wanted ? findings.filter((one) => findingKey(one).toLowerCase().includes(wanted)) : findings;
+  const found = wanted ? findings.filter((finding) => findingKey(finding).toLowerCase().includes(wanted)) : findings;
   return pageOf(found, pagingOf(query, usualSize));
 }
 
-export type Surroundings = EnvironmentView & Pick<OperatorStatus, 'notifications'>;
+export type EnvironmentPage = EnvironmentView & Pick<OperatorStatus, 'notifications'>;
 
-async function readSurroundings(visit: Visit, typed: string): Promise<Surroundings> {
+async function readSurroundings(visit: Visit, typed: string): Promise<EnvironmentPage> {
   const view = await visit.environment(typed);
   return { ...view, notifications: await channelsOf(visit.snapshot.operator, view.row.environment) };
 }
 
-export interface EnvironmentDetails extends Surroundings {
+export interface EnvironmentDetails extends EnvironmentPage {
   /** Of the last check. Null if there is none, or somebody has deleted its folder. */
   report: Report | null;
   watch: OperatorStatus['watch'];
@@ -47,13 +47,13 @@ export async function readEnvironment(visit: Visit, typed: string): Promise<Envi
   return { ...view, report, watch: watchOf(config, environment, await operator.store.estate.feeds()) };
 }
 
-export interface CaseDetails extends Surroundings {
-  dossier: Dossier;
+export interface CaseDetails extends EnvironmentPage {
+  casePage: CasePage;
 }
 
 export async function readCase(visit: Visit, typed: string, id: string): Promise<CaseDetails> {
   const view = await readSurroundings(visit, typed);
-  return { ...view, dossier: await visit.services.evidence.dossier(visit.snapshot.operator, view.state, id) };
+  return { ...view, casePage: await visit.services.evidence.casePage(visit.snapshot.operator, view.state, id) };
 }
 
 export async function readReport(

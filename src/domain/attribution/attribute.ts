@@ -135,7 +135,7 @@ export function withAttribution(finding: Finding, attribution: Attribution): Fin
   return { ...finding, caller: attribution.callers[0] ?? null, attribution };
 }
 
-export interface Witness {
+export interface AuditEvidence {
   caller: Caller | null;
   /** The write came from the pipeline, or from some other Terraform or OpenTofu run. */
   byApply: boolean;
@@ -144,7 +144,7 @@ export interface Witness {
 }
 
 /** Who undid a live change, or deleted an orphan, between two plans. */
-export function findWitness(finding: Finding, context: AttributionContext, window: LogWindow): Witness {
+export function findAuditEvidence(finding: Finding, context: AttributionContext, window: LogWindow): AuditEvidence {
   const subject = subjectOf(finding, context);
   const wanted = isLeaving(finding) ? ['confirms'] : ['contradicts', ...(subject.gap ? [] : ['possible'])];
   const own = new Set(finding.attribution?.callers.map(({ event, time }) => `${event} ${time}`));

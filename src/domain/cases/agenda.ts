@@ -17,11 +17,11 @@ export function nextCheckAt(state: EnvironmentState, now: Instant): Instant | un
 }
 
 function notYetMissed(state: EnvironmentState): Case[] {
-  return state.cases.filter((one) => isOpen(one) && one.missedDueAt !== one.dueAt);
+  return state.cases.filter((driftCase) => isOpen(driftCase) && driftCase.missedDueAt !== driftCase.dueAt);
 }
 
 function stillMissed(state: EnvironmentState): Case[] {
-  return state.cases.filter((one) => isOpen(one) && one.missedDueAt === one.dueAt);
+  return state.cases.filter((driftCase) => isOpen(driftCase) && driftCase.missedDueAt === driftCase.dueAt);
 }
 
 const reminderAt = ({ remindedAt, dueAt }: Case): Instant => later(remindedAt ?? dueAt, DAY);
@@ -42,18 +42,24 @@ export function nextWorkAt(state: EnvironmentState, now: Instant): Instant | und
 
 /** A missed due time raises an alert, and then one a day. It never decides anything. */
 export function flagOverdue(state: EnvironmentState, now: Instant): void {
-  for (const one of notYetMissed(state).filter(({ dueAt }) => dueAt <= now)) {
-    one.missedDueAt = one.dueAt;
-    one.remindedAt = now;
-    record(state, { at: now, type: 'overdue', case: one.id, text: `${one.owner} had until ${one.dueAt}`, alert: true });
+  for (const driftCase of notYetMissed(state).filter(({ dueAt }) => dueAt <= now)) {
+    driftCase.missedDueAt = driftCase.dueAt;
+    driftCase.remindedAt = now;
+    record(state, {
+      at: now,
+      type: 'overdue',
+      case: driftCase.id,
+      text: `${driftCase.owner} had until ${driftCase.dueAt}`,
+      alert: true,
+    });
   }
-  for (const one of stillMissed(state).filter((other) => reminderAt(other) <= now)) {
-    one.remindedAt = now;
+  for (const driftCase of stillMissed(state).filter((other) => reminderAt(other) <= now)) {
+    driftCase.remindedAt = now;
     record(state, {
       at: now,
       type: 'reminder',
-      case: one.id,
-      text: `${one.owner} had until ${one.dueAt}`,
+      case: driftCase.id,
+      text: `${driftCase.owner} had until ${driftCase.dueAt}`,
       alert: true,
     });
   }
@@ -61,10 +67,10 @@ export function flagOverdue(state: EnvironmentState, now: Instant): void {
 
 /** The case then waits for a decision again, and is overdue. */
 export function expireOverrides(state: EnvironmentState, now: Instant): void {
-  for (const one of state.cases) {
-    if (!state.overrides?.some((own) => own.case === one.id && own.expiresAt !== null && own.expiresAt <= now))
+  for (const driftCase of state.cases) {
+    if (!state.overrides?.some((own) => own.case === driftCase.id && own.expiresAt !== null && own.expiresAt <= now))
       continue;
-    endOverrides(state, one.id, 'it has expired', now);
-    if (one.approval?.path === 'override') voidApproval(state, one, 'the override has expired', now);
+    endOverrides(state, driftCase.id, 'it has expired', now);
+    if (driftCase.approval?.path === 'override') voidApproval(state, driftCase, 'the override has expired', now);
   }
 }

@@ -20,12 +20,12 @@ const MISFITS: Record<Path, string> = {
   'managed-elsewhere': 'managed-elsewhere is for rules, routes and policies that no code declares',
 };
 
-export function pathRefusal(one: Case, path: string): string | undefined {
-  const offered = `this case takes ${pathsFor(one).join(', ')}`;
+export function pathRefusal(driftCase: Case, path: string): string | undefined {
+  const offered = `this case takes ${pathsFor(driftCase).join(', ')}`;
   if (!isPath(path)) return `"${path}" is not a path (${PATHS.join(', ')}); ${offered}`;
-  if (!pathsFor(one).includes(path))
-    return `${one.undeclared ? `${path} cannot clear all that is undeclared in this case` : MISFITS[path]}; ${offered}`;
-  return path === 'noise' ? (one.unmutable ?? undefined) : undefined;
+  if (!pathsFor(driftCase).includes(path))
+    return `${driftCase.undeclared ? `${path} cannot clear all that is undeclared in this case` : MISFITS[path]}; ${offered}`;
+  return path === 'noise' ? (driftCase.unmutable ?? undefined) : undefined;
 }
 
 function optionRefusal(terms: Terms): string | undefined {
@@ -38,8 +38,10 @@ function optionRefusal(terms: Terms): string | undefined {
   return expires && !lasts ? '--expires goes with noise, override or managed-elsewhere' : undefined;
 }
 
-function overwriteRefusal(one: Case, cases: Case[]): string | undefined {
-  const undecided = carriedByApply(cases).filter((other) => other !== one && other.kind === 'live' && !other.approval);
+function overwriteRefusal(driftCase: Case, cases: Case[]): string | undefined {
+  const undecided = carriedByApply(cases).filter(
+    (other) => other !== driftCase && other.kind === 'live' && !other.approval,
+  );
   if (undecided.length === 0) return undefined;
   const named = listSome(undecided.map(({ id, addresses }) => `${id} (${addresses[0] ?? ''})`));
   return `an apply would also overwrite ${plural(undecided.length, 'live change')} that nobody has decided on: ${named}. Decide that first; revert-live lets the apply put it back`;
@@ -84,41 +86,41 @@ export function reverts({ kind }: Case, path: Path): boolean {
   return path === 'revert-live' || (path === 'apply-code' && kind === 'live');
 }
 
-function rollbackChecks(one: Case, { path, rollback }: Terms): ReconcileCheck[] {
-  const { production, irreversible } = one;
-  if (!production || !reverts(one, path)) return [];
+function rollbackChecks(driftCase: Case, { path, rollback }: Terms): ReconcileCheck[] {
+  const { production, irreversible } = driftCase;
+  if (!production || !reverts(driftCase, path)) return [];
   const refusal = irreversible && !rollback ? `${irreversible}. Write the way back with --rollback TEXT` : undefined;
   const note = irreversible ? "in the approver's words alone" : '"driftwarden rollback" prints it';
   return [checkOf('its rollback is written down', refusal, note)];
 }
 
 /** What the approver alone can meet, so that a refusal is heard at once. */
-function approverChecks(one: Case, terms: Terms, cases: Case[], blind?: string): ReconcileCheck[] {
+function approverChecks(driftCase: Case, terms: Terms, cases: Case[], blind?: string): ReconcileCheck[] {
   return [
-    ...(one.kind === 'live' ? [callerCheck(one, terms)] : []),
+    ...(driftCase.kind === 'live' ? [callerCheck(driftCase, terms)] : []),
     ...(terms.path === 'apply-code'
-      ? [checkOf('it overwrites no undecided live change', overwriteRefusal(one, cases) ?? blind)]
+      ? [checkOf('it overwrites no undecided live change', overwriteRefusal(driftCase, cases) ?? blind)]
       : []),
-    spendCheck(one, terms),
-    ...rollbackChecks(one, terms),
+    spendCheck(driftCase, terms),
+    ...rollbackChecks(driftCase, terms),
   ];
 }
 
 /** The checks that turn on people. A fix's plan decides the rest, and says what it destroys. */
-export function reconcileChecks(one: Case, terms: Terms, cases: Case[]): ReconcileCheck[] {
-  const isPlanned = !effectOf(terms) || ['proven', 'refused'].includes(one.fix?.outcome ?? '');
+export function reconcileChecks(driftCase: Case, terms: Terms, cases: Case[]): ReconcileCheck[] {
+  const isPlanned = !effectOf(terms) || ['proven', 'refused'].includes(driftCase.fix?.outcome ?? '');
   return [
-    ...(isPlanned ? destroyChecks(destroysOf(one, terms.path), terms.second) : []),
+    ...(isPlanned ? destroyChecks(destroysOf(driftCase, terms.path), terms.second) : []),
     // No approver can meet this one, so it warns whoever applies and refuses no approval.
-    ...approverChecks(one, terms, cases, blindRefusal(cases)),
+    ...approverChecks(driftCase, terms, cases, blindRefusal(cases)),
   ];
 }
 
 /** Why a first approval cannot stand; undefined if it can. */
-export function termsRefusal(one: Case, terms: Terms, cases: Case[]): string | undefined {
+export function termsRefusal(driftCase: Case, terms: Terms, cases: Case[]): string | undefined {
   return (
     optionRefusal(terms) ??
-    (terms.path === 'apply-code' ? limitRefusal(one) : undefined) ??
-    firstRefusal(approverChecks(one, terms, cases))
+    (terms.path === 'apply-code' ? limitRefusal(driftCase) : undefined) ??
+    firstRefusal(approverChecks(driftCase, terms, cases))
   );
 }

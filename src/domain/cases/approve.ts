@@ -15,8 +15,13 @@ type Request = Omit<Messages['approve'], 'path'> & Decider & { path: Path };
 
 /** A signal may be delivered twice. A stated copy adds nothing to an approval, however that was made. */
 function isRepeatOf(known: Decider | undefined, given: Decider): boolean {
-  const textOf = (one: Decider): string =>
-    JSON.stringify({ ...one, at: undefined, second: undefined, signedIn: given.signedIn ? one.signedIn : undefined });
+  const textOf = (decider: Decider): string =>
+    JSON.stringify({
+      ...decider,
+      at: undefined,
+      second: undefined,
+      signedIn: given.signedIn ? decider.signedIn : undefined,
+    });
   return known !== undefined && textOf(known) === textOf(given);
 }
 
@@ -24,8 +29,8 @@ function consentOf({ allowDestroy = [], acceptUntracked, acceptUnchecked }: Requ
   return { allowDestroy, acceptUntracked, acceptUnchecked };
 }
 
-function namingRefusal(one: Case, request: Request): string | undefined {
-  const stakes = destroysOf(one, request.path);
+function namingRefusal(driftCase: Case, request: Request): string | undefined {
+  const stakes = destroysOf(driftCase, request.path);
   const stray = request.allowDestroy?.filter((address) => !stakes.destroys.includes(address)) ?? [];
   return stray.length
     ? `${request.path} does not destroy ${listSome(stray)} in this case`
@@ -34,19 +39,19 @@ function namingRefusal(one: Case, request: Request): string | undefined {
 
 function approveSecond(
   state: EnvironmentState,
-  one: Case,
+  driftCase: Case,
   first: Approval,
   request: Request,
   now: Instant,
 ): string | undefined {
   const { actor, signedIn, reason } = request;
-  const refusal = pairRefusal(first, request) ?? namingRefusal(one, request);
+  const refusal = pairRefusal(first, request) ?? namingRefusal(driftCase, request);
   const second = { actor, signedIn, reason, at: now, ...consentOf(request) };
   if (refusal !== undefined || isRepeatOf(first.second, second)) return refusal;
   first.second = second;
-  one.waitingSince = now;
+  driftCase.waitingSince = now;
   const text = `may destroy ${listSome(second.allowDestroy)}: ${reason}`;
-  record(state, { at: now, type: 'second-approval', case: one.id, actor, signedIn, text });
+  record(state, { at: now, type: 'second-approval', case: driftCase.id, actor, signedIn, text });
   return undefined;
 }
 
@@ -56,14 +61,14 @@ function mayReplace(first: Approval, request: Request): boolean {
   return first.signedIn && request.signedIn ? maybeSamePerson(first, request) : request.actor === first.actor;
 }
 
-export function recordApproval(state: EnvironmentState, one: Case, approval: Approval): void {
+export function recordApproval(state: EnvironmentState, driftCase: Case, approval: Approval): void {
   const { path, actor, signedIn, reason, caller, ref, into, digest, at } = approval;
-  const before = one.approval;
+  const before = driftCase.approval;
   if (before && (before.path !== path || before.ref !== ref || before.into !== into))
-    dropFix(state, one, `${deciderText(approval)} approved ${path}${ref ? ` on ${ref}` : ''} in its place`);
-  else if (one.fix) one.fix.isStale = true;
-  Object.assign(one, { approval, rejection: null, waitingSince: at });
-  if (path === 'override') beginOverrides(state, one, approval);
+    dropFix(state, driftCase, `${deciderText(approval)} approved ${path}${ref ? ` on ${ref}` : ''} in its place`);
+  else if (driftCase.fix) driftCase.fix.isStale = true;
+  Object.assign(driftCase, { approval, rejection: null, waitingSince: at });
+  if (path === 'override') beginOverrides(state, driftCase, approval);
   if (path === 'managed-elsewhere') state.request ??= { manual: true };
   const values = Object.entries(approval.set ?? {}).map(([name, value]) => ` ${name}=${value}`);
   const how = [...values, into && ` into ${into}`, ref && ` on ${ref}`].filter(Boolean).join('');
@@ -71,7 +76,7 @@ export function recordApproval(state: EnvironmentState, one: Case, approval: App
   record(state, {
     at,
     type: 'approved',
-    case: one.id,
+    case: driftCase.id,
     actor,
     signedIn,
     text: `${path}${how} for digest ${digest}${named}: ${reason}`,
@@ -81,16 +86,17 @@ export function recordApproval(state: EnvironmentState, one: Case, approval: App
 /** Carries an approval out, or changes nothing and returns why. */
 export function approveCase(
   state: EnvironmentState,
-  one: Case,
+  driftCase: Case,
   message: Messages['approve'] & Decider,
   now: Instant,
 ): string | undefined {
-  if (one.kind === 'failing') return 'a failing check has no path: mend its cause, and the next check ends the case';
-  if (!one.present) return 'the plan no longer shows this case; record what happened with a note';
+  if (driftCase.kind === 'failing')
+    return 'a failing check has no path: mend its cause, and the next check ends the case';
+  if (!driftCase.present) return 'the plan no longer shows this case; record what happened with a note';
   const path = message.path.toLowerCase();
-  const misfit = pathRefusal(one, path);
+  const misfit = pathRefusal(driftCase, path);
   if (misfit !== undefined || !isPath(path)) return misfit;
-  if (message.digest.toLowerCase() !== one.digest) return STALE_DIGEST;
+  if (message.digest.toLowerCase() !== driftCase.digest) return STALE_DIGEST;
 
   const request = { ...message, path };
   const { actor, signedIn, reason, caller, ref, into, expires, set, acceptCost, rollback } = request;
@@ -99,7 +105,7 @@ export function approveCase(
     actor,
     signedIn,
     reason,
-    digest: one.digest,
+    digest: driftCase.digest,
     at: now,
     caller,
     ref,
@@ -110,22 +116,22 @@ export function approveCase(
     rollback,
   };
   const approval = { ...terms, ...consentOf(request) };
-  const first = one.approval ?? undefined;
+  const first = driftCase.approval ?? undefined;
   if (isRepeatOf(first, approval)) return undefined;
   const namesDestroys = approval.allowDestroy.length > 0;
   const isSameFix =
     first?.path === path && [undefined, first.ref].includes(ref) && [undefined, first.into].includes(into);
-  if (first && isSameFix && namesDestroys) return approveSecond(state, one, first, request, now);
-  if (first && isSameFix && path === 'apply-code' && one.destroyCount && !mayReplace(first, request))
-    return isProgram(request) ? pairRefusal(first, request) : namingRefusal(one, request);
+  if (first && isSameFix && namesDestroys) return approveSecond(state, driftCase, first, request, now);
+  if (first && isSameFix && path === 'apply-code' && driftCase.destroyCount && !mayReplace(first, request))
+    return isProgram(request) ? pairRefusal(first, request) : namingRefusal(driftCase, request);
 
   if (into?.toLowerCase() === state.environment.toLowerCase()) return '--into names another environment';
   if (expires && expires < now.slice(0, expires.length)) return `${expires} is in the past`;
   const refusal =
-    (path === 'override' ? overrideRefusal(state, one, approval) : undefined) ??
+    (path === 'override' ? overrideRefusal(state, driftCase, approval) : undefined) ??
     (path === 'managed-elsewhere' ? expiryRefusal(approval) : undefined) ??
-    termsRefusal(one, approval, state.cases) ??
-    (namesDestroys ? namingRefusal(one, request) : undefined);
-  if (refusal === undefined) recordApproval(state, one, approval);
+    termsRefusal(driftCase, approval, state.cases) ??
+    (namesDestroys ? namingRefusal(driftCase, request) : undefined);
+  if (refusal === undefined) recordApproval(state, driftCase, approval);
   return refusal;
 }

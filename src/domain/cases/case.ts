@@ -93,7 +93,7 @@ export interface Rejection extends Decider {
 }
 
 /** Something left the plan in a way that nobody approved. Only a note settles it. */
-export interface Question {
+export interface NoteRequired {
   /** `unseen` is also settled by a what-if that compares it again, and `unproven` by the cloud or its log. */
   kind: 'vanished' | 'overtaken' | 'unseen' | 'unproven';
   text: string;
@@ -124,7 +124,7 @@ export interface Case extends CaseFacts {
   /** The last check before any of its path was carried out. Its commit and state are what a rollback returns to. */
   restoreFrom?: string;
   rejection: Rejection | null;
-  question: Question | null;
+  question: NoteRequired | null;
   /** What the plans and the log show of how its findings last left. */
   evidence: string | null;
   ending: { as: CaseEnding; at: Instant; why: string } | null;
@@ -151,6 +151,6 @@ export function openCase(facts: CaseFacts, owner: string, dueAt: Instant, now: I
   };
 }
 
-export function isOpen(one: Case): boolean {
-  return one.ending === null;
+export function isOpen(driftCase: Case): boolean {
+  return driftCase.ending === null;
 }

@@ -40,11 +40,11 @@ function aliasesOf({ actor, signedIn }: Decider): string[] {
 }
 
 /** Ids tell people of one issuer apart, unless they share an address. Otherwise there are only names to go by. */
-export function maybeSamePerson(one: Decider, other: Decider): boolean {
-  const [name, otherName] = [one.actor.toLowerCase(), other.actor.toLowerCase()];
-  if (one.signedIn && one.signedIn.issuer === other.signedIn?.issuer)
-    return one.signedIn.subject === other.signedIn.subject || (name === otherName && name.includes('@'));
-  return aliasesOf(one).includes(otherName) || aliasesOf(other).includes(name);
+export function maybeSamePerson(decider: Decider, other: Decider): boolean {
+  const [name, otherName] = [decider.actor.toLowerCase(), other.actor.toLowerCase()];
+  if (decider.signedIn && decider.signedIn.issuer === other.signedIn?.issuer)
+    return decider.signedIn.subject === other.signedIn.subject || (name === otherName && name.includes('@'));
+  return aliasesOf(decider).includes(otherName) || aliasesOf(other).includes(name);
 }
 
 /** Why `second` cannot be the other of the two people that a destroy takes. */

@@ -5,7 +5,7 @@ import { approveCase } from './approve.js';
 import { isOpen, type Case } from './case.js';
 import { deciderText, type Decider } from './deciders.js';
 import { endIfGone } from './departure.js';
-import { endCase, endReconcile, settle } from './ending.js';
+import { endCase, endReconcile, verifyIfPlanExitedZero } from './ending.js';
 import { dropFix } from './fixing.js';
 import { MESSAGE_NAMES, parseMessage, STALE_DIGEST, type MessageName, type Messages } from './messages.js';
 import { endOverrides, overrideOnce, valuesRefusal } from './overrides.js';
@@ -30,9 +30,13 @@ type Handler<Name extends MessageName> = (
   sender: Sender,
 ) => string | undefined;
 
-function onOpenCase(state: EnvironmentState, id: string, act: (one: Case) => string | undefined): string | undefined {
-  const one = state.cases.find((candidate) => candidate.id === id.toLowerCase());
-  if (one) return one.ending ? `case ${one.id} has ended as ${one.ending.as}` : act(one);
+function onOpenCase(
+  state: EnvironmentState,
+  id: string,
+  act: (driftCase: Case) => string | undefined,
+): string | undefined {
+  const driftCase = state.cases.find((candidate) => candidate.id === id.toLowerCase());
+  if (driftCase) return driftCase.ending ? `case ${driftCase.id} has ended as ${driftCase.ending.as}` : act(driftCase);
   const open = state.cases.filter(isOpen).map((candidate) => candidate.id);
   return `${state.environment} has no open case ${id}${open.length ? `; its open cases are ${listSome(open)}` : ''}`;
 }
@@ -45,57 +49,58 @@ function holdRefusal(until: Instant, now: Instant): string | undefined {
 }
 
 const approve: Handler<'approve'> = (state, request, now) =>
-  onOpenCase(state, request.case, (one) => approveCase(state, one, request, now));
+  onOpenCase(state, request.case, (driftCase) => approveCase(state, driftCase, request, now));
 
 /** With no digest, a reject is taken where it cancels nothing, or where the case has only its first findings to see. */
-function unseenRefusal(state: EnvironmentState, one: Case, digest: string | undefined): string | undefined {
-  if (digest !== undefined) return digest.toLowerCase() === one.digest ? undefined : STALE_DIGEST;
-  const cancels = one.approval !== null || state.overrides?.some((override) => override.case === one.id);
-  return cancels && one.digest !== one.firstDigest
+function unseenRefusal(state: EnvironmentState, driftCase: Case, digest: string | undefined): string | undefined {
+  if (digest !== undefined) return digest.toLowerCase() === driftCase.digest ? undefined : STALE_DIGEST;
+  const cancels = driftCase.approval !== null || state.overrides?.some((override) => override.case === driftCase.id);
+  return cancels && driftCase.digest !== driftCase.firstDigest
     ? 'this would cancel an approval of findings that you may not have seen. Read the case again, and give its digest'
     : undefined;
 }
 
 const reject: Handler<'reject'> = (state, { case: id, digest, actor, signedIn, reason }, now, { isUnverified }) =>
-  onOpenCase(state, id, (one) => {
-    if (one.kind === 'failing' || !one.present) return 'this case waits for no approval';
+  onOpenCase(state, id, (driftCase) => {
+    if (driftCase.kind === 'failing' || !driftCase.present) return 'this case waits for no approval';
     if (isUnverified && digest !== undefined) return 'unknown field "digest"';
-    const refusal = isUnverified ? undefined : unseenRefusal(state, one, digest);
+    const refusal = isUnverified ? undefined : unseenRefusal(state, driftCase, digest);
     if (refusal) return refusal;
     const who = deciderText({ actor, signedIn });
-    if (one.approval) one.waitingSince = now;
-    dropFix(state, one, `${who} rejected it: ${reason}`);
-    endOverrides(state, one.id, `${who} rejected the case`, now);
-    one.approval = null;
-    one.rejection = { actor, signedIn, reason, at: now, digest: digest && one.digest };
-    record(state, { at: now, type: 'rejected', case: one.id, actor, signedIn, text: reason });
+    if (driftCase.approval) driftCase.waitingSince = now;
+    dropFix(state, driftCase, `${who} rejected it: ${reason}`);
+    endOverrides(state, driftCase.id, `${who} rejected the case`, now);
+    driftCase.approval = null;
+    driftCase.rejection = { actor, signedIn, reason, at: now, digest: digest && driftCase.digest };
+    record(state, { at: now, type: 'rejected', case: driftCase.id, actor, signedIn, text: reason });
     return undefined;
   });
 
 const assign: Handler<'assign'> = (state, { case: id, owner, actor, signedIn, reason }, now) =>
-  onOpenCase(state, id, (one) => {
-    const text = `from ${one.owner} to ${owner}${reason ? `: ${reason}` : ''}`;
-    if (one.owner !== owner) record(state, { at: now, type: 'assigned', case: one.id, actor, signedIn, text });
-    one.owner = owner;
+  onOpenCase(state, id, (driftCase) => {
+    const text = `from ${driftCase.owner} to ${owner}${reason ? `: ${reason}` : ''}`;
+    if (driftCase.owner !== owner)
+      record(state, { at: now, type: 'assigned', case: driftCase.id, actor, signedIn, text });
+    driftCase.owner = owner;
     return undefined;
   });
 
 const note: Handler<'note'> = (state, { case: id, text, actor, signedIn, holdUntil }, now) =>
-  onOpenCase(state, id, (one) => {
+  onOpenCase(state, id, (driftCase) => {
     const refusal = holdUntil && holdRefusal(holdUntil, now);
     if (refusal) return refusal;
     record(state, {
       at: now,
       type: 'note',
-      case: one.id,
+      case: driftCase.id,
       actor,
       signedIn,
       text: holdUntil ? `${text} (held until ${holdUntil})` : text,
     });
-    if (holdUntil) one.dueAt = holdUntil;
-    else if (one.question) one.question.answeredBy ??= actor;
-    endIfGone(state, one, now);
-    settle(state, now);
+    if (holdUntil) driftCase.dueAt = holdUntil;
+    else if (driftCase.question) driftCase.question.answeredBy ??= actor;
+    endIfGone(state, driftCase, now);
+    verifyIfPlanExitedZero(state, now);
     return undefined;
   });
 
@@ -106,7 +111,7 @@ const accept: Handler<'accept'> = (state, { actor, signedIn, reason }, now) => {
   if (lastCheck.error?.kind === 'unconfigured') {
     const why = `the environment is no longer watched, and ${who} gave it up: ${reason}`;
     record(state, entry);
-    for (const one of state.cases.filter(isOpen)) endCase(state, one, 'closed', why, now);
+    for (const driftCase of state.cases.filter(isOpen)) endCase(state, driftCase, 'closed', why, now);
     endReconcile(state, 'closed', why, now);
     return undefined;
   }

@@ -1,7 +1,7 @@
-import type { Fate } from '../plan/fate.js';
+import type { FindingOutcome } from '../plan/fate.js';
 import type { Destruction } from '../proof/destruction.js';
 import type { Instant } from '../time.js';
-import { isOpen, type Approval, type Case, type CaseEnding, type Question } from './case.js';
+import { isOpen, type Approval, type Case, type CaseEnding, type NoteRequired } from './case.js';
 import { destructionVerdict } from './destroys.js';
 import { countEnding, endCase } from './ending.js';
 import { dropFix } from './fixing.js';
@@ -11,7 +11,7 @@ import { record, type EnvironmentState } from './state.js';
 
 /** What has left a case since the previous plan, with what the log says of it. */
 export interface Leaving {
-  fates: Fate[];
+  fates: FindingOutcome[];
   text: string;
   /** Describes the objects of which nothing shows whether they still exist. */
   doubt?: string;
@@ -32,7 +32,7 @@ export interface Leaving {
 }
 
 /** The live resource is as it was. */
-const HARMLESS: Fate[] = [
+const HARMLESS: FindingOutcome[] = [
   'kept',
   'dropped',
   'forgetting',
@@ -57,149 +57,176 @@ function keepsPromise(approval: Approval, { fates, deleted = [] }: Leaving): boo
   );
 }
 
-export function voidApproval(state: EnvironmentState, one: Case, why: string, now: Instant): void {
-  if (!one.approval) return;
-  const text = `${one.approval.actor}'s approval of ${one.approval.path} is void: ${why}`;
-  record(state, { at: now, type: 'approval-void', case: one.id, text, alert: true });
-  dropFix(state, one, text);
-  one.approval = null;
-  one.waitingSince = now;
+export function voidApproval(state: EnvironmentState, driftCase: Case, why: string, now: Instant): void {
+  if (!driftCase.approval) return;
+  const text = `${driftCase.approval.actor}'s approval of ${driftCase.approval.path} is void: ${why}`;
+  record(state, { at: now, type: 'approval-void', case: driftCase.id, text, alert: true });
+  dropFix(state, driftCase, text);
+  driftCase.approval = null;
+  driftCase.waitingSince = now;
 }
 
-export function ask(state: EnvironmentState, one: Case, kind: Question['kind'], text: string, now: Instant): void {
-  const { question: earlier } = one;
+export function requireNote(
+  state: EnvironmentState,
+  driftCase: Case,
+  kind: NoteRequired['kind'],
+  text: string,
+  now: Instant,
+): void {
+  const { question: earlier } = driftCase;
   // An earlier doubt keeps its time, so that evidence of a later departure does not settle it.
   if (earlier?.kind === 'unproven' && kind !== 'overtaken')
-    one.question = { kind: 'unproven', text, since: earlier.since };
-  else one.question = { kind: earlier?.kind === 'overtaken' ? 'overtaken' : kind, text, since: now };
-  one.waitingSince = now;
-  record(state, { at: now, type: kind, case: one.id, text, alert: true });
+    driftCase.question = { kind: 'unproven', text, since: earlier.since };
+  else driftCase.question = { kind: earlier?.kind === 'overtaken' ? 'overtaken' : kind, text, since: now };
+  driftCase.waitingSince = now;
+  record(state, { at: now, type: kind, case: driftCase.id, text, alert: true });
 }
 
 /** No note is owed, and the reconcile can no longer end as `verified`, whatever becomes of the rest of this case. */
-function withholdVerified(state: EnvironmentState, one: Case, why: string, now: Instant): void {
-  if (!one.present) endCase(state, one, 'closed', why, now);
+function withholdVerified(state: EnvironmentState, driftCase: Case, why: string, now: Instant): void {
+  if (!driftCase.present) endCase(state, driftCase, 'closed', why, now);
   else countEnding(state, 'closed');
 }
 
 /** What has to be explained, when something leaves a case that has no approval. */
 function questionFor(
-  one: Case,
+  driftCase: Case,
   { fates, byApply, wasToBeKept }: Leaving,
   requireTriage: boolean,
-): Question['kind'] | undefined {
+): NoteRequired['kind'] | undefined {
   const carriedOut = fates.some((fate) => !HARMLESS.includes(fate));
-  if (one.kind === 'live') return byApply ? 'overtaken' : requireTriage ? 'vanished' : undefined;
-  if (one.kind === 'orphan' || one.rejection) return carriedOut ? 'overtaken' : undefined;
+  if (driftCase.kind === 'live') return byApply ? 'overtaken' : requireTriage ? 'vanished' : undefined;
+  if (driftCase.kind === 'orphan' || driftCase.rejection) return carriedOut ? 'overtaken' : undefined;
   if (wasToBeKept && fates.includes('removed')) return byApply ? 'overtaken' : 'vanished';
   return undefined;
 }
 
 /** A deletion or an import clears it, approved or not. Anything else only takes it out of sight. */
-function judgeUnmanaged(state: EnvironmentState, one: Case, leaving: Leaving, now: Instant): void {
+function judgeUnmanaged(state: EnvironmentState, driftCase: Case, leaving: Leaving, now: Instant): void {
   const { fates, text } = leaving;
-  const path = one.approval && !keepsPromise(one.approval, leaving) ? one.approval.path : undefined;
-  if (path) voidApproval(state, one, `it was to be ${path === 'import' ? 'imported' : 'deleted'}, and was not`, now);
-  if (path === 'import' && fates.includes('gone')) ask(state, one, 'overtaken', `it was to be imported: ${text}`, now);
-  else if (!one.present && (path || fates.includes('unwatched'))) endCase(state, one, 'closed', text, now);
+  const path = driftCase.approval && !keepsPromise(driftCase.approval, leaving) ? driftCase.approval.path : undefined;
+  if (path)
+    voidApproval(state, driftCase, `it was to be ${path === 'import' ? 'imported' : 'deleted'}, and was not`, now);
+  if (path === 'import' && fates.includes('gone'))
+    requireNote(state, driftCase, 'overtaken', `it was to be imported: ${text}`, now);
+  else if (!driftCase.present && (path || fates.includes('unwatched'))) endCase(state, driftCase, 'closed', text, now);
 }
 
-export function judgeDeparture(
+export function judgeGoneFinding(
   state: EnvironmentState,
-  one: Case,
+  driftCase: Case,
   leaving: Leaving,
   requireTriage: boolean,
   now: Instant,
 ): void {
   const { fates, text } = leaving;
-  one.evidence = text;
-  if (one.kind === 'unmanaged') {
-    judgeUnmanaged(state, one, leaving, now);
+  driftCase.evidence = text;
+  if (driftCase.kind === 'unmanaged') {
+    judgeUnmanaged(state, driftCase, leaving, now);
     return;
   }
-  if (one.question?.kind === 'unseen') one.question = null;
+  if (driftCase.question?.kind === 'unseen') driftCase.question = null;
   if (fates.includes('unseen')) {
     const seen = fates.filter((fate) => fate !== 'unseen');
-    if (seen.length) judgeDeparture(state, one, { ...leaving, fates: seen }, requireTriage, now);
-    if (isOpen(one) && !one.question) ask(state, one, 'unseen', text, now);
+    if (seen.length) judgeGoneFinding(state, driftCase, { ...leaving, fates: seen }, requireTriage, now);
+    if (isOpen(driftCase) && !driftCase.question) requireNote(state, driftCase, 'unseen', text, now);
     return;
   }
-  if (fates.every((fate) => fate === 'elsewhere') && one.approval?.path !== 'managed-elsewhere') {
+  if (fates.every((fate) => fate === 'elsewhere') && driftCase.approval?.path !== 'managed-elsewhere') {
     // It was never a hand edit, so there is nothing to explain, and no fix to verify.
-    if (!one.present) voidApproval(state, one, text, now);
-    if (!one.present && !one.question) endCase(state, one, 'closed', text, now);
+    if (!driftCase.present) voidApproval(state, driftCase, text, now);
+    if (!driftCase.present && !driftCase.question) endCase(state, driftCase, 'closed', text, now);
     return;
   }
-  if (one.approval) judgeApproved(state, one, one.approval, leaving, now);
-  else judgeUndecided(state, one, leaving, requireTriage, now);
+  if (driftCase.approval) judgeApproved(state, driftCase, driftCase.approval, leaving, now);
+  else judgeUndecided(state, driftCase, leaving, requireTriage, now);
 }
 
 function judgeUndecided(
   state: EnvironmentState,
-  one: Case,
+  driftCase: Case,
   leaving: Leaving,
   requireTriage: boolean,
   now: Instant,
 ): void {
   const { fates, text } = leaving;
-  const verdict = destructionVerdict(state, one, leaving);
-  const kind = verdict === 'unnamed' ? 'overtaken' : (questionFor(one, leaving, requireTriage) ?? verdict);
+  const verdict = destructionVerdict(state, driftCase, leaving);
+  const kind = verdict === 'unnamed' ? 'overtaken' : (questionFor(driftCase, leaving, requireTriage) ?? verdict);
   const told = kind === 'unproven' ? (leaving.doubt ?? text) : text;
-  if (kind) ask(state, one, kind, one.rejection ? `${one.rejection.actor} had rejected it: ${told}` : told, now);
-  else if (fates.includes('ignored')) withholdVerified(state, one, text, now);
+  if (kind)
+    requireNote(
+      state,
+      driftCase,
+      kind,
+      driftCase.rejection ? `${driftCase.rejection.actor} had rejected it: ${told}` : told,
+      now,
+    );
+  else if (fates.includes('ignored')) withholdVerified(state, driftCase, text, now);
 }
 
-function judgeApproved(state: EnvironmentState, one: Case, approval: Approval, leaving: Leaving, now: Instant): void {
+function judgeApproved(
+  state: EnvironmentState,
+  driftCase: Case,
+  approval: Approval,
+  leaving: Leaving,
+  now: Instant,
+): void {
   const { fates, text } = leaving;
-  const verdict = destructionVerdict(state, one, leaving);
+  const verdict = destructionVerdict(state, driftCase, leaving);
   const lacksSecond = approval.path === 'apply-code' && !approval.second && leaving.wasDestructive === true;
   if (keepsPromise(approval, leaving) && !lacksSecond && verdict !== 'unnamed') {
     if (verdict)
-      ask(
+      requireNote(
         state,
-        one,
+        driftCase,
         verdict,
         `nothing shows that ${approval.path} did what it promised: ${leaving.doubt ?? text}`,
         now,
       );
     return;
   }
-  if (one.fix?.outcome === 'by-command' && !leaving.isSeenGone) {
+  if (driftCase.fix?.outcome === 'by-command' && !leaving.isSeenGone) {
     const why = `nothing shows whether it was taken out of the state or destroyed: ${text}`;
-    voidApproval(state, one, why, now);
-    ask(state, one, 'vanished', why, now);
+    voidApproval(state, driftCase, why, now);
+    requireNote(state, driftCase, 'vanished', why, now);
     return;
   }
   const carriedOut = fates.some((fate) => !HARMLESS.includes(fate));
   const broken = `${approval.path} ${lacksSecond && carriedOut ? 'had no second approver' : 'did not do what it promised'}: ${text}`;
-  voidApproval(state, one, 'its findings changed in a way that the path does not expect', now);
+  voidApproval(state, driftCase, 'its findings changed in a way that the path does not expect', now);
   // Nothing live was overwritten where what was missing has been made with other values.
-  const isOverwritten = one.kind === 'live' && !fates.includes('remade');
+  const isOverwritten = driftCase.kind === 'live' && !fates.includes('remade');
   const isOvertaken =
-    effectOf(approval) || lacksSecond ? carriedOut : !one.undeclared && (isOverwritten || fates.includes('removed'));
-  if (isOvertaken || verdict === 'unnamed') ask(state, one, 'overtaken', broken, now);
-  else if (verdict) ask(state, one, verdict, broken, now);
-  else withholdVerified(state, one, broken, now);
+    effectOf(approval) || lacksSecond
+      ? carriedOut
+      : !driftCase.undeclared && (isOverwritten || fates.includes('removed'));
+  if (isOvertaken || verdict === 'unnamed') requireNote(state, driftCase, 'overtaken', broken, now);
+  else if (verdict) requireNote(state, driftCase, verdict, broken, now);
+  else withholdVerified(state, driftCase, broken, now);
 }
 
 /** The log is late, so a change that merely vanished may turn out to have been overwritten, and a destroy may be shown. */
-export function judgeLateWitness(
+export function judgeLateEvidence(
   state: EnvironmentState,
-  one: Case,
+  driftCase: Case,
   leaving: Leaving,
   requireTriage: boolean,
   now: Instant,
 ): void {
   const { text, byApply, noticedAt } = leaving;
-  const { question } = one;
-  one.evidence = text;
+  const { question } = driftCase;
+  driftCase.evidence = text;
   if (!question || question.answeredBy || noticedAt > question.since) return;
-  if (question.kind === 'unproven' && !one.present && destructionVerdict(state, one, leaving) !== 'unproven') {
-    one.question = null;
-    judgeDeparture(state, one, leaving, requireTriage, now);
+  if (
+    question.kind === 'unproven' &&
+    !driftCase.present &&
+    destructionVerdict(state, driftCase, leaving) !== 'unproven'
+  ) {
+    driftCase.question = null;
+    judgeGoneFinding(state, driftCase, leaving, requireTriage, now);
   }
   if (question.kind !== 'vanished') return;
-  if (byApply) ask(state, one, 'overtaken', text, now);
+  if (byApply) requireNote(state, driftCase, 'overtaken', text, now);
   else question.text = text;
 }
 
@@ -219,9 +246,9 @@ function endingOf({ question, approval, kind }: Case): [CaseEnding, string] {
 }
 
 /** Ends a case that no plan shows any more, unless it still owes an explanation. */
-export function endIfGone(state: EnvironmentState, one: Case, now: Instant): void {
-  if (one.present || !isOpen(one) || (one.question && !one.question.answeredBy)) return;
-  const [ending, why] = endingOf(one);
-  if (one.approval?.path === 'managed-elsewhere') keepDecision(state, one, one.approval, now);
-  endCase(state, one, ending, one.evidence ? `${why}: ${one.evidence}` : why, now);
+export function endIfGone(state: EnvironmentState, driftCase: Case, now: Instant): void {
+  if (driftCase.present || !isOpen(driftCase) || (driftCase.question && !driftCase.question.answeredBy)) return;
+  const [ending, why] = endingOf(driftCase);
+  if (driftCase.approval?.path === 'managed-elsewhere') keepDecision(state, driftCase, driftCase.approval, now);
+  endCase(state, driftCase, ending, driftCase.evidence ? `${why}: ${driftCase.evidence}` : why, now);
 }

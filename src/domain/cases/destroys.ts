@@ -11,10 +11,10 @@ import { record, type EnvironmentState } from './state.js';
 const NOTHING: Destroys = { destroys: [], destroyCount: 0 };
 
 /** What a path would destroy: by the default branch's plan for an apply, and by its own plan for a fix. */
-export function destroysOf(one: Case, path: Path): Destroys {
-  if (path === 'apply-code') return one;
-  if (path !== one.approval?.path || !effectOf(one.approval)) return NOTHING;
-  return isMerged(one) ? one : (one.fix ?? NOTHING);
+export function destroysOf(driftCase: Case, path: Path): Destroys {
+  if (path === 'apply-code') return driftCase;
+  if (path !== driftCase.approval?.path || !effectOf(driftCase.approval)) return NOTHING;
+  return isMerged(driftCase) ? driftCase : (driftCase.fix ?? NOTHING);
 }
 
 export function limitRefusal({ destroyCount }: Destroys): string | undefined {
@@ -67,36 +67,40 @@ export function destroyChecks(stakes: Destroys, second: SecondApproval | undefin
   ];
 }
 
-export function awaitsSecond(one: Case): boolean {
-  return one.approval !== null && !one.approval.second && destroysOf(one, one.approval.path).destroyCount > 0;
+export function awaitsSecond(driftCase: Case): boolean {
+  return (
+    driftCase.approval !== null &&
+    !driftCase.approval.second &&
+    destroysOf(driftCase, driftCase.approval.path).destroyCount > 0
+  );
 }
 
 /** A second approval is for the destroys that it named, and for what those were then known to take. It is not for their successors. */
-export function reviewSecond(state: EnvironmentState, one: Case, now: Instant, done: Destruction[] = []): void {
-  const { approval } = one;
-  if (!approval?.second || !one.present) return;
-  const stakes = destroysOf(one, approval.path);
+export function reviewSecond(state: EnvironmentState, driftCase: Case, now: Instant, done: Destruction[] = []): void {
+  const { approval } = driftCase;
+  if (!approval?.second || !driftCase.present) return;
+  const stakes = destroysOf(driftCase, approval.path);
   const again = done.map(({ key }) => key).filter((key) => stakes.destroys.includes(key));
   const refusal = again.length
     ? `${listSome(again)} has been replaced, and an apply would destroy the new object too`
     : consentRefusal(stakes, approval.second);
   if (!refusal) return;
   const text = `${approval.second.actor}'s second approval is void: ${refusal}`;
-  record(state, { at: now, type: 'approval-void', case: one.id, text, alert: true });
+  record(state, { at: now, type: 'approval-void', case: driftCase.id, text, alert: true });
   delete approval.second;
-  one.waitingSince = now;
+  driftCase.waitingSince = now;
 }
 
 /** `unnamed`: something was destroyed that two people did not name. `unproven`: nothing shows whether the promise was kept. */
 export function destructionVerdict(
   { cases }: EnvironmentState,
-  one: Case,
+  driftCase: Case,
   { destructions = [] }: { destructions?: Destruction[] },
 ): 'unnamed' | 'unproven' | undefined {
   // A fix's destroys are in its own plan, and it may be merged and applied with no check between.
-  const fixes = cases.filter((other) => (other === one || !other.ending) && effectOf(other.approval));
+  const fixes = cases.filter((other) => (other === driftCase || !other.ending) && effectOf(other.approval));
   const isNamed = ({ key, wasPlanned }: Destruction): boolean =>
-    [...(wasPlanned ? [one] : []), ...fixes].some(({ approval }) => approval?.second?.allowDestroy.includes(key));
+    [...(wasPlanned ? [driftCase] : []), ...fixes].some(({ approval }) => approval?.second?.allowDestroy.includes(key));
   if (destructions.some((item) => item.certainty !== 'possible' && !isNamed(item))) return 'unnamed';
   const isInDoubt = (item: Destruction): boolean => item.certainty === (isNamed(item) ? 'presumed' : 'possible');
   return destructions.some(isInDoubt) ? 'unproven' : undefined;

@@ -12,33 +12,37 @@ export function countEnding({ reconcile }: EnvironmentState, as: CaseEnding): vo
   if (!reconcile?.endings.includes(as)) reconcile?.endings.push(as);
 }
 
-export function endCase(state: EnvironmentState, one: Case, as: CaseEnding, why: string, now: Instant): void {
-  one.ending = { as, at: now, why };
-  withdraw(state, one, `the case ended as ${as}: ${why}`, as === 'resolved' ? undefined : one.fix?.bequest);
-  endOverrides(state, one.id, `the case ended as ${as}`, now);
-  if (one.kind !== 'failing') countEnding(state, as);
-  record(state, { at: now, type: as, case: one.id, text: why, endedCase: { ...one } });
+export function endCase(state: EnvironmentState, driftCase: Case, as: CaseEnding, why: string, now: Instant): void {
+  driftCase.ending = { as, at: now, why };
+  withdraw(state, driftCase, `the case ended as ${as}: ${why}`, as === 'resolved' ? undefined : driftCase.fix?.bequest);
+  endOverrides(state, driftCase.id, `the case ended as ${as}`, now);
+  if (driftCase.kind !== 'failing') countEnding(state, as);
+  record(state, { at: now, type: as, case: driftCase.id, text: why, endedCase: { ...driftCase } });
   const dropped = state.cases.filter((other) => !isOpen(other)).slice(0, -MOST_ENDED_CASES);
   state.cases = state.cases.filter((other) => !dropped.includes(other));
 }
 
 /** Merged code that nobody approved promised nothing. A case that is too old to be in the state may have. */
 export function breakPromise(state: EnvironmentState, id: string, text: string, now: Instant): void {
-  const one = state.cases.find((other) => other.id === id);
-  if (!state.reconcile || (one && (!one.approval || (one.ending && one.ending.as !== 'resolved')))) return;
-  const why = `what ${one?.approval?.path ?? 'its path'} promised no longer holds: ${text}`;
+  const driftCase = state.cases.find((other) => other.id === id);
+  if (
+    !state.reconcile ||
+    (driftCase && (!driftCase.approval || (driftCase.ending && driftCase.ending.as !== 'resolved')))
+  )
+    return;
+  const why = `what ${driftCase?.approval?.path ?? 'its path'} promised no longer holds: ${text}`;
   countEnding(state, 'closed');
   record(state, { at: now, type: 'promise-broken', case: id, text: why, alert: true });
-  if (!one?.ending) return;
-  one.ending = { as: 'closed', at: now, why };
-  record(state, { at: now, type: 'closed', case: id, text: why, endedCase: { ...one } });
+  if (!driftCase?.ending) return;
+  driftCase.ending = { as: 'closed', at: now, why };
+  record(state, { at: now, type: 'closed', case: id, text: why, endedCase: { ...driftCase } });
 }
 
 export function endReconcile(state: EnvironmentState, outcome: Outcome, why: string, now: Instant): void {
   if (!state.reconcile) return;
-  const cases = state.cases.map((one): Case => {
-    const proven = one.ending?.as === 'resolved' && (outcome === 'verified' || outcome === 'accepted');
-    return proven && one.ending ? { ...one, ending: { ...one.ending, as: outcome } } : one;
+  const cases = state.cases.map((driftCase): Case => {
+    const proven = driftCase.ending?.as === 'resolved' && (outcome === 'verified' || outcome === 'accepted');
+    return proven && driftCase.ending ? { ...driftCase, ending: { ...driftCase.ending, as: outcome } } : driftCase;
   });
   const { id, openedAt } = state.reconcile;
   state.lastReconcile = { id, openedAt, endedAt: now, outcome, why, checkId: state.lastCheck?.id ?? null, cases };
@@ -49,7 +53,7 @@ export function endReconcile(state: EnvironmentState, outcome: Outcome, why: str
 }
 
 /** Ends the reconcile if nothing is open and the latest plan exited 0. */
-export function settle(state: EnvironmentState, now: Instant): void {
+export function verifyIfPlanExitedZero(state: EnvironmentState, now: Instant): void {
   const { reconcile, lastCheck } = state;
   if (!reconcile || !lastCheck || lastCheck.verdict === 'unknown' || state.cases.some(isOpen)) return;
   if (reconcile.endings.length === 0) {

@@ -10,7 +10,7 @@ export interface FailurePolicy {
 }
 
 export function failingCase(state: EnvironmentState): Case | undefined {
-  return state.cases.find((one) => one.kind === 'failing' && isOpen(one));
+  return state.cases.find((driftCase) => driftCase.kind === 'failing' && isOpen(driftCase));
 }
 
 /** An error is not drift: it touches no case but its own. */

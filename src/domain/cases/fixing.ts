@@ -5,14 +5,15 @@ import { isOpen, type Approval, type Case } from './case.js';
 import { reviewSecond } from './destroys.js';
 import { effectOf } from './paths.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
-import { reprieve } from './withdrawing.js';
+import { cancelCleanup } from './withdrawing.js';
 
 export type Fixable = Case & { approval: Approval };
 
 /** Those whose path changes the code, and whose change is not on the default branch yet. */
 export function unmergedCases({ cases }: EnvironmentState): Fixable[] {
   return cases.filter(
-    (one): one is Fixable => isOpen(one) && one.present && effectOf(one.approval) !== undefined && !isMerged(one),
+    (driftCase): driftCase is Fixable =>
+      isOpen(driftCase) && driftCase.present && effectOf(driftCase.approval) !== undefined && !isMerged(driftCase),
   );
 }
 
@@ -36,38 +37,38 @@ function owe(state: EnvironmentState, withdrawal: Withdrawal): void {
 }
 
 export function applyFix(state: EnvironmentState, id: string, fix: FixSummary, now: Instant): void {
-  const one = unmergedCases(state).find((other) => other.id === id);
-  if (one?.approval.at !== fix.approvedAt) {
+  const finding = unmergedCases(state).find((other) => other.id === id);
+  if (finding?.approval.at !== fix.approvedAt) {
     // The approval went while its plan ran, and what that plan left for another case to import goes with it.
     if (fix.bequest) owe(state, { case: id, why: 'its approval changed', bequest: fix.bequest });
     return;
   }
-  const before = one.fix;
-  one.fix = fix;
-  reprieve(state, { bequest: fix.bequest });
-  if (before?.outcome !== fix.outcome) one.waitingSince = now;
+  const before = finding.fix;
+  finding.fix = fix;
+  cancelCleanup(state, { bequest: fix.bequest });
+  if (before?.outcome !== fix.outcome) finding.waitingSince = now;
   if (before?.outcome !== fix.outcome || before.problem !== fix.problem || before.base !== fix.base) {
     const text = (fix.problem ?? `${fix.branch} passed`) + (fix.base && ` (on ${fix.base.slice(0, 10)})`);
     record(state, { at: now, type: `fix-${fix.outcome}`, case: id, text, ...(fix.problem && { alert: true }) });
   }
-  reviewSecond(state, one, now);
+  reviewSecond(state, finding, now);
   // The estate may have moved between the two plans, and that is no fault of the fix.
   if (fix.outcome === 'refused' && fix.comparedAt < fix.approvedAt) state.request ??= { manual: true };
 }
 
 /** Closes its pull request, which would otherwise go on saying that it may be merged. */
-export function withdraw(state: EnvironmentState, one: Case, why: string, bequest?: string): void {
-  const { publication, fix } = one;
+export function withdraw(state: EnvironmentState, driftCase: Case, why: string, bequest?: string): void {
+  const { publication, fix } = driftCase;
   // A call that failed may still have opened one.
   const mayBeOpen = publication && (publication.pull?.state === 'open' || publication.problem);
   const pull = fix && mayBeOpen ? { key: fix.key, branch: fix.branch } : undefined;
-  if (pull || bequest) owe(state, { case: one.id, why, pull, bequest });
+  if (pull || bequest) owe(state, { case: driftCase.id, why, pull, bequest });
 }
 
-export function dropFix(state: EnvironmentState, one: Case, why: string): void {
-  withdraw(state, one, why, one.fix?.bequest);
-  delete one.fix;
-  delete one.publication;
+export function dropFix(state: EnvironmentState, driftCase: Case, why: string): void {
+  withdraw(state, driftCase, why, driftCase.fix?.bequest);
+  delete driftCase.fix;
+  delete driftCase.publication;
 }
 
 /** The fixes that wait for a push or a merge. */

@@ -3,9 +3,16 @@ import { DAY, later, type Instant } from '../time.js';
 import { isMerged } from './applying.js';
 import { recordApproval } from './approve.js';
 import { isOpen, openCase, type Case, type CaseFacts } from './case.js';
-import { ask, endIfGone, judgeDeparture, judgeLateWitness, voidApproval, type Leaving } from './departure.js';
+import {
+  requireNote,
+  endIfGone,
+  judgeGoneFinding,
+  judgeLateEvidence,
+  voidApproval,
+  type Leaving,
+} from './departure.js';
 import { reviewSecond } from './destroys.js';
-import { breakPromise, endCase, settle } from './ending.js';
+import { breakPromise, endCase, verifyIfPlanExitedZero } from './ending.js';
 import { failingCase } from './failing.js';
 import { unmergedCases, withdraw } from './fixing.js';
 import { addCase, record, type CheckSummary, type EnvironmentState } from './state.js';
@@ -38,59 +45,75 @@ export interface TriageResult {
 }
 
 /** A value may move at every check for months. Each check's report has it; the journal says so once a day. */
-function recordChange(state: EnvironmentState, one: Case, wasPresent: boolean, spread: boolean, now: Instant): void {
+function recordChange(
+  state: EnvironmentState,
+  driftCase: Case,
+  wasPresent: boolean,
+  spread: boolean,
+  now: Instant,
+): void {
   const text = wasPresent ? 'its findings changed' : 'it came back';
-  const entry = { at: now, type: 'changed', case: one.id, text };
+  const entry = { at: now, type: 'changed', case: driftCase.id, text };
   if (spread || !wasPresent) record(state, { ...entry, alert: true });
-  else if (one.approval || !one.movedAt || later(one.movedAt, DAY) <= now) {
-    one.movedAt = now;
+  else if (driftCase.approval || !driftCase.movedAt || later(driftCase.movedAt, DAY) <= now) {
+    driftCase.movedAt = now;
     record(state, entry);
   }
 }
 
 function observe(
   state: EnvironmentState,
-  one: Case,
+  driftCase: Case,
   seen: CaseObservation,
   requireTriage: boolean,
   now: Instant,
 ): void {
-  if (seen.facts.callers.some((name) => !one.callers.includes(name))) {
-    record(state, { at: now, type: 'caller', case: one.id, text: `the log names ${seen.facts.callers.join(', ')}` });
+  if (seen.facts.callers.some((name) => !driftCase.callers.includes(name))) {
+    record(state, {
+      at: now,
+      type: 'caller',
+      case: driftCase.id,
+      text: `the log names ${seen.facts.callers.join(', ')}`,
+    });
   }
-  const [wasPresent, wasMerged] = [one.present, isMerged(one)];
+  const [wasPresent, wasMerged] = [driftCase.present, isMerged(driftCase)];
   // With nothing left to describe it by, it keeps the description that it had.
-  Object.assign(one, seen.facts.findingCount ? seen.facts : {}, { present: seen.present });
-  if (seen.departure && seen.justDeparted) judgeDeparture(state, one, seen.departure, requireTriage, now);
-  else if (seen.departure) judgeLateWitness(state, one, seen.departure, requireTriage, now);
+  Object.assign(driftCase, seen.facts.findingCount ? seen.facts : {}, { present: seen.present });
+  if (seen.departure && seen.justDeparted) judgeGoneFinding(state, driftCase, seen.departure, requireTriage, now);
+  else if (seen.departure) judgeLateEvidence(state, driftCase, seen.departure, requireTriage, now);
 
   if (seen.grew) {
-    if (one.question?.kind === 'unseen' && !seen.departure?.fates.includes('unseen')) one.question = null;
-    recordChange(state, one, wasPresent, seen.spread === true, now);
-    voidApproval(state, one, 'the findings are no longer those that were approved', now);
+    if (driftCase.question?.kind === 'unseen' && !seen.departure?.fates.includes('unseen')) driftCase.question = null;
+    recordChange(state, driftCase, wasPresent, seen.spread === true, now);
+    voidApproval(state, driftCase, 'the findings are no longer those that were approved', now);
   }
-  reviewSecond(state, one, now, seen.justDeparted ? seen.departure?.destructions : []);
-  if (!wasMerged && isMerged(one)) {
-    record(state, { at: now, type: 'merged', case: one.id, text: 'the default branch has its fix; an apply is due' });
-    withdraw(state, one, 'the default branch has this change');
-    one.waitingSince = now;
+  reviewSecond(state, driftCase, now, seen.justDeparted ? seen.departure?.destructions : []);
+  if (!wasMerged && isMerged(driftCase)) {
+    record(state, {
+      at: now,
+      type: 'merged',
+      case: driftCase.id,
+      text: 'the default branch has its fix; an apply is due',
+    });
+    withdraw(state, driftCase, 'the default branch has this change');
+    driftCase.waitingSince = now;
   }
   if (wasPresent && !seen.present && !seen.justDeparted) {
-    one.evidence = 'its findings are still in the plan, with another cause';
-    voidApproval(state, one, one.evidence, now);
-    if (one.kind === 'live') ask(state, one, 'vanished', one.evidence, now);
+    driftCase.evidence = 'its findings are still in the plan, with another cause';
+    voidApproval(state, driftCase, driftCase.evidence, now);
+    if (driftCase.kind === 'live') requireNote(state, driftCase, 'vanished', driftCase.evidence, now);
   }
-  endIfGone(state, one, now);
+  endIfGone(state, driftCase, now);
 }
 
 /** A case that triage no longer knows of has lost its files or its state. Its findings open new cases; it waits for a note. */
 function flagLostCases(state: EnvironmentState, { observations, isOtherState }: TriageResult, now: Instant): void {
   const evidence = isOtherState ? 'the environment now plans another state' : 'its evidence is missing from the store';
   const seen = new Set(observations.map(({ facts }) => facts.id));
-  for (const one of state.cases.filter((other) => isOpen(other) && other.present && !seen.has(other.id))) {
-    Object.assign(one, { present: false, ledger: null, evidence });
-    voidApproval(state, one, evidence, now);
-    ask(state, one, 'vanished', evidence, now);
+  for (const driftCase of state.cases.filter((other) => isOpen(other) && other.present && !seen.has(other.id))) {
+    Object.assign(driftCase, { present: false, ledger: null, evidence });
+    voidApproval(state, driftCase, evidence, now);
+    requireNote(state, driftCase, 'vanished', evidence, now);
   }
 }
 
@@ -106,20 +129,21 @@ function flagBrokenPromises(
 }
 
 /** To adopt is also to import what lives inside, so that case needs no approval of its own. It still stops for a merge. */
-function addHeirOrCase(state: EnvironmentState, one: Case): void {
-  addCase(state, one);
-  const adoption = state.cases.find(({ id }) => id === one.heirOf)?.approval;
+function addHeirOrCase(state: EnvironmentState, driftCase: Case): void {
+  addCase(state, driftCase);
+  const adoption = state.cases.find(({ id }) => id === driftCase.heirOf)?.approval;
   if (adoption?.path !== 'adopt') return;
-  const reason = `inside what case ${one.heirOf ?? ''} adopted: ${adoption.reason}`;
-  const { digest, openedAt: at } = one;
+  const reason = `inside what case ${driftCase.heirOf ?? ''} adopted: ${adoption.reason}`;
+  const { digest, openedAt: at } = driftCase;
   const { actor, signedIn } = adoption;
-  recordApproval(state, one, { path: 'import', actor, signedIn, reason, digest, at, allowDestroy: [] });
+  recordApproval(state, driftCase, { path: 'import', actor, signedIn, reason, digest, at, allowDestroy: [] });
 }
 
 /** The way back leads to the last plan before anything was carried out. A merged import or forget has changed no state yet. */
 function markRestorePoints({ cases }: EnvironmentState, checkId: string): void {
-  for (const one of cases.filter((other) => isOpen(other) && other.present)) {
-    if (!one.approval || one.approval.digest === one.digest || isMerged(one)) one.restoreFrom = checkId;
+  for (const driftCase of cases.filter((other) => isOpen(other) && other.present)) {
+    if (!driftCase.approval || driftCase.approval.digest === driftCase.digest || isMerged(driftCase))
+      driftCase.restoreFrom = checkId;
   }
 }
 
@@ -135,13 +159,13 @@ export function applyTriage(state: EnvironmentState, triage: TriageResult, now: 
     observe(state, one, seen, triage.requireTriage, now);
   }
   for (const seen of triage.observations.filter((other) => !isNewLoss(other))) {
-    const one = state.cases.find(({ id }) => id === seen.facts.id);
-    if (one && isOpen(one)) observe(state, one, seen, triage.requireTriage, now);
-    else if (!one && seen.present) addHeirOrCase(state, openCase(seen.facts, seen.owner, seen.dueAt, now));
+    const driftCase = state.cases.find(({ id }) => id === seen.facts.id);
+    if (driftCase && isOpen(driftCase)) observe(state, driftCase, seen, triage.requireTriage, now);
+    else if (!driftCase && seen.present) addHeirOrCase(state, openCase(seen.facts, seen.owner, seen.dueAt, now));
     // A note closed it while the plan ran, and that plan shows it again.
-    else if (one && seen.present) {
-      state.cases = state.cases.filter((other) => other !== one);
-      addCase(state, openCase(seen.facts, one.owner, seen.dueAt, now));
+    else if (driftCase && seen.present) {
+      state.cases = state.cases.filter((other) => other !== driftCase);
+      addCase(state, openCase(seen.facts, driftCase.owner, seen.dueAt, now));
     }
   }
   state.ledger = triage.ledger;
@@ -170,5 +194,5 @@ export function applyCheck(
   else Object.assign(state, { ledger: null, lookAgainAt: null, grace: null });
   if (triage) markRestorePoints(state, check.id);
   for (const { fix } of unmergedCases(state)) if (fix && fix.base !== check.commit) fix.isStale = true;
-  settle(state, now);
+  verifyIfPlanExitedZero(state, now);
 }

@@ -24,7 +24,7 @@ export function standingOverrides({ overrides = [] }: EnvironmentState, now: Ins
 }
 
 export function lastOfEach(overrides: Override[]): Override[] {
-  return overrides.filter((one) => overrides.findLast((other) => isSame(one, other)) === one);
+  return overrides.filter((override) => overrides.findLast((other) => isSame(override, other)) === override);
 }
 
 export function nextExpiry({ overrides = [] }: EnvironmentState): Instant | undefined {
@@ -36,28 +36,36 @@ export function valuesRefusal(set: Values): string | undefined {
   return secret && `${secret} is named like a secret, and an override is shown in every report`;
 }
 
-export function overrideRefusal(state: EnvironmentState, one: Case, approval: Approval): string | undefined {
+export function overrideRefusal(state: EnvironmentState, driftCase: Case, approval: Approval): string | undefined {
   const { set = {}, at } = approval;
   if (Object.keys(set).length === 0) return 'override needs the value of a parameter: give --set NAME=VALUE';
   if (endOf(approval) > later(at, (LONGEST_DAYS + 1) * DAY))
     return `an override lasts at most ${LONGEST_DAYS} days; a value that stays belongs in the parameters`;
   const clash = standingOverrides(state, at).find((other) =>
     Object.entries(set).some(
-      ([name, value]) => other.case !== one.id && isSame(other, { name }) && other.value !== value,
+      ([name, value]) => other.case !== driftCase.id && isSame(other, { name }) && other.value !== value,
     ),
   );
   return clash ? `case ${clash.case ?? ''} has the override ${settingText(clash)}` : valuesRefusal(set);
 }
 
 /** They outlast the approval of the real fix, and end with the case. */
-export function beginOverrides(state: EnvironmentState, one: Case, approval: Approval): void {
+export function beginOverrides(state: EnvironmentState, driftCase: Case, approval: Approval): void {
   const { set = {}, reason, actor, signedIn } = approval;
   const expiresAt = endOf(approval);
   state.overrides = [
-    ...(state.overrides ?? []).filter((other) => other.case !== one.id),
-    ...Object.entries(set).map(([name, value]) => ({ name, value, reason, actor, signedIn, expiresAt, case: one.id })),
+    ...(state.overrides ?? []).filter((other) => other.case !== driftCase.id),
+    ...Object.entries(set).map(([name, value]) => ({
+      name,
+      value,
+      reason,
+      actor,
+      signedIn,
+      expiresAt,
+      case: driftCase.id,
+    })),
   ];
-  one.dueAt = expiresAt;
+  driftCase.dueAt = expiresAt;
   state.request ??= { manual: true };
 }
 
@@ -75,9 +83,9 @@ export function overrideOnce(
 
 /** The last report still has them, so a check follows. */
 export function endOverrides(state: EnvironmentState, id: string, why: string, now: Instant): void {
-  const ended = (state.overrides ?? []).filter((one) => one.case === id);
+  const ended = (state.overrides ?? []).filter((override) => override.case === id);
   if (ended.length === 0) return;
-  state.overrides = state.overrides?.filter((one) => !ended.includes(one));
+  state.overrides = state.overrides?.filter((override) => !ended.includes(override));
   state.request ??= { manual: true };
   record(state, { at: now, type: 'override-ended', case: id, text: `${ended.map(settingText).join(', ')}: ${why}` });
 }

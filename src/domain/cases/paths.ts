@@ -1,12 +1,12 @@
 import type { Effect } from '../fixes/proof.js';
 import type { Direction } from '../fixes/spend.js';
-import type { Fate } from '../plan/fate.js';
+import type { FindingOutcome } from '../plan/fate.js';
 import type { CaseFacts, CaseKind } from './case.js';
 
 interface PathRule {
   kinds: CaseKind[];
   /** What may become of a finding once the path is carried out. Anything else breaks its promise. */
-  promises: Fate[];
+  promises: FindingOutcome[];
   /** Whose values the bill follows. None where the estate and what was reviewed both stay as they are. */
   spends?: Direction;
 }

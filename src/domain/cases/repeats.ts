@@ -30,7 +30,7 @@ export function unlessRepeated(
 ): string | undefined {
   if (!GUARDED.includes(name)) return carryOut();
   const [print, seen] = [printOf(name, payload), state.seenSignals ?? []];
-  const first = seen.find((one) => one.print === print);
+  const first = seen.find((signal) => signal.print === print);
   if (first) return `this signal was already carried out at ${first.at}; to decide the same again, word it differently`;
   const refusal = carryOut();
   if (refusal === undefined) state.seenSignals = [...seen, { print, at }].slice(-MOST_REMEMBERED);

@@ -142,9 +142,15 @@ export function isPaused(state: EnvironmentState, now: Instant): boolean {
   return state.pause !== null && state.pause.until > now;
 }
 
-export function addCase(state: EnvironmentState, one: Case): void {
-  state.reconcile ??= { id: state.lastCheck?.id ?? one.id, openedAt: one.openedAt, endings: [] };
-  state.cases.push(one);
-  const repeat = one.repeatOf ? ` (a repeat of ${one.repeatOf})` : '';
-  record(state, { at: one.openedAt, type: 'opened', case: one.id, text: `${one.title}${repeat}`, alert: true });
+export function addCase(state: EnvironmentState, driftCase: Case): void {
+  state.reconcile ??= { id: state.lastCheck?.id ?? driftCase.id, openedAt: driftCase.openedAt, endings: [] };
+  state.cases.push(driftCase);
+  const repeat = driftCase.repeatOf ? ` (a repeat of ${driftCase.repeatOf})` : '';
+  record(state, {
+    at: driftCase.openedAt,
+    type: 'opened',
+    case: driftCase.id,
+    text: `${driftCase.title}${repeat}`,
+    alert: true,
+  });
 }

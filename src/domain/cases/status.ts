@@ -61,11 +61,11 @@ export interface EnvironmentStatus {
   refused: Refusal[];
 }
 
-export function caseStatus(one: Case, state: EnvironmentState, now: Instant): CaseStatus {
-  const { id, owner, addresses, findingCount, cause, title, digest, callers, risks = [] } = one;
+export function caseStatus(driftCase: Case, state: EnvironmentState, now: Instant): CaseStatus {
+  const { id, owner, addresses, findingCount, cause, title, digest, callers, risks = [] } = driftCase;
   const common = {
     owner,
-    path: one.approval?.path ?? null,
+    path: driftCase.approval?.path ?? null,
     addresses,
     findingCount,
     cause,
@@ -73,18 +73,18 @@ export function caseStatus(one: Case, state: EnvironmentState, now: Instant): Ca
     digest,
     callers,
     risks,
-    pullRequest: one.publication?.pull?.url ?? null,
-    unpublished: (isOpen(one) ? one.publication?.problem : undefined) ?? null,
+    pullRequest: driftCase.publication?.pull?.url ?? null,
+    unpublished: (isOpen(driftCase) ? driftCase.publication?.problem : undefined) ?? null,
   };
-  const repeat = one.repeatOf !== null;
-  if (one.ending) return { id, phase: one.ending.as, open: false, ...common, repeat, waiting: null };
-  const stop = stopOf(one, state);
+  const repeat = driftCase.repeatOf !== null;
+  if (driftCase.ending) return { id, phase: driftCase.ending.as, open: false, ...common, repeat, waiting: null };
+  const stop = stopOf(driftCase, state);
   const waiting = {
     for: stop.for,
     on: stop.on ?? owner,
-    since: one.waitingSince,
-    due: one.dueAt,
-    overdue: one.dueAt <= now,
+    since: driftCase.waitingSince,
+    due: driftCase.dueAt,
+    overdue: driftCase.dueAt <= now,
   };
   return { id, phase: stop.phase, open: true, ...common, repeat, waiting };
 }
@@ -138,7 +138,9 @@ function withoutCases({ id, openedAt, endedAt, outcome, why, checkId }: EndedRec
 
 export function statusOf(state: EnvironmentState, now: Instant): EnvironmentStatus {
   const justEnded = freshlyEnded(state, now)?.cases ?? [];
-  const cases = (state.reconcile ? state.cases : justEnded).map((one) => caseStatus(one, state, now)).sort(byUrgency);
+  const cases = (state.reconcile ? state.cases : justEnded)
+    .map((driftCase) => caseStatus(driftCase, state, now))
+    .sort(byUrgency);
   const idle = { phase: idlePhase(state, now), waiting: null };
   const { phase, waiting } = !state.reconcile
     ? idle

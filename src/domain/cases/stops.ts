@@ -41,8 +41,8 @@ function grantStop({ principal, action, scope }: Denial): Stop {
   return { phase: 'awaiting-grant', for: `a grant of ${what} to ${principal ?? "the plan's identity"}` };
 }
 
-function fixStop(one: Case, { lastCheck }: EnvironmentState): Stop {
-  const { fix, publication } = one;
+function fixStop(driftCase: Case, { lastCheck }: EnvironmentState): Stop {
+  const { fix, publication } = driftCase;
   if (!fix || fix.isStale) {
     const first = lastCheck?.verdict === 'unknown' ? 'a check that gives a verdict, then ' : '';
     return { phase: 'preparing', for: `${first}the plan of its fix` };
@@ -51,7 +51,9 @@ function fixStop(one: Case, { lastCheck }: EnvironmentState): Stop {
   const { pull } = publication ?? {};
   const change = pull ? `${pull.url}${pull.state === 'closed' ? ' (which somebody closed)' : ''}` : 'its fix';
   const stops: Record<FixOutcome, Stop> = {
-    proven: awaitsSecond(one) ? SECOND_APPROVAL : { phase: 'awaiting-merge', for: `a review and merge of ${change}` },
+    proven: awaitsSecond(driftCase)
+      ? SECOND_APPROVAL
+      : { phase: 'awaiting-merge', for: `a review and merge of ${change}` },
     refused: { phase: 'refused', for: `a fix that passes its checks: ${fix.problem ?? ''}` },
     failed: { phase: 'refused', for: `a fix that can be planned: ${fix.problem ?? ''}` },
     unwritten: { phase: 'awaiting-branch', for: `a branch with the change: ${fix.problem ?? ''}` },
@@ -72,35 +74,35 @@ function applyStop({ cases }: EnvironmentState): Stop {
 }
 
 /** Where an open case stands, and what it waits for. */
-export function stopOf(one: Case, state: EnvironmentState): Stop {
+export function stopOf(driftCase: Case, state: EnvironmentState): Stop {
   const denied = state.lastCheck?.error?.denied;
-  if (one.kind === 'failing')
+  if (driftCase.kind === 'failing')
     return denied ? grantStop(denied) : { phase: 'failing', for: 'a fix for the failing check' };
-  if (!one.present && one.question?.kind === 'overtaken')
+  if (!driftCase.present && driftCase.question?.kind === 'overtaken')
     return { phase: 'overtaken', for: 'a note on what was overtaken' };
-  if (!one.present && one.question?.kind === 'unseen')
+  if (!driftCase.present && driftCase.question?.kind === 'unseen')
     return {
       phase: 'out-of-sight',
-      for: `a ${one.undeclared ? 'check' : 'what-if'} that compares it again, or a note on why none will`,
+      for: `a ${driftCase.undeclared ? 'check' : 'what-if'} that compares it again, or a note on why none will`,
     };
-  if (!one.present && one.question?.kind === 'unproven')
+  if (!driftCase.present && driftCase.question?.kind === 'unproven')
     return { phase: 'awaiting-note', for: 'evidence of what became of it, or a note' };
-  if (!one.present) return { phase: 'awaiting-note', for: 'a note on why the change vanished' };
-  if (!one.approval) {
+  if (!driftCase.present) return { phase: 'awaiting-note', for: 'a note on why the change vanished' };
+  if (!driftCase.approval) {
     const looking = state.lookAgainAt ? 'the audit log or an operator' : 'an operator';
-    const caller = one.callerMissing ? `${looking} to name the caller, then ` : '';
-    const again = one.rejection ? ` (${one.rejection.actor} rejected it)` : '';
+    const caller = driftCase.callerMissing ? `${looking} to name the caller, then ` : '';
+    const again = driftCase.rejection ? ` (${driftCase.rejection.actor} rejected it)` : '';
     return { phase: 'awaiting-approval', for: `${caller}approval of one path${again}` };
   }
-  if (one.approval.path === 'override')
+  if (driftCase.approval.path === 'override')
     return { phase: 'overridden', for: 'the real fix, before the override expires' };
-  if (one.approval.path === 'managed-elsewhere')
+  if (driftCase.approval.path === 'managed-elsewhere')
     return { phase: 'preparing', for: 'a check that records the decision' };
-  if (one.approval.path === 'revert-live')
+  if (driftCase.approval.path === 'revert-live')
     return {
       phase: 'awaiting-revert',
-      for: one.kind === 'unmanaged' ? 'the resource to be deleted' : 'the live change to be put back',
+      for: driftCase.kind === 'unmanaged' ? 'the resource to be deleted' : 'the live change to be put back',
     };
-  if (effectOf(one.approval) && !isMerged(one)) return fixStop(one, state);
-  return awaitsSecond(one) ? SECOND_APPROVAL : applyStop(state);
+  if (effectOf(driftCase.approval) && !isMerged(driftCase)) return fixStop(driftCase, state);
+  return awaitsSecond(driftCase) ? SECOND_APPROVAL : applyStop(state);
 }

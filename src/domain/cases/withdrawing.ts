@@ -32,7 +32,7 @@ export function applyWithdrawal(
 }
 
 /** A new approval has taken these up again, so a retry must leave them. */
-export function reprieve(state: EnvironmentState, wanted: { pull?: string; bequest?: string }): void {
+export function cancelCleanup(state: EnvironmentState, wanted: { pull?: string; bequest?: string }): void {
   for (const owed of state.withdrawals?.filter(({ retryAt }) => retryAt) ?? []) {
     if (owed.pull?.key === wanted.pull) delete owed.pull;
     if (owed.bequest === wanted.bequest) delete owed.bequest;

@@ -1,5 +1,5 @@
 import { groupBy, unique } from '../lists.js';
-import type { Seal } from '../plan/findings.js';
+import type { KeyedHash } from '../plan/findings.js';
 import type { Report } from '../report.js';
 import type { Claimant } from './facts.js';
 import type { NamedResource } from './tracked.js';
@@ -25,7 +25,7 @@ export interface ResourceIndex {
 }
 
 export interface IndexWriter {
-  seal: Seal;
+  keyedHash: KeyedHash;
   address: (address: string) => string;
   text: (text: string) => string;
   /** The keys of the members that a resource manages, as other environments look them up. */
@@ -35,15 +35,17 @@ export interface IndexWriter {
 export function indexOf(
   heading: Pick<ResourceIndex, 'environment' | 'fingerprint'>,
   resources: NamedResource[],
-  { seal, address, text, membersOf }: IndexWriter,
+  { keyedHash, address, text, membersOf }: IndexWriter,
 ): ResourceIndex {
   const inState = resources.filter(({ importing }) => !importing);
   const entries = inState.map(({ names, ...resource }) => ({
     address: address(resource.address),
     id: text(names.id),
-    claim: seal(names.claim),
-    keys: unique([...names.keys, ...(names.planned ?? []), ...(membersOf?.({ ...resource, names }) ?? [])]).map(seal),
-    mentions: names.mentions.map(seal),
+    claim: keyedHash(names.claim),
+    keys: unique([...names.keys, ...(names.planned ?? []), ...(membersOf?.({ ...resource, names }) ?? [])]).map(
+      keyedHash,
+    ),
+    mentions: names.mentions.map(keyedHash),
   }));
   return { ...heading, feeds: unique(inState.flatMap(({ names }) => names.feeds)).sort(), entries };
 }
@@ -68,26 +70,26 @@ function lookupsOf(index: ResourceIndex): Lookups {
 export class Fleet {
   constructor(
     readonly indexes: ResourceIndex[],
-    private readonly seal: Seal,
+    private readonly keyedHash: KeyedHash,
   ) {}
 
   without(environment: string): Fleet {
     return new Fleet(
       this.indexes.filter((index) => index.environment !== environment),
-      this.seal,
+      this.keyedHash,
     );
   }
 
   managersOf(key: string): Claimant[] {
-    return this.find('keys', this.seal(key));
+    return this.find('keys', this.keyedHash(key));
   }
 
   claimantsOf(claim: string): Claimant[] {
-    return this.find('claim', this.seal(claim));
+    return this.find('claim', this.keyedHash(claim));
   }
 
   environmentsConcernedBy(targets: string[]): string[] {
-    const owners = targets.flatMap((target) => this.find('mentions', this.seal(target)));
+    const owners = targets.flatMap((target) => this.find('mentions', this.keyedHash(target)));
     return unique(owners.map(({ environment }) => environment));
   }
 

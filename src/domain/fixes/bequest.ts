@@ -5,7 +5,7 @@ import type { Probed } from '../watch/feed.js';
 import type { ImportTarget } from './draft.js';
 
 /** One live resource that an adoption leaves for a case of its own to import. Nothing in it is secret. */
-export interface Heirloom extends Probed, Pick<ImportTarget, 'importId' | 'label'> {
+export interface PendingImport extends Probed, Pick<ImportTarget, 'importId' | 'label'> {
   /** For an untracked child: the orphan that it is inside, by finding key. */
   inside?: string;
   /** For one that is handed over with its parent: that parent's key. */
@@ -14,9 +14,9 @@ export interface Heirloom extends Probed, Pick<ImportTarget, 'importId' | 'label
 }
 
 /** What one adoption leaves to one environment. It is written with the fix, and waits until it is safe to import. */
-export interface Bequest {
+export interface PendingImports {
   from: NonNullable<Finding['leftBy']>;
-  items: Heirloom[];
+  items: PendingImport[];
 }
 
 /** A key is a resource's own name in the cloud or, where it has none, its claim. */
@@ -24,9 +24,9 @@ export function holdersOf(fleet: Fleet, key: string): Claimant[] {
   return [...fleet.managersOf(key), ...fleet.claimantsOf(key)];
 }
 
-export function heirloomFinding(
-  { id, type, name, inside }: Heirloom,
-  from: Bequest['from'],
+export function pendingImportFinding(
+  { id, type, name, inside }: PendingImport,
+  from: PendingImports['from'],
   isImporting: boolean,
 ): Finding {
   const whence = inside

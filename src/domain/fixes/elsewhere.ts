@@ -46,11 +46,11 @@ function judgePlanned(impact: PlannedImpact, own: Finding[], effect: Effect): El
   const { environment, existing, unseen } = impact;
   const [changes, resolved, hidden] = [byRisk(impact.changes), byRisk(impact.resolved), byRisk(impact.hidden)];
   // To take other drift into the code, or to mute it, would decide a case that nobody there has approved.
-  const taken = resolved.filter((one) => standsAlone(one) && !isSameDrift(one, own));
-  const muted = hidden.filter((one) => standsAlone(one) && (effect !== 'noise' || !isSameDrift(one, own)));
-  const drift = (some: Finding[]): string[] => some.map((one) => describe(one, true));
+  const taken = resolved.filter((finding) => standsAlone(finding) && !isSameDrift(finding, own));
+  const muted = hidden.filter((finding) => standsAlone(finding) && (effect !== 'noise' || !isSameDrift(finding, own)));
+  const drift = (some: Finding[]): string[] => some.map((finding) => describe(finding, true));
   const faults = Object.entries({
-    'an apply there would': changes.map((one) => describe(one, false)),
+    'an apply there would': changes.map((finding) => describe(finding, false)),
     'its code would take in other drift:': drift(taken),
     'it would hide drift there:': drift(muted),
     'it changes what no plan there shows:': unseen,
@@ -79,7 +79,9 @@ export function judgeImpact(impact: Impact, own: Finding[], effect: Effect): Els
 
 export function elsewhereCheck(all: Elsewhere[]): ReconcileCheck {
   const named = (result: Elsewhere['result'], lead: string): string[] =>
-    all.filter((one) => one.result === result).map(({ environment, summary }) => `${lead} ${environment}: ${summary}`);
+    all
+      .filter((other) => other.result === result)
+      .map(({ environment, summary }) => `${lead} ${environment}: ${summary}`);
   const refusals = [...named('changed', 'it also changes'), ...named('unplanned', 'its files reach')];
   const [first] = refusals;
   const others = all.filter(isRefusal).map(({ environment }) => environment);

@@ -50,12 +50,12 @@ const hasExpired = ({ expires }: IgnoredChange, now: Instant): boolean =>
 const named = ({ address, attribute, file, line }: IgnoredChange): string =>
   `${attribute} of ${address} (${file}:${line})`;
 
-function faultOf(one: IgnoredChange, now: Instant): string | undefined {
-  if (one.attribute === 'all') return 'names no attribute';
-  if (isProtected(one.type, one.attribute)) return 'would hide a change to access, a firewall or a route';
-  const lacks = [...(one.reason ? [] : ['a reason']), ...(one.expires ? [] : ['an expiry'])];
+function faultOf(change: IgnoredChange, now: Instant): string | undefined {
+  if (change.attribute === 'all') return 'names no attribute';
+  if (isProtected(change.type, change.attribute)) return 'would hide a change to access, a firewall or a route';
+  const lacks = [...(change.reason ? [] : ['a reason']), ...(change.expires ? [] : ['an expiry'])];
   if (lacks.length) return `lacks ${lacks.join(' and ')}, as in "# reason: TEXT; expires: YYYY-MM-DD"`;
-  return hasExpired(one, now) ? `expired on ${one.expires ?? ''}` : undefined;
+  return hasExpired(change, now) ? `expired on ${change.expires ?? ''}` : undefined;
 }
 
 /** Each new entry that is refused, and why. One that has lost its reason or its expiry counts as new. */
@@ -65,12 +65,12 @@ export function refusedIgnores(
   now: Instant,
 ): { address: string; why: string }[] {
   const keyOf = ({ address, attribute }: IgnoredChange): string => `${address} ${attribute}`;
-  const known = new Map(before.map((one) => [keyOf(one), one]));
-  return after.flatMap((one) => {
-    const old = known.get(keyOf(one));
-    const isNew = !old || (old.expires !== null && (!one.expires || (old.reason !== null && !one.reason)));
-    const fault = isNew ? faultOf(one, now) : undefined;
-    return fault ? { address: one.address, why: `${named(one)} ${fault}` } : [];
+  const known = new Map(before.map((change) => [keyOf(change), change]));
+  return after.flatMap((change) => {
+    const old = known.get(keyOf(change));
+    const isNew = !old || (old.expires !== null && (!change.expires || (old.reason !== null && !change.reason)));
+    const fault = isNew ? faultOf(change, now) : undefined;
+    return fault ? { address: change.address, why: `${named(change)} ${fault}` } : [];
   });
 }
 
@@ -83,7 +83,10 @@ export function ignoredChangesCheck(before: IgnoredChange[], after: IgnoredChang
 export function expiredIgnores(all: IgnoredChange[], now: Instant): string[] {
   return unique(
     all
-      .filter((one) => hasExpired(one, now))
-      .map((one) => `The ignore_changes for ${named(one)} expired on ${one.expires ?? ''}, and still hides drift.`),
+      .filter((change) => hasExpired(change, now))
+      .map(
+        (change) =>
+          `The ignore_changes for ${named(change)} expired on ${change.expires ?? ''}, and still hides drift.`,
+      ),
   );
 }

@@ -31,7 +31,7 @@ export function withImportsOf(
 ): Finding[] {
   const addresses = importedKeys(resources, rules);
   const imported = new Map(Object.entries(targets).map(([id, { key }]) => [shown(addresses.get(key) ?? ''), id]));
-  return findings.map((one) =>
-    imported.has(findingKey(one)) ? { ...one, importOf: imported.get(findingKey(one)) } : one,
+  return findings.map((finding) =>
+    imported.has(findingKey(finding)) ? { ...finding, importOf: imported.get(findingKey(finding)) } : finding,
   );
 }

@@ -32,7 +32,7 @@ export function putBackLines(finding: Finding, path: LivePath): string[] {
   const name = nameOf(finding);
   if (action === 'create') return [`${name}: it did not exist, so delete it`];
   if (action === 'delete') return [`${name}: create it again, with ${exactly(values)}`];
-  const elements = path === 'revert-live' ? liveElements(finding) : attributes.flatMap((one) => one.elements);
+  const elements = path === 'revert-live' ? liveElements(finding) : attributes.flatMap((change) => change.elements);
   return elements.map((element) => `${name}: ${elementLine(element, path)}`);
 }
 

@@ -20,7 +20,9 @@ export function branchOf(environment: string, { id, approval }: Fixable): string
 }
 
 export function commitMessage(environment: string, { id, approval }: Fixable, effect: Effect, own: Finding[]): string {
-  const names = own.map((one) => (one.cause === 'unmanaged' ? (one.identity.name ?? one.address) : findingKey(one)));
+  const names = own.map((finding) =>
+    finding.cause === 'unmanaged' ? (finding.identity.name ?? finding.address) : findingKey(finding),
+  );
   const subject = printableText(`${SUBJECTS[effect]} ${listSome(names, names.length, 1)}`);
   const reason = approval.reason.split(/\r?\n/).map(printableText).join('\n');
   return `${subject}\n\n${reason}\n\nDrift-Case: ${environment} ${id}\nApproved-by: ${approval.actor}\n`;

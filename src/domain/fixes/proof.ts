@@ -69,26 +69,28 @@ export function proofChecks({
   const expected = EXPECTED[effect];
   const leading = own.some(standsAlone) ? own.filter(standsAlone) : own;
   const ownKeys = new Set(leading.map(findingKey));
-  const ownerOf = (one: Finding): string | undefined =>
-    [findingKey(one), one.movedFrom, one.importOf].find((key) => key !== undefined && ownKeys.has(key));
+  const ownerOf = (finding: Finding): string | undefined =>
+    [findingKey(finding), finding.movedFrom, finding.importOf].find((key) => key !== undefined && ownKeys.has(key));
   const outcomes = fixed.findings.filter(ownerOf);
-  const outcomeOf = new Map(outcomes.map((one) => [ownerOf(one), one]));
-  const marksOf = ({ marks }: PlannedFindings, one: Finding): string[] => marks[findingKey(one)] ?? [];
-  const added = fixed.findings.filter((one) => !ownerOf(one) && hasNewMarks(marksOf(fixed, one), marksOf(base, one)));
+  const outcomeOf = new Map(outcomes.map((finding) => [ownerOf(finding), finding]));
+  const marksOf = ({ marks }: PlannedFindings, finding: Finding): string[] => marks[findingKey(finding)] ?? [];
+  const added = fixed.findings.filter(
+    (finding) => !ownerOf(finding) && hasNewMarks(marksOf(fixed, finding), marksOf(base, finding)),
+  );
   const disturbed = base.findings
-    .filter((one) => standsAlone(one) && !isOutsidePlan(one) && !ownKeys.has(findingKey(one)))
-    .filter((one) => hasNewMarks(marksOf(base, one), marksOf(fixed, one)));
+    .filter((finding) => standsAlone(finding) && !isOutsidePlan(finding) && !ownKeys.has(findingKey(finding)))
+    .filter((finding) => hasNewMarks(marksOf(base, finding), marksOf(fixed, finding)));
 
   const isRight = ({ action }: Finding): boolean =>
     action === expected.action || (effect === 'adopt' && action === 'move');
   // Keeping some orphans and letting the rest go is for a second approver to judge.
   const letGo = outcomes.filter(({ action, cause }) => action === 'delete' && cause === 'orphaned');
   const excused = new Set(letGo.length < leading.length ? letGo : []);
-  const wrong = outcomes.filter((one) => !isRight(one) && !excused.has(one));
+  const wrong = outcomes.filter((finding) => !isRight(finding) && !excused.has(finding));
   const missing = expected.action
-    ? leading.filter((one) => !outcomeOf.has(findingKey(one)) && !declared.includes(one))
+    ? leading.filter((finding) => !outcomeOf.has(findingKey(finding)) && !declared.includes(finding))
     : [];
-  const unasked = added.filter((one) => one.action !== 'output' && !one.destructive);
+  const unasked = added.filter((finding) => finding.action !== 'output' && !finding.destructive);
   // An import or a disown is applied with little reading, so no destroy may ride along with one.
   const strays = [...wrong, ...(expected.action ? added.filter(({ action }) => action !== 'output') : [])];
   const outputs = added.filter(({ action }) => action === 'output').map(findingKey);

@@ -7,11 +7,11 @@ import { branchOf } from './naming.js';
 const LONGEST_PROBLEM = 400;
 
 /** A fix of which nothing is written yet. */
-export function blankFix(environment: string, one: Fixable, comparedAt: Instant): Fix {
-  const { id, approval, fix: before } = one;
+export function blankFix(environment: string, finding: Fixable, comparedAt: Instant): Fix {
+  const { id, approval, fix: before } = finding;
   return {
     key: `${environment}/${id}/${approval.path}`,
-    branch: before?.branch ?? branchOf(environment, one),
+    branch: before?.branch ?? branchOf(environment, finding),
     ...{ outcome: 'unwritten', problem: null, base: before?.base ?? '', defaultBranch: '', heads: {} },
     ...{ pollEvery: MINUTE, publishes: false, approvedAt: approval.at, comparedAt, bequest: before?.bequest },
     ...{ isOwn: true, message: '', patch: null, destroys: [], destroyCount: 0 },

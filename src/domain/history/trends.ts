@@ -18,8 +18,8 @@ export interface CaseRecord {
   outcome: CaseEnding | null;
 }
 
-export function caseRecordOf(environment: string, one: Case): CaseRecord {
-  const { id, kind, title, owner, openedAt, approval, ending } = one;
+export function caseRecordOf(environment: string, driftCase: Case): CaseRecord {
+  const { id, kind, title, owner, openedAt, approval, ending } = driftCase;
   return {
     ...{ environment, id, kind, title, owner, openedAt },
     ...{ path: approval?.path ?? null, approver: approval?.actor ?? null, signedIn: approval?.signedIn },
@@ -64,11 +64,11 @@ export function trendOf(cases: CaseRecord[], days: number, now: number): Trend {
   const first = firstDayOf(days, now);
   const dayOf = (time: number): number => Math.floor((time - first) / DAY);
   const slots = Array.from({ length: days }, () => ({ open: 0, times: [] as number[] }));
-  for (const one of cases.filter(({ kind }) => kind !== 'failing')) {
-    const last = dayOf(one.endedAt ? Date.parse(one.endedAt) : now);
+  for (const record of cases.filter(({ kind }) => kind !== 'failing')) {
+    const last = dayOf(record.endedAt ? Date.parse(record.endedAt) : now);
     if (last < 0) continue;
-    for (const slot of slots.slice(Math.max(0, dayOf(Date.parse(one.openedAt))), last + 1)) slot.open += 1;
-    if (isReconciled(one)) slots[last]?.times.push(timeOpen(one, now));
+    for (const slot of slots.slice(Math.max(0, dayOf(Date.parse(record.openedAt))), last + 1)) slot.open += 1;
+    if (isReconciled(record)) slots[last]?.times.push(timeOpen(record, now));
   }
   const all = slots.flatMap(({ times }) => times);
   return {

@@ -56,7 +56,7 @@ function dropped(base: Compared, ref: Compared): string[] {
   const kept = new Set([...ref.index.changes.keys()].map((address) => address.toLowerCase()));
   const drifted = new Set(base.findings.map(({ address }) => address.toLowerCase()));
   return [...base.index.changes.keys()].filter(
-    (one) => !kept.has(one.toLowerCase()) && !drifted.has(one.toLowerCase()),
+    (key) => !kept.has(key.toLowerCase()) && !drifted.has(key.toLowerCase()),
   );
 }
 

@@ -1,6 +1,6 @@
 import { deciderText } from '../cases/deciders.js';
 import type { ManagedElsewhere } from '../cases/managed-elsewhere.js';
-import type { Fate } from '../plan/fate.js';
+import type { FindingOutcome } from '../plan/fate.js';
 import type { Finding } from '../report.js';
 import type { Effects } from '../risk/effects.js';
 import { isGrave, type Candidate } from './candidate.js';
@@ -9,7 +9,7 @@ import type { KnownMember } from './memory.js';
 /** Why an undeclared member is no finding, and what that means for a case that had it. */
 export interface Excuse {
   reason: string;
-  fate: Fate;
+  fate: FindingOutcome;
   /** It is listed with its value, and not among the suppressed. */
   isPreexisting?: true;
 }

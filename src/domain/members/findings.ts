@@ -4,7 +4,7 @@ import { keysOf, type Json } from '../json.js';
 import type { OpenedPlan } from '../plan/analyse.js';
 import { masksOf } from '../plan/compare.js';
 import { differences } from '../plan/differences.js';
-import type { MarkedFinding, Seal } from '../plan/findings.js';
+import type { MarkedFinding, KeyedHash } from '../plan/findings.js';
 import type { AttributeChange, Finding } from '../report.js';
 import { masksAt } from '../secrets/masks.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
@@ -18,7 +18,7 @@ const IDENTITY_ATTRIBUTES = /^(?:id|arn|name|url|bucket|region|owner_id|key_id)$
 export class MemberWriter {
   constructor(
     private readonly plan: OpenedPlan,
-    private readonly seal: Seal,
+    private readonly keyedHash: KeyedHash,
   ) {}
 
   address({ address }: Tracked): string {
@@ -36,7 +36,7 @@ export class MemberWriter {
       isSecret ? `${collection.attribute} ${SENSITIVE}` : this.plan.redactor.text(raw),
       LONGEST_NAME,
     );
-    return shown === raw ? raw : `${shown} ${this.seal(member.key).slice(0, 6)}`;
+    return shown === raw ? raw : `${shown} ${this.keyedHash(member.key).slice(0, 6)}`;
   }
 
   value(parent: Tracked, attribute: string, value: Json): Json {
@@ -56,7 +56,7 @@ export class MemberWriter {
   }
 
   mark(candidate: Candidate): string {
-    return this.seal(valueText(candidate));
+    return this.keyedHash(valueText(candidate));
   }
 
   finding(candidate: Candidate, predates = false): MarkedFinding {
@@ -73,8 +73,8 @@ export class MemberWriter {
       member: {
         name: this.name(candidate),
         id: member.id && redactor.text(member.id),
-        key: this.seal(member.key),
-        collection: this.seal(collection.key),
+        key: this.keyedHash(member.key),
+        collection: this.keyedHash(collection.key),
         predates: predates || undefined,
         importable: this.target(candidate) && true,
       },

@@ -1,5 +1,5 @@
 import type { Json } from '../json.js';
-import type { Fate } from '../plan/fate.js';
+import type { FindingOutcome } from '../plan/fate.js';
 import type { Finding, Report } from '../report.js';
 import type { Instant } from '../time.js';
 
@@ -69,11 +69,11 @@ export interface SeenMembers {
   /** The addresses of the parents that have been deleted. */
   deletedParents: string[];
   /** Every member that is live, by keyed hash, with its fate if its finding is gone. */
-  live: Record<string, Fate>;
+  live: Record<string, FindingOutcome>;
 }
 
 /** A member is `gone` only if its collection was read and lacks it. */
-export function fateOfMember({ address, member }: Finding, seen: SeenMembers | undefined): Fate {
+export function outcomeOfMember({ address, member }: Finding, seen: SeenMembers | undefined): FindingOutcome {
   if (!member || !seen) return 'unseen';
   const isRead = seen.collections.includes(member.collection) || seen.deletedParents.includes(address);
   return seen.live[member.key] ?? (isRead ? 'gone' : 'unseen');

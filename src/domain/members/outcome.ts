@@ -1,6 +1,6 @@
 import type { Targets } from '../fixes/imports.js';
-import type { Fate } from '../plan/fate.js';
-import type { Seal } from '../plan/findings.js';
+import type { FindingOutcome } from '../plan/fate.js';
+import type { KeyedHash } from '../plan/findings.js';
 import { findingKey, type Finding } from '../report.js';
 import type { Candidate } from './candidate.js';
 import type { Excuse } from './excuses.js';
@@ -36,16 +36,16 @@ export interface MemberOutcome {
   seen: SeenMembers;
 }
 
-function seenIn({ judged, leftToOthers, unsure }: Sorted, review: Review, seal: Seal): SeenMembers {
-  const live: Record<string, Fate> = {};
-  for (const [key, keeper] of review.declared) live[seal(key)] = keeper === 'code' ? 'imported' : 'elsewhere';
-  for (const { member } of unsure) live[seal(member.key)] = 'unseen';
+function seenIn({ judged, leftToOthers, unsure }: Sorted, review: Review, keyedHash: KeyedHash): SeenMembers {
+  const live: Record<string, FindingOutcome> = {};
+  for (const [key, keeper] of review.declared) live[keyedHash(key)] = keeper === 'code' ? 'imported' : 'elsewhere';
+  for (const { member } of unsure) live[keyedHash(member.key)] = 'unseen';
   for (const { candidate, excuse } of [...leftToOthers, ...judged])
-    live[seal(candidate.member.key)] = excuse?.fate ?? 'kept';
-  return { collections: review.readKeys.map(seal), deletedParents: review.deletedParents, live };
+    live[keyedHash(candidate.member.key)] = excuse?.fate ?? 'kept';
+  return { collections: review.readKeys.map(keyedHash), deletedParents: review.deletedParents, live };
 }
 
-export function outcomeOf(sorted: Sorted, review: Review, seal: Seal): MemberOutcome {
+export function outcomeOf(sorted: Sorted, review: Review, keyedHash: KeyedHash): MemberOutcome {
   const drift = sorted.judged.filter(({ excuse }) => !excuse);
   const targets: Targets = {};
   for (const { finding, candidate } of drift) {
@@ -59,9 +59,9 @@ export function outcomeOf(sorted: Sorted, review: Review, seal: Seal): MemberOut
     targets,
     handled: new Set(handled.map(({ candidate }) => candidate.member.key)),
     fleetKeys: drift.map(({ candidate: { member, collection } }) =>
-      seal(fleetKey(member.key, collection, collection.parent)),
+      keyedHash(fleetKey(member.key, collection, collection.parent)),
     ),
-    seen: seenIn(sorted, review, seal),
+    seen: seenIn(sorted, review, keyedHash),
   };
 }
 

@@ -1,5 +1,5 @@
 import { selects, stepsOf } from '../plan/address-steps.js';
-import type { Seal } from '../plan/findings.js';
+import type { KeyedHash } from '../plan/findings.js';
 import { meaningText } from '../plan/meaning.js';
 import { later, type Instant } from '../time.js';
 import type { Candidate } from './candidate.js';
@@ -8,7 +8,7 @@ import type { Review } from './review.js';
 
 export interface RecallContext {
   review: Review;
-  seal: Seal;
+  keyedHash: KeyedHash;
   /** Undefined at an environment's first check. */
   memory: MemberMemory | undefined;
   now: Instant;
@@ -23,14 +23,14 @@ export interface RecallContext {
 
 /** What earlier checks know of a candidate, or the start of its record if its value is new. */
 export function recall(candidate: Candidate, context: RecallContext): KnownMember {
-  const { review, seal, memory, now, comparedAt, lookback, principals, forgotten } = context;
+  const { review, keyedHash, memory, now, comparedAt, lookback, principals, forgotten } = context;
   const { member, collection, earlier } = candidate;
-  const before = memory?.members[seal(member.key)];
+  const before = memory?.members[keyedHash(member.key)];
   const mark = review.writer.mark(candidate);
   if (before?.mark === mark)
     return { ...before, isSettled: memory?.principals === principals ? before.isSettled : undefined };
 
-  const collectionHash = seal(collection.key);
+  const collectionHash = keyedHash(collection.key);
   const predates = !memory || memory.neverListed.includes(collectionHash);
   const known: KnownMember = {
     collection: collectionHash,
@@ -40,11 +40,11 @@ export function recall(candidate: Candidate, context: RecallContext): KnownMembe
   };
   if (predates) known.predates = true;
   if (collection.isSafeguard && !memory?.safeguards.includes(collectionHash)) known.wasNeverOn = true;
-  const owner = memory?.owners[seal(member.key)];
+  const owner = memory?.owners[keyedHash(member.key)];
   if (owner && forgotten.some((from) => selects(stepsOf(from), stepsOf(owner)))) known.forgottenAs = owner;
   if (earlier !== undefined) {
     const value = review.writer.value(collection.parent, collection.attribute, earlier);
-    known.earlier = before?.earlier ?? { value, mark: seal(meaningText(earlier)) };
+    known.earlier = before?.earlier ?? { value, mark: keyedHash(meaningText(earlier)) };
   }
   return known;
 }
@@ -52,30 +52,30 @@ export function recall(candidate: Candidate, context: RecallContext): KnownMembe
 /** A member is forgotten once it is gone, so that it is new if it comes back. One that could not be listed is kept. */
 export function remember(
   live: { candidate: Candidate; known: KnownMember }[],
-  { review, seal, memory, principals }: RecallContext,
+  { review, keyedHash, memory, principals }: RecallContext,
 ): Pick<MemberMemory, 'members' | 'owners' | 'principals' | 'neverListed' | 'safeguards'> {
   const { collections, declared, owners, writer } = review;
-  const unread = new Set(collections.filter(({ notChecked }) => notChecked).map(({ key }) => seal(key)));
-  const reverted = new Set([...review.reverted].map(seal));
+  const unread = new Set(collections.filter(({ notChecked }) => notChecked).map(({ key }) => keyedHash(key)));
+  const reverted = new Set([...review.reverted].map(keyedHash));
   const members: MemberMemory['members'] = {};
   for (const [key, known] of Object.entries(memory?.members ?? {})) {
     if (unread.has(known.collection)) members[key] = known;
     else if (reverted.has(key)) members[key] = { ...known, mark: '' };
   }
-  for (const { candidate, known } of live) members[seal(candidate.member.key)] = known;
+  for (const { candidate, known } of live) members[keyedHash(candidate.member.key)] = known;
 
   const owned = [...declared.keys()].flatMap((key) =>
-    owners.inState(key).map((owner) => [seal(key), writer.address(owner)] as const),
+    owners.inState(key).map((owner) => [keyedHash(key), writer.address(owner)] as const),
   );
   const seenOn = collections.filter(
     ({ isSafeguard, key, members: off, notChecked }) =>
-      isSafeguard && ((!notChecked && off.length === 0) || memory?.safeguards.includes(seal(key))),
+      isSafeguard && ((!notChecked && off.length === 0) || memory?.safeguards.includes(keyedHash(key))),
   );
   return {
     members,
     owners: Object.fromEntries(owned),
     principals,
-    safeguards: seenOn.map(({ key }) => seal(key)),
+    safeguards: seenOn.map(({ key }) => keyedHash(key)),
     neverListed: [...unread].filter((key) => !memory || memory.neverListed.includes(key)),
   };
 }

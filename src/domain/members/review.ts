@@ -3,7 +3,7 @@ import type { Tracked } from '../estate/tracked.js';
 import { field, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
 import type { Analysis } from '../plan/analyse.js';
-import type { MarkedFinding, Seal } from '../plan/findings.js';
+import type { MarkedFinding, KeyedHash } from '../plan/findings.js';
 import { meaningText } from '../plan/meaning.js';
 import type { Plan } from '../plan/plan.js';
 import { isComputedOnly } from '../plan/schema.js';
@@ -33,7 +33,7 @@ export interface ReviewContext {
   analysis: Analysis;
   state: Tracked[];
   rules: MemberRules;
-  seal: Seal;
+  keyedHash: KeyedHash;
   /** The collections that were read from the cloud. */
   listed?: ParentCollection[];
   managersElsewhere?: (key: string) => Claimant[];
@@ -54,9 +54,9 @@ export class Review {
   private readonly leftAlone: Refreshed[];
 
   constructor(private readonly context: ReviewContext) {
-    const { analysis, state, rules, seal, listed = [], managersElsewhere } = context;
+    const { analysis, state, rules, keyedHash, listed = [], managersElsewhere } = context;
     const parents = state.filter(isParent);
-    this.writer = new MemberWriter(analysis, seal);
+    this.writer = new MemberWriter(analysis, keyedHash);
     this.owners = new Owners(state, rules, managersElsewhere);
     this.collections = [...refreshedCollections(parents, rules), ...listed];
     const subtraction = subtractDeclared(this.collections, this.owners, rules, (parent) =>

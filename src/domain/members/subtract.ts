@@ -10,12 +10,12 @@ import type { LiveMember, MemberRules, ParentCollection } from './member.js';
 import type { Owners } from './owners.js';
 
 /** Who answers for a live member: this environment's code, or another watched state. */
-export type Keeper = 'code' | 'elsewhere';
+export type DeclaredIn = 'code' | 'elsewhere';
 
 export interface Subtraction {
   candidates: Candidate[];
   /** By member key. */
-  declared: Map<string, Keeper>;
+  declared: Map<string, DeclaredIn>;
   /** Those that only an exclusive resource accounts for, with that resource. Its own plan shows them by id alone. */
   underExclusive: { candidate: Candidate; owner: Tracked }[];
 }

@@ -28,7 +28,7 @@ export function withoutKnockOnsOf(silenced: Set<string>, found: MarkedFinding[],
   }
   return withoutKnockOnsOf(
     silenced,
-    found.filter((one) => !noise.has(one)),
+    found.filter((finding) => !noise.has(finding)),
     report,
   );
 }

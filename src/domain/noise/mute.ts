@@ -36,7 +36,7 @@ export function mute(change: ResourceChange, comparison: Comparison, muter: Mute
     });
     if (mutedAt.length === 0) return [attribute];
     const differences = withoutMuted(attribute.differences, mutedAt);
-    const cause = combineCauses(differences.map((one) => one.cause));
+    const cause = combineCauses(differences.map((difference) => difference.cause));
     return differences.length ? [{ ...attribute, differences, cause, mutedAt }] : [];
   });
   return { comparison: { ...comparison, attributes }, suppressed };

@@ -9,7 +9,9 @@ import { isProtected, NEVER_MUTED, OPENS_OR_GRANTS } from './rules.js';
 
 /** The smallest parts of it that differ. */
 export function differingPaths({ attributes }: Finding): string[] {
-  return unique(attributes.flatMap(({ path, elements }) => (elements.length ? elements.map((one) => one.path) : path)));
+  return unique(
+    attributes.flatMap(({ path, elements }) => (elements.length ? elements.map((element) => element.path) : path)),
+  );
 }
 
 /** Whether it goes quiet by itself once the others are muted. */
@@ -19,7 +21,7 @@ export function followsOthers({ cause, destructive, sources = [] }: Finding, fin
 }
 
 /** Why no rule can mute one of `findings`. */
-export function whyUnmutable(finding: Finding, findings: Finding[]): string | undefined {
+export function whyCannotBeMuted(finding: Finding, findings: Finding[]): string | undefined {
   const { address, type, action, cause } = finding;
   const paths = differingPaths(finding);
   if (cause === 'unmanaged') return 'a rule mutes only what is in the state; scope.exclude leaves out what is not';
@@ -42,8 +44,8 @@ export function whyUnmutable(finding: Finding, findings: Finding[]): string | un
 
 /** Why these findings cannot take the path `noise`. */
 export function unmutable(findings: Finding[]): string | undefined {
-  const reasons = findings.map((finding) => whyUnmutable(finding, findings));
-  const reason = reasons.find((one) => one !== undefined);
+  const reasons = findings.map((finding) => whyCannotBeMuted(finding, findings));
+  const reason = reasons.find((reason) => reason !== undefined);
   const names = findings.filter((_, index) => reasons[index] === reason).map(findingKey);
   return reason && `${listSome(names)} cannot be muted: ${reason}`;
 }

@@ -88,20 +88,20 @@ const EVENT_OF: Partial<Record<string, EventType>> = {
   ...Object.fromEntries(PROGRESS.map((type) => [type, 'progress'])),
 };
 
-function typeOf(entry: JournalEntry, one: Case | undefined): EventType | undefined {
+function typeOf(entry: JournalEntry, driftCase: Case | undefined): EventType | undefined {
   const { type, alert, endedReconcile } = entry;
   // Checks that fail, and then stop failing, have events of their own.
   if (endedReconcile) return endedReconcile.outcome === 'recovered' ? undefined : 'ended';
-  if (type === 'opened' && one?.kind === 'failing') return undefined;
+  if (type === 'opened' && driftCase?.kind === 'failing') return undefined;
   // Not the case's ending of that name, which comes with the note that answers the alert.
   if (type === 'overtaken') return alert && 'overtaken';
   // A value that goes on moving would otherwise be news at every check.
   return type === 'changed' && !alert ? undefined : EVENT_OF[type];
 }
 
-function summaryOf(one: Case): NoticeCase {
-  const { id, title, owner, dueAt, cause, findingCount, destroyCount, callers, risks = [] } = one;
-  const addresses = one.addresses.map((address) => cutText(address, LONGEST_ADDRESS));
+function summaryOf(driftCase: Case): NoticeCase {
+  const { id, title, owner, dueAt, cause, findingCount, destroyCount, callers, risks = [] } = driftCase;
+  const addresses = driftCase.addresses.map((address) => cutText(address, LONGEST_ADDRESS));
   return {
     ...{ id, title, owner, dueAt, cause, findingCount, destroyCount, addresses, callers },
     risks: risks.map(({ reason }) => reason),
@@ -120,16 +120,24 @@ const WANTS: Record<Interest, (event: NoticeEvent) => boolean> = {
 
 function eventsOf({ unsavedJournal, cases }: EnvironmentState): NoticeEvent[] {
   const ended = unsavedJournal.flatMap(({ endedCase }) => endedCase ?? []);
-  const byId = new Map([...ended, ...cases].map((one) => [one.id, one]));
+  const byId = new Map([...ended, ...cases].map((driftCase) => [driftCase.id, driftCase]));
   const weight = (event: NoticeEvent): number =>
     event.type === 'progress' ? 0 : weightOf(byId.get(event.case?.id ?? '')?.risks ?? []);
   const events = unsavedJournal.flatMap((entry): NoticeEvent[] => {
-    const one = byId.get(entry.case ?? '');
-    const type = typeOf(entry, one);
+    const driftCase = byId.get(entry.case ?? '');
+    const type = typeOf(entry, driftCase);
     if (!type) return [];
     const lead = type === 'progress' ? `${entry.type}${byline('by', entry)}: ` : '';
     const text = cutText(lead + entry.text, LONGEST_TEXT);
-    return [{ type, at: entry.at, text, case: one ? summaryOf(one) : null, outcome: entry.endedReconcile?.outcome }];
+    return [
+      {
+        type,
+        at: entry.at,
+        text,
+        case: driftCase ? summaryOf(driftCase) : null,
+        outcome: entry.endedReconcile?.outcome,
+      },
+    ];
   });
   return events.sort((a, b) => EVENT_TYPES.indexOf(a.type) - EVENT_TYPES.indexOf(b.type) || weight(b) - weight(a));
 }

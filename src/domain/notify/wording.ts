@@ -39,22 +39,22 @@ export function headlineOf(notice: Notice): string {
 }
 
 /** Plain text, with what matters most first, since a channel may cut it. */
-export function eventLines({ type, text, case: one, outcome }: NoticeEvent, environment: string): string[] {
+export function eventLines({ type, text, case: driftCase, outcome }: NoticeEvent, environment: string): string[] {
   const label = `${LABELS[type]}${outcome ? ` as ${outcome}` : ''}`;
-  if (!one) return [`${label}: ${text}`];
-  const first = `${label}, case ${one.id}: ${text}`;
+  if (!driftCase) return [`${label}: ${text}`];
+  const first = `${label}, case ${driftCase.id}: ${text}`;
   if (type === 'progress') return [first];
   const facts = [
-    ...(one.callers.length ? [`By ${listSome(one.callers)}.`] : []),
-    `Owner ${one.owner}, due ${one.dueAt.slice(0, 16).replace('T', ' ')} UTC.`,
+    ...(driftCase.callers.length ? [`By ${listSome(driftCase.callers)}.`] : []),
+    `Owner ${driftCase.owner}, due ${driftCase.dueAt.slice(0, 16).replace('T', ' ')} UTC.`,
   ];
   return [
     first,
-    ...(one.destroyCount ? [`An apply would destroy ${plural(one.destroyCount, 'resource')}.`] : []),
-    ...(type === 'drift' ? [] : [one.title]),
+    ...(driftCase.destroyCount ? [`An apply would destroy ${plural(driftCase.destroyCount, 'resource')}.`] : []),
+    ...(type === 'drift' ? [] : [driftCase.title]),
     facts.join(' '),
-    ...one.risks.slice(0, 1).map((reason) => `Risk: ${reason}`),
-    `driftwarden show ${environment} ${one.id}`,
+    ...driftCase.risks.slice(0, 1).map((reason) => `Risk: ${reason}`),
+    `driftwarden show ${environment} ${driftCase.id}`,
   ];
 }
 

@@ -75,7 +75,7 @@ function convert(given: Json, declared: Json | undefined, where: string, declara
 /** As the template spells it. ARM compares these without case. */
 export function declaredName(typed: string, { parameters }: Declarations): string {
   const names = keysOf(parameters);
-  const name = [typed, ...names.filter((one) => one.toLowerCase() === typed.toLowerCase())].find((one) =>
+  const name = [typed, ...names.filter((name) => name.toLowerCase() === typed.toLowerCase())].find((one) =>
     names.includes(one),
   );
   if (name) return name;

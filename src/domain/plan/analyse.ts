@@ -7,7 +7,7 @@ import { Redactor } from '../secrets/redactor.js';
 import { listSome } from '../text.js';
 import { classify, type Classification } from './classify.js';
 import { compare, type CompareContext } from './compare.js';
-import { FindingWriter, type MarkedFinding, type Seal } from './findings.js';
+import { FindingWriter, type MarkedFinding, type KeyedHash } from './findings.js';
 import { IndexedPlan } from './indexed-plan.js';
 import { leftAloneIn } from './left-alone.js';
 import type { Plan, ResourceChange } from './plan.js';
@@ -15,7 +15,7 @@ import { schemaOfType } from './schema.js';
 import { Sources } from './sources.js';
 
 export interface AnalyseOptions {
-  seal: Seal;
+  keyedHash: KeyedHash;
   /** False if the code may have moved since the last clean check. Undefined where no check can tell, as in `inspect`. */
   codeUnchanged?: boolean;
   /** Secrets that the plan does not mark, such as credentials. */
@@ -41,9 +41,9 @@ export interface OpenedPlan {
   redactor: Redactor;
 }
 
-export function openPlan(plan: Plan, seal: Seal): OpenedPlan {
+export function openPlan(plan: Plan, keyedHash: KeyedHash): OpenedPlan {
   const redactor = new Redactor(secretsOfPlan(plan));
-  const writer = new FindingWriter(redactor, seal);
+  const writer = new FindingWriter(redactor, keyedHash);
   return { redactor, index: new IndexedPlan(plan, (address) => writer.address(address)) };
 }
 
@@ -143,7 +143,7 @@ function addObservations(plan: Plan, writer: FindingWriter, redactor: Redactor, 
   }
   if (plan.invokedActions.length) {
     report.warnings.push(
-      `An apply would also invoke ${listSome(plan.invokedActions.map((one) => writer.address(one)))}.`,
+      `An apply would also invoke ${listSome(plan.invokedActions.map((invokedAction) => writer.address(invokedAction)))}.`,
     );
   }
 }
@@ -172,11 +172,11 @@ export function hasResourceFinding(plan: Plan): boolean {
   );
 }
 
-export function analyse(plan: Plan, { seal, codeUnchanged, otherSecrets = [], muter }: AnalyseOptions): Analysis {
+export function analyse(plan: Plan, { keyedHash, codeUnchanged, otherSecrets = [], muter }: AnalyseOptions): Analysis {
   const secrets = secretsOfPlan(plan);
   const keys = new Redactor(secrets);
   const redactor = otherSecrets.length ? new Redactor([...secrets, ...otherSecrets]) : keys;
-  const writer = new FindingWriter(redactor, seal, keys);
+  const writer = new FindingWriter(redactor, keyedHash, keys);
   const sources = new Sources(plan);
   const report = emptyReport('unknown');
   const silenced = new Set<string>();

@@ -12,7 +12,7 @@ import { meaningText, UNKNOWN } from './meaning.js';
 import { withoutInstanceKeys, type Plan, type ResourceChange } from './plan.js';
 
 /** What became of a difference that a later plan no longer shows. */
-export type Fate =
+export type FindingOutcome =
   /** Live is now what the code asked for. */
   | 'converged'
   /** Live is as it was, and the code gave way. */
@@ -67,20 +67,20 @@ export interface LaterPlan {
 const signature = ({ path, live }: Difference): string => `${path} ${meaningText(live)}`;
 const liveId = ({ type, before }: ResourceChange): string => `${type} ${lookupId(idsOf(type, before))}`;
 
-const holdsSameObject = (one: ResourceChange | undefined, other: ResourceChange): boolean =>
-  one !== undefined &&
-  one.before !== null &&
-  isSameObject(idsOf(one.type, one.before), idsOf(other.type, other.before));
+const holdsSameObject = (change: ResourceChange | undefined, other: ResourceChange): boolean =>
+  change !== undefined &&
+  change.before !== null &&
+  isSameObject(idsOf(change.type, change.before), idsOf(other.type, other.before));
 
 /** Live is as it was, and the plan no longer differs there. A value that differs on every plan can only be ignored. */
-function fateOfSpared({ keys, code }: Difference, { ignoring }: Code): Fate {
+function outcomeOfSpared({ keys, code }: Difference, { ignoring }: Code): FindingOutcome {
   const entries = code === UNKNOWN ? [] : ignoring.filter((entry) => hides(entry, keys));
   if (entries.length === 0) return 'kept';
   return entries.every(({ isExplained }) => isExplained) ? 'excused' : 'ignored';
 }
 
 /** Reads two plans of the default branch for what happened between them. An exit code of 0 cannot tell. */
-export class Fates {
+export class FindingOutcomes {
   private readonly later: IndexedPlan;
   private readonly movedById: Map<string, string>;
   /** By type: those at addresses that the earlier plan did not have, and that did not move there. */
@@ -108,7 +108,7 @@ export class Fates {
   }
 
   /** The fates of the parts of `finding` that `now`, the same resource's finding in the later plan, lacks. */
-  of(finding: Finding, now: Finding | undefined): Fate[] {
+  of(finding: Finding, now: Finding | undefined): FindingOutcome[] {
     const key = findingKey(finding);
     const before = this.earlier.changes.get(key);
     if (!before) return now ? [] : [this.ofOutput(finding)];
@@ -140,7 +140,7 @@ export class Fates {
     return { earlier, later: plan.configuration.get(block), hasMoved, ignoring: this.ignoring.get(block) ?? [] };
   }
 
-  private ofCreate(create: ResourceChange, made: ResourceChange | undefined): Fate {
+  private ofCreate(create: ResourceChange, made: ResourceChange | undefined): FindingOutcome {
     const isAsPlanned = (object: ResourceChange): boolean =>
       createdOtherwise(this.earlier, create, object, this.codeOf(create, object)).length === 0;
     if (made?.before) return isAsPlanned(made) ? 'converged' : 'remade';
@@ -149,7 +149,7 @@ export class Fates {
   }
 
   /** The same address is not the same object: it may have been destroyed, and declared or made again since. */
-  private ofLeaver(finding: Finding, now: Finding | undefined, before: ResourceChange): Fate[] {
+  private ofLeaver(finding: Finding, now: Finding | undefined, before: ResourceChange): FindingOutcome[] {
     const atAddress = this.later.changes.get(findingKey(finding));
     const object = holdsSameObject(atAddress, before)
       ? atAddress
@@ -164,7 +164,7 @@ export class Fates {
     return this.next.forgotten.some((from) => selects(stepsOf(from), stepsOf(address)));
   }
 
-  private ofOutput({ address }: Finding): Fate {
+  private ofOutput({ address }: Finding): FindingOutcome {
     const [was, is] = [this.earlier.outputs, this.later.outputs].map((outputs) => outputs.get(address));
     const stored = meaningText(is?.before ?? null);
     if (was?.afterUnknown === false && stored === meaningText(was.after)) return 'converged';
@@ -177,7 +177,7 @@ export class Fates {
     now: Finding | undefined,
     [before, after]: [ResourceChange, ResourceChange],
     laterKey: string,
-  ): Fate[] {
+  ): FindingOutcome[] {
     const counts = (cause: Finding['cause']): boolean => !mayBeLiveChange(finding.cause) || mayBeLiveChange(cause);
     const { schemas } = this.earlier;
     const code = this.codeOf(before, after);
@@ -186,9 +186,9 @@ export class Fates {
     // A schema decides how elements pair up, so both plans are read with the earlier one's, or both with none.
     const stillPlanned = this.later.comparisonOf(laterKey, schemas)?.attributes ?? [];
     const named = (list: ComparedAttribute[], path: string): ComparedAttribute | undefined =>
-      list.find((one) => one.path === path);
+      list.find((attribute) => attribute.path === path);
 
-    return finding.attributes.flatMap((attribute): Fate[] => {
+    return finding.attributes.flatMap((attribute): FindingOutcome[] => {
       const { path, cause } = attribute;
       const old = named(compared, path);
       if (!counts(cause)) return [];
@@ -204,16 +204,21 @@ export class Fates {
         : this.earlier.differencesIn(before, path, sides);
       const unchanged = new Set(left.map(signature));
       const pending = new Set(named(stillPlanned, path)?.differences.map(signature));
-      const spared = promised.filter((one) => unchanged.has(signature(one)) && !pending.has(signature(one)));
+      const spared = promised.filter(
+        (difference) => unchanged.has(signature(difference)) && !pending.has(signature(difference)),
+      );
       if (spared.length) {
-        const moved = promised.filter((one) => !unchanged.has(signature(one)));
-        const ofMoved: Fate = missesApproved(moved, left, code) ? 'diverged' : 'converged';
-        return [...unique(spared.map((one) => fateOfSpared(one, code))), ...(moved.length ? [ofMoved] : [])];
+        const moved = promised.filter((difference) => !unchanged.has(signature(difference)));
+        const ofMoved: FindingOutcome = missesApproved(moved, left, code) ? 'diverged' : 'converged';
+        return [
+          ...unique(spared.map((difference) => outcomeOfSpared(difference, code))),
+          ...(moved.length ? [ofMoved] : []),
+        ];
       }
-      if (now?.attributes.some((one) => one.path === path && counts(one.cause))) return [];
-      const planned = new Set(named(stillPlanned, path)?.differences.map((one) => one.path));
-      const isHidden = laterKey === findingKey(finding) && !now?.attributes.some((one) => one.path === path);
-      if (isHidden && promised.some((one) => planned.has(one.path))) return ['muted'];
+      if (now?.attributes.some((change) => change.path === path && counts(change.cause))) return [];
+      const planned = new Set(named(stillPlanned, path)?.differences.map((difference) => difference.path));
+      const isHidden = laterKey === findingKey(finding) && !now?.attributes.some((change) => change.path === path);
+      if (isHidden && promised.some((difference) => planned.has(difference.path))) return ['muted'];
       return [missesApproved(promised, left, code) ? 'diverged' : 'converged'];
     });
   }

@@ -14,7 +14,7 @@ import { exactText, isEmpty, meaningText, UNKNOWN, withUnknowns } from './meanin
 import { mapInstanceKeys, type OutputChange, type ResourceChange } from './plan.js';
 
 /** A keyed hash: it tells when a value changes, and cannot be used to guess a secret. */
-export type Seal = (text: string) => string;
+export type KeyedHash = (text: string) => string;
 
 /** A finding, redacted, with one sealed mark for each thing that an approval of it covers. */
 export interface MarkedFinding {
@@ -29,7 +29,7 @@ const IDENTITY_ATTRIBUTE =
 export class FindingWriter {
   constructor(
     private readonly redactor: Redactor,
-    private readonly seal: Seal,
+    private readonly keyedHash: KeyedHash,
     /** Knows only the plan's own secrets, so that an address can be worked out again from the stored plan. */
     private readonly keys: Redactor = redactor,
   ) {}
@@ -37,7 +37,7 @@ export class FindingWriter {
   /** Two keys that are both hidden must still give two addresses. */
   address(address: string): string {
     return mapInstanceKeys(address, (key) =>
-      this.keys.key(key) === key ? key : `${SENSITIVE} ${this.seal(key).slice(0, 6)}`,
+      this.keys.key(key) === key ? key : `${SENSITIVE} ${this.keyedHash(key).slice(0, 6)}`,
     );
   }
 
@@ -81,7 +81,7 @@ export class FindingWriter {
     const address = `output.${change.name}`;
     const cause = sources.length ? 'knock-on' : 'state-only';
     const sides = { state: change.before, live: change.before, code: withUnknowns(change.after, change.afterUnknown) };
-    const found = differences(change.name, sides, () => true).map((one) => ({ ...one, cause }) as const);
+    const found = differences(change.name, sides, () => true).map((difference) => ({ ...difference, cause }) as const);
     const compared: ComparedAttribute = { path: change.name, cause, ...sides, differences: found };
     const masks = [{ [change.name]: change.beforeSensitive }, { [change.name]: change.afterSensitive }];
     const attribute = this.attribute(compared, masks);
@@ -92,7 +92,7 @@ export class FindingWriter {
       cause,
       destructive: false,
       attributes: [
-        { ...attribute, path: 'value', elements: attribute.elements.map((one) => ({ ...one, path: 'value' })) },
+        { ...attribute, path: 'value', elements: attribute.elements.map((element) => ({ ...element, path: 'value' })) },
       ],
       follows: [],
       identity: {},
@@ -123,7 +123,7 @@ export class FindingWriter {
     const texts = elements.map(
       ({ path, live, code }) => `${address} ${path} ${meaningText(live)} ${meaningText(code)}`,
     );
-    return [heading, ...texts].map(this.seal);
+    return [heading, ...texts].map(this.keyedHash);
   }
 
   private attribute(attribute: ComparedAttribute, masks: Masks): AttributeChange {

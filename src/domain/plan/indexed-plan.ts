@@ -42,7 +42,7 @@ export class IndexedPlan {
       new Map(
         changes
           .filter(({ managed }) => managed)
-          .map((one) => [findingKey({ ...one, address: shown(one.address) }), one]),
+          .map((change) => [findingKey({ ...change, address: shown(change.address) }), change]),
       );
     this.changes = byKey(plan.resources);
     this.drifts = byKey(plan.drift);

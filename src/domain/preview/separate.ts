@@ -23,7 +23,7 @@ const hasElements = ({ attributes }: Finding): boolean => attributes.some(({ ele
 /** The finding with only some of its elements. */
 function partOf(finding: Finding, { marks }: Side, keeps: Keeps): Finding {
   const own = (marks[findingKey(finding)] ?? []).slice(1).values();
-  const kept = finding.attributes.map(({ elements }) => elements.filter((one) => keeps(one, own.next().value)));
+  const kept = finding.attributes.map(({ elements }) => elements.filter((element) => keeps(element, own.next().value)));
   if (finding.attributes.every(({ elements }, index) => elements.length === kept[index]?.length)) return finding;
   const attributes = finding.attributes.flatMap((attribute, index) => {
     const elements = kept[index] ?? [];
@@ -95,8 +95,8 @@ function splitEnded(base: Side, ref: Side): Pick<Separation, 'resolved' | 'hidde
       const rewritten = new Set(added?.attributes.flatMap(({ elements }) => elements.map(({ path }) => path)));
       const isGone: Keeps = ({ path }, mark) => !marks.has(mark) && !rewritten.has(path);
       const isUnseen = ({ path }: ElementChange): boolean => paths.includes(path);
-      const ended = partOf(finding, base, (one, mark) => isGone(one, mark) && !isUnseen(one));
-      const muted = partOf(finding, base, (one, mark) => isGone(one, mark) && isUnseen(one));
+      const ended = partOf(finding, base, (element, mark) => isGone(element, mark) && !isUnseen(element));
+      const muted = partOf(finding, base, (element, mark) => isGone(element, mark) && isUnseen(element));
       if (hasElements(ended)) resolved.push(ended);
       if (hasElements(muted)) hidden.push(muted);
     }

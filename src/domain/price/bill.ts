@@ -4,7 +4,7 @@ import type { ResourceChange } from '../plan/plan.js';
 import { masksAt } from '../secrets/masks.js';
 import type { Redactor } from '../secrets/redactor.js';
 import type { Side } from './cost.js';
-import { NotPriced, type PriceList, type Surroundings } from './price-list.js';
+import { NotPriced, type PriceList, type RegionHints } from './price-list.js';
 import { isMetered, type Charge, type Tariff } from './tariff.js';
 import { Values } from './values.js';
 
@@ -56,17 +56,19 @@ class ChargeReader {
     if (!values) return [];
     try {
       const region = this.context.list.regionOf(this.change.type, values, this.surroundings());
-      return item(values, region).filter((one) => !isMetered(one) || one.quantity === null || one.quantity > 0);
+      return item(values, region).filter(
+        (charge) => !isMetered(charge) || charge.quantity === null || charge.quantity > 0,
+      );
     } catch (error) {
       if (error instanceof NotPriced) return [{ name, unpriced: error.message }];
       throw error;
     }
   }
 
-  private surroundings(): Surroundings {
+  private surroundings(): RegionHints {
     const find = (type: string, id: string): Values | undefined => {
       const all = [...this.context.resources.values()];
-      const found = all.find((one) => one.type === type && field(one.before, 'id') === id);
+      const found = all.find((change) => change.type === type && field(change.before, 'id') === id);
       return found && this.valuesOf(found, 'live');
     };
     return { live: this.valuesOf(this.change, 'live'), find };

@@ -20,7 +20,7 @@ export interface PriceCache {
 }
 
 /** Where a resource's region may be found when it does not name one. */
-export interface Surroundings {
+export interface RegionHints {
   live: Values | undefined;
   find(type: string, id: string): Values | undefined;
 }
@@ -34,7 +34,7 @@ export interface PriceList {
   inTariffTerms?(change: ResourceChange): ResourceChange;
   tariffOf(type: string): Tariff | undefined;
   /** Throws `NotPriced`. */
-  regionOf(type: string, values: Values, surroundings: Surroundings): string;
+  regionOf(type: string, values: Values, surroundings: RegionHints): string;
   cacheKey(query: PriceQuery): string;
   /** Every page. `NotPriced` refuses this query alone; any other error means that the service is down. */
   fetch(query: PriceQuery, signal: AbortSignal): Promise<Rate[]>;

@@ -62,10 +62,10 @@ export function createdOtherwise(
     // An argument that the approved code left to the provider, and the later code sets.
     if (isSetNow && code.earlier && !code.earlier.arguments.has(path) && wanted === UNKNOWN) return !isEmpty(live);
     // What the code leaves empty, the provider may fill with a default.
-    const isDefault = (one: Difference): boolean =>
-      isEmpty(one.code) && (!isSetNow || !code.hasMoved || one.live === false || one.live === 0);
+    const isDefault = (difference: Difference): boolean =>
+      isEmpty(difference.code) && (!isSetNow || !code.hasMoved || difference.live === false || difference.live === 0);
     return plan
       .differencesIn(create, path, { state: live, live, code: wanted })
-      .some((one) => !isUnknown(one) && !isDefault(one) && !isEnforced(code, one.keys));
+      .some((difference) => !isUnknown(difference) && !isDefault(difference) && !isEnforced(code, difference.keys));
   });
 }

@@ -1,6 +1,6 @@
-import type { Fate } from '../plan/fate.js';
+import type { FindingOutcome } from '../plan/fate.js';
 import { findingKey, isLeaving, type Finding } from '../report.js';
-import type { Departure } from '../triage/ledger.js';
+import type { GoneFinding } from '../triage/ledger.js';
 import { isDestroyedByLeavingState } from './object-ids.js';
 import type { Loss } from './objects.js';
 
@@ -13,7 +13,7 @@ export interface Destruction {
   certainty: 'shown' | 'presumed' | 'possible';
 }
 
-const FATE_OF_LOSS: Record<Loss['how'], Fate> = {
+const OUTCOME_OF_LOSS: Record<Loss['how'], FindingOutcome> = {
   replaced: 'replaced',
   left: 'deleted',
   forgotten: 'disowned',
@@ -24,26 +24,26 @@ const FATE_OF_LOSS: Record<Loss['how'], Fate> = {
 export function departureOfLoss(
   loss: Loss,
   wasPlanned: boolean,
-  between: Pick<Departure, 'checkId' | 'after' | 'noticedAt'>,
-): Departure {
+  between: Pick<GoneFinding, 'checkId' | 'after' | 'noticedAt'>,
+): GoneFinding {
   const { address, deposed, type, how } = loss;
   const finding: Finding = {
     ...{ address, deposed, type, action: 'delete', cause: how === 'replaced' ? 'unapplied-code' : 'orphaned' },
     ...{ destructive: true, attributes: [], follows: [], identity: {}, caller: null, untracked: [] },
   };
-  return withLoss({ finding, fates: [FATE_OF_LOSS[how]], ...between, wasUnplanned: !wasPlanned || undefined }, loss);
+  return withLoss({ finding, fates: [OUTCOME_OF_LOSS[how]], ...between, wasUnplanned: !wasPlanned || undefined }, loss);
 }
 
-export function withLoss(departure: Departure, { whereabouts, isGone }: Loss): Departure {
+export function withLoss(departure: GoneFinding, { whereabouts, isGone }: Loss): GoneFinding {
   return { ...departure, whereabouts, isLive: isGone ? false : undefined };
 }
 
-export function hasLeftState({ finding, fates }: Departure): boolean {
+export function hasLeftState({ finding, fates }: GoneFinding): boolean {
   return isLeaving(finding) && !fates.includes('kept') && !fates.includes('forgetting');
 }
 
 /** The plans' fates, corrected by the log and the cloud. A removed block may have been merged after the destroy. */
-export function fatesOf(departure: Departure): Fate[] {
+export function outcomesOf(departure: GoneFinding): FindingOutcome[] {
   const { fates, finding, witness, isLive, mayBeReplaced } = departure;
   if (mayBeReplaced && witness?.byApply) return [...fates, 'replaced'];
   if (!hasLeftState(departure)) return fates;
@@ -53,7 +53,7 @@ export function fatesOf(departure: Departure): Fate[] {
   return fates.map((fate) => (isLive && ['deleted', 'removed', 'replaced'].includes(fate) ? 'released' : fate));
 }
 
-function certaintyOf(departure: Departure): Destruction['certainty'] | undefined {
+function certaintyOf(departure: GoneFinding): Destruction['certainty'] | undefined {
   const { fates, finding, witness, isLive, mayBeReplaced } = departure;
   if (mayBeReplaced) return witness?.byApply ? 'shown' : witness?.caller ? undefined : 'possible';
   if (!hasLeftState(departure)) return undefined;
@@ -65,16 +65,18 @@ function certaintyOf(departure: Departure): Destruction['certainty'] | undefined
 }
 
 /** A later answer of the cloud or the log may still settle it. */
-export function isInDoubt(departure: Departure): boolean {
+export function isInDoubt(departure: GoneFinding): boolean {
   const certainty = certaintyOf(departure);
   return certainty === 'presumed' || certainty === 'possible';
 }
 
 /** Those that are only possible come last, so that a list which is cut loses them first. */
-export function destructionsIn(departures: Departure[]): Destruction[] {
+export function destructionsIn(departures: GoneFinding[]): Destruction[] {
   const all = departures.flatMap((departure): Destruction[] => {
     const certainty = certaintyOf(departure);
     return certainty ? [{ key: findingKey(departure.finding), wasPlanned: !departure.wasUnplanned, certainty }] : [];
   });
-  return all.sort((one, other) => Number(one.certainty === 'possible') - Number(other.certainty === 'possible'));
+  return all.sort(
+    (destruction, other) => Number(destruction.certainty === 'possible') - Number(other.certainty === 'possible'),
+  );
 }

@@ -1,8 +1,8 @@
 import { textOf } from '../estate/tracked.js';
 import type { Json } from '../json.js';
-import type { Seal } from '../plan/findings.js';
+import type { KeyedHash } from '../plan/findings.js';
 
-/** What tells an object from every other of its type, by attribute. Raw, unless it has been through `sealIds`. */
+/** What tells an object from every other of its type, by attribute. Raw, unless it has been through `hashIds`. */
 export type ObjectIds = Record<string, string>;
 
 /** The cloud makes these up at each creation, also where `id` is a name that a replacement keeps. */
@@ -26,7 +26,7 @@ const SCOPES: [RegExp, string][] = [
 ];
 
 const GENERATED_ID = /^(?:[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|[a-z]+(?:-[a-z]+)?-[\da-f]{8}(?:[\da-f]{9})?)$/;
-const SEALED_LENGTH = 16;
+const HASH_LENGTH = 16;
 
 export function idsOf(type: string, values: Json | undefined): ObjectIds {
   // The AWS provider changed a database's `id` from its name to this in version 5.
@@ -40,14 +40,14 @@ export function idsOf(type: string, values: Json | undefined): ObjectIds {
   return Object.fromEntries(needed.map((name) => [name, scope + spelled(textAt(name))]));
 }
 
-export function sealIds(ids: ObjectIds, seal: Seal): ObjectIds {
-  return Object.fromEntries(Object.entries(ids).map(([name, text]) => [name, seal(text).slice(0, SEALED_LENGTH)]));
+export function hashIds(ids: ObjectIds, keyedHash: KeyedHash): ObjectIds {
+  return Object.fromEntries(Object.entries(ids).map(([name, text]) => [name, keyedHash(text).slice(0, HASH_LENGTH)]));
 }
 
 /** By the strongest id that both have. Two objects with no id in common cannot be told apart. */
-export function isSameObject(one: ObjectIds, other: ObjectIds): boolean {
-  const shared = ID_ATTRIBUTES.find((name) => name in one && name in other);
-  return shared === undefined || one[shared] === other[shared];
+export function isSameObject(ids: ObjectIds, other: ObjectIds): boolean {
+  const shared = ID_ATTRIBUTES.find((name) => name in ids && name in other);
+  return shared === undefined || ids[shared] === other[shared];
 }
 
 /** What to look an object up by, at whatever address. */

@@ -1,13 +1,13 @@
 import type { Tracked } from '../estate/tracked.js';
 import { groupBy } from '../lists.js';
 import { selects, stepsOf } from '../plan/address-steps.js';
-import type { Seal } from '../plan/findings.js';
+import type { KeyedHash } from '../plan/findings.js';
 import { findingKey } from '../report.js';
 import type { Probed } from '../watch/feed.js';
-import { idsOf, isSameObject, lookupId, sealIds, type ObjectIds } from './object-ids.js';
+import { idsOf, isSameObject, lookupId, hashIds, type ObjectIds } from './object-ids.js';
 
 /** Whom to ask whether an object exists: a cloud, or the disk on which its provider reads it. */
-export type Whereabouts = (Probed & { cloud: string }) | { file: string };
+export type ObjectLocation = (Probed & { cloud: string }) | { file: string };
 
 /** An object that a state holds. It has no secret. */
 export interface StateObject {
@@ -16,7 +16,7 @@ export interface StateObject {
   type: string;
   /** Sealed. */
   ids: ObjectIds;
-  whereabouts?: Whereabouts;
+  whereabouts?: ObjectLocation;
 }
 
 /** One of a later plan, which may have found it changed or gone. */
@@ -56,10 +56,10 @@ export function isSameState(earlier: StateIdentity, later: StateIdentity): boole
   return earlier.stateKey === later.stateKey || (!later.lineage && earlier.backend === 'local');
 }
 
-export function refreshedObject(resource: Tracked, address: string, seal: Seal): RefreshedObject {
+export function refreshedObject(resource: Tracked, address: string, keyedHash: KeyedHash): RefreshedObject {
   const { deposed, type, values, stored, isDeleted = false } = resource;
-  const ids = sealIds(idsOf(type, values), seal);
-  const storedIds = stored === values ? ids : sealIds(idsOf(type, stored), seal);
+  const ids = hashIds(idsOf(type, values), keyedHash);
+  const storedIds = stored === values ? ids : hashIds(idsOf(type, stored), keyedHash);
   return { address, deposed, type, ids, storedIds, isDeleted };
 }
 
@@ -107,8 +107,8 @@ export function follow(earlier: StateObject[], later: RefreshedObject[]): Map<St
 export function lossesBetween({ checkId, objects }: ObjectList, later: RefreshedObject[], forgotten: string[]): Loss[] {
   const followed = follow(objects, later);
   const known = new Set(followed.values());
-  const made = later.filter((one) => !known.has(one));
-  const successors = new Map(made.map((one) => [findingKey(one), one]));
+  const made = later.filter((object) => !known.has(object));
+  const successors = new Map(made.map((object) => [findingKey(object), object]));
   // A replacement may have been moved too. Asking about the old object would then find the new one.
   const placesTaken = new Set(made.flatMap(({ whereabouts }) => (whereabouts ? JSON.stringify(whereabouts) : [])));
   return objects.flatMap((old): Loss[] => {

@@ -1,16 +1,16 @@
 import { field, leavesOf, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
-import type { Seal } from '../plan/findings.js';
+import type { KeyedHash } from '../plan/findings.js';
 import type { IndexedPlan } from '../plan/indexed-plan.js';
 import { meaningText, UNKNOWN, withUnknowns } from '../plan/meaning.js';
 import { withoutInstanceKeys, type ResourceChange } from '../plan/plan.js';
 import { findingKey, type Finding } from '../report.js';
 import { listSome } from '../text.js';
-import type { Departure } from '../triage/ledger.js';
+import type { GoneFinding } from '../triage/ledger.js';
 import { hasLeftState } from './destruction.js';
 import { hides, type Ignoring } from './ignoring.js';
-import { idsOf, isSameObject, lookupId, sealIds, type ObjectIds } from './object-ids.js';
-import type { Whereabouts } from './objects.js';
+import { idsOf, isSameObject, lookupId, hashIds, type ObjectIds } from './object-ids.js';
+import type { ObjectLocation } from './objects.js';
 
 /** What a case's fix made true of one object. It has to stay true until the reconcile ends. It holds no secret. */
 export interface KeptPromise {
@@ -27,10 +27,10 @@ export interface KeptPromise {
 }
 
 /** An object that a case took out of the state, and that has to go on existing. */
-export interface Survivor {
+export interface RetainedObject {
   case: string;
   key: string;
-  whereabouts: Whereabouts;
+  whereabouts: ObjectLocation;
 }
 
 export interface BrokenPromise {
@@ -40,10 +40,10 @@ export interface BrokenPromise {
 
 const HASH_LENGTH = 16;
 
-function hashesOf(value: Json | undefined, seal: Seal): string[] {
+function hashesOf(value: Json | undefined, keyedHash: KeyedHash): string[] {
   const known = leavesOf(value).filter((leaf) => leaf.value !== UNKNOWN && leaf.value !== '');
   return unique(
-    known.map((leaf) => seal(`${JSON.stringify(leaf.keys)} ${meaningText(leaf.value)}`).slice(0, HASH_LENGTH)),
+    known.map((leaf) => keyedHash(`${JSON.stringify(leaf.keys)} ${meaningText(leaf.value)}`).slice(0, HASH_LENGTH)),
   );
 }
 
@@ -54,7 +54,7 @@ export class ObjectsInPlan {
 
   constructor(
     private readonly plan: IndexedPlan,
-    readonly seal: Seal,
+    readonly keyedHash: KeyedHash,
     ignoring: Ignoring[],
   ) {
     this.ignoring = groupBy(ignoring, ({ address }) => address);
@@ -65,7 +65,7 @@ export class ObjectsInPlan {
   }
 
   idsOf({ type, before }: ResourceChange): ObjectIds {
-    return sealIds(idsOf(type, before), this.seal);
+    return hashIds(idsOf(type, before), this.keyedHash);
   }
 
   /** With no `ids`, it is whatever is at that address. */
@@ -85,7 +85,7 @@ export class ObjectsInPlan {
 /** For what has just left a case as a path promises: with the code's values, with the live ones, or out of the state. */
 export function promiseOf(
   caseId: string,
-  departure: Departure,
+  departure: GoneFinding,
   earlier: IndexedPlan,
   later: ObjectsInPlan,
 ): KeptPromise | undefined {
@@ -110,7 +110,7 @@ export function promiseOf(
     finding.action === 'create' ? Object.keys(finding.values ?? {}) : finding.attributes.map(({ path }) => path);
   const values = (isMuted ? [] : paths).map((path) => {
     const [live = [], code = [], now = []] = [change.before, planned, object.before].map((side) =>
-      hashesOf(field(side, path), later.seal),
+      hashesOf(field(side, path), later.keyedHash),
     );
     const [wanted, unwanted, found] = [new Set(isKept ? live : code), new Set(isKept ? code : live), new Set(now)];
     return {
@@ -129,7 +129,7 @@ export function promiseOfKnockOn(caseId: string, finding: Finding, later: Object
   return key && object ? { case: caseId, key, type: object.type, ids: later.idsOf(object), values: [] } : undefined;
 }
 
-export function survivorOf(caseId: string, departure: Departure): Survivor | undefined {
+export function survivorOf(caseId: string, departure: GoneFinding): RetainedObject | undefined {
   const { finding, whereabouts, isLive } = departure;
   return whereabouts && isLive ? { case: caseId, key: findingKey(finding), whereabouts } : undefined;
 }
@@ -146,7 +146,7 @@ function breachOf(
   const hidden = values.filter(({ path }) => added.some((entry) => hides(entry, [path])));
   if (hidden.length) return `ignore_changes now hides ${listSome(hidden.map(({ path }) => path))} of ${key}`;
   const changed = values.filter(({ path, has, lacks }) => {
-    const now = new Set(hashesOf(field(object.before, path), later.seal));
+    const now = new Set(hashesOf(field(object.before, path), later.keyedHash));
     return has.some((hash) => !now.has(hash)) || lacks.some((hash) => now.has(hash));
   });
   return changed.length ? `${key} no longer has the approved ${listSome(changed.map(({ path }) => path))}` : undefined;

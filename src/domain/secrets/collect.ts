@@ -118,7 +118,7 @@ function rotatedKeys({ resources }: Plan, secrets: Set<string>): string[] {
   if (!keyed.some(isLeaving)) return [];
   const redactor = new Redactor([...secrets]);
   return [...groupBy(keyed, ({ address }) => withoutInstanceKeys(address)).values()].flatMap((instances) => {
-    const staying = instances.filter((one) => !isLeaving(one)).map(({ address }) => instanceKeysOf(address));
+    const staying = instances.filter((change) => !isLeaving(change)).map(({ address }) => instanceKeysOf(address));
     const secretAt = new Set(
       staying.flatMap((keys) => keys.flatMap((key, at) => (redactor.key(key) === key ? [] : at))),
     );

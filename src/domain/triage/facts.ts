@@ -5,15 +5,15 @@ import { unrecordedRevert } from '../fixes/live-values.js';
 import { addedSpend, type Direction } from '../fixes/spend.js';
 import { unique } from '../lists.js';
 import { unmutable } from '../noise/unmutable.js';
-import type { Fate } from '../plan/fate.js';
-import type { Seal } from '../plan/findings.js';
-import { destructionsIn, fatesOf, isInDoubt } from '../proof/destruction.js';
+import type { FindingOutcome } from '../plan/fate.js';
+import type { KeyedHash } from '../plan/findings.js';
+import { destructionsIn, outcomesOf, isInDoubt } from '../proof/destruction.js';
 import { findingKey, isOutsidePlan, type Cause, type Finding } from '../report.js';
 import { gravestRisks } from '../risk/risk.js';
 import { cutText, listSome } from '../text.js';
 import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { kindOf } from './grouping.js';
-import { findingsOf, isPending, UNPLANNED_LOSSES, type Departure, type LedgerCase } from './ledger.js';
+import { findingsOf, isPending, UNPLANNED_LOSSES, type GoneFinding, type SnapshotCase } from './ledger.js';
 
 const DIGEST_LENGTH = 20;
 const LONGEST_TEXT = 400;
@@ -32,7 +32,7 @@ const CAUSE_PHRASES: Record<Cause, string> = {
   undetermined: 'differs, and the plan does not say why',
 };
 
-const FATE_PHRASES: Record<Fate, string> = {
+const OUTCOME_PHRASES: Record<FindingOutcome, string> = {
   converged: 'is now as the code says',
   diverged: 'is now neither as it was nor as the code had it',
   deleted: 'has left the state, as a destroy would leave it',
@@ -55,7 +55,7 @@ const FATE_PHRASES: Record<Fate, string> = {
   unwatched: 'is no longer in what the watch looks at',
 };
 
-const MEMBER_PHRASES: Partial<Record<Fate, string>> = {
+const MEMBER_PHRASES: Partial<Record<FindingOutcome, string>> = {
   unseen: 'could not be read by the latest check, so it is not known to be gone',
   kept: 'is still live',
   imported: 'is now declared',
@@ -114,59 +114,62 @@ function undeclaredIn(findings: Finding[]): CaseFacts['undeclared'] {
   return leading.some(({ member }) => member?.importable) ? 'importable' : 'all';
 }
 
-export function digestOf({ members }: LedgerCase, seal: Seal): string {
+export function digestOf({ members }: SnapshotCase, keyedHash: KeyedHash): string {
   const marks = members.flatMap((member) => member.marks).sort();
-  return seal(marks.join()).slice(0, DIGEST_LENGTH);
+  return keyedHash(marks.join()).slice(0, DIGEST_LENGTH);
 }
 
 export function factsOf(
-  one: LedgerCase,
+  driftCase: SnapshotCase,
   ledger: string,
-  seal: Seal,
+  keyedHash: KeyedHash,
   environment: { name: string; production: boolean },
 ): CaseFacts {
-  const findings = findingsOf(one);
-  const unfixed = findings.filter((finding) => !isPending(one.kind, finding));
+  const findings = findingsOf(driftCase);
+  const unfixed = findings.filter((finding) => !isPending(driftCase.kind, finding));
   const described = unfixed.length ? unfixed : findings;
   const causes = unique(leadingFindings(described).map(({ cause }) => cause));
   const { leftBy } = described[0] ?? {};
   const several = causes.includes('undeclared') ? 'undeclared' : 'mixed';
-  const cause = (causes.length > 1 && one.kind === 'live' ? several : causes[0]) ?? 'undetermined';
+  const cause = (causes.length > 1 && driftCase.kind === 'live' ? several : causes[0]) ?? 'undetermined';
   const live = findings.filter((finding) => kindOf(finding) === 'live');
   const callers = unique(
-    (one.kind === 'unmanaged' ? findings : live).flatMap(
+    (driftCase.kind === 'unmanaged' ? findings : live).flatMap(
       ({ attribution }) => attribution?.callers.map(({ name }) => name) ?? [],
     ),
   );
   return {
-    id: one.id,
-    kind: one.kind,
+    id: driftCase.id,
+    kind: driftCase.kind,
     cause,
-    title: cutText(one.group === UNPLANNED_LOSSES ? lossTitleOf(findings) : titleOf(described, cause), LONGEST_TEXT),
+    title: cutText(
+      driftCase.group === UNPLANNED_LOSSES ? lossTitleOf(findings) : titleOf(described, cause),
+      LONGEST_TEXT,
+    ),
     addresses: findings.slice(0, MOST_ADDRESSES).map(({ address }) => address),
     findingCount: findings.length,
-    digest: digestOf(one, seal),
+    digest: digestOf(driftCase, keyedHash),
     ...destroysIn(findings),
-    pendingCount: one.members.filter(({ finding }) => isPending(one.kind, finding)).length,
+    pendingCount: driftCase.members.filter(({ finding }) => isPending(driftCase.kind, finding)).length,
     spend: spendOf(findings),
     production: environment.production,
     irreversible: environment.production ? (unrecordedRevert(findings) ?? null) : null,
-    unmutable: ['live', 'code'].includes(one.kind) ? (unmutable(findings) ?? null) : null,
+    unmutable: ['live', 'code'].includes(driftCase.kind) ? (unmutable(findings) ?? null) : null,
     undeclared: undeclaredIn(described),
     overridable: findings.some(isOfTemplate) || undefined,
     heirOf: leftBy?.environment === environment.name ? leftBy.case : undefined,
     risks: gravestRisks(findings).map(({ kind, reason }) => ({ kind, reason: cutText(reason, LONGEST_TEXT) })),
     callers: callers.length > MOST_ADDRESSES ? [listSome(callers)] : callers,
     callerMissing: live.some(({ attribution }) => attribution?.status !== 'named'),
-    repeatOf: one.repeatOf,
+    repeatOf: driftCase.repeatOf,
     ledger,
   };
 }
 
-export function describeDeparture(departure: Departure): string {
+export function describeGoneFinding(departure: GoneFinding): string {
   const { finding, witness, isLive, whereabouts } = departure;
-  const fates = fatesOf(departure);
-  const phrases = finding.member ? { ...FATE_PHRASES, ...MEMBER_PHRASES } : FATE_PHRASES;
+  const fates = outcomesOf(departure);
+  const phrases = finding.member ? { ...OUTCOME_PHRASES, ...MEMBER_PHRASES } : OUTCOME_PHRASES;
   const what = `${findingKey(finding)} ${fates.map((fate) => phrases[fate]).join(', and in part ')}`;
   const log = fates.every((fate) =>
     ['kept', 'forgetting', 'unseen', 'imported', 'elsewhere', 'exempted'].includes(fate),
@@ -184,28 +187,28 @@ export function describeDeparture(departure: Departure): string {
   ].join('; ');
 }
 
-function describeFirst(first: Departure, all: Departure[]): string {
-  return cutText(describeDeparture(first), LONGEST_TEXT) + (all.length > 1 ? ` (and ${all.length - 1} more)` : '');
+function describeFirst(first: GoneFinding, all: GoneFinding[]): string {
+  return cutText(describeGoneFinding(first), LONGEST_TEXT) + (all.length > 1 ? ` (and ${all.length - 1} more)` : '');
 }
 
-export function departureOf({ departures, group }: LedgerCase): Leaving | null {
+export function departureOf({ departures, group }: SnapshotCase): Leaving | null {
   const byApply = departures.find(
     ({ witness, fates }) => witness?.byApply && fates.some((fate) => fate !== 'kept' && fate !== 'forgetting'),
   );
   const worst = (
     ['unseen', 'removed', 'deleted', 'released', 'remade', 'diverged', 'ignored', 'dropped', 'kept'] as const
-  ).map((fate) => departures.find((one) => fatesOf(one).includes(fate)));
-  const replaced = departures.find((one) => fatesOf(one).includes('replaced'));
+  ).map((fate) => departures.find((goneFinding) => outcomesOf(goneFinding).includes(fate)));
+  const replaced = departures.find((goneFinding) => outcomesOf(goneFinding).includes('replaced'));
   const telling = replaced ?? byApply ?? worst.find(Boolean) ?? departures[0];
   if (!telling) return null;
   const doubts = departures.filter(isInDoubt);
   return {
-    fates: unique(departures.flatMap(fatesOf)),
+    fates: unique(departures.flatMap(outcomesOf)),
     text: describeFirst(telling, departures),
     doubt: doubts[0] && describeFirst(doubts[0], doubts),
     byApply: byApply !== undefined,
     deleted: departures
-      .filter((one) => fatesOf(one).includes('deleted'))
+      .filter((goneFinding) => outcomesOf(goneFinding).includes('deleted'))
       .slice(0, MOST_DESTROYS + 1)
       .map(({ finding }) => findingKey(finding)),
     destructions: destructionsIn(departures).slice(0, MOST_DESTROYS + 1),

@@ -6,7 +6,7 @@ import { isExposure } from '../risk/risk.js';
 import { KNOWN_AFTER_APPLY } from '../secrets/placeholders.js';
 import { later, type Instant } from '../time.js';
 import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
-import { isPending, type LedgerCase, type Member } from './ledger.js';
+import { isPending, type SnapshotCase, type Member } from './ledger.js';
 import { ownerOf, type Ownership } from './owners.js';
 
 /** Past this many cases, live changes share one for each owner: nobody could decide them one by one anyway. */
@@ -85,9 +85,9 @@ function mayWait(finding: Finding): boolean {
  */
 export function group(
   members: Member[],
-  open: LedgerCase[],
+  open: SnapshotCase[],
   context: GroupingContext,
-): { cases: LedgerCase[]; inGrace: Record<string, Instant> } {
+): { cases: SnapshotCase[]; inGrace: Record<string, Instant> } {
   // A source may be a whole block, for which any of its instances can stand.
   const byAddress = new Map(
     [withoutInstanceKeys, String].flatMap((keyOf) =>
@@ -99,10 +99,10 @@ export function group(
     const key = findingKey(rootOf(finding, byAddress));
     return leaders.get(key) ?? key;
   });
-  const cases = open.map((one): LedgerCase => ({ ...one, members: [] }));
+  const cases = open.map((driftCase): SnapshotCase => ({ ...driftCase, members: [] }));
   const homes = new Map(
-    open.flatMap((one, index) =>
-      [...(one.kind === 'live' ? one.departures : []), ...one.members].map(({ finding }) => [
+    open.flatMap((driftCase, index) =>
+      [...(driftCase.kind === 'live' ? driftCase.departures : []), ...driftCase.members].map(({ finding }) => [
         findingKey(finding),
         cases[index],
       ]),
@@ -116,7 +116,7 @@ export function group(
     if (!root) continue;
     const fixed = [key, root.movedFrom, root.importOf]
       .map((name) => homes.get(name ?? ''))
-      .find((one) => one && context.fixing.includes(one.id) && isPending(one.kind, root));
+      .find((driftCase) => driftCase && context.fixing.includes(driftCase.id) && isPending(driftCase.kind, root));
     // Whichever half of a widened rule a check saw first, the other joins its case.
     const halves = family.map(({ finding }) => findingKey(finding)).filter((half) => leaders.has(half));
     const home = fixed ?? [key, ...halves].map((name) => homes.get(name)).find(Boolean);
@@ -133,14 +133,14 @@ export function group(
   // In a crowd it does, even one that only waits for a note, or changes that come and go would open cases without end.
   const joinable = new Map(
     cases
-      .filter((one) => crowded || (one.members.length && !['live', 'unmanaged'].includes(one.kind)))
-      .map((one) => [one.group, one]),
+      .filter((driftCase) => crowded || (driftCase.members.length && !['live', 'unmanaged'].includes(driftCase.kind)))
+      .map((driftCase) => [driftCase.group, driftCase]),
   );
   for (const { root, owner, family } of homeless) {
     const key = groupOf(root, owner, crowded);
-    let one = joinable.get(key);
-    if (!one) {
-      one = {
+    let driftCase = joinable.get(key);
+    if (!driftCase) {
+      driftCase = {
         id: context.newCaseId(key),
         kind: kindOf(root),
         group: key,
@@ -149,11 +149,11 @@ export function group(
         members: [],
         departures: [],
       };
-      joinable.set(key, one);
-      cases.push(one);
+      joinable.set(key, driftCase);
+      cases.push(driftCase);
     }
-    one.members.push(...family);
+    driftCase.members.push(...family);
   }
-  for (const one of cases) one.members.sort(byText(({ finding }) => findingKey(finding)));
+  for (const driftCase of cases) driftCase.members.sort(byText(({ finding }) => findingKey(finding)));
   return { cases, inGrace };
 }

@@ -1,7 +1,7 @@
 import { combineCauses } from '../plan/differences.js';
 import { exactText } from '../plan/meaning.js';
 import { findingKey, mayBeLiveChange, type ElementChange, type Finding } from '../report.js';
-import type { LedgerCase } from './ledger.js';
+import type { SnapshotCase } from './ledger.js';
 import { liveElements } from './recommend.js';
 
 /** A member that live lacks is told from another by what the code has. */
@@ -31,7 +31,7 @@ function withCausesOf(earlier: Finding, finding: Finding): Finding {
 }
 
 /** A refresh copies a live change into the state, where it looks like unapplied code. An open case knows better. */
-export function withKnownCauses(findings: Finding[], open: LedgerCase[]): Finding[] {
+export function withKnownCauses(findings: Finding[], open: SnapshotCase[]): Finding[] {
   const earlier = open
     .flatMap(({ members }) => members.map(({ finding }) => finding))
     .filter(({ cause }) => mayBeLiveChange(cause));

@@ -1,9 +1,9 @@
-import type { Witness } from '../attribution/attribute.js';
+import type { AuditEvidence } from '../attribution/attribute.js';
 import type { CaseKind } from '../cases/case.js';
 import { groupBy } from '../lists.js';
-import type { Fate } from '../plan/fate.js';
-import type { Whereabouts } from '../proof/objects.js';
-import type { KeptPromise, Survivor } from '../proof/promises.js';
+import type { FindingOutcome } from '../plan/fate.js';
+import type { ObjectLocation } from '../proof/objects.js';
+import type { KeptPromise, RetainedObject } from '../proof/promises.js';
 import { findingKey, type Finding } from '../report.js';
 import type { Instant } from '../time.js';
 
@@ -19,17 +19,17 @@ export interface Member {
 }
 
 /** A finding, or part of one, that a later plan no longer shows. */
-export interface Departure {
+export interface GoneFinding {
   finding: Finding;
-  fates: Fate[];
+  fates: FindingOutcome[];
   /** The last check that showed it, and when that started. */
   checkId: string;
   after: Instant;
   noticedAt: Instant;
-  witness?: Witness;
+  witness?: AuditEvidence;
   /** For one that has left the state: whether the cloud still has it, where that was asked. */
   isLive?: boolean;
-  whereabouts?: Whereabouts;
+  whereabouts?: ObjectLocation;
   /** No plan showed that it would be destroyed. */
   wasUnplanned?: true;
   /** An apply would have replaced it under the same id, and the state has been written since. */
@@ -40,7 +40,7 @@ export interface Departure {
 /** The group of a case whose objects were destroyed or replaced before any plan showed that. */
 export const UNPLANNED_LOSSES = 'unplanned losses';
 
-export interface LedgerCase {
+export interface SnapshotCase {
   id: string;
   kind: CaseKind;
   /** New findings with this key join the case while it is open. */
@@ -49,23 +49,23 @@ export interface LedgerCase {
   repeatOf: string | null;
   members: Member[];
   /** Those of the latest plan in which anything left. */
-  departures: Departure[];
+  departures: GoneFinding[];
 }
 
 /** Every open case with all its findings, as of one plan. A workflow holds only the ledger's key. */
-export interface Ledger {
+export interface TriageSnapshot {
   formatVersion: 1;
   checkId: string;
   /** The digest of the code and variables that it planned. */
   inputs: string | null;
   startedAt: Instant;
   finishedAt: Instant;
-  cases: LedgerCase[];
+  cases: SnapshotCase[];
   /** When each merged change that has no case yet was first seen, by finding key. */
   inGrace: Record<string, Instant>;
   /** Of every case of this reconcile, ended ones included. */
   promises?: KeptPromise[];
-  survivors?: Survivor[];
+  survivors?: RetainedObject[];
 }
 
 /** An import or a forget in a case of orphans, unmanaged resources or undeclared members: what its merged fix has left for an apply. */
@@ -75,7 +75,7 @@ export function isPending(kind: CaseKind, { action, cause, importOf }: Finding):
 }
 
 /** The findings that describe a case: its own, or those that have left it. */
-export function findingsOf({ members, departures }: LedgerCase): Finding[] {
+export function findingsOf({ members, departures }: SnapshotCase): Finding[] {
   if (members.length) return members.map(({ finding }) => finding);
   // An object that was replaced has left twice: as its finding, and as itself.
   return [...groupBy(departures, ({ finding }) => findingKey(finding)).values()].flatMap(

@@ -1,6 +1,6 @@
 import { earliest, later, type Instant } from '../time.js';
 import { kindOf } from './grouping.js';
-import type { Departure, Member } from './ledger.js';
+import type { GoneFinding, Member } from './ledger.js';
 
 /** How many times the log is read again while it may still be late. */
 const LOOKS_WITHIN_DELAY = 5;
@@ -13,7 +13,7 @@ export function wantsCaller({ finding }: Member): boolean {
 }
 
 /** The log has had its time once it was read, without fault, `logDelay` after the plan. */
-export function isSettled(item: Member | Departure, logDelay: number): boolean {
+export function isSettled(item: Member | GoneFinding, logDelay: number): boolean {
   const isMember = 'seenAt' in item;
   const failed = isMember ? item.finding.attribution?.status === 'not-checked' : item.witness?.checked === false;
   return (

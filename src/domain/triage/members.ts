@@ -1,11 +1,11 @@
 import { withAttribution } from '../attribution/attribute.js';
 import { groupBy, unique } from '../lists.js';
-import type { Fate } from '../plan/fate.js';
+import type { FindingOutcome } from '../plan/fate.js';
 import { findingKey, type Finding } from '../report.js';
 import { risksOf } from '../risk/risk.js';
 import type { Instant } from '../time.js';
 import { kindOf } from './grouping.js';
-import { isPending, type Departure, type LedgerCase, type Member } from './ledger.js';
+import { isPending, type GoneFinding, type SnapshotCase, type Member } from './ledger.js';
 
 export interface PlanSighting {
   findings: Finding[];
@@ -21,9 +21,9 @@ export function hasNewMarks(now: string[], before: string[]): boolean {
 }
 
 /** Where a case differs, without the values. Two rules of one set share a path, so each is numbered. */
-function placesOf(one: LedgerCase | undefined): string[] {
-  return (one?.members ?? []).flatMap(({ finding }) => {
-    if (one && isPending(one.kind, finding)) return [];
+function placesOf(driftCase: SnapshotCase | undefined): string[] {
+  return (driftCase?.members ?? []).flatMap(({ finding }) => {
+    if (driftCase && isPending(driftCase.kind, finding)) return [];
     const paths = finding.attributes.flatMap(({ elements }) => elements.map(({ path }) => path));
     const numbered = [...groupBy(paths, String)].flatMap(([path, same]) => same.map((_, index) => `${path} ${index}`));
     const risks = risksOf(finding).map(({ reason }) => reason);
@@ -31,7 +31,7 @@ function placesOf(one: LedgerCase | undefined): string[] {
   });
 }
 
-export function hasSpread(now: LedgerCase, before: LedgerCase | undefined): boolean {
+export function hasSpread(now: SnapshotCase, before: SnapshotCase | undefined): boolean {
   return hasNewMarks(placesOf(now), placesOf(before));
 }
 
@@ -43,7 +43,7 @@ function withLastCount(finding: Finding, before: Finding | undefined): Finding {
 }
 
 /** The plan's findings, each with what is already known of it. A finding whose values changed is looked up afresh. */
-export function membersOf(plan: PlanSighting, open: LedgerCase[]): Member[] {
+export function membersOf(plan: PlanSighting, open: SnapshotCase[]): Member[] {
   const known = new Map(open.flatMap(({ members }) => members).map((member) => [findingKey(member.finding), member]));
   return plan.findings.map((found) => {
     const marks = plan.marks[findingKey(found)] ?? [];
@@ -60,14 +60,14 @@ export function membersOf(plan: PlanSighting, open: LedgerCase[]): Member[] {
 
 /** What has left a case between two plans. A knock-on finding has no fate of its own, unless it is all there is. */
 export function departuresOf(
-  before: LedgerCase,
+  before: SnapshotCase,
   findings: Map<string, Finding>,
-  fatesOf: (finding: Finding, now: Finding | undefined) => Fate[],
-  between: Pick<Departure, 'checkId' | 'after' | 'noticedAt'>,
-): Departure[] {
+  outcomesOf: (finding: Finding, now: Finding | undefined) => FindingOutcome[],
+  between: Pick<GoneFinding, 'checkId' | 'after' | 'noticedAt'>,
+): GoneFinding[] {
   const own = before.members.filter(({ finding }) => finding.cause !== 'knock-on');
   return (own.length ? own : before.members).flatMap(({ finding }) => {
-    const fates = unique(fatesOf(finding, findings.get(findingKey(finding))));
+    const fates = unique(outcomesOf(finding, findings.get(findingKey(finding))));
     return fates.length ? [{ finding, fates, ...between }] : [];
   });
 }

@@ -17,7 +17,7 @@ function commitsOf(findings: Finding[]): string[] {
 
 /** Resource, caller, recommended path and why, in a few sentences. */
 export function triageNote(
-  one: Case,
+  driftCase: Case,
   findings: Finding[],
   { path, why }: Recommendation,
   waiver: string | undefined,
@@ -25,16 +25,18 @@ export function triageNote(
   const commits = commitsOf(findings);
   const missing = findings.find(({ attribution }) => attribution && attribution.status !== 'named')?.attribution?.note;
   const callers = [
-    ...(one.callers.length ? [`${one.callers.join(', ')}, by the audit log`] : []),
-    ...(one.approval?.caller ? [`${one.approval.caller}, as ${one.approval.actor} says`] : []),
+    ...(driftCase.callers.length ? [`${driftCase.callers.join(', ')}, by the audit log`] : []),
+    ...(driftCase.approval?.caller ? [`${driftCase.approval.caller}, as ${driftCase.approval.actor} says`] : []),
     ...(missing ? [missing] : []),
   ];
   return [
-    `${one.title.replace(/\.$/, '')}.`,
-    ...(one.risks ?? []).map(({ reason }) => `Risk: ${reason}.`),
+    `${driftCase.title.replace(/\.$/, '')}.`,
+    ...(driftCase.risks ?? []).map(({ reason }) => `Risk: ${reason}.`),
     ...(callers.length ? [`Caller: ${callers.join('; ')}.`] : []),
     ...(commits.length ? [`Dropped from the code in ${listSome(commits)}.`] : []),
-    ...(one.repeatOf ? [`This has drifted before, in case ${one.repeatOf}: look for what keeps changing it.`] : []),
+    ...(driftCase.repeatOf
+      ? [`This has drifted before, in case ${driftCase.repeatOf}: look for what keeps changing it.`]
+      : []),
     path ? `Recommended: ${path}, because ${why}.` : `No path is recommended: ${why}.`,
     ...(waiver ? [waiverWarning(waiver)] : []),
   ].join('\n');

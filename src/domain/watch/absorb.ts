@@ -76,7 +76,7 @@ function noteCreations(feed: Feed, write: WatchedWrite, watchers: Watcher[], fle
     // One that comes back stays in its case, if that is still open.
     const announced = earlier?.announced ?? false;
     const creation = { ...resource, environment: watcher.name, feed: feed.key, creator, announced };
-    feed.creations = [...feed.creations.filter((one) => one !== earlier), creation];
+    feed.creations = [...feed.creations.filter((creation) => creation !== earlier), creation];
     if (announced) owe(feed, watcher.name, `an unmanaged ${resource.type} was made again`, now, now);
   }
 }

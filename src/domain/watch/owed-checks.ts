@@ -39,5 +39,6 @@ export function noteAsked(feed: Feed, environment: string, now: Instant): void {
 export function oweEveryone(feed: Feed, why: string, now: Instant): void {
   const isFresh = (environment: string): boolean =>
     own(feed.asked, environment)?.some((time) => time > later(now, -HOUR)) ?? false;
-  for (const environment of feed.environments.filter((one) => !isFresh(one))) owe(feed, environment, why, now, now);
+  for (const environment of feed.environments.filter((environment) => !isFresh(environment)))
+    owe(feed, environment, why, now, now);
 }

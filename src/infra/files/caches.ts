@@ -31,7 +31,7 @@ const orIfGone =
 const entriesOf = (folder: string): Promise<Dirent[]> => readdir(folder, { withFileTypes: true }).catch(orIfGone([]));
 
 async function foldersIn(parent: string): Promise<string[]> {
-  const folders = (await entriesOf(parent)).filter((one) => one.isDirectory());
+  const folders = (await entriesOf(parent)).filter((entry) => entry.isDirectory());
   return folders.map(({ name }) => join(parent, name));
 }
 

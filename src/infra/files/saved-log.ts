@@ -64,7 +64,7 @@ export async function readSavedLogs(
     const entries = await readLogEntries(path);
     for (const format of entries.length ? [] : formats) found.set(format, found.get(format) ?? []);
     for (const [index, entry] of entries.entries()) {
-      const format = formats.find((one) => one.recognises(entry));
+      const format = formats.find((format) => format.recognises(entry));
       // Dropping an entry that cannot be read could leave an older write to take the blame.
       if (!format) {
         const what = `${displayName(path)} is not a ${formats.map(({ name }) => name).join(' or an ')}`;

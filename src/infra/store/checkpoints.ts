@@ -50,8 +50,8 @@ export class Checkpoints {
 
   private async saveRecords({ environment, unsavedJournal }: EnvironmentState): Promise<void> {
     for (const { endedCase, endedReconcile, reconcile } of unsavedJournal) {
-      for (const one of endedReconcile?.cases ?? (endedCase ? [endedCase] : [])) {
-        await this.documents.write(`${home(environment)}/cases/${one.id}.json`, { reconcile, case: one });
+      for (const driftCase of endedReconcile?.cases ?? (endedCase ? [endedCase] : [])) {
+        await this.documents.write(`${home(environment)}/cases/${driftCase.id}.json`, { reconcile, case: driftCase });
       }
       if (endedReconcile)
         await this.documents.write(`${home(environment)}/reconciles/${endedReconcile.id}/record.json`, endedReconcile);

@@ -74,7 +74,7 @@ export class CloudStore implements BlobStore {
       for await (const child of bucket.children(`${name}/`, signal))
         names.push(child.slice(name.length + 1).replace(/\/$/, ''));
       // A cloud's console makes a folder as an empty object with the folder's own name.
-      return unique(names.filter((one) => one && !one.startsWith('.'))).sort();
+      return unique(names.filter((name) => name && !name.startsWith('.'))).sort();
     });
   }
 

@@ -15,7 +15,7 @@ export interface Damaged {
 }
 
 export function problemsOf(found: Damaged[], environment: string | undefined): string[] {
-  return found.flatMap((one) => (one.environment === environment ? one.problem : []));
+  return found.flatMap((file) => (file.environment === environment ? file.problem : []));
 }
 
 /** A command may have no right to write, and must not fail for that. */
@@ -91,7 +91,7 @@ export class Damage {
   }
 
   private async versionOf(key: string): Promise<string | undefined> {
-    const file = (await this.blobs.walk(posix.dirname(key))).find((one) => one.key === key);
+    const file = (await this.blobs.walk(posix.dirname(key))).find((file) => file.key === key);
     return file && `${file.size} ${file.writtenAt}`;
   }
 }

@@ -1,16 +1,16 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import { StoreFailure, type BlobStore } from '../../ports/store.js';
 
 export const DIGEST_KEY = 'digest.key';
 const KEY_BYTES = 32;
 
-const sealOf =
-  (key: Buffer): Seal =>
+const keyedHashWith =
+  (key: Buffer): KeyedHash =>
   (text) =>
     createHmac('sha256', key).update(text).digest('hex').slice(0, 32);
 
-const idOf = (key: Buffer): string => sealOf(key)('the store').slice(0, 12);
+const idOf = (key: Buffer): string => keyedHashWith(key)('the store').slice(0, 12);
 
 /**
  * Digests cover secret values, so they are keyed: a bare hash of a password could be guessed offline. The key is the
@@ -21,8 +21,8 @@ export class DigestKey {
 
   constructor(private readonly blobs: BlobStore) {}
 
-  async seal(): Promise<Seal> {
-    return sealOf(await this.load());
+  async keyedHash(): Promise<KeyedHash> {
+    return keyedHashWith(await this.load());
   }
 
   /** It gives nothing away. */

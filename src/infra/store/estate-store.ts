@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
 import type { ResourceIndex } from '../../domain/estate/resource-index.js';
-import type { Bequest } from '../../domain/fixes/bequest.js';
+import type { PendingImports } from '../../domain/fixes/bequest.js';
 import type { PriceCache } from '../../domain/price/price-list.js';
 import { instant } from '../../domain/time.js';
 import type { Feed } from '../../domain/watch/feed.js';
@@ -93,32 +93,38 @@ export class EstateStore {
   }
 
   /** What adoptions have left to an environment, by store key. */
-  async bequests(heir: string): Promise<Map<string, Bequest>> {
-    const found = new Map<string, Bequest>();
+  async bequests(heir: string): Promise<Map<string, PendingImports>> {
+    const found = new Map<string, PendingImports>();
     for (const name of await this.blobs.list(`bequests/${heir}`)) {
-      const bequest = await this.documents.read<Bequest>(`bequests/${heir}/${name}`);
+      const bequest = await this.documents.read<PendingImports>(`bequests/${heir}/${name}`);
       if (bequest) found.set(`bequests/${heir}/${name}`, bequest);
     }
     return found;
   }
 
-  async saveBequest(heir: string, bequest: Bequest): Promise<string> {
+  async savePendingImports(heir: string, bequest: PendingImports): Promise<string> {
     const key = `bequests/${heir}/${bequest.from.case}.json`;
     await this.documents.write(key, bequest);
     return key;
   }
 
   /** The environment that left it may have rewritten or withdrawn it meanwhile, so only the endings are written. */
-  endHeirlooms(key: string, { items }: Bequest): Promise<void> {
+  endHeirlooms(key: string, { items }: PendingImports): Promise<void> {
     const endings = new Map(items.map((item) => [item.key, item.ended]));
-    return this.documents.update<Bequest>(
+    return this.documents.update<PendingImports>(
       key,
       (saved) =>
-        saved && { ...saved, items: saved.items.map((one) => ({ ...one, ended: one.ended ?? endings.get(one.key) })) },
+        saved && {
+          ...saved,
+          items: saved.items.map((pendingImport) => ({
+            ...pendingImport,
+            ended: pendingImport.ended ?? endings.get(pendingImport.key),
+          })),
+        },
     );
   }
 
-  removeBequest(key: string): Promise<void> {
+  removePendingImports(key: string): Promise<void> {
     return this.blobs.remove(key);
   }
 

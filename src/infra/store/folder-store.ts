@@ -81,7 +81,7 @@ export class FolderStore implements BlobStore {
       if (!isKey(key)) continue;
       const file = entry.isFile() ? await this.unlessAbsent(key, (path) => stat(path)) : undefined;
       if (file) found.push({ key, size: file.size, writtenAt: file.mtimeMs });
-      else if (entry.isDirectory()) for (const one of await this.walk(key)) found.push(one);
+      else if (entry.isDirectory()) for (const file of await this.walk(key)) found.push(file);
     }
     return found;
   }

@@ -32,7 +32,7 @@ export class HistoryStore {
     const next = Math.max(firstIn(file), ...saved.map(({ number }) => number + 1));
     const others = [...saved, ...(await this.fromReports(environment, next, check.number - 1))]
       .filter(({ id }) => id !== check.id)
-      .map((one) => (check.verdict === 'unknown' ? one : { ...one, noiseRules: [] }));
+      .map((record) => (check.verdict === 'unknown' ? record : { ...record, noiseRules: [] }));
     await this.documents.write(keyOf(environment, file), { checks: [...others, check] });
   }
 

@@ -59,7 +59,7 @@ export class Keyring {
     const [header, id] = HEADER.exec(startOf(stored)) ?? [];
     if (!header)
       throw new UserError(`${shown} is encrypted in a format that this driftwarden cannot read. Upgrade it.`);
-    const key = this.keys().find((one) => one.id === id)?.key;
+    const key = this.keys().find((key) => key.id === id)?.key;
     if (!key) throw new KeyMissing(`${shown} is encrypted with key ${id ?? ''}, which is not in ${KEYS_VARIABLE}.`);
     const body = stored.subarray(header.length);
     try {

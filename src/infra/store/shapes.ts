@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Case } from '../../domain/cases/case.js';
 import type { EndedReconcile, EnvironmentState, JournalEntry } from '../../domain/cases/state.js';
 import type { ResourceIndex } from '../../domain/estate/resource-index.js';
-import type { Bequest } from '../../domain/fixes/bequest.js';
+import type { PendingImports } from '../../domain/fixes/bequest.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import type { Impact, Proposal } from '../../domain/impact/impact.js';
@@ -14,7 +14,7 @@ import type { LockNote } from '../../domain/own-lock.js';
 import type { KeptValues } from '../../domain/plan/kept-values.js';
 import type { Rate } from '../../domain/price/price-list.js';
 import type { Report } from '../../domain/report.js';
-import type { Ledger } from '../../domain/triage/ledger.js';
+import type { TriageSnapshot } from '../../domain/triage/ledger.js';
 import type { Feed } from '../../domain/watch/feed.js';
 import type { SavedObjects } from './object-lists.js';
 import type { RootList } from './root-lists.js';
@@ -111,7 +111,7 @@ export const PLAN_FACTS = shapeOf<PlanFacts>()(() =>
   }),
 );
 
-export const LEDGER = shapeOf<Ledger>()(() =>
+export const LEDGER = shapeOf<TriageSnapshot>()(() =>
   z.object({
     checkId: text,
     inGrace: mapOf(text),
@@ -227,7 +227,7 @@ export const FEED = shapeOf<Feed>()(() =>
   }),
 );
 
-export const BEQUEST = shapeOf<Bequest>()(() =>
+export const BEQUEST = shapeOf<PendingImports>()(() =>
   z.object({ from: z.object({ case: text }), items: listOf({ key: text }) }),
 );
 

@@ -2,12 +2,12 @@ import { randomBytes } from 'node:crypto';
 import type { StatePoint } from '../../domain/fixes/state-point.js';
 import type { Targets } from '../../domain/fixes/imports.js';
 import type { MemberMemory, SeenMembers } from '../../domain/members/memory.js';
-import type { Fate } from '../../domain/plan/fate.js';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { FindingOutcome } from '../../domain/plan/fate.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import type { KeptValues } from '../../domain/plan/kept-values.js';
 import type { Loss } from '../../domain/proof/objects.js';
 import type { Finding, Report } from '../../domain/report.js';
-import type { Ledger } from '../../domain/triage/ledger.js';
+import type { TriageSnapshot } from '../../domain/triage/ledger.js';
 import type { EngineName } from '../../config/engines.js';
 import type { PreparedRoot, RootLayout } from '../../ports/engine.js';
 import { AccessLists } from './access-lists.js';
@@ -45,7 +45,7 @@ export interface PlanFacts {
   marks: Record<string, string[]>;
   forgotten: string[];
   /** What became of each resource that was unmanaged, by address. */
-  cleared?: Record<string, Fate>;
+  cleared?: Record<string, FindingOutcome>;
   targets?: Targets;
   members?: SeenMembers;
   /** What a fix is written against. Its `stateKey` is sealed. */
@@ -104,8 +104,8 @@ export class Store {
     this.lockNotes = new LockNotes(blobs, this.documents);
   }
 
-  seal(): Promise<Seal> {
-    return this.key.seal();
+  keyedHash(): Promise<KeyedHash> {
+    return this.key.keyedHash();
   }
 
   /** Every console of a store signs with the same. */
@@ -165,14 +165,14 @@ export class Store {
     return this.documents.write(inCheck(check, 'facts.json'), facts);
   }
 
-  ledger(key: string): Promise<Ledger | undefined> {
+  ledger(key: string): Promise<TriageSnapshot | undefined> {
     return this.documents.read(key);
   }
 
   /** The last that was made of it. */
-  async ledgerOfCheck(check: CheckRef): Promise<Ledger | undefined> {
+  async snapshotOfCheck(check: CheckRef): Promise<TriageSnapshot | undefined> {
     const names = await this.blobs.list(`${home(check.environment)}/checks/${check.checkId}`);
-    const name = names.findLast((one) => one.startsWith('ledger-'));
+    const name = names.findLast((name) => name.startsWith('ledger-'));
     return name ? this.ledger(inCheck(check, name)) : undefined;
   }
 
@@ -187,7 +187,7 @@ export class Store {
   }
 
   /** Each reading of the log gives a new ledger, so one that a case refers to never changes. */
-  async saveLedger(environment: string, ledger: Ledger): Promise<string> {
+  async saveSnapshot(environment: string, ledger: TriageSnapshot): Promise<string> {
     const key = inCheck({ environment, checkId: ledger.checkId }, `ledger-${Date.now()}.json`);
     await this.documents.write(key, ledger);
     return key;

@@ -7,7 +7,7 @@ import { instant, MINUTE, SECOND, type Instant } from '../../domain/time.js';
 import { stepOf } from '../check.js';
 import type { Operator } from '../operator.js';
 import { NO_WORKER } from '../troubles.js';
-import { hasAnyWorker, readPulse, TEMPORAL_WAIT } from './pulse.js';
+import { hasAnyWorker, readTemporalHealth, TEMPORAL_WAIT } from './pulse.js';
 import { Records } from './records.js';
 import { inOrderOfNeed, rowOf, type Circumstances, type FleetRow } from './row.js';
 
@@ -114,7 +114,7 @@ export class Fleet {
       return null;
     };
     const [pulse, stored] = await Promise.all([
-      readPulse(operator, this.latest?.pulse ?? null).catch(failed('Temporal does not answer')),
+      readTemporalHealth(operator, this.latest?.pulse ?? null).catch(failed('Temporal does not answer')),
       this.readStore(config).catch(failed('The store cannot be read')),
     ]);
     if (pulse) await this.confirmStore().catch(failed('The store cannot be read'));

@@ -11,7 +11,7 @@ const SCHEDULES_LAST = 15 * SECOND;
 const PAGE_SIZE = 1000;
 
 /** What only Temporal knows of the fleet. */
-export interface Pulse {
+export interface TemporalHealth {
   /** By task queue, whether a worker polls it. */
   workers: Map<string, boolean>;
   /** By environment, the id of the check that runs. */
@@ -24,7 +24,7 @@ export interface Pulse {
 
 const PREFIX = workflowIdOf('');
 
-async function runningChecks(client: Client): Promise<Pulse['checking']> {
+async function runningChecks(client: Client): Promise<TemporalHealth['checking']> {
   const query = `WorkflowType = "${DRIFT_WORKFLOW}" AND ExecutionStatus = "Running" AND DriftCheck IS NOT NULL`;
   const found = new Map<string, string>();
   for await (const { workflowId, typedSearchAttributes } of client.workflow.list({ query, pageSize: PAGE_SIZE })) {
@@ -34,24 +34,25 @@ async function runningChecks(client: Client): Promise<Pulse['checking']> {
   return found;
 }
 
-async function listSchedules(client: Client): Promise<Pulse['schedules']> {
-  const found: Pulse['schedules'] = new Map();
+async function listSchedules(client: Client): Promise<TemporalHealth['schedules']> {
+  const found: TemporalHealth['schedules'] = new Map();
   for await (const { scheduleId, state, info } of client.schedule.list({ pageSize: PAGE_SIZE })) {
     if (scheduleId.startsWith(PREFIX)) found.set(scheduleId.slice(PREFIX.length), { state, info });
   }
   return found;
 }
 
-async function workersOf({ client, config }: Operator): Promise<Pulse['workers']> {
+async function workersOf({ client, config }: Operator): Promise<TemporalHealth['workers']> {
   return new Map(
     await Promise.all(queuesOf(config).map(async (queue) => [queue, await hasPollers(client, queue)] as const)),
   );
 }
 
-export const hasAnyWorker = ({ workers }: Pick<Pulse, 'workers'>): boolean => [...workers.values()].includes(true);
+export const hasAnyWorker = ({ workers }: Pick<TemporalHealth, 'workers'>): boolean =>
+  [...workers.values()].includes(true);
 
 /** Three listings, and a call for each task queue. Those of schedules and of failing workflows are made only now and then. */
-export function readPulse(operator: Operator, last: Pulse | null): Promise<Pulse> {
+export function readTemporalHealth(operator: Operator, last: TemporalHealth | null): Promise<TemporalHealth> {
   const { client, config } = operator;
   const lacksNone = [...config.environments.keys()].every((name) => last?.schedules.has(name));
   const kept = last && lacksNone && Date.now() - last.schedulesReadAt < SCHEDULES_LAST ? last : undefined;

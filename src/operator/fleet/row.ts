@@ -11,7 +11,7 @@ import type { Operator } from '../operator.js';
 import { channelNames, scheduleProblems } from '../status.js';
 import { reportedTask } from '../troubles.js';
 import { missedCheck } from './lateness.js';
-import { hasAnyWorker, type Pulse } from './pulse.js';
+import { hasAnyWorker, type TemporalHealth } from './pulse.js';
 import type { EnvironmentRecord } from './records.js';
 
 /** Most pressing first. Only `clean` may be shown as green. */
@@ -46,7 +46,7 @@ export interface Circumstances {
   /** With the configuration as it is now. */
   operator: Operator;
   /** Null while Temporal does not answer. */
-  pulse: Pulse | null;
+  pulse: TemporalHealth | null;
   /** As `CHANNEL.ENVIRONMENT`. */
   failingChannels: Set<string>;
   damaged?: Damaged[];
@@ -87,8 +87,10 @@ export function rowOf(record: EnvironmentRecord, { operator, pulse, ...shared }:
     ...(pulse || !settings ? scheduleProblems(config, name, schedule) : []),
     ...(lateSince && !status.paused ? [`A check was due ${formatDuration(now - Date.parse(lateSince))} ago.`] : []),
   ]);
-  const failingChannels = channelNames(config, name).filter((one) => shared.failingChannels.has(`${one}.${name}`));
-  const open = status.cases.filter((one) => one.open);
+  const failingChannels = channelNames(config, name).filter((channelName) =>
+    shared.failingChannels.has(`${channelName}.${name}`),
+  );
+  const open = status.cases.filter((driftCase) => driftCase.open);
   return {
     ...status,
     ...{

@@ -11,7 +11,10 @@ export interface FleetFilter {
 }
 
 function ownersOf({ owner, cases }: FleetRow): string[] {
-  return [...(owner === null ? [] : [owner]), ...cases.flatMap((one) => (one.open ? [one.owner] : []))];
+  return [
+    ...(owner === null ? [] : [owner]),
+    ...cases.flatMap((driftCase) => (driftCase.open ? [driftCase.owner] : [])),
+  ];
 }
 
 function wordsOf(row: FleetRow): string {
@@ -39,7 +42,7 @@ export class FleetIndex {
       (row, index) =>
         (!standing || row.standing === standing) &&
         (!verdict || row.verdict === verdict) &&
-        (!owner || ownersOf(row).some((one) => one.toLowerCase() === owner.toLowerCase())) &&
+        (!owner || ownersOf(row).some((otherOwner) => otherOwner.toLowerCase() === owner.toLowerCase())) &&
         wanted.every((word) => words[index]?.includes(word)),
     );
   }

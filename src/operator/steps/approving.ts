@@ -25,9 +25,11 @@ export const MEANINGS: Record<Path, string> = {
   override: 'checks use another value of a parameter while the real fix is on its way',
 };
 
-export function pathToOffer(one: Case, { path }: Recommendation): Path {
+export function pathToOffer(driftCase: Case, { path }: Recommendation): Path {
   return (
-    one.approval?.path ?? path ?? (one.kind === 'code' ? 'apply-code' : one.kind === 'live' ? 'revert-live' : 'import')
+    driftCase.approval?.path ??
+    path ??
+    (driftCase.kind === 'code' ? 'apply-code' : driftCase.kind === 'live' ? 'revert-live' : 'import')
   );
 }
 
@@ -59,12 +61,12 @@ export function approving(
 }
 
 /** What the first approver has to add for this path. */
-export function neededFor(one: Case, path: Path): Options {
+export function neededFor(driftCase: Case, path: Path): Options {
   const { spends } = ruleOf(path);
   return {
-    caller: one.callerMissing ? (one.approval?.caller ?? PLACEHOLDERS.caller) : undefined,
-    acceptCost: spends && one.spend?.[spends] ? true : undefined,
-    rollback: one.irreversible && reverts(one, path) ? PLACEHOLDERS.rollback : undefined,
+    caller: driftCase.callerMissing ? (driftCase.approval?.caller ?? PLACEHOLDERS.caller) : undefined,
+    acceptCost: spends && driftCase.spend?.[spends] ? true : undefined,
+    rollback: driftCase.irreversible && reverts(driftCase, path) ? PLACEHOLDERS.rollback : undefined,
   };
 }
 

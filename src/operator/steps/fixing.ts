@@ -43,7 +43,7 @@ function mergeWords(context: StepContext, fix: Fix): string {
 export function mergeStep(context: StepContext, fix: Fix): NextStep {
   const effect = effectOf(context.one.approval);
   return step(`${mergeWords(context, fix)} ${effect ? AFTER_MERGE[effect] : ''}`, {
-    details: [...fix.notes, ...fix.obstacles.map((one) => `left out: ${describeObstacle(one)}`)],
+    details: [...fix.notes, ...fix.obstacles.map((obstacle) => `left out: ${describeObstacle(obstacle)}`)],
     commands: patchCommands(context, fix),
   });
 }

@@ -51,12 +51,12 @@ function overriddenStep(context: StepContext, verify: string): NextStep {
 }
 
 function carriedLines({ state }: StepContext): string[] {
-  const cases = carriedByApply(state.cases).map((one) => {
-    const { id, title, approval, owner, destroys, destroyCount } = one;
+  const cases = carriedByApply(state.cases).map((driftCase) => {
+    const { id, title, approval, owner, destroys, destroyCount } = driftCase;
     const decision = approval
       ? `${approval.path}, approved by ${deciderText(approval)}`
       : `not approved; waits on ${owner}`;
-    const uncovered = approval && !mayBeApplied(one) ? ', which does not cover an apply yet' : '';
+    const uncovered = approval && !mayBeApplied(driftCase) ? ', which does not cover an apply yet' : '';
     return `${id} (${decision}${uncovered}): ${title}${destroyCount ? `. DESTROYS ${listSome(destroys, destroyCount)}` : ''}`;
   });
   return [

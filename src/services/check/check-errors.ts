@@ -6,7 +6,7 @@ import type { CheckError } from '../../domain/report.js';
 import type { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText, plural } from '../../domain/text.js';
 import { formatDuration } from '../../domain/time.js';
-import type { Pulse } from '../heartbeat.js';
+import type { ActivityProgress } from '../heartbeat.js';
 
 const MOST_TRANSIENT_ATTEMPTS = 3;
 const MOST_DIAGNOSTICS = 20;
@@ -48,8 +48,8 @@ export function checkErrorOf(error: unknown, redactor: Redactor): CheckError {
 /** The engine is interrupted at the environment's timeout, and waited for. */
 export async function withinTimeout<T>(
   { timeout }: Environment,
-  pulse: Pulse,
-  work: (pulse: Pulse) => Promise<T>,
+  pulse: ActivityProgress,
+  work: (pulse: ActivityProgress) => Promise<T>,
 ): Promise<T> {
   const deadline = new AbortController();
   const late = `The check took longer than its timeout of ${formatDuration(timeout)}, and was interrupted.`;

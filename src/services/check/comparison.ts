@@ -6,21 +6,21 @@ import type { Config, Environment } from '../../config/schema.js';
 import { CheckFailure } from '../../domain/errors.js';
 import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
 import type { AnalyseOptions } from '../../domain/plan/analyse.js';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import { ignoringIn } from '../../domain/proof/ignoring.js';
 import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
 import { emptyReport, findingKey, isOutsidePlan, type CheckInfo, type Report } from '../../domain/report.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { plural } from '../../domain/text.js';
 import type { CheckOrder, Dependencies } from '../../activities/contracts.js';
-import type { Pulse } from '../heartbeat.js';
+import type { ActivityProgress } from '../heartbeat.js';
 import { withKept } from './kept-values.js';
 import { muterOf } from './noise.js';
-import { lockKeeper } from './own-locks.js';
+import { lockTracker } from './own-locks.js';
 import { requestCheck } from '../../activities/request-check.js';
 import { withSameCode } from './same-code.js';
 import { StoredPlans } from '../stored-plans.js';
-import { Survey } from '../triage/survey.js';
+import { FindingEnricher } from '../triage/survey.js';
 import { WorkFolder } from './work-folder.js';
 
 const MOST_PLANS = 3;
@@ -50,9 +50,9 @@ export class Comparison {
     private readonly config: Config,
     private readonly environment: Environment,
     private readonly order: CheckOrder,
-    private readonly pulse: Pulse,
+    private readonly pulse: ActivityProgress,
   ) {
-    const keeper = lockKeeper(dependencies.store, environment.name, `check ${order.checkId}`);
+    const keeper = lockTracker(dependencies.store, environment.name, `check ${order.checkId}`);
     this.work = new WorkFolder(dependencies, config, environment, pulse).keepingLocks(keeper);
   }
 
@@ -78,7 +78,7 @@ export class Comparison {
     const { environment, work, pulse } = this;
     const { store } = this.dependencies;
     const { checkout, clouds } = work;
-    const seal = await store.seal();
+    const keyedHash = await store.keyedHash();
     pulse.progress('fetching the default branch');
     let head = await checkout.fetchHead();
 
@@ -89,7 +89,7 @@ export class Comparison {
       this.session = session;
       const root = await session.prepare();
       this.info.engineVersion = root.engineVersion;
-      await this.requireOwnState(seal(root.stateKey));
+      await this.requireOwnState(keyedHash(root.stateKey));
       const muter = await muterOf(checkout.folder, environment.directory, this.order.startedAt);
       const identities = await work.examineIdentities(root);
       const outcome = await session.plan();
@@ -102,10 +102,10 @@ export class Comparison {
       const latest = await checkout.fetchHead();
       if (latest.commit === head.commit || !(await checkout.touchedSince(head.commit, latest.commit, paths))) {
         const listing = paths === root.paths ? own : await checkout.listing(head.commit, paths);
-        const inputs = seal(listing + root.otherInputs);
+        const inputs = keyedHash(listing + root.otherInputs);
         const codeUnchanged = await this.isCodeUnchanged(checkout, head, paths, inputs);
-        const context = { ...pulse, config: this.config, environment, store, seal, clouds, checkout, head, root };
-        const survey = await Survey.begin({ ...context, order: this.order, session, inputs }, outcome.members);
+        const context = { ...pulse, config: this.config, environment, store, keyedHash, clouds, checkout, head, root };
+        const survey = await FindingEnricher.begin({ ...context, order: this.order, session, inputs }, outcome.members);
         const isEmptied = outcome.evaluated === 0 && (outcome.isStateNew === true || survey.objects.hasOtherLineage);
         if (outcome.exitCode === 0 && isEmptied) await this.requireNothingLost();
         const isReconciling = this.order.isReconciling ?? this.order.followsCases;
@@ -113,7 +113,7 @@ export class Comparison {
         const report =
           (mayBeClean ? await survey.withoutPlan(cleanReport(outcome)) : undefined) ??
           (await this.read(session, { ...root, paths }, { ...outcome, head, inputs }, survey, {
-            seal,
+            keyedHash,
             codeUnchanged,
             muter,
           }));
@@ -172,16 +172,16 @@ export class Comparison {
     session: EngineSession,
     root: PreparedRoot,
     { exitCode, head, inputs }: PlanOutcome & { head: Head; inputs: string },
-    survey: Survey,
+    survey: FindingEnricher,
     options: AnalyseOptions,
   ): Promise<Report> {
     const { store } = this.dependencies;
-    const { seal } = options;
+    const { keyedHash } = options;
     const plan = await session.show();
     const state = await session.statePoint(this.work.clouds);
-    const kept = await withKept(plan, state, { store, environment: this.environment.name, seal });
+    const kept = await withKept(plan, state, { store, environment: this.environment.name, keyedHash });
     const otherSecrets = [...session.secrets, ...kept.secrets];
-    const past = { history: this.work.checkout.historyOf(head), lastCheck: () => this.lastCheck(seal) };
+    const past = { history: this.work.checkout.historyOf(head), lastCheck: () => this.lastCheck(keyedHash) };
     const analysis = await session.analyse(kept.plan, { ...options, otherSecrets }, past);
     const { verdict, zeroOutOfReach, dataReads } = analysis.report;
     if (exitCode === 2 && verdict === 'clean' && zeroOutOfReach.length === 0) {
@@ -196,10 +196,10 @@ export class Comparison {
     const { forgotten, engineVersion, providers, modules, varFiles, paths, ignoredChanges } = root;
     const layout = {
       ...{ engineVersion, providers, modules, varFiles, paths, ignoredChanges },
-      ...{ noiseFile: root.noiseFile, declarations: root.declarations, stateKey: seal(root.stateKey) },
+      ...{ noiseFile: root.noiseFile, declarations: root.declarations, stateKey: keyedHash(root.stateKey) },
     };
     const mayBeRespelled = state && !isOtherState && this.order.followsCases && inputs !== this.order.lastInputs;
-    const last = mayBeRespelled ? await this.lastCheck(seal) : undefined;
+    const last = mayBeRespelled ? await this.lastCheck(keyedHash) : undefined;
     const ignoring = ignoringIn(ignoredChanges, this.order.startedAt);
     const sameCode =
       last && (await withSameCode(session, last, { plan, forgotten, ignoring, findings: report.findings }));
@@ -219,12 +219,14 @@ export class Comparison {
   }
 
   /** Nothing if its files are gone. */
-  private async lastCheck(seal: Seal): Promise<(StoredPlan & Awaited<ReturnType<Past['lastCheck']>>) | undefined> {
+  private async lastCheck(
+    keyedHash: KeyedHash,
+  ): Promise<(StoredPlan & Awaited<ReturnType<Past['lastCheck']>>) | undefined> {
     const { store } = this.dependencies;
     const { environment, lastCompared: checkId } = this.order;
     if (!checkId || !(await store.hasPlan({ environment, checkId }))) return undefined;
     const [stored, { findings, check }, { withoutOverrides }] = await Promise.all([
-      new StoredPlans(store, environment, seal).open(checkId),
+      new StoredPlans(store, environment, keyedHash).open(checkId),
       store.report({ environment, checkId }),
       store.planFacts({ environment, checkId }),
     ]);

@@ -1,7 +1,7 @@
 import type { PlanFacts } from '../../infra/store/store.js';
 import { groupBy } from '../../domain/lists.js';
-import { fateOfMember } from '../../domain/members/memory.js';
-import type { Fate } from '../../domain/plan/fate.js';
+import { outcomeOfMember } from '../../domain/members/memory.js';
+import type { FindingOutcome } from '../../domain/plan/fate.js';
 import type { IndexedPlan } from '../../domain/plan/indexed-plan.js';
 import { departureOfLoss, hasLeftState, withLoss } from '../../domain/proof/destruction.js';
 import type { Ignoring } from '../../domain/proof/ignoring.js';
@@ -9,33 +9,38 @@ import { hasGeneratedId } from '../../domain/proof/object-ids.js';
 import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
 import { findingKey, isLeaving, isOutsidePlan, type Finding } from '../../domain/report.js';
 import type { Instant } from '../../domain/time.js';
-import { UNPLANNED_LOSSES, type Departure, type Ledger, type LedgerCase } from '../../domain/triage/ledger.js';
+import {
+  UNPLANNED_LOSSES,
+  type GoneFinding,
+  type TriageSnapshot,
+  type SnapshotCase,
+} from '../../domain/triage/ledger.js';
 import { departuresOf } from '../../domain/triage/members.js';
 import { ownerOf, type Ownership } from '../../domain/triage/owners.js';
 import type { StoredPlans } from '../stored-plans.js';
 
 /** What the latest check found. */
-type Sighting = Pick<Ledger, 'checkId' | 'inputs' | 'finishedAt'> &
+type Sighting = Pick<TriageSnapshot, 'checkId' | 'inputs' | 'finishedAt'> &
   Omit<PlanFacts, 'marks'> & { findings: Finding[]; ignoring: Ignoring[] };
 
 interface TwoPlans {
   earlier: IndexedPlan;
-  between: Pick<Departure, 'checkId' | 'after' | 'noticedAt'>;
+  between: Pick<GoneFinding, 'checkId' | 'after' | 'noticedAt'>;
   losses: Map<string, Loss>;
   /** The state has been written since the earlier plan, or may have been. */
   mayBeApplied: boolean;
-  fatesOf: (finding: Finding) => Fate[];
+  outcomesOf: (finding: Finding) => FindingOutcome[];
 }
 
-export const outOfSight = ({ departures }: LedgerCase): Departure[] =>
+export const outOfSight = ({ departures }: SnapshotCase): GoneFinding[] =>
   departures.filter(({ fates }) => fates.includes('unseen'));
 
 /** Adds what became of the objects themselves, those of knock-on findings included, to what became of the findings. */
-function withObjects(one: LedgerCase, left: Departure[], plans: TwoPlans): Departure[] {
-  const { earlier, between, losses, mayBeApplied, fatesOf } = plans;
+function withObjects(driftCase: SnapshotCase, left: GoneFinding[], plans: TwoPlans): GoneFinding[] {
+  const { earlier, between, losses, mayBeApplied, outcomesOf } = plans;
   const departures = new Map(left.map((departure) => [findingKey(departure.finding), departure]));
-  const lost: Departure[] = [];
-  for (const { finding } of one.members.filter((member) => !isOutsidePlan(member.finding))) {
+  const lost: GoneFinding[] = [];
+  for (const { finding } of driftCase.members.filter((member) => !isOutsidePlan(member.finding))) {
     const key = findingKey(finding);
     const [loss, own] = [losses.get(key), departures.get(key)];
     if (loss && isLeaving(finding)) {
@@ -45,10 +50,10 @@ function withObjects(one: LedgerCase, left: Departure[], plans: TwoPlans): Depar
     } else if (finding.action === 'replace' && mayBeApplied) {
       // Where the id is a name, a replacement keeps it, and only the values tell.
       const { type, before } = earlier.changes.get(key) ?? {};
-      const hasNewValues = fatesOf(finding).some((fate) => fate === 'converged' || fate === 'diverged');
+      const hasNewValues = outcomesOf(finding).some((fate) => fate === 'converged' || fate === 'diverged');
       if (!type || !hasNewValues || hasGeneratedId(type, before)) continue;
       const replaced = { ...finding, ids: {}, how: 'replaced', isGone: true, checkId: between.checkId } as const;
-      if (one.kind !== 'live') lost.push(departureOfLoss(replaced, true, between));
+      if (driftCase.kind !== 'live') lost.push(departureOfLoss(replaced, true, between));
       else departures.set(key, { finding, fates: ['converged'], ...between, ...own, mayBeReplaced: true });
     }
   }
@@ -56,13 +61,13 @@ function withObjects(one: LedgerCase, left: Departure[], plans: TwoPlans): Depar
 }
 
 /** What has left each open case since the previous plan, by case id. */
-export async function findDepartures(
+export async function findGoneFindings(
   plans: StoredPlans,
-  previous: Ledger | undefined,
+  previous: TriageSnapshot | undefined,
   now: Sighting,
   mayBeApplied: boolean,
-): Promise<Map<string, Departure[]>> {
-  if (!previous?.cases.some((one) => one.members.length || outOfSight(one).length)) return new Map();
+): Promise<Map<string, GoneFinding[]>> {
+  if (!previous?.cases.some((driftCase) => driftCase.members.length || outOfSight(driftCase).length)) return new Map();
   const { plan } = await plans.open(now.checkId);
   const { forgotten, sameCode, ignoring } = now;
   const laterPlan = {
@@ -73,41 +78,41 @@ export async function findDepartures(
     codeMoved: now.inputs !== previous.inputs,
   };
   const earlier = await plans.open(previous.checkId);
-  const fates = earlier.fatesIn(laterPlan);
+  const fates = earlier.outcomesIn(laterPlan);
   const findings = new Map(now.findings.map((finding) => [findingKey(finding), finding]));
   const between = { checkId: previous.checkId, after: previous.startedAt, noticedAt: now.finishedAt };
-  const fatesOf = (old: Finding, current = findings.get(findingKey(old))): Fate[] => {
+  const outcomesOf = (old: Finding, current = findings.get(findingKey(old))): FindingOutcome[] => {
     if (!isOutsidePlan(old)) return fates.of(old, current);
     if (current) return [];
-    return [old.member ? fateOfMember(old, now.members) : (now.cleared?.[old.address] ?? 'unwatched')];
+    return [old.member ? outcomeOfMember(old, now.members) : (now.cleared?.[old.address] ?? 'unwatched')];
   };
   const losses = new Map(now.losses?.map((loss) => [findingKey(loss), loss]));
-  const twoPlans = { earlier: earlier.index, between, losses, mayBeApplied, fatesOf };
-  const departed = new Map<string, Departure[]>();
-  for (const one of previous.cases) {
-    const left = withObjects(one, departuresOf(one, findings, fatesOf, between), twoPlans);
-    const hidden: Departure[] = [];
-    for (const departure of outOfSight(one).filter(({ finding }) => !findings.has(findingKey(finding)))) {
+  const twoPlans = { earlier: earlier.index, between, losses, mayBeApplied, outcomesOf };
+  const departed = new Map<string, GoneFinding[]>();
+  for (const driftCase of previous.cases) {
+    const left = withObjects(driftCase, departuresOf(driftCase, findings, outcomesOf, between), twoPlans);
+    const hidden: GoneFinding[] = [];
+    for (const departure of outOfSight(driftCase).filter(({ finding }) => !findings.has(findingKey(finding)))) {
       const { finding, checkId, after } = departure;
       const own = finding.member
-        ? fatesOf(finding)
-        : (await plans.open(checkId)).fatesIn(laterPlan).of(finding, undefined);
+        ? outcomesOf(finding)
+        : (await plans.open(checkId)).outcomesIn(laterPlan).of(finding, undefined);
       const isStillUnseen = own.includes('unseen') || (own.includes('kept') && finding.action === 'create');
       hidden.push(isStillUnseen ? departure : { finding, fates: own, checkId, after, noticedAt: now.finishedAt });
     }
-    const isNews = left.length > 0 || hidden.some((departure) => !one.departures.includes(departure));
-    departed.set(one.id, isNews ? [...left, ...hidden] : []);
+    const isNews = left.length > 0 || hidden.some((departure) => !driftCase.departures.includes(departure));
+    departed.set(driftCase.id, isNews ? [...left, ...hidden] : []);
   }
   return departed;
 }
 
 /** The objects that were in no open case, and may have been destroyed since the last check. */
 export function unplannedLosses(
-  previous: Ledger | undefined,
+  previous: TriageSnapshot | undefined,
   { losses = [], finishedAt }: Sighting,
   after: Instant,
   isReconciling: boolean,
-): Departure[] {
+): GoneFinding[] {
   const inCases = new Set(previous?.cases.flatMap(({ members }) => members.map(({ finding }) => findingKey(finding))));
   return losses
     .filter((loss) => !inCases.has(findingKey(loss)) && needsExplaining(loss, isReconciling))
@@ -116,10 +121,10 @@ export function unplannedLosses(
 
 /** One for each owner. What is still live has only moved to another state, or to none. */
 export function casesOfLosses(
-  losses: Departure[],
+  losses: GoneFinding[],
   owners: Ownership,
   newCaseId: (key: string) => string,
-): LedgerCase[] {
+): SnapshotCase[] {
   const destroyed = losses.filter(({ isLive }) => isLive !== true);
   return [...groupBy(destroyed, ({ finding }) => ownerOf(finding.address, owners))].map(([owner, departures]) => ({
     id: newCaseId(`${UNPLANNED_LOSSES} ${owner}`),

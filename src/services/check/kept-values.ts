@@ -1,11 +1,11 @@
 import type { Store } from '../../infra/store/store.js';
 import { secretsOfPlan } from '../../domain/secrets/collect.js';
 import type { StatePoint } from '../../domain/fixes/state-point.js';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import { withKeptValues, type Kept } from '../../domain/plan/kept-values.js';
 import type { Plan } from '../../domain/plan/plan.js';
 import { findingKey, mayBeLiveChange, type Finding } from '../../domain/report.js';
-import type { Departure } from '../../domain/triage/ledger.js';
+import type { GoneFinding } from '../../domain/triage/ledger.js';
 import { StoredPlans } from '../stored-plans.js';
 
 /** Any write of the state refreshes it, so what was kept counts only until the serial moves. */
@@ -16,7 +16,7 @@ const versionOf = (state: StatePoint | undefined): string | undefined =>
 export async function rememberKept(
   store: Store,
   { environment, checkId }: { environment: string; checkId: string },
-  departures: Departure[],
+  departures: GoneFinding[],
   { findings, state }: { findings: Finding[]; state?: StatePoint },
 ): Promise<void> {
   const remaining = new Set(findings.map(findingKey));
@@ -42,11 +42,11 @@ export async function rememberKept(
 export async function withKept(
   plan: Plan,
   state: StatePoint | undefined,
-  { store, environment, seal }: { store: Store; environment: string; seal: Seal },
+  { store, environment, keyedHash }: { store: Store; environment: string; keyedHash: KeyedHash },
 ): Promise<{ plan: Plan; secrets: string[] }> {
   const known = await store.keptValues(environment);
   if (!known || known.version !== versionOf(state)) return { plan, secrets: [] };
-  const plans = new StoredPlans(store, environment, seal);
+  const plans = new StoredPlans(store, environment, keyedHash);
   const kept: Kept[] = [];
   const read = new Set<Plan>();
   for (const [key, { checkId, paths }] of Object.entries(known.values)) {

@@ -13,7 +13,7 @@ import {
   type Loss,
   type ObjectList,
   type RefreshedObject,
-  type Whereabouts,
+  type ObjectLocation,
 } from '../../domain/proof/objects.js';
 import { findingKey } from '../../domain/report.js';
 import { plural } from '../../domain/text.js';
@@ -68,7 +68,7 @@ export class ObjectCheck {
   /** For a plan that exited 0. False where only the plan's JSON can tell what was lost, or name the objects safely. */
   async withoutPlan(usesCloud: boolean): Promise<boolean> {
     const { refreshed, earlier, context } = this;
-    const { seal, root, order } = context;
+    const { keyedHash, root, order } = context;
     if (!refreshed) return false;
     const { lineage, serial, resources } = refreshed;
     if (earlier && lineage && earlier.lineage === lineage && earlier.serial === serial) {
@@ -77,8 +77,8 @@ export class ObjectCheck {
     }
     const hasKeys = resources.some(({ address }) => instanceKeysOf(address).length > 0);
     if (usesCloud || hasKeys || (!earlier && (await this.lastStoredPlan()))) return false;
-    const objects = resources.map((resource) => refreshedObject(resource, resource.address, seal));
-    const list = { checkId: order.checkId, stateKey: seal(root.stateKey), lineage: lineage || null, serial };
+    const objects = resources.map((resource) => refreshedObject(resource, resource.address, keyedHash));
+    const list = { checkId: order.checkId, stateKey: keyedHash(root.stateKey), lineage: lineage || null, serial };
     const isChanged = earlier && (!isSameState(earlier, list) || lossesBetween(earlier, objects, []).length > 0);
     if (isChanged) return false;
     await this.save({ ...list, objects: liveObjects(objects) }, earlier);
@@ -91,11 +91,11 @@ export class ObjectCheck {
     named: Map<Cloud, NamedResource[]>,
   ): Promise<ComparedObjects> {
     if (!state) return NOTHING_LOST;
-    const { seal, root, order } = this.context;
+    const { keyedHash, root, order } = this.context;
     const earlier = this.earlier ?? (await this.fromLastPlan());
     const objects = this.objectsIn(opened, named);
     const { lineage, serial, backend } = state;
-    const list = { checkId: order.checkId, stateKey: seal(root.stateKey), lineage, serial, backend };
+    const list = { checkId: order.checkId, stateKey: keyedHash(root.stateKey), lineage, serial, backend };
     await this.save({ ...list, objects: liveObjects(objects) }, earlier);
     if (!earlier) return NOTHING_LOST;
     if (isSameState(earlier, list)) return { ...NOTHING_LOST, losses: lossesBetween(earlier, objects, root.forgotten) };
@@ -110,14 +110,14 @@ export class ObjectCheck {
     const { plan, index, redactor } = opened;
     const inClouds = new Map(
       [...named].flatMap(([{ name: cloud }, resources]) =>
-        resources.map((resource): [string, Whereabouts] => [findingKey(resource), { cloud, ...probedOf(resource) }]),
+        resources.map((resource): [string, ObjectLocation] => [findingKey(resource), { cloud, ...probedOf(resource) }]),
       ),
     );
     return inState(plan).map((resource) => {
       const file = fileOf(resource);
       const found = file ? { file } : inClouds.get(findingKey(resource));
       const isSecret = Object.values<unknown>(found ?? {}).some((text) => redactor.text(String(text)) !== text);
-      const object = refreshedObject(resource, index.shown(resource.address), this.context.seal);
+      const object = refreshedObject(resource, index.shown(resource.address), this.context.keyedHash);
       return { ...object, whereabouts: isSecret ? undefined : found };
     });
   }
@@ -129,11 +129,11 @@ export class ObjectCheck {
 
   /** Where no list was saved, as after an upgrade. A check that follows a case always keeps its plan. */
   private async fromLastPlan(): Promise<ObjectList | undefined> {
-    const { store, seal, clouds, signal, order } = this.context;
+    const { store, keyedHash, clouds, signal, order } = this.context;
     const checkId = await this.lastStoredPlan();
     const facts = checkId ? await store.planFacts({ ...order, checkId }) : undefined;
     if (!checkId || !facts?.state) return undefined;
-    const opened = await new StoredPlans(store, order.environment, seal).open(checkId);
+    const opened = await new StoredPlans(store, order.environment, keyedHash).open(checkId);
     const named = new Map<Cloud, NamedResource[]>();
     for (const cloud of clouds) named.set(cloud, await cloud.nameResources(trackedIn(opened.plan), signal));
     const { lineage, serial, backend } = facts.state;

@@ -1,5 +1,5 @@
 import { hostname, userInfo } from 'node:os';
-import type { LockKeeper } from '../../ports/engine.js';
+import type { LockTracker } from '../../ports/engine.js';
 import type { Store } from '../../infra/store/store.js';
 import { CheckFailure } from '../../domain/errors.js';
 import { takerOf, type LockNote } from '../../domain/own-lock.js';
@@ -29,7 +29,7 @@ function strandedLock(
 }
 
 /** Notes each plan in the store for as long as it may hold the lock, so that any worker can tell one that is stranded. */
-export function lockKeeper({ lockNotes }: Store, environment: string, work: string): LockKeeper {
+export function lockTracker({ lockNotes }: Store, environment: string, work: string): LockTracker {
   return async (plan, unlockCommand) => {
     const note = { work, who: `${userName()}@${hostname()}`, pid: process.pid, startedAt: instant(Date.now()) };
     await lockNotes.save(environment, note);

@@ -1,6 +1,6 @@
 import type { Cloud } from '../../ports/cloud.js';
 import { groupBy } from '../../domain/lists.js';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import type { Ignoring } from '../../domain/proof/ignoring.js';
 import {
   ObjectsInPlan,
@@ -10,36 +10,36 @@ import {
   survivorOf,
   type BrokenPromise,
   type KeptPromise,
-  type Survivor,
+  type RetainedObject,
 } from '../../domain/proof/promises.js';
 import { findingKey, isOutsidePlan } from '../../domain/report.js';
 import { listSome } from '../../domain/text.js';
-import type { Departure, Ledger, LedgerCase } from '../../domain/triage/ledger.js';
+import type { GoneFinding, TriageSnapshot, SnapshotCase } from '../../domain/triage/ledger.js';
 import type { StoredPlans } from '../stored-plans.js';
 import { whichExist } from './survivors.js';
 
 interface Latest {
   checkId: string;
   /** By case id. */
-  departed: Map<string, Departure[]>;
-  cases: LedgerCase[];
+  departed: Map<string, GoneFinding[]>;
+  cases: SnapshotCase[];
   ignoring: Ignoring[];
 }
 
 interface Means {
   plans: StoredPlans;
-  seal: Seal;
+  keyedHash: KeyedHash;
   clouds: Cloud[];
   signal: AbortSignal;
 }
 
-const homesIn = (cases: LedgerCase[]): Map<string, string> =>
+const homesIn = (cases: SnapshotCase[]): Map<string, string> =>
   new Map(cases.flatMap(({ id, members }) => members.map(({ finding }) => [findingKey(finding), id])));
 
 async function holdValues(
-  previous: Ledger,
+  previous: TriageSnapshot,
   latest: Latest,
-  { plans, seal }: Means,
+  { plans, keyedHash }: Means,
 ): Promise<ReturnType<typeof reviewPromises>> {
   const left = [...latest.departed].flatMap(([id, departures]) =>
     departures
@@ -48,7 +48,7 @@ async function holdValues(
   );
   const { promises = [] } = previous;
   if (left.length + promises.length === 0) return { kept: [], broken: [] };
-  const later = new ObjectsInPlan((await plans.open(latest.checkId)).index, seal, latest.ignoring);
+  const later = new ObjectsInPlan((await plans.open(latest.checkId)).index, keyedHash, latest.ignoring);
   const [was, is] = [homesIn(previous.cases), homesIn(latest.cases)];
   const isTakenUp = ({ key, case: id }: KeptPromise): boolean => is.has(key) || (was.has(key) && was.get(key) !== id);
   const { kept, broken } = reviewPromises(promises, later, isTakenUp);
@@ -63,10 +63,10 @@ async function holdValues(
 }
 
 async function holdSurvivors(
-  { survivors = [] }: Ledger,
+  { survivors = [] }: TriageSnapshot,
   { departed }: Latest,
   { clouds, signal }: Means,
-): Promise<{ kept: Survivor[]; broken: BrokenPromise[] }> {
+): Promise<{ kept: RetainedObject[]; broken: BrokenPromise[] }> {
   const exists = await whichExist(
     survivors.map(({ whereabouts }) => whereabouts),
     clouds,
@@ -74,7 +74,7 @@ async function holdSurvivors(
   );
   const gone = groupBy(
     survivors.filter((_, index) => exists[index] === false),
-    (one) => one.case,
+    (survivor) => survivor.case,
   );
   const added = [...departed].flatMap(([id, left]) => left.flatMap((departure) => survivorOf(id, departure) ?? []));
   return {
@@ -88,10 +88,10 @@ async function holdSurvivors(
 
 /** Holds the latest check to what earlier ones of its reconcile showed to be fixed, and adds what it shows itself. */
 export async function holdToPromises(
-  previous: Ledger | undefined,
+  previous: TriageSnapshot | undefined,
   latest: Latest,
   means: Means,
-): Promise<Pick<Ledger, 'promises' | 'survivors'> & { broken: BrokenPromise[] }> {
+): Promise<Pick<TriageSnapshot, 'promises' | 'survivors'> & { broken: BrokenPromise[] }> {
   if (!previous) return { broken: [] };
   const values = await holdValues(previous, latest, means);
   const survivors = await holdSurvivors(previous, latest, means);

@@ -11,7 +11,7 @@ import { instant } from '../../domain/time.js';
 import { checkErrorOf, LONGEST_SUMMARY, withinTimeout } from './check-errors.js';
 import { Comparison } from './comparison.js';
 import type { CheckOrder, CheckResult, Dependencies, FinishedCheck } from '../../activities/contracts.js';
-import { withHeartbeat, type Pulse } from '../heartbeat.js';
+import { withHeartbeat, type ActivityProgress } from '../heartbeat.js';
 import { slotRequestFor } from './plan-slots.js';
 import { quietUntil } from './quiet-period.js';
 import { dueFor, environmentIn, unreadParameters } from '../settings.js';
@@ -78,7 +78,7 @@ async function compareInTime(
   dependencies: Dependencies,
   config: Config,
   order: CheckOrder,
-  pulse: Pulse,
+  pulse: ActivityProgress,
 ): Promise<FinishedCheck> {
   let comparison: Comparison | undefined;
   const begunAt = Date.now();

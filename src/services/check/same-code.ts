@@ -15,7 +15,7 @@ export async function withSameCode(
 ): Promise<string[]> {
   const remaining = new Map(later.findings.map((finding) => [findingKey(finding), finding]));
   const missedIn = (plan: Plan, findings: Finding[]): Finding[] => {
-    const fates = earlier.fatesIn({ ...later, plan, codeMoved: true });
+    const fates = earlier.outcomesIn({ ...later, plan, codeMoved: true });
     const isMissed = (finding: Finding): boolean =>
       fates.of(finding, remaining.get(findingKey(finding))).some((fate) => fate === 'remade' || fate === 'diverged');
     return findings.filter((finding) => !isOutsidePlan(finding) && isMissed(finding));

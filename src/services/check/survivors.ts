@@ -4,9 +4,9 @@ import { presenceOfFile } from '../../modules/clouds/local-presence.js';
 import { textOf, trackedIn, type NamedResource } from '../../domain/estate/tracked.js';
 import type { OpenedPlan } from '../../domain/plan/analyse.js';
 import type { Plan } from '../../domain/plan/plan.js';
-import type { Whereabouts } from '../../domain/proof/objects.js';
+import type { ObjectLocation } from '../../domain/proof/objects.js';
 import { findingKey, type Finding } from '../../domain/report.js';
-import type { Departure } from '../../domain/triage/ledger.js';
+import type { GoneFinding } from '../../domain/triage/ledger.js';
 import type { Presence, Probed } from '../../domain/watch/feed.js';
 
 const PARALLEL_PROBES = 6;
@@ -34,11 +34,11 @@ export function probedOf({ type, values, names }: NamedResource): Probed {
 
 /** Whether each still exists. Undefined where that cannot be asked. */
 export function whichExist(
-  places: (Whereabouts | undefined)[],
+  places: (ObjectLocation | undefined)[],
   clouds: Cloud[],
   signal: AbortSignal,
 ): Promise<(boolean | undefined)[]> {
-  const ask = (place: Whereabouts): Promise<Presence> | undefined => {
+  const ask = (place: ObjectLocation): Promise<Presence> | undefined => {
     if ('file' in place) return presenceOfFile(place.file);
     const { cloud, ...resource } = place;
     return clouds.find(({ name }) => name === cloud)?.feeds.probe(resource, signal);
@@ -53,7 +53,7 @@ export function whichExist(
 }
 
 /** Asks whether what has left the state is still there. The log is too late to show a destroy in time. */
-export async function probeLeavers(departures: Departure[], clouds: Cloud[], signal: AbortSignal): Promise<void> {
+export async function probeGoneObjects(departures: GoneFinding[], clouds: Cloud[], signal: AbortSignal): Promise<void> {
   const unknown = departures.filter(({ isLive }) => isLive === undefined);
   const answers = await whichExist(
     unknown.map(({ whereabouts }) => whereabouts),

@@ -1,16 +1,16 @@
 import { ownQueueOf } from '../../config/queues.js';
 import type { Fleet } from '../../domain/estate/resource-index.js';
-import type { Fate } from '../../domain/plan/fate.js';
+import type { FindingOutcome } from '../../domain/plan/fate.js';
 import type { Finding, Suppression } from '../../domain/report.js';
 import type { Redactor } from '../../domain/secrets/redactor.js';
 import { instant } from '../../domain/time.js';
 import { isThere, maturesAt, unmanagedFinding } from '../../domain/watch/creations.js';
 import { cloudOfFeed, type Creation } from '../../domain/watch/feed.js';
 import { isInScope } from '../../domain/watch/scope.js';
-import type { Sighting } from '../triage/sightings.js';
-import type { SurveyContext } from '../triage/survey.js';
+import type { UnmanagedCandidate } from '../triage/sightings.js';
+import type { EnrichmentContext } from '../triage/survey.js';
 
-const ENDINGS: Record<NonNullable<Creation['ended']>['as'], Fate> = {
+const ENDINGS: Record<NonNullable<Creation['ended']>['as'], FindingOutcome> = {
   imported: 'imported',
   gone: 'gone',
   dismissed: 'unwatched',
@@ -21,11 +21,11 @@ export class Unmanaged {
   private readonly now = instant(Date.now());
 
   private constructor(
-    private readonly context: SurveyContext,
+    private readonly context: EnrichmentContext,
     private readonly creations: Creation[],
   ) {}
 
-  static async load(context: SurveyContext): Promise<Unmanaged> {
+  static async load(context: EnrichmentContext): Promise<Unmanaged> {
     const { config, environment, store } = context;
     const { watch, scope, name } = environment;
     // With nobody reading the log, a deletion would never clear one.
@@ -38,29 +38,29 @@ export class Unmanaged {
     const all = feeds.flatMap(({ creations }) => creations);
     return new Unmanaged(
       context,
-      all.filter((one) => one.environment === name && isInScope(one, scope)),
+      all.filter((creation) => creation.environment === name && isInScope(creation, scope)),
     );
   }
 
   get isAnyDue(): boolean {
-    return this.creations.some((one) => !one.ended && this.isMature(one));
+    return this.creations.some((creation) => !creation.ended && this.isMature(creation));
   }
 
   /** By type, since a name is shown only once a plan has said which texts are secret. */
   get tooYoung(): Suppression[] {
     return this.creations
-      .filter((one) => !one.ended && one.certain && !this.isMature(one))
-      .map((one) => ({
-        address: `a new ${one.type}`,
+      .filter((creation) => !creation.ended && creation.certain && !this.isMature(creation))
+      .map((creation) => ({
+        address: `a new ${creation.type}`,
         path: '',
-        reason: `${one.creator.name} made it less than scope.minAge ago; it is reported if it is still unmanaged at ${maturesAt(one, this.context.environment.scope)}`,
+        reason: `${creation.creator.name} made it less than scope.minAge ago; it is reported if it is still unmanaged at ${maturesAt(creation, this.context.environment.scope)}`,
       }));
   }
 
-  async find(fleet: Fleet, redactor: Redactor): Promise<Sighting[]> {
+  async find(fleet: Fleet, redactor: Redactor): Promise<UnmanagedCandidate[]> {
     const { clouds, signal } = this.context;
-    const sightings: Sighting[] = [];
-    for (const creation of this.creations.filter((one) => this.isMature(one))) {
+    const sightings: UnmanagedCandidate[] = [];
+    for (const creation of this.creations.filter((creation) => this.isMature(creation))) {
       const { id, key, type, name, ended, feed } = creation;
       const address = redactor.text(id);
       const ending = fleet.managersOf(key).length ? 'imported' : ended && ENDINGS[ended.as];

@@ -1,14 +1,14 @@
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { cloudsUsedBy, type Cloud } from '../../ports/cloud.js';
-import type { EngineSession, LockKeeper, PreparedRoot } from '../../ports/engine.js';
+import type { EngineSession, LockTracker, PreparedRoot } from '../../ports/engine.js';
 import type { CACHE_FOLDERS } from '../../infra/files/caches.js';
 import { untilFree, withLock } from '../../infra/files/locks.js';
 import { Checkout } from '../../infra/git/checkout.js';
 import type { Config, Environment } from '../../config/schema.js';
 import type { Override, PlanIdentity } from '../../domain/report.js';
 import type { Dependencies } from '../../activities/contracts.js';
-import type { Pulse } from '../heartbeat.js';
+import type { ActivityProgress } from '../heartbeat.js';
 
 /** One environment's clone and engine on this worker. It is only a cache: no step relies on what another left there. */
 export class WorkFolder {
@@ -16,13 +16,13 @@ export class WorkFolder {
   readonly clouds: Cloud[];
   private readonly path: string;
   private readonly lease: string;
-  private lockKeeper: LockKeeper | undefined;
+  private lockTracker: LockTracker | undefined;
 
   constructor(
     private readonly dependencies: Pick<Dependencies, 'parentEnv' | 'cloudsOf' | 'openSession'>,
     config: Config,
     private readonly environment: Environment,
-    private readonly pulse: Pulse,
+    private readonly pulse: ActivityProgress,
     lane: (typeof CACHE_FOLDERS)[number] = 'work',
   ) {
     const { parentEnv, cloudsOf } = dependencies;
@@ -36,8 +36,8 @@ export class WorkFolder {
     return this.dependencies.parentEnv;
   }
 
-  keepingLocks(keeper: LockKeeper): this {
-    this.lockKeeper = keeper;
+  keepingLocks(keeper: LockTracker): this {
+    this.lockTracker = keeper;
     return this;
   }
 
@@ -53,14 +53,14 @@ export class WorkFolder {
   }
 
   openSession(overrides: Override[] = []): EngineSession {
-    const { environment, path: workFolder, lease, lockKeeper, pulse, checkout } = this;
+    const { environment, path: workFolder, lease, lockTracker, pulse, checkout } = this;
     const { parentEnv, openSession } = this.dependencies;
     return openSession({
       environment,
       checkout: checkout.folder,
       workFolder,
       lease,
-      lockKeeper,
+      lockTracker,
       parentEnv,
       overrides,
       ...pulse,

@@ -14,12 +14,12 @@ import { patchesOf, safePositions, SECRET_IN_PATCH, withoutSecrets } from '../..
 import type { Effect } from '../../domain/fixes/proof.js';
 import { backendWarnings } from '../../domain/fixes/state-point.js';
 import type { Muter } from '../../domain/noise/rules.js';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import { findingKey } from '../../domain/report.js';
 import { secretsOfPlan } from '../../domain/secrets/collect.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { DAY, instant, later } from '../../domain/time.js';
-import type { Pulse } from '../heartbeat.js';
+import type { ActivityProgress } from '../heartbeat.js';
 import { muterOf } from '../check/noise.js';
 import type { WorkFolder } from '../check/work-folder.js';
 import type { Baseline } from './baseline.js';
@@ -29,11 +29,11 @@ import { judge } from './judge.js';
 
 const NOISE_LASTS = 90 * DAY;
 
-export interface AttemptContext extends Pulse {
+export interface AttemptContext extends ActivityProgress {
   config: Config;
   environment: Environment;
   store: Store;
-  seal: Seal;
+  keyedHash: KeyedHash;
   work: WorkFolder;
   one: Fixable;
   effect: Effect;
@@ -58,14 +58,14 @@ export class Attempt {
     private readonly context: AttemptContext,
     private readonly fix: Fix,
   ) {
-    const { work, environment, base, baseline, seal, effect } = context;
+    const { work, environment, base, baseline, keyedHash, effect } = context;
     this.branches = new Branches(work.checkout, environment.repo);
     this.trials = new Trials({
       checkout: work.checkout,
       base,
       openSession: () => work.openSession(),
       admit: async (root) => {
-        if (seal(root.stateKey) !== baseline.root.stateKey)
+        if (keyedHash(root.stateKey) !== baseline.root.stateKey)
           throw new CheckFailure('configuration', 'It changes the backend, so its plan would be of another state.');
         await work.examineIdentities(root);
         if (effect === 'noise') await this.readNoiseRules();
@@ -116,7 +116,10 @@ export class Attempt {
     fix.message = commitMessage(environment.name, one, effect, this.covered());
     if (legacy?.items.length && ['proven', 'by-command'].includes(fix.outcome)) {
       const from = { environment: environment.name, case: one.id };
-      fix.bequest = await store.estate.saveBequest(into ?? environment.name, { from, items: this.stillLeft(legacy) });
+      fix.bequest = await store.estate.savePendingImports(into ?? environment.name, {
+        from,
+        items: this.stillLeft(legacy),
+      });
     }
   }
 

@@ -2,7 +2,7 @@ import type { StoredPlan } from '../../ports/engine.js';
 import type { PlanFacts, Store } from '../../infra/store/store.js';
 import type { Case } from '../../domain/cases/case.js';
 import { CheckFailure } from '../../domain/errors.js';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import type { Finding } from '../../domain/report.js';
 import { isPending } from '../../domain/triage/ledger.js';
 import { StoredPlans } from '../stored-plans.js';
@@ -16,9 +16,14 @@ export interface Baseline extends StoredPlan, Required<Pick<PlanFacts, 'marks' |
   own: Finding[];
 }
 
-export async function loadBaseline(store: Store, seal: Seal, environment: string, one: Case): Promise<Baseline> {
-  const ledger = one.ledger ? await store.ledger(one.ledger) : undefined;
-  const members = ledger?.cases.find(({ id }) => id === one.id)?.members;
+export async function loadBaseline(
+  store: Store,
+  keyedHash: KeyedHash,
+  environment: string,
+  driftCase: Case,
+): Promise<Baseline> {
+  const ledger = driftCase.ledger ? await store.ledger(driftCase.ledger) : undefined;
+  const members = ledger?.cases.find(({ id }) => id === driftCase.id)?.members;
   const lacking = new CheckFailure('input', 'The store lacks the plan of this case. Check again.');
   if (!ledger || !members) throw lacking;
   const check = { environment, checkId: ledger.checkId };
@@ -28,7 +33,7 @@ export async function loadBaseline(store: Store, seal: Seal, environment: string
   ]);
   if (!root) throw lacking;
   return {
-    ...(await new StoredPlans(store, environment, seal).open(check.checkId)),
+    ...(await new StoredPlans(store, environment, keyedHash).open(check.checkId)),
     ...{
       marks,
       root,
@@ -37,6 +42,6 @@ export async function loadBaseline(store: Store, seal: Seal, environment: string
       findings: withoutOverrides ?? report.findings,
       commit: report.check?.commit ?? '',
     },
-    own: members.map(({ finding }) => finding).filter((finding) => !isPending(one.kind, finding)),
+    own: members.map(({ finding }) => finding).filter((finding) => !isPending(driftCase.kind, finding)),
   };
 }

@@ -1,6 +1,6 @@
 import type { Cloud } from '../../ports/cloud.js';
 import { importIdOf } from '../../modules/engines/terraform/fixes/import/index.js';
-import type { Heirloom } from '../../domain/fixes/bequest.js';
+import type { PendingImport } from '../../domain/fixes/bequest.js';
 import type { Obstacle } from '../../domain/fixes/draft.js';
 import { findingKey, type Finding } from '../../domain/report.js';
 import { SENSITIVE } from '../../domain/secrets/placeholders.js';
@@ -13,14 +13,14 @@ import type { Baseline } from './baseline.js';
 const DATA_TYPES = ['aws_s3_object', 'image'];
 
 export interface Legacy {
-  items: Heirloom[];
+  items: PendingImport[];
   /** The orphans that cannot be handed over. */
   obstacles: Obstacle[];
   notes: string[];
 }
 
 function childrenOf(orphans: Finding[], located: Located): Pick<Legacy, 'items' | 'notes'> {
-  const items = new Map<string, Heirloom>();
+  const items = new Map<string, PendingImport>();
   const notes: string[] = [];
   for (const orphan of orphans) {
     const inside = findingKey(orphan);
@@ -31,7 +31,7 @@ function childrenOf(orphans: Finding[], located: Located): Pick<Legacy, 'items' 
       notes.push(
         `${plural(more, 'more resource')} inside ${inside} did not fit in its list, and will not be imported.`,
       );
-    for (const { id, type, managedBy, home } of children.filter((one) => !DATA_TYPES.includes(one.type))) {
+    for (const { id, type, managedBy, home } of children.filter((resource) => !DATA_TYPES.includes(resource.type))) {
       const why = managedBy?.[0]
         ? `${managedBy[0].environment} manages it`
         : home
@@ -59,7 +59,7 @@ export async function legacyOf(
     return { items, obstacles: [], notes: [...(items.length ? [next] : []), ...notes] };
   }
   const obstacles: Obstacle[] = [];
-  const handed = orphans.flatMap((orphan): Heirloom[] => {
+  const handed = orphans.flatMap((orphan): PendingImport[] => {
     const { resource } = located.get(findingKey(orphan)) ?? {};
     const label = withoutInstanceKeys(orphan.address).split('.').at(-1);
     const item = resource && { ...probedOf(resource), importId: importIdOf(resource.type, resource.values), label };

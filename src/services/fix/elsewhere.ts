@@ -57,7 +57,7 @@ export async function holdForOthers(
     fix.checks.push(elsewhereCheck([]));
     return undefined;
   }
-  const problem = `it has not been planned in ${listSome(reached.map((one) => one.environment))}, which its files reach`;
+  const problem = `it has not been planned in ${listSome(reached.map((reached) => reached.environment))}, which its files reach`;
   Object.assign(fix, { outcome: 'failed', problem, patch: null, isBare: undefined });
   return { reached, proposal: { ...change, name: fix.branch, repository: await repositoryOf(environment), branch } };
 }
@@ -73,7 +73,7 @@ function concluded(held: Fix, proposal: FixProposal, impacts: Impact[]): Fix {
   // Until an environment is planned, its secrets are not known.
   if (planned.length < impacts.length) return fix;
 
-  const position = safePatches.find((one) => planned.every((impact) => impact.safePatches.includes(one)));
+  const position = safePatches.find((safePatch) => planned.every((impact) => impact.safePatches.includes(safePatch)));
   const safe = patchAt(patches, position);
   if (safe) return { ...fix, ...safe };
   if (!fix.isOwn || problem) return { ...fix, notes: unique([...fix.notes, SECRET_IN_PATCH.note]) };
@@ -87,10 +87,10 @@ export async function concludeFix({ store: { trials } }: Dependencies, order: Co
   const held = await trials.fix(order.record);
   // An earlier attempt got this far.
   if (held.elsewhere) return summaryOf(held, order.record);
-  const read = async (one: ImpactSummary): Promise<Impact> =>
-    'record' in one
-      ? trials.impact(one.record)
-      : { environment: one.environment, error: { kind: 'worker', message: one.why } };
+  const read = async (summary: ImpactSummary): Promise<Impact> =>
+    'record' in summary
+      ? trials.impact(summary.record)
+      : { environment: summary.environment, error: { kind: 'worker', message: summary.why } };
   const proposal = await trials.proposal<FixProposal>(order.proposal);
   const fix = concluded(held, proposal, await Promise.all(order.impacts.map(read)));
   await trials.replaceFix(order.record, fix);

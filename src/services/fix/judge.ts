@@ -13,7 +13,7 @@ import { withImportsOf } from '../../domain/fixes/imports.js';
 import { proofChecks, type Effect } from '../../domain/fixes/proof.js';
 import { unseenChanges } from '../../domain/impact/unseen.js';
 import type { Muter } from '../../domain/noise/rules.js';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import { findingKey, isOutsidePlan, type Finding } from '../../domain/report.js';
 import { instant } from '../../domain/time.js';
 import { destroysIn } from '../../domain/triage/facts.js';
@@ -29,22 +29,22 @@ export interface Judging {
   clouds: Cloud[];
   store: Store;
   environment: string;
-  seal: Seal;
+  keyedHash: KeyedHash;
   signal: AbortSignal;
 }
 
 /** The default branch's check has listed what its own destroys take. For a new one, nothing has. */
 function withKnownContents(destroy: Finding, { findings }: Baseline): Finding {
-  const known = findings.find((one) => one.destructive && findingKey(one) === findingKey(destroy));
+  const known = findings.find((finding) => finding.destructive && findingKey(finding) === findingKey(destroy));
   const untracked = known ? known.untracked : 'things' in unlistable(destroy.type) ? [] : null;
   return { ...destroy, untracked, contents: known?.contents };
 }
 
 export async function judge(trial: PlannedTrial & { secrets: string[] }, judging: Judging): Promise<Partial<Fix>> {
-  const { effect, baseline, own, changedFiles, muter, clouds, seal, signal } = judging;
+  const { effect, baseline, own, changedFiles, muter, clouds, keyedHash, signal } = judging;
   const kept = await withKept(trial.plan, baseline.state, judging);
   const { report, marks, index, evaluated } = await trial.analyse(kept.plan, {
-    seal,
+    keyedHash,
     muter,
     otherSecrets: [...trial.secrets, ...kept.secrets],
   });
@@ -57,10 +57,10 @@ export async function judge(trial: PlannedTrial & { secrets: string[] }, judging
     marks,
   };
   const holdsRules = (file: string): boolean => basename(file) === NOISE_FILE || file === baseline.root.noiseFile;
-  const fates = baseline.fatesIn({ plan: trial.plan, forgotten: trial.root.forgotten, codeMoved: true });
-  const left = new Map(report.findings.map((one) => [findingKey(one), one]));
+  const fates = baseline.outcomesIn({ plan: trial.plan, forgotten: trial.root.forgotten, codeMoved: true });
+  const left = new Map(report.findings.map((finding) => [findingKey(finding), finding]));
   const unseen = own.filter(
-    (one) => !isOutsidePlan(one) && fates.of(one, left.get(findingKey(one))).includes('unseen'),
+    (finding) => !isOutsidePlan(finding) && fates.of(finding, left.get(findingKey(finding))).includes('unseen'),
   );
   const strayFiles = effect === 'noise' ? [] : changedFiles.filter(holdsRules);
   // An engine with no state imports nothing: a resource is its own once the template declares it.
@@ -77,7 +77,9 @@ export async function judge(trial: PlannedTrial & { secrets: string[] }, judging
   const at = instant(Date.now());
   const checks = [...proof.checks, ignoredChangesCheck(baseline.root.ignoredChanges, trial.root.ignoredChanges, at)];
   const problem = firstRefusal(checks) ?? null;
-  const findings = proof.findings.map((one) => (one.destructive ? withKnownContents(one, baseline) : one));
+  const findings = proof.findings.map((finding) =>
+    finding.destructive ? withKnownContents(finding, baseline) : finding,
+  );
   return {
     ...{ outcome: problem ? 'refused' : 'proven', problem, checks },
     ...destroysIn(findings),

@@ -6,8 +6,8 @@ import { blankFix, summaryOf } from '../../domain/fixes/summary.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { checkErrorOf, withinTimeout } from '../check/check-errors.js';
 import type { Dependencies, FixOrder, FixResult } from '../../activities/contracts.js';
-import { withHeartbeat, type Pulse } from '../heartbeat.js';
-import { lockKeeper } from '../check/own-locks.js';
+import { withHeartbeat, type ActivityProgress } from '../heartbeat.js';
+import { lockTracker } from '../check/own-locks.js';
 import { slotRequestFor } from '../check/plan-slots.js';
 import { environmentIn } from '../settings.js';
 import { WorkFolder } from '../check/work-folder.js';
@@ -15,7 +15,12 @@ import { Attempt } from './attempt.js';
 import { loadBaseline } from './baseline.js';
 import { holdForOthers } from './elsewhere.js';
 
-async function prepare(dependencies: Dependencies, config: Config, order: FixOrder, outer: Pulse): Promise<FixResult> {
+async function prepare(
+  dependencies: Dependencies,
+  config: Config,
+  order: FixOrder,
+  outer: ActivityProgress,
+): Promise<FixResult> {
   const { store } = dependencies;
   const { one } = order;
   const fix: Fix = blankFix(order.environment, one, order.comparedAt);
@@ -27,15 +32,18 @@ async function prepare(dependencies: Dependencies, config: Config, order: FixOrd
     const effect = effectOf(one.approval) ?? 'update-code';
     fix.pollEvery = environment.branchPoll;
     isOutdated = await withinTimeout(environment, outer, async (pulse) => {
-      const keeper = lockKeeper(store, environment.name, `the fix of case ${one.id}`);
+      const keeper = lockTracker(store, environment.name, `the fix of case ${one.id}`);
       const work = new WorkFolder(dependencies, config, environment, pulse).keepingLocks(keeper);
-      const seal = await store.seal();
-      const baseline = await loadBaseline(store, seal, environment.name, one);
+      const keyedHash = await store.keyedHash();
+      const baseline = await loadBaseline(store, keyedHash, environment.name, one);
       return work.alone(async () => {
         const base = await work.checkout.fetchHead();
         if (await work.checkout.touchedSince(baseline.commit, base.commit, baseline.root.paths)) return true;
         Object.assign(fix, { base: base.commit, defaultBranch: base.branch, heads: { [base.branch]: base.commit } });
-        attempt = new Attempt({ ...pulse, config, environment, store, seal, work, one, effect, baseline, base }, fix);
+        attempt = new Attempt(
+          { ...pulse, config, environment, store, keyedHash, work, one, effect, baseline, base },
+          fix,
+        );
         await attempt.run();
         const change = attempt.provenChange;
         const { checkout, parentEnv } = work;

@@ -61,7 +61,7 @@ async function describe(
 /** Pushes a fix and opens its pull request, or brings those up to date. A failure loses nothing, and is tried again. */
 export function publishFix(dependencies: Dependencies, order: PublishOrder): Promise<Publication> {
   return withHeartbeat('publishing the fix', async (pulse) => {
-    const { store, forgeOf, parentEnv } = dependencies;
+    const { store, gitHostOf, parentEnv } = dependencies;
     const { one, edition, mayOpen } = order;
     const publication: Publication = { edition, pull: one.publication?.pull ?? null, pushed: one.publication?.pushed };
     try {
@@ -70,15 +70,17 @@ export function publishFix(dependencies: Dependencies, order: PublishOrder): Pro
       const fix = await store.trials.fix(one.fix?.record ?? '');
       const isOffered = mayOpen && !(fix.isOwn && fix.patch === null);
       if (isOffered && fix.isOwn && publication.pull?.state !== 'closed') {
-        const change = (await store.seal())(`${fix.message} ${fix.patch?.replace(/^(?:index|@@) .*/gm, '') ?? ''}`);
+        const change = (await store.keyedHash())(
+          `${fix.message} ${fix.patch?.replace(/^(?:index|@@) .*/gm, '') ?? ''}`,
+        );
         const work = new WorkFolder(dependencies, config, environment, pulse);
         Object.assign(publication, await push(work, environment, fix, change, publication.pushed));
       }
-      const forge = forgeOf(environment, parentEnv);
-      if (!forge) return publication;
+      const gitHost = gitHostOf(environment, parentEnv);
+      if (!gitHost) return publication;
       const request = { key: fix.key, branch: fix.branch, base: fix.defaultBranch, mayOpen: isOffered };
       const text = await describe(dependencies, environment, order, fix);
-      return { ...publication, pull: await forge.publish({ ...request, ...text }, pulse.signal) };
+      return { ...publication, pull: await gitHost.publish({ ...request, ...text }, pulse.signal) };
     } catch (error) {
       pulse.signal.throwIfAborted();
       const retryAt = later(instant(Date.now()), one.fix?.pollEvery ?? MINUTE);
@@ -92,9 +94,9 @@ export async function withdrawFix(
   name: string,
   { why, pull, bequest }: Withdrawal,
 ): Promise<void> {
-  const { store, forgeOf, parentEnv } = dependencies;
-  if (bequest) await store.estate.removeBequest(bequest);
-  if (pull) await forgeOf(environmentIn(await dependencies.config(), name), parentEnv)?.withdraw({ ...pull, why });
+  const { store, gitHostOf, parentEnv } = dependencies;
+  if (bequest) await store.estate.removePendingImports(bequest);
+  if (pull) await gitHostOf(environmentIn(await dependencies.config(), name), parentEnv)?.withdraw({ ...pull, why });
 }
 
 /** Where these branches or tags are now. */

@@ -12,7 +12,7 @@ import { Redactor } from '../../domain/secrets/redactor.js';
 import { instant } from '../../domain/time.js';
 import { checkErrorOf, withinTimeout } from '../check/check-errors.js';
 import type { Dependencies } from '../../activities/contracts.js';
-import { withHeartbeat, type Pulse } from '../heartbeat.js';
+import { withHeartbeat, type ActivityProgress } from '../heartbeat.js';
 import { slotRequestFor } from '../check/plan-slots.js';
 import { RefComparison, type Change, type Compared } from '../preview/comparison.js';
 import { environmentIn } from '../settings.js';
@@ -71,16 +71,16 @@ function impactIn(
   return { changes, resolved, hidden, existing: existing.length, unseen };
 }
 
-async function compare(dependencies: Dependencies, order: ImpactOrder, outer: Pulse): Promise<Impact> {
+async function compare(dependencies: Dependencies, order: ImpactOrder, outer: ActivityProgress): Promise<Impact> {
   const { store, planSlots } = dependencies;
   const config = await dependencies.config();
   const proposal = await store.trials.proposal(order.proposal);
   let comparison: RefComparison | undefined;
-  const plan = async (environment: Environment, pulse: Pulse): Promise<Impact> => {
+  const plan = async (environment: Environment, pulse: ActivityProgress): Promise<Impact> => {
     // As a preview does, it keeps out of the way of the environment's own checks and applies, and of their providers.
     const work = new WorkFolder(dependencies, config, environment, pulse, 'previews');
     const { checkout, clouds } = work;
-    const site = { config, environment, store, seal: await store.seal(), work, checkout, clouds };
+    const site = { config, environment, store, keyedHash: await store.keyedHash(), work, checkout, clouds };
     // An override would cover what the change does to its parameter, and the pipeline deploys without one.
     const terms = { overrides: [], secrets: proposal.secrets, now: instant(Date.now()) };
     const started = new RefComparison({ ...pulse, ...site, ...terms });

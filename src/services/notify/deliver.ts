@@ -91,10 +91,10 @@ async function attempt(
 
 /** For a channel that is not configured. A new notice may only mean that this worker has yet to see the edit. */
 async function dropAll(outbox: Outbox, name: string, queued: Pending[]): Promise<Wait> {
-  for (const one of queued) {
-    const notice = await outbox.notice(name, one).catch(skipUnreadable);
+  for (const pending of queued) {
+    const notice = await outbox.notice(name, pending).catch(skipUnreadable);
     if (notice && later(notice.at, CONFIG_PATIENCE) > now()) return MINUTE;
-    await outbox.remove(name, one);
+    await outbox.remove(name, pending);
   }
   return null;
 }
@@ -125,7 +125,7 @@ export async function deliverNext(
   const config = await dependencies.config();
   const environment = config.environments.get(name);
   const notifier = environment && notifiersOf(environment, parentEnv).get(channel);
-  const queued = (await outbox.pending(name)).filter((one) => one.channel === channel);
+  const queued = (await outbox.pending(name)).filter((pending) => pending.channel === channel);
   if (!environment || !notifier) return dropAll(outbox, name, queued);
   const [state, record] = await Promise.all([store.checkpoints.read(name), outbox.record(name, channel)]);
   if (!state) return null;

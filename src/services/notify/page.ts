@@ -8,7 +8,7 @@ import { statusOf } from '../../domain/cases/status.js';
 import { unique } from '../../domain/lists.js';
 import { isUnsettled } from '../../domain/notify/channel.js';
 import { instant } from '../../domain/time.js';
-import { findingsOf, type LedgerCase } from '../../domain/triage/ledger.js';
+import { findingsOf, type SnapshotCase } from '../../domain/triage/ledger.js';
 import { triageNote } from '../../domain/triage/note.js';
 import { recommend } from '../../domain/triage/recommend.js';
 import type { Dependencies } from '../../activities/contracts.js';
@@ -22,11 +22,12 @@ export async function pageOf(
   const { reconcile, lastReconcile, lastCheck } = state;
   const status = statusOf(state, instant(Date.now()));
   const known = reconcile ? state.cases : (lastReconcile?.cases ?? []);
-  const stored = new Map<string, LedgerCase>();
+  const stored = new Map<string, SnapshotCase>();
   for (const key of unique(known.flatMap(({ ledger }) => ledger ?? []))) {
-    for (const one of (await store.ledger(key).catch(skipUnreadable))?.cases ?? []) stored.set(`${key} ${one.id}`, one);
+    for (const driftCase of (await store.ledger(key).catch(skipUnreadable))?.cases ?? [])
+      stored.set(`${key} ${driftCase.id}`, driftCase);
   }
-  const byId = new Map(known.map((one) => [one.id, one]));
+  const byId = new Map(known.map((driftCase) => [driftCase.id, driftCase]));
   const cases = status.cases.flatMap((shown) => {
     const one = byId.get(shown.id);
     if (!one) return [];

@@ -10,7 +10,7 @@ import { unknownReport } from '../../domain/report.js';
 import { instant } from '../../domain/time.js';
 import { describeFault, withinTimeout } from '../check/check-errors.js';
 import type { Dependencies } from '../../activities/contracts.js';
-import type { Pulse } from '../heartbeat.js';
+import type { ActivityProgress } from '../heartbeat.js';
 import { unreadParameters } from '../settings.js';
 import { WorkFolder } from '../check/work-folder.js';
 import { RefComparison } from './comparison.js';
@@ -18,7 +18,7 @@ import { tipToPreview, type PreviewRequest } from './target.js';
 
 export interface PreviewDependencies extends Pick<
   Dependencies,
-  'store' | 'parentEnv' | 'openSession' | 'cloudsOf' | 'forgeOf' | 'listsOf'
+  'store' | 'parentEnv' | 'openSession' | 'cloudsOf' | 'gitHostOf' | 'listsOf'
 > {
   config: Config;
   describePreview: (report: PreviewReport) => string;
@@ -36,34 +36,34 @@ export class Previewer {
   constructor(
     private readonly dependencies: PreviewDependencies,
     private readonly environment: Environment,
-    private readonly pulse: Pulse,
+    private readonly pulse: ActivityProgress,
   ) {}
 
   /** Throws a `UserError`, with nothing planned or posted, if the ref is refused. */
   async run(request: PreviewRequest): Promise<PreviewResult> {
     const { dependencies, environment, pulse } = this;
     const { pullRequest: number } = request;
-    const forge = dependencies.forgeOf(environment, dependencies.parentEnv);
-    if (number !== undefined && !forge)
+    const gitHost = dependencies.gitHostOf(environment, dependencies.parentEnv);
+    if (number !== undefined && !gitHost)
       throw new UserError(`--pr needs "github" in the settings of ${environment.name}.`);
     if (number === undefined && request.allowFork) throw new UserError('--allow-fork needs --pr.');
-    const pull = number === undefined ? undefined : await forge?.openPull(number, pulse.signal);
+    const pull = number === undefined ? undefined : await gitHost?.openPull(number, pulse.signal);
     const branches = new Branches(this.workFolder(pulse).checkout, environment.repo);
     const tip = await tipToPreview(branches, request, pull);
     const result = await this.compare(tip, request, pull?.base);
-    if (!forge || !pull) return { ...result, comment: null };
+    if (!gitHost || !pull) return { ...result, comment: null };
 
     pulse.progress('commenting');
     try {
       // A slow preview of an old commit must not overwrite that of a newer one.
-      if ((await forge.openPull(pull.number, pulse.signal)).commit !== pull.commit)
+      if ((await gitHost.openPull(pull.number, pulse.signal)).commit !== pull.commit)
         return { ...result, comment: { status: 'superseded' } };
       const comment = {
         number: pull.number,
         environment: environment.name,
         body: dependencies.describePreview(result),
       };
-      await forge.keepPreview(comment, pulse.signal);
+      await gitHost.keepPreview(comment, pulse.signal);
       return { ...result, comment: { status: 'posted' } };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
@@ -72,7 +72,7 @@ export class Previewer {
   }
 
   /** Apart from the checks' folder: they do not wait for a preview, or run a provider that a ref installed. */
-  private workFolder(pulse: Pulse): WorkFolder {
+  private workFolder(pulse: ActivityProgress): WorkFolder {
     return new WorkFolder(this.dependencies, this.dependencies.config, this.environment, pulse, 'previews');
   }
 
@@ -84,7 +84,7 @@ export class Previewer {
     const { environment } = this;
     const { config, store, listsOf } = this.dependencies;
     const startedAt = instant(Date.now());
-    const seal = await store.seal();
+    const keyedHash = await store.keyedHash();
     const state = await store.checkpoints.read(environment.name);
     const overrides = lastOfEach([...(state ? standingOverrides(state, startedAt) : []), ...asked]);
     const warnings: string[] = [];
@@ -93,7 +93,7 @@ export class Previewer {
       const work = this.workFolder(pulse);
       const { checkout, clouds } = work;
       const branches = new Branches(checkout, environment.repo);
-      const site = { config, environment, store, seal, work, checkout, clouds, overrides };
+      const site = { config, environment, store, keyedHash, work, checkout, clouds, overrides };
       const started = new RefComparison({ ...pulse, ...site, now: startedAt });
       comparison = started;
       const change = { name: tip.name, stage: (head: Head) => branches.stageBranch(tip, head) };

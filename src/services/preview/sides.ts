@@ -14,10 +14,10 @@ import type { Instant } from '../../domain/time.js';
 import { muterOf } from '../check/noise.js';
 import { withCosts } from '../triage/pricing.js';
 import { withOwnersAndContents } from '../triage/surroundings.js';
-import type { SurveyContext } from '../triage/survey.js';
+import type { EnrichmentContext } from '../triage/survey.js';
 import type { WorkFolder } from '../check/work-folder.js';
 
-export interface SideContext extends Omit<SurveyContext, 'root'> {
+export interface SideContext extends Omit<EnrichmentContext, 'root'> {
   work: WorkFolder;
   now: Instant;
   /** Throws a `CheckFailure` if this code must not be planned. */
@@ -41,10 +41,10 @@ export interface Planned {
 async function surveyed(
   analysis: Analysis,
   named: Map<Cloud, NamedResource[]>,
-  context: SurveyContext,
+  context: EnrichmentContext,
 ): Promise<Finding[]> {
-  const { config, environment, store, seal, clouds, signal } = context;
-  const others = new Fleet(await store.estate.indexes(config.environments.keys()), seal).without(environment.name);
+  const { config, environment, store, keyedHash, clouds, signal } = context;
+  const others = new Fleet(await store.estate.indexes(config.environments.keys()), keyedHash).without(environment.name);
   const findings = await withOwnersAndContents(analysis.report.findings, { ...context, analysis, named, others });
   const lists = config.prices.enabled ? clouds.map((cloud) => cloud.priceList(config.prices, store.estate.prices)) : [];
   return withCosts(findings, analysis.index, analysis.redactor, lists, signal);
@@ -52,7 +52,7 @@ async function surveyed(
 
 /** Plans what the clone holds now. It takes no lock, so it never stands in an apply's way. */
 export async function planSide(session: EngineSession, context: SideContext): Promise<Planned> {
-  const { work, environment, now, seal, clouds, signal } = context;
+  const { work, environment, now, keyedHash, clouds, signal } = context;
   const root = await session.prepare();
   context.admit(root);
   const muter = await muterOf(work.checkout.folder, environment.directory, now);
@@ -62,11 +62,11 @@ export async function planSide(session: EngineSession, context: SideContext): Pr
   const tracked = await session.tracked(plan);
 
   const analysed = async (otherSecrets: string[]): Promise<Analysis> => {
-    const analysis = await session.analyse(plan, { seal, muter, otherSecrets, codeUnchanged: false });
+    const analysis = await session.analyse(plan, { keyedHash, muter, otherSecrets, codeUnchanged: false });
     // A ref can bring two declarations into conflict. Undeclared members are the estate's, and a check reports them.
     return {
       ...analysis,
-      report: new Review({ plan, analysis, state: tracked, rules: MEMBER_RULES, seal }).reportWith([]),
+      report: new Review({ plan, analysis, state: tracked, rules: MEMBER_RULES, keyedHash }).reportWith([]),
     };
   };
   const sideOf = (analysis: Analysis, findings = analysis.report.findings): ReadSide => {

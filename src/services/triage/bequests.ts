@@ -1,19 +1,24 @@
 import type { Fleet } from '../../domain/estate/resource-index.js';
-import { heirloomFinding, holdersOf, type Bequest, type Heirloom } from '../../domain/fixes/bequest.js';
+import {
+  pendingImportFinding,
+  holdersOf,
+  type PendingImports,
+  type PendingImport,
+} from '../../domain/fixes/bequest.js';
 import type { Analysis } from '../../domain/plan/analyse.js';
 import { cloudOfFeed } from '../../domain/watch/feed.js';
 import { isExcluded } from '../../domain/watch/scope.js';
-import type { Sighting } from './sightings.js';
-import type { SurveyContext } from './survey.js';
+import type { UnmanagedCandidate } from './sightings.js';
+import type { EnrichmentContext } from './survey.js';
 
 /** What adoptions have left for one environment to import. */
 export class Bequests {
   private constructor(
-    private readonly context: SurveyContext,
-    private readonly bequests: Map<string, Bequest>,
+    private readonly context: EnrichmentContext,
+    private readonly bequests: Map<string, PendingImports>,
   ) {}
 
-  static async load(context: SurveyContext): Promise<Bequests> {
+  static async load(context: EnrichmentContext): Promise<Bequests> {
     return new Bequests(context, await context.store.estate.bequests(context.environment.name));
   }
 
@@ -21,8 +26,8 @@ export class Bequests {
     return [...this.bequests.values()].some(({ items }) => items.some(({ ended }) => !ended));
   }
 
-  async find(fleet: Fleet, { index }: Analysis): Promise<Sighting[]> {
-    const sightings: Sighting[] = [];
+  async find(fleet: Fleet, { index }: Analysis): Promise<UnmanagedCandidate[]> {
+    const sightings: UnmanagedCandidate[] = [];
     for (const [storeKey, bequest] of this.bequests) {
       const before = JSON.stringify(bequest);
       for (const item of bequest.items) {
@@ -39,7 +44,7 @@ export class Bequests {
         sightings.push(
           ended
             ? { address: id, ended }
-            : { key, target: item, finding: (isImporting) => heirloomFinding(item, bequest.from, isImporting) },
+            : { key, target: item, finding: (isImporting) => pendingImportFinding(item, bequest.from, isImporting) },
         );
       }
       if (JSON.stringify(bequest) !== before) await this.context.store.estate.endHeirlooms(storeKey, bequest);
@@ -47,7 +52,7 @@ export class Bequests {
     return sightings;
   }
 
-  private async endOf(item: Heirloom): Promise<Heirloom['ended']> {
+  private async endOf(item: PendingImport): Promise<PendingImport['ended']> {
     const { clouds, environment, signal } = this.context;
     if (isExcluded(item, environment.scope)) return 'unwatched';
     const presence = await clouds.find(({ name }) => name === cloudOfFeed(item.feed))?.feeds.probe(item, signal);

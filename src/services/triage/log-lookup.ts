@@ -1,7 +1,7 @@
 import type { Environment } from '../../config/schema.js';
 import {
   attribute,
-  findWitness,
+  findAuditEvidence,
   notChecked,
   withAttribution,
   type AttributionContext,
@@ -11,7 +11,7 @@ import type { OpenedPlan } from '../../domain/plan/analyse.js';
 import type { Finding } from '../../domain/report.js';
 
 import { DAY, earliest, instant, later, type Instant } from '../../domain/time.js';
-import type { Departure, Member } from '../../domain/triage/ledger.js';
+import type { GoneFinding, Member } from '../../domain/triage/ledger.js';
 import { isSettled, nextLook, wantsCaller } from '../../domain/triage/looking.js';
 import type { StoredPlans } from '../stored-plans.js';
 
@@ -35,20 +35,20 @@ const noLogFor = ({ type }: Finding): string => `driftwarden reads no audit log 
  */
 export async function consultLogs(
   allMembers: Member[],
-  allDepartures: Departure[],
+  allDepartures: GoneFinding[],
   context: LookupContext,
 ): Promise<Instant | null> {
   const { environment, logs, checkId, plans, signal } = context;
   const { logDelay, principals: known } = environment;
   const lookedAt = instant(Date.now());
-  const isCovered = ({ finding }: Member | Departure): boolean => logs.some((log) => log.covers(finding));
+  const isCovered = ({ finding }: Member | GoneFinding): boolean => logs.some((log) => log.covers(finding));
   const members = allMembers.filter((member) => wantsCaller(member) && !isSettled(member, logDelay));
   const departures = allDepartures.filter((departure) => !departure.witness?.caller && !isSettled(departure, logDelay));
 
-  for (const member of members.filter((one) => !isCovered(one))) {
+  for (const member of members.filter((member) => !isCovered(member))) {
     member.finding = withAttribution(member.finding, notChecked(noLogFor(member.finding)));
   }
-  for (const departure of departures.filter((one) => !isCovered(one))) {
+  for (const departure of departures.filter((goneFinding) => !isCovered(goneFinding))) {
     departure.witness = { caller: null, byApply: false, checked: false, note: noLogFor(departure.finding) };
   }
 
@@ -58,13 +58,13 @@ export async function consultLogs(
     const start = earliest([...changed.map(({ madeAfter }) => madeAfter), ...gone.map(({ after }) => after)]);
     if (start === undefined) continue;
     const from = start < oldestEvent() ? oldestEvent() : start;
-    const planOf = (item: Member | Departure): Promise<OpenedPlan> =>
+    const planOf = (item: Member | GoneFinding): Promise<OpenedPlan> =>
       plans.open('checkId' in item ? item.checkId : checkId);
     const inClear = await Promise.all(
       [...changed, ...gone].map(async (item) => (await planOf(item)).index.inClear(item.finding)),
     );
     const reading = await log.read(inClear, { from, to: lookedAt }, signal);
-    const contextOf = async (item: Member | Departure): Promise<AttributionContext> => {
+    const contextOf = async (item: Member | GoneFinding): Promise<AttributionContext> => {
       const { index, redactor } = await planOf(item);
       return { reading, known, redactor, inClear: (finding) => index.inClear(finding) };
     };
@@ -79,7 +79,7 @@ export async function consultLogs(
       member.lookedAt = lookedAt;
     }
     for (const departure of gone) {
-      departure.witness = findWitness(departure.finding, await contextOf(departure), {
+      departure.witness = findAuditEvidence(departure.finding, await contextOf(departure), {
         from: departure.after,
         to: departure.noticedAt,
       });

@@ -4,7 +4,7 @@ import type { Origin } from '../../domain/estate/facts.js';
 import type { Analysis } from '../../domain/plan/analyse.js';
 import { findingKey, type Finding } from '../../domain/report.js';
 import { cutText } from '../../domain/text.js';
-import type { SurveyContext } from './survey.js';
+import type { EnrichmentContext } from './survey.js';
 
 const LONGEST_SUBJECT = 200;
 
@@ -12,7 +12,7 @@ const LONGEST_SUBJECT = 200;
 export async function withOrigins(
   findings: Finding[],
   { index, redactor }: Analysis,
-  { checkout, head, root, signal }: SurveyContext,
+  { checkout, head, root, signal }: EnrichmentContext,
 ): Promise<Finding[]> {
   const rawAddress = (finding: Finding): string => index.changes.get(findingKey(finding))?.address ?? finding.address;
   const orphans = findings.filter(({ cause }) => cause === 'orphaned');

@@ -2,18 +2,19 @@ import type { PlanFacts } from '../../infra/store/store.js';
 import type { NamedResource } from '../../domain/estate/tracked.js';
 import type { ImportTarget } from '../../domain/fixes/draft.js';
 import { importedKeys } from '../../domain/fixes/imports.js';
-import type { Fate } from '../../domain/plan/fate.js';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { FindingOutcome } from '../../domain/plan/fate.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import type { Finding } from '../../domain/report.js';
 
 /** A resource that no state knows, or what has become of one. */
-export type Sighting =
-  { key: string; target: ImportTarget; finding: (isImporting: boolean) => Finding } | { address: string; ended: Fate };
+export type UnmanagedCandidate =
+  | { key: string; target: ImportTarget; finding: (isImporting: boolean) => Finding }
+  | { address: string; ended: FindingOutcome };
 
 type Gathered = { findings: Finding[] } & Required<Pick<PlanFacts, 'marks' | 'cleared' | 'targets'>>;
 
 /** The watch and an adoption may both know of one resource, and the first to say so stands. */
-export function gather(sightings: Sighting[], own: NamedResource[], seal: Seal): Gathered {
+export function gather(sightings: UnmanagedCandidate[], own: NamedResource[], keyedHash: KeyedHash): Gathered {
   const gathered: Gathered = { findings: [], marks: {}, cleared: {}, targets: {} };
   const importing = importedKeys(own);
   const seen = new Set<string>();
@@ -24,7 +25,7 @@ export function gather(sightings: Sighting[], own: NamedResource[], seal: Seal):
     const finding = sighting.finding(importing.has(key));
     seen.add(key);
     gathered.findings.push(finding);
-    gathered.marks[finding.address] = [seal(`${finding.address} unmanaged`)];
+    gathered.marks[finding.address] = [keyedHash(`${finding.address} unmanaged`)];
     gathered.targets[finding.address] = { ...target, key };
   }
   return gathered;

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import type { Cloud } from '../../ports/cloud.js';
-import { homeFinder, type Homeless } from '../../modules/engines/terraform/code/homes.js';
+import { homeFinder, type UnownedResource } from '../../modules/engines/terraform/code/homes.js';
 import { keysKnownTo, unlistable, untrackedIn, withContents, type Listing } from '../../domain/estate/contents.js';
 import type { Claimant, Ownership } from '../../domain/estate/facts.js';
 import type { Fleet } from '../../domain/estate/resource-index.js';
@@ -8,13 +8,13 @@ import { textOf, type NamedResource } from '../../domain/estate/tracked.js';
 import type { Analysis } from '../../domain/plan/analyse.js';
 import { findingKey, isLeaving, type Finding } from '../../domain/report.js';
 import { MINUTE } from '../../domain/time.js';
-import type { SurveyContext } from './survey.js';
+import type { EnrichmentContext } from './survey.js';
 
 const PARALLEL_LISTINGS = 6;
 /** For all of a check's listings together. A slow cloud must not hold back the report of the destroys themselves. */
 const LISTING_TIME = 3 * MINUTE;
 
-interface Surroundings extends SurveyContext {
+interface RepositoryContext extends EnrichmentContext {
   analysis: Analysis;
   named: Map<Cloud, NamedResource[]>;
   others: Fleet;
@@ -25,7 +25,7 @@ type Located = Map<string, { cloud: Cloud; resource: NamedResource }>;
 async function listingsOf(
   destroys: Finding[],
   located: Located,
-  { named, signal }: Surroundings,
+  { named, signal }: RepositoryContext,
 ): Promise<Map<Finding, Listing>> {
   const inTime = AbortSignal.any([signal, AbortSignal.timeout(LISTING_TIME)]);
   const listingOf = async (finding: Finding): Promise<Listing> => {
@@ -37,10 +37,12 @@ async function listingsOf(
     });
   };
   const inTurn = pLimit(PARALLEL_LISTINGS);
-  return new Map(await Promise.all(destroys.map(async (one) => [one, await inTurn(listingOf, one)] as const)));
+  return new Map(
+    await Promise.all(destroys.map(async (finding) => [finding, await inTurn(listingOf, finding)] as const)),
+  );
 }
 
-async function homesIn({ checkout, config, environment }: Surroundings): ReturnType<typeof homeFinder> {
+async function homesIn({ checkout, config, environment }: RepositoryContext): ReturnType<typeof homeFinder> {
   const watched = [...config.environments.values()].filter(({ repo }) => repo === environment.repo);
   return homeFinder(
     checkout.folder,
@@ -53,7 +55,7 @@ const mayBelongElsewhere = (finding: Finding): boolean =>
   isLeaving(finding) || finding.importing === true || finding.cause === 'unmanaged';
 
 /** Adds what each destroy would take, and who else has that, an orphan or an import in their code. */
-export async function withOwnersAndContents(findings: Finding[], context: Surroundings): Promise<Finding[]> {
+export async function withOwnersAndContents(findings: Finding[], context: RepositoryContext): Promise<Finding[]> {
   const { analysis, named, others } = context;
   const located: Located = new Map(
     [...named].flatMap(([cloud, resources]) =>
@@ -70,11 +72,12 @@ export async function withOwnersAndContents(findings: Finding[], context: Surrou
     context,
   );
   const needsHomes =
-    findings.some((one) => one.cause === 'unmanaged' || (mayBelongElsewhere(one) && located.has(findingKey(one)))) ||
-    [...listings.values()].some((listing) => untrackedIn(listing, known).length);
+    findings.some(
+      (finding) => finding.cause === 'unmanaged' || (mayBelongElsewhere(finding) && located.has(findingKey(finding))),
+    ) || [...listings.values()].some((listing) => untrackedIn(listing, known).length);
   // It is only a hint, so somebody else's broken root does not fail this check.
   const homeOf = needsHomes ? await homesIn(context).catch(() => undefined) : undefined;
-  const ownership = (managedBy: Claimant[], wanted: Homeless): Ownership =>
+  const ownership = (managedBy: Claimant[], wanted: UnownedResource): Ownership =>
     managedBy.length ? { managedBy } : { home: homeOf?.(wanted) };
 
   const ownershipOf = (finding: Finding): Ownership => {

@@ -10,24 +10,24 @@ import { withImportsOf } from '../../domain/fixes/imports.js';
 import type { StatePoint } from '../../domain/fixes/state-point.js';
 import { fleetKeysOwnedBy } from '../../domain/members/owners.js';
 import type { Analysis } from '../../domain/plan/analyse.js';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import { totalCost } from '../../domain/price/total.js';
 import type { Report } from '../../domain/report.js';
 import { Bequests } from './bequests.js';
-import type { Pulse } from '../heartbeat.js';
+import type { ActivityProgress } from '../heartbeat.js';
 import { MemberCheck, type MemberCheckContext, type ReadPlan } from '../check/members/member-check.js';
 import { ObjectCheck } from '../check/object-check.js';
 import { withOrigins } from './origins.js';
 import { withCosts } from './pricing.js';
-import { gather, type Sighting } from './sightings.js';
+import { gather, type UnmanagedCandidate } from './sightings.js';
 import { withOwnersAndContents } from './surroundings.js';
 import { Unmanaged } from '../check/unmanaged.js';
 
-export interface SurveyContext extends Pulse {
+export interface EnrichmentContext extends ActivityProgress {
   config: Config;
   environment: Environment;
   store: Store;
-  seal: Seal;
+  keyedHash: KeyedHash;
   /** All of them, whether or not the root uses them. */
   clouds: Cloud[];
   checkout: Checkout;
@@ -43,11 +43,11 @@ type Surveyed = { report: Report } & Pick<
 /** Part of an index's fingerprint. Raise it when an index gains keys, so that each is made again. */
 const INDEX_VERSION = 2;
 
-const keysOf = (sightings: Sighting[]): Set<string> =>
+const keysOf = (sightings: UnmanagedCandidate[]): Set<string> =>
   new Set(sightings.flatMap((sighting) => ('key' in sighting ? sighting.key : [])));
 
 /** What one check finds out beyond its plan: from the cloud, the repository's past and the other environments. */
-export class Survey {
+export class FindingEnricher {
   /** The environments that report as undeclared what this one turns out to manage. */
   mistaken: string[] = [];
 
@@ -62,17 +62,17 @@ export class Survey {
   ) {}
 
   /** `resources` is the same for two plans of the same resources. */
-  static async begin(context: MemberCheckContext, resources: string): Promise<Survey> {
-    const { store, config, environment, seal, inputs } = context;
+  static async begin(context: MemberCheckContext, resources: string): Promise<FindingEnricher> {
+    const { store, config, environment, keyedHash, inputs } = context;
     const indexes = await store.estate.indexes(config.environments.keys());
     const refreshed = await context.session.refreshedState();
-    return new Survey(
+    return new FindingEnricher(
       context,
-      seal(`${INDEX_VERSION} ${inputs} ${resources}`),
+      keyedHash(`${INDEX_VERSION} ${inputs} ${resources}`),
       indexes,
       await Unmanaged.load(context),
       await Bequests.load(context),
-      await MemberCheck.begin(context, new Fleet(indexes, seal).without(environment.name), refreshed),
+      await MemberCheck.begin(context, new Fleet(indexes, keyedHash).without(environment.name), refreshed),
       await ObjectCheck.begin(context, refreshed),
     );
   }
@@ -87,14 +87,14 @@ export class Survey {
     if (isAnyUnmanaged || (keepsIndex && ownIndex?.fingerprint !== this.fingerprint)) return undefined;
     if (!(await this.objects.withoutPlan(keepsIndex))) return undefined;
     const report = await this.members.withoutPlan(clean, keepsIndex);
-    const claimedTwice = ownIndex && new Fleet(indexes, context.seal).claimedTwice(ownIndex);
+    const claimedTwice = ownIndex && new Fleet(indexes, context.keyedHash).claimedTwice(ownIndex);
     return report && { ...report, claimedTwice, suppressed: [...report.suppressed, ...unmanaged.tooYoung] };
   }
 
   async withPlan(read: ReadPlan, state: StatePoint | undefined): Promise<Surveyed> {
     const { analysis, tracked } = read;
     const { context } = this;
-    const { environment, seal, clouds, signal, progress } = context;
+    const { environment, keyedHash, clouds, signal, progress } = context;
     const { redactor } = analysis;
     if (analysis.report.verdict === 'unknown') return analysis;
     const named = new Map<Cloud, NamedResource[]>();
@@ -106,8 +106,8 @@ export class Survey {
     );
     const resources = [...named.values()].flat();
     const index = this.indexOf(resources, analysis);
-    const others = new Fleet(this.indexes, seal).without(environment.name);
-    const fleet = new Fleet([index, ...others.indexes], seal);
+    const others = new Fleet(this.indexes, keyedHash).without(environment.name);
+    const fleet = new Fleet([index, ...others.indexes], keyedHash);
 
     const watched = await this.unmanaged.find(fleet, redactor);
     const bequeathed = await this.bequests.find(fleet, analysis);
@@ -118,7 +118,7 @@ export class Survey {
       ...watched.filter((sighting) => !('key' in sighting && members.handled.has(sighting.key))),
       ...bequeathed,
     ];
-    const unmanaged = gather(sightings, resources, seal);
+    const unmanaged = gather(sightings, resources, keyedHash);
     const targets = { ...unmanaged.targets, ...members.targets };
 
     progress('looking at what surrounds the findings');
@@ -160,9 +160,9 @@ export class Survey {
   }
 
   private indexOf(resources: NamedResource[], { index, redactor }: Analysis): ResourceIndex {
-    const { environment, seal } = this.context;
+    const { environment, keyedHash } = this.context;
     return indexOf({ environment: environment.name, fingerprint: this.fingerprint }, resources, {
-      seal,
+      keyedHash,
       address: index.shown,
       text: (text) => redactor.text(text),
       membersOf: (resource) => fleetKeysOwnedBy(resource, MEMBER_RULES),

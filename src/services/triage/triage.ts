@@ -3,7 +3,7 @@ import type { PlanFacts, Store } from '../../infra/store/store.js';
 import type { Config, Environment } from '../../config/schema.js';
 import type { CaseObservation, TriageResult } from '../../domain/cases/observe.js';
 import { unique } from '../../domain/lists.js';
-import type { Seal } from '../../domain/plan/findings.js';
+import type { KeyedHash } from '../../domain/plan/findings.js';
 import { hasLeftState, isInDoubt } from '../../domain/proof/destruction.js';
 import { ignoringIn } from '../../domain/proof/ignoring.js';
 import { isSameState, type StateIdentity } from '../../domain/proof/objects.js';
@@ -13,14 +13,20 @@ import { earliest, later, type Instant } from '../../domain/time.js';
 import { departureOf, factsOf } from '../../domain/triage/facts.js';
 import { group } from '../../domain/triage/grouping.js';
 import { withKnownCauses } from '../../domain/triage/known-causes.js';
-import { isPending, type Departure, type Ledger, type LedgerCase, type Member } from '../../domain/triage/ledger.js';
+import {
+  isPending,
+  type GoneFinding,
+  type TriageSnapshot,
+  type SnapshotCase,
+  type Member,
+} from '../../domain/triage/ledger.js';
 import { hasNewMarks, hasSpread, membersOf } from '../../domain/triage/members.js';
 import { withCauseFromLog } from '../../modules/engines/bicep/rules/causes.js';
 import { withTriageOf } from '../../modules/engines/bicep/rules/overrides.js';
 import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { withLogWindow, withSettledCause } from '../../modules/engines/bicep/rules/undeployed.js';
 import type { Dependencies, LookRequest, TriageRequest } from '../../activities/contracts.js';
-import { casesOfLosses, findDepartures, outOfSight, unplannedLosses } from '../check/departures.js';
+import { casesOfLosses, findGoneFindings, outOfSight, unplannedLosses } from '../check/departures.js';
 import { withHeartbeat } from '../heartbeat.js';
 import { rememberKept } from '../check/kept-values.js';
 import { consultLogs } from './log-lookup.js';
@@ -28,25 +34,25 @@ import { holdToPromises } from '../check/promises.js';
 import { requestCheck } from '../../activities/request-check.js';
 import { dueFor, environmentIn } from '../settings.js';
 import { StoredPlans } from '../stored-plans.js';
-import { probeLeavers } from '../check/survivors.js';
+import { probeGoneObjects } from '../check/survivors.js';
 
 const CASE_ID_LENGTH = 8;
 
 type Movement = Pick<CaseObservation, 'grew' | 'spread' | 'justDeparted'>;
 
 /** Marks each case in which an address drifts again. Safe to repeat, since a retry gives a case the same id. */
-async function markRepeats(store: Store, environment: string, cases: LedgerCase[]): Promise<void> {
+async function markRepeats(store: Store, environment: string, cases: SnapshotCase[]): Promise<void> {
   const live = cases.filter(({ kind, members }) => kind === 'live' && members.length);
   if (live.length === 0) return;
   const history = await store.driftHistory(environment);
-  for (const one of live) {
-    for (const { finding } of one.members.filter((member) => member.finding.cause !== 'knock-on')) {
+  for (const driftCase of live) {
+    for (const { finding } of driftCase.members.filter((member) => member.finding.cause !== 'knock-on')) {
       const key = finding.member ? findingKey(finding) : finding.address;
       const last = history[key];
-      const repeatOf = (last?.case === one.id ? last.repeatOf : last?.case) ?? null;
-      const count = last ? (last.count ?? 1) + Number(last.case !== one.id) : 1;
-      history[key] = { case: one.id, repeatOf, count };
-      one.repeatOf ??= repeatOf;
+      const repeatOf = (last?.case === driftCase.id ? last.repeatOf : last?.case) ?? null;
+      const count = last ? (last.count ?? 1) + Number(last.case !== driftCase.id) : 1;
+      history[key] = { case: driftCase.id, repeatOf, count };
+      driftCase.repeatOf ??= repeatOf;
     }
   }
   await store.saveDriftHistory(environment, history);
@@ -54,22 +60,22 @@ async function markRepeats(store: Store, environment: string, cases: LedgerCase[
 
 async function publish(
   { store }: Dependencies,
-  { config, environment, seal }: { config: Config; environment: Environment; seal: Seal },
-  ledger: Ledger,
+  { config, environment, keyedHash }: { config: Config; environment: Environment; keyedHash: KeyedHash },
+  ledger: TriageSnapshot,
   lookAgainAt: Instant | null,
-  movementOf: (one: LedgerCase) => Movement,
+  movementOf: (driftCase: SnapshotCase) => Movement,
 ): Promise<TriageResult> {
-  const key = await store.saveLedger(environment.name, ledger);
+  const key = await store.saveSnapshot(environment.name, ledger);
   const firstSeen = earliest(Object.values(ledger.inGrace));
   return {
     ledger: key,
-    observations: ledger.cases.map((one) => ({
-      facts: factsOf(one, key, seal, environment),
-      owner: one.owner,
-      dueAt: dueFor(config, one.owner),
-      present: one.members.length > 0,
-      departure: departureOf(one),
-      ...movementOf(one),
+    observations: ledger.cases.map((driftCase) => ({
+      facts: factsOf(driftCase, key, keyedHash, environment),
+      owner: driftCase.owner,
+      dueAt: dueFor(config, driftCase.owner),
+      present: driftCase.members.length > 0,
+      departure: departureOf(driftCase),
+      ...movementOf(driftCase),
     })),
     requireTriage: environment.requireTriage,
     lookAgainAt,
@@ -83,7 +89,7 @@ async function publish(
 async function openPartOf(
   store: Store,
   { environment, ledger: key, openCases }: TriageRequest | LookRequest,
-): Promise<Ledger | undefined> {
+): Promise<TriageSnapshot | undefined> {
   const ledger = key ? await store.ledger(key) : undefined;
   if (!ledger || !(await store.hasPlan({ environment, checkId: ledger.checkId }))) return undefined;
   return { ...ledger, cases: ledger.cases.filter(({ id }) => openCases.includes(id)) };
@@ -94,7 +100,7 @@ function stateOf({ root, state }: Pick<PlanFacts, 'root' | 'state'>): StateIdent
 }
 
 /** Applied code needs no witness, and none can be found without the plan that last showed it. */
-async function departuresToExplain(store: Store, environment: string, cases: LedgerCase[]): Promise<Departure[]> {
+async function departuresToExplain(store: Store, environment: string, cases: SnapshotCase[]): Promise<GoneFinding[]> {
   const all = cases.flatMap(({ kind, departures }) =>
     departures
       .filter(({ finding }) => kind === 'live' || kind === 'orphan' || isLeaving(finding))
@@ -122,13 +128,13 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
     const { store, cloudsOf, parentEnv } = dependencies;
     const config = await dependencies.config();
     const environment = environmentIn(config, request.environment);
-    const [seal, report, { marks, ...facts }] = await Promise.all([
-      store.seal(),
+    const [keyedHash, report, { marks, ...facts }] = await Promise.all([
+      store.keyedHash(),
       store.report(request),
       store.planFacts(request),
     ]);
     const { checkId, inputs } = request;
-    const plans = new StoredPlans(store, environment.name, seal);
+    const plans = new StoredPlans(store, environment.name, keyedHash);
     const { startedAt = '', finishedAt = '' } = report.check ?? {};
     const last = await openPartOf(store, request);
     const earlier = last && (await store.planFacts({ environment: environment.name, checkId: last.checkId }));
@@ -137,7 +143,7 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
       earlier !== undefined && facts.engine !== 'bicep' && !isSameState(stateOf(earlier), stateOf(facts));
     const previous = isOtherState ? undefined : last;
     const findings = withKnownCauses(facts.withoutOverrides ?? report.findings, previous?.cases ?? []);
-    const before = new Map(previous?.cases.map((one) => [one.id, one]));
+    const before = new Map(previous?.cases.map((driftCase) => [driftCase.id, driftCase]));
 
     const clouds = cloudsOf(environment, parentEnv);
     const { fixing = [] } = request;
@@ -145,20 +151,21 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
     const ignoring = ignoringIn(facts.root?.ignoredChanges ?? [], finishedAt);
     const now = { ...facts, checkId, inputs, finishedAt, findings, ignoring };
     const mayBeApplied = !facts.state?.serial || facts.state.serial !== earlier?.state?.serial;
-    const departed = await findDepartures(plans, previous, now, mayBeApplied);
+    const departed = await findGoneFindings(plans, previous, now, mayBeApplied);
     const unplanned = unplannedLosses(previous, now, newSince, request.isReconciling ?? false);
-    const doubted = [...before.values()].flatMap((one) => one.departures.filter(isInDoubt));
-    await probeLeavers(
+    const doubted = [...before.values()].flatMap((driftCase) => driftCase.departures.filter(isInDoubt));
+    await probeGoneObjects(
       [...[...departed.values()].flat(), ...unplanned, ...doubted].filter(hasLeftState),
       clouds,
       signal,
     );
     await rememberKept(store, request, [...departed.values()].flat(), { findings, state: facts.state });
-    const newCaseId = (key: string): string => seal(`${environment.name} ${checkId} ${key}`).slice(0, CASE_ID_LENGTH);
+    const newCaseId = (key: string): string =>
+      keyedHash(`${environment.name} ${checkId} ${key}`).slice(0, CASE_ID_LENGTH);
     const lost = casesOfLosses(unplanned, environment, newCaseId);
-    const open = [...before.values()].map((one) => {
-      const left = departed.get(one.id) ?? [];
-      return left.length ? { ...one, departures: left } : one;
+    const open = [...before.values()].map((driftCase) => {
+      const left = departed.get(driftCase.id) ?? [];
+      return left.length ? { ...driftCase, departures: left } : driftCase;
     });
     const members = membersOf({ findings, marks, finishedAt, newSince }, open).map(withLogWindow);
     const logs = clouds.map(({ log }) => log);
@@ -175,7 +182,9 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
     await checkAgainIfAutomated(dependencies, environment.name, unnamed);
 
     const unapplied = new Set(
-      open.flatMap((one) => (one.kind === 'code' ? one.members.map(({ finding }) => findingKey(finding)) : [])),
+      open.flatMap((driftCase) =>
+        driftCase.kind === 'code' ? driftCase.members.map(({ finding }) => findingKey(finding)) : [],
+      ),
     );
     for (const member of members)
       member.finding = withSettledCause(member.finding, unapplied.has(findingKey(member.finding)));
@@ -187,11 +196,11 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
       fixing: fixing.map(({ id }) => id),
       newCaseId,
     });
-    for (const one of grouped.cases) {
-      const isBack = outOfSight(one).filter(({ finding }) =>
-        one.members.some((member) => findingKey(member.finding) === findingKey(finding)),
+    for (const driftCase of grouped.cases) {
+      const isBack = outOfSight(driftCase).filter(({ finding }) =>
+        driftCase.members.some((member) => findingKey(member.finding) === findingKey(finding)),
       );
-      one.departures = one.departures.filter((departure) => !isBack.includes(departure));
+      driftCase.departures = driftCase.departures.filter((departure) => !isBack.includes(departure));
     }
     await markRepeats(store, environment.name, grouped.cases);
     const triaged = members.map(({ finding }) => finding);
@@ -200,18 +209,33 @@ export function triage(dependencies: Dependencies, request: TriageRequest): Prom
 
     const standing = request.isReconciling && facts.state ? previous : undefined;
     const latest = { checkId, departed, cases: grouped.cases, ignoring };
-    const { broken, ...kept } = await holdToPromises(standing, latest, { plans, seal, clouds, signal });
+    const { broken, ...kept } = await holdToPromises(standing, latest, { plans, keyedHash, clouds, signal });
     const cases = [...grouped.cases, ...lost];
-    const ledger: Ledger = { formatVersion: 1, checkId, inputs, startedAt, finishedAt, ...grouped, cases, ...kept };
-    const marksOf = (one: LedgerCase | undefined): string[] =>
-      one?.members.flatMap((member) => (isPending(one.kind, member.finding) ? [] : member.marks)) ?? [];
+    const ledger: TriageSnapshot = {
+      formatVersion: 1,
+      checkId,
+      inputs,
+      startedAt,
+      finishedAt,
+      ...grouped,
+      cases,
+      ...kept,
+    };
+    const marksOf = (driftCase: SnapshotCase | undefined): string[] =>
+      driftCase?.members.flatMap((member) => (isPending(driftCase.kind, member.finding) ? [] : member.marks)) ?? [];
     // What was handed over can be imported there as soon as it has left this state.
     for (const { id, into } of fixing) if (into && departed.get(id)?.length) await requestCheck(dependencies, into);
-    const result = await publish(dependencies, { config, environment, seal }, ledger, lookAgainAt, (one) => ({
-      grew: hasNewMarks(marksOf(one), marksOf(before.get(one.id))),
-      spread: hasSpread(one, before.get(one.id)),
-      justDeparted: Boolean(departed.get(one.id)?.length) || lost.includes(one),
-    }));
+    const result = await publish(
+      dependencies,
+      { config, environment, keyedHash },
+      ledger,
+      lookAgainAt,
+      (driftCase) => ({
+        grew: hasNewMarks(marksOf(driftCase), marksOf(before.get(driftCase.id))),
+        spread: hasSpread(driftCase, before.get(driftCase.id)),
+        justDeparted: Boolean(departed.get(driftCase.id)?.length) || lost.includes(driftCase),
+      }),
+    );
     return { ...result, isOtherState: isOtherState || facts.isOtherState, brokenPromises: broken };
   });
 }
@@ -223,9 +247,9 @@ export function lookAgain(dependencies: Dependencies, request: LookRequest): Pro
     const environment = environmentIn(config, request.environment);
     const ledger = await openPartOf(store, request);
     if (!ledger) throw ApplicationFailure.nonRetryable(`${request.ledger} is missing from the store`);
-    const seal = await store.seal();
-    const plans = new StoredPlans(store, environment.name, seal);
-    const members = ledger.cases.flatMap((one) => one.members);
+    const keyedHash = await store.keyedHash();
+    const plans = new StoredPlans(store, environment.name, keyedHash);
+    const members = ledger.cases.flatMap((driftCase) => driftCase.members);
     const logs = cloudsOf(environment, parentEnv).map(({ log }) => log);
     const departures = await departuresToExplain(store, environment.name, ledger.cases);
     const unnamed = members.filter(({ finding }) => !finding.caller);
@@ -239,7 +263,7 @@ export function lookAgain(dependencies: Dependencies, request: LookRequest): Pro
     await checkAgainIfAutomated(dependencies, environment.name, unnamed);
     for (const member of members.filter(({ finding }) => isOfTemplate(finding)))
       member.finding = withCauseFromLog(member.finding);
-    return publish(dependencies, { config, environment, seal }, ledger, lookAgainAt, () => ({
+    return publish(dependencies, { config, environment, keyedHash }, ledger, lookAgainAt, () => ({
       grew: false,
       justDeparted: false,
     }));

@@ -74,7 +74,7 @@ async function readNews(
 async function probeCreations(feed: Feed, watchers: Watcher[], now: Instant, signal: AbortSignal): Promise<void> {
   const due = watchers.flatMap(({ name, scope, feeds }) =>
     feed.creations
-      .filter((one) => one.environment === name && wantsProbe(one, scope, now))
+      .filter((creation) => creation.environment === name && wantsProbe(creation, scope, now))
       .map((creation) => ({ creation, feeds })),
   );
   for (const { creation, feeds } of due.slice(0, MOST_PROBES))
@@ -99,11 +99,11 @@ export function pollFeed(dependencies: Dependencies, { key, queue, environments:
     const { environments, watchInterval } = await dependencies.config();
     const watchers = names.flatMap((name): Watcher[] => {
       const environment = environments.get(name);
-      const cloud = environment && cloudsOf(environment, parentEnv).find((one) => one.name === cloudOfFeed(key));
+      const cloud = environment && cloudsOf(environment, parentEnv).find((cloud) => cloud.name === cloudOfFeed(key));
       return cloud ? [{ ...environment, feeds: cloud.feeds }] : [];
     });
     const feed = { ...((await store.estate.feed(key, queue)) ?? newFeed(key)), queue, environments: names };
-    const fleet = new Fleet(await store.estate.indexes(environments.keys()), await store.seal());
+    const fleet = new Fleet(await store.estate.indexes(environments.keys()), await store.keyedHash());
     const now = instant(Date.now());
     const earlierProblem = feed.problem;
 

@@ -1,6 +1,6 @@
 import type { Untracked } from '../../../domain/estate/facts.js';
 import { findingKey, type Finding } from '../../../domain/report.js';
-import type { Dossier } from '../../../operator/evidence.js';
+import type { CasePage } from '../../../operator/evidence.js';
 import { claimantsText } from '../../../report/surroundings.js';
 import { card, some, tag } from '../../parts/basics.js';
 import { html, type Html } from '../../parts/html.js';
@@ -58,7 +58,7 @@ function tracked(finding: Finding): Html {
 }
 
 /** Each resource that an apply would destroy is a box, and what goes with it unasked is drawn inside. */
-export function destroysCard({ doomed, stakes }: Dossier): Html | false {
+export function destroysCard({ toBeDestroyed, stakes }: CasePage): Html | false {
   const { destroyCount, untrackedCount = 0, uncheckedCount = 0 } = stakes;
   if (destroyCount === 0) return false;
   const holdsMore = ({ untracked }: Finding): boolean => untracked?.length !== 0;
@@ -73,9 +73,9 @@ export function destroysCard({ doomed, stakes }: Dossier): Html | false {
         ${uncheckedCount > 0 && key('unchecked', uncheckedCount, 'with contents not checked')}
       </ul>
       <div>${squares(destroyCount, untrackedCount)}</div>
-      ${some(doomed.filter(holdsMore), MOST_CONTAINERS, tracked, 'stack')}
+      ${some(toBeDestroyed.filter(holdsMore), MOST_CONTAINERS, tracked, 'stack')}
       ${some(
-        doomed.filter((one) => !holdsMore(one)),
+        toBeDestroyed.filter((finding) => !holdsMore(finding)),
         MOST_BOXES,
         tracked,
         'boxes',

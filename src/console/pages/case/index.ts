@@ -1,7 +1,7 @@
 import { byline, deciderText } from '../../../domain/cases/deciders.js';
 import type { Finding } from '../../../domain/report.js';
-import { describeDeparture } from '../../../domain/triage/facts.js';
-import type { Dossier } from '../../../operator/evidence.js';
+import { describeGoneFinding } from '../../../domain/triage/facts.js';
+import type { CasePage } from '../../../operator/evidence.js';
 import type { Page } from '../../../operator/paging.js';
 import { caseUrl, environmentUrl } from '../../links.js';
 import { ago, badge, callout, card, facts, linkOut, quiet, some, tag } from '../../parts/basics.js';
@@ -21,7 +21,7 @@ import { nextStepCard } from './next-step.js';
 import { priceCard } from './price.js';
 import { stops, timelineCard } from './timeline.js';
 
-const MOST_DEPARTURES = 20;
+const MOST_GONE_FINDINGS = 20;
 
 export interface Shown {
   findings: Page<Finding>;
@@ -31,7 +31,7 @@ export interface Shown {
 }
 
 function heading(visit: Visit, details: CaseDetails): Html {
-  const { environment, id, title, phase, pullRequest, repeatOf } = details.dossier;
+  const { environment, id, title, phase, pullRequest, repeatOf } = details.casePage;
   return html`<div class="heading">
     <div>
       <div class="titled">
@@ -42,15 +42,16 @@ function heading(visit: Visit, details: CaseDetails): Html {
     </div>
     <div class="actions">
       <a class="button primary jump" href="#next">Next step</a>
-      ${linkOut(pullRequest, 'Pull request')} ${details.row.cases.some((one) => one.id === id) && issueLink(details)}
+      ${linkOut(pullRequest, 'Pull request')}
+      ${details.row.cases.some((driftCase) => driftCase.id === id) && issueLink(details)}
       ${linkOut(visit.services.temporalLink(environment), 'Temporal')}
       <a class="button" href="/api${caseUrl(environment, id)}">JSON</a>
     </div>
   </div>`;
 }
 
-function summary({ dossier }: CaseDetails): Html {
-  const { owner, openedAt, waiting, callers, approval, rejection, cause } = dossier;
+function summary({ casePage }: CaseDetails): Html {
+  const { owner, openedAt, waiting, callers, approval, rejection, cause } = casePage;
   const named = callers.join(', ') || (approval?.caller && `${approval.caller}, as ${approval.actor} says`);
   const decision = approval
     ? html`${approval.path}<small>by ${deciderText(approval)}${byline('and', approval.second ?? {})}</small>`
@@ -58,17 +59,17 @@ function summary({ dossier }: CaseDetails): Html {
       ? html`Rejected<small>by ${deciderText(rejection)}</small>`
       : quiet('None');
   return html`<div class="card summary">
-    ${cause !== null && stops(dossier)}
+    ${cause !== null && stops(casePage)}
     ${facts([
       ['Owner', owner],
       ['Opened', [ago(openedAt), waiting && html`<small>${dueOf(waiting)}</small>`]],
-      ['Caller', named ?? (dossier.choices.needsCaller && quiet('Not named yet'))],
+      ['Caller', named ?? (casePage.choices.needsCaller && quiet('Not named yet'))],
       ['Decision', cause !== null && decision],
     ])}
   </div>`;
 }
 
-function triageCard({ note, question, warnings, unpublished, rejection }: Dossier): Html {
+function triageCard({ note, question, warnings, unpublished, rejection }: CasePage): Html {
   // Its first line is the title.
   const lines = note
     .split('\n')
@@ -89,8 +90,8 @@ function triageCard({ note, question, warnings, unpublished, rejection }: Dossie
 }
 
 export function casePage(visit: Visit, details: CaseDetails, { findings, query, notice, typed }: Shown): string {
-  const { dossier } = details;
-  const { environment, id, error, inPlan, departed, choices, digest, findingCount } = dossier;
+  const { casePage } = details;
+  const { environment, id, error, inPlan, departed, choices, digest, findingCount } = casePage;
   const frame: Frame = {
     ...{ title: `${environment} ${id}`, section: 'Fleet', notice, follow: isBusy(details) ? 'closely' : 'calmly' },
     trail: [
@@ -99,21 +100,21 @@ export function casePage(visit: Visit, details: CaseDetails, { findings, query, 
     ],
     digest: choices.offers.length ? digest : undefined,
   };
-  const since = some(departed, MOST_DEPARTURES, describeDeparture);
-  const isLost = findingCount > 0 && dossier.findings.length === 0;
+  const since = some(departed, MOST_GONE_FINDINGS, describeGoneFinding);
+  const isLost = findingCount > 0 && casePage.findings.length === 0;
   return layout(
     visit,
     frame,
     html`${heading(visit, details)} ${conditions(details)} ${summary(details)}
       <div class="columns">
         <div class="stack">
-          ${triageCard(dossier)} ${error && errorCard(error)} ${destroysCard(dossier)}
+          ${triageCard(casePage)} ${error && errorCard(error)} ${destroysCard(casePage)}
           ${isLost && callout('warn', 'Its findings are no longer in the store. The timeline is what is left of it.')}
           ${findingsCard(inPlan ? 'Findings' : 'Findings, as last seen', findings, { url: caseUrl(environment, id), q: query.q })}
-          ${since && card('Since then', html`<div class="body">${since}</div>`)} ${priceCard(dossier)}
-          ${patchCard(dossier)} ${elsewhereCard(dossier)} ${checksCard(dossier)} ${timelineCard(dossier)}
+          ${since && card('Since then', html`<div class="body">${since}</div>`)} ${priceCard(casePage)}
+          ${patchCard(casePage)} ${elsewhereCard(casePage)} ${checksCard(casePage)} ${timelineCard(casePage)}
         </div>
-        <div class="beside">${nextStepCard(visit, dossier, typed)}</div>
+        <div class="beside">${nextStepCard(visit, casePage, typed)}</div>
       </div>`,
   );
 }

@@ -1,7 +1,7 @@
 import { isProgram, maybeSamePerson } from '../../../domain/cases/deciders.js';
 import type { CasePhase } from '../../../domain/cases/status.js';
 import type { MessageName } from '../../../domain/cases/messages.js';
-import type { Dossier } from '../../../operator/evidence.js';
+import type { CasePage } from '../../../operator/evidence.js';
 import { caseUrl } from '../../links.js';
 import { callout, card, command, some } from '../../parts/basics.js';
 import { DecisionForm, field, select } from '../../parts/controls.js';
@@ -42,27 +42,27 @@ function noteForm(form: DecisionForm, isAnswer: boolean): Html {
     : form.render([field('Note', form.text('text')), hold], 'Add the note');
 }
 
-const asksForNote = ({ phase, open }: Dossier): boolean =>
+const asksForNote = ({ phase, open }: CasePage): boolean =>
   open && ['awaiting-note', 'overtaken', 'out-of-sight'].includes(phase);
 
-function mainForm(visit: Visit, dossier: Dossier, forms: Forms): Content {
-  const { phase, approval, choices } = dossier;
-  if (phase === 'awaiting-approval') return approvalForm(visit, dossier, forms('approve'));
-  if (asksForNote(dossier)) return noteForm(forms('note'), true);
+function mainForm(visit: Visit, casePage: CasePage, forms: Forms): Content {
+  const { phase, approval, choices } = casePage;
+  if (phase === 'awaiting-approval') return approvalForm(visit, casePage, forms('approve'));
+  if (asksForNote(casePage)) return noteForm(forms('note'), true);
   if (choices.second && approval) {
-    if (isProgram(approval)) return approvalForm(visit, dossier, forms('approve'));
+    if (isProgram(approval)) return approvalForm(visit, casePage, forms('approve'));
     const { name: actor, identity } = visit.user;
     const isFirst = identity && maybeSamePerson(approval, { actor, signedIn: { ...identity, isPerson: true } });
     return isFirst
       ? callout('plain', 'You gave the first approval. Send this page to another approver.')
-      : secondApprovalForm(dossier, forms('approve'), approval.path, choices.second);
+      : secondApprovalForm(casePage, forms('approve'), approval.path, choices.second);
   }
   const button = forms('verify').button([icon('refresh'), approval ? 'Verify now' : 'Check now'], 'primary');
   return THEN_A_PLAN.includes(phase) && button;
 }
 
-function otherForms(visit: Visit, dossier: Dossier, forms: Forms): Content {
-  const { phase, approval, choices } = dossier;
+function otherForms(visit: Visit, casePage: CasePage, forms: Forms): Content {
+  const { phase, approval, choices } = casePage;
   const [approve, reject, assign, note] = [forms('approve'), forms('reject'), forms('assign'), forms('note')];
   const mayDecide = choices.offers.length > 0;
   const rejecting = approval ? 'Withdraw the approval' : 'Reject';
@@ -70,8 +70,8 @@ function otherForms(visit: Visit, dossier: Dossier, forms: Forms): Content {
     mayDecide &&
       phase !== 'awaiting-approval' &&
       !(choices.second && approval && isProgram(approval)) &&
-      approve.folded('Approve another path or branch', approvalForm(visit, dossier, approve)),
-    mayDecide && reject.folded(rejecting, rejectionForm(dossier, reject, rejecting)),
+      approve.folded('Approve another path or branch', approvalForm(visit, casePage, approve)),
+    mayDecide && reject.folded(rejecting, rejectionForm(casePage, reject, rejecting)),
     assign.folded(
       'Assign',
       assign.render(
@@ -82,13 +82,13 @@ function otherForms(visit: Visit, dossier: Dossier, forms: Forms): Content {
         'Assign',
       ),
     ),
-    !asksForNote(dossier) && note.folded('Add a note', noteForm(note, false)),
+    !asksForNote(casePage) && note.folded('Add a note', noteForm(note, false)),
   ];
 }
 
 /** Every case's way on: what to do, the form that does it, and the same for a terminal. */
-export function nextStepCard(visit: Visit, dossier: Dossier, typed: URLSearchParams | undefined): Html {
-  const { environment, id, phase, open, nextStep, signalCommand } = dossier;
+export function nextStepCard(visit: Visit, casePage: CasePage, typed: URLSearchParams | undefined): Html {
+  const { environment, id, phase, open, nextStep, signalCommand } = casePage;
   const forms: Forms = (decision) => new DecisionForm(visit, caseUrl(environment, id), decision, typed);
   const isApprover = visit.roleIn(environment) === 'approver';
   const isInForm = isApprover && (phase === 'awaiting-approval' || phase === 'awaiting-second-approval');
@@ -103,9 +103,9 @@ export function nextStepCard(visit: Visit, dossier: Dossier, typed: URLSearchPar
       html`<div class="body stack">
         <p class="lead">${phase === 'preparing' ? working(nextStep.summary) : nextStep.summary}</p>
         ${!isInForm && some(nextStep.details, MOST_DETAILS, (detail) => html`<span class="lines">${detail}</span>`)}
-        ${isOwnWork && commands} ${isApprover ? mainForm(visit, dossier, forms) : open && callout('plain', viewing)}
+        ${isOwnWork && commands} ${isApprover ? mainForm(visit, casePage, forms) : open && callout('plain', viewing)}
       </div>`,
-      isApprover && open && otherForms(visit, dossier, forms),
+      isApprover && open && otherForms(visit, casePage, forms),
       isApprover &&
         (signalCommand !== null || (!isOwnWork && commands.length > 0)) &&
         html`<details class="fold" data-key="terminal">

@@ -1,7 +1,7 @@
 import { byline } from '../../../domain/cases/deciders.js';
 import type { JournalEntry } from '../../../domain/cases/state.js';
 import type { CasePhase } from '../../../domain/cases/status.js';
-import type { Dossier } from '../../../operator/evidence.js';
+import type { CasePage } from '../../../operator/evidence.js';
 import { ago, card, exactly } from '../../parts/basics.js';
 import { html, type Html } from '../../parts/html.js';
 import { icon } from '../../parts/icons.js';
@@ -29,18 +29,18 @@ const PLACES: Record<CasePhase, number | null> = {
   },
 };
 
-function carryingOut({ path, phase }: Dossier): string {
+function carryingOut({ path, phase }: CasePage): string {
   if (path === null || path === 'override') return 'Merge or apply';
   if (path === 'revert-live') return 'Revert';
   return path === 'apply-code' || phase === 'awaiting-apply' || phase === 'blocked' ? 'Apply' : 'Merge';
 }
 
 /** The way from detection to verification, and where on it the case has stopped. */
-export function stops(dossier: Dossier): Html {
-  const { phase, approval } = dossier;
+export function stops(casePage: CasePage): Html {
+  const { phase, approval } = casePage;
   const place = PLACES[phase];
   const last = place === null || phase === 'accepted' ? PHASES[phase][0] : 'Verified';
-  const names = ['Detected', 'Approval', 'Checks', carryingOut(dossier), last];
+  const names = ['Detected', 'Approval', 'Checks', carryingOut(casePage), last];
   const stateOf = (at: number): string => {
     if (at === (place ?? VERIFICATION)) return 'current';
     const wasReached = at === 0 || (place === null ? at === APPROVAL && approval : at !== APPROVAL || approval);
@@ -64,7 +64,7 @@ function entryOf({ at, type, actor, signedIn, text, alert }: JournalEntry): Html
   </li>`;
 }
 
-export function timelineCard({ timeline, waiting, phase }: Dossier): Html {
+export function timelineCard({ timeline, waiting, phase }: CasePage): Html {
   const cut = timeline.length - MOST_ENTRIES;
   return card(
     'Timeline',

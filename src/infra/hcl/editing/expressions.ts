@@ -4,7 +4,7 @@ import { textAt, type Dialect, type Expression, type Heredoc, type Place, type S
 
 const partsOf = (node: Node): Node[] => node.children.filter(({ type }) => type !== 'comment');
 const ofType = (node: Node | undefined, type: string): Node[] =>
-  node?.children.filter((one) => one.type === type) ?? [];
+  node?.children.filter((node) => node.type === type) ?? [];
 
 /** Turns the parser's nodes into expressions. `shift` is where the parsed text starts in the source. */
 export class ExpressionReader {
@@ -42,7 +42,7 @@ export class ExpressionReader {
     return nodes.slice(isGrouped ? 3 : 1).reduce<Expression>(
       (target, step) => {
         if (step.type === 'splat') {
-          const keys = (step.firstChild?.namedChildren ?? []).map((one) => this.keyOf(one));
+          const keys = (step.firstChild?.namedChildren ?? []).map((node) => this.keyOf(node));
           return { ...this.at(step, { kind: 'splat', target, keys }), start };
         }
         const key = this.keyOf(step);
@@ -123,8 +123,8 @@ export class ExpressionReader {
 
   /** The grammar reads `a ? b : c ? d : e` from the left, and the language reads it from the right. */
   private conditional(node: Node): Shape {
-    const flat = (one: Node): Node[] => {
-      const [test, ...branches] = ofType(one, 'expression');
+    const flat = (node: Node): Node[] => {
+      const [test, ...branches] = ofType(node, 'expression');
       const nested = test?.firstChild?.type === 'conditional' ? flat(test.firstChild) : test ? [test] : [];
       return [...nested, ...branches];
     };

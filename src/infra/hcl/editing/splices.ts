@@ -29,7 +29,10 @@ const deeper = (layout: Layout): Layout => ({ ...layout, indent: layout.indent +
 
 export function applySplices(source: Source, splices: Splice[]): Source {
   const backwards = splices.toSorted((a, b) => a.start - b.start).reverse();
-  const text = backwards.reduce((all, one) => all.slice(0, one.start) + one.text + all.slice(one.end), source.text);
+  const text = backwards.reduce(
+    (all, splice) => all.slice(0, splice.start) + splice.text + all.slice(splice.end),
+    source.text,
+  );
   return { ...source, text };
 }
 
@@ -140,7 +143,7 @@ export function bodyInsertion(block: Block, render: Render, neighbour: Place | u
 /** After the last argument, but for `depends_on`, which is kept last by custom. */
 export function argumentInsertion(block: Block, name: string, render: Render): Splice[] {
   const firstNested = block.blocks[0]?.start ?? Infinity;
-  const others = [...block.arguments].flatMap(([key, one]) => (key === 'depends_on' ? [] : [one]));
+  const others = [...block.arguments].flatMap(([key, argument]) => (key === 'depends_on' ? [] : [argument]));
   const last = others.findLast(({ start }) => start < firstNested) ?? others.at(-1);
   const isApart = last !== undefined && textAt(last).includes('\n');
   return bodyInsertion(block, (layout) => `${name} = ${render(layout)}`, last, isApart);

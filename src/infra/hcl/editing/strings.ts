@@ -15,7 +15,10 @@ export function unescapeString(text: string): string {
 function heredocIn({ text }: Source, start: number, end: number): Heredoc {
   const lines = { start: text.indexOf('\n', start) + 1, end: text.lastIndexOf('\n', end - 1) + 1 };
   const indents = text.startsWith('<<-', start) ? text.slice(lines.start, lines.end).match(/^[ \t]*(?=\S)/gm) : null;
-  return { ...lines, indent: indents?.reduce((least, one) => (one.length < least.length ? one : least)) ?? '' };
+  return {
+    ...lines,
+    indent: indents?.reduce((least, indent) => (indent.length < least.length ? indent : least)) ?? '',
+  };
 }
 
 /** A quoted string or a heredoc. The parser skips white space in them, so their text is cut from the source. */

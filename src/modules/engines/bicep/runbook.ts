@@ -20,7 +20,7 @@ const option = (flag: string, value: string | undefined): string[] => (value ? [
 function deploymentCommand(verb: 'what-if' | 'create', { environment, parameters }: Settings): string {
   const { template, parameterFile, resourceGroup, managementGroup, location, deploymentName, azure } = environment;
   const file = parameterFile && inDirectory(environment, parameterFile);
-  const typed = new Map(parameters.map((one) => [one.name.toLowerCase(), one]));
+  const typed = new Map(parameters.map((parameter) => [parameter.name.toLowerCase(), parameter]));
   const isShown = (value: Json): boolean => !JSON.stringify(value).includes(SENSITIVE);
   const settings = Object.keys(environment.parameters).map((name) => {
     const known = typed.get(name.toLowerCase());

@@ -1,5 +1,5 @@
 import { openPlan } from '../../../domain/plan/analyse.js';
-import { Fates } from '../../../domain/plan/fate.js';
+import { FindingOutcomes } from '../../../domain/plan/fate.js';
 import type { Engine, RootSketch } from '../../../ports/engine.js';
 import { findRoots, type FoundRoot } from './code/find-roots.js';
 import { readPlan } from './plan/read-plan.js';
@@ -20,10 +20,10 @@ function sketchOf(root: FoundRoot): RootSketch {
 export const TERRAFORM: Engine = {
   prepared: { check: 'backend', message: 'init succeeds' },
   openSession: (context) => new TerraformSession(context),
-  openPlan(bytes, name, seal) {
+  openPlan(bytes, name, keyedHash) {
     const plan = readPlan(bytes, name, true);
-    const opened = openPlan(plan, seal);
-    return { plan, ...opened, fatesIn: (later) => new Fates(opened.index, later) };
+    const opened = openPlan(plan, keyedHash);
+    return { plan, ...opened, outcomesIn: (later) => new FindingOutcomes(opened.index, later) };
   },
   draft: async (effect, context, terms) => (await import('./fixes/index.js')).WRITERS[effect](context, terms),
   inputsOf: rootInputs,

@@ -23,7 +23,8 @@ export async function settingOf(
 ): Promise<Setting> {
   const own = withoutInstanceKeys(address);
   const { prefix = '', folder } =
-    root.modules.findLast((one) => own.startsWith(one.prefix) && !own.startsWith(`${one.prefix}module.`)) ?? {};
+    root.modules.findLast((module) => own.startsWith(module.prefix) && !own.startsWith(`${module.prefix}module.`)) ??
+    {};
   if (folder === undefined) return {};
   for (const file of await filesIn(join(top, folder), CODE_FILE)) {
     const block = blocksOf(await readBody(file), 'resource').find(({ labels }) => prefix + labels.join('.') === own);

@@ -9,7 +9,7 @@ const DECRYPTS = /\bsops_decrypt_file\(|--terragrunt-quiet/;
  * the plan. `code` is the text of the unit and what it includes.
  */
 export function unitSecrets(rendered: Json | undefined, outputs: Outputs[], code: string): string[] {
-  const all = outputs.flatMap((one) => Object.values(one));
+  const all = outputs.flatMap((outputs) => Object.values(outputs));
   const inputs = field(rendered, 'inputs') ?? null;
   const named = secretsUnderNames([inputs, field(rendered, 'locals') ?? null, field(rendered, 'remote_state') ?? null]);
   const known = [...named, ...secretsIn(all.filter(({ sensitive }) => sensitive).map(({ value }) => value))];

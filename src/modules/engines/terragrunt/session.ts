@@ -48,7 +48,7 @@ export class TerragruntSession implements EngineSession {
     this.context = { ...this.context, checkout };
     const { environment, additions, warnings, code, rendered, version } = await this.layOut();
     const folder = join(checkout, environment.directory);
-    const variables = valuesOf('var', additions.variableFlags).map((one) => splitAtEquals(`TF_VAR_${one}`));
+    const variables = valuesOf('var', additions.variableFlags).map((value) => splitAtEquals(`TF_VAR_${value}`));
     const env = Object.fromEntries(variables);
     this.ownSecrets.push(...(await inputSecrets(folder, environment, await givenValues(folder, [], env), env)));
     this.plain = new TerraformSession({ ...this.context, environment }, { ...additions, secrets: this.inputSecrets });
@@ -64,7 +64,8 @@ export class TerragruntSession implements EngineSession {
     const copies = root.modules.flatMap(({ folder: copy }) => (copy ? moduleText(join(checkout, copy)) : []));
     const written = await ignoredChangesIn(checkout, modules);
     const inCopies = root.ignoredChanges.filter(
-      (one) => !written.some(({ address, attribute }) => address === one.address && attribute === one.attribute),
+      (change) =>
+        !written.some(({ address, attribute }) => address === change.address && attribute === change.attribute),
     );
     return {
       ...root,

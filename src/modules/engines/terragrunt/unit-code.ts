@@ -36,10 +36,10 @@ export class UnitCode {
       leavesOf([field(one, 'include') ?? null, field(one, 'reading') ?? null]).map(({ value }) =>
         resolve(unit, String(value)),
       );
-    const own = filesOf(units.find((one) => resolve(unit, textOf(one, 'path')) === unit));
+    const own = filesOf(units.find((otherUnit) => resolve(unit, textOf(otherUnit, 'path')) === unit));
     const files = [join(unit, 'terragrunt.hcl'), join(unit, 'terragrunt.hcl.json'), ...own];
     const texts = await Promise.all(files.map((file) => readIfPresent(file).catch(() => undefined)));
-    const read = units.flatMap((one) => [resolve(unit, textOf(one, 'path')), ...filesOf(one)]);
+    const read = units.flatMap((otherUnit) => [resolve(unit, textOf(otherUnit, 'path')), ...filesOf(otherUnit)]);
     return new UnitCode(checkout, unit, read, texts.map((bytes) => (bytes ? decode(bytes) : '')).join('\n'));
   }
 

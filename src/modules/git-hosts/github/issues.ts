@@ -142,7 +142,7 @@ async function assign(
 
 /** Gives the labels that it still lacks. */
 async function label({ api, repository }: GitHubClient, issue: Issue, wanted: string[]): Promise<string[]> {
-  const present = issue.labels.map((one) => (typeof one === 'string' ? one : (one.name ?? '')));
+  const present = issue.labels.map((label) => (typeof label === 'string' ? label : (label.name ?? '')));
   const labels = lacking(wanted, present);
   if (labels.length === 0) return [];
   try {

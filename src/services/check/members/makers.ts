@@ -5,7 +5,7 @@ import type { Judged } from '../../../domain/members/outcome.js';
 import type { Redactor } from '../../../domain/secrets/redactor.js';
 import { earliest, instant, later } from '../../../domain/time.js';
 import { oldestEvent } from '../../triage/log-lookup.js';
-import type { SurveyContext } from '../../triage/survey.js';
+import type { EnrichmentContext } from '../../triage/survey.js';
 
 /**
  * Asks the audit log who made each member, and writes that into it. The check cannot leave this to triage, since a
@@ -15,7 +15,7 @@ export async function findMakers(
   members: Judged[],
   writer: MemberWriter,
   redactor: Redactor,
-  { clouds, environment, signal }: SurveyContext,
+  { clouds, environment, signal }: EnrichmentContext,
 ): Promise<void> {
   const now = instant(Date.now());
   for (const { log } of clouds) {

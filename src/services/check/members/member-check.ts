@@ -18,12 +18,12 @@ import type { Plan } from '../../../domain/plan/plan.js';
 import type { Report } from '../../../domain/report.js';
 import { instant } from '../../../domain/time.js';
 import type { CheckOrder } from '../../../activities/contracts.js';
-import type { SurveyContext } from '../../triage/survey.js';
+import type { EnrichmentContext } from '../../triage/survey.js';
 import { liveFingerprint } from './fingerprint.js';
 import { awaitsLog, sortCandidates, type Rivals } from './sort.js';
 import { settleUnsure } from './unsure.js';
 
-export interface MemberCheckContext extends SurveyContext {
+export interface MemberCheckContext extends EnrichmentContext {
   order: CheckOrder;
   session: EngineSession;
   /** A digest of the code and the variables that were planned. */
@@ -87,7 +87,7 @@ export class MemberCheck {
     rivals: Rivals,
   ): Promise<{ report: Report; outcome: MemberOutcome }> {
     const { context, memory } = this;
-    const { store, environment, seal, order } = context;
+    const { store, environment, keyedHash, order } = context;
     const listed = await this.list(named);
     const hasAttributes = Object.values(memory?.members ?? {}).some(({ earlier }) => earlier);
     const review = new Review({
@@ -95,7 +95,7 @@ export class MemberCheck {
       analysis,
       state: withNames(tracked, named.flat()),
       rules: MEMBER_RULES,
-      seal,
+      keyedHash,
       listed,
       managersElsewhere: (key) => this.others.managersOf(key),
       rememberedValue: hasAttributes ? (key, live) => this.rememberedValue(key, live) : undefined,
@@ -107,16 +107,16 @@ export class MemberCheck {
       : undefined;
     const past: RecallContext = {
       review,
-      seal,
+      keyedHash,
       memory,
       now: instant(Date.now()),
       comparedAt: last?.check?.startedAt,
       lookback: environment.lookback,
-      principals: seal(JSON.stringify(environment.principals)),
+      principals: keyedHash(JSON.stringify(environment.principals)),
       forgotten: context.root.forgotten,
     };
     const sorted = await sortCandidates({ ...past, rivals, decisions, redactor: analysis.redactor }, context);
-    const outcome = outcomeOf(sorted, review, seal);
+    const outcome = outcomeOf(sorted, review, keyedHash);
     const report = review.reportWith(outcome.findings);
     const lists = { ...listsOf(sorted, review), refreshOnly: report.refreshOnly };
 
@@ -145,13 +145,13 @@ export class MemberCheck {
       context.environment.principals,
       context.order.managedElsewhere?.map((decision) => decision.case),
     ]);
-    return context.seal(settings + liveFingerprint({ ...refreshed, resources }, listed, this.others));
+    return context.keyedHash(settings + liveFingerprint({ ...refreshed, resources }, listed, this.others));
   }
 
   private rememberedValue(key: string, live: Json): Json | undefined {
-    const { seal } = this.context;
-    const earlier = this.memory?.members[seal(key)]?.earlier;
-    return earlier && (earlier.mark === seal(meaningText(live)) ? live : earlier.value);
+    const { keyedHash } = this.context;
+    const earlier = this.memory?.members[keyedHash(key)]?.earlier;
+    return earlier && (earlier.mark === keyedHash(meaningText(live)) ? live : earlier.value);
   }
 
   /** A decision covers the members that its case had, with the values that they had. Retention may remove that ledger. */

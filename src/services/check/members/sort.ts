@@ -4,7 +4,7 @@ import type { KnownMember } from '../../../domain/members/memory.js';
 import type { Judged, Sorted } from '../../../domain/members/outcome.js';
 import { recall, type RecallContext } from '../../../domain/members/recall.js';
 import type { Redactor } from '../../../domain/secrets/redactor.js';
-import type { SurveyContext } from '../../triage/survey.js';
+import type { EnrichmentContext } from '../../triage/survey.js';
 import { findMakers } from './makers.js';
 
 /** The things that a check reports in another way, by member key. */
@@ -28,7 +28,7 @@ export function awaitsLog({ madeBy, wasNeverOn, predates, isSettled }: KnownMemb
 }
 
 /** Decides which of a check's candidates are drift, by what earlier checks and the audit log know of them. */
-export async function sortCandidates(sorting: Sorting, context: SurveyContext): Promise<Sorted> {
+export async function sortCandidates(sorting: Sorting, context: EnrichmentContext): Promise<Sorted> {
   const { review, rivals, decisions, redactor } = sorting;
   const sorted: Sorted = { judged: [], leftToOthers: [], unsure: [] };
   // A membership is listed under its user and under its group.

@@ -4,7 +4,7 @@ import { unique } from '../../../domain/lists.js';
 import { valueText, type Candidate } from '../../../domain/members/candidate.js';
 import type { MemberMemory } from '../../../domain/members/memory.js';
 import type { Review } from '../../../domain/members/review.js';
-import type { Seal } from '../../../domain/plan/findings.js';
+import type { KeyedHash } from '../../../domain/plan/findings.js';
 
 /** Each is two arguments of one command. */
 const MOST_ASKED = 500;
@@ -18,9 +18,9 @@ type Answers = Pick<MemberMemory, 'declared' | 'undeclared'>;
 export async function settleUnsure(
   review: Review,
   known: Answers,
-  { session, inputs, seal }: { session: EngineSession; inputs: string; seal: Seal },
+  { session, inputs, keyedHash }: { session: EngineSession; inputs: string; keyedHash: KeyedHash },
 ): Promise<Answers> {
-  const questionOf = (candidate: Candidate): string => seal(`${inputs} ${valueText(candidate)}`);
+  const questionOf = (candidate: Candidate): string => keyedHash(`${inputs} ${valueText(candidate)}`);
   const [declared, undeclared] = [new Set(known.declared), new Set(known.undeclared)];
   const unsure = review.candidates.filter(
     ({ isUnsure, collection }) => isUnsure && !review.isLeaving(collection.parent),

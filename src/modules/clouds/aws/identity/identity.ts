@@ -37,11 +37,11 @@ function refuseStatic({ env }: AwsClients, blocks: SignInSettings[]): void {
 
 export function methodOf(credentials: Credentials): string {
   const sources = Object.keys((credentials as { $source?: object }).$source ?? {});
-  const method = METHODS.find(([source]) => sources.some((one) => source.test(one)))?.[1];
+  const method = METHODS.find(([source]) => sources.some((otherSource) => source.test(otherSource)))?.[1];
   if (method) return method;
   // The last link of the SDK's chain is the only one that leaves no record.
   if (sources.length === 0 && credentials.expiration) return 'instance role';
-  const isPerson = sources.some((one) => /SSO|LOGIN/.test(one));
+  const isPerson = sources.some((source) => /SSO|LOGIN/.test(source));
   const what = isPerson
     ? "a person's own sign-in"
     : 'a static key, or a program that does not say where its keys come from';

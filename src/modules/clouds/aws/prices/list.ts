@@ -6,7 +6,7 @@ import {
   type PriceList,
   type PriceQuery,
   type Rate,
-  type Surroundings,
+  type RegionHints,
 } from '../../../../domain/price/price-list.js';
 import type { Tariff } from '../../../../domain/price/tariff.js';
 import type { Values } from '../../../../domain/price/values.js';
@@ -66,7 +66,7 @@ export class AwsPriceList implements PriceList {
     return TARIFFS[type];
   }
 
-  regionOf(_type: string, values: Values, { live }: Surroundings): string {
+  regionOf(_type: string, values: Values, { live }: RegionHints): string {
     const { regions } = this.clients;
     const region = ownRegion(values) ?? ownRegion(live) ?? (regions.length === 1 ? regions[0] : undefined);
     if (!region) throw new NotPriced('its region is not in the plan');

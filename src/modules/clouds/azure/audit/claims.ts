@@ -31,7 +31,7 @@ export function effectOn(id: string, operation: Operation): Effect {
   if (!collection || parentsOf(id)[0] !== key || method === 'PATCH') return undefined;
   const members = property(field(body, 'properties'), collection.path);
   if (!Array.isArray(members)) return { body: undefined, isWhole: true };
-  const member = members.find((one) => textOf(one, 'name').toLowerCase() === nameOf(keyOf(id)));
+  const member = members.find((member) => textOf(member, 'name').toLowerCase() === nameOf(keyOf(id)));
   return member ? { body: member, isWhole: true } : 'deleted';
 }
 
@@ -59,7 +59,7 @@ export function tagClaim(id: string, { path, live }: AttributeChange, name: stri
     if (body === undefined) return 'possible';
     const tags = field(tagsOnly ? field(body, 'properties') : body, 'tags');
     if (tags === undefined) return method === 'PATCH' ? 'unrelated' : wanted === undefined ? 'possible' : 'contradicts';
-    const sent = field(tags, keysOf(tags).find((one) => one.toLowerCase() === name.toLowerCase()) ?? '');
+    const sent = field(tags, keysOf(tags).find((key) => key.toLowerCase() === name.toLowerCase()) ?? '');
     const mode = tagsOnly ? textOf(body, 'operation').toLowerCase() : '';
     if (sent === undefined && (mode === 'merge' || mode === 'delete')) return 'unrelated';
     return verdict((mode === 'delete' ? undefined : sent) === wanted);

@@ -33,8 +33,8 @@ function splitByOperation(rows: ActivityRow[]): ActivityRow[][] {
   const stage = ({ status }: ActivityRow): number => ['started', 'accepted'].indexOf(status) >>> 0;
   const operations: ActivityRow[][] = [];
   for (const row of rows.sort((a, b) => byText<ActivityRow>(({ time }) => time)(a, b) || stage(a) - stage(b))) {
-    const same = operations.findLast((one) => row.operationId && one[0]?.operationId === row.operationId);
-    const open = operations.findLast((one) => !one.some(hasEnded));
+    const same = operations.findLast((operation) => row.operationId && operation[0]?.operationId === row.operationId);
+    const open = operations.findLast((operation) => !operation.some(hasEnded));
     // A row's time is that of its own writer, so an end can be stamped a moment before its start.
     const home = row.status === 'started' ? (same?.[0]?.status === 'started' ? undefined : same) : (same ?? open);
     if (home && row.status) home.push(row);

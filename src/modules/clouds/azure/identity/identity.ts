@@ -106,7 +106,7 @@ async function subscriptionsOf(
     return unique(named.flatMap((one) => one?.toLowerCase() ?? []));
   // The code works one out, so each that the identity can see is examined.
   const { items } = await clients.list('/subscriptions', { 'api-version': '2022-12-01' }, signal);
-  return items.map((one) => textOf(one, 'subscriptionId'));
+  return items.map((item) => textOf(item, 'subscriptionId'));
 }
 
 export async function examineAzureIdentity(

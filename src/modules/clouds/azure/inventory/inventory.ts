@@ -92,8 +92,8 @@ export class AzureInventory implements Inventory {
     );
     const covers = (lock: string): boolean => isUnder(id, lock.split('/').slice(0, -4).join('/'));
     return [
-      ...assignments.filter((one) => isUnder(one, id)).map((one) => thingOf(one)),
-      ...locks.filter((one) => isUnder(one, id) || covers(one)).map((one) => thingOf(one, { effect: 'blocks' })),
+      ...assignments.filter((assignment) => isUnder(assignment, id)).map((assignment) => thingOf(assignment)),
+      ...locks.filter((lock) => isUnder(lock, id) || covers(lock)).map((lock) => thingOf(lock, { effect: 'blocks' })),
     ];
   }
 

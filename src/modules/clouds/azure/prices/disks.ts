@@ -52,7 +52,7 @@ export function diskCharges(disk: Values, region: string, count = 1, typeAttribu
   }
 
   const tiered = TIERED_DISKS[kind];
-  const bySize = tiered && TIERS.find((one) => one.gib >= Math.max(gib, tiered.smallest));
+  const bySize = tiered && TIERS.find((tier) => tier.gib >= Math.max(gib, tiered.smallest));
   if (!tiered || !bySize) throw new NotPriced(`a ${type} disk of ${gib} GiB has no price rule`);
   // A Premium disk can be set to a faster tier than its size gives, and is billed as that.
   const setTier = kind === 'premium' ? disk.orDefault.optionalText('tier') : undefined;

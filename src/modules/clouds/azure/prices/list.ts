@@ -5,7 +5,7 @@ import {
   type PriceList,
   type PriceQuery,
   type Rate,
-  type Surroundings,
+  type RegionHints,
 } from '../../../../domain/price/price-list.js';
 import type { Tariff } from '../../../../domain/price/tariff.js';
 import type { Values } from '../../../../domain/price/values.js';
@@ -61,7 +61,7 @@ export class AzurePriceList implements PriceList {
     return TARIFFS[type];
   }
 
-  regionOf(type: string, values: Values, surroundings: Surroundings): string {
+  regionOf(type: string, values: Values, surroundings: RegionHints): string {
     const { cloud } = this.settings;
     if (cloud === 'china') throw new NotPriced(`${this.name} does not list Azure China`);
     if (type === DEFENDER_TYPE) return zoneOf(cloud);

@@ -37,7 +37,8 @@ function editsOf(finding: Finding): Obstacle[] {
 
 /** An edit of a template that other estates deploy changes them too. */
 function withSharers(edit: Obstacle, { environment, siblings }: FixContext): Obstacle {
-  const templateOf = (one: Environment): string => `${one.engine} ${inDirectory(one, one.template ?? USUAL_TEMPLATE)}`;
+  const templateOf = (environment: Environment): string =>
+    `${environment.engine} ${inDirectory(environment, environment.template ?? USUAL_TEMPLATE)}`;
   const names = siblings.filter((other) => templateOf(other) === templateOf(environment)).map(({ name }) => name);
   const isShared = names.length > 0 && /\.bicep$/i.test(edit.file ?? '');
   return isShared ? { ...edit, why: `${edit.why}. This file is also deployed to ${listSome(names)}` } : edit;

@@ -108,7 +108,8 @@ export class Allowlist {
     if (this.guarded.has(rule)) return ['unused', 'no longer matches: the live value is not one that it allows'];
     const pattern = patternOf(rule.path);
     const sets = ({ after, deltas }: WhatIfChange): boolean =>
-      valuesAt(after, rule.path).length > 0 || deltas.some((one) => !isSuppressible(one) && pattern.test(one.path));
+      valuesAt(after, rule.path).length > 0 ||
+      deltas.some((delta) => !isSuppressible(delta) && pattern.test(delta.path));
     return changes.some(sets)
       ? ['now-set', 'matched nothing, and the template now sets that property: remove the rule']
       : ['unused', 'matched nothing in this what-if'];

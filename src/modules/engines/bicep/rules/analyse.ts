@@ -1,8 +1,15 @@
 import { isObject } from '../../../../domain/json.js';
 import { byText, groupBy, unique } from '../../../../domain/lists.js';
-import type { Seal } from '../../../../domain/plan/findings.js';
+import type { KeyedHash } from '../../../../domain/plan/findings.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import { emptyReport, unknownReport, type CheckError, type Diagnostic, type Finding, type Report } from '../../../../domain/report.js';
+import {
+  emptyReport,
+  unknownReport,
+  type CheckError,
+  type Diagnostic,
+  type Finding,
+  type Report,
+} from '../../../../domain/report.js';
 import type { Redactor } from '../../../../domain/secrets/redactor.js';
 import type { Instant } from '../../../../domain/time.js';
 import { Allowlist, type AllowlistRule } from './allowlist.js';
@@ -15,7 +22,7 @@ import { isEvaluated, type ArmMessage, type Delta, type WhatIf, type WhatIfChang
 import { WhatIfRedactor } from './secrets.js';
 
 export interface WhatIfOptions {
-  seal: Seal;
+  keyedHash: KeyedHash;
   now: Instant;
   allowlist?: AllowlistRule[];
   /** What the result does not show to be secret, such as the values of secure parameters. */
@@ -57,7 +64,7 @@ function failureOf({ status, errors, changes }: WhatIf, redactor: Redactor): Che
     return {
       kind: 'plan',
       message: redactor.text(`The what-if ${how}, so it says nothing about drift.${cut}`),
-      diagnostics: errors.slice(0, MOST_DIAGNOSTICS).map((one) => diagnosticOf(one, redactor)),
+      diagnostics: errors.slice(0, MOST_DIAGNOSTICS).map((message) => diagnosticOf(message, redactor)),
     };
   }
   return changes
@@ -68,7 +75,7 @@ function failureOf({ status, errors, changes }: WhatIf, redactor: Redactor): Che
 /** A template may declare one resource in several modules, and what-if then lists it once for each. */
 function onceEach(changes: WhatIfChange[]): WhatIfChange[] {
   return [...groupBy(changes, ({ id }) => id.toLowerCase()).values()].flatMap((same) => {
-    const deltas = new Map(same.flatMap((one) => one.deltas).map((one) => [exactText({ ...one }), one]));
+    const deltas = new Map(same.flatMap((change) => change.deltas).map((delta) => [exactText({ ...delta }), delta]));
     const leading = same.find(({ kind, deltas: own }) => kind !== 'Modify' || own.length === 0) ?? same[0];
     return leading ? [{ ...leading, deltas: [...deltas.values()] }] : [];
   });
@@ -84,7 +91,7 @@ function verdictOf(
   if (coverage.evaluated > 0 && errors.length === 0) return { verdict: 'clean', error: null };
   const why = errors.length ? 'reported an error' : 'evaluated no resource';
   const message = `The what-if ${why}, so it cannot show that the estate is clean.`;
-  const diagnostics = errors.slice(0, MOST_DIAGNOSTICS).map((one) => diagnosticOf(one, redactor));
+  const diagnostics = errors.slice(0, MOST_DIAGNOSTICS).map((error) => diagnosticOf(error, redactor));
   return { verdict: 'unknown', error: { kind: 'incomplete', message, diagnostics } };
 }
 
@@ -98,7 +105,7 @@ function warningsOf({ diagnostics }: WhatIf, redactor: Redactor): string[] {
 
 export function analyseWhatIf(
   result: WhatIf,
-  { seal, now, allowlist: rules, secrets = [] }: WhatIfOptions,
+  { keyedHash, now, allowlist: rules, secrets = [] }: WhatIfOptions,
 ): WhatIfAnalysis {
   const redactor = new WhatIfRedactor(result, secrets);
   const changes = new Map<string, WhatIfChange>();
@@ -112,7 +119,7 @@ export function analyseWhatIf(
       .map((raw, index) => ({ ...raw, cause: finding.attributes[index]?.cause ?? raw.cause }));
     return { ...finding, identity: { id: change.id }, values, attributes };
   };
-  const writer = new WhatIfWriter(redactor, seal, secrets);
+  const writer = new WhatIfWriter(redactor, keyedHash, secrets);
   const shown = (id: string): string => writer.address(id);
   const failure = failureOf(result, redactor);
   if (failure) return { report: unknownReport(failure), evaluated: [], marks: {}, redactor, changes, inClear, shown };

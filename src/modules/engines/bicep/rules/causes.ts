@@ -16,6 +16,6 @@ export function withCauseFromLog(finding: Finding): Finding {
       ? { ...attribute, cause, elements: attribute.elements.map((element) => ({ ...element, cause })) }
       : attribute,
   );
-  const known = attributes.map((attribute) => attribute.cause).filter((one) => one !== 'undetermined');
+  const known = attributes.map((attribute) => attribute.cause).filter((cause) => cause !== 'undetermined');
   return known.length ? { ...finding, attributes, cause: combineCauses(known) } : finding;
 }

@@ -1,6 +1,6 @@
 import type { Leaf } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
-import type { Fate } from '../../../../domain/plan/fate.js';
+import type { FindingOutcome } from '../../../../domain/plan/fate.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import { listSome } from '../../../../domain/text.js';
 import type { Finding } from '../../../../domain/report.js';
@@ -23,7 +23,7 @@ function newlySkipped(earlier: Sides, later: Sides): string[] {
 }
 
 /** Reads two what-ifs for what happened between them. A finding that the later one lacks may only be out of its sight. */
-export class WhatIfFates {
+export class WhatIfOutcomes {
   constructor(
     private readonly earlier: Sides,
     private readonly later: Sides,
@@ -31,7 +31,7 @@ export class WhatIfFates {
   ) {}
 
   /** The fates of the parts of `finding` that `now`, the same resource's finding in the later what-if, lacks. */
-  of(finding: Finding, now: Finding | undefined): Fate[] {
+  of(finding: Finding, now: Finding | undefined): FindingOutcome[] {
     const { earlier, later } = this;
     const { address, action } = finding;
     const kind = later.kindOf(address);
@@ -49,18 +49,18 @@ export class WhatIfFates {
   }
 
   /** ARM fills in defaults and withholds secrets, so only a value that both sides have can differ. */
-  private ofCreated(address: string): Fate {
+  private ofCreated(address: string): FindingOutcome {
     const live = groupBy(this.later.leavesOf('before', address), ({ keys }) => keys.join().toLowerCase());
     const spelled = ({ value }: Leaf): string => String(value).toLowerCase().replaceAll(' ', '');
     const differs = (leaf: Leaf): boolean =>
       leaf.keys[0] !== 'apiVersion' &&
       leaf.keys[0] !== 'name' &&
       !isExpression(leaf.value) &&
-      live.get(leaf.keys.join().toLowerCase())?.every((one) => spelled(one) !== spelled(leaf)) === true;
+      live.get(leaf.keys.join().toLowerCase())?.every((otherLeaf) => spelled(otherLeaf) !== spelled(leaf)) === true;
     return this.codeMoved && this.earlier.leavesOf('after', address).some(differs) ? 'remade' : 'converged';
   }
 
-  private ofValue(address: string, { path, after }: Delta): Fate[] {
+  private ofValue(address: string, { path, after }: Delta): FindingOutcome[] {
     const { earlier, later } = this;
     const moved = (side: 'before' | 'after'): boolean =>
       earlier.valueOf(side, address, path) !== later.valueOf(side, address, path);
@@ -68,7 +68,7 @@ export class WhatIfFates {
     const wasClosed = isExpression(after) && moved('before');
     if (!wasClosed && later.leavesOut('notCompared', address, path)) return ['unseen'];
     // It has only moved to another value that is not the template's.
-    if (later.driftOf({ address }).some((one) => one.path === path) && moved('before')) return [];
+    if (later.driftOf({ address }).some((delta) => delta.path === path) && moved('before')) return [];
     if (moved('before')) return [this.codeMoved && moved('after') ? 'diverged' : 'converged'];
     if (later.leavesOut('suppressed', address, path)) return ['muted'];
     return [moved('after') ? 'kept' : 'unseen'];

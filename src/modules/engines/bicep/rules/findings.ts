@@ -1,6 +1,6 @@
 import { holdsData } from '../../../../domain/estate/contents.js';
 import { isObject } from '../../../../domain/json.js';
-import type { MarkedFinding, Seal } from '../../../../domain/plan/findings.js';
+import type { MarkedFinding, KeyedHash } from '../../../../domain/plan/findings.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import type { Action, AttributeChange, Finding } from '../../../../domain/report.js';
 import { summarise } from '../../../../domain/risk/effects.js';
@@ -35,7 +35,7 @@ export class WhatIfWriter {
   /** Only `certainSecrets` are hidden in an id: a guess, such as a user's name, would rename unrelated resources. */
   constructor(
     private readonly redactor: WhatIfRedactor,
-    private readonly seal: Seal,
+    private readonly keyedHash: KeyedHash,
     certainSecrets: string[],
   ) {
     this.ids = new Redactor(certainSecrets);
@@ -44,7 +44,7 @@ export class WhatIfWriter {
   /** Two ids that are both hidden must still give two addresses. */
   address(id: string): string {
     const shown = this.ids.text(id);
-    return shown === id ? id : `${shown} ${this.seal(id.toLowerCase()).slice(0, 6)}`;
+    return shown === id ? id : `${shown} ${this.keyedHash(id.toLowerCase()).slice(0, 6)}`;
   }
 
   finding(change: WhatIfChange, drifted: Delta[]): MarkedFinding {
@@ -74,7 +74,7 @@ export class WhatIfWriter {
     const key = id.toLowerCase();
     const heading = `${key} ${action} ${action === 'create' ? exactText(whole).toLowerCase() : ''}`;
     const texts = drifted.map(({ path, before, after }) => `${key} ${path} ${exactText(before)} ${exactText(after)}`);
-    return { finding, marks: [heading, ...texts].map(this.seal) };
+    return { finding, marks: [heading, ...texts].map(this.keyedHash) };
   }
 
   private attribute(change: WhatIfChange, delta: Delta): AttributeChange {

@@ -27,7 +27,7 @@ export function withOverridden(report: Report, plain: Finding[], overrides: Over
     const left = shown.get(address);
     const paths = attributes
       .map(({ path }) => path)
-      .filter((path) => !left?.attributes.some((one) => one.path === path));
+      .filter((path) => !left?.attributes.some((change) => change.path === path));
     return (attributes.length || left ? paths : ['']).map((path) => ({ address, type, path, reason }));
   });
   const idle = hidden.length ? [] : ['The overrides take no difference out of this what-if.'];

@@ -2,7 +2,7 @@ import type { Tracked } from '../../../../domain/estate/tracked.js';
 import { field, isObject, leavesOf, mapFields, type Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import type { Analysis } from '../../../../domain/plan/analyse.js';
-import type { Seal } from '../../../../domain/plan/findings.js';
+import type { KeyedHash } from '../../../../domain/plan/findings.js';
 import { IndexedPlan } from '../../../../domain/plan/indexed-plan.js';
 import type { Plan, PlannedAction } from '../../../../domain/plan/plan.js';
 import type { Finding } from '../../../../domain/report.js';
@@ -15,7 +15,7 @@ import { isEvaluated, type ChangeType, type Delta, type WhatIf, type WhatIfChang
 /** A what-if where a plan is expected. It holds all that its verdict rests on, so that a later check reads the same. */
 export interface WhatIfPlan extends Plan {
   whatIf: WhatIf;
-  options: Omit<WhatIfOptions, 'seal'>;
+  options: Omit<WhatIfOptions, 'keyedHash'>;
 }
 
 const ACTIONS: Partial<Record<ChangeType, PlannedAction>> = { Create: 'create', Delete: 'delete', Modify: 'update' };
@@ -111,7 +111,11 @@ class IndexedWhatIf extends IndexedPlan {
   }
 }
 
-export function analysePlanned(plan: WhatIfPlan, seal: Seal): Analysis & WhatIfAnalysis {
-  const analysis = analyseWhatIf(plan.whatIf, { ...plan.options, secrets: unique(plan.options.secrets ?? []), seal });
+export function analysePlanned(plan: WhatIfPlan, keyedHash: KeyedHash): Analysis & WhatIfAnalysis {
+  const analysis = analyseWhatIf(plan.whatIf, {
+    ...plan.options,
+    secrets: unique(plan.options.secrets ?? []),
+    keyedHash,
+  });
   return { ...analysis, index: new IndexedWhatIf(plan, analysis) };
 }

@@ -1,6 +1,6 @@
 import { leavesOf, type Leaf } from '../../../../domain/json.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { Seal } from '../../../../domain/plan/findings.js';
+import type { KeyedHash } from '../../../../domain/plan/findings.js';
 import type { Plan } from '../../../../domain/plan/plan.js';
 import type { Finding, Report } from '../../../../domain/report.js';
 import { EQUAL_BY_MEANING } from './equal.js';
@@ -19,10 +19,10 @@ export class Sides {
   private readonly drifted: Map<string, WhatIfChange>;
 
   /** Another engine's plan has seen none of these resources. */
-  constructor(plan: Plan, seal: Seal) {
-    const analysis = isWhatIfPlan(plan) ? analysePlanned(plan, seal) : undefined;
+  constructor(plan: Plan, keyedHash: KeyedHash) {
+    const analysis = isWhatIfPlan(plan) ? analysePlanned(plan, keyedHash) : undefined;
     this.report = analysis?.report;
-    this.drifted = new Map([...(analysis?.changes ?? [])].map(([address, one]) => [address.toLowerCase(), one]));
+    this.drifted = new Map([...(analysis?.changes ?? [])].map(([address, change]) => [address.toLowerCase(), change]));
     for (const change of (isWhatIfPlan(plan) && plan.whatIf.changes) || []) {
       const address = analysis?.shown(change.id) ?? '';
       const key = address.toLowerCase();

@@ -53,22 +53,22 @@ export function withSettledCause(found: Finding, wasUnapplied = false): Finding 
   if (!attribution || codeMovedAfter === undefined || (attribution.status === 'not-checked' && !wasUnapplied))
     return finding;
   const cause = 'unapplied-code';
-  const attributes = finding.attributes.map((one) =>
-    one.codeMoved && one.cause === 'undetermined'
-      ? ({ ...one, cause, elements: one.elements.map((element) => ({ ...element, cause }) as const) } as const)
-      : one,
+  const attributes = finding.attributes.map((change) =>
+    change.codeMoved && change.cause === 'undetermined'
+      ? ({ ...change, cause, elements: change.elements.map((element) => ({ ...element, cause }) as const) } as const)
+      : change,
   );
   const isUnapplied =
-    action === 'create' ? finding.cause === 'undetermined' : attributes.every((one) => one.cause === cause);
+    action === 'create' ? finding.cause === 'undetermined' : attributes.every((change) => change.cause === cause);
   if (isUnapplied) return { ...finding, attributes, cause, caller: null, attribution: undefined };
   if (action === 'create') return finding;
 
   const explained = new Set(attribution.callers.flatMap(({ explains }) => explains));
-  const isNamed = attributes.every((one) => one.cause === cause || explained.has(one.path));
+  const isNamed = attributes.every((change) => change.cause === cause || explained.has(change.path));
   return {
     ...finding,
     attributes,
-    cause: combineCauses(attributes.map((one) => one.cause)),
+    cause: combineCauses(attributes.map((change) => change.cause)),
     attribution: isNamed ? { ...attribution, status: 'named', note: 'named by the audit log' } : attribution,
   };
 }

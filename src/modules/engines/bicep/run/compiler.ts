@@ -12,7 +12,7 @@ import { run } from '../../../../infra/process/run.js';
 import { looksTransient } from '../../../../infra/process/transient.js';
 
 const OVERRIDES = 'BICEP_PARAMETERS_OVERRIDES';
-/** The last is for conda-forge's build. */
+/** The last is for conda-gitHost's build. */
 const RUNTIME_SETTINGS = ['DOTNET_*', 'BICEP_CACHE_ROOT_DIRECTORY', 'CONDA_PREFIX'];
 const DIAGNOSTIC = /^(.+?)\((\d+),[\d,]+\) : (Error|Warning|Info) (\S+): (.*?)(?: \[https:\S+\])?$/;
 

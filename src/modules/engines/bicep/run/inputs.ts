@@ -53,9 +53,11 @@ export async function compileInputs(
   const template = needsTypes || !isBicepParameters(parameterFile) ? await compiler.build(file) : {};
   const permanent = attempt("In the configuration's parameters, ", () => typedValues(environment.parameters, template));
   secrets.push(...secretsIn(secureValues(permanent, declarationsOf(template))));
-  const overrides = asked.map((one) => ({
-    ...one,
-    ...attempt(`The override by ${one.actor} cannot be used: `, () => typedOverride(one, declarationsOf(template))),
+  const overrides = asked.map((override) => ({
+    ...override,
+    ...attempt(`The override by ${override.actor} cannot be used: `, () =>
+      typedOverride(override, declarationsOf(template)),
+    ),
   }));
 
   const compile = async (values: JsonObject): Promise<Compiled> => {

@@ -38,7 +38,9 @@ function withUses(part: Json, template: Json | undefined, given: (name: string) 
   }
   const parameters = [...found.keys()].flatMap((use) => /^parameters\('(.*)'\)$/.exec(use)?.[1] ?? []);
   const readsOutputs = /\breferences?\(/.test(JSON.stringify([...found.values()]));
-  const outputs = readsOutputs ? resourcesIn(template).map((one) => field(templateOf(one), 'outputs') ?? []) : [];
+  const outputs = readsOutputs
+    ? resourcesIn(template).map((resource) => field(templateOf(resource), 'outputs') ?? [])
+    : [];
   return [[...found.values()], parameters.map(given), outputs.flat(), field(template, 'functions') ?? null];
 }
 

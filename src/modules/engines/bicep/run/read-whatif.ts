@@ -107,9 +107,9 @@ export function readWhatIf(json: unknown, name: string): WhatIf {
     errors: errorsIn(data.error ?? properties?.error),
     changes: (data.changes ?? properties?.changes)?.map(changeOf),
     potentialChanges: (data.potentialChanges ?? properties?.potentialChanges ?? []).map(changeOf),
-    diagnostics: (data.diagnostics ?? properties?.diagnostics ?? []).map((one) => ({
-      ...messageOf(one),
-      level: one.level ?? 'Warning',
+    diagnostics: (data.diagnostics ?? properties?.diagnostics ?? []).map((diagnostic) => ({
+      ...messageOf(diagnostic),
+      level: diagnostic.level ?? 'Warning',
     })),
   };
 }

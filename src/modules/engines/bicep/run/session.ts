@@ -3,7 +3,7 @@ import type { Tracked } from '../../../../domain/estate/tracked.js';
 import { field, type Json } from '../../../../domain/json.js';
 import { declarationsOf, secureValues } from '../../../../domain/parameters/typing.js';
 import type { AnalyseOptions, Analysis } from '../../../../domain/plan/analyse.js';
-import type { Seal } from '../../../../domain/plan/findings.js';
+import type { KeyedHash } from '../../../../domain/plan/findings.js';
 import type { Plan } from '../../../../domain/plan/plan.js';
 import type { Report } from '../../../../domain/report.js';
 import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
@@ -113,15 +113,15 @@ export class BicepSession implements EngineSession {
     return Promise.resolve(planIn(this.plainRun));
   }
 
-  async analyse(plan: Plan, { seal, otherSecrets = [] }: AnalyseOptions, past?: Past): Promise<Analysis> {
-    const traced = past && (await this.recall(plan, past, seal));
+  async analyse(plan: Plan, { keyedHash, otherSecrets = [] }: AnalyseOptions, past?: Past): Promise<Analysis> {
+    const traced = past && (await this.recall(plan, past, keyedHash));
     const fallen = traced?.last && coverageFall(traced.last.sides, traced.now);
-    const plain = await this.traced(this.plainRun, { seal, otherSecrets }, traced);
+    const plain = await this.traced(this.plainRun, { keyedHash, otherSecrets }, traced);
     this.undeployed = plain.report.findings
       .filter(({ codeMovedAfter }) => codeMovedAfter !== undefined)
       .map(({ address }) => address);
     const [, overridden] = this.runs;
-    const shown = overridden ? await this.traced(overridden, { seal, otherSecrets }) : plain;
+    const shown = overridden ? await this.traced(overridden, { keyedHash, otherSecrets }) : plain;
     const report = overridden
       ? withOverridden(shown.report, plain.report.findings, this.ready.inputs.overrides)
       : plain.report;
@@ -196,24 +196,24 @@ export class BicepSession implements EngineSession {
     throw error ? whatIfFailure(error, message) : new CheckFailure(kind, message, { diagnostics });
   }
 
-  private async recall(plan: Plan, { history, lastCheck }: Past, seal: Seal): Promise<TracedPast> {
+  private async recall(plan: Plan, { history, lastCheck }: Past, keyedHash: KeyedHash): Promise<TracedPast> {
     const last = await lastCheck();
     const findings = new Map(last?.findings.map((finding) => [finding.address, finding]));
     return {
       history,
-      now: new Sides(plan, seal),
-      last: last && { ...last, findings, sides: new Sides(last.plan, seal) },
+      now: new Sides(plan, keyedHash),
+      last: last && { ...last, findings, sides: new Sides(last.plan, keyedHash) },
     };
   }
 
   private async traced(
     { result, options }: StoredWhatIf,
-    { seal, otherSecrets = [] }: AnalyseOptions,
+    { keyedHash, otherSecrets = [] }: AnalyseOptions,
     past?: TracedPast,
   ): Promise<Analysis> {
     const { root, inputs } = this.ready;
     const secrets = [...(options.secrets ?? []), ...otherSecrets];
-    const analysis = analysePlanned(planIn({ result, options: { ...options, secrets } }), seal);
+    const analysis = analysePlanned(planIn({ result, options: { ...options, secrets } }), keyedHash);
     const findings = await new Tracer(root, { ...root, parameters: inputs.permanent }, analysis, past).findings();
     return { ...analysis, report: { ...analysis.report, findings } };
   }

@@ -1,7 +1,7 @@
 import type { NestedDigests } from '../../../../domain/impact/unseen.js';
 import type { Json } from '../../../../domain/json.js';
-import type { Seal } from '../../../../domain/plan/findings.js';
-import { WhatIfFates } from '../rules/fates.js';
+import type { KeyedHash } from '../../../../domain/plan/findings.js';
+import { WhatIfOutcomes } from '../rules/fates.js';
 import { analysePlanned, planOf, type WhatIfPlan } from '../rules/plan.js';
 import { Sides } from '../rules/sides.js';
 import type { StoredPlan } from '../../../../ports/engine.js';
@@ -17,11 +17,12 @@ export function planIn({ result, options, nested }: StoredWhatIf, name = "ARM's 
   return { ...planOf(readWhatIf(result, name), options), nested };
 }
 
-export function openStored(bytes: Buffer, name: string, seal: Seal): StoredPlan {
+export function openStored(bytes: Buffer, name: string, keyedHash: KeyedHash): StoredPlan {
   const plan = planIn(JSON.parse(bytes.toString()) as StoredWhatIf, name);
-  const { index, redactor } = analysePlanned(plan, seal);
+  const { index, redactor } = analysePlanned(plan, keyedHash);
   return {
     ...{ plan, index, redactor },
-    fatesIn: (later) => new WhatIfFates(new Sides(plan, seal), new Sides(later.plan, seal), later.codeMoved),
+    outcomesIn: (later) =>
+      new WhatIfOutcomes(new Sides(plan, keyedHash), new Sides(later.plan, keyedHash), later.codeMoved),
   };
 }

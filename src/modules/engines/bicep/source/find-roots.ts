@@ -37,7 +37,7 @@ function sketchOf(template: string, statements: Node[][], parameterFile: string 
 /** One estate for each parameter file, and one for each template that has none and that nothing calls as a module. */
 export async function findBicepRoots(top: string, files: string[]): Promise<RootSketch[]> {
   const outlines = new Map<string, Node[][]>();
-  for (const file of files.filter((one) => /\.bicep(?:param)?$/i.test(one)))
+  for (const file of files.filter((file) => /\.bicep(?:param)?$/i.test(file)))
     outlines.set(file, outlineOf(decode((await readIfPresent(join(top, file))) ?? Buffer.of())));
   const templates = [...outlines].filter(([file]) => /\.bicep$/i.test(file));
   const called = new Set(templates.flatMap(([file, code]) => referencesIn(code).map((path) => besideFile(file, path))));

@@ -59,7 +59,7 @@ export class Tracer {
   async findings(): Promise<Finding[]> {
     const { findings, likelyNoise = [] } = this.analysis.report;
     const noisy = new Set(
-      likelyNoise.flatMap(({ addresses, path }) => addresses.map((one) => `${one} ${withAnyIndex(path)}`)),
+      likelyNoise.flatMap(({ addresses, path }) => addresses.map((address) => `${address} ${withAnyIndex(path)}`)),
     );
     const traced: Finding[] = [];
     for (const finding of findings) {

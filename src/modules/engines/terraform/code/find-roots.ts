@@ -35,7 +35,7 @@ export async function findRoots(top: string, files: string[]): Promise<FoundRoot
     const body = await readModule(folder).catch(() => undefined);
     if (!body) continue;
     const sources = blocksOf(body, 'module').flatMap(({ attributes }) => attributes.get('source')?.literals ?? []);
-    for (const source of sources.filter((one) => one.startsWith('.')))
+    for (const source of sources.filter((source) => source.startsWith('.')))
       called.add(relative(top, resolve(folder, source)) || '.');
 
     const pinned = (name: string): Promise<string | undefined> => textOf(join(folder, name), join(top, name));
@@ -50,7 +50,7 @@ export async function findRoots(top: string, files: string[]): Promise<FoundRoot
     roots.push({
       directory,
       engine: isTofu ? 'opentofu' : 'terraform',
-      version: versions.map((one) => /^(?:=\s*|v)?(\d+\.\d+\.\d+)$/.exec(one ?? '')?.[1]).find(Boolean),
+      version: versions.map((version) => /^(?:=\s*|v)?(\d+\.\d+\.\d+)$/.exec(version ?? '')?.[1]).find(Boolean),
       hasBackend: blocksOf(body, 'terraform', 'backend').length + blocksOf(body, 'terraform', 'cloud').length > 0,
       varFiles: candidates
         .filter((file) => /\.tfvars(?:\.json)?$/.test(file) && !/(?:\.auto|(?:^|\/)terraform)\.tfvars/.test(file))

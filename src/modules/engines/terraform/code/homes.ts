@@ -9,7 +9,7 @@ import { filesIn, readBody, readModule } from './module-files.js';
 const SHORTEST_NAME = 4;
 const NAME_ARGUMENTS = ['name', 'bucket', 'identifier', 'function_name', 'cluster_identifier'];
 
-export interface Homeless {
+export interface UnownedResource {
   id: string;
   /** Terraform's or the cloud's. */
   type: string;
@@ -29,7 +29,7 @@ const literalsOf = ({ attributes }: Body): string[] =>
   [...attributes.values()].flatMap(({ literals }) => literals.map((text) => text.toLowerCase()));
 
 /** The strongest sign first. A data source only reads a resource, so it is no sign. */
-const SIGNS: ((root: UnwatchedRoot, wanted: Homeless & { name: string }) => string | undefined)[] = [
+const SIGNS: ((root: UnwatchedRoot, wanted: UnownedResource & { name: string }) => string | undefined)[] = [
   ({ body }, { id }) =>
     blocksOf(body, 'import').some((block) => literalsOf(block).includes(id.toLowerCase()))
       ? 'it has an import block for this id'
@@ -68,7 +68,7 @@ export async function homeFinder(
   top: string,
   files: string[],
   watched: string[],
-): Promise<(wanted: Homeless) => Ownership['home']> {
+): Promise<(wanted: UnownedResource) => Ownership['home']> {
   const roots: UnwatchedRoot[] = [];
   for (const { directory } of (await findRoots(top, files)).filter((root) => !watched.includes(root.directory))) {
     const folder = join(top, directory);

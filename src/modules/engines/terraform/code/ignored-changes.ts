@@ -43,7 +43,7 @@ function commentFinder(root: Node, text: string): (node: Node) => string[] {
   };
   return (node) => {
     const rows = new Set([node.startPosition.row, node.endPosition.row]);
-    return [...above(node), ...[...rows].flatMap((row) => byLastRow.get(String(row)) ?? [])].map((one) => one.text);
+    return [...above(node), ...[...rows].flatMap((row) => byLastRow.get(String(row)) ?? [])].map((node) => node.text);
   };
 }
 
@@ -87,7 +87,7 @@ async function entriesInFolder(top: string, folder: string): Promise<IgnoredChan
   let found: IgnoredChange[] = [];
   const files = await filesIn(join(top, folder), CODE_FILE);
   const overrides = files.filter((path) => OVERRIDE_FILE.test(path));
-  for (const path of [...files.filter((one) => !overrides.includes(one)), ...overrides]) {
+  for (const path of [...files.filter((file) => !overrides.includes(file)), ...overrides]) {
     const text = decode(await readFile(path));
     if (!text.includes(ARGUMENT)) continue;
     const entries = path.endsWith('.json')

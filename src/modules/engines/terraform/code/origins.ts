@@ -23,7 +23,7 @@ const merged = (bodies: Body[]): Body => ({
 async function currentCode(top: string, root: PreparedRoot, wanted: string[]): Promise<CurrentCode> {
   const folders = unique(root.modules.flatMap(({ folder }) => folder ?? []));
   const bodies = new Map(
-    await Promise.all(folders.map(async (one) => [one, await readModule(join(top, one))] as const)),
+    await Promise.all(folders.map(async (folder) => [folder, await readModule(join(top, folder))] as const)),
   );
   const automatic = await filesIn(join(top, folders[0] ?? '.'), AUTOMATIC_VAR_FILE);
   const variables = await Promise.all([...automatic, ...root.varFiles.map((file) => join(top, file))].map(readBody));

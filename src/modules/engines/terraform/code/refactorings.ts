@@ -50,7 +50,7 @@ export async function refactoringsIn(
     if (!/\b(?:removed|moved)\b/.test(await moduleText(folder))) continue;
     for (const file of await filesIn(folder, CODE_FILE)) {
       const body = await readBody(file);
-      const named = (type: string): Block[] => blocksOf(body, type).filter((one) => addressIn(one, 'from').length);
+      const named = (type: string): Block[] => blocksOf(body, type).filter((block) => addressIn(block, 'from').length);
       found.moves.push(...named('moved').map((block) => moveOf(block, stepsOf(prefix))));
       for (const block of named('removed')) {
         const destroy = blocksOf(block, 'lifecycle')[0]?.attributes.get('destroy')?.text;

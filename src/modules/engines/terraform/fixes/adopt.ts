@@ -87,7 +87,7 @@ export async function draftAdopt(context: FixContext): Promise<Draft> {
     const { address } = index.changes.get(findingKey(finding)) ?? finding;
     return origin && 'commit' in origin ? [{ finding, address, commit: origin.commit, file: origin.file }] : [];
   });
-  const lost = leaving.filter((finding) => !orphans.some((one) => one.finding === finding));
+  const lost = leaving.filter((finding) => !orphans.some((orphan) => orphan.finding === finding));
   const obstacles = lost.map((finding) => withoutOrigin(context, finding));
 
   const timeline = new Timeline(context);

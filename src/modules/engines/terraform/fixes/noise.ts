@@ -5,7 +5,7 @@ import { UserError } from '../../../../domain/errors.js';
 import type { Draft } from '../../../../domain/fixes/draft.js';
 import { narrowestRules, spotsOf, type Reach, type Spot } from '../../../../domain/noise/narrowest.js';
 import { covers } from '../../../../domain/noise/rules.js';
-import { whyUnmutable } from '../../../../domain/noise/unmutable.js';
+import { whyCannotBeMuted } from '../../../../domain/noise/unmutable.js';
 import { findingKey } from '../../../../domain/report.js';
 import { listSome } from '../../../../domain/text.js';
 import type { FixContext } from '../../../../ports/fix-context.js';
@@ -78,7 +78,7 @@ export async function draftNoise(context: FixContext, { reason, expires }: Noise
   const { environment, findings, redactor } = context;
   const file = join(environment.directory, NOISE_FILE);
   const obstacles = findings.flatMap((finding) => {
-    const why = whyUnmutable(finding, findings);
+    const why = whyCannotBeMuted(finding, findings);
     return why ? [{ address: findingKey(finding), why: `It cannot be muted: ${why}.` }] : [];
   });
   if (obstacles.length) return { files: new Map(), obstacles };

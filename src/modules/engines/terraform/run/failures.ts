@@ -49,11 +49,13 @@ export function commandFailure(
   }
   // init opens with a preamble, and the error that has a place in the code says more.
   const diagnostics = [...output.errors].sort((a, b) => Number(!a.location) - Number(!b.location));
-  if (diagnostics.some((one) => AGAINST_LOCK_FILE.test(textOf(one)))) {
+  if (diagnostics.some((diagnostic) => AGAINST_LOCK_FILE.test(textOf(diagnostic)))) {
     return lockFileFailure(command, 'it does not match the providers that the code needs', diagnostics);
   }
   const said = diagnostics[0]?.summary ?? `it exited ${exitCode} with no diagnostic`;
   // A process that was killed, as for want of memory, may well succeed next time.
-  const transient = diagnostics.length ? diagnostics.every((one) => looksTransient(textOf(one))) : exitCode > 128;
+  const transient = diagnostics.length
+    ? diagnostics.every((diagnostic) => looksTransient(textOf(diagnostic)))
+    : exitCode > 128;
   return new CheckFailure(step, `${command} ${step} failed: ${said}`, { diagnostics, transient });
 }

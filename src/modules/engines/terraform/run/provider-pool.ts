@@ -14,8 +14,8 @@ const PLATFORM = `${process.platform}_${ARCHITECTURES[process.arch] ?? process.a
 async function checksumOf(folder: string): Promise<string> {
   const entries = await readdir(folder, { recursive: true, withFileTypes: true });
   const files = entries
-    .filter((one) => !one.isDirectory())
-    .map((one) => relative(folder, join(one.parentPath, one.name)));
+    .filter((entry) => !entry.isDirectory())
+    .map((entry) => relative(folder, join(entry.parentPath, entry.name)));
   const whole = createHash('sha256');
   for (const file of files.sort()) {
     const hash = createHash('sha256');
@@ -40,7 +40,7 @@ export class ProviderPool {
     await rm(join(this.data, 'providers'), { recursive: true, force: true });
     for (const [address, { version, hashes }] of pinned ?? []) {
       const checksums = [...hashes.matchAll(/h1:([^,]+)/g)].map(([, text = '']) => Buffer.from(text, 'base64'));
-      const known = checksums.map((one) => join(this.pool, one.toString('hex'))).find(existsSync);
+      const known = checksums.map((checksum) => join(this.pool, checksum.toString('hex'))).find(existsSync);
       if (!known || !/^(?:\w[\w.:-]*\/){3}\w[\w.+-]*$/.test(`${address}/${version}`)) continue;
       // Retention leaves alone one that was lent lately, since its link may not be there yet.
       await utimes(known, new Date(), new Date());
@@ -58,7 +58,7 @@ export class ProviderPool {
     for (const [address, { version }] of locked) {
       const own = this.packageOf(address, version);
       const entries = await readdir(dirname(own), { withFileTypes: true }).catch(() => []);
-      if (!entries.some((one) => one.name === PLATFORM && one.isDirectory())) continue;
+      if (!entries.some((entry) => entry.name === PLATFORM && entry.isDirectory())) continue;
       const shared = join(this.pool, await checksumOf(own));
       await mkdir(this.pool, { recursive: true, mode: 0o700 });
       await rename(own, shared).catch((error: unknown) => {

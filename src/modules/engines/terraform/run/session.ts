@@ -12,7 +12,13 @@ import { Redactor } from '../../../../domain/secrets/redactor.js';
 import { commandInWorkspace } from '../../../../domain/text.js';
 import { MINUTE, SECOND } from '../../../../domain/time.js';
 import type { Cloud } from '../../../../ports/cloud.js';
-import type { EngineSession, PlanOptions, PlanOutcome, PreparedRoot, SessionContext } from '../../../../ports/engine.js';
+import type {
+  EngineSession,
+  PlanOptions,
+  PlanOutcome,
+  PreparedRoot,
+  SessionContext,
+} from '../../../../ports/engine.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { MEBIBYTE, readIfPresent } from '../../../../infra/files/read.js';
 import type { Variables } from '../../../../infra/process/environment.js';
@@ -124,10 +130,10 @@ export class TerraformSession implements EngineSession {
   }
 
   plan(options: PlanOptions = {}): Promise<PlanOutcome> {
-    const { lockKeeper } = this.context;
+    const { lockTracker } = this.context;
     const { command, workspace } = this.runner;
-    if (!lockKeeper || options.withoutLock) return this.runPlan(options);
-    return lockKeeper(
+    if (!lockTracker || options.withoutLock) return this.runPlan(options);
+    return lockTracker(
       () => this.runPlan(options),
       (id) => commandInWorkspace(workspace, command, 'force-unlock', id),
     );

@@ -4,7 +4,7 @@ import type { Plan } from '../../../../../domain/plan/plan.js';
 import type { Move } from '../../code/refactorings.js';
 import type { Target } from './targets.js';
 
-export interface Surroundings {
+export interface ForgetContext {
   plan: Plan;
   moves: Move[];
   /** The root module's own text. */
@@ -27,7 +27,7 @@ function removedBlock(from: string, takesLifecycle: boolean): string {
 }
 
 /** An engine moves `x[0]` to `x`, or back, by itself only while no `moved` block names `x`. So that move is spelt out. */
-function impliedMove(block: Step[], { plan, moves }: Surroundings): string[] {
+function impliedMove(block: Step[], { plan, moves }: ForgetContext): string[] {
   const ends = [block, withKey(block, '[0]')];
   return [ends, [...ends].reverse()].flatMap(([from = [], to = []]) => {
     const isMade = plan.resources.some(
@@ -40,7 +40,7 @@ function impliedMove(block: Step[], { plan, moves }: Surroundings): string[] {
 }
 
 /** `removed` takes no instance key, so the instances of a block are first moved to a name that nothing declares. */
-export function forgettingBlocks(targets: Target[], surroundings: Surroundings): string[] {
+export function forgettingBlocks(targets: Target[], surroundings: ForgetContext): string[] {
   const { plan, code, takesLifecycle } = surroundings;
   const used = [code, ...plan.resources.map(({ address }) => address)].join('\n');
   const taken = new Set(used.match(/disowned_[\p{ID_Continue}-]+/gu));

@@ -41,9 +41,9 @@ function formOf(target: ImportTarget, { plan }: FixContext): { types: string[]; 
 function inAws(type: string, region: string | undefined, blocks: ProviderBlock[], others: string[]): Placement[] {
   const all = blocks.map((provider) => ({ provider }));
   const elsewhere = (regions: string[]): Placement[] =>
-    blocks.slice(0, 1).flatMap((provider) => regions.map((one) => ({ provider, region: one })));
+    blocks.slice(0, 1).flatMap((provider) => regions.map((region) => ({ provider, region: region })));
   if (isGlobalType(type)) return all;
-  if (!region) return [...all, ...elsewhere(others.filter((one) => !blocks.some(({ place }) => place === one)))];
+  if (!region) return [...all, ...elsewhere(others.filter((other) => !blocks.some(({ place }) => place === other)))];
   const there = all.filter(({ provider }) => provider.place === region);
   const unknown = all.filter(({ provider }) => !provider.place);
   const byArgument = others.includes(region) && blocks[0]?.place !== region ? elsewhere([region]) : [];

@@ -33,7 +33,8 @@ const pathsIn = (match: RegExpMatchArray): string[] =>
 
 /** The settings to leave out for one error. `located` is the one on the line that the error gives. */
 function blamed(text: string, settings: Setting[], located: Setting | undefined): Setting[] {
-  const at = (path: string | undefined): Setting[] => writtenSettings(settings).filter((one) => one.path === path);
+  const at = (path: string | undefined): Setting[] =>
+    writtenSettings(settings).filter((setting) => setting.path === path);
   const zerosFirst = (some: Setting[]): Setting[] => (some.some(isZero) ? some.filter(isZero) : some);
   const conflict = CONFLICT.exec(text);
   if (conflict) {

@@ -83,7 +83,7 @@ export async function draftImport(context: FixContext, targets: ImportTarget[]):
     );
     return {
       files: new Map(),
-      obstacles: [...hindered, ...old].map((one) => obstacleOf(one, [context.redactor])),
+      obstacles: [...hindered, ...old].map((blocked) => obstacleOf(blocked, [context.redactor])),
       commands: members.map((member) => context.redactor.text(importCommand(member, context))),
     };
   }
@@ -92,7 +92,7 @@ export async function draftImport(context: FixContext, targets: ImportTarget[]):
   const refused = [...drafter.refused].map(([member, why]) => ({ ...hinder(member, why), wanted: blockOf(member) }));
   return {
     files,
-    obstacles: [...hindered, ...refused].map((one) => obstacleOf(one, drafter.redactors)),
+    obstacles: [...hindered, ...refused].map((blocked) => obstacleOf(blocked, drafter.redactors)),
     notes: notesFor(drafter.members, context).map((note) => redacted(note, drafter.redactors)),
   };
 }

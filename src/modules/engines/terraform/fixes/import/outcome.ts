@@ -41,9 +41,9 @@ export class Outcome {
       const text = textOfDiagnostic(diagnostic);
       const words = new Set(text.split(/[\s"'(),]+/).map((word) => word.replace(/[.:]$/, '')));
       const member =
-        members.find((one) => addressOf(one) === diagnostic.address) ??
+        members.find((member) => addressOf(member) === diagnostic.address) ??
         line?.member ??
-        members.find((one) => words.has(addressOf(one))) ??
+        members.find((member) => words.has(addressOf(member))) ??
         members.find(({ candidate }) => words.has(candidate.id));
       if (member) this.errors.set(member, [...this.errorsOf(member), { diagnostic, located: line?.setting }]);
       else this.strayErrors.push(diagnostic);

@@ -112,6 +112,9 @@ export function renderFile(members: Member[], context: FixContext): ImportFile {
     const lines = paragraphs([plain(importBlock(member, !settings)), settings ? resource : []]);
     return lines.map((line) => ({ ...line, member }));
   });
-  const lines = paragraphs([...copies.map((one) => plain(untaggedCopy(one, copyAlias(one.alias)) ?? [])), ...blocks]);
+  const lines = paragraphs([
+    ...copies.map((block) => plain(untaggedCopy(block, copyAlias(block.alias)) ?? [])),
+    ...blocks,
+  ]);
   return { path, lines, text: lines.map(({ text }) => `${text}\n`).join('') };
 }

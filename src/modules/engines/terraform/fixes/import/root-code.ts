@@ -82,7 +82,7 @@ export async function readRootCode({ top, environment, plan }: FixContext): Prom
       }),
   );
   const implied = [...PLACE_ARGUMENTS.keys()]
-    .filter((name) => !declared.some((one) => one.name === name && !one.alias))
+    .filter((name) => !declared.some((block) => block.name === name && !block.alias))
     .map((name): ProviderBlock => ({ name }));
   const providers = [...declared.filter(({ alias }) => !alias), ...implied, ...declared.filter(({ alias }) => alias)];
   for (const provider of providers.filter(({ name }) => name === 'aws'))

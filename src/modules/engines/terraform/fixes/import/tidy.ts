@@ -65,8 +65,8 @@ export function leaveSecretsOut(settings: Setting[], redactors: Redactor[]): boo
   const secret = writtenSettings(settings).filter(({ name, value, inside }) => {
     if (!inside) return SCRIPTS.test(name) || hides(value, name);
     // As in `{ name = "DB_PASSWORD", value = "…" }`.
-    const pair = inside.filter((one) => !one.leftOut && /^(?:name|key|value)$/.test(one.name));
-    return pair.length > 1 && hides(Object.fromEntries(pair.map((one) => [one.name, one.value])), '');
+    const pair = inside.filter((setting) => !setting.leftOut && /^(?:name|key|value)$/.test(setting.name));
+    return pair.length > 1 && hides(Object.fromEntries(pair.map((setting) => [setting.name, setting.value])), '');
   });
   for (const setting of secret) setting.leftOut = 'secret';
   return secret.length > 0;

@@ -24,6 +24,9 @@ export function untaggedCopy({ name, source }: ProviderBlock, alias: string): st
 
 export function canCopy(provider: ProviderBlock, redactors: Redactor[]): boolean {
   const copy = untaggedCopy(provider, '')?.join('\n');
-  const literals = [...(provider.source?.block.attributes.values() ?? [])].flatMap((one) => one.literals);
-  return copy !== undefined && [copy, ...literals].every((text) => redactors.every((one) => one.text(text) === text));
+  const literals = [...(provider.source?.block.attributes.values() ?? [])].flatMap((attribute) => attribute.literals);
+  return (
+    copy !== undefined &&
+    [copy, ...literals].every((text) => redactors.every((redactor) => redactor.text(text) === text))
+  );
 }

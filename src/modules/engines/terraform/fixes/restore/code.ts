@@ -60,7 +60,7 @@ export class Code {
   async filesAt(path: string, isWanted: (file: string) => boolean = () => true): Promise<string[]> {
     const candidates = unique([...(await this.list(path)), ...this.written.keys()]);
     const present: string[] = [];
-    for (const file of candidates.filter((one) => isAtOrBelow(path, one) && isWanted(one)).sort())
+    for (const file of candidates.filter((candidate) => isAtOrBelow(path, candidate) && isWanted(candidate)).sort())
       if (await this.text(file)) present.push(file);
     return present;
   }

@@ -64,7 +64,7 @@ export async function savedEdits({ base, draft }: Timeline, restorers: Restorer[
   const files: FileEdits = new Map();
   for (const [file, text] of draft.edits) {
     const versions = await Promise.all([base, ...restorers.map(({ old }) => old)].map((code) => code.asLoaded(file)));
-    const saved = versions.find((one) => one.text);
+    const saved = versions.find((text) => text.text);
     if (text !== (await base.text(file))) files.set(file, text.trim() ? (saved?.asSaved(text) ?? text) : null);
   }
   return files;

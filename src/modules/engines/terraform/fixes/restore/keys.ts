@@ -30,7 +30,7 @@ function elementOf(node: Node): Element {
   const span = spanOf(node);
   if (node.type === 'object_elem') return { key: partOf(node, 'key'), names: [partOf(node, 'key')], span };
   const fields = node.descendantsOfType('object')[0]?.namedChildren.filter(({ type }) => type === 'object_elem');
-  const names = fields?.map((one) => partOf(one, 'val')) ?? [unquoted(node.text)];
+  const names = fields?.map((node) => partOf(node, 'val')) ?? [unquoted(node.text)];
   return { key: names[0] ?? '', names, span };
 }
 

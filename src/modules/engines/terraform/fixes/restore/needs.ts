@@ -90,7 +90,7 @@ export class Needs {
     if (await this.followMove(user, name)) return;
     const address = user.scope.prefix + name;
     const isLive = this.plan.resources.some(
-      (one) => one.before !== null && selects(stepsOf(address), stepsOf(one.address)),
+      (change) => change.before !== null && selects(stepsOf(address), stepsOf(change.address)),
     );
     throw new Unrestorable(
       `It refers to ${address}, which is gone from the code ${isLive ? 'and is not in this case' : 'and from the state: restoring that would make it anew'}.`,
@@ -101,7 +101,7 @@ export class Needs {
   private async followMove(user: Restored, name: string): Promise<boolean> {
     const { draft } = this.restorer;
     const moves = (await draft.find(at(user.scope, 'moved').place)).flatMap(({ item }) => item.block ?? []);
-    const renames = new Map(moves.map((one) => [addressOf(addressIn(one, 'from')), addressIn(one, 'to')]));
+    const renames = new Map(moves.map((block) => [addressOf(addressIn(block, 'from')), addressIn(block, 'to')]));
     const newest = moves.reduce((now) => addressOf(renames.get(now) ?? stepsOf(now)), name);
     if (newest === name || stepsOf(newest).length !== 1) return false;
     for (const { file, item, source } of await draft.find(user.place)) {

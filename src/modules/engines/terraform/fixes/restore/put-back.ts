@@ -20,7 +20,7 @@ const count = (text: string, part: string): number => text.split(part).length - 
 /** The nearest members on each side of one that is to come back, as they are now. */
 export function neighboursOf(member: Member, old: Members, now: Members): { before?: Member; after?: Member } {
   const only = ({ members }: Members, key: string): Member[] => {
-    const same = members.filter((one) => one.key === key);
+    const same = members.filter((member) => member.key === key);
     return same.length === 1 ? same : [];
   };
   const surviving = (some: Member[]): Member[] =>

@@ -15,7 +15,7 @@ const argumentOf = ({ scope, place }: Setting, name: string): Setting => ({
 
 /** These, and whatever sets the locals and variables that they read or used to read. */
 async function withTheirInputs({ old, draft }: Restorer, start: Setting[]): Promise<Setting[]> {
-  const all = new Map(start.map((one) => [JSON.stringify(one), one]));
+  const all = new Map(start.map((setting) => [JSON.stringify(setting), setting]));
   for (const { scope, place } of all.values()) {
     for (const { source } of [...(await old.find(place)), ...(await draft.find(place))]) {
       const inputs = (await referencesIn(source)).flatMap((names) => settingsOf(names, scope));
@@ -72,7 +72,8 @@ async function forEachEdit(
 /** The key comes back wherever the block reads it: in `for_each`, and in the maps that it looks up by that key. */
 async function restoreKey(restorer: Restorer, block: Setting, key: string): Promise<void> {
   const deciding = await withTheirInputs(restorer, [argumentOf(block, 'for_each')]);
-  const decides = (setting: Setting): boolean => deciding.some((one) => isDeepStrictEqual(one, setting));
+  const decides = (setting: Setting): boolean =>
+    deciding.some((otherSetting) => isDeepStrictEqual(otherSetting, setting));
   await forEachEdit(restorer, [block, ...(await argumentsOf(restorer, block))], async (edit) => {
     const { setting, old, now } = edit;
     if (!old?.item.span || !now?.item.span) {
@@ -95,10 +96,10 @@ async function restoreCount(restorer: Restorer, block: Setting, key: string): Pr
   const values = await Promise.all(
     (await withTheirInputs(restorer, start)).map(({ place }) => restorer.draft.find(place)),
   );
-  const isPlain = WHOLE_NUMBER.test(key) && values.flat().every((one) => PLAIN_COUNT.test(valueIn(one) ?? ''));
+  const isPlain = WHOLE_NUMBER.test(key) && values.flat().every((match) => PLAIN_COUNT.test(valueIn(match) ?? ''));
   await forEachEdit(restorer, start, async (edit) => {
     const { old, now } = edit;
-    if (!isPlain || !now || ![old, now].every((one) => WHOLE_NUMBER.test(valueIn(one) ?? '')))
+    if (!isPlain || !now || ![old, now].every((match) => WHOLE_NUMBER.test(valueIn(match) ?? '')))
       await revert(restorer, edit);
     else if (Number(valueIn(now)) <= Number(key)) await restorer.set(now, String(Number(key) + 1));
   });

@@ -115,7 +115,7 @@ function changesAt({ code, live }: Pair, path: Step[], walk: Walk): Change[] {
 
 /** `tags_all` repeats `tags`. What is asked of it alone is in its own differences. */
 function ownPart({ path, differences }: ComparedAttribute, side: Json): Json {
-  const keys = differences.map((one) => one.keys[1]);
+  const keys = differences.map((difference) => difference.keys[1]);
   if (path !== 'tags_all' || !isObject(side)) return side;
   return Object.fromEntries(Object.entries(side).filter(([key]) => keys.includes(key)));
 }
@@ -123,11 +123,12 @@ function ownPart({ path, differences }: ComparedAttribute, side: Json): Json {
 /** Without what a noise rule mutes, and what only follows from another finding. */
 export function changesOf(attribute: ComparedAttribute, mutedAt: number[] | undefined, planned: Json): Change[] {
   const wanted = withoutMuted(attribute.differences, mutedAt).filter(({ code }) => code !== UNKNOWN);
-  const others = attribute.differences.filter((one) => !wanted.includes(one));
-  const isSame = (one: Difference, keys: string[], { code, live }: Pair): boolean =>
-    exactText([one.keys, one.code ?? null, one.live ?? null]) === exactText([keys, code ?? null, live ?? null]);
+  const others = attribute.differences.filter((difference) => !wanted.includes(difference));
+  const isSame = (difference: Difference, keys: string[], { code, live }: Pair): boolean =>
+    exactText([difference.keys, difference.code ?? null, difference.live ?? null]) ===
+    exactText([keys, code ?? null, live ?? null]);
   const walk: Walk = {
-    isLeftAlone: (keys, pair) => others.some((one) => isSame(one, keys, pair)),
+    isLeftAlone: (keys, pair) => others.some((difference) => isSame(difference, keys, pair)),
     inDocument: false,
     inPolicy: false,
   };

@@ -33,7 +33,7 @@ export function goalsOf({ findings, index, plan }: FixContext): { goals: Goal[];
     const { address, action } = finding;
     const planned = index.changes.get(findingKey(finding));
     // An output that changes beside a resource is most often set by the same value.
-    if (action === 'output' && own.some((one) => one.action !== 'output')) continue;
+    if (action === 'output' && own.some((finding) => finding.action !== 'output')) continue;
     if (!planned || NOT_AN_EDIT[action]) {
       obstacles.push({ address, why: NOT_AN_EDIT[action] ?? 'No code declares it. To keep it, import it.' });
       continue;
@@ -42,7 +42,9 @@ export function goalsOf({ findings, index, plan }: FixContext): { goals: Goal[];
     const goal = { finding, address: modelAddress(planned.address), live: planned.before, masks };
     const compared = index.attributesOf(findingKey(finding));
     const changes = finding.attributes.flatMap(({ path, mutedAt }) =>
-      compared.filter((one) => one.path === path).flatMap((one) => changesOf(one, mutedAt, planned.after)),
+      compared
+        .filter((attribute) => attribute.path === path)
+        .flatMap((attribute) => changesOf(attribute, mutedAt, planned.after)),
     );
     if (action === 'create') goals.push(goal);
     else if (changes.length) goals.push(...changes.map((change) => ({ ...goal, change })));

@@ -54,7 +54,7 @@ export async function draftUpdate(context: FixContext): Promise<Draft> {
   });
   return {
     files: obstacles.length ? new Map<string, string>() : await bench.editsSince(start),
-    obstacles: [...new Map(obstacles.map((one) => [JSON.stringify(one), one])).values()],
+    obstacles: [...new Map(obstacles.map((obstacle) => [JSON.stringify(obstacle), obstacle])).values()],
     notes: unique(notes),
   };
 }

@@ -31,7 +31,7 @@ function movesToward(before: Value, after: Value, live: Json | undefined, name =
   ];
   const lacking = (from: Value[], others: Value[]): Value[] => {
     const terms = new Set(others.map(termOf));
-    return from.filter((one) => !terms.has(termOf(one)));
+    return from.filter((value) => !terms.has(termOf(value)));
   };
   const [added, removed, wanted] = [lacking(is, was), lacking(was, is), listOf(live)];
   const isWanted = (member: Value): boolean => wanted.some((one) => isExactly(member, one, name));

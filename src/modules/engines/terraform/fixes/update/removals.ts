@@ -34,7 +34,7 @@ export function* removing(collection: Value, member: Value): Rewrites {
     ...originsOf(value, 'parts').flatMap(({ parts }) => parts.flatMap(withParts)),
   ];
   for (const part of withParts(collection)) {
-    if (membersOf(part).some((one) => termOf(one) === termOf(member))) yield* givenWhole(part, without);
+    if (membersOf(part).some((value) => termOf(value) === termOf(member))) yield* givenWhole(part, without);
     if (part !== collection && membersOf(part).length === 1)
       for (const { test } of originsOf(part, 'chosen')) yield* flipping(test);
   }

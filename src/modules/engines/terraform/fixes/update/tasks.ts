@@ -41,7 +41,7 @@ function neighbourOf(
   matches: Map<object, Match>,
   name: string,
 ): Value | null | undefined {
-  const inPlanOrder = code.flatMap((item) => matches.get(pairs.find((one) => one.code === item) ?? {})?.index ?? []);
+  const inPlanOrder = code.flatMap((item) => matches.get(pairs.find((pair) => pair.code === item) ?? {})?.index ?? []);
   // The plan sorts a set, so where its order is not the code's, order means nothing.
   const isList = isOrdered && inPlanOrder.every((index, position) => index >= (inPlanOrder[position - 1] ?? 0));
   if (
@@ -51,13 +51,13 @@ function neighbourOf(
       [...matches.values()].some(({ member }) => originsOf(member, 'body').length))
   )
     return undefined;
-  const earlier = pairs.slice(0, pairs.indexOf(pair)).flatMap((one) => matches.get(one) ?? []);
+  const earlier = pairs.slice(0, pairs.indexOf(pair)).flatMap((pair) => matches.get(pair) ?? []);
   return earlier.at(-1)?.member ?? null;
 }
 
 function atMember(change: Change, step: MemberStep, rest: Step[], list: Value, name: string): Task {
   const { pair, pairs, code } = step;
-  const live = pairs.flatMap((one) => (one.live === undefined ? [] : [one.live]));
+  const live = pairs.flatMap((pair) => (pair.live === undefined ? [] : [pair.live]));
   // The plan's members are the provider's default, so the code has to give them whole.
   if (list.data === undefined && code.length && !isObject(code[0])) return setting(list, name, live);
   const members = Array.isArray(list.data) ? membersOf(list) : isAbsent(list) ? [] : [list];

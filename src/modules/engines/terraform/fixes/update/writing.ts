@@ -49,7 +49,9 @@ function blockText(type: string, values: JsonObject, model?: Block): string {
     const document = isDocument(name, value) ? embeddedJson(value) : undefined;
     return isNested(value) ? [] : [[name, document ? `jsonencode(${hclValue(document)})` : hclValue(value)]];
   });
-  const nested = said.flatMap(([name, value]) => (isNested(value) ? value.map((one) => blockText(name, one)) : []));
+  const nested = said.flatMap(([name, value]) =>
+    isNested(value) ? value.map((object) => blockText(name, object)) : [],
+  );
   const parts = [hclAssignments(pairs, '').join('\n'), ...nested].filter(Boolean);
   return parts.length ? `${type} {\n${parts.join('\n\n').replace(/^(?=.)/gm, '  ')}\n}` : `${type} {}`;
 }
@@ -100,7 +102,9 @@ export function blockAdded(parent: Block, type: string, values: JsonObject, afte
   const render: Render = (layout) => indented(blockText(type, values, model), layout);
   if (first && after === null) return insertionAbove(first, (layout) => `${render(layout)}\n`);
   const others = [
-    ...[...parent.arguments].flatMap(([name, one]) => (name === 'depends_on' || name === 'tags' ? [] : [one])),
+    ...[...parent.arguments].flatMap(([name, argument]) =>
+      name === 'depends_on' || name === 'tags' ? [] : [argument],
+    ),
     ...parent.blocks.filter((block) => !CLOSING_BLOCKS.includes(block.type)),
   ];
   const neighbour =
@@ -109,7 +113,7 @@ export function blockAdded(parent: Block, type: string, values: JsonObject, afte
 }
 
 export function blockRemoved(parent: Block, block: Block): Splice[] {
-  const isLast = parent.blocks.filter((one) => typeOf(one) === block.type).length === 1;
+  const isLast = parent.blocks.filter((otherBlock) => typeOf(otherBlock) === block.type).length === 1;
   const isTopLevel = parent.type === 'resource' && UNMANAGED_WHEN_ABSENT.includes(block.type);
   return isLast && isTopLevel ? replacement(block, () => `${block.type} = []`) : lineRemoval(block);
 }

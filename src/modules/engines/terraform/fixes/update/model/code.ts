@@ -3,7 +3,13 @@ import { basename, join, relative, resolve } from 'node:path';
 import { unique } from '../../../../../../domain/lists.js';
 import { isInside } from '../../../../../../infra/files/paths.js';
 import { parseDocument, parseSource, sourceOf, type ParsedSource } from '../../../../../../infra/hcl/editing/source.js';
-import { literalOf, type Block, type Dialect, type Expression, type Source } from '../../../../../../infra/hcl/editing/tree.js';
+import {
+  literalOf,
+  type Block,
+  type Dialect,
+  type Expression,
+  type Source,
+} from '../../../../../../infra/hcl/editing/tree.js';
 import { hclString } from '../../../../../../infra/hcl/literal.js';
 import { blocksOf } from '../../../../../../infra/hcl/parse.js';
 import { bodyOfText, CODE_FILE, filesIn } from '../../../code/module-files.js';
@@ -36,7 +42,7 @@ async function outlineOf({ path, text }: Source): Promise<ParsedSource | undefin
 }
 
 function overridden(block: Block, override: Block): Block {
-  const kept = block.blocks.filter(({ type }) => !override.blocks.some((one) => one.type === type));
+  const kept = block.blocks.filter(({ type }) => !override.blocks.some((block) => block.type === type));
   return {
     ...block,
     arguments: new Map([...block.arguments, ...override.arguments]),
@@ -83,7 +89,7 @@ export class Code {
     const overrides = blocksIn(true);
     const idOf = (block: Block): string => [block.type, ...block.labels, literalOf(block, 'alias')].join(' ');
     return blocksIn(false).map((block) =>
-      overrides.filter((one) => idOf(one) === idOf(block)).reduce(overridden, block),
+      overrides.filter((override) => idOf(override) === idOf(block)).reduce(overridden, block),
     );
   }
 

@@ -75,7 +75,7 @@ async function unconfiguredTwins(
     for (const file of unused.filter(isBeside)) {
       const [ours, theirs] = [await namesIn(own), await namesIn(file)];
       if (!theirs.some((name) => ours.includes(name))) continue;
-      const varFiles = root.varFiles.map((one) => join(top, one === own ? file : one));
+      const varFiles = root.varFiles.map((varFile) => join(top, varFile === own ? file : varFile));
       twins.push(await deploymentOf(`the root as ${file} sets it up`, { ...environment, varFiles }, top, code));
     }
   }

@@ -19,7 +19,7 @@ import {
 } from './value.js';
 
 /** What an expression can read from the module that it is in. */
-export interface Surroundings {
+export interface ModuleContext {
   /** `var.NAME`, `local.NAME`, `TYPE.NAME` and so on. For a data source, `first` is `data.TYPE`. */
   reference(first: string, name: string): Value;
   /** A JSON file or template, by its path from the root. */
@@ -27,7 +27,7 @@ export interface Surroundings {
 }
 
 export interface Scope {
-  module: Surroundings;
+  module: ModuleContext;
   /** `each`, `count`, and the names that loops bind. */
   names: ReadonlyMap<string, Value>;
 }
@@ -49,7 +49,7 @@ export function assigned(at: Expression, scope: Scope): Value {
 function indexed({ target, key }: Expression<'index'>, scope: Scope): Value {
   const keyValue = evaluate(key, scope);
   const name = scalarOf(keyValue);
-  const isFree = (one: Expression): boolean => one.kind === 'name' && !scope.names.has(one.name);
+  const isFree = (expression: Expression): boolean => expression.kind === 'name' && !scope.names.has(expression.name);
   const isDataType = target.kind === 'index' && isFree(target.target) && textAt(target.target) === 'data';
   if (name !== undefined && (isFree(target) || isDataType)) return scope.module.reference(textAt(target), String(name));
   const parent = evaluate(target, scope);
@@ -144,7 +144,7 @@ function splatted({ target, keys }: Expression<'splat'>, scope: Scope): Value {
 }
 
 function valueOf(at: Expression, scope: Scope): Value {
-  const all = (expressions: Expression[]): Value[] => expressions.map((one) => evaluate(one, scope));
+  const all = (expressions: Expression[]): Value[] => expressions.map((expression) => evaluate(expression, scope));
   switch (at.kind) {
     case 'literal':
     case 'template':

@@ -1,10 +1,16 @@
 import { relative, resolve } from 'node:path';
 import { withoutInstanceKeys } from '../../../../../../domain/plan/plan.js';
-import { literalOf, textAt, type Block, type Dialect, type Expression } from '../../../../../../infra/hcl/editing/tree.js';
+import {
+  literalOf,
+  textAt,
+  type Block,
+  type Dialect,
+  type Expression,
+} from '../../../../../../infra/hcl/editing/tree.js';
 import { bodyValue, repeatsOf, type Repeat } from './blocks.js';
 import { localFolderOf, type Code, type CodeFile } from './code.js';
 import type { Deployment } from './deployments.js';
-import { assigned, evaluate, type Scope, type Surroundings } from './evaluate.js';
+import { assigned, evaluate, type Scope, type ModuleContext } from './evaluate.js';
 import type { Planned } from './planned.js';
 import { POLICY_DOCUMENT, policyDocumentOf } from './policy-document.js';
 import { fromJson, lazy, memberOf, MISSING, opaque, type Value } from './value.js';
@@ -29,7 +35,7 @@ export function nameOf({ type, labels }: Block): string {
   return (type === 'resource' ? labels : [type, ...labels]).join('.');
 }
 
-export class ModuleInstance implements Surroundings {
+export class ModuleInstance implements ModuleContext {
   readonly blocks: Block[];
   readonly scope: Scope = { module: this, names: new Map() };
   private readonly prefix: string;
@@ -117,7 +123,7 @@ export class ModuleInstance implements Surroundings {
     if (first === 'path') return fromJson((name === 'module' && relative(deployment.root, this.folder)) || '.');
     if (first === 'local') {
       const local = this.blocks
-        .findLast((one) => one.type === 'locals' && one.arguments.has(name))
+        .findLast((block) => block.type === 'locals' && block.arguments.has(name))
         ?.arguments.get(name);
       return local ? assigned(local.value, this.scope) : unknown;
     }

@@ -39,11 +39,11 @@ function statementOf(block: Value): Value {
   });
   for (const [key, type] of Object.entries(PRINCIPALS)) {
     const principals = membersOf(memberOf(block, type));
-    const isEverybody = principals.some((one) => nameIn(one, 'type') === '*');
+    const isEverybody = principals.some((value) => nameIn(value, 'type') === '*');
     if (principals.length)
       entries.push([key, isEverybody ? fromJson('*') : listsBy(principals, 'type', 'identifiers')]);
   }
-  const tests = [...groupBy(membersOf(memberOf(block, 'condition')), (one) => nameIn(one, 'test'))];
+  const tests = [...groupBy(membersOf(memberOf(block, 'condition')), (value) => nameIn(value, 'test'))];
   if (tests.length)
     entries.push(['Condition', mapOf(tests.map(([test, same]) => [test, listsBy(same, 'variable', 'values')]))]);
   // The block's arguments have other names than the statement's keys, so nothing is added to it by key.

@@ -1,12 +1,12 @@
 import type { GitHubSettings } from '../../../config/schema.js';
 import { UserError } from '../../../domain/errors.js';
-import type { Forge } from '../../../ports/git-host.js';
+import type { GitHost } from '../../../ports/git-host.js';
 import type { GitHubClient, Timing } from './client.js';
 import { findOpenPull, keepPreview } from './previews.js';
 import { publish, withdraw } from './pull-requests.js';
 
 /** Making one calls nothing, and Octokit loads when it is first used. */
-export function githubForge(settings: GitHubSettings, parentEnv: NodeJS.ProcessEnv, timing?: Timing): Forge {
+export function githubHost(settings: GitHubSettings, parentEnv: NodeJS.ProcessEnv, timing?: Timing): GitHost {
   const use = async <T>(signal: AbortSignal | undefined, work: (client: GitHubClient) => Promise<T>): Promise<T> =>
     (await import('./client.js')).GitHubClient.use({ settings, parentEnv, timing }, signal, work);
   return {
