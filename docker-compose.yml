@@ -1,4 +1,4 @@
-# Temporal on PostgreSQL, its UI and a driftwarden worker. See docs/running.md.
+# Temporal on PostgreSQL, its UI and a driftwarden worker. See docs/how-to/deploy.md.
 name: driftwarden
 
 x-database: &database

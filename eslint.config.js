@@ -15,7 +15,7 @@ const BROWSER = [
 
 const layers = (...names) => ({
   regex: `^(\\.\\./)+(${names.join('|')})(/|\\.js$)`,
-  message: 'Imports go one way; see docs/architecture.md.',
+  message: 'Imports go one way; see docs/develop/architecture.md.',
   allowTypeImports: true,
 });
 

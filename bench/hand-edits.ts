@@ -74,7 +74,9 @@ async function measure(
 
 const roots = chosenRoots(process.argv.slice(2));
 if (!existsSync(MODULES)) {
-  console.error(`Nothing was measured: the public modules are not in ${MODULES}. docs/benchmarks.md lists them.`);
+  console.error(
+    `Nothing was measured: the public modules are not in ${MODULES}. docs/develop/benchmarks.md lists them.`,
+  );
   process.exit(1);
 }
 

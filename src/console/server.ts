@@ -32,7 +32,7 @@ function requireSignIn({ host, config }: ConsoleOptions): void {
   const exposed = !isLoopback(host) ? `"${host}"` : url && !isLoopback(new URL(url).hostname) ? url : undefined;
   if (exposed === undefined || oidc) return;
   throw new UserError(
-    `The console does not serve ${exposed} without sign-in, since anybody who reached it could approve. Set console.url and console.oidc (see docs/console.md), or stay on 127.0.0.1.`,
+    `The console does not serve ${exposed} without sign-in, since anybody who reached it could approve. Set console.url and console.oidc (see docs/reference/console.md), or stay on 127.0.0.1.`,
   );
 }
 

@@ -85,7 +85,7 @@ function entryFor({ name, engine, directory, settings, members }: Block, index: 
 }
 
 function textOf(blocks: Block[], repo: string, owner: string): string {
-  return `# Every key is described in driftwarden's docs/configuration.md.
+  return `# Every key is described in driftwarden's docs/reference/configuration.md.
 defaults:
   repo: ${quoted(repo)} # a path or git URL; its default branch is what is checked
   owner: ${quoted(owner)}

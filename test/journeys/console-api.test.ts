@@ -130,7 +130,9 @@ describe('the fleet', () => {
     ])
       expect(text).toContain(line);
     expect(text).not.toContain(`driftwarden_last_good_check_age_seconds${of('new')}`);
-    const documented = new Set(readFileSync(packageFile('docs/console.md'), 'utf8').match(/driftwarden_\w+/g));
+    const documented = new Set(
+      readFileSync(packageFile('docs/reference/console.md'), 'utf8').match(/driftwarden_\w+/g),
+    );
     expect(documented).toEqual(new Set(text.match(/driftwarden_\w+/g)));
   });
 

@@ -11,7 +11,7 @@ import { gone, seen } from '../support/reconcile.js';
 const KINDS = { live: {}, code: {}, orphan: { destroys: ['x.a'], destroyCount: 1 } };
 const FATES = ['converged', 'kept', 'deleted', 'diverged', 'removed', 'disowned', 'muted'];
 
-// From docs/cases.md, and not from the product's table.
+// From docs/concepts/cases.md, and not from the product's table.
 const PROMISED = {
   'update-code': ['kept'],
   'revert-live': ['converged', 'deleted'],

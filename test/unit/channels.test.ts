@@ -111,7 +111,7 @@ test("the manual's verifier takes a delivery under either of two secrets, and no
       events: [{ type: 'drift', case: { id: 'c1' } }],
     },
   });
-  const [, verifier] = /```js\n(.*?)```/s.exec(readFileSync(packageFile('docs/notifications.md'), 'utf8'));
+  const [, verifier] = /```js\n(.*?)```/s.exec(readFileSync(packageFile('docs/reference/notifications.md'), 'utf8'));
   const calls = JSON.stringify([
     ...secrets.map((secret) => [secret, headers, body]),
     [secrets[0], headers, `${body} `],

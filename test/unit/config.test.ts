@@ -97,7 +97,7 @@ test('an error never quotes a password', () => {
 });
 
 test('every key is in the manual', () => {
-  const manual = readFileSync(packageFile('docs/configuration.md'), 'utf8');
+  const manual = readFileSync(packageFile('docs/reference/configuration.md'), 'utf8');
   const keys = [
     ...Object.keys(ConfigFile.shape),
     ...Object.keys({ ...EnvironmentSettings.shape, ...GlobSettings.shape }),

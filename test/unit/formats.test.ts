@@ -150,7 +150,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
     test("every format that the sample has, and every one in the manual's layout, is opened above", () => {
       const patterns = [...Object.keys(FORMATS).map(patternOf), UNREAD];
       expect(files.map(([key]) => key).filter((key) => !patterns.some((pattern) => pattern.test(key)))).toEqual([]);
-      const layout = readFileSync(packageFile('docs/store.md'), 'utf8').split('## Layout')[1];
+      const layout = readFileSync(packageFile('docs/reference/store.md'), 'utf8').split('## Layout')[1];
       const documented = [...layout.matchAll(/^\| `([^`]+)`/gm)].map(([, path]) => path.replace(/\b[A-Z]+\b/g, '*'));
       expect(documented.length).toBeGreaterThan(10);
       expect(documented.filter((path) => !Object.keys(FORMATS).some((format) => format.startsWith(path)))).toEqual([]);
