@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import { AwsCloud } from '../sandbox/aws/cloud.js';
 import { createMachine } from '../sandbox/machine.js';
 import { installTools } from '../sandbox/tools.js';
-import { draftUpdate } from '../src/modules/engines/terraform/fixes/update/index.js';
+import { draftUpdate } from '../src/modules/engines/terraform/fixes/update-code/index.js';
 import { firstRefusal } from '../src/domain/cases/checks.js';
 import type { Draft } from '../src/domain/fixes/draft.js';
 import { proofChecks } from '../src/domain/fixes/proof.js';

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { draftUpdate } from '../../src/modules/engines/terraform/fixes/update/index.js';
+import { draftUpdate } from '../../src/modules/engines/terraform/fixes/update-code/index.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
 import { edited, entry, planOf, keyedHash } from './plans.js';
 

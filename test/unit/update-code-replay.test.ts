@@ -5,7 +5,7 @@ import { filesOf, roundsOf } from '../../bench/update-code/scenario.js';
 import { SCENARIOS } from '../../bench/update-code/scenarios.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { draftUpdate } from '../../src/modules/engines/terraform/fixes/update/index.js';
+import { draftUpdate } from '../../src/modules/engines/terraform/fixes/update-code/index.js';
 import { readPlan } from '../../src/modules/engines/terraform/plan/read-plan.js';
 import { updateContext } from '../support/updating.js';
 

@@ -5,13 +5,13 @@ import { findingKey, type Finding } from '../../../../domain/report.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
 import { listSome, shellQuote } from '../../../../domain/text.js';
 import type { FixContext } from '../../../../ports/fix-context.js';
-import { Timeline } from './restore/code.js';
-import { restoreLocks, savedEdits, tidy } from './restore/finish.js';
-import { blockKey } from './restore/items.js';
-import { Needs } from './restore/needs.js';
-import { restoreOrphan } from './restore/orphan.js';
-import { Restorer, Unrestorable } from './restore/restorer.js';
-import { fileWithSecret } from './restore/secrets.js';
+import { Timeline } from './adopt/code.js';
+import { restoreLocks, savedEdits, tidy } from './adopt/finish.js';
+import { blockKey } from './adopt/items.js';
+import { Needs } from './adopt/needs.js';
+import { restoreOrphan } from './adopt/orphan.js';
+import { Restorer, Unrestorable } from './adopt/restorer.js';
+import { fileWithSecret } from './adopt/secrets.js';
 import { sharersOfRoot } from './sharing.js';
 
 interface Orphan {

@@ -5,7 +5,7 @@ import type { FixContext, FixTerms } from '../../../../ports/fix-context.js';
 import { draftDisown } from './disown.js';
 import { draftImport } from './import/index.js';
 import { draftNoise } from './noise.js';
-import { draftUpdate } from './update/index.js';
+import { draftUpdate } from './update-code/index.js';
 
 export const WRITERS: Record<Effect, (context: FixContext, terms: FixTerms) => Promise<Draft>> = {
   'update-code': draftUpdate,

@@ -1,5 +1,5 @@
-import { field, isObject, keysOf, type Json } from '../../../../../../domain/json.js';
-import { groupBy } from '../../../../../../domain/lists.js';
+import { field, isObject, keysOf, type Json } from '../../../../../domain/json.js';
+import { groupBy } from '../../../../../domain/lists.js';
 import { called } from './functions.js';
 import { fromJson, isAbsent, memberOf, membersOf, opaque, scalarOf, termOf, type Value } from './value.js';
 

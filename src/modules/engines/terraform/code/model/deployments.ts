@@ -1,10 +1,10 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import type { Environment } from '../../../../../../config/schema.js';
-import { findRoots } from '../../../code/find-roots.js';
-import { modulesOf } from '../../../run/initialised-root.js';
-import { AUTOMATIC_VAR_FILE, filesIn } from '../../../code/module-files.js';
-import type { FixContext } from '../../../../../../ports/fix-context.js';
+import type { Environment } from '../../../../../config/schema.js';
+import { findRoots } from '../find-roots.js';
+import { modulesOf } from '../../run/initialised-root.js';
+import { AUTOMATIC_VAR_FILE, filesIn } from '../module-files.js';
+import type { FixContext } from '../../../../../ports/fix-context.js';
 import { Code } from './code.js';
 
 /** One root with one set of inputs: an environment, or something else that is applied from this repository. */

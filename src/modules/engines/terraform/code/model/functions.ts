@@ -1,6 +1,6 @@
-import type { Json } from '../../../../../../domain/json.js';
-import { byText } from '../../../../../../domain/lists.js';
-import { exactText } from '../../../../../../domain/plan/meaning.js';
+import type { Json } from '../../../../../domain/json.js';
+import { byText } from '../../../../../domain/lists.js';
+import { exactText } from '../../../../../domain/plan/meaning.js';
 import {
   documentOf,
   encoded,

@@ -5,7 +5,7 @@ import { findingKey, type Finding } from '../../../../../domain/report.js';
 import type { Masks } from '../../../../../domain/secrets/masks.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import { changesOf, type Change } from './changes.js';
-import { modelAddress } from './model/planned.js';
+import { modelAddress } from '../../code/model/planned.js';
 
 /** One thing to bring about in the code. Without a change, it is that the resource is no longer declared. Raw. */
 export interface Goal {

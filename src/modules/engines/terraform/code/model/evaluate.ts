@@ -1,4 +1,4 @@
-import { textAt, type Dialect, type Expression } from '../../../../../../infra/hcl/editing/tree.js';
+import { textAt, type Dialect, type Expression } from '../../../../../infra/hcl/editing/tree.js';
 import { called, operated } from './functions.js';
 import {
   encoded,

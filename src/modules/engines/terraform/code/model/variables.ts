@@ -1,4 +1,4 @@
-import { literalOf, type Block, type Expression } from '../../../../../../infra/hcl/editing/tree.js';
+import { literalOf, type Block, type Expression } from '../../../../../infra/hcl/editing/tree.js';
 import type { Code } from './code.js';
 import type { Deployment } from './deployments.js';
 import { assigned, evaluate, type Scope } from './evaluate.js';

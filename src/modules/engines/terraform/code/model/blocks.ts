@@ -1,5 +1,5 @@
-import { groupBy } from '../../../../../../domain/lists.js';
-import { childrenOf, textAt, type Block } from '../../../../../../infra/hcl/editing/tree.js';
+import { groupBy } from '../../../../../domain/lists.js';
+import { childrenOf, textAt, type Block } from '../../../../../infra/hcl/editing/tree.js';
 import { assigned, evaluate, scopeWith, standIns, type Scope } from './evaluate.js';
 import {
   entriesOf,

@@ -1,4 +1,4 @@
-import type { Expression } from '../../../../../../infra/hcl/editing/tree.js';
+import type { Expression } from '../../../../../infra/hcl/editing/tree.js';
 import { evaluate, type Scope } from './evaluate.js';
 import { asSet, called } from './functions.js';
 import { fromJson, isAbsent, isListable, MISSING, toJson, type Value } from './value.js';

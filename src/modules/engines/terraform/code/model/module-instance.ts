@@ -1,12 +1,6 @@
 import { relative, resolve } from 'node:path';
-import { withoutInstanceKeys } from '../../../../../../domain/plan/plan.js';
-import {
-  literalOf,
-  textAt,
-  type Block,
-  type Dialect,
-  type Expression,
-} from '../../../../../../infra/hcl/editing/tree.js';
+import { withoutInstanceKeys } from '../../../../../domain/plan/plan.js';
+import { literalOf, textAt, type Block, type Dialect, type Expression } from '../../../../../infra/hcl/editing/tree.js';
 import { bodyValue, repeatsOf, type Repeat } from './blocks.js';
 import { localFolderOf, type Code, type CodeFile } from './code.js';
 import type { Deployment } from './deployments.js';

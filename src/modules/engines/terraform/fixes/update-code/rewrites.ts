@@ -4,7 +4,7 @@ import { itemInsertion, replacement, type Splice } from '../../../../../infra/hc
 import { textAt } from '../../../../../infra/hcl/editing/tree.js';
 import { itemsFor } from './loop-items.js';
 import { isExactly } from './matching.js';
-import { framedIn, isAbsent, membersOf, originsOf, scalarOf, toJson, type Value } from './model/value.js';
+import { framedIn, isAbsent, membersOf, originsOf, scalarOf, toJson, type Value } from '../../code/model/value.js';
 import { blockAdded, entryAdded, overwritten, wrapped, type Wanted } from './writing.js';
 
 /** One edit that might do. Whether it does, and whether it touches anything else, is judged afterwards. */

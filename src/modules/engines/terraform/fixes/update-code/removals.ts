@@ -2,8 +2,8 @@ import { isObject, type Json } from '../../../../../domain/json.js';
 import { itemRemoval, lineRemoval } from '../../../../../infra/hcl/editing/splices.js';
 import { textAt } from '../../../../../infra/hcl/editing/tree.js';
 import { isExactly } from './matching.js';
-import type { Instance } from './model/module-instance.js';
-import { membersOf, originsOf, scalarOf, termOf, fromJson, type Value } from './model/value.js';
+import type { Instance } from '../../code/model/module-instance.js';
+import { membersOf, originsOf, scalarOf, termOf, fromJson, type Value } from '../../code/model/value.js';
 import { flipping, givenWhole, setting, type Rewrites } from './rewrites.js';
 import { blockRemoved } from './writing.js';
 

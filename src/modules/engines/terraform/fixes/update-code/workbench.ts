@@ -6,10 +6,10 @@ import { applySplices, type Splice } from '../../../../../infra/hcl/editing/spli
 import type { Place, Source } from '../../../../../infra/hcl/editing/tree.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import type { Goal } from './goals.js';
-import { parseFile, type Code } from './model/code.js';
-import { readDeployments, type Deployment } from './model/deployments.js';
-import { estateOf, type Estate } from './model/estate.js';
-import { Planned } from './model/planned.js';
+import { parseFile, type Code } from '../../code/model/code.js';
+import { readDeployments, type Deployment } from '../../code/model/deployments.js';
+import { estateOf, type Estate } from '../../code/model/estate.js';
+import { Planned } from '../../code/model/planned.js';
 import { strayChanges } from './reach.js';
 
 interface Site {

@@ -18,7 +18,7 @@ import {
   type Place,
 } from '../../../../../infra/hcl/editing/tree.js';
 import { hclAssignments, hclValue } from '../../../../../infra/hcl/literal.js';
-import { typeOf } from './model/blocks.js';
+import { typeOf } from '../../code/model/blocks.js';
 import { isDocument, isLeftOut, UNMANAGED_WHEN_ABSENT } from './provider-table.js';
 
 /** A value to write. A document is written as `jsonencode({…})` where functions may be called. */

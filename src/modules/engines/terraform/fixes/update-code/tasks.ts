@@ -12,7 +12,7 @@ import {
   scalarOf,
   withOrigins,
   type Value,
-} from './model/value.js';
+} from '../../code/model/value.js';
 import { inCustomaryOrder, isDocument, ORDERED_BLOCKS } from './provider-table.js';
 
 /** What a change asks of the code as it stands. `value` is the part of the code that it concerns. */

@@ -1,18 +1,18 @@
 import { readFile, realpath } from 'node:fs/promises';
 import { basename, join, relative, resolve } from 'node:path';
-import { unique } from '../../../../../../domain/lists.js';
-import { isInside } from '../../../../../../infra/files/paths.js';
-import { parseDocument, parseSource, sourceOf, type ParsedSource } from '../../../../../../infra/hcl/editing/source.js';
+import { unique } from '../../../../../domain/lists.js';
+import { isInside } from '../../../../../infra/files/paths.js';
+import { parseDocument, parseSource, sourceOf, type ParsedSource } from '../../../../../infra/hcl/editing/source.js';
 import {
   literalOf,
   type Block,
   type Dialect,
   type Expression,
   type Source,
-} from '../../../../../../infra/hcl/editing/tree.js';
-import { hclString } from '../../../../../../infra/hcl/literal.js';
-import { blocksOf } from '../../../../../../infra/hcl/parse.js';
-import { bodyOfText, CODE_FILE, filesIn } from '../../../code/module-files.js';
+} from '../../../../../infra/hcl/editing/tree.js';
+import { hclString } from '../../../../../infra/hcl/literal.js';
+import { blocksOf } from '../../../../../infra/hcl/parse.js';
+import { bodyOfText, CODE_FILE, filesIn } from '../module-files.js';
 
 export interface CodeFile {
   source: Source;
