@@ -1,4 +1,4 @@
-import type { Dependencies } from '../../src/activities/contracts.js';
+import type { Dependencies } from '../../src/services/dependencies.js';
 import type { Sequence, Step } from './steps.js';
 import type { World } from './world/world.js';
 

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Dependencies } from '../../src/activities/contracts.js';
+import type { Dependencies } from '../../src/services/dependencies.js';
 import { createActivities } from '../../src/activities/index.js';
 import { PlanSlots } from '../../src/services/check/plan-slots.js';
 import type { Cloud } from '../../src/ports/cloud.js';

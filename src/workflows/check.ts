@@ -1,5 +1,5 @@
 import { CancellationScope, isCancellation, rootCause, workflowInfo } from '@temporalio/workflow';
-import type { CheckOrder, TriageRequest } from '../activities/contracts.js';
+import type { CheckOrder, TriageRequest } from '../services/requests.js';
 import { isOpen } from '../domain/cases/case.js';
 import { verifyIfPlanExitedZero } from '../domain/cases/ending.js';
 import { applyFailedCheck } from '../domain/cases/failing.js';

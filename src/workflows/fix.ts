@@ -1,5 +1,5 @@
 import { isCancellation, rootCause } from '@temporalio/workflow';
-import type { FixResult } from '../activities/contracts.js';
+import type { FixResult } from '../services/requests.js';
 import type { PendingReach } from '../services/fix/elsewhere.js';
 import { reconcileChecks } from '../domain/cases/approval.js';
 import { applyFix, noticeMoves, outdate, unmergedCases, watchedFixes, type Fixable } from '../domain/cases/fixing.js';

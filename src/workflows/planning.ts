@@ -6,7 +6,7 @@ import {
   proxyActivities,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { CheckOrder, CheckResult } from '../activities/contracts.js';
+import type { CheckOrder, CheckResult } from '../services/requests.js';
 import type { Activities } from '../activities/index.js';
 import { planQueuesOf } from './contracts.js';
 import { HEARTBEAT_TIMEOUT, isCheckQueued } from './steps.js';

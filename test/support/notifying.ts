@@ -1,6 +1,5 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { asyncLocalStorage } from '@temporalio/activity';
 import { stringify } from 'yaml';
 import { queueNotices, wakeChannels } from '../../src/services/notify/announce.js';
 import { deliverNext } from '../../src/services/notify/deliver.js';
@@ -31,6 +30,7 @@ export function postOffice(folder, config, parentEnv, own = {}) {
   const logged = [];
   const dependencies = {
     ...{ store, parentEnv, describeIssue, config: () => Promise.resolve(office.config) },
+    log: { warn: (line) => logged.push(line) },
     client: { workflow: { signalWithStart: (_, { args }) => Promise.resolve(woken.push(args[1])) } },
     notifiersOf(environment) {
       const all = [...notifiersOf(environment, parentEnv)].map(([channel, notifier]) => {
@@ -40,7 +40,6 @@ export function postOffice(folder, config, parentEnv, own = {}) {
       return new Map(all);
     },
   } as never;
-  const context = { log: { warn: (line) => logged.push(line) } } as never;
   const office = {
     ...{ config, store, logged },
     /** Saves a checkpoint, and gives the channels that this wakes. */
@@ -55,8 +54,7 @@ export function postOffice(folder, config, parentEnv, own = {}) {
     async drain(channel) {
       const [name] = office.config.environments.keys();
       for (;;) {
-        const step = () => deliverNext(dependencies, new Lanes(), { name, channel }, running());
-        const wait = await asyncLocalStorage.run(context, step);
+        const wait = await deliverNext(dependencies, new Lanes(), { name, channel }, running());
         if (wait !== 0) return wait;
       }
     },

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { verifySender } from '../../src/activities/verify-sender.js';
+import { verifySender } from '../../src/services/verify-sender.js';
 import { sign } from '../../src/infra/signatures.js';
 import { openStore } from '../../src/infra/store/open.js';
 import { parseConfig } from '../../src/config/load.js';

@@ -1,12 +1,9 @@
-import { ApplicationFailure, Context } from '@temporalio/activity';
 import { denialIn } from '../../modules/denials.js';
-import type { Environment } from '../../config/schema.js';
 import { CheckFailure, messageOf } from '../../domain/errors.js';
 import type { CheckError } from '../../domain/report.js';
 import type { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText, plural } from '../../domain/text.js';
-import { formatDuration } from '../../domain/time.js';
-import type { ActivityProgress } from '../heartbeat.js';
+import { TransientFailure, type PlanJob } from '../job.js';
 
 const MOST_TRANSIENT_ATTEMPTS = 3;
 const MOST_DIAGNOSTICS = 20;
@@ -36,32 +33,11 @@ export function describeFault(error: unknown, redactor: Redactor): CheckError {
   };
 }
 
-/** The same, but it throws if the activity should be tried again. */
-export function checkErrorOf(error: unknown, redactor: Redactor): CheckError {
+/** As `describeFault`, but a transient fault is thrown while the job has attempts left. */
+export function checkErrorOf(error: unknown, redactor: Redactor, { attempt }: PlanJob): CheckError {
   const described = describeFault(error, redactor);
   const isTransient = error instanceof CheckFailure && error.details.transient;
-  if (isTransient && Context.current().info.attempt < MOST_TRANSIENT_ATTEMPTS)
-    throw ApplicationFailure.retryable(cutText(described.message, LONGEST_SUMMARY), 'TransientFailure');
+  if (isTransient && attempt < MOST_TRANSIENT_ATTEMPTS)
+    throw new TransientFailure(cutText(described.message, LONGEST_SUMMARY));
   return described;
-}
-
-/** The engine is interrupted at the environment's timeout, and waited for. */
-export async function withinTimeout<T>(
-  { timeout }: Environment,
-  pulse: ActivityProgress,
-  work: (pulse: ActivityProgress) => Promise<T>,
-): Promise<T> {
-  const deadline = new AbortController();
-  const late = `The check took longer than its timeout of ${formatDuration(timeout)}, and was interrupted.`;
-  const timer = setTimeout(() => {
-    deadline.abort(new CheckFailure('interrupted', late));
-  }, timeout);
-  try {
-    return await work({ ...pulse, signal: AbortSignal.any([pulse.signal, deadline.signal]) });
-  } catch (error) {
-    deadline.signal.throwIfAborted();
-    throw error;
-  } finally {
-    clearTimeout(timer);
-  }
 }

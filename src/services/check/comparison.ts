@@ -1,4 +1,3 @@
-import { Context } from '@temporalio/activity';
 import type { EngineSession, Past, PlanOutcome, PreparedRoot, StoredPlan } from '../../ports/engine.js';
 import type { Checkout, Head } from '../../infra/git/checkout.js';
 import type { CheckFile } from '../../infra/store/layout.js';
@@ -12,12 +11,13 @@ import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
 import { emptyReport, findingKey, isOutsidePlan, type CheckInfo, type Report } from '../../domain/report.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { plural } from '../../domain/text.js';
-import type { CheckOrder, Dependencies } from '../../activities/contracts.js';
-import type { ActivityProgress } from '../heartbeat.js';
+import type { Dependencies } from '../dependencies.js';
+import type { CheckOrder } from '../requests.js';
+import type { Job } from '../job.js';
 import { withKept } from './kept-values.js';
 import { muterOf } from './noise.js';
 import { lockTracker } from './own-locks.js';
-import { requestCheck } from '../../activities/request-check.js';
+import { requestCheck } from '../request-check.js';
 import { withSameCode } from './same-code.js';
 import { StoredPlans } from '../stored-plans.js';
 import { FindingEnricher } from '../triage/survey.js';
@@ -50,10 +50,12 @@ export class Comparison {
     private readonly config: Config,
     private readonly environment: Environment,
     private readonly order: CheckOrder,
-    private readonly pulse: ActivityProgress,
+    private readonly job: Job,
+    /** Unlike the job's own signal, this is not aborted by the environment's timeout. */
+    private readonly cancelSignal: AbortSignal,
   ) {
     const keeper = lockTracker(dependencies.store, environment.name, `check ${order.checkId}`);
-    this.work = new WorkFolder(dependencies, config, environment, pulse).keepingLocks(keeper);
+    this.work = new WorkFolder(dependencies, config, environment, job).keepingLocks(keeper);
   }
 
   get redactor(): Redactor {
@@ -75,11 +77,11 @@ export class Comparison {
   }
 
   private async planHead(): Promise<Compared> {
-    const { environment, work, pulse } = this;
+    const { environment, work, job } = this;
     const { store } = this.dependencies;
     const { checkout, clouds } = work;
     const keyedHash = await store.keyedHash();
-    pulse.progress('fetching the default branch');
+    job.progress('fetching the default branch');
     let head = await checkout.fetchHead();
 
     for (let round = 0; round < MOST_PLANS; round++) {
@@ -96,7 +98,7 @@ export class Comparison {
       this.info.exitCode = outcome.exitCode;
 
       // If a merge was applied meanwhile, what the pipeline has just created would look like an orphan.
-      pulse.progress('reading the branch head again');
+      job.progress('reading the branch head again');
       const own = await checkout.listing(head.commit, root.paths);
       const paths = own === '' || SYMBOLIC_LINK.test(own) ? ['.'] : root.paths;
       const latest = await checkout.fetchHead();
@@ -104,7 +106,7 @@ export class Comparison {
         const listing = paths === root.paths ? own : await checkout.listing(head.commit, paths);
         const inputs = keyedHash(listing + root.otherInputs);
         const codeUnchanged = await this.isCodeUnchanged(checkout, head, paths, inputs);
-        const context = { ...pulse, config: this.config, environment, store, keyedHash, clouds, checkout, head, root };
+        const context = { ...job, config: this.config, environment, store, keyedHash, clouds, checkout, head, root };
         const survey = await FindingEnricher.begin({ ...context, order: this.order, session, inputs }, outcome.members);
         const isEmptied = outcome.evaluated === 0 && (outcome.isStateNew === true || survey.objects.hasOtherLineage);
         if (outcome.exitCode === 0 && isEmptied) await this.requireNothingLost();
@@ -243,7 +245,7 @@ export class Comparison {
     if (!this.session) return;
     try {
       // After a cancel, another attempt may already be writing this check's files.
-      const files = Context.current().cancellationSignal.aborted ? {} : await this.session.files();
+      const files = this.cancelSignal.aborted ? {} : await this.session.files();
       for (const [name, content] of Object.entries<string | Buffer | undefined>(files)) {
         if (content !== undefined) await this.dependencies.store.saveCheckFile(this.order, name as CheckFile, content);
       }

@@ -1,6 +1,5 @@
-import { Context } from '@temporalio/activity';
 import type { Config, Environment } from '../../config/schema.js';
-import { isUrgentQueue } from '../../workflows/contracts.js';
+import type { PlanJob } from '../job.js';
 
 export interface SlotRequest {
   accounts: string[];
@@ -60,8 +59,6 @@ function accountsOf({ identity, aws, azure, env }: Environment): string[] {
   );
 }
 
-/** For the activity that is running. */
-export function slotRequestFor(environment: Environment | undefined): SlotRequest {
-  const { info, cancellationSignal: signal } = Context.current();
-  return { accounts: environment ? accountsOf(environment) : [], isUrgent: isUrgentQueue(info.taskQueue), signal };
+export function slotRequestFor(environment: Environment | undefined, { isUrgent, signal }: PlanJob): SlotRequest {
+  return { accounts: environment ? accountsOf(environment) : [], isUrgent, signal };
 }

@@ -4,7 +4,7 @@ import { kindOfActor } from '../../domain/attribution/principals.js';
 import { byText } from '../../domain/lists.js';
 import { instant, later, type Instant } from '../../domain/time.js';
 import { cloudOfFeed } from '../../domain/watch/feed.js';
-import type { Dependencies } from '../../activities/contracts.js';
+import type { Dependencies } from '../dependencies.js';
 
 /** Until when a scheduled check should wait, if the pipeline has just written. An unreadable log holds nothing back. */
 export async function quietUntil(

@@ -1,4 +1,3 @@
-import { log } from '@temporalio/activity';
 import type { CheckFile } from '../../infra/store/layout.js';
 import { queueOf } from '../../config/queues.js';
 import type { Config } from '../../config/schema.js';
@@ -8,10 +7,11 @@ import { unknownReport, type CheckError, type CheckInfo, type Report } from '../
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText, plural } from '../../domain/text.js';
 import { instant } from '../../domain/time.js';
-import { checkErrorOf, LONGEST_SUMMARY, withinTimeout } from './check-errors.js';
+import { checkErrorOf, LONGEST_SUMMARY } from './check-errors.js';
 import { Comparison } from './comparison.js';
-import type { CheckOrder, CheckResult, Dependencies, FinishedCheck } from '../../activities/contracts.js';
-import { withHeartbeat, type ActivityProgress } from '../heartbeat.js';
+import type { Dependencies } from '../dependencies.js';
+import type { CheckOrder, CheckResult, FinishedCheck } from '../requests.js';
+import { withinTimeout, type PlanJob } from '../job.js';
 import { slotRequestFor } from './plan-slots.js';
 import { quietUntil } from './quiet-period.js';
 import { dueFor, environmentIn, unreadParameters } from '../settings.js';
@@ -26,7 +26,7 @@ interface Result {
 }
 
 async function finish(
-  { store, listsOf }: Dependencies,
+  { store, listsOf, log }: Dependencies,
   config: Config,
   order: CheckOrder,
   { report, inputs = null, needsTriage, info, begunAt }: Result,
@@ -78,19 +78,19 @@ async function compareInTime(
   dependencies: Dependencies,
   config: Config,
   order: CheckOrder,
-  pulse: ActivityProgress,
+  job: PlanJob,
 ): Promise<FinishedCheck> {
   let comparison: Comparison | undefined;
   const begunAt = Date.now();
   try {
     const environment = environmentIn(config, order.environment);
-    return await withinTimeout(environment, pulse, async (inTime) => {
-      comparison = new Comparison(dependencies, config, environment, order, inTime);
+    return await withinTimeout(environment, job, async (inTime) => {
+      comparison = new Comparison(dependencies, config, environment, order, inTime, job.signal);
       return finish(dependencies, config, order, { ...(await comparison.run()), info: comparison.info, begunAt });
     });
   } catch (thrown) {
-    pulse.signal.throwIfAborted();
-    const error = checkErrorOf(thrown, comparison?.redactor ?? new Redactor([]));
+    job.signal.throwIfAborted();
+    const error = checkErrorOf(thrown, comparison?.redactor ?? new Redactor([]), job);
     const failedCommand = ['init', 'compile', 'plan', 'lock'].includes(error.kind)
       ? { exitCode: comparison?.info.exitCode ?? 1 }
       : {};
@@ -102,21 +102,19 @@ async function compareInTime(
   }
 }
 
-export function runCheck(dependencies: Dependencies, order: CheckOrder): Promise<CheckResult> {
-  return withHeartbeat('starting', async (pulse) => {
-    const config = await dependencies.config();
-    const environment = config.environments.get(order.environment);
-    const taskQueue = queueOf(config, order.environment);
-    if (environment && taskQueue !== order.taskQueue) return { movedTo: taskQueue };
-    if (environment && order.mayPostpone) {
-      const postponed = await quietUntil(dependencies, environment, pulse.signal);
-      if (postponed) return { postponed };
-    }
-    pulse.progress('waiting for a free plan slot');
-    return dependencies.planSlots.run(slotRequestFor(environment), () =>
-      compareInTime(dependencies, config, order, pulse),
-    );
-  });
+export async function runCheck(dependencies: Dependencies, order: CheckOrder, job: PlanJob): Promise<CheckResult> {
+  const config = await dependencies.config();
+  const environment = config.environments.get(order.environment);
+  const taskQueue = queueOf(config, order.environment);
+  if (environment && taskQueue !== order.taskQueue) return { movedTo: taskQueue };
+  if (environment && order.mayPostpone) {
+    const postponed = await quietUntil(dependencies, environment, job.signal);
+    if (postponed) return { postponed };
+  }
+  job.progress('waiting for a free plan slot');
+  return dependencies.planSlots.run(slotRequestFor(environment, job), () =>
+    compareInTime(dependencies, config, order, job),
+  );
 }
 
 /** For a check that ended with no report of its own: it was cancelled, or its workers were lost. */

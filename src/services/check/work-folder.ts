@@ -7,8 +7,8 @@ import { untilFree, withLock } from '../../infra/files/locks.js';
 import { Checkout } from '../../infra/git/checkout.js';
 import type { Config, Environment } from '../../config/schema.js';
 import type { Override, PlanIdentity } from '../../domain/report.js';
-import type { Dependencies } from '../../activities/contracts.js';
-import type { ActivityProgress } from '../heartbeat.js';
+import type { Dependencies } from '../dependencies.js';
+import type { Job } from '../job.js';
 
 /** One environment's clone and engine on this worker. It is only a cache: no step relies on what another left there. */
 export class WorkFolder {
@@ -22,14 +22,14 @@ export class WorkFolder {
     private readonly dependencies: Pick<Dependencies, 'parentEnv' | 'cloudsOf' | 'openSession'>,
     config: Config,
     private readonly environment: Environment,
-    private readonly pulse: ActivityProgress,
+    private readonly job: Job,
     lane: (typeof CACHE_FOLDERS)[number] = 'work',
   ) {
     const { parentEnv, cloudsOf } = dependencies;
     this.path = join(config.dataFolder, lane, environment.name);
     this.lease = join(this.path, 'engine');
     this.clouds = cloudsOf(environment, parentEnv);
-    this.checkout = new Checkout(environment, join(this.path, 'checkout'), parentEnv, pulse.signal, dirname(this.path));
+    this.checkout = new Checkout(environment, join(this.path, 'checkout'), parentEnv, job.signal, dirname(this.path));
   }
 
   get parentEnv(): NodeJS.ProcessEnv {
@@ -42,7 +42,7 @@ export class WorkFolder {
   }
 
   async alone<T>(work: () => Promise<T>): Promise<T> {
-    const { signal, progress } = this.pulse;
+    const { signal, progress } = this.job;
     await mkdir(this.path, { recursive: true, mode: 0o700 });
     progress('waiting for an earlier attempt to end');
     return withLock(join(this.path, 'worker'), signal, async () => {
@@ -53,7 +53,7 @@ export class WorkFolder {
   }
 
   openSession(overrides: Override[] = []): EngineSession {
-    const { environment, path: workFolder, lease, lockTracker, pulse, checkout } = this;
+    const { environment, path: workFolder, lease, lockTracker, job, checkout } = this;
     const { parentEnv, openSession } = this.dependencies;
     return openSession({
       environment,
@@ -63,7 +63,7 @@ export class WorkFolder {
       lockTracker,
       parentEnv,
       overrides,
-      ...pulse,
+      ...job,
     });
   }
 
@@ -71,7 +71,7 @@ export class WorkFolder {
   async examineIdentities(root: PreparedRoot): Promise<PlanIdentity[]> {
     const used = cloudsUsedBy(root, this.clouds);
     if (this.environment.identity.waiver || used.length === 0) return [];
-    this.pulse.progress("checking the plan's identity");
-    return Promise.all(used.map(({ cloud, settings }) => cloud.examineIdentity(settings, this.pulse.signal)));
+    this.job.progress("checking the plan's identity");
+    return Promise.all(used.map(({ cloud, settings }) => cloud.examineIdentity(settings, this.job.signal)));
   }
 }

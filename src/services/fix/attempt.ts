@@ -19,7 +19,7 @@ import { findingKey } from '../../domain/report.js';
 import { secretsOfPlan } from '../../domain/secrets/collect.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { DAY, instant, later } from '../../domain/time.js';
-import type { ActivityProgress } from '../heartbeat.js';
+import type { Job } from '../job.js';
 import { muterOf } from '../check/noise.js';
 import type { WorkFolder } from '../check/work-folder.js';
 import type { Baseline } from './baseline.js';
@@ -29,7 +29,7 @@ import { judge } from './judge.js';
 
 const NOISE_LASTS = 90 * DAY;
 
-export interface AttemptContext extends ActivityProgress {
+export interface AttemptContext extends Job {
   config: Config;
   environment: Environment;
   store: Store;

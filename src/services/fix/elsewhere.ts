@@ -8,7 +8,7 @@ import type { Impact, ImpactSummary, Proposal, Reached } from '../../domain/impa
 import { unique } from '../../domain/lists.js';
 import type { Finding } from '../../domain/report.js';
 import { listSome } from '../../domain/text.js';
-import type { Dependencies } from '../../activities/contracts.js';
+import type { Dependencies } from '../dependencies.js';
 import { reachOf, repositoryOf, type ReachContext } from '../impact/reach.js';
 import { routesOf } from '../impact/route.js';
 

@@ -4,9 +4,10 @@ import type { Fix } from '../../domain/fixes/fix.js';
 import { branchOf } from '../../domain/fixes/naming.js';
 import { blankFix, summaryOf } from '../../domain/fixes/summary.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
-import { checkErrorOf, withinTimeout } from '../check/check-errors.js';
-import type { Dependencies, FixOrder, FixResult } from '../../activities/contracts.js';
-import { withHeartbeat, type ActivityProgress } from '../heartbeat.js';
+import { checkErrorOf } from '../check/check-errors.js';
+import type { Dependencies } from '../dependencies.js';
+import type { FixOrder, FixResult } from '../requests.js';
+import { withinTimeout, type PlanJob } from '../job.js';
 import { lockTracker } from '../check/own-locks.js';
 import { slotRequestFor } from '../check/plan-slots.js';
 import { environmentIn } from '../settings.js';
@@ -19,7 +20,7 @@ async function prepare(
   dependencies: Dependencies,
   config: Config,
   order: FixOrder,
-  outer: ActivityProgress,
+  outer: PlanJob,
 ): Promise<FixResult> {
   const { store } = dependencies;
   const { one } = order;
@@ -31,9 +32,9 @@ async function prepare(
     const environment = environmentIn(config, order.environment);
     const effect = effectOf(one.approval) ?? 'update-code';
     fix.pollEvery = environment.branchPoll;
-    isOutdated = await withinTimeout(environment, outer, async (pulse) => {
+    isOutdated = await withinTimeout(environment, outer, async (job) => {
       const keeper = lockTracker(store, environment.name, `the fix of case ${one.id}`);
-      const work = new WorkFolder(dependencies, config, environment, pulse).keepingLocks(keeper);
+      const work = new WorkFolder(dependencies, config, environment, job).keepingLocks(keeper);
       const keyedHash = await store.keyedHash();
       const baseline = await loadBaseline(store, keyedHash, environment.name, one);
       return work.alone(async () => {
@@ -41,13 +42,13 @@ async function prepare(
         if (await work.checkout.touchedSince(baseline.commit, base.commit, baseline.root.paths)) return true;
         Object.assign(fix, { base: base.commit, defaultBranch: base.branch, heads: { [base.branch]: base.commit } });
         attempt = new Attempt(
-          { ...pulse, config, environment, store, keyedHash, work, one, effect, baseline, base },
+          { ...job, config, environment, store, keyedHash, work, one, effect, baseline, base },
           fix,
         );
         await attempt.run();
         const change = attempt.provenChange;
         const { checkout, parentEnv } = work;
-        const site = { config, environment, checkout, branch: base.branch, parentEnv, signal: pulse.signal };
+        const site = { config, environment, checkout, branch: base.branch, parentEnv, signal: job.signal };
         held = change && (await holdForOthers(dependencies, fix, change, site));
         return false;
       });
@@ -56,7 +57,7 @@ async function prepare(
     fix.publishes = environment.github !== undefined || pushes;
   } catch (thrown) {
     outer.signal.throwIfAborted();
-    const error = checkErrorOf(thrown, attempt?.redactor ?? new Redactor([]));
+    const error = checkErrorOf(thrown, attempt?.redactor ?? new Redactor([]), outer);
     Object.assign(fix, { outcome: 'failed', problem: error.message, denied: error.denied, error });
     // A pull request that is open has to say that its fix no longer plans.
     fix.publishes = one.publication !== undefined;
@@ -69,10 +70,8 @@ async function prepare(
 }
 
 /** Writes a case's fix, or takes the approver's branch, and judges it by a plan of its own. */
-export function prepareFix(dependencies: Dependencies, order: FixOrder): Promise<FixResult> {
-  return withHeartbeat('waiting for a free plan slot', async (pulse) => {
-    const config = await dependencies.config();
-    const slot = slotRequestFor(config.environments.get(order.environment));
-    return dependencies.planSlots.run(slot, () => prepare(dependencies, config, order, pulse));
-  });
+export async function prepareFix(dependencies: Dependencies, order: FixOrder, job: PlanJob): Promise<FixResult> {
+  const config = await dependencies.config();
+  const slot = slotRequestFor(config.environments.get(order.environment), job);
+  return dependencies.planSlots.run(slot, () => prepare(dependencies, config, order, job));
 }

@@ -9,8 +9,9 @@ import { instant, later, MINUTE } from '../../domain/time.js';
 import { findingsOf } from '../../domain/triage/ledger.js';
 import { triageNote } from '../../domain/triage/note.js';
 import { recommend } from '../../domain/triage/recommend.js';
-import type { Dependencies, PublishOrder } from '../../activities/contracts.js';
-import { withHeartbeat } from '../heartbeat.js';
+import type { Dependencies } from '../dependencies.js';
+import type { PublishOrder } from '../requests.js';
+import type { Job } from '../job.js';
 import { environmentIn } from '../settings.js';
 import { WorkFolder } from '../check/work-folder.js';
 
@@ -59,34 +60,30 @@ async function describe(
 }
 
 /** Pushes a fix and opens its pull request, or brings those up to date. A failure loses nothing, and is tried again. */
-export function publishFix(dependencies: Dependencies, order: PublishOrder): Promise<Publication> {
-  return withHeartbeat('publishing the fix', async (pulse) => {
-    const { store, gitHostOf, parentEnv } = dependencies;
-    const { one, edition, mayOpen } = order;
-    const publication: Publication = { edition, pull: one.publication?.pull ?? null, pushed: one.publication?.pushed };
-    try {
-      const config = await dependencies.config();
-      const environment = environmentIn(config, order.environment);
-      const fix = await store.trials.fix(one.fix?.record ?? '');
-      const isOffered = mayOpen && !(fix.isOwn && fix.patch === null);
-      if (isOffered && fix.isOwn && publication.pull?.state !== 'closed') {
-        const change = (await store.keyedHash())(
-          `${fix.message} ${fix.patch?.replace(/^(?:index|@@) .*/gm, '') ?? ''}`,
-        );
-        const work = new WorkFolder(dependencies, config, environment, pulse);
-        Object.assign(publication, await push(work, environment, fix, change, publication.pushed));
-      }
-      const gitHost = gitHostOf(environment, parentEnv);
-      if (!gitHost) return publication;
-      const request = { key: fix.key, branch: fix.branch, base: fix.defaultBranch, mayOpen: isOffered };
-      const text = await describe(dependencies, environment, order, fix);
-      return { ...publication, pull: await gitHost.publish({ ...request, ...text }, pulse.signal) };
-    } catch (error) {
-      pulse.signal.throwIfAborted();
-      const retryAt = later(instant(Date.now()), one.fix?.pollEvery ?? MINUTE);
-      return { ...publication, problem: cutText(messageOf(error), LONGEST_PROBLEM), retryAt };
+export async function publishFix(dependencies: Dependencies, order: PublishOrder, job: Job): Promise<Publication> {
+  const { store, gitHostOf, parentEnv } = dependencies;
+  const { one, edition, mayOpen } = order;
+  const publication: Publication = { edition, pull: one.publication?.pull ?? null, pushed: one.publication?.pushed };
+  try {
+    const config = await dependencies.config();
+    const environment = environmentIn(config, order.environment);
+    const fix = await store.trials.fix(one.fix?.record ?? '');
+    const isOffered = mayOpen && !(fix.isOwn && fix.patch === null);
+    if (isOffered && fix.isOwn && publication.pull?.state !== 'closed') {
+      const change = (await store.keyedHash())(`${fix.message} ${fix.patch?.replace(/^(?:index|@@) .*/gm, '') ?? ''}`);
+      const work = new WorkFolder(dependencies, config, environment, job);
+      Object.assign(publication, await push(work, environment, fix, change, publication.pushed));
     }
-  });
+    const gitHost = gitHostOf(environment, parentEnv);
+    if (!gitHost) return publication;
+    const request = { key: fix.key, branch: fix.branch, base: fix.defaultBranch, mayOpen: isOffered };
+    const text = await describe(dependencies, environment, order, fix);
+    return { ...publication, pull: await gitHost.publish({ ...request, ...text }, job.signal) };
+  } catch (error) {
+    job.signal.throwIfAborted();
+    const retryAt = later(instant(Date.now()), one.fix?.pollEvery ?? MINUTE);
+    return { ...publication, problem: cutText(messageOf(error), LONGEST_PROBLEM), retryAt };
+  }
 }
 
 export async function withdrawFix(
@@ -107,8 +104,8 @@ export async function readHeads(
 ): Promise<Record<string, string | null>> {
   const config = await dependencies.config();
   const environment = environmentIn(config, name);
-  const pulse = { signal: AbortSignal.timeout(MINUTE), progress: () => undefined };
-  const { checkout } = new WorkFolder(dependencies, config, environment, pulse);
+  const job = { signal: AbortSignal.timeout(MINUTE), progress: () => undefined };
+  const { checkout } = new WorkFolder(dependencies, config, environment, job);
   const tips = await new Branches(checkout, environment.repo).tips();
   return Object.fromEntries(wanted.map((one) => [one, tips.get(one)?.commit ?? null]));
 }

@@ -10,9 +10,9 @@ import type { Impact, ImpactSummary, PlannedImpact, Proposal } from '../../domai
 import { unseenChanges } from '../../domain/impact/unseen.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { instant } from '../../domain/time.js';
-import { checkErrorOf, withinTimeout } from '../check/check-errors.js';
-import type { Dependencies } from '../../activities/contracts.js';
-import { withHeartbeat, type ActivityProgress } from '../heartbeat.js';
+import { checkErrorOf } from '../check/check-errors.js';
+import type { Dependencies } from '../dependencies.js';
+import { withinTimeout, type Job, type PlanJob } from '../job.js';
 import { slotRequestFor } from '../check/plan-slots.js';
 import { RefComparison, type Change, type Compared } from '../preview/comparison.js';
 import { environmentIn } from '../settings.js';
@@ -71,19 +71,19 @@ function impactIn(
   return { changes, resolved, hidden, existing: existing.length, unseen };
 }
 
-async function compare(dependencies: Dependencies, order: ImpactOrder, outer: ActivityProgress): Promise<Impact> {
+async function compare(dependencies: Dependencies, order: ImpactOrder, outer: PlanJob): Promise<Impact> {
   const { store, planSlots } = dependencies;
   const config = await dependencies.config();
   const proposal = await store.trials.proposal(order.proposal);
   let comparison: RefComparison | undefined;
-  const plan = async (environment: Environment, pulse: ActivityProgress): Promise<Impact> => {
+  const plan = async (environment: Environment, job: Job): Promise<Impact> => {
     // As a preview does, it keeps out of the way of the environment's own checks and applies, and of their providers.
-    const work = new WorkFolder(dependencies, config, environment, pulse, 'previews');
+    const work = new WorkFolder(dependencies, config, environment, job, 'previews');
     const { checkout, clouds } = work;
     const site = { config, environment, store, keyedHash: await store.keyedHash(), work, checkout, clouds };
     // An override would cover what the change does to its parameter, and the pipeline deploys without one.
     const terms = { overrides: [], secrets: proposal.secrets, now: instant(Date.now()) };
-    const started = new RefComparison({ ...pulse, ...site, ...terms });
+    const started = new RefComparison({ ...job, ...site, ...terms });
     comparison = started;
     const compared = await work.alone(() => started.run(changeOf(proposal, new Branches(checkout, environment.repo))));
     const { redactor, base } = started;
@@ -93,23 +93,21 @@ async function compare(dependencies: Dependencies, order: ImpactOrder, outer: Ac
   try {
     const environment = await admit(dependencies, config, order, proposal);
     outer.progress('waiting for a free plan slot');
-    return await planSlots.run(slotRequestFor(environment), () =>
-      withinTimeout(environment, outer, (pulse) => plan(environment, pulse)),
+    return await planSlots.run(slotRequestFor(environment, outer), () =>
+      withinTimeout(environment, outer, (job) => plan(environment, job)),
     );
   } catch (thrown) {
     outer.signal.throwIfAborted();
-    const error = checkErrorOf(thrown, comparison?.redactor ?? new Redactor(proposal.secrets));
+    const error = checkErrorOf(thrown, comparison?.redactor ?? new Redactor(proposal.secrets), outer);
     return { environment: order.environment, error };
   }
 }
 
 /** Plans a proposal in one environment, with that one's own identity and settings. It opens and changes no case. */
-export function planImpact(dependencies: Dependencies, order: ImpactOrder): Promise<ImpactSummary> {
-  return withHeartbeat(`planning in ${order.environment}`, async (pulse) => {
-    const impact = await compare(dependencies, order, pulse);
-    return {
-      environment: order.environment,
-      record: await dependencies.store.trials.saveImpact(order.proposal, impact),
-    };
-  });
+export async function planImpact(dependencies: Dependencies, order: ImpactOrder, job: PlanJob): Promise<ImpactSummary> {
+  const impact = await compare(dependencies, order, job);
+  return {
+    environment: order.environment,
+    record: await dependencies.store.trials.saveImpact(order.proposal, impact),
+  };
 }

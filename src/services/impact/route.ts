@@ -3,7 +3,7 @@ import { queueOf } from '../../config/queues.js';
 import type { Config } from '../../config/schema.js';
 import type { Reached } from '../../domain/impact/impact.js';
 import { unique } from '../../domain/lists.js';
-import type { Dependencies } from '../../activities/contracts.js';
+import type { Dependencies } from '../dependencies.js';
 import type { Reach } from './reach.js';
 
 /** Each environment is planned by the workers of its own queue. A queue that has none is not waited for. */

@@ -6,7 +6,7 @@ import { unique } from '../../domain/lists.js';
 import { isUnsettled } from '../../domain/notify/channel.js';
 import { noticeOf } from '../../domain/notify/notice.js';
 import { NEWS_SIGNAL, NOTIFY_WORKFLOW, notifyIdOf } from '../../workflows/contracts.js';
-import type { Dependencies } from '../../activities/contracts.js';
+import type { Dependencies } from '../dependencies.js';
 
 export const digestOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
 

@@ -1,4 +1,3 @@
-import { log } from '@temporalio/activity';
 import { RateLimited, type Notifier, type Page } from '../../ports/notifier.js';
 import type { Outbox, Pending } from '../../infra/store/outbox.js';
 import { skipUnreadable } from '../../infra/store/parse.js';
@@ -9,8 +8,7 @@ import { GIVE_UP_AFTER, isUnsettled, withDone, withFailure, type ChannelRecord }
 import type { Notice } from '../../domain/notify/notice.js';
 import { cutText } from '../../domain/text.js';
 import { instant, later, MINUTE, SECOND, type Instant } from '../../domain/time.js';
-import type { Dependencies } from '../../activities/contracts.js';
-import { withHeartbeat } from '../heartbeat.js';
+import type { Dependencies } from '../dependencies.js';
 import { digestOf, editionOf } from './announce.js';
 import type { Lanes } from './lanes.js';
 import { pageOf } from './page.js';
@@ -68,6 +66,7 @@ async function attempt(
   link: string | undefined,
   signal: AbortSignal,
 ): Promise<ChannelRecord> {
+  const { log } = dependencies;
   const { environment, channel, notifier, record, notice } = turn;
   try {
     const [page, shown = null] = await currentPage(dependencies, turn);
@@ -154,8 +153,4 @@ export async function deliverNext(
     return rest.length || after.failure ? 0 : waitFor(after.receipt.lookAgainAt);
   }
   return waitFor(after.failure?.retryAt ?? after.heldUntil ?? after.receipt.lookAgainAt);
-}
-
-export function deliver(dependencies: Dependencies, lanes: Lanes, name: string, channel: string): Promise<Wait> {
-  return withHeartbeat('notifying', ({ signal }) => deliverNext(dependencies, lanes, { name, channel }, signal));
 }

@@ -11,7 +11,7 @@ import { instant } from '../../domain/time.js';
 import { findingsOf, type SnapshotCase } from '../../domain/triage/ledger.js';
 import { triageNote } from '../../domain/triage/note.js';
 import { recommend } from '../../domain/triage/recommend.js';
-import type { Dependencies } from '../../activities/contracts.js';
+import type { Dependencies } from '../dependencies.js';
 
 export async function pageOf(
   { store, describeIssue }: Dependencies,

@@ -8,9 +8,9 @@ import { waiverWarning } from '../../domain/identity.js';
 import type { PreviewReport } from '../../domain/preview/preview.js';
 import { unknownReport } from '../../domain/report.js';
 import { instant } from '../../domain/time.js';
-import { describeFault, withinTimeout } from '../check/check-errors.js';
-import type { Dependencies } from '../../activities/contracts.js';
-import type { ActivityProgress } from '../heartbeat.js';
+import { describeFault } from '../check/check-errors.js';
+import type { Dependencies } from '../dependencies.js';
+import { withinTimeout, type Job } from '../job.js';
 import { unreadParameters } from '../settings.js';
 import { WorkFolder } from '../check/work-folder.js';
 import { RefComparison } from './comparison.js';
@@ -36,34 +36,34 @@ export class Previewer {
   constructor(
     private readonly dependencies: PreviewDependencies,
     private readonly environment: Environment,
-    private readonly pulse: ActivityProgress,
+    private readonly job: Job,
   ) {}
 
   /** Throws a `UserError`, with nothing planned or posted, if the ref is refused. */
   async run(request: PreviewRequest): Promise<PreviewResult> {
-    const { dependencies, environment, pulse } = this;
+    const { dependencies, environment, job } = this;
     const { pullRequest: number } = request;
     const gitHost = dependencies.gitHostOf(environment, dependencies.parentEnv);
     if (number !== undefined && !gitHost)
       throw new UserError(`--pr needs "github" in the settings of ${environment.name}.`);
     if (number === undefined && request.allowFork) throw new UserError('--allow-fork needs --pr.');
-    const pull = number === undefined ? undefined : await gitHost?.openPull(number, pulse.signal);
-    const branches = new Branches(this.workFolder(pulse).checkout, environment.repo);
+    const pull = number === undefined ? undefined : await gitHost?.openPull(number, job.signal);
+    const branches = new Branches(this.workFolder(job).checkout, environment.repo);
     const tip = await tipToPreview(branches, request, pull);
     const result = await this.compare(tip, request, pull?.base);
     if (!gitHost || !pull) return { ...result, comment: null };
 
-    pulse.progress('commenting');
+    job.progress('commenting');
     try {
       // A slow preview of an old commit must not overwrite that of a newer one.
-      if ((await gitHost.openPull(pull.number, pulse.signal)).commit !== pull.commit)
+      if ((await gitHost.openPull(pull.number, job.signal)).commit !== pull.commit)
         return { ...result, comment: { status: 'superseded' } };
       const comment = {
         number: pull.number,
         environment: environment.name,
         body: dependencies.describePreview(result),
       };
-      await gitHost.keepPreview(comment, pulse.signal);
+      await gitHost.keepPreview(comment, job.signal);
       return { ...result, comment: { status: 'posted' } };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
@@ -72,8 +72,8 @@ export class Previewer {
   }
 
   /** Apart from the checks' folder: they do not wait for a preview, or run a provider that a ref installed. */
-  private workFolder(pulse: ActivityProgress): WorkFolder {
-    return new WorkFolder(this.dependencies, this.dependencies.config, this.environment, pulse, 'previews');
+  private workFolder(job: Job): WorkFolder {
+    return new WorkFolder(this.dependencies, this.dependencies.config, this.environment, job, 'previews');
   }
 
   private async compare(
@@ -89,17 +89,17 @@ export class Previewer {
     const overrides = lastOfEach([...(state ? standingOverrides(state, startedAt) : []), ...asked]);
     const warnings: string[] = [];
     let comparison: RefComparison | undefined;
-    const { report, separation } = await withinTimeout(environment, this.pulse, (pulse) => {
-      const work = this.workFolder(pulse);
+    const { report, separation } = await withinTimeout(environment, this.job, (job) => {
+      const work = this.workFolder(job);
       const { checkout, clouds } = work;
       const branches = new Branches(checkout, environment.repo);
       const site = { config, environment, store, keyedHash, work, checkout, clouds, overrides };
-      const started = new RefComparison({ ...pulse, ...site, now: startedAt });
+      const started = new RefComparison({ ...job, ...site, now: startedAt });
       comparison = started;
       const change = { name: tip.name, stage: (head: Head) => branches.stageBranch(tip, head) };
       return work.alone(() => started.run(change)).finally(() => warnings.push(...checkout.warnings));
     }).catch((thrown: unknown) => {
-      this.pulse.signal.throwIfAborted();
+      this.job.signal.throwIfAborted();
       if (!comparison) throw thrown;
       return { report: unknownReport(describeFault(thrown, comparison.redactor)), separation: null };
     });

@@ -14,7 +14,7 @@ import type { KeyedHash } from '../../domain/plan/findings.js';
 import { totalCost } from '../../domain/price/total.js';
 import type { Report } from '../../domain/report.js';
 import { Bequests } from './bequests.js';
-import type { ActivityProgress } from '../heartbeat.js';
+import type { Job } from '../job.js';
 import { MemberCheck, type MemberCheckContext, type ReadPlan } from '../check/members/member-check.js';
 import { ObjectCheck } from '../check/object-check.js';
 import { withOrigins } from './origins.js';
@@ -23,7 +23,7 @@ import { gather, type UnmanagedCandidate } from './sightings.js';
 import { withOwnersAndContents } from './surroundings.js';
 import { Unmanaged } from '../check/unmanaged.js';
 
-export interface EnrichmentContext extends ActivityProgress {
+export interface EnrichmentContext extends Job {
   config: Config;
   environment: Environment;
   store: Store;

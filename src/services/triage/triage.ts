@@ -1,4 +1,3 @@
-import { ApplicationFailure } from '@temporalio/activity';
 import type { PlanFacts, Store } from '../../infra/store/store.js';
 import type { Config, Environment } from '../../config/schema.js';
 import type { CaseObservation, TriageResult } from '../../domain/cases/observe.js';
@@ -25,13 +24,14 @@ import { withCauseFromLog } from '../../modules/engines/bicep/rules/causes.js';
 import { withTriageOf } from '../../modules/engines/bicep/rules/overrides.js';
 import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { withLogWindow, withSettledCause } from '../../modules/engines/bicep/rules/undeployed.js';
-import type { Dependencies, LookRequest, TriageRequest } from '../../activities/contracts.js';
+import type { Dependencies } from '../dependencies.js';
+import type { LookRequest, TriageRequest } from '../requests.js';
 import { casesOfLosses, findGoneFindings, outOfSight, unplannedLosses } from '../check/departures.js';
-import { withHeartbeat } from '../heartbeat.js';
+import { PermanentFailure, type Job } from '../job.js';
 import { rememberKept } from '../check/kept-values.js';
 import { consultLogs } from './log-lookup.js';
 import { holdToPromises } from '../check/promises.js';
-import { requestCheck } from '../../activities/request-check.js';
+import { requestCheck } from '../request-check.js';
 import { dueFor, environmentIn } from '../settings.js';
 import { StoredPlans } from '../stored-plans.js';
 import { probeGoneObjects } from '../check/survivors.js';
@@ -123,149 +123,147 @@ async function checkAgainIfAutomated(
 }
 
 /** Names callers, groups a plan's findings into cases, and says what became of those that it no longer shows. */
-export function triage(dependencies: Dependencies, request: TriageRequest): Promise<TriageResult> {
-  return withHeartbeat('reading the audit log', async ({ signal }) => {
-    const { store, cloudsOf, parentEnv } = dependencies;
-    const config = await dependencies.config();
-    const environment = environmentIn(config, request.environment);
-    const [keyedHash, report, { marks, ...facts }] = await Promise.all([
-      store.keyedHash(),
-      store.report(request),
-      store.planFacts(request),
-    ]);
-    const { checkId, inputs } = request;
-    const plans = new StoredPlans(store, environment.name, keyedHash);
-    const { startedAt = '', finishedAt = '' } = report.check ?? {};
-    const last = await openPartOf(store, request);
-    const earlier = last && (await store.planFacts({ environment: environment.name, checkId: last.checkId }));
-    // A what-if has no state, and itself says what has gone out of its sight.
-    const isOtherState =
-      earlier !== undefined && facts.engine !== 'bicep' && !isSameState(stateOf(earlier), stateOf(facts));
-    const previous = isOtherState ? undefined : last;
-    const findings = withKnownCauses(facts.withoutOverrides ?? report.findings, previous?.cases ?? []);
-    const before = new Map(previous?.cases.map((driftCase) => [driftCase.id, driftCase]));
+export async function triage(
+  dependencies: Dependencies,
+  request: TriageRequest,
+  { signal }: Job,
+): Promise<TriageResult> {
+  const { store, cloudsOf, parentEnv } = dependencies;
+  const config = await dependencies.config();
+  const environment = environmentIn(config, request.environment);
+  const [keyedHash, report, { marks, ...facts }] = await Promise.all([
+    store.keyedHash(),
+    store.report(request),
+    store.planFacts(request),
+  ]);
+  const { checkId, inputs } = request;
+  const plans = new StoredPlans(store, environment.name, keyedHash);
+  const { startedAt = '', finishedAt = '' } = report.check ?? {};
+  const last = await openPartOf(store, request);
+  const earlier = last && (await store.planFacts({ environment: environment.name, checkId: last.checkId }));
+  // A what-if has no state, and itself says what has gone out of its sight.
+  const isOtherState =
+    earlier !== undefined && facts.engine !== 'bicep' && !isSameState(stateOf(earlier), stateOf(facts));
+  const previous = isOtherState ? undefined : last;
+  const findings = withKnownCauses(facts.withoutOverrides ?? report.findings, previous?.cases ?? []);
+  const before = new Map(previous?.cases.map((driftCase) => [driftCase.id, driftCase]));
 
-    const clouds = cloudsOf(environment, parentEnv);
-    const { fixing = [] } = request;
-    const newSince = request.newSince ?? later(startedAt, -environment.lookback);
-    const ignoring = ignoringIn(facts.root?.ignoredChanges ?? [], finishedAt);
-    const now = { ...facts, checkId, inputs, finishedAt, findings, ignoring };
-    const mayBeApplied = !facts.state?.serial || facts.state.serial !== earlier?.state?.serial;
-    const departed = await findGoneFindings(plans, previous, now, mayBeApplied);
-    const unplanned = unplannedLosses(previous, now, newSince, request.isReconciling ?? false);
-    const doubted = [...before.values()].flatMap((driftCase) => driftCase.departures.filter(isInDoubt));
-    await probeGoneObjects(
-      [...[...departed.values()].flat(), ...unplanned, ...doubted].filter(hasLeftState),
-      clouds,
-      signal,
-    );
-    await rememberKept(store, request, [...departed.values()].flat(), { findings, state: facts.state });
-    const newCaseId = (key: string): string =>
-      keyedHash(`${environment.name} ${checkId} ${key}`).slice(0, CASE_ID_LENGTH);
-    const lost = casesOfLosses(unplanned, environment, newCaseId);
-    const open = [...before.values()].map((driftCase) => {
-      const left = departed.get(driftCase.id) ?? [];
-      return left.length ? { ...driftCase, departures: left } : driftCase;
-    });
-    const members = membersOf({ findings, marks, finishedAt, newSince }, open).map(withLogWindow);
-    const logs = clouds.map(({ log }) => log);
-    const departures = await departuresToExplain(store, environment.name, [...open, ...lost]);
-    const unnamed = members.filter(({ finding }) => !finding.caller);
-    const lookAgainAt = await consultLogs(members, departures, {
-      environment,
-      logs,
-      checkId,
-      plans,
-      signal,
-    });
-
-    await checkAgainIfAutomated(dependencies, environment.name, unnamed);
-
-    const unapplied = new Set(
-      open.flatMap((driftCase) =>
-        driftCase.kind === 'code' ? driftCase.members.map(({ finding }) => findingKey(finding)) : [],
-      ),
-    );
-    for (const member of members)
-      member.finding = withSettledCause(member.finding, unapplied.has(findingKey(member.finding)));
-
-    const grouped = group(members, open, {
-      ...environment,
-      now: startedAt,
-      inGrace: previous?.inGrace ?? {},
-      fixing: fixing.map(({ id }) => id),
-      newCaseId,
-    });
-    for (const driftCase of grouped.cases) {
-      const isBack = outOfSight(driftCase).filter(({ finding }) =>
-        driftCase.members.some((member) => findingKey(member.finding) === findingKey(finding)),
-      );
-      driftCase.departures = driftCase.departures.filter((departure) => !isBack.includes(departure));
-    }
-    await markRepeats(store, environment.name, grouped.cases);
-    const triaged = members.map(({ finding }) => finding);
-    const shown = facts.withoutOverrides ? withTriageOf(report.findings, triaged) : triaged;
-    await store.saveReport(request, { ...report, findings: byRisk(shown) });
-
-    const standing = request.isReconciling && facts.state ? previous : undefined;
-    const latest = { checkId, departed, cases: grouped.cases, ignoring };
-    const { broken, ...kept } = await holdToPromises(standing, latest, { plans, keyedHash, clouds, signal });
-    const cases = [...grouped.cases, ...lost];
-    const ledger: TriageSnapshot = {
-      formatVersion: 1,
-      checkId,
-      inputs,
-      startedAt,
-      finishedAt,
-      ...grouped,
-      cases,
-      ...kept,
-    };
-    const marksOf = (driftCase: SnapshotCase | undefined): string[] =>
-      driftCase?.members.flatMap((member) => (isPending(driftCase.kind, member.finding) ? [] : member.marks)) ?? [];
-    // What was handed over can be imported there as soon as it has left this state.
-    for (const { id, into } of fixing) if (into && departed.get(id)?.length) await requestCheck(dependencies, into);
-    const result = await publish(
-      dependencies,
-      { config, environment, keyedHash },
-      ledger,
-      lookAgainAt,
-      (driftCase) => ({
-        grew: hasNewMarks(marksOf(driftCase), marksOf(before.get(driftCase.id))),
-        spread: hasSpread(driftCase, before.get(driftCase.id)),
-        justDeparted: Boolean(departed.get(driftCase.id)?.length) || lost.includes(driftCase),
-      }),
-    );
-    return { ...result, isOtherState: isOtherState || facts.isOtherState, brokenPromises: broken };
+  const clouds = cloudsOf(environment, parentEnv);
+  const { fixing = [] } = request;
+  const newSince = request.newSince ?? later(startedAt, -environment.lookback);
+  const ignoring = ignoringIn(facts.root?.ignoredChanges ?? [], finishedAt);
+  const now = { ...facts, checkId, inputs, finishedAt, findings, ignoring };
+  const mayBeApplied = !facts.state?.serial || facts.state.serial !== earlier?.state?.serial;
+  const departed = await findGoneFindings(plans, previous, now, mayBeApplied);
+  const unplanned = unplannedLosses(previous, now, newSince, request.isReconciling ?? false);
+  const doubted = [...before.values()].flatMap((driftCase) => driftCase.departures.filter(isInDoubt));
+  await probeGoneObjects(
+    [...[...departed.values()].flat(), ...unplanned, ...doubted].filter(hasLeftState),
+    clouds,
+    signal,
+  );
+  await rememberKept(store, request, [...departed.values()].flat(), { findings, state: facts.state });
+  const newCaseId = (key: string): string =>
+    keyedHash(`${environment.name} ${checkId} ${key}`).slice(0, CASE_ID_LENGTH);
+  const lost = casesOfLosses(unplanned, environment, newCaseId);
+  const open = [...before.values()].map((driftCase) => {
+    const left = departed.get(driftCase.id) ?? [];
+    return left.length ? { ...driftCase, departures: left } : driftCase;
   });
+  const members = membersOf({ findings, marks, finishedAt, newSince }, open).map(withLogWindow);
+  const logs = clouds.map(({ log }) => log);
+  const departures = await departuresToExplain(store, environment.name, [...open, ...lost]);
+  const unnamed = members.filter(({ finding }) => !finding.caller);
+  const lookAgainAt = await consultLogs(members, departures, {
+    environment,
+    logs,
+    checkId,
+    plans,
+    signal,
+  });
+
+  await checkAgainIfAutomated(dependencies, environment.name, unnamed);
+
+  const unapplied = new Set(
+    open.flatMap((driftCase) =>
+      driftCase.kind === 'code' ? driftCase.members.map(({ finding }) => findingKey(finding)) : [],
+    ),
+  );
+  for (const member of members)
+    member.finding = withSettledCause(member.finding, unapplied.has(findingKey(member.finding)));
+
+  const grouped = group(members, open, {
+    ...environment,
+    now: startedAt,
+    inGrace: previous?.inGrace ?? {},
+    fixing: fixing.map(({ id }) => id),
+    newCaseId,
+  });
+  for (const driftCase of grouped.cases) {
+    const isBack = outOfSight(driftCase).filter(({ finding }) =>
+      driftCase.members.some((member) => findingKey(member.finding) === findingKey(finding)),
+    );
+    driftCase.departures = driftCase.departures.filter((departure) => !isBack.includes(departure));
+  }
+  await markRepeats(store, environment.name, grouped.cases);
+  const triaged = members.map(({ finding }) => finding);
+  const shown = facts.withoutOverrides ? withTriageOf(report.findings, triaged) : triaged;
+  await store.saveReport(request, { ...report, findings: byRisk(shown) });
+
+  const standing = request.isReconciling && facts.state ? previous : undefined;
+  const latest = { checkId, departed, cases: grouped.cases, ignoring };
+  const { broken, ...kept } = await holdToPromises(standing, latest, { plans, keyedHash, clouds, signal });
+  const cases = [...grouped.cases, ...lost];
+  const ledger: TriageSnapshot = {
+    formatVersion: 1,
+    checkId,
+    inputs,
+    startedAt,
+    finishedAt,
+    ...grouped,
+    cases,
+    ...kept,
+  };
+  const marksOf = (driftCase: SnapshotCase | undefined): string[] =>
+    driftCase?.members.flatMap((member) => (isPending(driftCase.kind, member.finding) ? [] : member.marks)) ?? [];
+  // What was handed over can be imported there as soon as it has left this state.
+  for (const { id, into } of fixing) if (into && departed.get(id)?.length) await requestCheck(dependencies, into);
+  const result = await publish(dependencies, { config, environment, keyedHash }, ledger, lookAgainAt, (driftCase) => ({
+    grew: hasNewMarks(marksOf(driftCase), marksOf(before.get(driftCase.id))),
+    spread: hasSpread(driftCase, before.get(driftCase.id)),
+    justDeparted: Boolean(departed.get(driftCase.id)?.length) || lost.includes(driftCase),
+  }));
+  return { ...result, isOtherState: isOtherState || facts.isOtherState, brokenPromises: broken };
 }
 
-export function lookAgain(dependencies: Dependencies, request: LookRequest): Promise<TriageResult> {
-  return withHeartbeat('reading the audit log again', async ({ signal }) => {
-    const { store, cloudsOf, parentEnv } = dependencies;
-    const config = await dependencies.config();
-    const environment = environmentIn(config, request.environment);
-    const ledger = await openPartOf(store, request);
-    if (!ledger) throw ApplicationFailure.nonRetryable(`${request.ledger} is missing from the store`);
-    const keyedHash = await store.keyedHash();
-    const plans = new StoredPlans(store, environment.name, keyedHash);
-    const members = ledger.cases.flatMap((driftCase) => driftCase.members);
-    const logs = cloudsOf(environment, parentEnv).map(({ log }) => log);
-    const departures = await departuresToExplain(store, environment.name, ledger.cases);
-    const unnamed = members.filter(({ finding }) => !finding.caller);
-    const lookAgainAt = await consultLogs(members, departures, {
-      environment,
-      logs,
-      checkId: ledger.checkId,
-      plans,
-      signal,
-    });
-    await checkAgainIfAutomated(dependencies, environment.name, unnamed);
-    for (const member of members.filter(({ finding }) => isOfTemplate(finding)))
-      member.finding = withCauseFromLog(member.finding);
-    return publish(dependencies, { config, environment, keyedHash }, ledger, lookAgainAt, () => ({
-      grew: false,
-      justDeparted: false,
-    }));
+export async function lookAgain(
+  dependencies: Dependencies,
+  request: LookRequest,
+  { signal }: Job,
+): Promise<TriageResult> {
+  const { store, cloudsOf, parentEnv } = dependencies;
+  const config = await dependencies.config();
+  const environment = environmentIn(config, request.environment);
+  const ledger = await openPartOf(store, request);
+  if (!ledger) throw new PermanentFailure(`${request.ledger} is missing from the store`);
+  const keyedHash = await store.keyedHash();
+  const plans = new StoredPlans(store, environment.name, keyedHash);
+  const members = ledger.cases.flatMap((driftCase) => driftCase.members);
+  const logs = cloudsOf(environment, parentEnv).map(({ log }) => log);
+  const departures = await departuresToExplain(store, environment.name, ledger.cases);
+  const unnamed = members.filter(({ finding }) => !finding.caller);
+  const lookAgainAt = await consultLogs(members, departures, {
+    environment,
+    logs,
+    checkId: ledger.checkId,
+    plans,
+    signal,
   });
+  await checkAgainIfAutomated(dependencies, environment.name, unnamed);
+  for (const member of members.filter(({ finding }) => isOfTemplate(finding)))
+    member.finding = withCauseFromLog(member.finding);
+  return publish(dependencies, { config, environment, keyedHash }, ledger, lookAgainAt, () => ({
+    grew: false,
+    justDeparted: false,
+  }));
 }

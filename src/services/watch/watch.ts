@@ -1,4 +1,3 @@
-import { Context, log } from '@temporalio/activity';
 import { skipUnreadable } from '../../infra/store/parse.js';
 import { describeSchedule } from '../../infra/temporal/schedules.js';
 import { ownQueueOf } from '../../config/queues.js';
@@ -12,9 +11,10 @@ import { absorb, windowOf } from '../../domain/watch/absorb.js';
 import { applyProbe, tidyCreations, wantsProbe } from '../../domain/watch/creations.js';
 import { cloudOfFeed, newFeed, type Feed, type LogFeeds } from '../../domain/watch/feed.js';
 import { noteAsked, oweEveryone, takeDueChecks } from '../../domain/watch/owed-checks.js';
-import type { Dependencies, FeedOrder } from '../../activities/contracts.js';
-import { withHeartbeat } from '../heartbeat.js';
-import { requestCheck } from '../../activities/request-check.js';
+import type { Dependencies } from '../dependencies.js';
+import type { FeedOrder } from '../requests.js';
+import type { Job } from '../job.js';
+import { requestCheck } from '../request-check.js';
 
 /** Environments that share a log may differ in what they may read. */
 const MOST_IDENTITIES_TRIED = 3;
@@ -26,10 +26,12 @@ type Watcher = Environment & { feeds: LogFeeds };
  * The logs to poll, each once however many of this task queue's environments it serves: only their own workers have
  * their credentials. One that was never checked owns nothing yet.
  */
-export async function listFeeds({ config, store, cloudsOf, parentEnv }: Dependencies): Promise<FeedOrder[]> {
+export async function listFeeds(
+  { config, store, cloudsOf, parentEnv }: Dependencies,
+  taskQueue: string,
+): Promise<FeedOrder[]> {
   const current = await config();
   const { environments, watchInterval } = current;
-  const { taskQueue } = Context.current().info;
   const queue = taskQueue === current.taskQueue ? undefined : taskQueue;
   const indexes = new Map((await store.estate.indexes(environments.keys())).map((index) => [index.environment, index]));
   const pairs = [...environments.values()].flatMap((environment) => {
@@ -82,7 +84,7 @@ async function probeCreations(feed: Feed, watchers: Watcher[], now: Instant, sig
 }
 
 async function askForChecks(dependencies: Dependencies, feed: Feed, interval: number, now: Instant): Promise<void> {
-  const { store, client } = dependencies;
+  const { store, client, log } = dependencies;
   for (const [environment, { lastWriteAt, why }] of takeDueChecks(feed, interval, now)) {
     const plannedAt = (await store.checkpoints.read(environment).catch(skipUnreadable))?.lastComparedAt;
     if (plannedAt && plannedAt > later(lastWriteAt, CLOCK_MARGIN)) continue;
@@ -93,28 +95,30 @@ async function askForChecks(dependencies: Dependencies, feed: Feed, interval: nu
   }
 }
 
-export function pollFeed(dependencies: Dependencies, { key, queue, environments: names }: FeedOrder): Promise<void> {
-  return withHeartbeat('reading the audit log', async ({ signal }) => {
-    const { store, cloudsOf, parentEnv } = dependencies;
-    const { environments, watchInterval } = await dependencies.config();
-    const watchers = names.flatMap((name): Watcher[] => {
-      const environment = environments.get(name);
-      const cloud = environment && cloudsOf(environment, parentEnv).find((cloud) => cloud.name === cloudOfFeed(key));
-      return cloud ? [{ ...environment, feeds: cloud.feeds }] : [];
-    });
-    const feed = { ...((await store.estate.feed(key, queue)) ?? newFeed(key)), queue, environments: names };
-    const fleet = new Fleet(await store.estate.indexes(environments.keys()), await store.keyedHash());
-    const now = instant(Date.now());
-    const earlierProblem = feed.problem;
-
-    await readNews(feed, watchers, fleet, now, signal);
-    if (feed.problem && feed.problem !== earlierProblem) log.warn(`The watch of ${key}: ${feed.problem}`);
-    tidyCreations(feed, fleet, now);
-    await probeCreations(feed, watchers, now, signal);
-    // Saved before asking, because the check reads it; and after, so that a crash repeats a request and loses none.
-    await store.estate.saveFeed(feed);
-    if (Object.keys(feed.owed).length === 0) return;
-    await askForChecks(dependencies, feed, watchInterval, now);
-    await store.estate.saveFeed(feed);
+export async function pollFeed(
+  dependencies: Dependencies,
+  { key, queue, environments: names }: FeedOrder,
+  { signal }: Job,
+): Promise<void> {
+  const { store, cloudsOf, parentEnv, log } = dependencies;
+  const { environments, watchInterval } = await dependencies.config();
+  const watchers = names.flatMap((name): Watcher[] => {
+    const environment = environments.get(name);
+    const cloud = environment && cloudsOf(environment, parentEnv).find((cloud) => cloud.name === cloudOfFeed(key));
+    return cloud ? [{ ...environment, feeds: cloud.feeds }] : [];
   });
+  const feed = { ...((await store.estate.feed(key, queue)) ?? newFeed(key)), queue, environments: names };
+  const fleet = new Fleet(await store.estate.indexes(environments.keys()), await store.keyedHash());
+  const now = instant(Date.now());
+  const earlierProblem = feed.problem;
+
+  await readNews(feed, watchers, fleet, now, signal);
+  if (feed.problem && feed.problem !== earlierProblem) log.warn(`The watch of ${key}: ${feed.problem}`);
+  tidyCreations(feed, fleet, now);
+  await probeCreations(feed, watchers, now, signal);
+  // Saved before asking, because the check reads it; and after, so that a crash repeats a request and loses none.
+  await store.estate.saveFeed(feed);
+  if (Object.keys(feed.owed).length === 0) return;
+  await askForChecks(dependencies, feed, watchInterval, now);
+  await store.estate.saveFeed(feed);
 }

@@ -17,7 +17,7 @@ import { meaningText } from '../../../domain/plan/meaning.js';
 import type { Plan } from '../../../domain/plan/plan.js';
 import type { Report } from '../../../domain/report.js';
 import { instant } from '../../../domain/time.js';
-import type { CheckOrder } from '../../../activities/contracts.js';
+import type { CheckOrder } from '../../requests.js';
 import type { EnrichmentContext } from '../../triage/survey.js';
 import { liveFingerprint } from './fingerprint.js';
 import { awaitsLog, sortCandidates, type Rivals } from './sort.js';

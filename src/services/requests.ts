@@ -1,12 +1,4 @@
-import type { Client } from '@temporalio/client';
-import type { Cloud } from '../ports/cloud.js';
-import type { EngineSession, SessionContext } from '../ports/engine.js';
-import type { GitHost } from '../ports/git-host.js';
-import type { Notifier } from '../ports/notifier.js';
-import type { CheckFile } from '../infra/store/layout.js';
-import type { Store } from '../infra/store/store.js';
-import type { Config, Environment } from '../config/schema.js';
-
+// What workflows send to the services, and what comes back. Histories hold these fields, so none can be renamed.
 import type { ReconcileCheck } from '../domain/cases/checks.js';
 import type { FailurePolicy } from '../domain/cases/failing.js';
 import type { Fixable } from '../domain/cases/fixing.js';
@@ -14,28 +6,9 @@ import type { ManagedElsewhere } from '../domain/cases/managed-elsewhere.js';
 import type { CheckSummary } from '../domain/cases/state.js';
 import type { FixSummary } from '../domain/fixes/fix.js';
 import type { Effect } from '../domain/fixes/proof.js';
-import type { Override, Report } from '../domain/report.js';
+import type { Override } from '../domain/report.js';
 import type { Instant } from '../domain/time.js';
-import type { describeIssue } from '../report/issue.js';
-import type { describeFix } from '../report/pull-request.js';
-import type { PendingReach } from '../services/fix/elsewhere.js';
-import type { PlanSlots } from '../services/check/plan-slots.js';
-
-export interface Dependencies {
-  config: () => Promise<Config>;
-  store: Store;
-  client: Client;
-  parentEnv: NodeJS.ProcessEnv;
-  openSession: (context: SessionContext) => EngineSession;
-  cloudsOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Cloud[];
-  gitHostOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => GitHost | undefined;
-  notifiersOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Map<string, Notifier>;
-  describeFix: typeof describeFix;
-  describeIssue: typeof describeIssue;
-  planSlots: PlanSlots;
-  /** The lists and the summary that are kept beside a report, if its engine has any. */
-  listsOf: (report: Report) => Partial<Record<CheckFile, string>>;
-}
+import type { PendingReach } from './fix/elsewhere.js';
 
 export interface CheckOrder {
   environment: string;
@@ -48,7 +21,7 @@ export interface CheckOrder {
   /** A reconcile has or had a case that drift opened, so `verified` is at stake. */
   isReconciling?: boolean;
   lastClean: CheckSummary | null;
-  /** Of its workflow. */
+  /** The calling workflow's task queue. */
   taskQueue: string;
   /** The id of the last check that gave a verdict. */
   lastCompared?: string;
@@ -77,7 +50,7 @@ export interface TriageRequest {
   environment: string;
   checkId: string;
   inputs: string | null;
-  /** The previous one. */
+  /** The store key of the previous triage's snapshot. */
   ledger: string | null;
   openCases: string[];
   newSince: Instant | null;

@@ -3,7 +3,7 @@ import { approvalConsoleOf } from '../config/access.js';
 import { parseMessage } from '../domain/cases/messages.js';
 import { isSigned, STATED, type Sender } from '../domain/cases/senders.js';
 import { caseUrl } from '../domain/console-paths.js';
-import type { Dependencies } from './contracts.js';
+import type { Dependencies } from './dependencies.js';
 
 type Needs = Pick<Dependencies, 'config' | 'store'>;
 

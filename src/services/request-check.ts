@@ -1,7 +1,8 @@
 import { isQueuedPlan } from '../infra/temporal/pollers.js';
 import { queueOf } from '../config/queues.js';
-import { DRIFT_WORKFLOW, workflowIdOf } from '../workflows/contracts.js';
-import type { Dependencies } from './contracts.js';
+import type { Instant } from '../domain/time.js';
+import { DRIFT_WORKFLOW, TICK_WORKFLOW, workflowIdOf } from '../workflows/contracts.js';
+import type { Dependencies } from './dependencies.js';
 
 /** Asks as a schedule does, so the check waits for a pause to end and for the pipeline to go quiet. */
 export async function requestCheck({ config, client }: Dependencies, environment: string): Promise<void> {
@@ -16,7 +17,22 @@ export async function requestCheck({ config, client }: Dependencies, environment
   });
 }
 
-/** Whether its plan still waits in Temporal for a worker with room. */
+/** Starts a delayed workflow that asks for a check, so that no run has to stay open only to wait. */
+export async function requestCheckAt(
+  { config, client }: Dependencies,
+  environment: string,
+  at: Instant,
+): Promise<void> {
+  await client.workflow.start(TICK_WORKFLOW, {
+    workflowId: `drift-wake/${environment}-${at}`,
+    workflowIdConflictPolicy: 'USE_EXISTING',
+    taskQueue: queueOf(await config(), environment),
+    args: [environment],
+    startDelay: Math.max(1, Date.parse(at) - Date.now()),
+  });
+}
+
+/** Whether the environment's plan still waits in Temporal for a worker with room. */
 export async function isCheckQueued({ client }: Dependencies, environment: string): Promise<boolean> {
   const { raw } = await client.workflow.getHandle(workflowIdOf(environment)).describe();
   return raw.pendingActivities?.some(isQueuedPlan) ?? false;

@@ -1,0 +1,31 @@
+import type { Client } from '@temporalio/client';
+import type { Config, Environment } from '../config/schema.js';
+import type { Report } from '../domain/report.js';
+import type { CheckFile } from '../infra/store/layout.js';
+import type { Store } from '../infra/store/store.js';
+import type { Cloud } from '../ports/cloud.js';
+import type { EngineSession, SessionContext } from '../ports/engine.js';
+import type { GitHost } from '../ports/git-host.js';
+import type { Notifier } from '../ports/notifier.js';
+import type { describeIssue } from '../report/issue.js';
+import type { describeFix } from '../report/pull-request.js';
+import type { PlanSlots } from './check/plan-slots.js';
+
+/** Everything outside the services that they use. The worker supplies the real ones, and tests supply their own. */
+export interface Dependencies {
+  /** The configuration as it is now. It can be edited while a worker runs. */
+  config: () => Promise<Config>;
+  store: Store;
+  client: Client;
+  log: Record<'info' | 'warn', (message: string) => void>;
+  parentEnv: NodeJS.ProcessEnv;
+  openSession: (context: SessionContext) => EngineSession;
+  cloudsOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Cloud[];
+  gitHostOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => GitHost | undefined;
+  notifiersOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Map<string, Notifier>;
+  describeFix: typeof describeFix;
+  describeIssue: typeof describeIssue;
+  planSlots: PlanSlots;
+  /** The lists and the summary that are kept beside a report, if its engine has any. */
+  listsOf: (report: Report) => Partial<Record<CheckFile, string>>;
+}

@@ -1,0 +1,34 @@
+import { byline } from '../domain/cases/deciders.js';
+import { initialState, type EnvironmentState } from '../domain/cases/state.js';
+import { plural } from '../domain/text.js';
+import { pruneStore } from '../infra/store/prune.js';
+import type { Dependencies } from './dependencies.js';
+import type { Job } from './job.js';
+import { queueNotices, wakeChannels } from './notify/announce.js';
+
+export async function loadCheckpoint({ store }: Dependencies, environment: string): Promise<EnvironmentState> {
+  const saved = (await store.checkpoints.read(environment)) ?? initialState(environment);
+  // A run that was terminated may have left a check marked as running.
+  return { ...saved, checking: null };
+}
+
+/** Saves a workflow's state, and passes its new journal entries on to the notification channels and the worker's log. */
+export async function saveCheckpoint(dependencies: Dependencies, state: EnvironmentState): Promise<void> {
+  const { store, log } = dependencies;
+  const config = await dependencies.config();
+  await queueNotices(dependencies, config, state);
+  await store.checkpoints.save(state);
+  await wakeChannels(dependencies, config, state);
+  for (const { type, text, case: id, actor, signedIn, alert } of state.unsavedJournal) {
+    log[alert ? 'warn' : 'info'](
+      `${state.environment}${id ? ` ${id}` : ''}: ${type}${byline('by', { actor, signedIn })}: ${text}`,
+    );
+  }
+}
+
+export async function applyRetention({ store, config, log }: Dependencies, { signal }: Job): Promise<void> {
+  await store.key.confirm();
+  const { files, skipped } = await pruneStore(store, (await config()).retention, { signal });
+  if (files.length) log.info(`Retention removed ${plural(files.length, 'file')} from the store`);
+  for (const { environment, problem } of skipped) log.warn(`${environment}: nothing was pruned: ${problem}`);
+}
