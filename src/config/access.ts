@@ -1,4 +1,4 @@
-import type { Access } from './console.js';
+import type { Access } from '../ports/environment.js';
 import type { Config } from './schema.js';
 
 /** Each environment's own `access`, as the configuration last had it. */

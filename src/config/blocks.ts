@@ -1,12 +1,12 @@
 import type { z } from 'zod';
 import { isGlob, matchGlob, nameFrom } from '../domain/globs.js';
 import { field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../domain/json.js';
-import { engineProblems } from './engines.js';
+import type { EnvironmentBlock } from '../ports/environment.js';
+import { findModuleProblems } from './modules.js';
 import { flatten, placed, type Layer } from './layers.js';
-import { problemsOf, type Problem } from './problems.js';
+import { problemsOf } from '../infra/settings/problems.js';
+import type { Problem } from '../ports/module.js';
 import { EnvironmentSettings, GlobSettings } from './schema.js';
-
-export type Settings = z.output<typeof EnvironmentSettings>;
 
 const NAME = /^[A-Za-z\d][\w.-]{0,99}$/;
 const NAME_RULE =
@@ -31,11 +31,10 @@ function parsed<T>(schema: z.ZodType<T>, given: Json, layers: Layer[]): T {
   throw new BadSettings(problems.map((problem) => placed(problem, layers)));
 }
 
-function settingsOf(given: JsonObject, layers: Layer[]): Settings {
+function settingsOf(given: JsonObject, layers: Layer[]): EnvironmentBlock {
   const settings = parsed(EnvironmentSettings, given, layers);
-  const { engine, repo, repoTokenEnv, github, notify } = settings;
-  const problems = engineProblems(engine, given);
-  if (notify.issue && !github) problems.push({ path: ['notify', 'issue'], message: 'needs github' });
+  const { repo, repoTokenEnv } = settings;
+  const problems = findModuleProblems(settings, given);
   if (repoTokenEnv && !(/^https?:/i.test(repo) && URL.canParse(repo)))
     problems.push({ path: ['repoTokenEnv'], message: 'needs an https repo' });
   if (problems.length) throw new BadSettings(problems.map((problem) => placed(problem, layers)));
@@ -54,11 +53,11 @@ const only = (given: JsonObject, isWanted: (key: string) => boolean): JsonObject
 /** A block whose `directory` is a glob: one environment for each root that it matches. */
 export class GlobBlock {
   /** With the glob for its directory. The block's own first, then as each of `settingsFor` changes them. */
-  readonly variants: [Settings, ...Settings[]];
+  readonly variants: [EnvironmentBlock, ...EnvironmentBlock[]];
   private readonly exclude: string[];
   private readonly overlays: (Layer & { glob: string })[];
   /** Most roots of a block have the same settings, and reading them takes a millisecond. */
-  private readonly known = new Map<string, Settings>();
+  private readonly known = new Map<string, EnvironmentBlock>();
 
   constructor(
     readonly key: string,
@@ -85,7 +84,7 @@ export class GlobBlock {
         .map((key) => ({ path: [...overlay.path, key], message: 'must be the same for the whole glob' })),
     );
     if (fixed.length) throw new BadSettings(fixed);
-    const sample = (overlays: Layer[]): Settings =>
+    const sample = (overlays: Layer[]): EnvironmentBlock =>
       this.settingsWith(overlays, { name: 'name', directory: 'directory' });
     this.variants = [sample([]), ...this.overlays.map((overlay) => sample([overlay]))];
   }
@@ -97,13 +96,13 @@ export class GlobBlock {
     return (isGlob(this.key) ? this.key : `${this.key}-*`).replace('*', () => nameFrom(matched));
   }
 
-  settingsFor(name: string, directory: string): Settings {
+  settingsFor(name: string, directory: string): EnvironmentBlock {
     if (!NAME.test(name)) throw new BadSettings([{ path: [name], message: NAME_RULE }]);
     const overlays = this.overlays.filter(({ glob }) => matchGlob(`${glob}/**`, directory));
     return { ...this.settingsWith(overlays, { name, directory }), directory };
   }
 
-  private settingsWith(overlays: Layer[], words: Record<string, string>): Settings {
+  private settingsWith(overlays: Layer[], words: Record<string, string>): EnvironmentBlock {
     const layers = [...this.layers, ...overlays];
     const given = mapFields(
       only(flatten(layers), (key) => !GLOB_KEYS.includes(key)),
@@ -117,7 +116,7 @@ export class GlobBlock {
 }
 
 /** One entry of `environments`, over the defaults. */
-export function readBlock(key: string, content: JsonObject, defaults: JsonObject): Settings | GlobBlock {
+export function readBlock(key: string, content: JsonObject, defaults: JsonObject): EnvironmentBlock | GlobBlock {
   const path = ['environments', key];
   const layers = [
     { path: ['defaults'], content: defaults },

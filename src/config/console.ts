@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { DAY, MINUTE } from '../domain/time.js';
-import { duration, flag, oneLine, oneOrMany, section, tokenVariable, webUrl } from './values.js';
+import { duration, flag, oneLine, oneOrMany, section, tokenVariable, webUrl } from '../infra/settings/values.js';
 
 /** Takes a URL's host name, or an address to listen on. */
 export const isLoopback = (host: string): boolean => /^(?:localhost|127(?:\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
@@ -16,13 +16,11 @@ const origin = safeUrl
   .refine((text) => !URL.canParse(text) || new URL(text).href === `${new URL(text).origin}/`, 'must have no path')
   .transform((text) => new URL(text).origin);
 
-/** Groups, as the sign-in names them. An environment takes a key that it does not give from `console.access`. */
 export const Roles = z.strictObject({
   viewers: oneOrMany(oneLine).optional(),
   approvers: oneOrMany(oneLine).optional(),
   requireSignIn: flag.optional(),
 });
-export type Access = z.output<typeof Roles>;
 
 export const NEEDS_OIDC = 'needs console.oidc, or nobody could approve';
 

@@ -1,6 +1,6 @@
 import { field, isObject, keysOf, type Json, type JsonObject } from '../domain/json.js';
-import { ENGINE_NAMES, ownersOfForeignKey } from './engines.js';
-import type { Problem } from './problems.js';
+import { ENGINE_NAMES, otherEnginesTaking } from './modules.js';
+import type { Problem } from '../ports/module.js';
 
 /** Settings as they were written, and where in the file. */
 export interface Layer {
@@ -21,7 +21,7 @@ export function flatten([defaults, ...own]: Layer[]): JsonObject {
   const typed = [defaults, ...own].map((layer) => field(layer?.content, 'engine')).findLast(Boolean);
   const engine = ENGINE_NAMES.find((name) => typeof typed === 'string' && name === typed.trim().toLowerCase());
   const usable = Object.entries(defaults?.content ?? {}).filter(
-    ([key]) => !engine || ownersOfForeignKey(engine, key).length === 0,
+    ([key]) => !engine || otherEnginesTaking(engine, key).length === 0,
   );
   return own.reduce<JsonObject>((under, { content }) => {
     const isUnset = (key: string): boolean => field(content, key) === '' && field(under, key) !== undefined;

@@ -1,11 +1,14 @@
 import { unique } from '../domain/lists.js';
+import { findGitHost } from '../modules/git-hosts/index.js';
+import type { Environment } from '../ports/environment.js';
 import type { Config } from './schema.js';
 
-/** An owner who is given no GitHub logins is taken to be one. */
-export function loginsOf({ owners }: Config, names: string[]): string[] {
+/** An owner who is given no logins on the git host is assumed to be a login. */
+export function loginsOf({ owners }: Config, environment: Environment, names: string[]): string[] {
   return unique(
     names.flatMap((name) => {
-      const listed = owners.get(name.toLowerCase())?.github ?? [];
+      const owner = owners.get(name.toLowerCase());
+      const listed = (owner && findGitHost(environment)?.logins(owner)) ?? [];
       return (listed.length ? listed : [name]).map((login) => login.replace(/^@/, ''));
     }),
   );

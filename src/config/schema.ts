@@ -4,39 +4,30 @@ import { cloudLocationOf, isUrl, STORE_FORMS } from '../infra/store/location.js'
 import type { Json } from '../domain/json.js';
 import { DAY, HOUR, SECOND } from '../domain/time.js';
 import type { WorkingWeek } from '../domain/triage/owners.js';
+import * as value from '../infra/settings/values.js';
+import type { Environment } from '../ports/environment.js';
 import { ConsoleSettings, Roles } from './console.js';
-import { NotifySettings } from './notify.js';
-import { BICEP_KEYS, ENGINE_NAMES, roleArn, TERRAFORM_KEYS, TERRAGRUNT_KEYS } from './engines.js';
-import * as value from './values.js';
+import { ENGINE_NAMES, moduleKeys } from './modules.js';
 
-const { duration, listOf, oneLine, section, text, tokenVariable, webUrl } = value;
+export type { Environment };
+
+const { duration, listOf, oneLine, section, text, tokenVariable } = value;
 
 const Principals = z.strictObject({ pipeline: listOf(oneLine), service: listOf(oneLine), person: listOf(oneLine) });
 
-const guid = text.toLowerCase().pipe(z.guid('must be a GUID'));
-
-const AzureSettings = z.strictObject({
-  cloud: text
-    .toLowerCase()
-    .pipe(z.enum(['public', 'usgovernment', 'china'], 'must be public, usgovernment or china'))
-    .optional(),
-  subscriptionId: guid.optional(),
-});
-
 const Identity = z.strictObject({
-  aws: z.strictObject({ roleArn, tokenFile: text.optional() }).optional(),
-  azure: z.strictObject({ tenantId: guid, clientId: guid, tokenFile: text.optional() }).optional(),
+  ...moduleKeys('identity'),
   waiver: oneLine
     .refine((reason) => !value.flag.safeParse(reason).success, 'must be the reason, in words; every report shows it')
     .optional(),
 });
 
-const GitHubSettings = z.strictObject({
-  repository: text.regex(/^[\w.-]+\/[\w.-]+$/, 'must be OWNER/NAME'),
-  tokenEnv: tokenVariable.default('GITHUB_TOKEN'),
-  apiUrl: webUrl.default('https://api.github.com'),
+const Scope = z.strictObject({
+  ...(moduleKeys('scope') as Record<'regions' | 'resourceGroups', z.ZodType<string[]>>),
+  names: listOf(oneLine),
+  exclude: listOf(oneLine),
+  minAge: duration('30m', 7 * DAY),
 });
-export type GitHubSettings = z.output<typeof GitHubSettings>;
 
 const variableName = (pattern: RegExp): z.ZodString =>
   z
@@ -52,8 +43,7 @@ export const EnvironmentSettings = z.strictObject({
   directory: value.pathInRepository.default('.'),
   branch: text.regex(/^[^\s:~^*?[\\-][^\s:~^*?[\\]*$/, 'must be the name of a branch').optional(),
   repoTokenEnv: tokenVariable.optional(),
-  github: GitHubSettings.optional(),
-  notify: section(NotifySettings),
+  notify: section(z.strictObject({ ...moduleKeys('notify') })),
   pushFixes: value.flag.default(false),
   branchPoll: duration('1m', DAY, SECOND),
   production: value.flag.optional(),
@@ -74,13 +64,11 @@ export const EnvironmentSettings = z.strictObject({
   requireTriage: value.flag.optional(),
   ownerRules: listOf(z.strictObject({ address: text, owner: oneLine })),
   principals: section(Principals),
-  azure: section(AzureSettings),
+  scope: section(Scope),
   identity: section(Identity),
   watch: value.flag.default(true),
   access: section(Roles),
-  ...TERRAFORM_KEYS,
-  ...TERRAGRUNT_KEYS,
-  ...BICEP_KEYS,
+  ...moduleKeys('environment'),
 });
 
 const Owner = z
@@ -88,11 +76,11 @@ const Owner = z
     timeZone: value.timeZone.default('UTC'),
     hours: value.closingTime.optional(),
     days: listOf(value.weekday),
-    github: listOf(text.regex(/^@?[\w-]+$/, "must be a person's GitHub login; a team cannot be assigned")),
+    ...moduleKeys('owner'),
   })
-  .transform(({ timeZone, hours, days, github }): WorkingWeek & { github: string[] } => {
+  .transform(({ timeZone, hours, days, ...logins }): WorkingWeek => {
     const usual = hours ? [1, 2, 3, 4, 5] : [1, 2, 3, 4, 5, 6, 7];
-    return { timeZone, closesAt: hours, days: days.length ? days : usual, github };
+    return { timeZone, closesAt: hours, days: days.length ? days : usual, ...logins };
   });
 
 /** Settings as they were written. They are read once they are merged with the defaults. */
@@ -123,18 +111,10 @@ export const ConfigFile = z.strictObject({
   prices: section(
     z.strictObject({
       enabled: value.flag.default(true),
-      azureUrl: webUrl.default('https://prices.azure.com/api/retail/prices'),
+      ...moduleKeys('prices'),
     }),
   ),
 });
-
-export interface Environment extends z.output<typeof EnvironmentSettings> {
-  name: string;
-  production: boolean;
-  /** The variables that hold the secrets of any environment's channels. No plan is given them. */
-  channelSecrets?: string[];
-  requireTriage: boolean;
-}
 
 /** A block whose directory is a glob, and what came of it. */
 export interface Glob {

@@ -3,15 +3,19 @@ import { dirname, join, resolve } from 'node:path';
 import type { z } from 'zod';
 import { isUrl } from '../infra/store/location.js';
 import { UserError } from '../domain/errors.js';
+import type { Json } from '../domain/json.js';
 import { unique } from '../domain/lists.js';
 import { exactText } from '../domain/plan/meaning.js';
-import { BadSettings, GlobBlock, readBlock, type Settings } from './blocks.js';
+import { engineNamed } from '../modules/engines/index.js';
+import { NOTIFIERS } from '../modules/notifiers/index.js';
+import type { Environment, EnvironmentBlock } from '../ports/environment.js';
+import { BadSettings, GlobBlock, readBlock } from './blocks.js';
 import { NEEDS_OIDC } from './console.js';
-import { ENGINE_SETTINGS } from './engines.js';
-import { secretVariablesOf } from './notify.js';
-import { problemsOf, type Problem } from './problems.js';
-import { ConfigFile, type Config, type Environment, type Glob } from './schema.js';
-import { YamlFile } from './yaml-file.js';
+import { listSecretVariables, MODULES } from './modules.js';
+import { problemsOf } from '../infra/settings/problems.js';
+import type { Problem } from '../ports/module.js';
+import { ConfigFile, type Config, type Glob } from './schema.js';
+import { YamlFile } from '../infra/settings/yaml-file.js';
 
 const SOUNDS_LIKE_PRODUCTION = /(?<![a-z]|(?:non|pre)[-_.])(?:prod(?:uction)?|prd)(?![a-z])/i;
 
@@ -22,22 +26,16 @@ export type RootsOf = (source: Environment) => string[] | undefined;
 
 /** Two environments that agree in all of this compare the same thing. */
 function subjectOf(environment: Environment): string {
-  const {
-    repo,
-    directory,
-    workspace = 'default',
-    backendConfig,
-    backendConfigFiles,
-    env,
-    identity,
-    azure,
-  } = environment;
-  const { template, parameterFile, parameters, resourceGroup, managementGroup } = environment;
-  const state = [workspace, backendConfig, backendConfigFiles, identity.aws?.roleArn];
-  const deployment = [template, parameterFile, parameters, resourceGroup, managementGroup];
-  return exactText(
-    [repo, directory, env, azure.cloud, azure.subscriptionId, ...state, ...deployment].map((one) => one ?? ''),
-  );
+  const { repo, directory, env } = environment;
+  const targets = MODULES.flatMap((module) => module.target?.(environment) ?? []);
+  return exactText([repo, directory, env, ...targets].map((setting) => (setting ?? '') as Json));
+}
+
+/** A copy of `settings` in which the text at `path`, if there is any, is changed. */
+function withText<T extends object>(settings: T, [key = '', ...rest]: string[], change: (text: string) => string): T {
+  const value: unknown = Reflect.get(settings, key);
+  if (typeof value === 'string') return { ...settings, [key]: change(value) };
+  return typeof value === 'object' && value ? { ...settings, [key]: withText(value, rest, change) } : settings;
 }
 
 const placeOf = ({ repo, directory }: Environment): string => JSON.stringify([repo, directory]);
@@ -48,6 +46,7 @@ export class WrittenConfig {
   private readonly top: Omit<z.output<typeof ConfigFile>, 'environments' | 'defaults'>;
   private readonly named: Environment[];
   private readonly globs: GlobBlock[];
+  /** A notifier's secrets are withheld from every environment, including those that do not use the notifier. */
   private readonly channelSecrets: string[];
 
   constructor(
@@ -74,7 +73,7 @@ export class WrittenConfig {
       }
     });
     const all = blocks.flatMap(({ block }) => (block instanceof GlobBlock ? block.variants : [block]));
-    this.channelSecrets = unique(all.flatMap(({ notify }) => secretVariablesOf(notify)));
+    this.channelSecrets = unique(all.flatMap((block) => listSecretVariables(NOTIFIERS, block)));
     this.globs = blocks.flatMap(({ block }) => (block instanceof GlobBlock ? [block] : []));
     this.named = blocks.flatMap(({ name, block }) => (block instanceof GlobBlock ? [] : [this.trusted(name, block)]));
     for (const { name, block } of top.console.oidc ? [] : blocks) {
@@ -145,26 +144,24 @@ export class WrittenConfig {
     return resolve(dirname(this.file), path.replace(/^~(?=\/)/, homedir()));
   }
 
-  private trusted(name: string, settings: Settings): Environment {
+  private withAbsolutePaths(settings: EnvironmentBlock): EnvironmentBlock {
+    let result = settings;
+    for (const key of MODULES.flatMap(({ localFiles = [] }) => localFiles))
+      result = withText(result, key.split('.'), (path) => this.local(path));
+    for (const key of ['binary', ...MODULES.flatMap(({ localPrograms = [] }) => localPrograms)])
+      result = withText(result, key.split('.'), (program) => (program.includes('/') ? this.local(program) : program));
+    return { ...result, repo: isGitUrl(settings.repo) ? settings.repo : this.local(settings.repo) };
+  }
+
+  private trusted(name: string, settings: EnvironmentBlock): Environment {
     const { principals } = this.top;
-    const program = (given: string | undefined): string | undefined =>
-      given?.includes('/') ? this.local(given) : given;
-    const withLocalToken = <T extends { tokenFile?: string }>(given: T | undefined): T | undefined =>
-      given && { ...given, tokenFile: given.tokenFile && this.local(given.tokenFile) };
+    const ownSecrets = [settings.repoTokenEnv ?? [], listSecretVariables(MODULES, settings)].flat();
     return {
-      ...settings,
+      ...this.withAbsolutePaths(settings),
       name,
-      channelSecrets: this.channelSecrets,
+      secretVariables: unique([...ownSecrets, ...this.channelSecrets]),
       production: settings.production ?? SOUNDS_LIKE_PRODUCTION.test(name),
-      requireTriage: settings.requireTriage ?? ENGINE_SETTINGS[settings.engine].requireTriage,
-      repo: isGitUrl(settings.repo) ? settings.repo : this.local(settings.repo),
-      binary: program(settings.binary),
-      terragrunt: { ...settings.terragrunt, binary: program(settings.terragrunt.binary) },
-      identity: {
-        ...settings.identity,
-        aws: withLocalToken(settings.identity.aws),
-        azure: withLocalToken(settings.identity.azure),
-      },
+      requireTriage: settings.requireTriage ?? engineNamed(settings.engine).requireTriage,
       principals: {
         pipeline: [...principals.pipeline, ...settings.principals.pipeline],
         service: [...principals.service, ...settings.principals.service],

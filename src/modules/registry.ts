@@ -1,4 +1,4 @@
-import type { Environment } from '../config/schema.js';
+import type { Environment } from '../ports/environment.js';
 import { actionGroupNotifier } from './notifiers/action-group/notifier.js';
 import { AwsClients } from './clouds/aws/clients.js';
 import { awsCloud } from './clouds/aws/cloud.js';
@@ -10,11 +10,13 @@ import type { GitHost } from '../ports/git-host.js';
 import { githubHost } from './git-hosts/github/host.js';
 import { issueNotifier } from './notifiers/issue/notifier.js';
 import type { Notifier, NotifierFactory } from '../ports/notifier.js';
-import { hasOwnIdentity, planVariables } from './plan-variables.js';
+import { hasOwnIdentity, planVariables } from './clouds/index.js';
 import { slackNotifier } from './notifiers/slack/notifier.js';
 import { TERRAFORM } from './engines/terraform/engine.js';
 import { TERRAGRUNT } from './engines/terragrunt/engine.js';
 import { webhookNotifier } from './notifiers/webhook/notifier.js';
+import { awsSettings } from './clouds/aws/settings.js';
+import { githubSettings } from './git-hosts/github/settings.js';
 
 export const ENGINES: Record<Environment['engine'], Engine> = {
   terraform: TERRAFORM,
@@ -23,7 +25,7 @@ export const ENGINES: Record<Environment['engine'], Engine> = {
   bicep: BICEP,
 };
 
-const NOTIFIERS: Record<keyof Environment['notify'], NotifierFactory> = {
+const NOTIFIERS: Record<string, NotifierFactory> = {
   issue: issueNotifier,
   slack: slackNotifier,
   webhook: webhookNotifier,
@@ -37,7 +39,10 @@ export function openSession(context: SessionContext): EngineSession {
 /** Every cloud, read with the same settings as the plan. */
 export function cloudsOf(environment: Environment, parentEnv: NodeJS.ProcessEnv): Cloud[] {
   const env = planVariables(environment, parentEnv);
-  return [awsCloud(new AwsClients(environment.aws, env, hasOwnIdentity(environment))), azureCloud(env)];
+  return [
+    awsCloud(new AwsClients(awsSettings.read(environment).aws, env, hasOwnIdentity(environment))),
+    azureCloud(env),
+  ];
 }
 
 /** The channels that it uses, by their keys in `notify`. */
@@ -51,6 +56,7 @@ export function notifiersOf(environment: Environment, parentEnv: NodeJS.ProcessE
 }
 
 /** Where its pull requests go, if anywhere. */
-export function gitHostOf({ github }: Environment, parentEnv: NodeJS.ProcessEnv): GitHost | undefined {
+export function gitHostOf(environment: Environment, parentEnv: NodeJS.ProcessEnv): GitHost | undefined {
+  const { github } = githubSettings.read(environment);
   return github && githubHost(github, parentEnv);
 }

@@ -1,4 +1,4 @@
-import type { EngineName } from '../config/engines.js';
+import type { EngineName } from '../ports/environment.js';
 import { BICEP_RUNBOOK } from './engines/bicep/runbook.js';
 import type { Runbook } from '../ports/engine.js';
 import { TERRAFORM_RUNBOOK } from './engines/terraform/runbook.js';

@@ -7,7 +7,7 @@ import type { PreparedRoot } from '../ports/engine.js';
 import { ensureDataFolder } from '../infra/files/data-folder.js';
 import { Checkout } from '../infra/git/checkout.js';
 import { gitRunner } from '../infra/git/git.js';
-import { hasOwnIdentity } from '../modules/plan-variables.js';
+import { hasOwnIdentity } from '../modules/clouds/index.js';
 import { cloudsOf, ENGINES, notifiersOf, openSession } from '../modules/registry.js';
 import { loadExpanded } from '../services/roots.js';
 import { StoreFailure } from '../ports/store.js';
@@ -147,7 +147,10 @@ async function examineChannels(
   environment: Environment,
   signal: AbortSignal,
 ): Promise<void> {
-  const assignees = loginsOf(config, [environment.owner, ...environment.ownerRules.map(({ owner }) => owner)]);
+  const assignees = loginsOf(config, environment, [
+    environment.owner,
+    ...environment.ownerRules.map(({ owner }) => owner),
+  ]);
   for (const [channel, notifier] of notifiersOf(environment, process.env)) {
     await exam.attempt(`notify.${channel}`, async () => {
       const { found, warnings } = await notifier.examine(assignees, signal);

@@ -32,7 +32,9 @@ async function writeFiles(files: Record<string, string>, folder: string, input: 
 export async function inspectWhatIf(json: Json, inspection: Inspection, keyedHash: KeyedHash): Promise<Report> {
   const { file, auditLogs, known, noise, inventory, outDir, stepSummary } = inspection;
   const allowlist =
-    noise === undefined ? undefined : await (await import('../config/allowlist-file.js')).readAllowlist(noise);
+    noise === undefined
+      ? undefined
+      : await (await import('../modules/engines/bicep/allowlist-file.js')).readAllowlist(noise);
   const analysis = analyseWhatIf(readWhatIf(json, displayName(file)), {
     keyedHash,
     allowlist,

@@ -61,7 +61,7 @@ async function withInventory(
 }
 
 async function muterFor(path: string): Promise<Muter> {
-  const { readNoiseRules } = await import('../config/noise-file.js');
+  const { readNoiseRules } = await import('../infra/settings/noise-file.js');
   return new Muter(await readNoiseRules(path), instant(Date.now()));
 }
 

@@ -1,4 +1,4 @@
-import { takesParameters } from '../config/engines.js';
+import { engineNamed } from '../modules/engines/index.js';
 import type { Config } from '../config/schema.js';
 import type { Values } from '../domain/cases/overrides.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
@@ -10,13 +10,15 @@ import type { Operator } from './operator.js';
 /** As the last check with a verdict typed them. */
 export async function parametersOf({ store, config }: Operator, state: EnvironmentState): Promise<Parameter[]> {
   const { environment, lastComparedId: checkId } = state;
-  if (!checkId || Object.keys(config.environments.get(environment)?.parameters ?? {}).length === 0) return [];
+  const settings = config.environments.get(environment);
+  const configured = settings && engineNamed(settings.engine).parameters?.(settings);
+  if (!checkId || Object.keys(configured ?? {}).length === 0) return [];
   return (await store.report({ environment, checkId }).catch(() => undefined))?.parameters ?? [];
 }
 
 export function requireParameters(config: Config, environment: string): void {
   const engine = config.environments.get(environment)?.engine;
-  if (!engine || !takesParameters(engine))
+  if (!engine || !engineNamed(engine).parameters)
     throw new UserError(`--set is for a Bicep parameter, and ${environment} is not a Bicep estate.`);
 }
 

@@ -14,6 +14,7 @@ import { findCase } from './find-case.js';
 import type { Operator } from './operator.js';
 import { parametersOf } from './parameters.js';
 import { evidenceCommand } from './stored-evidence.js';
+import { terraformSettings } from '../modules/engines/terraform/settings.js';
 
 export interface RollbackView {
   environment: string;
@@ -86,8 +87,8 @@ export async function rollbackOf(operator: Operator, environment: string, id: st
     root: {
       command: settings ? commandStart(settings) : ['terraform', '-chdir=.'],
       directory: settings?.directory ?? '.',
-      workspace: settings?.workspace,
-      varFiles: settings?.varFiles ?? [],
+      workspace: settings && terraformSettings.read(settings).workspace,
+      varFiles: settings ? terraformSettings.read(settings).varFiles : [],
     },
   };
   return {

@@ -42,9 +42,7 @@ export function snapshotReader(store: Store): (driftCase: Case) => Promise<Snaps
 }
 
 export function channelNames({ environments }: Config, environment: string): string[] {
-  return Object.entries<unknown>(environments.get(environment)?.notify ?? {}).flatMap(([name, on]) =>
-    on ? [name] : [],
-  );
+  return Object.entries(environments.get(environment)?.notify ?? {}).flatMap(([name, on]) => (on ? [name] : []));
 }
 
 export async function channelsOf(

@@ -1,4 +1,3 @@
-import type { Config } from '../config/schema.js';
 import type { AuditLog } from '../domain/attribution/audit-log.js';
 import type { Inventory } from '../domain/estate/contents.js';
 import type { NamedResource, Tracked } from '../domain/estate/tracked.js';
@@ -9,6 +8,9 @@ import type { PriceCache, PriceList } from '../domain/price/price-list.js';
 import type { PlanIdentity } from '../domain/report.js';
 import type { LogFeeds } from '../domain/watch/feed.js';
 import type { PreparedRoot, SignInSettings } from './engine.js';
+import type { CloudVariables, Variables } from '../infra/process/environment.js';
+import type { Environment } from './environment.js';
+import type { Module } from './module.js';
 
 export interface StateRequest {
   location: StateLocation;
@@ -33,7 +35,8 @@ export interface Cloud {
   readonly inventory: Inventory;
   readonly feeds: LogFeeds;
   readonly listMembers: MemberLister;
-  priceList(settings: Config['prices'], cache: PriceCache): PriceList;
+  /** `settings` is the configuration's `prices` section. */
+  priceList(settings: object, cache: PriceCache): PriceList;
   /** Throws a `CheckFailure` that gives the fix, if the plan must not run with this identity. */
   examineIdentity(settings: SignInSettings[], signal?: AbortSignal): Promise<PlanIdentity>;
   /** Those of a state's resources that are this cloud's. */
@@ -51,4 +54,15 @@ export function cloudsUsedBy(root: PreparedRoot, clouds: Cloud[]): { cloud: Clou
   return clouds
     .map((cloud) => ({ cloud, settings: root.signIn.filter(({ user }) => cloud.users.includes(user)) }))
     .filter(({ cloud, settings }) => settings.length || root.providers.some((name) => cloud.users.includes(name)));
+}
+
+/** `variables` are the plan's. `isolated` means that the environment has an identity of its own, for any cloud. */
+export type CloudFactory = (environment: Environment, variables: Variables, isolated: boolean) => Cloud;
+
+/** Its `id` is its key in an environment's `identity`. */
+export interface CloudModule extends Module {
+  variables: CloudVariables;
+  /** The account or subscription that an environment plans in, as far as the configuration says. */
+  account(environment: Environment): string | undefined;
+  load(): Promise<CloudFactory>;
 }

@@ -1,4 +1,4 @@
-import type { Environment } from '../config/schema.js';
+import type { Environment } from './environment.js';
 import type { RefreshedState, Tracked } from '../domain/estate/tracked.js';
 import type { StatePoint } from '../domain/fixes/state-point.js';
 import type { IgnoredChange } from '../domain/fixes/ignored-changes.js';
@@ -17,6 +17,7 @@ import type { Cloud } from './cloud.js';
 import type { History } from '../infra/git/history.js';
 import type { CheckFile } from '../infra/store/layout.js';
 import type { FixContext, FixTerms } from './fix-context.js';
+import type { Module } from './module.js';
 
 /** Runs a plan that takes the state's lock. */
 export type LockTracker = <T>(plan: () => Promise<T>, unlockCommand: (id: string) => string) => Promise<T>;
@@ -177,4 +178,15 @@ export interface Engine {
   inputsOf(top: string, environment: Environment): Promise<string[]>;
   /** `files` are relative to `top`. */
   findRoots(top: string, files: string[]): Promise<RootSketch[]>;
+}
+
+/** Its `id` is the value of `engine` that selects it. */
+export interface EngineModule extends Module {
+  /** The ids of the clouds that it works with, if it does not work with all. */
+  clouds?: string[];
+  /** The default of the `requireTriage` setting. */
+  requireTriage: boolean;
+  /** The parameters that the configuration sets. Only an engine that has this takes overrides. */
+  parameters?(environment: Environment): Record<string, Json>;
+  load(): Promise<Engine>;
 }

@@ -1,4 +1,4 @@
-import type { Environment } from '../config/schema.js';
+import type { Environment } from './environment.js';
 import type { ImportTarget } from '../domain/fixes/draft.js';
 import type { IndexedPlan } from '../domain/plan/indexed-plan.js';
 import type { Plan } from '../domain/plan/plan.js';

@@ -1,4 +1,6 @@
 import type { PullRequest } from '../domain/fixes/fix.js';
+import type { EnvironmentBlock } from './environment.js';
+import type { Module } from './module.js';
 
 export interface PublishRequest {
   /** Names one fix. It is the same however often the step is retried. */
@@ -41,4 +43,11 @@ export interface GitHost {
   openPull(number: number, signal?: AbortSignal): Promise<OpenPull>;
   /** Leaves one comment for the environment, with this text. */
   keepPreview(comment: PreviewComment, signal?: AbortSignal): Promise<void>;
+}
+
+export interface GitHostModule extends Module {
+  /** The host's section of an environment. Undefined if the environment does not use this host. */
+  settings(environment: EnvironmentBlock): object | undefined;
+  /** The logins that a block of `owners` lists for this host. */
+  logins(owner: object): string[];
 }

@@ -1,8 +1,9 @@
-import type { Environment } from '../config/schema.js';
+import type { Environment } from './environment.js';
 import { UserError } from '../domain/errors.js';
 import type { Receipt } from '../domain/notify/channel.js';
 import type { Interest, Notice } from '../domain/notify/notice.js';
 import type { Instant } from '../domain/time.js';
+import type { Module } from './module.js';
 
 /** An environment as it is now, for a channel that keeps one page up to date. */
 export interface Page {
@@ -60,4 +61,9 @@ export class RateLimited extends UserError {
   ) {
     super(message);
   }
+}
+
+/** Its `id` is its key in `notify`, and names its channel in the store and in workflow ids. */
+export interface NotifierModule extends Module {
+  load(): Promise<NotifierFactory>;
 }

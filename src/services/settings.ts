@@ -1,4 +1,4 @@
-import { takesParameters } from '../config/engines.js';
+import { engineNamed } from '../modules/engines/index.js';
 import type { Config, Environment } from '../config/schema.js';
 import { CheckFailure } from '../domain/errors.js';
 import type { Override, Report } from '../domain/report.js';
@@ -17,6 +17,7 @@ export function dueFor(config: Config, owner: string): Instant {
 
 /** For a check that ends before the template says which of them are secure. */
 export function unreadParameters(environment: Environment | undefined, overrides: Override[] = []): Partial<Report> {
-  if (!environment || !takesParameters(environment.engine)) return {};
-  return { parameters: Object.keys(environment.parameters).map((name) => ({ name, value: '(not read)' })), overrides };
+  const configured = environment && engineNamed(environment.engine).parameters?.(environment);
+  if (!configured) return {};
+  return { parameters: Object.keys(configured).map((name) => ({ name, value: '(not read)' })), overrides };
 }

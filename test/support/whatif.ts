@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
-import { parseAllowlist } from '../../src/config/allowlist-file.js';
+import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
 import { analyseWhatIf } from '../../src/modules/engines/bicep/rules/analyse.js';
 import { inGroup } from './activity.js';
 

@@ -6,7 +6,7 @@ import { configFilesOf, outlinesFrom } from '../../src/modules/engines/bicep/sou
 import { Locator } from '../../src/modules/engines/bicep/source/locate.js';
 import { outlineOf, stringOf } from '../../src/modules/engines/bicep/source/syntax.js';
 import { stepsOf } from '../../src/modules/engines/bicep/source/tracing.js';
-import { parseAllowlist } from '../../src/config/allowlist-file.js';
+import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
 import { parseConfig } from '../../src/config/load.js';
 import { declarationsOf, typedOverride, typedValue } from '../../src/domain/parameters/typing.js';
 import { exampleConfig, exampleFiles, idOf, lineOf, PLATFORM } from '../support/bicep.js';

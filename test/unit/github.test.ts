@@ -2,8 +2,8 @@ import { inspect } from 'node:util';
 import { GitHubServer } from '../../sandbox/github/server.js';
 import { until } from '../../sandbox/processes.js';
 import { githubHost } from '../../src/modules/git-hosts/github/host.js';
-import { planVariables } from '../../src/modules/plan-variables.js';
-import { EnvironmentSettings } from '../../src/config/schema.js';
+import { planVariables } from '../../src/modules/clouds/index.js';
+import { parseConfig } from '../../src/config/load.js';
 import { UserError } from '../../src/domain/errors.js';
 
 const unpaced = { key: () => ({ schedule: () => Promise.resolve() }) } as never;
@@ -140,7 +140,8 @@ describe("a person's pull request", () => {
 
 test('the token reaches no plan, whatever passEnv matches', () => {
   const settings = { engine: 'terraform', repo: '.', schedule: '0 0 1 1 *', owner: 'team', passEnv: ['SANDBOX_*'] };
-  const environment = { name: 'prod', ...EnvironmentSettings.parse({ ...settings, github: github.settings }) };
+  const text = JSON.stringify({ environments: { prod: { ...settings, github: github.settings } } });
+  const environment = parseConfig(text, 'driftwarden.yaml').environments.get('prod')!;
   const passed = Object.keys(planVariables(environment, { ...github.env, SANDBOX_OTHER: 'x' }));
   expect(passed.filter((name) => name.startsWith('SANDBOX_'))).toEqual(['SANDBOX_OTHER']);
 });

@@ -3,7 +3,7 @@ import { allowsEverything } from '../../src/modules/clouds/aws/identity/role-rig
 import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
 import { AzureClients } from '../../src/modules/clouds/azure/clients.js';
 import { examineAzureIdentity } from '../../src/modules/clouds/azure/identity/identity.js';
-import { planVariables } from '../../src/modules/plan-variables.js';
+import { planVariables } from '../../src/modules/clouds/index.js';
 import { signInSettings } from '../../src/modules/engines/terraform/run/sign-in.js';
 import { parseConfig } from '../../src/config/load.js';
 import { scratchFolder } from '../support/cli.js';

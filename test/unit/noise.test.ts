@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { readNoiseRules } from '../../src/config/noise-file.js';
+import { readNoiseRules } from '../../src/infra/settings/noise-file.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { FindingOutcomes } from '../../src/domain/plan/fate.js';
 import { driftwarden, fixture, scratchFolder } from '../support/cli.js';

@@ -1,4 +1,4 @@
-import { planVariables } from '../../src/modules/plan-variables.js';
+import { planVariables } from '../../src/modules/clouds/index.js';
 import { parseConfig } from '../../src/config/load.js';
 import { flagOverdue, nextWorkAt } from '../../src/domain/cases/agenda.js';
 import { noticeOf } from '../../src/domain/notify/notice.js';

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { parseAllowlist } from '../../src/config/allowlist-file.js';
+import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
 import { attribute, withAttribution } from '../../src/domain/attribution/attribute.js';
 import { withCauseFromLog } from '../../src/modules/engines/bicep/rules/causes.js';
 import { whatIfFiles } from '../../src/report/whatif-files.js';

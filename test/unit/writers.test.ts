@@ -4,7 +4,7 @@ import { decisionRecord, isDecisionRecord } from '../../src/modules/engines/terr
 import { draftNoise } from '../../src/modules/engines/terraform/fixes/noise.js';
 import { ignoredChangesIn } from '../../src/modules/engines/terraform/code/ignored-changes.js';
 import { forgottenBy } from '../../src/modules/engines/terraform/run/initialised-root.js';
-import { parseNoiseRules } from '../../src/config/noise-file.js';
+import { parseNoiseRules } from '../../src/infra/settings/noise-file.js';
 import { ignoredChangesCheck } from '../../src/domain/fixes/ignored-changes.js';
 import { scratchFolder } from '../support/cli.js';
 import { analysisOf, edited, entry } from '../support/plans.js';

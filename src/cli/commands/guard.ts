@@ -3,6 +3,7 @@ import { UserError } from '../../domain/errors.js';
 import { guard, type GuardRequest } from '../../operator/guard.js';
 import { guardLines } from '../../report/guard.js';
 import { print, type CommonOptions } from '../output.js';
+import { azurePrices } from '../../modules/clouds/azure/settings.js';
 
 interface GuardOptions
   extends CommonOptions, Pick<GuardRequest, 'path' | 'inventory' | 'code' | 'base' | 'acceptCost'> {
@@ -22,7 +23,7 @@ async function pricing(azurePricesUrl: string | undefined): Promise<GuardRequest
   if (!settings) throw new UserError('--azure-prices-url must be an http or https URL.');
   return async (findings, { index, redactor }) => {
     const types = findings.map(({ type }) => type);
-    const lists = await priceListsFor(types, settings.azureUrl, process.env as Variables);
+    const lists = await priceListsFor(types, azurePrices.read(settings).azureUrl, process.env as Variables);
     return withCosts(findings, index, redactor, lists, new AbortController().signal);
   };
 }

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Environment } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import { CheckFailure, messageOf } from '../../domain/errors.js';
 import type { FileEdits } from '../../domain/fixes/draft.js';
 import { isInside } from '../files/paths.js';

@@ -104,7 +104,7 @@ const ALLOWED: Record<Program, Record<string, Allowed>> = {
   },
   micromamba: {
     create: {
-      flags: ['--yes', '--quiet', '--override-channels', '--channel=conda-gitHost', '--prefix='],
+      flags: ['--yes', '--quiet', '--override-channels', '--channel=conda-forge', '--prefix='],
       takesOperands: true,
     },
   },

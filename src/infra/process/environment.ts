@@ -1,4 +1,4 @@
-import type { Environment } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import { matchesPattern } from '../../domain/text.js';
 
 export type Variables = Record<string, string>;

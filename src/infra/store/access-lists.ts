@@ -1,5 +1,5 @@
 import type { LastAccess } from '../../config/access.js';
-import type { Access } from '../../config/console.js';
+import type { Access } from '../../ports/environment.js';
 import type { Config } from '../../config/schema.js';
 import type { DigestKey } from './digest-key.js';
 import type { Documents } from './documents.js';

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import type { Environment, Glob } from '../../config/schema.js';
+import type { Glob } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import type { RootsOf } from '../../config/written-config.js';
 import { unique } from '../../domain/lists.js';
 import type { Documents } from './documents.js';

@@ -8,7 +8,7 @@ import type { KeptValues } from '../../domain/plan/kept-values.js';
 import type { Loss } from '../../domain/proof/objects.js';
 import type { Finding, Report } from '../../domain/report.js';
 import type { TriageSnapshot } from '../../domain/triage/ledger.js';
-import type { EngineName } from '../../config/engines.js';
+import type { EngineName } from '../../ports/environment.js';
 import type { PreparedRoot, RootLayout } from '../../ports/engine.js';
 import { AccessLists } from './access-lists.js';
 import { StoreFailure, type BlobStore } from '../../ports/store.js';

@@ -7,7 +7,8 @@ import {
 } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { queueOf } from '../../config/queues.js';
-import type { Config, Environment } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import { HOUR, MINUTE } from '../../domain/time.js';
 import { TICK_WORKFLOW, WATCH_WORKFLOW, workflowIdOf } from '../../workflows/contracts.js';
 

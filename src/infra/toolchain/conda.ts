@@ -8,7 +8,7 @@ import { withLock } from '../files/locks.js';
 import { childEnvironment } from '../process/environment.js';
 import { run } from '../process/run.js';
 
-/** Packages from conda-gitHost that are installed together. The first is pinned, and names the folder. */
+/** Packages from conda-forge that are installed together. The first is pinned, and names the folder. */
 export type Tool = readonly [pinned: `${string}=${string}`, ...others: string[]];
 
 export const TEMPORAL_CLI: Tool = ['temporalio-cli=1.7.0'];
@@ -42,9 +42,9 @@ export async function install(tool: Tool, announce: (message: string) => void, s
   await mkdir(toolsFolder(), { recursive: true });
   return withLock(prefix, signal, async () => {
     if (isInstalled(tool)) return prefix;
-    announce(`Installing ${tool.join(' ')} from conda-gitHost (first run only)`);
+    announce(`Installing ${tool.join(' ')} from conda-forge (first run only)`);
     await rm(prefix, { recursive: true, force: true });
-    const flags = ['--yes', '--quiet', '--override-channels', '--channel=conda-gitHost', `--prefix=${prefix}`];
+    const flags = ['--yes', '--quiet', '--override-channels', '--channel=conda-forge', `--prefix=${prefix}`];
     const env = childEnvironment(process.env, ['MAMBA_*', 'CONDA_*']);
     const { exitCode, stdout, stderr } = await run(
       { program: 'micromamba', binary, subcommand: 'create', flags, operands: [...tool] },
@@ -53,7 +53,7 @@ export async function install(tool: Tool, announce: (message: string) => void, s
     if (exitCode !== 0) {
       const said = (stderr || stdout).trim().split('\n').slice(-8).join('\n');
       throw new UserError(
-        `micromamba could not install ${tool[0]} from conda-gitHost. Check the network, the disk and that it is built for this platform.\n${said}`,
+        `micromamba could not install ${tool[0]} from conda-forge. Check the network, the disk and that it is built for this platform.\n${said}`,
       );
     }
     await writeFile(markerOf(tool), '');

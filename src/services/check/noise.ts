@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { NOISE_FILE, readNoiseRules } from '../../config/noise-file.js';
+import { NOISE_FILE, readNoiseRules } from '../../infra/settings/noise-file.js';
 import { CheckFailure, UserError } from '../../domain/errors.js';
 import { Muter } from '../../domain/noise/rules.js';
 import type { Instant } from '../../domain/time.js';

@@ -1,5 +1,6 @@
 import type { Config, Environment } from '../../config/schema.js';
 import type { PlanJob } from '../job.js';
+import { CLOUDS } from '../../modules/clouds/index.js';
 
 export interface SlotRequest {
   accounts: string[];
@@ -51,14 +52,6 @@ export class PlanSlots {
   }
 }
 
-/** As far as the configuration says. */
-function accountsOf({ identity, aws, azure, env }: Environment): string[] {
-  const role = aws.roleArn ?? identity.aws?.roleArn;
-  return [role?.split(':')[4], azure.subscriptionId ?? env.ARM_SUBSCRIPTION_ID?.toLowerCase()].flatMap(
-    (one) => one ?? [],
-  );
-}
-
 export function slotRequestFor(environment: Environment | undefined, { isUrgent, signal }: PlanJob): SlotRequest {
-  return { accounts: environment ? accountsOf(environment) : [], isUrgent, signal };
+  return { accounts: environment ? CLOUDS.flatMap((cloud) => cloud.account(environment) ?? []) : [], isUrgent, signal };
 }

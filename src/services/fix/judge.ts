@@ -3,7 +3,7 @@ import type { Cloud } from '../../ports/cloud.js';
 import { MEMBER_RULES } from '../../modules/member-rules.js';
 import type { Store } from '../../infra/store/store.js';
 import type { PlannedTrial } from './trials.js';
-import { NOISE_FILE } from '../../config/noise-file.js';
+import { NOISE_FILE } from '../../infra/settings/noise-file.js';
 import { firstRefusal } from '../../domain/cases/checks.js';
 import { CheckFailure } from '../../domain/errors.js';
 import { unlistable } from '../../domain/estate/contents.js';

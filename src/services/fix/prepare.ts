@@ -15,6 +15,7 @@ import { WorkFolder } from '../check/work-folder.js';
 import { Attempt } from './attempt.js';
 import { loadBaseline } from './baseline.js';
 import { holdForOthers } from './elsewhere.js';
+import { findGitHost } from '../../modules/git-hosts/index.js';
 
 async function prepare(
   dependencies: Dependencies,
@@ -54,7 +55,7 @@ async function prepare(
       });
     });
     const pushes = environment.pushFixes && fix.branch === branchOf(environment.name, one);
-    fix.publishes = environment.github !== undefined || pushes;
+    fix.publishes = findGitHost(environment) !== undefined || pushes;
   } catch (thrown) {
     outer.signal.throwIfAborted();
     const error = checkErrorOf(thrown, attempt?.redactor ?? new Redactor([]), outer);

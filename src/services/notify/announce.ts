@@ -7,12 +7,24 @@ import { isUnsettled } from '../../domain/notify/channel.js';
 import { noticeOf } from '../../domain/notify/notice.js';
 import { NEWS_SIGNAL, NOTIFY_WORKFLOW, notifyIdOf } from '../../workflows/contracts.js';
 import type { Dependencies } from '../dependencies.js';
+import { findGitHost } from '../../modules/git-hosts/index.js';
 
 export const digestOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
 
+/** The settings that decide where an environment's notifications go. */
+export function channelSettings(environment: Environment): unknown[] {
+  return [environment.notify, findGitHost(environment)?.settings(environment)];
+}
+
 /** Differs whenever the environment's page may. */
-export function editionOf(state: EnvironmentState, { notify, github }: Environment): string {
-  return digestOf([state.lastCheck?.id, state.journalLength, state.ledger, state.cases, notify, github]);
+export function editionOf(state: EnvironmentState, environment: Environment): string {
+  return digestOf([
+    state.lastCheck?.id,
+    state.journalLength,
+    state.ledger,
+    state.cases,
+    ...channelSettings(environment),
+  ]);
 }
 
 /** Before the checkpoint is saved: once it is, its journal entries are not seen again. */

@@ -9,7 +9,7 @@ import type { Notice } from '../../domain/notify/notice.js';
 import { cutText } from '../../domain/text.js';
 import { instant, later, MINUTE, SECOND, type Instant } from '../../domain/time.js';
 import type { Dependencies } from '../dependencies.js';
-import { digestOf, editionOf } from './announce.js';
+import { channelSettings, digestOf, editionOf } from './announce.js';
 import type { Lanes } from './lanes.js';
 import { pageOf } from './page.js';
 
@@ -55,7 +55,7 @@ async function currentPage(dependencies: Dependencies, turn: Turn): Promise<[Pag
   const current = await pageOf(dependencies, config, environment, state);
   // It closes after its last comment.
   const page = { ...current, isOpen: current.isOpen || hasMore };
-  const digest = digestOf([page, environment.notify, environment.github]);
+  const digest = digestOf([page, ...channelSettings(environment)]);
   return [page, { edition: editionOf(state, environment), digest, isOpen: page.isOpen }];
 }
 

@@ -42,6 +42,6 @@ export async function pageOf(
   return {
     ...describeIssue({ status, isOpen: isUnsettled(state), cases, report: report ?? null }),
     isOpen: isUnsettled(state),
-    assignees: loginsOf(config, owners.length ? owners : [environment.owner]),
+    assignees: loginsOf(config, environment, owners.length ? owners : [environment.owner]),
   };
 }

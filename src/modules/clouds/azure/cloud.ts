@@ -11,6 +11,7 @@ import { nameAzureResources } from './inventory/names.js';
 import { AzurePriceList } from './prices/list.js';
 import { readStateBlob } from './storage/state-blob.js';
 import { keyOf } from './resource-id.js';
+import { azurePrices } from './settings.js';
 
 export function azureCloud(env: Variables): Cloud {
   const clients = new AzureClients(env);
@@ -22,7 +23,8 @@ export function azureCloud(env: Variables): Cloud {
     inventory: new AzureInventory(clients),
     listMembers: (state, signal) => listAzureMembers(clients, state, signal),
     feeds: new AzureFeeds(clients, log),
-    priceList: ({ azureUrl: url }, cache) => new AzurePriceList({ url, cloud: cloudNameOf(env) ?? 'public' }, cache),
+    priceList: (settings, cache) =>
+      new AzurePriceList({ url: azurePrices.read(settings).azureUrl, cloud: cloudNameOf(env) ?? 'public' }, cache),
     examineIdentity: (settings, signal) => examineAzureIdentity(clients, settings, signal),
     nameResources: (state) => Promise.resolve(nameAzureResources(state)),
     readStateStart: (request, signal) => readStateBlob(env, request, signal),

@@ -1,4 +1,4 @@
-import type { Environment } from '../../../config/schema.js';
+import type { Environment } from '../../../ports/environment.js';
 import { PLACEHOLDERS } from '../../../domain/cases/messages.js';
 import { putBackLines } from '../../../domain/fixes/live-values.js';
 import { step, type RollbackContext, type RollbackStep } from '../../../domain/fixes/rollback-context.js';
@@ -10,6 +10,8 @@ import { settingText } from './rules/overrides.js';
 import type { Runbook, Settings } from '../../../ports/engine.js';
 import { scopeOf, USUAL_TEMPLATE } from './run/deployment.js';
 import { inDirectory, isBicepParameters } from './run/root.js';
+import { bicepSettings } from './settings.js';
+import { azureSettings } from '../../clouds/azure/settings.js';
 
 const CLOUDS = { public: 'AzureCloud', usgovernment: 'AzureUSGovernment', china: 'AzureChinaCloud' };
 const SCOPES = { resourceGroup: 'group', subscription: 'sub', managementGroup: 'mg' };
@@ -18,11 +20,13 @@ const option = (flag: string, value: string | undefined): string[] => (value ? [
 
 /** For the top of a clone. A secure value, or one that no check has typed, is left for the reader to fill in. */
 function deploymentCommand(verb: 'what-if' | 'create', { environment, parameters }: Settings): string {
-  const { template, parameterFile, resourceGroup, managementGroup, location, deploymentName, azure } = environment;
+  const { azure } = azureSettings.read(environment);
+  const { template, parameterFile, resourceGroup, managementGroup, location, deploymentName } =
+    bicepSettings.read(environment);
   const file = parameterFile && inDirectory(environment, parameterFile);
   const typed = new Map(parameters.map((parameter) => [parameter.name.toLowerCase(), parameter]));
   const isShown = (value: Json): boolean => !JSON.stringify(value).includes(SENSITIVE);
-  const settings = Object.keys(environment.parameters).map((name) => {
+  const settings = Object.keys(bicepSettings.read(environment).parameters).map((name) => {
     const known = typed.get(name.toLowerCase());
     return known && isShown(known.value) ? settingText(known) : `${name}=${PLACEHOLDERS.value}`;
   });
@@ -41,7 +45,8 @@ function deploymentCommand(verb: 'what-if' | 'create', { environment, parameters
   );
 }
 
-function cloudCommands({ azure: { cloud } }: Environment): string[] {
+function cloudCommands(environment: Environment): string[] {
+  const { cloud } = azureSettings.read(environment).azure;
   return cloud ? [shellCommand('az', 'cloud', 'set', '--name', CLOUDS[cloud])] : [];
 }
 

@@ -8,7 +8,7 @@ import { analyse, type AnalyseOptions, type Analysis } from '../../../domain/pla
 import type { Plan } from '../../../domain/plan/plan.js';
 import type { Cloud } from '../../../ports/cloud.js';
 import type { EngineSession, PlanOptions, PlanOutcome, PreparedRoot, SessionContext } from '../../../ports/engine.js';
-import { planVariables } from '../../plan-variables.js';
+import { planVariables } from '../../clouds/index.js';
 import { credentialsIn } from '../../../infra/process/credentials.js';
 import { ignoredChangesIn } from '../terraform/code/ignored-changes.js';
 import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
@@ -20,6 +20,7 @@ import { unitSecrets } from './secrets.js';
 import { plainRootOf, splitAtEquals, type PlainRoot } from './settings.js';
 import { Terragrunt } from './terragrunt.js';
 import { UNIT_FILE, UnitCode } from './unit-code.js';
+import { terraformSettings } from '../terraform/settings.js';
 
 interface LaidOut extends PlainRoot {
   code: UnitCode;
@@ -90,7 +91,8 @@ export class TerragruntSession implements EngineSession {
       );
     }
     const env = planVariables(environment, parentEnv);
-    if (environment.workspace) env.TF_WORKSPACE = environment.workspace;
+    const { workspace } = terraformSettings.read(environment);
+    if (workspace) env.TF_WORKSPACE = workspace;
     this.ownSecrets.push(...credentialsIn(env));
     const terragrunt = new Terragrunt(this.context, unit, env);
     let rendered: Json | undefined;

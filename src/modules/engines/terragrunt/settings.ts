@@ -1,14 +1,16 @@
 import { relative } from 'node:path';
-import type { Environment } from '../../../config/schema.js';
+import type { Environment } from '../../../ports/environment.js';
 import { CheckFailure } from '../../../domain/errors.js';
 import { identityRefusal } from '../../../domain/identity.js';
 import { listSome, matchesPattern } from '../../../domain/text.js';
 import type { SessionContext } from '../../../ports/engine.js';
-import { signsIn } from '../../plan-variables.js';
+import { signsIn } from '../../clouds/index.js';
 import type { Variables } from '../../../infra/process/environment.js';
 import type { Additions } from '../terraform/run/session.js';
 import { sortFlags, valuesOf } from './flags.js';
 import type { AskedPlan } from './records.js';
+import { terragruntSettings } from './keys.js';
+import type { TerraformSettings } from '../terraform/settings.js';
 
 /** What Terragrunt sets once it has assumed `iam_role`. */
 const SESSION = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKEN', 'AWS_SECURITY_TOKEN'];
@@ -45,15 +47,18 @@ export function plainRootOf(
     throw identityRefusal(`the unit's extra_arguments set ${listSome(ownSignIn)}`, 'Remove that, and use "identity".');
 
   const backend = valuesOf('backend-config', init.kept);
+  const fromUnit: Partial<TerraformSettings> = {
+    varFiles: valuesOf('var-file', plan.kept),
+    backendConfigFiles: backend.filter((setting) => !setting.includes('=')),
+    backendConfig: Object.fromEntries(backend.filter((setting) => setting.includes('=')).map(splitAtEquals)),
+  };
   return {
     environment: {
       ...environment,
-      engine: environment.terragrunt.engine,
+      engine: terragruntSettings.read(environment).terragrunt.engine,
       directory: relative(checkout, asked.folder),
       env: { ...environment.env, ...Object.fromEntries(set.filter(([name]) => !isSession(name))) },
-      varFiles: valuesOf('var-file', plan.kept),
-      backendConfigFiles: backend.filter((one) => !one.includes('=')),
-      backendConfig: Object.fromEntries(backend.filter((one) => one.includes('=')).map(splitAtEquals)),
+      ...fromUnit,
     },
     additions: { variableFlags: plan.kept, credentials: Object.fromEntries(set.filter(([name]) => isSession(name))) },
     warnings: plan.skipsRefresh ? ["The unit's -refresh=false is left out, since it would hide drift."] : [],

@@ -12,6 +12,7 @@ import { run, runSupervised } from '../../../infra/process/run.js';
 import { findEngine, pluginCacheLockOf } from '../terraform/run/engine-binary.js';
 import { gateFailure, terragruntFailure } from './failures.js';
 import { PLAN_MARK, RECORDS, type AskedPlan, type GateFault, type GateSettings, type Outputs } from './records.js';
+import { terragruntSettings } from './keys.js';
 
 const QUIET = ['--non-interactive', '--no-color', '--log-format=json'];
 
@@ -35,7 +36,7 @@ export class Terragrunt {
 
   async open(): Promise<void> {
     const { environment, signal } = this.context;
-    const { engine, binary = 'terragrunt', version: pinned } = environment.terragrunt;
+    const { engine, binary = 'terragrunt', version: pinned } = terragruntSettings.read(environment).terragrunt;
     const options = { env: this.env, cwd: this.unit, signal };
     this.binary = (await which(binary, { path: this.env.PATH, nothrow: true })) ?? '';
     if (!this.binary)

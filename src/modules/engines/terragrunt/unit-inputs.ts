@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import type { Environment } from '../../../config/schema.js';
+import type { Environment } from '../../../ports/environment.js';
 import { unique } from '../../../domain/lists.js';
 import { isInside } from '../../../infra/files/paths.js';
 import { CODE_FILE, filesIn } from '../terraform/code/module-files.js';

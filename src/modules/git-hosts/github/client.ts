@@ -4,7 +4,7 @@ import { Octokit } from '@octokit/core';
 import { paginateRest } from '@octokit/plugin-paginate-rest';
 import { retry } from '@octokit/plugin-retry';
 import { throttling, type ThrottlingOptions } from '@octokit/plugin-throttling';
-import type { GitHubSettings } from '../../../config/schema.js';
+import type { GitHubSettings } from './settings.js';
 import { UserError } from '../../../domain/errors.js';
 import { formatDuration, MINUTE, SECOND } from '../../../domain/time.js';
 import { githubFailure, statusOf, type Subject } from './failures.js';

@@ -1,4 +1,4 @@
-import type { GitHubSettings } from '../../../config/schema.js';
+import type { GitHubSettings } from './settings.js';
 import { messageOf, UserError } from '../../../domain/errors.js';
 import { Redactor } from '../../../domain/secrets/redactor.js';
 import { cutText } from '../../../domain/text.js';

@@ -1,4 +1,4 @@
-import type { GitHubSettings } from '../../../config/schema.js';
+import type { GitHubSettings } from './settings.js';
 import { UserError } from '../../../domain/errors.js';
 import type { GitHost } from '../../../ports/git-host.js';
 import type { GitHubClient, Timing } from './client.js';

@@ -1,14 +1,15 @@
 import type { HttpClient } from '@azure/core-rest-pipeline';
-import type { Environment } from '../../../config/schema.js';
+import type { Environment } from '../../../ports/environment.js';
 import type { Receipt } from '../../../domain/notify/channel.js';
 import { listSome, plural } from '../../../domain/text.js';
 import { instant, MINUTE, type Instant } from '../../../domain/time.js';
 import { AzureClients } from '../../clouds/azure/clients.js';
 import { keyOf, subscriptionOf } from '../../clouds/azure/resource-id.js';
 import type { Notifier } from '../../../ports/notifier.js';
-import { planVariables } from '../../plan-variables.js';
+import { planVariables } from '../../clouds/index.js';
 import { ActionGroup } from './action-group.js';
 import { nextAllowed, recent, type Call } from './allowance.js';
+import { actionGroupSettings } from './settings.js';
 
 /** Of one subscription. */
 interface Usage {
@@ -43,7 +44,7 @@ export function actionGroupNotifier(
   parentEnv: NodeJS.ProcessEnv,
   httpClient?: HttpClient,
 ): Notifier | undefined {
-  const settings = environment.notify.actionGroup;
+  const settings = actionGroupSettings.read(environment.notify).actionGroup;
   if (!settings) return undefined;
   const { id, clientId } = settings;
   const key = keyOf(id);

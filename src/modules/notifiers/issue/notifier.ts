@@ -1,9 +1,11 @@
-import type { Environment } from '../../../config/schema.js';
+import type { Environment } from '../../../ports/environment.js';
 import { UserError } from '../../../domain/errors.js';
 import type { Notifier } from '../../../ports/notifier.js';
 import type { GitHubClient, Timing } from '../../git-hosts/github/client.js';
 import { statusOf } from '../../git-hosts/github/failures.js';
 import { keepIssue, unassignable } from '../../git-hosts/github/issues.js';
+import { issueSettings } from './settings.js';
+import { githubSettings } from '../../git-hosts/github/settings.js';
 
 /** An issue says which ports are open and who opened them. */
 async function refusalOf({ api, repository }: GitHubClient, allowPublic: boolean): Promise<string | undefined> {
@@ -25,10 +27,13 @@ async function canAssign({ api, repository }: GitHubClient, assignee: string): P
 }
 
 export function issueNotifier(
-  { name, github, notify: { issue } }: Environment,
+  environment: Environment,
   parentEnv: NodeJS.ProcessEnv,
   timing?: Timing,
 ): Notifier | undefined {
+  const { name } = environment;
+  const { github } = githubSettings.read(environment);
+  const { issue } = issueSettings.read(environment.notify);
   if (!github || !issue) return undefined;
   const settings = { ...github, repository: issue.repository ?? github.repository };
   const use = async <T>(signal: AbortSignal, work: (client: GitHubClient) => Promise<T>): Promise<T> => {

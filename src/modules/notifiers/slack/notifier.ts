@@ -3,6 +3,7 @@ import { SECOND } from '../../../domain/time.js';
 import { SecretUrl, type Answer } from '../../../infra/http/secret-url.js';
 import type { NotifierFactory } from '../../../ports/notifier.js';
 import { slackMessage } from './message.js';
+import { slackSettings } from './settings.js';
 
 /** What a webhook that exists says to a message with nothing in it. */
 const EMPTY_MESSAGE = /^(?:no_text|missing_text\w*|invalid_payload)$/;
@@ -15,7 +16,8 @@ function refusal({ status, word }: Answer, urlEnv: string): UserError {
 }
 
 /** An incoming webhook. Slack cannot tell a repeat, so a message whose answer is lost is shown twice. */
-export const slackNotifier: NotifierFactory = ({ notify: { slack } }, parentEnv) => {
+export const slackNotifier: NotifierFactory = ({ notify }, parentEnv) => {
+  const { slack } = slackSettings.read(notify);
   if (!slack) return undefined;
   const url = new SecretUrl(slack.urlEnv, parentEnv);
   return {

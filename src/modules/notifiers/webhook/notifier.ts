@@ -5,6 +5,7 @@ import { SECOND } from '../../../domain/time.js';
 import { SecretUrl } from '../../../infra/http/secret-url.js';
 import type { NotifierFactory } from '../../../ports/notifier.js';
 import { signedHeaders, signingKeys } from './signature.js';
+import { webhookSettings } from './settings.js';
 
 function payloadOf(notice: Notice, link: string | undefined): object {
   const { id, environment, at, alert, counts, findingCount, events, omitted } = notice;
@@ -27,7 +28,8 @@ function payloadOf(notice: Notice, link: string | undefined): object {
   };
 }
 
-export const webhookNotifier: NotifierFactory = ({ notify: { webhook } }, parentEnv) => {
+export const webhookNotifier: NotifierFactory = ({ notify }, parentEnv) => {
+  const { webhook } = webhookSettings.read(notify);
   if (!webhook) return undefined;
   const { urlEnv, secretEnv } = webhook;
   const url = new SecretUrl(urlEnv, parentEnv);

@@ -1,5 +1,6 @@
 import { devNull } from 'node:os';
 import type { CloudVariables } from '../../../../infra/process/environment.js';
+import { awsIdentity } from '../settings.js';
 
 const LONGEST_SESSION_NAME = 64;
 
@@ -9,7 +10,8 @@ export const AWS_VARIABLES: CloudVariables = {
     ...['AWS_ROLE_*', 'AWS_WEB_IDENTITY_TOKEN_FILE', 'AWS_CONTAINER_*', 'AWS_BEARER_TOKEN_*'],
   ],
   fallbacksOff: { AWS_CONFIG_FILE: devNull, AWS_SHARED_CREDENTIALS_FILE: devNull, AWS_EC2_METADATA_DISABLED: 'true' },
-  of({ name, identity: { aws } }, parent) {
+  of({ name, identity }, parent) {
+    const { aws } = awsIdentity.read(identity);
     if (!aws) return {};
     const tokenFile = aws.tokenFile ?? parent.AWS_WEB_IDENTITY_TOKEN_FILE;
     return {

@@ -1,9 +1,11 @@
-import type { Environment } from '../../../../config/schema.js';
+import type { Environment } from '../../../../ports/environment.js';
 import type { CloudVariables, Variables } from '../../../../infra/process/environment.js';
+import { azureIdentity, azureSettings } from '../settings.js';
 
 const TOKEN_SOURCES = ['ARM_OIDC_*', 'ACTIONS_ID_TOKEN_REQUEST_*'];
 
-function federation({ identity: { azure } }: Environment, parent: NodeJS.ProcessEnv): Variables {
+function federation({ identity }: Environment, parent: NodeJS.ProcessEnv): Variables {
+  const { azure } = azureIdentity.read(identity);
   if (!azure) return {};
   const signIn = { ARM_USE_OIDC: 'true', ARM_TENANT_ID: azure.tenantId, ARM_CLIENT_ID: azure.clientId };
   const file = azure.tokenFile ?? parent.ARM_OIDC_TOKEN_FILE_PATH ?? parent.AZURE_FEDERATED_TOKEN_FILE;
@@ -20,7 +22,7 @@ export const AZURE_VARIABLES: CloudVariables = {
   ],
   fallbacksOff: { ARM_USE_CLI: 'false', ARM_USE_MSI: 'false' },
   of(environment, parent) {
-    const { cloud, subscriptionId } = environment.azure;
+    const { cloud, subscriptionId } = azureSettings.read(environment).azure;
     return {
       ...federation(environment, parent),
       ...(cloud && { ARM_ENVIRONMENT: cloud }),

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Environment } from '../../../../config/schema.js';
+import type { Environment } from '../../../../ports/environment.js';
 import type { Draft, Obstacle } from '../../../../domain/fixes/draft.js';
 import type { Effect } from '../../../../domain/fixes/proof.js';
 import { groupBy } from '../../../../domain/lists.js';
@@ -10,12 +10,13 @@ import { withAnyIndex } from '../rules/paths.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
 import type { FixContext, FixTerms } from '../../../../ports/fix-context.js';
 import { readSavedText } from '../../../../infra/files/saved-text.js';
-import { planVariables } from '../../../plan-variables.js';
+import { planVariables } from '../../../clouds/index.js';
 import { withRule } from './allowlist-edit.js';
 import { USUAL_TEMPLATE } from '../run/deployment.js';
 import { declarationsFor } from './imports.js';
 import { bicepLiteral } from './literal.js';
 import { allowlistOf, inDirectory } from '../run/root.js';
+import { bicepSettings } from '../settings.js';
 
 function editOf({ address }: Finding, { path, live, setAt }: AttributeChange): Obstacle {
   const { file, line, parameter, inConfiguration } = setAt ?? {};
@@ -38,7 +39,7 @@ function editsOf(finding: Finding): Obstacle[] {
 /** An edit of a template that other estates deploy changes them too. */
 function withSharers(edit: Obstacle, { environment, siblings }: FixContext): Obstacle {
   const templateOf = (environment: Environment): string =>
-    `${environment.engine} ${inDirectory(environment, environment.template ?? USUAL_TEMPLATE)}`;
+    `${environment.engine} ${inDirectory(environment, bicepSettings.read(environment).template ?? USUAL_TEMPLATE)}`;
   const names = siblings.filter((other) => templateOf(other) === templateOf(environment)).map(({ name }) => name);
   const isShared = names.length > 0 && /\.bicep$/i.test(edit.file ?? '');
   return isShared ? { ...edit, why: `${edit.why}. This file is also deployed to ${listSome(names)}` } : edit;

@@ -10,9 +10,10 @@ import { pinWarnings } from '../../pin.js';
 import { childEnvironment, type Variables } from '../../../../infra/process/environment.js';
 import { run } from '../../../../infra/process/run.js';
 import { looksTransient } from '../../../../infra/process/transient.js';
+import { bicepSettings } from '../settings.js';
 
 const OVERRIDES = 'BICEP_PARAMETERS_OVERRIDES';
-/** The last is for conda-gitHost's build. */
+/** The last is for conda-forge's build. */
 const RUNTIME_SETTINGS = ['DOTNET_*', 'BICEP_CACHE_ROOT_DIRECTORY', 'CONDA_PREFIX'];
 const DIAGNOSTIC = /^(.+?)\((\d+),[\d,]+\) : (Error|Warning|Info) (\S+): (.*?)(?: \[https:\S+\])?$/;
 
@@ -37,12 +38,7 @@ export class Compiler {
 
   constructor(private readonly context: SessionContext) {
     const { environment, parentEnv } = context;
-    const withheld = [
-      environment.repoTokenEnv,
-      environment.github?.tokenEnv,
-      ...(environment.channelSecrets ?? []),
-      OVERRIDES,
-    ];
+    const withheld = [...environment.secretVariables, OVERRIDES];
     const env = childEnvironment(parentEnv, [...RUNTIME_SETTINGS, ...environment.passEnv], environment.env);
     this.env = Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.includes(name)));
   }
@@ -84,7 +80,7 @@ export class Compiler {
   private async compile(subcommand: string, file: string, set: Variables = {}): Promise<JsonObject> {
     const { checkout, environment, progress } = this.context;
     progress(`bicep ${subcommand}`);
-    const flags = ['--stdout', ...(environment.restoreModules ? [] : ['--no-restore'])];
+    const flags = ['--stdout', ...(bicepSettings.read(environment).restoreModules ? [] : ['--no-restore'])];
     const { exitCode, stdout, stderr } = await this.run(subcommand, flags, [join(checkout, file)], set);
     const lines = stderr
       .replaceAll(`${checkout}/`, '')

@@ -1,22 +1,22 @@
 import { posix } from 'node:path';
-import type { Environment } from '../../../../config/schema.js';
+import type { Environment } from '../../../../ports/environment.js';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import type { JsonObject } from '../../../../domain/json.js';
+import { bicepSettings } from '../settings.js';
 
 export const USUAL_TEMPLATE = 'main.bicep';
 
 export type TargetScope = 'resourceGroup' | 'subscription' | 'managementGroup' | 'tenant';
 
-type Settings = Pick<Environment, 'resourceGroup' | 'managementGroup'>;
-
-export function scopeOf({ resourceGroup, managementGroup }: Settings): Exclude<TargetScope, 'tenant'> {
+export function scopeOf(environment: Environment): Exclude<TargetScope, 'tenant'> {
+  const { resourceGroup, managementGroup } = bicepSettings.read(environment);
   return resourceGroup ? 'resourceGroup' : managementGroup ? 'managementGroup' : 'subscription';
 }
 
 /** The Azure CLI's default too. A template can read it, and often names its modules after it. */
-export function deploymentNameOf({ deploymentName }: Environment, template: string): string {
-  return deploymentName ?? posix.parse(template).name;
+export function deploymentNameOf(environment: Environment, template: string): string {
+  return bicepSettings.read(environment).deploymentName ?? posix.parse(template).name;
 }
 
 const FIXES: Record<TargetScope, string> = {
@@ -26,11 +26,11 @@ const FIXES: Record<TargetScope, string> = {
   tenant: 'driftwarden compares a subscription, a resource group or a management group.',
 };
 
-export function requireScope(settings: Settings, template: JsonObject, file: string): void {
+export function requireScope(environment: Environment, template: JsonObject, file: string): void {
   const named = /\/(subscription|managementGroup|tenant)DeploymentTemplate\.json/.exec(
     textOf(template, '$schema'),
   )?.[1];
   const target = (named ?? 'resourceGroup') as TargetScope;
-  if (target !== scopeOf(settings))
+  if (target !== scopeOf(environment))
     throw new CheckFailure('configuration', `The targetScope of ${file} is ${target}. ${FIXES[target]}`);
 }

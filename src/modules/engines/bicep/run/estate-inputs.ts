@@ -1,15 +1,17 @@
 import { join, resolve } from 'node:path';
-import type { Environment } from '../../../../config/schema.js';
+import type { Environment } from '../../../../ports/environment.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
 import { USUAL_TEMPLATE } from './deployment.js';
 import { allowlistOf, inDirectory, isBicepParameters } from './root.js';
 import { configFilesOf, outlinesFrom } from '../source/files.js';
+import { bicepSettings } from '../settings.js';
 
 /** Unlike a check, it also answers for an estate whose files are missing or broken. */
 export async function estateInputs(top: string, environment: Environment): Promise<string[]> {
-  const { parameterFile } = environment;
+  const { parameterFile } = bicepSettings.read(environment);
   // A .bicepparam file names its own template.
-  const template = environment.template ?? (isBicepParameters(parameterFile) ? undefined : USUAL_TEMPLATE);
+  const template =
+    bicepSettings.read(environment).template ?? (isBicepParameters(parameterFile) ? undefined : USUAL_TEMPLATE);
   const entries = [template, parameterFile].flatMap((file) => (file ? inDirectory(environment, file) : []));
   const read = async (file: string): Promise<string> => decode((await readIfPresent(join(top, file))) ?? Buffer.of());
   const files = [...(await outlinesFrom(entries, read)).keys()];

@@ -13,6 +13,7 @@ import type { SessionContext } from '../../../../ports/engine.js';
 import type { Compiled, Compiler } from './compiler.js';
 import { readParameterFile, secureInputsOf, withValues } from './parameters.js';
 import { asConfigurationFailure, isBicepParameters, type BicepRoot } from './root.js';
+import { bicepSettings } from '../settings.js';
 
 /** What is sent to ARM, and the typed values that went into it. Raw. */
 export interface Inputs {
@@ -49,9 +50,11 @@ export async function compileInputs(
   secrets: string[],
 ): Promise<Inputs> {
   // A parameter file is compiled with its template, but values have to be typed before that.
-  const needsTypes = Object.keys(environment.parameters).length + asked.length > 0;
+  const needsTypes = Object.keys(bicepSettings.read(environment).parameters).length + asked.length > 0;
   const template = needsTypes || !isBicepParameters(parameterFile) ? await compiler.build(file) : {};
-  const permanent = attempt("In the configuration's parameters, ", () => typedValues(environment.parameters, template));
+  const permanent = attempt("In the configuration's parameters, ", () =>
+    typedValues(bicepSettings.read(environment).parameters, template),
+  );
   secrets.push(...secretsIn(secureValues(permanent, declarationsOf(template))));
   const overrides = asked.map((override) => ({
     ...override,

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import { isAbsolute, join, posix } from 'node:path';
-import { readAllowlist } from '../../../../config/allowlist-file.js';
-import type { Environment } from '../../../../config/schema.js';
+import { readAllowlist } from '../allowlist-file.js';
+import type { Environment } from '../../../../ports/environment.js';
 import { CheckFailure, UserError } from '../../../../domain/errors.js';
 import { unique } from '../../../../domain/lists.js';
 import type { AllowlistRule } from '../rules/allowlist.js';
@@ -11,6 +11,7 @@ import { decode, readIfPresent } from '../../../../infra/files/read.js';
 import { USUAL_TEMPLATE } from './deployment.js';
 import { besideFile, configFilesOf, isInRepository, outlinesFrom, type Outlines } from '../source/files.js';
 import { outlineOf, usedTemplate } from '../source/syntax.js';
+import { bicepSettings } from '../settings.js';
 
 const USUAL_ALLOWLIST = 'whatif-noise-allowlist.json';
 
@@ -32,7 +33,7 @@ export const inDirectory = ({ directory }: Environment, file: string): string =>
   isAbsolute(file) ? file : posix.join(directory, file);
 
 export const allowlistOf = (environment: Environment): string =>
-  inDirectory(environment, environment.allowlist ?? USUAL_ALLOWLIST);
+  inDirectory(environment, bicepSettings.read(environment).allowlist ?? USUAL_ALLOWLIST);
 
 const refuse = (message: string): never => {
   throw new CheckFailure('configuration', message);
@@ -46,6 +47,7 @@ export function asConfigurationFailure(error: unknown, lead = ''): never {
 }
 
 export async function readRoot(checkout: string, environment: Environment): Promise<BicepRoot> {
+  const settings = bicepSettings.read(environment);
   const read = async (file: string): Promise<string> =>
     decode((await readIfPresent(join(checkout, file))) ?? Buffer.of());
   const inRoot = (file: string): string => inDirectory(environment, file);
@@ -56,21 +58,20 @@ export async function readRoot(checkout: string, environment: Environment): Prom
     return isOwn ? file : refuse(`The ${key} ${file} must be inside the repository.`);
   };
 
-  const parameterFile =
-    environment.parameterFile && (await existing('parameterFile', inRoot(environment.parameterFile)));
-  let template = inRoot(environment.template ?? USUAL_TEMPLATE);
+  const parameterFile = settings.parameterFile && (await existing('parameterFile', inRoot(settings.parameterFile)));
+  let template = inRoot(settings.template ?? USUAL_TEMPLATE);
   if (isBicepParameters(parameterFile)) {
     const using = usedTemplate(outlineOf(await read(parameterFile))) ?? '';
     if (!/^[^:]+\.bicep$/i.test(using)) refuse(`${parameterFile} must be "using" a .bicep file of the repository.`);
     const used = besideFile(parameterFile, using);
-    if (environment.template && used !== template) refuse(`${parameterFile} is for ${used}, and not for ${template}.`);
+    if (settings.template && used !== template) refuse(`${parameterFile} is for ${used}, and not for ${template}.`);
     template = used;
   }
   await existing('template', template);
 
   const noiseFile = allowlistOf(environment);
   const allowlist =
-    environment.allowlist || existsSync(join(checkout, noiseFile))
+    settings.allowlist || existsSync(join(checkout, noiseFile))
       ? await readAllowlist(join(checkout, await existing('allowlist', noiseFile)), noiseFile).catch(
           asConfigurationFailure,
         )

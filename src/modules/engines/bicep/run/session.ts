@@ -17,7 +17,7 @@ import { Sides } from '../rules/sides.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
 import { cloudNameOf } from '../../../clouds/azure/endpoints.js';
 import type { EngineSession, Past, PlanOutcome, PreparedRoot, SessionContext } from '../../../../ports/engine.js';
-import { planVariables } from '../../../plan-variables.js';
+import { planVariables } from '../../../clouds/index.js';
 import { credentialsIn } from '../../../../infra/process/credentials.js';
 import { Compiler, type Compiled } from './compiler.js';
 import { deploymentNameOf, requireScope } from './deployment.js';
@@ -28,6 +28,7 @@ import { readRoot, type BicepRoot } from './root.js';
 import { planIn, type StoredWhatIf } from './stored.js';
 import { Tracer, type TracedPast } from '../source/tracing.js';
 import { requestWhatIf, whatIfFailure } from './what-if.js';
+import { bicepSettings } from '../settings.js';
 
 function blameOverrides(error: unknown): never {
   if (!(error instanceof CheckFailure)) throw error;
@@ -55,7 +56,8 @@ export class BicepSession implements EngineSession {
   async prepare(): Promise<PreparedRoot> {
     const { compiler, context, clients, secrets } = this;
     const { environment, checkout } = context;
-    const { resourceGroup, managementGroup, parameters, location, validationLevel, deploymentName } = environment;
+    const { resourceGroup, managementGroup, parameters, location, validationLevel, deploymentName } =
+      bicepSettings.read(environment);
     const subscription = clients.env.ARM_SUBSCRIPTION_ID;
     if (!subscription && !managementGroup)
       throw new CheckFailure('configuration', 'The subscription is not known. Set azure.subscriptionId.');

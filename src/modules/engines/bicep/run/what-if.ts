@@ -1,5 +1,5 @@
 import type { DeploymentsWhatIfOptionalParams } from '@azure/arm-resources';
-import type { Environment } from '../../../../config/schema.js';
+import type { Environment } from '../../../../ports/environment.js';
 import { CheckFailure, messageOf } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, isObject, type Json, type JsonObject } from '../../../../domain/json.js';
@@ -8,6 +8,7 @@ import type { AzureClients } from '../../../clouds/azure/clients.js';
 import { statusOf } from '../../../clouds/azure/failures.js';
 import { looksTransient } from '../../../../infra/process/transient.js';
 import type { Compiled } from './compiler.js';
+import { bicepSettings } from '../settings.js';
 
 const PASSING_FAULT = /^(?:InternalServerError|ServiceUnavailable|GatewayTimeout|TooManyRequests|\w*Throttl\w*)$/;
 
@@ -38,7 +39,7 @@ async function send(
   { environment, name, template, parameters }: WhatIfRequest,
   options: DeploymentsWhatIfOptionalParams,
 ): Promise<void> {
-  const { resourceGroup, managementGroup, location = '', validationLevel } = environment;
+  const { resourceGroup, managementGroup, location = '', validationLevel } = bicepSettings.read(environment);
   const { deployments } = await clients.resources(clients.env.ARM_SUBSCRIPTION_ID ?? '');
   const properties = {
     ...({ mode: 'Incremental', whatIfSettings: { resultFormat: 'FullResourcePayloads' } } as const),

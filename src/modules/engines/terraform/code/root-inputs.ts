@@ -1,9 +1,10 @@
 import { realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { Environment } from '../../../../config/schema.js';
+import type { Environment } from '../../../../ports/environment.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
 import { AUTOMATIC_VAR_FILE, blocksIn, filesIn, moduleText } from './module-files.js';
+import { terraformSettings } from '../settings.js';
 
 const LOCAL_SOURCE = /^\.\.?[\\/]/;
 const PLAIN_TEXT = /^"(?:[^$%]|[$%](?!\{))*"$/;
@@ -38,7 +39,8 @@ export async function moduleInputs(top: string, folders: string[]): Promise<stri
 }
 
 export async function rootInputs(top: string, environment: Environment): Promise<string[]> {
-  const { directory, varFiles, backendConfigFiles, env } = environment;
+  const { directory, env } = environment;
+  const { varFiles, backendConfigFiles } = terraformSettings.read(environment);
   const root = resolve(top, directory);
   const real = await realpath(root).catch(() => root);
   const inRoot = (files: string[]): string[] =>

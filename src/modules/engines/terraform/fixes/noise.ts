@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { isMap, isNode, isSeq, parseDocument, visit, type Document, type YAMLMap, type YAMLSeq } from 'yaml';
-import { NOISE_FILE, parseNoiseRules } from '../../../../config/noise-file.js';
+import { NOISE_FILE, parseNoiseRules } from '../../../../infra/settings/noise-file.js';
 import { UserError } from '../../../../domain/errors.js';
 import type { Draft } from '../../../../domain/fixes/draft.js';
 import { narrowestRules, spotsOf, type Reach, type Spot } from '../../../../domain/noise/narrowest.js';

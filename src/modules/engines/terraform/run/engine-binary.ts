@@ -1,19 +1,21 @@
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import which from 'which';
-import type { Environment } from '../../../../config/schema.js';
+import type { Environment } from '../../../../ports/environment.js';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { embeddedJson, field } from '../../../../domain/json.js';
 import { pinWarnings } from '../../pin.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { run, type RunOptions } from '../../../../infra/process/run.js';
 import { readBody } from '../code/module-files.js';
+import { terragruntSettings } from '../../terragrunt/keys.js';
 
 export const commandOf = (engine: string | undefined): string => (engine === 'opentofu' ? 'tofu' : 'terraform');
 
 /** The engine that makes its plans. */
-export function plannerOf({ engine, terragrunt }: Environment): Environment['engine'] {
-  return engine === 'terragrunt' ? terragrunt.engine : engine;
+export function plannerOf(environment: Environment): Environment['engine'] {
+  const { engine } = environment;
+  return engine === 'terragrunt' ? terragruntSettings.read(environment).terragrunt.engine : engine;
 }
 
 /** How a person's command for this root starts, at the top of a clone. */

@@ -10,6 +10,7 @@ import { modulesOf } from './initialised-root.js';
 import { LOCK_FILE, readLockFile } from './lock-file.js';
 import { bodyOfText, CODE_FILE, filesIn } from '../code/module-files.js';
 import type { EngineRunner } from './runner.js';
+import { terraformSettings } from '../settings.js';
 
 const TEST_FILE = /\.(?:tf|tofu)test\.(?:hcl|json)$/;
 const LOCAL_SOURCE = /^\.\.?[\\/]/;
@@ -110,7 +111,7 @@ export async function initInputs({ context, folders, env, binary, version }: Eng
   if ([...((await readLockFile(root))?.keys() ?? [])].some((address) => !names.includes(basename(address))))
     return undefined;
 
-  const { backendConfig, backendConfigFiles } = context.environment;
+  const { backendConfig, backendConfigFiles } = terraformSettings.read(context.environment);
   const tests = [root, join(root, 'tests')].map((folder) => filesIn(folder, TEST_FILE).catch(() => []));
   const files = await textsOf([
     ...[LOCK_FILE, ...backendConfigFiles].map((file) => resolve(root, file)),

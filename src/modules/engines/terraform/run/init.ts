@@ -11,10 +11,12 @@ import { LOCK_FILE, lockFileChanges, readLockFile, type LockedProviders } from '
 import { CODE_FILE, filesIn } from '../code/module-files.js';
 import { PROVIDER_POOL, ProviderPool } from './provider-pool.js';
 import type { EngineRunner } from './runner.js';
+import { terraformSettings } from '../settings.js';
 
 /** Returns the var files and backend files. A folder with no code plans as empty, which would read as clean. */
 export async function requireFiles({ context, folders: { root } }: EngineRunner): Promise<string[]> {
-  const { directory, varFiles, backendConfigFiles } = context.environment;
+  const { directory } = context.environment;
+  const { varFiles, backendConfigFiles } = terraformSettings.read(context.environment);
   if ((await filesIn(root, CODE_FILE).catch(() => [])).length === 0) {
     const fix = 'Check "directory", and that the code is committed.';
     throw new CheckFailure('configuration', `The default branch has no Terraform files in "${directory}". ${fix}`);
@@ -29,8 +31,12 @@ export async function requireFiles({ context, folders: { root } }: EngineRunner)
 async function runInit(runner: EngineRunner): Promise<void> {
   const { environment, workFolder, signal, progress } = runner.context;
   await clearInit(runner);
-  const settings = Object.entries(environment.backendConfig).map(([key, value]) => `${key}=${value}`);
-  const backend = [...environment.backendConfigFiles, ...settings].map((setting) => `-backend-config=${setting}`);
+  const settings = Object.entries(terraformSettings.read(environment).backendConfig).map(
+    ([key, value]) => `${key}=${value}`,
+  );
+  const backend = [...terraformSettings.read(environment).backendConfigFiles, ...settings].map(
+    (setting) => `-backend-config=${setting}`,
+  );
   const install = (): ReturnType<EngineRunner['run']> =>
     runner.run('init', ['-input=false', '-no-color', '-reconfigure', ...backend]);
 

@@ -1,4 +1,4 @@
-import type { Environment } from '../../../../config/schema.js';
+import type { Environment } from '../../../../ports/environment.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
 import { isSecretName } from '../../../../domain/secrets/names.js';
 import { blocksOf, parseHcl } from '../../../../infra/hcl/parse.js';
@@ -6,6 +6,7 @@ import { credentialsIn } from '../../../../infra/process/credentials.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { isMarked } from '../code/marked-in-code.js';
 import { AUTOMATIC_VAR_FILE, filesIn, readBody, readModule } from '../code/module-files.js';
+import { terraformSettings } from '../settings.js';
 
 /** The literals that variable files and `TF_VAR_` variables give to each variable of the root. Raw. */
 export type GivenValues = Map<string, string[]>;
@@ -39,5 +40,8 @@ export async function inputSecrets(
     .filter(({ labels }) => labels.some(isSecret))
     .flatMap(({ attributes }) => attributes.get('default')?.literals ?? []);
   const values = [...given].flatMap(([name, literals]) => (isSecret(name) ? literals : []));
-  return [...secretsIn([...defaults, ...values]), ...credentialsIn({ ...env, ...environment.backendConfig })];
+  return [
+    ...secretsIn([...defaults, ...values]),
+    ...credentialsIn({ ...env, ...terraformSettings.read(environment).backendConfig }),
+  ];
 }

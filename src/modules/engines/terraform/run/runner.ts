@@ -6,10 +6,11 @@ import type { Redactor } from '../../../../domain/secrets/redactor.js';
 import type { SessionContext } from '../../../../ports/engine.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { runSupervised } from '../../../../infra/process/run.js';
-import { planVariables } from '../../../plan-variables.js';
+import { planVariables } from '../../../clouds/index.js';
 import { commandOf } from './engine-binary.js';
 import type { RootFolders } from './initialised-root.js';
 import { readJsonOutput, readTextOutput, type EngineOutput } from './output.js';
+import { terraformSettings } from '../settings.js';
 
 /** Runs one engine's commands in one root, and keeps what they say. */
 export class EngineRunner {
@@ -32,7 +33,7 @@ export class EngineRunner {
     this.folders = { checkout, root: resolve(checkout, environment.directory), data: join(workFolder, 'data') };
     this.command = commandOf(environment.engine);
     this.env = { ...env, TF_DATA_DIR: this.folders.data };
-    this.workspace = environment.workspace ?? TF_WORKSPACE ?? 'default';
+    this.workspace = terraformSettings.read(environment).workspace ?? TF_WORKSPACE ?? 'default';
     this.scratch = join(workFolder, 'scratch');
     this.stdoutFile = join(this.scratch, 'stdout');
   }

@@ -39,6 +39,7 @@ import { EngineRunner } from './runner.js';
 import { isNeverApplied, refreshedStateIn } from './saved-state.js';
 import { signInSettings } from './sign-in.js';
 import { statePointOf } from './state-point.js';
+import { terraformSettings } from '../settings.js';
 
 const goDuration = (milliseconds: number): string =>
   milliseconds > 0 && milliseconds % MINUTE === 0
@@ -115,14 +116,16 @@ export class TerraformSession implements EngineSession {
       signIn,
       modules: ownModules,
       ignoredChanges: await ignoredChangesIn(folders.checkout, installed),
-      varFiles: environment.varFiles.flatMap((file) => inRepository(resolve(folders.root, file)) ?? []),
+      varFiles: terraformSettings
+        .read(environment)
+        .varFiles.flatMap((file) => inRepository(resolve(folders.root, file)) ?? []),
       stateKey,
       paths,
       otherInputs: JSON.stringify([
         engine.version,
         stateKey,
         environment.env,
-        environment.varFiles,
+        terraformSettings.read(environment).varFiles,
         variables.sort(),
         outside,
       ]),
@@ -140,12 +143,15 @@ export class TerraformSession implements EngineSession {
   }
 
   private get variableFlags(): string[] {
-    return this.additions.variableFlags ?? this.context.environment.varFiles.map((file) => `-var-file=${file}`);
+    return (
+      this.additions.variableFlags ??
+      terraformSettings.read(this.context.environment).varFiles.map((file) => `-var-file=${file}`)
+    );
   }
 
   private async runPlan(options: PlanOptions): Promise<PlanOutcome> {
     const { generatesCode, withoutLock } = options;
-    const { lockTimeout } = this.context.environment;
+    const { lockTimeout } = terraformSettings.read(this.context.environment);
     const { exitCode, output } = await this.runner.run('plan', [
       ...[
         '-input=false',

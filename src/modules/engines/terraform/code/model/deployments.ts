@@ -1,11 +1,12 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
-import type { Environment } from '../../../../../config/schema.js';
+import type { Environment } from '../../../../../ports/environment.js';
 import { findRoots } from '../find-roots.js';
 import { modulesOf } from '../../run/initialised-root.js';
 import { AUTOMATIC_VAR_FILE, filesIn } from '../module-files.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import { Code } from './code.js';
+import { terraformSettings, type TerraformSettings } from '../../settings.js';
 
 /** One root with one set of inputs: an environment, or something else that is applied from this repository. */
 export interface Deployment {
@@ -20,7 +21,12 @@ export interface Deployment {
   installed: Map<string, string>;
 }
 
-type Settings = Pick<Environment, 'directory' | 'engine' | 'workspace' | 'varFiles' | 'env'>;
+type Settings = Pick<Environment, 'directory' | 'engine' | 'env'> & Pick<TerraformSettings, 'workspace' | 'varFiles'>;
+
+const readSettings = (environment: Environment): Settings => ({
+  ...environment,
+  ...terraformSettings.read(environment),
+});
 
 const NOT_APPLIED = /example|sample|template/i;
 
@@ -76,7 +82,9 @@ async function unconfiguredTwins(
       const [ours, theirs] = [await namesIn(own), await namesIn(file)];
       if (!theirs.some((name) => ours.includes(name))) continue;
       const varFiles = root.varFiles.map((varFile) => join(top, varFile === own ? file : varFile));
-      twins.push(await deploymentOf(`the root as ${file} sets it up`, { ...environment, varFiles }, top, code));
+      twins.push(
+        await deploymentOf(`the root as ${file} sets it up`, { ...readSettings(environment), varFiles }, top, code),
+      );
     }
   }
   return twins;
@@ -88,13 +96,13 @@ export async function readDeployments(
 ): Promise<{ code: Code; own: Deployment; others: Deployment[] }> {
   const top = await realpath(context.top);
   const code = new Code(top, new Set(context.files));
-  const own = await deploymentOf('', context.environment, top, code);
+  const own = await deploymentOf('', readSettings(context.environment), top, code);
   own.installed = await installedModules(context, own.root);
   for (const folder of own.installed.values()) await code.readModule(folder);
 
   const others: Deployment[] = [];
   for (const sibling of context.siblings)
-    others.push(await deploymentOf(`the environment ${sibling.name}`, sibling, top, code));
+    others.push(await deploymentOf(`the environment ${sibling.name}`, readSettings(sibling), top, code));
   others.push(...(await unconfiguredTwins(context, [own, ...others], top, code)));
   const configured = [own, ...others].map(({ root }) => relative(top, root) || '.');
   for (const { directory, engine, varFiles } of await findRoots(top, context.files)) {

@@ -1,15 +1,17 @@
-import type { Environment } from '../../../../../config/schema.js';
+import type { Environment } from '../../../../../ports/environment.js';
 import { selects, stepsOf } from '../../../../../domain/plan/address-steps.js';
 import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import { shellQuote } from '../../../../../domain/text.js';
 import { commandStart } from '../../run/engine-binary.js';
+import { terraformSettings } from '../../settings.js';
 
 /** A move that is only planned is not in the state yet. */
 const storedAt = ({ address, previousAddress }: ResourceChange): string => previousAddress ?? address;
 
 /** From the top of the repository. */
 export function stateRmCommand(environment: Environment, orphan: ResourceChange): string {
-  const { workspace, env } = environment;
+  const { env } = environment;
+  const { workspace } = terraformSettings.read(environment);
   const inWorkspace = `TF_WORKSPACE=${shellQuote(workspace ?? env.TF_WORKSPACE ?? 'default')}`;
   const words = [...commandStart(environment), 'state', 'rm', storedAt(orphan)];
   return [inWorkspace, ...words.map(shellQuote)].join(' ');

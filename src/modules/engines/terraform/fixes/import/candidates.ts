@@ -7,6 +7,7 @@ import type { FixContext } from '../../../../../ports/fix-context.js';
 import { armImportId, azurermTypesOf } from './arm-ids.js';
 import { arnOf, awsImportId, isGlobalType } from './aws-ids.js';
 import type { ProviderBlock, RootCode } from './root-code.js';
+import { awsSettings } from '../../../../clouds/aws/settings.js';
 
 /** One way in which a target may be importable. Only a plan tells. */
 export interface Candidate {
@@ -56,7 +57,8 @@ function placementsOf(target: ImportTarget, type: string, context: FixContext, c
   const blocks = code.providers.filter((provider) => provider.name === name);
   if (name === 'aws') {
     const region = arnOf(target.id)?.region || regionOfFeed(target.feed ?? '');
-    const { scope, aws } = context.environment;
+    const { scope } = context.environment;
+    const { aws } = awsSettings.read(context.environment);
     const wanted = region ? [region] : unique([...scope.regions, ...aws.regions]).filter((one) => one !== 'global');
     const found = inAws(type, region, blocks, code.reachesAnyRegion ? wanted : []);
     return found.length ? found : `it is in ${region ?? ''}, and the root has no aws provider for that region`;

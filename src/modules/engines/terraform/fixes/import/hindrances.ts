@@ -10,6 +10,7 @@ import { arnOf } from './aws-ids.js';
 import { addressOf, type Member } from './member.js';
 import { importIdFor } from './render.js';
 import { importIdOf } from './state-ids.js';
+import { terraformSettings } from '../../settings.js';
 
 const NAME_ARGUMENTS = ['bucket', 'function_name', 'identifier', 'cluster_identifier', 'name'];
 
@@ -28,7 +29,7 @@ export function hasImportBlocks({ root }: FixContext): boolean {
 }
 
 export function importCommand(member: Member, { environment }: FixContext): string {
-  const { workspace, varFiles } = environment;
+  const { workspace, varFiles } = terraformSettings.read(environment);
   const words = [
     ...commandStart(environment).filter((word) => word !== '-chdir=.'),
     'import',

@@ -3,6 +3,7 @@ import { listSome } from '../../../../../domain/text.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import { everySetting } from './generated.js';
 import { addressOf, type Member } from './member.js';
+import { terraformSettings } from '../../settings.js';
 
 /** What the provider keeps in resources of their own, so that no plan of this import looks at it. */
 const NOT_INCLUDED = new Map([
@@ -30,7 +31,7 @@ function notesOn(member: Member): string[] {
 /** What a reviewer should know of the members that are imported. Raw. */
 export function notesFor(members: Member[], { environment }: FixContext): string[] {
   const untagged = members.filter(({ isUntagged }) => isUntagged).map(addressOf);
-  const mayBeShared = members.length > 0 && (environment.workspace ?? 'default') !== 'default';
+  const mayBeShared = members.length > 0 && (terraformSettings.read(environment).workspace ?? 'default') !== 'default';
   return [
     ...members.flatMap(notesOn),
     ...(untagged.length

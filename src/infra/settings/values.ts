@@ -2,8 +2,9 @@ import { posix } from 'node:path';
 import { Cron } from 'croner';
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
-import { parseDuration } from '../domain/duration.js';
-import { DAY, formatDuration, SECOND } from '../domain/time.js';
+import { parseDuration } from '../../domain/duration.js';
+import { DAY, formatDuration, SECOND } from '../../domain/time.js';
+import type { Cadence } from '../../ports/environment.js';
 
 // The file is read with every scalar as text, so that 1.10 and 0123 stay as they were typed.
 
@@ -34,6 +35,15 @@ export function listOf<Item extends z.ZodType>(item: Item): z.ZodType<z.output<I
 /** A key with nothing under it is an empty section. */
 export function section<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema>> {
   return z.preprocess((value) => (value === '' || value === undefined ? {} : value), schema).prefault({});
+}
+
+/** A section that is off when it is missing or `false`, and has its defaults when it is `true` or empty. */
+export function toggledSection<Schema extends z.ZodType>(schema: Schema): z.ZodType<z.output<Schema> | undefined> {
+  const expand = (given: unknown): unknown => {
+    const isOn = given === '' ? true : flag.safeParse(given).data;
+    return isOn === undefined ? given : isOn ? {} : undefined;
+  };
+  return z.preprocess(expand, schema.optional());
 }
 
 export function duration(fallback: string, most: number, least = 0): z.ZodType<number> {
@@ -70,8 +80,6 @@ export const timeZone = text.refine(
 export const canonicalTimeZone = timeZone.transform(
   (zone) => new Intl.DateTimeFormat('en', { timeZone: zone }).resolvedOptions().timeZone,
 );
-
-export type Cadence = { cron: string } | { every: number };
 
 function cronProblem(cron: string): string | undefined {
   const shape = 'must be five cron fields such as "17 7 * * *", @hourly, @daily, @weekly, @monthly, or "@every 30m"';
@@ -119,9 +127,13 @@ export const repository = text
     'must not hold a password or token; name its variable in repoTokenEnv',
   );
 
-export const tokenVariable = text.regex(
-  /^[A-Z_][A-Z\d_]*$/,
-  'must be the name of an environment variable in capitals, not the token',
-);
+/** The name of the variable that holds a secret. `what` is what somebody might paste there by mistake. */
+export function secretVariable(what: string): z.ZodString {
+  return text.regex(/^[A-Z_][A-Z\d_]*$/, `must be the name of an environment variable in capitals, not the ${what}`);
+}
+
+export const tokenVariable = secretVariable('token');
+
+export const guid = text.toLowerCase().pipe(z.guid('must be a GUID'));
 
 export const webUrl = z.url({ protocol: /^https?$/, error: 'must be an http or https URL' });

@@ -1,12 +1,13 @@
 import { z } from 'zod';
-import { decode, displayName, MEBIBYTE, readUserFile } from '../infra/files/read.js';
-import { UserError } from '../domain/errors.js';
-import { textOf } from '../domain/estate/tracked.js';
-import { field, type Json } from '../domain/json.js';
-import { isArmType } from '../modules/engines/bicep/rules/result.js';
-import type { AllowlistRule } from '../modules/engines/bicep/rules/allowlist.js';
-import { problemsOf, type Problem } from './problems.js';
-import { YamlFile } from './yaml-file.js';
+import { decode, displayName, MEBIBYTE, readUserFile } from '../../../infra/files/read.js';
+import { UserError } from '../../../domain/errors.js';
+import { textOf } from '../../../domain/estate/tracked.js';
+import { field, type Json } from '../../../domain/json.js';
+import { isArmType } from './rules/result.js';
+import type { AllowlistRule } from './rules/allowlist.js';
+import { problemsOf } from '../../../infra/settings/problems.js';
+import { YamlFile } from '../../../infra/settings/yaml-file.js';
+import type { Problem } from '../../../ports/module.js';
 
 const filled = z.string().refine((text) => text.trim() !== '', 'must not be blank');
 const comment = z.unknown().optional();

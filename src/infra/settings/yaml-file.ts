@@ -1,7 +1,8 @@
 import { LineCounter, parseDocument, type Document, type YAMLError } from 'yaml';
-import { messageOf, UserError } from '../domain/errors.js';
-import { unique } from '../domain/lists.js';
-import { lineOf, type Problem } from './problems.js';
+import { messageOf, UserError } from '../../domain/errors.js';
+import { unique } from '../../domain/lists.js';
+import { lineOf } from './problems.js';
+import type { Problem } from '../../ports/module.js';
 
 const MOST_PROBLEMS = 20;
 const MOST_ALIASES = 10_000;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { decode, displayName, MEBIBYTE, readUserFile } from '../infra/files/read.js';
-import { isProtected, NEVER_MUTED, type NoiseRule } from '../domain/noise/rules.js';
-import { withoutInstanceKeys } from '../domain/plan/plan.js';
+import { decode, displayName, MEBIBYTE, readUserFile } from '../files/read.js';
+import { isProtected, NEVER_MUTED, type NoiseRule } from '../../domain/noise/rules.js';
+import { withoutInstanceKeys } from '../../domain/plan/plan.js';
 import { problemsOf } from './problems.js';
 import { listOf, oneLine, section, text } from './values.js';
 import { YamlFile } from './yaml-file.js';

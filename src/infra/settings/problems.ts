@@ -1,10 +1,6 @@
 import { isAlias, isMap, isScalar, isSeq, type Document, type LineCounter } from 'yaml';
 import type { z } from 'zod';
-
-export interface Problem {
-  path: PropertyKey[];
-  message: string;
-}
+import type { Problem } from '../../ports/module.js';
 
 const SHAPES: Record<string, string> = {
   string: 'a single value',

@@ -1,0 +1,64 @@
+import type { KnownPrincipals } from '../domain/attribution/principals.js';
+import type { Scope } from '../domain/watch/scope.js';
+
+export type EngineName = 'terraform' | 'opentofu' | 'terragrunt' | 'bicep';
+
+/** When an environment is checked. `every` is in milliseconds. */
+export type Cadence = { cron: string } | { every: number };
+
+/** Who may use the console, by the groups that the sign-in names. A missing key is taken from `console.access`. */
+export interface Access {
+  viewers?: string[];
+  approvers?: string[];
+  requireSignIn?: boolean;
+}
+
+/**
+ * One block of `environments` in the configuration, parsed. Durations are in milliseconds.
+ * The object also holds the keys that modules add. Each module reads those through its own `SettingsGroup`.
+ */
+export interface EnvironmentBlock {
+  /** The id of an engine module. */
+  engine: EngineName;
+  repo: string;
+  schedule: Cadence;
+  owner: string;
+  directory: string;
+  branch?: string;
+  repoTokenEnv?: string;
+  /** The settings of each notifier that is turned on, by the notifier's id. */
+  notify: object;
+  pushFixes: boolean;
+  branchPoll: number;
+  production?: boolean;
+  version?: string;
+  binary?: string;
+  env: Record<string, string>;
+  passEnv: string[];
+  timeZone: string;
+  jitter: number;
+  paused: boolean;
+  taskQueue?: string;
+  timeout: number;
+  quietPeriod: number;
+  applyGrace: number;
+  logDelay: number;
+  lookback: number;
+  failureLimit: number;
+  requireTriage?: boolean;
+  ownerRules: { address: string; owner: string }[];
+  principals: KnownPrincipals;
+  identity: { waiver?: string };
+  scope: Scope;
+  watch: boolean;
+  access: Access;
+}
+
+/** An environment that is ready to use: it has a name, its defaults are filled in and its local paths are absolute. */
+export interface Environment extends EnvironmentBlock {
+  name: string;
+  production: boolean;
+  requireTriage: boolean;
+  /** The names of the variables that hold driftwarden's own secrets. No plan is given these variables. */
+  secretVariables: string[];
+}
