@@ -6,6 +6,7 @@ import { credentialsOf } from '../../sandbox/aws/identities.js';
 import { versionOf } from '../../sandbox/tools.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { execute } from '../support/cli.js';
+import { journey } from '../support/journey.js';
 import { rowsOfRun } from '../support/long.js';
 import { CANARY, secretVariable } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
@@ -18,6 +19,7 @@ const WITH_SECRET = `${secretVariable}${ROOT.replace('protocol ', 'description =
 describe.each(rowsOfRun({ quick: [['terraform', 'terraform']], slow: [['opentofu', 'tofu']] }))(
   'the whole loop on AWS with %s',
   (engine, command) => {
+    const step = journey();
     let repository, pipeline;
     const stack = useStack(async () => {
       await stack.withAws();
@@ -28,7 +30,7 @@ describe.each(rowsOfRun({ quick: [['terraform', 'terraform']], slow: [['opentofu
       await stack.start();
     });
 
-    test('a scheduled plan finds a hand edit, names the caller, waits, and verifies the revert', async () => {
+    step('a scheduled plan finds a hand edit, names the caller, waits, and verifies the revert', async () => {
       const group = new SecurityGroup(stack.cloud, 'web');
       await group.open(22, 'oncall');
       await group.open(22, 'colleague').catch(() => 'a duplicate fails, and is logged');
@@ -66,7 +68,7 @@ describe.each(rowsOfRun({ quick: [['terraform', 'terraform']], slow: [['opentofu
       expect(timeline).toContainEqual(expect.objectContaining({ type: 'approved', actor: 'approver' }));
     });
 
-    test('a hand edit ends verified through update-code, and a bucket made by hand through import', async () => {
+    step('a hand edit ends verified through update-code, and a bucket made by hand through import', async () => {
       const group = new SecurityGroup(stack.cloud, 'web');
       await group.open(8443, 'oncall');
       const s3 = new S3Client({ ...stack.cloud.clientSettings('oncall'), forcePathStyle: true });
@@ -107,14 +109,14 @@ describe.each(rowsOfRun({ quick: [['terraform', 'terraform']], slow: [['opentofu
       expect(warnings).toEqual([]);
     });
 
-    test('it wrote nothing to the estate and left no lock', async () => {
+    step('it wrote nothing to the estate and left no lock', async () => {
       await stack.untilStatus('prod', ({ checking }) => !checking);
       expect(stack.cloud.trail.writesBy(credentialsOf('pipeline').accessKeyId)).toContain('CreateVpc');
       expect(stack.cloud.trail.writesBy(credentialsOf('planner').accessKeyId)).toEqual([]);
       expect(await stack.cloud.stateObjects()).toEqual(['prod.tfstate']);
     });
 
-    test('the secret is in the private raw plan, and in no output, record or history', async () => {
+    step('the secret is in the private raw plan, and in no output, record or history', async () => {
       const { lastReconcile } = await stack.status('prod');
       const raw = join(stack.folder, '.driftwarden/store/environments/prod/checks', lastReconcile.id, 'plan.json');
       expect(readFileSync(raw, 'utf8')).toContain(CANARY);
@@ -124,7 +126,7 @@ describe.each(rowsOfRun({ quick: [['terraform', 'terraform']], slow: [['opentofu
       for (const text of [stack.printed, stack.storedText(), histories]) expect(text).not.toContain(CANARY);
     });
 
-    test('its histories replay', async () => {
+    step('its histories replay', async () => {
       expect(await stack.replayErrors()).toEqual([]);
     });
   },

@@ -1,6 +1,7 @@
 import { PLANNER_SECRET } from '../../sandbox/azure/identities.js';
 import { azureRoot, nsgOf, pipelineFor, settingsFor, SSH } from '../support/azure-root.js';
 import { driftwarden } from '../support/cli.js';
+import { journey } from '../support/journey.js';
 import { useStack } from '../support/stack.js';
 
 let repository;
@@ -28,7 +29,9 @@ function check(identity, settings = {}) {
 const as = (name) => ({ azure: stack.azure.federation(name) });
 const readsSince = (start) => stack.azure.calls.slice(start).filter(({ path }) => path.includes('rg-prod'));
 
-test.each([
+const step = journey();
+
+step.each([
   ['Owner', () => as('pipeline'), 'is Owner of /subscriptions/'],
   ['Contributor of one group', () => as('groupContributor'), /is Contributor of \S+rg-team/],
   ["the worker's client secret", () => ({}), 'ARM_CLIENT_SECRET is a static secret'],
@@ -40,21 +43,24 @@ test.each([
   expect(error.message).toMatch(/(?:policies\/azure|identity\.azure).*identity\.waiver/);
 });
 
-test('each plan signs in as its own identity alone, and registers no provider, even where the code asks for that', async () => {
-  for (const [name, settings] of [
-    ['planner', 'resource_provider_registrations = "all"\n  resource_providers_to_register = ["Microsoft.Cache"]'],
-    ['otherPlanner', 'skip_provider_registration = true'],
-  ]) {
-    repository.commit({ 'main.tf': azureRoot(settings) });
-    const start = stack.azure.signIns.length;
-    expect(await check(as(name))).toMatchObject({ error: null, verdict: 'clean' });
-    expect([...new Set(stack.azure.signIns.slice(start).map(({ identity }) => identity))]).toEqual([name]);
-    expect(stack.azure.writesBy(name as never)).toEqual([]);
-  }
-  repository.commit({ 'main.tf': azureRoot() });
-});
+step(
+  'each plan signs in as its own identity alone, and registers no provider, even where the code asks for that',
+  async () => {
+    for (const [name, settings] of [
+      ['planner', 'resource_provider_registrations = "all"\n  resource_providers_to_register = ["Microsoft.Cache"]'],
+      ['otherPlanner', 'skip_provider_registration = true'],
+    ]) {
+      repository.commit({ 'main.tf': azureRoot(settings) });
+      const start = stack.azure.signIns.length;
+      expect(await check(as(name))).toMatchObject({ error: null, verdict: 'clean' });
+      expect([...new Set(stack.azure.signIns.slice(start).map(({ identity }) => identity))]).toEqual([name]);
+      expect(stack.azure.writesBy(name as never)).toEqual([]);
+    }
+    repository.commit({ 'main.tf': azureRoot() });
+  },
+);
 
-test('doctor tries the identity and the log', async () => {
+step('doctor tries the identity and the log', async () => {
   const env = { ...stack.machine.env, ...stack.workerEnv };
   const { checks } = (await driftwarden(['doctor', '--json'], { cwd: stack.folder, env })).json();
   expect(checks.filter(({ check }) => ['identity', 'audit log'].includes(check))).toMatchObject([
@@ -63,18 +69,23 @@ test('doctor tries the identity and the log', async () => {
   ]);
 });
 
-test('a waiver lets a secret plan, and shows in the report and the case; a denied log names nobody, and says so', async () => {
-  await stack.azure.put('oncall', `${nsgOf('prod')}/securityRules/ssh`, SSH);
-  stack.azure.log.denied = true;
-  const report = await check(
-    { ...as('planner'), waiver: 'a trial on my laptop' },
-    { ARM_CLIENT_SECRET: PLANNER_SECRET },
-  );
-  expect(report).toMatchObject({ exit: 2, identityWaiver: 'a trial on my laptop' });
-  expect(report.findings).toMatchObject([
-    { caller: null, attribution: { note: expect.stringContaining('was denied') } },
-  ]);
-  expect((await stack.run('show', 'prod', report.status.cases[0].id)).stdout).toContain('Waived: a trial on my laptop');
-  for (const secret of [PLANNER_SECRET, 'canary-of-the-worker'])
-    expect(stack.printed + stack.storedText()).not.toContain(secret);
-});
+step(
+  'a waiver lets a secret plan, and shows in the report and the case; a denied log names nobody, and says so',
+  async () => {
+    await stack.azure.put('oncall', `${nsgOf('prod')}/securityRules/ssh`, SSH);
+    stack.azure.log.denied = true;
+    const report = await check(
+      { ...as('planner'), waiver: 'a trial on my laptop' },
+      { ARM_CLIENT_SECRET: PLANNER_SECRET },
+    );
+    expect(report).toMatchObject({ exit: 2, identityWaiver: 'a trial on my laptop' });
+    expect(report.findings).toMatchObject([
+      { caller: null, attribution: { note: expect.stringContaining('was denied') } },
+    ]);
+    expect((await stack.run('show', 'prod', report.status.cases[0].id)).stdout).toContain(
+      'Waived: a trial on my laptop',
+    );
+    for (const secret of [PLANNER_SECRET, 'canary-of-the-worker'])
+      expect(stack.printed + stack.storedText()).not.toContain(secret);
+  },
+);

@@ -4,6 +4,7 @@ import { TENANT } from '../../sandbox/azure/cloud.js';
 import { principalOf } from '../../sandbox/azure/identities.js';
 import { app, NSG, openCases, rule, VAULT } from '../support/azure-members.js';
 import { SSH } from '../support/azure-root.js';
+import { journey } from '../support/journey.js';
 import { azureProvider, localBackend } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -19,52 +20,60 @@ const stack = useStack(async () => {
 
 const verify = () => stack.json('verify', 'app', '--wait');
 
-test('a rule beside standalone rules is drift on exit 0, outlives an apply, and is verified only once it is gone', async () => {
-  expect(await stack.check('app')).toMatchObject({ verdict: 'clean', coverage: { members: 1, notChecked: [] } });
-  await stack.azure.put('oncall', `${NSG}/securityRules/ssh`, SSH);
-  const report = await stack.check('app');
-  expect(report).toMatchObject({ verdict: 'drift', check: { exitCode: 0 } });
-  expect(report.findings).toMatchObject([
-    {
-      ...{ address: 'azurerm_network_security_group.web', cause: 'undeclared', exposure: { side: 'live' } },
-      member: { name: 'security_rule ssh (allow tcp 22 from *)', id: `${NSG}/securityRules/ssh` },
-    },
-  ]);
-  const [found] = openCases(report);
-  expect(found).toMatchObject({ callers: ['oncall@example.com'] });
-  expect(found.risks.map(({ kind }) => kind)).toContain('exposure');
+const step = journey();
 
-  await stack.approve('app', found.id, 'revert-live');
-  // The provider writes the group back whole, in the pipeline's name, and the state takes the rule in.
-  repository.commit({ 'main.tf': app(2) });
-  await apply();
-  const live = await verify();
-  expect([live.verdict, live.check.exitCode]).toEqual(['drift', 0]);
-  expect(openCases(live)).toMatchObject([{ id: found.id, callers: ['oncall@example.com'] }]);
+step(
+  'a rule beside standalone rules is drift on exit 0, outlives an apply, and is verified only once it is gone',
+  async () => {
+    expect(await stack.check('app')).toMatchObject({ verdict: 'clean', coverage: { members: 1, notChecked: [] } });
+    await stack.azure.put('oncall', `${NSG}/securityRules/ssh`, SSH);
+    const report = await stack.check('app');
+    expect(report).toMatchObject({ verdict: 'drift', check: { exitCode: 0 } });
+    expect(report.findings).toMatchObject([
+      {
+        ...{ address: 'azurerm_network_security_group.web', cause: 'undeclared', exposure: { side: 'live' } },
+        member: { name: 'security_rule ssh (allow tcp 22 from *)', id: `${NSG}/securityRules/ssh` },
+      },
+    ]);
+    const [found] = openCases(report);
+    expect(found).toMatchObject({ callers: ['oncall@example.com'] });
+    expect(found.risks.map(({ kind }) => kind)).toContain('exposure');
 
-  await stack.azure.delete('colleague', `${NSG}/securityRules/ssh`);
-  expect(await verify()).toMatchObject({ exit: 0, status: { phase: 'verified' } });
-  expect(JSON.stringify(await stack.json('show', 'app', found.id))).toContain('colleague@example.com');
-});
+    await stack.approve('app', found.id, 'revert-live');
+    // The provider writes the group back whole, in the pipeline's name, and the state takes the rule in.
+    repository.commit({ 'main.tf': app(2) });
+    await apply();
+    const live = await verify();
+    expect([live.verdict, live.check.exitCode]).toEqual(['drift', 0]);
+    expect(openCases(live)).toMatchObject([{ id: found.id, callers: ['oncall@example.com'] }]);
 
-test("a rule that a second watched root owns is no finding, and a controller's is suppressed with its reason", async () => {
-  const code = azureProvider('resource_provider_registrations = "none"') + rule('metrics', 900, '"web"');
-  const team = stack.repository('team', { 'main.tf': code, 'backend.tf': localBackend(stack, 'team') });
-  // Not the pipeline, whose word in the log would be enough.
-  await team.apply({ env: stack.azure.variables('contributor') });
-  stack.environment('team');
-  expect((await stack.check('team')).verdict).toBe('clean');
-  const name = 'Microsoft.Databricks-workspaces_UseOnly_databricks-worker-to-worker-inbound';
-  await stack.azure.put('cleanup', `${NSG}/securityRules/${name}`, {
-    properties: { ...SSH.properties, sourceAddressPrefix: 'VirtualNetwork' },
-  });
-  expect(await stack.check('app')).toMatchObject({
-    ...{ verdict: 'clean', coverage: { members: 3 } },
-    suppressed: [{ path: expect.stringContaining(name), reason: expect.stringContaining('Azure Databricks') }],
-  });
-});
+    await stack.azure.delete('colleague', `${NSG}/securityRules/ssh`);
+    expect(await verify()).toMatchObject({ exit: 0, status: { phase: 'verified' } });
+    expect(JSON.stringify(await stack.json('show', 'app', found.id))).toContain('colleague@example.com');
+  },
+);
 
-test('an access policy is found with its caller, and imported with a proven block', async () => {
+step(
+  "a rule that a second watched root owns is no finding, and a controller's is suppressed with its reason",
+  async () => {
+    const code = azureProvider('resource_provider_registrations = "none"') + rule('metrics', 900, '"web"');
+    const team = stack.repository('team', { 'main.tf': code, 'backend.tf': localBackend(stack, 'team') });
+    // Not the pipeline, whose word in the log would be enough.
+    await team.apply({ env: stack.azure.variables('contributor') });
+    stack.environment('team');
+    expect((await stack.check('team')).verdict).toBe('clean');
+    const name = 'Microsoft.Databricks-workspaces_UseOnly_databricks-worker-to-worker-inbound';
+    await stack.azure.put('cleanup', `${NSG}/securityRules/${name}`, {
+      properties: { ...SSH.properties, sourceAddressPrefix: 'VirtualNetwork' },
+    });
+    expect(await stack.check('app')).toMatchObject({
+      ...{ verdict: 'clean', coverage: { members: 3 } },
+      suppressed: [{ path: expect.stringContaining(name), reason: expect.stringContaining('Azure Databricks') }],
+    });
+  },
+);
+
+step('an access policy is found with its caller, and imported with a proven block', async () => {
   const { objectId } = principalOf('reader');
   const accessPolicies = [{ tenantId: TENANT, objectId, permissions: { secrets: ['Get'] } }];
   await stack.azure.put('oncall', `${VAULT}/accessPolicies/add`, { properties: { accessPolicies } });

@@ -3,6 +3,7 @@ import { principalOf } from '../../sandbox/azure/identities.js';
 import { definitionId, ROLES } from '../../sandbox/azure/roles.js';
 import { openCases } from '../support/azure-members.js';
 import { groupOf, inGroupOf, nsgOf, SSH } from '../support/azure-root.js';
+import { journey } from '../support/journey.js';
 import { useStack } from '../support/stack.js';
 
 const GROUP = groupOf('data');
@@ -59,87 +60,95 @@ const stack = useStack(async () => {
 
 const verify = () => stack.json('verify', 'data', '--wait');
 
-test('a firewall rule for every address and an Owner are found, outlive a deployment, and end once they are gone', async () => {
-  const first = await stack.check('data');
-  expect(first).toMatchObject({
-    verdict: 'clean',
-    preexisting: [],
-    suppressed: [],
-    coverage: { members: 2, notChecked: [] },
-  });
-  const everyone = { startIpAddress: '0.0.0.0', endIpAddress: '255.255.255.255' };
-  const owner = { roleDefinitionId: definitionId(ROLES.Owner), principalId: objectId, principalType: 'User' };
-  await stack.azure.put('oncall', `${SQL}/firewallRules/all`, { properties: everyone });
-  await stack.azure.put('oncall', ASSIGNMENT, { properties: owner });
-  await stack.azure.put('oncall', `${nsgOf('data')}/securityRules/ssh`, SSH);
+const step = journey();
 
-  const report = await stack.check('data');
-  const byName = (name) => report.findings.find(({ member }) => member?.name.startsWith(name));
-  const caller = { name: 'oncall@example.com', confidence: 'high' };
-  expect(byName('firewall_rule all')).toMatchObject({ address: SQL, exposure: { side: 'live' }, caller });
-  expect(byName(`role_assignment Owner for ${objectId}`)).toMatchObject({
-    address: SQL,
-    grants: { everything: true },
-    caller,
-  });
-  // The what-if reports the rule itself, since the template declares the group's list.
-  expect(report.findings.filter(({ member }) => !member)).toMatchObject([{ address: nsgOf('data') }]);
-  expect(report.findings).toHaveLength(3);
+step(
+  'a firewall rule for every address and an Owner are found, outlive a deployment, and end once they are gone',
+  async () => {
+    const first = await stack.check('data');
+    expect(first).toMatchObject({
+      verdict: 'clean',
+      preexisting: [],
+      suppressed: [],
+      coverage: { members: 2, notChecked: [] },
+    });
+    const everyone = { startIpAddress: '0.0.0.0', endIpAddress: '255.255.255.255' };
+    const owner = { roleDefinitionId: definitionId(ROLES.Owner), principalId: objectId, principalType: 'User' };
+    await stack.azure.put('oncall', `${SQL}/firewallRules/all`, { properties: everyone });
+    await stack.azure.put('oncall', ASSIGNMENT, { properties: owner });
+    await stack.azure.put('oncall', `${nsgOf('data')}/securityRules/ssh`, SSH);
 
-  for (const { id } of openCases(report)) expect((await stack.approve('data', id, 'revert-live')).exit).toBe(0);
-  await deploy();
-  await stack.azure.delete('oncall', `${SQL}/firewallRules/all`);
-  const live = await verify();
-  expect(live.findings).toMatchObject([{ member: { id: ASSIGNMENT } }]);
-  expect(openCases(live)).toHaveLength(1);
-  await stack.azure.delete('oncall', ASSIGNMENT);
-  expect(await verify()).toMatchObject({ exit: 0, status: { phase: 'verified' } });
-});
+    const report = await stack.check('data');
+    const byName = (name) => report.findings.find(({ member }) => member?.name.startsWith(name));
+    const caller = { name: 'oncall@example.com', confidence: 'high' };
+    expect(byName('firewall_rule all')).toMatchObject({ address: SQL, exposure: { side: 'live' }, caller });
+    expect(byName(`role_assignment Owner for ${objectId}`)).toMatchObject({
+      address: SQL,
+      grants: { everything: true },
+      caller,
+    });
+    // The what-if reports the rule itself, since the template declares the group's list.
+    expect(report.findings.filter(({ member }) => !member)).toMatchObject([{ address: nsgOf('data') }]);
+    expect(report.findings).toHaveLength(3);
 
-test('what is made by hand in its scope is found by the watch, and taken over by the declarations that it gives', async () => {
-  const secret = 'canary-5be1c07a9d';
-  const pager = inGroupOf('data', 'Insights/actionGroups/pager');
-  const range = { startIpAddress: '192.0.2.1', endIpAddress: '192.0.2.1' };
-  await stack.azure.put('colleague', `${SQL}/firewallRules/pat's \${home}`, { properties: range });
-  await stack.azure.put('colleague', ASSIGNMENT, {
-    properties: { roleDefinitionId: definitionId(ROLES.AcrPull), principalId: objectId, principalType: 'User' },
-  });
-  await stack.azure.put('colleague', pager, { location: 'global', properties: { enabled: true, password: secret } });
-  stack.config.watchInterval = '1s';
-  stack.saveConfig();
-  const { cases } = await stack.untilStatus(
-    'data',
-    (status) => !status.checking && status.cases.some(({ cause }) => cause === 'unmanaged'),
-  );
-  const [rule, role, unmanaged] = ['firewall_rule', 'role_assignment', 'pager'].map((word) =>
-    cases.find(({ open, title }) => open && title.includes(word)),
-  );
-  // The watch saw the rule and the assignment being made too, and each is one finding.
-  expect((await stack.check('data')).findings.map(({ cause }) => cause).sort()).toEqual([
-    'undeclared',
-    'undeclared',
-    'unmanaged',
-  ]);
+    for (const { id } of openCases(report)) expect((await stack.approve('data', id, 'revert-live')).exit).toBe(0);
+    await deploy();
+    await stack.azure.delete('oncall', `${SQL}/firewallRules/all`);
+    const live = await verify();
+    expect(live.findings).toMatchObject([{ member: { id: ASSIGNMENT } }]);
+    expect(openCases(live)).toHaveLength(1);
+    await stack.azure.delete('oncall', ASSIGNMENT);
+    expect(await verify()).toMatchObject({ exit: 0, status: { phase: 'verified' } });
+  },
+);
 
-  const advice = [];
-  for (const { id } of [rule, role, unmanaged]) advice.push(...(await stack.fix('data', id, 'import')).fix.obstacles);
-  expect(advice).toMatchObject([
-    { file: 'main.bicep', line: 1 },
-    { file: 'main.bicep', line: 1 },
-    {
-      why: expect.stringContaining('from a secure parameter'),
-      wanted: expect.stringContaining(
-        "'Microsoft.Insights/actionGroups@2023-09-01' = { name: 'pager', location: 'global'",
-      ),
-    },
-  ]);
-  expect(stack.printed + stack.storedText() + (await stack.historyText())).not.toContain(secret);
+step(
+  'what is made by hand in its scope is found by the watch, and taken over by the declarations that it gives',
+  async () => {
+    const secret = 'canary-5be1c07a9d';
+    const pager = inGroupOf('data', 'Insights/actionGroups/pager');
+    const range = { startIpAddress: '192.0.2.1', endIpAddress: '192.0.2.1' };
+    await stack.azure.put('colleague', `${SQL}/firewallRules/pat's \${home}`, { properties: range });
+    await stack.azure.put('colleague', ASSIGNMENT, {
+      properties: { roleDefinitionId: definitionId(ROLES.AcrPull), principalId: objectId, principalType: 'User' },
+    });
+    await stack.azure.put('colleague', pager, { location: 'global', properties: { enabled: true, password: secret } });
+    stack.config.watchInterval = '1s';
+    stack.saveConfig();
+    const { cases } = await stack.untilStatus(
+      'data',
+      (status) => !status.checking && status.cases.some(({ cause }) => cause === 'unmanaged'),
+    );
+    const [rule, role, unmanaged] = ['firewall_rule', 'role_assignment', 'pager'].map((word) =>
+      cases.find(({ open, title }) => open && title.includes(word)),
+    );
+    // The watch saw the rule and the assignment being made too, and each is one finding.
+    expect((await stack.check('data')).findings.map(({ cause }) => cause).sort()).toEqual([
+      'undeclared',
+      'undeclared',
+      'unmanaged',
+    ]);
 
-  const pasted = [TEMPLATE, ...advice.map(({ wanted }) => wanted.replace('(sensitive)', secret))];
-  repository.commitOn('rule', { 'main.bicep': pasted.slice(0, 2).join('\n') });
-  expect(await stack.fix('data', rule.id, 'import', '--ref', 'rule')).toMatchObject({ phase: 'awaiting-merge' });
-  repository.merge('rule');
-  repository.commit({ 'main.bicep': pasted.join('\n') });
-  expect(await verify()).toMatchObject({ exit: 0, status: { phase: 'verified' } });
-  expect(stack.azure.writesBy('planner')).toEqual([]);
-});
+    const advice = [];
+    for (const { id } of [rule, role, unmanaged]) advice.push(...(await stack.fix('data', id, 'import')).fix.obstacles);
+    expect(advice).toMatchObject([
+      { file: 'main.bicep', line: 1 },
+      { file: 'main.bicep', line: 1 },
+      {
+        why: expect.stringContaining('from a secure parameter'),
+        wanted: expect.stringContaining(
+          "'Microsoft.Insights/actionGroups@2023-09-01' = { name: 'pager', location: 'global'",
+        ),
+      },
+    ]);
+    expect(stack.printed + stack.storedText() + (await stack.historyText())).not.toContain(secret);
+
+    const pasted = [TEMPLATE, ...advice.map(({ wanted }) => wanted.replace('(sensitive)', secret))];
+    repository.commitOn('rule', { 'main.bicep': pasted.slice(0, 2).join('\n') });
+    expect(await stack.fix('data', rule.id, 'import', '--ref', 'rule')).toMatchObject({ phase: 'awaiting-merge' });
+    repository.merge('rule');
+    repository.commit({ 'main.bicep': pasted.join('\n') });
+    expect(await verify()).toMatchObject({ exit: 0, status: { phase: 'verified' } });
+    expect(stack.azure.writesBy('planner')).toEqual([]);
+  },
+);

@@ -14,6 +14,9 @@ beforeAll(async () => {
   cloud = await AwsCloud.start(folder);
   cloud.trail.delay = 0;
 });
+afterEach(() => {
+  Object.assign(cloud.trail, { throttled: false, denied: false });
+});
 afterAll(async () => {
   await cloud.stop();
   rmSync(folder, { recursive: true });
@@ -72,8 +75,9 @@ test('a log that is empty gives no name, and says so', async () => {
 });
 
 test('environments that share an account share its rate limit', async () => {
+  logs('iam', 'DeleteRole', { roleName: 'shared' }, 'eu-north-1');
   const { throttled } = cloud.trail.lookupCounts;
-  const found = await Promise.all(Array.from({ length: 6 }, () => lookUp('aws_iam_role', { name: 'r' })));
+  const found = await Promise.all(Array.from({ length: 6 }, () => lookUp('aws_iam_role', { name: 'shared' })));
   expect(found.map(({ status }) => status)).toEqual(Array(6).fill('named'));
   // One may still be refused, where two arrive closer together than they were sent.
   expect(cloud.trail.lookupCounts.throttled - throttled).toBeLessThanOrEqual(1);

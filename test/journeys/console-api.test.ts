@@ -12,6 +12,7 @@ import { DAY, HOUR, instant } from '../../src/domain/time.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { fixture } from '../support/cli.js';
 import { consoleOf, Visitor } from '../support/http.js';
+import { journey } from '../support/journey.js';
 import { edited, findingOf } from '../support/plans.js';
 import { useStack } from '../support/stack.js';
 
@@ -96,8 +97,10 @@ afterAll(() => oidc.stop());
 const names = async (query = '', visitor = local) =>
   (await visitor.json(`/api/environments?${query}`)).environments.items.map(({ environment }) => environment);
 
+const step = journey();
+
 describe('the fleet', () => {
-  test('has what needs a person first, and what is late or unchecked is not green', async () => {
+  step('has what needs a person first, and what is late or unchecked is not green', async () => {
     const { items } = (await local.json('/api/environments')).environments;
     expect(items.map(({ environment, standing }) => `${environment} ${standing}`)).toEqual([
       ...['orphans', 'marked', 'prod', 'vault'].map((name) => `${name} needs-person`),
@@ -108,7 +111,7 @@ describe('the fleet', () => {
     expect((await local.get('/?q=quiet')).text).toContain('class="badge good"');
   });
 
-  test.each([
+  step.each([
     ['q=AWS_INSTANCE+prod', ['prod']],
     ['q=caller', ['marked']],
     ['verdict=Clean&owner=', ['late', 'quiet']],
@@ -116,7 +119,7 @@ describe('the fleet', () => {
     [`owner=${encodeURIComponent(MARKUP)}`, ['marked']],
   ])('%s', async (query, wanted) => expect(await names(query)).toEqual(wanted));
 
-  test('metrics have every series that the example alerts use', async () => {
+  step('metrics have every series that the example alerts use', async () => {
     const { text } = await local.get('/metrics');
     const of = (name) => `{environment="${name}",owner="platform-team"`;
     for (const line of [
@@ -136,7 +139,7 @@ describe('the fleet', () => {
     expect(documented).toEqual(new Set(text.match(/driftwarden_\w+/g)));
   });
 
-  test("a case links to its environment's issue, and a channel that is down shows", async () => {
+  step("a case links to its environment's issue, and a channel that is down shows", async () => {
     const { outbox } = openStore({ store: join(stack.folder, '.driftwarden/store') });
     const issue = 'https://github.example/acme/infra/issues/7';
     await outbox.saveRecord(
@@ -148,7 +151,7 @@ describe('the fleet', () => {
     expect((await local.get(cases.vault.path)).text).toMatch(new RegExp(`href="${issue}".*it answers 502`, 's'));
   });
 
-  test('past checks are paged across the files that hold them', async () => {
+  step('past checks are paged across the files that hold them', async () => {
     const { checks } = await local.json('/api/checks?environment=QUIET&size=15&page=2');
     expect([checks.total, checks.items.length, checks.items[0].number, checks.items.at(-1).number]).toEqual([
       70, 15, 55, 41,
@@ -158,7 +161,7 @@ describe('the fleet', () => {
 
 describe('another site', () => {
   const note = { text: 'hello' };
-  test.each([
+  step.each([
     ['a name that points here', { host: 'evil.example' }],
     ['a name that starts like loopback', { host: '127.0.0.1.evil.example' }],
     ['its origin', { origin: 'https://evil.example' }],
@@ -172,13 +175,13 @@ describe('another site', () => {
     expect((await local.submit(cases.prod.path, { decision: 'note', ...note }, headers)).status).toBe(403);
   });
 
-  test('has no token for a form, and cannot send JSON as a form would', async () => {
+  step('has no token for a form, and cannot send JSON as a form would', async () => {
     expect((await local.submit(cases.prod.path, { decision: 'note', ...note, csrf: '' })).status).toBe(403);
     expect((await local.post(`/api${cases.prod.path}/note`, note, { 'content-type': 'text/plain' })).status).toBe(415);
     expect((await local.json(`/api${cases.prod.path}`)).timeline.map(({ type }) => type)).not.toContain('note');
   });
 
-  test('may link here, to a page that allows no frame, no inline script and no other host', async () => {
+  step('may link here, to a page that allows no frame, no inline script and no other host', async () => {
     const { status, headers } = await local.get('/', { 'sec-fetch-site': 'cross-site', 'sec-fetch-dest': 'document' });
     expect([status, headers['cache-control'], headers['access-control-allow-origin']]).toEqual([
       200,
@@ -190,7 +193,7 @@ describe('another site', () => {
   });
 });
 
-test('markup in a tag, an address, a caller, an owner, a note or a query is text on every page', async () => {
+step('markup in a tag, an address, a caller, an owner, a note or a query is text on every page', async () => {
   expect((await local.submit(cases.marked.path, { decision: 'note', text: MARKUP, actor: MARKUP })).status).toBe(303);
   const refused = await local.submit(cases.marked.path, {
     decision: 'approve',
@@ -218,7 +221,7 @@ test('markup in a tag, an address, a caller, an owner, a note or a query is text
 describe('decisions', () => {
   const approval = { path: 'update-code', reason: 'r', caller: 'pat' };
 
-  test.each([
+  step.each([
     ['/api/environments?page=0', 400, '"page" must be a whole number'],
     ['/api/history?days=x', 400, '"days" must be a whole number'],
     ['/api/environments/nope', 404, 'no environment "nope"'],
@@ -229,7 +232,7 @@ describe('decisions', () => {
     expect([response.status, response.json().error.message]).toEqual([status, expect.stringContaining(message)]);
   });
 
-  test.each([
+  step.each([
     ['tick', {}, 404, 'not one of'],
     ['check', { set: { adminLogin: 'x' }, reason: 'r' }, 400, 'not a Bicep estate'],
     ['pause', [], 400, 'JSON object'],
@@ -244,7 +247,7 @@ describe('decisions', () => {
     });
   });
 
-  test('an approval of older findings is refused with what changed', async () => {
+  step('an approval of older findings is refused with what changed', async () => {
     const { status, changes } = await local.post(`/api${cases.prod.path}/approve`, {
       ...approval,
       digest: cases.before,
@@ -259,7 +262,7 @@ describe('decisions', () => {
     });
   });
 
-  test("a form's consent counts for its own path alone, and not once somebody else has decided", async () => {
+  step("a form's consent counts for its own path alone, and not once somebody else has decided", async () => {
     const { path } = cases.prod;
     const form = { decision: 'approve', ...approval, 'noise:acceptCost': 'yes' };
     expect(await local.submit(path, form)).toMatchObject({
@@ -289,7 +292,7 @@ describe('decisions', () => {
     expect([shown.approval.ref, shown.dueAt > ago(-6 * DAY)]).toEqual([undefined, true]);
   });
 
-  test('a destroy is pictured, and its form has all that a second approver has to name', async () => {
+  step('a destroy is pictured, and its form has all that a second approver has to name', async () => {
     const { path } = cases.orphans;
     const first = await local.submit(path, { decision: 'approve', path: 'apply-code', reason: 'r', actor: 'lee' });
     const { text } = await local.get(first.headers.location);
@@ -309,7 +312,7 @@ describe('decisions', () => {
     expect((await local.json(`/api${path}`)).approval.second).toMatchObject({ actor: 'kim', acceptUntracked: 4 });
   });
 
-  test('a pause shows at once, and is in the audit trail, which a spreadsheet reads as text', async () => {
+  step('a pause shows at once, and is in the audit trail, which a spreadsheet reads as text', async () => {
     await local.submit('/environments/quiet', { decision: 'pause', for: '1h', actor: '=1+1' });
     expect(await local.json('/api/environments/quiet')).toMatchObject({
       standing: 'unwatched',
@@ -324,7 +327,7 @@ describe('decisions', () => {
 });
 
 describe('beyond loopback', () => {
-  test.each([
+  step.each([
     [['console', '--host', '0.0.0.0'], {}, 'does not serve "0.0.0.0" without sign-in'],
     [['up'], { url: 'https://drift.example.com' }, 'does not serve https://drift.example.com without sign-in'],
     [['console'], { metricsTokenEnv: 'ABSENT' }, 'ABSENT, which console.metricsTokenEnv names, is not set'],
@@ -340,14 +343,14 @@ describe('with sign-in', () => {
     await visitor.signIn(user);
     return visitor;
   };
-  beforeAll(async () => {
+  step.setUp(async () => {
     const access = { viewers: 'staff', approvers: 'sre' };
     stack.config.console = { url, oidc: oidc.settings, access, metricsTokenEnv: 'METRICS_TOKEN' };
     stack.environment('vault', { access: { viewers: [], approvers: 'security' } });
     await stack.startConsole({ ...oidc.env, METRICS_TOKEN: 'scrape-me' }, '--port', new URL(url).port);
   });
 
-  test('a stranger gets nothing but /healthz', async () => {
+  step('a stranger gets nothing but /healthz', async () => {
     const stranger = new Visitor(url);
     const paths = [
       '/healthz',
@@ -364,7 +367,7 @@ describe('with sign-in', () => {
     expect((await stranger.get('/', { host: 'localhost' })).status).toBe(421);
   });
 
-  test('a viewer sees their environments alone, on every page, and can do nothing', async () => {
+  step('a viewer sees their environments alone, on every page, and can do nothing', async () => {
     const vera = await signedIn('vera');
     expect(await vera.json('/api/me')).toMatchObject({
       name: 'vera@example.com',
@@ -389,18 +392,21 @@ describe('with sign-in', () => {
     expect(await names('', await signedIn('nina'))).toEqual([]);
   });
 
-  test('an approver cannot give another name, use the token of another session or hand over to a hidden environment', async () => {
-    const [ada, again] = [await signedIn('ada'), await signedIn('ada')];
-    const { path, digest } = cases.marked;
-    await ada.post(`/api${path}/approve`, { path: 'revert-live', digest, reason: 'r', actor: 'the boss' });
-    expect((await ada.json(`/api${path}`)).approval.actor).toBe('ada@example.com');
-    const [, csrf] = /name="csrf" value="(.*?)"/.exec((await again.get('/')).text);
-    expect((await ada.submit(path, { decision: 'note', text: 'n', csrf })).status).toBe(403);
-    const adoption = { path: 'adopt', digest: cases.orphans.digest, reason: 'r', into: 'vault' };
-    expect((await ada.post(`/api${cases.orphans.path}/approve`, adoption)).status).toBe(404);
-  });
+  step(
+    'an approver cannot give another name, use the token of another session or hand over to a hidden environment',
+    async () => {
+      const [ada, again] = [await signedIn('ada'), await signedIn('ada')];
+      const { path, digest } = cases.marked;
+      await ada.post(`/api${path}/approve`, { path: 'revert-live', digest, reason: 'r', actor: 'the boss' });
+      expect((await ada.json(`/api${path}`)).approval.actor).toBe('ada@example.com');
+      const [, csrf] = /name="csrf" value="(.*?)"/.exec((await again.get('/')).text);
+      expect((await ada.submit(path, { decision: 'note', text: 'n', csrf })).status).toBe(403);
+      const adoption = { path: 'adopt', digest: cases.orphans.digest, reason: 'r', into: 'vault' };
+      expect((await ada.post(`/api${cases.orphans.path}/approve`, adoption)).status).toBe(404);
+    },
+  );
 
-  test('an edited cookie, an unverified address and a way back to another site come to nothing', async () => {
+  step('an edited cookie, an unverified address and a way back to another site come to nothing', async () => {
     const vera = await signedIn('vera');
     const [content, signature] = vera.cookies.get('driftwarden-session').split('.');
     const promoted = Buffer.from(Buffer.from(content, 'base64url').toString().replace('staff', 'sre')).toString(
@@ -415,7 +421,7 @@ describe('with sign-in', () => {
     expect((await new Visitor(url).signIn('vera', '/auth/sign-in?next=//127.0.0.1:1/')).url.origin).toBe(url);
   });
 
-  test("a program has its access token's roles, and the metrics token opens the metrics alone", async () => {
+  step("a program has its access token's roles, and the metrics token opens the metrics alone", async () => {
     const bearer = (token, more = {}) => new Visitor(url, { authorization: `Bearer ${token}`, ...more });
     expect(await bearer(await oidc.tokenOf('ada')).json('/api/me')).toMatchObject({
       name: 'ada',
@@ -428,44 +434,47 @@ describe('with sign-in', () => {
     expect((await bearer('scrape-me').get('/api/environments')).status).toBe(401);
   });
 
-  test('a bare signal, a made-up signature and the CLI cannot approve an open reconcile, and are told where to', async () => {
-    const { path, digest } = cases.orphans;
-    const id = path.split('/').at(-1);
-    const ada = await signedIn('ada');
-    expect(await ada.post(`/api${path}/reject`, { digest: 'older', reason: 'r' })).toMatchObject({ status: 409 });
-    expect((await ada.submit(path, { decision: 'reject', reason: 'begin again' })).status).toBe(303);
+  step(
+    'a bare signal, a made-up signature and the CLI cannot approve an open reconcile, and are told where to',
+    async () => {
+      const { path, digest } = cases.orphans;
+      const id = path.split('/').at(-1);
+      const ada = await signedIn('ada');
+      expect(await ada.post(`/api${path}/reject`, { digest: 'older', reason: 'r' })).toMatchObject({ status: 409 });
+      expect((await ada.submit(path, { decision: 'reject', reason: 'begin again' })).status).toBe(303);
 
-    const approval = { case: id, path: 'apply-code', digest, actor: 'ada@example.com', reason: 'r' };
-    const signedInAs = { issuer: oidc.settings.issuer, subject: 'ada', isPerson: true };
-    const handle = stack.client().workflow.getHandle('drift/orphans');
-    await handle.signal('approve', approval);
-    await handle.signal('approve', {
-      ...approval,
-      signature: { signedIn: signedInAs, id: 'i', until: '2999', mac: 'm' },
-    });
-    await handle.signal('note', { case: id, actor: 'lee', text: 'after both' });
-    expect((await stack.approve('orphans', id, 'apply-code')).error.message).toContain(`Approve at ${url}${path}`);
+      const approval = { case: id, path: 'apply-code', digest, actor: 'ada@example.com', reason: 'r' };
+      const signedInAs = { issuer: oidc.settings.issuer, subject: 'ada', isPerson: true };
+      const handle = stack.client().workflow.getHandle('drift/orphans');
+      await handle.signal('approve', approval);
+      await handle.signal('approve', {
+        ...approval,
+        signature: { signedIn: signedInAs, id: 'i', until: '2999', mac: 'm' },
+      });
+      await handle.signal('note', { case: id, actor: 'lee', text: 'after both' });
+      expect((await stack.approve('orphans', id, 'apply-code')).error.message).toContain(`Approve at ${url}${path}`);
 
-    const shown = await stack.json('show', 'orphans', id);
-    expect(shown).toMatchObject({
-      approval: null,
-      rejection: { digest, signedIn: signedInAs },
-      nextStep: { commands: [], signal: null, approveAt: url + path },
-    });
-    expect(shown.timeline.slice(-4, -1)).toMatchObject([
-      { type: 'refused', text: expect.stringContaining('only approvers who have signed in') },
-      { type: 'refused', text: expect.stringContaining("signature is not the console's") },
-      { type: 'note', signedIn: null },
-    ]);
-    expect((await stack.run('show', 'orphans', id)).stdout).toMatch(
-      new RegExp(
-        `rejected by ada@example.com \\(signed in\\).*note by lee \\(stated\\).*to approve: ${url}${path}`,
-        's',
-      ),
-    );
-  });
+      const shown = await stack.json('show', 'orphans', id);
+      expect(shown).toMatchObject({
+        approval: null,
+        rejection: { digest, signedIn: signedInAs },
+        nextStep: { commands: [], signal: null, approveAt: url + path },
+      });
+      expect(shown.timeline.slice(-4, -1)).toMatchObject([
+        { type: 'refused', text: expect.stringContaining('only approvers who have signed in') },
+        { type: 'refused', text: expect.stringContaining("signature is not the console's") },
+        { type: 'note', signedIn: null },
+      ]);
+      expect((await stack.run('show', 'orphans', id)).stdout).toMatch(
+        new RegExp(
+          `rejected by ada@example.com \\(signed in\\).*note by lee \\(stated\\).*to approve: ${url}${path}`,
+          's',
+        ),
+      );
+    },
+  );
 
-  test('a destroy takes two people: not a program, and not one person with a browser and a token', async () => {
+  step('a destroy takes two people: not a program, and not one person with a browser and a token', async () => {
     const { path, digest } = cases.orphans;
     const holding = (token) => new Visitor(url, { authorization: `Bearer ${token}` });
     const [bob, program] = [await signedIn('bob'), holding(await oidc.tokenOf('ada'))];
@@ -489,7 +498,7 @@ describe('with sign-in', () => {
     await until('the record', async () => new RegExp(audited).test((await bob.get('/api/audit.csv')).text));
   });
 
-  test('a signed decision that is copied from the history is refused, and every history replays', async () => {
+  step('a signed decision that is copied from the history is refused, and every history replays', async () => {
     const handle = stack.client().workflow.getHandle('drift/orphans');
     const sent = (await handle.fetchHistory()).events
       .map((event) => event.workflowExecutionUpdateAcceptedEventAttributes?.acceptedRequest.input)
@@ -499,7 +508,7 @@ describe('with sign-in', () => {
     expect(await stack.replayErrors()).toEqual([]);
   });
 
-  test('an environment that leaves the configuration keeps its lists', async () => {
+  step('an environment that leaves the configuration keeps its lists', async () => {
     const ada = await signedIn('ada');
     delete stack.config.environments.vault;
     stack.saveConfig();
@@ -512,7 +521,7 @@ describe('with sign-in', () => {
     expect((await ada.get(cases.vault.path)).status).toBe(404);
   });
 
-  test('roles follow the configuration; without Temporal nothing is green, and the record is still there', async () => {
+  step('roles follow the configuration; without Temporal nothing is green, and the record is still there', async () => {
     const vera = await signedIn('vera');
     stack.environment('vault', { access: { viewers: '*' } });
     await until('the new role', async () => (await names('', vera)).includes('vault'));

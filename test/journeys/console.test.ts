@@ -4,13 +4,14 @@ import getPort from 'get-port';
 import { OidcServer } from '../../sandbox/oidc.js';
 import { accessProblems, launchBrowser, openPage } from '../support/browser.js';
 import { consoleOf, Visitor } from '../support/http.js';
+import { journey } from '../support/journey.js';
 import { CANARY, data, file, localBackend, localProvider, secretVariable, startGate } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 const PHONE = { width: 360, height: 740 };
 
-let browser, gate, repository;
+let browser, gate, oidc, repository;
 const stack = useStack(async () => {
   gate = await startGate();
   const marked = `resource "local_file" "motd" {\n  for_each = toset(["${MARKUP}"])\n  filename = "${stack.folder}/motd.txt"\n  content  = "hello"\n}\n`;
@@ -23,6 +24,7 @@ const stack = useStack(async () => {
 });
 afterEach(() => gate.open());
 afterAll(() => browser?.close());
+afterAll(() => oidc?.stop());
 
 const untilPhase = (page, phase) => page.locator('.heading .badge', { hasText: phase }).waitFor();
 const press = (page, name) => page.getByRole('button', { name, exact: true }).click();
@@ -39,14 +41,16 @@ async function expectAccessible(page) {
   expect(problems).toEqual([]);
 }
 
+const step = journey();
+
 describe('on loopback', () => {
   let page, url;
-  beforeAll(async () => {
+  step.setUp(async () => {
     url = consoleOf(stack.printed);
     page = await openPage(browser, { reducedMotion: 'reduce' });
   });
 
-  test('a page follows a running plan with no reload, and keeps what is being typed', async () => {
+  step('a page follows a running plan with no reload, and keeps what is being typed', async () => {
     rmSync(join(stack.folder, 'motd.txt'));
     await page.goto(url);
     await page.keyboard.press('j');
@@ -65,7 +69,7 @@ describe('on loopback', () => {
     await expectAccessible(page);
   });
 
-  test('from the fleet page, through an approval and its patch, to verified', async () => {
+  step('from the fleet page, through an approval and its patch, to verified', async () => {
     await page.goto(url);
     await expectAccessible(page);
     await page.getByLabel('Search').fill('nowhere');
@@ -102,7 +106,7 @@ describe('on loopback', () => {
     await expectAccessible(page);
   });
 
-  test('findings that change do not slide in under the form, and an approval of the old ones is refused', async () => {
+  step('findings that change do not slide in under the form, and an approval of the old ones is refused', async () => {
     repository.commit({ 'more.tf': data('more', `{ size = "small", copy = "is ${CANARY}" }`) });
     const [{ id }] = (await stack.check('prod')).status.cases;
     await page.goto(`${url}/environments/prod/cases/${id}`);
@@ -123,7 +127,7 @@ describe('on loopback', () => {
     expect((await stack.status('prod')).cases[0].path).toBeNull();
   });
 
-  test('nothing came from another host, and the secret is on no page', async () => {
+  step('nothing came from another host, and the secret is on no page', async () => {
     expect([page.faults, [...page.hosts]]).toEqual([[], [new URL(url).host]]);
     await page.close();
     const { id } = (await stack.status('prod')).lastCheck;
@@ -143,8 +147,8 @@ describe('on loopback', () => {
 });
 
 describe('with sign-in', () => {
-  let oidc, url, address;
-  beforeAll(async () => {
+  let url, address;
+  step.setUp(async () => {
     url = `http://127.0.0.1:${await getPort()}`;
     oidc = await OidcServer.start({ vera: { groups: ['staff'] }, ada: { groups: ['staff', 'sre'] } }, url);
     stack.config.console = { url, oidc: oidc.settings, access: { viewers: 'staff' } };
@@ -152,7 +156,6 @@ describe('with sign-in', () => {
     await stack.startConsole(oidc.env, '--port', new URL(url).port);
     address = `${url}/environments/prod/cases/${(await stack.status('prod')).cases[0].id}`;
   });
-  afterAll(() => oidc.stop());
 
   async function signedIn(user) {
     const page = await openPage(browser);
@@ -163,7 +166,7 @@ describe('with sign-in', () => {
     return page;
   }
 
-  test('a viewer reads the case and cannot approve it', async () => {
+  step('a viewer reads the case and cannot approve it', async () => {
     const page = await signedIn('vera');
     await page.getByText('A decision takes one of its approvers').waitFor();
     expect(await page.getByRole('button', { name: 'Approve' }).count()).toBe(0);
@@ -181,7 +184,7 @@ describe('with sign-in', () => {
     await page.close();
   });
 
-  test('an approver is recorded under the name that they signed in with, and verifies from the page', async () => {
+  step('an approver is recorded under the name that they signed in with, and verifies from the page', async () => {
     const page = await signedIn('ada');
     await page.getByLabel('apply-code').check();
     await page.getByRole('textbox', { name: 'Reason', exact: true }).fill('huge is fine');

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { until } from '../../sandbox/processes.js';
+import { journey } from '../support/journey.js';
 import { data, file, localBackend, localProvider } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -20,6 +21,7 @@ const deleteLive = (name) => rmSync(join(stack.folder, `${name}.txt`));
 const caseOf = ({ cases }, address) => cases.find(({ addresses }) => addresses.includes(address));
 
 describe('a live change beside merged code', () => {
+  const step = journey();
   let repository, live, code;
   beforeAll(async () => {
     repository = await applied(
@@ -34,14 +36,14 @@ describe('a live change beside merged code', () => {
     [live, code] = [caseOf(status, 'local_file.motd'), caseOf(status, 'terraform_data.app')];
   });
 
-  test('is two cases, each with its owner', () => {
+  step('is two cases, each with its owner', () => {
     expect([live, code]).toMatchObject([
       { cause: 'live-delete', owner: 'platform-team' },
       { cause: 'unapplied-code', owner: 'app-team' },
     ]);
   });
 
-  test('explains itself in status --stuck, and in the list, query and details of Temporal', async () => {
+  step('explains itself in status --stuck, and in the list, query and details of Temporal', async () => {
     const { environments } = await stack.json('status', '--stuck');
     const { waiting } = environments.find(({ environment }) => environment === 'prod');
     expect(waiting).toMatchObject({ for: expect.stringContaining('approval of one path'), since: expect.any(String) });
@@ -56,7 +58,7 @@ describe('a live change beside merged code', () => {
     expect(details.stdout).toMatch(new RegExp(`Case \`${code.id}\`.*waits for .*, on \`app-team\`, since`));
   });
 
-  test('apply-code is refused while it would overwrite the undecided change, rejected or not', async () => {
+  step('apply-code is refused while it would overwrite the undecided change, rejected or not', async () => {
     await stack.run('reject', 'prod', live.id, '--reason', 'ask the team first');
     expect(caseOf(await stack.status('prod'), 'local_file.motd')).toMatchObject({ open: true, owner: 'platform-team' });
     expect(await stack.approve('prod', code.id, 'apply-code')).toMatchObject({
@@ -65,7 +67,7 @@ describe('a live change beside merged code', () => {
     });
   });
 
-  test('a refused signal shows in the status, and changes nothing', async () => {
+  step('a refused signal shows in the status, and changes nothing', async () => {
     await stack.signal('prod', 'approve', {
       case: live.id,
       path: 'apply-code',
@@ -80,7 +82,7 @@ describe('a live change beside merged code', () => {
     expect(status.cases.map(({ path }) => path)).toEqual([null, null]);
   });
 
-  test('assign and note work as plain signals', async () => {
+  step('assign and note work as plain signals', async () => {
     const holdUntil = new Date(Date.now() + 3 * 86_400_000).toISOString();
     await stack.signal('prod', 'assign', { case: live.id, owner: 'ops', actor: 'lead' });
     await stack.signal('prod', 'note', { case: live.id, text: 'after the freeze', actor: 'lead', holdUntil });
@@ -88,7 +90,7 @@ describe('a live change beside merged code', () => {
     expect(await stack.json('show', 'prod', live.id)).toMatchObject({ owner: 'ops', phase: 'awaiting-approval' });
   });
 
-  test('the apply stop waits until every case that it carries out is approved', async () => {
+  step('the apply stop waits until every case that it carries out is approved', async () => {
     expect((await stack.approve('prod', live.id, 'apply-code')).error.message).toContain('--caller');
     const blocked = await stack.approve('prod', live.id, 'apply-code', '--caller', 'the clean-up job');
     expect(blocked).toMatchObject({ phase: 'blocked', waiting: { on: 'app-team' } });
@@ -98,7 +100,7 @@ describe('a live change beside merged code', () => {
     expect(ready.nextStep.details).toHaveLength(2);
   });
 
-  test('an approval outlives an unrelated commit, and is void once its values change', async () => {
+  step('an approval outlives an unrelated commit, and is void once its values change', async () => {
     repository.commit({ 'README.md': 'hello' });
     expect(caseOf((await stack.check('prod')).status, 'terraform_data.app')).toMatchObject({
       id: code.id,
@@ -111,7 +113,7 @@ describe('a live change beside merged code', () => {
     expect((await stack.approve('prod', code.id, 'apply-code', '--digest', code.digest)).exit).toBe(1);
   });
 
-  test('ends verified after the apply, and the workflow completes', async () => {
+  step('ends verified after the apply, and the workflow completes', async () => {
     await stack.approve('prod', code.id, 'apply-code');
     await repository.apply();
     expect((await stack.json('verify', 'prod', '--wait')).status.phase).toBe('verified');

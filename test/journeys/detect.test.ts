@@ -2,6 +2,7 @@ import { existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } fro
 import { join } from 'node:path';
 import { binary } from '../../sandbox/tools.js';
 import { startGitServer } from '../support/git-server.js';
+import { journey } from '../support/journey.js';
 import { CANARY, data, file, localBackend, localProvider, secretVariable, startGate } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -217,6 +218,7 @@ test('two environments with one state are a configuration error', async () => {
 });
 
 describe('with a plan that can be held or failed', () => {
+  const step = journey();
   let gate, repository;
   beforeAll(async () => {
     gate = await startGate();
@@ -224,7 +226,7 @@ describe('with a plan that can be held or failed', () => {
   });
   afterAll(() => gate.close());
 
-  test('a merge that is applied during a check raises no alarm', async () => {
+  step('a merge that is applied during a check raises no alarm', async () => {
     // The merge lands after the fetch and its apply before the plan, so the old code would destroy what is new.
     const pause = join(stack.folder, 'pause');
     const script = `#!/bin/sh\nif [ "$1" = plan ]; then echo >> ${pause}.plans; while [ ! -e ${pause}.go ]; do sleep 0.1; done; fi\nexec ${binary('terraform')} "$@"\n`;
@@ -246,7 +248,7 @@ describe('with a plan that can be held or failed', () => {
     stack.environment('busy', { binary: undefined });
   });
 
-  test('requests that arrive during a plan share the next one', async () => {
+  step('requests that arrive during a plan share the next one', async () => {
     const before = (await stack.status('busy')).lastCheck.number;
     gate.held = true;
     await stack.run('check', 'busy');
@@ -260,7 +262,7 @@ describe('with a plan that can be held or failed', () => {
     expect(lastCheck.number).toBe(before + 2);
   });
 
-  test.each([
+  step.each([
     ['a passing fault is retried', [503], 'clean', 1],
     ['a lasting one is retried only so often', [503, 503, 503, 503], 'unknown', 3],
     ['a refusal is not retried', [403, 403], 'unknown', 1],
@@ -270,7 +272,7 @@ describe('with a plan that can be held or failed', () => {
     expect(statuses.length - gate.statuses.length).toBe(failures);
   });
 
-  test('a check that keeps failing gets an owner, until one succeeds', async () => {
+  step('a check that keeps failing gets an owner, until one succeeds', async () => {
     gate.statuses = [];
     const { cases } = await stack.status('busy');
     expect(cases).toMatchObject([

@@ -3,13 +3,18 @@ import { join } from 'node:path';
 import { until } from '../../sandbox/processes.js';
 import { binary } from '../../sandbox/tools.js';
 import { CLI, execute } from '../support/cli.js';
+import { journey } from '../support/journey.js';
 import { CANARY, data, file, localBackend, localProvider } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
-const stack = useStack(async () => {
-  await stack.withGitHub();
-  await stack.start();
-});
+const stack = useStack(
+  async () => {
+    await stack.withGitHub();
+    await stack.start();
+  },
+  // Every history that the tests leave behind replays.
+  async () => expect(await stack.replayErrors()).toEqual([]),
+);
 
 /** Applies `files`, makes the drift, and gives the case that the check opens first. */
 async function drifted(name, files, drift, settings = {}) {
@@ -27,6 +32,7 @@ const untilPhase = (name, wanted) => stack.untilStatus(name, ({ phase }) => phas
 const pullOf = (branch) => stack.github.pulls.filter((pull) => pull.head === branch);
 
 describe('a fix with GitHub', () => {
+  const step = journey();
   let repository, id, shown;
   beforeAll(async () => {
     const files = { 'main.tf': `# The files.\n${file(stack, 'motd')}\n${file(stack, 'other')}` };
@@ -34,7 +40,7 @@ describe('a fix with GitHub', () => {
     ({ repository, id } = await drifted('hub', files, deleteLive, { github: stack.github.settings }));
   });
 
-  test('is one commit on its own branch, and one pull request although GitHub fails', async () => {
+  step('is one commit on its own branch, and one pull request although GitHub fails', async () => {
     const main = repository.git('rev-parse', 'main');
     stack.github.fail({ on: /^POST .*pulls$/, answer: 403, afterWrite: true });
     await stack.fix('hub', id, 'update-code', '--caller', 'the clean-up job');
@@ -56,14 +62,14 @@ describe('a fix with GitHub', () => {
     expect(stack.storedText()).toContain(shown.patch);
   });
 
-  test('is checked again when the default branch moves, and is not pushed again', async () => {
+  step('is checked again when the default branch moves, and is not pushed again', async () => {
     const pushed = repository.git('rev-parse', shown.fix.branch);
     const moved = repository.commit({ 'README.md': 'hello' });
     await until('the new proof', () => pullOf(shown.fix.branch)[0].body.includes(moved.slice(0, 10)));
     expect(repository.git('rev-parse', shown.fix.branch)).toBe(pushed);
   });
 
-  test("takes a reviewer's commit as theirs, and says when that must not be merged", async () => {
+  step("takes a reviewer's commit as theirs, and says when that must not be merged", async () => {
     const theirs = repository.commitOn(shown.fix.branch, { 'extra.tf': data('extra', 1) });
     await untilPhase('hub', 'refused');
     await until('the warning', () => /do not merge/i.test(pullOf(shown.fix.branch)[0].body));
@@ -77,7 +83,7 @@ describe('a fix with GitHub', () => {
     await untilPhase('hub', 'awaiting-merge');
   });
 
-  test('is verified once merged, with nobody asking', async () => {
+  step('is verified once merged, with nobody asking', async () => {
     repository.merge(shown.fix.branch);
     await untilPhase('hub', 'verified');
     expect(existsSync(join(stack.folder, 'motd.txt'))).toBe(false);
@@ -107,6 +113,7 @@ test('a clean plan of another state verifies no case of this one', async () => {
 });
 
 describe("the operator's own branch", () => {
+  const step = journey();
   const [kept, bystander] = [data('app', 1), data('bystander', 1)];
   const ignoring = (list) => data('app', 2).replace(/}\n$/, `  lifecycle {\n    ignore_changes = ${list}\n  }\n}\n`);
   const rule = 'rules:\n  - { address: terraform_data.app, attribute: input, reason: r, expires: 2999-01-01 }\n';
@@ -122,7 +129,7 @@ describe("the operator's own branch", () => {
     return view.phase === 'preparing' ? stack.json('show', 'own', id, '--wait') : view;
   }
 
-  test.each([
+  step.each([
     ['wrong-value', { 'app.tf': data('app', 3) }, "it clears this case's findings", 'still update terraform_data.app'],
     ['muting', { 'driftwarden-noise.yaml': rule }, "it clears this case's findings", 'still update'],
     ['two-paths', { 'app.tf': kept, 'driftwarden-noise.yaml': rule }, 'one path', 'driftwarden-noise.yaml'],
@@ -133,12 +140,12 @@ describe("the operator's own branch", () => {
     expect(Object.entries(refusals(view)).find(([name]) => name.includes(check))?.[1]).toContain(reason);
   });
 
-  test('one that plans another state is refused unplanned', async () => {
+  step('one that plans another state is refused unplanned', async () => {
     const view = await checked('elsewhere', { 'backend.tf': localBackend(stack, 'elsewhere') + localProvider() });
     expect(view).toMatchObject({ phase: 'refused', error: { message: expect.stringContaining('another state') } });
   });
 
-  test('one that is not pushed yet is waited for, and a destroy in it takes a second approver', async () => {
+  step('one that is not pushed yet is waited for, and a destroy in it takes a second approver', async () => {
     expect(await stack.fix('own', id, 'update-code', '--ref', 'origin/later')).toMatchObject({
       phase: 'awaiting-branch',
     });
@@ -149,7 +156,7 @@ describe("the operator's own branch", () => {
     expect(await stack.second('own', id)).toMatchObject({ phase: 'awaiting-merge', fix: { branch: 'later' } });
   });
 
-  test('it is planned as it would merge, and a conflict says so', async () => {
+  step('it is planned as it would merge, and a conflict says so', async () => {
     expect((await checked('good', { 'app.tf': kept })).phase).toBe('awaiting-merge');
     repository.commit({ 'app.tf': data('app', '2 # as agreed') });
     const { cases } = await untilPhase('own', 'refused');
@@ -222,8 +229,4 @@ test('a secret on the next line stays out of the patch, and one in the change it
     patch: null,
   });
   for (const text of [stack.printed, stack.storedText(), await stack.historyText()]) expect(text).not.toContain(CANARY);
-});
-
-test('these histories replay', async () => {
-  expect(await stack.replayErrors()).toEqual([]);
 });

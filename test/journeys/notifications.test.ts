@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { HookServer, URL_SECRET } from '../../sandbox/hooks/server.js';
 import { until } from '../../sandbox/processes.js';
+import { journey } from '../support/journey.js';
 import { CANARY, data, file, localBackend, localProvider, secretVariable } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -41,7 +42,9 @@ async function running() {
 
 const untilRunning = (...ids) => until(`only ${ids} to run`, async () => String(await running()) === String(ids));
 
-test('merged code within applyGrace tells nobody, and starts nothing', async () => {
+const step = journey();
+
+step('merged code within applyGrace tells nobody, and starts nothing', async () => {
   repository.commit({ 'app.tf': data('app', 1) });
   expect((await stack.check('prod')).status.phase).toBe('in-grace');
   await untilRunning();
@@ -51,7 +54,7 @@ test('merged code within applyGrace tells nobody, and starts nothing', async () 
   await repository.apply();
 });
 
-test('a worker that is killed between creating the issue and recording it leaves one issue', async () => {
+step('a worker that is killed between creating the issue and recording it leaves one issue', async () => {
   stack.github.fail({ on: /^POST .*issues$/, answer: 'hang', afterWrite: true });
   hooks.outage.slack = [503, ''];
   hooks.outage.webhook = [503, ''];
@@ -79,7 +82,7 @@ test('a worker that is killed between creating the issue and recording it leaves
   });
 });
 
-test('with Slack down, checks go on, and neither they nor a terminate tell the others again', async () => {
+step('with Slack down, checks go on, and neither they nor a terminate tell the others again', async () => {
   await untilRunning('drift/prod', 'drift-notify/prod/slack');
   const writes = stack.github.requests.length;
   for (const workflowId of await running()) await stack.client().workflow.getHandle(workflowId).terminate();
@@ -89,7 +92,7 @@ test('with Slack down, checks go on, and neither they nor a terminate tell the o
   expect([events(), stack.github.requests.length]).toEqual([['drift'], writes]);
 });
 
-test('unknown is told once and leaves the issue open, which closes when the reconcile ends', async () => {
+step('unknown is told once and leaves the issue open, which closes when the reconcile ends', async () => {
   await stack.approve('prod', id, 'revert-live', '--caller', 'the clean-up job');
   await repository.apply();
   repository.commit({ 'app.tf': 'resource {' });
@@ -108,7 +111,7 @@ test('unknown is told once and leaves the issue open, which closes when the reco
   expect(events()).toEqual(['drift', 'unknown', 'ended', 'recovered']);
 });
 
-test('Slack gets all that it missed, in order, when it is back', async () => {
+step('Slack gets all that it missed, in order, when it is back', async () => {
   delete hooks.outage.slack;
   await stack.temporal('workflow', 'signal', '-w', 'drift-notify/prod/slack', '--name', 'news');
   await untilRunning();
@@ -121,7 +124,7 @@ test('Slack gets all that it missed, in order, when it is back', async () => {
   expect((await stack.status('prod')).notifications).toMatchObject(Array(3).fill({ pending: 0, failure: null }));
 });
 
-test('doctor examines each channel and posts nothing', async () => {
+step('doctor examines each channel and posts nothing', async () => {
   const sent = () => JSON.stringify([hooks.received, stack.github.issues, stack.github.comments]);
   const before = sent();
   Object.assign(stack.machine.env, stack.workerEnv, { DRIFTWARDEN_WEBHOOK_SECRET: '' });
@@ -132,7 +135,7 @@ test('doctor examines each channel and posts nothing', async () => {
   expect(sent()).toBe(before);
 });
 
-test('no secret reaches a channel, a log, the store or a history', async () => {
+step('no secret reaches a channel, a log, the store or a history', async () => {
   const sent = JSON.stringify([hooks.received, stack.github.issues, stack.github.comments]);
   const everything = [sent, stack.printed, stack.storedText(), await stack.historyText()].join();
   const secrets = [

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { until } from '../../sandbox/processes.js';
+import { journey } from '../support/journey.js';
 import {
   azureProvider,
   CANARY,
@@ -43,9 +44,10 @@ const commentsOn = (pull) => stack.github.comments.filter(({ on }) => on === pul
 const listed = (findings) => findings.map(({ address, action }) => `${action} ${address}`);
 
 describe('a pull request', () => {
+  const step = journey();
   let pull;
 
-  test('is told apart from the drift that was there, as merged into a default branch that has moved on', async () => {
+  step('is told apart from the drift that was there, as merged into a default branch that has moved on', async () => {
     // It also takes the mark off a secret, which must stay hidden all the same.
     pull = pullRequest('feature', {
       'main.tf': main.replace(file(stack, 'old'), '') + data('note', '"@everyone <b>${var.password}"'),
@@ -69,7 +71,7 @@ describe('a pull request', () => {
     expect(readFileSync(join(stack.folder, 'prod.tfstate'), 'utf8')).toBe(state);
   });
 
-  test('updates its comment in place, while an apply holds the lock', async () => {
+  step('updates its comment in place, while an apply holds the lock', async () => {
     repository.commit({ 'later.tf': null });
     pull.commit = repository.commitOn('feature', {
       'main.tf': main.replace(file(stack, 'motd'), ''),
@@ -91,7 +93,7 @@ describe('a pull request', () => {
     expect(commentsOn(pull)).toMatchObject([{ id, body: expect.stringContaining('It changes nothing. It ends 1') }]);
   });
 
-  test('that does not plan is unknown, in the same comment', async () => {
+  step('that does not plan is unknown, in the same comment', async () => {
     pull.commit = repository.commitOn('feature', { 'broken.tf': data('broken', 'var.missing') });
     const { code, stdout } = await stack.run('preview', 'prod', '--ref', pull.commit, '--pr', `#${pull.number}`);
     expect([code, stdout]).toEqual([1, expect.stringMatching(/^UNKNOWN[^]*undeclared input variable/)]);
@@ -145,8 +147,10 @@ test("a fork's code is planned only when its commit is named", async () => {
   expect(await refused(pull.commit)).toMatch(/^1 \w+ is not a branch/);
   expect(await refused(`refs/pull/${pull.number}/head`)).toMatch(/^1 .* may be a fork's code/);
   expect(await refused(pull.commit.slice(0, 12), pull, '--allow-fork')).toMatch(/^1 .*the full commit/);
-  expect(await refused('slow', stack.github.pulls[0])).toMatch(/^1 slow is not the head of pull request 1/);
-  expect(await refused('slow', { number: 99 })).toMatch(/^1 .*no open pull request 99/);
+  const own = pullRequest('own', { 'README.md': 'words' });
+  repository.commitOn('stray', { 'README.md': 'other words' });
+  expect(await refused('stray', own)).toContain(`1 stray is not the head of pull request ${own.number}`);
+  expect(await refused('stray', { number: 99 })).toMatch(/^1 .*no open pull request 99/);
   expect(commentsOn(pull)).toEqual([]);
 
   const allowed = await preview(pull.commit, pull, '--allow-fork');

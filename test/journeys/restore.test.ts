@@ -16,6 +16,10 @@ import { CANARY, data, localBackend, s3Backend, secretVariable } from '../suppor
 const machine = createMachine();
 let cloud: AwsCloud;
 beforeAll(async () => (cloud = await AwsCloud.start(machine.folder)));
+afterEach(() => {
+  cloud.exceptions.clear();
+  cloud.refused.length = 0;
+});
 afterAll(async () => {
   await cloud?.stop();
   rmSync(machine.folder, { recursive: true, force: true });

@@ -19,6 +19,15 @@ const untilSchedule = (name, holds) =>
     ),
   );
 
+let syncCount = 0;
+
+/** Saves the configuration with one more edit. Once that shows, the worker has finished with every earlier edit. */
+async function untilSynced() {
+  const minutes = ++syncCount;
+  stack.environment('marker', { jitter: `${minutes}m` });
+  await untilSchedule('marker', (schedule) => schedule?.spec.jitter === minutes * 60_000);
+}
+
 test('each environment has one schedule, with its jitter and time zone', async () => {
   const { spec, policies } = await handle('prod').describe();
   expect(spec).toMatchObject({
@@ -46,28 +55,30 @@ test("a person's pause, and another team's schedule, are left alone", async () =
   const action = { type: 'startWorkflow', workflowType: 'driftTick', taskQueue: 'other-team' } as const;
   await stack.client().schedule.create({ scheduleId: 'drift/theirs', spec: {}, action });
   await until('the list', async () => (await stack.temporal('schedule', 'list')).stdout.includes('drift/theirs'));
-  await handle('prod').pause('migration');
-  stack.environment('prod', { jitter: '1m' });
-  await untilSchedule('prod', ({ spec }) => spec.jitter === 60_000);
-  await sleep(1500);
-  expect((await handle('prod').describe()).state).toMatchObject({ paused: true, note: 'migration' });
+  stack.environment('held');
+  await untilSchedule('held', Boolean);
+  await handle('held').pause('migration');
+  stack.environment('held', { jitter: '1m' });
+  await untilSchedule('held', ({ spec }) => spec.jitter === 60_000);
+  await untilSynced();
+  expect((await handle('held').describe()).state).toMatchObject({ paused: true, note: 'migration' });
   expect((await handle('theirs').describe()).action.taskQueue).toBe('other-team');
 });
 
 test('a bad edit is reported with its line, and removes nothing', async () => {
+  const { createdAt } = (await handle('prod').describe()).info;
   stack.saveConfig('environments:\n  prod:\n    engin: terraform\n');
   await until('the log', () => /not reloaded.*driftwarden\.yaml:3: .*engin/.test(stack.printed));
-  await sleep(1500);
-  expect((await handle('prod').describe()).scheduleId).toBe('drift/prod');
-  stack.saveConfig();
+  await untilSynced();
+  expect((await handle('prod').describe()).info.createdAt).toEqual(createdAt);
 });
 
 test('an outage is not followed by a flood of runs', async () => {
   stack.repository('often', { 'main.tf': '' });
   stack.environment('often', { schedule: '@every 1s' });
   await untilSchedule('often', (schedule) => schedule?.info.numActionsTaken > 0);
-  const from = Date.now() + 1000;
   await stack.killTemporal();
+  const from = Date.now();
   await sleep(15_000);
   const to = Date.now();
   await stack.startTemporal();
@@ -78,6 +89,7 @@ test('an outage is not followed by a flood of runs', async () => {
   };
   await until('ticks to go on', async () => (await ticks()).some((time) => time > to));
   expect((await ticks()).filter((time) => time > from && time < to).length).toBeLessThanOrEqual(1);
+  stack.environment('often', { paused: true });
 });
 
 test('a glob follows the default branch, and keeps its roots while that cannot be read', async () => {

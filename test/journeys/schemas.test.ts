@@ -6,6 +6,7 @@ import { Checkout } from '../../src/infra/git/checkout.js';
 import { ENGINES, openSession } from '../../src/modules/registry.js';
 import { parseConfig } from '../../src/config/load.js';
 import { isComputedOnly } from '../../src/domain/plan/schema.js';
+import { journey } from '../support/journey.js';
 import { file, localProvider } from '../support/roots.js';
 
 const machine = createMachine();
@@ -16,6 +17,7 @@ describe.each([
   ['opentofu', 'tofu'],
   ['terragrunt', 'terragrunt'],
 ] as const)("a provider's schema, with %s", (engine, command) => {
+  const step = journey();
   const repository = new Repository(machine, engine);
   const workFolder = join(machine.folder, `work-${engine}`, 'prod');
   const cache = join(workFolder, '../.schemas');
@@ -51,7 +53,7 @@ describe.each([
     await repository.apply({ engine: command });
   });
 
-  test('is asked for once there is a finding, is cached, and travels in the stored plan', async () => {
+  step('is asked for once there is a finding, is cached, and travels in the stored plan', async () => {
     expect(await check()).toMatchObject({ report: { verdict: 'clean' }, asked: false });
     repository.commit(code('"other"'));
     const { plan, stored, report, asked } = await check();
@@ -66,7 +68,7 @@ describe.each([
 
   if (engine !== 'terraform') return;
 
-  test('is asked for again if its cache is damaged, and is done without if it cannot be had', async () => {
+  step('is asked for again if its cache is damaged, and is done without if it cannot be had', async () => {
     const cached = join(cache, readdirSync(cache)[0], 'local_file.json');
     const whole = readFileSync(cached, 'utf8');
     writeFileSync(cached, whole.slice(0, 20));

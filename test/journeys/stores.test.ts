@@ -33,6 +33,11 @@ beforeAll(async () => {
   Object.assign(process.env, { AWS_ENDPOINT_URL, AWS_REGION, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY });
 });
 
+afterEach(() => {
+  aws.exceptions.clear();
+  aws.refused.length = 0;
+});
+
 afterAll(async () => {
   jest.restoreAllMocks();
   await aws?.stop();
@@ -42,55 +47,58 @@ afterAll(async () => {
 });
 
 describe.each(Object.keys(locations))('a store in %s', (kind) => {
-  let one, other;
+  let writer, other;
   beforeAll(() => {
-    [one, other] = [openBlobs(locations[kind], azureEnv), openBlobs(locations[kind], azureEnv)];
+    [writer, other] = [openBlobs(locations[kind], azureEnv), openBlobs(locations[kind], azureEnv)];
   });
+
+  // The shipped policy is enough for everything that the store does.
+  afterEach(() => expect(aws.refused).toEqual([]));
 
   test('gives back the bytes that were last written, and nothing for a key that is free', async () => {
     const bytes = randomBytes(300_000);
-    await one.write('a/bytes', 'first');
-    await one.write('a/bytes', new Uint8Array(bytes));
-    await one.write('a/empty', '');
-    await one.write('a/text', 'é€');
+    await writer.write('a/bytes', 'first');
+    await writer.write('a/bytes', new Uint8Array(bytes));
+    await writer.write('a/empty', '');
+    await writer.write('a/text', 'é€');
     expect((await other.read('a/bytes')).equals(bytes)).toBe(true);
     expect(await other.read('a/empty')).toHaveLength(0);
     expect(String(await other.read('a/text'))).toBe('é€');
     expect(await other.read('a/none')).toBeUndefined();
-    expect(one.locate('a/text')).toBe(`${locations[kind]}/a/text`);
-    await expect(one.read('a/../../x')).rejects.toThrow('not a store key');
+    expect(writer.locate('a/text')).toBe(`${locations[kind]}/a/text`);
+    await expect(writer.read('a/../../x')).rejects.toThrow('not a store key');
   });
 
   test('lists one level in order, walks them all, and forgets a folder with its last file', async () => {
-    for (const key of ['b/x.json', 'b/x/deep/1', 'b/x-y/2', 'b/A', 'bb/3']) await one.write(key, '12345');
+    for (const key of ['b/x.json', 'b/x/deep/1', 'b/x-y/2', 'b/A', 'bb/3']) await writer.write(key, '12345');
     expect(await other.list('b')).toEqual(['A', 'x', 'x-y', 'x.json']);
     expect([await other.list('none'), await other.list('b/A'), await other.walk('none')]).toEqual([[], [], []]);
     const [file, ...rest] = await other.walk('b/x');
     expect([file.key, file.size, rest]).toEqual(['b/x/deep/1', 5, []]);
     expect(Math.abs(file.writtenAt - Date.now())).toBeLessThan(600_000);
-    await one.remove('b/x/deep/1');
-    await one.remove('b/x/deep/1');
+    await writer.remove('b/x/deep/1');
+    await writer.remove('b/x/deep/1');
     expect(await other.list('b')).toEqual(['A', 'x-y', 'x.json']);
   });
 
   test('lets one of several creators win, and nobody after it', async () => {
     const seen = await Promise.all(
-      [one, other, one, other].map(async (blobs, index) => {
+      [writer, other, writer, other].map(async (blobs, index) => {
         await blobs.create('c/key', `of ${index}`);
         return String(await blobs.read('c/key'));
       }),
     );
-    await one.create('c/key', 'late');
+    await writer.create('c/key', 'late');
     expect(new Set([...seen, String(await other.read('c/key'))])).toEqual(new Set([expect.stringMatching(/^of \d$/)]));
   });
 
   test('loses none of several updates at once, and writes nothing where a change gives nothing', async () => {
     const letters = [...'abcdef'];
     await Promise.all(
-      letters.map((letter, index) => [one, other][index % 2].update('d/all', (old = '') => `${old}${letter}`)),
+      letters.map((letter, index) => [writer, other][index % 2].update('d/all', (old = '') => `${old}${letter}`)),
     );
-    await one.update('d/all', () => undefined);
-    await one.update('d/none', () => undefined);
+    await writer.update('d/all', () => undefined);
+    await writer.update('d/none', () => undefined);
     expect([...String(await other.read('d/all'))].sort()).toEqual(letters);
     expect(await other.list('d')).toEqual(['all']);
   });
@@ -104,8 +112,8 @@ describe.each(Object.keys(locations))('a store in %s', (kind) => {
   });
 
   test("passes doctor's examination, which leaves nothing behind", async () => {
-    await examineBlobs(one);
-    expect(await one.walk('probes')).toEqual([]);
+    await examineBlobs(writer);
+    expect(await writer.walk('probes')).toEqual([]);
   });
 });
 
@@ -123,11 +131,9 @@ test('a bucket or container that is missing is never an empty store', async () =
     for (const call of everyCall(openBlobs(location, azureEnv)))
       await expect(call()).rejects.toThrow(`The store ${location} is missing: there is no such`);
   }
-  aws.exceptions.clear();
 });
 
-test('the shipped policy is enough for the store, and reaches nothing beside it', async () => {
-  expect(aws.refused).toEqual([]);
+test('the shipped policy reaches nothing beside the store', async () => {
   for (const call of everyCall(openBlobs('s3://state/drift/fleet')))
     await expect(call()).rejects.toThrow(/denies access.*policies\/aws\/store.json/);
   await expect(openBlobs('s3://records/other').read('key')).rejects.toThrow('denies access');

@@ -11,6 +11,7 @@ import { engineCommand } from '../../src/domain/fixes/rollback-context.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
 import { execute } from '../support/cli.js';
 import { fixContext } from '../support/fixing.js';
+import { journey } from '../support/journey.js';
 import { CANARY, data, file, localProvider, startGate } from '../support/roots.js';
 
 const machine = createMachine();
@@ -84,7 +85,10 @@ async function check(name, files = {}, { settings = {}, env = {}, signal = new A
   }
 }
 
-test('a unit is planned with its inputs and dependencies, and what it reads is what changes it', async () => {
+// The last step changes the unit that the first one expects to be clean.
+const step = journey();
+
+step('a unit is planned with its inputs and dependencies, and what it reads is what changes it', async () => {
   const first = await check('app');
   expect(first).toMatchObject({ exitCode: 0, evaluated: 3, modules: [{ prefix: '', folder: 'modules/app' }] });
   expect(first.paths.toSorted()).toEqual(['live/app', 'live/db', 'modules/app', 'root.hcl']);
@@ -181,7 +185,7 @@ test('an interrupt reaches the engine, which gives up its lock', async () => {
   gate.close();
 });
 
-test("fixes edit a unit's own input or add a file, and say where anything else is", async () => {
+step("fixes edit a unit's own input or add a file, and say where anything else is", async () => {
   repository.commit({
     'live/app/terragrunt.hcl': app('size = "large" # why'),
     'modules/app/main.tf': MODULE.replace('${var.host} ', '${var.host}/'),

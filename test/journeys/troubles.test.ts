@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../sandbox/processes.js';
 import { reportedWorkflows } from '../../src/infra/temporal/workflow-task.js';
+import { journey } from '../support/journey.js';
 import { data, localBackend } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -30,8 +31,10 @@ function truncate(file) {
   return () => writeFileSync(file, whole);
 }
 
+const step = journey();
+
 describe('a damaged document', () => {
-  test('in the history is named and left alone, and holds up no check', async () => {
+  step('in the history is named and left alone, and holds up no check', async () => {
     const file = inStore('history/00000000.json');
     truncate(file);
     expect(await problems()).toEqual([expect.stringContaining(`${file} is damaged`)]);
@@ -41,7 +44,7 @@ describe('a damaged document', () => {
     expect(await problems()).toEqual([]);
   });
 
-  test('that an open case rests on makes the check unknown, and loses no case', async () => {
+  step('that an open case rests on makes the check unknown, and loses no case', async () => {
     const check = inStore('checks', (await stack.status('prod')).lastCheck.id);
     const file = join(
       check,
@@ -57,7 +60,7 @@ describe('a damaged document', () => {
     expect(await stack.check('prod')).toMatchObject({ exit: 2, status: { problems: [], cases: [{ id }] } });
   });
 
-  test('that is the checkpoint is replaced by a running workflow, and otherwise refuses decisions', async () => {
+  step('that is the checkpoint is replaced by a running workflow, and otherwise refuses decisions', async () => {
     const file = inStore('checkpoint.json');
     truncate(file);
     await stack.json('assign', 'prod', id, 'app-team');
@@ -78,25 +81,28 @@ describe('a damaged document', () => {
 });
 
 // Temporal may hand out a workflow's task before its query, which does no harm. With eight, some query comes first.
-test('queries that waited for the worker, with ticks and decisions behind them, leave histories that replay', async () => {
-  const names = Array.from({ length: 8 }, (_, number) => `idle-${number}`);
-  const each = (work) => Promise.all(names.map(work));
-  for (const name of names) stack.environment(name, { taskQueue: 'private', failureLimit: '1' });
-  await stack.json('check', '--all', '--wait');
-  await stack.stopWorker();
-  const asked = Promise.allSettled(names.map((name) => workflow(name).query('status')));
-  // Each is offered to the stopped worker's sticky queue first.
-  await sleep(4000);
-  await each((name) => workflow(name).signal('tick'));
-  const args = [{ case: 'check-1', owner: 'late-team', actor: 'lee' }];
-  const assigned = Promise.allSettled(names.map((name) => workflow(name).executeUpdate('assign', { args } as never)));
-  await stack.start('worker', '--queue', 'private');
-  await Promise.all([asked, assigned]);
-  for (const name of names) await stack.untilStatus(name, ({ lastCheck }) => lastCheck.number > 1);
-  expect(await stack.replayErrors()).toEqual([]);
-});
+step(
+  'queries that waited for the worker, with ticks and decisions behind them, leave histories that replay',
+  async () => {
+    const names = Array.from({ length: 8 }, (_, number) => `idle-${number}`);
+    const each = (work) => Promise.all(names.map(work));
+    for (const name of names) stack.environment(name, { taskQueue: 'private', failureLimit: '1' });
+    await stack.json('check', '--all', '--wait');
+    await stack.stopWorker();
+    const asked = Promise.allSettled(names.map((name) => workflow(name).query('status')));
+    // Each is offered to the stopped worker's sticky queue first.
+    await sleep(4000);
+    await each((name) => workflow(name).signal('tick'));
+    const args = [{ case: 'check-1', owner: 'late-team', actor: 'lee' }];
+    const assigned = Promise.allSettled(names.map((name) => workflow(name).executeUpdate('assign', { args } as never)));
+    await stack.start('worker', '--queue', 'private');
+    await Promise.all([asked, assigned]);
+    for (const name of names) await stack.untilStatus(name, ({ lastCheck }) => lastCheck.number > 1);
+    expect(await stack.replayErrors()).toEqual([]);
+  },
+);
 
-test('a workflow task that keeps failing is in status, and a decision says that it was not recorded', async () => {
+step('a workflow task that keeps failing is in status, and a decision says that it was not recorded', async () => {
   stack.environment('sick', { repo: './elsewhere', taskQueue: 'broken' });
   const client = stack.client();
   const { workflowService } = client;
@@ -127,7 +133,7 @@ test('a workflow task that keeps failing is in status, and a decision says that 
   ]);
 });
 
-test('a renamed environment names its heir, and can be given up on the task queue that it had', async () => {
+step('a renamed environment names its heir, and can be given up on the task queue that it had', async () => {
   stack.config.environments = { live: stack.config.environments.prod };
   stack.saveConfig();
   expect((await stack.check('live')).exit).toBe(2);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import getPort from 'get-port';
 import { until } from '../../sandbox/processes.js';
 import { driftwarden } from '../support/cli.js';
+import { journey } from '../support/journey.js';
 import { data, localBackend } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -19,7 +20,9 @@ test('before up, commands say what to start', async () => {
   });
 });
 
-test('with no temporal and no micromamba, up says how to get one', async () => {
+const step = journey();
+
+step('with no temporal and no micromamba, up says how to get one', async () => {
   const result = await driftwarden(['up'], { cwd: stack.folder, env: { HOME: stack.folder, PATH: stack.folder } });
   expect(result).toMatchObject({
     code: 1,
@@ -27,7 +30,7 @@ test('with no temporal and no micromamba, up says how to get one', async () => {
   });
 });
 
-test('up keeps its reconciles across kill -9, and its server does not outlive it', async () => {
+step('up keeps its reconciles across kill -9, and its server does not outlive it', async () => {
   const port = await getPort();
   await stack.start('up', '--port', String(port));
   expect((await fetch(`http://127.0.0.1:${port}/healthz`)).status).toBe(200);
@@ -43,7 +46,7 @@ test('up keeps its reconciles across kill -9, and its server does not outlive it
   });
 });
 
-test('an unknown environment or case is named, with what there is', async () => {
+step('an unknown environment or case is named, with what there is', async () => {
   expect(await stack.run('status', 'prdo')).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('no environment "prdo". The configuration has prod'),

@@ -12,6 +12,7 @@ import { until } from '../../sandbox/processes.js';
 import { startTemporalFront } from '../../sandbox/temporal-front.js';
 import { binary } from '../../sandbox/tools.js';
 import { CLI, driftwarden, execute } from '../support/cli.js';
+import { journey } from '../support/journey.js';
 import { CANARY, file, localBackend, localProvider, secretVariable } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -63,7 +64,9 @@ async function startWorker(name, config = stack.config, ...flags) {
   return worker;
 }
 
-test('a worker and the CLI reach a Temporal that demands TLS and an API key', async () => {
+const step = journey();
+
+step('a worker and the CLI reach a Temporal that demands TLS and an API key', async () => {
   first = await startWorker('first');
   expect(first.log).toContain(`Temporal is at ${front.address}`);
   rmSync(join(stack.folder, 'motd.txt'));
@@ -77,13 +80,13 @@ test('a worker and the CLI reach a Temporal that demands TLS and an API key', as
   expect(refused).toMatchObject({ code: 1, stderr: expect.stringMatching(/API key.*unauthenticated/) });
 });
 
-test('a worker with another store is refused', async () => {
+step('a worker with another store is refused', async () => {
   const stray = await startWorker('stray', { ...stack.config, store: './own' });
   expect([stray.child.exitCode, stray.log]).toEqual([1, expect.stringMatching(/stray\/own is missing.*--new-store/)]);
   expect(existsSync(join(stray.cwd, 'own'))).toBe(false);
 });
 
-test('a second worker takes the case to verified, with the first one killed and its disk gone', async () => {
+step('a second worker takes the case to verified, with the first one killed and its disk gone', async () => {
   second = await startWorker('second');
   first.child.kill('SIGKILL');
   await first.ended;
@@ -98,7 +101,7 @@ test('a second worker takes the case to verified, with the first one killed and 
   expect(stack.cloud.refused).toEqual([]);
 });
 
-test("rollback's commands fetch the patch and the raw plan from the store", async () => {
+step("rollback's commands fetch the patch and the raw plan from the store", async () => {
   const { steps } = await stack.json('rollback', 'prod', id);
   const commands = steps.flatMap((step) => step.commands);
   const printPlan = /driftwarden evidence \S+ \S+tfplan[^>]*/.exec(commands.join('\n'))[0];
@@ -111,7 +114,7 @@ test("rollback's commands fetch the patch and the raw plan from the store", asyn
   expect(readFileSync(join(stack.folder, 'saved.tfplan'), 'latin1')).toMatch(/^PK.*tfstate-prev/s);
 });
 
-test("the bucket has no secret in clear, and the engine had neither the store's credentials nor its key", async () => {
+step("the bucket has no secret in clear, and the engine had neither the store's credentials nor its key", async () => {
   const [s3, Bucket] = [stack.cloud.s3(), STORE.BUCKET];
   const { Contents } = await s3.send(new ListObjectsV2Command({ Bucket }));
   const stored = new Map();
@@ -130,7 +133,7 @@ test("the bucket has no secret in clear, and the engine had neither the store's 
   for (const secret of [PLAN_KEY, API_KEY, stack.machine.env.AWS_ACCESS_KEY_ID]) expect(given).not.toContain(secret);
 });
 
-test('the daily Schedule prunes the store', async () => {
+step('the daily Schedule prunes the store', async () => {
   const client = stack.client();
   await client.schedule.getHandle('drift-prune/driftwarden').trigger();
   await until('the pruning', async () => {
@@ -140,7 +143,7 @@ test('the daily Schedule prunes the store', async () => {
   expect(await stack.json('prune', '--dry-run')).toMatchObject({ exit: 0, files: [], skipped: [], caches: [] });
 });
 
-test('a store that takes no writes gives no verdict, and says why', async () => {
+step('a store that takes no writes gives no verdict, and says why', async () => {
   stack.cloud.exceptions.set('s3:PutObject', false);
   const denied = /The store s3:\/\/records\/drift\/fleet denies access/;
   const [checked, { checks }] = await Promise.all([stack.check('prod'), stack.json('doctor')]);
@@ -148,7 +151,7 @@ test('a store that takes no writes gives no verdict, and says why', async () => 
   expect(checks).toContainEqual(expect.objectContaining({ check: 'store', message: expect.stringMatching(denied) }));
 });
 
-test('--new-store gives up the old store, which is then the one refused', async () => {
+step('--new-store gives up the old store, which is then the one refused', async () => {
   second.child.kill('SIGINT');
   await second.ended;
   expect((await startWorker('stray', { environments: {}, store: './own' }, '--new-store')).log).toContain('Ready');

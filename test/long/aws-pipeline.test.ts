@@ -4,6 +4,7 @@ import { SecurityGroup } from '../../sandbox/aws/hand-edits.js';
 import { until } from '../../sandbox/processes.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { driftwarden } from '../support/cli.js';
+import { journey } from '../support/journey.js';
 import { useStack } from '../support/stack.js';
 
 const ROOT = readFileSync(packageFile('sandbox/demo/infra/main.tf'), 'utf8').replace(
@@ -24,7 +25,9 @@ const stack = useStack(async () => {
 
 const caseOf = ({ cases }, address) => cases.find(({ addresses }) => addresses.includes(address));
 
-test('a scheduled check waits while the pipeline has just written', async () => {
+const step = journey();
+
+step('a scheduled check waits while the pipeline has just written', async () => {
   stack.environment('prod', { quietPeriod: '1h' });
   await stack.tick('prod');
   const { postponed, lastCheck } = await stack.untilStatus('prod', (status) => status.postponed);
@@ -32,7 +35,7 @@ test('a scheduled check waits while the pipeline has just written', async () => 
   expect(lastCheck).toBeNull();
 });
 
-test('a hotfix that the pipeline overwrites is overtaken, never verified', async () => {
+step('a hotfix that the pipeline overwrites is overtaken, never verified', async () => {
   stack.cloud.trail.delay = Infinity;
   await group.open(22, 'oncall');
   const logs = new CloudWatchLogsClient(stack.cloud.clientSettings('cleanup', 'eu-west-1'));
@@ -67,7 +70,7 @@ test('a hotfix that the pipeline overwrites is overtaken, never verified', async
   });
 });
 
-test('a repeat is marked and gets its own caller; a revert that the code swallows is not verified', async () => {
+step('a repeat is marked and gets its own caller; a revert that the code swallows is not verified', async () => {
   await group.open(22, 'colleague');
   await stack.check('prod');
   const { cases } = await stack.untilStatus('prod', (status) => status.cases[0].callers.length);
@@ -82,7 +85,7 @@ test('a repeat is marked and gets its own caller; a revert that the code swallow
   expect(after.status.cases).toMatchObject([{ phase: 'overtaken', open: true, path: null }]);
 });
 
-test('doctor says how to get access to the log', async () => {
+step('doctor says how to get access to the log', async () => {
   stack.cloud.trail.denied = true;
   const result = await driftwarden(['doctor', '--json'], {
     cwd: stack.folder,

@@ -6,6 +6,7 @@ import { ACCOUNT } from '../../sandbox/aws/identities.js';
 import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
 import { AwsInventory } from '../../src/modules/clouds/aws/inventory/inventory.js';
 import { nameAwsResources } from '../../src/modules/clouds/aws/inventory/names.js';
+import { journey } from '../support/journey.js';
 import { awsProvider, data, s3Backend } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -61,7 +62,9 @@ function check(settings) {
   return stack.check('prod');
 }
 
-test.each([
+const step = journey();
+
+step.each([
   ["the worker's static key", () => ({ identity: {} }), 'AWS_ACCESS_KEY_ID holds a static key. Unset it.'],
   [
     'an administrator',
@@ -80,7 +83,7 @@ test.each([
   });
 });
 
-test('a waiver is in every report, a failed one too', async () => {
+step('a waiver is in every report, a failed one too', async () => {
   const identity = { waiver: 'a trial' };
   const warned = {
     identityWaiver: 'a trial',
@@ -90,7 +93,7 @@ test('a waiver is in every report, a failed one too', async () => {
   expect(await check({ identity, varFiles: ['missing.tfvars'] })).toMatchObject({ exit: 1, ...warned });
 });
 
-test('a right that the plan lacks is a stop for a grant, at once', async () => {
+step('a right that the plan lacks is a stop for a grant, at once', async () => {
   stack.cloud.exceptions.set('s3:PutObject', false);
   const { exit, status } = await check({ identity: stack.identity, varFiles: [] });
   stack.cloud.exceptions.delete('s3:PutObject');
@@ -102,7 +105,7 @@ test('a right that the plan lacks is a stop for a grant, at once', async () => {
   );
 });
 
-test('a bucket made by hand is unmanaged, with its creator, until it is deleted', async () => {
+step('a bucket made by hand is unmanaged, with its creator, until it is deleted', async () => {
   const report = await check({
     identity: stack.identity,
     varFiles: [],
@@ -124,7 +127,7 @@ test('a bucket made by hand is unmanaged, with its creator, until it is deleted'
   stack.config.watchInterval = '0';
 });
 
-test('a destroy lists what is in a VPC, a bucket, a zone and a repository that the state does not know', async () => {
+step('a destroy lists what is in a VPC, a bucket, a zone and a repository that the state does not know', async () => {
   await applied;
   const ec2 = byHand(EC2Client);
   const [{ VpcId }] = (
@@ -178,7 +181,7 @@ test('a destroy lists what is in a VPC, a bucket, a zone and a repository that t
   expect(findings.find(({ type }) => type === 'aws_instance').cost.applyCode).toBeLessThan(0);
 });
 
-test.each([
+step.each([
   ['is denied', ACCOUNT, 'access to S3 was denied; allow s3:ListBucketVersions'],
   ['would be of another account', '999999999999', 'it is in account 999999999999'],
 ])('a listing that %s is "not checked"', async (_, account, note) => {

@@ -1,5 +1,6 @@
 import { ModifyInstanceAttributeCommand } from '@aws-sdk/client-ec2';
 import { clientsOf, idsIn } from '../support/aws-members.js';
+import { journey } from '../support/journey.js';
 import { awsProvider, s3Backend } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -63,6 +64,8 @@ async function approveByTwo(id) {
   expect((await stack.second('prod', id)).phase).toBe('awaiting-apply');
 }
 
+const step = journey();
+
 describe('a live edit that forces a replacement, with revert-live approved by one person', () => {
   async function setByHand(Value) {
     const InstanceId = (await idsIn(repository, pipeline))['aws_instance.db'];
@@ -81,13 +84,13 @@ describe('a live edit that forces a replacement, with revert-live approved by on
     return id;
   }
 
-  test('is verified when the value is put back', async () => {
+  step('is verified when the value is put back', async () => {
     await approved();
     await setByHand(false);
     expect(await phase()).toBe('verified');
   });
 
-  test('is overtaken when the pipeline applies', async () => {
+  step('is overtaken when the pipeline applies', async () => {
     const id = await approved();
     await repository.apply(pipeline);
     expect(await phase()).toBe('overtaken');
@@ -97,7 +100,7 @@ describe('a live edit that forces a replacement, with revert-live approved by on
 });
 
 describe('apply-code on a launch template whose knock-on replaces a server', () => {
-  test('waits for a second approver, and is overtaken if it is applied without one', async () => {
+  step('waits for a second approver, and is overtaken if it is applied without one', async () => {
     repository.commit({ 'servers.tf': servers('second') });
     const { id, addresses } = await opened();
     expect(addresses).toEqual(['aws_instance.server', 'aws_launch_template.app']);
@@ -107,7 +110,7 @@ describe('apply-code on a launch template whose knock-on replaces a server', () 
     expect(await note(id)).toBe('overtaken');
   });
 
-  test('is verified with one', async () => {
+  step('is verified with one', async () => {
     repository.commit({ 'servers.tf': servers('third') });
     await approveByTwo((await opened()).id);
     await repository.apply(pipeline);
@@ -116,7 +119,7 @@ describe('apply-code on a launch template whose knock-on replaces a server', () 
 });
 
 describe('a destroy that two approved, of a kind that only the audit log can show', () => {
-  test('waits while the log is late, and is verified once it has the delete', async () => {
+  step('waits while the log is late, and is verified once it has the delete', async () => {
     repository.commit({ 'old.tf': null });
     await approveByTwo((await opened()).id);
     stack.cloud.trail.delay = 3_600_000;
@@ -126,7 +129,7 @@ describe('a destroy that two approved, of a kind that only the audit log can sho
     await stack.untilStatus('prod', (status) => status.phase === 'verified');
   });
 
-  test('waits for a note when state rm is run instead', async () => {
+  step('waits for a note when state rm is run instead', async () => {
     repository.commit({ 'kept.tf': null });
     const { id } = await opened();
     await approveByTwo(id);
@@ -136,8 +139,10 @@ describe('a destroy that two approved, of a kind that only the audit log can sho
   });
 });
 
-test('a new resource that the provider spells its own way is verified, although other code was merged meanwhile', async () => {
-  const rule = `resource "aws_security_group" "app" {}
+step(
+  'a new resource that the provider spells its own way is verified, although other code was merged meanwhile',
+  async () => {
+    const rule = `resource "aws_security_group" "app" {}
 resource "aws_security_group_rule" "self" {
   security_group_id = aws_security_group.app.id
   type              = "ingress"
@@ -148,15 +153,16 @@ resource "aws_security_group_rule" "self" {
 }
 locals { any = -1 }
 `;
-  repository.commit({ 'rule.tf': rule });
-  expect((await stack.approve('prod', (await opened()).id, 'apply-code', '--accept-cost')).phase).toBe(
-    'awaiting-apply',
-  );
-  repository.commit({ 'rule.tf': `# Servers may talk to each other.\n${rule}` });
-  await repository.apply(pipeline);
-  expect(await phase()).toBe('verified');
-});
+    repository.commit({ 'rule.tf': rule });
+    expect((await stack.approve('prod', (await opened()).id, 'apply-code', '--accept-cost')).phase).toBe(
+      'awaiting-apply',
+    );
+    repository.commit({ 'rule.tf': `# Servers may talk to each other.\n${rule}` });
+    await repository.apply(pipeline);
+    expect(await phase()).toBe('verified');
+  },
+);
 
-test('its histories replay', async () => {
+step('its histories replay', async () => {
   expect(await stack.replayErrors()).toEqual([]);
 });

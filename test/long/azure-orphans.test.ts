@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { createUntracked, UNTRACKED_IN_LAB } from '../../sandbox/azure/estate.js';
 import { WORKSPACE_KEY } from '../../sandbox/azure/services.js';
 import { fixture } from '../support/cli.js';
+import { journey } from '../support/journey.js';
 import { azureProvider, localBackend } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -36,7 +37,9 @@ const stack = useStack(async () => {
   report = await stack.check('staging');
 });
 
-test('the nine orphans are one case, the first, with the commit that dropped them', () => {
+const step = journey();
+
+step('the nine orphans are one case, the first, with the commit that dropped them', () => {
   expect(report).toMatchObject({
     exit: 2,
     error: null,
@@ -50,19 +53,22 @@ test('the nine orphans are one case, the first, with the commit that dropped the
   expect(report.findings.filter(({ cause }) => cause === 'orphaned')).toMatchObject(Array(9).fill({ origin }));
 });
 
-test("the group's destroy would take four untracked resources, one of them at home in a directory that is not watched", () => {
-  expect(report.findings[0].address).toBe(GROUP);
-  expect(lower(finding(GROUP).untracked)).toEqual(lower(UNTRACKED_IN_LAB));
-  expect(finding(GROUP).contents.items.map(({ holdsData, home }) => [holdsData, home?.directory])).toEqual([
-    [true, 'lab'],
-    [true, undefined],
-    [false, undefined],
-    [false, undefined],
-  ]);
-  expect(report.findings.slice(1).map(({ untracked }) => untracked)).toEqual(Array(16).fill([]));
-});
+step(
+  "the group's destroy would take four untracked resources, one of them at home in a directory that is not watched",
+  () => {
+    expect(report.findings[0].address).toBe(GROUP);
+    expect(lower(finding(GROUP).untracked)).toEqual(lower(UNTRACKED_IN_LAB));
+    expect(finding(GROUP).contents.items.map(({ holdsData, home }) => [holdsData, home?.directory])).toEqual([
+      [true, 'lab'],
+      [true, undefined],
+      [false, undefined],
+      [false, undefined],
+    ]);
+    expect(report.findings.slice(1).map(({ untracked }) => untracked)).toEqual(Array(16).fill([]));
+  },
+);
 
-test('subplan forces four replacements, Free to Standard has a price, and Sentinel is created', () => {
+step('subplan forces four replacements, Free to Standard has a price, and Sentinel is created', () => {
   const forcing = ({ attributes }) =>
     attributes.filter((attribute) => attribute.forcesReplacement).map(({ path }) => path);
   expect(report.findings.filter(({ action }) => action === 'replace').map(forcing)).toEqual(Array(4).fill(['subplan']));
@@ -76,7 +82,7 @@ test('subplan forces four replacements, Free to Standard has a price, and Sentin
   });
 });
 
-test('the triage note has it all, and the destroy cannot be approved past the untracked resources', async () => {
+step('the triage note has it all, and the destroy cannot be approved past the untracked resources', async () => {
   const { id } = report.status.cases[0];
   const { stdout } = await stack.run('show', 'staging', id);
   expect(stdout).toMatch(
@@ -92,7 +98,7 @@ test('the triage note has it all, and the destroy cannot be approved past the un
   });
 });
 
-test('another state that manages an orphan, an untracked child or an import is named', async () => {
+step('another state that manages an orphan, an untracked child or an import is named', async () => {
   const adopt = (type, id, inside) =>
     `import {\n to = ${type}.a\n id = "${id}"\n}\nresource "${type}" "a" {\n${inside}\n}\n`;
   const ip = finding('azurerm_public_ip.lab_nat').identity.id;
@@ -135,7 +141,7 @@ test('another state that manages an orphan, an untracked child or an import is n
   expect(stack.prices.requests).toHaveLength(asked);
 });
 
-test('with no listing and no price service, the check completes and says what it did not check', async () => {
+step('with no listing and no price service, the check completes and says what it did not check', async () => {
   stack.azure.listingDenied = true;
   stack.prices.stop();
   rmSync(join(stack.folder, '.driftwarden/store/prices'), { recursive: true });
@@ -148,7 +154,7 @@ test('with no listing and no price service, the check completes and says what it
   expect(blind.cost).toMatchObject({ applyCode: null, priced: 0 });
 });
 
-test("the planner wrote nothing, and the workspace's key is in no output, record or history", async () => {
+step("the planner wrote nothing, and the workspace's key is in no output, record or history", async () => {
   expect(stack.azure.writesBy('planner')).toEqual([]);
   expect(readFileSync(join(report.evidence, 'plan.json'), 'utf8')).toContain(WORKSPACE_KEY);
   for (const text of [stack.printed, stack.storedText(), await stack.historyText()])

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { until } from '../../sandbox/processes.js';
 import { openStore } from '../../src/infra/store/open.js';
 import { azureRoot, groupOf, inGroupOf, nsgOf, pipelineFor, settingsFor, SSH, stateOf } from '../support/azure-root.js';
+import { journey } from '../support/journey.js';
 import { useStack } from '../support/stack.js';
 
 const NAMES = Array.from({ length: 10 }, (_, index) => `e${index}`);
@@ -48,47 +49,57 @@ async function polls(count) {
   await until('the watch to poll', () => stack.azure.log.requests >= wanted);
 }
 
-test('a hand edit in one of ten is asked about by the second poll, takes one plan, and leaves nine unplanned', async () => {
-  await stack.azure.patch('pipeline', nsgOf('e5'), { tags: {} });
-  await stack.azure.put('oncall', `${nsgOf('e3')}/securityRules/ssh`, SSH);
-  await stack.azure.patch('oncall', nsgOf('e3'), { tags: { why: 'incident' } });
-  const editedAt = new Date();
-  const { cases } = await stack.untilStatus('e3', (status) => status.cases.length);
-  expect(cases).toMatchObject([{ callers: ['oncall@example.com'], risks: [{ kind: 'exposure' }] }]);
-  await polls(2);
-  expect(checkCounts()).toEqual(NAMES.map((name) => (name === 'e3' ? 2 : 1)));
+const step = journey();
 
-  // Counted in polls, not seconds: the machine may be slow.
-  const started = async (type) => {
-    const times = [];
-    for await (const { startTime } of stack.client().workflow.list({ query: type })) times.push(startTime);
-    return times.filter((time) => time > editedAt);
-  };
-  const [checkAt] = await started('WorkflowId = "drift/e3"');
-  expect((await started('WorkflowType = "driftWatch"')).filter((time) => time < checkAt).length).toBeLessThanOrEqual(2);
+step(
+  'a hand edit in one of ten is asked about by the second poll, takes one plan, and leaves nine unplanned',
+  async () => {
+    await stack.azure.patch('pipeline', nsgOf('e5'), { tags: {} });
+    await stack.azure.put('oncall', `${nsgOf('e3')}/securityRules/ssh`, SSH);
+    await stack.azure.patch('oncall', nsgOf('e3'), { tags: { why: 'incident' } });
+    const editedAt = new Date();
+    const { cases } = await stack.untilStatus('e3', (status) => status.cases.length);
+    expect(cases).toMatchObject([{ callers: ['oncall@example.com'], risks: [{ kind: 'exposure' }] }]);
+    await polls(2);
+    expect(checkCounts()).toEqual(NAMES.map((name) => (name === 'e3' ? 2 : 1)));
 
-  const { findings } = await stack.json('show', 'e3', cases[0].id);
-  expect(findings[0].attribution.callers).toMatchObject([
-    { kind: 'person', confidence: 'high', explains: ['security_rule'], via: 'console' },
-    { kind: 'person', confidence: 'high', explains: ['tags'] },
-  ]);
-});
+    // Counted in polls, not seconds: the machine may be slow.
+    const started = async (type) => {
+      const times = [];
+      for await (const { startTime } of stack.client().workflow.list({ query: type })) times.push(startTime);
+      return times.filter((time) => time > editedAt);
+    };
+    const [checkAt] = await started('WorkflowId = "drift/e3"');
+    expect((await started('WorkflowType = "driftWatch"')).filter((time) => time < checkAt).length).toBeLessThanOrEqual(
+      2,
+    );
 
-test('a write that is delivered late, while the log is denied and the worker restarts, still gets its check', async () => {
-  Object.assign(stack.azure.log, { delay: Infinity });
-  await stack.azure.delete('backup', `${nsgOf('e7')}/securityRules/https`);
-  await polls(1);
-  stack.azure.log.denied = true;
-  await stack.untilStatus('e7', ({ watch }) => watch[0].problem?.includes('denied'));
-  await stack.stopWorker();
-  Object.assign(stack.azure.log, { delay: 0, denied: false });
-  await stack.start();
-  const { cases, watch } = await stack.untilStatus('e7', (status) => status.cases.length);
-  expect(cases).toMatchObject([{ callers: [expect.stringContaining('backup')], risks: [{ kind: 'caller' }] }]);
-  expect(watch).toMatchObject([{ problem: null }]);
-});
+    const { findings } = await stack.json('show', 'e3', cases[0].id);
+    expect(findings[0].attribution.callers).toMatchObject([
+      { kind: 'person', confidence: 'high', explains: ['security_rule'], via: 'console' },
+      { kind: 'person', confidence: 'high', explains: ['tags'] },
+    ]);
+  },
+);
 
-test('what is made by hand and stays is unmanaged, with its creator, until it is imported or deleted', async () => {
+step(
+  'a write that is delivered late, while the log is denied and the worker restarts, still gets its check',
+  async () => {
+    Object.assign(stack.azure.log, { delay: Infinity });
+    await stack.azure.delete('backup', `${nsgOf('e7')}/securityRules/https`);
+    await polls(1);
+    stack.azure.log.denied = true;
+    await stack.untilStatus('e7', ({ watch }) => watch[0].problem?.includes('denied'));
+    await stack.stopWorker();
+    Object.assign(stack.azure.log, { delay: 0, denied: false });
+    await stack.start();
+    const { cases, watch } = await stack.untilStatus('e7', (status) => status.cases.length);
+    expect(cases).toMatchObject([{ callers: [expect.stringContaining('backup')], risks: [{ kind: 'caller' }] }]);
+    expect(watch).toMatchObject([{ problem: null }]);
+  },
+);
+
+step('what is made by hand and stays is unmanaged, with its creator, until it is imported or deleted', async () => {
   const make = (who, path, rest = {}) =>
     stack.azure.put(who, inGroupOf('e0', path), { location: 'centralus', ...rest });
   await make('colleague', 'Network/publicIPAddresses/brief');

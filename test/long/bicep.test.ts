@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { SUBSCRIPTION_SCOPE } from '../../sandbox/azure/identities.js';
 import { until } from '../../sandbox/processes.js';
 import { exampleFiles, idOf, lineOf, PLATFORM, useExample, WEBHOOK } from '../support/bicep.js';
+import { journey } from '../support/journey.js';
 import { useStack } from '../support/stack.js';
 
 let repository, edit, commercial, government, stop;
@@ -29,7 +30,9 @@ function watch(interval) {
   stack.saveConfig();
 }
 
-test('each estate is compared in its own cloud, with its own parameters, and keeps its files', async () => {
+const step = journey();
+
+step('each estate is compared in its own cloud, with its own parameters, and keeps its files', async () => {
   const [com, gov] = await Promise.all([stack.check('commercial'), stack.check('government')]);
   expect(com).toMatchObject({
     ...{ exit: 0, verdict: 'clean', parameters: [{ name: 'location', value: 'eastus2' }], overrides: [] },
@@ -59,7 +62,7 @@ test('each estate is compared in its own cloud, with its own parameters, and kee
   expect(kept('summary.md')).toContain('evaluated 7; 1 Ignore; 1 nested deployment(s) short-circuited');
 });
 
-test('a portal edit: caller named, issue opened, fix previewed and checked, clean run, issue closed', async () => {
+step('a portal edit: caller named, issue opened, fix previewed and checked, clean run, issue closed', async () => {
   const storage = idOf('gov', 'Storage/storageAccounts/stgov');
   watch('1s');
   await government.cloud.edit('oncall', storage, ({ properties }) => (properties.accessTier = 'Cool'));
@@ -121,46 +124,50 @@ test('a portal edit: caller named, issue opened, fix previewed and checked, clea
   await until('the issue to close', () => opened.state === 'closed');
 });
 
-test('in the other estate that commit is merged and not deployed, and a secret that was edited is not shown', async () => {
-  // With no values to type, one compile is enough.
-  stack.environment('commercial', { parameters: {} });
-  const edited = 'https://pager.example.com/hook/canary-77aa01c3';
-  const alerts = idOf('com', 'Insights/actionGroups/ag-com');
-  await commercial.cloud.edit(
-    'cleanup',
-    alerts,
-    ({ properties }) => (properties.webhookReceivers[0].serviceUri = edited),
-  );
-  const { status, findings } = await stack.check('commercial');
-  const [live, code] = ['live-edit', 'unapplied-code'].map((cause) =>
-    status.cases.find((driftCase) => driftCase.cause === cause),
-  );
-  expect(findings.find(({ address }) => address === alerts).attributes).toMatchObject([
-    { live: '(sensitive)', code: '(sensitive)' },
-  ]);
-  expect((await show('commercial', code)).recommended).toEqual({
-    path: 'apply-code',
-    why: expect.stringContaining(repository.git('rev-parse', 'cool').slice(0, 10)),
-  });
-  expect((await show('commercial', live)).recommended.path).toBe('revert-live');
+step(
+  'in the other estate that commit is merged and not deployed, and a secret that was edited is not shown',
+  async () => {
+    // With no values to type, one compile is enough.
+    stack.environment('commercial', { parameters: {} });
+    const edited = 'https://pager.example.com/hook/canary-77aa01c3';
+    const alerts = idOf('com', 'Insights/actionGroups/ag-com');
+    await commercial.cloud.edit(
+      'cleanup',
+      alerts,
+      ({ properties }) => (properties.webhookReceivers[0].serviceUri = edited),
+    );
+    const { status, findings } = await stack.check('commercial');
+    const [live, code] = ['live-edit', 'unapplied-code'].map((cause) =>
+      status.cases.find((driftCase) => driftCase.cause === cause),
+    );
+    expect(findings.find(({ address }) => address === alerts).attributes).toMatchObject([
+      { live: '(sensitive)', code: '(sensitive)' },
+    ]);
+    expect((await show('commercial', code)).recommended).toEqual({
+      path: 'apply-code',
+      why: expect.stringContaining(repository.git('rev-parse', 'cool').slice(0, 10)),
+    });
+    expect((await show('commercial', live)).recommended.path).toBe('revert-live');
 
-  expect((await stack.approve('commercial', live.id, 'revert-live')).nextStep.summary).toContain('Do not deploy yet');
-  const deployment = 'az deployment sub create --subscription 00000000-0000-0000-0000-000000000000 --location eastus2';
-  const command = `${deployment} --parameters infra/commercial.bicepparam`;
-  expect((await stack.approve('commercial', code.id, 'apply-code', '--accept-cost')).nextStep.commands).toContain(
-    command,
-  );
-  await commercial.pipeline();
-  expect(await verify('commercial')).toMatchObject({ exit: 0, status: { phase: 'verified' } });
-  const { steps } = await stack.json('rollback', 'commercial', code.id);
-  expect(steps.flatMap(({ commands }) => commands)).toContain(command);
-  expect(JSON.stringify(steps)).not.toMatch(/terraform|state/i);
+    expect((await stack.approve('commercial', live.id, 'revert-live')).nextStep.summary).toContain('Do not deploy yet');
+    const deployment =
+      'az deployment sub create --subscription 00000000-0000-0000-0000-000000000000 --location eastus2';
+    const command = `${deployment} --parameters infra/commercial.bicepparam`;
+    expect((await stack.approve('commercial', code.id, 'apply-code', '--accept-cost')).nextStep.commands).toContain(
+      command,
+    );
+    await commercial.pipeline();
+    expect(await verify('commercial')).toMatchObject({ exit: 0, status: { phase: 'verified' } });
+    const { steps } = await stack.json('rollback', 'commercial', code.id);
+    expect(steps.flatMap(({ commands }) => commands)).toContain(command);
+    expect(JSON.stringify(steps)).not.toMatch(/terraform|state/i);
 
-  const everything = stack.printed + stack.storedText() + (await stack.historyText());
-  expect([WEBHOOK, edited].filter((secret) => everything.includes(secret.slice(-15)))).toEqual([]);
-});
+    const everything = stack.printed + stack.storedText() + (await stack.historyText());
+    expect([WEBHOOK, edited].filter((secret) => everything.includes(secret.slice(-15)))).toEqual([]);
+  },
+);
 
-test('a default that Azure starts to return is one case, and a rule with a reason ends it', async () => {
+step('a default that Azure starts to return is one case, and a rule with a reason ends it', async () => {
   government.cloud.addDefault('Microsoft.ManagedIdentity/userAssignedIdentities', { isolationScope: 'None' });
   const one = openCase(await stack.check('government'));
   expect(await show('government', one)).toMatchObject({ findingCount: 2, recommended: { path: 'noise' } });
@@ -178,7 +185,7 @@ test('a default that Azure starts to return is one case, and a rule with a reaso
   await verified('government');
 });
 
-test('an override quiets a value while its fix is on its way, and verifies nothing', async () => {
+step('an override quiets a value while its fix is on its way, and verifies nothing', async () => {
   await government.pipeline({ logRetentionDays: 730 });
   const one = openCase(await stack.check('government'));
   expect((await show('government', one)).nextStep.commands[0]).toMatch(/--path override .*--set logRetentionDays=730/);
@@ -228,7 +235,7 @@ test('an override quiets a value while its fix is on its way, and verifies nothi
   expect(lastReconcile.checkId).not.toBe(withOverride.check.id);
 });
 
-test('a finding that goes out of sight is not fixed, and the report says that coverage has fallen', async () => {
+step('a finding that goes out of sight is not fixed, and the report says that coverage has fallen', async () => {
   await government.cloud.put('oncall', `${idOf('gov', 'Network/networkSecurityGroups/nsg-web')}/securityRules/ssh`, {
     properties: {
       priority: 200,
@@ -260,7 +267,7 @@ test('a finding that goes out of sight is not fixed, and the report says that co
   expect(await verify('government')).toMatchObject({ exit: 0, status: { phase: 'verified' } });
 });
 
-test('a what-if that fails inside an HTTP 200, or returns nothing, is unknown, whatever is overridden', async () => {
+step('a what-if that fails inside an HTTP 200, or returns nothing, is unknown, whatever is overridden', async () => {
   const { deployments } = government.cloud;
   const asked = deployments.whatIfs.length;
   deployments.ending = {
@@ -278,7 +285,7 @@ test('a what-if that fails inside an HTTP 200, or returns nothing, is unknown, w
   deployments.ending = undefined;
 });
 
-test('a refusal is unknown and stops for a grant', async () => {
+step('a refusal is unknown and stops for a grant', async () => {
   const { cloud } = government;
   expect([commercial, government].flatMap((estate) => estate.cloud.writesBy('planner'))).toEqual([]);
   stack.environment('government', { identity: { azure: cloud.federation('reader') } });

@@ -1,5 +1,6 @@
 import { until } from '../../sandbox/processes.js';
 import { isQueuedPlan } from '../../src/infra/temporal/pollers.js';
+import { journey } from '../support/journey.js';
 import { data, localBackend, startGate } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -21,7 +22,9 @@ const stack = useStack(async () => {
 
 const checked = () => [...stack.printed.matchAll(/(\w+): check \d+ is/g)].map(([, name]) => name);
 
-test('a verify goes ahead of a sweep, which ends with a summary', async () => {
+const step = journey();
+
+step('a verify goes ahead of a sweep, which ends with a summary', async () => {
   gate.held = true;
   const sweep = stack.run('check', '--all', '--wait');
   await gate.reached();
@@ -52,24 +55,27 @@ test('a verify goes ahead of a sweep, which ends with a summary', async () => {
   ]);
 });
 
-test('an environment with its own task queue is planned only by the workers of that queue, and keeps its case', async () => {
-  const [{ id }] = (await stack.status('b')).cases;
-  stack.environment('b', { taskQueue: 'production' });
-  expect((await stack.json('check', 'b')).error.message).toContain('driftwarden worker --queue production');
-  expect((await stack.run('worker', '--queue', 'prod')).stderr).toContain('It has driftwarden');
+step(
+  'an environment with its own task queue is planned only by the workers of that queue, and keeps its case',
+  async () => {
+    const [{ id }] = (await stack.status('b')).cases;
+    stack.environment('b', { taskQueue: 'production' });
+    expect((await stack.json('check', 'b')).error.message).toContain('driftwarden worker --queue production');
+    expect((await stack.run('worker', '--queue', 'prod')).stderr).toContain('It has driftwarden');
 
-  const usual = stack.worker;
-  try {
-    await stack.start('worker', '--queue', 'production');
-    let said = '';
-    stack.worker.stderr.on('data', (text) => (said += text));
-    expect((await stack.check('b')).status.cases).toMatchObject([{ id }]);
-    await until('its log', () => said.includes('b: check'));
-    expect((await stack.client().workflow.getHandle('drift/b').describe()).taskQueue).toBe('production');
-    expect((await stack.client().schedule.getHandle('drift/b').describe()).action.taskQueue).toBe('production');
-  } finally {
-    await stack.stopWorker();
-    stack.worker = usual;
-  }
-  expect(await stack.replayErrors()).toEqual([]);
-});
+    const usual = stack.worker;
+    try {
+      await stack.start('worker', '--queue', 'production');
+      let said = '';
+      stack.worker.stderr.on('data', (text) => (said += text));
+      expect((await stack.check('b')).status.cases).toMatchObject([{ id }]);
+      await until('its log', () => said.includes('b: check'));
+      expect((await stack.client().workflow.getHandle('drift/b').describe()).taskQueue).toBe('production');
+      expect((await stack.client().schedule.getHandle('drift/b').describe()).action.taskQueue).toBe('production');
+    } finally {
+      await stack.stopWorker();
+      stack.worker = usual;
+    }
+    expect(await stack.replayErrors()).toEqual([]);
+  },
+);

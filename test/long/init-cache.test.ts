@@ -8,6 +8,7 @@ import { Checkout } from '../../src/infra/git/checkout.js';
 import { openSession } from '../../src/modules/registry.js';
 import { prefixOf } from '../../src/infra/toolchain/conda.js';
 import { parseConfig } from '../../src/config/load.js';
+import { journey } from '../support/journey.js';
 import { data, file, localBackend, localProvider } from '../support/roots.js';
 
 const machine = createMachine();
@@ -206,6 +207,7 @@ describe.each(['terraform', 'opentofu'])('providers that %s unpacks', (engine) =
 });
 
 describe('clones of one repository', () => {
+  const step = journey();
   const repository = new Repository(machine, 'shared');
   const shared = join(machine.folder, 'clones');
   const trace = join(machine.folder, 'git-trace');
@@ -221,7 +223,7 @@ describe('clones of one repository', () => {
   }
   const fetches = () => readFileSync(trace, 'utf8').match(/^fetch$/gm).length;
 
-  test('fetch each commit once', async () => {
+  step('fetch each commit once', async () => {
     repository.commit({ 'main.tf': 'one' });
     expect(await Promise.all(['a', 'b', 'c'].map(read))).toEqual(['one', 'one', 'one']);
     expect([await read('a'), fetches()]).toEqual(['one', 1]);
@@ -229,7 +231,7 @@ describe('clones of one repository', () => {
     expect([await read('a'), await read('b'), fetches()]).toEqual(['two', 'two', 2]);
   });
 
-  test('never leave out a file whose object is lost', async () => {
+  step('never leave out a file whose object is lost', async () => {
     const blob = repository.git('rev-parse', 'main:main.tf');
     const [mirror] = readdirSync(join(shared, '.repositories'));
     rmSync(join(shared, '.repositories', mirror, 'objects', blob.slice(0, 2), blob.slice(2)));

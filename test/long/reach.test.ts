@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { Supervised, until } from '../../sandbox/processes.js';
 import { CLI } from '../support/cli.js';
 import { fixContext } from '../support/fixing.js';
+import { journey } from '../support/journey.js';
 import { CANARY, data, localBackend } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -56,7 +57,9 @@ async function provedAgain(cause: () => unknown) {
   return until('the next proof', isNew, 90_000, 500);
 }
 
-test('a fix is planned only where its files reach, and drift that was there does not count against it', async () => {
+const step = journey();
+
+step('a fix is planned only where its files reach, and drift that was there does not count against it', async () => {
   const staging = rootOf('staging', './linked') + PHRASE + data('phrase', 'var.phrase') + data('own', 2);
   repository.commit({
     'prod/main.tf': rootOf('prod', '../modules/app', '  size = "large"\n'),
@@ -79,62 +82,68 @@ test('a fix is planned only where its files reach, and drift that was there does
   await until('the proof', () => pull().body.includes(`passed: ${CHECK} (planned in staging)`));
 });
 
-test("somebody's push that changes another environment is refused, with its values and without its secrets", async () => {
-  const view = await provedAgain(() =>
-    repository.commitOn(branch, { [MODULE]: moduleWith('huge'), ...stagingValues('canary-second-0f3b') }),
-  );
-  expect(view).toMatchObject({ phase: 'refused', patch: null, fix: { patch: null } });
-  expect(checkOf(view).reason).toMatch(
-    /^it also changes staging: .*module.app.terraform_data.app \(input from "small" to "huge"\)/,
-  );
-  expect(view.fix.elsewhere[0].findings.map(({ address }) => address).sort()).toEqual([
-    'module.app.terraform_data.app',
-    'terraform_data.phrase',
-  ]);
-  expect((await stack.run('show', 'prod', id)).stdout).toMatch(
-    /Other environments.*staging.*live +"small".*code +"huge"/s,
-  );
-  await until('the warning', () => /\*\*Do not merge.*In staging.*code +"huge"/s.test(pull().body));
+step(
+  "somebody's push that changes another environment is refused, with its values and without its secrets",
+  async () => {
+    const view = await provedAgain(() =>
+      repository.commitOn(branch, { [MODULE]: moduleWith('huge'), ...stagingValues('canary-second-0f3b') }),
+    );
+    expect(view).toMatchObject({ phase: 'refused', patch: null, fix: { patch: null } });
+    expect(checkOf(view).reason).toMatch(
+      /^it also changes staging: .*module.app.terraform_data.app \(input from "small" to "huge"\)/,
+    );
+    expect(view.fix.elsewhere[0].findings.map(({ address }) => address).sort()).toEqual([
+      'module.app.terraform_data.app',
+      'terraform_data.phrase',
+    ]);
+    expect((await stack.run('show', 'prod', id)).stdout).toMatch(
+      /Other environments.*staging.*live +"small".*code +"huge"/s,
+    );
+    await until('the warning', () => /\*\*Do not merge.*In staging.*code +"huge"/s.test(pull().body));
 
-  const everything = [stack.printed, stack.storedText(), await stack.historyText(), pull().body].join();
-  expect(everything).not.toContain('canary-');
-  expect(await stack.status('staging')).toMatchObject({ phase: 'unchecked', cases: [] });
-});
+    const everything = [stack.printed, stack.storedText(), await stack.historyText(), pull().body].join();
+    expect(everything).not.toContain('canary-');
+    expect(await stack.status('staging')).toMatchObject({ phase: 'unchecked', cases: [] });
+  },
+);
 
-test('an environment that is paused, or whose queue has no worker, is no pass until its own worker plans it', async () => {
-  const unit = `terraform {\n  source = "../modules//app"\n}\ninputs = { size = get_env("EDGE_SIZE") }\n`;
-  const generated = `generate "backend" {\n  path = "backend.tf"\n  if_exists = "overwrite"\n  contents = <<EOT\n${localBackend(stack, 'edge')}EOT\n}\n`;
-  repository.commitOn(branch, { [MODULE]: `# Shared.\n${moduleWith('small')}`, ...stagingValues(CANARY) });
-  repository.commit({ 'edge/terragrunt.hcl': unit + generated });
-  const settings = { engine: 'terragrunt', directory: 'edge', taskQueue: 'edge', passEnv: ['EDGE_SIZE'] };
-  stack.environment('edge', { repo: './infra/.git', ...settings });
-  await stack.json('pause', 'staging', '--for', '1h', '--reason', 'a migration', '--as', 'sam');
-  const isHeld = async () => {
-    const view = await show();
-    expect(view.fix.proof).not.toBeNull();
-    return view.fix.elsewhere?.filter(({ result }) => result === 'unplanned').length === 2 && view;
-  };
-  await stack.check('prod');
-  const held = await until('both to be named', isHeld, 90_000, 500);
-  expect(held).toMatchObject({ phase: 'refused', patch: null });
-  expect(held.fix.elsewhere.map(({ summary }) => summary)).toEqual([
-    expect.stringContaining('sam has paused it'),
-    expect.stringContaining('No worker serves its task queue, edge'),
-  ]);
-  expect(held.nextStep.commands).toEqual(['driftwarden check prod --wait']);
+step(
+  'an environment that is paused, or whose queue has no worker, is no pass until its own worker plans it',
+  async () => {
+    const unit = `terraform {\n  source = "../modules//app"\n}\ninputs = { size = get_env("EDGE_SIZE") }\n`;
+    const generated = `generate "backend" {\n  path = "backend.tf"\n  if_exists = "overwrite"\n  contents = <<EOT\n${localBackend(stack, 'edge')}EOT\n}\n`;
+    repository.commitOn(branch, { [MODULE]: `# Shared.\n${moduleWith('small')}`, ...stagingValues(CANARY) });
+    repository.commit({ 'edge/terragrunt.hcl': unit + generated });
+    const settings = { engine: 'terragrunt', directory: 'edge', taskQueue: 'edge', passEnv: ['EDGE_SIZE'] };
+    stack.environment('edge', { repo: './infra/.git', ...settings });
+    await stack.json('pause', 'staging', '--for', '1h', '--reason', 'a migration', '--as', 'sam');
+    const isHeld = async () => {
+      const view = await show();
+      expect(view.fix.proof).not.toBeNull();
+      return view.fix.elsewhere?.filter(({ result }) => result === 'unplanned').length === 2 && view;
+    };
+    await stack.check('prod');
+    const held = await until('both to be named', isHeld, 90_000, 500);
+    expect(held).toMatchObject({ phase: 'refused', patch: null });
+    expect(held.fix.elsewhere.map(({ summary }) => summary)).toEqual([
+      expect.stringContaining('sam has paused it'),
+      expect.stringContaining('No worker serves its task queue, edge'),
+    ]);
+    expect(held.nextStep.commands).toEqual(['driftwarden check prod --wait']);
 
-  // Only this worker has what the unit needs.
-  const { folder, machine } = stack;
-  const edge = new Supervised([process.execPath, CLI, 'worker', '--queue', 'edge'], {
-    ...{ folder, cwd: folder, env: { ...machine.env, EDGE_SIZE: 'tiny' } },
-  });
-  await until('the second worker', () => edge.output.includes('Temporal is at'));
-  await stack.json('resume', 'staging');
-  const view = await provedAgain(() => stack.check('prod'));
-  expect([view.phase, resultsOf(view)]).toEqual(['awaiting-merge', { staging: 'unchanged', edge: 'unchanged' }]);
-});
+    // Only this worker has what the unit needs.
+    const { folder, machine } = stack;
+    const edge = new Supervised([process.execPath, CLI, 'worker', '--queue', 'edge'], {
+      ...{ folder, cwd: folder, env: { ...machine.env, EDGE_SIZE: 'tiny' } },
+    });
+    await until('the second worker', () => edge.output.includes('Temporal is at'));
+    await stack.json('resume', 'staging');
+    const view = await provedAgain(() => stack.check('prod'));
+    expect([view.phase, resultsOf(view)]).toEqual(['awaiting-merge', { staging: 'unchanged', edge: 'unchanged' }]);
+  },
+);
 
-test('a patch that driftwarden writes is planned there too, and passes where it clears the same drift', async () => {
+step('a patch that driftwarden writes is planned there too, and passes where it clears the same drift', async () => {
   await stack.json('reject', 'prod', id, '--reason', 'it is noise');
   stack.config.environments = { prod: stack.config.environments.prod };
   stack.environment('twin', {

@@ -1,6 +1,6 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { until } from '../../sandbox/processes.js';
+import { journey } from '../support/journey.js';
 import { data, s3Backend, startGate } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
 
@@ -26,14 +26,16 @@ async function holdPlan() {
   expect(await isLocked()).toBe(true);
 }
 
+const step = journey();
+
 describe('one reconcile, through every kind of crash', () => {
   let id;
 
-  test('kill -9 of the worker mid-plan leaves no lock, and the check is run again', async () => {
+  step('kill -9 of the worker mid-plan leaves no lock, and the check is run again', async () => {
     repository.commit({ 'app.tf': data('app', 2) });
     await holdPlan();
     await stack.stopWorker('SIGKILL');
-    await sleep(1000);
+    await stack.untilInterrupted('prod');
     gate.open();
     await until('the lock to be released with no worker alive', async () => !(await isLocked()));
 
@@ -43,7 +45,7 @@ describe('one reconcile, through every kind of crash', () => {
     id = status.cases[0].id;
   });
 
-  test('a decision sent while the worker is dead outlives a restart of Temporal', async () => {
+  step('a decision sent while the worker is dead outlives a restart of Temporal', async () => {
     const { digest } = await stack.json('show', 'prod', id);
     await stack.stopWorker('SIGKILL');
     await stack.signal('prod', 'approve', {
@@ -66,7 +68,7 @@ describe('one reconcile, through every kind of crash', () => {
     expect(cases).toMatchObject([{ id, path: 'apply-code' }]);
   });
 
-  test('a restart of Temporal mid-plan loses neither the check nor the approval', async () => {
+  step('a restart of Temporal mid-plan loses neither the check nor the approval', async () => {
     await holdPlan();
     await stack.killTemporal();
     await stack.startTemporal();
@@ -76,10 +78,10 @@ describe('one reconcile, through every kind of crash', () => {
     expect(await isLocked()).toBe(false);
   });
 
-  test('a cancel interrupts the plan, releases the lock and closes nothing', async () => {
+  step('a cancel interrupts the plan, releases the lock and closes nothing', async () => {
     await holdPlan();
     await stack.temporal('workflow', 'cancel', '-w', 'drift/prod');
-    await sleep(6000);
+    await stack.untilInterrupted('prod');
     gate.open();
     const status = await stack.untilStatus('prod', ({ lastCheck }) => lastCheck.number === 3);
     expect(status).toMatchObject({
@@ -89,7 +91,7 @@ describe('one reconcile, through every kind of crash', () => {
     expect(await isLocked()).toBe(false);
   });
 
-  test('after a terminate it goes on from the checkpoint, and ends verified', async () => {
+  step('after a terminate it goes on from the checkpoint, and ends verified', async () => {
     await stack.run('assign', 'prod', id, 'app-team');
     await until('the checkpoint', () => stack.storedText().includes('"owner":"app-team"'));
     expect((await stack.temporal('workflow', 'terminate', '-w', 'drift/prod')).code).toBe(0);
@@ -99,22 +101,31 @@ describe('one reconcile, through every kind of crash', () => {
   });
 });
 
-test('a plan that runs past its timeout is unknown, and its lock is released', async () => {
-  stack.environment('prod', { timeout: '15s' });
-  await holdPlan();
-  await sleep(15_000);
+step('a plan that runs past its timeout is unknown, and its lock is released', async () => {
+  // The time has to run out while the plan holds the lock. On a slow machine it needs longer to get that far.
+  let seconds = 0;
+  gate.held = true;
+  while (!gate.isReached()) {
+    seconds += 14;
+    stack.environment('prod', { timeout: `${seconds}s` });
+    const { number } = (await stack.status('prod')).lastCheck;
+    await stack.run('check', 'prod');
+    await stack.untilStatus('prod', ({ lastCheck }) => gate.isReached() || lastCheck.number > number);
+  }
+  expect(await isLocked()).toBe(true);
+  await stack.untilInterrupted('prod');
   gate.open();
   const { lastCheck } = await stack.untilStatus('prod', ({ checking }) => !checking);
   expect(lastCheck).toMatchObject({
     verdict: 'unknown',
     exitCode: null,
-    error: { message: expect.stringContaining('timeout of 15s') },
+    error: { message: expect.stringContaining(`timeout of ${seconds}s`) },
   });
   expect(await isLocked()).toBe(false);
   stack.environment('prod', { timeout: '1h' });
 });
 
-test("somebody else's lock is reported with its holder and age, and left alone", async () => {
+step("somebody else's lock is reported with its holder and age, and left alone", async () => {
   const object = { Bucket: 'state', Key: 'prod.tfstate.tflock' };
   const Created = new Date(Date.now() - 2 * 3600_000).toISOString();
   const Body = JSON.stringify({ ID: 'a1b2', Operation: 'OperationTypeApply', Who: 'runner@ci-17', Created });
@@ -131,10 +142,10 @@ test("somebody else's lock is reported with its holder and age, and left alone",
   await stack.cloud.s3().send(new DeleteObjectCommand(object));
 });
 
-test('Ctrl-C mid-plan releases the lock before the worker exits', async () => {
+step('Ctrl-C mid-plan releases the lock before the worker exits', async () => {
   await holdPlan();
   const stopped = stack.stopWorker('SIGINT');
-  await sleep(2000);
+  await stack.untilInterrupted('prod');
   expect(stack.worker.exitCode).toBeNull();
   gate.open();
   await stopped;

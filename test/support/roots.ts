@@ -46,7 +46,8 @@ export async function startGate() {
     /** The statuses of the next answers. */
     statuses: [],
     hcl: `data "terraform_remote_state" "gate" {\n  backend = "http"\n  config  = { address = "${address}", retry_max = 0 }\n}\n`,
-    reached: () => until('a plan to reach the gate', () => waiting.length > 0),
+    isReached: () => waiting.length > 0,
+    reached: () => until('a plan to reach the gate', gate.isReached),
     open() {
       gate.held = false;
       for (const answer of waiting) answer();

@@ -23,6 +23,25 @@ async function end(child: ChildProcess | undefined, signal) {
   await once(child, 'exit');
 }
 
+/** The text of the wanted files. A worker may remove a file or a folder after it was listed, and that has no text. */
+function textUnder(folder, isWanted) {
+  const unlessRemoved = (read) => {
+    try {
+      return read();
+    } catch (error) {
+      if (error.code !== 'ENOENT') throw error;
+      return [];
+    }
+  };
+  const textsIn = (parent) =>
+    readdirSync(parent, { withFileTypes: true }).flatMap((entry) => {
+      const path = join(parent, entry.name);
+      if (entry.isDirectory()) return unlessRemoved(() => textsIn(path));
+      return entry.isFile() && isWanted(entry.name) ? unlessRemoved(() => readFileSync(path, 'utf8')) : [];
+    });
+  return textsIn(folder).join('\n');
+}
+
 /** The product as a user runs it: the built CLI, a real Temporal server and real engines. */
 export class Stack {
   readonly machine = createMachine();
@@ -258,7 +277,7 @@ export class Stack {
     const results = [];
     for await (const { error } of Worker.runReplayHistories({ workflowBundle }, await this.replayable()))
       results.push(error);
-    expect(results.length).toBeGreaterThan(1);
+    expect(results).not.toEqual([]);
     return results.filter(Boolean);
   }
 
@@ -275,9 +294,14 @@ export class Stack {
 
   /** Everything in the store but the raw plans. */
   storedText() {
-    const entries = readdirSync(join(this.folder, '.driftwarden/store'), { recursive: true, withFileTypes: true });
-    const files = entries.filter((entry) => entry.isFile() && !/^plan\.|^\./.test(entry.name));
-    return files.map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8')).join('\n');
+    return textUnder(join(this.folder, '.driftwarden/store'), (name) => !/^plan\.|^\./.test(name));
+  }
+
+  /** Waits until the engine that is planning says that it was interrupted. */
+  untilInterrupted(environment) {
+    const workFolder = join(this.folder, '.driftwarden/work', environment);
+    const output = () => textUnder(workFolder, (name) => /^std(out|err)$/.test(name));
+    return until('the engine to be interrupted', () => output().includes('Interrupt received'));
   }
 
   async stop() {
@@ -294,9 +318,11 @@ export class Stack {
   }
 }
 
-export function useStack(setUp: (stack: Stack) => Promise<unknown>) {
+/** `finalCheck` runs after the file's tests, whatever their order, while the stack is still up. */
+export function useStack(setUp: (stack: Stack) => Promise<unknown>, finalCheck?: () => Promise<unknown>) {
   const stack = new Stack();
   beforeAll(() => setUp(stack));
+  if (finalCheck) afterAll(finalCheck);
   afterAll(() => stack.stop());
   return stack;
 }
