@@ -130,6 +130,25 @@ export interface Case extends CaseFacts {
   ending: { as: CaseEnding; at: Instant; why: string } | null;
 }
 
+export type Outcome = 'verified' | 'accepted' | 'overtaken' | 'closed' | 'recovered';
+
+export interface Reconcile {
+  id: string;
+  openedAt: Instant;
+  /** How its cases ended, including those too old to be kept in the state. */
+  endings: CaseEnding[];
+}
+
+export interface EndedReconcile {
+  id: string;
+  openedAt: Instant;
+  endedAt: Instant;
+  outcome: Outcome;
+  why: string;
+  checkId: string | null;
+  cases: Case[];
+}
+
 export function openCase(facts: CaseFacts, owner: string, dueAt: Instant, now: Instant): Case {
   const undecided = {
     missedDueAt: null,

@@ -106,7 +106,8 @@ const note: Handler<'note'> = (state, { case: id, text, actor, signedIn, holdUnt
 
 const accept: Handler<'accept'> = (state, { actor, signedIn, reason }, now) => {
   const { reconcile, lastCheck } = state;
-  const [who, entry] = [deciderText({ actor, signedIn }), { at: now, type: 'accept', actor, signedIn, text: reason }];
+  const who = deciderText({ actor, signedIn });
+  const entry = { at: now, type: 'accept', actor, signedIn, text: reason } as const;
   if (!reconcile || !lastCheck) return `${state.environment} has no open reconcile`;
   if (lastCheck.error?.kind === 'unconfigured') {
     const why = `the environment is no longer watched, and ${who} gave it up: ${reason}`;

@@ -1,8 +1,8 @@
 import type { Instant } from '../time.js';
-import { isOpen, type Case, type CaseEnding } from './case.js';
+import { isOpen, type Case, type CaseEnding, type Outcome } from './case.js';
 import { withdraw } from './fixing.js';
 import { endOverrides } from './overrides.js';
-import { record, type EnvironmentState, type Outcome } from './state.js';
+import { record, type EnvironmentState } from './state.js';
 
 /** Older ended cases of a long reconcile are in the store alone. */
 const MOST_ENDED_CASES = 20;

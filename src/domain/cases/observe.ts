@@ -53,7 +53,7 @@ function recordChange(
   now: Instant,
 ): void {
   const text = wasPresent ? 'its findings changed' : 'it came back';
-  const entry = { at: now, type: 'changed', case: driftCase.id, text };
+  const entry = { at: now, type: 'changed', case: driftCase.id, text } as const;
   if (spread || !wasPresent) record(state, { ...entry, alert: true });
   else if (driftCase.approval || !driftCase.movedAt || later(driftCase.movedAt, DAY) <= now) {
     driftCase.movedAt = now;

@@ -1,8 +1,9 @@
 import type { Withdrawal } from '../fixes/fix.js';
 import type { CheckError, Override, Verdict } from '../report.js';
 import type { Instant } from '../time.js';
-import type { Case, CaseEnding } from './case.js';
+import type { Case, EndedReconcile, Reconcile } from './case.js';
 import type { Decider } from './deciders.js';
+import type { JournalEntry, JournalEvent } from './journal.js';
 import type { ManagedElsewhere } from './managed-elsewhere.js';
 import type { SeenSignal } from './repeats.js';
 import type { Signature } from './senders.js';
@@ -30,38 +31,6 @@ export interface CheckRequest {
   /** They asked for every environment, so it waits its turn. */
   sweep?: true;
   postponed?: { until: Instant; why: string; times: number };
-}
-
-export type Outcome = 'verified' | 'accepted' | 'overtaken' | 'closed' | 'recovered';
-
-export interface Reconcile {
-  id: string;
-  openedAt: Instant;
-  /** How its cases ended, including those too old to be kept in the state. */
-  endings: CaseEnding[];
-}
-
-export interface EndedReconcile {
-  id: string;
-  openedAt: Instant;
-  endedAt: Instant;
-  outcome: Outcome;
-  why: string;
-  checkId: string | null;
-  cases: Case[];
-}
-
-export interface JournalEntry extends Partial<Decider> {
-  number: number;
-  at: Instant;
-  reconcile: string | null;
-  type: string;
-  text: string;
-  case?: string;
-  alert?: true;
-  /** The case or reconcile as it ended, for the store. */
-  endedCase?: Case;
-  endedReconcile?: EndedReconcile;
 }
 
 export interface Refusal extends Partial<Decider> {
@@ -133,9 +102,9 @@ export function initialState(environment: string): EnvironmentState {
   };
 }
 
-export function record(state: EnvironmentState, entry: Omit<JournalEntry, 'number' | 'reconcile'>): void {
+export function record(state: EnvironmentState, event: JournalEvent): void {
   state.journalLength += 1;
-  state.unsavedJournal.push({ number: state.journalLength, reconcile: state.reconcile?.id ?? null, ...entry });
+  state.unsavedJournal.push({ number: state.journalLength, reconcile: state.reconcile?.id ?? null, ...event });
 }
 
 export function isPaused(state: EnvironmentState, now: Instant): boolean {

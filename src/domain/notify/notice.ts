@@ -1,6 +1,7 @@
-import type { Case } from '../cases/case.js';
+import type { Case, Outcome } from '../cases/case.js';
 import { byline } from '../cases/deciders.js';
-import type { EnvironmentState, JournalEntry, Outcome } from '../cases/state.js';
+import type { EnvironmentState } from '../cases/state.js';
+import type { JournalEntry } from '../cases/journal.js';
 import type { Cause } from '../report.js';
 import { weightOf } from '../risk/risk.js';
 import { cutText } from '../text.js';

@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import type { Case } from '../../domain/cases/case.js';
-import type { EndedReconcile, EnvironmentState, JournalEntry } from '../../domain/cases/state.js';
+import type { Case, EndedReconcile } from '../../domain/cases/case.js';
+import type { EnvironmentState } from '../../domain/cases/state.js';
+import type { JournalEntry } from '../../domain/cases/journal.js';
 import type { ResourceIndex } from '../../domain/estate/resource-index.js';
 import type { PendingImports } from '../../domain/fixes/bequest.js';
 import type { Fix } from '../../domain/fixes/fix.js';

@@ -1,5 +1,5 @@
 import { byline } from '../../../domain/cases/deciders.js';
-import type { JournalEntry } from '../../../domain/cases/state.js';
+import type { JournalEntry } from '../../../domain/cases/journal.js';
 import type { CasePhase } from '../../../domain/cases/status.js';
 import type { CasePage } from '../../../operator/evidence.js';
 import { ago, card, exactly } from '../../parts/basics.js';
