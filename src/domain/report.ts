@@ -9,9 +9,6 @@ import type { Effects } from './risk/effects.js';
 import type { Risk } from './risk/risk.js';
 import type { Instant } from './time.js';
 import type { AdviceFacts } from './triage/recommend.js';
-import type { LikelyNoise } from '../modules/engines/bicep/rules/likely-noise.js';
-import type { NotCompared } from '../modules/engines/bicep/rules/not-compared.js';
-import type { ChangeType, DeltaType } from '../modules/engines/bicep/rules/result.js';
 
 export type Verdict = 'clean' | 'drift' | 'unknown';
 
@@ -62,8 +59,8 @@ export interface AttributeChange {
   forcesReplacement?: true;
   /** The positions, among all that differs in it, of the elements that a noise rule took out. */
   mutedAt?: number[];
-  /** In a what-if: what a deployment would do to it. */
-  delta?: DeltaType;
+  /** What a deployment would do to the attribute. Only a stateless engine reports this. */
+  delta?: 'Create' | 'Delete' | 'Modify' | 'Array' | 'NoEffect';
   /** The line that sets it, or the object that would. */
   setAt?: CodePlace;
   /** The template has moved on from the live value. Only the log can show that nobody put that value back. */
@@ -153,6 +150,29 @@ export interface Suppression {
   type?: string;
   path: string;
   reason: string;
+}
+
+/** A place that the engine could call neither the same nor different. An empty path is the whole resource. */
+export type NotCompared = Required<Suppression>;
+
+/** A rule that suppresses a value which the code leaves to the service, as an allowlist file has it. */
+export interface WrittenRule {
+  path: string;
+  whenBeforeKeysSubsetOf?: string[];
+  whenBeforeEquals?: Json;
+  whenBeforeIn?: Json[];
+  reason: string;
+  /** The last day, in UTC, on which the rule suppresses anything. */
+  expires?: string;
+}
+
+/** Resources of one type that all have a value which the code does not set, as a default or a platform's tag is. */
+export interface LikelyNoise {
+  type: string;
+  path: string;
+  addresses: string[];
+  /** A draft. Its reason is blank, so the allowlist refuses the rule until a person has written a reason. */
+  rule: WrittenRule;
 }
 
 export interface Coverage {
@@ -274,8 +294,8 @@ export interface Report {
   auditLog?: { events: number; writes: number };
   /** The noise rules that need attention. */
   noiseRules?: NoiseNote[];
-  /** These three are a what-if's. */
-  changeTypes?: Partial<Record<ChangeType, number>>;
+  /** How many resources have each kind of change, by the engine's own names for the kinds. */
+  changeTypes?: Record<string, number>;
   notCompared?: NotCompared[];
   likelyNoise?: LikelyNoise[];
   cost?: CostTotal;

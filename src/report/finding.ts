@@ -1,7 +1,13 @@
-import type { Action, Caller, Cause, ElementChange, Finding } from '../domain/report.js';
-import { findingKey } from '../domain/report.js';
+import {
+  findingKey,
+  type Action,
+  type Caller,
+  type Cause,
+  type ElementChange,
+  type Finding,
+} from '../domain/report.js';
 import { LINE_BREAK, listSome } from '../domain/text.js';
-import { placeText } from '../modules/engines/bicep/rules/recommend.js';
+import { placeText } from '../domain/advice/stateless.js';
 import { costLines } from './cost.js';
 import { clock, firstOf, indent, type Paint, type Tone } from './style.js';
 import { surroundingLines } from './surroundings.js';

@@ -1,7 +1,7 @@
 import { groupBy, unique } from '../domain/lists.js';
 import type { Finding, Report, Suppression } from '../domain/report.js';
 import { plural, printableText } from '../domain/text.js';
-import { overrideText, settingText } from '../modules/engines/bicep/rules/overrides.js';
+import { overrideText, settingText } from '../domain/parameters/overrides.js';
 import { bullets, codeBlock, headed, shortBlock, shortText } from './markdown.js';
 import { DRAFT_ADVICE, draftText, isOfWhatIf, likelyNoiseText, whatIfCoverage } from './whatif.js';
 

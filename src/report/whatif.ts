@@ -1,8 +1,7 @@
 import { groupBy } from '../domain/lists.js';
-import type { Coverage, Report, Suppression } from '../domain/report.js';
+import type { Coverage, LikelyNoise, Report, Suppression } from '../domain/report.js';
 import { listSome, plural } from '../domain/text.js';
-import type { LikelyNoise } from '../modules/engines/bicep/rules/likely-noise.js';
-import { overrideText, settingText } from '../modules/engines/bicep/rules/overrides.js';
+import { overrideText, settingText } from '../domain/parameters/overrides.js';
 import { firstOf, indent, section, type Paint } from './style.js';
 
 const MOST_DRAFTS = 20;

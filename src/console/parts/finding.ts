@@ -9,7 +9,7 @@ import {
   type Finding,
 } from '../../domain/report.js';
 import { cutText, listSome } from '../../domain/text.js';
-import { placeText } from '../../modules/engines/bicep/rules/recommend.js';
+import { placeText } from '../../domain/advice/stateless.js';
 import type { Page } from '../../operator/paging.js';
 import { money, priceOf } from '../../report/cost.js';
 import { clock } from '../../report/style.js';

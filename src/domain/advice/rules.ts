@@ -4,7 +4,7 @@ import type { Cause, Finding } from '../report.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import { listSome } from '../text.js';
 import type { Recommendation } from '../triage/recommend.js';
-import { forPipelineDeployment, forUndeployed, placesToChange } from '../../modules/engines/bicep/rules/recommend.js';
+import { forPipelineDeployment, forUndeployed, placesToChange } from './stateless.js';
 import type { Change, ChangeKind } from './changes.js';
 import { isReplacedForSpelling } from './spelling.js';
 import type { Situation } from './situation.js';

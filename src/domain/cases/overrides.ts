@@ -1,7 +1,7 @@
 import type { Override } from '../report.js';
 import { isSecretName } from '../secrets/names.js';
 import { DAY, earliest, instant, later, type Instant } from '../time.js';
-import { settingText } from '../../modules/engines/bicep/rules/overrides.js';
+import { settingText } from '../parameters/overrides.js';
 import type { Approval, Case } from './case.js';
 import { record, type EnvironmentState } from './state.js';
 

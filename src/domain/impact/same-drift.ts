@@ -2,8 +2,8 @@ import { exactText } from '../plan/meaning.js';
 import { withoutInstanceKeys } from '../plan/plan.js';
 import type { Finding } from '../report.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
-import { withAnyIndex } from '../../modules/engines/bicep/rules/paths.js';
-import { isArmType } from '../../modules/engines/bicep/rules/result.js';
+import { withAnyIndex } from '../json-paths.js';
+import { isArmType } from '../../modules/clouds/azure/what-if.js';
 
 /** What is left of a finding without its environment. ARM's names differ in each, and so do modules and keys. */
 function traitsOf({ address, type, action, attributes }: Finding): string[] {

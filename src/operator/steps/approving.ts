@@ -8,7 +8,7 @@ import { caseUrl } from '../../domain/console-paths.js';
 import { isObject } from '../../domain/json.js';
 import { listSome, plural } from '../../domain/text.js';
 import type { Recommendation } from '../../domain/triage/recommend.js';
-import { settingText } from '../../modules/engines/bicep/rules/overrides.js';
+import { settingText } from '../../domain/parameters/overrides.js';
 import { step, type NextStep, type StepContext } from './step.js';
 
 type Options = Partial<Omit<Messages['approve'], 'case' | 'path' | 'digest' | 'actor' | 'reason'>>;

@@ -3,7 +3,7 @@ import { applyBlockers, carriedByApply, mayBeApplied } from '../../domain/cases/
 import { deciderText } from '../../domain/cases/deciders.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { listSome, plural } from '../../domain/text.js';
-import { overrideText } from '../../modules/engines/bicep/rules/overrides.js';
+import { overrideText } from '../../domain/parameters/overrides.js';
 import { describeReverts } from '../../report/values.js';
 import { approvalStep, approving, neededFor, secondApprovalStep } from './approving.js';
 import { branchStep, grantStep, mergeStep, preparingStep, stateCommandStep } from './fixing.js';

@@ -21,7 +21,7 @@ import {
 } from '../../domain/triage/ledger.js';
 import { hasNewMarks, hasSpread, membersOf } from '../../domain/triage/members.js';
 import { withCauseFromLog } from '../../modules/engines/bicep/rules/causes.js';
-import { withTriageOf } from '../../modules/engines/bicep/rules/overrides.js';
+import { withTriageOf } from '../../domain/parameters/overrides.js';
 import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { withLogWindow, withSettledCause } from '../../modules/engines/bicep/rules/undeployed.js';
 import type { Dependencies } from '../dependencies.js';

@@ -3,7 +3,7 @@ import { decode, displayName, MEBIBYTE, readUserFile } from '../../../infra/file
 import { UserError } from '../../../domain/errors.js';
 import { textOf } from '../../../domain/estate/tracked.js';
 import { field, type Json } from '../../../domain/json.js';
-import { isArmType } from './rules/result.js';
+import { isArmType } from '../../clouds/azure/what-if.js';
 import type { AllowlistRule } from './rules/allowlist.js';
 import { problemsOf } from '../../../infra/settings/problems.js';
 import { YamlFile } from '../../../infra/settings/yaml-file.js';

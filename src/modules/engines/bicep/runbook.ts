@@ -6,7 +6,7 @@ import { revertSteps } from '../../../domain/fixes/rollback.js';
 import type { Json } from '../../../domain/json.js';
 import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
 import { shellCommand } from '../../../domain/text.js';
-import { settingText } from './rules/overrides.js';
+import { settingText } from '../../../domain/parameters/overrides.js';
 import type { Runbook, Settings } from '../../../ports/engine.js';
 import { scopeOf, USUAL_TEMPLATE } from './run/deployment.js';
 import { inDirectory, isBicepParameters } from './run/root.js';

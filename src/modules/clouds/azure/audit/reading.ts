@@ -1,7 +1,7 @@
 import type { AuditEvent, Judgement, LogReading, Subject } from '../../../../domain/attribution/audit-log.js';
 import { byText, groupBy, unique } from '../../../../domain/lists.js';
 import type { Finding } from '../../../../domain/report.js';
-import { isArmType } from '../../../engines/bicep/rules/result.js';
+import { isArmType } from '../what-if.js';
 import { claimsOf } from './claims.js';
 import { historyOfMember } from '../members/history.js';
 import { armIdentityOf } from '../inventory/names.js';

@@ -3,7 +3,7 @@ import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, isObject, keysOf, type Json } from '../../../../domain/json.js';
 import { isLeaving, mayBeLiveChange, type AttributeChange, type Finding } from '../../../../domain/report.js';
 import { earliest } from '../../../../domain/time.js';
-import { valuesAt, withAnyIndex } from '../../../engines/bicep/rules/paths.js';
+import { valuesAt, withAnyIndex } from '../../../../domain/json-paths.js';
 import { childrenOf } from '../inventory/child-table.js';
 import { deletionClaim, effectOn, tagClaim, type OperationClaim } from './claims.js';
 import type { Operation } from './operations.js';

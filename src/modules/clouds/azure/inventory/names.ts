@@ -1,7 +1,6 @@
 import { textOf, type NamedResource, type Tracked } from '../../../../domain/estate/tracked.js';
 import { field, keysOf, type Json } from '../../../../domain/json.js';
-import { isDeclared } from '../../../engines/bicep/rules/plan.js';
-import { isArmType } from '../../../engines/bicep/rules/result.js';
+import { isArmType, isDeclared } from '../what-if.js';
 import { childrenOf } from './child-table.js';
 import { keysInBody, reportedKeys } from '../members/bodies.js';
 import { placeOf } from '../members/kinds.js';

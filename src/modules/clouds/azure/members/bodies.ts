@@ -1,8 +1,6 @@
 import type { Tracked } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, keysOf, type Json, type JsonObject } from '../../../../domain/json.js';
-import { isExpression } from '../../../engines/bicep/rules/not-compared.js';
-import type { Declared } from '../../../engines/bicep/rules/plan.js';
-import { isArmType } from '../../../engines/bicep/rules/result.js';
+import { isArmType, isExpression, type Declared } from '../what-if.js';
 import { property } from '../audit/property-table.js';
 import { keyOf } from '../resource-id.js';
 import { ACCESS_POLICIES, kindsOf, memberId, policyOperationOf, type MemberKind, type Place } from './kinds.js';

@@ -1,9 +1,7 @@
 import type { NamedResource } from '../../../../domain/estate/tracked.js';
 import { isObject, keysOf, leavesOf, type Json } from '../../../../domain/json.js';
 import type { LiveMember } from '../../../../domain/members/member.js';
-import { isExpression } from '../../../engines/bicep/rules/not-compared.js';
-import { isDeclared } from '../../../engines/bicep/rules/plan.js';
-import type { WhatIfChange } from '../../../engines/bicep/rules/result.js';
+import { isDeclared, isExpression, type WhatIfChange } from '../what-if.js';
 import { isSameValue, property } from '../audit/property-table.js';
 import { keyOf, typeOf } from '../resource-id.js';
 import { bodyOf, isIdentified, keysInBody, listIn, membersInBody, reportedKeys } from './bodies.js';

@@ -3,7 +3,7 @@ import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js
 import { field, isObject, type Json } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
 import type { LiveMember, ParentCollection } from '../../../../domain/members/member.js';
-import { isDeclared } from '../../../engines/bicep/rules/plan.js';
+import { isDeclared } from '../what-if.js';
 import type { AzureClients } from '../clients.js';
 import { describeAzureFailure, statusOf } from '../failures.js';
 import { AzureInventory } from '../inventory/inventory.js';

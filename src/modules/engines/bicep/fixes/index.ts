@@ -6,7 +6,7 @@ import { groupBy } from '../../../../domain/lists.js';
 import type { AttributeChange, Finding } from '../../../../domain/report.js';
 import { listSome } from '../../../../domain/text.js';
 import { narrowestRule } from '../rules/likely-noise.js';
-import { withAnyIndex } from '../rules/paths.js';
+import { withAnyIndex } from '../../../../domain/json-paths.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
 import type { FixContext, FixTerms } from '../../../../ports/fix-context.js';
 import { readSavedText } from '../../../../infra/files/saved-text.js';

@@ -3,19 +3,9 @@ import { groupBy } from '../../../../domain/lists.js';
 import { expiresSoon, OPENS_OR_GRANTS, type NoiseNote } from '../../../../domain/noise/rules.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import type { Instant } from '../../../../domain/time.js';
-import { valuesAt } from './paths.js';
-import type { Delta, WhatIfChange } from './result.js';
-
-/** A rule as the allowlist's file has it. */
-export interface WrittenRule {
-  path: string;
-  whenBeforeKeysSubsetOf?: string[];
-  whenBeforeEquals?: Json;
-  whenBeforeIn?: Json[];
-  reason: string;
-  /** The last day, in UTC, on which it suppresses. */
-  expires?: string;
-}
+import { valuesAt } from '../../../../domain/json-paths.js';
+import type { Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
+import type { WrittenRule } from '../../../../domain/report.js';
 
 export interface AllowlistRule extends WrittenRule {
   type: string;

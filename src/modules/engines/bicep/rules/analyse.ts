@@ -8,6 +8,7 @@ import {
   type CheckError,
   type Diagnostic,
   type Finding,
+  type NotCompared,
   type Report,
 } from '../../../../domain/report.js';
 import type { Redactor } from '../../../../domain/secrets/redactor.js';
@@ -17,8 +18,14 @@ import { isDeclaredApart, unsafeAmong } from './effects.js';
 import { equalByMeaning } from './equal.js';
 import { attributeOf, WhatIfWriter } from './findings.js';
 import { likelyNoiseIn } from './likely-noise.js';
-import { whyDeltaNotCompared, whyResourceNotCompared, type NotCompared } from './not-compared.js';
-import { isEvaluated, type ArmMessage, type Delta, type WhatIf, type WhatIfChange } from './result.js';
+import { whyDeltaNotCompared, whyResourceNotCompared } from './not-compared.js';
+import {
+  isEvaluated,
+  type ArmMessage,
+  type Delta,
+  type WhatIf,
+  type WhatIfChange,
+} from '../../../clouds/azure/what-if.js';
 import { WhatIfRedactor } from './secrets.js';
 
 export interface WhatIfOptions {

@@ -2,10 +2,10 @@ import { field, type Json } from '../../../../domain/json.js';
 import type { Effect } from '../../../../domain/risk/effect.js';
 import { effectsOfCreate, isNeverMuted, type SidedEffects } from '../../../../domain/risk/effects.js';
 import { effectsOfChange } from '../../../../domain/risk/judge.js';
-import { hasLiveSide, isExpression } from './not-compared.js';
-import { namesOn } from './paths.js';
+import { hasLiveSide } from './not-compared.js';
+import { isExpression, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
+import { namesOn } from '../../../../domain/json-paths.js';
 import { livePayload, withTemplateSide, withUnknownExpressions } from './payloads.js';
-import type { Delta, WhatIfChange } from './result.js';
 
 const isUnevaluated = ({ after }: Delta): boolean => isExpression(after);
 

@@ -2,7 +2,7 @@ import { isObject, mapFields, type Json } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import { parseRange } from '../../../../domain/risk/addresses.js';
-import type { Delta } from './result.js';
+import type { Delta } from '../../../clouds/azure/what-if.js';
 
 export const EQUAL_BY_MEANING = 'equal by meaning';
 

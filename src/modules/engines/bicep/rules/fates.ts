@@ -4,9 +4,8 @@ import type { FindingOutcome } from '../../../../domain/plan/fate.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import { listSome } from '../../../../domain/text.js';
 import type { Finding } from '../../../../domain/report.js';
-import { isExpression } from './not-compared.js';
-import { withAnyIndex } from './paths.js';
-import { isEvaluated, type Delta } from './result.js';
+import { isEvaluated, isExpression, type Delta } from '../../../clouds/azure/what-if.js';
+import { withAnyIndex } from '../../../../domain/json-paths.js';
 import type { Sides } from './sides.js';
 
 const isSeen = (sides: Sides, address: string): boolean => {

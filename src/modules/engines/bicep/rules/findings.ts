@@ -6,8 +6,8 @@ import type { Action, AttributeChange, Finding } from '../../../../domain/report
 import { summarise } from '../../../../domain/risk/effects.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
 import { whatIfEffects } from './effects.js';
-import { isExpression, isMasked } from './not-compared.js';
-import type { Delta, WhatIfChange } from './result.js';
+import { isExpression, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
+import { isMasked } from './not-compared.js';
 import type { WhatIfRedactor } from './secrets.js';
 
 function noteOn({ kind, after }: Delta): string | undefined {

@@ -1,19 +1,9 @@
 import { isObject, keysOf, type Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { AttributeChange, Finding } from '../../../../domain/report.js';
+import type { AttributeChange, Finding, LikelyNoise, WrittenRule } from '../../../../domain/report.js';
 import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
-import type { WrittenRule } from './allowlist.js';
-import { withAnyIndex } from './paths.js';
-
-/** Resources of one type that report the same deleted path, as a default does, or that have the platform's own tags. */
-export interface LikelyNoise {
-  type: string;
-  path: string;
-  addresses: string[];
-  /** Its reason is blank, so the allowlist refuses it until a person has written one. */
-  rule: WrittenRule;
-}
+import { withAnyIndex } from '../../../../domain/json-paths.js';
 
 const MOST_VALUES = 5;
 

@@ -1,20 +1,5 @@
 import type { Json } from '../../../../domain/json.js';
-import type { Delta, WhatIfChange } from './result.js';
-
-/** Something about which what-if says neither "same" nor "different". An empty path is the whole resource. */
-export interface NotCompared {
-  address: string;
-  type: string;
-  path: string;
-  reason: string;
-}
-
-/** A call, then any accessors. `["a"]` and `[0]` are plain text, and a leading `[[` escapes a literal. */
-const EXPRESSION = /^\[\s*[a-z_][\w.]*\s*\(.*\)(?:\.[\w$]+|\[[^[\]]*\])*\s*\]$/is;
-
-export function isExpression(value: Json): boolean {
-  return typeof value === 'string' && EXPRESSION.test(value);
-}
+import { isExpression, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
 
 /** What ARM writes in place of a value that it knows to be secret. */
 export function isMasked(value: Json): boolean {

@@ -1,9 +1,8 @@
 import { field, isObject, keysOf, mapFields, type Json } from '../../../../domain/json.js';
 import { UNKNOWN } from '../../../../domain/plan/meaning.js';
 import { isSame } from '../../../../domain/risk/blocks.js';
-import { isExpression } from './not-compared.js';
-import { valuesAt } from './paths.js';
-import type { Delta, WhatIfChange } from './result.js';
+import { isExpression, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
+import { valuesAt } from '../../../../domain/json-paths.js';
 
 type Value = Json | undefined;
 

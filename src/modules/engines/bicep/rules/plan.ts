@@ -1,4 +1,3 @@
-import type { Tracked } from '../../../../domain/estate/tracked.js';
 import { field, isObject, leavesOf, mapFields, type Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import type { Analysis } from '../../../../domain/plan/analyse.js';
@@ -9,8 +8,13 @@ import type { Finding } from '../../../../domain/report.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
 import { analyseWhatIf, type WhatIfAnalysis, type WhatIfOptions } from './analyse.js';
-import { isExpression } from './not-compared.js';
-import { isEvaluated, type ChangeType, type Delta, type WhatIf, type WhatIfChange } from './result.js';
+import {
+  isEvaluated,
+  isExpression,
+  type ChangeType,
+  type Declared,
+  type WhatIf,
+} from '../../../clouds/azure/what-if.js';
 
 /** A what-if where a plan is expected. It holds all that its verdict rests on, so that a later check reads the same. */
 export interface WhatIfPlan extends Plan {
@@ -43,23 +47,6 @@ export function planOf(whatIf: WhatIf, options: WhatIfPlan['options']): WhatIfPl
       ...{ managed: true, importing: false, replacedBy: [] },
     })),
   };
-}
-
-/** A resource of a template. With no state, its `values` are the template's too. */
-export interface Declared extends Tracked {
-  whatIf: {
-    kind: ChangeType;
-    /** Raw. */
-    live: Json;
-    /** Its differences that are drift. Raw. */
-    reported: Delta[];
-    /** The template's resources whose ids only a deployment can work out. Any of them may be its child. Raw. */
-    unidentified: WhatIfChange[];
-  };
-}
-
-export function isDeclared<T extends Tracked>(resource: T): resource is T & Declared {
-  return 'whatIf' in resource;
 }
 
 /** It changes its vault's list and is never live itself, so a what-if cannot find it. */

@@ -6,9 +6,9 @@ import { urlPasswordsIn } from '../../../../domain/secrets/in-text.js';
 import { isSecretName, nameOfField } from '../../../../domain/secrets/names.js';
 import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
-import { APP_SETTINGS, isExpression, isMasked } from './not-compared.js';
-import { namesOn } from './paths.js';
-import type { WhatIf, WhatIfChange } from './result.js';
+import { APP_SETTINGS, isMasked } from './not-compared.js';
+import { isExpression, type WhatIf, type WhatIfChange } from '../../../clouds/azure/what-if.js';
+import { namesOn } from '../../../../domain/json-paths.js';
 
 // A what-if marks nothing as sensitive, and prints some secure values in clear. So they are found by name and place.
 

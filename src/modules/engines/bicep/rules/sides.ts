@@ -5,8 +5,8 @@ import type { Plan } from '../../../../domain/plan/plan.js';
 import type { Finding, Report } from '../../../../domain/report.js';
 import { EQUAL_BY_MEANING } from './equal.js';
 import { analysePlanned, isWhatIfPlan } from './plan.js';
-import { valuesAt, withAnyIndex } from './paths.js';
-import type { ChangeType, Delta, WhatIfChange } from './result.js';
+import { valuesAt, withAnyIndex } from '../../../../domain/json-paths.js';
+import type { ChangeType, Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
 
 /** Positions shift when a list changes, so across two what-ifs a path goes no deeper than its first list. */
 const stablePath = (path: string): string => withAnyIndex(path).replace(/[.[]\*.*/s, '');

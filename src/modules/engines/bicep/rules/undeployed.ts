@@ -3,7 +3,8 @@ import type { Finding } from '../../../../domain/report.js';
 import type { Instant } from '../../../../domain/time.js';
 import type { Member } from '../../../../domain/triage/ledger.js';
 import { withCauseFromLog } from './causes.js';
-import { isEvaluated, isOfTemplate } from './result.js';
+import { isEvaluated } from '../../../clouds/azure/what-if.js';
+import { isOfTemplate } from './result.js';
 import type { Sides } from './sides.js';
 
 /** The last check that gave a verdict. */

@@ -3,7 +3,7 @@ import { CheckFailure } from '../../../../domain/errors.js';
 import { field, isObject, keysOf, leavesOf, mapFields, type Json, type JsonObject } from '../../../../domain/json.js';
 import { declarationsOf, secureValues } from '../../../../domain/parameters/typing.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
-import { isExpression } from '../rules/not-compared.js';
+import { isExpression } from '../../../clouds/azure/what-if.js';
 import { decode, MEBIBYTE, readUserFile } from '../../../../infra/files/read.js';
 import type { Compiled } from './compiler.js';
 import { asConfigurationFailure } from './root.js';

@@ -2,8 +2,14 @@ import { z } from 'zod';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, type Json } from '../../../../domain/json.js';
-import { CHANGE_TYPES, DELTA_TYPES } from '../rules/result.js';
-import type { ArmMessage, Delta, WhatIf, WhatIfChange } from '../rules/result.js';
+import {
+  CHANGE_TYPES,
+  DELTA_TYPES,
+  type ArmMessage,
+  type Delta,
+  type WhatIf,
+  type WhatIfChange,
+} from '../../../clouds/azure/what-if.js';
 import { typeOf } from '../../../clouds/azure/resource-id.js';
 
 // The az CLI prints null for what REST leaves out.

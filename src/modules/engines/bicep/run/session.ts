@@ -10,7 +10,7 @@ import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
 import { instant } from '../../../../domain/time.js';
 import { coverageFall } from '../rules/fates.js';
-import { withOverridden } from '../rules/overrides.js';
+import { withOverridden } from '../../../../domain/parameters/overrides.js';
 import { analysePlanned, declaredIn, earlierSecrets, isWhatIfPlan } from '../rules/plan.js';
 import { WhatIfRedactor } from '../rules/secrets.js';
 import { Sides } from '../rules/sides.js';

@@ -5,8 +5,8 @@ import type { AttributeChange, CodePlace, Finding } from '../../../../domain/rep
 import { cutText } from '../../../../domain/text.js';
 import { earliest } from '../../../../domain/time.js';
 import type { WhatIfAnalysis } from '../rules/analyse.js';
-import { withAnyIndex } from '../rules/paths.js';
-import type { Delta, WhatIfChange } from '../rules/result.js';
+import { withAnyIndex } from '../../../../domain/json-paths.js';
+import type { Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
 import type { Sides } from '../rules/sides.js';
 import { hasCodeMoved, type LastRun } from '../rules/undeployed.js';
 import type { Commit, History } from '../../../../infra/git/history.js';

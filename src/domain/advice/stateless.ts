@@ -1,9 +1,9 @@
-import { unique } from '../../../../domain/lists.js';
-import type { CodePlace, Finding } from '../../../../domain/report.js';
-import { isSecretName } from '../../../../domain/secrets/names.js';
-import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
-import { listSome } from '../../../../domain/text.js';
-import type { Recommendation } from '../../../../domain/triage/recommend.js';
+import { unique } from '../lists.js';
+import type { CodePlace, Finding } from '../report.js';
+import { isSecretName } from '../secrets/names.js';
+import { SENSITIVE } from '../secrets/placeholders.js';
+import { listSome } from '../text.js';
+import type { Recommendation } from '../triage/recommend.js';
 
 export function placeText({ file, line, parameter, inConfiguration }: CodePlace): string {
   if (inConfiguration)

@@ -1,4 +1,4 @@
-import { isObject, type Json } from '../../../../domain/json.js';
+import { isObject, type Json } from './json.js';
 
 const INDEX = /(?<=^|\.)\d+(?=$|[.[])|(?<=\[)\d+(?=\])/g;
 

@@ -1,6 +1,6 @@
-import { deciderText } from '../../../../domain/cases/deciders.js';
-import { exactText } from '../../../../domain/plan/meaning.js';
-import type { Finding, Override, Parameter, Report, Suppression } from '../../../../domain/report.js';
+import { deciderText } from '../cases/deciders.js';
+import { exactText } from '../plan/meaning.js';
+import type { Finding, Override, Parameter, Report, Suppression } from '../report.js';
 
 export const settingText = ({ name, value }: Parameter): string =>
   `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`;
@@ -19,7 +19,7 @@ export function withTriageOf(shown: Finding[], triaged: Finding[]): Finding[] {
   return shown.map((finding) => known.get(valuesOf(finding)) ?? finding);
 }
 
-/** The report of a what-if with overrides, listing all that differs without them and not with them. */
+/** The report of a comparison with overrides, listing all that differs without them and not with them. */
 export function withOverridden(report: Report, plain: Finding[], overrides: Override[]): Report {
   const reason = `overridden: ${overrides.map(overrideText).join('; ')}`;
   const shown = new Map(report.findings.map((finding) => [finding.address, finding]));
