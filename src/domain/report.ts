@@ -109,6 +109,10 @@ export interface Finding extends Ownership, Effects, AdviceFacts {
   type: string;
   action: Action;
   cause: Cause;
+  /** The engine compared code with live directly. It has no state, so it cannot tell which of the two moved. */
+  stateless?: true;
+  /** The code takes parameters, so an override may change what it gives this resource. */
+  overridable?: true;
   destructive: boolean;
   attributes: AttributeChange[];
   /** Attributes that the provider works out again because of the others. */

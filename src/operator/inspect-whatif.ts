@@ -10,7 +10,7 @@ import { byRisk } from '../domain/risk/risk.js';
 import { instant } from '../domain/time.js';
 import { withAdvice } from '../domain/triage/recommend.js';
 import { analyseWhatIf } from '../modules/engines/bicep/rules/analyse.js';
-import { withCauseFromLog } from '../modules/engines/bicep/rules/causes.js';
+import { withCauseFromLog } from '../domain/triage/stateless-causes.js';
 import { whatIfFiles } from '../report/whatif-files.js';
 import type { Inspection } from './inspect.js';
 import { withSavedCallers } from './saved-callers.js';

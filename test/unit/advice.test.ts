@@ -4,7 +4,7 @@ import { kindOf } from '../../src/domain/triage/grouping.js';
 import { withKnownCauses } from '../../src/domain/triage/known-causes.js';
 import { recommend, withAdvice } from '../../src/domain/triage/recommend.js';
 import { analyseWhatIf } from '../../src/modules/engines/bicep/rules/analyse.js';
-import { withCauseFromLog } from '../../src/modules/engines/bicep/rules/causes.js';
+import { withCauseFromLog } from '../../src/domain/triage/stateless-causes.js';
 import { inspectFault } from '../support/faults.js';
 import { edited, entry, findingOf, policy, reportOf, rule, keyedHash } from '../support/plans.js';
 

@@ -11,7 +11,7 @@ import { recommend } from '../../src/domain/triage/recommend.js';
 import { coverageFall, WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/fates.js';
 import { analysePlanned } from '../../src/modules/engines/bicep/rules/plan.js';
 import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
-import { withSettledCause } from '../../src/modules/engines/bicep/rules/undeployed.js';
+import { withSettledCause } from '../../src/domain/triage/stateless-causes.js';
 import { at } from '../support/events.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 

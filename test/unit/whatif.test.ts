@@ -1,11 +1,22 @@
 import fc from 'fast-check';
 import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
 import { attribute, withAttribution } from '../../src/domain/attribution/attribute.js';
-import { withCauseFromLog } from '../../src/modules/engines/bicep/rules/causes.js';
+import { withCauseFromLog } from '../../src/domain/triage/stateless-causes.js';
 import { whatIfFiles } from '../../src/report/whatif-files.js';
 import { activityContext, application, call, GROUP, inGroup } from '../support/activity.js';
-import { added, allowlistOf, analysed, change, deleted, modified, modify, nested } from '../support/whatif.js';
-import { storage, STORAGE_TYPE, whatIf } from '../support/whatif.js';
+import {
+  added,
+  allowlistOf,
+  analysed,
+  change,
+  deleted,
+  modified,
+  modify,
+  nested,
+  storage,
+  STORAGE_TYPE,
+  whatIf,
+} from '../support/whatif.js';
 
 const A = storage();
 const SITE = inGroup('Web/sites/shop');

@@ -17,7 +17,7 @@ const allAre = ({ changes }: Situation, ...kinds: ChangeKind[]): boolean =>
   changes.every(({ kind }) => kinds.includes(kind));
 const allHaveCause = ({ findings }: Situation, ...causes: Cause[]): boolean =>
   findings.every(({ cause }) => causes.includes(cause));
-const anApply = ({ isWhatIf }: Situation): string => (isWhatIf ? 'a deployment' : 'an apply');
+const anApply = ({ isStateless }: Situation): string => (isStateless ? 'a deployment' : 'an apply');
 const destroys = ({ allFindings }: Situation): boolean => allFindings.some(({ destructive }) => destructive);
 const undecided = (why: string): Recommendation => ({ path: null, why: `${why}; the owner decides` });
 
@@ -80,9 +80,9 @@ const oneWayChange: Rule = (situation) => {
 };
 
 const unappliedCode: Rule = (situation) => {
-  const { kind, findings, weakening, isWhatIf } = situation;
+  const { kind, findings, weakening, isStateless } = situation;
   const cautions = `${destroys(situation) ? '; read what it replaces first' : ''}${weakening ? `; first weigh its risk: ${weakening.reason}` : ''}`;
-  if (isWhatIf && allHaveCause(situation, 'unapplied-code'))
+  if (isStateless && allHaveCause(situation, 'unapplied-code'))
     return { path: 'apply-code', why: forUndeployed(findings) + cautions };
   if (kind !== 'code' && situation.changes.some(({ cause }) => cause !== 'unapplied-code')) return undefined;
   if (findings.some(isReplacedForSpelling))
@@ -103,13 +103,13 @@ const deleted: Rule = (situation) => {
   const opened = situation.findings.find(({ exposure }) => exposure?.side === 'code')?.exposure;
   const caution = opened ? `; first ask why it was deleted, since ${opened.what}` : '';
   return {
-    path: situation.isWhatIf ? 'revert-live' : 'apply-code',
+    path: situation.isStateless ? 'revert-live' : 'apply-code',
     why: `the code still declares it, and ${anApply(situation)} creates it again, without the data that it held${caution}`,
   };
 };
 
-const deployedByPipeline: Rule = ({ isWhatIf, callers, findings, weakening }) =>
-  isWhatIf && callers.length > 0 && callers.every((kind) => kind === 'pipeline')
+const deployedByPipeline: Rule = ({ isStateless, callers, findings, weakening }) =>
+  isStateless && callers.length > 0 && callers.every((kind) => kind === 'pipeline')
     ? forPipelineDeployment(findings, { mayOverride: !weakening })
     : undefined;
 
@@ -134,9 +134,9 @@ const overtakenByCode: Rule = (situation) => {
 };
 
 const sideUnknown: Rule = (situation) => {
-  const { isWhatIf, callers, findings, allFindings } = situation;
+  const { isStateless, callers, findings, allFindings } = situation;
   if (callers.length || !findings.some(({ cause }) => cause === 'undetermined')) return undefined;
-  if (!isWhatIf) return undecided('the plan does not say which side moved: something that the code reads may have');
+  if (!isStateless) return undecided('the plan does not say which side moved: something that the code reads may have');
   if (findings.every(({ likelyNoise }) => likelyNoise) && unmutable(allFindings) === undefined) {
     return {
       path: 'noise',
@@ -166,7 +166,7 @@ const knownHarmless: Rule = (situation) => {
     return undefined;
   const [counts, secrets] = [ofKind(situation, 'autoscaled'), ofKind(situation, 'secret')];
   const harmless = unique(live.flatMap(({ what }) => what ?? []));
-  const leave = situation.isWhatIf ? 'leave it out of the template' : 'leave it to that with ignore_changes';
+  const leave = situation.isStateless ? 'leave it out of the template' : 'leave it to that with ignore_changes';
   const reasons = [
     counts.length
       ? `${pathsOf(counts)} is a count that an autoscaler moves: if one does here, ${leave}, or it will differ again`
@@ -212,7 +212,7 @@ const RULES: Rule[] = [
   knownHarmless,
 ];
 
-/** For resources that differ from their code, in a plan or a what-if: by what changed, and who changed it. */
+/** For resources that differ from their code: by what changed, and who changed it. */
 export function adviseOn(situation: Situation): Recommendation {
   for (const rule of RULES) {
     const advice = rule(situation);

@@ -2,7 +2,6 @@ import type { CaseKind } from '../cases/case.js';
 import { unique } from '../lists.js';
 import type { CallerKind, Finding } from '../report.js';
 import { risksOf, type Risk } from '../risk/risk.js';
-import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { changesIn, type Change } from './changes.js';
 
 /** What the advice for a case of edited resources rests on. */
@@ -19,7 +18,8 @@ export interface Situation {
   weakening: Risk | undefined;
   /** Only the code's side opens, grants or leaves unprotected something that the other does not. */
   isLiveStricter: boolean;
-  isWhatIf: boolean;
+  /** The engine has no state, and deploys a template. */
+  isStateless: boolean;
 }
 
 /** These say what carrying out the plan would cost, or who called. Every other kind says that something is weaker. */
@@ -46,6 +46,6 @@ export function situationOf(kind: CaseKind, findings: Finding[], allFindings: Fi
     callers: unique(findings.flatMap(({ attribution }) => attribution?.callers.map((caller) => caller.kind) ?? [])),
     weakening: weakeningIn(findings),
     isLiveStricter: isLiveStricter(findings),
-    isWhatIf: findings.some(isOfTemplate),
+    isStateless: findings.some(({ stateless }) => stateless),
   };
 }

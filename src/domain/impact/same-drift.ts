@@ -3,11 +3,13 @@ import { withoutInstanceKeys } from '../plan/plan.js';
 import type { Finding } from '../report.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import { withAnyIndex } from '../json-paths.js';
-import { isArmType } from '../../modules/clouds/azure/what-if.js';
 
-/** What is left of a finding without its environment. ARM's names differ in each, and so do modules and keys. */
-function traitsOf({ address, type, action, attributes }: Finding): string[] {
-  const kind = isArmType(type) ? type.toLowerCase() : withoutInstanceKeys(address).replace(/^(?:module\.[^.]+\.)+/, '');
+/**
+ * What is left of a finding without its environment. Modules and instance keys differ between environments. A stateless
+ * finding's address is a live id, which differs too, so only its type counts.
+ */
+function traitsOf({ address, type, stateless, action, attributes }: Finding): string[] {
+  const kind = stateless ? type.toLowerCase() : withoutInstanceKeys(address).replace(/^(?:module\.[^.]+\.)+/, '');
   const elements = attributes.flatMap((attribute) => attribute.elements);
   if (elements.length === 0) return [`${kind} ${action}`];
   return elements.map(({ path, live }) => `${kind} ${withAnyIndex(path)} ${exactText(live ?? null)}`);

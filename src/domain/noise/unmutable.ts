@@ -3,7 +3,6 @@ import { findingKey, type Finding } from '../report.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import { listSome } from '../text.js';
 import { controlsAccess } from '../../modules/engines/bicep/rules/access.js';
-import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { TRIGGER_TYPES } from './mute.js';
 import { isProtected, NEVER_MUTED, OPENS_OR_GRANTS } from './rules.js';
 
@@ -26,8 +25,8 @@ export function whyCannotBeMuted(finding: Finding, findings: Finding[]): string 
   const paths = differingPaths(finding);
   if (cause === 'unmanaged') return 'a rule mutes only what is in the state; scope.exclude leaves out what is not';
   if (cause === 'undeclared') return 'a rule mutes only what a plan shows, and no plan shows this';
-  if (isOfTemplate(finding) && controlsAccess(finding)) return NEVER_MUTED;
-  if (isOfTemplate(finding) && finding.attributes.some(({ delta }) => delta !== 'Delete' && delta !== 'NoEffect'))
+  if (controlsAccess(finding)) return NEVER_MUTED;
+  if (finding.stateless && finding.attributes.some(({ delta }) => delta !== 'Delete' && delta !== 'NoEffect'))
     return 'the template sets that value, and an allowlist rule covers only what it leaves to the service';
   if (['', ...paths].some((path) => isProtected(type, path))) return NEVER_MUTED;
   if (finding.exposure ?? finding.grants) return OPENS_OR_GRANTS;

@@ -11,7 +11,6 @@ import { destructionsIn, outcomesOf, isInDoubt } from '../proof/destruction.js';
 import { findingKey, isOutsidePlan, type Cause, type Finding } from '../report.js';
 import { gravestRisks } from '../risk/risk.js';
 import { cutText, listSome } from '../text.js';
-import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { kindOf } from './grouping.js';
 import { findingsOf, isPending, UNPLANNED_LOSSES, type GoneFinding, type SnapshotCase } from './ledger.js';
 
@@ -156,7 +155,7 @@ export function factsOf(
     irreversible: environment.production ? (unrecordedRevert(findings) ?? null) : null,
     unmutable: ['live', 'code'].includes(driftCase.kind) ? (unmutable(findings) ?? null) : null,
     undeclared: undeclaredIn(described),
-    overridable: findings.some(isOfTemplate) || undefined,
+    overridable: findings.some(({ overridable }) => overridable) || undefined,
     heirOf: leftBy?.environment === environment.name ? leftBy.case : undefined,
     risks: gravestRisks(findings).map(({ kind, reason }) => ({ kind, reason: cutText(reason, LONGEST_TEXT) })),
     callers: callers.length > MOST_ADDRESSES ? [listSome(callers)] : callers,

@@ -5,7 +5,6 @@ import { findingKey, mayBeLiveChange, type Finding } from '../report.js';
 import { isExposure } from '../risk/risk.js';
 import { KNOWN_AFTER_APPLY } from '../secrets/placeholders.js';
 import { later, type Instant } from '../time.js';
-import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
 import { isPending, type SnapshotCase, type Member } from './ledger.js';
 import { ownerOf, type Ownership } from './owners.js';
 
@@ -21,10 +20,10 @@ export interface GroupingContext extends Ownership {
   newCaseId(group: string): string;
 }
 
-export function kindOf({ type, cause, attributes }: Finding): CaseKind {
+export function kindOf({ stateless, cause, attributes }: Finding): CaseKind {
   if (cause === 'orphaned') return 'orphan';
   if (cause === 'unmanaged') return 'unmanaged';
-  if (isOfTemplate({ type, cause })) return mayBeLiveChange(cause) ? 'live' : 'code';
+  if (stateless) return mayBeLiveChange(cause) ? 'live' : 'code';
   // A tainted resource, or a value that differs on every plan, has no live value that somebody could have set.
   const unknowable = attributes.every(({ elements }) => elements.every(({ code }) => code === KNOWN_AFTER_APPLY));
   return mayBeLiveChange(cause) && !(cause === 'undetermined' && unknowable) ? 'live' : 'code';

@@ -20,10 +20,8 @@ import {
   type Member,
 } from '../../domain/triage/ledger.js';
 import { hasNewMarks, hasSpread, membersOf } from '../../domain/triage/members.js';
-import { withCauseFromLog } from '../../modules/engines/bicep/rules/causes.js';
+import { withCauseFromLog, withLogWindow, withSettledCause } from '../../domain/triage/stateless-causes.js';
 import { withTriageOf } from '../../domain/parameters/overrides.js';
-import { isOfTemplate } from '../../modules/engines/bicep/rules/result.js';
-import { withLogWindow, withSettledCause } from '../../modules/engines/bicep/rules/undeployed.js';
 import type { Dependencies } from '../dependencies.js';
 import type { LookRequest, TriageRequest } from '../requests.js';
 import { casesOfLosses, findGoneFindings, outOfSight, unplannedLosses } from '../check/departures.js';
@@ -260,8 +258,7 @@ export async function lookAgain(
     signal,
   });
   await checkAgainIfAutomated(dependencies, environment.name, unnamed);
-  for (const member of members.filter(({ finding }) => isOfTemplate(finding)))
-    member.finding = withCauseFromLog(member.finding);
+  for (const member of members) member.finding = withCauseFromLog(member.finding);
   return publish(dependencies, { config, environment, keyedHash }, ledger, lookAgainAt, () => ({
     grew: false,
     justDeparted: false,

@@ -59,6 +59,8 @@ export class WhatIfWriter {
       type,
       action,
       cause: 'undetermined',
+      stateless: true,
+      overridable: true,
       destructive,
       attributes: drifted.map((delta) => this.attribute(change, delta)),
       follows: [],
