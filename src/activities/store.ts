@@ -1,4 +1,4 @@
-import type { Sender } from '../domain/cases/senders.js';
+import type { Sender } from '../domain/cases/deciders.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import type { Message } from '../infra/signatures.js';
 import type { Dependencies } from '../services/dependencies.js';

@@ -1,6 +1,5 @@
 import { createHmac, randomUUID, timingSafeEqual } from 'node:crypto';
-import type { SignedIn } from '../domain/cases/deciders.js';
-import { withoutSignature, type Signature } from '../domain/cases/senders.js';
+import { withoutSignature, type Signature, type SignedIn } from '../domain/cases/deciders.js';
 import { field, isObject, type Json } from '../domain/json.js';
 import { instant, MINUTE } from '../domain/time.js';
 

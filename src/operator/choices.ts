@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { reverts } from '../domain/cases/approval.js';
-import type { Case } from '../domain/cases/case.js';
+import type { Case, Path } from '../domain/cases/case.js';
 import { destroysOf } from '../domain/cases/destroys.js';
-import { effectOf, pathsFor, ruleOf, type Path } from '../domain/cases/paths.js';
+import { effectOf, pathsFor, ruleOf } from '../domain/cases/paths.js';
 import type { Destroys } from '../domain/fixes/fix.js';
 import type { CaseView } from './show.js';
 import { MEANINGS } from './steps/approving.js';

@@ -2,8 +2,7 @@
 import type { ReconcileCheck } from '../domain/cases/checks.js';
 import type { FailurePolicy } from '../domain/cases/failing.js';
 import type { Fixable } from '../domain/cases/fixing.js';
-import type { ManagedElsewhere } from '../domain/cases/managed-elsewhere.js';
-import type { CheckSummary } from '../domain/cases/state.js';
+import type { ManagedElsewhere, CheckSummary } from '../domain/cases/state.js';
 import type { FixSummary } from '../domain/fixes/fix.js';
 import type { Effect } from '../domain/fixes/proof.js';
 import type { Override } from '../domain/report.js';

@@ -1,7 +1,7 @@
 import { verifiedSignature, type Message } from '../infra/signatures.js';
 import { approvalConsoleOf } from '../config/access.js';
 import { parseMessage } from '../domain/cases/messages.js';
-import { isSigned, STATED, type Sender } from '../domain/cases/senders.js';
+import { isSigned, STATED, type Sender } from '../domain/cases/deciders.js';
 import { caseUrl } from '../domain/console-paths.js';
 import type { Dependencies } from './dependencies.js';
 

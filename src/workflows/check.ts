@@ -10,9 +10,9 @@ import { takeOverrides } from '../domain/cases/overrides.js';
 import { effectOf } from '../domain/cases/paths.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import type { CheckError } from '../domain/report.js';
-import { now, type CheckpointedState } from './keeper.js';
+import { now, type CheckpointedState } from './checkpointed-state.js';
 import { checkInSweep, plans } from './planning.js';
-import { lookAgain, recordLostCheck, triage } from './steps.js';
+import { lookAgain, recordLostCheck, triage } from './activities.js';
 
 /** A pipeline that never goes quiet must not hold checks off for ever. */
 const MOST_POSTPONEMENTS = 3;

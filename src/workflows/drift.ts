@@ -6,18 +6,18 @@ import {
   makeContinueAsNewFunc,
   workflowInfo,
 } from '@temporalio/workflow';
-import { expireOverrides, flagOverdue, nextCheckAt, nextWorkAt } from '../domain/cases/agenda.js';
+import { expireOverrides, flagOverdue, nextCheckAt, nextWorkAt } from '../domain/cases/deadlines.js';
 import { dueForProof, watchedFixes } from '../domain/cases/fixing.js';
 import { dueForPublishing } from '../domain/cases/publishing.js';
 import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
-import { dueWithdrawal, withdrawalRetries } from '../domain/cases/withdrawing.js';
+import { dueWithdrawal, withdrawalRetries } from '../domain/cases/cleanup.js';
 import { earliest, later, type Instant } from '../domain/time.js';
 import { check, readLogAgain } from './check.js';
 import type { DriftInput } from './contracts.js';
 import { lookForMoves, prove, publish, withdraw } from './fix.js';
-import { CheckpointedState, now } from './keeper.js';
+import { CheckpointedState, now } from './checkpointed-state.js';
 import { handleMessages } from './messages.js';
-import { loadCheckpoint, wakeLater } from './steps.js';
+import { loadCheckpoint, wakeLater } from './activities.js';
 
 const isDue = (time: Instant | null | undefined): boolean => typeof time === 'string' && time <= now();
 

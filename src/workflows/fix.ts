@@ -2,17 +2,24 @@ import { isCancellation, rootCause } from '@temporalio/workflow';
 import type { FixResult } from '../services/requests.js';
 import type { PendingReach } from '../services/fix/elsewhere.js';
 import { reconcileChecks } from '../domain/cases/approval.js';
-import { applyFix, noticeMoves, outdate, unmergedCases, watchedFixes, type Fixable } from '../domain/cases/fixing.js';
+import {
+  applyFix,
+  noticeMoves,
+  markOutdated,
+  unmergedCases,
+  watchedFixes,
+  type Fixable,
+} from '../domain/cases/fixing.js';
 import { applyPublication, editionOf, isMergeable } from '../domain/cases/publishing.js';
-import { applyWithdrawal } from '../domain/cases/withdrawing.js';
+import { applyWithdrawal } from '../domain/cases/cleanup.js';
 import type { FixSummary, Withdrawal } from '../domain/fixes/fix.js';
 import { blankFix, summaryOf } from '../domain/fixes/summary.js';
 import { unique } from '../domain/lists.js';
 import { later } from '../domain/time.js';
 import { planImpacts } from './impact.js';
-import { now, type CheckpointedState } from './keeper.js';
+import { now, type CheckpointedState } from './checkpointed-state.js';
 import { plans } from './planning.js';
-import { concludeFix, publishFix, readHeads, withdrawFix } from './steps.js';
+import { concludeFix, publishFix, readHeads, withdrawFix } from './activities.js';
 
 /** A decision may change the case while a step runs, so the step and its result are held to a copy. */
 const copyOf = (finding: Fixable): Fixable => JSON.parse(JSON.stringify(finding)) as Fixable;
@@ -50,7 +57,7 @@ export async function prove(keeper: CheckpointedState, due: Fixable): Promise<vo
       return summaryOf({ ...blankFix(environment, order.one, order.comparedAt), outcome: 'failed', problem }, null);
     });
   if ('outdated' in result) {
-    keeper.change(outdate);
+    keeper.change(markOutdated);
     keeper.saveSoon();
     return;
   }

@@ -10,11 +10,11 @@ import {
 } from '@temporalio/workflow';
 import { receive, type Delivery, type Reply } from '../domain/cases/decisions.js';
 import { MESSAGE_NAMES } from '../domain/cases/messages.js';
-import { needsVerifying, STATED, type Sender } from '../domain/cases/senders.js';
+import { needsVerifying, STATED, type Sender } from '../domain/cases/deciders.js';
 import { statusOf } from '../domain/cases/status.js';
 import { STATE_QUERY, STATUS_QUERY } from './contracts.js';
-import { now, type CheckpointedState } from './keeper.js';
-import { verifySender } from './steps.js';
+import { now, type CheckpointedState } from './checkpointed-state.js';
+import { verifySender } from './activities.js';
 
 /** Nothing if it has to be verified. A run that was open at the upgrade takes the patch with its next message. */
 function plainSenderOf(name: string, payload: unknown): Sender | undefined {

@@ -1,6 +1,6 @@
 import { condition, continueAsNew, defineSignal, setHandler, workflowInfo } from '@temporalio/workflow';
 import { NEWS_SIGNAL } from './contracts.js';
-import { deliver } from './steps.js';
+import { deliver } from './activities.js';
 
 /**
  * Empties one environment's outbox into one channel, and ends. It is a workflow of its own, so that a channel that is

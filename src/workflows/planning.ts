@@ -9,7 +9,7 @@ import {
 import type { CheckOrder, CheckResult } from '../services/requests.js';
 import type { Activities } from '../activities/index.js';
 import { planQueuesOf } from './contracts.js';
-import { HEARTBEAT_TIMEOUT, isCheckQueued } from './steps.js';
+import { HEARTBEAT_TIMEOUT, isCheckQueued } from './activities.js';
 
 /** Plans wait in Temporal, on queues of their own, until some worker has room. */
 export function plans(lane: 'sweep' | 'urgent', queue = workflowInfo().taskQueue, longestWait?: number): Activities {

@@ -1,4 +1,4 @@
-import { prune } from './steps.js';
+import { prune } from './activities.js';
 
 /** Applies the store's retention, once a day for all workers. */
 export async function driftPrune(): Promise<void> {

@@ -1,4 +1,4 @@
-import { listFeeds, pollFeed } from './steps.js';
+import { listFeeds, pollFeed } from './activities.js';
 
 /** One poll of every account's and subscription's log. The cursors are in the store, so the next one goes on from them. */
 export async function driftWatch(): Promise<void> {

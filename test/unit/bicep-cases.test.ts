@@ -2,7 +2,7 @@ import { deltaOf } from '../../sandbox/azure/templates/delta.js';
 import { outlinesFrom } from '../../src/modules/engines/bicep/source/files.js';
 import { planIn } from '../../src/modules/engines/bicep/run/stored.js';
 import { Tracer } from '../../src/modules/engines/bicep/source/tracing.js';
-import { expireOverrides } from '../../src/domain/cases/agenda.js';
+import { expireOverrides } from '../../src/domain/cases/deadlines.js';
 import { applyCheck } from '../../src/domain/cases/observe.js';
 import { takeOverrides } from '../../src/domain/cases/overrides.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';

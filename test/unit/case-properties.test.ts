@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { flagOverdue } from '../../src/domain/cases/agenda.js';
+import { flagOverdue } from '../../src/domain/cases/deadlines.js';
 import { receive } from '../../src/domain/cases/decisions.js';
 import { applyFailedCheck } from '../../src/domain/cases/failing.js';
 import { applyCheck } from '../../src/domain/cases/observe.js';

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { flagOverdue, nextCheckAt } from '../../src/domain/cases/agenda.js';
+import { flagOverdue, nextCheckAt } from '../../src/domain/cases/deadlines.js';
 import { statusOf } from '../../src/domain/cases/status.js';
 import { at } from '../support/events.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
-import { nextWorkAt } from '../../src/domain/cases/agenda.js';
+import { nextWorkAt } from '../../src/domain/cases/deadlines.js';
 import { applyFailedCheck } from '../../src/domain/cases/failing.js';
-import { applyFix, dueForProof, noticeMoves, outdate } from '../../src/domain/cases/fixing.js';
+import { applyFix, dueForProof, noticeMoves, markOutdated } from '../../src/domain/cases/fixing.js';
 import { applyPublication, dueForPublishing, editionOf } from '../../src/domain/cases/publishing.js';
-import { applyWithdrawal, dueWithdrawal } from '../../src/domain/cases/withdrawing.js';
+import { applyWithdrawal, dueWithdrawal } from '../../src/domain/cases/cleanup.js';
 import { at } from '../support/events.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 
@@ -103,7 +103,7 @@ test('a fix is planned again after each check and when a branch moves, and not i
   expect(dueForProof(run.state, at(9))).toBeUndefined();
   run.plan(seen());
   expect(dueForProof(run.state, at(9))).toBeDefined();
-  outdate(run.state);
+  markOutdated(run.state);
   expect(dueForProof(run.state, at(9))).toBeUndefined();
 });
 

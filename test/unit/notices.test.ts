@@ -1,6 +1,6 @@
 import { planVariables } from '../../src/modules/clouds/index.js';
 import { parseConfig } from '../../src/config/load.js';
-import { flagOverdue, nextWorkAt } from '../../src/domain/cases/agenda.js';
+import { flagOverdue, nextWorkAt } from '../../src/domain/cases/deadlines.js';
 import { noticeOf } from '../../src/domain/notify/notice.js';
 import { hasSpread } from '../../src/domain/triage/members.js';
 import { at } from '../support/events.js';

@@ -1,9 +1,8 @@
 import { listSome, plural } from '../text.js';
-import { carriedByApply } from './applying.js';
-import { isOpen, type Approval, type Case } from './case.js';
+import { carriedByApply, effectOf, isPath, PATHS, pathsFor, ruleOf } from './paths.js';
+import { isOpen, type Approval, type Case, type Path } from './case.js';
 import { checkOf, firstRefusal, type ReconcileCheck } from './checks.js';
 import { destroyChecks, destroysOf, limitRefusal } from './destroys.js';
-import { effectOf, isPath, PATHS, pathsFor, ruleOf, type Path } from './paths.js';
 
 /** An approval, given or only thought of. */
 export type Terms = Pick<Approval, 'path'> & Partial<Approval>;

@@ -1,14 +1,14 @@
 import { listSome } from '../text.js';
 import type { Instant } from '../time.js';
 import { pathRefusal, termsRefusal } from './approval.js';
-import type { Approval, Case, Consent } from './case.js';
+import type { Approval, Case, Consent, Path } from './case.js';
 import { deciderText, isProgram, maybeSamePerson, pairRefusal, type Decider } from './deciders.js';
 import { consentRefusal, destroysOf } from './destroys.js';
-import { dropFix } from './fixing.js';
+import { dropFix } from './cleanup.js';
 import { expiryRefusal } from './managed-elsewhere.js';
 import { STALE_DIGEST, type Messages } from './messages.js';
 import { beginOverrides, overrideRefusal } from './overrides.js';
-import { isPath, type Path } from './paths.js';
+import { isPath } from './paths.js';
 import { record, type EnvironmentState } from './state.js';
 
 type Request = Omit<Messages['approve'], 'path'> & Decider & { path: Path };

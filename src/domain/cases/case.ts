@@ -4,10 +4,21 @@ import type { Cause } from '../report.js';
 import type { Risk } from '../risk/risk.js';
 import type { Instant } from '../time.js';
 import type { Decider } from './deciders.js';
-import type { Path } from './paths.js';
 
 /** `live`: somebody changed the estate. `code`: an apply is due. `unmanaged`: no state knows it. `failing`: the check itself keeps failing. */
 export type CaseKind = 'live' | 'orphan' | 'code' | 'unmanaged' | 'failing';
+
+/** The ways to resolve a case. An approval chooses exactly one. */
+export type Path =
+  | 'update-code'
+  | 'revert-live'
+  | 'apply-code'
+  | 'import'
+  | 'adopt'
+  | 'disown'
+  | 'noise'
+  | 'managed-elsewhere'
+  | 'override';
 
 /** A workflow's history holds this many addresses of a case; the store holds them all. */
 export const MOST_ADDRESSES = 10;

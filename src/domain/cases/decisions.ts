@@ -3,14 +3,13 @@ import { cutText, listSome } from '../text.js';
 import { DAY, later, type Instant } from '../time.js';
 import { approveCase } from './approve.js';
 import { isOpen, type Case } from './case.js';
-import { deciderText, type Decider } from './deciders.js';
-import { endIfGone } from './departure.js';
+import { deciderText, STATED, withoutSignature, type Decider, type Sender } from './deciders.js';
+import { endIfGone } from './gone-findings.js';
 import { endCase, endReconcile, verifyIfPlanExitedZero } from './ending.js';
-import { dropFix } from './fixing.js';
+import { dropFix } from './cleanup.js';
 import { MESSAGE_NAMES, parseMessage, STALE_DIGEST, type MessageName, type Messages } from './messages.js';
 import { endOverrides, overrideOnce, valuesRefusal } from './overrides.js';
 import { spendSignature, unlessRepeated } from './repeats.js';
-import { STATED, withoutSignature, type Sender } from './senders.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
 
 const LONGEST_HOLD_DAYS = 90;

@@ -1,6 +1,6 @@
 import type { Instant } from '../time.js';
 import { isOpen, type Case, type CaseEnding, type Outcome } from './case.js';
-import { withdraw } from './fixing.js';
+import { withdrawPullRequest } from './cleanup.js';
 import { endOverrides } from './overrides.js';
 import { record, type EnvironmentState } from './state.js';
 
@@ -14,7 +14,12 @@ export function countEnding({ reconcile }: EnvironmentState, as: CaseEnding): vo
 
 export function endCase(state: EnvironmentState, driftCase: Case, as: CaseEnding, why: string, now: Instant): void {
   driftCase.ending = { as, at: now, why };
-  withdraw(state, driftCase, `the case ended as ${as}: ${why}`, as === 'resolved' ? undefined : driftCase.fix?.bequest);
+  withdrawPullRequest(
+    state,
+    driftCase,
+    `the case ended as ${as}: ${why}`,
+    as === 'resolved' ? undefined : driftCase.fix?.bequest,
+  );
   endOverrides(state, driftCase.id, `the case ended as ${as}`, now);
   if (driftCase.kind !== 'failing') countEnding(state, as);
   record(state, { at: now, type: as, case: driftCase.id, text: why, endedCase: { ...driftCase } });

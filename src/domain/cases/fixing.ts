@@ -1,11 +1,10 @@
-import type { FixSummary, Withdrawal } from '../fixes/fix.js';
+import type { FixSummary } from '../fixes/fix.js';
 import type { Instant } from '../time.js';
-import { isMerged } from './applying.js';
+import { effectOf, isMerged } from './paths.js';
 import { isOpen, type Approval, type Case } from './case.js';
 import { reviewSecond } from './destroys.js';
-import { effectOf } from './paths.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
-import { cancelCleanup } from './withdrawing.js';
+import { cancelCleanup, queueCleanup } from './cleanup.js';
 
 export type Fixable = Case & { approval: Approval };
 
@@ -27,20 +26,16 @@ export function dueForProof(state: EnvironmentState, now: Instant): Fixable | un
 }
 
 /** The default branch has moved since its last plan, so no fix can be compared with that. */
-export function outdate(state: EnvironmentState): void {
+export function markOutdated(state: EnvironmentState): void {
   state.outdatedAt = state.lastComparedAt;
   state.request ??= { manual: true };
-}
-
-function owe(state: EnvironmentState, withdrawal: Withdrawal): void {
-  (state.withdrawals ??= []).push(withdrawal);
 }
 
 export function applyFix(state: EnvironmentState, id: string, fix: FixSummary, now: Instant): void {
   const finding = unmergedCases(state).find((other) => other.id === id);
   if (finding?.approval.at !== fix.approvedAt) {
     // The approval went while its plan ran, and what that plan left for another case to import goes with it.
-    if (fix.bequest) owe(state, { case: id, why: 'its approval changed', bequest: fix.bequest });
+    if (fix.bequest) queueCleanup(state, { case: id, why: 'its approval changed', bequest: fix.bequest });
     return;
   }
   const before = finding.fix;
@@ -54,21 +49,6 @@ export function applyFix(state: EnvironmentState, id: string, fix: FixSummary, n
   reviewSecond(state, finding, now);
   // The estate may have moved between the two plans, and that is no fault of the fix.
   if (fix.outcome === 'refused' && fix.comparedAt < fix.approvedAt) state.request ??= { manual: true };
-}
-
-/** Closes its pull request, which would otherwise go on saying that it may be merged. */
-export function withdraw(state: EnvironmentState, driftCase: Case, why: string, bequest?: string): void {
-  const { publication, fix } = driftCase;
-  // A call that failed may still have opened one.
-  const mayBeOpen = publication && (publication.pull?.state === 'open' || publication.problem);
-  const pull = fix && mayBeOpen ? { key: fix.key, branch: fix.branch } : undefined;
-  if (pull || bequest) owe(state, { case: driftCase.id, why, pull, bequest });
-}
-
-export function dropFix(state: EnvironmentState, driftCase: Case, why: string): void {
-  withdraw(state, driftCase, why, driftCase.fix?.bequest);
-  delete driftCase.fix;
-  delete driftCase.publication;
 }
 
 /** The fixes that wait for a push or a merge. */

@@ -1,23 +1,12 @@
 import { cutText } from '../text.js';
 import { DAY, later, type Instant } from '../time.js';
 import { isOpen, type Approval, type Case } from './case.js';
-import type { Decider } from './deciders.js';
-import type { EnvironmentState } from './state.js';
+import type { EnvironmentState, ManagedElsewhere } from './state.js';
 
 const USUAL_DAYS = 90;
 const LONGEST_DAYS = 366;
 /** The journal has the whole reason. This copy goes with every check, and into every report. */
 const LONGEST_REASON = 200;
-
-/** A person's word that the members of a case belong to something that driftwarden does not watch. */
-export interface ManagedElsewhere extends Decider {
-  case: string;
-  /** The store key of the ledger that holds the case's members. */
-  ledger: string | null;
-  reason: string;
-  /** The last day, in UTC, on which they are no finding. */
-  expires: string;
-}
 
 const dayAfter = (at: Instant, days: number): string => later(at, days * DAY).slice(0, 10);
 

@@ -1,20 +1,21 @@
 import type { BrokenPromise } from '../proof/promises.js';
 import { DAY, later, type Instant } from '../time.js';
-import { isMerged } from './applying.js';
+import { isMerged } from './paths.js';
 import { recordApproval } from './approve.js';
 import { isOpen, openCase, type Case, type CaseFacts } from './case.js';
 import {
-  requireNote,
   endIfGone,
   judgeGoneFinding,
   judgeLateEvidence,
+  requireNote,
   voidApproval,
-  type Leaving,
-} from './departure.js';
+  type GoneSummary,
+} from './gone-findings.js';
 import { reviewSecond } from './destroys.js';
 import { breakPromise, endCase, verifyIfPlanExitedZero } from './ending.js';
 import { failingCase } from './failing.js';
-import { unmergedCases, withdraw } from './fixing.js';
+import { unmergedCases } from './fixing.js';
+import { withdrawPullRequest } from './cleanup.js';
 import { addCase, record, type CheckSummary, type EnvironmentState } from './state.js';
 
 /** What one triage saw of one case. It does not depend on the approval, which may arrive while it runs. */
@@ -28,7 +29,7 @@ export interface CaseObservation {
   /** It grew by a resource, an attribute or a risk, not by a value that moved again. */
   spread?: boolean;
   /** The latest departure, and whether it is news. */
-  departure: Leaving | null;
+  departure: GoneSummary | null;
   justDeparted: boolean;
 }
 
@@ -95,7 +96,7 @@ function observe(
       case: driftCase.id,
       text: 'the default branch has its fix; an apply is due',
     });
-    withdraw(state, driftCase, 'the default branch has this change');
+    withdrawPullRequest(state, driftCase, 'the default branch has this change');
     driftCase.waitingSince = now;
   }
   if (wasPresent && !seen.present && !seen.justDeparted) {

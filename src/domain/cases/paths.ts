@@ -1,7 +1,7 @@
 import type { Effect } from '../fixes/proof.js';
 import type { Direction } from '../fixes/spend.js';
 import type { FindingOutcome } from '../plan/fate.js';
-import type { CaseFacts, CaseKind } from './case.js';
+import { isOpen, type Case, type CaseFacts, type CaseKind, type Path } from './case.js';
 
 interface PathRule {
   kinds: CaseKind[];
@@ -11,7 +11,7 @@ interface PathRule {
   spends?: Direction;
 }
 
-export const PATH_RULES = {
+export const PATH_RULES: Record<Path, PathRule> = {
   'update-code': { kinds: ['live', 'code'], promises: ['kept'], spends: 'keepLive' },
   'revert-live': { kinds: ['live', 'unmanaged'], promises: ['converged', 'deleted', 'gone'], spends: 'applyCode' },
   'apply-code': {
@@ -25,9 +25,7 @@ export const PATH_RULES = {
   noise: { kinds: ['live', 'code'], promises: ['muted', 'excused', 'kept'], spends: 'keepLive' },
   'managed-elsewhere': { kinds: [], promises: ['exempted', 'elsewhere'] },
   override: { kinds: ['live', 'code'], promises: ['kept', 'converged'] },
-} satisfies Record<string, PathRule>;
-
-export type Path = keyof typeof PATH_RULES;
+};
 
 export const PATHS = Object.keys(PATH_RULES) as Path[];
 
@@ -61,4 +59,39 @@ export function effectOf(approval: { path: Path; into?: string } | null): Effect
   if (!path || path === 'revert-live' || path === 'apply-code' || path === 'override' || path === 'managed-elsewhere')
     return undefined;
   return approval.into ? 'disown' : path;
+}
+
+const isNamed = ({ approval }: Case, address: string): boolean =>
+  approval?.second?.allowDestroy.includes(address) ?? false;
+
+/** No state has what it is about, so an apply does nothing to it until an import is merged. */
+function isBesideState({ kind, undeclared }: Case): boolean {
+  return kind === 'unmanaged' || undeclared === 'all' || undeclared === 'importable';
+}
+
+/** Its fix is on the default branch, and what is left in the plan is for an apply to carry out. */
+export function isMerged(driftCase: Case): boolean {
+  const { approval, destroys, destroyCount, pendingCount = 0 } = driftCase;
+  if (!driftCase.present || !effectOf(approval) || (driftCase.kind !== 'orphan' && !isBesideState(driftCase)))
+    return false;
+  const allNamed = destroys.length === destroyCount && destroys.every((address) => isNamed(driftCase, address));
+  return allNamed && pendingCount + destroyCount > 0;
+}
+
+/** Whether its approval covers all that an apply would do. `revert-live` covers no destroy and no merged code. */
+export function mayBeApplied(driftCase: Case): boolean {
+  const { approval, destroyCount, cause } = driftCase;
+  if (approval?.path === 'apply-code') return destroyCount === 0 || approval.second !== undefined;
+  return approval?.path === 'revert-live' ? destroyCount === 0 && cause !== 'mixed' : isMerged(driftCase);
+}
+
+/** The open cases that an apply would carry out, since an apply carries out the whole plan. */
+export function carriedByApply(cases: Case[]): Case[] {
+  const isInPlan = (driftCase: Case): boolean =>
+    isBesideState(driftCase) ? Boolean(driftCase.pendingCount) : driftCase.kind !== 'failing';
+  return cases.filter((driftCase) => isOpen(driftCase) && driftCase.present && isInPlan(driftCase));
+}
+
+export function applyBlockers(cases: Case[]): Case[] {
+  return carriedByApply(cases).filter((driftCase) => !mayBeApplied(driftCase));
 }

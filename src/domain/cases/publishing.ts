@@ -2,9 +2,9 @@ import type { Publication } from '../fixes/fix.js';
 import type { Instant } from '../time.js';
 import type { Case } from './case.js';
 import { awaitsSecond } from './destroys.js';
-import { unmergedCases, withdraw, type Fixable } from './fixing.js';
+import { unmergedCases, type Fixable } from './fixing.js';
+import { cancelCleanup, withdrawPullRequest } from './cleanup.js';
 import { record, type EnvironmentState } from './state.js';
-import { cancelCleanup } from './withdrawing.js';
 
 /** What a pull request's description rests on. */
 export function editionOf({ fix, approval }: Case): string {
@@ -33,7 +33,7 @@ export function dueForPublishing(state: EnvironmentState, now: Instant): Fixable
 export function applyPublication(state: EnvironmentState, sent: Fixable, publication: Publication, now: Instant): void {
   const driftCase = state.cases.find(({ id, fix }) => id === sent.id && fix?.record === sent.fix?.record);
   if (!driftCase?.fix) {
-    withdraw(state, { ...sent, publication }, 'its approval changed');
+    withdrawPullRequest(state, { ...sent, publication }, 'its approval changed');
     return;
   }
   const { pull, problem, head } = publication;

@@ -1,17 +1,12 @@
 import type { Instant } from '../time.js';
 import type { MessageName } from './messages.js';
-import type { Sender } from './senders.js';
+import type { Sender } from './deciders.js';
 import type { EnvironmentState } from './state.js';
 
 const MOST_REMEMBERED = 100;
 
 /** A late copy of one of these would undo what was decided since, or answer a question that it never saw. */
 const GUARDED: MessageName[] = ['approve', 'reject', 'assign', 'note', 'accept', 'pause'];
-
-export interface SeenSignal {
-  print: string;
-  at: Instant;
-}
 
 /** FNV-1a, since a workflow has no crypto. A collision is only a refusal that can be seen. */
 function printOf(name: MessageName, payload: object): string {

@@ -2,11 +2,8 @@ import type { Withdrawal } from '../fixes/fix.js';
 import type { CheckError, Override, Verdict } from '../report.js';
 import type { Instant } from '../time.js';
 import type { Case, EndedReconcile, Reconcile } from './case.js';
-import type { Decider } from './deciders.js';
+import type { Decider, Signature } from './deciders.js';
 import type { JournalEntry, JournalEvent } from './journal.js';
-import type { ManagedElsewhere } from './managed-elsewhere.js';
-import type { SeenSignal } from './repeats.js';
-import type { Signature } from './senders.js';
 
 export interface CheckSummary {
   id: string;
@@ -38,6 +35,21 @@ export interface Refusal extends Partial<Decider> {
   message: string;
   case?: string;
   reason: string;
+}
+
+/** A person's word that the members of a case belong to something that driftwarden does not watch. */
+export interface ManagedElsewhere extends Decider {
+  case: string;
+  /** The store key of the ledger that holds the case's members. */
+  ledger: string | null;
+  reason: string;
+  /** The last day, in UTC, on which they are no finding. */
+  expires: string;
+}
+
+export interface SeenSignal {
+  print: string;
+  at: Instant;
 }
 
 /** All that an environment's workflow knows. It is plain JSON: the checkpoint, and what continue-as-new carries. */

@@ -2,8 +2,7 @@ import type { Cause } from '../report.js';
 import { weightOf, type Risk } from '../risk/risk.js';
 import { plural } from '../text.js';
 import { HOUR, later, type Instant } from '../time.js';
-import { isOpen, type Case, type CaseEnding, type EndedReconcile } from './case.js';
-import type { Path } from './paths.js';
+import { isOpen, type Case, type CaseEnding, type EndedReconcile, type Path } from './case.js';
 import { isPaused, type CheckSummary, type EnvironmentState, type Refusal } from './state.js';
 import { OPEN_PHASES, stopOf } from './stops.js';
 

@@ -1,10 +1,9 @@
 import type { FixOutcome } from '../fixes/fix.js';
 import type { Denial } from '../report.js';
 import { listSome } from '../text.js';
-import { applyBlockers, isMerged } from './applying.js';
+import { applyBlockers, effectOf, isMerged } from './paths.js';
 import type { Case } from './case.js';
 import { awaitsSecond } from './destroys.js';
-import { effectOf } from './paths.js';
 import type { EnvironmentState } from './state.js';
 
 /** Most urgent first. */

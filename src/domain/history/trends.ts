@@ -1,6 +1,5 @@
-import type { Case, CaseEnding, CaseKind } from '../cases/case.js';
+import type { Case, CaseEnding, CaseKind, Path } from '../cases/case.js';
 import type { Decider } from '../cases/deciders.js';
-import type { Path } from '../cases/paths.js';
 import { DAY, instant, type Instant } from '../time.js';
 
 export interface CaseRecord {

@@ -1,5 +1,5 @@
 import { deciderText } from '../cases/deciders.js';
-import type { ManagedElsewhere } from '../cases/managed-elsewhere.js';
+import type { ManagedElsewhere } from '../cases/state.js';
 import type { FindingOutcome } from '../plan/fate.js';
 import type { Finding } from '../report.js';
 import type { Effects } from '../risk/effects.js';

@@ -1,5 +1,5 @@
 import { MOST_ADDRESSES, MOST_DESTROYS, type CaseFacts } from '../cases/case.js';
-import type { Leaving } from '../cases/departure.js';
+import type { GoneSummary } from '../cases/gone-findings.js';
 import type { Destroys } from '../fixes/fix.js';
 import { unrecordedRevert } from '../fixes/live-values.js';
 import { addedSpend, type Direction } from '../fixes/spend.js';
@@ -190,7 +190,7 @@ function describeFirst(first: GoneFinding, all: GoneFinding[]): string {
   return cutText(describeGoneFinding(first), LONGEST_TEXT) + (all.length > 1 ? ` (and ${all.length - 1} more)` : '');
 }
 
-export function departureOf({ departures, group }: SnapshotCase): Leaving | null {
+export function departureOf({ departures, group }: SnapshotCase): GoneSummary | null {
   const byApply = departures.find(
     ({ witness, fates }) => witness?.byApply && fates.some((fate) => fate !== 'kept' && fate !== 'forgetting'),
   );

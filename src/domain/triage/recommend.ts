@@ -1,7 +1,6 @@
 import { adviseOn } from '../advice/rules.js';
 import { situationOf } from '../advice/situation.js';
-import type { CaseKind } from '../cases/case.js';
-import type { Path } from '../cases/paths.js';
+import type { CaseKind, Path } from '../cases/case.js';
 import { recommendForMembers } from '../members/advice.js';
 import { withoutInstanceKeys } from '../plan/plan.js';
 import { mayBeLiveChange, type ElementChange, type Finding } from '../report.js';

@@ -1,9 +1,9 @@
 import { reverts } from '../../domain/cases/approval.js';
-import type { Case } from '../../domain/cases/case.js';
+import type { Case, Path } from '../../domain/cases/case.js';
 import { deciderText, isProgram } from '../../domain/cases/deciders.js';
 import { destroysOf } from '../../domain/cases/destroys.js';
 import { PLACEHOLDERS, type Messages } from '../../domain/cases/messages.js';
-import { pathsFor, ruleOf, type Path } from '../../domain/cases/paths.js';
+import { pathsFor, ruleOf } from '../../domain/cases/paths.js';
 import { caseUrl } from '../../domain/console-paths.js';
 import { isObject } from '../../domain/json.js';
 import { listSome, plural } from '../../domain/text.js';

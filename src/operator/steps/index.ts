@@ -1,5 +1,5 @@
 import { RUNBOOKS } from '../../modules/runbooks.js';
-import { applyBlockers, carriedByApply, mayBeApplied } from '../../domain/cases/applying.js';
+import { applyBlockers, carriedByApply, mayBeApplied } from '../../domain/cases/paths.js';
 import { deciderText } from '../../domain/cases/deciders.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { listSome, plural } from '../../domain/text.js';

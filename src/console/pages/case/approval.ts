@@ -1,4 +1,4 @@
-import type { Path } from '../../../domain/cases/paths.js';
+import type { Path } from '../../../domain/cases/case.js';
 import type { Destroys } from '../../../domain/fixes/fix.js';
 import type { Offer } from '../../../operator/choices.js';
 import type { CasePage } from '../../../operator/evidence.js';

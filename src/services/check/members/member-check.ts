@@ -1,7 +1,7 @@
 import type { EngineSession } from '../../../ports/engine.js';
 import { MEMBER_RULES } from '../../../modules/member-rules.js';
 import { skipUnreadable } from '../../../infra/store/parse.js';
-import type { ManagedElsewhere } from '../../../domain/cases/managed-elsewhere.js';
+import type { ManagedElsewhere } from '../../../domain/cases/state.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
 import type { NamedResource, RefreshedState, Tracked } from '../../../domain/estate/tracked.js';
 import type { Json } from '../../../domain/json.js';

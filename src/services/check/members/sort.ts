@@ -1,4 +1,4 @@
-import type { ManagedElsewhere } from '../../../domain/cases/managed-elsewhere.js';
+import type { ManagedElsewhere } from '../../../domain/cases/state.js';
 import { excuseFor, type Excuse } from '../../../domain/members/excuses.js';
 import type { KnownMember } from '../../../domain/members/memory.js';
 import type { Judged, Sorted } from '../../../domain/members/outcome.js';

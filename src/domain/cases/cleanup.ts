@@ -1,10 +1,30 @@
 import type { Withdrawal } from '../fixes/fix.js';
 import { DAY, later, SECOND, type Instant } from '../time.js';
+import type { Case } from './case.js';
 import { record, type EnvironmentState } from './state.js';
 
 const FIRST_RETRY = 15 * SECOND;
 /** About three days. */
 const MOST_FAILURES = 15;
+
+export function queueCleanup(state: EnvironmentState, withdrawal: Withdrawal): void {
+  (state.withdrawals ??= []).push(withdrawal);
+}
+
+/** Closes its pull request, which would otherwise go on saying that it may be merged. */
+export function withdrawPullRequest(state: EnvironmentState, driftCase: Case, why: string, bequest?: string): void {
+  const { publication, fix } = driftCase;
+  // A call that failed may still have opened one.
+  const mayBeOpen = publication && (publication.pull?.state === 'open' || publication.problem);
+  const pull = fix && mayBeOpen ? { key: fix.key, branch: fix.branch } : undefined;
+  if (pull || bequest) queueCleanup(state, { case: driftCase.id, why, pull, bequest });
+}
+
+export function dropFix(state: EnvironmentState, driftCase: Case, why: string): void {
+  withdrawPullRequest(state, driftCase, why, driftCase.fix?.bequest);
+  delete driftCase.fix;
+  delete driftCase.publication;
+}
 
 export function dueWithdrawal({ withdrawals = [] }: EnvironmentState, now: Instant): Withdrawal | undefined {
   return withdrawals.find(({ retryAt = now }) => retryAt <= now);

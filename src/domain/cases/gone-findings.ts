@@ -4,13 +4,13 @@ import type { Instant } from '../time.js';
 import { isOpen, type Approval, type Case, type CaseEnding, type NoteRequired } from './case.js';
 import { destructionVerdict } from './destroys.js';
 import { countEnding, endCase } from './ending.js';
-import { dropFix } from './fixing.js';
+import { dropFix } from './cleanup.js';
 import { keepDecision } from './managed-elsewhere.js';
 import { effectOf, ruleOf } from './paths.js';
 import { record, type EnvironmentState } from './state.js';
 
 /** What has left a case since the previous plan, with what the log says of it. */
-export interface Leaving {
+export interface GoneSummary {
   fates: FindingOutcome[];
   text: string;
   /** Describes the objects of which nothing shows whether they still exist. */
@@ -45,7 +45,7 @@ const HARMLESS: FindingOutcome[] = [
   'exempted',
 ];
 
-function keepsPromise(approval: Approval, { fates, deleted = [] }: Leaving): boolean {
+function keepsPromise(approval: Approval, { fates, deleted = [] }: GoneSummary): boolean {
   const effect = effectOf(approval);
   // A fix may let some orphans go, but only those that the second approver named.
   const isNamed = deleted.length > 0 && deleted.every((address) => approval.second?.allowDestroy.includes(address));
@@ -91,7 +91,7 @@ function withholdVerified(state: EnvironmentState, driftCase: Case, why: string,
 /** What has to be explained, when something leaves a case that has no approval. */
 function questionFor(
   driftCase: Case,
-  { fates, byApply, wasToBeKept }: Leaving,
+  { fates, byApply, wasToBeKept }: GoneSummary,
   requireTriage: boolean,
 ): NoteRequired['kind'] | undefined {
   const carriedOut = fates.some((fate) => !HARMLESS.includes(fate));
@@ -102,7 +102,7 @@ function questionFor(
 }
 
 /** A deletion or an import clears it, approved or not. Anything else only takes it out of sight. */
-function judgeUnmanaged(state: EnvironmentState, driftCase: Case, leaving: Leaving, now: Instant): void {
+function judgeUnmanaged(state: EnvironmentState, driftCase: Case, leaving: GoneSummary, now: Instant): void {
   const { fates, text } = leaving;
   const path = driftCase.approval && !keepsPromise(driftCase.approval, leaving) ? driftCase.approval.path : undefined;
   if (path)
@@ -115,7 +115,7 @@ function judgeUnmanaged(state: EnvironmentState, driftCase: Case, leaving: Leavi
 export function judgeGoneFinding(
   state: EnvironmentState,
   driftCase: Case,
-  leaving: Leaving,
+  leaving: GoneSummary,
   requireTriage: boolean,
   now: Instant,
 ): void {
@@ -145,7 +145,7 @@ export function judgeGoneFinding(
 function judgeUndecided(
   state: EnvironmentState,
   driftCase: Case,
-  leaving: Leaving,
+  leaving: GoneSummary,
   requireTriage: boolean,
   now: Instant,
 ): void {
@@ -168,7 +168,7 @@ function judgeApproved(
   state: EnvironmentState,
   driftCase: Case,
   approval: Approval,
-  leaving: Leaving,
+  leaving: GoneSummary,
   now: Instant,
 ): void {
   const { fates, text } = leaving;
@@ -209,7 +209,7 @@ function judgeApproved(
 export function judgeLateEvidence(
   state: EnvironmentState,
   driftCase: Case,
-  leaving: Leaving,
+  leaving: GoneSummary,
   requireTriage: boolean,
   now: Instant,
 ): void {

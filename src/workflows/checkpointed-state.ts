@@ -2,7 +2,7 @@ import { allHandlersFinished, CancellationScope, condition } from '@temporalio/w
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { statusOf } from '../domain/cases/status.js';
 import { instant, type Instant } from '../domain/time.js';
-import { saveCheckpoint } from './steps.js';
+import { saveCheckpoint } from './activities.js';
 import { Visibility } from './visibility.js';
 
 export const now = (): Instant => instant(Date.now());
