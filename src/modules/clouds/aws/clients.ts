@@ -8,7 +8,7 @@ import { globalRegion } from './audit/resource-match.js';
 export type Credentials = Awaited<ReturnType<ReturnType<typeof fromTokenFile>>>;
 type Provider = () => Promise<Credentials>;
 
-/** As in `AWS_ENDPOINT_URL_<service>`. */
+/** A service's name as it is written in `AWS_ENDPOINT_URL_<service>`. */
 type AwsService = 'CLOUDTRAIL' | 'STS' | 'IAM' | 'EC2' | 'S3' | 'ECR' | 'ROUTE_53' | 'PRICING';
 
 export interface ClientSettings {
@@ -22,7 +22,7 @@ export interface ClientSettings {
 const noCredentials: Provider = () =>
   Promise.reject(Object.assign(new Error('this environment has none'), { name: 'CredentialsProviderError' }));
 
-/** Each client would otherwise sign in for itself. */
+/** Shares one sign-in between clients, each of which would otherwise sign in again. */
 function shared(provider: Provider): Provider {
   let current: Promise<Credentials> | undefined;
   return async () => {
@@ -52,7 +52,7 @@ export class AwsClients {
   readonly credentials: Provider;
   private identity: Promise<{ account: string; arn: string }> | undefined;
 
-  /** `isolated`: the environment has an identity of its own, so the worker's must not stand in for a missing one. */
+  /** `isolated` means that the environment has its own identity, so the worker's is never used as a fallback. */
   constructor(
     private readonly settings: AwsSettings,
     readonly env: Variables,
@@ -73,7 +73,7 @@ export class AwsClients {
     return this.settings.regions.length ? this.settings.regions : usual ? [usual] : [];
   }
 
-  /** The plan's own identity, or a role that it assumes. */
+  /** Clients that use the plan's own identity, or a role that the plan assumes. */
   ofPlan(roleArn?: string): AwsClients {
     return new AwsClients({ regions: this.settings.regions, roleArn }, this.env, this.isolated);
   }

@@ -8,10 +8,10 @@ import { textOf, texts, verdict } from './sent-values.js';
 
 const GRANT_HEADER = 'x-amz-grant-';
 
-/** A group is known by the end of its URI. */
+/** A group of grantees is identified by the last segment of its URI. */
 const grantText = (grantee: string, permission: string): string => `${grantee.replace(/^.*\//, '')} ${permission}`;
 
-/** Reads a request's grants, `aws_s3_bucket`'s and `aws_s3_bucket_acl`'s alike. */
+/** Reads a list of grants from a request, an `aws_s3_bucket` or an `aws_s3_bucket_acl`. */
 function grantsOf(grants: Json[]): string[] {
   return grants.flatMap((grant) => {
     const [grantee = grant] = partsAt(grant, 'grantee');
@@ -31,7 +31,7 @@ function grantsInHeaders(headers: Json | undefined): string[] {
     });
 }
 
-/** Whether a call gave a bucket the grants that it has. They may be listed with or without the owner's full control. */
+/** Whether a call gave a bucket its live grants. Either side may omit the owner's full control. */
 export function judgeGrants(liveValue: Json, { operation, request }: Call): Judgement {
   if (operation !== 'PutBucketAcl') return 'unrelated';
   const policy = partsAt(liveValue, 'grant');

@@ -5,7 +5,7 @@ import { objectsIn, parameter, partsAt, plainName } from './request.js';
 import type { Call } from './resource-match.js';
 import { texts, verdict } from './sent-values.js';
 
-/** The provider stores these for what a request leaves out or turns off. */
+/** The provider stores these values for a field that a request leaves out or turns off. */
 const UNSET = /^(?:|0|false|Disabled|Suspended)$/;
 
 /** The provider joins a redirect's protocol and host, keeps only the day of a date, and has `true` for `Enabled`. */
@@ -54,7 +54,10 @@ export function judgeSetting(setting: BucketSetting, live: Json, { operation, re
   return verdict(isSameSetting(setting, setting.blocks ? partsAt(body, setting.blocks) : [body], live));
 }
 
-/** A setting's own resource names its fields as the API does, but for plurals, and holds a filter's tags as a map. */
+/**
+ * Flattens a block for comparison. A setting's own resource names its fields as the API does, except for plurals, and
+ * holds a filter's tags as a map.
+ */
 function fieldsOf(block: Json): string {
   const fields = leavesOf(block).flatMap(({ keys, value }) => {
     const name = keys.at(-1) ?? '';

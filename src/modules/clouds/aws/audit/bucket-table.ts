@@ -1,13 +1,15 @@
 import type { Json } from '../../../../domain/json.js';
 
-/** How a call that replaces one of a bucket's settings spells what the provider stores. Paths go through lists. */
+/**
+ * Maps the request that replaces a bucket's setting to the blocks that the provider stores. Paths pass through lists.
+ */
 export interface BucketSetting {
   put: string[];
   remove?: string;
-  /** The request's body, and the path in it to each of the attribute's blocks. */
+  /** The parameter that holds the request's body. `blocks` is the path in that body to the attribute's blocks. */
   body: string;
   blocks?: string;
-  /** For each field of a block, where a request gives it. */
+  /** The path in the request to each field of a block. */
   fields: Record<string, string | string[]>;
   /** The fields that S3 keeps or fills in where a request leaves them out. */
   optional?: string[];

@@ -78,19 +78,22 @@ function judgePermission({ operation, request }: Call, policy: Json): Judgement 
   return isThere === (operation === 'AddPermission') ? 'possible' : 'contradicts';
 }
 
-/** A call that replaces a whole list of blocks either has this block or does not. */
+/** Judges a call that replaces a whole list of blocks, by whether its request contains this block. */
 function judgeBlock({ live, code = null }: ElementChange, request: Json): Judgement {
   if (live !== undefined) return verdict(holdsBlock(request, live));
   return holdsBlock(request, code) ? 'contradicts' : 'possible';
 }
 
-/** Such a call also unsets a field by leaving it out. A request with no body shows nothing. */
+/** A call that sends every block unsets a field by leaving it out. A request with no body proves nothing. */
 function isLeftOut({ live, code }: ElementChange, request: Json): boolean {
   const isUnset = isEmpty(live) || live === false || live === 0;
   return isUnset && objectsIn(request).length > 1 && !texts(code).some((text) => texts(request).includes(text));
 }
 
-/** What a request gives for an element: a nested block's field, from the block of the same name, or else the whole attribute. */
+/**
+ * The values that a request sent for an element. A nested block's field is read from the block with the same name;
+ * anything else is read from the whole attribute.
+ */
 function sentFor({ events }: ResourceMatch, attribute: AttributeChange, element: ElementChange, request: Json): Json[] {
   const whole = valuesFor(request, events?.parameters?.[attribute.path] ?? attribute.path);
   const inBlock = typeof attribute.live === 'string' ? undefined : /\.(\w+)$/.exec(element.path)?.[1];
@@ -126,11 +129,14 @@ function elementClaim(match: ResourceMatch, attribute: AttributeChange, element:
   return { attribute: path, resent: true, judge };
 }
 
-/** Nobody has touched it. It differs only because the plan does not know what it will be. */
+/** Whether an element is unchanged in the cloud, and differs only because its planned value is unknown. */
 const isOnlyUnknown = ({ state, live, code }: ElementChange): boolean =>
   code === UNKNOWN && exactText(state) === exactText(live);
 
-/** An undeclared value comes whole. Where it took the place of another, each part may have a caller of its own. */
+/**
+ * An undeclared value is reported whole. If it replaced another value, it is split, because each part may have a
+ * different caller.
+ */
 function changedElements({ path, cause, live, code, elements }: AttributeChange): ElementChange[] {
   const parts = cause === 'undeclared' && !isEmpty(code) ? differences(path, { state: code, live, code }) : [];
   if (parts.length) return parts;

@@ -10,14 +10,17 @@ export interface CloudTrailEvent extends AuditEvent {
   region?: string;
   account?: string;
   request: Json;
-  /** What CloudTrail itself says the event concerns. It is often empty, and may list what is only referred to. */
+  /**
+   * The resources that CloudTrail lists for the event. The list is often empty, and may include resources that the call
+   * only mentions.
+   */
   resources: string[];
 }
 
 const READ_VERB =
   /^(?:Describe|Get|List|Lookup|Search|Head|BatchGet|Query|Scan|Decrypt|Encrypt|Generate|AssumeRole|Validate)/;
 
-/** Not every console marks its sessions. */
+/** Some AWS consoles do not mark their sessions, and are recognised by user agent instead. */
 const CONSOLE_AGENT = /^(?:AWSConsole|(?:console|signin)\.amazonaws\.com|\[?S3Console)/;
 
 function textAt(value: Json | undefined, ...keys: string[]): string | undefined {
@@ -72,7 +75,7 @@ function isSuccessfulWrite(record: JsonObject, name: string): boolean {
   return !failed && !readOnly && name !== '' && eventType !== 'AwsConsoleSignIn';
 }
 
-/** One event, bare or inside a `LookupEvents` or EventBridge wrapper; undefined if it is none of these. */
+/** Parses one event, bare or inside a `LookupEvents` or EventBridge wrapper. Anything else gives undefined. */
 export function eventOf(entry: Json): CloudTrailEvent | undefined {
   const inner = field(entry, 'CloudTrailEvent');
   const record = embeddedJson(inner) ?? (isObject(inner) ? inner : (field(entry, 'detail') ?? entry));

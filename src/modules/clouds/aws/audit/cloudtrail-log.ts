@@ -14,7 +14,7 @@ import { isAwsResource } from '../inventory/names.js';
 import { cloudTrailReading } from './reading.js';
 import { globalRegion, ResourceMatch } from './resource-match.js';
 
-/** 2,500 writes, or half a minute at the rate limit. A busier account is asked about each resource instead. */
+/** Fifty pages hold 2,500 writes, and take half a minute. In a busier account each resource is looked up by name. */
 const MOST_SWEEP_PAGES = 50;
 const MOST_TARGETED_LOOKUPS = 30;
 const MOST_TARGETED_PAGES = 4;
@@ -56,7 +56,7 @@ export class CloudTrailLog implements AuditLog {
         const own = here.map(({ match }) => match).filter((match) => !match.account || match.account === account);
         if (own.length === 0) continue;
         const sweep = await this.sweep(region, widened, signal);
-        // Kept only once all of it is read: what a failure leaves of a log could name the wrong caller.
+        // The events are kept only after every lookup has succeeded, because a partial log could name the wrong caller.
         events.push(sweep.events, ...(sweep.complete ? [] : await this.lookUpEach(region, own, widened, signal)));
         if (!sweep.complete)
           gaps.set(region, `${region} has more than ${sweep.events.length} writes in that time, and not all were read`);
@@ -134,7 +134,9 @@ export class CloudTrailLog implements AuditLog {
     }
   }
 
-  /** By name where CloudTrail indexes the resource, and by event where only `requestParameters` names it. */
+  /**
+   * Looks resources up by name where CloudTrail indexes them, and by event where only `requestParameters` names them.
+   */
   private async lookUpEach(
     region: string,
     matches: ResourceMatch[],

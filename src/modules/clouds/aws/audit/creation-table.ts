@@ -2,7 +2,7 @@ import { leavesOf, type Json } from '../../../../domain/json.js';
 import type { CloudTrailEvent } from './cloudtrail-event.js';
 import { plainName } from './request.js';
 
-/** The calls that make and delete one type, and where each names it. */
+/** The calls that create and delete one resource type, and where each call names the resource. */
 export interface Lifecycle {
   type: string;
   service: string;
@@ -13,7 +13,7 @@ export interface Lifecycle {
   deleted: (event: CloudTrailEvent) => string[];
 }
 
-/** The values under a key, at the least depth at which it occurs. */
+/** The values under a key, taken from the shallowest level that has the key. */
 export function valuesAt(part: Json | undefined, name: string): string[] {
   const found = leavesOf(part).filter(({ keys }) => plainName(keys.at(-1) ?? '') === plainName(name));
   const depth = Math.min(...found.map(({ keys }) => keys.length));
@@ -46,7 +46,7 @@ function named(
     (event: CloudTrailEvent): string[] => {
       const { request, region = '', account = '' } = event;
       const start = `arn:${partitionOf(region)}:${service}:${arn.replace('REGION', region).replace('ACCOUNT', account)}`;
-      // With a qualifier, it is one version that goes. RDS keeps every name in lower case.
+      // A call with a qualifier deletes only one version. RDS stores every name in lower case.
       const names = valuesAt(request, 'qualifier').length ? [] : valuesAt(request, key);
       return names
         .map((name) => (service === 'rds' ? name.toLowerCase() : name))
@@ -64,7 +64,7 @@ function named(
   };
 }
 
-/** Its ARN has a path or a suffix that only the response gives, and a delete names it without. */
+/** For a type whose ARN has a path or suffix that only the create response gives, and that a delete leaves out. */
 const answered = (lifecycle: Lifecycle, key: string): Lifecycle => ({
   ...lifecycle,
   made: ({ record }) => valuesAt(record.responseElements, key),
@@ -117,7 +117,10 @@ export function withoutPath(arn: string): string {
   return arn.replace(/^(arn:[\w-]+:iam::\d+:(?:role|user))\/.*\//, '$1/');
 }
 
-/** Controllers such as Karpenter call AWS under an ordinary role, and tag what they make. People set `discovery` themselves. */
+/**
+ * Controllers such as Karpenter call AWS under an ordinary role, and tag what they create. The `discovery` tag does not
+ * count, because people set it.
+ */
 export function isControllerTag(key: string): boolean {
   return /^(?:aws:(?:cloudformation|autoscaling|eks|elasticmapreduce):|kubernetes\.io\/(?:created-for\/|service-name)|karpenter\.sh\/(?!discovery)|elbv2\.k8s\.aws\/|ebs\.csi\.aws\.com\/)/.test(
     key,

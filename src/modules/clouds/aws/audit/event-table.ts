@@ -26,11 +26,14 @@ export interface ResourceEvents {
   deletedBy: string[];
   /** Whether a call removes the resource by writing an empty value. */
   isEmptiedBy?: (call: Call) => boolean;
-  /** Events that make it or write it anew, beside the `Create…` of each `Delete…`. They set attributes too. */
+  /**
+   * Events that create or overwrite the resource, besides the `Create…` that matches each `Delete…`. They also set
+   * attributes.
+   */
   createdBy?: string[];
   /** Events whose parameters set the attributes of the same name. */
   modifiedBy?: string[];
-  /** The parameter for an attribute or a block's field, where its name differs. */
+  /** The request parameter for an attribute or a block's field, where the two names differ. */
   parameters?: Record<string, string>;
   /** Events that set an attribute to a fixed value. */
   implied?: Record<string, Record<string, Json>>;
@@ -84,7 +87,9 @@ const queueAttribute = (name: string): ResourceEvents => ({
     call.operation === 'SetQueueAttributes' && valuesFor(call.request, name).length === 0 ? undefined : call,
 });
 
-/** A resource whose lists are members of a role, a user or a group. `attribute` holds that one's name. */
+/**
+ * The events of a resource that lists members of a role, user or group. `attribute` holds the name of that principal.
+ */
 const principal = (noun: string, attribute: string, members: Record<string, MemberEvents>): ResourceEvents => ({
   service: 'iam',
   namedBy: [{ [`${noun}Name`]: attribute }],
@@ -92,7 +97,7 @@ const principal = (noun: string, attribute: string, members: Record<string, Memb
   members,
 });
 
-const policiesOf = (noun: string): Record<string, MemberEvents> => ({
+const policyMembers = (noun: string): Record<string, MemberEvents> => ({
   inline_policy: inlinePolicies(noun),
   managed_policy_arns: attachedPolicies(noun),
 });
@@ -163,8 +168,8 @@ function narrowToRecord(
 ): Call | undefined {
   const bare = (value: Json | undefined): string =>
     typeof value === 'string' ? value.toLowerCase().replace(/\.$/, '') : '';
-  const change = [field(field(request, 'changeBatch'), 'changes') ?? []].flat().findLast((one) => {
-    const record = field(one, 'resourceRecordSet');
+  const change = [field(field(request, 'changeBatch'), 'changes') ?? []].flat().findLast((candidate) => {
+    const record = field(candidate, 'resourceRecordSet');
     const same = bare(field(record, 'name')) === bare(fqdn ?? name) && field(record, 'type') === type;
     return same && (field(record, 'setIdentifier') ?? undefined) === set_identifier;
   });
@@ -326,7 +331,7 @@ export const RESOURCE_EVENTS: Record<string, ResourceEvents> = {
     createdBy: ['PutBucketObjectLockConfiguration', 'PutObjectLockConfiguration'],
   }),
   aws_iam_role: {
-    ...principal('Role', 'name', policiesOf('Role')),
+    ...principal('Role', 'name', policyMembers('Role')),
     modifiedBy: ['UpdateAssumeRolePolicy', 'UpdateRole', 'UpdateRoleDescription', 'PutRolePermissionsBoundary'],
     parameters: { assume_role_policy: 'policyDocument' },
     implied: { permissions_boundary: { DeleteRolePermissionsBoundary: '' } },
@@ -347,11 +352,11 @@ export const RESOURCE_EVENTS: Record<string, ResourceEvents> = {
     members: { roles: holdersOfPolicy('Role'), users: holdersOfPolicy('User'), groups: holdersOfPolicy('Group') },
   },
   aws_iam_user: {
-    ...principal('User', 'name', { ...policiesOf('User'), groups: GROUPS_OF_USER }),
+    ...principal('User', 'name', { ...policyMembers('User'), groups: GROUPS_OF_USER }),
     modifiedBy: ['PutUserPermissionsBoundary'],
     implied: { permissions_boundary: { DeleteUserPermissionsBoundary: '' } },
   },
-  aws_iam_group: principal('Group', 'name', { ...policiesOf('Group'), users: USERS_OF_GROUP }),
+  aws_iam_group: principal('Group', 'name', { ...policyMembers('Group'), users: USERS_OF_GROUP }),
   aws_iam_group_membership: principal('Group', 'group', { users: USERS_OF_GROUP }),
   aws_iam_user_group_membership: principal('User', 'user', { groups: GROUPS_OF_USER }),
   aws_iam_role_policies_exclusive: exclusivePolicies('Role'),

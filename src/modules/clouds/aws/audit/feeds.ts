@@ -52,7 +52,7 @@ export class AwsFeeds implements LogFeeds {
     return region === undefined ? undefined : liveValuesOf(this.clients, resource, region, signal);
   }
 
-  /** Asked in another account, everything is gone. */
+  /** Undefined for a resource of another account, because any lookup from this account would report it as gone. */
   private async regionToAsk({ feed }: Probed, signal?: AbortSignal): Promise<string | undefined> {
     const [, account, region = ''] = feed.split('.');
     const caller = await this.clients.caller(signal, region).catch(() => undefined);

@@ -135,7 +135,7 @@ const READERS = new Map(
   }),
 );
 
-/** The risk rules read EC2's other answers as they are. */
+/** Gives EC2's answer the provider's attribute names, where the risk rules cannot read it as it is. */
 function inProviderShape(type: string, described: Json): Json {
   if (type === 'aws_instance') return { public_ip: textsAt(described, 'Instances.PublicIpAddress') };
   if (type !== 'aws_security_group') return described;
@@ -148,7 +148,10 @@ function inProviderShape(type: string, described: Json): Json {
   return { ingress };
 }
 
-/** The live values that say what a resource opens or grants. Undefined if its service is not asked, or refuses. Raw. */
+/**
+ * Reads the live values that show what a resource exposes or grants. They are not redacted. The result is undefined if
+ * the service is not supported, or denies the read.
+ */
 export async function liveValuesOf(
   clients: AwsClients,
   resource: Probed,

@@ -11,7 +11,7 @@ import { verdict } from './sent-values.js';
 
 const membersOf = (list: Json | undefined): Json[] => [list ?? []].flat();
 
-/** The member of a list that an element lies inside, as it is live. */
+/** The live list member that contains a changed element. */
 export function enclosingMember({ path, live }: AttributeChange, element: ElementChange): Json | undefined {
   const labelled = (Array.isArray(live) ? live : []).filter((member, index) =>
     [index, identityOf(member)].some((label) => element.path.startsWith(`${path}[${JSON.stringify(label)}]`)),
@@ -30,7 +30,7 @@ function judgeMember(events: MemberEvents, key: string, live: Json | undefined, 
   return events.judge?.(sent, live) ?? 'confirms';
 }
 
-/** One claim for each member that differs: that it has its live value, or that it is gone. */
+/** Makes one claim for each member that differs: that a call gave it its live value, or that a call removed it. */
 export function memberClaims(events: MemberEvents, attribute: AttributeChange, elements: ElementChange[]): CallClaim[] {
   const changed = elements.flatMap((element) =>
     membersOf(enclosingMember(attribute, element) ?? element.live ?? element.code),

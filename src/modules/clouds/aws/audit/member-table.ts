@@ -13,9 +13,9 @@ export interface MemberEvents {
   remove: string[];
   /** The members that a call is about. */
   sentIn(call: Call): Json[];
-  /** What tells a member from the others of its list, whether it was sent or is live. */
+  /** The key that identifies a member within its list, both in a request and in the live resource. */
   keyOf(member: Json): string;
-  /** Whether a call gave a member its live value. Left out where the key is all that a member has. */
+  /** Whether a call gave a member its live value. Omit it if a member has nothing but its key. */
   judge?(sent: Json, live: Json): Judgement;
 }
 

@@ -19,7 +19,7 @@ const TARGETS: Record<string, RegExp> = {
 
 const DESTINATIONS = ['cidr_block', 'ipv6_cidr_block', 'prefix_list_id'];
 
-/** Of a request, an `aws_route` or a table's `route`. */
+/** The destination of a route in a request, an `aws_route` or a route table's `route` block. */
 export function destinationOf(route: Json): string {
   const given = DESTINATIONS.flatMap((name) => texts(parameter(route, name, `destination_${name}`)));
   return canonicalRange(given.join(''));
@@ -39,7 +39,7 @@ export function narrowToRoute(call: Call, identity: Record<string, string>): Cal
   return { ...call, request: targetsOf(call.request) };
 }
 
-/** A request as an entry of a network ACL's `ingress` or `egress`. */
+/** Converts a request to an entry of a network ACL's `ingress` or `egress`. */
 export function aclEntryIn(request: Json): JsonObject {
   const at = (...keys: string[]): Json => keys.reduce<Json | undefined>(field, request) ?? null;
   return {
@@ -55,7 +55,7 @@ export function aclEntryIn(request: Json): JsonObject {
   };
 }
 
-/** What an entry does. EC2 drops the ports and ICMP codes that its protocol has no use for. */
+/** Describes an ACL entry for comparison. EC2 drops the ports and ICMP codes that the entry's protocol does not use. */
 export function aclEntryText(entry: Json): string {
   const of = (name: string): string => textOf(field(entry, name));
   const protocol = protocolName(of('protocol'));

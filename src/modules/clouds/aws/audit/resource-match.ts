@@ -18,7 +18,7 @@ export function isGlobalService(service: string): boolean {
   return GLOBAL_SERVICES.has(service);
 }
 
-/** Where global services log: by the ARN's partition, or else by that of the usual regions. */
+/** The region in which global services log. It follows the ARN's partition, or else the environment's regions. */
 export function globalRegion([usual = '']: string[], partition?: string): string {
   const inferred = usual.startsWith('us-gov-') ? 'aws-us-gov' : usual.startsWith('cn-') ? 'aws-cn' : 'aws';
   return GLOBAL_REGIONS[partition ?? inferred] ?? 'us-east-1';
@@ -28,7 +28,7 @@ const nounOf = (key: string): string => plainName(key).replace(/(?:name|arn|id|i
 
 const hasPart = (text: string, part: string): boolean => text.split(/[/:,]/).includes(part);
 
-/** One may be an ARN that ends in the other, or a list that holds it. */
+/** Two names match if one is an ARN that ends in the other, or a list that contains the other. */
 const isSameName = (own: string, sent: string): boolean =>
   own === sent || hasPart(own, sent) || hasPart(sent, own) || own.split(',').includes(sent);
 
@@ -38,12 +38,15 @@ export interface Call {
   response?: Json;
 }
 
-/** Where an event names what it writes. A group may be given by name and a rule by value, and then only the response has their ids. */
+/**
+ * The parts of an event that name what it writes. A request may give a group by name and a rule by value, and then only
+ * the response has their ids.
+ */
 export function namingParts({ request, record }: CloudTrailEvent): Json {
   return [request, { answeredRules: answeredRules(record.responseElements) }];
 }
 
-/** How CloudTrail knows one resource. */
+/** Recognises the CloudTrail events that concern one resource. */
 export class ResourceMatch {
   readonly events: ResourceEvents | undefined;
   readonly service: string;
@@ -67,13 +70,13 @@ export class ResourceMatch {
     return [...new Set(['id', 'arn', 'name', ...attributes].flatMap((key) => this.finding.identity[key] ?? []))];
   }
 
-  /** Where its events are logged. `usual` stands in where the resource does not say. */
+  /** The regions in which the resource's events are logged. `usual` applies if the resource names no region. */
   regions(usual: string[]): string[] {
     if (!GLOBAL_SERVICES.has(this.service)) return this.ownRegion ? [this.ownRegion] : usual;
     return [globalRegion(usual, this.partition)];
   }
 
-  /** A name such as "app" is used again in other services, regions and accounts. */
+  /** Whether an event is of the resource's service, region and account. A name such as "app" is reused across them. */
   isNear({ service, region, account }: CloudTrailEvent): boolean {
     const sameRegion = !region || !this.ownRegion || GLOBAL_SERVICES.has(service) || region === this.ownRegion;
     return service === this.service && sameRegion && (!account || !this.account || account === this.account);
@@ -140,7 +143,7 @@ export class ResourceMatch {
     // IAM ignores the case of names.
     const spell = (name: string): string => (this.service === 'iam' ? name.toLowerCase() : name);
     const given = namedBy.filter((way) => Object.keys(way).some((path) => textsAt(request, path).length));
-    // Only where the request has none of the usual parameters is CloudTrail's own list the better guide.
+    // CloudTrail's own list of resources is used only if the request has none of the usual parameters.
     if (given.length === 0) return [identity.id, identity.arn].some((name) => name && resources.includes(name));
     return given.some((way) =>
       Object.entries(way).every(([path, key]) =>

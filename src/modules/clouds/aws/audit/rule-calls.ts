@@ -7,7 +7,7 @@ import { canonicalRange, protocolName, textOf, texts } from './sent-values.js';
 const SOURCE_PARAMETERS = ['cidrip', 'cidripv4', 'cidripv6', 'groupid', 'referencedgroupid', 'prefixlistid'];
 const SOURCE_ATTRIBUTES = ['cidr_blocks', 'ipv6_cidr_blocks', 'security_groups', 'prefix_list_ids'];
 
-/** A group of another account is stored with that account before it. */
+/** The provider stores a group of another account with the account id as a prefix. */
 const sourceText = (source: string): string => canonicalRange(source.replace(/^\d{12}\//, ''));
 
 /** Terraform merges rules that share ports and the API does not, so both are split into one rule for each source. */
@@ -53,7 +53,7 @@ export function rulesIn({ request, response }: Call): string[] {
 
 export interface IdentifiedRule {
   id: string;
-  /** Undefined where the call gives only the id. */
+  /** Undefined if the call gives only the rule's id. */
   rule: string | undefined;
   sent: Json;
 }

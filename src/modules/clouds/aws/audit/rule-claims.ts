@@ -11,11 +11,14 @@ const MODIFY = 'ModifySecurityGroupRules';
 interface RuleChanges {
   added: string[];
   removed: string[];
-  /** Written over a rule that the log does not show. That may have changed only its description. */
+  /** Rules that overwrote a rule which the log does not show. Such a call may have changed only the description. */
   written: string[];
 }
 
-/** A call that names a rule by its id does not say what the rule was, or its direction. Earlier calls do. */
+/**
+ * Replays a group's history. A call that names a rule by id gives neither its values nor its direction, so those come
+ * from earlier calls.
+ */
 function changesBy(history: Call[], direction: string): Map<Call, RuleChanges> {
   const known = new Map<string, { rule: string; isThisWay: boolean | undefined }>();
   const changes = new Map<Call, RuleChanges>();

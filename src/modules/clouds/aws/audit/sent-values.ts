@@ -32,7 +32,10 @@ export function canonicalRange(text: string): string {
   return `${octets.join('.')}/${length}`;
 }
 
-/** Services store an account as its root's ARN, and do not keep apart 5 and "5", or the two ways to write "anybody". */
+/**
+ * Normalises a value as services do: an account becomes its root's ARN, 5 equals "5", and both spellings of "anybody"
+ * are equal.
+ */
 function asStored(value: Json, key = ''): Json {
   if (Array.isArray(value)) return value.map((item) => asStored(item, key));
   if (isObject(value)) return mapFields(value, asStored);

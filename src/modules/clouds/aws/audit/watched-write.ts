@@ -21,10 +21,10 @@ const EVERYDAY_CALL = new RegExp(
   ].join('|')})$`,
 );
 
-/** AWS makes these under the caller's own role, the first time that something logs or is set up in the console. */
+/** AWS creates these resources under the caller's role when something first logs, or is first set up in the console. */
 const SIDE_EFFECT = /:log-group:\/aws\/|:(?:role|policy)\/(?:aws-)?service-role\//;
 
-/** A request gives its target near its top. What lies deeper is mostly what the target refers to. */
+/** A request names its target near the top. Deeper names are mostly resources that the target refers to. */
 const DEEPEST_TARGET = 3;
 
 export function watchedWriteOf(event: CloudTrailEvent): WatchedWrite {
@@ -32,7 +32,7 @@ export function watchedWriteOf(event: CloudTrailEvent): WatchedWrite {
   const own = LIFECYCLES.filter((lifecycle) => lifecycle.service === service);
   const creating = own.find(({ createdBy }) => createdBy === operation);
   const made = creating?.made(event) ?? [];
-  // A worker may make sure of its queue or topic each time it starts, and the call succeeds if it is there.
+  // An application may create its queue or topic on every start, and the call succeeds even if that already exists.
   const mayRepeat = ['sqs', 'sns'].includes(service) && event.actor?.kind !== 'person';
   const isControlled = leavesOf(request).some(({ keys, value }) => [...keys, String(value)].some(isControllerTag));
   const creates = made

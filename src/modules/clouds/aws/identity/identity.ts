@@ -12,7 +12,10 @@ const FEDERATE =
   "Give this environment a role that trusts the worker's OIDC token, and name it in identity.aws (roleArn, tokenFile).";
 const NARROW = 'Detach that, and attach the policies in policies/aws instead.';
 
-/** A role session does not show how it was got, since a static key can assume a role. The SDK's record of it does. */
+/**
+ * A role session does not show how it was obtained, since a static key can assume a role. The SDK records the
+ * credential's source.
+ */
 const METHODS: [source: RegExp, method: string][] = [
   [/WEB_ID/, 'OIDC'],
   [/_HTTP$/, 'container role'],
@@ -48,7 +51,10 @@ export function methodOf(credentials: Credentials): string {
   throw identityRefusal(`its AWS profile signs in with ${what}`, FEDERATE);
 }
 
-/** Returns what could not be checked. AdministratorAccess is never denied these reads, so a denial does not refuse. */
+/**
+ * Refuses an administrator, and returns what could not be checked. A denied read is no reason to refuse, because an
+ * administrator is never denied.
+ */
 async function refuseAdministrator(clients: AwsClients, signal?: AbortSignal): Promise<string[]> {
   const { arn } = await clients.caller(signal);
   if (!arn.includes(':assumed-role/')) throw identityRefusal(`${arn} is not a role`, FEDERATE);

@@ -31,7 +31,7 @@ const LISTERS = new Map<string, Lister>([
   ['aws_ecr_repository', { service: 'ECR', permission: 'ecr:ListImages', list: repositoryContents }],
 ]);
 
-/** Rules, links and settings: nothing is inside one. */
+/** Rules, links and settings contain no other resources. */
 const CONTAINS_NOTHING =
   /_(?:rule|association|attachment|membership|permission|record|route|object|parameter|alarm)$|^aws_s3_bucket_|^aws_iam_\w+_policy$/;
 

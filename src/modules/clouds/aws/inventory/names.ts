@@ -13,7 +13,7 @@ export const feedOf = (account: string, region: string): string => `aws.${accoun
 
 export const regionOfFeed = (feed: string): string | undefined => feed.split('.')[2];
 
-/** A name such as "app" is used again in other services. An unknown service is empty, and matches any. */
+/** Qualifies a name by its service, because services reuse names such as "app". An empty service matches any. */
 export const mentionOf = (service: string, name: string): string => `${service} ${name}`;
 
 export const objectKey = (bucket: string, key: string): string => `s3://${bucket}/${key.replace(/^\/+/, '')}`;
@@ -23,7 +23,7 @@ export function recordKey(zone: string, name: string, type: string, set = ''): s
   return [zone, plain, type, set].filter(Boolean).join('_');
 }
 
-/** How a listing names what manages something, where it gives neither an id nor an ARN. */
+/** The key of a resource's manager, for listings that give neither an id nor an ARN for it. */
 export const ownerKey = (kind: 'asg' | 'eks' | 'elb' | 'lambda' | 'elasticache', name: string): string =>
   `${kind}:${name}`;
 
@@ -42,7 +42,7 @@ const OTHER_KEYS = new Map<string, (of: (key: string) => string) => string>(
   } satisfies Record<string, (of: (key: string) => string) => string>),
 );
 
-/** These carry the ARN of what they are a setting of. */
+/** These types are settings of another resource, and their `arn` is that resource's. */
 const IS_A_SETTING = /^aws_(?:sns_topic|secretsmanager_secret)_(?:policy|version|rotation|data_protection_policy)$/;
 
 const PARENT = /_(?:name|id|arn|url)$|^(?:bucket|role|user|group|rule|cluster|repository|qualifier)$/;

@@ -15,7 +15,7 @@ import {
 import type { LiveThing } from '../../../../domain/estate/contents.js';
 import { ownerKey } from './names.js';
 
-/** What is looked in: the filter's name in EC2, and the id. */
+/** The container to list: the name of its EC2 filter, and its id. */
 export interface Within {
   client: EC2Client;
   name: 'vpc-id' | 'subnet-id' | 'group-id';
@@ -25,7 +25,7 @@ export interface Within {
 
 const tag = (tags: Tag[] = [], key: string): string => tags.find(({ Key }) => Key === key)?.Value ?? '';
 
-/** EC2 deletes nothing that is in use, so all of these block. */
+/** EC2 refuses to delete a container that is in use, so everything in it blocks the destroy. */
 function thing(type: string, id = '', tags: Tag[] = [], owners: string[] = []): LiveThing {
   const managers = [
     ownerKey('asg', tag(tags, 'aws:autoscaling:groupName')),
@@ -49,7 +49,7 @@ async function all<Page>(pages: AsyncIterable<Page>, thingsIn: (page: Page) => L
   return things;
 }
 
-/** An interface says what it is for only in its description. */
+/** A network interface names its owner only in its description. */
 const DESCRIBED_OWNERS: [RegExp, (name: string) => string][] = [
   [/\b((?:nat|vpce|fsmt|tgw-attach)-[0-9a-f]{8,17})\b/, String],
   [/^ELB (\S+)$/, (name) => ownerKey('elb', name)],
@@ -94,7 +94,7 @@ function inUse({ client, name, id, abortSignal }: Within): Promise<LiveThing[]>[
   return [instances, gateways, interfaces];
 }
 
-/** Less the default group, route table and ACL, which come and go with the VPC. */
+/** Lists a VPC's parts, except the default group, route table and ACL, which are created and deleted with it. */
 function partsOfVpc({ client, id, abortSignal }: Within): Promise<LiveThing[]>[] {
   const query = (Name = 'vpc-id'): { Filters: { Name: string; Values: string[] }[] } => ({
     Filters: [{ Name, Values: [id] }],
@@ -138,6 +138,6 @@ export async function networkContents(within: Within): Promise<LiveThing[]> {
     await Promise.all([...inUse(within), ...(within.name === 'vpc-id' ? partsOfVpc(within) : [])])
   ).flat();
   const listed = new Set(things.map(({ key }) => key));
-  // An instance stands for its interfaces.
+  // An instance's network interfaces are not listed again beside the instance.
   return things.filter(({ owners = [] }) => !owners.some((owner) => listed.has(owner)));
 }

@@ -57,7 +57,7 @@ function presenceIn(described: Json[]): Presence {
   return isControlled ? 'service-made' : 'exists';
 }
 
-/** What EC2 says of a resource. Undefined for a type that is not EC2's. */
+/** Describes a resource through EC2's API. The result is undefined for another service's type. */
 export async function describedByEc2(
   clients: AwsClients,
   { type, id }: Probed,
@@ -71,7 +71,10 @@ export async function describedByEc2(
   return JSON.parse(JSON.stringify(described ?? [])) as Json[];
 }
 
-/** EC2's resources also end with no call in the log, as a spot instance does. The rest are left to the log. */
+/**
+ * Asks EC2 whether a resource exists, because some, such as spot instances, end with no call in the log. Other
+ * services' resources are judged from the log.
+ */
 export async function presenceOf(
   clients: AwsClients,
   resource: Probed,

@@ -7,7 +7,7 @@ import { field, type Json } from '../../../../domain/json.js';
 import { withClient, type AwsClients } from '../clients.js';
 import { objectKey, recordKey } from './names.js';
 
-/** 10,000 objects or images, or 3,000 records. */
+/** Ten pages hold 10,000 objects or images, or 3,000 DNS records. */
 const MOST_PAGES = 10;
 
 export interface Container {

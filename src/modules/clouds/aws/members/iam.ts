@@ -79,7 +79,7 @@ function ownersFor(kind: Principal): MemberTable['owners'] {
   return {
     [`aws_iam_${kind}_policy`]: each(kind, 'inline_policy', 'name'),
     [`aws_iam_${kind}_policy_attachment`]: each(kind, 'managed_policy_arns', 'policy_arn'),
-    // A refresh gives these all that is live, and their own plan then shows what does not belong.
+    // A refresh reads every live member into these resources, so their own plan shows any that is undeclared.
     [`aws_iam_${kind}_policies_exclusive`]: each(`${kind}_name`, 'inline_policy', 'policy_names'),
     [`aws_iam_${kind}_policy_attachments_exclusive`]: each(`${kind}_name`, 'managed_policy_arns', 'policy_arns'),
   };

@@ -31,7 +31,7 @@ async function listOne(
   }
 }
 
-/** The collections that the provider does not refresh into their parents. */
+/** Lists the collections that the provider does not refresh into their parents. */
 export async function listAwsMembers(
   clients: AwsClients,
   state: NamedResource[],
@@ -39,7 +39,7 @@ export async function listAwsMembers(
 ): Promise<ParentCollection[]> {
   const parents = state.filter(({ type }) => LISTED_TYPES.includes(type as ListedType));
   if (parents.length === 0) return [];
-  // Its SDKs take seconds to load, and many roots have none of these.
+  // The listers' SDKs take seconds to load, and many roots need none of them.
   const listers = (await import('./listers.js')).LISTERS;
   const managed = groupBy(
     state.flatMap((resource) => AWS_MEMBERS.ownedBy(resource)),
@@ -49,7 +49,7 @@ export async function listAwsMembers(
   const listings = parents.flatMap((parent) =>
     listers[parent.type as ListedType].map(async (lister) => {
       const empty = lister.empty(parent.values);
-      // The plan itself compares a setting that a resource of this state manages, so that is not read.
+      // A setting that a resource of this state manages is not read, because the plan already compares it.
       const members = (empty.isSingle && managed.get(empty.key))?.map(({ key }) => ({ key, label: '', value: null }));
       return { parent, ...(members ? { ...empty, members } : await inTurn(listOne, clients, parent, lister, signal)) };
     }),

@@ -23,7 +23,7 @@ import { listedSetting } from './settings.js';
 export interface Lister {
   service: string;
   permission: string;
-  /** The collection with nothing in it. */
+  /** Makes the empty collection of a parent. */
   empty: (values: Json) => Collection;
   list: (parent: Container) => Promise<Collection>;
 }

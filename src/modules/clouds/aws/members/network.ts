@@ -32,13 +32,13 @@ function plainSource(source: string): string {
   return `${new URL(`http://[${address}]`).hostname.slice(1, -1)}/${bits}`;
 }
 
-/** The share of all addresses that a source admits. A group or a prefix list counts for next to none. */
+/** The share of all addresses that a source admits. A security group or a prefix list counts as almost none. */
 function shareOf(source: string): number {
   const bits = /[.:].*\/(\d+)$/.exec(source)?.[1];
   return 2 ** -Number(bits ?? 128);
 }
 
-/** One source of one rule. AWS ignores the ports of any protocol but these four. */
+/** Makes the member for one source of one rule. AWS ignores ports except for the four protocols named here. */
 function groupRule(collection: string, direction: string, rule: Json, protocol: string, source: string): OwnedMember {
   const [from, to] = [numberOf(rule, 'from_port'), numberOf(rule, 'to_port')];
   const hasPorts = ['tcp', 'udp', 'icmp', 'icmpv6'].includes(protocol);
@@ -164,7 +164,7 @@ export const NETWORK_MEMBERS: MemberTable = {
       ownedRules(values, textOf(values, 'type'), 'protocol', [...SOURCE_LISTS, 'source_security_group_id']),
     aws_vpc_security_group_ingress_rule: vpcRule('ingress'),
     aws_vpc_security_group_egress_rule: vpcRule('egress'),
-    // It lists rules by id, which the group's own attributes do not give.
+    // This resource lists rules by id, and the group's own attributes have no rule ids to compare.
     aws_vpc_security_group_rules_exclusive: (values) =>
       DIRECTIONS.map((direction) => {
         const key = `${textOf(values, 'security_group_id')} ${direction}`;

@@ -9,13 +9,13 @@ import { itemsOf, textsOf, type MemberTable } from './table.js';
 interface Setting {
   parent: string;
   attribute: string;
-  /** The resource that manages it, and the argument in which that names the parent. */
+  /** The resource type that manages the setting, and its argument that names the parent. */
   type: string;
   argument: string;
-  /** The provider does not refresh it into the parent, so it is listed. */
+  /** The provider does not refresh this setting into the parent, so driftwarden reads it from the cloud. */
   isListed?: true;
   isSafeguard?: true;
-  /** Whether it is what AWS gives a parent on which nobody has set it. */
+  /** Whether a value is the default that AWS gives a parent on which nobody has set it. */
   isDefault?: (value: Json, parent: Json) => boolean;
 }
 
@@ -50,7 +50,7 @@ function isOwnersAcl(grants: Json, bucket: Json): boolean {
 const valuesUnder = (value: Json, key: string): unknown[] =>
   leavesOf(value).flatMap((leaf) => (leaf.keys.at(-1) === key ? [leaf.value] : []));
 
-/** The policy's only statement, if it has one alone. */
+/** The statement of a policy that has exactly one. */
 function onlyStatement(policy: Json): Json {
   const statements = [field(embeddedJson(policy), 'Statement') ?? []].flat();
   return statements.length === 1 ? (statements[0] ?? null) : null;
@@ -58,7 +58,7 @@ function onlyStatement(policy: Json): Json {
 
 const accountOf = (parent: Json): string => textOf(parent, 'arn').split(':')[4] ?? '';
 
-/** It lets the topic's own account use it. */
+/** A topic's default policy lets the topic's own account use it. */
 function isDefaultTopicPolicy(policy: Json, topic: Json): boolean {
   const statement = onlyStatement(policy);
   const conditions = leavesOf(field(statement, 'Condition')).map(({ keys, value }) => [...keys, value].join(' '));
@@ -66,7 +66,7 @@ function isDefaultTopicPolicy(policy: Json, topic: Json): boolean {
   return textOf(statement, 'Sid') === '__default_statement_ID' && own.test(conditions.join());
 }
 
-/** It leaves every decision to the IAM policies of the key's own account. */
+/** A key's default policy leaves every decision to the IAM policies of the key's own account. */
 function isDefaultKeyPolicy(policy: Json, key: Json): boolean {
   const statement = onlyStatement(policy);
   const principal = textsOf(statement, 'Principal')
@@ -126,7 +126,7 @@ const SETTINGS: Setting[] = [
   }),
 ];
 
-/** A key is named by its id or its ARN. A repository's name is its own only within its region and account. */
+/** A KMS key is named by its id or its ARN. A repository's name is unique only within its region and account. */
 function keyOf({ parent, attribute }: Setting, name: string, values: Json): Pick<Collection, 'key' | 'isPerAccount'> {
   if (parent !== 'aws_ecr_repository') return { key: `${parent} ${name.replace(/^arn:.*:key\//, '')} ${attribute}` };
   return { key: `${parent} ${textOf(values, 'region')} ${name} ${attribute}`, isPerAccount: true };

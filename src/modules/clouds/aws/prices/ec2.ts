@@ -10,7 +10,7 @@ function instance(values: Values, regionCode: string): Charge[] {
   const tenancy = TENANCIES[values.orDefault.optionalText('tenancy') ?? 'default'];
   if (!tenancy) throw new NotPriced('it is billed with its dedicated host');
   if (values.has('instance_market_options')) throw new NotPriced('only on-demand instances have a list price');
-  // The plan names an image but not its system. Only Windows has a password to fetch.
+  // The plan names an image but not its operating system. Only Windows instances have a password to fetch.
   const operatingSystem = values.flag('get_password_data') ? 'Windows' : 'Linux';
   const query = {
     ServiceCode: 'AmazonEC2',

@@ -14,7 +14,9 @@ const LOST_RACE = ['PreconditionFailed', 'ConditionalRequestConflict', 'NoSuchKe
 
 const nameOf = (error: unknown): string => (error as Error).name;
 
-/** It signs in by the SDK's own chain, so as this process and never as an environment. */
+/**
+ * The store signs in through the SDK's default chain, so it uses this process's identity and never an environment's.
+ */
 export function s3Bucket({ bucket: Bucket, region }: S3Location): Bucket {
   const client = new S3Client({
     region,
