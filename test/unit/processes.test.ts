@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { inspect } from 'node:util';
 import { until } from '../../sandbox/processes.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { argumentsOf } from '../../src/infra/process/allowlist.js';
@@ -81,8 +82,9 @@ describe('no forbidden command can be started', () => {
   });
 
   test('while an allowed one is', async () => {
-    expect(await runSupervised({ program: 'engine', binary, subcommand: 'plan' }, options)).toBe(0);
-    expect(existsSync(inScratch('started'))).toBe(true);
+    const allowed = scratch.write('allowed', `#!/bin/sh\ntouch ${inScratch('ran')}\n`, 0o755);
+    expect(await runSupervised({ program: 'engine', binary: allowed, subcommand: 'plan' }, options)).toBe(0);
+    expect(existsSync(inScratch('ran'))).toBe(true);
   });
 
   test('and nothing else in the source can start a process', () => {
@@ -90,7 +92,7 @@ describe('no forbidden command can be started', () => {
       name.endsWith('.ts'),
     );
     const starters = sources.filter((name) =>
-      /child_process|execa/.test(readFileSync(packageFile(`src/${name}`), 'utf8')),
+      /child_process|['"]execa['"]/.test(readFileSync(packageFile(`src/${name}`), 'utf8')),
     );
     expect(starters.sort()).toEqual(['infra/process/run.ts', 'infra/process/supervisor.ts']);
   });
@@ -124,8 +126,53 @@ test('an abort sends one SIGINT, waits, and does not trust the exit code', async
     { program: 'engine', binary, subcommand: 'plan' },
     { ...options, signal: controller.signal },
   );
-  await until('the child', () => readFileSync(options.stdoutFile, 'utf8'));
+  await until('the child', () => existsSync(options.stdoutFile) && readFileSync(options.stdoutFile, 'utf8'));
   controller.abort(new Error('cancelled'));
   await expect(running).rejects.toThrow('cancelled');
   expect(readFileSync(options.stdoutFile, 'utf8')).toBe('ready\nSIGINT\nunlocked\n');
+});
+
+describe('a short command', () => {
+  const script = (name, text) => scratch.write(name, `#!/bin/sh\n${text}\n`, 0o755);
+  const git = (binary, operands = []) => ({ program: 'git', binary, subcommand: 'rev-parse', operands }) as never;
+
+  test('gives its exit code, and its output to the last line break, without a byte order mark', async () => {
+    const binary = script('talks', `printf '\\357\\273\\277out\\n\\n'; printf 'err\\r\\n' >&2; exit 3`);
+    expect(await run(git(binary), options)).toEqual({ exitCode: 3, stdout: 'out\n\n', stderr: 'err\r\n' });
+  });
+
+  test('does not succeed when a signal ends it', async () => {
+    expect((await run(git(script('dies', 'kill -9 $$')), options)).exitCode).toBe(-1);
+  });
+
+  test('gets only the variables that it is given, and its arguments as they are', async () => {
+    const binary = scratch.write(
+      'reports',
+      `#!${process.execPath}\nconsole.log(JSON.stringify([process.env, process.argv.slice(2)]))`,
+      0o755,
+    );
+    const { stdout } = await run(git(binary, ['$ONLY; *']), { env: { ONLY: 'this' } });
+    expect(JSON.parse(stdout)).toEqual([{ ONLY: 'this' }, ['rev-parse', '$ONLY; *']]);
+  });
+
+  test('ends with its helpers when it is aborted', async () => {
+    const binary = script('waits', `sleep 1000 &\ntouch ${inScratch('waiting')}\nwait`);
+    const controller = new AbortController();
+    const running = run(git(binary), { ...options, signal: controller.signal });
+    await until('the helper', () => existsSync(inScratch('waiting')));
+    controller.abort(new Error('cancelled'));
+    // The helper holds the output pipes, so this settles only once the helper has ended.
+    await expect(running).rejects.toThrow('cancelled');
+  });
+
+  test.each([
+    ['a missing binary', 'no-such-binary', 'hunter2', 'hunter2', 'could not be run (ENOENT)'],
+    ['a null byte in a variable', 'git', 'hunter2', 'hunter2\0', 'could not be run'],
+    ['a null byte in an argument', 'git', 'hunter2\0', 'hunter2', 'null byte'],
+  ])('quotes no argument or variable after %s', async (_, binary, operand, variable, message) => {
+    const env = { ...options.env, SECRET: variable };
+    const error = await run(git(binary, [operand]), { env }).catch((thrown) => thrown);
+    expect(error.message).toContain(message);
+    expect(inspect(error, { depth: null, showHidden: true })).not.toContain('hunter2');
+  });
 });

@@ -134,5 +134,8 @@ export function argumentsOf({ program, subcommand, flags = [], operands = [] }: 
   if (!fit || exposed.some((operand) => operand.startsWith('-'))) {
     refuse(`${subcommand} with these operands`);
   }
-  return [...subcommand.split(' '), ...flags, ...operands];
+  const args = [...subcommand.split(' '), ...flags, ...operands];
+  // execa refuses this too, but its error quotes the argument, which may hold a secret.
+  if (args.some((argument) => argument.includes('\0'))) refuse(`${subcommand} with a null byte in an argument`);
+  return args;
 }

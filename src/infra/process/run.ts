@@ -1,8 +1,6 @@
-import { spawn, type ChildProcess } from 'node:child_process';
-import { once } from 'node:events';
+// Every process starts here. execa is loaded on first use, so that a command which starts none does not pay for it.
 import { closeSync, openSync } from 'node:fs';
-import { text } from 'node:stream/consumers';
-import type { Readable } from 'node:stream';
+import type { Options, Result } from 'execa';
 import { packageFile } from '../files/package-files.js';
 import { argumentsOf, type Command } from './allowlist.js';
 import type { Variables } from './environment.js';
@@ -26,52 +24,103 @@ export interface SupervisedOptions extends RunOptions {
   lease: string;
 }
 
-async function exitCodeOf(child: ChildProcess, signal: AbortSignal | undefined, stop: () => void): Promise<number> {
-  signal?.addEventListener('abort', stop);
-  try {
-    const [code] = (await once(child, 'exit')) as [number | null];
-    // An interrupted plan can still exit 2, so its exit code is never given out.
-    signal?.throwIfAborted();
-    return code ?? -1;
-  } finally {
-    signal?.removeEventListener('abort', stop);
+/** In bytes. A command that prints more fails, so that no caller mistakes a part of its output for the whole. */
+const LARGEST_OUTPUT = 256 * 1024 * 1024;
+
+const OPTIONS = {
+  // The environment is built, not inherited, and the binary is the one that was named.
+  extendEnv: false,
+  preferLocal: false,
+  shell: false,
+  // A process group of its own, so that Ctrl-C at the terminal does not reach the child as a second interrupt.
+  detached: true,
+  // execa's errors, and its log under NODE_DEBUG, quote the arguments and the output. Both may hold secrets.
+  reject: false,
+  verbose: 'none',
+} as const satisfies Options;
+
+/** A process did not start, or its output was not read in full. The error quotes no argument, variable or output. */
+class ProcessFailure extends Error {
+  override name = 'ProcessFailure';
+
+  constructor(
+    message: string,
+    readonly code?: string,
+  ) {
+    super(message);
   }
 }
 
-/** For a short command that holds no lock. It has no terminal, so it cannot stop at a prompt. */
-export async function run(command: Command, { env, cwd, signal }: RunOptions): Promise<Output> {
+type Ending = Pick<Result, 'exitCode' | 'isTerminated' | 'isMaxBuffer' | 'code' | 'cause'>;
+
+/** Gives -1 for a process that a signal ended. */
+function readExitCode(binary: string, ending: Ending, signal: AbortSignal | undefined): number {
+  // An interrupted plan can still exit 2, so its exit code is never given out.
   signal?.throwIfAborted();
-  const child = spawn(command.binary, argumentsOf(command), {
-    env,
-    cwd,
-    detached: true,
-    stdio: ['ignore', 'pipe', 'pipe'],
-  });
-  const stop = (): void => {
-    if (child.pid && child.exitCode === null) process.kill(-child.pid, 'SIGTERM');
-  };
-  const read = (stream: Readable): Promise<string> => text(stream).catch(() => '');
-  const [exitCode, stdout, stderr] = await Promise.all([
-    exitCodeOf(child, signal, stop),
-    read(child.stdout),
-    read(child.stderr),
-  ]);
-  return { exitCode, stdout, stderr };
+  const { exitCode, isTerminated, isMaxBuffer, code, cause } = ending;
+  if (isMaxBuffer) throw new ProcessFailure(`${binary} printed more than driftwarden can read.`);
+  if (isTerminated) return -1;
+  if (exitCode !== undefined && cause === undefined) return exitCode;
+  throw new ProcessFailure(`${binary} could not be run${code ? ` (${code})` : ''}.`, code);
+}
+
+/** execa signals only the command itself. A helper that outlives it, such as git's ssh, would hold the pipes open. */
+function endProcessGroup(leader: number | undefined): void {
+  try {
+    if (leader) process.kill(-leader, 'SIGTERM');
+  } catch {
+    // The group is already empty.
+  }
 }
 
 /**
- * For a command that must end cleanly even if this process is killed. Its output goes to files, because an engine
- * dies of SIGPIPE, with the lock held, when its reader does. An abort interrupts it once and waits for it.
+ * Runs a short command that holds no lock. It has no terminal, so it cannot stop at a prompt. An abort sends it
+ * SIGTERM, and SIGKILL five seconds later.
+ */
+export async function run(command: Command, { env, cwd, signal }: RunOptions): Promise<Output> {
+  const args = argumentsOf(command);
+  const { execa } = await import('execa');
+  signal?.throwIfAborted();
+  const child = execa(command.binary, args, {
+    ...OPTIONS,
+    env,
+    cwd,
+    stdin: 'ignore',
+    cancelSignal: signal,
+    maxBuffer: LARGEST_OUTPUT,
+    encoding: 'buffer',
+    stripFinalNewline: false,
+  });
+  child.once('exit', () => {
+    if (signal?.aborted) endProcessGroup(child.pid);
+  });
+  const result = await child;
+  // Unlike execa's own decoding, this drops a byte order mark, which would break a JSON parser.
+  const utf8 = new TextDecoder();
+  return {
+    exitCode: readExitCode(command.binary, result, signal),
+    stdout: utf8.decode(result.stdout),
+    stderr: utf8.decode(result.stderr),
+  };
+}
+
+/**
+ * Runs a command that must end cleanly even if this process is killed. Its output goes straight to files, because an
+ * engine whose reader dies would die of SIGPIPE with the state lock held. An abort interrupts it once and waits for it.
  */
 export async function runSupervised(command: Command, options: SupervisedOptions): Promise<number> {
   const { env, cwd, signal, lease } = options;
   const args = [packageFile('dist/infra/process/supervisor.js'), lease, command.binary, ...argumentsOf(command)];
+  const { execa } = await import('execa');
   signal?.throwIfAborted();
-  const files = [options.stdoutFile, options.stderrFile].map((path) => openSync(path, 'w', 0o600));
-  // Detached, so that Ctrl-C at the terminal does not reach the child as a second interrupt.
-  const child = spawn(process.execPath, args, { env, cwd, detached: true, stdio: ['pipe', ...files] });
-  files.forEach((file) => {
-    closeSync(file);
-  });
-  return exitCodeOf(child, signal, () => child.stdin?.destroy());
+  // Descriptors, because execa's `{ file }` would pipe the output through this process. Its types list only 3 to 9.
+  const files = [options.stdoutFile, options.stderrFile].map((path) => openSync(path, 'w', 0o600)) as [3, 4];
+  const child = execa(process.execPath, args, { ...OPTIONS, env, cwd, stdio: ['pipe', ...files] });
+  for (const file of files) closeSync(file);
+  // Not `cancelSignal`: a closed pipe is the supervisor's only request to stop, since a killed worker closes it too.
+  const stop = (): void => void child.stdin.end();
+  signal?.addEventListener('abort', stop);
+  const result = await child;
+  signal?.removeEventListener('abort', stop);
+  return readExitCode(command.binary, result, signal);
 }

@@ -1,5 +1,8 @@
 // Stands between a worker and a long-running child. When its standard input closes, because the worker asked or
 // because the worker died, it interrupts the child exactly once: a second signal would abort it with the lock held.
+//
+// The worker starts this file with execa, but the file itself uses Node's `spawn`. It starts afresh for every engine
+// command, and loading execa was measured at 0.1 s of CPU and 16 MB each time: about 2% of a sweep of clean roots.
 import { spawn } from 'node:child_process';
 import { constants } from 'node:os';
 import { withLock } from '../files/locks.js';
