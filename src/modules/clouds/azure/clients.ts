@@ -56,14 +56,14 @@ export class AzureClients {
     return (await this.signIn()).credential;
   }
 
-  /** Who the identity is, from its own token. */
+  /** The claims of the identity's own token, which say who it is. */
   async claims(signal?: AbortSignal): Promise<Json> {
     const { endpoints, credential } = await this.signIn();
     const answer = await credential.getToken(endpoints.scope, { abortSignal: signal });
     return embeddedJson(Buffer.from(answer?.token.split('.')[1] ?? '', 'base64url').toString()) ?? null;
   }
 
-  /** For the collections of other providers, each of which would otherwise need an SDK of its own. */
+  /** Reads any ARM path, so that other resource providers' collections need no SDK of their own. */
   async get(path: string, query: Record<string, string>, signal?: AbortSignal): Promise<Json> {
     const { resourceManager } = (await this.signIn()).endpoints;
     const search = Object.entries(query).map(([name, value]) => `${name}=${encodeURIComponent(value)}`);

@@ -25,10 +25,14 @@ const CLOUDS: Record<AzureCloudName, Endpoints> = {
   china: endpoints('management.chinacloudapi.cn', 'login.chinacloudapi.cn', 'core.chinacloudapi.cn'),
 };
 
-/** The provider's names for each. */
+/** The azurerm provider's names for each cloud. */
 const NAMES: Record<string, AzureCloudName> = {
-  ...{ public: 'public', global: 'public', china: 'china' },
-  ...{ usgovernment: 'usgovernment', usgovernmentl4: 'usgovernment', usgovernmentl5: 'usgovernment' },
+  public: 'public',
+  global: 'public',
+  china: 'china',
+  usgovernment: 'usgovernment',
+  usgovernmentl4: 'usgovernment',
+  usgovernmentl5: 'usgovernment',
 };
 
 export function cloudNameOf({ ARM_ENVIRONMENT = '' }: Variables): AzureCloudName | undefined {
@@ -45,7 +49,7 @@ const Metadata = z.object({
   suffixes: z.object({ storage: z.string().optional() }).optional(),
 });
 
-/** As the provider finds them: from a metadata host if one is set, else by the cloud's name. */
+/** Finds the endpoints as the provider does: from a metadata host if one is set, or else by the cloud's name. */
 export async function findEndpoints(env: Variables, getJson: (url: string) => Promise<unknown>): Promise<Endpoints> {
   if (env.ARM_METADATA_HOSTNAME) {
     const reply = await getJson(`https://${env.ARM_METADATA_HOSTNAME}/metadata/endpoints?api-version=2022-09-01`);

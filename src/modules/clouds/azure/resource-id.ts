@@ -12,7 +12,7 @@ export function subscriptionOf(id: string): string {
   return keyOf(id).split('/')[2] ?? '';
 }
 
-/** In the id's own case; empty above a group. */
+/** The resource group's name, in the id's own letter case. It is empty for an id above any group. */
 export function groupNameOf(id: string): string {
   return /^\/subscriptions\/[^/]+\/resourcegroups\/([^/]+)/i.exec(id)?.[1] ?? '';
 }
@@ -36,7 +36,7 @@ export function nameOf(id: string): string {
   return pairsOf(id).at(-1)?.[1] ?? '';
 }
 
-/** Such as `Microsoft.Network/virtualNetworks/subnets`, in the id's own case. */
+/** The resource type, such as `Microsoft.Network/virtualNetworks/subnets`, in the id's own letter case. */
 export function typeOf(id: string): string {
   const pairs = pairsOf(id);
   const start = pairs.findLastIndex(isNamespace);
@@ -44,7 +44,7 @@ export function typeOf(id: string): string {
   return [pairs[start]?.[1], ...pairs.slice(start + 1).map(([kind]) => kind)].join('/');
 }
 
-/** The keys of everything that it is inside, nearest first, up to its group. */
+/** The keys of everything that contains a resource, nearest first, up to its resource group. */
 export function ancestorsOf(id: string): string[] {
   const pairs = pairsOf(keyOf(id));
   return pairs
@@ -61,12 +61,12 @@ export function ancestorsOf(id: string): string[] {
     .reverse();
 }
 
-/** The resources of its own provider that it is part of. A role assignment on a resource is no part of that. */
+/** The keys of a child resource's parents. An extension, such as a role assignment, is not a child of its scope. */
 export function parentsOf(id: string): string[] {
   return ancestorsOf(id).slice(0, typeOf(id).split('/').length - 2);
 }
 
-/** The key of the resource group that it is or is in. */
+/** The key of the resource group that an id names or lies in. */
 export function groupOf(id: string): string {
   return keyOf(id).split('/').slice(0, 5).join('/');
 }

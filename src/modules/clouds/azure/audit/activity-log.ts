@@ -13,17 +13,22 @@ import { operationsIn, type Operation } from './operations.js';
 import { activityReading } from './reading.js';
 import { groupNameOf, keyOf, subscriptionOf, typeOf } from '../resource-id.js';
 
-/** About 10,000 rows. A busier subscription is asked about each group instead. */
+/** Fifty pages hold about 10,000 rows. In a busier subscription each resource group is queried separately. */
 const MOST_SWEEP_PAGES = 50;
 const MOST_NARROW_PAGES = 25;
 const MOST_NARROW_QUERIES = 30;
-/** Up to this many groups are cheaper to ask about than their subscription, and need a role on them alone. */
+/**
+ * Up to this many resource groups are queried one by one. That is cheaper than reading their subscription, and needs a
+ * role only on those groups.
+ */
 const FEW_QUERIES = 5;
-/** Only an operation's first row is sure to name its caller, and a cluster or a database takes this long. */
+/**
+ * Only an operation's first row is sure to name its caller, and creating a cluster or a database can take this long.
+ */
 const LONG_OPERATION = 30 * MINUTE;
 const LONGEST_QUERY = 5 * MINUTE;
 
-/** ARM limits reads for each subscription, whichever environments they are for. */
+/** ARM limits reads for each subscription, so environments that share a subscription take turns. */
 const turns = new Map<string, () => Promise<void>>();
 
 function waitForTurn(subscription: string): Promise<void> {
@@ -99,7 +104,7 @@ export class ActivityLog implements AuditLog {
     return `the Activity Log of ${subscription} answers`;
   }
 
-  /** The API promises no order, so a query that was cut short is of no use, and is dropped. */
+  /** Reads a subscription's rows. The API promises no order, so the rows of a query that was cut short are dropped. */
   private async readSubscription(
     subscription: string,
     narrowings: string[],
@@ -140,7 +145,7 @@ export class ActivityLog implements AuditLog {
       .join(' and ');
     const abortSignal = AbortSignal.any([AbortSignal.timeout(LONGEST_QUERY), ...(signal ? [signal] : [])]);
     const client = await this.clients.monitor(subscription);
-    // With `$select` there is no asking for the caller.
+    // The query has no `$select`, because that cannot return the caller.
     const pages = client.activityLogs.list(filter, { abortSignal }).byPage();
     const rows: ActivityRow[] = [];
     for (let count = 0; count < mostPages; count++) {

@@ -4,7 +4,7 @@ import { embeddedJson, field, isObject, keysOf, type Json, type JsonObject } fro
 import { instant, type Instant } from '../../../../domain/time.js';
 import { nameOf, typeOf } from '../resource-id.js';
 
-/** One row of the Activity Log. An operation is two or more of them. */
+/** One row of the Activity Log. Each operation writes two or more rows. */
 export interface ActivityRow {
   id: string;
   time: Instant;
@@ -12,7 +12,7 @@ export interface ActivityRow {
   resourceId: string;
   operationId: string;
   correlationId: string;
-  /** In lower case, as are `subStatus` and `category`; empty where the query left it out. */
+  /** `status`, `subStatus` and `category` are in lower case, and are empty if the query left them out. */
   status: string;
   subStatus: string;
   category: string;
@@ -23,7 +23,7 @@ export interface ActivityRow {
 }
 
 const PORTAL_APP = 'c44b4083-3bb0-49c1-b47d-974e53cbdf3c';
-/** Azure itself acts through the identities of these. */
+/** Azure itself acts through the managed identities of these resource types. */
 const SERVICE_IDENTITY = /^microsoft\.(?:authorization\/policyassignments|containerservice\/managedclusters)$/i;
 const CLUSTER_NODE_GROUP = /\/resourcegroups\/mc_/i;
 
@@ -48,7 +48,7 @@ function actorOf(record: JsonObject): Actor | null {
   const principal = (claim('idtyp') === 'app' ? '' : user) || caller || objectId || claim('spn');
   if (!principal) return null;
 
-  // A person's token names an application too, such as the CLI, and that must not stand for them.
+  // A person's token also names an application, such as the CLI, which must not be reported as the caller.
   if (claim('idtyp') !== 'app' && (user || claim('idtyp') === 'user' || claim('scope') || claim('scp'))) {
     const via = claim('appid') === PORTAL_APP ? 'console' : undefined;
     const aliases = [principal, caller, objectId].filter(Boolean);
@@ -67,7 +67,7 @@ function actorOf(record: JsonObject): Actor | null {
   };
 }
 
-/** As the API, the `az` CLI or a diagnostic setting gives it; undefined if it is no such row. */
+/** Parses a row from the API, the `az` CLI or a diagnostic setting. Anything else gives undefined. */
 export function rowOf(record: Json): ActivityRow | undefined {
   const time = Date.parse(textOf(record, 'eventTimestamp') || textOf(record, 'time'));
   const operation = valueOf(record, 'operationName');

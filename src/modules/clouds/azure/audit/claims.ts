@@ -41,7 +41,7 @@ export function deletionClaim({ id, links }: ArmIdentity): OperationClaim {
     if (effect === undefined) return 'unrelated';
     if (effect === 'deleted') return 'confirms';
     if (!links) return effect.body === undefined && operation.key !== keyOf(id) ? 'possible' : 'contradicts';
-    // An association ends when its holder is written without it.
+    // An association is removed when the resource that holds it is written without it.
     if (effect.body === undefined || links.length === 0) return 'possible';
     const sent = leavesOf(effect.body).map(({ value }) => keyOf(String(value)));
     return links.some((link) => sent.includes(link)) ? 'contradicts' : effect.isWhole ? 'confirms' : 'unrelated';
@@ -67,7 +67,7 @@ export function tagClaim(id: string, { path, live }: AttributeChange, name: stri
   return { attribute: path, judge };
 }
 
-/** A value that is neither the live one nor the code's may only be ARM's spelling of either. */
+/** A sent value that matches neither the live value nor the code may just be ARM's spelling of one of them. */
 function judgeValue(sent: Json | undefined, { state, live, code }: Omit<ElementChange, 'path' | 'cause'>): Judgement {
   if (isSameValue(sent, live)) return 'confirms';
   const isOfSameKind = typeof sent !== 'string' && typeof sent === typeof live && !isObject(sent) && !isObject(live);
@@ -75,7 +75,10 @@ function judgeValue(sent: Json | undefined, { state, live, code }: Omit<ElementC
   return differs && isSameValue(sent, live) === false ? 'contradicts' : 'possible';
 }
 
-/** A rule, a subnet or a route inside its parent's block. It is a child resource in ARM, and is judged as one. */
+/**
+ * The claim for a rule, subnet or route in its parent's block. ARM treats each as a child resource, so it is judged as
+ * one.
+ */
 function memberClaim(collection: string, { path }: AttributeChange, element: ElementChange): OperationClaim {
   const [, quoted, inner] = /^\w+\[("(?:[^"\\]|\\.)*")\]\.(\w+)/.exec(element.path) ?? [];
   const name = quoted ? (JSON.parse(quoted) as string) : textOf(element.live ?? element.code, 'name');
@@ -101,7 +104,7 @@ function valueClaim(id: string, attribute: AttributeChange, element: ElementChan
     .replace(/\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g, '')
     .split('.')
     .reverse();
-  // A cluster has many pools, and the block stands for one.
+  // A cluster has many node pools, and this block describes only one of them.
   const member = path === 'default_node_pool' ? textOf([attribute.live].flat()[0], 'name').toLowerCase() : '';
   const judge = (operation: Operation): Judgement => {
     const { key, verb, body, method } = operation;

@@ -27,19 +27,22 @@ import {
   typeOf,
 } from '../resource-id.js';
 
-/** Records of activity, and what Azure makes in a caller's name as a side effect of something else. */
+/** These types are records of activity, or resources that Azure creates in a caller's name as a side effect. */
 const SIDE_EFFECT_TYPE =
   /^microsoft\.(?:resources\/deployment\w*|network\/networkwatchers|alertsmanagement\/smartdetectoralertrules|portal\/\w+|compute\/restorepointcollections|eventgrid\/systemtopics)$/;
 const SIDE_EFFECT_GROUP =
   /^(?:networkwatcherrg|mc_.+|defaultresourcegroup-.+|cloud-shell-storage-.+|azurebackuprg_.+)$/;
 
-/** Tried for a type that its provider does not list. If ARM refuses it, the resource is reported as not checked. */
+/**
+ * The API version to try for a type that its provider does not list. If ARM refuses it, the resource is reported as not
+ * checked.
+ */
 const UNLISTED_API = '2023-01-01';
 
-/** How far from its first row a resource's own `createdTime` can be. */
+/** The longest time between an operation's first row and the `createdTime` of the resource that it creates. */
 const CREATE_TAKES = 10 * MINUTE;
 
-/** The list outside the group's own in which a child resource or a role assignment can be found. */
+/** The collection that lists a child resource or role assignment, since its resource group's list does not. */
 function collectionOf(id: string): { parent: string; children: Children } | undefined {
   if (typeOf(keyOf(id)) === 'microsoft.authorization/roleassignments')
     return { parent: ancestorsOf(id)[0] ?? '', children: ROLE_ASSIGNMENTS };
@@ -51,7 +54,10 @@ function collectionOf(id: string): { parent: string; children: Children } | unde
   return parent && children && !children.builtIn?.test(id) ? { parent, children } : undefined;
 }
 
-/** A PUT both creates and updates, and not every provider answers 201 for the one alone. The probe tells which. */
+/**
+ * The resources that an operation may have created. A PUT both creates and updates, and not every provider keeps 201
+ * for a create, so a later probe decides.
+ */
 function createdBy({ verb, method, tagsOnly, resourceId: id, key, created }: Operation): NewResource[] {
   const group = groupNameOf(id);
   const isSideEffect = SIDE_EFFECT_TYPE.test(typeOf(key)) || SIDE_EFFECT_GROUP.test(group.toLowerCase());
@@ -89,7 +95,7 @@ export function watchedWriteOf(operation: Operation): WatchedWrite {
 }
 
 export class AzureFeeds implements LogFeeds {
-  /** Of its own, so that a probe never sees a list from before the plan. */
+  /** The probes have their own inventory, so that they never see a list that was cached before the plan. */
   private readonly inventory: AzureInventory;
 
   constructor(
@@ -115,7 +121,7 @@ export class AzureFeeds implements LogFeeds {
   }
 
   async probe({ id, key, creator }: Probed, signal?: AbortSignal): Promise<Presence> {
-    // A link, or a setting of the subscription, is in no list.
+    // An association, or a setting of the subscription, appears in no list.
     if (key !== keyOf(id) || !groupNameOf(id)) return 'unknown';
     try {
       const client = await this.clients.resources(subscriptionOf(id));
@@ -126,8 +132,8 @@ export class AzureFeeds implements LogFeeds {
       const listed = await (collection
         ? this.inventory.collection(collection.parent, collection.children, signal)
         : this.inventory.inGroup(id, signal));
-      const found = listed.find((one: Json) => keyOf(textOf(one, 'id')) === key);
-      // A group's list leaves out most children, and all that is attached to a resource.
+      const found = listed.find((resource: Json) => keyOf(textOf(resource, 'id')) === key);
+      // A resource group's list leaves out most child resources, and everything that is attached to a resource.
       const isListed = collection !== undefined || ancestorsOf(id).length === 1;
       if (!found) return isListed || creator ? 'gone' : 'unknown';
       if (textOf(found, 'managedBy')) return 'service-made';

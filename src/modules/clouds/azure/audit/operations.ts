@@ -10,7 +10,7 @@ export interface Operation extends AuditEvent {
   verb: 'write' | 'delete' | 'action';
   resourceId: string;
   key: string;
-  /** It went to the resource's tags, which ARM addresses as a resource of their own. */
+  /** The call wrote only the resource's tags, which ARM addresses as a separate resource. */
   tagsOnly: boolean;
   method: string;
   body: Json | undefined;
@@ -19,7 +19,7 @@ export interface Operation extends AuditEvent {
 
 const TAGS = /\/providers\/microsoft\.resources\/tags\/default$/i;
 const OTHER_CATEGORY = /^(?:policy|alert|autoscale|recommendation|security|(?:service|resource)health)$/;
-/** These are logged like writes, and change nothing. */
+/** These actions are logged like writes, but change nothing. */
 const READING_ACTION =
   /\/(?:(?:list|get|check|validate|whatif|export|query|search|generate)\w*|(?:shared|readonly)keys|publishxml|audit\w*|deny)\/action$|^microsoft\.(?:resourcehealth|advisor)\/|^microsoft\.authorization\/policies\//i;
 
@@ -35,7 +35,7 @@ function splitByOperation(rows: ActivityRow[]): ActivityRow[][] {
   for (const row of rows.sort((a, b) => byText<ActivityRow>(({ time }) => time)(a, b) || stage(a) - stage(b))) {
     const same = operations.findLast((operation) => row.operationId && operation[0]?.operationId === row.operationId);
     const open = operations.findLast((operation) => !operation.some(hasEnded));
-    // A row's time is that of its own writer, so an end can be stamped a moment before its start.
+    // Each row is stamped by the service that wrote it, so an end can appear a moment before its start.
     const home = row.status === 'started' ? (same?.[0]?.status === 'started' ? undefined : same) : (same ?? open);
     if (home && row.status) home.push(row);
     else operations.push([row]);
@@ -47,13 +47,13 @@ function operationOf(rows: ActivityRow[]): Operation[] {
   const first = rows.find(({ status }) => status === 'started') ?? rows[0];
   const last = rows.findLast(hasEnded);
   if (!first) return [];
-  const verb = (['write', 'delete'] as const).find((one) => first.operation.toLowerCase().endsWith(`/${one}`));
+  const verb = (['write', 'delete'] as const).find((ending) => first.operation.toLowerCase().endsWith(`/${ending}`));
   const changes = !OTHER_CATEGORY.test(first.category) && !/\/read$/i.test(first.operation);
   const isWrite = changes && !READING_ACTION.test(first.operation);
   const asked = [first, ...rows].find(({ actor }) => actor);
   const resourceId = first.resourceId.replace(TAGS, '');
   const operation: Operation = {
-    // One whose start is delivered after its end is news a second time.
+    // If the start, which names the caller, arrives after the end, the operation gets a new id and is reported again.
     id: `${(last ?? first).id}${asked ? '' : ' unsigned'}`,
     time: first.time,
     endedAt: last?.time,
@@ -74,7 +74,7 @@ function operationOf(rows: ActivityRow[]): Operation[] {
   return [operation];
 }
 
-/** Newest first. */
+/** Groups rows into operations, newest first. */
 export function operationsIn(rows: ActivityRow[]): Operation[] {
   const distinct = new Map(rows.map((row) => [row.id, row])).values();
   const related = groupBy(distinct, ({ id, correlationId, operationId, operation, resourceId }) =>

@@ -1,6 +1,6 @@
 import { field, isObject, keysOf, type Json } from '../../../../domain/json.js';
 
-/** Where a request body has an attribute whose name is not that of its property. Paths end at any depth. */
+/** The path in a request body to each attribute whose ARM property has another name. A path may match at any depth. */
 const RENAMED = new Map<string, string[]>(
   Object.entries({
     size: ['vmSize'],
@@ -44,7 +44,7 @@ const WRITTEN_THROUGH: [attribute: RegExp, child: RegExp][] = [
   [/^logs$/, /^config\/logs$/],
 ];
 
-/** `child` is the rest of its key, after the parent's. */
+/** `child` is the part of the child resource's key that follows its parent's key. */
 export function isWrittenThrough(attribute: string, child: string): boolean {
   return WRITTEN_THROUGH.some(([name, path]) => name.test(attribute) && path.test(child));
 }
@@ -55,18 +55,24 @@ export function property(object: Json | undefined, name: string): Json | undefin
   return field(object, keysOf(object).find((key) => plain(key) === plain(name)) ?? '');
 }
 
-/** Lists hold other resources, such as subnets, whose properties have the same names. Tags are the user's own. */
+/**
+ * Lists are skipped, because they hold other resources, such as subnets, with the same property names. Tags are skipped
+ * too.
+ */
 function objectsIn(body: Json | undefined): Json[] {
   if (!isObject(body)) return [];
   return [body, ...Object.entries(body).flatMap(([key, value]) => (key === 'tags' ? [] : objectsIn(value)))];
 }
 
-/** Whether the table says where a body has it, so that a body without it is known not to write it. */
+/** Whether the table gives an attribute's place in a body. If so, a body that lacks the attribute did not write it. */
 export function hasKnownPlace(attribute: string): boolean {
   return RENAMED.has(attribute);
 }
 
-/** What a body gives for an attribute, if it gives it in exactly one place. `days` is in many blocks, so one may be named. */
+/**
+ * The value that a body sends for an attribute, if it appears exactly once. `block` narrows a common name such as
+ * `days`.
+ */
 export function sentFor(body: Json | undefined, attribute: string, block?: string): Json | undefined {
   const found = (RENAMED.get(attribute) ?? [attribute]).flatMap((path) =>
     objectsIn(body)
@@ -78,7 +84,7 @@ export function sentFor(body: Json | undefined, attribute: string, block?: strin
 
 const SWITCH_WORDS: Record<string, string> = { enabled: 'true', disabled: 'false' };
 
-/** Undefined where the two are of shapes that cannot be compared. */
+/** The result is undefined if the two values have shapes that cannot be compared. */
 export function isSameValue(sent: Json | undefined, value: Json | undefined): boolean | undefined {
   const [a = [], b = []] = [sent, value].map((side) => [side ?? []].flat().filter((item) => item !== ''));
   if (sent === undefined || [...a, ...b].some((item) => typeof item === 'object')) return undefined;

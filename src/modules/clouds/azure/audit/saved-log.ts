@@ -7,7 +7,7 @@ import { isAzureResource } from '../inventory/names.js';
 import { operationsIn } from './operations.js';
 import { activityReading } from './reading.js';
 
-/** A script that saves whatever the API answers saves its refusals too. */
+/** A script that saves the API's responses may have saved an error too. */
 function refusalIn(entry: Json): string | undefined {
   const error = field(entry, 'error') ?? entry;
   const [code, message] = [

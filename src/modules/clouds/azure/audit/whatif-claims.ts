@@ -9,7 +9,7 @@ import { deletionClaim, effectOn, tagClaim, type OperationClaim } from './claims
 import type { Operation } from './operations.js';
 import { isSameValue, property } from './property-table.js';
 
-// A what-if's paths are those of a request's body, so no table of names is needed.
+// A what-if uses the same paths as a request's body, so no table of names is needed.
 
 type Judge = OperationClaim['judge'];
 
@@ -22,27 +22,27 @@ function carries(sent: Json | undefined, value: Json): boolean {
     return shared.length > 0 && shared.every((key) => carries(property(sent, key), field(value, key) ?? null));
   }
   if (!Array.isArray(sent) || !Array.isArray(value)) return isSameValue(sent, value) === true;
-  return sent.length === value.length && value.every((item) => sent.some((one) => carries(one, item)));
+  return sent.length === value.length && value.every((item) => sent.some((sentValue) => carries(sentValue, item)));
 }
 
-/** `path` is within the resource `id`; empty for the whole of it. */
+/** `path` is relative to the resource `id`, and is empty for the whole resource. */
 function valueJudge(id: string, path: string, { delta, live, code }: AttributeChange): Judge {
   return (operation: Operation): Judgement => {
     const effect = effectOn(id, operation);
     if (effect === undefined) return 'unrelated';
     if (effect === 'deleted') return 'contradicts';
-    // What only the live side has may be a default of the service, which no writer chose.
+    // A value that only the live resource has may be a default of the service, which no caller chose.
     if (effect.body === undefined) return delta === 'Delete' && path !== '' ? 'doubtful' : 'possible';
     // A list may be sent in any order.
     const sent = valuesAt(effect.body, withAnyIndex(path));
     if (sent.length === 0 && !effect.isWhole) return 'unrelated';
-    if (delta !== 'Create') return sent.some((one) => carries(one, live)) ? 'confirms' : 'contradicts';
-    const isThere = withAnyIndex(path) === path ? sent.length > 0 : sent.some((one) => carries(one, code));
+    if (delta !== 'Create') return sent.some((sentValue) => carries(sentValue, live)) ? 'confirms' : 'contradicts';
+    const isThere = withAnyIndex(path) === path ? sent.length > 0 : sent.some((sentValue) => carries(sentValue, code));
     return isThere ? 'contradicts' : 'confirms';
   };
 }
 
-/** A rule, a subnet or a route in its parent's list is a resource of its own too, and is mostly written as one. */
+/** A rule, subnet or route in its parent's list is also a child resource, and is usually written as one. */
 function childJudges(id: string, attribute: AttributeChange, before: Json | undefined): Judge[] {
   const { path, delta, live, code } = attribute;
   const [, list = '', index, rest] = /^properties\.(\w+)(?:\.(\d+)(?:\.(.+))?)?$/.exec(path) ?? [];
@@ -70,7 +70,10 @@ function ownJudges(id: string, attribute: AttributeChange): Judge[] {
   return [name ? tagJudge(name, live === null ? {} : { [name]: live }) : valueJudge(id, path, attribute)];
 }
 
-/** The template's property may never have been deployed, so a write that lacks it counts only after one that had it. */
+/**
+ * A write that lacks a property counts only after a write that had it, because the property may never have been
+ * deployed.
+ */
 function onceSeen(judge: Judge, writes: Operation[]): Judge {
   const since = earliest(writes.filter((write) => judge(write) === 'contradicts').map(({ time }) => time));
   return (operation) => {

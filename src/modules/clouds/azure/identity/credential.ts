@@ -22,7 +22,7 @@ export interface SignInContext {
 
 const isOn = (value: string | undefined): boolean => /^(?:1|t|true)$/i.test(value ?? '');
 
-/** In the provider's own order. */
+/** Picks the sign-in method in the same order as the azurerm provider. */
 export function signInMethodOf(env: Variables): SignInMethod {
   if (env.ARM_CLIENT_CERTIFICATE || env.ARM_CLIENT_CERTIFICATE_PATH) return 'client certificate';
   if (env.ARM_CLIENT_SECRET || env.ARM_CLIENT_SECRET_FILE_PATH) return 'client secret';
@@ -35,7 +35,7 @@ async function givenOrInFile(value: string | undefined, file: string | undefined
   return value ?? (file && decode(await readFile(file)).trim());
 }
 
-/** Read afresh each time, since whatever issues it also rotates it. */
+/** The token is read again each time, because its issuer rotates it. */
 async function federatedToken({ env, getJson }: SignInContext): Promise<string> {
   const token = await givenOrInFile(env.ARM_OIDC_TOKEN, env.ARM_OIDC_TOKEN_FILE_PATH ?? env.AZURE_FEDERATED_TOKEN_FILE);
   if (token) return token;
@@ -46,7 +46,7 @@ async function federatedToken({ env, getJson }: SignInContext): Promise<string> 
   return textOf(await getJson(url.href, env.ARM_OIDC_REQUEST_TOKEN ?? env.ACTIONS_ID_TOKEN_REQUEST_TOKEN), 'value');
 }
 
-/** The SDK's own would start `az` outside the allowlist, and with the worker's whole environment. */
+/** The SDK's `AzureCliCredential` would start `az` outside the allowlist, and with the worker's whole environment. */
 function cliCredential({ env }: SignInContext): TokenCredential {
   const subscription = env.ARM_SUBSCRIPTION_ID ? [`--subscription=${env.ARM_SUBSCRIPTION_ID}`] : [];
   return {
@@ -63,7 +63,9 @@ function cliCredential({ env }: SignInContext): TokenCredential {
   };
 }
 
-/** The identity that the provider would use, given the same variables. Nothing is tried that they do not name. */
+/**
+ * The identity that the provider would use with the same variables. No method is tried that the variables do not name.
+ */
 export async function credentialFor(context: SignInContext): Promise<TokenCredential> {
   const { env, endpoints, httpClient } = context;
   const method = signInMethodOf(env);

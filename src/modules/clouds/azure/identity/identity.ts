@@ -49,7 +49,7 @@ function refuseRoles(assignments: Json[], principal: string): void {
   }
 }
 
-/** No subscription shows a role on a management group that is empty. */
+/** Checks the management groups too, because a role on an empty management group shows in no subscription. */
 async function refusePowerfulAbove(
   clients: AzureClients,
   group: string,
@@ -67,7 +67,10 @@ async function refusePowerfulAbove(
   }
 }
 
-/** Returns what could not be checked. Assignments show a role on one group; permissions show a custom role. */
+/**
+ * Refuses a powerful identity, and returns what could not be checked. Assignments reveal a role on one resource group,
+ * and permissions reveal a custom role.
+ */
 async function refusePowerful(
   clients: AzureClients,
   subscription: string,
@@ -103,8 +106,8 @@ async function subscriptionsOf(
   const named = [clients.env.ARM_SUBSCRIPTION_ID, ...inCode.map(({ settings }) => settings.get('subscription_id'))];
   const spansMany = blocks.some(({ settings }) => settings.has('management_group'));
   if (!spansMany && named.some(Boolean) && !named.slice(1).includes(undefined))
-    return unique(named.flatMap((one) => one?.toLowerCase() ?? []));
-  // The code works one out, so each that the identity can see is examined.
+    return unique(named.flatMap((id) => id?.toLowerCase() ?? []));
+  // The code computes a subscription id, so every subscription that the identity can see is examined.
   const { items } = await clients.list('/subscriptions', { 'api-version': '2022-12-01' }, signal);
   return items.map((item) => textOf(item, 'subscriptionId'));
 }

@@ -1,4 +1,4 @@
-/** The built-in roles that may change everything, or grant that right, by their ids in every cloud. */
+/** The built-in roles that may change everything, or grant that right. Their ids are the same in every cloud. */
 export const POWERFUL_ROLES = new Map([
   ['8e3af657-a8ff-443c-a75c-2fe8c4bcb635', 'Owner'],
   ['b24988ac-6180-42a0-ab88-20f7382dd24c', 'Contributor'],

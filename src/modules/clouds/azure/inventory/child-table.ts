@@ -1,6 +1,6 @@
 import { typeOf } from '../resource-id.js';
 
-/** What a parent's members of one kind are called: its block in azurerm, or a name in that style. */
+/** The name of one kind of member: its block in azurerm, or a name in that style. */
 export type MemberAttribute =
   | 'security_rule'
   | 'route'
@@ -17,10 +17,10 @@ export type MemberAttribute =
 export interface Children {
   path: string;
   apiVersion: string;
-  /** The parent's block in which Terraform can manage them, in place of resources of their own. */
+  /** The parent's block in which Terraform can manage these children, instead of as separate resources. */
   inline?: string;
   rarelyInline?: true;
-  /** Set if one that no code declares is drift. */
+  /** Set if a child that no code declares counts as drift. */
   member?: MemberAttribute;
   holdsData?: true;
   /** Members that Azure makes itself. */
@@ -111,7 +111,7 @@ export function childrenOf(id: string): Children[] {
 const LEAF_TYPES =
   /^microsoft\.(?:resources\/resourcegroups|authorization\/\w+|network\/(?:publicipaddresses|natgateways|networkinterfaces|\w+\/\w+)|compute\/(?:disks|snapshots|virtualmachines(?:\/\w+)?)|insights\/diagnosticsettings)$/i;
 
-/** Whether its children are all in the table or in a group's resource list, if it has any. */
+/** Whether every child of a resource is covered by the table or by its resource group's list. */
 export function hasKnownChildren(id: string): boolean {
   return CHILDREN.has(typeOf(id).toLowerCase()) || LEAF_TYPES.test(typeOf(id));
 }

@@ -17,7 +17,7 @@ function listingOf(resource: NamedResource, state: NamedResource[], listed: Json
   // A list of some other group or subscription would otherwise read as "nothing there".
   const top = parentsOf(id).at(-1) ?? keyOf(id);
   const wanted = isGroup(id) || ancestorsOf(top).length > 1 ? (ancestorsOf(id).at(-1) ?? top) : top;
-  if (!listed.some((one) => isUnder(`${textOf(one, 'id')}/x`, wanted))) {
+  if (!listed.some((entry) => isUnder(`${textOf(entry, 'id')}/x`, wanted))) {
     return { notChecked: `the inventory lists nothing of ${wanted}, so it may be of something else` };
   }
   const things = listedUnder(id, listed, state);
@@ -36,7 +36,7 @@ export async function readInventoryFile(path: string): Promise<Inventory> {
   if (textOf(document, 'nextLink')) throw new UserError(`${name} is only one page of a longer list. ${HOW}`);
   const listed = field(document, 'value') ?? document;
   if (!Array.isArray(listed)) throw new UserError(`${name} is not a list of Azure resources. ${HOW}`);
-  const stray = listed.findIndex((one) => !isResourceId(textOf(one, 'id')) || field(one, 'eventTimestamp'));
+  const stray = listed.findIndex((entry) => !isResourceId(textOf(entry, 'id')) || field(entry, 'eventTimestamp'));
   if (stray >= 0) throw new UserError(`${name} is not a list of Azure resources: entry ${stray + 1} is none. ${HOW}`);
   return { list: (resource, state) => Promise.resolve(listingOf(resource, state, listed)) };
 }

@@ -8,12 +8,12 @@ import { gapsOf, GROUP_NOTE, listedUnder, thingOf } from './listing.js';
 import { armIdentityOf } from './names.js';
 import { groupNameOf, groupOf, isGroup, isUnder, keyOf, subscriptionOf, typeOf } from '../resource-id.js';
 
-/** What keeps a subnet in use. Each is a part of the resource that uses it. */
+/** The properties that show a subnet to be in use. Each entry is part of the resource that uses the subnet. */
 const SUBNET_USERS = ['ipConfigurations', 'privateEndpoints', 'serviceAssociationLinks'];
 
 const topResourceOf = (id: string): string => id.split('/').slice(0, 9).join('/');
 
-/** Lists through ARM. Each list is asked for once, however many destroys are in its group. */
+/** Lists resources through ARM. Each list is requested once, however many destroys are in its resource group. */
 export class AzureInventory implements Inventory {
   private readonly lists = new Map<string, Promise<Json[]>>();
 
@@ -38,14 +38,18 @@ export class AzureInventory implements Inventory {
     }
   }
 
-  /** With `createdTime`, which tells a create from an update. */
+  /** Lists a resource group, with each resource's `createdTime`, which tells a create from an update. */
   inGroup(id: string, abortSignal?: AbortSignal): Promise<Json[]> {
     return this.once(`${subscriptionOf(id)} ${groupNameOf(keyOf(id))}`, async () => {
       const client = await this.clients.resources(subscriptionOf(id));
       const listed: Json[] = [];
       const options = { expand: 'createdTime', abortSignal };
-      for await (const one of client.resources.listByResourceGroup(groupNameOf(id), options)) {
-        listed.push({ id: one.id ?? '', managedBy: one.managedBy ?? '', createdTime: one.createdTime?.toJSON() ?? '' });
+      for await (const entry of client.resources.listByResourceGroup(groupNameOf(id), options)) {
+        listed.push({
+          id: entry.id ?? '',
+          managedBy: entry.managedBy ?? '',
+          createdTime: entry.createdTime?.toJSON() ?? '',
+        });
       }
       return listed;
     });
@@ -83,11 +87,11 @@ export class AzureInventory implements Inventory {
     return (await Promise.all(lists)).flat();
   }
 
-  /** A role assignment goes with its scope. A lock above or below a resource stops its delete. */
+  /** A role assignment is deleted with its scope. A lock above or below a resource blocks its delete. */
   private async extensions(id: string, signal?: AbortSignal): Promise<LiveThing[]> {
     const [assignments = [], locks = []] = await Promise.all(
       [ROLE_ASSIGNMENTS, LOCKS].map(async (kind) =>
-        (await this.collection(groupOf(id), kind, signal)).map((one) => textOf(one, 'id')),
+        (await this.collection(groupOf(id), kind, signal)).map((entry) => textOf(entry, 'id')),
       ),
     );
     const covers = (lock: string): boolean => isUnder(id, lock.split('/').slice(0, -4).join('/'));
@@ -103,7 +107,7 @@ export class AzureInventory implements Inventory {
     const parts = SUBNET_USERS.flatMap((key) => [field(properties, key) ?? []].flat());
     const users = parts.map((part) => textOf(field(part, 'properties'), 'link') || textOf(part, 'id'));
     const managers = new Map(
-      (await this.inGroup(id, signal)).map((one) => [keyOf(textOf(one, 'id')), keyOf(textOf(one, 'managedBy'))]),
+      (await this.inGroup(id, signal)).map((entry) => [keyOf(textOf(entry, 'id')), keyOf(textOf(entry, 'managedBy'))]),
     );
     return users.filter(Boolean).map((user) => {
       const top = isUnder(user, id) ? user : topResourceOf(user);

@@ -20,7 +20,7 @@ export function thingOf(id: string, rest: Partial<LiveThing> = {}): LiveThing {
   return { id, key: keyOf(id), type, name: nameOf(id), effect: 'destroyed', holdsData: holdsData(type), ...rest };
 }
 
-/** A disk's `managedBy` is whichever machine it is attached to, also if somebody attached it by hand. */
+/** A disk's `managedBy` is the machine that it is attached to, even if somebody attached it by hand. */
 function isAttachedByHand(disk: string, machine: NamedResource | undefined): boolean {
   if (!machine || typeOf(keyOf(disk)) !== 'microsoft.compute/disks') return false;
   const systemDisk = leavesOf(field(machine.values, 'os_disk') ?? field(machine.values, 'storage_os_disk'));
@@ -29,17 +29,18 @@ function isAttachedByHand(disk: string, machine: NamedResource | undefined): boo
   return knowsItsDisks && !mentioned.includes(keyOf(disk)) && !mentioned.includes(nameOf(keyOf(disk)));
 }
 
-/** What a resource list holds under a resource, each with what manages it. */
+/** The listed resources that lie under a resource, each with the resources that manage it. */
 export function listedUnder(id: string, listed: Json[], state: NamedResource[]): LiveThing[] {
   const tracked = new Map(state.map((resource) => [resource.names.keys[0], resource]));
-  const managers = new Map(listed.map((one) => [keyOf(textOf(one, 'id')), keyOf(textOf(one, 'managedBy'))]));
+  const managers = new Map(listed.map((entry) => [keyOf(textOf(entry, 'id')), keyOf(textOf(entry, 'managedBy'))]));
   const ownersOf = (key: string): string[] =>
-    [key, ...ancestorsOf(key).filter((ancestor) => !isGroup(ancestor))].flatMap((one) => {
+    [key, ...ancestorsOf(key).filter((ancestor) => !isGroup(ancestor))].flatMap((entry) => {
       // Every SQL server has this database, and not every listing says so.
       const manager =
-        managers.get(one) || (/\/microsoft\.sql\/servers\/[^/]+\/databases\/master$/.test(one) && ancestorsOf(one)[0]);
-      return manager && !isAttachedByHand(one, tracked.get(manager)) ? [manager] : [];
+        managers.get(entry) ||
+        (/\/microsoft\.sql\/servers\/[^/]+\/databases\/master$/.test(entry) && ancestorsOf(entry)[0]);
+      return manager && !isAttachedByHand(entry, tracked.get(manager)) ? [manager] : [];
     });
-  const ids = new Map(listed.map((one) => [keyOf(textOf(one, 'id')), textOf(one, 'id')]));
+  const ids = new Map(listed.map((entry) => [keyOf(textOf(entry, 'id')), textOf(entry, 'id')]));
   return [...ids].filter(([key]) => isUnder(key, id)).map(([key, own]) => thingOf(own, { owners: ownersOf(key) }));
 }

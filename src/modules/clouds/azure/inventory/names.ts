@@ -6,7 +6,7 @@ import { keysInBody, reportedKeys } from '../members/bodies.js';
 import { placeOf } from '../members/kinds.js';
 import { ancestorsOf, isResourceId, keyOf, subscriptionOf } from '../resource-id.js';
 
-/** Where a resource's id is a data-plane URL, one of these is its id in ARM. */
+/** If a resource's `id` is a data-plane URL, another of these attributes holds its ARM id. */
 const OWN_IDS = ['id', 'resource_manager_id', 'resource_versionless_id', 'role_definition_resource_id'];
 
 export function isAzureResource({ type }: { type: string }): boolean {
@@ -14,9 +14,9 @@ export function isAzureResource({ type }: { type: string }): boolean {
 }
 
 export interface ArmIdentity {
-  /** The ARM resource that its writes go to. */
+  /** The ARM resource that receives the writes. */
   id: string;
-  /** For an association or a setting, which is no resource of its own in ARM: the ids that it ties to that one. */
+  /** For an association or a setting, which ARM does not treat as a resource: the ids that it links to `id`. */
   links?: string[];
 }
 
@@ -40,12 +40,13 @@ export const feedOf = (subscription: string): string => `azure.${subscription}`;
 /** What a write to an ancestor targets, to reach everything under it. */
 export const everythingUnder = (key: string): string => `under ${key}`;
 
-/** The children that a resource manages in blocks of its own, as `side` has them. */
+/** The keys of the children that a resource manages in inline blocks, according to `side`. */
 function inlineKeys(resource: Tracked, id: string, side: Json, hasOwnChildren: (path: string) => boolean): string[] {
   return childrenOf(id).flatMap(({ path, inline, rarelyInline }) => {
     if (!inline) return [];
     const collection = keyOf(`${id}/${path}`);
-    // Azure returns them in the parent whoever made them. With the code gone, only habit shows its style.
+    // Azure returns children inside the parent whoever created them. If the code is gone, the usual style for the type
+    // is assumed.
     const isInline = resource.arguments?.includes(inline) ?? !(rarelyInline ?? hasOwnChildren(collection));
     const members = isInline ? [field(side, inline) ?? []].flat() : [];
     return members.map((member) => keyOf(`${collection}/${textOf(member, 'name')}`));

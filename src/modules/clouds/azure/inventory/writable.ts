@@ -1,6 +1,6 @@
 import { isObject, mapFields, type Json } from '../../../../domain/json.js';
 
-/** Azure works these out, in whatever type they are. */
+/** Azure computes these properties for every type. */
 const READ_ONLY = ['etag', 'provisioningState', 'resourceGuid', 'defaultSecurityRules'];
 
 /** A resource's properties without those that no request can set. `others` are read-only in its own type. */

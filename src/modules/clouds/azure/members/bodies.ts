@@ -13,11 +13,11 @@ export interface BodyMember extends Place {
   value: JsonObject;
 }
 
-/** Undefined for a resource of azurerm. */
+/** The request body that a template or an azapi resource declares. An azurerm resource has none. */
 export function bodyOf({ type, values }: Pick<Tracked, 'type' | 'values'>): Json | undefined {
   if (isArmType(type)) return values;
   const body = type.startsWith('azapi_') ? field(values, 'body') : undefined;
-  // It is JSON text in azapi 1. A saved state keeps a dynamic value beside its type.
+  // In azapi 1 the body is JSON text. A saved state wraps a dynamic value together with its type.
   return keysOf(body).join() === 'type,value' ? field(body, 'value') : (embeddedJson(body) ?? body);
 }
 
@@ -31,7 +31,7 @@ export function membersOfList(parent: string, kind: MemberKind, list: Json | und
     .map((value) => ({ parent: keyOf(parent), kind, id: memberId(parent, kind, value), value }));
 }
 
-/** Those that the body of the resource `id` declares. */
+/** The members that the body of the resource `id` declares. */
 export function membersInBody(id: string, body: Json | undefined): BodyMember[] {
   const operation = policyOperationOf(id);
   if (operation?.verb === 'remove') return [];
@@ -39,7 +39,7 @@ export function membersInBody(id: string, body: Json | undefined): BodyMember[] 
   return kindsOf(id).flatMap((kind) => membersOfList(id, kind, listIn(body, kind)));
 }
 
-/** Whether a what-if has worked out which member it is. */
+/** Whether the what-if evaluated enough of a member to identify it. */
 export function isIdentified({ value }: BodyMember): boolean {
   return !textsIn(value, 'name', 'objectId', 'applicationId').some(isExpression);
 }
@@ -56,7 +56,7 @@ export function reportedKeys({ address, whatIf }: Declared): string[] {
     const pattern = new RegExp(`^properties(?:\\.(${kind.path})(?:\\.(\\d+)(\\..+)?)?)?$`, 'i');
     const lists = whatIf.reported.map(({ path, before }): Json | undefined => {
       const [matched, list, index, inside] = pattern.exec(path) ?? [];
-      // ARM compares entries that have no name by their place, so one more shows as a change of another's fields.
+      // ARM compares unnamed entries by position, so an added entry shows as a change to another entry's fields.
       if (inside) return kind.isEntry ? [[listIn(whatIf.live, kind) ?? []].flat()[Number(index)] ?? null] : undefined;
       if (index) return [before];
       return list ? before : matched && property(before, kind.path);

@@ -13,13 +13,13 @@ type Description = Pick<LiveMember, 'label' | 'reach'>;
 
 const EVERY_ADDRESS = 2 ** 32;
 const EVERY_PORT = 2 ** 16;
-/** More than any list of single permissions. */
+/** A wildcard counts for more than any list of single permissions. */
 const EVERY_PERMISSION = 100;
 
 const sum = (counts: (number | undefined)[]): number | undefined =>
   counts.length && !counts.includes(undefined) ? (counts as number[]).reduce((a, b) => a + b) : undefined;
 
-/** Undefined for a service tag, whose size is Azure's to know. */
+/** Counts the addresses in a prefix. The count is undefined for a service tag, whose size only Azure knows. */
 function addressesIn(prefix: string): number | undefined {
   if (/^(?:\*|internet|any|::\/0)$/i.test(prefix)) return EVERY_ADDRESS;
   const [address = '', length = '32'] = prefix.split('/');

@@ -35,7 +35,7 @@ function ownWrite({ body, created }: Operation, member: Member): Effect {
   return isLiveValue(body, member) ? 'written' : 'different';
 }
 
-/** A write of a network, a security group, a route table or a vault that has the list sends all of it. */
+/** Writing a network, security group, route table or vault with its list of members replaces that whole list. */
 function parentWrite({ body, method }: Operation, member: Member): Effect | undefined {
   const { parent, kind, key } = member;
   const list = listIn(body, kind);
@@ -72,7 +72,10 @@ function effectOf(operation: Operation, member: Member): Effect | undefined {
   return onPolicies?.vault === member.parent ? policyWrite(operation, onPolicies.verb, member) : undefined;
 }
 
-/** A write that contradicts a member, or possibly does, is also taken for the one that removed it. So an edit must not. */
+/**
+ * A write that contradicts a member, or may do so, is taken to have removed it. A mere edit must therefore not
+ * contradict.
+ */
 function judgementOf(effect: Effect, earlier: Effect[], later: Effect[]): Judgement {
   switch (effect) {
     case 'written':
@@ -100,7 +103,8 @@ export function historyOfMember(
     const effect = place && effectOf(write, { ...place, key: keyOf(id), value });
     return effect ? [{ write, effect }] : [];
   });
-  // No check saw the parent without it, so the log must. Until then, a write of the parent may have only sent it again.
+  // No check saw the parent without this member, so the log has to show that. Until it does, a write of the parent may
+  // only have sent the member again.
   for (const step of predates ? [...steps].reverse() : []) {
     const { write, effect } = step;
     if (effect === 'removed' || effect === 'different' || write.created || write.key !== place?.parent) break;

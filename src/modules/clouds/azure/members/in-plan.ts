@@ -26,7 +26,7 @@ export function whyDeclaredUnknown(parent: NamedResource, kind: MemberKind): str
   return list !== undefined && isIgnored ? 'ignore_changes hides which of them its body declares' : undefined;
 }
 
-/** Whether all that the what-if did evaluate is as it is live. */
+/** Whether every value that the what-if evaluated equals the live value. */
 function agrees(declared: Json | undefined, live: Json | undefined): boolean {
   if (declared === undefined || declared === null || isExpression(declared)) return true;
   if (isObject(declared)) return keysOf(declared).every((key) => agrees(declared[key], property(live, key)));
@@ -36,7 +36,7 @@ function agrees(declared: Json | undefined, live: Json | undefined): boolean {
 function fitsValue(declared: Json, live: Json): boolean {
   const [role, principal] = [textIn(declared, 'roleDefinitionId'), textIn(declared, 'principalId')];
   if (role) {
-    // A deployment works out the ids of managed identities and applications, and a person's is given to it.
+    // A deployment computes the ids of managed identities and applications, but a person's id is passed in.
     const isOfIdentity = /\breference\(.*\bprincipalId\b/is.test(principal);
     return (
       (isExpression(role) || roleIdOf(declared) === roleIdOf(live)) &&
@@ -53,7 +53,7 @@ function fitsValue(declared: Json, live: Json): boolean {
   );
 }
 
-/** An id that is not worked out mostly starts with its scope, in which `{0}` stands for an argument. */
+/** An id that was not evaluated usually starts with its scope, in which `{0}` stands for an argument. */
 function fitsId(expression: string, { key }: LiveMember): boolean {
   const [, call, start] = /^\[\s*(\w+)\s*\(\s*'(\/subscriptions\/[^']*)'/i.exec(expression) ?? [];
   if (!start) return true;
@@ -82,7 +82,10 @@ function unidentifiedIn(state: NamedResource[]): Fits[] {
   return [...entries, ...(declared[0]?.whatIf.unidentified ?? []).map(fitsChange)];
 }
 
-/** A declaration makes one member. Where more fit than are declared, any may be the added one, so none is excused. */
+/**
+ * Each declaration creates one member. If more members fit than are declared, any of them may be the added one, so none
+ * counts as declared.
+ */
 function accountedFor(members: LiveMember[], declarations: Fits[]): LiveMember[] {
   const fitting = declarations.map((fits) => members.filter(fits));
   return members.filter((member) => {

@@ -1,16 +1,25 @@
 import type { Json } from '../../../../domain/json.js';
-import { childrenOf, NETWORK_API, ROLE_ASSIGNMENTS, type Children, type MemberAttribute } from '../inventory/child-table.js';
+import {
+  childrenOf,
+  NETWORK_API,
+  ROLE_ASSIGNMENTS,
+  type Children,
+  type MemberAttribute,
+} from '../inventory/child-table.js';
 import { assignedScopeOf, keyOf, parentsOf, typeOf } from '../resource-id.js';
 import { textIn } from './values.js';
 
 /** One kind of member of one type of parent. */
 export interface MemberKind extends Children {
   member: MemberAttribute;
-  /** It is an entry of the parent's property `path`, and no resource in ARM. Its id is the one that azurerm gives it. */
+  /**
+   * The member is an entry of the parent's property `path`, and not an ARM resource. It has the id that azurerm gives
+   * it.
+   */
   isEntry?: true;
 }
 
-/** Any resource or group can have these. */
+/** Any resource or resource group can have role assignments. */
 export const ASSIGNMENTS: MemberKind = { ...ROLE_ASSIGNMENTS, member: 'role_assignment' };
 
 export const ACCESS_POLICIES: MemberKind = {
@@ -29,7 +38,7 @@ const ENTRIES = new Map<string, MemberKind>([
   ],
 ]);
 
-/** All but role assignments. */
+/** The kinds of member that a parent can have, other than role assignments. */
 export function kindsOf(parent: string): MemberKind[] {
   const entries = ENTRIES.get(typeOf(parent).toLowerCase());
   const children = childrenOf(parent).filter((kind): kind is MemberKind => kind.member !== undefined);
@@ -48,12 +57,12 @@ export function memberId(parent: string, kind: MemberKind, value: Json): string 
 }
 
 export interface Place {
-  /** Its key. */
+  /** The parent's key. */
   parent: string;
   kind: MemberKind;
 }
 
-/** Undefined for an id that is no member's. */
+/** Finds a member's parent and kind. The result is undefined if the id is not a member's. */
 export function placeOf(id: string): Place | undefined {
   const scope = assignedScopeOf(id);
   if (scope) return { parent: scope, kind: ASSIGNMENTS };

@@ -60,7 +60,7 @@ function describeFailure(error: unknown, parent: string, kind: MemberKind): stri
 
 /** One listing of one state's members. */
 class MemberListing {
-  /** Of its own, so that it never sees a list from before the plan. */
+  /** The listing has its own inventory, so that it never sees a list that was cached before the plan. */
   private readonly inventory: AzureInventory;
   private readonly inTurn = pLimit(PARALLEL_REQUESTS);
   private readonly assignments = new Map<string, Promise<Map<string, Json[]>>>();
@@ -72,7 +72,7 @@ class MemberListing {
     this.inventory = new AzureInventory(clients);
   }
 
-  /** None if the parent does not exist. */
+  /** The result is empty if the parent does not exist. */
   async collection(parent: NamedResource, kind: MemberKind): Promise<ParentCollection[]> {
     const { id } = parent.names;
     const empty = { parent, key: collectionKey(id, kind), attribute: kind.member, members: [] };
@@ -87,7 +87,7 @@ class MemberListing {
     }
   }
 
-  /** A role whose definition cannot be read keeps its id for a name. */
+  /** A role whose definition cannot be read is named by its id. */
   async nameRoles(assignments: LiveMember[]): Promise<void> {
     const unnamed = assignments.filter(({ value }) => !POWERFUL_ROLES.has(roleIdOf(value)));
     const lookups = [...groupBy(unnamed, ({ value }) => roleIdOf(value))].map(async ([role, members]) => {
@@ -108,7 +108,7 @@ class MemberListing {
     );
   }
 
-  /** By scope. A group's list has those on everything in it, and those that it inherits. */
+  /** A resource group's role assignments by scope, including those on its resources and those that it inherits. */
   private assignmentsIn(group: string): Promise<Map<string, Json[]>> {
     const byScope =
       this.assignments.get(group) ??

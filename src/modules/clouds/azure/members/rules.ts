@@ -7,7 +7,7 @@ import { memberOf } from './describe.js';
 import { collectionKey, kindsOf, placeOf, policyOperationOf, type Place } from './kinds.js';
 import { flattened } from './values.js';
 
-/** azurerm reads their members back into a block, whoever made them. */
+/** For these types, azurerm refreshes every member into a block, whoever created it. */
 const REFRESHES_MEMBERS = new Set([
   'azurerm_network_security_group',
   'azurerm_route_table',
@@ -16,14 +16,16 @@ const REFRESHES_MEMBERS = new Set([
   'azurerm_virtual_hub_route_table',
 ]);
 
-/** These change a resource that something else has made. */
+/** These types change a resource that something else has created. */
 const ONLY_WRITES = /^azapi_(?:update_resource|resource_action)$/;
 
 export function refreshesMembers(type: string): boolean {
   return REFRESHES_MEMBERS.has(type);
 }
 
-/** The id of the resource that it creates and deletes. An association has the id of one that it does not. */
+/**
+ * The ARM id that a resource creates and deletes. An association has none, because its id belongs to another resource.
+ */
 export function managedIdOf({ type, values }: Pick<Tracked, 'type' | 'values'>): string | undefined {
   const identity = isAzureResource({ type }) && !ONLY_WRITES.test(type) ? armIdentityOf(type, values) : undefined;
   // The id of an assignment in another tenant ends with that tenant, as an association's does with its other half.
@@ -45,7 +47,7 @@ function owned(id: string, { parent, kind }: Place, value: Json): OwnedMember {
   return { key, label, reach, collection: collectionKey(parent, kind) };
 }
 
-/** It goes by the id, so it holds for every version's name of a type. */
+/** Finds the members that a resource manages from its id, so this works whatever a provider version calls the type. */
 function ownedBy(resource: Pick<Tracked, 'type' | 'values'>): OwnedMember[] {
   const body = bodyOf(resource);
   const id = managedIdOf(resource);

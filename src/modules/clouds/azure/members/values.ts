@@ -5,7 +5,7 @@ import { writable } from '../inventory/writable.js';
 
 // A member's fields have the same names in ARM and in azurerm, but for their case and underscores.
 
-/** What Azure works out, or what changes with a resource's use and not with a write to it. */
+/** The fields that Azure computes, or that change when a resource is used rather than written. */
 const READ_ONLY = [
   ...['createdOn', 'createdBy', 'updatedOn', 'updatedBy'],
   ...['ipConfigurations', 'ipConfigurationProfiles', 'privateEndpoints', 'serviceAssociationLinks', 'purpose'],
@@ -23,7 +23,7 @@ export function textIn(value: Json | undefined, ...names: string[]): string {
   return textsIn(value, ...names)[0] ?? '';
 }
 
-/** A resource's name beside its properties, as azurerm's blocks have them. An entry of a list is like that already. */
+/** Puts a resource's name beside its properties, as azurerm's blocks do. A list entry already has that shape. */
 export function flattened(resource: Json | undefined): JsonObject {
   const properties = property(resource, 'properties');
   if (!isObject(properties)) return isObject(resource) ? resource : {};
@@ -37,7 +37,7 @@ export function shownValue(resource: Json): JsonObject {
   return Object.fromEntries(fields.filter(([, value]) => !isEmpty(value)));
 }
 
-/** Such as `secrets get`, sorted. */
+/** An access policy's permissions, such as `secrets get`, sorted. */
 export function permissionsOf(policy: Json | undefined): string[] {
   return ['certificate', 'key', 'secret', 'storage']
     .flatMap((object) => {

@@ -68,7 +68,7 @@ function filterOf(query: PriceQuery): string {
     .join(' and ');
 }
 
-/** It follows neither a redirect nor a page link to another origin. */
+/** A client of the Retail Prices API. It follows neither a redirect nor a page link to another origin. */
 export class RetailPricesApi {
   private readonly client = createDefaultHttpClient();
   private readonly pipeline = createEmptyPipeline();

@@ -82,7 +82,7 @@ export function inTariffTerms(change: ResourceChange): ResourceChange {
     return { location: read('location'), ...valuesOf(read) };
   };
   const { action, before, after } = change;
-  // What a template leaves out is mostly the service's own, and stays as it is.
+  // A value that a template leaves out is usually the service's default, and a deployment does not change it.
   return {
     ...change,
     type,

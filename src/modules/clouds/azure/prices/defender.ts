@@ -15,7 +15,7 @@ const apiPlan = (plan: number): [string, PlanMeter[]] => [
   [['for APIs', new RegExp(`^(?!.*(?:overage|trial|free)).*\\b(?:Plan |P)${plan}\\b`, 'i'), SUBSCRIPTION]],
 ];
 
-/** By resource type, then subplan. The first subplan stands in where none is set. */
+/** The meters by resource type and subplan. The first subplan is the default. */
 const PLANS: Record<string, Record<string, PlanMeter[]>> = {
   AI: { '': [['for AI Services', 'Standard Tokens', 'token']] },
   Api: Object.fromEntries([1, 2, 3, 4, 5].map(apiPlan)),
@@ -73,7 +73,7 @@ function plan(values: Values, zone: string): Charge[] {
   if (!meters) throw new NotPriced(`the Defender plan ${[type, given].join(' ').trim()} has no price rule`);
   return meters.map(([product, meterName, per]) => ({
     name: `Defender ${product}, ${tier}${subplan ? ` ${subplan}` : ''}`,
-    // No service name: the two retired plans are listed under another.
+    // The query has no service name, because the two retired plans are listed under a different service.
     meter: meter(
       { productName: `Microsoft Defender ${product}` },
       ...anywhereIn(zone).map((place) => ({ ...place, meterName })),

@@ -14,7 +14,7 @@ const TIERED_DISKS: Record<string, { productName: string; letter: string; smalle
 const ultraSize = (gib: number): number =>
   gib > 1024 ? Math.ceil(gib / 1024) * 1024 : Math.max(4, 2 ** Math.ceil(Math.log2(gib)));
 
-/** Billed by size, and by IOPS and throughput above what is included. */
+/** These disks are billed by size, and by IOPS and throughput above what is included. */
 const PROVISIONED_DISKS: Record<
   string,
   { productName: string; billedSize: (gib: number) => number; iops: number; mbps: number }

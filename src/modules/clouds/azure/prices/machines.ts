@@ -54,12 +54,12 @@ function machines(kind: MachineKind): Tariff {
 
 const never = (): boolean => false;
 const always = (): boolean => true;
-const one = (): number => 1;
+const single = (): number => 1;
 const instances = (values: Values): number => values.number('instances');
 
 export const MACHINE_TARIFFS: Record<string, Tariff> = {
-  azurerm_linux_virtual_machine: machines({ size: 'size', isWindows: never, count: one }),
-  azurerm_windows_virtual_machine: machines({ size: 'size', isWindows: always, count: one }),
+  azurerm_linux_virtual_machine: machines({ size: 'size', isWindows: never, count: single }),
+  azurerm_windows_virtual_machine: machines({ size: 'size', isWindows: always, count: single }),
   azurerm_linux_virtual_machine_scale_set: machines({ size: 'sku', isWindows: never, count: instances }),
   azurerm_windows_virtual_machine_scale_set: machines({ size: 'sku', isWindows: always, count: instances }),
   azurerm_orchestrated_virtual_machine_scale_set: machines({
@@ -75,7 +75,7 @@ export const MACHINE_TARIFFS: Record<string, Tariff> = {
           values.has('os_profile_windows_config') ||
           (!values.has('os_profile_linux_config') &&
             /^windows$/i.test(values.block('storage_os_disk').text('os_type'))),
-        count: one,
+        count: single,
       }),
       'OS disk': (values, region) => diskCharges(values.block('storage_os_disk'), region, 1, 'managed_disk_type'),
     },

@@ -11,7 +11,10 @@ export function inRegionOrZone(region: string, match: Match): Match[] {
   return [region, zoneOf(region)].map((armRegionName) => ({ ...match, armRegionName }));
 }
 
-/** For a resource with no region: the cloud's own price, else one reference region's, else what the rest agree on. */
+/**
+ * A resource with no region gets the cloud-wide price, or else a reference region's, or else the price that all regions
+ * share.
+ */
 export function anywhereIn(zone: string): Match[] {
   const regions = GOVERNMENT.test(zone) ? ['usgovvirginia', GOVERNMENT] : ['westus2', /^(?!us ?(?:gov|dod))/i];
   return [zone, ...regions].map((armRegionName) => ({ armRegionName }));

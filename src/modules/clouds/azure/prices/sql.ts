@@ -21,7 +21,7 @@ function skuOf(values: Values): Sku {
 const sql = (armRegionName: string, match: Match): Meter =>
   meter({ serviceName: 'SQL Database', armRegionName }, match);
 
-/** The other tiers include it. */
+/** Whether zone redundancy costs extra. The other tiers include it. */
 const paysForZones = (values: Values, tier: string): boolean =>
   tier === TIERS.GP && values.orDefault.flag('zone_redundant');
 

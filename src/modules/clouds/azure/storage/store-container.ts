@@ -13,7 +13,7 @@ import { AZURE_VARIABLES } from '../identity/variables.js';
 
 const LOST_RACE = ['ConditionNotMet', 'BlobAlreadyExists', 'BlobNotFound'];
 
-/** The SDK keeps each token until it is nearly spent, so this signs in about once an hour. */
+/** The SDK keeps each token until it is about to expire, so the store signs in about once an hour. */
 function ownCredential(host: string, parentEnv: NodeJS.ProcessEnv): TokenCredential {
   const cloud = cloudOfStorageHost(host);
   const env = childEnvironment(
@@ -24,7 +24,7 @@ function ownCredential(host: string, parentEnv: NodeJS.ProcessEnv): TokenCredent
   return { getToken: async (...request) => (await new AzureClients(env).credential()).getToken(...request) };
 }
 
-/** It signs in with this process's variables, and never with an environment's. */
+/** The store signs in with this process's variables, and never with an environment's. */
 export function blobContainer({ containerUrl }: BlobLocation, parentEnv: NodeJS.ProcessEnv): Bucket {
   const retryOptions = { maxTries: 5, retryDelayInMs: SECOND / 4, maxRetryDelayInMs: 2 * SECOND };
   const credential = ownCredential(new URL(containerUrl).hostname, parentEnv);
