@@ -6,11 +6,11 @@ import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { ACCOUNT } from '../../sandbox/aws/identities.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
-import { eventOf } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
+import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { CloudTrailLog } from '../../src/modules/clouds/aws/audit/cloudtrail-log.js';
 import { AwsFeeds } from '../../src/modules/clouds/aws/audit/feeds.js';
 import { feedOf } from '../../src/modules/clouds/aws/inventory/names.js';
-import { watchedWriteOf } from '../../src/modules/clouds/aws/audit/watched-write.js';
+import { toWatchedWrite } from '../../src/modules/clouds/aws/audit/watched-write.js';
 import { AzureFeeds } from '../../src/modules/clouds/azure/audit/feeds.js';
 import { typeOf } from '../../src/modules/clouds/azure/resource-id.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
@@ -105,7 +105,7 @@ describe('on AWS', () => {
 
   test('a database is judged by its create call, whose values are not kept', async () => {
     const request = { dBInstanceIdentifier: 'db', publiclyAccessible: true, masterUserPassword: 'canary' };
-    const [created] = watchedWriteOf(eventOf(record(1, 'pat', 'rds:CreateDBInstance', request))).creates;
+    const [created] = toWatchedWrite(parseEvent(record(1, 'pat', 'rds:CreateDBInstance', request))).creates;
     expect(JSON.stringify(created)).not.toContain('canary');
     expect(await judged(created)).toMatchObject({
       exposure: { side: 'live', what: 'publiclyAccessible is true' },

@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { rowOf } from '../../src/modules/clouds/azure/audit/activity-row.js';
+import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { readLogEntries } from '../../src/infra/files/saved-log.js';
 import { driftwarden, scratchFolder } from '../support/cli.js';
@@ -9,7 +9,7 @@ const FOLDER = packageFile('../shared/data/public/activity-log');
 const scratch = scratchFolder();
 
 async function idIn(name, operation) {
-  const rows = (await readLogEntries(`${FOLDER}/${name}.json`)).map(rowOf);
+  const rows = (await readLogEntries(`${FOLDER}/${name}.json`)).map(parseRow);
   return rows.find((row) => row.operation.endsWith(operation)).resourceId;
 }
 

@@ -1,4 +1,4 @@
-import { eventOf } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
+import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { cloudTrailReading } from '../../src/modules/clouds/aws/audit/reading.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
 import { inClear } from './plans.js';
@@ -31,5 +31,5 @@ export function record(minute, who, call, requestParameters, rest = {}) {
 
 export function contextOf(records) {
   const known = { pipeline: ['ci-apply'], service: [], person: [] };
-  return { reading: cloudTrailReading(records.map(eventOf)), known, redactor: new Redactor([]), inClear };
+  return { reading: cloudTrailReading(records.map(parseEvent)), known, redactor: new Redactor([]), inClear };
 }

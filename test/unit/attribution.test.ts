@@ -1,4 +1,4 @@
-import { eventOf } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
+import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { attribute, findAuditEvidence } from '../../src/domain/attribution/attribute.js';
 import { kindOfActor } from '../../src/domain/attribution/principals.js';
 import { at, contextOf, record, role, user } from '../support/events.js';
@@ -417,7 +417,7 @@ test.each([
   [{ type: 'IdentityCenterUser', onBehalfOf: { userId: 'u-1' } }, 'u-1', 'person'],
   [user('script'), 'script', 'unrecognised'],
 ])('%j is %s, %s', (identity, name, kind) => {
-  const { actor } = eventOf(record(1, identity, 'ec2:CreateTags', {}));
+  const { actor } = parseEvent(record(1, identity, 'ec2:CreateTags', {}));
   expect([actor.name, kindOfActor(actor, { pipeline: ['ci-apply'], service: ['backup-*'], person: [] })]).toEqual([
     name,
     kind,

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { rowOf } from '../../src/modules/clouds/azure/audit/activity-row.js';
+import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { attribute } from '../../src/domain/attribution/attribute.js';
 import { activityContext, application, call, GROUP, inGroup, person, SUB } from '../support/activity.js';
 import { at } from '../support/events.js';
@@ -307,7 +307,7 @@ describe('who a caller is', () => {
       resourceId: VM,
       identity: person('pat'),
     };
-    expect(rowOf(row)).toMatchObject({ status: 'succeeded', actor: { name: 'pat@example.com' } });
+    expect(parseRow(row)).toMatchObject({ status: 'succeeded', actor: { name: 'pat@example.com' } });
   });
 });
 

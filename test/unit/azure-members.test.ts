@@ -1,5 +1,5 @@
-import { rowOf } from '../../src/modules/clouds/azure/audit/activity-row.js';
-import { watchedWriteOf } from '../../src/modules/clouds/azure/audit/feeds.js';
+import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
+import { toWatchedWrite } from '../../src/modules/clouds/azure/audit/feeds.js';
 import { AZURE_MEMBERS } from '../../src/modules/clouds/azure/members/rules.js';
 import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js';
@@ -238,7 +238,7 @@ test.each([
   [`${SQL}/firewallRules/all`, 'PUT', 1],
   [`${GROUP}/providers/Microsoft.Authorization/roleAssignments/a1`, 'PUT', 0],
 ])("a write of %s (%s) concerns its parent's environment alone", (id, method, count) => {
-  const [operation] = operationsIn(call(1, 'pat', method, id).map(rowOf));
+  const [operation] = operationsIn(call(1, 'pat', method, id).map(parseRow));
   const [{ names }] = nameAzureResources([{ type: 'azurerm_mssql_server', values: { id: SQL } } as never]);
-  expect(watchedWriteOf(operation).targets.filter((target) => names.mentions.includes(target))).toHaveLength(count);
+  expect(toWatchedWrite(operation).targets.filter((target) => names.mentions.includes(target))).toHaveLength(count);
 });

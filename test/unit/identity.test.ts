@@ -1,4 +1,4 @@
-import { examineAwsIdentity, methodOf } from '../../src/modules/clouds/aws/identity/identity.js';
+import { examineAwsIdentity, describeSignIn } from '../../src/modules/clouds/aws/identity/identity.js';
 import { allowsEverything } from '../../src/modules/clouds/aws/identity/role-rights.js';
 import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
 import { AzureClients } from '../../src/modules/clouds/azure/clients.js';
@@ -100,7 +100,7 @@ test('a static key in a profile is refused', async () => {
 });
 
 test("an instance role's credentials, which the SDK leaves unmarked, pass", () => {
-  expect(methodOf({ accessKeyId: 'ASIA', secretAccessKey: 's', expiration: new Date() })).toBe('instance role');
+  expect(describeSignIn({ accessKeyId: 'ASIA', secretAccessKey: 's', expiration: new Date() })).toBe('instance role');
 });
 
 test.each([

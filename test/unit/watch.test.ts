@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { eventOf } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
+import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { nameAwsResources } from '../../src/modules/clouds/aws/inventory/names.js';
-import { watchedWriteOf as awsWrite } from '../../src/modules/clouds/aws/audit/watched-write.js';
-import { rowOf } from '../../src/modules/clouds/azure/audit/activity-row.js';
-import { watchedWriteOf as azureWrite } from '../../src/modules/clouds/azure/audit/feeds.js';
+import { toWatchedWrite as awsWrite } from '../../src/modules/clouds/aws/audit/watched-write.js';
+import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
+import { toWatchedWrite as azureWrite } from '../../src/modules/clouds/azure/audit/feeds.js';
 import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
@@ -56,9 +56,9 @@ const SCOPE = {
 const principals = { pipeline: ['ci-apply', 'ci-app'], service: [], person: [] };
 const WATCHERS = ['network', 'app'].map((name) => ({ name, principals, scope: SCOPE, logDelay: 20 * MINUTE }));
 
-const aws = (...args: Parameters<typeof record>) => [awsWrite(eventOf(record(...args)))];
+const aws = (...args: Parameters<typeof record>) => [awsWrite(parseEvent(record(...args)))];
 const azure = (...args: Parameters<typeof call>) =>
-  operationsIn(call(...args).map(rowOf))
+  operationsIn(call(...args).map(parseRow))
     .filter(({ successfulWrite }) => successfulWrite)
     .map(azureWrite);
 

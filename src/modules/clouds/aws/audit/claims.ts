@@ -167,7 +167,7 @@ function attributeClaims(match: ResourceMatch, attribute: AttributeChange, histo
 }
 
 /** What the log has to explain about a finding. `history` is every call to its resource, oldest first. */
-export function claimsOf(finding: Finding, match: ResourceMatch, history: Call[]): CallClaim[] {
+export function listClaims(finding: Finding, match: ResourceMatch, history: Call[]): CallClaim[] {
   const { action, attributes } = finding;
   if (action === 'create' || isLeaving(finding)) {
     const judge = (call: Call): Judgement =>

@@ -30,7 +30,7 @@ function textAt(value: Json | undefined, ...keys: string[]): string | undefined 
     : undefined;
 }
 
-function actorOf(record: JsonObject): Actor | null {
+function identifyActor(record: JsonObject): Actor | null {
   const identity = record.userIdentity;
   const at = (...keys: string[]): string | undefined => textAt(identity, ...keys);
   const [type, arn, via] = [at('type'), at('arn'), at('invokedBy')];
@@ -76,7 +76,7 @@ function isSuccessfulWrite(record: JsonObject, name: string): boolean {
 }
 
 /** Parses one event, bare or inside a `LookupEvents` or EventBridge wrapper. Anything else gives undefined. */
-export function eventOf(entry: Json): CloudTrailEvent | undefined {
+export function parseEvent(entry: Json): CloudTrailEvent | undefined {
   const inner = field(entry, 'CloudTrailEvent');
   const record = embeddedJson(inner) ?? (isObject(inner) ? inner : (field(entry, 'detail') ?? entry));
   // The wrapper's own time depends on the client's zone and format; the record's is what CloudTrail wrote.
@@ -88,7 +88,7 @@ export function eventOf(entry: Json): CloudTrailEvent | undefined {
     id: textAt(record, 'eventID') ?? JSON.stringify(record),
     time: instant(time),
     name,
-    actor: actorOf(record),
+    actor: identifyActor(record),
     successfulWrite: isSuccessfulWrite(record, name),
     byEngine: /\b(?:Terraform|OpenTofu)\//i.test(textAt(record, 'userAgent') ?? ''),
     record,
@@ -114,7 +114,7 @@ const EVIDENCE_FIELDS = [
 ];
 
 /** Responses are left out, and so is the caller's key id: they can hold credentials. */
-export function evidenceOf({ record }: AuditEvent, mapRequest: (request: Json) => Json): JsonObject {
+export function pickEvidence({ record }: AuditEvent, mapRequest: (request: Json) => Json): JsonObject {
   const pick = (from: Json | undefined, keys: string[]): JsonObject =>
     Object.fromEntries(
       keys.flatMap((key) => (field(from, key) === undefined ? [] : [[key, field(from, key) ?? null]])),

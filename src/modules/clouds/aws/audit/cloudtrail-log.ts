@@ -8,7 +8,7 @@ import { groupBy, unique } from '../../../../domain/lists.js';
 import type { Finding } from '../../../../domain/report.js';
 import { instant, later, SECOND } from '../../../../domain/time.js';
 import type { AwsClients } from '../clients.js';
-import { eventOf, type CloudTrailEvent } from './cloudtrail-event.js';
+import { parseEvent, type CloudTrailEvent } from './cloudtrail-event.js';
 import { describeLogFailure } from '../failures.js';
 import { isAwsResource } from '../inventory/names.js';
 import { cloudTrailReading } from './reading.js';
@@ -121,7 +121,7 @@ export class CloudTrailLog implements AuditLog {
         await waitForTurn(account, region);
         const reply = await client.send(new LookupEventsCommand({ ...query, NextToken }), { abortSignal: signal });
         for (const { CloudTrailEvent = '', Resources = [] } of reply.Events ?? []) {
-          const event = eventOf({ CloudTrailEvent, Resources: Resources as Json[] });
+          const event = parseEvent({ CloudTrailEvent, Resources: Resources as Json[] });
           if (!event) throw new Error('it returned an event with no record');
           events.push(event);
         }

@@ -10,7 +10,7 @@ import { describeLogFailure } from '../failures.js';
 import { feedOf } from '../inventory/names.js';
 
 import { globalRegion } from './resource-match.js';
-import { watchedWriteOf } from './watched-write.js';
+import { toWatchedWrite } from './watched-write.js';
 
 export class AwsFeeds implements LogFeeds {
   constructor(
@@ -34,7 +34,7 @@ export class AwsFeeds implements LogFeeds {
       if (account !== wanted)
         throw new UserError(`the worker reads the log of ${account}, not ${wanted}; set aws.roleArn`);
       const { events, complete } = await this.log.sweep(region, window, signal);
-      return { writes: events.filter(({ successfulWrite }) => successfulWrite).map(watchedWriteOf), complete };
+      return { writes: events.filter(({ successfulWrite }) => successfulWrite).map(toWatchedWrite), complete };
     } catch (error) {
       throw error instanceof UserError ? error : new UserError(describeLogFailure(error));
     }
@@ -42,13 +42,13 @@ export class AwsFeeds implements LogFeeds {
 
   async probe(resource: Probed, signal?: AbortSignal): Promise<Presence> {
     const region = await this.regionToAsk(resource, signal);
-    const { presenceOf } = await import('../inventory/presence.js');
+    const { probePresence: presenceOf } = await import('../inventory/presence.js');
     return region === undefined ? 'unknown' : presenceOf(this.clients, resource, region, signal);
   }
 
   async describe(resource: Probed, signal?: AbortSignal): Promise<Json | undefined> {
     const region = await this.regionToAsk(resource, signal);
-    const { liveValuesOf } = await import('./live-values.js');
+    const { readLiveValues: liveValuesOf } = await import('./live-values.js');
     return region === undefined ? undefined : liveValuesOf(this.clients, resource, region, signal);
   }
 

@@ -152,7 +152,7 @@ function inProviderShape(type: string, described: Json): Json {
  * Reads the live values that show what a resource exposes or grants. They are not redacted. The result is undefined if
  * the service is not supported, or denies the read.
  */
-export async function liveValuesOf(
+export async function readLiveValues(
   clients: AwsClients,
   resource: Probed,
   region: string,

@@ -1,8 +1,8 @@
 import type { AuditEvent, LogReading, Subject } from '../../../../domain/attribution/audit-log.js';
 import { byText, groupBy, unique } from '../../../../domain/lists.js';
 import type { Finding } from '../../../../domain/report.js';
-import { claimsOf } from './claims.js';
-import { evidenceOf, type CloudTrailEvent } from './cloudtrail-event.js';
+import { listClaims } from './claims.js';
+import { pickEvidence, type CloudTrailEvent } from './cloudtrail-event.js';
 import { namingParts, ResourceMatch } from './resource-match.js';
 import { texts } from './sent-values.js';
 
@@ -31,7 +31,7 @@ export function cloudTrailReading(
       near.map((event) => [event, match.callIn(event)]),
     );
     const history = [...calls.values()].filter((call) => call !== undefined).reverse();
-    const claims = claimsOf(finding, match, history).map((claim) => ({
+    const claims = listClaims(finding, match, history).map((claim) => ({
       ...claim,
       judge: (event: AuditEvent) => {
         const call = calls.get(event);
@@ -44,5 +44,5 @@ export function cloudTrailReading(
     const gap = unknownService ?? gapOf(match);
     return { writes: near.filter((event) => calls.get(event)), claims, gap, logIsEmpty: events.length === 0 };
   };
-  return { subjectOf, evidenceOf };
+  return { subjectOf, evidenceOf: pickEvidence };
 }

@@ -18,7 +18,7 @@ function split(protocol: Json | undefined, from: Json | undefined, to: Json | un
 }
 
 /** The rules in a group's `ingress` or `egress`. */
-export function rulesOf(value: Json, groupId: string): Set<string> {
+export function splitGroupRules(value: Json, groupId: string): Set<string> {
   const rules = [value].flat().flatMap((rule) => {
     const sources = SOURCE_ATTRIBUTES.flatMap((key) => texts(field(rule, key)));
     const own = field(rule, 'self') === true ? [groupId] : [];

@@ -2,7 +2,7 @@ import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import type { AttributeChange } from '../../../../domain/report.js';
 import type { CallClaim } from './claims.js';
 import type { Call } from './resource-match.js';
-import { identifiedRules, rulesIn, rulesOf } from './rule-calls.js';
+import { identifiedRules, rulesIn, splitGroupRules } from './rule-calls.js';
 import { verdict } from './sent-values.js';
 
 const MODIFY = 'ModifySecurityGroupRules';
@@ -54,7 +54,11 @@ function judgeRule(rule: string, addedLive: string[], { added, removed, written 
 export function ruleClaims(attribute: AttributeChange, groupId: string, history: Call[]): CallClaim[] {
   const { path, state, live, code } = attribute;
   const direction = path === 'ingress' ? 'Ingress' : 'Egress';
-  const [stored, present, wanted] = [rulesOf(state, groupId), rulesOf(live, groupId), rulesOf(code, groupId)];
+  const [stored, present, wanted] = [
+    splitGroupRules(state, groupId),
+    splitGroupRules(live, groupId),
+    splitGroupRules(code, groupId),
+  ];
   const stateIsStale = JSON.stringify(state) !== JSON.stringify(live);
   const added = [...present].filter((rule) => !wanted.has(rule) && !(stateIsStale && stored.has(rule)));
   const removed = [...wanted].filter((rule) => !present.has(rule) && (!stateIsStale || stored.has(rule)));

@@ -1,14 +1,14 @@
 import type { SavedLogFormat } from '../../../../infra/files/saved-log.js';
-import { eventOf } from './cloudtrail-event.js';
+import { parseEvent } from './cloudtrail-event.js';
 import { isAwsResource } from '../inventory/names.js';
 import { cloudTrailReading } from './reading.js';
 
 export const SAVED_CLOUDTRAIL: SavedLogFormat = {
   name: 'CloudTrail log',
   covers: isAwsResource,
-  recognises: (entry) => eventOf(entry) !== undefined,
+  recognises: (entry) => parseEvent(entry) !== undefined,
   read(entries) {
-    const events = entries.flatMap((entry) => eventOf(entry) ?? []);
+    const events = entries.flatMap((entry) => parseEvent(entry) ?? []);
     const writes = events.filter(({ successfulWrite }) => successfulWrite).length;
     return { reading: cloudTrailReading(events), events: events.length, writes };
   },

@@ -4,9 +4,9 @@ import { unique } from '../../../../domain/lists.js';
 import { liveEffects } from '../../../../domain/risk/effects.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
 import type { CreatedResource, WatchedWrite } from '../../../../domain/watch/feed.js';
-import { evidenceOf, type CloudTrailEvent } from './cloudtrail-event.js';
+import { pickEvidence, type CloudTrailEvent } from './cloudtrail-event.js';
 import { isControllerTag, LIFECYCLES, valuesAt, withoutPath } from './creation-table.js';
-import { mentionOf } from '../inventory/names.js';
+import { mentionKey } from '../inventory/names.js';
 import { isGlobalService } from './resource-match.js';
 
 /** Workloads make these calls all day. Each names a resource, and changes nothing that a plan compares. */
@@ -27,7 +27,7 @@ const SIDE_EFFECT = /:log-group:\/aws\/|:(?:role|policy)\/(?:aws-)?service-role\
 /** A request names its target near the top. Deeper names are mostly resources that the target refers to. */
 const DEEPEST_TARGET = 3;
 
-export function watchedWriteOf(event: CloudTrailEvent): WatchedWrite {
+export function toWatchedWrite(event: CloudTrailEvent): WatchedWrite {
   const { service, operation, request, region = '', byEngine } = event;
   const own = LIFECYCLES.filter((lifecycle) => lifecycle.service === service);
   const creating = own.find(({ createdBy }) => createdBy === operation);
@@ -66,9 +66,9 @@ export function watchedWriteOf(event: CloudTrailEvent): WatchedWrite {
       : [...sent, ...event.resources];
   return {
     event,
-    targets: unique(names).flatMap((name) => [mentionOf(service, name), mentionOf('', name)]),
+    targets: unique(names).flatMap((name) => [mentionKey(service, name), mentionKey('', name)]),
     creates,
     deletes: own.find(({ deletedBy }) => deletedBy === operation)?.deleted(event) ?? [],
-    evidence: evidenceOf(event, () => NOT_KEPT),
+    evidence: pickEvidence(event, () => NOT_KEPT),
   };
 }

@@ -38,7 +38,7 @@ function refuseStatic({ env }: AwsClients, blocks: SignInSettings[]): void {
   }
 }
 
-export function methodOf(credentials: Credentials): string {
+export function describeSignIn(credentials: Credentials): string {
   const sources = Object.keys((credentials as { $source?: object }).$source ?? {});
   const method = METHODS.find(([source]) => sources.some((otherSource) => source.test(otherSource)))?.[1];
   if (method) return method;
@@ -59,7 +59,7 @@ async function refuseAdministrator(clients: AwsClients, signal?: AbortSignal): P
   const { arn } = await clients.caller(signal);
   if (!arn.includes(':assumed-role/')) throw identityRefusal(`${arn} is not a role`, FEDERATE);
   const role = arn.split('/')[1] ?? '';
-  const { administratorPolicyOf } = await import('./role-rights.js');
+  const { findAdministratorPolicy: administratorPolicyOf } = await import('./role-rights.js');
   try {
     const policy = await administratorPolicyOf(clients, arn, signal);
     if (policy) throw identityRefusal(`the role ${role} has ${policy}`, NARROW);
@@ -88,7 +88,7 @@ export async function examineAwsIdentity(
     blocks.flatMap(({ settings }) => settings.get('assume_role.role_arn') ?? settings.get('role_arn') ?? []),
   );
   try {
-    const method = methodOf(await clients.credentials());
+    const method = describeSignIn(await clients.credentials());
     notChecked.push(...(await refuseAdministrator(clients, signal)));
     for (const role of assumed) {
       const found = await refuseAdministrator(clients.ofPlan(role), signal).catch((error: unknown) => {

@@ -29,7 +29,7 @@ export function allowsEverything(encoded = ''): boolean {
 }
 
 /** The policy that makes a role an administrator, by AWS's name for it or by what it says. */
-export function administratorPolicyOf(
+export function findAdministratorPolicy(
   clients: AwsClients,
   sessionArn: string,
   abortSignal?: AbortSignal,

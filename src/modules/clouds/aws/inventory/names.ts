@@ -14,7 +14,7 @@ export const feedOf = (account: string, region: string): string => `aws.${accoun
 export const regionOfFeed = (feed: string): string | undefined => feed.split('.')[2];
 
 /** Qualifies a name by its service, because services reuse names such as "app". An empty service matches any. */
-export const mentionOf = (service: string, name: string): string => `${service} ${name}`;
+export const mentionKey = (service: string, name: string): string => `${service} ${name}`;
 
 export const objectKey = (bucket: string, key: string): string => `s3://${bucket}/${key.replace(/^\/+/, '')}`;
 
@@ -74,7 +74,7 @@ export function nameAwsResources(state: Tracked[], account: string | undefined, 
       id: of('arn') || of('id'),
       claim: `${resource.type.replace(/^aws_(?:default_)?/, '').replace(/^alb/, 'lb')} ${own.find(Boolean) ?? [owner, place, of('id'), ...parents].join(' ')}`,
       keys: [...own, OTHER_KEYS.get(resource.type)?.(of) ?? ''].filter(Boolean),
-      mentions: match.names.map((name) => mentionOf(match.service, name)),
+      mentions: match.names.map((name) => mentionKey(match.service, name)),
       feeds: owner ? place.map((region) => feedOf(owner, region)) : [],
     };
     return { ...resource, names, account: owner };

@@ -26,7 +26,7 @@ export interface Within {
 const tag = (tags: Tag[] = [], key: string): string => tags.find(({ Key }) => Key === key)?.Value ?? '';
 
 /** EC2 refuses to delete a container that is in use, so everything in it blocks the destroy. */
-function thing(type: string, id = '', tags: Tag[] = [], owners: string[] = []): LiveThing {
+function blockingResource(type: string, id = '', tags: Tag[] = [], owners: string[] = []): LiveThing {
   const managers = [
     ownerKey('asg', tag(tags, 'aws:autoscaling:groupName')),
     ownerKey('eks', tag(tags, 'aws:eks:cluster-name')),
@@ -62,7 +62,7 @@ function interfaceThing({ NetworkInterfaceId, Description = '', Attachment, TagS
   const described = DESCRIBED_OWNERS.flatMap(
     ([pattern, keyOf]) => pattern.exec(Description)?.slice(1).map(keyOf) ?? [],
   );
-  const found = thing('aws_network_interface', NetworkInterfaceId, TagSet, [
+  const found = blockingResource('aws_network_interface', NetworkInterfaceId, TagSet, [
     Attachment?.InstanceId ?? '',
     ...described,
   ]);
@@ -81,14 +81,14 @@ function inUse({ client, name, id, abortSignal }: Within): Promise<LiveThing[]>[
     ({ Reservations = [] }) =>
       Reservations.flatMap(({ Instances = [] }) => Instances)
         .filter(({ State }) => State?.Name !== 'terminated')
-        .map(({ InstanceId, Tags }) => thing('aws_instance', InstanceId, Tags)),
+        .map(({ InstanceId, Tags }) => blockingResource('aws_instance', InstanceId, Tags)),
   );
   if (name === 'group-id') return [instances, interfaces];
   const gateways = all(
     paginateDescribeNatGateways({ client }, { Filter: filter(name).Filters }, { abortSignal }),
     ({ NatGateways = [] }) =>
       NatGateways.filter(({ State }) => State !== 'deleted' && State !== 'failed').map(({ NatGatewayId, Tags }) =>
-        thing('aws_nat_gateway', NatGatewayId, Tags),
+        blockingResource('aws_nat_gateway', NatGatewayId, Tags),
       ),
   );
   return [instances, gateways, interfaces];
@@ -102,32 +102,34 @@ function partsOfVpc({ client, id, abortSignal }: Within): Promise<LiveThing[]>[]
   const options = { abortSignal };
   return [
     all(paginateDescribeSubnets({ client }, query(), options), ({ Subnets = [] }) =>
-      Subnets.map(({ SubnetId, Tags }) => thing('aws_subnet', SubnetId, Tags)),
+      Subnets.map(({ SubnetId, Tags }) => blockingResource('aws_subnet', SubnetId, Tags)),
     ),
     all(paginateDescribeSecurityGroups({ client }, query(), options), ({ SecurityGroups = [] }) =>
       SecurityGroups.filter(({ GroupName }) => GroupName !== 'default').map(({ GroupId, GroupName, Tags }) => ({
-        ...thing('aws_security_group', GroupId, Tags),
+        ...blockingResource('aws_security_group', GroupId, Tags),
         name: GroupName,
       })),
     ),
     all(paginateDescribeRouteTables({ client }, query(), options), ({ RouteTables = [] }) =>
       RouteTables.filter(({ Associations = [] }) => !Associations.some(({ Main }) => Main)).map(
-        ({ RouteTableId, Tags }) => thing('aws_route_table', RouteTableId, Tags),
+        ({ RouteTableId, Tags }) => blockingResource('aws_route_table', RouteTableId, Tags),
       ),
     ),
     all(paginateDescribeNetworkAcls({ client }, query(), options), ({ NetworkAcls = [] }) =>
       NetworkAcls.filter(({ IsDefault }) => !IsDefault).map(({ NetworkAclId, Tags }) =>
-        thing('aws_network_acl', NetworkAclId, Tags),
+        blockingResource('aws_network_acl', NetworkAclId, Tags),
       ),
     ),
     all(
       paginateDescribeInternetGateways({ client }, query('attachment.vpc-id'), options),
       ({ InternetGateways = [] }) =>
-        InternetGateways.map(({ InternetGatewayId, Tags }) => thing('aws_internet_gateway', InternetGatewayId, Tags)),
+        InternetGateways.map(({ InternetGatewayId, Tags }) =>
+          blockingResource('aws_internet_gateway', InternetGatewayId, Tags),
+        ),
     ),
     all(paginateDescribeVpcEndpoints({ client }, query(), options), ({ VpcEndpoints = [] }) =>
       VpcEndpoints.filter(({ State = '' }) => State.toLowerCase() !== 'deleted').map(({ VpcEndpointId, Tags }) =>
-        thing('aws_vpc_endpoint', VpcEndpointId, Tags),
+        blockingResource('aws_vpc_endpoint', VpcEndpointId, Tags),
       ),
     ),
   ];

@@ -75,7 +75,7 @@ export async function describedByEc2(
  * Asks EC2 whether a resource exists, because some, such as spot instances, end with no call in the log. Other
  * services' resources are judged from the log.
  */
-export async function presenceOf(
+export async function probePresence(
   clients: AwsClients,
   resource: Probed,
   region: string,

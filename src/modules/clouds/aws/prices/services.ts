@@ -3,7 +3,13 @@ import { meter, type Tariff } from '../../../../domain/price/tariff.js';
 import { usageType } from './product.js';
 
 /** A charge that depends on nothing but the region. */
-function flat(query: PriceQuery, usage: string, name: string, quantity: number | null, per: string): Tariff['items'] {
+function flatCharge(
+  query: PriceQuery,
+  usage: string,
+  name: string,
+  quantity: number | null,
+  per: string,
+): Tariff['items'] {
   return {
     [name]: (_values, regionCode) => [
       { name, meter: meter({ ...query, regionCode }, { usagetype: usageType(usage) }), quantity, per },
@@ -16,16 +22,16 @@ const NAT = { ServiceCode: 'AmazonEC2', productFamily: 'NAT Gateway' };
 export const SERVICE_TARIFFS: Record<string, Tariff> = {
   aws_nat_gateway: {
     items: {
-      ...flat(NAT, 'NatGateway-Hours', 'NAT gateway', 1, 'gateway'),
-      ...flat(NAT, 'NatGateway-Bytes', 'data processed', null, 'GB'),
+      ...flatCharge(NAT, 'NatGateway-Hours', 'NAT gateway', 1, 'gateway'),
+      ...flatCharge(NAT, 'NatGateway-Bytes', 'data processed', null, 'GB'),
     },
     alsoBilled: ['availability_mode', 'availability_zone_address'],
   },
   aws_eip: {
-    items: flat({ ServiceCode: 'AmazonVPC' }, 'PublicIPv4:InUseAddress', 'public IPv4 address', 1, 'address'),
+    items: flatCharge({ ServiceCode: 'AmazonVPC' }, 'PublicIPv4:InUseAddress', 'public IPv4 address', 1, 'address'),
     alsoBilled: ['public_ipv4_pool'],
   },
   aws_ecr_repository: {
-    items: flat({ ServiceCode: 'AmazonECR' }, 'TimedStorage-ByteHrs', 'image storage', null, 'GB'),
+    items: flatCharge({ ServiceCode: 'AmazonECR' }, 'TimedStorage-ByteHrs', 'image storage', null, 'GB'),
   },
 };

@@ -5,7 +5,7 @@ import type { Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import type { Finding } from '../../../../domain/report.js';
 import { instant, later, MINUTE, SECOND } from '../../../../domain/time.js';
-import { rowOf, type ActivityRow } from './activity-row.js';
+import { parseRow, type ActivityRow } from './activity-row.js';
 import type { AzureClients } from '../clients.js';
 import { describeLogFailure } from '../failures.js';
 import { armIdentityOf, isAzureResource } from '../inventory/names.js';
@@ -153,7 +153,7 @@ export class ActivityLog implements AuditLog {
       const page = await pages.next();
       if (page.done) return { rows, complete: true };
       for (const event of JSON.parse(JSON.stringify(page.value)) as Json[]) {
-        const row = rowOf(event);
+        const row = parseRow(event);
         if (row) rows.push(row);
       }
     }

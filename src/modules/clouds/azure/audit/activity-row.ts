@@ -38,7 +38,7 @@ const EXPORTED_STATUS: Record<string, string> = {
 /** The API gives `{value, localizedValue}` where an export gives the text. */
 const valueOf = (row: Json, key: string): string => textOf(row, key) || textOf(field(row, key), 'value');
 
-function actorOf(record: JsonObject): Actor | null {
+function identifyActor(record: JsonObject): Actor | null {
   const claims = record.claims ?? field(record.identity, 'claims');
   const claim = (name: string): string =>
     textOf(claims, keysOf(claims).find((key) => key === name || key.endsWith(`/${name}`)) ?? '');
@@ -68,7 +68,7 @@ function actorOf(record: JsonObject): Actor | null {
 }
 
 /** Parses a row from the API, the `az` CLI or a diagnostic setting. Anything else gives undefined. */
-export function rowOf(record: Json): ActivityRow | undefined {
+export function parseRow(record: Json): ActivityRow | undefined {
   const time = Date.parse(textOf(record, 'eventTimestamp') || textOf(record, 'time'));
   const operation = valueOf(record, 'operationName');
   if (!isObject(record) || Number.isNaN(time) || !operation) return undefined;
@@ -89,7 +89,7 @@ export function rowOf(record: Json): ActivityRow | undefined {
     category: valueOf(record, 'category').toLowerCase(),
     method: textOf(record.httpRequest, 'method').toUpperCase(),
     body: isObject(body) ? body : embeddedJson(body),
-    actor: actorOf(record),
+    actor: identifyActor(record),
     record,
   };
 }

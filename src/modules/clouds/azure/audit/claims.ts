@@ -140,7 +140,7 @@ function attributeClaims(id: string, attribute: AttributeChange): OperationClaim
 }
 
 /** What the log has to explain about a finding. */
-export function claimsOf(finding: Finding, identity: ArmIdentity): OperationClaim[] {
+export function listClaims(finding: Finding, identity: ArmIdentity): OperationClaim[] {
   if (finding.action === 'create' || isLeaving(finding)) return [deletionClaim(identity)];
   return finding.attributes
     .filter(({ cause }) => mayBeLiveChange(cause))

@@ -8,13 +8,13 @@ import { cloudOfFeed } from '../../../../domain/watch/feed.js';
 import type { LogFeeds, Presence, Probed, WatchedWrite } from '../../../../domain/watch/feed.js';
 import type { NewResource, Scope } from '../../../../domain/watch/scope.js';
 import type { ActivityLog } from './activity-log.js';
-import { apiVersionOf } from '../inventory/api-versions.js';
+import { findApiVersion } from '../inventory/api-versions.js';
 import { childrenOf, ROLE_ASSIGNMENTS, type Children } from '../inventory/child-table.js';
 import type { AzureClients } from '../clients.js';
 import { describeLogFailure, statusOf } from '../failures.js';
 import { AzureInventory } from '../inventory/inventory.js';
 import { everythingUnder, feedOf } from '../inventory/names.js';
-import { evidenceOf, type Operation } from './operations.js';
+import { pickEvidence, type Operation } from './operations.js';
 import {
   ancestorsOf,
   assignedScopeOf,
@@ -79,7 +79,7 @@ function createdBy({ verb, method, tagsOnly, resourceId: id, key, created }: Ope
   ];
 }
 
-export function watchedWriteOf(operation: Operation): WatchedWrite {
+export function toWatchedWrite(operation: Operation): WatchedWrite {
   const { key, verb, tagsOnly } = operation;
   const deletes = verb === 'delete' && !tagsOnly;
   const rewritesChildren = verb === 'write' && !tagsOnly && childrenOf(key).some(({ inline }) => inline);
@@ -90,7 +90,7 @@ export function watchedWriteOf(operation: Operation): WatchedWrite {
     targets: [key, ...holders, ...(deletes || rewritesChildren ? [everythingUnder(key)] : [])],
     creates: createdBy(operation),
     deletes: deletes ? [key] : [],
-    evidence: evidenceOf(operation, () => NOT_KEPT),
+    evidence: pickEvidence(operation, () => NOT_KEPT),
   };
 }
 
@@ -114,7 +114,7 @@ export class AzureFeeds implements LogFeeds {
   async read(feed: string, window: LogWindow, signal?: AbortSignal): ReturnType<LogFeeds['read']> {
     try {
       const { writes, complete } = await this.log.writesIn(feed.slice(feedOf('').length), window, signal);
-      return { writes: writes.map(watchedWriteOf), complete };
+      return { writes: writes.map(toWatchedWrite), complete };
     } catch (error) {
       throw new UserError(describeLogFailure(error));
     }
@@ -151,7 +151,7 @@ export class AzureFeeds implements LogFeeds {
     // A group has no settings.
     if (isGroup(id)) return {};
     try {
-      const version = collectionOf(id)?.children.apiVersion ?? (await apiVersionOf(this.clients, id, signal));
+      const version = collectionOf(id)?.children.apiVersion ?? (await findApiVersion(this.clients, id, signal));
       return await this.clients.get(id, { 'api-version': version ?? UNLISTED_API }, signal);
     } catch {
       signal?.throwIfAborted();

@@ -43,7 +43,7 @@ function splitByOperation(rows: ActivityRow[]): ActivityRow[][] {
   return operations;
 }
 
-function operationOf(rows: ActivityRow[]): Operation[] {
+function assembleOperation(rows: ActivityRow[]): Operation[] {
   const first = rows.find(({ status }) => status === 'started') ?? rows[0];
   const last = rows.findLast(hasEnded);
   if (!first) return [];
@@ -82,13 +82,13 @@ export function operationsIn(rows: ActivityRow[]): Operation[] {
   );
   return [...related.values()]
     .flatMap(splitByOperation)
-    .flatMap(operationOf)
+    .flatMap(assembleOperation)
     .sort(byText(({ time }) => time))
     .reverse();
 }
 
 /** The claims and the response are left out: they can hold credentials. */
-export function evidenceOf(event: AuditEvent, mapRequest: (request: Json) => Json): JsonObject {
+export function pickEvidence(event: AuditEvent, mapRequest: (request: Json) => Json): JsonObject {
   const { record, name, resourceId, time, method, body, actor } = event as Operation;
   const fields = {
     eventDataId: textOf(record, 'eventDataId'),

@@ -2,10 +2,10 @@ import type { AuditEvent, Judgement, LogReading, Subject } from '../../../../dom
 import { byText, groupBy, unique } from '../../../../domain/lists.js';
 import type { Finding } from '../../../../domain/report.js';
 import { isArmType } from '../what-if.js';
-import { claimsOf } from './claims.js';
+import { listClaims } from './claims.js';
 import { historyOfMember } from '../members/history.js';
 import { armIdentityOf } from '../inventory/names.js';
-import { evidenceOf, type Operation } from './operations.js';
+import { pickEvidence, type Operation } from './operations.js';
 import { ancestorsOf, keyOf, parentsOf } from '../resource-id.js';
 import { whatIfClaimsOf } from './whatif-claims.js';
 
@@ -40,7 +40,7 @@ export function activityReading(operations: Operation[], gapOf: (id: string) => 
     const key = keyOf(identity.id);
     const own = isArmType(finding.type)
       ? whatIfClaimsOf(finding, identity.id, byKey.get(key) ?? [])
-      : claimsOf(finding, identity);
+      : listClaims(finding, identity);
     const claims = own.map((claim) => ({
       attribute: claim.attribute,
       // A PUT sends the whole resource again, and a DELETE of what is gone succeeds too.
@@ -56,5 +56,5 @@ export function activityReading(operations: Operation[], gapOf: (id: string) => 
     near.sort(newestFirst);
     return { writes: near, claims, gap: gapOf(identity.id), logIsEmpty: operations.length === 0 };
   };
-  return { sendsWholeResources: true, subjectOf, evidenceOf };
+  return { sendsWholeResources: true, subjectOf, evidenceOf: pickEvidence };
 }

@@ -2,7 +2,7 @@ import { TOO_OLD } from '../../../../domain/attribution/audit-log.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, type Json } from '../../../../domain/json.js';
 import type { SavedLogFormat } from '../../../../infra/files/saved-log.js';
-import { rowOf } from './activity-row.js';
+import { parseRow } from './activity-row.js';
 import { isAzureResource } from '../inventory/names.js';
 import { operationsIn } from './operations.js';
 import { activityReading } from './reading.js';
@@ -22,9 +22,9 @@ function refusalIn(entry: Json): string | undefined {
 export const SAVED_ACTIVITY_LOG: SavedLogFormat = {
   name: 'Activity Log',
   covers: isAzureResource,
-  recognises: (entry) => rowOf(entry) !== undefined || refusalIn(entry) !== undefined,
+  recognises: (entry) => parseRow(entry) !== undefined || refusalIn(entry) !== undefined,
   read(entries) {
-    const rows = entries.flatMap((entry) => rowOf(entry) ?? []);
+    const rows = entries.flatMap((entry) => parseRow(entry) ?? []);
     const gap = entries.map(refusalIn).find(Boolean);
     const operations = operationsIn(rows);
     return {

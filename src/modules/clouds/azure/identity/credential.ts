@@ -23,7 +23,7 @@ export interface SignInContext {
 const isOn = (value: string | undefined): boolean => /^(?:1|t|true)$/i.test(value ?? '');
 
 /** Picks the sign-in method in the same order as the azurerm provider. */
-export function signInMethodOf(env: Variables): SignInMethod {
+export function pickSignInMethod(env: Variables): SignInMethod {
   if (env.ARM_CLIENT_CERTIFICATE || env.ARM_CLIENT_CERTIFICATE_PATH) return 'client certificate';
   if (env.ARM_CLIENT_SECRET || env.ARM_CLIENT_SECRET_FILE_PATH) return 'client secret';
   if (isOn(env.ARM_USE_OIDC) || isOn(env.ARM_USE_AKS_WORKLOAD_IDENTITY)) return 'OIDC';
@@ -68,7 +68,7 @@ function cliCredential({ env }: SignInContext): TokenCredential {
  */
 export async function credentialFor(context: SignInContext): Promise<TokenCredential> {
   const { env, endpoints, httpClient } = context;
-  const method = signInMethodOf(env);
+  const method = pickSignInMethod(env);
   if (method === 'Azure CLI') return cliCredential(context);
   if (method === 'none') throw new UserError('the worker has no Azure credentials');
   if (method === 'client certificate') throw new UserError('driftwarden does not sign in with a client certificate');

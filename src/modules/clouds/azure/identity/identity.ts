@@ -9,7 +9,7 @@ import type { SignInSettings } from '../../../../ports/engine.js';
 import { looksTransient } from '../../../../infra/process/transient.js';
 import { ROLE_ASSIGNMENTS } from '../inventory/child-table.js';
 import type { AzureClients } from '../clients.js';
-import { signInMethodOf } from './credential.js';
+import { pickSignInMethod } from './credential.js';
 import { statusOf } from '../failures.js';
 import { nameOf } from '../resource-id.js';
 import { POWERFUL_ROLES } from './roles.js';
@@ -32,7 +32,7 @@ function refuseStatic({ env }: AzureClients, blocks: SignInSettings[]): void {
     const setting = [...settings.keys()].find((name) => STATIC_SETTING.test(name));
     if (setting) throw identityRefusal(`${where} sets ${setting}, a static secret`, `Remove it. ${FEDERATE}`);
   }
-  const method = signInMethodOf(env);
+  const method = pickSignInMethod(env);
   if (method === 'Azure CLI')
     throw identityRefusal(
       'neither ARM_USE_OIDC nor ARM_USE_MSI is set, so it may sign in as whoever is logged in to the Azure CLI',
@@ -130,7 +130,7 @@ export async function examineAzureIdentity(
       notChecked.push(...(await refusePowerfulAbove(clients, group, principal, signal)));
     for (const subscription of await subscriptionsOf(clients, blocks, signal))
       notChecked.push(...(await refusePowerful(clients, subscription, principal, signal)));
-    return { cloud: 'azure', principal, method: signInMethodOf(clients.env), notChecked };
+    return { cloud: 'azure', principal, method: pickSignInMethod(clients.env), notChecked };
   } catch (error) {
     signal?.throwIfAborted();
     if (error instanceof CheckFailure) throw error;

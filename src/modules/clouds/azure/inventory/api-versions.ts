@@ -6,7 +6,7 @@ import { isGroup, subscriptionOf, typeOf } from '../resource-id.js';
 const RESOURCES_API = '2021-04-01';
 
 /** The newest stable version that the provider lists for a resource's type, or else for the type that it is part of. */
-export async function apiVersionOf(
+export async function findApiVersion(
   clients: AzureClients,
   id: string,
   signal?: AbortSignal,

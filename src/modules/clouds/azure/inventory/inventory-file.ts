@@ -4,7 +4,7 @@ import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { decode, displayName, MEBIBYTE, readUserFile } from '../../../../infra/files/read.js';
 import { childrenOf } from './child-table.js';
-import { gapsOf, GROUP_NOTE, listedUnder } from './listing.js';
+import { describeGaps, GROUP_NOTE, listedUnder } from './listing.js';
 import { armIdentityOf } from './names.js';
 import { ancestorsOf, groupNameOf, isGroup, isResourceId, isUnder, keyOf, parentsOf } from '../resource-id.js';
 
@@ -23,7 +23,7 @@ function listingOf(resource: NamedResource, state: NamedResource[], listed: Json
   const things = listedUnder(id, listed, state);
   const unlisted = childrenOf(id).map(({ path }) => path);
   const gaps = unlisted.length ? [`not checked, as a resource list leaves them out: ${unlisted.join(', ')}`] : [];
-  return { things, notes: isGroup(id) ? [GROUP_NOTE] : [], gaps: [...gaps, ...gapsOf(id, resource.type)] };
+  return { things, notes: isGroup(id) ? [GROUP_NOTE] : [], gaps: [...gaps, ...describeGaps(id, resource.type)] };
 }
 
 /** The output of `az resource list`, or a page of the REST list. */

@@ -4,7 +4,7 @@ import { field, type Json } from '../../../../domain/json.js';
 import { childrenOf, LOCKS, NETWORK_API, ROLE_ASSIGNMENTS, type Children } from './child-table.js';
 import type { AzureClients } from '../clients.js';
 import { describeAzureFailure } from '../failures.js';
-import { gapsOf, GROUP_NOTE, listedUnder, thingOf } from './listing.js';
+import { describeGaps, GROUP_NOTE, listedUnder, toLiveThing } from './listing.js';
 import { armIdentityOf } from './names.js';
 import { groupNameOf, groupOf, isGroup, isUnder, keyOf, subscriptionOf, typeOf } from '../resource-id.js';
 
@@ -31,7 +31,7 @@ export class AzureInventory implements Inventory {
         this.subnetUsers(id, signal),
       ]);
       const things = [...new Map(parts.flat().map((thing) => [thing.key, thing])).values()];
-      return { things, notes: isGroup(id) ? [GROUP_NOTE] : [], gaps: gapsOf(id, resource.type) };
+      return { things, notes: isGroup(id) ? [GROUP_NOTE] : [], gaps: describeGaps(id, resource.type) };
     } catch (error) {
       signal?.throwIfAborted();
       return { notChecked: describeAzureFailure(error, 'the resource list', '*/read on the resource group') };
@@ -82,7 +82,7 @@ export class AzureInventory implements Inventory {
       (await this.collection(id, kind, signal))
         .map((child) => textOf(child, 'id'))
         .filter((child) => !kind.builtIn?.test(child))
-        .map((child) => thingOf(child, { holdsData: kind.holdsData ?? false })),
+        .map((child) => toLiveThing(child, { holdsData: kind.holdsData ?? false })),
     );
     return (await Promise.all(lists)).flat();
   }
@@ -96,8 +96,10 @@ export class AzureInventory implements Inventory {
     );
     const covers = (lock: string): boolean => isUnder(id, lock.split('/').slice(0, -4).join('/'));
     return [
-      ...assignments.filter((assignment) => isUnder(assignment, id)).map((assignment) => thingOf(assignment)),
-      ...locks.filter((lock) => isUnder(lock, id) || covers(lock)).map((lock) => thingOf(lock, { effect: 'blocks' })),
+      ...assignments.filter((assignment) => isUnder(assignment, id)).map((assignment) => toLiveThing(assignment)),
+      ...locks
+        .filter((lock) => isUnder(lock, id) || covers(lock))
+        .map((lock) => toLiveThing(lock, { effect: 'blocks' })),
     ];
   }
 
@@ -111,7 +113,7 @@ export class AzureInventory implements Inventory {
     );
     return users.filter(Boolean).map((user) => {
       const top = isUnder(user, id) ? user : topResourceOf(user);
-      return thingOf(top, { effect: 'blocks', holdsData: false, owners: [managers.get(keyOf(top)) ?? ''] });
+      return toLiveThing(top, { effect: 'blocks', holdsData: false, owners: [managers.get(keyOf(top)) ?? ''] });
     });
   }
 

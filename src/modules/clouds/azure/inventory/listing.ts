@@ -8,14 +8,14 @@ export const GROUP_NOTE =
   'azurerm refuses to delete a group that is not empty, unless prevent_deletion_if_contains_resources is off, but only after it has destroyed what it tracks inside';
 
 /** ARM knows nothing of images, blobs or rows, and has no list of every child. */
-export function gapsOf(id: string, terraformType: string): string[] {
+export function describeGaps(id: string, terraformType: string): string[] {
   return [
     ...(holdsData(typeOf(id)) || holdsData(terraformType) ? ['not checked: the data that it holds'] : []),
     ...(hasKnownChildren(id) ? [] : ['not checked: its child resources, and what uses it']),
   ];
 }
 
-export function thingOf(id: string, rest: Partial<LiveThing> = {}): LiveThing {
+export function toLiveThing(id: string, rest: Partial<LiveThing> = {}): LiveThing {
   const type = typeOf(id);
   return { id, key: keyOf(id), type, name: nameOf(id), effect: 'destroyed', holdsData: holdsData(type), ...rest };
 }
@@ -42,5 +42,5 @@ export function listedUnder(id: string, listed: Json[], state: NamedResource[]):
       return manager && !isAttachedByHand(entry, tracked.get(manager)) ? [manager] : [];
     });
   const ids = new Map(listed.map((entry) => [keyOf(textOf(entry, 'id')), textOf(entry, 'id')]));
-  return [...ids].filter(([key]) => isUnder(key, id)).map(([key, own]) => thingOf(own, { owners: ownersOf(key) }));
+  return [...ids].filter(([key]) => isUnder(key, id)).map(([key, own]) => toLiveThing(own, { owners: ownersOf(key) }));
 }

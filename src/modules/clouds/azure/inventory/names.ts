@@ -3,7 +3,7 @@ import { field, keysOf, type Json } from '../../../../domain/json.js';
 import { isArmType, isDeclared } from '../what-if.js';
 import { childrenOf } from './child-table.js';
 import { keysInBody, reportedKeys } from '../members/bodies.js';
-import { placeOf } from '../members/kinds.js';
+import { locateMember } from '../members/kinds.js';
 import { ancestorsOf, isResourceId, keyOf, subscriptionOf } from '../resource-id.js';
 
 /** If a resource's `id` is a data-plane URL, another of these attributes holds its ARM id. */
@@ -68,7 +68,7 @@ export function nameAzureResources(state: Tracked[]): NamedResource[] {
       ? [keysInBody(id, resource.template), reportedKeys(resource)]
       : [inline(resource.stored), inline(resource.values)];
     // An access policy, like any entry of its parent's list, has an id of its own only in Terraform.
-    const place = placeOf(id);
+    const place = locateMember(id);
     const writtenAs = place?.kind.isEntry ? [keyOf(place.parent)] : [];
     const names = {
       id,

@@ -5,7 +5,7 @@ import { listSome } from '../../../../domain/text.js';
 import type { MemberAttribute } from '../inventory/child-table.js';
 import { keyOf, nameOf, parentsOf, typeOf } from '../resource-id.js';
 import { POWERFUL_ROLES } from '../identity/roles.js';
-import { controllerOf } from './controllers.js';
+import { findController } from './controllers.js';
 import type { MemberKind } from './kinds.js';
 import { permissionsOf, textIn, textsIn } from './values.js';
 
@@ -100,14 +100,14 @@ const DESCRIBE: Record<MemberAttribute, (value: Json, name: string) => Descripti
 };
 
 /** `value` is a block or a resource of azurerm, or a flattened resource of ARM. */
-export function memberOf(id: string, { member }: MemberKind, value: Json): LiveMember & { id: string } {
+export function describeMember(id: string, { member }: MemberKind, value: Json): LiveMember & { id: string } {
   const name = nameOf(id);
   return {
     key: keyOf(id),
     id,
     value,
     ...DESCRIBE[member](value, name),
-    byController: controllerOf(member, name),
+    byController: findController(member, name),
     target: { id, type: typeOf(id), name },
   };
 }

@@ -6,7 +6,7 @@ import type { Operation } from '../audit/operations.js';
 import { isSameValue, property, sentFor } from '../audit/property-table.js';
 import { isUnder, keyOf } from '../resource-id.js';
 import { listIn, membersOfList } from './bodies.js';
-import { ACCESS_POLICIES, ASSIGNMENTS, memberId, placeOf, policyOperationOf, type Place } from './kinds.js';
+import { ACCESS_POLICIES, ASSIGNMENTS, memberId, locateMember, policyOperationOf, type Place } from './kinds.js';
 import { flattened, permissionsOf } from './values.js';
 
 /**
@@ -76,7 +76,7 @@ function effectOf(operation: Operation, member: Member): Effect | undefined {
  * A write that contradicts a member, or may do so, is taken to have removed it. A mere edit must therefore not
  * contradict.
  */
-function judgementOf(effect: Effect, earlier: Effect[], later: Effect[]): Judgement {
+function judgeEffect(effect: Effect, earlier: Effect[], later: Effect[]): Judgement {
   switch (effect) {
     case 'written':
       return 'confirms';
@@ -98,7 +98,7 @@ export function historyOfMember(
   { id, value, predates }: { id: string; value: Json | undefined; predates?: boolean },
   writes: Operation[],
 ): Map<Operation, Judgement> {
-  const place = placeOf(id);
+  const place = locateMember(id);
   const steps = writes.flatMap((write) => {
     const effect = place && effectOf(write, { ...place, key: keyOf(id), value });
     return effect ? [{ write, effect }] : [];
@@ -112,6 +112,6 @@ export function historyOfMember(
   }
   const effects = steps.map(({ effect }) => effect);
   return new Map(
-    steps.map(({ write, effect }, at) => [write, judgementOf(effect, effects.slice(at + 1), effects.slice(0, at))]),
+    steps.map(({ write, effect }, at) => [write, judgeEffect(effect, effects.slice(at + 1), effects.slice(0, at))]),
   );
 }

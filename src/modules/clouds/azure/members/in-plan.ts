@@ -6,7 +6,7 @@ import { isSameValue, property } from '../audit/property-table.js';
 import { keyOf, typeOf } from '../resource-id.js';
 import { bodyOf, isIdentified, keysInBody, listIn, membersInBody, reportedKeys } from './bodies.js';
 import { roleIdOf } from './describe.js';
-import { ASSIGNMENTS, placeOf, type MemberKind } from './kinds.js';
+import { ASSIGNMENTS, locateMember, type MemberKind } from './kinds.js';
 import { AZURE_MEMBERS } from './rules.js';
 import { flattened, permissionsOf, textIn } from './values.js';
 
@@ -57,7 +57,7 @@ function fitsValue(declared: Json, live: Json): boolean {
 function fitsId(expression: string, { key }: LiveMember): boolean {
   const [, call, start] = /^\[\s*(\w+)\s*\(\s*'(\/subscriptions\/[^']*)'/i.exec(expression) ?? [];
   if (!start) return true;
-  if (call?.toLowerCase() === 'extensionresourceid') return placeOf(key)?.parent === keyOf(start);
+  if (call?.toLowerCase() === 'extensionresourceid') return locateMember(key)?.parent === keyOf(start);
   const parts = start.toLowerCase().split(/\{\d+\}/);
   const pattern = parts.map((part) => part.replace(/[^\w/-]/g, '\\$&')).join('.+');
   const rest = start.toLowerCase().endsWith('/providers/') ? 'microsoft\\.authorization/' : '';
@@ -76,7 +76,7 @@ function unidentifiedIn(state: NamedResource[]): Fits[] {
     .flatMap(({ address, template }) => membersInBody(address, template))
     .filter((entry) => !isIdentified(entry))
     .map(({ parent, kind, value }): Fits => (member) => {
-      const place = placeOf(member.key);
+      const place = locateMember(member.key);
       return place?.parent === parent && place.kind.member === kind.member && fitsValue(value, member.value);
     });
   return [...entries, ...(declared[0]?.whatIf.unidentified ?? []).map(fitsChange)];
@@ -95,7 +95,7 @@ function accountedFor(members: LiveMember[], declarations: Fits[]): LiveMember[]
 }
 
 function isPrivileged({ key, value }: LiveMember, { values }: NamedResource): boolean {
-  const place = placeOf(key);
+  const place = locateMember(key);
   return (
     place?.kind === ASSIGNMENTS &&
     place.parent === keyOf(textIn(values, 'scope')) &&

@@ -63,7 +63,7 @@ export interface Place {
 }
 
 /** Finds a member's parent and kind. The result is undefined if the id is not a member's. */
-export function placeOf(id: string): Place | undefined {
+export function locateMember(id: string): Place | undefined {
   const scope = assignedScopeOf(id);
   if (scope) return { parent: scope, kind: ASSIGNMENTS };
   const [, vault] = /^(.+\/microsoft\.keyvault\/vaults\/[^/]+)\/objectid\/./.exec(keyOf(id)) ?? [];

@@ -9,9 +9,9 @@ import { describeAzureFailure, statusOf } from '../failures.js';
 import { AzureInventory } from '../inventory/inventory.js';
 import { assignedScopeOf, groupNameOf, groupOf, keyOf, nameOf, typeOf } from '../resource-id.js';
 import { POWERFUL_ROLES } from '../identity/roles.js';
-import { describeAssignment, memberOf, roleIdOf } from './describe.js';
+import { describeAssignment, describeMember, roleIdOf } from './describe.js';
 import { keysInPlan, ownedIn, whyDeclaredUnknown } from './in-plan.js';
-import { ASSIGNMENTS, collectionKey, kindsOf, memberId, placeOf, type MemberKind } from './kinds.js';
+import { ASSIGNMENTS, collectionKey, kindsOf, memberId, locateMember, type MemberKind } from './kinds.js';
 import { managedIdOf, refreshesMembers } from './rules.js';
 import { shownValue, textIn } from './values.js';
 
@@ -21,7 +21,7 @@ const PARALLEL_REQUESTS = 6;
 function parentsIn(state: NamedResource[]): NamedResource[] {
   const parents = state.filter((resource) => {
     const id = managedIdOf(resource) ?? '';
-    const kind = placeOf(id)?.kind;
+    const kind = locateMember(id)?.kind;
     const isAbsent = isDeclared(resource) && resource.whatIf.kind === 'Create';
     return groupNameOf(id) && !isAbsent && kind !== ASSIGNMENTS && !kind?.isEntry;
   });
@@ -35,7 +35,7 @@ function listedMember(parent: string, kind: MemberKind, resource: Json): LiveMem
   const asResource = kind.isEntry
     ? { type: typeOf(parent), values: { properties: { [kind.path]: [resource] } } }
     : { type: typeOf(id), values: resource };
-  return { ...memberOf(id, kind, value), asResource };
+  return { ...describeMember(id, kind, value), asResource };
 }
 
 /** Only its actions show what a custom role grants. */

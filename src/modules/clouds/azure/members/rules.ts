@@ -3,8 +3,8 @@ import { field, type Json } from '../../../../domain/json.js';
 import type { Collection, MemberRules, OwnedMember } from '../../../../domain/members/member.js';
 import { armIdentityOf, isAzureResource } from '../inventory/names.js';
 import { bodyOf, isIdentified, membersInBody, membersOfList } from './bodies.js';
-import { memberOf } from './describe.js';
-import { collectionKey, kindsOf, placeOf, policyOperationOf, type Place } from './kinds.js';
+import { describeMember } from './describe.js';
+import { collectionKey, kindsOf, locateMember, policyOperationOf, type Place } from './kinds.js';
 import { flattened } from './values.js';
 
 /** For these types, azurerm refreshes every member into a block, whoever created it. */
@@ -37,13 +37,13 @@ function collectionsIn(type: string, values: Json): Collection[] {
   return kindsOf(parent).flatMap((kind) => {
     if (!kind.inline) return [];
     const blocks = membersOfList(parent, kind, field(values, kind.inline));
-    const members = blocks.map(({ id, value }) => memberOf(id, kind, value));
+    const members = blocks.map(({ id, value }) => describeMember(id, kind, value));
     return [{ key: collectionKey(parent, kind), attribute: kind.inline, members }];
   });
 }
 
 function owned(id: string, { parent, kind }: Place, value: Json): OwnedMember {
-  const { key, label, reach } = memberOf(id, kind, value);
+  const { key, label, reach } = describeMember(id, kind, value);
   return { key, label, reach, collection: collectionKey(parent, kind) };
 }
 
@@ -51,7 +51,7 @@ function owned(id: string, { parent, kind }: Place, value: Json): OwnedMember {
 function ownedBy(resource: Pick<Tracked, 'type' | 'values'>): OwnedMember[] {
   const body = bodyOf(resource);
   const id = managedIdOf(resource);
-  const place = id && placeOf(id);
+  const place = id && locateMember(id);
   if (place) return [owned(id, place, body === undefined ? resource.values : flattened(body))];
   // azapi refreshes a parent's body, which then is no longer what its code declares.
   const written = id ?? textOf(resource.values, 'id');

@@ -4,10 +4,10 @@ import { exactText } from '../../../../domain/plan/meaning.js';
 import { findingKey, type Finding } from '../../../../domain/report.js';
 import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
 import { WhatIfRedactor } from '../rules/secrets.js';
-import { apiVersionOf } from '../../../clouds/azure/inventory/api-versions.js';
+import { findApiVersion } from '../../../clouds/azure/inventory/api-versions.js';
 import type { AzureClients } from '../../../clouds/azure/clients.js';
 import { describeAzureFailure } from '../../../clouds/azure/failures.js';
-import { placeOf } from '../../../clouds/azure/members/kinds.js';
+import { locateMember } from '../../../clouds/azure/members/kinds.js';
 import { shownValue } from '../../../clouds/azure/members/values.js';
 import { groupNameOf, isGroup, typeOf } from '../../../clouds/azure/resource-id.js';
 import type { FixContext } from '../../../../ports/fix-context.js';
@@ -42,7 +42,7 @@ class Declarations {
 
   async adviceFor({ address, member, attributes }: Finding): Promise<Advice> {
     const id = member?.id ?? address;
-    const { kind } = placeOf(id) ?? {};
+    const { kind } = locateMember(id) ?? {};
     const value = attributes[0]?.elements[0]?.live;
     if (kind?.isEntry) return { why: `add it to the ${kind.path} of its parent`, wanted: bicepLiteral(value ?? null) };
     try {
@@ -67,7 +67,7 @@ class Declarations {
   }
 
   private async versioned(id: string): Promise<Versioned> {
-    const apiVersion = await apiVersionOf(this.clients, id);
+    const apiVersion = await findApiVersion(this.clients, id);
     if (!apiVersion) throw new Error(`Azure lists no API version for ${typeOf(id)}`);
     return { id, apiVersion };
   }
