@@ -1,8 +1,8 @@
 import type { Draft } from '../../../../domain/fixes/draft.js';
 import type { Effect } from '../../../../domain/fixes/proof.js';
-import { draftAdopt } from './adopt.js';
+import { draftAdopt } from './adopt/index.js';
 import type { FixContext, FixTerms } from '../../../../ports/fix-context.js';
-import { draftDisown } from './disown.js';
+import { draftDisown } from './disown/index.js';
 import { draftImport } from './import/index.js';
 import { draftNoise } from './noise.js';
 import { draftUpdate } from './update-code/index.js';

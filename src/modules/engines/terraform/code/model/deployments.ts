@@ -5,7 +5,7 @@ import { findRoots } from '../find-roots.js';
 import { modulesOf } from '../../run/initialised-root.js';
 import { AUTOMATIC_VAR_FILE, filesIn } from '../module-files.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
-import { Code } from './code.js';
+import { Code } from './repository-code.js';
 import { terraformSettings, type TerraformSettings } from '../../settings.js';
 
 /** One root with one set of inputs: an environment, or something else that is applied from this repository. */

@@ -2,7 +2,7 @@ import { relative, resolve } from 'node:path';
 import { withoutInstanceKeys } from '../../../../../domain/plan/plan.js';
 import { literalOf, textAt, type Block, type Dialect, type Expression } from '../../../../../infra/hcl/editing/tree.js';
 import { bodyValue, repeatsOf, type Repeat } from './blocks.js';
-import { localFolderOf, type Code, type CodeFile } from './code.js';
+import { localFolderOf, type Code, type CodeFile } from './repository-code.js';
 import type { Deployment } from './deployments.js';
 import { assigned, evaluate, type Scope, type ModuleContext } from './evaluate.js';
 import type { Planned } from './planned.js';

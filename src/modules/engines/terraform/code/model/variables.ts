@@ -1,5 +1,5 @@
 import { literalOf, type Block, type Expression } from '../../../../../infra/hcl/editing/tree.js';
-import type { Code } from './code.js';
+import type { Code } from './repository-code.js';
 import type { Deployment } from './deployments.js';
 import { assigned, evaluate, type Scope } from './evaluate.js';
 import { fromJson, opaque, toJson, withOrigins, type Value } from './value.js';

@@ -4,7 +4,7 @@ import type { Body } from '../../../../../infra/hcl/parse.js';
 import { AUTOMATIC_VAR_FILE, bodyOfText, CODE_FILE } from '../../code/module-files.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import { readSavedText, savedText, type SavedText } from '../../../../../infra/files/saved-text.js';
-import { chainsTo, type Item } from './items.js';
+import { chainsTo, type Item } from '../../code/items.js';
 
 const MOST_COMMITS = 1000;
 

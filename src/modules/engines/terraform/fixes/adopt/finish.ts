@@ -4,7 +4,7 @@ import type { FileEdits } from '../../../../../domain/fixes/draft.js';
 import { withSyntaxTree } from '../../../../../infra/hcl/syntax.js';
 import { LOCK_FILE } from '../../run/lock-file.js';
 import type { Timeline } from './code.js';
-import { itemsOf } from './items.js';
+import { itemsOf } from '../../code/items.js';
 import type { Restorer } from './restorer.js';
 
 const HCL_FILE = /\.(?:tf|tofu|tfvars|hcl)$/;

@@ -2,8 +2,8 @@ import { join } from 'node:path';
 import { addressOf, selects, stepsOf } from '../../../../../domain/plan/address-steps.js';
 import type { Plan } from '../../../../../domain/plan/plan.js';
 import { addressIn } from '../../code/refactorings.js';
-import { attributeKey, blockKey } from './items.js';
-import { referencesIn, valueOf, type Scope, type Setting } from './references.js';
+import { attributeKey, blockKey } from '../../code/items.js';
+import { referencesIn, valueOf, type Scope, type Setting } from '../../code/references.js';
 import { Unrestorable, type Restored, type Restorer } from './restorer.js';
 import { spliced } from '../splice.js';
 

@@ -1,7 +1,7 @@
 import { addressOf, exactly, selects, stepsOf } from '../../../../../domain/plan/address-steps.js';
 import { addressIn } from '../../code/refactorings.js';
-import { blockKey } from './items.js';
-import type { Scope } from './references.js';
+import { blockKey } from '../../code/items.js';
+import type { Scope } from '../../code/references.js';
 import { restoreCall, restoreInstance } from './repetition.js';
 import { Unrestorable, type Restorer } from './restorer.js';
 

@@ -1,5 +1,5 @@
 import { parseHcl, type Body } from '../../../../../infra/hcl/parse.js';
-import { itemsOf, type Item } from './items.js';
+import { itemsOf, type Item } from '../../code/items.js';
 import { commentStart, hasOwnLines, inserted, lineEnd, lineStart, spliced, type Range } from '../splice.js';
 
 export interface Member {

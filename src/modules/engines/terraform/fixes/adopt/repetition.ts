@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Code, Found } from './code.js';
-import { attributeKey } from './items.js';
+import { attributeKey } from '../../code/items.js';
 import { withKey } from './keys.js';
-import { referencesIn, settingsOf, type Setting } from './references.js';
+import { referencesIn, settingsOf, type Setting } from '../../code/references.js';
 import type { Restorer } from './restorer.js';
 
 const WHOLE_NUMBER = /^\d+$/;

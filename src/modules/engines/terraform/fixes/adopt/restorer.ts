@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { embeddedJson, field, isObject } from '../../../../../domain/json.js';
 import type { Code, Found, Place, Timeline } from './code.js';
 import { withItem } from './put-back.js';
-import type { Scope, Setting } from './references.js';
+import type { Scope, Setting } from '../../code/references.js';
 import { spliced, withoutSpan } from '../splice.js';
 
 /** What only a person can restore. Its message is raw. */

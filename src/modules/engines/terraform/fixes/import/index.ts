@@ -4,7 +4,7 @@ import type { FixContext } from '../../../../../ports/fix-context.js';
 import { candidatesOf } from './candidates.js';
 import { shortened } from './diagnostics.js';
 import { Drafter } from './drafter.js';
-import { hasImportBlocks, importCommand, rivalOf, whyShared } from './hindrances.js';
+import { hasImportBlocks, importCommand, rivalOf, whyShared } from './obstacles.js';
 import { addressOf, type Member, type Refusal } from './member.js';
 import { resourceName, unusedName } from './names.js';
 import { notesFor } from './notes.js';

@@ -1,7 +1,7 @@
 import type { Draft } from '../../../../../domain/fixes/draft.js';
 import { unique } from '../../../../../domain/lists.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
-import { Attempts, type Edit, type Refusal } from './attempt.js';
+import { Attempts, type Edit, type Refusal } from './edit-search.js';
 import { goalsOf, type Goal } from './goals.js';
 import { attributeOf, obstacleOf } from './obstacles.js';
 import { Workbench } from './workbench.js';

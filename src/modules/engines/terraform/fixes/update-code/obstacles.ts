@@ -6,7 +6,7 @@ import { SENSITIVE } from '../../../../../domain/secrets/placeholders.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { lineOf } from '../../../../../infra/hcl/editing/tree.js';
 import { hclValue } from '../../../../../infra/hcl/literal.js';
-import type { Refusal } from './attempt.js';
+import type { Refusal } from './edit-search.js';
 import { keysIn, type Change } from './changes.js';
 import type { Goal } from './goals.js';
 import { isDocument } from './provider-table.js';

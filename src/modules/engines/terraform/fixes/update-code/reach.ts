@@ -4,7 +4,7 @@ import { documentIn, isEmpty } from '../../../../../domain/plan/meaning.js';
 import type { Place } from '../../../../../infra/hcl/editing/tree.js';
 import type { Goal } from './goals.js';
 import { isExactly, listOf } from './matching.js';
-import type { Estate } from '../../code/model/estate.js';
+import type { Estate } from '../../code/model/evaluated-root.js';
 import { nameOf, type Instance } from '../../code/model/module-instance.js';
 import { documentOf, isAbsent, memberOf, membersOf, MISSING, termOf, type Value } from '../../code/model/value.js';
 

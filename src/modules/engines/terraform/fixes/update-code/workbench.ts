@@ -6,9 +6,9 @@ import { applySplices, type Splice } from '../../../../../infra/hcl/editing/spli
 import type { Place, Source } from '../../../../../infra/hcl/editing/tree.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import type { Goal } from './goals.js';
-import { parseFile, type Code } from '../../code/model/code.js';
+import { parseFile, type Code } from '../../code/model/repository-code.js';
 import { readDeployments, type Deployment } from '../../code/model/deployments.js';
-import { estateOf, type Estate } from '../../code/model/estate.js';
+import { estateOf, type Estate } from '../../code/model/evaluated-root.js';
 import { Planned } from '../../code/model/planned.js';
 import { strayChanges } from './reach.js';
 

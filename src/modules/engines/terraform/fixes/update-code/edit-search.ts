@@ -6,7 +6,7 @@ import { listSome } from '../../../../../domain/text.js';
 import { textAt, type Place } from '../../../../../infra/hcl/editing/tree.js';
 import { keysIn, type Change } from './changes.js';
 import type { Goal } from './goals.js';
-import type { Declared } from '../../code/model/estate.js';
+import type { Declared } from '../../code/model/evaluated-root.js';
 import { memberOf, originsOf, scalarOf, type Value } from '../../code/model/value.js';
 import { readBack } from './provider-table.js';
 import { referenceTo } from './reach.js';

@@ -1,5 +1,5 @@
-import type { Attribute, Block, Body } from '../../../../../infra/hcl/parse.js';
-import type { Range } from '../splice.js';
+import type { Attribute, Block, Body } from '../../../../infra/hcl/parse.js';
+import type { Range } from '../fixes/splice.js';
 
 /** A block or an attribute, with a key that finds it again in another version of its file. */
 export interface Item {

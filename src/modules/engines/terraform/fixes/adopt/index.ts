@@ -1,18 +1,18 @@
 import { dirname } from 'node:path';
-import type { Draft, FileEdits, Obstacle } from '../../../../domain/fixes/draft.js';
-import { unique } from '../../../../domain/lists.js';
-import { findingKey, type Finding } from '../../../../domain/report.js';
-import { Redactor } from '../../../../domain/secrets/redactor.js';
-import { listSome, shellQuote } from '../../../../domain/text.js';
-import type { FixContext } from '../../../../ports/fix-context.js';
-import { Timeline } from './adopt/code.js';
-import { restoreLocks, savedEdits, tidy } from './adopt/finish.js';
-import { blockKey } from './adopt/items.js';
-import { Needs } from './adopt/needs.js';
-import { restoreOrphan } from './adopt/orphan.js';
-import { Restorer, Unrestorable } from './adopt/restorer.js';
-import { fileWithSecret } from './adopt/secrets.js';
-import { sharersOfRoot } from './sharing.js';
+import type { Draft, FileEdits, Obstacle } from '../../../../../domain/fixes/draft.js';
+import { unique } from '../../../../../domain/lists.js';
+import { findingKey, type Finding } from '../../../../../domain/report.js';
+import { Redactor } from '../../../../../domain/secrets/redactor.js';
+import { listSome, shellQuote } from '../../../../../domain/text.js';
+import type { FixContext } from '../../../../../ports/fix-context.js';
+import { Timeline } from './code.js';
+import { restoreLocks, savedEdits, tidy } from './finish.js';
+import { blockKey } from '../../code/items.js';
+import { Needs } from './needs.js';
+import { restoreOrphan } from './orphan.js';
+import { Restorer, Unrestorable } from './restorer.js';
+import { fileWithSecret } from './secrets.js';
+import { sharersOfRoot } from '../sharing.js';
 
 interface Orphan {
   finding: Finding;

@@ -1,6 +1,6 @@
 import type { Node } from 'web-tree-sitter';
-import { withSyntaxTree } from '../../../../../infra/hcl/syntax.js';
-import type { Place } from './code.js';
+import { withSyntaxTree } from '../../../../infra/hcl/syntax.js';
+import type { Place } from '../fixes/adopt/code.js';
 import { attributeKey, blockKey } from './items.js';
 
 /** One module, as it is reached from the root. */

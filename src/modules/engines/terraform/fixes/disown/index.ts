@@ -1,21 +1,21 @@
 import { join } from 'node:path';
-import type { Draft, FileEdits, Obstacle } from '../../../../domain/fixes/draft.js';
-import { groupBy, unique } from '../../../../domain/lists.js';
-import { addressOf } from '../../../../domain/plan/address-steps.js';
-import type { ResourceChange } from '../../../../domain/plan/plan.js';
-import { findingKey } from '../../../../domain/report.js';
-import { listSome } from '../../../../domain/text.js';
-import { blocksOf, parseHcl } from '../../../../infra/hcl/parse.js';
-import { plannerOf } from '../run/engine-binary.js';
-import { moduleText } from '../code/module-files.js';
-import { addressIn, refactoringsIn, type Removed } from '../code/refactorings.js';
-import type { FixContext } from '../../../../ports/fix-context.js';
-import { forgettingBlocks } from './disown/blocks.js';
-import { stateRmCommand, stateRmTakesMore } from './disown/commands.js';
-import { Targets } from './disown/targets.js';
-import { appended, readSavedText } from '../../../../infra/files/saved-text.js';
-import { sharersOfRoot } from './sharing.js';
-import { withoutSpan } from './splice.js';
+import type { Draft, FileEdits, Obstacle } from '../../../../../domain/fixes/draft.js';
+import { groupBy, unique } from '../../../../../domain/lists.js';
+import { addressOf } from '../../../../../domain/plan/address-steps.js';
+import type { ResourceChange } from '../../../../../domain/plan/plan.js';
+import { findingKey } from '../../../../../domain/report.js';
+import { listSome } from '../../../../../domain/text.js';
+import { blocksOf, parseHcl } from '../../../../../infra/hcl/parse.js';
+import { plannerOf } from '../../run/engine-binary.js';
+import { moduleText } from '../../code/module-files.js';
+import { addressIn, refactoringsIn, type Removed } from '../../code/refactorings.js';
+import type { FixContext } from '../../../../../ports/fix-context.js';
+import { forgettingBlocks } from './blocks.js';
+import { stateRmCommand, stateRmTakesMore } from './commands.js';
+import { Targets } from './targets.js';
+import { appended, readSavedText } from '../../../../../infra/files/saved-text.js';
+import { sharersOfRoot } from '../sharing.js';
+import { withoutSpan } from '../splice.js';
 
 const HEADER = `# These leave the state and go on existing; decisions/ says why.
 # Once that has been applied, the blocks can be deleted.
