@@ -22,8 +22,13 @@ export function writeLines<T>(stream: NodeJS.WriteStream, model: T, render: Rend
 }
 
 /** A command's result: JSON alone on standard output, or lines for a person. */
-export function print<T>({ json }: Pick<CommonOptions, 'json'>, model: T, render: Renderer<T>): void {
-  if (json) process.stdout.write(`${JSON.stringify(model, null, 2)}\n`);
+export function print<T>(
+  { json }: Pick<CommonOptions, 'json'>,
+  model: T,
+  render: Renderer<T>,
+  toJson: (model: T) => unknown = (same) => same,
+): void {
+  if (json) process.stdout.write(`${JSON.stringify(toJson(model), null, 2)}\n`);
   else writeLines(process.stdout, model, render);
 }
 

@@ -1,9 +1,9 @@
 import { readLocalAddress } from '../infra/temporal/target.js';
 import type { Config } from '../config/schema.js';
-import { Evidence } from '../operator/evidence.js';
 import { Fleet } from '../operator/fleet/fleet.js';
 import { History } from '../operator/history.js';
 import type { Operator } from '../operator/operator.js';
+import { ViewCache } from '../operator/view-cache.js';
 import { workflowIdOf } from '../workflows/contracts.js';
 import { FormerAccess } from './access/former-access.js';
 
@@ -13,7 +13,7 @@ export type Log = Record<'info' | 'warn' | 'error', (message: string) => void>;
 export interface Services {
   fleet: Fleet;
   history: History;
-  evidence: Evidence;
+  views: ViewCache;
   formerAccess: FormerAccess;
   log: Log;
   /** As they were at the start: an edit must not turn sign-in off under a console that is reachable. */
@@ -32,7 +32,10 @@ export async function createServices(operator: Operator, log: Log): Promise<Serv
   const ui = config.console.temporalUi?.replace(/\/$/, '') ?? (local && `http://127.0.0.1:${local.uiPort}`);
   const workflows = ui && `${ui}/namespaces/${encodeURIComponent(target.namespace)}/workflows`;
   return {
-    ...{ fleet, history: new History(store, fleet.records), evidence: new Evidence(), log },
+    fleet,
+    history: new History(store, fleet.records),
+    views: new ViewCache(),
+    log,
     formerAccess: new FormerAccess((message) => {
       log.warn(message);
     }),

@@ -1,10 +1,9 @@
 import type { Store } from '../infra/store/store.js';
-import type { Case } from '../domain/cases/case.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { findingKey, type Finding } from '../domain/report.js';
 import { digestOf } from '../domain/triage/facts.js';
 import type { SnapshotCase } from '../domain/triage/ledger.js';
-import { snapshotReader } from './status.js';
+import { findCase, snapshotReader } from '../services/cases.js';
 
 /** How far back the findings of a digest are looked for. */
 const MOST_CHECKS = 50;
@@ -30,10 +29,12 @@ export function changesBetween(before: SnapshotCase, after: SnapshotCase | undef
 /** How a case's findings differ from those that had this digest. Null if no recent plan had it. */
 export async function changesSince(
   store: Store,
-  { environment, lastCheck }: EnvironmentState,
-  driftCase: Case,
+  state: EnvironmentState,
+  caseId: string,
   digest: string,
 ): Promise<FindingChange[] | null> {
+  const { environment, lastCheck } = state;
+  const { driftCase } = await findCase(store, state, caseId);
   const keyedHash = await store.keyedHash();
   for (const check of await store.history.checks(environment, lastCheck?.number ?? 0, MOST_CHECKS)) {
     if (check.verdict !== 'drift') continue;

@@ -3,8 +3,8 @@ import { reverts } from '../domain/cases/approval.js';
 import type { Case, Path } from '../domain/cases/case.js';
 import { destroysOf } from '../domain/cases/destroys.js';
 import { effectOf, pathsFor, ruleOf } from '../domain/cases/paths.js';
+import type { CaseStatus } from '../domain/cases/status.js';
 import type { Destroys } from '../domain/fixes/fix.js';
-import type { CaseView } from './show.js';
 import { MEANINGS } from './steps/approving.js';
 
 /** A path that an approver may take, and what it asks of them. */
@@ -51,7 +51,7 @@ export function termsOf(driftCase: Case): string {
     .slice(0, 16);
 }
 
-export function choicesOf(driftCase: Case, { open, phase }: Pick<CaseView, 'open' | 'phase'>): Choices {
+export function choicesOf(driftCase: Case, { open, phase }: Pick<CaseStatus, 'open' | 'phase'>): Choices {
   const paths =
     open && driftCase.present ? pathsFor(driftCase).filter((path) => path !== 'noise' || !driftCase.unmutable) : [];
   const stakes =

@@ -56,5 +56,5 @@ export async function decideOnFindings<Name extends 'approve' | 'reject'>(
   const driftCase = current();
   if (reply.accepted || !driftCase || digest === undefined || isCurrent(driftCase)) return reply;
   const { state } = fleet.records.of(environment);
-  return { ...reply, changes: await changesSince(operator.store, state, driftCase, digest) };
+  return { ...reply, changes: await changesSince(operator.store, state, driftCase.id, digest) };
 }

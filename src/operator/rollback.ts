@@ -10,7 +10,7 @@ import { backendWarnings, type StatePoint } from '../domain/fixes/state-point.js
 import type { Finding } from '../domain/report.js';
 import type { Instant } from '../domain/time.js';
 import { findingsOf } from '../domain/triage/ledger.js';
-import { findCase } from './find-case.js';
+import { findCase } from '../services/cases.js';
 import type { Operator } from './operator.js';
 import { parametersOf } from './parameters.js';
 import { evidenceCommand } from './stored-evidence.js';
@@ -65,8 +65,8 @@ function summaryOf({ path, isOvertaken }: RollbackContext): string {
 export async function rollbackOf(operator: Operator, environment: string, id: string): Promise<RollbackView> {
   const { store, config } = operator;
   const { state } = await operator.state(environment);
-  const { one } = await findCase(operator, state, id);
-  const { approval, restoreFrom, fix, ending, question } = one;
+  const { driftCase } = await findCase(store, state, id);
+  const { approval, restoreFrom, fix, ending, question } = driftCase;
   const check = restoreFrom ? { environment, checkId: restoreFrom } : undefined;
   const from = check ? await recordOf(store, check) : null;
   const record = fix?.record ? await store.trials.fix(fix.record) : null;
@@ -77,7 +77,7 @@ export async function rollbackOf(operator: Operator, environment: string, id: st
     path: approval?.path ?? null,
     into: approval?.into,
     isOvertaken: ending?.as === 'overtaken' || question?.kind === 'overtaken',
-    findings: await findingsBefore(store, one, check),
+    findings: await findingsBefore(store, driftCase, check),
     commit: from?.commit ?? null,
     point: from?.state ?? null,
     printPlan: planKey ? evidenceCommand(config, planKey) : null,
@@ -93,7 +93,7 @@ export async function rollbackOf(operator: Operator, environment: string, id: st
   };
   return {
     environment,
-    case: one.id,
+    case: driftCase.id,
     path: context.path,
     summary: summaryOf(context),
     written: approval?.rollback ? { actor: approval.actor, text: approval.rollback } : null,

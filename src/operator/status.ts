@@ -4,16 +4,15 @@ import { problemsOf } from '../infra/store/damage.js';
 import { skipUnreadable } from '../infra/store/parse.js';
 import { describeSchedule } from '../infra/temporal/schedules.js';
 import type { Config } from '../config/schema.js';
-import type { Case } from '../domain/cases/case.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
 import { unique } from '../domain/lists.js';
 import { BLANK_RECORD, channelStatus, type ChannelStatus } from '../domain/notify/channel.js';
 import { weightOf } from '../domain/risk/risk.js';
 import { instant, type Instant } from '../domain/time.js';
-import { findingsOf, type TriageSnapshot, type SnapshotCase } from '../domain/triage/ledger.js';
+import { findingsOf } from '../domain/triage/ledger.js';
 import type { Feed } from '../domain/watch/feed.js';
-import type { Store } from '../infra/store/store.js';
+import { snapshotReader } from '../services/cases.js';
 import { notifyIdOf } from '../workflows/contracts.js';
 import { storeProblemOf } from './check.js';
 import type { Operator } from './operator.js';
@@ -28,17 +27,6 @@ export interface OperatorStatus extends EnvironmentStatus {
   /** The logs that are polled for it. Null if the watch is off, and empty until a check has found what it owns. */
   watch: { log: string; readUntil: Instant | null; problem: string | null }[] | null;
   notifications: ChannelStatus[];
-}
-
-/** Finds a case's findings in the store, reading each ledger once. */
-export function snapshotReader(store: Store): (driftCase: Case) => Promise<SnapshotCase | undefined> {
-  const ledgers = new Map<string, Promise<TriageSnapshot | undefined>>();
-  return async ({ id, ledger: key }) => {
-    if (!key) return undefined;
-    const ledger = ledgers.get(key) ?? store.ledger(key);
-    ledgers.set(key, ledger);
-    return (await ledger)?.cases.find((driftCase) => driftCase.id === id);
-  };
 }
 
 export function channelNames({ environments }: Config, environment: string): string[] {

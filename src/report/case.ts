@@ -2,7 +2,8 @@ import { byline } from '../domain/cases/deciders.js';
 import { isRefusal, type Elsewhere } from '../domain/fixes/elsewhere.js';
 import { LINE_BREAK, plural } from '../domain/text.js';
 import { describeGoneFinding } from '../domain/triage/facts.js';
-import type { CaseView } from '../operator/show.js';
+import { noteSentences } from '../domain/triage/note.js';
+import type { CaseView } from '../operator/case-view.js';
 import { totalCostLines } from './cost.js';
 import { findingsLines } from './finding.js';
 import { errorLines } from './report.js';
@@ -28,7 +29,7 @@ export function nextStepLines({ nextStep, signalCommand }: CaseView, paint: Pain
       ),
     ),
     ...indent(nextStep.approveAt ? [`Sign in to approve: ${paint('cyan', nextStep.approveAt)}`] : []),
-    ...indent(nextStep.commands.map((command) => paint('cyan', command))),
+    ...indent(nextStep.commands.map(({ line }) => paint('cyan', line))),
     ...(signalCommand ? [paint('dim', 'Or as a signal:'), ...indent([paint('dim', signalCommand)])] : []),
   ]);
 }
@@ -75,7 +76,7 @@ function elsewhereLines({ fix }: CaseView, paint: Paint): string[] {
 }
 
 export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
-  const { note, findings, departed, question, error, timeline, digest, warnings } = view;
+  const { note, findings, goneFindings, question, error, timeline, digest, warnings } = view;
   const unexplained = question && !question.answeredBy ? [paint('red', `${question.kind}: ${question.text}`)] : [];
   const history = timeline.map(
     ({ at, type, text, ...decider }) => `${paint('dim', clock(at))}  ${type}${byline('by', decider)}: ${text}`,
@@ -83,7 +84,7 @@ export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
   return [
     ...caseHeading(view, paint, now),
     ...section(paint, 'Triage note', [
-      ...linesOf(note),
+      ...noteSentences(note).flatMap(linesOf),
       ...(view.cost ? totalCostLines(view.cost, paint) : []),
       ...unexplained,
     ]),
@@ -96,7 +97,7 @@ export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
     ...section(
       paint,
       'Since then',
-      firstOf(departed, MOST_LINES, (goneFinding) => [describeGoneFinding(goneFinding)], paint),
+      firstOf(goneFindings, MOST_LINES, (goneFinding) => [describeGoneFinding(goneFinding)], paint),
     ),
     ...fixLines(view, paint),
     ...elsewhereLines(view, paint),

@@ -1,9 +1,10 @@
-import type { Case } from '../domain/cases/case.js';
 import { byline, deciderText } from '../domain/cases/deciders.js';
+import type { CaseEvidence } from '../domain/cases/evidence.js';
 import type { CaseStatus, EnvironmentStatus } from '../domain/cases/status.js';
 import type { CheckError, Finding, Report, Suppression } from '../domain/report.js';
 import { byRisk } from '../domain/risk/risk.js';
 import { cutText, plural } from '../domain/text.js';
+import { noteSentences } from '../domain/triage/note.js';
 import { findingLines } from './finding.js';
 import { bullets, codeBlock, fit, headed, shortBlock, shortText } from './markdown.js';
 import { coverageLine, errorLines } from './report.js';
@@ -11,12 +12,7 @@ import { clock, painter, printable } from './style.js';
 import { formatValue } from './values.js';
 import { likelyNoiseText } from './whatif.js';
 
-export interface IssueCase {
-  one: Case;
-  status: CaseStatus;
-  note: string;
-  findings: Finding[];
-}
+type IssueCase = CaseStatus & CaseEvidence;
 
 export interface IssueView {
   status: EnvironmentStatus;
@@ -45,8 +41,8 @@ const collapsed = (title: string, items: string[], room?: number): string[] =>
     ? [`<details><summary>${title} (${items.length})</summary>`, ...textList(items, room), '</details>']
     : [];
 
-const sum = (cases: IssueCase[], count: (driftCase: Case) => number): number =>
-  cases.reduce((total, { one }) => total + count(one), 0);
+const sum = (cases: IssueCase[], count: (driftCase: IssueCase) => number): number =>
+  cases.reduce((total, driftCase) => total + count(driftCase), 0);
 
 function summary({ status, isOpen, cases }: IssueView): string {
   const { lastCheck, lastReconcile, waiting } = status;
@@ -56,8 +52,8 @@ function summary({ status, isOpen, cases }: IssueView): string {
       ? `**Ended as ${lastReconcile.outcome}** at ${clock(lastReconcile.endedAt)}: ${shortText(lastReconcile.why)}.`
       : '**Nothing is open.**';
   }
-  const open = cases.filter(({ status: { open: isCaseOpen } }) => isCaseOpen);
-  const inPlan = open.filter(({ one }) => one.present);
+  const open = cases.filter((driftCase) => driftCase.open);
+  const inPlan = open.filter((driftCase) => driftCase.inPlan);
   const destroys = sum(inPlan, ({ destroyCount }) => destroyCount);
   const findings = sum(inPlan, ({ findingCount }) => findingCount);
   return [
@@ -68,13 +64,12 @@ function summary({ status, isOpen, cases }: IssueView): string {
   ].join(' ');
 }
 
-function caseBlock({ one, status, note }: IssueCase, environment: string): string {
-  const { approval, rejection, question, ending } = one;
-  const { waiting, pullRequest } = status;
+function caseBlock(driftCase: IssueCase, environment: string): string {
+  const { id, kind, phase, note, approval, rejection, question, ending, waiting, pullRequest } = driftCase;
   const due = waiting?.due ? `, ${waiting.overdue ? 'overdue since' : 'due'} ${clock(waiting.due)}` : '';
   const lines = [
     // A failing check is its own title, and has no path.
-    ...(one.kind === 'failing' ? ['Checks keep failing.'] : note.split(/\r?\n/)),
+    ...(kind === 'failing' ? ['Checks keep failing.'] : noteSentences(note)),
     ...(question ? [`${question.kind}: ${question.text}`] : []),
     ...(rejection ? [`Rejected by ${deciderText(rejection)}: ${rejection.reason}`] : []),
     ...(approval
@@ -86,10 +81,10 @@ function caseBlock({ one, status, note }: IssueCase, environment: string): strin
   ];
   const link = pullRequest && /^https?:\/\/[\w.:/-]{1,300}$/.test(pullRequest) ? ` Its fix is ${pullRequest}` : '';
   return [
-    `### ${shortText(one.id, 40)}: ${status.phase}`,
+    `### ${shortText(id, 40)}: ${phase}`,
     ...(waiting ? [`Waits for ${shortText(waiting.for, 300)}, on ${shortText(waiting.on, 100)}${due}.${link}`] : []),
     ...textList(lines, ROOM.case),
-    ...(waiting ? [`For the next step: \`driftwarden show ${environment} ${one.id}\``] : []),
+    ...(waiting ? [`For the next step: \`driftwarden show ${environment} ${id}\``] : []),
   ].join('\n\n');
 }
 
@@ -100,7 +95,7 @@ function caseBlocks({ cases, status: { environment } }: IssueView): string[] {
 }
 
 function findingBlocks({ cases }: IssueView, room: number): string[] {
-  const findings = byRisk(cases.flatMap((item) => (item.status.open && item.one.present ? item.findings : [])));
+  const findings = byRisk(cases.flatMap((driftCase) => (driftCase.open && driftCase.inPlan ? driftCase.findings : [])));
   const render = (finding: Finding): string => shortBlock(findingLines(printable(finding), plain));
   const { shown, left } = fit(findings, room - ROOM.frame, render);
   const cut = `${left} of ${plural(findings.length, 'finding')} cut to fit GitHub's limit; the gravest are shown.`;
@@ -150,7 +145,7 @@ function overrides({ report }: IssueView): string[] {
 }
 
 function titleOf({ status: { environment, lastCheck }, isOpen, cases }: IssueView): string {
-  const hasDrift = cases.some(({ one }) => one.kind !== 'failing');
+  const hasDrift = cases.some(({ kind }) => kind !== 'failing');
   const isFailing = isOpen && lastCheck?.verdict === 'unknown';
   return isFailing && !hasDrift ? `Drift checks fail in ${environment}` : `Drift in ${environment}`;
 }

@@ -1,27 +1,23 @@
+import type { Approval } from '../domain/cases/case.js';
 import type { ReconcileCheck } from '../domain/cases/checks.js';
-import { deciderText, type Decider } from '../domain/cases/deciders.js';
+import { deciderText } from '../domain/cases/deciders.js';
+import type { CaseEvidence } from '../domain/cases/evidence.js';
 import type { Obstacle } from '../domain/fixes/draft.js';
 import { isRefusal } from '../domain/fixes/elsewhere.js';
 import type { Fix, FixOutcome } from '../domain/fixes/fix.js';
 import { groupBy } from '../domain/lists.js';
-import { totalCost } from '../domain/price/total.js';
 import { findingKey, type Finding } from '../domain/report.js';
 import { byRisk } from '../domain/risk/risk.js';
 import { plural, shellQuote } from '../domain/text.js';
-import type { Instant } from '../domain/time.js';
+import { noteSentences } from '../domain/triage/note.js';
 import { totalCostLines } from './cost.js';
 import { findingLines } from './finding.js';
 import { bullets, fit, headed, inertText, shortBlock, shortText } from './markdown.js';
 import { clock, painter, printable } from './style.js';
 
-export interface FixView {
+export interface FixView extends CaseEvidence {
   environment: string;
-  caseId: string;
-  path: string;
-  title: string;
-  note: string;
-  approvals: (Decider & { reason: string; at: Instant })[];
-  findings: Finding[];
+  approval: Approval;
   fix: Fix;
   checks: ReconcileCheck[];
   nextSteps: string[];
@@ -129,10 +125,9 @@ function elsewhere({ fix }: FixView): string[] {
   ];
 }
 
-function evidence({ findings, environment, caseId }: FixView, room: number): string[] {
-  const cost = totalCost(findings);
+function evidence({ findings, cost, environment, id }: FixView, room: number): string[] {
   const { shown, left } = fit(byRisk(findings), room - ROOM.evidenceFrame, findingBlock);
-  const command = ['driftwarden', 'show', environment, caseId, '--json'].map(shellQuote).join(' ');
+  const command = ['driftwarden', 'show', environment, id, '--json'].map(shellQuote).join(' ');
   const cut = left ? `${plural(left, 'finding')} cut to fit GitHub's limit; the gravest are shown. ` : '';
   return [
     `The default branch's plan holds ${countsOf(findings)} for this case.`,
@@ -142,7 +137,7 @@ function evidence({ findings, environment, caseId }: FixView, room: number): str
   ];
 }
 
-function titleOf({ environment, path, title }: FixView): string {
+function titleOf({ environment, approval: { path }, title }: FixView): string {
   // A title has no escapes, and GitHub renders code spans in it.
   const characters = Array.from(inertText(`${environment}: ${path}: ${title}`).replaceAll('`', "'"));
   return characters.slice(0, LONGEST_TITLE).join('') + (characters.length > LONGEST_TITLE ? '…' : '');
@@ -150,14 +145,14 @@ function titleOf({ environment, path, title }: FixView): string {
 
 /** It holds no time of a plan, so a proof that has not changed gives the same text. */
 export function describeFix(view: FixView): { title: string; body: string } {
-  const { environment, caseId, path, note, approvals, fix, nextSteps } = view;
-  const approved = approvals.map(
+  const { environment, id, note, approval, fix, nextSteps } = view;
+  const approved = [approval, ...(approval.second ? [approval.second] : [])].map(
     ({ at, reason, ...decider }) => `Approved by ${deciderText(decider)} at ${clock(at)}: ${reason}`,
   );
   const before = [
     verdict(view),
-    `This is ${shortText(`${path} for case ${caseId} of ${environment}`, 300)}. driftwarden never merges or applies.`,
-    ...headed('Triage note', textList(note.split(/\r?\n/))),
+    `This is ${shortText(`${approval.path} for case ${id} of ${environment}`, 300)}. driftwarden never merges or applies.`,
+    ...headed('Triage note', textList(noteSentences(note))),
     ...headed('Approval', textList(approved)),
     ...headed('Proof', proof(view)),
     ...headed('Other environments that its files reach', elsewhere(view)),

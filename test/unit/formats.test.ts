@@ -9,7 +9,7 @@ import { statusOf } from '../../src/domain/cases/status.js';
 import { Fleet } from '../../src/domain/estate/resource-index.js';
 import { DAY, instant } from '../../src/domain/time.js';
 import { rollbackOf } from '../../src/operator/rollback.js';
-import { showCase } from '../../src/operator/show.js';
+import { showCase } from '../../src/operator/case-view.js';
 import { caseLines } from '../../src/report/case.js';
 import { reportLines } from '../../src/report/report.js';
 import { rollbackLines } from '../../src/report/rollback.js';

@@ -22,8 +22,9 @@ function viewOf(text = 'words', { fix = {}, ...rest } = {}) {
   };
   const attribution = { status: 'named', note: '', callers: [caller], leads: [] };
   return {
-    ...{ environment: 'prod', caseId: '3fa9c2d1', path: 'update-code', title: text, note: text.replaceAll('\n', ' ') },
-    approvals: [{ actor: text, reason: text, at: '2030-01-31T10:00:00.000Z' }],
+    ...{ environment: 'prod', id: '3fa9c2d1', title: text },
+    note: { title: text, entries: [{ kind: 'remark', text }] },
+    approval: { path: 'update-code', actor: text, reason: text, at: '2030-01-31T10:00:00.000Z' },
     findings: [{ ...resized(text), attribution }],
     checks: [checkOf('it is one path', undefined)],
     nextSteps: [text],

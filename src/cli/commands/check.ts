@@ -5,7 +5,7 @@ import { plural } from '../../domain/text.js';
 import { requestCheck, waitForCheck } from '../../operator/check.js';
 import { Operator } from '../../operator/operator.js';
 import { overrideValues } from '../../operator/parameters.js';
-import { commandLine } from '../../operator/show.js';
+import { commandLine } from '../../operator/case-view.js';
 import { environmentStatus } from '../../operator/status.js';
 import { summarise, sweep } from '../../operator/sweep.js';
 import { reportLines } from '../../report/report.js';

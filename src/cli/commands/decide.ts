@@ -5,7 +5,7 @@ import { messageOf, UserError } from '../../domain/errors.js';
 import { instant } from '../../domain/time.js';
 import { Operator } from '../../operator/operator.js';
 import { overrideValues } from '../../operator/parameters.js';
-import { showCase, showPreparedCase } from '../../operator/show.js';
+import { caseJson, showCase, showPreparedCase } from '../../operator/case-view.js';
 import { environmentStatus } from '../../operator/status.js';
 import { caseHeading, checkLines, nextStepLines } from '../../report/case.js';
 import { findingsLines } from '../../report/finding.js';
@@ -41,12 +41,17 @@ function decide<Name extends MessageName>(
       const view = await (options.wait ? showPreparedCase : showCase)(operator, environment, details.case).catch(
         unshown,
       );
-      print(options, view, (shown, paint, now) => [
-        paint('green', `Recorded: ${name}.`),
-        ...caseHeading(shown, paint, now),
-        ...(options.wait ? checkLines(shown, paint) : []),
-        ...nextStepLines(shown, paint),
-      ]);
+      print(
+        options,
+        view,
+        (shown, paint, now) => [
+          paint('green', `Recorded: ${name}.`),
+          ...caseHeading(shown, paint, now),
+          ...(options.wait ? checkLines(shown, paint) : []),
+          ...nextStepLines(shown, paint),
+        ],
+        caseJson,
+      );
     } else {
       print(options, await environmentStatus(operator, environment).catch(unshown), statusLines);
     }

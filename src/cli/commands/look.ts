@@ -1,7 +1,7 @@
 import { UserError } from '../../domain/errors.js';
 import { printableText } from '../../domain/text.js';
 import { Operator } from '../../operator/operator.js';
-import { showCase, showPreparedCase } from '../../operator/show.js';
+import { caseJson, showCase, showPreparedCase } from '../../operator/case-view.js';
 import { byNeed, environmentStatus, fleetStatus, isStuck } from '../../operator/status.js';
 import { caseLines } from '../../report/case.js';
 import { statusLines } from '../../report/status.js';
@@ -35,7 +35,7 @@ export function showCommand(
   return Operator.use(options.config, async (operator) => {
     const environment = await operator.environmentName(typed);
     const view = await (options.wait ? showPreparedCase : showCase)(operator, environment, id);
-    if (!options.patch || options.json) print(options, view, caseLines);
+    if (!options.patch || options.json) print(options, view, caseLines, caseJson);
     else if (view.patch === null) throw new UserError(`Case ${view.id} has no proven patch: it is ${view.phase}.`);
     // A pipe gets every byte, for git to apply. A terminal must not be steered by a live value.
     else

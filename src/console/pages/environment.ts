@@ -21,7 +21,7 @@ import {
   phaseLabel,
   strip,
 } from '../parts/status.js';
-import { capital, counted, PHASES, VERDICTS, titled } from '../parts/words.js';
+import { capital, counted, PHASES, VERDICTS } from '../parts/words.js';
 import type { EnvironmentDetails } from '../routes/reads.js';
 import type { Visit } from '../visit.js';
 
@@ -37,7 +37,7 @@ const PAUSES: [string, string][] = [
 function caseRow(environment: string, driftCase: CaseStatus): Content[] {
   const { id, title, phase, owner, waiting, callers, risks, repeat, open } = driftCase;
   return [
-    html`<a class="main-link" href="${caseUrl(environment, id)}">${titled(title)}</a> ${repeat && tag('repeat', 'bad')}
+    html`<a class="main-link" href="${caseUrl(environment, id)}">${title}</a> ${repeat && tag('repeat', 'bad')}
       <small><code>${id}</code>${callers.length > 0 && ` · by ${callers.join(', ')}`}</small>
       ${open && risks[0] && html`<small class="grave">${risks[0].reason}</small>`}`,
     badge(PHASES[phase]),

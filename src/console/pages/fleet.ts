@@ -8,7 +8,7 @@ import { html, type Content, type Html } from '../parts/html.js';
 import { icon } from '../parts/icons.js';
 import { layout } from '../parts/layout.js';
 import { coverageOf, dueOf, isUnwatched, nextCheckOf, phaseLabel, strip } from '../parts/status.js';
-import { capital, counted, figure, STANDING_LABELS, VERDICTS, titled } from '../parts/words.js';
+import { capital, counted, figure, STANDING_LABELS, VERDICTS } from '../parts/words.js';
 import type { Query } from '../routes/query.js';
 import type { Visit } from '../visit.js';
 
@@ -27,7 +27,7 @@ function casesOf({ environment, cases, openCases, waiting, lastCheck, grace, pau
     const more =
       openCases > 1 && html` · <a href="${environmentUrl(environment)}">${counted(openCases - 1, 'more case')}</a>`;
     return html`<a class="case-link" href="${caseUrl(environment, urgent.id)}" title="${urgent.title}"
-        >${titled(urgent.title)}</a
+        >${urgent.title}</a
       >
       <small>Waits on ${urgent.waiting.on}, ${dueOf(urgent.waiting)}${more}</small>`;
   }

@@ -11,7 +11,7 @@ import { icon } from '../parts/icons.js';
 import { layout } from '../parts/layout.js';
 import { plot } from '../parts/plot.js';
 import { checksTable } from '../parts/status.js';
-import { capital, counted, figure, PHASES, titled } from '../parts/words.js';
+import { capital, counted, figure, PHASES } from '../parts/words.js';
 import type { Query } from '../routes/query.js';
 import type { Visit } from '../visit.js';
 
@@ -73,7 +73,7 @@ function lists({ repeats, noiseRules }: HistoryView): Html {
 function caseRow(record: CaseRecord): Content[] {
   const { environment, id, title, outcome, path, approver, signedIn, endedAt } = record;
   return [
-    html`<a class="main-link" href="${caseUrl(environment, id)}">${titled(title)}</a
+    html`<a class="main-link" href="${caseUrl(environment, id)}">${title}</a
       ><small>${environment} · <code>${id}</code></small>`,
     outcome && badge(PHASES[outcome]),
     path ? html`${path}<small>${byline('by', { actor: approver ?? undefined, signedIn })}</small>` : quiet('None'),

@@ -1,3 +1,4 @@
+import type { NoteRequired } from '../../domain/cases/case.js';
 import type { Phase } from '../../domain/cases/status.js';
 import type { Cause, Verdict } from '../../domain/report.js';
 import { DAY, HOUR, MINUTE, SECOND } from '../../domain/time.js';
@@ -36,6 +37,14 @@ export const PHASES: Record<Phase, Label> = {
   clean: ['Clean', 'good'],
   'in-grace': ['Merged, not applied', 'info'],
   unknown: ['Unknown', 'bad'],
+};
+
+/** Why a case waits for a note. */
+export const QUESTION_TITLES: Record<NoteRequired['kind'], string> = {
+  vanished: 'Vanished',
+  overtaken: 'Overtaken',
+  unseen: 'No longer compared',
+  unproven: 'Not proven',
 };
 
 export const VERDICTS: Record<Verdict, Label> = {
@@ -81,6 +90,3 @@ export function roughly(span: number): string {
   if (span >= HOUR) return `${Math.round(span / HOUR)} h`;
   return span >= MINUTE ? `${Math.floor(span / MINUTE)} min` : `${Math.round(span / SECOND)} s`;
 }
-
-/** A case's title starts with an address, which keeps its letter case, or else with a word. */
-export const titled = (title: string): string => (/^[a-z]+ [a-z]/.test(title) ? capital(title) : title);

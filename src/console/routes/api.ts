@@ -3,6 +3,7 @@ import { Hono } from 'hono';
 import { NotFound } from '../../domain/errors.js';
 import { embeddedJson, isObject } from '../../domain/json.js';
 import { asCsv, asJson, auditTrail } from '../../operator/audit.js';
+import { caseJson, type CaseView } from '../../operator/case-view.js';
 import { pageOf } from '../../operator/paging.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
@@ -33,6 +34,10 @@ async function post(c: SiteContext, target: Target, typed: string): Promise<Resp
   return c.json(answer, answer.accepted ? 200 : 409);
 }
 
+async function requestedCase({ var: { visit } }: SiteContext, target: Required<Target>): Promise<CaseView> {
+  return readCase(visit, await visit.environment(target.environment), target.case);
+}
+
 export function apiRoutes(): Hono<Site> {
   const api = new Hono<Site>();
   api.get('/me', async ({ var: { visit }, json }) => {
@@ -59,14 +64,19 @@ export function apiRoutes(): Hono<Site> {
     c.json((await readReport(c.var.visit, c.req.param('environment'), c.req.param('id'))).report as object),
   );
   api.get('/environments/:environment/cases/:case', async (c) => {
-    const { casePage } = await readCase(c.var.visit, c.req.param('environment'), c.req.param('case'));
-    const findings = findingsPage(casePage.findings, queryOf(c), USUAL_SIZE);
+    const view = await requestedCase(c, c.req.param());
+    const findings = findingsPage(view.findings, queryOf(c), USUAL_SIZE);
     const addresses = findings.items.map(({ address }) => address);
-    return c.json({ ...casePage, findings, addresses, toBeDestroyed: undefined } as object);
+    return c.json({
+      ...caseJson(view),
+      findings,
+      addresses,
+      choices: view.choices,
+      stakes: view.destroyTotals,
+    } as object);
   });
   api.get('/environments/:environment/cases/:case/patch', async (c) => {
-    const { id, patch, phase } = (await readCase(c.var.visit, c.req.param('environment'), c.req.param('case')))
-      .casePage;
+    const { id, patch, phase } = await requestedCase(c, c.req.param());
     if (patch === null) throw new NotFound(`Case ${id} has no proven patch: it is ${phase}.`);
     return c.body(patch, 200, download(`${id}.patch`, 'text/plain; charset=utf-8'));
   });

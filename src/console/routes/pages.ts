@@ -2,7 +2,6 @@ import { Hono } from 'hono';
 import { NotFound, UserError } from '../../domain/errors.js';
 import { changesSince } from '../../operator/changes.js';
 import type { Answer } from '../../operator/decide.js';
-import { findCase } from '../../operator/find-case.js';
 import { pageOf } from '../../operator/paging.js';
 import { messageIn, readForm } from '../forms.js';
 import { caseUrl, environmentUrl } from '../links.js';
@@ -16,7 +15,16 @@ import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
 import { queryOf } from './query.js';
-import { findingsPage, pagingOf, readCase, readChecks, readEnvironment, readHistory, readReport } from './reads.js';
+import {
+  findingsPage,
+  pagingOf,
+  readCase,
+  readChecks,
+  readEnvironment,
+  readEnvironmentPage,
+  readHistory,
+  readReport,
+} from './reads.js';
 
 const ROWS = 20;
 const FINDINGS = 15;
@@ -28,10 +36,11 @@ async function show(c: SiteContext, target: Target, outcome: Outcome, status: St
   const notice = noticeOf(outcome);
   if (target.case === undefined)
     return c.html(environmentPage(visit, await readEnvironment(visit, target.environment), notice), status);
-  const details = await readCase(visit, target.environment, target.case);
+  const parent = await readEnvironmentPage(visit, target.environment);
+  const view = await readCase(visit, parent, target.case);
   const query = queryOf(c);
-  const findings = findingsPage(details.casePage.findings, query, FINDINGS);
-  return c.html(casePage(visit, details, { findings, query, notice, typed: outcome.typed }), status);
+  const findings = findingsPage(view.findings, query, FINDINGS);
+  return c.html(casePage(visit, parent, view, { findings, query, notice, typed: outcome.typed }), status);
 }
 
 /** A form posts to its own page, and a refusal is that page as it is now, with what was typed still in it. */
@@ -85,8 +94,7 @@ export function pageRoutes(): Hono<Site> {
     if (!since) return show(c, c.req.param(), { done });
     const { operator } = c.var.visit.snapshot;
     const { state } = await c.var.visit.environment(c.req.param('environment'));
-    const { one } = await findCase(operator, state, c.req.param('case'));
-    return show(c, c.req.param(), { changes: await changesSince(operator.store, state, one, since) });
+    return show(c, c.req.param(), { changes: await changesSince(operator.store, state, c.req.param('case'), since) });
   });
   pages.post('/environments/:environment/cases/:case', (c) => post(c, c.req.param()));
   return pages;

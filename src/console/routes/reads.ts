@@ -1,6 +1,6 @@
 import { NotFound } from '../../domain/errors.js';
 import { findingKey, type Finding, type Report } from '../../domain/report.js';
-import type { CasePage } from '../../operator/evidence.js';
+import type { CaseView } from '../../operator/case-view.js';
 import type { EnvironmentView } from '../../operator/fleet/fleet.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
 import { pageOf, type Page, type Paging } from '../../operator/paging.js';
@@ -23,7 +23,7 @@ export function findingsPage(findings: Finding[], query: Query, usualSize: numbe
 
 export type EnvironmentPage = EnvironmentView & Pick<OperatorStatus, 'notifications'>;
 
-async function readSurroundings(visit: Visit, typed: string): Promise<EnvironmentPage> {
+export async function readEnvironmentPage(visit: Visit, typed: string): Promise<EnvironmentPage> {
   const view = await visit.environment(typed);
   return { ...view, notifications: await channelsOf(visit.snapshot.operator, view.row.environment) };
 }
@@ -36,24 +36,19 @@ export interface EnvironmentDetails extends EnvironmentPage {
 
 export async function readEnvironment(visit: Visit, typed: string): Promise<EnvironmentDetails> {
   const { operator, config } = visit.snapshot;
-  const view = await readSurroundings(visit, typed);
+  const view = await readEnvironmentPage(visit, typed);
   const { environment, lastCheck } = view.state;
   const report =
     lastCheck &&
-    (await visit.services.evidence.report(operator, view.state, lastCheck.id).catch((error: unknown) => {
+    (await visit.services.views.report(operator, view.state, lastCheck.id).catch((error: unknown) => {
       if (error instanceof NotFound) return null;
       throw error;
     }));
   return { ...view, report, watch: watchOf(config, environment, await operator.store.estate.feeds()) };
 }
 
-export interface CaseDetails extends EnvironmentPage {
-  casePage: CasePage;
-}
-
-export async function readCase(visit: Visit, typed: string, id: string): Promise<CaseDetails> {
-  const view = await readSurroundings(visit, typed);
-  return { ...view, casePage: await visit.services.evidence.casePage(visit.snapshot.operator, view.state, id) };
+export function readCase(visit: Visit, { state }: EnvironmentView, id: string): Promise<CaseView> {
+  return visit.services.views.caseView(visit.snapshot.operator, state, id);
 }
 
 export async function readReport(
@@ -62,7 +57,7 @@ export async function readReport(
   id: string,
 ): Promise<EnvironmentView & { report: Report }> {
   const view = await visit.environment(typed);
-  return { ...view, report: await visit.services.evidence.report(visit.snapshot.operator, view.state, id) };
+  return { ...view, report: await visit.services.views.report(visit.snapshot.operator, view.state, id) };
 }
 
 export function readHistory(visit: Visit, { environment, days = USUAL_DAYS }: Query): Promise<HistoryView> {

@@ -19,11 +19,13 @@ export function branchOf(environment: string, { id, approval }: Fixable): string
   return `${BRANCH_PREFIX}${environment.replaceAll('.', '-')}/${id}-${approval.path}`;
 }
 
+export const caseTrailer = (environment: string, caseId: string): string => `Drift-Case: ${environment} ${caseId}`;
+
 export function commitMessage(environment: string, { id, approval }: Fixable, effect: Effect, own: Finding[]): string {
   const names = own.map((finding) =>
     finding.cause === 'unmanaged' ? (finding.identity.name ?? finding.address) : findingKey(finding),
   );
   const subject = printableText(`${SUBJECTS[effect]} ${listSome(names, names.length, 1)}`);
   const reason = approval.reason.split(/\r?\n/).map(printableText).join('\n');
-  return `${subject}\n\n${reason}\n\nDrift-Case: ${environment} ${id}\nApproved-by: ${approval.actor}\n`;
+  return `${subject}\n\n${reason}\n\n${caseTrailer(environment, id)}\nApproved-by: ${approval.actor}\n`;
 }

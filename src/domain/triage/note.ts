@@ -5,7 +5,7 @@ import type { Finding } from '../report.js';
 import { listSome } from '../text.js';
 import type { Recommendation } from './recommend.js';
 
-function commitsOf(findings: Finding[]): string[] {
+function removingCommits(findings: Finding[]): string[] {
   return unique(
     findings.flatMap(({ origin, cause }) =>
       cause === 'orphaned' && origin?.status === 'found'
@@ -15,29 +15,53 @@ function commitsOf(findings: Finding[]): string[] {
   );
 }
 
-/** Resource, caller, recommended path and why, in a few sentences. */
+export interface NoteEntry {
+  kind: 'risk' | 'caller' | 'recommendation' | 'remark';
+  text: string;
+}
+
+/** A case in a few sentences: what drifted, the risks, who caused it, and the recommended path with its reason. */
+export interface TriageNote {
+  title: string;
+  entries: NoteEntry[];
+}
+
+export const NOTE_LABELS: Record<NoteEntry['kind'], string> = {
+  risk: 'Risk',
+  caller: 'Caller',
+  recommendation: 'Recommended',
+  remark: 'Note',
+};
+
 export function triageNote(
   driftCase: Case,
   findings: Finding[],
   { path, why }: Recommendation,
-  waiver: string | undefined,
-): string {
-  const commits = commitsOf(findings);
+  identityWaiver: string | undefined,
+): TriageNote {
+  const { title, risks = [], approval, repeatOf } = driftCase;
+  const commits = removingCommits(findings);
   const missing = findings.find(({ attribution }) => attribution && attribution.status !== 'named')?.attribution?.note;
   const callers = [
     ...(driftCase.callers.length ? [`${driftCase.callers.join(', ')}, by the audit log`] : []),
-    ...(driftCase.approval?.caller ? [`${driftCase.approval.caller}, as ${driftCase.approval.actor} says`] : []),
+    ...(approval?.caller ? [`${approval.caller}, as ${approval.actor} says`] : []),
     ...(missing ? [missing] : []),
   ];
+  const entries: NoteEntry[] = risks.map(({ reason }) => ({ kind: 'risk', text: `${reason}.` }));
+  const add = (kind: NoteEntry['kind'], text: string): number => entries.push({ kind, text });
+  if (callers.length) add('caller', `${callers.join('; ')}.`);
+  if (commits.length) add('remark', `Dropped from the code in ${listSome(commits)}.`);
+  if (repeatOf) add('remark', `This has drifted before, in case ${repeatOf}: look for what keeps changing it.`);
+  if (path) add('recommendation', `${path}, because ${why}.`);
+  else add('remark', `No path is recommended: ${why}.`);
+  if (identityWaiver) add('remark', waiverWarning(identityWaiver));
+  return { title, entries };
+}
+
+/** The note as running text: the title, then each entry. A remark is a whole sentence, so it gets no label. */
+export function noteSentences({ title, entries }: TriageNote): string[] {
   return [
-    `${driftCase.title.replace(/\.$/, '')}.`,
-    ...(driftCase.risks ?? []).map(({ reason }) => `Risk: ${reason}.`),
-    ...(callers.length ? [`Caller: ${callers.join('; ')}.`] : []),
-    ...(commits.length ? [`Dropped from the code in ${listSome(commits)}.`] : []),
-    ...(driftCase.repeatOf
-      ? [`This has drifted before, in case ${driftCase.repeatOf}: look for what keeps changing it.`]
-      : []),
-    path ? `Recommended: ${path}, because ${why}.` : `No path is recommended: ${why}.`,
-    ...(waiver ? [waiverWarning(waiver)] : []),
-  ].join('\n');
+    title.endsWith('.') ? title : `${title}.`,
+    ...entries.map(({ kind, text }) => (kind === 'remark' ? text : `${NOTE_LABELS[kind]}: ${text}`)),
+  ];
 }

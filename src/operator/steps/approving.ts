@@ -18,7 +18,7 @@ export const MEANINGS: Record<Path, string> = {
   'revert-live': 'you undo the live change',
   'apply-code': 'an apply makes the estate as the code says',
   import: 'this state takes it, unchanged',
-  adopt: 'their code comes back; with --into, another environment takes them',
+  adopt: 'their code comes back, or another environment takes them',
   disown: 'this state forgets them, and they stay live',
   noise: 'a rule mutes these attributes until it expires',
   'managed-elsewhere': 'something that is not watched manages it, so it is no finding until that expires',
@@ -39,23 +39,26 @@ function flagsOf(options: Options): string[] {
     if (value === undefined || typeof value === 'boolean') return value ? [flag] : [];
     if (isObject(value))
       return Object.entries(value).flatMap(([key, text]) => [flag, settingText({ name: key, value: text })]);
-    return [value as string | number | string[]].flat().flatMap((one) => [flag, String(one)]);
+    return [value as string | number | string[]].flat().flatMap((item) => [flag, String(item)]);
   });
 }
 
 /** One approval, as a command and as a signal, or else the page on which to give it. */
 export function approving(
-  { one, state, command, approvalConsole }: StepContext,
+  { driftCase, state, command, approvalConsole }: StepContext,
   path: Path,
   options: Options,
 ): Pick<NextStep, 'commands' | 'signal' | 'approveAt'> {
   if (approvalConsole)
-    return { commands: [], signal: null, approveAt: approvalConsole + caseUrl(state.environment, one.id) };
+    return { commands: [], signal: null, approveAt: approvalConsole + caseUrl(state.environment, driftCase.id) };
   const { actor, reason } = PLACEHOLDERS;
-  const words = ['--path', path, '--digest', one.digest, ...flagsOf(options), '--reason', reason];
+  const words = ['--path', path, '--digest', driftCase.digest, ...flagsOf(options), '--reason', reason];
   return {
-    commands: [command('approve', state.environment, one.id, ...words)],
-    signal: { name: 'approve', payload: { case: one.id, path, digest: one.digest, actor, reason, ...options } },
+    commands: [command('approve', state.environment, driftCase.id, ...words)],
+    signal: {
+      name: 'approve',
+      payload: { case: driftCase.id, path, digest: driftCase.digest, actor, reason, ...options },
+    },
     approveAt: null,
   };
 }
@@ -71,42 +74,42 @@ export function neededFor(driftCase: Case, path: Path): Options {
 }
 
 export function approvalStep(context: StepContext): NextStep {
-  const { one, recommended } = context;
-  const path = pathToOffer(one, recommended);
+  const { driftCase, recommended } = context;
+  const path = pathToOffer(driftCase, recommended);
   const describe = (other: Path): string => {
     const { spends } = ruleOf(other);
-    const added = spends && one.spend?.[spends];
-    const destroys = other === 'apply-code' && one.destroyCount;
+    const added = spends && driftCase.spend?.[spends];
+    const destroys = other === 'apply-code' && driftCase.destroyCount;
     return [
-      `${other}: ${MEANINGS[other]}`,
+      `${other}: ${MEANINGS[other]}${other === 'adopt' ? ' (name it with --into)' : ''}`,
       ...(destroys ? [`it destroys ${plural(destroys, 'resource')}, which takes a second approver`] : []),
       ...(added ? [`it adds ${added}`] : []),
     ].join('; ');
   };
-  const paths = pathsFor(one).filter((other) => other !== 'noise' || !one.unmutable);
+  const paths = pathsFor(driftCase).filter((other) => other !== 'noise' || !driftCase.unmutable);
   return step('Approve one path, or reject it.', {
     details: paths.map(describe),
-    ...approving(context, path, { ...neededFor(one, path), set: recommended.set }),
+    ...approving(context, path, { ...neededFor(driftCase, path), set: recommended.set }),
   });
 }
 
 export function secondApprovalStep(context: StepContext): NextStep {
-  const { one, recommended } = context;
-  const path = pathToOffer(one, recommended);
-  const { destroys, destroyCount, untrackedCount = 0, uncheckedCount = 0 } = destroysOf(one, path);
+  const { driftCase, recommended } = context;
+  const path = pathToOffer(driftCase, recommended);
+  const { destroys, destroyCount, untrackedCount = 0, uncheckedCount = 0 } = destroysOf(driftCase, path);
   const details = [
     `it destroys ${listSome(destroys, destroyCount, destroys.length)}`,
     ...(untrackedCount ? [`that takes, or is blocked by, ${plural(untrackedCount, 'untracked resource')}`] : []),
     ...(uncheckedCount ? [`for ${uncheckedCount} of them, what else goes was not checked`] : []),
   ];
-  const first = one.approval ? deciderText(one.approval) : '';
-  if (one.approval && isProgram(one.approval)) {
-    const { ref, into, expires } = one.approval;
+  const first = driftCase.approval ? deciderText(driftCase.approval) : '';
+  if (driftCase.approval && isProgram(driftCase.approval)) {
+    const { ref, into, expires } = driftCase.approval;
     return step(
       `A destroy takes two people, and ${first} is neither. One approves ${path}; another then names each destroy.`,
       {
         details,
-        ...approving(context, path, { ...neededFor(one, path), ref, into, expires }),
+        ...approving(context, path, { ...neededFor(driftCase, path), ref, into, expires }),
       },
     );
   }

@@ -5,9 +5,10 @@ import type { Obstacle } from '../../domain/fixes/draft.js';
 import type { Elsewhere } from '../../domain/fixes/elsewhere.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import { grantSteps } from '../../domain/fixes/grant.js';
+import { caseTrailer } from '../../domain/fixes/naming.js';
 import { listSome, shellCommand } from '../../domain/text.js';
 import { approving, neededFor, pathToOffer } from './approving.js';
-import { step, type NextStep, type StepContext } from './step.js';
+import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
 
 function describeObstacle({ address, why, file, line, attribute, wanted }: Obstacle): string {
   const place = file ? `${file}${line ? `:${line}` : ''}: ` : '';
@@ -15,25 +16,26 @@ function describeObstacle({ address, why, file, line, attribute, wanted }: Obsta
   return `${place}${address}: ${why}${value}`;
 }
 
-const checkAgain = ({ command, state }: StepContext): string => command('check', state.environment, '--wait');
+const checkAgain = ({ command, state }: StepContext): StepCommand => command('check', state.environment, '--wait');
 
 /** Where nothing has put the fix in the repository, a person makes the commit from the patch. */
-function patchCommands({ one, state, command }: StepContext, fix: Fix): string[] {
-  if (!fix.isOwn || fix.patch === null || one.publication?.pushed) return [];
-  const [subject = '', ...rest] = fix.message.trim().split('\n\n');
+function patchCommands({ driftCase, state, command }: StepContext, fix: Fix): StepCommand[] {
+  if (!fix.isOwn || fix.patch === null || driftCase.publication?.pushed) return [];
+  // Git takes the first line of a commit message as its subject.
+  const [subject = ''] = fix.message.split('\n', 1);
   const apply = shellCommand('git', 'apply', '--index', ...(fix.isBare ? ['--unidiff-zero'] : []));
-  return [
+  return external([
     shellCommand('git', 'switch', '--detach', fix.base),
-    `${command('show', state.environment, one.id, '--patch', '--wait')} | ${apply}`,
-    shellCommand('git', 'commit', '-m', subject, '-m', rest.at(-1)?.split('\n')[0] ?? ''),
+    `${command('show', state.environment, driftCase.id, '--patch', '--wait').line} | ${apply}`,
+    shellCommand('git', 'commit', '-m', subject, '-m', caseTrailer(state.environment, driftCase.id)),
     // Last, since this clone may be the repository that is watched, where an empty branch would be checked as the fix.
     shellCommand('git', 'switch', '--create', fix.branch),
     shellCommand('git', 'push', 'origin', fix.branch),
-  ];
+  ]);
 }
 
 function mergeWords(context: StepContext, fix: Fix): string {
-  const { pull } = context.one.publication ?? {};
+  const { pull } = context.driftCase.publication ?? {};
   if (pull?.state === 'closed') return `Somebody closed ${pull.url}. Reopen and merge it, or reject this case.`;
   if (pull) return `Review and merge ${pull.url}.`;
   const first = patchCommands(context, fix).length ? 'Make the commit in your own clone, then review' : 'Review';
@@ -41,7 +43,7 @@ function mergeWords(context: StepContext, fix: Fix): string {
 }
 
 export function mergeStep(context: StepContext, fix: Fix): NextStep {
-  const effect = effectOf(context.one.approval);
+  const effect = effectOf(context.driftCase.approval);
   return step(`${mergeWords(context, fix)} ${effect ? AFTER_MERGE[effect] : ''}`, {
     details: [...fix.notes, ...fix.obstacles.map((obstacle) => `left out: ${describeObstacle(obstacle)}`)],
     commands: patchCommands(context, fix),
@@ -53,15 +55,19 @@ export function stateCommandStep(context: StepContext, fix: Fix): NextStep {
   const record = fix.patch === null ? '' : ` Then record the decision: ${mergeWords(context, fix)}`;
   return step(`This engine has no removed block. Take them out of the state yourself, before any apply.${record}`, {
     details: fix.notes,
-    commands: [...fix.commands, ...patchCommands(context, fix), command('verify', state.environment, '--wait')],
+    commands: [
+      ...external(fix.commands),
+      ...patchCommands(context, fix),
+      command('verify', state.environment, '--wait'),
+    ],
   });
 }
 
 /** For a fix that was refused, or that driftwarden would have had to guess. */
 export function branchStep(context: StepContext, fix: Fix | null): NextStep {
-  const { one, recommended } = context;
-  const path = pathToOffer(one, recommended);
-  const { ref, into, expires } = one.approval ?? {};
+  const { driftCase, recommended } = context;
+  const path = pathToOffer(driftCase, recommended);
+  const { ref, into, expires } = driftCase.approval ?? {};
   const details = [
     ...(fix?.checks ?? []).flatMap(({ reason }) => reason ?? []),
     ...(fix?.obstacles ?? []).map(describeObstacle),
@@ -79,27 +85,27 @@ export function branchStep(context: StepContext, fix: Fix | null): NextStep {
     });
   const own = ref ?? (fix?.isOwn === false ? fix.branch : undefined);
   if (own) return step(`Do not merge it. Mend ${own} and push; the checks then run again.`, { details });
-  const approval = approving(context, path, { ...neededFor(one, path), into, expires, ref: PLACEHOLDERS.ref });
-  const retry = one.fix?.outcome === 'failed' ? [checkAgain(context)] : [];
+  const approval = approving(context, path, { ...neededFor(driftCase, path), into, expires, ref: PLACEHOLDERS.ref });
+  const retry = driftCase.fix?.outcome === 'failed' ? [checkAgain(context)] : [];
   const lead = retry.length ? 'If the cause has passed, check again. Otherwise make' : 'Make';
   return step(`${lead} the change on a branch of your own, push it, and have it checked by the same rules.`, {
     ...approval,
     details,
-    commands: [...retry, ...(fix?.commands ?? []), ...approval.commands],
+    commands: [...retry, ...external(fix?.commands ?? []), ...approval.commands],
   });
 }
 
 export function preparingStep(context: StepContext): NextStep {
   if (context.state.lastCheck?.verdict !== 'unknown')
     return step('Nothing yet: its fix is being written and planned.', {
-      commands: [context.command('show', context.state.environment, context.one.id, '--wait')],
+      commands: [context.command('show', context.state.environment, context.driftCase.id, '--wait')],
     });
   return step('Its fix is planned once a check gives a verdict again.', { commands: [checkAgain(context)] });
 }
 
 export function grantStep(context: StepContext): NextStep {
-  const { one, state } = context;
-  const denied = one.fix?.denied ?? state.lastCheck?.error?.denied;
+  const { driftCase, state } = context;
+  const denied = driftCase.fix?.denied ?? state.lastCheck?.error?.denied;
   const { summary = '', commands = [] } = denied ? grantSteps(denied) : {};
-  return step(`${summary} Then check again.`, { commands: [...commands, checkAgain(context)] });
+  return step(`${summary} Then check again.`, { commands: [...external(commands), checkAgain(context)] });
 }

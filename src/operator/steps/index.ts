@@ -7,14 +7,14 @@ import { overrideText } from '../../domain/parameters/overrides.js';
 import { describeReverts } from '../../report/values.js';
 import { approvalStep, approving, neededFor, secondApprovalStep } from './approving.js';
 import { branchStep, grantStep, mergeStep, preparingStep, stateCommandStep } from './fixing.js';
-import { step, type NextStep, type StepContext } from './step.js';
+import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
 
-function applyCommands({ environment, parameters }: StepContext): string[] {
-  return environment ? RUNBOOKS[environment.engine].apply({ environment, parameters }) : [];
+function applyCommands({ environment, parameters }: StepContext): StepCommand[] {
+  return external(environment ? RUNBOOKS[environment.engine].apply({ environment, parameters }) : []);
 }
 
 /** A deployment carries out the whole template, so it is offered only once every case is approved for it. */
-function revertStep(context: StepContext, verify: string): NextStep {
+function revertStep(context: StepContext, verify: StepCommand): NextStep {
   const { findings, state } = context;
   const details = findings.flatMap(describeReverts);
   const [commands, blockers] = [applyCommands(context), applyBlockers(state.cases)];
@@ -33,11 +33,11 @@ function revertStep(context: StepContext, verify: string): NextStep {
   return step(`Put this back in the live estate yourself, then verify.${wait}`, { details, commands: [verify] });
 }
 
-function overriddenStep(context: StepContext, verify: string): NextStep {
-  const { one, state } = context;
-  const own = (state.overrides ?? []).filter((override) => override.case === one.id);
+function overriddenStep(context: StepContext, verify: StepCommand): NextStep {
+  const { driftCase, state } = context;
+  const own = (state.overrides ?? []).filter((override) => override.case === driftCase.id);
   const { commands, approveAt } = approving(context, 'update-code', {
-    ...neededFor(one, 'update-code'),
+    ...neededFor(driftCase, 'update-code'),
     ref: PLACEHOLDERS.ref,
   });
   return step(
@@ -66,16 +66,16 @@ function carriedLines({ state }: StepContext): string[] {
 }
 
 export function nextStep(context: StepContext): NextStep {
-  const { one, phase, findings, fix, state, environment, command } = context;
+  const { driftCase, phase, findings, fix, state, environment, command } = context;
   const verify = command('verify', state.environment, '--wait');
-  if (one.ending) return step(`Nothing: this case has ended as ${one.ending.as}. ${one.ending.why}`);
+  if (driftCase.ending) return step(`Nothing: this case has ended as ${driftCase.ending.as}. ${driftCase.ending.why}`);
   switch (phase) {
     case 'awaiting-approval':
       return approvalStep(context);
     case 'awaiting-second-approval':
       return secondApprovalStep(context);
     case 'preparing':
-      if (one.approval?.path === 'managed-elsewhere')
+      if (driftCase.approval?.path === 'managed-elsewhere')
         return step('The next check records the decision, and ends the case.', { commands: [verify] });
       return preparingStep(context);
     case 'awaiting-grant':
@@ -93,12 +93,12 @@ export function nextStep(context: StepContext): NextStep {
       return overriddenStep(context, verify);
     case 'out-of-sight':
       return step(
-        `It is not known to be fixed: the ${one.undeclared ? 'check' : 'what-if'} no longer compares it. Bring it back into view, or record why not.`,
+        `It is not known to be fixed: the ${driftCase.undeclared ? 'check' : 'what-if'} no longer compares it. Bring it back into view, or record why not.`,
         {
-          details: [one.question?.text ?? ''],
+          details: [driftCase.question?.text ?? ''],
           commands: [
             command('check', state.environment, '--wait'),
-            command('note', state.environment, one.id, PLACEHOLDERS.reason),
+            command('note', state.environment, driftCase.id, PLACEHOLDERS.reason),
           ],
         },
       );
@@ -108,7 +108,7 @@ export function nextStep(context: StepContext): NextStep {
         commands: [...applyCommands(context), verify],
       });
     case 'blocked': {
-      const commands = environment ? RUNBOOKS[environment.engine].planOnly(environment, findings) : [];
+      const commands = external(environment ? RUNBOOKS[environment.engine].planOnly(environment, findings) : []);
       const alone = commands.length
         ? ' For this case alone, make this plan in your own clone, and apply it only if it holds nothing else.'
         : '';
@@ -123,12 +123,15 @@ export function nextStep(context: StepContext): NextStep {
       return step(
         phase === 'overtaken'
           ? 'Find out whether anything of value was lost, and record it.'
-          : one.question?.kind === 'unproven'
+          : driftCase.question?.kind === 'unproven'
             ? 'Nothing shows yet what became of it. A later check or the audit log may. If none can, look for yourself, and record what you find.'
             : 'A green rerun is not triage. Record what happened.',
         {
-          commands: [command('note', state.environment, one.id, PLACEHOLDERS.reason)],
-          signal: { name: 'note', payload: { case: one.id, text: PLACEHOLDERS.reason, actor: PLACEHOLDERS.actor } },
+          commands: [command('note', state.environment, driftCase.id, PLACEHOLDERS.reason)],
+          signal: {
+            name: 'note',
+            payload: { case: driftCase.id, text: PLACEHOLDERS.reason, actor: PLACEHOLDERS.actor },
+          },
         },
       );
   }

@@ -1,14 +1,13 @@
 import { Branches } from '../../infra/git/branches.js';
 import type { Environment } from '../../config/schema.js';
+import { caseEvidence } from '../../domain/cases/evidence.js';
 import { effectOf } from '../../domain/cases/paths.js';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { AFTER_MERGE } from '../../domain/fixes/after-merge.js';
 import type { Fix, Publication, Withdrawal } from '../../domain/fixes/fix.js';
 import { cutText } from '../../domain/text.js';
 import { instant, later, MINUTE } from '../../domain/time.js';
-import { findingsOf } from '../../domain/triage/ledger.js';
-import { triageNote } from '../../domain/triage/note.js';
-import { recommend } from '../../domain/triage/recommend.js';
+import { snapshotReader } from '../cases.js';
 import type { Dependencies } from '../dependencies.js';
 import type { PublishOrder } from '../requests.js';
 import type { Job } from '../job.js';
@@ -44,16 +43,15 @@ async function push(
 async function describe(
   { store, describeFix }: Dependencies,
   environment: Environment,
-  { one, checks }: PublishOrder,
+  { one: driftCase, checks }: PublishOrder,
   fix: Fix,
 ): Promise<ReturnType<Dependencies['describeFix']>> {
-  const stored = (await store.ledger(one.ledger ?? ''))?.cases.find(({ id }) => id === one.id);
-  const findings = stored ? findingsOf(stored) : [];
-  const { approval } = one;
+  const { approval } = driftCase;
   return describeFix({
-    ...{ environment: environment.name, caseId: one.id, path: approval.path, title: one.title, findings, fix },
-    note: triageNote(one, findings, recommend(one.kind, findings), environment.identity.waiver),
-    approvals: [approval, ...(approval.second ? [approval.second] : [])],
+    ...caseEvidence(driftCase, await snapshotReader(store)(driftCase), environment.identity.waiver),
+    environment: environment.name,
+    approval,
+    fix,
     checks: [...fix.checks, ...checks],
     nextSteps: fix.outcome === 'by-command' ? [] : [AFTER_MERGE[effectOf(approval) ?? 'update-code']],
   });

@@ -1,7 +1,7 @@
 import type { Path } from '../../../domain/cases/case.js';
 import type { Destroys } from '../../../domain/fixes/fix.js';
 import type { Offer } from '../../../operator/choices.js';
-import type { CasePage } from '../../../operator/evidence.js';
+import type { CaseView } from '../../../operator/case-view.js';
 import { fieldOf, packAddress } from '../../forms.js';
 import { callout, tag } from '../../parts/basics.js';
 import { consent, field, hidden, select, type DecisionForm } from '../../parts/controls.js';
@@ -9,18 +9,18 @@ import { html, type Content, type Html } from '../../parts/html.js';
 import { capital, counted } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
 
-function heirs(visit: Visit, { environment }: CasePage): [string, string][] {
+function heirs(visit: Visit, { environment }: CaseView): [string, string][] {
   const others = [...visit.snapshot.config.environments.keys()].filter(
     (name) => name !== environment && visit.roleIn(name) === 'approver',
   );
   return [['', 'This one'], ...others.map((name): [string, string] => [name, name])];
 }
 
-function optionsOf(visit: Visit, casePage: CasePage, form: DecisionForm, offer: Offer): Content[] {
+function optionsOf(visit: Visit, view: CaseView, form: DecisionForm, offer: Offer): Content[] {
   const { path, adds, destroyCount, needsRollback, takesRef } = offer;
   const name = (key: string): string => fieldOf(path, key);
-  const before = casePage.approval?.path === path ? casePage.approval : undefined;
-  const settings = Object.entries(before?.set ?? casePage.recommended.set ?? {}).map((pair) => pair.join('='));
+  const before = view.approval?.path === path ? view.approval : undefined;
+  const settings = Object.entries(before?.set ?? view.recommended.set ?? {}).map((pair) => pair.join('='));
   return [
     destroyCount > 0 &&
       callout('bad', `It destroys ${counted(destroyCount, 'resource')}, so a second approver has to name each.`),
@@ -29,7 +29,7 @@ function optionsOf(visit: Visit, casePage: CasePage, form: DecisionForm, offer: 
     path === 'adopt' &&
       field(
         'Into the environment',
-        select(name('into'), 'Into the environment', heirs(visit, casePage), form.was(name('into')) ?? before?.into),
+        select(name('into'), 'Into the environment', heirs(visit, view), form.was(name('into')) ?? before?.into),
       ),
     path === 'noise' &&
       field(
@@ -60,22 +60,21 @@ function optionsOf(visit: Visit, casePage: CasePage, form: DecisionForm, offer: 
   ].filter(Boolean);
 }
 
-const seen = ({ digest, choices }: CasePage): Html[] => [hidden('digest', digest), hidden('terms', choices.terms)];
-const keyOf = ({ digest, choices }: CasePage): string => `${digest} ${choices.terms} ${String(choices.needsCaller)}`;
+const seen = ({ digest, choices }: CaseView): Html[] => [hidden('digest', digest), hidden('terms', choices.terms)];
+const keyOf = ({ digest, choices }: CaseView): string => `${digest} ${choices.terms} ${String(choices.needsCaller)}`;
 
 /** No path is chosen beforehand: one that is recommended is marked, and the approver still has to pick it. */
-export function approvalForm(visit: Visit, casePage: CasePage, form: DecisionForm): Html {
-  const { choices, recommended, approval } = casePage;
+export function approvalForm(visit: Visit, view: CaseView, form: DecisionForm): Html {
+  const { choices, recommended, approval } = view;
   const choice = (offer: Offer): Html => {
     const { path, meaning, destroyCount } = offer;
-    const options = optionsOf(visit, casePage, form, offer);
+    const options = optionsOf(visit, view, form, offer);
     return html`<div class="path">
       <label>
         <input type="radio" name="path" value="${path}" required ${form.was('path') === path && 'checked'} />
         <span
           ><strong>${path}</strong> ${path === recommended.path && tag('recommended', 'info')}
-          ${destroyCount > 0 && tag(`destroys ${destroyCount}`, 'bad')}
-          <small>${capital(meaning.replace('; with --into, another', ', or another'))}</small></span
+          ${destroyCount > 0 && tag(`destroys ${destroyCount}`, 'bad')} <small>${capital(meaning)}</small></span
         >
       </label>
       ${options.length > 0 && html`<div class="options">${options}</div>`}
@@ -84,7 +83,7 @@ export function approvalForm(visit: Visit, casePage: CasePage, form: DecisionFor
   const caller = form.line('caller', 'required', 'text', approval?.caller);
   return form.render(
     [
-      seen(casePage),
+      seen(view),
       html`<fieldset>
         <legend class="unseen">Path</legend>
         ${choices.offers.map(choice)}
@@ -94,15 +93,15 @@ export function approvalForm(visit: Visit, casePage: CasePage, form: DecisionFor
       field('Reason', form.text('reason')),
     ],
     'Approve',
-    { kind: 'primary', key: keyOf(casePage) },
+    { kind: 'primary', key: keyOf(view) },
   );
 }
 
-export function secondApprovalForm(casePage: CasePage, form: DecisionForm, path: Path, stakes: Destroys): Html {
+export function secondApprovalForm(view: CaseView, form: DecisionForm, path: Path, stakes: Destroys): Html {
   const { destroys, destroyCount, untrackedCount = 0, uncheckedCount = 0 } = stakes;
   return form.render(
     [
-      seen(casePage),
+      seen(view),
       hidden('path', path),
       html`<fieldset>
         <legend>I allow ${path} to destroy</legend>
@@ -113,10 +112,10 @@ export function secondApprovalForm(casePage: CasePage, form: DecisionForm, path:
       field('Reason', form.text('reason')),
     ],
     `Approve ${counted(destroyCount, 'destroy')}`,
-    { kind: 'danger', key: `second ${keyOf(casePage)}` },
+    { kind: 'danger', key: `second ${keyOf(view)}` },
   );
 }
 
-export function rejectionForm(casePage: CasePage, form: DecisionForm, button: string): Html {
-  return form.render([seen(casePage), field('Why', form.text('reason'))], button, { key: keyOf(casePage) });
+export function rejectionForm(view: CaseView, form: DecisionForm, button: string): Html {
+  return form.render([seen(view), field('Why', form.text('reason'))], button, { key: keyOf(view) });
 }

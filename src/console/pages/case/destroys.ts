@@ -1,6 +1,6 @@
 import type { Untracked } from '../../../domain/estate/facts.js';
 import { findingKey, type Finding } from '../../../domain/report.js';
-import type { CasePage } from '../../../operator/evidence.js';
+import type { CaseView } from '../../../operator/case-view.js';
 import { claimantsText } from '../../../report/surroundings.js';
 import { card, some, tag } from '../../parts/basics.js';
 import { html, type Html } from '../../parts/html.js';
@@ -58,8 +58,8 @@ function tracked(finding: Finding): Html {
 }
 
 /** Each resource that an apply would destroy is a box, and what goes with it unasked is drawn inside. */
-export function destroysCard({ toBeDestroyed, stakes }: CasePage): Html | false {
-  const { destroyCount, untrackedCount = 0, uncheckedCount = 0 } = stakes;
+export function destroysCard({ toBeDestroyed, destroyTotals }: CaseView): Html | false {
+  const { destroyCount, untrackedCount = 0, uncheckedCount = 0 } = destroyTotals;
   if (destroyCount === 0) return false;
   const holdsMore = ({ untracked }: Finding): boolean => untracked?.length !== 0;
   const key = (kind: string, count: number, text: string): Html =>

@@ -1,5 +1,5 @@
 import { isRefusal, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
-import type { CasePage } from '../../../operator/evidence.js';
+import type { CaseView } from '../../../operator/case-view.js';
 import { callout, card } from '../../parts/basics.js';
 import { findingOf } from '../../parts/finding.js';
 import { html, type Content, type Html } from '../../parts/html.js';
@@ -19,7 +19,7 @@ function environmentPart(other: Elsewhere): Content {
   ];
 }
 
-export function elsewhereCard({ fix }: CasePage): Html | false {
+export function elsewhereCard({ fix }: CaseView): Html | false {
   if (!fix?.elsewhere?.length) return false;
   return card('Other environments that its files reach', fix.elsewhere.map(environmentPart));
 }

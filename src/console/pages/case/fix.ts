@@ -1,6 +1,6 @@
 import type { ReconcileCheck } from '../../../domain/cases/checks.js';
 import { cutText } from '../../../domain/text.js';
-import type { CasePage } from '../../../operator/evidence.js';
+import type { CaseView } from '../../../operator/case-view.js';
 import { caseUrl } from '../../links.js';
 import { ago, callout, card, quiet } from '../../parts/basics.js';
 import { html, type Html } from '../../parts/html.js';
@@ -26,7 +26,7 @@ function diffOf(patch: string): Html {
     ${lines.length > MOST_LINES && html`<footer>These are its first ${MOST_LINES} lines, of ${patch.trimEnd().split('\n').length}.</footer>`}`;
 }
 
-export function patchCard({ environment, id, fix, patch, open }: CasePage): Html | false {
+export function patchCard({ environment, id, fix, patch, open }: CaseView): Html | false {
   if (!fix?.patch) return false;
   const { proof, branch, defaultBranch, base } = fix;
   const others = proof?.otherFindings
@@ -51,7 +51,7 @@ export function patchCard({ environment, id, fix, patch, open }: CasePage): Html
   );
 }
 
-export function checksCard({ checks, checkedPath, path }: CasePage): Html | false {
+export function checksCard({ checks, checkedPath, path }: CaseView): Html | false {
   if (checks.length === 0) return false;
   // Before an approval, what a check lacks is only what the approver has yet to give.
   const [tone, word] = path ? ['bad', 'Refused'] : ['warn', 'Not met yet'];

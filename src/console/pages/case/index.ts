@@ -1,7 +1,8 @@
 import { byline, deciderText } from '../../../domain/cases/deciders.js';
 import type { Finding } from '../../../domain/report.js';
 import { describeGoneFinding } from '../../../domain/triage/facts.js';
-import type { CasePage } from '../../../operator/evidence.js';
+import { NOTE_LABELS, type NoteEntry } from '../../../domain/triage/note.js';
+import type { CaseView } from '../../../operator/case-view.js';
 import type { Page } from '../../../operator/paging.js';
 import { caseUrl, environmentUrl } from '../../links.js';
 import { ago, badge, callout, card, facts, linkOut, quiet, some, tag } from '../../parts/basics.js';
@@ -10,9 +11,9 @@ import { html, type Content, type Html } from '../../parts/html.js';
 import { layout, type Frame } from '../../parts/layout.js';
 import { errorCard } from '../../parts/report.js';
 import { conditions, dueOf, isBusy, issueLink } from '../../parts/status.js';
-import { capital, PHASES, titled } from '../../parts/words.js';
+import { PHASES, QUESTION_TITLES } from '../../parts/words.js';
 import type { Query } from '../../routes/query.js';
-import type { CaseDetails } from '../../routes/reads.js';
+import type { EnvironmentPage } from '../../routes/reads.js';
 import type { Visit } from '../../visit.js';
 import { destroysCard } from './destroys.js';
 import { elsewhereCard } from './elsewhere.js';
@@ -30,28 +31,28 @@ export interface Shown {
   typed: URLSearchParams | undefined;
 }
 
-function heading(visit: Visit, details: CaseDetails): Html {
-  const { environment, id, title, phase, pullRequest, repeatOf } = details.casePage;
+function heading(visit: Visit, parent: EnvironmentPage, view: CaseView): Html {
+  const { environment, id, title, phase, pullRequest, repeatOf } = view;
   return html`<div class="heading">
     <div>
       <div class="titled">
         ${badge(PHASES[phase])} ${quiet(html`Case <code>${id}</code>`)}
         ${repeatOf && html`<a href="${caseUrl(environment, repeatOf)}">${tag(`repeat of ${repeatOf}`, 'bad')}</a>`}
       </div>
-      <h1 class="long">${titled(title)}</h1>
+      <h1 class="long">${title}</h1>
     </div>
     <div class="actions">
       <a class="button primary jump" href="#next">Next step</a>
       ${linkOut(pullRequest, 'Pull request')}
-      ${details.row.cases.some((driftCase) => driftCase.id === id) && issueLink(details)}
+      ${parent.row.cases.some((driftCase) => driftCase.id === id) && issueLink(parent)}
       ${linkOut(visit.services.temporalLink(environment), 'Temporal')}
       <a class="button" href="/api${caseUrl(environment, id)}">JSON</a>
     </div>
   </div>`;
 }
 
-function summary({ casePage }: CaseDetails): Html {
-  const { owner, openedAt, waiting, callers, approval, rejection, cause } = casePage;
+function summary(view: CaseView): Html {
+  const { owner, openedAt, waiting, callers, approval, rejection, cause } = view;
   const named = callers.join(', ') || (approval?.caller && `${approval.caller}, as ${approval.actor} says`);
   const decision = approval
     ? html`${approval.path}<small>by ${deciderText(approval)}${byline('and', approval.second ?? {})}</small>`
@@ -59,62 +60,64 @@ function summary({ casePage }: CaseDetails): Html {
       ? html`Rejected<small>by ${deciderText(rejection)}</small>`
       : quiet('None');
   return html`<div class="card summary">
-    ${cause !== null && stops(casePage)}
+    ${cause !== null && stops(view)}
     ${facts([
       ['Owner', owner],
       ['Opened', [ago(openedAt), waiting && html`<small>${dueOf(waiting)}</small>`]],
-      ['Caller', named ?? (casePage.choices.needsCaller && quiet('Not named yet'))],
+      ['Caller', named ?? (view.choices.needsCaller && quiet('Not named yet'))],
       ['Decision', cause !== null && decision],
     ])}
   </div>`;
 }
 
-function triageCard({ note, question, warnings, unpublished, rejection }: CasePage): Html {
-  // Its first line is the title.
-  const lines = note
-    .split('\n')
-    .slice(1)
-    .map((line): [string, Content] => {
-      const [, term = 'Note', text = line] = /^(Risk|Caller|Recommended): (.*)$/.exec(line) ?? [];
-      return [term, term === 'Risk' ? html`<span class="grave">${text}</span>` : text];
-    });
+function noteRow({ kind, text }: NoteEntry): [term: string, value: Content] {
+  return [NOTE_LABELS[kind], kind === 'risk' ? html`<span class="grave">${text}</span>` : text];
+}
+
+/** The note's title is left out, because it is the page's heading. */
+export function triageCard({ note, question, warnings, unpublished, rejection }: CaseView): Html {
   return card(
     'Triage',
     html`<div class="body stack">
-      ${question && !question.answeredBy && callout('bad', html`<strong>${capital(question.kind)}.</strong> ${question.text}`)}
+      ${question && !question.answeredBy && callout('bad', html`<strong>${QUESTION_TITLES[question.kind]}.</strong> ${question.text}`)}
       ${rejection && callout('warn', html`<strong>${deciderText(rejection)} rejected it:</strong> ${rejection.reason}`)}
-      ${facts(lines, 'pairs')} ${unpublished && callout('warn', `Its fix is not published yet: ${unpublished}`)}
+      ${facts(note.entries.map(noteRow), 'pairs')}
+      ${unpublished && callout('warn', `Its fix is not published yet: ${unpublished}`)}
       ${warnings.map((warning) => callout('warn', warning))}
     </div>`,
   );
 }
 
-export function casePage(visit: Visit, details: CaseDetails, { findings, query, notice, typed }: Shown): string {
-  const { casePage } = details;
-  const { environment, id, error, inPlan, departed, choices, digest, findingCount } = casePage;
+export function casePage(
+  visit: Visit,
+  parent: EnvironmentPage,
+  view: CaseView,
+  { findings, query, notice, typed }: Shown,
+): string {
+  const { environment, id, error, inPlan, goneFindings, choices, digest, findingCount } = view;
   const frame: Frame = {
-    ...{ title: `${environment} ${id}`, section: 'Fleet', notice, follow: isBusy(details) ? 'closely' : 'calmly' },
+    ...{ title: `${environment} ${id}`, section: 'Fleet', notice, follow: isBusy(parent) ? 'closely' : 'calmly' },
     trail: [
       ['Fleet', '/'],
       [environment, environmentUrl(environment)],
     ],
     digest: choices.offers.length ? digest : undefined,
   };
-  const since = some(departed, MOST_GONE_FINDINGS, describeGoneFinding);
-  const isLost = findingCount > 0 && casePage.findings.length === 0;
+  const since = some(goneFindings, MOST_GONE_FINDINGS, describeGoneFinding);
+  const isLost = findingCount > 0 && view.findings.length === 0;
   return layout(
     visit,
     frame,
-    html`${heading(visit, details)} ${conditions(details)} ${summary(details)}
+    html`${heading(visit, parent, view)} ${conditions(parent)} ${summary(view)}
       <div class="columns">
         <div class="stack">
-          ${triageCard(casePage)} ${error && errorCard(error)} ${destroysCard(casePage)}
+          ${triageCard(view)} ${error && errorCard(error)} ${destroysCard(view)}
           ${isLost && callout('warn', 'Its findings are no longer in the store. The timeline is what is left of it.')}
           ${findingsCard(inPlan ? 'Findings' : 'Findings, as last seen', findings, { url: caseUrl(environment, id), q: query.q })}
-          ${since && card('Since then', html`<div class="body">${since}</div>`)} ${priceCard(casePage)}
-          ${patchCard(casePage)} ${elsewhereCard(casePage)} ${checksCard(casePage)} ${timelineCard(casePage)}
+          ${since && card('Since then', html`<div class="body">${since}</div>`)} ${priceCard(view)} ${patchCard(view)}
+          ${elsewhereCard(view)} ${checksCard(view)} ${timelineCard(view)}
         </div>
-        <div class="beside">${nextStepCard(visit, casePage, typed)}</div>
+        <div class="beside">${nextStepCard(visit, view, typed)}</div>
       </div>`,
   );
 }

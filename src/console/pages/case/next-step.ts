@@ -1,7 +1,7 @@
 import { isProgram, maybeSamePerson } from '../../../domain/cases/deciders.js';
 import type { CasePhase } from '../../../domain/cases/status.js';
 import type { MessageName } from '../../../domain/cases/messages.js';
-import type { CasePage } from '../../../operator/evidence.js';
+import type { CaseView } from '../../../operator/case-view.js';
 import { caseUrl } from '../../links.js';
 import { callout, card, command, some } from '../../parts/basics.js';
 import { DecisionForm, field, select } from '../../parts/controls.js';
@@ -42,27 +42,27 @@ function noteForm(form: DecisionForm, isAnswer: boolean): Html {
     : form.render([field('Note', form.text('text')), hold], 'Add the note');
 }
 
-const asksForNote = ({ phase, open }: CasePage): boolean =>
+const asksForNote = ({ phase, open }: CaseView): boolean =>
   open && ['awaiting-note', 'overtaken', 'out-of-sight'].includes(phase);
 
-function mainForm(visit: Visit, casePage: CasePage, forms: Forms): Content {
-  const { phase, approval, choices } = casePage;
-  if (phase === 'awaiting-approval') return approvalForm(visit, casePage, forms('approve'));
-  if (asksForNote(casePage)) return noteForm(forms('note'), true);
+function mainForm(visit: Visit, view: CaseView, forms: Forms): Content {
+  const { phase, approval, choices } = view;
+  if (phase === 'awaiting-approval') return approvalForm(visit, view, forms('approve'));
+  if (asksForNote(view)) return noteForm(forms('note'), true);
   if (choices.second && approval) {
-    if (isProgram(approval)) return approvalForm(visit, casePage, forms('approve'));
+    if (isProgram(approval)) return approvalForm(visit, view, forms('approve'));
     const { name: actor, identity } = visit.user;
     const isFirst = identity && maybeSamePerson(approval, { actor, signedIn: { ...identity, isPerson: true } });
     return isFirst
       ? callout('plain', 'You gave the first approval. Send this page to another approver.')
-      : secondApprovalForm(casePage, forms('approve'), approval.path, choices.second);
+      : secondApprovalForm(view, forms('approve'), approval.path, choices.second);
   }
   const button = forms('verify').button([icon('refresh'), approval ? 'Verify now' : 'Check now'], 'primary');
   return THEN_A_PLAN.includes(phase) && button;
 }
 
-function otherForms(visit: Visit, casePage: CasePage, forms: Forms): Content {
-  const { phase, approval, choices } = casePage;
+function otherForms(visit: Visit, view: CaseView, forms: Forms): Content {
+  const { phase, approval, choices } = view;
   const [approve, reject, assign, note] = [forms('approve'), forms('reject'), forms('assign'), forms('note')];
   const mayDecide = choices.offers.length > 0;
   const rejecting = approval ? 'Withdraw the approval' : 'Reject';
@@ -70,8 +70,8 @@ function otherForms(visit: Visit, casePage: CasePage, forms: Forms): Content {
     mayDecide &&
       phase !== 'awaiting-approval' &&
       !(choices.second && approval && isProgram(approval)) &&
-      approve.folded('Approve another path or branch', approvalForm(visit, casePage, approve)),
-    mayDecide && reject.folded(rejecting, rejectionForm(casePage, reject, rejecting)),
+      approve.folded('Approve another path or branch', approvalForm(visit, view, approve)),
+    mayDecide && reject.folded(rejecting, rejectionForm(view, reject, rejecting)),
     assign.folded(
       'Assign',
       assign.render(
@@ -82,20 +82,20 @@ function otherForms(visit: Visit, casePage: CasePage, forms: Forms): Content {
         'Assign',
       ),
     ),
-    !asksForNote(casePage) && note.folded('Add a note', noteForm(note, false)),
+    !asksForNote(view) && note.folded('Add a note', noteForm(note, false)),
   ];
 }
 
 /** Every case's way on: what to do, the form that does it, and the same for a terminal. */
-export function nextStepCard(visit: Visit, casePage: CasePage, typed: URLSearchParams | undefined): Html {
-  const { environment, id, phase, open, nextStep, signalCommand } = casePage;
+export function nextStepCard(visit: Visit, view: CaseView, typed: URLSearchParams | undefined): Html {
+  const { environment, id, phase, open, nextStep, signalCommand } = view;
   const forms: Forms = (decision) => new DecisionForm(visit, caseUrl(environment, id), decision, typed);
   const isApprover = visit.roleIn(environment) === 'approver';
   const isInForm = isApprover && (phase === 'awaiting-approval' || phase === 'awaiting-second-approval');
-  // A driftwarden command does what a form here does. Any other is the step itself.
-  const isOwnWork = nextStep.commands.some((line) => !line.startsWith('driftwarden '));
-  const commands = nextStep.commands.map(command);
-  const terminal = [!isOwnWork && commands, signalCommand && command(signalCommand)];
+  // The forms on this page replace driftwarden's commands. Another tool's commands have to be run in a terminal.
+  const needsTerminal = nextStep.commands.some(({ isDriftwarden }) => !isDriftwarden);
+  const commands = nextStep.commands.map(({ line }) => command(line));
+  const terminal = [!needsTerminal && commands, signalCommand && command(signalCommand)];
   const viewing = `You can view ${environment}. A decision takes one of its approvers.`;
   return card(
     'Next step',
@@ -103,11 +103,11 @@ export function nextStepCard(visit: Visit, casePage: CasePage, typed: URLSearchP
       html`<div class="body stack">
         <p class="lead">${phase === 'preparing' ? working(nextStep.summary) : nextStep.summary}</p>
         ${!isInForm && some(nextStep.details, MOST_DETAILS, (detail) => html`<span class="lines">${detail}</span>`)}
-        ${isOwnWork && commands} ${isApprover ? mainForm(visit, casePage, forms) : open && callout('plain', viewing)}
+        ${needsTerminal && commands} ${isApprover ? mainForm(visit, view, forms) : open && callout('plain', viewing)}
       </div>`,
-      isApprover && open && otherForms(visit, casePage, forms),
+      isApprover && open && otherForms(visit, view, forms),
       isApprover &&
-        (signalCommand !== null || (!isOwnWork && commands.length > 0)) &&
+        (signalCommand !== null || (!needsTerminal && commands.length > 0)) &&
         html`<details class="fold" data-key="terminal">
           <summary>From a terminal</summary>
           <div class="stack">${terminal}</div>

@@ -1,4 +1,4 @@
-import type { CasePage } from '../../../operator/evidence.js';
+import type { CaseView } from '../../../operator/case-view.js';
 import { card, exactly, facts, quiet } from '../../parts/basics.js';
 import { signedMoney } from '../../parts/finding.js';
 import { html, type Content, type Html } from '../../parts/html.js';
@@ -6,7 +6,7 @@ import { counted } from '../../parts/words.js';
 
 const monthly = (amount: number | null): Content => (amount === null ? quiet('No total') : signedMoney(amount));
 
-export function priceCard({ cost }: CasePage): Html | false {
+export function priceCard({ cost }: CaseView): Html | false {
   if (!cost) return false;
   const { keepLive, applyCode, priced, partial, unitPriced, notPriced, staleSince } = cost;
   const leftOut = [

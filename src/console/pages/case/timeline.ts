@@ -1,12 +1,12 @@
 import { byline } from '../../../domain/cases/deciders.js';
-import type { JournalEntry } from '../../../domain/cases/journal.js';
+import type { JournalEntry, JournalType } from '../../../domain/cases/journal.js';
 import type { CasePhase } from '../../../domain/cases/status.js';
-import type { CasePage } from '../../../operator/evidence.js';
+import type { CaseView } from '../../../operator/case-view.js';
 import { ago, card, exactly } from '../../parts/basics.js';
 import { html, type Html } from '../../parts/html.js';
 import { icon } from '../../parts/icons.js';
 import { dueOf } from '../../parts/status.js';
-import { capital, counted, PHASES } from '../../parts/words.js';
+import { counted, PHASES, QUESTION_TITLES, type Label } from '../../parts/words.js';
 
 const MOST_ENTRIES = 100;
 
@@ -29,18 +29,18 @@ const PLACES: Record<CasePhase, number | null> = {
   },
 };
 
-function carryingOut({ path, phase }: CasePage): string {
+function carryingOut({ path, phase }: CaseView): string {
   if (path === null || path === 'override') return 'Merge or apply';
   if (path === 'revert-live') return 'Revert';
   return path === 'apply-code' || phase === 'awaiting-apply' || phase === 'blocked' ? 'Apply' : 'Merge';
 }
 
 /** The way from detection to verification, and where on it the case has stopped. */
-export function stops(casePage: CasePage): Html {
-  const { phase, approval } = casePage;
+export function stops(view: CaseView): Html {
+  const { phase, approval } = view;
   const place = PLACES[phase];
   const last = place === null || phase === 'accepted' ? PHASES[phase][0] : 'Verified';
-  const names = ['Detected', 'Approval', 'Checks', carryingOut(casePage), last];
+  const names = ['Detected', 'Approval', 'Checks', carryingOut(view), last];
   const stateOf = (at: number): string => {
     if (at === (place ?? VERIFICATION)) return 'current';
     const wasReached = at === 0 || (place === null ? at === APPROVAL && approval : at !== APPROVAL || approval);
@@ -56,21 +56,67 @@ export function stops(casePage: CasePage): Html {
   </ol>`;
 }
 
-function entryOf({ at, type, actor, signedIn, text, alert }: JournalEntry): Html {
-  const isGood = ['resolved', 'fix-proven', 'reconcile-verified'].includes(type);
-  return html`<li class="${type === 'refused' ? 'bad' : alert ? 'warn' : isGood ? 'good' : actor ? 'info' : 'plain'}">
-    <p><strong>${capital(type.replaceAll('-', ' '))}</strong>${byline('by', { actor, signedIn })} ${exactly(at)}</p>
+/** An entry that is an alert is shown as a warning, whatever its tone here. */
+const ENTRY_LABELS: Record<JournalType, Label> = {
+  opened: ['Opened', 'plain'],
+  changed: ['Findings changed', 'plain'],
+  caller: ['Caller found', 'plain'],
+  overdue: ['Overdue', 'plain'],
+  reminder: ['Reminder sent', 'plain'],
+  approved: ['Approved', 'info'],
+  'second-approval': ['Second approval', 'info'],
+  'approval-void': ['Approval cancelled', 'plain'],
+  rejected: ['Rejected', 'info'],
+  assigned: ['Assigned', 'info'],
+  note: ['Note', 'info'],
+  refused: ['Request refused', 'bad'],
+  accept: ['Accepted', 'info'],
+  paused: ['Paused', 'info'],
+  resumed: ['Resumed', 'info'],
+  override: ['Parameter overridden', 'info'],
+  'override-ended': ['Override ended', 'plain'],
+  'fix-proven': ['Fix proven', 'good'],
+  'fix-refused': ['Fix refused', 'plain'],
+  'fix-unwritten': ['Fix could not be written', 'plain'],
+  'fix-by-command': ['Fix needs a state command', 'plain'],
+  'fix-failed': ['Fix could not be planned', 'plain'],
+  'pull-request': ['Pull request', 'plain'],
+  unpublished: ['Fix not published', 'plain'],
+  merged: ['Merged', 'plain'],
+  'promise-broken': ['Approved fix did not hold', 'plain'],
+  vanished: [QUESTION_TITLES.vanished, 'plain'],
+  unseen: [QUESTION_TITLES.unseen, 'plain'],
+  unproven: [QUESTION_TITLES.unproven, 'plain'],
+  overtaken: [QUESTION_TITLES.overtaken, 'plain'],
+  resolved: ['Resolved', 'good'],
+  verified: ['Verified', 'plain'],
+  accepted: ['Accepted', 'plain'],
+  closed: ['Closed', 'plain'],
+  'reconcile-verified': ['Reconcile verified', 'good'],
+  'reconcile-accepted': ['Reconcile accepted', 'plain'],
+  'reconcile-overtaken': ['Reconcile overtaken', 'plain'],
+  'reconcile-closed': ['Reconcile closed', 'plain'],
+  'reconcile-recovered': ['Reconcile recovered', 'plain'],
+  unknown: ['Check failed', 'plain'],
+  recovered: ['Checks work again', 'plain'],
+  unreadable: ['Entries cannot be read', 'plain'],
+};
+
+function timelineEntry({ at, type, actor, signedIn, text, alert }: JournalEntry): Html {
+  const [label, tone] = ENTRY_LABELS[type];
+  return html`<li class="${alert ? 'warn' : tone}">
+    <p><strong>${label}</strong>${byline('by', { actor, signedIn })} ${exactly(at)}</p>
     <p class="lines">${text}</p>
   </li>`;
 }
 
-export function timelineCard({ timeline, waiting, phase }: CasePage): Html {
+export function timelineCard({ timeline, waiting, phase }: CaseView): Html {
   const cut = timeline.length - MOST_ENTRIES;
   return card(
     'Timeline',
     html`<ol class="timeline">
       ${cut > 0 && html`<li class="plain"><p>${counted(cut, 'earlier entry', 'earlier entries')}, which the JSON has</p></li>`}
-      ${timeline.slice(-MOST_ENTRIES).map(entryOf)}
+      ${timeline.slice(-MOST_ENTRIES).map(timelineEntry)}
       ${
         waiting &&
         html`<li class="now ${PHASES[phase][1]}" aria-current="step">

@@ -1,0 +1,54 @@
+import { totalCost, type CostTotal } from '../price/total.js';
+import type { Finding } from '../report.js';
+import { byRisk } from '../risk/risk.js';
+import { findingsOf, type GoneFinding, type SnapshotCase } from '../triage/ledger.js';
+import { triageNote, type TriageNote } from '../triage/note.js';
+import { recommend, type Recommendation } from '../triage/recommend.js';
+import type { Case } from './case.js';
+
+type Decisions = Pick<Case, 'approval' | 'rejection' | 'question' | 'ending'>;
+type Facts = Pick<Case, 'id' | 'kind' | 'title' | 'openedAt' | 'dueAt' | 'repeatOf' | 'destroyCount'>;
+
+/**
+ * The part of a case's full view that is the same for every reader. The CLI, the console, the API, the issue and the
+ * pull request all take it from here, so they cannot disagree about a case.
+ */
+export interface CaseEvidence extends Facts, Decisions {
+  note: TriageNote;
+  recommended: Recommendation;
+  /** Whether the latest plan still shows the findings. */
+  inPlan: boolean;
+  /** Highest risk first. Empty if the store no longer has them. */
+  findings: Finding[];
+  cost: CostTotal | null;
+  goneFindings: GoneFinding[];
+}
+
+export function caseEvidence(
+  driftCase: Case,
+  snapshot: SnapshotCase | undefined,
+  identityWaiver: string | undefined,
+): CaseEvidence {
+  const { id, kind, title, openedAt, dueAt, repeatOf, destroyCount, approval, rejection, question, ending } = driftCase;
+  const findings = byRisk(snapshot ? findingsOf(snapshot) : []);
+  const recommended = recommend(kind, findings);
+  return {
+    id,
+    kind,
+    title,
+    openedAt,
+    dueAt,
+    repeatOf,
+    destroyCount,
+    approval,
+    rejection,
+    question,
+    ending,
+    note: triageNote(driftCase, findings, recommended, identityWaiver),
+    recommended,
+    inPlan: driftCase.present,
+    findings,
+    cost: totalCost(findings) ?? null,
+    goneFindings: snapshot?.departures ?? [],
+  };
+}

@@ -1,0 +1,216 @@
+import { relative } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { approvalConsoleOf } from '../config/access.js';
+import { reconcileChecks } from '../domain/cases/approval.js';
+import type { Path } from '../domain/cases/case.js';
+import type { ReconcileCheck } from '../domain/cases/checks.js';
+import { caseEvidence, type CaseEvidence } from '../domain/cases/evidence.js';
+import { isReconcileEnding, type JournalEntry } from '../domain/cases/journal.js';
+import { dueForPublishing } from '../domain/cases/publishing.js';
+import { isPaused, type EnvironmentState } from '../domain/cases/state.js';
+import { caseStatus, type CaseStatus } from '../domain/cases/status.js';
+import type { Destroys, Fix } from '../domain/fixes/fix.js';
+import { backendWarnings } from '../domain/fixes/state-point.js';
+import type { CheckError, Finding } from '../domain/report.js';
+import { shellCommand } from '../domain/text.js';
+import { instant } from '../domain/time.js';
+import { destroysIn } from '../domain/triage/facts.js';
+import { noteSentences } from '../domain/triage/note.js';
+import type { Store } from '../infra/store/store.js';
+import { findCase, snapshotReader, type FoundCase } from '../services/cases.js';
+import { workflowIdOf } from '../workflows/contracts.js';
+import { choicesOf, type Choices } from './choices.js';
+import type { Operator } from './operator.js';
+import { parametersOf } from './parameters.js';
+import { pathToOffer } from './steps/approving.js';
+import { nextStep } from './steps/index.js';
+import type { NextStep } from './steps/step.js';
+
+const POLL_INTERVAL = 500;
+
+/** The full view of a case: its summary and evidence, its fix and history, and what this operator can do next. */
+export interface CaseView extends CaseStatus, CaseEvidence {
+  environment: string;
+  /** Why the checks fail, or why the fix could not be planned. */
+  error: CheckError | null;
+  /** The path that `checks` are for: the approved path, or else the path that the next step suggests. */
+  checkedPath: Path | null;
+  checks: ReconcileCheck[];
+  /** The latest attempt at a code change. It includes the patch even if the reconcile checks refused it. */
+  fix: Fix | null;
+  /** A git diff against the default branch, once a plan has proven it. */
+  patch: string | null;
+  /** Anything that would make a rollback harder. */
+  warnings: string[];
+  nextStep: NextStep;
+  /** `nextStep.signal` as a command, ready to paste. */
+  signalCommand: string | null;
+  timeline: JournalEntry[];
+  choices: Choices;
+  /** The findings that an apply of the latest plan would destroy, highest risk first. */
+  toBeDestroyed: Finding[];
+  destroyTotals: Destroys;
+}
+
+/** Returns a function that writes driftwarden command lines with the operator's own `--config`. */
+export function commandLine({ config }: Operator): (...words: string[]) => string {
+  const file = relative('.', config.file);
+  const options = file === 'driftwarden.yaml' ? [] : ['--config', file.startsWith('..') ? config.file : file];
+  return (...words) => shellCommand('driftwarden', ...words, ...options);
+}
+
+function signalCommand({ target }: Operator, environment: string, { signal }: NextStep): string | null {
+  if (!signal) return null;
+  const server = ['--address', target.options.address, '--namespace', target.namespace];
+  const message = ['--name', signal.name, '--input', JSON.stringify(signal.payload)];
+  return shellCommand(
+    'temporal',
+    'workflow',
+    'signal',
+    ...server,
+    '--workflow-id',
+    workflowIdOf(environment),
+    ...message,
+  );
+}
+
+/** The journal entries about a case, the ending of its reconcile, and any gap in that reconcile's journal. */
+async function readTimeline(
+  store: Store,
+  state: EnvironmentState,
+  { driftCase, reconcile }: FoundCase,
+): Promise<JournalEntry[]> {
+  const saved = await store.checkpoints.journal(state.environment, reconcile);
+  const byNumber = new Map([...saved, ...state.unsavedJournal].map((entry) => [entry.number, entry]));
+  const isAboutReconcile = (entry: JournalEntry): boolean =>
+    entry.reconcile === reconcile && (entry.type === 'unreadable' || isReconcileEnding(entry));
+  return [...byNumber.values()]
+    .filter((entry) => entry.case === driftCase.id || isAboutReconcile(entry))
+    .map((entry) => ({ ...entry, endedCase: undefined, endedReconcile: undefined }));
+}
+
+export async function buildCaseView(operator: Operator, state: EnvironmentState, found: FoundCase): Promise<CaseView> {
+  const { store, config } = operator;
+  const { environment } = state;
+  const { driftCase } = found;
+  const settings = config.environments.get(environment);
+  const status = caseStatus(driftCase, state, instant(Date.now()));
+  const evidence = caseEvidence(driftCase, await snapshotReader(store)(driftCase), settings?.identity.waiver);
+  const { findings, recommended } = evidence;
+  const fix = driftCase.fix?.record ? await store.trials.fix(driftCase.fix.record) : null;
+  const step = nextStep({
+    driftCase,
+    phase: status.phase,
+    findings,
+    recommended,
+    fix,
+    state,
+    environment: settings,
+    parameters: await parametersOf(operator, state),
+    approvalConsole: await approvalConsoleOf(config, environment, store.access),
+    command: (...words) => ({ line: commandLine(operator)(...words), isDriftwarden: true }),
+  });
+
+  const isFailing = driftCase.kind === 'failing';
+  const failedCheck = isFailing && status.open ? state.lastCheck : null;
+  const failedReport = failedCheck && (await store.report({ environment, checkId: failedCheck.id }));
+  const path = status.open && driftCase.present && !isFailing ? pathToOffer(driftCase, recommended) : null;
+  const restorePoint =
+    path && driftCase.restoreFrom
+      ? (await store.planFacts({ environment, checkId: driftCase.restoreFrom }).catch(() => undefined))?.state
+      : undefined;
+  const approvalChecks = path ? reconcileChecks(driftCase, driftCase.approval ?? { path }, state.cases) : [];
+  const isProven = fix && !driftCase.fix?.isStale && ['proven', 'by-command'].includes(fix.outcome);
+  const toBeDestroyed = evidence.inPlan ? findings.filter(({ destructive }) => destructive) : [];
+  return {
+    environment,
+    ...status,
+    ...evidence,
+    // The workflow keeps only the first few addresses.
+    addresses: findings.map(({ address }) => address),
+    error: failedReport?.error ?? fix?.error ?? null,
+    checkedPath: path,
+    checks: [...(fix?.checks ?? []), ...approvalChecks],
+    fix,
+    patch: isProven ? fix.patch : null,
+    warnings: restorePoint ? backendWarnings(restorePoint) : [],
+    nextStep: step,
+    signalCommand: signalCommand(operator, environment, step),
+    timeline: await readTimeline(store, state, found),
+    choices: choicesOf(driftCase, status),
+    toBeDestroyed,
+    destroyTotals: destroysIn(toBeDestroyed),
+  };
+}
+
+/** The fields that `show --json` prints as the view has them. Each is listed, because the JSON is a public format. */
+const JSON_FIELDS = [
+  'environment',
+  'id',
+  'phase',
+  'open',
+  'owner',
+  'path',
+  'addresses',
+  'findingCount',
+  'cause',
+  'title',
+  'digest',
+  'callers',
+  'risks',
+  'pullRequest',
+  'unpublished',
+  'repeat',
+  'waiting',
+  'openedAt',
+  'dueAt',
+  'approval',
+  'rejection',
+  'question',
+  'repeatOf',
+  'recommended',
+  'inPlan',
+  'findings',
+  'cost',
+  'error',
+  'checkedPath',
+  'checks',
+  'fix',
+  'patch',
+  'warnings',
+  'signalCommand',
+  'timeline',
+] satisfies (keyof CaseView)[];
+
+/** A case as `show --json` prints it. The API adds to these fields. */
+export function caseJson(view: CaseView): Record<string, unknown> {
+  return {
+    ...Object.fromEntries(JSON_FIELDS.map((field) => [field, view[field]])),
+    note: noteSentences(view.note).join('\n'),
+    departed: view.goneFindings,
+    nextStep: { ...view.nextStep, commands: view.nextStep.commands.map(({ line }) => line) },
+  };
+}
+
+export async function showCase(operator: Operator, environment: string, id: string): Promise<CaseView> {
+  const { state } = await operator.state(environment);
+  return buildCaseView(operator, state, await findCase(operator.store, state, id));
+}
+
+/** Waits until the case's fix has been planned and published. Returns at once if nothing is working on the fix. */
+export async function showPreparedCase(operator: Operator, environment: string, id: string): Promise<CaseView> {
+  for (;;) {
+    const { state, answered } = await operator.state(environment);
+    const { driftCase } = await findCase(operator.store, state, id);
+    const now = instant(Date.now());
+    const isPreparing =
+      caseStatus(driftCase, state, now).phase === 'preparing' || dueForPublishing(state, now)?.id === driftCase.id;
+    const isHeld =
+      isPaused(state, now) ||
+      state.request?.postponed !== undefined ||
+      (state.lastCheck?.verdict === 'unknown' && !state.checking && !state.request);
+    if (!isPreparing || isHeld || !answered || !(await operator.runningWorkflow(environment)))
+      return showCase(operator, environment, id);
+    await sleep(POLL_INTERVAL);
+  }
+}
