@@ -93,7 +93,16 @@ export class RecordedChecks {
       ...{ ...this.environment, now: startedAt, inGrace: this.ledger?.inGrace ?? {}, fixing: [] },
       newCaseId: (key) => keyedHash(`${this.environment.name} ${checkId} ${key}`).slice(0, 8),
     });
-    this.ledger = { formatVersion: 1, checkId, inputs: null, startedAt, finishedAt, ...grouped };
+    this.ledger = {
+      formatVersion: 1,
+      checkId,
+      inputs: null,
+      startedAt,
+      finishedAt,
+      ...grouped,
+      promises: [],
+      survivors: [],
+    };
     const ledger = await this.store.saveSnapshot(this.environment.name, this.ledger);
     const observations = grouped.cases.map((driftCase) => {
       const before = open.find(({ id }) => id === driftCase.id);
@@ -107,8 +116,17 @@ export class RecordedChecks {
         },
         ...{ present: driftCase.members.length > 0, justDeparted: driftCase.departures.length > 0 },
         grew: hasNewMarks(found ?? [], known ?? []),
+        spread: false,
       };
     });
-    return { ledger, observations, requireTriage: true, lookAgainAt: null, grace: null };
+    return {
+      ledger,
+      observations,
+      isOtherState: false,
+      brokenPromises: [],
+      requireTriage: true,
+      lookAgainAt: null,
+      grace: null,
+    };
   }
 }

@@ -19,6 +19,8 @@ const factsOf = (id: string, digest: string): CaseFacts => ({
   ...{ id, digest, kind: 'live', cause: 'live-edit', title: `aws_instance.${id} changed outside the code` },
   ...{ addresses: [`aws_instance.${id}`], findingCount: 1, destroys: [], destroyCount: 0, repeatOf: null },
   ...{ callers: ['somebody@example.com'], callerMissing: false, ledger: 'a ledger' },
+  ...{ untrackedCount: 0, uncheckedCount: 0, pendingCount: 0, risks: [], spend: null },
+  ...{ production: false, irreversible: null, unmutable: null, undeclared: null },
 });
 
 /**
@@ -38,15 +40,24 @@ export async function longWait(client: Client, address: string, folder: string, 
       const times = { startedAt, finishedAt: instant(Date.now()) };
       return {
         check: { id, number, ...found, ...times, commit: 'c'.repeat(40), inputs: 'i'.repeat(32), zeroOutOfReach: [] },
+        needsTriage: true,
         onFailure: { limit: 2, owner: 'team', dueAt },
       };
     },
     triage({ checkId }) {
       const observations = ['moving', 'a', 'b', 'c', 'd'].map((id, index) => ({
         ...{ facts: factsOf(id, index ? id : checkId), grew: index === 0, owner: 'team', dueAt },
-        ...{ present: true, departure: null, justDeparted: false },
+        ...{ present: true, spread: false, departure: null, justDeparted: false },
       }));
-      return Promise.resolve({ ledger: checkId, observations, requireTriage: true, lookAgainAt: null, grace: null });
+      return Promise.resolve({
+        ledger: checkId,
+        observations,
+        isOtherState: false,
+        brokenPromises: [],
+        requireTriage: true,
+        lookAgainAt: null,
+        grace: null,
+      });
     },
   };
 

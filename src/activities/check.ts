@@ -3,6 +3,7 @@ import { recordLostCheck, runCheck } from '../services/check/run-check.js';
 import type { Dependencies } from '../services/dependencies.js';
 import type { CheckOrder, CheckResult, FinishedCheck } from '../services/requests.js';
 import { withHeartbeat } from './heartbeat.js';
+import { upgradeCheckOrder } from '../domain/upgrades.js';
 
 export interface CheckActivities {
   runCheck: (order: CheckOrder) => Promise<CheckResult>;
@@ -11,7 +12,7 @@ export interface CheckActivities {
 
 export function checkActivities(dependencies: Dependencies): CheckActivities {
   return {
-    runCheck: (order) => withHeartbeat('starting', (job) => runCheck(dependencies, order, job)),
-    recordLostCheck: (order, error) => recordLostCheck(dependencies, order, error),
+    runCheck: (order) => withHeartbeat('starting', (job) => runCheck(dependencies, upgradeCheckOrder(order), job)),
+    recordLostCheck: (order, error) => recordLostCheck(dependencies, upgradeCheckOrder(order), error),
   };
 }

@@ -7,6 +7,7 @@ import { publishFix, readHeads, withdrawFix } from '../services/fix/publish.js';
 import { planImpact, type ImpactOrder } from '../services/impact/plan-impact.js';
 import type { FixOrder, FixResult, PublishOrder } from '../services/requests.js';
 import { withHeartbeat } from './heartbeat.js';
+import { upgradeFixOrder } from '../domain/upgrades.js';
 
 export interface FixActivities {
   prepareFix: (order: FixOrder) => Promise<FixResult>;
@@ -19,11 +20,13 @@ export interface FixActivities {
 
 export function fixActivities(dependencies: Dependencies): FixActivities {
   return {
-    prepareFix: (order) => withHeartbeat('waiting for a free plan slot', (job) => prepareFix(dependencies, order, job)),
+    prepareFix: (order) =>
+      withHeartbeat('waiting for a free plan slot', (job) => prepareFix(dependencies, upgradeFixOrder(order), job)),
     planImpact: (order) =>
       withHeartbeat(`planning in ${order.environment}`, (job) => planImpact(dependencies, order, job)),
     concludeFix: (order) => concludeFix(dependencies, order),
-    publishFix: (order) => withHeartbeat('publishing the fix', (job) => publishFix(dependencies, order, job)),
+    publishFix: (order) =>
+      withHeartbeat('publishing the fix', (job) => publishFix(dependencies, upgradeFixOrder(order), job)),
     withdrawFix: (environment, withdrawal) => withdrawFix(dependencies, environment, withdrawal),
     readHeads: (environment, names) => readHeads(dependencies, environment, names),
   };

@@ -5,6 +5,7 @@ import type { Dependencies } from '../services/dependencies.js';
 import { applyRetention, loadCheckpoint, saveCheckpoint } from '../services/records.js';
 import { verifySender } from '../services/verify-sender.js';
 import { withHeartbeat } from './heartbeat.js';
+import { upgradeState } from '../domain/upgrades.js';
 
 export interface StoreActivities {
   loadCheckpoint: (environment: string) => Promise<EnvironmentState>;
@@ -16,7 +17,7 @@ export interface StoreActivities {
 export function storeActivities(dependencies: Dependencies): StoreActivities {
   return {
     loadCheckpoint: (environment) => loadCheckpoint(dependencies, environment),
-    saveCheckpoint: (state) => saveCheckpoint(dependencies, state),
+    saveCheckpoint: (state) => saveCheckpoint(dependencies, upgradeState(state)),
     verifySender: (message) => verifySender(dependencies, message),
     prune: () => withHeartbeat('pruning the store', (job) => applyRetention(dependencies, job)),
   };

@@ -3,6 +3,7 @@ import type { Dependencies } from '../services/dependencies.js';
 import type { LookRequest, TriageRequest } from '../services/requests.js';
 import { lookAgain, triage } from '../services/triage/triage.js';
 import { withHeartbeat } from './heartbeat.js';
+import { upgradeTriageRequest } from '../domain/upgrades.js';
 
 export interface TriageActivities {
   triage: (request: TriageRequest) => Promise<TriageResult>;
@@ -11,7 +12,8 @@ export interface TriageActivities {
 
 export function triageActivities(dependencies: Dependencies): TriageActivities {
   return {
-    triage: (request) => withHeartbeat('reading the audit log', (job) => triage(dependencies, request, job)),
+    triage: (request) =>
+      withHeartbeat('reading the audit log', (job) => triage(dependencies, upgradeTriageRequest(request), job)),
     lookAgain: (request) =>
       withHeartbeat('reading the audit log again', (job) => lookAgain(dependencies, request, job)),
   };

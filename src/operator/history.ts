@@ -127,7 +127,7 @@ export class History {
       cases.set(driftCase.id, caseRecordOf(environment, driftCase));
 
     const drifted = cases.size > 1 ? await this.store.driftHistory(environment) : {};
-    const repeats = Object.entries(drifted).flatMap(([address, { case: lastCase, count = 1 }]) =>
+    const repeats = Object.entries(drifted).flatMap(([address, { case: lastCase, count }]) =>
       count > 1 ? [{ environment, address, count, lastCase, lastAt: cases.get(lastCase)?.openedAt ?? null }] : [],
     );
     const past = { revision, cases, repeats, problems };

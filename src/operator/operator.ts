@@ -24,6 +24,7 @@ import { SECOND } from '../domain/time.js';
 import { DRIFT_WORKFLOW, STATE_QUERY, workflowIdOf } from '../workflows/contracts.js';
 import type { drift } from '../workflows/drift.js';
 import { describeFailingTask, noWorkerOn, SILENT_WORKER, strandedOn } from './troubles.js';
+import { upgradeState } from '../domain/upgrades.js';
 
 /** Longer than Temporal takes to give up on a dead worker's sticky queue. */
 const QUERY_WAIT = 6 * SECOND;
@@ -122,7 +123,8 @@ export class Operator {
   /** Null while the workflow loads its checkpoint, and undefined if no worker speaks for it. */
   ask(environment: string): Promise<EnvironmentState | null | undefined> {
     const handle = this.client.workflow.getHandle(workflowIdOf(environment));
-    const query = (): Promise<EnvironmentState | null> => handle.query<EnvironmentState | null>(STATE_QUERY);
+    const query = (): Promise<EnvironmentState | null> =>
+      handle.query<EnvironmentState | null>(STATE_QUERY).then((state) => state && upgradeState(state));
     // The worker fails a query that has overtaken a workflow task.
     return this.client.withDeadline(Date.now() + QUERY_WAIT, () => query().catch(query)).catch(() => undefined);
   }

@@ -18,7 +18,7 @@ export interface CheckOrder {
   /** Open cases need the plan's values even on exit 0, to tell a fix from an overwrite. */
   followsCases: boolean;
   /** A reconcile has or had a case that drift opened, so `verified` is at stake. */
-  isReconciling?: boolean;
+  isReconciling: boolean;
   lastClean: CheckSummary | null;
   /** The calling workflow's task queue. */
   taskQueue: string;
@@ -26,15 +26,15 @@ export interface CheckOrder {
   lastCompared?: string;
   /** The digest of what that check planned, if no check has failed since. */
   lastInputs?: string | null;
-  overrides?: Override[];
-  managedElsewhere?: ManagedElsewhere[];
+  overrides: Override[];
+  managedElsewhere: ManagedElsewhere[];
 }
 
 export interface FinishedCheck {
   check: CheckSummary;
   onFailure: FailurePolicy;
-  /** Even if it is clean: something was destroyed, or ended cases' promises have to hold. */
-  needsTriage?: boolean;
+  /** True for drift. A clean check needs triage too if it had overrides, found a loss, or is part of a reconcile. */
+  needsTriage: boolean;
 }
 
 export type CheckResult = FinishedCheck | { postponed: { until: Instant; why: string } } | { movedTo: string };
@@ -53,9 +53,9 @@ export interface TriageRequest {
   ledger: string | null;
   openCases: string[];
   newSince: Instant | null;
-  isReconciling?: boolean;
+  isReconciling: boolean;
   /** The cases whose approved path changes the code. */
-  fixing?: { id: string; effect: Effect; into?: string }[];
+  fixing: { id: string; effect: Effect; into?: string }[];
 }
 
 export interface FixOrder {

@@ -25,7 +25,7 @@ export class StoredPlans {
     const bytes = await this.store.checkFile(check, 'plan.json');
     if (!bytes)
       throw new UserError(`plan.json is missing from ${this.store.locateCheck(check)}. Restore it from a backup.`);
-    const { engine = 'terraform' } = await this.store.planFacts(check);
+    const { engine } = await this.store.planFacts(check);
     try {
       return ENGINES[engine].openPlan(bytes, `The stored plan of check ${checkId}`, this.keyedHash);
     } catch {

@@ -1,14 +1,19 @@
 import { patched, proxyActivities, proxyLocalActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.js';
+import { upgradeTriageResult } from '../domain/upgrades.js';
 
 /** How long a lost worker goes unnoticed. */
 export const HEARTBEAT_TIMEOUT = '20 seconds';
 
-export const { triage, lookAgain, publishFix, prune } = proxyActivities<Activities>({
+const heartbeating = proxyActivities<Activities>({
   startToCloseTimeout: '1 hour',
   heartbeatTimeout: HEARTBEAT_TIMEOUT,
   retry: { initialInterval: '3 seconds', maximumAttempts: 5, nonRetryableErrorTypes: ['UnreadableDocument'] },
 });
+export const { publishFix, prune } = heartbeating;
+export const triage: Activities['triage'] = (request) => heartbeating.triage(request).then(upgradeTriageResult);
+export const lookAgain: Activities['lookAgain'] = (request) =>
+  heartbeating.lookAgain(request).then(upgradeTriageResult);
 
 // Retried without limit: giving up would lose decisions, and while the store is away there is nothing else to do.
 const persistent = proxyActivities<Activities>({

@@ -13,6 +13,7 @@ import type { CheckError } from '../domain/report.js';
 import { now, type CheckpointedState } from './checkpointed-state.js';
 import { checkInSweep, plans } from './planning.js';
 import { lookAgain, recordLostCheck, triage } from './activities.js';
+import { upgradeFinishedCheck } from '../domain/upgrades.js';
 
 /** A pipeline that never goes quiet must not hold checks off for ever. */
 const MOST_POSTPONEMENTS = 3;
@@ -98,8 +99,7 @@ export async function check(keeper: CheckpointedState): Promise<string | undefin
       });
     } else {
       const { environment, checkId } = order;
-      const found =
-        result.check.verdict === 'drift' || order.followsCases || result.check.overridden || result.needsTriage;
+      const { needsTriage } = upgradeFinishedCheck(result, order);
       const wanted = {
         environment,
         checkId,
@@ -110,7 +110,7 @@ export async function check(keeper: CheckpointedState): Promise<string | undefin
         isReconciling: order.isReconciling,
         fixing: fixingCases(state),
       };
-      const triaged = found ? await triage(wanted) : null;
+      const triaged = needsTriage ? await triage(wanted) : null;
       keeper.change((_, at) => {
         applyCheck(state, result.check, triaged, at);
       });

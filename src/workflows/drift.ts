@@ -18,6 +18,7 @@ import { lookForMoves, prove, publish, withdraw } from './fix.js';
 import { CheckpointedState, now } from './checkpointed-state.js';
 import { handleMessages } from './messages.js';
 import { loadCheckpoint, wakeLater } from './activities.js';
+import { upgradeState } from '../domain/upgrades.js';
 
 const isDue = (time: Instant | null | undefined): boolean => typeof time === 'string' && time <= now();
 
@@ -31,7 +32,7 @@ const isDue = (time: Instant | null | undefined): boolean => typeof time === 'st
 export async function drift({ environment, carried }: DriftInput): Promise<EnvironmentStatus> {
   let keeper: CheckpointedState | undefined = undefined;
   handleMessages(() => keeper);
-  keeper = new CheckpointedState(carried ?? (await loadCheckpoint(environment)), !carried);
+  keeper = new CheckpointedState(upgradeState(carried ?? (await loadCheckpoint(environment))), !carried);
   const { state } = keeper;
 
   try {

@@ -20,6 +20,7 @@ import { planImpacts } from './impact.js';
 import { now, type CheckpointedState } from './checkpointed-state.js';
 import { plans } from './planning.js';
 import { concludeFix, publishFix, readHeads, withdrawFix } from './activities.js';
+import { upgradeDestroys } from '../domain/upgrades.js';
 
 /** A decision may change the case while a step runs, so the step and its result are held to a copy. */
 const copyOf = (finding: Fixable): Fixable => JSON.parse(JSON.stringify(finding)) as Fixable;
@@ -62,7 +63,7 @@ export async function prove(keeper: CheckpointedState, due: Fixable): Promise<vo
     return;
   }
   const { pending, ...own } = result;
-  const fix = pending ? await proveElsewhere(keeper, due.id, own, pending) : own;
+  const fix = upgradeDestroys(pending ? await proveElsewhere(keeper, due.id, own, pending) : own);
   keeper.change((state, at) => {
     applyFix(state, due.id, fix, at);
   });

@@ -15,9 +15,12 @@ const FACTS = {
   digest: 'd1',
 };
 const NAMED = { destroys: [], destroyCount: 0, callers: ['pat'], callerMissing: false, repeatOf: null, ledger: 'l' };
+const NOTHING_MORE = { untrackedCount: 0, uncheckedCount: 0, pendingCount: 0, risks: [], spend: null };
+const ANY_PATH = { production: false, irreversible: null, undeclared: null, unmutable: null };
+const NOTHING_DESTROYED = { deleted: [], destructions: [] };
 
 export const seen = (facts = {}, rest = {}) => ({
-  facts: { ...FACTS, ...NAMED, ...facts },
+  facts: { ...FACTS, ...NAMED, ...NOTHING_MORE, ...ANY_PATH, ...facts },
   ...{ owner: 'team', dueAt: at(500), present: true, grew: false, justDeparted: false, departure: null, ...rest },
 });
 
@@ -25,13 +28,28 @@ export const gone = (fate, byApply = false, facts = {}) =>
   seen(facts, {
     present: false,
     justDeparted: true,
-    departure: { fates: [fate], text: 'it left', byApply, noticedAt: at(0), wasDestructive: 'destroys' in facts },
+    departure: {
+      ...NOTHING_DESTROYED,
+      fates: [fate],
+      text: 'it left',
+      byApply,
+      noticedAt: at(0),
+      wasDestructive: 'destroys' in facts,
+    },
   });
 
 export function reconcile(first = [seen()], requireTriage = true) {
   const state = initialState('prod');
   let number = 0;
-  const triaged = (observations) => ({ ledger: 'l', observations, requireTriage, lookAgainAt: null, grace: null });
+  const triaged = (observations) => ({
+    ledger: 'l',
+    isOtherState: false,
+    brokenPromises: [],
+    observations,
+    requireTriage,
+    lookAgainAt: null,
+    grace: null,
+  });
   const summary = (verdict, exitCode) =>
     ({ id: `k${++number}`, number, verdict, exitCode, startedAt: at(number), zeroOutOfReach: [] }) as never;
   const run = {

@@ -185,7 +185,7 @@ describe('an override', () => {
     const run = reconcile([seen()], false);
     run.approve();
     const check = { id: 'o', verdict: 'clean', exitCode: 0, overridden: true, zeroOutOfReach: [] };
-    applyCheck(run.state, check as never, { observations: [gone('converged')] } as never, at(2));
+    applyCheck(run.state, check as never, { observations: [gone('converged')], brokenPromises: [] } as never, at(2));
     expect(run.status()).toMatchObject({ phase: 'verifying', waiting: { for: 'a run with no override' } });
     expect(run.send('accept', { actor: 'lee', reason: 'r' }).accepted).toBe(false);
     expect(run.plan().phase).toBe('verified');

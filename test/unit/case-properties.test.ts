@@ -100,7 +100,7 @@ function play(steps, { requireTriage = true, reload = false } = {}) {
     if (decision?.by === 'signal' && reply.accepted) signals.push(message);
     if (plan) {
       const drifts = observations.some(({ present }) => present);
-      const triage = { ledger: 'l', observations, requireTriage, lookAgainAt: null, grace: null };
+      const triage = { ledger: 'l', observations, brokenPromises: [], requireTriage, lookAgainAt: null, grace: null };
       applyCheck(state, summary(drifts ? 'drift' : 'clean', !drifts && exitsZero ? 0 : 2), triage, now);
     }
     if (fails) applyFailedCheck(state, summary('unknown', 1), { limit: 2, owner: 'team', dueAt: at(500) }, now);

@@ -36,6 +36,14 @@ function fresh(encryptPlans = false) {
   };
 }
 
+/** What was read, without the fields that `stored` does not have. */
+function storedPart(read, stored) {
+  if (Array.isArray(read)) return read.map((item, index) => storedPart(item, stored[index]));
+  if (read?.constructor !== Object) return read;
+  const kept = Object.keys(read).filter((name) => name in stored);
+  return Object.fromEntries(kept.map((name) => [name, storedPart(read[name], stored[name])]));
+}
+
 describe('every kind of document', () => {
   const recorded = [CURRENT, ...RELEASED.map((one) => one.folder)].flatMap((one) => sampleFiles(one));
   const samples = KINDS.map((kind) => [kind.path, ...recorded.find(([key]) => kindOf(key) === kind)] as const);
@@ -48,7 +56,7 @@ describe('every kind of document', () => {
     expect(documents.filter(([key]) => !kindOf(key)).map(([key]) => key)).toEqual([]);
     for (const [key, bytes] of documents) {
       const reader = new Documents(Object.assign(Object.create(blobs), { read: async () => bytes }));
-      expect(await reader.read(key)).toEqual(JSON.parse(String(bytes)));
+      expect(await reader.read(key)).toMatchObject(JSON.parse(String(bytes)));
     }
   });
 
@@ -80,8 +88,11 @@ describe('every kind of document', () => {
         ? value.map((one) => (one?.constructor === Object ? { ...one, more: 1 } : one))
         : value;
     });
-    await new Documents(blobs).write(key, { ...later, more: [1] });
-    expect(JSON.stringify(await new Documents(blobs).read(key))).toBe(JSON.stringify({ ...later, more: [1] }));
+    const stored = { ...later, more: [1] };
+    await new Documents(blobs).write(key, stored);
+    const read = await new Documents(blobs).read<object>(key);
+    // An upgrade only adds fields, after the stored ones.
+    expect(JSON.stringify(storedPart(read, stored))).toBe(JSON.stringify(stored));
   });
 });
 

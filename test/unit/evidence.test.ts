@@ -296,6 +296,7 @@ describe('a destroy that two people named', () => {
       byApply: false,
       noticedAt: at(0),
       wasDestructive: true,
+      deleted: [],
       destructions,
     };
     return seen(orphan, { present: false, justDeparted: true, departure });

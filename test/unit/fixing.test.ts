@@ -75,7 +75,7 @@ test('a merged forget keeps its approval, and only then may an apply go ahead', 
   proveDue(run);
   const phases = ({ cases }) => cases.map(({ phase }) => phase);
   expect(phases(run.status())).toEqual(['awaiting-merge', 'blocked']);
-  const departure = { justDeparted: true, departure: { fates: ['forgetting'] } };
+  const departure = { justDeparted: true, departure: { fates: ['forgetting'], deleted: [], destructions: [] } };
   expect(phases(run.plan(seen({ ...ORPHAN, pendingCount: 1 }, departure), code))).toContain('blocked');
   const merged = seen({ ...ORPHAN, digest: 'd2', destroys: [], destroyCount: 0, pendingCount: 2 }, departure);
   expect(phases(run.plan(merged, code))).toEqual(['awaiting-apply', 'awaiting-apply']);

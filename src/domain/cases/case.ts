@@ -35,22 +35,22 @@ export interface CaseFacts extends Destroys {
   findingCount: number;
   digest: string;
   /** How many of its findings are imports or forgets that a merged fix has left for an apply. */
-  pendingCount?: number;
+  pendingCount: number;
   /** What each direction adds to the bill, in words. Null if nothing in it was priced. */
-  spend?: Partial<Record<Direction, string>> | null;
-  production?: boolean;
+  spend: Partial<Record<Direction, string>> | null;
+  production: boolean;
   /** Why the way back from a revert cannot be written from its findings. */
-  irreversible?: string | null;
+  irreversible: string | null;
   /** Why no noise rule can cover it. */
-  unmutable?: string | null;
+  unmutable: string | null;
   /** Whether it holds undeclared members: beside other findings, alone, or alone and with some that can be imported. */
-  undeclared?: 'in-part' | 'all' | 'importable' | null;
+  undeclared: 'in-part' | 'all' | 'importable' | null;
   /** Its findings come from a template, whose parameters can be overridden. */
   overridable?: boolean;
   /** The case of this environment whose adoption left these to import. */
   heirOf?: string;
   /** The gravest reason of each kind. */
-  risks?: Risk[];
+  risks: Risk[];
   callers: string[];
   /** Some live change in it has no name yet. */
   callerMissing: boolean;
@@ -117,8 +117,8 @@ export type CaseEnding = 'resolved' | 'verified' | 'accepted' | 'closed' | 'over
 export interface Case extends CaseFacts {
   owner: string;
   openedAt: Instant;
-  /** The digest that it opened with. */
-  firstDigest?: string;
+  /** The digest that the case opened with. Null if the release that opened it did not record one. */
+  firstDigest: string | null;
   dueAt: Instant;
   /** The due time that has been reported as missed. */
   missedDueAt: Instant | null;

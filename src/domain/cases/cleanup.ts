@@ -8,7 +8,7 @@ const FIRST_RETRY = 15 * SECOND;
 const MOST_FAILURES = 15;
 
 export function queueCleanup(state: EnvironmentState, withdrawal: Withdrawal): void {
-  (state.withdrawals ??= []).push(withdrawal);
+  state.withdrawals.push(withdrawal);
 }
 
 /** Closes its pull request, which would otherwise go on saying that it may be merged. */
@@ -26,11 +26,11 @@ export function dropFix(state: EnvironmentState, driftCase: Case, why: string): 
   delete driftCase.publication;
 }
 
-export function dueWithdrawal({ withdrawals = [] }: EnvironmentState, now: Instant): Withdrawal | undefined {
+export function dueWithdrawal({ withdrawals }: EnvironmentState, now: Instant): Withdrawal | undefined {
   return withdrawals.find(({ retryAt = now }) => retryAt <= now);
 }
 
-export function withdrawalRetries({ withdrawals = [] }: EnvironmentState): (Instant | undefined)[] {
+export function withdrawalRetries({ withdrawals }: EnvironmentState): (Instant | undefined)[] {
   return withdrawals.map(({ retryAt }) => retryAt);
 }
 
@@ -41,19 +41,19 @@ export function applyWithdrawal(
   problem: string | undefined,
   now: Instant,
 ): void {
-  state.withdrawals = state.withdrawals?.filter((other) => other !== tried);
+  state.withdrawals = state.withdrawals.filter((other) => other !== tried);
   if (problem === undefined) return;
   const { failures = 0 } = tried;
   const isLast = failures === MOST_FAILURES;
   const retryAt = later(now, Math.min(FIRST_RETRY * 2 ** failures, DAY));
-  if (!isLast) state.withdrawals?.push({ ...tried, failures: failures + 1, retryAt });
+  if (!isLast) state.withdrawals.push({ ...tried, failures: failures + 1, retryAt });
   const text = `Its pull request may still be open; ${isLast ? 'close it' : 'closing it is tried again'}. ${problem}`;
   if (isLast || !failures) record(state, { at: now, type: 'unpublished', case: tried.case, text, alert: true });
 }
 
 /** A new approval has taken these up again, so a retry must leave them. */
 export function cancelCleanup(state: EnvironmentState, wanted: { pull?: string; bequest?: string }): void {
-  for (const owed of state.withdrawals?.filter(({ retryAt }) => retryAt) ?? []) {
+  for (const owed of state.withdrawals.filter(({ retryAt }) => retryAt)) {
     if (owed.pull?.key === wanted.pull) delete owed.pull;
     if (owed.bequest === wanted.bequest) delete owed.bequest;
   }

@@ -68,7 +68,7 @@ export function flagOverdue(state: EnvironmentState, now: Instant): void {
 /** The case then waits for a decision again, and is overdue. */
 export function expireOverrides(state: EnvironmentState, now: Instant): void {
   for (const driftCase of state.cases) {
-    if (!state.overrides?.some((own) => own.case === driftCase.id && own.expiresAt !== null && own.expiresAt <= now))
+    if (!state.overrides.some((own) => own.case === driftCase.id && own.expiresAt !== null && own.expiresAt <= now))
       continue;
     endOverrides(state, driftCase.id, 'it has expired', now);
     if (driftCase.approval?.path === 'override') voidApproval(state, driftCase, 'the override has expired', now);

@@ -53,7 +53,7 @@ const approve: Handler<'approve'> = (state, request, now) =>
 /** With no digest, a reject is taken where it cancels nothing, or where the case has only its first findings to see. */
 function unseenRefusal(state: EnvironmentState, driftCase: Case, digest: string | undefined): string | undefined {
   if (digest !== undefined) return digest.toLowerCase() === driftCase.digest ? undefined : STALE_DIGEST;
-  const cancels = driftCase.approval !== null || state.overrides?.some((override) => override.case === driftCase.id);
+  const cancels = driftCase.approval !== null || state.overrides.some((override) => override.case === driftCase.id);
   return cancels && driftCase.digest !== driftCase.firstDigest
     ? 'this would cancel an approval of findings that you may not have seen. Read the case again, and give its digest'
     : undefined;

@@ -7,7 +7,7 @@ import { MOST_DESTROYS, type Case, type Consent, type Path, type SecondApproval 
 import { checkOf, type ReconcileCheck } from './checks.js';
 import { record, type EnvironmentState } from './state.js';
 
-const NOTHING: Destroys = { destroys: [], destroyCount: 0 };
+const NOTHING: Destroys = { destroys: [], destroyCount: 0, untrackedCount: 0, uncheckedCount: 0 };
 
 /** What a path would destroy: by the default branch's plan for an apply, and by its own plan for a fix. */
 export function destroysOf(driftCase: Case, path: Path): Destroys {
@@ -22,7 +22,7 @@ export function limitRefusal({ destroyCount }: Destroys): string | undefined {
 }
 
 function childrenRefusal(
-  { untrackedCount = 0, uncheckedCount = 0 }: Destroys,
+  { untrackedCount, uncheckedCount }: Destroys,
   { acceptUntracked = 0, acceptUnchecked = false }: Partial<Consent>,
 ): string | undefined {
   const refusals = [
@@ -94,7 +94,7 @@ export function reviewSecond(state: EnvironmentState, driftCase: Case, now: Inst
 export function destructionVerdict(
   { cases }: EnvironmentState,
   driftCase: Case,
-  { destructions = [] }: { destructions?: Destruction[] },
+  { destructions }: { destructions: Destruction[] },
 ): 'unnamed' | 'unproven' | undefined {
   // A fix's destroys are in its own plan, and it may be merged and applied with no check between.
   const fixes = cases.filter((other) => (other === driftCase || !other.ending) && effectOf(other.approval));

@@ -17,17 +17,17 @@ export interface GoneSummary {
   doubt?: string;
   byApply: boolean;
   /** The addresses whose fate is `deleted`, cut one past the most that an approval can name. */
-  deleted?: string[];
+  deleted: string[];
   /** A pending forget is among it, so a resource that has left the state was meant to survive. */
   wasToBeKept: boolean;
   /** A delete or a replacement is among it. */
-  wasDestructive?: boolean;
+  wasDestructive: boolean;
   /** The log or the cloud says that some of it is gone. */
-  isSeenGone?: boolean;
+  isSeenGone: boolean;
   /** Cut one past the most that an approval can name. */
-  destructions?: Destruction[];
+  destructions: Destruction[];
   /** No case had it: it was destroyed or replaced before any plan showed that. */
-  isOutsideCases?: boolean;
+  isOutsideCases: boolean;
   noticedAt: Instant;
 }
 
@@ -45,7 +45,7 @@ const HARMLESS: FindingOutcome[] = [
   'exempted',
 ];
 
-function keepsPromise(approval: Approval, { fates, deleted = [] }: GoneSummary): boolean {
+function keepsPromise(approval: Approval, { fates, deleted }: GoneSummary): boolean {
   const effect = effectOf(approval);
   // A fix may let some orphans go, but only those that the second approver named.
   const isNamed = deleted.length > 0 && deleted.every((address) => approval.second?.allowDestroy.includes(address));
@@ -173,7 +173,7 @@ function judgeApproved(
 ): void {
   const { fates, text } = leaving;
   const verdict = destructionVerdict(state, driftCase, leaving);
-  const lacksSecond = approval.path === 'apply-code' && !approval.second && leaving.wasDestructive === true;
+  const lacksSecond = approval.path === 'apply-code' && !approval.second && leaving.wasDestructive;
   if (keepsPromise(approval, leaving) && !lacksSecond && verdict !== 'unnamed') {
     if (verdict)
       requireNote(

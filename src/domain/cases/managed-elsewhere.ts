@@ -21,7 +21,7 @@ function decisionOf({ id, ledger }: Case, { actor, signedIn, reason, at, expires
   };
 }
 
-function unexpired({ managedElsewhere = [] }: EnvironmentState, now: Instant): ManagedElsewhere[] {
+function unexpired({ managedElsewhere }: EnvironmentState, now: Instant): ManagedElsewhere[] {
   return managedElsewhere.filter(({ expires }) => expires >= now.slice(0, 10));
 }
 

@@ -27,7 +27,7 @@ export interface CaseObservation {
   /** It holds an address, action or value that the previous plan did not. */
   grew: boolean;
   /** It grew by a resource, an attribute or a risk, not by a value that moved again. */
-  spread?: boolean;
+  spread: boolean;
   /** The latest departure, and whether it is news. */
   departure: GoneSummary | null;
   justDeparted: boolean;
@@ -37,9 +37,9 @@ export interface TriageResult {
   ledger: string;
   observations: CaseObservation[];
   /** The plan is of another state than the last one was, so it says nothing of the open cases. */
-  isOtherState?: boolean;
+  isOtherState: boolean;
   /** What an earlier plan showed a fix to have done, and this one shows undone. */
-  brokenPromises?: BrokenPromise[];
+  brokenPromises: BrokenPromise[];
   requireTriage: boolean;
   lookAgainAt: Instant | null;
   grace: EnvironmentState['grace'];
@@ -85,7 +85,7 @@ function observe(
 
   if (seen.grew) {
     if (driftCase.question?.kind === 'unseen' && !seen.departure?.fates.includes('unseen')) driftCase.question = null;
-    recordChange(state, driftCase, wasPresent, seen.spread === true, now);
+    recordChange(state, driftCase, wasPresent, seen.spread, now);
     voidApproval(state, driftCase, 'the findings are no longer those that were approved', now);
   }
   reviewSecond(state, driftCase, now, seen.justDeparted ? seen.departure?.destructions : []);
@@ -121,7 +121,7 @@ function flagLostCases(state: EnvironmentState, { observations, isOtherState }: 
 /** A case that has ended was resolved on the plans of its time, and the reconcile is verified only if that still holds. */
 function flagBrokenPromises(
   state: EnvironmentState,
-  { brokenPromises = [], isOtherState }: TriageResult,
+  { brokenPromises, isOtherState }: TriageResult,
   now: Instant,
 ): void {
   for (const { case: id, text } of brokenPromises) breakPromise(state, id, text, now);

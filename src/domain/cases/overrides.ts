@@ -19,7 +19,7 @@ const endOf = ({ expires, at }: Pick<Approval, 'expires' | 'at'>): Instant =>
   expires ? later(instant(expires), DAY) : later(at, USUAL_DAYS * DAY);
 
 /** Those that a check or a preview which starts now is given. */
-export function standingOverrides({ overrides = [] }: EnvironmentState, now: Instant): Override[] {
+export function standingOverrides({ overrides }: EnvironmentState, now: Instant): Override[] {
   return overrides.filter(({ expiresAt }) => expiresAt !== null && expiresAt > now);
 }
 
@@ -27,7 +27,7 @@ export function lastOfEach(overrides: Override[]): Override[] {
   return overrides.filter((override) => overrides.findLast((other) => isSame(override, other)) === override);
 }
 
-export function nextExpiry({ overrides = [] }: EnvironmentState): Instant | undefined {
+export function nextExpiry({ overrides }: EnvironmentState): Instant | undefined {
   return earliest(overrides.map(({ expiresAt }) => expiresAt));
 }
 
@@ -54,7 +54,7 @@ export function beginOverrides(state: EnvironmentState, driftCase: Case, approva
   const { set = {}, reason, actor, signedIn } = approval;
   const expiresAt = endOf(approval);
   state.overrides = [
-    ...(state.overrides ?? []).filter((other) => other.case !== driftCase.id),
+    ...state.overrides.filter((other) => other.case !== driftCase.id),
     ...Object.entries(set).map(([name, value]) => ({
       name,
       value,
@@ -76,16 +76,16 @@ export function overrideOnce(
   now: Instant,
 ): void {
   const added = Object.entries(set).map(([name, value]) => ({ name, value, ...by, expiresAt: null }));
-  state.overrides = [...(state.overrides ?? []), ...added];
+  state.overrides = [...state.overrides, ...added];
   const text = `${added.map(settingText).join(', ')}, for one run: ${by.reason}`;
   record(state, { at: now, type: 'override', actor: by.actor, signedIn: by.signedIn, text });
 }
 
 /** The last report still has them, so a check follows. */
 export function endOverrides(state: EnvironmentState, id: string, why: string, now: Instant): void {
-  const ended = (state.overrides ?? []).filter((override) => override.case === id);
+  const ended = state.overrides.filter((override) => override.case === id);
   if (ended.length === 0) return;
-  state.overrides = state.overrides?.filter((override) => !ended.includes(override));
+  state.overrides = state.overrides.filter((override) => !ended.includes(override));
   state.request ??= { manual: true };
   record(state, { at: now, type: 'override-ended', case: id, text: `${ended.map(settingText).join(', ')}: ${why}` });
 }
@@ -93,7 +93,7 @@ export function endOverrides(state: EnvironmentState, id: string, why: string, n
 /** For the check that starts now. One for this run alone is used up, and wins over any other of its name. */
 export function takeOverrides(state: EnvironmentState, now: Instant): Override[] {
   const standing = standingOverrides(state, now);
-  const all = [...standing, ...(state.overrides ?? []).filter(({ expiresAt }) => expiresAt === null)];
-  state.overrides &&= standing;
+  const all = [...standing, ...state.overrides.filter(({ expiresAt }) => expiresAt === null)];
+  state.overrides = standing;
   return lastOfEach(all);
 }

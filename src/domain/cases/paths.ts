@@ -71,7 +71,7 @@ function isBesideState({ kind, undeclared }: Case): boolean {
 
 /** Its fix is on the default branch, and what is left in the plan is for an apply to carry out. */
 export function isMerged(driftCase: Case): boolean {
-  const { approval, destroys, destroyCount, pendingCount = 0 } = driftCase;
+  const { approval, destroys, destroyCount, pendingCount } = driftCase;
   if (!driftCase.present || !effectOf(approval) || (driftCase.kind !== 'orphan' && !isBesideState(driftCase)))
     return false;
   const allNamed = destroys.length === destroyCount && destroys.every((address) => isNamed(driftCase, address));

@@ -24,7 +24,8 @@ export function unlessRepeated(
   carryOut: () => string | undefined,
 ): string | undefined {
   if (!GUARDED.includes(name)) return carryOut();
-  const [print, seen] = [printOf(name, payload), state.seenSignals ?? []];
+  const print = printOf(name, payload);
+  const seen = state.seenSignals;
   const first = seen.find((signal) => signal.print === print);
   if (first) return `this signal was already carried out at ${first.at}; to decide the same again, word it differently`;
   const refusal = carryOut();
@@ -37,7 +38,7 @@ export function spendSignature(state: EnvironmentState, { signature }: Sender, n
   if (!signature) return undefined;
   if (signature.until <= now)
     return `its signature expired at ${signature.until}. If the console has just sent it, set that machine's clock`;
-  const used = (state.usedSignatures ?? []).filter(({ until }) => until > now);
+  const used = state.usedSignatures.filter(({ until }) => until > now);
   if (used.some(({ id }) => id === signature.id)) return 'its signature has been used; decide again in the console';
   state.usedSignatures = [...used, signature];
   return undefined;

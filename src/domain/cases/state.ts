@@ -66,12 +66,12 @@ export interface EnvironmentState {
   /** When the last plan that gave a verdict started. A change that it did not show came later. */
   lastComparedAt: Instant | null;
   lastComparedId?: string;
-  overrides?: Override[];
+  overrides: Override[];
   /** The decisions of ended cases that have not expired. */
-  managedElsewhere?: ManagedElsewhere[];
+  managedElsewhere: ManagedElsewhere[];
   /** Equal to `lastComparedAt` once the default branch has moved on from that plan. */
   outdatedAt?: Instant | null;
-  withdrawals?: Withdrawal[];
+  withdrawals: Withdrawal[];
   failures: { count: number; since: Instant } | null;
   ledger: string | null;
   lookAgainAt: Instant | null;
@@ -81,9 +81,9 @@ export interface EnvironmentState {
   lastReconcile: EndedReconcile | null;
   refusals: Refusal[];
   /** The latest that were carried out. */
-  seenSignals?: SeenSignal[];
+  seenSignals: SeenSignal[];
   /** Until they expire. */
-  usedSignatures?: Pick<Signature, 'id' | 'until'>[];
+  usedSignatures: Pick<Signature, 'id' | 'until'>[];
   journalLength: number;
   /** Entries that are not in the store yet. */
   unsavedJournal: JournalEntry[];
@@ -109,6 +109,11 @@ export function initialState(environment: string): EnvironmentState {
     cases: [],
     lastReconcile: null,
     refusals: [],
+    overrides: [],
+    managedElsewhere: [],
+    withdrawals: [],
+    seenSignals: [],
+    usedSignatures: [],
     journalLength: 0,
     unsavedJournal: [],
   };

@@ -61,7 +61,7 @@ export interface EnvironmentStatus {
 }
 
 export function caseStatus(driftCase: Case, state: EnvironmentState, now: Instant): CaseStatus {
-  const { id, owner, addresses, findingCount, cause, title, digest, callers, risks = [] } = driftCase;
+  const { id, owner, addresses, findingCount, cause, title, digest, callers, risks } = driftCase;
   const common = {
     owner,
     path: driftCase.approval?.path ?? null,

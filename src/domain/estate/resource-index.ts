@@ -21,7 +21,7 @@ export interface ResourceIndex {
   feeds: string[];
   entries: IndexEntry[];
   /** The sealed keys of the undeclared members that its last check reported. */
-  undeclared?: string[];
+  undeclared: string[];
 }
 
 export interface IndexWriter {
@@ -47,7 +47,7 @@ export function indexOf(
     ),
     mentions: names.mentions.map(keyedHash),
   }));
-  return { ...heading, feeds: unique(inState.flatMap(({ names }) => names.feeds)).sort(), entries };
+  return { ...heading, feeds: unique(inState.flatMap(({ names }) => names.feeds)).sort(), entries, undeclared: [] };
 }
 
 type Lookups = Record<'claim' | 'keys' | 'mentions', Map<string, { entry: IndexEntry }[]>>;
@@ -95,9 +95,7 @@ export class Fleet {
 
   /** The environments that report as undeclared something which this index has. */
   environmentsReporting(index: ResourceIndex): string[] {
-    const reporting = this.indexes.filter(({ undeclared }) =>
-      undeclared?.some((key) => lookupsOf(index).keys.has(key)),
-    );
+    const reporting = this.indexes.filter(({ undeclared }) => undeclared.some((key) => lookupsOf(index).keys.has(key)));
     return reporting.map(({ environment }) => environment);
   }
 

@@ -9,9 +9,9 @@ export interface Destroys {
   destroys: string[];
   destroyCount: number;
   /** How many live things they concern that the state does not know. */
-  untrackedCount?: number;
+  untrackedCount: number;
   /** For how many of them that could not be checked. */
-  uncheckedCount?: number;
+  uncheckedCount: number;
 }
 
 /**

@@ -14,7 +14,7 @@ export function blankFix(environment: string, finding: Fixable, comparedAt: Inst
     branch: before?.branch ?? branchOf(environment, finding),
     ...{ outcome: 'unwritten', problem: null, base: before?.base ?? '', defaultBranch: '', heads: {} },
     ...{ pollEvery: MINUTE, publishes: false, approvedAt: approval.at, comparedAt, bequest: before?.bequest },
-    ...{ isOwn: true, message: '', patch: null, destroys: [], destroyCount: 0 },
+    ...{ isOwn: true, message: '', patch: null, destroys: [], destroyCount: 0, untrackedCount: 0, uncheckedCount: 0 },
     ...{ checks: [], obstacles: [], commands: [], notes: [], proof: null, error: null },
   };
 }

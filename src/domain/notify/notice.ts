@@ -101,7 +101,7 @@ function typeOf(entry: JournalEntry, driftCase: Case | undefined): EventType | u
 }
 
 function summaryOf(driftCase: Case): NoticeCase {
-  const { id, title, owner, dueAt, cause, findingCount, destroyCount, callers, risks = [] } = driftCase;
+  const { id, title, owner, dueAt, cause, findingCount, destroyCount, callers, risks } = driftCase;
   const addresses = driftCase.addresses.map((address) => cutText(address, LONGEST_ADDRESS));
   return {
     ...{ id, title, owner, dueAt, cause, findingCount, destroyCount, addresses, callers },

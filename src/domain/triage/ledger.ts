@@ -64,8 +64,8 @@ export interface TriageSnapshot {
   /** When each merged change that has no case yet was first seen, by finding key. */
   inGrace: Record<string, Instant>;
   /** Of every case of this reconcile, ended ones included. */
-  promises?: KeptPromise[];
-  survivors?: RetainedObject[];
+  promises: KeptPromise[];
+  survivors: RetainedObject[];
 }
 
 /** An import or a forget in a case of orphans, unmanaged resources or undeclared members: what its merged fix has left for an apply. */

@@ -1,10 +1,14 @@
 import type { z } from 'zod';
+import { upgradeEndedReconcile, upgradeState } from '../../domain/upgrades.js';
 import * as shapes from './shapes.js';
+import * as upgrades from './upgrades.js';
 
 export interface Kind {
   /** Its keys. `*` is any part of one name. */
   path: string;
   shape: z.ZodType;
+  /** Brings a document that has passed `shape` to today's form. */
+  upgrade?: (document: never) => object;
   /** For a person: what a damaged one holds up, and how to mend it. */
   advice: string;
 }
@@ -23,20 +27,51 @@ export const KINDS: Kind[] = [
   {
     path: 'environments/*/checkpoint.json',
     shape: shapes.CHECKPOINT,
+    upgrade: upgradeState,
     advice:
       'A workflow that is running writes it again when it next saves; otherwise checks and decisions wait for it. Restore it from a backup. Deleting it gives up the open cases and their approvals.',
   },
-  { path: 'environments/*/checks/*/report.json', shape: shapes.REPORT, advice: OF_A_CHECK },
-  { path: 'environments/*/checks/*/facts.json', shape: shapes.PLAN_FACTS, advice: OF_A_CHECK },
-  { path: 'environments/*/checks/*/ledger-*.json', shape: shapes.LEDGER, advice: OF_A_CHECK },
-  { path: 'environments/*/previews/*/report.json', shape: shapes.REPORT, advice: OF_THE_RECORD },
-  { path: 'environments/*/fixes/*/*/fix.json', shape: shapes.FIX, advice: OF_AN_ATTEMPT },
-  { path: 'environments/*/fixes/*/*/plan.proposal.json', shape: shapes.PROPOSAL, advice: OF_AN_ATTEMPT },
-  { path: 'environments/*/fixes/*/*/impact-*.json', shape: shapes.IMPACT, advice: OF_AN_ATTEMPT },
+  { path: 'environments/*/checks/*/report.json', shape: shapes.REPORT, upgrade: upgrades.report, advice: OF_A_CHECK },
+  {
+    path: 'environments/*/checks/*/facts.json',
+    shape: shapes.PLAN_FACTS,
+    upgrade: upgrades.planFacts,
+    advice: OF_A_CHECK,
+  },
+  {
+    path: 'environments/*/checks/*/ledger-*.json',
+    shape: shapes.LEDGER,
+    upgrade: upgrades.snapshot,
+    advice: OF_A_CHECK,
+  },
+  {
+    path: 'environments/*/previews/*/report.json',
+    shape: shapes.REPORT,
+    upgrade: upgrades.report,
+    advice: OF_THE_RECORD,
+  },
+  { path: 'environments/*/fixes/*/*/fix.json', shape: shapes.FIX, upgrade: upgrades.fix, advice: OF_AN_ATTEMPT },
+  {
+    path: 'environments/*/fixes/*/*/plan.proposal.json',
+    shape: shapes.PROPOSAL,
+    upgrade: upgrades.proposal,
+    advice: OF_AN_ATTEMPT,
+  },
+  {
+    path: 'environments/*/fixes/*/*/impact-*.json',
+    shape: shapes.IMPACT,
+    upgrade: upgrades.impact,
+    advice: OF_AN_ATTEMPT,
+  },
   { path: 'environments/*/journal/*.json', shape: shapes.JOURNAL, advice: OF_THE_RECORD },
   { path: 'environments/*/reconciles/*/journal/*.json', shape: shapes.JOURNAL, advice: OF_THE_RECORD },
-  { path: 'environments/*/reconciles/*/record.json', shape: shapes.ENDED_RECONCILE, advice: OF_AN_ENDING },
-  { path: 'environments/*/cases/*.json', shape: shapes.ENDED_CASE, advice: OF_AN_ENDING },
+  {
+    path: 'environments/*/reconciles/*/record.json',
+    shape: shapes.ENDED_RECONCILE,
+    upgrade: upgradeEndedReconcile,
+    advice: OF_AN_ENDING,
+  },
+  { path: 'environments/*/cases/*.json', shape: shapes.ENDED_CASE, upgrade: upgrades.endedCase, advice: OF_AN_ENDING },
   {
     path: 'environments/*/history/*.json',
     shape: shapes.HISTORY,
@@ -45,6 +80,7 @@ export const KINDS: Kind[] = [
   {
     path: 'environments/*/drifted.json',
     shape: shapes.DRIFTED,
+    upgrade: upgrades.driftHistory,
     advice: 'Checks go on, but no case is marked as a repeat. Restore it from a backup, or delete it to count afresh.',
   },
   {
@@ -90,6 +126,7 @@ export const KINDS: Kind[] = [
   {
     path: 'indexes/*',
     shape: shapes.INDEX,
+    upgrade: upgrades.index,
     advice:
       'The watch and the other environments do not know its resources. Delete it, and check again to make another.',
   },

@@ -44,7 +44,7 @@ function jsonIn(bytes: Buffer): Json | undefined {
   }
 }
 
-/** The document as it was stored, with the fields that its schema does not know; or why not. No value is ever quoted. */
+/** The document in today's form, with the fields that its schema does not know; or why it cannot be read. No value is ever quoted. */
 export function parseDocument(key: string, shown: string, bytes: Buffer): object | UnreadableDocument {
   const document = jsonIn(bytes);
   if (document === undefined) return damaged(key, shown, bytes.length ? 'it is not JSON' : 'it is empty');
@@ -55,9 +55,11 @@ export function parseDocument(key: string, shown: string, bytes: Buffer): object
     const found = `${shown} has format ${formatVersion}`;
     return new UnreadableDocument(`${found}, and this driftwarden reads format ${FORMAT_VERSION}. Upgrade it.`, false);
   }
-  const [issue] = kindOf(key)?.shape.safeParse(document).error?.issues ?? [];
+  const kind = kindOf(key);
+  const [issue] = kind?.shape.safeParse(document).error?.issues ?? [];
   if (issue) return damaged(key, shown, `${cutText(issue.path.join('.'), LONGEST_PATH)} is missing or malformed`);
   // A checkpoint that was copied from another environment would be saved over that one's.
   const isForeign = typeof environment === 'string' && environment.toLowerCase() !== environmentOf(key)?.toLowerCase();
-  return isForeign && key.endsWith('/checkpoint.json') ? damaged(key, shown, "it is another environment's") : document;
+  if (isForeign && key.endsWith('/checkpoint.json')) return damaged(key, shown, "it is another environment's");
+  return kind?.upgrade?.(document as never) ?? document;
 }

@@ -14,7 +14,7 @@ import type { Notice } from '../../domain/notify/notice.js';
 import type { LockNote } from '../../domain/own-lock.js';
 import type { KeptValues } from '../../domain/plan/kept-values.js';
 import type { Rate } from '../../domain/price/price-list.js';
-import type { Report } from '../../domain/report.js';
+import type { Finding, Report } from '../../domain/report.js';
 import type { TriageSnapshot } from '../../domain/triage/ledger.js';
 import type { Feed } from '../../domain/watch/feed.js';
 import type { SavedObjects } from './object-lists.js';
@@ -136,16 +136,23 @@ export const FIX = shapeOf<Fix>()(() =>
     ...{ outcome: text, patch: maybeText, commands: texts, notes: texts, destroys: texts },
     ...{ checks: z.array(anyObject), obstacles: z.array(anyObject) },
     proof: z.object({ findings: z.array(finding) }).nullable(),
+    elsewhere: listOf({ findings: z.array(finding) }).optional(),
   }),
 );
 
-export const PROPOSAL = shapeOf<Proposal>()(() =>
-  z.object({ repository: text, branch: text, patches: texts, secrets: texts }),
+export const PROPOSAL = shapeOf<Proposal & { findings: Finding[] }>()(() =>
+  z.object({ repository: text, branch: text, patches: texts, secrets: texts, findings: z.array(finding) }),
 );
 
 export const IMPACT = shapeOf<Impact>()(() =>
   z.union([
-    z.object({ environment: text, changes: z.array(finding), hidden: z.array(finding), unseen: texts }),
+    z.object({
+      environment: text,
+      changes: z.array(finding),
+      resolved: z.array(finding),
+      hidden: z.array(finding),
+      unseen: texts,
+    }),
     z.object({ environment: text, error: z.object({ message: text }) }),
   ]),
 );

@@ -38,30 +38,30 @@ export interface CheckRef {
 /** What triage needs of a check, beyond its report and its plan. */
 export interface PlanFacts {
   /** Whose its `plan.json` is. */
-  engine?: EngineName;
+  engine: EngineName;
   /** For a run with overrides: the findings without them. Its plan and its marks are of these. */
   withoutOverrides?: Finding[];
   /** By finding key. */
   marks: Record<string, string[]>;
   forgotten: string[];
   /** What became of each resource that was unmanaged, by address. */
-  cleared?: Record<string, FindingOutcome>;
-  targets?: Targets;
+  cleared: Record<string, FindingOutcome>;
+  targets: Targets;
   members?: SeenMembers;
   /** What a fix is written against. Its `stateKey` is sealed. */
   root?: RootLayout & Pick<PreparedRoot, 'paths' | 'stateKey' | 'ignoredChanges'>;
   /** The state that it read, for a rollback. */
   state?: StatePoint;
   /** The objects that the last check's state had, and this one's has not. */
-  losses?: Loss[];
+  losses: Loss[];
   /** The last check planned another state. */
-  isOtherState?: boolean;
+  isOtherState: boolean;
   /** The last check's findings whose own code has not moved, where that had to be asked. */
-  sameCode?: string[];
+  sameCode: string[];
 }
 
 /** The last case in which each address drifted live, and in how many it has. */
-export type DriftHistory = Record<string, { case: string; repeatOf: string | null; count?: number }>;
+export type DriftHistory = Record<string, { case: string; repeatOf: string | null; count: number }>;
 
 const CONSOLE_KEY = 'console.key';
 const CONSOLE_KEY_BYTES = 32;

@@ -110,7 +110,7 @@ export class Comparison {
         const survey = await FindingEnricher.begin({ ...context, order: this.order, session, inputs }, outcome.members);
         const isEmptied = outcome.evaluated === 0 && (outcome.isStateNew === true || survey.objects.hasOtherLineage);
         if (outcome.exitCode === 0 && isEmptied) await this.requireNothingLost();
-        const isReconciling = this.order.isReconciling ?? this.order.followsCases;
+        const isReconciling = this.order.isReconciling;
         const mayBeClean = outcome.exitCode === 0 && !outcome.hasRemarks && !isReconciling;
         const report =
           (mayBeClean ? await survey.withoutPlan(cleanReport(outcome)) : undefined) ??
@@ -194,7 +194,7 @@ export class Comparison {
     const tracked = await session.tracked(kept.plan);
     const { report, marks, ...surveyed } = await survey.withPlan({ plan: kept.plan, analysis, tracked }, state);
     const { cleared, targets, members, losses, isOtherState } = surveyed;
-    this.losses = losses ?? [];
+    this.losses = losses;
     const { forgotten, engineVersion, providers, modules, varFiles, paths, ignoredChanges } = root;
     const layout = {
       ...{ engineVersion, providers, modules, varFiles, paths, ignoredChanges },
@@ -203,8 +203,9 @@ export class Comparison {
     const mayBeRespelled = state && !isOtherState && this.order.followsCases && inputs !== this.order.lastInputs;
     const last = mayBeRespelled ? await this.lastCheck(keyedHash) : undefined;
     const ignoring = ignoringIn(ignoredChanges, this.order.startedAt);
-    const sameCode =
-      last && (await withSameCode(session, last, { plan, forgotten, ignoring, findings: report.findings }));
+    const sameCode = last
+      ? await withSameCode(session, last, { plan, forgotten, ignoring, findings: report.findings })
+      : [];
     const plain = analysis.withoutOverrides;
     // An override changes a parameter, and so nothing that is outside the template.
     const outside = report.findings.filter(isOutsidePlan);

@@ -84,9 +84,9 @@ export async function findGoneFindings(
   const outcomesOf = (old: Finding, current = findings.get(findingKey(old))): FindingOutcome[] => {
     if (!isOutsidePlan(old)) return fates.of(old, current);
     if (current) return [];
-    return [old.member ? outcomeOfMember(old, now.members) : (now.cleared?.[old.address] ?? 'unwatched')];
+    return [old.member ? outcomeOfMember(old, now.members) : (now.cleared[old.address] ?? 'unwatched')];
   };
-  const losses = new Map(now.losses?.map((loss) => [findingKey(loss), loss]));
+  const losses = new Map(now.losses.map((loss) => [findingKey(loss), loss]));
   const twoPlans = { earlier: earlier.index, between, losses, mayBeApplied, outcomesOf };
   const departed = new Map<string, GoneFinding[]>();
   for (const driftCase of previous.cases) {
@@ -109,7 +109,7 @@ export async function findGoneFindings(
 /** The objects that were in no open case, and may have been destroyed since the last check. */
 export function unplannedLosses(
   previous: TriageSnapshot | undefined,
-  { losses = [], finishedAt }: Sighting,
+  { losses, finishedAt }: Sighting,
   after: Instant,
   isReconciling: boolean,
 ): GoneFinding[] {

@@ -46,7 +46,7 @@ async function holdValues(
       .filter(({ checkId, finding }) => checkId === previous.checkId && !isOutsidePlan(finding))
       .map((departure) => ({ id, departure })),
   );
-  const { promises = [] } = previous;
+  const { promises } = previous;
   if (left.length + promises.length === 0) return { kept: [], broken: [] };
   const later = new ObjectsInPlan((await plans.open(latest.checkId)).index, keyedHash, latest.ignoring);
   const [was, is] = [homesIn(previous.cases), homesIn(latest.cases)];
@@ -63,7 +63,7 @@ async function holdValues(
 }
 
 async function holdSurvivors(
-  { survivors = [] }: TriageSnapshot,
+  { survivors }: TriageSnapshot,
   { departed }: Latest,
   { clouds, signal }: Means,
 ): Promise<{ kept: RetainedObject[]; broken: BrokenPromise[] }> {
@@ -92,7 +92,7 @@ export async function holdToPromises(
   latest: Latest,
   means: Means,
 ): Promise<Pick<TriageSnapshot, 'promises' | 'survivors'> & { broken: BrokenPromise[] }> {
-  if (!previous) return { broken: [] };
+  if (!previous) return { promises: [], survivors: [], broken: [] };
   const values = await holdValues(previous, latest, means);
   const survivors = await holdSurvivors(previous, latest, means);
   return { promises: values.kept, survivors: survivors.kept, broken: [...values.broken, ...survivors.broken] };

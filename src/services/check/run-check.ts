@@ -69,7 +69,8 @@ async function finish(
       zeroOutOfReach: report.zeroOutOfReach.length ? [cutText(report.zeroOutOfReach.join('; '), LONGEST_SUMMARY)] : [],
       error: error && { kind: error.kind, message: cutText(error.message, LONGEST_SUMMARY), denied: error.denied },
     },
-    needsTriage,
+    needsTriage:
+      verdict === 'drift' || (verdict === 'clean' && (needsTriage === true || Boolean(whole.overrides?.length))),
     onFailure: { limit: environment?.failureLimit ?? Number.MAX_SAFE_INTEGER, owner, dueAt: dueFor(config, owner) },
   };
 }

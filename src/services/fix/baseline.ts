@@ -27,7 +27,7 @@ export async function loadBaseline(
   const lacking = new CheckFailure('input', 'The store lacks the plan of this case. Check again.');
   if (!ledger || !members) throw lacking;
   const check = { environment, checkId: ledger.checkId };
-  const [report, { marks, root, state, targets = {}, withoutOverrides }] = await Promise.all([
+  const [report, { marks, root, state, targets, withoutOverrides }] = await Promise.all([
     store.report(check),
     store.planFacts(check),
   ]);

@@ -11,7 +11,7 @@ export type UnmanagedCandidate =
   | { key: string; target: ImportTarget; finding: (isImporting: boolean) => Finding }
   | { address: string; ended: FindingOutcome };
 
-type Gathered = { findings: Finding[] } & Required<Pick<PlanFacts, 'marks' | 'cleared' | 'targets'>>;
+type Gathered = { findings: Finding[] } & Pick<PlanFacts, 'marks' | 'cleared' | 'targets'>;
 
 /** The watch and an adoption may both know of one resource, and the first to say so stands. */
 export function gather(sightings: UnmanagedCandidate[], own: NamedResource[], keyedHash: KeyedHash): Gathered {

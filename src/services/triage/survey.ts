@@ -96,7 +96,15 @@ export class FindingEnricher {
     const { context } = this;
     const { environment, keyedHash, clouds, signal, progress } = context;
     const { redactor } = analysis;
-    if (analysis.report.verdict === 'unknown') return analysis;
+    if (analysis.report.verdict === 'unknown')
+      return {
+        report: analysis.report,
+        marks: analysis.marks,
+        cleared: {},
+        targets: {},
+        losses: [],
+        isOtherState: false,
+      };
     const named = new Map<Cloud, NamedResource[]>();
     for (const cloud of clouds) named.set(cloud, await cloud.nameResources(tracked, signal));
     const { losses, isOtherState, warnings } = await this.objects.withPlan(

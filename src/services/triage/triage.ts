@@ -48,7 +48,7 @@ async function markRepeats(store: Store, environment: string, cases: SnapshotCas
       const key = finding.member ? findingKey(finding) : finding.address;
       const last = history[key];
       const repeatOf = (last?.case === driftCase.id ? last.repeatOf : last?.case) ?? null;
-      const count = last ? (last.count ?? 1) + Number(last.case !== driftCase.id) : 1;
+      const count = last ? last.count + Number(last.case !== driftCase.id) : 1;
       history[key] = { case: driftCase.id, repeatOf, count };
       driftCase.repeatOf ??= repeatOf;
     }
@@ -75,6 +75,8 @@ async function publish(
       departure: departureOf(driftCase),
       ...movementOf(driftCase),
     })),
+    isOtherState: false,
+    brokenPromises: [],
     requireTriage: environment.requireTriage,
     lookAgainAt,
     grace: firstSeen
@@ -147,13 +149,13 @@ export async function triage(
   const before = new Map(previous?.cases.map((driftCase) => [driftCase.id, driftCase]));
 
   const clouds = cloudsOf(environment, parentEnv);
-  const { fixing = [] } = request;
+  const { fixing } = request;
   const newSince = request.newSince ?? later(startedAt, -environment.lookback);
   const ignoring = ignoringIn(facts.root?.ignoredChanges ?? [], finishedAt);
   const now = { ...facts, checkId, inputs, finishedAt, findings, ignoring };
   const mayBeApplied = !facts.state?.serial || facts.state.serial !== earlier?.state?.serial;
   const departed = await findGoneFindings(plans, previous, now, mayBeApplied);
-  const unplanned = unplannedLosses(previous, now, newSince, request.isReconciling ?? false);
+  const unplanned = unplannedLosses(previous, now, newSince, request.isReconciling);
   const doubted = [...before.values()].flatMap((driftCase) => driftCase.departures.filter(isInDoubt));
   await probeGoneObjects(
     [...[...departed.values()].flat(), ...unplanned, ...doubted].filter(hasLeftState),
@@ -261,6 +263,7 @@ export async function lookAgain(
   for (const member of members) member.finding = withCauseFromLog(member.finding);
   return publish(dependencies, { config, environment, keyedHash }, ledger, lookAgainAt, () => ({
     grew: false,
+    spread: false,
     justDeparted: false,
   }));
 }

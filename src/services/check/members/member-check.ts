@@ -143,7 +143,7 @@ export class MemberCheck {
     const settings = JSON.stringify([
       context.inputs,
       context.environment.principals,
-      context.order.managedElsewhere?.map((decision) => decision.case),
+      context.order.managedElsewhere.map((decision) => decision.case),
     ]);
     return context.keyedHash(settings + liveFingerprint({ ...refreshed, resources }, listed, this.others));
   }
@@ -159,7 +159,7 @@ export class MemberCheck {
     const { store, order } = this.context;
     const exempt: MemberMemory['exempt'] = {};
     const decisions = new Map<string, ManagedElsewhere>();
-    for (const decision of order.managedElsewhere ?? []) {
+    for (const decision of order.managedElsewhere) {
       const ledger = decision.ledger ? await store.ledger(decision.ledger).catch(skipUnreadable) : undefined;
       const approved =
         ledger?.cases.find(({ id }) => id === decision.case)?.members.flatMap(({ marks }) => marks) ?? [];

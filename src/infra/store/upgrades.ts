@@ -1,0 +1,88 @@
+// Brings each kind of document to today's form as it is read, so that no other code has to know the older forms. The
+// stored bytes are never rewritten for that. A step leaves a document that is already in today's form as it is.
+import type { Case } from '../../domain/cases/case.js';
+import type { ResourceIndex } from '../../domain/estate/resource-index.js';
+import type { Fix } from '../../domain/fixes/fix.js';
+import type { Impact } from '../../domain/impact/impact.js';
+import { isOutsidePlan, type Finding, type Report } from '../../domain/report.js';
+import type { TriageSnapshot } from '../../domain/triage/ledger.js';
+import { upgradeCase, upgradeDestroys, withMissing } from '../../domain/upgrades.js';
+import type { DriftHistory, PlanFacts } from './store.js';
+
+/** The types that a finding of format 1 had only if it came from a what-if. */
+const WHAT_IF_TYPE_IN_FORMAT_1 = /^\w+(?:\.\w+)+\/|^extension$/;
+
+/** Format 1 did not say that a finding is stateless and can be overridden. Readers told that from its type. */
+function finding<T extends Finding>(stored: T): T {
+  if (stored.stateless || isOutsidePlan(stored) || !WHAT_IF_TYPE_IN_FORMAT_1.test(stored.type)) return stored;
+  return { ...stored, stateless: true, overridable: true };
+}
+
+const withFinding = <T extends { finding: Finding }>(holder: T): T => ({ ...holder, finding: finding(holder.finding) });
+
+const withFindings = <T extends { findings: Finding[] }>(holder: T): T => ({
+  ...holder,
+  findings: holder.findings.map(finding),
+});
+
+export function report(stored: Report): Report {
+  return withFindings(stored);
+}
+
+/** Format 1 began with Terraform as its only engine, and did not follow a state's objects from one check to the next. */
+export function planFacts(stored: PlanFacts): PlanFacts {
+  const { withoutOverrides } = stored;
+  const missing = { engine: 'terraform', cleared: {}, targets: {}, losses: [], isOtherState: false, sameCode: [] };
+  return {
+    ...withMissing(stored, missing),
+    ...(withoutOverrides && { withoutOverrides: withoutOverrides.map(finding) }),
+  };
+}
+
+/** Format 1 did not hold ended cases to their promises. */
+export function snapshot(stored: TriageSnapshot): TriageSnapshot {
+  return {
+    ...withMissing(stored, { promises: [], survivors: [] }),
+    cases: stored.cases.map((driftCase) => ({
+      ...driftCase,
+      members: driftCase.members.map(withFinding),
+      departures: driftCase.departures.map(withFinding),
+    })),
+  };
+}
+
+export function fix(stored: Fix): Fix {
+  const { proof, elsewhere } = stored;
+  return {
+    ...upgradeDestroys(stored),
+    proof: proof && withFindings(proof),
+    ...(elsewhere && { elsewhere: elsewhere.map(withFindings) }),
+  };
+}
+
+export function proposal(stored: { findings: Finding[] }): object {
+  return withFindings(stored);
+}
+
+export function impact(stored: Impact): Impact {
+  if ('error' in stored) return stored;
+  const { changes, resolved, hidden } = stored;
+  return { ...stored, changes: changes.map(finding), resolved: resolved.map(finding), hidden: hidden.map(finding) };
+}
+
+export function endedCase(stored: { case: Case }): { case: Case } {
+  return { ...stored, case: upgradeCase(stored.case) };
+}
+
+/** Format 1 began with only the last case of each address, and no count. */
+export function driftHistory(stored: { addresses: DriftHistory }): { addresses: DriftHistory } {
+  const entries = Object.entries(stored.addresses).map(
+    ([key, last]) => [key, withMissing(last, { count: 1 })] as const,
+  );
+  return { ...stored, addresses: Object.fromEntries(entries) };
+}
+
+/** Format 1 had no undeclared members. */
+export function index(stored: ResourceIndex): ResourceIndex {
+  return withMissing(stored, { undeclared: [] });
+}
