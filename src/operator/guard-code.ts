@@ -1,5 +1,5 @@
 import { realpath } from 'node:fs/promises';
-import { modulesCalledFrom } from '../modules/engines/terraform/code/local-modules.js';
+import { modulesCalledFrom } from '../modules/engines/terraform/code/module-files.js';
 import { ignoredChangesIn } from '../modules/engines/terraform/code/ignored-changes.js';
 import { CODE_FILE, filesIn } from '../modules/engines/terraform/code/module-files.js';
 import { UserError } from '../domain/errors.js';

@@ -3,6 +3,7 @@ import { decode, readIfPresent } from './read.js';
 /** A file's text with plain line ends and no BOM, and the way back to how it was saved. */
 export interface SavedText {
   text: string;
+  lineEnd: '\n' | '\r\n';
   asSaved: (text: string) => string;
 }
 
@@ -13,6 +14,7 @@ export function savedText(raw: string): SavedText {
   const text = raw.slice(bom.length);
   return {
     text: isCrlf ? text.replaceAll('\r\n', '\n') : text,
+    lineEnd: isCrlf ? '\r\n' : '\n',
     asSaved: (edited) => bom + (isCrlf ? edited.replace(/\r?\n/g, '\r\n') : edited),
   };
 }

@@ -1,8 +1,8 @@
 import { dirname, join, relative } from 'node:path';
 import { decode, readIfPresent } from '../../../infra/files/read.js';
-import { blocksOf } from '../../../infra/hcl/parse.js';
+import { blocksOf } from '../../../infra/hcl/syntax.js';
+import { CODE_FILE, readCode } from '../terraform/code/module-files.js';
 import { LOCK_FILE } from '../terraform/run/lock-file.js';
-import { CODE_FILE, readBody } from '../terraform/code/module-files.js';
 import { localSource, UNIT_FILE } from './unit-code.js';
 
 export interface FoundUnit {
@@ -22,7 +22,7 @@ export async function findUnits(top: string, files: string[]): Promise<FoundUnit
   const units: FoundUnit[] = [];
   for (const file of own) {
     const directory = dirname(file);
-    const body = await readBody(join(top, file));
+    const body = await readCode(join(top, file));
     const source = blocksOf(body, 'terraform')[0]?.attributes.get('source');
     const isAboveOthers = own.some(
       (other) => other !== file && (directory === '.' || other.startsWith(`${directory}/`)),

@@ -6,7 +6,7 @@ import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
 import { listSome } from '../../../domain/text.js';
 import { readSavedText } from '../../../infra/files/saved-text.js';
 import type { FixContext, FixTerms } from '../../../ports/fix-context.js';
-import { hclValue } from '../../../infra/hcl/literal.js';
+import { hclValue } from '../../../infra/hcl/render.js';
 import { WRITERS } from '../terraform/fixes/index.js';
 import { sharersOfRoot } from '../terraform/fixes/sharing.js';
 import { inputsIn, settingOf, type Setting } from './inputs.js';

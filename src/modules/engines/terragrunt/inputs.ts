@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { withoutInstanceKeys } from '../../../domain/plan/plan.js';
 import type { AttributeChange, Finding } from '../../../domain/report.js';
-import { parseSource, sourceOf } from '../../../infra/hcl/editing/source.js';
-import { lineOf, type Entry } from '../../../infra/hcl/editing/tree.js';
-import { blocksOf } from '../../../infra/hcl/parse.js';
+import { parseHcl } from '../../../infra/hcl/parse.js';
+import { lineOf, type Entry } from '../../../infra/hcl/syntax.js';
+import { nameAfter } from '../../../infra/hcl/walk.js';
+import { blocksIn } from '../terraform/code/module-files.js';
 import type { FixContext } from '../../../ports/fix-context.js';
-import { CODE_FILE, filesIn, readBody } from '../terraform/code/module-files.js';
 
 /** Where an attribute gets its value. */
 export interface Setting {
@@ -26,20 +26,20 @@ export async function settingOf(
     root.modules.findLast((module) => own.startsWith(module.prefix) && !own.startsWith(`${module.prefix}module.`)) ??
     {};
   if (folder === undefined) return {};
-  for (const file of await filesIn(join(top, folder), CODE_FILE)) {
-    const block = blocksOf(await readBody(file), 'resource').find(({ labels }) => prefix + labels.join('.') === own);
-    if (!block) continue;
+  for (const block of await blocksIn(join(top, folder), 'resource')) {
+    if (prefix + block.labels.join('.') !== own) continue;
     const argument = block.attributes.get(/^[\w-]*/.exec(path)?.[0] ?? '');
     const isWhole = prefix === '' && block.attributes.has(path);
-    const input = isWhole ? /^var\.([\w-]+)$/.exec(argument?.text ?? '')?.[1] : undefined;
-    return { file: file.slice(top.length + 1), line: (argument ?? block).span?.line, input };
+    const input = isWhole ? nameAfter('var', argument?.value) : undefined;
+    return { file: block.source.path.slice(top.length + 1), line: lineOf(argument ?? block), input };
   }
   return {};
 }
 
 /** The entries of `inputs` in a unit's own file, by name. */
 export async function inputsIn(text: string): Promise<Map<string, Entry & { line: number }>> {
-  const inputs = (await parseSource(sourceOf('', text, true)))?.body.arguments.get('inputs')?.value;
+  const file = await parseHcl(text);
+  const inputs = file.hasError ? undefined : file.attributes.get('inputs')?.value;
   const entries = inputs?.kind === 'object' ? inputs.entries : [];
   return new Map(
     entries.flatMap((entry) =>

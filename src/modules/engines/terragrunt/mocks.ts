@@ -3,7 +3,7 @@ import { CheckFailure } from '../../../domain/errors.js';
 import { textOf } from '../../../domain/estate/tracked.js';
 import { field, isObject, keysOf, type Json } from '../../../domain/json.js';
 import { listSome } from '../../../domain/text.js';
-import { hclString } from '../../../infra/hcl/literal.js';
+import { hclString } from '../../../infra/hcl/render.js';
 import type { Terragrunt } from './terragrunt.js';
 
 interface Mocked {

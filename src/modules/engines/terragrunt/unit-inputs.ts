@@ -3,33 +3,34 @@ import { dirname, join, relative, resolve } from 'node:path';
 import type { Environment } from '../../../ports/environment.js';
 import { unique } from '../../../domain/lists.js';
 import { isInside } from '../../../infra/files/paths.js';
-import { CODE_FILE, filesIn } from '../terraform/code/module-files.js';
-import { moduleInputs, READS_ANYTHING, textIn } from '../terraform/code/root-inputs.js';
+import { parseHcl } from '../../../infra/hcl/parse.js';
+import { applySplices } from '../../../infra/hcl/splices.js';
+import { entryValue, textAt, type Block, type Expression, type HclFile } from '../../../infra/hcl/syntax.js';
+import { descendantsOf, expressionsIn } from '../../../infra/hcl/walk.js';
+import { CODE_FILE, filesIn, readText } from '../terraform/code/module-files.js';
+import { moduleInputs, READS_ANYTHING } from '../terraform/code/root-inputs.js';
 import { localSource } from './unit-code.js';
 
 const UNIT = 'terragrunt.hcl';
-const FIND = String.raw`find_in_parent_folders\(\s*(?:"([^"$]*)"\s*)?\)`;
-const TEMPLATE = String.raw`"(?:\$\{[^{}]*\}|[^"\\\n])*"`;
-const READER = String.raw`read_terragrunt_config|read_tfvars_file|sops_decrypt_file|mark_\w+_read|templatefile|file\w*`;
-/** An argument or a function that names a file, then the name, if that is a whole expression that can be worked out. */
-const REFERENCE = new RegExp(
-  String.raw`\b(?:(?<key>source|path|config_path)\s*=|(?<reader>${READER})\()\s*(?<name>(?:${FIND}|${TEMPLATE})(?=[ \t]*(?:[,)}#\r\n]|//|$)))?`,
-  'g',
-);
+/** The arguments and the functions that name a file. */
+const PATH_ARGUMENTS = ['source', 'path', 'config_path'];
+const READER = /^(?:read_terragrunt_config|read_tfvars_file|sops_decrypt_file|mark_\w+_read|templatefile|file\w*)$/;
+/** Code that a unit generates is only text here, so the modules that it calls cannot be followed. */
+const GENERATES_MODULE_CALL = /\bmodule\s+\\?"/;
 /** Outside a reference, these may lead to any file. */
 const LEADS_ANYWHERE =
   /\b(?:get_repo_root|get_path_to_repo_root|get_parent_terragrunt_dir|find_in_parent_folders|path_relative_from_include|run_cmd)\(|\b(?:before|after)_hook\b/;
 const REMOTE = /^"(?:[\w+]+::|git@|(?!file:)\w+:\/\/|[\w-]+(?:\.[\w-]+)+\/)/;
 
 /** A file is read for the folder of the unit that includes it, or for its own. */
-interface Place {
+interface ConfigFile {
   top: string;
   file: string;
   base: string;
 }
 
 /** Where `find_in_parent_folders` looks, up to the first that has it: a new file nearer by would be found instead. */
-function lookedAt(name: string, { top, base }: Place): string[] {
+function lookedAt(name: string, { top, base }: ConfigFile): string[] {
   const paths: string[] = [];
   for (let folder = base; folder !== top && isInside(top, folder) && !paths.some((path) => existsSync(path));) {
     folder = dirname(folder);
@@ -39,60 +40,91 @@ function lookedAt(name: string, { top, base }: Place): string[] {
 }
 
 /** What an expression gives, and the files that decide that. Undefined if it takes Terragrunt to tell. */
-function evaluate(expression: string, place: Place): { value: string; looked: string[] } | undefined {
+function evaluate(expression: Expression, place: ConfigFile): { value: string; looked: string[] } | undefined {
   const { top, file, base } = place;
   const looked: string[] = [];
   const known = new Map([
-    ['get_repo_root()', top],
-    ['get_path_to_repo_root()', relative(base, top) || '.'],
-    ['get_terragrunt_dir()', base],
-    ['get_parent_terragrunt_dir()', dirname(file)],
-    ['path_relative_to_include()', relative(dirname(file), base) || '.'],
-    ['path_relative_from_include()', relative(base, dirname(file)) || '.'],
+    ['get_repo_root', top],
+    ['get_path_to_repo_root', relative(base, top) || '.'],
+    ['get_terragrunt_dir', base],
+    ['get_parent_terragrunt_dir', dirname(file)],
+    ['path_relative_to_include', relative(dirname(file), base) || '.'],
+    ['path_relative_from_include', relative(base, dirname(file)) || '.'],
   ]);
-  const call = (text: string): string | undefined => {
-    const [, outer, inner = ''] = /^(dirname)\((.*)\)$/.exec(text) ?? [];
-    if (outer) return call(inner)?.replace(/\/[^/]*$/, '');
-    const [isSearch, name = UNIT] = new RegExp(`^${FIND}$`).exec(text) ?? [];
+  const valueOf = (part: Expression | string | undefined): string | undefined => {
+    if (typeof part !== 'object') return part;
+    if (part.kind === 'literal') return typeof part.value === 'string' ? part.value : undefined;
+    if (part.kind === 'template') {
+      const pieces = part.parts.map(valueOf);
+      return pieces.includes(undefined) ? undefined : pieces.join('');
+    }
+    if (part.kind !== 'call' || part.items.length > 1) return undefined;
+    const [argument] = part.items;
+    if (part.name === 'dirname') return valueOf(argument)?.replace(/\/[^/]*$/, '');
+    if (part.name === 'find_in_parent_folders') {
+      const name = valueOf(argument ?? UNIT);
+      if (name === undefined) return undefined;
+      const paths = lookedAt(name, place);
+      looked.push(...paths);
+      return paths.at(-1) ?? join(base, name);
+    }
     // In a unit's own file, these answer for the file that it includes.
-    if (!isSearch) return dirname(file) === base && /parent|include/.test(text) ? undefined : known.get(text);
-    const paths = lookedAt(name, place);
-    looked.push(...paths);
-    return paths.at(-1) ?? join(base, name);
+    const isOfIncluded = dirname(file) === base && /parent|include/.test(part.name);
+    return argument || isOfIncluded ? undefined : known.get(part.name);
   };
-  const pieces = expression.startsWith('"')
-    ? expression
-        .slice(1, -1)
-        .split(/\$\{([^{}]*)\}/)
-        .map((piece, index) => (index % 2 ? call(piece.trim()) : piece))
-    : [call(expression)];
-  return pieces.includes(undefined) ? undefined : { value: pieces.join(''), looked };
+  const value = valueOf(expression);
+  return value === undefined ? undefined : { value, looked };
+}
+
+/** An expression that names a file, with the argument or the function that it is given to. */
+interface NamedFile {
+  by: string;
+  name: Expression;
+}
+
+function filesNamedIn(code: Block): NamedFile[] {
+  const inBlock = ({ attributes, blocks }: Block): NamedFile[] => [
+    ...[...attributes].flatMap(([by, { value }]) => (PATH_ARGUMENTS.includes(by) ? { by, name: value } : [])),
+    ...blocks.flatMap(inBlock),
+  ];
+  const inExpression = (expression: Expression): NamedFile[] => {
+    if (expression.kind === 'call' && READER.test(expression.name))
+      return expression.items.slice(0, 1).map((name) => ({ by: expression.name, name }));
+    return PATH_ARGUMENTS.flatMap((by) => [entryValue(expression, by) ?? []].flat().map((name) => ({ by, name })));
+  };
+  return [...inBlock(code), ...expressionsIn(code).flatMap(descendantsOf).flatMap(inExpression)];
 }
 
 interface References {
   paths: string[];
   sources: { copied: string; module: string }[];
-  configurations: Place[];
+  configurations: ConfigFile[];
   dependencies: string[];
 }
 
-function referencesIn(text: string, place: Place): References | undefined {
+/** Undefined if the file may read anything. */
+function findReferences(code: HclFile, place: ConfigFile): References | undefined {
   const { top, base } = place;
-  const rest = text.replace(REFERENCE, '');
-  if (LEADS_ANYWHERE.test(rest) || READS_ANYTHING.test(rest)) return undefined;
+  const files = filesNamedIn(code);
+  const rest = applySplices(
+    code.source,
+    files.map(({ name }) => ({ ...name, text: ' '.repeat(name.end - name.start) })),
+  ).text;
+  if (code.hasError || [LEADS_ANYWHERE, READS_ANYTHING, GENERATES_MODULE_CALL].some((sign) => sign.test(rest)))
+    return undefined;
   const found: References = { paths: [], sources: [], configurations: [], dependencies: [] };
-  for (const { groups: { key, reader, name } = {} } of text.matchAll(REFERENCE)) {
-    if (key === 'source' && REMOTE.test(name ?? '')) continue;
-    const named = name === undefined ? undefined : evaluate(name, place);
+  for (const { by, name } of files) {
+    if (by === 'source' && REMOTE.test(textAt(name))) continue;
+    const named = evaluate(name, place);
     if (!named || /[*?]/.test(named.value)) return undefined;
     found.paths.push(...named.looked);
     const path = resolve(base, named.value);
-    if (key === 'source') found.sources.push(...[localSource(base, named.value) ?? []].flat());
+    if (by === 'source') found.sources.push(...[localSource(base, named.value) ?? []].flat());
     else found.paths.push(path, resolve(dirname(place.file), named.value));
-    if (key === 'config_path') found.dependencies.push(path.endsWith('.hcl') ? dirname(path) : path);
-    const isIncluded = key === 'path' && /\.hcl(?:\.json)?$/.test(path);
+    if (by === 'config_path') found.dependencies.push(path.endsWith('.hcl') ? dirname(path) : path);
+    const isIncluded = by === 'path' && /\.hcl(?:\.json)?$/.test(path);
     if (isIncluded) found.configurations.push({ top, file: path, base });
-    if (reader === 'read_terragrunt_config')
+    if (by === 'read_terragrunt_config')
       for (const file of unique([path, resolve(dirname(place.file), named.value)]))
         found.configurations.push({ top, file, base: dirname(file) }, { top, file, base });
   }
@@ -107,9 +139,9 @@ async function readUnit(top: string, unit: string): Promise<(References & { text
   for (const place of all.configurations) {
     const key = `${place.file} ${place.base}`;
     if (texts.has(key) || !isInside(top, place.file)) continue;
-    const text = await textIn(place.file);
+    const text = await readText(place.file);
     texts.set(key, text);
-    const found = text && place.file.endsWith('.json') ? undefined : referencesIn(text, place);
+    const found = text && place.file.endsWith('.json') ? undefined : findReferences(await parseHcl(text), place);
     if (!found) return undefined;
     all.paths.push(...found.paths);
     all.sources.push(...found.sources);

@@ -1,9 +1,10 @@
 import { dirname, join, relative, resolve } from 'node:path';
 import { groupBy } from '../../../../domain/lists.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import { blocksOf } from '../../../../infra/hcl/parse.js';
+import { blocksOf } from '../../../../infra/hcl/syntax.js';
+import { literalsOf } from '../../../../infra/hcl/walk.js';
+import { CODE_FILE, readModule, VAR_FILE } from './module-files.js';
 import { LOCK_FILE } from '../run/lock-file.js';
-import { CODE_FILE, readModule } from './module-files.js';
 
 export interface FoundRoot {
   directory: string;
@@ -17,7 +18,7 @@ export interface FoundRoot {
 const NOT_DEPLOYED = /(?:^|\/)(?:\.terraform|\.terragrunt-cache|\.driftwarden|node_modules)\//;
 const USUALLY_NOT_A_ROOT = /(?:^|\/)(?:modules?|examples?|tests?|fixtures?)(?:\/|$)/;
 
-async function textOf(...paths: string[]): Promise<string | undefined> {
+async function firstText(...paths: string[]): Promise<string | undefined> {
   const found = (await Promise.all(paths.map(readIfPresent))).find(Boolean);
   return found && decode(found).trim();
 }
@@ -34,18 +35,16 @@ export async function findRoots(top: string, files: string[]): Promise<FoundRoot
     const folder = join(top, directory);
     const body = await readModule(folder).catch(() => undefined);
     if (!body) continue;
-    const sources = blocksOf(body, 'module').flatMap(({ attributes }) => attributes.get('source')?.literals ?? []);
+    const sources = blocksOf(body, 'module').flatMap((call) => literalsOf(call, 'source'));
     for (const source of sources.filter((source) => source.startsWith('.')))
       called.add(relative(top, resolve(folder, source)) || '.');
 
-    const pinned = (name: string): Promise<string | undefined> => textOf(join(folder, name), join(top, name));
-    const lockFile = await textOf(join(folder, LOCK_FILE));
+    const pinned = (name: string): Promise<string | undefined> => firstText(join(folder, name), join(top, name));
+    const lockFile = await firstText(join(folder, LOCK_FILE));
     const tofuVersion = await pinned('.opentofu-version');
     const isTofu =
       tofuVersion !== undefined || lockFile?.includes('tofu init') || code.some((file) => /\.tofu/.test(file));
-    const required = blocksOf(body, 'terraform').flatMap(
-      ({ attributes }) => attributes.get('required_version')?.literals ?? [],
-    );
+    const required = blocksOf(body, 'terraform').flatMap((block) => literalsOf(block, 'required_version'));
     const versions = [isTofu ? tofuVersion : await pinned('.terraform-version'), ...required];
     roots.push({
       directory,
@@ -53,7 +52,7 @@ export async function findRoots(top: string, files: string[]): Promise<FoundRoot
       version: versions.map((version) => /^(?:=\s*|v)?(\d+\.\d+\.\d+)$/.exec(version ?? '')?.[1]).find(Boolean),
       hasBackend: blocksOf(body, 'terraform', 'backend').length + blocksOf(body, 'terraform', 'cloud').length > 0,
       varFiles: candidates
-        .filter((file) => /\.tfvars(?:\.json)?$/.test(file) && !/(?:\.auto|(?:^|\/)terraform)\.tfvars/.test(file))
+        .filter((file) => VAR_FILE.test(file) && !/(?:\.auto|(?:^|\/)terraform)\.tfvars/.test(file))
         .map((file) => relative(directory, file))
         .filter((file) => !file.startsWith('..')),
     });

@@ -1,9 +1,12 @@
 import { join } from 'node:path';
 import type { Ownership } from '../../../../domain/estate/facts.js';
 import { withoutInstanceKeys } from '../../../../domain/plan/plan.js';
-import { blocksOf, type Body } from '../../../../infra/hcl/parse.js';
+import { blocksOf, stringOf, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
+import { literalsIn, referencesIn } from '../../../../infra/hcl/walk.js';
+import { filesIn, readCode, readModule, VAR_FILE } from './module-files.js';
+import { attributesAt } from './items.js';
+import { settingsFor } from './references.js';
 import { findRoots } from './find-roots.js';
-import { filesIn, readBody, readModule } from './module-files.js';
 
 /** A shorter name is too often an ordinary word. */
 const SHORTEST_NAME = 4;
@@ -25,42 +28,46 @@ interface UnwatchedRoot {
   settings: Set<string>;
 }
 
-const literalsOf = ({ attributes }: Body): string[] =>
-  [...attributes.values()].flatMap(({ literals }) => literals.map((text) => text.toLowerCase()));
+const lowerCaseLiterals = ({ attributes }: Body): string[] =>
+  [...attributes.values()].flatMap(({ value }) => literalsIn(value)).map((text) => text.toLowerCase());
 
 /** The strongest sign first. A data source only reads a resource, so it is no sign. */
 const SIGNS: ((root: UnwatchedRoot, wanted: UnownedResource & { name: string }) => string | undefined)[] = [
   ({ body }, { id }) =>
-    blocksOf(body, 'import').some((block) => literalsOf(block).includes(id.toLowerCase()))
+    blocksOf(body, 'import').some((block) => lowerCaseLiterals(block).includes(id.toLowerCase()))
       ? 'it has an import block for this id'
       : undefined,
   ({ body }, { type, name }) => {
     const block = blocksOf(body, 'resource').find(
-      ({ labels, attributes }) =>
-        (type.includes('/') ? labels[0]?.startsWith('az') : labels[0] === type) &&
-        NAME_ARGUMENTS.some((key) => attributes.get(key)?.text.toLowerCase() === JSON.stringify(name)),
+      (resource) =>
+        (type.includes('/') ? resource.labels[0]?.startsWith('az') : resource.labels[0] === type) &&
+        NAME_ARGUMENTS.some((key) => stringOf(resource, key)?.toLowerCase() === name),
     );
     return block && `${block.labels.join('.')} there has this name`;
   },
-  ({ body, settings }, { type, name, address = '' }) => {
+  (root, { type, name, address = '' }) => {
+    const { body, settings } = root;
     const own = withoutInstanceKeys(address).split('.').slice(-2).join('.');
     const same = blocksOf(body, 'resource').some(({ labels }) => labels.join('.') === own || labels[0] === type);
     const couldDeclare = same || blocksOf(body, 'module').length > 0 || type.includes('/');
-    return couldDeclare && settings.has(name) && !isOnlyRead(body, name) ? 'its variables hold this name' : undefined;
+    return couldDeclare && settings.has(name) && !isOnlyRead(root, name) ? 'its variables hold this name' : undefined;
   },
 ];
 
 /** Roots name what they deploy into, such as a group or a network, as often as what they own. */
-function isOnlyRead(body: Body, name: string): boolean {
-  const holders = [...blocksOf(body, 'variable'), ...blocksOf(body, 'locals')].filter((block) =>
-    literalsOf(block).includes(name),
-  );
-  const references = holders.flatMap(({ type, labels, attributes }) =>
-    type === 'variable' ? [`var.${labels.join()}`] : [...attributes.keys()].map((key) => `local.${key}`),
-  );
-  return blocksOf(body, 'data').some(({ attributes }) =>
-    NAME_ARGUMENTS.some((key) => [JSON.stringify(name), ...references].includes(attributes.get(key)?.text ?? '')),
-  );
+function isOnlyRead({ directory, body }: UnwatchedRoot, name: string): boolean {
+  const scope = { folder: directory, prefix: '' };
+  const withSettings = (value: Expression): Expression[] => [
+    value,
+    ...referencesIn(value)
+      .filter(({ start, end }) => start === value.start && end === value.end)
+      .flatMap(({ names }) => settingsFor(names, scope))
+      .flatMap(({ location }) => attributesAt(body, location.path).map((attribute) => attribute.value)),
+  ];
+  return blocksOf(body, 'data')
+    .flatMap(({ attributes }) => NAME_ARGUMENTS.flatMap((key) => attributes.get(key)?.value ?? []))
+    .flatMap(withSettings)
+    .some((value) => literalsIn(value).some((text) => text.toLowerCase() === name));
 }
 
 /** Reads the roots that no environment plans, and returns how to look for a resource's home among them. */
@@ -73,9 +80,9 @@ export async function homeFinder(
   for (const { directory } of (await findRoots(top, files)).filter((root) => !watched.includes(root.directory))) {
     const folder = join(top, directory);
     const body = await readModule(folder);
-    const varFiles = await Promise.all((await filesIn(folder, /\.tfvars(?:\.json)?$/)).map(readBody));
+    const varFiles = await Promise.all((await filesIn(folder, VAR_FILE)).map(readCode));
     const holders = ['variable', 'locals', 'module'].flatMap((type) => blocksOf(body, type));
-    roots.push({ directory, body, settings: new Set([...varFiles, ...holders].flatMap(literalsOf)) });
+    roots.push({ directory, body, settings: new Set([...varFiles, ...holders].flatMap(lowerCaseLiterals)) });
   }
   return (wanted) => {
     const name = (wanted.name ?? '').length >= SHORTEST_NAME ? (wanted.name ?? '').toLowerCase() : '\0';

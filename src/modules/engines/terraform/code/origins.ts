@@ -1,11 +1,11 @@
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import type { Origin } from '../../../../domain/estate/facts.js';
 import { unique } from '../../../../domain/lists.js';
 import type { PreparedRoot } from '../../../../ports/engine.js';
-import type { Commit, History } from '../../../../infra/git/history.js';
-import type { Body } from '../../../../infra/hcl/parse.js';
-import { AUTOMATIC_VAR_FILE, bodyOfText, CODE_FILE, filesIn, readBody, readModule } from './module-files.js';
-import { isIn, removalOf, type CurrentCode, type Removal } from './removals.js';
+import type { History } from '../../../../infra/git/history.js';
+import { toSource, type Body } from '../../../../infra/hcl/syntax.js';
+import { AUTOMATIC_VAR_FILE, automaticVarFiles, CODE_FILE, filesIn, parseCode, readCode } from './module-files.js';
+import { removalThatOrphans, type Files, type Removal } from './removals.js';
 
 const MOST_COMMITS = 500;
 
@@ -15,24 +15,17 @@ interface Edit {
   after: Body;
 }
 
-const merged = (bodies: Body[]): Body => ({
-  attributes: new Map(bodies.flatMap(({ attributes }) => [...attributes])),
-  blocks: bodies.flatMap(({ blocks }) => blocks),
-});
-
-async function currentCode(top: string, root: PreparedRoot, wanted: string[]): Promise<CurrentCode> {
-  const folders = unique(root.modules.flatMap(({ folder }) => folder ?? []));
-  const bodies = new Map(
-    await Promise.all(folders.map(async (folder) => [folder, await readModule(join(top, folder))] as const)),
-  );
-  const automatic = await filesIn(join(top, folders[0] ?? '.'), AUTOMATIC_VAR_FILE);
-  const variables = await Promise.all([...automatic, ...root.varFiles.map((file) => join(top, file))].map(readBody));
-  return { modules: root.modules, bodies, all: merged([...bodies.values(), ...variables]), wanted };
+/** The code files of the root's modules, then its variable files in the order in which the engine reads them. */
+async function currentFiles(top: string, folders: string[], varFiles: string[]): Promise<Files> {
+  const code = await Promise.all(folders.map((folder) => filesIn(join(top, folder), CODE_FILE)));
+  const automatic = await automaticVarFiles(join(top, folders[0] ?? '.'));
+  const paths = [...[...code.flat(), ...automatic].map((path) => relative(top, path)), ...varFiles];
+  return new Map(await Promise.all(paths.map(async (path) => [path, await readCode(join(top, path))] as const)));
 }
 
-function editsOf(history: History, { commit }: Commit, files: string[]): Promise<Edit[]> {
+function readEdits(history: History, commit: string, files: string[]): Promise<Edit[]> {
   const at = async (revision: string, file: string): Promise<Body> =>
-    bodyOfText(await history.fileAt(revision, file), file);
+    parseCode(toSource(file, await history.fileAt(revision, file)));
   return Promise.all(
     files.map(async (file) => ({ file, before: await at(`${commit}^`, file), after: await at(commit, file) })),
   );
@@ -40,10 +33,12 @@ function editsOf(history: History, { commit }: Commit, files: string[]): Promise
 
 /** The commit's files are judged together, so that moving a block to another file removes nothing. */
 function fileThatRemoved(removal: Removal, edits: Edit[]): string | undefined {
-  const own = edits.filter(({ file }) => isIn(removal, file));
-  if (!removal.happened(merged(own.map(({ before }) => before)), merged(own.map(({ after }) => after))))
-    return undefined;
-  return (own.find(({ before, after }) => removal.happened(before, after)) ?? own[0])?.file;
+  const happenedIn = (some: Edit[]): boolean =>
+    removal.happened(
+      new Map(some.map(({ file, before }) => [file, before])),
+      new Map(some.map(({ file, after }) => [file, after])),
+    );
+  return happenedIn(edits) ? (edits.find((edit) => happenedIn([edit])) ?? edits[0])?.file : undefined;
 }
 
 /** The newest commit that made each address an orphan. `wanted` are the addresses that the code still has. */
@@ -52,19 +47,22 @@ export async function findOrigins(
   wanted: string[],
   { top, root, history }: { top: string; root: PreparedRoot; history: History },
 ): Promise<Map<string, Origin>> {
-  const code = await currentCode(top, root, wanted);
-  const folders = [...code.bodies.keys()];
+  const folders = unique(root.modules.flatMap(({ folder }) => folder ?? []));
+  const code = { modules: root.modules, files: await currentFiles(top, folders, root.varFiles), wanted };
+  const order = [...code.files.keys()];
   const isInput = (file: string): boolean =>
     root.varFiles.includes(file) ||
     (CODE_FILE.test(file) && folders.includes(dirname(file))) ||
     (AUTOMATIC_VAR_FILE.test(file) && dirname(file) === folders[0]);
-  const sought = new Map(addresses.map((address) => [address, removalOf(address, code)]));
+  const sought = new Map<string, Removal | undefined>();
+  for (const address of addresses) sought.set(address, await removalThatOrphans(address, code));
   const origins = new Map<string, Origin>();
 
   const commits = await history.commitsTouching([...folders, ...root.varFiles], MOST_COMMITS);
   for (const { files, ...commit } of commits) {
     if (sought.size === 0) break;
-    const edits = await editsOf(history, { ...commit, files }, files.filter(isInput));
+    const inputs = files.filter(isInput).sort((a, b) => order.indexOf(a) - order.indexOf(b));
+    const edits = await readEdits(history, commit.commit, inputs);
     for (const [address, removal] of sought) {
       const file = removal && fileThatRemoved(removal, edits);
       if (!file) continue;

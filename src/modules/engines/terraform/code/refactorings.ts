@@ -1,8 +1,7 @@
 import { basename } from 'node:path';
-import { embeddedJson } from '../../../../domain/json.js';
 import { exactly, selects, stepsOf, type Step } from '../../../../domain/plan/address-steps.js';
-import { blocksOf, type Block } from '../../../../infra/hcl/parse.js';
-import { CODE_FILE, filesIn, moduleText, readBody } from './module-files.js';
+import { blocksOf, type Block } from '../../../../infra/hcl/syntax.js';
+import { addressText, filesMentioning } from './module-files.js';
 
 /** A `removed` block. Its address, like a move's, is a selector that starts at the root. */
 export interface Removed {
@@ -24,11 +23,8 @@ export interface Refactorings {
   moves: Move[];
 }
 
-/** In JSON syntax, an address is a string. */
 export function addressIn(block: Block, argument: string): Step[] {
-  const text = block.attributes.get(argument)?.text ?? '';
-  const [quoted] = text.startsWith('"') ? [embeddedJson(`[${text}]`)].flat() : [];
-  return stepsOf(typeof quoted === 'string' ? quoted : text);
+  return stepsOf(addressText(block, argument) ?? '');
 }
 
 /** A move is of every instance only if neither of its ends has a key. */
@@ -47,16 +43,14 @@ export async function refactoringsIn(
 ): Promise<Refactorings> {
   const found: Refactorings = { removed: [], moves: [] };
   for (const { prefix, folder } of modules) {
-    if (!/\b(?:removed|moved)\b/.test(await moduleText(folder))) continue;
-    for (const file of await filesIn(folder, CODE_FILE)) {
-      const body = await readBody(file);
-      const named = (type: string): Block[] => blocksOf(body, type).filter((block) => addressIn(block, 'from').length);
+    for (const file of await filesMentioning(folder, 'removed', 'moved')) {
+      const named = (type: string): Block[] => blocksOf(file, type).filter((block) => addressIn(block, 'from').length);
       found.moves.push(...named('moved').map((block) => moveOf(block, stepsOf(prefix))));
       for (const block of named('removed')) {
         const destroy = blocksOf(block, 'lifecycle')[0]?.attributes.get('destroy')?.text;
         const forgets = destroy === undefined ? forgetsByDefault : destroy === 'false';
         const from = [...stepsOf(prefix), ...addressIn(block, 'from')];
-        found.removed.push({ from, forgets, prefix, fileName: basename(file), block });
+        found.removed.push({ from, forgets, prefix, fileName: basename(file.source.path), block });
       }
     }
   }

@@ -1,133 +1,119 @@
 import { dirname } from 'node:path';
-import { withoutInstanceKeys } from '../../../../domain/plan/plan.js';
+import { addressOf, stepsOf } from '../../../../domain/plan/address-steps.js';
+import { unescapeString } from '../../../../infra/hcl/strings.js';
+import { constantOf, textAt, type Attribute, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
+import { descendantsOf } from '../../../../infra/hcl/walk.js';
+import { CODE_FILE } from './module-files.js';
+import { attributesAt, blockKey, chainsTo } from './items.js';
+import { argumentSetting, followSettings, moduleScopes, settingAt, type Location, type Setting } from './references.js';
 import type { RepositoryModule } from '../../../../ports/engine.js';
-import { blocksOf, type Block, type Body } from '../../../../infra/hcl/parse.js';
 
-/** Whether one commit's edit of one file is what made an orphan. */
+/** Some of a root's files at one commit, by path from the top of the repository. Later variable files win. */
+export type Files = Map<string, Body>;
+
+/** A kind of edit that makes an orphan. */
 export interface Removal {
+  /** What such a commit did, in words. */
   basis: string;
   /** Such an edit can make an orphan, but the code alone does not show that this one did. */
   isGuess?: true;
-  /** Where the edit can be; any of the root's files if undefined. */
-  folder?: string;
-  /** `before` and `after` are the files that the commit changed there, as one body each. */
-  happened(before: Body, after: Body): boolean;
-}
-
-const blockIn = (body: Body, type: string, labels: string[]): Block | undefined =>
-  blocksOf(body, type).find((block) => block.labels.join() === labels.join());
-
-const argumentsOf = (block: Block | undefined, names: string[]): string =>
-  names.map((name) => block?.attributes.get(name)?.text.replace(/\s+/g, ' ') ?? '').join('\n');
-
-function blockRemoved(folder: string, type: string, labels: string[], basis: string): Removal {
-  return {
-    basis,
-    folder,
-    happened: (before, after) => !!blockIn(before, type, labels) && !blockIn(after, type, labels),
-  };
-}
-
-/** The edits that bear on one address: a value that is given to some other module's call does not. */
-class Inputs {
-  constructor(
-    private readonly calls: string[],
-    private readonly code: Body,
-  ) {}
-
-  /** The text of these expressions in a body, with whatever sets the variables and locals that they read now. */
-  of(expressions: (body: Body) => string): (body: Body) => string {
-    const names = new Set<string>();
-    for (let size = -1, texts = [expressions(this.code)]; size < names.size; texts = this.settings(this.code, names)) {
-      size = names.size;
-      for (const [, name = ''] of texts.join('\n').matchAll(/\b(?:var|local)\.([\w-]+)/g)) names.add(name);
-    }
-    return (body) => [expressions(body), ...this.settings(body, names)].join('\n').trim();
-  }
-
-  /** In variable files, defaults, locals and module calls. */
-  private settings(body: Body, names: Set<string>): string[] {
-    const defaults = blocksOf(body, 'variable').filter(({ labels }) => names.has(labels.join()));
-    const calls = blocksOf(body, 'module').filter(({ labels }) => this.calls.includes(labels.join()));
-    return [
-      ...defaults.map((block) => argumentsOf(block, ['default'])),
-      ...[body, ...blocksOf(body, 'locals'), ...calls].flatMap(({ attributes }) =>
-        [...attributes].flatMap(([name, { text }]) => (names.has(name) ? [text] : [])),
-      ),
-    ];
-  }
-}
-
-function inputChanged(type: string, labels: string[], deciding: (body: Body) => string, basis: string): Removal {
-  const isNew = (before: Body, after: Body): boolean =>
-    !blockIn(before, type, labels) && !!blockIn(after, type, labels);
-  return {
-    basis,
-    isGuess: true,
-    happened: (before, after) => !isNew(before, after) && deciding(before) !== deciding(after),
-  };
-}
-
-function repetitionChanged(type: string, labels: string[], key: string, inputs: Inputs): Removal {
-  const deciding = inputs.of((body) => argumentsOf(blockIn(body, type, labels), ['count', 'for_each']));
-  if (!key.startsWith('"'))
-    return inputChanged(type, labels, deciding, 'last changed its count or for_each, or what that reads');
-  const escaped = key.slice(1, -1).replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
-  const holdsKey = (body: Body): boolean =>
-    new RegExp(`"${escaped}"|(?<![\\w.-])${escaped}\\s*[=:]`).test(deciding(body).replace(/^\s*(?:#|\/\/).*$/gm, ''));
-  return { basis: 'removed its key', happened: (before, after) => holdsKey(before) && !holdsKey(after) };
-}
-
-/** What a module from elsewhere declares changes with its version, or with any of its arguments. */
-function callChanged(name: string, inputs: Inputs): Removal {
-  const deciding = inputs.of((body) => {
-    const call = blockIn(body, 'module', [name]);
-    return argumentsOf(call, [...(call?.attributes.keys() ?? [])].sort());
-  });
-  return inputChanged('module', [name], deciding, `last changed the call of module.${name}, or what that reads`);
+  /** `before` and `after` hold the files that one commit changed. */
+  happened(before: Files, after: Files): boolean;
 }
 
 export interface CurrentCode {
   modules: RepositoryModule[];
-  /** By folder in the repository. */
-  bodies: Map<string, Body>;
-  /** Every module in the repository and every variable file. */
-  all: Body;
-  /** The addresses that are still wanted. */
+  files: Files;
+  /** The addresses that the code still declares. */
   wanted: string[];
 }
 
-/** The edit that would have made an address an orphan. It walks down the address until the code no longer has it. */
-export function removalOf(address: string, { modules, bodies, all, wanted }: CurrentCode): Removal | undefined {
-  const steps = [...address.matchAll(/([\w-]+)\.([\w-]+)(?:\[(\d+|"(?:[^"\\]|\\.)*")\])?\.?/gy)];
-  const inputs = new Inputs(
-    steps.slice(0, -1).map(([, , name = '']) => name),
-    all,
-  );
-  let walked = '';
-  for (const [index, [text, kind = '', name = '', key = '']] of steps.entries()) {
-    const folder = modules.find(({ prefix }) => prefix === withoutInstanceKeys(walked))?.folder;
-    const body = folder === undefined ? undefined : bodies.get(folder);
-    if (folder === undefined || !body) return callChanged(steps[index - 1]?.[2] ?? '', inputs);
-    const isResource = index === steps.length - 1;
-    const [type, labels] = isResource ? ['resource', [kind, name]] : ['module', [name]];
-    const block = blockIn(body, type, labels);
-    if (!block)
-      return blockRemoved(
-        folder,
-        type,
-        labels,
-        isResource ? 'removed its block' : `removed the call of module.${name}`,
-      );
-
-    walked += text;
-    const isRepeated = key !== '' || block.attributes.has('count') || block.attributes.has('for_each');
-    if (isResource || (isRepeated && !wanted.some((other) => other.startsWith(walked))))
-      return repetitionChanged(type, labels, key, inputs);
-  }
-  return undefined;
+function bodiesAt(files: Files, { folder, among }: Location): Body[] {
+  return [...files].flatMap(([file, body]) => {
+    const isCode = CODE_FILE.test(file);
+    return (among ? !isCode : isCode && dirname(file) === folder) ? body : [];
+  });
 }
 
-export function isIn({ folder }: Removal, file: string): boolean {
-  return folder === undefined || dirname(file) === folder;
+function attributesIn(files: Files, location: Location): Attribute[] {
+  const all = bodiesAt(files, location).flatMap((body) => attributesAt(body, location.path));
+  return location.among ? all.slice(-1) : all;
+}
+
+function has(files: Files, { location }: Setting): boolean {
+  return bodiesAt(files, location).some((body) => chainsTo(body, location.path).length > 0);
+}
+
+/** Returns how to read, from any files, these settings and whatever sets the variables and locals that they read now. */
+async function withInputs(start: Setting[], current: Files): Promise<(files: Files) => Attribute[]> {
+  const settings = await followSettings(start, (location) => attributesIn(current, location).map(({ value }) => value));
+  return (files) => settings.flatMap(({ location }) => attributesIn(files, location));
+}
+
+function inputChanged(block: Setting, deciding: (files: Files) => Attribute[], basis: string): Removal {
+  const textIn = (files: Files): string =>
+    deciding(files)
+      .map(({ text }) => text.replace(/\s+/g, ' '))
+      .join('\n');
+  const isNew = (before: Files, after: Files): boolean => !has(before, block) && has(after, block);
+  return {
+    basis,
+    isGuess: true,
+    happened: (before, after) => !isNew(before, after) && textIn(before) !== textIn(after),
+  };
+}
+
+/** Whether an instance's key is written here: as a string, as an object's key, or in JSON or YAML that a string holds. */
+function holdsKey(expression: Expression, key: string): boolean {
+  if (expression.kind === 'object' && expression.entries.some((entry) => String(constantOf(entry.key)) === key))
+    return true;
+  const isText = expression.kind === 'invalid' || ('heredoc' in expression && expression.heredoc !== undefined);
+  const text = isText ? textAt(expression) : constantOf(expression);
+  const escaped = key.replace(/[.*+?^${}()|[\]\\]/g, '\\$&');
+  const asKey = new RegExp(`"${escaped}"|(?<![\\w.-])${escaped}\\s*[=:]`);
+  return typeof text === 'string' && (text === key || (isText && asKey.test(text)) || text.includes(`"${key}"`));
+}
+
+/** `key` is as in an address, with its brackets. */
+async function repetitionChanged(block: Setting, key: string, current: Files): Promise<Removal> {
+  const deciding = await withInputs([argumentSetting(block, 'count'), argumentSetting(block, 'for_each')], current);
+  if (!key.startsWith('["'))
+    return inputChanged(block, deciding, 'last changed its count or for_each, or what that reads');
+  const name = unescapeString(key.slice(2, -2));
+  const hasKey = (files: Files): boolean =>
+    deciding(files).some(({ value }) => descendantsOf(value).some((expression) => holdsKey(expression, name)));
+  return { basis: 'removed its key', happened: (before, after) => hasKey(before) && !hasKey(after) };
+}
+
+/** The edit that would have made an address an orphan. It walks down the address until the code no longer has it. */
+export async function removalThatOrphans(
+  address: string,
+  { modules, files, wanted }: CurrentCode,
+): Promise<Removal | undefined> {
+  const scopes = moduleScopes(modules);
+  const steps = stepsOf(address);
+  let scope = scopes.get('');
+  for (const [depth, { kind, name, key }] of steps.entries()) {
+    if (!scope) break;
+    const isResource = depth === steps.length - 1;
+    const block = settingAt(scope, isResource ? blockKey('resource', kind, name) : blockKey('module', name));
+    if (!has(files, block)) {
+      const basis = isResource ? 'removed its block' : `removed the call of module.${name}`;
+      return { basis, happened: (before, after) => has(before, block) && !has(after, block) };
+    }
+    const isRepeated = key !== '' || ['count', 'for_each'].some((meta) => has(files, argumentSetting(block, meta)));
+    const walked = `${addressOf(steps.slice(0, depth + 1))}.`;
+    if (isResource || (isRepeated && !wanted.some((other) => other.startsWith(walked))))
+      return repetitionChanged(block, key, files);
+
+    scope = scopes.get(`${scope.prefix}module.${name}.`);
+    // What a module from outside the repository declares changes with its version, or with any of its arguments.
+    if (!scope)
+      return inputChanged(
+        block,
+        await withInputs([block], files),
+        `last changed the call of module.${name}, or what that reads`,
+      );
+  }
+  return undefined;
 }

@@ -1,8 +1,9 @@
 import { trackedIn, type Tracked } from '../../../../domain/estate/tracked.js';
 import { withoutInstanceKeys, type Plan } from '../../../../domain/plan/plan.js';
-import { blocksOf, type Block } from '../../../../infra/hcl/parse.js';
-import { modulesOf, type RootFolders } from '../run/initialised-root.js';
+import { blocksOf, type Block } from '../../../../infra/hcl/syntax.js';
 import { blocksIn } from './module-files.js';
+import { modulesOf, type RootFolders } from '../run/initialised-root.js';
+import { ignoredBy } from './ignored-changes.js';
 
 /** Each resource's blocks, in every installed module, by address without instance keys. An override file adds one. */
 async function resourceBlocksOf(folders: RootFolders): Promise<Map<string, Block[]>> {
@@ -19,13 +20,9 @@ async function resourceBlocksOf(folders: RootFolders): Promise<Map<string, Block
   return found;
 }
 
-/** Of `[tags["a"], ingress]` that is `tags` and `ingress`. Old code quotes the names, and writes `all` as "*". */
-function ignoredArguments(block: Block): string[] {
-  return blocksOf(block, 'lifecycle').flatMap(({ attributes }) => {
-    const text = (attributes.get('ignore_changes')?.text ?? '').replace(/(?:#|\/\/).*|\/\*[^]*?\*\//g, '');
-    const names = [...text.matchAll(/(?:^\[?|,)\s*"?([\w*-]+)/g)].map(([, name = '']) => name);
-    return names.map((name) => (name === '*' ? 'all' : name));
-  });
+/** For `[tags["a"], ingress]` these are `tags` and `ingress`. */
+function ignoredArguments(resource: Block): string[] {
+  return ignoredBy(resource).flatMap(({ attribute }) => /^[\w-]+/.exec(attribute)?.[0] ?? []);
 }
 
 /** The resources of a plan's state, with what the plan's JSON leaves out: dynamic blocks and `ignore_changes`. */

@@ -7,7 +7,7 @@ import { embeddedJson, field } from '../../../../domain/json.js';
 import { pinWarnings } from '../../pin.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { run, type RunOptions } from '../../../../infra/process/run.js';
-import { readBody } from '../code/module-files.js';
+import { readCode } from '../code/module-files.js';
 import { terragruntSettings } from '../../terragrunt/keys.js';
 
 export const commandOf = (engine: string | undefined): string => (engine === 'opentofu' ? 'tofu' : 'terraform');
@@ -52,7 +52,7 @@ export function cliConfigFiles(env: Variables): string[] {
 
 /** What to hold while installing, if installs go through a shared plugin cache, which parallel runs of `init` corrupt. */
 export async function pluginCacheLockOf(env: Variables, workFolder: string): Promise<string | undefined> {
-  const bodies = await Promise.all(cliConfigFiles(env).map(readBody));
+  const bodies = await Promise.all(cliConfigFiles(env).map(readCode));
   const isShared =
     Boolean(env.TF_PLUGIN_CACHE_DIR) || bodies.some(({ attributes }) => attributes.has('plugin_cache_dir'));
   return isShared ? join(dirname(workFolder), '.plugin-cache') : undefined;

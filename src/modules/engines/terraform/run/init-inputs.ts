@@ -1,35 +1,34 @@
 import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { unique } from '../../../../domain/lists.js';
-import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import { blocksOf, type Attribute, type Block, type Body } from '../../../../infra/hcl/parse.js';
-import { withSyntaxTree } from '../../../../infra/hcl/syntax.js';
+import { readIfPresent } from '../../../../infra/files/read.js';
+import { blocksOf, constantOf, stringOf, type Block, type Body } from '../../../../infra/hcl/syntax.js';
+import { descendantsOf, expressionsIn } from '../../../../infra/hcl/walk.js';
+import {
+  asOneBody,
+  filesIn,
+  localModulePath,
+  providerUsedBy,
+  readCodeFiles,
+  requiredProviders,
+} from '../code/module-files.js';
 import { cliConfigFiles } from './engine-binary.js';
 import { modulesOf } from './initialised-root.js';
 import { LOCK_FILE, readLockFile } from './lock-file.js';
-import { bodyOfText, CODE_FILE, filesIn } from '../code/module-files.js';
 import type { EngineRunner } from './runner.js';
 import { terraformSettings } from '../settings.js';
 
 const TEST_FILE = /\.(?:tf|tofu)test\.(?:hcl|json)$/;
-const LOCAL_SOURCE = /^\.\.?[\\/]/;
 const REGISTRY_SOURCE = /^(?!github\.com\/|bitbucket\.org\/)(?:[\w.:-]+\/)?[\w-]+\/[\w-]+\/\w+(?:\/\/[^?]*)?$/;
 const GIT_COMMIT_SOURCE = /^(?:git::|git@|github\.com\/|bitbucket\.org\/).*[?&]ref=[0-9a-f]{40}(?:&|$)/;
 const EXACT_VERSION = /^=?\s*v?\d+\.\d+\.\d+(?:-[\w.-]+)?$/;
-const USES_A_PROVIDER = ['resource', 'data', 'ephemeral', 'action'];
-
-function plainText({ text }: Attribute): string | undefined {
-  return /^"([^"\\{]*)"$/.exec(text)?.[1];
-}
 
 /** A tag cannot be told from a branch, and either can move. */
-export function isPinned({ attributes }: Block): boolean {
-  const [source, version] = [attributes.get('source'), attributes.get('version')];
-  if (version && !EXACT_VERSION.test(plainText(version) ?? '')) return false;
-  if (!source) return true;
-  const address = plainText(source) ?? '';
-  return LOCAL_SOURCE.test(address) || (version ? REGISTRY_SOURCE : GIT_COMMIT_SOURCE).test(address);
+export function isPinned(call: Block): boolean {
+  const hasVersion = call.attributes.has('version');
+  if (hasVersion && !EXACT_VERSION.test(stringOf(call, 'version') ?? '')) return false;
+  if (!call.attributes.has('source') || localModulePath(call)) return true;
+  return (hasVersion ? REGISTRY_SOURCE : GIT_COMMIT_SOURCE).test(stringOf(call, 'source') ?? '');
 }
 
 /** A body without its layout. */
@@ -41,26 +40,18 @@ function contentOf({ attributes, blocks }: Body): unknown {
 }
 
 /** OpenTofu works out variables, locals and functions in a backend, and those may read anything. */
-function isComputed({ attributes, blocks }: Body): boolean {
-  const computes = ({ text }: Attribute): boolean =>
-    /[$%]\{/.test(text) || /\w[.(]/.test(text.replace(/"(?:[^"\\]|\\.)*"/g, ''));
-  return [...attributes.values()].some(computes) || blocks.some(isComputed);
+function isComputed(backend: Block): boolean {
+  return expressionsIn(backend)
+    .flatMap(descendantsOf)
+    .some((part) => part.kind !== 'tuple' && part.kind !== 'object' && constantOf(part) === undefined);
 }
 
 /** The sources of the providers that a module declares or implies. */
 function providersOf(module: Body): string[] {
-  const declared = new Map(
-    blocksOf(module, 'terraform', 'required_providers').flatMap(({ attributes }) =>
-      [...attributes].map(([name, { text }]) => [name, /\bsource"?\s*[=:]\s*"([^"]*)"/.exec(text)?.[1] ?? name]),
-    ),
+  const declared = new Map(blocksOf(module, 'terraform').flatMap(requiredProviders));
+  const named = [...module.blocks, ...blocksOf(module, 'check', 'data')].flatMap(
+    (block) => providerUsedBy(block) ?? [],
   );
-  const named = [...module.blocks, ...blocksOf(module, 'check', 'data')].flatMap(({ type, labels, attributes }) => {
-    if (type === 'provider') return labels;
-    const chosen = attributes.get('provider')?.text;
-    if (USES_A_PROVIDER.includes(type)) return /[\w-]+/.exec(chosen ?? '') ?? labels[0]?.split('_')[0] ?? [];
-    if (type !== 'import') return [];
-    return /[\w-]+/.exec(chosen ?? '') ?? /^"?(?!module\.)([^_.]+)/.exec(attributes.get('to')?.text ?? '')?.[1] ?? [];
-  });
   const implied = named.filter((name) => name !== 'terraform' && !declared.has(name));
   return [...declared.values(), ...implied];
 }
@@ -70,12 +61,10 @@ async function textsOf(paths: string[]): Promise<(string | undefined)[][]> {
 }
 
 async function readFolder(folder: string): Promise<{ module: Body; inputs: unknown[] }> {
-  const module: Body = { attributes: new Map(), blocks: [] };
+  const files = await readCodeFiles(folder);
   const inputs: unknown[] = [];
-  for (const file of await filesIn(folder, CODE_FILE)) {
-    const text = decode(await readFile(file));
-    const body = await bodyOfText(text, file);
-    module.blocks.push(...body.blocks);
+  for (const body of files) {
+    const { path: file, text } = body.source;
     const calls = blocksOf(body, 'module').map(({ labels, attributes }) => [
       labels,
       attributes.get('source')?.text,
@@ -84,10 +73,10 @@ async function readFolder(folder: string): Promise<{ module: Body; inputs: unkno
     const constraints = blocksOf(body, 'provider').flatMap(({ attributes }) => attributes.get('version')?.text ?? []);
     const read = [...blocksOf(body, 'terraform').map(contentOf), ...calls, ...constraints];
     // JSON does not say which keys are blocks, and a syntax error may hide one, so all of such a file counts.
-    if (file.endsWith('.json') || (await withSyntaxTree(text, ({ hasError }) => hasError))) inputs.push([file, text]);
+    if (body.dialect === 'json' || body.hasError) inputs.push([file, text]);
     else if (read.length) inputs.push([file, read]);
   }
-  return { module, inputs };
+  return { module: asOneBody(files), inputs };
 }
 
 /**

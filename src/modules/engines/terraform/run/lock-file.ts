@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { unique } from '../../../../domain/lists.js';
-import { blocksOf } from '../../../../infra/hcl/parse.js';
-import { readBody } from '../code/module-files.js';
+import { blocksOf } from '../../../../infra/hcl/syntax.js';
+import { literalsOf } from '../../../../infra/hcl/walk.js';
+import { readCode } from '../code/module-files.js';
 
 export const LOCK_FILE = '.terraform.lock.hcl';
 
@@ -12,9 +13,9 @@ export type LockedProviders = Map<string, { version: string; hashes: string }>;
 export async function readLockFile(root: string): Promise<LockedProviders | undefined> {
   const path = join(root, LOCK_FILE);
   if (!existsSync(path)) return undefined;
-  const entries = blocksOf(await readBody(path), 'provider').map(({ labels, attributes }) => {
-    const text = (name: string): string => [...(attributes.get(name)?.literals ?? [])].sort().join();
-    return [labels.join(), { version: text('version'), hashes: text('hashes') }] as const;
+  const entries = blocksOf(await readCode(path), 'provider').map((block) => {
+    const text = (name: string): string => literalsOf(block, name).sort().join();
+    return [block.labels.join(), { version: text('version'), hashes: text('hashes') }] as const;
   });
   return new Map(entries);
 }

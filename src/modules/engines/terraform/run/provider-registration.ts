@@ -2,10 +2,11 @@ import { realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { isInside } from '../../../../infra/files/paths.js';
-import type { Block } from '../../../../infra/hcl/parse.js';
+import type { Block } from '../../../../infra/hcl/syntax.js';
+import { literalsIn } from '../../../../infra/hcl/walk.js';
+import { blocksIn } from '../code/module-files.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import type { InstalledModule, RootFolders } from './initialised-root.js';
-import { blocksIn } from '../code/module-files.js';
 
 /** Override files are merged in order of name, so this one has the last word. */
 export const OVERRIDE_FILE = 'zzz_driftwarden_override.tf.json';
@@ -27,7 +28,7 @@ function overrideFor({ attributes }: Block, isLegacy: boolean): object | undefin
       skips !== undefined;
   if (!registers) return undefined;
   const off = isLegacy ? { skip_provider_registration: true } : { ...OFF, skip_provider_registration: skips && false };
-  return { alias: attributes.get('alias')?.literals[0], ...off };
+  return { alias: literalsIn(attributes.get('alias')?.value)[0], ...off };
 }
 
 /**

@@ -1,19 +1,21 @@
 import { leavesOf, type Json } from '../../../../domain/json.js';
 import type { SignInSettings } from '../../../../ports/engine.js';
-import type { Block, Body } from '../../../../infra/hcl/parse.js';
-import { backendOf, type InstalledModule, type RootFolders } from './initialised-root.js';
+import { constantOf, type Block, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { blocksIn } from '../code/module-files.js';
+import { backendOf, type InstalledModule, type RootFolders } from './initialised-root.js';
 
 const UNSET = /^(?:null|false|""|\[\s*\])$/;
-const PLAIN_TEXT = /^(?:\[\s*)?"[^$%"]*"(?:\s*\])?$/;
+
+/** A string that is written out, alone or as the only item of a list. */
+function plainText(value: Expression): string | undefined {
+  const constant = constantOf(value.kind === 'tuple' && value.items.length === 1 ? value.items[0] : value);
+  return typeof constant === 'string' ? constant : undefined;
+}
 
 function settingsIn({ attributes, blocks }: Body, prefix = ''): [string, string | undefined][] {
   const own = [...attributes]
     .filter(([, { text }]) => !UNSET.test(text))
-    .map(([name, { text, literals }]): [string, string | undefined] => [
-      prefix + name,
-      PLAIN_TEXT.test(text) ? literals[0] : undefined,
-    ]);
+    .map(([name, { value }]): [string, string | undefined] => [prefix + name, plainText(value)]);
   const nested = blocks.flatMap((block: Block): [string, string | undefined][] =>
     block.type === 'dynamic'
       ? [[prefix + block.labels.join(), undefined]]

@@ -1,5 +1,5 @@
 import { groupBy } from '../../../../../domain/lists.js';
-import { childrenOf, textAt, type Block } from '../../../../../infra/hcl/editing/tree.js';
+import { blocksOf, textAt, type Block } from '../../../../../infra/hcl/syntax.js';
 import { assigned, evaluate, scopeWith, standIns, type Scope } from './evaluate.js';
 import {
   entriesOf,
@@ -34,7 +34,7 @@ export const typeOf = ({ type, labels }: Block): string => (type === 'dynamic' ?
 
 /** `planned` is the keys that the plan has, for where the code does not show them. */
 export function repeatsOf(block: Block, scope: Scope, planned: (string | number)[]): Repeat[] {
-  const [count, forEach] = ['count', 'for_each'].map((name) => block.arguments.get(name)?.value);
+  const [count, forEach] = ['count', 'for_each'].map((name) => block.attributes.get(name)?.value);
   const repetition = count ?? forEach;
   if (!repetition) return [{ suffix: '', key: '', scope }];
   const source = evaluate(repetition, scope);
@@ -65,13 +65,13 @@ function nestedBlocks(parent: Block, type: string, blocks: Block[], scope: Scope
   const [data, origins]: [Value[], Origin[]] = [[], []];
   let rest = '';
   for (const block of blocks) {
-    const [[content], forEach] = [childrenOf(block, 'content'), block.arguments.get('for_each')?.value];
+    const [[content], forEach] = [blocksOf(block, 'content'), block.attributes.get('for_each')?.value];
     if (block.type !== 'dynamic' || !content || !forEach) {
       data.push(bodyValue(block, scope));
       continue;
     }
     const source = evaluate(forEach, scope);
-    const iterator = block.arguments.get('iterator')?.value;
+    const iterator = block.attributes.get('iterator')?.value;
     const made = (key: Value, item: Value): Value =>
       bodyValue(content, scopeWith(scope, { [iterator ? textAt(iterator) : type]: pair(key, item) }));
     origins.push({ kind: 'loop', source, shape: () => ({ value: made(...standIns(source)) }) });
@@ -86,7 +86,7 @@ function nestedBlocks(parent: Block, type: string, blocks: Block[], scope: Scope
 export function bodyValue(block: Block, scope: Scope): Value {
   const isTop = ['resource', 'data', 'module'].includes(block.type);
   const data = new Map<string, Value>();
-  for (const [name, { value }] of block.arguments)
+  for (const [name, { value }] of block.attributes)
     if (!isTop || !META_ARGUMENTS.includes(name)) data.set(name, assigned(value, scope));
   for (const [type, blocks] of groupBy(block.blocks, typeOf))
     if (!isTop || !META_BLOCKS.includes(type)) data.set(type, nestedBlocks(block, type, blocks, scope));

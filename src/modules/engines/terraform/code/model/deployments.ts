@@ -3,9 +3,9 @@ import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { Environment } from '../../../../../ports/environment.js';
 import { findRoots } from '../find-roots.js';
 import { modulesOf } from '../../run/initialised-root.js';
-import { AUTOMATIC_VAR_FILE, filesIn } from '../module-files.js';
+import { automaticVarFiles, VAR_FILE } from '../module-files.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
-import { Code } from './repository-code.js';
+import { Code, variableFileBody } from './repository-code.js';
 import { terraformSettings, type TerraformSettings } from '../../settings.js';
 
 /** One root with one set of inputs: an environment, or something else that is applied from this repository. */
@@ -32,13 +32,8 @@ const NOT_APPLIED = /example|sample|template/i;
 
 async function deploymentOf(name: string, settings: Settings, top: string, code: Code): Promise<Deployment> {
   const root = resolve(top, settings.directory);
-  const automatic = await filesIn(root, AUTOMATIC_VAR_FILE).catch(() => []);
-  const isFirst = (file: string): boolean => /^terraform\.tfvars/.test(basename(file));
-  const varFiles = [
-    ...automatic.filter(isFirst),
-    ...automatic.filter((file) => !isFirst(file)),
-    ...settings.varFiles.map((file) => resolve(root, file)),
-  ];
+  const automatic = await automaticVarFiles(root).catch(() => []);
+  const varFiles = [...automatic, ...settings.varFiles.map((file) => resolve(root, file))];
   await code.readModule(root);
   for (const file of varFiles) await code.read(file);
   const { engine, env, workspace = env.TF_WORKSPACE ?? 'default' } = settings;
@@ -66,12 +61,12 @@ async function unconfiguredTwins(
 ): Promise<Deployment[]> {
   const { environment, files, root } = context;
   const namesIn = async (file: string): Promise<string[]> => {
-    const { parsed, source } = (await code.read(join(top, file))) ?? {};
-    return parsed ? [...parsed.body.arguments.keys()] : (source?.text.match(/[\w-]+(?="\s*:)/g) ?? []);
+    const read = await code.read(join(top, file));
+    return [...((read && variableFileBody(read))?.attributes.keys() ?? [])];
   };
   const used = new Set(known.flatMap(({ varFiles }) => varFiles));
   const unused = files.filter(
-    (file) => /\.tfvars(?:\.json)?$/.test(file) && !used.has(join(top, file)) && !NOT_APPLIED.test(basename(file)),
+    (file) => VAR_FILE.test(file) && !used.has(join(top, file)) && !NOT_APPLIED.test(basename(file)),
   );
   const twins: Deployment[] = [];
   for (const own of root.varFiles) {

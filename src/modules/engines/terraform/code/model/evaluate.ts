@@ -1,4 +1,4 @@
-import { textAt, type Dialect, type Expression } from '../../../../../infra/hcl/editing/tree.js';
+import { textAt, type Dialect, type Expression } from '../../../../../infra/hcl/syntax.js';
 import { called, operated } from './functions.js';
 import {
   encoded,
@@ -170,6 +170,7 @@ function valueOf(at: Expression, scope: Scope): Value {
     case 'for':
       return looped(at, scope);
     case 'other':
+    case 'invalid':
       return opaque(textAt(at), all(at.inner));
   }
 }

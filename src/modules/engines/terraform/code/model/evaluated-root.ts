@@ -1,6 +1,6 @@
 import { bodyValue } from './blocks.js';
 import { merged } from './functions.js';
-import { ModuleInstance, nameOf, type Instance, type Setting } from './module-instance.js';
+import { ModuleInstance, nameOf, type Instance, type RootInputs } from './module-instance.js';
 import { POLICY_DOCUMENT } from './policy-document.js';
 import { entriesOf, isAbsent, memberOf, membersOf, type Value } from './value.js';
 
@@ -19,7 +19,7 @@ export interface Estate {
 
 const isBroken = (value: Value): boolean => value.data === undefined || membersOf(value).some(isBroken);
 
-function bodyOf({ block, scope, module, address }: Instance, { planned }: Setting): Value {
+function bodyOf({ block, scope, module, address }: Instance, { planned }: RootInputs): Value {
   const body = bodyValue(block, scope);
   const data = body.data as Map<string, Value>;
   // A provider's default tags count where they land: on each resource that has `tags_all`.
@@ -30,7 +30,7 @@ function bodyOf({ block, scope, module, address }: Instance, { planned }: Settin
   return body;
 }
 
-export function estateOf(setting: Setting): Estate {
+export function estateOf(inputs: RootInputs): Estate {
   const estate: Estate = { declared: new Map(), brokenOutputs: [], paths: new Set() };
   const visit = (module: ModuleInstance): void => {
     for (const { source } of module.files) estate.paths.add(source.path);
@@ -44,12 +44,12 @@ export function estateOf(setting: Setting): Estate {
         const twins = module.blocks.slice(0, isTaken ? position : 0).filter(({ type }) => type === 'provider');
         const address = isTaken ? `${instance.address} (${twins.length + 1})` : instance.address;
         if (child) visit(child);
-        else estate.declared.set(address, { ...instance, body: bodyOf(instance, setting) });
+        else estate.declared.set(address, { ...instance, body: bodyOf(instance, inputs) });
       }
     }
     for (const [name, value] of entriesOf(module.outputs()))
       if (isBroken(value)) estate.brokenOutputs.push([module.call?.address ?? [], 'output', name].flat().join('.'));
   };
-  visit(new ModuleInstance(setting, setting.deployment.root));
+  visit(new ModuleInstance(inputs, inputs.deployment.root));
   return estate;
 }

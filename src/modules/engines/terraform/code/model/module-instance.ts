@@ -1,6 +1,15 @@
 import { relative, resolve } from 'node:path';
 import { withoutInstanceKeys } from '../../../../../domain/plan/plan.js';
-import { literalOf, textAt, type Block, type Dialect, type Expression } from '../../../../../infra/hcl/editing/tree.js';
+import { literalOf, textAt, type Block, type Dialect, type Expression } from '../../../../../infra/hcl/syntax.js';
+import { attributesAt } from '../items.js';
+import {
+  childScope,
+  defaultSetting,
+  givenSetting,
+  localSetting,
+  type ModuleScope,
+  type Setting,
+} from '../references.js';
 import { bodyValue, repeatsOf, type Repeat } from './blocks.js';
 import { localFolderOf, type Code, type CodeFile } from './repository-code.js';
 import type { Deployment } from './deployments.js';
@@ -8,10 +17,9 @@ import { assigned, evaluate, type Scope, type ModuleContext } from './evaluate.j
 import type { Planned } from './planned.js';
 import { POLICY_DOCUMENT, policyDocumentOf } from './policy-document.js';
 import { fromJson, lazy, memberOf, MISSING, opaque, type Value } from './value.js';
-import { withType } from './variable-types.js';
-import { moduleVariable, rootVariable } from './variables.js';
+import { moduleVariable, rootVariable, withType } from './variables.js';
 
-export interface Setting {
+export interface RootInputs {
   code: Code;
   deployment: Deployment;
   planned: Planned;
@@ -33,30 +41,34 @@ export class ModuleInstance implements ModuleContext {
   readonly blocks: Block[];
   readonly scope: Scope = { module: this, names: new Map() };
   private readonly prefix: string;
+  private readonly moduleScope: ModuleScope;
   private readonly byName: Map<string, Block>;
   private readonly values = new Map<string, Value>();
   private readonly instances = new Map<Block, Instance[]>();
   private readonly children = new Map<Instance, ModuleInstance | undefined>();
 
   constructor(
-    private readonly setting: Setting,
+    private readonly inputs: RootInputs,
     private readonly folder: string,
     readonly call?: Instance,
   ) {
     this.prefix = call ? `${call.address}.` : '';
-    this.blocks = setting.code.blocksOf(folder, setting.deployment.isTofu);
+    this.moduleScope = call
+      ? childScope(call.module.moduleScope, call.block.labels.join(), folder)
+      : { folder, prefix: '' };
+    this.blocks = inputs.code.moduleBlocks(folder, inputs.deployment.isTofu);
     this.byName = new Map(this.blocks.map((block) => [nameOf(block), block]));
   }
 
   get files(): CodeFile[] {
-    return this.setting.code.filesOf(this.folder, this.setting.deployment.isTofu) ?? [];
+    return this.inputs.code.filesOf(this.folder, this.inputs.deployment.isTofu) ?? [];
   }
 
   instancesOf(block: Block): Instance[] {
     const address = this.prefix + nameOf(block);
     const instances =
       this.instances.get(block) ??
-      repeatsOf(block, this.scope, this.setting.planned.keysOf(address)).map((repeat) => ({
+      repeatsOf(block, this.scope, this.inputs.planned.keysOf(address)).map((repeat) => ({
         ...repeat,
         module: this,
         block,
@@ -69,10 +81,10 @@ export class ModuleInstance implements ModuleContext {
   /** Undefined for a module whose code is not at hand. */
   childOf(call: Instance): ModuleInstance | undefined {
     if (!this.children.has(call)) {
-      const { installed } = this.setting.deployment;
+      const { installed } = this.inputs.deployment;
       const folder = localFolderOf(call.block, this.folder) ?? installed.get(`${withoutInstanceKeys(call.address)}.`);
       const isReadable = folder !== undefined && !this.isWithin(folder);
-      this.children.set(call, isReadable ? new ModuleInstance(this.setting, folder, call) : undefined);
+      this.children.set(call, isReadable ? new ModuleInstance(this.inputs, folder, call) : undefined);
     }
     return this.children.get(call);
   }
@@ -83,7 +95,7 @@ export class ModuleInstance implements ModuleContext {
       const idOf = (block: Block): string => [...block.labels, literalOf(block, 'alias') ?? []].flat().join('.');
       const own = this.blocks.find((block) => block.type === 'provider' && idOf(block) === name);
       if (own) return bodyValue(own, this.scope);
-      const passed = this.call?.block.arguments.get('providers')?.value;
+      const passed = this.call?.block.attributes.get('providers')?.value;
       const entry = passed?.kind === 'object' ? passed.entries.find(({ key }) => textAt(key) === name) : undefined;
       return this.call?.module.provider(entry ? textAt(entry.value) : name) ?? MISSING;
     });
@@ -94,7 +106,7 @@ export class ModuleInstance implements ModuleContext {
   }
 
   document(path: string, dialect: Dialect): Expression | undefined {
-    return this.setting.code.at(resolve(this.setting.deployment.root, path))?.documents[dialect];
+    return this.inputs.code.at(resolve(this.inputs.deployment.root, path))?.documents[dialect];
   }
 
   private isWithin(folder: string): boolean {
@@ -111,29 +123,37 @@ export class ModuleInstance implements ModuleContext {
   }
 
   private resolve(first: string, name: string): Value {
-    const { code, deployment, planned } = this.setting;
+    const { deployment, planned } = this.inputs;
     const unknown = opaque(`${this.prefix}${first}.${name}`);
     if (first === 'terraform') return name === 'workspace' ? fromJson(deployment.workspace) : unknown;
     if (first === 'path') return fromJson((name === 'module' && relative(deployment.root, this.folder)) || '.');
     if (first === 'local') {
-      const local = this.blocks
-        .findLast((block) => block.type === 'locals' && block.arguments.has(name))
-        ?.arguments.get(name);
-      return local ? assigned(local.value, this.scope) : unknown;
+      const local = this.expressionAt(localSetting(this.moduleScope, name));
+      return local ? assigned(local, this.scope) : unknown;
     }
     const block = this.byName.get(`${first === 'var' ? 'variable' : first}.${name}`);
     if (!block) return unknown;
-    if (first === 'var') {
-      const given = this.call
-        ? moduleVariable(block, this.call.block, this.call.scope, this.scope)
-        : rootVariable(block, deployment, code, this.scope);
-      return withType(given, block.arguments.get('type')?.value, this.scope);
-    }
+    if (first === 'var') return this.variable(name, block);
     if (first === 'module')
       return this.collected(block, (call) => this.childOf(call)?.outputs() ?? opaque(call.address));
     if (first === POLICY_DOCUMENT)
       return this.collected(block, ({ scope }) => policyDocumentOf(bodyValue(block, scope)));
     return this.collected(block, ({ address }) => planned.valueOf(address) ?? opaque(address));
+  }
+
+  private expressionAt({ location }: Setting): Expression | undefined {
+    return attributesAt({ attributes: new Map(), blocks: this.blocks }, location.path).at(-1)?.value;
+  }
+
+  private variable(name: string, block: Block): Value {
+    const { call, scope, moduleScope } = this;
+    const written = this.expressionAt(defaultSetting(moduleScope, name));
+    const variable = { name, block, fallback: written ? evaluate(written, scope) : opaque(`var.${name}`) };
+    const given = givenSetting(moduleScope, name);
+    const value = call
+      ? moduleVariable(variable, call.module.expressionAt(given), call)
+      : rootVariable(variable, given.location, this.inputs.deployment, this.inputs.code, scope);
+    return withType(value, block.attributes.get('type')?.value, scope);
   }
 
   private collected(block: Block, valueOf: (instance: Instance) => Value): Value {
@@ -142,11 +162,11 @@ export class ModuleInstance implements ModuleContext {
     if (first?.suffix === '') return valueOf(first);
     if (first?.suffix === '[*]') return opaque('instances', [valueOf(first)]);
     const byKey = new Map(instances.map((instance) => [String(instance.key), valueOf(instance)]));
-    return { data: block.arguments.has('count') ? [...byKey.values()] : byKey, origins: [] };
+    return { data: block.attributes.has('count') ? [...byKey.values()] : byKey, origins: [] };
   }
 
   outputs(): Value {
-    const outputs = this.blocks.flatMap(({ type, labels: [name = ''], arguments: given }): [string, Value][] => {
+    const outputs = this.blocks.flatMap(({ type, labels: [name = ''], attributes: given }): [string, Value][] => {
       const value = type === 'output' && given.get('value')?.value;
       return value ? [[name, lazy(() => this.remembered(`output ${name}`, () => evaluate(value, this.scope)))]] : [];
     });
@@ -154,7 +174,7 @@ export class ModuleInstance implements ModuleContext {
   }
 
   defaultTags(resource: Block): Value {
-    const named = resource.arguments.get('provider')?.value;
+    const named = resource.attributes.get('provider')?.value;
     const provider = this.provider(named ? textAt(named) : (resource.labels[0]?.split('_')[0] ?? ''));
     return ['default_tags', 0, 'tags'].reduce(memberOf, provider);
   }

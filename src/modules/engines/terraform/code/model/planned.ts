@@ -1,7 +1,7 @@
 import { field } from '../../../../../domain/json.js';
 import { withUnknowns } from '../../../../../domain/plan/meaning.js';
 import { mapInstanceKeys, type ResourceChange } from '../../../../../domain/plan/plan.js';
-import { unescapeString } from '../../../../../infra/hcl/editing/strings.js';
+import { unescapeString } from '../../../../../infra/hcl/strings.js';
 import { fromJson, type Value } from './value.js';
 
 /** The engine quotes an instance's key as HCL does; the model quotes it as JSON. */

@@ -2,50 +2,76 @@ import { readFile, realpath } from 'node:fs/promises';
 import { basename, join, relative, resolve } from 'node:path';
 import { unique } from '../../../../../domain/lists.js';
 import { isInside } from '../../../../../infra/files/paths.js';
-import { parseDocument, parseSource, sourceOf, type ParsedSource } from '../../../../../infra/hcl/editing/source.js';
+import { jsonBody, readJson } from '../../../../../infra/hcl/json.js';
+import { parseHcl, parseJsonTemplate } from '../../../../../infra/hcl/parse.js';
+import { hclString } from '../../../../../infra/hcl/render.js';
 import {
+  blocksOf,
+  constantOf,
   literalOf,
+  toSource,
   type Block,
+  type Body,
   type Dialect,
   type Expression,
+  type HclFile,
   type Source,
-} from '../../../../../infra/hcl/editing/tree.js';
-import { hclString } from '../../../../../infra/hcl/literal.js';
-import { blocksOf } from '../../../../../infra/hcl/parse.js';
-import { bodyOfText, CODE_FILE, filesIn } from '../module-files.js';
+} from '../../../../../infra/hcl/syntax.js';
+import { descendantsOf, expressionsIn, literalsOf, referencesIn } from '../../../../../infra/hcl/walk.js';
+import { CODE_FILE, filesIn, localModulePath, OVERRIDE_FILE, parseCode, readModule } from '../module-files.js';
 
 export interface CodeFile {
   source: Source;
   /** Undefined for what is not HCL, or has an error. */
-  parsed?: ParsedSource;
+  parsed?: HclFile;
   documents: Partial<Record<Dialect, Expression>>;
 }
 
-const OVERRIDE_FILE = /(?:^|[/_])override\.(?:tf|tofu)$/;
 const DOCUMENT_FILE = /\.(?:json|tpl|tftpl|tmpl)$/;
 
 export async function parseFile(source: Source): Promise<CodeFile> {
-  if (!DOCUMENT_FILE.test(source.path)) return { source, parsed: await parseSource(source), documents: {} };
-  const [json, template] = [await parseDocument(source, 'json'), await parseDocument(source, 'json-template')];
-  return { source, documents: { json, 'json-template': template } };
+  if (DOCUMENT_FILE.test(source.path))
+    return { source, documents: { json: readJson(source), 'json-template': await parseJsonTemplate(source) } };
+  const parsed = await parseHcl(source);
+  // What was read of a file with an error could be wrong anywhere.
+  return { source, parsed: parsed.hasError ? undefined : parsed, documents: {} };
 }
 
-/** Code in JSON, or that the parser cannot read, is not edited. What it reads and calls still counts as shared. */
-async function outlineOf({ path, text }: Source): Promise<ParsedSource | undefined> {
-  const reads = unique(text.match(/\b(?:var|local)\.[A-Za-z_][\w-]*/g) ?? []);
-  const calls = blocksOf(await bodyOfText(text, path), 'module').map(({ labels: [name = ''], attributes }) => {
-    const source = attributes.get('source')?.literals[0] ?? '';
-    return `module ${hclString(name)} {\nsource = ${hclString(source)}\n}`;
-  });
-  const outline = [`resource "file" ${hclString(basename(path))} {\nreads = [${reads.join()}]\n}`, ...calls];
-  return parseSource(sourceOf(path, outline.join('\n'), false));
+/** The assignments of a variable file, in either syntax. */
+export function variableFileBody({ parsed, documents: { json } }: CodeFile): Body | undefined {
+  return parsed ?? (json?.kind === 'object' ? jsonBody(json) : undefined);
+}
+
+/** The base names of the JSON files and templates that a file's strings end in. */
+function documentsNamedIn(file: HclFile): string[] {
+  return expressionsIn(file)
+    .flatMap(descendantsOf)
+    .map((expression) => (expression.kind === 'template' ? expression.parts.at(-1) : constantOf(expression)))
+    .flatMap((text) => (typeof text === 'string' && DOCUMENT_FILE.test(text) ? basename(text) : []));
+}
+
+/**
+ * Code in JSON syntax or with a syntax error is never edited, but an edit elsewhere can still change it. This stands in
+ * for such a file: one resource that reads every variable and local that the file reads, and the file's module calls.
+ */
+async function outline(source: Source): Promise<HclFile> {
+  const file = await parseCode(source);
+  const reads = referencesIn(file).flatMap(({ names: [kind, name] }) =>
+    name && (kind === 'var' || kind === 'local') ? `${kind}.${name}` : [],
+  );
+  const calls = blocksOf(file, 'module').map(
+    (call) =>
+      `module ${hclString(call.labels.join())} {\nsource = ${hclString(literalsOf(call, 'source')[0] ?? '')}\n}`,
+  );
+  const resource = `resource "file" ${hclString(basename(source.path))} {\nreads = [${unique(reads).join()}]\n}`;
+  return parseHcl(toSource(source.path, [resource, ...calls].join('\n')));
 }
 
 function overridden(block: Block, override: Block): Block {
   const kept = block.blocks.filter(({ type }) => !override.blocks.some((block) => block.type === type));
   return {
     ...block,
-    arguments: new Map([...block.arguments, ...override.arguments]),
+    attributes: new Map([...block.attributes, ...override.attributes]),
     blocks: [...kept, ...override.blocks],
   };
 }
@@ -80,15 +106,16 @@ export class Code {
   }
 
   /** A module's blocks, with its override files laid over them. */
-  blocksOf(folder: string, isTofu: boolean): Block[] {
+  moduleBlocks(folder: string, isTofu: boolean): Block[] {
     const files = this.filesOf(folder, isTofu) ?? [];
-    const blocksIn = (isOverride: boolean): Block[] =>
+    const topBlocks = (isOverride: boolean): Block[] =>
       files.flatMap(
-        ({ source, parsed }) => (OVERRIDE_FILE.test(source.path) === isOverride && parsed?.body.blocks) || [],
+        ({ source, parsed }) =>
+          ((OVERRIDE_FILE.test(source.path) && !source.path.endsWith('.json')) === isOverride && parsed?.blocks) || [],
       );
-    const overrides = blocksIn(true);
+    const overrides = topBlocks(true);
     const idOf = (block: Block): string => [block.type, ...block.labels, literalOf(block, 'alias')].join(' ');
-    return blocksIn(false).map((block) =>
+    return topBlocks(false).map((block) =>
       overrides.filter((override) => idOf(override) === idOf(block)).reduce(overridden, block),
     );
   }
@@ -103,8 +130,8 @@ export class Code {
     if (!bytes) return undefined;
     // What is not UTF-8 could not be written back as it was.
     const isEditable = this.tracked.has(path) && Buffer.from(bytes.toString()).equals(bytes);
-    const file = await parseFile(sourceOf(path, bytes.toString(), isEditable));
-    if (CODE_FILE.test(path)) file.parsed ??= await outlineOf(file.source);
+    const file = await parseFile(toSource(path, bytes.toString(), isEditable));
+    if (CODE_FILE.test(path)) file.parsed ??= await outline(file.source);
     this.files.set(path, file);
     return file;
   }
@@ -116,10 +143,10 @@ export class Code {
     this.folders.set(folder, names);
     for (const name of names) {
       const file = await this.read(name);
-      const named: string[] = file?.source.text.match(/[\w.-]+\.(?:json|tpl|tftpl|tmpl)(?=")/g) ?? [];
+      const named = file?.parsed ? documentsNamedIn(file.parsed) : [];
       for (const path of named.length ? this.tracked : [])
         if (named.includes(basename(path))) await this.read(join(this.top, path));
-      for (const block of file?.parsed?.body.blocks ?? []) {
+      for (const block of file?.parsed?.blocks ?? []) {
         const called = block.type === 'module' && localFolderOf(block, folder);
         if (called) await this.readModule(called);
       }
@@ -128,6 +155,6 @@ export class Code {
 }
 
 export function localFolderOf(call: Block, caller: string): string | undefined {
-  const source = literalOf(call, 'source');
-  return typeof source === 'string' && /^\.\.?(?:\/|$)/.test(source) ? resolve(caller, source) : undefined;
+  const path = localModulePath(call);
+  return path && resolve(caller, path);
 }

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { embeddedJson, isObject, type Json } from '../../../../../domain/json.js';
 import { byText } from '../../../../../domain/lists.js';
 import { UNKNOWN } from '../../../../../domain/plan/meaning.js';
-import type { Block, Expression, Place, Scalar } from '../../../../../infra/hcl/editing/tree.js';
+import type { Block, Expression, Place, Scalar } from '../../../../../infra/hcl/syntax.js';
 
 /** What only the engine can work out. Its term changes whenever something that it is made from does. */
 export class Opaque {

@@ -1,47 +1,94 @@
-import { literalOf, type Block, type Expression } from '../../../../../infra/hcl/editing/tree.js';
-import type { Code } from './repository-code.js';
+import { literalOf, type Block, type Expression } from '../../../../../infra/hcl/syntax.js';
+import { attributesAt } from '../items.js';
+import type { Location } from '../references.js';
 import type { Deployment } from './deployments.js';
 import { assigned, evaluate, type Scope } from './evaluate.js';
-import { fromJson, opaque, toJson, withOrigins, type Value } from './value.js';
+import { asSet, called } from './functions.js';
+import { variableFileBody, type Code, type CodeFile } from './repository-code.js';
+import { fromJson, isAbsent, isListable, MISSING, opaque, toJson, withOrigins, type Value } from './value.js';
 
-function defaultOf(variable: Block, scope: Scope): Value {
-  const written = variable.arguments.get('default')?.value;
-  return written ? evaluate(written, scope) : opaque(`var.${variable.labels.join()}`);
+export interface Variable {
+  name: string;
+  block: Block;
+  /** Its default. Opaque if it has none. */
+  fallback: Value;
 }
 
-function settingIn(file: Block | Expression<'object'>, name: string): Expression | undefined {
-  if ('arguments' in file) return file.arguments.get(name)?.value;
-  return file.entries.findLast(({ key }) => key.kind === 'literal' && key.value === name)?.value;
-}
-
-/** In the engine's order: the last file that sets it, else `TF_VAR_NAME`, else its default. */
-export function rootVariable(variable: Block, { varFiles, env }: Deployment, code: Code, scope: Scope): Value {
-  const [name = ''] = variable.labels;
-  const files = varFiles.flatMap((path): (Block | Expression<'object'>)[] => {
-    const { parsed, documents } = code.at(path) ?? {};
-    return parsed ? [parsed.body] : documents?.json?.kind === 'object' ? [documents.json] : [];
-  });
+/**
+ * In the engine's order: the last file that sets it, else `TF_VAR_NAME`, else its default.
+ * `given` is where a variable file would set it.
+ */
+export function rootVariable(
+  { name, block, fallback }: Variable,
+  given: Location,
+  { varFiles, env }: Deployment,
+  code: Code,
+  scope: Scope,
+): Value {
+  const files = varFiles.flatMap((path) => code.at(path) ?? []).filter(variableFileBody);
+  const valueIn = (file: CodeFile): Expression | undefined => {
+    const body = variableFileBody(file);
+    return body && attributesAt(body, given.path).at(-1)?.value;
+  };
   const inEnvironment = env[`TF_VAR_${name}`];
-  const setting = files.map((file) => settingIn(file, name)).findLast(Boolean);
-  if (!setting && inEnvironment !== undefined) {
+  const written = files.map(valueIn).findLast(Boolean);
+  if (!written && inEnvironment !== undefined) {
     const why = `It is set by TF_VAR_${name} in the environment's configuration, not in the repository.`;
     const value = /^\s*[[{]/.test(inEnvironment) ? opaque(inEnvironment) : fromJson(inEnvironment);
-    return { ...value, computed: { at: variable, why } };
+    return { ...value, computed: { at: block, why } };
   }
-  const value = setting ? evaluate(setting, scope) : defaultOf(variable, scope);
-  const [last, current] = [files.at(-1), toJson(value)];
+  const value = written ? evaluate(written, scope) : fallback;
+  const current = toJson(value);
+  const last = files.at(-1);
+  const holder = last?.parsed ?? (last?.documents.json?.kind === 'object' ? last.documents.json : undefined);
   // Where others share the default or an earlier file, the last file can set it for this environment alone.
-  if (!last || settingIn(last, name) || current === undefined) return value;
-  return withOrigins(value, { kind: 'unset', block: last, name, current });
+  if (!last || !holder || valueIn(last) || current === undefined) return value;
+  return withOrigins(value, { kind: 'unset', block: holder, name, current });
 }
 
-/** A module's default is its promise to every caller, so the trail leads to the call and never to the default. */
-export function moduleVariable(variable: Block, call: Block, callerScope: Scope, scope: Scope): Value {
-  const [name = ''] = variable.labels;
-  const argument = call.arguments.get(name)?.value;
-  const given = argument && assigned(argument, callerScope);
-  if (given && (given.data !== null || literalOf(variable, 'nullable') !== false)) return given;
-  const current = toJson(defaultOf(variable, scope));
+/** Every caller of a module shares its defaults, so the value's origins lead to the call and never to the default. */
+export function moduleVariable(
+  { name, block, fallback }: Variable,
+  argument: Expression | undefined,
+  call: { block: Block; scope: Scope },
+): Value {
+  const given = argument && assigned(argument, call.scope);
+  if (given && (given.data !== null || literalOf(block, 'nullable') !== false)) return given;
+  const current = toJson(fallback);
   if (current === undefined) return opaque(`var.${name}`);
-  return { ...fromJson(current), origins: given?.origins ?? [{ kind: 'unset', block: call, name, current }] };
+  return { ...fromJson(current), origins: given?.origins ?? [{ kind: 'unset', block: call.block, name, current }] };
+}
+
+function asObject(value: Value, given: Map<string, Value>, fields: Expression<'object'>, scope: Scope): Value {
+  const data = new Map<string, Value>();
+  for (const { key, value: type } of fields.entries) {
+    const name = key.kind === 'literal' ? String(key.value) : '';
+    const isOptional = type.kind === 'call' && type.name === 'optional';
+    const [inner, fallback] = isOptional ? type.items : [type];
+    const own = given.get(name);
+    if (!own && !isOptional) return MISSING;
+    // The type's default is every caller's, so the origins lead to this caller's value alone.
+    const filled = {
+      ...fromJson((fallback && toJson(evaluate(fallback, scope))) ?? null),
+      origins: own?.origins ?? [],
+    };
+    data.set(name, withType(own && !isAbsent(own) ? own : filled, inner, scope));
+  }
+  return { ...value, data };
+}
+
+/** A value as a variable's type leaves it: optional fields filled in, undeclared ones dropped, sets sorted. */
+export function withType(value: Value, type: Expression | undefined, scope: Scope): Value {
+  const { data } = value;
+  if (isAbsent(value)) return value;
+  if (type?.kind === 'name')
+    return type.name === 'string' || type.name === 'number' ? called(`to${type.name}`, [value]) : value;
+  if (type?.kind !== 'call' || type.name === 'tuple' || !isListable(value)) return value;
+  const [inner] = type.items;
+  if (data instanceof Map) {
+    if (inner?.kind === 'object') return asObject(value, data, inner, scope);
+    return { ...value, data: new Map([...data].map(([key, item]) => [key, withType(item, inner, scope)])) };
+  }
+  const list = { ...value, isSet: false, data: (data as Value[]).map((item) => withType(item, inner, scope)) };
+  return type.name === 'set' ? (asSet(list) ?? list) : list;
 }

@@ -1,27 +1,19 @@
 import { dirname, join } from 'node:path';
 import { unique } from '../../../../../domain/lists.js';
-import type { Body } from '../../../../../infra/hcl/parse.js';
-import { AUTOMATIC_VAR_FILE, bodyOfText, CODE_FILE } from '../../code/module-files.js';
+import { verbatimSource, type Expression, type HclFile } from '../../../../../infra/hcl/syntax.js';
+import { AUTOMATIC_VAR_FILE, CODE_FILE, parseCode } from '../../code/module-files.js';
+import { attributesAt, chainsTo, type Item } from '../../code/items.js';
+import type { Location } from '../../code/references.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import { readSavedText, savedText, type SavedText } from '../../../../../infra/files/saved-text.js';
-import { chainsTo, type Item } from '../../code/items.js';
 
 const MOST_COMMITS = 1000;
-
-/** Where something is declared or set, at any time: the keys of its items, in a module or in the variable files. */
-export interface Place {
-  folder: string;
-  path: string[];
-  among?: 'variable files';
-}
 
 export interface Found {
   file: string;
   item: Item;
   /** The blocks that hold it, and then itself. */
   chain: Item[];
-  /** The item as it is written. */
-  source: string;
 }
 
 function once<T>(known: Map<string, T>, key: string, make: () => T): T {
@@ -33,7 +25,7 @@ function once<T>(known: Map<string, T>, key: string, make: () => T): T {
 /** The repository's files at one commit, with whatever has been written over them. */
 export class Code {
   private readonly saved = new Map<string, Promise<SavedText>>();
-  private readonly bodies = new Map<string, Promise<Body>>();
+  private readonly bodies = new Map<string, Promise<HclFile>>();
   private readonly written = new Map<string, string>();
 
   constructor(
@@ -52,9 +44,9 @@ export class Code {
     return this.written.get(file) ?? (await this.asLoaded(file)).text;
   }
 
-  async body(file: string): Promise<Body> {
+  async body(file: string): Promise<HclFile> {
     const text = await this.text(file);
-    return once(this.bodies, file, () => bodyOfText(text, file));
+    return once(this.bodies, file, () => parseCode(verbatimSource(text, file)));
   }
 
   async filesAt(path: string, isWanted: (file: string) => boolean = () => true): Promise<string[]> {
@@ -65,29 +57,31 @@ export class Code {
     return present;
   }
 
-  async filesOf({ folder, among }: Omit<Place, 'path'>): Promise<string[]> {
+  async filesOf({ folder, among }: Omit<Location, 'path'>): Promise<string[]> {
     const pattern = among ? AUTOMATIC_VAR_FILE : CODE_FILE;
     const own = await this.filesAt(folder, (file) => dirname(file) === folder && pattern.test(file));
     return among ? unique([...own, ...this.varFiles]) : own;
   }
 
   async findIn(file: string, path: string[]): Promise<Found[]> {
-    const text = await this.text(file);
     return chainsTo(await this.body(file), path).flatMap((chain) =>
-      chain.slice(-1).map((item) => {
-        const source = item.span ? text.slice(item.span.start, item.span.end) : (item.value?.text ?? '');
-        return { file, item, chain, source };
-      }),
+      chain.slice(-1).map((item) => ({ file, item, chain })),
     );
   }
 
   /** There may be several: an override file repeats a block, and each variable file may give a value. */
-  async find(place: Place): Promise<Found[]> {
-    return (await Promise.all((await this.filesOf(place)).map((file) => this.findIn(file, place.path)))).flat();
+  async find(location: Location): Promise<Found[]> {
+    return (await Promise.all((await this.filesOf(location)).map((file) => this.findIn(file, location.path)))).flat();
   }
 
-  async has(place: Place): Promise<boolean> {
-    return (await this.find(place)).length > 0;
+  /** The expressions at a location. For a block, those are its arguments. */
+  async expressionsAt(location: Location): Promise<Expression[]> {
+    const bodies = await Promise.all((await this.filesOf(location)).map((file) => this.body(file)));
+    return bodies.flatMap((body) => attributesAt(body, location.path)).map(({ value }) => value);
+  }
+
+  async has(location: Location): Promise<boolean> {
+    return (await this.find(location)).length > 0;
   }
 
   write(file: string, text: string): void {

@@ -1,14 +1,14 @@
 import { basename, join } from 'node:path';
-import type { Node } from 'web-tree-sitter';
+import { tokenize } from '../../../../../infra/hcl/parse.js';
+import { textAt, type Block } from '../../../../../infra/hcl/syntax.js';
+import { CODE_FILE, localModulePath, providerUsedBy, requiredProviders } from '../../code/module-files.js';
+import { itemsOf } from '../../code/items.js';
 import type { FileEdits } from '../../../../../domain/fixes/draft.js';
-import { withSyntaxTree } from '../../../../../infra/hcl/syntax.js';
 import { LOCK_FILE } from '../../run/lock-file.js';
 import type { Timeline } from './code.js';
-import { itemsOf } from '../../code/items.js';
 import type { Restorer } from './restorer.js';
 
 const HCL_FILE = /\.(?:tf|tofu|tfvars|hcl)$/;
-const TEXT_NODES = ['string_lit', 'quoted_template', 'heredoc_template'];
 
 /** The lines that the draft adds, by file. */
 export async function addedLines({ base, draft }: Pick<Timeline, 'base' | 'draft'>): Promise<Map<string, string>> {
@@ -27,24 +27,35 @@ export async function restoreLocks(restorer: Restorer, directory: string): Promi
   const { old, dropped, draft } = restorer;
   const file = join(directory, LOCK_FILE);
   if (!(await draft.text(file))) return;
-  const added = [...(await addedLines(restorer)).values()].join('\n');
-  const callsElsewhere = /^\s*source\s*=\s*"(?!\.\.?\/)/m.test(added);
+  const blocks = await changedBlocks(restorer);
+  const providers = blocks.flatMap(
+    (block) => providerUsedBy(block) ?? requiredProviders(block).map(([, source]) => basename(source)),
+  );
+  const callsElsewhere = blocks.some((block) => block.type === 'module' && !localModulePath(block));
   for (const { key } of itemsOf(await old.body(file))) {
     if ((await draft.findIn(file, [key])).length) continue;
-    const name = basename(key).replace(/[^\w-]/g, '');
-    const isNamed = new RegExp(`^\\s*(?:resource|data|ephemeral)\\s+"?${name}[_"]|/${name}"`, 'm').test(added);
+    const isNamed = providers.includes(basename(key));
     const [entry] = await old.findIn(file, [key]);
     if (entry && (isNamed || (callsElsewhere && (await dropped.findIn(file, [key])).length === 0)))
       await restorer.put(entry);
   }
 }
 
-function tokensOf(node: Node): string[] {
-  if (node.type === 'comment' || node.type === ',') return [];
-  return node.childCount === 0 || TEXT_NODES.includes(node.type) ? [node.text] : node.children.flatMap(tokensOf);
+/** The code without its layout, comments and commas. */
+async function meaningOf(text: string): Promise<string> {
+  const tokens = (await tokenize(text)).filter(({ type }) => type !== 'comment' && type !== ',');
+  return tokens.map((token) => token.text).join(' ');
 }
 
-const meaningOf = (text: string): Promise<string> => withSyntaxTree(text, (root) => tokensOf(root).join(' '));
+/** The blocks of the draft's code that the default branch lacks, or has with another text. */
+async function changedBlocks({ base, draft }: Restorer): Promise<Block[]> {
+  const changed: Block[] = [];
+  for (const file of [...draft.edits.keys()].filter((path) => CODE_FILE.test(path))) {
+    const before = new Set((await base.body(file)).blocks.map(textAt));
+    changed.push(...(await draft.body(file)).blocks.filter((block) => !before.has(textAt(block))));
+  }
+  return changed;
+}
 
 /** Where all that a commit took from a file has come back, and nobody has touched it since, it is its old self exactly. */
 async function exactText(file: string, text: string, restorers: Restorer[]): Promise<string> {

@@ -8,6 +8,7 @@ import type { FixContext } from '../../../../../ports/fix-context.js';
 import { Timeline } from './code.js';
 import { restoreLocks, savedEdits, tidy } from './finish.js';
 import { blockKey } from '../../code/items.js';
+import { settingAt } from '../../code/references.js';
 import { Needs } from './needs.js';
 import { restoreOrphan } from './orphan.js';
 import { Restorer, Unrestorable } from './restorer.js';
@@ -99,10 +100,8 @@ export async function draftAdopt(context: FixContext): Promise<Draft> {
   const stages = [
     (restorer: Restorer, { address }: Orphan) => restoreOrphan(restorer, scope, address, wanted),
     async (restorer: Restorer) => {
-      for (const { address } of outputs) {
-        const path = [blockKey('output', address.slice('output.'.length))];
-        await restorer.restore({ scope, place: { folder: scope.folder, path } });
-      }
+      for (const { address } of outputs)
+        await restorer.restore(settingAt(scope, blockKey('output', address.slice('output.'.length))));
       await new Needs(restorer, plan).meet();
     },
   ];

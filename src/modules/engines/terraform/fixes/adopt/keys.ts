@@ -1,8 +1,9 @@
-import type { Node } from 'web-tree-sitter';
-import { spanOf } from '../../../../../infra/hcl/parse.js';
-import { withSyntaxTree } from '../../../../../infra/hcl/syntax.js';
+import { hasOwnLines, inserted, nextLineStart } from '../../../../../infra/hcl/lines.js';
+import { parseHcl } from '../../../../../infra/hcl/parse.js';
+import { constantOf, textAt, type Attribute, type Expression } from '../../../../../infra/hcl/syntax.js';
+import { childrenOf, descendantsOf } from '../../../../../infra/hcl/walk.js';
+import { attributesAt } from '../../code/items.js';
 import { neighboursOf, withLinesOf, type Member, type Members } from './put-back.js';
-import { hasOwnLines, inserted, lineEnd, type Range } from '../splice.js';
 
 interface Element extends Member {
   /** The instance keys that it may give: its own key, or any text in an object of a list. */
@@ -17,46 +18,40 @@ interface Collection extends Members {
   members: Element[];
 }
 
-/** An attribute in one version of its file. */
-export interface Written {
-  text: string;
-  span: Range;
-}
+/** An object's key, or a value, as text. */
+const plain = (expression: Expression): string => String(constantOf(expression) ?? textAt(expression));
 
-const unquoted = (text: string): string => text.replace(/^"(.*)"$/s, '$1');
-const partOf = (element: Node, part: 'key' | 'val'): string => unquoted(element.childForFieldName(part)?.text ?? '');
-
-function elementOf(node: Node): Element {
-  const span = spanOf(node);
-  if (node.type === 'object_elem') return { key: partOf(node, 'key'), names: [partOf(node, 'key')], span };
-  const fields = node.descendantsOfType('object')[0]?.namedChildren.filter(({ type }) => type === 'object_elem');
-  const names = fields?.map((node) => partOf(node, 'val')) ?? [unquoted(node.text)];
-  return { key: names[0] ?? '', names, span };
-}
-
-function keysAbove({ parent }: Node): string[] {
-  if (!parent) return [];
-  return [...keysAbove(parent), ...(parent.type === 'object_elem' ? [partOf(parent, 'key')] : [])];
-}
-
-function collectionsIn({ text, span }: Written): Promise<Collection[]> {
-  return withSyntaxTree(text, (root) => {
-    const seen = new Map<string, number>();
-    return root
-      .descendantsOfType(['tuple', 'object'])
-      .filter(({ startIndex, endIndex }) => startIndex >= span.start && endIndex <= span.end)
-      .map((node) => {
-        const path = JSON.stringify([node.type, keysAbove(node)]);
-        seen.set(path, (seen.get(path) ?? 0) + 1);
-        return {
-          ...{ text, id: `${path} ${seen.get(path) ?? 0}`, isList: node.type === 'tuple' },
-          inside: { start: node.startIndex + 1, end: node.endIndex - 1 },
-          members: node.namedChildren
-            .filter(({ type }) => type === 'expression' || type === 'object_elem')
-            .map(elementOf),
-        };
-      });
+function elementsOf(collection: Expression<'tuple' | 'object'>): Element[] {
+  if (collection.kind === 'object')
+    return collection.entries.map((entry) => ({ key: plain(entry.key), names: [plain(entry.key)], span: entry }));
+  return collection.items.map((item) => {
+    const object = descendantsOf(item).find((inner) => inner.kind === 'object');
+    const names = object?.entries.map(({ value }) => plain(value)) ?? [plain(item)];
+    return { key: names[0] ?? '', names, span: item.withParentheses ?? item };
   });
+}
+
+function collectionsIn({ value, source: { text } }: Attribute): Collection[] {
+  const collections: Collection[] = [];
+  const seen = new Map<string, number>();
+  const visit = (expression: Expression, keysAbove: string[]): void => {
+    if (expression.kind === 'tuple' || expression.kind === 'object') {
+      const path = JSON.stringify([expression.kind, keysAbove]);
+      seen.set(path, (seen.get(path) ?? 0) + 1);
+      collections.push({
+        text,
+        id: `${path} ${seen.get(path) ?? 0}`,
+        isList: expression.kind === 'tuple',
+        inside: { start: expression.start + 1, end: expression.end - 1 },
+        members: elementsOf(expression),
+      });
+    }
+    if (expression.kind === 'object')
+      for (const entry of expression.entries) visit(entry.value, [...keysAbove, plain(entry.key)]);
+    else for (const child of childrenOf(expression)) visit(child, keysAbove);
+  };
+  visit(value, []);
+  return collections;
 }
 
 const hasComma = (text: string, { span }: Member): boolean => /^\s*,/.test(text.slice(span.end));
@@ -66,7 +61,7 @@ function withElement(element: Element, old: Collection, now: Collection): string
   const source = old.text.slice(element.span.start, element.span.end);
   const { before, after } = neighboursOf(element, old, now);
   const previous = before ?? (after ? undefined : members.at(-1));
-  if (lineEnd(text, inside.start) === undefined || !members.every(({ span }) => hasOwnLines(text, span))) {
+  if (nextLineStart(text, inside.start) === undefined || !members.every(({ span }) => hasOwnLines(text, span))) {
     if (previous) return inserted(text, previous.span.end, `, ${source}`);
     return after ? inserted(text, after.span.start, `${source}, `) : inserted(text, inside.start, source);
   }
@@ -75,16 +70,19 @@ function withElement(element: Element, old: Collection, now: Collection): string
   return isList && previous && !hasComma(text, previous) ? inserted(placed, previous.span.end, ',') : placed;
 }
 
-/** `now.text` with each element for this instance key that the attribute has lost. Its other elements stay as they are. */
-export async function withKey(key: string, old: Written, now: Written): Promise<string> {
-  let { text } = now;
+/**
+ * Puts back each element for this instance key that an attribute has lost, and leaves its other elements as they are.
+ * It returns the attribute in the edited text of its file. `path` leads to the attribute.
+ */
+export async function withKey(key: string, old: Attribute, now: Attribute, path: string[]): Promise<Attribute> {
+  let edited = now;
   const gives = ({ names }: Element): boolean => names.includes(key);
-  for (const was of await collectionsIn(old)) {
+  for (const was of collectionsIn(old)) {
     const element = was.members.find(gives);
-    if (!element) continue;
-    const span = { start: now.span.start, end: now.span.end + text.length - now.text.length };
-    const is = (await collectionsIn({ text, span })).find(({ id }) => id === was.id);
-    if (is && !is.members.some(gives)) text = withElement(element, was, is);
+    const is = element && collectionsIn(edited).find(({ id }) => id === was.id);
+    if (!is || is.members.some(gives)) continue;
+    const file = await parseHcl(withElement(element, was, is));
+    edited = attributesAt(file, path).find(({ start }) => start === now.start) ?? edited;
   }
-  return text;
+  return edited;
 }

@@ -1,12 +1,12 @@
 import { addressOf, exactly, selects, stepsOf } from '../../../../../domain/plan/address-steps.js';
 import { addressIn } from '../../code/refactorings.js';
 import { blockKey } from '../../code/items.js';
-import type { Scope } from '../../code/references.js';
+import { settingAt, type ModuleScope } from '../../code/references.js';
 import { restoreCall, restoreInstance } from './repetition.js';
 import { Unrestorable, type Restorer } from './restorer.js';
 
 /** The engines refuse a `removed` block for something that is declared. */
-async function dropRemovedBlocks(restorer: Restorer, scope: Scope, address: string): Promise<void> {
+async function dropRemovedBlocks(restorer: Restorer, scope: ModuleScope, address: string): Promise<void> {
   for (const found of (await restorer.draft.find({ folder: scope.folder, path: ['removed'] })).reverse()) {
     const from = found.item.block ? addressIn(found.item.block, 'from') : [];
     if (selects(stepsOf(scope.prefix + addressOf(from)), stepsOf(address))) await restorer.set(found, undefined);
@@ -14,17 +14,21 @@ async function dropRemovedBlocks(restorer: Restorer, scope: Scope, address: stri
 }
 
 /** Walks down an orphan's address, and brings back each step of it that the code lacks. `wanted` is what the code has. */
-export async function restoreOrphan(restorer: Restorer, root: Scope, address: string, wanted: string[]): Promise<void> {
+export async function restoreOrphan(
+  restorer: Restorer,
+  root: ModuleScope,
+  address: string,
+  wanted: string[],
+): Promise<void> {
   const steps = stepsOf(address);
   let scope = root;
   for (const [depth, { kind, name, key }] of steps.entries()) {
     const isResource = depth === steps.length - 1;
-    const path = [isResource ? blockKey('resource', kind, name) : blockKey('module', name)];
-    const block = { scope, place: { folder: scope.folder, path } };
+    const block = settingAt(scope, isResource ? blockKey('resource', kind, name) : blockKey('module', name));
     await dropRemovedBlocks(restorer, scope, address);
-    const wasThere = await restorer.base.has(block.place);
+    const wasThere = await restorer.base.has(block.location);
     await restorer.restore(block);
-    const [found] = await restorer.draft.find(block.place);
+    const [found] = await restorer.draft.find(block.location);
     if (!found) throw new Unrestorable(`The code before that commit has no ${kind}.${name} in ${scope.folder}.`);
 
     const isRepeated = key !== '' || ['count', 'for_each'].some((one) => found.item.block?.attributes.has(one));

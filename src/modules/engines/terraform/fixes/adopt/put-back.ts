@@ -1,6 +1,14 @@
-import { parseHcl, type Body } from '../../../../../infra/hcl/parse.js';
+import {
+  commentStart,
+  hasOwnLines,
+  inserted,
+  lineStart,
+  nextLineStart,
+  spliced,
+} from '../../../../../infra/hcl/lines.js';
+import { parseHcl } from '../../../../../infra/hcl/parse.js';
+import type { Block, Body, HclFile, Range } from '../../../../../infra/hcl/syntax.js';
 import { itemsOf, type Item } from '../../code/items.js';
-import { commentStart, hasOwnLines, inserted, lineEnd, lineStart, spliced, type Range } from '../splice.js';
 
 export interface Member {
   key: string;
@@ -35,7 +43,7 @@ export function neighboursOf(member: Member, old: Members, now: Members): { befo
 /** Where a member's own comments start. */
 function topOf(member: Member, { text, inside, members }: Members): number {
   const previous = members[members.indexOf(member) - 1]?.span.end;
-  const floor = previous === undefined && inside.start === 0 ? 0 : lineEnd(text, previous ?? inside.start);
+  const floor = previous === undefined && inside.start === 0 ? 0 : nextLineStart(text, previous ?? inside.start);
   return commentStart(text, member.span, floor ?? member.span.start);
 }
 
@@ -43,7 +51,7 @@ function topOf(member: Member, { text, inside, members }: Members): number {
 export function withLinesOf(member: Member, old: Members, now: Members, source?: string): string {
   const { span } = member;
   const isAlone = hasOwnLines(old.text, span);
-  const [top, first, end] = [topOf(member, old), lineStart(old.text, span.start), lineEnd(old.text, span.end)];
+  const [top, first, end] = [topOf(member, old), lineStart(old.text, span.start), nextLineStart(old.text, span.end)];
   const comments = old.text.slice(top, first);
   const wereLeft = count(now.text, comments) >= count(old.text, comments);
   const code = source ?? old.text.slice(span.start, span.end);
@@ -55,34 +63,29 @@ export function withLinesOf(member: Member, old: Members, now: Members, source?:
   if (!before && after) return inserted(now.text, topOf(after, now), lines + blankIf(old.text[end ?? -1] === '\n'));
   const isFile = now.inside.start === 0;
   const at =
-    (before && lineEnd(now.text, before.span.end)) ?? (isFile ? now.inside.end : lineStart(now.text, now.inside.end));
+    (before && nextLineStart(now.text, before.span.end)) ??
+    (isFile ? now.inside.end : lineStart(now.text, now.inside.end));
   const above = now.text.slice(0, at);
   const wasApart = old.text.endsWith('\n\n', top) || (isFile && !before);
   const isApart = wasApart && now.members.length > 0 && !above.endsWith('\n\n');
   return inserted(now.text, at, blankIf(above !== '' && !above.endsWith('\n')) + blankIf(isApart) + lines);
 }
 
-function membersOf(text: string, body: Body, holder?: Range): Members {
-  const inside = holder
-    ? { start: text.indexOf('{', holder.start) + 1, end: holder.end - 1 }
-    : { start: 0, end: text.length };
-  return { text, inside, members: itemsOf(body).flatMap(({ key, span }) => (span ? [{ key, span }] : [])) };
+function membersOf(block: Block): Members {
+  const members = itemsOf(block).flatMap(({ key, span }) => (span ? [{ key, span }] : []));
+  return { text: block.source.text, inside: block.inside, members };
 }
 
 /** The blocks around an item, holding that alone. */
 function shellOf(old: string, holder: Item, [item, ...rest]: Item[]): string | undefined {
   if (!item?.span || !holder.span || !holder.block) return undefined;
   const indent = old.slice(lineStart(old, holder.span.start), holder.span.start);
-  const inner = membersOf(old, holder.block, holder.span);
+  const inner = membersOf(holder.block);
   const empty = `${old.slice(holder.span.start, inner.inside.start)}\n${indent}}`;
+  const inside = { start: inner.inside.start - holder.span.start, end: empty.length - 1 };
   const member = inner.members.find(({ span }) => span === item.span);
-  return (
-    member &&
-    withLinesOf(member, inner, membersOf(empty, EMPTY, { start: 0, end: empty.length }), shellOf(old, item, rest))
-  );
+  return member && withLinesOf(member, inner, { text: empty, inside, members: [] }, shellOf(old, item, rest));
 }
-
-const EMPTY: Body = { attributes: new Map(), blocks: [] };
 
 /** Several `locals` blocks are told apart by what they hold. */
 function counterpartOf(holder: Item, next: Item | undefined, body: Body): Item | undefined {
@@ -92,12 +95,13 @@ function counterpartOf(holder: Item, next: Item | undefined, body: Body): Item |
   return sharing ?? (holder.key === 'locals' ? undefined : same[0]);
 }
 
-/** `text` with the last item of `chain` as `old` has it. A file that is gone gets its opening comments back too. */
-export async function withItem(text: string, old: string, oldBody: Body, chain: Item[]): Promise<string> {
-  let was = membersOf(old, oldBody);
+/** `text` with the last item of `chain` as `oldFile` has it. A file that is gone gets its opening comments back too. */
+export async function withItem(text: string, oldFile: HclFile, chain: Item[]): Promise<string> {
+  const old = oldFile.source.text;
+  let was = membersOf(oldFile);
   const start = text || old.slice(0, was.members[0] ? topOf(was.members[0], was) : 0);
-  let body = await parseHcl(start);
-  let now = membersOf(start, body);
+  let body: Block = await parseHcl(start);
+  let now = membersOf(body);
   for (const [depth, item] of chain.entries()) {
     const rest = chain.slice(depth + 1);
     const holder = rest.length ? counterpartOf(item, rest[0], body) : undefined;
@@ -105,15 +109,13 @@ export async function withItem(text: string, old: string, oldBody: Body, chain: 
       const member = was.members.find(({ span }) => span === item.span);
       return member ? withLinesOf(member, was, now, shellOf(old, item, rest)) : text;
     }
-    [body, was, now] = [
-      holder.block,
-      membersOf(old, item.block, item.span),
-      membersOf(start, holder.block, holder.span),
-    ];
+    body = holder.block;
+    was = membersOf(item.block);
+    now = membersOf(body);
     const inside = start.slice(now.inside.start, now.inside.end);
     if (!inside.includes('\n')) {
       const opened = inside.trim() ? `\n  ${inside.trim()}\n` : '\n';
-      return withItem(spliced(start, now.inside, opened), old, oldBody, chain);
+      return withItem(spliced(start, now.inside, opened), oldFile, chain);
     }
   }
   return text;

@@ -1,15 +1,19 @@
 import { join } from 'node:path';
 import { embeddedJson, field, isObject } from '../../../../../domain/json.js';
-import type { Code, Found, Place, Timeline } from './code.js';
+import type { Code, Found, Timeline } from './code.js';
 import { withItem } from './put-back.js';
-import type { Scope, Setting } from '../../code/references.js';
-import { spliced, withoutSpan } from '../splice.js';
+import { spliced } from '../../../../../infra/hcl/lines.js';
+import { textWithout } from '../../../../../infra/hcl/splices.js';
+import { blocksOf, verbatimSource } from '../../../../../infra/hcl/syntax.js';
+import { localModulePath } from '../../code/module-files.js';
+import { blockKey } from '../../code/items.js';
+import { childScope, settingAt, type Location, type ModuleScope, type Setting } from '../../code/references.js';
 
 /** What only a person can restore. Its message is raw. */
 export class Unrestorable extends Error {}
 
 /** Something that has come back, and may need more. */
-export interface Restored extends Setting, Pick<Found, 'item' | 'source'> {}
+export interface Restored extends Setting, Pick<Found, 'item'> {}
 
 const isJson = (file: string): boolean => file.endsWith('.json');
 
@@ -31,17 +35,17 @@ export class Restorer {
 
   /** Brings back what the draft lacks, if the old code had it. */
   async restore(setting: Setting): Promise<void> {
-    const { place } = setting;
-    if (!place.among && (await this.draft.has(place))) return;
-    for (const found of await this.old.find(place)) {
-      if ((await this.draft.findIn(found.file, place.path)).length) continue;
-      await this.put(found, await this.fileFor(found, place));
-      this.restored.push({ ...setting, item: found.item, source: found.source });
+    const { location } = setting;
+    if (!location.among && (await this.draft.has(location))) return;
+    for (const found of await this.old.find(location)) {
+      if ((await this.draft.findIn(found.file, location.path)).length) continue;
+      await this.put(found, await this.fileFor(found, location));
+      this.restored.push({ ...setting, item: found.item });
     }
   }
 
   /** An argument follows its block, which may be in another file by now. */
-  private async fileFor({ file }: Found, { folder, path }: Place): Promise<string> {
+  private async fileFor({ file }: Found, { folder, path }: Location): Promise<string> {
     if (path.length === 1 || path[0] === 'locals') return file;
     return (await this.draft.find({ folder, path: path.slice(0, -1) }))[0]?.file ?? file;
   }
@@ -49,10 +53,9 @@ export class Restorer {
   async put(found: Found, file = found.file): Promise<void> {
     const text = await this.draft.text(file);
     if (!isJson(file) && !isJson(found.file)) {
-      const [old, body] = [await this.old.text(found.file), await this.old.body(found.file)];
-      this.draft.write(file, await withItem(text, old, body, found.chain));
+      this.draft.write(file, await withItem(text, await this.old.body(found.file), found.chain));
     } else if (file.endsWith('.tfvars.json')) {
-      await this.setInJson(found, found.source);
+      await this.setInJson(found, found.item.attribute?.text);
     } else if (!text && file === found.file) {
       this.needsPlan = true;
       await this.restoreFiles(file);
@@ -64,9 +67,12 @@ export class Restorer {
     const { file, item } = found;
     if (file.endsWith('.tfvars.json')) return this.setInJson(found, expression);
     if (!item.span) throw new Unrestorable(`${file} is in JSON syntax, which is not edited.`);
-    const text = await this.draft.text(file);
-    const value = { start: item.span.end - (item.value?.text.length ?? 0), end: item.span.end };
-    this.draft.write(file, expression === undefined ? withoutSpan(text, item.span) : spliced(text, value, expression));
+    const source = verbatimSource(await this.draft.text(file));
+    const value = { start: item.span.end - (item.attribute?.text.length ?? 0), end: item.span.end };
+    this.draft.write(
+      file,
+      expression === undefined ? textWithout(source, [item.span]) : spliced(source.text, value, expression),
+    );
   }
 
   private async setInJson({ file, item }: Found, json: string | undefined): Promise<void> {
@@ -91,17 +97,17 @@ export class Restorer {
   }
 
   /** The module that a call of the draft names, with its folder restored if need be. Undefined if it is from elsewhere. */
-  async enter(scope: Scope, name: string): Promise<Scope | undefined> {
-    const [call] = await this.draft.find({ folder: scope.folder, path: [`module ${name}`, '=source'] });
-    const [source = ''] = call?.item.value?.literals ?? [];
-    const folder = join(scope.folder, source, '.');
-    if (!/^\.\.?\//.test(source) || folder.startsWith('..')) return undefined;
-    const child = { folder, prefix: `${scope.prefix}module.${name}.`, caller: { scope, name } };
+  async enter(scope: ModuleScope, name: string): Promise<ModuleScope | undefined> {
+    const calls = await this.draft.find(settingAt(scope, blockKey('module', name)).location);
+    const call = calls.find(({ item }) => item.block?.attributes.has('source'))?.item.block;
+    const path = call && localModulePath(call);
+    const folder = path && join(scope.folder, path, '.');
+    if (!folder || folder.startsWith('..')) return undefined;
+    const child = childScope(scope, name, folder);
     if ((await this.draft.filesOf(child)).length) return child;
     await this.restoreFiles(folder);
     for (const file of await this.draft.filesOf(child)) {
-      const calls = (await this.draft.body(file)).blocks.filter(({ type }) => type === 'module');
-      for (const { labels } of calls) await this.enter(child, labels.join());
+      for (const { labels } of blocksOf(await this.draft.body(file), 'module')) await this.enter(child, labels.join());
     }
     return child;
   }

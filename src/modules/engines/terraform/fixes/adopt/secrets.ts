@@ -1,8 +1,9 @@
 import { dirname } from 'node:path';
 import { isSecretName, nameOfField } from '../../../../../domain/secrets/names.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
-import { blocksOf, type Body } from '../../../../../infra/hcl/parse.js';
-import { CODE_FILE } from '../../code/module-files.js';
+import { blocksOf, type Body } from '../../../../../infra/hcl/syntax.js';
+import { literalsIn, literalsOf } from '../../../../../infra/hcl/walk.js';
+import { CODE_FILE, isSensitive } from '../../code/module-files.js';
 import type { Code, Timeline } from './code.js';
 import { addedLines } from './finish.js';
 
@@ -22,9 +23,9 @@ function namesSecret(added: string, redactor: Redactor): boolean {
 function sensitiveValues(body: Body, names: Set<string>): string[] {
   const defaults = blocksOf(body, 'variable').filter(({ labels }) => names.has(labels.join()));
   return [
-    ...defaults.flatMap(({ attributes }) => attributes.get('default')?.literals ?? []),
+    ...defaults.flatMap((variable) => literalsOf(variable, 'default')),
     ...[body, ...blocksOf(body, 'module')].flatMap(({ attributes }) =>
-      [...attributes].flatMap(([name, { literals }]) => (names.has(name) ? literals : [])),
+      [...attributes].flatMap(([name, { value }]) => (names.has(name) ? literalsIn(value) : [])),
     ),
   ].filter(Boolean);
 }
@@ -33,9 +34,9 @@ async function sensitiveVariables(draft: Code, folders: string[]): Promise<Set<s
   const names = new Set<string>();
   for (const folder of new Set(folders)) {
     for (const file of await draft.filesOf({ folder })) {
-      for (const { labels, attributes } of blocksOf(await draft.body(file), 'variable')) {
-        const isMarked = ['sensitive', 'ephemeral'].some((key) => attributes.get(key)?.text === 'true');
-        if (isMarked || isSecretName(labels.join())) names.add(labels.join());
+      for (const variable of blocksOf(await draft.body(file), 'variable')) {
+        const name = variable.labels.join();
+        if (isSensitive(variable) || isSecretName(name)) names.add(name);
       }
     }
   }

@@ -5,9 +5,11 @@ import { addressOf } from '../../../../../domain/plan/address-steps.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import { findingKey } from '../../../../../domain/report.js';
 import { listSome } from '../../../../../domain/text.js';
-import { blocksOf, parseHcl } from '../../../../../infra/hcl/parse.js';
-import { plannerOf } from '../../run/engine-binary.js';
+import { parseHcl } from '../../../../../infra/hcl/parse.js';
+import { textWithout } from '../../../../../infra/hcl/splices.js';
+import { blocksOf } from '../../../../../infra/hcl/syntax.js';
 import { moduleText } from '../../code/module-files.js';
+import { plannerOf } from '../../run/engine-binary.js';
 import { addressIn, refactoringsIn, type Removed } from '../../code/refactorings.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import { forgettingBlocks } from './blocks.js';
@@ -15,7 +17,6 @@ import { stateRmCommand, stateRmTakesMore } from './commands.js';
 import { Targets } from './targets.js';
 import { appended, readSavedText } from '../../../../../infra/files/saved-text.js';
 import { sharersOfRoot } from '../sharing.js';
-import { withoutSpan } from '../splice.js';
 
 const HEADER = `# These leave the state and go on existing; decisions/ says why.
 # Once that has been applied, the blocks can be deleted.
@@ -62,9 +63,9 @@ async function filesWith(context: FixContext, blocks: string[], replaced: Remove
   for (const name of unique([...byFile.keys(), own])) {
     const saved = await readSavedText(join(context.top, directory, name));
     const gone = (byFile.get(name) ?? []).map(({ from }) => addressOf(from));
-    let text = blocksOf(await parseHcl(saved.text), 'removed')
-      .filter((block) => gone.includes(addressOf(addressIn(block, 'from'))))
-      .reduceRight((left, { span }) => (span ? withoutSpan(left, span) : left), saved.text);
+    const file = await parseHcl(saved.text);
+    const dropped = blocksOf(file, 'removed').filter((block) => gone.includes(addressOf(addressIn(block, 'from'))));
+    let text = textWithout(file.source, dropped);
     if (name === own) text = appended(text.trim() ? text : HEADER, blocks.join('\n'));
     files.set(join(directory, name), text.trim() ? saved.asSaved(text) : null);
   }

@@ -56,7 +56,8 @@ export class Targets {
   private asWhole(steps: Step[]): Target | undefined {
     if (this.declared.some((address) => selects(steps, address)) || !this.isFree(steps)) return undefined;
     const replaces = this.destroying.filter(({ from }) => selects(steps, from) || selects(from, steps));
-    const canGo = ({ from, prefix, block }: Removed): boolean => selects(steps, from) && !prefix && !!block.span;
+    const canGo = ({ from, prefix, block }: Removed): boolean =>
+      selects(steps, from) && !prefix && block.dialect === 'hcl';
     return replaces.every(canGo) ? { kind: 'whole', steps, replaces } : undefined;
   }
 

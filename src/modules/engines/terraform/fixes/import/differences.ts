@@ -48,7 +48,7 @@ function leaveDefaultTags(member: Member, { before, after, afterUnknown }: Resou
   const live = field(before, 'tags_all') ?? {};
   const adds = keysOf(field(after, 'tags_all')).some((key) => field(live, key) === undefined);
   const tags = member.settings?.find(({ path }) => path === 'tags');
-  const hasDefaults = member.candidate.provider.source?.block.blocks.some(({ type, labels }) =>
+  const hasDefaults = member.candidate.provider.block?.blocks.some(({ type, labels }) =>
     [type, ...labels].includes('default_tags'),
   );
   if (member.isUntagged || !hasDefaults || !tags || tags.leftOut === 'secret') return false;

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import type { Json } from '../../../../../domain/json.js';
 import { unique } from '../../../../../domain/lists.js';
 import { groupNameOf } from '../../../../clouds/azure/resource-id.js';
-import { hclAssignments, hclString, hclValue } from '../../../../../infra/hcl/literal.js';
+import { hclAssignments, hclString, hclValue } from '../../../../../infra/hcl/render.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import type { Setting } from './generated.js';
 import { addressOf, type Member } from './member.js';

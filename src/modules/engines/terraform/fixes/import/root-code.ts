@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { textOf } from '../../../../../domain/estate/tracked.js';
 import { field } from '../../../../../domain/json.js';
 import { withoutInstanceKeys, type Plan } from '../../../../../domain/plan/plan.js';
-import { decode, readIfPresent } from '../../../../../infra/files/read.js';
-import { blocksOf, type Attribute, type Block } from '../../../../../infra/hcl/parse.js';
+import { blocksOf, constantOf, stringOf, type Block, type Expression } from '../../../../../infra/hcl/syntax.js';
+import { nameAfter } from '../../../../../infra/hcl/walk.js';
+import { addressText, readModule } from '../../code/module-files.js';
 import { readLockFile } from '../../run/lock-file.js';
-import { bodyOfText, CODE_FILE, filesIn } from '../../code/module-files.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 
 /** One configuration of a provider, in the root. */
@@ -15,7 +15,7 @@ export interface ProviderBlock {
   /** Its region or subscription, where the code or the state shows it. */
   place?: string;
   /** Undefined for the configuration that a provider has when no block gives one. */
-  source?: { block: Block; text: string };
+  block?: Block;
 }
 
 /** What a new file has to fit in with. */
@@ -32,9 +32,10 @@ const PLACE_ARGUMENTS = new Map([
   ['azurerm', 'subscription_id'],
 ]);
 
-function knownText(attribute: Attribute | undefined, { markedValues }: Plan): string | undefined {
-  if (/^"[^$%"]*"$/.test(attribute?.text ?? '')) return attribute?.literals[0];
-  const variable = /^var\.([\w-]+)$/.exec(attribute?.text ?? '')?.[1];
+function knownText(expression: Expression | undefined, { markedValues }: Plan): string | undefined {
+  const constant = constantOf(expression);
+  if (typeof constant === 'string') return constant;
+  const variable = nameAfter('var', expression);
   // A variable is the only marked value with one key, and the root's comes first.
   const alone = markedValues.filter(({ value }) => Object.keys(value ?? {}).length === 1);
   return variable && alone.map(({ value }) => textOf(value, variable)).find(Boolean);
@@ -43,7 +44,7 @@ function knownText(attribute: Attribute | undefined, { markedValues }: Plan): st
 /** Where the root's own resources are that use this configuration and name no region. */
 function regionInState(reference: string, resources: Block[], plan: Plan): string | undefined {
   const users = resources
-    .filter(({ attributes }) => !attributes.has('region') && (attributes.get('provider')?.text ?? 'aws') === reference)
+    .filter((block) => !block.attributes.has('region') && (addressText(block, 'provider') ?? 'aws') === reference)
     .map(({ labels }) => labels.join('.'));
   return plan.resources
     .filter(({ type, address }) => type.startsWith('aws_') && users.includes(withoutInstanceKeys(address)))
@@ -57,30 +58,23 @@ export function referenceTo({ name, alias }: ProviderBlock): string {
 
 export async function readRootCode({ top, environment, plan }: FixContext): Promise<RootCode> {
   const folder = join(top, environment.directory);
-  const files = await Promise.all(
-    (await filesIn(folder, CODE_FILE)).map(async (path) => {
-      const text = decode((await readIfPresent(path)) ?? new Uint8Array());
-      return { text, body: await bodyOfText(text, path) };
-    }),
-  );
-  const all = (type: string): Block[] => files.flatMap(({ body }) => blocksOf(body, type));
+  const module = await readModule(folder);
+  const all = (type: string): Block[] => blocksOf(module, type);
   const mentioned = ['import', 'moved', 'removed']
     .flatMap(all)
-    .flatMap(({ attributes }) => ['from', 'to'].map((end) => attributes.get(end)?.text.replaceAll('"', '') ?? ''));
+    .flatMap((block) => ['from', 'to'].map((end) => addressText(block, end) ?? ''));
   const addresses = [
     ...all('resource').map(({ labels }) => labels.join('.')),
-    ...[...mentioned, ...plan.resources.map(({ address }) => address)].map((one) => one.replace(/\[.*$/s, '')),
+    ...[...mentioned, ...plan.resources.map(({ address }) => address)].map((address) => address.replace(/\[.*$/s, '')),
   ];
 
-  const declared = files.flatMap(({ body, text }) =>
-    blocksOf(body, 'provider')
-      .filter(({ attributes }) => !attributes.has('for_each'))
-      .map((block): ProviderBlock => {
-        const name = block.labels.join();
-        const place = knownText(block.attributes.get(PLACE_ARGUMENTS.get(name) ?? ''), plan);
-        return { name, alias: block.attributes.get('alias')?.literals[0], place, source: { block, text } };
-      }),
-  );
+  const declared = all('provider')
+    .filter(({ attributes }) => !attributes.has('for_each'))
+    .map((block): ProviderBlock => {
+      const name = block.labels.join();
+      const place = knownText(block.attributes.get(PLACE_ARGUMENTS.get(name) ?? '')?.value, plan);
+      return { name, alias: stringOf(block, 'alias'), place, block };
+    });
   const implied = [...PLACE_ARGUMENTS.keys()]
     .filter((name) => !declared.some((block) => block.name === name && !block.alias))
     .map((name): ProviderBlock => ({ name }));

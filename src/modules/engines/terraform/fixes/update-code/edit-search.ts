@@ -3,7 +3,7 @@ import { withoutInstanceKeys } from '../../../../../domain/plan/plan.js';
 import { masksAt } from '../../../../../domain/secrets/masks.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { listSome } from '../../../../../domain/text.js';
-import { textAt, type Place } from '../../../../../infra/hcl/editing/tree.js';
+import { textAt, type Place } from '../../../../../infra/hcl/syntax.js';
 import { keysIn, type Change } from './changes.js';
 import type { Goal } from './goals.js';
 import type { Declared } from '../../code/model/evaluated-root.js';
@@ -144,7 +144,7 @@ export class Attempts {
       refusal ??= outcome;
     }
     if (!task) {
-      const at = editablePlace(declared.block.arguments.get('count'), declared);
+      const at = editablePlace(declared.block.attributes.get('count'), declared);
       const follower = address.replace(/\[(\d+)\]$/, (_, index: string) => `[${Number(index) + 1}]`);
       const stays = bench.estate.declared.has(follower) && !this.deleted.has(follower);
       if (stays) return { why: 'Later instances of its count would move up, and be changed or replaced.', at };
@@ -161,7 +161,7 @@ export class Attempts {
   private placeFor(task: Task, { path }: Change, declared: Declared): Place {
     const [name = ''] = keysIn(path);
     const own = placeOf(task.kind === 'remove' ? task.member : task.value) ?? placeOf(memberOf(declared.body, name));
-    return editablePlace(own ?? declared.block.arguments.get(name), declared);
+    return editablePlace(own ?? declared.block.attributes.get(name), declared);
   }
 
   /** A module's own code comes after what its caller passes, and a wrapping call after a plain edit. */

@@ -1,7 +1,8 @@
 import { field, type Json } from '../../../../../domain/json.js';
 import { unique } from '../../../../../domain/lists.js';
 import { documentIn, isEmpty } from '../../../../../domain/plan/meaning.js';
-import type { Place } from '../../../../../infra/hcl/editing/tree.js';
+import type { Place } from '../../../../../infra/hcl/syntax.js';
+import { referencesIn } from '../../../../../infra/hcl/walk.js';
 import type { Goal } from './goals.js';
 import { isExactly, listOf } from './matching.js';
 import type { Estate } from '../../code/model/evaluated-root.js';
@@ -63,6 +64,8 @@ export function referenceTo(instance: Instance, removed: Place): Place | undefin
   const isRemoved = ({ source, start }: Place): boolean =>
     source.path === removed.source.path && start >= removed.start && start < removed.end;
   if (!isRemoved(block)) return module.call && referenceTo(module.call, removed);
-  const references = module.files.flatMap(({ parsed }) => parsed?.references ?? []);
-  return references.find((reference) => reference.name === nameOf(block) && !isRemoved(reference));
+  const references = module.files.flatMap(({ parsed }) => (parsed ? referencesIn(parsed) : []));
+  return references.find(
+    (reference) => reference.names.slice(0, 2).join('.') === nameOf(block) && !isRemoved(reference),
+  );
 }

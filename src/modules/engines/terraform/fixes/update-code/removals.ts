@@ -1,6 +1,6 @@
 import { isObject, type Json } from '../../../../../domain/json.js';
-import { itemRemoval, lineRemoval } from '../../../../../infra/hcl/editing/splices.js';
-import { textAt } from '../../../../../infra/hcl/editing/tree.js';
+import { itemRemoval, lineRemoval } from '../../../../../infra/hcl/splices.js';
+import { textAt } from '../../../../../infra/hcl/syntax.js';
 import { isExactly } from './matching.js';
 import type { Instance } from '../../code/model/module-instance.js';
 import { membersOf, originsOf, scalarOf, termOf, fromJson, type Value } from '../../code/model/value.js';
@@ -13,7 +13,7 @@ export function* removing(collection: Value, member: Value): Rewrites {
     if (isOnly && !membersOf(other).length) yield* flipping(test);
   const key = originsOf(member, 'entry').at(-1)?.key;
   const [body] = originsOf(collection, 'body');
-  const argument = key === undefined || body?.isTranslated ? undefined : body?.block.arguments.get(key);
+  const argument = key === undefined || body?.isTranslated ? undefined : body?.block.attributes.get(key);
   if (argument) {
     yield { splices: lineRemoval(argument) };
     yield* setting(member, { live: null });
@@ -63,7 +63,7 @@ function* fewer(count: Value): Rewrites {
 export function* undeclaring({ module, block, source, item }: Instance): Rewrites {
   if (module.call) yield* undeclaring(module.call);
   const whole = { splices: lineRemoval(block) };
-  const count = block.arguments.get('count')?.value;
+  const count = block.attributes.get('count')?.value;
   if (count?.kind === 'literal') yield whole;
   if (source && item) yield* count ? fewer(source) : removing(source, item);
   yield whole;

@@ -1,7 +1,7 @@
 import { isObject, type Json } from '../../../../../domain/json.js';
-import { renderValue } from '../../../../../infra/hcl/editing/render.js';
-import { itemInsertion, replacement, type Splice } from '../../../../../infra/hcl/editing/splices.js';
-import { textAt } from '../../../../../infra/hcl/editing/tree.js';
+import { renderValue } from '../../../../../infra/hcl/render.js';
+import { itemInsertion, replacement, type Splice } from '../../../../../infra/hcl/splices.js';
+import { textAt } from '../../../../../infra/hcl/syntax.js';
 import { itemsFor } from './loop-items.js';
 import { isExactly } from './matching.js';
 import { framedIn, isAbsent, membersOf, originsOf, scalarOf, toJson, type Value } from '../../code/model/value.js';
@@ -73,7 +73,7 @@ function* narrowing(value: Value, name: string, extra: Json): Rewrites {
 export function* adding(map: Value, key: string, wanted: Wanted): Rewrites {
   const has = map.data instanceof Map && map.data.has(key);
   for (const origin of map.origins) {
-    if (origin.kind === 'body' && !origin.isTranslated && !origin.block.arguments.has(key))
+    if (origin.kind === 'body' && !origin.isTranslated && !origin.block.attributes.has(key))
       yield { splices: entryAdded(origin.block, key, wanted) };
     if (origin.kind === 'written' && origin.at.kind === 'object') {
       const isThere = origin.at.entries.some((entry) => entry.key.kind === 'literal' && entry.key.value === key);

@@ -1,9 +1,8 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { FileEdits } from '../../../../../domain/fixes/draft.js';
-import { realigned } from '../../../../../infra/hcl/editing/alignment.js';
-import { savedText } from '../../../../../infra/hcl/editing/source.js';
-import { applySplices, type Splice } from '../../../../../infra/hcl/editing/splices.js';
-import type { Place, Source } from '../../../../../infra/hcl/editing/tree.js';
+import { realigned } from '../../../../../infra/hcl/alignment.js';
+import { applySplices, type Splice } from '../../../../../infra/hcl/splices.js';
+import type { Place, Source } from '../../../../../infra/hcl/syntax.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import type { Goal } from './goals.js';
 import { parseFile, type Code } from '../../code/model/repository-code.js';
@@ -54,7 +53,7 @@ export class Workbench {
   /** Where a block that could not be read seems to be. */
   labelsOf(type: string, name: string): Place | undefined {
     const files = [...this.estate.paths].flatMap((path) => this.code.files.get(path) ?? []);
-    const unread = files.filter(({ source, parsed }) => parsed?.body.source !== source);
+    const unread = files.filter(({ source, parsed }) => parsed?.source !== source);
     return unread.flatMap(({ source }) => {
       const typeAt = source.text.indexOf(`"${type}"`);
       const start = typeAt < 0 ? -1 : source.text.indexOf(`"${name}"`, typeAt);
@@ -79,7 +78,7 @@ export class Workbench {
     for (const [path, { source, parsed }] of this.code.files) {
       const original = start.code.files.get(path)?.source;
       if (!original || original.text === source.text) continue;
-      edits.set(path, savedText(parsed ? await realigned(original, source) : source));
+      edits.set(path, source.asSaved((parsed ? await realigned(original, source) : source).text));
     }
     return edits;
   }

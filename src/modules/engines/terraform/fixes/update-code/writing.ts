@@ -1,5 +1,12 @@
 import { embeddedJson, isObject, type Json, type JsonObject } from '../../../../../domain/json.js';
-import { indented, renderKey, renderValue, type Render } from '../../../../../infra/hcl/editing/render.js';
+import {
+  hclAssignments,
+  hclValue,
+  indented,
+  renderKey,
+  renderValue,
+  type Render,
+} from '../../../../../infra/hcl/render.js';
 import {
   argumentInsertion,
   bodyInsertion,
@@ -8,16 +15,15 @@ import {
   lineRemoval,
   replacement,
   type Splice,
-} from '../../../../../infra/hcl/editing/splices.js';
+} from '../../../../../infra/hcl/splices.js';
 import {
-  childrenOf,
+  blocksOf,
   textAt,
   type Block,
   type Dialect,
   type Expression,
   type Place,
-} from '../../../../../infra/hcl/editing/tree.js';
-import { hclAssignments, hclValue } from '../../../../../infra/hcl/literal.js';
+} from '../../../../../infra/hcl/syntax.js';
 import { typeOf } from '../../code/model/blocks.js';
 import { isDocument, isLeftOut, UNMANAGED_WHEN_ABSENT } from './provider-table.js';
 
@@ -39,7 +45,7 @@ function rendered({ live, isDocument: asDocument }: Wanted, place: Place, dialec
 
 /** A list of objects in a block is nested blocks. What `model` has too comes first, in its order. */
 function blockText(type: string, values: JsonObject, model?: Block): string {
-  const order = model ? [...model.arguments.keys(), ...model.blocks.map(typeOf)] : NAMING_ARGUMENTS;
+  const order = model ? [...model.attributes.keys(), ...model.blocks.map(typeOf)] : NAMING_ARGUMENTS;
   const rankOf = (name: string): number => (order.includes(name) ? order.indexOf(name) : order.length);
   const said = Object.entries(values)
     .filter(([name, value]) => !isLeftOut(type, name, value))
@@ -85,7 +91,7 @@ export function* overwritten(at: Expression, wanted: Wanted, isTyped: boolean): 
 }
 
 export function entryAdded(to: Block | Expression<'object'>, key: string, wanted: Wanted): Splice[] {
-  if ('arguments' in to) return argumentInsertion(to, key, rendered(wanted, to, 'hcl'));
+  if ('attributes' in to) return argumentInsertion(to, key, rendered(wanted, to, 'hcl'));
   const last = to.entries.at(-1);
   const isQuoted = to.entries.length > 0 && to.entries.every((entry) => textAt(entry.key).startsWith('"'));
   const name = renderKey(key, isQuoted && to.dialect === 'hcl' ? 'json-template' : to.dialect);
@@ -98,11 +104,11 @@ export function entryAdded(to: Block | Expression<'object'>, key: string, wanted
 export function blockAdded(parent: Block, type: string, values: JsonObject, after?: Block | null): Splice[] {
   const same = parent.blocks.filter((block) => typeOf(block) === type);
   const [first] = same;
-  const model = first?.type === 'dynamic' ? childrenOf(first, 'content')[0] : first;
+  const model = first?.type === 'dynamic' ? blocksOf(first, 'content')[0] : first;
   const render: Render = (layout) => indented(blockText(type, values, model), layout);
   if (first && after === null) return insertionAbove(first, (layout) => `${render(layout)}\n`);
   const others = [
-    ...[...parent.arguments].flatMap(([name, argument]) =>
+    ...[...parent.attributes].flatMap(([name, argument]) =>
       name === 'depends_on' || name === 'tags' ? [] : [argument],
     ),
     ...parent.blocks.filter((block) => !CLOSING_BLOCKS.includes(block.type)),

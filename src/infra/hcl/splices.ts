@@ -1,5 +1,6 @@
+import { lineStart, restOfLine, startsLine } from './lines.js';
 import type { Layout, Render } from './render.js';
-import { textAt, type Block, type Expression, type Place, type Source } from './tree.js';
+import { textAt, type Block, type Expression, type Place, type Range, type Source } from './syntax.js';
 
 /** Text to put in place of a part of a source. */
 export interface Splice extends Place {
@@ -8,20 +9,10 @@ export interface Splice extends Place {
 
 type Sequence = Expression<'tuple' | 'object' | 'call'>;
 
-const REST_OF_LINE = /^[ \t]*(,?)[ \t]*(?:(?:#|\/\/).*|\/\*.*?\*\/[ \t]*)?\r?(?=\n|$)/;
-
-const lineStart = ({ text }: Source, at: number): number => text.slice(0, at).lastIndexOf('\n') + 1;
-const startsLine = ({ source, start }: Place): boolean => !source.text.slice(lineStart(source, start), start).trim();
 const insertion = (source: Source, at: number, text: string): Splice => ({ source, start: at, end: at, text });
 
-/** Undefined where more code follows on the line. */
-function restOfLine({ source, end }: Place): { end: number; hasComma: boolean } | undefined {
-  const match = REST_OF_LINE.exec(source.text.slice(end));
-  return match ? { end: end + match[0].length, hasComma: match[1] === ',' } : undefined;
-}
-
 function layoutAt(source: Source, at: number, isInline = false): Layout {
-  const indent = /^[ \t]*/.exec(source.text.slice(lineStart(source, at)))?.[0] ?? '';
+  const indent = /^[ \t]*/.exec(source.text.slice(lineStart(source.text, at)))?.[0] ?? '';
   return { indent, step: /^(?:\t| {2,4})(?=[\w"])/m.exec(source.text)?.[0] ?? '  ', isInline };
 }
 
@@ -41,22 +32,27 @@ export function replacement(place: Place, render: Render): Splice[] {
   return [{ source, start, end, text: render(layoutAt(source, start, restOfLine(place) === undefined)) }];
 }
 
-/** A new line before one that starts with `place`, and before the comment on that. */
+/** Inserts a line above the line on which a place starts, and above any comment lines that belong to that line. */
 export function insertionAbove({ source, start }: Place, render: Render): Splice[] {
-  const lines = source.text.slice(0, lineStart(source, start)).split('\n').slice(0, -1);
+  const lines = source.text.slice(0, lineStart(source.text, start)).split('\n').slice(0, -1);
   const above = lines.slice(0, lines.findLastIndex((line) => !/^\s*(?:#|\/\/)/.test(line)) + 1);
   const layout = layoutAt(source, start);
   const at = above.reduce((length, line) => length + line.length + 1, 0);
   return [insertion(source, at, `${layout.indent}${render(layout)}\n`)];
 }
 
-const itemsOf = (sequence: Sequence): Place[] => (sequence.kind === 'object' ? sequence.entries : sequence.items);
+/** The items of a list, the entries of an object or the arguments of a call, each with any parentheses around it. */
+export function itemPlaces(sequence: Sequence): Place[] {
+  return sequence.kind === 'object'
+    ? sequence.entries
+    : sequence.items.map((item) => ({ ...item, ...item.withParentheses }));
+}
 
 function firstItem(sequence: Sequence, render: Render): Splice[] {
   const { source, start, end, kind, dialect } = sequence;
   const outer = layoutAt(source, start);
   const line = `${deeper(outer).indent}${render(deeper(outer))}${kind === 'tuple' && dialect === 'hcl' ? ',' : ''}\n`;
-  if (startsLine({ source, start: end - 1, end })) return [insertion(source, lineStart(source, end - 1), line)];
+  if (startsLine({ source, start: end - 1, end })) return [insertion(source, lineStart(source.text, end - 1), line)];
   const breaks = restOfLine(sequence) !== undefined && (kind === 'object' || line.trim().includes('\n'));
   const inline = render({ ...outer, isInline: true });
   const text = breaks ? `\n${line}${outer.indent}` : kind === 'object' ? ` ${inline} ` : inline;
@@ -66,7 +62,7 @@ function firstItem(sequence: Sequence, render: Render): Splice[] {
 /** A new item of a list, entry of an object or argument of a call, laid out as its neighbour is. */
 export function itemInsertion(sequence: Sequence, render: Render, index = Infinity): Splice[] {
   const { source } = sequence;
-  const items = itemsOf(sequence);
+  const items = itemPlaces(sequence);
   const neighbour = items[Math.max(0, Math.min(index, items.length) - 1)];
   if (!neighbour) return firstItem(sequence, render);
   const rest = startsLine(neighbour) ? restOfLine(neighbour) : undefined;
@@ -91,17 +87,28 @@ export function lineRemoval(place: Place): Splice[] {
   const { source } = place;
   const rest = restOfLine(place);
   if (!rest || !startsLine(place)) return [{ source, start: place.start, end: place.end, text: '' }];
-  let [start, end] = [lineStart(source, place.start), Math.min(rest.end + 1, source.text.length)];
-  const [above, below] = [source.text.slice(0, start), source.text.slice(end)];
+  let start = lineStart(source.text, place.start);
+  let end = Math.min(rest.end + 1, source.text.length);
+  const above = source.text.slice(0, start);
+  const below = source.text.slice(end);
   if (below.startsWith('\n') && /(?:^|\n\n|[{[]\n)$/.test(above)) end += 1;
   else if (above.endsWith('\n\n') && /^[ \t]*(?:[}\]]|$)/.test(below)) start -= 1;
   return [{ source, start, end, text: '' }];
 }
 
+/** The source's text without these places and their lines. */
+export function textWithout(source: Source, places: Range[]): string {
+  return places
+    .toSorted((a, b) => b.start - a.start)
+    .reduce((left, { start, end }) => applySplices(left, lineRemoval({ source: left, start, end })), source).text;
+}
+
 export function itemRemoval(sequence: Sequence, index: number): Splice[] {
   const { source } = sequence;
-  const items = itemsOf(sequence);
-  const [previous, item, next] = [items[index - 1], items[index], items[index + 1]];
+  const items = itemPlaces(sequence);
+  const previous = items[index - 1];
+  const item = items[index];
+  const next = items[index + 1];
   if (!item) return [];
   const cut = (start: number, end: number): Splice => ({ source, start, end, text: '' });
   const around = source.text.slice(sequence.start + 1, item.start) + source.text.slice(item.end, sequence.end - 1);
@@ -112,7 +119,8 @@ export function itemRemoval(sequence: Sequence, index: number): Splice[] {
     return [...(comma < 0 ? [] : [cut(comma, comma + 1)]), ...lineRemoval(item)];
   }
   const gapAfter = /^[ \t]*,[ \t]*/.exec(source.text.slice(item.end))?.[0].length ?? 0;
-  const gapBefore = /,?[ \t]*$/.exec(source.text.slice(lineStart(source, item.start), item.start))?.[0].length ?? 0;
+  const gapBefore =
+    /,?[ \t]*$/.exec(source.text.slice(lineStart(source.text, item.start), item.start))?.[0].length ?? 0;
   const isFollowed = next !== undefined && next.start === item.end + gapAfter;
   return [
     isFollowed || startsLine(item) ? cut(item.start, item.end + gapAfter) : cut(item.start - gapBefore, item.end),
@@ -140,10 +148,10 @@ export function bodyInsertion(block: Block, render: Render, neighbour: Place | u
   return [insertion(source, at, `\n${layout.indent}${render(layout)}${block.blocks.length ? '\n' : ''}`)];
 }
 
-/** After the last argument, but for `depends_on`, which is kept last by custom. */
+/** Inserts an argument after the block's last argument other than `depends_on`, which is kept last by custom. */
 export function argumentInsertion(block: Block, name: string, render: Render): Splice[] {
   const firstNested = block.blocks[0]?.start ?? Infinity;
-  const others = [...block.arguments].flatMap(([key, argument]) => (key === 'depends_on' ? [] : [argument]));
+  const others = [...block.attributes].flatMap(([key, argument]) => (key === 'depends_on' ? [] : [argument]));
   const last = others.findLast(({ start }) => start < firstNested) ?? others.at(-1);
   const isApart = last !== undefined && textAt(last).includes('\n');
   return bodyInsertion(block, (layout) => `${name} = ${render(layout)}`, last, isApart);

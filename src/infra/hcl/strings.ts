@@ -1,11 +1,11 @@
 import type { Node } from 'web-tree-sitter';
-import type { Expression, Heredoc, Shape, Source } from './tree.js';
+import type { Expression, Heredoc, Shape, Source } from './syntax.js';
 
 const ESCAPES: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
 
-/** The text between the quotes of a string that has no template in it. */
+/** Decodes the escapes in the text between a string's quotes. */
 export function unescapeString(text: string): string {
-  return text.replace(/\\(?:u[\da-f]{4}|U[\da-f]{8}|.)|\$\$\{|%%\{/gi, (match) => {
+  return text.replace(/\\(?:u[\da-fA-F]{4}|U00(?:0[\da-fA-F]|10)[\da-fA-F]{4}|.)|\$\$\{|%%\{/g, (match) => {
     if (!match.startsWith('\\')) return match.slice(1);
     if (match.length > 2) return String.fromCodePoint(parseInt(match.slice(2), 16));
     return ESCAPES[match.charAt(1)] ?? match.charAt(1);
@@ -21,13 +21,18 @@ function heredocIn({ text }: Source, start: number, end: number): Heredoc {
   };
 }
 
+export function outermostExpressions(node: Node): Node[] {
+  return node.namedChildren.flatMap((child) => (child.type === 'expression' ? [child] : outermostExpressions(child)));
+}
+
 /** A quoted string or a heredoc. The parser skips white space in them, so their text is cut from the source. */
 export function stringShape(node: Node, source: Source, shift: number, read: (node: Node) => Expression): Shape {
-  const [start, end] = [node.startIndex + shift, node.endIndex + shift];
+  const start = node.startIndex + shift;
+  const end = node.endIndex + shift;
   const heredoc = node.type === 'heredoc_template' ? heredocIn(source, start, end) : undefined;
   const holes = node.namedChildren.filter(({ type }) => /^template_(?:interpolation|directive)$/.test(type));
   if (holes.some((hole) => hole.type === 'template_directive' || hole.descendantsOfType('strip_marker').length))
-    return { kind: 'other', inner: holes.flatMap((hole) => hole.descendantsOfType('expression')).map(read) };
+    return { kind: 'other', inner: holes.flatMap(outermostExpressions).map(read), heredoc };
 
   const margin = new RegExp(`\\n[ \\t]{${heredoc?.indent.length ?? 0}}(?![ \\t]*\\n)`, 'g');
   const between = (from: number, to: number): string => {
