@@ -3,10 +3,12 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { until } from '../../sandbox/processes.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
-import { argumentsOf } from '../../src/infra/process/allowlist.js';
+import { argumentsOf, GIT } from '../../src/infra/process/allowlist.js';
 import { childEnvironment, ENGINE_SETTINGS } from '../../src/infra/process/environment.js';
 import { run, runSupervised } from '../../src/infra/process/run.js';
 import { scratchFolder } from '../support/cli.js';
+import { TERRAFORM_CLI } from '../../src/modules/engines/terraform/run/program.js';
+import { TERRAGRUNT_CLI } from '../../src/modules/engines/terragrunt/terragrunt.js';
 
 const scratch = scratchFolder();
 const inScratch = (name) => join(scratch.folder, name);
@@ -43,47 +45,74 @@ describe('no forbidden command can be started', () => {
     '-jsonx',
   ];
 
-  test.each([
-    ...subcommands.map((subcommand) => ({ program: 'engine', subcommand })),
-    ...planFlags.map((flag) => ({ program: 'engine', subcommand: 'plan', flags: [flag] })),
-    ...['-migrate-state', '-force-copy', '-upgrade'].map((flag) => ({
-      program: 'engine',
-      subcommand: 'init',
-      flags: [flag],
-    })),
-    ...['-destroy', '-refresh-only', '-lock=true', '-refresh=true', '-auto-approve'].map((flag) => ({
-      program: 'engine',
-      subcommand: 'plan -refresh=false -lock=false',
-      flags: ['-target=x.a', flag],
-    })),
-    ...['providers', 'providers lock', 'providers mirror'].map((subcommand) => ({ program: 'engine', subcommand })),
-    { program: 'engine', subcommand: 'plan -destroy' },
-    { program: 'engine', subcommand: 'plan', operands: ['apply'] },
-    { program: 'engine', subcommand: 'show', operands: ['--', '-x'] },
-    ...['push', 'merge', 'commit'].map((subcommand) => ({ program: 'git', subcommand })),
-    ...['abc:refs/heads/main', ':refs/heads/driftwarden/x', 'abc:refs/heads/driftwarden/x\nabc:refs/heads/main'].map(
-      (refspec) => ({ program: 'git', subcommand: 'push', operands: ['url', ...refspec.split('\n')] }),
-    ),
-    { program: 'git', subcommand: 'push', flags: ['--force'], operands: ['url', 'abc:refs/heads/driftwarden/x'] },
-    { program: 'git', subcommand: 'fetch', operands: ['--upload-pack=x'] },
-    { program: 'terragrunt', subcommand: 'run', operands: ['--', 'apply', '-out=x'] },
-    { program: 'terragrunt', subcommand: 'run', flags: ['--backend-bootstrap'], operands: ['--', 'plan', '-out=x'] },
-    { program: 'terragrunt', subcommand: 'backend bootstrap' },
-  ])('%j', async (command) => {
+  test.each(
+    [
+      ...subcommands.map((subcommand) => ({ program: TERRAFORM_CLI, subcommand })),
+      ...planFlags.map((flag) => ({ program: TERRAFORM_CLI, subcommand: 'plan', flags: [flag] })),
+      ...['-migrate-state', '-force-copy', '-upgrade'].map((flag) => ({
+        program: TERRAFORM_CLI,
+        subcommand: 'init',
+        flags: [flag],
+      })),
+      ...['-destroy', '-refresh-only', '-lock=true', '-refresh=true', '-auto-approve'].map((flag) => ({
+        program: TERRAFORM_CLI,
+        subcommand: 'plan -refresh=false -lock=false',
+        flags: ['-target=x.a', flag],
+      })),
+      ...['providers', 'providers lock', 'providers mirror'].map((subcommand) => ({
+        program: TERRAFORM_CLI,
+        subcommand,
+      })),
+      { program: TERRAFORM_CLI, subcommand: 'plan -destroy' },
+      { program: TERRAFORM_CLI, subcommand: 'plan', operands: ['apply'] },
+      { program: TERRAFORM_CLI, subcommand: 'show', operands: ['--', '-x'] },
+      ...['push', 'merge', 'commit'].map((subcommand) => ({ program: GIT, subcommand })),
+      ...['abc:refs/heads/main', ':refs/heads/driftwarden/x', 'abc:refs/heads/driftwarden/x\nabc:refs/heads/main'].map(
+        (refspec) => ({ program: GIT, subcommand: 'push', operands: ['url', ...refspec.split('\n')] }),
+      ),
+      { program: GIT, subcommand: 'push', flags: ['--force'], operands: ['url', 'abc:refs/heads/driftwarden/x'] },
+      { program: GIT, subcommand: 'fetch', operands: ['--upload-pack=x'] },
+      { program: TERRAGRUNT_CLI, subcommand: 'run', operands: ['--', 'apply', '-out=x'] },
+      {
+        program: TERRAGRUNT_CLI,
+        subcommand: 'run',
+        flags: ['--backend-bootstrap'],
+        operands: ['--', 'plan', '-out=x'],
+      },
+      { program: TERRAGRUNT_CLI, subcommand: 'backend bootstrap' },
+    ].map((command) => [command.program.name, { ...command, program: undefined }, command]),
+  )('%s %j', async (_name, _shown, command) => {
     await expect(run({ binary, ...command } as never, options)).rejects.toThrow('never runs');
     await expect(runSupervised({ binary, ...command } as never, options)).rejects.toThrow('never runs');
     expect(existsSync(inScratch('started'))).toBe(false);
   });
 
+  test.each([
+    ['apply', [], []],
+    ['state rm', [], ['x.a']],
+    ['deployment group create', [], []],
+    ['plan', ['-destroy'], []],
+    ['plan', ['-refresh-only=true'], []],
+    ['preview', ['--auto-approve'], []],
+    ['run', [], ['--', 'destroy']],
+  ])('%s %j %j, although a module allows it', (subcommand, flags, operands) => {
+    const subcommands = { [subcommand]: { flags, takesOperands: true as const } };
+    const program = { name: 'git', subcommands, stopsAtDashes: true as const };
+    expect(() => argumentsOf({ program, binary, subcommand, flags, operands })).toThrow('never runs');
+  });
+
   test('a plan may name resources only when it neither refreshes nor locks', () => {
     const flags = ['-replace=x.a', '-target=x.a'];
     const subcommand = 'plan -refresh=false -lock=false';
-    expect(argumentsOf({ program: 'engine', binary, subcommand, flags })).toEqual([...subcommand.split(' '), ...flags]);
+    expect(argumentsOf({ program: TERRAFORM_CLI, binary, subcommand, flags })).toEqual([
+      ...subcommand.split(' '),
+      ...flags,
+    ]);
   });
 
   test('while an allowed one is', async () => {
     const allowed = scratch.write('allowed', `#!/bin/sh\ntouch ${inScratch('ran')}\n`, 0o755);
-    expect(await runSupervised({ program: 'engine', binary: allowed, subcommand: 'plan' }, options)).toBe(0);
+    expect(await runSupervised({ program: TERRAFORM_CLI, binary: allowed, subcommand: 'plan' }, options)).toBe(0);
     expect(existsSync(inScratch('ran'))).toBe(true);
   });
 
@@ -123,7 +152,7 @@ test('an abort sends one SIGINT, waits, and does not trust the exit code', async
   const binary = scratch.write('engine', `#!${process.execPath}\n${script}`, 0o755);
   const controller = new AbortController();
   const running = runSupervised(
-    { program: 'engine', binary, subcommand: 'plan' },
+    { program: TERRAFORM_CLI, binary, subcommand: 'plan' },
     { ...options, signal: controller.signal },
   );
   await until('the child', () => existsSync(options.stdoutFile) && readFileSync(options.stdoutFile, 'utf8'));
@@ -134,7 +163,7 @@ test('an abort sends one SIGINT, waits, and does not trust the exit code', async
 
 describe('a short command', () => {
   const script = (name, text) => scratch.write(name, `#!/bin/sh\n${text}\n`, 0o755);
-  const git = (binary, operands = []) => ({ program: 'git', binary, subcommand: 'rev-parse', operands }) as never;
+  const git = (binary, operands = []) => ({ program: GIT, binary, subcommand: 'rev-parse', operands }) as never;
 
   test('gives its exit code, and its output to the last line break, without a byte order mark', async () => {
     const binary = script('talks', `printf '\\357\\273\\277out\\n\\n'; printf 'err\\r\\n' >&2; exit 3`);

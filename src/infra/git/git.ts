@@ -5,6 +5,7 @@ import { cutText } from '../../domain/text.js';
 import { childEnvironment, GIT_SETTINGS, type Variables } from '../process/environment.js';
 import { run } from '../process/run.js';
 import { looksTransient } from '../process/transient.js';
+import { GIT } from '../process/allowlist.js';
 
 export interface GitOptions {
   cwd?: string;
@@ -46,7 +47,7 @@ export function gitRunner(parent: NodeJS.ProcessEnv, signal?: AbortSignal, crede
   const redactor = new Redactor(credential ? [credential.token] : []);
 
   return async (subcommand, { cwd, flags, operands, set, confined } = {}) => {
-    const command = { program: 'git', binary: 'git', subcommand, flags, operands } as const;
+    const command = { program: GIT, binary: 'git', subcommand, flags, operands };
     const ceiling: Variables = confined && cwd ? { GIT_CEILING_DIRECTORIES: dirname(cwd) } : {};
     const { exitCode, stdout, stderr } = await run(command, { env: { ...env, ...set, ...ceiling }, cwd, signal }).catch(
       (error: unknown) => {

@@ -1,6 +1,20 @@
 import { BRANCH_PREFIX } from '../../domain/fixes/naming.js';
 
-export type Program = 'engine' | 'terragrunt' | 'bicep' | 'git' | 'temporal' | 'micromamba' | 'az';
+/** What one subcommand may be given. */
+interface Allowed {
+  /** A name that ends in `=` or `*` takes any value. Every other flag must match whole. */
+  flags: string[];
+  /** A pattern must match all the operands together, joined by line breaks. */
+  takesOperands?: true | RegExp;
+}
+
+/** A program, with all that driftwarden may run with it. A module declares the programs that it starts. */
+export interface Program {
+  name: string;
+  subcommands: Record<string, Allowed>;
+  /** The program reads no flags of its own after `--`, so an operand there may start with a dash. */
+  stopsAtDashes?: true;
+}
 
 export interface Command {
   program: Program;
@@ -10,55 +24,18 @@ export interface Command {
   operands?: string[];
 }
 
-interface Allowed {
-  /** A name that ends in `=` takes any value, and so does one that ends in `*`; every other flag must match whole. */
-  flags: string[];
-  /** A pattern is for all of them, joined by line breaks. */
-  takesOperands?: true | RegExp;
-}
+/** These change an estate or a state. They are refused anywhere in a command, even if a `Program` allows them. */
+const FORBIDDEN_WORDS = [
+  ...['apply', 'destroy', 'import', 'refresh', 'state', 'taint', 'untaint', 'force-unlock', 'test'],
+  ...['bootstrap', 'migrate', 'deploy', 'deployment', 'up', 'create', 'update', 'delete', 'merge'],
+];
+const FORBIDDEN_FLAG = /^--?(?:auto-approve|refresh-only|destroy|migrate-state|force-copy|backend-bootstrap)(?:=|$)/;
 
-const TERRAGRUNT_OUTPUT = ['--non-interactive', '--no-color', '--log-format=json'];
-const TERRAGRUNT_RUN = [...TERRAGRUNT_OUTPUT, '--tf-path=', '--download-dir=', '--no-auto-provider-cache-dir'];
-
-/** Everything that driftwarden can start. Nothing here changes an estate or a state, or any branch but a fix's own. */
-const ALLOWED: Record<Program, Record<string, Allowed>> = {
-  engine: {
-    version: { flags: ['-json'] },
-    init: { flags: ['-input=false', '-no-color', '-reconfigure', '-backend-config=', '-plugin-dir='] },
-    'workspace list': { flags: ['-no-color'] },
-    plan: {
-      flags: [
-        '-input=false',
-        '-lock-timeout=',
-        '-lock=false',
-        '-detailed-exitcode',
-        '-out=',
-        '-json',
-        '-var=',
-        '-var-file=',
-        '-generate-config-out=',
-      ],
-    },
-    // Only to learn what the code declares. It decides no verdict, and its file is never kept.
-    'plan -refresh=false -lock=false': {
-      flags: ['-input=false', '-out=', '-json', '-var=', '-var-file=', '-replace=', '-target='],
-    },
-    show: { flags: ['-json'], takesOperands: true },
-    'providers schema': { flags: ['-json'] },
-    output: { flags: ['-json', '-no-color'] },
-  },
-  terragrunt: {
-    '--version': { flags: [] },
-    find: { flags: [...TERRAGRUNT_OUTPUT, '--json', '--include', '--reading', '--no-filters-file', '--filter={.}...'] },
-    render: { flags: [...TERRAGRUNT_RUN, '--json'] },
-    run: { flags: [...TERRAGRUNT_RUN, '--disable-bucket-update'], takesOperands: /^--\nplan\n-out=\w+$/ },
-  },
-  bicep: {
-    '--version': { flags: [] },
-    build: { flags: ['--stdout', '--no-restore'], takesOperands: /^\/.+$/ },
-    'build-params': { flags: ['--stdout', '--no-restore'], takesOperands: /^\/.+$/ },
-  },
-  git: {
+/** It changes only driftwarden's own clones, and pushes only the branches of fixes. */
+export const GIT: Program = {
+  name: 'git',
+  stopsAtDashes: true,
+  subcommands: {
     version: { flags: [] },
     init: { flags: ['--quiet', '--bare'] },
     'ls-remote': { flags: ['--symref', '--heads', '--tags', '--refs'], takesOperands: true },
@@ -96,13 +73,18 @@ const ALLOWED: Record<Program, Record<string, Allowed>> = {
     'cat-file blob': { flags: [], takesOperands: true },
     'ls-files': { flags: ['-z', '--cached', '--others', '--exclude-standard'] },
   },
-  az: {
-    'account get-access-token': { flags: ['--output=json', '--scope=', '--subscription='] },
-  },
-  temporal: {
+};
+
+export const TEMPORAL: Program = {
+  name: 'temporal',
+  subcommands: {
     'server start-dev': { flags: ['--ip=127.0.0.1', '--port=', '--ui-port=', '--db-filename=', '--log-level=error'] },
   },
-  micromamba: {
+};
+
+export const MICROMAMBA: Program = {
+  name: 'micromamba',
+  subcommands: {
     create: {
       flags: ['--yes', '--quiet', '--override-channels', '--channel=conda-forge', '--prefix='],
       takesOperands: true,
@@ -110,31 +92,41 @@ const ALLOWED: Record<Program, Record<string, Allowed>> = {
   },
 };
 
+/** These reach no estate. To them, `apply` is for a patch, `create` is for a local folder, and `state` may be a path. */
+const LOCAL_TOOLS = [GIT, TEMPORAL, MICROMAMBA];
+
 class ForbiddenCommand extends Error {
   override name = 'ForbiddenCommand';
 }
 
-/** The arguments of an allowed command. Every process is started with what this returns. */
+function isForbidden(argument: string): boolean {
+  return FORBIDDEN_WORDS.includes(argument) || FORBIDDEN_FLAG.test(argument);
+}
+
+/** Gives the arguments of a command, or throws if it is not allowed. Every process is started with what this returns. */
 export function argumentsOf({ program, subcommand, flags = [], operands = [] }: Command): string[] {
   const refuse = (what: string): never => {
-    throw new ForbiddenCommand(`driftwarden never runs ${program} ${what}`);
+    throw new ForbiddenCommand(`driftwarden never runs ${program.name} ${what}`);
   };
-  const allowed = (Object.hasOwn(ALLOWED[program], subcommand) && ALLOWED[program][subcommand]) || refuse(subcommand);
+  const flagName = (flag: string): string => flag.split('=')[0] ?? '';
+  const args = [...subcommand.split(' '), ...flags, ...operands];
+  const forbidden = LOCAL_TOOLS.includes(program) ? undefined : args.find(isForbidden);
+  if (forbidden) refuse(flagName(forbidden));
+
+  const { subcommands } = program;
+  const allowed = (Object.hasOwn(subcommands, subcommand) && subcommands[subcommand]) || refuse(subcommand);
   for (const flag of flags) {
-    const known = allowed.flags.some((name) =>
+    const isKnown = allowed.flags.some((name) =>
       /[=*]$/.test(name) ? flag.startsWith(name.replace('*', '')) : flag === name,
     );
-    if (!known) refuse(`${subcommand} ${flag.split('=')[0] ?? ''}`);
+    if (!isKnown) refuse(`${subcommand} ${flagName(flag)}`);
   }
-  // What follows git's "--" is a path, whatever it looks like, and what follows Terragrunt's has a pattern.
-  const separator = ['git', 'terragrunt'].includes(program) ? operands.indexOf('--') : -1;
-  const exposed = separator < 0 ? operands : operands.slice(0, separator);
+  const separator = program.stopsAtDashes ? operands.indexOf('--') : -1;
+  const mayBeFlags = separator < 0 ? operands : operands.slice(0, separator);
   const { takesOperands = /^$/ } = allowed;
-  const fit = takesOperands === true || takesOperands.test(operands.join('\n'));
-  if (!fit || exposed.some((operand) => operand.startsWith('-'))) {
+  const operandsFit = takesOperands === true || takesOperands.test(operands.join('\n'));
+  if (!operandsFit || mayBeFlags.some((operand) => operand.startsWith('-')))
     refuse(`${subcommand} with these operands`);
-  }
-  const args = [...subcommand.split(' '), ...flags, ...operands];
   // execa refuses this too, but its error quotes the argument, which may hold a secret.
   if (args.some((argument) => argument.includes('\0'))) refuse(`${subcommand} with a null byte in an argument`);
   return args;

@@ -17,6 +17,7 @@ import {
   type LocalAddress,
   type TemporalTarget,
 } from './target.js';
+import { TEMPORAL } from '../process/allowlist.js';
 
 /** Long enough for the server of an `up` that was killed to stop, or for its lock to go stale. */
 const PREDECESSOR_WAIT = 18 * SECOND;
@@ -83,7 +84,7 @@ export async function startLocalServer(
     for (let quickExits = 0; quickExits < MOST_QUICK_EXITS;) {
       const startedAt = Date.now();
       const exitCode = await runSupervised(
-        { program: 'temporal', binary, subcommand: 'server start-dev', flags },
+        { program: TEMPORAL, binary, subcommand: 'server start-dev', flags },
         options,
       );
       quickExits = Date.now() - startedAt < MINUTE ? quickExits + 1 : 0;

@@ -7,6 +7,7 @@ import { UserError } from '../../domain/errors.js';
 import { withLock } from '../files/locks.js';
 import { childEnvironment } from '../process/environment.js';
 import { run } from '../process/run.js';
+import { MICROMAMBA } from '../process/allowlist.js';
 
 /** Packages from conda-forge that are installed together. The first is pinned, and names the folder. */
 export type Tool = readonly [pinned: `${string}=${string}`, ...others: string[]];
@@ -47,7 +48,7 @@ export async function install(tool: Tool, announce: (message: string) => void, s
     const flags = ['--yes', '--quiet', '--override-channels', '--channel=conda-forge', `--prefix=${prefix}`];
     const env = childEnvironment(process.env, ['MAMBA_*', 'CONDA_*']);
     const { exitCode, stdout, stderr } = await run(
-      { program: 'micromamba', binary, subcommand: 'create', flags, operands: [...tool] },
+      { program: MICROMAMBA, binary, subcommand: 'create', flags, operands: [...tool] },
       { env, signal },
     );
     if (exitCode !== 0) {

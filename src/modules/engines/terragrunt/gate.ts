@@ -8,6 +8,7 @@ import { isNeverPassed, type Variables } from '../../../infra/process/environmen
 import { run, type Output } from '../../../infra/process/run.js';
 import { sortFlags } from './flags.js';
 import { PLAN_MARK, RECORDS, type AskedPlan, type GateFault, type GateSettings } from './records.js';
+import { TERRAFORM_CLI } from '../terraform/run/program.js';
 
 const digestOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
 
@@ -106,7 +107,10 @@ class Gate {
       stop.abort();
     });
     const env = Object.fromEntries(Object.entries(variables).filter(([name]) => !isNeverPassed(name)));
-    return run({ program: 'engine', binary: this.settings.binary, subcommand, flags }, { env, signal: stop.signal });
+    return run(
+      { program: TERRAFORM_CLI, binary: this.settings.binary, subcommand, flags },
+      { env, signal: stop.signal },
+    );
   }
 }
 

@@ -13,6 +13,21 @@ import { findEngine, pluginCacheLockOf } from '../terraform/run/engine-binary.js
 import { gateFailure, terragruntFailure } from './failures.js';
 import { PLAN_MARK, RECORDS, type AskedPlan, type GateFault, type GateSettings, type Outputs } from './records.js';
 import { terragruntSettings } from './keys.js';
+import type { Program } from '../../../infra/process/allowlist.js';
+
+const TERRAGRUNT_OUTPUT = ['--non-interactive', '--no-color', '--log-format=json'];
+const TERRAGRUNT_RUN = [...TERRAGRUNT_OUTPUT, '--tf-path=', '--download-dir=', '--no-auto-provider-cache-dir'];
+
+export const TERRAGRUNT_CLI: Program = {
+  name: 'terragrunt',
+  stopsAtDashes: true,
+  subcommands: {
+    '--version': { flags: [] },
+    find: { flags: [...TERRAGRUNT_OUTPUT, '--json', '--include', '--reading', '--no-filters-file', '--filter={.}...'] },
+    render: { flags: [...TERRAGRUNT_RUN, '--json'] },
+    run: { flags: [...TERRAGRUNT_RUN, '--disable-bucket-update'], takesOperands: /^--\nplan\n-out=\w+$/ },
+  },
+};
 
 const QUIET = ['--non-interactive', '--no-color', '--log-format=json'];
 
@@ -41,7 +56,7 @@ export class Terragrunt {
     this.binary = (await which(binary, { path: this.env.PATH, nothrow: true })) ?? '';
     if (!this.binary)
       throw new CheckFailure('configuration', `${binary} was not found. Install it, or set terragrunt.binary.`);
-    const { stdout } = await run({ program: 'terragrunt', binary: this.binary, subcommand: '--version' }, options);
+    const { stdout } = await run({ program: TERRAGRUNT_CLI, binary: this.binary, subcommand: '--version' }, options);
     this.version = /^terragrunt version v?(\S+)/m.exec(stdout)?.[1] ?? '';
     // Earlier ones create and change a state bucket unasked.
     if (/^(?:0\.|$)/.test(this.version))
@@ -132,7 +147,7 @@ export class Terragrunt {
     const env = { ...this.env, PATH: [this.bin, this.env.PATH].join(delimiter) };
     progress(`terragrunt ${subcommand}`);
     const exitCode = await runSupervised(
-      { program: 'terragrunt', binary: this.binary, subcommand, flags: [...flags, ...QUIET], operands },
+      { program: TERRAGRUNT_CLI, binary: this.binary, subcommand, flags: [...flags, ...QUIET], operands },
       { env, cwd, signal, lease, stdoutFile, stderrFile },
     );
     const fault = await this.record<GateFault>(RECORDS.fault);

@@ -10,6 +10,14 @@ import { decode } from '../../../../infra/files/read.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { run } from '../../../../infra/process/run.js';
 import type { Endpoints } from '../endpoints.js';
+import type { Program } from '../../../../infra/process/allowlist.js';
+
+const AZURE_CLI: Program = {
+  name: 'az',
+  subcommands: {
+    'account get-access-token': { flags: ['--output=json', '--scope=', '--subscription='] },
+  },
+};
 
 export type SignInMethod = 'client certificate' | 'client secret' | 'OIDC' | 'managed identity' | 'Azure CLI' | 'none';
 
@@ -52,7 +60,7 @@ function cliCredential({ env }: SignInContext): TokenCredential {
   return {
     async getToken(scopes) {
       const flags = ['--output=json', `--scope=${[scopes].flat().join(' ')}`, ...subscription];
-      const command = { program: 'az', binary: 'az', subcommand: 'account get-access-token', flags } as const;
+      const command = { program: AZURE_CLI, binary: 'az', subcommand: 'account get-access-token', flags };
       const { stdout, stderr } = await run(command, { env, signal: AbortSignal.timeout(MINUTE) });
       const reply = embeddedJson(stdout);
       const token = textOf(reply, 'accessToken');

@@ -11,6 +11,16 @@ import { childEnvironment, type Variables } from '../../../../infra/process/envi
 import { run } from '../../../../infra/process/run.js';
 import { looksTransient } from '../../../../infra/process/transient.js';
 import { bicepSettings } from '../settings.js';
+import type { Program } from '../../../../infra/process/allowlist.js';
+
+const BICEP_CLI: Program = {
+  name: 'bicep',
+  subcommands: {
+    '--version': { flags: [] },
+    build: { flags: ['--stdout', '--no-restore'], takesOperands: /^\/.+$/ },
+    'build-params': { flags: ['--stdout', '--no-restore'], takesOperands: /^\/.+$/ },
+  },
+};
 
 const OVERRIDES = 'BICEP_PARAMETERS_OVERRIDES';
 /** The last is for conda-forge's build. */
@@ -105,7 +115,7 @@ export class Compiler {
 
   private run(subcommand: string, flags: string[] = [], operands: string[] = [], set = {}): ReturnType<typeof run> {
     const { checkout: cwd, signal } = this.context;
-    const command = { program: 'bicep', binary: this.binary, subcommand, flags, operands } as const;
+    const command = { program: BICEP_CLI, binary: this.binary, subcommand, flags, operands };
     return run(command, { env: { ...this.env, ...set }, cwd, signal });
   }
 }

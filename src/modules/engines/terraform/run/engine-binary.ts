@@ -9,6 +9,7 @@ import type { Variables } from '../../../../infra/process/environment.js';
 import { run, type RunOptions } from '../../../../infra/process/run.js';
 import { readCode } from '../code/module-files.js';
 import { terragruntSettings } from '../../terragrunt/keys.js';
+import { TERRAFORM_CLI } from './program.js';
 
 export const commandOf = (engine: string | undefined): string => (engine === 'opentofu' ? 'tofu' : 'terraform');
 
@@ -38,7 +39,10 @@ export async function findEngine(environment: Environment, options: RunOptions):
   const path = await which(wanted, { path: options.env.PATH, nothrow: true });
   if (!path)
     throw new CheckFailure('configuration', `${wanted} was not found. Install it, or give its path as "binary".`);
-  const { stdout } = await run({ program: 'engine', binary: path, subcommand: 'version', flags: ['-json'] }, options);
+  const { stdout } = await run(
+    { program: TERRAFORM_CLI, binary: path, subcommand: 'version', flags: ['-json'] },
+    options,
+  );
   const version = field(embeddedJson(/^\{.*\}/ms.exec(stdout)?.[0]), 'terraform_version');
   if (typeof version !== 'string')
     throw new CheckFailure('configuration', `${path} did not print a version for "version -json".`);

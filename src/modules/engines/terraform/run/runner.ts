@@ -11,6 +11,7 @@ import { commandOf } from './engine-binary.js';
 import type { RootFolders } from './initialised-root.js';
 import { readJsonOutput, readTextOutput, type EngineOutput } from './output.js';
 import { terraformSettings } from '../settings.js';
+import { TERRAFORM_CLI } from './program.js';
 
 /** Runs one engine's commands in one root, and keeps what they say. */
 export class EngineRunner {
@@ -50,7 +51,7 @@ export class EngineRunner {
     progress(`${this.command} ${subcommand}`);
     await mkdir(this.scratch, { recursive: true, mode: 0o700 });
     const options = { env, cwd, signal, lease, stdoutFile, stderrFile };
-    const exitCode = await runSupervised({ program: 'engine', binary, subcommand, flags, operands }, options);
+    const exitCode = await runSupervised({ program: TERRAFORM_CLI, binary, subcommand, flags, operands }, options);
 
     // These print the raw plan or a huge schema, which are no part of a log.
     const stdout = ['show', 'providers schema'].includes(subcommand) ? '' : await readFile(stdoutFile, 'utf8');
