@@ -5,7 +5,7 @@ import { createActivities } from './activities/index.js';
 import { PlanSlots } from './services/check/plan-slots.js';
 import { pruneCaches } from './infra/files/caches.js';
 import { packageFile } from './infra/files/package-files.js';
-import { cloudsOf, gitHostOf, notifiersOf, openSession } from './modules/registry.js';
+import { cloudsOf, openSession } from './modules/registry.js';
 import { refreshRoots } from './services/roots.js';
 import { openKeyring, openStore } from './infra/store/open.js';
 import { DATA_CONVERTER } from './infra/temporal/codec.js';
@@ -23,6 +23,8 @@ import { describeIssue } from './report/issue.js';
 import { describeFix } from './report/pull-request.js';
 import { planQueuesOf } from './workflows/contracts.js';
 import { listsOf } from './report/whatif-files.js';
+import { openGitHost } from './modules/git-hosts/index.js';
+import { openNotifiers } from './modules/notifiers/index.js';
 
 const CONFIG_POLL = SECOND;
 const SYNC_RETRY = 15 * SECOND;
@@ -143,8 +145,8 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     parentEnv: process.env,
     openSession,
     cloudsOf,
-    gitHostOf,
-    notifiersOf,
+    openGitHost,
+    openNotifiers,
     describeFix,
     describeIssue,
     listsOf,

@@ -53,8 +53,8 @@ export class Product {
       config: () => Promise.resolve(config),
       store: new Store(blobs),
       cloudsOf: () => [cloud],
-      gitHostOf: () => undefined,
-      notifiersOf: () => new Map(),
+      openGitHost: () => Promise.resolve(undefined),
+      openNotifiers: () => Promise.resolve(new Map()),
       planSlots: new PlanSlots(config),
     });
     return new Product();

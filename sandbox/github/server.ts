@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
-import type { GitHubSettings } from '../../src/modules/git-hosts/github/settings.js';
+import type { GitHubSettings } from '../../src/modules/git-hosts/github/client.js';
 import type { Issue } from './issues.js';
 import { refusal, REPOSITORY, Repository, type Answer, type Comment, type Fields, type Pull } from './repository.js';
 

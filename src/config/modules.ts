@@ -46,5 +46,6 @@ export function findModuleProblems(environment: EnvironmentBlock, written: JsonO
     ...foreignKeys,
     ...furtherHosts.map(({ id }) => ({ path: [id], message: `does not go with ${host?.id ?? ''}: use one git host` })),
     ...inUse.flatMap((module) => module.problems?.(environment, written) ?? []),
+    ...NOTIFIERS.flatMap((notifier) => notifier.gitHostProblems(environment, GIT_HOSTS)),
   ];
 }

@@ -8,7 +8,7 @@ import { ensureDataFolder } from '../infra/files/data-folder.js';
 import { Checkout } from '../infra/git/checkout.js';
 import { gitRunner } from '../infra/git/git.js';
 import { hasOwnIdentity } from '../modules/clouds/index.js';
-import { cloudsOf, ENGINES, notifiersOf, openSession } from '../modules/registry.js';
+import { cloudsOf, ENGINES, openSession } from '../modules/registry.js';
 import { loadExpanded } from '../services/roots.js';
 import { StoreFailure } from '../ports/store.js';
 import { examineBlobs } from '../infra/store/examine.js';
@@ -25,6 +25,7 @@ import { waiverWarning } from '../domain/identity.js';
 import { Redactor } from '../domain/secrets/redactor.js';
 import { plural } from '../domain/text.js';
 import { Operator } from './operator.js';
+import { openNotifiers } from '../modules/notifiers/index.js';
 
 const PARALLEL_ENVIRONMENTS = 4;
 
@@ -151,7 +152,7 @@ async function examineChannels(
     environment.owner,
     ...environment.ownerRules.map(({ owner }) => owner),
   ]);
-  for (const [channel, notifier] of notifiersOf(environment, process.env)) {
+  for (const [channel, notifier] of await openNotifiers(environment, process.env)) {
     await exam.attempt(`notify.${channel}`, async () => {
       const { found, warnings } = await notifier.examine(assignees, signal);
       for (const warning of warnings) exam.note(`notify.${channel}`, 'warning', warning);

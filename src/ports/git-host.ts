@@ -1,16 +1,26 @@
+import type { z } from 'zod';
 import type { PullRequest } from '../domain/fixes/fix.js';
+import type { Receipt } from '../domain/notify/channel.js';
 import type { EnvironmentBlock } from './environment.js';
 import type { Module } from './module.js';
 
+/** How long a description or a comment may be. The reports' layouts need at least 65,000 characters. */
+export interface TextLimit {
+  /** The name that a text gives when it says whose limit it was cut to. */
+  host: string;
+  /** What is left after the host has added its markers. */
+  characters: number;
+}
+
 export interface PublishRequest {
-  /** Names one fix. It is the same however often the step is retried. */
+  /** Identifies one fix. It stays the same when the step is retried. */
   key: string;
-  /** Already pushed. */
+  /** The branch has already been pushed. */
   branch: string;
   base: string;
   title: string;
   body: string;
-  /** False: update the pull request if there is one, and open none. */
+  /** If false, an existing pull request is updated, but none is opened. */
   mayOpen: boolean;
 }
 
@@ -35,19 +45,77 @@ export interface PreviewComment {
   body: string;
 }
 
-/** Where a repository's pull requests are. It never merges. Its steps are safe to repeat, and throw a `UserError`. */
-export interface GitHost {
-  /** Null if there is none and none may be opened. `closed` means that a person closed it. */
-  publish(request: PublishRequest, signal?: AbortSignal): Promise<PullRequest | null>;
-  withdraw(request: WithdrawRequest, signal?: AbortSignal): Promise<void>;
-  openPull(number: number, signal?: AbortSignal): Promise<OpenPull>;
-  /** Leaves one comment for the environment, with this text. */
-  keepPreview(comment: PreviewComment, signal?: AbortSignal): Promise<void>;
+/** An environment as it is now, for an issue or any other page that is kept up to date. */
+export interface Page {
+  title: string;
+  /** Markdown. */
+  body: string;
+  isOpen: boolean;
+  /** The git host's logins of the people who own the open cases. */
+  assignees: string[];
 }
 
+export interface IssueRequest {
+  environment: string;
+  label: string;
+  page: Page;
+  /** What has just happened, in Markdown. It is posted once for each `id`, unless a new issue already shows it. */
+  comment: { id: string; body: string } | undefined;
+  /** The `memo` of the last receipt. */
+  memo: object | undefined;
+}
+
+/** What `doctor` prints about a destination that answers. */
+export interface Examined {
+  found: string;
+  warnings: string[];
+}
+
+export interface IssueSettings {
+  /** The default is the repository that gets the pull requests. */
+  repository?: string;
+  /** An issue says which ports are open and who opened them, so a public repository is refused without this. */
+  allowPublic: boolean;
+}
+
+/** The issues of one repository. */
+export interface IssueTracker {
+  /** Names the account that the host's rate limit applies to. */
+  destination: string;
+  /** Leaves exactly one issue for the environment, which shows the page and is open or closed as the page is. */
+  keepIssue(request: IssueRequest, signal: AbortSignal): Promise<Receipt>;
+  /** Checks the token and the assignees, and writes nothing. */
+  examine(assignees: string[], signal: AbortSignal): Promise<Examined>;
+}
+
+/**
+ * Where a repository's pull requests and issues are. It never merges. Making one calls nothing. Every step is safe to
+ * repeat, and fails with a `UserError` that holds no secret.
+ */
+export interface GitHost {
+  /** Gives null if there is no pull request and none may be opened. `closed` means that a person closed it. */
+  publish(request: PublishRequest, signal?: AbortSignal): Promise<PullRequest | null>;
+  withdraw(request: WithdrawRequest, signal?: AbortSignal): Promise<void>;
+  /** Throws unless the pull request with this number is open. */
+  openPull(number: number, signal?: AbortSignal): Promise<OpenPull>;
+  /** Leaves exactly one comment for the environment, with this text. */
+  keepPreview(comment: PreviewComment, signal?: AbortSignal): Promise<void>;
+  issues(settings: IssueSettings): IssueTracker;
+}
+
+export type OpenGitHost = GitHost & Pick<GitHostModule, 'textLimit'>;
+
+/** Made with `defineGitHost`. Its `id` is its key in an environment and in an owner. */
 export interface GitHostModule extends Module {
+  /** The form of a repository's name on this host. */
+  repository: z.ZodType<string>;
+  textLimit: TextLimit;
+  /** The variable in which the host's CI names the Markdown file that it shows as a job's summary. */
+  jobSummaryVariable?: string;
   /** The host's section of an environment. Undefined if the environment does not use this host. */
   settings(environment: EnvironmentBlock): object | undefined;
   /** The logins that a block of `owners` lists for this host. */
   logins(owner: object): string[];
+  /** Loads the host's code. Gives nothing if the environment does not use this host. */
+  open(environment: EnvironmentBlock, parentEnv: NodeJS.ProcessEnv): Promise<OpenGitHost | undefined>;
 }

@@ -1,59 +1,63 @@
-import type { Environment } from './environment.js';
 import { UserError } from '../domain/errors.js';
 import type { Receipt } from '../domain/notify/channel.js';
 import type { Interest, Notice } from '../domain/notify/notice.js';
 import type { Instant } from '../domain/time.js';
-import type { Module } from './module.js';
+import type { Environment, EnvironmentBlock } from './environment.js';
+import type { Examined, GitHostModule, OpenGitHost, Page, TextLimit } from './git-host.js';
+import type { Module, Problem } from './module.js';
 
-/** An environment as it is now, for a channel that keeps one page up to date. */
-export interface Page {
-  title: string;
-  /** Markdown. */
-  body: string;
-  isOpen: boolean;
-  /** The GitHub logins of those who answer for it. */
-  assignees: string[];
-}
-
-/** One document that every environment with the same destination shares. */
+/** One stored document that all environments with the same destination share. */
 export interface SharedMemo {
   read<T>(): Promise<T | undefined>;
-  /** Another worker may write it too, so `change` may run again. It gives nothing to leave it as it is. */
+  /** `change` runs again if another worker wrote first. If it returns nothing, the document stays as it is. */
   update<T extends object>(change: (current: T | undefined) => T | undefined): Promise<void>;
 }
 
 export interface Post {
-  /** None when only the page has changed, or the last receipt asked for another look. */
+  /** Undefined when only the page has changed, or when the last receipt set `lookAgainAt`. */
   notice: Notice | undefined;
+  /** Given only to a notifier that has a `pageLimit`. */
   page: Page | undefined;
-  /** The address of the environment's page, in whichever channel keeps it. */
+  /** The address of the environment's page, in whichever channel keeps one. */
   link: string | undefined;
+  /** The receipt of this channel's previous post. */
   last: Receipt;
   shared: SharedMemo;
 }
 
-export interface Examined {
-  found: string;
-  warnings: string[];
-}
-
-/** One environment's channel. Making one calls nothing. Its errors are shown, so they hold no secret. */
+/** One environment's channel. Making one calls nothing. Its errors are shown to people, so they must hold no secret. */
 export interface Notifier {
   interest: Interest;
-  keepsPage: boolean;
-  /** Names what its rate limit applies to. A worker sends one post at a time to each, `gap` milliseconds apart. */
+  /** Set by a channel that keeps one page for each environment up to date, such as an issue. */
+  pageLimit?: TextLimit;
+  /** Names what the channel's rate limit applies to. A worker sends one post at a time to each destination. */
   destination: string;
+  /** The pause between two posts to the destination, in milliseconds. */
   gap: number;
-  /** It may be given a post again that it has carried out. `heldUntil`: a limit allows none before then. */
+  /** The same post may be given again after it succeeded. Returns `heldUntil` if a limit allows no post before then. */
   send(post: Post, signal: AbortSignal): Promise<Receipt | { heldUntil: Instant }>;
-  /** Posts nothing. */
+  /** Checks the channel for `doctor`, and posts nothing. */
   examine(assignees: string[], signal: AbortSignal): Promise<Examined>;
 }
 
-/** Gives nothing for an environment that does not use the channel. */
-export type NotifierFactory = (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Notifier | undefined;
+export interface NotifierContext {
+  environment: Environment;
+  /** The worker's variables, which hold the notifier's secrets. */
+  parentEnv: NodeJS.ProcessEnv;
+  /** The variables of the environment's plan, for a notifier that signs in to a cloud as the plan does. */
+  planVariables: Record<string, string>;
+  gitHost: OpenGitHost | undefined;
+}
 
-/** A refusal that says when to come back, in milliseconds. */
+/** Made with `defineNotifier`. Its `id` is its key in `notify`, and names its channel in the store and in workflow ids. */
+export interface NotifierModule extends Module {
+  /** For a notifier that works through a git host. `hosts` are all that are registered. */
+  gitHostProblems(environment: EnvironmentBlock, hosts: GitHostModule[]): Problem[];
+  /** Loads the notifier's code. Gives nothing if the environment does not use this notifier. */
+  open(context: NotifierContext): Promise<Notifier | undefined>;
+}
+
+/** A refusal that says how many milliseconds to wait. */
 export class RateLimited extends UserError {
   constructor(
     message: string,
@@ -61,9 +65,4 @@ export class RateLimited extends UserError {
   ) {
     super(message);
   }
-}
-
-/** Its `id` is its key in `notify`, and names its channel in the store and in workflow ids. */
-export interface NotifierModule extends Module {
-  load(): Promise<NotifierFactory>;
 }

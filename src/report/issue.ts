@@ -11,6 +11,7 @@ import { coverageLine, errorLines } from './report.js';
 import { clock, painter, printable } from './style.js';
 import { formatValue } from './values.js';
 import { likelyNoiseText } from './whatif.js';
+import type { TextLimit } from '../ports/git-host.js';
 
 type IssueCase = CaseStatus & CaseEvidence;
 
@@ -23,8 +24,6 @@ export interface IssueView {
   report: Report | null;
 }
 
-/** GitHub takes 65,536 characters, and the notifier adds its markers. */
-const LONGEST_BODY = 65_000;
 /** Each part's share of the body. The findings have what is left. */
 const ROOM = { cases: 22_000, case: 5_000, suppressed: 8_000, list: 2_500, error: 3_000, frame: 1_000 };
 
@@ -94,11 +93,11 @@ function caseBlocks({ cases, status: { environment } }: IssueView): string[] {
   return [...shown, ...(left ? [cut] : [])];
 }
 
-function findingBlocks({ cases }: IssueView, room: number): string[] {
+function findingBlocks({ cases }: IssueView, room: number, host: string): string[] {
   const findings = byRisk(cases.flatMap((driftCase) => (driftCase.open && driftCase.inPlan ? driftCase.findings : [])));
   const render = (finding: Finding): string => shortBlock(findingLines(printable(finding), plain));
   const { shown, left } = fit(findings, room - ROOM.frame, render);
-  const cut = `${left} of ${plural(findings.length, 'finding')} cut to fit GitHub's limit; the gravest are shown.`;
+  const cut = `${left} of ${plural(findings.length, 'finding')} cut to fit ${host}'s limit; the gravest are shown.`;
   return [...(left ? [cut] : []), ...shown];
 }
 
@@ -151,7 +150,7 @@ function titleOf({ status: { environment, lastCheck }, isOpen, cases }: IssueVie
 }
 
 /** It holds no time of a check, so one that finds nothing new gives the same text. */
-export function describeIssue(view: IssueView): { title: string; body: string } {
+export function describeIssue(view: IssueView, limit: TextLimit): { title: string; body: string } {
   const error = view.report?.error;
   const before = [
     summary(view),
@@ -164,6 +163,6 @@ export function describeIssue(view: IssueView): { title: string; body: string } 
     '---',
     'driftwarden rewrites this text, and closes the issue when the reconcile ends. Comments approve nothing.',
   ].join('\n\n');
-  const findings = headed('Findings', findingBlocks(view, LONGEST_BODY - before.length - after.length));
+  const findings = headed('Findings', findingBlocks(view, limit.characters - before.length - after.length, limit.host));
   return { title: titleOf(view), body: [before, ...findings, after].join('\n\n') };
 }

@@ -8,9 +8,8 @@ import { bullets, fit, shortBlock, shortText } from './markdown.js';
 import { actionCounts, comparedText, partsOf, previewSummary, type PreviewPart } from './preview.js';
 import { coverageLine, errorLines } from './report.js';
 import { painter, printable } from './style.js';
+import type { TextLimit } from '../ports/git-host.js';
 
-/** GitHub takes 65,536 characters, and the gitHost adds a marker. */
-const LONGEST_COMMENT = 65_000;
 const LIST_ROOM = 2_500;
 /** For a part's heading, and the line that says what was cut. */
 const FRAME = 400;
@@ -59,7 +58,7 @@ function lists(report: PreviewReport): string[] {
 }
 
 /** It holds no time and no id of a run, so the same result gives the same text, and the comment is left alone. */
-export function describePreview(report: PreviewReport): string {
+export function describePreview(report: PreviewReport, limit: TextLimit): string {
   const { verdict, error, check, preview } = report;
   const cost = preview.separation ? preview.separation.cost : report.cost;
   const before = [
@@ -77,7 +76,7 @@ export function describePreview(report: PreviewReport): string {
   const blocks = [...before];
   for (const [index, part] of partsOf(report).entries()) {
     const reserved = (partsOf(report).length - index - 1) * LEAST_ROOM;
-    blocks.push(...partBlocks(part, LONGEST_COMMENT - lengthOf(blocks) - lengthOf(after) - reserved));
+    blocks.push(...partBlocks(part, limit.characters - lengthOf(blocks) - lengthOf(after) - reserved));
   }
   return [...blocks, ...after].join('\n\n');
 }

@@ -14,6 +14,7 @@ import { totalCostLines } from './cost.js';
 import { findingLines } from './finding.js';
 import { bullets, fit, headed, inertText, shortBlock, shortText } from './markdown.js';
 import { clock, painter, printable } from './style.js';
+import type { TextLimit } from '../ports/git-host.js';
 
 export interface FixView extends CaseEvidence {
   environment: string;
@@ -23,8 +24,6 @@ export interface FixView extends CaseEvidence {
   nextSteps: string[];
 }
 
-/** GitHub takes 65,536 characters, and the gitHost adds a marker. */
-const LONGEST_BODY = 65_000;
 const LONGEST_TITLE = 200;
 /** Each list's share of the body. The findings have what is left. */
 const ROOM = { checks: 16_000, destroys: 12_000, elsewhere: 8_000, list: 3_000, evidenceFrame: 1_000 };
@@ -125,10 +124,10 @@ function elsewhere({ fix }: FixView): string[] {
   ];
 }
 
-function evidence({ findings, cost, environment, id }: FixView, room: number): string[] {
+function evidence({ findings, cost, environment, id }: FixView, room: number, host: string): string[] {
   const { shown, left } = fit(byRisk(findings), room - ROOM.evidenceFrame, findingBlock);
   const command = ['driftwarden', 'show', environment, id, '--json'].map(shellQuote).join(' ');
-  const cut = left ? `${plural(left, 'finding')} cut to fit GitHub's limit; the gravest are shown. ` : '';
+  const cut = left ? `${plural(left, 'finding')} cut to fit ${host}'s limit; the gravest are shown. ` : '';
   return [
     `The default branch's plan holds ${countsOf(findings)} for this case.`,
     ...(cost ? [shortBlock(totalCostLines(cost, plain))] : []),
@@ -138,13 +137,13 @@ function evidence({ findings, cost, environment, id }: FixView, room: number): s
 }
 
 function titleOf({ environment, approval: { path }, title }: FixView): string {
-  // A title has no escapes, and GitHub renders code spans in it.
+  // A title has no escapes, and a git host renders code spans in it.
   const characters = Array.from(inertText(`${environment}: ${path}: ${title}`).replaceAll('`', "'"));
   return characters.slice(0, LONGEST_TITLE).join('') + (characters.length > LONGEST_TITLE ? '…' : '');
 }
 
 /** It holds no time of a plan, so a proof that has not changed gives the same text. */
-export function describeFix(view: FixView): { title: string; body: string } {
+export function describeFix(view: FixView, limit: TextLimit): { title: string; body: string } {
   const { environment, id, note, approval, fix, nextSteps } = view;
   const approved = [approval, ...(approval.second ? [approval.second] : [])].map(
     ({ at, reason, ...decider }) => `Approved by ${deciderText(decider)} at ${clock(at)}: ${reason}`,
@@ -162,6 +161,6 @@ export function describeFix(view: FixView): { title: string; body: string } {
     ...headed('Notes', textList(fix.notes)),
     ...headed('After the merge', textList(nextSteps)),
   ].join('\n\n');
-  const after = headed('Evidence', evidence(view, LONGEST_BODY - before.length));
+  const after = headed('Evidence', evidence(view, limit.characters - before.length, limit.host));
   return { title: titleOf(view), body: [before, ...after].join('\n\n') };
 }

@@ -5,16 +5,23 @@ import { queueNotices, wakeChannels } from '../../src/services/notify/announce.j
 import { deliverNext } from '../../src/services/notify/deliver.js';
 import { Lanes } from '../../src/services/notify/lanes.js';
 import { issueNotifier } from '../../src/modules/notifiers/issue/notifier.js';
-import { notifiersOf } from '../../src/modules/registry.js';
 import { openStore } from '../../src/infra/store/open.js';
 import { parseConfig } from '../../src/config/load.js';
 import { describeIssue } from '../../src/report/issue.js';
+import { openNotifiers } from '../../src/modules/notifiers/index.js';
+import { githubHost } from '../../src/modules/git-hosts/github/host.js';
+import { github } from '../../src/modules/git-hosts/github/index.js';
 
 const unpaced = { key: () => ({ schedule: () => Promise.resolve() }) } as never;
 export const HURRIED = {
   ...{ request: 60_000, step: 120_000, backOff: 1 },
   throttle: { write: unpaced, notifications: unpaced, retryAfterBaseValue: 1 },
 };
+
+export function hurriedIssueNotifier(environment, parentEnv) {
+  const gitHost = { ...githubHost(environment.github, parentEnv, HURRIED), textLimit: github.textLimit };
+  return issueNotifier(environment.notify.issue, { environment, gitHost } as never);
+}
 
 export function configWith(settings, name = 'prod', rest = {}) {
   const usual = { engine: 'terraform', repo: 'r', schedule: '@daily', owner: 'team' };
@@ -32,9 +39,9 @@ export function postOffice(folder, config, parentEnv, own = {}) {
     ...{ store, parentEnv, describeIssue, config: () => Promise.resolve(office.config) },
     log: { warn: (line) => logged.push(line) },
     client: { workflow: { signalWithStart: (_, { args }) => Promise.resolve(woken.push(args[1])) } },
-    notifiersOf(environment) {
-      const all = [...notifiersOf(environment, parentEnv)].map(([channel, notifier]) => {
-        const hurried = channel === 'issue' ? issueNotifier(environment, parentEnv, HURRIED) : notifier;
+    async openNotifiers(environment) {
+      const all = [...(await openNotifiers(environment, parentEnv))].map(([channel, notifier]) => {
+        const hurried = channel === 'issue' ? hurriedIssueNotifier(environment, parentEnv) : notifier;
         return [channel, { ...hurried, ...own[channel], gap: 0 }] as const;
       });
       return new Map(all);

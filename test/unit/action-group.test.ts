@@ -2,8 +2,7 @@ import { readFileSync } from 'node:fs';
 import { createDefaultHttpClient } from '@azure/core-rest-pipeline';
 import { jest } from '@jest/globals';
 import { AzureCloud, SUBSCRIPTION } from '../../sandbox/azure/cloud.js';
-import { nextAllowed } from '../../src/modules/notifiers/action-group/allowance.js';
-import { actionGroupNotifier } from '../../src/modules/notifiers/action-group/notifier.js';
+import { actionGroupNotifier, nextAllowed } from '../../src/modules/notifiers/action-group/notifier.js';
 import { RateLimited } from '../../src/ports/notifier.js';
 import { openStore } from '../../src/infra/store/open.js';
 import { instant, later, MINUTE, SECOND } from '../../src/domain/time.js';
@@ -11,6 +10,7 @@ import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 import { configWith, postOffice, running } from '../support/notifying.js';
 import { reconcile } from '../support/reconcile.js';
+import { planVariables } from '../../src/modules/clouds/index.js';
 
 const { folder } = scratchFolder();
 const GROUP = `/subscriptions/${SUBSCRIPTION}/resourceGroups/ops`;
@@ -52,8 +52,11 @@ function configOf(name, identity = 'contributor' as never) {
   return configWith({ ...settings, notify: { actionGroup: { id: idOf(name) } } });
 }
 
-const notifierOf = (name, identity?) =>
-  actionGroupNotifier(configOf(name, identity).environments.get('prod'), {}, httpClient);
+function notifierOf(name, identity?) {
+  const environment = configOf(name, identity).environments.get('prod');
+  const context = { planVariables: planVariables(environment, {}) } as never;
+  return actionGroupNotifier(environment.notify.actionGroup, context, httpClient);
+}
 
 const { outbox } = openStore({ store: folder });
 const ring = (notifier, since = instant(Date.now() + MINUTE), memo = notifier.destination) =>

@@ -3,13 +3,13 @@ import { jest } from '@jest/globals';
 import { HookServer, URL_SECRET } from '../../sandbox/hooks/server.js';
 import { Lanes } from '../../src/services/notify/lanes.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
-import { notifiersOf } from '../../src/modules/registry.js';
-import { signedHeaders, signingKeys } from '../../src/modules/notifiers/webhook/signature.js';
+import { signedHeaders, signingKeys } from '../../src/modules/notifiers/webhook/notifier.js';
 import { DAY, MINUTE, SECOND } from '../../src/domain/time.js';
 import { execute, scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 import { configWith, postOffice, running } from '../support/notifying.js';
 import { reconcile } from '../support/reconcile.js';
+import { openNotifiers } from '../../src/modules/notifiers/index.js';
 
 const { folder, write } = scratchFolder();
 const config = configWith({ notify: { slack: true, webhook: true } });
@@ -124,8 +124,8 @@ test("the manual's verifier takes a delivery under either of two secrets, and no
 });
 
 test('an examination tells a live hook from a dead one, and delivers nothing', async () => {
-  const examine = (channel, env = {}) =>
-    notifiersOf(config.environments.get('prod'), { ...hooks.env, ...env })
+  const examine = async (channel, env = {}) =>
+    (await openNotifiers(config.environments.get('prod'), { ...hooks.env, ...env }))
       .get(channel)
       .examine([], running());
   for (const channel of ['slack', 'webhook'])

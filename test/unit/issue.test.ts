@@ -1,12 +1,11 @@
 import MarkdownIt from 'markdown-it';
 import { GitHubServer } from '../../sandbox/github/server.js';
 import { HookServer } from '../../sandbox/hooks/server.js';
-import { issueNotifier } from '../../src/modules/notifiers/issue/notifier.js';
 import { BLANK_RECORD } from '../../src/domain/notify/channel.js';
 import { noticeOf } from '../../src/domain/notify/notice.js';
 import { emptyReport } from '../../src/domain/report.js';
 import { scratchFolder } from '../support/cli.js';
-import { configWith, HURRIED, postOffice, running } from '../support/notifying.js';
+import { configWith, hurriedIssueNotifier, postOffice, running } from '../support/notifying.js';
 import { edited, findingOf } from '../support/plans.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 
@@ -20,7 +19,7 @@ const configOf = (notify = {}, name = 'prod') =>
     owners: { team: { github: '@lee' } },
   });
 const officeOf = (...args) => postOffice(folder, configOf(...args), { ...github.env, ...hooks.env });
-const notifierOf = (notify = {}) => issueNotifier(configOf(notify).environments.get('prod'), github.env, HURRIED);
+const notifierOf = (notify = {}) => hurriedIssueNotifier(configOf(notify).environments.get('prod'), github.env);
 const writes = () => github.requests.splice(0).filter((request) => !request.startsWith('GET'));
 const comments = () => github.comments.map(({ body }) => /\*\*prod: (.*)\*\*/.exec(body)[1]);
 

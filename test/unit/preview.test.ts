@@ -3,6 +3,7 @@ import { separate } from '../../src/domain/preview/separate.js';
 import { describePreview } from '../../src/report/preview-comment.js';
 import { analysisOf, edited, entry } from '../support/plans.js';
 import { added, analysed, change, deleted, modified, modify, storage } from '../support/whatif.js';
+import { github } from '../../src/modules/git-hosts/github/index.js';
 
 /** Each list that has anything, as "cause: paths". */
 function partsOf(base, ref) {
@@ -70,7 +71,7 @@ describe('a what-if', () => {
 describe('the comment', () => {
   function commentOn(base, ref, name = 'feature') {
     const preview = { ref: name, commit: 'a'.repeat(40), base: null, pullRequest: 1, separation: separate(base, ref) };
-    return describePreview({ ...ref.report, preview });
+    return describePreview({ ...ref.report, preview }, github.textLimit);
   }
 
   test('of 5,000 findings fits, keeps the destroy and both parts, and says what it cut', () => {

@@ -6,6 +6,9 @@ import { printableText } from '../../src/domain/text.js';
 import { codeBlock, markdownText } from '../../src/report/markdown.js';
 import { describeFix } from '../../src/report/pull-request.js';
 import { edited, findingOf, reportOf } from '../support/plans.js';
+import { github } from '../../src/modules/git-hosts/github/index.js';
+
+const onGitHub = (view) => describeFix(view, github.textLimit);
 
 const markdown = new MarkdownIt({ html: true });
 const visible = (text) => text.replaceAll('\u200b', '');
@@ -38,7 +41,7 @@ function viewOf(text = 'words', { fix = {}, ...rest } = {}) {
 }
 
 test('it holds the note, the evidence and the proof, and not the time of the plan', () => {
-  const { title, body } = describeFix(viewOf('m5.4xlarge'));
+  const { title, body } = onGitHub(viewOf('m5.4xlarge'));
   expect(title).toBe('prod: update-code: m5.4xlarge');
   expect(body).toMatch(/^\*\*Ready for review/);
   for (const part of [
@@ -47,7 +50,7 @@ test('it holds the note, the evidence and the proof, and not the time of the pla
   ])
     expect(body).toContain(part);
   const proof = { at: '2031-01-01T00:00:00.000Z', exitCode: 0, findings: [], otherFindings: 0 };
-  expect(describeFix(viewOf('m5.4xlarge', { fix: { proof } })).body).toBe(body);
+  expect(onGitHub(viewOf('m5.4xlarge', { fix: { proof } })).body).toBe(body);
 });
 
 test.each([
@@ -55,7 +58,7 @@ test.each([
   [{ fix: { outcome: 'unwritten', problem: 'the value is computed' } }, 'the value is computed'],
   [{ fix: { outcome: 'failed', proof: null, error: { message: 'init failed' } } }, 'no plan on'],
 ])('what is not proven starts with a warning: %#', (changes, reason) => {
-  const { body } = describeFix(viewOf('words', changes as never));
+  const { body } = onGitHub(viewOf('words', changes as never));
   expect(body).toMatch(/^\*\*Do not merge/);
   expect(body).toContain(reason);
 });
@@ -67,8 +70,8 @@ test.each([
   '1. **bold** _it_ `code` | a | b | $x$ \\',
   '---',
 ])('values stay text: %j', (text) => {
-  const { title, body } = describeFix(viewOf(text));
-  expect(shapeOf(body)).toEqual(shapeOf(describeFix(viewOf()).body));
+  const { title, body } = onGitHub(viewOf(text));
+  expect(shapeOf(body)).toEqual(shapeOf(onGitHub(viewOf()).body));
   expect(title + body).not.toMatch(/@\w|#\d|GH-\d|issues\/\d|\[skip ci/);
   expect(title).not.toMatch(/[`\n]/);
 });
@@ -99,7 +102,7 @@ test.each(['*', '\u0001', 'a😀'])(
     const checks = Array.from({ length: 10 }, (_, index) => checkOf(`check ${index}`, long));
     const many = Array(200).fill(long.slice(0, 700));
     const fix = { notes: many, commands: many, destroys: many, destroyCount: 900, outcome: 'refused', problem: long };
-    const { title, body } = describeFix(viewOf(long, { findings, checks, fix, nextSteps: many }));
+    const { title, body } = onGitHub(viewOf(long, { findings, checks, fix, nextSteps: many }));
     expect(body.length).toBeLessThan(65_400);
     expect(Array.from(title).length).toBeLessThan(256);
     expect(title + body).not.toMatch(/\p{Cs}/u);
@@ -114,7 +117,7 @@ test.each(['*', '\u0001', 'a😀'])(
 
 test("a real plan's orphans are all named", () => {
   const { findings } = reportOf(JSON.parse(readFileSync('test/fixtures/azure-orphans/plan.json', 'utf8')));
-  const { body } = describeFix(viewOf('words', { findings }));
+  const { body } = onGitHub(viewOf('words', { findings }));
   expect(body).toContain('Without this change, an apply destroys 13 resources');
   for (const { address } of findings) expect(body).toContain(address);
 });

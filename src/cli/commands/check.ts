@@ -16,6 +16,7 @@ import { listsOf } from '../../report/whatif-files.js';
 import { actorOf } from '../actor.js';
 import { print, withProgress, type CommonOptions } from '../output.js';
 import { settingsOf, type OverrideOptions } from '../overrides.js';
+import { findJobSummary } from '../../modules/git-hosts/index.js';
 
 interface CheckOptions extends CommonOptions, OverrideOptions {
   wait?: boolean;
@@ -55,7 +56,7 @@ function plan(kind: 'check' | 'verify', typed: string, options: CheckOptions): P
         ];
       },
     );
-    const { GITHUB_STEP_SUMMARY: summaryFile } = process.env;
+    const summaryFile = findJobSummary(process.env)?.file;
     const summary = listsOf(report)['summary.md'];
     if (summaryFile && summary) await appendFile(summaryFile, summary);
     process.exitCode = EXIT_CODES[report.verdict];

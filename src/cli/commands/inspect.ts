@@ -4,6 +4,7 @@ import { EXIT_CODES, unknownReport } from '../../domain/report.js';
 import { inspect } from '../../operator/inspect.js';
 import { reportLines } from '../../report/report.js';
 import { print, printError, type CommonOptions } from '../output.js';
+import { findJobSummary } from '../../modules/git-hosts/index.js';
 
 interface InspectOptions extends CommonOptions {
   configGiven: boolean;
@@ -23,7 +24,7 @@ export async function inspectCommand(file: string, options: InspectOptions): Pro
   try {
     const { auditLog: auditLogs = [], inventory, noise, outDir } = options;
     const known = await knownPrincipals(options);
-    const stepSummary = process.env.GITHUB_STEP_SUMMARY;
+    const stepSummary = findJobSummary(process.env)?.file;
     const report = await inspect({ file, auditLogs, inventory, noise, known, outDir, stepSummary });
     print(options, report, reportLines);
     if (options.json && report.error) printError(report.error.message);

@@ -2,7 +2,7 @@ import { appendFile } from 'node:fs/promises';
 import { Previewer, type PreviewResult } from '../../services/preview/preview.js';
 import { environmentIn } from '../../services/settings.js';
 import { ensureDataFolder } from '../../infra/files/data-folder.js';
-import { cloudsOf, gitHostOf, openSession } from '../../modules/registry.js';
+import { cloudsOf, openSession } from '../../modules/registry.js';
 import { loadExpanded } from '../../services/roots.js';
 import { openStore } from '../../infra/store/open.js';
 import { loadConfig, resolveName } from '../../config/load.js';
@@ -17,6 +17,7 @@ import { actorOf } from '../actor.js';
 import { interruptSignal } from '../interrupt.js';
 import { print, printError, withProgress, type CommonOptions } from '../output.js';
 import { settingsOf, type OverrideOptions } from '../overrides.js';
+import { openGitHost, findJobSummary } from '../../modules/git-hosts/index.js';
 
 interface PreviewOptions extends CommonOptions, OverrideOptions {
   ref: string;
@@ -64,14 +65,14 @@ export async function previewCommand(typed: string, options: PreviewOptions): Pr
   const environment = environmentIn(config, resolveName(typed, [...config.environments.keys()]));
   if (options.set) requireParameters(config, environment.name);
   await ensureDataFolder(config.dataFolder);
-  const adapters = { store: openStore(config), parentEnv: process.env, openSession, cloudsOf, gitHostOf };
+  const adapters = { store: openStore(config), parentEnv: process.env, openSession, cloudsOf, openGitHost };
   const result = await withProgress(environment.name, (progress) =>
     new Previewer({ ...adapters, config, describePreview, listsOf }, environment, { signal, progress }).run(request),
   );
 
   print(options, result, resultLines);
-  const summary = process.env.GITHUB_STEP_SUMMARY;
-  if (summary) await appendFile(summary, `${describePreview(result)}\n`);
+  const summary = findJobSummary(process.env);
+  if (summary) await appendFile(summary.file, `${describePreview(result, summary.limit)}\n`);
   if (options.json && result.error) printError(result.error.message);
   if (result.comment?.problem) printError(result.comment.problem);
   // A comment that still shows an older commit must not pass for this one's.

@@ -1,5 +1,5 @@
 import type { EnvironmentBlock } from '../../ports/environment.js';
-import type { GitHostModule } from '../../ports/git-host.js';
+import type { GitHostModule, OpenGitHost, TextLimit } from '../../ports/git-host.js';
 import { github } from './github/index.js';
 
 export const GIT_HOSTS: GitHostModule[] = [github];
@@ -7,4 +7,20 @@ export const GIT_HOSTS: GitHostModule[] = [github];
 /** The git host that an environment is configured with, if any. */
 export function findGitHost(environment: EnvironmentBlock): GitHostModule | undefined {
   return GIT_HOSTS.find((host) => host.settings(environment) !== undefined);
+}
+
+export async function openGitHost(
+  environment: EnvironmentBlock,
+  parentEnv: NodeJS.ProcessEnv,
+): Promise<OpenGitHost | undefined> {
+  return findGitHost(environment)?.open(environment, parentEnv);
+}
+
+/** The Markdown file that a git host's CI shows as the job's summary, if this command runs in such a job. */
+export function findJobSummary(variables: NodeJS.ProcessEnv): { file: string; limit: TextLimit } | undefined {
+  for (const { jobSummaryVariable, textLimit } of GIT_HOSTS) {
+    const file = jobSummaryVariable && variables[jobSummaryVariable];
+    if (file) return { file, limit: textLimit };
+  }
+  return undefined;
 }

@@ -13,6 +13,7 @@ import type { PublishOrder } from '../requests.js';
 import type { Job } from '../job.js';
 import { environmentIn } from '../settings.js';
 import { WorkFolder } from '../check/work-folder.js';
+import type { TextLimit } from '../../ports/git-host.js';
 
 const LONGEST_PROBLEM = 400;
 
@@ -45,21 +46,25 @@ async function describe(
   environment: Environment,
   { one: driftCase, checks }: PublishOrder,
   fix: Fix,
+  limit: TextLimit,
 ): Promise<ReturnType<Dependencies['describeFix']>> {
   const { approval } = driftCase;
-  return describeFix({
-    ...caseEvidence(driftCase, await snapshotReader(store)(driftCase), environment.identity.waiver),
-    environment: environment.name,
-    approval,
-    fix,
-    checks: [...fix.checks, ...checks],
-    nextSteps: fix.outcome === 'by-command' ? [] : [AFTER_MERGE[effectOf(approval) ?? 'update-code']],
-  });
+  return describeFix(
+    {
+      ...caseEvidence(driftCase, await snapshotReader(store)(driftCase), environment.identity.waiver),
+      environment: environment.name,
+      approval,
+      fix,
+      checks: [...fix.checks, ...checks],
+      nextSteps: fix.outcome === 'by-command' ? [] : [AFTER_MERGE[effectOf(approval) ?? 'update-code']],
+    },
+    limit,
+  );
 }
 
 /** Pushes a fix and opens its pull request, or brings those up to date. A failure loses nothing, and is tried again. */
 export async function publishFix(dependencies: Dependencies, order: PublishOrder, job: Job): Promise<Publication> {
-  const { store, gitHostOf, parentEnv } = dependencies;
+  const { store, openGitHost, parentEnv } = dependencies;
   const { one, edition, mayOpen } = order;
   const publication: Publication = { edition, pull: one.publication?.pull ?? null, pushed: one.publication?.pushed };
   try {
@@ -72,10 +77,10 @@ export async function publishFix(dependencies: Dependencies, order: PublishOrder
       const work = new WorkFolder(dependencies, config, environment, job);
       Object.assign(publication, await push(work, environment, fix, change, publication.pushed));
     }
-    const gitHost = gitHostOf(environment, parentEnv);
+    const gitHost = await openGitHost(environment, parentEnv);
     if (!gitHost) return publication;
     const request = { key: fix.key, branch: fix.branch, base: fix.defaultBranch, mayOpen: isOffered };
-    const text = await describe(dependencies, environment, order, fix);
+    const text = await describe(dependencies, environment, order, fix, gitHost.textLimit);
     return { ...publication, pull: await gitHost.publish({ ...request, ...text }, job.signal) };
   } catch (error) {
     job.signal.throwIfAborted();
@@ -89,9 +94,11 @@ export async function withdrawFix(
   name: string,
   { why, pull, bequest }: Withdrawal,
 ): Promise<void> {
-  const { store, gitHostOf, parentEnv } = dependencies;
+  const { store, openGitHost, parentEnv } = dependencies;
   if (bequest) await store.estate.removePendingImports(bequest);
-  if (pull) await gitHostOf(environmentIn(await dependencies.config(), name), parentEnv)?.withdraw({ ...pull, why });
+  if (!pull) return;
+  const gitHost = await openGitHost(environmentIn(await dependencies.config(), name), parentEnv);
+  await gitHost?.withdraw({ ...pull, why });
 }
 
 /** Where these branches or tags are now. */

@@ -29,9 +29,9 @@ export function editionOf(state: EnvironmentState, environment: Environment): st
 
 /** Before the checkpoint is saved: once it is, its journal entries are not seen again. */
 export async function queueNotices(dependencies: Dependencies, config: Config, state: EnvironmentState): Promise<void> {
-  const { store, notifiersOf, parentEnv } = dependencies;
+  const { store, openNotifiers, parentEnv } = dependencies;
   const environment = config.environments.get(state.environment);
-  for (const [channel, { interest }] of environment ? notifiersOf(environment, parentEnv) : []) {
+  for (const [channel, { interest }] of environment ? await openNotifiers(environment, parentEnv) : []) {
     const notice = noticeOf(state, interest);
     if (notice) await store.outbox.add(channel, notice);
   }
@@ -39,13 +39,13 @@ export async function queueNotices(dependencies: Dependencies, config: Config, s
 
 /** Starts the workflow of each channel that has something to say, even if somebody had terminated it. */
 export async function wakeChannels(dependencies: Dependencies, config: Config, state: EnvironmentState): Promise<void> {
-  const { store, client, notifiersOf, parentEnv } = dependencies;
+  const { store, client, openNotifiers, parentEnv } = dependencies;
   const environment = config.environments.get(state.environment);
   if (!environment || state.journalLength === 0) return;
-  const notifiers = [...notifiersOf(environment, parentEnv)];
+  const notifiers = [...(await openNotifiers(environment, parentEnv))];
   if (notifiers.length === 0) return;
   const due = (await store.outbox.pending(environment.name)).map(({ channel }) => channel);
-  for (const [channel] of notifiers.filter(([, { keepsPage }]) => keepsPage)) {
+  for (const [channel] of notifiers.filter(([, { pageLimit }]) => pageLimit)) {
     // A record that cannot be read is for the channel to report; the checkpoint must not wait for it.
     const record = await store.outbox.record(environment.name, channel).catch(() => undefined);
     const isShown = isUnsettled(state) || record?.page?.isOpen;

@@ -1,4 +1,4 @@
-import { RateLimited, type Notifier, type Page } from '../../ports/notifier.js';
+import { RateLimited, type Notifier } from '../../ports/notifier.js';
 import type { Outbox, Pending } from '../../infra/store/outbox.js';
 import { skipUnreadable } from '../../infra/store/parse.js';
 import type { Config, Environment } from '../../config/schema.js';
@@ -12,6 +12,7 @@ import type { Dependencies } from '../dependencies.js';
 import { channelSettings, digestOf, editionOf } from './announce.js';
 import type { Lanes } from './lanes.js';
 import { pageOf } from './page.js';
+import type { Page } from '../../ports/git-host.js';
 
 const LONGEST_PROBLEM = 500;
 /** How long a message waits for the issue that it would link to. */
@@ -39,11 +40,11 @@ const waitFor = (time: Instant | undefined): Wait => (time ? Math.max(0, Date.pa
 
 /** `awaited`: the first page is about to be made. */
 async function linkFor(
-  { store, notifiersOf, parentEnv }: Dependencies,
+  { store, openNotifiers, parentEnv }: Dependencies,
   { environment, notifier, notice }: Turn,
 ): Promise<{ link?: string; awaited?: boolean }> {
-  const [keeper] = [...notifiersOf(environment, parentEnv)].find(([, { keepsPage }]) => keepsPage) ?? [];
-  if (!keeper || !notice || notifier.keepsPage) return {};
+  const [keeper] = [...(await openNotifiers(environment, parentEnv))].find(([, { pageLimit }]) => pageLimit) ?? [];
+  if (!keeper || !notice || notifier.pageLimit) return {};
   const record = await store.outbox.record(environment.name, keeper).catch(() => undefined);
   const link = record?.receipt.url;
   return { link, awaited: !link && record?.failure === null && later(notice.at, LINK_PATIENCE) > now() };
@@ -51,8 +52,8 @@ async function linkFor(
 
 async function currentPage(dependencies: Dependencies, turn: Turn): Promise<[Page?, ChannelRecord['page']?]> {
   const { config, environment, state, notifier, hasMore } = turn;
-  if (!notifier.keepsPage) return [];
-  const current = await pageOf(dependencies, config, environment, state);
+  if (!notifier.pageLimit) return [];
+  const current = await pageOf(dependencies, config, environment, state, notifier.pageLimit);
   // It closes after its last comment.
   const page = { ...current, isOpen: current.isOpen || hasMore };
   const digest = digestOf([page, ...channelSettings(environment)]);
@@ -119,11 +120,11 @@ export async function deliverNext(
   { name, channel }: { name: string; channel: string },
   signal: AbortSignal,
 ): Promise<Wait> {
-  const { store, notifiersOf, parentEnv } = dependencies;
+  const { store, openNotifiers, parentEnv } = dependencies;
   const { outbox } = store;
   const config = await dependencies.config();
   const environment = config.environments.get(name);
-  const notifier = environment && notifiersOf(environment, parentEnv).get(channel);
+  const notifier = environment && (await openNotifiers(environment, parentEnv)).get(channel);
   const queued = (await outbox.pending(name)).filter((pending) => pending.channel === channel);
   if (!environment || !notifier) return dropAll(outbox, name, queued);
   const [state, record] = await Promise.all([store.checkpoints.read(name), outbox.record(name, channel)]);
@@ -133,7 +134,7 @@ export async function deliverNext(
   const [oldest, ...rest] = await firstTwoReadable(outbox, name, saved);
   const { pending: first, notice } = oldest ?? {};
   if (first && (!notice || record.done.includes(notice.id))) return outbox.remove(name, first).then(() => 0);
-  const isShown = notifier.keepsPage && (isUnsettled(state) || record.page?.isOpen === true || record.failure !== null);
+  const isShown = notifier.pageLimit && (isUnsettled(state) || record.page?.isOpen === true || record.failure !== null);
   const { lookAgainAt } = record.receipt;
   if (!notice && !isShown && !(lookAgainAt && lookAgainAt <= now())) return waitFor(lookAgainAt);
   if (record.heldUntil && record.heldUntil > now()) return waitFor(record.heldUntil);

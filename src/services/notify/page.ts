@@ -1,4 +1,4 @@
-import type { Page } from '../../ports/notifier.js';
+import type { Page, TextLimit } from '../../ports/git-host.js';
 import { skipUnreadable } from '../../infra/store/parse.js';
 import { loginsOf } from '../../config/owners.js';
 import type { Config, Environment } from '../../config/schema.js';
@@ -16,6 +16,7 @@ export async function pageOf(
   config: Config,
   environment: Environment,
   state: EnvironmentState,
+  limit: TextLimit,
 ): Promise<Page> {
   const { reconcile, lastReconcile, lastCheck } = state;
   const status = statusOf(state, instant(Date.now()));
@@ -34,7 +35,7 @@ export async function pageOf(
   const report = lastCheck && (await store.findReport({ ...state, checkId: lastCheck.id }).catch(skipUnreadable));
   const owners = state.cases.filter(isOpen).map(({ owner }) => owner);
   return {
-    ...describeIssue({ status, isOpen: isUnsettled(state), cases, report: report ?? null }),
+    ...describeIssue({ status, isOpen: isUnsettled(state), cases, report: report ?? null }, limit),
     isOpen: isUnsettled(state),
     assignees: loginsOf(config, environment, owners.length ? owners : [environment.owner]),
   };

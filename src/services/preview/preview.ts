@@ -15,13 +15,15 @@ import { unreadParameters } from '../settings.js';
 import { WorkFolder } from '../check/work-folder.js';
 import { RefComparison } from './comparison.js';
 import { tipToPreview, type PreviewRequest } from './target.js';
+import { GIT_HOSTS } from '../../modules/git-hosts/index.js';
+import type { TextLimit } from '../../ports/git-host.js';
 
 export interface PreviewDependencies extends Pick<
   Dependencies,
-  'store' | 'parentEnv' | 'openSession' | 'cloudsOf' | 'gitHostOf' | 'listsOf'
+  'store' | 'parentEnv' | 'openSession' | 'cloudsOf' | 'openGitHost' | 'listsOf'
 > {
   config: Config;
-  describePreview: (report: PreviewReport) => string;
+  describePreview: (report: PreviewReport, limit: TextLimit) => string;
 }
 
 export interface PreviewResult extends PreviewReport {
@@ -43,9 +45,12 @@ export class Previewer {
   async run(request: PreviewRequest): Promise<PreviewResult> {
     const { dependencies, environment, job } = this;
     const { pullRequest: number } = request;
-    const gitHost = dependencies.gitHostOf(environment, dependencies.parentEnv);
-    if (number !== undefined && !gitHost)
-      throw new UserError(`--pr needs "github" in the settings of ${environment.name}.`);
+    const gitHost =
+      number === undefined ? undefined : await dependencies.openGitHost(environment, dependencies.parentEnv);
+    if (number !== undefined && !gitHost) {
+      const keys = GIT_HOSTS.map(({ id }) => `"${id}"`).join(' or ');
+      throw new UserError(`--pr needs ${keys} in the settings of ${environment.name}.`);
+    }
     if (number === undefined && request.allowFork) throw new UserError('--allow-fork needs --pr.');
     const pull = number === undefined ? undefined : await gitHost?.openPull(number, job.signal);
     const branches = new Branches(this.workFolder(job).checkout, environment.repo);
@@ -61,7 +66,7 @@ export class Previewer {
       const comment = {
         number: pull.number,
         environment: environment.name,
-        body: dependencies.describePreview(result),
+        body: dependencies.describePreview(result, gitHost.textLimit),
       };
       await gitHost.keepPreview(comment, job.signal);
       return { ...result, comment: { status: 'posted' } };

@@ -1,13 +1,21 @@
-import type { GitHostModule } from '../../../ports/git-host.js';
-import { githubOwner, githubSettings } from './settings.js';
+import { z } from 'zod';
+import { defineGitHost } from '../../../infra/settings/descriptors.js';
+import { text, tokenVariable, webUrl } from '../../../infra/settings/values.js';
 
-export const github: GitHostModule = {
+const repository = text.regex(/^[\w.-]+\/[\w.-]+$/, 'must be OWNER/NAME');
+
+export const github = defineGitHost({
   id: 'github',
-  schema: { environment: githubSettings.keys, owner: githubOwner.keys },
-  settings: (environment) => githubSettings.read(environment).github,
-  secretVariables(environment) {
-    const settings = githubSettings.read(environment).github;
-    return settings ? [settings.tokenEnv] : [];
-  },
-  logins: (owner) => githubOwner.read(owner).github,
-};
+  settings: z.strictObject({
+    repository,
+    tokenEnv: tokenVariable.default('GITHUB_TOKEN'),
+    apiUrl: webUrl.default('https://api.github.com'),
+  }),
+  repository,
+  login: text.regex(/^@?[\w-]+$/, "must be a person's GitHub login; a team cannot be assigned"),
+  // GitHub takes 65,536 characters, and a marker is added to each text.
+  textLimit: { host: 'GitHub', characters: 65_000 },
+  jobSummaryVariable: 'GITHUB_STEP_SUMMARY',
+  secretVariables: ({ tokenEnv }) => [tokenEnv],
+  load: async () => (await import('./host.js')).githubHost,
+});

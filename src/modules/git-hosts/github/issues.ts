@@ -1,29 +1,12 @@
 import { createHash } from 'node:crypto';
-import { markdownText } from '../../../domain/markdown.js';
 import type { Receipt } from '../../../domain/notify/channel.js';
-import type { Notice } from '../../../domain/notify/notice.js';
-import { cutNote, eventLines, headlineOf } from '../../../domain/notify/wording.js';
-import { cutText, listSome, printableText } from '../../../domain/text.js';
-import type { Page } from '../../../ports/notifier.js';
-import type { GitHubClient } from './client.js';
-import { isOwnAuthor, keepComment } from './comments.js';
-import { statusOf } from './failures.js';
-import { isSameText, marked, markerIn } from './markers.js';
+import { listSome } from '../../../domain/text.js';
+import type { Examined, IssueRequest } from '../../../ports/git-host.js';
+import { statusOf, type GitHubClient } from './client.js';
+import { isOwnAuthor, isSameText, keepComment, marked, markerIn } from './comments.js';
 
 const LONGEST_LABEL = 50;
 const MOST_ASSIGNEES = 10;
-/** With every character escaped, a comment is still within GitHub's 65,536. */
-const MOST_EVENTS = 15;
-const LONGEST_LINE = 300;
-const LONGEST_FIRST_LINE = 700;
-
-export interface IssueRequest {
-  environment: string;
-  label: string;
-  page: Page;
-  notice: Notice | undefined;
-  memo: Partial<IssueMemo>;
-}
 
 interface IssueMemo {
   number: number;
@@ -43,6 +26,7 @@ interface Issue {
   pull_request?: object;
 }
 
+const readMemo = ({ memo = {} }: IssueRequest): Partial<IssueMemo> => memo;
 const keyOf = (environment: string): string => `issue of ${environment}`;
 const lacking = (wanted: string[], present: string[]): string[] =>
   wanted.filter((name) => !present.some((other) => other.toLowerCase() === name.toLowerCase()));
@@ -74,7 +58,7 @@ async function search(client: GitHubClient, request: IssueRequest): Promise<Issu
 }
 
 async function recall({ api, repository }: GitHubClient, request: IssueRequest): Promise<Issue | undefined> {
-  const { number } = request.memo;
+  const { number } = readMemo(request);
   if (!number) return undefined;
   try {
     const route = 'GET /repos/{owner}/{repo}/issues/{issue_number}';
@@ -113,16 +97,6 @@ async function create(client: GitHubClient, request: IssueRequest, body: string)
   return kept;
 }
 
-function commentOf(notice: Notice): string {
-  const line = (text: string, index: number): string =>
-    markdownText(cutText(printableText(text), index ? LONGEST_LINE : LONGEST_FIRST_LINE));
-  const shown = notice.events.slice(0, MOST_EVENTS);
-  const items = shown.map((event) => eventLines(event, notice.environment).map(line).join('\n  - '));
-  const cut = cutNote(notice, shown.length);
-  const list = [...items, ...(cut ? [markdownText(cut)] : [])].map((item) => `- ${item}`);
-  return marked('notice', notice.id, `**${markdownText(headlineOf(notice))}**\n\n${list.join('\n')}`);
-}
-
 /** Apart from the issue's creation, which one name that cannot be assigned would fail. Gives the names that were ignored. */
 async function assign(
   { api, repository }: GitHubClient,
@@ -155,19 +129,20 @@ async function label({ api, repository }: GitHubClient, issue: Issue, wanted: st
   }
 }
 
-export function unassignable(logins: string[]): string {
+function unassignable(logins: string[]): string {
   return `GitHub does not assign ${listSome(logins)}. Give the owner logins that can be assigned, in owners.NAME.github.`;
 }
 
 /** Leaves one issue for the environment, which shows the page and has told the notice once. Safe to repeat. */
 export async function keepIssue(client: GitHubClient, request: IssueRequest): Promise<Receipt> {
-  const { environment, page, notice, memo } = request;
+  const { environment, page, comment } = request;
+  const memo = readMemo(request);
   const plain = marked('issue', keyOf(environment), page.body);
   // A new issue is the telling of its first notice, and says so to a retry.
-  const told = notice && marked('notice', notice.id, '');
+  const told = comment && marked('notice', comment.id, '');
   const first = told ? `${plain}\n\n${told}` : plain;
   const found = (await recall(client, request)) ?? (await search(client, request))[0];
-  if (!found && !notice && !page.isOpen) return {};
+  if (!found && !comment && !page.isOpen) return {};
   const issue = found ?? (await create(client, request, first));
   const isTold = told !== undefined && (issue.body ?? '').includes(told.trim());
 
@@ -179,7 +154,8 @@ export async function keepIssue(client: GitHubClient, request: IssueRequest): Pr
   const wanted = page.assignees.slice(0, MOST_ASSIGNEES);
   const before = memo.number === issue.number ? (memo.assigned ?? []) : [];
   const ignored = page.isOpen ? await assign(client, issue, wanted, before) : [];
-  if (notice && !isTold) await keepComment(client, issue.number, notice.id, commentOf(notice));
+  if (comment && !isTold)
+    await keepComment(client, issue.number, comment.id, marked('notice', comment.id, comment.body));
   if (!page.isOpen && issue.state === 'open') await edit(client, issue, { state: 'closed', state_reason: 'completed' });
 
   const warnings = [
@@ -188,4 +164,37 @@ export async function keepIssue(client: GitHubClient, request: IssueRequest): Pr
   ];
   const kept: IssueMemo = { number: issue.number, assigned: page.isOpen ? lacking(wanted, ignored) : before };
   return { url: issue.html_url, warning: warnings.join(' ') || undefined, memo: kept };
+}
+
+/** Why the repository must not get issues, if there is a reason. */
+export async function findRefusal(
+  { api, repository }: GitHubClient,
+  allowPublic: boolean,
+): Promise<string | undefined> {
+  const { data } = await api.request('GET /repos/{owner}/{repo}', repository);
+  const other = 'or name another in notify.issue.repository.';
+  if (!data.has_issues) return `${data.full_name} has its issues turned off. Turn them on, ${other}`;
+  if (data.private || allowPublic) return undefined;
+  return `${data.full_name} is public, and an issue shows the estate's drift. Set notify.issue.allowPublic, ${other}`;
+}
+
+async function canAssign({ api, repository }: GitHubClient, assignee: string): Promise<boolean> {
+  try {
+    await api.request('GET /repos/{owner}/{repo}/assignees/{assignee}', { ...repository, assignee });
+    return true;
+  } catch (error) {
+    if (statusOf(error) === 404) return false;
+    throw error;
+  }
+}
+
+export async function examineIssues(client: GitHubClient, assignees: string[]): Promise<Examined> {
+  const { api, repository } = client;
+  await api.request('GET /repos/{owner}/{repo}/issues', { ...repository, per_page: 1 });
+  const ignored = [];
+  for (const login of assignees) if (!(await canAssign(client, login))) ignored.push(login);
+  return {
+    found: `the token reads the issues of ${repository.owner}/${repository.repo}; only a post shows that it may write them`,
+    warnings: ignored.length ? [unassignable(ignored)] : [],
+  };
 }

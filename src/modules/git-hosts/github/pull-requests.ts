@@ -1,10 +1,9 @@
 import type { PullRequest } from '../../../domain/fixes/fix.js';
 import { codeBlock } from '../../../domain/markdown.js';
 import { cutText } from '../../../domain/text.js';
-import type { PublishRequest, WithdrawRequest } from '../../../ports/git-host.js';
-import type { GitHubClient } from './client.js';
-import { keepComment, ownComments } from './comments.js';
-import { isSameText, marked, markerIn, unmarked, type Marker } from './markers.js';
+import type { OpenPull, PreviewComment, PublishRequest, WithdrawRequest } from '../../../ports/git-host.js';
+import { statusOf, type GitHubClient } from './client.js';
+import { isSameText, keepComment, marked, markerIn, ownComments, unmarked, type Marker } from './comments.js';
 
 const LONGEST_REASON = 2000;
 
@@ -106,4 +105,26 @@ export async function withdraw(client: GitHubClient, { key, branch, why }: Withd
     await keepComment(client, number, key, notice);
     if (marker?.hasKey) await edit(client, pull, { state: 'closed', body: marked('withdrawn', key, unmarked(body)) });
   }
+}
+
+/** Undefined if the repository has none of that number that is open. */
+export async function findOpenPull({ api, repository }: GitHubClient, number: number): Promise<OpenPull | undefined> {
+  try {
+    const { data } = await api.request('GET /repos/{owner}/{repo}/pulls/{pull_number}', {
+      ...repository,
+      pull_number: number,
+    });
+    const { head, base, state } = data;
+    // A deleted fork has no repository.
+    const isFork = (head.repo as { id: number } | null)?.id !== base.repo.id;
+    return state === 'open' ? { number, branch: head.ref, commit: head.sha, base: base.ref, isFork } : undefined;
+  } catch (error) {
+    if (statusOf(error) === 404) return undefined;
+    throw error;
+  }
+}
+
+export function keepPreview(client: GitHubClient, { number, environment, body }: PreviewComment): Promise<void> {
+  const key = `preview of ${environment}`;
+  return keepComment(client, number, key, marked('preview', key, body));
 }

@@ -1,8 +1,15 @@
-import type { NotifierModule } from '../../../ports/notifier.js';
-import { actionGroupSettings } from './settings.js';
+import { z } from 'zod';
+import { defineNotifier } from '../../../infra/settings/descriptors.js';
+import { guid, text } from '../../../infra/settings/values.js';
 
-export const actionGroup: NotifierModule = {
+const ACTION_GROUP =
+  /^\/subscriptions\/[\da-f-]{36}\/resourceGroups\/[^/]+\/providers\/Microsoft\.Insights\/actionGroups\/[^/]+$/i;
+
+export const actionGroup = defineNotifier({
   id: 'actionGroup',
-  schema: { notify: actionGroupSettings.keys },
+  settings: z.strictObject({
+    id: text.regex(ACTION_GROUP, 'must be the resource id of an action group'),
+    clientId: guid.optional(),
+  }),
   load: async () => (await import('./notifier.js')).actionGroupNotifier,
-};
+});

@@ -1,15 +1,35 @@
 import type { HttpClient } from '@azure/core-rest-pipeline';
-import type { Environment } from '../../../ports/environment.js';
 import type { Receipt } from '../../../domain/notify/channel.js';
 import { listSome, plural } from '../../../domain/text.js';
-import { instant, MINUTE, type Instant } from '../../../domain/time.js';
+import { instant, later, MINUTE, SECOND, type Instant } from '../../../domain/time.js';
 import { AzureClients } from '../../clouds/azure/clients.js';
 import { keyOf, subscriptionOf } from '../../clouds/azure/resource-id.js';
-import type { Notifier } from '../../../ports/notifier.js';
-import { planVariables } from '../../clouds/index.js';
+import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
 import { ActionGroup } from './action-group.js';
-import { nextAllowed, recent, type Call } from './allowance.js';
-import { actionGroupSettings } from './settings.js';
+
+/** Azure's five minutes, and a little for its clock. */
+const WINDOW = 5 * MINUTE + 5 * SECOND;
+const MOST = { group: 2, subscription: 5 };
+
+/** A test notification that was asked for, in one subscription. */
+interface Call {
+  group: string;
+  at: Instant;
+}
+
+function recent(calls: Call[], now: Instant): Call[] {
+  return calls.filter(({ at }) => later(at, WINDOW) > now);
+}
+
+/** When Azure's limits next allow a call, unless they allow one now. `calls` are oldest first. */
+export function nextAllowed(calls: Call[], group: string, now: Instant): Instant | undefined {
+  const counted = recent(calls, now);
+  const blocking = [counted.at(-MOST.subscription), counted.filter((call) => call.group === group).at(-MOST.group)];
+  return blocking
+    .flatMap((call) => (call ? [later(call.at, WINDOW)] : []))
+    .sort()
+    .at(-1);
+}
 
 /** Of one subscription. */
 interface Usage {
@@ -40,21 +60,17 @@ async function followUp(group: ActionGroup, asked: Asked): Promise<Receipt> {
 
 /** A test notification carries no text, so it is a bell: it rings for alerts, and one ring covers all before it. */
 export function actionGroupNotifier(
-  environment: Environment,
-  parentEnv: NodeJS.ProcessEnv,
+  { id, clientId }: { id: string; clientId?: string },
+  { planVariables }: NotifierContext,
   httpClient?: HttpClient,
-): Notifier | undefined {
-  const settings = actionGroupSettings.read(environment.notify).actionGroup;
-  if (!settings) return undefined;
-  const { id, clientId } = settings;
+): Notifier {
   const key = keyOf(id);
   const open = (signal: AbortSignal): ActionGroup => {
-    const variables = { ...planVariables(environment, parentEnv), ...(clientId && { ARM_CLIENT_ID: clientId }) };
+    const variables = { ...planVariables, ...(clientId && { ARM_CLIENT_ID: clientId }) };
     return new ActionGroup(new AzureClients(variables, httpClient), id, signal);
   };
   return {
     interest: 'alerts',
-    keepsPage: false,
     destination: `azure ${subscriptionOf(id)}`,
     gap: 0,
     async send({ notice, shared, last }, signal) {

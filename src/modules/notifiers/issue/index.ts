@@ -1,13 +1,18 @@
-import type { NotifierModule } from '../../../ports/notifier.js';
-import { findGitHost, GIT_HOSTS } from '../../git-hosts/index.js';
-import { issueSettings } from './settings.js';
+import { z } from 'zod';
+import { defineNotifier } from '../../../infra/settings/descriptors.js';
+import { flag, oneLine, text } from '../../../infra/settings/values.js';
 
-export const issue: NotifierModule = {
+export const issue = defineNotifier({
   id: 'issue',
-  schema: { notify: issueSettings.keys },
-  problems(environment) {
-    if (!issueSettings.read(environment.notify).issue || findGitHost(environment)) return [];
-    return [{ path: ['notify', 'issue'], message: `needs ${GIT_HOSTS.map(({ id }) => id).join(' or ')}` }];
+  settings: z.strictObject({
+    repository: text.optional(),
+    // A git host's API lists issues by labels with commas between them.
+    label: oneLine.regex(/^[^,]{1,30}$/, 'must be at most 30 characters, with no comma').default('drift'),
+    allowPublic: flag.default(false),
+  }),
+  onGitHost({ repository }, host) {
+    const issues = host.repository.optional().safeParse(repository).error?.issues ?? [];
+    return issues.map(({ message }) => ({ path: ['repository'], message }));
   },
   load: async () => (await import('./notifier.js')).issueNotifier,
-};
+});

@@ -1,70 +1,44 @@
-import type { Environment } from '../../../ports/environment.js';
-import { UserError } from '../../../domain/errors.js';
-import type { Notifier } from '../../../ports/notifier.js';
-import type { GitHubClient, Timing } from '../../git-hosts/github/client.js';
-import { statusOf } from '../../git-hosts/github/failures.js';
-import { keepIssue, unassignable } from '../../git-hosts/github/issues.js';
-import { issueSettings } from './settings.js';
-import { githubSettings } from '../../git-hosts/github/settings.js';
+import { markdownText } from '../../../domain/markdown.js';
+import type { Notice } from '../../../domain/notify/notice.js';
+import { cutNote, eventLines, headlineOf } from '../../../domain/notify/wording.js';
+import { cutText, printableText } from '../../../domain/text.js';
+import type { IssueSettings } from '../../../ports/git-host.js';
+import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
 
-/** An issue says which ports are open and who opened them. */
-async function refusalOf({ api, repository }: GitHubClient, allowPublic: boolean): Promise<string | undefined> {
-  const { data } = await api.request('GET /repos/{owner}/{repo}', repository);
-  const other = 'or name another in notify.issue.repository.';
-  if (!data.has_issues) return `${data.full_name} has its issues turned off. Turn them on, ${other}`;
-  if (data.private || allowPublic) return undefined;
-  return `${data.full_name} is public, and an issue shows the estate's drift. Set notify.issue.allowPublic, ${other}`;
+/** With these limits a comment stays within 65,000 characters, even if every character has to be escaped. */
+const MOST_EVENTS = 15;
+const LONGEST_LINE = 300;
+const LONGEST_FIRST_LINE = 700;
+
+function writeComment(notice: Notice): string {
+  const line = (text: string, index: number): string =>
+    markdownText(cutText(printableText(text), index ? LONGEST_LINE : LONGEST_FIRST_LINE));
+  const shown = notice.events.slice(0, MOST_EVENTS);
+  const items = shown.map((event) => eventLines(event, notice.environment).map(line).join('\n  - '));
+  const cut = cutNote(notice, shown.length);
+  const list = [...items, ...(cut ? [markdownText(cut)] : [])].map((item) => `- ${item}`);
+  return `**${markdownText(headlineOf(notice))}**\n\n${list.join('\n')}`;
 }
 
-async function canAssign({ api, repository }: GitHubClient, assignee: string): Promise<boolean> {
-  try {
-    await api.request('GET /repos/{owner}/{repo}/assignees/{assignee}', { ...repository, assignee });
-    return true;
-  } catch (error) {
-    if (statusOf(error) === 404) return false;
-    throw error;
-  }
-}
-
+/** Keeps one issue for the environment on its git host, and adds a comment for each notice. */
 export function issueNotifier(
-  environment: Environment,
-  parentEnv: NodeJS.ProcessEnv,
-  timing?: Timing,
-): Notifier | undefined {
-  const { name } = environment;
-  const { github } = githubSettings.read(environment);
-  const { issue } = issueSettings.read(environment.notify);
-  if (!github || !issue) return undefined;
-  const settings = { ...github, repository: issue.repository ?? github.repository };
-  const use = async <T>(signal: AbortSignal, work: (client: GitHubClient) => Promise<T>): Promise<T> => {
-    const { GitHubClient: Client } = await import('../../git-hosts/github/client.js');
-    const outcome = await Client.use({ settings, parentEnv, timing, subject: 'issues' }, signal, async (client) => {
-      const refusal = await refusalOf(client, issue.allowPublic);
-      return refusal ?? { result: await work(client) };
-    });
-    if (typeof outcome === 'string') throw new UserError(outcome);
-    return outcome.result;
-  };
+  settings: IssueSettings & { label: string },
+  { environment, gitHost }: NotifierContext,
+): Notifier {
+  if (!gitHost) throw new Error('The configuration let notify.issue through without a git host.');
+  const tracker = gitHost.issues(settings);
   return {
     interest: 'everything',
-    keepsPage: true,
-    destination: `github ${settings.apiUrl} ${settings.tokenEnv}`,
-    // Octokit spaces the writes.
+    pageLimit: gitHost.textLimit,
+    destination: tracker.destination,
+    // The git host spaces its own writes.
     gap: 0,
     async send({ page, notice, last }, signal) {
       if (!page) return last;
-      const request = { environment: name, label: issue.label, page, notice, memo: last.memo ?? {} };
-      return use(signal, (client) => keepIssue(client, request));
+      const comment = notice && { id: notice.id, body: writeComment(notice) };
+      const request = { environment: environment.name, label: settings.label, page, comment, memo: last.memo };
+      return tracker.keepIssue(request, signal);
     },
-    examine: (assignees, signal) =>
-      use(signal, async (client) => {
-        await client.api.request('GET /repos/{owner}/{repo}/issues', { ...client.repository, per_page: 1 });
-        const ignored = [];
-        for (const login of assignees) if (!(await canAssign(client, login))) ignored.push(login);
-        return {
-          found: `the token reads the issues of ${settings.repository}; only a post shows that it may write them`,
-          warnings: ignored.length ? [unassignable(ignored)] : [],
-        };
-      }),
+    examine: (assignees, signal) => tracker.examine(assignees, signal),
   };
 }

@@ -1,12 +1,10 @@
-import type { NotifierModule } from '../../../ports/notifier.js';
-import { slackSettings } from './settings.js';
+import { z } from 'zod';
+import { defineNotifier } from '../../../infra/settings/descriptors.js';
+import { secretVariable } from '../../../infra/settings/values.js';
 
-export const slack: NotifierModule = {
+export const slack = defineNotifier({
   id: 'slack',
-  schema: { notify: slackSettings.keys },
-  secretVariables({ notify }) {
-    const settings = slackSettings.read(notify).slack;
-    return settings ? [settings.urlEnv] : [];
-  },
+  settings: z.strictObject({ urlEnv: secretVariable('URL').default('SLACK_WEBHOOK_URL') }),
+  secretVariables: ({ urlEnv }) => [urlEnv],
   load: async () => (await import('./notifier.js')).slackNotifier,
-};
+});

@@ -1,9 +1,48 @@
 import { UserError } from '../../../domain/errors.js';
 import { SECOND } from '../../../domain/time.js';
 import { SecretUrl, type Answer } from '../../../infra/http/secret-url.js';
-import type { NotifierFactory } from '../../../ports/notifier.js';
-import { slackMessage } from './message.js';
-import { slackSettings } from './settings.js';
+import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
+import { inertText } from '../../../domain/markdown.js';
+import type { Notice } from '../../../domain/notify/notice.js';
+import { cutNote, eventLines, headlineOf } from '../../../domain/notify/wording.js';
+import { cutText, printableText } from '../../../domain/text.js';
+
+/** Slack takes 50 blocks, 3,000 characters in each and 40,000 in all. Nobody reads that much in a channel. */
+const MOST_EVENTS = 10;
+const LONGEST_SECTION = 2900;
+const LONGEST_MESSAGE = 10_000;
+const LONGEST_LINE = 500;
+
+/** `<` starts a mention or a link. */
+const escaped = (text: string): string => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+
+/** Whole lines, so that no cut splits an escape. */
+function sectionText(lines: string[]): string {
+  const all = lines.map((line) => escaped(inertText(cutText(printableText(line), LONGEST_LINE))));
+  const shown = all.filter((_, index) => all.slice(0, index + 1).join('\n').length <= LONGEST_SECTION);
+  return [...shown, ...(shown.length < all.length ? [`… and ${all.length - shown.length} more lines`] : [])].join('\n');
+}
+
+/** Slack formats nothing in `plain_text`. */
+const section = (text: string): object => ({ type: 'section', text: { type: 'plain_text', text, emoji: false } });
+
+function slackMessage(notice: Notice, link: string | undefined): object {
+  const headline = headlineOf(notice);
+  const texts = notice.events.slice(0, MOST_EVENTS).map((event) => sectionText(eventLines(event, notice.environment)));
+  const shown = texts.filter((_, index) => texts.slice(0, index + 1).join('').length <= LONGEST_MESSAGE);
+  const cut = cutNote(notice, shown.length);
+  const heading = `${notice.alert ? ':rotating_light:' : ':white_check_mark:'} *${headline}*`;
+  const issue = link ? `  <${escaped(link)}|Open the issue>` : '';
+  return {
+    text: headline,
+    blocks: [
+      { type: 'section', text: { type: 'mrkdwn', text: heading + issue, verbatim: true } },
+      ...[...shown, ...(cut ? [cut] : [])].map(section),
+    ],
+    unfurl_links: false,
+    unfurl_media: false,
+  };
+}
 
 /** What a webhook that exists says to a message with nothing in it. */
 const EMPTY_MESSAGE = /^(?:no_text|missing_text\w*|invalid_payload)$/;
@@ -16,24 +55,21 @@ function refusal({ status, word }: Answer, urlEnv: string): UserError {
 }
 
 /** An incoming webhook. Slack cannot tell a repeat, so a message whose answer is lost is shown twice. */
-export const slackNotifier: NotifierFactory = ({ notify }, parentEnv) => {
-  const { slack } = slackSettings.read(notify);
-  if (!slack) return undefined;
-  const url = new SecretUrl(slack.urlEnv, parentEnv);
+export function slackNotifier({ urlEnv }: { urlEnv: string }, { parentEnv }: NotifierContext): Notifier {
+  const url = new SecretUrl(urlEnv, parentEnv);
   return {
     interest: 'news',
-    keepsPage: false,
-    destination: `slack ${slack.urlEnv}`,
+    destination: `slack ${urlEnv}`,
     gap: SECOND,
     async send({ notice, link }, signal) {
       const answer = notice && (await url.post(JSON.stringify(slackMessage(notice, link)), {}, signal));
-      if (answer && answer.word !== 'ok') throw refusal(answer, slack.urlEnv);
+      if (answer && answer.word !== 'ok') throw refusal(answer, urlEnv);
       return {};
     },
     async examine(_assignees, signal) {
       const answer = await url.post('{}', {}, signal);
-      if (!EMPTY_MESSAGE.test(answer.word)) throw refusal(answer, slack.urlEnv);
-      return { found: `Slack knows the webhook in ${slack.urlEnv}`, warnings: url.warnings() };
+      if (!EMPTY_MESSAGE.test(answer.word)) throw refusal(answer, urlEnv);
+      return { found: `Slack knows the webhook in ${urlEnv}`, warnings: url.warnings() };
     },
   };
-};
+}

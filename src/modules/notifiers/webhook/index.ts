@@ -1,12 +1,13 @@
-import type { NotifierModule } from '../../../ports/notifier.js';
-import { webhookSettings } from './settings.js';
+import { z } from 'zod';
+import { defineNotifier } from '../../../infra/settings/descriptors.js';
+import { secretVariable } from '../../../infra/settings/values.js';
 
-export const webhook: NotifierModule = {
+export const webhook = defineNotifier({
   id: 'webhook',
-  schema: { notify: webhookSettings.keys },
-  secretVariables({ notify }) {
-    const settings = webhookSettings.read(notify).webhook;
-    return settings ? [settings.urlEnv, settings.secretEnv] : [];
-  },
+  settings: z.strictObject({
+    urlEnv: secretVariable('URL').default('DRIFTWARDEN_WEBHOOK_URL'),
+    secretEnv: secretVariable('secret').default('DRIFTWARDEN_WEBHOOK_SECRET'),
+  }),
+  secretVariables: ({ urlEnv, secretEnv }) => [urlEnv, secretEnv],
   load: async () => (await import('./notifier.js')).webhookNotifier,
-};
+});

@@ -1,11 +1,31 @@
+import { createHmac } from 'node:crypto';
 import { UserError } from '../../../domain/errors.js';
 import type { Notice } from '../../../domain/notify/notice.js';
 import { headlineOf } from '../../../domain/notify/wording.js';
 import { SECOND } from '../../../domain/time.js';
 import { SecretUrl } from '../../../infra/http/secret-url.js';
-import type { NotifierFactory } from '../../../ports/notifier.js';
-import { signedHeaders, signingKeys } from './signature.js';
-import { webhookSettings } from './settings.js';
+import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
+
+const SHORTEST_KEY = 24;
+
+/** Several, with spaces between them, while one replaces another. */
+export function signingKeys(variable: string, parentEnv: NodeJS.ProcessEnv): Buffer[] {
+  const given = parentEnv[variable]?.trim() ?? '';
+  const keys = given.split(/\s+/).map((one) => Buffer.from(/^whsec_([A-Za-z\d+/]+=*)$/.exec(one)?.[1] ?? '', 'base64'));
+  if (keys.every(({ length }) => length >= SHORTEST_KEY)) return keys;
+  const problem = given ? `must hold whsec_ and ${SHORTEST_KEY} or more bytes in base64` : 'is not set';
+  throw new UserError(`${variable} ${problem}. Make a secret with: echo "whsec_$(openssl rand -base64 32)"`);
+}
+
+/** As the Standard Webhooks specification has them, so that its libraries can verify them. */
+export function signedHeaders(keys: Buffer[], id: string, seconds: number, body: string): Record<string, string> {
+  const signatures = keys.map((key) => createHmac('sha256', key).update(`${id}.${seconds}.${body}`).digest('base64'));
+  return {
+    'webhook-id': id,
+    'webhook-timestamp': String(seconds),
+    'webhook-signature': signatures.map((signature) => `v1,${signature}`).join(' '),
+  };
+}
 
 function payloadOf(notice: Notice, link: string | undefined): object {
   const { id, environment, at, alert, counts, findingCount, events, omitted } = notice;
@@ -28,14 +48,13 @@ function payloadOf(notice: Notice, link: string | undefined): object {
   };
 }
 
-export const webhookNotifier: NotifierFactory = ({ notify }, parentEnv) => {
-  const { webhook } = webhookSettings.read(notify);
-  if (!webhook) return undefined;
-  const { urlEnv, secretEnv } = webhook;
+export function webhookNotifier(
+  { urlEnv, secretEnv }: { urlEnv: string; secretEnv: string },
+  { parentEnv }: NotifierContext,
+): Notifier {
   const url = new SecretUrl(urlEnv, parentEnv);
   return {
     interest: 'news',
-    keepsPage: false,
     destination: `webhook ${urlEnv}`,
     gap: 0,
     async send({ notice, link }, signal) {
@@ -58,4 +77,4 @@ export const webhookNotifier: NotifierFactory = ({ notify }, parentEnv) => {
       return { found: `the host of ${urlEnv} answers, and ${secretEnv} holds a secret`, warnings: url.warnings() };
     },
   };
-};
+}
