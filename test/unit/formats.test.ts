@@ -1,8 +1,10 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { StoredPlans } from '../../src/services/stored-plans.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
-import { openBlobs, openStore } from '../../src/infra/store/open.js';
+import { Documents } from '../../src/infra/store/documents.js';
+import { kindOf } from '../../src/infra/store/kinds.js';
+import { openStore } from '../../src/infra/store/open.js';
 import { pruneStore } from '../../src/infra/store/prune.js';
 import { parseConfig } from '../../src/config/load.js';
 import { statusOf } from '../../src/domain/cases/status.js';
@@ -21,15 +23,9 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
   'the store of $name',
   ({ folder: recording }) => {
     const { folder } = scratchFolder();
-    const config = parseConfig('environments:', join(folder, 'driftwarden.yaml'));
-    const store = openStore(config, SAMPLE_KEYS);
+    let config, store, operator;
     const files = sampleFiles(recording);
     const plain = painter(false);
-
-    const operator = {
-      ...{ config, store, target: { options: { address: 'temporal:7233' }, namespace: 'default' } },
-      state: async (environment) => ({ state: await store.checkpoints.read(environment), answered: true }),
-    } as never;
 
     /** What `show` and `rollback` print. */
     async function described(environment, id) {
@@ -136,8 +132,20 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       (format) => recording === CURRENT || files.some(([key]) => patternOf(format).test(key)),
     );
 
-    beforeAll(async () => {
-      for (const [key, bytes] of files) await openBlobs(config.store).write(key, bytes);
+    // Some tests write to the store or prune it, so each has a copy of its own.
+    beforeEach(() => {
+      config = parseConfig('environments:', join(mkdtempSync(join(folder, 'copy-')), 'driftwarden.yaml'));
+      for (const [key, bytes] of files) {
+        mkdirSync(dirname(join(config.store, key)), { recursive: true });
+        writeFileSync(join(config.store, key), bytes);
+      }
+      store = openStore(config, SAMPLE_KEYS);
+      operator = {
+        config,
+        store,
+        target: { options: { address: 'temporal:7233' }, namespace: 'default' },
+        state: async (environment) => ({ state: await store.checkpoints.read(environment), answered: true }),
+      };
     });
 
     // If one fails, this build cannot read a store that is in use. Read the old form too, or raise its formatVersion.
@@ -154,6 +162,14 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       const documented = [...layout.matchAll(/^\| `([^`]+)`/gm)].map(([, path]) => path.replace(/\b[A-Z]+\b/g, '*'));
       expect(documented.length).toBeGreaterThan(10);
       expect(documented.filter((path) => !Object.keys(FORMATS).some((format) => format.startsWith(path)))).toEqual([]);
+    });
+
+    test('reading every document changes no file', async () => {
+      const documents = new Documents(store.blobs);
+      for (const [key] of files.filter(([key]) => kindOf(key))) await documents.require(key);
+      const now = readdirSync(config.store, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+      expect(now).toHaveLength(files.length);
+      expect(files.filter(([key, bytes]) => !readFileSync(join(config.store, key)).equals(bytes))).toEqual([]);
     });
 
     test('it has an encrypted plan, and no path of the machine that recorded it', () => {
