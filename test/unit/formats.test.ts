@@ -27,6 +27,33 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
     const files = sampleFiles(recording);
     const plain = painter(false);
 
+    /** Makes a new copy of the recorded store the one that the tests read. */
+    function openCopy() {
+      config = parseConfig('environments:', join(mkdtempSync(join(folder, 'copy-')), 'driftwarden.yaml'));
+      for (const [key, bytes] of files) {
+        mkdirSync(dirname(join(config.store, key)), { recursive: true });
+        writeFileSync(join(config.store, key), bytes);
+      }
+      store = openStore(config, SAMPLE_KEYS);
+      operator = {
+        config,
+        store,
+        target: { options: { address: 'temporal:7233' }, namespace: 'default' },
+        state: async (environment) => ({ state: await store.checkpoints.read(environment), answered: true }),
+      };
+    }
+
+    /** For a test that changes the store, so that no other test sees the change. */
+    const inOwnCopy =
+      (work) =>
+      async (...args) => {
+        const shared = { config, store, operator };
+        openCopy();
+        await work(...args).finally(() => ({ config, store, operator } = shared));
+      };
+
+    beforeAll(openCopy);
+
     /** What `show` and `rollback` print. */
     async function described(environment, id) {
       const [view, back] = [await showCase(operator, environment, id), await rollbackOf(operator, environment, id)];
@@ -88,8 +115,9 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
         expect((await store.objects.read(environment)).latest).toMatchObject({ objects: expect.any(Array) }),
       'environments/*/state-key.json': async (key, environment) =>
         expect(await store.claimState(environment, (await documentAt(key)).stateKey)).toEqual([]),
-      'states/*/*': async (_, stateKey, environment) =>
+      'states/*/*': inOwnCopy(async (_, stateKey, environment) =>
         expect(await store.claimState('rival', stateKey)).toEqual([environment]),
+      ),
       'environments/*/outbox/*.*.json': async (_, environment, number, channel) =>
         expect(await store.outbox.notice(environment, { channel, number: Number(number) })).toMatchObject({
           environment,
@@ -132,22 +160,6 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       (format) => recording === CURRENT || files.some(([key]) => patternOf(format).test(key)),
     );
 
-    // Some tests write to the store or prune it, so each has a copy of its own.
-    beforeEach(() => {
-      config = parseConfig('environments:', join(mkdtempSync(join(folder, 'copy-')), 'driftwarden.yaml'));
-      for (const [key, bytes] of files) {
-        mkdirSync(dirname(join(config.store, key)), { recursive: true });
-        writeFileSync(join(config.store, key), bytes);
-      }
-      store = openStore(config, SAMPLE_KEYS);
-      operator = {
-        config,
-        store,
-        target: { options: { address: 'temporal:7233' }, namespace: 'default' },
-        state: async (environment) => ({ state: await store.checkpoints.read(environment), answered: true }),
-      };
-    });
-
     // If one fails, this build cannot read a store that is in use. Read the old form too, or raise its formatVersion.
     test.each(formatsToOpen)('the recorded %s opens', async (format) => {
       const found = files.flatMap(([key]) => [patternOf(format).exec(key) ?? []].filter((match) => match.length));
@@ -178,22 +190,25 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       expect(text.match(/\/(?:tmp|root|home|Users|private)\/\S{0,40}/g)).toBeNull();
     });
 
-    test('after the strictest retention, every case is still shown and rolled back as before', async () => {
-      const cases = [];
-      for (const environment of await store.environments()) {
-        const ended = (await store.blobs.list(`environments/${environment}/cases`)).map((name) => name.slice(0, -5));
-        const open = (await store.checkpoints.read(environment))?.cases.map(({ id }) => id) ?? [];
-        cases.push(...[...ended, ...open].map((id) => [environment, id]));
-      }
-      const describeAll = () => Promise.all(cases.map(([environment, id]) => described(environment, id)));
-      const before = await describeAll();
-      const { files: removed } = await pruneStore(
-        store,
-        { plans: DAY, checks: DAY, caches: DAY },
-        { now: Date.now() + 2 * DAY },
-      );
-      expect(removed.map(({ key }) => key).join()).toMatch(/checks\/[^,]*report\.json/);
-      expect(await describeAll()).toEqual(before);
-    });
+    test(
+      'after the strictest retention, every case is still shown and rolled back as before',
+      inOwnCopy(async () => {
+        const cases = [];
+        for (const environment of await store.environments()) {
+          const ended = (await store.blobs.list(`environments/${environment}/cases`)).map((name) => name.slice(0, -5));
+          const open = (await store.checkpoints.read(environment))?.cases.map(({ id }) => id) ?? [];
+          cases.push(...[...ended, ...open].map((id) => [environment, id]));
+        }
+        const describeAll = () => Promise.all(cases.map(([environment, id]) => described(environment, id)));
+        const before = await describeAll();
+        const { files: removed } = await pruneStore(
+          store,
+          { plans: DAY, checks: DAY, caches: DAY },
+          { now: Date.now() + 2 * DAY },
+        );
+        expect(removed.map(({ key }) => key).join()).toMatch(/checks\/[^,]*report\.json/);
+        expect(await describeAll()).toEqual(before);
+      }),
+    );
   },
 );
