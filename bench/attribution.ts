@@ -11,7 +11,7 @@ import { AwsClients } from '../src/modules/clouds/aws/clients.js';
 import { CloudTrailLog } from '../src/modules/clouds/aws/audit/cloudtrail-log.js';
 import { readPlan } from '../src/modules/engines/terraform/plan/read-plan.js';
 import { attribute } from '../src/domain/attribution/attribute.js';
-import { NO_KNOWN_PRINCIPALS } from '../src/domain/attribution/principals.js';
+import { NO_KNOWN_PRINCIPALS } from '../src/domain/attribution/audit-log.js';
 import { analyse } from '../src/domain/plan/analyse.js';
 import type { Finding } from '../src/domain/report.js';
 import { HOUR, instant, SECOND } from '../src/domain/time.js';

@@ -131,7 +131,7 @@ function addLooking(program: Command): void {
     'rollback <environment> <case>',
     "Print the exact steps back from a case's fix",
     'It changes nothing, and works for ended cases too.',
-  ).action(lazily(() => import('./commands/rollback.js'))('rollbackCommand'));
+  ).action(look('rollbackCommand'));
   define(
     program,
     'inspect <file>',

@@ -1,16 +1,41 @@
 import { Hono, type Context } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
+import { readdir, readFile } from 'node:fs/promises';
+import { extname, join } from 'node:path';
+import { etag } from 'hono/etag';
 import { messageOf, NotFound, UserError } from '../domain/errors.js';
 import type { User } from './access/roles.js';
 import { browserRules, requireSameSite } from './access/same-site.js';
 import { derive, isSameSecret, type Secrets } from './access/secrets.js';
-import { assetRoutes } from './assets.js';
-import { problemPage } from './pages/messages.js';
+import { problemPage } from './parts/layout.js';
 import { Problem } from './problem.js';
 import { apiRoutes } from './routes/api.js';
 import { pageRoutes } from './routes/pages.js';
 import type { Services } from './services.js';
 import { Visit, type Site } from './visit.js';
+import { packageFile } from '../infra/files/package-files.js';
+
+const TYPES: Record<string, string> = {
+  '.css': 'text/css; charset=utf-8',
+  '.js': 'text/javascript; charset=utf-8',
+  '.svg': 'image/svg+xml',
+  '.woff2': 'font/woff2',
+};
+
+/** One route for each file, so that no request ever names a path on the disk. */
+async function assetRoutes(): Promise<Hono> {
+  const folder = packageFile('dist/console/assets');
+  const routes = new Hono();
+  routes.use(etag());
+  for (const name of await readdir(folder)) {
+    const type = TYPES[extname(name)];
+    if (type === undefined) continue;
+    const content = new Uint8Array(await readFile(join(folder, name)));
+    const caching = name.endsWith('.woff2') ? 'max-age=604800' : 'no-cache';
+    routes.get(`/${name}`, (c) => c.body(content, 200, { 'content-type': type, 'cache-control': caching }));
+  }
+  return routes;
+}
 
 /** Fifty addresses of a thousand characters, encoded twice, still fit. */
 const LARGEST_BODY = 512 * 1024;

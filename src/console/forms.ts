@@ -1,7 +1,6 @@
 import type { Context } from 'hono';
 import type { MessageName } from '../domain/cases/messages.js';
-import { parseDuration } from '../domain/duration.js';
-import { instant } from '../domain/time.js';
+import { parseDuration, instant } from '../domain/time.js';
 import type { User } from './access/roles.js';
 import { isSameSecret } from './access/secrets.js';
 import { Problem } from './problem.js';

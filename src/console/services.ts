@@ -5,7 +5,7 @@ import { History } from '../operator/history.js';
 import type { Operator } from '../operator/operator.js';
 import { ViewCache } from '../operator/view-cache.js';
 import { workflowIdOf } from '../workflows/contracts.js';
-import { FormerAccess } from './access/former-access.js';
+import { FormerAccess } from './access/roles.js';
 
 export type Log = Record<'info' | 'warn' | 'error', (message: string) => void>;
 

@@ -14,14 +14,12 @@ import { StoreFailure } from '../ports/store.js';
 import { examineBlobs } from '../infra/store/examine.js';
 import { openBlobs, openKeyring, openStore } from '../infra/store/open.js';
 import { findTemporal } from '../infra/temporal/target.js';
-
 import { isInstalled, TEMPORAL_CLI } from '../infra/toolchain/conda.js';
 import { problemsOfGlobs, resolveName } from '../config/load.js';
 import { loginsOf } from '../config/owners.js';
 import { queueOf } from '../config/queues.js';
 import type { Config, Environment } from '../config/schema.js';
-import { CheckFailure, messageOf, UserError } from '../domain/errors.js';
-import { waiverWarning } from '../domain/identity.js';
+import { CheckFailure, messageOf, UserError, waiverWarning } from '../domain/errors.js';
 import { Redactor } from '../domain/secrets/redactor.js';
 import { plural } from '../domain/text.js';
 import { Operator } from './operator.js';

@@ -3,7 +3,7 @@ import { displayName } from '../infra/files/read.js';
 import { signsOf } from '../modules/engines/terraform/plan/plan-signs.js';
 import { UserError } from '../domain/errors.js';
 import { GUARD_PATHS, guardChecks, spendCheck, type GuardCheck } from '../domain/guard.js';
-import { NO_KNOWN_PRINCIPALS } from '../domain/attribution/principals.js';
+import { NO_KNOWN_PRINCIPALS } from '../domain/attribution/audit-log.js';
 import type { OpenedPlan } from '../domain/plan/analyse.js';
 import { findingKey, type Finding } from '../domain/report.js';
 import { listSome } from '../domain/text.js';

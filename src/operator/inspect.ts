@@ -2,7 +2,7 @@ import { createHmac, randomBytes } from 'node:crypto';
 import { isWhatIf } from '../modules/engines/bicep/run/read-whatif.js';
 import { displayName, readUserFile } from '../infra/files/read.js';
 import { LARGEST_PLAN, parseSaved, planIn } from '../modules/engines/terraform/plan/read-plan.js';
-import type { KnownPrincipals } from '../domain/attribution/principals.js';
+import type { KnownPrincipals } from '../domain/attribution/audit-log.js';
 import { UserError } from '../domain/errors.js';
 import { keysKnownTo, unlistable, withContents, type Listing } from '../domain/estate/contents.js';
 import { trackedIn } from '../domain/estate/tracked.js';

@@ -1,4 +1,4 @@
-import type { KnownPrincipals } from '../domain/attribution/principals.js';
+import type { KnownPrincipals } from '../domain/attribution/audit-log.js';
 import type { Scope } from '../domain/watch/scope.js';
 
 export type EngineName = 'terraform' | 'opentofu' | 'terragrunt' | 'bicep';

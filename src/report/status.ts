@@ -5,6 +5,7 @@ import { plural } from '../domain/text.js';
 import type { OperatorStatus } from '../operator/status.js';
 import { VERDICT_TONES } from './report.js';
 import { clock, fromNow, indent, type Paint, type Tone } from './style.js';
+import type { Sweep, SweepEntry } from '../operator/sweep.js';
 
 const PHASE_TONES: Partial<Record<Phase, Tone>> = {
   clean: 'green',
@@ -123,5 +124,25 @@ export function statusLines(status: OperatorStatus, paint: Paint, now: number): 
   return [
     `${phaseLine(status, paint)}  ${times.join('; ')}`,
     ...indent([...error, ...reconcileLines(status, paint, now)]),
+  ];
+}
+
+export function sweepCounts({ counts: { notChecked, ...verdicts } }: Sweep): string {
+  const parts = Object.entries(verdicts).map(([verdict, count]) => `${count} ${verdict}`);
+  return [...parts, ...(notChecked ? [`${notChecked} not checked`] : [])].join(', ');
+}
+
+export function entryLine({ environment, verdict, findingCount, problem }: SweepEntry, paint: Paint): string {
+  const state = paint(VERDICT_TONES[verdict ?? 'unknown'], verdict ?? 'not checked');
+  return `${paint('bold', environment)}  ${state}  ${problem ?? plural(findingCount, 'finding')}`;
+}
+
+export function sweepLines(sweep: Sweep, paint: Paint): string[] {
+  return [
+    ...sweep.environments.filter(({ verdict }) => verdict !== 'clean').map((entry) => entryLine(entry, paint)),
+    paint(
+      [VERDICT_TONES[sweep.verdict], 'bold'],
+      `${plural(sweep.environments.length, 'environment')}: ${sweepCounts(sweep)}`,
+    ),
   ];
 }

@@ -16,9 +16,8 @@ import { Muter } from '../../src/domain/noise/rules.js';
 import { HOUR } from '../../src/domain/time.js';
 import { asCsv, asJson } from '../../src/operator/audit.js';
 import { changesBetween } from '../../src/operator/changes.js';
-import { missedCheck } from '../../src/operator/fleet/lateness.js';
+import { missedCheck, rowOf } from '../../src/operator/fleet/row.js';
 import { Records } from '../../src/operator/fleet/records.js';
-import { rowOf } from '../../src/operator/fleet/row.js';
 import { Operator } from '../../src/operator/operator.js';
 import { scratchFolder } from '../support/cli.js';
 

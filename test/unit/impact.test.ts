@@ -1,6 +1,6 @@
 import { nestedDigests } from '../../src/modules/engines/bicep/run/nested.js';
 import { planIn } from '../../src/modules/engines/bicep/run/stored.js';
-import { elsewhereCard } from '../../src/console/pages/case/elsewhere.js';
+import { elsewhereCard } from '../../src/console/pages/case/fix.js';
 import { elsewhereCheck, judgeImpact } from '../../src/domain/fixes/elsewhere.js';
 import { unseenChanges } from '../../src/domain/impact/unseen.js';
 import { Muter } from '../../src/domain/noise/rules.js';

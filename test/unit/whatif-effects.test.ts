@@ -1,5 +1,5 @@
 import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
-import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/principals.js';
+import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/audit-log.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { risksOf } from '../../src/domain/risk/risk.js';
 import { WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/fates.js';

@@ -9,13 +9,11 @@ import { commandLine } from '../../operator/case-view.js';
 import { environmentStatus } from '../../operator/status.js';
 import { summarise, sweep } from '../../operator/sweep.js';
 import { reportLines } from '../../report/report.js';
-import { phaseLine, reconcileLines } from '../../report/status.js';
+import { phaseLine, reconcileLines, entryLine, sweepCounts, sweepLines } from '../../report/status.js';
 import { indent } from '../../report/style.js';
-import { entryLine, sweepCounts, sweepLines } from '../../report/sweep.js';
 import { listsOf } from '../../report/whatif-files.js';
-import { actorOf } from '../actor.js';
+import { actorOf, settingsOf, type OverrideOptions } from '../options.js';
 import { print, withProgress, type CommonOptions } from '../output.js';
-import { settingsOf, type OverrideOptions } from '../overrides.js';
 import { findJobSummary } from '../../modules/git-hosts/index.js';
 
 interface CheckOptions extends CommonOptions, OverrideOptions {

@@ -1,8 +1,7 @@
 import { resolveName } from '../../config/load.js';
 import type { MessageName, Messages } from '../../domain/cases/messages.js';
-import { parseDuration } from '../../domain/duration.js';
+import { parseDuration, instant } from '../../domain/time.js';
 import { messageOf, UserError } from '../../domain/errors.js';
-import { instant } from '../../domain/time.js';
 import { Operator } from '../../operator/operator.js';
 import { overrideValues } from '../../operator/parameters.js';
 import { caseJson, showCase, showPreparedCase } from '../../operator/case-view.js';
@@ -10,9 +9,8 @@ import { environmentStatus } from '../../operator/status.js';
 import { caseHeading, checkLines, nextStepLines } from '../../report/case.js';
 import { findingsLines } from '../../report/finding.js';
 import { statusLines } from '../../report/status.js';
-import { actorOf } from '../actor.js';
+import { actorOf, settingsOf } from '../options.js';
 import { print, writeLines, type CommonOptions } from '../output.js';
-import { settingsOf } from '../overrides.js';
 
 interface DecisionOptions extends CommonOptions {
   as?: string;

@@ -1,4 +1,4 @@
-import { NO_KNOWN_PRINCIPALS, type KnownPrincipals } from '../../domain/attribution/principals.js';
+import { NO_KNOWN_PRINCIPALS, type KnownPrincipals } from '../../domain/attribution/audit-log.js';
 import { UserError } from '../../domain/errors.js';
 import { EXIT_CODES, unknownReport } from '../../domain/report.js';
 import { inspect } from '../../operator/inspect.js';

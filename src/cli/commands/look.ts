@@ -6,6 +6,7 @@ import { byNeed, environmentStatus, fleetStatus, isStuck } from '../../operator/
 import { caseLines } from '../../report/case.js';
 import { statusLines } from '../../report/status.js';
 import { print, type CommonOptions } from '../output.js';
+import { rollbackLines } from '../../report/rollback.js';
 
 export function statusCommand(typed: string | undefined, options: CommonOptions & { stuck?: boolean }): Promise<void> {
   return Operator.use(options.config, async (operator) => {
@@ -40,5 +41,13 @@ export function showCommand(
     // A pipe gets every byte, for git to apply. A terminal must not be steered by a live value.
     else
       process.stdout.write(process.stdout.isTTY ? view.patch.split(/\r?\n/).map(printableText).join('\n') : view.patch);
+  });
+}
+
+export async function rollbackCommand(typed: string, id: string, options: CommonOptions): Promise<void> {
+  // Loaded only here, so that `status` starts quickly.
+  const { rollbackOf } = await import('../../operator/rollback.js');
+  await Operator.use(options.config, async (operator) => {
+    print(options, await rollbackOf(operator, await operator.environmentName(typed), id), rollbackLines);
   });
 }

@@ -13,10 +13,8 @@ import { describePreview } from '../../report/preview-comment.js';
 import { previewLines } from '../../report/preview.js';
 import type { Paint } from '../../report/style.js';
 import { listsOf } from '../../report/whatif-files.js';
-import { actorOf } from '../actor.js';
-import { interruptSignal } from '../interrupt.js';
-import { print, printError, withProgress, type CommonOptions } from '../output.js';
-import { settingsOf, type OverrideOptions } from '../overrides.js';
+import { actorOf, settingsOf, type OverrideOptions } from '../options.js';
+import { interruptSignal, print, printError, withProgress, type CommonOptions } from '../output.js';
 import { openGitHost, findJobSummary } from '../../modules/git-hosts/index.js';
 
 interface PreviewOptions extends CommonOptions, OverrideOptions {

@@ -11,8 +11,8 @@ import { messageOf, UserError } from '../../domain/errors.js';
 import { unique } from '../../domain/lists.js';
 import { listSome, plural } from '../../domain/text.js';
 import { runWorker } from '../../worker.js';
-import { interruptSignal } from '../interrupt.js';
-import { listenAsConsole, portOf, type ServeOptions } from '../listening.js';
+import { interruptSignal } from '../output.js';
+import { listenAsConsole, portOf, type ServeOptions } from './console.js';
 
 async function serveHealth(port: number, isReady: () => boolean): Promise<Server> {
   const server = createServer(({ url }, response) => {

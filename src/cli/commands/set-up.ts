@@ -1,8 +1,7 @@
 import { plural } from '../../domain/text.js';
 import type { Diagnosis } from '../../operator/doctor.js';
 import { indent, linesOf, type Paint } from '../../report/style.js';
-import { interruptSignal } from '../interrupt.js';
-import { print, writeLines, type CommonOptions } from '../output.js';
+import { interruptSignal, print, writeLines, type CommonOptions } from '../output.js';
 
 export async function initCommand(
   folder: string | undefined,

@@ -1,15 +1,37 @@
 import { writeFile } from 'node:fs/promises';
-import { pruneCaches } from '../../infra/files/caches.js';
+import { pruneCaches, type Cache } from '../../infra/files/caches.js';
 import { openBlobs, openKeyring, openStore } from '../../infra/store/open.js';
-import { pruneStore } from '../../infra/store/prune.js';
+import { pruneStore, type PrunedStore } from '../../infra/store/prune.js';
 import { rekey } from '../../infra/store/rekey.js';
 import { loadConfig, resolveName } from '../../config/load.js';
 import { hasCode, messageOf, UserError } from '../../domain/errors.js';
-import { unique } from '../../domain/lists.js';
+import { unique, groupBy } from '../../domain/lists.js';
 import { plural } from '../../domain/text.js';
 import { storedEvidence } from '../../operator/stored-evidence.js';
-import { pruneLines } from '../../report/prune.js';
 import { print, type CommonOptions } from '../output.js';
+import { indent, type Paint } from '../../report/style.js';
+
+function amountOf(files: PrunedStore['files']): string {
+  const bytes = files.reduce((sum, { size }) => sum + size, 0);
+  return `${plural(files.length, 'file')}, ${bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`}`;
+}
+
+function pruneLines(
+  { dryRun, files, skipped, caches }: PrunedStore & { dryRun: boolean; caches: Cache[] },
+  paint: Paint,
+): string[] {
+  const verb = dryRun ? 'Would remove' : 'Removed';
+  const byFolder = groupBy(files, ({ key }) => /^environments\/[^/]+\/\w+/.exec(key)?.[0] ?? 'prices');
+  return [
+    files.length
+      ? `${verb} from the store: ${amountOf(files)}. --json names each.`
+      : 'Nothing in the store has expired.',
+    ...indent([...byFolder].map(([folder, own]) => `${folder}: ${amountOf(own)}`)),
+    caches.length ? `${verb} from this machine:` : 'No cache on this machine has expired.',
+    ...indent(caches.map(({ kind, path }) => `${kind}  ${path}`)),
+    ...skipped.map(({ environment, problem }) => paint('red', `Nothing of ${environment} was pruned: ${problem}`)),
+  ];
+}
 
 async function savePrivately(file: string, content: Buffer): Promise<void> {
   await writeFile(file, content, { mode: 0o600, flag: 'wx' }).catch((error: unknown) => {

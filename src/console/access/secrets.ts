@@ -1,6 +1,10 @@
 import { createHash, createHmac, timingSafeEqual } from 'node:crypto';
+import type { Context } from 'hono';
+import { deleteCookie, getSignedCookie, setSignedCookie } from 'hono/cookie';
 import type { Config } from '../../config/schema.js';
 import { UserError } from '../../domain/errors.js';
+import { SECOND } from '../../domain/time.js';
+import { Problem } from '../problem.js';
 
 export interface Secrets {
   clientSecret: string | undefined;
@@ -27,4 +31,43 @@ export function derive(key: Buffer, ...purpose: string[]): string {
 export function isSameSecret(given: string, wanted: string): boolean {
   const hash = (text: string): Buffer => createHash('sha256').update(text).digest();
   return timingSafeEqual(hash(given), hash(wanted));
+}
+
+/** A browser silently drops a cookie of more than 4,096 bytes. */
+const LONGEST_VALUE = 3800;
+
+/** A signed cookie with its own end inside, which no script reads and no other site's form sends. */
+export class SignedCookie<T> {
+  private readonly prefix: 'host' | undefined;
+
+  constructor(
+    private readonly name: string,
+    private readonly secret: string,
+    private readonly lifetime: number,
+    isSecure: boolean,
+  ) {
+    this.prefix = isSecure ? 'host' : undefined;
+  }
+
+  async read(c: Context): Promise<T | undefined> {
+    const text = await (this.prefix
+      ? getSignedCookie(c, this.secret, this.name, this.prefix)
+      : getSignedCookie(c, this.secret, this.name));
+    if (!text) return undefined;
+    const { until, content } = JSON.parse(Buffer.from(text, 'base64url').toString()) as { until: number; content: T };
+    return Date.now() < until ? content : undefined;
+  }
+
+  async write(c: Context, content: T): Promise<void> {
+    const text = Buffer.from(JSON.stringify({ until: Date.now() + this.lifetime, content })).toString('base64url');
+    if (text.length > LONGEST_VALUE)
+      throw new Problem(403, 'You are in more of the groups that the configuration names than a session can hold.');
+    const maxAge = Math.floor(this.lifetime / SECOND);
+    const options = { prefix: this.prefix, path: '/', httpOnly: true, sameSite: 'Lax', maxAge } as const;
+    await setSignedCookie(c, this.name, text, this.secret, options);
+  }
+
+  clear(c: Context): void {
+    deleteCookie(c, this.name, { prefix: this.prefix, path: '/' });
+  }
 }

@@ -4,13 +4,12 @@ import type { OidcSettings } from '../../config/console.js';
 import { messageOf } from '../../domain/errors.js';
 import { MINUTE } from '../../domain/time.js';
 import { readForm } from '../forms.js';
-import { signedOutPage } from '../pages/messages.js';
+import { signedOutPage } from '../parts/layout.js';
 import { Problem } from '../problem.js';
 import type { Services } from '../services.js';
-import { SignedCookie } from './cookies.js';
+import { SignedCookie, derive } from './secrets.js';
 import { Provider, type Attempt, type Identified, type Person } from './provider.js';
 import { groupsNamedIn, type User } from './roles.js';
-import { derive } from './secrets.js';
 
 const TIME_TO_SIGN_IN = 15 * MINUTE;
 const LONGEST_RETURN = 1000;

@@ -1,7 +1,7 @@
 import type { Finding, Report } from '../../domain/report.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
 import type { Page } from '../../operator/paging.js';
-import { checkUrl, environmentUrl } from '../links.js';
+import { checkUrl, environmentUrl } from '../../domain/console-paths.js';
 import { badge, card, empty, exactly, facts } from '../parts/basics.js';
 import { findingsCard } from '../parts/finding.js';
 import { html } from '../parts/html.js';
@@ -9,7 +9,7 @@ import { layout, type Frame } from '../parts/layout.js';
 import { errorCard, footnotesOf, overridesOf } from '../parts/report.js';
 import { coverageOf } from '../parts/status.js';
 import { VERDICTS } from '../parts/words.js';
-import type { Query } from '../routes/query.js';
+import type { Query } from '../routes/reads.js';
 import type { Visit } from '../visit.js';
 
 export function checkPage(

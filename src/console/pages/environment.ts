@@ -2,11 +2,10 @@ import { byline } from '../../domain/cases/deciders.js';
 import type { CaseStatus } from '../../domain/cases/status.js';
 import { formatDuration } from '../../domain/time.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
-import { caseUrl, checkUrl, environmentUrl, withQuery } from '../links.js';
+import { caseUrl, checkUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { ago, badge, card, empty, facts, linkOut, quiet, some, table, tag } from '../parts/basics.js';
 import { DecisionForm, field, select } from '../parts/controls.js';
-import { html, type Content, type Html } from '../parts/html.js';
-import { icon } from '../parts/icons.js';
+import { html, icon, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
 import { errorCard, footnotesOf, overridesOf } from '../parts/report.js';
 import {

@@ -1,15 +1,14 @@
 import { deciderText } from '../../domain/cases/deciders.js';
 import { STANDINGS, type FleetRow, type Standing } from '../../operator/fleet/row.js';
 import type { Page } from '../../operator/paging.js';
-import { caseUrl, environmentUrl, withQuery } from '../links.js';
+import { caseUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { ago, badge, callout, empty, pager, quiet, tableOf, tag } from '../parts/basics.js';
 import { select } from '../parts/controls.js';
-import { html, type Content, type Html } from '../parts/html.js';
-import { icon } from '../parts/icons.js';
+import { html, icon, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
 import { coverageOf, dueOf, isUnwatched, nextCheckOf, phaseLabel, strip } from '../parts/status.js';
 import { capital, counted, figure, STANDING_LABELS, VERDICTS } from '../parts/words.js';
-import type { Query } from '../routes/query.js';
+import type { Query } from '../routes/reads.js';
 import type { Visit } from '../visit.js';
 
 const HEADS = ['Environment', 'Status', 'Open cases', 'Coverage', 'Recent checks', 'Last check'];

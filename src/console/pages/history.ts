@@ -3,16 +3,15 @@ import { timeOpen, type CaseRecord, type Trend } from '../../domain/history/tren
 import { DAY, formatDuration, HOUR, MINUTE } from '../../domain/time.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
 import type { Page } from '../../operator/paging.js';
-import { caseUrl, environmentUrl, withQuery } from '../links.js';
+import { caseUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { ago, badge, callout, card, empty, facts, pager, quiet, some, table, tag } from '../parts/basics.js';
 import { select } from '../parts/controls.js';
-import { html, type Content, type Html } from '../parts/html.js';
-import { icon } from '../parts/icons.js';
+import { html, icon, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
 import { plot } from '../parts/plot.js';
 import { checksTable } from '../parts/status.js';
 import { capital, counted, figure, PHASES } from '../parts/words.js';
-import type { Query } from '../routes/query.js';
+import type { Query } from '../routes/reads.js';
 import type { Visit } from '../visit.js';
 
 const MOST_LISTED = 8;

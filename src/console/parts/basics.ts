@@ -1,8 +1,7 @@
 import { MINUTE, type Instant } from '../../domain/time.js';
 import type { Page } from '../../operator/paging.js';
 import { clock } from '../../report/style.js';
-import { html, type Content, type Html } from './html.js';
-import { icon, type IconName } from './icons.js';
+import { html, icon, type Content, type Html, type IconName } from './html.js';
 import { figure, roughly, type Label, type Tone } from './words.js';
 
 export const badge = ([text, tone]: Label): Html => html`<span class="badge ${tone}">${text}</span>`;

@@ -14,10 +14,9 @@ import type { Page } from '../../operator/paging.js';
 import { money, priceOf } from '../../report/cost.js';
 import { clock } from '../../report/style.js';
 import { claimantsText, describeOrigin } from '../../report/surroundings.js';
-import { withQuery } from '../links.js';
+import { withQuery } from '../../domain/console-paths.js';
 import { badge, card, empty, exactly, facts, pager, quiet, some, tableOf, tag } from './basics.js';
-import { html, type Content, type Html } from './html.js';
-import { icon, type IconName } from './icons.js';
+import { html, icon, type Content, type Html, type IconName } from './html.js';
 import { valueOf } from './values.js';
 import { capital, CAUSES, counted, figure } from './words.js';
 

@@ -8,7 +8,7 @@ import { RECENT_CHECKS } from '../../operator/fleet/records.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
 import type { PastCheck } from '../../operator/history.js';
 import { clock } from '../../report/style.js';
-import { checkUrl, environmentUrl } from '../links.js';
+import { checkUrl, environmentUrl } from '../../domain/console-paths.js';
 import type { EnvironmentPage } from '../routes/reads.js';
 import { ago, badge, callout, exactly, linkOut, quiet, table } from './basics.js';
 import { html, type Content, type Html } from './html.js';

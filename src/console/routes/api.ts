@@ -8,8 +8,16 @@ import { pageOf } from '../../operator/paging.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
-import { queryOf } from './query.js';
-import { findingsPage, pagingOf, readCase, readChecks, readEnvironment, readHistory, readReport } from './reads.js';
+import {
+  queryOf,
+  findingsPage,
+  pagingOf,
+  readCase,
+  readChecks,
+  readEnvironment,
+  readHistory,
+  readReport,
+} from './reads.js';
 
 const USUAL_SIZE = 100;
 

@@ -4,7 +4,7 @@ import { changesSince } from '../../operator/changes.js';
 import type { Answer } from '../../operator/decide.js';
 import { pageOf } from '../../operator/paging.js';
 import { messageIn, readForm } from '../forms.js';
-import { caseUrl, environmentUrl } from '../links.js';
+import { caseUrl, environmentUrl } from '../../domain/console-paths.js';
 import { casePage } from '../pages/case/index.js';
 import { checkPage } from '../pages/check.js';
 import { environmentPage } from '../pages/environment.js';
@@ -14,8 +14,8 @@ import { noticeOf, type Outcome } from '../parts/notices.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
-import { queryOf } from './query.js';
 import {
+  queryOf,
   findingsPage,
   pagingOf,
   readCase,

@@ -9,14 +9,15 @@ import { later, MINUTE, SECOND } from '../time.js';
 import {
   NOT_KEPT,
   TOO_OLD,
+  kindOfActor,
   type AuditEvent,
   type ChangeWindow,
   type LogReading,
   type LogWindow,
   type Subject,
+  type KnownPrincipals,
 } from './audit-log.js';
 import { endOf, explain, isApply, named, type Explanation, type NamedEvent } from './explain.js';
-import { kindOfActor, type KnownPrincipals } from './principals.js';
 
 /** Clocks differ, and some APIs show a write only after a while. */
 export const CLOCK_MARGIN = MINUTE;

@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from '../json.js';
 import type { Caller, CallerKind, Finding } from '../report.js';
 import type { Instant } from '../time.js';
+import { matchesPattern } from '../text.js';
 
 export interface Actor {
   principal: string;
@@ -86,4 +87,18 @@ export interface AuditLog {
   /** Never throws: what could not be read becomes a subject's `gap`. */
   read(findings: Finding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading>;
   recentWrites(window: LogWindow, signal?: AbortSignal): Promise<AuditEvent[]>;
+}
+
+export interface KnownPrincipals {
+  pipeline: string[];
+  service: string[];
+  person: string[];
+}
+
+export const NO_KNOWN_PRINCIPALS: KnownPrincipals = { pipeline: [], service: [], person: [] };
+
+export function kindOfActor(actor: Actor, known: KnownPrincipals): CallerKind {
+  const matches = (pattern: string): boolean =>
+    actor.aliases.some((alias) => matchesPattern(pattern.toLowerCase(), alias.toLowerCase()));
+  return (['pipeline', 'service', 'person'] as const).find((kind) => known[kind].some(matches)) ?? actor.kind;
 }

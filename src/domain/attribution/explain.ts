@@ -1,8 +1,14 @@
 import { unique } from '../lists.js';
 import type { Caller } from '../report.js';
 import { later, SECOND, type Instant } from '../time.js';
-import type { Actor, AuditEvent, ChangeWindow, Claim } from './audit-log.js';
-import { kindOfActor, type KnownPrincipals } from './principals.js';
+import {
+  kindOfActor,
+  type Actor,
+  type AuditEvent,
+  type ChangeWindow,
+  type Claim,
+  type KnownPrincipals,
+} from './audit-log.js';
 
 export type NamedEvent = AuditEvent & { actor: Actor };
 

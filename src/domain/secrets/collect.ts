@@ -1,3 +1,5 @@
+import { createRequire } from 'node:module';
+import type * as Yaml from 'yaml';
 import { embeddedJson, field, leavesOf, type Json, type JsonObject, type Leaf } from '../json.js';
 import { groupBy } from '../lists.js';
 import { findingKey } from '../report.js';
@@ -6,7 +8,25 @@ import { namedSecretsAt } from './in-text.js';
 import { marksAnything } from './masks.js';
 import { isPairValue, isSecretName, nameOfField } from './names.js';
 import { Redactor } from './redactor.js';
-import { yamlLeavesIn } from './yaml-leaves.js';
+
+/** Loaded on first use: most plans have no secret that is a document, and `inspect` must start quickly. */
+const yaml = (): typeof Yaml => createRequire(import.meta.url)('yaml') as typeof Yaml;
+
+/** The scalars of a text that is YAML, each under its own key. An alias is not followed, so none can blow up. */
+function yamlLeavesIn(text: string): Leaf[] {
+  if (!/:\s|^\s*[-[]/.test(text)) return [];
+  const { isPair, isScalar, parseAllDocuments, visit } = yaml();
+  const leaves: Leaf[] = [];
+  for (const document of parseAllDocuments(text, { schema: 'failsafe', uniqueKeys: false })) {
+    visit(document, {
+      Scalar(place, { value }, path) {
+        const key = path.findLast(isPair)?.key;
+        if (place !== 'key') leaves.push({ keys: isScalar(key) ? [String(key.value)] : [], value: String(value) });
+      },
+    });
+  }
+  return leaves;
+}
 
 /** Parts of a secret that are shorter than this, such as a port in a JSON secret, say nothing alone. */
 const SHORTEST_PART = 8;

@@ -1,3 +1,4 @@
+import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import { embeddedJson, isObject, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { isEmpty, UNKNOWN } from '../plan/meaning.js';
@@ -5,7 +6,35 @@ import { namedSecretsAt, urlCredentialsAt, type Range } from './in-text.js';
 import { coversAll, masksBelow, type Masks } from './masks.js';
 import { isSecretName, nameOfField } from './names.js';
 import { KNOWN_AFTER_APPLY, SENSITIVE } from './placeholders.js';
-import { tokensAt } from './token-shapes.js';
+
+/** The part of secretlint's rule interface that these rules use. Its own runner is asynchronous, and a report is not. */
+interface Rule {
+  meta: { id: string };
+  create(
+    context: { report(problem: { range: Range }): void; createTranslator(): () => void },
+    options: object,
+  ): { file(source: { content: string }): void };
+}
+
+/** Two need a file or its comments, and two would hide the whole of a URL for its password. */
+const LEFT_OUT = /-(?:gcp|filter-comments|basicauth|database-connection-string)$/;
+
+/** Every shape has such a run, and most texts have none. */
+const TOKEN_LIKE = /(?<![\w+/-])(?=[\w+/-]{20})[\w+/-]{0,200}?[A-Z\d]/;
+
+let found: Range[] = [];
+const scanners = (rules as unknown as Rule[])
+  .filter(({ meta }) => !LEFT_OUT.test(meta.id))
+  .map((rule) =>
+    rule.create({ report: ({ range }) => found.push(range), createTranslator: () => () => undefined }, {}),
+  );
+
+/** Private keys, and the tokens of GitHub, Slack, npm and other services, which are known by their shape. */
+export function tokensAt(content: string): Range[] {
+  found = [];
+  if (TOKEN_LIKE.test(content)) for (const scanner of scanners) scanner.file({ content });
+  return found;
+}
 
 /** A shorter secret is hidden only where it is a whole string: hiding every "1" would give it away. */
 const SHORTEST_SUBSTRING = 4;

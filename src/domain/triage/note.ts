@@ -1,5 +1,5 @@
 import type { Case } from '../cases/case.js';
-import { waiverWarning } from '../identity.js';
+import { waiverWarning } from '../errors.js';
 import { unique } from '../lists.js';
 import type { Finding } from '../report.js';
 import { listSome } from '../text.js';

@@ -1,7 +1,6 @@
 import { CLOCK_MARGIN, describeCaller } from '../attribution/attribute.js';
-import type { LogWindow } from '../attribution/audit-log.js';
+import { kindOfActor, type LogWindow, type KnownPrincipals } from '../attribution/audit-log.js';
 import { endOf } from '../attribution/explain.js';
-import { kindOfActor, type KnownPrincipals } from '../attribution/principals.js';
 import type { Fleet } from '../estate/resource-index.js';
 import { byText, unique } from '../lists.js';
 import { DAY, later, type Instant } from '../time.js';

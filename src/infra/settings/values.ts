@@ -2,8 +2,7 @@ import { posix } from 'node:path';
 import { Cron } from 'croner';
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
-import { parseDuration } from '../../domain/duration.js';
-import { DAY, formatDuration, SECOND } from '../../domain/time.js';
+import { parseDuration, DAY, formatDuration, SECOND } from '../../domain/time.js';
 import type { Cadence } from '../../ports/environment.js';
 
 // The file is read with every scalar as text, so that 1.10 and 0123 stay as they were typed.

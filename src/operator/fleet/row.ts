@@ -1,3 +1,4 @@
+import { Cron } from 'croner';
 import { problemsOf, type Damaged } from '../../infra/store/damage.js';
 import { queueOf } from '../../config/queues.js';
 import { statusOf, type EnvironmentStatus, type Phase } from '../../domain/cases/status.js';
@@ -5,14 +6,42 @@ import type { CheckRecord } from '../../domain/history/check-record.js';
 import type { Verdict } from '../../domain/report.js';
 import { unique } from '../../domain/lists.js';
 import { weightOf } from '../../domain/risk/risk.js';
-import { formatDuration, instant, type Instant } from '../../domain/time.js';
+import { formatDuration, instant, MINUTE, type Instant } from '../../domain/time.js';
 import { workflowIdOf } from '../../workflows/contracts.js';
 import type { Operator } from '../operator.js';
 import { channelNames, scheduleProblems } from '../status.js';
 import { reportedTask } from '../troubles.js';
-import { missedCheck } from './lateness.js';
 import { hasAnyWorker, type TemporalHealth } from './pulse.js';
 import type { EnvironmentRecord } from './records.js';
+import type { Environment } from '../../config/schema.js';
+
+/** For a check that is due to get going. */
+const SLACK = 5 * MINUTE;
+
+/** Working a cron expression out in a time zone is slow, and the answer holds until the next check. */
+const known = new WeakMap<Environment, { after: Instant; due: number }>();
+
+function dueAfter(environment: Environment, after: Instant): number {
+  const { schedule, timeZone } = environment;
+  if ('every' in schedule) return Date.parse(after) + schedule.every;
+  const last = known.get(environment);
+  if (last?.after === after) return last.due;
+  const next = new Cron(schedule.cron, { timezone: timeZone, domAndDow: true }).nextRun(new Date(after));
+  const due = next?.getTime() ?? Infinity;
+  known.set(environment, { after, due });
+  return due;
+}
+
+/** When the check after the last was due, if it is late. It goes by the configuration, so a stuck Schedule shows. */
+export function missedCheck(
+  environment: Environment,
+  lastStartedAt: Instant,
+  isChecking: boolean,
+  now: number,
+): Instant | null {
+  const due = dueAfter(environment, lastStartedAt);
+  return now > due + environment.jitter + SLACK + (isChecking ? environment.timeout : 0) ? instant(due) : null;
+}
 
 /** Most pressing first. Only `clean` may be shown as green. */
 export const STANDINGS = ['needs-person', 'unwatched', 'in-progress', 'clean'] as const;

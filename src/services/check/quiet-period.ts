@@ -1,6 +1,6 @@
 import type { Environment } from '../../config/schema.js';
 
-import { kindOfActor } from '../../domain/attribution/principals.js';
+import { kindOfActor } from '../../domain/attribution/audit-log.js';
 import { byText } from '../../domain/lists.js';
 import { instant, later, type Instant } from '../../domain/time.js';
 import { cloudOfFeed } from '../../domain/watch/feed.js';

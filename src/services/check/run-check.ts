@@ -2,7 +2,7 @@ import type { CheckFile } from '../../infra/store/layout.js';
 import { queueOf } from '../../config/queues.js';
 import type { Config } from '../../config/schema.js';
 import { recordOf } from '../../domain/history/check-record.js';
-import { waiverWarning } from '../../domain/identity.js';
+import { waiverWarning } from '../../domain/errors.js';
 import { unknownReport, type CheckError, type CheckInfo, type Report } from '../../domain/report.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText, plural } from '../../domain/text.js';

@@ -2,10 +2,10 @@ import type { Untracked } from '../../../domain/estate/facts.js';
 import { findingKey, type Finding } from '../../../domain/report.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { claimantsText } from '../../../report/surroundings.js';
-import { card, some, tag } from '../../parts/basics.js';
-import { html, type Html } from '../../parts/html.js';
-import { icon } from '../../parts/icons.js';
+import { card, some, tag, exactly, facts, quiet } from '../../parts/basics.js';
+import { html, icon, type Html, type Content } from '../../parts/html.js';
 import { counted, figure } from '../../parts/words.js';
+import { signedMoney } from '../../parts/finding.js';
 
 const MOST_SQUARES = 100;
 const MOST_CONTAINERS = 8;
@@ -82,5 +82,31 @@ export function destroysCard({ toBeDestroyed, destroyTotals }: CaseView): Html |
       )}
     </div>`,
     { aside: tag(counted(destroyCount + untrackedCount, 'resource'), 'bad') },
+  );
+}
+
+const monthly = (amount: number | null): Content => (amount === null ? quiet('No total') : signedMoney(amount));
+
+export function priceCard({ cost }: CaseView): Html | false {
+  if (!cost) return false;
+  const { keepLive, applyCode, priced, partial, unitPriced, notPriced, staleSince } = cost;
+  const leftOut = [
+    ...(partial ? [`parts of ${counted(partial, 'finding')}`] : []),
+    ...(unitPriced ? [`${counted(unitPriced, 'finding')} with only a unit price`] : []),
+    ...(notPriced ? [`${counted(notPriced, 'finding')} with no price`] : []),
+  ];
+  return card(
+    'Price',
+    html`<div class="figures">
+        ${facts([
+          ['Keep what is live', monthly(keepLive)],
+          ['Apply the code', monthly(applyCode)],
+        ])}
+      </div>
+      <footer>
+        Over ${counted(priced + partial, 'finding')}. ${leftOut.length > 0 && `Not counted: ${leftOut.join(', ')}.`}
+        ${staleSince && html`The price service did not answer, so prices are of ${exactly(staleSince)}.`}
+      </footer>`,
+    { aside: quiet('A month, at list prices') },
   );
 }

@@ -1,11 +1,12 @@
 import type { ReconcileCheck } from '../../../domain/cases/checks.js';
 import { cutText } from '../../../domain/text.js';
 import type { CaseView } from '../../../operator/case-view.js';
-import { caseUrl } from '../../links.js';
+import { caseUrl } from '../../../domain/console-paths.js';
 import { ago, callout, card, quiet } from '../../parts/basics.js';
-import { html, type Html } from '../../parts/html.js';
-import { icon } from '../../parts/icons.js';
+import { html, icon, type Html, type Content } from '../../parts/html.js';
 import { capital, counted } from '../../parts/words.js';
+import { isRefusal, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
+import { findingOf } from '../../parts/finding.js';
 
 const MOST_LINES = 400;
 const LONGEST_LINE = 1000;
@@ -73,4 +74,23 @@ export function checksCard({ checks, checkedPath, path }: CaseView): Html | fals
       aside: quiet(`${passed} of ${checks.length} passed`),
     },
   );
+}
+
+const MOST_FINDINGS = 10;
+
+function environmentPart(other: Elsewhere): Content {
+  const { environment, summary, findings, findingCount } = other;
+  const said = html`<strong>${environment}.</strong> ${capital(summary)}.`;
+  const shown = isRefusal(other) ? findings.slice(0, MOST_FINDINGS) : [];
+  const left = isRefusal(other) ? findingCount - shown.length : 0;
+  return [
+    html`<div class="body">${isRefusal(other) ? callout('bad', said) : said}</div>`,
+    shown.map(findingOf),
+    left > 0 && html`<div class="body">And ${counted(left, 'more finding')} in ${environment}.</div>`,
+  ];
+}
+
+export function elsewhereCard({ fix }: CaseView): Html | false {
+  if (!fix?.elsewhere?.length) return false;
+  return card('Other environments that its files reach', fix.elsewhere.map(environmentPart));
 }

@@ -3,8 +3,7 @@ import type { JournalEntry, JournalType } from '../../../domain/cases/journal.js
 import type { CasePhase } from '../../../domain/cases/status.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { ago, card, exactly } from '../../parts/basics.js';
-import { html, type Html } from '../../parts/html.js';
-import { icon } from '../../parts/icons.js';
+import { html, icon, type Html } from '../../parts/html.js';
 import { dueOf } from '../../parts/status.js';
 import { counted, PHASES, QUESTION_TITLES, type Label } from '../../parts/words.js';
 

@@ -1,7 +1,6 @@
 import { relative } from 'node:path';
 import type { Environment } from '../../../ports/environment.js';
-import { CheckFailure } from '../../../domain/errors.js';
-import { identityRefusal } from '../../../domain/identity.js';
+import { CheckFailure, identityRefusal } from '../../../domain/errors.js';
 import { listSome, matchesPattern } from '../../../domain/text.js';
 import type { SessionContext } from '../../../ports/engine.js';
 import { signsIn } from '../../clouds/index.js';

@@ -1,5 +1,4 @@
-import { CheckFailure, messageOf } from '../../../../domain/errors.js';
-import { identityRefusal, identityUnknown } from '../../../../domain/identity.js';
+import { CheckFailure, messageOf, identityRefusal, identityUnknown } from '../../../../domain/errors.js';
 import { unique } from '../../../../domain/lists.js';
 import type { PlanIdentity } from '../../../../domain/report.js';
 import { cutText } from '../../../../domain/text.js';

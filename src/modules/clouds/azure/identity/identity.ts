@@ -1,6 +1,5 @@
-import { CheckFailure, messageOf } from '../../../../domain/errors.js';
+import { CheckFailure, messageOf, identityRefusal, identityUnknown } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import { identityRefusal, identityUnknown } from '../../../../domain/identity.js';
 import { field, leavesOf, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
 import type { PlanIdentity } from '../../../../domain/report.js';

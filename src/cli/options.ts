@@ -1,4 +1,9 @@
+import { userInfo } from 'node:os';
 import { UserError } from '../domain/errors.js';
+
+export function actorOf({ as }: { as?: string }): string {
+  return as ?? userInfo().username;
+}
 
 export interface OverrideOptions {
   set?: string[];
