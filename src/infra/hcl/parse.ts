@@ -86,7 +86,9 @@ export async function parseJson(source: Source, labelCounts?: LabelCounts): Prom
   };
 }
 
-/** Reads a JSON object or list that has `${…}` in it, as a template file does. Undefined if the text is anything else. */
+/**
+ * Reads a JSON object or list that has `${…}` in it, as a template file does. Undefined if the text is anything else.
+ */
 export async function parseJsonTemplate(source: Source): Promise<Expression | undefined> {
   return templateDocumentAt(await loadGrammar(), source, { start: 0, end: source.text.length });
 }

@@ -1,6 +1,17 @@
 import type { Node } from 'web-tree-sitter';
 import { outermostExpressions, stringShape } from './strings.js';
-import type { Block, Dialect, Entry, Expression, HclFile, Heredoc, Place, Shape, Source } from './syntax.js';
+import {
+  textAt,
+  type Block,
+  type Dialect,
+  type Entry,
+  type Expression,
+  type HclFile,
+  type Heredoc,
+  type Place,
+  type Shape,
+  type Source,
+} from './syntax.js';
 
 /** These nodes only wrap their first child. */
 const WRAPPERS = ['literal_value', 'collection_value', 'template_expr', 'for_expr', 'operation'];
@@ -44,9 +55,19 @@ export class TreeReader {
 
   private block(node: Node): Block {
     const { source, dialect } = this;
-    const place = this.placeOf(node);
-    const inside = { start: place.start, end: place.end };
-    const block: Block = { ...place, dialect, type: '', labels: [], inside, attributes: new Map(), blocks: [] };
+    const { start, end } = this.placeOf(node);
+    const inside = { start, end };
+    const block: Block = {
+      source,
+      start,
+      end,
+      dialect,
+      type: '',
+      labels: [],
+      inside,
+      attributes: new Map(),
+      blocks: [],
+    };
     for (const child of node.namedChildren) {
       const { type } = child;
       if (type === 'identifier' && !block.type) block.type = child.text;
@@ -55,18 +76,22 @@ export class TreeReader {
       else if (type === 'block_end') inside.end = child.startIndex;
       // Around a syntax error, the parser leaves whole attributes and blocks outside any body.
       for (const item of type === 'body' || type === 'ERROR' ? child.namedChildren : [child]) {
-        if (item.type === 'block') block.blocks.push(this.block(item));
-        if (item.type !== 'attribute') continue;
-        const [name, written] = item.namedChildren.filter((part) => part.type !== 'comment');
-        if (!name || !written) continue;
-        const { start, end } = this.placeOf(written);
-        const value = written.hasError
-          ? this.at(written, { kind: 'invalid', inner: salvage(written).map(this.expression) })
-          : this.expression(written);
-        block.attributes.set(name.text, { ...this.placeOf(item), value, text: source.text.slice(start, end) });
+        const itemType = item.type;
+        if (itemType === 'block') block.blocks.push(this.block(item));
+        else if (itemType === 'attribute') this.addAttribute(block, item);
       }
     }
     return block;
+  }
+
+  private addAttribute(block: Block, node: Node): void {
+    const [name, written] = node.namedChildren.filter(({ type }) => type !== 'comment');
+    if (!name || !written) return;
+    const value = written.hasError
+      ? this.at(written, { kind: 'invalid', inner: salvage(written).map(this.expression) })
+      : this.expression(written);
+    const { source, start, end } = this.placeOf(node);
+    block.attributes.set(name.text, { source, start, end, value, text: textAt(this.placeOf(written)) });
   }
 
   /** The parser counts the white space before some nodes as part of them. */
@@ -77,7 +102,8 @@ export class TreeReader {
   }
 
   private at(node: Node, shape: Shape): Expression {
-    return { ...this.placeOf(node), dialect: this.dialect, ...shape };
+    // This runs for every node, and spreading both objects into a third would slow the whole parse by a quarter.
+    return Object.assign(shape, this.placeOf(node), { dialect: this.dialect });
   }
 
   /** The grammar gives a term and what follows it, such as `.name` and `[0]`, as a flat list. */
@@ -92,11 +118,11 @@ export class TreeReader {
     return nodes.slice(isGrouped ? 3 : 1).reduce<Expression>((target, step) => {
       if (step.type === 'splat') {
         const keys = (step.firstChild?.namedChildren ?? []).map((node) => this.keyOf(node));
-        return { ...this.at(step, { kind: 'splat', target, keys }), start };
+        return Object.assign(this.at(step, { kind: 'splat', target, keys }), { start });
       }
       const key = this.keyOf(step);
       if (target.kind === 'splat') return { ...target, keys: [...target.keys, key], end: key.end };
-      return { ...this.at(step, { kind: 'index', target, key }), start };
+      return Object.assign(this.at(step, { kind: 'index', target, key }), { start });
     }, head);
   }
 

@@ -23,7 +23,9 @@ async function firstText(...paths: string[]): Promise<string | undefined> {
   return found && decode(found).trim();
 }
 
-/** A folder with a backend is a root. So is one that no other folder calls as a module. `files` are relative to `top`. */
+/**
+ * A folder is a root if it has a backend, or if no other folder calls it as a module. `files` are relative to `top`.
+ */
 export async function findRoots(top: string, files: string[]): Promise<FoundRoot[]> {
   const candidates = files.filter((file) => !NOT_DEPLOYED.test(file));
   const called = new Set<string>();

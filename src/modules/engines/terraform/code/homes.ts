@@ -14,24 +14,26 @@ const NAME_ARGUMENTS = ['name', 'bucket', 'identifier', 'function_name', 'cluste
 
 export interface UnownedResource {
   id: string;
-  /** Terraform's or the cloud's. */
+  /** A Terraform resource type, or the cloud's own name for the type. */
   type: string;
   name?: string;
-  /** Of an orphan. */
+  /** Set if the resource is an orphan. */
   address?: string;
 }
 
 interface UnwatchedRoot {
   directory: string;
   body: Body;
-  /** The values in its variable files, defaults, locals and module calls. */
+  /** The values, in lower case, in the root's variable files, defaults, locals and module calls. */
   settings: Set<string>;
 }
 
 const lowerCaseLiterals = ({ attributes }: Body): string[] =>
   [...attributes.values()].flatMap(({ value }) => literalsIn(value)).map((text) => text.toLowerCase());
 
-/** The strongest sign first. A data source only reads a resource, so it is no sign. */
+/**
+ * The signs that a root declares a resource, strongest first. A data source only reads a resource, so it is no sign.
+ */
 const SIGNS: ((root: UnwatchedRoot, wanted: UnownedResource & { name: string }) => string | undefined)[] = [
   ({ body }, { id }) =>
     blocksOf(body, 'import').some((block) => lowerCaseLiterals(block).includes(id.toLowerCase()))
@@ -54,7 +56,10 @@ const SIGNS: ((root: UnwatchedRoot, wanted: UnownedResource & { name: string }) 
   },
 ];
 
-/** Roots name what they deploy into, such as a group or a network, as often as what they own. */
+/**
+ * Whether a data source looks this name up. A root names what it deploys into, such as a network, as often as what it
+ * owns.
+ */
 function isOnlyRead({ directory, body }: UnwatchedRoot, name: string): boolean {
   const scope = { folder: directory, prefix: '' };
   const withSettings = (value: Expression): Expression[] => [
@@ -70,7 +75,10 @@ function isOnlyRead({ directory, body }: UnwatchedRoot, name: string): boolean {
     .some((value) => literalsIn(value).some((text) => text.toLowerCase() === name));
 }
 
-/** Reads the roots that no environment plans, and returns how to look for a resource's home among them. */
+/**
+ * Reads the roots that no environment plans, and returns a function that finds which of them seems to declare a
+ * resource.
+ */
 export async function homeFinder(
   top: string,
   files: string[],

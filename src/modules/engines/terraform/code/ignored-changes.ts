@@ -27,7 +27,9 @@ interface IgnoredItem {
   lifecycle: Block;
 }
 
-/** The entries of a resource's `ignore_changes`. JSON syntax and old code quote them, and old code has "*" for `all`. */
+/**
+ * The entries of a resource's `ignore_changes`. JSON syntax and old code quote them, and old code has "*" for `all`.
+ */
 export function ignoredBy(resource: Block): IgnoredItem[] {
   return blocksOf(resource, 'lifecycle').flatMap((lifecycle) => {
     const argument = lifecycle.attributes.get(ARGUMENT);

@@ -3,11 +3,11 @@ import { exactly, selects, stepsOf, type Step } from '../../../../domain/plan/ad
 import { blocksOf, type Block } from '../../../../infra/hcl/syntax.js';
 import { addressText, filesMentioning } from './module-files.js';
 
-/** A `removed` block. Its address, like a move's, is a selector that starts at the root. */
+/** A `removed` block. `from` is a selector that starts at the root, as both ends of a `Move` are. */
 export interface Removed {
   from: Step[];
   forgets: boolean;
-  /** Of the module that holds it. */
+  /** The address prefix of the module that holds the block. */
   prefix: string;
   fileName: string;
   block: Block;
@@ -27,9 +27,10 @@ export function addressIn(block: Block, argument: string): Step[] {
   return stepsOf(addressText(block, argument) ?? '');
 }
 
-/** A move is of every instance only if neither of its ends has a key. */
+/** A `moved` block moves every instance only if neither `from` nor `to` has an instance key. */
 function moveOf(block: Block, module: Step[]): Move {
-  const [from, to] = [addressIn(block, 'from'), addressIn(block, 'to')];
+  const from = addressIn(block, 'from');
+  const to = addressIn(block, 'to');
   const isWhole = !from.at(-1)?.key && !to.at(-1)?.key;
   const selector = (steps: Step[]): Step[] =>
     isWhole ? [...module, ...exactly(steps.slice(0, -1)), ...steps.slice(-1)] : [...module, ...exactly(steps)];
@@ -60,7 +61,7 @@ export async function refactoringsIn(
 const holdsAllOf = (selector: Step[], other: Step[]): boolean =>
   selects(selector, other) && selector.every(({ key }, index) => !key || other[index]?.key);
 
-/** What is forgotten, under its last address and each one that it was moved from. */
+/** The selectors of what the code forgets: each object's last address, and every address that it was moved from. */
 export function forgottenIn({ removed, moves }: Refactorings): Step[][] {
   const forgotten = removed.filter(({ forgets }) => forgets).map(({ from }) => from);
   const waiting = new Set(moves);

@@ -44,7 +44,9 @@ function has(files: Files, { location }: Setting): boolean {
   return bodiesAt(files, location).some((body) => chainsTo(body, location.path).length > 0);
 }
 
-/** Returns how to read, from any files, these settings and whatever sets the variables and locals that they read now. */
+/**
+ * Returns how to read, from any files, these settings and whatever sets the variables and locals that they read now.
+ */
 async function withInputs(start: Setting[], current: Files): Promise<(files: Files) => Attribute[]> {
   const settings = await followSettings(start, (location) => attributesIn(current, location).map(({ value }) => value));
   return (files) => settings.flatMap(({ location }) => attributesIn(files, location));
@@ -63,7 +65,9 @@ function inputChanged(block: Setting, deciding: (files: Files) => Attribute[], b
   };
 }
 
-/** Whether an instance's key is written here: as a string, as an object's key, or in JSON or YAML that a string holds. */
+/**
+ * Whether an instance's key is written here: as a string, as an object's key, or in JSON or YAML that a string holds.
+ */
 function holdsKey(expression: Expression, key: string): boolean {
   if (expression.kind === 'object' && expression.entries.some((entry) => String(constantOf(entry.key)) === key))
     return true;

@@ -5,7 +5,10 @@ import { blocksIn } from './module-files.js';
 import { modulesOf, type RootFolders } from '../run/initialised-root.js';
 import { ignoredBy } from './ignored-changes.js';
 
-/** Each resource's blocks, in every installed module, by address without instance keys. An override file adds one. */
+/**
+ * Each resource's blocks, in every installed module, by address without instance keys. An override file adds a second
+ * block for the same address.
+ */
 async function resourceBlocksOf(folders: RootFolders): Promise<Map<string, Block[]>> {
   const byFolder = new Map<string, Block[]>();
   const found = new Map<string, Block[]>();

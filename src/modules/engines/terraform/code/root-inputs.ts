@@ -6,10 +6,16 @@ import { stringOf } from '../../../../infra/hcl/syntax.js';
 import { AUTOMATIC_VAR_FILE, blocksIn, filesIn, localModulePath, moduleText, readText } from './module-files.js';
 import { terraformSettings } from '../settings.js';
 
-/** A path that climbs out of its folder, or a program, may read any file. */
+/**
+ * A path that climbs out of its folder, or an external program, may lead to any file. This is tested on the plain text,
+ * so that it also holds for a file that does not parse.
+ */
 export const READS_ANYTHING = /\.\.[\\/]|["/]\.\.(?:"|$)|\bdirname\(|\bdata"?\s*[{:\s]*"external"/m;
 
-/** These folders, whether or not they exist, and those of the modules that they call. `top` if that cannot be told. */
+/**
+ * These folders, whether or not they exist, and the folders of the modules that they call. If the code may read any
+ * file, the answer is `top` alone.
+ */
 export async function moduleInputs(top: string, folders: string[]): Promise<string[]> {
   const found = [...folders];
   const read = new Set<string>();

@@ -28,7 +28,7 @@ function listOfRules(document: Document): YAMLSeq {
   return list;
 }
 
-/** Editing what has an anchor would edit the rules that refer to it too. */
+/** A rule with a YAML anchor is not edited, since that would also change the rules that refer to the anchor. */
 function standsAlone(rule: unknown): rule is YAMLMap {
   if (!isMap(rule)) return false;
   const anchors: (string | undefined)[] = [];
@@ -36,7 +36,7 @@ function standsAlone(rule: unknown): rule is YAMLMap {
   return !anchors.some(Boolean);
 }
 
-/** What differs in the plan beside the case. */
+/** The differences in the plan that are not part of this case. */
 function otherSpots({ index, findings }: FixContext): Spot[] {
   const own = new Set(findings.map(findingKey));
   return [...index.changes]

@@ -1,6 +1,6 @@
 import { groupBy } from '../../../../../domain/lists.js';
 import { blocksOf, textAt, type Block } from '../../../../../infra/hcl/syntax.js';
-import { assigned, evaluate, scopeWith, standIns, type Scope } from './evaluate.js';
+import { assigned, evaluate, scopeWith, placeholderItem, type Scope } from './evaluate.js';
 import {
   entriesOf,
   fromJson,
@@ -19,11 +19,14 @@ const META_BLOCKS = ['lifecycle', 'provisioner', 'connection'];
 
 /** One instance of a resource or of a module call. */
 export interface Repeat {
-  /** As in its address: ``, `[0]` or `["a"]`. `[*]` stands for all of them, where the code does not show the keys. */
+  /**
+   * The end of the instance's address: empty, `[0]` or `["a"]`. Where the code does not show the keys, `[*]` stands for
+   * every instance.
+   */
   suffix: string;
   key: string | number;
   scope: Scope;
-  /** The value of its `count` or `for_each`, and its own member of the latter. */
+  /** The value of the block's `count` or `for_each`, and the member of `for_each` that made this instance. */
   source?: Value;
   item?: Value;
 }
@@ -32,8 +35,10 @@ const pair = (key: Value, value: Value): Value => ({ data: new Map(Object.entrie
 
 export const typeOf = ({ type, labels }: Block): string => (type === 'dynamic' ? (labels[0] ?? '') : type);
 
-/** `planned` is the keys that the plan has, for where the code does not show them. */
-export function repeatsOf(block: Block, scope: Scope, planned: (string | number)[]): Repeat[] {
+/**
+ * The instances of a block. `planned` holds the plan's instance keys, which are used where the code does not show them.
+ */
+export function expandRepetition(block: Block, scope: Scope, planned: (string | number)[]): Repeat[] {
   const [count, forEach] = ['count', 'for_each'].map((name) => block.attributes.get(name)?.value);
   const repetition = count ?? forEach;
   if (!repetition) return [{ suffix: '', key: '', scope }];
@@ -62,10 +67,12 @@ export function repeatsOf(block: Block, scope: Scope, planned: (string | number)
 }
 
 function nestedBlocks(parent: Block, type: string, blocks: Block[], scope: Scope): Value {
-  const [data, origins]: [Value[], Origin[]] = [[], []];
+  const data: Value[] = [];
+  const origins: Origin[] = [];
   let rest = '';
   for (const block of blocks) {
-    const [[content], forEach] = [blocksOf(block, 'content'), block.attributes.get('for_each')?.value];
+    const [content] = blocksOf(block, 'content');
+    const forEach = block.attributes.get('for_each')?.value;
     if (block.type !== 'dynamic' || !content || !forEach) {
       data.push(bodyValue(block, scope));
       continue;
@@ -74,8 +81,8 @@ function nestedBlocks(parent: Block, type: string, blocks: Block[], scope: Scope
     const iterator = block.attributes.get('iterator')?.value;
     const made = (key: Value, item: Value): Value =>
       bodyValue(content, scopeWith(scope, { [iterator ? textAt(iterator) : type]: pair(key, item) }));
-    origins.push({ kind: 'loop', source, shape: () => ({ value: made(...standIns(source)) }) });
-    if (!isListable(source)) rest += termOf(opaque('dynamic', [source, made(...standIns(source))]));
+    origins.push({ kind: 'loop', source, shape: () => ({ value: made(...placeholderItem(source)) }) });
+    if (!isListable(source)) rest += termOf(opaque('dynamic', [source, made(...placeholderItem(source))]));
     for (const [key, item] of entriesOf(source))
       data.push(withOrigins(made(source.isSet ? item : fromJson(key), item), { kind: 'made-from', source, item }));
   }

@@ -14,10 +14,10 @@ export interface Deployment {
   root: string;
   isTofu: boolean;
   workspace: string;
-  /** Absolute. Of two that set a variable, the later wins. */
+  /** Absolute paths. If two files set a variable, the later wins. */
   varFiles: string[];
   env: Record<string, string>;
-  /** The folders of modules from elsewhere, by the start of their resources' addresses. */
+  /** The folders into which `init` downloaded modules, by the start of their resources' addresses. */
   installed: Map<string, string>;
 }
 
@@ -30,7 +30,7 @@ const readSettings = (environment: Environment): Settings => ({
 
 const NOT_APPLIED = /example|sample|template/i;
 
-async function deploymentOf(name: string, settings: Settings, top: string, code: Code): Promise<Deployment> {
+async function readDeployment(name: string, settings: Settings, top: string, code: Code): Promise<Deployment> {
   const root = resolve(top, settings.directory);
   const automatic = await automaticVarFiles(root).catch(() => []);
   const varFiles = [...automatic, ...settings.varFiles.map((file) => resolve(root, file))];
@@ -40,7 +40,9 @@ async function deploymentOf(name: string, settings: Settings, top: string, code:
   return { name, root, isTofu: engine === 'opentofu', workspace, varFiles, env, installed: new Map() };
 }
 
-/** `init` leaves modules from elsewhere beside the clone. If this worker has not run it yet, a plan does. */
+/**
+ * `init` downloads modules to a folder beside the clone. If this worker has not run `init` yet, a plan makes it do so.
+ */
 async function installedModules(context: FixContext, root: string): Promise<Map<string, string>> {
   const foreign = context.root.modules.filter(({ folder }) => folder === undefined).map(({ prefix }) => prefix);
   const folders = { checkout: context.top, root, data: join(dirname(context.top), 'data') };
@@ -53,7 +55,7 @@ async function installedModules(context: FixContext, root: string): Promise<Map<
 }
 
 /** `staging.tfvars` beside this environment's `prod.tfvars` is another use of the root, configured here or not. */
-async function unconfiguredTwins(
+async function unconfiguredDeployments(
   context: FixContext,
   known: Deployment[],
   top: string,
@@ -68,21 +70,22 @@ async function unconfiguredTwins(
   const unused = files.filter(
     (file) => VAR_FILE.test(file) && !used.has(join(top, file)) && !NOT_APPLIED.test(basename(file)),
   );
-  const twins: Deployment[] = [];
+  const deployments: Deployment[] = [];
   for (const own of root.varFiles) {
     const isBeside = (file: string): boolean =>
       dirname(file) === dirname(own) ||
       (basename(file) === basename(own) && dirname(dirname(file)) === dirname(dirname(own)));
     for (const file of unused.filter(isBeside)) {
-      const [ours, theirs] = [await namesIn(own), await namesIn(file)];
+      const ours = await namesIn(own);
+      const theirs = await namesIn(file);
       if (!theirs.some((name) => ours.includes(name))) continue;
       const varFiles = root.varFiles.map((varFile) => join(top, varFile === own ? file : varFile));
-      twins.push(
-        await deploymentOf(`the root as ${file} sets it up`, { ...readSettings(environment), varFiles }, top, code),
+      deployments.push(
+        await readDeployment(`the root as ${file} sets it up`, { ...readSettings(environment), varFiles }, top, code),
       );
     }
   }
-  return twins;
+  return deployments;
 }
 
 /** This environment, and everything else in the repository that an edit could reach. */
@@ -91,20 +94,20 @@ export async function readDeployments(
 ): Promise<{ code: Code; own: Deployment; others: Deployment[] }> {
   const top = await realpath(context.top);
   const code = new Code(top, new Set(context.files));
-  const own = await deploymentOf('', readSettings(context.environment), top, code);
+  const own = await readDeployment('', readSettings(context.environment), top, code);
   own.installed = await installedModules(context, own.root);
   for (const folder of own.installed.values()) await code.readModule(folder);
 
   const others: Deployment[] = [];
   for (const sibling of context.siblings)
-    others.push(await deploymentOf(`the environment ${sibling.name}`, readSettings(sibling), top, code));
-  others.push(...(await unconfiguredTwins(context, [own, ...others], top, code)));
+    others.push(await readDeployment(`the environment ${sibling.name}`, readSettings(sibling), top, code));
+  others.push(...(await unconfiguredDeployments(context, [own, ...others], top, code)));
   const configured = [own, ...others].map(({ root }) => relative(top, root) || '.');
   for (const { directory, engine, varFiles } of await findRoots(top, context.files)) {
     if (configured.includes(directory)) continue;
     for (const given of varFiles.length ? varFiles.map((file) => [file]) : [[]])
       others.push(
-        await deploymentOf(`the root ${directory}`, { directory, engine, varFiles: given, env: {} }, top, code),
+        await readDeployment(`the root ${directory}`, { directory, engine, varFiles: given, env: {} }, top, code),
       );
   }
   return { code, own, others };

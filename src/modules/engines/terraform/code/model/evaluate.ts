@@ -36,8 +36,8 @@ export function scopeWith(scope: Scope, names: Record<string, Value>): Scope {
   return { ...scope, names: new Map([...scope.names, ...Object.entries(names)]) };
 }
 
-/** The key and value of a loop's item that is not known, or not there yet. */
-export function standIns(source: Value): [key: Value, value: Value] {
+/** Placeholders for the key and value of a loop's item that is not known, or that an edit has yet to add. */
+export function placeholderItem(source: Value): [key: Value, value: Value] {
   return [opaque('key', [source], ['key']), opaque('value', [source], ['value'])];
 }
 
@@ -60,7 +60,8 @@ function object(at: Expression<'object'>, scope: Scope): Value {
   const data = new Map<string, Value>();
   let rest = '';
   for (const [index, entry] of at.entries.entries()) {
-    const [key, value] = [evaluate(entry.key, scope), assigned(entry.value, scope)];
+    const key = evaluate(entry.key, scope);
+    const value = assigned(entry.value, scope);
     const name = scalarOf(key);
     if (name === undefined) rest += termOf(opaque('entry', [key, value]));
     else data.set(String(name), withOrigins(value, { kind: 'item', of: at, index }));
@@ -79,7 +80,8 @@ function text(at: Expression<'literal' | 'template'>, scope: Scope): Value {
   const data = texts.includes(undefined) ? opaque('template', parts).data : texts.join('');
   if (document) return { data, origins: holds };
   const origins = parts.flatMap((value, index): Origin[] => {
-    const [before, after] = [texts.slice(0, index), texts.slice(index + 1)];
+    const before = texts.slice(0, index);
+    const after = texts.slice(index + 1);
     if (typeof at.parts[index] === 'string' || [...before, ...after].includes(undefined)) return [];
     return [{ kind: 'framed', value, before: before.join(''), after: after.join('') }];
   });
@@ -87,7 +89,9 @@ function text(at: Expression<'literal' | 'template'>, scope: Scope): Value {
 }
 
 function chosen({ test, whenTrue, whenFalse }: Expression<'conditional'>, scope: Scope): Value {
-  const [condition, yes, no] = [evaluate(test, scope), evaluate(whenTrue, scope), evaluate(whenFalse, scope)];
+  const condition = evaluate(test, scope);
+  const yes = evaluate(whenTrue, scope);
+  const no = evaluate(whenFalse, scope);
   const answer = scalarOf(condition);
   if (answer === undefined) return opaque('conditional', [condition, yes, no]);
   const [taken, other] = String(answer) === 'true' ? [yes, no] : [no, yes];
@@ -106,7 +110,7 @@ function looped(at: Expression<'for'>, scope: Scope): Value {
     const filter = at.filter ? evaluate(at.filter, inner) : fromJson(true);
     return { key: at.key && evaluate(at.key, inner), value: evaluate(at.value, inner), filter };
   };
-  const shape = (): ReturnType<typeof turn> => turn(...standIns(source));
+  const shape = (): ReturnType<typeof turn> => turn(...placeholderItem(source));
   const turns = isListable(source)
     ? entriesOf(source).map(([key, item]) => ({ item, ...turn(source.isSet ? item : fromJson(key), item) }))
     : [{ item: source, ...shape() }];
@@ -136,7 +140,8 @@ function call({ name, items, expandsLast }: Expression<'call'>, scope: Scope): V
 }
 
 function splatted({ target, keys }: Expression<'splat'>, scope: Scope): Value {
-  const [list, path] = [evaluate(target, scope), keys.map((key) => evaluate(key, scope))];
+  const list = evaluate(target, scope);
+  const path = keys.map((key) => evaluate(key, scope));
   const names = path.map(scalarOf);
   if (list.data instanceof Opaque || list.rest || names.includes(undefined)) return opaque('splat', [list, ...path]);
   const items = Array.isArray(list.data) ? membersOf(list) : isAbsent(list) ? [] : [list];
@@ -175,7 +180,7 @@ function valueOf(at: Expression, scope: Scope): Value {
   }
 }
 
-/** Works an expression out as far as the code alone allows, and keeps the trail to where each part is written. */
+/** Works an expression out as far as the code alone allows, and records as its origins where each part is written. */
 export function evaluate(at: Expression, scope: Scope): Value {
   const value = valueOf(at, scope);
   return value.origins.length || value.computed ? value : { ...value, computed: { at } };

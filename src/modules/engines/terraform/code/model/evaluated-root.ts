@@ -9,11 +9,11 @@ export interface Declared extends Instance {
 }
 
 /** What one deployment's code says, by address: its resources, data sources, providers and calls of unread modules. */
-export interface Estate {
+export interface EvaluatedRoot {
   declared: Map<string, Declared>;
   /** The outputs that read something which is not there. */
   brokenOutputs: string[];
-  /** The paths of the code files that it is made from. */
+  /** The paths of the code files that were evaluated. */
   paths: Set<string>;
 }
 
@@ -30,26 +30,26 @@ function bodyOf({ block, scope, module, address }: Instance, { planned }: RootIn
   return body;
 }
 
-export function estateOf(inputs: RootInputs): Estate {
-  const estate: Estate = { declared: new Map(), brokenOutputs: [], paths: new Set() };
+export function evaluateRoot(inputs: RootInputs): EvaluatedRoot {
+  const evaluated: EvaluatedRoot = { declared: new Map(), brokenOutputs: [], paths: new Set() };
   const visit = (module: ModuleInstance): void => {
-    for (const { source } of module.files) estate.paths.add(source.path);
+    for (const { source } of module.files) evaluated.paths.add(source.path);
     for (const [position, block] of module.blocks.entries()) {
       // A policy document counts where its JSON is used.
       if (!/^(?:resource|data|module|provider)$/.test(block.type) || nameOf(block).startsWith(`${POLICY_DOCUMENT}.`))
         continue;
       for (const instance of module.instancesOf(block)) {
         const child = block.type === 'module' ? module.childOf(instance) : undefined;
-        const isTaken = block.type === 'provider' && estate.declared.has(instance.address);
+        const isTaken = block.type === 'provider' && evaluated.declared.has(instance.address);
         const twins = module.blocks.slice(0, isTaken ? position : 0).filter(({ type }) => type === 'provider');
         const address = isTaken ? `${instance.address} (${twins.length + 1})` : instance.address;
         if (child) visit(child);
-        else estate.declared.set(address, { ...instance, body: bodyOf(instance, inputs) });
+        else evaluated.declared.set(address, { ...instance, body: bodyOf(instance, inputs) });
       }
     }
     for (const [name, value] of entriesOf(module.outputs()))
-      if (isBroken(value)) estate.brokenOutputs.push([module.call?.address ?? [], 'output', name].flat().join('.'));
+      if (isBroken(value)) evaluated.brokenOutputs.push([module.call?.address ?? [], 'output', name].flat().join('.'));
   };
   visit(new ModuleInstance(inputs, inputs.deployment.root));
-  return estate;
+  return evaluated;
 }

@@ -56,7 +56,7 @@ export function asSet(list: Value): Value | undefined {
   return rearranged(list, (items) => sorted(distinct(items)), true);
 }
 
-/** The first option that is there. Giving a value to one before it would take its place. */
+/** The first option that has a value. The result can also be changed by giving a value to an earlier option. */
 function firstOf(options: Value[], isSkipped: (option: Value) => boolean): Value {
   const position = options.findIndex((option) => !isSkipped(option));
   const taken = options[position] ?? MISSING;
@@ -75,7 +75,9 @@ function converted(value: Value, convert: (scalar: string | number | boolean) =>
   return scalar === undefined ? value : { ...value, data: convert(scalar) };
 }
 
-/** These keep the trail from their result back to where its parts are written. */
+/**
+ * These functions pass on the origins of their inputs, so that a part of the result can be edited where it is written.
+ */
 const TRACED: Record<string, Traced> = {
   merge: merged,
   concat: concatenated,
@@ -121,14 +123,14 @@ export function jsonText(json: Json): string {
 
 const text = (json: Json | undefined): string => (typeof json === 'string' ? json : JSON.stringify(json));
 
-/** These are worked out only because keys and conditions depend on them. */
+/** These functions keep no origins. They are worked out only because keys and conditions depend on them. */
 const PLAIN: Record<string, (...inputs: Json[]) => Json | undefined> = {
-  lower: (one) => text(one).toLowerCase(),
-  upper: (one) => text(one).toUpperCase(),
-  trimspace: (one) => text(one).trim(),
-  startswith: (one, start) => text(one).startsWith(text(start)),
-  endswith: (one, end) => text(one).endsWith(text(end)),
-  split: (separator, one) => text(one).split(text(separator)),
+  lower: (value) => text(value).toLowerCase(),
+  upper: (value) => text(value).toUpperCase(),
+  trimspace: (value) => text(value).trim(),
+  startswith: (value, start) => text(value).startsWith(text(start)),
+  endswith: (value, end) => text(value).endsWith(text(end)),
+  split: (separator, value) => text(value).split(text(separator)),
   join: (separator, ...lists) => lists.flat().map(text).join(text(separator)),
   contains: (list, item) => [list].flat().map(exactText).includes(exactText(item)),
   max: (...numbers) => Math.max(...numbers.map(Number)),
@@ -166,12 +168,13 @@ const OPERATORS: Record<string, (a: Json, b: Json) => Json> = {
 
 export function operated(operator: string, operands: Value[]): Value {
   const [right = MISSING, left = fromJson(0)] = operands.toReversed();
-  const [a, b] = [toJson(left), toJson(right)];
+  const a = toJson(left);
+  const b = toJson(right);
   const data = a === undefined || b === undefined ? undefined : OPERATORS[operator]?.(a, b);
   if (data === undefined) return opaque(operator, operands);
   if (operator === '!') return withOrigins(fromJson(data), { kind: 'negated', value: right });
   if (b === null) return withOrigins(fromJson(data), { kind: 'null-test', value: left });
-  // In `var.create && var.logs`, the last is the switch of this one thing.
+  // In `var.create && var.logs`, the last operand is the switch to edit, since it concerns only this block.
   if (operator === '&&') return withOrigins(fromJson(data), { kind: 'instead', value: a === false ? left : right });
   return fromJson(data);
 }

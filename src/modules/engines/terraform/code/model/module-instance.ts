@@ -10,12 +10,12 @@ import {
   type ModuleScope,
   type Setting,
 } from '../references.js';
-import { bodyValue, repeatsOf, type Repeat } from './blocks.js';
+import { bodyValue, expandRepetition, type Repeat } from './blocks.js';
 import { localFolderOf, type Code, type CodeFile } from './repository-code.js';
 import type { Deployment } from './deployments.js';
 import { assigned, evaluate, type Scope, type ModuleContext } from './evaluate.js';
 import type { Planned } from './planned.js';
-import { POLICY_DOCUMENT, policyDocumentOf } from './policy-document.js';
+import { POLICY_DOCUMENT, evaluatePolicyDocument } from './policy-document.js';
 import { fromJson, lazy, memberOf, MISSING, opaque, type Value } from './value.js';
 import { moduleVariable, rootVariable, withType } from './variables.js';
 
@@ -68,7 +68,7 @@ export class ModuleInstance implements ModuleContext {
     const address = this.prefix + nameOf(block);
     const instances =
       this.instances.get(block) ??
-      repeatsOf(block, this.scope, this.inputs.planned.keysOf(address)).map((repeat) => ({
+      expandRepetition(block, this.scope, this.inputs.planned.keysOf(address)).map((repeat) => ({
         ...repeat,
         module: this,
         block,
@@ -115,7 +115,7 @@ export class ModuleInstance implements ModuleContext {
 
   private remembered(key: string, make: () => Value): Value {
     if (!this.values.has(key)) {
-      // What a cycle finds. The engine refuses one, but another root's code may have it.
+      // A cycle of references reads this placeholder. The engine refuses cycles, but another root's code may have one.
       this.values.set(key, opaque(key));
       this.values.set(key, make());
     }
@@ -137,7 +137,7 @@ export class ModuleInstance implements ModuleContext {
     if (first === 'module')
       return this.collected(block, (call) => this.childOf(call)?.outputs() ?? opaque(call.address));
     if (first === POLICY_DOCUMENT)
-      return this.collected(block, ({ scope }) => policyDocumentOf(bodyValue(block, scope)));
+      return this.collected(block, ({ scope }) => evaluatePolicyDocument(bodyValue(block, scope)));
     return this.collected(block, ({ address }) => planned.valueOf(address) ?? opaque(address));
   }
 

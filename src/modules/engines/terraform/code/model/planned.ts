@@ -37,7 +37,7 @@ export class Planned {
     return this.values.get(address);
   }
 
-  /** Without a plan, any resource may have it. */
+  /** Whether a resource has this attribute. Without a plan, any resource may have any attribute. */
   mayHave(address: string, attribute: string): boolean {
     const change = this.changes.get(address);
     return (

@@ -74,8 +74,8 @@ function blockOf(statement: Json): Json | undefined {
   ]);
 }
 
-/** The attributes of an `aws_iam_policy_document`, with the trail from its JSON back to its blocks. */
-export function policyDocumentOf(body: Value): Value {
+/** The attributes of an `aws_iam_policy_document`, with origins that lead from its JSON back to its blocks. */
+export function evaluatePolicyDocument(body: Value): Value {
   const blocks = memberOf(body, 'statement');
   const others = ['source_policy_documents', 'override_policy_documents'].map((name) => memberOf(body, name));
   const statements: Value = {

@@ -22,7 +22,7 @@ import { CODE_FILE, filesIn, localModulePath, OVERRIDE_FILE, parseCode, readModu
 
 export interface CodeFile {
   source: Source;
-  /** Undefined for what is not HCL, or has an error. */
+  /** Undefined for a file that is not in native syntax or has an error. Such a code file gets an outline here. */
   parsed?: HclFile;
   documents: Partial<Record<Dialect, Expression>>;
 }
@@ -128,7 +128,7 @@ export class Code {
     if (this.files.has(path)) return this.files.get(path);
     const bytes = await readFile(real).catch(() => undefined);
     if (!bytes) return undefined;
-    // What is not UTF-8 could not be written back as it was.
+    // A file that is not UTF-8 could not be written back unchanged.
     const isEditable = this.tracked.has(path) && Buffer.from(bytes.toString()).equals(bytes);
     const file = await parseFile(toSource(path, bytes.toString(), isEditable));
     if (CODE_FILE.test(path)) file.parsed ??= await outline(file.source);

@@ -4,11 +4,11 @@ import { byText } from '../../../../../domain/lists.js';
 import { UNKNOWN } from '../../../../../domain/plan/meaning.js';
 import type { Block, Expression, Place, Scalar } from '../../../../../infra/hcl/syntax.js';
 
-/** What only the engine can work out. Its term changes whenever something that it is made from does. */
+/** A value that only the engine can work out. `term` is a hash of its inputs, so it changes whenever an input does. */
 export class Opaque {
   constructor(
     readonly term: string,
-    /** Set on the stand-in for a loop's item: the keys that lead from that item to here. */
+    /** Set on the placeholder for a loop's item: the keys that lead from that item to this value. */
     readonly probe?: string[],
   ) {}
 }
@@ -25,7 +25,7 @@ export type Origin =
   /** A fallback, in use because `value` is missing or null. */
   | { kind: 'instead'; value: Value }
   | { kind: 'parts'; parts: Value[] }
-  /** A loop over `source`. `shape` is what it makes of a stand-in item. */
+  /** A loop over `source`. `shape` gives what the loop makes of a placeholder item. */
   | { kind: 'loop'; source: Value; shape: () => { key?: Value; value: Value } }
   /** A template that puts known text around `value`. */
   | { kind: 'framed'; value: Value; before: string; after: string }
@@ -40,10 +40,10 @@ export interface Value {
   /** Undefined where there is no such key, or the engine would fail. */
   data: Scalar | Value[] | Map<string, Value> | Opaque | undefined;
   origins: Origin[];
-  /** It is worked out at that place, and not written anywhere. */
+  /** Set if the value is computed at this place, so that there is no literal to edit. */
   computed?: { at: Place; why?: string };
   isSet?: boolean;
-  /** The term of further members, which are not known. */
+  /** Set if the collection has further members that are not known. It is their term. */
   rest?: string;
 }
 
@@ -77,7 +77,7 @@ export function scalarOf({ data }: Value): string | number | boolean | undefined
 
 const terms = new WeakMap<object, string>();
 
-/** Equal for equal values. */
+/** A text that is the same for equal values, and so can be used to compare them. */
 export function termOf({ data, rest = '' }: Value): string {
   if (data instanceof Opaque) return `<${data.term}>`;
   if (data === undefined) return 'missing';
@@ -117,7 +117,7 @@ export function toJson({ data, rest }: Value): Json | undefined {
   return (Array.isArray(data) ? items : Object.fromEntries([...data.keys()].map((key, i) => [key, items[i]]))) as Json;
 }
 
-/** A member with a trail of its own can be edited, however its collection was put together. */
+/** A member with origins of its own can be edited, however its collection was put together. */
 function within({ computed }: Value, member: Value): Value {
   return member.computed || member.origins.length ? member : { ...member, computed };
 }

@@ -12,7 +12,7 @@ const MOST_COMMITS = 1000;
 export interface Found {
   file: string;
   item: Item;
-  /** The blocks that hold it, and then itself. */
+  /** The blocks that hold the item, and then the item itself. */
   chain: Item[];
 }
 
@@ -69,7 +69,7 @@ export class Code {
     );
   }
 
-  /** There may be several: an override file repeats a block, and each variable file may give a value. */
+  /** A location may hold several items: an override file repeats a block, and each variable file may give a value. */
   async find(location: Location): Promise<Found[]> {
     return (await Promise.all((await this.filesOf(location)).map((file) => this.findIn(file, location.path)))).flat();
   }
@@ -89,7 +89,7 @@ export class Code {
     this.bodies.delete(file);
   }
 
-  /** With plain line ends. */
+  /** The files that were written, with `\n` for their line ends. */
   get edits(): Map<string, string> {
     return new Map(this.written);
   }
@@ -97,7 +97,7 @@ export class Code {
 
 const isAtOrBelow = (path: string, file: string): boolean => path === '.' || `${file}/`.startsWith(`${path}/`);
 
-/** The default branch's code, a copy of it to edit, and its past. */
+/** The default branch's code (`base`), a copy of it to edit (`draft`), and the code at any earlier commit. */
 export class Timeline {
   readonly base: Code;
   readonly draft: Code;
@@ -112,7 +112,8 @@ export class Timeline {
         (file) => readSavedText(join(top, file)),
         root.varFiles,
       );
-    [this.base, this.draft] = [checkedOut(), checkedOut()];
+    this.base = checkedOut();
+    this.draft = checkedOut();
   }
 
   at(revision: string): Code {

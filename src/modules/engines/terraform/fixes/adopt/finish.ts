@@ -22,7 +22,11 @@ export async function addedLines({ base, draft }: Pick<Timeline, 'base' | 'draft
   return added;
 }
 
-/** A lock file that lacks a provider, or has one too many, fails the plan. What a module from elsewhere needs is not known. */
+/**
+ * Restores the lock file's entries for the providers that the restored code uses: a missing or unused entry fails the
+ * plan. The providers of a downloaded module are not known, so restoring its call brings back every entry that the
+ * commit dropped.
+ */
 export async function restoreLocks(restorer: Restorer, directory: string): Promise<void> {
   const { old, dropped, draft } = restorer;
   const file = join(directory, LOCK_FILE);
@@ -42,7 +46,7 @@ export async function restoreLocks(restorer: Restorer, directory: string): Promi
 }
 
 /** The code without its layout, comments and commas. */
-async function meaningOf(text: string): Promise<string> {
+async function significantTokens(text: string): Promise<string> {
   const tokens = (await tokenize(text)).filter(({ type }) => type !== 'comment' && type !== ',');
   return tokens.map((token) => token.text).join(' ');
 }
@@ -57,11 +61,15 @@ async function changedBlocks({ base, draft }: Restorer): Promise<Block[]> {
   return changed;
 }
 
-/** Where all that a commit took from a file has come back, and nobody has touched it since, it is its old self exactly. */
+/**
+ * If everything that a commit took from a file has come back, and nobody has edited the file since, its old text is
+ * used, with its layout and comments.
+ */
 async function exactText(file: string, text: string, restorers: Restorer[]): Promise<string> {
   for (const { old, dropped, base } of HCL_FILE.test(file) ? restorers : []) {
     const isUntouched = (await dropped.text(file)) === (await base.text(file)) || !(await base.text(file));
-    if (isUntouched && (await meaningOf(await old.text(file))) === (await meaningOf(text))) return old.text(file);
+    if (isUntouched && (await significantTokens(await old.text(file))) === (await significantTokens(text)))
+      return old.text(file);
   }
   return text;
 }
@@ -70,7 +78,7 @@ export async function tidy({ draft }: Timeline, restorers: Restorer[]): Promise<
   for (const [file, text] of draft.edits) draft.write(file, await exactText(file, text, restorers));
 }
 
-/** Each file with the line ends that it has, or had. */
+/** The edited files, each with the BOM and line ends that it has now or had before it was deleted. */
 export async function savedEdits({ base, draft }: Timeline, restorers: Restorer[]): Promise<FileEdits> {
   const files: FileEdits = new Map();
   for (const [file, text] of draft.edits) {

@@ -9,7 +9,7 @@ import { Timeline } from './code.js';
 import { restoreLocks, savedEdits, tidy } from './finish.js';
 import { blockKey } from '../../code/items.js';
 import { settingAt } from '../../code/references.js';
-import { Needs } from './needs.js';
+import { ReferenceRestorer } from './reference-restorer.js';
 import { restoreOrphan } from './orphan.js';
 import { Restorer, Unrestorable } from './restorer.js';
 import { fileWithSecret } from './secrets.js';
@@ -78,17 +78,17 @@ function notesOn(context: FixContext, orphans: Orphan[], files: FileEdits): stri
 /** Restores the code of the case's orphans from git, with what it needs and nothing else. */
 export async function draftAdopt(context: FixContext): Promise<Draft> {
   const { environment, findings, index, plan, root, redactor } = context;
-  const leaving = findings.filter(({ action }) => action === 'delete');
-  if (leaving.length === 0) {
+  const deleted = findings.filter(({ action }) => action === 'delete');
+  if (deleted.length === 0) {
     const why = 'The plan does not delete it, so there is nothing to restore.';
     return refusal(findings.map((finding) => ({ address: findingKey(finding), why })));
   }
-  const orphans = leaving.flatMap((finding): Orphan[] => {
+  const orphans = deleted.flatMap((finding): Orphan[] => {
     const { origin } = finding;
     const { address } = index.changes.get(findingKey(finding)) ?? finding;
     return origin && 'commit' in origin ? [{ finding, address, commit: origin.commit, file: origin.file }] : [];
   });
-  const lost = leaving.filter((finding) => !orphans.some((orphan) => orphan.finding === finding));
+  const lost = deleted.filter((finding) => !orphans.some((orphan) => orphan.finding === finding));
   const obstacles = lost.map((finding) => withoutOrigin(context, finding));
 
   const timeline = new Timeline(context);
@@ -102,7 +102,7 @@ export async function draftAdopt(context: FixContext): Promise<Draft> {
     async (restorer: Restorer) => {
       for (const { address } of outputs)
         await restorer.restore(settingAt(scope, blockKey('output', address.slice('output.'.length))));
-      await new Needs(restorer, plan).meet();
+      await new ReferenceRestorer(restorer, plan).restoreAll();
     },
   ];
   for (const stage of stages) {
@@ -118,15 +118,15 @@ export async function draftAdopt(context: FixContext): Promise<Draft> {
   const byCommit = [...new Map(work.map(({ orphan, restorer }) => [orphan.commit, restorer])).values()];
   for (const restorer of byCommit) await restoreLocks(restorer, environment.directory);
   await tidy(timeline, byCommit);
-  const leaky = await fileWithSecret(
+  const fileWithRestoredSecret = await fileWithSecret(
     timeline,
     root.modules.flatMap(({ folder }) => folder ?? []),
     redactor,
   );
-  if (leaky) {
-    const why = `What would come back to ${leaky} holds a secret, which no patch may show.`;
-    const orphan = orphans.find(({ file }) => file === leaky) ?? orphans[0];
-    return refusal(orphan ? [obstacleAt(context, { ...orphan, file: leaky }, why)] : []);
+  if (fileWithRestoredSecret) {
+    const why = `What would come back to ${fileWithRestoredSecret} holds a secret, which no patch may show.`;
+    const orphan = orphans.find(({ file }) => file === fileWithRestoredSecret) ?? orphans[0];
+    return refusal(orphan ? [obstacleAt(context, { ...orphan, file: fileWithRestoredSecret }, why)] : []);
   }
   const files = await savedEdits(timeline, byCommit);
   const isInDoubt = work.some(({ restorer }) => restorer.needsPlan);

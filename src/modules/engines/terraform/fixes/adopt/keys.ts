@@ -6,13 +6,13 @@ import { attributesAt } from '../../code/items.js';
 import { neighboursOf, withLinesOf, type Member, type Members } from './put-back.js';
 
 interface Element extends Member {
-  /** The instance keys that it may give: its own key, or any text in an object of a list. */
+  /** The instance keys that the element may give: its own key, or any string of an object in a list. */
   names: string[];
 }
 
 /** A list or a map that is written out. */
 interface Collection extends Members {
-  /** The same in another version of the expression. */
+  /** Finds the same collection in another version of the expression. */
   id: string;
   isList: boolean;
   members: Element[];

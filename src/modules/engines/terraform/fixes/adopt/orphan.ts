@@ -13,7 +13,9 @@ async function dropRemovedBlocks(restorer: Restorer, scope: ModuleScope, address
   }
 }
 
-/** Walks down an orphan's address, and brings back each step of it that the code lacks. `wanted` is what the code has. */
+/**
+ * Walks down an orphan's address, and brings back each step of it that the code lacks. `wanted` is what the code has.
+ */
 export async function restoreOrphan(
   restorer: Restorer,
   root: ModuleScope,
@@ -31,8 +33,8 @@ export async function restoreOrphan(
     const [found] = await restorer.draft.find(block.location);
     if (!found) throw new Unrestorable(`The code before that commit has no ${kind}.${name} in ${scope.folder}.`);
 
-    const isRepeated = key !== '' || ['count', 'for_each'].some((one) => found.item.block?.attributes.has(one));
-    const isWanted = (): boolean => wanted.some((one) => selects(exactly(steps.slice(0, depth + 1)), stepsOf(one)));
+    const isRepeated = key !== '' || ['count', 'for_each'].some((meta) => found.item.block?.attributes.has(meta));
+    const isWanted = (): boolean => wanted.some((other) => selects(exactly(steps.slice(0, depth + 1)), stepsOf(other)));
     if (wasThere && isRepeated && (isResource || !isWanted())) await restoreInstance(restorer, block, key);
     restorer.needsPlan ||= isRepeated || !isResource;
     if (isResource) return;

@@ -18,25 +18,25 @@ export interface Member {
 /** The members of one file, block, list or map, in one version of a file. */
 export interface Members {
   text: string;
-  /** Between its brackets, or the whole file. */
+  /** The range between the brackets, or the whole file. */
   inside: Range;
   members: Member[];
 }
 
 const count = (text: string, part: string): number => text.split(part).length - 1;
 
-/** The nearest members on each side of one that is to come back, as they are now. */
+/** For a member that is to come back: its nearest old neighbours on each side that are still in the code. */
 export function neighboursOf(member: Member, old: Members, now: Members): { before?: Member; after?: Member } {
   const only = ({ members }: Members, key: string): Member[] => {
     const same = members.filter((member) => member.key === key);
     return same.length === 1 ? same : [];
   };
-  const surviving = (some: Member[]): Member[] =>
+  const stillThere = (some: Member[]): Member[] =>
     some.flatMap(({ key }) => (only(old, key).length ? only(now, key) : []));
   const position = old.members.indexOf(member);
   return {
-    before: surviving(old.members.slice(0, position)).at(-1),
-    after: surviving(old.members.slice(position + 1))[0],
+    before: stillThere(old.members.slice(0, position)).at(-1),
+    after: stillThere(old.members.slice(position + 1))[0],
   };
 }
 
@@ -51,7 +51,9 @@ function topOf(member: Member, { text, inside, members }: Members): number {
 export function withLinesOf(member: Member, old: Members, now: Members, source?: string): string {
   const { span } = member;
   const isAlone = hasOwnLines(old.text, span);
-  const [top, first, end] = [topOf(member, old), lineStart(old.text, span.start), nextLineStart(old.text, span.end)];
+  const top = topOf(member, old);
+  const first = lineStart(old.text, span.start);
+  const end = nextLineStart(old.text, span.end);
   const comments = old.text.slice(top, first);
   const wereLeft = count(now.text, comments) >= count(old.text, comments);
   const code = source ?? old.text.slice(span.start, span.end);
@@ -76,19 +78,19 @@ function membersOf(block: Block): Members {
   return { text: block.source.text, inside: block.inside, members };
 }
 
-/** The blocks around an item, holding that alone. */
-function shellOf(old: string, holder: Item, [item, ...rest]: Item[]): string | undefined {
+/** The text of the blocks around an item, with nothing in them but that item. */
+function enclosingText(old: string, holder: Item, [item, ...rest]: Item[]): string | undefined {
   if (!item?.span || !holder.span || !holder.block) return undefined;
   const indent = old.slice(lineStart(old, holder.span.start), holder.span.start);
   const inner = membersOf(holder.block);
   const empty = `${old.slice(holder.span.start, inner.inside.start)}\n${indent}}`;
   const inside = { start: inner.inside.start - holder.span.start, end: empty.length - 1 };
   const member = inner.members.find(({ span }) => span === item.span);
-  return member && withLinesOf(member, inner, { text: empty, inside, members: [] }, shellOf(old, item, rest));
+  return member && withLinesOf(member, inner, { text: empty, inside, members: [] }, enclosingText(old, item, rest));
 }
 
 /** Several `locals` blocks are told apart by what they hold. */
-function counterpartOf(holder: Item, next: Item | undefined, body: Body): Item | undefined {
+function findCounterpart(holder: Item, next: Item | undefined, body: Body): Item | undefined {
   const same = itemsOf(body).filter(({ key }) => key === holder.key);
   const keys = holder.key === 'locals' && holder.block ? itemsOf(holder.block).map(({ key }) => key) : [next?.key];
   const sharing = same.find(({ block }) => block && itemsOf(block).some(({ key }) => keys.includes(key)));
@@ -104,10 +106,10 @@ export async function withItem(text: string, oldFile: HclFile, chain: Item[]): P
   let now = membersOf(body);
   for (const [depth, item] of chain.entries()) {
     const rest = chain.slice(depth + 1);
-    const holder = rest.length ? counterpartOf(item, rest[0], body) : undefined;
+    const holder = rest.length ? findCounterpart(item, rest[0], body) : undefined;
     if (!holder?.block || !holder.span || !item.block) {
       const member = was.members.find(({ span }) => span === item.span);
-      return member ? withLinesOf(member, was, now, shellOf(old, item, rest)) : text;
+      return member ? withLinesOf(member, was, now, enclosingText(old, item, rest)) : text;
     }
     body = holder.block;
     was = membersOf(item.block);

@@ -26,7 +26,7 @@ interface Versions {
 const valueIn = (found: Found | undefined): string | undefined => found?.item.attribute?.text;
 
 /** Each variable file has its own value; anything else may have moved between its module's files. */
-async function versionsOf(restorer: Restorer, setting: Setting): Promise<Versions[]> {
+async function editsOfSetting(restorer: Restorer, setting: Setting): Promise<Versions[]> {
   const { location } = setting;
   const codes = [restorer.old, restorer.dropped, restorer.draft];
   const files = location.among
@@ -59,7 +59,7 @@ async function forEachEdit(
 ): Promise<void> {
   restorer.needsPlan = true;
   for (const setting of await withTheirInputs(restorer, start))
-    for (const edit of await versionsOf(restorer, setting)) await undo(edit);
+    for (const edit of await editsOfSetting(restorer, setting)) await undo(edit);
 }
 
 /** The key comes back wherever the block reads it: in `for_each`, and in the maps that it looks up by that key. */
@@ -97,7 +97,10 @@ async function restoreCount(restorer: Restorer, block: Setting, key: string): Pr
   });
 }
 
-/** Has a block that is still in the code make an instance again. `key` is as in an address. */
+/**
+ * Edits `count` or `for_each` so that a block that is still in the code makes this instance again. `key` is as in an
+ * address.
+ */
 export function restoreInstance(restorer: Restorer, block: Setting, key: string): Promise<void> {
   return key.startsWith('["')
     ? restoreKey(restorer, block, unescapeString(key.slice(2, -2)))
@@ -110,7 +113,7 @@ async function argumentsOf({ old, draft }: Restorer, block: Setting): Promise<Se
   return [...names].map((name) => argumentSetting(block, name));
 }
 
-/** What a module from elsewhere declares depends on its version and its arguments. */
+/** Undoes the commit's edits of a downloaded module's version and arguments, which decide what it declares. */
 export async function restoreCall(restorer: Restorer, call: Setting): Promise<void> {
   await forEachEdit(restorer, await argumentsOf(restorer, call), (edit) => revert(restorer, edit));
 }

@@ -9,10 +9,10 @@ import { localModulePath } from '../../code/module-files.js';
 import { blockKey } from '../../code/items.js';
 import { childScope, settingAt, type Location, type ModuleScope, type Setting } from '../../code/references.js';
 
-/** What only a person can restore. Its message is raw. */
+/** Thrown for code that only a person can restore. The message is not redacted. */
 export class Unrestorable extends Error {}
 
-/** Something that has come back, and may need more. */
+/** An item that has been restored. What it refers to may have to be restored too. */
 export interface Restored extends Setting, Pick<Found, 'item'> {}
 
 const isJson = (file: string): boolean => file.endsWith('.json');
@@ -20,17 +20,19 @@ const isJson = (file: string): boolean => file.endsWith('.json');
 /** Copies from the code as it was before one commit into the draft. */
 export class Restorer {
   readonly old: Code;
-  /** As that commit left it. */
+  /** The code as that commit left it. `old` is the code just before. */
   readonly dropped: Code;
   readonly base: Code;
   readonly draft: Code;
   readonly restored: Restored[] = [];
-  /** The code alone does not show that this brings back the orphans and nothing else. */
+  /** Set if only a plan can show that the draft brings back the orphans and nothing else. */
   needsPlan = false;
 
   constructor(timeline: Timeline, commit: string) {
-    [this.old, this.dropped] = [timeline.at(`${commit}^`), timeline.at(commit)];
-    [this.base, this.draft] = [timeline.base, timeline.draft];
+    this.old = timeline.at(`${commit}^`);
+    this.dropped = timeline.at(commit);
+    this.base = timeline.base;
+    this.draft = timeline.draft;
   }
 
   /** Brings back what the draft lacks, if the old code had it. */
@@ -85,7 +87,7 @@ export class Restorer {
     this.draft.write(file, `${JSON.stringify(edited, null, /^[ \t]+/m.exec(text)?.[0] ?? 2)}\n`);
   }
 
-  /** A file, or all that a folder held. */
+  /** Restores a file, or every file that a folder held. */
   async restoreFiles(path: string): Promise<void> {
     if (/^(?:\/|\.\.(?:\/|$))/.test(path)) return;
     for (const file of await this.old.filesAt(path)) {
@@ -96,7 +98,10 @@ export class Restorer {
     }
   }
 
-  /** The module that a call of the draft names, with its folder restored if need be. Undefined if it is from elsewhere. */
+  /**
+   * The module that a call of the draft names, with its folder restored if need be. Undefined for a module from outside
+   * the repository.
+   */
   async enter(scope: ModuleScope, name: string): Promise<ModuleScope | undefined> {
     const calls = await this.draft.find(settingAt(scope, blockKey('module', name)).location);
     const call = calls.find(({ item }) => item.block?.attributes.has('source'))?.item.block;

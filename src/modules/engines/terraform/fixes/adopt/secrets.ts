@@ -43,7 +43,10 @@ async function sensitiveVariables(draft: Code, folders: string[]): Promise<Set<s
   return names;
 }
 
-/** The first file to which the draft would add a secret. No plan has marked these: they have left the code. */
+/**
+ * The first file to which the draft would add a secret. The restored values are in no plan, so no plan has marked them
+ * as sensitive.
+ */
 export async function fileWithSecret(
   timeline: Timeline,
   folders: string[],
@@ -54,7 +57,8 @@ export async function fileWithSecret(
   for (const [file, added] of await addedLines(timeline)) {
     if (redactor.text(added) !== added || namesSecret(added, redactor)) return file;
     if (!CODE_FILE.test(file) && !file.includes('.tfvars')) continue;
-    const [had, has] = [sensitiveValues(await base.body(file), names), sensitiveValues(await draft.body(file), names)];
+    const had = sensitiveValues(await base.body(file), names);
+    const has = sensitiveValues(await draft.body(file), names);
     if (has.some((value) => !had.includes(value))) return file;
   }
   return undefined;

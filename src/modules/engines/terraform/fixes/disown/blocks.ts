@@ -26,7 +26,9 @@ function removedBlock(from: string, takesLifecycle: boolean): string {
     : `# OpenTofu forgets this. Terraform would destroy it.\nremoved {\n  from = ${from}\n}\n`;
 }
 
-/** An engine moves `x[0]` to `x`, or back, by itself only while no `moved` block names `x`. So that move is spelt out. */
+/**
+ * An engine moves `x[0]` to `x`, or back, by itself only while no `moved` block names `x`. So that move is spelt out.
+ */
 function impliedMove(block: Step[], { plan, moves }: ForgetContext): string[] {
   const ends = [block, withKey(block, '[0]')];
   return [ends, [...ends].reverse()].flatMap(([from = [], to = []]) => {
@@ -40,8 +42,8 @@ function impliedMove(block: Step[], { plan, moves }: ForgetContext): string[] {
 }
 
 /** `removed` takes no instance key, so the instances of a block are first moved to a name that nothing declares. */
-export function forgettingBlocks(targets: Target[], surroundings: ForgetContext): string[] {
-  const { plan, code, takesLifecycle } = surroundings;
+export function forgettingBlocks(targets: Target[], context: ForgetContext): string[] {
+  const { plan, code, takesLifecycle } = context;
   const used = [code, ...plan.resources.map(({ address }) => address)].join('\n');
   const taken = new Set(used.match(/disowned_[\p{ID_Continue}-]+/gu));
   const freeName = (name: string): string => {
@@ -59,7 +61,7 @@ export function forgettingBlocks(targets: Target[], surroundings: ForgetContext)
     if (first.kind === 'whole') return removedBlock(addressOf(first.steps), takesLifecycle);
     const aside = `${last.kind}.${freeName(last.name)}`;
     const moved = group.map(({ steps }) => movedBlock(addressOf(steps), aside + (steps.at(-1)?.key || KEY_FOR_NONE)));
-    const implied = impliedMove(withKey(first.steps, ''), surroundings);
+    const implied = impliedMove(withKey(first.steps, ''), context);
     return [...implied, ...unique(moved), removedBlock(aside, takesLifecycle)];
   });
 }

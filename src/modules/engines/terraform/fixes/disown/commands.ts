@@ -8,7 +8,7 @@ import { terraformSettings } from '../../settings.js';
 /** A move that is only planned is not in the state yet. */
 const storedAt = ({ address, previousAddress }: ResourceChange): string => previousAddress ?? address;
 
-/** From the top of the repository. */
+/** The command is to be run at the top of the repository. */
 export function stateRmCommand(environment: Environment, orphan: ResourceChange): string {
   const { env } = environment;
   const { workspace } = terraformSettings.read(environment);
@@ -17,7 +17,7 @@ export function stateRmCommand(environment: Environment, orphan: ResourceChange)
   return [inWorkspace, ...words.map(shellQuote)].join(' ');
 }
 
-/** To `state rm`, an address with no key means every instance. */
+/** Whether `state rm` would also forget something else. It reads an address with no key as every instance. */
 export function stateRmTakesMore(orphan: ResourceChange, orphans: ResourceChange[], plan: Plan): boolean {
   const selector = stepsOf(storedAt(orphan));
   return plan.resources.some(

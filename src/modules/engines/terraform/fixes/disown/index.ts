@@ -29,7 +29,7 @@ function isAtLeast(version: string, minor: number): boolean {
   return major > 1 || (major === 1 && own >= minor);
 }
 
-function obstaclesOf(context: FixContext, orphans: ResourceChange[], why: string): Obstacle[] {
+function obstaclesFor(context: FixContext, orphans: ResourceChange[], why: string): Obstacle[] {
   return orphans.map(({ address, deposed }) => ({
     address: findingKey({ address: context.index.shown(address), deposed }),
     why: context.redactor.text(why),
@@ -41,7 +41,7 @@ const refusal = (obstacles: Obstacle[]): Draft => ({ files: new Map(), obstacles
 function byCommand(context: FixContext, orphans: ResourceChange[]): Draft {
   const { environment, plan, root } = context;
   const unsafe = orphans.filter((orphan) => stateRmTakesMore(orphan, orphans, plan));
-  if (unsafe.length) return refusal(obstaclesOf(context, unsafe, SHARES_ADDRESS));
+  if (unsafe.length) return refusal(obstaclesFor(context, unsafe, SHARES_ADDRESS));
   return {
     files: new Map(),
     obstacles: [],
@@ -83,10 +83,10 @@ export async function draftDisown(context: FixContext): Promise<Draft> {
     return refusal(context.findings.map((finding) => ({ address: findingKey(finding), why })));
   }
   const secret = orphans.filter(({ address, previousAddress = address }) =>
-    [address, previousAddress].some((one) => index.shown(one) !== one || redactor.text(one) !== one),
+    [address, previousAddress].some((text) => index.shown(text) !== text || redactor.text(text) !== text),
   );
   if (secret.length)
-    return refusal(obstaclesOf(context, secret, 'Its key holds a secret, which no patch or command may show.'));
+    return refusal(obstaclesFor(context, secret, 'Its key holds a secret, which no patch or command may show.'));
   if (!isAtLeast(root.engineVersion, 7)) return byCommand(context, orphans);
 
   const isTofu = plannerOf(environment) === 'opentofu';
@@ -96,14 +96,14 @@ export async function draftDisown(context: FixContext): Promise<Draft> {
   const finder = new Targets(context, orphans, destroying);
   const found = orphans.map((orphan) => finder.of(orphan));
   const stuck = orphans.filter((_, position) => !found[position]);
-  if (stuck.length) return refusal(obstaclesOf(context, stuck, SHARES_ADDRESS));
+  if (stuck.length) return refusal(obstaclesFor(context, stuck, SHARES_ADDRESS));
 
-  const sharers = sharersOfRoot(context);
-  if (sharers.length) {
-    const why = `This root is also the code of ${listSome(sharers)}, where a block would forget the same address. If that is wanted, write it on a branch of your own.`;
+  const sharing = sharersOfRoot(context);
+  if (sharing.length) {
+    const why = `This root is also the code of ${listSome(sharing)}, where a block would forget the same address. If that is wanted, write it on a branch of your own.`;
     const alone = (orphan: ResourceChange): string =>
       stateRmTakesMore(orphan, orphans, plan) ? '' : ` For this state alone: ${stateRmCommand(environment, orphan)}`;
-    return refusal(orphans.flatMap((orphan) => obstaclesOf(context, [orphan], why + alone(orphan))));
+    return refusal(orphans.flatMap((orphan) => obstaclesFor(context, [orphan], why + alone(orphan))));
   }
 
   const targets = found.filter((target) => target !== undefined);

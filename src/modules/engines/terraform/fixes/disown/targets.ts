@@ -5,7 +5,7 @@ import type { FixContext } from '../../../../../ports/fix-context.js';
 
 /** What one block takes out of the state. */
 export interface Target {
-  /** `whole`: a resource or module that the code no longer declares. `instance`: one that has to be moved first. */
+  /** `whole` is a resource or module that the code no longer declares. An `instance` has to be moved aside first. */
   kind: 'whole' | 'instance';
   steps: Step[];
   /** The `removed` blocks that destroy it now, and that have to give way. */
@@ -36,7 +36,7 @@ export class Targets {
       .map(({ address }) => exactly(stepsOf(address).slice(0, -1)));
   }
 
-  /** Undefined if its own address holds something else too, as that of a deposed object does. */
+  /** Undefined if even the orphan's own address holds something else, as the address of a deposed object does. */
   of({ address }: ResourceChange): Target | undefined {
     const all = stepsOf(address);
     for (let length = 1; length <= all.length; length++) {
@@ -50,8 +50,8 @@ export class Targets {
   }
 
   /**
-   * The engines disagree on which of two `removed` blocks wins, so none is written against another. One in the root
-   * that reaches no further is replaced; any other is left, and the orphan is moved out of its reach.
+   * The engines disagree on which of two `removed` blocks wins, so no new block may overlap an old one. An old
+   * block in the root that covers nothing more is replaced. Any other stays, and the orphan is moved out of its reach.
    */
   private asWhole(steps: Step[]): Target | undefined {
     if (this.declared.some((address) => selects(steps, address)) || !this.isFree(steps)) return undefined;

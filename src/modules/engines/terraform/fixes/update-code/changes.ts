@@ -23,7 +23,7 @@ export type Step =
 /** One thing that the code has to take from the live resource. Raw. */
 export interface Change extends Pair {
   path: Step[];
-  /** The list has the right members by then, in another order. */
+  /** Set if, after the other changes, the list has the right members in the wrong order. */
   reorders?: true;
 }
 
@@ -50,8 +50,9 @@ function pairsOf(code: Json[], live: Json[], isLeftAlone: (pair: Pair) => boolea
   const taken = new Set(aligned.values());
   const gone = code.flatMap((item, index): Pair[] => (taken.has(index) ? [] : [{ code: item }]));
   const added = pairs.filter((pair) => pair.code === undefined && !isLeftAlone(pair));
-  // One out and one in is one member that was edited, which keeps its place and its comment.
-  const [[out], [edited]] = [gone, added];
+  // If one member went and one came, that is an edit of the member, which keeps its place and its comment.
+  const [out] = gone;
+  const [edited] = added;
   if (!out || !edited || gone.length + added.length > 2 || isLeftAlone(out) || !areAlike(out.code, edited.live))
     return [...pairs, ...gone];
   edited.code = out.code;
@@ -62,7 +63,7 @@ function pairsOf(code: Json[], live: Json[], isLeftAlone: (pair: Pair) => boolea
 function respelt(code: Json[], live: Json[]): Json[] {
   const same = new Set(live.map(meaningText));
   const result = code.map((item) =>
-    same.has(meaningText(item)) ? item : (live.find((one) => readsBackAs(item, one)) ?? item),
+    same.has(meaningText(item)) ? item : (live.find((liveItem) => readsBackAs(item, liveItem)) ?? item),
   );
   const textOf = (list: Json[]): string => list.map(meaningText).sort().join();
   return textOf(result) === textOf(live) ? code : result;
@@ -113,15 +114,18 @@ function changesAt({ code, live }: Pair, path: Step[], walk: Walk): Change[] {
   return isList ? inLists(code, Array.isArray(live) ? live : [], path, walk) : whole;
 }
 
-/** `tags_all` repeats `tags`. What is asked of it alone is in its own differences. */
+/** `tags_all` repeats `tags`, so only the keys that its own differences name are kept. */
 function ownPart({ path, differences }: ComparedAttribute, side: Json): Json {
   const keys = differences.map((difference) => difference.keys[1]);
   if (path !== 'tags_all' || !isObject(side)) return side;
   return Object.fromEntries(Object.entries(side).filter(([key]) => keys.includes(key)));
 }
 
-/** Without what a noise rule mutes, and what only follows from another finding. */
-export function changesOf(attribute: ComparedAttribute, mutedAt: number[] | undefined, planned: Json): Change[] {
+/**
+ * The changes that one attribute needs. They leave out what a noise rule mutes, and what only follows from another
+ * finding.
+ */
+export function listChanges(attribute: ComparedAttribute, mutedAt: number[] | undefined, planned: Json): Change[] {
   const wanted = withoutMuted(attribute.differences, mutedAt).filter(({ code }) => code !== UNKNOWN);
   const others = attribute.differences.filter((difference) => !wanted.includes(difference));
   const isSame = (difference: Difference, keys: string[], { code, live }: Pair): boolean =>

@@ -9,13 +9,13 @@ import type { Goal } from './goals.js';
 import type { Declared } from '../../code/model/evaluated-root.js';
 import { memberOf, originsOf, scalarOf, type Value } from '../../code/model/value.js';
 import { readBack } from './provider-table.js';
-import { referenceTo } from './reach.js';
+import { referenceTo } from './side-effects.js';
 import { removing, reordering, undeclaring } from './removals.js';
 import { inserting, setting, type Rewrite, type Rewrites } from './rewrites.js';
-import { taskOf, type Task } from './tasks.js';
-import type { Workbench } from './workbench.js';
+import { taskFor, type Task } from './tasks.js';
+import type { EditedCode } from './edited-code.js';
 
-/** Its text is raw. */
+/** Why an edit is not made. The text is not redacted. */
 export interface Refusal {
   why: string;
   at?: Place;
@@ -24,12 +24,12 @@ export interface Refusal {
 }
 
 export interface Edit {
-  next: Workbench;
+  next: EditedCode;
   at: Place;
   narrows: boolean;
 }
 
-/** Each costs an evaluation of the root, and the later ones are ever less likely. */
+/** Each rewrite that is tried costs an evaluation of the root, and the later ones are less and less likely to fit. */
 const MOST_REWRITES = 24;
 
 const SECRET = 'The value is secret, so it is not put into a patch.';
@@ -58,7 +58,7 @@ function placeOf(value: Value): Place | undefined {
   return value.computed?.at ?? written?.at ?? originsOf(value, 'body')[0]?.block;
 }
 
-/** For code from elsewhere, the call that brings it in. */
+/** The place to show to a person. For a module from outside the repository, that is the module's call. */
 function editablePlace(place: Place | undefined, { block, module }: Pick<Declared, 'block' | 'module'>): Place {
   if (place?.source.isEditable) return place;
   return block.source.isEditable || !module.call ? block : editablePlace(undefined, module.call);
@@ -85,7 +85,7 @@ function isSetElsewhere({ kind, value, name }: Task, { code }: Change): boolean 
   return !/^\s*[[{]/.test(String(code)) && readBack(name, scalar).toLowerCase() !== readBack(name, code).toLowerCase();
 }
 
-export class Attempts {
+export class EditSearch {
   private readonly byAddress: Map<string, Goal>;
   private readonly deleted: Set<string>;
 
@@ -97,23 +97,26 @@ export class Attempts {
     this.deleted = new Set(goals.flatMap(({ address, change }) => (change ? [] : [address])));
   }
 
-  isMet({ address, change }: Goal, { estate }: Workbench): boolean {
-    const declared = estate.declared.get(address);
-    return change ? declared !== undefined && taskOf(change, declared.body).kind === 'done' : declared === undefined;
+  isMet({ address, change }: Goal, { evaluated }: EditedCode): boolean {
+    const declared = evaluated.declared.get(address);
+    return change ? declared !== undefined && taskFor(change, declared.body).kind === 'done' : declared === undefined;
   }
 
   /** What rules a goal out before any edit is tried. */
-  refusalOf(goal: Goal, start: Workbench): Refusal | undefined {
+  refuseEarly(goal: Goal, start: EditedCode): Refusal | undefined {
     const { address, change } = goal;
-    const declared = start.estate.declared.get(address);
+    const declared = start.evaluated.declared.get(address);
     if (!declared) {
-      const call = [...start.estate.declared].find(([prefix]) => address.startsWith(`${prefix}.`))?.[1];
+      const call = [...start.evaluated.declared].find(([prefix]) => address.startsWith(`${prefix}.`))?.[1];
       if (call) return { why: 'The code of its module is not at hand.', at: editablePlace(undefined, call) };
       const [type = '', name = ''] = withoutInstanceKeys(address).split('.').slice(-2);
-      return { why: 'Its block is in JSON syntax, or in HCL that cannot be parsed.', at: start.labelsOf(type, name) };
+      return {
+        why: 'Its block is in JSON syntax, or in HCL that cannot be parsed.',
+        at: start.findUnreadBlock(type, name),
+      };
     }
     if (!change) return undefined;
-    const task = taskOf(change, declared.body);
+    const task = taskFor(change, declared.body);
     const at = this.placeFor(task, change, declared);
     if (isSecret(goal, this.redactor)) return { why: SECRET, at };
     if (task.kind === 'done' || isSetElsewhere(task, change))
@@ -126,18 +129,18 @@ export class Attempts {
     return undefined;
   }
 
-  async attempt(goal: Goal, bench: Workbench): Promise<Edit | Refusal> {
+  async attempt(goal: Goal, edited: EditedCode): Promise<Edit | Refusal> {
     const { address, change } = goal;
-    const declared = bench.estate.declared.get(address);
+    const declared = edited.evaluated.declared.get(address);
     if (!declared) return { why: 'Another edit of this case takes it out of the code.' };
-    const task = change && taskOf(change, declared.body);
+    const task = change && taskFor(change, declared.body);
     let refusal: Refusal | undefined;
     for (const rewrite of this.ranked(
       task ? rewritesFor(task, change) : undeclaring(declared),
-      bench,
+      edited,
       task !== undefined,
     )) {
-      const outcome = await this.judge(rewrite, goal, declared, bench);
+      const outcome = await this.judge(rewrite, goal, declared, edited);
       if (outcome && 'next' in outcome) return outcome;
       // The narrowest edit is the one that a person would start from.
       if (outcome && (outcome.reach ?? Infinity) < (refusal?.reach ?? Infinity)) refusal = outcome;
@@ -146,7 +149,7 @@ export class Attempts {
     if (!task) {
       const at = editablePlace(declared.block.attributes.get('count'), declared);
       const follower = address.replace(/\[(\d+)\]$/, (_, index: string) => `[${Number(index) + 1}]`);
-      const stays = bench.estate.declared.has(follower) && !this.deleted.has(follower);
+      const stays = edited.evaluated.declared.has(follower) && !this.deleted.has(follower);
       if (stays) return { why: 'Later instances of its count would move up, and be changed or replaced.', at };
       return refusal ?? { why: 'Its count or for_each is computed.', at };
     }
@@ -165,7 +168,7 @@ export class Attempts {
   }
 
   /** A module's own code comes after what its caller passes, and a wrapping call after a plain edit. */
-  private ranked(rewrites: Iterable<Rewrite>, bench: Workbench, prefersRoot: boolean): Rewrite[] {
+  private ranked(rewrites: Iterable<Rewrite>, edited: EditedCode, prefersRoot: boolean): Rewrite[] {
     const distinct = new Map<string, Rewrite>();
     for (const rewrite of rewrites) {
       const id = JSON.stringify(rewrite.splices.map(({ source, start, end, text }) => [source.path, start, end, text]));
@@ -173,7 +176,7 @@ export class Attempts {
       if (distinct.size >= MOST_REWRITES) break;
     }
     const rankOf = ({ splices: [first], narrows }: Rewrite): number =>
-      (prefersRoot && first && !bench.isRoots(first.source) ? 2 : 0) + Number(narrows ?? false);
+      (prefersRoot && first && !edited.belongsToRoot(first.source) ? 2 : 0) + Number(narrows ?? false);
     return [...distinct.values()].sort((a, b) => rankOf(a) - rankOf(b));
   }
 
@@ -182,10 +185,10 @@ export class Attempts {
     { splices, narrows = false }: Rewrite,
     goal: Goal,
     declared: Declared,
-    bench: Workbench,
+    edited: EditedCode,
   ): Promise<Edit | Refusal | undefined> {
     const [first] = splices;
-    const next = first && (await bench.after(first.source, splices));
+    const next = first && (await edited.after(first.source, splices));
     if (!next || !this.isMet(goal, next)) return undefined;
     const { source } = first;
     const at = { source, start: first.start + (/^\s*/.exec(textAt(first))?.[0].length ?? 0), end: first.end };
@@ -195,10 +198,10 @@ export class Attempts {
         at: editablePlace(undefined, declared),
       };
     const reference = goal.change ? undefined : referenceTo(declared, first);
-    const strays = bench.straysOf(next, source, this.byAddress);
-    const reach = strays.length;
+    const sideEffects = edited.sideEffectsOf(next, source, this.byAddress);
+    const reach = sideEffects.length;
     if (reference) return { why: 'The code still refers to it here.', at: reference, reach };
-    if (reach) return { why: `An edit here would also change ${listSome(strays)}.`, at, reach };
+    if (reach) return { why: `An edit here would also change ${listSome(sideEffects)}.`, at, reach };
     const texts = splices.flatMap((splice) => [splice.text, textAt(splice)]);
     if (texts.some((text) => this.redactor.text(text) !== text)) return { why: SECRET, at, reach };
     return { next, at, narrows };

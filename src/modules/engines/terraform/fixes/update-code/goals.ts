@@ -4,13 +4,13 @@ import { masksOf } from '../../../../../domain/plan/compare.js';
 import { findingKey, type Finding } from '../../../../../domain/report.js';
 import type { Masks } from '../../../../../domain/secrets/masks.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
-import { changesOf, type Change } from './changes.js';
+import { listChanges, type Change } from './changes.js';
 import { modelAddress } from '../../code/model/planned.js';
 
-/** One thing to bring about in the code. Without a change, it is that the resource is no longer declared. Raw. */
+/** One thing to bring about in the code. Without `change`, the goal is to stop declaring the resource. Not redacted. */
 export interface Goal {
   finding: Finding;
-  /** As the model has it. */
+  /** The address as the model of the code spells it. */
   address: string;
   live: Json;
   masks: Masks;
@@ -25,8 +25,9 @@ const NOT_AN_EDIT: Partial<Record<Finding['action'], string>> = {
   output: 'An output has no live value to take.',
 };
 
-export function goalsOf({ findings, index, plan }: FixContext): { goals: Goal[]; obstacles: Obstacle[] } {
-  const [goals, obstacles]: [Goal[], Obstacle[]] = [[], []];
+export function listGoals({ findings, index, plan }: FixContext): { goals: Goal[]; obstacles: Obstacle[] } {
+  const goals: Goal[] = [];
+  const obstacles: Obstacle[] = [];
   const drifts = new Map(plan.drift.map((drift) => [findingKey(drift), drift]));
   const own = findings.filter(({ cause }) => cause !== 'knock-on');
   for (const finding of own) {
@@ -44,7 +45,7 @@ export function goalsOf({ findings, index, plan }: FixContext): { goals: Goal[];
     const changes = finding.attributes.flatMap(({ path, mutedAt }) =>
       compared
         .filter((attribute) => attribute.path === path)
-        .flatMap((attribute) => changesOf(attribute, mutedAt, planned.after)),
+        .flatMap((attribute) => listChanges(attribute, mutedAt, planned.after)),
     );
     if (action === 'create') goals.push(goal);
     else if (changes.length) goals.push(...changes.map((change) => ({ ...goal, change })));

@@ -1,10 +1,10 @@
 import type { Draft } from '../../../../../domain/fixes/draft.js';
 import { unique } from '../../../../../domain/lists.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
-import { Attempts, type Edit, type Refusal } from './edit-search.js';
-import { goalsOf, type Goal } from './goals.js';
-import { attributeOf, obstacleOf } from './obstacles.js';
-import { Workbench } from './workbench.js';
+import { EditSearch, type Edit, type Refusal } from './edit-search.js';
+import { listGoals, type Goal } from './goals.js';
+import { attributeOf, toObstacle } from './obstacles.js';
+import { EditedCode } from './edited-code.js';
 
 /**
  * Edits the code so that it says what is live. Each edit is followed to where the value is set, and is kept only if
@@ -12,23 +12,23 @@ import { Workbench } from './workbench.js';
  */
 export async function draftUpdate(context: FixContext): Promise<Draft> {
   const { redactor } = context;
-  const { goals, obstacles } = goalsOf(context);
-  const start = await Workbench.open(context);
-  const attempts = new Attempts(goals, redactor);
-  const refusals = new Map<Goal, Refusal | undefined>(goals.map((goal) => [goal, attempts.refusalOf(goal, start)]));
+  const { goals, obstacles } = listGoals(context);
+  const start = await EditedCode.open(context);
+  const search = new EditSearch(goals, redactor);
+  const refusals = new Map<Goal, Refusal | undefined>(goals.map((goal) => [goal, search.refuseEarly(goal, start)]));
   const edits = new Map<Goal, Omit<Edit, 'next'>>();
 
-  let bench = start;
+  let edited = start;
   let open = goals.filter((goal) => !refusals.get(goal));
   // One edit can clear the way for another, as when a deleted resource's last reader is taken out.
   for (let before = Infinity; open.length < before;) {
     before = open.length;
     const left: Goal[] = [];
     for (const goal of open) {
-      if (attempts.isMet(goal, bench)) continue;
-      const outcome = await attempts.attempt(goal, bench);
+      if (search.isMet(goal, edited)) continue;
+      const outcome = await search.attempt(goal, edited);
       if ('next' in outcome) {
-        bench = outcome.next;
+        edited = outcome.next;
         edits.set(goal, { at: outcome.at, narrows: outcome.narrows });
       } else left.push(goal);
     }
@@ -37,13 +37,13 @@ export async function draftUpdate(context: FixContext): Promise<Draft> {
 
   // A person starts from the default branch, so the lines are those of the code as it was.
   for (const goal of open) {
-    const outcome = await attempts.attempt(goal, start);
+    const outcome = await search.attempt(goal, start);
     refusals.set(
       goal,
       'next' in outcome ? { why: 'Another edit of this case is in its way.', at: outcome.at } : outcome,
     );
   }
-  for (const [goal, refusal] of refusals) if (refusal) obstacles.push(obstacleOf(goal, refusal, redactor));
+  for (const [goal, refusal] of refusals) if (refusal) obstacles.push(toObstacle(goal, refusal, redactor));
 
   const notes = [...edits].flatMap(([{ finding, change }, { at, narrows }]) => {
     const subject = `${finding.address}${change ? `: ${attributeOf(change, redactor)}` : ''}`;
@@ -53,7 +53,7 @@ export async function draftUpdate(context: FixContext): Promise<Draft> {
       : [];
   });
   return {
-    files: obstacles.length ? new Map<string, string>() : await bench.editsSince(start),
+    files: obstacles.length ? new Map<string, string>() : await edited.editsSince(start),
     obstacles: [...new Map(obstacles.map((obstacle) => [JSON.stringify(obstacle), obstacle])).values()],
     notes: unique(notes),
   };

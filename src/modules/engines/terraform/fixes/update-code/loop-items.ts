@@ -20,7 +20,7 @@ function withAssignment(json: Json | undefined, [[key, ...rest], value]: Assignm
   return { ...(isObject(json) ? json : {}), [key]: withAssignment(field(json, key), [rest, value]) };
 }
 
-/** For a map whose keys the loop does not use. */
+/** Makes up a key for a new item of a map whose keys the loop does not use. */
 function keyFor(live: Json): string {
   const names = [['name'], ['description'], ['protocol', 'from_port'], ['id']].map((keys) =>
     keys.map((key) => field(live, key)),

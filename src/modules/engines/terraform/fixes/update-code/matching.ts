@@ -31,7 +31,7 @@ function agreement(value: Value, sides: (Json | undefined)[], name = ''): number
     const options =
       isShort && first.length && second.length
         ? first.flatMap((a) => second.map((b) => [a, b]))
-        : lists.flat().map((one) => [one]);
+        : lists.flat().map((item) => [item]);
     const scores = data.map((item) => Math.max(MISMATCH, ...options.map((option) => agreement(item, option, name))));
     return sum(scores) - UNSAID * Math.min(...lists.map((list) => Math.abs(list.length - data.length)));
   }
@@ -59,13 +59,17 @@ function saysAll(value: Value, json: Json | undefined, name: string): boolean {
   if (data instanceof Opaque) return false;
   if (Array.isArray(json)) {
     const items = Array.isArray(data) ? membersOf(value) : [value];
-    return json.every((one) => items.some((item) => isExactly(item, one, name)));
+    return json.every((wanted) => items.some((item) => isExactly(item, wanted, name)));
   }
   if (!isObject(json) || !(data instanceof Map)) return true;
   const isBlock = originsOf(value, 'body').length > 0;
-  return Object.entries(json).every(([key, one]) => {
+  return Object.entries(json).every(([key, wanted]) => {
     const item = data.get(key);
-    return item && !isAbsent(item) ? saysAll(item, one, key) : isBlock ? isLeftOut(name, key, one) : isEmpty(one);
+    return item && !isAbsent(item)
+      ? saysAll(item, wanted, key)
+      : isBlock
+        ? isLeftOut(name, key, wanted)
+        : isEmpty(wanted);
   });
 }
 
@@ -77,7 +81,7 @@ export function isExactly(value: Value, json: Json | undefined, name = ''): bool
 export interface Match {
   member: Value;
   index: number;
-  /** Another member would do as well, since neither is known. */
+  /** Set if the member's value is not known, and another unknown member would match as well. */
   isGuess: boolean;
 }
 

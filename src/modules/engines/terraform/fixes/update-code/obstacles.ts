@@ -26,7 +26,7 @@ export function attributeOf({ path }: Pick<Change, 'path'>, redactor: Redactor):
     .slice(1);
 }
 
-function wantedOf({ masks }: Goal, { path, live }: Pick<Change, 'path' | 'live'>, redactor: Redactor): string {
+function wantedText({ masks }: Goal, { path, live }: Pick<Change, 'path' | 'live'>, redactor: Redactor): string {
   if (live === undefined) return '# not set';
   const keys = keysIn(path);
   const name = keys.at(-1) ?? '';
@@ -41,13 +41,13 @@ function wantedOf({ masks }: Goal, { path, live }: Pick<Change, 'path' | 'live'>
   return shown === SENSITIVE ? shown : document ? `jsonencode(${hclValue(document)})` : hclValue(shown);
 }
 
-export function obstacleOf(goal: Goal, { why, at }: Refusal, redactor: Redactor): Obstacle {
+export function toObstacle(goal: Goal, { why, at }: Refusal, redactor: Redactor): Obstacle {
   const subject = goal.change && subjectOf(goal.change);
   const isInRepository = at && !at.source.path.startsWith('/');
   return {
     address: goal.finding.address,
     why: redactor.text(subject ? why : `It has to be taken out of the code. ${why}`),
     ...(isInRepository && { file: at.source.path, line: lineOf(at) }),
-    ...(subject && { attribute: attributeOf(subject, redactor), wanted: wantedOf(goal, subject, redactor) }),
+    ...(subject && { attribute: attributeOf(subject, redactor), wanted: wantedText(goal, subject, redactor) }),
   };
 }

@@ -49,7 +49,9 @@ export function isDocument(name: string, value: Json | undefined): boolean {
   return document !== undefined && !TEXT_NAME.test(name) && (isPolicy(document) || DOCUMENT_NAME.test(name));
 }
 
-/** A block as it is written, and as the provider reads it back, with its own spelling and zeroes for what is left out. */
+/**
+ * A block as it is written, and as the provider reads it back, with its own spelling and zeroes for what is left out.
+ */
 export function readsBackAs(code: Json | undefined, live: Json | undefined): boolean {
   if (!isObject(code) || !isObject(live)) return false;
   return keysOf(code, live).every((key) => {

@@ -7,10 +7,10 @@ import { isExactly } from './matching.js';
 import { framedIn, isAbsent, membersOf, originsOf, scalarOf, toJson, type Value } from '../../code/model/value.js';
 import { blockAdded, entryAdded, overwritten, wrapped, type Wanted } from './writing.js';
 
-/** One edit that might do. Whether it does, and whether it touches anything else, is judged afterwards. */
+/** One edit that might meet a goal. Whether it does, and whether it changes anything else, is judged afterwards. */
 export interface Rewrite {
   splices: Splice[];
-  /** It leaves something shared alone, and adds to one use of it. */
+  /** Set if the edit leaves a shared value alone, and adds to one use of that value. */
   narrows?: boolean;
 }
 
@@ -25,7 +25,9 @@ export function* flipping(test: Value): Rewrites {
   yield* setting(test, { live: !now });
 }
 
-/** Ways to override a value from outside it: an argument in place of a default, or an entry of the map that it is in. */
+/**
+ * Ways to override a value from outside it: an argument in place of a default, or an entry of the map that it is in.
+ */
 function* overriding(value: Value, wanted: Wanted): Rewrites {
   for (const origin of value.origins) {
     if (origin.kind === 'unset') yield { splices: entryAdded(origin.block, origin.name, wanted) };

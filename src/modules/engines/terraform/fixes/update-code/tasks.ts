@@ -108,6 +108,6 @@ function taskAt(change: Change, [step, ...rest]: Step[], value: Value, name: str
   return setting(value, name, step.live);
 }
 
-export function taskOf(change: Change, body: Value): Task {
+export function taskFor(change: Change, body: Value): Task {
   return taskAt(change, change.path, body, '');
 }

@@ -43,7 +43,10 @@ function rendered({ live, isDocument: asDocument }: Wanted, place: Place, dialec
   return document ? (layout) => `jsonencode(${renderValue(document, dialect)(layout)})` : renderValue(live, dialect);
 }
 
-/** A list of objects in a block is nested blocks. What `model` has too comes first, in its order. */
+/**
+ * A list of objects in a block is nested blocks. The settings that the block `model` also has come first, in that
+ * block's order.
+ */
 function blockText(type: string, values: JsonObject, model?: Block): string {
   const order = model ? [...model.attributes.keys(), ...model.blocks.map(typeOf)] : NAMING_ARGUMENTS;
   const rankOf = (name: string): number => (order.includes(name) ? order.indexOf(name) : order.length);
@@ -124,7 +127,7 @@ export function blockRemoved(parent: Block, block: Block): Splice[] {
   return isLast && isTopLevel ? replacement(block, () => `${block.type} = []`) : lineRemoval(block);
 }
 
-/** `merge(local.tags, { Extra = "x" })`: more for this one use of something that is shared. */
+/** `merge(local.tags, { Extra = "x" })`: adds to one use of a shared value. */
 export function wrapped(at: Expression, name: string, extra: Json): Splice[] | undefined {
   if (!mayCall(at, at.dialect)) return undefined;
   const render = renderValue(extra, 'hcl');

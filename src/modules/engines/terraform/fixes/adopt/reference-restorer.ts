@@ -23,7 +23,9 @@ function expressionsOf({ block, attribute }: Item): Expression[] {
   return block ? expressionsIn(block) : attribute ? [attribute.value] : [];
 }
 
-/** The file that `"${path.module}/NAME"`, `"${path.root}/NAME"` or `file("NAME")` names, from the top of the repository. */
+/**
+ * The file that `"${path.module}/NAME"`, `"${path.root}/NAME"` or `file("NAME")` names, from the top of the repository.
+ */
 function fileNamedBy(expression: Expression, scope: ModuleScope): string | undefined {
   const inFolder = ({ folder }: ModuleScope, path: unknown): string | undefined =>
     typeof path === 'string' && path !== '' && !path.includes('*') ? join(folder, path, '.') : undefined;
@@ -36,14 +38,14 @@ function fileNamedBy(expression: Expression, scope: ModuleScope): string | undef
 }
 
 /** Brings back what restored code refers to. A name that the old code did not declare is an iterator, or the like. */
-export class Needs {
+export class ReferenceRestorer {
   constructor(
     private readonly restorer: Restorer,
     private readonly plan: Plan,
   ) {}
 
-  /** Of everything that has been restored, and of what that brings back in turn. */
-  async meet(): Promise<void> {
+  /** Follows the references of everything that has been restored, and of what that brings back in turn. */
+  async restoreAll(): Promise<void> {
     const { restored } = this.restorer;
     for (let next = restored.shift(); next; next = restored.shift()) {
       const { scope, item } = next;
@@ -121,7 +123,7 @@ export class Needs {
     );
   }
 
-  /** What has been renamed since is referred to by its new name. */
+  /** If a `moved` block has since renamed what the restored code refers to, the reference takes the new name. */
   private async followMove(user: Restored, name: string): Promise<boolean> {
     const { draft } = this.restorer;
     const moves = (await draft.find(settingAt(user.scope, 'moved').location)).flatMap(({ item }) => item.block ?? []);

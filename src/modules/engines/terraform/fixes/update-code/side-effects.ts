@@ -5,13 +5,13 @@ import type { Place } from '../../../../../infra/hcl/syntax.js';
 import { referencesIn } from '../../../../../infra/hcl/walk.js';
 import type { Goal } from './goals.js';
 import { isExactly, listOf } from './matching.js';
-import type { Estate } from '../../code/model/evaluated-root.js';
+import type { EvaluatedRoot } from '../../code/model/evaluated-root.js';
 import { nameOf, type Instance } from '../../code/model/module-instance.js';
 import { documentOf, isAbsent, memberOf, membersOf, MISSING, termOf, type Value } from '../../code/model/value.js';
 
 const keysOf = ({ data }: Value): string[] => (data instanceof Map ? [...data.keys()] : []);
 
-/** Whatever differs between `before` and `after` is now as it is live. */
+/** Whether everything that differs between `before` and `after` now has its live value. */
 function movesToward(before: Value, after: Value, live: Json | undefined, name = ''): boolean {
   if (termOf(before) === termOf(after)) return true;
   const document = documentIn(live) && documentOf(after);
@@ -25,37 +25,39 @@ function movesToward(before: Value, after: Value, live: Json | undefined, name =
       movesToward(own(before, key), own(after, key), field(single, key), key),
     );
   }
-  if (!Array.isArray(after.data)) return listOf(live).some((one) => isExactly(after, one, name));
-  const [was, is] = [
-    Array.isArray(before.data) ? membersOf(before) : isAbsent(before) ? [] : [before],
-    membersOf(after),
-  ];
+  if (!Array.isArray(after.data)) return listOf(live).some((item) => isExactly(after, item, name));
+  const was = Array.isArray(before.data) ? membersOf(before) : isAbsent(before) ? [] : [before];
+  const is = membersOf(after);
   const lacking = (from: Value[], others: Value[]): Value[] => {
     const terms = new Set(others.map(termOf));
     return from.filter((value) => !terms.has(termOf(value)));
   };
-  const [added, removed, wanted] = [lacking(is, was), lacking(was, is), listOf(live)];
-  const isWanted = (member: Value): boolean => wanted.some((one) => isExactly(member, one, name));
+  const added = lacking(is, was);
+  const removed = lacking(was, is);
+  const wanted = listOf(live);
+  const isWanted = (member: Value): boolean => wanted.some((item) => isExactly(member, item, name));
   const isOnItsWay = (member: Value): boolean =>
-    removed.some((old) => wanted.some((one) => movesToward(old, member, one, name)));
+    removed.some((old) => wanted.some((item) => movesToward(old, member, item, name)));
   return (
     added.every((member) => isWanted(member) || isOnItsWay(member)) && removed.filter(isWanted).length <= added.length
   );
 }
 
 /** What an edit changes in one deployment that no goal asks for. `goals` is empty for another deployment. */
-export function strayChanges(before: Estate, after: Estate, goals: Map<string, Goal>): string[] {
-  const strays = unique([...before.declared.keys(), ...after.declared.keys()]).filter((address) => {
-    const [was, is, goal] = [before.declared.get(address), after.declared.get(address), goals.get(address)];
+export function sideEffectsIn(before: EvaluatedRoot, after: EvaluatedRoot, goals: Map<string, Goal>): string[] {
+  const sideEffects = unique([...before.declared.keys(), ...after.declared.keys()]).filter((address) => {
+    const was = before.declared.get(address);
+    const is = after.declared.get(address);
+    const goal = goals.get(address);
     if (!was) return true;
     if (!is)
       return was.block.type === 'resource' || was.block.type === 'module' ? !goal || goal.change !== undefined : false;
-    // One that is about to be taken out may change on the way.
+    // A resource that is about to be taken out of the code may change on the way.
     if (goal && !goal.change) return false;
     if (termOf(was.body) === termOf(is.body)) return false;
     return !goal || !movesToward(was.body, is.body, goal.live);
   });
-  return [...strays, ...after.brokenOutputs.filter((output) => !before.brokenOutputs.includes(output))];
+  return [...sideEffects, ...after.brokenOutputs.filter((output) => !before.brokenOutputs.includes(output))];
 }
 
 /** Where its module still names a block that is taken out, as `depends_on`, `moved` and `import` do too. */
