@@ -13,7 +13,7 @@ const filled = z.string().refine((text) => text.trim() !== '', 'must not be blan
 const comment = z.unknown().optional();
 const value = z.custom<Json>();
 
-/** Strict, since a misspelt guard would widen its rule. */
+/** Unknown keys are refused, because a misspelt guard would widen its rule. */
 const Rule = z.strictObject({
   path: filled
     .refine((path) => path === path.trim(), 'must not start or end with a space')

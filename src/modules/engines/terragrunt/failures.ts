@@ -10,7 +10,7 @@ import type { GateFault } from './records.js';
 
 const IN_HCL = /^(.+?):(\d+),[\d,-]+: ([^;]+); (.*)$/;
 
-/** No mask says which of a unit's values are secret. Of what stands in quotes, only a name that the error is about stays. */
+/** Nothing marks a unit's secrets, so every quoted text is hidden, except the name that the error is about. */
 function withoutValues(text: string): string {
   return text.replace(/((?:named|function) "[\w-]+")|"(?:[^"\\]|\\.)*"/g, (_, name?: string) => name ?? SENSITIVE);
 }
@@ -22,7 +22,7 @@ function diagnosticOf(line: string): Diagnostic {
   return { summary: line.replace(/(Failed to execute "[^\s"]+)\s.*/, '$1 …"'), detail: '' };
 }
 
-/** From Terragrunt's last error. Those before it quote the code and its values. */
+/** Uses only Terragrunt's last error, because the earlier errors quote the code and its values. */
 export function terragruntFailure(subcommand: string, log: string, checkout: string): CheckFailure {
   const entries = log.split('\n').map(embeddedJson);
   const last = textOf(
@@ -37,7 +37,7 @@ export function terragruntFailure(subcommand: string, log: string, checkout: str
 
 export function gateFailure(fault: GateFault): CheckFailure {
   if ('refused' in fault) {
-    const message = `A hook, a run_cmd or a dependency's extra_arguments asks the engine for "${fault.refused}", which driftwarden never runs for one.`;
+    const message = `A hook, a run_cmd or a dependency's extra_arguments asks the engine for "${fault.refused}", which driftwarden never runs on their behalf.`;
     return new CheckFailure('configuration', message);
   }
   const { errors: diagnostics } = readTextOutput(fault.stderr);

@@ -8,13 +8,16 @@ import { localSource, UNIT_FILE } from './unit-code.js';
 export interface FoundUnit {
   directory: string;
   engine: 'terraform' | 'opentofu';
-  /** The folder of its code, where that is written out as a path. */
+  /** The folder of the unit's source, if that is written out as a local path. */
   source?: string;
 }
 
 const NOT_DEPLOYED = /(?:^|\/)(?:\.terraform|\.terragrunt-cache|\.driftwarden|node_modules)\//;
 
-/** `files` are relative to `top`. A terragrunt.hcl with no code and no source, above others, is what those include. */
+/**
+ * `files` are relative to `top`. A terragrunt.hcl that lies above others and has no code or source is not a unit: it is
+ * the file that they include.
+ */
 export async function findUnits(top: string, files: string[]): Promise<FoundUnit[]> {
   const own = files.filter((file) => UNIT_FILE.test(file) && !NOT_DEPLOYED.test(file));
   const withCode = new Set(files.filter((file) => CODE_FILE.test(file)).map(dirname));

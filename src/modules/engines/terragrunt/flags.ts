@@ -2,14 +2,14 @@
 export interface SortedFlags {
   /** In order, each as `-name=value`. */
   kept: string[];
-  /** The names of those that would make it another command. */
+  /** The names of the flags that would make it something other than a plain `init` or `plan`. */
   refused: string[];
   skipsRefresh: boolean;
 }
 
 const KEPT = { init: ['backend-config'], plan: ['var', 'var-file'] };
 
-/** They say how to lock, print or fetch, which driftwarden settles itself. */
+/** These flags say how to lock, print or fetch, which driftwarden decides itself. */
 const DROPPED = [
   ...['input', 'no-color', 'json', 'lock', 'lock-timeout', 'parallelism', 'out', 'detailed-exitcode', 'refresh'],
   ...['compact-warnings', 'concise', 'consolidate-warnings', 'consolidate-errors', 'deprecation', 'show-sensitive'],

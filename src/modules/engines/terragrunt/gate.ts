@@ -1,5 +1,6 @@
-// Terragrunt runs this in place of its engine, and so does a hook that calls `terraform` or `tofu`. It reads a
-// dependency's outputs, writes down the plan that it is asked for, and refuses everything else.
+// The gate is the program that Terragrunt runs in place of its engine, and that a hook reaches when it calls
+// `terraform` or `tofu`. The gate reads a dependency's outputs, records the plan that it is asked for, and refuses
+// everything else.
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
@@ -17,7 +18,7 @@ class Gate {
   private readonly env: Variables;
 
   constructor(private readonly settings: GateSettings) {
-    const path = process.env.PATH?.split(delimiter).filter((one) => one !== join(settings.folder, RECORDS.bin));
+    const path = process.env.PATH?.split(delimiter).filter((folder) => folder !== join(settings.folder, RECORDS.bin));
     this.env = { ...(process.env as Variables), PATH: path?.join(delimiter) ?? '' };
   }
 
@@ -27,7 +28,7 @@ class Gate {
     else if (subcommand === 'output' && words.includes('-json') && words.every((word) => word.startsWith('-')))
       console.log(await this.outputs());
     else if (subcommand === 'plan' && words.includes(PLAN_MARK)) this.handOver(words);
-    // The plan validates the code, and layout is not drift.
+    // `validate` and `fmt` do nothing here: the plan validates the code anyway, and formatting is not drift.
     else if (!['validate', 'fmt'].includes(subcommand)) this.fail({ refused: subcommand.split('=')[0] ?? '' });
   }
 
@@ -42,18 +43,21 @@ class Gate {
     return existsSync(path) ? JSON.parse(readFileSync(path, 'utf8')) : undefined;
   }
 
-  /** Kept, since Terragrunt can be told to ignore it. */
+  /** The fault is written to a file, because Terragrunt can be told to ignore an exit code. */
   private fail(fault: GateFault): never {
     this.keep(RECORDS.fault, fault);
     process.exit(1);
   }
 
-  /** `init` is put off until it is known whose it is: the unit's own is driftwarden's to run, or to skip. */
+  /**
+   * The gate only records an `init`, until it knows whose it is. It runs a dependency's `init` before reading the
+   * outputs. The session runs the unit's own `init`, or skips it.
+   */
   private initWords(): string[] | undefined {
     return this.read(`init-${digestOf(this.cwd)}`) as string[] | undefined;
   }
 
-  /** Terragrunt ends here, so that no hook runs after a plan that has not been made. */
+  /** Records the plan and kills Terragrunt, so that no hook runs after a plan that has not been made. */
   private handOver(plan: string[]): void {
     const asked: AskedPlan = { folder: this.cwd, env: this.env, init: this.initWords() ?? [], plan };
     this.keep(RECORDS.plan, asked);
@@ -71,7 +75,7 @@ class Gate {
       const { kept, refused } = sortFlags('init', words);
       if (refused.length) this.fail({ refused: `init ${refused.join(' ')}` });
       await this.initialise(kept, backendAlone);
-      this.keep(name, JSON.parse(this.said(await this.engine('output', ['-json', '-no-color'], this.env))));
+      this.keep(name, JSON.parse(this.stdoutOrFail(await this.engine('output', ['-json', '-no-color'], this.env))));
     }
     return JSON.stringify(this.read(name));
   }
@@ -85,19 +89,19 @@ class Gate {
       // Outputs need no provider, yet `init` would download each that the state names. With nowhere to find them, it
       // fails once the backend is ready.
       const result = await init(`-plugin-dir=${join(folder, RECORDS.bin)}`);
-      if (!/Failed to query available provider packages/.test(result.stderr)) this.said(result);
+      if (!/Failed to query available provider packages/.test(result.stderr)) this.stdoutOrFail(result);
       rmSync('.terraform.lock.hcl', { force: true });
     } else {
-      this.said(await (pluginCacheLock ? withLock(pluginCacheLock, undefined, () => init()) : init()));
+      this.stdoutOrFail(await (pluginCacheLock ? withLock(pluginCacheLock, undefined, () => init()) : init()));
     }
     if (workspace === 'default') return;
     // Reading a workspace that does not exist would create its state.
-    const listed = this.said(await this.engine('workspace list', ['-no-color'], env));
+    const listed = this.stdoutOrFail(await this.engine('workspace list', ['-no-color'], env));
     if (!listed.split('\n').some((line) => line.slice(2).trim() === workspace))
       this.fail({ stderr: `Error: its backend has no workspace "${workspace}"` });
   }
 
-  private said({ exitCode, stdout, stderr }: Output): string {
+  private stdoutOrFail({ exitCode, stdout, stderr }: Output): string {
     return exitCode === 0 ? stdout : this.fail({ stderr });
   }
 

@@ -10,7 +10,7 @@ interface Mocked {
   name: string;
   path: string;
   mocks: Json;
-  /** Its state is never asked. */
+  /** Terragrunt never reads the dependency's state. */
   isUnread: boolean;
   mocksApply: boolean;
   merge: string;
@@ -39,13 +39,13 @@ function lacks(real: Json | undefined, mock: Json | undefined, isDeep: boolean):
   return isDeep && isObject(mock) && keysOf(mock).some((key) => lacks(field(real, key), field(mock, key), true));
 }
 
-/** Whether the code may read that output. One that takes the outputs whole may read any. */
+/** Whether the code may read that output. Code that takes `outputs` as a whole may read any output. */
 function mayRead(code: string, dependency: string, output: string): boolean {
   const uses = [...code.matchAll(/\bdependency(?=[.[])(?:\.([\w-]+)(?:\.outputs\.([\w-]+))?)?/g)];
   return uses.some(([, name = dependency, key = output]) => name === dependency && key === output);
 }
 
-/** By name, with no mock in the way. */
+/** The dependencies' real outputs, by dependency name, read with no mocks. */
 async function realOutputs(terragrunt: Terragrunt, mocked: Mocked[]): Promise<Json | undefined> {
   const blocks = mocked.map(
     ({ path }, index) => `dependency "d${index}" {\n  config_path = ${hclString(path)}\n  mock_outputs = {}\n}\n`,
@@ -55,8 +55,8 @@ async function realOutputs(terragrunt: Terragrunt, mocked: Mocked[]): Promise<Js
 }
 
 /**
- * Throws if a mock stood in for a dependency's real output, since the plan is then not the one that an apply makes.
- * Gives a warning for each dependency that has only ever mocks. `code` is the text of the unit and its includes.
+ * Throws if a mock stood in for a dependency's real output, because an apply would then make another plan. Returns a
+ * warning for each dependency that is always mocked. `code` is the text of the unit and its includes.
  */
 export async function refuseMocks(
   terragrunt: Terragrunt,

@@ -1,10 +1,10 @@
 import type { Json } from '../../../domain/json.js';
 import type { Variables } from '../../../infra/process/environment.js';
 
-/** What the gate and the worker leave for each other, in one private folder. All of it is raw. */
+/** The files that the gate and the worker leave for each other in a private folder. They may hold secrets. */
 export const RECORDS = { bin: 'bin', plan: 'plan', fault: 'fault', outputs: 'outputs-' };
 
-/** Tells the plan that driftwarden asked for from one that a hook starts. */
+/** This flag tells the plan that driftwarden asked for from a plan that a hook starts. */
 export const PLAN_MARK = '-out=driftwarden';
 
 export interface GateSettings {
@@ -12,7 +12,7 @@ export interface GateSettings {
   binary: string;
   /** The engine's first line for `-version`. */
   version: string;
-  /** To hold during an `init` that may write to a shared plugin cache. */
+  /** The lock to hold during an `init` that may write to a shared plugin cache. */
   pluginCacheLock?: string;
 }
 

@@ -5,8 +5,8 @@ import type { Outputs } from './records.js';
 const DECRYPTS = /\bsops_decrypt_file\(|--terragrunt-quiet/;
 
 /**
- * Terragrunt hands each input to the engine as plain text, so one that was secret where it came from has no mask in
- * the plan. `code` is the text of the unit and what it includes.
+ * Terragrunt hands each input to the engine as plain text, so the plan does not mark an input that was secret at its
+ * source. `code` is the text of the unit and its includes.
  */
 export function unitSecrets(rendered: Json | undefined, outputs: Outputs[], code: string): string[] {
   const all = outputs.flatMap((outputs) => Object.values(outputs));
@@ -15,7 +15,8 @@ export function unitSecrets(rendered: Json | undefined, outputs: Outputs[], code
   const known = [...named, ...secretsIn(all.filter(({ sensitive }) => sensitive).map(({ value }) => value))];
   if (!DECRYPTS.test(code)) return known;
 
-  // Nothing says which inputs came from there, so each text counts that is neither written out nor a plain output.
+  // Nothing says which inputs were decrypted. So every string counts as secret, unless the code spells it out or it is
+  // an output that is not sensitive.
   const plain = new Set(
     leavesOf(all.filter(({ sensitive }) => !sensitive).map(({ value }) => value)).map(({ value }) => value),
   );

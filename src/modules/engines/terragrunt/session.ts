@@ -29,8 +29,8 @@ interface LaidOut extends PlainRoot {
 }
 
 /**
- * One unit. Terragrunt lays it out, and driftwarden plans the result as it does any root. So the plan's flags, its
- * exit code and its interrupt never pass through Terragrunt.
+ * One plan of one unit. Terragrunt prepares the unit's working folder, and driftwarden plans that folder like any other
+ * root. So the plan's flags, its exit code and its interrupt never pass through Terragrunt.
  */
 export class TerragruntSession implements EngineSession {
   private readonly ownSecrets: string[] = [];

@@ -32,7 +32,8 @@ export function plainRootOf(
   given: Variables,
   assumesRole: boolean,
 ): PlainRoot {
-  const [init, plan] = [sortFlags('init', asked.init), sortFlags('plan', asked.plan)];
+  const init = sortFlags('init', asked.init);
+  const plan = sortFlags('plan', asked.plan);
   const set = Object.entries(asked.env).filter(([name, value]) => given[name] !== value && name !== 'PWD');
   const names = set.map(([name]) => name);
   const refused = [...init.refused, ...plan.refused, ...names.filter((name) => matchesPattern('TF_CLI_ARGS*', name))];

@@ -29,11 +29,12 @@ export const TERRAGRUNT_CLI: Program = {
   },
 };
 
-const QUIET = ['--non-interactive', '--no-color', '--log-format=json'];
-
 export const CACHE = '.terragrunt-cache';
 
-/** Terragrunt with the gate for its engine. It lays a unit out and works out its settings, and plans nothing. */
+/**
+ * Runs Terragrunt with the gate in place of its engine, so that it prepares a unit and evaluates its settings, but
+ * plans nothing.
+ */
 export class Terragrunt {
   version = '';
   private binary = '';
@@ -58,7 +59,7 @@ export class Terragrunt {
       throw new CheckFailure('configuration', `${binary} was not found. Install it, or set terragrunt.binary.`);
     const { stdout } = await run({ program: TERRAGRUNT_CLI, binary: this.binary, subcommand: '--version' }, options);
     this.version = /^terragrunt version v?(\S+)/m.exec(stdout)?.[1] ?? '';
-    // Earlier ones create and change a state bucket unasked.
+    // Versions before 1.0 create and change a state bucket without being asked.
     if (/^(?:0\.|$)/.test(this.version))
       throw new CheckFailure('configuration', `${this.binary} is not Terragrunt 1.0 or later. Install that.`);
     if (pinned && pinned !== this.version)
@@ -79,7 +80,7 @@ export class Terragrunt {
     for (const name of ['terraform', 'tofu']) await writeFile(join(this.bin, name), script, { mode: 0o700 });
   }
 
-  /** The unit and each that it depends on, however distantly, with the files that they read. */
+  /** Lists the unit and all its direct and indirect dependencies, with the files that they read. */
   find(): Promise<Json> {
     return this.json('find', ['--json', '--include', '--reading', '--no-filters-file', '--filter={.}...']);
   }
@@ -89,7 +90,7 @@ export class Terragrunt {
     return this.json('render', ['--json', ...this.runFlags]);
   }
 
-  /** The same for a configuration of driftwarden's own. */
+  /** Renders a configuration that driftwarden wrote. */
   async renderText(text: string): Promise<Json> {
     const folder = join(this.folder, 'probe');
     await mkdir(folder, { recursive: true });
@@ -97,7 +98,7 @@ export class Terragrunt {
     return this.json('render', ['--json', ...this.runFlags], folder);
   }
 
-  /** Undefined if Terragrunt ends well and never asks for it. */
+  /** The plan that Terragrunt tries to start. Undefined if Terragrunt succeeds without trying to. */
   async askedPlan(): Promise<AskedPlan | undefined> {
     const failure = await this.run('run', [...this.runFlags, '--disable-bucket-update'], ['--', 'plan', PLAN_MARK]);
     const asked = await this.record<AskedPlan>(RECORDS.plan);
@@ -105,7 +106,7 @@ export class Terragrunt {
     return asked;
   }
 
-  /** Of each dependency that was read so far. Raw. */
+  /** The outputs of each dependency that has been read so far, secrets included. */
   async outputs(): Promise<Outputs[]> {
     const names = (await readdir(this.folder).catch(() => [])).filter((name) => name.startsWith(RECORDS.outputs));
     return Promise.all(names.map(async (name) => (await this.record<Outputs>(name)) ?? {}));
@@ -143,11 +144,12 @@ export class Terragrunt {
     cwd = this.unit,
   ): Promise<CheckFailure | undefined> {
     const { signal, lease, progress, checkout } = this.context;
-    const [stdoutFile, stderrFile] = [join(this.folder, 'stdout'), join(this.folder, 'stderr')];
+    const stdoutFile = join(this.folder, 'stdout');
+    const stderrFile = join(this.folder, 'stderr');
     const env = { ...this.env, PATH: [this.bin, this.env.PATH].join(delimiter) };
     progress(`terragrunt ${subcommand}`);
     const exitCode = await runSupervised(
-      { program: TERRAGRUNT_CLI, binary: this.binary, subcommand, flags: [...flags, ...QUIET], operands },
+      { program: TERRAGRUNT_CLI, binary: this.binary, subcommand, flags: [...flags, ...TERRAGRUNT_OUTPUT], operands },
       { env, cwd, signal, lease, stdoutFile, stderrFile },
     );
     const fault = await this.record<GateFault>(RECORDS.fault);

@@ -9,10 +9,12 @@ import { CACHE } from './terragrunt.js';
 
 export const UNIT_FILE = /(?:^|\/)terragrunt\.hcl(?:\.json)?$/;
 
-/** Terragrunt does not list what these read, so it may be any file of the repository. */
+/** `terragrunt find` does not list what these functions and hooks read, so they may read any file of the repository. */
 const READS_UNLISTED = /\b(?:file\w*|templatefile|run_cmd)\(|\b(?:before|after)_hook\b/;
 
-/** The folder that Terragrunt copies for a `source`, and the module in it. Undefined for one that it downloads. */
+/**
+ * The folder that Terragrunt copies for a `source`, and the module in it. Undefined for a source that is downloaded.
+ */
 export function localSource(unit: string, source: string): { copied: string; module: string } | undefined {
   if (/^(?:[\w+]+::|git@|(?!file:)\w+:\/\/|[\w-]+(?:\.[\w-]+)+\/)/.test(source)) return undefined;
   const [folder = '', inner = ''] = source.replace(/^file:\/\//, '').split('//');
@@ -25,25 +27,28 @@ export class UnitCode {
     private readonly checkout: string,
     private readonly unit: string,
     private readonly read: string[],
-    /** Of the unit's own file and those that it includes or reads. Raw. */
+    /** The text of the unit's own file and of the files that it includes or reads. It may hold secrets. */
     readonly text: string,
   ) {}
 
   /** `found` is what `terragrunt find` printed. */
   static async of(checkout: string, unit: string, found: Json): Promise<UnitCode> {
     const units = [found].flat();
-    const filesOf = (one: Json | undefined): string[] =>
-      leavesOf([field(one, 'include') ?? null, field(one, 'reading') ?? null]).map(({ value }) =>
+    const filesOf = (listed: Json | undefined): string[] =>
+      leavesOf([field(listed, 'include') ?? null, field(listed, 'reading') ?? null]).map(({ value }) =>
         resolve(unit, String(value)),
       );
-    const own = filesOf(units.find((otherUnit) => resolve(unit, textOf(otherUnit, 'path')) === unit));
+    const own = filesOf(units.find((listed) => resolve(unit, textOf(listed, 'path')) === unit));
     const files = [join(unit, 'terragrunt.hcl'), join(unit, 'terragrunt.hcl.json'), ...own];
     const texts = await Promise.all(files.map((file) => readIfPresent(file).catch(() => undefined)));
-    const read = units.flatMap((otherUnit) => [resolve(unit, textOf(otherUnit, 'path')), ...filesOf(otherUnit)]);
+    const read = units.flatMap((listed) => [resolve(unit, textOf(listed, 'path')), ...filesOf(listed)]);
     return new UnitCode(checkout, unit, read, texts.map((bytes) => (bytes ? decode(bytes) : '')).join('\n'));
   }
 
-  /** From the top: the original of a path in Terragrunt's copy. The root of a downloaded source is the unit's folder. */
+  /**
+   * Maps a path in Terragrunt's copy to its original, relative to the top of the repository. The root of a downloaded
+   * source maps to the unit's folder.
+   */
   originalOf(path: string, source: string, root: string): string | undefined {
     const cache = join(this.checkout, CACHE);
     const full = resolve(this.checkout, path);
@@ -51,11 +56,11 @@ export class UnitCode {
     const local = localSource(this.unit, source);
     const inSource = local && join(local.copied, ...relative(cache, full).split('/').slice(2));
     const inUnit = isInside(root, full) ? join(this.unit, relative(root, full)) : undefined;
-    const original = [inSource, inUnit].find((one) => one && existsSync(one));
+    const original = [inSource, inUnit].find((candidate) => candidate && existsSync(candidate));
     return original && this.fromTop(original);
   }
 
-  /** The paths whose change is a change of the unit, given those of its modules and variables. */
+  /** All the paths that the unit's plan depends on, given the paths of its modules and variable files. */
   pathsWith(modules: string[]): string[] {
     const own = [this.unit, ...this.read].flatMap((path) => this.fromTop(path) ?? []);
     const paths = unique([...own, ...modules]);

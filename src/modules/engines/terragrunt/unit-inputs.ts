@@ -29,7 +29,10 @@ interface ConfigFile {
   base: string;
 }
 
-/** Where `find_in_parent_folders` looks, up to the first that has it: a new file nearer by would be found instead. */
+/**
+ * The paths that `find_in_parent_folders` tries, up to the first that exists. All of them count, because a new file at
+ * any of them would be found instead.
+ */
 function lookedAt(name: string, { top, base }: ConfigFile): string[] {
   const paths: string[] = [];
   for (let folder = base; folder !== top && isInside(top, folder) && !paths.some((path) => existsSync(path));) {
@@ -39,7 +42,7 @@ function lookedAt(name: string, { top, base }: ConfigFile): string[] {
   return paths;
 }
 
-/** What an expression gives, and the files that decide that. Undefined if it takes Terragrunt to tell. */
+/** An expression's value, and the files that decide it. Undefined if only Terragrunt can evaluate it. */
 function evaluate(expression: Expression, place: ConfigFile): { value: string; looked: string[] } | undefined {
   const { top, file, base } = place;
   const looked: string[] = [];
@@ -131,7 +134,10 @@ function findReferences(code: HclFile, place: ConfigFile): References | undefine
   return found;
 }
 
-/** Of a dependency only the configuration counts: its source changes no output until it is applied. */
+/**
+ * Reads a unit's configuration and all that it includes. For a dependency nothing more counts, because a change to its
+ * source changes no output until it is applied.
+ */
 async function readUnit(top: string, unit: string): Promise<(References & { text: string }) | undefined> {
   const all: References = { paths: [unit], sources: [], configurations: [], dependencies: [] };
   all.configurations.push(...[UNIT, `${UNIT}.json`].map((name) => ({ top, file: join(unit, name), base: unit })));

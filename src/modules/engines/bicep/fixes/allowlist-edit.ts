@@ -21,7 +21,7 @@ function withItem(text: string, path: string[], item: (unit: string) => string):
 export function withRule(text: string, type: string, rule: WrittenRule): string {
   const source = text.trim() ? text : EMPTY;
   const types = keysOf((JSON.parse(source) as { resourceTypes: Json }).resourceTypes);
-  const known = types.find((otherType) => otherType.toLowerCase() === type.toLowerCase());
+  const known = types.find((written) => written.toLowerCase() === type.toLowerCase());
   return known === undefined
     ? withItem(source, ['resourceTypes'], (unit) => `${JSON.stringify(type)}: ${JSON.stringify([rule], null, unit)}`)
     : withItem(source, ['resourceTypes', known], (unit) => JSON.stringify(rule, null, unit));

@@ -9,7 +9,7 @@ export interface Versioned {
   apiVersion: string;
 }
 
-/** Beside its name and its properties. */
+/** The top-level fields that a template sets, besides `name`, `identity` and `properties`. */
 const SETTINGS = ['location', 'kind', 'sku', 'plan', 'zones', 'tags'];
 
 /** A child's name starts with those of its parents. */
@@ -18,13 +18,13 @@ function fullNameOf(id: string): string {
   return segments.filter((_, index) => index % 2 === 1).join('/');
 }
 
-/** Such as `firewallRules_allow_all`. */
+/** A symbolic name for a resource, such as `firewallRules_allow_all`. */
 function symbolOf(id: string): string {
   const words = `${typeOf(id).split('/').at(-1) ?? ''} ${nameOf(id)}`.match(/[A-Za-z\d]+/g) ?? [];
   return words.join('_');
 }
 
-/** An identity's ids are Azure's to give. */
+/** Azure assigns an identity's own ids, so a template leaves them out. */
 function identityOf(identity: Json | undefined): JsonObject {
   const assigned = keysOf(field(identity, 'userAssignedIdentities')).map((id) => [id, {}] as const);
   const type = field(identity, 'type');
@@ -45,7 +45,10 @@ function heading({ id, apiVersion }: Versioned): string {
   return `resource ${symbolOf(id)} ${bicepLiteral(`${typeOf(id)}@${apiVersion}`)}`;
 }
 
-/** It refers to no symbol of the template, so it can go into any file for its group. `scope` is what it is set on. */
+/**
+ * A declaration that uses no symbol of the template, so that it can go into any file for its resource group. `scope` is
+ * the resource that an extension resource, such as a lock, is set on.
+ */
 export function declarationOf(resource: Versioned, settings: JsonObject, scope?: Versioned): string {
   const name = ({ id }: Versioned): string => `name: ${bicepLiteral(fullNameOf(id))}`;
   const fields = [

@@ -63,7 +63,10 @@ async function draftRules(context: FixContext, { reason, expires }: FixTerms): P
   return { files: new Map([[file, saved.asSaved(text)]]), obstacles: [], notes };
 }
 
-/** A rule is written here. An edit of the template is a person's: this says where it goes, and its branch is checked. */
+/**
+ * driftwarden writes an allowlist rule itself. A person edits the template: the draft says where and how, and
+ * driftwarden then checks that person's branch.
+ */
 export async function draftFix(effect: Effect, context: FixContext, terms: FixTerms): Promise<Draft> {
   if (effect === 'noise') return draftRules(context, terms);
   const edits =

@@ -8,7 +8,7 @@ const escaped = (char: string): string => ESCAPES[char] ?? `\\u{${char.codePoint
 
 const keyText = (name: string): string => (/^[A-Za-z_]\w*$/.test(name) ? name : bicepLiteral(name));
 
-/** On one line. */
+/** A JSON value as a Bicep literal, on one line. */
 export function bicepLiteral(value: Json): string {
   if (typeof value === 'string') return `'${value.replace(SPECIAL, escaped)}'`;
   // Bicep has only whole numbers.

@@ -9,7 +9,7 @@ import type { WrittenRule } from '../../../../domain/report.js';
 
 export interface AllowlistRule extends WrittenRule {
   type: string;
-  /** Its file and line. */
+  /** The rule's file and line. */
   where: string;
 }
 
@@ -36,7 +36,7 @@ function isSuppressible({ kind }: Delta): boolean {
   return kind === 'Delete' || kind === 'NoEffect';
 }
 
-/** Applies rules to one what-if, and remembers what became of each. */
+/** Applies rules to one what-if, and remembers which rules were used, refused or stopped by a guard. */
 export class Allowlist {
   private readonly byType: Map<string, { rule: AllowlistRule; pattern: RegExp }[]>;
   private readonly used = new Set<AllowlistRule>();

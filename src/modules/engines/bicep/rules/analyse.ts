@@ -43,14 +43,14 @@ export interface WhatIfAnalysis {
    * of them that were not.
    */
   evaluated: string[];
-  /** By address: one sealed mark for each thing that an approval of the finding covers. */
+  /** By address: a keyed hash of each thing that an approval of the finding covers. */
   marks: Record<string, string[]>;
   redactor: WhatIfRedactor;
   /** By a finding's address, with only the deltas that are drift. Raw. */
   changes: Map<string, WhatIfChange>;
   /** The finding with nothing hidden, for matching against the audit log. It is never kept or shown. */
   inClear: (finding: Finding) => Finding;
-  /** An id as a finding's address has it. */
+  /** Turns a resource id into a finding's address, in which any secret is hidden. */
   shown: (id: string) => string;
 }
 
@@ -58,11 +58,11 @@ const SHORT_CIRCUITED = 'NestedDeploymentShortCircuited';
 const MOST_DIAGNOSTICS = 20;
 const POTENTIAL = 'what-if lists it only as a potential change';
 
-function diagnosticOf({ code, message, target }: ArmMessage, redactor: Redactor): Diagnostic {
+function toDiagnostic({ code, message, target }: ArmMessage, redactor: Redactor): Diagnostic {
   return { summary: redactor.text(code), detail: redactor.text(message), address: target && redactor.text(target) };
 }
 
-function failureOf({ status, errors, changes }: WhatIf, redactor: Redactor): CheckError | undefined {
+function findFailure({ status, errors, changes }: WhatIf, redactor: Redactor): CheckError | undefined {
   const [first] = errors;
   if (first || (status !== undefined && status.toLowerCase() !== 'succeeded')) {
     const how = first?.code ? `failed with ${first.code}` : first ? 'failed' : `has the status ${status ?? ''}`;
@@ -71,7 +71,7 @@ function failureOf({ status, errors, changes }: WhatIf, redactor: Redactor): Che
     return {
       kind: 'plan',
       message: redactor.text(`The what-if ${how}, so it says nothing about drift.${cut}`),
-      diagnostics: errors.slice(0, MOST_DIAGNOSTICS).map((message) => diagnosticOf(message, redactor)),
+      diagnostics: errors.slice(0, MOST_DIAGNOSTICS).map((message) => toDiagnostic(message, redactor)),
     };
   }
   return changes
@@ -80,7 +80,7 @@ function failureOf({ status, errors, changes }: WhatIf, redactor: Redactor): Che
 }
 
 /** A template may declare one resource in several modules, and what-if then lists it once for each. */
-function onceEach(changes: WhatIfChange[]): WhatIfChange[] {
+function mergeRepeated(changes: WhatIfChange[]): WhatIfChange[] {
   return [...groupBy(changes, ({ id }) => id.toLowerCase()).values()].flatMap((same) => {
     const deltas = new Map(same.flatMap((change) => change.deltas).map((delta) => [exactText({ ...delta }), delta]));
     const leading = same.find(({ kind, deltas: own }) => kind !== 'Modify' || own.length === 0) ?? same[0];
@@ -88,7 +88,7 @@ function onceEach(changes: WhatIfChange[]): WhatIfChange[] {
   });
 }
 
-function verdictOf(
+function decideVerdict(
   { findings, coverage }: Report,
   result: WhatIf,
   redactor: Redactor,
@@ -98,11 +98,11 @@ function verdictOf(
   if (coverage.evaluated > 0 && errors.length === 0) return { verdict: 'clean', error: null };
   const why = errors.length ? 'reported an error' : 'evaluated no resource';
   const message = `The what-if ${why}, so it cannot show that the estate is clean.`;
-  const diagnostics = errors.slice(0, MOST_DIAGNOSTICS).map((error) => diagnosticOf(error, redactor));
+  const diagnostics = errors.slice(0, MOST_DIAGNOSTICS).map((error) => toDiagnostic(error, redactor));
   return { verdict: 'unknown', error: { kind: 'incomplete', message, diagnostics } };
 }
 
-function warningsOf({ diagnostics }: WhatIf, redactor: Redactor): string[] {
+function collectWarnings({ diagnostics }: WhatIf, redactor: Redactor): string[] {
   const others = diagnostics.filter(({ code, level }) => code !== SHORT_CIRCUITED && level.toLowerCase() !== 'info');
   return [...groupBy(others, ({ code }) => code)].map(([code, [first, ...rest]]) => {
     const where = `${first?.target ? ` for ${first.target}` : ''}${rest.length ? ` and ${rest.length} more` : ''}`;
@@ -128,7 +128,7 @@ export function analyseWhatIf(
   };
   const writer = new WhatIfWriter(redactor, keyedHash, secrets);
   const shown = (id: string): string => writer.address(id);
-  const failure = failureOf(result, redactor);
+  const failure = findFailure(result, redactor);
   if (failure) return { report: unknownReport(failure), evaluated: [], marks: {}, redactor, changes, inClear, shown };
 
   const all = result.changes ?? [];
@@ -147,10 +147,10 @@ export function analyseWhatIf(
     const equal = equalByMeaning(change.deltas);
     for (const [{ path }, reason] of equal) report.suppressed.push(entry(change, path, reason));
     const deltas = change.deltas.filter((delta) => !equal.has(delta));
-    const isExcused = (delta: Delta): boolean =>
+    const isDismissed = (delta: Delta): boolean =>
       allowlist.matches(change.type, delta) || whyDeltaNotCompared(change, delta) !== undefined;
     const judged = deltas.filter((delta) => !isDeclaredApart(change, delta, declared));
-    const unsafe = unsafeAmong(change, judged, judged.filter(isExcused));
+    const unsafe = unsafeAmong(change, judged, judged.filter(isDismissed));
     return deltas.filter((delta) => {
       const rule = allowlist.ruleFor(change.type, delta, unsafe.has(delta));
       const why = rule || unsafe.has(delta) ? undefined : whyDeltaNotCompared(change, delta);
@@ -163,7 +163,7 @@ export function analyseWhatIf(
   const marks: Record<string, string[]> = {};
   const differing = evaluated.filter(({ kind }) => kind !== 'NoChange').sort(byText(({ id }) => id.toLowerCase()));
   const unexplained = new Set(differing.filter(({ deltas }) => deltas.length === 0).map(({ id }) => id));
-  for (const change of onceEach(differing)) {
+  for (const change of mergeRepeated(differing)) {
     const deltas = change.kind === 'Modify' ? driftIn(change) : [];
     if (change.kind === 'Modify' && deltas.length === 0 && !unexplained.has(change.id)) continue;
     const { finding, marks: own } = writer.finding(change, deltas);
@@ -190,8 +190,8 @@ export function analyseWhatIf(
   return {
     report: {
       ...report,
-      ...verdictOf(report, result, redactor),
-      warnings: warningsOf(result, redactor),
+      ...decideVerdict(report, result, redactor),
+      warnings: collectWarnings(result, redactor),
       noiseRules: rules && allowlist.notesOn(evaluated),
       changeTypes: Object.fromEntries(counts),
       notCompared,

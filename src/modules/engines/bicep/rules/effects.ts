@@ -10,8 +10,8 @@ import { livePayload, withTemplateSide, withUnknownExpressions } from './payload
 const isUnevaluated = ({ after }: Delta): boolean => isExpression(after);
 
 /**
- * An expression may give the very principal or denied address that is live, so against one, only what is unsafe in
- * itself counts.
+ * An expression may evaluate to the very principal or denied address that is live. So where the template has an
+ * expression, only a live value that is unsafe in itself counts.
  */
 const isUnsafeAlone = ({ kind, notPublic }: Effect): boolean => kind !== 'grants' && !notPublic;
 
@@ -49,11 +49,11 @@ export function isDeclaredApart({ id }: WhatIfChange, { kind, path, before }: De
 }
 
 /**
- * Those of `excused`, which a rule covers or which could not be compared, that are drift all the same. `deltas` are all
- * that differ in the resource.
+ * Picks the deltas of `dismissed` that are drift all the same, because they open or grant something. A delta is
+ * dismissed if a rule covers it, or if it could not be compared. `deltas` are all the differences of the resource.
  */
-export function unsafeAmong(change: WhatIfChange, deltas: Delta[], excused: Delta[]): Set<Delta> {
-  if (excused.length === 0) return new Set();
+export function unsafeAmong(change: WhatIfChange, deltas: Delta[], dismissed: Delta[]): Set<Delta> {
+  if (dismissed.length === 0) return new Set();
   const live = livePayload(change);
   const known = deltas.filter((delta) => hasLiveSide(change, delta));
   const textsOf = (some: Delta[], counts: (effect: Effect) => boolean): Set<string> => {
@@ -61,11 +61,11 @@ export function unsafeAmong(change: WhatIfChange, deltas: Delta[], excused: Delt
     return new Set([...effects.live, ...effects.code].filter(counts).map(({ what }) => what));
   };
   if (textsOf(known, () => true).size === 0) return new Set();
-  const candidates = excused.filter((delta) => hasLiveSide(change, delta));
+  const candidates = dismissed.filter((delta) => hasLiveSide(change, delta));
   const unsafe = new Set(
     candidates.filter((delta) => textsOf([delta], isUnevaluated(delta) ? () => true : isNeverMuted).size > 0),
   );
-  // Some open a resource only together, as the entries of a list do when all of them go.
+  // Some deltas open a resource only together, as the entries of a list do when all of them are deleted.
   const hidden = new Set(candidates.filter((delta) => !unsafe.has(delta)));
   const without = (left: (delta: Delta) => boolean): Set<string> =>
     textsOf(

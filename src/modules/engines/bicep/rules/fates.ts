@@ -21,7 +21,9 @@ function newlySkipped(earlier: Sides, later: Sides): string[] {
   return later.report?.coverage.shortCircuited.filter((name) => !known.includes(name)) ?? [];
 }
 
-/** Reads two what-ifs for what happened between them. A finding that the later one lacks may only be out of its sight. */
+/**
+ * Works out what happened between two what-ifs. A finding that the later what-if lacks may only have gone uncompared.
+ */
 export class WhatIfOutcomes {
   constructor(
     private readonly earlier: Sides,
@@ -29,13 +31,17 @@ export class WhatIfOutcomes {
     private readonly codeMoved: boolean,
   ) {}
 
-  /** The fates of the parts of `finding` that `now`, the same resource's finding in the later what-if, lacks. */
+  /**
+   * The outcomes of those parts of `finding` that are missing from `now`, the same resource's finding in the later
+   * what-if.
+   */
   of(finding: Finding, now: Finding | undefined): FindingOutcome[] {
     const { earlier, later } = this;
     const { address, action } = finding;
     const kind = later.kindOf(address);
     if (!isSeen(later, address)) {
-      // What is neither live nor declared is in no what-if, but neither is what a skipped module would create.
+      // A resource that is neither live nor declared is in no what-if. But neither is a resource that a skipped module
+      // would create.
       const isDropped = action === 'create' && !kind && this.codeMoved && later.report !== undefined;
       return [isDropped && newlySkipped(earlier, later).length === 0 ? 'kept' : 'unseen'];
     }
@@ -55,7 +61,7 @@ export class WhatIfOutcomes {
       leaf.keys[0] !== 'apiVersion' &&
       leaf.keys[0] !== 'name' &&
       !isExpression(leaf.value) &&
-      live.get(leaf.keys.join().toLowerCase())?.every((otherLeaf) => spelled(otherLeaf) !== spelled(leaf)) === true;
+      live.get(leaf.keys.join().toLowerCase())?.every((liveLeaf) => spelled(liveLeaf) !== spelled(leaf)) === true;
     return this.codeMoved && this.earlier.leavesOf('after', address).some(differs) ? 'remade' : 'converged';
   }
 
@@ -66,7 +72,7 @@ export class WhatIfOutcomes {
     // A value that was drift only for what it opened is never compared. It is enough that it has been closed.
     const wasClosed = isExpression(after) && moved('before');
     if (!wasClosed && later.leavesOut('notCompared', address, path)) return ['unseen'];
-    // It has only moved to another value that is not the template's.
+    // The live value has changed, but still is not the template's.
     if (later.driftOf({ address }).some((delta) => delta.path === path) && moved('before')) return [];
     if (moved('before')) return [this.codeMoved && moved('after') ? 'diverged' : 'converged'];
     if (later.leavesOut('suppressed', address, path)) return ['muted'];
@@ -76,7 +82,8 @@ export class WhatIfOutcomes {
 
 /** Says what the later of two what-ifs no longer sees. */
 export function coverageFall(earlier: Sides, later: Sides): string | undefined {
-  const [before, now] = [earlier.report?.coverage, later.report?.coverage];
+  const before = earlier.report?.coverage;
+  const now = later.report?.coverage;
   if (!before || !now) return undefined;
   const lost = earlier.addresses.filter((address) => isSeen(earlier, address) && !isSeen(later, address));
   const skipped = newlySkipped(earlier, later);

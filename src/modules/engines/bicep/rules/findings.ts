@@ -17,7 +17,7 @@ function noteOn({ kind, after }: Delta): string | undefined {
   return isMasked(after) ? "ARM masks the template's value, which may be the same" : undefined;
 }
 
-/** A what-if has no state, so an attribute has two sides. Its values are as raw as the delta's. */
+/** A what-if has no state, so an attribute has only a live side and a code side. The values are not yet redacted. */
 export function attributeOf(delta: Delta): AttributeChange {
   const { path, kind, before: live, after: code } = delta;
   const cause = 'undetermined';
@@ -41,7 +41,7 @@ export class WhatIfWriter {
     this.ids = new Redactor(certainSecrets);
   }
 
-  /** Two ids that are both hidden must still give two addresses. */
+  /** A redacted id gets a short hash, so that two such ids still give two addresses. */
   address(id: string): string {
     const shown = this.ids.text(id);
     return shown === id ? id : `${shown} ${this.keyedHash(id.toLowerCase()).slice(0, 6)}`;

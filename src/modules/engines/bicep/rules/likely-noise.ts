@@ -7,7 +7,7 @@ import { withAnyIndex } from '../../../../domain/json-paths.js';
 
 const MOST_VALUES = 5;
 
-/** The same hole opened in several resources looks just like a default. */
+/** These paths are never likely noise, because the same hole opened in several resources looks just like a default. */
 const GRANTS_ACCESS =
   /(?:^|\.)(?:securityRules|routes|ipRules|virtualNetworkRules|accessPolicies|ipSecurityRestrictions|ruleCollections|permissions)(?:\.\d+|\[\d+\])?$/;
 
@@ -47,7 +47,10 @@ export function likelyNoiseIn(findings: Finding[]): LikelyNoise[] {
       .filter(({ path }) => !path.includes(SENSITIVE) && !path.includes('*'))
       .map((attribute) => ({ finding, attribute })),
   );
-  const groups = groupBy(deleted, (one) => `${one.finding.type.toLowerCase()} ${withAnyIndex(one.attribute.path)}`);
+  const groups = groupBy(
+    deleted,
+    ({ finding, attribute }) => `${finding.type.toLowerCase()} ${withAnyIndex(attribute.path)}`,
+  );
   return [...groups.values()]
     .filter(
       (group) =>

@@ -6,7 +6,7 @@ import { valuesAt } from '../../../../domain/json-paths.js';
 
 type Value = Json | undefined;
 
-/** Says what takes the place of a delta's live value. Undefined takes it out. */
+/** Gives the value that replaces a delta's live value, or undefined to remove it. */
 type Edit = (current: Value) => Value;
 
 export function withUnknownExpressions(value: Json): Json {
@@ -26,7 +26,7 @@ function positionIn(live: Json[], template: Value, index: number, rest: string, 
   return found < 0 ? index : found;
 }
 
-/** A copy of `live` with one place edited. It shares all that it does not change. */
+/** A copy of `live` with one place edited. The unchanged parts are shared with the original. */
 function edited(live: Value, template: Value, path: string, delta: Delta, edit: Edit): Value {
   if (path === '') return edit(live);
   const steps = path.replace(/^\./, '');
@@ -37,7 +37,7 @@ function edited(live: Value, template: Value, path: string, delta: Delta, edit: 
     const isNew = rest === '' && delta.kind === 'Create';
     const index = isNew ? list.length : positionIn(list, template, Number(digits), rest, delta);
     const counterpart = Array.isArray(template) ? template[Number(digits)] : undefined;
-    // A member that goes leaves a gap, so that the positions of the others hold.
+    // A removed member leaves a null behind, so that the other members keep their positions.
     list[index] = edited(list[index], counterpart, rest, delta, edit) ?? null;
     return Array.from(list, (item) => item ?? null);
   }
@@ -48,7 +48,7 @@ function edited(live: Value, template: Value, path: string, delta: Delta, edit: 
   return { ...(isObject(live) && live), [key]: value ?? null };
 }
 
-/** The live resource. A result that has only deltas gives as much of it as they hold. */
+/** The live resource. If the result has only deltas, this rebuilds as much of the resource as they hold. */
 export function livePayload({ before, after, deltas }: WhatIfChange): Json {
   return deltas
     .filter((delta) => delta.before !== null)

@@ -11,8 +11,9 @@ export interface LastRun {
 }
 
 /**
- * Whether, since the last run, the template has moved away from a live value that stood still. Undefined where that run
- * cannot tell, and only the repository's history can. An empty path is for a resource that does not exist.
+ * Whether the template has changed a value since the last check, while the live value stayed the same. Undefined if
+ * that check cannot tell, so that only the repository's history can. An empty path stands for a resource that does not
+ * exist.
  */
 export function hasCodeMoved(
   address: string,

@@ -23,26 +23,26 @@ const BICEP_CLI: Program = {
 };
 
 const OVERRIDES = 'BICEP_PARAMETERS_OVERRIDES';
-/** The last is for conda-forge's build. */
+/** conda-forge's build of Bicep needs `CONDA_PREFIX`. */
 const RUNTIME_SETTINGS = ['DOTNET_*', 'BICEP_CACHE_ROOT_DIRECTORY', 'CONDA_PREFIX'];
 const DIAGNOSTIC = /^(.+?)\((\d+),[\d,]+\) : (Error|Warning|Info) (\S+): (.*?)(?: \[https:\S+\])?$/;
 
-/** A text's type is the text itself, and nothing says yet whether it is secure. */
+/** In a type error, Bicep gives a string's value as its type. That is hidden, because the string may be secure. */
 const PROVIDED_TEXT = /(?<=provided value (?:in source declaration ".*" )?is of type )"'.*'"/g;
 
 const BuiltParameters = z.object({ parametersJson: z.string(), templateJson: z.string() });
 
 export interface Compiled {
   template: JsonObject;
-  /** By name, each `{ value }` or a Key Vault `{ reference }`. Raw. */
+  /** By name. Each is a `{ value }`, which may be a secret, or a Key Vault `{ reference }`. */
   parameters: JsonObject;
 }
 
-/** The Bicep CLI, in one checkout. Paths are from its top. */
+/** Runs the Bicep CLI in one checkout. Paths are relative to the top of the checkout. */
 export class Compiler {
-  /** None of the cloud's credentials: a parameter file can read any variable into a tag. */
+  /** The compiler gets none of the cloud's credentials, because a parameter file can read any variable into a tag. */
   readonly env: Variables;
-  /** Raw. */
+  /** The compiler's messages, not yet redacted. */
   readonly log: string[] = [];
   private binary = '';
 
@@ -53,7 +53,7 @@ export class Compiler {
     this.env = Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.includes(name)));
   }
 
-  /** Finds it, and holds it to its pin. */
+  /** Finds the Bicep CLI, and throws if it is not the pinned version. */
   async find(): Promise<{ version: string; warnings: string[] }> {
     const { environment } = this.context;
     const wanted = environment.binary ?? 'bicep';

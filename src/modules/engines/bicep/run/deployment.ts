@@ -14,7 +14,10 @@ export function scopeOf(environment: Environment): Exclude<TargetScope, 'tenant'
   return resourceGroup ? 'resourceGroup' : managementGroup ? 'managementGroup' : 'subscription';
 }
 
-/** The Azure CLI's default too. A template can read it, and often names its modules after it. */
+/**
+ * The default is the template's name, as in the Azure CLI. The name matters, because a template often names its modules
+ * after it.
+ */
 export function deploymentNameOf(environment: Environment, template: string): string {
   return bicepSettings.read(environment).deploymentName ?? posix.parse(template).name;
 }

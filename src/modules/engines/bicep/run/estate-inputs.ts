@@ -6,12 +6,12 @@ import { allowlistOf, inDirectory, isBicepParameters } from './root.js';
 import { configFilesOf, outlinesFrom } from '../source/files.js';
 import { bicepSettings } from '../settings.js';
 
-/** Unlike a check, it also answers for an estate whose files are missing or broken. */
+/** The files that an environment's what-if may read. Unlike a check, this works even if some are missing or broken. */
 export async function estateInputs(top: string, environment: Environment): Promise<string[]> {
-  const { parameterFile } = bicepSettings.read(environment);
+  const settings = bicepSettings.read(environment);
+  const { parameterFile } = settings;
   // A .bicepparam file names its own template.
-  const template =
-    bicepSettings.read(environment).template ?? (isBicepParameters(parameterFile) ? undefined : USUAL_TEMPLATE);
+  const template = settings.template ?? (isBicepParameters(parameterFile) ? undefined : USUAL_TEMPLATE);
   const entries = [template, parameterFile].flatMap((file) => (file ? inDirectory(environment, file) : []));
   const read = async (file: string): Promise<string> => decode((await readIfPresent(join(top, file))) ?? Buffer.of());
   const files = [...(await outlinesFrom(entries, read)).keys()];

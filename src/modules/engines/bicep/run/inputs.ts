@@ -42,19 +42,21 @@ function typedValues(given: JsonObject, template: JsonObject): JsonObject {
   return Object.fromEntries(entries);
 }
 
-/** An override takes the place of the estate's own value, and that of the parameter file's. It adds to `secrets` as it goes. */
+/**
+ * Compiles the template and its parameters. An override beats the configuration's value, which beats the parameter
+ * file's. Each secure value is added to `secrets` as soon as it is known.
+ */
 export async function compileInputs(
   compiler: Compiler,
   { template: file, parameterFile }: BicepRoot,
   { checkout, environment, overrides: asked = [] }: SessionContext,
   secrets: string[],
 ): Promise<Inputs> {
+  const { parameters } = bicepSettings.read(environment);
   // A parameter file is compiled with its template, but values have to be typed before that.
-  const needsTypes = Object.keys(bicepSettings.read(environment).parameters).length + asked.length > 0;
+  const needsTypes = Object.keys(parameters).length + asked.length > 0;
   const template = needsTypes || !isBicepParameters(parameterFile) ? await compiler.build(file) : {};
-  const permanent = attempt("In the configuration's parameters, ", () =>
-    typedValues(bicepSettings.read(environment).parameters, template),
-  );
+  const permanent = attempt("In the configuration's parameters, ", () => typedValues(parameters, template));
   secrets.push(...secretsIn(secureValues(permanent, declarationsOf(template))));
   const overrides = asked.map((override) => ({
     ...override,

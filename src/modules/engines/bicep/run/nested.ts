@@ -17,7 +17,7 @@ function resourcesIn(template: Json | undefined): Json[] {
 const isDeployment = (resource: Json): boolean =>
   textOf(resource, 'type').toLowerCase() === 'microsoft.resources/deployments';
 
-/** A deployment without its template, whose expressions are of another scope. */
+/** A nested deployment without its template, whose expressions belong to another scope. */
 function callOf(deployment: Json): Json {
   const properties = field(deployment, 'properties');
   return isObject(deployment) && isObject(properties)
@@ -60,7 +60,10 @@ function deploymentsIn(template: Json | undefined, given: (name: string) => Json
     });
 }
 
-/** What-if says nothing of a module that it skips, so only these tell whether the code has changed one. */
+/**
+ * A digest of the inputs of each nested deployment. What-if says nothing about a module that it skips, so only these
+ * digests tell whether a commit has changed such a module.
+ */
 export function nestedDigests({ template, parameters }: Compiled): Record<string, string> {
   const digest = (json: unknown): string => createHash('sha256').update(JSON.stringify(json)).digest('hex');
   const all = deploymentsIn(template, (name) => field(parameters, name) ?? null);

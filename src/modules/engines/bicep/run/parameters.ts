@@ -12,7 +12,7 @@ import { asConfigurationFailure } from './root.js';
 const LARGEST_FILE = 4 * MEBIBYTE;
 const STRING = /"(?:[^"\\]|\\.)*"/.source;
 
-/** ARM takes comments and trailing commas. */
+/** ARM accepts comments and trailing commas in a parameter file. */
 function parseLoosely(text: string): Json {
   const without = (source: string, pattern: RegExp): string =>
     source.replace(new RegExp(`(${STRING})|${pattern.source}`, 'g'), '$1');
@@ -29,15 +29,15 @@ export async function readParameterFile(checkout: string, file: string): Promise
     throw new CheckFailure('configuration', `${file} is not valid JSON.`);
   }
   const parameters = field(document, 'parameters') ?? document;
-  const isEntry = (one: Json | undefined): boolean =>
-    ['value', 'reference'].some((key) => field(one, key) !== undefined);
+  const isEntry = (entry: Json | undefined): boolean =>
+    ['value', 'reference'].some((key) => field(entry, key) !== undefined);
   const stray = keysOf(parameters).find((name) => !isEntry(field(parameters, name)));
   if (isObject(parameters) && stray === undefined) return parameters;
   const shape = `${file} must be like {"parameters": {"NAME": {"value": …}}}`;
   throw new CheckFailure('configuration', stray ? `${shape}; ${stray} has no value or reference.` : `${shape}.`);
 }
 
-/** ARM compares their names without case. */
+/** Sets parameters to these values. ARM ignores the case of a parameter's name. */
 export function withValues(parameters: JsonObject, values: JsonObject): JsonObject {
   const replaced = Object.keys(values).map((name) => name.toLowerCase());
   const kept = Object.entries(parameters).filter(([name]) => !replaced.includes(name.toLowerCase()));
@@ -47,10 +47,10 @@ export function withValues(parameters: JsonObject, values: JsonObject): JsonObje
 /** What is given to a secure parameter, or is its default, in the template and in each of its modules. */
 export function secureInputsOf({ template, parameters }: Compiled): string[] {
   const declared = isObject(template.parameters) ? template.parameters : {};
-  const given = new Map(Object.entries(parameters).map(([name, one]) => [name.toLowerCase(), field(one, 'value')]));
+  const given = new Map(Object.entries(parameters).map(([name, entry]) => [name.toLowerCase(), field(entry, 'value')]));
   const values = [
     mapFields(declared, (_, name) => given.get(name.toLowerCase()) ?? null),
-    mapFields(declared, (one) => field(one, 'defaultValue') ?? null),
+    mapFields(declared, (declaration) => field(declaration, 'defaultValue') ?? null),
   ].flatMap((side) => secureValues(side, declarationsOf(template)));
   const modules = Object.values(template.resources ?? {}).flatMap((resource: Json): Compiled[] => {
     const [inner, passed] = ['template', 'parameters'].map((key) => field(field(resource, 'properties'), key));

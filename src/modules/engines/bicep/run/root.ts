@@ -15,15 +15,15 @@ import { bicepSettings } from '../settings.js';
 
 const USUAL_ALLOWLIST = 'whatif-noise-allowlist.json';
 
-/** An estate's files, by path from the top of its repository. */
+/** An environment's files, by their paths from the top of the repository. */
 export interface BicepRoot {
   template: string;
   parameterFile: string | undefined;
-  /** Where its rules are, or would go. */
+  /** The allowlist's path, whether or not the file exists. */
   noiseFile: string;
   allowlist: AllowlistRule[] | undefined;
   outlines: Outlines;
-  /** All that its what-if depends on. */
+  /** All the files that the what-if depends on. */
   paths: string[];
 }
 
@@ -39,7 +39,7 @@ const refuse = (message: string): never => {
   throw new CheckFailure('configuration', message);
 };
 
-/** Turns a user's error into a check's. */
+/** Rethrows a `UserError` as a failure of the check's configuration. */
 export function asConfigurationFailure(error: unknown, lead = ''): never {
   throw error instanceof UserError && !(error instanceof CheckFailure)
     ? new CheckFailure('configuration', `${lead}${error.message.replace(/\.$/, '')}.`)

@@ -85,8 +85,16 @@ export class BicepSession implements EngineSession {
     ];
     const settings = new Map(managementGroup ? [['management_group', managementGroup]] : []);
     return {
-      ...{ engineVersion: version, warnings, declarations, noiseFile: root.noiseFile, paths: root.paths },
-      ...{ providers: [], modules: [], varFiles: [], forgotten: [], ignoredChanges: [] },
+      engineVersion: version,
+      warnings,
+      declarations,
+      noiseFile: root.noiseFile,
+      paths: root.paths,
+      providers: [],
+      modules: [],
+      varFiles: [],
+      forgotten: [],
+      ignoredChanges: [],
       signIn: [{ user: 'deployment', where: root.template, settings }],
       stateKey: JSON.stringify([environment.repo, root.template, root.parameterFile, parameters, ...target]),
       // The compiled form also covers modules from a registry, and whatever a parameter file reads.
@@ -156,7 +164,8 @@ export class BicepSession implements EngineSession {
   }
 
   files(): ReturnType<EngineSession['files']> {
-    const [first, last] = [this.runs[0], this.runs.at(-1)];
+    const [first] = this.runs;
+    const last = this.runs.at(-1);
     const redactor = new Redactor(this.secrets);
     const hidden = last && new WhatIfRedactor(planIn(last).whatIf, this.secrets).result(last.result);
     return Promise.resolve({

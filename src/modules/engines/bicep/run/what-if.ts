@@ -42,9 +42,12 @@ async function send(
   const { resourceGroup, managementGroup, location = '', validationLevel } = bicepSettings.read(environment);
   const { deployments } = await clients.resources(clients.env.ARM_SUBSCRIPTION_ID ?? '');
   const properties = {
-    ...({ mode: 'Incremental', whatIfSettings: { resultFormat: 'FullResourcePayloads' } } as const),
-    ...{ template, validationLevel, parameters: parameters as Record<string, object> },
-  };
+    mode: 'Incremental',
+    whatIfSettings: { resultFormat: 'FullResourcePayloads' },
+    template,
+    validationLevel,
+    parameters: parameters as Record<string, object>,
+  } as const;
   const poller = await (resourceGroup
     ? deployments.beginWhatIf(resourceGroup, name, { properties }, options)
     : managementGroup
@@ -53,7 +56,10 @@ async function send(
   await poller.pollUntilDone({ abortSignal: options.abortSignal });
 }
 
-/** The answer as ARM gave it, which may say that it failed: the SDK's own model drops what it does not know. Raw. */
+/**
+ * Returns ARM's answer as it was sent, because the SDK's model drops fields that it does not know. The answer may hold
+ * secrets, and may say that the what-if failed.
+ */
 export async function requestWhatIf(
   clients: AzureClients,
   request: WhatIfRequest,

@@ -8,7 +8,7 @@ export const besideFile = (file: string, path: string): string => posix.join(pos
 
 export const isInRepository = (path: string): boolean => !/^(?:\/|\.\.(?:\/|$))/.test(path);
 
-/** `read` gives nothing for a file that is missing. The key `.` stands for files that cannot be told. */
+/** `read` gives an empty text for a missing file. The key `.` means that a computed path may name any file. */
 export async function outlinesFrom(entries: string[], read: (path: string) => Promise<string>): Promise<Outlines> {
   const outlines: Outlines = new Map();
   const pending = [...entries];
@@ -22,7 +22,7 @@ export async function outlinesFrom(entries: string[], read: (path: string) => Pr
   return outlines;
 }
 
-/** The compiler takes the nearest of these for each file. */
+/** Every place where the compiler looks for these files' `bicepconfig.json`. */
 export function configFilesOf(files: string[]): string[] {
   return files.flatMap((file) => {
     const folders = posix.dirname(file).split('/');

@@ -34,7 +34,10 @@ function sketchOf(template: string, statements: Node[][], parameterFile: string 
   return scope in SCOPE_SETTINGS ? [{ directory, engine: 'bicep', variant: variant || undefined, settings }] : [];
 }
 
-/** One estate for each parameter file, and one for each template that has none and that nothing calls as a module. */
+/**
+ * Finds one root for each parameter file, and one for each template that has no parameter file and is not called as a
+ * module.
+ */
 export async function findBicepRoots(top: string, files: string[]): Promise<RootSketch[]> {
   const outlines = new Map<string, Node[][]>();
   for (const file of files.filter((file) => /\.bicep(?:param)?$/i.test(file)))
@@ -42,11 +45,12 @@ export async function findBicepRoots(top: string, files: string[]): Promise<Root
   const templates = [...outlines].filter(([file]) => /\.bicep$/i.test(file));
   const called = new Set(templates.flatMap(([file, code]) => referencesIn(code).map((path) => besideFile(file, path))));
 
-  // By name, as in app.parameters.prod.json; otherwise it is for the usual template beside it.
+  // A JSON parameter file names its template, as app.parameters.prod.json does, or else is for the main.bicep beside
+  // it.
   const templateOfJson = (file: string): string | undefined =>
     [`${posix.basename(file).split('.')[0] ?? ''}.bicep`, USUAL_TEMPLATE]
       .map((name) => besideFile(file, name))
-      .find((one) => outlines.has(one));
+      .find((template) => outlines.has(template));
 
   return templates.flatMap(([template, statements]) => {
     const isItsOwn = (file: string): boolean =>

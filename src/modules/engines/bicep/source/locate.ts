@@ -5,12 +5,12 @@ import { nameOf, parentsOf, typeOf } from '../../../clouds/azure/resource-id.js'
 import { besideFile, type Outlines } from './files.js';
 import { bodyOf, declared, isMark, outlineOf, propertyOf, stringOf, wordOf, type Node } from './syntax.js';
 
-/** An object's key, or the name of a list's member, which is empty if it has none. */
+/** One step into a value: an object's key, or the name of a list's member. The name is empty if the member has none. */
 export type Step = string | { member: string };
 
-/** One use of a file: a module that is called twice has two. */
+/** One use of a file. A module that is called twice has two instances. */
 interface Instance {
-  /** Undefined for the estate's own parameters, which are in no file of the repository. */
+  /** Undefined for the parameters in driftwarden's configuration, which are in no file of the repository. */
   file: string | undefined;
   statements: Node[][];
   isTop: boolean;
@@ -38,7 +38,7 @@ interface Trail {
 
 export interface Setting {
   place: CodePlace;
-  /** A literal's text; null where the code plainly sets nothing; undefined where it is worked out. */
+  /** A literal's text. Null if the code plainly sets nothing, and undefined if the value is computed. */
   literal: string | null | undefined;
 }
 
@@ -52,7 +52,9 @@ const MOST_HOPS = 100;
 const MOST_INSTANCES = 2000;
 
 const leaf = (file: string | undefined, statements: Node[][] = []): Instance => ({
-  ...{ file, statements, isTop: false },
+  file,
+  statements,
+  isTop: false,
   given: () => undefined,
 });
 
@@ -99,7 +101,7 @@ function follow(start: Expression, steps: Step[]): Trail {
   return trail;
 }
 
-/** In lower case, with `*` for whatever is worked out. */
+/** The string at these steps, in lower case, with `*` for each computed part. */
 function patternAt(start: Expression, steps: Step[] = [], depth = 0): string {
   const { end, rest } = follow(start, steps);
   const [node, more] = end.nodes;
@@ -113,7 +115,7 @@ function literalOf({ end: { nodes }, rest: [step] }: Trail): Setting['literal'] 
   const [node, more] = nodes;
   if (more) return undefined;
   if (step === undefined) return stringOf(node) ?? /^(?:true|false|-?\d+)$/.exec(wordOf(node) ?? '')?.[0];
-  // A spread, or a member that is worked out, may be what sets it.
+  // A spread or a computed member may set the value.
   const isPlain = ([first]: Node[]): boolean =>
     typeof step === 'string' ? !isMark(first, '.') : stringOf(propertyOf(first, 'name')?.[0]) !== undefined;
   return node?.kind === 'group' && node.open !== '(' && node.items.every(isPlain) ? null : undefined;
@@ -133,7 +135,8 @@ export class Locator {
     const inJson = (name: string): Node[] | undefined =>
       ['parameters', name, 'value'].reduce((nodes, key) => propertyOf(nodes?.[0], key), file.statements[0]);
     this.enter(template, true, (name) => {
-      const [permanent, nodes] = [propertyOf(own, name), declared(file.statements, 'param', name) ?? inJson(name)];
+      const permanent = propertyOf(own, name);
+      const nodes = declared(file.statements, 'param', name) ?? inJson(name);
       return permanent ? { nodes: permanent, instance: leaf(undefined) } : nodes && { nodes, instance: file };
     });
   }
@@ -159,7 +162,7 @@ export class Locator {
     };
   }
 
-  /** The one whose name fits best. Two that fit alike give none, since a wrong line is worse than no line. */
+  /** The declaration whose name fits best. A tie gives none, because a wrong line is worse than no line. */
   private find(id: string): Declaration | undefined {
     const [best, next] = this.candidates(id).sort((a, b) => b.fit - a.fit);
     return best && best.fit > (next?.fit ?? -1) ? best.declaration : undefined;

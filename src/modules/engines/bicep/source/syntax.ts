@@ -1,10 +1,10 @@
-// Only the outline of a file: its brackets, strings and words. The compiler has the last word on everything else.
+// Reads only the outline of a Bicep file: its brackets, strings and words. Everything else is left to the compiler.
 
 export type Node = { line: number } & (
   | { kind: 'word' | 'mark'; text: string }
   /** Text, and the expressions that are interpolated in it. */
   | { kind: 'string'; parts: (string | Node[])[] }
-  /** Its items are what commas and line ends divide. */
+  /** Commas and line ends separate a group's items. */
   | { kind: 'group'; open: string; items: Node[][] }
 );
 
@@ -24,7 +24,7 @@ export const isMark = (node: Node | undefined, text: string): boolean => node?.k
 
 export const wordOf = (node: Node | undefined): string | undefined => (node?.kind === 'word' ? node.text : undefined);
 
-/** Of a string with nothing interpolated. */
+/** The text of a string that has no interpolation. */
 export function stringOf(node: Node | undefined): string | undefined {
   return node?.kind === 'string' && node.parts.every((part) => typeof part === 'string')
     ? node.parts.join('')
@@ -84,7 +84,7 @@ export function outlineOf(text: string): Node[][] {
   return new Reader(text).itemsUntil();
 }
 
-/** An object's property. ARM compares their names without case. */
+/** An object's property. ARM ignores the case of property names. */
 export function propertyOf(object: Node | undefined, name: string): Node[] | undefined {
   const items = object?.kind === 'group' && object.open === '{' ? object.items : [];
   const isIt = ([key, colon]: Node[]): boolean =>
@@ -115,7 +115,10 @@ function loadedBy(nodes: Node[]): string[] {
   });
 }
 
-/** The files that it names, relative to itself; `/` stands for one that cannot be told. Registries are left out. */
+/**
+ * The files that the statements name, relative to their own file. `/` stands for a computed path. Registries are left
+ * out.
+ */
 export function referencesIn(statements: Node[][]): string[] {
   const named = statements
     .filter(([keyword]) => ['module', 'import', 'using', 'extends'].includes(wordOf(keyword) ?? ''))
@@ -123,7 +126,7 @@ export function referencesIn(statements: Node[][]): string[] {
   return [...named, ...statements.flatMap(loadedBy)].filter((path) => !/^(?:br|ts)[:/]\S*:/.test(path));
 }
 
-/** Of a `.bicepparam` file, as it is written there. */
+/** The template that a `.bicepparam` file is `using`, as it is written there. */
 export function usedTemplate(statements: Node[][]): string | undefined {
   return stringOf(statements.find(([keyword]) => wordOf(keyword) === 'using')?.[1]);
 }

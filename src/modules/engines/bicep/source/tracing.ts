@@ -15,7 +15,7 @@ import { Locator, type Entry, type Step } from './locate.js';
 import { outlineOf } from './syntax.js';
 
 const MOST_COMMITS = 10;
-/** Each is read from git and outlined once, for all the findings of a check. */
+/** Each earlier version of a file is read from git and outlined once, for all the findings of a check. */
 const MOST_VERSIONS = 100;
 const LONGEST_SUBJECT = 200;
 
@@ -118,7 +118,7 @@ export class Tracer {
     return commit && { after: commit.date, origin };
   }
 
-  /** The newest commit before which the file was as `wasSo` says. */
+  /** The newest commit before which the file satisfied `wasSo`. */
   private async commitAfter(file: string, wasSo: (code: Locator) => boolean): Promise<Commit | undefined> {
     for (const commit of await this.commitsTouching([file])) {
       const key = `${commit.commit} ${file}`;

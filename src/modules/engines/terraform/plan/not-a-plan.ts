@@ -3,7 +3,7 @@ import { field, isObject, type Json } from '../../../../domain/json.js';
 const HOW = 'Make one with "terraform plan -out=tfplan", then "terraform show -json tfplan".';
 const HOW_WHAT_IF = 'Save a what-if with "az deployment … what-if --no-pretty-print --output json".';
 
-/** What a file that is not JSON is, and what to do about it. It never quotes the file, which may hold secrets. */
+/** Says what a file that is not JSON seems to be, and what to do. It never quotes the file, which may hold secrets. */
 export function describeNonJson(text: string): string {
   const start = text.trimStart();
   if (start === '') return `is empty, so the command that wrote it probably failed. ${HOW} ${HOW_WHAT_IF}`;
@@ -25,7 +25,7 @@ export function describeNonJson(text: string): string {
   return `is not JSON. ${HOW}`;
 }
 
-/** What a JSON document is, unless it is a plan. */
+/** Says what a JSON document seems to be. Undefined if it is a plan. */
 export function describeJson(json: Json): string | undefined {
   const has = (...keys: string[]): boolean => keys.some((key) => field(json, key) !== undefined);
   if (has('format_version') && has('planned_values', 'resource_changes', 'errored')) return undefined;

@@ -7,7 +7,7 @@ import type { ValueSchema } from '../../../../domain/plan/schema.js';
 const json = z.custom<Json | undefined>().optional();
 
 const ACTIONS = new Map<string, PlannedAction>([
-  ...(['no-op', 'create', 'read', 'update', 'delete', 'forget'] as const).map((one) => [one, one] as const),
+  ...(['no-op', 'create', 'read', 'update', 'delete', 'forget'] as const).map((action) => [action, action] as const),
   ['delete,create', 'replace'],
   ['create,delete', 'replace'],
   ['create,forget', 'replace-and-forget'],
@@ -110,9 +110,9 @@ export const PlanJson = z.object({
   checks: z.array(CheckResult).nullish(),
   errored: z.boolean().optional(),
   complete: z.boolean().optional(),
-  /** Ours: the inputs that are secret although the engine was not told so. */
+  /** Added by driftwarden: the inputs that are secret although the engine was not told so. */
   driftwarden_secrets: z.array(z.string()).optional(),
-  /** Ours: the part of the providers' schemas that the plan was compared with, by resource type. */
+  /** Added by driftwarden: the part of the providers' schemas that the plan was compared with, by resource type. */
   driftwarden_schemas: z.record(z.string(), KeptSchema).optional(),
 });
 export type PlanJson = z.infer<typeof PlanJson>;

@@ -15,12 +15,12 @@ export interface PlanSigns {
 const listOf = (json: Json | undefined, key: string): Json[] => [field(json, key) ?? []].flat();
 
 function managedIn(module: Json | undefined): number {
-  const own = listOf(module, 'resources').filter((one) => textOf(one, 'mode') === 'managed').length;
+  const own = listOf(module, 'resources').filter((resource) => textOf(resource, 'mode') === 'managed').length;
   return listOf(module, 'child_modules').reduce<number>((count, child) => count + managedIn(child), own);
 }
 
 export function signsOf(json: Json): PlanSigns {
-  const changes = listOf(json, 'resource_changes').filter((one) => textOf(one, 'mode') !== 'data').length;
+  const changes = listOf(json, 'resource_changes').filter((change) => textOf(change, 'mode') !== 'data').length;
   const planned = managedIn(field(field(json, 'planned_values'), 'root_module'));
   const stored = managedIn(field(field(field(json, 'prior_state'), 'values'), 'root_module'));
   const complete = field(json, 'complete');
@@ -34,6 +34,6 @@ export function signsOf(json: Json): PlanSigns {
       (isBare && complete !== false),
     listsNothing: changes === 0 && stored > 0 && complete !== false,
     showsRefresh: listOf(json, 'resource_drift').length > 0,
-    invokedActions: listOf(json, 'action_invocations').map((one) => textOf(one, 'address')),
+    invokedActions: listOf(json, 'action_invocations').map((action) => textOf(action, 'address')),
   };
 }

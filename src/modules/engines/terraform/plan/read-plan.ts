@@ -63,7 +63,10 @@ function dataResults(json: schema.PlanJson): Map<string, Json[]> {
   return new Map([...byBlock].map(([block, instances]) => [block, instances.map(({ values = null }) => values)]));
 }
 
-/** OpenTofu never says whether a plan is complete, and neither engine marks a refresh-only one. What is absent shows it. */
+/**
+ * OpenTofu never says whether a plan is complete, and neither engine marks a refresh-only plan. What a plan lacks gives
+ * it away.
+ */
 function signsOfPartialPlan(json: schema.PlanJson): string | null {
   const changes = json.resource_changes ?? [];
   if (changes.length === 0 && json.action_invocations?.length) return 'it only invokes an action';
@@ -114,7 +117,7 @@ function parse(json: Json, name: string): schema.PlanJson {
   );
 }
 
-/** `ownPlan`: driftwarden made it, so it is known to be neither targeted nor refresh-only. */
+/** `ownPlan` says that driftwarden made the plan, which is therefore neither targeted nor refresh-only. */
 export function readPlan(bytes: Uint8Array, name: string, ownPlan = false): Plan {
   return planIn(parseSaved(bytes, name), name, ownPlan);
 }

@@ -1,7 +1,8 @@
 import { field, isObject, keysOf, type Json } from '../../../../domain/json.js';
 import type { ValueSchema } from '../../../../domain/plan/schema.js';
 
-// The JSON of `providers schema -json` is mostly descriptions. What is not understood is left out, and then guessed.
+// The JSON of `providers schema -json` is mostly descriptions. A part that is not understood is left out, and the
+// comparison then guesses it from the values.
 
 function fieldsOf(object: Json | undefined, read: (value: Json | undefined) => ValueSchema): ValueSchema['fields'] {
   const fields = keysOf(object).map((name) => [name, read(field(object, name))] as const);

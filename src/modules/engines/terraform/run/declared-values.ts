@@ -21,7 +21,7 @@ export async function declaredValues(
   const file = join(runner.scratch, 'declared.tfplan');
   const resources = addresses.flatMap((address) => [`-replace=${address}`, `-target=${address}`]);
   try {
-    // With `prevent_destroy` it fails, and is still written with the values.
+    // With `prevent_destroy` this plan fails, but its file is still written and has the values.
     await runner.run(
       'plan -refresh=false -lock=false',
       ['-input=false', '-json', `-out=${file}`, ...variableFlags, ...resources],

@@ -33,7 +33,10 @@ export interface EngineBinary {
   warnings: string[];
 }
 
-/** Finds the engine and holds it to its pin. Run it in the root, where a version manager picks the version. */
+/**
+ * Finds the engine, and throws if it is not the pinned version. Run this in the root, where a version manager picks the
+ * version.
+ */
 export async function findEngine(environment: Environment, options: RunOptions): Promise<EngineBinary> {
   const wanted = environment.binary ?? commandOf(environment.engine);
   const path = await which(wanted, { path: options.env.PATH, nothrow: true });
@@ -54,7 +57,7 @@ export function cliConfigFiles(env: Variables): string[] {
   return ['.terraformrc', '.tofurc', '.config/opentofu/tofurc'].map((name) => join(env.HOME ?? homedir(), name));
 }
 
-/** What to hold while installing, if installs go through a shared plugin cache, which parallel runs of `init` corrupt. */
+/** The lock to hold during `init` if there is a shared plugin cache, which parallel runs of `init` would corrupt. */
 export async function pluginCacheLockOf(env: Variables, workFolder: string): Promise<string | undefined> {
   const bodies = await Promise.all(cliConfigFiles(env).map(readCode));
   const isShared =

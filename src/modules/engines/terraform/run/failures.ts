@@ -15,7 +15,10 @@ export function lockFileFailure(command: string, why: string, diagnostics: Diagn
   return new CheckFailure('pin', `The provider lock file ${LOCK_FILE} would change: ${why}. ${fix}`, { diagnostics });
 }
 
-/** These report the lock that is stored. Others, such as `remote`, `cloud` and `pg`, repeat the one that was asked for. */
+/**
+ * These backends describe the lock that is held. Others, such as `remote`, `cloud` and `pg`, describe the lock that was
+ * requested.
+ */
 const NAMES_HOLDER = new Set(['s3', 'azurerm', 'gcs', 'local', 'consul', 'kubernetes', 'oss', 'cos']);
 
 function lockFailure({ said, lock }: { said: string; lock: LockHolder }, backend: string): CheckFailure {
@@ -30,10 +33,10 @@ function lockFailure({ said, lock }: { said: string; lock: LockHolder }, backend
   return new CheckFailure('lock', `${held} driftwarden never takes it away.`, { lock, diagnostics });
 }
 
-/** How an engine reports a provider's process that has gone. */
+/** The errors with which an engine reports that a provider's process has died. */
 const LOST_PROVIDER = /^(?:Request cancelled|Plugin did not respond)$/;
 
-/** Its texts are raw: the caller redacts them. */
+/** Explains why a command failed. The failure's texts may quote secrets, so the caller must redact them. */
 export function commandFailure(
   step: 'init' | 'plan',
   command: string,
@@ -44,16 +47,16 @@ export function commandFailure(
   const lockError = lockErrorIn(output.errors, Date.now());
   if (lockError) return lockFailure(lockError, backend);
   if (output.errors.length && output.errors.every(({ summary }) => LOST_PROVIDER.test(summary))) {
-    const message = `${command} ${step} failed: a provider's process ended before it answered. It crashed, or was killed, as for want of memory.`;
+    const message = `${command} ${step} failed: a provider's process ended before it answered. It crashed, or was killed, for example for lack of memory.`;
     return new CheckFailure(step, message, { diagnostics: output.errors, transient: true });
   }
-  // init opens with a preamble, and the error that has a place in the code says more.
+  // `init` prints a general error first. An error that has a place in the code says more, so it goes first.
   const diagnostics = [...output.errors].sort((a, b) => Number(!a.location) - Number(!b.location));
   if (diagnostics.some((diagnostic) => AGAINST_LOCK_FILE.test(textOf(diagnostic)))) {
     return lockFileFailure(command, 'it does not match the providers that the code needs', diagnostics);
   }
   const said = diagnostics[0]?.summary ?? `it exited ${exitCode} with no diagnostic`;
-  // A process that was killed, as for want of memory, may well succeed next time.
+  // A process that was killed, for example for lack of memory, may well succeed next time.
   const transient = diagnostics.length
     ? diagnostics.every((diagnostic) => looksTransient(textOf(diagnostic)))
     : exitCode > 128;

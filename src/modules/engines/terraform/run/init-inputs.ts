@@ -23,7 +23,10 @@ const REGISTRY_SOURCE = /^(?!github\.com\/|bitbucket\.org\/)(?:[\w.:-]+\/)?[\w-]
 const GIT_COMMIT_SOURCE = /^(?:git::|git@|github\.com\/|bitbucket\.org\/).*[?&]ref=[0-9a-f]{40}(?:&|$)/;
 const EXACT_VERSION = /^=?\s*v?\d+\.\d+\.\d+(?:-[\w.-]+)?$/;
 
-/** A tag cannot be told from a branch, and either can move. */
+/**
+ * Whether a module call always installs the same code. A git tag does not count: it looks like a branch, and can move
+ * too.
+ */
 export function isPinned(call: Block): boolean {
   const hasVersion = call.attributes.has('version');
   if (hasVersion && !EXACT_VERSION.test(stringOf(call, 'version') ?? '')) return false;
@@ -31,7 +34,7 @@ export function isPinned(call: Block): boolean {
   return (hasVersion ? REGISTRY_SOURCE : GIT_COMMIT_SOURCE).test(stringOf(call, 'source') ?? '');
 }
 
-/** A body without its layout. */
+/** A body's content, without its layout and comments. */
 function contentOf({ attributes, blocks }: Body): unknown {
   return [
     [...attributes].map(([name, { text }]) => [name, text]),
@@ -39,7 +42,7 @@ function contentOf({ attributes, blocks }: Body): unknown {
   ];
 }
 
-/** OpenTofu works out variables, locals and functions in a backend, and those may read anything. */
+/** OpenTofu evaluates variables, locals and functions in a backend block, and those may read anything. */
 function isComputed(backend: Block): boolean {
   return expressionsIn(backend)
     .flatMap(descendantsOf)
@@ -80,8 +83,8 @@ async function readFolder(folder: string): Promise<{ module: Body; inputs: unkno
 }
 
 /**
- * All that `init` reads, or undefined if it may do something else with the same inputs. The modules are those that the
- * last `init` found: a change to their list is a change to a call in one of them. Raw.
+ * Everything that `init` reads, secrets included. It is undefined if the same inputs could give another result. The
+ * modules are those that the last `init` found, which is enough: the list changes only if a call in one of them does.
  */
 export async function initInputs({ context, folders, env, binary, version }: EngineRunner): Promise<unknown> {
   const { root } = folders;

@@ -9,7 +9,7 @@ import type { EngineRunner } from './runner.js';
 
 const STAMP = 'driftwarden-init';
 
-/** What `init` leaves besides providers, which the engine itself holds to the lock file's checksums. */
+/** What `init` writes besides providers. The engine checks the providers against the lock file by itself. */
 const RESULTS = ['modules', 'terraform.tfstate', 'environment'];
 
 const ASKS_FOR_INIT =
@@ -25,7 +25,9 @@ async function* contentsOf(folder: string, isWanted: (name: string) => boolean):
   }
 }
 
-/** A digest of what `init` reads and of what it left. Whatever cannot be read is for `init` to mend or report. */
+/**
+ * A digest of what `init` reads and of what it wrote. If a file cannot be read there is none, and `init` runs again.
+ */
 async function currentStamp(runner: EngineRunner): Promise<string | undefined> {
   try {
     const inputs = await initInputs(runner);
@@ -43,7 +45,7 @@ export async function isInitialised(runner: EngineRunner): Promise<boolean> {
   return stamp !== undefined && stamp.toString() === (await currentStamp(runner));
 }
 
-/** A module with a floating ref, or a changed backend, must be read anew. */
+/** Removes what the last `init` wrote, so that a module with a floating ref, or a changed backend, is read again. */
 export async function clearInit({ folders: { data } }: EngineRunner): Promise<void> {
   for (const name of [STAMP, ...RESULTS]) await rm(join(data, name), { recursive: true, force: true });
 }

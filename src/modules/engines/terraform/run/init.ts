@@ -13,7 +13,10 @@ import { PROVIDER_POOL, ProviderPool } from './provider-pool.js';
 import type { EngineRunner } from './runner.js';
 import { terraformSettings } from '../settings.js';
 
-/** Returns the var files and backend files. A folder with no code plans as empty, which would read as clean. */
+/**
+ * Returns the paths of the variable and backend files. Throws if one is missing, or if the folder has no code: an empty
+ * folder would plan as clean.
+ */
 export async function requireFiles({ context, folders: { root } }: EngineRunner): Promise<string[]> {
   const { directory } = context.environment;
   const { varFiles, backendConfigFiles } = terraformSettings.read(context.environment);
@@ -31,12 +34,9 @@ export async function requireFiles({ context, folders: { root } }: EngineRunner)
 async function runInit(runner: EngineRunner): Promise<void> {
   const { environment, workFolder, signal, progress } = runner.context;
   await clearInit(runner);
-  const settings = Object.entries(terraformSettings.read(environment).backendConfig).map(
-    ([key, value]) => `${key}=${value}`,
-  );
-  const backend = [...terraformSettings.read(environment).backendConfigFiles, ...settings].map(
-    (setting) => `-backend-config=${setting}`,
-  );
+  const { backendConfig, backendConfigFiles } = terraformSettings.read(environment);
+  const settings = Object.entries(backendConfig).map(([key, value]) => `${key}=${value}`);
+  const backend = [...backendConfigFiles, ...settings].map((setting) => `-backend-config=${setting}`);
   const install = (): ReturnType<EngineRunner['run']> =>
     runner.run('init', ['-input=false', '-no-color', '-reconfigure', ...backend]);
 
@@ -66,7 +66,10 @@ export async function initialise(runner: EngineRunner): Promise<{ warnings: stri
   return { warnings, versions: new Map([...locked].map(([address, { version }]) => [basename(address), version])) };
 }
 
-/** Planning a workspace that does not exist would create its state. */
+/**
+ * Selects the workspace, once the backend has listed it. Planning a workspace that does not exist would create its
+ * state.
+ */
 export async function enterWorkspace(runner: EngineRunner): Promise<void> {
   const { workspace, command } = runner;
   if (workspace === 'default') return;

@@ -17,7 +17,7 @@ export interface RootFolders {
   data: string;
 }
 
-/** The backend settings that say which state it is, as opposed to how to sign in. */
+/** The backend settings that identify a state, as opposed to those that sign in. */
 const STATE_SETTINGS = [
   ...['bucket', 'key', 'prefix', 'storage_account_name', 'container_name', 'address', 'path', 'endpoints'],
   ...['hostname', 'organization', 'workspaces', 'conn_str', 'schema_name', 'secret_suffix', 'namespace'],
@@ -32,7 +32,7 @@ export async function backendOf({ data }: RootFolders): Promise<{ type: string; 
   return { type: textOf(backend, 'type') || 'local', config: field(backend, 'config') };
 }
 
-/** What identifies the state, and whether it is a local file that is not there. */
+/** A key that identifies the state, and the state's path if it is a local file that is missing. */
 export async function stateOf(folders: RootFolders, workspace: string): Promise<{ key: string; missingFile?: string }> {
   const { root } = folders;
   const { type, config } = await backendOf(folders);
@@ -55,7 +55,8 @@ export interface InstalledModule {
 export async function modulesOf({ root, data }: RootFolders): Promise<InstalledModule[]> {
   const listed = [field(await readJson(join(data, 'modules', 'modules.json')), 'Modules') ?? []].flat();
   const children = listed.flatMap((module) => {
-    const [key, folder] = [field(module, 'Key'), field(module, 'Dir')];
+    const key = field(module, 'Key');
+    const folder = field(module, 'Dir');
     if (typeof key !== 'string' || typeof folder !== 'string' || key === '') return [];
     return [
       {

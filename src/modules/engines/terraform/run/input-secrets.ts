@@ -26,7 +26,7 @@ export async function givenValues(root: string, givenFiles: string[], env: Varia
   return given;
 }
 
-/** The secrets that go into a plan. One that fails writes no masks, yet its errors can quote them. */
+/** The secrets that go into a plan. A failed plan marks nothing as sensitive, yet its errors can quote these. */
 export async function inputSecrets(
   root: string,
   environment: Environment,

@@ -21,12 +21,14 @@ export async function readLockFile(root: string): Promise<LockedProviders | unde
 }
 
 /**
- * What `init` did to the lock file in the worker's own clone. `-lockfile=readonly` cannot stand in for this: with it,
- * OpenTofu refuses a file that it would leave as it is, if a provider comes from Terraform's registry.
+ * Describes what `init` changed in the lock file of the worker's own clone. `-lockfile=readonly` cannot replace this
+ * check: if a provider comes from Terraform's registry, OpenTofu then refuses a lock file that it would not have
+ * changed.
  */
 export function lockFileChanges(before: LockedProviders, after: LockedProviders): string[] {
   return unique([...before.keys(), ...after.keys()]).flatMap((provider) => {
-    const [committed, needed] = [before.get(provider), after.get(provider)];
+    const committed = before.get(provider);
+    const needed = after.get(provider);
     if (!committed) return `it lacks ${provider}`;
     if (!needed) return `${provider} is no longer used`;
     if (committed.version !== needed.version) return `${provider} would move to ${needed.version}`;

@@ -3,7 +3,7 @@ import { embeddedJson } from '../../../../domain/json.js';
 import type { Diagnostic, LockHolder } from '../../../../domain/report.js';
 import { instant, SECOND } from '../../../../domain/time.js';
 
-/** What a command printed, less source snippets and values, which can hold secrets that nothing marks. */
+/** What a command printed, without source snippets and values, which can hold secrets that nothing marks. */
 export interface EngineOutput {
   lines: string[];
   errors: Diagnostic[];

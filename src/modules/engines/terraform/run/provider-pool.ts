@@ -26,8 +26,9 @@ async function checksumOf(folder: string): Promise<string> {
 }
 
 /**
- * One copy of each provider on a worker, by checksum. The engines' own plugin cache cannot do this: an `init` whose
- * lock file does not fit rewrites a package there while other plans are running it. The engine still verifies each.
+ * Keeps one copy of each provider on a worker, named by its checksum. The engines' own plugin cache cannot do this: an
+ * `init` whose lock file does not match rewrites a package there while other plans are running it. The engine still
+ * verifies each package.
  */
 export class ProviderPool {
   constructor(
@@ -35,14 +36,17 @@ export class ProviderPool {
     private readonly data: string,
   ) {}
 
-  /** Before `init`, which then takes these as installed. No other link stays, or `init` would unpack through it. */
+  /**
+   * Links the pooled providers into the data folder, so that `init` takes them as installed. All older links are
+   * removed, because `init` would unpack a download through them.
+   */
   async lend(pinned: LockedProviders | undefined): Promise<void> {
     await rm(join(this.data, 'providers'), { recursive: true, force: true });
     for (const [address, { version, hashes }] of pinned ?? []) {
       const checksums = [...hashes.matchAll(/h1:([^,]+)/g)].map(([, text = '']) => Buffer.from(text, 'base64'));
       const known = checksums.map((checksum) => join(this.pool, checksum.toString('hex'))).find(existsSync);
       if (!known || !/^(?:\w[\w.:-]*\/){3}\w[\w.+-]*$/.test(`${address}/${version}`)) continue;
-      // Retention leaves alone one that was lent lately, since its link may not be there yet.
+      // Pruning spares a provider that was lent recently, because the link to it may not exist yet.
       await utimes(known, new Date(), new Date());
       if ((await checksumOf(known)) !== basename(known)) {
         await rm(known, { recursive: true, force: true });
@@ -53,7 +57,7 @@ export class ProviderPool {
     }
   }
 
-  /** After `init`: takes in what it unpacked. What it linked to a mirror or a cache of the user's is shared already. */
+  /** Moves the providers that `init` unpacked into the pool. A link to the user's mirror or cache is shared already. */
   async collect(locked: LockedProviders): Promise<void> {
     for (const [address, { version }] of locked) {
       const own = this.packageOf(address, version);

@@ -14,7 +14,7 @@ import { readResourceSchema } from '../plan/read-schema.js';
 import type { EngineRunner } from './runner.js';
 import { SCHEMA_CACHE, SchemaCache } from './schema-cache.js';
 
-/** The largest in the AWS provider, a web firewall's, is a small part of this. */
+/** The AWS provider's largest resource schema, that of a web firewall, is far below this limit. */
 const LARGEST_RESOURCE_SCHEMA = 64 * MEBIBYTE;
 
 interface Provider {
@@ -24,8 +24,9 @@ interface Provider {
 }
 
 /**
- * Asks in a root that requires this provider alone, so that no backend is opened, no variable is needed and no other
- * provider is started. It lies inside the real root, where a version manager picks the same engine.
+ * Prints a schema from a temporary root that requires only this provider, so that no backend is opened, no variable is
+ * needed and no other provider starts. That root lies inside the real root, where a version manager picks the same
+ * engine.
  */
 async function printSchema(runner: EngineRunner, { address, version, hashes }: Provider): Promise<void> {
   const { root, data } = runner.folders;
@@ -62,7 +63,9 @@ async function schemasOf(runner: EngineRunner, provider: Provider, types: string
   });
 }
 
-/** The attributes that differ in these changes, in full. Of the others, only which are computed only. */
+/**
+ * Keeps the whole schema of each attribute that differs. For the others, it keeps only whether they are computed-only.
+ */
 function usedPart({ fields = {} }: ValueSchema, changes: ResourceChange[]): ValueSchema {
   const used = Object.entries(fields).flatMap(([name, schema]): [string, ValueSchema][] => {
     const differs = ({ before, after }: ResourceChange): boolean =>
@@ -73,7 +76,7 @@ function usedPart({ fields = {} }: ValueSchema, changes: ResourceChange[]): Valu
   return { fields: Object.fromEntries(used) };
 }
 
-/** The schemas of the types whose values differ in this plan. A provider with no checksum, the built-in one, has none. */
+/** The schemas of the types whose values differ in this plan. The built-in provider has no checksum, and is skipped. */
 export async function schemasFor(
   plan: Plan,
   runner: EngineRunner,

@@ -13,12 +13,12 @@ import { readJsonOutput, readTextOutput, type EngineOutput } from './output.js';
 import { terraformSettings } from '../settings.js';
 import { TERRAFORM_CLI } from './program.js';
 
-/** Runs one engine's commands in one root, and keeps what they say. */
+/** Runs Terraform or OpenTofu commands in one root, and keeps their output for the log. */
 export class EngineRunner {
   readonly folders: RootFolders;
   readonly command: string;
   readonly env: Variables;
-  /** It reaches `env` only once it is known to exist. */
+  /** The workspace is put into `env` only once the backend has listed it. */
   readonly workspace: string;
   readonly scratch: string;
   /** Holds the last command's standard output. */
@@ -53,7 +53,7 @@ export class EngineRunner {
     const options = { env, cwd, signal, lease, stdoutFile, stderrFile };
     const exitCode = await runSupervised({ program: TERRAFORM_CLI, binary, subcommand, flags, operands }, options);
 
-    // These print the raw plan or a huge schema, which are no part of a log.
+    // These commands print the raw plan or a huge schema, and neither belongs in a log.
     const stdout = ['show', 'providers schema'].includes(subcommand) ? '' : await readFile(stdoutFile, 'utf8');
     const stderr = await readFile(stderrFile, 'utf8');
     const output = flags.includes('-json') ? readJsonOutput(stdout, stderr) : readTextOutput(stdout, stderr);

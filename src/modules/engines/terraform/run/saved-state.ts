@@ -9,7 +9,7 @@ export interface StateMark {
   lineage: string;
 }
 
-/** Both engines write the serial and lineage before any output or resource, encrypted or not. */
+/** Terraform and OpenTofu write the serial and lineage at the start of a state, even if it is encrypted. */
 export const STATE_START_BYTES = 512;
 
 export function markAtStart(start: string): StateMark | undefined {
@@ -32,7 +32,9 @@ export function markOfPlan(savedPlan: Uint8Array | undefined): StateMark | undef
   return state && markAtStart(state.subarray(0, STATE_START_BYTES).toString());
 }
 
-/** Some backends write an empty state at `init`. To fill one and empty it again takes two more writes. */
+/**
+ * Some backends write an empty state at `init`, as serial 1. A state that was filled and emptied has a higher serial.
+ */
 export function isNeverApplied(savedPlan: Uint8Array | undefined): boolean {
   return (markOfPlan(savedPlan)?.serial ?? 0) <= 1;
 }

@@ -7,12 +7,15 @@ import { KeptSchema } from '../plan/plan-schema.js';
 
 export const SCHEMA_CACHE = '.schemas';
 
-/** It changes with the shape of `ValueSchema`, so that no release reads another's files. */
+/** Raise this when `ValueSchema` changes shape, so that no release reads another release's files. */
 const FORMAT = 1;
 
 const fileOf = (folder: string, type: string): string => join(folder, `${encodeURIComponent(type)}.json`);
 
-/** One provider's schema on a worker, by its checksums. Each resource type has a file, so a check reads only its own. */
+/**
+ * Caches one provider's schema on a worker, under its checksums. Each resource type has a file, so that a check reads
+ * only the types that it needs.
+ */
 export class SchemaCache {
   private readonly folder: string;
 
@@ -23,9 +26,9 @@ export class SchemaCache {
     this.folder = join(cache, createHash('sha256').update(`${FORMAT} ${checksums}`).digest('hex'));
   }
 
-  /** It throws if any of them is missing or damaged. */
+  /** Throws if the schema of any of these types is missing or damaged. */
   async read(types: string[]): Promise<ResourceSchemas> {
-    // Retention leaves alone a schema that was read lately.
+    // Pruning spares a schema that was read recently.
     await utimes(this.folder, new Date(), new Date());
     const schemas: [string, ValueSchema][] = [];
     for (const type of types)
@@ -33,7 +36,7 @@ export class SchemaCache {
     return Object.fromEntries(schemas);
   }
 
-  /** Other checks may be reading, so each file appears whole. */
+  /** Other checks may be reading, so each file is written elsewhere and then renamed. */
   async write(schemas: AsyncIterable<[string, ValueSchema]>): Promise<void> {
     await mkdir(this.cache, { recursive: true, mode: 0o700 });
     const draft = await mkdtemp(join(this.cache, '.new-'));

@@ -46,17 +46,20 @@ const goDuration = (milliseconds: number): string =>
     ? `${milliseconds / MINUTE}m`
     : `${Math.ceil(milliseconds / SECOND)}s`;
 
-/** What a wrapper of the engine adds to a root's settings. Raw. */
+/** What a wrapper, such as Terragrunt, adds to a root's settings. It may hold secrets. */
 export interface Additions {
   /** `-var` and `-var-file`, in order, in place of `varFiles`. */
   variableFlags?: string[];
-  /** They differ at each check, so they are not among the plan's inputs. */
+  /** Credentials differ at each check, so they do not count among the plan's inputs. */
   credentials?: Variables;
-  /** Inputs that the engine will not mark. They are kept in the plan's JSON, for whoever opens that later. */
+  /**
+   * Secret inputs that the engine will not mark. They are added to the plan's JSON, so that later readers hide them
+   * too.
+   */
   secrets?: string[];
 }
 
-/** Adds what a later reader needs to the plan's JSON, without parsing that again. */
+/** Adds a top-level field to the plan's JSON, without parsing the JSON again. */
 function withField(json: Buffer, name: string, value: object): Buffer {
   const start = Buffer.from(`{${JSON.stringify(name)}:${JSON.stringify(value)},`);
   return Buffer.concat([start, json.subarray(json.indexOf('{') + 1)]);
@@ -90,7 +93,8 @@ export class TerraformSession implements EngineSession {
     this.given = await givenValues(folders.root, files, env);
     this.secrets.push(...(await inputSecrets(folders.root, environment, this.given, env)));
     const engine = await findEngine(environment, { env, cwd: folders.root, signal });
-    [runner.binary, runner.version] = [engine.path, engine.version];
+    runner.binary = engine.path;
+    runner.version = engine.version;
     const { versions, warnings } = await initialise(runner);
     await enterWorkspace(runner);
 
@@ -153,13 +157,11 @@ export class TerraformSession implements EngineSession {
     const { generatesCode, withoutLock } = options;
     const { lockTimeout } = terraformSettings.read(this.context.environment);
     const { exitCode, output } = await this.runner.run('plan', [
-      ...[
-        '-input=false',
-        withoutLock ? '-lock=false' : `-lock-timeout=${goDuration(lockTimeout)}`,
-        '-detailed-exitcode',
-        `-out=${this.savedPlan}`,
-        '-json',
-      ],
+      '-input=false',
+      withoutLock ? '-lock=false' : `-lock-timeout=${goDuration(lockTimeout)}`,
+      '-detailed-exitcode',
+      `-out=${this.savedPlan}`,
+      '-json',
       ...this.variableFlags,
       ...(generatesCode ? [`-generate-config-out=${this.generatedFile}`] : []),
     ]);

@@ -10,7 +10,7 @@ import { backendOf } from './initialised-root.js';
 import type { EngineRunner } from './runner.js';
 import { markAtStart, markOfPlan, STATE_START_BYTES, type StateMark } from './saved-state.js';
 
-const PATIENCE = 30 * SECOND;
+const VERSION_TIMEOUT = 30 * SECOND;
 
 type Version = Pick<StatePoint, 'version' | 'whyNoVersion' | 'versioning'>;
 
@@ -26,10 +26,10 @@ export async function versionOf(
   { location, config, planned }: { location: StateLocation; config: Json | undefined; planned: StateMark | undefined },
   signal: AbortSignal,
 ): Promise<Version> {
-  const patience = AbortSignal.timeout(PATIENCE);
+  const timeout = AbortSignal.timeout(VERSION_TIMEOUT);
   try {
     const request = { location, config, bytes: STATE_START_BYTES };
-    const { version, start } = await cloud.readStateStart(request, AbortSignal.any([signal, patience]));
+    const { version, start } = await cloud.readStateStart(request, AbortSignal.any([signal, timeout]));
     if (version === null) return noVersion('no', 'the backend keeps no versions');
     const stored = markAtStart(start);
     if (!planned || !stored) return noVersion('yes', 'the serial could not be read, so no version is known to hold it');
@@ -38,7 +38,7 @@ export async function versionOf(
       : noVersion('yes', `the state moved on to serial ${stored.serial} before its version was read`);
   } catch (error) {
     signal.throwIfAborted();
-    return noVersion('not-checked', patience.aborted ? 'the backend did not answer in time' : messageOf(error));
+    return noVersion('not-checked', timeout.aborted ? 'the backend did not answer in time' : messageOf(error));
   }
 }
 
