@@ -10,9 +10,9 @@ import { refreshRoots } from './services/roots.js';
 import { openKeyring, openStore } from './infra/store/open.js';
 import { DATA_CONVERTER } from './infra/temporal/codec.js';
 import { rootListKey, type RootLists } from './infra/store/root-lists.js';
-import { ScheduleSync } from './infra/temporal/schedules.js';
-import { ensureSearchAttributes } from './infra/temporal/search-attributes.js';
-import { StoreSchedule } from './infra/temporal/store-schedule.js';
+import { ScheduleSync } from './services/schedules.js';
+import { ensureSearchAttributes, tryOwnersAttribute } from './infra/temporal/search-attributes.js';
+import { StoreSchedule } from './infra/temporal/schedules.js';
 import { connect, type TemporalTarget } from './infra/temporal/target.js';
 import { LiveConfig } from './config/live-config.js';
 import { problemsOfGlobs } from './config/load.js';
@@ -121,8 +121,11 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   if (config.encryptPlans) openKeyring().current();
   const client = await connect(target, 30 * SECOND);
   await ensureSearchAttributes(client);
+  const hasOwnersAttribute = await tryOwnersAttribute(client, (message) => {
+    logger.warn(message);
+  });
   const store = openStore(config);
-  const storeSchedule = new StoreSchedule(client, config, store.key);
+  const storeSchedule = new StoreSchedule(client, config.taskQueue, store.key);
   await (options.newStore ? storeSchedule.adopt() : storeSchedule.sync()).catch(async (error: unknown) => {
     await client.connection.close();
     throw error;
@@ -142,6 +145,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     config: () => live.current(),
     store,
     client,
+    server: { hasOwnersAttribute, temporalAddress: target.from === 'local' ? target.options.address : undefined },
     parentEnv: process.env,
     openSession,
     cloudsOf,

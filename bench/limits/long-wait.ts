@@ -10,7 +10,8 @@ import { ensureSearchAttributes } from '../../src/infra/temporal/search-attribut
 import type { CaseFacts } from '../../src/domain/cases/case.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { DAY, HOUR, instant, later } from '../../src/domain/time.js';
-import { DRIFT_WORKFLOW, planQueuesOf, workflowIdOf } from '../../src/workflows/contracts.js';
+import { DRIFT_WORKFLOW, driftStartOptions, planQueuesOf, workflowIdOf } from '../../src/workflows/contracts.js';
+import { tickSignal } from '../../src/workflows/messages.js';
 import { usageOf, type Usage } from './usage.js';
 
 const [environment, taskQueue] = ['waiting', 'long-wait'];
@@ -33,9 +34,10 @@ export async function longWait(client: Client, address: string, folder: string, 
   const dueAt = later(instant(Date.now()), DAY);
   const activities: Partial<Activities> = {
     loadCheckpoint: () => Promise.resolve(initialState(environment)),
-    saveCheckpoint: (state) => store.checkpoints.save(state),
+    saveCheckpoint: (state) =>
+      store.checkpoints.save(state).then(() => ({ requiresSignIn: false, hasOwnersAttribute: false })),
     async runCheck({ checkId: id, number, startedAt }) {
-      if (number < checks) await client.workflow.getHandle(workflowId).signal('tick');
+      if (number < checks) await client.workflow.getHandle(workflowId).signal(tickSignal);
       const found = { verdict: 'drift', exitCode: 2, findingCount: 5, error: null } as const;
       const times = { startedAt, finishedAt: instant(Date.now()) };
       return {
@@ -70,7 +72,7 @@ export async function longWait(client: Client, address: string, folder: string, 
     Worker.create({ ...common, taskQueue, workflowBundle }),
     Worker.create({ ...common, taskQueue: planQueuesOf(taskQueue).sweep }),
   ]);
-  const start = { workflowId, taskQueue, args: [{ environment }], signal: 'tick' };
+  const start = { ...driftStartOptions(environment, taskQueue), signal: tickSignal };
   const { signaledRunId } = await client.workflow.signalWithStart(DRIFT_WORKFLOW, start);
   const isDone = async (): Promise<boolean> => {
     const state = await store.checkpoints.read(environment);

@@ -5,10 +5,9 @@ import type { Cluster } from '../../sandbox/cluster.js';
 import type { Machine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { MOST_DESTROYS } from '../../src/domain/cases/case.js';
-import type { Reply } from '../../src/domain/cases/decisions.js';
-import type { EnvironmentState } from '../../src/domain/cases/state.js';
 import type { EnvironmentStatus } from '../../src/domain/cases/status.js';
-import { STATE_QUERY, workflowIdOf } from '../../src/workflows/contracts.js';
+import { workflowIdOf } from '../../src/workflows/contracts.js';
+import { approveUpdate, stateQuery } from '../../src/workflows/messages.js';
 import { usageOf, type Usage } from './usage.js';
 
 const ENVIRONMENT = 'crowded';
@@ -67,12 +66,12 @@ export async function manyFindings(client: Client, cluster: Cluster, machine: Ma
   if (found.findings.length !== crowd.findings) throw new Error(`The check found: ${JSON.stringify(found.status)}`);
   const handle = client.workflow.getHandle(workflowIdOf(ENVIRONMENT));
   const { raw, runId } = await handle.describe();
-  const { cases } = await handle.query<EnvironmentState>(STATE_QUERY);
+  const cases = (await handle.query(stateQuery))?.cases ?? [];
   for (const actor of ['first', 'second']) {
     for (const { id, digest, destroys } of cases) {
       const consent = destroys.length ? { allowDestroy: destroys, acceptUnchecked: true } : {};
-      const args: [object] = [{ case: id, digest, path: 'apply-code', actor, reason: 'agreed', ...consent }];
-      const reply = await handle.executeUpdate<Reply, [object]>('approve', { args });
+      const approval = { case: id, digest, path: 'apply-code', actor, reason: 'agreed', ...consent };
+      const reply = await handle.executeUpdate(approveUpdate, { args: [approval] });
       if (!reply.accepted) throw new Error(reply.reason);
     }
   }

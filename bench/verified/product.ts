@@ -9,14 +9,15 @@ import { parseConfig } from '../../src/config/load.js';
 import type { Config } from '../../src/config/schema.js';
 import { isOpen, type Case } from '../../src/domain/cases/case.js';
 import { receive, type Reply } from '../../src/domain/cases/decisions.js';
+import { planStep } from '../../src/domain/cases/next-step.js';
 import { initialState, type EnvironmentState } from '../../src/domain/cases/state.js';
 import type { JournalEntry } from '../../src/domain/cases/journal.js';
 import { describeIssue } from '../../src/report/issue.js';
 import { describeFix } from '../../src/report/pull-request.js';
 import { listsOf } from '../../src/report/whatif-files.js';
-import { check, readLogAgain } from '../../src/workflows/check.js';
+import { takeStep } from '../../src/workflows/drift.js';
 import { now, type CheckpointedState } from '../../src/workflows/checkpointed-state.js';
-import { saveCheckpoint } from '../../src/workflows/activities.js';
+import { activity } from '../../src/workflows/activities.js';
 import type { Rig } from './driver.js';
 import { MemoryStore } from './memory-store.js';
 import { stage } from './stage.js';
@@ -37,7 +38,7 @@ function configOf(home: string, hasGrace: boolean): Config {
 /** One environment's workflow and activities, with an empty store. */
 export class Product {
   readonly state: EnvironmentState = initialState(ENVIRONMENT);
-  private readonly keeper = {
+  private readonly run = {
     state: this.state,
     change: <T>(edit: (state: EnvironmentState, at: string) => T): T => edit(this.state, now()),
     saveSoon: () => undefined,
@@ -52,6 +53,7 @@ export class Product {
       ...{ client, parentEnv, openSession, describeFix, describeIssue, listsOf },
       config: () => Promise.resolve(config),
       store: new Store(blobs),
+      server: { hasOwnersAttribute: false },
       cloudsOf: () => [cloud],
       openGitHost: () => Promise.resolve(undefined),
       openNotifiers: () => Promise.resolve(new Map()),
@@ -70,11 +72,11 @@ export class Product {
 
   async check(): Promise<void> {
     this.send('check', {});
-    await check(this.keeper);
+    await takeStep(this.run, planStep(this.state, now()));
   }
 
   async readLogIfDue(): Promise<void> {
-    if (this.state.lookAgainAt && this.state.lookAgainAt <= now()) await readLogAgain(this.keeper);
+    if (this.state.lookAgainAt && this.state.lookAgainAt <= now()) await takeStep(this.run, { kind: 'triage-again' });
   }
 
   /** Saves the checkpoint if the journal has grown, and gives its new entries. */
@@ -82,7 +84,7 @@ export class Product {
     const { state } = this;
     if (state.unsavedJournal.length === 0) return [];
     state.revision += 1;
-    await saveCheckpoint(state);
+    await activity('saveCheckpoint', 'Save the checkpoint')(state);
     return state.unsavedJournal.splice(0);
   }
 }

@@ -18,7 +18,7 @@ import { destroysIn } from '../domain/triage/facts.js';
 import { noteSentences } from '../domain/triage/note.js';
 import type { Store } from '../infra/store/store.js';
 import { findCase, snapshotReader, type FoundCase } from '../services/cases.js';
-import { workflowIdOf } from '../workflows/contracts.js';
+import { signalCommand } from '../workflows/contracts.js';
 import { choicesOf, type Choices } from './choices.js';
 import type { Operator } from './operator.js';
 import { parametersOf } from './parameters.js';
@@ -57,21 +57,6 @@ export function commandLine({ config }: Operator): (...words: string[]) => strin
   const file = relative('.', config.file);
   const options = file === 'driftwarden.yaml' ? [] : ['--config', file.startsWith('..') ? config.file : file];
   return (...words) => shellCommand('driftwarden', ...words, ...options);
-}
-
-function signalCommand({ target }: Operator, environment: string, { signal }: NextStep): string | null {
-  if (!signal) return null;
-  const server = ['--address', target.options.address, '--namespace', target.namespace];
-  const message = ['--name', signal.name, '--input', JSON.stringify(signal.payload)];
-  return shellCommand(
-    'temporal',
-    'workflow',
-    'signal',
-    ...server,
-    '--workflow-id',
-    workflowIdOf(environment),
-    ...message,
-  );
 }
 
 /** The journal entries about a case, the ending of its reconcile, and any gap in that reconcile's journal. */
@@ -135,7 +120,13 @@ export async function buildCaseView(operator: Operator, state: EnvironmentState,
     patch: isProven ? fix.patch : null,
     warnings: restorePoint ? backendWarnings(restorePoint) : [],
     nextStep: step,
-    signalCommand: signalCommand(operator, environment, step),
+    signalCommand:
+      step.signal &&
+      signalCommand(
+        { address: operator.target.options.address, namespace: operator.target.namespace },
+        environment,
+        step.signal,
+      ),
     timeline: await readTimeline(store, state, found),
     choices: choicesOf(driftCase, status),
     toBeDestroyed,

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { reverts } from '../domain/cases/approval.js';
+import { offeredPaths, reverts } from '../domain/cases/approval.js';
 import type { Case, Path } from '../domain/cases/case.js';
 import { destroysOf } from '../domain/cases/destroys.js';
-import { effectOf, pathsFor, ruleOf } from '../domain/cases/paths.js';
+import { effectOf, ruleOf } from '../domain/cases/paths.js';
 import type { CaseStatus } from '../domain/cases/status.js';
 import type { Destroys } from '../domain/fixes/fix.js';
 import { MEANINGS } from './steps/approving.js';
@@ -52,8 +52,7 @@ export function termsOf(driftCase: Case): string {
 }
 
 export function choicesOf(driftCase: Case, { open, phase }: Pick<CaseStatus, 'open' | 'phase'>): Choices {
-  const paths =
-    open && driftCase.present ? pathsFor(driftCase).filter((path) => path !== 'noise' || !driftCase.unmutable) : [];
+  const paths = open && driftCase.present ? offeredPaths(driftCase) : [];
   const stakes =
     phase === 'awaiting-second-approval' && driftCase.approval ? destroysOf(driftCase, driftCase.approval.path) : null;
   const { destroys = [], destroyCount = 0, untrackedCount = 0, uncheckedCount = 0 } = stakes ?? {};

@@ -9,7 +9,7 @@ import { openStore } from '../infra/store/open.js';
 import { UnreadableDocument } from '../infra/store/parse.js';
 import type { Store } from '../infra/store/store.js';
 import { hasPollers } from '../infra/temporal/pollers.js';
-import { StoreSchedule } from '../infra/temporal/store-schedule.js';
+import { StoreSchedule } from '../infra/temporal/schedules.js';
 import { connect, findTemporal, type TemporalTarget } from '../infra/temporal/target.js';
 import { failingTaskOf } from '../infra/temporal/workflow-task.js';
 import { loadConfig, resolveName } from '../config/load.js';
@@ -21,8 +21,9 @@ import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { messageOf, UserError } from '../domain/errors.js';
 import { unique } from '../domain/lists.js';
 import { SECOND } from '../domain/time.js';
-import { DRIFT_WORKFLOW, STATE_QUERY, workflowIdOf } from '../workflows/contracts.js';
+import { DRIFT_WORKFLOW, driftStartOptions, workflowIdOf } from '../workflows/contracts.js';
 import type { drift } from '../workflows/drift.js';
+import { MESSAGES, stateQuery } from '../workflows/messages.js';
 import { describeFailingTask, noWorkerOn, SILENT_WORKER, strandedOn } from './troubles.js';
 import { upgradeState } from '../domain/upgrades.js';
 
@@ -60,7 +61,7 @@ export class Operator {
 
   /** The one that the workers use, and not an emptied one or another in its place. */
   async requireOwnStore(): Promise<void> {
-    await new StoreSchedule(this.client, this.config, this.store.key).requireRecorded();
+    await new StoreSchedule(this.client, this.config.taskQueue, this.store.key).requireRecorded();
   }
 
   close(): Promise<void> {
@@ -124,7 +125,7 @@ export class Operator {
   ask(environment: string): Promise<EnvironmentState | null | undefined> {
     const handle = this.client.workflow.getHandle(workflowIdOf(environment));
     const query = (): Promise<EnvironmentState | null> =>
-      handle.query<EnvironmentState | null>(STATE_QUERY).then((state) => state && upgradeState(state));
+      handle.query(stateQuery).then((state) => state && upgradeState(state));
     // The worker fails a query that has overtaken a workflow task.
     return this.client.withDeadline(Date.now() + QUERY_WAIT, () => query().catch(query)).catch(() => undefined);
   }
@@ -142,13 +143,11 @@ export class Operator {
     const obstacle = (await this.obstacle(environment, running)) ?? (await this.unloadable(environment, running));
     if (obstacle) throw new UserError(`${obstacle}\nNothing was recorded: send ${name} again when that is mended.`);
     const update = (): Promise<Reply> =>
-      this.client.workflow.executeUpdateWithStart<typeof drift, Reply, [Messages[Name]]>(name, {
+      this.client.workflow.executeUpdateWithStart<typeof drift, Reply, [Messages[Name]]>(MESSAGES[name].update, {
         args: [payload],
-        startWorkflowOperation: new WithStartWorkflowOperation(DRIFT_WORKFLOW, {
-          workflowId: workflowIdOf(environment),
+        startWorkflowOperation: new WithStartWorkflowOperation<typeof drift>(DRIFT_WORKFLOW, {
+          ...driftStartOptions(environment, queueOf(this.config, environment)),
           workflowIdConflictPolicy: 'USE_EXISTING',
-          taskQueue: queueOf(this.config, environment),
-          args: [{ environment }],
         }),
       });
     const deadline = Date.now() + REPLY_WAIT;

@@ -9,6 +9,7 @@ import type { OpenGitHost } from '../ports/git-host.js';
 import type { Notifier } from '../ports/notifier.js';
 import type { describeIssue } from '../report/issue.js';
 import type { describeFix } from '../report/pull-request.js';
+import type { VisibilitySettings } from '../workflows/contracts.js';
 import type { PlanSlots } from './check/plan-slots.js';
 
 /** Everything outside the services that they use. The worker supplies the real ones, and tests supply their own. */
@@ -17,6 +18,8 @@ export interface Dependencies {
   config: () => Promise<Config>;
   store: Store;
   client: Client;
+  /** What the worker learnt of its Temporal server as it started. */
+  server: Pick<VisibilitySettings, 'temporalAddress' | 'hasOwnersAttribute'>;
   log: Record<'info' | 'warn', (message: string) => void>;
   parentEnv: NodeJS.ProcessEnv;
   openSession: (context: SessionContext) => EngineSession;

@@ -1,7 +1,9 @@
+import { approvalConsoleOf } from '../config/access.js';
 import { byline } from '../domain/cases/deciders.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { plural } from '../domain/text.js';
 import { pruneStore } from '../infra/store/prune.js';
+import type { VisibilitySettings } from '../workflows/contracts.js';
 import type { Dependencies } from './dependencies.js';
 import type { Job } from './job.js';
 import { queueNotices, wakeChannels } from './notify/announce.js';
@@ -24,6 +26,17 @@ export async function saveCheckpoint(dependencies: Dependencies, state: Environm
       `${state.environment}${id ? ` ${id}` : ''}: ${type}${byline('by', { actor, signedIn })}: ${text}`,
     );
   }
+}
+
+export async function visibilitySettings(
+  { config, store, server }: Dependencies,
+  environment: string,
+): Promise<VisibilitySettings> {
+  const current = await config();
+  const consoleUrl = current.console.url;
+  // This only words a hint, so a record of access that cannot be read must not hold up the checkpoint.
+  const approvalConsole = await approvalConsoleOf(current, environment, store.access).catch(() => consoleUrl);
+  return { ...server, consoleUrl, requiresSignIn: approvalConsole !== undefined };
 }
 
 export async function applyRetention({ store, config, log }: Dependencies, { signal }: Job): Promise<void> {

@@ -1,7 +1,14 @@
 import { isQueuedPlan } from '../infra/temporal/pollers.js';
 import { queueOf } from '../config/queues.js';
 import type { Instant } from '../domain/time.js';
-import { DRIFT_WORKFLOW, TICK_WORKFLOW, workflowIdOf } from '../workflows/contracts.js';
+import {
+  DRIFT_WORKFLOW,
+  driftStartOptions,
+  RUN_SUMMARIES,
+  TICK_WORKFLOW,
+  workflowIdOf,
+} from '../workflows/contracts.js';
+import { tickSignal } from '../workflows/messages.js';
 import type { Dependencies } from './dependencies.js';
 
 /** Asks as a schedule does, so the check waits for a pause to end and for the pipeline to go quiet. */
@@ -10,10 +17,8 @@ export async function requestCheck({ config, client }: Dependencies, environment
   // A wake-up may have been set before the configuration paused or dropped the environment.
   if (current.environments.get(environment)?.paused ?? true) return;
   await client.workflow.signalWithStart(DRIFT_WORKFLOW, {
-    workflowId: workflowIdOf(environment),
-    taskQueue: queueOf(current, environment),
-    args: [{ environment }],
-    signal: 'tick',
+    ...driftStartOptions(environment, queueOf(current, environment)),
+    signal: tickSignal,
   });
 }
 
@@ -28,6 +33,7 @@ export async function requestCheckAt(
     workflowIdConflictPolicy: 'USE_EXISTING',
     taskQueue: queueOf(await config(), environment),
     args: [environment],
+    staticSummary: RUN_SUMMARIES.wake(environment),
     startDelay: Math.max(1, Date.parse(at) - Date.now()),
   });
 }

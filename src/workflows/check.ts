@@ -1,148 +1,199 @@
-import { CancellationScope, isCancellation, rootCause, workflowInfo } from '@temporalio/workflow';
-import type { CheckOrder, TriageRequest } from '../services/requests.js';
-import { isOpen } from '../domain/cases/case.js';
+// The steps that plan the default branch: plan, detect, triage, and the verification plan.
+import { CancellationScope, condition, isCancellation, patched, workflowInfo } from '@temporalio/workflow';
 import { verifyIfPlanExitedZero } from '../domain/cases/ending.js';
 import { applyFailedCheck } from '../domain/cases/failing.js';
-import { dueForProof } from '../domain/cases/fixing.js';
 import { standingDecisions } from '../domain/cases/managed-elsewhere.js';
-import { applyCheck, applyTriage } from '../domain/cases/observe.js';
+import { isPersonWaiting, isReconcilingDrift, openDriftCases, type PlanStep } from '../domain/cases/next-step.js';
+import { applyCheck, applyTriage, type TriageResult } from '../domain/cases/observe.js';
 import { takeOverrides } from '../domain/cases/overrides.js';
 import { effectOf } from '../domain/cases/paths.js';
-import type { EnvironmentState } from '../domain/cases/state.js';
+import type { CheckRequest, EnvironmentState } from '../domain/cases/state.js';
 import type { CheckError } from '../domain/report.js';
+import { listSome } from '../domain/text.js';
+import type { Instant } from '../domain/time.js';
+import { upgradeFinishedCheck, upgradeTriageResult } from '../domain/upgrades.js';
+import type { CheckOrder, CheckResult, FinishedCheck } from '../services/requests.js';
+import { activity, describeFailure, onPlanQueue } from './activities.js';
 import { now, type CheckpointedState } from './checkpointed-state.js';
-import { checkInSweep, plans } from './planning.js';
-import { lookAgain, recordLostCheck, triage } from './activities.js';
-import { upgradeFinishedCheck } from '../domain/upgrades.js';
+import { CONTINUE, type AfterStep } from './run.js';
 
 /** A pipeline that never goes quiet must not hold checks off for ever. */
 const MOST_POSTPONEMENTS = 3;
 
-function followedCases({ cases }: EnvironmentState): string[] {
-  return cases.filter((driftCase) => isOpen(driftCase) && driftCase.kind !== 'failing').map(({ id }) => id);
+/** A plan that gave a verdict, with what it was asked and the state that its triage starts from. */
+export interface Planned extends FinishedCheck {
+  order: CheckOrder;
+  state: EnvironmentState;
 }
 
-function fixingCases({ cases }: EnvironmentState): TriageRequest['fixing'] {
-  return cases.filter(isOpen).flatMap(({ id, approval }) => {
-    const effect = effectOf(approval);
-    return effect ? [{ id, effect, into: approval?.into }] : [];
+const openCaseIds = (state: EnvironmentState): string[] => openDriftCases(state).map(({ id }) => id);
+
+/** Uses up the request for a check, and any override that was given for one run. */
+function beginCheck(state: EnvironmentState, at: Instant): CheckOrder {
+  const mayPostpone = !state.request?.manual && (state.request?.postponed?.times ?? 0) < MOST_POSTPONEMENTS;
+  state.request = null;
+  delete state.publishFailed;
+  state.checksStarted += 1;
+  state.checking = { id: `${at.replace(/[-:]|\.\d+/g, '')}-${state.checksStarted}`, since: at };
+  return {
+    environment: state.environment,
+    checkId: state.checking.id,
+    number: state.checksStarted,
+    startedAt: at,
+    mayPostpone,
+    followsCases: openDriftCases(state).length > 0,
+    overrides: takeOverrides(state, at),
+    taskQueue: workflowInfo().taskQueue,
+    lastInputs: state.lastCheck?.id === state.lastComparedId ? state.lastCheck?.inputs : undefined,
+    isReconciling: isReconcilingDrift(state),
+    lastClean: state.lastCleanCheck,
+    lastCompared: state.lastComparedId,
+    managedElsewhere: standingDecisions(state, at),
+  };
+}
+
+function summarisePlan({ kind, cases }: PlanStep): string {
+  if (kind === 'plan') return 'Plan and detect drift';
+  return `Verification plan${cases.length ? ` for case ${listSome(cases)}` : ''}: must exit 0`;
+}
+
+/** Gives no result if a person began to wait while this plan was still queued: it is then made on the urgent queue. */
+async function planInSweep(
+  run: CheckpointedState,
+  order: CheckOrder,
+  summary: string,
+): Promise<CheckResult | undefined> {
+  const scope = new CancellationScope();
+  const progress = { hasEnded: false };
+  const result = scope.run(() => activity('runCheck', summary, onPlanQueue('sweep'))(order));
+  const markEnded = (): boolean => (progress.hasEnded = true);
+  result.then(markEnded, markEnded);
+  const isStillQueued = activity('isCheckQueued', 'See whether the plan is still queued');
+  // Cancelling the workflow ends these waits, and `result` reports that once the engine has stopped.
+  const mayChangeQueue = await condition(() => progress.hasEnded || isPersonWaiting(run.state, now()))
+    .then(() => !progress.hasEnded && isStillQueued(order.environment))
+    .catch(() => false);
+  if (!mayChangeQueue) return result;
+  scope.cancel();
+  return result.catch((error: unknown) => {
+    if (!isCancellation(error) || CancellationScope.current().consideredCancelled) throw error;
+    return undefined;
   });
 }
 
-/** A person waits for a check, or for the plan of a fix that they have approved. */
-function isAwaited(state: EnvironmentState): boolean {
-  return (state.request?.manual === true && !state.request.sweep) || dueForProof(state, now()) !== undefined;
-}
-
-function beginCheck(keeper: CheckpointedState): { order: CheckOrder; postponements: number } {
-  return keeper.change((state, at) => {
-    const postponements = state.request?.postponed?.times ?? 0;
-    const mayPostpone = !state.request?.manual && postponements < MOST_POSTPONEMENTS;
-    state.request = null;
-    state.checksStarted += 1;
-    const checkId = `${at.replace(/[-:]|\.\d+/g, '')}-${state.checksStarted}`;
-    state.checking = { id: checkId, since: at };
-    const { environment, checksStarted: number, lastCleanCheck: lastClean } = state;
-    const followsCases = followedCases(state).length > 0;
-    const isReconciling = followsCases || Boolean(state.reconcile?.endings.length);
-    const { taskQueue } = workflowInfo();
-    const past = {
-      isReconciling,
-      lastClean,
-      lastCompared: state.lastComparedId,
-      managedElsewhere: standingDecisions(state, at),
-    };
-    const lastInputs = state.lastCheck?.id === state.lastComparedId ? state.lastCheck?.inputs : undefined;
-    const overrides = takeOverrides(state, at);
-    return {
-      order: {
-        environment,
-        checkId,
-        number,
-        startedAt: at,
-        mayPostpone,
-        followsCases,
-        overrides,
-        taskQueue,
-        lastInputs,
-        ...past,
-      },
-      postponements,
-    };
-  });
-}
-
-function describeLoss(error: unknown): CheckError {
-  if (isCancellation(error)) return { kind: 'interrupted', message: 'The check was cancelled.' };
-  return { kind: 'worker', message: `No worker could finish the check: ${rootCause(error) ?? 'it gave no reason'}` };
+function describeLostCheck(error: unknown): CheckError {
+  return isCancellation(error)
+    ? { kind: 'interrupted', message: 'The check was cancelled.' }
+    : { kind: 'worker', message: describeFailure('No worker could finish the check', error) };
 }
 
 /**
- * Plan, then triage what it found and follow up the open cases. Whatever goes wrong, the verdict is `unknown`.
- * Gives the task queue that the environment has moved to, if it has; its workers then make this check.
+ * Plans the default branch, has `followUp` triage the plan, and records both in one change of the state. Whatever goes
+ * wrong on the way, the verdict is `unknown`: an error is not drift, and is never clean.
  */
-export async function check(keeper: CheckpointedState): Promise<string | undefined> {
-  const { state } = keeper;
-  const [request, isUrgent] = [state.request ?? { manual: false }, isAwaited(state)];
-  const { order, postponements } = beginCheck(keeper);
+export async function plan(
+  run: CheckpointedState,
+  step: PlanStep,
+  followUp: (planned: Planned) => Promise<TriageResult> | null,
+): Promise<AfterStep> {
+  const request = run.state.request ?? { manual: false };
+  const order = run.change(beginCheck);
+  const recordFailure = ({ check, onFailure }: FinishedCheck): void => {
+    run.change((state, at) => {
+      applyFailedCheck(state, check, onFailure, at);
+    });
+  };
+  /** Set if no plan was made, so that the check is still to do. */
+  let unserved: CheckRequest | undefined;
   try {
-    const result = await (isUrgent ? plans('urgent').runCheck(order) : checkInSweep(order, () => isAwaited(state)));
+    const result = await (step.isUrgent
+      ? activity('runCheck', summarisePlan(step), onPlanQueue('urgent'))(order)
+      : planInSweep(run, order, summarisePlan(step)));
     if (!result || 'movedTo' in result) {
-      if (!state.request?.manual) state.request = request;
-      return result?.movedTo;
+      unserved = request;
+      if (result) return { kind: 'move', taskQueue: result.movedTo };
     } else if ('postponed' in result) {
-      const postponed = { ...result.postponed, times: postponements + 1 };
-      if (!state.request?.manual) state.request = { manual: false, postponed };
+      unserved = { manual: false, postponed: { ...result.postponed, times: (request.postponed?.times ?? 0) + 1 } };
     } else if (result.check.verdict === 'unknown') {
-      keeper.change((_, at) => {
-        applyFailedCheck(state, result.check, result.onFailure, at);
-      });
+      recordFailure(result);
     } else {
-      const { environment, checkId } = order;
-      const { needsTriage } = upgradeFinishedCheck(result, order);
-      const wanted = {
-        environment,
-        checkId,
-        inputs: result.check.inputs,
-        ledger: state.ledger,
-        openCases: followedCases(state),
-        newSince: state.lastComparedAt,
-        isReconciling: order.isReconciling,
-        fixing: fixingCases(state),
-      };
-      const triaged = needsTriage ? await triage(wanted) : null;
-      keeper.change((_, at) => {
+      const triaging = followUp({ ...upgradeFinishedCheck(result, order), order, state: run.state });
+      const triaged = triaging && upgradeTriageResult(await triaging);
+      run.change((state, at) => {
         applyCheck(state, result.check, triaged, at);
       });
     }
   } catch (error) {
-    const lost = await CancellationScope.nonCancellable(() => recordLostCheck(order, describeLoss(error)));
-    keeper.change((_, at) => {
-      applyFailedCheck(state, lost.check, lost.onFailure, at);
-    });
+    const recordLostCheck = activity('recordLostCheck', 'Record the unfinished check as unknown');
+    recordFailure(await CancellationScope.nonCancellable(() => recordLostCheck(order, describeLostCheck(error))));
     if (isCancellation(error)) throw error;
   } finally {
-    keeper.change(() => (state.checking = null));
-    keeper.saveSoon();
+    run.change((state) => {
+      state.checking = null;
+      if (unserved && !state.request?.manual) state.request = unserved;
+    });
+    run.saveSoon();
   }
-  return undefined;
+  return CONTINUE;
 }
 
-/** Logs arrive late. This reads them again for the latest plan, and plans nothing. */
-export async function readLogAgain(keeper: CheckpointedState): Promise<void> {
-  const { environment, ledger } = keeper.state;
-  keeper.change((state) => (state.lookAgainAt = null));
-  if (!ledger) return;
+/** Whether the plan found drift. A clean plan counts too, if it may have overwritten a case or shows something destroyed. */
+export function detect({ check, needsTriage }: Planned): boolean {
+  return check.verdict === 'drift' || needsTriage;
+}
+
+/** Groups the findings into cases, names who made each change, and says what became of the findings that are gone. */
+export function triage(
+  { check, order, state }: Planned,
+  summary = 'Triage: what changed, who changed it, what to do',
+): Promise<TriageResult> {
+  const fixing = openDriftCases(state).flatMap(({ id, approval }) => {
+    const effect = effectOf(approval);
+    return effect ? [{ id, effect, into: approval?.into }] : [];
+  });
+  const request = {
+    environment: order.environment,
+    checkId: order.checkId,
+    inputs: check.inputs,
+    ledger: state.ledger,
+    openCases: openCaseIds(state),
+    newSince: state.lastComparedAt,
+    isReconciling: order.isReconciling,
+    fixing,
+  };
+  return activity('triage', summary)(request);
+}
+
+/**
+ * Exit 0 is necessary and not enough, so this plan is triaged whatever it shows, for proof that each fix happened.
+ * `verifyIfPlanExitedZero` then ends the reconcile. Otherwise the run goes back to a stop.
+ */
+export function verificationPlan(run: CheckpointedState, step: PlanStep): Promise<AfterStep> {
+  return plan(run, step, (planned) =>
+    detect(planned) || patched('verification-always-triages')
+      ? triage(planned, 'Verify that each path did what it promised')
+      : null,
+  );
+}
+
+/** Audit logs arrive late. This reads them again for the latest plan, and plans nothing. */
+export async function triageAgain(run: CheckpointedState): Promise<AfterStep> {
+  const { environment, ledger } = run.state;
+  run.change((state) => (state.lookAgainAt = null));
+  if (!ledger) return CONTINUE;
   try {
-    const triaged = await lookAgain({ environment, ledger, openCases: followedCases(keeper.state) });
-    // A note may have ended a case meanwhile, and an old plan must not open it again.
-    const observations = triaged.observations.filter(({ facts }) => followedCases(keeper.state).includes(facts.id));
-    keeper.change((state, at) => {
+    const lookAgain = activity('lookAgain', 'Triage again: read the audit log for late events');
+    const triaged = upgradeTriageResult(await lookAgain({ environment, ledger, openCases: openCaseIds(run.state) }));
+    // A note may have ended a case meanwhile, and an old plan must not open that case again.
+    const stillOpen = openCaseIds(run.state);
+    const observations = triaged.observations.filter(({ facts }) => stillOpen.includes(facts.id));
+    run.change((state, at) => {
       applyTriage(state, { ...triaged, observations }, at);
       verifyIfPlanExitedZero(state, at);
     });
   } catch (error) {
-    // Otherwise the next check reads the log again, and reports the fault if it lasts.
+    // Any other failure can wait: the next check reads the log again, and reports the fault if it lasts.
     if (isCancellation(error)) throw error;
   }
+  return CONTINUE;
 }

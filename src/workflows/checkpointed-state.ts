@@ -1,42 +1,45 @@
 import { allHandlersFinished, CancellationScope, condition } from '@temporalio/workflow';
 import type { EnvironmentState } from '../domain/cases/state.js';
-import { statusOf } from '../domain/cases/status.js';
 import { instant, type Instant } from '../domain/time.js';
-import { saveCheckpoint } from './activities.js';
+import { activity } from './activities.js';
 import { Visibility } from './visibility.js';
 
 export const now = (): Instant => instant(Date.now());
 
-/** `journalLength` stands for the unsaved entries, so that a backlog of messages takes linear time. */
-const fingerprintOf = (state: EnvironmentState): string => JSON.stringify({ ...state, unsavedJournal: null });
+/** `journalLength` stands in for the unsaved entries, so that a backlog of messages takes linear time. */
+const fingerprint = (state: EnvironmentState): string => JSON.stringify({ ...state, unsavedJournal: null });
 
-/** Owns a run's state. Every change goes through it, so the checkpoint and Temporal's views never fall behind. */
+/** Owns a run's state. Every change goes through `change`, so the checkpoint and Temporal's views never fall behind. */
 export class CheckpointedState {
   private readonly visibility = new Visibility();
   private savedRevision: number;
   private wantedRevision = 0;
-  private saving = false;
-  private retired = false;
+  private isSaving = false;
+  private hasStoppedSaving = false;
 
   constructor(
-    readonly state: EnvironmentState,
-    isSaved: boolean,
+    private readonly current: EnvironmentState,
+    { isSaved }: { isSaved: boolean },
   ) {
-    this.savedRevision = isSaved ? state.revision : -1;
-    // Beside the main function, so that a decision made during a long plan survives a terminate.
+    this.savedRevision = isSaved ? current.revision : -1;
+    // Saving runs beside the steps, so that a decision that is made during a long plan survives a terminate.
     void CancellationScope.nonCancellable(() => this.keepSaving());
   }
 
+  get state(): Readonly<EnvironmentState> {
+    return this.current;
+  }
+
   change<T>(edit: (state: EnvironmentState, at: Instant) => T): T {
-    const before = fingerprintOf(this.state);
-    const result = edit(this.state, now());
-    if (fingerprintOf(this.state) !== before) this.state.revision += 1;
-    this.visibility.publish(statusOf(this.state, now()));
+    const before = fingerprint(this.current);
+    const result = edit(this.current, now());
+    if (fingerprint(this.current) !== before) this.current.revision += 1;
+    this.visibility.publish(this.current, now());
     return result;
   }
 
   saveSoon(): void {
-    this.wantedRevision = this.state.revision;
+    this.wantedRevision = this.current.revision;
   }
 
   /** Returns once the store holds every change made so far, and no message is being handled. */
@@ -45,27 +48,28 @@ export class CheckpointedState {
     await condition(() => this.savedRevision >= this.wantedRevision && allHandlersFinished());
   }
 
-  /** Before continue-as-new, which carries what is unsaved: a steady stream of messages would never let a flush end. */
-  async retire(): Promise<void> {
-    this.retired = true;
-    await condition(() => !this.saving && allHandlersFinished());
+  /** For continue-as-new, which carries what is unsaved. A steady stream of messages would never let `flush` return. */
+  async stopSaving(): Promise<void> {
+    this.hasStoppedSaving = true;
+    await condition(() => !this.isSaving && allHandlersFinished());
   }
 
   isFlushed(): boolean {
-    return this.savedRevision === this.state.revision && allHandlersFinished();
+    return this.savedRevision === this.current.revision && allHandlersFinished();
   }
 
   private async keepSaving(): Promise<void> {
-    const { state } = this;
+    const state = this.current;
     for (;;) {
       await condition(() => this.wantedRevision > this.savedRevision || state.unsavedJournal.length > 0);
-      if (this.retired) return;
+      if (this.hasStoppedSaving) return;
       const { revision, journalLength } = state;
-      this.saving = true;
-      await saveCheckpoint(state);
+      this.isSaving = true;
+      const settings = await activity('saveCheckpoint', 'Save the checkpoint')(state);
       state.unsavedJournal = state.unsavedJournal.filter(({ number }) => number > journalLength);
       this.savedRevision = revision;
-      this.saving = false;
+      this.isSaving = false;
+      if (settings) this.visibility.configure(settings, state, now());
     }
   }
 }

@@ -1,4 +1,6 @@
+// What clients and workers have to know of the workflows: types, ids, task queues, summaries and search attributes.
 import type { EnvironmentState } from '../domain/cases/state.js';
+import { shellCommand } from '../domain/text.js';
 
 export const DRIFT_WORKFLOW = 'drift';
 export const TICK_WORKFLOW = 'driftTick';
@@ -6,14 +8,17 @@ export const WATCH_WORKFLOW = 'driftWatch';
 export const NOTIFY_WORKFLOW = 'driftNotify';
 export const PRUNE_WORKFLOW = 'driftPrune';
 
-/** Tells a channel's workflow to look at its outbox again. */
-export const NEWS_SIGNAL = 'news';
+/** The `staticSummary` of each kind of run. */
+export const RUN_SUMMARIES = {
+  drift: (environment: string) => `Check ${environment} for drift, and take each case to a verified fix`,
+  tick: (environment: string) => `Ask for the scheduled check of ${environment}`,
+  wake: (environment: string) => `Ask for a check of ${environment} when its wait is over`,
+  notify: (environment: string, channel: string) => `Deliver the notices of ${environment} to ${channel}`,
+  watch: 'Poll the audit logs for changes made outside the code',
+  prune: "Remove what has outlived the store's retention",
+};
 
-/** Answers with an `EnvironmentStatus`, or null while the checkpoint loads. */
-export const STATUS_QUERY = 'status';
-/** Answers with the whole `EnvironmentState`, in the checkpoint's format. */
-export const STATE_QUERY = 'state';
-
+/** Every `drift` workflow sets these. Those that describe a wait are about the most urgent case. */
 export const SEARCH_ATTRIBUTES = {
   DriftEnvironment: 'KEYWORD',
   DriftPhase: 'KEYWORD',
@@ -24,6 +29,19 @@ export const SEARCH_ATTRIBUTES = {
   DriftCheck: 'KEYWORD',
 } as const;
 
+/** The owner of every open case. It is set only in a namespace that has it. */
+export const OWNERS_ATTRIBUTE = { name: 'DriftOwners', type: 'KEYWORD_LIST' } as const;
+
+/** What Temporal's UI and search need of the worker's configuration, which a workflow cannot read. */
+export interface VisibilitySettings {
+  consoleUrl?: string;
+  /** The environment takes approvals only in the console, so an approval by signal would be refused. */
+  requiresSignIn: boolean;
+  /** Only for the server that `up` runs. The address at which a worker reaches a cluster may be of no use to a person. */
+  temporalAddress?: string;
+  hasOwnersAttribute: boolean;
+}
+
 export interface DriftInput {
   environment: string;
   /** Set by continue-as-new. A fresh run starts from the checkpoint. */
@@ -32,6 +50,19 @@ export interface DriftInput {
 
 export function workflowIdOf(environment: string): string {
   return `drift/${environment}`;
+}
+
+/** The options with which a signal or an update starts an environment's `drift` workflow, if none is running. */
+export function driftStartOptions(
+  environment: string,
+  taskQueue: string,
+): { workflowId: string; taskQueue: string; args: [DriftInput]; staticSummary: string } {
+  return {
+    workflowId: workflowIdOf(environment),
+    taskQueue,
+    args: [{ environment }],
+    staticSummary: RUN_SUMMARIES.drift(environment),
+  };
 }
 
 export function notifyIdOf(environment: string, channel: string): string {
@@ -45,4 +76,20 @@ export function planQueuesOf(taskQueue: string): { sweep: string; urgent: string
 
 export function isUrgentQueue(taskQueue: string): boolean {
   return !taskQueue.endsWith(planQueuesOf('').sweep);
+}
+
+/** The command that sends a signal to an environment's workflow: one line, quoted for a POSIX shell. */
+export function signalCommand(
+  { address, namespace }: { address?: string; namespace: string },
+  environment: string,
+  { name, payload }: { name: string; payload: object },
+): string {
+  // JSON leaves these as they are, and they could hide or reorder a part of the command on the screen.
+  const input = JSON.stringify(payload).replace(
+    /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+  const where = [...(address ? ['--address', address] : []), '--namespace', namespace];
+  const what = ['--workflow-id', workflowIdOf(environment), '--name', name, '--input', input];
+  return shellCommand('temporal', 'workflow', 'signal', ...where, ...what);
 }

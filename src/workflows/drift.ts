@@ -1,86 +1,52 @@
-import {
-  allHandlersFinished,
-  CancellationScope,
-  condition,
-  isCancellation,
-  makeContinueAsNewFunc,
-  workflowInfo,
-} from '@temporalio/workflow';
-import { expireOverrides, flagOverdue, nextCheckAt, nextWorkAt } from '../domain/cases/deadlines.js';
-import { dueForProof, watchedFixes } from '../domain/cases/fixing.js';
-import { dueForPublishing } from '../domain/cases/publishing.js';
-import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
-import { dueWithdrawal, withdrawalRetries } from '../domain/cases/cleanup.js';
-import { earliest, later, type Instant } from '../domain/time.js';
-import { check, readLogAgain } from './check.js';
+import { nextStep, type Step } from '../domain/cases/next-step.js';
+import type { EnvironmentStatus } from '../domain/cases/status.js';
+import { detect, plan, triage, triageAgain, verificationPlan } from './check.js';
+import { now, type CheckpointedState } from './checkpointed-state.js';
 import type { DriftInput } from './contracts.js';
-import { lookForMoves, prove, publish, withdraw } from './fix.js';
-import { CheckpointedState, now } from './checkpointed-state.js';
-import { handleMessages } from './messages.js';
-import { loadCheckpoint, wakeLater } from './activities.js';
-import { upgradeState } from '../domain/upgrades.js';
+import { publishFix, runReconcileChecks, withdrawFix } from './fix.js';
+import { finish, repeatSteps, type AfterStep } from './run.js';
+import { stopFor } from './stop.js';
 
-const isDue = (time: Instant | null | undefined): boolean => typeof time === 'string' && time <= now();
+/** One environment's workflow. Each case is at its own point in the runbook, so the state decides what comes next. */
+export function drift(input: DriftInput): Promise<EnvironmentStatus> {
+  return repeatSteps(input, (run) => takeStep(run, nextStep(run.state, now())));
+}
 
-/**
- * One environment's checks, one at a time, and its reconcile for as long as one is open:
- *
- *     plan ▶ triage ▶ STOP: approval ▶ fix ▶ reconcile checks ▶ STOP: merge, apply or grant ▶ plan ▶ verified
- *
- * Each case is at its own point on that line. Plans and decisions move it along; this loop supplies both.
- */
-export async function drift({ environment, carried }: DriftInput): Promise<EnvironmentStatus> {
-  let keeper: CheckpointedState | undefined = undefined;
-  handleMessages(() => keeper);
-  keeper = new CheckpointedState(upgradeState(carried ?? (await loadCheckpoint(environment))), !carried);
-  const { state } = keeper;
+/** The runbook. The workflow never merges, applies or grants anything: it stops, and a person does. */
+export function takeStep(run: CheckpointedState, step: Step): Promise<AfterStep> {
+  switch (step.kind) {
+    // 1. Plan the default branch, detect drift, and triage it into cases.
+    case 'plan':
+      return plan(run, step, (planned) => (detect(planned) ? triage(planned) : null));
+    case 'triage-again':
+      return triageAgain(run);
 
-  try {
-    // The message that started the run goes first, or a wake-up's tick would ask for a second check.
-    await condition(allHandlersFinished);
-    for (let movedTo: string | undefined; ;) {
-      keeper.change(expireOverrides);
-      keeper.change(flagOverdue);
-      if (movedTo !== undefined || workflowInfo().continueAsNewSuggested) {
-        await CancellationScope.nonCancellable(() => keeper.retire());
-        return await makeContinueAsNewFunc<typeof drift>({ taskQueue: movedTo })({ environment, carried: state });
-      }
-      const unwanted = dueWithdrawal(state, now());
-      const [unproven, unpublished] = [dueForProof(state, now()), dueForPublishing(state, now())];
-      // Fixes go first, or a frequent schedule would leave them no turn.
-      if (unwanted) await withdraw(keeper, unwanted);
-      else if (unproven) await prove(keeper, unproven);
-      else if (unpublished) await publish(keeper, unpublished);
-      else if (isDue(nextCheckAt(state, now()))) movedTo = await check(keeper);
-      else if (isDue(state.lookAgainAt)) await readLogAgain(keeper);
-      else if (state.reconcile) await waitAtStop(keeper);
-      else if (await drained(keeper)) return statusOf(state, now());
-    }
-  } catch (error) {
-    if (isCancellation(error)) await CancellationScope.nonCancellable(() => keeper.flush());
-    throw error;
+    // 2. STOP for approval of one path. Silence and time-outs never approve.
+    case 'await-approval':
+      return stopFor(run, step);
+
+    // 3. Write the fix, and run the reconcile checks on its plan. Only a fix that passes gets a pull request.
+    case 'reconcile-checks':
+      return runReconcileChecks(run, step.case);
+    case 'publish-fix':
+      return publishFix(run, step.case);
+
+    // 4. STOP for a person to merge, apply or grant.
+    case 'await-merge':
+    case 'await-apply':
+    case 'await-grant':
+      return stopFor(run, step);
+
+    // 5. The verification plan must exit 0, and each approved path must be shown to have done what it promised.
+    case 'verify':
+      return verificationPlan(run, step);
+    case 'finish':
+      return finish(run);
+
+    // Off the main line: an approval was voided, or a case needs a note, a branch or a repair.
+    case 'withdraw-fix':
+      return withdrawFix(run, step.withdrawal);
+    case 'await-operator':
+      return stopFor(run, step);
   }
-}
-
-/** Until a decision, a tick, a deadline or a look at the branches. No deadline ever approves anything. */
-async function waitAtStop(keeper: CheckpointedState): Promise<void> {
-  const { state } = keeper;
-  const { revision } = state;
-  await keeper.flush();
-  const changed = (): boolean => state.revision !== revision;
-  const pollAt = earliest(watchedFixes(state).map(({ pollEvery }) => later(now(), pollEvery)));
-  const wakeAt = earliest([nextWorkAt(state, now()), pollAt]);
-  if (wakeAt === undefined) await condition(changed);
-  else if (!changed()) await condition(changed, Math.max(1, Date.parse(wakeAt) - Date.now()));
-  if (wakeAt && wakeAt === pollAt && !changed()) await lookForMoves(keeper);
-}
-
-/** With nothing open the run ends, so that a running workflow means an open reconcile. False if a message came. */
-async function drained(keeper: CheckpointedState): Promise<boolean> {
-  const { state } = keeper;
-  const { revision } = state;
-  await keeper.flush();
-  const wakeAt = earliest([nextCheckAt(state, now()), ...withdrawalRetries(state)]);
-  if (wakeAt && state.revision === revision) await wakeLater(state.environment, wakeAt);
-  return state.revision === revision && keeper.isFlushed();
 }

@@ -1,5 +1,2 @@
 export { drift } from './drift.js';
-export { driftNotify } from './notify.js';
-export { driftPrune } from './prune.js';
-export { driftTick } from './tick.js';
-export { driftWatch } from './watch.js';
+export { driftNotify, driftPrune, driftTick, driftWatch } from './supporting.js';

@@ -1,73 +1,58 @@
-import {
-  CancellationScope,
-  condition,
-  defineQuery,
-  defineUpdate,
-  patched,
-  rootCause,
-  setDefaultSignalHandler,
-  setHandler,
-} from '@temporalio/workflow';
-import { receive, type Delivery, type Reply } from '../domain/cases/decisions.js';
-import { MESSAGE_NAMES } from '../domain/cases/messages.js';
-import { needsVerifying, STATED, type Sender } from '../domain/cases/deciders.js';
-import { statusOf } from '../domain/cases/status.js';
-import { STATE_QUERY, STATUS_QUERY } from './contracts.js';
-import { now, type CheckpointedState } from './checkpointed-state.js';
-import { verifySender } from './activities.js';
+// The workflows' signals, updates and queries, for their handlers and for clients.
+import type { SignalDefinition, UpdateDefinition } from '@temporalio/common';
+import { defineQuery, defineSignal, defineUpdate } from '@temporalio/workflow';
+import type { Reply } from '../domain/cases/decisions.js';
+import type { MessageName, Messages } from '../domain/cases/messages.js';
+import type { EnvironmentState } from '../domain/cases/state.js';
+import type { EnvironmentStatus } from '../domain/cases/status.js';
 
-/** Nothing if it has to be verified. A run that was open at the upgrade takes the patch with its next message. */
-function plainSenderOf(name: string, payload: unknown): Sender | undefined {
-  if (name === 'tick') return STATED;
-  if (!patched('verified-senders')) return { isUnverified: true };
-  return needsVerifying(name, payload) ? undefined : STATED;
+// Signals make Temporal's own CLI and UI enough to operate `drift`. A refused signal shows in the status.
+export const approveSignal = defineSignal<[Messages['approve']]>('approve');
+export const rejectSignal = defineSignal<[Messages['reject']]>('reject');
+export const assignSignal = defineSignal<[Messages['assign']]>('assign');
+export const noteSignal = defineSignal<[Messages['note']]>('note');
+export const acceptSignal = defineSignal<[Messages['accept']]>('accept');
+export const pauseSignal = defineSignal<[Messages['pause']]>('pause');
+export const resumeSignal = defineSignal<[Messages['resume']]>('resume');
+export const checkSignal = defineSignal<[Messages['check']]>('check');
+export const verifySignal = defineSignal<[Messages['verify']]>('verify');
+export const tickSignal = defineSignal('tick');
+
+// An update has the name, the payload and the validation of its signal, and also answers.
+export const approveUpdate = defineUpdate<Reply, [Messages['approve']]>('approve');
+export const rejectUpdate = defineUpdate<Reply, [Messages['reject']]>('reject');
+export const assignUpdate = defineUpdate<Reply, [Messages['assign']]>('assign');
+export const noteUpdate = defineUpdate<Reply, [Messages['note']]>('note');
+export const acceptUpdate = defineUpdate<Reply, [Messages['accept']]>('accept');
+export const pauseUpdate = defineUpdate<Reply, [Messages['pause']]>('pause');
+export const resumeUpdate = defineUpdate<Reply, [Messages['resume']]>('resume');
+export const checkUpdate = defineUpdate<Reply, [Messages['check']]>('check');
+export const verifyUpdate = defineUpdate<Reply, [Messages['verify']]>('verify');
+export const tickUpdate = defineUpdate<Reply, [Messages['tick']]>('tick');
+
+/** Both queries answer null while the checkpoint loads. */
+export const statusQuery = defineQuery<EnvironmentStatus | null>('status');
+export const stateQuery = defineQuery<EnvironmentState | null>('state');
+
+/** Tells `driftNotify` to look at its outbox again. */
+export const newsSignal = defineSignal('news');
+
+interface Definitions<Name extends MessageName> {
+  signal: SignalDefinition<[Messages[Name]]> | SignalDefinition;
+  update: UpdateDefinition<Reply, [Messages[Name]]>;
+  /** Temporal lists it with the workflow's metadata. */
+  description: string;
 }
 
-function senderOf(environment: string, name: string, payload: unknown): Promise<Sender> {
-  return CancellationScope.nonCancellable(() => verifySender({ environment, name, payload })).catch(
-    (error: unknown) => ({
-      refusal: `its sender could not be verified, so send it again: ${rootCause(error) ?? 'no reason was given'}`,
-    }),
-  );
-}
-
-/** A message may be what starts the run, so each waits until `keeper` has loaded the checkpoint. */
-export function handleMessages(keeper: () => CheckpointedState | undefined): void {
-  /** The last message in line, while one waits for its sender to be verified. */
-  let line: Promise<Reply> | undefined;
-
-  async function carryOut(name: string, payload: unknown, by: Delivery, known: Sender | undefined): Promise<Reply> {
-    for (;;) {
-      const loaded = keeper();
-      if (loaded) {
-        const sender = known ?? (await senderOf(loaded.state.environment, name, payload));
-        return loaded.change((state, at) => receive(state, name, payload, at, by, sender));
-      }
-      await CancellationScope.nonCancellable(() => condition(() => keeper() !== undefined));
-    }
-  }
-
-  /** Messages are carried out in order of arrival, also when one of them takes an activity. */
-  function deliver(name: string, payload: unknown, by: Delivery): Promise<Reply> {
-    const known = plainSenderOf(name, payload);
-    const work = (): Promise<Reply> => carryOut(name, payload, by, known);
-    if (known && !line) return work();
-    const turn: Promise<Reply> = (line ? line.then(work, work) : work()).finally(() => {
-      if (line === turn) line = undefined;
-    });
-    return (line = turn);
-  }
-
-  // One handler takes every signal, in order of arrival, so that a misspelt name is refused where it can be seen.
-  setDefaultSignalHandler(async (name, payload) => {
-    await deliver(name, payload, 'signal');
-  });
-  for (const name of MESSAGE_NAMES) {
-    setHandler(defineUpdate<Reply, [unknown]>(name), (payload) => deliver(name, payload, 'update'));
-  }
-  setHandler(defineQuery(STATE_QUERY), () => keeper()?.state ?? null);
-  setHandler(defineQuery(STATUS_QUERY), () => {
-    const state = keeper()?.state;
-    return state ? statusOf(state, now()) : null;
-  });
-}
+export const MESSAGES: { [Name in MessageName]: Definitions<Name> } = {
+  approve: { signal: approveSignal, update: approveUpdate, description: 'Approve one path for a case' },
+  reject: { signal: rejectSignal, update: rejectUpdate, description: 'Reject a case, or take back its approval' },
+  assign: { signal: assignSignal, update: assignUpdate, description: 'Give a case another owner' },
+  note: { signal: noteSignal, update: noteUpdate, description: 'Record what happened to a case, or hold it' },
+  accept: { signal: acceptSignal, update: acceptUpdate, description: 'End a reconcile whose plan cannot exit 0' },
+  pause: { signal: pauseSignal, update: pauseUpdate, description: 'Hold checks until a given time' },
+  resume: { signal: resumeSignal, update: resumeUpdate, description: 'End a pause' },
+  check: { signal: checkSignal, update: checkUpdate, description: 'Plan now' },
+  verify: { signal: verifySignal, update: verifyUpdate, description: 'Plan now, after a merge or an apply' },
+  tick: { signal: tickSignal, update: tickUpdate, description: 'Plan once the pipeline is quiet, as a Schedule asks' },
+};

@@ -1,66 +1,78 @@
 import type { SearchAttributeUpdatePair } from '@temporalio/common';
-import { setCurrentDetails, upsertSearchAttributes } from '@temporalio/workflow';
+import { patched, setCurrentDetails, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
 import { deciderText } from '../domain/cases/deciders.js';
-import type { EnvironmentStatus, Waiting } from '../domain/cases/status.js';
+import type { EnvironmentState } from '../domain/cases/state.js';
+import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
+import { unique } from '../domain/lists.js';
 import { cutText } from '../domain/text.js';
-import { SEARCH_ATTRIBUTES } from './contracts.js';
+import type { Instant } from '../domain/time.js';
+import { OWNERS_ATTRIBUTE, SEARCH_ATTRIBUTES, type VisibilitySettings } from './contracts.js';
+import { currentDetails } from './details.js';
 
-const MOST_CASES_SHOWN = 10;
+const LONGEST_WAITING_FOR = 200;
+/** By default, Temporal fails a workflow that sets a search attribute of more than 2 KiB. */
+const MOST_OWNER_BYTES = 2000;
 
-/** A code span, so that a tag or a name cannot become a link or an image in the UI. */
-const literal = (text: string): string => `\`${text.replace(/[`\r\n]/g, ' ')}\``;
-
-function describeWait({ for: what, on, since, due }: Waiting): string {
-  return `waits for ${literal(what)}, on ${literal(on)}, since ${since}${due ? `, due ${due}` : ''}`;
+/** The attribute names a rejecter bare. A history holds an upsert exactly where that text changed. */
+function waitingFor({ waiting, cases }: EnvironmentStatus, state: EnvironmentState): string | null {
+  if (!waiting) return null;
+  const rejection = state.cases.find(({ id }) => id === cases[0]?.id)?.rejection;
+  const text = rejection ? waiting.for.replace(deciderText(rejection), () => rejection.actor) : waiting.for;
+  return cutText(text, LONGEST_WAITING_FOR);
 }
 
-function detailsOf({ environment, phase, cases, waiting, paused, lastCheck, refused }: EnvironmentStatus): string {
-  const open = cases.flatMap((driftCase) => (driftCase.waiting ? [{ ...driftCase, waiting: driftCase.waiting }] : []));
-  const refusal = refused.at(-1);
-  return [
-    `**${phase}**: ${literal(environment)}${waiting ? ` ${describeWait(waiting)}` : ''}`,
-    '',
-    ...open
-      .slice(0, MOST_CASES_SHOWN)
-      .map(
-        (one) =>
-          `- Case ${literal(one.id)}, ${one.phase}, digest ${literal(one.digest || 'none')}: ${literal(one.title)}. It ${describeWait(one.waiting)}.`,
-      ),
-    ...(open.length > MOST_CASES_SHOWN
-      ? [`- ${open.length - MOST_CASES_SHOWN} more cases are in the status query.`]
-      : []),
-    ...(paused ? [`- Paused by ${literal(deciderText(paused))} until ${paused.until}.`] : []),
-    ...(lastCheck
-      ? [
-          `- Last check: ${lastCheck.verdict}, ${lastCheck.finishedAt}${lastCheck.error ? `: ${literal(lastCheck.error.message)}` : ''}.`,
-        ]
-      : []),
-    ...(refusal ? [`- Last refused: ${literal(refusal.message)} at ${refusal.at}: ${literal(refusal.reason)}.`] : []),
-  ].join('\n');
+/** If they do not all fit, the owners of the most urgent cases are kept. */
+function ownersOfOpenCases({ cases }: EnvironmentStatus): string[] {
+  const owners = unique(cases.filter(({ open }) => open).map(({ owner }) => owner));
+  while (new TextEncoder().encode(JSON.stringify(owners)).length > MOST_OWNER_BYTES) owners.pop();
+  return owners.sort();
 }
 
-/** Keeps Temporal's own list and UI in step with the status. */
+/** Keeps the workflow's search attributes and Current Details in step with its state. */
 export class Visibility {
-  private published = '';
+  private settings: VisibilitySettings | undefined;
+  private publishedAttributes = '';
+  /** A run that continues another inherits its owners. */
+  private publishedOwners = workflowInfo().continuedFromExecutionRunId ? undefined : '[]';
 
-  publish(status: EnvironmentStatus): void {
-    setCurrentDetails(detailsOf(status));
+  publish(state: EnvironmentState, now: Instant): void {
+    const status = statusOf(state, now);
+    this.publishAttributes(status, state);
+    this.publishWithSettings(status, state);
+  }
+
+  /** The settings come with each saved checkpoint, so an edit of the configuration reaches a run that is open. */
+  configure(settings: VisibilitySettings, state: EnvironmentState, now: Instant): void {
+    this.settings = settings;
+    this.publishWithSettings(statusOf(state, now), state);
+  }
+
+  private publishAttributes(status: EnvironmentStatus, state: EnvironmentState): void {
     const { environment, phase, waiting } = status;
     const values: Record<keyof typeof SEARCH_ATTRIBUTES, string | Date | null> = {
       DriftEnvironment: environment,
       DriftPhase: phase,
       DriftOwner: waiting?.on ?? null,
-      DriftWaitingFor: waiting ? cutText(waiting.for, 200) : null,
+      DriftWaitingFor: waitingFor(status, state),
       DriftWaitingSince: waiting ? new Date(waiting.since) : null,
       DriftDue: waiting?.due ? new Date(waiting.due) : null,
       DriftCheck: status.checking?.id ?? null,
     };
-    if (JSON.stringify(values) === this.published) return;
-    this.published = JSON.stringify(values);
+    if (JSON.stringify(values) === this.publishedAttributes) return;
+    this.publishedAttributes = JSON.stringify(values);
     const pairs = Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => ({
       key: { name, type },
       value: values[name as keyof typeof values],
     }));
     upsertSearchAttributes(pairs as SearchAttributeUpdatePair[]);
+  }
+
+  private publishWithSettings(status: EnvironmentStatus, state: EnvironmentState): void {
+    setCurrentDetails(currentDetails(status, state, { ...this.settings, namespace: workflowInfo().namespace }));
+    if (!this.settings?.hasOwnersAttribute) return;
+    const owners = ownersOfOpenCases(status);
+    if (JSON.stringify(owners) === this.publishedOwners || !patched('owners-attribute')) return;
+    this.publishedOwners = JSON.stringify(owners);
+    upsertSearchAttributes([{ key: OWNERS_ATTRIBUTE, value: owners.length ? owners : null }]);
   }
 }

@@ -34,5 +34,15 @@ export const workflowInfo = (): { taskQueue: string } => ({ taskQueue: 'driftwar
 export const isCancellation = (): boolean => false;
 export const rootCause = (error: unknown): string => (error instanceof Error ? (error.stack ?? '') : String(error));
 export const patched = (): boolean => true;
-export const [condition, allHandlersFinished] = [unmodelled, unmodelled];
-export const [upsertMemo, upsertSearchAttributes, setCurrentDetails] = [unmodelled, unmodelled, unmodelled];
+export const defineSignal = (name: string): { name: string } => ({ name });
+export { defineSignal as defineQuery, defineSignal as defineUpdate };
+export { ActivityFailure, ApplicationFailure } from '@temporalio/common';
+export {
+  unmodelled as allHandlersFinished,
+  unmodelled as condition,
+  unmodelled as makeContinueAsNewFunc,
+  unmodelled as setCurrentDetails,
+  unmodelled as setDefaultSignalHandler,
+  unmodelled as setHandler,
+  unmodelled as upsertSearchAttributes,
+};

@@ -2,6 +2,7 @@ import { listSome, plural } from '../text.js';
 import { carriedByApply, effectOf, isPath, PATHS, pathsFor, ruleOf } from './paths.js';
 import { isOpen, type Approval, type Case, type Path } from './case.js';
 import { checkOf, firstRefusal, type ReconcileCheck } from './checks.js';
+import { PLACEHOLDERS, type Messages } from './messages.js';
 import { destroyChecks, destroysOf, limitRefusal } from './destroys.js';
 
 /** An approval, given or only thought of. */
@@ -122,4 +123,32 @@ export function termsRefusal(driftCase: Case, terms: Terms, cases: Case[]): stri
     (terms.path === 'apply-code' ? limitRefusal(driftCase) : undefined) ??
     firstRefusal(approverChecks(driftCase, terms, cases))
   );
+}
+
+/** The fields of an approval that only some cases and paths need. */
+export type ApprovalOptions = Omit<Messages['approve'], 'case' | 'path' | 'digest' | 'actor' | 'reason'>;
+
+/** The paths that fit a case, without `noise` where no rule could mute it. */
+export function offeredPaths(driftCase: Case): Path[] {
+  return pathsFor(driftCase).filter((path) => path !== 'noise' || !driftCase.unmutable);
+}
+
+/** What the first approver has to add for this path. */
+export function firstApprovalOptions(driftCase: Case, path: Path): ApprovalOptions {
+  const { spends } = ruleOf(path);
+  return {
+    caller: driftCase.callerMissing ? (driftCase.approval?.caller ?? PLACEHOLDERS.caller) : undefined,
+    acceptCost: spends && driftCase.spend?.[spends] ? true : undefined,
+    rollback: driftCase.irreversible && reverts(driftCase, path) ? PLACEHOLDERS.rollback : undefined,
+  };
+}
+
+/** What the second approver has to name and accept. */
+export function secondApprovalOptions(driftCase: Case, path: Path): ApprovalOptions {
+  const { destroys, untrackedCount, uncheckedCount } = destroysOf(driftCase, path);
+  return {
+    allowDestroy: destroys,
+    acceptUntracked: untrackedCount || undefined,
+    acceptUnchecked: uncheckedCount ? true : undefined,
+  };
 }

@@ -82,6 +82,7 @@ const ZONED_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$
 export const PLACEHOLDERS = {
   actor: '<your name>',
   reason: '<why>',
+  path: '<path>',
   caller: '<who made the change>',
   ref: '<your branch>',
   rollback: '<the way back>',

@@ -72,6 +72,8 @@ export interface EnvironmentState {
   /** Equal to `lastComparedAt` once the default branch has moved on from that plan. */
   outdatedAt?: Instant | null;
   withdrawals: Withdrawal[];
+  /** The latest attempt to publish a fix failed, and no check has started since. */
+  publishFailed?: true;
   failures: { count: number; since: Instant } | null;
   ledger: string | null;
   lookAgainAt: Instant | null;

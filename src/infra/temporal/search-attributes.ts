@@ -1,8 +1,8 @@
 import { isGrpcServiceError, type Client } from '@temporalio/client';
 import { messageOf, UserError } from '../../domain/errors.js';
-import { SEARCH_ATTRIBUTES } from '../../workflows/contracts.js';
+import { OWNERS_ATTRIBUTE, SEARCH_ATTRIBUTES } from '../../workflows/contracts.js';
 
-const INDEXED_TYPES = { KEYWORD: 2, DATETIME: 6 } as const;
+const INDEXED_TYPES = { KEYWORD: 2, DATETIME: 6, KEYWORD_LIST: 7 } as const;
 const INVALID_ARGUMENT = 3;
 
 /** Asked with a query, because Temporal Cloud closes the operator service to a namespace's own keys. */
@@ -19,27 +19,48 @@ async function isRegistered(client: Client, name: string): Promise<boolean> {
   }
 }
 
-async function missingSearchAttributes(client: Client): Promise<[string, keyof typeof INDEXED_TYPES][]> {
-  const all = Object.entries(SEARCH_ATTRIBUTES);
-  const registered = await Promise.all(all.map(([name]) => isRegistered(client, name)));
-  return all.filter((_, index) => !registered[index]);
+interface Attribute {
+  name: string;
+  type: keyof typeof INDEXED_TYPES;
 }
 
-/** A workflow that sets an attribute which the namespace lacks cannot go on, so the worker does not start without them. */
-export async function ensureSearchAttributes(client: Client): Promise<void> {
-  const missing = await missingSearchAttributes(client);
-  if (missing.length === 0) return;
-  const searchAttributes = Object.fromEntries(missing.map(([name, type]) => [name, INDEXED_TYPES[type]]));
+async function missingAmong(client: Client, attributes: Attribute[]): Promise<Attribute[]> {
+  const registered = await Promise.all(attributes.map(({ name }) => isRegistered(client, name)));
+  return attributes.filter((_, index) => !registered[index]);
+}
+
+/** Adds the attributes that the namespace lacks. If that fails, it returns why, and what a person has to add. */
+async function register(client: Client, attributes: Attribute[]): Promise<string | undefined> {
+  const missing = await missingAmong(client, attributes);
+  if (missing.length === 0) return undefined;
+  const searchAttributes = Object.fromEntries(missing.map(({ name, type }) => [name, INDEXED_TYPES[type]]));
   try {
     await client.connection.operatorService.addSearchAttributes({
       namespace: client.options.namespace,
       searchAttributes,
     });
+    return undefined;
   } catch (error) {
-    if ((await missingSearchAttributes(client)).length === 0) return;
-    const wanted = missing.map(([name, type]) => `${name} (${type.toLowerCase()})`).join(', ');
-    throw new UserError(
-      `The worker could not add its search attributes (${messageOf(error)}). Add them to the namespace: ${wanted}.`,
-    );
+    // Another worker may have added them at the same moment.
+    if ((await missingAmong(client, attributes)).length === 0) return undefined;
+    const wanted = missing.map(({ name, type }) => `${name} (${type.toLowerCase().replace('_', ' ')})`).join(', ');
+    return `The worker could not add its search attributes (${messageOf(error)}). Add them to the namespace: ${wanted}.`;
   }
+}
+
+/** A workflow that sets an attribute which the namespace lacks cannot go on, so the worker does not start without these. */
+export async function ensureSearchAttributes(client: Client): Promise<void> {
+  const problem = await register(
+    client,
+    Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => ({ name, type })),
+  );
+  if (problem) throw new UserError(problem);
+}
+
+/** Whether the namespace has the list of owners. It is optional, so that a worker with no right to add it still starts. */
+export async function tryOwnersAttribute(client: Client, warn: (message: string) => void): Promise<boolean> {
+  const problem = await register(client, [OWNERS_ATTRIBUTE]);
+  if (problem)
+    warn(`${problem} Then restart the worker. Until then, a search finds only the owner of the most urgent case.`);
+  return problem === undefined;
 }

@@ -1,17 +1,20 @@
-import { reverts } from '../../domain/cases/approval.js';
+import {
+  firstApprovalOptions,
+  offeredPaths,
+  secondApprovalOptions,
+  type ApprovalOptions,
+} from '../../domain/cases/approval.js';
 import type { Case, Path } from '../../domain/cases/case.js';
 import { deciderText, isProgram } from '../../domain/cases/deciders.js';
 import { destroysOf } from '../../domain/cases/destroys.js';
-import { PLACEHOLDERS, type Messages } from '../../domain/cases/messages.js';
-import { pathsFor, ruleOf } from '../../domain/cases/paths.js';
+import { PLACEHOLDERS } from '../../domain/cases/messages.js';
+import { ruleOf } from '../../domain/cases/paths.js';
 import { caseUrl } from '../../domain/console-paths.js';
 import { isObject } from '../../domain/json.js';
 import { listSome, plural } from '../../domain/text.js';
 import type { Recommendation } from '../../domain/triage/recommend.js';
 import { settingText } from '../../domain/parameters/overrides.js';
 import { step, type NextStep, type StepContext } from './step.js';
-
-type Options = Partial<Omit<Messages['approve'], 'case' | 'path' | 'digest' | 'actor' | 'reason'>>;
 
 export const MEANINGS: Record<Path, string> = {
   'update-code': 'the code takes the live values',
@@ -33,7 +36,7 @@ export function pathToOffer(driftCase: Case, { path }: Recommendation): Path {
   );
 }
 
-function flagsOf(options: Options): string[] {
+function flagsOf(options: ApprovalOptions): string[] {
   return Object.entries(options).flatMap(([name, value]: [string, unknown]) => {
     const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
     if (value === undefined || typeof value === 'boolean') return value ? [flag] : [];
@@ -47,7 +50,7 @@ function flagsOf(options: Options): string[] {
 export function approving(
   { driftCase, state, command, approvalConsole }: StepContext,
   path: Path,
-  options: Options,
+  options: ApprovalOptions,
 ): Pick<NextStep, 'commands' | 'signal' | 'approveAt'> {
   if (approvalConsole)
     return { commands: [], signal: null, approveAt: approvalConsole + caseUrl(state.environment, driftCase.id) };
@@ -60,16 +63,6 @@ export function approving(
       payload: { case: driftCase.id, path, digest: driftCase.digest, actor, reason, ...options },
     },
     approveAt: null,
-  };
-}
-
-/** What the first approver has to add for this path. */
-export function neededFor(driftCase: Case, path: Path): Options {
-  const { spends } = ruleOf(path);
-  return {
-    caller: driftCase.callerMissing ? (driftCase.approval?.caller ?? PLACEHOLDERS.caller) : undefined,
-    acceptCost: spends && driftCase.spend?.[spends] ? true : undefined,
-    rollback: driftCase.irreversible && reverts(driftCase, path) ? PLACEHOLDERS.rollback : undefined,
   };
 }
 
@@ -86,10 +79,9 @@ export function approvalStep(context: StepContext): NextStep {
       ...(added ? [`it adds ${added}`] : []),
     ].join('; ');
   };
-  const paths = pathsFor(driftCase).filter((other) => other !== 'noise' || !driftCase.unmutable);
   return step('Approve one path, or reject it.', {
-    details: paths.map(describe),
-    ...approving(context, path, { ...neededFor(driftCase, path), set: recommended.set }),
+    details: offeredPaths(driftCase).map(describe),
+    ...approving(context, path, { ...firstApprovalOptions(driftCase, path), set: recommended.set }),
   });
 }
 
@@ -109,16 +101,12 @@ export function secondApprovalStep(context: StepContext): NextStep {
       `A destroy takes two people, and ${first} is neither. One approves ${path}; another then names each destroy.`,
       {
         details,
-        ...approving(context, path, { ...neededFor(driftCase, path), ref, into, expires }),
+        ...approving(context, path, { ...firstApprovalOptions(driftCase, path), ref, into, expires }),
       },
     );
   }
   return step(`Somebody other than ${first} has to name each destroy, or reject the case.`, {
     details,
-    ...approving(context, path, {
-      allowDestroy: destroys,
-      acceptUntracked: untrackedCount || undefined,
-      acceptUnchecked: uncheckedCount ? true : undefined,
-    }),
+    ...approving(context, path, secondApprovalOptions(driftCase, path)),
   });
 }

@@ -7,7 +7,8 @@ import type { Fix } from '../../domain/fixes/fix.js';
 import { grantSteps } from '../../domain/fixes/grant.js';
 import { caseTrailer } from '../../domain/fixes/naming.js';
 import { listSome, shellCommand } from '../../domain/text.js';
-import { approving, neededFor, pathToOffer } from './approving.js';
+import { approving, pathToOffer } from './approving.js';
+import { firstApprovalOptions } from '../../domain/cases/approval.js';
 import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
 
 function describeObstacle({ address, why, file, line, attribute, wanted }: Obstacle): string {
@@ -85,7 +86,12 @@ export function branchStep(context: StepContext, fix: Fix | null): NextStep {
     });
   const own = ref ?? (fix?.isOwn === false ? fix.branch : undefined);
   if (own) return step(`Do not merge it. Mend ${own} and push; the checks then run again.`, { details });
-  const approval = approving(context, path, { ...neededFor(driftCase, path), into, expires, ref: PLACEHOLDERS.ref });
+  const approval = approving(context, path, {
+    ...firstApprovalOptions(driftCase, path),
+    into,
+    expires,
+    ref: PLACEHOLDERS.ref,
+  });
   const retry = driftCase.fix?.outcome === 'failed' ? [checkAgain(context)] : [];
   const lead = retry.length ? 'If the cause has passed, check again. Otherwise make' : 'Make';
   return step(`${lead} the change on a branch of your own, push it, and have it checked by the same rules.`, {

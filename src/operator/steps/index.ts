@@ -5,7 +5,8 @@ import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { listSome, plural } from '../../domain/text.js';
 import { overrideText } from '../../domain/parameters/overrides.js';
 import { describeReverts } from '../../report/values.js';
-import { approvalStep, approving, neededFor, secondApprovalStep } from './approving.js';
+import { approvalStep, approving, secondApprovalStep } from './approving.js';
+import { firstApprovalOptions } from '../../domain/cases/approval.js';
 import { branchStep, grantStep, mergeStep, preparingStep, stateCommandStep } from './fixing.js';
 import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
 
@@ -37,7 +38,7 @@ function overriddenStep(context: StepContext, verify: StepCommand): NextStep {
   const { driftCase, state } = context;
   const own = (state.overrides ?? []).filter((override) => override.case === driftCase.id);
   const { commands, approveAt } = approving(context, 'update-code', {
-    ...neededFor(driftCase, 'update-code'),
+    ...firstApprovalOptions(driftCase, 'update-code'),
     ref: PLACEHOLDERS.ref,
   });
   return step(

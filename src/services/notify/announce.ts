@@ -5,7 +5,8 @@ import type { EnvironmentState } from '../../domain/cases/state.js';
 import { unique } from '../../domain/lists.js';
 import { isUnsettled } from '../../domain/notify/channel.js';
 import { noticeOf } from '../../domain/notify/notice.js';
-import { NEWS_SIGNAL, NOTIFY_WORKFLOW, notifyIdOf } from '../../workflows/contracts.js';
+import { NOTIFY_WORKFLOW, notifyIdOf, RUN_SUMMARIES } from '../../workflows/contracts.js';
+import { newsSignal } from '../../workflows/messages.js';
 import type { Dependencies } from '../dependencies.js';
 import { findGitHost } from '../../modules/git-hosts/index.js';
 
@@ -56,7 +57,8 @@ export async function wakeChannels(dependencies: Dependencies, config: Config, s
       workflowId: notifyIdOf(environment.name, channel),
       taskQueue: queueOf(config, environment.name),
       args: [environment.name, channel],
-      signal: NEWS_SIGNAL,
+      staticSummary: RUN_SUMMARIES.notify(environment.name, channel),
+      signal: newsSignal,
     });
   }
 }
