@@ -12,7 +12,7 @@ import { UnreadableDocument } from './parse.js';
 
 const READS_AT_ONCE = 16;
 
-const journalOf = (environment: string, reconcile: string | null): string =>
+const journalFolder = (environment: string, reconcile: string | null): string =>
   reconcile ? `${home(environment)}/reconciles/${reconcile}/journal` : `${home(environment)}/journal`;
 
 /** What each environment's workflow has saved: its state, its journal, and the cases and reconciles that have ended. */
@@ -30,8 +30,8 @@ export class Checkpoints {
   }
 
   /**
-   * The checkpoint goes last, so that it never refers to a record that is not there. A workflow that saves has the
-   * whole state, so it replaces a damaged one.
+   * The checkpoint is written last, so that it never refers to a record that is not there. A workflow holds its whole
+   * state, so saving replaces a damaged checkpoint.
    */
   async save(state: EnvironmentState): Promise<void> {
     const { environment, revision } = state;
@@ -57,13 +57,13 @@ export class Checkpoints {
       if (endedReconcile)
         await this.documents.write(`${home(environment)}/reconciles/${endedReconcile.id}/record.json`, endedReconcile);
     }
-    for (const [folder, batch] of groupBy(unsavedJournal, ({ reconcile }) => journalOf(environment, reconcile))) {
+    for (const [folder, batch] of groupBy(unsavedJournal, ({ reconcile }) => journalFolder(environment, reconcile))) {
       const entries = batch.map((entry) => ({ ...entry, endedCase: undefined, endedReconcile: undefined }));
       await this.documents.write(`${folder}/${String(batch[0]?.number).padStart(10, '0')}.json`, { entries });
     }
   }
 
-  /** From one listing: for each environment, a text that changes whenever its checkpoint has. */
+  /** For each environment, a text that changes whenever its checkpoint does. It costs one listing and no reads. */
   async revisions(): Promise<Map<string, string>> {
     const byEnvironment = groupBy(await this.blobs.list('revisions'), (name) => name.slice(name.indexOf('.') + 1));
     return new Map([...byEnvironment].map(([environment, names]) => [environment, names.join()]));
@@ -81,10 +81,11 @@ export class Checkpoints {
     return (await this.blobs.list(`${home(environment)}/cases`)).map((name) => name.replace(/\.json$/, ''));
   }
 
-  /** In place of a file that cannot be read there is one entry that says so, dated as the entry before it. */
+  /** A file that cannot be read is replaced by one entry that says so, with the date of the entry before it. */
   async journal(environment: string, reconcile: string | null): Promise<JournalEntry[]> {
-    const folder = journalOf(environment, reconcile);
-    const [names, inTurn] = [await this.blobs.list(folder), pLimit(READS_AT_ONCE)];
+    const folder = journalFolder(environment, reconcile);
+    const names = await this.blobs.list(folder);
+    const inTurn = pLimit(READS_AT_ONCE);
     const read = (name: string): Promise<JournalEntry[]> =>
       this.documents.read<{ entries: JournalEntry[] }>(`${folder}/${name}`).then(
         (batch) => batch?.entries ?? [],

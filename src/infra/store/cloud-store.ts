@@ -7,21 +7,21 @@ import { checkedKey, isKey, StoreFailure } from '../../ports/store.js';
 import type { BlobStore, Change, Content, StoredFile } from '../../ports/store.js';
 import type { CloudLocation } from './location.js';
 
-const MOST_TURNS = 20;
+const MOST_ATTEMPTS = 20;
 const LONGEST_BACKOFF = 200;
-/** For one call with its retries. A large plan has to fit, and a stalled download has to end. */
-const PATIENCE = 5 * MINUTE;
+/** The limit for one call with its retries. A large plan has to fit in it, and a stalled download has to end. */
+const CALL_TIMEOUT = 5 * MINUTE;
 
 /** One cloud's objects, by their whole names. */
 export interface Bucket {
   get(name: string, signal: AbortSignal): Promise<{ content: Buffer; version: string } | undefined>;
-  /** `over` is the version that must be there, or null if none may be. False if that is not so. */
+  /** Writes only if the stored version is `over`, where null means no object and undefined means any. Says whether it wrote. */
   put(name: string, content: Buffer, over: string | null | undefined, signal: AbortSignal): Promise<boolean>;
   delete(name: string, signal: AbortSignal): Promise<void>;
   /** The objects directly below a prefix, and the deeper ones' prefixes. */
   children(prefix: string, signal: AbortSignal): AsyncIterable<string>;
   descendants(prefix: string, signal: AbortSignal): AsyncIterable<StoredFile>;
-  /** What a failure says of the store, as in "is missing", where that is known. */
+  /** Words for a known failure, to follow the store's name: "is missing", for example. */
   explain(error: unknown): string | undefined;
 }
 
@@ -48,16 +48,19 @@ export class CloudStore implements BlobStore {
   }
 
   async write(key: string, content: Content): Promise<void> {
-    await this.inTurns(key, () => this.put(key, content, undefined));
+    await this.retryOnConflict(key, () => this.put(key, content, undefined));
   }
 
   create(key: string, content: Content): Promise<void> {
-    // A write can also be refused for a rival that then fails.
-    return this.inTurns(key, async () => (await this.put(key, content, null)) || (await this.get(key)) !== undefined);
+    // The write can also be refused because of another writer, whose own write then fails.
+    return this.retryOnConflict(
+      key,
+      async () => (await this.put(key, content, null)) || (await this.get(key)) !== undefined,
+    );
   }
 
   update(key: string, change: Change): Promise<void> {
-    return this.inTurns(key, async () => {
+    return this.retryOnConflict(key, async () => {
       const current = await this.get(key);
       const content = await change(current?.content);
       return content === undefined || this.put(key, content, current?.version ?? null);
@@ -96,12 +99,12 @@ export class CloudStore implements BlobStore {
     return this.call(key, (bucket, name, signal) => bucket.put(name, bytes, over, signal));
   }
 
-  private async inTurns(key: string, attempt: () => Promise<boolean>): Promise<void> {
-    for (let turn = 0; turn < MOST_TURNS; turn++) {
+  private async retryOnConflict(key: string, attempt: () => Promise<boolean>): Promise<void> {
+    for (let tries = 0; tries < MOST_ATTEMPTS; tries++) {
       if (await attempt()) return;
       await sleep(Math.random() * LONGEST_BACKOFF);
     }
-    throw new StoreFailure(`${this.locate(key)} was changed by another writer each of ${MOST_TURNS} times.`);
+    throw new StoreFailure(`${this.locate(key)} was changed by another writer each of ${MOST_ATTEMPTS} times.`);
   }
 
   private async call<T>(
@@ -111,7 +114,7 @@ export class CloudStore implements BlobStore {
     const name = this.prefix + checkedKey(key);
     const bucket = await (this.bucket ??= this.load());
     try {
-      return await work(bucket, name, AbortSignal.timeout(PATIENCE));
+      return await work(bucket, name, AbortSignal.timeout(CALL_TIMEOUT));
     } catch (error) {
       const fault = bucket.explain(error) ?? `cannot be used: ${cutText(messageOf(error), 300)}`;
       throw new StoreFailure(`The store ${this.location} ${fault}`);

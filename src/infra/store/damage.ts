@@ -25,38 +25,38 @@ function ifAllowed(work: Promise<void>): Promise<void> {
   });
 }
 
-/** What readers have found damaged. Each leaves a mark, so that one listing names them all to any other process. */
+/** The files that readers have found damaged. Each gets a marker file, so that any process can name them all from one listing. */
 export class Damage {
   private readonly foundHere = new Set<string>();
 
   constructor(private readonly blobs: BlobStore) {}
 
-  /** The copy comes first, since its reader may go on to write the document again. */
+  /** Copies the damaged bytes before it marks them, since the reader may go on to write the document again. */
   async note(key: string, bytes: Buffer): Promise<void> {
     this.foundHere.add(key);
-    await ifAllowed(this.setAside(key, bytes).then(() => this.keep(`${MARKS}/${key}`, '')));
+    await ifAllowed(this.setAside(key, bytes).then(() => this.writeOnce(`${MARKS}/${key}`, '')));
   }
 
   setAside(key: string, bytes: Buffer): Promise<void> {
-    return this.keep(`${COPIES}/${key}.${createHash('sha256').update(bytes).digest('hex').slice(0, 12)}`, bytes);
+    return this.writeOnce(`${COPIES}/${key}.${createHash('sha256').update(bytes).digest('hex').slice(0, 12)}`, bytes);
   }
 
-  /** For a raw plan, which only its engine can judge. It is never copied or written again, and counts as damaged until it changes. */
+  /** Marks a raw plan, which only its engine can judge. It is not copied, and counts as damaged until the file changes. */
   async noteFile(key: string, why: string): Promise<UnreadableDocument> {
-    const version = await this.versionOf(key);
+    const version = await this.readVersion(key);
     if (version) await ifAllowed(this.blobs.write(`${MARKS}/${key}`, `${version}\n${why}`));
     return damaged(key, this.blobs.locate(key), why);
   }
 
-  /** Reads each marked file again, and forgets those that are mended or gone. */
+  /** Reads each marked file again, and forgets those that have been repaired or removed. */
   async current(): Promise<Damaged[]> {
     const marked = (await this.blobs.walk(MARKS)).flatMap(({ key }) =>
-      // A draft is a mark that is being written.
+      // A name that starts with a dot is a marker that is still being written.
       key.includes('/.') ? [] : key.slice(MARKS.length + 1),
     );
     const found: Damaged[] = [];
     for (const key of unique([...marked, ...this.foundHere]).sort()) {
-      const problem = await this.problemOf(key);
+      const problem = await this.findProblem(key);
       if (problem) found.push({ environment: environmentOf(key), problem });
       else await this.forget(key);
     }
@@ -68,12 +68,12 @@ export class Damage {
     return { location: this.blobs.locate(COPIES), count: (await this.blobs.walk(COPIES)).length };
   }
 
-  private async problemOf(key: string): Promise<string | undefined> {
+  private async findProblem(key: string): Promise<string | undefined> {
     const shown = this.blobs.locate(key);
     const mark = await this.blobs.read(`${MARKS}/${key}`);
     if (!mark && !this.foundHere.has(key)) return undefined;
     const [version, why] = mark?.toString().split('\n') ?? [];
-    if (version) return version === (await this.versionOf(key)) ? damaged(key, shown, why ?? '').message : undefined;
+    if (version) return version === (await this.readVersion(key)) ? damaged(key, shown, why ?? '').message : undefined;
     const bytes = await this.blobs.read(key);
     const parsed = bytes && parseDocument(key, shown, bytes);
     return parsed instanceof UnreadableDocument ? parsed.message : undefined;
@@ -84,13 +84,13 @@ export class Damage {
     await ifAllowed(this.blobs.remove(`${MARKS}/${key}`));
   }
 
-  /** A damaged document may be read at every poll, and is written down once. */
-  private async keep(key: string, content: Buffer | string): Promise<void> {
+  /** Writes only if the key is free, since a damaged document may be read at every poll. */
+  private async writeOnce(key: string, content: Buffer | string): Promise<void> {
     if (!(await this.blobs.list(posix.dirname(key))).includes(posix.basename(key)))
       await this.blobs.write(key, content);
   }
 
-  private async versionOf(key: string): Promise<string | undefined> {
+  private async readVersion(key: string): Promise<string | undefined> {
     const file = (await this.blobs.walk(posix.dirname(key))).find((file) => file.key === key);
     return file && `${file.size} ${file.writtenAt}`;
   }

@@ -14,7 +14,7 @@ const idOf = (key: Buffer): string => keyedHashWith(key)('the store').slice(0, 1
 
 /**
  * Digests cover secret values, so they are keyed: a bare hash of a password could be guessed offline. The key is the
- * first thing in a store, so it also tells this store from an emptied one, or from another in its place.
+ * first thing in a store, so it also tells this store from an emptied store, or from another store at the same place.
  */
 export class DigestKey {
   private expected: string | undefined;
@@ -25,18 +25,18 @@ export class DigestKey {
     return keyedHashWith(await this.load());
   }
 
-  /** It gives nothing away. */
+  /** The id reveals nothing about the key, so it can be shown and kept in Temporal. */
   async storeId(): Promise<string> {
     return idOf(await this.load());
   }
 
-  /** From now on any other store is an error, and no key is made. */
+  /** From now on, a store with any other id is an error, and a missing key is not created. */
   async expect(storeId: string): Promise<void> {
     this.expected = storeId;
     await this.load();
   }
 
-  /** Before something that is absent is taken as never written. */
+  /** Throws if the store has been lost or swapped. Call it before taking a missing file as one that was never written. */
   async confirm(): Promise<void> {
     if (this.expected) await this.load();
   }

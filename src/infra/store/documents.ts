@@ -5,9 +5,9 @@ import { FORMAT_VERSION, parseDocument, UnreadableDocument } from './parse.js';
 
 type Edit<T> = (current: T | undefined) => T | undefined | Promise<T | undefined>;
 
-const textOf = (document: object): string => JSON.stringify({ formatVersion: FORMAT_VERSION, ...document });
+const serialise = (document: object): string => JSON.stringify({ formatVersion: FORMAT_VERSION, ...document });
 
-/** JSON documents, each with its format version. One that fails the schema of its kind is an error, never absent. */
+/** JSON documents, each with its format version. A document that fails its schema is an error, and never reads as absent. */
 export class Documents {
   readonly damage: Damage;
 
@@ -16,7 +16,7 @@ export class Documents {
   }
 
   write(key: string, document: object): Promise<void> {
-    return this.blobs.write(key, textOf(document));
+    return this.blobs.write(key, serialise(document));
   }
 
   async read<T>(key: string): Promise<T | undefined> {
@@ -31,15 +31,15 @@ export class Documents {
     );
   }
 
-  /** For a document with more than one writer. `change` may run again, and gives nothing to leave it as it is. */
+  /** For a document with more than one writer. `change` may run again, and returns undefined to write nothing. */
   update<T extends object>(key: string, change: Edit<T>): Promise<void> {
     return this.blobs.update(key, async (bytes) => {
       const document = await change((await this.parse(key, bytes)) as T | undefined);
-      return document && textOf(document);
+      return document && serialise(document);
     });
   }
 
-  /** The same, for a writer that has all that a damaged one held, or can do without. The damaged one is copied first. */
+  /** As `update`, but a damaged document is copied aside and then replaced. For a writer that does not need its content. */
   updateOrReplace<T extends object>(key: string, change: Edit<T>): Promise<void> {
     return this.blobs.update(key, async (bytes) => {
       const current = await this.parse(key, bytes).catch(async (error: unknown) => {
@@ -47,7 +47,7 @@ export class Documents {
         await this.damage.setAside(key, bytes);
       });
       const document = await change(current as T | undefined);
-      return document && textOf(document);
+      return document && serialise(document);
     });
   }
 

@@ -2,7 +2,7 @@ import type { BlobStore, Change, Content, StoredFile } from '../../ports/store.j
 import type { Keyring } from './keyring.js';
 import { isRaw } from './raw-files.js';
 
-/** Encrypts raw files on their way in, if that is on, and opens any that are encrypted on their way out. */
+/** Encrypts raw files as they are written, if `encryptPlans` is on, and decrypts any encrypted file as it is read. */
 export class EncryptingStore implements BlobStore {
   readonly location: string;
 

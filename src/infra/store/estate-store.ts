@@ -42,7 +42,7 @@ export class EstateStore {
     const inTurn = pLimit(PARALLEL_READS);
     const changed = named.filter(([environment, name]) => this.loaded.get(environment)?.name !== name);
     const areRead = await Promise.all(changed.map(([environment, name]) => inTurn(() => this.load(environment, name))));
-    // One has gone since the listing.
+    // An index was replaced after the listing, so list them again.
     if (areRead.includes(false)) return this.indexes(wanted);
     return named.flatMap(([environment]) => this.loaded.get(environment)?.index ?? []);
   }
@@ -52,7 +52,7 @@ export class EstateStore {
     const older = (await this.blobs.list('indexes')).filter((name) => environmentOf(name) === index.environment);
     const isSame = older.length === 1 && older[0]?.includes(`-${digest}.`);
     if (isSame && (await this.indexes([index.environment])).length) return;
-    // The last one may be from a worker whose clock is ahead.
+    // The previous index may be from a worker whose clock is ahead.
     const time = Math.max(Date.now(), ...older.map((name) => parseInt(name) + 1));
     await this.documents.write(`indexes/${time}-${digest}.${index.environment}`, index);
     for (const name of older) await this.blobs.remove(`indexes/${name}`);
@@ -62,7 +62,7 @@ export class EstateStore {
     return this.documents.read(feedFile(key, queue));
   }
 
-  /** Those that can be read. A verdict rests on `feedsOn`. */
+  /** Leaves out the feeds that cannot be read. Use `feedsOn` where a verdict depends on the result. */
   async feeds(isWanted: (key: string) => boolean = () => true): Promise<Feed[]> {
     const names = (await this.blobs.list('feeds')).filter((name) => isWanted(keyOfFeed(name)));
     const read = (name: string): Promise<Feed | undefined> =>
@@ -70,7 +70,7 @@ export class EstateStore {
     return (await Promise.all(names.map(read))).filter((feed) => feed !== undefined);
   }
 
-  /** Every feed of one task queue. One that cannot be read is an error if `isNeeded`, and is left out otherwise. */
+  /** Every feed of one task queue. A feed that cannot be read is an error if `isNeeded`, and is left out otherwise. */
   async feedsOn(queue: string | undefined, isNeeded: (key: string) => Promise<boolean>): Promise<Feed[]> {
     const names = (await this.blobs.list('feeds')).filter(
       (name) => feedFile(keyOfFeed(name), queue) === `feeds/${name}`,
@@ -83,7 +83,7 @@ export class EstateStore {
     return (await Promise.all(names.map(keyOfFeed).map(read))).filter((feed) => feed !== undefined);
   }
 
-  /** A poll that Temporal has given up on may still be running, and must not undo a later one. */
+  /** A poll that Temporal has given up on may still be running, and must not undo a later poll. */
   saveFeed(feed: Feed): Promise<void> {
     const soon = instant(Date.now() + CLOCK_MARGIN);
     return this.documents.update<Feed>(feedFile(feed.key, feed.queue), (saved) => {
@@ -92,23 +92,23 @@ export class EstateStore {
     });
   }
 
-  /** What adoptions have left to an environment, by store key. */
-  async bequests(heir: string): Promise<Map<string, PendingImports>> {
+  /** What adoptions have left for an environment to import, by store key. The store's folder for them is `bequests/`. */
+  async bequests(importer: string): Promise<Map<string, PendingImports>> {
     const found = new Map<string, PendingImports>();
-    for (const name of await this.blobs.list(`bequests/${heir}`)) {
-      const bequest = await this.documents.read<PendingImports>(`bequests/${heir}/${name}`);
-      if (bequest) found.set(`bequests/${heir}/${name}`, bequest);
+    for (const name of await this.blobs.list(`bequests/${importer}`)) {
+      const pending = await this.documents.read<PendingImports>(`bequests/${importer}/${name}`);
+      if (pending) found.set(`bequests/${importer}/${name}`, pending);
     }
     return found;
   }
 
-  async savePendingImports(heir: string, bequest: PendingImports): Promise<string> {
-    const key = `bequests/${heir}/${bequest.from.case}.json`;
-    await this.documents.write(key, bequest);
+  async savePendingImports(importer: string, pending: PendingImports): Promise<string> {
+    const key = `bequests/${importer}/${pending.from.case}.json`;
+    await this.documents.write(key, pending);
     return key;
   }
 
-  /** The environment that left it may have rewritten or withdrawn it meanwhile, so only the endings are written. */
+  /** Writes only how each import ended, since the adopting environment may have rewritten or withdrawn the list meanwhile. */
   endHeirlooms(key: string, { items }: PendingImports): Promise<void> {
     const endings = new Map(items.map((item) => [item.key, item.ended]));
     return this.documents.update<PendingImports>(
@@ -128,7 +128,10 @@ export class EstateStore {
     return this.blobs.remove(key);
   }
 
-  /** False if it has gone. A damaged one would fail every environment's check, and its own next check makes another. */
+  /**
+   * Returns false if the index has gone. A damaged index is skipped, since it would otherwise fail every environment's
+   * check, and its own environment's next check replaces it.
+   */
   private async load(environment: string, name: string): Promise<boolean> {
     try {
       const index = await this.documents.read<ResourceIndex>(`indexes/${name}`);

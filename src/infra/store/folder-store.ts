@@ -15,16 +15,19 @@ import {
 } from '../../ports/store.js';
 import { DIGEST_KEY } from './digest-key.js';
 
-/** A removal takes an empty folder with it, which may be the one that was just made. */
+/** Removing a file also removes its empty folder, which another writer may just have made. So a write makes it again. */
 const MOST_FOLDERS_MADE = 5;
 
 const FAULTS: Partial<Record<string, string>> = {
-  ...{ ENOSPC: 'is full', EDQUOT: 'is full' },
-  ...{ EACCES: 'denies access', EPERM: 'denies access', EROFS: 'is read-only' },
+  ENOSPC: 'is full',
+  EDQUOT: 'is full',
+  EACCES: 'denies access',
+  EPERM: 'denies access',
+  EROFS: 'is read-only',
 };
 
 export class FolderStore implements BlobStore {
-  /** From then on a folder that is not there is a lost volume, and must not be made anew. */
+  /** Once the store's folder has been seen, its absence means a lost volume, and it must not be created again. */
   private wasThere = false;
   private hadKey = false;
 
@@ -64,19 +67,19 @@ export class FolderStore implements BlobStore {
     try {
       for (let folder = dirname(key); folder !== '.'; folder = dirname(folder)) await rmdir(this.locate(folder));
     } catch {
-      // It holds something else.
+      // The folder holds other files.
     }
   }
 
   async list(prefix: string): Promise<string[]> {
-    const names = (await this.entriesOf(prefix)).map(({ name }) => name);
+    const names = (await this.readFolder(prefix)).map(({ name }) => name);
     return names.filter((name) => !name.startsWith('.')).sort();
   }
 
-  /** With the drafts that a killed worker left, since they may be raw plans. */
+  /** Includes the temporary files that a killed worker left, since they may be raw plans. */
   async walk(prefix: string): Promise<StoredFile[]> {
     const found: StoredFile[] = [];
-    for (const entry of await this.entriesOf(prefix)) {
+    for (const entry of await this.readFolder(prefix)) {
       const key = `${prefix}/${entry.name}`;
       if (!isKey(key)) continue;
       const file = entry.isFile() ? await this.unlessAbsent(key, (path) => stat(path)) : undefined;
@@ -86,7 +89,7 @@ export class FolderStore implements BlobStore {
     return found;
   }
 
-  private async entriesOf(prefix: string): Promise<Dirent[]> {
+  private async readFolder(prefix: string): Promise<Dirent[]> {
     const entries = await this.unlessAbsent(prefix, async (path) =>
       readdir(path, { withFileTypes: true }).catch(async (error: unknown) => {
         // A file has nothing below it. A file in place of a folder further up is a fault, which `stat` repeats.
@@ -141,7 +144,7 @@ export class FolderStore implements BlobStore {
     }
   }
 
-  /** An unmounted volume leaves an empty folder, where all would be absent and writes would be lost. */
+  /** An unmounted volume leaves an empty folder, where every file would seem absent and writes would be lost. */
   private requireMounted(key: string): void {
     const hasKey = existsSync(join(this.location, DIGEST_KEY));
     this.hadKey ||= hasKey;

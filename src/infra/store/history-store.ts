@@ -24,7 +24,7 @@ export class HistoryStore {
     private readonly documents: Documents,
   ) {}
 
-  /** An environment's checks run one at a time, so nobody else writes this file meanwhile. A damaged one is left alone. */
+  /** An environment's checks run one at a time, so nobody else writes this file meanwhile. A damaged file is left alone. */
   async saveCheck(environment: string, check: CheckRecord): Promise<void> {
     const file = fileOf(check.number);
     const saved = await this.read(environment, file).then((lines) => lines ?? [], skipUnreadable);
@@ -36,13 +36,14 @@ export class HistoryStore {
     await this.documents.write(keyOf(environment, file), { checks: [...others, check] });
   }
 
-  /** Those of the `count` numbers that end with `last`, newest first. */
+  /** The lines of the `count` checks up to number `last`, newest first. */
   async checks(environment: string, last: number, count: number): Promise<CheckRecord[]> {
     const first = Math.max(1, last - count + 1);
     const found: CheckRecord[] = [];
     if (last < first) return found;
     for (let file = fileOf(first); file <= fileOf(last); file++) {
-      const [from, to] = [Math.max(first, firstIn(file)), Math.min(last, firstIn(file + 1) - 1)];
+      const from = Math.max(first, firstIn(file));
+      const to = Math.min(last, firstIn(file + 1) - 1);
       const saved = await this.read(environment, file).catch(skipUnreadable);
       found.push(...(saved ?? (await this.fromReports(environment, from, to))));
     }
@@ -53,7 +54,7 @@ export class HistoryStore {
     return (await this.documents.read<{ checks: CheckRecord[] }>(keyOf(environment, file)))?.checks;
   }
 
-  /** A check's id ends with its number. Only how long its plan took is in no report. */
+  /** Rebuilds lines, without the time that each plan took, which no report has. A check's id ends with its number. */
   private async fromReports(environment: string, first: number, last: number): Promise<CheckRecord[]> {
     const folder = `${home(environment)}/checks`;
     const found: CheckRecord[] = [];

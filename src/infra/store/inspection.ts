@@ -13,21 +13,21 @@ const PARALLEL_READS = 16;
 const EVIDENCE = ['checks', 'fixes', 'previews'];
 const SHARED = ['feeds', 'roots', 'destinations', 'indexes'];
 
-/** Reads documents before anything needs them, so that a damaged one is marked. */
+/** Reads documents before anything needs them, so that damage is found and marked early. */
 export class Inspection {
   constructor(
     private readonly blobs: BlobStore,
     private readonly documents: Documents,
   ) {}
 
-  /** The few small ones that each check reads and writes. */
+  /** Reads the few small documents that every check needs. */
   async quick(environment: string, lastCheck: number | undefined): Promise<void> {
     const own = (await this.blobs.list(home(environment))).map((name) => `${home(environment)}/${name}`);
     const history = lastCheck ? [historyKeyOf(environment, lastCheck)] : [];
     await this.read([...own, ...history, ...(await this.below([`bequests/${environment}`]))]);
   }
 
-  /** All of an environment's, but for the evidence that neither an open case nor the next check rests on. */
+  /** Reads all of an environment's documents, except old evidence that no open case and no next check needs. */
   async thorough(environment: string): Promise<void> {
     const folder = home(environment);
     const state = await this.documents.read<EnvironmentState>(`${folder}/checkpoint.json`).catch(skipUnreadable);

@@ -35,7 +35,7 @@ const startOf = (stored: Buffer): string => stored.toString('latin1', 0, 64);
 export class Keyring {
   constructor(private readonly variable: string | undefined) {}
 
-  /** The first key, which encrypts. The others only open. */
+  /** The first key, which encrypts. The others only decrypt. */
   current(): { id: string; key: Buffer } {
     const [first] = this.keys();
     if (first) return first;
@@ -48,12 +48,13 @@ export class Keyring {
 
   encrypt(name: string, plain: Uint8Array): Buffer {
     const { id, key } = this.current();
-    const [header, nonce] = [`${MAGIC}1 ${id}\n`, randomBytes(NONCE_BYTES)];
+    const header = `${MAGIC}1 ${id}\n`;
+    const nonce = randomBytes(NONCE_BYTES);
     const cipher = createCipheriv(CIPHER, key, nonce).setAAD(Buffer.from(header + name));
     return Buffer.concat([Buffer.from(header), nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
   }
 
-  /** A file that was stored in clear is given as it is. `shown` is its name in an error. */
+  /** A file that was stored in clear is returned as it is. `shown` is how an error names the file. */
   open(name: string, stored: Buffer, shown: string): Buffer {
     if (!startOf(stored).startsWith(MAGIC)) return stored;
     const [header, id] = HEADER.exec(startOf(stored)) ?? [];

@@ -4,12 +4,12 @@ import * as shapes from './shapes.js';
 import * as upgrades from './upgrades.js';
 
 export interface Kind {
-  /** Its keys. `*` is any part of one name. */
+  /** A pattern for the keys of this kind. `*` matches any part of one name. */
   path: string;
   shape: z.ZodType;
   /** Brings a document that has passed `shape` to today's form. */
   upgrade?: (document: never) => object;
-  /** For a person: what a damaged one holds up, and how to mend it. */
+  /** Tells a person what a damaged document of this kind holds up, and how to repair it. */
   advice: string;
 }
 
@@ -22,7 +22,7 @@ const OF_THE_RECORD =
 const OF_AN_ENDING =
   'It cannot be shown, and retention skips this environment. Restore it from a backup, or delete it.';
 
-/** Every kind of JSON document in the store. Whether a reader can do without a damaged one is up to that reader. */
+/** Every kind of JSON document in the store. Each reader decides whether it can do without a damaged document. */
 export const KINDS: Kind[] = [
   {
     path: 'environments/*/checkpoint.json',
@@ -40,7 +40,7 @@ export const KINDS: Kind[] = [
   },
   {
     path: 'environments/*/checks/*/ledger-*.json',
-    shape: shapes.LEDGER,
+    shape: shapes.SNAPSHOT,
     upgrade: upgrades.snapshot,
     advice: OF_A_CHECK,
   },
@@ -115,11 +115,11 @@ export const KINDS: Kind[] = [
   {
     path: 'environments/*/channels/*.json',
     shape: shapes.CHANNEL,
-    advice: 'The next notice writes it again, and may be one that the channel has had. You can also delete it.',
+    advice: 'The next notice writes it again, and the channel may get a notice twice. You can also delete it.',
   },
   {
     path: 'bequests/*/*.json',
-    shape: shapes.BEQUEST,
+    shape: shapes.PENDING_IMPORTS,
     advice:
       'Checks are unknown. Restore it from a backup. If you delete it, what that adoption left to import is no longer reported.',
   },
@@ -128,7 +128,7 @@ export const KINDS: Kind[] = [
     shape: shapes.INDEX,
     upgrade: upgrades.index,
     advice:
-      'The watch and the other environments do not know its resources. Delete it, and check again to make another.',
+      'The watch and the other environments do not know the resources in it. Delete it, and run a check to rebuild it.',
   },
   {
     path: 'feeds/*.json',
@@ -167,7 +167,7 @@ export function kindOf(key: string): Kind | undefined {
   return KINDS[PATTERNS.findIndex((pattern) => pattern.test(key))];
 }
 
-/** Nothing for a file that all environments share. */
+/** Undefined for a file that all environments share. */
 export function environmentOf(key: string): string | undefined {
   return /^(?:environments\/|bequests\/|indexes\/[^.]*\.)([^/]+)/.exec(key)?.[1];
 }

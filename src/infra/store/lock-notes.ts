@@ -25,7 +25,7 @@ export class LockNotes {
     return this.blobs.remove(keyOf(environment, note));
   }
 
-  /** Oldest first. It removes those before the latest few. A damaged one proves no lock to be ours. */
+  /** The latest notes, oldest first. Earlier notes are removed, and a damaged note is left out. */
   async latest(environment: string): Promise<LockNote[]> {
     const keys = (await this.blobs.list(folderOf(environment))).map((name) => `${folderOf(environment)}/${name}`);
     for (const key of keys.slice(0, -MOST_NOTES)) await this.blobs.remove(key);

@@ -2,7 +2,7 @@ import type { ObjectList } from '../../domain/proof/objects.js';
 import type { Documents } from './documents.js';
 import { home } from './layout.js';
 
-/** A check may fail after it has saved its list, so the one before is kept until a later check has seen that it did not. */
+/** A check may fail after it has saved its list. So the list before it is kept, until a later check sees that it did not fail. */
 export interface SavedObjects {
   latest: ObjectList;
   before?: ObjectList;

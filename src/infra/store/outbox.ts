@@ -8,7 +8,7 @@ import { skipDamaged } from './parse.js';
 
 export interface Pending {
   channel: string;
-  /** Of the notice. */
+  /** The notice's number. */
   number: number;
 }
 
@@ -45,7 +45,7 @@ export class Outbox {
     return this.blobs.remove(keyOf(environment, pending));
   }
 
-  /** Blank in place of a damaged one: a notice that is sent twice does less harm than none. */
+  /** A damaged record reads as blank, since sending a notice twice does less harm than never sending it. */
   async record(environment: string, channel: string): Promise<ChannelRecord> {
     return (
       (await this.documents.read<ChannelRecord>(recordKey(environment, channel)).catch(skipDamaged)) ?? BLANK_RECORD
@@ -58,7 +58,7 @@ export class Outbox {
     await (record.failure ? this.blobs.write(mark, '') : this.blobs.remove(mark));
   }
 
-  /** From one listing, each as `CHANNEL.ENVIRONMENT`. */
+  /** Each is `CHANNEL.ENVIRONMENT`. It costs one listing and no reads. */
   async failingChannels(): Promise<Set<string>> {
     return new Set(await this.blobs.list('failing-channels'));
   }

@@ -12,7 +12,7 @@ export class UnreadableDocument extends UserError {
 
   constructor(
     message: string,
-    /** Otherwise a later driftwarden wrote it, and can read it. */
+    /** False if a later release wrote the document, in a format that this one does not know. */
     readonly isDamaged: boolean,
   ) {
     super(message);
@@ -25,13 +25,13 @@ export function skipUnreadable(error: unknown): undefined {
   return undefined;
 }
 
-/** The same for a reader that goes on to write it again, which must never undo what a later driftwarden wrote. */
+/** For `catch`, where the reader goes on to write the document again. It must never overwrite a later release's format. */
 export function skipDamaged(error: unknown): undefined {
   if (!(error instanceof UnreadableDocument && error.isDamaged)) throw error;
   return undefined;
 }
 
-/** `shown` is where a person finds it. */
+/** `shown` is the location at which a person finds the file. */
 export function damaged(key: string, shown: string, why: string): UnreadableDocument {
   return new UnreadableDocument(`${shown} is damaged: ${why}. ${adviceOn(key)}`, true);
 }

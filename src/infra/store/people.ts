@@ -9,7 +9,7 @@ function keyOf({ issuer, subject }: Id): string {
   return `people/${hash.digest('hex')}.json`;
 }
 
-/** Those who have signed in to the console in a browser, which no program does. */
+/** Everybody who has signed in to the console in a browser. No program does that, so it tells people from programs. */
 export class People {
   constructor(private readonly documents: Documents) {}
 

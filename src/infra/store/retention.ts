@@ -16,14 +16,14 @@ export interface Periods {
   checks: number;
 }
 
-/** As in `checks/ID` or `fixes/CASE`. */
+/** For example `checks/ID` or `fixes/CASE`. */
 const folderOf = ({ key }: StoredFile): string => key.split('/').slice(2, 4).join('/');
 
-/** By the form of an id and not field by field, so that a reference which a later format adds is honoured too. */
+/** Finds check ids by their form, and not field by field, so that a reference which a later release adds counts too. */
 const checksIn = (document: unknown): string[] =>
   (JSON.stringify(document ?? null).match(CHECK_ID) ?? []).map((id) => `checks/${id}`);
 
-/** Which evidence has served its time. Only `checks/`, `previews/` and the raw files of `fixes/` ever have. */
+/** Finds and removes expired evidence. Only `checks/`, `previews/` and the raw files of `fixes/` ever expire. */
 export class Retention {
   constructor(
     private readonly blobs: BlobStore,
@@ -36,7 +36,7 @@ export class Retention {
       isRaw(file.key)
         ? file.writtenAt < rawSince
         : /^(?:checks|previews)\//.test(folderOf(file)) && file.writtenAt < now - checks;
-    // Listed before the checkpoint is read: what a workflow has come to need since is newer than this.
+    // Listed before the checkpoint is read: any file that a workflow needs after that is newer than this listing.
     const files = await this.blobs.walk(`environments/${environment}`);
     const old = files.filter(isOld);
     if (old.length === 0) return [];
@@ -67,10 +67,10 @@ export class Retention {
     await Promise.all(files.map(({ key }) => inTurn(() => this.blobs.remove(key))));
   }
 
-  /** What the checkpoint, its ledgers and the kept values rest on. */
+  /** The folders that the checkpoint, its triage snapshots and the kept values refer to. */
   private async inUse(state: EnvironmentState): Promise<Set<string>> {
-    const ledgers = new Set([state.ledger, ...state.cases.filter(isOpen).map(({ ledger }) => ledger)]);
-    const keys = [...ledgers, `environments/${state.environment}/kept.json`].filter((key) => key !== null);
+    const snapshots = new Set([state.ledger, ...state.cases.filter(isOpen).map(({ ledger }) => ledger)]);
+    const keys = [...snapshots, `environments/${state.environment}/kept.json`].filter((key) => key !== null);
     const held = new Set([
       ...checksIn({ ...state, lastReconcile: null }),
       ...state.cases.map(({ id }) => `fixes/${id}`),

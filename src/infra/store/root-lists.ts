@@ -32,14 +32,14 @@ export class RootLists {
     return this.documents.write(rootListKey(source), list);
   }
 
-  /** `version` changes when any of their roots do. */
+  /** `version` changes whenever the roots of any of these globs do. */
   async of(globs: Glob[]): Promise<{ rootsOf: RootsOf; version: string }> {
     const keys = unique(globs.map(({ source }) => rootListKey(source)));
     const lists = await Promise.all(keys.map((key) => this.directoriesIn(key)));
     return { rootsOf: (source) => lists[keys.indexOf(rootListKey(source))], version: JSON.stringify(lists) };
   }
 
-  /** With a damaged list a running worker keeps the roots that it had. To any other, its globs are not expanded yet. */
+  /** If a list is damaged, a running worker keeps the roots that it last read. Any other process sees the globs unexpanded. */
   private async directoriesIn(key: string): Promise<string[] | undefined> {
     await this.documents.read<RootList>(key).then((list) => this.lastRead.set(key, list?.directories), skipDamaged);
     return this.lastRead.get(key);

@@ -23,7 +23,7 @@ import type { DriftHistory, PlanFacts } from './store.js';
 
 // Each schema asks for what readers rely on, and no more: another build may add fields, and values to an enumeration.
 
-/** Builds a schema when it is first needed. It compiles only if the schema takes every `Stored`. */
+/** Builds a schema when it is first needed. It compiles only if the schema accepts every value of type `Stored`. */
 // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- it ties the schema to the stored type
 function shapeOf<Stored>() {
   return <Schema extends z.ZodType>(
@@ -40,7 +40,7 @@ const listOf = <Fields extends z.ZodRawShape>(fields: Fields): z.ZodArray<z.ZodO
   z.array(z.object(fields));
 const mapOf = <Value extends z.ZodType>(value: Value): z.ZodRecord<z.ZodString, Value> => z.record(text, value);
 
-/** The one closed enumeration: whatever is neither of the others is shown as clean. */
+/** The only closed enumeration, because a verdict that is neither `drift` nor `unknown` would be shown as clean. */
 const verdict = z.enum(['clean', 'drift', 'unknown']);
 
 const finding = z.lazy(() =>
@@ -49,10 +49,20 @@ const finding = z.lazy(() =>
 
 const stateObject = z.lazy(() => z.object({ address: text, type: text, ids: mapOf(text) }));
 
-const oneCase = z.lazy(() =>
+const driftCase = z.lazy(() =>
   z.object({
-    ...{ id: text, kind: text, title: text, digest: text, owner: text, openedAt: text, dueAt: text },
-    ...{ addresses: texts, callers: texts, destroys: texts, destroyCount: count, findingCount: count },
+    id: text,
+    kind: text,
+    title: text,
+    digest: text,
+    owner: text,
+    openedAt: text,
+    dueAt: text,
+    addresses: texts,
+    callers: texts,
+    destroys: texts,
+    destroyCount: count,
+    findingCount: count,
     ledger: maybeText,
     present: z.boolean(),
     approval: z.object({ path: text, actor: text, digest: text, at: text, allowDestroy: texts }).nullable(),
@@ -63,20 +73,26 @@ const oneCase = z.lazy(() =>
 );
 
 const checkSummary = z.lazy(() => z.object({ id: text, number: count, verdict, startedAt: text }));
-const endedReconcile = z.lazy(() => z.object({ id: text, endedAt: text, outcome: text, cases: z.array(oneCase) }));
+const endedReconcile = z.lazy(() => z.object({ id: text, endedAt: text, outcome: text, cases: z.array(driftCase) }));
 const journalEntries = z.lazy(() => listOf({ number: count, at: text, type: text, text }));
 
 export const CHECKPOINT = shapeOf<EnvironmentState>()(() =>
   z.object({
-    ...{ environment: text, revision: count, checksStarted: count, journalLength: count },
-    ...{ lastCheck: checkSummary.nullable(), lastCleanCheck: checkSummary.nullable() },
-    ...{ lastComparedAt: maybeText, ledger: maybeText, lookAgainAt: maybeText },
+    environment: text,
+    revision: count,
+    checksStarted: count,
+    journalLength: count,
+    lastCheck: checkSummary.nullable(),
+    lastCleanCheck: checkSummary.nullable(),
+    lastComparedAt: maybeText,
+    ledger: maybeText,
+    lookAgainAt: maybeText,
     request: anyObject.nullable(),
     pause: z.object({ until: text }).nullable(),
     failures: z.object({ count, since: text }).nullable(),
     grace: z.object({ endsAt: text }).nullable(),
     reconcile: z.object({ id: text, openedAt: text, endings: texts }).nullable(),
-    cases: z.array(oneCase),
+    cases: z.array(driftCase),
     lastReconcile: endedReconcile.nullable(),
     refusals: listOf({ at: text, reason: text }),
     unsavedJournal: journalEntries,
@@ -88,7 +104,7 @@ export const CHECKPOINT = shapeOf<EnvironmentState>()(() =>
 );
 
 export const JOURNAL = shapeOf<{ entries: JournalEntry[] }>()(() => z.object({ entries: journalEntries }));
-export const ENDED_CASE = shapeOf<{ case: Case }>()(() => z.object({ case: oneCase }));
+export const ENDED_CASE = shapeOf<{ case: Case }>()(() => z.object({ case: driftCase }));
 export const ENDED_RECONCILE = shapeOf<EndedReconcile>()(() => endedReconcile);
 
 export const REPORT = shapeOf<Report>()(() =>
@@ -96,8 +112,12 @@ export const REPORT = shapeOf<Report>()(() =>
     verdict,
     findings: z.array(finding),
     coverage: z.object({ evaluated: count, shortCircuited: texts }),
-    ...{ suppressed: z.array(anyObject), dataReads: z.array(anyObject), failedChecks: z.array(anyObject) },
-    ...{ refreshOnly: z.array(anyObject), zeroOutOfReach: texts, warnings: texts },
+    suppressed: z.array(anyObject),
+    dataReads: z.array(anyObject),
+    failedChecks: z.array(anyObject),
+    refreshOnly: z.array(anyObject),
+    zeroOutOfReach: texts,
+    warnings: texts,
     error: z.object({ message: text }).nullable(),
     check: z.object({ id: text, startedAt: text, finishedAt: text }).optional(),
   }),
@@ -105,14 +125,18 @@ export const REPORT = shapeOf<Report>()(() =>
 
 export const PLAN_FACTS = shapeOf<PlanFacts>()(() =>
   z.object({
-    ...{ marks: mapOf(texts), forgotten: texts, withoutOverrides: z.array(finding).optional() },
-    ...{ cleared: mapOf(text).optional(), root: anyObject.optional(), state: anyObject.optional() },
+    marks: mapOf(texts),
+    forgotten: texts,
+    withoutOverrides: z.array(finding).optional(),
+    cleared: mapOf(text).optional(),
+    root: anyObject.optional(),
+    state: anyObject.optional(),
     losses: z.array(stateObject).optional(),
     members: z.object({ collections: texts, deletedParents: texts, live: mapOf(text) }).optional(),
   }),
 );
 
-export const LEDGER = shapeOf<TriageSnapshot>()(() =>
+export const SNAPSHOT = shapeOf<TriageSnapshot>()(() =>
   z.object({
     checkId: text,
     inGrace: mapOf(text),
@@ -124,7 +148,8 @@ export const LEDGER = shapeOf<TriageSnapshot>()(() =>
       values: listOf({ has: texts, lacks: texts }),
     }).optional(),
     cases: listOf({
-      ...{ id: text, kind: text },
+      id: text,
+      kind: text,
       members: listOf({ finding, marks: texts }),
       departures: listOf({ finding, fates: texts, checkId: text }),
     }),
@@ -133,8 +158,13 @@ export const LEDGER = shapeOf<TriageSnapshot>()(() =>
 
 export const FIX = shapeOf<Fix>()(() =>
   z.object({
-    ...{ outcome: text, patch: maybeText, commands: texts, notes: texts, destroys: texts },
-    ...{ checks: z.array(anyObject), obstacles: z.array(anyObject) },
+    outcome: text,
+    patch: maybeText,
+    commands: texts,
+    notes: texts,
+    destroys: texts,
+    checks: z.array(anyObject),
+    obstacles: z.array(anyObject),
     proof: z.object({ findings: z.array(finding) }).nullable(),
     elsewhere: listOf({ findings: z.array(finding) }).optional(),
   }),
@@ -160,8 +190,13 @@ export const IMPACT = shapeOf<Impact>()(() =>
 export const HISTORY = shapeOf<{ checks: CheckRecord[] }>()(() =>
   z.object({
     checks: listOf({
-      ...{ id: text, number: count, verdict, startedAt: text, finishedAt: text },
-      ...{ coverage: anyObject, noiseRules: z.array(anyObject) },
+      id: text,
+      number: count,
+      verdict,
+      startedAt: text,
+      finishedAt: text,
+      coverage: anyObject,
+      noiseRules: z.array(anyObject),
     }),
   }),
 );
@@ -177,8 +212,12 @@ export const KEPT = shapeOf<{ version: string; values: KeptValues }>()(() =>
 export const MEMBERS = shapeOf<MemberMemory>()(() =>
   z.object({
     members: mapOf(z.object({ collection: text, mark: text })),
-    ...{ owners: mapOf(text), exempt: mapOf(texts) },
-    ...{ neverListed: texts, safeguards: texts, declared: texts, undeclared: texts },
+    owners: mapOf(text),
+    exempt: mapOf(texts),
+    neverListed: texts,
+    safeguards: texts,
+    declared: texts,
+    undeclared: texts,
     clean: z.object({ fingerprint: text, lists: z.object({ suppressed: z.array(anyObject) }) }).optional(),
   }),
 );
@@ -200,7 +239,11 @@ export const LOCK_NOTE = shapeOf<LockNote>()(() => z.object({ work: text, who: t
 export const NOTICE = shapeOf<{ notice: Notice }>()(() =>
   z.object({
     notice: z.object({
-      ...{ id: text, environment: text, number: count, at: text, counts: anyObject },
+      id: text,
+      environment: text,
+      number: count,
+      at: text,
+      counts: anyObject,
       events: listOf({ type: text, text }),
     }),
   }),
@@ -208,7 +251,10 @@ export const NOTICE = shapeOf<{ notice: Notice }>()(() =>
 
 export const CHANNEL = shapeOf<ChannelRecord>()(() =>
   z.object({
-    ...{ done: texts, receipt: anyObject, page: anyObject.nullable(), heldUntil: maybeText },
+    done: texts,
+    receipt: anyObject,
+    page: anyObject.nullable(),
+    heldUntil: maybeText,
     failure: z.object({ problem: text, since: text, attempts: count, retryAt: text }).nullable(),
     givenUp: z.object({ count, lastAt: text }).nullable(),
   }),
@@ -218,24 +264,38 @@ export const DESTINATION = z.lazy(() => z.object({ calls: listOf({ group: text, 
 
 export const INDEX = shapeOf<ResourceIndex>()(() =>
   z.object({
-    ...{ environment: text, fingerprint: text, feeds: texts, undeclared: texts.optional() },
+    environment: text,
+    fingerprint: text,
+    feeds: texts,
+    undeclared: texts.optional(),
     entries: listOf({ address: text, id: text, claim: text, keys: texts, mentions: texts }),
   }),
 );
 
 export const FEED = shapeOf<Feed>()(() =>
   z.object({
-    ...{ key: text, environments: texts, readUntil: maybeText, problem: maybeText },
-    ...{ seen: mapOf(text), asked: mapOf(texts), owed: mapOf(z.object({ lastWriteAt: text })) },
+    key: text,
+    environments: texts,
+    readUntil: maybeText,
+    problem: maybeText,
+    seen: mapOf(text),
+    asked: mapOf(texts),
+    owed: mapOf(z.object({ lastWriteAt: text })),
     unindexed: mapOf(z.object({ near: texts })),
     creations: listOf({
-      ...{ id: text, key: text, type: text, name: text, environment: text, feed: text },
-      ...{ place: z.object({ list: text, name: text }), creator: z.object({ time: text }) },
+      id: text,
+      key: text,
+      type: text,
+      name: text,
+      environment: text,
+      feed: text,
+      place: z.object({ list: text, name: text }),
+      creator: z.object({ time: text }),
     }),
   }),
 );
 
-export const BEQUEST = shapeOf<PendingImports>()(() =>
+export const PENDING_IMPORTS = shapeOf<PendingImports>()(() =>
   z.object({ from: z.object({ case: text }), items: listOf({ key: text }) }),
 );
 

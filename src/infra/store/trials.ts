@@ -41,7 +41,7 @@ export class Trials {
     await this.documents.write(record, fix);
   }
 
-  /** It is raw, and is kept as the plan beside that record is. Returns its key. */
+  /** A proposal may hold secrets, so it is encrypted and retained like the raw plan beside it. Returns its key. */
   async saveProposal(record: string, proposal: Proposal): Promise<string> {
     const key = beside(record, 'plan.proposal.json');
     await this.documents.write(key, proposal);
@@ -72,7 +72,7 @@ export class Trials {
     }
   }
 
-  /** Returns where a person finds it. */
+  /** Returns the location of the preview's folder. */
   async savePreview(
     environment: string,
     id: string,
