@@ -3,6 +3,7 @@ import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CloudTrailClient, LookupEventsCommand } from '@aws-sdk/client-cloudtrail';
 import pThrottle from 'p-throttle';
+import { CLOUD_RULES } from '../src/modules/clouds/index.js';
 import { AwsCloud } from '../sandbox/aws/cloud.js';
 import { credentialsOf, type Identity } from '../sandbox/aws/identities.js';
 import { createMachine } from '../sandbox/machine.js';
@@ -64,7 +65,7 @@ function planJson(): Buffer {
 
 /** Returns how many got the right name. Each environment reads the log for its share, and all of them at once. */
 async function attributeIn(cloud: AwsCloud, environments: number): Promise<number> {
-  const { report, index, redactor } = analyse(readPlan(planJson(), 'plan'), { keyedHash: String });
+  const { report, index, redactor } = analyse(readPlan(planJson(), 'plan'), { keyedHash: String }, CLOUD_RULES);
   const window = { from: instant(Date.now() - HOUR), to: instant(Date.now()) };
   const inClear = (finding: Finding): Finding => index.inClear(finding);
   const shares = Array.from({ length: environments }, async (_, share) => {

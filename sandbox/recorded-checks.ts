@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../src/modules/clouds/index.js';
 import type { Store } from '../src/infra/store/store.js';
 import type { Environment } from '../src/config/schema.js';
 import { isOpen } from '../src/domain/cases/case.js';
@@ -109,10 +110,10 @@ export class RecordedChecks {
       const [known, found] = [before, driftCase].map((some) => some?.members.flatMap((member) => member.marks) ?? []);
       return {
         ...{
-          facts: factsOf(driftCase, ledger, keyedHash, this.environment),
+          facts: factsOf(driftCase, ledger, keyedHash, this.environment, CLOUD_RULES),
           owner: driftCase.owner,
           dueAt,
-          departure: departureOf(driftCase),
+          departure: departureOf(driftCase, CLOUD_RULES),
         },
         ...{ present: driftCase.members.length > 0, justDeparted: driftCase.departures.length > 0 },
         grew: hasNewMarks(found ?? [], known ?? []),

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import type { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { STATE_BUCKET } from '../../sandbox/aws/roles.js';
 import type { Machine } from '../../sandbox/machine.js';
@@ -21,7 +22,7 @@ export interface Stage {
 }
 
 export function analysisOf({ plan, secrets }: PlannedTrial & Trial): Analysis {
-  return analyse(plan, { keyedHash: String, otherSecrets: secrets });
+  return analyse(plan, { keyedHash: String, otherSecrets: secrets }, CLOUD_RULES);
 }
 
 function succeeded(trial: Trial): PlannedTrial & Trial {

@@ -1,3 +1,4 @@
+import type { CloudRules } from './cloud-rules.js';
 import { checkOf, type ReconcileCheck } from './cases/checks.js';
 import { ignoredChangesCheck, refusedIgnores, type IgnoredChange } from './fixes/ignored-changes.js';
 import { addedSpend } from './fixes/spend.js';
@@ -61,9 +62,14 @@ export function spendCheck(findings: Finding[], isAccepted: boolean): GuardCheck
   return { ...checkOf(name, `it adds ${added}; --accept-cost accepts that`), addresses: adding.map(findingKey) };
 }
 
-export function ignoresCheck(before: IgnoredChange[], after: IgnoredChange[], now: Instant): GuardCheck {
-  const addresses = unique(refusedIgnores(before, after, now).map(({ address }) => address));
-  return { ...ignoredChangesCheck(before, after, now), addresses };
+export function ignoresCheck(
+  before: IgnoredChange[],
+  after: IgnoredChange[],
+  now: Instant,
+  rules: CloudRules,
+): GuardCheck {
+  const addresses = unique(refusedIgnores(before, after, now, rules).map(({ address }) => address));
+  return { ...ignoredChangesCheck(before, after, now, rules), addresses };
 }
 
 /** What a plan's JSON shows besides its findings. */

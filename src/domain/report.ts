@@ -1,3 +1,5 @@
+import type { Denial } from './denial.js';
+import type { Risk, Effects } from './risk/effect.js';
 import type { Decider } from './cases/deciders.js';
 import type { Json, JsonObject } from './json.js';
 import type { Claimant, Contents, Origin, Ownership } from './estate/facts.js';
@@ -5,8 +7,6 @@ import type { MemberFacts } from './members/member.js';
 import type { NoiseNote } from './noise/rules.js';
 import type { Cost } from './price/cost.js';
 import type { CostTotal } from './price/total.js';
-import type { Effects } from './risk/effects.js';
-import type { Risk } from './risk/risk.js';
 import type { Instant } from './time.js';
 import type { AdviceFacts } from './triage/recommend.js';
 
@@ -222,16 +222,6 @@ export interface LockHolder {
   ageSeconds: number | null;
   /** If driftwarden took it: for which check or fix, on which worker, and what a person runs to free it. */
   ours?: { work: string; worker: string; command: string };
-}
-
-/** What a cloud refused the plan's identity. A part that its error does not give is null. */
-export interface Denial {
-  cloud: string;
-  principal: string | null;
-  action: string | null;
-  scope: string | null;
-  /** A rule that no grant to the identity overrides. */
-  blockedBy?: string;
 }
 
 export interface CheckError {

@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { approvalConsoleOf } from '../config/access.js';
 import { reconcileChecks } from '../domain/cases/approval.js';
 import type { Path } from '../domain/cases/case.js';
@@ -80,7 +81,12 @@ export async function buildCaseView(operator: Operator, state: EnvironmentState,
   const { driftCase } = found;
   const settings = config.environments.get(environment);
   const status = caseStatus(driftCase, state, instant(Date.now()));
-  const evidence = caseEvidence(driftCase, await snapshotReader(store)(driftCase), settings?.identity.waiver);
+  const evidence = caseEvidence(
+    driftCase,
+    await snapshotReader(store)(driftCase),
+    settings?.identity.waiver,
+    CLOUD_RULES,
+  );
   const { findings, recommended } = evidence;
   const fix = driftCase.fix?.record ? await store.trials.fix(driftCase.fix.record) : null;
   const step = nextStep({
@@ -118,7 +124,7 @@ export async function buildCaseView(operator: Operator, state: EnvironmentState,
     checks: [...(fix?.checks ?? []), ...approvalChecks],
     fix,
     patch: isProven ? fix.patch : null,
-    warnings: restorePoint ? backendWarnings(restorePoint) : [],
+    warnings: restorePoint ? backendWarnings(restorePoint, CLOUD_RULES) : [],
     nextStep: step,
     signalCommand:
       step.signal &&

@@ -1,4 +1,5 @@
 import { realpath } from 'node:fs/promises';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { modulesCalledFrom } from '../modules/engines/terraform/code/module-files.js';
 import { ignoredChangesIn } from '../modules/engines/terraform/code/ignored-changes.js';
 import { CODE_FILE, filesIn } from '../modules/engines/terraform/code/module-files.js';
@@ -31,7 +32,7 @@ export async function checkCode(
   const before = base === undefined ? [] : await ignoredChangesIn(base, await modulesCalledFrom(base));
   const unread = modules.filter(({ folder }) => folder === undefined).map(({ prefix }) => prefix.slice(0, -1));
   const now = instant(Date.now());
-  const check = ignoresCheck(before, after, now);
+  const check = ignoresCheck(before, after, now, CLOUD_RULES);
   return {
     check: withGap(check, unread.length ? `not read, being from elsewhere: ${listSome(unread)}` : undefined),
     warnings: expiredIgnores(after, now),

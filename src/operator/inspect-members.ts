@@ -1,4 +1,4 @@
-import { MEMBER_RULES } from '../modules/member-rules.js';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { trackedIn, type Tracked } from '../domain/estate/tracked.js';
 import { effectsOf, isGrave, type Candidate } from '../domain/members/candidate.js';
 import { automationIn, excuseFor } from '../domain/members/excuses.js';
@@ -36,7 +36,7 @@ export async function withUndeclaredMembers(
   nameCallers: NameCallers,
 ): Promise<Report> {
   if (plan.errored) return nameCallers(analysis.report, (finding) => finding);
-  const review = new Review({ plan, analysis, state: stateOf(plan), rules: MEMBER_RULES, keyedHash });
+  const review = new Review({ plan, analysis, state: stateOf(plan), rules: CLOUD_RULES, keyedHash });
   review.settle(({ collection: { parent, attribute } }) => {
     const constants = plan.configuration.get(withoutInstanceKeys(parent.address))?.constants;
     return constants?.has(attribute) ? { value: constants.get(attribute) } : undefined;
@@ -60,7 +60,8 @@ export async function withUndeclaredMembers(
     else findings.push(finding);
   }
   const absorbed = candidates.filter(
-    (candidate) => !candidate.isNew && !candidate.isUnsure && isGrave(effectsOf(candidate, analysis.redactor)),
+    (candidate) =>
+      !candidate.isNew && !candidate.isUnsure && isGrave(effectsOf(candidate, analysis.redactor, CLOUD_RULES)),
   );
   return {
     ...named,

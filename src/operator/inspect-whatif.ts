@@ -1,5 +1,6 @@
 import { appendFile, mkdir, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { readWhatIf } from '../modules/engines/bicep/run/read-whatif.js';
 import { displayName } from '../infra/files/read.js';
 import { messageOf, UserError } from '../domain/errors.js';
@@ -46,7 +47,7 @@ export async function inspectWhatIf(json: Json, inspection: Inspection, keyedHas
     inventory === undefined ? [] : ['--inventory was not used: it is for the destroys of a Terraform plan.'];
   const report = {
     ...named,
-    findings: withAdvice(byRisk(named.findings.map(withCauseFromLog))),
+    findings: withAdvice(byRisk(named.findings.map(withCauseFromLog), CLOUD_RULES), CLOUD_RULES),
     warnings: [...named.warnings, ...unused],
   };
   if (outDir === undefined && !stepSummary) return report;

@@ -1,4 +1,5 @@
 import { createHmac, randomBytes } from 'node:crypto';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { isWhatIf } from '../modules/engines/bicep/run/read-whatif.js';
 import { displayName, readUserFile } from '../infra/files/read.js';
 import { LARGEST_PLAN, parseSaved, planIn } from '../modules/engines/terraform/plan/read-plan.js';
@@ -49,7 +50,7 @@ async function withInventory(
   const listingOf = async (finding: Finding): Promise<Listing> => {
     const resource = byKey.get(findingKey(finding));
     if (resource) return inventory.list(resource, state);
-    return 'things' in unlistable(finding.type)
+    return 'things' in unlistable(finding.type, CLOUD_RULES)
       ? { things: [] }
       : { notChecked: 'the inventory is of Azure resources alone' };
   };
@@ -86,7 +87,7 @@ export async function inspectPlan(json: Json, inspection: Inspection): Promise<{
     throw new UserError('--out-dir keeps the files of a what-if, and this is a plan. Use --json.');
   const muter = noise === undefined ? undefined : await muterFor(noise);
   const keyedHash = temporaryHash();
-  const analysis = analyse(plan, { muter, keyedHash });
+  const analysis = analyse(plan, { muter, keyedHash }, CLOUD_RULES);
   const report = await withUndeclaredMembers(plan, analysis, keyedHash, (unnamed, inClear) =>
     withSavedCallers(unnamed, auditLogs, { known, redactor: analysis.redactor, inClear }),
   );
@@ -94,7 +95,10 @@ export async function inspectPlan(json: Json, inspection: Inspection): Promise<{
     inventory === undefined ? report.findings : await withInventory(report.findings, inventory, plan, analysis);
   const mayBeStale = report.verdict === 'clean' && plan.resources.length > 0 && plan.drift.length === 0;
   const warnings = [...report.warnings, ...(mayBeStale ? [NO_SIGN_OF_REFRESH] : [])];
-  return { report: { ...report, warnings, findings: withAdvice(byRisk(findings)) }, analysis };
+  return {
+    report: { ...report, warnings, findings: withAdvice(byRisk(findings, CLOUD_RULES), CLOUD_RULES) },
+    analysis,
+  };
 }
 
 /** The analysis of a check, on a saved plan or what-if, with no Temporal and no cloud. */

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { RUNBOOKS } from '../modules/runbooks.js';
 import { KeyMissing } from '../infra/store/keyring.js';
 import type { CheckRef, Store } from '../infra/store/store.js';
@@ -100,13 +101,13 @@ export async function rollbackOf(operator: Operator, environment: string, id: st
     from,
     warnings: [
       ...(settings ? [] : [`${environment} has left the configuration: check each command's engine and directory.`]),
-      ...(from?.state ? backendWarnings(from.state) : []),
+      ...(from?.state ? backendWarnings(from.state, CLOUD_RULES) : []),
     ],
     steps: settings
       ? RUNBOOKS[settings.engine].rollback(context, {
           environment: settings,
           parameters: await parametersOf(operator, state),
         })
-      : rollbackSteps(context),
+      : rollbackSteps(context, CLOUD_RULES),
   };
 }

@@ -1,3 +1,4 @@
+import type { ProviderRules } from '../domain/cloud-rules.js';
 import type { AuditLog } from '../domain/attribution/audit-log.js';
 import type { Inventory } from '../domain/estate/contents.js';
 import type { NamedResource, Tracked } from '../domain/estate/tracked.js';
@@ -59,10 +60,14 @@ export function cloudsUsedBy(root: PreparedRoot, clouds: Cloud[]): { cloud: Clou
 /** `variables` are the plan's. `isolated` means that the environment has an identity of its own, for any cloud. */
 export type CloudFactory = (environment: Environment, variables: Variables, isolated: boolean) => Cloud;
 
-/** Its `id` is its key in an environment's `identity`. */
-export interface CloudModule extends Module {
-  variables: CloudVariables;
+/**
+ * The descriptor of a cloud. Only `id` and `rules` are required. Whatever needs a part that is left out is reported as
+ * not checked. The `id` is the cloud's key in an environment's `identity`.
+ */
+export interface CloudModule extends Omit<Module, 'schema'>, Partial<Pick<Module, 'schema'>> {
+  rules: ProviderRules;
+  variables?: CloudVariables;
   /** The account or subscription that an environment plans in, as far as the configuration says. */
-  account(environment: Environment): string | undefined;
-  load(): Promise<CloudFactory>;
+  account?(environment: Environment): string | undefined;
+  load?(): Promise<CloudFactory>;
 }

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { byline } from '../domain/cases/deciders.js';
 import { isRefusal, type Elsewhere } from '../domain/fixes/elsewhere.js';
 import { LINE_BREAK, plural } from '../domain/text.js';
@@ -97,7 +98,7 @@ export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
     ...section(
       paint,
       'Since then',
-      firstOf(goneFindings, MOST_LINES, (goneFinding) => [describeGoneFinding(goneFinding)], paint),
+      firstOf(goneFindings, MOST_LINES, (goneFinding) => [describeGoneFinding(goneFinding, CLOUD_RULES)], paint),
     ),
     ...fixLines(view, paint),
     ...elsewhereLines(view, paint),

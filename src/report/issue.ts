@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { byline, deciderText } from '../domain/cases/deciders.js';
 import type { CaseEvidence } from '../domain/cases/evidence.js';
 import type { CaseStatus, EnvironmentStatus } from '../domain/cases/status.js';
@@ -94,7 +95,10 @@ function caseBlocks({ cases, status: { environment } }: IssueView): string[] {
 }
 
 function findingBlocks({ cases }: IssueView, room: number, host: string): string[] {
-  const findings = byRisk(cases.flatMap((driftCase) => (driftCase.open && driftCase.inPlan ? driftCase.findings : [])));
+  const findings = byRisk(
+    cases.flatMap((driftCase) => (driftCase.open && driftCase.inPlan ? driftCase.findings : [])),
+    CLOUD_RULES,
+  );
   const render = (finding: Finding): string => shortBlock(findingLines(printable(finding), plain));
   const { shown, left } = fit(findings, room - ROOM.frame, render);
   const cut = `${left} of ${plural(findings.length, 'finding')} cut to fit ${host}'s limit; the gravest are shown.`;

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import type { Approval } from '../domain/cases/case.js';
 import type { ReconcileCheck } from '../domain/cases/checks.js';
 import { deciderText } from '../domain/cases/deciders.js';
@@ -125,7 +126,7 @@ function elsewhere({ fix }: FixView): string[] {
 }
 
 function evidence({ findings, cost, environment, id }: FixView, room: number, host: string): string[] {
-  const { shown, left } = fit(byRisk(findings), room - ROOM.evidenceFrame, findingBlock);
+  const { shown, left } = fit(byRisk(findings, CLOUD_RULES), room - ROOM.evidenceFrame, findingBlock);
   const command = ['driftwarden', 'show', environment, id, '--json'].map(shellQuote).join(' ');
   const cut = left ? `${plural(left, 'finding')} cut to fit ${host}'s limit; the gravest are shown. ` : '';
   return [

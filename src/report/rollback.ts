@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import type { RollbackStep } from '../domain/fixes/rollback.js';
 import { describeLocation } from '../domain/fixes/state-point.js';
 import type { RollbackView } from '../operator/rollback.js';
@@ -7,7 +8,7 @@ function recordLines({ checkId, at, commit, state }: NonNullable<RollbackView['f
   return [
     `check    ${checkId}${at ? ` at ${clock(at)}` : ''}`,
     `commit   ${commit ?? 'not recorded'}`,
-    `state    ${state ? describeLocation(state) : 'not recorded'}`,
+    `state    ${state ? describeLocation(state, CLOUD_RULES) : 'not recorded'}`,
     ...(state
       ? [
           `serial   ${state.serial ?? 'not known'}`,

@@ -3,12 +3,13 @@ import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { denialIn } from '../../src/domain/denial.js';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { cloudsOf, openSession } from '../../src/modules/registry.js';
-import { denialIn } from '../../src/modules/denials.js';
 import { parseConfig } from '../../src/config/load.js';
 import { rollbackSteps } from '../../src/domain/fixes/rollback.js';
 import { CANARY, data, localBackend, s3Backend, secretVariable } from '../support/roots.js';
@@ -69,13 +70,16 @@ async function estate(name, backend, { engine = 'terraform', workspace = undefin
     },
     async restore(point) {
       const root = { command: [options.engine], directory: '.', varFiles: [] };
-      const { commands } = rollbackSteps({
-        path: 'apply-code',
-        findings: [],
-        point,
-        printPlan: `cat '${savedPlan}'`,
-        root,
-      } as never).at(-1);
+      const { commands } = rollbackSteps(
+        {
+          path: 'apply-code',
+          findings: [],
+          point,
+          printPlan: `cat '${savedPlan}'`,
+          root,
+        } as never,
+        CLOUD_RULES,
+      ).at(-1);
       const variables = { ...machine.env, ...env, FFLATE: packageFile('node_modules/fflate') };
       const script = ['set -e', FETCHERS, ...commands].join('\n');
       await promisify(execFile)('sh', ['-c', script], { cwd: repository.folder, env: variables });
@@ -129,7 +133,7 @@ test('a bucket with no versions or lock says so, and a refused read is a denial'
     whyNoVersion: expect.stringContaining('denied'),
   });
   const failure = await session.plan().catch((error) => error);
-  expect(denialIn(failure.details.diagnostics)).toMatchObject({
+  expect(denialIn(failure.details.diagnostics, CLOUD_RULES)).toMatchObject({
     action: 's3:GetObject',
     scope: 'arn:aws:s3:::plain/app.tfstate',
   });

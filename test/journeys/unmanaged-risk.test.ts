@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import * as ec2 from '@aws-sdk/client-ec2';
 import * as iam from '@aws-sdk/client-iam';
 import * as s3 from '@aws-sdk/client-s3';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { ACCOUNT } from '../../sandbox/aws/identities.js';
 import { createMachine } from '../../sandbox/machine.js';
@@ -23,7 +24,7 @@ import { policy } from '../support/plans.js';
 async function findingFor(feeds, resource) {
   const creation = { creator: { evidence: {} }, name: '', key: resource.id.toLowerCase(), ...resource };
   const values = await feeds.describe(creation);
-  return unmanagedFinding(creation, { presence: 'exists', isImporting: false, values }, new Redactor([]));
+  return unmanagedFinding(creation, { presence: 'exists', isImporting: false, values }, new Redactor([]), CLOUD_RULES);
 }
 
 test('on Azure, an unmanaged resource is read from ARM and judged', async () => {

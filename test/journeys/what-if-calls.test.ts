@@ -1,8 +1,9 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { denialIn } from '../../src/domain/denial.js';
 import { MANAGEMENT_GROUP, MANAGEMENT_GROUP_SCOPE, SUBSCRIPTION_SCOPE } from '../../sandbox/azure/identities.js';
 import { until } from '../../sandbox/processes.js';
 import { examineAzureIdentity } from '../../src/modules/clouds/azure/identity/identity.js';
 import { requestWhatIf } from '../../src/modules/engines/bicep/run/what-if.js';
-import { denialIn } from '../../src/modules/denials.js';
 import { grantSteps } from '../../src/domain/fixes/grant.js';
 import { connect } from '../support/azure-clients.js';
 import { groupOf } from '../support/azure-root.js';
@@ -50,9 +51,12 @@ test('what ARM refuses at once is an error with its cause, and one that never en
 test('the level Provider asks for a write, which is named and never offered as a grant', async () => {
   const { clients } = await connect();
   const { error } = await ask(clients, { validationLevel: 'Provider' });
-  const denied = denialIn([{ summary: error['code'], detail: error['message'] }]);
+  const denied = denialIn([{ summary: error['code'], detail: error['message'] }], CLOUD_RULES);
   expect(denied).toMatchObject({ action: `${POLICY}/write`, scope: `${SUBSCRIPTION_SCOPE}/providers/${POLICY}/p` });
-  expect(grantSteps(denied)).toMatchObject({ summary: expect.stringContaining('Do not grant'), commands: [] });
+  expect(grantSteps(denied, CLOUD_RULES)).toMatchObject({
+    summary: expect.stringContaining('Do not grant'),
+    commands: [],
+  });
 });
 
 test('at a management group, a refusal gives its grant, and an Owner is not used', async () => {
@@ -64,5 +68,7 @@ test('at a management group, a refusal gives its grant, and an Owner is not used
 
   const { clients } = await connect(undefined, 'reader' as never);
   const failure = await ask(clients, { managementGroup: MANAGEMENT_GROUP }).catch((error) => error);
-  expect(grantSteps(denialIn(failure.details.diagnostics)).commands[0]).toContain(`["${MANAGEMENT_GROUP_SCOPE}"]`);
+  expect(grantSteps(denialIn(failure.details.diagnostics, CLOUD_RULES), CLOUD_RULES).commands[0]).toContain(
+    `["${MANAGEMENT_GROUP_SCOPE}"]`,
+  );
 });

@@ -1,5 +1,6 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { muterOf } from '../../src/services/check/noise.js';
@@ -196,6 +197,6 @@ test('the rules that noise writes mute a perpetual diff, and what follows from i
   const { files } = await draftNoise(all, { reason: 'it is a clock', expires: '2031-01-31' });
   repository.commit(Object.fromEntries(files));
   const muter = await muterOf(repository.folder, 'prod', '2031-01-31T00:00:00.000Z');
-  const { report } = analyse(all.plan, { keyedHash: String, muter });
+  const { report } = analyse(all.plan, { keyedHash: String, muter }, CLOUD_RULES);
   expect([all.findings.length, report.findings, report.noiseRules]).toMatchObject([2, [], [{ problem: 'expiring' }]]);
 });

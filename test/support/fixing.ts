@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { Checkout } from '../../src/infra/git/checkout.js';
 import { openSession } from '../../src/modules/registry.js';
 import { Trials } from '../../src/services/fix/trials.js';
@@ -22,7 +23,11 @@ export async function fixContext(machine, settings, env = {}) {
   const trials = new Trials({ checkout, base, openSession: () => openSession(session), admit: async () => undefined });
   const trial = await trials.plan(new Map());
   if ('failure' in trial) throw new Error(`${trial.failure.message} ${JSON.stringify(trial.failure.details)}`);
-  const { report, index, redactor } = analyse(trial.plan, { keyedHash: String, otherSecrets: trial.secrets });
+  const { report, index, redactor } = analyse(
+    trial.plan,
+    { keyedHash: String, otherSecrets: trial.secrets },
+    CLOUD_RULES,
+  );
   return {
     ...{ environment, siblings: [], top: checkout.folder, files: await checkout.files() },
     ...{ history: checkout.historyOf(base), root: trial.root, plan: trial.plan, index, redactor },

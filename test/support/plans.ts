@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { readPlan } from '../../src/modules/engines/terraform/plan/read-plan.js';
 import { analyse, openPlan } from '../../src/domain/plan/analyse.js';
 
@@ -22,11 +23,11 @@ export const planJson = (parts) => JSON.stringify({ format_version: '1.2', plann
 
 export const planOf = (parts) => readPlan(Buffer.from(planJson(parts)), 'plan');
 
-export const analysisOf = (parts, options = {}) => analyse(planOf(parts), { keyedHash, ...options });
+export const analysisOf = (parts, options = {}) => analyse(planOf(parts), { keyedHash, ...options }, CLOUD_RULES);
 
 export const reportOf = (parts, options = {}) => analysisOf(parts, options).report;
 
-export const opened = (parts) => openPlan(planOf(parts), keyedHash);
+export const opened = (parts) => openPlan(planOf(parts), keyedHash, CLOUD_RULES);
 
 const origins = new WeakMap();
 

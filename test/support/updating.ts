@@ -1,6 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { draftUpdate } from '../../src/modules/engines/terraform/fixes/update-code/index.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
 import { edited, entry, planOf, keyedHash } from './plans.js';
@@ -10,7 +11,7 @@ const USUAL = { name: 'prod', engine: 'terraform', directory: '.', varFiles: [],
 /** What `draftUpdate` is given, for a folder of code and its plan. No engine runs. */
 export function updateContext(top, files, plan, { siblings = [], modules = [], ...settings } = {}) {
   const environment = { ...USUAL, ...settings };
-  const { report, index, redactor } = analyse(plan, { keyedHash });
+  const { report, index, redactor } = analyse(plan, { keyedHash }, CLOUD_RULES);
   const varFiles = environment.varFiles.map((file) => join(environment.directory, file));
   return {
     ...{

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { pathsFor } from '../../src/domain/cases/paths.js';
 import { kindOf } from '../../src/domain/triage/grouping.js';
@@ -19,7 +20,7 @@ function calledBy(finding, who) {
 }
 
 function adviceOf(finding) {
-  const advice = recommend(kindOf(finding), [finding]);
+  const advice = recommend(kindOf(finding), [finding], CLOUD_RULES);
   expect([null, ...pathsFor({ kind: kindOf(finding), overridable: true })]).toContain(advice.path);
   return advice;
 }
@@ -35,7 +36,7 @@ function whatIfFinding(type, path, before, after, who = undefined) {
 }
 
 describe('saved faults', () => {
-  const advised = async (name) => withAdvice((await inspectFault(name)).findings);
+  const advised = async (name) => withAdvice((await inspectFault(name)).findings, CLOUD_RULES);
 
   test.each([
     ['rds-auto-minor-upgrade', { cause: 'live-edit', recommended: { path: 'update-code' } }],
@@ -218,7 +219,10 @@ test('a knock-on finding takes the path of its source', () => {
       entry('x.user', ['update'], { group: 'g' }, {}, { change }),
     ],
   });
-  expect(withAdvice(findings)[1].recommended).toEqual({ path: 'revert-live', why: 'it follows from x.group' });
+  expect(withAdvice(findings, CLOUD_RULES)[1].recommended).toEqual({
+    path: 'revert-live',
+    why: 'it follows from x.group',
+  });
 });
 
 describe('a data source', () => {

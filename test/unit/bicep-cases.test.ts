@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { deltaOf } from '../../sandbox/azure/templates/delta.js';
 import { outlinesFrom } from '../../src/modules/engines/bicep/source/files.js';
 import { planIn } from '../../src/modules/engines/bicep/run/stored.js';
@@ -126,7 +127,7 @@ describe('the cause and the path', () => {
     ['a person deleted it', missing, { older: '', kind: 'person' }, 'live-delete', 'revert-live'],
   ])('where %s', async (_, plan, evidence, cause, path) => {
     const finding = await triaged(plan, evidence);
-    expect([finding.cause, recommend('live', [finding]).path]).toEqual([cause, path]);
+    expect([finding.cause, recommend('live', [finding], CLOUD_RULES).path]).toEqual([cause, path]);
   });
 });
 
@@ -136,7 +137,7 @@ test.each([
   [{ properties: { securityRules: [{ name: 'ssh' }] } }, { properties: { securityRules: [] } }, 'no rule covers'],
 ])('the path noise, from %j to %j, is refused because: %s', (before, after, why) => {
   const finding = findingOf(whatIf({ changeType: 'Modify', before, after, delta: deltaOf(before, after) }));
-  expect(unmutable([finding])).toEqual(why && expect.stringContaining(why));
+  expect(unmutable([finding], CLOUD_RULES)).toEqual(why && expect.stringContaining(why));
 });
 
 describe('an override', () => {

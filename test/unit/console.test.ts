@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { openStore } from '../../src/infra/store/open.js';
 import { FolderStore } from '../../src/infra/store/folder-store.js';
 import { Store } from '../../src/infra/store/store.js';
@@ -201,7 +202,7 @@ test.each([
   ['2030-01-19', []],
 ])('a noise rule that is in use until %s', (expires, notes) => {
   const muter = new Muter([{ type: 'x', attribute: 'a', reason: 'r', expires, where: 'w' }], FRIDAY);
-  muter.ruleFor({ type: 'x', address: 'x.y' }, 'a');
+  muter.ruleFor({ type: 'x', address: 'x.y' }, 'a', CLOUD_RULES);
   expect(muter.notes).toMatchObject(notes);
 });
 

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
-import { denialIn } from '../../src/modules/denials.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { denialIn } from '../../src/domain/denial.js';
 import { grantSteps } from '../../src/domain/fixes/grant.js';
 
 const ROLE = 'arn:aws:sts::123456789012:assumed-role/planner/driftwarden-prod';
@@ -8,7 +9,11 @@ const GROUP = '/subscriptions/abc/resourceGroups/data';
 
 const call = (name, rest, status = 403) =>
   `operation error ${name}, https response error StatusCode: ${status}, RequestID: R1, api error ${rest}`;
-const read = (...summaries) => denialIn(summaries.map((summary) => ({ summary, detail: '' })));
+const read = (...summaries) =>
+  denialIn(
+    summaries.map((summary) => ({ summary, detail: '' })),
+    CLOUD_RULES,
+  );
 const aws = (principal, action, scope, blockedBy?) => ({ cloud: 'aws', principal, action, scope, blockedBy });
 const azure = (principal, action, scope) => ({ cloud: 'azure', principal, action, scope });
 
@@ -95,7 +100,7 @@ const wordsOf = (command) =>
 
 test('on AWS the grant is one action on one resource', () => {
   const scope = `arn:aws:s3:::state/it's $(odd) "key"`;
-  const grant = (resource) => wordsOf(grantSteps(aws(ROLE, 's3:GetObject', resource)).commands[0]);
+  const grant = (resource) => wordsOf(grantSteps(aws(ROLE, 's3:GetObject', resource), CLOUD_RULES).commands[0]);
   const words = grant(scope);
   expect(words.slice(0, 5)).toEqual(['aws', 'iam', 'put-role-policy', '--role-name', 'planner']);
   expect(JSON.parse(words.at(-1)).Statement).toEqual([{ Effect: 'Allow', Action: 's3:GetObject', Resource: scope }]);
@@ -103,14 +108,16 @@ test('on AWS the grant is one action on one resource', () => {
 });
 
 test("the one write that is offered is the lock's", () => {
-  expect(grantSteps(aws(ROLE, 's3:PutObject', 'arn:aws:s3:::state/x.tfstate.tflock')).commands).toHaveLength(1);
+  expect(
+    grantSteps(aws(ROLE, 's3:PutObject', 'arn:aws:s3:::state/x.tfstate.tflock'), CLOUD_RULES).commands,
+  ).toHaveLength(1);
 });
 
 test.each([
   ['Microsoft.Storage/storageAccounts/read', 'Actions'],
   ['Microsoft.KeyVault/vaults/secrets/getSecret/action', 'DataActions'],
 ])('on Azure the grant of %s is a role with that alone', (action, list) => {
-  const [define, assign] = grantSteps(azure(OBJECT, action, GROUP)).commands.map(wordsOf);
+  const [define, assign] = grantSteps(azure(OBJECT, action, GROUP), CLOUD_RULES).commands.map(wordsOf);
   const role = JSON.parse(define.at(-1));
   expect(role).toMatchObject({ [list]: [action], AssignableScopes: ['/subscriptions/abc'] });
   expect(assign.slice(4)).toEqual(['--assignee-object-id', OBJECT, '--role', role.Name, '--scope', GROUP]);
@@ -128,5 +135,5 @@ test.each([
   [aws(null, 's3:GetObject', 'arn:aws:s3:::state/x'), /the plan's identity s3:GetObject on arn/],
   [azure(null, null, null), /policies\/azure/],
 ])('there is no command that would grant too much, or nothing: %#', (denial, summary) => {
-  expect(grantSteps(denial)).toEqual({ summary: expect.stringMatching(summary), commands: [] });
+  expect(grantSteps(denial, CLOUD_RULES)).toEqual({ summary: expect.stringMatching(summary), commands: [] });
 });

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { liveEffects } from '../../src/domain/risk/effects.js';
@@ -8,8 +9,8 @@ import { edited, entry, findingOf, policy, reportOf, rule } from '../support/pla
 
 const live = (type, state, now) => findingOf(edited(`${type}.a`, { state, live: now }));
 const merged = (type, state, code) => findingOf(edited(`${type}.a`, { state, code }));
-const kindsOf = (finding) => risksOf(finding).map(({ kind }) => kind);
-const effects = (type, declared, now) => liveEffects(type, declared, now, new Redactor([]));
+const kindsOf = (finding) => risksOf(finding, CLOUD_RULES).map(({ kind }) => kind);
+const effects = (type, declared, now) => liveEffects(type, declared, now, new Redactor([]), CLOUD_RULES);
 
 const nsg = (name, priority, access, source_address_prefix, destination_port_range) => ({
   ...{ name, priority, access, source_address_prefix, destination_port_range },
@@ -353,7 +354,10 @@ test.each(['inline_policy', 'managed_policy_arns', 'groups', 'users', 'policy', 
       attributes,
     };
     expect(kindsOf(finding)).toEqual(['identity']);
-    const [{ reason }] = risksOf({ ...finding, grants: { side: 'live', what: '* on *', everything: true } } as never);
+    const [{ reason }] = risksOf(
+      { ...finding, grants: { side: 'live', what: '* on *', everything: true } } as never,
+      CLOUD_RULES,
+    );
     expect(reason).toContain('it grants full control, with * on *');
   },
 );
@@ -372,7 +376,7 @@ test.each([
   const isRefused = verdict === 'drift';
   expect(report.verdict).toBe(verdict);
   expect(report.noiseRules.map(({ problem }) => problem)).toEqual(isRefused ? ['protected'] : []);
-  expect(unmutable([findingOf(plan)]) !== undefined).toBe(isRefused);
+  expect(unmutable([findingOf(plan)], CLOUD_RULES) !== undefined).toBe(isRefused);
 });
 
 test('an exposure that merged code is about to close is none', () => {

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { trackedIn } from '../../src/domain/estate/tracked.js';
 import { FindingOutcomes } from '../../src/domain/plan/fate.js';
 import { destructionsIn, outcomesOf } from '../../src/domain/proof/destruction.js';
@@ -18,7 +19,7 @@ const settled = (objects) => ({
   resource_changes: Object.entries(objects).map(([address, values]) => entry(address, ['no-op'], values, values)),
 });
 const objectsOf = (parts) =>
-  trackedIn(planOf(parts)).map((resource) => refreshedObject(resource, resource.address, keyedHash));
+  trackedIn(planOf(parts)).map((resource) => refreshedObject(resource, resource.address, keyedHash, CLOUD_RULES));
 
 describe('two plans of one state', () => {
   const ARM = '/subscriptions/s/resourceGroups/G';
@@ -95,7 +96,7 @@ describe('two plans of one state', () => {
       serial: 1,
       objects: liveObjects(objectsOf(settled(earlier))),
     };
-    const losses = lossesBetween(list, objectsOf(later), ['module.old']);
+    const losses = lossesBetween(list, objectsOf(later), ['module.old'], CLOUD_RULES);
     expect(losses.map(({ address, how }) => `${address} ${how}`)).toEqual(expected);
   });
 
@@ -112,7 +113,9 @@ describe('two plans of one state', () => {
       serial: 1,
       objects: liveObjects(fileAt('local_file.a', '1')),
     };
-    expect(lossesBetween(list, fileAt('local_file.b', '2'), [])).toMatchObject([{ how: 'replaced', isGone: true }]);
+    expect(lossesBetween(list, fileAt('local_file.b', '2'), [], CLOUD_RULES)).toMatchObject([
+      { how: 'replaced', isGone: true },
+    ]);
   });
 
   test('keep no id in clear', () => {
@@ -127,7 +130,7 @@ describe('two plans of one state', () => {
     ['aws_db_instance', 'forgotten', true, true],
     ['aws_db_instance', 'deleted-live', true, false],
   ])('%s %s, with a reconcile open: %s, needs explaining: %s', (type, how, isReconciling, expected) => {
-    expect(needsExplaining({ type, how } as never, isReconciling)).toBe(expected);
+    expect(needsExplaining({ type, how } as never, isReconciling, CLOUD_RULES)).toBe(expected);
   });
 });
 
@@ -150,7 +153,7 @@ test.each([
   [{ id: 'logs-12345678', bucket: 'logs-12345678' }, false],
   [{ id: '/subscriptions/0a4af4eb-96e4-5f30-2ecb-d4bc46676049/resourceGroups/g' }, false],
 ])('a replacement of %j is sure to show in its ids: %s', (values, expected) => {
-  expect(hasGeneratedId('x', values)).toBe(expected);
+  expect(hasGeneratedId('x', values, CLOUD_RULES)).toBe(expected);
 });
 
 describe('ignore_changes', () => {
@@ -177,7 +180,12 @@ describe('ignore_changes', () => {
       expires: '2999-01-01',
     };
     const entries = [own, { ...own, expires: '2001-01-01' }, { ...own, reason: null }, { ...own, attribute: 'all' }];
-    expect(ignoringIn(entries, at(0)).map(({ isExplained }) => isExplained)).toEqual([true, false, false, false]);
+    expect(ignoringIn(entries, at(0), CLOUD_RULES).map(({ isExplained }) => isExplained)).toEqual([
+      true,
+      false,
+      false,
+      false,
+    ]);
   });
 });
 
@@ -282,7 +290,7 @@ describe('an object that may be gone', () => {
     ['whose id is a name, put back by an apply', mayBeReplaced(pipeline), 'converged,replaced', 'shown'],
   ])('%s', (_, departure, fates, certainty) => {
     expect(outcomesOf(departure as never).join()).toBe(fates);
-    expect(destructionsIn([departure as never])[0]?.certainty).toBe(certainty);
+    expect(destructionsIn([departure as never], CLOUD_RULES)[0]?.certainty).toBe(certainty);
   });
 });
 

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { nestedDigests } from '../../src/modules/engines/bicep/run/nested.js';
 import { planIn } from '../../src/modules/engines/bicep/run/stored.js';
 import { elsewhereCard } from '../../src/console/pages/case/fix.js';
@@ -15,7 +16,7 @@ const NOW = '2030-01-31T12:00:00.000Z';
 const muter = new Muter([{ address: 'x.a', attribute: 'size', reason: 'r', expires: '2999-01-01' }] as never, NOW);
 
 function judged(base, ref, own, effect = 'update-code') {
-  const { existing, ...parts } = separate(base, ref);
+  const { existing, ...parts } = separate(base, ref, CLOUD_RULES);
   const impact = {
     environment: 'staging',
     base: 'c',
@@ -24,7 +25,7 @@ function judged(base, ref, own, effect = 'update-code') {
     unseen: [],
     safePatches: [],
   };
-  return judgeImpact(impact, own.report.findings, effect as never);
+  return judgeImpact(impact, own.report.findings, effect as never, CLOUD_RULES);
 }
 
 describe('a fix for the registry of prod', () => {
@@ -53,7 +54,12 @@ describe('a fix for the registry of prod', () => {
   });
 
   test('does not pass while another cannot be planned', () => {
-    const failed = judgeImpact({ environment: 'dev', error: { kind: 'init', message: 'No access.' } }, [], 'noise');
+    const failed = judgeImpact(
+      { environment: 'dev', error: { kind: 'init', message: 'No access.' } },
+      [],
+      'noise',
+      CLOUD_RULES,
+    );
     expect(elsewhereCheck([judged(clean, clean, own), failed]).reason).toBe(
       'its files reach dev: it could not be planned: No access',
     );
@@ -98,7 +104,7 @@ describe('what no finding shows', () => {
   });
   const muted = (size) => {
     const plan = planOf(edited('x.a', { state: { size: 'small' }, live: { size: 'large' }, code: { size } }));
-    return sideOf(plan, analyse(plan, { keyedHash, muter }));
+    return sideOf(plan, analyse(plan, { keyedHash, muter }, CLOUD_RULES));
   };
   const deployed = (changes, nested = undefined, diagnostics = []) => {
     const result = whatIf([change('NoChange', storage('kept')), ...changes], { diagnostics });

@@ -1,5 +1,5 @@
 import { zipSync } from 'fflate';
-import { MEMBER_RULES } from '../../src/modules/member-rules.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { refreshedStateIn } from '../../src/modules/engines/terraform/run/saved-state.js';
 import { trackedIn } from '../../src/domain/estate/tracked.js';
 import { outcomeOfMember } from '../../src/domain/members/memory.js';
@@ -29,7 +29,7 @@ function refreshed(address, stored, live, others = [], expressions = {}) {
 
 function inspected(parts) {
   const plan = planOf(parts);
-  return withUndeclaredMembers(plan, analyse(plan, { keyedHash }), keyedHash, async (report) => report);
+  return withUndeclaredMembers(plan, analyse(plan, { keyedHash }, CLOUD_RULES), keyedHash, async (report) => report);
 }
 
 const namesIn = async (parts) => (await inspected(parts)).findings.map(({ member }) => member?.name);
@@ -38,7 +38,14 @@ const namesIn = async (parts) => (await inspected(parts)).findings.map(({ member
 function reviewed(parts, code = {}, rest = {}) {
   const plan = planOf(parts);
   const state = trackedIn(plan).map((resource) => ({ ...resource, ignored: [], ...code[resource.address] }));
-  return new Review({ plan, analysis: analyse(plan, { keyedHash }), state, rules: MEMBER_RULES, keyedHash, ...rest });
+  return new Review({
+    plan,
+    analysis: analyse(plan, { keyedHash }, CLOUD_RULES),
+    state,
+    rules: CLOUD_RULES,
+    keyedHash,
+    ...rest,
+  });
 }
 
 const labelsIn = (review) => review.candidates.map(({ member }) => member.label);
@@ -222,7 +229,7 @@ describe('a member that is declared both inline and apart', () => {
   });
 
   test('is a conflict while the parent would remove it, with both places in the advice', async () => {
-    expect(withAdvice((await inspected(removing(apart))).findings)).toMatchObject([
+    expect(withAdvice((await inspected(removing(apart))).findings, CLOUD_RULES)).toMatchObject([
       {
         cause: 'conflict',
         conflictsWith: ['aws_security_group_rule.db'],
@@ -338,7 +345,9 @@ describe('other members', () => {
   ])('%s %j with %j is found unless a resource owns it', async (type, parent, added, risk, owner, values) => {
     const parts = (others) => refreshed(`${type}.a`, parent, { ...parent, ...added }, others);
     const { findings } = await inspected(parts([]));
-    expect(findings.map((finding) => [finding.cause, risksOf(finding)[0]?.kind])).toEqual([['undeclared', risk]]);
+    expect(findings.map((finding) => [finding.cause, risksOf(finding, CLOUD_RULES)[0]?.kind])).toEqual([
+      ['undeclared', risk],
+    ]);
     expect(await inspected(parts([kept(`${owner}.a`, values)]))).toMatchObject({ verdict: 'clean', refreshOnly: [] });
   });
 
@@ -386,7 +395,7 @@ describe('other members', () => {
     const withOwnerIn = (account) => {
       const keys = fleetKeysOwnedBy(
         { type: 'aws_iam_role_policy', values: { role: 'app', name: 'all' }, account } as never,
-        MEMBER_RULES,
+        CLOUD_RULES,
       );
       const managersElsewhere = (key) => (keys.includes(key) ? [{ environment: 'other', address: 'x.y' }] : []);
       return labelsIn(reviewed(parts, { 'aws_iam_role.a': { account: '111' } }, { managersElsewhere }));

@@ -1,4 +1,4 @@
-import { planVariables } from '../../src/modules/clouds/index.js';
+import { planVariables, CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { parseConfig } from '../../src/config/load.js';
 import { flagOverdue, nextWorkAt } from '../../src/domain/cases/deadlines.js';
 import { noticeOf } from '../../src/domain/notify/notice.js';
@@ -44,7 +44,7 @@ test.each([
     const finding = findingOf(edited('aws_security_group.a', { state, live: { ...state, ...values } }));
     return { kind: 'live', members: [{ finding }] } as never;
   };
-  expect(hasSpread(caseOf(live), caseOf({ size: 2, ingress: [rule(22, '10.0.0.0/8')] }))).toBe(expected);
+  expect(hasSpread(caseOf(live), caseOf({ size: 2, ingress: [rule(22, '10.0.0.0/8')] }), CLOUD_RULES)).toBe(expected);
 });
 
 test.each([1, 4])('%i failed checks in a row are told once, and so is their end', (count) => {

@@ -1,4 +1,5 @@
 import MarkdownIt from 'markdown-it';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { separate } from '../../src/domain/preview/separate.js';
 import { describePreview } from '../../src/report/preview-comment.js';
 import { analysisOf, edited, entry } from '../support/plans.js';
@@ -7,7 +8,7 @@ import { github } from '../../src/modules/git-hosts/github/index.js';
 
 /** Each list that has anything, as "cause: paths". */
 function partsOf(base, ref) {
-  const { changes, existing, resolved, hidden } = separate(base, ref);
+  const { changes, existing, resolved, hidden } = separate(base, ref, CLOUD_RULES);
   const text = ({ cause, action, attributes }) =>
     `${cause}: ${attributes.flatMap(({ elements }) => elements.map(({ path }) => path)).join() || action}`;
   const lists = Object.entries({ changes, existing, resolved, hidden }).filter(([, list]) => list.length);
@@ -42,7 +43,7 @@ describe('a plan', () => {
 
   test('of a ref that only forces a replacement shows the replacement as its own', () => {
     const replaced = { ...drift, resource_changes: [entry('aws_instance.a', ['delete', 'create'], live, state)] };
-    const { changes, existing } = separate(analysisOf(drift), analysisOf(replaced));
+    const { changes, existing } = separate(analysisOf(drift), analysisOf(replaced), CLOUD_RULES);
     expect([changes, existing]).toMatchObject([[{ action: 'replace', destructive: true }], [{ action: 'update' }]]);
   });
 });
@@ -64,13 +65,22 @@ describe('a what-if', () => {
 
   test('of a ref that adds a rule hides the drift, and names the rule', () => {
     const ref = analysed([modify(A, deleted('a', 1))], { rules: [{ path: 'a' }] });
-    expect([partsOf(base, ref), separate(base, ref).newlySuppressed.length]).toEqual([{ hidden: DRIFT }, 1]);
+    expect([partsOf(base, ref), separate(base, ref, CLOUD_RULES).newlySuppressed.length]).toEqual([
+      { hidden: DRIFT },
+      1,
+    ]);
   });
 });
 
 describe('the comment', () => {
   function commentOn(base, ref, name = 'feature') {
-    const preview = { ref: name, commit: 'a'.repeat(40), base: null, pullRequest: 1, separation: separate(base, ref) };
+    const preview = {
+      ref: name,
+      commit: 'a'.repeat(40),
+      base: null,
+      pullRequest: 1,
+      separation: separate(base, ref, CLOUD_RULES),
+    };
     return describePreview({ ...ref.report, preview }, github.textLimit);
   }
 

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { withoutSecrets } from '../../src/domain/fixes/patch.js';
 import { proofChecks } from '../../src/domain/fixes/proof.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
@@ -68,8 +69,8 @@ test.each([
 
 describe('while the state is stale after update-code', () => {
   const causeOf = (parts, live) =>
-    analyse(withKeptValues(planOf(parts), [{ address: 'x.a', live, paths: ['size'] }]), { keyedHash }).report
-      .findings[0].cause;
+    analyse(withKeptValues(planOf(parts), [{ address: 'x.a', live, paths: ['size'] }]), { keyedHash }, CLOUD_RULES)
+      .report.findings[0].cause;
   const sized = (state, live, code) =>
     edited('x.a', { state: { size: state }, live: { size: live }, code: { size: code } });
 

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { byRisk, risksOf } from '../../src/domain/risk/risk.js';
 import { edited, entry, findingOf, policy, rule } from '../support/plans.js';
 
@@ -5,7 +6,7 @@ const live = (type, state, now) => findingOf(edited(`${type}.a`, { state, live: 
 const merged = (type, state, code) => findingOf(edited(`${type}.a`, { state, code }));
 const created = (type, values) => findingOf({ resource_changes: [entry(`${type}.a`, ['create'], null, values)] });
 const reasons = (finding) =>
-  risksOf(finding)
+  risksOf(finding, CLOUD_RULES)
     .map(({ reason }) => reason)
     .join('; ');
 
@@ -121,7 +122,7 @@ test('a policy that admits anyone on a condition is not open', () => {
     { policy: policy() },
     { policy: anyone({ Condition: { a: { b: 'c' } } }) },
   );
-  expect(risksOf(finding).map(({ kind }) => kind)).toEqual(['identity']);
+  expect(risksOf(finding, CLOUD_RULES).map(({ kind }) => kind)).toEqual(['identity']);
 });
 
 test('untracked children, exposure, identity and unrecognised callers come first, in that order', () => {
@@ -134,7 +135,7 @@ test('untracked children, exposure, identity and unrecognised callers come first
     { ...plain, address: 'exposure', exposure: { side: 'live', what: 'x' } },
     { ...plain, address: 'untracked', destructive: true, contents: { items: [{ effect: 'blocks' }], more: 0 } },
   ];
-  expect(byRisk(findings as never).map(({ address }) => address)).toEqual(
+  expect(byRisk(findings as never, CLOUD_RULES).map(({ address }) => address)).toEqual(
     findings.map(({ address }) => address).reverse(),
   );
 });

@@ -1,6 +1,7 @@
 import { createHttpHeaders } from '@azure/core-rest-pipeline';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { readStateBlob } from '../../src/modules/clouds/azure/storage/state-blob.js';
-import { BACKENDS } from '../../src/modules/engines/terraform/run/backends.js';
+import { backendNamed } from '../../src/modules/engines/terraform/run/backends.js';
 import { markAtStart, markOfPlan } from '../../src/modules/engines/terraform/run/saved-state.js';
 import { versionOf } from '../../src/modules/engines/terraform/run/state-point.js';
 import { rollbackSteps, unrecordedRevert } from '../../src/domain/fixes/rollback.js';
@@ -32,26 +33,29 @@ const unmanaged = { ...orphan, address: 'by-hand', action: 'import', cause: 'unm
 const fix = { branch: 'fix', base: 'b1', defaultBranch: 'main', outcome: 'proven', proof: null };
 
 const stepsOf = (path, findings, rest = {}) =>
-  rollbackSteps({
-    ...{
-      path,
-      findings,
-      isOvertaken: false,
-      commit: 'c1',
-      point,
-      printPlan: 'cat /store/plan.tfplan',
-      latest: point,
-      fix,
-    },
-    printPatch: 'cat /store/fix.patch',
-    root: {
-      command: ['tofu', '-chdir=envs/prod'],
-      directory: 'envs/prod',
-      workspace: undefined,
-      varFiles: ['prod.tfvars'],
-    },
-    ...rest,
-  } as never);
+  rollbackSteps(
+    {
+      ...{
+        path,
+        findings,
+        isOvertaken: false,
+        commit: 'c1',
+        point,
+        printPlan: 'cat /store/plan.tfplan',
+        latest: point,
+        fix,
+      },
+      printPatch: 'cat /store/fix.patch',
+      root: {
+        command: ['tofu', '-chdir=envs/prod'],
+        directory: 'envs/prod',
+        workspace: undefined,
+        varFiles: ['prod.tfvars'],
+      },
+      ...rest,
+    } as never,
+    CLOUD_RULES,
+  );
 const commandsOf = (steps) => steps.slice(0, -1).flatMap(({ commands }) => commands);
 
 const TOFU = 'TF_WORKSPACE=blue tofu -chdir=envs/prod';
@@ -130,8 +134,8 @@ test('a revert whose way back the findings do not hold is told apart', () => {
 });
 
 test('a backend with no locking or versioning is warned of', () => {
-  expect(backendWarnings(point as never)).toEqual([]);
-  expect(backendWarnings({ ...point, backend: 's3', locking: 'no', versioning: 'no' } as never)).toEqual([
+  expect(backendWarnings(point as never, CLOUD_RULES)).toEqual([]);
+  expect(backendWarnings({ ...point, backend: 's3', locking: 'no', versioning: 'no' } as never, CLOUD_RULES)).toEqual([
     expect.stringMatching(/no locking.*use_lockfile/),
     expect.stringMatching(/no versioning/),
   ]);
@@ -151,8 +155,8 @@ test.each([
   ['consul', { lock: false }, false, {}],
 ])("the %s backend's settings say where a workspace is, and whether it locks: %#", (type, config, locks, where) => {
   const backend = { config, workspace: 'blue', env: {} };
-  expect(BACKENDS[type].locks(backend)).toBe(locks);
-  expect(BACKENDS[type].locate?.(backend) ?? {}).toMatchObject(where);
+  expect(backendNamed(type).locks(backend)).toBe(locks);
+  expect(backendNamed(type).locate?.(backend) ?? {}).toMatchObject(where);
 });
 
 test('an encrypted plan and an output named serial give no serial', () => {

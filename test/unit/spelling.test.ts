@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { FindingOutcomes } from '../../src/domain/plan/fate.js';
 import { withAdvice } from '../../src/domain/triage/recommend.js';
 import { inspectFault } from '../support/faults.js';
@@ -124,7 +125,9 @@ test('a replacement for a spelling alone is still a destroy, and the code is to 
   const change = { replace_paths: [['cidr_blocks']] };
   const sides = [{ cidr_blocks: ['1.2.3.4/32'] }, { cidr_blocks: ['1.2.3.4'] }] as const;
   const { findings } = reportOf({ resource_changes: [entry('aws_x.a', ['delete', 'create'], ...sides, { change })] });
-  expect(withAdvice(findings)).toMatchObject([{ destructive: true, recommended: { path: 'update-code' } }]);
+  expect(withAdvice(findings, CLOUD_RULES)).toMatchObject([
+    { destructive: true, recommended: { path: 'update-code' } },
+  ]);
 });
 
 test('a finding that an earlier release made of two spellings has converged', () => {

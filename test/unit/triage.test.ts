@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { FindingOutcomes } from '../../src/domain/plan/fate.js';
 import { matchesPattern } from '../../src/domain/text.js';
 import { factsOf } from '../../src/domain/triage/facts.js';
@@ -205,7 +206,7 @@ test.each([
 
 test('a rotated secret is not recommended for a revert', () => {
   const rotated = findingOf(edited('x.a', { state: { password: 'old-one' }, live: { password: 'new-one' } }));
-  expect(recommend('live', [rotated]).path).toBe('update-code');
+  expect(recommend('live', [rotated], CLOUD_RULES).path).toBe('update-code');
 });
 
 test('a revert says from what to what, and leaves out what the code changed', () => {
@@ -223,5 +224,5 @@ test('a listing that fails keeps the count that the last one found', () => {
   };
   const failed = { status: 'not-checked', items: [], more: 0 };
   const twice = sighted(failed, sighted(failed, sighted({ status: 'listed', items: [{}, {}], more: 2 }, undefined)));
-  expect(factsOf(twice, '', keyedHash, { name: 'prod', production: false }).untrackedCount).toBe(4);
+  expect(factsOf(twice, '', keyedHash, { name: 'prod', production: false }, CLOUD_RULES).untrackedCount).toBe(4);
 });

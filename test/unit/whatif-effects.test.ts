@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/audit-log.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
@@ -15,7 +16,7 @@ const NSG = inGroup('Network/networkSecurityGroups/web');
 const EXPRESSION = "[reference('office').ipAddress]";
 const kindsOf = ({ findings }) =>
   findings.map((finding) =>
-    risksOf(finding)
+    risksOf(finding, CLOUD_RULES)
       .map(({ kind }) => kind)
       .join(),
   );
@@ -126,7 +127,7 @@ describe('an allowlist', () => {
       ['a', 'b'].map((name) => modify(storage(name), deleted('properties.allowBlobPublicAccess', true))),
     );
     expect(report.likelyNoise).toEqual([]);
-    expect(unmutable(report.findings)).toContain('opens a resource');
+    expect(unmutable(report.findings, CLOUD_RULES)).toContain('opens a resource');
   });
 });
 

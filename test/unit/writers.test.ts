@@ -1,5 +1,6 @@
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { decisionRecord, isDecisionRecord } from '../../src/modules/engines/terraform/fixes/decision.js';
 import { draftNoise } from '../../src/modules/engines/terraform/fixes/noise.js';
 import { ignoredChangesIn } from '../../src/modules/engines/terraform/code/ignored-changes.js';
@@ -119,7 +120,7 @@ describe('a new ignore_changes', () => {
   ])('on %s, from %j to %j', async (type, before, after, refusal) => {
     const [was, is] = [await entriesOf(type, before), await entriesOf(type, after)];
     expect(is).not.toEqual([]);
-    const { reason } = ignoredChangesCheck(was, is, '2027-01-05T09:00:00.000Z');
+    const { reason } = ignoredChangesCheck(was, is, '2027-01-05T09:00:00.000Z', CLOUD_RULES);
     expect(reason).toEqual(refusal && expect.stringContaining(refusal));
   });
 });

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../../src/modules/clouds/index.js';
 import type { EngineSession, PlanOutcome, PreparedRoot } from '../../../src/ports/engine.js';
 import { readPlan } from '../../../src/modules/engines/terraform/plan/read-plan.js';
 import { trackedIn, type RefreshedState, type Tracked } from '../../../src/domain/estate/tracked.js';
@@ -83,7 +84,7 @@ export class ModelledSession implements EngineSession {
   }
 
   analyse(plan: Plan, options: AnalyseOptions): Promise<Analysis> {
-    return Promise.resolve(analyse(plan, options));
+    return Promise.resolve(analyse(plan, options, CLOUD_RULES));
   }
 
   refreshedState(): Promise<RefreshedState> {

@@ -1,23 +1,12 @@
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
+import { controlsAccess } from '../risk/labels.js';
 import { field, isObject, keysOf } from '../json.js';
 import { isProtected } from '../noise/rules.js';
 import { isEmpty } from '../plan/meaning.js';
 import { mayBeLiveChange, type ElementChange, type Finding } from '../report.js';
 import { isSecretName } from '../secrets/names.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
-import { controlsAccess } from '../../modules/engines/bicep/rules/access.js';
-import {
-  CONTROLLER_TAG,
-  HARMLESS_CHANGES,
-  LABEL_CHANGES,
-  ONE_WAY_CHANGES,
-  RESERVED_TAG,
-  SCALED_COUNTS,
-  SECRET_HOLDERS,
-  TAGS,
-  USERS_OWN_MAP,
-  type KnownChange,
-} from './change-table.js';
-import { numberIn } from './quantities.js';
+import { isAtAny, numberIn, type KnownChange } from './known-changes.js';
 import { respelledElements } from './spelling.js';
 
 export type ChangeKind =
@@ -61,56 +50,66 @@ function tagKeysOf({ path, live, code }: ElementChange): string[] {
   return typeof named === 'string' ? [named] : keysOf(live);
 }
 
-function isPlatformTag(element: ElementChange): boolean {
+function isPlatformTag(element: ElementChange, rules: CloudRules): boolean {
   const keys = tagKeysOf(element);
   const wasAdded = mayBeLiveChange(element.cause) && isEmpty(element.code);
-  const isPlatforms = (key: string): boolean => RESERVED_TAG.test(key) || (wasAdded && CONTROLLER_TAG.test(key));
+  const isPlatforms = (key: string): boolean =>
+    matchesAny(rules.reservedTags, key) || (wasAdded && matchesAny(rules.controllerTags, key));
   return element.live !== undefined && keys.length > 0 && keys.every(isPlatforms);
 }
 
 /** A count that nobody is seen to set is taken for an autoscaler's, unless it has gone to nothing. */
-function isAutoscaled({ type, attribution }: Finding, element: ElementChange, place: string): boolean {
+function isAutoscaled(
+  { type, attribution }: Finding,
+  element: ElementChange,
+  place: string,
+  rules: CloudRules,
+): boolean {
   const count = numberIn(element.live);
   if (count === undefined || !mayBeLiveChange(element.cause)) return false;
-  if (!SCALED_COUNTS.some(([types, counts]) => types.test(type) && counts.test(place))) return false;
+  if (!isAtAny(rules.scaledCounts, type, place)) return false;
   const callers = attribution?.callers ?? [];
   return callers.length ? callers.every(({ kind }) => kind === 'service') : count > 0 && element.cause === 'live-edit';
 }
 
-function describe(finding: Finding, element: ElementChange): Pick<Change, 'kind' | 'what'> {
+function describe(finding: Finding, element: ElementChange, rules: CloudRules): Pick<Change, 'kind' | 'what'> {
   const { type } = finding;
   const { path, cause, state, live, code } = element;
   const place = placeOf(path);
   const rowIn = (table: KnownChange[], other: typeof code): KnownChange | undefined =>
-    table.find((row) => (row.types?.test(type) ?? true) && row.place.test(place) && row.holds(live, other));
+    table.find(
+      (row) => (row.types?.test(type) ?? true) && row.place.test(place) && row.holds(live, other, rules.sizeScales),
+    );
 
-  if (TAGS.test(place) && isPlatformTag(element)) return { kind: 'platform-tag' };
-  const oneWay = rowIn(ONE_WAY_CHANGES, code);
+  const isTag = matchesAny(rules.tagPlaces, place);
+  if (isTag && isPlatformTag(element, rules)) return { kind: 'platform-tag' };
+  const oneWay = rowIn(rules.oneWayChanges, code);
   if (oneWay) return { kind: 'one-way', what: oneWay.what };
-  const overtaken = cause === 'mixed' ? rowIn(ONE_WAY_CHANGES, state) : undefined;
+  const overtaken = cause === 'mixed' ? rowIn(rules.oneWayChanges, state) : undefined;
   if (overtaken) return { kind: 'overtaken', what: overtaken.what };
-  if (isAutoscaled(finding, element, place)) return { kind: 'autoscaled' };
+  if (isAutoscaled(finding, element, place, rules)) return { kind: 'autoscaled' };
   if (JSON.stringify(live ?? null).includes(SENSITIVE)) {
-    const [holders, value] = SECRET_HOLDERS;
-    const isSecret = isSecretName(place) || (holders.test(type) && value.test(place));
+    const isSecret = isSecretName(place) || isAtAny(rules.secretHolders, type, place);
     return { kind: isSecret && !isEmpty(code) ? 'secret' : 'unknown' };
   }
-  const isAccess = isProtected(type, path) || controlsAccess(finding);
-  const mayBeNamed = TAGS.test(place) || !USERS_OWN_MAP.test(place);
-  const harmless = mayBeNamed ? rowIn(isAccess ? LABEL_CHANGES : HARMLESS_CHANGES, code) : undefined;
-  if (harmless) return { kind: 'harmless', what: harmless.what };
-  return { kind: isAccess ? 'access' : 'unknown' };
+  // A label is safe to keep even on a rule, a route or a policy.
+  if (isTag) return { kind: 'harmless', what: 'a tag' };
+  const isInUserMap = matchesAny(rules.userMapPlaces, place);
+  if (!isInUserMap && matchesAny(rules.descriptionPlaces, place)) return { kind: 'harmless', what: 'a description' };
+  if (isProtected(type, path, rules) || controlsAccess(finding, rules)) return { kind: 'access' };
+  const harmless = isInUserMap ? undefined : rowIn(rules.harmlessChanges, code);
+  return harmless ? { kind: 'harmless', what: harmless.what } : { kind: 'unknown' };
 }
 
 /** What differs in a finding of its own accord. One that shows no value, such as a create, is a single unknown change. */
-export function changesIn(finding: Finding): Change[] {
-  const respelled = respelledElements(finding);
+export function changesIn(finding: Finding, rules: CloudRules): Change[] {
+  const respelled = respelledElements(finding, rules);
   const changes = finding.attributes
     .flatMap(({ elements }) => elements)
     .filter(({ cause }) => cause !== 'knock-on')
     .map((element): Change => ({
       ...element,
-      ...(respelled.has(element) ? { kind: 'spelling' } : describe(finding, element)),
+      ...(respelled.has(element) ? { kind: 'spelling' } : describe(finding, element, rules)),
     }));
   return changes.length ? changes : [{ path: finding.address, cause: finding.cause, kind: 'unknown' }];
 }

@@ -49,7 +49,7 @@ const spelling: Rule = (situation) => {
 const platformTags: Rule = (situation) => {
   if (!allAre(situation, 'platform-tag')) return undefined;
   const why = 'the platform adds these tags itself, and would add them again';
-  const refusal = unmutable(situation.allFindings);
+  const refusal = unmutable(situation.allFindings, situation.rules);
   if (refusal === undefined) return { path: 'noise', why };
   const holdsSecret = JSON.stringify(situation.changes).includes(SENSITIVE);
   return holdsSecret
@@ -85,7 +85,7 @@ const unappliedCode: Rule = (situation) => {
   if (isStateless && allHaveCause(situation, 'unapplied-code'))
     return { path: 'apply-code', why: forUndeployed(findings) + cautions };
   if (kind !== 'code' && situation.changes.some(({ cause }) => cause !== 'unapplied-code')) return undefined;
-  if (findings.some(isReplacedForSpelling))
+  if (findings.some((finding) => isReplacedForSpelling(finding, situation.rules)))
     return undecided('the code has changed, but only a spelling forces the replacement: mend that before an apply');
   if (findings.some(({ cause }) => cause === 'undetermined'))
     return undecided('the plan does not say why this differs');
@@ -137,7 +137,7 @@ const sideUnknown: Rule = (situation) => {
   const { isStateless, callers, findings, allFindings } = situation;
   if (callers.length || !findings.some(({ cause }) => cause === 'undetermined')) return undefined;
   if (!isStateless) return undecided('the plan does not say which side moved: something that the code reads may have');
-  if (findings.every(({ likelyNoise }) => likelyNoise) && unmutable(allFindings) === undefined) {
+  if (findings.every(({ likelyNoise }) => likelyNoise) && unmutable(allFindings, situation.rules) === undefined) {
     return {
       path: 'noise',
       why: 'several resources of one type have a property that the template does not set and that nobody is seen to write, as with a default of the service',

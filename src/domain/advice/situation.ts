@@ -1,11 +1,14 @@
+import type { CloudRules } from '../cloud-rules.js';
+import type { Risk } from '../risk/effect.js';
 import type { CaseKind } from '../cases/case.js';
 import { unique } from '../lists.js';
 import type { CallerKind, Finding } from '../report.js';
-import { risksOf, type Risk } from '../risk/risk.js';
+import { risksOf } from '../risk/risk.js';
 import { changesIn, type Change } from './changes.js';
 
 /** What the advice for a case of edited resources rests on. */
 export interface Situation {
+  rules: CloudRules;
   kind: CaseKind;
   /** Without those that only follow from the others. */
   findings: Finding[];
@@ -25,8 +28,8 @@ export interface Situation {
 /** These say what carrying out the plan would cost, or who called. Every other kind says that something is weaker. */
 const NOT_WEAKENING: string[] = ['untracked', 'caller', 'data', 'destroy'];
 
-function weakeningIn(findings: Finding[]): Risk | undefined {
-  return findings.flatMap(risksOf).find(({ kind }) => !NOT_WEAKENING.includes(kind));
+function weakeningIn(findings: Finding[], rules: CloudRules): Risk | undefined {
+  return findings.flatMap((finding) => risksOf(finding, rules)).find(({ kind }) => !NOT_WEAKENING.includes(kind));
 }
 
 type SidedEffects = Partial<Record<'exposure' | 'grants' | 'weakens', { side: 'live' | 'code' }>>;
@@ -36,15 +39,18 @@ function isLiveStricter(findings: SidedEffects[]): boolean {
   return sides.includes('code') && !sides.includes('live');
 }
 
-export function situationOf(kind: CaseKind, findings: Finding[], allFindings: Finding[]): Situation {
-  const all = findings.flatMap(changesIn);
+export function situationOf(kind: CaseKind, findings: Finding[], allFindings: Finding[], rules: CloudRules): Situation {
+  const all = findings.flatMap((finding) => changesIn(finding, rules));
   const spelled = all.filter((change) => change.kind !== 'platform-tag');
   const meant = spelled.filter((change) => change.kind !== 'spelling');
   return {
-    ...{ kind, findings, allFindings },
+    kind,
+    findings,
+    allFindings,
+    rules,
     changes: [meant, spelled].find(({ length }) => length > 0) ?? all,
     callers: unique(findings.flatMap(({ attribution }) => attribution?.callers.map((caller) => caller.kind) ?? [])),
-    weakening: weakeningIn(findings),
+    weakening: weakeningIn(findings, rules),
     isLiveStricter: isLiveStricter(findings),
     isStateless: findings.some(({ stateless }) => stateless),
   };

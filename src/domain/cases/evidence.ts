@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { totalCost, type CostTotal } from '../price/total.js';
 import type { Finding } from '../report.js';
 import { byRisk } from '../risk/risk.js';
@@ -28,10 +29,11 @@ export function caseEvidence(
   driftCase: Case,
   snapshot: SnapshotCase | undefined,
   identityWaiver: string | undefined,
+  rules: CloudRules,
 ): CaseEvidence {
   const { id, kind, title, openedAt, dueAt, repeatOf, destroyCount, approval, rejection, question, ending } = driftCase;
-  const findings = byRisk(snapshot ? findingsOf(snapshot) : []);
-  const recommended = recommend(kind, findings);
+  const findings = byRisk(snapshot ? findingsOf(snapshot) : [], rules);
+  const recommended = recommend(kind, findings, rules);
   return {
     id,
     kind,

@@ -1,5 +1,6 @@
+import type { Risk } from '../risk/effect.js';
 import type { Cause } from '../report.js';
-import { weightOf, type Risk } from '../risk/risk.js';
+import { weightOf } from '../risk/risk.js';
 import { plural } from '../text.js';
 import { HOUR, later, type Instant } from '../time.js';
 import { isOpen, type Case, type CaseEnding, type EndedReconcile, type Path } from './case.js';

@@ -1,5 +1,5 @@
+import type { Denial } from '../denial.js';
 import type { FixOutcome } from '../fixes/fix.js';
-import type { Denial } from '../report.js';
 import { listSome } from '../text.js';
 import { applyBlockers, effectOf, isMerged } from './paths.js';
 import type { Case } from './case.js';

@@ -1,3 +1,4 @@
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { Finding } from '../report.js';
 import type { Redactor } from '../secrets/redactor.js';
 import type { Contents, Untracked } from './facts.js';
@@ -24,29 +25,16 @@ export interface Inventory {
   list(resource: NamedResource, state: NamedResource[], signal?: AbortSignal): Promise<Listing>;
 }
 
-/** These providers' resources live in the state or on the worker, and contain nothing. */
-const HAS_NO_CONTENTS = /^(?:terraform_data$|(?:null|random|time|tls|local)_)/;
-
-const HOLDS_DATA = [
-  /^aws_(?:s3_bucket|s3_object|ebs_volume|ebs_snapshot|instance|db_instance|db_snapshot|dynamodb_table|kms_key)$/,
-  /^aws_(?:(?:rds|docdb|neptune|redshift|elasticache|memorydb|msk)_cluster|elasticache_replication_group)$/,
-  /^aws_(?:efs_file_system|fsx_\w+_file_system|(?:opensearch|elasticsearch)_domain|ecr_repository|backup_vault)$/,
-  /^aws_(?:cloudwatch_log_group|sqs_queue|kinesis_stream|secretsmanager_secret|cognito_user_pool)$/,
-  /^azurerm_(?:storage_(?:account|container|share|table|queue|blob)|managed_disk|snapshot|container_registry)$/,
-  /^azurerm_(?:(?:mssql|postgresql|mysql|mariadb)_(?:\w+_)?(?:server|database|instance)|cosmosdb_\w+|redis_cache)$/,
-  /^azurerm_(?:key_vault(?:_(?:key|secret|certificate))?|log_analytics_workspace|recovery_services_vault)$/,
-  /^azurerm_(?:(?:linux_|windows_)?virtual_machine|kubernetes_cluster|(?:servicebus|eventhub)_namespace)$/,
-  /^microsoft\.(?:storage\/storageaccounts|compute\/(?:disks|snapshots|virtualmachines)|sql\/(?:servers(?:\/databases)?|managedinstances)|dbfor\w+\/\w*servers|documentdb\/\w+|cache\/redis\w*|keyvault\/\w+|containerregistry\/registries|containerservice\/managedclusters|operationalinsights\/workspaces|recoveryservices\/vaults|dataprotection\/backupvaults|(?:servicebus|eventhub)\/namespaces|netapp\/.+|search\/searchservices|kusto\/clusters|synapse\/workspaces)$/i,
-];
-
-/** `type` is Terraform's or ARM's. */
-export function holdsData(type: string): boolean {
-  return HOLDS_DATA.some((pattern) => pattern.test(type));
+export function holdsData(type: string, rules: CloudRules): boolean {
+  return matchesAny(rules.dataTypes, type);
 }
 
-export function unlistable(type: string): Listing {
-  return HAS_NO_CONTENTS.test(type) ? { things: [] } : { notChecked: `driftwarden lists nothing for ${type}` };
+/** The listing of a resource whose contents no cloud module can list. */
+export function unlistable(type: string, rules: CloudRules): Listing {
+  return matchesAny(rules.emptyTypes, type) ? { things: [] } : notListed(type);
 }
+
+export const notListed = (type: string): Listing => ({ notChecked: `driftwarden lists nothing for ${type}` });
 
 export function keysKnownTo(state: NamedResource[]): Set<string> {
   return new Set(state.filter(({ importing }) => !importing).flatMap(({ names }) => names.keys));

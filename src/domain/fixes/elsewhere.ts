@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { checkOf, type ReconcileCheck } from '../cases/checks.js';
 import type { Impact, PlannedImpact } from '../impact/impact.js';
 import { isSameDrift } from '../impact/same-drift.js';
@@ -42,9 +43,13 @@ function describe(finding: Finding, isDrift: boolean): string {
   return `${isDrift ? '' : `${action} `}${findingKey(finding)}${details && ` (${details})`}`;
 }
 
-function judgePlanned(impact: PlannedImpact, own: Finding[], effect: Effect): Elsewhere {
+function judgePlanned(impact: PlannedImpact, own: Finding[], effect: Effect, rules: CloudRules): Elsewhere {
   const { environment, existing, unseen } = impact;
-  const [changes, resolved, hidden] = [byRisk(impact.changes), byRisk(impact.resolved), byRisk(impact.hidden)];
+  const [changes, resolved, hidden] = [
+    byRisk(impact.changes, rules),
+    byRisk(impact.resolved, rules),
+    byRisk(impact.hidden, rules),
+  ];
   // To take other drift into the code, or to mute it, would decide a case that nobody there has approved.
   const taken = resolved.filter((finding) => standsAlone(finding) && !isSameDrift(finding, own));
   const muted = hidden.filter((finding) => standsAlone(finding) && (effect !== 'noise' || !isSameDrift(finding, own)));
@@ -70,8 +75,8 @@ function judgePlanned(impact: PlannedImpact, own: Finding[], effect: Effect): El
 }
 
 /** `own` are the findings that the fix was approved for. */
-export function judgeImpact(impact: Impact, own: Finding[], effect: Effect): Elsewhere {
-  if (!('error' in impact)) return judgePlanned(impact, own, effect);
+export function judgeImpact(impact: Impact, own: Finding[], effect: Effect, rules: CloudRules): Elsewhere {
+  if (!('error' in impact)) return judgePlanned(impact, own, effect, rules);
   const { environment, error } = impact;
   const summary = `it could not be planned: ${cutText(error.message.replace(/\.$/, ''), LONGEST_CAUSE)}`;
   return { environment, result: 'unplanned', summary, findings: [], findingCount: 0, error };

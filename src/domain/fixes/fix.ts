@@ -1,5 +1,6 @@
+import type { Denial } from '../denial.js';
 import type { ReconcileCheck } from '../cases/checks.js';
-import type { CheckError, Denial, Finding } from '../report.js';
+import type { CheckError, Finding } from '../report.js';
 import type { Instant } from '../time.js';
 import type { Obstacle } from './draft.js';
 import type { Elsewhere } from './elsewhere.js';

@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { checkOf, type ReconcileCheck } from '../cases/checks.js';
 import { unique } from '../lists.js';
 import { isProtected } from '../noise/rules.js';
@@ -50,9 +51,9 @@ const hasExpired = ({ expires }: IgnoredChange, now: Instant): boolean =>
 const named = ({ address, attribute, file, line }: IgnoredChange): string =>
   `${attribute} of ${address} (${file}:${line})`;
 
-function faultOf(change: IgnoredChange, now: Instant): string | undefined {
+function faultOf(change: IgnoredChange, now: Instant, rules: CloudRules): string | undefined {
   if (change.attribute === 'all') return 'names no attribute';
-  if (isProtected(change.type, change.attribute)) return 'would hide a change to access, a firewall or a route';
+  if (isProtected(change.type, change.attribute, rules)) return 'would hide a change to access, a firewall or a route';
   const lacks = [...(change.reason ? [] : ['a reason']), ...(change.expires ? [] : ['an expiry'])];
   if (lacks.length) return `lacks ${lacks.join(' and ')}, as in "# reason: TEXT; expires: YYYY-MM-DD"`;
   return hasExpired(change, now) ? `expired on ${change.expires ?? ''}` : undefined;
@@ -63,19 +64,25 @@ export function refusedIgnores(
   before: IgnoredChange[],
   after: IgnoredChange[],
   now: Instant,
+  rules: CloudRules,
 ): { address: string; why: string }[] {
   const keyOf = ({ address, attribute }: IgnoredChange): string => `${address} ${attribute}`;
   const known = new Map(before.map((change) => [keyOf(change), change]));
   return after.flatMap((change) => {
     const old = known.get(keyOf(change));
     const isNew = !old || (old.expires !== null && (!change.expires || (old.reason !== null && !change.reason)));
-    const fault = isNew ? faultOf(change, now) : undefined;
+    const fault = isNew ? faultOf(change, now, rules) : undefined;
     return fault ? { address: change.address, why: `${named(change)} ${fault}` } : [];
   });
 }
 
-export function ignoredChangesCheck(before: IgnoredChange[], after: IgnoredChange[], now: Instant): ReconcileCheck {
-  const refused = refusedIgnores(before, after, now).map(({ why }) => why);
+export function ignoredChangesCheck(
+  before: IgnoredChange[],
+  after: IgnoredChange[],
+  now: Instant,
+  rules: CloudRules,
+): ReconcileCheck {
+  const refused = refusedIgnores(before, after, now, rules).map(({ why }) => why);
   return checkOf(CHECK, refused.length ? `ignoring ${listSome(refused)}` : undefined);
 }
 

@@ -1,31 +1,11 @@
-import { SENSITIVE } from '../secrets/placeholders.js';
+import type { CloudRules } from '../cloud-rules.js';
 import { shellCommand } from '../text.js';
 import { engineCommand, step, type RollbackContext, type RollbackStep } from './rollback-context.js';
-import type { StatePoint } from './state-point.js';
+import { stateDownloadCommand, type StatePoint } from './state-point.js';
 
 const EARLIER = 'earlier.tfstate';
 const PLAN = 'earlier.tfplan';
 const BACKUP = 'before-rollback.tfstate';
-
-function downloadCommand({ location, version }: StatePoint): string | undefined {
-  if (!location || !version || JSON.stringify(location).includes(SENSITIVE)) return undefined;
-  if (location.kind === 's3') {
-    const { bucket, key, region, endpoint } = location;
-    // With "=", since a version id may start with a dash.
-    return shellCommand(
-      ...['aws', 's3api', 'get-object', `--bucket=${bucket}`, `--key=${key}`, `--version-id=${version}`],
-      ...(region ? [`--region=${region}`] : []),
-      ...(endpoint ? [`--endpoint-url=${endpoint}`] : []),
-      EARLIER,
-    );
-  }
-  if (location.kind !== 'blob') return undefined;
-  return shellCommand(
-    ...['az', 'storage', 'blob', 'download', '--auth-mode=login', `--account-name=${location.account}`],
-    ...[`--container-name=${location.container}`, `--name=${location.blob}`, `--version-id=${version}`],
-    `--file=${EARLIER}`,
-  );
-}
 
 /** The plan's other copy is the state as refreshed. This one is as it was stored, less its serial and lineage. */
 function extractCommand(printPlan: string, { serial, lineage }: StatePoint): string {
@@ -45,9 +25,9 @@ function movedOn({ serial, lineage }: StatePoint, latest: RollbackContext['lates
 }
 
 /** By `state push`, which takes the lock and keeps DynamoDB's digest right. Copying the object back would do neither. */
-export function restoreStateStep(context: RollbackContext): RollbackStep {
+export function restoreStateStep(context: RollbackContext, rules: CloudRules): RollbackStep {
   const { point, printPlan, latest } = context;
-  const download = point && downloadCommand(point);
+  const download = point && stateDownloadCommand(point, EARLIER, rules);
   const fetch = download ?? (point && printPlan && extractCommand(printPlan, point));
   if (!point?.lineage || !fetch)
     return step("No earlier state was recorded, so look for one in the backend's own history if it is damaged.");

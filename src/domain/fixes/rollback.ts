@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { unique } from '../lists.js';
 import { findingKey, isOutsidePlan, type Finding } from '../report.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
@@ -172,7 +173,7 @@ const STEPS: Record<string, (context: RollbackContext) => RollbackStep[]> = {
 };
 
 /** Safest first. None if nothing was approved and nothing was applied. */
-export function rollbackSteps(context: RollbackContext): RollbackStep[] {
+export function rollbackSteps(context: RollbackContext, rules: CloudRules): RollbackStep[] {
   const isUnmanaged = context.findings.every(isOutsidePlan);
   const path = context.isOvertaken ? (isUnmanaged ? 'revert-live' : 'apply-code') : context.path;
   const own = STEPS[path ?? '']?.(context);
@@ -180,5 +181,5 @@ export function rollbackSteps(context: RollbackContext): RollbackStep[] {
   // A rule is in no state, and neither was an unmanaged resource.
   return path === 'noise' || path === 'managed-elsewhere' || (path === 'revert-live' && isUnmanaged)
     ? own
-    : [...own, restoreStateStep(context)];
+    : [...own, restoreStateStep(context, rules)];
 }

@@ -1,10 +1,44 @@
+import type { Json } from '../json.js';
+import { SENSITIVE } from '../secrets/placeholders.js';
+
 export type Answer = 'yes' | 'no' | 'not-checked';
 
-export type StateLocation =
-  | { kind: 's3'; bucket: string; key: string; region: string | null; endpoint: string | null }
-  | { kind: 'blob'; account: string; container: string; blob: string }
-  /** As the backend has it: absolute, or from the root's directory. */
-  | { kind: 'file'; path: string };
+/**
+ * Where a state is. The backend that made it knows its other fields. The kind `file` has a `path`, which is absolute or
+ * starts at the root's directory.
+ */
+export type StateLocation = { kind: string } & Record<string, string | null>;
+
+export interface BackendSettings {
+  /** The backend's block, which may hold secrets. */
+  config: Json | undefined;
+  workspace: string;
+  /** The plan's environment variables. */
+  env: Partial<Record<string, string>>;
+}
+
+/** What is known of one type of backend. */
+export interface StateBackend {
+  /** As in `backend "NAME"`. */
+  name: string;
+  locks: (settings: BackendSettings) => boolean;
+  /** Left out where that is a setting of the bucket or account. */
+  versioning?: Answer;
+  /** Sentences that tell a person how to turn each on. */
+  toLock?: string;
+  toKeepVersions?: string;
+  locate?: (settings: BackendSettings) => StateLocation;
+  describe?: (location: StateLocation) => string;
+  /** The shell command that saves one version of the state as `file`. */
+  downloadCommand?: (location: StateLocation, version: string, file: string) => string;
+}
+
+interface BackendRules {
+  stateBackends: StateBackend[];
+}
+
+export const findBackend = (name: string, rules: BackendRules): StateBackend | undefined =>
+  rules.stateBackends.find((backend) => backend.name === name);
 
 /** The state that one plan read. It holds no secret. */
 export interface StatePoint {
@@ -22,27 +56,32 @@ export interface StatePoint {
   versioning: Answer;
 }
 
-const TURN_ON: Partial<Record<string, { locking?: string; versioning?: string }>> = {
-  s3: { locking: 'Set use_lockfile = true.', versioning: "Turn on the bucket's versioning." },
-  azurerm: { versioning: 'Turn on blob versioning for the storage account.' },
-  http: { locking: 'Set lock_address and unlock_address.' },
-  consul: { locking: 'Remove lock = false.' },
-};
-
-export function describeLocation({ backend, location }: StatePoint): string {
-  if (!location) return `the ${backend} backend`;
-  if (location.kind === 's3') return `s3://${location.bucket}/${location.key}`;
-  return location.kind === 'file' ? location.path : `${location.account}/${location.container}/${location.blob}`;
+export function describeLocation({ backend, location }: StatePoint, rules: BackendRules): string {
+  const described = location && (location.path ?? findBackend(backend, rules)?.describe?.(location));
+  return described ?? `the ${backend} backend`;
 }
 
-export function backendWarnings({ backend, locking, versioning, whyNoVersion }: StatePoint): string[] {
-  const fixes = TURN_ON[backend];
+/** The command that saves the planned version of the state as `file`, if that version and its place are known. */
+export function stateDownloadCommand(
+  { backend, location, version }: StatePoint,
+  file: string,
+  rules: BackendRules,
+): string | undefined {
+  if (!location || !version || JSON.stringify(location).includes(SENSITIVE)) return undefined;
+  return findBackend(backend, rules)?.downloadCommand?.(location, version, file);
+}
+
+export function backendWarnings(
+  { backend, locking, versioning, whyNoVersion }: StatePoint,
+  rules: BackendRules,
+): string[] {
+  const fixes = findBackend(backend, rules);
   const warnings = [
     locking === 'no' &&
-      `The ${backend} backend has no locking, so two runs can overwrite each other's state. ${fixes?.locking ?? ''}`,
+      `The ${backend} backend has no locking, so two runs can overwrite each other's state. ${fixes?.toLock ?? ''}`,
     locking === 'not-checked' && `Whether the ${backend} backend locks the state was not checked.`,
     versioning === 'no' &&
-      `The ${backend} backend has no versioning, so it cannot give an earlier state back. ${fixes?.versioning ?? ''}`,
+      `The ${backend} backend has no versioning, so it cannot give an earlier state back. ${fixes?.toKeepVersions ?? ''}`,
     versioning === 'not-checked' &&
       `Whether the ${backend} backend keeps versions was not checked${whyNoVersion ? `: ${whyNoVersion}` : ''}.`,
   ];

@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { unique } from '../lists.js';
 import type { Finding } from '../report.js';
 import { risksOf } from '../risk/risk.js';
@@ -14,7 +15,7 @@ function forConflict(findings: Finding[]): Recommendation {
 }
 
 /** For a case of undeclared members, or of a conflict between two declarations. Undefined for any other. */
-export function recommendForMembers(findings: Finding[]): Recommendation | undefined {
+export function recommendForMembers(findings: Finding[], rules: CloudRules): Recommendation | undefined {
   if (findings.some(({ cause }) => cause === 'conflict')) return forConflict(findings);
   const members = findings.filter(({ member }) => member);
   if (members.length === 0) return undefined;
@@ -25,7 +26,7 @@ export function recommendForMembers(findings: Finding[]): Recommendation | undef
   if (members.every(({ member }) => member?.predates))
     return { path: null, why: 'these were there before the first check, and may be in use; find out who needs each' };
   if (members.some(isGrave)) return revert('it is open to anyone or grants everything, and had no review');
-  if (members.some((finding) => risksOf(finding).some(({ kind }) => kind !== 'caller')))
+  if (members.some((finding) => risksOf(finding, rules).some(({ kind }) => kind !== 'caller')))
     return revert('it gives access or takes protection away, and had no review');
   if (members.every(({ caller }) => caller?.kind === 'service' || caller?.kind === 'pipeline'))
     return { path: 'managed-elsewhere', why: 'automation made it, and would make it again' };

@@ -1,6 +1,8 @@
+import type { CloudRules } from '../cloud-rules.js';
+import type { Effects } from '../risk/effect.js';
 import { field, keysOf, type Json } from '../json.js';
 import { meaningText } from '../plan/meaning.js';
-import { liveEffects, type Effects } from '../risk/effects.js';
+import { liveEffects } from '../risk/effects.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { withAttribute } from './inline.js';
 import type { LiveMember, ParentCollection } from './member.js';
@@ -39,16 +41,16 @@ export function valueText({ member }: Candidate): string {
 }
 
 /** What the member opens or grants. Its neighbours count: a rule may outrank another, and a table may be private. */
-export function effectsOf({ collection, member, earlier }: Candidate, redactor: Redactor): Effects {
+export function effectsOf({ collection, member, earlier }: Candidate, redactor: Redactor, rules: CloudRules): Effects {
   const { parent, attribute, members, isSingle } = collection;
-  if (member.asResource) return liveEffects(member.asResource.type, null, member.asResource.values, redactor);
+  if (member.asResource) return liveEffects(member.asResource.type, null, member.asResource.values, redactor, rules);
   const others = members.filter(({ key }) => key !== member.key).map(({ value }) => value);
   const [without, live] = isSingle ? [earlier ?? null, member.value] : [others, [...others, member.value]];
   const valuesWith = (value: Json): Json => withAttribute(parent.values, attribute, value);
-  const effects = liveEffects(parent.type, valuesWith(without), valuesWith(live), redactor);
+  const effects = liveEffects(parent.type, valuesWith(without), valuesWith(live), redactor, rules);
   if (isSingle || isGrave(effects) || others.length === 0) return effects;
   // A second way in is an exposure too, although a neighbour already opens the same port.
-  return { ...effects, ...liveEffects(parent.type, valuesWith([]), valuesWith([member.value]), redactor) };
+  return { ...effects, ...liveEffects(parent.type, valuesWith([]), valuesWith([member.value]), redactor, rules) };
 }
 
 /** It is open to anyone, or grants everything. */

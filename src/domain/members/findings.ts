@@ -88,7 +88,7 @@ export class MemberWriter {
       note: noteOn(candidate, predates),
       caller: null,
       untracked: [],
-      ...effectsOf(candidate, redactor),
+      ...effectsOf(candidate, redactor, this.plan.index.rules),
     };
     return { finding, marks: [this.mark(candidate)] };
   }

@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { textOf, type Tracked } from '../estate/tracked.js';
 import { field, keysOf, leavesOf, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
@@ -118,7 +119,12 @@ export function attributeCandidate(parent: Tracked, attribute: string, earlier: 
 }
 
 /** Of a role or a policy, an attribute that the code does not name may be one that only the provider writes. */
-function changesAccess({ parent, attribute: path }: ParentCollection, state: Json, live: Json): boolean {
+function changesAccess(
+  { parent, attribute: path }: ParentCollection,
+  state: Json,
+  live: Json,
+  rules: CloudRules,
+): boolean {
   const isNamed = isIgnored(parent, path) || (parent.arguments?.includes(path) ?? false);
   const finding: Finding = {
     address: parent.address,
@@ -132,15 +138,17 @@ function changesAccess({ parent, attribute: path }: ParentCollection, state: Jso
     caller: null,
     untracked: [],
   };
-  return risksOf(finding).some(({ kind }) => kind === 'identity');
+  return risksOf(finding, rules).some(({ kind }) => kind === 'identity');
 }
 
 /** Whether an attribute's live value opens something, or changes who may do what, against its earlier one. */
-export function isRisky(candidate: Candidate, redactor: Redactor): boolean {
+export function isRisky(candidate: Candidate, redactor: Redactor, rules: CloudRules): boolean {
   const { collection, member, earlier } = candidate;
   if (meaningText(earlier ?? null) === meaningText(member.value)) return false;
-  const { exposure, grants } = effectsOf(candidate, redactor);
-  return Boolean(exposure ?? grants) || (earlier !== undefined && changesAccess(collection, earlier, member.value));
+  const { exposure, grants } = effectsOf(candidate, redactor, rules);
+  return (
+    Boolean(exposure ?? grants) || (earlier !== undefined && changesAccess(collection, earlier, member.value, rules))
+  );
 }
 
 /** The arguments that the code sets and ignores. An apply copies an edit of one into the state, where no refresh shows it. */

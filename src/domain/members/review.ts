@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import type { Claimant } from '../estate/facts.js';
 import type { Tracked } from '../estate/tracked.js';
 import { field, type Json } from '../json.js';
@@ -20,7 +21,7 @@ import {
   refreshedAttributes,
   type Refreshed,
 } from './left-alone.js';
-import type { MemberRules, ParentCollection } from './member.js';
+import type { ParentCollection } from './member.js';
 import { Owners } from './owners.js';
 import { withConflicts, withReplaced } from './stories.js';
 import { againstCode, isParent, refreshedCollections, subtractDeclared, type Subtraction } from './subtract.js';
@@ -32,7 +33,7 @@ export interface ReviewContext {
   plan: Plan;
   analysis: Analysis;
   state: Tracked[];
-  rules: MemberRules;
+  rules: CloudRules;
   keyedHash: KeyedHash;
   /** The collections that were read from the cloud. */
   listed?: ParentCollection[];
@@ -128,7 +129,7 @@ export class Review {
       const candidate = attributeCandidate(resource, attribute, earlier);
       const change = analysis.index.changes.get(this.writer.address(resource));
       const isPlanned = isChangedByPlan(change, attribute) || change?.after === null;
-      if (!isPlanned && !found.has(candidate.member.key) && isRisky(candidate, analysis.redactor))
+      if (!isPlanned && !found.has(candidate.member.key) && isRisky(candidate, analysis.redactor, this.context.rules))
         found.set(candidate.member.key, candidate);
     };
     for (const resource of rememberedValue ? parents : []) {
@@ -159,7 +160,9 @@ export class Review {
       .filter(({ owner }) => this.writer.address(owner) === findingKey(finding))
       .map(({ candidate }) => candidate);
     if (strays.length === 0) return finding;
-    const exposure = strays.map((stray) => effectsOf(stray, this.context.analysis.redactor).exposure).find(Boolean);
+    const exposure = strays
+      .map((stray) => effectsOf(stray, this.context.analysis.redactor, this.context.rules).exposure)
+      .find(Boolean);
     const note = `live, and managed by no rule of its own: ${strays.map((stray) => this.writer.name(stray)).join(', ')}`;
     return { ...finding, exposure: finding.exposure ?? exposure, note };
   }

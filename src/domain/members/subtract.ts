@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import type { Tracked } from '../estate/tracked.js';
 import { field, type Json } from '../json.js';
 import { isEmpty, meaningText, UNKNOWN } from '../plan/meaning.js';
@@ -79,7 +80,7 @@ export function subtractDeclared(
 export function againstCode(
   candidate: Candidate,
   declared: Json | undefined,
-  rules: MemberRules,
+  rules: CloudRules,
   redactor: Redactor,
 ): Candidate | undefined {
   const { collection, member, earlier } = candidate;
@@ -93,12 +94,13 @@ export function againstCode(
   if (parent.ignored && !isIgnored(parent, attribute)) return undefined;
   if (member.isAttribute) {
     const compared = { ...settled, earlier: declared ?? null };
-    return isRisky(compared, redactor) ? compared : undefined;
+    return isRisky(compared, redactor, rules) ? compared : undefined;
   }
   const twin = membersWith(collection, declared, rules).find(({ key }) => key === member.key);
   if (!twin) return settled;
   if (meaningText(twin.value) === meaningText(member.value)) return undefined;
   // The cloud fills in what the code leaves out, so only a difference in effect shows that it was edited.
-  const isEdited = isGrave(effectsOf(settled, redactor)) && !isGrave(effectsOf({ ...settled, member: twin }, redactor));
+  const isEdited =
+    isGrave(effectsOf(settled, redactor, rules)) && !isGrave(effectsOf({ ...settled, member: twin }, redactor, rules));
   return isEdited ? settled : undefined;
 }

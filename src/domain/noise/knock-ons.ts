@@ -1,10 +1,16 @@
+import type { CloudRules } from '../cloud-rules.js';
 import type { MarkedFinding } from '../plan/findings.js';
 import type { Report } from '../report.js';
 import { listSome } from '../text.js';
 import { isProtected } from './rules.js';
 
 /** What changes only because a muted resource does is noise too, unless it destroys, opens, grants or is of a protected kind. */
-export function withoutKnockOnsOf(silenced: Set<string>, found: MarkedFinding[], report: Report): MarkedFinding[] {
+export function withoutKnockOnsOf(
+  silenced: Set<string>,
+  found: MarkedFinding[],
+  report: Report,
+  rules: CloudRules,
+): MarkedFinding[] {
   const isNoise = ({
     finding: { cause, destructive, sources = [], type, attributes, exposure, grants },
   }: MarkedFinding): boolean =>
@@ -14,7 +20,7 @@ export function withoutKnockOnsOf(silenced: Set<string>, found: MarkedFinding[],
     !grants &&
     sources.length > 0 &&
     sources.every((source) => silenced.has(source)) &&
-    !attributes.some(({ path }) => isProtected(type, path));
+    !attributes.some(({ path }) => isProtected(type, path, rules));
   const noise = new Set(silenced.size ? found.filter(isNoise) : []);
   if (noise.size === 0) return found;
   for (const { finding } of noise) {
@@ -30,5 +36,6 @@ export function withoutKnockOnsOf(silenced: Set<string>, found: MarkedFinding[],
     silenced,
     found.filter((finding) => !noise.has(finding)),
     report,
+    rules,
   );
 }

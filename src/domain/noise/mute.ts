@@ -1,3 +1,4 @@
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { Comparison } from '../plan/compare.js';
 import { combineCauses } from '../plan/differences.js';
 import type { ResourceChange } from '../plan/plan.js';
@@ -6,9 +7,6 @@ import { isNeverMuted } from '../risk/effects.js';
 import { effectsOfUpdate } from '../risk/planned.js';
 import type { Muter } from './rules.js';
 
-/** These exist to be replaced, and are nothing live. */
-export const TRIGGER_TYPES = ['terraform_data', 'null_resource'];
-
 export interface Muted {
   comparison: Comparison;
   /** Their paths are raw. */
@@ -16,21 +14,27 @@ export interface Muted {
 }
 
 /** Takes out the elements that a rule covers. Nothing hides the replacement of something live, or what opens or grants. */
-export function mute(change: ResourceChange, comparison: Comparison, muter: Muter | undefined): Muted {
+export function mute(
+  change: ResourceChange,
+  comparison: Comparison,
+  muter: Muter | undefined,
+  rules: CloudRules,
+): Muted {
   const suppressed: Muted['suppressed'] = [];
-  if (!muter || (change.action !== 'update' && !TRIGGER_TYPES.includes(change.type))) return { comparison, suppressed };
+  if (!muter || (change.action !== 'update' && !matchesAny(rules.triggerTypes, change.type)))
+    return { comparison, suppressed };
   let effects: Effect[] | undefined;
   const opensOrGrants = (path: string): boolean => {
     if (!effects) {
       const cause = combineCauses(comparison.attributes.map((attribute) => attribute.cause));
-      const { live, code } = effectsOfUpdate(change, comparison.attributes, cause);
+      const { live, code } = effectsOfUpdate(change, comparison.attributes, cause, rules);
       effects = [...live, ...code].filter(isNeverMuted);
     }
     return effects.some(({ attribute }) => (attribute ? attribute === path : !path.startsWith('tags')));
   };
   const attributes = comparison.attributes.flatMap((attribute) => {
     const mutedAt = attribute.differences.flatMap(({ path }, index) => {
-      const rule = muter.ruleFor(change, path, () => opensOrGrants(attribute.path));
+      const rule = muter.ruleFor(change, path, rules, () => opensOrGrants(attribute.path));
       if (rule) suppressed.push({ path, reason: `${rule.reason} (${rule.where}, until ${rule.expires})` });
       return rule ? [index] : [];
     });

@@ -1,3 +1,4 @@
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import { matchesPattern } from '../text.js';
 import { DAY, later, type Instant } from '../time.js';
 
@@ -24,20 +25,15 @@ const EXPIRY_NOTICE = 14 * DAY;
 export const expiresSoon = (expires: string | undefined, now: Instant): boolean =>
   expires !== undefined && expires < later(now, EXPIRY_NOTICE);
 
-const PROTECTED_TYPE =
-  /security_group|security_rule|firewall|network_acl|network_rule|_waf|_routes?(?:_table\w*)?$|_role_(?:assignment|definition)|_iam_\w*(?:policy|policies|membership|member|binding)|(?<!lifecycle|scaling|backup|retention|cache)_policy(?:_attachment)?$|_permission$/;
-
-/** The same things, where they are a part of some other resource. */
-const PROTECTED_PART =
-  /(?:^|[._])(?:security_groups?|security_rule|firewall|network_acls|network_rules?|ip_rules?|ip_restriction|ingress|egress|routes?)(?:$|[._[])|(?:^|\.)(?:(?:assume_role_|inline_|access_)?policy|access_policies|managed_policy_arns|permissions_boundary)(?:$|[.[])/;
-
 export const NEVER_MUTED =
   'no rule covers a security group, a firewall or network security rule, a route, a role assignment or an IAM policy';
 
 export const OPENS_OR_GRANTS = 'no rule hides a difference that opens a resource or grants access';
 
-export function isProtected(type: string, path: string): boolean {
-  return PROTECTED_TYPE.test(type) || (!/^tags(?:_all)?\b/.test(path) && PROTECTED_PART.test(path));
+export function isProtected(type: string, path: string, rules: CloudRules): boolean {
+  return (
+    matchesAny(rules.protectedTypes, type) || (!/^tags(?:_all)?\b/.test(path) && matchesAny(rules.protectedPaths, path))
+  );
 }
 
 /** `tags["a"]` and `tags.a` are one path, and AWS repeats each tag in `tags_all`. */
@@ -93,11 +89,12 @@ export class Muter {
   ruleFor(
     resource: { type: string; address: string },
     path: string,
+    rules: CloudRules,
     opensOrGrants?: () => boolean,
   ): NoiseRule | undefined {
     const matching = this.rules.filter((rule) => !this.hasExpired(rule) && covers(rule, resource, path));
     if (matching.length === 0) return undefined;
-    const refusal = isProtected(resource.type, path) ? NEVER_MUTED : opensOrGrants?.() && OPENS_OR_GRANTS;
+    const refusal = isProtected(resource.type, path, rules) ? NEVER_MUTED : opensOrGrants?.() && OPENS_OR_GRANTS;
     for (const rule of matching) {
       if (refusal) this.refused.set(rule, refusal);
       else this.used.add(rule);

@@ -1,9 +1,9 @@
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
+import { controlsAccess } from '../risk/labels.js';
 import { unique } from '../lists.js';
 import { findingKey, type Finding } from '../report.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import { listSome } from '../text.js';
-import { controlsAccess } from '../../modules/engines/bicep/rules/access.js';
-import { TRIGGER_TYPES } from './mute.js';
 import { isProtected, NEVER_MUTED, OPENS_OR_GRANTS } from './rules.js';
 
 /** The smallest parts of it that differ. */
@@ -20,18 +20,18 @@ export function followsOthers({ cause, destructive, sources = [] }: Finding, fin
 }
 
 /** Why no rule can mute one of `findings`. */
-export function whyCannotBeMuted(finding: Finding, findings: Finding[]): string | undefined {
+export function whyCannotBeMuted(finding: Finding, findings: Finding[], rules: CloudRules): string | undefined {
   const { address, type, action, cause } = finding;
   const paths = differingPaths(finding);
   if (cause === 'unmanaged') return 'a rule mutes only what is in the state; scope.exclude leaves out what is not';
   if (cause === 'undeclared') return 'a rule mutes only what a plan shows, and no plan shows this';
-  if (controlsAccess(finding)) return NEVER_MUTED;
+  if (controlsAccess(finding, rules)) return NEVER_MUTED;
   if (finding.stateless && finding.attributes.some(({ delta }) => delta !== 'Delete' && delta !== 'NoEffect'))
     return 'the template sets that value, and an allowlist rule covers only what it leaves to the service';
-  if (['', ...paths].some((path) => isProtected(type, path))) return NEVER_MUTED;
+  if (['', ...paths].some((path) => isProtected(type, path, rules))) return NEVER_MUTED;
   if (finding.exposure ?? finding.grants) return OPENS_OR_GRANTS;
   if (followsOthers(finding, findings)) return undefined;
-  if (action === 'create' || action === 'delete' || (action === 'replace' && !TRIGGER_TYPES.includes(type)))
+  if (action === 'create' || action === 'delete' || (action === 'replace' && !matchesAny(rules.triggerTypes, type)))
     return 'no rule hides a create, a delete or a replacement';
   if (action === 'output' || paths.length === 0)
     return 'a rule mutes an attribute of a resource, and none differs here';
@@ -42,8 +42,8 @@ export function whyCannotBeMuted(finding: Finding, findings: Finding[]): string 
 }
 
 /** Why these findings cannot take the path `noise`. */
-export function unmutable(findings: Finding[]): string | undefined {
-  const reasons = findings.map((finding) => whyCannotBeMuted(finding, findings));
+export function unmutable(findings: Finding[], rules: CloudRules): string | undefined {
+  const reasons = findings.map((finding) => whyCannotBeMuted(finding, findings, rules));
   const reason = reasons.find((reason) => reason !== undefined);
   const names = findings.filter((_, index) => reasons[index] === reason).map(findingKey);
   return reason && `${listSome(names)} cannot be muted: ${reason}`;

@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { byText, unique } from '../lists.js';
 import { withoutKnockOnsOf } from '../noise/knock-ons.js';
 import type { Muter } from '../noise/rules.js';
@@ -41,10 +42,10 @@ export interface OpenedPlan {
   redactor: Redactor;
 }
 
-export function openPlan(plan: Plan, keyedHash: KeyedHash): OpenedPlan {
+export function openPlan(plan: Plan, keyedHash: KeyedHash, rules: CloudRules): OpenedPlan {
   const redactor = new Redactor(secretsOfPlan(plan));
-  const writer = new FindingWriter(redactor, keyedHash);
-  return { redactor, index: new IndexedPlan(plan, (address) => writer.address(address)) };
+  const writer = new FindingWriter(redactor, keyedHash, rules);
+  return { redactor, index: new IndexedPlan(plan, (address) => writer.address(address), rules) };
 }
 
 const READ_REASONS: Record<string, string> = {
@@ -164,27 +165,37 @@ function withVerdict(plan: Plan, report: Report): Report {
 }
 
 /** Whether any resource differs in meaning, before noise rules. */
-export function hasResourceFinding(plan: Plan): boolean {
-  const context = { sources: new Sources(plan), codeUnchanged: false };
+export function hasResourceFinding(plan: Plan, rules: CloudRules): boolean {
+  const context = { rules, sources: new Sources(plan, rules), codeUnchanged: false };
   const drifts = new Map(plan.drift.map((drift) => [findingKey(drift), drift]));
   return plan.resources.some(
     (change) => change.managed && classify(change, drifts.get(findingKey(change)), context).result !== null,
   );
 }
 
-export function analyse(plan: Plan, { keyedHash, codeUnchanged, otherSecrets = [], muter }: AnalyseOptions): Analysis {
+export function analyse(
+  plan: Plan,
+  { keyedHash, codeUnchanged, otherSecrets = [], muter }: AnalyseOptions,
+  rules: CloudRules,
+): Analysis {
   const secrets = secretsOfPlan(plan);
   const keys = new Redactor(secrets);
   const redactor = otherSecrets.length ? new Redactor([...secrets, ...otherSecrets]) : keys;
-  const writer = new FindingWriter(redactor, keyedHash, keys);
-  const sources = new Sources(plan);
+  const writer = new FindingWriter(redactor, keyedHash, rules, keys);
+  const sources = new Sources(plan, rules);
   const report = emptyReport('unknown');
   const silenced = new Set<string>();
   const all: FoundInPlan[] = [
-    ...resourceFindings(plan, { sources, codeUnchanged, muter, schemas: plan.schemas }, writer, report, silenced),
+    ...resourceFindings(
+      plan,
+      { rules, sources, codeUnchanged, muter, schemas: plan.schemas },
+      writer,
+      report,
+      silenced,
+    ),
     ...outputFindings(plan, sources, writer, report),
   ];
-  const found = withoutKnockOnsOf(silenced, all, report).sort(byText(({ finding }) => findingKey(finding)));
+  const found = withoutKnockOnsOf(silenced, all, report, rules).sort(byText(({ finding }) => findingKey(finding)));
   report.noiseRules = muter?.notes;
 
   report.findings = found.map(({ finding }) => finding);
@@ -206,7 +217,7 @@ export function analyse(plan: Plan, { keyedHash, codeUnchanged, otherSecrets = [
     redactor,
     // Most plans are never looked into again.
     get index() {
-      return (index ??= new IndexedPlan(plan, (address) => writer.address(address)));
+      return (index ??= new IndexedPlan(plan, (address) => writer.address(address), rules));
     },
   };
 }

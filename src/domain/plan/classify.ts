@@ -99,7 +99,12 @@ export function classify(
           : { action: 'create', cause: 'unapplied-code' },
       );
     default: {
-      const { comparison, suppressed: muted } = mute(change, compare(change, drift, context), context.muter);
+      const { comparison, suppressed: muted } = mute(
+        change,
+        compare(change, drift, context),
+        context.muter,
+        context.rules,
+      );
       const { equivalent } = comparison;
       const isAllNoise =
         muted.length > 0 && comparison.attributes.length === 0 && change.reason !== 'replace_because_tainted';

@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { field, keysOf, type Json } from '../json.js';
 import { unique } from '../lists.js';
 import type { Muter } from '../noise/rules.js';
@@ -28,6 +29,7 @@ export interface Comparison {
 }
 
 export interface CompareContext {
+  rules: CloudRules;
   sources: Sources;
   /** Whether the code and its inputs are those of the last clean check. Undefined where nobody can tell. */
   codeUnchanged: boolean | undefined;
@@ -147,9 +149,14 @@ function withUnknownsTraced(
 }
 
 /** How one attribute of a resource is read, wherever its values are compared. */
-export function readingOf(change: ResourceChange, path: string, schemas: ResourceSchemas | undefined): Reading {
+export function readingOf(
+  change: ResourceChange,
+  path: string,
+  schemas: ResourceSchemas | undefined,
+  rules: CloudRules,
+): Reading {
   return {
-    spelling: new Spelling(change.type, change.before),
+    spelling: new Spelling(change.type, change.before, rules),
     schema: schemaOfField(schemaOfType(schemas, change.type), path),
   };
 }
@@ -157,7 +164,7 @@ export function readingOf(change: ResourceChange, path: string, schemas: Resourc
 export function compare(
   change: ResourceChange,
   drift: ResourceChange | undefined,
-  { sources, codeUnchanged, schemas }: CompareContext,
+  { rules, sources, codeUnchanged, schemas }: CompareContext,
 ): Comparison {
   const stored = drift?.action === 'update' ? drift.before : change.before;
   const planned = withUnknowns(change.after, change.afterUnknown);
@@ -169,7 +176,7 @@ export function compare(
     const [live, code] = [field(change.before, path) ?? null, field(planned, path) ?? null];
     if (live === code || exactText(live) === exactText(code)) return [];
     const sides = { state: field(stored, path) ?? null, live, code };
-    const reading = readingOf(change, path, schemas);
+    const reading = readingOf(change, path, schemas, rules);
     return [{ path, sides, reading, found: differences(path, sides, isOpaque, reading) }];
   });
   const isReplacedForCause = differing.some(({ path, found }) => found.length && change.replacedBy.includes(path));

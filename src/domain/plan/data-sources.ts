@@ -1,17 +1,10 @@
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import { leavesOf, type Json } from '../json.js';
 import { unique } from '../lists.js';
 import type { Sides } from './differences.js';
 import { UNTRACEABLE, withoutInstanceKeys, type Plan } from './plan.js';
 
 const DATA_ADDRESS = /^(?:module\.[\w-]+\.)*data\.([\w-]+)\./;
-
-/** They work their result out from their arguments and the repository, so they move only if what they read does. */
-const PART_OF_THE_CODE =
-  /^(?:aws_iam_policy_document|aws_arn|aws_default_tags|google_iam_policy|archive_file|template_file|(?:template_)?cloudinit_config|local_(?:sensitive_)?file|null_data_source|helm_template|kubectl_(?:file|path)_documents|\w+_document)$/;
-
-/** They say only where the plan runs. */
-const CONSTANT =
-  /^(?:aws_(?:caller_identity|partition|region|service_principal)|azurerm_(?:subscription|resource_group)|google_project)$/;
 
 /** A shorter text is too often a part of another, or equal to it, by chance. */
 const SHORTEST_TELLING_TEXT = 5;
@@ -26,7 +19,10 @@ export class DataSources {
   private relevant: string[] | undefined;
   private readonly results = new Map<string, string[] | undefined>();
 
-  constructor(private readonly plan: Plan) {}
+  constructor(
+    private readonly plan: Plan,
+    private readonly rules: CloudRules,
+  ) {}
 
   /** `references` are the argument's, `whole` its planned value, and `sides` those of the element that differs. */
   behind(references: string[], whole: Json, sides: Sides): string[] {
@@ -46,9 +42,9 @@ export class DataSources {
     return references.flatMap((reference) => {
       if (reference === UNTRACEABLE) return [reference];
       const type = DATA_ADDRESS.exec(reference)?.[1];
-      if (type === undefined || CONSTANT.test(type) || seen.has(reference)) return [];
+      if (type === undefined || matchesAny(this.rules.constantDataSources, type) || seen.has(reference)) return [];
       seen.add(reference);
-      if (!PART_OF_THE_CODE.test(type)) return [reference];
+      if (!matchesAny(this.rules.derivedDataSources, type)) return [reference];
       return this.readBy([...(this.plan.configuration.get(reference)?.arguments.values() ?? [])].flat(), seen);
     });
   }

@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { createdOtherwise, missesApproved, type Code } from '../proof/approved-values.js';
@@ -65,12 +66,13 @@ export interface LaterPlan {
 }
 
 const signature = ({ path, live }: Difference): string => `${path} ${meaningText(live)}`;
-const liveId = ({ type, before }: ResourceChange): string => `${type} ${lookupId(idsOf(type, before))}`;
+const liveId = ({ type, before }: ResourceChange, rules: CloudRules): string =>
+  `${type} ${lookupId(idsOf(type, before, rules))}`;
 
-const holdsSameObject = (change: ResourceChange | undefined, other: ResourceChange): boolean =>
+const holdsSameObject = (change: ResourceChange | undefined, other: ResourceChange, rules: CloudRules): boolean =>
   change !== undefined &&
   change.before !== null &&
-  isSameObject(idsOf(change.type, change.before), idsOf(other.type, other.before));
+  isSameObject(idsOf(change.type, change.before, rules), idsOf(other.type, other.before, rules), rules);
 
 /** Live is as it was, and the plan no longer differs there. A value that differs on every plan can only be ignored. */
 function outcomeOfSpared({ keys, code }: Difference, { ignoring }: Code): FindingOutcome {
@@ -91,15 +93,18 @@ export class FindingOutcomes {
     private readonly earlier: IndexedPlan,
     private readonly next: LaterPlan,
   ) {
-    this.later = new IndexedPlan(next.plan, earlier.shown);
+    this.later = new IndexedPlan(next.plan, earlier.shown, this.earlier.rules);
     // Ids are not always unique, so one that was already at an address has not moved there.
     const arrivals = [...this.later.changes].filter(
       ([key, change]) =>
-        lookupId(idsOf(change.type, change.before)) && !holdsSameObject(earlier.changes.get(key), change),
+        lookupId(idsOf(change.type, change.before, this.earlier.rules)) &&
+        !holdsSameObject(earlier.changes.get(key), change, this.earlier.rules),
     );
-    this.movedById = new Map(arrivals.map(([key, change]) => [liveId(change), key]));
-    const known = new Set([...earlier.changes.values()].map(liveId));
-    const made = arrivals.filter(([key, change]) => !earlier.changes.has(key) && !known.has(liveId(change)));
+    this.movedById = new Map(arrivals.map(([key, change]) => [liveId(change, this.earlier.rules), key]));
+    const known = new Set([...earlier.changes.values()].map((change) => liveId(change, this.earlier.rules)));
+    const made = arrivals.filter(
+      ([key, change]) => !earlier.changes.has(key) && !known.has(liveId(change, this.earlier.rules)),
+    );
     this.newObjects = groupBy(
       made.map(([, change]) => change),
       ({ type }) => type,
@@ -114,21 +119,23 @@ export class FindingOutcomes {
     if (!before) return now ? [] : [this.ofOutput(finding)];
     if (finding.action === 'delete' || finding.action === 'forget') return this.ofLeaver(finding, now, before);
 
-    const isInPlace = holdsSameObject(this.later.changes.get(key), before);
-    const laterKey = isInPlace ? key : (this.movedById.get(liveId(before)) ?? key);
+    const isInPlace = holdsSameObject(this.later.changes.get(key), before, this.earlier.rules);
+    const laterKey = isInPlace ? key : (this.movedById.get(liveId(before, this.earlier.rules)) ?? key);
     const after = this.later.changes.get(laterKey);
     if (finding.action === 'create') return now?.action === 'create' ? [] : [this.ofCreate(before, after)];
     if (finding.cause === 'state-only') {
       if (now) return [];
       if (!after?.before || laterKey !== key) return ['kept'];
-      return [holdsSameObject(after, before) ? 'converged' : 'remade'];
+      return [holdsSameObject(after, before, this.earlier.rules) ? 'converged' : 'remade'];
     }
     if (!after) return [this.isForgotten(before) ? 'disowned' : 'removed'];
     if (after.before === null) return ['removed'];
     if (after.action === 'delete' || after.action === 'forget') return ['dropped'];
     if (finding.attributes.length) return this.ofAttributes(finding, now, [before, after], laterKey);
     const isSpared =
-      finding.action === 'replace' && hasGeneratedId(after.type, after.before) && holdsSameObject(after, before);
+      finding.action === 'replace' &&
+      hasGeneratedId(after.type, after.before, this.earlier.rules) &&
+      holdsSameObject(after, before, this.earlier.rules);
     return now ? [] : [isSpared ? 'kept' : 'converged'];
   }
 
@@ -151,9 +158,9 @@ export class FindingOutcomes {
   /** The same address is not the same object: it may have been destroyed, and declared or made again since. */
   private ofLeaver(finding: Finding, now: Finding | undefined, before: ResourceChange): FindingOutcome[] {
     const atAddress = this.later.changes.get(findingKey(finding));
-    const object = holdsSameObject(atAddress, before)
+    const object = holdsSameObject(atAddress, before, this.earlier.rules)
       ? atAddress
-      : this.later.changes.get(this.movedById.get(liveId(before)) ?? '');
+      : this.later.changes.get(this.movedById.get(liveId(before, this.earlier.rules)) ?? '');
     if (object && now?.action === finding.action) return [];
     if (object) return [object.action === 'forget' ? 'forgetting' : 'kept'];
     if (!this.isForgotten(before)) return [finding.action === 'delete' ? 'deleted' : 'removed'];

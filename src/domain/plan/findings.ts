@@ -1,8 +1,9 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { holdsData } from '../estate/contents.js';
 import { field, isObject, type Json, type JsonObject } from '../json.js';
 import { mayBeLiveChange, type AttributeChange, type ElementChange, type Finding } from '../report.js';
-import type { Effect } from '../risk/effect.js';
-import { summarise, type Effects, type SidedEffects } from '../risk/effects.js';
+import type { Effect, Effects } from '../risk/effect.js';
+import { summarise, type SidedEffects } from '../risk/effects.js';
 import { plannedEffects } from '../risk/planned.js';
 import { coversAll, marksAnything, masksAt, type Masks } from '../secrets/masks.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
@@ -30,6 +31,7 @@ export class FindingWriter {
   constructor(
     private readonly redactor: Redactor,
     private readonly keyedHash: KeyedHash,
+    private readonly rules: CloudRules,
     /** Knows only the plan's own secrets, so that an address can be worked out again from the stored plan. */
     private readonly keys: Redactor = redactor,
   ) {}
@@ -68,8 +70,8 @@ export class FindingWriter {
       note,
       caller: null,
       untracked: destructive ? null : [],
-      holdsData: (destructive && holdsData(change.type)) || undefined,
-      ...this.effects(plannedEffects(change, drift, compared, cause), masks),
+      holdsData: (destructive && holdsData(change.type, this.rules)) || undefined,
+      ...this.effects(plannedEffects(change, drift, compared, cause, this.rules), masks),
     };
     // A delete is approved for the object, whose counters and timestamps go on changing.
     const subject = action === 'delete' ? field(change.before, 'id') : whole;

@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { field, isObject, leavesOf } from '../json.js';
 import { withoutMuted } from '../noise/mute.js';
 import { findingKey, type AttributeChange, type Finding } from '../report.js';
@@ -37,6 +38,7 @@ export class IndexedPlan {
   constructor(
     plan: Plan,
     readonly shown: (address: string) => string,
+    readonly rules: CloudRules,
   ) {
     const byKey = (changes: ResourceChange[]): Map<string, ResourceChange> =>
       new Map(
@@ -49,7 +51,7 @@ export class IndexedPlan {
     this.outputs = new Map(plan.outputs.map((output) => [`output.${output.name}`, output]));
     this.schemas = plan.schemas;
     this.configuration = plan.configuration;
-    this.sources = new Sources(plan);
+    this.sources = new Sources(plan, this.rules);
   }
 
   attributesOf(key: string): ComparedAttribute[] {
@@ -59,12 +61,17 @@ export class IndexedPlan {
   comparisonOf(key: string, schemas: ResourceSchemas | undefined): Comparison | undefined {
     const change = this.changes.get(key);
     if (!change || change.action === 'no-op') return undefined;
-    return compare(change, this.drifts.get(key), { sources: this.sources, codeUnchanged: false, schemas });
+    return compare(change, this.drifts.get(key), {
+      rules: this.rules,
+      sources: this.sources,
+      codeUnchanged: false,
+      schemas,
+    });
   }
 
   /** Compares other values of an attribute as this plan's own were. */
   differencesIn(change: ResourceChange, path: string, sides: Sides): Difference[] {
-    return differences(path, sides, undefined, readingOf(change, path, this.schemas));
+    return differences(path, sides, undefined, readingOf(change, path, this.schemas, this.rules));
   }
 
   /**

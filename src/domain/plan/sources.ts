@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { field, leavesOf, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { DataSources } from './data-sources.js';
@@ -23,8 +24,11 @@ export class Sources {
   private readonly byAddress: Map<string, ResourceChange>;
   private readonly traced = new Map<string, string[]>();
 
-  constructor(private readonly plan: Plan) {
-    this.data = new DataSources(plan);
+  constructor(
+    private readonly plan: Plan,
+    rules: CloudRules,
+  ) {
+    this.data = new DataSources(plan, rules);
     const changing = plan.resources.filter(({ action }) => action !== 'no-op' && action !== 'delete');
     this.changing = groupBy(changing, ({ address }) => withoutInstanceKeys(address));
     this.byAddress = new Map(changing.map((change) => [change.address, change]));

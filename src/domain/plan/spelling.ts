@@ -1,8 +1,10 @@
+import { isAtAny } from '../advice/known-changes.js';
+import type { CloudRules } from '../cloud-rules.js';
 import { isObject, type Json } from '../json.js';
 import { byText } from '../lists.js';
 import { documentIn, exactText, isPolicy, meaningText, UNKNOWN } from './meaning.js';
 import { schemaOfElement, schemaOfField, type ValueSchema } from './schema.js';
-import { DOCUMENTS, SPELLING_RULES, type SpellingRule } from './spelling-table.js';
+import type { SpellingRule } from './spelling-rules.js';
 
 /** Where a value lies in its resource. */
 export interface Position {
@@ -34,12 +36,12 @@ export class Spelling {
   constructor(
     private readonly type: string,
     private readonly resource: Json,
-    private readonly rules: SpellingRule[] = SPELLING_RULES,
+    private readonly rules: Pick<CloudRules, 'spellings' | 'documents'>,
   ) {}
 
   without(reason: string): Spelling {
-    const others = this.rules.filter((rule) => rule.reason !== reason);
-    return new Spelling(this.type, this.resource, others);
+    const spellings = this.rules.spellings.filter((rule) => rule.reason !== reason);
+    return new Spelling(this.type, this.resource, { spellings, documents: this.rules.documents });
   }
 
   /** Equal for two values that mean the same at this position. */
@@ -78,14 +80,14 @@ export class Spelling {
   }
 
   private holdsDocument({ keys }: Position): boolean {
-    return DOCUMENTS.some(([types, place]) => types.test(this.type) && place.test(keys.join('.')));
+    return isAtAny(this.rules.documents, this.type, keys.join('.'));
   }
 
   private rulesAt({ keys }: Position): SpellingRule[] {
     const place = keys.join('.');
     let rules = this.byPlace.get(place);
     if (!rules) {
-      rules = this.rules.filter((rule) => rule.place.test(place) && rule.types.test(this.type));
+      rules = this.rules.spellings.filter((rule) => rule.place.test(place) && rule.types.test(this.type));
       this.byPlace.set(place, rules);
     }
     return rules;

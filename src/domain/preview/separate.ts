@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { groupBy } from '../lists.js';
 import type { Analysis } from '../plan/analyse.js';
 import { combineCauses } from '../plan/differences.js';
@@ -105,13 +106,13 @@ function splitEnded(base: Side, ref: Side): Pick<Separation, 'resolved' | 'hidde
 }
 
 /** Both sides were compared with the same live estate, so what differs between them is the ref's doing. */
-export function separate(base: Side, ref: Side): Separation {
+export function separate(base: Side, ref: Side, rules: CloudRules): Separation {
   const { changes, existing } = splitOwn(base, ref);
   const placeOf = (entry: Suppression): string => `${keyOf(entry)} ${entry.path}`;
   const suppressed = new Set(base.report.suppressed.map(placeOf));
   return {
-    changes: byRisk(changes),
-    existing: byRisk(existing),
+    changes: byRisk(changes, rules),
+    existing: byRisk(existing, rules),
     ...splitEnded(base, ref),
     newlySuppressed: ref.report.suppressed.filter((entry) => !suppressed.has(placeOf(entry))),
     cost: totalCost(changes),

@@ -1,7 +1,6 @@
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import { leavesOf, type Json } from '../json.js';
 import type { ResourceChange } from '../plan/plan.js';
-
-const CLOUD_TYPE = /^(?:aws|awscc|azurerm|azapi|google|oci|alicloud|ibm|digitalocean|hcloud|linode)_|^microsoft\./i;
 
 const SIZE_NAME =
   /^(?:sku\w*|\w*tier|size|vm_?size|disk_?size\w*|\w*capacity|(?:instance|node|machine|server|replication)_?(?:types?|class)|account_replication_type|\w*throughput|allocated_storage)$/i;
@@ -12,8 +11,8 @@ const sizesIn = (values: Json): string[] =>
     .map(({ keys, value }) => `${keys.join('.')}=${String(value)}`.toLowerCase());
 
 /** Whether a cloud resource's size or SKU differs between live and the code, which costs money whatever its type. */
-export function differsInSize({ type, before, after }: ResourceChange): boolean {
-  if (!CLOUD_TYPE.test(type)) return false;
+export function differsInSize({ type, before, after }: ResourceChange, rules: CloudRules): boolean {
+  if (!matchesAny(rules.billedTypes, type)) return false;
   const live = sizesIn(before);
   // Live also has what the service fills in, such as a SKU's tier.
   return after === null ? live.length > 0 : sizesIn(after).some((size) => !live.includes(size));

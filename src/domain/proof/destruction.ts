@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import type { FindingOutcome } from '../plan/fate.js';
 import { findingKey, isLeaving, type Finding } from '../report.js';
 import type { GoneFinding } from '../triage/ledger.js';
@@ -53,7 +54,7 @@ export function outcomesOf(departure: GoneFinding): FindingOutcome[] {
   return fates.map((fate) => (isLive && ['deleted', 'removed', 'replaced'].includes(fate) ? 'released' : fate));
 }
 
-function certaintyOf(departure: GoneFinding): Destruction['certainty'] | undefined {
+function certaintyOf(departure: GoneFinding, rules: CloudRules): Destruction['certainty'] | undefined {
   const { fates, finding, witness, isLive, mayBeReplaced } = departure;
   if (mayBeReplaced) return witness?.byApply ? 'shown' : witness?.caller ? undefined : 'possible';
   if (!hasLeftState(departure)) return undefined;
@@ -61,19 +62,19 @@ function certaintyOf(departure: GoneFinding): Destruction['certainty'] | undefin
   // A plan showed the forget, with the object live, and the removed block is still there.
   if (isLive || fates.includes('converged')) return undefined;
   if (fates.includes('disowned') || finding.action === 'forget') return 'possible';
-  return isDestroyedByLeavingState(finding.type) ? 'shown' : 'presumed';
+  return isDestroyedByLeavingState(finding.type, rules) ? 'shown' : 'presumed';
 }
 
 /** A later answer of the cloud or the log may still settle it. */
-export function isInDoubt(departure: GoneFinding): boolean {
-  const certainty = certaintyOf(departure);
+export function isInDoubt(departure: GoneFinding, rules: CloudRules): boolean {
+  const certainty = certaintyOf(departure, rules);
   return certainty === 'presumed' || certainty === 'possible';
 }
 
 /** Those that are only possible come last, so that a list which is cut loses them first. */
-export function destructionsIn(departures: GoneFinding[]): Destruction[] {
+export function destructionsIn(departures: GoneFinding[], rules: CloudRules): Destruction[] {
   const all = departures.flatMap((departure): Destruction[] => {
-    const certainty = certaintyOf(departure);
+    const certainty = certaintyOf(departure, rules);
     return certainty ? [{ key: findingKey(departure.finding), wasPlanned: !departure.wasUnplanned, certainty }] : [];
   });
   return all.sort(

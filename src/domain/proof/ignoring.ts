@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { refusedIgnores, type IgnoredChange } from '../fixes/ignored-changes.js';
 import type { Instant } from '../time.js';
 
@@ -11,10 +12,10 @@ export interface Ignoring {
   isExplained: boolean;
 }
 
-export function ignoringIn(entries: IgnoredChange[], now: Instant): Ignoring[] {
+export function ignoringIn(entries: IgnoredChange[], now: Instant, rules: CloudRules): Ignoring[] {
   return entries.map((entry) => {
     const { address, attribute } = entry;
-    return { address, attribute, isExplained: refusedIgnores([], [entry], now).length === 0 };
+    return { address, attribute, isExplained: refusedIgnores([], [entry], now, rules).length === 0 };
   });
 }
 

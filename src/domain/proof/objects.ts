@@ -1,3 +1,4 @@
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { Tracked } from '../estate/tracked.js';
 import { groupBy } from '../lists.js';
 import { selects, stepsOf } from '../plan/address-steps.js';
@@ -56,10 +57,15 @@ export function isSameState(earlier: StateIdentity, later: StateIdentity): boole
   return earlier.stateKey === later.stateKey || (!later.lineage && earlier.backend === 'local');
 }
 
-export function refreshedObject(resource: Tracked, address: string, keyedHash: KeyedHash): RefreshedObject {
+export function refreshedObject(
+  resource: Tracked,
+  address: string,
+  keyedHash: KeyedHash,
+  rules: CloudRules,
+): RefreshedObject {
   const { deposed, type, values, stored, isDeleted = false } = resource;
-  const ids = hashIds(idsOf(type, values), keyedHash);
-  const storedIds = stored === values ? ids : hashIds(idsOf(type, stored), keyedHash);
+  const ids = hashIds(idsOf(type, values, rules), keyedHash);
+  const storedIds = stored === values ? ids : hashIds(idsOf(type, stored, rules), keyedHash);
   return { address, deposed, type, ids, storedIds, isDeleted };
 }
 
@@ -69,30 +75,35 @@ export function liveObjects(refreshed: RefreshedObject[]): StateObject[] {
     .map(({ address, deposed, type, ids, whereabouts }) => ({ address, deposed, type, ids, whereabouts }));
 }
 
-const continues = (old: StateObject, { ids, storedIds }: RefreshedObject): boolean =>
-  isSameObject(old.ids, ids) || isSameObject(old.ids, storedIds);
+const continues = (old: StateObject, { ids, storedIds }: RefreshedObject, rules: CloudRules): boolean =>
+  isSameObject(old.ids, ids, rules) || isSameObject(old.ids, storedIds, rules);
 
 /** Where each earlier object is now. Ids are not always unique, so one that has kept its address stands for no other. */
-export function follow(earlier: StateObject[], later: RefreshedObject[]): Map<StateObject, RefreshedObject> {
+export function follow(
+  earlier: StateObject[],
+  later: RefreshedObject[],
+  rules: CloudRules,
+): Map<StateObject, RefreshedObject> {
   const atAddress = new Map(later.map((object) => [findingKey(object), object]));
   const followed = new Map<StateObject, RefreshedObject>();
   for (const old of earlier) {
     const object = atAddress.get(findingKey(old));
-    if (object && continues(old, object)) followed.set(old, object);
+    if (object && continues(old, object, rules)) followed.set(old, object);
   }
   const stayed = new Set(followed.values());
   const arrivals = groupBy(
     later.filter((object) => !stayed.has(object)),
     ({ ids }) => lookupId(ids),
   );
-  // A moved block may change the type, as from aws_s3_bucket_object to aws_s3_object. A bucket's policy has the bucket's id.
+  // A moved block may change the type, as when a provider renames one. But a bucket's policy, which has the
+  // bucket's id, is not the bucket.
   const mayBecome = (from: string, to: string): boolean => !from.startsWith(`${to}_`) && !to.startsWith(`${from}_`);
   for (const allowsOtherType of [false, true]) {
     for (const old of earlier.filter((object) => !followed.has(object))) {
       const candidates = arrivals.get(lookupId(old.ids)) ?? [];
       const index = candidates.findIndex(
         (object) =>
-          continues(old, object) &&
+          continues(old, object, rules) &&
           (object.type === old.type ||
             (allowsOtherType && lookupId(old.ids) !== '' && mayBecome(old.type, object.type))),
       );
@@ -104,8 +115,13 @@ export function follow(earlier: StateObject[], later: RefreshedObject[]): Map<St
 }
 
 /** `forgotten` are the blocks and modules that the later code forgets without destroying. */
-export function lossesBetween({ checkId, objects }: ObjectList, later: RefreshedObject[], forgotten: string[]): Loss[] {
-  const followed = follow(objects, later);
+export function lossesBetween(
+  { checkId, objects }: ObjectList,
+  later: RefreshedObject[],
+  forgotten: string[],
+  rules: CloudRules,
+): Loss[] {
+  const followed = follow(objects, later, rules);
   const known = new Set(followed.values());
   const made = later.filter((object) => !known.has(object));
   const successors = new Map(made.map((object) => [findingKey(object), object]));
@@ -123,12 +139,8 @@ export function lossesBetween({ checkId, objects }: ObjectList, later: Refreshed
   });
 }
 
-/** A new one is how these are updated, so every deploy replaces some. */
-const REVISION =
-  /^(?:null_resource|time_\w+|aws_(?:lambda_layer_version|launch_configuration|batch_job_definition|secretsmanager_secret_version|\w+_deployment))$/;
-
 /** With a reconcile open, `verified` is at stake, so whatever may have been destroyed counts. */
-export function needsExplaining({ how, type }: Loss, isReconciling: boolean): boolean {
+export function needsExplaining({ how, type }: Loss, isReconciling: boolean, rules: CloudRules): boolean {
   if (how === 'deleted-live') return false;
-  return isReconciling || how === 'left' || (how === 'replaced' && !REVISION.test(type));
+  return isReconciling || how === 'left' || (how === 'replaced' && !matchesAny(rules.revisionTypes, type));
 }

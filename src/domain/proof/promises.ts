@@ -65,13 +65,13 @@ export class ObjectsInPlan {
   }
 
   idsOf({ type, before }: ResourceChange): ObjectIds {
-    return hashIds(idsOf(type, before), this.keyedHash);
+    return hashIds(idsOf(type, before, this.plan.rules), this.keyedHash);
   }
 
   /** With no `ids`, it is whatever is at that address. */
   find({ key, type, ids }: Pick<KeptPromise, 'key' | 'type' | 'ids'>): [string, ResourceChange] | undefined {
     const isIt = (change: ResourceChange | undefined): change is ResourceChange =>
-      Boolean(change?.before && isSameObject(ids, this.idsOf(change)));
+      Boolean(change?.before && isSameObject(ids, this.idsOf(change), this.plan.rules));
     const atAddress = this.plan.changes.get(key);
     if (isIt(atAddress)) return [key, atAddress];
     this.byId ??= new Map(

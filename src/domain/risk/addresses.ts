@@ -12,13 +12,17 @@ function parseIpv4(text: string): bigint | undefined {
   return parts?.every((part) => part < 256n) ? parts.reduce((sum, part) => (sum << 8n) + part) : undefined;
 }
 
-function parseIpv6(text: string): bigint | undefined {
+/** The eight groups of an IPv6 address, with `::` written out. */
+export function ipv6Groups(text: string): string[] | undefined {
   const [head = [], tail, extra] = text.split('::').map((half) => (half ? half.split(':') : []));
   const missing = 8 - head.length - (tail?.length ?? 0);
   if (extra || (tail ? missing < 1 : missing !== 0)) return undefined;
   const groups = [...head, ...Array<string>(missing).fill('0'), ...(tail ?? [])];
-  if (!groups.every((group) => /^[\da-f]{1,4}$/i.test(group))) return undefined;
-  return groups.reduce((sum, group) => (sum << 16n) + BigInt(`0x${group}`), 0n);
+  return groups.every((group) => /^[\da-f]{1,4}$/i.test(group)) ? groups : undefined;
+}
+
+function parseIpv6(text: string): bigint | undefined {
+  return ipv6Groups(text)?.reduce((sum, group) => (sum << 16n) + BigInt(`0x${group}`), 0n);
 }
 
 function parseCidr(text: string): AddressRange | undefined {
@@ -34,24 +38,33 @@ function parseCidr(text: string): AddressRange | undefined {
 /** Reads an address, a CIDR block or `first-last`. */
 export function parseRange(text: string): AddressRange | undefined {
   const parts = text.split('-').map(parseCidr);
-  const [start, end] = [parts[0], parts.at(-1)];
+  const [start] = parts;
+  const end = parts.at(-1);
   if (!start || !end || parts.length > 2 || start.version !== end.version || start.first > end.last) return undefined;
   return { version: start.version, first: start.first, last: end.last };
 }
 
-const rangesOf = (...texts: string[]): AddressRange[] => texts.flatMap((text) => parseRange(text) ?? []);
+const NOT_PUBLIC = [
+  '0.0.0.0/8',
+  '10.0.0.0/8',
+  '100.64.0.0/10',
+  '127.0.0.0/8',
+  '169.254.0.0/16',
+  '172.16.0.0/12',
+  '192.168.0.0/16',
+  '224.0.0.0/3',
+  '::/3',
+  '4000::/2',
+  '8000::/1',
+].flatMap((text) => parseRange(text) ?? []);
 
-const NOT_PUBLIC = rangesOf(
-  ...['0.0.0.0/8', '10.0.0.0/8', '100.64.0.0/10', '127.0.0.0/8', '169.254.0.0/16', '172.16.0.0/12', '192.168.0.0/16'],
-  ...['224.0.0.0/3', '::/3', '4000::/2', '8000::/1'],
-);
-
-/** S3 calls a policy public when it admits more than a /8 of IPv4, or more than a /32 of IPv6. */
+/** More than a /8 of IPv4, or a /32 of IPv6, is too much to be one organisation's own addresses. */
 const MOST_TRUSTED = { 4: 1n << 24n, 6: 1n << 96n };
 
 const EVERYTHING = /^(?:\*|any)$/i;
-/** Anybody can rent an address in `AzureCloud`. */
-const PUBLIC_TAG = /^(?:internet|azurecloud(?:\.\w+)?)$/i;
+
+/** Matches a cloud's own names for ranges in which anybody can rent an address. */
+export type PublicTags = RegExp | undefined;
 
 function shared(a: AddressRange, b: AddressRange): bigint {
   const size = (a.last < b.last ? a.last : b.last) - (a.first > b.first ? a.first : b.first) + 1n;
@@ -61,9 +74,9 @@ function shared(a: AddressRange, b: AddressRange): bigint {
 const publicCount = (range: AddressRange): bigint =>
   NOT_PUBLIC.reduce((count, reserved) => count - shared(range, reserved), shared(range, range));
 
-export function isPublic(source: string): boolean {
+export function isPublic(source: string, tags?: PublicTags): boolean {
   const range = parseRange(source);
-  return range ? publicCount(range) > 0n : EVERYTHING.test(source) || PUBLIC_TAG.test(source);
+  return range ? publicCount(range) > 0n : isAnyAddress(source) || (tags?.test(source) ?? false);
 }
 
 export function isAnyAddress(source: string): boolean {
@@ -73,7 +86,7 @@ export function isAnyAddress(source: string): boolean {
 }
 
 /** Those of `sources` that, alone or together, admit too much of the internet to be anybody's own addresses. */
-export function wideAmong(sources: string[]): string[] {
+export function wideAmong(sources: string[], tags?: PublicTags): string[] {
   const ranges = sources.map(parseRange);
   const counts = ranges.map((range) => (range ? publicCount(range) : 0n));
   const isWideAlone = ranges.map((range, index) => !!range && (counts[index] ?? 0n) > MOST_TRUSTED[range.version]);
@@ -82,23 +95,25 @@ export function wideAmong(sources: string[]): string[] {
     if (range && !isWideAlone[index]) rest[range.version] += counts[index] ?? 0n;
   return sources.filter((source, index) => {
     const range = ranges[index];
-    if (!range) return isPublic(source);
+    if (!range) return isPublic(source, tags);
     // A large company's own block, with a few offices beside it, is not the internet.
     return isWideAlone[index] || (counts[index] !== 0n && rest[range.version] >= 2n * MOST_TRUSTED[range.version]);
   });
 }
 
-export function includesSource(outer: string, inner: string): boolean {
+export function includesSource(outer: string, inner: string, tags?: PublicTags): boolean {
   if (EVERYTHING.test(outer) || outer.toLowerCase() === inner.toLowerCase()) return true;
-  const [around, within] = [parseRange(outer), parseRange(inner)];
+  const around = parseRange(outer);
+  const within = parseRange(inner);
   if (around && within) return shared(around, within) === shared(within, within);
-  // What reaches the internet from one of these reaches it from the other.
-  return isAnyAddress(outer) && around?.version !== 6 && isPublic(inner);
+  // `Internet`, `0.0.0.0/0` and a cloud's public tag are different names for the same addresses.
+  return isAnyAddress(outer) && around?.version !== 6 && isPublic(inner, tags);
 }
 
-export function sourcesOverlap(a: string, b: string): boolean {
-  const [left, right] = [parseRange(a), parseRange(b)];
-  return left && right ? shared(left, right) > 0n : includesSource(a, b) || includesSource(b, a);
+export function sourcesOverlap(a: string, b: string, tags?: PublicTags): boolean {
+  const left = parseRange(a);
+  const right = parseRange(b);
+  return left && right ? shared(left, right) > 0n : includesSource(a, b, tags) || includesSource(b, a, tags);
 }
 
 export const describeSource = (source: string): string => (isAnyAddress(source) ? 'any address' : source);

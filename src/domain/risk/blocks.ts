@@ -1,34 +1,12 @@
-import { embeddedJson, field, isObject, leavesOf, type Json, type JsonObject } from '../json.js';
+import { field, isObject, leavesOf, type Json, type JsonObject } from '../json.js';
 
-/** Terraform, ARM and the AWS APIs mostly use one name in three spellings. */
+/** A provider and its cloud's API mostly use the same name in different spellings. This gives the form that they share. */
 export const plain = (name: string): string => name.replace(/[_-]/g, '').toLowerCase();
 
-/** Maps whose keys are the user's own, and copies of what is judged elsewhere. */
-const NOT_SETTINGS = new Set(
-  [
-    ...['tags', 'tags_all', 'tag', 'volume_tags', 'tagSpecificationSet', 'labels', 'annotations', 'metadata'],
-    ...['app_settings', 'env', 'variables', 'environment_variables', 'triggers', 'triggers_replace', 'keepers'],
-    ...['input', 'output', 'timeouts', 'defaultSecurityRules'],
-  ].map(plain),
-);
-
-export const holdsSettings = (key: string): boolean => !NOT_SETTINGS.has(plain(key));
-
-/** ARM keeps an object's settings one level down. */
+/** Some APIs keep an object's settings one level down, under `properties`. */
 export function withoutProperties(object: JsonObject): JsonObject {
   const { properties, ...rest } = object;
   return isObject(properties) ? { ...rest, ...properties } : object;
-}
-
-/** An azapi resource is judged as the ARM resource that its body describes. */
-export function inOwnShape(type: string, values: Json): { type: string; values: JsonObject | null } {
-  if (!isObject(values)) return { type: type.toLowerCase(), values: null };
-  const armType = field(values, 'type');
-  if (!type.startsWith('azapi_') || typeof armType !== 'string')
-    return { type: type.toLowerCase(), values: withoutProperties(values) };
-  const body = embeddedJson(values.body) ?? values.body;
-  const own = { name: values.name ?? null, identity: values.identity ?? null, ...(isObject(body) && body) };
-  return { type: armType.replace(/@.*/, '').toLowerCase(), values: withoutProperties(own) };
 }
 
 export function isSame(a: Json | undefined, b: Json | undefined): boolean {
@@ -45,13 +23,13 @@ export const textsOf = (value: Json | undefined): string[] =>
     .map((leaf) => String(leaf.value))
     .filter(Boolean);
 
-/** An object that is read by plain names. */
+/** An object whose fields are looked up by their `plain` names. */
 export class Block {
   private readonly fields: Map<string, Json>;
 
   constructor(
     object: JsonObject,
-    /** The name that it is under, or the type for a whole resource. */
+    /** The key that holds the block, or the resource's type if the block is a whole resource. */
     readonly place: string,
   ) {
     this.fields = new Map(Object.entries(object).map(([key, value]) => [plain(key), value]));
@@ -74,12 +52,13 @@ export class Block {
   }
 }
 
-export function blocksIn(value: Json | undefined, place: string): Block[] {
-  if (Array.isArray(value)) return value.flatMap((item) => blocksIn(item, place));
+/** Every object in `value`, at any depth, except below the keys that `isJudged` rejects. */
+export function blocksIn(value: Json | undefined, place: string, isJudged: (key: string) => boolean): Block[] {
+  if (Array.isArray(value)) return value.flatMap((item) => blocksIn(item, place, isJudged));
   if (!isObject(value)) return [];
   const object = withoutProperties(value);
   const inner = Object.entries(object).flatMap(([key, item]) =>
-    typeof item === 'object' && holdsSettings(key) ? blocksIn(item, key) : [],
+    typeof item === 'object' && isJudged(key) ? blocksIn(item, key, isJudged) : [],
   );
   return [new Block(object, place), ...inner];
 }

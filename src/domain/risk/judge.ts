@@ -1,62 +1,86 @@
-import { field, keysOf, type Json, type JsonObject } from '../json.js';
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
+import { field, isObject, keysOf, type Json, type JsonObject } from '../json.js';
 import { isEmpty } from '../plan/meaning.js';
-import { firewallRangeEffects } from './allow-lists.js';
-import { Block, blocksIn, holdsSettings, inOwnShape, isSame } from './blocks.js';
-import { deletionEffects } from './deletion-table.js';
-import type { Effect, Part, PartSide } from './effect.js';
-import { grantEffects } from './grants.js';
-import { networkRuleEffects } from './network-rules.js';
-import { policyEffects } from './policies.js';
-import { routeEffects } from './routes.js';
-import { settingEffects } from './settings.js';
+import { Block, blocksIn, isSame, withoutProperties } from './blocks.js';
+import type { Effect, Part, PartSide, Wrapper } from './effect.js';
+import { isJudged, settingEffects } from './settings.js';
 
-const JUDGES = [networkRuleEffects, firewallRangeEffects, routeEffects, policyEffects, grantEffects];
+/** A resource before and after a change. Null is a resource that does not exist. */
+interface Versions {
+  /** In lower case. */
+  type: string;
+  from: JsonObject | null;
+  to: JsonObject | null;
+}
 
-/** Resources that are one rule, route, policy or grant of something else, which stays when they go. */
-const SINGLE_RULE = /(?:rules?|[_/]routes?|polic(?:y|ies)|permission|assignments?)$/;
+function unwrapVersions(resourceType: string, from: Json, to: Json, wrapper: Wrapper | undefined): Versions {
+  const unwrap = (values: Json): { type: string; values: JsonObject } | undefined =>
+    isObject(values) ? (wrapper?.unwrap(values) ?? { type: resourceType, values }) : undefined;
+  const before = unwrap(from);
+  const after = unwrap(to);
+  return {
+    type: ((after ?? before)?.type ?? resourceType).toLowerCase(),
+    from: before ? withoutProperties(before.values) : null,
+    to: after ? withoutProperties(after.values) : null,
+  };
+}
 
-function ofWhole(type: string, from: JsonObject | null, to: JsonObject | null): Effect[] {
-  const side = (value: JsonObject | null): PartSide => ({
+function judgeSingleRule({ type, from, to }: Versions, rules: CloudRules): Effect[] {
+  const side = (values: JsonObject | null): PartSide => ({
     value: undefined,
-    blocks: value ? [new Block(value, type)] : [],
+    blocks: values ? [new Block(values, type)] : [],
   });
   const part: Part = { type, name: '', from: side(from), to: side(to) };
-  return JUDGES.flatMap((judge) => judge(part));
+  return rules.judges.flatMap((judge) => judge(part));
 }
 
-function ofAttribute(type: string, name: string, from: JsonObject | null, to: JsonObject | null): Effect[] {
+function judgeAttribute({ type, from, to }: Versions, name: string, rules: CloudRules): Effect[] {
   const side = (values: JsonObject | null): PartSide => {
     const value = field(values, name);
-    return { value, blocks: blocksIn(value, name) };
+    return { value, blocks: blocksIn(value, name, (key) => isJudged(key, rules)) };
   };
   const part: Part = { type, name, from: side(from), to: side(to) };
-  return [...JUDGES.flatMap((judge) => judge(part)), ...(to ? settingEffects(type, name, from ?? {}, to) : [])];
+  const settings = to ? settingEffects(type, name, from ?? {}, to, rules) : [];
+  return [...rules.judges.flatMap((judge) => judge(part)), ...settings].map((effect) => ({
+    ...effect,
+    attribute: name,
+  }));
 }
 
-/** A queue that moves from its service's key to one of its own turns one setting off and another on. */
-function isReplacedByKey({ what }: Effect, to: JsonObject | null): boolean {
-  return what.startsWith('sqs_managed_sse_enabled') && !isEmpty(field(to, 'kms_master_key_id'));
+function judgeChangedAttributes(versions: Versions, rules: CloudRules): Effect[] {
+  const { type, from, to } = versions;
+  const isSingleRule = matchesAny(rules.singleRuleTypes, type);
+  if (!to && !isSingleRule) return [];
+  const changed = keysOf(from, to).filter((name) => {
+    const before = field(from, name);
+    const after = field(to, name);
+    return !isSame(before, after) && !(isEmpty(before) && isEmpty(after)) && isJudged(name, rules);
+  });
+  return [
+    ...(isSingleRule && changed.length ? judgeSingleRule(versions, rules) : []),
+    ...changed.flatMap((name) => judgeAttribute(versions, name, rules)),
+  ];
+}
+
+function judgeDeletion({ type, from, to }: Versions, rules: CloudRules): Effect[] {
+  if (!from || to) return [];
+  const [, kind, name] = rules.safeguards.find(([types]) => types.test(type)) ?? [];
+  return kind && name ? [{ kind, what: `${name} is missing`, isSetting: true }] : [];
 }
 
 /** What the values `to` open, grant or turn off that the values `from` do not. Null is a resource that does not exist. */
-export function effectsOfChange(resourceType: string, fromValues: Json, toValues: Json): Effect[] {
-  if (fromValues === toValues) return [];
-  const [before, now] = [inOwnShape(resourceType, fromValues), inOwnShape(resourceType, toValues)];
-  const [from, to, type] = [before.values, now.values, now.values ? now.type : before.type];
-  const isRule = SINGLE_RULE.test(type);
-  const deleted = from && !to ? deletionEffects(type) : [];
-  if (!to && !isRule) return deleted;
-  const changed = keysOf(from, to).filter((name) => {
-    const [earlier, later] = [field(from, name), field(to, name)];
-    return !isSame(earlier, later) && !(isEmpty(earlier) && isEmpty(later)) && holdsSettings(name);
-  });
-  const isAzapi = resourceType.startsWith('azapi_');
-  const inAttributes = changed.flatMap((name) =>
-    ofAttribute(type, name, from, to).map((effect) => ({
-      ...effect,
-      attribute: isAzapi && name !== 'identity' ? 'body' : name,
-    })),
+export function effectsOfChange(resourceType: string, from: Json, to: Json, rules: CloudRules): Effect[] {
+  if (from === to) return [];
+  const wrapper = rules.wrappers.find(({ types }) => types.test(resourceType));
+  const versions = unwrapVersions(resourceType, from, to, wrapper);
+  const effects = [
+    ...judgeDeletion(versions, rules),
+    ...rules.resourceJudges
+      .filter(({ types }) => types.test(versions.type))
+      .flatMap(({ judge }) => judge(versions.from, versions.to, versions.type)),
+    ...judgeChangedAttributes(versions, rules),
+  ];
+  return effects.map((effect) =>
+    wrapper && effect.attribute ? { ...effect, attribute: wrapper.attributeFor(effect.attribute) } : effect,
   );
-  const all = [...deleted, ...(isRule && changed.length ? ofWhole(type, from, to) : []), ...inAttributes];
-  return all.filter((effect) => !isReplacedByKey(effect, to));
 }

@@ -1,3 +1,4 @@
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import { isObject, mapFields, type Json } from '../json.js';
 import type { AttributeChange, Finding } from '../report.js';
 import { isSame } from './blocks.js';
@@ -35,4 +36,11 @@ export function changesOnlyLabels({ action, cause, attributes }: Finding): boole
     attributes.length > 0 &&
     attributes.every(isLabel)
   );
+}
+
+/** Whether a network rule, a route, an access policy or a role differs, as a resource of its own or inside another. */
+export function controlsAccess(finding: Finding, rules: CloudRules): boolean {
+  const { type, attributes } = finding;
+  if (matchesAny(rules.accessTypes, type)) return !changesOnlyLabels(finding);
+  return attributes.some((attribute) => matchesAny(rules.accessPaths, attribute.path) && !isLabel(attribute));
 }

@@ -1,17 +1,35 @@
 import { UNKNOWN } from '../plan/meaning.js';
-import { describeSource, includesSource, isAnyAddress, sourcesOverlap, wideAmong } from './addresses.js';
+import {
+  describeSource,
+  includesSource,
+  isAnyAddress,
+  sourcesOverlap,
+  wideAmong,
+  type PublicTags,
+} from './addresses.js';
 import { unpaired, type Block } from './blocks.js';
-import type { Effect, Part } from './effect.js';
+import type { Effect, Judge } from './effect.js';
 
-/** A rule of a security group, a network ACL or an NSG, for one source and one range of ports. */
-interface Rule {
+/** A firewall rule, as a cloud module reads it from a block. */
+export interface NetworkRule {
   allows: boolean;
   isInbound: boolean;
-  /** The lowest decides. A security group's rules have no order. */
+  /** The rule with the lowest number decides. Rules that have no order all have 0. */
   priority: number;
+  /** A name or an IANA number. Empty for every protocol. */
   protocol: string;
+  /** Each is `22` or `20-22`. None, or one that is not known, stands for every port. */
+  ports: string[];
+  /** The far end. For an outbound rule, these are its destinations. */
+  sources: string[];
+  /** The near end. None stands for everything behind the firewall. */
+  destinations?: string[];
+  publicTags?: PublicTags;
+}
+
+/** A `NetworkRule` for one source and one range of ports. */
+interface Rule extends Pick<NetworkRule, 'allows' | 'isInbound' | 'priority' | 'protocol' | 'publicTags'> {
   ports: [number, number];
-  /** The far end: for an outbound rule, its destination. */
   source: string;
   destinations: string[];
   isWide: boolean;
@@ -21,57 +39,24 @@ const ALL_PORTS: Rule['ports'] = [0, 65535];
 const PROTOCOLS = new Map(
   Object.entries({ '': '*', '-1': '*', all: '*', any: '*', 1: 'icmp', 6: 'tcp', 17: 'udp', 58: 'icmpv6' }),
 );
-const SOURCES = [
-  'cidrblocks',
-  'ipv6cidrblocks',
-  'cidripv4',
-  'cidripv6',
-  'sourceaddressprefix',
-  'sourceaddressprefixes',
-  'sourceapplicationsecuritygroupids',
-  'sourceapplicationsecuritygroups',
-];
-const ACL_SOURCES = ['cidrblock', 'ipv6cidrblock'];
-const AZURE_PORTS = ['destinationportrange', 'destinationportranges'];
-/** Every network ACL ends with these, and nobody can remove them. */
-const FIRST_IMPLICIT_ACL_RULE = 32767;
 
-/** Ports that are not known may be any. */
-function portsOf(block: Block, protocol: string): Rule['ports'][] {
-  const hasPorts = protocol === 'tcp' || protocol === 'udp' || !block.text('protocol', 'ipprotocol');
-  const texts = block.has(...AZURE_PORTS)
-    ? block.texts(...AZURE_PORTS)
-    : hasPorts
-      ? [block.texts('fromport', 'toport').join('-')]
-      : [];
-  const ranges = texts.map((text): Rule['ports'] => {
-    const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(text) ?? [];
-    return first === undefined ? ALL_PORTS : [Number(first), Number(last)];
-  });
-  return ranges.length ? ranges : [ALL_PORTS];
+/** Gives `tcp` for `6` or `Tcp`, and `*` for every protocol or for one that is not known yet. */
+export function protocolName(given: string): string {
+  return given === UNKNOWN ? '*' : (PROTOCOLS.get(given.toLowerCase()) ?? given.toLowerCase());
 }
 
-function rulesIn(block: Block): Rule[] {
-  const isAcl = block.has('ruleno', 'rulenumber');
-  if (!isAcl && !block.has(...SOURCES)) return [];
-  const priority = Number(block.text('priority', 'ruleno', 'rulenumber')) || 0;
-  if (isAcl && priority >= FIRST_IMPLICIT_ACL_RULE) return [];
-  const words = block.texts('type', 'direction', 'access', 'action', 'ruleaction').map((word) => word.toLowerCase());
-  const isInbound =
-    !/egress/i.test(block.place) &&
-    block.get('egress') !== true &&
-    !words.some((word) => word === 'egress' || word === 'outbound');
-  const given = block.text('protocol', 'ipprotocol').toLowerCase();
-  const protocol = given === UNKNOWN ? '*' : (PROTOCOLS.get(given) ?? given);
-  const near = block.texts(...(isAcl ? ACL_SOURCES : SOURCES));
-  const far = block.texts('destinationaddressprefix', 'destinationaddressprefixes');
-  const [sources, destinations] = isInbound || far.length === 0 ? [near, far] : [far, near];
-  const wide = new Set(wideAmong(sources));
-  const common = { allows: !words.includes('deny'), isInbound, priority, protocol };
-  return portsOf(block, protocol).flatMap((ports) =>
+function parsePorts(text: string): Rule['ports'] {
+  const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(text) ?? [];
+  return first === undefined ? ALL_PORTS : [Number(first), Number(last)];
+}
+
+function split({ protocol, ports, sources, destinations = [], ...common }: NetworkRule): Rule[] {
+  const wide = new Set(wideAmong(sources, common.publicTags));
+  return (ports.length ? ports.map(parsePorts) : [ALL_PORTS]).flatMap((range) =>
     sources.map((source) => ({
       ...common,
-      ports,
+      protocol: protocolName(protocol),
+      ports: range,
       source,
       destinations: destinations.length ? destinations : ['*'],
       isWide: wide.has(source),
@@ -85,9 +70,11 @@ function covers(outer: Rule, inner: Rule): boolean {
     (outer.protocol === '*' || outer.protocol === inner.protocol) &&
     outer.ports[0] <= inner.ports[0] &&
     outer.ports[1] >= inner.ports[1] &&
-    includesSource(outer.source, inner.source) &&
+    includesSource(outer.source, inner.source, inner.publicTags) &&
     inner.destinations.every((own) =>
-      outer.destinations.some((other) => other === UNKNOWN || own === UNKNOWN || includesSource(other, own)),
+      outer.destinations.some(
+        (other) => other === UNKNOWN || own === UNKNOWN || includesSource(other, own, inner.publicTags),
+      ),
     )
   );
 }
@@ -98,7 +85,7 @@ function overlaps(a: Rule, b: Rule): boolean {
     (a.protocol === b.protocol || a.protocol === '*' || b.protocol === '*') &&
     a.ports[0] <= b.ports[1] &&
     b.ports[0] <= a.ports[1] &&
-    sourcesOverlap(a.source, b.source)
+    sourcesOverlap(a.source, b.source, a.publicTags)
   );
 }
 
@@ -132,7 +119,7 @@ function opened(from: Rule[], to: Rule[]): Effect[] {
     .map((rule) => ({ kind: 'exposure', what: `${describePorts(rule)} admits ${describeSource(rule.source)}` }));
 }
 
-/** Every allow rule is meant to come before a last rule that denies everything, so only a wide one outranks that. */
+/** Every allow rule is meant to come before a last rule that denies everything, so only a wide allow rule counts against that last rule. */
 function outranking(deny: Rule, rules: Rule[]): Rule[] {
   const deniesAll = hasAllPorts(deny) && isAnyAddress(deny.source);
   return rules.filter(
@@ -163,7 +150,7 @@ function noLongerDenied(from: Rule[], to: Rule[]): Effect[] {
     });
 }
 
-/** A rule that is a resource of its own does not show the rules that it has moved past. */
+/** When a rule is a resource of its own, its change does not show which other rules it has moved past. */
 function moved([before]: Rule[], [now]: Rule[]): Effect[] {
   if (!before?.priority || !now?.priority || before.allows !== now.allows || !now.isInbound) return [];
   if (now.allows ? !now.isWide || now.priority >= before.priority : now.priority <= before.priority) return [];
@@ -173,7 +160,26 @@ function moved([before]: Rule[], [now]: Rule[]): Effect[] {
   return [{ kind: 'exposure', what, notPublic: true }];
 }
 
-export function networkRuleEffects({ name, from, to }: Part): Effect[] {
-  const [before, now] = [from.blocks.flatMap(rulesIn), to.blocks.flatMap(rulesIn)];
-  return [...opened(before, now), ...noLongerDenied(before, now), ...(name ? [] : moved(before, now))];
+/** What the rules `to` admit or no longer deny, beyond the rules `from`. A single rule is a resource of its own. */
+export function compareNetworkRules(from: NetworkRule[], to: NetworkRule[], isSingleRule: boolean): Effect[] {
+  const before = from.flatMap(split);
+  const now = to.flatMap(split);
+  return [...opened(before, now), ...noLongerDenied(before, now), ...(isSingleRule ? moved(before, now) : [])];
+}
+
+/** Makes the judge for a cloud that writes each firewall rule as one block. */
+export function judgeNetworkRules(read: (block: Block) => NetworkRule[]): Judge {
+  return ({ name, from, to }) => compareNetworkRules(from.blocks.flatMap(read), to.blocks.flatMap(read), name === '');
+}
+
+/** `from` and `to` are the public destinations that a route table sends straight to the internet. */
+export function newInternetRoutes(from: string[], to: string[], tags?: PublicTags): Effect[] {
+  if (from.includes('0.0.0.0/0')) return [];
+  return to
+    .filter((destination) => !from.some((other) => includesSource(other, destination, tags)))
+    .map((destination) => ({
+      kind: 'exposure',
+      what: `the route for ${destination} goes straight to the internet`,
+      isUsual: true,
+    }));
 }

@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { field, isObject, mapFields, type Json } from '../json.js';
 import { isEmpty, UNKNOWN, withUnknowns } from '../plan/meaning.js';
 import type { ResourceChange } from '../plan/plan.js';
@@ -27,6 +28,7 @@ export function effectsOfUpdate(
   { type, before: live }: Pick<ResourceChange, 'type' | 'before'>,
   attributes: Differing[],
   cause: Cause,
+  rules: CloudRules,
 ): SidedEffects {
   if (!isObject(live) || attributes.length === 0) return { live: [], code: [] };
   const withValues = (valueOf: (attribute: Differing) => Json): Json => ({
@@ -34,14 +36,14 @@ export function effectsOfUpdate(
     ...Object.fromEntries(attributes.map((attribute) => [attribute.path, valueOf(attribute)])),
   });
   const planned = withValues((attribute) => settled(attribute.code, attribute.live, true));
-  const code = effectsOfChange(type, live, planned);
+  const code = effectsOfChange(type, live, planned, rules);
   if (!mayBeLiveChange(cause)) return { live: [], code };
   const declared = withValues((attribute) => settled(attribute.code, attribute.state, false));
-  const beyondCode = effectsOfChange(type, declared, live);
+  const beyondCode = effectsOfChange(type, declared, live, rules);
   if (cause !== 'mixed' || beyondCode.length === 0) return { live: beyondCode, code };
   // Where the code has moved too, it may be closing what was applied open.
   const applied = withValues(({ state }) => state);
-  const sinceApply = new Set(effectsOfChange(type, applied, live).map(({ what }) => what));
+  const sinceApply = new Set(effectsOfChange(type, applied, live, rules).map(({ what }) => what));
   return { live: beyondCode.filter(({ what }) => sinceApply.has(what)), code };
 }
 
@@ -51,11 +53,12 @@ export function plannedEffects(
   drift: ResourceChange | undefined,
   attributes: Differing[],
   cause: Cause,
+  rules: CloudRules,
 ): SidedEffects {
   const { type, action, before, after, afterUnknown } = change;
   // The object that a replacement left behind has a successor.
-  if (action === 'delete') return { live: [], code: change.deposed ? [] : effectsOfChange(type, before, null) };
-  if (action !== 'create') return effectsOfUpdate(change, attributes, cause);
-  const live: Effect[] = cause === 'live-delete' ? effectsOfChange(type, drift?.before ?? after, null) : [];
-  return { live, code: effectsOfCreate(type, settled(withUnknowns(after, afterUnknown), drift?.before, false)) };
+  if (action === 'delete') return { live: [], code: change.deposed ? [] : effectsOfChange(type, before, null, rules) };
+  if (action !== 'create') return effectsOfUpdate(change, attributes, cause, rules);
+  const live: Effect[] = cause === 'live-delete' ? effectsOfChange(type, drift?.before ?? after, null, rules) : [];
+  return { live, code: effectsOfCreate(type, settled(withUnknowns(after, afterUnknown), drift?.before, false), rules) };
 }

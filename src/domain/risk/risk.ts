@@ -1,25 +1,10 @@
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
+import { RISK_KINDS, type Risk } from './effect.js';
 import { differsOnlyInSpelling } from '../advice/spelling.js';
 import { unique } from '../lists.js';
 import type { Finding } from '../report.js';
 import { listSome, plural } from '../text.js';
 import { changesOnlyLabels, isLabel } from './labels.js';
-
-/** Gravest first. */
-const KINDS = ['untracked', 'exposure', 'identity', 'protection', 'caller', 'data', 'destroy'] as const;
-
-export interface Risk {
-  kind: (typeof KINDS)[number];
-  reason: string;
-}
-
-const IDENTITY_TYPE =
-  /^(?:aws_(?:iam|ssoadmin|identitystore)_|azuread_|microsoft\.(?:authorization\/role|managedidentity\/))|_role_(?:assignment|definition)$|_(?:access_policy|assigned_identity|federated_identity_credential)$|^aws_(?:lambda_permission|kms_grant|\w+_(?:bucket|key|queue|topic|repository|secret)_policy)$/i;
-const IDENTITY_ATTRIBUTE =
-  /^(?:identity|access_policy|iam_instance_profile|policy|role|\w*role_arn|azuread_administrator|\w*rbac_authorization\w*)$/;
-
-/** The collections whose undeclared members are policies, attachments, memberships or assignments. */
-const IDENTITY_MEMBERS =
-  /^(?:properties\.)?(?:inline_policy|managed_policy_arns|groups|users|policy|grant|role_?assignments?|access_?polic(?:y|ies))$/i;
 
 function untrackedReason({ contents }: Finding): string | undefined {
   if (!contents?.items.length) return undefined;
@@ -47,19 +32,20 @@ function exposureReason(finding: Finding): string | undefined {
 }
 
 /** By the type and the attributes' names alone. */
-function accessChange(finding: Finding): string | undefined {
+function accessChange(finding: Finding, rules: CloudRules): string | undefined {
   const { type, cause, action, attributes } = finding;
   if (cause === 'state-only' || cause === 'knock-on' || changesOnlyLabels(finding)) return undefined;
   const paths = attributes.filter((attribute) => !isLabel(attribute)).map(({ path }) => path);
-  const isByType = IDENTITY_TYPE.test(type) && (action !== 'update' || paths.length > 0);
-  const own = paths.filter((path) => (cause === 'undeclared' ? IDENTITY_MEMBERS : IDENTITY_ATTRIBUTE).test(path));
-  if ((!isByType && own.length === 0) || differsOnlyInSpelling(finding)) return undefined;
+  const isByType = matchesAny(rules.identityTypes, type) && (action !== 'update' || paths.length > 0);
+  const names = cause === 'undeclared' ? rules.identityCollections : rules.identityAttributes;
+  const own = paths.filter((path) => matchesAny(names, path));
+  if ((!isByType && own.length === 0) || differsOnlyInSpelling(finding, rules)) return undefined;
   return `${isByType ? 'it' : listSome(own)} changes who may do what`;
 }
 
-function identityReason(finding: Finding): string | undefined {
+function identityReason(finding: Finding, rules: CloudRules): string | undefined {
   const { grants } = finding;
-  const change = accessChange(finding);
+  const change = accessChange(finding, rules);
   if (!grants || isBeingFixed(finding, grants.side)) return change;
   // To make a deleted resource again gives it only the role that it had.
   if (!change && finding.cause === 'live-delete' && !grants.everything) return undefined;
@@ -82,7 +68,7 @@ function callerReason({ attribution }: Finding): string | undefined {
   return `${listSome(unique(strangers))} is not a person, a service or a pipeline that the configuration names`;
 }
 
-const REASONS: Record<Risk['kind'], (finding: Finding) => string | undefined> = {
+const REASONS: Record<Risk['kind'], (finding: Finding, rules: CloudRules) => string | undefined> = {
   untracked: untrackedReason,
   exposure: exposureReason,
   identity: identityReason,
@@ -92,23 +78,23 @@ const REASONS: Record<Risk['kind'], (finding: Finding) => string | undefined> = 
   destroy: ({ destructive, holdsData }) => (destructive && !holdsData ? 'an apply would destroy it' : undefined),
 };
 
-export function risksOf(finding: Finding): Risk[] {
-  return KINDS.flatMap((kind) => {
-    const reason = REASONS[kind](finding);
+export function risksOf(finding: Finding, rules: CloudRules): Risk[] {
+  return RISK_KINDS.flatMap((kind) => {
+    const reason = REASONS[kind](finding, rules);
     return reason ? [{ kind, reason }] : [];
   });
 }
 
 /** Higher is graver. A graver kind outweighs any number of lesser ones. */
 export function weightOf(risks: Risk[] = []): number {
-  return KINDS.reduce((weight, kind) => weight * 2 + Number(risks.some((risk) => risk.kind === kind)), 0);
+  return RISK_KINDS.reduce((weight, kind) => weight * 2 + Number(risks.some((risk) => risk.kind === kind)), 0);
 }
 
 /** The findings with their risks, gravest first. Among equals, live changes come before the rest. */
-export function byRisk(findings: Finding[]): Finding[] {
+export function byRisk(findings: Finding[], rules: CloudRules): Finding[] {
   return findings
     .map((finding) => {
-      const risks = risksOf(finding);
+      const risks = risksOf(finding, rules);
       return { finding: { ...finding, risks }, weight: weightOf(risks) };
     })
     .sort((a, b) => b.weight - a.weight || Number(!!b.finding.attribution) - Number(!!a.finding.attribution))
@@ -116,9 +102,9 @@ export function byRisk(findings: Finding[]): Finding[] {
 }
 
 /** The gravest reason of each kind, each with the address that it is about. */
-export function gravestRisks(findings: Finding[]): Risk[] {
-  const ordered = byRisk(findings);
-  return KINDS.flatMap((kind) => {
+export function gravestRisks(findings: Finding[], rules: CloudRules): Risk[] {
+  const ordered = byRisk(findings, rules);
+  return RISK_KINDS.flatMap((kind) => {
     const having = ordered.filter(({ risks }) => risks?.some((risk) => risk.kind === kind));
     const [first] = having;
     const reason = first?.risks?.find((risk) => risk.kind === kind)?.reason;

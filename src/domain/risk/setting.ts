@@ -1,6 +1,8 @@
-import type { Json } from '../json.js';
+import type { Json, JsonObject } from '../json.js';
+import { groupBy } from '../lists.js';
 import { isEmpty, UNKNOWN } from '../plan/meaning.js';
-import { textsOf } from './blocks.js';
+import { plain, textsOf } from './blocks.js';
+import type { Effect } from './effect.js';
 
 type Value = Json | undefined;
 
@@ -8,11 +10,18 @@ type Value = Json | undefined;
 export type Test = (from: Value, to: Value) => string | undefined;
 
 export interface Setting {
-  /** Its names in the provider's versions and in the cloud's API. A name may start with those of the blocks above it. */
+  /**
+   * The setting's names in the provider's versions and in the cloud's API, separated by spaces. A name may start with
+   * the names of the blocks above it, joined by dots.
+   */
   names: string;
   when: Test;
   /** Matched against the type in lower case. */
   types?: RegExp;
+  /** Set by `onlyFor`. */
+  provider?: RegExp;
+  /** Whether another setting of the same block makes up for the unsafe value. */
+  unless?: (block: JsonObject) => boolean;
   /** Many new resources have the unsafe value. */
   isUsual?: true;
 }
@@ -23,19 +32,19 @@ type Scalar = string | boolean;
 const isAmong = (value: Value, values: Scalar[]): boolean =>
   typeof value !== 'object' && values.some((other) => String(other).toLowerCase() === String(value).toLowerCase());
 
-const state = (to: Value): string => (isEmpty(to) ? 'is not set' : `is ${JSON.stringify(to)}`);
+const describe = (to: Value): string => (isEmpty(to) ? 'is not set' : `is ${JSON.stringify(to)}`);
 
 /** For a setting that is safe when it is left out. */
 export const becomes =
   (...unsafe: Scalar[]): Test =>
   (from, to) =>
-    isAmong(to, unsafe) && !isAmong(from, unsafe) ? state(to) : undefined;
+    isAmong(to, unsafe) && !isAmong(from, unsafe) ? describe(to) : undefined;
 
 /** For a setting that is unsafe when it is left out. */
 export const leaves =
   (...safe: Scalar[]): Test =>
   (from, to) =>
-    isAmong(from, safe) && !isAmong(to, safe) && to !== UNKNOWN ? state(to) : undefined;
+    isAmong(from, safe) && !isAmong(to, safe) && to !== UNKNOWN ? describe(to) : undefined;
 
 export const either =
   (...tests: Test[]): Test =>
@@ -46,8 +55,8 @@ export const either =
 export const falls =
   (...order: string[]): Test =>
   (from, to) => {
-    const [before = -1, now = -1] = [from, to].map((value) => order.findIndex((step) => isAmong(value, [step])));
-    return before >= 0 && now > before ? state(to) : undefined;
+    const rank = (value: Value): number => order.findIndex((step) => isAmong(value, [step]));
+    return rank(from) >= 0 && rank(to) > rank(from) ? describe(to) : undefined;
   };
 
 export const turnedOff = leaves(true, 'Enabled', 'On', '1');
@@ -57,14 +66,17 @@ export const removed: Test = (from, to) => (textsOf(from).length && !textsOf(to)
 
 export const added: Test = (from, to) => (textsOf(to).length && !textsOf(from).length ? 'is set' : undefined);
 
-export const shortened: Test = (from, to) => (Number(from) > Number(to ?? 0) ? state(to) : undefined);
+export const shortened: Test = (from, to) => (Number(from) > Number(to ?? 0) ? describe(to) : undefined);
 
-export const losesMembers: Test = (from, to) => {
-  const now = new Set(textsOf(to));
-  const isWhole = now.has(UNKNOWN) || now.has('allLogs');
-  const lost = isWhole ? [] : textsOf(from).filter((text) => !now.has(text) && !/^(?:\d+|true|false)$/.test(text));
-  return lost.length && !lost.includes(UNKNOWN) ? `lacks ${lost.join(', ')}` : undefined;
-};
+/** For a list that protects less when it loses an item. A list with one of `wildcards` has every item. */
+export const losesMembers =
+  (...wildcards: string[]): Test =>
+  (from, to) => {
+    const now = new Set(textsOf(to));
+    const isWhole = [UNKNOWN, ...wildcards].some((text) => now.has(text));
+    const lost = isWhole ? [] : textsOf(from).filter((text) => !now.has(text) && !/^(?:\d+|true|false)$/.test(text));
+    return lost.length && !lost.includes(UNKNOWN) ? `lacks ${lost.join(', ')}` : undefined;
+  };
 
 export const includes =
   (...unsafe: string[]): Test =>
@@ -73,21 +85,54 @@ export const includes =
     return found(to) && !found(from) ? `includes ${found(to) ?? ''}` : undefined;
   };
 
-/** The oldest version of TLS 1 that a value allows, by the forms in which the clouds name versions and policies. */
-const TLS_VERSIONS: [RegExp, number][] = [
-  [/^ELBSecurityPolicy-(?:2015-05|2016-08|FS-2018-06)$|^AppGwSslPolicy20150501$|^(?:TLSv1(?:_2016)?|SSLv3|None)$/i, 0],
-  [/^AppGwSslPolicy20170401$/i, 1],
-  [/^AppGwSslPolicy(?:20170401S|20220101S?)$/i, 2],
-];
+/** A name of a TLS policy, and the minor number of the oldest version of TLS 1 that the policy allows. */
+type TlsPolicy = [names: RegExp, minor: number];
 
-function tlsVersion(value: Value): number | undefined {
+const OLDEST_TLS: TlsPolicy = [/^(?:TLSv1|SSLv3|None)$/i, 0];
+
+function oldestTlsVersion(value: Value, policies: TlsPolicy[]): number | undefined {
   const versions = textsOf(value).map((text) => {
     const minor = /(?:^|TLS13-|TLS[v_-]?|FS-)1[._-]?([0-3])(?!\d|-1-\d(?!\d))/i.exec(text)?.[1];
-    return TLS_VERSIONS.find(([form]) => form.test(text))?.[1] ?? Number(minor);
+    return [OLDEST_TLS, ...policies].find(([names]) => names.test(text))?.[1] ?? Number(minor);
   });
   const oldest = Math.min(...versions);
   return Number.isFinite(oldest) ? oldest : undefined;
 }
 
-/** Where the other side names no version, it stands for the baselines' 1.2. */
-export const olderTls: Test = (from, to) => ((tlsVersion(to) ?? 3) < (tlsVersion(from) ?? 2) ? state(to) : undefined);
+/** `policies` are the names that do not spell their version out. If `from` names no version, TLS 1.2 is assumed. */
+export const olderTls =
+  (...policies: TlsPolicy[]): Test =>
+  (from, to) =>
+    (oldestTlsVersion(to, policies) ?? 3) < (oldestTlsVersion(from, policies) ?? 2) ? describe(to) : undefined;
+
+/** Keeps a table of settings to one provider's types, which are matched in lower case. */
+export const onlyFor = (provider: RegExp, settings: Setting[]): Setting[] =>
+  settings.map((setting) => ({ ...setting, provider }));
+
+interface IndexedSetting extends Setting {
+  kind: Effect['kind'];
+  /** One of the setting's names, in `plain` form, with a leading dot. */
+  ending: string;
+}
+
+/** Settings by the last step of each of their names. */
+export type SettingIndex = Map<string, IndexedSetting[]>;
+
+const lastName = (path: string): string => path.slice(path.lastIndexOf('.') + 1);
+
+export function indexSettings(exposures: Setting[], protections: Setting[]): SettingIndex {
+  const byName = (settings: Setting[], kind: Effect['kind']): IndexedSetting[] =>
+    settings.flatMap((setting) =>
+      setting.names.split(' ').map((name) => ({ ...setting, kind, ending: `.${plain(name)}` })),
+    );
+  const all = [...byName(exposures, 'exposure'), ...byName(protections, 'weakens')];
+  return groupBy(all, ({ ending }) => lastName(ending));
+}
+
+export function findSettings(index: SettingIndex, type: string, path: string): IndexedSetting[] {
+  const ending = `.${plain(path)}`;
+  return (index.get(lastName(ending)) ?? []).filter(
+    (setting) =>
+      ending.endsWith(setting.ending) && [setting.provider, setting.types].every((types) => types?.test(type) ?? true),
+  );
+}

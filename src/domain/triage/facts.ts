@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { MOST_ADDRESSES, MOST_DESTROYS, type CaseFacts } from '../cases/case.js';
 import type { GoneSummary } from '../cases/gone-findings.js';
 import type { Destroys } from '../fixes/fix.js';
@@ -123,6 +124,7 @@ export function factsOf(
   ledger: string,
   keyedHash: KeyedHash,
   environment: { name: string; production: boolean },
+  rules: CloudRules,
 ): CaseFacts {
   const findings = findingsOf(driftCase);
   const unfixed = findings.filter((finding) => !isPending(driftCase.kind, finding));
@@ -153,11 +155,11 @@ export function factsOf(
     spend: spendOf(findings),
     production: environment.production,
     irreversible: environment.production ? (unrecordedRevert(findings) ?? null) : null,
-    unmutable: ['live', 'code'].includes(driftCase.kind) ? (unmutable(findings) ?? null) : null,
+    unmutable: ['live', 'code'].includes(driftCase.kind) ? (unmutable(findings, rules) ?? null) : null,
     undeclared: undeclaredIn(described),
     overridable: findings.some(({ overridable }) => overridable) || undefined,
     heirOf: leftBy?.environment === environment.name ? leftBy.case : undefined,
-    risks: gravestRisks(findings).map(({ kind, reason }) => ({ kind, reason: cutText(reason, LONGEST_TEXT) })),
+    risks: gravestRisks(findings, rules).map(({ kind, reason }) => ({ kind, reason: cutText(reason, LONGEST_TEXT) })),
     callers: callers.length > MOST_ADDRESSES ? [listSome(callers)] : callers,
     callerMissing: live.some(({ attribution }) => attribution?.status !== 'named'),
     repeatOf: driftCase.repeatOf,
@@ -165,7 +167,7 @@ export function factsOf(
   };
 }
 
-export function describeGoneFinding(departure: GoneFinding): string {
+export function describeGoneFinding(departure: GoneFinding, rules: CloudRules): string {
   const { finding, witness, isLive, whereabouts } = departure;
   const fates = outcomesOf(departure);
   const phrases = finding.member ? { ...OUTCOME_PHRASES, ...MEMBER_PHRASES } : OUTCOME_PHRASES;
@@ -179,18 +181,22 @@ export function describeGoneFinding(departure: GoneFinding): string {
   const isWitnessed = log?.caller ?? isLive !== undefined;
   return [
     what,
-    ...(departure.mayBeReplaced && isInDoubt(departure) ? ['an apply may have replaced it under the same id'] : []),
+    ...(departure.mayBeReplaced && isInDoubt(departure, rules)
+      ? ['an apply may have replaced it under the same id']
+      : []),
     ...(log ? [log.note] : []),
     ...(isLive === undefined ? [] : [isLive ? `${holder} still has it` : `${holder} no longer has it`]),
     ...(isWitnessed || isOutsidePlan(finding) ? [] : ["the default branch's plans are the only evidence"]),
   ].join('; ');
 }
 
-function describeFirst(first: GoneFinding, all: GoneFinding[]): string {
-  return cutText(describeGoneFinding(first), LONGEST_TEXT) + (all.length > 1 ? ` (and ${all.length - 1} more)` : '');
+function describeFirst(first: GoneFinding, all: GoneFinding[], rules: CloudRules): string {
+  return (
+    cutText(describeGoneFinding(first, rules), LONGEST_TEXT) + (all.length > 1 ? ` (and ${all.length - 1} more)` : '')
+  );
 }
 
-export function departureOf({ departures, group }: SnapshotCase): GoneSummary | null {
+export function departureOf({ departures, group }: SnapshotCase, rules: CloudRules): GoneSummary | null {
   const byApply = departures.find(
     ({ witness, fates }) => witness?.byApply && fates.some((fate) => fate !== 'kept' && fate !== 'forgetting'),
   );
@@ -200,17 +206,17 @@ export function departureOf({ departures, group }: SnapshotCase): GoneSummary | 
   const replaced = departures.find((goneFinding) => outcomesOf(goneFinding).includes('replaced'));
   const telling = replaced ?? byApply ?? worst.find(Boolean) ?? departures[0];
   if (!telling) return null;
-  const doubts = departures.filter(isInDoubt);
+  const doubts = departures.filter((departure) => isInDoubt(departure, rules));
   return {
     fates: unique(departures.flatMap(outcomesOf)),
-    text: describeFirst(telling, departures),
-    doubt: doubts[0] && describeFirst(doubts[0], doubts),
+    text: describeFirst(telling, departures, rules),
+    doubt: doubts[0] && describeFirst(doubts[0], doubts, rules),
     byApply: byApply !== undefined,
     deleted: departures
       .filter((goneFinding) => outcomesOf(goneFinding).includes('deleted'))
       .slice(0, MOST_DESTROYS + 1)
       .map(({ finding }) => findingKey(finding)),
-    destructions: destructionsIn(departures).slice(0, MOST_DESTROYS + 1),
+    destructions: destructionsIn(departures, rules).slice(0, MOST_DESTROYS + 1),
     wasDestructive: departures.some(({ finding }) => finding.destructive),
     isSeenGone: departures.some(({ witness, isLive }) => Boolean(witness?.caller) || isLive === false),
     wasToBeKept: departures.some(({ finding }) => finding.action === 'forget'),

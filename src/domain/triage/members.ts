@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { withAttribution } from '../attribution/attribute.js';
 import { groupBy, unique } from '../lists.js';
 import type { FindingOutcome } from '../plan/fate.js';
@@ -21,18 +22,18 @@ export function hasNewMarks(now: string[], before: string[]): boolean {
 }
 
 /** Where a case differs, without the values. Two rules of one set share a path, so each is numbered. */
-function placesOf(driftCase: SnapshotCase | undefined): string[] {
+function placesOf(driftCase: SnapshotCase | undefined, rules: CloudRules): string[] {
   return (driftCase?.members ?? []).flatMap(({ finding }) => {
     if (driftCase && isPending(driftCase.kind, finding)) return [];
     const paths = finding.attributes.flatMap(({ elements }) => elements.map(({ path }) => path));
     const numbered = [...groupBy(paths, String)].flatMap(([path, same]) => same.map((_, index) => `${path} ${index}`));
-    const risks = risksOf(finding).map(({ reason }) => reason);
+    const risks = risksOf(finding, rules).map(({ reason }) => reason);
     return [finding.action, ...numbered, ...risks].map((place) => `${findingKey(finding)} ${place}`);
   });
 }
 
-export function hasSpread(now: SnapshotCase, before: SnapshotCase | undefined): boolean {
-  return hasNewMarks(placesOf(now), placesOf(before));
+export function hasSpread(now: SnapshotCase, before: SnapshotCase | undefined, rules: CloudRules): boolean {
+  return hasNewMarks(placesOf(now, rules), placesOf(before, rules));
 }
 
 /** A listing that fails must not make a destroy easier to approve than the one before it did. */

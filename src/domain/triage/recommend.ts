@@ -1,3 +1,4 @@
+import type { CloudRules } from '../cloud-rules.js';
 import { adviseOn } from '../advice/rules.js';
 import { situationOf } from '../advice/situation.js';
 import type { CaseKind, Path } from '../cases/case.js';
@@ -27,10 +28,12 @@ export function liveElements({ attributes }: Finding): ElementChange[] {
   return attributes.flatMap(({ elements }) => elements).filter(({ cause }) => mayBeLiveChange(cause));
 }
 
-function forUnmanaged(findings: Finding[]): Recommendation {
+function forUnmanaged(findings: Finding[], rules: CloudRules): Recommendation {
   if (findings.some(({ home }) => home))
     return { path: null, why: 'a directory that is not watched seems to declare it; watch that before deciding' };
-  const risk = findings.flatMap(risksOf).find(({ kind }) => kind === 'exposure' || kind === 'identity');
+  const risk = findings
+    .flatMap((finding) => risksOf(finding, rules))
+    .find(({ kind }) => kind === 'exposure' || kind === 'identity');
   return risk
     ? { path: 'revert-live', why: `no code declares it, and it has a risk: ${risk.reason}` }
     : { path: 'import', why: 'somebody made it and it has stayed, so it is probably in use' };
@@ -48,20 +51,20 @@ function forOrphans(findings: Finding[]): Recommendation {
   return { path: 'adopt', why: 'the next apply destroys them; restoring their code loses nothing while you decide' };
 }
 
-export function recommend(kind: CaseKind, findings: Finding[]): Recommendation {
+export function recommend(kind: CaseKind, findings: Finding[], rules: CloudRules): Recommendation {
   const leading = leadingFindings(findings);
   if (kind === 'failing') return { path: null, why: 'nothing is known about drift until a check succeeds' };
-  const forMembers = recommendForMembers(leading);
+  const forMembers = recommendForMembers(leading, rules);
   if (forMembers) return forMembers;
   if (leading.some(({ leftBy }) => leftBy)) return { path: 'import', why: 'an adoption left it for this state' };
-  if (kind === 'unmanaged') return forUnmanaged(leading);
+  if (kind === 'unmanaged') return forUnmanaged(leading, rules);
   if (kind === 'orphan') return forOrphans(leading);
   if (leading.length === 0) return { path: null, why: 'no finding is left to decide on' };
-  return adviseOn(situationOf(kind, leading, findings));
+  return adviseOn(situationOf(kind, leading, findings, rules));
 }
 
 /** Gives each finding the path that a case of it alone would get. A knock-on finding goes with its source. */
-export function withAdvice(findings: Finding[]): Finding[] {
+export function withAdvice(findings: Finding[], rules: CloudRules): Finding[] {
   // A source may be a whole block, for which any of its instances can stand.
   const byAddress = new Map<string, Finding>();
   if (findings.some(({ cause }) => cause === 'knock-on')) {
@@ -74,7 +77,7 @@ export function withAdvice(findings: Finding[]): Finding[] {
     const known = advice.get(finding);
     if (known) return known;
     // Set first, so that sources which go round in a circle end here.
-    const own = recommend(kindOf(finding), [finding]);
+    const own = recommend(kindOf(finding), [finding], rules);
     advice.set(finding, own);
     const addresses = finding.cause === 'knock-on' ? (finding.sources ?? []) : [];
     const sources = addresses.flatMap((address) => byAddress.get(address) ?? []);

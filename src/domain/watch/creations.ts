@@ -1,7 +1,9 @@
+import type { CloudRules } from '../cloud-rules.js';
+import type { Effects } from '../risk/effect.js';
 import type { Fleet } from '../estate/resource-index.js';
 import type { Json, JsonObject } from '../json.js';
 import type { Finding } from '../report.js';
-import { liveEffects, type Effects } from '../risk/effects.js';
+import { liveEffects } from '../risk/effects.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { DAY, HOUR, later, type Instant } from '../time.js';
 import type { Creation, Feed, Presence } from './feed.js';
@@ -72,6 +74,7 @@ export function unmanagedFinding(
   { id, type, name, creator: raw, byEngine, createdWith }: Creation,
   { presence, isImporting, values }: { presence: Presence; isImporting: boolean; values?: Json },
   redactor: Redactor,
+  rules: CloudRules,
 ): Finding {
   const creator = { ...raw, evidence: redactor.value(raw.evidence) as JsonObject };
   const note = [
@@ -97,6 +100,8 @@ export function unmanagedFinding(
     caller: creator,
     attribution: { status: 'named', note: 'named by the audit log', callers: [creator], leads: [] },
     untracked: [],
-    ...(values === undefined ? redacted(createdWith ?? {}, redactor) : liveEffects(type, null, values, redactor)),
+    ...(values === undefined
+      ? redacted(createdWith ?? {}, redactor)
+      : liveEffects(type, null, values, redactor, rules)),
   };
 }

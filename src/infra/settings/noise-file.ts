@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { decode, displayName, MEBIBYTE, readUserFile } from '../files/read.js';
 import { isProtected, NEVER_MUTED, type NoiseRule } from '../../domain/noise/rules.js';
 import { withoutInstanceKeys } from '../../domain/plan/plan.js';
@@ -19,7 +20,7 @@ const Rule = z
   .refine(({ type, address }) => type ?? address, 'needs a type or an address')
   .refine(({ type, address = '', attribute }) => {
     const named = type ?? withoutInstanceKeys(address).split('.').at(-2) ?? '';
-    return !isProtected(named, attribute);
+    return !isProtected(named, attribute, CLOUD_RULES);
   }, `is refused: ${NEVER_MUTED}`);
 
 const NoiseFile = section(z.strictObject({ rules: listOf(Rule) }));

@@ -1,13 +1,24 @@
+import { combineRules } from '../../domain/cloud-rules.js';
 import type { Environment } from '../../ports/environment.js';
 import { matchesPattern } from '../../domain/text.js';
 import { childEnvironment, ENGINE_SETTINGS, type Variables } from '../../infra/process/environment.js';
 import type { CloudModule } from '../../ports/cloud.js';
 import { aws } from './aws/index.js';
 import { azure } from './azure/index.js';
+import { common } from './common/index.js';
 
-export const CLOUDS: CloudModule[] = [aws, azure];
+const MODULES: CloudModule[] = [
+  aws,
+  azure,
+  // It is last, so that a cloud's own row is found before a shared one.
+  common,
+];
 
-const CLOUD_VARIABLES = CLOUDS.map(({ variables }) => variables);
+export const CLOUDS = MODULES.map((cloud) => ({ schema: {}, ...cloud }));
+
+export const CLOUD_RULES = combineRules(CLOUDS.map(({ rules }) => rules));
+
+const CLOUD_VARIABLES = CLOUDS.flatMap(({ variables }) => variables ?? []);
 
 export function hasOwnIdentity({ identity }: Environment): boolean {
   return CLOUDS.some(({ id }) => id in identity);

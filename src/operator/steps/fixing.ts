@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { effectOf } from '../../domain/cases/paths.js';
 import { AFTER_MERGE } from '../../domain/fixes/after-merge.js';
@@ -112,6 +113,6 @@ export function preparingStep(context: StepContext): NextStep {
 export function grantStep(context: StepContext): NextStep {
   const { driftCase, state } = context;
   const denied = driftCase.fix?.denied ?? state.lastCheck?.error?.denied;
-  const { summary = '', commands = [] } = denied ? grantSteps(denied) : {};
+  const { summary = '', commands = [] } = denied ? grantSteps(denied, CLOUD_RULES) : {};
   return step(`${summary} Then check again.`, { commands: [...external(commands), checkAgain(context)] });
 }

@@ -1,4 +1,5 @@
-import { denialIn } from '../../modules/denials.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import { denialIn } from '../../domain/denial.js';
 import { CheckFailure, messageOf } from '../../domain/errors.js';
 import type { CheckError } from '../../domain/report.js';
 import type { Redactor } from '../../domain/secrets/redactor.js';
@@ -29,7 +30,7 @@ export function describeFault(error: unknown, redactor: Redactor): CheckError {
     message,
     diagnostics: [...shown, ...more],
     lock,
-    denied: denialIn(shown),
+    denied: denialIn(shown, CLOUD_RULES),
   };
 }
 

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { EngineSession, Past, PlanOutcome, PreparedRoot, StoredPlan } from '../../ports/engine.js';
 import type { Checkout, Head } from '../../infra/git/checkout.js';
 import type { CheckFile } from '../../infra/store/layout.js';
@@ -123,7 +124,7 @@ export class Comparison {
         const unchecked = identities.flatMap(({ notChecked }) => notChecked).map((what) => `Not checked: ${what}.`);
         const expired = expiredIgnores(root.ignoredChanges, this.order.startedAt);
         const warnings = [...checkout.warnings, ...root.warnings, ...expired, ...unchecked, ...report.warnings];
-        const needsTriage = isReconciling || this.losses.some((loss) => needsExplaining(loss, false));
+        const needsTriage = isReconciling || this.losses.some((loss) => needsExplaining(loss, false, CLOUD_RULES));
         return {
           inputs,
           needsTriage,
@@ -202,7 +203,7 @@ export class Comparison {
     };
     const mayBeRespelled = state && !isOtherState && this.order.followsCases && inputs !== this.order.lastInputs;
     const last = mayBeRespelled ? await this.lastCheck(keyedHash) : undefined;
-    const ignoring = ignoringIn(ignoredChanges, this.order.startedAt);
+    const ignoring = ignoringIn(ignoredChanges, this.order.startedAt, CLOUD_RULES);
     const sameCode = last
       ? await withSameCode(session, last, { plan, forgotten, ignoring, findings: report.findings })
       : [];

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { PlanFacts } from '../../infra/store/store.js';
 import { groupBy } from '../../domain/lists.js';
 import { outcomeOfMember } from '../../domain/members/memory.js';
@@ -51,7 +52,7 @@ function withObjects(driftCase: SnapshotCase, left: GoneFinding[], plans: TwoPla
       // Where the id is a name, a replacement keeps it, and only the values tell.
       const { type, before } = earlier.changes.get(key) ?? {};
       const hasNewValues = outcomesOf(finding).some((fate) => fate === 'converged' || fate === 'diverged');
-      if (!type || !hasNewValues || hasGeneratedId(type, before)) continue;
+      if (!type || !hasNewValues || hasGeneratedId(type, before, CLOUD_RULES)) continue;
       const replaced = { ...finding, ids: {}, how: 'replaced', isGone: true, checkId: between.checkId } as const;
       if (driftCase.kind !== 'live') lost.push(departureOfLoss(replaced, true, between));
       else departures.set(key, { finding, fates: ['converged'], ...between, ...own, mayBeReplaced: true });
@@ -115,7 +116,7 @@ export function unplannedLosses(
 ): GoneFinding[] {
   const inCases = new Set(previous?.cases.flatMap(({ members }) => members.map(({ finding }) => findingKey(finding))));
   return losses
-    .filter((loss) => !inCases.has(findingKey(loss)) && needsExplaining(loss, isReconciling))
+    .filter((loss) => !inCases.has(findingKey(loss)) && needsExplaining(loss, isReconciling, CLOUD_RULES))
     .map((loss) => departureOfLoss(loss, false, { checkId: loss.checkId, after, noticedAt: finishedAt }));
 }
 

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
 import { fileOf } from '../../modules/clouds/local-presence.js';
 import type { SavedObjects } from '../../infra/store/object-lists.js';
@@ -77,9 +78,10 @@ export class ObjectCheck {
     }
     const hasKeys = resources.some(({ address }) => instanceKeysOf(address).length > 0);
     if (usesCloud || hasKeys || (!earlier && (await this.lastStoredPlan()))) return false;
-    const objects = resources.map((resource) => refreshedObject(resource, resource.address, keyedHash));
+    const objects = resources.map((resource) => refreshedObject(resource, resource.address, keyedHash, CLOUD_RULES));
     const list = { checkId: order.checkId, stateKey: keyedHash(root.stateKey), lineage: lineage || null, serial };
-    const isChanged = earlier && (!isSameState(earlier, list) || lossesBetween(earlier, objects, []).length > 0);
+    const isChanged =
+      earlier && (!isSameState(earlier, list) || lossesBetween(earlier, objects, [], CLOUD_RULES).length > 0);
     if (isChanged) return false;
     await this.save({ ...list, objects: liveObjects(objects) }, earlier);
     return true;
@@ -98,7 +100,8 @@ export class ObjectCheck {
     const list = { checkId: order.checkId, stateKey: keyedHash(root.stateKey), lineage, serial, backend };
     await this.save({ ...list, objects: liveObjects(objects) }, earlier);
     if (!earlier) return NOTHING_LOST;
-    if (isSameState(earlier, list)) return { ...NOTHING_LOST, losses: lossesBetween(earlier, objects, root.forgotten) };
+    if (isSameState(earlier, list))
+      return { ...NOTHING_LOST, losses: lossesBetween(earlier, objects, root.forgotten, CLOUD_RULES) };
 
     const wasLost = earlier.stateKey === list.stateKey && earlier.objects.length > 0;
     const left = `The last check's state had ${plural(earlier.objects.length, 'object')}, which may now be in no state`;
@@ -117,7 +120,7 @@ export class ObjectCheck {
       const file = fileOf(resource);
       const found = file ? { file } : inClouds.get(findingKey(resource));
       const isSecret = Object.values<unknown>(found ?? {}).some((text) => redactor.text(String(text)) !== text);
-      const object = refreshedObject(resource, index.shown(resource.address), this.context.keyedHash);
+      const object = refreshedObject(resource, index.shown(resource.address), this.context.keyedHash, CLOUD_RULES);
       return { ...object, whereabouts: isSecret ? undefined : found };
     });
   }

@@ -53,5 +53,9 @@ export class PlanSlots {
 }
 
 export function slotRequestFor(environment: Environment | undefined, { isUrgent, signal }: PlanJob): SlotRequest {
-  return { accounts: environment ? CLOUDS.flatMap((cloud) => cloud.account(environment) ?? []) : [], isUrgent, signal };
+  return {
+    accounts: environment ? CLOUDS.flatMap((cloud) => cloud.account?.(environment) ?? []) : [],
+    isUrgent,
+    signal,
+  };
 }

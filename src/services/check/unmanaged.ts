@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { ownQueueOf } from '../../config/queues.js';
 import type { Fleet } from '../../domain/estate/resource-index.js';
 import type { FindingOutcome } from '../../domain/plan/fate.js';
@@ -72,7 +73,7 @@ export class Unmanaged {
       const presence = (await feeds?.probe(creation, signal)) ?? 'unknown';
       const values = isThere(creation, presence) ? await feeds?.describe(creation, signal) : undefined;
       const finding = (isImporting: boolean): Finding =>
-        unmanagedFinding(creation, { presence, isImporting, values }, redactor);
+        unmanagedFinding(creation, { presence, isImporting, values }, redactor, CLOUD_RULES);
       sightings.push(
         isThere(creation, presence)
           ? { key: redactor.text(key), target: { id: address, type, name: redactor.text(name), feed }, finding }

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { Branches, tipNamed, type Tip } from '../../infra/git/branches.js';
 import type { Head } from '../../infra/git/checkout.js';
 import { ENGINES } from '../../modules/registry.js';
@@ -103,7 +104,8 @@ export class Attempt {
     await this.readNoiseRules();
     const legacy = path === 'adopt' ? await legacyOf(baseline, into, { ...context, clouds: work.clouds }) : undefined;
     fix.notes.push(...(legacy?.notes ?? []));
-    if (baseline.state && ['import', 'disown'].includes(effect)) fix.notes.push(...backendWarnings(baseline.state));
+    if (baseline.state && ['import', 'disown'].includes(effect))
+      fix.notes.push(...backendWarnings(baseline.state, CLOUD_RULES));
     fix.obstacles.push(...(legacy?.obstacles ?? []));
     const theirs = await this.branchToCheck();
     if (ref && !theirs) fix.obstacles.push({ address: ref, why: 'the repository has no such branch or tag; push it' });

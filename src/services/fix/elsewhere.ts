@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { firstRefusal } from '../../domain/cases/checks.js';
 import { elsewhereCheck, judgeImpact } from '../../domain/fixes/elsewhere.js';
 import type { Fix, FixSummary } from '../../domain/fixes/fix.js';
@@ -64,7 +65,7 @@ export async function holdForOthers(
 
 function concluded(held: Fix, proposal: FixProposal, impacts: Impact[]): Fix {
   const { findings, effect, patches, safePatches, changedFiles } = proposal;
-  const elsewhere = impacts.map((impact) => judgeImpact(impact, findings, effect));
+  const elsewhere = impacts.map((impact) => judgeImpact(impact, findings, effect, CLOUD_RULES));
   const checks = [...held.checks, elsewhereCheck(elsewhere)];
   const problem = firstRefusal(checks) ?? null;
   const outcome = elsewhere.some(({ result }) => result === 'changed') ? 'refused' : problem ? 'failed' : 'proven';

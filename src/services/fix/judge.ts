@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
-import { MEMBER_RULES } from '../../modules/member-rules.js';
 import type { Store } from '../../infra/store/store.js';
 import type { PlannedTrial } from './trials.js';
 import { NOISE_FILE } from '../../infra/settings/noise-file.js';
@@ -36,7 +36,7 @@ export interface Judging {
 /** The default branch's check has listed what its own destroys take. For a new one, nothing has. */
 function withKnownContents(destroy: Finding, { findings }: Baseline): Finding {
   const known = findings.find((finding) => finding.destructive && findingKey(finding) === findingKey(destroy));
-  const untracked = known ? known.untracked : 'things' in unlistable(destroy.type) ? [] : null;
+  const untracked = known ? known.untracked : 'things' in unlistable(destroy.type, CLOUD_RULES) ? [] : null;
   return { ...destroy, untracked, contents: known?.contents };
 }
 
@@ -53,7 +53,7 @@ export async function judge(trial: PlannedTrial & { secrets: string[] }, judging
 
   const named = await Promise.all(clouds.map((cloud) => cloud.nameResources(trial.tracked, signal)));
   const fixed = {
-    findings: withImportsOf(report.findings, named.flat(), baseline.targets, index, MEMBER_RULES),
+    findings: withImportsOf(report.findings, named.flat(), baseline.targets, index, CLOUD_RULES),
     marks,
   };
   const holdsRules = (file: string): boolean => basename(file) === NOISE_FILE || file === baseline.root.noiseFile;
@@ -67,7 +67,7 @@ export async function judge(trial: PlannedTrial & { secrets: string[] }, judging
   const inParents = evaluated
     ? trial.tracked
         .filter(({ address }) => evaluated.includes(address.toLowerCase()))
-        .flatMap((parent) => MEMBER_RULES.ownedBy(parent))
+        .flatMap((parent) => CLOUD_RULES.ownedBy(parent))
     : [];
   const known = new Set([...(evaluated ?? []), ...inParents.map(({ key }) => key)]);
   const declared = own.filter(({ address, member }) => known.has((member?.id ?? address).toLowerCase()));
@@ -75,7 +75,10 @@ export async function judge(trial: PlannedTrial & { secrets: string[] }, judging
   const blind = unseenChanges(baseline, { plan: trial.plan, index, findings: report.findings }, report, ownAddresses);
   const proof = proofChecks({ effect, own, base: baseline, fixed, strayFiles, unseen, unseenChanges: blind, declared });
   const at = instant(Date.now());
-  const checks = [...proof.checks, ignoredChangesCheck(baseline.root.ignoredChanges, trial.root.ignoredChanges, at)];
+  const checks = [
+    ...proof.checks,
+    ignoredChangesCheck(baseline.root.ignoredChanges, trial.root.ignoredChanges, at, CLOUD_RULES),
+  ];
   const problem = firstRefusal(checks) ?? null;
   const findings = proof.findings.map((finding) =>
     finding.destructive ? withKnownContents(finding, baseline) : finding,

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { Branches } from '../../infra/git/branches.js';
 import type { Environment } from '../../config/schema.js';
 import { caseEvidence } from '../../domain/cases/evidence.js';
@@ -51,7 +52,7 @@ async function describe(
   const { approval } = driftCase;
   return describeFix(
     {
-      ...caseEvidence(driftCase, await snapshotReader(store)(driftCase), environment.identity.waiver),
+      ...caseEvidence(driftCase, await snapshotReader(store)(driftCase), environment.identity.waiver, CLOUD_RULES),
       environment: environment.name,
       approval,
       fix,

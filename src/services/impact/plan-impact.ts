@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { Branches } from '../../infra/git/branches.js';
 import type { Head } from '../../infra/git/checkout.js';
 import { queueOf } from '../../config/queues.js';
@@ -63,7 +64,7 @@ function impactIn(
   if (!base.report.coverage.complete || !ref.report.coverage.complete)
     throw new CheckFailure('incomplete', 'Its plan is incomplete, so it proves nothing.');
   const { changes, resolved, hidden, existing } = separation;
-  const ignores = refusedIgnores(base.root.ignoredChanges, ref.root.ignoredChanges, instant(Date.now()));
+  const ignores = refusedIgnores(base.root.ignoredChanges, ref.root.ignoredChanges, instant(Date.now()), CLOUD_RULES);
   const unseen = [
     ...unseenChanges({ ...base, findings: base.report.findings }, { ...ref, findings: report.findings }, report),
     ...ignores.map(({ why }) => redactor.text(`ignoring ${why}`)),

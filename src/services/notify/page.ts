@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Page, TextLimit } from '../../ports/git-host.js';
 import { skipUnreadable } from '../../infra/store/parse.js';
 import { loginsOf } from '../../config/owners.js';
@@ -29,7 +30,7 @@ export async function pageOf(
     if (!driftCase) continue;
     const snapshot = await readSnapshot(driftCase).catch(skipUnreadable);
     // The coverage section already shows an identity waiver, so no case repeats it.
-    cases.push({ ...summary, ...caseEvidence(driftCase, snapshot, undefined) });
+    cases.push({ ...summary, ...caseEvidence(driftCase, snapshot, undefined, CLOUD_RULES) });
   }
   // Old checks may be deleted from the store. A damaged one must not hold back the alert that it causes.
   const report = lastCheck && (await store.findReport({ ...state, checkId: lastCheck.id }).catch(skipUnreadable));

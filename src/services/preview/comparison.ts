@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { EngineSession, PreparedRoot } from '../../ports/engine.js';
 import type { Head } from '../../infra/git/checkout.js';
 import { CheckFailure } from '../../domain/errors.js';
@@ -124,11 +125,12 @@ export class RefComparison {
 
   private async read({ branch }: Head, base: Planned | CheckFailure, merged: Planned): Promise<Compared> {
     const ref = await merged.readInFull(this.secrets);
-    const report = { ...ref.report, findings: byRisk(ref.report.findings) };
+    const report = { ...ref.report, findings: byRisk(ref.report.findings, CLOUD_RULES) };
     if (report.verdict === 'unknown') return { report, separation: null };
     const other = base instanceof CheckFailure ? undefined : await base.read(this.secrets);
     const fault = base instanceof CheckFailure ? base.message : other?.report.error?.message;
-    if (other && fault === undefined) return { report, separation: separate(other, ref), sides: { base: other, ref } };
+    if (other && fault === undefined)
+      return { report, separation: separate(other, ref, CLOUD_RULES), sides: { base: other, ref } };
     const warning = `${branch} could not be compared by itself, so drift that was already there is not told apart: ${this.redactor.text(fault ?? '')}`;
     return { report: { ...report, warnings: [warning, ...report.warnings] }, separation: null };
   }

@@ -1,6 +1,6 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
 import type { EngineSession, PreparedRoot } from '../../ports/engine.js';
-import { MEMBER_RULES } from '../../modules/member-rules.js';
 import { Fleet } from '../../domain/estate/resource-index.js';
 import type { NamedResource } from '../../domain/estate/tracked.js';
 import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
@@ -66,7 +66,7 @@ export async function planSide(session: EngineSession, context: SideContext): Pr
     // A ref can bring two declarations into conflict. Undeclared members are the estate's, and a check reports them.
     return {
       ...analysis,
-      report: new Review({ plan, analysis, state: tracked, rules: MEMBER_RULES, keyedHash }).reportWith([]),
+      report: new Review({ plan, analysis, state: tracked, rules: CLOUD_RULES, keyedHash }).reportWith([]),
     };
   };
   const sideOf = (analysis: Analysis, findings = analysis.report.findings): ReadSide => {

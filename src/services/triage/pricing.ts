@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
+import { matchesAny } from '../../domain/cloud-rules.js';
 import { messageOf } from '../../domain/errors.js';
 import type { IndexedPlan } from '../../domain/plan/indexed-plan.js';
 import { costWithoutFigures, type Cost } from '../../domain/price/cost.js';
@@ -15,8 +16,6 @@ const DEADLINE = 20 * SECOND;
 const QUERIES_AT_ONCE = 4;
 
 const BILLED_ACTIONS = new Set<Action>(['create', 'update', 'delete', 'replace']);
-/** These bill too, so silence about them would read as free. */
-const CLOUDS_WITHOUT_A_LIST = /^(?:azapi|awscc|google|oci|alicloud|ibm|digitalocean|hcloud|linode)_/;
 
 /** Throws only when `signal` aborts: a price that cannot be had is "not priced". */
 export async function withCosts(
@@ -41,10 +40,12 @@ export async function withCosts(
     if (!change || !BILLED_ACTIONS.has(finding.action) || finding.cause === 'state-only') return undefined;
     const book = books.find(({ list }) => list.bills(finding.type));
     if (book) return estimate(change, book, { redactor, resources: index.changes });
-    const isBilled = lists.length > 0 && CLOUDS_WITHOUT_A_LIST.test(finding.type);
+    const isBilled = lists.length > 0 && matchesAny(index.rules.unpricedTypes, finding.type);
     if (isBilled) return costWithoutFigures('not-priced', 'its provider has no price list here');
     const why = lists.length ? `${finding.type} has no price rule` : 'prices are turned off';
-    return differsInSize(change) ? costWithoutFigures('not-priced', `its size or SKU differs, and ${why}`) : undefined;
+    return differsInSize(change, index.rules)
+      ? costWithoutFigures('not-priced', `its size or SKU differs, and ${why}`)
+      : undefined;
   };
   const priced = await Promise.all(
     findings.map(async (finding) => {

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
 import { homeFinder, type UnownedResource } from '../../modules/engines/terraform/code/homes.js';
 import { keysKnownTo, unlistable, untrackedIn, withContents, type Listing } from '../../domain/estate/contents.js';
@@ -30,7 +31,7 @@ async function listingsOf(
   const inTime = AbortSignal.any([signal, AbortSignal.timeout(LISTING_TIME)]);
   const listingOf = async (finding: Finding): Promise<Listing> => {
     const { cloud, resource } = located.get(findingKey(finding)) ?? {};
-    if (!cloud || !resource) return unlistable(finding.type);
+    if (!cloud || !resource) return unlistable(finding.type, CLOUD_RULES);
     return cloud.inventory.list(resource, named.get(cloud) ?? [], inTime).catch(() => {
       signal.throwIfAborted();
       return { notChecked: 'the cloud did not answer in time' };

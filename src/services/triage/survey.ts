@@ -1,7 +1,7 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { cloudsUsedBy, type Cloud } from '../../ports/cloud.js';
 import type { PreparedRoot } from '../../ports/engine.js';
 import type { Checkout, Head } from '../../infra/git/checkout.js';
-import { MEMBER_RULES } from '../../modules/member-rules.js';
 import type { PlanFacts, Store } from '../../infra/store/store.js';
 import type { Config, Environment } from '../../config/schema.js';
 import { Fleet, indexOf, type ResourceIndex } from '../../domain/estate/resource-index.js';
@@ -131,7 +131,7 @@ export class FindingEnricher {
 
     progress('looking at what surrounds the findings');
     const all = [
-      ...withImportsOf(report.findings, resources, targets, analysis.index, MEMBER_RULES),
+      ...withImportsOf(report.findings, resources, targets, analysis.index, CLOUD_RULES),
       ...unmanaged.findings,
     ];
     const surrounded = await withOwnersAndContents(all, { ...context, analysis, named, others });
@@ -173,7 +173,7 @@ export class FindingEnricher {
       keyedHash,
       address: index.shown,
       text: (text) => redactor.text(text),
-      membersOf: (resource) => fleetKeysOwnedBy(resource, MEMBER_RULES),
+      membersOf: (resource) => fleetKeysOwnedBy(resource, CLOUD_RULES),
     });
   }
 

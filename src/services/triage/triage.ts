@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { PlanFacts, Store } from '../../infra/store/store.js';
 import type { Config, Environment } from '../../config/schema.js';
 import type { CaseObservation, TriageResult } from '../../domain/cases/observe.js';
@@ -68,11 +69,11 @@ async function publish(
   return {
     ledger: key,
     observations: ledger.cases.map((driftCase) => ({
-      facts: factsOf(driftCase, key, keyedHash, environment),
+      facts: factsOf(driftCase, key, keyedHash, environment, CLOUD_RULES),
       owner: driftCase.owner,
       dueAt: dueFor(config, driftCase.owner),
       present: driftCase.members.length > 0,
-      departure: departureOf(driftCase),
+      departure: departureOf(driftCase, CLOUD_RULES),
       ...movementOf(driftCase),
     })),
     isOtherState: false,
@@ -151,12 +152,14 @@ export async function triage(
   const clouds = cloudsOf(environment, parentEnv);
   const { fixing } = request;
   const newSince = request.newSince ?? later(startedAt, -environment.lookback);
-  const ignoring = ignoringIn(facts.root?.ignoredChanges ?? [], finishedAt);
+  const ignoring = ignoringIn(facts.root?.ignoredChanges ?? [], finishedAt, CLOUD_RULES);
   const now = { ...facts, checkId, inputs, finishedAt, findings, ignoring };
   const mayBeApplied = !facts.state?.serial || facts.state.serial !== earlier?.state?.serial;
   const departed = await findGoneFindings(plans, previous, now, mayBeApplied);
   const unplanned = unplannedLosses(previous, now, newSince, request.isReconciling);
-  const doubted = [...before.values()].flatMap((driftCase) => driftCase.departures.filter(isInDoubt));
+  const doubted = [...before.values()].flatMap((driftCase) =>
+    driftCase.departures.filter((departure) => isInDoubt(departure, CLOUD_RULES)),
+  );
   await probeGoneObjects(
     [...[...departed.values()].flat(), ...unplanned, ...doubted].filter(hasLeftState),
     clouds,
@@ -208,7 +211,7 @@ export async function triage(
   await markRepeats(store, environment.name, grouped.cases);
   const triaged = members.map(({ finding }) => finding);
   const shown = facts.withoutOverrides ? withTriageOf(report.findings, triaged) : triaged;
-  await store.saveReport(request, { ...report, findings: byRisk(shown) });
+  await store.saveReport(request, { ...report, findings: byRisk(shown, CLOUD_RULES) });
 
   const standing = request.isReconciling && facts.state ? previous : undefined;
   const latest = { checkId, departed, cases: grouped.cases, ignoring };
@@ -230,7 +233,7 @@ export async function triage(
   for (const { id, into } of fixing) if (into && departed.get(id)?.length) await requestCheck(dependencies, into);
   const result = await publish(dependencies, { config, environment, keyedHash }, ledger, lookAgainAt, (driftCase) => ({
     grew: hasNewMarks(marksOf(driftCase), marksOf(before.get(driftCase.id))),
-    spread: hasSpread(driftCase, before.get(driftCase.id)),
+    spread: hasSpread(driftCase, before.get(driftCase.id), CLOUD_RULES),
     justDeparted: Boolean(departed.get(driftCase.id)?.length) || lost.includes(driftCase),
   }));
   return { ...result, isOtherState: isOtherState || facts.isOtherState, brokenPromises: broken };

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../../modules/clouds/index.js';
 import { byline, deciderText } from '../../../domain/cases/deciders.js';
 import type { Finding } from '../../../domain/report.js';
 import { describeGoneFinding } from '../../../domain/triage/facts.js';
@@ -100,7 +101,7 @@ export function casePage(
     ],
     digest: choices.offers.length ? digest : undefined,
   };
-  const since = some(goneFindings, MOST_GONE_FINDINGS, describeGoneFinding);
+  const since = some(goneFindings, MOST_GONE_FINDINGS, (departure) => describeGoneFinding(departure, CLOUD_RULES));
   const isLost = findingCount > 0 && view.findings.length === 0;
   return layout(
     visit,

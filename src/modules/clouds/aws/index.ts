@@ -1,9 +1,11 @@
+import { AWS_RULES } from './rules/index.js';
 import type { CloudModule } from '../../../ports/cloud.js';
 import { AWS_VARIABLES } from './identity/variables.js';
 import { awsIdentity, awsScope, awsSettings } from './settings.js';
 
 export const aws: CloudModule = {
   id: 'aws',
+  rules: AWS_RULES,
   schema: { environment: awsSettings.keys, identity: awsIdentity.keys, scope: awsScope.keys },
   localFiles: ['identity.aws.tokenFile'],
   target: ({ identity }) => [awsIdentity.read(identity).aws?.roleArn],

@@ -1,9 +1,11 @@
+import { AZURE_RULES } from './rules/index.js';
 import type { CloudModule } from '../../../ports/cloud.js';
 import { AZURE_VARIABLES } from './identity/variables.js';
 import { azureIdentity, azurePrices, azureScope, azureSettings } from './settings.js';
 
 export const azure: CloudModule = {
   id: 'azure',
+  rules: AZURE_RULES,
   schema: {
     environment: azureSettings.keys,
     identity: azureIdentity.keys,

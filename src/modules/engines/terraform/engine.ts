@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../clouds/index.js';
 import { openPlan } from '../../../domain/plan/analyse.js';
 import { FindingOutcomes } from '../../../domain/plan/fate.js';
 import type { Engine, RootSketch } from '../../../ports/engine.js';
@@ -22,7 +23,7 @@ export const TERRAFORM: Engine = {
   openSession: (context) => new TerraformSession(context),
   openPlan(bytes, name, keyedHash) {
     const plan = readPlan(bytes, name, true);
-    const opened = openPlan(plan, keyedHash);
+    const opened = openPlan(plan, keyedHash, CLOUD_RULES);
     return { plan, ...opened, outcomesIn: (later) => new FindingOutcomes(opened.index, later) };
   },
   draft: async (effect, context, terms) => (await import('./fixes/index.js')).WRITERS[effect](context, terms),

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../clouds/index.js';
 import type { Environment } from '../../../ports/environment.js';
 import { rollbackSteps } from '../../../domain/fixes/rollback.js';
 import { isOutsidePlan, type Finding } from '../../../domain/report.js';
@@ -23,4 +24,8 @@ function planOnly(environment: Environment, findings: Finding[]): string[] {
   return [workspace ? `TF_WORKSPACE=${shellQuote(workspace)} ${command}` : command];
 }
 
-export const TERRAFORM_RUNBOOK: Runbook = { apply: () => [], planOnly, rollback: rollbackSteps };
+export const TERRAFORM_RUNBOOK: Runbook = {
+  apply: () => [],
+  planOnly,
+  rollback: (context) => rollbackSteps(context, CLOUD_RULES),
+};

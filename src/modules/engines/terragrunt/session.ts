@@ -8,7 +8,7 @@ import { analyse, type AnalyseOptions, type Analysis } from '../../../domain/pla
 import type { Plan } from '../../../domain/plan/plan.js';
 import type { Cloud } from '../../../ports/cloud.js';
 import type { EngineSession, PlanOptions, PlanOutcome, PreparedRoot, SessionContext } from '../../../ports/engine.js';
-import { planVariables } from '../../clouds/index.js';
+import { planVariables, CLOUD_RULES } from '../../clouds/index.js';
 import { credentialsIn } from '../../../infra/process/credentials.js';
 import { ignoredChangesIn } from '../terraform/code/ignored-changes.js';
 import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
@@ -134,7 +134,7 @@ export class TerragruntSession implements EngineSession {
   }
 
   analyse(plan: Plan, options: AnalyseOptions): Promise<Analysis> {
-    return Promise.resolve(analyse(plan, options));
+    return Promise.resolve(analyse(plan, options, CLOUD_RULES));
   }
 
   refreshedState(): ReturnType<EngineSession['refreshedState']> {

@@ -1,4 +1,4 @@
-import { MEMBER_RULES } from '../../../modules/member-rules.js';
+import { CLOUD_RULES } from '../../../modules/clouds/index.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
 import type { RefreshedState } from '../../../domain/estate/tracked.js';
 import { exactText } from '../../../domain/plan/meaning.js';
@@ -17,8 +17,8 @@ export function liveFingerprint(
   others: Fleet,
 ): string {
   const parents = resources.filter(isParent);
-  const owners = new Owners(resources, MEMBER_RULES, (key) => others.managersOf(key));
-  const lines = [...refreshedCollections(parents, MEMBER_RULES), ...listed].flatMap((collection) => {
+  const owners = new Owners(resources, CLOUD_RULES, (key) => others.managersOf(key));
+  const lines = [...refreshedCollections(parents, CLOUD_RULES), ...listed].flatMap((collection) => {
     const isElsewhere = (key: string): boolean => owners.elsewhere(key, collection, collection.parent).length > 0;
     const unowned = collection.members.filter(({ key }) => owners.inState(key).length === 0);
     return [
@@ -28,7 +28,7 @@ export function liveFingerprint(
       ),
     ];
   });
-  const changed = refreshedAttributes(parents, MEMBER_RULES).map(
+  const changed = refreshedAttributes(parents, CLOUD_RULES).map(
     ({ resource, attribute, live }) => `${resource.address} ${attribute} ${exactText(live)}`,
   );
   return [`${lineage} ${serial}`, ...lines.sort(), ...changed].join('\n');

@@ -1,5 +1,5 @@
+import { CLOUD_RULES } from '../../../modules/clouds/index.js';
 import type { EngineSession } from '../../../ports/engine.js';
-import { MEMBER_RULES } from '../../../modules/member-rules.js';
 import { skipUnreadable } from '../../../infra/store/parse.js';
 import type { ManagedElsewhere } from '../../../domain/cases/state.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
@@ -68,7 +68,7 @@ export class MemberCheck {
     const { refreshed, memory, context } = this;
     if (!refreshed) return undefined;
     const isPlain = !usesCloud && Object.keys(memory?.members ?? {}).length === 0;
-    if (isPlain && refreshedAttributes(refreshed.resources, MEMBER_RULES).length === 0) {
+    if (isPlain && refreshedAttributes(refreshed.resources, CLOUD_RULES).length === 0) {
       if (!memory) await context.store.saveMembers(context.environment.name, EMPTY_MEMORY);
       return report;
     }
@@ -94,7 +94,7 @@ export class MemberCheck {
       plan,
       analysis,
       state: withNames(tracked, named.flat()),
-      rules: MEMBER_RULES,
+      rules: CLOUD_RULES,
       keyedHash,
       listed,
       managersElsewhere: (key) => this.others.managersOf(key),

@@ -1,3 +1,6 @@
+import { COMMON_RULES } from '../../common/rules/index.js';
+import { AWS_RULES } from '../rules/index.js';
+import { combineRules } from '../../../../domain/cloud-rules.js';
 import { NOT_KEPT } from '../../../../domain/attribution/audit-log.js';
 import { leavesOf } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
@@ -8,6 +11,8 @@ import { pickEvidence, type CloudTrailEvent } from './cloudtrail-event.js';
 import { isControllerTag, LIFECYCLES, valuesAt, withoutPath } from './creation-table.js';
 import { mentionKey } from '../inventory/names.js';
 import { isGlobalService } from './resource-match.js';
+
+const RULES = combineRules([AWS_RULES, COMMON_RULES]);
 
 /** Workloads make these calls all day. Each names a resource, and changes nothing that a plan compares. */
 const EVERYDAY_CALL = new RegExp(
@@ -51,7 +56,9 @@ export function toWatchedWrite(event: CloudTrailEvent): WatchedWrite {
         inside: [withoutPath(id)],
         certain: true,
         byEngine,
-        ...(request !== null && { createdWith: liveEffects(creating?.type ?? '', null, request, new Redactor([])) }),
+        ...(request !== null && {
+          createdWith: liveEffects(creating?.type ?? '', null, request, new Redactor([]), RULES),
+        }),
       };
     });
 

@@ -1,5 +1,5 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
-import { unlistable, type Inventory, type Listing } from '../../../../domain/estate/contents.js';
+import { notListed, type Inventory, type Listing } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { withClient, type AwsClients } from '../clients.js';
 import { describeAwsFailure } from '../failures.js';
@@ -42,7 +42,7 @@ export class AwsInventory implements Inventory {
     const { type, values } = resource;
     const lister = LISTERS.get(type);
     if (!lister)
-      return CONTAINS_NOTHING.test(type) && type !== 'aws_cloudwatch_event_rule' ? { things: [] } : unlistable(type);
+      return CONTAINS_NOTHING.test(type) && type !== 'aws_cloudwatch_event_rule' ? { things: [] } : notListed(type);
     try {
       const place = await placeToRead(this.clients, resource, signal);
       if ('notChecked' in place) return place;

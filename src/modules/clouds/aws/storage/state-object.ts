@@ -25,7 +25,11 @@ export async function readStateObject(
     responseChecksumValidation: 'WHEN_REQUIRED',
     maxAttempts: 3,
   });
-  const command = new GetObjectCommand({ Bucket: location.bucket, Key: location.key, Range: `bytes=0-${bytes - 1}` });
+  const command = new GetObjectCommand({
+    Bucket: textOf(location, 'bucket'),
+    Key: textOf(location, 'key'),
+    Range: `bytes=0-${bytes - 1}`,
+  });
   const found = await withClient(s3, async () => {
     const { VersionId = null, Body } = await s3.send(command, { abortSignal });
     return { version: VersionId, start: (await Body?.transformToString()) ?? '' };

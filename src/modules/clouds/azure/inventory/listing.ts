@@ -1,4 +1,6 @@
-import { holdsData, type LiveThing } from '../../../../domain/estate/contents.js';
+import { AZURE_DATA_TYPES } from '../rules/risk.js';
+import { matchesAny } from '../../../../domain/cloud-rules.js';
+import type { LiveThing } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { field, leavesOf, type Json } from '../../../../domain/json.js';
 import { hasKnownChildren } from './child-table.js';
@@ -6,6 +8,8 @@ import { ancestorsOf, isGroup, isUnder, keyOf, nameOf, typeOf } from '../resourc
 
 export const GROUP_NOTE =
   'azurerm refuses to delete a group that is not empty, unless prevent_deletion_if_contains_resources is off, but only after it has destroyed what it tracks inside';
+
+const holdsData = (type: string): boolean => matchesAny(AZURE_DATA_TYPES, type);
 
 /** ARM knows nothing of images, blobs or rows, and has no list of every child. */
 export function describeGaps(id: string, terraformType: string): string[] {

@@ -15,7 +15,8 @@ export async function readStateBlob(
   httpClient?: HttpClient,
 ): Promise<StateStart> {
   // The account becomes part of the host that is sent a token.
-  if (location.kind !== 'blob' || !/^[a-z\d]{3,24}$/.test(location.account))
+  const account = textOf(location, 'account');
+  if (location.kind !== 'blob' || !/^[a-z\d]{3,24}$/.test(account))
     throw new UserError('the backend names no storage account');
   const own = {
     ARM_ENVIRONMENT: textOf(config, 'environment'),
@@ -24,8 +25,8 @@ export async function readStateBlob(
   const given = Object.entries(own).filter(([, value]) => value);
   const clients = new AzureClients({ ...env, ...Object.fromEntries(given) }, httpClient);
   try {
-    const path = `/${location.container}/${location.blob}`;
-    const { headers, bodyAsText } = await clients.getBlobStart(location.account, path, bytes, signal);
+    const path = `/${textOf(location, 'container')}/${textOf(location, 'blob')}`;
+    const { headers, bodyAsText } = await clients.getBlobStart(account, path, bytes, signal);
     return { version: headers.get('x-ms-version-id') ?? null, start: bodyAsText ?? '' };
   } catch (error) {
     throw new UserError(describeAzureFailure(error, 'the state blob', READ_BLOBS));

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../../clouds/index.js';
 import { field, type Json } from '../../../../domain/json.js';
 import type { Effect } from '../../../../domain/risk/effect.js';
 import { effectsOfCreate, isNeverMuted, type SidedEffects } from '../../../../domain/risk/effects.js';
@@ -20,21 +21,24 @@ function ofDeltas(change: WhatIfChange, live: Json, deltas: Delta[]): SidedEffec
   const compared = deltas.filter((delta) => !isUnevaluated(delta));
   const template = withTemplateSide(live, change, compared);
   const assumed = withTemplateSide(template, change, deltas.filter(isUnevaluated));
-  const alone = assumed === template ? [] : effectsOfChange(type, assumed, live).filter(isUnsafeAlone);
+  const alone = assumed === template ? [] : effectsOfChange(type, assumed, live, CLOUD_RULES).filter(isUnsafeAlone);
   return {
-    live: [...effectsOfChange(type, template, live), ...alone],
+    live: [...effectsOfChange(type, template, live, CLOUD_RULES), ...alone],
     // What-if lists a setting that the template leaves out as deleted, although most services keep it.
-    code: effectsOfChange(type, live, template).filter(({ isUnset }) => !isUnset),
+    code: effectsOfChange(type, live, template, CLOUD_RULES).filter(({ isUnset }) => !isUnset),
   };
 }
 
 /** What each side opens, grants or turns off, in the deltas that are drift. Raw. */
 export function whatIfEffects(change: WhatIfChange, drifted: Delta[]): SidedEffects {
   const { type, kind } = change;
-  if (kind === 'Delete') return { live: [], code: effectsOfChange(type, change.before ?? {}, null) };
+  if (kind === 'Delete') return { live: [], code: effectsOfChange(type, change.before ?? {}, null, CLOUD_RULES) };
   if (kind !== 'Create') return ofDeltas(change, livePayload(change), drifted);
   const template = withUnknownExpressions(change.after ?? {});
-  return { live: effectsOfChange(type, template, null), code: effectsOfCreate(type, template) };
+  return {
+    live: effectsOfChange(type, template, null, CLOUD_RULES),
+    code: effectsOfCreate(type, template, CLOUD_RULES),
+  };
 }
 
 /**

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../../clouds/index.js';
 import { holdsData } from '../../../../domain/estate/contents.js';
 import { isObject } from '../../../../domain/json.js';
 import type { MarkedFinding, KeyedHash } from '../../../../domain/plan/findings.js';
@@ -69,7 +70,7 @@ export class WhatIfWriter {
       note: action === 'update' && drifted.length === 0 ? 'what-if says that it would change, and not how' : undefined,
       caller: null,
       untracked: destructive ? null : [],
-      holdsData: (destructive && holdsData(type)) || undefined,
+      holdsData: (destructive && holdsData(type, CLOUD_RULES)) || undefined,
       ...summarise(whatIfEffects(change, drifted), this.redactor),
     };
     // ARM gives an id in whatever case it was last written.

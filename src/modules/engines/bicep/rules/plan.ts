@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../../clouds/index.js';
 import { field, isObject, leavesOf, mapFields, type Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import type { Analysis } from '../../../../domain/plan/analyse.js';
@@ -90,7 +91,7 @@ class IndexedWhatIf extends IndexedPlan {
     plan: Plan,
     private readonly analysis: WhatIfAnalysis,
   ) {
-    super(plan, analysis.shown);
+    super(plan, analysis.shown, CLOUD_RULES);
   }
 
   override inClear(finding: Finding): Finding {

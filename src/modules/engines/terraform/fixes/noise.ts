@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { isMap, isNode, isSeq, parseDocument, visit, type Document, type YAMLMap, type YAMLSeq } from 'yaml';
+import { CLOUD_RULES } from '../../../clouds/index.js';
 import { NOISE_FILE, parseNoiseRules } from '../../../../infra/settings/noise-file.js';
 import { UserError } from '../../../../domain/errors.js';
 import type { Draft } from '../../../../domain/fixes/draft.js';
@@ -78,7 +79,7 @@ export async function draftNoise(context: FixContext, { reason, expires }: Noise
   const { environment, findings, redactor } = context;
   const file = join(environment.directory, NOISE_FILE);
   const obstacles = findings.flatMap((finding) => {
-    const why = whyCannotBeMuted(finding, findings);
+    const why = whyCannotBeMuted(finding, findings, CLOUD_RULES);
     return why ? [{ address: findingKey(finding), why: `It cannot be muted: ${why}.` }] : [];
   });
   if (obstacles.length) return { files: new Map(), obstacles };

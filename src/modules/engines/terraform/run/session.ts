@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { readFile, stat } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
+import { CLOUD_RULES } from '../../../clouds/index.js';
 import { CheckFailure } from '../../../../domain/errors.js';
 import type { RefreshedState, Tracked } from '../../../../domain/estate/tracked.js';
 import type { StatePoint } from '../../../../domain/fixes/state-point.js';
@@ -190,7 +191,7 @@ export class TerraformSession implements EngineSession {
 
   async show(): Promise<Plan> {
     const { plan, json } = await this.readSavedPlan();
-    if (!hasResourceFinding(plan)) return plan;
+    if (!hasResourceFinding(plan, CLOUD_RULES)) return plan;
     const { schemas, failures } = await schemasFor(plan, this.runner);
     if (schemas) this.planJson = withField(json, 'driftwarden_schemas', schemas);
     return { ...plan, schemas, schemaFailures: failures };
@@ -219,7 +220,7 @@ export class TerraformSession implements EngineSession {
   }
 
   analyse(plan: Plan, options: AnalyseOptions): Promise<Analysis> {
-    return Promise.resolve(analyse(plan, options));
+    return Promise.resolve(analyse(plan, options, CLOUD_RULES));
   }
 
   async refreshedState(): Promise<RefreshedState | undefined> {

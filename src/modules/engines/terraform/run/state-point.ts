@@ -5,7 +5,7 @@ import { Redactor } from '../../../../domain/secrets/redactor.js';
 import { SECOND } from '../../../../domain/time.js';
 import type { Cloud } from '../../../../ports/cloud.js';
 import { readIfPresent } from '../../../../infra/files/read.js';
-import { BACKENDS } from './backends.js';
+import { backendNamed } from './backends.js';
 import { backendOf } from './initialised-root.js';
 import type { EngineRunner } from './runner.js';
 import { markAtStart, markOfPlan, STATE_START_BYTES, type StateMark } from './saved-state.js';
@@ -48,7 +48,7 @@ export async function statePointOf(
 ): Promise<StatePoint> {
   const { type, config } = await backendOf(folders).catch(() => ({ type: 'unknown', config: undefined }));
   const planned = markOfPlan(await readIfPresent(savedPlan).catch(() => undefined));
-  const kind = BACKENDS[type];
+  const kind = backendNamed(type);
   const backend = { config, workspace, env };
   const location = kind?.locate?.(backend) ?? null;
   const cloud = clouds.find(({ users }) => users.includes(type));

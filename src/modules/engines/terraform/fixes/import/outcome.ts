@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
+import { CLOUD_RULES } from '../../../../clouds/index.js';
+import { denialIn } from '../../../../../domain/denial.js';
 import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import type { Diagnostic } from '../../../../../domain/report.js';
 import type { Trial } from '../../../../../services/fix/trials.js';
-import { denialIn } from '../../../../denials.js';
 import { readPlan } from '../../plan/read-plan.js';
 import { textOfDiagnostic } from './diagnostics.js';
 import type { Setting } from './generated.js';
@@ -51,7 +52,7 @@ export class Outcome {
     // A provider that cannot sign in, or another resource that cannot be read, is no fault of the draft.
     const isElsewhere = this.strayErrors.some(({ address, location }) => address ?? location);
     const isOwn = failure?.kind === 'plan' && !transient && diagnostics.length > 0 && !isElsewhere;
-    this.isInconclusive = failure !== undefined && (!isOwn || denialIn(diagnostics) !== undefined);
+    this.isInconclusive = failure !== undefined && (!isOwn || denialIn(diagnostics, CLOUD_RULES) !== undefined);
   }
 
   errorsOf(member: Member): MemberError[] {

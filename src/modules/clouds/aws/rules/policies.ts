@@ -1,10 +1,10 @@
-import { embeddedJson, field, type Json } from '../json.js';
-import { isPolicy } from '../plan/meaning.js';
-import { isSecretName } from '../secrets/names.js';
-import { matchesPattern } from '../text.js';
-import { textsOf, unpaired } from './blocks.js';
-import { clausesOf, includesCondition, restrictsCaller, type Clause } from './conditions.js';
-import type { Effect, Part } from './effect.js';
+import { embeddedJson, field, type Json } from '../../../../domain/json.js';
+import { isPolicy } from '../../../../domain/plan/meaning.js';
+import { isSecretName } from '../../../../domain/secrets/names.js';
+import { matchesPattern } from '../../../../domain/text.js';
+import { textsOf, unpaired } from '../../../../domain/risk/blocks.js';
+import { readClauses, includesCondition, restrictsCaller, type Clause } from './conditions.js';
+import type { Effect, Part } from '../../../../domain/risk/effect.js';
 
 /** The values of `Action`, or with `isInverse`, those of `NotAction`. */
 interface Names {
@@ -27,7 +27,7 @@ const GIVES_ITSELF_MORE = [
 ];
 const ANY_IAM_RESOURCE = /^(?:\*|arn:[^:]*:(?:iam|\*):.*:(?:(?:user|group|role|policy)\/)?\*)$/;
 const PROTECTS_DATA = /^(?:aws:securetransport|s3:tlsversion|s3:x-amz-server-side-encryption)/;
-/** Anybody can get a token from these, so only its subject says whose it is. */
+/** Anybody can get a token from these, so only the token's subject says whose it is. */
 const SHARED_ISSUER = /oidc-provider\/(?:token\.actions\.githubusercontent\.com|gitlab\.com|app\.terraform\.io)$/;
 const NAMES_TOKEN_OWNER = /:(?:sub|repository\w*|job_workflow_ref|namespace_\w+|project_\w+)$/;
 
@@ -49,7 +49,7 @@ function statementsIn(value: Json | undefined): Statement[] {
       principals: namesIn(statement, 'Principal'),
       actions: namesIn(statement, 'Action'),
       resources: namesIn(statement, 'Resource'),
-      clauses: clausesOf(field(statement, 'Condition')),
+      clauses: readClauses(field(statement, 'Condition')),
     })) ?? Object.values(document).flatMap(statementsIn)
   );
 }
@@ -66,7 +66,7 @@ function includesNames(outer: Names, inner: Names): boolean {
   );
 }
 
-const eachOf = (names: Names): Names[] =>
+const oneByOne = (names: Names): Names[] =>
   names.isInverse || names.values.length === 0
     ? [names]
     : names.values.map((value) => ({ values: [value], isInverse: false }));
@@ -77,11 +77,11 @@ function beyond(statements: Statement[], others: Statement[]): Statement[] {
     const alike = others.filter(
       ({ allows, clauses }) => allows === statement.allows && includesCondition(clauses, statement.clauses),
     );
-    return eachOf(statement.principals).flatMap((principals) => {
+    return oneByOne(statement.principals).flatMap((principals) => {
       const forPrincipal = alike.filter((other) => includesNames(other.principals, principals));
-      return eachOf(statement.actions).flatMap((actions) => {
+      return oneByOne(statement.actions).flatMap((actions) => {
         const forAction = forPrincipal.filter((other) => includesNames(other.actions, actions));
-        return eachOf(statement.resources)
+        return oneByOne(statement.resources)
           .filter((resources) => !forAction.some((other) => includesNames(other.resources, resources)))
           .map((resources) => ({ ...statement, principals, actions, resources }));
       });
@@ -131,7 +131,7 @@ function noLongerDenied(statement: Statement, { name }: Part): Effect[] {
   ];
 }
 
-export function policyEffects(part: Part): Effect[] {
+export function judgePolicies(part: Part): Effect[] {
   // A policy that is only stored, in a secret or on Azure, grants nothing.
   if (part.type.startsWith('microsoft.') || isSecretName(part.name)) return [];
   const now = statementsIn(part.to.value);

@@ -1,14 +1,29 @@
-import { becomes, falls, includes, leaves, losesMembers, olderTls, removed, shortened } from './setting.js';
-import { turnedOff, turnedOn, type Setting } from './setting.js';
+import { isEmpty } from '../../../../domain/plan/meaning.js';
+import {
+  becomes,
+  falls,
+  includes,
+  leaves,
+  losesMembers,
+  olderTls,
+  onlyFor,
+  removed,
+  shortened,
+  turnedOff,
+  turnedOn,
+  type Setting,
+} from '../../../../domain/risk/setting.js';
 
 /** Settings that protect a resource, after the Security Hub controls that each comment names. */
-export const AWS_PROTECTIONS: Setting[] = [
+export const AWS_PROTECTIONS: Setting[] = onlyFor(/^aws_/, [
   // Encryption at rest: EC2.3, EC2.7, EFS.1, RDS.3, S3.4, SNS.1, SQS.1, Kinesis.1, ES.1, ElastiCache.4, CloudTrail.2
   {
     names:
-      'encrypted storage_encrypted at_rest_encryption_enabled encrypt_at_rest.enabled server_side_encryption.enabled sqs_managed_sse_enabled cache_data_encrypted',
+      'encrypted storage_encrypted at_rest_encryption_enabled encrypt_at_rest.enabled server_side_encryption.enabled cache_data_encrypted',
     when: turnedOff,
   },
+  // A queue that moves from the service's key to a key of its own turns one setting off and another on.
+  { names: 'sqs_managed_sse_enabled', when: turnedOff, unless: (queue) => !isEmpty(queue.kms_master_key_id) },
   {
     names:
       'kms_key_id kms_key_arn kms_master_key_id kms_key kms_key_identifier server_side_encryption_configuration encryption_config',
@@ -38,7 +53,7 @@ export const AWS_PROTECTIONS: Setting[] = [
   { names: 'origin_protocol_policy', when: falls('https-only', 'match-viewer', 'http-only') },
   {
     names: 'ssl_policy security_policy tls_security_policy minimum_protocol_version origin_ssl_protocols',
-    when: olderTls,
+    when: olderTls([/^ELBSecurityPolicy-(?:2015-05|2016-08|FS-2018-06)$|^TLSv1_2016$/i, 0]),
   },
   // Logging: CloudTrail.1 to 5, S3.9, ELB.5, RDS.9, Redshift.4, APIGateway.1, APIGateway.9, CloudFront.5, ES.4
   {
@@ -54,7 +69,7 @@ export const AWS_PROTECTIONS: Setting[] = [
   { names: 'target_bucket', when: removed, types: /^aws_s3_bucket_logging$/ },
   {
     names: 'enabled_cloudwatch_logs_exports enable_cloudwatch_logs_exports enabled_cluster_log_types log_exports',
-    when: losesMembers,
+    when: losesMembers(),
   },
   { names: 'logging_level', when: leaves('INFO', 'ERROR') },
   { names: 'traffic_type', when: leaves('ALL'), types: /^aws_flow_log$/ },
@@ -100,4 +115,4 @@ export const AWS_PROTECTIONS: Setting[] = [
   { names: 'desync_mitigation_mode', when: becomes('monitor') },
   { names: 'auto_accept_shared_attachments', when: becomes('enable') },
   { names: 'allowed_origins allow_origins', when: includes('*'), isUsual: true },
-];
+]);

@@ -1,18 +1,36 @@
-import { becomes, either, falls, includes, leaves, losesMembers, olderTls, removed, shortened } from './setting.js';
-import { turnedOff, turnedOn, type Setting } from './setting.js';
+import {
+  becomes,
+  either,
+  falls,
+  includes,
+  leaves,
+  losesMembers,
+  olderTls,
+  onlyFor,
+  removed,
+  shortened,
+  turnedOff,
+  turnedOn,
+  type Setting,
+} from '../../../../domain/risk/setting.js';
 
 /** For what is on unless it is turned off. */
 const switchedOff = becomes(false, 'Disabled');
 /** For what is allowed unless it is forbidden. */
 const allowedAgain = leaves(false, 'Disabled');
+const allowsOlderTls = olderTls(
+  [/^AppGwSslPolicy20150501$/i, 0],
+  [/^AppGwSslPolicy20170401$/i, 1],
+  [/^AppGwSslPolicy(?:20170401S|20220101S?)$/i, 2],
+);
 
 /** Settings that protect a resource, after Azure Policy's built-in definitions. */
-export const AZURE_PROTECTIONS: Setting[] = [
+export const AZURE_PROTECTIONS: Setting[] = onlyFor(/^(?:azurerm_|microsoft\.)/, [
   // Encryption in transit
   {
     names:
       'min_tls_version minimum_tls_version minimalTlsVersion scm_minimum_tls_version scmMinTlsVersion ssl_minimal_tls_version_enforced min_protocol_version ssl_policy.policy_name',
-    when: olderTls,
+    when: allowsOlderTls,
   },
   { names: 'https_traffic_only_enabled enable_https_traffic_only supportsHttpsTrafficOnly', when: switchedOff },
   {
@@ -28,7 +46,7 @@ export const AZURE_PROTECTIONS: Setting[] = [
   { names: 'validate_certificate_chain validate_certificate_name', when: switchedOff },
   { names: 'client_certificate_enabled clientCertEnabled', when: turnedOff },
   // A database server's parameters
-  { names: 'tls_version ssl_min_protocol_version', when: olderTls, types: /configurations?$/ },
+  { names: 'tls_version ssl_min_protocol_version', when: allowsOlderTls, types: /configurations?$/ },
   {
     names:
       'require_secure_transport log_checkpoints log_connections log_disconnections connection_throttling audit_log_enabled',
@@ -92,7 +110,7 @@ export const AZURE_PROTECTIONS: Setting[] = [
   { names: 'backup.enabled', when: turnedOff },
   { names: 'lock_level level', when: falls('ReadOnly', 'CanNotDelete'), types: /management_lock$|\/locks$/ },
   // Logging and threat detection
-  { names: 'enabled_log', when: losesMembers },
+  { names: 'enabled_log', when: losesMembers('allLogs') },
   {
     names:
       'log.enabled logs.enabled log_monitoring_enabled isAzureMonitorTargetEnabled httpLoggingEnabled omsagent.enabled securityMonitoring.enabled azure_policy_enabled azurePolicy.enabled threat_detection_policy.state',
@@ -123,4 +141,4 @@ export const AZURE_PROTECTIONS: Setting[] = [
     when: turnedOff,
   },
   { names: 'allowed_origins', when: includes('*'), isUsual: true },
-];
+]);

@@ -1,6 +1,6 @@
-import { isObject, type Json } from '../json.js';
-import { wideAmong } from './addresses.js';
-import { textsOf } from './blocks.js';
+import { isObject, type Json } from '../../../../domain/json.js';
+import { wideAmong } from '../../../../domain/risk/addresses.js';
+import { textsOf } from '../../../../domain/risk/blocks.js';
 
 /** One test of an IAM statement's `Condition`. Its operator and key are in lower case. */
 export interface Clause {
@@ -9,7 +9,7 @@ export interface Clause {
   values: string[];
 }
 
-export function clausesOf(condition: Json | undefined): Clause[] {
+export function readClauses(condition: Json | undefined): Clause[] {
   return Object.entries(isObject(condition) ? condition : {}).flatMap(([operator, tests]) =>
     Object.entries(isObject(tests) ? tests : {}).map(([key, values]) => ({
       operator: operator.toLowerCase(),
@@ -23,7 +23,7 @@ export function clausesOf(condition: Json | undefined): Clause[] {
 const NAMES_CALLER =
   /^(?:aws:(?:principal(?:account|arn|orgid|orgpaths|servicename|servicenameslist)|source(?:account|arn|owner|orgid|orgpaths|vpc|vpce|vpcarn)|vpce(?:account|orgid|orgpaths)|userid)|kms:calleraccount|s3:dataaccesspoint(?:account|arn)|elasticfilesystem:accesspointarn|lambda:eventsourcetoken|sns:endpoint)$/;
 
-/** They hold only for a call that an AWS service makes, or that comes from inside the VPC. */
+/** These keys are true only for a call that an AWS service makes, or that comes from inside the VPC. */
 const TRUE_FROM_INSIDE = /^(?:aws:principalisawsservice|elasticfilesystem:accessedviamounttarget)$/;
 
 /** A pattern names somebody if it fixes the account, or a name where the ARN has no account. */

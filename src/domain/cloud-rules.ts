@@ -1,0 +1,217 @@
+import type { CaselessNames, KnownChange, Place, SizeScale } from './advice/known-changes.js';
+import type { PermissionRules } from './denial.js';
+import type { StateBackend } from './fixes/state-point.js';
+import type { MemberRules } from './members/member.js';
+import type { SpellingRule } from './plan/spelling-rules.js';
+import { indexAllowLists, type AllowList } from './risk/allow-lists.js';
+import { plain } from './risk/blocks.js';
+import type { Judge, ResourceJudge, Safeguard, Wrapper } from './risk/effect.js';
+import { indexSettings, type Setting, type SettingIndex } from './risk/setting.js';
+
+/**
+ * All that driftwarden knows about particular resource types. Each table holds the rows of every cloud, so a row that
+ * names no types applies to every provider.
+ */
+interface RuleTables {
+  // What a change opens, grants or turns off. The patterns of this group are tested against the type in lower case.
+
+  /** Settings that open a resource. */
+  exposureSettings: Setting[];
+  /** Settings that protect a resource, such as encryption, logging and backups. */
+  protectionSettings: Setting[];
+  /** Lists of the addresses that may reach a resource. */
+  allowLists: AllowList[];
+  /** Resources that exist to close or protect another resource. The first row that matches decides. */
+  safeguards: Safeguard[];
+  /** Each judges one changed attribute at a time. */
+  judges: Judge[];
+  /** Each judges a whole resource, for what no single attribute shows. */
+  resourceJudges: ResourceJudge[];
+  /** Resources that carry another API's object, and are judged as that object. */
+  wrappers: Wrapper[];
+  /** Resources that are one rule, route, policy or grant of a parent, which stays when they go. */
+  singleRuleTypes: RegExp[];
+  /** Resources that give each setting as a `name` and a `value`. */
+  parameterTypes: RegExp[];
+  /** Types whose usual unsafe values are reported even when no code declares the resource. */
+  strictTypes: RegExp[];
+  /** Attributes that are never judged: maps whose keys are the user's, and copies of what is judged elsewhere. */
+  unjudgedAttributes: string[];
+  /** The keys that tell one block of a list from the others. */
+  blockLabels: string[];
+
+  // Who may do what.
+
+  /** Any change to one of these resources changes who may do what. */
+  identityTypes: RegExp[];
+  /** So does a change to one of these attributes, on any resource. */
+  identityAttributes: RegExp[];
+  /** Collections whose undeclared members are policies, attachments, memberships or assignments. */
+  identityCollections: RegExp[];
+
+  // What a noise rule may mute.
+
+  /** Firewalls, routes and policies. No noise rule mutes any attribute of these. */
+  protectedTypes: RegExp[];
+  /** The same things, where they are an attribute of another resource. */
+  protectedPaths: RegExp[];
+  /** Like `protectedTypes`, but their tags and descriptions may be muted. */
+  accessTypes: RegExp[];
+  /** Like `protectedPaths`, but a description inside one may be muted. */
+  accessPaths: RegExp[];
+  /** These types have no cloud object, so replacing them is normal and may be muted. */
+  triggerTypes: RegExp[];
+
+  // Which values mean the same.
+
+  /** At one place, these apply in order. */
+  spellings: SpellingRule[];
+  /** Strings that the cloud parses as JSON, so that their formatting means nothing. */
+  documents: Place[];
+  caselessNames: CaselessNames[];
+  /** Data sources that compute their result from their arguments and the repository alone. */
+  derivedDataSources: RegExp[];
+  /** Data sources that only say where the plan runs. */
+  constantDataSources: RegExp[];
+
+  // Which path to advise. `KnownChange` says how a place is written.
+
+  /** Upgrades and growth that cannot be undone. */
+  oneWayChanges: KnownChange[];
+  /** Changes that are safe to keep. A change that no row names is not known to be safe. */
+  harmlessChanges: KnownChange[];
+  /** Counts that an autoscaler moves. */
+  scaledCounts: Place[];
+  /** Attributes that hold a secret although their names do not say so. */
+  secretHolders: Place[];
+  /** The first scale that reads both names decides which size is larger. */
+  sizeScales: SizeScale[];
+  tagPlaces: RegExp[];
+  descriptionPlaces: RegExp[];
+  /** Maps whose keys are the user's, where a name such as `timeout` tells nothing. */
+  userMapPlaces: RegExp[];
+  /** Tags that only a platform writes. */
+  reservedTags: RegExp[];
+  /** Tags that a platform or its controller adds, and that some code declares too. */
+  controllerTags: RegExp[];
+
+  // What a destroy takes, and how to tell that one happened.
+
+  /** Resources that can hold data. */
+  dataTypes: RegExp[];
+  /** Resources that live in the state or on the worker, and so contain nothing. */
+  emptyTypes: RegExp[];
+  /** Resources whose destroy does no more than `state rm`. */
+  stateOnlyTypes: RegExp[];
+  /** Resources that are updated by making a new one, so that every deploy replaces some. */
+  revisionTypes: RegExp[];
+  /** Attributes that the cloud makes up at each creation, even where `id` is a name that a replacement keeps. */
+  generatedIdAttributes: string[];
+  /** The forms of an `id` that the cloud makes up at each creation. */
+  generatedIdForms: RegExp[];
+  /** Ids that the cloud gives in several letter cases. */
+  caselessIds: RegExp[];
+  /** Types whose `id` is unique only together with one more argument. */
+  idScopes: { types: RegExp; argument: string }[];
+  /** Types that have one of the `generatedIdAttributes` under another name. */
+  idAliases: { types: RegExp; attribute: string; alias: string }[];
+
+  // What costs money.
+
+  /** Resources whose size or SKU costs money, whether or not a price rule knows the type. */
+  billedTypes: RegExp[];
+  /** Billed resources for which there is no price list. Silence about their cost would read as free. */
+  unpricedTypes: RegExp[];
+
+  // The rest.
+
+  /** How to find the rules, routes and policies that somebody added beside the declared ones. */
+  members: MemberRules[];
+  /** How to read a refused call, and the commands that grant it. */
+  permissions: PermissionRules[];
+  stateBackends: StateBackend[];
+}
+
+/** The rules of one cloud module. It gives only the tables for which it has rows. */
+export type ProviderRules = Partial<RuleTables>;
+
+/** The rules of all clouds together, with indexes of the tables that are read for every changed value. */
+export interface CloudRules extends RuleTables, MemberRules {
+  settings: SettingIndex;
+  allowListsByName: Map<string, AllowList[]>;
+  /** The `plain` forms of `unjudgedAttributes`. */
+  unjudged: Set<string>;
+}
+
+const NO_ROWS: RuleTables = {
+  exposureSettings: [],
+  protectionSettings: [],
+  allowLists: [],
+  safeguards: [],
+  judges: [],
+  resourceJudges: [],
+  wrappers: [],
+  singleRuleTypes: [],
+  parameterTypes: [],
+  strictTypes: [],
+  unjudgedAttributes: [],
+  blockLabels: [],
+  identityTypes: [],
+  identityAttributes: [],
+  identityCollections: [],
+  protectedTypes: [],
+  protectedPaths: [],
+  accessTypes: [],
+  accessPaths: [],
+  triggerTypes: [],
+  spellings: [],
+  documents: [],
+  caselessNames: [],
+  derivedDataSources: [],
+  constantDataSources: [],
+  oneWayChanges: [],
+  harmlessChanges: [],
+  scaledCounts: [],
+  secretHolders: [],
+  sizeScales: [],
+  tagPlaces: [],
+  descriptionPlaces: [],
+  userMapPlaces: [],
+  reservedTags: [],
+  controllerTags: [],
+  dataTypes: [],
+  emptyTypes: [],
+  stateOnlyTypes: [],
+  revisionTypes: [],
+  generatedIdAttributes: [],
+  generatedIdForms: [],
+  caselessIds: [],
+  idScopes: [],
+  idAliases: [],
+  billedTypes: [],
+  unpricedTypes: [],
+  members: [],
+  permissions: [],
+  stateBackends: [],
+};
+
+/** Joins the rows of each table, in the order given. */
+export function mergeRules(parts: ProviderRules[]): RuleTables {
+  const names = Object.keys(NO_ROWS) as (keyof RuleTables)[];
+  const rows = names.map((name) => [name, parts.flatMap<unknown>((part) => part[name] ?? [])] as const);
+  return { ...NO_ROWS, ...Object.fromEntries(rows) };
+}
+
+export function combineRules(providers: ProviderRules[]): CloudRules {
+  const tables = mergeRules(providers);
+  return {
+    ...tables,
+    settings: indexSettings(tables.exposureSettings, tables.protectionSettings),
+    allowListsByName: indexAllowLists(tables.allowLists),
+    unjudged: new Set(tables.unjudgedAttributes.map(plain)),
+    collectionsIn: (type, values) => tables.members.flatMap((members) => members.collectionsIn(type, values)),
+    ownedBy: (resource) => tables.members.flatMap((members) => members.ownedBy(resource)),
+  };
+}
+
+export const matchesAny = (patterns: RegExp[], text: string): boolean => patterns.some((pattern) => pattern.test(text));

@@ -1,0 +1,22 @@
+import { mergeRules } from '../../../../domain/cloud-rules.js';
+import { AZURE_PERMISSIONS } from '../commands/permissions.js';
+import { BLOB_BACKEND } from '../commands/state-backend.js';
+import { AZURE_MEMBERS } from '../members/rules.js';
+import { AZURE_CHANGES } from './changes.js';
+import { AZURE_RISK } from './risk.js';
+import { AZURE_SPELLINGS } from './spellings.js';
+
+export const AZURE_RULES = mergeRules([
+  AZURE_RISK,
+  AZURE_SPELLINGS,
+  AZURE_CHANGES,
+  {
+    generatedIdAttributes: ['virtual_machine_id', 'resource_guid', 'guid'],
+    caselessIds: [/^\/subscriptions\//i],
+    billedTypes: [/^(?:azurerm|azapi)_|^microsoft\./i],
+    unpricedTypes: [/^azapi_/],
+    members: [AZURE_MEMBERS],
+    permissions: [AZURE_PERMISSIONS],
+    stateBackends: [BLOB_BACKEND],
+  },
+]);
