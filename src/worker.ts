@@ -16,7 +16,7 @@ import { StoreSchedule } from './infra/temporal/schedules.js';
 import { connect, type TemporalTarget } from './infra/temporal/target.js';
 import { LiveConfig } from './config/live-config.js';
 import { problemsOfGlobs } from './config/load.js';
-import type { Config, Glob } from './config/schema.js';
+import type { Config } from './config/schema.js';
 import { messageOf } from './domain/errors.js';
 import { HOUR, MINUTE, SECOND } from './domain/time.js';
 import { describeIssue } from './report/issue.js';
@@ -25,6 +25,7 @@ import { planQueuesOf } from './workflows/contracts.js';
 import { listsOf } from './report/whatif-files.js';
 import { openGitHost } from './modules/git-hosts/index.js';
 import { openNotifiers } from './modules/notifiers/index.js';
+import type { Glob } from './ports/environment.js';
 
 const CONFIG_POLL = SECOND;
 const SYNC_RETRY = 15 * SECOND;

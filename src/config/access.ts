@@ -1,8 +1,6 @@
 import type { Access } from '../ports/environment.js';
 import type { Config } from './schema.js';
-
-/** Each environment's own `access`, as the configuration last had it. */
-export type LastAccess = ReadonlyMap<string, Access>;
+import type { LastAccess } from '../infra/store/access-lists.js';
 
 /** What is in force. Nothing for an environment that left the configuration with no record of its lists. */
 export function accessOf(config: Config, environment: string, last: LastAccess): Required<Access> | undefined {

@@ -3,7 +3,7 @@ import { isGlob, matchGlob, nameFrom } from '../domain/globs.js';
 import { field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../domain/json.js';
 import type { EnvironmentBlock } from '../ports/environment.js';
 import { findModuleProblems } from './modules.js';
-import { flatten, placed, type Layer } from './layers.js';
+import { flatten, locateProblem, type Layer } from './layers.js';
 import { problemsOf } from '../infra/settings/problems.js';
 import type { Problem } from '../ports/module.js';
 import { EnvironmentSettings, GlobSettings } from './schema.js';
@@ -14,49 +14,49 @@ const NAME_RULE =
 const GLOB_KEYS = Object.keys(GlobSettings.shape);
 const KEYS = [...Object.keys(EnvironmentSettings.shape), ...GLOB_KEYS];
 
-/** They say which roots there are. */
-const OF_THE_WHOLE_GLOB = ['directory', 'engine', 'repo', 'branch', 'repoTokenEnv'];
+/** These keys decide which roots a glob matches, so they cannot differ between its roots. */
+const GLOB_WIDE_KEYS = ['directory', 'engine', 'repo', 'branch', 'repoTokenEnv'];
 
-/** Thrown with each problem's whole path. */
+/** The path of each problem starts at the top of the file. */
 export class BadSettings extends Error {
   constructor(readonly problems: Problem[]) {
     super(problems.map(({ message }) => message).join('; '));
   }
 }
 
-function parsed<T>(schema: z.ZodType<T>, given: Json, layers: Layer[]): T {
+function parseLayered<T>(schema: z.ZodType<T>, given: Json, layers: Layer[]): T {
   const { data, error } = schema.safeParse(given, { reportInput: true });
   if (!error) return data;
   const problems = error.issues.flatMap((issue) => problemsOf(issue, issue.path.length ? [] : KEYS));
-  throw new BadSettings(problems.map((problem) => placed(problem, layers)));
+  throw new BadSettings(problems.map((problem) => locateProblem(problem, layers)));
 }
 
-function settingsOf(given: JsonObject, layers: Layer[]): EnvironmentBlock {
-  const settings = parsed(EnvironmentSettings, given, layers);
+function parseSettings(given: JsonObject, layers: Layer[]): EnvironmentBlock {
+  const settings = parseLayered(EnvironmentSettings, given, layers);
   const { repo, repoTokenEnv } = settings;
   const problems = findModuleProblems(settings, given);
   if (repoTokenEnv && !(/^https?:/i.test(repo) && URL.canParse(repo)))
     problems.push({ path: ['repoTokenEnv'], message: 'needs an https repo' });
-  if (problems.length) throw new BadSettings(problems.map((problem) => placed(problem, layers)));
+  if (problems.length) throw new BadSettings(problems.map((problem) => locateProblem(problem, layers)));
   return settings;
 }
 
-function filledIn(value: Json, words: Record<string, string>): Json {
+function fillPlaceholders(value: Json, words: Record<string, string>): Json {
   if (typeof value === 'string') return value.replace(/\{(name|directory)\}/g, (_, word: string) => words[word] ?? '');
-  if (Array.isArray(value)) return value.map((item) => filledIn(item, words));
-  return isObject(value) ? mapFields(value, (item) => filledIn(item, words)) : value;
+  if (Array.isArray(value)) return value.map((item) => fillPlaceholders(item, words));
+  return isObject(value) ? mapFields(value, (item) => fillPlaceholders(item, words)) : value;
 }
 
-const only = (given: JsonObject, isWanted: (key: string) => boolean): JsonObject =>
+const pickKeys = (given: JsonObject, isWanted: (key: string) => boolean): JsonObject =>
   Object.fromEntries(Object.entries(given).filter(([key]) => isWanted(key)));
 
-/** A block whose `directory` is a glob: one environment for each root that it matches. */
+/** A block whose `directory` is a glob. It gives one environment for each root that the glob matches. */
 export class GlobBlock {
-  /** With the glob for its directory. The block's own first, then as each of `settingsFor` changes them. */
+  /** The block's own settings, then the settings as each entry of `settingsFor` changes them. `directory` is the glob. */
   readonly variants: [EnvironmentBlock, ...EnvironmentBlock[]];
   private readonly exclude: string[];
   private readonly overlays: (Layer & { glob: string })[];
-  /** Most roots of a block have the same settings, and reading them takes a millisecond. */
+  /** A cache: most roots of a block have the same settings, and parsing them takes a millisecond each time. */
   private readonly known = new Map<string, EnvironmentBlock>();
 
   constructor(
@@ -65,14 +65,14 @@ export class GlobBlock {
   ) {
     const path = ['environments', key];
     const given = flatten(layers);
-    const { exclude, settingsFor } = parsed(
+    const { exclude, settingsFor } = parseLayered(
       GlobSettings,
-      only(given, (one) => GLOB_KEYS.includes(one)),
+      pickKeys(given, (name) => GLOB_KEYS.includes(name)),
       layers,
     );
     this.exclude = exclude;
     this.overlays = Object.entries(settingsFor).map(([typed, content]) => ({
-      glob: parsed(EnvironmentSettings.shape.directory, typed, [
+      glob: parseLayered(EnvironmentSettings.shape.directory, typed, [
         { path: [...path, 'settingsFor', typed], content: {} },
       ]),
       path: [...path, 'settingsFor', typed],
@@ -80,7 +80,7 @@ export class GlobBlock {
     }));
     const fixed = this.overlays.flatMap((overlay) =>
       keysOf(overlay.content)
-        .filter((key) => OF_THE_WHOLE_GLOB.includes(key) || GLOB_KEYS.includes(key))
+        .filter((key) => GLOB_WIDE_KEYS.includes(key) || GLOB_KEYS.includes(key))
         .map((key) => ({ path: [...overlay.path, key], message: 'must be the same for the whole glob' })),
     );
     if (fixed.length) throw new BadSettings(fixed);
@@ -89,8 +89,8 @@ export class GlobBlock {
     this.variants = [sample([]), ...this.overlays.map((overlay) => sample([overlay]))];
   }
 
-  /** The name that it gives a root, if it takes that root. */
-  nameOf(directory: string): string | undefined {
+  /** The name of a root's environment. Undefined if the glob does not match the root, or excludes it. */
+  nameRoot(directory: string): string | undefined {
     const matched = matchGlob(this.variants[0].directory, directory);
     if (!matched || this.exclude.some((glob) => matchGlob(`${glob}/**`, directory))) return undefined;
     return (isGlob(this.key) ? this.key : `${this.key}-*`).replace('*', () => nameFrom(matched));
@@ -105,17 +105,17 @@ export class GlobBlock {
   private settingsWith(overlays: Layer[], words: Record<string, string>): EnvironmentBlock {
     const layers = [...this.layers, ...overlays];
     const given = mapFields(
-      only(flatten(layers), (key) => !GLOB_KEYS.includes(key)),
-      (value, key) => (OF_THE_WHOLE_GLOB.includes(key) ? value : filledIn(value, words)),
+      pickKeys(flatten(layers), (key) => !GLOB_KEYS.includes(key)),
+      (value, key) => (GLOB_WIDE_KEYS.includes(key) ? value : fillPlaceholders(value, words)),
     );
     const text = JSON.stringify(given);
-    const settings = this.known.get(text) ?? settingsOf(given, layers);
+    const settings = this.known.get(text) ?? parseSettings(given, layers);
     this.known.set(text, settings);
     return settings;
   }
 }
 
-/** One entry of `environments`, over the defaults. */
+/** Parses one entry of `environments`, merged over the defaults. */
 export function readBlock(key: string, content: JsonObject, defaults: JsonObject): EnvironmentBlock | GlobBlock {
   const path = ['environments', key];
   const layers = [
@@ -132,9 +132,11 @@ export function readBlock(key: string, content: JsonObject, defaults: JsonObject
   if (isMany) return new GlobBlock(key, layers);
   const stray = GLOB_KEYS.filter((key) => field(content, key) !== undefined);
   if (stray.length)
-    throw new BadSettings(stray.map((one) => ({ path: [...path, one], message: 'needs a directory that is a glob' })));
-  return settingsOf(
-    only(given, (one) => !GLOB_KEYS.includes(one)),
+    throw new BadSettings(
+      stray.map((name) => ({ path: [...path, name], message: 'needs a directory that is a glob' })),
+    );
+  return parseSettings(
+    pickKeys(given, (name) => !GLOB_KEYS.includes(name)),
     layers,
   );
 }

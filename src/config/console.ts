@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { DAY, MINUTE } from '../domain/time.js';
 import { duration, flag, oneLine, oneOrMany, section, tokenVariable, webUrl } from '../infra/settings/values.js';
 
-/** Takes a URL's host name, or an address to listen on. */
+/** `host` is a URL's host name, or an address to listen on. */
 export const isLoopback = (host: string): boolean => /^(?:localhost|127(?:\.\d{1,3}){3}|::1|\[::1\])$/i.test(host);
 
 const safeUrl = webUrl.pipe(

@@ -2,20 +2,20 @@ import { field, isObject, keysOf, type Json, type JsonObject } from '../domain/j
 import { ENGINE_NAMES, otherEnginesTaking } from './modules.js';
 import type { Problem } from '../ports/module.js';
 
-/** Settings as they were written, and where in the file. */
+/** Settings as they were typed, and their path in the file. */
 export interface Layer {
   path: string[];
   content: JsonObject;
 }
 
-function merged(under: Json | undefined, over: Json | undefined): Json {
+function merge(under: Json | undefined, over: Json | undefined): Json {
   if (!isObject(under) || !isObject(over)) return over ?? under ?? null;
-  return Object.fromEntries(keysOf(under, over).map((key) => [key, merged(field(under, key), field(over, key))]));
+  return Object.fromEntries(keysOf(under, over).map((key) => [key, merge(field(under, key), field(over, key))]));
 }
 
 /**
- * Each layer over those before it: maps are merged, and anything else is replaced. A key with nothing after it takes
- * away what it would inherit. The first layer is the defaults, whose keys for other engines are left out.
+ * Lays each layer over the earlier ones: maps are merged, and any other value is replaced. A key with no value removes
+ * the value that it would inherit. The first layer is the defaults, from which other engines' keys are left out.
  */
 export function flatten([defaults, ...own]: Layer[]): JsonObject {
   const typed = [defaults, ...own].map((layer) => field(layer?.content, 'engine')).findLast(Boolean);
@@ -26,7 +26,7 @@ export function flatten([defaults, ...own]: Layer[]): JsonObject {
   return own.reduce<JsonObject>((under, { content }) => {
     const isUnset = (key: string): boolean => field(content, key) === '' && field(under, key) !== undefined;
     const keys = keysOf(under, content).filter((key) => !isUnset(key));
-    return Object.fromEntries(keys.map((key) => [key, merged(field(under, key), field(content, key))]));
+    return Object.fromEntries(keys.map((key) => [key, merge(field(under, key), field(content, key))]));
   }, Object.fromEntries(usable));
 }
 
@@ -35,8 +35,8 @@ function depthIn(content: Json | undefined, [step, ...rest]: PropertyKey[]): num
   return step === undefined || inner === undefined ? 0 : 1 + depthIn(inner, rest);
 }
 
-/** A problem of the flattened settings, at the last layer that wrote most of its path. */
-export function placed(problem: Problem, layers: Layer[]): Problem {
+/** Points a problem in the merged settings at the layer that wrote most of its path. The last such layer wins. */
+export function locateProblem(problem: Problem, layers: Layer[]): Problem {
   const depths = layers.map(({ content }) => depthIn(content, problem.path));
   const layer = layers[depths.lastIndexOf(Math.max(...depths))];
   return { ...problem, path: [...(layer?.path ?? []), ...problem.path] };

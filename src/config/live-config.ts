@@ -3,20 +3,21 @@ import type { RootLists } from '../infra/store/root-lists.js';
 import { messageOf } from '../domain/errors.js';
 import { SECOND } from '../domain/time.js';
 import { readConfigText } from './load.js';
-import type { Config, Glob } from './schema.js';
+import type { Config } from './schema.js';
 import { WrittenConfig } from './written-config.js';
+import type { Glob } from '../ports/environment.js';
 
-/** How soon a worker learns of the roots that another has found. */
+/** The longest that a worker takes to learn of the roots that another worker has found. */
 const ROOTS_FRESH_FOR = 2 * SECOND;
 
-async function versionOf(file: string): Promise<string> {
+async function readFileVersion(file: string): Promise<string> {
   const found = await stat(file, { bigint: true }).catch(() => undefined);
   return [found?.ino, found?.size, found?.mtimeNs, found?.ctimeNs].join();
 }
 
 /**
- * The configuration as the file and the store have it now. A bad edit is reported once, and the last good one stays in
- * force. While nothing changes it is one object, and costs one `stat`.
+ * The configuration as the file and the store have it now. A bad edit is reported once, and the last valid configuration
+ * stays in force. While nothing changes, `current` returns the same object and costs one `stat`.
  */
 export class LiveConfig {
   private fileVersion: string | undefined;
@@ -32,7 +33,7 @@ export class LiveConfig {
     private readonly onProblem: (message: string) => void,
   ) {}
 
-  /** One caller at a time, so that none gets the old one while the new one is being read. */
+  /** Callers take turns, so that none gets the old configuration while the new one is being read. */
   current(): Promise<Config> {
     const next = this.turn.then(async () => {
       await this.reporting(() => this.readFile());
@@ -43,14 +44,14 @@ export class LiveConfig {
     return next;
   }
 
-  /** For the worker that has just saved some roots. */
+  /** Reads the stored roots again at once. The worker that has just saved some calls this. */
   reread(): Promise<Config> {
     this.turn = this.turn.then(() => (this.rootsFreshUntil = 0));
     return this.current();
   }
 
   private async readFile(): Promise<void> {
-    const version = await versionOf(this.config.file);
+    const version = await readFileVersion(this.config.file);
     if (version === this.fileVersion) return;
     const text = await readConfigText(this.config.file);
     this.fileVersion = version;

@@ -3,8 +3,9 @@ import { decode, MEBIBYTE, readUserFile } from '../infra/files/read.js';
 import { openStore } from '../infra/store/open.js';
 import { UserError } from '../domain/errors.js';
 import { listSome } from '../domain/text.js';
-import type { Config, Glob } from './schema.js';
-import { WrittenConfig, type RootsOf } from './written-config.js';
+import type { Config } from './schema.js';
+import { WrittenConfig } from './written-config.js';
+import type { Glob, RootsOf } from '../ports/environment.js';
 
 const LARGEST_CONFIG = 4 * MEBIBYTE;
 
@@ -18,7 +19,7 @@ export async function readConfigText(file: string): Promise<string> {
   return decode(await readUserFile(file, LARGEST_CONFIG));
 }
 
-/** Its globs stand for the roots that were last found, so no repository is asked. */
+/** Globs are expanded to the roots that the store last recorded, so no repository is contacted. */
 export async function loadConfig(file: string): Promise<Config> {
   const written = new WrittenConfig(await readConfigText(file), file);
   const config = written.resolve();
@@ -26,15 +27,15 @@ export async function loadConfig(file: string): Promise<Config> {
   return written.resolve((await openStore(config).roots.of(config.globs)).rootsOf);
 }
 
-/** The environment's name as it is spelt among `known`. */
+/** Finds the environment that a person means, whatever letter case they typed. */
 export function resolveName(typed: string, known: string[], globs: Glob[] = []): string {
-  const name = known.find((one) => one === typed) ?? known.find((one) => one.toLowerCase() === typed.toLowerCase());
+  const name = known.includes(typed) ? typed : known.find((other) => other.toLowerCase() === typed.toLowerCase());
   if (name) return name;
   const missing = `There is no environment "${typed}". The configuration has ${listSome(known, known.length, 10) || 'none'}.`;
   throw new UserError([missing, ...globs.flatMap(({ problems }) => problems)].join('\n'));
 }
 
-/** For whoever has just tried to expand them, and so knows better why one is not. */
+/** Leaves out globs that are not expanded: the caller has just tried to expand them, and has a better reason to give. */
 export function problemsOfGlobs(globs: Glob[]): string[] {
   return globs.flatMap(({ isExpanded, problems }) => (isExpanded ? problems : []));
 }

@@ -5,7 +5,7 @@ import type { Json } from '../domain/json.js';
 import { DAY, HOUR, SECOND } from '../domain/time.js';
 import type { WorkingWeek } from '../domain/triage/owners.js';
 import * as value from '../infra/settings/values.js';
-import type { Environment } from '../ports/environment.js';
+import type { Environment, Fleet } from '../ports/environment.js';
 import { ConsoleSettings, Roles } from './console.js';
 import { ENGINE_NAMES, moduleKeys } from './modules.js';
 
@@ -83,10 +83,10 @@ const Owner = z
     return { timeZone, closesAt: hours, days: days.length ? days : usual, ...logins };
   });
 
-/** Settings as they were written. They are read once they are merged with the defaults. */
+/** Settings as they were typed. They are parsed only after they have been merged with the defaults. */
 const written = section(z.record(z.string(), z.custom<Json>()));
 
-/** What only a block with a glob takes. */
+/** The keys that only a block whose directory is a glob may have. */
 export const GlobSettings = z.strictObject({
   exclude: listOf(value.pathInRepository),
   settingsFor: section(z.record(z.string(), written)),
@@ -116,26 +116,12 @@ export const ConfigFile = z.strictObject({
   ),
 });
 
-/** A block whose directory is a glob, and what came of it. */
-export interface Glob {
-  key: string;
-  /** The block's settings. Its `directory` is the glob. */
-  source: Environment;
-  /** Those of its environments, whichever it comes to have. */
-  taskQueues: string[];
-  /** False until a worker or `doctor` has read its repository. */
-  isExpanded: boolean;
-  /** Why it gives no environment, or none for a root that it matches. */
-  problems: string[];
-}
-
-/** The configuration, valid, with every path absolute. */
-export interface Config extends Omit<z.output<typeof ConfigFile>, 'environments' | 'defaults' | 'owners' | 'store'> {
+/** The validated configuration, with every path absolute. */
+export interface Config
+  extends Fleet, Omit<z.output<typeof ConfigFile>, 'environments' | 'defaults' | 'owners' | 'store'> {
   file: string;
   dataFolder: string;
   store: string;
-  environments: Map<string, Environment>;
-  globs: Glob[];
-  /** By name in lower case. */
+  /** The key is the owner's name in lower case. */
   owners: Map<string, z.output<typeof Owner>>;
 }

@@ -8,24 +8,21 @@ import { unique } from '../domain/lists.js';
 import { exactText } from '../domain/plan/meaning.js';
 import { engineNamed } from '../modules/engines/index.js';
 import { NOTIFIERS } from '../modules/notifiers/index.js';
-import type { Environment, EnvironmentBlock } from '../ports/environment.js';
+import type { Environment, EnvironmentBlock, Glob, RootsOf } from '../ports/environment.js';
 import { BadSettings, GlobBlock, readBlock } from './blocks.js';
 import { NEEDS_OIDC } from './console.js';
 import { listSecretVariables, MODULES } from './modules.js';
 import { problemsOf } from '../infra/settings/problems.js';
 import type { Problem } from '../ports/module.js';
-import { ConfigFile, type Config, type Glob } from './schema.js';
+import { ConfigFile, type Config } from './schema.js';
 import { YamlFile } from '../infra/settings/yaml-file.js';
 
 const SOUNDS_LIKE_PRODUCTION = /(?<![a-z]|(?:non|pre)[-_.])(?:prod(?:uction)?|prd)(?![a-z])/i;
 
 const isGitUrl = (repo: string): boolean => /^(?:[a-z+]+:\/\/|[^/]+:)/i.test(repo);
 
-/** The folders that an engine takes for roots on a repository's branch. Undefined if that has never been read. */
-export type RootsOf = (source: Environment) => string[] | undefined;
-
-/** Two environments that agree in all of this compare the same thing. */
-function subjectOf(environment: Environment): string {
+/** Two environments with the same target would compare the same code with the same state or deployment. */
+function identifyTarget(environment: Environment): string {
   const { repo, directory, env } = environment;
   const targets = MODULES.flatMap((module) => module.target?.(environment) ?? []);
   return exactText([repo, directory, env, ...targets].map((setting) => (setting ?? '') as Json));
@@ -38,9 +35,9 @@ function withText<T extends object>(settings: T, [key = '', ...rest]: string[], 
   return typeof value === 'object' && value ? { ...settings, [key]: withText(value, rest, change) } : settings;
 }
 
-const placeOf = ({ repo, directory }: Environment): string => JSON.stringify([repo, directory]);
+const identifyRoot = ({ repo, directory }: Environment): string => JSON.stringify([repo, directory]);
 
-/** The file, valid. Which environments its globs stand for is not in it. */
+/** The validated file. Which environments its globs stand for is decided later, by `resolve`. */
 export class WrittenConfig {
   private readonly yaml: YamlFile;
   private readonly top: Omit<z.output<typeof ConfigFile>, 'environments' | 'defaults'>;
@@ -75,7 +72,9 @@ export class WrittenConfig {
     const all = blocks.flatMap(({ block }) => (block instanceof GlobBlock ? block.variants : [block]));
     this.channelSecrets = unique(all.flatMap((block) => listSecretVariables(NOTIFIERS, block)));
     this.globs = blocks.flatMap(({ block }) => (block instanceof GlobBlock ? [block] : []));
-    this.named = blocks.flatMap(({ name, block }) => (block instanceof GlobBlock ? [] : [this.trusted(name, block)]));
+    this.named = blocks.flatMap(({ name, block }) =>
+      block instanceof GlobBlock ? [] : [this.toEnvironment(name, block)],
+    );
     for (const { name, block } of top.console.oidc ? [] : blocks) {
       if ((block instanceof GlobBlock ? block.variants : [block]).some(({ access }) => access.requireSignIn))
         problems.push({ path: ['environments', name, 'access', 'requireSignIn'], message: NEEDS_OIDC });
@@ -84,29 +83,30 @@ export class WrittenConfig {
     if (problems.length) throw this.yaml.errorOf(problems);
   }
 
-  /** A root that has a block of its own, or that an earlier glob gives the same settings, is left to that. */
+  /** Expands the globs. A glob skips a root that has its own block, or to which an earlier glob gave the same settings. */
   resolve(rootsOf: RootsOf = () => undefined): Config {
     const environments = [...this.named];
-    const ownBlocks = new Set(environments.map(placeOf));
-    const subjects = new Set<string>();
+    const ownBlocks = new Set(environments.map(identifyRoot));
+    const seenTargets = new Set<string>();
     const directories = new Map(environments.map(({ name, directory }) => [name.toLowerCase(), directory]));
 
     const globs = this.globs.map((block): Glob => {
-      const source = this.trusted(block.key, block.variants[0]);
+      const source = this.toEnvironment(block.key, block.variants[0]);
       const roots = rootsOf(source);
       const matches = (roots ?? []).flatMap((directory) => {
-        const name = block.nameOf(directory);
+        const name = block.nameRoot(directory);
         return name === undefined ? [] : [{ name, directory }];
       });
       const problems = matches.flatMap(({ name, directory }) => {
-        if (ownBlocks.has(placeOf({ ...source, directory }))) return [];
+        if (ownBlocks.has(identifyRoot({ ...source, directory }))) return [];
         const leftOut = (why: string): string[] => [`leaves out ${directory}: ${why}. Give it a block of its own`];
         try {
-          const environment = this.trusted(name, block.settingsFor(name, directory));
-          const [subject, namesake] = [subjectOf(environment), directories.get(name.toLowerCase())];
-          if (subjects.has(subject)) return [];
-          if (namesake !== undefined) return leftOut(`${name} is already the name of ${namesake}`);
-          subjects.add(subject);
+          const environment = this.toEnvironment(name, block.settingsFor(name, directory));
+          const target = identifyTarget(environment);
+          const sameName = directories.get(name.toLowerCase());
+          if (seenTargets.has(target)) return [];
+          if (sameName !== undefined) return leftOut(`${name} is already the name of ${sameName}`);
+          seenTargets.add(target);
           directories.set(name.toLowerCase(), directory);
           environments.push(environment);
           return [];
@@ -153,7 +153,7 @@ export class WrittenConfig {
     return { ...result, repo: isGitUrl(settings.repo) ? settings.repo : this.local(settings.repo) };
   }
 
-  private trusted(name: string, settings: EnvironmentBlock): Environment {
+  private toEnvironment(name: string, settings: EnvironmentBlock): Environment {
     const { principals } = this.top;
     const ownSecrets = [settings.repoTokenEnv ?? [], listSecretVariables(MODULES, settings)].flat();
     return {
@@ -177,7 +177,7 @@ export class WrittenConfig {
       const { name } = environment;
       const claims: [string, string][] = [
         [name.toLowerCase(), 'differs only in letter case from'],
-        [subjectOf(environment), 'has the same code and settings, and so the same estate or state, as'],
+        [identifyTarget(environment), 'has the same code and settings, and so the same estate or state, as'],
       ];
       for (const [key, message] of claims) {
         if (first.has(key))

@@ -1,5 +1,4 @@
 import type { Context } from 'hono';
-import type { LastAccess } from '../config/access.js';
 import type { Decider } from '../domain/cases/deciders.js';
 import { NotFound } from '../domain/errors.js';
 import { cutText } from '../domain/text.js';
@@ -9,6 +8,7 @@ import { deciderOf } from './access/identity.js';
 import { roleIn, type Role, type User } from './access/roles.js';
 import { Problem } from './problem.js';
 import type { Services } from './services.js';
+import type { LastAccess } from '../infra/store/access-lists.js';
 
 export interface Site {
   Variables: { visit: Visit };

@@ -62,3 +62,34 @@ export interface Environment extends EnvironmentBlock {
   /** The names of the variables that hold driftwarden's own secrets. No plan is given these variables. */
   secretVariables: string[];
 }
+
+/** A block of `environments` whose directory is a glob. It stands for one environment for each root that it matches. */
+export interface Glob {
+  key: string;
+  /** The block's settings. Its `directory` is the glob. */
+  source: Environment;
+  /** Every task queue that the glob's environments can be on. */
+  taskQueues: string[];
+  /** False until a worker or `doctor` has read the repository. */
+  isExpanded: boolean;
+  /** Why the glob gives no environment, or leaves out a root that it matches. */
+  problems: string[];
+}
+
+/** The folders that an engine takes for roots on a repository's branch. Undefined if the branch has never been read. */
+export type RootsOf = (source: Environment) => string[] | undefined;
+
+/** All the environments of one configuration. */
+export interface Fleet {
+  environments: Map<string, Environment>;
+  globs: Glob[];
+  /** The task queue of every environment that does not name its own. */
+  taskQueue: string;
+}
+
+/** How long things are kept, in milliseconds. */
+export interface RetentionPeriods {
+  plans: number;
+  checks: number;
+  caches: number;
+}

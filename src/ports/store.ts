@@ -2,7 +2,7 @@ import { UserError } from '../domain/errors.js';
 
 export type Content = string | Uint8Array;
 
-/** Gives the new content, or nothing to leave it as it is. It may be called more than once. */
+/** Returns the new content, or nothing to leave the file as it is. It may be called more than once. */
 export type Change = (current: Buffer | undefined) => Content | undefined | Promise<Content | undefined>;
 
 export interface StoredFile {
@@ -19,7 +19,7 @@ export class StoreFailure extends UserError {
 
 /** Bytes by key. Keys are paths with `/`, and a folder exists for as long as it holds something. */
 export interface BlobStore {
-  /** Where a person finds the whole of it. */
+  /** The folder or URL at which a person finds the store. */
   readonly location: string;
   read(key: string): Promise<Buffer | undefined>;
   /** A reader sees the old content or the new, never a part. */

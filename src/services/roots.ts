@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { readConfigText } from '../config/load.js';
-import type { Config, Environment, Glob } from '../config/schema.js';
+import type { Config, Environment } from '../config/schema.js';
 import { WrittenConfig } from '../config/written-config.js';
 import { messageOf } from '../domain/errors.js';
 import { groupBy, unique } from '../domain/lists.js';
@@ -13,6 +13,7 @@ import { Checkout } from '../infra/git/checkout.js';
 import { ENGINES } from '../modules/registry.js';
 import { openStore } from '../infra/store/open.js';
 import { rootListKey, type RootLists } from '../infra/store/root-lists.js';
+import type { Glob } from '../ports/environment.js';
 
 const PATIENCE = 10 * MINUTE;
 

@@ -1,9 +1,10 @@
-import { accessOf, type LastAccess } from '../../config/access.js';
+import { accessOf } from '../../config/access.js';
 import type { Config } from '../../config/schema.js';
 import { unique } from '../../domain/lists.js';
 import type { Identity } from './identity.js';
 import { messageOf } from '../../domain/errors.js';
 import type { Snapshot } from '../../operator/fleet/fleet.js';
+import type { LastAccess } from '../../infra/store/access-lists.js';
 
 export interface User {
   name: string;

@@ -3,18 +3,19 @@ import type { Json } from '../../domain/json.js';
 const [QUOTE, BACKSLASH, OPEN_OBJECT, CLOSE_OBJECT] = Buffer.from('"\\{}');
 
 /**
- * The objects that stand directly in the object at `path`, each with its key, from JSON that is too large to parse
- * whole. It holds one of them at a time. No array may lie on the path.
+ * Streams JSON that is too large to parse whole, and yields each object directly inside the object at `path`, with its
+ * key. Only one such object is in memory at a time. The path must not pass through an array.
  */
 export async function* objectsAt(
   chunks: AsyncIterable<Buffer>,
   path: string[],
   largestObject: number,
 ): AsyncGenerator<[string, Json]> {
-  /** For each object that is open, the key that it stands under. */
+  /** The key of each object that has been opened and not yet closed. */
   const open: string[] = [];
   let lastString: number[] = [];
-  let [inString, isEscaped] = [false, false];
+  let inString = false;
+  let isEscaped = false;
   let parts: Buffer[] | undefined;
   const isWanted = (): boolean => open.length === path.length + 2 && path.every((key, at) => open[at + 1] === key);
 
@@ -32,7 +33,10 @@ export async function* objectsAt(
         if (mayBeKey) lastString = [];
       } else if (byte === OPEN_OBJECT) {
         open.push(mayBeKey ? (JSON.parse(`"${Buffer.from(lastString).toString()}"`) as string) : '');
-        if (isWanted()) [parts, start] = [[], index];
+        if (isWanted()) {
+          parts = [];
+          start = index;
+        }
       } else if (byte === CLOSE_OBJECT) {
         if (parts && isWanted()) {
           const text = Buffer.concat([...parts, chunk.subarray(start, index + 1)]).toString();

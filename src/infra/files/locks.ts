@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import lockfile from 'proper-lockfile';
 import { hasCode } from '../../domain/errors.js';
 
-/** A holder refreshes its lock every two seconds, so one that is this old belongs to a dead process. */
+/** A holder refreshes its lock every two seconds, so a lock that is this old belongs to a dead process. */
 const OPTIONS = { realpath: false, stale: 15_000, update: 2_000 };
 const POLL_INTERVAL = 200;
 

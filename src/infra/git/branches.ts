@@ -7,21 +7,21 @@ import type { Checkout, Head } from './checkout.js';
 const FETCHED = 'refs/driftwarden/branch';
 const COMMITTER = { NAME: 'driftwarden', EMAIL: 'driftwarden@driftwarden.invalid' };
 
-/** A branch or a tag of the repository itself. A fork's commits are under neither, so none is ever planned. */
+/** A branch or a tag of the repository itself. A fork's commits are on neither, so they are never planned. */
 export interface Tip {
   name: string;
   ref: string;
   commit: string;
 }
 
-/** The branches beside the default one, and the change that is staged in the worker's own clone. */
+/** Reads and pushes branches other than the default one, and stages changes in the worker's own clone. */
 export class Branches {
   constructor(
     private readonly checkout: Checkout,
     private readonly repo: string,
   ) {}
 
-  /** By name. A branch hides a tag of the same name. */
+  /** Every branch and tag, by name. A branch hides a tag of the same name. */
   async tips(): Promise<Map<string, Tip>> {
     const lines = await this.checkout.remote('ls-remote', ['--heads', '--tags', '--refs'], [this.repo]);
     const tips = [...lines.matchAll(/^(\w+)\t(refs\/\w+\/(.+))$/gm)].map(
@@ -30,14 +30,14 @@ export class Branches {
     return new Map(tips.reverse());
   }
 
-  /** Whether driftwarden made its last commit. An amend or a rebase changes the committer. */
+  /** Whether driftwarden made the branch's last commit. An amend or a rebase changes the committer. */
   async isOurs(tip: Tip): Promise<boolean> {
     await this.fetch(tip);
     const flags = ['--no-show-signature', '--max-count=1', '--format=%ce'];
     return (await this.checkout.inClone('log', flags, [FETCHED, '--'])).trim() === COMMITTER.EMAIL;
   }
 
-  /** Stages what merging it would change, on top of the default branch. That, not the branch alone, is what gets applied. */
+  /** Stages the result of merging the branch into the default branch, because that result is what will be applied. */
   async stageBranch(tip: Tip, base: Head): Promise<void> {
     const { checkout } = this;
     await this.fetch(tip);
@@ -49,7 +49,7 @@ export class Branches {
     await this.apply(file, tip.name, base);
   }
 
-  /** The same for a change that is on no branch. */
+  /** Stages a change that is on no branch, on top of the default branch. */
   async stagePatch(patch: string, name: string, base: Head): Promise<void> {
     const file = this.scratchFile('patch');
     await writeFile(file, patch);
@@ -65,16 +65,17 @@ export class Branches {
     return names.split('\0').filter(Boolean);
   }
 
-  /** Git repeats some line from further up in each hunk's header, and that line may hold anything. */
+  /** Removes the line of context that git repeats in each hunk's header, because that line may hold a secret. */
   async stagedPatch(context: number): Promise<string> {
     const flags = ['--cached', '-p', '--binary', `--unified=${context}`];
     return (await this.checkout.inClone('diff-index', flags, ['HEAD', '--'])).replace(/^(@@ [^@]* @@)[^\n]*/gm, '$1');
   }
 
-  /** One commit on the commit that is checked out. The same input gives the same commit, so a retry makes no second one. */
+  /** Commits the patch on top of the checkout. The same input gives the same hash, so a retry makes no second commit. */
   async commit(patch: string, message: string, at: Instant): Promise<string> {
     const { checkout } = this;
-    const [patchFile, messageFile] = [this.scratchFile('patch'), this.scratchFile('message')];
+    const patchFile = this.scratchFile('patch');
+    const messageFile = this.scratchFile('message');
     await Promise.all([writeFile(patchFile, patch), writeFile(messageFile, message)]);
     await checkout.inClone('apply', ['--cached', '--unidiff-zero', '--whitespace=nowarn'], [patchFile]);
     const tree = (await checkout.inClone('write-tree', [])).trim();
@@ -112,7 +113,7 @@ export class Branches {
   }
 }
 
-/** As people type it: a branch, with or without its prefix, a tag, or the commit at the head of either. */
+/** Finds a ref as people type it: a branch with or without its prefix, a tag, or the commit at the head of either. */
 export function tipNamed(tips: Map<string, Tip>, typed: string): Tip | undefined {
   const isCommit = /^[\da-f]{7,64}$/i.test(typed);
   return (

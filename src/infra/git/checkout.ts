@@ -2,13 +2,13 @@ import { existsSync } from 'node:fs';
 import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Environment } from '../../ports/environment.js';
-import { CheckFailure, messageOf } from '../../domain/errors.js';
+import { CheckFailure } from '../../domain/errors.js';
 import type { FileEdits } from '../../domain/fixes/draft.js';
 import { isInside } from '../files/paths.js';
 import { readIfPresent } from '../files/read.js';
 import type { Variables } from '../process/environment.js';
 import { gitRunner, type Git } from './git.js';
-import { commitsIn, LOG_FORMAT, type History } from './history.js';
+import { readHistory, type History } from './history.js';
 import { maySpoilCache, Mirror } from './mirror.js';
 import { Remote, type Head } from './remote.js';
 
@@ -20,7 +20,7 @@ export class Checkout {
   private readonly source: Remote;
   private readonly mirror: Mirror;
 
-  /** Clones with one `shared` folder fetch into one mirror. */
+  /** Clones that are given the same `shared` folder use the same mirror. */
   constructor(
     private readonly environment: Environment,
     readonly folder: string,
@@ -41,14 +41,14 @@ export class Checkout {
     return this.source.warnings;
   }
 
-  /** Where the default branch is, with nothing fetched. */
+  /** Asks where the default branch is, and fetches nothing. */
   remoteHead(): Promise<Head> {
     return this.source.head();
   }
 
   /** Fetches the default branch, and leaves the files as they are. */
   async fetchHead(): Promise<Head> {
-    const head = await this.mirror.holding(await this.source.head());
+    const head = await this.mirror.ensure(await this.source.head());
     await this.ensureClone();
     return head;
   }
@@ -61,7 +61,7 @@ export class Checkout {
     await this.updateSubmodules();
   }
 
-  /** To the commits that are staged for them. */
+  /** Checks out each submodule at the commit that is staged for it. */
   async updateSubmodules(): Promise<void> {
     if (!existsSync(join(this.folder, '.gitmodules'))) return;
     await this.inClone('config remote.origin.url', [], [this.environment.repo]);
@@ -69,7 +69,7 @@ export class Checkout {
     await this.inClone('submodule update', ['--quiet', '--init', '--recursive', '--force', '--checkout']);
   }
 
-  /** Until the next `switchTo`. A link in the repository may lead anywhere, so none is written through. */
+  /** The edits last until the next `switchTo`. A symbolic link may lead anywhere, so nothing is written through one. */
   async write(files: FileEdits): Promise<void> {
     const top = await realpath(this.folder);
     for (const [name, content] of files) {
@@ -84,7 +84,7 @@ export class Checkout {
     }
   }
 
-  /** Mode, hash and name of every file under these paths. */
+  /** Lists the mode, hash and name of every file under these paths. */
   listing(commit: string, paths: string[]): Promise<string> {
     return this.inClone('ls-tree', ['-r'], [commit, '--', ...paths]);
   }
@@ -95,22 +95,10 @@ export class Checkout {
   }
 
   historyOf({ commit: head }: Head): History {
-    const flags = ['-z', '--no-merges', '--no-renames', '--no-show-signature', '--name-only', `--format=${LOG_FORMAT}`];
-    return {
-      commitsTouching: async (paths, limit, after) => {
-        const range = after ? `${after}..${head}` : head;
-        return commitsIn(await this.inClone('log', [...flags, `--max-count=${limit}`], [range, '--', ...paths]));
-      },
-      fileAt: (commit, path) =>
-        this.inClone('cat-file blob', [], [`${commit}:${path}`]).catch((error: unknown) => {
-          if (/does not exist in|but not in|[Ii]nvalid object name|Not a valid object/.test(messageOf(error)))
-            return '';
-          throw error;
-        }),
-    };
+    return readHistory(this.inClone.bind(this), head);
   }
 
-  /** Also true of a change that was reverted since, which may have been applied in between. */
+  /** Whether a commit has touched the paths. A reverted change counts, because it may have been applied in between. */
   async touchedSince(earlier: string, commit: string, paths: string[]): Promise<boolean> {
     const counting = this.inClone(
       'rev-list',
@@ -129,7 +117,7 @@ export class Checkout {
     await writeFile(alternates, this.mirror.objects);
   }
 
-  /** The mirror goes last, since other environments may be using it. */
+  /** Retries with a new clone, and then with a new mirror. The mirror comes last because other environments use it. */
   private async withFreshCloneOnFault({ branch }: Head, work: () => Promise<void>): Promise<void> {
     for (let faults = 0; ; faults++) {
       try {
@@ -148,7 +136,7 @@ export class Checkout {
     return this.git(subcommand, { cwd: this.folder, flags, operands, set, confined: true });
   }
 
-  /** For a command that needs no clone. */
+  /** Runs a git command that needs no clone. */
   remote(subcommand: string, flags: string[], operands: string[]): Promise<string> {
     return this.git(subcommand, { flags, operands });
   }

@@ -12,7 +12,7 @@ export interface GitOptions {
   flags?: string[];
   operands?: string[];
   set?: Variables;
-  /** The clone often lies inside the user's repository. If it is damaged, git must not fall back on that one. */
+  /** Stops git from looking above `cwd`. A damaged clone inside the user's repository must not fall back on that repository. */
   confined?: boolean;
 }
 
@@ -54,7 +54,7 @@ export function gitRunner(parent: NodeJS.ProcessEnv, signal?: AbortSignal, crede
         throw hasCode(error, 'ENOENT') ? new CheckFailure('repository', 'git is not on PATH. Install it.') : error;
       },
     );
-    // A checkout exits 0 although it could not read a file, and a missing file would make its resources orphans.
+    // A checkout exits 0 even if it could not read a file, and a missing file would make its resources orphans.
     if (exitCode === 0 && !(subcommand === 'checkout' && /^error: /m.test(stderr))) return stdout;
     const said = cutText(redactor.text(stderr.trim().replace(/\s+/g, ' ')), 600);
     throw new CheckFailure('repository', `git ${subcommand} failed: ${said}`, { transient: looksTransient(stderr) });

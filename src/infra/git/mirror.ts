@@ -8,21 +8,21 @@ import { readIfPresent } from '../files/read.js';
 import type { Git } from './git.js';
 import type { Head } from './remote.js';
 
-/** Clones borrow its objects, and it cannot tell which. */
+/** Git must never prune the mirror: clones borrow its objects, and it cannot tell which ones. */
 const KEEP_OBJECTS = '[gc]\n\tpruneExpire = never\n';
 
-const digestOf = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 20);
+const shortHash = (text: string): string => createHash('sha256').update(text).digest('hex').slice(0, 20);
 
 export const MIRRORS = '.repositories';
 
-export const mirrorFolder = (parent: string, repo: string): string => join(parent, MIRRORS, digestOf(repo));
+export const mirrorFolder = (parent: string, repo: string): string => join(parent, MIRRORS, shortHash(repo));
 
-/** A killed git leaves lock files and half-written objects. A fault that may pass is no reason to start again. */
+/** Whether a fresh clone may help. A killed git leaves lock files and half-written objects; a network fault leaves none. */
 export function maySpoilCache(error: unknown): boolean {
   return error instanceof CheckFailure && !error.details.transient;
 }
 
-/** One repository's objects, for every clone of it on this worker. So each new commit is fetched once. */
+/** Holds a repository's objects for all its clones on this worker, so that each new commit is fetched once. */
 export class Mirror {
   readonly objects: string;
   private readonly folder: string;
@@ -37,10 +37,10 @@ export class Mirror {
     this.objects = join(this.folder, 'objects');
   }
 
-  /** Gives `head`, or a later one if the branch has moved on since that was read. */
-  async holding(head: Head): Promise<Head> {
+  /** Fetches `head` if the mirror lacks it. Returns a later commit if the branch has moved since `head` was read. */
+  async ensure(head: Head): Promise<Head> {
     if (await this.has(head)) return head;
-    return this.alone(async () => {
+    return this.whileLocked(async () => {
       if (await this.has(head)) return head;
       return this.fetch(head.branch).catch((error: unknown) => {
         if (!maySpoilCache(error)) throw error;
@@ -50,20 +50,20 @@ export class Mirror {
   }
 
   async rebuild(branch: string): Promise<void> {
-    await this.alone(() => this.fetchAfresh(branch));
+    await this.whileLocked(() => this.fetchAfresh(branch));
   }
 
-  private async alone<T>(work: () => Promise<T>): Promise<T> {
+  private async whileLocked<T>(work: () => Promise<T>): Promise<T> {
     await mkdir(dirname(this.folder), { recursive: true, mode: 0o700 });
     return withLock(this.folder, this.signal, work);
   }
 
   private async has({ branch, commit }: Head): Promise<boolean> {
-    return (await readIfPresent(this.markerOf(branch)))?.toString() === commit;
+    return (await readIfPresent(this.markerFile(branch)))?.toString() === commit;
   }
 
-  private markerOf(branch: string): string {
-    return join(this.folder, `fetched-${digestOf(branch)}`);
+  private markerFile(branch: string): string {
+    return join(this.folder, `fetched-${shortHash(branch)}`);
   }
 
   private async fetchAfresh(branch: string): Promise<Head> {
@@ -79,14 +79,14 @@ export class Mirror {
       await inMirror('init', ['--quiet', '--bare']);
       await appendFile(join(this.folder, 'config'), KEEP_OBJECTS);
     }
-    const ref = `refs/driftwarden/${digestOf(branch)}`;
+    const ref = `refs/driftwarden/${shortHash(branch)}`;
     await inMirror(
       'fetch',
       ['--quiet', '--no-tags', '--no-recurse-submodules'],
       [this.repo, `+refs/heads/${branch}:${ref}`],
     );
     const commit = (await inMirror('rev-parse', ['--verify'], [ref])).trim();
-    await writeFile(this.markerOf(branch), commit);
+    await writeFile(this.markerFile(branch), commit);
     return { branch, commit };
   }
 }

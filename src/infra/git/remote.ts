@@ -22,7 +22,7 @@ export class Remote {
     private readonly branch: string | undefined,
   ) {}
 
-  /** Where its default branch is now. This is never cached, and is all that an unchanged repository is asked. */
+  /** Asks where the default branch is now. The answer is never cached. An unchanged repository is asked nothing else. */
   async head(): Promise<Head> {
     const { repo } = this;
     const isWorkingClone = isAbsolute(repo) && (await this.isWorkingClone());
@@ -31,7 +31,8 @@ export class Remote {
     const listed = await this.git('ls-remote', { flags: ['--symref'], operands });
     const read = (line: RegExp): Map<string, string> =>
       new Map([...listed.matchAll(line)].map(([, value = '', ref = '']) => [ref, value]));
-    const [commits, links] = [read(/^(\w+)\t(.+)$/gm), read(/^ref: refs\/(?:heads|remotes\/origin)\/(.+)\t(.+)$/gm)];
+    const commits = read(/^(\w+)\t(.+)$/gm);
+    const links = read(/^ref: refs\/(?:heads|remotes\/origin)\/(.+)\t(.+)$/gm);
 
     const usual = USUAL_BRANCHES.find((name) => commits.has(`refs/heads/${name}`));
     const checkedOut = links.get('HEAD');
@@ -61,7 +62,7 @@ export class Remote {
     throw new CheckFailure('repository', `${unclear}. Set "branch".`);
   }
 
-  /** A clone's branch is only as new as its last pull, and old code makes what was merged since look like drift, or hides it. */
+  /** A clone's branch is only as new as its last pull, and a plan of old code can invent drift or hide it. */
   private async requireUpToDate({ branch, commit }: Head, pulled: string): Promise<void> {
     const { repo } = this;
     const counting = { cwd: repo, flags: ['--count'], operands: [`${commit}..${pulled}`, '--'] };

@@ -7,11 +7,11 @@ const LONGEST_HOLD = HOUR;
 
 export interface Answer {
   status: number;
-  /** The body, if it is one word such as `no_service`. A longer one may repeat the URL. */
+  /** The body, if it is one word such as `no_service`. A longer body is dropped, because it may repeat the URL. */
   word: string;
 }
 
-/** Seconds, or a date. */
+/** The wait in milliseconds. The header gives either seconds or a date. */
 export function retryAfterOf(header: string | null | undefined): number {
   const wait = /^\d+$/.test(header ?? '') ? Number(header) * SECOND : Date.parse(header ?? '') - Date.now();
   return wait > 0 ? Math.min(wait, LONGEST_HOLD) : 0;
@@ -24,7 +24,7 @@ async function firstWord({ body }: Response): Promise<string> {
   return /^[a-z_]{1,60}$/.exec(Buffer.from(start ?? []).toString())?.[0] ?? '';
 }
 
-/** A URL that is itself a credential. It comes from a variable, and errors name that in its place. */
+/** A URL that is itself a credential. It comes from a variable, and errors name the variable and never the URL. */
 export class SecretUrl {
   constructor(
     private readonly variable: string,
@@ -66,7 +66,7 @@ export class SecretUrl {
     const options = { ...init, headers, redirect: 'manual', signal: AbortSignal.any([signal, timeout]) } as const;
     const response = await fetch(url, options).catch((error: unknown) => {
       signal.throwIfAborted();
-      // Its message names the host.
+      // Only the code is kept, because the error's message names the host.
       const code = (error as { cause?: { code?: string } }).cause?.code ?? 'no answer';
       const why = timeout.aborted ? `no answer in ${formatDuration(TIMEOUT)}` : code;
       throw new UserError(`The URL in ${this.variable} could not be reached (${why}).`);

@@ -23,7 +23,7 @@ function suggestion(key: string, known: string[]): string {
   return near ? `; did you mean "${near}"?` : '';
 }
 
-/** No message quotes a value: one may be a secret in the wrong place. */
+/** No message quotes a value, because the value may be a secret that was put in the wrong place. */
 export function problemsOf(issue: z.core.$ZodIssue, known: string[]): Problem[] {
   const { path } = issue;
   switch (issue.code) {

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { parseDuration, DAY, formatDuration, SECOND } from '../../domain/time.js';
 import type { Cadence } from '../../ports/environment.js';
 
-// The file is read with every scalar as text, so that 1.10 and 0123 stay as they were typed.
+// These parse the values of a YAML file that is read with every scalar as text, so that 1.10 and 0123 stay as they were typed.
 
 export const text = z.string().trim().min(1, 'must not be empty');
 
@@ -22,7 +22,7 @@ export function wholeNumber(least: number, most: number): z.ZodType<number, stri
   return z.string().refine(fits, `must be a whole number from ${least} to ${most}`).transform(Number);
 }
 
-/** One value may be written without the brackets. */
+/** A list of one value may be written without the brackets. */
 export function oneOrMany<Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item>[]> {
   return z.preprocess((value) => (value === '' ? [] : typeof value === 'string' ? [value] : value), z.array(item));
 }
@@ -58,7 +58,7 @@ export function duration(fallback: string, most: number, least = 0): z.ZodType<n
     .prefault(fallback);
 }
 
-/** How long something is kept. At least a day, so that nothing goes while a step is still using it. */
+/** How long something is kept. It is at least a day, so that nothing is deleted while a step is still using it. */
 export function period(fallback: string): z.ZodType<number> {
   return text
     .transform((value, context) => {

@@ -7,7 +7,7 @@ import type { Problem } from '../../ports/module.js';
 const MOST_PROBLEMS = 20;
 const MOST_ALIASES = 10_000;
 
-/** The parser names the rule that was broken, which for text that was pasted is not the cause. */
+/** The parser names the rule that was broken. For pasted text that is seldom the cause, so likely causes come first. */
 function describeSyntax({ code, message, pos: [start] }: YAMLError, text: string): string {
   if (code === 'RESOURCE_EXHAUSTION') return 'it is nested far deeper than any setting is.';
   if (/^\s*```/.test(text)) return 'it starts with a code fence. Remove that.';
@@ -19,7 +19,7 @@ function describeSyntax({ code, message, pos: [start] }: YAMLError, text: string
     : said;
 }
 
-/** A YAML file that a person wrote, with every scalar as text. Its errors give a line, and never quote one. */
+/** A YAML file that a person wrote, with every scalar as text. Its errors give a line's number and never its text. */
 export class YamlFile {
   /** Undefined for an empty file. */
   readonly content: unknown;
@@ -31,7 +31,7 @@ export class YamlFile {
     private readonly name: string,
   ) {
     const { lineCounter } = this;
-    // The parser takes it for no line break, so a comment would silently swallow the settings after it.
+    // The parser does not take a lone carriage return for a line break, so a comment would silently swallow the settings after it.
     if (/\r(?!\n)/.test(text))
       throw new UserError(`${name}: a line ends in a carriage return alone. Save it with LF or CRLF.`);
     // The parser's own pretty errors quote the line, which may hold a secret.
@@ -48,7 +48,7 @@ export class YamlFile {
       if (messageOf(error).startsWith('Excessive alias count'))
         throw new UserError(`${name}: its aliases expand to more than the limit of ${MOST_ALIASES} values.`);
       const alias = `*${messageOf(error).split(': ').at(-1) ?? ''}`;
-      const line = text.split('\n').findIndex((one) => one.includes(alias)) + 1;
+      const line = text.split('\n').findIndex((candidate) => candidate.includes(alias)) + 1;
       throw new UserError(`${name}:${line || 1}: ${messageOf(error)}. Put a value that starts with * in quotes.`);
     }
   }

@@ -1,10 +1,11 @@
-import type { LastAccess } from '../../config/access.js';
-import type { Access } from '../../ports/environment.js';
-import type { Config } from '../../config/schema.js';
+import type { Access, Fleet } from '../../ports/environment.js';
 import type { DigestKey } from './digest-key.js';
 import type { Documents } from './documents.js';
 
 const KEY = 'access.json';
+
+/** Each environment's own `access`, as the configuration last had it. */
+export type LastAccess = ReadonlyMap<string, Access>;
 
 interface Kept {
   environments: Record<string, Access>;
@@ -22,7 +23,7 @@ export class AccessLists {
   }
 
   /** Those that the configuration does not have stay as they were. */
-  sync({ environments }: Config): Promise<void> {
+  sync({ environments }: Fleet): Promise<void> {
     const current = Object.fromEntries([...environments].map(([name, { access }]) => [name, access]));
     return this.documents.update<Kept>(KEY, async (kept) => {
       if (!kept) await this.key.confirm();

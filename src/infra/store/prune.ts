@@ -1,8 +1,8 @@
-import type { Config } from '../../config/schema.js';
 import { messageOf } from '../../domain/errors.js';
 import type { StoredFile } from '../../ports/store.js';
 import { UnreadableDocument } from './parse.js';
 import type { Store } from './store.js';
+import type { RetentionPeriods } from '../../ports/environment.js';
 
 export interface PrunedStore {
   files: StoredFile[];
@@ -12,7 +12,7 @@ export interface PrunedStore {
 
 export async function pruneStore(
   store: Store,
-  periods: Config['retention'],
+  periods: RetentionPeriods,
   { dryRun = false, now = Date.now(), signal }: { dryRun?: boolean; now?: number; signal?: AbortSignal } = {},
 ): Promise<PrunedStore> {
   const { retention } = store;

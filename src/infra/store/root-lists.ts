@@ -1,7 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { Glob } from '../../config/schema.js';
-import type { Environment } from '../../ports/environment.js';
-import type { RootsOf } from '../../config/written-config.js';
+import type { Environment, Glob, RootsOf } from '../../ports/environment.js';
 import { unique } from '../../domain/lists.js';
 import type { Documents } from './documents.js';
 import { skipDamaged } from './parse.js';

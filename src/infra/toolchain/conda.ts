@@ -22,11 +22,11 @@ export function prefixOf([pinned]: Tool): string {
   return join(toolsFolder(), pinned.replace('=', '-'));
 }
 
-/** A prefix with no marker is what an interrupted install leaves. */
-const markerOf = (tool: Tool): string => join(prefixOf(tool), '.installed');
+/** Written when an install has finished. An interrupted install leaves a prefix without it. */
+const markerFile = (tool: Tool): string => join(prefixOf(tool), '.installed');
 
 export function isInstalled(tool: Tool): boolean {
-  return existsSync(markerOf(tool));
+  return existsSync(markerFile(tool));
 }
 
 /** Installs a tool into the user's cache, once, and returns its prefix. */
@@ -57,7 +57,7 @@ export async function install(tool: Tool, announce: (message: string) => void, s
         `micromamba could not install ${tool[0]} from conda-forge. Check the network, the disk and that it is built for this platform.\n${said}`,
       );
     }
-    await writeFile(markerOf(tool), '');
+    await writeFile(markerFile(tool), '');
     return prefix;
   });
 }

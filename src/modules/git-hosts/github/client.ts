@@ -23,7 +23,7 @@ export interface GitHubSettings {
 
 export interface Timing {
   request: number;
-  /** For one step, with all its requests and retries. */
+  /** The time allowed for one step, with all its requests and retries. */
   step: number;
   /** The first wait before a retry. */
   backOff: number;
@@ -34,13 +34,13 @@ const TIMING: Timing = { request: 20 * SECOND, step: 2 * MINUTE, backOff: SECOND
 
 type Subject = 'pull requests' | 'issues';
 
-export function statusOf(error: unknown): number | undefined {
+export function readStatus(error: unknown): number | undefined {
   return (error as { status?: number } | null)?.status;
 }
 
-const isLimited = (error: unknown): boolean => statusOf(error) === 429 || /rate limit/i.test(messageOf(error));
+const isLimited = (error: unknown): boolean => readStatus(error) === 429 || /rate limit/i.test(messageOf(error));
 
-/** As GitHub asks: its own figure, else the end of a used-up hour, else a minute. */
+/** How long to wait, as GitHub's documentation asks: `retry-after`, or until a used-up limit resets, or a minute. */
 function holdFor(headers: Partial<Record<string, string>> = {}): number {
   const reset =
     headers['x-ratelimit-remaining'] === '0' ? Number(headers['x-ratelimit-reset']) * SECOND - Date.now() : 0;
@@ -49,7 +49,7 @@ function holdFor(headers: Partial<Record<string, string>> = {}): number {
 }
 
 function adviceFor(error: unknown, { repository, tokenEnv }: GitHubSettings, subject: Subject): string {
-  const status = statusOf(error) ?? 0;
+  const status = readStatus(error) ?? 0;
   if (isLimited(error)) return `The token in ${tokenEnv} is over its rate limit. Try later.`;
   if (status === 401) return `The token in ${tokenEnv} is wrong or has expired. Replace it, and restart the worker.`;
   if (status === 403) return `Give the token in ${tokenEnv} read and write access to the ${subject} of ${repository}.`;
@@ -89,7 +89,7 @@ async function within<T>(
   }
 }
 
-/** Octokit reads a body that breaks off as an empty list, which would say that there is no pull request yet. */
+/** Octokit reads a body that breaks off as an empty list, which would wrongly mean that there is no pull request yet. */
 async function fetchWhole(url: string, init: RequestInit): Promise<Response> {
   const response = await fetch(url, init);
   return new Response(response.body && (await response.arrayBuffer()), response);
@@ -123,7 +123,7 @@ export class GitHubClient {
     });
   }
 
-  /** Every failure but an abort comes out as a `UserError` that gives the fix. */
+  /** Runs one step. Any failure except an abort is thrown as a `UserError` that says how to fix it. */
   static async use<T>(
     { settings, parentEnv, timing = TIMING, subject = 'pull requests' }: GitHubAccess,
     signal: AbortSignal | undefined,
@@ -154,7 +154,7 @@ export class GitHubClient {
       try {
         return await create({ request: { retries: 0 } });
       } catch (error) {
-        const status = statusOf(error) ?? 0;
+        const status = readStatus(error) ?? 0;
         const lostRace = status === 422 && /already exists/i.test((error as Error).message);
         if (status < 500 && !lostRace) throw error;
         await sleep(attempt * this.timing.backOff, undefined, { signal: this.signal });

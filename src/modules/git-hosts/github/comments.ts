@@ -1,24 +1,24 @@
 // driftwarden finds its own pull requests, issues and comments by a hidden marker in their text.
 import { createHash } from 'node:crypto';
-import { statusOf, type GitHubClient } from './client.js';
+import { readStatus, type GitHubClient } from './client.js';
 
-/** `withdrawn`: driftwarden closed it. GitHub's own record would not tell that from its token's owner doing so. */
+/** `withdrawn` means that driftwarden closed the pull request. GitHub records only that the token's owner did. */
 export type MarkerKind = 'fix' | 'withdrawn' | 'issue' | 'notice' | 'preview';
 
 export interface Marker {
   kind: MarkerKind;
-  /** Whether it is for the key that was asked about. */
+  /** Whether the marker is for the key that was asked about. */
   hasKey: boolean;
 }
 
-/** On a line of its own, so that a quoted reply does not count. */
+/** A marker must be on a line of its own, so that a reply which quotes it does not count. */
 const MARKER = /^<!-- driftwarden:(fix|withdrawn|issue|notice|preview) ([\da-f]{24}) -->\r?$/m;
 
-/** A key may hold anything, such as the end of an HTML comment. */
-const digestOf = (key: string): string => createHash('sha256').update(key).digest('hex').slice(0, 24);
+/** A marker holds a hash, because the key itself may hold anything, even the end of an HTML comment. */
+const hashKey = (key: string): string => createHash('sha256').update(key).digest('hex').slice(0, 24);
 
 export function marked(kind: MarkerKind, key: string, text: string): string {
-  return `<!-- driftwarden:${kind} ${digestOf(key)} -->\n${text}`;
+  return `<!-- driftwarden:${kind} ${hashKey(key)} -->\n${text}`;
 }
 
 export function unmarked(body: string): string {
@@ -27,7 +27,7 @@ export function unmarked(body: string): string {
 
 export function markerIn(body: string | null | undefined, key: string): Marker | undefined {
   const [, kind, digest] = MARKER.exec(body ?? '') ?? [];
-  return kind ? { kind: kind as MarkerKind, hasKey: digest === digestOf(key) } : undefined;
+  return kind ? { kind: kind as MarkerKind, hasKey: digest === hashKey(key) } : undefined;
 }
 
 /** GitHub trims a text, and its editor saves one with CRLF. */
@@ -41,18 +41,18 @@ interface Comment {
   body?: string;
 }
 
-/** An app's token cannot ask who it is. */
+/** Gives a test for driftwarden's own posts. An app's token cannot ask who it is, so for an app any bot passes. */
 export async function isOwnAuthor({ api }: GitHubClient): Promise<(user: { login: string; type: string }) => boolean> {
   try {
     const { data } = await api.request('GET /user');
     return ({ login }) => login === data.login;
   } catch (error) {
-    if (statusOf(error) !== 403) throw error;
+    if (readStatus(error) !== 403) throw error;
     return ({ type }) => type === 'Bot';
   }
 }
 
-/** Oldest first. Anybody can copy a marker, and could then rewrite the proof in a comment that is theirs. */
+/** Oldest first. The author is checked, because anybody can copy a marker into a comment that they can then rewrite. */
 export async function ownComments(client: GitHubClient, number: number, key: string): Promise<Comment[]> {
   const query = { ...client.repository, issue_number: number, per_page: 100 };
   const all = await client.api.paginate('GET /repos/{owner}/{repo}/issues/{issue_number}/comments', query);
@@ -66,7 +66,7 @@ async function remove({ api, repository }: GitHubClient, { id }: Comment): Promi
   try {
     await api.request('DELETE /repos/{owner}/{repo}/issues/comments/{comment_id}', { ...repository, comment_id: id });
   } catch (error) {
-    if (statusOf(error) !== 404) throw error;
+    if (readStatus(error) !== 404) throw error;
   }
 }
 
@@ -80,11 +80,11 @@ export async function keepComment(client: GitHubClient, number: number, key: str
       async (options) => (await api.request(route, { ...repository, issue_number: number, body, ...options })).data,
       async () => (await ownComments(client, number, key))[0],
     );
-    // GitHub refuses no second comment, so two attempts that ran at once both keep the oldest.
+    // GitHub does not refuse a duplicate. If two attempts ran at once, both keep the oldest comment.
     comments = await ownComments(client, number, key);
   }
-  const [kept, ...doubles] = comments;
-  for (const double of doubles) await remove(client, double);
+  const [kept, ...duplicates] = comments;
+  for (const duplicate of duplicates) await remove(client, duplicate);
   if (!kept || isSameText(kept.body, body)) return;
   await api.request('PATCH /repos/{owner}/{repo}/issues/comments/{comment_id}', {
     ...repository,

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { Receipt } from '../../../domain/notify/channel.js';
 import { listSome } from '../../../domain/text.js';
 import type { Examined, IssueRequest } from '../../../ports/git-host.js';
-import { statusOf, type GitHubClient } from './client.js';
+import { readStatus, type GitHubClient } from './client.js';
 import { isOwnAuthor, isSameText, keepComment, marked, markerIn } from './comments.js';
 
 const LONGEST_LABEL = 50;
@@ -10,7 +10,7 @@ const MOST_ASSIGNEES = 10;
 
 interface IssueMemo {
   number: number;
-  /** Who was last asked for. Anybody else was assigned by a person, and stays. */
+  /** The logins that driftwarden last assigned. Any other assignee was added by a person, and stays. */
   assigned: string[];
 }
 
@@ -27,17 +27,17 @@ interface Issue {
 }
 
 const readMemo = ({ memo = {} }: IssueRequest): Partial<IssueMemo> => memo;
-const keyOf = (environment: string): string => `issue of ${environment}`;
+const markerKey = (environment: string): string => `issue of ${environment}`;
 const lacking = (wanted: string[], present: string[]): string[] =>
   wanted.filter((name) => !present.some((other) => other.toLowerCase() === name.toLowerCase()));
 
-function labelsOf({ label, environment }: IssueRequest): [shared: string, own: string] {
+function listLabels({ label, environment }: IssueRequest): [shared: string, own: string] {
   const own = `${label}:${environment}`;
   const digest = createHash('sha256').update(own).digest('hex').slice(0, 6);
   return [label, own.length > LONGEST_LABEL ? `${own.slice(0, LONGEST_LABEL - 7)}-${digest}` : own];
 }
 
-/** Oldest first. Search would lag behind a creation, and anybody can copy a marker into an issue of their own. */
+/** Oldest first. It lists and does not search, because search lags behind a creation. Anybody can copy a marker, so the author is checked. */
 async function listOwn(
   client: GitHubClient,
   { environment }: IssueRequest,
@@ -45,15 +45,15 @@ async function listOwn(
 ): Promise<Issue[]> {
   const route = 'GET /repos/{owner}/{repo}/issues';
   const listed = await client.api.paginate(route, { ...client.repository, ...query, per_page: 100 });
-  const keyed = listed.filter((one) => !one.pull_request && markerIn(one.body, keyOf(environment))?.hasKey);
+  const keyed = listed.filter((issue) => !issue.pull_request && markerIn(issue.body, markerKey(environment))?.hasKey);
   if (keyed.length === 0) return [];
   const isOwn = await isOwnAuthor(client);
   return keyed.filter(({ user }) => user && isOwn(user)).sort((a, b) => a.number - b.number);
 }
 
-/** GitHub drops the labels of a token that may not push, and says nothing. */
+/** Also looks among unlabelled issues, because GitHub silently drops the labels of a token that may not push. */
 async function search(client: GitHubClient, request: IssueRequest): Promise<Issue[]> {
-  const labelled = await listOwn(client, request, { state: 'all', labels: labelsOf(request)[1] });
+  const labelled = await listOwn(client, request, { state: 'all', labels: listLabels(request)[1] });
   return labelled.length ? labelled : listOwn(client, request, { state: 'open' });
 }
 
@@ -63,11 +63,11 @@ async function recall({ api, repository }: GitHubClient, request: IssueRequest):
   try {
     const route = 'GET /repos/{owner}/{repo}/issues/{issue_number}';
     const { data } = await api.request(route, { ...repository, issue_number: number });
-    // One that was transferred answers from its new repository, and the configuration may name another by now.
-    const isSame = data.number === number && markerIn(data.body, keyOf(request.environment))?.hasKey;
+    // A transferred issue answers from its new repository, and the configuration may name another repository by now.
+    const isSame = data.number === number && markerIn(data.body, markerKey(request.environment))?.hasKey;
     return isSame ? data : undefined;
   } catch (error) {
-    if (statusOf(error) === 404 || statusOf(error) === 410) return undefined;
+    if (readStatus(error) === 404 || readStatus(error) === 410) return undefined;
     throw error;
   }
 }
@@ -84,20 +84,20 @@ async function edit(
   });
 }
 
-/** GitHub refuses no second issue, so two attempts that ran at once both keep the oldest. */
+/** GitHub does not refuse a duplicate. If two attempts ran at once, both keep the oldest issue. */
 async function create(client: GitHubClient, request: IssueRequest, body: string): Promise<Issue> {
-  const fields = { ...client.repository, title: request.page.title, body, labels: labelsOf(request) };
+  const fields = { ...client.repository, title: request.page.title, body, labels: listLabels(request) };
   const made = await client.createOnce<Issue>(
     async (options) => (await client.api.request('POST /repos/{owner}/{repo}/issues', { ...fields, ...options })).data,
     async () => (await search(client, request))[0],
   );
-  const [kept = made, ...doubles] = await search(client, request);
-  for (const double of doubles.filter(({ state }) => state === 'open'))
-    await edit(client, double, { state: 'closed', state_reason: 'not_planned', body: `See #${kept.number}.` });
+  const [kept = made, ...duplicates] = await search(client, request);
+  for (const duplicate of duplicates.filter(({ state }) => state === 'open'))
+    await edit(client, duplicate, { state: 'closed', state_reason: 'not_planned', body: `See #${kept.number}.` });
   return kept;
 }
 
-/** Apart from the issue's creation, which one name that cannot be assigned would fail. Gives the names that were ignored. */
+/** A separate call, because one unassignable login would fail the issue's creation. Returns the logins that GitHub ignored. */
 async function assign(
   { api, repository }: GitHubClient,
   issue: Issue,
@@ -105,7 +105,8 @@ async function assign(
   before: string[],
 ): Promise<string[]> {
   const where = { ...repository, issue_number: issue.number };
-  const [gone, added] = [lacking(before, wanted), lacking(wanted, before)];
+  const gone = lacking(before, wanted);
+  const added = lacking(wanted, before);
   if (gone.length)
     await api.request('DELETE /repos/{owner}/{repo}/issues/{issue_number}/assignees', { ...where, assignees: gone });
   if (added.length === 0) return [];
@@ -114,7 +115,7 @@ async function assign(
   return lacking(added, data.assignees?.map(({ login }) => login) ?? []);
 }
 
-/** Gives the labels that it still lacks. */
+/** Adds the labels, and returns those that the token was not allowed to add. */
 async function label({ api, repository }: GitHubClient, issue: Issue, wanted: string[]): Promise<string[]> {
   const present = issue.labels.map((label) => (typeof label === 'string' ? label : (label.name ?? '')));
   const labels = lacking(wanted, present);
@@ -124,7 +125,7 @@ async function label({ api, repository }: GitHubClient, issue: Issue, wanted: st
     await api.request(route, { ...repository, issue_number: issue.number, labels });
     return [];
   } catch (error) {
-    if (statusOf(error) === 403 || statusOf(error) === 404) return labels;
+    if (readStatus(error) === 403 || readStatus(error) === 404) return labels;
     throw error;
   }
 }
@@ -133,28 +134,28 @@ function unassignable(logins: string[]): string {
   return `GitHub does not assign ${listSome(logins)}. Give the owner logins that can be assigned, in owners.NAME.github.`;
 }
 
-/** Leaves one issue for the environment, which shows the page and has told the notice once. Safe to repeat. */
+/** Leaves one issue for the environment, which shows the page and carries the comment once. It is safe to repeat. */
 export async function keepIssue(client: GitHubClient, request: IssueRequest): Promise<Receipt> {
   const { environment, page, comment } = request;
   const memo = readMemo(request);
-  const plain = marked('issue', keyOf(environment), page.body);
-  // A new issue is the telling of its first notice, and says so to a retry.
-  const told = comment && marked('notice', comment.id, '');
-  const first = told ? `${plain}\n\n${told}` : plain;
+  const plain = marked('issue', markerKey(environment), page.body);
+  // A new issue needs no comment for its first notice. It carries that notice's marker, so that a retry adds none.
+  const noticeMarker = comment && marked('notice', comment.id, '');
+  const first = noticeMarker ? `${plain}\n\n${noticeMarker}` : plain;
   const found = (await recall(client, request)) ?? (await search(client, request))[0];
   if (!found && !comment && !page.isOpen) return {};
   const issue = found ?? (await create(client, request, first));
-  const isTold = told !== undefined && (issue.body ?? '').includes(told.trim());
+  const isInBody = noticeMarker !== undefined && (issue.body ?? '').includes(noticeMarker.trim());
 
-  const body = isTold ? first : plain;
+  const body = isInBody ? first : plain;
   const reopens = page.isOpen && issue.state !== 'open';
   if (reopens || !isSameText(issue.title, page.title) || !isSameText(issue.body, body))
     await edit(client, issue, { title: page.title, body, ...(reopens && { state: 'open' }) });
-  const unlabelled = await label(client, issue, labelsOf(request));
+  const unlabelled = await label(client, issue, listLabels(request));
   const wanted = page.assignees.slice(0, MOST_ASSIGNEES);
   const before = memo.number === issue.number ? (memo.assigned ?? []) : [];
   const ignored = page.isOpen ? await assign(client, issue, wanted, before) : [];
-  if (comment && !isTold)
+  if (comment && !isInBody)
     await keepComment(client, issue.number, comment.id, marked('notice', comment.id, comment.body));
   if (!page.isOpen && issue.state === 'open') await edit(client, issue, { state: 'closed', state_reason: 'completed' });
 
@@ -183,7 +184,7 @@ async function canAssign({ api, repository }: GitHubClient, assignee: string): P
     await api.request('GET /repos/{owner}/{repo}/assignees/{assignee}', { ...repository, assignee });
     return true;
   } catch (error) {
-    if (statusOf(error) === 404) return false;
+    if (readStatus(error) === 404) return false;
     throw error;
   }
 }

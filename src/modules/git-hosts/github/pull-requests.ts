@@ -2,7 +2,7 @@ import type { PullRequest } from '../../../domain/fixes/fix.js';
 import { codeBlock } from '../../../domain/markdown.js';
 import { cutText } from '../../../domain/text.js';
 import type { OpenPull, PreviewComment, PublishRequest, WithdrawRequest } from '../../../ports/git-host.js';
-import { statusOf, type GitHubClient } from './client.js';
+import { readStatus, type GitHubClient } from './client.js';
 import { isSameText, keepComment, marked, markerIn, ownComments, unmarked, type Marker } from './comments.js';
 
 const LONGEST_REASON = 2000;
@@ -11,7 +11,7 @@ interface Pull extends PullRequest {
   title: string;
   body: string;
   base: string;
-  /** None on one that a person opened. */
+  /** Undefined if a person opened the pull request. */
   marker: Marker | undefined;
 }
 
@@ -25,19 +25,19 @@ interface Listed {
   base: { ref: string };
 }
 
-function pullOf({ number, html_url, state, merged_at, title, body, base }: Listed, key: string): Pull {
+function toPull({ number, html_url, state, merged_at, title, body, base }: Listed, key: string): Pull {
   const phase = merged_at ? 'merged' : state === 'open' ? 'open' : 'closed';
   return { number, url: html_url, state: phase, title, body: body ?? '', base: base.ref, marker: markerIn(body, key) };
 }
 
-/** Newest first. Search would lag behind a creation. */
-async function pullsOf({ api, repository }: GitHubClient, branch: string, key: string): Promise<Pull[]> {
+/** Newest first. It lists and does not search, because search lags behind a creation. */
+async function listPulls({ api, repository }: GitHubClient, branch: string, key: string): Promise<Pull[]> {
   const query = { ...repository, head: `${repository.owner}:${branch}`, state: 'all', per_page: 100 } as const;
   const listed = await api.paginate('GET /repos/{owner}/{repo}/pulls', query);
-  // The filter is not relied on. A deleted fork has no repository.
+  // GitHub's own filter is checked again here. The repository is null for a fork that was deleted.
   return listed
     .filter(({ head, base }) => head.ref === branch && (head.repo as { id: number } | null)?.id === base.repo.id)
-    .map((pull) => pullOf(pull, key))
+    .map((pull) => toPull(pull, key))
     .sort((a, b) => b.number - a.number);
 }
 
@@ -45,9 +45,9 @@ async function showsFix(client: GitHubClient, { marker, number }: Pull, key: str
   return marker?.hasKey === true || (await ownComments(client, number, key)).length > 0;
 }
 
-/** The one that stands for this fix: the open one, or else one of this fix that a person merged or closed. */
+/** The branch's open pull request, or else a pull request for this fix that a person merged or closed. */
 async function findPull(client: GitHubClient, { branch, base, key }: PublishRequest): Promise<Pull | undefined> {
-  const pulls = await pullsOf(client, branch, key);
+  const pulls = await listPulls(client, branch, key);
   const open = pulls.filter(({ state }) => state === 'open');
   const current = open.find(({ marker }) => marker?.hasKey) ?? open.find((pull) => pull.base === base);
   if (current) return current;
@@ -63,7 +63,7 @@ function openPull(client: GitHubClient, request: PublishRequest): Promise<Pull> 
   const fields = { ...client.repository, head: branch, base, title, body: marked('fix', key, body) };
   return client.createOnce(
     async (options) =>
-      pullOf((await client.api.request('POST /repos/{owner}/{repo}/pulls', { ...fields, ...options })).data, key),
+      toPull((await client.api.request('POST /repos/{owner}/{repo}/pulls', { ...fields, ...options })).data, key),
     () => findPull(client, request),
   );
 }
@@ -83,7 +83,7 @@ async function edit(
 async function update(client: GitHubClient, pull: Pull, request: PublishRequest): Promise<void> {
   const { key, title, base } = request;
   const body = marked('fix', key, request.body);
-  // A person's keeps its description, and so does that of another fix on the same branch.
+  // A pull request that a person or another fix opened keeps its description, and gets a comment instead.
   if (!pull.marker?.hasKey) await keepComment(client, pull.number, key, body);
   else if (pull.base !== base) await edit(client, pull, { title, body, base });
   else if (!isSameText(pull.title, title) || !isSameText(pull.body, body)) await edit(client, pull, { title, body });
@@ -99,7 +99,7 @@ export async function publish(client: GitHubClient, request: PublishRequest): Pr
 export async function withdraw(client: GitHubClient, { key, branch, why }: WithdrawRequest): Promise<void> {
   const reason = codeBlock(cutText(why, LONGEST_REASON).split(/\r?\n/));
   const notice = marked('withdrawn', key, `**driftwarden no longer offers this fix.**\n\n${reason}`);
-  for (const pull of await pullsOf(client, branch, key)) {
+  for (const pull of await listPulls(client, branch, key)) {
     const { state, marker, number, body } = pull;
     if (state !== 'open' || !(await showsFix(client, pull, key))) continue;
     await keepComment(client, number, key, notice);
@@ -107,7 +107,7 @@ export async function withdraw(client: GitHubClient, { key, branch, why }: Withd
   }
 }
 
-/** Undefined if the repository has none of that number that is open. */
+/** Undefined if the repository has no open pull request with this number. */
 export async function findOpenPull({ api, repository }: GitHubClient, number: number): Promise<OpenPull | undefined> {
   try {
     const { data } = await api.request('GET /repos/{owner}/{repo}/pulls/{pull_number}', {
@@ -115,11 +115,11 @@ export async function findOpenPull({ api, repository }: GitHubClient, number: nu
       pull_number: number,
     });
     const { head, base, state } = data;
-    // A deleted fork has no repository.
+    // The repository is null for a fork that was deleted.
     const isFork = (head.repo as { id: number } | null)?.id !== base.repo.id;
     return state === 'open' ? { number, branch: head.ref, commit: head.sha, base: base.ref, isFork } : undefined;
   } catch (error) {
-    if (statusOf(error) === 404) return undefined;
+    if (readStatus(error) === 404) return undefined;
     throw error;
   }
 }

@@ -13,7 +13,7 @@ const REQUEST_TIMEOUT = 30 * SECOND;
 
 export type Receivers = Record<string, Json[]>;
 
-/** One action group. The SDK's last release for Node 20 lacks this call, so it goes through the SDK's pipeline. */
+/** One action group. The SDK's last release for Node 20 cannot send a test notification, so the requests are built here. */
 export class ActionGroup {
   readonly name: string;
 
@@ -25,28 +25,28 @@ export class ActionGroup {
     this.name = nameOf(id);
   }
 
-  /** By kind, as the call takes them. They hold webhook URLs and phone numbers, so they are never kept. */
+  /** The enabled receivers, by kind. They hold webhook URLs and phone numbers, so they are never stored. */
   async receivers(): Promise<Receivers> {
-    const response = await this.send('GET', this.urlOf(''), 'Microsoft.Insights/actionGroups/read');
+    const response = await this.send('GET', this.buildPath(''), 'Microsoft.Insights/actionGroups/read');
     const properties = field(embeddedJson(response.bodyAsText), 'properties');
     if (field(properties, 'enabled') === false) throw new UserError(`The action group ${this.name} is disabled.`);
     const lists = Object.entries(isObject(properties) ? properties : {}).flatMap(([kind, list]): [string, Json[]][] => {
       // A test is sent to whoever it names, including those who have unsubscribed.
-      const enabled = Array.isArray(list) ? list.filter((one) => field(one, 'status') !== 'Disabled') : [];
+      const enabled = Array.isArray(list) ? list.filter((receiver) => field(receiver, 'status') !== 'Disabled') : [];
       return kind.endsWith('Receivers') && enabled.length ? [[kind, enabled]] : [];
     });
     if (lists.length === 0) throw new UserError(`The action group ${this.name} has no receiver that is enabled.`);
     return Object.fromEntries(lists);
   }
 
-  /** Gives where to ask how it went. */
+  /** Sends a test notification, and returns the URL at which Azure reports the result. */
   async notify(receivers: Receivers): Promise<string | undefined> {
     const body = JSON.stringify({ alertType: 'activitylog', ...receivers });
-    const url = this.urlOf('/createNotifications');
+    const url = this.buildPath('/createNotifications');
     return (await this.send('POST', url, 'Microsoft.Insights/createNotifications/*', body)).headers.get('location');
   }
 
-  /** The receivers that Azure did not reach. Undefined until it has finished. */
+  /** The receivers that Azure did not reach. Undefined until Azure has finished sending. */
   async missed(location: string): Promise<string[] | undefined> {
     const { pathname, search } = new URL(location);
     const { bodyAsText } = await this.send('GET', pathname + search, 'Microsoft.Insights/notificationStatus/read');
@@ -54,11 +54,11 @@ export class ActionGroup {
     if (!/^(?:complete|failed)/i.test(textOf(status, 'state'))) return undefined;
     const details = field(status, 'actionDetails');
     return (Array.isArray(details) ? details : [])
-      .filter((one) => !/^(?:succeeded|complete)/i.test(textOf(one, 'Status')))
-      .map((one) => textOf(one, 'Name'));
+      .filter((detail) => !/^(?:succeeded|complete)/i.test(textOf(detail, 'Status')))
+      .map((detail) => textOf(detail, 'Name'));
   }
 
-  private urlOf(suffix: string): string {
+  private buildPath(suffix: string): string {
     return `${this.id.split('/').map(encodeURIComponent).join('/')}${suffix}?api-version=${API_VERSION}`;
   }
 
@@ -83,7 +83,7 @@ export class ActionGroup {
     const response = await client.sendRequest(createPipelineRequest(options));
     const { status } = response;
     if (status < 300) return response;
-    // Its message may quote a receiver.
+    // Only the code is kept, because Azure's message may quote a receiver.
     const answer = embeddedJson(response.bodyAsText);
     const code = textOf(field(answer, 'error') ?? answer, 'code');
     const problem = `Azure answered ${status}${code && ` ${code}`} for the action group ${this.name}.`;

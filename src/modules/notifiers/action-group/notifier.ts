@@ -7,11 +7,11 @@ import { keyOf, subscriptionOf } from '../../clouds/azure/resource-id.js';
 import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
 import { ActionGroup } from './action-group.js';
 
-/** Azure's five minutes, and a little for its clock. */
+/** Azure limits test notifications within five minutes. The extra seconds allow for its clock. */
 const WINDOW = 5 * MINUTE + 5 * SECOND;
 const MOST = { group: 2, subscription: 5 };
 
-/** A test notification that was asked for, in one subscription. */
+/** One request for a test notification. */
 interface Call {
   group: string;
   at: Instant;
@@ -21,7 +21,7 @@ function recent(calls: Call[], now: Instant): Call[] {
   return calls.filter(({ at }) => later(at, WINDOW) > now);
 }
 
-/** When Azure's limits next allow a call, unless they allow one now. `calls` are oldest first. */
+/** When Azure's limits next allow a call. Undefined if they allow one now. `calls` are one subscription's, oldest first. */
 export function nextAllowed(calls: Call[], group: string, now: Instant): Instant | undefined {
   const counted = recent(calls, now);
   const blocking = [counted.at(-MOST.subscription), counted.filter((call) => call.group === group).at(-MOST.group)];
@@ -31,10 +31,10 @@ export function nextAllowed(calls: Call[], group: string, now: Instant): Instant
     .at(-1);
 }
 
-/** Of one subscription. */
+/** What has been sent in one subscription. This is a stored document. */
 interface Usage {
   calls: Call[];
-  /** When each group was last rung. */
+  /** When each group was last notified. */
   rungAt: Partial<Record<string, Instant>>;
 }
 
@@ -43,22 +43,22 @@ const UNUSED: Usage = { calls: [], rungAt: {} };
 /** Azure takes about two minutes to say how a notification went. */
 const FOLLOW_UP = { every: MINUTE, atMost: 10 * MINUTE };
 
-interface Asked {
+interface PendingResult {
   location: string;
   at: Instant;
 }
 
-const awaiting = (memo: Asked): Receipt => ({ memo, lookAgainAt: instant(Date.now() + FOLLOW_UP.every) });
+const awaiting = (memo: PendingResult): Receipt => ({ memo, lookAgainAt: instant(Date.now() + FOLLOW_UP.every) });
 
-async function followUp(group: ActionGroup, asked: Asked): Promise<Receipt> {
-  // The notification has been made, so a failure here must not make another.
-  const missed = await group.missed(asked.location).catch(() => undefined);
+async function followUp(group: ActionGroup, pending: PendingResult): Promise<Receipt> {
+  // The notification has been made, so a failure here must not cause a second one.
+  const missed = await group.missed(pending.location).catch(() => undefined);
   if (missed) return missed.length ? { warning: `Azure did not reach ${listSome(missed)}.` } : {};
-  if (Date.parse(asked.at) + FOLLOW_UP.atMost > Date.now()) return awaiting(asked);
+  if (Date.parse(pending.at) + FOLLOW_UP.atMost > Date.now()) return awaiting(pending);
   return { warning: 'Azure took the last notification, and never said that it was sent.' };
 }
 
-/** A test notification carries no text, so it is a bell: it rings for alerts, and one ring covers all before it. */
+/** A test notification carries no text. So it is sent only for alerts, and one notification covers all earlier alerts. */
 export function actionGroupNotifier(
   { id, clientId }: { id: string; clientId?: string },
   { planVariables }: NotifierContext,
@@ -74,22 +74,22 @@ export function actionGroupNotifier(
     destination: `azure ${subscriptionOf(id)}`,
     gap: 0,
     async send({ notice, shared, last }, signal) {
-      if (!notice) return followUp(open(signal), last.memo as Asked);
-      const instead = ({ calls, rungAt }: Usage = UNUSED): Receipt | { heldUntil: Instant } | undefined => {
+      if (!notice) return followUp(open(signal), last.memo as PendingResult);
+      const skipOrHold = ({ calls, rungAt }: Usage = UNUSED): Receipt | { heldUntil: Instant } | undefined => {
         if ((rungAt[key] ?? '') >= notice.at) return last;
         const heldUntil = nextAllowed(calls, key, instant(Date.now()));
         return heldUntil ? { heldUntil } : undefined;
       };
-      const early = instead(await shared.read<Usage>());
+      const early = skipOrHold(await shared.read<Usage>());
       if (early) return early;
 
       const group = open(signal);
       const receivers = await group.receivers();
       const at = instant(Date.now());
-      const turn: { lost?: ReturnType<typeof instead> } = {};
-      // Counted first: a call whose answer is lost has still been made.
+      const turn: { lost?: ReturnType<typeof skipOrHold> } = {};
+      // The call is counted before it is made, because Azure counts it even if the answer is lost.
       await shared.update<Usage>((usage = UNUSED) => {
-        turn.lost = instead(usage);
+        turn.lost = skipOrHold(usage);
         return turn.lost ? undefined : { ...usage, calls: [...recent(usage.calls, at), { group: key, at }] };
       });
       if (turn.lost) return turn.lost;

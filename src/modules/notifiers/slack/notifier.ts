@@ -13,10 +13,10 @@ const LONGEST_SECTION = 2900;
 const LONGEST_MESSAGE = 10_000;
 const LONGEST_LINE = 500;
 
-/** `<` starts a mention or a link. */
+/** In Slack, `<` starts a mention or a link. */
 const escaped = (text: string): string => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 
-/** Whole lines, so that no cut splits an escape. */
+/** Cuts only between lines, so that no cut splits an escape. */
 function sectionText(lines: string[]): string {
   const all = lines.map((line) => escaped(inertText(cutText(printableText(line), LONGEST_LINE))));
   const shown = all.filter((_, index) => all.slice(0, index + 1).join('\n').length <= LONGEST_SECTION);
@@ -44,17 +44,17 @@ function slackMessage(notice: Notice, link: string | undefined): object {
   };
 }
 
-/** What a webhook that exists says to a message with nothing in it. */
+/** How a working webhook answers an empty message. */
 const EMPTY_MESSAGE = /^(?:no_text|missing_text\w*|invalid_payload)$/;
 
 function refusal({ status, word }: Answer, urlEnv: string): UserError {
-  // Some other site's 200 is no delivery.
+  // A 200 without Slack's "ok" came from some other site, and is not a delivery.
   const isGone = status < 500 && status !== 400;
   const advice = isGone ? ` Make a new incoming webhook, put its URL in ${urlEnv}, and restart the worker.` : '';
   return new UserError(`Slack answered ${status}${word && ` ${word}`} at the URL in ${urlEnv}.${advice}`);
 }
 
-/** An incoming webhook. Slack cannot tell a repeat, so a message whose answer is lost is shown twice. */
+/** An incoming webhook. Slack does not detect a repeat, so a message whose answer is lost is shown twice. */
 export function slackNotifier({ urlEnv }: { urlEnv: string }, { parentEnv }: NotifierContext): Notifier {
   const url = new SecretUrl(urlEnv, parentEnv);
   return {

@@ -8,16 +8,18 @@ import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
 
 const SHORTEST_KEY = 24;
 
-/** Several, with spaces between them, while one replaces another. */
+/** During a rotation the variable holds several secrets, with spaces between them. */
 export function signingKeys(variable: string, parentEnv: NodeJS.ProcessEnv): Buffer[] {
   const given = parentEnv[variable]?.trim() ?? '';
-  const keys = given.split(/\s+/).map((one) => Buffer.from(/^whsec_([A-Za-z\d+/]+=*)$/.exec(one)?.[1] ?? '', 'base64'));
+  const keys = given
+    .split(/\s+/)
+    .map((secret) => Buffer.from(/^whsec_([A-Za-z\d+/]+=*)$/.exec(secret)?.[1] ?? '', 'base64'));
   if (keys.every(({ length }) => length >= SHORTEST_KEY)) return keys;
   const problem = given ? `must hold whsec_ and ${SHORTEST_KEY} or more bytes in base64` : 'is not set';
   throw new UserError(`${variable} ${problem}. Make a secret with: echo "whsec_$(openssl rand -base64 32)"`);
 }
 
-/** As the Standard Webhooks specification has them, so that its libraries can verify them. */
+/** The headers follow the Standard Webhooks specification, so that its libraries can verify them. */
 export function signedHeaders(keys: Buffer[], id: string, seconds: number, body: string): Record<string, string> {
   const signatures = keys.map((key) => createHmac('sha256', key).update(`${id}.${seconds}.${body}`).digest('base64'));
   return {
@@ -27,7 +29,7 @@ export function signedHeaders(keys: Buffer[], id: string, seconds: number, body:
   };
 }
 
-function payloadOf(notice: Notice, link: string | undefined): object {
+function buildPayload(notice: Notice, link: string | undefined): object {
   const { id, environment, at, alert, counts, findingCount, events, omitted } = notice;
   const summary = headlineOf(notice);
   return {
@@ -59,7 +61,7 @@ export function webhookNotifier(
     gap: 0,
     async send({ notice, link }, signal) {
       if (!notice) return {};
-      const body = JSON.stringify(payloadOf(notice, link));
+      const body = JSON.stringify(buildPayload(notice, link));
       const headers = signedHeaders(
         signingKeys(secretEnv, parentEnv),
         notice.id,
