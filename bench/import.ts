@@ -13,7 +13,7 @@ import { isEc2Id } from '../src/modules/engines/terraform/fixes/import/aws-ids.j
 import { feedOf } from '../src/modules/clouds/aws/inventory/names.js';
 import { typeOf } from '../src/modules/clouds/azure/resource-id.js';
 import { packageFile } from '../src/infra/files/package-files.js';
-import { importIdOf } from '../src/modules/engines/terraform/fixes/import/index.js';
+import { importIdOf } from '../src/modules/engines/terraform/fixes/import/state-ids.js';
 import { textOf } from '../src/domain/estate/tracked.js';
 import type { ImportTarget } from '../src/domain/fixes/draft.js';
 import type { Json } from '../src/domain/json.js';

@@ -7,7 +7,7 @@ import { packageFile } from '../../src/infra/files/package-files.js';
 import { commandOf } from '../../src/modules/engines/terraform/run/engine-binary.js';
 import type { FixContext } from '../../src/ports/fix-context.js';
 import { draftImport } from '../../src/modules/engines/terraform/fixes/import/index.js';
-import type { Trial } from '../../src/services/fix/trials.js';
+import type { Trial } from '../../src/ports/fix-context.js';
 import type { ImportTarget } from '../../src/domain/fixes/draft.js';
 
 export interface Run {

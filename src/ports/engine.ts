@@ -171,6 +171,8 @@ export interface Engine {
   /** Reads the `plan.json` that its session kept. */
   openPlan(bytes: Buffer, name: string, keyedHash: KeyedHash): StoredPlan;
   draft(effect: Effect, context: FixContext, terms: FixTerms): Promise<Draft>;
+  /** The id by which another state can import a resource that has these values. Undefined if it cannot be imported. */
+  importId?(type: string, values: Json): string | undefined;
   /**
    * The files and folders that an environment's plan may read, whether or not they exist, by their full paths. It reads
    * only the code. Where that does not tell, it gives `top`, which is a real path.

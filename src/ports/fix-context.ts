@@ -1,12 +1,30 @@
 import type { Environment } from './environment.js';
-import type { ImportTarget } from '../domain/fixes/draft.js';
+import type { CheckFailure } from '../domain/errors.js';
+import type { Tracked } from '../domain/estate/tracked.js';
+import type { FileEdits, ImportTarget } from '../domain/fixes/draft.js';
+import type { AnalyseOptions, Analysis } from '../domain/plan/analyse.js';
 import type { IndexedPlan } from '../domain/plan/indexed-plan.js';
 import type { Plan } from '../domain/plan/plan.js';
 import type { Finding } from '../domain/report.js';
 import type { Redactor } from '../domain/secrets/redactor.js';
-import type { RootLayout } from './engine.js';
+import type { EngineSession, PlanOptions, PreparedRoot, RootLayout } from './engine.js';
 import type { History } from '../infra/git/history.js';
-import type { Trials } from '../services/fix/trials.js';
+
+export interface PlannedTrial {
+  plan: Plan;
+  root: PreparedRoot;
+  tracked: Tracked[];
+  exitCode: 0 | 2;
+  analyse: (plan: Plan, options: AnalyseOptions) => Promise<Analysis>;
+}
+
+/** One plan of the default branch with some files changed. Raw: whatever is shown of it is redacted with `secrets`. */
+export type Trial = (PlannedTrial | { failure: CheckFailure }) & {
+  secrets: string[];
+  /** The engine may write this and then fail to plan it. */
+  generatedCode: string;
+  evidence: Awaited<ReturnType<EngineSession['files']>>;
+};
 
 /** What every path's writer is given. A writer changes no file: it returns a `Draft`. */
 export interface FixContext {
@@ -25,7 +43,7 @@ export interface FixContext {
   redactor: Redactor;
   /** The case's own. */
   findings: Finding[];
-  trials: Pick<Trials, 'plan'>;
+  trials: { plan(files: FileEdits, options?: PlanOptions): Promise<Trial> };
   /** The worker's, for a writer that reads the cloud. */
   parentEnv: NodeJS.ProcessEnv;
 }

@@ -81,6 +81,29 @@ test.each([
     `commit 4 ${MAIN}`,
   ],
   [
+    'a key that a comment still quotes',
+    [
+      { [MAIN]: block('a', 'for_each = toset(["blue", "green"])') },
+      { [MAIN]: block('a', 'for_each = toset([\n"green", # was "blue" too\n])') },
+    ],
+    'x.a["blue"]',
+    {},
+    `commit 2 ${MAIN}`,
+  ],
+  [
+    'a key that left a local of the same name in another module',
+    [
+      {
+        [MAIN]: `${block('a', 'for_each = local.keys')}locals {\n keys = {}\n}\n`,
+        'modules/m/main.tf': 'locals {\n keys = { blue = 1 }\n}\n',
+      },
+      { 'modules/m/main.tf': 'locals {\n keys = {}\n}\n' },
+    ],
+    'x.a["blue"]',
+    LOCAL,
+    'not-found',
+  ],
+  [
     'the same name in another root',
     [{ [MAIN]: '', 'prod/dev/main.tf': block('a') }, { 'prod/dev/main.tf': '' }],
     'x.a',
@@ -206,6 +229,8 @@ describe('a home that is not watched', () => {
         'lab/main.tf':
           'resource "azurerm_kubernetes_cluster" "lab" {\n  name = "AKS-lab"\n  resource_group_name = "rg-core"\n}\n',
         'data/main.tf': 'resource "aws_s3_bucket" "a" {\n  bucket = var.name\n}\nimport {\n  id = "vpc-1"\n}\n',
+        'db/main.tf':
+          'resource "aws_rds_cluster" "a" {\n  cluster_identifier = "orders"\n}\nresource "aws_db_instance" "a" {\n  identifier = "billing"\n}\n',
         'data/terraform.tfvars': 'name = "uploads"\n',
         'reader/main.tf':
           'variable "group" {\n  default = "rg-read"\n}\ndata "azurerm_resource_group" "a" {\n  name = var.group\n}\n',
@@ -226,6 +251,13 @@ describe('a home that is not watched', () => {
     ['Microsoft.Resources/resourceGroups', 'rg-read', undefined],
   ])('of %s %s is %s', (type, name, directory) => {
     expect(homeOf({ id: name, type, name })?.directory).toBe(directory);
+  });
+
+  test.each([
+    ['aws_rds_cluster', { cluster_identifier: 'orders' }],
+    ['aws_db_instance', { identifier: 'billing', name: 'its_first_database' }],
+  ])('of an orphaned %s is found by the argument that names it', (type, values) => {
+    expect(homeOf({ id: 'db-1', type, values })?.directory).toBe('db');
   });
 });
 

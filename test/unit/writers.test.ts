@@ -1,7 +1,7 @@
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { decisionRecord, isDecisionRecord } from '../../src/modules/engines/terraform/fixes/decision.js';
+import { decisionRecord, isDecisionRecord } from '../../src/domain/fixes/decision-record.js';
 import { draftNoise } from '../../src/modules/engines/terraform/fixes/noise.js';
 import { ignoredChangesIn } from '../../src/modules/engines/terraform/code/ignored-changes.js';
 import { forgottenBy } from '../../src/modules/engines/terraform/run/initialised-root.js';

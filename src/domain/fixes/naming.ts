@@ -1,6 +1,8 @@
+import { deciderText, type Decider } from '../cases/deciders.js';
 import type { Fixable } from '../cases/fixing.js';
 import { findingKey, type Finding } from '../report.js';
 import { listSome, printableText } from '../text.js';
+import type { Fix } from './fix.js';
 import type { Effect } from './proof.js';
 
 /** The only branches that driftwarden ever pushes. */
@@ -14,7 +16,7 @@ const SUBJECTS: Record<Effect, string> = {
   noise: 'Mute the noise in',
 };
 
-/** A name with two dots, or one that ends in ".lock", is no branch. */
+/** Dots are replaced, since git refuses a branch name that holds ".." or a part that ends in ".lock". */
 export function branchOf(environment: string, { id, approval }: Fixable): string {
   return `${BRANCH_PREFIX}${environment.replaceAll('.', '-')}/${id}-${approval.path}`;
 }
@@ -27,5 +29,24 @@ export function commitMessage(environment: string, { id, approval }: Fixable, ef
   );
   const subject = printableText(`${SUBJECTS[effect]} ${listSome(names, names.length, 1)}`);
   const reason = approval.reason.split(/\r?\n/).map(printableText).join('\n');
-  return `${subject}\n\n${reason}\n\n${caseTrailer(environment, id)}\nApproved-by: ${approval.actor}\n`;
+  return `${subject}\n\n${reason}\n\n${caseTrailer(environment, id)}\n${approvedBy(approval)}`;
+}
+
+/** As everywhere else, the name comes with how the person was identified: `Approved-by: ana (signed in)`. */
+const approvedBy = (approver: Decider): string => `Approved-by: ${deciderText(approver)}\n`;
+
+/**
+ * A digest of a fix's message and patch, without the line numbers and object ids that move with its base. The fix is
+ * pushed again only if this differs from `pushed`, the digest of the last push. A commit that was pushed with the
+ * approver's bare name in its trailer still counts as the same change, since a push would dismiss its reviews.
+ */
+export function changeDigest(
+  { message, patch }: Pick<Fix, 'message' | 'patch'>,
+  approver: Decider,
+  keyedHash: (text: string) => string,
+  pushed: string | undefined,
+): string {
+  const digest = (text: string): string => keyedHash(`${text} ${patch?.replace(/^(?:index|@@) .*/gm, '') ?? ''}`);
+  const withBareName = digest(message.replace(approvedBy(approver), () => approvedBy({ actor: approver.actor })));
+  return pushed === withBareName ? withBareName : digest(message);
 }

@@ -12,7 +12,7 @@ export interface Baseline extends StoredPlan, Required<Pick<PlanFacts, 'marks' |
   commit: string;
   state: PlanFacts['state'];
   findings: Finding[];
-  /** Those of the case that no merged fix has dealt with. */
+  /** The case's findings that no merged fix has dealt with. */
   own: Finding[];
 }
 
@@ -34,14 +34,12 @@ export async function loadBaseline(
   if (!root) throw lacking;
   return {
     ...(await new StoredPlans(store, environment, keyedHash).open(check.checkId)),
-    ...{
-      marks,
-      root,
-      state,
-      targets,
-      findings: withoutOverrides ?? report.findings,
-      commit: report.check?.commit ?? '',
-    },
+    marks,
+    root,
+    state,
+    targets,
+    findings: withoutOverrides ?? report.findings,
+    commit: report.check?.commit ?? '',
     own: members.map(({ finding }) => finding).filter((finding) => !isPending(driftCase.kind, finding)),
   };
 }

@@ -15,6 +15,7 @@ import { WorkFolder } from '../check/work-folder.js';
 import { Attempt } from './attempt.js';
 import { loadBaseline } from './baseline.js';
 import { holdForOthers } from './elsewhere.js';
+import { engineNamed } from '../../modules/engines/index.js';
 import { findGitHost } from '../../modules/git-hosts/index.js';
 
 async function prepare(
@@ -24,26 +25,27 @@ async function prepare(
   outer: PlanJob,
 ): Promise<FixResult> {
   const { store } = dependencies;
-  const { one } = order;
-  const fix: Fix = blankFix(order.environment, one, order.comparedAt);
+  const { one: driftCase } = order;
+  const fix: Fix = blankFix(order.environment, driftCase, order.comparedAt);
   let attempt: Attempt | undefined;
   let held: Awaited<ReturnType<typeof holdForOthers>>;
   let isOutdated = false;
   try {
     const environment = environmentIn(config, order.environment);
-    const effect = effectOf(one.approval) ?? 'update-code';
+    const effect = effectOf(driftCase.approval) ?? 'update-code';
     fix.pollEvery = environment.branchPoll;
     isOutdated = await withinTimeout(environment, outer, async (job) => {
-      const keeper = lockTracker(store, environment.name, `the fix of case ${one.id}`);
-      const work = new WorkFolder(dependencies, config, environment, job).keepingLocks(keeper);
+      const locks = lockTracker(store, environment.name, `the fix of case ${driftCase.id}`);
+      const work = new WorkFolder(dependencies, config, environment, job).keepingLocks(locks);
       const keyedHash = await store.keyedHash();
-      const baseline = await loadBaseline(store, keyedHash, environment.name, one);
+      const baseline = await loadBaseline(store, keyedHash, environment.name, driftCase);
       return work.alone(async () => {
         const base = await work.checkout.fetchHead();
         if (await work.checkout.touchedSince(baseline.commit, base.commit, baseline.root.paths)) return true;
         Object.assign(fix, { base: base.commit, defaultBranch: base.branch, heads: { [base.branch]: base.commit } });
+        const engine = await engineNamed(environment.engine).load();
         attempt = new Attempt(
-          { ...job, config, environment, store, keyedHash, work, one, effect, baseline, base },
+          { ...job, config, environment, engine, store, keyedHash, work, driftCase, effect, baseline, base },
           fix,
         );
         await attempt.run();
@@ -54,18 +56,18 @@ async function prepare(
         return false;
       });
     });
-    const pushes = environment.pushFixes && fix.branch === branchOf(environment.name, one);
+    const pushes = environment.pushFixes && fix.branch === branchOf(environment.name, driftCase);
     fix.publishes = findGitHost(environment) !== undefined || pushes;
   } catch (thrown) {
     outer.signal.throwIfAborted();
     const error = checkErrorOf(thrown, attempt?.redactor ?? new Redactor([]), outer);
     Object.assign(fix, { outcome: 'failed', problem: error.message, denied: error.denied, error });
     // A pull request that is open has to say that its fix no longer plans.
-    fix.publishes = one.publication !== undefined;
+    fix.publishes = driftCase.publication !== undefined;
   }
   if (isOutdated) return { outdated: true };
-  await store.trials.thinFixes(order.environment, one.id, one.fix?.record);
-  const record = await store.trials.saveFix(order.environment, one.id, fix, attempt?.trial?.evidence ?? {});
+  await store.trials.thinFixes(order.environment, driftCase.id, driftCase.fix?.record);
+  const record = await store.trials.saveFix(order.environment, driftCase.id, fix, attempt?.trial?.evidence ?? {});
   const pending = held && { reached: held.reached, proposal: await store.trials.saveProposal(record, held.proposal) };
   return { ...summaryOf(fix, record), pending };
 }

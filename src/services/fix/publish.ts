@@ -6,6 +6,7 @@ import { effectOf } from '../../domain/cases/paths.js';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { AFTER_MERGE } from '../../domain/fixes/after-merge.js';
 import type { Fix, Publication, Withdrawal } from '../../domain/fixes/fix.js';
+import { changeDigest } from '../../domain/fixes/naming.js';
 import { cutText } from '../../domain/text.js';
 import { instant, later, MINUTE } from '../../domain/time.js';
 import { snapshotReader } from '../cases.js';
@@ -20,7 +21,7 @@ const LONGEST_PROBLEM = 400;
 
 type Pushed = Pick<Publication, 'pushed' | 'head'>;
 
-/** A new base alone is no reason to push: that would dismiss reviews at every unrelated commit. */
+/** Pushes only if the change itself is new. Pushing for a new base would dismiss reviews at every unrelated commit. */
 async function push(
   work: WorkFolder,
   { repo }: Environment,
@@ -66,15 +67,19 @@ async function describe(
 /** Pushes a fix and opens its pull request, or brings those up to date. A failure loses nothing, and is tried again. */
 export async function publishFix(dependencies: Dependencies, order: PublishOrder, job: Job): Promise<Publication> {
   const { store, openGitHost, parentEnv } = dependencies;
-  const { one, edition, mayOpen } = order;
-  const publication: Publication = { edition, pull: one.publication?.pull ?? null, pushed: one.publication?.pushed };
+  const { one: driftCase, edition, mayOpen } = order;
+  const publication: Publication = {
+    edition,
+    pull: driftCase.publication?.pull ?? null,
+    pushed: driftCase.publication?.pushed,
+  };
   try {
     const config = await dependencies.config();
     const environment = environmentIn(config, order.environment);
-    const fix = await store.trials.fix(one.fix?.record ?? '');
+    const fix = await store.trials.fix(driftCase.fix?.record ?? '');
     const isOffered = mayOpen && !(fix.isOwn && fix.patch === null);
     if (isOffered && fix.isOwn && publication.pull?.state !== 'closed') {
-      const change = (await store.keyedHash())(`${fix.message} ${fix.patch?.replace(/^(?:index|@@) .*/gm, '') ?? ''}`);
+      const change = changeDigest(fix, driftCase.approval, await store.keyedHash(), publication.pushed?.change);
       const work = new WorkFolder(dependencies, config, environment, job);
       Object.assign(publication, await push(work, environment, fix, change, publication.pushed));
     }
@@ -85,7 +90,7 @@ export async function publishFix(dependencies: Dependencies, order: PublishOrder
     return { ...publication, pull: await gitHost.publish({ ...request, ...text }, job.signal) };
   } catch (error) {
     job.signal.throwIfAborted();
-    const retryAt = later(instant(Date.now()), one.fix?.pollEvery ?? MINUTE);
+    const retryAt = later(instant(Date.now()), driftCase.fix?.pollEvery ?? MINUTE);
     return { ...publication, problem: cutText(messageOf(error), LONGEST_PROBLEM), retryAt };
   }
 }
@@ -113,5 +118,5 @@ export async function readHeads(
   const job = { signal: AbortSignal.timeout(MINUTE), progress: () => undefined };
   const { checkout } = new WorkFolder(dependencies, config, environment, job);
   const tips = await new Branches(checkout, environment.repo).tips();
-  return Object.fromEntries(wanted.map((one) => [one, tips.get(one)?.commit ?? null]));
+  return Object.fromEntries(wanted.map((ref) => [ref, tips.get(ref)?.commit ?? null]));
 }

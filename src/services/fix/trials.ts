@@ -1,26 +1,8 @@
 import { CheckFailure } from '../../domain/errors.js';
-import type { Tracked } from '../../domain/estate/tracked.js';
 import type { FileEdits } from '../../domain/fixes/draft.js';
-import type { AnalyseOptions, Analysis } from '../../domain/plan/analyse.js';
-import type { Plan } from '../../domain/plan/plan.js';
 import type { EngineSession, PlanOptions, PreparedRoot } from '../../ports/engine.js';
+import type { PlannedTrial, Trial } from '../../ports/fix-context.js';
 import type { Checkout, Head } from '../../infra/git/checkout.js';
-
-export interface PlannedTrial {
-  plan: Plan;
-  root: PreparedRoot;
-  tracked: Tracked[];
-  exitCode: 0 | 2;
-  analyse: (plan: Plan, options: AnalyseOptions) => Promise<Analysis>;
-}
-
-/** One plan of the default branch with some files changed. Raw: whatever is shown of it is redacted with `secrets`. */
-export type Trial = (PlannedTrial | { failure: CheckFailure }) & {
-  secrets: string[];
-  /** The engine may write this and then fail to plan it. */
-  generatedCode: string;
-  evidence: Awaited<ReturnType<EngineSession['files']>>;
-};
 
 export interface TrialSite {
   checkout: Checkout;

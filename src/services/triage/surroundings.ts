@@ -87,9 +87,8 @@ export async function withOwnersAndContents(findings: Finding[], context: Reposi
     const { names, values } = located.get(findingKey(finding))?.resource ?? {};
     if (!names || !mayBelongElsewhere(finding)) return {};
     const claimants = others.claimantsOf(names.claim);
-    const name = ['name', 'bucket', 'identifier', 'function_name'].map((key) => textOf(values, key)).find(Boolean);
     const managers = claimants.length ? claimants : others.managersOf(names.keys[0] ?? '');
-    return ownership(managers, { id: textOf(values, 'id'), type, name });
+    return ownership(managers, { id: textOf(values, 'id'), type, values });
   };
   return findings.map((finding) => {
     const owned = { ...finding, ...ownershipOf(finding) };

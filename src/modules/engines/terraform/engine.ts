@@ -3,6 +3,7 @@ import { openPlan } from '../../../domain/plan/analyse.js';
 import { FindingOutcomes } from '../../../domain/plan/fate.js';
 import type { Engine, RootSketch } from '../../../ports/engine.js';
 import { findRoots, type FoundRoot } from './code/find-roots.js';
+import { importIdOf } from './fixes/import/state-ids.js';
 import { readPlan } from './plan/read-plan.js';
 import { rootInputs } from './code/root-inputs.js';
 import { TerraformSession } from './run/session.js';
@@ -27,6 +28,7 @@ export const TERRAFORM: Engine = {
     return { plan, ...opened, outcomesIn: (later) => new FindingOutcomes(opened.index, later) };
   },
   draft: async (effect, context, terms) => (await import('./fixes/index.js')).WRITERS[effect](context, terms),
+  importId: importIdOf,
   inputsOf: rootInputs,
   findRoots: async (top, files) => (await findRoots(top, files)).map(sketchOf),
 };

@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import type { Ownership } from '../../../../domain/estate/facts.js';
+import { textOf } from '../../../../domain/estate/tracked.js';
+import type { Json } from '../../../../domain/json.js';
 import { withoutInstanceKeys } from '../../../../domain/plan/plan.js';
 import { blocksOf, stringOf, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { literalsIn, referencesIn } from '../../../../infra/hcl/walk.js';
@@ -10,13 +12,24 @@ import { findRoots } from './find-roots.js';
 
 /** A shorter name is too often an ordinary word. */
 const SHORTEST_NAME = 4;
-const NAME_ARGUMENTS = ['name', 'bucket', 'identifier', 'function_name', 'cluster_identifier'];
+/**
+ * The arguments that name a resource. If it has several, the first is its own name, and the others name its parent or a
+ * part.
+ */
+const NAME_ARGUMENTS = ['identifier', 'name', 'bucket', 'function_name', 'cluster_identifier'];
+
+/** The name of a resource, from its values in a state or a plan. */
+export function nameInValues(values: Json): string | undefined {
+  return NAME_ARGUMENTS.map((key) => textOf(values, key)).find(Boolean);
+}
 
 export interface UnownedResource {
   id: string;
   /** A Terraform resource type, or the cloud's own name for the type. */
   type: string;
   name?: string;
+  /** Its values in the state, which give its name if `name` does not. */
+  values?: Json;
   /** Set if the resource is an orphan. */
   address?: string;
 }
@@ -93,7 +106,9 @@ export async function homeFinder(
     roots.push({ directory, body, settings: new Set([...varFiles, ...holders].flatMap(lowerCaseLiterals)) });
   }
   return (wanted) => {
-    const name = (wanted.name ?? '').length >= SHORTEST_NAME ? (wanted.name ?? '').toLowerCase() : '\0';
+    const known = wanted.name ?? nameInValues(wanted.values ?? null) ?? '';
+    // No code holds a NUL, so a name that is too short matches nothing.
+    const name = known.length >= SHORTEST_NAME ? known.toLowerCase() : '\0';
     for (const sign of SIGNS) {
       for (const root of roots) {
         const why = sign(root, { ...wanted, name });

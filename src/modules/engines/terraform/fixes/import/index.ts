@@ -11,8 +11,6 @@ import { notesFor } from './notes.js';
 import { importBlock } from './render.js';
 import { readRootCode } from './root-code.js';
 
-export { importIdOf } from './state-ids.js';
-
 /** A target that is not imported, and its import block if that is known. Raw. */
 interface Hindered extends Refusal {
   target: ImportTarget;

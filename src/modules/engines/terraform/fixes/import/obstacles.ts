@@ -5,14 +5,13 @@ import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import { listSome, shellQuote } from '../../../../../domain/text.js';
 import { isResourceId, keyOf } from '../../../../clouds/azure/resource-id.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
+import { nameInValues } from '../../code/homes.js';
 import { commandStart } from '../../run/engine-binary.js';
 import { arnOf } from './aws-ids.js';
 import { addressOf, type Member } from './member.js';
 import { importIdFor } from './render.js';
 import { importIdOf } from './state-ids.js';
 import { terraformSettings } from '../../settings.js';
-
-const NAME_ARGUMENTS = ['bucket', 'function_name', 'identifier', 'cluster_identifier', 'name'];
 
 /** An import block holds for every state that its directory is applied to. */
 export function whyShared({ environment, siblings }: FixContext): string | undefined {
@@ -48,7 +47,7 @@ function isSame({ target, candidate }: Member, { type, before }: ResourceChange)
 }
 
 function wouldBeSame({ candidate: { id } }: Member, { after }: ResourceChange): boolean {
-  if (!isResourceId(id)) return NAME_ARGUMENTS.map((key) => textOf(after, key)).find(Boolean) === id;
+  if (!isResourceId(id)) return nameInValues(after) === id;
   const segments = keyOf(id).split('/');
   const parents = keysOf(after).filter((key) =>
     /^(?:resource_group|virtual_network|\w*zone|\w*server)_name$/.test(key),

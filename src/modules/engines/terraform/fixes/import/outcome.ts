@@ -3,7 +3,7 @@ import { CLOUD_RULES } from '../../../../clouds/index.js';
 import { denialIn } from '../../../../../domain/denial.js';
 import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import type { Diagnostic } from '../../../../../domain/report.js';
-import type { Trial } from '../../../../../services/fix/trials.js';
+import type { Trial } from '../../../../../ports/fix-context.js';
 import { readPlan } from '../../plan/read-plan.js';
 import { textOfDiagnostic } from './diagnostics.js';
 import type { Setting } from './generated.js';

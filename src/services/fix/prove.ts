@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
 import type { Store } from '../../infra/store/store.js';
-import type { PlannedTrial } from './trials.js';
+import type { PlannedTrial } from '../../ports/fix-context.js';
 import { NOISE_FILE } from '../../infra/settings/noise-file.js';
 import { firstRefusal } from '../../domain/cases/checks.js';
 import { CheckFailure } from '../../domain/errors.js';
@@ -20,7 +20,7 @@ import { destroysIn } from '../../domain/triage/facts.js';
 import { withKept } from '../check/kept-values.js';
 import type { Baseline } from './baseline.js';
 
-export interface Judging {
+export interface ProofContext {
   effect: Effect;
   baseline: Baseline;
   own: Finding[];
@@ -33,16 +33,20 @@ export interface Judging {
   signal: AbortSignal;
 }
 
-/** The default branch's check has listed what its own destroys take. For a new one, nothing has. */
+/** Takes a destroy's contents from the default branch's check. For a destroy that the fix adds, they are not known. */
 function withKnownContents(destroy: Finding, { findings }: Baseline): Finding {
   const known = findings.find((finding) => finding.destructive && findingKey(finding) === findingKey(destroy));
   const untracked = known ? known.untracked : 'things' in unlistable(destroy.type, CLOUD_RULES) ? [] : null;
   return { ...destroy, untracked, contents: known?.contents };
 }
 
-export async function judge(trial: PlannedTrial & { secrets: string[] }, judging: Judging): Promise<Partial<Fix>> {
-  const { effect, baseline, own, changedFiles, muter, clouds, keyedHash, signal } = judging;
-  const kept = await withKept(trial.plan, baseline.state, judging);
+/** Compares the plan of a fix with the default branch's plan, and gives the fix's checks and outcome. */
+export async function proveFix(
+  trial: PlannedTrial & { secrets: string[] },
+  context: ProofContext,
+): Promise<Partial<Fix>> {
+  const { effect, baseline, own, changedFiles, muter, clouds, keyedHash, signal } = context;
+  const kept = await withKept(trial.plan, baseline.state, context);
   const { report, marks, index, evaluated } = await trial.analyse(kept.plan, {
     keyedHash,
     muter,
@@ -57,10 +61,10 @@ export async function judge(trial: PlannedTrial & { secrets: string[] }, judging
     marks,
   };
   const holdsRules = (file: string): boolean => basename(file) === NOISE_FILE || file === baseline.root.noiseFile;
-  const fates = baseline.outcomesIn({ plan: trial.plan, forgotten: trial.root.forgotten, codeMoved: true });
+  const outcomes = baseline.outcomesIn({ plan: trial.plan, forgotten: trial.root.forgotten, codeMoved: true });
   const left = new Map(report.findings.map((finding) => [findingKey(finding), finding]));
   const unseen = own.filter(
-    (finding) => !isOutsidePlan(finding) && fates.of(finding, left.get(findingKey(finding))).includes('unseen'),
+    (finding) => !isOutsidePlan(finding) && outcomes.of(finding, left.get(findingKey(finding))).includes('unseen'),
   );
   const strayFiles = effect === 'noise' ? [] : changedFiles.filter(holdsRules);
   // An engine with no state imports nothing: a resource is its own once the template declares it.
@@ -84,7 +88,9 @@ export async function judge(trial: PlannedTrial & { secrets: string[] }, judging
     finding.destructive ? withKnownContents(finding, baseline) : finding,
   );
   return {
-    ...{ outcome: problem ? 'refused' : 'proven', problem, checks },
+    outcome: problem ? 'refused' : 'proven',
+    problem,
+    checks,
     ...destroysIn(findings),
     proof: { at, exitCode: trial.exitCode, findings, otherFindings: report.findings.length - findings.length },
   };

@@ -1,11 +1,10 @@
-import { join } from 'node:path';
-import type { FileEdits } from '../../../../domain/fixes/draft.js';
-import { byText } from '../../../../domain/lists.js';
-import { codeBlock } from '../../../../domain/markdown.js';
-import { findingKey, type Finding } from '../../../../domain/report.js';
-import { printableText } from '../../../../domain/text.js';
-import type { Instant } from '../../../../domain/time.js';
-import type { FixContext } from '../../../../ports/fix-context.js';
+import type { FileEdits } from './draft.js';
+import { byText } from '../lists.js';
+import { codeBlock } from '../markdown.js';
+import { findingKey, type Finding } from '../report.js';
+import { printableText } from '../text.js';
+import type { Instant } from '../time.js';
+import type { Redactor } from '../secrets/redactor.js';
 
 export interface Decision {
   path: 'adopt' | 'disown';
@@ -13,12 +12,19 @@ export interface Decision {
   actor: string;
   reason: string;
   at: Instant;
-  /** Another environment, to which they are handed. */
+  /** The environment that takes the orphans, if they are handed over. */
   into?: string;
   secondActor?: string;
 }
 
-/** Its fence is longer than any run of backticks in it. */
+/** The orphans that were decided about, and their environment. */
+interface DecisionSubject {
+  environment: { name: string; directory: string };
+  findings: Finding[];
+  redactor: Redactor;
+}
+
+/** Markdown's inline code, with a fence that is longer than any run of backticks in the text. */
 function code(text: string): string {
   const fence = '`'.repeat((text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 0) + 1);
   const line = printableText(text);
@@ -53,10 +59,7 @@ function outcome({ path, into }: Decision, environment: string): string {
 }
 
 /** What was decided about some orphans, why, by whom and when: a file that goes into git with the change. */
-export function decisionRecord(
-  { environment, findings, redactor }: Pick<FixContext, 'environment' | 'findings' | 'redactor'>,
-  decision: Decision,
-): FileEdits {
+export function decisionRecord({ environment, findings, redactor }: DecisionSubject, decision: Decision): FileEdits {
   const { path, caseId, actor, secondActor, reason, at, into } = decision;
   const resources = findings.filter(({ action }) => action !== 'output').sort(byText(findingKey));
   const title = into ? 'Hand over' : path === 'adopt' ? 'Adopt' : 'Disown';
@@ -65,11 +68,19 @@ export function decisionRecord(
     '',
     `- Who: ${code(actor)}${secondActor ? `, and ${code(secondActor)} as second approver` : ''}`,
     `- When: ${at}`,
-    ...['', '## Why', '', codeBlock(redactor.text(reason).trim().split(/\r?\n/))],
-    ...['', '## What', '', outcome(decision, environment.name), ''],
+    '',
+    '## Why',
+    '',
+    codeBlock(redactor.text(reason).trim().split(/\r?\n/)),
+    '',
+    '## What',
+    '',
+    outcome(decision, environment.name),
+    '',
     ...resources.flatMap(resourceLines),
   ];
-  const name = join(environment.directory, 'decisions', `${at.slice(0, 10)}-${path}-${caseId}.md`);
+  const folder = environment.directory === '.' ? 'decisions' : `${environment.directory}/decisions`;
+  const name = `${folder}/${at.slice(0, 10)}-${path}-${caseId}.md`;
   return new Map([[name, lines.map((line) => `${redactor.text(line)}\n`).join('')]]);
 }
 

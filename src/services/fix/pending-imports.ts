@@ -1,5 +1,5 @@
 import type { Cloud } from '../../ports/cloud.js';
-import { importIdOf } from '../../modules/engines/terraform/fixes/import/index.js';
+import type { Engine } from '../../ports/engine.js';
 import type { PendingImport } from '../../domain/fixes/bequest.js';
 import type { Obstacle } from '../../domain/fixes/draft.js';
 import { findingKey, type Finding } from '../../domain/report.js';
@@ -9,17 +9,17 @@ import { withoutInstanceKeys } from '../../domain/plan/plan.js';
 import { locate, probedOf, type Located } from '../check/survivors.js';
 import type { Baseline } from './baseline.js';
 
-/** These are what a resource holds, and no infrastructure. */
+/** These types are data that a resource holds. They are not infrastructure, so they are not imported. */
 const DATA_TYPES = ['aws_s3_object', 'image'];
 
-export interface Legacy {
+export interface LeftToImport {
   items: PendingImport[];
   /** The orphans that cannot be handed over. */
   obstacles: Obstacle[];
   notes: string[];
 }
 
-function childrenOf(orphans: Finding[], located: Located): Pick<Legacy, 'items' | 'notes'> {
+function untrackedChildren(orphans: Finding[], located: Located): Pick<LeftToImport, 'items' | 'notes'> {
   const items = new Map<string, PendingImport>();
   const notes: string[] = [];
   for (const orphan of orphans) {
@@ -37,7 +37,8 @@ function childrenOf(orphans: Finding[], located: Located): Pick<Legacy, 'items' 
         : home
           ? `${home.directory} seems to declare it`
           : id.includes(SENSITIVE) && 'its id holds a secret';
-      const [name = id, feed = ''] = [id.split('/').at(-1), resource?.names.feeds[0]];
+      const name = id.split('/').at(-1) ?? id;
+      const feed = resource?.names.feeds[0] ?? '';
       if (why) notes.push(`${id} will not be imported: ${why}.`);
       else if (cloud) items.set(cloud.keyOf(id), { id, key: cloud.keyOf(id), type, name, feed, inside });
     }
@@ -46,14 +47,14 @@ function childrenOf(orphans: Finding[], located: Located): Pick<Legacy, 'items' 
 }
 
 /** What an adoption leaves to import: the orphans' untracked children and, for another environment, the orphans too. */
-export async function legacyOf(
+export async function findLeftToImport(
   baseline: Baseline,
   into: string | undefined,
-  { clouds, signal }: { clouds: Cloud[]; signal: AbortSignal },
-): Promise<Legacy> {
+  { engine, clouds, signal }: { engine: Engine; clouds: Cloud[]; signal: AbortSignal },
+): Promise<LeftToImport> {
   const orphans = baseline.own.filter(({ action }) => action === 'delete');
   const located = await locate(baseline, clouds, signal);
-  const { items, notes } = childrenOf(orphans, located);
+  const { items, notes } = untrackedChildren(orphans, located);
   if (into === undefined) {
     const next = `${plural(items.length, 'untracked resource')} inside them will be imported next, as a change of its own.`;
     return { items, obstacles: [], notes: [...(items.length ? [next] : []), ...notes] };
@@ -62,13 +63,17 @@ export async function legacyOf(
   const handed = orphans.flatMap((orphan): PendingImport[] => {
     const { resource } = located.get(findingKey(orphan)) ?? {};
     const label = withoutInstanceKeys(orphan.address).split('.').at(-1);
-    const item = resource && { ...probedOf(resource), importId: importIdOf(resource.type, resource.values), label };
+    const item = resource && {
+      ...probedOf(resource),
+      importId: engine.importId?.(resource.type, resource.values),
+      label,
+    };
     if (item && baseline.redactor.text(JSON.stringify(item)) === JSON.stringify(item)) return [item];
     const why = item ? 'its id holds a secret' : 'it is in no cloud that driftwarden reads';
     obstacles.push({ address: orphan.address, why: `${why}, so disown it here and import it in ${into} yourself` });
     return [];
   });
-  // A child is due only once its parent has left this state, or this environment's next apply could still take it.
+  // A child may be imported only once its parent has left this state. Any sooner, an apply here could destroy both.
   const children = items.map(({ inside, ...child }) => ({
     ...child,
     after: located.get(inside ?? '')?.resource.names.claim,
