@@ -9,13 +9,13 @@ import { arnOf, awsImportId, isGlobalType } from './aws-ids.js';
 import type { ProviderBlock, RootCode } from './root-code.js';
 import { awsSettings } from '../../../../clouds/aws/settings.js';
 
-/** One way in which a target may be importable. Only a plan tells. */
+/** A type, id and provider with which a target may be importable. Only a plan shows whether it is. */
 export interface Candidate {
   type: string;
   /** Raw. */
   id: string;
   provider: ProviderBlock;
-  /** Where that is not the provider's own. */
+  /** Set if the resource is in another region than the provider's. */
   region?: string;
 }
 
@@ -52,14 +52,14 @@ function inAws(type: string, region: string | undefined, blocks: ProviderBlock[]
 }
 
 /** The provider configurations that may reach a target, the likeliest first, or why none does. */
-function placementsOf(target: ImportTarget, type: string, context: FixContext, code: RootCode): Placement[] | string {
+function listPlacements(target: ImportTarget, type: string, context: FixContext, code: RootCode): Placement[] | string {
   const [name = ''] = type.split('_');
   const blocks = code.providers.filter((provider) => provider.name === name);
   if (name === 'aws') {
     const region = arnOf(target.id)?.region || regionOfFeed(target.feed ?? '');
     const { scope } = context.environment;
     const { aws } = awsSettings.read(context.environment);
-    const wanted = region ? [region] : unique([...scope.regions, ...aws.regions]).filter((one) => one !== 'global');
+    const wanted = region ? [region] : unique([...scope.regions, ...aws.regions]).filter((known) => known !== 'global');
     const found = inAws(type, region, blocks, code.reachesAnyRegion ? wanted : []);
     return found.length ? found : `it is in ${region ?? ''}, and the root has no aws provider for that region`;
   }
@@ -70,8 +70,8 @@ function placementsOf(target: ImportTarget, type: string, context: FixContext, c
   return provider ? [{ provider }] : `the root has no azurerm provider for its subscription, ${subscription}`;
 }
 
-/** `why` is set, and raw, if none of them can work. A candidate is then only for showing. */
-export function candidatesOf(
+/** If no candidate can work, `why` says so, unredacted, and a candidate is only there to be shown to a person. */
+export function listCandidates(
   target: ImportTarget,
   context: FixContext,
   code: RootCode,
@@ -82,7 +82,7 @@ export function candidatesOf(
   const [name = ''] = first.split('_');
   const placements =
     name === 'terraform' || context.root.providers.includes(name)
-      ? placementsOf(target, first, context, code)
+      ? listPlacements(target, first, context, code)
       : `the root does not use the ${name} provider: add and lock it first`;
   if (typeof placements === 'string')
     return { candidates: [{ type: first, id: form.id, provider: { name } }], why: placements };

@@ -1,7 +1,7 @@
 import type { Diagnostic } from '../../../../../domain/report.js';
 import { cutText } from '../../../../../domain/text.js';
 import { everySetting, writtenSettings, type Setting } from './generated.js';
-import type { Lesson } from './member.js';
+import type { Adjustment } from './item.js';
 
 const LONGEST_QUOTE = 400;
 
@@ -14,14 +14,14 @@ const MISSING =
 /** A name as a message has it: quoted, after "expected", or too odd to be a word. */
 const MENTION = /"([a-z][\w.]*)"|expected (?:\w+ of )?([a-z][\w.]*)|\b([a-z]\w*[_.][\w.]*\w)/g;
 
-/** Of two arguments that say the same, these are the roundabout way. */
+/** If two arguments conflict because they say the same, one that matches this is the one to leave out. */
 const ROUNDABOUT = /_(?:prefix|count|list)$|^(?:availability_zone_id|placement_group_id|primary_network_interface)$/;
 
-export function textOfDiagnostic({ summary, detail }: Diagnostic): string {
+export function diagnosticText({ summary, detail }: Diagnostic): string {
   return [summary, detail].filter(Boolean).join(': ');
 }
 
-/** `text` is redacted before this, since half a secret is no longer recognised. */
+/** Redact the text first: the redactor would not recognise a secret that has been cut in half. */
 export function shortened(text: string): string {
   return cutText(text.replace(/\s+/g, ' '), LONGEST_QUOTE);
 }
@@ -31,7 +31,7 @@ const isZero = ({ value, inside }: Setting): boolean => !inside && !value;
 const pathsIn = (match: RegExpMatchArray): string[] =>
   (match.slice(1) as (string | undefined)[]).flatMap((list) => list?.replace(/\.\d+(?=[.,]|$)/g, '').split(',') ?? []);
 
-/** The settings to leave out for one error. `located` is the one on the line that the error gives. */
+/** The settings to leave out for one error. `located` is the setting on the line that the error gives. */
 function blamed(text: string, settings: Setting[], located: Setting | undefined): Setting[] {
   const at = (path: string | undefined): Setting[] =>
     writtenSettings(settings).filter((setting) => setting.path === path);
@@ -54,7 +54,7 @@ function blamed(text: string, settings: Setting[], located: Setting | undefined)
   return zerosFirst(at(named));
 }
 
-function supply(text: string, names: string[], settings: Setting[]): Lesson {
+function supply(text: string, names: string[], settings: Setting[]): Adjustment {
   const wanted = everySetting(settings).filter(({ name, path }) => names.includes(path) || names.includes(name));
   const secret = wanted.find(({ leftOut }) => leftOut === 'secret');
   if (secret) return secretRefusal(secret);
@@ -62,25 +62,27 @@ function supply(text: string, names: string[], settings: Setting[]): Lesson {
   const chosen = spare.filter(({ path }) => path === spare[0]?.path);
   for (const setting of chosen) delete setting.leftOut;
   return chosen.length
-    ? 'mended'
+    ? 'adjusted'
     : { why: `the provider needs an argument that the cloud does not give back: ${text}` };
 }
 
-export function secretRefusal({ path }: Setting): Lesson {
+export function secretRefusal({ path }: Setting): Adjustment {
   const why = `its ${path} is or may hold a secret, which driftwarden never writes: set it from a variable or a secret store`;
   return { why, attribute: path };
 }
 
-/** Changes the settings so that the provider may accept them. Each error comes with the setting on its line, if known. */
-export function answerErrors(errors: { diagnostic: Diagnostic; located?: Setting }[], settings: Setting[]): Lesson {
-  const lessons = errors.map(({ diagnostic, located }): Lesson => {
-    const text = textOfDiagnostic(diagnostic);
+/**
+ * Changes the settings so that the provider may accept them. Each error comes with the setting on its line, if known.
+ */
+export function answerErrors(errors: { diagnostic: Diagnostic; located?: Setting }[], settings: Setting[]): Adjustment {
+  const adjustments = errors.map(({ diagnostic, located }): Adjustment => {
+    const text = diagnosticText(diagnostic);
     const missing = MISSING.exec(text);
     if (missing) return supply(text, pathsIn(missing), settings);
     const refused = blamed(text, settings, located);
     for (const setting of refused) setting.leftOut = 'refused';
-    return refused.length ? 'mended' : { why: `the provider refuses its configuration: ${text}` };
+    return refused.length ? 'adjusted' : { why: `the provider refuses its configuration: ${text}` };
   });
   // One change often answers several errors, which then find nothing left to change.
-  return lessons.includes('mended') ? 'mended' : (lessons[0] ?? 'none');
+  return adjustments.includes('adjusted') ? 'adjusted' : (adjustments[0] ?? 'none');
 }

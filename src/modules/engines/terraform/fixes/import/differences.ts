@@ -6,7 +6,7 @@ import { listSome } from '../../../../../domain/text.js';
 import { arnOf } from './aws-ids.js';
 import { secretRefusal } from './diagnostics.js';
 import { everySetting, type Setting } from './generated.js';
-import type { Lesson, Member } from './member.js';
+import type { Adjustment, ImportItem } from './item.js';
 
 const isAtOrBelow = (path: string, above: string): boolean => `${path}.`.startsWith(`${above}.`);
 
@@ -22,7 +22,8 @@ function valuesByPath(side: Json): Map<string, Json[]> {
 
 /** The paths, without positions, that an apply would change, each with the values that it would give them. */
 function differencesOf({ before, after, afterUnknown }: ResourceChange): Map<string, Json[]> {
-  const [live, code] = [valuesByPath(before), valuesByPath(after)];
+  const live = valuesByPath(before);
+  const code = valuesByPath(after);
   const unknown = leavesOf(afterUnknown).flatMap(({ keys, value }) => (value === true ? keys.join('.') : []));
   const paths = unique([...live.keys(), ...code.keys()])
     .filter((path) => JSON.stringify(live.get(path)) !== JSON.stringify(code.get(path)))
@@ -30,30 +31,31 @@ function differencesOf({ before, after, afterUnknown }: ResourceChange): Map<str
   return new Map(paths.map((path) => [path, code.get(path) ?? []]));
 }
 
-/** A name finds whatever has that name in the provider's own region and account. */
-export function isAnotherResource({ target }: Member, { before }: ResourceChange): boolean {
-  const [wanted, found] = [arnOf(target.id), arnOf(textOf(before, 'arn'))];
+/** An import by name finds whatever has that name in the provider's region and account, which may not be the target. */
+export function isAnotherResource({ target }: ImportItem, { before }: ResourceChange): boolean {
+  const wanted = arnOf(target.id);
+  const found = arnOf(textOf(before, 'arn'));
   if (!wanted || !found) return false;
   return (['region', 'account'] as const).some((part) => wanted[part] && found[part] && wanted[part] !== found[part]);
 }
 
 /** A bucket may be found from another region than its own, and then says where it is. */
-export function otherRegionOf({ candidate }: Member, change: ResourceChange | undefined): string | undefined {
+export function otherRegionOf({ candidate }: ImportItem, change: ResourceChange | undefined): string | undefined {
   const [own, asked] = ['bucket_region', 'region'].map((key) => textOf(change?.before ?? null, key));
   return own && own !== asked && own !== candidate.region ? own : undefined;
 }
 
 /** No argument keeps a provider's `default_tags` off a resource that lacks them. */
-function leaveDefaultTags(member: Member, { before, after, afterUnknown }: ResourceChange): boolean {
+function leaveDefaultTags(item: ImportItem, { before, after, afterUnknown }: ResourceChange): boolean {
   const live = field(before, 'tags_all') ?? {};
   const adds = keysOf(field(after, 'tags_all')).some((key) => field(live, key) === undefined);
-  const tags = member.settings?.find(({ path }) => path === 'tags');
-  const hasDefaults = member.candidate.provider.block?.blocks.some(({ type, labels }) =>
+  const tags = item.settings?.find(({ path }) => path === 'tags');
+  const hasDefaults = item.candidate.provider.block?.blocks.some(({ type, labels }) =>
     [type, ...labels].includes('default_tags'),
   );
-  if (member.isUntagged || !hasDefaults || !tags || tags.leftOut === 'secret') return false;
+  if (item.isUntagged || !hasDefaults || !tags || tags.leftOut === 'secret') return false;
   if (!adds && field(afterUnknown, 'tags_all') !== true) return false;
-  member.isUntagged = true;
+  item.isUntagged = true;
   tags.value = live;
   if (keysOf(live).length) delete tags.leftOut;
   return true;
@@ -67,7 +69,7 @@ function spellOut(setting: Setting, wouldBe: Json[], live: Json): boolean {
     return true;
   }
   // Terraform generates null for an empty text.
-  const value = setting.value ?? (wouldBe.some((one) => typeof one === 'string') ? '' : null);
+  const value = setting.value ?? (wouldBe.some((planned) => typeof planned === 'string') ? '' : null);
   if (leftOut !== 'spare' || value === null || setting.name === 'tags_all') return false;
   setting.value = value;
   delete setting.leftOut;
@@ -75,18 +77,18 @@ function spellOut(setting: Setting, wouldBe: Json[], live: Json): boolean {
 }
 
 /** Changes the settings so that the import may plan with no change. */
-export function answerChange(member: Member, change: ResourceChange): Lesson {
+export function answerChange(item: ImportItem, change: ResourceChange): Adjustment {
   if (change.action === 'no-op') return 'none';
   const differences = [...differencesOf(change)];
-  const concerned = everySetting(member.settings ?? []).flatMap((setting) => {
+  const concerned = everySetting(item.settings ?? []).flatMap((setting) => {
     const own = differences.filter(([path]) => isAtOrBelow(path, setting.path));
     return own.length ? [{ setting, wouldBe: own.flatMap(([, values]) => values) }] : [];
   });
-  const mended = [
-    leaveDefaultTags(member, change),
+  const adjusted = [
+    leaveDefaultTags(item, change),
     ...concerned.map(({ setting, wouldBe }) => spellOut(setting, wouldBe, change.before)),
   ];
-  if (mended.includes(true)) return 'mended';
+  if (adjusted.includes(true)) return 'adjusted';
   const secret = concerned.find(({ setting }) => setting.leftOut === 'secret');
   if (secret) return secretRefusal(secret.setting);
   const changed = unique(differences.map(([path]) => path.replace(/\..*/s, '')));

@@ -13,11 +13,13 @@ export interface Setting {
   isEncoded?: boolean;
   /** Set for a block. */
   inside?: Setting[];
-  /** Why it is not written. Only what is `spare` can come back. */
+  /** Why the setting is not written. Only a `spare` setting is written again if a plan needs it. */
   leftOut?: 'spare' | 'refused' | 'secret';
 }
 
-/** In these providers, an argument that is a list of objects may be written as blocks, with the unset parts left out. */
+/**
+ * In these providers, an argument that is a list of objects may be written as blocks, with the unset parts left out.
+ */
 const TAKES_BLOCKS = /^(?:aws|azurerm)_/;
 
 function encodedIn(expression: Expression): Expression | undefined {
@@ -72,12 +74,12 @@ export async function readGenerated(code: string): Promise<Map<string, Setting[]
   );
 }
 
-/** At every depth. */
+/** The settings at every depth. */
 export function everySetting(settings: Setting[]): Setting[] {
   return settings.flatMap((setting) => [setting, ...everySetting(setting.inside ?? [])]);
 }
 
-/** Those that would be written, at every depth. */
+/** The settings that would be written, at every depth. */
 export function writtenSettings(settings: Setting[]): Setting[] {
   return settings.flatMap((setting) => (setting.leftOut ? [] : [setting, ...writtenSettings(setting.inside ?? [])]));
 }

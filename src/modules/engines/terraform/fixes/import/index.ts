@@ -1,38 +1,37 @@
 import type { Draft, ImportTarget, Obstacle } from '../../../../../domain/fixes/draft.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
-import { candidatesOf } from './candidates.js';
+import { listCandidates } from './candidates.js';
 import { shortened } from './diagnostics.js';
 import { Drafter } from './drafter.js';
-import { hasImportBlocks, importCommand, rivalOf, whyShared } from './obstacles.js';
-import { addressOf, type Member, type Refusal } from './member.js';
-import { resourceName, unusedName } from './names.js';
+import { hasImportBlocks, importCommand, findExistingBlock, whyShared } from './obstacles.js';
+import { addressOf, resourceName, unusedName, type ImportItem, type Refusal } from './item.js';
 import { notesFor } from './notes.js';
 import { importBlock } from './render.js';
 import { readRootCode } from './root-code.js';
 
 /** A target that is not imported, and its import block if that is known. Raw. */
-interface Hindered extends Refusal {
+interface Skipped extends Refusal {
   target: ImportTarget;
   wanted?: string;
 }
 
-const blockOf = (member: Member): string => importBlock(member).join('\n');
+const blockOf = (item: ImportItem): string => importBlock(item).join('\n');
 
-async function sortOut(
+async function chooseItems(
   context: FixContext,
   targets: ImportTarget[],
-): Promise<{ members: Member[]; hindered: Hindered[] }> {
+): Promise<{ items: ImportItem[]; skipped: Skipped[] }> {
   const code = await readRootCode(context);
-  const members: Member[] = [];
-  const hindered: Hindered[] = [];
+  const items: ImportItem[] = [];
+  const skipped: Skipped[] = [];
   const seen = new Set<string>();
   for (const target of targets) {
-    const { candidates, why = whyShared(context) } = candidatesOf(target, context, code);
+    const { candidates, why = whyShared(context) } = listCandidates(target, context, code);
     const [candidate, ...untried] = candidates;
     if (!candidate || context.redactor.text(candidate.id) !== candidate.id) {
       const secret = 'its id holds a secret, which driftwarden never writes: build the id from its variable';
-      hindered.push({ target, why: candidate ? secret : (why ?? '') });
+      skipped.push({ target, why: candidate ? secret : (why ?? '') });
       continue;
     }
     const identity = JSON.stringify([candidate.type, candidate.id, candidate.region, candidate.provider.alias]);
@@ -43,21 +42,21 @@ async function sortOut(
     const isTaken = (name: string): boolean => addresses(name).some((address) => code.addresses.has(address));
     const name = unusedName(resourceName(target, candidate.type, context.redactor), isTaken);
     for (const address of addresses(name)) code.addresses.add(address);
-    const member = { target, name, candidate, untried };
-    const rival = rivalOf(member, context);
-    const { to } = rival ?? {};
-    if (rival)
-      hindered.push({ target, why: rival.why, wanted: to && blockOf(member).replace(addressOf(member), () => to) });
-    else if (why) hindered.push({ target, why, wanted: blockOf(member) });
-    else members.push(member);
+    const item = { target, name, candidate, untried };
+    const existing = findExistingBlock(item, context);
+    const { to } = existing ?? {};
+    if (existing)
+      skipped.push({ target, why: existing.why, wanted: to && blockOf(item).replace(addressOf(item), () => to) });
+    else if (why) skipped.push({ target, why, wanted: blockOf(item) });
+    else items.push(item);
   }
-  return { members, hindered };
+  return { items, skipped };
 }
 
 const redacted = (text: string, redactors: Redactor[]): string =>
   redactors.reduce((shown, redactor) => redactor.text(shown), text);
 
-function obstacleOf({ target, why, attribute, wanted }: Hindered, all: Redactor[]): Obstacle {
+function toObstacle({ target, why, attribute, wanted }: Skipped, all: Redactor[]): Obstacle {
   return {
     address: target.finding ?? redacted(target.id, all),
     why: shortened(redacted(why, all)),
@@ -71,26 +70,26 @@ function obstacleOf({ target, why, attribute, wanted }: Hindered, all: Redactor[
  * obstacle for each other. If a trial is denied a read, or cannot be made, the draft is that trial's files.
  */
 export async function draftImport(context: FixContext, targets: ImportTarget[]): Promise<Draft> {
-  const { members, hindered } = await sortOut(context, targets);
-  const hinder = (member: Member, refusal: Refusal): Hindered => ({ target: member.target, ...refusal });
+  const { items, skipped } = await chooseItems(context, targets);
+  const skip = (item: ImportItem, refusal: Refusal): Skipped => ({ target: item.target, ...refusal });
   if (!hasImportBlocks(context)) {
-    const old = members.map((member) =>
-      hinder(member, {
-        why: `Terraform ${context.root.engineVersion} has no import blocks: write ${addressOf(member)}, then run its import command`,
+    const old = items.map((item) =>
+      skip(item, {
+        why: `Terraform ${context.root.engineVersion} has no import blocks: write ${addressOf(item)}, then run its import command`,
       }),
     );
     return {
       files: new Map(),
-      obstacles: [...hindered, ...old].map((blocked) => obstacleOf(blocked, [context.redactor])),
-      commands: members.map((member) => context.redactor.text(importCommand(member, context))),
+      obstacles: [...skipped, ...old].map((blocked) => toObstacle(blocked, [context.redactor])),
+      commands: items.map((item) => context.redactor.text(importCommand(item, context))),
     };
   }
-  const drafter = new Drafter(context, members);
+  const drafter = new Drafter(context, items);
   const files = await drafter.run();
-  const refused = [...drafter.refused].map(([member, why]) => ({ ...hinder(member, why), wanted: blockOf(member) }));
+  const refused = [...drafter.refused].map(([item, why]) => ({ ...skip(item, why), wanted: blockOf(item) }));
   return {
     files,
-    obstacles: [...hindered, ...refused].map((blocked) => obstacleOf(blocked, drafter.redactors)),
-    notes: notesFor(drafter.members, context).map((note) => redacted(note, drafter.redactors)),
+    obstacles: [...skipped, ...refused].map((blocked) => toObstacle(blocked, drafter.redactors)),
+    notes: notesFor(drafter.items, context).map((note) => redacted(note, drafter.redactors)),
   };
 }

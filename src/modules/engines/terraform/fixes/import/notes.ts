@@ -2,10 +2,10 @@ import { unique } from '../../../../../domain/lists.js';
 import { listSome } from '../../../../../domain/text.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import { everySetting } from './generated.js';
-import { addressOf, type Member } from './member.js';
+import { addressOf, type ImportItem } from './item.js';
 import { terraformSettings } from '../../settings.js';
 
-/** What the provider keeps in resources of their own, so that no plan of this import looks at it. */
+/** The parts that the provider keeps in separate resources, so that no plan of this import looks at them. */
 const NOT_INCLUDED = new Map([
   ['aws_s3_bucket', 'policy, versioning, encryption and lifecycle rules'],
   ['aws_iam_role', 'policies'],
@@ -16,10 +16,10 @@ const NOT_INCLUDED = new Map([
   ['azurerm_storage_account', 'containers and shares'],
 ]);
 
-function notesOn(member: Member): string[] {
-  const address = addressOf(member);
-  const parts = NOT_INCLUDED.get(member.candidate.type);
-  const secrets = everySetting(member.settings ?? []).filter(
+function notesOn(item: ImportItem): string[] {
+  const address = addressOf(item);
+  const parts = NOT_INCLUDED.get(item.candidate.type);
+  const secrets = everySetting(item.settings ?? []).filter(
     ({ leftOut, value }) => leftOut === 'secret' && value !== null,
   );
   return [
@@ -28,12 +28,12 @@ function notesOn(member: Member): string[] {
   ];
 }
 
-/** What a reviewer should know of the members that are imported. Raw. */
-export function notesFor(members: Member[], { environment }: FixContext): string[] {
-  const untagged = members.filter(({ isUntagged }) => isUntagged).map(addressOf);
-  const mayBeShared = members.length > 0 && (terraformSettings.read(environment).workspace ?? 'default') !== 'default';
+/** What a reviewer should know of the resources that are imported. Raw. */
+export function notesFor(items: ImportItem[], { environment }: FixContext): string[] {
+  const untagged = items.filter(({ isUntagged }) => isUntagged).map(addressOf);
+  const mayBeShared = items.length > 0 && (terraformSettings.read(environment).workspace ?? 'default') !== 'default';
   return [
-    ...members.flatMap(notesOn),
+    ...items.flatMap(notesOn),
     ...(untagged.length
       ? [
           `The provider's default_tags would change ${listSome(untagged)}, so the import goes through a copy of the provider without them. Remove the copy once the import is applied, and the next apply adds the tags.`,

@@ -8,7 +8,7 @@ import type { FixContext } from '../../../../../ports/fix-context.js';
 import { nameInValues } from '../../code/homes.js';
 import { commandStart } from '../../run/engine-binary.js';
 import { arnOf } from './aws-ids.js';
-import { addressOf, type Member } from './member.js';
+import { addressOf, type ImportItem } from './item.js';
 import { importIdFor } from './render.js';
 import { importIdOf } from './state-ids.js';
 import { terraformSettings } from '../../settings.js';
@@ -27,26 +27,26 @@ export function hasImportBlocks({ root }: FixContext): boolean {
   return major > 1 || (major === 1 && minor >= 5);
 }
 
-export function importCommand(member: Member, { environment }: FixContext): string {
+export function importCommand(item: ImportItem, { environment }: FixContext): string {
   const { workspace, varFiles } = terraformSettings.read(environment);
   const words = [
     ...commandStart(environment).filter((word) => word !== '-chdir=.'),
     'import',
     ...varFiles.map((file) => `-var-file=${file}`),
-    addressOf(member),
-    importIdFor(member),
+    addressOf(item),
+    importIdFor(item),
   ];
   return `${workspace ? `TF_WORKSPACE=${shellQuote(workspace)} ` : ''}${words.map(shellQuote).join(' ')}`;
 }
 
-function isSame({ target, candidate }: Member, { type, before }: ResourceChange): boolean {
+function isSame({ target, candidate }: ImportItem, { type, before }: ResourceChange): boolean {
   const arn = textOf(before, 'arn');
   if (arnOf(target.id) && arn) return arn === target.id;
   const id = importIdOf(type, before) ?? '';
   return isResourceId(id) ? keyOf(id) === keyOf(candidate.id) : id === candidate.id;
 }
 
-function wouldBeSame({ candidate: { id } }: Member, { after }: ResourceChange): boolean {
+function wouldBeSame({ candidate: { id } }: ImportItem, { after }: ResourceChange): boolean {
   if (!isResourceId(id)) return nameInValues(after) === id;
   const segments = keyOf(id).split('/');
   const parents = keysOf(after).filter((key) =>
@@ -58,12 +58,15 @@ function wouldBeSame({ candidate: { id } }: Member, { after }: ResourceChange): 
   );
 }
 
-/** A second block for one resource would have two addresses manage it. `to` is where it belongs. Raw. */
-export function rivalOf(member: Member, { plan }: FixContext): { why: string; to?: string } | undefined {
-  const types = [member.candidate, ...member.untried].map(({ type }) => type);
+/**
+ * Finds a block that already manages the resource or would create it, since two addresses must not manage one resource.
+ * `to` is the address at which to import it instead. Not redacted.
+ */
+export function findExistingBlock(item: ImportItem, { plan }: FixContext): { why: string; to?: string } | undefined {
+  const types = [item.candidate, ...item.untried].map(({ type }) => type);
   const alike = plan.resources.filter(({ managed, type }) => managed && types.includes(type));
-  const holder = alike.find((change) => change.before !== null && isSame(member, change));
+  const holder = alike.find((change) => change.before !== null && isSame(item, change));
   if (holder) return { why: `${holder.address} ${holder.importing ? 'imports' : 'manages'} it already` };
-  const maker = alike.find((change) => change.action === 'create' && wouldBeSame(member, change));
+  const maker = alike.find((change) => change.action === 'create' && wouldBeSame(item, change));
   return maker && { why: `${maker.address} would create one of the same name: import it there`, to: maker.address };
 }

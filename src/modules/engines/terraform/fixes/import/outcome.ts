@@ -5,12 +5,12 @@ import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import type { Diagnostic } from '../../../../../domain/report.js';
 import type { Trial } from '../../../../../ports/fix-context.js';
 import { readPlan } from '../../plan/read-plan.js';
-import { textOfDiagnostic } from './diagnostics.js';
+import { diagnosticText } from './diagnostics.js';
 import type { Setting } from './generated.js';
-import { addressOf, type Member } from './member.js';
+import { addressOf, type ImportItem } from './item.js';
 import type { ImportFile } from './render.js';
 
-export interface MemberError {
+export interface ItemError {
   diagnostic: Diagnostic;
   located?: Setting;
 }
@@ -22,16 +22,16 @@ function planOf(trial: Trial): Plan | undefined {
   return json === undefined ? undefined : readPlan(Buffer.from(json), 'The failed plan', true);
 }
 
-/** One trial, sorted by the members that its parts concern. Raw. */
+/** One trial, sorted by the resources that its parts concern. Raw. */
 export class Outcome {
-  /** The errors that name no member, as those of an import often do not. */
-  readonly strayErrors: Diagnostic[] = [];
+  /** The errors that name no resource, as those of an import often do not. */
+  readonly otherErrors: Diagnostic[] = [];
   /** The trial says nothing about the draft: the cloud denied a read, or the plan could not be made. */
   readonly isInconclusive: boolean;
-  private readonly errors = new Map<Member, MemberError[]>();
+  private readonly errors = new Map<ImportItem, ItemError[]>();
   private readonly changes: Map<string, ResourceChange>;
 
-  constructor(trial: Trial, file: ImportFile, members: Member[]) {
+  constructor(trial: Trial, file: ImportFile, items: ImportItem[]) {
     const failure = 'failure' in trial ? trial.failure : undefined;
     const { diagnostics = [], transient = false } = failure?.details ?? {};
     this.changes = new Map(planOf(trial)?.resources.map((change) => [change.address, change]));
@@ -39,27 +39,27 @@ export class Outcome {
     for (const diagnostic of diagnostics) {
       const [, name, number] = /^(.*):(\d+)$/.exec(diagnostic.location ?? '') ?? [];
       const line = name === posix.basename(file.path) ? file.lines[Number(number) - 1] : undefined;
-      const text = textOfDiagnostic(diagnostic);
+      const text = diagnosticText(diagnostic);
       const words = new Set(text.split(/[\s"'(),]+/).map((word) => word.replace(/[.:]$/, '')));
-      const member =
-        members.find((member) => addressOf(member) === diagnostic.address) ??
-        line?.member ??
-        members.find((member) => words.has(addressOf(member))) ??
-        members.find(({ candidate }) => words.has(candidate.id));
-      if (member) this.errors.set(member, [...this.errorsOf(member), { diagnostic, located: line?.setting }]);
-      else this.strayErrors.push(diagnostic);
+      const item =
+        items.find((item) => addressOf(item) === diagnostic.address) ??
+        line?.item ??
+        items.find((item) => words.has(addressOf(item))) ??
+        items.find(({ candidate }) => words.has(candidate.id));
+      if (item) this.errors.set(item, [...this.errorsOf(item), { diagnostic, located: line?.setting }]);
+      else this.otherErrors.push(diagnostic);
     }
     // A provider that cannot sign in, or another resource that cannot be read, is no fault of the draft.
-    const isElsewhere = this.strayErrors.some(({ address, location }) => address ?? location);
+    const isElsewhere = this.otherErrors.some(({ address, location }) => address ?? location);
     const isOwn = failure?.kind === 'plan' && !transient && diagnostics.length > 0 && !isElsewhere;
     this.isInconclusive = failure !== undefined && (!isOwn || denialIn(diagnostics, CLOUD_RULES) !== undefined);
   }
 
-  errorsOf(member: Member): MemberError[] {
-    return this.errors.get(member) ?? [];
+  errorsOf(item: ImportItem): ItemError[] {
+    return this.errors.get(item) ?? [];
   }
 
-  changeOf(member: Member): ResourceChange | undefined {
-    return this.changes.get(addressOf(member));
+  changeOf(item: ImportItem): ResourceChange | undefined {
+    return this.changes.get(addressOf(item));
   }
 }

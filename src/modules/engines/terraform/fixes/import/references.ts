@@ -4,7 +4,7 @@ import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { isGroup, isResourceId, isUnder, nameOf } from '../../../../clouds/azure/resource-id.js';
 import { azurermTypesOf } from './arm-ids.js';
 import { arnOf, isEc2Id } from './aws-ids.js';
-import { addressOf, type Member } from './member.js';
+import { addressOf, type ImportItem } from './item.js';
 
 interface Referent {
   address: string;
@@ -14,7 +14,7 @@ interface Referent {
 }
 
 const TAKES_AN_ID = /(?:_ids?|_arns?|^scope|^security_groups|^subnets)$/;
-/** These have the id or the ARN of what they are a setting of. */
+/** These types configure another resource and have that resource's id or ARN, so nothing should refer to them. */
 const IS_A_SETTING = /^aws_(?!iam_policy$).*_(?:policy|association|attachment|version|rotation)$/;
 
 function isOwnId({ type, id }: Referent): boolean {
@@ -26,7 +26,7 @@ export class References {
   private readonly referents: Referent[];
   private readonly uses = new Map<string, Set<string>>();
 
-  constructor(members: Member[], plan: Plan, redactor: Redactor) {
+  constructor(items: ImportItem[], plan: Plan, redactor: Redactor) {
     const staying = plan.resources.filter(
       ({ managed, action, address }) =>
         managed &&
@@ -36,22 +36,24 @@ export class References {
     );
     this.referents = [
       ...staying.map(({ address, type, before }) => ({
-        ...{ address, type },
-        ...{ id: textOf(before, 'id'), arn: textOf(before, 'arn') },
+        address,
+        type,
+        id: textOf(before, 'id'),
+        arn: textOf(before, 'arn'),
       })),
-      ...members.map((member) => {
-        const { type, id } = member.candidate;
+      ...items.map((item) => {
+        const { type, id } = item.candidate;
         // A log group's ARN is given with a suffix or without.
-        return { address: addressOf(member), type, id, arn: member.target.id.replace(/^.*:\*$/, '') };
+        return { address: addressOf(item), type, id, arn: item.target.id.replace(/^.*:\*$/, '') };
       }),
     ].filter(({ type }) => !IS_A_SETTING.test(type));
   }
 
-  /** An expression that gives exactly `text`, for the argument `name` of a member. */
-  to(text: string, name: string, member: Member): string | undefined {
-    const from = addressOf(member);
+  /** An expression that gives exactly `text`, for the argument `name` of a resource. */
+  to(text: string, name: string, item: ImportItem): string | undefined {
+    const from = addressOf(item);
     for (const referent of this.referents) {
-      const attribute = this.attributeGiving(text, name, referent, member);
+      const attribute = this.attributeGiving(text, name, referent, item);
       if (!attribute || this.leads(referent.address, from)) continue;
       this.uses.set(from, (this.uses.get(from) ?? new Set<string>()).add(referent.address));
       return `${referent.address}.${attribute}`;
@@ -59,7 +61,12 @@ export class References {
     return undefined;
   }
 
-  private attributeGiving(text: string, name: string, referent: Referent, { candidate }: Member): string | undefined {
+  private attributeGiving(
+    text: string,
+    name: string,
+    referent: Referent,
+    { candidate }: ImportItem,
+  ): string | undefined {
     const { id, arn } = referent;
     if (TAKES_AN_ID.test(name))
       return text === id && isOwnId(referent) ? 'id' : text === arn && arnOf(arn) ? 'arn' : undefined;
@@ -67,7 +74,10 @@ export class References {
     return namesParent && isGroup(id) === (name === 'resource_group_name') && isOwnId(referent) ? 'name' : undefined;
   }
 
-  /** Two groups may each admit the other, and the engine takes no cycle. */
+  /**
+   * Whether references already lead from one address to another. Two security groups may each admit the other, and the
+   * engine refuses a cycle.
+   */
   private leads(from: string, to: string, seen = new Set<string>()): boolean {
     if (from === to) return true;
     if (seen.has(from)) return false;

@@ -5,19 +5,17 @@ import { groupNameOf } from '../../../../clouds/azure/resource-id.js';
 import { hclAssignments, hclString, hclValue } from '../../../../../infra/hcl/render.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import type { Setting } from './generated.js';
-import { addressOf, type Member } from './member.js';
-import { fileName } from './names.js';
+import { addressOf, fileName, type ImportItem } from './item.js';
 import { References } from './references.js';
-import { referenceTo } from './root-code.js';
-import { untaggedCopy } from './untagged-provider.js';
+import { referenceTo, untaggedCopy } from './root-code.js';
 
 const INDENT = '  ';
-/** What says which resource it is comes first. */
+/** The arguments that identify a resource are written first. */
 const LEADING = ['region', 'name', 'bucket', 'identifier', 'description', 'resource_group_name', 'location'];
 
 interface Line {
   text: string;
-  member?: Member;
+  item?: ImportItem;
   setting?: Setting;
 }
 
@@ -34,16 +32,16 @@ const plain = (texts: string[]): Line[] => texts.map((text) => ({ text }));
 const paragraphs = (groups: Line[][]): Line[] =>
   groups.filter(({ length }) => length).flatMap((group, index) => (index ? [{ text: '' }, ...group] : group));
 
-export function importIdFor({ candidate: { id, region } }: Member): string {
+export function importIdFor({ candidate: { id, region } }: ImportItem): string {
   return region ? `${id}@${region}` : id;
 }
 
 /** Only an import with no resource block may name its provider. */
-export function importBlock(member: Member, isAlone = false): string[] {
-  const { provider } = member.candidate;
+export function importBlock(item: ImportItem, isAlone = false): string[] {
+  const { provider } = item.candidate;
   const pairs: [string, string][] = [
-    ['to', addressOf(member)],
-    ['id', hclString(importIdFor(member))],
+    ['to', addressOf(item)],
+    ['id', hclString(importIdFor(item))],
   ];
   if (isAlone && provider.alias) pairs.push(['provider', referenceTo(provider)]);
   return ['import {', ...hclAssignments(pairs, INDENT), '}'];
@@ -59,13 +57,13 @@ function expressionOf(setting: Setting, indent: string, refer: (text: string) =>
   return Array.isArray(value) ? `[${listed}]` : listed;
 }
 
-function bodyOf(settings: Setting[], indent: string, member: Member, references: References): Line[] {
+function bodyOf(settings: Setting[], indent: string, item: ImportItem, references: References): Line[] {
   const written = settings.filter(({ leftOut }) => !leftOut);
   const rank = ({ name }: Setting): number => (LEADING.includes(name) ? LEADING.indexOf(name) : LEADING.length);
   const assignments = (some: Setting[]): Line[] => {
     const pairs = some.map((setting): [string, string] => [
       setting.name,
-      expressionOf(setting, indent, (text) => references.to(text, setting.name, member)),
+      expressionOf(setting, indent, (text) => references.to(text, setting.name, item)),
     ]);
     return hclAssignments(pairs, indent).flatMap((assignment, index) =>
       assignment.split('\n').map((text) => ({ text, setting: some[index] })),
@@ -74,7 +72,7 @@ function bodyOf(settings: Setting[], indent: string, member: Member, references:
   const values = written.filter(({ inside }) => !inside).sort((a, b) => rank(a) - rank(b));
   const blocks = written.flatMap((setting) => {
     if (!setting.inside) return [];
-    const body = bodyOf(setting.inside, indent + INDENT, member, references);
+    const body = bodyOf(setting.inside, indent + INDENT, item, references);
     const opening = `${indent}${setting.name} {`;
     return [body.length ? [{ text: opening, setting }, ...body, { text: `${indent}}` }] : plain([`${opening}}`])];
   });
@@ -85,32 +83,32 @@ function bodyOf(settings: Setting[], indent: string, member: Member, references:
   ]);
 }
 
-function pathFor(members: Member[], { environment, files, redactor }: FixContext): string {
-  const [group = '', ...others] = unique(members.map(({ candidate }) => groupNameOf(candidate.id)));
-  const isOfOneGroup = members.length > 1 && group && others.length === 0 && redactor.text(group) === group;
+function pathFor(items: ImportItem[], { environment, files, redactor }: FixContext): string {
+  const [group = '', ...others] = unique(items.map(({ candidate }) => groupNameOf(candidate.id)));
+  const isOfOneGroup = items.length > 1 && group && others.length === 0 && redactor.text(group) === group;
   const taken = new Set(files.map((file) => file.toLowerCase()));
   const inRoot = (file: string): string => posix.join(environment.directory, file);
-  const subject = isOfOneGroup ? group : (members[0]?.name ?? '');
+  const subject = isOfOneGroup ? group : (items[0]?.name ?? '');
   return inRoot(fileName(subject, (file) => taken.has(inRoot(file).toLowerCase())));
 }
 
-/** A member that has no settings yet gets its import block alone, for the engine to generate the rest. */
-export function renderFile(members: Member[], context: FixContext): ImportFile {
-  const path = pathFor(members, context);
-  const references = new References(members, context.plan, context.redactor);
+/** A resource that has no settings yet gets its import block alone, for the engine to generate the rest. */
+export function renderFile(items: ImportItem[], context: FixContext): ImportFile {
+  const path = pathFor(items, context);
+  const references = new References(items, context.plan, context.redactor);
   // Each file has copies of its own, so that two open fixes do not clash, and either can be cleaned up alone.
   const copyAlias = (alias?: string): string => [alias, posix.basename(path, '.tf')].filter(Boolean).join('_');
-  const copies = unique(members.filter(({ isUntagged }) => isUntagged).map(({ candidate }) => candidate.provider));
+  const copies = unique(items.filter(({ isUntagged }) => isUntagged).map(({ candidate }) => candidate.provider));
 
-  const blocks = members.map((member) => {
-    const { candidate, settings, name, isUntagged } = member;
+  const blocks = items.map((item) => {
+    const { candidate, settings, name, isUntagged } = item;
     const alias = isUntagged ? copyAlias(candidate.provider.alias) : candidate.provider.alias;
     const provider = alias ? [`${INDENT}provider = ${referenceTo({ ...candidate.provider, alias })}`] : [];
-    const body = settings ? paragraphs([plain(provider), bodyOf(settings, INDENT, member, references)]) : [];
+    const body = settings ? paragraphs([plain(provider), bodyOf(settings, INDENT, item, references)]) : [];
     const opening = `resource ${hclString(candidate.type)} ${hclString(name)} {`;
     const resource = body.length ? [{ text: opening }, ...body, { text: '}' }] : plain([`${opening}}`]);
-    const lines = paragraphs([plain(importBlock(member, !settings)), settings ? resource : []]);
-    return lines.map((line) => ({ ...line, member }));
+    const lines = paragraphs([plain(importBlock(item, !settings)), settings ? resource : []]);
+    return lines.map((line) => ({ ...line, item }));
   });
   const lines = paragraphs([
     ...copies.map((block) => plain(untaggedCopy(block, copyAlias(block.alias)) ?? [])),

@@ -2,11 +2,20 @@ import { join } from 'node:path';
 import { textOf } from '../../../../../domain/estate/tracked.js';
 import { field } from '../../../../../domain/json.js';
 import { withoutInstanceKeys, type Plan } from '../../../../../domain/plan/plan.js';
-import { blocksOf, constantOf, stringOf, type Block, type Expression } from '../../../../../infra/hcl/syntax.js';
-import { nameAfter } from '../../../../../infra/hcl/walk.js';
+import type { Redactor } from '../../../../../domain/secrets/redactor.js';
+import { hclAssignments, hclString } from '../../../../../infra/hcl/render.js';
+import {
+  blocksOf,
+  constantOf,
+  stringOf,
+  textAt,
+  type Block,
+  type Expression,
+} from '../../../../../infra/hcl/syntax.js';
+import { expressionsIn, literalsIn, nameAfter } from '../../../../../infra/hcl/walk.js';
+import type { FixContext } from '../../../../../ports/fix-context.js';
 import { addressText, readModule } from '../../code/module-files.js';
 import { readLockFile } from '../../run/lock-file.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 
 /** One configuration of a provider, in the root. */
 export interface ProviderBlock {
@@ -18,7 +27,7 @@ export interface ProviderBlock {
   block?: Block;
 }
 
-/** What a new file has to fit in with. */
+/** What the root already has, which a new file must not clash with. */
 export interface RootCode {
   /** The addresses that the code or the state uses, without instance keys. */
   addresses: Set<string>;
@@ -41,7 +50,7 @@ function knownText(expression: Expression | undefined, { markedValues }: Plan): 
   return variable && alone.map(({ value }) => textOf(value, variable)).find(Boolean);
 }
 
-/** Where the root's own resources are that use this configuration and name no region. */
+/** The region of the root's resources that use this provider configuration and name no region themselves. */
 function regionInState(reference: string, resources: Block[], plan: Plan): string | undefined {
   const users = resources
     .filter((block) => !block.attributes.has('region') && (addressText(block, 'provider') ?? 'aws') === reference)
@@ -84,4 +93,32 @@ export async function readRootCode({ top, environment, plan }: FixContext): Prom
 
   const locked = [...((await readLockFile(folder)) ?? [])].find(([address]) => address.endsWith('/aws'));
   return { addresses: new Set(addresses), providers, reachesAnyRegion: !locked || parseInt(locked[1].version) >= 6 };
+}
+
+/** The lines of a copy of a provider block without its `default_tags`. Undefined where it cannot be copied. */
+export function untaggedCopy({ name, block }: ProviderBlock, alias: string): string[] | undefined {
+  if (block?.dialect !== 'hcl') return undefined;
+  const pairs = [...block.attributes]
+    .filter(([key]) => key !== 'alias')
+    .map(([key, attribute]): [string, string] => [key, attribute.text]);
+  const blocks = block.blocks
+    .filter(({ type, labels }) => ![type, ...labels].includes('default_tags'))
+    .flatMap((nested) => ['', `  ${textAt(nested)}`]);
+  return [
+    '# The provider without its default_tags, which an import would otherwise add. Once the import is applied,',
+    '# remove this block and the lines that name it: the next apply then adds the tags.',
+    `provider ${hclString(name)} {`,
+    ...hclAssignments([['alias', hclString(alias)], ...pairs], '  '),
+    ...blocks,
+    '}',
+  ].flatMap((part) => part.split(/\r?\n/));
+}
+
+export function canCopy(provider: ProviderBlock, redactors: Redactor[]): boolean {
+  const copy = untaggedCopy(provider, '')?.join('\n');
+  const literals = provider.block ? expressionsIn(provider.block).flatMap(literalsIn) : [];
+  return (
+    copy !== undefined &&
+    [copy, ...literals].every((text) => redactors.every((redactor) => redactor.text(text) === text))
+  );
 }

@@ -4,15 +4,17 @@ import type { Plan } from '../../../../../domain/plan/plan.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { isUnder } from '../../../../clouds/azure/resource-id.js';
 import { everySetting, writtenSettings, type Setting } from './generated.js';
-import type { Member } from './member.js';
+import type { ImportItem } from './item.js';
 
-/** The provider works these out, or the file has its own. */
+/** The provider works these out, or the import file writes them itself. */
 const DERIVED = /^(?:id|arn|provider|timeouts)$|(?:^|\.)tags_all$/;
 
 /** A boot script often holds a password that nothing marks or names. */
 const SCRIPTS = /^(?:user_data(?:_base64)?|custom_data)$/;
 
-/** Children that either a block of their parent or a resource of their own manages. With both, each undoes the other. */
+/**
+ * Children that either a block of their parent or a resource of their own manages. With both, each undoes the other.
+ */
 const INLINE_CHILDREN: [parent: string, blocks: string[], child: RegExp][] = [
   ['aws_security_group', ['ingress', 'egress'], /^aws_(?:vpc_)?security_group_(?:\w+_)?rule$/],
   ['aws_network_acl', ['ingress', 'egress'], /^aws_network_acl_rule$/],
@@ -24,7 +26,7 @@ const INLINE_CHILDREN: [parent: string, blocks: string[], child: RegExp][] = [
 const PARENT_ID = /^(?:security_group|network_acl|route_table)_id$/;
 
 /** Leaves out what a person would not write. A plan shows if any of it was needed. */
-export function tidy(settings: Setting[], { candidate }: Member): void {
+export function tidy(settings: Setting[], { candidate }: ImportItem): void {
   for (const setting of everySetting(settings)) {
     const { path, value, inside, isEncoded } = setting;
     const isOwnRegion = path === 'region' && candidate.provider.name === 'aws' && !candidate.region;
@@ -34,7 +36,7 @@ export function tidy(settings: Setting[], { candidate }: Member): void {
 }
 
 /** Leaves out the blocks for children that are resources of their own, in the state or in this import. */
-export function leaveChildrenOut(members: Member[], plan: Plan): void {
+export function leaveChildrenOut(items: ImportItem[], plan: Plan): void {
   const others = [
     ...plan.resources.map(({ type, before }) => ({
       type,
@@ -42,7 +44,7 @@ export function leaveChildrenOut(members: Member[], plan: Plan): void {
         PARENT_ID.test(keys.join()) || keys.join() === 'id' ? String(value) : [],
       ),
     })),
-    ...members.map(({ candidate: { type, id }, settings = [] }) => ({
+    ...items.map(({ candidate: { type, id }, settings = [] }) => ({
       type,
       ids: [
         id,
@@ -50,7 +52,7 @@ export function leaveChildrenOut(members: Member[], plan: Plan): void {
       ],
     })),
   ];
-  for (const { candidate, settings = [] } of members) {
+  for (const { candidate, settings = [] } of items) {
     const [, blocks = [], child] = INLINE_CHILDREN.find(([parent]) => parent === candidate.type) ?? [];
     const isOwn = (id: string): boolean => id === candidate.id || isUnder(id, candidate.id);
     if (!others.some(({ type, ids }) => child?.test(type) && ids.some(isOwn))) continue;

@@ -1,9 +1,37 @@
-import type { ImportTarget } from '../../../../../domain/fixes/draft.js';
+import type { ImportTarget, Obstacle } from '../../../../../domain/fixes/draft.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
+import type { Candidate } from './candidates.js';
+import type { Setting } from './generated.js';
+
+/** A resource that is being imported, with what the trial plans have shown so far. Not redacted. */
+export interface ImportItem {
+  target: ImportTarget;
+  name: string;
+  candidate: Candidate;
+  untried: Candidate[];
+  /** Undefined until the engine has generated the configuration for this candidate. */
+  settings?: Setting[];
+  /** Set if the import uses a copy of its provider block that has no `default_tags`. */
+  isUntagged?: boolean;
+  /** The likeliest candidate, and why that failed. */
+  firstFailure?: { candidate: Candidate; why: string };
+}
+
+/** Why a resource cannot be imported. Raw. */
+export type Refusal = Pick<Obstacle, 'why' | 'attribute'>;
+
+/** What a trial means for one resource: nothing has to change, its settings were changed, or it is refused. */
+export type Adjustment = 'none' | 'adjusted' | Refusal;
+
+export function addressOf({ candidate, name }: ImportItem): string {
+  return `${candidate.type}.${name}`;
+}
 
 const LONGEST_NAME = 60;
 
-/** A name in Terraform's style. `noun` leads one that would start with a digit, and stands in for an empty one. */
+/**
+ * A name in Terraform's style. `noun` is put before a name that would start with a digit, and replaces an empty name.
+ */
 function identifier(text: string, noun: string): string {
   const words = text
     .normalize('NFKD')
@@ -21,7 +49,7 @@ export function unusedName(name: string, isTaken: (name: string) => boolean): st
   return found;
 }
 
-/** Its label in the state that it comes from, or else its name in the cloud. */
+/** The name of the new block: the target's label in the state that it comes from, or else its name in the cloud. */
 export function resourceName({ label, name, id }: ImportTarget, type: string, redactor: Redactor): string {
   // A secret that has lost its capitals and punctuation would no longer be recognised.
   const [own, ...others] = [label, name, id.replace(/^.*[:/](?=.)/s, '')].map((text) =>
