@@ -29,8 +29,8 @@ export interface Result {
 export async function play(sequence: Sequence, driver: Driver, fault: Fault = {}): Promise<Result> {
   resetClock();
   const rig = await driver.begin(sequence);
-  const openSession: typeof rig.openSession = (context) =>
-    (fault.session ?? ((same) => same))(rig.openSession(context));
+  const openSession: typeof rig.openSession = async (context) =>
+    (fault.session ?? ((same) => same))(await rig.openSession(context));
   const product = await Product.start({ ...rig, openSession }, fault.cloud?.(CLOUD) ?? CLOUD, sequence.hasGrace);
   const { state } = product;
   const oracle = new Oracle();

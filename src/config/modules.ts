@@ -4,12 +4,12 @@ import { ENGINES, engineNamed } from '../modules/engines/index.js';
 import { GIT_HOSTS } from '../modules/git-hosts/index.js';
 import { NOTIFIERS } from '../modules/notifiers/index.js';
 import type { EngineModule } from '../ports/engine.js';
-import type { EngineName, EnvironmentBlock } from '../ports/environment.js';
+import type { EnvironmentBlock } from '../ports/environment.js';
 import type { Module, ModuleSchema, Problem } from '../ports/module.js';
 
 export const MODULES: Module[] = [...ENGINES, ...CLOUDS, ...GIT_HOSTS, ...NOTIFIERS];
 
-export const ENGINE_NAMES = ENGINES.map(({ id }) => id) as EngineName[];
+export const ENGINE_NAMES = ENGINES.map(({ id }) => id);
 
 /** The keys that modules add to a section. They have no type here, because only their modules read them. */
 export function moduleKeys(section: keyof ModuleSchema): object {

@@ -8,7 +8,8 @@ import { ensureDataFolder } from '../infra/files/data-folder.js';
 import { Checkout } from '../infra/git/checkout.js';
 import { gitRunner } from '../infra/git/git.js';
 import { hasOwnIdentity } from '../modules/clouds/index.js';
-import { cloudsOf, ENGINES, openSession } from '../modules/registry.js';
+import { cloudsOf } from '../modules/registry.js';
+import { loadEngine, openSession } from '../modules/engines/index.js';
 import { loadExpanded } from '../services/roots.js';
 import { StoreFailure } from '../ports/store.js';
 import { examineBlobs } from '../infra/store/examine.js';
@@ -169,7 +170,8 @@ async function examineEnvironment(
   await mkdir(join(config.dataFolder, 'work'), { recursive: true, mode: 0o700 });
   const workFolder = await mkdtemp(join(config.dataFolder, 'work', '.doctor-'));
   const folder = join(workFolder, 'checkout');
-  const session = openSession({
+  const { prepared } = await loadEngine(environment.engine);
+  const session = await openSession({
     environment,
     checkout: folder,
     workFolder,
@@ -189,8 +191,7 @@ async function examineEnvironment(
     if (!fetched) return;
     const root = await session.prepare();
     exam.note('engine', 'ok', `${environment.engine} ${root.engineVersion}`);
-    const { check, message } = ENGINES[environment.engine].prepared;
-    exam.note(check, 'ok', message);
+    exam.note(prepared.check, 'ok', prepared.message);
     for (const warning of root.warnings) exam.note('pins and state', 'warning', warning);
     await examineClouds(exam, environment, root, new Redactor(session.secrets));
   } catch (error) {
@@ -200,7 +201,7 @@ async function examineEnvironment(
     );
     const fix = error.kind === 'init' ? ['Check the credentials, backendConfig and network of the worker.'] : [];
     exam.note(
-      ['init', 'compile'].includes(error.kind) ? ENGINES[environment.engine].prepared.check : 'engine',
+      ['init', 'compile'].includes(error.kind) ? prepared.check : 'engine',
       'failed',
       new Redactor(session.secrets).text([error.message, ...details, ...fix].join('\n')),
     );

@@ -10,6 +10,7 @@ import type { Config, Environment } from '../config/schema.js';
 import { hasCode, UserError } from '../domain/errors.js';
 import { nameFrom } from '../domain/globs.js';
 import { groupBy } from '../domain/lists.js';
+import { ENGINES } from '../modules/engines/index.js';
 
 export interface InitRequest {
   folder: string;
@@ -60,7 +61,7 @@ function named(roots: RootSketch[], repository: string): Block[] {
 /** A glob for each large group of roots that lie side by side and have the same settings. */
 function globsFor(roots: RootSketch[]): Block[] {
   const placeOf = ({ directory }: RootSketch): string => directory.replace(/^[^/]*$|(?<=\/)[^/]+/g, '*');
-  const plain = roots.filter(({ directory, variant, engine }) => directory !== '.' && !variant && engine !== 'bicep');
+  const plain = roots.filter(({ directory, variant, hasOwnFiles }) => directory !== '.' && !variant && !hasOwnFiles);
   return [...groupBy(plain, placeOf)].flatMap(([directory, neighbours]) => {
     const kinds = groupBy(neighbours, ({ engine, settings }) => JSON.stringify([engine, settings]));
     const [members = []] = [...kinds.values()].sort((a, b) => b.length - a.length);
@@ -140,8 +141,10 @@ export async function init({
   ).split('\0');
   const found = await findAllRoots(top, files);
   const roots = found.filter(({ directory }) => `${directory}/`.startsWith(prefix));
-  if (roots.length === 0)
-    throw new UserError(`No Terraform, OpenTofu, Terragrunt or Bicep root was found in ${resolve(folder)}.`);
+  if (roots.length === 0) {
+    const engines = new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(ENGINES.map(({ name }) => name));
+    throw new UserError(`No ${engines} root was found in ${resolve(folder)}.`);
+  }
 
   await mkdir(dirname(configFile), { recursive: true });
   const path = relative(await realpath(dirname(configFile)), top) || '.';

@@ -1,12 +1,9 @@
 import { CLOUD_RULES } from '../modules/clouds/index.js';
-import { RUNBOOKS } from '../modules/runbooks.js';
 import { KeyMissing } from '../infra/store/keyring.js';
 import type { CheckRef, Store } from '../infra/store/store.js';
 import { patchKeyOf } from '../infra/store/trials.js';
-import { commandStart } from '../modules/engines/terraform/run/engine-binary.js';
-import { markOfPlan } from '../modules/engines/terraform/run/saved-state.js';
 import type { Case } from '../domain/cases/case.js';
-import { rollbackSteps, type RollbackContext, type RollbackStep } from '../domain/fixes/rollback.js';
+import type { RollbackContext, RollbackStep } from '../domain/fixes/rollback.js';
 import { backendWarnings, type StatePoint } from '../domain/fixes/state-point.js';
 import type { Finding } from '../domain/report.js';
 import type { Instant } from '../domain/time.js';
@@ -15,7 +12,8 @@ import { findCase } from '../services/cases.js';
 import type { Operator } from './operator.js';
 import { parametersOf } from './parameters.js';
 import { evidenceCommand } from './stored-evidence.js';
-import { terraformSettings } from '../modules/engines/terraform/settings.js';
+import { DEFAULT_ENGINE, engineNamed } from '../modules/engines/index.js';
+import type { EngineModule } from '../ports/engine.js';
 
 export interface RollbackView {
   environment: string;
@@ -46,9 +44,10 @@ async function findingsBefore(store: Store, driftCase: Case, check: CheckRef | u
 }
 
 /** Somebody who has no key for raw plans still gets the steps, which then say that this is not known. */
-async function stateAt(store: Store, check: CheckRef): Promise<RollbackContext['latest']> {
+async function stateAt(store: Store, check: CheckRef, engine: EngineModule): Promise<RollbackContext['latest']> {
+  const { readStateMark } = await engine.load();
   try {
-    return markOfPlan(await store.checkFile(check, 'plan.tfplan')) ?? null;
+    return readStateMark?.(await store.checkFile(check, 'plan.tfplan')) ?? null;
   } catch (error) {
     if (error instanceof KeyMissing) return null;
     throw error;
@@ -72,6 +71,7 @@ export async function rollbackOf(operator: Operator, environment: string, id: st
   const from = check ? await recordOf(store, check) : null;
   const record = fix?.record ? await store.trials.fix(fix.record) : null;
   const settings = config.environments.get(environment);
+  const engine = engineNamed(settings?.engine ?? (check && (await store.planFacts(check)).engine) ?? DEFAULT_ENGINE.id);
   const planKey = check && (await store.keyOfFile(check, 'plan.tfplan'));
 
   const context: RollbackContext = {
@@ -82,15 +82,10 @@ export async function rollbackOf(operator: Operator, environment: string, id: st
     commit: from?.commit ?? null,
     point: from?.state ?? null,
     printPlan: planKey ? evidenceCommand(config, planKey) : null,
-    latest: state.lastCheck && (await stateAt(store, { environment, checkId: state.lastCheck.id })),
+    latest: state.lastCheck && (await stateAt(store, { environment, checkId: state.lastCheck.id }, engine)),
     fix: record,
     printPatch: fix?.record && record?.patch ? evidenceCommand(config, patchKeyOf(fix.record)) : null,
-    root: {
-      command: settings ? commandStart(settings) : ['terraform', '-chdir=.'],
-      directory: settings?.directory ?? '.',
-      workspace: settings && terraformSettings.read(settings).workspace,
-      varFiles: settings ? terraformSettings.read(settings).varFiles : [],
-    },
+    directory: settings?.directory ?? '.',
   };
   return {
     environment,
@@ -103,11 +98,9 @@ export async function rollbackOf(operator: Operator, environment: string, id: st
       ...(settings ? [] : [`${environment} has left the configuration: check each command's engine and directory.`]),
       ...(from?.state ? backendWarnings(from.state, CLOUD_RULES) : []),
     ],
-    steps: settings
-      ? RUNBOOKS[settings.engine].rollback(context, {
-          environment: settings,
-          parameters: await parametersOf(operator, state),
-        })
-      : rollbackSteps(context, CLOUD_RULES),
+    steps: engine.runbook.rollback(
+      context,
+      settings && { environment: settings, parameters: await parametersOf(operator, state) },
+    ),
   };
 }

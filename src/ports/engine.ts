@@ -18,6 +18,7 @@ import type { History } from '../infra/git/history.js';
 import type { CheckFile } from '../infra/store/layout.js';
 import type { FixContext, FixTerms } from './fix-context.js';
 import type { Module } from './module.js';
+import type { Origin, Ownership } from '../domain/estate/facts.js';
 
 /** Runs a plan that takes the state's lock. */
 export type LockTracker = <T>(plan: () => Promise<T>, unlockCommand: (id: string) => string) => Promise<T>;
@@ -145,6 +146,8 @@ export interface RootSketch {
   variant?: string;
   /** The folders that another engine may take for roots, and that are only this one's code. */
   covers?: string[];
+  /** Its settings name files of its own, so no glob can stand for this root and its neighbours together. */
+  hasOwnFiles?: true;
   /** Its engine's own lines of the configuration. */
   settings: string[];
 }
@@ -161,15 +164,33 @@ export interface Runbook {
   apply(settings: Settings): string[];
   /** Those that plan these findings alone, if any can. */
   planOnly(environment: Environment, findings: Finding[]): string[];
-  rollback(context: RollbackContext, settings: Settings): RollbackStep[];
+  /** The steps that undo a case's path, safest first. There are no settings if the environment has left the configuration. */
+  rollback(context: RollbackContext, settings: Settings | undefined): RollbackStep[];
+  /** What happens once a fix is merged, for each kind of fix that the engine has. */
+  afterMerge: Partial<Record<Effect, string>>;
 }
 
+/** A live resource that no watched state manages. */
+export interface UnownedResource {
+  id: string;
+  /** The engine's name for the type, or the cloud's. */
+  type: string;
+  name?: string;
+  /** The resource's values in the state, which give its name if `name` does not. */
+  values?: Json;
+  /** The address that it has in the state, if it is an orphan. */
+  address?: string;
+}
+
+export type HomeFinder = (resource: UnownedResource) => Ownership['home'];
+
+/** The part of an engine that starts processes or parses code. It is loaded on demand. */
 export interface Engine {
   /** What `doctor` says once a root is prepared. */
   prepared: { check: string; message: string };
   openSession(context: SessionContext): EngineSession;
   /** Reads the `plan.json` that its session kept. */
-  openPlan(bytes: Buffer, name: string, keyedHash: KeyedHash): StoredPlan;
+  openPlan: (bytes: Buffer, name: string, keyedHash: KeyedHash) => StoredPlan;
   draft(effect: Effect, context: FixContext, terms: FixTerms): Promise<Draft>;
   /** The id by which another state can import a resource that has these values. Undefined if it cannot be imported. */
   importId?(type: string, values: Json): string | undefined;
@@ -180,15 +201,32 @@ export interface Engine {
   inputsOf(top: string, environment: Environment): Promise<string[]>;
   /** `files` are relative to `top`. */
   findRoots(top: string, files: string[]): Promise<RootSketch[]>;
+  /** The serial and lineage of the state that a kept `plan.tfplan` was made from, if they can be read. */
+  readStateMark?: (savedPlan: Buffer | undefined) => Pick<StatePoint, 'serial' | 'lineage'> | undefined;
+  /** Reads this engine's roots outside the `watched` directories, to tell which of them seems to declare a resource. */
+  homeFinder?(top: string, files: string[], watched: string[]): Promise<HomeFinder>;
+  /** Finds the commit that took each orphan out of the code, by address. `declared` lists the addresses that remain. */
+  findOrigins?: (
+    orphans: string[],
+    declared: string[],
+    repository: { top: string; root: PreparedRoot; history: History },
+  ) => Promise<Map<string, Origin>>;
 }
 
 /** Its `id` is the value of `engine` that selects it. */
 export interface EngineModule extends Module {
   /** The ids of the clouds that it works with, if it does not work with all. */
   clouds?: string[];
+  /** The name that messages use. */
+  name: string;
+  /** The id of an engine whose roots look just the same, so that only the configuration tells the two apart. */
+  sharesRootsWith?: string;
+  /** Whether it plans against a state. An engine that does not must mark its findings `stateless`. */
+  hasState: boolean;
   /** The default of the `requireTriage` setting. */
   requireTriage: boolean;
   /** The parameters that the configuration sets. Only an engine that has this takes overrides. */
   parameters?(environment: Environment): Record<string, Json>;
+  runbook: Runbook;
   load(): Promise<Engine>;
 }

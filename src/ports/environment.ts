@@ -1,8 +1,6 @@
 import type { KnownPrincipals } from '../domain/attribution/audit-log.js';
 import type { Scope } from '../domain/watch/scope.js';
 
-export type EngineName = 'terraform' | 'opentofu' | 'terragrunt' | 'bicep';
-
 /** When an environment is checked. `every` is in milliseconds. */
 export type Cadence = { cron: string } | { every: number };
 
@@ -19,7 +17,7 @@ export interface Access {
  */
 export interface EnvironmentBlock {
   /** The id of an engine module. */
-  engine: EngineName;
+  engine: string;
   repo: string;
   schedule: Cadence;
   owner: string;

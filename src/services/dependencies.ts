@@ -22,7 +22,7 @@ export interface Dependencies {
   server: Pick<VisibilitySettings, 'temporalAddress' | 'hasOwnersAttribute'>;
   log: Record<'info' | 'warn', (message: string) => void>;
   parentEnv: NodeJS.ProcessEnv;
-  openSession: (context: SessionContext) => EngineSession;
+  openSession: (context: SessionContext) => Promise<EngineSession>;
   cloudsOf: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Cloud[];
   openGitHost: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Promise<OpenGitHost | undefined>;
   openNotifiers: (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Promise<Map<string, Notifier>>;

@@ -10,26 +10,26 @@ import type { RootSketch } from '../ports/engine.js';
 import { ensureDataFolder } from '../infra/files/data-folder.js';
 import { withLock } from '../infra/files/locks.js';
 import { Checkout } from '../infra/git/checkout.js';
-import { ENGINES } from '../modules/registry.js';
 import { openStore } from '../infra/store/open.js';
 import { rootListKey, type RootLists } from '../infra/store/root-lists.js';
 import type { Glob } from '../ports/environment.js';
+import { engineNamed, loadAllEngines } from '../modules/engines/index.js';
 
 const PATIENCE = 10 * MINUTE;
 
 /** Every engine's roots. `files` are relative to `top`. */
 export async function findAllRoots(top: string, files: string[]): Promise<RootSketch[]> {
-  const found = (
-    await Promise.all(unique(Object.values(ENGINES)).map((engine) => engine.findRoots(top, files)))
-  ).flat();
+  const engines = await loadAllEngines();
+  const found = (await Promise.all(engines.map((engine) => engine.findRoots(top, files)))).flat();
   const covered = new Set(found.flatMap(({ covers = [] }) => covers));
   return found.filter(({ directory, covers }) => covers !== undefined || !covered.has(directory));
 }
 
-/** Terraform and OpenTofu read the same folders, and only the configuration says which of them is meant. */
-export function directoriesFor(engine: Environment['engine'], roots: RootSketch[]): string[] {
+/** The directories of the roots that an engine can plan. */
+export function directoriesFor(engine: string, roots: RootSketch[]): string[] {
+  const family = (id: string): string => engineNamed(id).sharesRootsWith ?? id;
   return unique(
-    roots.filter((root) => ENGINES[root.engine] === ENGINES[engine]).map(({ directory }) => directory),
+    roots.filter((root) => family(root.engine) === family(engine)).map(({ directory }) => directory),
   ).sort();
 }
 

@@ -1,8 +1,8 @@
 import type { StoredPlan } from '../ports/engine.js';
-import { ENGINES } from '../modules/registry.js';
 import type { Store } from '../infra/store/store.js';
 import { UserError } from '../domain/errors.js';
 import type { KeyedHash } from '../domain/plan/findings.js';
+import { loadEngine } from '../modules/engines/index.js';
 
 /** One environment's raw plans, each read at most once. */
 export class StoredPlans {
@@ -26,8 +26,9 @@ export class StoredPlans {
     if (!bytes)
       throw new UserError(`plan.json is missing from ${this.store.locateCheck(check)}. Restore it from a backup.`);
     const { engine } = await this.store.planFacts(check);
+    const { openPlan } = await loadEngine(engine);
     try {
-      return ENGINES[engine].openPlan(bytes, `The stored plan of check ${checkId}`, this.keyedHash);
+      return openPlan(bytes, `The stored plan of check ${checkId}`, this.keyedHash);
     } catch {
       // Its check read these bytes. A parser's message may quote them, and they are raw.
       throw await this.store.damagedCheckFile(check, 'plan.json', 'it is not a whole plan');

@@ -2,7 +2,7 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { openSession } from '../../src/modules/registry.js';
+import { openSession } from '../../src/modules/engines/index.js';
 import { loadConfig, parseConfig } from '../../src/config/load.js';
 import { exampleFiles } from '../support/bicep.js';
 import { driftwarden } from '../support/cli.js';
@@ -21,13 +21,13 @@ repository.commit({
   'odd/rules.json': '{"resourceTypes": {"A.b/c": [{"path": "p", "reason": " "}]}}',
 });
 
-function prepare(settings) {
+async function prepare(settings) {
   const usual = { engine: 'bicep', repo: '.', schedule: '@daily', owner: 'o', restoreModules: false, directory: 'odd' };
   const text = JSON.stringify({ environments: { e: { ...usual, resourceGroup: 'rg', ...settings } } });
   const environment = parseConfig(text, join(machine.folder, 'c.yaml')).environments.get('e');
   const parentEnv = { ...machine.env, ARM_SUBSCRIPTION_ID: 's', ARM_OIDC_TOKEN: 'canary-9a7c' };
   const context = { environment, checkout: repository.folder, parentEnv, progress: () => undefined };
-  return openSession(context as never).prepare();
+  return (await openSession(context as never)).prepare();
 }
 
 test.each([

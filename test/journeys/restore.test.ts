@@ -9,9 +9,10 @@ import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
-import { cloudsOf, openSession } from '../../src/modules/registry.js';
+import { cloudsOf } from '../../src/modules/registry.js';
+import { openSession } from '../../src/modules/engines/index.js';
 import { parseConfig } from '../../src/config/load.js';
-import { rollbackSteps } from '../../src/domain/fixes/rollback.js';
+import { rollbackSteps } from '../../src/modules/engines/terraform/runbook/rollback.js';
 import { CANARY, data, localBackend, s3Backend, secretVariable } from '../support/roots.js';
 
 const machine = createMachine();
@@ -51,7 +52,7 @@ async function estate(name, backend, { engine = 'terraform', workspace = undefin
   const environment = parseConfig(text, join(machine.folder, 'driftwarden.yaml')).environments.get(name);
   const parentEnv = { ...machine.env, ...cloud.settings() };
   const workFolder = join(machine.folder, `${name}-work`);
-  const session = openSession({
+  const session = await openSession({
     ...{ environment, checkout: repository.folder, workFolder, lease: join(workFolder, 'engine'), parentEnv },
     ...{ signal: new AbortController().signal, progress: () => undefined },
   });
@@ -69,13 +70,14 @@ async function estate(name, backend, { engine = 'terraform', workspace = undefin
       await repository.apply(options);
     },
     async restore(point) {
-      const root = { command: [options.engine], directory: '.', varFiles: [] };
+      const root = { command: [options.engine], varFiles: [] };
       const { commands } = rollbackSteps(
         {
           path: 'apply-code',
           findings: [],
           point,
           printPlan: `cat '${savedPlan}'`,
+          directory: '.',
           root,
         } as never,
         CLOUD_RULES,

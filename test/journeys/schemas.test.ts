@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { Checkout } from '../../src/infra/git/checkout.js';
-import { ENGINES, openSession } from '../../src/modules/registry.js';
+import { loadEngine, openSession } from '../../src/modules/engines/index.js';
 import { parseConfig } from '../../src/config/load.js';
 import { isComputedOnly } from '../../src/domain/plan/schema.js';
 import { journey } from '../support/journey.js';
@@ -30,7 +30,7 @@ describe.each([
     const checkout = new Checkout(environment, join(workFolder, 'checkout'), machine.env);
     await checkout.switchTo(await checkout.fetchHead());
     const steps = [];
-    const session = openSession({
+    const session = await openSession({
       ...{ environment, checkout: checkout.folder, workFolder, lease: join(workFolder, 'engine') },
       ...{ parentEnv: machine.env, signal: new AbortController().signal, progress: (step) => steps.push(step) },
     });
@@ -38,7 +38,11 @@ describe.each([
     await session.plan();
     const plan = await session.show();
     const { report, marks } = await session.analyse(plan, { keyedHash: String });
-    const stored = ENGINES[engine].openPlan((await session.files())['plan.json'] as Buffer, 'plan', String).plan;
+    const stored = (await loadEngine(engine)).openPlan(
+      (await session.files())['plan.json'] as Buffer,
+      'plan',
+      String,
+    ).plan;
     await session.close();
     expect(readdirSync(checkout.folder, { recursive: true }).join()).not.toContain('driftwarden-schema');
     return { plan, stored, report, marks, asked: steps.some((step) => step.endsWith('providers schema')) };

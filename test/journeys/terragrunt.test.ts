@@ -4,15 +4,15 @@ import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { describeFault } from '../../src/services/check/check-errors.js';
 import { Checkout } from '../../src/infra/git/checkout.js';
-import { ENGINES, openSession } from '../../src/modules/registry.js';
-import { commandStart } from '../../src/modules/engines/terraform/run/engine-binary.js';
+import { loadEngine, openSession } from '../../src/modules/engines/index.js';
 import { parseConfig } from '../../src/config/load.js';
-import { engineCommand } from '../../src/domain/fixes/rollback-context.js';
+import { engineCommand } from '../../src/modules/engines/terraform/runbook/command.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
 import { execute } from '../support/cli.js';
 import { fixContext } from '../support/fixing.js';
 import { journey } from '../support/journey.js';
 import { CANARY, data, file, localProvider, startGate } from '../support/roots.js';
+import { terragruntCommand } from '../../src/modules/engines/terragrunt/keys.js';
 
 const machine = createMachine();
 afterAll(() => rmSync(machine.folder, { recursive: true, force: true }));
@@ -71,7 +71,7 @@ async function check(name, files = {}, { settings = {}, env = {}, signal = new A
   await checkout.switchTo(await checkout.fetchHead());
   await checkout.write(new Map(Object.entries(files)));
   const steps = [];
-  const session = openSession({
+  const session = await openSession({
     ...{ environment, checkout: checkout.folder, workFolder, lease: join(workFolder, 'engine'), signal },
     ...{ parentEnv: { ...machine.env, ...env }, progress: (step) => steps.push(step) },
   });
@@ -193,14 +193,11 @@ step("fixes edit a unit's own input or add a file, and say where anything else i
   const all = await fixContext(machine, { ...usual, directory: 'live/app' });
   expect(JSON.stringify(all.findings)).not.toContain(CANARY);
   const { evidence } = await all.trials.plan(new Map());
-  const stored = ENGINES.terragrunt.openPlan(evidence['plan.json'] as Buffer, 'plan.json', String);
+  const engine = await loadEngine('terragrunt');
+  const stored = engine.openPlan(evidence['plan.json'] as Buffer, 'plan.json', String);
   expect(stored.redactor.text(CANARY)).not.toBe(CANARY);
   const draft = (effect, name) =>
-    ENGINES.terragrunt.draft(
-      effect,
-      { ...all, findings: all.findings.filter(({ address }) => address.endsWith(name)) },
-      undefined,
-    );
+    engine.draft(effect, { ...all, findings: all.findings.filter(({ address }) => address.endsWith(name)) }, undefined);
 
   const [update, disown] = [await draft('update-code', 'size'), await draft('disown', 'spare')];
   expect([...update.files]).toEqual([['live/app/terragrunt.hcl', app('size = "small" # why')]]);
@@ -214,7 +211,7 @@ step("fixes edit a unit's own input or add a file, and say where anything else i
     { file: 'modules/app/main.tf', line: 8, attribute: 'input' },
   ]);
 
-  const context = { root: { command: commandStart(all.environment) } } as never;
+  const context = { root: { command: terragruntCommand(all.environment) } } as never;
   const [pull, push] = [
     engineCommand(context, 'state', 'pull'),
     engineCommand(context, 'state', 'push', '-force', '-'),

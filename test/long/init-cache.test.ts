@@ -5,7 +5,7 @@ import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { TOOLS } from '../../sandbox/tools.js';
 import { Checkout } from '../../src/infra/git/checkout.js';
-import { openSession } from '../../src/modules/registry.js';
+import { openSession } from '../../src/modules/engines/index.js';
 import { prefixOf } from '../../src/infra/toolchain/conda.js';
 import { parseConfig } from '../../src/config/load.js';
 import { journey } from '../support/journey.js';
@@ -28,7 +28,7 @@ function rootOf(name, files, usual = {}) {
     const checkout = new Checkout(environment, join(workFolder, 'checkout'), machine.env);
     await checkout.switchTo(await checkout.fetchHead());
     const steps = [];
-    const session = openSession({
+    const session = await openSession({
       ...{ environment, checkout: checkout.folder, workFolder, lease: join(workFolder, 'engine') },
       ...{ parentEnv: machine.env, signal: new AbortController().signal },
       progress: (step) => steps.push(step.split(' ')[1]),

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { Checkout } from '../../src/infra/git/checkout.js';
-import { openSession } from '../../src/modules/registry.js';
+import { openSession } from '../../src/modules/engines/index.js';
 import { Trials } from '../../src/services/fix/trials.js';
 import { parseConfig } from '../../src/config/load.js';
 import { analyse } from '../../src/domain/plan/analyse.js';

@@ -4,7 +4,8 @@ import { readStateBlob } from '../../src/modules/clouds/azure/storage/state-blob
 import { backendNamed } from '../../src/modules/engines/terraform/run/backends.js';
 import { markAtStart, markOfPlan } from '../../src/modules/engines/terraform/run/saved-state.js';
 import { versionOf } from '../../src/modules/engines/terraform/run/state-point.js';
-import { rollbackSteps, unrecordedRevert } from '../../src/domain/fixes/rollback.js';
+import { rollbackSteps } from '../../src/modules/engines/terraform/runbook/rollback.js';
+import { unrecordedRevert } from '../../src/domain/fixes/live-values.js';
 import { backendWarnings } from '../../src/domain/fixes/state-point.js';
 import { edited, entry, findingOf, rule } from '../support/plans.js';
 
@@ -46,9 +47,9 @@ const stepsOf = (path, findings, rest = {}) =>
         fix,
       },
       printPatch: 'cat /store/fix.patch',
+      directory: 'envs/prod',
       root: {
         command: ['tofu', '-chdir=envs/prod'],
-        directory: 'envs/prod',
         workspace: undefined,
         varFiles: ['prod.tfvars'],
       },

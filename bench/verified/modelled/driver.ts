@@ -22,7 +22,7 @@ export function modelledDriver(folder: string): Driver {
         home: folder,
         files,
         parentEnv: {},
-        openSession: () => new ModelledSession(worldOnStage()),
+        openSession: () => Promise.resolve(new ModelledSession(worldOnStage())),
       });
     },
     carryOut(_step, _before, after) {

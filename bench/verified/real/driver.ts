@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { createMachine } from '../../../sandbox/machine.js';
 import { binary, versionOf } from '../../../sandbox/tools.js';
-import { openSession } from '../../../src/modules/registry.js';
+import { openSession } from '../../../src/modules/engines/index.js';
 import { changeFiles } from '../disk.js';
 import type { Driver } from '../driver.js';
 import { worldOnStage } from '../stage.js';
@@ -85,7 +85,7 @@ export async function realDriver(folder: string): Promise<Driver> {
       const report = (found: string[]): number => problems.push(...found);
       return {
         ...{ home, files, checkOut, parentEnv: env },
-        openSession: (context) => heldToModel(openSession(context), worldOnStage(), report),
+        openSession: async (context) => heldToModel(await openSession(context), worldOnStage(), report),
       };
     },
 

@@ -1,185 +1,38 @@
-import type { CloudRules } from '../cloud-rules.js';
-import { unique } from '../lists.js';
-import { findingKey, isOutsidePlan, type Finding } from '../report.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
-import { listSome, shellCommand } from '../text.js';
-import { lostBy, putBackLines, type LivePath } from './live-values.js';
-import { restoreStateStep } from './restore-state.js';
-import { engineCommand, step, varFlags, type RollbackContext, type RollbackStep } from './rollback-context.js';
+import type { Finding } from '../report.js';
+import type { Fix } from './fix.js';
+import type { StatePoint } from './state-point.js';
 
-export { unrecordedRevert } from './live-values.js';
-export type { RollbackContext, RollbackStep } from './rollback-context.js';
-
-const isImport = ({ importing, action }: Finding): boolean => importing === true || action === 'import';
-const isOrphan = ({ action, deposed }: Finding): boolean => (action === 'delete' || action === 'forget') && !deposed;
-
-/** A command with a hidden key or id in it would fail, or worse, so that one is left to the reader. */
-function commandsFor(
-  findings: Finding[],
-  commandOf: (finding: Finding) => string | undefined,
-): Pick<RollbackStep, 'commands' | 'details'> {
-  const all = findings.map((finding) => ({ finding, command: commandOf(finding) ?? SENSITIVE }));
-  return {
-    commands: all.filter(({ command }) => !command.includes(SENSITIVE)).map(({ command }) => command),
-    details: all
-      .filter(({ command }) => command.includes(SENSITIVE))
-      .map(({ finding }) => `${finding.address}: its key or id is secret or unknown, so write this command yourself`),
-  };
+export interface RollbackStep {
+  summary: string;
+  /** To read before the commands are run. */
+  warnings: string[];
+  details: string[];
+  /** For a POSIX shell, at the top of a clone that is initialised as for an apply. */
+  commands: string[];
 }
 
-function forgetSteps(context: RollbackContext, findings: Finding[], summary: string): RollbackStep[] {
-  const forget = ({ address }: Finding): string => engineCommand(context, 'state', 'rm', address);
-  return findings.length ? [step(summary, commandsFor(findings, forget))] : [];
+export interface RollbackContext {
+  /** What was approved. */
+  path: string | null;
+  /** For a hand-over: the environment that took the resources. */
+  into?: string;
+  /** An apply that nobody approved carried out the plan. */
+  isOvertaken: boolean;
+  /** The case's findings, the commit and the state, as they were before any of it was carried out. */
+  findings: Finding[];
+  commit: string | null;
+  point: StatePoint | null;
+  /** The command that prints that check's saved plan, which holds a copy of the state. */
+  printPlan: string | null;
+  /** The state as the latest check read it. */
+  latest: Pick<StatePoint, 'serial' | 'lineage'> | null;
+  fix: Pick<Fix, 'branch' | 'base' | 'defaultBranch' | 'outcome' | 'proof' | 'isBare'> | null;
+  /** The command that prints its patch. */
+  printPatch: string | null;
+  /** The root's folder, from the top of the repository. */
+  directory: string;
 }
 
-function importSteps(context: RollbackContext, findings: Finding[]): RollbackStep[] {
-  if (findings.length === 0) return [];
-  const { commands, details } = commandsFor(
-    findings,
-    ({ address, identity: { id } }) => id && engineCommand(context, 'import', ...varFlags(context), address, id),
-  );
-  const sources = findings.flatMap(({ origin }) =>
-    origin && 'file' in origin
-      ? `their code is in: ${shellCommand('git', 'show', `${origin.commit}^:${origin.file}`)}`
-      : [],
-  );
-  return [
-    step('If they have left the state: put their resource blocks back in the code, and import them again.', {
-      warnings: [
-        'Let no apply run between the two: with the blocks and no import, it would create them a second time.',
-        "The ids are those that the state had. Where a type is imported by another form, the provider's error gives it.",
-      ],
-      details: [...unique(sources), ...details],
-      commands,
-    }),
-  ];
-}
-
-function liveSteps({ findings, printPlan }: RollbackContext, path: LivePath): RollbackStep[] {
-  const details = findings.flatMap((finding) => putBackLines(finding, path));
-  const lost = lostBy(findings, path).map(findingKey);
-  const untracked = path === 'apply-code' ? findings.flatMap((finding) => finding.untracked ?? []) : [];
-  const warnings = [
-    lost.length > 0 &&
-      `No state brings back ${listSome(lost, lost.length, 20)}. What is deleted or replaced returns only as a new resource, and its data only from a backup.`,
-    untracked.length > 0 && `Nothing records the settings of ${listSome(untracked)}, which no state knew.`,
-    details.some((line) => line.includes(SENSITIVE)) &&
-      `A secret is not shown. ${printPlan ? `The saved plan has it: ${printPlan} --out earlier.tfplan` : 'Take it from where it is kept.'}`,
-    details.length > 0 &&
-      'Live then differs from the code again, and the next apply undoes this unless the code changes.',
-  ].filter((warning) => warning !== false);
-  const summary = details.length
-    ? 'Put the live resources back as they were.'
-    : 'Create what was deleted again, from your own records.';
-  return warnings.length ? [step(summary, { warnings, details })] : [];
-}
-
-/** What an apply did to the state alone, and the commits that asked for it. */
-function applySteps(context: RollbackContext): RollbackStep[] {
-  const { findings, commit, root } = context;
-  const planned = findings.filter((finding) => !isOutsidePlan(finding));
-  const moved = planned.filter(({ movedFrom }) => movedFrom);
-  const moveBack = ({ address, movedFrom = '' }: Finding): string =>
-    engineCommand(context, 'state', 'mv', address, movedFrom);
-  const isMerged = planned.some(({ cause }) => ['unapplied-code', 'mixed', 'state-only', 'orphaned'].includes(cause));
-  const history = shellCommand('git', 'log', '--oneline', '-20', commit ?? 'HEAD', '--', root.directory);
-  return [
-    ...forgetSteps(context, planned.filter(isImport), 'Forget what it imported, or reverting the code destroys it.'),
-    ...(moved.length ? [step('Move back what it moved.', commandsFor(moved, moveBack))] : []),
-    ...(isMerged
-      ? [
-          step('Revert the merged commits that it carried out, and read the plan of that before you merge it.', {
-            details: ['An apply of that revert makes the changes below that came from the code.'],
-            commands: [history],
-          }),
-        ]
-      : []),
-    ...importSteps(
-      context,
-      planned.filter(({ action }) => action === 'forget'),
-    ),
-    ...liveSteps(context, 'apply-code'),
-  ];
-}
-
-/** By its patch, since a squash or a rebase gives the merged commit another id. */
-/** `plan` is the command that shows what the revert would do. */
-export function revertSteps(
-  context: RollbackContext,
-  warning: string,
-  plan = engineCommand(context, 'plan', ...varFlags(context)),
-): RollbackStep[] {
-  const { fix, printPatch, commit, root } = context;
-  if (fix?.outcome === 'by-command' && !printPatch) return [];
-  if (!fix || !printPatch) {
-    const start = fix?.base ?? commit;
-    const since = start ? [`${start}..HEAD`] : ['-20'];
-    return [
-      step('No patch was kept. If a change for this case is merged, find it and revert it with git revert.', {
-        warnings: [warning],
-        commands: [shellCommand('git', 'log', '--oneline', ...since, '--', root.directory), plan],
-      }),
-    ];
-  }
-  const apply = ['git', 'apply', '--reverse', '--index', ...(fix.isBare ? ['--unidiff-zero'] : [])];
-  const message = `Revert the fix from ${fix.branch}`;
-  return [
-    step(
-      `If the fix is merged: revert it on a new branch off ${fix.defaultBranch}, and read the plan before you merge.`,
-      {
-        warnings: [warning],
-        commands: [
-          `${printPatch} | ${shellCommand(...apply)} && ${shellCommand('git', 'commit', '--message', message)}`,
-          plan,
-        ],
-      },
-    ),
-  ];
-}
-
-function takenInSteps(context: RollbackContext, taken: Finding[]): RollbackStep[] {
-  const summary =
-    'If the fix is merged and the state has them: stop the pipeline, and forget them. They stay live. A removed block with destroy = false, in the same commit as the revert, does the same.';
-  return [
-    ...(taken.length ? forgetSteps(context, taken, summary) : [step(summary)]),
-    ...revertSteps(context, 'While the state has them, reverting the code makes the next apply DESTROY them.'),
-  ];
-}
-
-function disownSteps(context: RollbackContext): RollbackStep[] {
-  const { into, findings } = context;
-  return [
-    ...(into
-      ? [step(`If ${into} has imported them, roll back that case first, so that no two states claim them.`)]
-      : []),
-    ...revertSteps(
-      context,
-      'If the fix was not applied, the state still has them, and the next apply DESTROYS them unless their resource blocks are back.',
-    ),
-    ...importSteps(context, findings.filter(isOrphan)),
-  ];
-}
-
-const STEPS: Record<string, (context: RollbackContext) => RollbackStep[]> = {
-  'revert-live': (context) => liveSteps(context, 'revert-live'),
-  'apply-code': applySteps,
-  'update-code': (context) =>
-    revertSteps(context, 'The fix changed nothing live. After its revert, the next apply overwrites the live values.'),
-  noise: (context) => revertSteps(context, 'The findings that the rule muted come back as a case.'),
-  import: (context) => takenInSteps(context, context.fix?.proof?.findings.filter(isImport) ?? []),
-  adopt: (context) => (context.into ? disownSteps(context) : takenInSteps(context, context.findings.filter(isOrphan))),
-  disown: disownSteps,
-  'managed-elsewhere': () => [step('Nothing was changed. Its members are findings again once the decision expires.')],
-};
-
-/** Safest first. None if nothing was approved and nothing was applied. */
-export function rollbackSteps(context: RollbackContext, rules: CloudRules): RollbackStep[] {
-  const isUnmanaged = context.findings.every(isOutsidePlan);
-  const path = context.isOvertaken ? (isUnmanaged ? 'revert-live' : 'apply-code') : context.path;
-  const own = STEPS[path ?? '']?.(context);
-  if (!own) return [];
-  // A rule is in no state, and neither was an unmanaged resource.
-  return path === 'noise' || path === 'managed-elsewhere' || (path === 'revert-live' && isUnmanaged)
-    ? own
-    : [...own, restoreStateStep(context, rules)];
+export function step(summary: string, rest: Partial<RollbackStep> = {}): RollbackStep {
+  return { summary, warnings: [], details: [], commands: [], ...rest };
 }

@@ -8,7 +8,6 @@ import type { KeptValues } from '../../domain/plan/kept-values.js';
 import type { Loss } from '../../domain/proof/objects.js';
 import type { Finding, Report } from '../../domain/report.js';
 import type { TriageSnapshot } from '../../domain/triage/ledger.js';
-import type { EngineName } from '../../ports/environment.js';
 import type { PreparedRoot, RootLayout } from '../../ports/engine.js';
 import { AccessLists } from './access-lists.js';
 import { StoreFailure, type BlobStore } from '../../ports/store.js';
@@ -38,7 +37,7 @@ export interface CheckRef {
 /** What triage needs of a check, beyond its report and its plan. */
 export interface PlanFacts {
   /** Whose its `plan.json` is. */
-  engine: EngineName;
+  engine: string;
   /** For a run with overrides: the findings without them. Its plan and its marks are of these. */
   withoutOverrides?: Finding[];
   /** By finding key. */

@@ -1,7 +1,6 @@
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { effectOf } from '../../domain/cases/paths.js';
-import { AFTER_MERGE } from '../../domain/fixes/after-merge.js';
 import type { Obstacle } from '../../domain/fixes/draft.js';
 import type { Elsewhere } from '../../domain/fixes/elsewhere.js';
 import type { Fix } from '../../domain/fixes/fix.js';
@@ -11,6 +10,7 @@ import { listSome, shellCommand } from '../../domain/text.js';
 import { approving, pathToOffer } from './approving.js';
 import { firstApprovalOptions } from '../../domain/cases/approval.js';
 import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
+import { DEFAULT_ENGINE, engineNamed } from '../../modules/engines/index.js';
 
 function describeObstacle({ address, why, file, line, attribute, wanted }: Obstacle): string {
   const place = file ? `${file}${line ? `:${line}` : ''}: ` : '';
@@ -46,7 +46,8 @@ function mergeWords(context: StepContext, fix: Fix): string {
 
 export function mergeStep(context: StepContext, fix: Fix): NextStep {
   const effect = effectOf(context.driftCase.approval);
-  return step(`${mergeWords(context, fix)} ${effect ? AFTER_MERGE[effect] : ''}`, {
+  const { afterMerge } = engineNamed(context.environment?.engine ?? DEFAULT_ENGINE.id).runbook;
+  return step(`${mergeWords(context, fix)} ${(effect && afterMerge[effect]) ?? ''}`, {
     details: [...fix.notes, ...fix.obstacles.map((obstacle) => `left out: ${describeObstacle(obstacle)}`)],
     commands: patchCommands(context, fix),
   });

@@ -1,4 +1,3 @@
-import { RUNBOOKS } from '../../modules/runbooks.js';
 import { applyBlockers, carriedByApply, mayBeApplied } from '../../domain/cases/paths.js';
 import { deciderText } from '../../domain/cases/deciders.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
@@ -9,9 +8,10 @@ import { approvalStep, approving, secondApprovalStep } from './approving.js';
 import { firstApprovalOptions } from '../../domain/cases/approval.js';
 import { branchStep, grantStep, mergeStep, preparingStep, stateCommandStep } from './fixing.js';
 import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
+import { engineNamed } from '../../modules/engines/index.js';
 
 function applyCommands({ environment, parameters }: StepContext): StepCommand[] {
-  return external(environment ? RUNBOOKS[environment.engine].apply({ environment, parameters }) : []);
+  return external(environment ? engineNamed(environment.engine).runbook.apply({ environment, parameters }) : []);
 }
 
 /** A deployment carries out the whole template, so it is offered only once every case is approved for it. */
@@ -109,7 +109,9 @@ export function nextStep(context: StepContext): NextStep {
         commands: [...applyCommands(context), verify],
       });
     case 'blocked': {
-      const commands = external(environment ? RUNBOOKS[environment.engine].planOnly(environment, findings) : []);
+      const commands = external(
+        environment ? engineNamed(environment.engine).runbook.planOnly(environment, findings) : [],
+      );
       const alone = commands.length
         ? ' For this case alone, make this plan in your own clone, and apply it only if it holds nothing else.'
         : '';

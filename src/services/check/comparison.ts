@@ -88,7 +88,7 @@ export class Comparison {
     for (let round = 0; round < MOST_PLANS; round++) {
       Object.assign(this.info, head, { exitCode: null });
       await checkout.switchTo(head);
-      const session = work.openSession(this.order.overrides);
+      const session = await work.openSession(this.order.overrides);
       this.session = session;
       const root = await session.prepare();
       this.info.engineVersion = root.engineVersion;

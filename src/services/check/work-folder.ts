@@ -52,7 +52,7 @@ export class WorkFolder {
     });
   }
 
-  openSession(overrides: Override[] = []): EngineSession {
+  openSession(overrides: Override[] = []): Promise<EngineSession> {
     const { environment, path: workFolder, lease, lockTracker, job, checkout } = this;
     const { parentEnv, openSession } = this.dependencies;
     return openSession({

@@ -4,7 +4,6 @@ import type { Environment } from '../../config/schema.js';
 import { caseEvidence } from '../../domain/cases/evidence.js';
 import { effectOf } from '../../domain/cases/paths.js';
 import { messageOf, UserError } from '../../domain/errors.js';
-import { AFTER_MERGE } from '../../domain/fixes/after-merge.js';
 import type { Fix, Publication, Withdrawal } from '../../domain/fixes/fix.js';
 import { changeDigest } from '../../domain/fixes/naming.js';
 import { cutText } from '../../domain/text.js';
@@ -16,6 +15,7 @@ import type { Job } from '../job.js';
 import { environmentIn } from '../settings.js';
 import { WorkFolder } from '../check/work-folder.js';
 import type { TextLimit } from '../../ports/git-host.js';
+import { engineNamed } from '../../modules/engines/index.js';
 
 const LONGEST_PROBLEM = 400;
 
@@ -51,6 +51,7 @@ async function describe(
   limit: TextLimit,
 ): Promise<ReturnType<Dependencies['describeFix']>> {
   const { approval } = driftCase;
+  const afterMerge = engineNamed(environment.engine).runbook.afterMerge[effectOf(approval) ?? 'update-code'];
   return describeFix(
     {
       ...caseEvidence(driftCase, await snapshotReader(store)(driftCase), environment.identity.waiver, CLOUD_RULES),
@@ -58,7 +59,7 @@ async function describe(
       approval,
       fix,
       checks: [...fix.checks, ...checks],
-      nextSteps: fix.outcome === 'by-command' ? [] : [AFTER_MERGE[effectOf(approval) ?? 'update-code']],
+      nextSteps: fix.outcome === 'by-command' || !afterMerge ? [] : [afterMerge],
     },
     limit,
   );

@@ -7,7 +7,7 @@ import type { Checkout, Head } from '../../infra/git/checkout.js';
 export interface TrialSite {
   checkout: Checkout;
   base: Head;
-  openSession: () => EngineSession;
+  openSession: () => Promise<EngineSession>;
   /** Throws a `CheckFailure` if this code must not be planned. */
   admit: (root: PreparedRoot) => Promise<void>;
 }
@@ -33,7 +33,7 @@ export class Trials {
   /** Plans whatever the clone holds now. */
   async planCheckout(options: PlanOptions = {}): Promise<Trial> {
     const { checkout, base, openSession } = this.site;
-    const session = openSession();
+    const session = await openSession();
     try {
       const outcome = await this.planIn(session, options).catch((failure: unknown) => {
         if (failure instanceof CheckFailure) return { failure };

@@ -3,10 +3,10 @@ import { relative } from 'node:path';
 import { linksAmong } from '../../infra/files/links.js';
 import { isInside } from '../../infra/files/paths.js';
 import { Checkout } from '../../infra/git/checkout.js';
-import { ENGINES } from '../../modules/registry.js';
 import type { Config, Environment } from '../../config/schema.js';
 import type { Unplanned } from '../../domain/impact/impact.js';
 import { ANY_FILE, reaches, repositoryKey, throughLinks } from '../../domain/impact/paths.js';
+import { loadEngine } from '../../modules/engines/index.js';
 
 export interface ReachContext {
   config: Config;
@@ -60,7 +60,8 @@ export async function reachOf(changedFiles: string[], context: ReachContext): Pr
   const isDefault = await isDefaultBranch(context);
   const follows = (other: Environment): boolean => (other.branch === undefined ? isDefault : other.branch === branch);
   for (const other of siblings) {
-    const found = await ENGINES[other.engine].inputsOf(top, other).catch(() => [top]);
+    const engine = await loadEngine(other.engine);
+    const found = await engine.inputsOf(top, other).catch(() => [top]);
     const inputs = found.filter((path) => isInside(top, path)).map((path) => relative(top, path) || ANY_FILE);
     if (reaches(changedFiles, throughLinks(inputs, links)))
       (follows(other) ? reach.reached : reach.onOtherBranches).push(other);

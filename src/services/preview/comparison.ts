@@ -110,7 +110,7 @@ export class RefComparison {
   private async plan(name: string, side: Pick<SideContext, 'head' | 'admit'>): Promise<Planned> {
     const { context } = this;
     context.progress(`planning ${name}`);
-    const session = context.work.openSession(context.overrides);
+    const session = await context.work.openSession(context.overrides);
     // So that its log hides what only the other side marks.
     for (const secret of this.secrets) session.secrets.push(secret);
     try {

@@ -1,10 +1,10 @@
-import { findOrigins } from '../../modules/engines/terraform/code/origins.js';
 import { messageOf } from '../../domain/errors.js';
 import type { Origin } from '../../domain/estate/facts.js';
 import type { Analysis } from '../../domain/plan/analyse.js';
 import { findingKey, type Finding } from '../../domain/report.js';
 import { cutText } from '../../domain/text.js';
 import type { EnrichmentContext } from './survey.js';
+import { loadEngine } from '../../modules/engines/index.js';
 
 const LONGEST_SUBJECT = 200;
 
@@ -12,11 +12,12 @@ const LONGEST_SUBJECT = 200;
 export async function withOrigins(
   findings: Finding[],
   { index, redactor }: Analysis,
-  { checkout, head, root, signal }: EnrichmentContext,
+  { environment, checkout, head, root, signal }: EnrichmentContext,
 ): Promise<Finding[]> {
   const rawAddress = (finding: Finding): string => index.changes.get(findingKey(finding))?.address ?? finding.address;
   const orphans = findings.filter(({ cause }) => cause === 'orphaned');
-  if (orphans.length === 0) return findings;
+  const { findOrigins } = await loadEngine(environment.engine);
+  if (orphans.length === 0 || !findOrigins) return findings;
   const wanted = [...index.changes.values()].filter(({ after }) => after !== null).map(({ address }) => address);
   const repository = { top: checkout.folder, root, history: checkout.historyOf(head) };
   const origins = await findOrigins(orphans.map(rawAddress), wanted, repository).catch((error: unknown) => {

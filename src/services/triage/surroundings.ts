@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
-import { homeFinder, type UnownedResource } from '../../modules/engines/terraform/code/homes.js';
+import type { HomeFinder, UnownedResource } from '../../ports/engine.js';
 import { keysKnownTo, unlistable, untrackedIn, withContents, type Listing } from '../../domain/estate/contents.js';
 import type { Claimant, Ownership } from '../../domain/estate/facts.js';
 import type { Fleet } from '../../domain/estate/resource-index.js';
@@ -10,6 +10,7 @@ import type { Analysis } from '../../domain/plan/analyse.js';
 import { findingKey, isLeaving, type Finding } from '../../domain/report.js';
 import { MINUTE } from '../../domain/time.js';
 import type { EnrichmentContext } from './survey.js';
+import { loadAllEngines } from '../../modules/engines/index.js';
 
 const PARALLEL_LISTINGS = 6;
 /** For all of a check's listings together. A slow cloud must not hold back the report of the destroys themselves. */
@@ -43,13 +44,16 @@ async function listingsOf(
   );
 }
 
-async function homesIn({ checkout, config, environment }: RepositoryContext): ReturnType<typeof homeFinder> {
-  const watched = [...config.environments.values()].filter(({ repo }) => repo === environment.repo);
-  return homeFinder(
-    checkout.folder,
-    await checkout.files(),
-    watched.map(({ directory }) => directory),
+/** Any engine's root may declare a resource, whichever engine plans this environment. */
+async function homesIn({ checkout, config, environment }: RepositoryContext): Promise<HomeFinder> {
+  const watched = [...config.environments.values()]
+    .filter(({ repo }) => repo === environment.repo)
+    .map(({ directory }) => directory);
+  const [engines, files] = await Promise.all([loadAllEngines(), checkout.files()]);
+  const finders = await Promise.all(
+    engines.flatMap((engine) => engine.homeFinder?.(checkout.folder, files, watched) ?? []),
   );
+  return (resource) => finders.map((find) => find(resource)).find(Boolean);
 }
 
 const mayBelongElsewhere = (finding: Finding): boolean =>

@@ -1,8 +1,11 @@
 import type { EngineModule } from '../../../ports/engine.js';
 import { bicepSettings, deploymentProblems } from './settings.js';
+import { BICEP_RUNBOOK } from './runbook.js';
 
 export const bicep: EngineModule = {
   id: 'bicep',
+  name: 'Bicep',
+  hasState: false,
   schema: { environment: bicepSettings.keys },
   clouds: ['azure'],
   requireTriage: false,
@@ -12,5 +15,6 @@ export const bicep: EngineModule = {
     return [template, parameterFile, parameters, resourceGroup, managementGroup];
   },
   parameters: (environment) => bicepSettings.read(environment).parameters,
+  runbook: BICEP_RUNBOOK,
   load: async () => (await import('./engine.js')).BICEP,
 };

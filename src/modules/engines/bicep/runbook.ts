@@ -1,17 +1,16 @@
 import type { Environment } from '../../../ports/environment.js';
 import { PLACEHOLDERS } from '../../../domain/cases/messages.js';
 import { putBackLines } from '../../../domain/fixes/live-values.js';
-import { step, type RollbackContext, type RollbackStep } from '../../../domain/fixes/rollback-context.js';
-import { revertSteps } from '../../../domain/fixes/rollback.js';
+import { step, type RollbackContext, type RollbackStep } from '../../../domain/fixes/rollback.js';
+import { historyCommand, revertSteps } from '../../../infra/git/revert-steps.js';
 import type { Json } from '../../../domain/json.js';
 import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
 import { shellCommand } from '../../../domain/text.js';
 import { settingText } from '../../../domain/parameters/overrides.js';
 import type { Runbook, Settings } from '../../../ports/engine.js';
-import { scopeOf, USUAL_TEMPLATE } from './run/deployment.js';
-import { inDirectory, isBicepParameters } from './run/root.js';
-import { bicepSettings } from './settings.js';
+import { bicepSettings, inDirectory, isBicepParameters, scopeOf, USUAL_TEMPLATE } from './settings.js';
 import { azureSettings } from '../../clouds/azure/settings.js';
+import type { Effect } from '../../../domain/fixes/proof.js';
 
 const CLOUDS = { public: 'AzureCloud', usgovernment: 'AzureUSGovernment', china: 'AzureChinaCloud' };
 const SCOPES = { resourceGroup: 'group', subscription: 'sub', managementGroup: 'mg' };
@@ -58,12 +57,11 @@ function apply(settings: Settings): string[] {
   ];
 }
 
-function liveSteps({ findings, path, commit, root }: RollbackContext, settings: Settings): RollbackStep[] {
+function liveSteps(context: RollbackContext, deploy: string[]): RollbackStep[] {
+  const { findings, path } = context;
   const isMerged = findings.some(({ cause }) => cause === 'unapplied-code' || cause === 'mixed');
   const commits = findings.flatMap(({ origin }) => (origin?.status === 'found' ? [origin.commit] : []));
-  const find = commits.length
-    ? shellCommand('git', 'revert', ...new Set(commits))
-    : shellCommand('git', 'log', '--oneline', '-20', commit ?? 'HEAD', '--', root.directory);
+  const find = commits.length ? shellCommand('git', 'revert', ...new Set(commits)) : historyCommand(context);
   const details = findings.flatMap((finding) => putBackLines(finding, path === 'revert-live' ? path : 'apply-code'));
   const warnings = [
     'An incremental deployment deletes nothing, so what was created has to be deleted by hand.',
@@ -76,13 +74,14 @@ function liveSteps({ findings, path, commit, root }: RollbackContext, settings: 
     ...(isMerged
       ? [
           step('Revert the merged commits that it deployed, read the what-if of that, and deploy it.', {
-            commands: [find, ...apply(settings)],
+            commands: [find, ...deploy],
           }),
         ]
       : []),
     step('Put the live resources back as they were: by hand, or in the template and with a deployment.', {
-      ...{ warnings, details },
-      commands: isMerged ? [] : apply(settings),
+      warnings,
+      details,
+      commands: isMerged ? [] : deploy,
     }),
   ];
 }
@@ -92,14 +91,27 @@ const WARNINGS: Partial<Record<string, string>> = {
   noise: 'The findings that the rule suppressed come back as a case.',
 };
 
-function rollback(context: RollbackContext, settings: Settings): RollbackStep[] {
+/** Without settings the deployment's scope is not known, so the steps have no `az` commands. */
+function rollback(context: RollbackContext, settings: Settings | undefined): RollbackStep[] {
   const { path, isOvertaken } = context;
-  if (isOvertaken || path === 'revert-live' || path === 'apply-code') return liveSteps(context, settings);
+  if (isOvertaken || path === 'revert-live' || path === 'apply-code')
+    return liveSteps(context, settings ? apply(settings) : []);
   if (path === 'override')
     return [step('An override changes no code and nothing live. To end it early, reject the case.')];
   const warning = WARNINGS[path ?? ''];
-  const look = [...cloudCommands(settings.environment), deploymentCommand('what-if', settings)].join(' && ');
-  return warning ? revertSteps(context, warning, look) : [];
+  const whatIf = settings
+    ? [[...cloudCommands(settings.environment), deploymentCommand('what-if', settings)].join(' && ')]
+    : [];
+  return warning ? revertSteps(context, warning, whatIf) : [];
 }
 
-export const BICEP_RUNBOOK: Runbook = { apply, planOnly: () => [], rollback };
+const NOTHING_TO_DEPLOY =
+  'driftwarden notices the merge and runs a what-if of the default branch. Nothing has to be deployed.';
+
+const AFTER_MERGE: Partial<Record<Effect, string>> = {
+  'update-code': NOTHING_TO_DEPLOY,
+  import: NOTHING_TO_DEPLOY,
+  noise: 'After the merge a what-if is clean. A deployment may still undo a suppressed difference.',
+};
+
+export const BICEP_RUNBOOK: Runbook = { apply, planOnly: () => [], rollback, afterMerge: AFTER_MERGE };

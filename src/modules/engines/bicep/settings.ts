@@ -1,7 +1,9 @@
+import { isAbsolute, posix } from 'node:path';
 import { z } from 'zod';
 import { field, keysOf, type Json } from '../../../domain/json.js';
 import { flag, section, text } from '../../../infra/settings/values.js';
 import { defineSettings, type Problem } from '../../../ports/module.js';
+import type { Environment } from '../../../ports/environment.js';
 
 const VALIDATION_LEVELS = ['ProviderNoRbac', 'Provider', 'Template'] as const;
 
@@ -43,3 +45,17 @@ export function deploymentProblems(given: Json): Problem[] {
   const message = 'is missing: a deployment above a resource group needs one. For a group, set resourceGroup';
   return has('location') ? [] : [{ path: ['location'], message }];
 }
+
+export const USUAL_TEMPLATE = 'main.bicep';
+
+export type TargetScope = 'resourceGroup' | 'subscription' | 'managementGroup' | 'tenant';
+
+export function scopeOf(environment: Environment): Exclude<TargetScope, 'tenant'> {
+  const { resourceGroup, managementGroup } = bicepSettings.read(environment);
+  return resourceGroup ? 'resourceGroup' : managementGroup ? 'managementGroup' : 'subscription';
+}
+
+export const isBicepParameters = (file: string | undefined): file is string => /\.bicepparam$/i.test(file ?? '');
+
+export const inDirectory = ({ directory }: Environment, file: string): string =>
+  isAbsolute(file) ? file : posix.join(directory, file);

@@ -7,6 +7,9 @@ import { importIdOf } from './fixes/import/state-ids.js';
 import { readPlan } from './plan/read-plan.js';
 import { rootInputs } from './code/root-inputs.js';
 import { TerraformSession } from './run/session.js';
+import { homeFinder } from './code/homes.js';
+import { findOrigins } from './code/origins.js';
+import { markOfPlan } from './run/saved-state.js';
 
 function sketchOf(root: FoundRoot): RootSketch {
   const { version, varFiles, hasBackend } = root;
@@ -30,5 +33,8 @@ export const TERRAFORM: Engine = {
   draft: async (effect, context, terms) => (await import('./fixes/index.js')).WRITERS[effect](context, terms),
   importId: importIdOf,
   inputsOf: rootInputs,
+  homeFinder,
+  findOrigins,
+  readStateMark: markOfPlan,
   findRoots: async (top, files) => (await findRoots(top, files)).map(sketchOf),
 };

@@ -5,7 +5,9 @@ import { TerragruntSession } from './session.js';
 import { unitInputs } from './unit-inputs.js';
 
 export const TERRAGRUNT: Engine = {
-  ...TERRAFORM,
+  openPlan: TERRAFORM.openPlan,
+  readStateMark: TERRAFORM.readStateMark,
+  findOrigins: TERRAFORM.findOrigins,
   prepared: { check: 'backend', message: 'Terragrunt lays the unit out, its dependencies answer, and init succeeds' },
   openSession: (context) => new TerragruntSession(context),
   draft: async (effect, context, terms) => (await import('./fixes.js')).draftFix(effect, context, terms),

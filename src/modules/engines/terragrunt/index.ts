@@ -1,14 +1,18 @@
 import type { EngineModule } from '../../../ports/engine.js';
 import { terraformSettings } from '../terraform/settings.js';
-import { terragruntSettings } from './keys.js';
+import { terragruntCommand, terragruntSettings } from './keys.js';
+import { createRunbook } from '../terraform/runbook/index.js';
 
 // A unit names its own variable files and backend, so Terraform's other keys are not offered.
 const { workspace, lockTimeout } = terraformSettings.keys;
 
 export const terragrunt: EngineModule = {
   id: 'terragrunt',
+  name: 'Terragrunt',
+  hasState: true,
   schema: { environment: { workspace, lockTimeout, ...terragruntSettings.keys } },
   localPrograms: ['terragrunt.binary'],
   requireTriage: true,
+  runbook: createRunbook(terragruntCommand),
   load: async () => (await import('./engine.js')).TERRAGRUNT,
 };

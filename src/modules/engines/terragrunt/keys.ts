@@ -1,6 +1,9 @@
 import { z } from 'zod';
 import { exactVersion, section, text } from '../../../infra/settings/values.js';
 import { defineSettings } from '../../../ports/module.js';
+import { programName, type CommandStart } from '../terraform/runbook/command.js';
+
+const USUAL_ENGINE = 'opentofu';
 
 export const terragruntSettings = defineSettings({
   terragrunt: section(
@@ -8,9 +11,23 @@ export const terragruntSettings = defineSettings({
       engine: text
         .toLowerCase()
         .pipe(z.enum(['terraform', 'opentofu'], 'must be terraform or opentofu'))
-        .default('opentofu'),
+        .default(USUAL_ENGINE),
       binary: text.optional(),
       version: exactVersion.optional(),
     }),
   ),
 });
+
+/** The words with which a person has Terragrunt run a subcommand of its engine in a unit, from the top of a clone. */
+export const terragruntCommand: CommandStart = (environment) => {
+  const engine = environment ? terragruntSettings.read(environment).terragrunt.engine : USUAL_ENGINE;
+  const directory = environment?.directory ?? '.';
+  return [
+    'terragrunt',
+    'run',
+    `--working-dir=${directory}`,
+    `--tf-path=${programName(engine)}`,
+    '--tf-forward-stdout',
+    '--',
+  ];
+};

@@ -12,11 +12,10 @@ import type { FixContext, FixTerms } from '../../../../ports/fix-context.js';
 import { readSavedText } from '../../../../infra/files/saved-text.js';
 import { planVariables } from '../../../clouds/index.js';
 import { withRule } from './allowlist-edit.js';
-import { USUAL_TEMPLATE } from '../run/deployment.js';
+import { bicepSettings, inDirectory, USUAL_TEMPLATE } from '../settings.js';
 import { declarationsFor } from './imports.js';
 import { bicepLiteral } from './literal.js';
-import { allowlistOf, inDirectory } from '../run/root.js';
-import { bicepSettings } from '../settings.js';
+import { allowlistOf } from '../run/root.js';
 
 function editOf({ address }: Finding, { path, live, setAt }: AttributeChange): Obstacle {
   const { file, line, parameter, inConfiguration } = setAt ?? {};

@@ -3,16 +3,7 @@ import type { Environment } from '../../../../ports/environment.js';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import type { JsonObject } from '../../../../domain/json.js';
-import { bicepSettings } from '../settings.js';
-
-export const USUAL_TEMPLATE = 'main.bicep';
-
-export type TargetScope = 'resourceGroup' | 'subscription' | 'managementGroup' | 'tenant';
-
-export function scopeOf(environment: Environment): Exclude<TargetScope, 'tenant'> {
-  const { resourceGroup, managementGroup } = bicepSettings.read(environment);
-  return resourceGroup ? 'resourceGroup' : managementGroup ? 'managementGroup' : 'subscription';
-}
+import { bicepSettings, scopeOf, type TargetScope } from '../settings.js';
 
 /**
  * The default is the template's name, as in the Azure CLI. The name matters, because a template often names its modules

@@ -1,10 +1,9 @@
 import { join, resolve } from 'node:path';
 import type { Environment } from '../../../../ports/environment.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import { USUAL_TEMPLATE } from './deployment.js';
-import { allowlistOf, inDirectory, isBicepParameters } from './root.js';
+import { bicepSettings, inDirectory, isBicepParameters, USUAL_TEMPLATE } from '../settings.js';
+import { allowlistOf } from './root.js';
 import { configFilesOf, outlinesFrom } from '../source/files.js';
-import { bicepSettings } from '../settings.js';
 
 /** The files that an environment's what-if may read. Unlike a check, this works even if some are missing or broken. */
 export async function estateInputs(top: string, environment: Environment): Promise<string[]> {

@@ -12,8 +12,8 @@ import { secretsIn } from '../../../../domain/secrets/collect.js';
 import type { SessionContext } from '../../../../ports/engine.js';
 import type { Compiled, Compiler } from './compiler.js';
 import { readParameterFile, secureInputsOf, withValues } from './parameters.js';
-import { asConfigurationFailure, isBicepParameters, type BicepRoot } from './root.js';
-import { bicepSettings } from '../settings.js';
+import { asConfigurationFailure, type BicepRoot } from './root.js';
+import { bicepSettings, isBicepParameters } from '../settings.js';
 
 /** What is sent to ARM, and the typed values that went into it. Raw. */
 export interface Inputs {

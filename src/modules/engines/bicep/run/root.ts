@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
-import { isAbsolute, join, posix } from 'node:path';
+import { join } from 'node:path';
 import { readAllowlist } from '../allowlist-file.js';
 import type { Environment } from '../../../../ports/environment.js';
 import { CheckFailure, UserError } from '../../../../domain/errors.js';
@@ -8,10 +8,9 @@ import { unique } from '../../../../domain/lists.js';
 import type { AllowlistRule } from '../rules/allowlist.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import { USUAL_TEMPLATE } from './deployment.js';
+import { bicepSettings, inDirectory, isBicepParameters, USUAL_TEMPLATE } from '../settings.js';
 import { besideFile, configFilesOf, isInRepository, outlinesFrom, type Outlines } from '../source/files.js';
 import { outlineOf, usedTemplate } from '../source/syntax.js';
-import { bicepSettings } from '../settings.js';
 
 const USUAL_ALLOWLIST = 'whatif-noise-allowlist.json';
 
@@ -26,11 +25,6 @@ export interface BicepRoot {
   /** All the files that the what-if depends on. */
   paths: string[];
 }
-
-export const isBicepParameters = (file: string | undefined): file is string => /\.bicepparam$/i.test(file ?? '');
-
-export const inDirectory = ({ directory }: Environment, file: string): string =>
-  isAbsolute(file) ? file : posix.join(directory, file);
 
 export const allowlistOf = (environment: Environment): string =>
   inDirectory(environment, bicepSettings.read(environment).allowlist ?? USUAL_ALLOWLIST);

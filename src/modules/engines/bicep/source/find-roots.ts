@@ -1,7 +1,7 @@
 import { join, posix } from 'node:path';
 import type { RootSketch } from '../../../../ports/engine.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import { USUAL_TEMPLATE } from '../run/deployment.js';
+import { USUAL_TEMPLATE } from '../settings.js';
 import { besideFile } from './files.js';
 import { outlineOf, referencesIn, stringOf, usedTemplate, wordOf, type Node } from './syntax.js';
 
@@ -31,7 +31,9 @@ function sketchOf(template: string, statements: Node[][], parameterFile: string 
     '# azure: { cloud: public, subscriptionId: GUID } # or usgovernment, or china',
     '# version: "0.1.2" # pin the Bicep CLI to the version that your pipeline uses',
   ];
-  return scope in SCOPE_SETTINGS ? [{ directory, engine: 'bicep', variant: variant || undefined, settings }] : [];
+  return scope in SCOPE_SETTINGS
+    ? [{ directory, engine: 'bicep', variant: variant || undefined, hasOwnFiles: true, settings }]
+    : [];
 }
 
 /**

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import type { Ownership } from '../../../../domain/estate/facts.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import type { Json } from '../../../../domain/json.js';
 import { withoutInstanceKeys } from '../../../../domain/plan/plan.js';
 import { blocksOf, stringOf, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { literalsIn, referencesIn } from '../../../../infra/hcl/walk.js';
@@ -9,6 +8,8 @@ import { filesIn, readCode, readModule, VAR_FILE } from './module-files.js';
 import { attributesAt } from './items.js';
 import { settingsFor } from './references.js';
 import { findRoots } from './find-roots.js';
+import type { UnownedResource } from '../../../../ports/engine.js';
+import type { Json } from '../../../../domain/json.js';
 
 /** A shorter name is too often an ordinary word. */
 const SHORTEST_NAME = 4;
@@ -21,17 +22,6 @@ const NAME_ARGUMENTS = ['identifier', 'name', 'bucket', 'function_name', 'cluste
 /** The name of a resource, from its values in a state or a plan. */
 export function nameInValues(values: Json): string | undefined {
   return NAME_ARGUMENTS.map((key) => textOf(values, key)).find(Boolean);
-}
-
-export interface UnownedResource {
-  id: string;
-  /** A Terraform resource type, or the cloud's own name for the type. */
-  type: string;
-  name?: string;
-  /** Its values in the state, which give its name if `name` does not. */
-  values?: Json;
-  /** Set if the resource is an orphan. */
-  address?: string;
 }
 
 interface UnwatchedRoot {

@@ -1,7 +1,8 @@
-import type { CloudRules } from '../cloud-rules.js';
-import { shellCommand } from '../text.js';
-import { engineCommand, step, type RollbackContext, type RollbackStep } from './rollback-context.js';
-import { stateDownloadCommand, type StatePoint } from './state-point.js';
+import type { CloudRules } from '../../../../domain/cloud-rules.js';
+import { shellCommand } from '../../../../domain/text.js';
+import { engineCommand, type RootRollback } from './command.js';
+import { step, type RollbackContext, type RollbackStep } from '../../../../domain/fixes/rollback.js';
+import { stateDownloadCommand, type StatePoint } from '../../../../domain/fixes/state-point.js';
 
 const EARLIER = 'earlier.tfstate';
 const PLAN = 'earlier.tfplan';
@@ -25,7 +26,7 @@ function movedOn({ serial, lineage }: StatePoint, latest: RollbackContext['lates
 }
 
 /** By `state push`, which takes the lock and keeps DynamoDB's digest right. Copying the object back would do neither. */
-export function restoreStateStep(context: RollbackContext, rules: CloudRules): RollbackStep {
+export function restoreStateStep(context: RootRollback, rules: CloudRules): RollbackStep {
   const { point, printPlan, latest } = context;
   const download = point && stateDownloadCommand(point, EARLIER, rules);
   const fetch = download ?? (point && printPlan && extractCommand(printPlan, point));

@@ -1,0 +1,52 @@
+import { CLOUD_RULES } from '../../../clouds/index.js';
+import type { Environment } from '../../../../ports/environment.js';
+import { rollbackSteps } from './rollback.js';
+import { isOutsidePlan, type Finding } from '../../../../domain/report.js';
+import { shellCommand, shellQuote } from '../../../../domain/text.js';
+import type { Runbook } from '../../../../ports/engine.js';
+import { terraformSettings } from '../settings.js';
+import type { CommandStart, RootCommand } from './command.js';
+import type { Effect } from '../../../../domain/fixes/proof.js';
+
+const MOST_TARGETS = 20;
+
+const AFTER_MERGE: Record<Effect, string> = {
+  'update-code': 'driftwarden notices the merge and plans the default branch. Nothing has to be applied.',
+  adopt: 'driftwarden notices the merge and plans the default branch. Until then, an apply destroys the orphans.',
+  import: 'After the merge, plans exit 2 until somebody applies the import. That is waiting, not failing.',
+  disown:
+    'Until the merge, an apply destroys the orphans. After it, plans exit 2 until somebody applies the forget. That is waiting, not failing.',
+  noise:
+    'After the merge a plan is clean but still exits 2, so the reconcile ends with "accept". An apply still undoes a muted difference.',
+};
+
+/** `-target` also takes in what its targets depend on, so it is offered as a plan to read and not as an apply. */
+function planOnly({ command, workspace, varFiles }: RootCommand, findings: Finding[]): string[] {
+  const addresses = findings
+    .filter((finding) => finding.action !== 'output' && !isOutsidePlan(finding))
+    .flatMap(({ address, movedFrom }) => (movedFrom ? [movedFrom, address] : [address]));
+  if (addresses.length === 0 || addresses.length > MOST_TARGETS) return [];
+  const plan = shellCommand(
+    ...command,
+    'plan',
+    '-out=case.tfplan',
+    ...varFiles.map((file) => `-var-file=${file}`),
+    ...addresses.map((address) => `-target=${address}`),
+  );
+  return [workspace ? `TF_WORKSPACE=${shellQuote(workspace)} ${plan}` : plan];
+}
+
+/** Terraform, OpenTofu and Terragrunt take the same subcommands, and differ only in how a command starts. */
+export function createRunbook(commandStart: CommandStart): Runbook {
+  const rootCommand = (environment: Environment | undefined): RootCommand => {
+    const settings = environment && terraformSettings.read(environment);
+    return { command: commandStart(environment), workspace: settings?.workspace, varFiles: settings?.varFiles ?? [] };
+  };
+  return {
+    apply: () => [],
+    planOnly: (environment, findings) => planOnly(rootCommand(environment), findings),
+    rollback: (context, settings) =>
+      rollbackSteps({ ...context, root: rootCommand(settings?.environment) }, CLOUD_RULES),
+    afterMerge: AFTER_MERGE,
+  };
+}
