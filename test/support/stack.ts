@@ -277,7 +277,7 @@ export class Stack {
     const results = [];
     for await (const { error } of Worker.runReplayHistories({ workflowBundle }, await this.replayable()))
       results.push(error);
-    expect(results).not.toEqual([]);
+    expect(results.length).toBeGreaterThan(0);
     return results.filter(Boolean);
   }
 
