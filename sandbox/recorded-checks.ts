@@ -1,6 +1,6 @@
 import { CLOUD_RULES } from '../src/modules/clouds/index.js';
 import type { Store } from '../src/infra/store/store.js';
-import type { Environment } from '../src/config/schema.js';
+import type { Environment } from '../src/ports/environment.js';
 import { isOpen } from '../src/domain/cases/case.js';
 import { receive, type Reply } from '../src/domain/cases/decisions.js';
 import { applyFailedCheck } from '../src/domain/cases/failing.js';

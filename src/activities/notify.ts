@@ -1,6 +1,5 @@
 import type { Dependencies } from '../services/dependencies.js';
-import { deliverNext, type Wait } from '../services/notify/deliver.js';
-import { Lanes } from '../services/notify/lanes.js';
+import { deliverNext, type Wait, Lanes } from '../services/notify/deliver.js';
 import { withHeartbeat } from './heartbeat.js';
 
 export interface NotifyActivities {

@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CLOUD_RULES } from '../modules/clouds/index.js';
-import { approvalConsoleOf } from '../config/access.js';
+import { approvalConsoleOf } from '../config/lookups.js';
 import { reconcileChecks } from '../domain/cases/approval.js';
 import type { Path } from '../domain/cases/case.js';
 import type { ReconcileCheck } from '../domain/cases/checks.js';

@@ -1,4 +1,4 @@
-import type { Environment } from '../config/schema.js';
+import type { Environment } from '../ports/environment.js';
 import { CheckFailure } from '../domain/errors.js';
 import { formatDuration } from '../domain/time.js';
 

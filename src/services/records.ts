@@ -1,4 +1,4 @@
-import { approvalConsoleOf } from '../config/access.js';
+import { approvalConsoleOf } from '../config/lookups.js';
 import { byline } from '../domain/cases/deciders.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { plural } from '../domain/text.js';

@@ -1,7 +1,8 @@
 import { ScheduleAlreadyRunning, type Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { queueOf } from '../config/queues.js';
-import type { Config, Environment } from '../config/schema.js';
+import type { Config } from '../config/schema.js';
+import type { Environment } from '../ports/environment.js';
 import { HOUR, MINUTE } from '../domain/time.js';
 import { describeSchedule, findSchedule, type ScheduleDefinition } from '../infra/temporal/schedules.js';
 import { RUN_SUMMARIES, TICK_WORKFLOW, WATCH_WORKFLOW, workflowIdOf } from '../workflows/contracts.js';

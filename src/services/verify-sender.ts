@@ -1,5 +1,5 @@
 import { verifiedSignature, type Message } from '../infra/signatures.js';
-import { approvalConsoleOf } from '../config/access.js';
+import { approvalConsoleOf } from '../config/lookups.js';
 import { parseMessage } from '../domain/cases/messages.js';
 import { isSigned, STATED, type Sender } from '../domain/cases/deciders.js';
 import { caseUrl } from '../domain/console-paths.js';

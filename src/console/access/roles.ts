@@ -1,4 +1,4 @@
-import { accessOf } from '../../config/access.js';
+import { accessOf } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import { unique } from '../../domain/lists.js';
 import type { Identity } from './identity.js';

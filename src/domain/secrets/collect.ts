@@ -4,7 +4,7 @@ import { embeddedJson, field, leavesOf, type Json, type JsonObject, type Leaf } 
 import { groupBy } from '../lists.js';
 import { findingKey } from '../report.js';
 import { instanceKeysOf, withoutInstanceKeys, type Plan, type ResourceChange } from '../plan/plan.js';
-import { namedSecretsAt } from './in-text.js';
+import { namedSecretsAt, urlPasswordsIn } from './in-text.js';
 import { marksAnything } from './masks.js';
 import { isPairValue, isSecretName, nameOfField } from './names.js';
 import { Redactor } from './redactor.js';
@@ -165,4 +165,14 @@ export function secretsOfPlan(plan: Plan): string[] {
   for (const { value, mask } of plan.markedValues) collector.add(value, [mask]);
   addSecret(rotatedKeys(plan, collector.secrets), collector.secrets);
   return [...collector.secrets];
+}
+
+/** The secrets among environment variables, or other named settings. */
+export function credentialsIn(variables: Record<string, string>): string[] {
+  const isCredential = (name: string): boolean => isSecretName(name) || name.startsWith('TF_TOKEN_');
+  const urls = Object.values(variables).flatMap(urlPasswordsIn);
+  return secretsIn([
+    ...urls,
+    ...Object.entries(variables).flatMap(([name, value]) => (isCredential(name) ? [value] : [])),
+  ]);
 }

@@ -2,18 +2,20 @@ import { randomUUID } from 'node:crypto';
 import type { Dirent } from 'node:fs';
 import { readdir, readlink, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import type { Config } from '../../config/schema.js';
 import { hasCode } from '../../domain/errors.js';
 import { mirrorFolder, MIRRORS } from '../git/mirror.js';
-import { PROVIDER_POOL } from '../../modules/engines/terraform/run/provider-pool.js';
-import { SCHEMA_CACHE } from '../../modules/engines/terraform/run/schema-cache.js';
 import { tryLock } from './locks.js';
+import type { Fleet, RetentionPeriods } from '../../ports/environment.js';
 
 export const CACHE_FOLDERS = ['work', 'previews'] as const;
+/** The folder, beside the clones, whose providers the clones link to. */
+export const PROVIDER_POOL = '.providers';
+/** The folder, beside the clones, that keeps the providers' schemas. */
+export const SCHEMA_CACHE = '.schemas';
 
-/** What `doctor`, or a removal, leaves if it is killed. */
+/** The folders that `doctor` or a removal leaves behind when it is killed. */
 const LEFTOVER = /^\.(?:doctor|removed)-/;
-/** They are large, and hold no provider. */
+/** These folders are large and hold no provider, so they are not searched for links. */
 const NOT_SEARCHED = ['checkout', 'modules', '.git'];
 
 export interface Cache {
@@ -28,22 +30,22 @@ const orIfGone =
     throw error;
   };
 
-const entriesOf = (folder: string): Promise<Dirent[]> => readdir(folder, { withFileTypes: true }).catch(orIfGone([]));
+const listEntries = (folder: string): Promise<Dirent[]> => readdir(folder, { withFileTypes: true }).catch(orIfGone([]));
 
 async function foldersIn(parent: string): Promise<string[]> {
-  const folders = (await entriesOf(parent)).filter((entry) => entry.isDirectory());
+  const folders = (await listEntries(parent)).filter((entry) => entry.isDirectory());
   return folders.map(({ name }) => join(parent, name));
 }
 
 async function* linksIn(folder: string): AsyncGenerator<string> {
-  for (const entry of await entriesOf(folder)) {
+  for (const entry of await listEntries(folder)) {
     const path = join(folder, entry.name);
     if (entry.isSymbolicLink()) yield await readlink(path).catch(orIfGone(''));
     else if (entry.isDirectory() && !NOT_SEARCHED.includes(entry.name)) yield* linksIn(path);
   }
 }
 
-async function unusedIn(folder: string, { environments }: Config, before: number): Promise<Cache[]> {
+async function unusedIn(folder: string, { environments }: Fleet, before: number): Promise<Cache[]> {
   async function idle(kind: Cache['kind'], paths: string[]): Promise<Cache[]> {
     const times = await Promise.all(paths.map((path) => stat(path).catch(orIfGone(undefined))));
     return paths.filter((_, index) => (times[index]?.mtimeMs ?? Infinity) < before).map((path) => ({ kind, path }));
@@ -61,13 +63,13 @@ async function unusedIn(folder: string, { environments }: Config, before: number
   const providers = await idle('provider', await foldersIn(join(folder, PROVIDER_POOL)));
   const schemas = await idle('schema', await foldersIn(join(folder, SCHEMA_CACHE)));
   const linked = new Set<string>();
-  for (const kept of providers.length ? all.filter((one) => !clones.some(({ path }) => path === one)) : []) {
+  for (const kept of providers.length ? all.filter((clone) => !clones.some(({ path }) => path === clone)) : []) {
     for await (const target of linksIn(kept)) linked.add(basename(target));
   }
   return [...clones, ...mirrors, ...providers.filter(({ path }) => !linked.has(basename(path))), ...schemas];
 }
 
-/** False if it is in use. It is moved first, so that nobody finds half of it. */
+/** Returns false if the cache is in use. The folder is renamed first, so that nobody finds half of it. */
 async function discard({ kind, path }: Cache): Promise<boolean> {
   const release = await tryLock(kind === 'clone' ? join(path, 'worker') : path).catch(orIfGone(undefined));
   if (!release) return false;
@@ -78,7 +80,10 @@ async function discard({ kind, path }: Cache): Promise<boolean> {
 }
 
 /** Removes from this machine what no environment of the configuration uses, and nothing has touched for a while. */
-export async function pruneCaches(config: Config, { dryRun = false, now = Date.now() } = {}): Promise<Cache[]> {
+export async function pruneCaches(
+  config: Fleet & { dataFolder: string; retention: RetentionPeriods },
+  { dryRun = false, now = Date.now() } = {},
+): Promise<Cache[]> {
   const removed: Cache[] = [];
   for (const folder of CACHE_FOLDERS) {
     for (const cache of await unusedIn(join(config.dataFolder, folder), config, now - config.retention.caches)) {

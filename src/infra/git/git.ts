@@ -3,8 +3,7 @@ import { CheckFailure, hasCode } from '../../domain/errors.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText } from '../../domain/text.js';
 import { childEnvironment, GIT_SETTINGS, type Variables } from '../process/environment.js';
-import { run } from '../process/run.js';
-import { looksTransient } from '../process/transient.js';
+import { run, looksTransient } from '../process/run.js';
 import { GIT } from '../process/allowlist.js';
 
 export interface GitOptions {

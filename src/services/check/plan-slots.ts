@@ -1,4 +1,5 @@
-import type { Config, Environment } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import type { PlanJob } from '../job.js';
 import { CLOUDS } from '../../modules/clouds/index.js';
 

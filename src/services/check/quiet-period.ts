@@ -1,4 +1,4 @@
-import type { Environment } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 
 import { kindOfActor } from '../../domain/attribution/audit-log.js';
 import { byText } from '../../domain/lists.js';

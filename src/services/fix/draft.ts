@@ -1,4 +1,5 @@
-import type { Config, Environment } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import type { Fixable } from '../../domain/cases/fixing.js';
 import { CheckFailure } from '../../domain/errors.js';
 import { decisionRecord, isDecisionRecord } from '../../domain/fixes/decision-record.js';

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { queueOf } from '../../config/queues.js';
-import type { Config, Environment } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { unique } from '../../domain/lists.js';
 import { isUnsettled } from '../../domain/notify/channel.js';

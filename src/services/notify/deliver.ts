@@ -1,7 +1,8 @@
 import { RateLimited, type Notifier } from '../../ports/notifier.js';
 import type { Outbox, Pending } from '../../infra/store/outbox.js';
 import { skipUnreadable } from '../../infra/store/parse.js';
-import type { Config, Environment } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { messageOf } from '../../domain/errors.js';
 import { GIVE_UP_AFTER, isUnsettled, withDone, withFailure, type ChannelRecord } from '../../domain/notify/channel.js';
@@ -10,9 +11,10 @@ import { cutText } from '../../domain/text.js';
 import { instant, later, MINUTE, SECOND, type Instant } from '../../domain/time.js';
 import type { Dependencies } from '../dependencies.js';
 import { channelSettings, digestOf, editionOf } from './announce.js';
-import type { Lanes } from './lanes.js';
 import { pageOf } from './page.js';
 import type { Page } from '../../ports/git-host.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit, { type LimitFunction } from 'p-limit';
 
 const LONGEST_PROBLEM = 500;
 /** How long a message waits for the issue that it would link to. */
@@ -154,4 +156,24 @@ export async function deliverNext(
     return rest.length || after.failure ? 0 : waitFor(after.receipt.lookAgainAt);
   }
   return waitFor(after.failure?.retryAt ?? after.heldUntil ?? after.receipt.lookAgainAt);
+}
+
+/** Each post holds one of the worker's 100 activity slots, and checks need those too. */
+const MOST_POSTS = { lane: 8, worker: 40 };
+
+/** One post at a time for each destination, however many environments share it. */
+export class Lanes {
+  private readonly lanes = new Map<string, LimitFunction>();
+  private posts = 0;
+
+  isFull(destination: string): boolean {
+    return this.posts >= MOST_POSTS.worker || (this.lanes.get(destination)?.pendingCount ?? 0) >= MOST_POSTS.lane;
+  }
+
+  run<T>(destination: string, gap: number, work: () => Promise<T>): Promise<T> {
+    const lane = this.lanes.get(destination) ?? pLimit(1);
+    this.lanes.set(destination, lane);
+    this.posts += 1;
+    return lane(() => work().finally(() => sleep(gap))).finally(() => (this.posts -= 1));
+  }
 }

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { Branches, type Tip } from '../../infra/git/branches.js';
 import type { Head } from '../../infra/git/checkout.js';
-import type { Config, Environment } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import { lastOfEach, standingOverrides } from '../../domain/cases/overrides.js';
 import { UserError, waiverWarning } from '../../domain/errors.js';
 import type { PreviewReport } from '../../domain/preview/preview.js';

@@ -1,4 +1,4 @@
-import type { Environment } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import {
   attribute,
   findAuditEvidence,

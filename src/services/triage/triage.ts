@@ -1,6 +1,7 @@
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { PlanFacts, Store } from '../../infra/store/store.js';
-import type { Config, Environment } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import type { CaseObservation, TriageResult } from '../../domain/cases/observe.js';
 import { unique } from '../../domain/lists.js';
 import type { KeyedHash } from '../../domain/plan/findings.js';

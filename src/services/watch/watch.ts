@@ -1,7 +1,7 @@
 import { skipUnreadable } from '../../infra/store/parse.js';
 import { describeSchedule } from '../../infra/temporal/schedules.js';
 import { ownQueueOf } from '../../config/queues.js';
-import type { Environment } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
 import { messageOf } from '../../domain/errors.js';
 import { Fleet } from '../../domain/estate/resource-index.js';

@@ -4,7 +4,7 @@ import { embeddedJson } from '../../../domain/json.js';
 import { unique } from '../../../domain/lists.js';
 import type { Diagnostic } from '../../../domain/report.js';
 import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
-import { looksTransient } from '../../../infra/process/transient.js';
+import { looksTransient } from '../../../infra/process/run.js';
 import { readTextOutput } from '../terraform/run/output.js';
 import type { GateFault } from './records.js';
 

@@ -9,7 +9,7 @@ import type { Plan } from '../../../domain/plan/plan.js';
 import type { Cloud } from '../../../ports/cloud.js';
 import type { EngineSession, PlanOptions, PlanOutcome, PreparedRoot, SessionContext } from '../../../ports/engine.js';
 import { planVariables, CLOUD_RULES } from '../../clouds/index.js';
-import { credentialsIn } from '../../../infra/process/credentials.js';
+import { credentialsIn } from '../../../domain/secrets/collect.js';
 import { ignoredChangesIn } from '../terraform/code/ignored-changes.js';
 import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
 import { filesIn, moduleText } from '../terraform/code/module-files.js';

@@ -3,7 +3,7 @@ import { unique } from '../../../../domain/lists.js';
 import type { PlanIdentity } from '../../../../domain/report.js';
 import { cutText } from '../../../../domain/text.js';
 import type { SignInSettings } from '../../../../ports/engine.js';
-import { looksTransient } from '../../../../infra/process/transient.js';
+import { looksTransient } from '../../../../infra/process/run.js';
 import type { AwsClients, Credentials } from '../clients.js';
 import { isDenied } from '../failures.js';
 

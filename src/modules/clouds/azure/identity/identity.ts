@@ -5,7 +5,7 @@ import { unique } from '../../../../domain/lists.js';
 import type { PlanIdentity } from '../../../../domain/report.js';
 import { cutText } from '../../../../domain/text.js';
 import type { SignInSettings } from '../../../../ports/engine.js';
-import { looksTransient } from '../../../../infra/process/transient.js';
+import { looksTransient } from '../../../../infra/process/run.js';
 import { ROLE_ASSIGNMENTS } from '../inventory/child-table.js';
 import type { AzureClients } from '../clients.js';
 import { pickSignInMethod } from './credential.js';

@@ -8,8 +8,7 @@ import { plural } from '../../../../domain/text.js';
 import type { SessionContext } from '../../../../ports/engine.js';
 import { pinWarnings } from '../../pin.js';
 import { childEnvironment, type Variables } from '../../../../infra/process/environment.js';
-import { run } from '../../../../infra/process/run.js';
-import { looksTransient } from '../../../../infra/process/transient.js';
+import { run, looksTransient } from '../../../../infra/process/run.js';
 import { bicepSettings } from '../settings.js';
 import type { Program } from '../../../../infra/process/allowlist.js';
 

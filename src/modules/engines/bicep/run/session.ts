@@ -18,7 +18,7 @@ import { AzureClients } from '../../../clouds/azure/clients.js';
 import { cloudNameOf } from '../../../clouds/azure/endpoints.js';
 import type { EngineSession, Past, PlanOutcome, PreparedRoot, SessionContext } from '../../../../ports/engine.js';
 import { planVariables } from '../../../clouds/index.js';
-import { credentialsIn } from '../../../../infra/process/credentials.js';
+import { credentialsIn } from '../../../../domain/secrets/collect.js';
 import { Compiler, type Compiled } from './compiler.js';
 import { deploymentNameOf, requireScope } from './deployment.js';
 import { compileInputs, type Inputs } from './inputs.js';

@@ -6,7 +6,7 @@ import { embeddedJson, field, isObject, type Json, type JsonObject } from '../..
 import type { Diagnostic } from '../../../../domain/report.js';
 import type { AzureClients } from '../../../clouds/azure/clients.js';
 import { statusOf } from '../../../clouds/azure/failures.js';
-import { looksTransient } from '../../../../infra/process/transient.js';
+import { looksTransient } from '../../../../infra/process/run.js';
 import type { Compiled } from './compiler.js';
 import { bicepSettings } from '../settings.js';
 

@@ -1,7 +1,7 @@
 import { CheckFailure } from '../../../../domain/errors.js';
 import type { Diagnostic, LockHolder } from '../../../../domain/report.js';
 import { formatDuration, SECOND } from '../../../../domain/time.js';
-import { looksTransient } from '../../../../infra/process/transient.js';
+import { looksTransient } from '../../../../infra/process/run.js';
 import { LOCK_FILE } from './lock-file.js';
 import { lockErrorIn, type EngineOutput } from './output.js';
 

@@ -9,9 +9,10 @@ import { commandFailure, lockFileFailure } from './failures.js';
 import { clearInit, discardStaleInit, isInitialised, stampInit } from './init-stamp.js';
 import { LOCK_FILE, lockFileChanges, readLockFile, type LockedProviders } from './lock-file.js';
 import { CODE_FILE, filesIn } from '../code/module-files.js';
-import { PROVIDER_POOL, ProviderPool } from './provider-pool.js';
+import { ProviderPool } from './provider-pool.js';
 import type { EngineRunner } from './runner.js';
 import { terraformSettings } from '../settings.js';
+import { PROVIDER_POOL } from '../../../../infra/files/caches.js';
 
 /**
  * Returns the paths of the variable and backend files. Throws if one is missing, or if the folder has no code: an empty

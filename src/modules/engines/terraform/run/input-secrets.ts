@@ -1,11 +1,10 @@
 import type { Environment } from '../../../../ports/environment.js';
-import { secretsIn } from '../../../../domain/secrets/collect.js';
+import { secretsIn, credentialsIn } from '../../../../domain/secrets/collect.js';
 import { isSecretName } from '../../../../domain/secrets/names.js';
 import { parseHcl } from '../../../../infra/hcl/parse.js';
 import { blocksOf } from '../../../../infra/hcl/syntax.js';
 import { literalsIn, literalsOf } from '../../../../infra/hcl/walk.js';
 import { AUTOMATIC_VAR_FILE, filesIn, isSensitive, readCode, readModule } from '../code/module-files.js';
-import { credentialsIn } from '../../../../infra/process/credentials.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { terraformSettings } from '../settings.js';
 

@@ -5,8 +5,6 @@ import { basename, dirname, join, relative } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import type { LockedProviders } from './lock-file.js';
 
-export const PROVIDER_POOL = '.providers';
-
 const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ia32: '386' };
 const PLATFORM = `${process.platform}_${ARCHITECTURES[process.arch] ?? process.arch}`;
 

@@ -12,7 +12,8 @@ import { MEBIBYTE } from '../../../../infra/files/read.js';
 import { LOCK_FILE, readLockFile } from './lock-file.js';
 import { readResourceSchema } from '../plan/read-schema.js';
 import type { EngineRunner } from './runner.js';
-import { SCHEMA_CACHE, SchemaCache } from './schema-cache.js';
+import { SchemaCache } from './schema-cache.js';
+import { SCHEMA_CACHE } from '../../../../infra/files/caches.js';
 
 /** The AWS provider's largest resource schema, that of a web firewall, is far below this limit. */
 const LARGEST_RESOURCE_SCHEMA = 64 * MEBIBYTE;

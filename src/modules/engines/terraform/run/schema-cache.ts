@@ -5,8 +5,6 @@ import { join } from 'node:path';
 import type { ResourceSchemas, ValueSchema } from '../../../../domain/plan/schema.js';
 import { KeptSchema } from '../plan/plan-schema.js';
 
-export const SCHEMA_CACHE = '.schemas';
-
 /** Raise this when `ValueSchema` changes shape, so that no release reads another release's files. */
 const FORMAT = 1;
 

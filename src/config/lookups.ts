@@ -2,7 +2,7 @@ import type { Access } from '../ports/environment.js';
 import type { Config } from './schema.js';
 import type { LastAccess } from '../infra/store/access-lists.js';
 
-/** What is in force. Nothing for an environment that left the configuration with no record of its lists. */
+/** Who may use an environment in the console. Undefined if it has left the configuration and its lists were not stored. */
 export function accessOf(config: Config, environment: string, last: LastAccess): Required<Access> | undefined {
   const own = config.environments.get(environment)?.access ?? last.get(environment);
   const usual = config.console.access;
@@ -15,7 +15,7 @@ export function accessOf(config: Config, environment: string, last: LastAccess):
   );
 }
 
-/** The console's address, if the environment takes approvals from nowhere else. */
+/** The console's address, if the environment takes approvals only through the console. */
 export async function approvalConsoleOf(
   config: Config,
   environment: string,
