@@ -196,6 +196,11 @@ describe('a finding that has left the plan', () => {
   const tainted = {
     resource_changes: [entry('x.a', ['delete', 'create'], { id: 'i-12345678' }, { id: 'i-12345678' })],
   };
+  const role = { id: 'r', unique_id: 'A' };
+  const orphan = { resource_changes: [entry('x.a', ['delete'], role, null)] };
+  const replacing = {
+    resource_changes: [entry('x.a', ['delete', 'create'], { ...role, size: 's' }, { ...role, size: 'm' })],
+  };
   const now = (values) => settled({ 'x.a': values });
   const ignoring = (attribute, isExplained = false) => ({ ignoring: [{ address: 'x.a', attribute, isExplained }] });
 
@@ -250,6 +255,17 @@ describe('a finding that has left the plan', () => {
       ['converged'],
     ],
     ['created otherwise', create({ size: 's' }), now({ id: '1', size: 'huge' }), {}, ['remade']],
+    ['an orphan that is declared again', orphan, now(role), {}, ['kept']],
+    ['an orphan that is moved', orphan, settled({ 'x.b': role }), {}, ['kept']],
+    ['an orphan destroyed, and made again under its name', orphan, now({ id: 'r', unique_id: 'B' }), {}, ['deleted']],
+    ['the same, at another address', orphan, settled({ 'x.b': { id: 'r', unique_id: 'B' } }), {}, ['deleted']],
+    [
+      'replaced as planned, and moved',
+      replacing,
+      settled({ 'x.b': { id: 'r', unique_id: 'B', size: 'm' } }),
+      {},
+      ['converged'],
+    ],
     ['untainted', tainted, now({ id: 'i-12345678' }), {}, ['kept']],
   ])('%s', (_, before, after, more, fates) => {
     const later = { plan: planOf(after), forgotten: [], codeMoved: true, ...more };

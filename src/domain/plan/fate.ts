@@ -1,16 +1,16 @@
-import type { CloudRules } from '../cloud-rules.js';
 import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { createdOtherwise, missesApproved, type Code } from '../proof/approved-values.js';
 import { hides, type Ignoring } from '../proof/ignoring.js';
-import { hasGeneratedId, idsOf, isSameObject, lookupId } from '../proof/object-ids.js';
-import { findingKey, mayBeLiveChange, type Finding } from '../report.js';
+import { hasGeneratedId, idsOf, lookupId } from '../proof/object-ids.js';
+import { findingKey, isLeaving, mayBeLiveChange, type Finding } from '../report.js';
 import { selects, stepsOf } from './address-steps.js';
 import { SAME_MEANING, type ComparedAttribute } from './compare.js';
 import { differences, type Difference } from './differences.js';
 import { differencesBehind, IndexedPlan } from './indexed-plan.js';
 import { meaningText, UNKNOWN } from './meaning.js';
 import { withoutInstanceKeys, type Plan, type ResourceChange } from './plan.js';
+import { indexPlannedObjects, type ObjectIndex, type PlannedObject } from '../proof/object-index.js';
 
 /** What became of a difference that a later plan no longer shows. */
 export type FindingOutcome =
@@ -66,13 +66,6 @@ export interface LaterPlan {
 }
 
 const signature = ({ path, live }: Difference): string => `${path} ${meaningText(live)}`;
-const liveId = ({ type, before }: ResourceChange, rules: CloudRules): string =>
-  `${type} ${lookupId(idsOf(type, before, rules))}`;
-
-const holdsSameObject = (change: ResourceChange | undefined, other: ResourceChange, rules: CloudRules): boolean =>
-  change !== undefined &&
-  change.before !== null &&
-  isSameObject(idsOf(change.type, change.before, rules), idsOf(other.type, other.before, rules), rules);
 
 /** Live is as it was, and the plan no longer differs there. A value that differs on every plan can only be ignored. */
 function outcomeOfSpared({ keys, code }: Difference, { ignoring }: Code): FindingOutcome {
@@ -84,31 +77,24 @@ function outcomeOfSpared({ keys, code }: Difference, { ignoring }: Code): Findin
 /** Reads two plans of the default branch for what happened between them. An exit code of 0 cannot tell. */
 export class FindingOutcomes {
   private readonly later: IndexedPlan;
-  private readonly movedById: Map<string, string>;
-  /** By type: those at addresses that the earlier plan did not have, and that did not move there. */
-  private readonly newObjects: Map<string, ResourceChange[]>;
+  private readonly objects: ObjectIndex<PlannedObject>;
+  /** The later plan's objects that were not at their addresses in the earlier plan. */
+  private readonly arrivals: ObjectIndex<PlannedObject>;
+  /** By type: the objects whose addresses and ids the earlier plan did not have. */
+  private readonly newObjects: Map<string, PlannedObject[]>;
   private readonly ignoring: Map<string, Ignoring[]>;
 
   constructor(
     private readonly earlier: IndexedPlan,
     private readonly next: LaterPlan,
   ) {
-    this.later = new IndexedPlan(next.plan, earlier.shown, this.earlier.rules);
-    // Ids are not always unique, so one that was already at an address has not moved there.
-    const arrivals = [...this.later.changes].filter(
-      ([key, change]) =>
-        lookupId(idsOf(change.type, change.before, this.earlier.rules)) &&
-        !holdsSameObject(earlier.changes.get(key), change, this.earlier.rules),
-    );
-    this.movedById = new Map(arrivals.map(([key, change]) => [liveId(change, this.earlier.rules), key]));
-    const known = new Set([...earlier.changes.values()].map((change) => liveId(change, this.earlier.rules)));
-    const made = arrivals.filter(
-      ([key, change]) => !earlier.changes.has(key) && !known.has(liveId(change, this.earlier.rules)),
-    );
-    this.newObjects = groupBy(
-      made.map(([, change]) => change),
-      ({ type }) => type,
-    );
+    this.later = new IndexedPlan(next.plan, earlier.shown, earlier.rules);
+    const earlierObjects = indexPlannedObjects(earlier);
+    this.objects = indexPlannedObjects(this.later);
+    this.arrivals = this.objects.arrivalsSince(earlierObjects.objects);
+    const isNew = (object: PlannedObject): boolean =>
+      lookupId(object.ids) !== '' && !earlier.changes.has(object.key) && earlierObjects.namesakes(object).length === 0;
+    this.newObjects = groupBy(this.arrivals.objects.filter(isNew), ({ type }) => type);
     this.ignoring = groupBy(next.ignoring ?? [], ({ address }) => address);
   }
 
@@ -117,16 +103,18 @@ export class FindingOutcomes {
     const key = findingKey(finding);
     const before = this.earlier.changes.get(key);
     if (!before) return now ? [] : [this.ofOutput(finding)];
-    if (finding.action === 'delete' || finding.action === 'forget') return this.ofLeaver(finding, now, before);
+    const wanted = { key, type: before.type, ids: idsOf(before.type, before.before, this.earlier.rules) };
+    const same = this.objects.findInPlace(wanted) ?? this.arrivals.find(wanted);
+    if (isLeaving(finding)) return this.ofLeaving(finding, now, before, same?.change);
 
-    const isInPlace = holdsSameObject(this.later.changes.get(key), before, this.earlier.rules);
-    const laterKey = isInPlace ? key : (this.movedById.get(liveId(before, this.earlier.rules)) ?? key);
+    // An apply may have replaced the object and moved it as well. Then only its name leads to the new address.
+    const laterKey = (same ?? this.arrivals.namesakes(wanted)[0])?.key ?? key;
     const after = this.later.changes.get(laterKey);
     if (finding.action === 'create') return now?.action === 'create' ? [] : [this.ofCreate(before, after)];
     if (finding.cause === 'state-only') {
       if (now) return [];
       if (!after?.before || laterKey !== key) return ['kept'];
-      return [holdsSameObject(after, before, this.earlier.rules) ? 'converged' : 'remade'];
+      return [same ? 'converged' : 'remade'];
     }
     if (!after) return [this.isForgotten(before) ? 'disowned' : 'removed'];
     if (after.before === null) return ['removed'];
@@ -135,7 +123,7 @@ export class FindingOutcomes {
     const isSpared =
       finding.action === 'replace' &&
       hasGeneratedId(after.type, after.before, this.earlier.rules) &&
-      holdsSameObject(after, before, this.earlier.rules);
+      same !== undefined;
     return now ? [] : [isSpared ? 'kept' : 'converged'];
   }
 
@@ -152,15 +140,16 @@ export class FindingOutcomes {
       createdOtherwise(this.earlier, create, object, this.codeOf(create, object)).length === 0;
     if (made?.before) return isAsPlanned(made) ? 'converged' : 'remade';
     // Its block may have been renamed before the apply.
-    return !made && this.newObjects.get(create.type)?.some(isAsPlanned) ? 'converged' : 'kept';
+    return !made && this.newObjects.get(create.type)?.some(({ change }) => isAsPlanned(change)) ? 'converged' : 'kept';
   }
 
-  /** The same address is not the same object: it may have been destroyed, and declared or made again since. */
-  private ofLeaver(finding: Finding, now: Finding | undefined, before: ResourceChange): FindingOutcome[] {
-    const atAddress = this.later.changes.get(findingKey(finding));
-    const object = holdsSameObject(atAddress, before, this.earlier.rules)
-      ? atAddress
-      : this.later.changes.get(this.movedById.get(liveId(before, this.earlier.rules)) ?? '');
+  /** `object` is the same object in the later plan. Another object at its address, or with its name, does not count. */
+  private ofLeaving(
+    finding: Finding,
+    now: Finding | undefined,
+    before: ResourceChange,
+    object: ResourceChange | undefined,
+  ): FindingOutcome[] {
     if (object && now?.action === finding.action) return [];
     if (object) return [object.action === 'forget' ? 'forgetting' : 'kept'];
     if (!this.isForgotten(before)) return [finding.action === 'delete' ? 'deleted' : 'removed'];

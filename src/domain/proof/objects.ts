@@ -1,11 +1,11 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { Tracked } from '../estate/tracked.js';
-import { groupBy } from '../lists.js';
 import { selects, stepsOf } from '../plan/address-steps.js';
 import type { KeyedHash } from '../plan/findings.js';
 import { findingKey } from '../report.js';
 import type { Probed } from '../watch/feed.js';
-import { idsOf, isSameObject, lookupId, hashIds, type ObjectIds } from './object-ids.js';
+import { hashIds, idsOf, lookupId, type ObjectIds } from './object-ids.js';
+import { ObjectIndex, type Identified } from './object-index.js';
 
 /** Whom to ask whether an object exists: a cloud, or the disk on which its provider reads it. */
 export type ObjectLocation = (Probed & { cloud: string }) | { file: string };
@@ -75,43 +75,25 @@ export function liveObjects(refreshed: RefreshedObject[]): StateObject[] {
     .map(({ address, deposed, type, ids, whereabouts }) => ({ address, deposed, type, ids, whereabouts }));
 }
 
-const continues = (old: StateObject, { ids, storedIds }: RefreshedObject, rules: CloudRules): boolean =>
-  isSameObject(old.ids, ids, rules) || isSameObject(old.ids, storedIds, rules);
+const withKey = <T extends StateObject>(object: T): T & Identified => ({ ...object, key: findingKey(object) });
 
-/** Where each earlier object is now. Ids are not always unique, so one that has kept its address stands for no other. */
-export function follow(
-  earlier: StateObject[],
-  later: RefreshedObject[],
-  rules: CloudRules,
-): Map<StateObject, RefreshedObject> {
-  const atAddress = new Map(later.map((object) => [findingKey(object), object]));
-  const followed = new Map<StateObject, RefreshedObject>();
-  for (const old of earlier) {
-    const object = atAddress.get(findingKey(old));
-    if (object && continues(old, object, rules)) followed.set(old, object);
-  }
-  const stayed = new Set(followed.values());
-  const arrivals = groupBy(
-    later.filter((object) => !stayed.has(object)),
-    ({ ids }) => lookupId(ids),
+/** A `moved` block may change the type, as when a provider renames one. But a bucket's policy is not the bucket. */
+const mayBecome = (from: string, to: string): boolean => !from.startsWith(`${to}_`) && !to.startsWith(`${from}_`);
+
+/** Pairs each earlier object with the same object in the later state. No later object stands for two earlier ones. */
+function follow<T extends Identified>(earlier: Identified[], later: ObjectIndex<T>): (T | undefined)[] {
+  const arrivals = later.arrivalsSince(earlier);
+  const found = earlier.map((old) => later.findInPlace(old) ?? arrivals.take(old, ({ type }) => type === old.type));
+  return earlier.map(
+    (old, position) =>
+      found[position] ?? arrivals.take(old, ({ type }) => lookupId(old.ids) !== '' && mayBecome(old.type, type)),
   );
-  // A moved block may change the type, as when a provider renames one. But a bucket's policy, which has the
-  // bucket's id, is not the bucket.
-  const mayBecome = (from: string, to: string): boolean => !from.startsWith(`${to}_`) && !to.startsWith(`${from}_`);
-  for (const allowsOtherType of [false, true]) {
-    for (const old of earlier.filter((object) => !followed.has(object))) {
-      const candidates = arrivals.get(lookupId(old.ids)) ?? [];
-      const index = candidates.findIndex(
-        (object) =>
-          continues(old, object, rules) &&
-          (object.type === old.type ||
-            (allowsOtherType && lookupId(old.ids) !== '' && mayBecome(old.type, object.type))),
-      );
-      const [object] = index < 0 ? [] : candidates.splice(index, 1);
-      if (object) followed.set(old, object);
-    }
-  }
-  return followed;
+}
+
+/** Whether every earlier object is still live at its address, so that none can have been lost. */
+export function areAllInPlace({ objects }: ObjectList, later: RefreshedObject[], rules: CloudRules): boolean {
+  const index = new ObjectIndex(later.map(withKey), rules);
+  return objects.every((old) => index.findInPlace(withKey(old))?.isDeleted === false);
 }
 
 /** `forgotten` are the blocks and modules that the later code forgets without destroying. */
@@ -121,14 +103,15 @@ export function lossesBetween(
   forgotten: string[],
   rules: CloudRules,
 ): Loss[] {
-  const followed = follow(objects, later, rules);
-  const known = new Set(followed.values());
-  const made = later.filter((object) => !known.has(object));
-  const successors = new Map(made.map((object) => [findingKey(object), object]));
+  const index = new ObjectIndex(later.map(withKey), rules);
+  const followed = follow(objects.map(withKey), index);
+  const known = new Set(followed);
+  const made = index.objects.filter((object) => !known.has(object));
+  const successors = new Map(made.map((object) => [object.key, object]));
   // A replacement may have been moved too. Asking about the old object would then find the new one.
   const placesTaken = new Set(made.flatMap(({ whereabouts }) => (whereabouts ? JSON.stringify(whereabouts) : [])));
-  return objects.flatMap((old): Loss[] => {
-    const object = followed.get(old);
+  return objects.flatMap((old, position): Loss[] => {
+    const object = followed[position];
     if (object) return object.isDeleted ? [{ ...old, checkId, how: 'deleted-live', isGone: true }] : [];
     if (placesTaken.has(JSON.stringify(old.whereabouts ?? null)))
       return [{ ...old, checkId, how: 'replaced', isGone: true }];

@@ -9,8 +9,9 @@ import { listSome } from '../text.js';
 import type { GoneFinding } from '../triage/ledger.js';
 import { hasLeftState } from './destruction.js';
 import { hides, type Ignoring } from './ignoring.js';
-import { idsOf, isSameObject, lookupId, hashIds, type ObjectIds } from './object-ids.js';
+import { hashIds, idsOf, type ObjectIds } from './object-ids.js';
 import type { ObjectLocation } from './objects.js';
+import { indexPlannedObjects, type ObjectIndex, type PlannedObject } from './object-index.js';
 
 /** What a case's fix made true of one object. It has to stay true until the reconcile ends. It holds no secret. */
 export interface KeptPromise {
@@ -47,16 +48,17 @@ function hashesOf(value: Json | undefined, keyedHash: KeyedHash): string[] {
   );
 }
 
-/** Finds an object in a plan, also after a move. */
-export class ObjectsInPlan {
+/** The latest plan, as promises are made from it and checked against it. Its ids are hashed, as a promise's are. */
+export class PromisePlan {
+  readonly objects: ObjectIndex<PlannedObject>;
   private readonly ignoring: Map<string, Ignoring[]>;
-  private byId: Map<string, [string, ResourceChange]> | undefined;
 
   constructor(
     private readonly plan: IndexedPlan,
     readonly keyedHash: KeyedHash,
     ignoring: Ignoring[],
   ) {
+    this.objects = indexPlannedObjects(plan, (ids) => hashIds(ids, keyedHash));
     this.ignoring = groupBy(ignoring, ({ address }) => address);
   }
 
@@ -64,21 +66,8 @@ export class ObjectsInPlan {
     return this.ignoring.get(withoutInstanceKeys(address)) ?? [];
   }
 
-  idsOf({ type, before }: ResourceChange): ObjectIds {
+  hashedIds({ type, before }: ResourceChange): ObjectIds {
     return hashIds(idsOf(type, before, this.plan.rules), this.keyedHash);
-  }
-
-  /** With no `ids`, it is whatever is at that address. */
-  find({ key, type, ids }: Pick<KeptPromise, 'key' | 'type' | 'ids'>): [string, ResourceChange] | undefined {
-    const isIt = (change: ResourceChange | undefined): change is ResourceChange =>
-      Boolean(change?.before && isSameObject(ids, this.idsOf(change), this.plan.rules));
-    const atAddress = this.plan.changes.get(key);
-    if (isIt(atAddress)) return [key, atAddress];
-    this.byId ??= new Map(
-      [...this.plan.changes].map((entry) => [`${entry[1].type} ${lookupId(this.idsOf(entry[1]))}`, entry]),
-    );
-    const moved = lookupId(ids) ? this.byId.get(`${type} ${lookupId(ids)}`) : undefined;
-    return isIt(moved?.[1]) ? moved : undefined;
   }
 }
 
@@ -87,13 +76,13 @@ export function promiseOf(
   caseId: string,
   departure: GoneFinding,
   earlier: IndexedPlan,
-  later: ObjectsInPlan,
+  later: PromisePlan,
 ): KeptPromise | undefined {
   const { finding, fates } = departure;
   const change = earlier.changes.get(findingKey(finding));
   const isWithdrawn = finding.action === 'create' && fates.includes('kept');
   if (change && (isWithdrawn || (hasLeftState(departure) && !fates.includes('replaced')))) {
-    const gone = { case: caseId, key: findingKey(finding), type: change.type, ids: later.idsOf(change) };
+    const gone = { case: caseId, key: findingKey(finding), type: change.type, ids: later.hashedIds(change) };
     return { ...gone, isAbsent: true, values: [] };
   }
   // A muted value is free to move, so only its object is promised.
@@ -101,9 +90,13 @@ export function promiseOf(
   const isKept = isMuted || fates.every((fate) => fate === 'kept');
   if (!change || !(isKept ? change.before : fates.every((fate) => fate === 'converged'))) return undefined;
   const isNew = !isKept && (change.action === 'create' || change.action === 'replace');
-  const [key, object] =
-    later.find({ key: findingKey(finding), type: change.type, ids: isNew ? {} : later.idsOf(change) }) ?? [];
-  if (!key || !object) return undefined;
+  const fixed = later.objects.find({
+    key: findingKey(finding),
+    type: change.type,
+    ids: isNew ? {} : later.hashedIds(change),
+  });
+  if (!fixed) return undefined;
+  const { key, type, ids, change: object } = fixed;
 
   const planned = withUnknowns(change.after, change.afterUnknown);
   const paths =
@@ -112,7 +105,9 @@ export function promiseOf(
     const [live = [], code = [], now = []] = [change.before, planned, object.before].map((side) =>
       hashesOf(field(side, path), later.keyedHash),
     );
-    const [wanted, unwanted, found] = [new Set(isKept ? live : code), new Set(isKept ? code : live), new Set(now)];
+    const wanted = new Set(isKept ? live : code);
+    const unwanted = new Set(isKept ? code : live);
+    const found = new Set(now);
     return {
       path,
       has: now.filter((hash) => wanted.has(hash) && !unwanted.has(hash)),
@@ -120,13 +115,13 @@ export function promiseOf(
     };
   });
   const ignored = isKept ? later.ignoringOf(object).map(({ attribute }) => attribute) : undefined;
-  return { case: caseId, key, type: object.type, ids: later.idsOf(object), ignored, values };
+  return { case: caseId, key, type, ids, ignored, values };
 }
 
 /** A knock-on finding has no values of its own, so only its object is promised. */
-export function promiseOfKnockOn(caseId: string, finding: Finding, later: ObjectsInPlan): KeptPromise | undefined {
-  const [key, object] = later.find({ key: findingKey(finding), type: finding.type, ids: {} }) ?? [];
-  return key && object ? { case: caseId, key, type: object.type, ids: later.idsOf(object), values: [] } : undefined;
+export function promiseOfKnockOn(caseId: string, finding: Finding, later: PromisePlan): KeptPromise | undefined {
+  const object = later.objects.find({ key: findingKey(finding), type: finding.type, ids: {} });
+  return object && { case: caseId, key: object.key, type: object.type, ids: object.ids, values: [] };
 }
 
 export function survivorOf(caseId: string, departure: GoneFinding): RetainedObject | undefined {
@@ -138,7 +133,7 @@ export function survivorOf(caseId: string, departure: GoneFinding): RetainedObje
 function breachOf(
   { key, isAbsent, ignored, values }: KeptPromise,
   object: ResourceChange | undefined,
-  later: ObjectsInPlan,
+  later: PromisePlan,
 ): string | undefined {
   if (isAbsent) return object && `${key} was to stay out of the state, and is in it`;
   if (!object) return `${key} is no longer the object that was fixed`;
@@ -155,15 +150,15 @@ function breachOf(
 /** A promise that no longer holds is broken, unless `isTakenUp` says that a later case decides on that resource. */
 export function reviewPromises(
   promises: KeptPromise[],
-  later: ObjectsInPlan,
+  later: PromisePlan,
   isTakenUp: (promise: KeptPromise) => boolean,
 ): { kept: KeptPromise[]; broken: BrokenPromise[] } {
   const kept: KeptPromise[] = [];
   const broken = new Map<string, BrokenPromise>();
   for (const old of promises) {
-    const [key = old.key, object] = later.find(old) ?? [];
-    const promise = { ...old, key };
-    const text = breachOf(promise, object, later);
+    const object = later.objects.find(old);
+    const promise = { ...old, key: object?.key ?? old.key };
+    const text = breachOf(promise, object?.change, later);
     if (text === undefined) kept.push(promise);
     else if (!isTakenUp(old) && !isTakenUp(promise)) broken.set(promise.case, { case: promise.case, text });
   }

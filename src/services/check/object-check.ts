@@ -7,14 +7,15 @@ import type { StatePoint } from '../../domain/fixes/state-point.js';
 import type { OpenedPlan } from '../../domain/plan/analyse.js';
 import { instanceKeysOf, type Plan } from '../../domain/plan/plan.js';
 import {
+  areAllInPlace,
   isSameState,
   liveObjects,
   lossesBetween,
   refreshedObject,
   type Loss,
   type ObjectList,
-  type RefreshedObject,
   type ObjectLocation,
+  type RefreshedObject,
 } from '../../domain/proof/objects.js';
 import { findingKey } from '../../domain/report.js';
 import { plural } from '../../domain/text.js';
@@ -80,8 +81,7 @@ export class ObjectCheck {
     if (usesCloud || hasKeys || (!earlier && (await this.lastStoredPlan()))) return false;
     const objects = resources.map((resource) => refreshedObject(resource, resource.address, keyedHash, CLOUD_RULES));
     const list = { checkId: order.checkId, stateKey: keyedHash(root.stateKey), lineage: lineage || null, serial };
-    const isChanged =
-      earlier && (!isSameState(earlier, list) || lossesBetween(earlier, objects, [], CLOUD_RULES).length > 0);
+    const isChanged = earlier && (!isSameState(earlier, list) || !areAllInPlace(earlier, objects, CLOUD_RULES));
     if (isChanged) return false;
     await this.save({ ...list, objects: liveObjects(objects) }, earlier);
     return true;

@@ -3,7 +3,7 @@ import { groupBy } from '../../domain/lists.js';
 import type { KeyedHash } from '../../domain/plan/findings.js';
 import type { Ignoring } from '../../domain/proof/ignoring.js';
 import {
-  ObjectsInPlan,
+  PromisePlan,
   promiseOf,
   promiseOfKnockOn,
   reviewPromises,
@@ -48,7 +48,7 @@ async function holdValues(
   );
   const { promises } = previous;
   if (left.length + promises.length === 0) return { kept: [], broken: [] };
-  const later = new ObjectsInPlan((await plans.open(latest.checkId)).index, keyedHash, latest.ignoring);
+  const later = new PromisePlan((await plans.open(latest.checkId)).index, keyedHash, latest.ignoring);
   const [was, is] = [homesIn(previous.cases), homesIn(latest.cases)];
   const isTakenUp = ({ key, case: id }: KeptPromise): boolean => is.has(key) || (was.has(key) && was.get(key) !== id);
   const { kept, broken } = reviewPromises(promises, later, isTakenUp);

@@ -5,9 +5,10 @@ import { textOf, trackedIn, type NamedResource } from '../../domain/estate/track
 import type { OpenedPlan } from '../../domain/plan/analyse.js';
 import type { Plan } from '../../domain/plan/plan.js';
 import type { ObjectLocation } from '../../domain/proof/objects.js';
-import { findingKey, type Finding } from '../../domain/report.js';
+import { findingKey } from '../../domain/report.js';
 import type { GoneFinding } from '../../domain/triage/ledger.js';
 import type { Presence, Probed } from '../../domain/watch/feed.js';
+import { groupBy } from '../../domain/lists.js';
 
 const PARALLEL_PROBES = 6;
 
@@ -62,11 +63,13 @@ export async function probeGoneObjects(departures: GoneFinding[], clouds: Cloud[
   );
   for (const [index, departure] of unknown.entries()) departure.isLive = answers[index];
   // A setting, such as a bucket's versioning, goes with the resource whose id it has.
-  const gone = departures.filter(({ isLive }) => isLive === false).map(({ finding }) => finding);
+  const gone = groupBy(
+    departures.filter(({ isLive }) => isLive === false),
+    ({ finding }) => finding.identity.id ?? '',
+  );
   for (const departure of departures.filter(({ isLive }) => isLive === undefined)) {
     const { type, identity } = departure.finding;
-    const isSettingOf = (parent: Finding): boolean =>
-      type.startsWith(`${parent.type}_`) && Boolean(identity.id) && identity.id === parent.identity.id;
-    if (gone.some(isSettingOf)) departure.isLive = false;
+    const parents = identity.id ? (gone.get(identity.id) ?? []) : [];
+    if (parents.some(({ finding }) => type.startsWith(`${finding.type}_`))) departure.isLive = false;
   }
 }
