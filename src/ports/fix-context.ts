@@ -33,7 +33,7 @@ export interface FixContext {
   siblings: Environment[];
   /** A checkout of the default branch, as it was planned. */
   top: string;
-  /** The paths of all its files. */
+  /** The paths of all the checkout's files, relative to `top`. */
   files: string[];
   history: History;
   root: RootLayout;
@@ -41,10 +41,10 @@ export interface FixContext {
   plan: Plan;
   index: IndexedPlan;
   redactor: Redactor;
-  /** The case's own. */
+  /** The case's findings. */
   findings: Finding[];
   trials: { plan(files: FileEdits, options?: PlanOptions): Promise<Trial> };
-  /** The worker's, for a writer that reads the cloud. */
+  /** The worker's environment variables, for a writer that reads the cloud. */
   parentEnv: NodeJS.ProcessEnv;
 }
 

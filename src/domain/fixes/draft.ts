@@ -1,7 +1,7 @@
 /** By path from the top of the repository; null removes the file. Raw. */
 export type FileEdits = Map<string, string | null>;
 
-/** Something that a person has to write. Its texts are redacted. */
+/** A part of a fix that a person has to write, and why. Its texts are redacted. */
 export interface Obstacle {
   address: string;
   why: string;
@@ -13,11 +13,11 @@ export interface Obstacle {
   wanted?: string;
 }
 
-/** A fix as it was written. Only a plan makes it more than a guess. */
+/** A fix as an engine wrote it, before any plan has proven it. */
 export interface Draft {
   files: FileEdits;
   obstacles: Obstacle[];
-  /** For an engine that is too old to do it in code: what a person runs in its place. */
+  /** The commands that a person runs instead, if the engine is too old to make the change in code. */
   commands?: string[];
   /** What a reviewer should know. Redacted. */
   notes?: string[];
@@ -27,14 +27,35 @@ export interface Draft {
 export interface ImportTarget {
   /** As the cloud gives it: an id, a name or an ARN. */
   id: string;
-  /** Terraform's, or the cloud's own. */
+  /** A Terraform resource type, or the cloud's own name for the type. */
   type: string;
   name?: string;
-  /** The log that it is in, which gives the region of an AWS resource whose id names none. */
+  /** The audit log in which it was found. That gives the region of a resource whose id names none. */
   feed?: string;
-  /** Where it comes from another state, which knew both. */
+  /** For a resource that another state hands over: its import id, and the label of its block there. */
   importId?: string;
   label?: string;
   /** The key of its finding, where that is not its id. */
   finding?: string;
+}
+
+/** The parts of an environment that say which code it plans. */
+interface Root {
+  name: string;
+  directory: string;
+  branch?: string;
+}
+
+/** A draft that changes nothing, and says what a person has to write. */
+export function refusedDraft(obstacles: Obstacle[]): Draft {
+  return { files: new Map(), obstacles };
+}
+
+/** The names of the other environments that plan the very same root, each with a state of its own. */
+export function sharersOfRoot({ environment, siblings }: { environment: Root; siblings: Root[] }): string[] {
+  const mayShareBranch = (branch: string | undefined): boolean =>
+    !branch || !environment.branch || branch === environment.branch;
+  return siblings
+    .filter(({ directory, branch }) => directory === environment.directory && mayShareBranch(branch))
+    .map(({ name }) => name);
 }

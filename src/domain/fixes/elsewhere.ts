@@ -18,9 +18,12 @@ const LONGEST_CAUSE = 300;
 export interface Elsewhere {
   environment: string;
   result: 'unchanged' | 'clears' | 'changed' | 'unplanned';
-  /** What follows the environment's name. */
+  /** The result in words, to be shown after the environment's name. */
   summary: string;
-  /** What it changes or clears there, gravest first, and how many of those there are. */
+  /**
+   * The findings that the fix changes or clears there, gravest first. The list may be cut, so `findingCount` counts
+   * all.
+   */
   findings: Finding[];
   findingCount: number;
   error: CheckError | null;
@@ -45,11 +48,9 @@ function describe(finding: Finding, isDrift: boolean): string {
 
 function judgePlanned(impact: PlannedImpact, own: Finding[], effect: Effect, rules: CloudRules): Elsewhere {
   const { environment, existing, unseen } = impact;
-  const [changes, resolved, hidden] = [
-    byRisk(impact.changes, rules),
-    byRisk(impact.resolved, rules),
-    byRisk(impact.hidden, rules),
-  ];
+  const changes = byRisk(impact.changes, rules);
+  const resolved = byRisk(impact.resolved, rules);
+  const hidden = byRisk(impact.hidden, rules);
   // To take other drift into the code, or to mute it, would decide a case that nobody there has approved.
   const taken = resolved.filter((finding) => standsAlone(finding) && !isSameDrift(finding, own));
   const muted = hidden.filter((finding) => standsAlone(finding) && (effect !== 'noise' || !isSameDrift(finding, own)));

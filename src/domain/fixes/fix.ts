@@ -9,9 +9,9 @@ import type { Elsewhere } from './elsewhere.js';
 export interface Destroys {
   destroys: string[];
   destroyCount: number;
-  /** How many live things they concern that the state does not know. */
+  /** How many live resources that the state does not know would go with them. */
   untrackedCount: number;
-  /** For how many of them that could not be checked. */
+  /** How many of the destroys could not be checked for such resources. */
   uncheckedCount: number;
 }
 
@@ -28,12 +28,12 @@ export interface PullRequest {
   state: 'open' | 'closed' | 'merged';
 }
 
-/** What has been put in the repository of a case's fix. */
+/** What has been pushed and opened for a case's fix. */
 export interface Publication {
-  /** Of the fix and the approvals that it shows. */
+  /** Identifies the version of the fix and of the approvals that the pull request shows. */
   edition: string;
   pull: PullRequest | null;
-  /** `change` is a digest of the patch. */
+  /** `change` is a digest of the commit's message and patch. */
   pushed?: { commit: string; change: string };
   /** The branch's new head, if this edition pushed it. */
   head?: string;
@@ -46,6 +46,7 @@ export interface Withdrawal {
   case: string;
   why: string;
   pull?: { key: string; branch: string };
+  /** The store key of the `PendingImports` to remove. Workflow histories hold this field, so it keeps its name. */
   bequest?: string;
   failures?: number;
   retryAt?: Instant;
@@ -55,7 +56,7 @@ export interface Withdrawal {
 export interface FixSummary extends Destroys {
   /** The store key of its `Fix`. Null if no worker could finish it. */
   record: string | null;
-  /** Tells its pull request from any other. */
+  /** Identifies the fix's pull request at the git host. */
   key: string;
   outcome: FixOutcome;
   /** Why it is not proven. */
@@ -64,22 +65,24 @@ export interface FixSummary extends Destroys {
   branch: string;
   /** The commit of the default branch that it was planned on. */
   base: string;
-  /** The branches that it rests on, the default one too, each with its head; null for one that is not there. */
+  /**
+   * The head of each branch that the fix depends on, including the default branch. Null if the branch does not exist.
+   */
   heads: Record<string, string | null>;
-  /** How often those are looked at, in milliseconds. */
+  /** How often those branches are polled, in milliseconds. */
   pollEvery: number;
-  /** One of them has moved, or the approval has changed. */
+  /** Set if one of those branches has moved or the approval has changed, so that the fix has to be proven again. */
   isStale?: true;
   /** Whether there is a branch to push or a pull request to open. */
   publishes: boolean;
-  /** The store key of what it leaves for another case to import. */
+  /** The store key of its `PendingImports`. Workflow histories hold this field, so it keeps its name. */
   bequest?: string;
-  /** The approval that it answers, and the plan that it was compared with, each by its time. */
+  /** The time of the approval that the fix is for, and of the plan that the fix was compared with. */
   approvedAt: Instant;
   comparedAt: Instant;
 }
 
-/** One attempt in full, as the store has it. Nothing in it is raw. */
+/** One attempt in full, as the store has it. Everything in it is redacted. */
 export interface Fix extends Omit<FixSummary, 'record'> {
   /** Whether driftwarden wrote it, or a person. */
   isOwn: boolean;
@@ -87,13 +90,13 @@ export interface Fix extends Omit<FixSummary, 'record'> {
   message: string;
   /** A git diff against `base`. Null if there is none to offer. */
   patch: string | null;
-  /** The patch has no context, since that would hold a secret. */
+  /** Set if the patch has no context lines, because they would hold a secret. */
   isBare?: true;
   checks: ReconcileCheck[];
   obstacles: Obstacle[];
   commands: string[];
   notes: string[];
-  /** Its own plan: when, its exit code, and what it holds for this case. */
+  /** The fix's own plan: its time, its exit code, and its findings for this case. */
   proof: { at: Instant; exitCode: number; findings: Finding[]; otherFindings: number } | null;
   /** What it does to each other environment that its files reach, if they reach any. */
   elsewhere?: Elsewhere[];

@@ -59,7 +59,7 @@ function faultOf(change: IgnoredChange, now: Instant, rules: CloudRules): string
   return hasExpired(change, now) ? `expired on ${change.expires ?? ''}` : undefined;
 }
 
-/** Each new entry that is refused, and why. One that has lost its reason or its expiry counts as new. */
+/** Each new entry that is refused, and why. An entry that has lost its reason or its expiry counts as new. */
 export function refusedIgnores(
   before: IgnoredChange[],
   after: IgnoredChange[],
@@ -86,7 +86,7 @@ export function ignoredChangesCheck(
   return checkOf(CHECK, refused.length ? `ignoring ${listSome(refused)}` : undefined);
 }
 
-/** The engine knows nothing of an expiry, and goes on ignoring. */
+/** A warning for each expired entry. The engine does not read the expiry, and goes on ignoring the attribute. */
 export function expiredIgnores(all: IgnoredChange[], now: Instant): string[] {
   return unique(
     all

@@ -1,10 +1,13 @@
+import type { Claimant } from '../estate/facts.js';
+import type { Fleet } from '../estate/resource-index.js';
 import type { NamedResource } from '../estate/tracked.js';
 import type { MemberRules } from '../members/member.js';
 import type { IndexedPlan } from '../plan/indexed-plan.js';
 import { findingKey, type Finding } from '../report.js';
+import type { Probed } from '../watch/feed.js';
 import type { ImportTarget } from './draft.js';
 
-/** By the key of each unmanaged or undeclared finding. */
+/** What to import for each unmanaged or undeclared finding, by the finding's key. */
 export type Targets = Record<string, ImportTarget & { key: string }>;
 
 /** The address to which a plan imports each live resource, by its key. */
@@ -21,7 +24,10 @@ export function importedKeys(resources: NamedResource[], rules?: MemberRules): M
   );
 }
 
-/** Ties each planned import to the unmanaged finding that it is for, by what the provider read and not by the block's id. */
+/**
+ * Ties each planned import to the unmanaged finding that it is for, by what the provider read and not by the block's
+ * id.
+ */
 export function withImportsOf(
   findings: Finding[],
   resources: NamedResource[],
@@ -34,4 +40,51 @@ export function withImportsOf(
   return findings.map((finding) =>
     imported.has(findingKey(finding)) ? { ...finding, importOf: imported.get(findingKey(finding)) } : finding,
   );
+}
+
+/** One live resource that an adoption leaves for a case of its own to import. Nothing in it is secret. */
+export interface PendingImport extends Probed, Pick<ImportTarget, 'importId' | 'label'> {
+  /** For an untracked child: the orphan that it is inside, by finding key. */
+  inside?: string;
+  /** For a child that is handed over with its parent: the parent's key. The child is imported only after that. */
+  after?: string;
+  ended?: 'imported' | 'gone' | 'unwatched';
+}
+
+/**
+ * The resources that one adoption leaves for one environment to import. The list is saved with the fix, and its import
+ * case opens only once that is safe.
+ */
+export interface PendingImports {
+  from: NonNullable<Finding['leftBy']>;
+  items: PendingImport[];
+}
+
+/** The states that hold a resource. `key` is the resource's own name in the cloud or, if it has none, its claim. */
+export function holdersOf(fleet: Fleet, key: string): Claimant[] {
+  return [...fleet.managersOf(key), ...fleet.claimantsOf(key)];
+}
+
+export function pendingImportFinding(
+  { id, type, name, inside }: PendingImport,
+  from: PendingImports['from'],
+  isImporting: boolean,
+): Finding {
+  const origin = inside
+    ? `it is inside ${inside}, which case ${from.case} adopted, and in no watched state`
+    : `${from.environment} let it go in case ${from.case}, for this environment to take`;
+  return {
+    address: id,
+    type,
+    action: 'import',
+    cause: 'unmanaged',
+    destructive: false,
+    attributes: [],
+    follows: [],
+    identity: { id, name },
+    note: isImporting ? 'an import of it is merged, and waits for an apply' : origin,
+    leftBy: from,
+    caller: null,
+    untracked: [],
+  };
 }

@@ -8,7 +8,7 @@ export type LivePath = 'revert-live' | 'apply-code';
 
 const holdsSecret = (value: Json | undefined): boolean => JSON.stringify(value ?? null).includes(SENSITIVE);
 
-/** In full: a value that was cut could not be put back. */
+/** The whole value as text. It is never shortened, since a person has to put exactly this back. */
 const exactly = (value: Json | undefined): string =>
   JSON.stringify(value ?? null).replaceAll(`"${SENSITIVE}"`, SENSITIVE);
 

@@ -4,10 +4,10 @@ const CONTEXT_LINES = [3, 1, 0];
 
 export const SECRET_IN_PATCH = {
   obstacle: 'the change would hold a secret, and no patch may; make it on a branch of your own',
-  note: 'Its change holds a secret, so no patch of it is kept.',
+  note: 'The change holds a secret, so no patch of it is kept.',
 };
 
-/** The positions of those that hold no secret. */
+/** The positions of the patches that hold no secret. */
 export function safePositions(patches: string[], redactor: Redactor): number[] {
   return patches.flatMap((patch, position) =>
     redactor.text(patch) === patch && !quotesShortSecret(patch, redactor) ? position : [],
@@ -20,12 +20,15 @@ export function patchAt(patches: string[], position = -1): { patch: string; isBa
   return CONTEXT_LINES[position] === 0 ? { patch, isBare: true } : { patch };
 }
 
-/** A password on the next line must not travel with a fix, so context gives way. Undefined if the change itself holds one. */
+/**
+ * The patch with the most context that holds no secret, since a context line may hold a password. Undefined if the
+ * changed lines themselves hold a secret.
+ */
 export function withoutSecrets(patches: string[], redactor: Redactor): { patch: string; isBare?: true } | undefined {
   return patchAt(patches, safePositions(patches, redactor)[0]);
 }
 
-/** One too short to be looked for inside a text is still known where it is a whole string. */
+/** A secret that is too short to be searched for inside a text is still recognised as a whole quoted string. */
 function quotesShortSecret(patch: string, redactor: Redactor): boolean {
   return [...patch.matchAll(/"([^"\n]{1,3})"/g)].some(([, text = '']) => redactor.text(text) !== text);
 }

@@ -18,21 +18,21 @@ export interface ProofInput {
   /** The default branch's plan, and the fix's. */
   base: PlannedFindings;
   fixed: PlannedFindings;
-  /** Its changes to files that belong to some other path. */
+  /** The changed files that only another approval path may change, such as the noise rules. */
   strayFiles?: string[];
-  /** Those of `own` that its plan lacks only because it does not compare them. */
+  /** The findings of `own` that are missing from the fix's plan only because that plan does not compare them. */
   unseen?: Finding[];
-  /** What else it changes where no finding can show it, in words. */
+  /** What else the fix changes that no finding can show, in words. */
   unseenChanges?: string[];
-  /** Those of `own` that its template declares, where there is no state to import them into. */
+  /** For an engine with no state to import into: the findings of `own` that the fix's code now declares. */
   declared?: Finding[];
 }
 
 export interface Proof {
   checks: ReconcileCheck[];
-  /** What the fix's plan holds that is this case's, or new. */
+  /** The findings of the fix's plan that belong to this case or are new. */
   findings: Finding[];
-  /** Of those, the ones that a second approver has to name. */
+  /** The destructive ones among `findings`, which a second approver has to name. */
   destroys: Finding[];
 }
 
@@ -52,7 +52,7 @@ function describe(finding: Finding): string {
 const refusal = (lead: string, names: string[]): string | undefined =>
   names.length ? `${lead} ${listSome(names)}` : undefined;
 
-/** An output or a knock-on follows from a resource, and is judged by that. */
+/** False for an output or a knock-on change, which is judged by the resource that causes it. */
 export const standsAlone = ({ action, cause }: Finding): boolean => action !== 'output' && cause !== 'knock-on';
 
 /** The checks that a fix's own plan decides. Other cases may stay in that plan, exactly as they are. */
@@ -85,8 +85,8 @@ export function proofChecks({
     action === expected.action || (effect === 'adopt' && action === 'move');
   // Keeping some orphans and letting the rest go is for a second approver to judge.
   const letGo = outcomes.filter(({ action, cause }) => action === 'delete' && cause === 'orphaned');
-  const excused = new Set(letGo.length < leading.length ? letGo : []);
-  const wrong = outcomes.filter((finding) => !isRight(finding) && !excused.has(finding));
+  const allowedDestroys = new Set(letGo.length < leading.length ? letGo : []);
+  const wrong = outcomes.filter((finding) => !isRight(finding) && !allowedDestroys.has(finding));
   const missing = expected.action
     ? leading.filter((finding) => !outcomeOf.has(findingKey(finding)) && !declared.includes(finding))
     : [];

@@ -2,20 +2,25 @@ import { sumOf } from '../price/cost.js';
 import { findingKey, type Finding } from '../report.js';
 import { listSome } from '../text.js';
 
-/** `keepLive`: the code takes the live values. `applyCode`: the estate takes the code's. */
+/** With `keepLive` the code takes the live values. With `applyCode` the live resources take the code's values. */
 export type Direction = 'keepLive' | 'applyCode';
 
-/** What one direction adds to the monthly bill, or may add, in words. Savings elsewhere do not hide it. */
+/**
+ * What finding direction adds to the monthly bill, or may add, in words. A saving on one resource does not offset an
+ * increase on another.
+ */
 export function addedSpend(findings: Finding[], direction: Direction): string | undefined {
   const sideThatStays = direction === 'keepLive' ? 'create' : 'delete';
   // Where nothing is left to bill, no price is needed to see that.
-  const billed = findings.flatMap((one) => (one.cost && one.action !== sideThatStays ? [{ one, cost: one.cost }] : []));
+  const billed = findings.flatMap((finding) =>
+    finding.cost && finding.action !== sideThatStays ? [{ finding, cost: finding.cost }] : [],
+  );
   const monthly = sumOf(billed.map(({ cost }) => Math.max(0, cost[direction] ?? 0)));
   const perUnit = billed.filter(({ cost }) => (cost.perUnit?.[direction] ?? 0) > 0);
   const unpriced = billed.filter(
     ({ cost }) => cost.status === 'partial' || (cost[direction] === null && cost.perUnit === undefined),
   );
-  const names = (some: typeof billed): string => listSome(some.map(({ one }) => findingKey(one)));
+  const names = (some: typeof billed): string => listSome(some.map(({ finding }) => findingKey(finding)));
   const parts = [
     ...(monthly > 0 ? [`$${monthly.toFixed(2)} a month`] : []),
     ...(perUnit.length ? [`a charge for each unit of ${names(perUnit)}`] : []),

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import pLimit from 'p-limit';
 import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
 import type { ResourceIndex } from '../../domain/estate/resource-index.js';
-import type { PendingImports } from '../../domain/fixes/bequest.js';
+import type { PendingImports } from '../../domain/fixes/imports.js';
 import type { PriceCache } from '../../domain/price/price-list.js';
 import { instant } from '../../domain/time.js';
 import type { Feed } from '../../domain/watch/feed.js';

@@ -3,7 +3,7 @@ import type { Case, EndedReconcile } from '../../domain/cases/case.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { JournalEntry } from '../../domain/cases/journal.js';
 import type { ResourceIndex } from '../../domain/estate/resource-index.js';
-import type { PendingImports } from '../../domain/fixes/bequest.js';
+import type { PendingImports } from '../../domain/fixes/imports.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import type { Impact, Proposal } from '../../domain/impact/impact.js';

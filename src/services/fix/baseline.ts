@@ -22,11 +22,11 @@ export async function loadBaseline(
   environment: string,
   driftCase: Case,
 ): Promise<Baseline> {
-  const ledger = driftCase.ledger ? await store.ledger(driftCase.ledger) : undefined;
-  const members = ledger?.cases.find(({ id }) => id === driftCase.id)?.members;
+  const snapshot = driftCase.ledger ? await store.ledger(driftCase.ledger) : undefined;
+  const members = snapshot?.cases.find(({ id }) => id === driftCase.id)?.members;
   const lacking = new CheckFailure('input', 'The store lacks the plan of this case. Check again.');
-  if (!ledger || !members) throw lacking;
-  const check = { environment, checkId: ledger.checkId };
+  if (!snapshot || !members) throw lacking;
+  const check = { environment, checkId: snapshot.checkId };
   const [report, { marks, root, state, targets, withoutOverrides }] = await Promise.all([
     store.report(check),
     store.planFacts(check),

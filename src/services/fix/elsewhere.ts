@@ -13,7 +13,7 @@ import type { Dependencies } from '../dependencies.js';
 import { reachOf, repositoryOf, type ReachContext } from '../impact/reach.js';
 import { routesOf } from '../impact/route.js';
 
-/** A fix that has passed in its own environment, and what the plans of the others are then judged by. Raw. */
+/** A fix that has passed in its own environment, with what is needed to judge its plans in the others. Not redacted. */
 export interface FixProposal extends Proposal {
   effect: Effect;
   changedFiles: string[];
@@ -24,7 +24,7 @@ export interface FixProposal extends Proposal {
 
 export type FixChange = Omit<FixProposal, 'name' | 'repository' | 'branch'>;
 
-/** It is not proven until these have planned it. */
+/** The other environments that have to plan a fix before it is proven. */
 export interface PendingReach {
   /** The store key of its `FixProposal`. */
   proposal: string;
@@ -86,7 +86,7 @@ function concluded(held: Fix, proposal: FixProposal, impacts: Impact[]): Fix {
 /** Judges a fix by what it does to the other environments, and completes its record. */
 export async function concludeFix({ store: { trials } }: Dependencies, order: ConcludeOrder): Promise<FixSummary> {
   const held = await trials.fix(order.record);
-  // An earlier attempt got this far.
+  // An earlier attempt of this activity has already concluded the fix.
   if (held.elsewhere) return summaryOf(held, order.record);
   const read = async (summary: ImpactSummary): Promise<Impact> =>
     'record' in summary

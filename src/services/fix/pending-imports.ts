@@ -1,6 +1,6 @@
 import type { Cloud } from '../../ports/cloud.js';
 import type { Engine } from '../../ports/engine.js';
-import type { PendingImport } from '../../domain/fixes/bequest.js';
+import type { PendingImport } from '../../domain/fixes/imports.js';
 import type { Obstacle } from '../../domain/fixes/draft.js';
 import { findingKey, type Finding } from '../../domain/report.js';
 import { SENSITIVE } from '../../domain/secrets/placeholders.js';

@@ -53,7 +53,10 @@ export async function proveFix(
     otherSecrets: [...trial.secrets, ...kept.secrets],
   });
   if (report.error ?? !report.coverage.complete)
-    throw new CheckFailure('incomplete', report.error?.message ?? 'Its plan is incomplete, so it proves nothing.');
+    throw new CheckFailure(
+      'incomplete',
+      report.error?.message ?? 'The plan of the fix is incomplete, so it proves nothing.',
+    );
 
   const named = await Promise.all(clouds.map((cloud) => cloud.nameResources(trial.tracked, signal)));
   const fixed = {

@@ -4,7 +4,7 @@ import {
   holdersOf,
   type PendingImports,
   type PendingImport,
-} from '../../domain/fixes/bequest.js';
+} from '../../domain/fixes/imports.js';
 import type { Analysis } from '../../domain/plan/analyse.js';
 import { cloudOfFeed } from '../../domain/watch/feed.js';
 import { isExcluded } from '../../domain/watch/scope.js';

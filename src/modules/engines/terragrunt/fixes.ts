@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { Draft, Obstacle } from '../../../domain/fixes/draft.js';
+import { sharersOfRoot, type Draft, type Obstacle } from '../../../domain/fixes/draft.js';
 import type { Effect } from '../../../domain/fixes/proof.js';
 import type { Finding } from '../../../domain/report.js';
 import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
@@ -8,7 +8,6 @@ import { readSavedText } from '../../../infra/files/saved-text.js';
 import type { FixContext, FixTerms } from '../../../ports/fix-context.js';
 import { hclValue } from '../../../infra/hcl/render.js';
 import { WRITERS } from '../terraform/fixes/index.js';
-import { sharersOfRoot } from '../terraform/fixes/sharing.js';
 import { inputsIn, settingOf, type Setting } from './inputs.js';
 
 function whyByHand({ file, input }: Setting): string {

@@ -3,7 +3,7 @@ import { isMap, isNode, isSeq, parseDocument, visit, type Document, type YAMLMap
 import { CLOUD_RULES } from '../../../clouds/index.js';
 import { NOISE_FILE, parseNoiseRules } from '../../../../infra/settings/noise-file.js';
 import { UserError } from '../../../../domain/errors.js';
-import type { Draft } from '../../../../domain/fixes/draft.js';
+import { sharersOfRoot, type Draft } from '../../../../domain/fixes/draft.js';
 import { narrowestRules, spotsOf, type Reach, type Spot } from '../../../../domain/noise/narrowest.js';
 import { covers } from '../../../../domain/noise/rules.js';
 import { whyCannotBeMuted } from '../../../../domain/noise/unmutable.js';
@@ -11,7 +11,6 @@ import { findingKey } from '../../../../domain/report.js';
 import { listSome } from '../../../../domain/text.js';
 import type { FixContext } from '../../../../ports/fix-context.js';
 import { readSavedText } from '../../../../infra/files/saved-text.js';
-import { sharersOfRoot } from './sharing.js';
 
 export interface NoiseTerms {
   reason: string;

@@ -1,5 +1,11 @@
 import { dirname } from 'node:path';
-import type { Draft, FileEdits, Obstacle } from '../../../../../domain/fixes/draft.js';
+import {
+  refusedDraft,
+  sharersOfRoot,
+  type Draft,
+  type FileEdits,
+  type Obstacle,
+} from '../../../../../domain/fixes/draft.js';
 import { unique } from '../../../../../domain/lists.js';
 import { findingKey, type Finding } from '../../../../../domain/report.js';
 import { Redactor } from '../../../../../domain/secrets/redactor.js';
@@ -13,17 +19,14 @@ import { ReferenceRestorer } from './reference-restorer.js';
 import { restoreOrphan } from './orphan.js';
 import { Restorer, Unrestorable } from './restorer.js';
 import { fileWithSecret } from './secrets.js';
-import { sharersOfRoot } from '../sharing.js';
 
 interface Orphan {
   finding: Finding;
-  /** Raw. */
+  /** As the plan has it, not redacted. */
   address: string;
   commit: string;
   file: string;
 }
-
-const refusal = (obstacles: Obstacle[]): Draft => ({ files: new Map(), obstacles });
 
 function obstacleAt({ redactor }: FixContext, { finding, commit, file }: Orphan, why: string): Obstacle {
   const hint = `To see what ${commit.slice(0, 10)} dropped: git show ${shellQuote(`${commit}^:${file}`)}`;
@@ -81,7 +84,7 @@ export async function draftAdopt(context: FixContext): Promise<Draft> {
   const deleted = findings.filter(({ action }) => action === 'delete');
   if (deleted.length === 0) {
     const why = 'The plan does not delete it, so there is nothing to restore.';
-    return refusal(findings.map((finding) => ({ address: findingKey(finding), why })));
+    return refusedDraft(findings.map((finding) => ({ address: findingKey(finding), why })));
   }
   const orphans = deleted.flatMap((finding): Orphan[] => {
     const { origin } = finding;
@@ -112,7 +115,7 @@ export async function draftAdopt(context: FixContext): Promise<Draft> {
         obstacles.push(obstacleAt(context, orphan, error.message));
       });
     }
-    if (obstacles.length) return refusal(obstacles);
+    if (obstacles.length) return refusedDraft(obstacles);
   }
 
   const byCommit = [...new Map(work.map(({ orphan, restorer }) => [orphan.commit, restorer])).values()];
@@ -126,10 +129,10 @@ export async function draftAdopt(context: FixContext): Promise<Draft> {
   if (fileWithRestoredSecret) {
     const why = `What would come back to ${fileWithRestoredSecret} holds a secret, which no patch may show.`;
     const orphan = orphans.find(({ file }) => file === fileWithRestoredSecret) ?? orphans[0];
-    return refusal(orphan ? [obstacleAt(context, { ...orphan, file: fileWithRestoredSecret }, why)] : []);
+    return refusedDraft(orphan ? [obstacleAt(context, { ...orphan, file: fileWithRestoredSecret }, why)] : []);
   }
   const files = await savedEdits(timeline, byCommit);
   const isInDoubt = work.some(({ restorer }) => restorer.needsPlan);
   const found = isInDoubt ? await obstaclesInPlan(context, orphans, files) : [];
-  return found.length ? refusal(found) : { files, obstacles: [], notes: notesOn(context, orphans, files) };
+  return found.length ? refusedDraft(found) : { files, obstacles: [], notes: notesOn(context, orphans, files) };
 }

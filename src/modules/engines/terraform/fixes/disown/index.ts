@@ -1,5 +1,11 @@
 import { join } from 'node:path';
-import type { Draft, FileEdits, Obstacle } from '../../../../../domain/fixes/draft.js';
+import {
+  refusedDraft,
+  sharersOfRoot,
+  type Draft,
+  type FileEdits,
+  type Obstacle,
+} from '../../../../../domain/fixes/draft.js';
 import { groupBy, unique } from '../../../../../domain/lists.js';
 import { addressOf } from '../../../../../domain/plan/address-steps.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
@@ -15,7 +21,6 @@ import type { FixContext } from '../../../../../ports/fix-context.js';
 import { forgettingBlocks, stateRmCommand, stateRmTakesMore } from './render.js';
 import { Targets } from './targets.js';
 import { appended, readSavedText } from '../../../../../infra/files/saved-text.js';
-import { sharersOfRoot } from '../sharing.js';
 
 const HEADER = `# These leave the state and go on existing; decisions/ says why.
 # Once that has been applied, the blocks can be deleted.
@@ -35,12 +40,10 @@ function obstaclesFor(context: FixContext, orphans: ResourceChange[], why: strin
   }));
 }
 
-const refusal = (obstacles: Obstacle[]): Draft => ({ files: new Map(), obstacles });
-
 function byCommand(context: FixContext, orphans: ResourceChange[]): Draft {
   const { environment, plan, root } = context;
   const unsafe = orphans.filter((orphan) => stateRmTakesMore(orphan, orphans, plan));
-  if (unsafe.length) return refusal(obstaclesFor(context, unsafe, SHARES_ADDRESS));
+  if (unsafe.length) return refusedDraft(obstaclesFor(context, unsafe, SHARES_ADDRESS));
   return {
     files: new Map(),
     obstacles: [],
@@ -79,13 +82,13 @@ export async function draftDisown(context: FixContext): Promise<Draft> {
     .flatMap((finding) => index.changes.get(findingKey(finding)) ?? []);
   if (orphans.length === 0) {
     const why = 'The plan does not delete it, so there is nothing to disown.';
-    return refusal(context.findings.map((finding) => ({ address: findingKey(finding), why })));
+    return refusedDraft(context.findings.map((finding) => ({ address: findingKey(finding), why })));
   }
   const secret = orphans.filter(({ address, previousAddress = address }) =>
     [address, previousAddress].some((text) => index.shown(text) !== text || redactor.text(text) !== text),
   );
   if (secret.length)
-    return refusal(obstaclesFor(context, secret, 'Its key holds a secret, which no patch or command may show.'));
+    return refusedDraft(obstaclesFor(context, secret, 'Its key holds a secret, which no patch or command may show.'));
   if (!isAtLeast(root.engineVersion, 7)) return byCommand(context, orphans);
 
   const isTofu = plannerOf(environment) === 'opentofu';
@@ -95,14 +98,14 @@ export async function draftDisown(context: FixContext): Promise<Draft> {
   const finder = new Targets(context, orphans, destroying);
   const found = orphans.map((orphan) => finder.of(orphan));
   const stuck = orphans.filter((_, position) => !found[position]);
-  if (stuck.length) return refusal(obstaclesFor(context, stuck, SHARES_ADDRESS));
+  if (stuck.length) return refusedDraft(obstaclesFor(context, stuck, SHARES_ADDRESS));
 
   const sharing = sharersOfRoot(context);
   if (sharing.length) {
     const why = `This root is also the code of ${listSome(sharing)}, where a block would forget the same address. If that is wanted, write it on a branch of your own.`;
     const alone = (orphan: ResourceChange): string =>
       stateRmTakesMore(orphan, orphans, plan) ? '' : ` For this state alone: ${stateRmCommand(environment, orphan)}`;
-    return refusal(orphans.flatMap((orphan) => obstaclesFor(context, [orphan], why + alone(orphan))));
+    return refusedDraft(orphans.flatMap((orphan) => obstaclesFor(context, [orphan], why + alone(orphan))));
   }
 
   const targets = found.filter((target) => target !== undefined);
