@@ -1,0 +1,463 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { ApplicationFailure } from '@temporalio/common';
+import MarkdownIt from 'markdown-it';
+import { MESSAGE_NAMES } from '../../src/domain/cases/messages.js';
+import { HOUR, instant } from '../../src/domain/time.js';
+import { tryOwnersAttribute } from '../../src/infra/temporal/search-attributes.js';
+import { RUN_SUMMARIES } from '../../src/workflows/contracts.js';
+import {
+  acceptUpdate,
+  assignUpdate,
+  newsSignal,
+  noteSignal,
+  noteUpdate,
+  rejectUpdate,
+} from '../../src/workflows/messages.js';
+import { eventually, LONG_HISTORY, MockedWorker, QUEUES, timelineOf } from '../support/mocked-worker.js';
+import { gone, seen } from '../support/reconcile.js';
+
+const PLAN = ['Plan and detect drift', 'Triage: what changed, who changed it, what to do'];
+const APPROVAL = 'STOP: approval of case c1';
+const MERGE = 'STOP: merge of the fix for case c1';
+const VERIFICATION = ['Verification plan for case c1: must exit 0', 'Verify that each path did what it promised'];
+
+const ORPHAN = { kind: 'orphan', cause: 'orphaned', destroys: ['x.a'], destroyCount: 1 };
+const UNMANAGED = { kind: 'unmanaged', cause: 'unmanaged' };
+
+const worker = new MockedWorker();
+beforeAll(() => worker.start());
+// Whichever tests ran, every activity and timer in their histories has a summary, and those histories replay.
+afterAll(async () => {
+  try {
+    const histories = await worker.histories();
+    expect(histories).not.toEqual([]);
+    expect(histories.flatMap(({ history }) => timelineOf(history))).not.toContain(undefined);
+    expect(await worker.replayErrors(histories)).toEqual([]);
+  } finally {
+    await worker.stop();
+  }
+});
+
+const failure = (message, type = 'Error') => ApplicationFailure.nonRetryable(message, type);
+
+async function drifted(...observations) {
+  const environment = worker.environment();
+  await environment.check(...(observations.length ? observations : [seen()]));
+  return environment;
+}
+
+describe('the runbook', () => {
+  test.concurrent('a clean plan is not triaged, and the run ends', async () => {
+    const environment = worker.environment();
+    await environment.check();
+    expect(await environment.handle.result()).toMatchObject({ phase: 'clean', cases: [] });
+    expect(await environment.steps()).toEqual([PLAN[0]]);
+    expect(await (await environment.handle.describe()).staticSummary()).toBe(RUN_SUMMARIES.drift(environment.name));
+  });
+
+  test.concurrent.each([
+    ['update-code', {}, 'kept'],
+    ['noise', {}, 'muted'],
+    ['adopt', ORPHAN, 'kept'],
+  ])('%s stops for approval and for the merge, and is then verified', async (path, facts, outcome) => {
+    const environment = await drifted(seen(facts));
+    await environment.stopsAt(APPROVAL);
+    expect(await environment.approve(path)).toMatchObject({ accepted: true });
+    await environment.stopsAt(MERGE);
+    await environment.check(gone(outcome, false, facts));
+    expect(await environment.handle.result()).toMatchObject({ phase: 'verified' });
+    const checks = [`Reconcile checks: ${path} for case c1`, 'Publish the fix for case c1'];
+    expect(await environment.steps()).toEqual([
+      ...PLAN,
+      APPROVAL,
+      ...checks,
+      MERGE,
+      ...VERIFICATION,
+      'Withdraw the fix for case c1',
+    ]);
+  });
+
+  test.concurrent.each([
+    ['import', UNMANAGED, 'imported'],
+    ['disown', ORPHAN, 'disowned'],
+  ])('%s notices its merge, and stops again for the apply', async (path, facts, outcome) => {
+    const environment = await drifted(seen(facts));
+    environment.fixResult = { pollEvery: 50 };
+    await environment.approve(path);
+    await eventually(() => environment.callsOf('readHeads').length);
+    const merged = { ...facts, destroys: [], destroyCount: 0, pendingCount: 1 };
+    environment.observations = [seen(merged)];
+    environment.heads = { main: 'merged' };
+    await environment.stopsAt('STOP: apply of case c1');
+    expect(await environment.steps()).toEqual(expect.arrayContaining([MERGE, 'Look for a merge or a push']));
+    await environment.check(gone(outcome, false, merged));
+    expect(await environment.handle.result()).toMatchObject({ phase: 'verified' });
+  });
+
+  test.concurrent.each([
+    ['revert-live', {}, 'STOP: revert of case c1'],
+    ['apply-code', { kind: 'code' }, 'STOP: apply of case c1'],
+  ])('%s writes no fix, and stops for a person to carry it out', async (path, facts, stop) => {
+    const environment = await drifted(seen(facts));
+    await environment.stopsAt(APPROVAL);
+    await environment.approve(path);
+    await environment.stopsAt(stop);
+    await environment.check(gone('converged', true, facts));
+    expect(await environment.handle.result()).toMatchObject({ phase: 'verified' });
+    expect(await environment.steps()).toEqual([...PLAN, APPROVAL, stop, ...VERIFICATION]);
+  });
+
+  test.concurrent('override plans again with the value, and stops for the real fix', async () => {
+    const environment = await drifted(seen({ overridable: true }));
+    environment.checkResult = { overridden: true };
+    await environment.approve('override', { set: { size: 'large' } });
+    await environment.stopsAt('STOP: the real fix for overridden case c1');
+    expect(environment.callsOf('runCheck').at(-1)).toMatchObject({ overrides: [{ name: 'size', value: 'large' }] });
+  });
+
+  test.concurrent('managed-elsewhere is recorded by the next check, and is accepted, never verified', async () => {
+    const environment = await drifted(seen({ undeclared: 'all' }));
+    environment.observations = [gone('exempted', false, { undeclared: 'all' })];
+    await environment.approve('managed-elsewhere');
+    expect(await environment.handle.result()).toMatchObject({ phase: 'accepted' });
+  });
+
+  test.concurrent(
+    'a fix that reaches another environment is planned on that task queue before it is published',
+    async () => {
+      const environment = await drifted();
+      const reached = [{ environment: 'dns', taskQueue: QUEUES[1] }];
+      environment.fixResult = { outcome: 'failed', pending: { proposal: 'p', reached } };
+      Object.assign(environment.activities, {
+        planImpact: () => ({ environment: 'dns' }),
+        concludeFix: () => ({
+          ...environment.activities.prepareFix(environment.callsOf('prepareFix')[0] as never),
+          outcome: 'proven',
+        }),
+      });
+      await environment.approve('update-code');
+      await environment.stopsAt(MERGE);
+      expect((await environment.steps()).slice(-5, -1)).toEqual([
+        'Reconcile checks: plan the fix for case c1 in dns',
+        'Reconcile checks: judge the other plans for case c1',
+        'Look for a merge or a push',
+        'Publish the fix for case c1',
+      ]);
+    },
+  );
+
+  test.concurrent('the audit log is read again without a plan', async () => {
+    const environment = worker.environment();
+    Object.assign(environment.activities, {
+      triage: () => ({ ...environment.triaged(), lookAgainAt: instant(Date.now()) }),
+    });
+    await environment.check(seen());
+    await environment.stopsAt(APPROVAL);
+    expect(await environment.steps()).toEqual([...PLAN, 'Triage again: read the audit log for late events', APPROVAL]);
+  });
+});
+
+describe('off the main line', () => {
+  test.concurrent.each([
+    [{ outcome: 'refused', problem: 'no' }, 'a fix that passes the reconcile checks for'],
+    [{ outcome: 'unwritten', problem: 'no' }, 'a branch with the fix for'],
+    [{ outcome: 'failed', problem: 'no', denied: { principal: 'p', action: 'a', scope: 's' } }, 'grant for'],
+    [{ destroys: ['x.b'], destroyCount: 1 }, 'second approval of'],
+  ])('a fix of %j is not published, and stops for %s the case', async (fix, awaited) => {
+    const environment = await drifted();
+    environment.fixResult = fix;
+    await environment.approve('update-code');
+    await environment.stopsAt(`STOP: ${awaited} case c1`);
+    expect(environment.callsOf('publishFix')).toEqual([]);
+  });
+
+  test.concurrent(
+    'findings that change void the approval, withdraw the pull request and stop for approval again',
+    async () => {
+      const environment = await drifted();
+      await environment.approve('update-code');
+      await environment.stopsAt(MERGE);
+      await environment.check(seen({ digest: 'd2' }, { grew: true }));
+      await environment.stopsAt(APPROVAL);
+      expect((await environment.steps()).slice(-2)).toEqual(['Withdraw the fix for case c1', APPROVAL]);
+      expect(await environment.approve('update-code')).toMatchObject({ reason: expect.stringContaining('digest') });
+    },
+  );
+
+  test.concurrent('a change that vanishes stops for a note, and is closed, never verified', async () => {
+    const environment = await drifted();
+    await environment.check(gone('converged'));
+    await environment.stopsAt('STOP: a note on case c1');
+    await environment.handle.signal(noteSignal, { case: 'c1', text: 'I put it back', actor: 'lee' });
+    expect(await environment.handle.result()).toMatchObject({ phase: 'closed' });
+  });
+
+  test.concurrent(
+    'a verification plan that exits 2 verifies nothing, and its stop shows although it has no deadline',
+    async () => {
+      const environment = await drifted();
+      await environment.approve('revert-live');
+      environment.checkResult = { verdict: 'drift', exitCode: 2 };
+      await environment.check(gone('converged'));
+      await environment.stopsAt('STOP: a verification plan that exits 0');
+      expect(await environment.status()).toMatchObject({ phase: 'verifying', waiting: { due: null } });
+
+      environment.checkResult = {};
+      await environment.check();
+      expect(await environment.handle.result()).toMatchObject({ phase: 'verified' });
+      expect((await environment.steps()).slice(-2)).toEqual(['Verification plan: must exit 0', VERIFICATION[1]]);
+    },
+  );
+
+  test.concurrent('a verification plan is triaged even if its activity does not ask for that', async () => {
+    const environment = await drifted();
+    await environment.approve('revert-live');
+    environment.checkResult = { verdict: 'drift', exitCode: 2 };
+    await environment.check(gone('converged'));
+    Object.assign(environment.activities, {
+      runCheck: (order) => ({ ...environment.finishedCheck(order), needsTriage: false }),
+      triage: () => ({ ...environment.triaged(), brokenPromises: [{ case: 'c1', text: 'it is back' }] }),
+    });
+    await environment.check();
+    expect(await environment.handle.result()).toMatchObject({ phase: 'closed' });
+  });
+
+  test.concurrent('where no plan can exit 0, it stops for accept', async () => {
+    const environment = await drifted();
+    await environment.approve('revert-live');
+    environment.checkResult = { exitCode: 2, zeroOutOfReach: ['a muted attribute'] };
+    await environment.check(gone('converged'));
+    await environment.stopsAt('STOP: accept, as no plan can exit 0');
+    await environment.handle.executeUpdate(acceptUpdate, { args: [{ actor: 'lee', reason: 'known' }] });
+    expect(await environment.handle.result()).toMatchObject({ phase: 'accepted' });
+  });
+
+  test.concurrent.each([
+    [{}, 'STOP: repair of the failing check in case check-1'],
+    [{ denied: { principal: 'p', action: 'a', scope: 's' } }, 'STOP: grant for case check-1'],
+  ])('a check that fails with %j is unknown, until a plan gives a verdict', async (error, stop) => {
+    const environment = worker.environment();
+    environment.checkResult = { verdict: 'unknown', exitCode: 1, error: { kind: 'plan', message: 'no', ...error } };
+    await environment.check();
+    await environment.stopsAt(stop);
+    environment.checkResult = {};
+    await environment.check();
+    expect(await environment.handle.result()).toMatchObject({ lastReconcile: { outcome: 'recovered' } });
+    expect(await environment.steps()).toEqual([PLAN[0], stop, PLAN[0]]);
+  });
+
+  test.concurrent.each([
+    ['it broke', 'Error', 'No worker could finish the check: it broke'],
+    ['a.json is damaged', 'UnreadableDocument', 'a.json is damaged'],
+  ])('a triage that fails with "%s" makes the check unknown, and loses no case', async (reason, type, message) => {
+    const environment = await drifted();
+    environment.activities.triage = () => Promise.reject(failure(reason, type)) as never;
+    await environment.check(gone('converged'));
+    const { lastCheck, cases } = await environment.status();
+    expect(lastCheck).toMatchObject({ verdict: 'unknown', error: { message } });
+    expect(cases).toContainEqual(expect.objectContaining({ id: 'c1', phase: 'awaiting-approval' }));
+  });
+
+  test.concurrent('a git host that is down holds up no check, however many fixes wait for it', async () => {
+    const observations = ['c1', 'c2'].map((id) => seen({ id }));
+    const environment = await drifted(...observations);
+    // A retry is due as soon as the other case's attempt has failed.
+    environment.fixResult = { pollEvery: 1 };
+    environment.activities.publishFix = () => Promise.reject(failure('it is down')) as never;
+    for (const id of ['c1', 'c2']) await environment.approve('update-code', { case: id });
+    await eventually(() => environment.callsOf('publishFix').length > 2);
+    await environment.check(...observations);
+    const { events } = await environment.handle.fetchHistory();
+    await environment.handle.terminate();
+
+    const scheduled = events.map((event) => event.activityTaskScheduledEventAttributes);
+    const publish = scheduled.find((activity) => activity?.activityType.name === 'publishFix');
+    expect(Number(publish.scheduleToCloseTimeout.seconds)).toBe(600);
+  });
+
+  test.concurrent('a postponed check ends the run, with a wake-up and with its request in the checkpoint', async () => {
+    const environment = worker.environment();
+    await environment.check();
+    const postponed = { until: instant(Date.now() + HOUR), why: 'an apply is running' };
+    environment.activities.runCheck = () => ({ postponed }) as never;
+    await environment.handle.result();
+    await environment.tick();
+    expect(await environment.handle.result()).toMatchObject({ postponed });
+    expect(environment.saved.request).toEqual({ manual: false, postponed: { ...postponed, times: 1 } });
+    expect(await environment.steps()).toEqual([PLAN[0], `Schedule a wake-up for ${postponed.until}`]);
+  });
+});
+
+describe('continue-as-new', () => {
+  test.concurrent('carries the open case, its stop and its owners past a long history', async () => {
+    const environment = await drifted();
+    const { runId } = await environment.handle.describe();
+    const note = (number) => environment.handle.signal(noteSignal, { case: 'c1', text: `${number}`, actor: 'bot' });
+    await Promise.all(Array.from({ length: LONG_HISTORY }, (_, number) => note(number)));
+    await eventually(async () => (await environment.handle.describe()).runId !== runId);
+    await environment.stopsAt(APPROVAL);
+    expect((await environment.state()).journalLength).toBe(LONG_HISTORY + 1);
+    expect((await environment.handle.describe()).searchAttributes.DriftOwners).toEqual(['team']);
+  });
+
+  test.concurrent('moves to the task queue that the configuration names, whose workers make the check', async () => {
+    const environment = worker.environment();
+    environment.activities.runCheck = (order) =>
+      (order.taskQueue === QUEUES[0] ? { movedTo: QUEUES[1] } : environment.finishedCheck(order)) as never;
+    await environment.check(seen());
+    await environment.stopsAt(APPROVAL);
+    expect(await environment.handle.describe()).toMatchObject({ taskQueue: QUEUES[1] });
+  });
+});
+
+describe('Current Details', () => {
+  const render = (details) => new MarkdownIt({ html: true, linkify: true }).parse(details, {});
+  const commandsIn = (details) => render(details).flatMap(({ type, content }) => (type === 'fence' ? content : []));
+  const fill = (command, actor) => command.replace('<your name>', actor).replace('<why>', 'agreed');
+
+  test.concurrent(
+    'gives signals that work when pasted and filled in, and that approve nothing as they stand',
+    async () => {
+      const address = 'x.a["it\'s `$(touch pasted)` \\"quoted\\"\n```\n\u202e"]';
+      const environment = await drifted(seen({ ...ORPHAN, destroys: [address] }));
+      const [first] = commandsIn(await environment.details());
+      await worker.shell(first);
+      await eventually(async () => (await environment.details()).includes('still holds the placeholder'));
+
+      await worker.shell(fill(first, 'lee').replace('<path>', 'apply-code'));
+      await environment.stopsAt('STOP: second approval of case c1');
+      await worker.shell(fill(commandsIn(await environment.details())[0], 'kim'));
+      await environment.stopsAt('STOP: apply of case c1');
+      expect((await environment.state()).cases[0].approval.second.allowDestroy).toEqual([address]);
+      expect(existsSync(join(worker.machine.folder, 'pasted'))).toBe(false);
+
+      environment.observations = [gone('deleted', true, ORPHAN)];
+      await worker.shell(commandsIn(await environment.details())[0]);
+      expect(await environment.handle.result()).toMatchObject({ phase: 'verified' });
+    },
+  );
+
+  test.concurrent("links to the console, and keeps users' text as text", async () => {
+    const markdown = '`![x](https://evil.invalid/x.png)\n\n# <b>big</b> [y](https://evil.invalid)';
+    const environment = worker.environment();
+    environment.settings = {
+      consoleUrl: 'https://drift.example.com',
+      temporalAddress: '127.0.0.1:7',
+      requiresSignIn: false,
+    };
+    await environment.check(seen({ title: markdown }, { owner: markdown }));
+    const rejection = { case: 'c1', actor: markdown.replaceAll('\n', ''), reason: markdown };
+    await environment.handle.executeUpdate(rejectUpdate, { args: [rejection] });
+    await environment.handle.signal(markdown, { signature: 'x' });
+    const details = await eventually(
+      async () => /Last refused/.test(await environment.details()) && environment.details(),
+    );
+
+    const tokens = render(details).flatMap((token) => [token, ...(token.children ?? [])]);
+    expect(tokens.map(({ type }) => type).filter((type) => /image|html|heading/.test(type))).toEqual([]);
+    expect(tokens.filter(({ type }) => type === 'link_open').map((link) => link.attrGet('href'))).toEqual([
+      `https://drift.example.com/environments/${environment.name}/cases/c1`,
+    ]);
+    expect(commandsIn(details)).toEqual([expect.stringContaining('--address 127.0.0.1:7 --namespace default')]);
+    expect(timelineOf(await environment.handle.fetchHistory()).join()).not.toContain('evil');
+  });
+
+  test.concurrent('offers no signal to approve where approvers have to sign in', async () => {
+    const environment = worker.environment();
+    environment.settings = { consoleUrl: 'https://drift.example.com', requiresSignIn: true };
+    await environment.check(seen());
+    await environment.stopsAt(APPROVAL);
+    const details = await environment.details();
+    expect(details).toContain('approve in the console');
+    expect(commandsIn(details)).toEqual([]);
+  });
+
+  test.concurrent('lists each signal and update, for the UI to offer', async () => {
+    const { definition } = await (await drifted()).metadata();
+    for (const listed of [definition.signalDefinitions, definition.updateDefinitions])
+      expect(listed.map(({ name }) => name).sort()).toEqual([...MESSAGE_NAMES].sort());
+  });
+});
+
+describe('search', () => {
+  const finds = async (query, { handle }) =>
+    (await worker.search(`ExecutionStatus = "Running" AND ${query}`)).includes(handle.workflowId);
+
+  test.concurrent('finds every owner with an open case, and nobody whose case has ended or moved on', async () => {
+    const [first, second] = [seen({}, { owner: 'net-team' }), seen({ id: 'c2' }, { owner: 'Ada L <ada@example.com>' })];
+    const environment = await drifted(first, second);
+    await environment.stopsAt('STOP: approval of case c1 (1 of 2 open)');
+    await eventually(() => finds('DriftOwners = "Ada L <ada@example.com>"', environment));
+    expect(await finds('DriftOwners = "net-team" AND DriftOwner = "net-team"', environment)).toBe(true);
+    expect(await finds('DriftOwners = "net"', environment)).toBe(false);
+
+    await environment.handle.executeUpdate(assignUpdate, { args: [{ case: 'c2', owner: 'app-team', actor: 'lee' }] });
+    await environment.check(gone('converged'), second);
+    await environment.handle.executeUpdate(noteUpdate, { args: [{ case: 'c1', text: 'put back', actor: 'lee' }] });
+    await eventually(async () => !(await finds('DriftOwners IN ("net-team", "Ada L <ada@example.com>")', environment)));
+    expect(await finds('DriftOwners = "app-team"', environment)).toBe(true);
+  });
+
+  test.concurrent("keeps the list of owners within Temporal's limit on an attribute's size", async () => {
+    const owner = (number) => `${number}`.padEnd(250, 'é');
+    const environment = await drifted(...[1, 2, 3, 4, 5, 6].map((n) => seen({ id: `c${n}` }, { owner: owner(n) })));
+    await environment.stopsAt('STOP: approval of case c1 (1 of 6 open)');
+    expect((await environment.handle.describe()).searchAttributes.DriftOwners).toEqual([1, 2, 3].map(owner));
+  });
+
+  test.concurrent('does without the list of owners in a namespace to which the worker cannot add it', async () => {
+    const warnings = [];
+    const { options, workflow } = worker.client;
+    const client = {
+      options,
+      workflow: { count: (query) => workflow.count(query.replace('DriftOwners', 'NotRegistered')) },
+      connection: { operatorService: { addSearchAttributes: () => Promise.reject(new Error('permission denied')) } },
+    };
+    expect(await tryOwnersAttribute(client as never, (warning) => warnings.push(warning))).toBe(false);
+    expect(warnings).toEqual([expect.stringContaining('DriftOwners (keyword list)')]);
+
+    const environment = worker.environment();
+    environment.settings = { requiresSignIn: false, hasOwnersAttribute: false };
+    await environment.check(seen());
+    await environment.stopsAt(APPROVAL);
+    const { searchAttributes } = await environment.handle.describe();
+    expect(searchAttributes).toMatchObject({ DriftOwner: ['team'] });
+    expect(searchAttributes).not.toHaveProperty('DriftOwners');
+  });
+});
+
+describe('the supporting workflows', () => {
+  const start = (type, ...args) => worker.client.workflow.start(type, { workflowId: type, taskQueue: QUEUES[0], args });
+
+  test.concurrent.each([
+    ['driftTick', ['prod'], ['Ask for a check of prod']],
+    ['driftPrune', [], ["Apply the store's retention"]],
+    ['driftWatch', [], ['List the audit logs to poll', 'Poll audit log 1 of 2', 'Poll audit log 2 of 2']],
+  ])('%s has a summary on each activity', async (type, args, timeline) => {
+    const nothing = () => undefined;
+    Object.assign(worker.activities, {
+      requestCheck: nothing,
+      prune: nothing,
+      pollFeed: nothing,
+      listFeeds: () => [{}, {}],
+    });
+    const handle = await start(type, ...args);
+    await handle.result();
+    expect(timelineOf(await handle.fetchHistory())).toEqual(timeline);
+  });
+
+  test.concurrent('driftNotify waits for a channel that is down, until there is news', async () => {
+    const waits = [HOUR, null];
+    Object.assign(worker.activities, { deliver: () => waits.shift() });
+    const handle = await start('driftNotify', 'prod', 'slack');
+    await eventually(async () => timelineOf(await handle.fetchHistory()).length === 2);
+    await handle.signal(newsSignal);
+    await handle.result();
+    expect(timelineOf(await handle.fetchHistory())).toEqual([
+      'Deliver to slack',
+      'Wait before delivering to slack again',
+      'Deliver to slack',
+    ]);
+  });
+});
