@@ -1,6 +1,8 @@
-import type { Access } from '../ports/environment.js';
+import type { Access, Environment } from '../ports/environment.js';
 import type { Config } from './schema.js';
 import type { LastAccess } from '../infra/store/access-lists.js';
+import { unique } from '../domain/lists.js';
+import { findGitHost } from '../modules/git-hosts/index.js';
 
 /** Who may use an environment in the console. Undefined if it has left the configuration and its lists were not stored. */
 export function accessOf(config: Config, environment: string, last: LastAccess): Required<Access> | undefined {
@@ -25,4 +27,15 @@ export async function approvalConsoleOf(
   const last = config.environments.has(environment) ? new Map<string, Access>() : await kept.read();
   const isRequired = accessOf(config, environment, last)?.requireSignIn ?? config.console.access.requireSignIn ?? true;
   return isRequired ? config.console.url : undefined;
+}
+
+/** An owner who is given no logins on the git host is assumed to be a login. */
+export function loginsOf({ owners }: Config, environment: Environment, names: string[]): string[] {
+  return unique(
+    names.flatMap((name) => {
+      const owner = owners.get(name.toLowerCase());
+      const listed = (owner && findGitHost(environment)?.logins(owner)) ?? [];
+      return (listed.length ? listed : [name]).map((login) => login.replace(/^@/, ''));
+    }),
+  );
 }

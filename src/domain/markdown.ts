@@ -2,7 +2,7 @@ import { printableText } from './text.js';
 
 const ZERO_WIDTH_SPACE = '\u200b';
 
-/** Just after the start of each thing that GitHub acts on. The `@` of an e-mail address is not one. */
+/** Matches just inside each mention, issue reference and CI instruction that a git host acts on. E-mail addresses pass. */
 const ACTED_ON = [
   /(?<=(?<![a-z\d])@)(?=[a-z\d])/,
   /(?<=#|\bgh-|\/(?:issues|pull|discussions)\/)(?=\d)/,
@@ -15,7 +15,7 @@ const TRIGGERS = new RegExp(ACTED_ON.map(({ source }) => source).join('|'), 'gi'
  * a squash merge copies a title and description into the commit's message.
  */
 export function inertText(text: string): string {
-  // A cut can leave half a character, which GitHub would not give back as it was sent.
+  // A cut can leave half a character, which a git host would not give back as it was sent.
   return printableText(text)
     .replace(/\p{Cs}/gu, '\ufffd')
     .replace(TRIGGERS, ZERO_WIDTH_SPACE);
@@ -28,7 +28,7 @@ export function markdownText(text: string): string {
     .replace(/[\\`*_[\]<>&|~$#]|^[-+=]|(?<=^\d+)[.)]|:(?=\/\/)|(?<=www)\./gi, '\\$&');
 }
 
-/** Its fence is longer than any run of backticks in it. */
+/** The fence is longer than any run of backticks in the lines. */
 export function codeBlock(lines: string[]): string {
   const text = lines.map(inertText).join('\n');
   const longest = (text.match(/`+/g) ?? []).reduce((most, { length }) => Math.max(most, length), 2);

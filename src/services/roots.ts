@@ -1,7 +1,8 @@
 import { mkdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { readConfigText } from '../config/load.js';
-import type { Config, Environment } from '../config/schema.js';
+import type { Config } from '../config/schema.js';
+import type { Environment, Glob } from '../ports/environment.js';
 import { WrittenConfig } from '../config/written-config.js';
 import { messageOf } from '../domain/errors.js';
 import { groupBy, unique } from '../domain/lists.js';
@@ -12,7 +13,6 @@ import { withLock } from '../infra/files/locks.js';
 import { Checkout } from '../infra/git/checkout.js';
 import { openStore } from '../infra/store/open.js';
 import { rootListKey, type RootLists } from '../infra/store/root-lists.js';
-import type { Glob } from '../ports/environment.js';
 import { engineNamed, loadAllEngines } from '../modules/engines/index.js';
 
 const PATIENCE = 10 * MINUTE;

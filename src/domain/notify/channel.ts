@@ -7,13 +7,13 @@ const MOST_REMEMBERED = 20;
 /** A notice that a channel will never take must not hold up the later ones for ever. */
 export const GIVE_UP_AFTER = 7 * DAY;
 
-/** What a channel gives back, and is given again with the next post. */
+/** What a channel returns for a post. The channel is given it back with the next post. */
 export interface Receipt {
-  /** Where a person reads it. */
+  /** Where a person can read the post. */
   url?: string;
-  /** It was delivered, but not as it should be. */
+  /** Set if the post was delivered, but something about it went wrong. */
   warning?: string;
-  /** When the channel wants a post with no notice, to learn how this one went. */
+  /** When the channel wants to be called again with no notice, to learn how this post went. */
   lookAgainAt?: Instant;
   /** For the channel's own use. */
   memo?: object;
@@ -21,7 +21,7 @@ export interface Receipt {
 
 /** What one channel has been told of one environment. Only that channel's workflow writes it. */
 export interface ChannelRecord {
-  /** The ids of the last notices that are done with. */
+  /** The ids of the latest notices that were delivered or given up. */
   done: string[];
   sentAt: Instant | null;
   receipt: Receipt;
@@ -43,7 +43,7 @@ export const BLANK_RECORD: ChannelRecord = {
   givenUp: null,
 };
 
-/** An `unknown` is never the end of anything. */
+/** Whether a reconcile is open or the last check failed. A failed check never counts as the end of drift. */
 export function isUnsettled({ reconcile, lastCheck }: EnvironmentState): boolean {
   return reconcile !== null || lastCheck?.verdict === 'unknown';
 }
@@ -61,7 +61,7 @@ export function withFailure(record: ChannelRecord, problem: string, now: Instant
 
 export interface ChannelStatus {
   channel: string;
-  /** Notices that it has not taken yet. */
+  /** How many notices the channel has not accepted yet. */
   pending: number;
   sentAt: Instant | null;
   url: string | null;
@@ -74,7 +74,12 @@ export interface ChannelStatus {
 export function channelStatus(channel: string, record: ChannelRecord, pending: number, now: Instant): ChannelStatus {
   const { sentAt, failure, heldUntil, receipt, givenUp } = record;
   return {
-    ...{ channel, pending, sentAt, url: receipt.url ?? null, failure, warning: receipt.warning ?? null },
+    channel,
+    pending,
+    sentAt,
+    url: receipt.url ?? null,
+    failure,
+    warning: receipt.warning ?? null,
     heldUntil: heldUntil && heldUntil > now ? heldUntil : null,
     givenUp: givenUp && later(givenUp.lastAt, GIVE_UP_AFTER) > now ? givenUp : null,
   };

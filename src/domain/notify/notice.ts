@@ -1,11 +1,12 @@
 import type { Case, Outcome } from '../cases/case.js';
 import { byline } from '../cases/deciders.js';
 import type { EnvironmentState } from '../cases/state.js';
-import type { JournalEntry } from '../cases/journal.js';
+import type { JournalEntry, JournalType } from '../cases/journal.js';
 import type { Cause } from '../report.js';
 import { weightOf } from '../risk/risk.js';
 import { cutText } from '../text.js';
 import type { Instant } from '../time.js';
+import type { FixOutcome } from '../fixes/fix.js';
 
 const MOST_EVENTS = 100;
 const LONGEST_TEXT = 1000;
@@ -25,7 +26,7 @@ const EVENT_TYPES = [
 ] as const;
 export type EventType = (typeof EVENT_TYPES)[number];
 
-/** `alerts` need a person. `news` adds that they are over, and `everything` each decision on the way. */
+/** What a channel is told. `alerts` need a person, `news` adds their endings, and `everything` adds each decision. */
 export type Interest = 'alerts' | 'news' | 'everything';
 
 export interface NoticeCase {
@@ -36,7 +37,7 @@ export interface NoticeCase {
   cause: Cause | null;
   findingCount: number;
   destroyCount: number;
-  /** The first few. */
+  /** Only the first few addresses. */
   addresses: string[];
   callers: string[];
   risks: string[];
@@ -47,64 +48,91 @@ export interface NoticeEvent {
   at: Instant;
   text: string;
   case: NoticeCase | null;
-  /** Of `ended`. */
+  /** Set on an `ended` event. */
   outcome?: Outcome;
 }
 
 /** What one channel is told of one checkpoint. Its text is plain, and each channel escapes it. */
 export interface Notice {
-  /** The same however often it is sent. */
+  /** The id stays the same when the notice is sent again. */
   id: string;
   environment: string;
-  /** Of its last entry in the journal. */
+  /** The number of the last journal entry that the notice covers. */
   number: number;
   at: Instant;
   alert: boolean;
-  /** Gravest first. */
+  /** The most serious come first. */
   events: NoticeEvent[];
-  /** Of all its events, including those that were cut. */
+  /** How many events there are of each type, including those that were cut. */
   counts: Partial<Record<EventType, number>>;
-  /** In the cases that are new or have spread. */
+  /** The findings in the cases that are new or have spread. */
   findingCount: number;
   omitted: number;
 }
 
-const PROGRESS = [
-  'approved',
-  'second-approval',
-  'approval-void',
-  'rejected',
-  'assigned',
-  'note',
-  'merged',
-  'vanished',
-  'unproven',
-  'promise-broken',
-];
+/** No channel is told how a fix's plan went, and the end of a reconcile is known by the entry's `endedReconcile`. */
+type ListedType = Exclude<JournalType, `fix-${FixOutcome}` | `reconcile-${Outcome}`>;
 
-/** By the type of a journal entry. */
-const EVENT_OF: Partial<Record<string, EventType>> = {
-  ...{ opened: 'drift', changed: 'spread', unknown: 'unknown', recovered: 'recovered' },
-  ...{ overdue: 'overdue', reminder: 'reminder' },
-  ...Object.fromEntries(PROGRESS.map((type) => [type, 'progress'])),
-};
+/** The event that each type of journal entry becomes. Null if no channel is told of it. */
+const EVENT_OF: Partial<Record<JournalType, EventType | null>> = {
+  opened: 'drift',
+  changed: 'spread',
+  overtaken: 'overtaken',
+  unknown: 'unknown',
+  recovered: 'recovered',
+  overdue: 'overdue',
+  reminder: 'reminder',
+  approved: 'progress',
+  'second-approval': 'progress',
+  'approval-void': 'progress',
+  rejected: 'progress',
+  assigned: 'progress',
+  note: 'progress',
+  merged: 'progress',
+  vanished: 'progress',
+  unproven: 'progress',
+  'promise-broken': 'progress',
+  accept: null,
+  paused: null,
+  resumed: null,
+  override: null,
+  'override-ended': null,
+  refused: null,
+  caller: null,
+  'pull-request': null,
+  unpublished: null,
+  unseen: null,
+  unreadable: null,
+  resolved: null,
+  verified: null,
+  accepted: null,
+  closed: null,
+} satisfies Record<ListedType, EventType | null>;
 
-function typeOf(entry: JournalEntry, driftCase: Case | undefined): EventType | undefined {
+function classify(entry: JournalEntry, driftCase: Case | undefined): EventType | undefined {
   const { type, alert, endedReconcile } = entry;
   // Checks that fail, and then stop failing, have events of their own.
   if (endedReconcile) return endedReconcile.outcome === 'recovered' ? undefined : 'ended';
   if (type === 'opened' && driftCase?.kind === 'failing') return undefined;
-  // Not the case's ending of that name, which comes with the note that answers the alert.
-  if (type === 'overtaken') return alert && 'overtaken';
-  // A value that goes on moving would otherwise be news at every check.
-  return type === 'changed' && !alert ? undefined : EVENT_OF[type];
+  // Without `alert`, `overtaken` is a case's ending after the alert was answered, and `changed` is a value that moved
+  // again, which would be news at every check.
+  if ((type === 'overtaken' || type === 'changed') && !alert) return undefined;
+  return EVENT_OF[type] ?? undefined;
 }
 
-function summaryOf(driftCase: Case): NoticeCase {
+function summarise(driftCase: Case): NoticeCase {
   const { id, title, owner, dueAt, cause, findingCount, destroyCount, callers, risks } = driftCase;
   const addresses = driftCase.addresses.map((address) => cutText(address, LONGEST_ADDRESS));
   return {
-    ...{ id, title, owner, dueAt, cause, findingCount, destroyCount, addresses, callers },
+    id,
+    title,
+    owner,
+    dueAt,
+    cause,
+    findingCount,
+    destroyCount,
+    addresses,
+    callers,
     risks: risks.map(({ reason }) => reason),
   };
 }
@@ -119,14 +147,14 @@ const WANTS: Record<Interest, (event: NoticeEvent) => boolean> = {
   everything: () => true,
 };
 
-function eventsOf({ unsavedJournal, cases }: EnvironmentState): NoticeEvent[] {
+function listEvents({ unsavedJournal, cases }: EnvironmentState): NoticeEvent[] {
   const ended = unsavedJournal.flatMap(({ endedCase }) => endedCase ?? []);
   const byId = new Map([...ended, ...cases].map((driftCase) => [driftCase.id, driftCase]));
   const weight = (event: NoticeEvent): number =>
     event.type === 'progress' ? 0 : weightOf(byId.get(event.case?.id ?? '')?.risks ?? []);
   const events = unsavedJournal.flatMap((entry): NoticeEvent[] => {
     const driftCase = byId.get(entry.case ?? '');
-    const type = typeOf(entry, driftCase);
+    const type = classify(entry, driftCase);
     if (!type) return [];
     const lead = type === 'progress' ? `${entry.type}${byline('by', entry)}: ` : '';
     const text = cutText(lead + entry.text, LONGEST_TEXT);
@@ -135,7 +163,7 @@ function eventsOf({ unsavedJournal, cases }: EnvironmentState): NoticeEvent[] {
         type,
         at: entry.at,
         text,
-        case: driftCase ? summaryOf(driftCase) : null,
+        case: driftCase ? summarise(driftCase) : null,
         outcome: entry.endedReconcile?.outcome,
       },
     ];
@@ -143,16 +171,16 @@ function eventsOf({ unsavedJournal, cases }: EnvironmentState): NoticeEvent[] {
   return events.sort((a, b) => EVENT_TYPES.indexOf(a.type) - EVENT_TYPES.indexOf(b.type) || weight(b) - weight(a));
 }
 
-/** Of the journal entries that this checkpoint saves. An entry is saved once, and so it is told once. */
+/** The notice for the journal entries that this checkpoint saves. An entry is saved once, so it is announced once. */
 export function noticeOf(state: EnvironmentState, interest: Interest): Notice | undefined {
-  const events = eventsOf(state).filter(WANTS[interest]);
+  const events = listEvents(state).filter(WANTS[interest]);
   const last = state.unsavedJournal.at(-1);
   if (!last || events.length === 0) return undefined;
   const counts: Notice['counts'] = {};
   for (const { type } of events) counts[type] = (counts[type] ?? 0) + 1;
   const drifted = events.filter(({ type }) => type === 'drift' || type === 'spread');
   return {
-    // A signed webhook's id may hold no dot, and a store that starts afresh counts from one again.
+    // A signed webhook's id may hold no dot, and the time is added because a new store numbers entries from 1 again.
     id: `${state.environment.replaceAll('.', '~')}-${last.number}-${Date.parse(last.at)}`,
     environment: state.environment,
     number: last.number,

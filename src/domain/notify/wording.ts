@@ -28,7 +28,7 @@ const LABELS: Record<EventType, string> = {
   progress: 'Update',
 };
 
-/** It holds the environment's name, and no text from the estate or from a person. */
+/** A headline holds the environment's name, and no text from the cloud or from a person, so it needs no escaping. */
 export function headlineOf(notice: Notice): string {
   const { environment, counts, findingCount } = notice;
   const parts = Object.entries(counts).map(([type, count]) => {
@@ -58,7 +58,7 @@ export function eventLines({ type, text, case: driftCase, outcome }: NoticeEvent
   ];
 }
 
-/** For a channel that showed only the first `shown` events. */
+/** The line that says how many events were left out, for a channel that showed only the first `shown`. */
 export function cutNote({ events, omitted, environment }: Notice, shown: number): string | undefined {
   const left = events.length + omitted - shown;
   return left ? `… and ${plural(left, 'more event')}, cut to fit. See: driftwarden status ${environment}` : undefined;

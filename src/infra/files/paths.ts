@@ -1,5 +1,20 @@
-import { relative } from 'node:path';
+import { relative, dirname, join, resolve } from 'node:path';
+import { readlink } from 'node:fs/promises';
+import pLimit from 'p-limit';
 
 export function isInside(folder: string, path: string): boolean {
   return !/^\.\.(?:\/|$)/.test(relative(folder, path));
+}
+
+const AT_ONCE = 32;
+
+/** Maps each of `files` that is a symbolic link into `top` to its target. All paths are relative to `top`. */
+export async function linksAmong(top: string, files: string[]): Promise<Map<string, string>> {
+  const inTurn = pLimit(AT_ONCE);
+  const linkAt = async (file: string): Promise<[string, string][]> => {
+    const text = await readlink(join(top, file)).catch(() => undefined);
+    const target = text === undefined ? undefined : resolve(top, dirname(file), text);
+    return target && isInside(top, target) ? [[file, relative(top, target) || '.']] : [];
+  };
+  return new Map((await Promise.all(files.map((file) => inTurn(linkAt, file)))).flat());
 }

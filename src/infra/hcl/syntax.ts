@@ -1,4 +1,4 @@
-import { savedText, type SavedText } from '../files/saved-text.js';
+import { savedText, type SavedText } from '../files/read.js';
 
 // The one model of HCL, in its native syntax and in JSON. It is plain data, so it outlives the parser's tree.
 

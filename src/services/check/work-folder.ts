@@ -5,7 +5,8 @@ import type { EngineSession, LockTracker, PreparedRoot } from '../../ports/engin
 import type { CACHE_FOLDERS } from '../../infra/files/caches.js';
 import { untilFree, withLock } from '../../infra/files/locks.js';
 import { Checkout } from '../../infra/git/checkout.js';
-import type { Config, Environment } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import type { Override, PlanIdentity } from '../../domain/report.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Job } from '../job.js';

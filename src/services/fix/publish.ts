@@ -1,6 +1,6 @@
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { Branches } from '../../infra/git/branches.js';
-import type { Environment } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import { caseEvidence } from '../../domain/cases/evidence.js';
 import { effectOf } from '../../domain/cases/paths.js';
 import { messageOf, UserError } from '../../domain/errors.js';

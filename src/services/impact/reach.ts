@@ -1,9 +1,9 @@
 import { realpath } from 'node:fs/promises';
 import { relative } from 'node:path';
-import { linksAmong } from '../../infra/files/links.js';
-import { isInside } from '../../infra/files/paths.js';
+import { linksAmong, isInside } from '../../infra/files/paths.js';
 import { Checkout } from '../../infra/git/checkout.js';
-import type { Config, Environment } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import type { Unplanned } from '../../domain/impact/impact.js';
 import { ANY_FILE, reaches, repositoryKey, throughLinks } from '../../domain/impact/paths.js';
 import { loadEngine } from '../../modules/engines/index.js';

@@ -18,7 +18,7 @@ export function channelSettings(environment: Environment): unknown[] {
   return [environment.notify, findGitHost(environment)?.settings(environment)];
 }
 
-/** Differs whenever the environment's page may. */
+/** A digest that changes whenever the environment's page may have changed. */
 export function editionOf(state: EnvironmentState, environment: Environment): string {
   return digestOf([
     state.lastCheck?.id,
@@ -29,7 +29,7 @@ export function editionOf(state: EnvironmentState, environment: Environment): st
   ]);
 }
 
-/** Before the checkpoint is saved: once it is, its journal entries are not seen again. */
+/** Call this before the checkpoint is saved, because afterwards its journal entries are no longer in the state. */
 export async function queueNotices(dependencies: Dependencies, config: Config, state: EnvironmentState): Promise<void> {
   const { store, openNotifiers, parentEnv } = dependencies;
   const environment = config.environments.get(state.environment);

@@ -22,8 +22,28 @@ const LINK_PATIENCE = 15 * SECOND;
 const LANE_PATIENCE = 30 * SECOND;
 const CONFIG_PATIENCE = 10 * MINUTE;
 
-/** In how many milliseconds there is more to do. Null if there is none. */
+/** The milliseconds until there is more to do. Null if nothing is left. */
 export type Wait = number | null;
+
+/** Each post holds one of the worker's 100 activity slots, and checks need those too. */
+const MOST_POSTS = { lane: 8, worker: 40 };
+
+/** One post at a time for each destination, however many environments share it. */
+export class Lanes {
+  private readonly lanes = new Map<string, LimitFunction>();
+  private posts = 0;
+
+  isFull(destination: string): boolean {
+    return this.posts >= MOST_POSTS.worker || (this.lanes.get(destination)?.pendingCount ?? 0) >= MOST_POSTS.lane;
+  }
+
+  run<T>(destination: string, gap: number, work: () => Promise<T>): Promise<T> {
+    const lane = this.lanes.get(destination) ?? pLimit(1);
+    this.lanes.set(destination, lane);
+    this.posts += 1;
+    return lane(() => work().finally(() => sleep(gap))).finally(() => (this.posts -= 1));
+  }
+}
 
 interface Turn {
   config: Config;
@@ -40,14 +60,14 @@ interface Turn {
 const now = (): Instant => instant(Date.now());
 const waitFor = (time: Instant | undefined): Wait => (time ? Math.max(0, Date.parse(time) - Date.now()) : null);
 
-/** `awaited`: the first page is about to be made. */
-async function linkFor(
+/** The link to the environment's page. `awaited` means that the page is about to be made, so the post should wait. */
+async function findLink(
   { store, openNotifiers, parentEnv }: Dependencies,
   { environment, notifier, notice }: Turn,
 ): Promise<{ link?: string; awaited?: boolean }> {
-  const [keeper] = [...(await openNotifiers(environment, parentEnv))].find(([, { pageLimit }]) => pageLimit) ?? [];
-  if (!keeper || !notice || notifier.pageLimit) return {};
-  const record = await store.outbox.record(environment.name, keeper).catch(() => undefined);
+  const [pageChannel] = [...(await openNotifiers(environment, parentEnv))].find(([, { pageLimit }]) => pageLimit) ?? [];
+  if (!pageChannel || !notice || notifier.pageLimit) return {};
+  const record = await store.outbox.record(environment.name, pageChannel).catch(() => undefined);
   const link = record?.receipt.url;
   return { link, awaited: !link && record?.failure === null && later(notice.at, LINK_PATIENCE) > now() };
 }
@@ -56,13 +76,13 @@ async function currentPage(dependencies: Dependencies, turn: Turn): Promise<[Pag
   const { config, environment, state, notifier, hasMore } = turn;
   if (!notifier.pageLimit) return [];
   const current = await pageOf(dependencies, config, environment, state, notifier.pageLimit);
-  // It closes after its last comment.
+  // The page stays open until its last notice has been posted.
   const page = { ...current, isOpen: current.isOpen || hasMore };
   const digest = digestOf([page, ...channelSettings(environment)]);
   return [page, { edition: editionOf(state, environment), digest, isOpen: page.isOpen }];
 }
 
-/** Gives the record as it is after one attempt. */
+/** Makes one attempt to post, and returns the channel's updated record. */
 async function attempt(
   dependencies: Dependencies,
   turn: Turn,
@@ -86,12 +106,12 @@ async function attempt(
     if (problem !== record.failure?.problem) log.warn(`${environment.name}: ${channel} is not notified: ${problem}`);
     const failed = withFailure(record, problem, now(), error instanceof RateLimited ? error.retryAfter : 0);
     if (!notice || !record.failure || later(notice.at, GIVE_UP_AFTER) > now()) return failed;
-    log.warn(`${environment.name}: ${channel} never took the notice of ${notice.at}, and it is given up`);
+    log.warn(`${environment.name}: ${channel} never accepted the notice of ${notice.at}, so the notice is given up`);
     return { ...withDone(failed, notice.id), givenUp: { count: (record.givenUp?.count ?? 0) + 1, lastAt: now() } };
   }
 }
 
-/** For a channel that is not configured. A new notice may only mean that this worker has yet to see the edit. */
+/** Drops the notices of a channel that is not configured. A recent notice is kept: this worker may not have seen the edit yet. */
 async function dropAll(outbox: Outbox, name: string, queued: Pending[]): Promise<Wait> {
   for (const pending of queued) {
     const notice = await outbox.notice(name, pending).catch(skipUnreadable);
@@ -101,7 +121,7 @@ async function dropAll(outbox: Outbox, name: string, queued: Pending[]): Promise
   return null;
 }
 
-/** A notice that cannot be read stays in the outbox for a person, and holds up no later one. */
+/** A notice that cannot be read stays in the outbox for a person, and does not hold up later notices. */
 async function firstTwoReadable(
   outbox: Outbox,
   name: string,
@@ -109,8 +129,9 @@ async function firstTwoReadable(
 ): Promise<{ pending: Pending; notice: Notice | undefined }[]> {
   const found = [];
   for (const pending of queued) {
-    const one = await outbox.notice(name, pending).then((notice) => ({ pending, notice }), skipUnreadable);
-    if (one && found.push(one) === 2) break;
+    const readable = await outbox.notice(name, pending).then((notice) => ({ pending, notice }), skipUnreadable);
+    if (readable) found.push(readable);
+    if (found.length === 2) break;
   }
   return found;
 }
@@ -142,7 +163,7 @@ export async function deliverNext(
   if (record.heldUntil && record.heldUntil > now()) return waitFor(record.heldUntil);
 
   const turn = { config, environment, state, channel, notifier, record, notice, hasMore: rest.length > 0 };
-  const { link, awaited } = await linkFor(dependencies, turn);
+  const { link, awaited } = await findLink(dependencies, turn);
   if (awaited) return SECOND;
   if (lanes.isFull(notifier.destination)) return Math.ceil((1 + Math.random()) * LANE_PATIENCE);
   const after = await lanes.run(notifier.destination, notifier.gap, async () => {
@@ -156,24 +177,4 @@ export async function deliverNext(
     return rest.length || after.failure ? 0 : waitFor(after.receipt.lookAgainAt);
   }
   return waitFor(after.failure?.retryAt ?? after.heldUntil ?? after.receipt.lookAgainAt);
-}
-
-/** Each post holds one of the worker's 100 activity slots, and checks need those too. */
-const MOST_POSTS = { lane: 8, worker: 40 };
-
-/** One post at a time for each destination, however many environments share it. */
-export class Lanes {
-  private readonly lanes = new Map<string, LimitFunction>();
-  private posts = 0;
-
-  isFull(destination: string): boolean {
-    return this.posts >= MOST_POSTS.worker || (this.lanes.get(destination)?.pendingCount ?? 0) >= MOST_POSTS.lane;
-  }
-
-  run<T>(destination: string, gap: number, work: () => Promise<T>): Promise<T> {
-    const lane = this.lanes.get(destination) ?? pLimit(1);
-    this.lanes.set(destination, lane);
-    this.posts += 1;
-    return lane(() => work().finally(() => sleep(gap))).finally(() => (this.posts -= 1));
-  }
 }

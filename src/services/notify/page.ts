@@ -1,7 +1,7 @@
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Page, TextLimit } from '../../ports/git-host.js';
 import { skipUnreadable } from '../../infra/store/parse.js';
-import { loginsOf } from '../../config/owners.js';
+import { loginsOf } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import type { Environment } from '../../ports/environment.js';
 import { isOpen } from '../../domain/cases/case.js';
@@ -33,7 +33,7 @@ export async function pageOf(
     // The coverage section already shows an identity waiver, so no case repeats it.
     cases.push({ ...summary, ...caseEvidence(driftCase, snapshot, undefined, CLOUD_RULES) });
   }
-  // Old checks may be deleted from the store. A damaged one must not hold back the alert that it causes.
+  // Old checks may be deleted from the store. A damaged report must not hold back the alert that it causes.
   const report = lastCheck && (await store.findReport({ ...state, checkId: lastCheck.id }).catch(skipUnreadable));
   const owners = state.cases.filter(isOpen).map(({ owner }) => owner);
   return {

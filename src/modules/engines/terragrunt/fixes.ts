@@ -4,7 +4,7 @@ import type { Effect } from '../../../domain/fixes/proof.js';
 import type { Finding } from '../../../domain/report.js';
 import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
 import { listSome } from '../../../domain/text.js';
-import { readSavedText } from '../../../infra/files/saved-text.js';
+import { readSavedText } from '../../../infra/files/read.js';
 import type { FixContext, FixTerms } from '../../../ports/fix-context.js';
 import { hclValue } from '../../../infra/hcl/render.js';
 import { WRITERS } from '../terraform/fixes/index.js';

@@ -9,7 +9,7 @@ import { narrowestRule } from '../rules/likely-noise.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
 import type { FixContext, FixTerms } from '../../../../ports/fix-context.js';
-import { readSavedText } from '../../../../infra/files/saved-text.js';
+import { readSavedText } from '../../../../infra/files/read.js';
 import { planVariables } from '../../../clouds/index.js';
 import { withRule } from './allowlist-edit.js';
 import { bicepSettings, inDirectory, USUAL_TEMPLATE } from '../settings.js';

@@ -10,7 +10,7 @@ import { whyCannotBeMuted } from '../../../../domain/noise/unmutable.js';
 import { findingKey } from '../../../../domain/report.js';
 import { listSome } from '../../../../domain/text.js';
 import type { FixContext } from '../../../../ports/fix-context.js';
-import { readSavedText } from '../../../../infra/files/saved-text.js';
+import { readSavedText } from '../../../../infra/files/read.js';
 
 export interface NoiseTerms {
   reason: string;

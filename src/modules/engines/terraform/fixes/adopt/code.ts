@@ -5,7 +5,7 @@ import { AUTOMATIC_VAR_FILE, CODE_FILE, parseCode } from '../../code/module-file
 import { attributesAt, chainsTo, type Item } from '../../code/items.js';
 import type { Location } from '../../code/references.js';
 import type { FixContext } from '../../../../../ports/fix-context.js';
-import { readSavedText, savedText, type SavedText } from '../../../../../infra/files/saved-text.js';
+import { readSavedText, savedText, type SavedText } from '../../../../../infra/files/read.js';
 
 const MOST_COMMITS = 1000;
 

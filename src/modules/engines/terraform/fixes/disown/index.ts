@@ -20,7 +20,7 @@ import { addressIn, refactoringsIn, type Removed } from '../../code/refactorings
 import type { FixContext } from '../../../../../ports/fix-context.js';
 import { forgettingBlocks, stateRmCommand, stateRmTakesMore } from './render.js';
 import { Targets } from './targets.js';
-import { appended, readSavedText } from '../../../../../infra/files/saved-text.js';
+import { appended, readSavedText } from '../../../../../infra/files/read.js';
 
 const HEADER = `# These leave the state and go on existing; decisions/ says why.
 # Once that has been applied, the blocks can be deleted.
