@@ -11,7 +11,7 @@ export interface OverrideOptions {
   as?: string;
 }
 
-/** Each `--set NAME=VALUE`, as text. */
+/** Splits each `--set NAME=VALUE`. The values stay text until the template gives their types. */
 export function settingsOf({ set = [], reason }: OverrideOptions): { name: string; value: string }[] {
   if (set.length && !reason?.trim()) throw new UserError('--set needs --reason.');
   return set.map((setting) => {

@@ -21,7 +21,7 @@ export function writeLines<T>(stream: NodeJS.WriteStream, model: T, render: Rend
   stream.write(`${render(printable(model), painterFor(stream), Date.now()).join('\n')}\n`);
 }
 
-/** A command's result: JSON alone on standard output, or lines for a person. */
+/** Prints a command's result on standard output: as JSON with `--json`, and otherwise as lines for a person. */
 export function print<T>(
   { json }: Pick<CommonOptions, 'json'>,
   model: T,
@@ -45,7 +45,9 @@ export function fail(error: unknown, json: boolean): void {
   process.exitCode = 1;
 }
 
-/** Shows the current step on standard error: one line that is rewritten on a terminal, and one for each step elsewhere. */
+/**
+ * Shows the current step on standard error. A terminal gets one line that is redrawn; a log gets a line for each step.
+ */
 export async function withProgress<T>(
   label: string,
   work: (progress: (step: string) => void) => Promise<T>,
@@ -70,7 +72,10 @@ export async function withProgress<T>(
   }
 }
 
-/** Aborts on the first Ctrl-C or SIGTERM. A second one exits at once; supervisors still end their children cleanly. */
+/**
+ * Aborts on the first Ctrl-C or SIGTERM. A second signal exits at once, and the supervisors still stop their child
+ * processes cleanly.
+ */
 export function interruptSignal(): AbortSignal {
   const controller = new AbortController();
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) {

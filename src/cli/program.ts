@@ -2,7 +2,9 @@ import { readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import { packageFile } from '../infra/files/package-files.js';
 
-const VERDICT_CODES = 'Exits 0 if clean, 2 on drift, and 1 if the result is unknown.';
+const CODES = '0 if the result is clean, 2 if there is drift, and 1 if the result is unknown';
+const VERDICT_CODES = `It exits ${CODES}.`;
+const WAIT_CODES = `With --wait, it exits ${CODES}.`;
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
@@ -24,7 +26,7 @@ function define(program: Command, usage: string, summary: string, more = ''): Co
     .command(usage)
     .summary(summary)
     .description(`${summary}. ${more}`.trim())
-    .option('--json', 'print JSON alone on standard output');
+    .option('--json', 'print only JSON on standard output');
 }
 
 const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
@@ -33,29 +35,33 @@ function addSetUp(program: Command): void {
   const setUp = lazily(() => import('./commands/set-up.js'));
   const serve = lazily(() => import('./commands/serve.js'));
   program.commandsGroup('Set up and run:');
-  define(program, 'init [folder]', 'Find the roots in a repository and write a commented configuration')
+  define(program, 'init [folder]', 'Find the root modules in a repository and write a configuration')
     .option('--owner <name>', 'who owns the environments (default: you)')
     .option('--force', 'replace an existing configuration')
     .action(setUp('initCommand'));
   define(
     program,
     'doctor [environment]',
-    'Check tools, repository, backend, identity and log access',
-    'It runs init but no plan, and says how to mend each fault.',
+    'Check the tools, repository, backend, identity and audit log access',
+    "It runs the engine's init but no plan, and says how to fix each problem.",
   ).action(setUp('doctorCommand'));
-  const queue = ['--queue <name>', 'serve this task queue; may be repeated', collect] as const;
+  const queue = ['--queue <name>', 'the Temporal task queue to poll; may be repeated', collect] as const;
   const newStore = [
     '--new-store',
-    'start although the store is not the one used so far, whose records are given up',
+    "start with a different or emptied store, and give up the earlier store's records",
   ] as const;
   const logs = 'With --json, log lines are JSON.';
-  const port = ['--port <number>', "the console's port (default: 7470, or else any that is free)"] as const;
-  const host = ['--host <address>', "the console's address; any but loopback needs sign-in", '127.0.0.1'] as const;
+  const port = ['--port <number>', "the console's port (default: 7470, or any free port if that is taken)"] as const;
+  const host = [
+    '--host <address>',
+    'the address that the console listens on; any but loopback needs sign-in (console.oidc)',
+    '127.0.0.1',
+  ] as const;
   define(
     program,
     'up',
-    'Run the worker, schedules and console, with a local Temporal if none is configured',
-    `Its data is in .driftwarden/ beside the configuration. ${logs}`,
+    'Run the worker, the schedules and the web console in one process',
+    `It starts a local Temporal server if none is configured, and keeps its data in .driftwarden/ beside the configuration. ${logs}`,
   )
     .option(...port)
     .option(...host)
@@ -65,32 +71,32 @@ function addSetUp(program: Command): void {
   define(
     program,
     'worker',
-    'Run the worker and schedules against your own Temporal',
-    `It is found by TEMPORAL_ADDRESS or a profile. ${logs}`,
+    'Run the worker and schedules against your own Temporal server',
+    `TEMPORAL_ADDRESS or a Temporal profile says where the server is. ${logs}`,
   )
     .option('--port <number>', 'serve /healthz on this loopback port')
     .option(...queue)
     .option(...newStore)
     .action(serve('workerCommand'));
-  define(program, 'console', 'Serve the web console, its API and metrics, beside a worker', logs)
+  define(program, 'console', 'Serve the web console, its API and metrics', `A worker has to run separately. ${logs}`)
     .option(...port)
     .option(...host)
     .action(lazily(() => import('./commands/console.js'))('consoleCommand'));
 }
 
-function addLooking(program: Command): void {
+function addExamining(program: Command): void {
   const check = lazily(() => import('./commands/check.js'));
   const look = lazily(() => import('./commands/look.js'));
   const wait = ['--wait', 'wait for the plan, and print its report'] as const;
   const inventory = [
     '--inventory <file>',
-    'the output of "az resource list", to find what a destroy would take',
+    'the output of "az resource list", to find what else a destroy would delete',
   ] as const;
   const set = ['--set <name=value>', 'override a Bicep parameter for this run; may be repeated', collect] as const;
-  const why = ['--reason <text>', 'with --set: why'] as const;
-  const who = ['--as <who>', 'with --set: who asks (default: your user name)'] as const;
-  program.commandsGroup('Look:');
-  define(program, 'check [environment]', 'Plan now, not at the next tick', `With --wait: ${VERDICT_CODES}`)
+  const why = ['--reason <text>', 'the reason for --set'] as const;
+  const who = ['--as <who>', 'who asks for --set (default: your user name)'] as const;
+  program.commandsGroup('Find and examine drift:');
+  define(program, 'check [environment]', 'Check for drift now, without waiting for the schedule', WAIT_CODES)
     .option('--all', 'check every environment; --wait then prints progress and a summary')
     .option(...wait)
     .option(...set)
@@ -101,47 +107,54 @@ function addLooking(program: Command): void {
     program,
     'verify <environment>',
     'Run the verification plan now, after a revert or an apply',
-    `With --wait: ${VERDICT_CODES} Whether that verifies is the phase that it prints.`,
+    `${WAIT_CODES} A clean plan alone does not verify a fix, so look for "verified" in the phase that it prints.`,
   )
     .option(...wait)
     .action(check('verifyCommand'));
   define(
     program,
     'preview <environment>',
-    'Compare a branch with the live estate, and comment on its pull request',
-    `It runs the branch's code with the plan identity, needs no Temporal, and opens no case. ${VERDICT_CODES}`,
+    'Compare a branch with what is live, and comment on its pull request',
+    `It runs the branch's code with the environment's plan identity. It needs no Temporal server, and opens no case. ${VERDICT_CODES}`,
   )
-    .requiredOption('--ref <ref>', 'a branch or a tag, or the commit at the head of one')
-    .option('--pr <number>', 'the pull request to keep one comment on')
-    .option('--allow-fork', "plan a fork's pull request; --ref is then the full commit that you have read")
+    .requiredOption('--ref <ref>', 'a branch, a tag, or the commit that a branch or tag points to')
+    .option('--pr <number>', 'the pull request to comment on; later runs update the same comment')
+    .option(
+      '--allow-fork',
+      "plan a fork's pull request; --ref must then be the full hash of the commit that you reviewed",
+    )
     .option(...set)
     .option(...why)
     .option(...who)
     .addHelpText('after', examples('driftwarden preview prod --ref open-port --pr 42'))
     .action(lazily(() => import('./commands/preview.js'))('previewCommand'));
-  define(program, 'status [environment]', 'Show phases, cases and what each waits for')
-    .option('--stuck', 'only what waits for a person: what for, on whom and since when')
+  define(program, 'status [environment]', "Show each environment's open cases, and what they are waiting for")
+    .option('--stuck', 'show only the environments that need a person to act')
     .action(look('statusCommand'));
   define(program, 'show <environment> <case>', "Show a case's triage note, evidence, checks and exact next step")
-    .option('--patch', 'print only its proven patch, for "git apply"')
-    .option('--wait', 'wait until its fix has been planned')
+    .option('--patch', 'print only the patch of the fix, for "git apply"')
+    .option('--wait', 'wait until the fix has been planned')
     .action(look('showCommand'));
   define(
     program,
     'rollback <environment> <case>',
-    "Print the exact steps back from a case's fix",
+    "Print the steps that undo a case's fix",
     'It changes nothing, and works for ended cases too.',
   ).action(look('rollbackCommand'));
   define(
     program,
     'inspect <file>',
-    'Analyse a saved plan or what-if, with no Temporal and no cloud',
-    `The file is the output of "terraform show -json PLAN" or of "az deployment … what-if --no-pretty-print"; - is standard input. ${VERDICT_CODES}`,
+    'Analyse a saved plan or what-if, without Temporal or cloud access',
+    `The file is the output of "terraform show -json PLAN" or of "az deployment … what-if --no-pretty-print". Give - to read standard input. ${VERDICT_CODES}`,
   )
-    .option('--audit-log <file>', 'CloudTrail or Activity Log events to name callers from; may be repeated', collect)
+    .option(
+      '--audit-log <file>',
+      'saved CloudTrail or Activity Log events, to find who made each change; may be repeated',
+      collect,
+    )
     .option(...inventory)
-    .option('--noise <file>', "noise rules to apply, or a what-if's allowlist")
-    .option('--out-dir <folder>', "write a what-if's lists and summary there")
+    .option('--noise <file>', 'a file of noise rules to apply, or the allowlist for a what-if')
+    .option('--out-dir <folder>', "write a what-if's result lists and summary to this folder")
     .addHelpText(
       'after',
       examples(
@@ -155,17 +168,17 @@ function addLooking(program: Command): void {
   define(
     program,
     'guard <file>',
-    "Stop a pipeline's saved plan from destroying something or undoing a live change",
-    'Exits 0 if it may be applied, 2 if it is refused, and 1 if it is unreadable or errored.',
+    'Refuse a saved plan that destroys something or undoes a live change',
+    'Run it in your pipeline before the apply. It exits 0 if the plan may be applied, 2 if the plan is refused, and 1 if the plan is unreadable or has errors.',
   )
-    .option('--path <path>', 'refuse whatever this path does not do')
+    .option('--path <path>', 'refuse any change that does not belong to this path, such as revert-live or import')
     .option(...inventory)
-    .option('--allow <address>', 'one destroy or overwrite to let through; may be repeated', collect)
-    .option('--code <folder>', "the root's code, to check its ignore_changes")
-    .option('--base <folder>', 'the same root before the change, so that only new ignore_changes are checked')
-    .option('--prices', 'refuse added spend, by the price lists of AWS and Azure')
-    .option('--accept-cost', 'accept the spend that --prices finds')
-    .option('--azure-prices-url <url>', 'a mirror of Azure Retail Prices')
+    .option('--allow <address>', 'allow this resource to be destroyed or overwritten; may be repeated', collect)
+    .option('--code <folder>', "the root module's folder, to check its ignore_changes")
+    .option('--base <folder>', 'the same root module before the change, so that only new ignore_changes are checked')
+    .option('--prices', 'refuse a plan that adds cost, at AWS and Azure list prices')
+    .option('--accept-cost', 'accept the added cost that --prices finds')
+    .option('--azure-prices-url <url>', 'the URL of a mirror of the Azure Retail Prices API')
     .addHelpText('after', examples('terraform show -json tfplan | driftwarden guard - && terraform apply tfplan'))
     .action(lazily(() => import('./commands/guard.js'))('guardCommand'));
 }
@@ -176,33 +189,44 @@ function addDecisions(program: Command): void {
     define(program, usage, summary, more).addOption(
       new Option('--as <who>', 'who decides (default: your user name)').env('DRIFTWARDEN_ACTOR'),
     );
-  const reason = ['--reason <text>', 'why; it is kept in the record'] as const;
-  program.commandsGroup('Decide:');
+  const reason = ['--reason <text>', 'your reason, which is kept in the audit trail'] as const;
+  program.commandsGroup('Decide what to do:');
   decision(
     'approve <environment> <case>',
-    'Approve one path for a case',
-    'driftwarden then stops and shows the next step: it never merges, and never changes the estate.',
+    'Approve one way (a path) to resolve a case',
+    '"show" lists the paths that a case offers. driftwarden then prepares the fix and shows the next step. It never merges, and never changes your infrastructure.',
   )
     .requiredOption(
       '--path <path>',
       'update-code, revert-live, apply-code, import, adopt, disown, noise, override or managed-elsewhere',
     )
     .requiredOption(...reason)
-    .option('--digest <digest>', 'the digest from "show" (default: the findings that this command prints)')
-    .option('--caller <who>', 'who made the change, if the log does not say; give how you know as the reason')
-    .option('--ref <branch>', 'check your own branch, in place of a fix that driftwarden writes')
-    .option('--into <environment>', 'with adopt: hand the orphans to that environment')
+    .option(
+      '--digest <digest>',
+      'approve only the findings with this digest from "show" (default: the findings that this command prints)',
+    )
+    .option('--caller <who>', 'who made the change, if the audit log does not say; explain in --reason how you know')
+    .option('--ref <branch>', 'use your own branch as the fix, instead of a fix that driftwarden writes')
+    .option('--into <environment>', 'with adopt: move the orphaned resources to this environment')
     .option('--set <name=value>', 'with override: a Bicep parameter and its value; may be repeated', collect)
     .option(
       '--expires <date>',
-      'the last day of a noise rule or of managed-elsewhere (default: in 90 days), or of an override (in 7)',
+      'the last day of a noise rule or managed-elsewhere (default: in 90 days), or of an override (default: in 7 days)',
     )
-    .option('--accept-cost', 'accept the spend that the path adds')
-    .option('--rollback <text>', 'the way back from a production revert, where the case cannot record it')
+    .option('--accept-cost', 'accept the cost that the path adds')
+    .option('--rollback <text>', 'how to undo a revert in production, if driftwarden cannot work that out')
     .option('--wait', 'wait until the fix has been planned, and print its checks')
-    .option('--allow-destroy <address>', 'as the second approver, an address to destroy; may be repeated', collect)
-    .option('--accept-unchecked', 'accept destroys whose contents were not checked')
-    .option('--accept-untracked <count>', 'how many untracked resources those destroys may take', Number)
+    .option(
+      '--allow-destroy <address>',
+      'as the second approver, allow this resource to be destroyed; may be repeated',
+      collect,
+    )
+    .option('--accept-unchecked', 'as the second approver, allow destroying resources whose contents were not checked')
+    .option(
+      '--accept-untracked <count>',
+      'as the second approver, how many untracked resources may be deleted with them',
+      Number,
+    )
     .addHelpText(
       'after',
       examples(
@@ -211,43 +235,54 @@ function addDecisions(program: Command): void {
       ),
     )
     .action(decide('approveCommand'));
-  decision('reject <environment> <case>', 'Refuse or withdraw approval', 'The case stays open, with its owner.')
+  decision(
+    'reject <environment> <case>',
+    'Decline to approve a case, or withdraw an approval',
+    'The case stays open, and keeps its owner.',
+  )
     .requiredOption(...reason)
     .option(
       '--digest <digest>',
-      'the digest from "show"; to withdraw an approval, it is needed once the findings have changed',
+      'the digest from "show"; needed to withdraw an approval once the findings have changed',
     )
     .action(decide('rejectCommand'));
-  decision('assign <environment> <case> <owner>', 'Give a case another owner', 'Its due time stays.')
+  decision('assign <environment> <case> <owner>', 'Give a case another owner', "The case's due time does not change.")
     .option(...reason)
     .action(decide('assignCommand'));
   decision(
     'note <environment> <case> <text>',
-    'Record a note',
-    'It closes a case that vanished or was overtaken, unless it is a hold.',
+    'Add a note to a case',
+    'If the case is waiting for an explanation, as when its drift disappeared without an approved fix, the note closes the case. A note with --hold-until closes nothing.',
   )
-    .option('--hold-until <when>', 'defer the due time: a duration such as 2d, or a time such as 2030-01-31T09:00Z')
+    .option(
+      '--hold-until <when>',
+      'postpone the due time by a duration such as 2d, or to a time such as 2030-01-31T09:00Z',
+    )
     .action(decide('noteCommand'));
-  decision('accept <environment>', 'End a reconcile whose plan has no findings but can never exit 0')
+  decision('accept <environment>', 'End a reconcile whose plan shows no drift but can never exit 0')
     .requiredOption(...reason)
     .action(decide('acceptCommand'));
-  decision('pause <environment>', 'Hold checks for a while', 'One that falls due meanwhile runs when the pause ends.')
-    .requiredOption('--for <duration>', 'such as 30m, 2h or 1d')
+  decision(
+    'pause <environment>',
+    "Pause an environment's checks",
+    'A check that falls due during the pause runs when the pause ends.',
+  )
+    .requiredOption('--for <duration>', 'how long to pause, such as 30m, 2h or 1d')
     .option(...reason)
     .action(decide('pauseCommand'));
-  decision('resume <environment>', 'End a pause').action(decide('resumeCommand'));
+  decision('resume <environment>', 'Resume paused checks').action(decide('resumeCommand'));
 }
 
 function addStore(program: Command): void {
   const store = lazily(() => import('./commands/store.js'));
-  program.commandsGroup('Keep the store:');
+  program.commandsGroup('Manage stored evidence:');
   define(
     program,
     'evidence <environment> [path]',
-    'Print a stored file, decrypted, or list a folder of them',
-    'A raw plan holds secrets, and is never shown on a terminal.',
+    'Print a file from the store, decrypted, or list a folder',
+    'A raw plan contains secrets, so it is never shown on a terminal. Pipe it, or use --out.',
   )
-    .option('--out <file>', 'write it to a new file that only you can read')
+    .option('--out <file>', 'write the content to a new file that only you can read')
     .addHelpText(
       'after',
       examples(
@@ -259,12 +294,12 @@ function addStore(program: Command): void {
   define(
     program,
     'prune',
-    "Apply retention to the store and to this machine's caches",
-    "Workers do this by themselves. An open case's evidence and the audit trail always stay.",
+    "Delete expired files from the store and from this machine's caches",
+    "Workers do this automatically. An open case's evidence and the audit trail are always kept.",
   )
-    .option('--dry-run', 'only say what would be removed')
+    .option('--dry-run', 'list what would be deleted, and delete nothing')
     .action(store('pruneCommand'));
-  define(program, 'rekey', 'Encrypt every raw file with the first key of DRIFTWARDEN_PLAN_KEYS').action(
+  define(program, 'rekey', 'Re-encrypt every raw plan with the first key in DRIFTWARDEN_PLAN_KEYS').action(
     store('rekeyCommand'),
   );
 }
@@ -276,7 +311,7 @@ export function createProgram(): Command {
       'Finds infrastructure drift, names who caused it, waits for your decision and verifies the fix.\nIt never applies, merges or grants anything.',
     )
     .version(version)
-    .option('--config <file>', 'the configuration', 'driftwarden.yaml')
+    .option('--config <file>', 'the configuration file', 'driftwarden.yaml')
     .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
     .helpCommand(false)
     .showHelpAfterError('Add --help for usage.')
@@ -286,7 +321,7 @@ export function createProgram(): Command {
       '\nFirst steps, in your repository:\n  driftwarden init && driftwarden doctor && driftwarden up',
     );
   addSetUp(program);
-  addLooking(program);
+  addExamining(program);
   addDecisions(program);
   addStore(program);
   return program;

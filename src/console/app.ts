@@ -37,18 +37,21 @@ async function assetRoutes(): Promise<Hono> {
   return routes;
 }
 
-/** Fifty addresses of a thousand characters, encoded twice, still fit. */
+/**
+ * Large enough for an approval of fifty destroys, each with an address of a thousand characters that is encoded twice.
+ */
 const LARGEST_BODY = 512 * 1024;
 
 const isForPrograms = ({ req: { path } }: Context): boolean => path.startsWith('/api/') || path === '/metrics';
-const bearerOf = (c: Context): string | undefined => /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
+const bearerToken = (c: Context): string | undefined =>
+  /^Bearer +(\S+)$/i.exec(c.req.header('authorization') ?? '')?.[1];
 
-function problemOf(error: unknown, { log }: Services): Problem {
+function toProblem(error: unknown, { log }: Services): Problem {
   if (error instanceof Problem) return error;
   if (error instanceof UserError) return new Problem(error instanceof NotFound ? 404 : 503, error.message);
   const { cause } = error as Error;
   log.error(`The console could not answer: ${messageOf(error)}${cause ? `: ${messageOf(cause)}` : ''}`);
-  return new Problem(500, 'The console could not answer. Its log has the cause; look first at Temporal and the store.');
+  return new Problem(500, 'The console could not answer. Its log has the cause. Check Temporal and the store first.');
 }
 
 export async function createApp(services: Services, given: Secrets & { localUser: () => string }): Promise<Hono<Site>> {
@@ -56,19 +59,19 @@ export async function createApp(services: Services, given: Secrets & { localUser
   const signIn =
     url && oidc && (await import('./access/sign-in.js')).createSignIn(services, url, oidc, given.clientSecret);
   const isScraper = (c: Context): boolean =>
-    c.req.path === '/metrics' && !!given.metricsToken && isSameSecret(bearerOf(c) ?? '', given.metricsToken);
+    c.req.path === '/metrics' && !!given.metricsToken && isSameSecret(bearerToken(c) ?? '', given.metricsToken);
   let local: User | undefined;
 
   async function identify(c: Context): Promise<User | undefined> {
     if (isScraper(c)) return { name: 'metrics', groups: [], via: 'scraper', csrf: '' };
-    if (signIn) return signIn.identify(c, bearerOf(c));
+    if (signIn) return signIn.identify(c, bearerToken(c));
     return (local ??= { name: given.localUser(), groups: [], via: 'local', csrf: derive(services.key, 'csrf') });
   }
 
   const app = new Hono<Site>();
   app.use(browserRules(url), async (c, next) => {
     c.header('cache-control', 'no-store');
-    // Prometheus asks each replica by its own address.
+    // Prometheus scrapes each replica at the replica's own address, not at the console's URL.
     if (!isScraper(c)) requireSameSite(c, url, !!signIn);
     await next();
   });
@@ -103,7 +106,7 @@ export async function createApp(services: Services, given: Secrets & { localUser
   });
 
   app.onError((error, c) => {
-    const { status, message } = problemOf(error, services);
+    const { status, message } = toProblem(error, services);
     if (status === 401) c.header('www-authenticate', 'Bearer');
     if (isForPrograms(c)) return c.json({ error: { message } }, status);
     return c.html(problemPage((c.var as Partial<Site['Variables']>).visit, status, message), status);

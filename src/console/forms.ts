@@ -8,23 +8,26 @@ import { Problem } from './problem.js';
 export async function readForm(c: Context, { csrf }: User): Promise<URLSearchParams> {
   const form = new URLSearchParams(await c.req.text());
   if (isSameSecret(form.get('csrf') ?? '', csrf)) return form;
-  throw new Problem(403, 'This form is not from a page of your session. Load the page again, and repeat it.');
+  throw new Problem(403, 'This form does not belong to your current session. Reload the page and try again.');
 }
 
-/** The fields of each path are named after it, so that those of a path that was not chosen count for nothing. */
+/** Each path's fields are prefixed with the path, so that the fields of a path that was not chosen are ignored. */
 export const fieldOf = (path: string, name: string): string => `${path}:${name}`;
 
-/** A browser rewrites line breaks in a field, and a page shows some characters by their code. */
+/**
+ * Encodes an address for a form. Otherwise a browser would rewrite its line breaks, and the page would escape its
+ * invisible characters.
+ */
 export const packAddress = (address: string): string => Buffer.from(address).toString('base64url');
 
-function after(text: string | undefined): string | undefined {
+function timeAfter(text: string | undefined): string | undefined {
   const duration = text === undefined ? undefined : parseDuration(text);
-  // What is no duration is passed on, and refused as no time.
+  // Text that is not a duration is passed on, and the message's validation refuses it.
   return duration === undefined || duration > Date.now() ? text : instant(Date.now() + duration);
 }
 
-/** One `NAME=VALUE` on each line. */
-function valuesIn(text: string | undefined): Record<string, string> | undefined {
+/** Parses one `NAME=VALUE` from each line. */
+function parseOverrides(text: string | undefined): Record<string, string> | undefined {
   const lines = text?.split('\n').filter((line) => line.trim());
   if (!lines) return undefined;
   const pairs = lines.map((line): [string, string] => {
@@ -36,15 +39,15 @@ function valuesIn(text: string | undefined): Record<string, string> | undefined 
   return Object.fromEntries(pairs);
 }
 
-/** A form as the message that it stands for. The message's own rules judge it. */
+/** Turns a form into the payload of a workflow message. The message's own schema validates it afterwards. */
 export function messageIn(form: URLSearchParams, name: MessageName): Record<string, unknown> {
   const text = (key: string): string | undefined => {
     const value = form.get(key)?.replaceAll('\r\n', '\n').trim();
     return value === '' ? undefined : value;
   };
   const common = { actor: text('actor') };
-  if (name === 'note') return { ...common, text: text('text'), holdUntil: after(text('hold')) };
-  if (name === 'pause') return { ...common, until: after(text('for')), reason: text('reason') };
+  if (name === 'note') return { ...common, text: text('text'), holdUntil: timeAfter(text('hold')) };
+  if (name === 'pause') return { ...common, until: timeAfter(text('for')), reason: text('reason') };
   if (name === 'assign') return { ...common, owner: text('owner'), reason: text('reason') };
   if (name === 'accept') return { ...common, reason: text('reason') };
   const onFindings = { ...common, digest: text('digest'), terms: text('terms'), reason: text('reason') };
@@ -53,12 +56,17 @@ export function messageIn(form: URLSearchParams, name: MessageName): Record<stri
 
   const path = text('path');
   const own = (key: string): string | undefined => text(fieldOf(path ?? '', key));
-  const allowDestroy = form.getAll('allowDestroy').map((one) => Buffer.from(one, 'base64url').toString());
+  const allowDestroy = form.getAll('allowDestroy').map((packed) => Buffer.from(packed, 'base64url').toString());
   const untracked = text('acceptUntracked');
   return {
-    ...{ ...onFindings, path, caller: text('caller') },
-    ...{ ref: own('ref'), into: own('into'), expires: own('expires'), rollback: own('rollback') },
-    set: valuesIn(own('set')),
+    ...onFindings,
+    path,
+    caller: text('caller'),
+    ref: own('ref'),
+    into: own('into'),
+    expires: own('expires'),
+    rollback: own('rollback'),
+    set: parseOverrides(own('set')),
     acceptCost: own('acceptCost') ? true : undefined,
     allowDestroy: allowDestroy.length ? allowDestroy : undefined,
     acceptUntracked: untracked === undefined ? undefined : Number(untracked),

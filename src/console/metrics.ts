@@ -5,14 +5,20 @@ import type { FleetRow } from '../operator/fleet/row.js';
 
 const VERDICTS = ['clean', 'drift', 'unknown'] as const;
 
-const ageOf = (time: Instant | null): number | null => (time ? (Date.now() - Date.parse(time)) / SECOND : null);
+const secondsSince = (time: Instant | null): number | null => (time ? (Date.now() - Date.parse(time)) / SECOND : null);
 
-/** What is not known has no series, and is never 0. */
-const BY_ENVIRONMENT: Record<string, [help: string, valueOf: (row: FleetRow) => number | boolean | null]> = {
-  last_good_check_age_seconds: ['Since the last check that gave a verdict began.', (row) => ageOf(row.lastComparedAt)],
-  check_late: ['1 if a scheduled check has not come.', (row) => row.lateSince !== null],
-  paused: ['1 while somebody has paused its checks.', (row) => row.paused !== null],
-  watched: ['1 if it has a worker and a running schedule, and is not late.', (row) => row.problems.length === 0],
+/** An unknown value is null. It gets no series, and is never reported as 0. */
+const BY_ENVIRONMENT: Record<string, [help: string, measure: (row: FleetRow) => number | boolean | null]> = {
+  last_good_check_age_seconds: [
+    'Seconds since the start of the last check that gave a verdict.',
+    (row) => secondsSince(row.lastComparedAt),
+  ],
+  check_late: ['1 if a scheduled check is late.', (row) => row.lateSince !== null],
+  paused: ['1 while somebody has paused the checks.', (row) => row.paused !== null],
+  watched: [
+    '1 if the environment has a worker and a running schedule, and is not late.',
+    (row) => row.problems.length === 0,
+  ],
   failing_channels: ['Notification channels that are failing.', (row) => row.failingChannels.length],
   open_cases: ['Cases that are open.', (row) => row.openCases],
   overdue_cases: ['Open cases that are past their due time.', (row) => row.overdueCases],
@@ -36,7 +42,7 @@ export function metricsOf(rows: FleetRow[], { pulse }: Pick<Snapshot, 'pulse'>):
 
   const verdicts = gauge(
     'verdict',
-    '1 for the last verdict, which is unknown until there is one.',
+    '1 for the last verdict, and 0 for the others. Before the first check, the verdict is unknown.',
     'environment',
     'owner',
     'verdict',
@@ -48,10 +54,10 @@ export function metricsOf(rows: FleetRow[], { pulse }: Pick<Snapshot, 'pulse'>):
         Number(otherVerdict === (verdict ?? 'unknown')),
       );
   }
-  for (const [name, [help, valueOf]] of Object.entries(BY_ENVIRONMENT)) {
+  for (const [name, [help, measure]] of Object.entries(BY_ENVIRONMENT)) {
     const series = gauge(name, help, 'environment', 'owner');
     for (const row of rows) {
-      const value = valueOf(row);
+      const value = measure(row);
       if (value !== null) series.set({ environment: row.environment, owner: row.owner ?? '' }, Number(value));
     }
   }

@@ -1,7 +1,7 @@
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { UserError } from '../domain/errors.js';
 
-/** A request that cannot be answered as it was asked. */
+/** An error with the HTTP status to answer with. */
 export class Problem extends UserError {
   override name = 'Problem';
 

@@ -23,7 +23,7 @@ export interface ConsoleOptions {
   port: number | undefined;
   log: Log;
   isReady: () => boolean;
-  /** Whose name a decision gets where nobody signs in. */
+  /** The name that decisions are recorded under when the console has no sign-in. */
   localUser: () => string;
 }
 
@@ -49,7 +49,10 @@ async function bind(server: Server, { host, port, config }: ConsoleOptions): Pro
     });
 }
 
-/** It listens before Temporal is there, so that a bad address stops `up` at once and `/healthz` can say "not ready". */
+/**
+ * Starts listening before Temporal is reachable, so that a bad address stops `up` at once and `/healthz` can say "not
+ * ready".
+ */
 export class ConsoleServer {
   private answer: RequestListener | undefined;
   private opened: { operator: Operator; services: Services } | undefined;
@@ -93,7 +96,7 @@ export class ConsoleServer {
     });
     this.opened = { operator, services };
     const app = await createApp(services, { ...this.secrets, localUser: this.options.localUser });
-    // The worker's SDKs share this process, and keep Node's own Request and Response.
+    // The worker's SDKs share this process, and need Node's own Request and Response.
     const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
     this.answer = (request, response) => void listener(request, response);
     return services;

@@ -9,16 +9,19 @@ import { FormerAccess } from './access/roles.js';
 
 export type Log = Record<'info' | 'warn' | 'error', (message: string) => void>;
 
-/** What lasts for as long as the console runs. */
+/** The objects that live as long as the console runs. */
 export interface Services {
   fleet: Fleet;
   history: History;
   views: ViewCache;
   formerAccess: FormerAccess;
   log: Log;
-  /** As they were at the start: an edit must not turn sign-in off under a console that is reachable. */
+  /**
+   * The settings at start-up. They are not reloaded, because an edit must not turn off sign-in while the console is
+   * reachable.
+   */
   settings: Omit<Config['console'], 'access'>;
-  /** Signs cookies, form tokens and decisions. Every console of a store has the same. */
+  /** Signs cookies, form tokens and decisions. All consoles that share a store have the same key. */
   key: Buffer;
   temporalLink: (environment: string) => string | null;
 }

@@ -16,10 +16,13 @@ export interface Site {
 
 export type SiteContext = Context<Site>;
 
-/** People with the same groups see the same rows. */
+/** Users in the same groups see the same rows, so they share an index. */
 const indexes = new WeakMap<Snapshot, Map<string, FleetIndex>>();
 
-/** One request's view of the fleet. Routes reach an environment only through it, so none can forget who is asking. */
+/**
+ * One request's view of the fleet. Routes reach an environment only through this class, so no route can skip the access
+ * check.
+ */
 export class Visit {
   constructor(
     readonly services: Services,
@@ -28,7 +31,7 @@ export class Visit {
     private readonly lastAccess: LastAccess,
   ) {}
 
-  /** Whom this user's decisions are recorded under. */
+  /** The name and identity that this user's decisions are recorded under. */
   async decider(): Promise<Decider> {
     const { user, snapshot } = this;
     if (!user.identity) return { actor: user.name, signedIn: null };
@@ -43,7 +46,7 @@ export class Visit {
     return index;
   }
 
-  /** Those that the user may see, or else the one of them that was asked for. */
+  /** The environments that the user may see, or just `only` if it is given. */
   names(only?: string): string[] {
     return only ? [this.resolve(only)] : this.snapshot.names.filter((name) => this.roleIn(name));
   }
@@ -52,7 +55,7 @@ export class Visit {
     return roleIn(this.snapshot.config, this.user, environment, this.lastAccess);
   }
 
-  /** One that the user may not see is answered like one that is not there. */
+  /** Resolves a typed name. An environment that the user may not see gets the same 404 as a missing environment. */
   resolve(typed: string): string {
     const { config, names } = this.snapshot;
     const name = config.environments.has(typed)
@@ -65,7 +68,7 @@ export class Visit {
   resolveToDecide(typed: string): string {
     const name = this.resolve(typed);
     if (this.roleIn(name) === 'approver') return name;
-    throw new Problem(403, `${this.user.name} may view ${name}, and is not one of its approvers.`);
+    throw new Problem(403, `${this.user.name} may view ${name}, but is not one of its approvers.`);
   }
 
   environment(typed: string): Promise<EnvironmentView> {

@@ -12,38 +12,57 @@ export interface AuditEntry {
   case: string | null;
   reconcile: string | null;
   text: string;
-  /** What the name rests on, and whom the provider knows it as. */
+  /** How well the actor's name is established. `issuer` and `subject` identify the actor at the sign-in provider. */
   assurance: Assurance | null;
   issuer: string | null;
   subject: string | null;
 }
 
 const COLUMNS: (keyof AuditEntry)[] = [
-  ...(['environment', 'number', 'at', 'type', 'actor', 'case', 'reconcile', 'text'] as const),
-  ...(['assurance', 'issuer', 'subject'] as const),
+  'environment',
+  'number',
+  'at',
+  'type',
+  'actor',
+  'case',
+  'reconcile',
+  'text',
+  'assurance',
+  'issuer',
+  'subject',
 ];
 
-/** Every event, decision and refusal. It gives one environment at a time, so that a large trail is never all in memory. */
+/**
+ * Yields every event, decision and refusal, one environment at a time, so that a large trail is never all in memory.
+ */
 export async function* auditTrail(store: Store, environments: string[]): AsyncGenerator<AuditEntry[]> {
   for (const environment of environments) {
     yield (await store.checkpoints.wholeJournal(environment)).map(
       ({ number, at, type, actor, signedIn, case: id, reconcile, text }) => ({
-        ...{ environment, number, at, type, actor: actor ?? null, case: id ?? null, reconcile, text },
+        environment,
+        number,
+        at,
+        type,
+        actor: actor ?? null,
+        case: id ?? null,
+        reconcile,
+        text,
         assurance: assuranceOf({ signedIn }) ?? null,
-        ...{ issuer: signedIn?.issuer ?? null, subject: signedIn?.subject ?? null },
+        issuer: signedIn?.issuer ?? null,
+        subject: signedIn?.subject ?? null,
       }),
     );
   }
 }
 
 const FORMULA = /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/;
-/** A case id such as 0012e345 would be read as a number, and a name such as 1-2 as a date. */
+/** A spreadsheet would read a case id such as 0012e345 as a number, and a name such as 1-2 as a date. */
 const NUMBER_OR_DATE = /^(?:[\d.,:/%\s-]+(?:e[+-]?\d+)?|true|false)$/i;
 
 const asText = (cell: string): string => (FORMULA.test(cell) || NUMBER_OR_DATE.test(cell) ? `'${cell}` : cell);
 
 export async function* asCsv(trail: AsyncIterable<AuditEntry[]>): AsyncGenerator<string> {
-  // Every text is quoted, so a semicolon starts no cell of its own where that is the separator.
+  // Every text is quoted, so that a semicolon does not start a new cell in locales that use it as the separator.
   const options = { record_delimiter: 'windows', quoted_string: true, cast: { string: asText } } as const;
   yield stringify([COLUMNS], { ...options, bom: true });
   for await (const entries of trail) yield stringify(entries, { ...options, columns: COLUMNS });

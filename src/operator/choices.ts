@@ -7,29 +7,33 @@ import type { CaseStatus } from '../domain/cases/status.js';
 import type { Destroys } from '../domain/fixes/fix.js';
 import { MEANINGS } from './steps/approving.js';
 
-/** A path that an approver may take, and what it asks of them. */
+/** A path that an approver may choose, and what the approval then has to include. */
 export interface Offer {
   path: Path;
   meaning: string;
-  /** The spend that it adds, which takes `acceptCost`. */
+  /** The cost that the path adds. If there is any, the approval needs `acceptCost`. */
   adds: string | null;
-  /** If there are any, it takes a second approver. */
+  /** How many resources the path destroys. Any destroy needs a second approver. */
   destroyCount: number;
-  /** Why the way back has to be written in `rollback`. */
+  /** Why the approver has to describe the rollback, in `rollback`. Null if driftwarden can work it out. */
   needsRollback: string | null;
+  /** Whether the approver may give a branch of their own as the fix. */
   takesRef: boolean;
 }
 
 export interface Choices {
   offers: Offer[];
   needsCaller: boolean;
-  /** What a second approver has to name, while the case waits for one. */
+  /** The destroys that a second approver has to confirm, while the case waits for a second approval. */
   second: Destroys | null;
-  /** Changes with what an approver answers for that is not in the digest: the price, the destroys and other decisions. */
+  /**
+   * A hash of what an approver saw that the digest does not cover: the price, the destroys and other people's
+   * decisions.
+   */
   terms: string;
 }
 
-function offerOf(driftCase: Case, path: Path): Offer {
+function describeOffer(driftCase: Case, path: Path): Offer {
   const { spends } = ruleOf(path);
   return {
     path,
@@ -44,22 +48,22 @@ function offerOf(driftCase: Case, path: Path): Offer {
 export function termsOf(driftCase: Case): string {
   const { spend, approval, rejection, untrackedCount, uncheckedCount, fix } = driftCase;
   const decisions = [approval?.at, approval?.second?.at, rejection?.at];
-  const stakes = [untrackedCount, uncheckedCount, fix?.destroyCount ? [fix.destroys, fix.untrackedCount] : null];
+  const losses = [untrackedCount, uncheckedCount, fix?.destroyCount ? [fix.destroys, fix.untrackedCount] : null];
   return createHash('sha256')
-    .update(JSON.stringify([spend, decisions, stakes]))
+    .update(JSON.stringify([spend, decisions, losses]))
     .digest('hex')
     .slice(0, 16);
 }
 
 export function choicesOf(driftCase: Case, { open, phase }: Pick<CaseStatus, 'open' | 'phase'>): Choices {
   const paths = open && driftCase.present ? offeredPaths(driftCase) : [];
-  const stakes =
+  const toConfirm =
     phase === 'awaiting-second-approval' && driftCase.approval ? destroysOf(driftCase, driftCase.approval.path) : null;
-  const { destroys = [], destroyCount = 0, untrackedCount = 0, uncheckedCount = 0 } = stakes ?? {};
+  const { destroys = [], destroyCount = 0, untrackedCount = 0, uncheckedCount = 0 } = toConfirm ?? {};
   return {
-    offers: paths.map((path) => offerOf(driftCase, path)),
+    offers: paths.map((path) => describeOffer(driftCase, path)),
     needsCaller: driftCase.kind === 'live' && driftCase.callerMissing,
-    second: stakes && { destroys, destroyCount, untrackedCount, uncheckedCount },
+    second: toConfirm && { destroys, destroyCount, untrackedCount, uncheckedCount },
     terms: termsOf(driftCase),
   };
 }

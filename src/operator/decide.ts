@@ -7,18 +7,21 @@ import type { Fleet } from './fleet/fleet.js';
 import type { Operator } from './operator.js';
 
 export type Answer = Reply & {
-  /** For an approval or a rejection of findings that have since changed. Null if those are too old to compare. */
+  /**
+   * What changed, if the decision was refused because the findings have changed. Null if the old findings are no longer
+   * stored.
+   */
   changes?: FindingChange[] | null;
 };
 
 const STALE_TERMS =
-  "this case's price, what it destroys or somebody's decision on it changed after you looked. Read the case again";
+  "this case's price, its destroys or somebody else's decision changed after you looked. Read the case again";
 
 async function catchUp(operator: Operator, fleet: Fleet, environment: string): Promise<void> {
   await fleet.records.learn((await operator.state(environment)).state);
 }
 
-/** Sends one decision. Whatever is read of the environment afterwards has it. */
+/** Sends one decision, and updates the cached fleet so that the next page shows its effect. */
 export async function decide<Name extends MessageName>(
   operator: Operator,
   fleet: Fleet,
@@ -27,12 +30,12 @@ export async function decide<Name extends MessageName>(
   payload: Messages[Name],
 ): Promise<Answer> {
   const reply = await operator.send(environment, name, payload);
-  // The answer stands even if the view cannot be brought up to date.
+  // The reply is valid even if the cache cannot be updated.
   await catchUp(operator, fleet, environment).catch(() => undefined);
   return reply;
 }
 
-/** `terms` is what `Choices` gave the sender. A refusal of stale findings says how they have changed. */
+/** `terms` is the hash from `Choices` that the sender saw. If the findings have changed, the refusal says how. */
 export async function decideOnFindings<Name extends 'approve' | 'reject'>(
   operator: Operator,
   fleet: Fleet,

@@ -14,7 +14,7 @@ import { pageOf, placeIn, type Page, type Paging } from './paging.js';
 export interface Repeat {
   environment: string;
   address: string;
-  /** In how many cases it has drifted, ever. */
+  /** The number of cases, over all time, in which the address has drifted. */
   count: number;
   lastCase: string;
   lastAt: Instant | null;
@@ -25,21 +25,21 @@ export type PastCheck = CheckRecord & { environment: string };
 export interface HistoryView {
   trend: Trend;
   openCases: number;
-  /** Those that ended in the period, newest first. */
+  /** The cases that ended in the period, newest first. */
   closedCases: CaseRecord[];
-  /** Those that last drifted in the period, most often first. */
+  /** The addresses that drifted again in the period, the most frequent first. */
   repeats: Repeat[];
   /** The soonest to expire first. */
   noiseRules: (NoiseNote & { environment: string })[];
-  /** What could not be read, and so is missing from the rest. */
+  /** What could not be read, and so is missing from the other fields. */
   problems: string[];
 }
 
-interface Past {
+interface EnvironmentHistory {
   revision: number;
   cases: Map<string, CaseRecord>;
   repeats: Repeat[];
-  /** Of the ended cases that could not be read. */
+  /** One problem for each ended case that could not be read. */
   problems: string[];
 }
 
@@ -48,9 +48,9 @@ const newestFirst =
   (a: T, b: T): number =>
     byText(timeOf)(b, a);
 
-/** What has happened, from the store alone, so that it outlives Temporal's retention. Each closed case is read once. */
+/** Reads history from the store alone, so that it outlives Temporal's retention. Each ended case is read only once. */
 export class History {
-  private readonly pasts = new Map<string, Past>();
+  private readonly histories = new Map<string, EnvironmentHistory>();
 
   constructor(
     private readonly store: Store,
@@ -61,15 +61,15 @@ export class History {
     const now = Date.now();
     const from = instant(firstDayOf(days, now));
     const problems = environments.flatMap((name) => this.records.of(name).problem ?? []);
-    const read = (name: string): Promise<Past | never[]> =>
-      this.pastOf(this.records.of(name).state).catch((error: unknown) => {
+    const read = (name: string): Promise<EnvironmentHistory | never[]> =>
+      this.readEnvironment(this.records.of(name).state).catch((error: unknown) => {
         problems.push(messageOf(error));
         return [];
       });
     const limit = pLimit(PARALLEL_READS);
-    const pasts = (await Promise.all(environments.map((name) => limit(read, name)))).flat();
-    problems.push(...pasts.flatMap((past) => past.problems));
-    const cases = pasts.flatMap((past) => [...past.cases.values()]);
+    const histories = (await Promise.all(environments.map((name) => limit(read, name)))).flat();
+    problems.push(...histories.flatMap((history) => history.problems));
+    const cases = histories.flatMap((history) => [...history.cases.values()]);
     const noiseRules = environments.flatMap((environment) => {
       const compared = this.records.of(environment).recent.find(({ verdict }) => verdict !== 'unknown');
       return compared?.noiseRules.map((note) => ({ environment, ...note })) ?? [];
@@ -77,8 +77,10 @@ export class History {
     return {
       trend: trendOf(cases, days, now),
       openCases: cases.filter(({ endedAt }) => endedAt === null).length,
-      closedCases: cases.filter(({ endedAt }) => endedAt && endedAt >= from).sort(newestFirst((c) => c.endedAt ?? '')),
-      repeats: pasts
+      closedCases: cases
+        .filter(({ endedAt }) => endedAt && endedAt >= from)
+        .sort(newestFirst((record) => record.endedAt ?? '')),
+      repeats: histories
         .flatMap(({ repeats }) => repeats.filter(({ lastAt }) => lastAt === null || lastAt >= from))
         .sort((a, b) => b.count - a.count),
       noiseRules: noiseRules.sort(byText(({ expires = 'never' }) => expires)),
@@ -97,16 +99,16 @@ export class History {
     return { ...place, items: checks.map((check) => ({ environment, ...check })) };
   }
 
-  /** The recent checks of each of these, newest first. */
+  /** The recent checks of these environments, newest first. */
   recentChecks(environments: string[], paging: Paging): Page<PastCheck> {
     const all = environments.flatMap((name) => this.records.of(name).recent.map((check) => ({ name, check })));
     const page = pageOf(all.sort(newestFirst(({ check }) => check.startedAt)), paging);
     return { ...page, items: page.items.map(({ name, check }) => ({ environment: name, ...check })) };
   }
 
-  private async pastOf(state: EnvironmentState): Promise<Past> {
+  private async readEnvironment(state: EnvironmentState): Promise<EnvironmentHistory> {
     const { environment, revision, journalLength } = state;
-    const known = this.pasts.get(environment);
+    const known = this.histories.get(environment);
     if (known?.revision === revision && known.problems.length === 0) return known;
     const cases = new Map<string, CaseRecord>();
     const problems: string[] = [];
@@ -130,8 +132,8 @@ export class History {
     const repeats = Object.entries(drifted).flatMap(([address, { case: lastCase, count }]) =>
       count > 1 ? [{ environment, address, count, lastCase, lastAt: cases.get(lastCase)?.openedAt ?? null }] : [],
     );
-    const past = { revision, cases, repeats, problems };
-    this.pasts.set(environment, past);
-    return past;
+    const history = { revision, cases, repeats, problems };
+    this.histories.set(environment, history);
+    return history;
   }
 }

@@ -30,7 +30,7 @@ import { upgradeState } from '../domain/upgrades.js';
 /** Longer than Temporal takes to give up on a dead worker's sticky queue. */
 const QUERY_WAIT = 6 * SECOND;
 const REPLY_WAIT = 30 * SECOND;
-/** A sweep asks for every environment. */
+/** How long to cache whether a task queue has a worker. A sweep would otherwise ask once for each environment. */
 const WORKER_SEEN_FOR = 2 * SECOND;
 
 /** What the CLI and any other front end share: the configuration, the store and the environments' workflows. */
@@ -59,7 +59,7 @@ export class Operator {
     return new Operator(config, openStore(config), await connect(target, connectTimeout), target);
   }
 
-  /** The one that the workers use, and not an emptied one or another in its place. */
+  /** Throws unless this is the store that the workers use, and not an emptied or different store. */
   async requireOwnStore(): Promise<void> {
     await new StoreSchedule(this.client, this.config.taskQueue, this.store.key).requireRecorded();
   }
@@ -72,7 +72,10 @@ export class Operator {
     return config === this.config ? this : new Operator(config, this.store, this.client, this.target);
   }
 
-  /** Those in the store too: an environment that left the configuration may still have a case to close. */
+  /**
+   * Includes the names in the store, because an environment that was removed from the configuration may still have an
+   * open case.
+   */
   async environmentNames(): Promise<string[]> {
     return unique([...this.config.environments.keys(), ...(await this.store.environments())]);
   }
@@ -81,12 +84,12 @@ export class Operator {
     return resolveName(typed, await this.environmentNames(), this.config.globs);
   }
 
-  /** On an environment's task queue, or else on the usual one. */
+  /** Whether a worker polls the environment's task queue, or the default task queue if no environment is given. */
   hasWorker(environment = ''): Promise<boolean> {
     return this.isPolled(queueOf(this.config, environment));
   }
 
-  /** What to do about it. */
+  /** The message that says how to start a worker for the environment. */
   noWorker(environment: string): string {
     return noWorkerOn(this.config, queueOf(this.config, environment));
   }
@@ -95,38 +98,44 @@ export class Operator {
     return this.running(workflowIdOf(environment));
   }
 
-  /** Why an environment's workflow can take no message now, if Temporal knows. `running` is that workflow. */
+  /**
+   * Why the environment's workflow, given as `running`, cannot handle a message now. Undefined if Temporal shows no
+   * reason.
+   */
   async obstacle(environment: string, running: WorkflowExecutionDescription | undefined): Promise<string | undefined> {
     const wanted = queueOf(this.config, environment);
     const queue = running?.taskQueue ?? wanted;
     if (!(await this.isPolled(queue)))
       return queue === wanted ? this.noWorker(environment) : strandedOn(this.config, queue, workflowIdOf(environment));
-    // Its next check would move it to where no worker is.
+    // The workflow's next check would move it to a task queue that has no worker.
     const isMoving = queue !== wanted && this.config.environments.has(environment);
     if (isMoving && !(await this.isPolled(wanted))) return this.noWorker(environment);
     const failing = running && (await failingTaskOf(this.client, running));
     return failing && describeFailingTask(failing);
   }
 
-  /** For an environment's other workflows, which nobody talks to. */
+  /** Describes a failing workflow task in one of the environment's helper workflows, such as a schedule's tick. */
   async failingTaskIn(workflowId: string): Promise<string | undefined> {
     const running = await this.running(workflowId);
     const failing = running && (await failingTaskOf(this.client, running));
     return failing && describeFailingTask(failing);
   }
 
-  /** From the workflow while it runs, or else from its checkpoint. `answered` is false if it runs and no worker spoke for it. */
+  /**
+   * The state from the running workflow, or else from its checkpoint. `answered` is false if the workflow runs but no
+   * worker answered the query.
+   */
   async state(environment: string): Promise<{ state: EnvironmentState; answered: boolean }> {
     const live = (await this.runningWorkflow(environment)) ? await this.ask(environment) : null;
     return { state: live ?? (await this.savedState(environment)), answered: live !== undefined };
   }
 
-  /** Null while the workflow loads its checkpoint, and undefined if no worker speaks for it. */
+  /** Queries the workflow's state. Null while the workflow loads its checkpoint, and undefined if no worker answers. */
   ask(environment: string): Promise<EnvironmentState | null | undefined> {
     const handle = this.client.workflow.getHandle(workflowIdOf(environment));
     const query = (): Promise<EnvironmentState | null> =>
       handle.query(stateQuery).then((state) => state && upgradeState(state));
-    // The worker fails a query that has overtaken a workflow task.
+    // The worker fails a query that arrives ahead of a pending workflow task, so the query is tried twice.
     return this.client.withDeadline(Date.now() + QUERY_WAIT, () => query().catch(query)).catch(() => undefined);
   }
 
@@ -135,13 +144,14 @@ export class Operator {
   }
 
   /**
-   * By update, so that a refusal is heard at once. It starts the workflow if none runs, as after a terminate. An error
-   * says whether the message can have been recorded.
+   * Sends a message as an update, so that a refusal comes back at once. It starts the workflow if none is running, as
+   * after a terminate. Any error that it throws says whether the message may have been recorded.
    */
   async send<Name extends MessageName>(environment: string, name: Name, payload: Messages[Name]): Promise<Reply> {
     const running = await this.runningWorkflow(environment);
-    const obstacle = (await this.obstacle(environment, running)) ?? (await this.unloadable(environment, running));
-    if (obstacle) throw new UserError(`${obstacle}\nNothing was recorded: send ${name} again when that is mended.`);
+    const obstacle =
+      (await this.obstacle(environment, running)) ?? (await this.checkpointProblem(environment, running));
+    if (obstacle) throw new UserError(`${obstacle}\nNothing was recorded: send ${name} again when that is fixed.`);
     const update = (): Promise<Reply> =>
       this.client.workflow.executeUpdateWithStart<typeof drift, Reply, [Messages[Name]]>(MESSAGES[name].update, {
         args: [payload],
@@ -166,13 +176,16 @@ export class Operator {
         known ?? (isLate ? SILENT_WORKER : `Temporal gave an error: ${messageOf((error as Error).cause ?? error)}`);
       // Temporal keeps an update that it has admitted, and delivers it with a later workflow task, even after an error.
       throw new UserError(
-        `${cause}\nIt is not known whether ${name} was recorded, and it may be yet. See "driftwarden status ${environment}" before you send it again.`,
+        `${cause}\nIt is not known whether ${name} was recorded, and it may still be. See "driftwarden status ${environment}" before you send it again.`,
       );
     }
   }
 
-  /** A workflow that cannot load its checkpoint would keep a message, and carry it out whenever that is restored. */
-  private async unloadable(
+  /**
+   * Why the workflow cannot load its checkpoint. Such a workflow would hold a message, and act on it whenever the
+   * checkpoint is restored, possibly much later.
+   */
+  private async checkpointProblem(
     environment: string,
     running: WorkflowExecutionDescription | undefined,
   ): Promise<string | undefined> {
@@ -180,7 +193,7 @@ export class Operator {
       await this.store.checkpoints.read(environment);
       return undefined;
     } catch (error) {
-      // A workflow that has its state keeps decisions while the store is away.
+      // A workflow that has loaded its state can take decisions while the store is unreachable.
       if (!(error instanceof UnreadableDocument)) return undefined;
       return running && (await this.ask(environment)) ? undefined : error.message;
     }

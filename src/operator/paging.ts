@@ -1,5 +1,5 @@
 export interface Paging {
-  /** From 1. */
+  /** The first page is 1. */
   page: number;
   size: number;
 }
@@ -10,7 +10,7 @@ export interface Page<T> extends Paging {
   pages: number;
 }
 
-/** A page past the end is the last one, since a list may shrink while somebody looks at it. */
+/** A page past the end becomes the last page, because a list may shrink while somebody looks at it. */
 export function placeIn(total: number, { page, size }: Paging): Omit<Page<never>, 'items'> {
   const pages = Math.max(1, Math.ceil(total / size));
   return { total, pages, size, page: Math.min(page, pages) };

@@ -22,9 +22,14 @@ const PARALLEL_LOOKUPS = 32;
 
 export interface OperatorStatus extends EnvironmentStatus {
   nextCheckAt: Instant | null;
-  /** What keeps this environment from being watched, whatever its last verdict, and its damaged documents. */
+  /**
+   * Why the environment is not being checked, whatever its last verdict, and which of its stored documents are damaged.
+   */
   problems: string[];
-  /** The logs that are polled for it. Null if the watch is off, and empty until a check has found what it owns. */
+  /**
+   * The audit logs that are polled for the environment. Null if the watch is off, and empty until a check has listed
+   * its resources.
+   */
   watch: { log: string; readUntil: Instant | null; problem: string | null }[] | null;
   notifications: ChannelStatus[];
 }
@@ -52,11 +57,13 @@ export function scheduleProblems(
   config: Config,
   environment: string,
   schedule: { state: { paused: boolean; note?: string } } | undefined,
-  heirs: string[] = [],
+  successors: string[] = [],
 ): string[] {
-  if (!config.environments.has(environment)) return [leftConfiguration(heirs)];
-  if (!schedule) return ['It has no schedule yet; a worker creates it.'];
-  return schedule.state.paused ? [`Its schedule is paused: ${schedule.state.note ?? 'no reason was given'}.`] : [];
+  if (!config.environments.has(environment)) return [leftConfiguration(successors)];
+  if (!schedule) return ['This environment has no schedule yet. A worker creates it when it starts.'];
+  return schedule.state.paused
+    ? [`The schedule is paused in Temporal: ${schedule.state.note ?? 'no reason was given'}.`]
+    : [];
 }
 
 export function watchOf(config: Config, environment: string, feeds: Feed[]): OperatorStatus['watch'] {
@@ -65,16 +72,16 @@ export function watchOf(config: Config, environment: string, feeds: Feed[]): Ope
   return own.map(({ key, readUntil, problem }) => ({ log: key, readUntil, problem }));
 }
 
-interface Standing {
-  /** Undefined if neither the workflow nor the checkpoint gives it. */
+interface ReadState {
+  /** Undefined if neither the workflow nor the checkpoint can be read. */
   state: EnvironmentState | undefined;
   problems: string[];
 }
 
-async function standingOf(operator: Operator, environment: string): Promise<Standing> {
+async function readState(operator: Operator, environment: string): Promise<ReadState> {
   const running = await operator.runningWorkflow(environment);
   const [obstacle, live] = await Promise.all([
-    // One that has left the configuration needs a worker only for what is still running.
+    // An environment that was removed from the configuration needs a worker only while its workflow is running.
     running || operator.config.environments.has(environment) ? operator.obstacle(environment, running) : undefined,
     running ? operator.ask(environment) : null,
   ]);
@@ -85,7 +92,10 @@ async function standingOf(operator: Operator, environment: string): Promise<Stan
   return { state, problems: stuck ? [...problems, stuck] : problems };
 }
 
-/** A tick that cannot run holds back every later one, and a channel's workflow its notices. */
+/**
+ * Finds helper workflows that keep failing. A stuck tick blocks every later tick, and a stuck channel blocks its
+ * notifications.
+ */
 async function failingHelpers(
   operator: Operator,
   environment: string,
@@ -95,34 +105,37 @@ async function failingHelpers(
   const ticks = schedule?.info.runningActions.map(({ workflow }) => workflow.workflowId) ?? [];
   const senders = channels.flatMap(({ channel, pending }) => (pending ? notifyIdOf(environment, channel) : []));
   return (await Promise.all([...ticks, ...senders].map((id) => operator.failingTaskIn(id)))).flatMap(
-    (one) => one ?? [],
+    (problem) => problem ?? [],
   );
 }
 
-async function heirsOf({ config, store }: Operator, environment: string): Promise<string[]> {
+/** For a removed environment: the configured environments that now plan the same state, as after a rename. */
+async function findSuccessors({ config, store }: Operator, environment: string): Promise<string[]> {
   if (config.environments.has(environment)) return [];
   return (await store.stateSharers(environment)).filter((name) => config.environments.has(name));
 }
 
-/** Its `problems` lack the damaged documents, which are known only once everything has been read. */
-async function statusWith(operator: Operator, environment: string, feeds: Feed[]): Promise<OperatorStatus> {
+/** The result's `problems` leave out damaged documents, which are known only once everything has been read. */
+async function readStatus(operator: Operator, environment: string, feeds: Feed[]): Promise<OperatorStatus> {
   const { config, store, client } = operator;
-  const [{ state, problems }, schedule, notifications, heirs] = await Promise.all([
-    standingOf(operator, environment),
+  const [{ state, problems }, schedule, notifications, successors] = await Promise.all([
+    readState(operator, environment),
     describeSchedule(client, environment),
     channelsOf(operator, environment),
-    heirsOf(operator, environment),
+    findSuccessors(operator, environment),
   ]);
   const status = statusOf(state ?? initialState(environment), instant(Date.now()));
   const read = snapshotReader(store);
   for (const shown of status.cases.filter(({ addresses, findingCount }) => addresses.length < findingCount)) {
-    const one = [...(state?.cases ?? []), ...(state?.lastReconcile?.cases ?? [])].find(({ id }) => id === shown.id);
-    const stored = one && (await read(one).catch(skipUnreadable));
+    const driftCase = [...(state?.cases ?? []), ...(state?.lastReconcile?.cases ?? [])].find(
+      ({ id }) => id === shown.id,
+    );
+    const stored = driftCase && (await read(driftCase).catch(skipUnreadable));
     if (stored) shown.addresses = findingsOf(stored).map(({ address }) => address);
   }
 
   problems.push(...(await failingHelpers(operator, environment, schedule, notifications)));
-  problems.push(...scheduleProblems(config, environment, schedule, heirs));
+  problems.push(...scheduleProblems(config, environment, schedule, successors));
   const next = schedule?.state.paused ? undefined : schedule?.info.nextActionTimes[0];
   const watch = watchOf(config, environment, feeds);
   const phase = state ? status.phase : 'unknown';
@@ -135,19 +148,19 @@ function withProblems(status: OperatorStatus, more: string[]): OperatorStatus {
 
 export async function environmentStatus(operator: Operator, environment: string): Promise<OperatorStatus> {
   const { estate, inspection, damage } = operator.store;
-  const status = await statusWith(operator, environment, await estate.feeds());
+  const status = await readStatus(operator, environment, await estate.feeds());
   await inspection.quick(environment, status.lastCheck?.number);
   const damaged = await damage.current();
   return withProblems(status, [...problemsOf(damaged, environment), ...problemsOf(damaged, undefined)]);
 }
 
-/** `problems` are those of no one environment. */
+/** The top-level `problems` are those that belong to no single environment. */
 export async function fleetStatus(operator: Operator): Promise<{ environments: OperatorStatus[]; problems: string[] }> {
   const { config, store } = operator;
   const names = await operator.environmentNames();
   const feeds = await store.estate.feeds();
   const limit = pLimit(PARALLEL_LOOKUPS);
-  const all = await Promise.all(names.map((name) => limit(() => statusWith(operator, name, feeds))));
+  const all = await Promise.all(names.map((name) => limit(() => readStatus(operator, name, feeds))));
   const damaged = await store.damage.current();
   const environments = all.flatMap((status) => {
     const own = problemsOf(damaged, status.environment);
@@ -157,13 +170,13 @@ export async function fleetStatus(operator: Operator): Promise<{ environments: O
   return { environments, problems: problemsOf(damaged, undefined) };
 }
 
-/** It will not move until a person acts. */
+/** Whether the environment needs a person to act. */
 export function isStuck({ waiting, phase, problems, notifications }: OperatorStatus): boolean {
-  const isUnheard = notifications.some(({ failure }) => failure);
-  return waiting !== null || phase === 'unknown' || problems.length > 0 || isUnheard;
+  const isChannelFailing = notifications.some(({ failure }) => failure);
+  return waiting !== null || phase === 'unknown' || problems.length > 0 || isChannelFailing;
 }
 
-/** What waits for a person comes first, and of that the gravest. */
+/** Environments that need a person come first, and among those the highest risk. */
 export function byNeed(a: OperatorStatus, b: OperatorStatus): number {
   const weight = ({ cases }: OperatorStatus): number =>
     weightOf(cases.flatMap(({ open, risks }) => (open ? risks : [])));

@@ -7,18 +7,21 @@ import { shellCommand } from '../domain/text.js';
 
 export type StoredEvidence = { content: Buffer; isRaw: boolean } | { names: string[] };
 
-/** Prints a file of the store, on any machine and in any folder. */
+/** The command that prints a stored file. It works from any folder. */
 export function evidenceCommand({ file }: Config, key: string): string {
   const [, environment = '', ...path] = checkedKey(key).split('/');
   return shellCommand('driftwarden', 'evidence', environment, path.join('/'), '--config', file);
 }
 
-/** A file, decrypted, or the names in a folder. `typed` is below the environment's folder, or a whole location. */
+/**
+ * Reads and decrypts a file, or lists a folder. `typed` is relative to the environment's folder, or a full location in
+ * the store.
+ */
 export async function storedEvidence(store: Store, environment: string, typed: string): Promise<StoredEvidence> {
-  const home = `environments/${environment}`;
-  const whole = store.blobs.locate(home);
-  const path = (typed.startsWith(whole) ? typed.slice(whole.length) : typed).replace(/^\/|\/$/g, '');
-  const key = path ? `${home}/${path}` : home;
+  const folder = `environments/${environment}`;
+  const location = store.blobs.locate(folder);
+  const path = (typed.startsWith(location) ? typed.slice(location.length) : typed).replace(/^\/|\/$/g, '');
+  const key = path ? `${folder}/${path}` : folder;
   if (!isKey(key)) throw new UserError('Give a path in the store, such as checks or checks/ID/plan.json.');
   const names = await store.blobs.list(key);
   if (names.length) return { names };

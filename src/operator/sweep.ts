@@ -4,23 +4,23 @@ import type { Verdict } from '../domain/report.js';
 import { requestCheck, waitForCheck } from './check.js';
 import type { Operator } from './operator.js';
 
-/** Enough to keep many workers busy. More would only hold workflows open. */
+/** How many checks run at once: enough to keep many workers busy. More would only hold workflows open. */
 const MOST_AT_ONCE = 64;
-/** Each has to be answered in time, however busy the server is. */
+/** How many requests are sent at once. Each has to be answered before its deadline, however busy the server is. */
 const MOST_REQUESTS = 8;
 
 export interface SweepEntry {
   environment: string;
-  /** Null if no check was made, or none was waited for. */
+  /** Null if no check was made, or the sweep did not wait for it. */
   verdict: Verdict | null;
   findingCount: number;
   checkId: string | null;
-  /** Why it is unknown, or was not checked. */
+  /** Why the verdict is unknown, or why the environment was not checked. */
   problem: string | null;
 }
 
 export interface Sweep {
-  /** An environment that was not checked is not clean. */
+  /** `unknown` if any environment was not checked. */
   verdict: Verdict;
   counts: Record<Verdict | 'notChecked', number>;
   environments: SweepEntry[];
@@ -29,11 +29,14 @@ export interface Sweep {
 export function summarise(environments: SweepEntry[]): Sweep {
   const count = (verdict: Verdict | null): number => environments.filter((entry) => entry.verdict === verdict).length;
   const counts = { clean: count('clean'), drift: count('drift'), unknown: count('unknown'), notChecked: count(null) };
-  const isWhole = counts.unknown + counts.notChecked === 0 && environments.length > 0;
-  return { verdict: isWhole ? (counts.drift ? 'drift' : 'clean') : 'unknown', counts, environments };
+  const isComplete = counts.unknown + counts.notChecked === 0 && environments.length > 0;
+  return { verdict: isComplete ? (counts.drift ? 'drift' : 'clean') : 'unknown', counts, environments };
 }
 
-/** Checks every environment, behind whatever a person is waiting for. What a glob leaves out is not checked. */
+/**
+ * Checks every environment, at a lower priority than a check that a person is waiting for. A folder that a glob failed
+ * to include is reported as not checked.
+ */
 export async function sweep(
   operator: Operator,
   { actor, wait }: { actor: string; wait: boolean },
@@ -41,12 +44,12 @@ export async function sweep(
 ): Promise<SweepEntry[]> {
   const names = [...operator.config.environments.keys()];
   const done: SweepEntry[] = [];
-  const inTurn = pLimit(MOST_AT_ONCE);
-  const asking = pLimit(MOST_REQUESTS);
+  const limitChecks = pLimit(MOST_AT_ONCE);
+  const limitRequests = pLimit(MOST_REQUESTS);
   async function check(environment: string): Promise<SweepEntry> {
     const entry: SweepEntry = { environment, verdict: null, findingCount: 0, checkId: null, problem: null };
     try {
-      const number = await asking(() => requestCheck(operator, environment, 'check', { actor, sweep: true }));
+      const number = await limitRequests(() => requestCheck(operator, environment, 'check', { actor, sweep: true }));
       if (wait) {
         const { verdict, findingCount, id, error } = await waitForCheck(operator, environment, number);
         Object.assign(entry, { verdict, findingCount, checkId: id, problem: error?.message ?? null });
@@ -61,5 +64,5 @@ export async function sweep(
   const missed = operator.config.globs.flatMap(({ key, problems }) =>
     problems.map((problem) => ({ environment: key, verdict: null, findingCount: 0, checkId: null, problem })),
   );
-  return [...(await Promise.all(names.map((name) => inTurn(check, name)))), ...missed];
+  return [...(await Promise.all(names.map((name) => limitChecks(check, name)))), ...missed];
 }

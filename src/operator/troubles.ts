@@ -6,15 +6,15 @@ import { shellCommand } from '../domain/text.js';
 export const NO_WORKER = 'No worker is running. Start "driftwarden up" or "driftwarden worker".';
 
 export const SILENT_WORKER =
-  'No worker answered in time, although one has polled its task queue lately. That worker is overloaded, or has just stopped.';
+  'No worker answered in time, although a worker polled the task queue recently. That worker is overloaded, or has just stopped.';
 
 const terminate = (workflowId: string): string => shellCommand('temporal', 'workflow', 'terminate', '-w', workflowId);
 
-/** With several task queues, workers may well be running on the others. */
+/** With several task queues, the message names the queue, because workers may well be running on the others. */
 export function noWorkerOn(config: Config, queue: string): string {
   return queuesOf(config).length === 1
     ? NO_WORKER
-    : `No worker serves its task queue. Start "${shellCommand('driftwarden', 'worker', '--queue', queue)}".`;
+    : `No worker polls this environment's task queue. Start "${shellCommand('driftwarden', 'worker', '--queue', queue)}".`;
 }
 
 /** A workflow stays on the task queue that it started on until its next check. */
@@ -22,25 +22,25 @@ export function strandedOn(config: Config, queue: string, workflowId: string): s
   const start = queuesOf(config).includes(queue)
     ? `Start "${shellCommand('driftwarden', 'worker', '--queue', queue)}", or run`
     : 'Run';
-  return `Its workflow is still on the task queue ${queue}, which it had before, and no worker polls that. ${start} "${terminate(workflowId)}": the next command then goes on from the checkpoint.`;
+  return `The workflow is still on the task queue ${queue}, which the environment used before, and no worker polls that queue. ${start} "${terminate(workflowId)}": the next command then continues from the checkpoint.`;
 }
 
 export function describeFailingTask({ workflowId, attempt, failure }: FailingTask): string {
   const head = `The workflow task of ${workflowId} keeps ${failure ? 'failing' : 'timing out'}, and is at attempt ${attempt}`;
-  const restart = `run "${terminate(workflowId)}": the next check goes on from the store`;
+  const restart = `run "${terminate(workflowId)}": the next check continues from the checkpoint`;
   return failure
-    ? `${head}: ${failure.replace(/\.$/, '')}. If that lasts, ${restart}.`
-    : `${head}. Its worker is overloaded, or was stopped. Temporal tries again, at most ten minutes apart. If that lasts, ${restart}.`;
+    ? `${head}: ${failure.replace(/\.$/, '')}. If that continues, ${restart}.`
+    : `${head}. The worker is overloaded, or was stopped. Temporal tries again, at most ten minutes apart. If that continues, ${restart}.`;
 }
 
 export function reportedTask(environment: string): string {
-  return `Its workflow task keeps failing. "${shellCommand('driftwarden', 'status', environment)}" says why, and what to do.`;
+  return `The workflow task keeps failing. "${shellCommand('driftwarden', 'status', environment)}" says why, and what to do.`;
 }
 
-/** `heirs` are the configured environments that plan its state now. */
-export function leftConfiguration(heirs: string[]): string {
-  const renamed = heirs.length
-    ? ` Its state is now planned as ${heirs.join(' and ')}, which has cases of its own: a rename moves none.`
+/** `successors` are the configured environments that now plan the same state. */
+export function leftConfiguration(successors: string[]): string {
+  const renamed = successors.length
+    ? ` Its state is now planned as ${successors.join(' and ')}, which has its own cases: a rename does not move them.`
     : '';
-  return `It is no longer in the configuration.${renamed} To give up its cases, run "check --wait", then "accept".`;
+  return `This environment is no longer in the configuration.${renamed} To give up its cases, run "check --wait", then "accept".`;
 }

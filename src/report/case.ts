@@ -41,27 +41,27 @@ export function checkLines({ checks, checkedPath, path, phase, fix }: CaseView, 
       ? `${paint('red', 'refused')}  ${name}: ${reason}`
       : `${paint('green', 'passed ')}  ${name}${note ? paint('dim', ` (${note})`) : ''}`,
   );
-  const stale = phase === 'preparing' && fix?.checks.length ? ', as they were before the code moved' : '';
+  const stale = phase === 'preparing' && fix?.checks.length ? ', from before the code changed' : '';
   return section(paint, `Checks for ${checkedPath ?? path ?? ''}${stale}`, lines);
 }
 
 function fixLines({ fix, patch, pullRequest, unpublished }: CaseView, paint: Paint): string[] {
   if (!fix?.proof) return [];
   const { at, exitCode, otherFindings } = fix.proof;
-  const others = otherFindings ? `, with ${plural(otherFindings, 'finding')} of other cases as they were` : '';
+  const others = otherFindings ? `, with ${plural(otherFindings, 'finding')} of other cases unchanged` : '';
   const diff = (patch ?? '').split(LINE_BREAK).filter((line) => !/^(?:diff --git|index |$)/.test(line));
-  const toneOfLine = (line: string): Tone => (line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim');
+  const lineTone = (line: string): Tone => (line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim');
   return section(paint, `Fix on ${fix.branch}`, [
     `planned on ${fix.defaultBranch} at ${fix.base.slice(0, 10)}, ${clock(at)}: exit ${exitCode}${others}`,
     ...(pullRequest ? [pullRequest] : []),
     ...(unpublished ? [paint('yellow', `not published yet: ${unpublished}`)] : []),
-    ...firstOf(diff, MOST_LINES, (line) => [paint(toneOfLine(line), line)], paint),
+    ...firstOf(diff, MOST_LINES, (line) => [paint(lineTone(line), line)], paint),
   ]);
 }
 
 function elsewhereLines({ fix }: CaseView, paint: Paint): string[] {
   const all = (fix?.elsewhere ?? []).toSorted((a, b) => Number(isRefusal(b)) - Number(isRefusal(a)));
-  const linesOfOne = (other: Elsewhere): string[] => {
+  const environmentLines = (other: Elsewhere): string[] => {
     const { environment, summary, findings, findingCount, error } = other;
     const left = findingCount - findings.length;
     return [
@@ -73,7 +73,11 @@ function elsewhereLines({ fix }: CaseView, paint: Paint): string[] {
       ]),
     ];
   };
-  return section(paint, 'Other environments that its files reach', firstOf(all, MOST_LINES, linesOfOne, paint));
+  return section(
+    paint,
+    'Other environments that use the changed files',
+    firstOf(all, MOST_LINES, environmentLines, paint),
+  );
 }
 
 export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
@@ -97,7 +101,7 @@ export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
     ),
     ...section(
       paint,
-      'Since then',
+      'Findings that have gone',
       firstOf(goneFindings, MOST_LINES, (goneFinding) => [describeGoneFinding(goneFinding, CLOUD_RULES)], paint),
     ),
     ...fixLines(view, paint),

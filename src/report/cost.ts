@@ -4,14 +4,17 @@ import { plural } from '../domain/text.js';
 import type { Instant } from '../domain/time.js';
 import { clock, indent, type Paint } from './style.js';
 
-/** Cents, and below a dollar as many more digits as it takes: unit prices are often fractions of a cent. */
+/**
+ * Formats dollars and cents. An amount below a dollar gets more digits, because unit prices are often fractions of a
+ * cent.
+ */
 export function money(amount: number): string {
   const size = Math.abs(amount);
   const shown = size < 1 ? Number(size.toPrecision(3)) : size;
   return `$${shown.toLocaleString('en-US', { minimumFractionDigits: 2, maximumFractionDigits: size < 1 ? 10 : 2 })}`;
 }
 
-function bothWays(keepLive: number, applyCode: number, span: string, paint: Paint): string {
+function compareDirections(keepLive: number, applyCode: number, span: string, paint: Paint): string {
   if (applyCode === 0) return 'the same either way';
   const signed = (amount: number): string => paint('bold', `${amount > 0 ? '+' : '-'}${money(amount)}`);
   return `keep live ${signed(keepLive)}, apply the code ${signed(applyCode)} ${span}`;
@@ -29,14 +32,14 @@ export function priceOf({ quantity, unit, unitPrice, monthly, free, note }: Cost
 function headline({ status, keepLive, applyCode, perUnit, note }: Cost, paint: Paint): string {
   if (status === 'unchanged') return paint('dim', 'cost unchanged');
   if (status === 'not-priced') return paint('dim', `cost not priced: ${note}`);
-  if (perUnit) return `cost: ${bothWays(perUnit.keepLive, perUnit.applyCode, `per ${perUnit.unit}`, paint)}`;
-  if (keepLive === null || applyCode === null) return 'cost: unit prices only, as the plan shows no count';
-  const rest = status === 'partial' ? ', without the parts that have no total' : '';
-  return `cost: ${bothWays(keepLive, applyCode, 'a month', paint)}${rest}`;
+  if (perUnit) return `cost: ${compareDirections(perUnit.keepLive, perUnit.applyCode, `per ${perUnit.unit}`, paint)}`;
+  if (keepLive === null || applyCode === null) return 'cost: unit prices only, because the plan shows no quantity';
+  const rest = status === 'partial' ? ', not counting the parts that have no total' : '';
+  return `cost: ${compareDirections(keepLive, applyCode, 'a month', paint)}${rest}`;
 }
 
 function staleLines(since: Instant | null | undefined, paint: Paint): string[] {
-  return since ? [paint('yellow', `prices of ${clock(since)}: the price service did not answer`)] : [];
+  return since ? [paint('yellow', `prices are from ${clock(since)}: the price service did not answer`)] : [];
 }
 
 export function costLines(cost: Cost, paint: Paint): string[] {
@@ -57,7 +60,7 @@ export function totalCostLines(total: CostTotal, paint: Paint): string[] {
   const { keepLive, applyCode, priced, partial, unitPriced, notPriced, staleSince } = total;
   const hasSum = keepLive !== null && applyCode !== null;
   const sum = hasSum
-    ? `${bothWays(keepLive, applyCode, 'a month', paint)}, over ${plural(priced + partial, 'finding')}`
+    ? `${compareDirections(keepLive, applyCode, 'a month', paint)}, over ${plural(priced + partial, 'finding')}`
     : 'no total';
   const leftOut = [
     ...(partial ? [`parts of ${plural(partial, 'finding')}`] : []),

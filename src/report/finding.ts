@@ -41,9 +41,10 @@ const CAUSE_TONES: Record<Cause, Tone> = {
   undetermined: 'magenta',
 };
 
-/** Of two long texts, such as scripts, only the lines that the other lacks. */
+/** For two multi-line texts, such as scripts, shows only the lines that each has and the other lacks. */
 function differingLines(live: string, code: string, paint: Paint): string[] {
-  const [liveLines, codeLines] = [live.split(LINE_BREAK), code.split(LINE_BREAK)];
+  const liveLines = live.split(LINE_BREAK);
+  const codeLines = code.split(LINE_BREAK);
   const only = (own: string[], other: string[], label: string, tone: Tone): string[] => {
     const shared = new Set(other);
     return firstOf(
@@ -144,13 +145,13 @@ export function findingLines(finding: Finding, paint: Paint, withEvidence = fals
     ...(movedFrom ? [`moved from ${movedFrom}`] : []),
     ...(sources ? [`because of ${listSome(sources)}`] : []),
     ...(values && (withEvidence || cause === 'live-delete') ? [formatValue(values)] : []),
-    ...(follows.length ? [`follows from that: ${listSome(follows, follows.length, 6)}`] : []),
+    ...(follows.length ? [`also changes as a result: ${listSome(follows, follows.length, 6)}`] : []),
   ];
   return [
     [...heading, ...(destructive ? [paint(['red', 'bold'], 'DESTROYS')] : [])].join('  '),
     ...indent(
       [
-        // The heading says that it destroys.
+        // The heading already says DESTROYS.
         ...risks.filter(({ kind }) => kind !== 'destroy').map(({ reason }) => paint('red', `risk: ${reason}`)),
         ...attributeLines(finding, paint),
         ...remarks.map((remark) => paint('dim', remark)),
@@ -166,7 +167,7 @@ export function findingLines(finding: Finding, paint: Paint, withEvidence = fals
 
 const MOST_FINDINGS = 100;
 
-/** Findings come gravest first, so a cut list keeps what matters most. */
+/** Findings are sorted by risk, so a shortened list keeps what matters most. */
 export function findingsLines(findings: Finding[], paint: Paint, withEvidence = false): string[] {
   return firstOf(findings, MOST_FINDINGS, (finding) => ['', ...findingLines(finding, paint, withEvidence)], paint);
 }

@@ -21,11 +21,11 @@ export interface IssueView {
   isOpen: boolean;
   /** Most urgent first. */
   cases: IssueCase[];
-  /** Of the last check. */
+  /** The report of the last check. */
   report: Report | null;
 }
 
-/** Each part's share of the body. The findings have what is left. */
+/** How many characters each part of the body may take. The findings get what is left. */
 const ROOM = { cases: 22_000, case: 5_000, suppressed: 8_000, list: 2_500, error: 3_000, frame: 1_000 };
 
 const plain = painter(false);
@@ -47,8 +47,8 @@ const sum = (cases: IssueCase[], count: (driftCase: IssueCase) => number): numbe
 function summary({ status, isOpen, cases }: IssueView): string {
   const { lastCheck, lastReconcile, waiting } = status;
   if (!isOpen) {
-    const isOwn = lastReconcile && lastReconcile.outcome !== 'recovered' && cases.length > 0;
-    return isOwn
+    const hasOutcome = lastReconcile && lastReconcile.outcome !== 'recovered' && cases.length > 0;
+    return hasOutcome
       ? `**Ended as ${lastReconcile.outcome}** at ${clock(lastReconcile.endedAt)}: ${shortText(lastReconcile.why)}.`
       : '**Nothing is open.**';
   }
@@ -60,7 +60,7 @@ function summary({ status, isOpen, cases }: IssueView): string {
     ...(lastCheck?.verdict === 'unknown' ? ['**The last check failed, so what has drifted is unknown.**'] : []),
     ...(open.length ? [`**${plural(open.length, 'open case')}**, with ${plural(findings, 'finding')}.`] : []),
     ...(destroys ? [`**An apply would destroy ${plural(destroys, 'resource')}.**`] : []),
-    ...(waiting && !open.length ? [`Every case has ended. It waits for ${shortText(waiting.for)}.`] : []),
+    ...(waiting && !open.length ? [`Every case has ended. The reconcile waits for ${shortText(waiting.for)}.`] : []),
   ].join(' ');
 }
 
@@ -68,7 +68,7 @@ function caseBlock(driftCase: IssueCase, environment: string): string {
   const { id, kind, phase, note, approval, rejection, question, ending, waiting, pullRequest } = driftCase;
   const due = waiting?.due ? `, ${waiting.overdue ? 'overdue since' : 'due'} ${clock(waiting.due)}` : '';
   const lines = [
-    // A failing check is its own title, and has no path.
+    // A failing check has no recommended path, and its error has a section of its own.
     ...(kind === 'failing' ? ['Checks keep failing.'] : noteSentences(note)),
     ...(question ? [`${question.kind}: ${question.text}`] : []),
     ...(rejection ? [`Rejected by ${deciderText(rejection)}: ${rejection.reason}`] : []),
@@ -79,7 +79,7 @@ function caseBlock(driftCase: IssueCase, environment: string): string {
       : []),
     ...(ending ? [`Ended as ${ending.as}: ${ending.why}`] : []),
   ];
-  const link = pullRequest && /^https?:\/\/[\w.:/-]{1,300}$/.test(pullRequest) ? ` Its fix is ${pullRequest}` : '';
+  const link = pullRequest && /^https?:\/\/[\w.:/-]{1,300}$/.test(pullRequest) ? ` The fix is in ${pullRequest}` : '';
   return [
     `### ${shortText(id, 40)}: ${phase}`,
     ...(waiting ? [`Waits for ${shortText(waiting.for, 300)}, on ${shortText(waiting.on, 100)}${due}.${link}`] : []),
@@ -101,7 +101,7 @@ function findingBlocks({ cases }: IssueView, room: number, host: string): string
   );
   const render = (finding: Finding): string => shortBlock(findingLines(printable(finding), plain));
   const { shown, left } = fit(findings, room - ROOM.frame, render);
-  const cut = `${left} of ${plural(findings.length, 'finding')} cut to fit ${host}'s limit; the gravest are shown.`;
+  const cut = `${left} of ${plural(findings.length, 'finding')} cut to fit ${host}'s limit; those with the highest risk are shown.`;
   return [...(left ? [cut] : []), ...shown];
 }
 
@@ -117,7 +117,7 @@ function coverage({ report, status: { lastCheck, grace } }: IssueView): string[]
       report.verdict === 'unknown' ? 'Not checked: the last check failed.' : coverageLine(report),
       ...planned,
       ...(grace ? [`${plural(grace.count, 'merged change')} not applied yet, with no case.`] : []),
-      ...zeroOutOfReach.map((reason) => `Exit 0 is out of reach: ${reason}`),
+      ...zeroOutOfReach.map((reason) => `The plan cannot exit 0: ${reason}`),
       ...warnings.map((warning) => `Warning: ${warning}`),
       ...likelyNoise.map((noise) => `Likely noise: ${likelyNoiseText(noise)}`),
     ]),
@@ -141,19 +141,21 @@ function errorBlock(error: CheckError): string {
 
 function overrides({ report }: IssueView): string[] {
   const lines = (report?.overrides ?? []).map(({ name, value, reason, expiresAt, ...decider }) => {
-    const until = expiresAt ? `until ${clock(expiresAt)}` : 'for that run alone';
+    const until = expiresAt ? `until ${clock(expiresAt)}` : 'for that run only';
     return `${name} = ${formatValue(value)}, by ${deciderText(decider)}, ${until}: ${reason}`;
   });
-  return lines.length ? ['The last check ran with these, so it verifies nothing.', ...textList(lines)] : [];
+  return lines.length
+    ? ['The last check ran with these overrides, so it cannot verify a fix.', ...textList(lines)]
+    : [];
 }
 
-function titleOf({ status: { environment, lastCheck }, isOpen, cases }: IssueView): string {
+function issueTitle({ status: { environment, lastCheck }, isOpen, cases }: IssueView): string {
   const hasDrift = cases.some(({ kind }) => kind !== 'failing');
   const isFailing = isOpen && lastCheck?.verdict === 'unknown';
   return isFailing && !hasDrift ? `Drift checks fail in ${environment}` : `Drift in ${environment}`;
 }
 
-/** It holds no time of a check, so one that finds nothing new gives the same text. */
+/** The text contains no check times, so a check that finds nothing new does not edit the issue. */
 export function describeIssue(view: IssueView, limit: TextLimit): { title: string; body: string } {
   const error = view.report?.error;
   const before = [
@@ -165,8 +167,8 @@ export function describeIssue(view: IssueView, limit: TextLimit): { title: strin
   const after = [
     ...headed('Coverage', coverage(view)),
     '---',
-    'driftwarden rewrites this text, and closes the issue when the reconcile ends. Comments approve nothing.',
+    'driftwarden rewrites this text, and closes the issue when the reconcile ends. A comment here does not approve anything.',
   ].join('\n\n');
   const findings = headed('Findings', findingBlocks(view, limit.characters - before.length - after.length, limit.host));
-  return { title: titleOf(view), body: [before, ...findings, after].join('\n\n') };
+  return { title: issueTitle(view), body: [before, ...findings, after].join('\n\n') };
 }

@@ -6,7 +6,7 @@ export { codeBlock, inertText, markdownText } from '../domain/markdown.js';
 const LONGEST_LINE = 1000;
 const LONGEST_BLOCK = 10_000;
 
-/** What fits of a list, and how many items did not. */
+/** The part of a list that fits, and how many items were left out. */
 export interface Fitted {
   shown: string[];
   left: number;
@@ -25,7 +25,7 @@ export function fit<T>(items: T[], room: number, render: (item: T) => string): F
   return { shown, left: items.length - shown.length };
 }
 
-/** Cut before it is escaped, so that the cut splits no escape. */
+/** Shortens and escapes a text. It is cut before it is escaped, so that the cut never splits an escape. */
 export function shortText(text: string, limit = LONGEST_LINE): string {
   return markdownText(cutText(printableText(text), limit));
 }

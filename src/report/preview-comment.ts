@@ -11,9 +11,9 @@ import { painter, printable } from './style.js';
 import type { TextLimit } from '../ports/git-host.js';
 
 const LIST_ROOM = 2_500;
-/** For a part's heading, and the line that says what was cut. */
+/** Room for a part's heading, and for the line that says what was cut. */
 const FRAME = 400;
-/** What each later part keeps, however long the first is. */
+/** The room that is reserved for each later part, however long the earlier parts are. */
 const LEAST_ROOM = 5_000;
 
 const plain = painter(false);
@@ -26,7 +26,7 @@ function partBlocks({ title, findings, isOwn }: PreviewPart, room: number): stri
   const { shown, left } = fit(findings, room - FRAME, (finding) => shortBlock(findingLines(printable(finding), plain)));
   const blocks = [
     ...shown,
-    ...(left ? [`… and ${plural(left, 'more finding')}, cut to fit; the gravest are shown.`] : []),
+    ...(left ? [`… and ${plural(left, 'more finding')}, cut to fit; those with the highest risk are shown.`] : []),
   ];
   const heading = `${title} (${actionCounts(findings)})`;
   return isOwn ? [`### ${heading}`, ...blocks] : folded(heading, blocks);
@@ -50,21 +50,21 @@ function lists(report: PreviewReport): string[] {
       'Failed checks',
       failedChecks.map(({ address, messages }) => `${address}: ${messages.join('; ')}`),
     ),
-    ...open('Suppressions that it adds', preview.separation?.newlySuppressed.map(explained) ?? []),
+    ...open('Suppressions that this branch adds', preview.separation?.newlySuppressed.map(explained) ?? []),
     ...closed('Suppressed', suppressed.map(explained)),
     ...closed('Not compared', notCompared.map(explained)),
     ...closed('Modules that were not compared', coverage.shortCircuited),
   ];
 }
 
-/** It holds no time and no id of a run, so the same result gives the same text, and the comment is left alone. */
+/** The text contains no time or run id, so a rerun with the same result does not edit the comment. */
 export function describePreview(report: PreviewReport, limit: TextLimit): string {
   const { verdict, error, check, preview } = report;
   const cost = preview.separation ? preview.separation.cost : report.cost;
   const before = [
     `## Preview of ${shortText(check?.environment ?? '')}: ${verdict}`,
     `**${previewSummary(report)}**`,
-    `Compared with the live estate: ${shortText(comparedText(report))}.`,
+    `Compared with what is live: ${shortText(comparedText(report))}.`,
     ...(error ? [shortBlock(errorLines(printable(error), plain))] : []),
     ...(cost ? [shortBlock(totalCostLines(cost, plain))] : []),
   ];
@@ -72,11 +72,11 @@ export function describePreview(report: PreviewReport, limit: TextLimit): string
     ...lists(report),
     `${shortText(coverageLine(report))}. The command's JSON output has everything, with its exact text.`,
   ];
-  const lengthOf = (blocks: string[]): number => blocks.reduce((sum, block) => sum + block.length + 2, 0);
+  const totalLength = (blocks: string[]): number => blocks.reduce((sum, block) => sum + block.length + 2, 0);
   const blocks = [...before];
   for (const [index, part] of partsOf(report).entries()) {
     const reserved = (partsOf(report).length - index - 1) * LEAST_ROOM;
-    blocks.push(...partBlocks(part, limit.characters - lengthOf(blocks) - lengthOf(after) - reserved));
+    blocks.push(...partBlocks(part, limit.characters - totalLength(blocks) - totalLength(after) - reserved));
   }
   return [...blocks, ...after].join('\n\n');
 }

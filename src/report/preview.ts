@@ -10,7 +10,7 @@ import type { Paint } from './style.js';
 export interface PreviewPart {
   title: string;
   findings: Finding[];
-  /** The ref's own changes, which a reader wants first. */
+  /** Whether the branch itself causes these findings. A reader wants those first. */
   isOwn: boolean;
 }
 
@@ -18,34 +18,38 @@ export function actionCounts(findings: Finding[]): string {
   return [...groupBy(findings, ({ action }) => action)].map(([action, own]) => `${own.length} ${action}`).join(', ');
 }
 
-/** Those that have findings, most important first. */
+/** The parts that have findings, the most important first. */
 export function partsOf({ findings, preview: { separation } }: PreviewReport): PreviewPart[] {
   const parts: [string, Finding[], boolean][] = separation
     ? [
-        ['What it changes', separation.changes, true],
-        ['Drift that it hides without ending it', separation.hidden, true],
+        ['What this branch changes', separation.changes, true],
+        ['Drift that this branch hides without fixing it', separation.hidden, true],
         ['Drift that was already there, which an apply would act on too', separation.existing, false],
-        ['Drift that it ends', separation.resolved, false],
+        ['Drift that this branch resolves', separation.resolved, false],
       ]
-    : [['What differs from the live estate', findings, true]];
+    : [['What differs from the live resources', findings, true]];
   return parts.filter(([, own]) => own.length).map(([title, own, isOwn]) => ({ title, findings: own, isOwn }));
 }
 
-/** The whole result in a sentence or two. It holds no text of a user's. */
+/** The whole result in a sentence or two. It contains no user-supplied text, so it needs no escaping. */
 export function previewSummary({ verdict, findings, preview: { separation } }: PreviewReport): string {
-  if (verdict === 'unknown') return 'It could not be compared, so this says nothing about what it would do.';
+  if (verdict === 'unknown') return 'This branch could not be compared, so what it would do is unknown.';
   const destroys = findings.filter(({ destructive }) => destructive).length;
   const warning = destroys ? [`An apply would destroy ${plural(destroys, 'resource')}.`] : [];
   if (!separation)
-    return [`It differs from the live estate in ${plural(findings.length, 'place')}.`, ...warning].join(' ');
+    return [`This branch differs from the live resources in ${plural(findings.length, 'place')}.`, ...warning].join(
+      ' ',
+    );
   const { changes, existing, resolved, hidden } = separation;
   const count = (own: Finding[], text: string): string[] =>
     own.length ? [`${text} ${plural(own.length, 'finding')}.`] : [];
   return [
-    changes.length ? `It makes ${plural(changes.length, 'change')}: ${actionCounts(changes)}.` : 'It changes nothing.',
+    changes.length
+      ? `This branch makes ${plural(changes.length, 'change')}: ${actionCounts(changes)}.`
+      : 'This branch changes nothing.',
     ...warning,
     ...count(existing, 'Drift that was already there:'),
-    ...count(resolved, 'It ends'),
+    ...count(resolved, 'It resolves'),
     ...count(hidden, 'It hides'),
   ].join(' ');
 }

@@ -26,13 +26,13 @@ export interface FixView extends CaseEvidence {
 }
 
 const LONGEST_TITLE = 200;
-/** Each list's share of the body. The findings have what is left. */
+/** How many characters each list in the body may take. The findings get what is left. */
 const ROOM = { checks: 16_000, destroys: 12_000, elsewhere: 8_000, list: 3_000, evidenceFrame: 1_000 };
 
 const NOT_PROVEN: Record<Exclude<FixOutcome, 'proven' | 'by-command'>, string> = {
-  refused: 'Its plan was refused',
-  unwritten: 'A person has to write the rest of it',
-  failed: 'It could not be planned',
+  refused: 'The plan of this fix was refused',
+  unwritten: 'A person has to write the rest of this fix',
+  failed: 'This fix could not be planned',
 };
 
 const plain = painter(false);
@@ -43,7 +43,7 @@ const textList = (items: string[]): string[] =>
     ROOM.list,
   );
 
-function countsOf(findings: Finding[]): string {
+function countFindings(findings: Finding[]): string {
   const byAction = [...groupBy(findings, ({ action }) => action)].map(([action, some]) => `${some.length} ${action}`);
   return plural(findings.length, 'finding') + (byAction.length ? ` (${byAction.join(', ')})` : '');
 }
@@ -51,21 +51,21 @@ function countsOf(findings: Finding[]): string {
 function verdict({ fix, checks }: FixView): string {
   const refused = checks.filter(({ result }) => result === 'refused').length;
   if (fix.outcome === 'by-command')
-    return '**This only records the decision.** The engine has no removed block, so run the commands below before any apply.';
+    return '**This only records the decision.** This engine version has no "removed" block, so run the commands below before any apply.';
   if (fix.outcome !== 'proven') {
     const problem = fix.problem ? `: ${shortText(fix.problem.replace(/\.$/, ''))}` : '';
     return `**Do not merge.** ${NOT_PROVEN[fix.outcome]}${problem}.`;
   }
   return refused
-    ? `**Do not merge.** ${refused} of ${plural(checks.length, 'check')} refused it; see the proof.`
-    : '**Ready for review.** Its own plan passed every check.';
+    ? `**Do not merge.** ${refused} of ${plural(checks.length, 'check')} refused this fix. See "Proof" below.`
+    : '**Ready for review.** The plan of this fix passed every check.';
 }
 
 function proof({ fix, checks }: FixView): string[] {
   const base = `${shortText(fix.base, 64)} of ${shortText(fix.defaultBranch, 255)}`;
   const planned = fix.proof
-    ? `Planned on ${base}, with exit code ${fix.proof.exitCode}. That plan holds ${countsOf(fix.proof.findings)} for this case, and ${fix.proof.otherFindings} for others.`
-    : `It has no plan on ${base}.${fix.error ? ` ${shortText(fix.error.message)}` : ''}`;
+    ? `Planned on ${base}, with exit code ${fix.proof.exitCode}. That plan has ${countFindings(fix.proof.findings)} for this case, and ${fix.proof.otherFindings} for others.`
+    : `This fix has no plan on ${base}.${fix.error ? ` ${shortText(fix.error.message)}` : ''}`;
   const lines = checks.map(({ name, result, reason, note }) =>
     result === 'passed'
       ? `passed: ${shortText(name, 200)}${note ? ` (${shortText(note, 300)})` : ''}`
@@ -77,8 +77,8 @@ function proof({ fix, checks }: FixView): string[] {
 function destroyLine(finding: Finding): string {
   const { untracked, contents, action } = finding;
   const count = (untracked?.length ?? 0) + (contents?.more ?? 0);
-  const takes = untracked ? (count ? `, with ${plural(count, 'untracked resource')}` : '') : ', contents not checked';
-  return `${shortText(findingKey(finding), 300)} (${action}${takes})`;
+  const remark = untracked ? (count ? `, with ${plural(count, 'untracked resource')}` : '') : ', contents not checked';
+  return `${shortText(findingKey(finding), 300)} (${action}${remark})`;
 }
 
 function destroys({ fix, findings }: FixView): string[] {
@@ -121,29 +121,31 @@ function elsewhere({ fix }: FixView): string[] {
   return [
     ...textList(all.map(({ environment, summary }) => `${environment}: ${summary}`)),
     ...shown,
-    ...(left ? [`${plural(left, 'finding')} of theirs cut to fit.`] : []),
+    ...(left ? [`${plural(left, 'finding')} in those environments cut to fit.`] : []),
   ];
 }
 
 function evidence({ findings, cost, environment, id }: FixView, room: number, host: string): string[] {
   const { shown, left } = fit(byRisk(findings, CLOUD_RULES), room - ROOM.evidenceFrame, findingBlock);
   const command = ['driftwarden', 'show', environment, id, '--json'].map(shellQuote).join(' ');
-  const cut = left ? `${plural(left, 'finding')} cut to fit ${host}'s limit; the gravest are shown. ` : '';
+  const cut = left
+    ? `${plural(left, 'finding')} cut to fit ${host}'s limit; those with the highest risk are shown. `
+    : '';
   return [
-    `The default branch's plan holds ${countsOf(findings)} for this case.`,
+    `The default branch's plan has ${countFindings(findings)} for this case.`,
     ...(cost ? [shortBlock(totalCostLines(cost, plain))] : []),
     ...shown,
     `${cut}For everything, with its exact text: ${shortText(command, 200)}`,
   ];
 }
 
-function titleOf({ environment, approval: { path }, title }: FixView): string {
+function pullRequestTitle({ environment, approval: { path }, title }: FixView): string {
   // A title has no escapes, and a git host renders code spans in it.
   const characters = Array.from(inertText(`${environment}: ${path}: ${title}`).replaceAll('`', "'"));
   return characters.slice(0, LONGEST_TITLE).join('') + (characters.length > LONGEST_TITLE ? '…' : '');
 }
 
-/** It holds no time of a plan, so a proof that has not changed gives the same text. */
+/** The text contains no plan times, so a new plan with the same result does not edit the pull request. */
 export function describeFix(view: FixView, limit: TextLimit): { title: string; body: string } {
   const { environment, id, note, approval, fix, nextSteps } = view;
   const approved = [approval, ...(approval.second ? [approval.second] : [])].map(
@@ -155,7 +157,7 @@ export function describeFix(view: FixView, limit: TextLimit): { title: string; b
     ...headed('Triage note', textList(noteSentences(note))),
     ...headed('Approval', textList(approved)),
     ...headed('Proof', proof(view)),
-    ...headed('Other environments that its files reach', elsewhere(view)),
+    ...headed('Other environments that use the changed files', elsewhere(view)),
     ...headed('Destroys', destroys(view)),
     ...headed('Left for a person to write', textList(fix.obstacles.map(obstacleLine))),
     ...headed('Commands for a person to run', textList(fix.commands)),
@@ -163,5 +165,5 @@ export function describeFix(view: FixView, limit: TextLimit): { title: string; b
     ...headed('After the merge', textList(nextSteps)),
   ].join('\n\n');
   const after = headed('Evidence', evidence(view, limit.characters - before.length, limit.host));
-  return { title: titleOf(view), body: [before, ...after].join('\n\n') };
+  return { title: pullRequestTitle(view), body: [before, ...after].join('\n\n') };
 }

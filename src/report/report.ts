@@ -29,7 +29,7 @@ function headline({ verdict, findings, check }: Report, paint: Paint): string[] 
     paint([VERDICT_TONES[verdict], 'bold'], verdict.toUpperCase()),
     ...(check ? [check.environment] : []),
     ...(findings.length ? [`${plural(findings.length, 'finding')}: ${causes.join(', ')}`] : []),
-    ...(destroys ? [paint(['red', 'bold'], `an apply would destroy ${destroys}`)] : []),
+    ...(destroys ? [paint(['red', 'bold'], `an apply would destroy ${plural(destroys, 'resource')}`)] : []),
   ];
   const facts = check && [
     `${check.engine} ${check.engineVersion ?? ''}`.trim(),
@@ -59,7 +59,7 @@ export function coverageLine(report: Report): string {
   ].join('; ');
 }
 
-/** All that a report says after its findings. */
+/** The sections of a report that follow its findings. */
 export function besideFindings(report: Report, paint: Paint): string[] {
   const list = <T>(title: string, items: T[], line: (item: T) => string): string[] =>
     section(
@@ -69,7 +69,7 @@ export function besideFindings(report: Report, paint: Paint): string[] {
     );
   return [
     ...list(
-      'Claimed by two states',
+      'Managed by two states',
       report.claimedTwice ?? [],
       ({ address, id, alsoIn }) => `${address} (${id}) is also in ${claimantsText(alsoIn)}`,
     ),
@@ -93,16 +93,16 @@ export function besideFindings(report: Report, paint: Paint): string[] {
       ({ address, path, reason }) => `${address} ${path}: ${reason}`,
     ),
     ...list(
-      'Declared nowhere, and there before the first check',
+      'Not in any code, and already there at the first check',
       report.preexisting ?? [],
       ({ address, name, value }) => `${address} ${name}: ${formatValue(value)}`,
     ),
     ...list(
-      'Differs from the state, and the plan leaves it alone',
+      'Differs from the state, but an apply would not change it',
       leftAloneOf(report),
       ({ name, text }) => `${name}: ${text}`,
     ),
-    ...list('Exit 0 is out of reach', report.zeroOutOfReach, (reason) => reason),
+    ...list('Why the plan cannot exit 0', report.zeroOutOfReach, (reason) => reason),
     '',
     ...report.warnings.map((warning) => paint('yellow', `Warning: ${warning}`)),
     ...(report.identities ?? []).map(({ principal, method }) => paint('dim', `Planned as ${principal}, by ${method}`)),

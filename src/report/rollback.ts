@@ -19,7 +19,7 @@ function recordLines({ checkId, at, commit, state }: NonNullable<RollbackView['f
   ];
 }
 
-/** Nothing is cut: half of a rollback is worse than a long one. */
+/** Nothing is shortened here, because half of a rollback is worse than a long one. */
 function stepLines({ summary, warnings, details, commands }: RollbackStep, index: number, paint: Paint): string[] {
   const lines = [
     ...warnings.map((warning) => paint('yellow', `! ${warning}`)),
@@ -34,7 +34,11 @@ export function rollbackLines(view: RollbackView, paint: Paint): string[] {
   return [
     `${paint('bold', `${environment} ${view.case}`)}  ${summary}`,
     ...section(paint, 'Recorded before the fix', from ? recordLines(from) : []),
-    ...section(paint, `As ${written?.actor ?? ''} wrote it down`, linesOf(written?.text ?? '')),
+    ...section(
+      paint,
+      `The rollback that ${written?.actor ?? ''} described when approving`,
+      linesOf(written?.text ?? ''),
+    ),
     ...section(
       paint,
       'Warnings',
@@ -42,7 +46,7 @@ export function rollbackLines(view: RollbackView, paint: Paint): string[] {
     ),
     ...section(
       paint,
-      'Steps, at the top of a clone that is initialised as for an apply',
+      'Steps to run in the top folder of a clone that is initialised for an apply',
       steps.flatMap((step, index) => stepLines(step, index, paint)),
     ),
     '',

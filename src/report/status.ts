@@ -31,7 +31,7 @@ export function waitingLine({ for: what, on, since, due, overdue }: Waiting, pai
       : overdue
         ? `, ${paint(['red', 'bold'], `overdue since ${clock(due)}`)}`
         : `, due ${fromNow(due, now)}`;
-  return `waits for ${what}; on ${paint('bold', on)}, since ${fromNow(since, now)}${deadline}`;
+  return `waits for ${what}; assigned to ${paint('bold', on)}, since ${fromNow(since, now)}${deadline}`;
 }
 
 function caseLines(driftCase: CaseStatus, paint: Paint, now: number): string[] {
@@ -46,23 +46,24 @@ function caseLines(driftCase: CaseStatus, paint: Paint, now: number): string[] {
       driftCase.title,
       ...(driftCase.open ? driftCase.risks.slice(0, 1).map(({ reason }) => paint('red', `risk: ${reason}`)) : []),
       ...(driftCase.waiting ? [waitingLine(driftCase.waiting, paint, now)] : []),
-      ...(driftCase.unpublished ? [paint('yellow', `its fix is not published yet: ${driftCase.unpublished}`)] : []),
+      ...(driftCase.unpublished ? [paint('yellow', `the fix is not published yet: ${driftCase.unpublished}`)] : []),
     ]),
   ];
 }
 
 function channelLines(status: ChannelStatus, paint: Paint, now: number): string[] {
   const { channel, pending, failure, heldUntil, warning, givenUp } = status;
-  const waiting = pending ? `, with ${plural(pending, 'notice')} waiting` : '';
+  const waiting = pending ? `, with ${plural(pending, 'notification')} waiting` : '';
   const failing =
-    failure && `has failed since ${fromNow(failure.since, now)}${waiting}, and is tried again: ${failure.problem}`;
+    failure && `has failed since ${fromNow(failure.since, now)}${waiting}, and is being retried: ${failure.problem}`;
   const lines: [Tone, string | null][] = [
     ['red', failing],
     ['yellow', heldUntil && !failure ? `is at its rate limit until ${clock(heldUntil)}${waiting}` : null],
     ['yellow', warning && `has a warning: ${warning}`],
     [
       'red',
-      givenUp && `never took ${plural(givenUp.count, 'notice')}; the last was given up ${fromNow(givenUp.lastAt, now)}`,
+      givenUp &&
+        `could not deliver ${plural(givenUp.count, 'notification')}; the last was dropped ${fromNow(givenUp.lastAt, now)}`,
     ],
   ];
   return lines.flatMap(([tone, text]) => (text ? [paint(tone, `notify.${channel} ${text}`)] : []));
@@ -76,7 +77,7 @@ export function reconcileLines(status: OperatorStatus, paint: Paint, now: number
   return [
     ...problems.map((problem) => paint('red', problem)),
     ...(status.watch ?? []).flatMap(({ log, problem }) =>
-      problem ? [paint('yellow', `the watch of ${log}: ${problem}`)] : [],
+      problem ? [paint('yellow', `watching the audit log ${log}: ${problem}`)] : [],
     ),
     ...status.notifications.flatMap((channel) => channelLines(channel, paint, now)),
     ...status.notifications.flatMap(({ url }) => (url && waiting ? [url] : [])),
@@ -101,7 +102,7 @@ export function reconcileLines(status: OperatorStatus, paint: Paint, now: number
 }
 
 export function phaseLine({ environment, phase, problems }: OperatorStatus, paint: Paint): string {
-  // An environment that nobody is watching is never green.
+  // An environment that is not being checked is never shown in green.
   return `${paint('bold', environment)}  ${paint([problems.length ? 'red' : toneOf(phase), 'bold'], phase)}`;
 }
 

@@ -9,7 +9,7 @@ export function painter(coloured: boolean): Paint {
   return coloured ? (tone, text) => styleText(tone, text, { validateStream: false }) : (_tone, text) => text;
 }
 
-/** A copy of a model whose every string is safe to print. Renderers take only such copies. */
+/** Copies a model, making every string safe to print. Renderers are given only such copies. */
 export function printable<T>(model: T): T {
   if (typeof model === 'string') return printableText(model) as T;
   if (Array.isArray(model)) return model.map(printable) as T;

@@ -11,13 +11,15 @@ export const claimantsText = (claimants: Claimant[]): string =>
 function ownershipLines({ managedBy, home }: Ownership, paint: Paint): string[] {
   return [
     ...(managedBy ? [paint('yellow', `already managed by ${claimantsText(managedBy)}`)] : []),
-    ...(home ? [paint('yellow', `${home.directory} looks like its home, and is not watched: ${home.why}`)] : []),
+    ...(home
+      ? [paint('yellow', `${home.directory} seems to declare it, but is not a watched environment: ${home.why}`)]
+      : []),
   ];
 }
 
 function itemLines(item: Untracked, paint: Paint): string[] {
   const { id, effect, holdsData, note } = item;
-  const label = effect === 'destroyed' ? paint('red', 'takes     ') : paint('yellow', 'blocked by');
+  const label = effect === 'destroyed' ? paint('red', 'deletes   ') : paint('yellow', 'blocked by');
   const remarks = [...(holdsData ? [paint(['red', 'bold'], 'holds data')] : []), ...(note ? [paint('dim', note)] : [])];
   return [[`${label} ${id}`, ...remarks].join('  '), ...indent(ownershipLines(item, paint))];
 }
@@ -26,12 +28,12 @@ function contentsLines(contents: Contents | undefined, paint: Paint): string[] {
   if (contents?.status !== 'listed') {
     const why = contents?.notes.map((note) => `: ${note}`).join('') ?? '';
     const last = contents?.lastCount ? `; the last listing found ${contents.lastCount}` : '';
-    return [paint('yellow', `what else a destroy would take: not checked${why}${last}`)];
+    return [paint('yellow', `what else a destroy would delete: not checked${why}${last}`)];
   }
   const { items, more, notes } = contents;
   const heading = items.length
     ? paint(['red', 'bold'], `${plural(items.length + more, 'live resource')} that this state does not know:`)
-    : paint('dim', 'no untracked resource was found in it');
+    : paint('dim', 'no untracked resource was found inside it');
   return [
     heading,
     ...indent([
@@ -48,7 +50,7 @@ export function describeOrigin(origin: Origin): string {
   return `${origin.status === 'likely' ? 'probably: ' : ''}${commit.slice(0, 10)} by ${author} <${email}> at ${clock(date)} ${basis} in ${file}: "${subject}"`;
 }
 
-/** Where it came from, who else has it, and what its destroy would take. */
+/** The commit that caused a finding, who else manages the resource, and what else its destroy would delete. */
 export function surroundingLines(finding: Finding, paint: Paint): string[] {
   const { origin, destructive, contents } = finding;
   return [

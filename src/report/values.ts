@@ -16,23 +16,27 @@ export function inFull(value: Json): string {
   return filled.length ? `{ ${filled.map(([key, item]) => `${key} = ${inFull(item)}`).join(', ')} }` : '{}';
 }
 
-/** One line, much as HCL has it, with empty fields left out. */
+/** Formats a value on one line, much like HCL, with empty fields left out. */
 export function formatValue(value: Json | undefined): string {
   return value === undefined ? '(absent)' : cutText(inFull(value), LONGEST_VALUE);
 }
 
-/** Two values, with a long shared start left out, so that the cut does not hide where they differ. */
-export function formatPair(one: Json, other: Json): [string, string] {
-  const [a, b] = [inFull(one), inFull(other)];
+/** Formats two values. A long common prefix is left out, so that shortening does not hide where they differ. */
+export function formatPair(first: Json, second: Json): [string, string] {
+  const a = inFull(first);
+  const b = inFull(second);
   let shared = 0;
   while (shared < a.length && a[shared] === b[shared]) shared++;
   const skipped = shared > LONGEST_VALUE / 2 ? shared - CONTEXT : 0;
   const show = (text: string): string =>
-    (skipped ? `(${skipped} characters alike) …` : '') + cutText(text.slice(skipped), LONGEST_VALUE);
+    (skipped ? `(${skipped} identical characters) …` : '') + cutText(text.slice(skipped), LONGEST_VALUE);
   return [show(a), show(b)];
 }
 
-/** Each attribute that the plan leaves alone, with its values where the report has them. */
+/**
+ * Lists each attribute that differs from the state but that an apply would not change, with its values if the report
+ * has them.
+ */
 export function leftAloneOf({ refreshOnly }: Report): { name: string; text: string }[] {
   return refreshOnly.flatMap(
     ({ address, paths, values }) =>
@@ -43,7 +47,7 @@ export function leftAloneOf({ refreshOnly }: Report): { name: string; text: stri
   );
 }
 
-/** What `revert-live` has to put back, from what to what. */
+/** Lists the live changes that `revert-live` has to undo, each with its current and wanted value. */
 export function describeReverts(finding: Finding): string[] {
   const { address, identity, cause, action, values } = finding;
   if (cause === 'unmanaged') return [`${address}: delete it`];
@@ -52,7 +56,7 @@ export function describeReverts(finding: Finding): string[] {
   if (action === 'create')
     return [`${resource}: restore it with the same id, or apply the code, which creates ${formatValue(values)}`];
   return liveElements(finding).map(({ path, state, live, code, cause: own }) => {
-    // Where the code has moved too, a revert goes back to what was last applied.
+    // If the code has changed too, a revert goes back to the value that was last applied.
     const wanted = own === 'mixed' ? state : code;
     if (wanted === undefined) return `${resource}: from ${path}, remove ${formatValue(live)}`;
     if (live === undefined) return `${resource}: to ${path}, add back ${formatValue(wanted)}`;

@@ -79,7 +79,7 @@ test('a check that could not look reads "not checked", and never "passed"', asyn
   expect(result.json().notChecked).toContain('whether it takes nothing untracked');
   const { stdout } = await driftwarden(['guard', '-', ...allow(destroys)], { input: planJson(plan) });
   expect(stdout).toMatch(
-    /^PASSED, as far as it could look.*not checked {2}it takes nothing untracked .*aws_s3_bucket.b/s,
+    /^PASSED, but not everything could be checked.*not checked {2}it takes nothing untracked .*aws_s3_bucket.b/s,
   );
 
   const prior_state = { values: { root_module: { resources: [{ address: 'x.a', mode: 'managed', type: 'x' }] } } };

@@ -28,7 +28,7 @@ test.each([
 test('for a person: the reason, the list, and what a resource list cannot show', async () => {
   const { stdout } = await inspect(PLAN, LIST);
   expect(stdout).toContain('risk: its destroy would take 4 live resources that this state does not know, with data');
-  expect(stdout).toMatch(/takes +\S+examplelabusers +holds data/);
+  expect(stdout).toMatch(/deletes +\S+examplelabusers +holds data/);
   expect(stdout).toContain('not checked, as a resource list leaves them out: subnets');
 });
 

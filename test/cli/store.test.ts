@@ -20,7 +20,7 @@ beforeAll(async () => {
 });
 
 test('rekey encrypts an older plan, and evidence gives it back to whoever has the key', async () => {
-  expect((await run(['rekey'])).stdout).toContain('Encrypted 1 raw file');
+  expect((await run(['rekey'])).stdout).toContain('Re-encrypted 1 raw file');
   expect(readFileSync(stored, 'latin1')).not.toContain(CANARY);
   const [saved, listed, keyless, outside] = await Promise.all([
     run(['evidence', 'PROD', PATH, '--out', 'plan.json']),

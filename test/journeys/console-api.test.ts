@@ -486,7 +486,7 @@ describe('with sign-in', () => {
     const { destroys } = (await bob.json(`/api${path}`)).choices.second;
     const named = { allowDestroy: destroys, acceptUntracked: 4, acceptUnchecked: true };
     expect((await approve(bob, named)).reason).toContain('first approval came from the token of ada');
-    expect((await bob.get(path)).text).toMatch(/ada \(token\) is neither.*type="radio" name="path"/s);
+    expect((await bob.get(path)).text).toMatch(/ada \(token\) does not count.*type="radio" name="path"/s);
     expect((await approve(bob)).status).toBe(200);
 
     expect((await approve(await tokenOf('bob'), named)).reason).toContain('bob@example.com gave the first approval');

@@ -58,7 +58,7 @@ describe('on loopback', () => {
     await untilPhase(page, 'Never checked');
     gate.held = true;
     await press(page, 'Check now');
-    await page.getByText('A check is asked for').waitFor();
+    await page.getByText('A check is requested').waitFor();
     await page.getByText('Pause checks').click();
     await page.getByRole('textbox', { name: 'Reason', exact: true }).fill('half a thought');
 
@@ -73,7 +73,7 @@ describe('on loopback', () => {
     await page.goto(url);
     await expectAccessible(page);
     await page.getByLabel('Search').fill('nowhere');
-    await page.getByText('No environment fits').waitFor();
+    await page.getByText('No environment matches').waitFor();
     await page.getByLabel('Search').fill('motd');
     await page.getByRole('link', { name: /local_file\.motd/ }).click();
     await untilPhase(page, 'Needs approval');
@@ -168,7 +168,7 @@ describe('with sign-in', () => {
 
   step('a viewer reads the case and cannot approve it', async () => {
     const page = await signedIn('vera');
-    await page.getByText('A decision takes one of its approvers').waitFor();
+    await page.getByText('Only its approvers can make decisions').waitFor();
     expect(await page.getByRole('button', { name: 'Approve' }).count()).toBe(0);
     const approval = { path: 'apply-code', digest: (await stack.status('prod')).cases[0].digest, reason: 'r' };
     const status = await page.evaluate(async (fields) => {

@@ -87,7 +87,9 @@ step('with Slack down, checks go on, and neither they nor a terminate tell the o
   const writes = stack.github.requests.length;
   for (const workflowId of await running()) await stack.client().workflow.getHandle(workflowId).terminate();
   const { all } = await stack.run('check', 'prod', '--wait');
-  expect(all).toMatch(/notify\.slack has failed .* with 1 notice waiting, and is tried again: Slack answered 503/);
+  expect(all).toMatch(
+    /notify\.slack has failed .* with 1 notification waiting, and is being retried: Slack answered 503/,
+  );
   await untilRunning('drift/prod', 'drift-notify/prod/slack');
   expect([events(), stack.github.requests.length]).toEqual([['drift'], writes]);
 });

@@ -63,7 +63,7 @@ describe('a pull request', () => {
     expect(listed(existing)).toEqual(['create local_file.motd', 'create terraform_data.later']);
 
     const [{ body }] = commentsOn(pull);
-    expect(body).toMatch(/What it changes[^]*local_file\.old[^]*already there[^]*local_file\.motd/);
+    expect(body).toMatch(/What this branch changes[^]*local_file\.old[^]*already there[^]*local_file\.motd/);
     expect(readFileSync(join(stack.folder, 'summary.md'), 'utf8')).toContain('An apply would destroy 1 resource.');
     expect(readdirSync(result.evidence).sort()).toEqual(['log.txt', 'plan.json', 'report.json']);
     expect(body + stack.printed + stack.storedText()).not.toContain(CANARY);
@@ -90,7 +90,9 @@ describe('a pull request', () => {
       apply.stdin.end('no\n');
       await ended;
     }
-    expect(commentsOn(pull)).toMatchObject([{ id, body: expect.stringContaining('It changes nothing. It ends 1') }]);
+    expect(commentsOn(pull)).toMatchObject([
+      { id, body: expect.stringContaining('This branch changes nothing. It resolves 1') },
+    ]);
   });
 
   step('that does not plan is unknown, in the same comment', async () => {

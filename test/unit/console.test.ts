@@ -220,8 +220,8 @@ test('what changed goes by marks, so a secret counts although it is redacted', (
 
 test('a cut value keeps where it differs, and says what was left out', () => {
   const script = (last) => [...Array.from({ length: 500 }, (_, line) => `echo ${line}`), last].join('\n');
-  expect(String(valueOf(script('curl evil'), script('exit')))).toMatch(/<mark>curl evil<\/mark>.*500 lines alike/s);
-  expect(String(valueOf(`${'a'.repeat(5000)}X`, `${'a'.repeat(5000)}Y`))).toMatch(/characters alike.*aX/);
+  expect(String(valueOf(script('curl evil'), script('exit')))).toMatch(/<mark>curl evil<\/mark>.*500 identical lines/s);
+  expect(String(valueOf(`${'a'.repeat(5000)}X`, `${'a'.repeat(5000)}Y`))).toMatch(/identical characters.*aX/);
 });
 
 test('a form carries all that an approval can', () => {

@@ -210,7 +210,7 @@ test('it holds the triage notes, findings, overrides, coverage and a collapsed l
   const { body } = await reportWith('words', 1, 1);
   for (const part of [
     ...['**An apply would destroy 1 resource.**', '- Caller: words, by the audit log.', '`driftwarden show prod c0`'],
-    ...['live       "words"', '- replicas = 3, by lee, for that run alone: words', '- Coverage: evaluated 18;'],
+    ...['live       "words"', '- replicas = 3, by lee, for that run only: words', '- Coverage: evaluated 18;'],
     '<details><summary>Suppressed (1)</summary>\n\n- words tags: words\n\n</details>',
   ])
     expect(body).toContain(part);

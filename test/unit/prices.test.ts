@@ -89,7 +89,7 @@ describe('the azure-orphans plan', () => {
       '  code  Defender for Servers, Standard P2: $15.33 per server a month',
     ]);
     expect(lines('nat_gateway.lab')).toEqual([
-      'cost: keep live +$36.50, apply the code -$36.50 a month, without the parts that have no total',
+      'cost: keep live +$36.50, apply the code -$36.50 a month, not counting the parts that have no total',
       '  live  NAT gateway: $36.50 a month',
       '  live  data processed: $0.04 per GB',
     ]);
@@ -369,7 +369,7 @@ describe('the cache', () => {
     server.override = () => [403, {}];
     const cost = await costOf(registry);
     expect(cost).toMatchObject({ status: 'priced', keepLive: 5.48, stale: true });
-    const label = '  prices of 2020-03-04 05:06:07 UTC: the price service did not answer';
+    const label = '  prices are from 2020-03-04 05:06:07 UTC: the price service did not answer';
     expect([costLines(cost, plain).at(-1), totalCostLines(totalCost([{ cost }]), plain).at(-1)]).toEqual([
       label,
       label,

@@ -47,7 +47,7 @@ test.each([
     'it has left the configuration, and only other queues have workers',
     'old',
     {},
-    /serves its task queue.*--queue driftwarden/,
+    /polls this environment's task queue.*--queue driftwarden/,
   ],
   [
     'its workflow is on an earlier queue',

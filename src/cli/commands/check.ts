@@ -30,7 +30,7 @@ function plan(kind: 'check' | 'verify', typed: string, options: CheckOptions): P
     const number = await requestCheck(operator, environment, kind, { actor: actorOf(options), ...override });
     if (!options.wait) {
       print(options, { environment, requested: true }, () => [
-        `A plan of ${environment} is on its way. Follow it with: ${command('status', environment)}`,
+        `Requested a plan of ${environment}. Follow it with: ${command('status', environment)}`,
       ]);
       return;
     }
@@ -65,7 +65,7 @@ function checkAll({ wait = false, ...options }: CheckOptions): Promise<void> {
   return Operator.use(options.config, async (operator) => {
     const entries = await withProgress('checking', (progress) =>
       sweep(operator, { actor: actorOf({}), wait }, (done, total) => {
-        // A log gets twenty lines, however large the fleet.
+        // A log gets at most twenty progress lines, however many environments there are.
         const isShown = process.stderr.isTTY || done.length % Math.ceil(total / 20) === 0;
         if (wait && isShown) progress(`${done.length} of ${total} done: ${sweepCounts(summarise(done))}`);
       }),
@@ -79,7 +79,7 @@ function checkAll({ wait = false, ...options }: CheckOptions): Promise<void> {
     const requested = entries.flatMap(({ environment, problem }) => (problem ? [] : environment));
     print(options, { requested, refused }, (result, paint) => [
       ...result.refused.map((entry) => entryLine(entry, paint)),
-      `Plans of ${plural(requested.length, 'environment')} are on their way. Follow them with: ${commandLine(operator)('status')}`,
+      `Requested plans of ${plural(requested.length, 'environment')}. Follow them with: ${commandLine(operator)('status')}`,
     ]);
     if (refused.length) process.exitCode = 1;
   });
@@ -87,7 +87,7 @@ function checkAll({ wait = false, ...options }: CheckOptions): Promise<void> {
 
 export function checkCommand(environment: string | undefined, options: CheckOptions): Promise<void> {
   if (Boolean(options.all) === (environment !== undefined)) throw new UserError('Name one environment, or give --all.');
-  if (options.all && options.set) throw new UserError('--set is for one environment.');
+  if (options.all && options.set) throw new UserError('--set is for one environment, so it cannot be used with --all.');
   return environment === undefined ? checkAll(options) : plan('check', environment, options);
 }
 

@@ -21,7 +21,7 @@ export function portOf({ port }: ServeOptions): number | undefined {
   return Number(port);
 }
 
-/** A worker alone never loads the console. */
+/** The console's code is imported here, so that the `worker` command never loads it. */
 export async function listenAsConsole(
   config: Config,
   options: ServeOptions,

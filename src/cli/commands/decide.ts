@@ -20,24 +20,27 @@ interface DecisionOptions extends CommonOptions {
 
 type Details<Name extends MessageName> = Omit<Messages[Name], 'actor'>;
 
-/** Sends one decision, then prints where its case, or else its environment, now stands. */
+/**
+ * Sends one decision, then prints the state of its case. A decision about the environment prints the environment's
+ * status.
+ */
 function decide<Name extends MessageName>(
   name: Name,
   typed: string,
   options: DecisionOptions,
-  detailsOf: (operator: Operator, environment: string) => Details<Name> | Promise<Details<Name>>,
+  buildDetails: (operator: Operator, environment: string) => Details<Name> | Promise<Details<Name>>,
 ): Promise<void> {
   return Operator.use(options.config, async (operator) => {
     const environment = await operator.environmentName(typed);
-    const details = await detailsOf(operator, environment);
+    const details = await buildDetails(operator, environment);
     const reply = await operator.send(environment, name, { ...details, actor: actorOf(options) } as Messages[Name]);
     if (!reply.accepted) throw new UserError(`Refused: ${reply.reason}.`);
-    const unshown = (error: unknown): never => {
+    const failedToShow = (error: unknown): never => {
       throw new UserError(`Recorded: ${name}. Do not send it again. The result cannot be shown: ${messageOf(error)}`);
     };
     if ('case' in details && typeof details.case === 'string') {
       const view = await (options.wait ? showPreparedCase : showCase)(operator, environment, details.case).catch(
-        unshown,
+        failedToShow,
       );
       print(
         options,
@@ -51,15 +54,15 @@ function decide<Name extends MessageName>(
         caseJson,
       );
     } else {
-      print(options, await environmentStatus(operator, environment).catch(unshown), statusLines);
+      print(options, await environmentStatus(operator, environment).catch(failedToShow), statusLines);
     }
   });
 }
 
-/** Ten thousand years is past what a date can hold; the workflow sets the real limit. */
+/** Keeps a huge duration within what a date can hold. The workflow enforces the real limit. */
 const FURTHEST = Date.parse('9999-01-01');
 
-function after(text: string): string | undefined {
+function timeAfter(text: string): string | undefined {
   const duration = parseDuration(text);
   return duration === undefined ? undefined : instant(Math.min(Date.now() + duration, FURTHEST));
 }
@@ -92,7 +95,7 @@ export function rejectCommand(
   id: string,
   options: DecisionOptions & { digest?: string },
 ): Promise<void> {
-  // Not the current digest by default, which would vouch for findings that nobody has looked at.
+  // The digest does not default to the current digest, because that would vouch for findings that nobody has looked at.
   return decide('reject', typed, options, () => ({ case: id, digest: options.digest, reason: options.reason }));
 }
 
@@ -110,7 +113,7 @@ export function noteCommand(
   return decide('note', typed, options, () => ({
     case: id,
     text,
-    holdUntil: holdUntil && (after(holdUntil) ?? holdUntil.toUpperCase()),
+    holdUntil: holdUntil && (timeAfter(holdUntil) ?? holdUntil.toUpperCase()),
   }));
 }
 
@@ -119,7 +122,7 @@ export function acceptCommand(typed: string, options: DecisionOptions): Promise<
 }
 
 export function pauseCommand(typed: string, options: DecisionOptions & { for: string }): Promise<void> {
-  const until = after(options.for);
+  const until = timeAfter(options.for);
   if (until === undefined) throw new UserError('--for takes a duration with a unit, such as 30m, 2h or 1d.');
   return decide('pause', typed, options, () => ({ until, reason: options.reason }));
 }

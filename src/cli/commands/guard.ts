@@ -12,7 +12,9 @@ function guardLines(result: GuardResult, paint: Paint): string[] {
   const { verdict, checks, allowed, notChecked, warnings, findings } = result;
   const names = (list: string[]): string[] => firstOf(list, MOST_LINES, (name) => [name], paint);
   const isRefused = verdict === 'refused';
-  const passed = checks.some((check) => check.result === 'not-checked') ? 'PASSED, as far as it could look' : 'PASSED';
+  const passed = checks.some((check) => check.result === 'not-checked')
+    ? 'PASSED, but not everything could be checked'
+    : 'PASSED';
   return [
     paint([isRefused ? 'red' : 'green', 'bold'], isRefused ? 'REFUSED: do not apply this plan' : passed),
     ...findingsLines(findings, paint),
@@ -25,10 +27,10 @@ function guardLines(result: GuardResult, paint: Paint): string[] {
           ],
     ),
     ...(notChecked.length ? [`Not checked: ${notChecked.join(', ')}.`] : []),
-    ...section(paint, 'Allowed by name', names(allowed)),
+    ...section(paint, 'Allowed with --allow', names(allowed)),
     ...warnings.map((warning) => paint('yellow', `Warning: ${warning}`)),
     ...(checks.some(({ reason, byName }) => reason && byName)
-      ? ['', 'To let one destroy or overwrite through, name it with --allow ADDRESS.']
+      ? ['', 'To allow a resource to be destroyed or overwritten, name it with --allow ADDRESS.']
       : []),
   ];
 }

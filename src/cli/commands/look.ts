@@ -38,7 +38,7 @@ export function showCommand(
     const view = await (options.wait ? showPreparedCase : showCase)(operator, environment, id);
     if (!options.patch || options.json) print(options, view, caseLines, caseJson);
     else if (view.patch === null) throw new UserError(`Case ${view.id} has no proven patch: it is ${view.phase}.`);
-    // A pipe gets every byte, for git to apply. A terminal must not be steered by a live value.
+    // A pipe gets the exact bytes, for git to apply. On a terminal, control characters in live values are escaped.
     else
       process.stdout.write(process.stdout.isTTY ? view.patch.split(/\r?\n/).map(printableText).join('\n') : view.patch);
   });

@@ -29,9 +29,11 @@ async function serve(options: ServeOptions, isAllInOne: boolean): Promise<void> 
   const config = await loadConfig(options.config);
   const known = queuesOf(config);
   const queues = unique(options.queue ?? (isAllInOne ? known : [config.taskQueue]));
-  const stray = queues.find((queue) => !known.includes(queue));
-  if (stray !== undefined)
-    throw new UserError(`The configuration has no task queue "${stray}". It has ${listSome(known, known.length, 10)}.`);
+  const unknownQueue = queues.find((queue) => !known.includes(queue));
+  if (unknownQueue !== undefined)
+    throw new UserError(
+      `The configuration has no task queue "${unknownQueue}". Its task queues are ${listSome(known, known.length, 10)}.`,
+    );
   const logger = createLogger(options.json ? 'json' : 'text');
   const announce = (message: string): void => {
     logger.info(message);
@@ -50,7 +52,7 @@ async function serve(options: ServeOptions, isAllInOne: boolean): Promise<void> 
     const target = local?.target ?? found;
     local?.ended.catch((error: unknown) => {
       logger.error(messageOf(error));
-      // The worker cannot finish its shutdown with no server. Supervisors interrupt whatever it has started.
+      // The worker cannot finish shutting down without a server. The supervisors interrupt any process that it started.
       process.exit(1);
     });
     signal.addEventListener('abort', () => {

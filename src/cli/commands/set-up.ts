@@ -22,7 +22,7 @@ export async function initCommand(
       ),
     ),
     '',
-    `Read it, then run ${paint('cyan', 'driftwarden doctor')} and ${paint('cyan', 'driftwarden up')}.`,
+    `Review the file, then run ${paint('cyan', 'driftwarden doctor')} and ${paint('cyan', 'driftwarden up')}.`,
   ]);
 }
 

@@ -11,7 +11,7 @@ import { storedEvidence } from '../../operator/stored-evidence.js';
 import { print, type CommonOptions } from '../output.js';
 import { indent, type Paint } from '../../report/style.js';
 
-function amountOf(files: PrunedStore['files']): string {
+function describeSize(files: PrunedStore['files']): string {
   const bytes = files.reduce((sum, { size }) => sum + size, 0);
   return `${plural(files.length, 'file')}, ${bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`}`;
 }
@@ -24,19 +24,19 @@ function pruneLines(
   const byFolder = groupBy(files, ({ key }) => /^environments\/[^/]+\/\w+/.exec(key)?.[0] ?? 'prices');
   return [
     files.length
-      ? `${verb} from the store: ${amountOf(files)}. --json names each.`
+      ? `${verb} from the store: ${describeSize(files)}. Use --json to list every file.`
       : 'Nothing in the store has expired.',
-    ...indent([...byFolder].map(([folder, own]) => `${folder}: ${amountOf(own)}`)),
+    ...indent([...byFolder].map(([folder, own]) => `${folder}: ${describeSize(own)}`)),
     caches.length ? `${verb} from this machine:` : 'No cache on this machine has expired.',
     ...indent(caches.map(({ kind, path }) => `${kind}  ${path}`)),
-    ...skipped.map(({ environment, problem }) => paint('red', `Nothing of ${environment} was pruned: ${problem}`)),
+    ...skipped.map(({ environment, problem }) => paint('red', `Nothing was pruned in ${environment}: ${problem}`)),
   ];
 }
 
 async function savePrivately(file: string, content: Buffer): Promise<void> {
   await writeFile(file, content, { mode: 0o600, flag: 'wx' }).catch((error: unknown) => {
     throw new UserError(
-      `${file} ${hasCode(error, 'EEXIST') ? 'exists already.' : `cannot be written: ${messageOf(error)}`}`,
+      `${file} ${hasCode(error, 'EEXIST') ? 'already exists.' : `cannot be written: ${messageOf(error)}`}`,
     );
   });
 }
@@ -52,18 +52,20 @@ export async function evidenceCommand(
   const found = await storedEvidence(store, environment, path ?? '');
   if ('names' in found) {
     if (options.out)
-      throw new UserError(`That is a folder. Leave out --out to see its ${plural(found.names.length, 'name')}.`);
+      throw new UserError(
+        `That is a folder. Leave out --out to list its ${plural(found.names.length, 'entry', 'entries')}.`,
+      );
     print(options, found, ({ names }) => names);
   } else if (options.out) {
     await savePrivately(options.out, found.content);
     const secrets = found.isRaw ? ' It may hold secrets: delete it when you are done.' : '';
     print(options, { file: options.out, isRaw: found.isRaw }, ({ file }) => [`Wrote ${file}.${secrets}`]);
   } else if (options.json) {
-    throw new UserError('With --json, name a file for it with --out.');
+    throw new UserError('A stored file cannot be printed as JSON. With --json, give --out FILE.');
   } else if (!process.stdout.isTTY) {
     process.stdout.write(found.content);
   } else if (found.isRaw) {
-    throw new UserError('It may hold secrets, so it is not shown on a terminal. Give --out FILE, or pipe it.');
+    throw new UserError('This file may hold secrets, so it is not shown on a terminal. Give --out FILE, or pipe it.');
   } else {
     print(options, found.content.toString().trimEnd().split('\n'), (lines) => lines);
   }
@@ -83,6 +85,6 @@ export async function rekeyCommand(options: CommonOptions): Promise<void> {
   const config = await loadConfig(options.config);
   if (!config.encryptPlans) throw new UserError('Set encryptPlans first, and restart the workers with the key.');
   print(options, await rekey(openBlobs(config.store), openKeyring()), ({ keyId, files }) => [
-    `Encrypted ${plural(files, 'raw file')} anew. Every raw file is now under key ${keyId}.`,
+    `Re-encrypted ${plural(files, 'raw file')}. Every raw file is now encrypted with key ${keyId}.`,
   ]);
 }

@@ -12,7 +12,7 @@ export interface Person {
 
 export type Identified = Person & { identity: Identity };
 
-/** What a browser keeps while it is away at the provider. */
+/** The values that a browser keeps in a cookie while it signs in at the provider. */
 export interface Attempt {
   state: string;
   nonce: string;
@@ -24,15 +24,15 @@ export function personIn(claims: Claims, { nameClaim, groupsClaim }: OidcSetting
   if (typeof name !== 'string' || name.trim() === '')
     throw new Problem(
       403,
-      `The provider gave no "${nameClaim}" for you. Set console.oidc.nameClaim to one that it gives.`,
+      `The provider gave no "${nameClaim}" for you. Set console.oidc.nameClaim to a claim that the provider gives.`,
     );
-  // Otherwise anybody could approve under an address that they have merely typed.
+  // Otherwise anybody could approve under an email address that they have merely typed.
   if (nameClaim === 'email' && [false, 'false'].includes(claims.email_verified as boolean))
     throw new Problem(403, `The provider has not verified ${name}.`);
   if (claims[groupsClaim] === undefined && (claims._claim_names as Claims | undefined)?.[groupsClaim])
     throw new Problem(
       403,
-      'You are in more groups than the provider sends. Have it send only those of this application.',
+      'You are in more groups than the provider sends. Configure the provider to send only the groups of this application.',
     );
   return { name, groups: [claims[groupsClaim]].flat().filter((group) => typeof group === 'string') };
 }
@@ -55,10 +55,16 @@ export class Provider {
   ) {}
 
   async begin(): Promise<{ attempt: Attempt; url: string }> {
-    const [state, nonce, verifier] = [client.randomState(), client.randomNonce(), client.randomPKCECodeVerifier()];
+    const state = client.randomState();
+    const nonce = client.randomNonce();
+    const verifier = client.randomPKCECodeVerifier();
     const url = client.buildAuthorizationUrl(await this.configuration(), {
-      ...{ redirect_uri: this.callback, scope: this.settings.scopes, state, nonce },
-      ...{ code_challenge: await client.calculatePKCECodeChallenge(verifier), code_challenge_method: 'S256' },
+      redirect_uri: this.callback,
+      scope: this.settings.scopes,
+      state,
+      nonce,
+      code_challenge: await client.calculatePKCECodeChallenge(verifier),
+      code_challenge_method: 'S256',
     });
     return { attempt: { state, nonce, verifier }, url: url.href };
   }
@@ -70,7 +76,7 @@ export class Provider {
       const checks = { expectedState: state, expectedNonce: nonce, pkceCodeVerifier: verifier };
       const tokens = await client.authorizationCodeGrant(configuration, new URL(this.callback + query), checks);
       const claims = tokens.claims();
-      // Some providers keep these for their userinfo endpoint.
+      // Some providers give the name and groups only at their userinfo endpoint.
       if (
         !claims ||
         (nameClaim in claims && groupsClaim in claims) ||
@@ -88,7 +94,7 @@ export class Provider {
   async holderOf(token: string): Promise<Identified> {
     const { audience } = this.settings;
     if (audience === undefined)
-      throw new Problem(401, 'This console takes no access tokens; set console.oidc.audience.');
+      throw new Problem(401, 'This console does not accept access tokens. To allow them, set console.oidc.audience.');
     const { issuer, jwks_uri: keysAt = '' } = (await this.configuration()).serverMetadata();
     this.keys ??= createRemoteJWKSet(new URL(keysAt));
     const { payload } = await jwtVerify(token, this.keys, { audience, requiredClaims: ['exp', 'iss'] }).catch(
@@ -98,12 +104,12 @@ export class Provider {
     );
     if (issuerOf(payload.iss ?? '') !== issuerOf(issuer))
       throw new Problem(401, 'The access token is refused: it is from another issuer.');
-    // A program has no address.
+    // A program's token has no email address, so its `sub` serves as the name.
     const person = personIn({ [this.settings.nameClaim]: payload.sub, ...payload }, this.settings);
     return { ...person, identity: holderIn(payload) };
   }
 
-  /** Asked when it is first needed, so that a provider that is down does not keep the worker from starting. */
+  /** Discovery runs on first use, so that a provider that is down does not keep the worker from starting. */
   private configuration(): Promise<client.Configuration> {
     const issuer = new URL(this.settings.issuer);
     // eslint-disable-next-line @typescript-eslint/no-deprecated -- the configuration allows http on loopback alone

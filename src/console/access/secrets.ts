@@ -23,7 +23,7 @@ export function secretsOf({ console: { oidc, metricsTokenEnv } }: Config, env: N
   };
 }
 
-/** Each purpose has its own, so that what was signed for one is no good for another. */
+/** Derives a separate key for each purpose, so that a value signed for one purpose is invalid for another. */
 export function derive(key: Buffer, ...purpose: string[]): string {
   return createHmac('sha256', key).update(JSON.stringify(purpose)).digest('base64url');
 }
@@ -36,7 +36,7 @@ export function isSameSecret(given: string, wanted: string): boolean {
 /** A browser silently drops a cookie of more than 4,096 bytes. */
 const LONGEST_VALUE = 3800;
 
-/** A signed cookie with its own end inside, which no script reads and no other site's form sends. */
+/** A signed cookie that contains its own expiry. Scripts cannot read it, and other sites' forms do not send it. */
 export class SignedCookie<T> {
   private readonly prefix: 'host' | undefined;
 
@@ -61,7 +61,10 @@ export class SignedCookie<T> {
   async write(c: Context, content: T): Promise<void> {
     const text = Buffer.from(JSON.stringify({ until: Date.now() + this.lifetime, content })).toString('base64url');
     if (text.length > LONGEST_VALUE)
-      throw new Problem(403, 'You are in more of the groups that the configuration names than a session can hold.');
+      throw new Problem(
+        403,
+        'You are in too many of the groups that the configuration names: they do not fit in a session cookie.',
+      );
     const maxAge = Math.floor(this.lifetime / SECOND);
     const options = { prefix: this.prefix, path: '/', httpOnly: true, sameSite: 'Lax', maxAge } as const;
     await setSignedCookie(c, this.name, text, this.secret, options);

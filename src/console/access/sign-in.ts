@@ -19,7 +19,7 @@ export interface SignIn {
   identify: (c: Context, bearer: string | undefined) => Promise<User | undefined>;
 }
 
-/** Sessions are in the browser, so any console of the store can answer any request. */
+/** Sessions live in cookies, so any console that shares the store can answer any request. */
 export function createSignIn(
   { key, fleet, formerAccess, log }: Services,
   url: string,
@@ -56,13 +56,13 @@ export function createSignIn(
       const { name, groups, identity } = await provider.finish(new URL(c.req.url).search, attempt);
       const snapshot = await fleet.current();
       await snapshot.operator.store.people.remember(identity, name).catch((error: unknown) => {
-        log.warn(`The store has no record that ${name} signed in: ${messageOf(error)}`);
+        log.warn(`The store could not record that ${name} signed in: ${messageOf(error)}`);
       });
-      // A person may be in hundreds of groups, and a cookie is small.
+      // A person may be in hundreds of groups and a cookie is small, so only the configured groups are kept.
       const named = new Set(groupsNamedIn(snapshot.config, await formerAccess.of(snapshot)));
       await sessions.write(c, { id: randomUUID(), name, identity, groups: groups.filter((group) => named.has(group)) });
       log.info(`${name} signed in to the console`);
-      // After the console's own origin, no path can lead to another site.
+      // The path is appended to the console's own origin, so it cannot redirect to another site.
       return c.redirect(new URL(url + attempt.next).href);
     })
     .post('/sign-out', async (c) => {

@@ -1,4 +1,4 @@
-// Every page works without this. It adds following, instant filters and keys.
+// Every page works without this script. It adds live updates, instant filters and keyboard shortcuts.
 import { follow, refresh } from './follow.js';
 
 const TYPING_PAUSE = 150;
@@ -11,7 +11,7 @@ function on(type, selector, handle) {
   });
 }
 
-// These say how the page was reached, and a reload or a shared link should not say it again.
+// These parameters trigger a one-off message, which a reload or a shared link should not repeat.
 const address = new URL(location.href);
 for (const name of ['done', 'since']) address.searchParams.delete(name);
 history.replaceState(null, '', address);

@@ -1,7 +1,7 @@
 import { morph } from './morph.js';
 
 const INTERVALS = { closely: 700, calmly: 2500 };
-const PATIENCE = 15_000;
+const TIMEOUT = 15_000;
 
 const live = document.getElementById('live');
 const alarm = document.getElementById('alarm');
@@ -9,17 +9,17 @@ let timer;
 let latest = 0;
 let heardAt = new Date();
 
-/** While it is up, the page is old news, and nothing on it is green. */
-function raise(text, link, href) {
+/** Shows or clears the banner that says that the page is out of date. While it shows, nothing on the page is green. */
+function setBanner(text, link, href) {
   document.body.classList.toggle('behind', text !== undefined);
   if (alarm.dataset.text === (text ?? '')) return;
   alarm.dataset.text = text ?? '';
-  const way = link ? [Object.assign(document.createElement('a'), { href, textContent: link })] : [];
-  alarm.replaceChildren(...(text ? [`${text} `, ...way] : []));
+  const links = link ? [Object.assign(document.createElement('a'), { href, textContent: link })] : [];
+  alarm.replaceChildren(...(text ? [`${text} `, ...links] : []));
 }
 
-/** A form that was replaced asks for its consents again, and keeps its words. */
-function keepingWords(update) {
+/** If `update` replaces a form, its checkboxes are cleared but its typed text is kept. */
+function keepingTypedText(update) {
   const nameOf = (field) => `${field.form.elements.decision.value} ${field.name}`;
   const fields = () => [...live.querySelectorAll('form[method=post] textarea')];
   const words = new Map(fields().flatMap((field) => (field.value ? [[nameOf(field), field.value]] : [])));
@@ -31,35 +31,36 @@ function keepingWords(update) {
 function show(page) {
   const fresh = page.getElementById('live');
   const [seen, now] = [live.dataset.digest, fresh.dataset.digest];
-  // An approval is for what the approver read, so other findings never slide in under the form.
+  // An approval is for what the approver read, so the findings are never replaced while the form is on the page.
   if (seen && now && seen !== now) {
-    raise(
+    setBanner(
       'A new plan has changed these findings, so an approval from this page is refused.',
       'See what changed',
       `?since=${seen}`,
     );
     return;
   }
-  raise();
+  setBanner();
   document.title = page.title;
-  keepingWords(() => morph(live, fresh));
+  keepingTypedText(() => morph(live, fresh));
 }
 
 export async function refresh() {
   clearTimeout(timer);
   const own = ++latest;
   try {
-    const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE) });
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT) });
     const page = new DOMParser().parseFromString(await response.text(), 'text/html');
     if (own !== latest) return;
-    if (response.status === 401) raise('Your session has ended.', 'Sign in again', location.pathname + location.search);
+    if (response.status === 401)
+      setBanner('Your session has ended.', 'Sign in again', location.pathname + location.search);
     else if (response.ok) show(page);
-    else raise(`This page is no longer up to date. ${page.querySelector('.message p')?.textContent ?? ''}`);
+    else setBanner(`This page is no longer up to date. ${page.querySelector('.message p')?.textContent ?? ''}`);
     heardAt = new Date();
   } catch {
     if (own !== latest) return;
     const time = heardAt.toLocaleTimeString();
-    raise(
+    setBanner(
       `The console does not answer, so this page is as of ${time}. Check that it is running; this page keeps trying.`,
     );
   }

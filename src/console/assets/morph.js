@@ -1,10 +1,10 @@
 const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ''}`;
 
-/** A decision's form changes only with its key, so nothing shifts under a ticked box or a half-typed reason. */
+/** A form is replaced only when its key changes, so nothing shifts under a ticked box or a half-typed reason. */
 const isLeftAlone = (node) => node.matches('form[method=post], input:not([type=hidden]), select');
 
 function copyAttributes(old, fresh) {
-  // What is unfolded is the reader's business.
+  // The reader decides which sections are open, so that attribute is never copied.
   const isOwn = (name) => name === 'open';
   for (const { name } of [...old.attributes]) if (!isOwn(name) && !fresh.hasAttribute(name)) old.removeAttribute(name);
   for (const { name, value } of fresh.attributes)
@@ -21,14 +21,14 @@ export function morph(old, fresh) {
   copyAttributes(old, fresh);
   const unused = [...old.childNodes];
   const wanted = [...fresh.childNodes].map((child) => {
-    const at = unused.findIndex((one) => keyOf(one) === keyOf(child));
+    const at = unused.findIndex((node) => keyOf(node) === keyOf(child));
     if (at < 0) return child;
     const [match] = unused.splice(at, 1);
     morph(match, child);
     return match;
   });
   for (const node of unused) node.remove();
-  // Moving an element would take its focus, so text gives way.
+  // Moving an element would take away its focus, so text nodes are moved instead.
   let next = old.firstChild;
   for (const node of wanted) {
     while (node.attributes && node.parentNode === old && next !== node && !next.attributes) next = next.nextSibling;

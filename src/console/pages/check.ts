@@ -31,7 +31,8 @@ export function checkPage(
     ],
   };
   const none =
-    verdict === 'clean' && card('Findings', empty('There were none.', 'What was compared was as its code says.'));
+    verdict === 'clean' &&
+    card('Findings', empty('There were none.', 'Everything that was compared matches the code.'));
   return layout(
     visit,
     frame,

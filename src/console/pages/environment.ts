@@ -45,11 +45,11 @@ function caseRow(environment: string, driftCase: CaseStatus): Content[] {
 }
 
 function noCases({ environment, lastCheck, grace }: FleetRow): Html {
-  if (!lastCheck) return empty('It has not been checked yet.', 'Check it now, or wait for its schedule.');
+  if (!lastCheck) return empty('This environment has not been checked yet.', 'Check it now, or wait for its schedule.');
   if (lastCheck.verdict === 'unknown')
     return empty(
       'Nothing is known about drift.',
-      html`Mend the error, then check again. <code>driftwarden doctor ${environment}</code> says how.`,
+      html`Fix the error, then check again. <code>driftwarden doctor ${environment}</code> says how.`,
     );
   const report = html`<a href="${checkUrl(environment, lastCheck.id)}">Read the report</a>`;
   if (grace)
@@ -57,7 +57,7 @@ function noCases({ environment, lastCheck, grace }: FleetRow): Html {
       `${counted(grace.count, 'merged change')} not applied yet.`,
       html`A case opens ${ago(grace.endsAt)}, unless an apply comes first. ${report}`,
     );
-  return empty('No case is open.', html`One opens here when a check finds drift. ${report}`);
+  return empty('No case is open.', html`A case opens here when a check finds drift. ${report}`);
 }
 
 function casesCard(row: FleetRow): Html {
@@ -83,10 +83,11 @@ function casesCard(row: FleetRow): Html {
 
 function controls(visit: Visit, { environment, paused, phase, lastCheck, waiting }: FleetRow): Html {
   const url = environmentUrl(environment);
-  const [pause, accept] = [new DecisionForm(visit, url, 'pause'), new DecisionForm(visit, url, 'accept')];
+  const pause = new DecisionForm(visit, url, 'pause');
+  const accept = new DecisionForm(visit, url, 'accept');
   const mayAccept = phase === 'awaiting-accept' || (waiting !== null && lastCheck?.error?.kind === 'unconfigured');
   const pausing = [field('For', select('for', 'For', PAUSES)), field('Reason', pause.line('reason', 'optional'))];
-  return html`${mayAccept && html`<div class="body">${accept.render(field('Why it may end like this', accept.text('reason')), 'Accept', { kind: 'primary' })}</div>`}
+  return html`${mayAccept && html`<div class="body">${accept.render(field('Why it is acceptable that the plan does not exit 0', accept.text('reason')), 'Accept', { kind: 'primary' })}</div>`}
   ${pause.folded(paused ? 'Change the pause' : 'Pause checks', pause.render(pausing, 'Pause'))}`;
 }
 
@@ -142,7 +143,7 @@ function refusalsCard({ refused }: FleetRow): Html | false {
       html`<strong>${message}</strong>${byline('from', sender)}, ${ago(at)}<small>${reason}</small>`,
     'stack',
   );
-  return list && card('Refused lately', html`<div class="body">${list}</div>`);
+  return list && card('Recently refused requests', html`<div class="body">${list}</div>`);
 }
 
 function actions(visit: Visit, details: EnvironmentDetails): Html {

@@ -16,11 +16,11 @@ const HEADS = ['Environment', 'Status', 'Open cases', 'Coverage', 'Recent checks
 const HINTS: Record<Standing, string> = {
   'needs-person': 'A decision, merge or repair',
   unwatched: 'Late, paused or never checked',
-  'in-progress': 'Moving without a person',
+  'in-progress': 'Nobody needs to act',
   clean: 'Checked on time, no drift',
 };
 
-function casesOf({ environment, cases, openCases, waiting, lastCheck, grace, paused }: FleetRow): Content {
+function casesCell({ environment, cases, openCases, waiting, lastCheck, grace, paused }: FleetRow): Content {
   const urgent = cases.find(({ open }) => open);
   if (urgent?.waiting) {
     const more =
@@ -40,10 +40,10 @@ function casesOf({ environment, cases, openCases, waiting, lastCheck, grace, pau
     : html`<span class="quiet none">None</span>`;
 }
 
-/** A row is made anew whenever the view is, so its markup can be kept for as long as it lasts. */
+/** Each refresh of the fleet makes new row objects, so a row's markup can be cached for the life of the object. */
 const rendered = new WeakMap<FleetRow, Html>();
 
-function rowOf(row: FleetRow, shared: string[]): Html {
+function fleetRow(row: FleetRow, shared: string[]): Html {
   const known = rendered.get(row);
   if (known) return known;
   const { environment, owner, engine, production, lastCheck, recent, problems } = row;
@@ -57,7 +57,7 @@ function rowOf(row: FleetRow, shared: string[]): Html {
       <small>${owner ?? 'no owner'}${engine && ` · ${engine}`}</small>
     </th>
     <td>${badge(phaseLabel(row))}</td>
-    <td>${casesOf(row)}${own.map((problem) => html`<small class="grave">${problem}</small>`)}</td>
+    <td>${casesCell(row)}${own.map((problem) => html`<small class="grave">${problem}</small>`)}</td>
     <td>${coverageOf(recent[0])}</td>
     <td>${strip(recent)}</td>
     <td>
@@ -83,7 +83,7 @@ function tiles({ index: { counts } }: Visit, query: Query): Html {
       ><small>${HINTS[standing]}</small>
     </a>`;
   };
-  return html`<nav class="tiles" aria-label="By standing">${STANDINGS.map(tile)}</nav>`;
+  return html`<nav class="tiles" aria-label="By status">${STANDINGS.map(tile)}</nav>`;
 }
 
 function filters({ index }: Visit, { q, owner, verdict, standing }: Query): Html {
@@ -111,15 +111,16 @@ function filters({ index }: Visit, { q, owner, verdict, standing }: Query): Html
 }
 
 function headline({ index: { counts, rows } }: Visit): string {
-  const [needy, all] = [counts['needs-person'], counted(rows.length, 'environment')];
-  if (needy) return `${figure(needy)} of ${all} ${needy === 1 ? 'needs' : 'need'} a person.`;
+  const needingPerson = counts['needs-person'];
+  const all = counted(rows.length, 'environment');
+  if (needingPerson) return `${figure(needingPerson)} of ${all} ${needingPerson === 1 ? 'needs' : 'need'} a person.`;
   if (counts.unwatched)
     return `${figure(counts.unwatched)} of ${all} ${counts.unwatched === 1 ? 'is' : 'are'} not being watched.`;
   return rows.length ? `Nothing needs a person in ${all}.` : 'Nothing is being watched.';
 }
 
 function nothing({ index, snapshot, user }: Visit): Html {
-  if (index.rows.length) return empty('No environment fits these filters.', html`<a href="/">Show them all</a>`);
+  if (index.rows.length) return empty('No environment matches these filters.', html`<a href="/">Show them all</a>`);
   if (snapshot.rows.length && user.via !== 'local')
     return empty(
       'You may not see any environment.',
@@ -127,17 +128,18 @@ function nothing({ index, snapshot, user }: Visit): Html {
     );
   return empty(
     'There are no environments yet.',
-    html`Run <code>driftwarden init</code> in your repository, or add one to the configuration. It shows here at once.`,
+    html`Run <code>driftwarden init</code> in your repository, or add an environment to the configuration. It shows here
+      at once.`,
   );
 }
 
 export function fleetPage(visit: Visit, query: Query, shown: Page<FleetRow>): string {
   const { problems } = visit.snapshot;
-  const needy = visit.index.counts['needs-person'];
-  const rows = shown.items.map((row) => rowOf(row, problems));
+  const needingPerson = visit.index.counts['needs-person'];
+  const rows = shown.items.map((row) => fleetRow(row, problems));
   return layout(
     visit,
-    { title: needy ? `(${needy}) Fleet` : 'Fleet', section: 'Fleet', follow: 'calmly' },
+    { title: needingPerson ? `(${needingPerson}) Fleet` : 'Fleet', section: 'Fleet', follow: 'calmly' },
     html` <div class="heading">
         <div>
           <h1>Fleet</h1>

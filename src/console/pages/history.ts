@@ -24,7 +24,9 @@ function plots({ days, reconciled }: Trend): Html {
   const open = plot({
     label: `Cases open on each day: at most ${peak}, and ${days.at(-1)?.open ?? 0} today`,
     points: days.map(({ day, open: value }) => ({ day, value, text: `${counted(value, 'case')} open` })),
-    ...{ steps: [1, 2, 5, 10], format: figure, tone: 'warn' },
+    steps: [1, 2, 5, 10],
+    format: figure,
+    tone: 'warn',
   });
   const times = plot({
     label: `Median time to reconcile on each day, of ${counted(reconciled, 'case')}`,
@@ -33,11 +35,13 @@ function plots({ days, reconciled }: Trend): Html {
       value,
       text: `${formatDuration(value ?? 0)}, over ${counted(count, 'case')}`,
     })),
-    ...{ steps: SPANS, format: formatDuration, tone: 'info' },
+    steps: SPANS,
+    format: formatDuration,
+    tone: 'info',
   });
   return html`<div class="halves">
-    ${card('Open drift', peak ? open : empty('No drift in this period.', 'Choose a longer one to look further back.'), { aside: quiet('Cases open, by day') })}
-    ${card('Time to reconcile', reconciled ? times : empty('Nothing was reconciled in this period.', 'A case counts once its path has done its job.'), { aside: quiet('Median, by day of ending') })}
+    ${card('Open drift', peak ? open : empty('No drift in this period.', 'Choose a longer period to look further back.'), { aside: quiet('Cases open, by day') })}
+    ${card('Time to reconcile', reconciled ? times : empty('Nothing was reconciled in this period.', 'A case counts once its approved fix has taken effect.'), { aside: quiet('Median, by the day that cases ended') })}
   </div>`;
 }
 
@@ -64,8 +68,8 @@ function lists({ repeats, noiseRules }: HistoryView): Html {
     'lined',
   );
   return html`<div class="halves">
-    ${card('Addresses that keep drifting', again || empty('None has drifted twice.', 'One that does is listed here, so that you can look for what keeps changing it.'))}
-    ${card('Noise rules to look at', rules || empty('None needs attention.', 'A rule is listed here in its last 14 days, once it has expired, and when it mutes nothing.'))}
+    ${card('Addresses that keep drifting', again || empty('No address has drifted twice.', 'An address that does is listed here, so that you can look for what keeps changing it.'))}
+    ${card('Noise rules to look at', rules || empty('No rule needs attention.', 'A rule is listed here in its last 14 days, once it has expired, and when it mutes nothing.'))}
   </div>`;
 }
 
@@ -92,20 +96,20 @@ function pastCard(query: Query, past: Past): Html {
       : checksTable(past.checks.items, !query.environment);
   const none =
     'cases' in past
-      ? empty('No case ended in this period.', 'Choose a longer one, or look at the open ones in the fleet.')
+      ? empty('No case ended in this period.', 'Choose a longer period, or see the open cases in the fleet.')
       : empty('There has been no check yet.', 'Open an environment, and check it now.');
   return html`<section class="card" id="past" aria-label="Closed cases and past checks">
     <nav class="tabs" aria-label="What to list">${tab('cases', 'Closed cases')}${tab('checks', 'Past checks')}</nav>
     ${shown.total ? list : none} ${pager(shown, noun, (page) => linkTo({ page }))}
-    ${'checks' in past && !query.environment && html`<footer>These are the recent checks of each environment. Choose one to see all of its checks.</footer>`}
+    ${'checks' in past && !query.environment && html`<footer>These are the recent checks of each environment. Choose an environment to see all of its checks.</footer>`}
   </section>`;
 }
 
 function toolbar(visit: Visit, { environment, view }: Query, days: number): Html {
   const names = visit.names().map((name): [string, string] => [name, name]);
-  const periods = [...new Set([7, 30, 90, 365, days])].map((one): [string, string] => [
-    String(one),
-    `Last ${counted(one, 'day')}`,
+  const periods = [...new Set([7, 30, 90, 365, days])].map((period): [string, string] => [
+    String(period),
+    `Last ${counted(period, 'day')}`,
   ]);
   const exported = (format: string): Html =>
     html`<a class="button" href="${withQuery(`/api/audit.${format}`, { environment })}" download

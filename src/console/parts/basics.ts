@@ -19,7 +19,7 @@ export function ago(time: Instant): Html {
 
 export const exactly = (time: Instant): Html => html`<time datetime="${time}">${clock(time)}</time>`;
 
-/** Only a web address becomes a link, whoever gave it. */
+/** Only an http or https URL becomes a link, wherever it came from. */
 export function linkOut(url: string | null | undefined, text: string): Html | false {
   if (!url || !/^https?:\/\//i.test(url)) return false;
   return html`<a class="button" href="${url}" target="_blank" rel="noreferrer">${text}${icon('out')}</a>`;
@@ -57,13 +57,13 @@ export function empty(title: string, next: Content): Html {
   </div>`;
 }
 
-/** The first few, and how many were left out. */
+/** Lists the first `limit` items, and says how many were left out. */
 export function some<T>(items: T[], limit: number, render: (item: T) => Content, kind = 'bullets'): Html | false {
   if (items.length === 0) return false;
   const rest = items.length - limit;
   return html`<ul class="${kind}">
     ${items.slice(0, limit).map((item) => html`<li>${render(item)}</li>`)}
-    ${rest > 0 && html`<li class="quiet">and ${figure(rest)} more, which the JSON has</li>`}
+    ${rest > 0 && html`<li class="quiet">and ${figure(rest)} more, listed in the JSON</li>`}
   </ul>`;
 }
 
@@ -80,7 +80,7 @@ export function facts(pairs: [term: string, value: Content][], kind = 'facts'): 
   </dl>`;
 }
 
-/** For rows that are already marked up. */
+/** A table of rows that are already marked up. */
 export function tableOf(heads: string[], rows: Html[], kind: string): Html {
   return html`<table class="${kind}">
     <thead>
@@ -94,13 +94,13 @@ export function tableOf(heads: string[], rows: Html[], kind: string): Html {
   </table>`;
 }
 
-/** On a phone each row is a card, and its cells take their labels from the head. */
+/** On a phone each row becomes a card, and its cells are labelled with the column headings. */
 export function table(heads: string[], rows: Content[][], kind = ''): Html {
-  const rowOf = (row: Content[]): Html =>
+  const renderRow = (row: Content[]): Html =>
     html`<tr>
       ${row.map((cell, at) => html`<td data-label="${heads[at]}">${cell}</td>`)}
     </tr>`;
-  return tableOf(heads, rows.map(rowOf), `rows ${kind}`);
+  return tableOf(heads, rows.map(renderRow), `rows ${kind}`);
 }
 
 export function command(line: string): Html {

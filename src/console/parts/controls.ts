@@ -18,19 +18,19 @@ export function field(label: string, control: Html, hint?: Content): Html {
   return html`<label class="field"><span>${label}</span>${control}${hint && html`<small>${hint}</small>`}</label>`;
 }
 
-/** `chosen`: it is required only while its path is the one that is chosen, which the script sees to. */
+/** `chosen` means required only while the field's path is selected. The page's script enforces that. */
 type Need = 'required' | 'chosen' | 'optional';
 
 const NEEDS: Record<Need, Content> = { required: 'required', chosen: 'data-required', optional: false };
 
-/** Never ticked beforehand, not even after a refusal: what it says may have changed. */
+/** A checkbox that is never ticked in advance, even after a refusal, because what it agrees to may have changed. */
 export function consent(name: string, value: string | number, text: Content, need: Need = 'required'): Html {
   return html`<label class="consent"
     ><input type="checkbox" name="${name}" value="${value}" ${NEEDS[need]} /><span>${text}</span></label
   >`;
 }
 
-/** One decision's form. After a refusal it has the words that were typed. */
+/** The form for one decision. After a refusal, it shows again what the user typed. */
 export class DecisionForm {
   private readonly typed: URLSearchParams | undefined;
 
@@ -51,23 +51,26 @@ export class DecisionForm {
     return this.typed?.get(name) ?? undefined;
   }
 
-  line(name: string, need: Need, type = 'text', usual = ''): Html {
+  line(name: string, need: Need, type = 'text', initial = ''): Html {
     return html`<input
       type="${type}"
       name="${name}"
-      value="${this.was(name) ?? usual}"
+      value="${this.was(name) ?? initial}"
       maxlength="256"
       autocomplete="off"
       ${NEEDS[need]}
     />`;
   }
 
-  text(name: string, need: Need = 'required', usual = ''): Html {
+  text(name: string, need: Need = 'required', initial = ''): Html {
     // prettier-ignore
-    return html`<textarea name="${name}" rows="2" maxlength="2000" ${NEEDS[need]}>${this.was(name) ?? usual}</textarea>`;
+    return html`<textarea name="${name}" rows="2" maxlength="2000" ${NEEDS[need]}>${this.was(name) ?? initial}</textarea>`;
   }
 
-  /** `key` changes with what the fields mean. While it stays, a page that follows leaves the form alone. */
+  /**
+   * `key` must change whenever the meaning of the fields does. While the key stays the same, live updates leave the
+   * form alone.
+   */
   render(fields: Content, button: string, { kind = '', key = '' } = {}): Html {
     const { user } = this.visit;
     const who =

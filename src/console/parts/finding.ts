@@ -44,13 +44,16 @@ function elementRow(element: ElementChange, attribute: AttributeChange, finding:
   </tr>`;
 }
 
-/** State, live and code side by side. The side that moved is tinted. Lines are marked against `edition`, if there is one. */
-export function comparison(finding: Finding, edition?: Finding | null): Html | false {
+/**
+ * Shows state, live and code side by side, and tints the side that changed. If `otherVersion` is given, the lines that
+ * differ from that version of the finding are marked.
+ */
+export function comparison(finding: Finding, otherVersion?: Finding | null): Html | false {
   const elements = finding.attributes.flatMap((attribute) =>
     attribute.elements.map((element) => ({ element, attribute })),
   );
   if (elements.length === 0) return false;
-  const others = edition?.attributes.flatMap((change) => change.elements) ?? [];
+  const others = otherVersion?.attributes.flatMap((change) => change.elements) ?? [];
   const rows = elements
     .slice(0, MOST_ELEMENTS)
     .map(({ element, attribute }, at) =>
@@ -68,7 +71,7 @@ const remark = (name: IconName, content: Content, tone = ''): Html =>
     <div>${content}</div>
   </div>`;
 
-function callerOf(caller: Caller): Html {
+function renderCaller(caller: Caller): Html {
   const { name, kind, event, time, confidence, principal, basis, via, sourceIdentity, identityType } = caller;
   const about = facts(
     [
@@ -94,9 +97,9 @@ function callerOf(caller: Caller): Html {
   );
 }
 
-function attributionOf({ status, note, callers, leads }: Attribution): Content {
+function renderAttribution({ status, note, callers, leads }: Attribution): Content {
   const heading = {
-    partial: 'Only part of it has a caller.',
+    partial: 'A caller was found for only part of this change.',
     'not-found': 'No caller was found.',
     'not-checked': 'No caller was looked for.',
   };
@@ -106,13 +109,13 @@ function attributionOf({ status, note, callers, leads }: Attribution): Content {
     ({ event, principal, time }) => `${event} by ${principal} at ${clock(time)}`,
   );
   return [
-    callers.map(callerOf),
+    callers.map(renderCaller),
     status !== 'named' && remark('person', html`<strong>${heading[status]}</strong> ${capital(note)}`),
     others &&
       remark(
         'info',
         html`<details>
-          <summary>Other writes, which do not explain it</summary>
+          <summary>Other writes, which do not explain this change</summary>
           ${others}
         </details>`,
       ),
@@ -122,13 +125,14 @@ function attributionOf({ status, note, callers, leads }: Attribution): Content {
 export const signedMoney = (amount: number): string =>
   amount === 0 ? '$0' : `${amount > 0 ? '+' : '−'}${money(amount)}`;
 
-function costOf({ status, keepLive, applyCode, perUnit, parts, note }: Cost): Content {
+function renderCost({ status, keepLive, applyCode, perUnit, parts, note }: Cost): Content {
   if (status === 'unchanged') return false;
   if (status === 'not-priced') return remark('info', `Not priced: ${note}`);
-  const [keep, apply] = [perUnit?.keepLive ?? keepLive, perUnit?.applyCode ?? applyCode];
+  const keep = perUnit?.keepLive ?? keepLive;
+  const apply = perUnit?.applyCode ?? applyCode;
   const summary =
     keep === null || apply === null
-      ? 'Unit prices only, as the plan shows no count'
+      ? 'Unit prices only, because the plan shows no quantity'
       : `Keep live ${signedMoney(keep)}, apply the code ${signedMoney(apply)} ${perUnit ? `per ${perUnit.unit}` : 'a month'}${status === 'partial' ? ', in part' : ''}`;
   const lines = some(parts, MOST_ELEMENTS, (part) => html`${tag(part.side)} ${part.name}: ${priceOf(part)}`);
   return remark(
@@ -140,18 +144,18 @@ function costOf({ status, keepLive, applyCode, perUnit, parts, note }: Cost): Co
   );
 }
 
-function remarksOf(finding: Finding): string[] {
+function listRemarks(finding: Finding): string[] {
   const { note, movedFrom, sources, follows, origin, managedBy, home, declaredAt } = finding;
   return [
     note,
     declaredAt && `declared at ${placeText(declaredAt)}`,
     movedFrom && `moved from ${movedFrom}`,
     sources && `because of ${listSome(sources)}`,
-    follows.length > 0 && `follows from that: ${listSome(follows, follows.length, 6)}`,
+    follows.length > 0 && `also changes as a result: ${listSome(follows, follows.length, 6)}`,
     origin && `${'commit' in origin ? 'commit ' : ''}${describeOrigin(origin)}`,
     managedBy && `already managed by ${claimantsText(managedBy)}`,
-    home && `the directory ${home.directory} looks like its home, and is not watched: ${home.why}`,
-  ].filter((one) => typeof one === 'string');
+    home && `the directory ${home.directory} seems to declare it, but is not a watched environment: ${home.why}`,
+  ].filter((text) => typeof text === 'string');
 }
 
 export function findingOf(finding: Finding): Html {
@@ -165,8 +169,8 @@ export function findingOf(finding: Finding): Html {
     </header>
     ${comparison(finding)}
     ${risks.map(({ kind, reason }) => kind !== 'destroy' && remark('alert', `Risk: ${reason}`, 'bad'))}
-    ${attribution && attributionOf(attribution)} ${cost && costOf(cost)}
-    ${remarksOf(finding).map((text) => remark('info', capital(text)))}
+    ${attribution && renderAttribution(attribution)} ${cost && renderCost(cost)}
+    ${listRemarks(finding).map((text) => remark('info', capital(text)))}
     ${
       values &&
       remark(
@@ -197,7 +201,8 @@ export function findingsCard(
   </form>`;
   const body = [
     shown.items.map(findingOf),
-    shown.total === 0 && empty('No address has that in it.', html`<a href="${url}#findings">Show every finding</a>`),
+    shown.total === 0 &&
+      empty('No address matches the filter.', html`<a href="${url}#findings">Show every finding</a>`),
     pager(shown, 'findings', (page) => `${withQuery(url, { q, page })}#findings`),
   ];
   return card(title, body, { id: 'findings', aside: shown.pages > 1 || q ? search : quiet(figure(shown.total)) });

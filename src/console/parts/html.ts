@@ -3,21 +3,25 @@ import type { HtmlEscapedString } from 'hono/utils/html';
 
 export type Html = HtmlEscapedString;
 
-/** Text is escaped, and whatever stands for nothing is left out. Nothing in the console marks a text as safe. */
+/**
+ * Text is escaped, and `false`, null and undefined are left out. Nothing in the console marks a string as safe HTML.
+ */
 export type Content = Html | string | number | false | null | undefined | Content[];
 
 export const html = escaping as (strings: TemplateStringsArray, ...values: Content[]) => Html;
 
 const INVISIBLE = /[\p{Bidi_Control}\u200B\u2060\uFEFF]|(?![\t\n\r])\p{Cc}/gu;
 
-/** With what could reorder or hide in a value shown by its code, as in a terminal. */
+/**
+ * Turns a page into text. Characters that could hide or reorder text are shown by their code point, as in the terminal.
+ */
 export function documentOf(page: Html): string {
   return page
     .toString()
     .replace(INVISIBLE, (char) => `&lt;U+${char.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}&gt;`);
 }
 
-/** Strokes on a grid of 16. */
+/** SVG paths on a 16 by 16 grid. */
 const STROKES = {
   check: 'M3.5 8.5l3 3 6-7',
   cross: 'M4 4l8 8M12 4l-8 8',

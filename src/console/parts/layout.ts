@@ -4,13 +4,13 @@ import { documentOf, html, icon, type Content, type Html } from './html.js';
 export interface Frame {
   title: string;
   section?: 'Fleet' | 'History';
-  /** The pages above this one. */
+  /** The breadcrumb links. */
   trail?: [text: string, url: string][];
-  /** Whether the page follows changes, and whether something is running that it should follow closely. */
+  /** Whether the page updates itself. It polls `closely` while a check or a fix is running. */
   follow?: 'calmly' | 'closely';
-  /** Of the findings that a form on this page would approve. */
+  /** The digest of the findings that a form on this page would approve. */
   digest?: string;
-  /** The answer to what was just sent. It stays while the page follows. */
+  /** The answer to the form that was just sent. Live updates leave it in place. */
   notice?: Content;
 }
 
@@ -83,8 +83,8 @@ function messagePage(visit: Visit | undefined, title: string, text: Content, [ne
 }
 
 const TITLES: Record<number, string> = {
-  400: 'That cannot be read',
-  401: 'Sign in to go on',
+  400: 'The request is not valid',
+  401: 'Sign in to continue',
   403: 'That is not allowed',
   404: 'Not found',
   421: 'This is not the console’s address',
@@ -97,6 +97,6 @@ export function problemPage(visit: Visit | undefined, status: number, message: s
 }
 
 export function signedOutPage(): string {
-  const text = 'Your session with the sign-in provider goes on until you end it there.';
+  const text = 'Your session with the sign-in provider continues until you end it there.';
   return messagePage(undefined, 'You have signed out', text, ['Sign in again', '/auth/sign-in']);
 }

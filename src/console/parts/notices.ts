@@ -8,7 +8,7 @@ import { CAUSES } from './words.js';
 
 const MOST_CHANGES = 10;
 
-/** What became of the form that led to this page. */
+/** The result of the form that led to this page. */
 export interface Outcome {
   done?: string;
   refusal?: string;
@@ -19,17 +19,17 @@ export interface Outcome {
 
 const DONE = new Map([
   ['approve', 'Your approval is recorded.'],
-  ['reject', 'Your rejection is recorded. The case stays open, with its owner.'],
+  ['reject', 'Your rejection is recorded. The case stays open, and keeps its owner.'],
   ['assign', 'The case has its new owner.'],
   ['note', 'Your note is recorded.'],
-  ['check', 'A check is asked for. This page follows it.'],
-  ['verify', 'The verification plan is asked for. This page follows it.'],
+  ['check', 'A check is requested. This page updates as it runs.'],
+  ['verify', 'The verification plan is requested. This page updates as it runs.'],
   ['pause', 'Checks are paused.'],
-  ['resume', 'Checks go on.'],
+  ['resume', 'Checks have resumed.'],
   ['accept', 'The reconcile is accepted.'],
 ]);
 
-function changeOf({ address, before, after }: FindingChange): Html {
+function renderChange({ address, before, after }: FindingChange): Html {
   const side = (title: string, finding: Finding | null, other: Finding | null): Content =>
     finding &&
     html`<p><strong>${title}</strong> ${tag(finding.action)} ${tag(...CAUSES[finding.cause])}</p>
@@ -45,13 +45,13 @@ function changeOf({ address, before, after }: FindingChange): Html {
     ${isHidden && before.action === after.action && html`<p class="quiet">A value that is not shown has changed, such as a secret.</p>`}`;
 }
 
-function changesOf(changes: FindingChange[] | null): Html {
+function changesCard(changes: FindingChange[] | null): Html {
   const none = changes
     ? 'Nothing: these are the findings that you saw.'
-    : 'No recent plan had the findings that you saw, so there is nothing to compare. Read them all again.';
+    : 'No recent plan had the findings that you saw, so there is nothing to compare. Read all the findings again.';
   return html`<section class="card changes warn">
     <header><h2>What changed since you looked</h2></header>
-    <div class="body">${some(changes ?? [], MOST_CHANGES, changeOf, 'stack') || none}</div>
+    <div class="body">${some(changes ?? [], MOST_CHANGES, renderChange, 'stack') || none}</div>
   </section>`;
 }
 
@@ -62,6 +62,6 @@ export function noticeOf({ done, refusal, failure, changes }: Outcome): Content 
     refusal && html`<div role="alert">${callout('bad', html`<strong>Refused:</strong> ${refusal}.`)}</div>`,
     failure &&
       html`<div role="alert">${callout('bad', html`<strong>That did not go through.</strong> ${failure}`)}</div>`,
-    changes !== undefined && changesOf(changes),
+    changes !== undefined && changesCard(changes),
   ];
 }

@@ -2,9 +2,9 @@ import { html, type Html } from './html.js';
 
 export interface Plot {
   label: string;
-  /** One for each day, oldest first. Null where there is nothing to show. */
+  /** A point for each day, oldest first. The value is null if there is nothing to show. */
   points: { day: string; value: number | null; text: string }[];
-  /** Round steps for the axis, smallest first. Larger ones are multiples of the last. */
+  /** Round step sizes for the axis, smallest first. Any larger step is a multiple of the last. */
   steps: number[];
   format: (value: number) => string;
   tone: 'warn' | 'info';
@@ -16,7 +16,9 @@ const DAY_NAME = new Intl.DateTimeFormat('en-GB', { day: 'numeric', month: 'shor
 const percent = (part: number): string => `${(part * 100).toFixed(2)}%`;
 const dayName = (day: string): string => DAY_NAME.format(new Date(day));
 
-/** Placed in percent with no view box, so that it fills any width and its text keeps its size. */
+/**
+ * A bar chart. It is laid out in percentages with no view box, so that it fills any width and its text keeps its size.
+ */
 export function plot({ label, points, steps, format, tone }: Plot): Html {
   const most = Math.max(0, ...points.map(({ value }) => value ?? 0));
   const largest = steps.at(-1) ?? 1;

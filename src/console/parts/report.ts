@@ -25,21 +25,21 @@ export function errorCard({ message, diagnostics = [] }: CheckError): Html {
   );
 }
 
-/** While one is in force, the estate is not compared with what its code says. */
+/** Warns of each override, because the check then did not compare the live resources with the code as written. */
 export function overridesOf({ overrides = [] }: Report): Html[] {
   return overrides.map(({ name, value, reason, expiresAt, ...decider }) =>
     callout(
       'warn',
       html`<strong>Override:</strong> <code>${name} = ${formatValue(value)}</code>, by ${deciderText(decider)}:
-        ${reason}. ${expiresAt ? html`It expires ${ago(expiresAt)}.` : 'It was for that run alone.'} A run with an
-        override verifies nothing.`,
+        ${reason}. ${expiresAt ? html`It expires ${ago(expiresAt)}.` : 'It was for that run only.'} A run with an
+        override cannot verify a fix.`,
     ),
   );
 }
 
 const about = (address: string, text: string): Html => html`<code>${address}</code> ${text}`;
 
-/** All that a report says beside its findings. Nothing is hidden. */
+/** Everything that a report says besides its findings. */
 export function footnotesOf(report: Report): Html | false {
   const list = <T>(title: string, items: T[] | undefined, render: (item: T) => Content): Html | false =>
     !!items?.length &&
@@ -49,9 +49,9 @@ export function footnotesOf(report: Report): Html | false {
     </div>`;
   const lists = [
     list('Warnings', report.warnings, String),
-    list('Exit 0 is out of reach', report.zeroOutOfReach, String),
+    list('Why the plan cannot exit 0', report.zeroOutOfReach, String),
     list('Not evaluated', report.coverage.shortCircuited, (address) => about(address, '')),
-    list('Claimed by two states', report.claimedTwice, ({ address, id, alsoIn }) =>
+    list('Managed by two states', report.claimedTwice, ({ address, id, alsoIn }) =>
       about(address, `(${id}) is also in ${claimantsText(alsoIn)}`),
     ),
     list('Suppressed', report.suppressed, ({ address, path, reason }) => about(`${address} ${path}`, reason)),
@@ -63,14 +63,14 @@ export function footnotesOf(report: Report): Html | false {
     ),
     list('Data that is read at apply', report.dataReads, ({ address, reason }) => about(address, reason)),
     list('Not checked', report.coverage.notChecked, ({ address, path, reason }) => about(`${address} ${path}`, reason)),
-    list('Declared nowhere, and there before the first check', report.preexisting, ({ address, name, value }) =>
+    list('Not in any code, and already there at the first check', report.preexisting, ({ address, name, value }) =>
       about(`${address} ${name}`, formatValue(value)),
     ),
-    list('Differs from the state, and the plan leaves it alone', leftAloneOf(report), ({ name, text }) =>
+    list('Differs from the state, but an apply would not change it', leftAloneOf(report), ({ name, text }) =>
       about(name, text),
     ),
     list('Parameters', report.parameters, ({ name, value }) => about(`${name} = ${formatValue(value)}`, '')),
     list('Planned as', report.identities, ({ principal, method }) => about(principal, `by ${method}`)),
-  ].filter((one) => one !== false);
+  ].filter((section) => section !== false);
   return lists.length > 0 && card('Also in the report', html`<div class="body stack">${lists}</div>`);
 }

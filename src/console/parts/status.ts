@@ -14,7 +14,7 @@ import { ago, badge, callout, exactly, linkOut, quiet, table } from './basics.js
 import { html, type Content, type Html } from './html.js';
 import { capital, counted, figure, PHASES, roughly, VERDICTS, type Label } from './words.js';
 
-/** Good news that nothing is renewing is not green. */
+/** The badge for an environment. A clean result is green only while checks keep running. */
 export function phaseLabel({
   phase,
   standing,
@@ -24,7 +24,7 @@ export function phaseLabel({
   failingChannels,
   waiting,
 }: FleetRow): Label {
-  if (failingChannels.length && !waiting && phase !== 'unknown') return ['Notices failing', 'bad'];
+  if (failingChannels.length && !waiting && phase !== 'unknown') return ['Notifications failing', 'bad'];
   const label = PHASES[phase];
   if (standing === 'unwatched' && problems.length && !paused) return [lateSince ? 'Late' : 'Not watched', 'bad'];
   return label[1] === 'good' && standing !== 'clean' ? [label[0], 'plain'] : label;
@@ -34,7 +34,7 @@ export const isUnwatched = ({ problems, paused }: FleetRow): boolean => problems
 
 const strips = new WeakMap<CheckRecord[], Html>();
 
-/** Oldest on the left. Each verdict has its own height, so colour is not all that tells them apart. */
+/** A bar for each recent check, oldest on the left. Each verdict has its own height, so colour is not the only cue. */
 export function strip(recent: CheckRecord[]): Html {
   const known = strips.get(recent);
   if (known) return known;
@@ -82,28 +82,29 @@ export const isBusy = ({ row, state }: EnvironmentView): boolean =>
 
 function channelTrouble({ channel, failure, pending, warning, givenUp }: ChannelStatus): Content {
   const name = html`<code>notify.${channel}</code>`;
-  const waiting = pending > 0 && ` ${counted(pending, 'notice is', 'notices are')} waiting.`;
+  const waiting = pending > 0 && ` ${counted(pending, 'notification is', 'notifications are')} waiting.`;
   return [
     failure &&
       callout(
         'bad',
-        html`${name} began to fail ${ago(failure.since)}, and is tried again.${waiting} ${failure.problem}`,
+        html`${name} began to fail ${ago(failure.since)}, and is being retried.${waiting} ${failure.problem}`,
       ),
     givenUp &&
       callout(
         'bad',
-        html`${name} never took ${counted(givenUp.count, 'notice')}; the last was given up ${ago(givenUp.lastAt)}.`,
+        html`${name} could not deliver ${counted(givenUp.count, 'notification')}; the last was dropped
+        ${ago(givenUp.lastAt)}.`,
       ),
     warning && callout('warn', html`${name}: ${warning}`),
   ];
 }
 
-/** An environment has one issue at a time, which is about the cases that its status has. */
+/** Links to the environment's issue. There is one at a time, and it covers the cases in the current status. */
 export function issueLink({ notifications }: EnvironmentPage): Content {
   return linkOut(notifications.find(({ channel }) => channel === 'issue')?.url, 'Issue');
 }
 
-/** What bears on everything else that a page says of an environment. */
+/** The banners at the top of an environment's pages: problems, failing channels, a pause and a running check. */
 export function conditions({ row, step, notifications }: EnvironmentPage): Html {
   const { problems, paused, postponed, checking } = row;
   return html`<div class="stack" data-key="conditions">

@@ -11,39 +11,40 @@ const MOST_LINES = 24;
 const LONGEST_LINE = 600;
 const CONTEXT = 40;
 
-/** Much as HCL has it: a field or an item on each line, with empty fields left out. */
-function linesOf(value: Json): string[] {
+/** Formats a value much like HCL: a field or an item on each line, with empty fields left out. */
+function valueLines(value: Json): string[] {
   if (typeof value === 'string' && value.includes('\n')) return value.split('\n');
   if (Array.isArray(value) && value.length > 2) return value.map((item) => `- ${inFull(item)}`);
   const fields = isObject(value) ? Object.entries(value).filter(([, item]) => !isEmpty(item)) : [];
   return fields.length ? fields.map(([key, item]) => `${key} = ${inFull(item)}`) : [inFull(value)];
 }
 
-/** A cut must not hide where a long line differs from its counterpart. */
+/** Shortens a long line, keeping the place where it differs from `other`. */
 function clipped(line: string, other = ''): string {
   let shared = 0;
   if (line.length > LONGEST_LINE && line !== other) while (line[shared] === other[shared]) shared++;
   const skipped = shared > LONGEST_LINE / 2 ? shared - CONTEXT : 0;
-  return (skipped ? `(${skipped} characters alike) …` : '') + cutText(line.slice(skipped), LONGEST_LINE);
+  return (skipped ? `(${skipped} identical characters) …` : '') + cutText(line.slice(skipped), LONGEST_LINE);
 }
 
-/** With the lines that `other` lacks marked. Of a long value, those are the ones that are kept. */
+/** Renders a value, and marks the lines that `other` lacks. A long value keeps only those lines. */
 export function valueOf(value: Json | undefined, other?: Json): Html {
   if (value === undefined) return quiet('absent');
   if (value === SENSITIVE || value === KNOWN_AFTER_APPLY) return quiet(value);
-  const [lines, otherLines] = [linesOf(value), other === undefined ? [] : linesOf(other)];
+  const lines = valueLines(value);
+  const otherLines = other === undefined ? [] : valueLines(other);
   const shared = new Set(otherLines);
   const all = lines.map((line, at) => ({ line, at, differs: other !== undefined && !shared.has(line) }));
-  const telling =
+  const relevant =
     all.length > MOST_LINES && all.some(({ differs }) => differs) ? all.filter(({ differs }) => differs) : all;
-  const shown = telling.slice(0, MOST_LINES).map(({ line, at, differs }) => {
+  const shown = relevant.slice(0, MOST_LINES).map(({ line, at, differs }) => {
     const text = clipped(line, otherLines[at]);
     return differs && lines.length > 1 ? html`<mark>${text}</mark>` : html`<span>${text}</span>`;
   });
   const cuts = [
-    ...(all.length > telling.length ? [`${counted(all.length - telling.length, 'line')} alike`] : []),
-    ...(telling.length > MOST_LINES
-      ? [`${counted(telling.length - MOST_LINES, 'more line')}, which the JSON has`]
+    ...(all.length > relevant.length ? [counted(all.length - relevant.length, 'identical line')] : []),
+    ...(relevant.length > MOST_LINES
+      ? [`${counted(relevant.length - MOST_LINES, 'more line')}, listed in the JSON`]
       : []),
   ];
   return html`<code class="value">${shown}</code

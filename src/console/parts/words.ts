@@ -20,8 +20,8 @@ export const PHASES: Record<Phase, Label> = {
   'awaiting-merge': ['Needs a merge', 'warn'],
   'awaiting-state-rm': ['Needs a state command', 'warn'],
   'awaiting-apply': ['Needs an apply', 'warn'],
-  'awaiting-accept': ['Needs accepting', 'warn'],
-  'out-of-sight': ['Out of sight', 'bad'],
+  'awaiting-accept': ['Needs acceptance', 'warn'],
+  'out-of-sight': ['No longer compared', 'bad'],
   overridden: ['Overridden', 'warn'],
   preparing: ['Preparing the fix', 'info'],
   blocked: ['Blocked', 'warn'],
@@ -67,7 +67,7 @@ export const CAUSES: Record<Cause, Label> = {
   mixed: ['Live and code both changed', 'warn'],
   orphaned: ['Orphaned', 'bad'],
   unmanaged: ['Unmanaged', 'warn'],
-  undeclared: ['Declared nowhere', 'warn'],
+  undeclared: ['Not in any code', 'warn'],
   conflict: ['Conflict in the code', 'warn'],
   'state-only': ['State only', 'info'],
   'knock-on': ['Knock-on', 'plain'],
@@ -81,10 +81,10 @@ export const figure = (count: number): string => NUMBERS.format(count);
 export const counted = (count: number, noun: string, nouns = `${noun}s`): string =>
   `${figure(count)} ${count === 1 ? noun : nouns}`;
 
-/** For the product's own phrases, which are written to stand inside a sentence. */
+/** Capitalises one of driftwarden's own phrases, which are written to stand inside a sentence. */
 export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
-/** One unit, so that a page does not flicker as it follows the clock. */
+/** A duration in a single unit, so that the text does not change at every live update. */
 export function roughly(span: number): string {
   if (span >= 2 * DAY) return `${Math.round(span / DAY)} days`;
   if (span >= HOUR) return `${Math.round(span / HOUR)} h`;

@@ -19,7 +19,7 @@ import {
   readReport,
 } from './reads.js';
 
-const USUAL_SIZE = 100;
+const DEFAULT_PAGE_SIZE = 100;
 
 const EXPORTS = {
   json: { write: asJson, type: 'application/json' },
@@ -33,7 +33,7 @@ const download = (name: string, type: string): Record<string, string> => ({
 
 async function post(c: SiteContext, target: Target, typed: string): Promise<Response> {
   const name = decisionNamed(typed, target);
-  // No form can send this type, and no script of another site may without asking first.
+  // This blocks cross-site requests: a form cannot send this type, and another site's script needs a CORS preflight to.
   if (!/^application\/json\s*(?:;|$)/i.test(c.req.header('content-type') ?? ''))
     throw new Problem(415, 'Send "Content-Type: application/json".');
   const body = embeddedJson((await c.req.text()).trim() || '{}');
@@ -61,7 +61,7 @@ export function apiRoutes(): Hono<Site> {
   api.get('/environments', (c) => {
     const { index, snapshot } = c.var.visit;
     const query = queryOf(c);
-    const environments = pageOf(index.find(query), pagingOf(query, USUAL_SIZE));
+    const environments = pageOf(index.find(query), pagingOf(query, DEFAULT_PAGE_SIZE));
     return c.json({ asOf: snapshot.at, problems: snapshot.problems, counts: index.counts, environments });
   });
   api.get('/environments/:environment', async (c) => {
@@ -73,7 +73,7 @@ export function apiRoutes(): Hono<Site> {
   );
   api.get('/environments/:environment/cases/:case', async (c) => {
     const view = await requestedCase(c, c.req.param());
-    const findings = findingsPage(view.findings, queryOf(c), USUAL_SIZE);
+    const findings = findingsPage(view.findings, queryOf(c), DEFAULT_PAGE_SIZE);
     const addresses = findings.items.map(({ address }) => address);
     return c.json({
       ...caseJson(view),
@@ -95,12 +95,12 @@ export function apiRoutes(): Hono<Site> {
 
   api.get('/checks', async (c) => {
     const query = queryOf(c);
-    return c.json({ checks: await readChecks(c.var.visit, query.environment, pagingOf(query, USUAL_SIZE)) });
+    return c.json({ checks: await readChecks(c.var.visit, query.environment, pagingOf(query, DEFAULT_PAGE_SIZE)) });
   });
   api.get('/history', async (c) => {
     const query = queryOf(c);
     const history = await readHistory(c.var.visit, query);
-    return c.json({ ...history, closedCases: pageOf(history.closedCases, pagingOf(query, USUAL_SIZE)) });
+    return c.json({ ...history, closedCases: pageOf(history.closedCases, pagingOf(query, DEFAULT_PAGE_SIZE)) });
   });
   for (const [format, { write, type }] of Object.entries(EXPORTS)) {
     api.get(`/audit.${format}`, (c) => {

@@ -18,12 +18,15 @@ export interface Target {
 
 export function decisionNamed(typed: string, target: Target): MessageName {
   const known = target.case === undefined ? ON_ENVIRONMENT : ON_CASE;
-  const name = known.find((one) => one === typed);
+  const name = known.find((decision) => decision === typed);
   if (name) return name;
   throw new NotFound(`"${cutText(typed, 40)}" is not one of ${known.join(', ')}.`);
 }
 
-/** An override is held to the template first, so that a secure parameter's value never reaches a workflow's history. */
+/**
+ * Validates an override against the template first, so that a secure parameter's value never reaches a workflow's
+ * history.
+ */
 async function withTypedValues(
   operator: Operator,
   environment: string,
@@ -39,7 +42,7 @@ async function withTypedValues(
   }
 }
 
-/** The one way from a form or the API to a workflow. */
+/** Every decision from a form or the API reaches the workflow through this function. */
 export async function submit(
   visit: Visit,
   target: Target,
@@ -49,13 +52,13 @@ export async function submit(
   const { user, snapshot, services } = visit;
   const environment = visit.resolveToDecide(target.environment);
   const { actor: own, signedIn } = await visit.decider();
-  // With no sign-in a name is what its sender says, as with the CLI's --as.
+  // Without sign-in, the sender's name is taken on trust, as with the CLI's --as.
   const actor = user.via === 'local' ? (given.actor ?? own) : own;
   const parsed = parseMessage(name, { ...given, actor, ...(target.case !== undefined && { case: target.case }) });
   if ('problem' in parsed) throw new Problem(400, `${parsed.problem}.`);
   if (terms !== undefined && typeof terms !== 'string') throw new Problem(400, '"terms" must be a string.');
   const typed = await withTypedValues(snapshot.operator, environment, parsed.payload);
-  // A hand-over opens an approved case in the heir.
+  // `into` opens an approved case in another environment, so the user must be an approver there too.
   const { into } = typed as Messages['approve'];
   const payload = into ? { ...typed, into: visit.resolveToDecide(into) } : typed;
 

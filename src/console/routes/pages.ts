@@ -43,13 +43,13 @@ async function show(c: SiteContext, target: Target, outcome: Outcome, status: St
   return c.html(casePage(visit, parent, view, { findings, query, notice, typed: outcome.typed }), status);
 }
 
-/** A form posts to its own page, and a refusal is that page as it is now, with what was typed still in it. */
+/** A form posts to its own page. A refusal shows that page as it is now, with the user's input still in the form. */
 async function post(c: SiteContext, page: Target): Promise<Response> {
   const { visit } = c.var;
   const form = await readForm(c, visit.user);
   const environment = visit.resolveToDecide(page.environment);
   const typed = form.get('decision') ?? '';
-  // A case's page can ask for its environment's plan.
+  // `verify` is sent from a case's page, but applies to the whole environment.
   const target = typed === 'verify' ? { environment } : page;
   const name = decisionNamed(typed, target);
   let answer: Answer;

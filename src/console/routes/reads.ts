@@ -38,23 +38,26 @@ const Query = z
 
 export type Query = z.output<typeof Query>;
 
-/** A parameter with no value, as a form sends for "any", is not given. */
+/** Parses the query string. An empty parameter, which a form sends for "any", counts as not given. */
 export function queryOf(c: Context): Query {
-  const { data, error } = Query.safeParse(Object.fromEntries(Object.entries(c.req.query()).filter(([, one]) => one)));
+  const { data, error } = Query.safeParse(
+    Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value)),
+  );
   if (data) return data;
   throw new Problem(400, `"${String(error.issues[0]?.path[0])}" ${error.issues[0]?.message ?? ''}.`);
 }
 
-// What the pages show, and the API gives.
+const DEFAULT_DAYS = 30;
 
-const USUAL_DAYS = 30;
+export const pagingOf = ({ page = 1, size }: Query, defaultSize: number): Paging => ({
+  page,
+  size: size ?? defaultSize,
+});
 
-export const pagingOf = ({ page = 1, size }: Query, usualSize: number): Paging => ({ page, size: size ?? usualSize });
-
-export function findingsPage(findings: Finding[], query: Query, usualSize: number): Page<Finding> {
+export function findingsPage(findings: Finding[], query: Query, defaultSize: number): Page<Finding> {
   const wanted = query.q?.toLowerCase();
   const found = wanted ? findings.filter((finding) => findingKey(finding).toLowerCase().includes(wanted)) : findings;
-  return pageOf(found, pagingOf(query, usualSize));
+  return pageOf(found, pagingOf(query, defaultSize));
 }
 
 export type EnvironmentPage = EnvironmentView & Pick<OperatorStatus, 'notifications'>;
@@ -65,7 +68,7 @@ export async function readEnvironmentPage(visit: Visit, typed: string): Promise<
 }
 
 export interface EnvironmentDetails extends EnvironmentPage {
-  /** Of the last check. Null if there is none, or somebody has deleted its folder. */
+  /** The report of the last check. Null if there has been no check, or somebody has deleted its folder. */
   report: Report | null;
   watch: OperatorStatus['watch'];
 }
@@ -96,7 +99,7 @@ export async function readReport(
   return { ...view, report: await visit.services.views.report(visit.snapshot.operator, view.state, id) };
 }
 
-export function readHistory(visit: Visit, { environment, days = USUAL_DAYS }: Query): Promise<HistoryView> {
+export function readHistory(visit: Visit, { environment, days = DEFAULT_DAYS }: Query): Promise<HistoryView> {
   return visit.services.history.of(visit.names(environment), days);
 }
 

@@ -11,19 +11,19 @@ import { hasAnyWorker, readTemporalHealth, TEMPORAL_WAIT } from './pulse.js';
 import { Records } from './records.js';
 import { inOrderOfNeed, rowOf, type Circumstances, type FleetRow } from './row.js';
 
-const SHORTEST_REST = SECOND;
-const LONGEST_REST = 5 * SECOND;
-/** With nobody asking for this long, it stops reading. */
-const ATTENTION_SPAN = 2 * MINUTE;
-/** No request is answered from a view that is older, however long the next one takes. */
-const OLDEST_VIEW = 15 * SECOND;
+const SHORTEST_PAUSE = SECOND;
+const LONGEST_PAUSE = 5 * SECOND;
+/** The background refresh stops when there has been no request for this long. */
+const IDLE_TIMEOUT = 2 * MINUTE;
+/** A request never gets a snapshot that is older than this. It waits for a new snapshot instead. */
+const OLDEST_SNAPSHOT = 15 * SECOND;
 
 export interface Snapshot extends Circumstances {
   at: Instant;
   config: Config;
-  /** In order of need. */
+  /** The most urgent first. */
   rows: FleetRow[];
-  /** Also those that have left the configuration with nothing open. */
+  /** Every environment's name, including those that were removed from the configuration with no open case. */
   names: string[];
 }
 
@@ -34,7 +34,10 @@ export interface EnvironmentView {
   step: string | null;
 }
 
-/** The fleet, kept in memory while somebody is looking, so that a request costs no read for each environment. */
+/**
+ * Keeps the status of every environment in memory while the console is in use, so that a request need not read each
+ * one.
+ */
 export class Fleet {
   readonly records: Records;
   private readonly live: LiveConfig;
@@ -54,7 +57,7 @@ export class Fleet {
 
   async current(): Promise<Snapshot> {
     this.askedAt = Date.now();
-    return this.latest && this.askedAt - Date.parse(this.latest.at) < OLDEST_VIEW ? this.latest : this.refresh();
+    return this.latest && this.askedAt - Date.parse(this.latest.at) < OLDEST_SNAPSHOT ? this.latest : this.refresh();
   }
 
   refresh(): Promise<Snapshot> {
@@ -62,20 +65,20 @@ export class Fleet {
     const startedAt = Date.now();
     this.refreshing ??= this.read().finally(() => {
       this.refreshing = undefined;
-      if (Date.now() - this.askedAt > ATTENTION_SPAN) return;
-      // A large fleet rests for longer, which keeps this a small part of the process's time.
-      const rest = Math.min(Math.max(SHORTEST_REST, 10 * (Date.now() - startedAt)), LONGEST_REST);
-      // If it fails, the view grows old, and the next request meets the fault itself.
-      this.timer = setTimeout(() => void this.refresh().catch(() => undefined), rest).unref();
+      if (Date.now() - this.askedAt > IDLE_TIMEOUT) return;
+      // A large fleet is refreshed less often, so that refreshing stays a small part of the process's time.
+      const pause = Math.min(Math.max(SHORTEST_PAUSE, 10 * (Date.now() - startedAt)), LONGEST_PAUSE);
+      // If a background refresh fails, the snapshot ages, and the next request refreshes it and gets the error.
+      this.timer = setTimeout(() => void this.refresh().catch(() => undefined), pause).unref();
     });
     return this.refreshing;
   }
 
-  /** With its checkpoint read now. */
+  /** One environment, with its checkpoint freshly read. */
   async environment(snapshot: Snapshot, name: string): Promise<EnvironmentView> {
     const record = await this.records.read(name);
     const row = rowOf(record, snapshot, Date.now());
-    return { state: record.state, row, step: row.checking === null ? null : await this.stepIn(name) };
+    return { state: record.state, row, step: row.checking === null ? null : await this.currentStep(name) };
   }
 
   async stop(): Promise<void> {
@@ -84,7 +87,7 @@ export class Fleet {
     await this.refreshing?.catch(() => undefined);
   }
 
-  private async stepIn(name: string): Promise<string | null> {
+  private async currentStep(name: string): Promise<string | null> {
     const running = await this.operator.client
       .withDeadline(Date.now() + TEMPORAL_WAIT, () => this.operator.runningWorkflow(name))
       .catch(() => undefined);
@@ -98,13 +101,15 @@ export class Fleet {
     return { failingChannels, damaged };
   }
 
-  /** Another store's clean checks say nothing of this fleet. */
+  /** Makes sure that this is the workers' store. Clean checks in another store say nothing about this fleet. */
   private async confirmStore(): Promise<void> {
     if (!this.isStoreConfirmed) await this.operator.requireOwnStore();
     this.isStoreConfirmed = true;
   }
 
-  /** What cannot be read is a problem of every environment, and never a reason to show the last good news. */
+  /**
+   * If Temporal or the store cannot be read, every environment gets that as a problem, so none keeps showing as clean.
+   */
   private async read(): Promise<Snapshot> {
     const config = await this.live.current();
     const operator = this.operator.withConfig(config);

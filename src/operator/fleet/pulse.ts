@@ -7,14 +7,14 @@ import { DRIFT_WORKFLOW, workflowIdOf } from '../../workflows/contracts.js';
 import type { Operator } from '../operator.js';
 
 export const TEMPORAL_WAIT = 4 * SECOND;
-const SCHEDULES_LAST = 15 * SECOND;
+const SCHEDULES_CACHED_FOR = 15 * SECOND;
 const PAGE_SIZE = 1000;
 
-/** What only Temporal knows of the fleet. */
+/** The facts about the fleet that are in Temporal and not in the store. */
 export interface TemporalHealth {
-  /** By task queue, whether a worker polls it. */
+  /** For each task queue, whether a worker polls it. */
   workers: Map<string, boolean>;
-  /** By environment, the id of the check that runs. */
+  /** For each environment with a running check, the check's id. */
   checking: Map<string, string>;
   /** The ids of the workflows whose workflow task keeps failing. */
   failing?: Set<string>;
@@ -42,7 +42,7 @@ async function listSchedules(client: Client): Promise<TemporalHealth['schedules'
   return found;
 }
 
-async function workersOf({ client, config }: Operator): Promise<TemporalHealth['workers']> {
+async function readWorkers({ client, config }: Operator): Promise<TemporalHealth['workers']> {
   return new Map(
     await Promise.all(queuesOf(config).map(async (queue) => [queue, await hasPollers(client, queue)] as const)),
   );
@@ -51,18 +51,21 @@ async function workersOf({ client, config }: Operator): Promise<TemporalHealth['
 export const hasAnyWorker = ({ workers }: Pick<TemporalHealth, 'workers'>): boolean =>
   [...workers.values()].includes(true);
 
-/** Three listings, and a call for each task queue. Those of schedules and of failing workflows are made only now and then. */
+/**
+ * Makes three list calls, and one call for each task queue. The lists of schedules and of failing workflows are reused
+ * from `last` for a short time.
+ */
 export function readTemporalHealth(operator: Operator, last: TemporalHealth | null): Promise<TemporalHealth> {
   const { client, config } = operator;
-  const lacksNone = [...config.environments.keys()].every((name) => last?.schedules.has(name));
-  const kept = last && lacksNone && Date.now() - last.schedulesReadAt < SCHEDULES_LAST ? last : undefined;
+  const hasEverySchedule = [...config.environments.keys()].every((name) => last?.schedules.has(name));
+  const kept = last && hasEverySchedule && Date.now() - last.schedulesReadAt < SCHEDULES_CACHED_FOR ? last : undefined;
   return client.withDeadline(Date.now() + TEMPORAL_WAIT, async () => {
     const [workers, schedules, failing] = await Promise.all([
-      workersOf(operator),
+      readWorkers(operator),
       kept?.schedules ?? listSchedules(client),
       kept?.failing ?? reportedWorkflows(client),
     ]);
-    // Nothing runs without a worker, and before the first one the namespace lacks the attribute.
+    // No check runs without a worker, and the search attribute does not exist until the first worker has started.
     const checking = hasAnyWorker({ workers }) ? await runningChecks(client) : new Map<string, string>();
     return { workers, checking, failing, schedules, schedulesReadAt: kept?.schedulesReadAt ?? Date.now() };
   });

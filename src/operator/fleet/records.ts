@@ -12,31 +12,31 @@ export interface EnvironmentRecord {
   state: EnvironmentState;
   /** Newest first. */
   recent: CheckRecord[];
-  /** Why the store could not be read. The rest is then what was last known. */
+  /** Why the store could not be read. The other fields then hold what was last known. */
   problem: string | null;
 }
 
-/** Every environment's checkpoint, in memory. One listing says which to read again. */
+/** Keeps every environment's checkpoint in memory. One listing of the store shows which have changed. */
 export class Records {
-  private readonly held = new Map<string, EnvironmentRecord>();
+  private readonly records = new Map<string, EnvironmentRecord>();
   private readonly versions = new Map<string, string | undefined>();
-  /** States that a workflow gave, which its checkpoint has yet to catch up with. */
+  /** States that came straight from a workflow, and are newer than the saved checkpoint. */
   private readonly ahead = new WeakSet<EnvironmentState>();
 
   constructor(private readonly store: Store) {}
 
   names(): Iterable<string> {
-    return this.held.keys();
+    return this.records.keys();
   }
 
   of(name: string): EnvironmentRecord {
-    return this.held.get(name) ?? { state: initialState(name), recent: [], problem: null };
+    return this.records.get(name) ?? { state: initialState(name), recent: [], problem: null };
   }
 
   async refresh(configured: Iterable<string>): Promise<void> {
     const versions = await this.store.checkpoints.revisions();
     const changed = unique([...configured, ...versions.keys()]).filter(
-      (name) => this.held.get(name)?.problem !== null || this.versions.get(name) !== versions.get(name),
+      (name) => this.records.get(name)?.problem !== null || this.versions.get(name) !== versions.get(name),
     );
     const limit = pLimit(PARALLEL_READS);
     await Promise.all(changed.map((name) => limit(() => this.read(name))));
@@ -47,26 +47,26 @@ export class Records {
     try {
       const before = this.of(name).state;
       const saved = (await this.store.checkpoints.read(name)) ?? initialState(name);
-      const recent = await this.recentOf(saved);
+      const recent = await this.readRecent(saved);
       const { state } = this.of(name);
-      // A lower revision is otherwise a store that was restored, and counts.
+      // In any other case, a lower revision means that the store was restored from a backup, so the saved state wins.
       const isBehind = state.revision > saved.revision && (this.ahead.has(state) || state !== before);
-      this.held.set(name, isBehind ? { ...this.of(name), problem: null } : { state: saved, recent, problem: null });
+      this.records.set(name, isBehind ? { ...this.of(name), problem: null } : { state: saved, recent, problem: null });
     } catch (error) {
-      this.held.set(name, { ...this.of(name), problem: messageOf(error) });
+      this.records.set(name, { ...this.of(name), problem: messageOf(error) });
     }
     return this.of(name);
   }
 
-  /** So that whoever has just decided sees the decision. */
+  /** Takes a state straight from a workflow, so that a user sees their decision before the checkpoint is saved. */
   async learn(state: EnvironmentState): Promise<void> {
-    const recent = await this.recentOf(state);
+    const recent = await this.readRecent(state);
     if (state.revision <= this.of(state.environment).state.revision) return;
     this.ahead.add(state);
-    this.held.set(state.environment, { state, recent, problem: null });
+    this.records.set(state.environment, { state, recent, problem: null });
   }
 
-  private async recentOf({ environment, lastCheck }: EnvironmentState): Promise<CheckRecord[]> {
+  private async readRecent({ environment, lastCheck }: EnvironmentState): Promise<CheckRecord[]> {
     const { recent } = this.of(environment);
     if (recent[0]?.id === lastCheck?.id) return recent;
     return this.store.history.checks(environment, lastCheck?.number ?? 0, RECENT_CHECKS);

@@ -15,24 +15,27 @@ import { hasAnyWorker, type TemporalHealth } from './pulse.js';
 import type { EnvironmentRecord } from './records.js';
 import type { Environment } from '../../config/schema.js';
 
-/** For a check that is due to get going. */
+/** How long a due check may take to start. */
 const SLACK = 5 * MINUTE;
 
-/** Working a cron expression out in a time zone is slow, and the answer holds until the next check. */
-const known = new WeakMap<Environment, { after: Instant; due: number }>();
+/** Evaluating a cron expression in a time zone is slow, so the result is cached until the next check. */
+const dueTimes = new WeakMap<Environment, { after: Instant; due: number }>();
 
 function dueAfter(environment: Environment, after: Instant): number {
   const { schedule, timeZone } = environment;
   if ('every' in schedule) return Date.parse(after) + schedule.every;
-  const last = known.get(environment);
+  const last = dueTimes.get(environment);
   if (last?.after === after) return last.due;
   const next = new Cron(schedule.cron, { timezone: timeZone, domAndDow: true }).nextRun(new Date(after));
   const due = next?.getTime() ?? Infinity;
-  known.set(environment, { after, due });
+  dueTimes.set(environment, { after, due });
   return due;
 }
 
-/** When the check after the last was due, if it is late. It goes by the configuration, so a stuck Schedule shows. */
+/**
+ * When the next check was due, if it is late. This uses the configuration and not Temporal, so a stuck Schedule is
+ * noticed.
+ */
 export function missedCheck(
   environment: Environment,
   lastStartedAt: Instant,
@@ -43,27 +46,27 @@ export function missedCheck(
   return now > due + environment.jitter + SLACK + (isChecking ? environment.timeout : 0) ? instant(due) : null;
 }
 
-/** Most pressing first. Only `clean` may be shown as green. */
+/** The most urgent first. Only `clean` may be shown as green. */
 export const STANDINGS = ['needs-person', 'unwatched', 'in-progress', 'clean'] as const;
 export type Standing = (typeof STANDINGS)[number];
 
 export interface FleetRow extends Omit<EnvironmentStatus, 'checking'> {
   standing: Standing;
   verdict: Verdict | null;
-  /** Both are null once it has left the configuration. */
+  /** `owner` and `engine` are null once the environment has been removed from the configuration. */
   owner: string | null;
   engine: string | null;
   production: boolean;
-  /** The id of the check that runs. */
+  /** The id of the running check. */
   checking: string | null;
   nextCheckAt: Instant | null;
-  /** When a check that has not come was due. */
+  /** When the missed check was due, if there is a missed check. */
   lateSince: Instant | null;
   /** When the last check that gave a verdict started. */
   lastComparedAt: Instant | null;
-  /** What keeps it from being watched, whatever its last verdict. */
+  /** Why the environment is not being checked, whatever its last verdict. */
   problems: string[];
-  /** Those whose last notice was not delivered. */
+  /** The channels whose last notification was not delivered. */
   failingChannels: string[];
   openCases: number;
   overdueCases: number;
@@ -72,24 +75,26 @@ export interface FleetRow extends Omit<EnvironmentStatus, 'checking'> {
 }
 
 export interface Circumstances {
-  /** With the configuration as it is now. */
+  /** An operator with the current configuration. */
   operator: Operator;
   /** Null while Temporal does not answer. */
   pulse: TemporalHealth | null;
-  /** As `CHANNEL.ENVIRONMENT`. */
+  /** Each has the form `CHANNEL.ENVIRONMENT`. */
   failingChannels: Set<string>;
   damaged?: Damaged[];
-  /** Those of every environment. */
+  /** The problems that affect every environment. */
   problems: string[];
 }
 
-const MOVING: Phase[] = ['preparing', 'verifying', 'in-grace', 'checking'];
+const AUTOMATIC_PHASES: Phase[] = ['preparing', 'verifying', 'in-grace', 'checking'];
 
-function standingOf({ phase, waiting, lastCheck, paused }: EnvironmentStatus, problems: string[]): Standing {
-  if (lastCheck?.verdict === 'unknown' || (waiting && (waiting.overdue || !MOVING.includes(phase))))
+function judgeStanding({ phase, waiting, lastCheck, paused }: EnvironmentStatus, problems: string[]): Standing {
+  if (lastCheck?.verdict === 'unknown' || (waiting && (waiting.overdue || !AUTOMATIC_PHASES.includes(phase))))
     return 'needs-person';
   if (problems.length || paused || phase === 'unchecked') return 'unwatched';
-  return !MOVING.includes(phase) && lastCheck?.verdict === 'clean' && !lastCheck.overridden ? 'clean' : 'in-progress';
+  return !AUTOMATIC_PHASES.includes(phase) && lastCheck?.verdict === 'clean' && !lastCheck.overridden
+    ? 'clean'
+    : 'in-progress';
 }
 
 export function rowOf(record: EnvironmentRecord, { operator, pulse, ...shared }: Circumstances, now: number): FleetRow {
@@ -105,7 +110,7 @@ export function rowOf(record: EnvironmentRecord, { operator, pulse, ...shared }:
   const schedule = pulse?.schedules.get(name);
   const next = schedule?.state.paused ? undefined : schedule?.info.nextActionTimes.find((time) => +time > now);
   const lateSince = settings && lastCheck ? missedCheck(settings, lastCheck.startedAt, checking !== null, now) : null;
-  // One that has left the configuration may have had a task queue of its own.
+  // An environment that was removed from the configuration may have had its own task queue, so it is not judged here.
   const isUnserved = settings && pulse && hasAnyWorker(pulse) && !pulse.workers.get(queueOf(config, name));
   const problems = unique([
     ...shared.problems,
@@ -122,18 +127,24 @@ export function rowOf(record: EnvironmentRecord, { operator, pulse, ...shared }:
   const open = status.cases.filter((driftCase) => driftCase.open);
   return {
     ...status,
-    ...{
-      standing: failingChannels.length ? 'needs-person' : standingOf(status, problems),
-      failingChannels,
-      verdict: lastCheck?.verdict ?? null,
-    },
-    ...{ owner: settings?.owner ?? null, engine: settings?.engine ?? null, production: settings?.production ?? false },
-    ...{ checking, nextCheckAt: next ? instant(next) : null, lateSince, lastComparedAt, problems, recent },
-    ...{ openCases: open.length, overdueCases: open.filter(({ waiting }) => waiting?.overdue).length },
+    standing: failingChannels.length ? 'needs-person' : judgeStanding(status, problems),
+    failingChannels,
+    verdict: lastCheck?.verdict ?? null,
+    owner: settings?.owner ?? null,
+    engine: settings?.engine ?? null,
+    production: settings?.production ?? false,
+    checking,
+    nextCheckAt: next ? instant(next) : null,
+    lateSince,
+    lastComparedAt,
+    problems,
+    recent,
+    openCases: open.length,
+    overdueCases: open.filter(({ waiting }) => waiting?.overdue).length,
   };
 }
 
-/** What waits for a person comes first: the overdue, then the gravest, then production. */
+/** Environments that need a person come first: overdue cases, then the highest risk, then production. */
 export function inOrderOfNeed(rows: FleetRow[]): FleetRow[] {
   return rows
     .map((row) => ({ row, weight: weightOf(row.cases.flatMap(({ open, risks }) => (open ? risks : []))) }))

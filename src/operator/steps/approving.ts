@@ -17,15 +17,15 @@ import { settingText } from '../../domain/parameters/overrides.js';
 import { step, type NextStep, type StepContext } from './step.js';
 
 export const MEANINGS: Record<Path, string> = {
-  'update-code': 'the code takes the live values',
-  'revert-live': 'you undo the live change',
-  'apply-code': 'an apply makes the estate as the code says',
-  import: 'this state takes it, unchanged',
-  adopt: 'their code comes back, or another environment takes them',
-  disown: 'this state forgets them, and they stay live',
-  noise: 'a rule mutes these attributes until it expires',
-  'managed-elsewhere': 'something that is not watched manages it, so it is no finding until that expires',
-  override: 'checks use another value of a parameter while the real fix is on its way',
+  'update-code': 'change the code to match the live values',
+  'revert-live': 'undo the live change yourself',
+  'apply-code': 'apply the code, so that the live resources match it',
+  import: 'import the resource into this state, unchanged',
+  adopt: "restore the resources' code, or move them to another environment",
+  disown: 'remove the resources from the state, without destroying them',
+  noise: 'mute these attributes with a rule that expires',
+  'managed-elsewhere': 'record that something else manages this, and stop reporting it until a set date',
+  override: 'check with a temporary parameter value until the real fix is ready',
 };
 
 export function pathToOffer(driftCase: Case, { path }: Recommendation): Path {
@@ -36,7 +36,7 @@ export function pathToOffer(driftCase: Case, { path }: Recommendation): Path {
   );
 }
 
-function flagsOf(options: ApprovalOptions): string[] {
+function toFlags(options: ApprovalOptions): string[] {
   return Object.entries(options).flatMap(([name, value]: [string, unknown]) => {
     const flag = `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
     if (value === undefined || typeof value === 'boolean') return value ? [flag] : [];
@@ -46,7 +46,7 @@ function flagsOf(options: ApprovalOptions): string[] {
   });
 }
 
-/** One approval, as a command and as a signal, or else the page on which to give it. */
+/** An approval as a command and as a signal. Where approvers have to sign in, it gives the console's page instead. */
 export function approving(
   { driftCase, state, command, approvalConsole }: StepContext,
   path: Path,
@@ -55,7 +55,7 @@ export function approving(
   if (approvalConsole)
     return { commands: [], signal: null, approveAt: approvalConsole + caseUrl(state.environment, driftCase.id) };
   const { actor, reason } = PLACEHOLDERS;
-  const words = ['--path', path, '--digest', driftCase.digest, ...flagsOf(options), '--reason', reason];
+  const words = ['--path', path, '--digest', driftCase.digest, ...toFlags(options), '--reason', reason];
   return {
     commands: [command('approve', state.environment, driftCase.id, ...words)],
     signal: {
@@ -75,11 +75,11 @@ export function approvalStep(context: StepContext): NextStep {
     const destroys = other === 'apply-code' && driftCase.destroyCount;
     return [
       `${other}: ${MEANINGS[other]}${other === 'adopt' ? ' (name it with --into)' : ''}`,
-      ...(destroys ? [`it destroys ${plural(destroys, 'resource')}, which takes a second approver`] : []),
+      ...(destroys ? [`it destroys ${plural(destroys, 'resource')}, which needs a second approver`] : []),
       ...(added ? [`it adds ${added}`] : []),
     ].join('; ');
   };
-  return step('Approve one path, or reject it.', {
+  return step('Approve one path, or reject the case.', {
     details: offeredPaths(driftCase).map(describe),
     ...approving(context, path, { ...firstApprovalOptions(driftCase, path), set: recommended.set }),
   });
@@ -90,22 +90,22 @@ export function secondApprovalStep(context: StepContext): NextStep {
   const path = pathToOffer(driftCase, recommended);
   const { destroys, destroyCount, untrackedCount = 0, uncheckedCount = 0 } = destroysOf(driftCase, path);
   const details = [
-    `it destroys ${listSome(destroys, destroyCount, destroys.length)}`,
-    ...(untrackedCount ? [`that takes, or is blocked by, ${plural(untrackedCount, 'untracked resource')}`] : []),
-    ...(uncheckedCount ? [`for ${uncheckedCount} of them, what else goes was not checked`] : []),
+    `the apply destroys ${listSome(destroys, destroyCount, destroys.length)}`,
+    ...(untrackedCount ? [`that also deletes, or is blocked by, ${plural(untrackedCount, 'untracked resource')}`] : []),
+    ...(uncheckedCount ? [`the contents of ${uncheckedCount} of them were not checked`] : []),
   ];
   const first = driftCase.approval ? deciderText(driftCase.approval) : '';
   if (driftCase.approval && isProgram(driftCase.approval)) {
     const { ref, into, expires } = driftCase.approval;
     return step(
-      `A destroy takes two people, and ${first} is neither. One approves ${path}; another then names each destroy.`,
+      `A destroy needs two people, and ${first} does not count. One person approves ${path}, and another then names each resource to destroy.`,
       {
         details,
         ...approving(context, path, { ...firstApprovalOptions(driftCase, path), ref, into, expires }),
       },
     );
   }
-  return step(`Somebody other than ${first} has to name each destroy, or reject the case.`, {
+  return step(`Somebody other than ${first} has to name each resource to destroy, or reject the case.`, {
     details,
     ...approving(context, path, secondApprovalOptions(driftCase, path)),
   });

@@ -18,7 +18,7 @@ export interface NextStep {
   commands: StepCommand[];
   /** The same decision for the `temporal` CLI or UI. */
   signal: { name: string; payload: Record<string, unknown> } | null;
-  /** The case's page, in place of a command and a signal, where an approver has to sign in. */
+  /** The URL of the case's page, where approvers have to sign in. It replaces the command and the signal. */
   approveAt: string | null;
 }
 
@@ -30,11 +30,11 @@ export interface StepContext {
   fix: Fix | null;
   state: EnvironmentState;
   environment: Environment | undefined;
-  /** As the case's latest check typed them. */
+  /** The environment's parameters, with the types that the latest check found. */
   parameters: Parameter[];
-  /** The console's address, if the environment takes approvals from nowhere else. */
+  /** The console's URL, if the environment accepts approvals only there. */
   approvalConsole?: string;
-  /** A driftwarden command line, with the operator's own `--config`. */
+  /** Writes a driftwarden command line, with the operator's own `--config`. */
   command: (...words: string[]) => StepCommand;
 }
 

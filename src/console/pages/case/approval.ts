@@ -9,66 +9,77 @@ import { html, type Content, type Html } from '../../parts/html.js';
 import { capital, counted } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
 
-function heirs(visit: Visit, { environment }: CaseView): [string, string][] {
+function adoptingEnvironments(visit: Visit, { environment }: CaseView): [string, string][] {
   const others = [...visit.snapshot.config.environments.keys()].filter(
     (name) => name !== environment && visit.roleIn(name) === 'approver',
   );
-  return [['', 'This one'], ...others.map((name): [string, string] => [name, name])];
+  return [['', 'This environment'], ...others.map((name): [string, string] => [name, name])];
 }
 
-function optionsOf(visit: Visit, view: CaseView, form: DecisionForm, offer: Offer): Content[] {
+function pathFields(visit: Visit, view: CaseView, form: DecisionForm, offer: Offer): Content[] {
   const { path, adds, destroyCount, needsRollback, takesRef } = offer;
   const name = (key: string): string => fieldOf(path, key);
   const before = view.approval?.path === path ? view.approval : undefined;
   const settings = Object.entries(before?.set ?? view.recommended.set ?? {}).map((pair) => pair.join('='));
   return [
     destroyCount > 0 &&
-      callout('bad', `It destroys ${counted(destroyCount, 'resource')}, so a second approver has to name each.`),
+      callout(
+        'bad',
+        `This path destroys ${counted(destroyCount, 'resource')}, so a second approver has to confirm each destroy.`,
+      ),
     adds && consent(name('acceptCost'), 'yes', html`I accept that it adds <strong>${adds}</strong>`, 'chosen'),
-    needsRollback && field('The way back', form.text(name('rollback'), 'chosen'), needsRollback),
+    needsRollback && field('How to roll back', form.text(name('rollback'), 'chosen'), needsRollback),
     path === 'adopt' &&
       field(
         'Into the environment',
-        select(name('into'), 'Into the environment', heirs(visit, view), form.was(name('into')) ?? before?.into),
+        select(
+          name('into'),
+          'Into the environment',
+          adoptingEnvironments(visit, view),
+          form.was(name('into')) ?? before?.into,
+        ),
       ),
     path === 'noise' &&
       field(
         'Last day of the rule',
         form.line(name('expires'), 'optional', 'date', before?.expires),
-        'In 90 days, unless you give one',
+        'The default is in 90 days',
       ),
     path === 'managed-elsewhere' &&
       field(
         'Last day of the decision',
         form.line(name('expires'), 'optional', 'date', before?.expires),
-        'In 90 days, unless you give one',
+        'The default is in 90 days',
       ),
     path === 'override' && [
       field('Parameters', form.text(name('set'), 'chosen', settings.join('\n')), 'One NAME=VALUE on each line'),
       field(
         'Last day of the override',
         form.line(name('expires'), 'optional', 'date', before?.expires),
-        'In 7 days, unless you give one',
+        'The default is in 7 days',
       ),
     ],
     takesRef &&
       field(
         'Your own branch (optional)',
         form.line(name('ref'), 'optional', 'text', before?.ref),
-        'It is checked in place of a fix that driftwarden writes',
+        'driftwarden checks this branch instead of writing a fix',
       ),
   ].filter(Boolean);
 }
 
-const seen = ({ digest, choices }: CaseView): Html[] => [hidden('digest', digest), hidden('terms', choices.terms)];
-const keyOf = ({ digest, choices }: CaseView): string => `${digest} ${choices.terms} ${String(choices.needsCaller)}`;
+const seenFields = ({ digest, choices }: CaseView): Html[] => [
+  hidden('digest', digest),
+  hidden('terms', choices.terms),
+];
+const formKey = ({ digest, choices }: CaseView): string => `${digest} ${choices.terms} ${String(choices.needsCaller)}`;
 
-/** No path is chosen beforehand: one that is recommended is marked, and the approver still has to pick it. */
+/** No path is preselected. The recommended path is marked, but the approver still has to pick it. */
 export function approvalForm(visit: Visit, view: CaseView, form: DecisionForm): Html {
   const { choices, recommended, approval } = view;
   const choice = (offer: Offer): Html => {
     const { path, meaning, destroyCount } = offer;
-    const options = optionsOf(visit, view, form, offer);
+    const options = pathFields(visit, view, form, offer);
     return html`<div class="path">
       <label>
         <input type="radio" name="path" value="${path}" required ${form.was('path') === path && 'checked'} />
@@ -83,7 +94,7 @@ export function approvalForm(visit: Visit, view: CaseView, form: DecisionForm): 
   const caller = form.line('caller', 'required', 'text', approval?.caller);
   return form.render(
     [
-      seen(view),
+      seenFields(view),
       html`<fieldset>
         <legend class="unseen">Path</legend>
         ${choices.offers.map(choice)}
@@ -93,29 +104,29 @@ export function approvalForm(visit: Visit, view: CaseView, form: DecisionForm): 
       field('Reason', form.text('reason')),
     ],
     'Approve',
-    { kind: 'primary', key: keyOf(view) },
+    { kind: 'primary', key: formKey(view) },
   );
 }
 
-export function secondApprovalForm(view: CaseView, form: DecisionForm, path: Path, stakes: Destroys): Html {
-  const { destroys, destroyCount, untrackedCount = 0, uncheckedCount = 0 } = stakes;
+export function secondApprovalForm(view: CaseView, form: DecisionForm, path: Path, toConfirm: Destroys): Html {
+  const { destroys, destroyCount, untrackedCount = 0, uncheckedCount = 0 } = toConfirm;
   return form.render(
     [
-      seen(view),
+      seenFields(view),
       hidden('path', path),
       html`<fieldset>
         <legend>I allow ${path} to destroy</legend>
         ${destroys.map((address) => consent('allowDestroy', packAddress(address), html`<code>${address}</code>`))}
-        ${untrackedCount > 0 && consent('acceptUntracked', untrackedCount, html`<strong>${counted(untrackedCount, 'untracked resource')}</strong> that would go too, or block it`)}
-        ${uncheckedCount > 0 && consent('acceptUnchecked', 'yes', `Whatever else ${uncheckedCount} of them would take, which was not checked`)}
+        ${untrackedCount > 0 && consent('acceptUntracked', untrackedCount, html`<strong>${counted(untrackedCount, 'untracked resource')}</strong> that would also be deleted, or would block the destroy`)}
+        ${uncheckedCount > 0 && consent('acceptUnchecked', 'yes', `Anything inside the ${counted(uncheckedCount, 'resource')} whose contents were not checked`)}
       </fieldset>`,
       field('Reason', form.text('reason')),
     ],
     `Approve ${counted(destroyCount, 'destroy')}`,
-    { kind: 'danger', key: `second ${keyOf(view)}` },
+    { kind: 'danger', key: `second ${formKey(view)}` },
   );
 }
 
 export function rejectionForm(view: CaseView, form: DecisionForm, button: string): Html {
-  return form.render([seen(view), field('Why', form.text('reason'))], button, { key: keyOf(view) });
+  return form.render([seenFields(view), field('Why', form.text('reason'))], button, { key: formKey(view) });
 }

@@ -11,7 +11,10 @@ const MOST_SQUARES = 100;
 const MOST_CONTAINERS = 8;
 const MOST_BOXES = 12;
 
-/** A square for each resource, or for each so many, and never none for some. */
+/**
+ * Draws a square for each resource, or for each group of them if there are many. A count above zero always gets a
+ * square.
+ */
 function squares(tracked: number, untracked: number): Html {
   const each = Math.ceil((tracked + untracked) / MOST_SQUARES);
   const draw = (count: number, square: Html): Html[] => Array<Html>(Math.ceil(count / each)).fill(square);
@@ -28,9 +31,9 @@ function inside({ id, type, effect, holdsData, note, managedBy, home }: Untracke
     </p>
     <small>${type}${note && ` · ${note}`}</small>
     ${managedBy && html`<small>Managed by ${claimantsText(managedBy)}</small>`}
-    ${home && html`<small>${home.directory} looks like its home</small>`}
+    ${home && html`<small>${home.directory} seems to declare it</small>`}
     <p>
-      ${effect === 'blocks' ? tag('blocks the destroy', 'warn') : tag('goes with it', 'bad')}
+      ${effect === 'blocks' ? tag('blocks the destroy', 'warn') : tag('also deleted', 'bad')}
       ${holdsData && tag('holds data', 'bad')}
     </p>
   </div>`;
@@ -52,12 +55,15 @@ function tracked(finding: Finding): Html {
             contents.more > 0 && html`<small>And ${figure(contents.more)} more that are not listed.</small>`,
             why && html`<small>${why}</small>`,
           ]
-        : html`<div class="box unchecked">What else it would take was not checked${why && `: ${why}`}.${last}</div>`
+        : html`<div class="box unchecked">Its contents were not checked${why && `: ${why}`}.${last}</div>`
     }
   </div>`;
 }
 
-/** Each resource that an apply would destroy is a box, and what goes with it unasked is drawn inside. */
+/**
+ * Draws each resource that an apply would destroy as a box, with the untracked resources that would be deleted inside
+ * it.
+ */
 export function destroysCard({ toBeDestroyed, destroyTotals }: CaseView): Html | false {
   const { destroyCount, untrackedCount = 0, uncheckedCount = 0 } = destroyTotals;
   if (destroyCount === 0) return false;
@@ -105,8 +111,8 @@ export function priceCard({ cost }: CaseView): Html | false {
       </div>
       <footer>
         Over ${counted(priced + partial, 'finding')}. ${leftOut.length > 0 && `Not counted: ${leftOut.join(', ')}.`}
-        ${staleSince && html`The price service did not answer, so prices are of ${exactly(staleSince)}.`}
+        ${staleSince && html`The price service did not answer, so these prices are from ${exactly(staleSince)}.`}
       </footer>`,
-    { aside: quiet('A month, at list prices') },
+    { aside: quiet('Per month, at list prices') },
   );
 }

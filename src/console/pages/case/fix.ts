@@ -11,7 +11,7 @@ import { findingOf } from '../../parts/finding.js';
 const MOST_LINES = 400;
 const LONGEST_LINE = 1000;
 
-function diffOf(patch: string): Html {
+function renderDiff(patch: string): Html {
   const lines = patch.trimEnd().split('\n', MOST_LINES + 1);
   let isInHunk = false;
   const shown = lines.slice(0, MOST_LINES).map((whole) => {
@@ -24,14 +24,14 @@ function diffOf(patch: string): Html {
     return html`<span class="${!line.startsWith(' ') && 'hunk'}">${line}</span>`;
   });
   return html`<div class="diff">${shown}</div>
-    ${lines.length > MOST_LINES && html`<footer>These are its first ${MOST_LINES} lines, of ${patch.trimEnd().split('\n').length}.</footer>`}`;
+    ${lines.length > MOST_LINES && html`<footer>Showing the first ${MOST_LINES} lines of ${patch.trimEnd().split('\n').length}.</footer>`}`;
 }
 
 export function patchCard({ environment, id, fix, patch, open }: CaseView): Html | false {
   if (!fix?.patch) return false;
   const { proof, branch, defaultBranch, base } = fix;
   const others = proof?.otherFindings
-    ? `, with ${counted(proof.otherFindings, 'finding')} of other cases as they were`
+    ? `, with ${counted(proof.otherFindings, 'finding')} of other cases unchanged`
     : '';
   const download = html`<a class="button" href="/api${caseUrl(environment, id)}/patch">${icon('download')}Download</a>`;
   return card(
@@ -40,9 +40,9 @@ export function patchCard({ environment, id, fix, patch, open }: CaseView): Html
       patch === null &&
         open &&
         html`<div class="body">
-          ${callout('bad', 'Do not merge this: it has not passed its checks against the default branch as it is now.')}
+          ${callout('bad', 'Do not merge this patch: it has not passed its checks against the current default branch.')}
         </div>`,
-      diffOf(fix.patch),
+      renderDiff(fix.patch),
       html`<footer>
         On <code>${branch}</code>.
         ${proof && html`Planned ${ago(proof.at)} against ${defaultBranch} at <code>${base.slice(0, 10)}</code>: exit ${proof.exitCode}${others}.`}
@@ -54,7 +54,8 @@ export function patchCard({ environment, id, fix, patch, open }: CaseView): Html
 
 export function checksCard({ checks, checkedPath, path }: CaseView): Html | false {
   if (checks.length === 0) return false;
-  // Before an approval, what a check lacks is only what the approver has yet to give.
+  // Before an approval, a check fails only because the approver has yet to supply something, so it is not shown as
+  // refused.
   const [tone, word] = path ? ['bad', 'Refused'] : ['warn', 'Not met yet'];
   const item = ({ name, reason, note }: ReconcileCheck): Html =>
     html`<li class="remark ${reason ? tone : 'good'}">
@@ -92,5 +93,5 @@ function environmentPart(other: Elsewhere): Content {
 
 export function elsewhereCard({ fix }: CaseView): Html | false {
   if (!fix?.elsewhere?.length) return false;
-  return card('Other environments that its files reach', fix.elsewhere.map(environmentPart));
+  return card('Other environments that use the changed files', fix.elsewhere.map(environmentPart));
 }

@@ -78,9 +78,9 @@ export function triageCard({ note, question, warnings, unpublished, rejection }:
     'Triage',
     html`<div class="body stack">
       ${question && !question.answeredBy && callout('bad', html`<strong>${QUESTION_TITLES[question.kind]}.</strong> ${question.text}`)}
-      ${rejection && callout('warn', html`<strong>${deciderText(rejection)} rejected it:</strong> ${rejection.reason}`)}
+      ${rejection && callout('warn', html`<strong>${deciderText(rejection)} rejected this case:</strong> ${rejection.reason}`)}
       ${facts(note.entries.map(noteRow), 'pairs')}
-      ${unpublished && callout('warn', `Its fix is not published yet: ${unpublished}`)}
+      ${unpublished && callout('warn', `The fix is not published yet: ${unpublished}`)}
       ${warnings.map((warning) => callout('warn', warning))}
     </div>`,
   );
@@ -94,7 +94,10 @@ export function casePage(
 ): string {
   const { environment, id, error, inPlan, goneFindings, choices, digest, findingCount } = view;
   const frame: Frame = {
-    ...{ title: `${environment} ${id}`, section: 'Fleet', notice, follow: isBusy(parent) ? 'closely' : 'calmly' },
+    title: `${environment} ${id}`,
+    section: 'Fleet',
+    notice,
+    follow: isBusy(parent) ? 'closely' : 'calmly',
     trail: [
       ['Fleet', '/'],
       [environment, environmentUrl(environment)],
@@ -110,10 +113,10 @@ export function casePage(
       <div class="columns">
         <div class="stack">
           ${triageCard(view)} ${error && errorCard(error)} ${destroysCard(view)}
-          ${isLost && callout('warn', 'Its findings are no longer in the store. The timeline is what is left of it.')}
+          ${isLost && callout('warn', "This case's findings are no longer in the store. Only its timeline is left.")}
           ${findingsCard(inPlan ? 'Findings' : 'Findings, as last seen', findings, { url: caseUrl(environment, id), q: query.q })}
-          ${since && card('Since then', html`<div class="body">${since}</div>`)} ${priceCard(view)} ${patchCard(view)}
-          ${elsewhereCard(view)} ${checksCard(view)} ${timelineCard(view)}
+          ${since && card('Findings that have gone', html`<div class="body">${since}</div>`)} ${priceCard(view)}
+          ${patchCard(view)} ${elsewhereCard(view)} ${checksCard(view)} ${timelineCard(view)}
         </div>
         <div class="beside">${nextStepCard(visit, view, typed)}</div>
       </div>`,

@@ -13,15 +13,15 @@ import { approvalForm, rejectionForm, secondApprovalForm } from './approval.js';
 const MOST_DETAILS = 15;
 
 const HOLDS: [string, string][] = [
-  ['', 'Leave it as it is'],
+  ['', 'Do not change'],
   ['1d', 'In a day'],
   ['3d', 'In 3 days'],
   ['7d', 'In a week'],
   ['30d', 'In 30 days'],
 ];
 
-/** In these a person acts elsewhere, and a plan is what comes next. */
-const THEN_A_PLAN: CasePhase[] = [
+/** In these phases a person acts outside driftwarden, and then asks for a plan. */
+const PHASES_BEFORE_A_PLAN: CasePhase[] = [
   'awaiting-revert',
   'awaiting-apply',
   'awaiting-merge',
@@ -57,12 +57,15 @@ function mainForm(visit: Visit, view: CaseView, forms: Forms): Content {
       : secondApprovalForm(view, forms('approve'), approval.path, choices.second);
   }
   const button = forms('verify').button([icon('refresh'), approval ? 'Verify now' : 'Check now'], 'primary');
-  return THEN_A_PLAN.includes(phase) && button;
+  return PHASES_BEFORE_A_PLAN.includes(phase) && button;
 }
 
 function otherForms(visit: Visit, view: CaseView, forms: Forms): Content {
   const { phase, approval, choices } = view;
-  const [approve, reject, assign, note] = [forms('approve'), forms('reject'), forms('assign'), forms('note')];
+  const approve = forms('approve');
+  const reject = forms('reject');
+  const assign = forms('assign');
+  const note = forms('note');
   const mayDecide = choices.offers.length > 0;
   const rejecting = approval ? 'Withdraw the approval' : 'Reject';
   return [
@@ -85,7 +88,7 @@ function otherForms(visit: Visit, view: CaseView, forms: Forms): Content {
   ];
 }
 
-/** Every case's way on: what to do, the form that does it, and the same for a terminal. */
+/** Shows what to do next, the form that does it, and the same step as commands for a terminal. */
 export function nextStepCard(visit: Visit, view: CaseView, typed: URLSearchParams | undefined): Html {
   const { environment, id, phase, open, nextStep, signalCommand } = view;
   const forms: Forms = (decision) => new DecisionForm(visit, caseUrl(environment, id), decision, typed);
@@ -95,7 +98,7 @@ export function nextStepCard(visit: Visit, view: CaseView, typed: URLSearchParam
   const needsTerminal = nextStep.commands.some(({ isDriftwarden }) => !isDriftwarden);
   const commands = nextStep.commands.map(({ line }) => command(line));
   const terminal = [!needsTerminal && commands, signalCommand && command(signalCommand)];
-  const viewing = `You can view ${environment}. A decision takes one of its approvers.`;
+  const viewing = `You can view ${environment}. Only its approvers can make decisions.`;
   return card(
     'Next step',
     [

@@ -9,23 +9,34 @@ import { counted, PHASES, QUESTION_TITLES, type Label } from '../../parts/words.
 
 const MOST_ENTRIES = 100;
 
-const [APPROVAL, CHECKS, CARRYING_OUT, VERIFICATION, PAST_THE_END] = [1, 2, 3, 4, 5];
+const APPROVAL = 1;
+const CHECKS = 2;
+const CARRYING_OUT = 3;
+const VERIFICATION = 4;
+const PAST_THE_END = 5;
 
-/** Null for a phase that is off the line: the case has ended, or will, without its path. */
+/** Each phase's position on the progress bar. Null if the case has ended, or will end, without an approved fix. */
 const PLACES: Record<CasePhase, number | null> = {
-  ...{ 'awaiting-approval': APPROVAL, 'awaiting-second-approval': APPROVAL },
-  ...{ preparing: CHECKS, refused: CHECKS, 'awaiting-branch': CHECKS, 'awaiting-grant': CHECKS },
-  ...{ 'awaiting-merge': CARRYING_OUT, 'awaiting-state-rm': CARRYING_OUT, 'awaiting-revert': CARRYING_OUT },
-  ...{ 'awaiting-apply': CARRYING_OUT, blocked: CARRYING_OUT, resolved: VERIFICATION },
-  ...{ verified: PAST_THE_END, accepted: PAST_THE_END },
-  ...{
-    overridden: CARRYING_OUT,
-    'out-of-sight': null,
-    'awaiting-note': null,
-    overtaken: null,
-    closed: null,
-    failing: null,
-  },
+  'awaiting-approval': APPROVAL,
+  'awaiting-second-approval': APPROVAL,
+  preparing: CHECKS,
+  refused: CHECKS,
+  'awaiting-branch': CHECKS,
+  'awaiting-grant': CHECKS,
+  'awaiting-merge': CARRYING_OUT,
+  'awaiting-state-rm': CARRYING_OUT,
+  'awaiting-revert': CARRYING_OUT,
+  'awaiting-apply': CARRYING_OUT,
+  blocked: CARRYING_OUT,
+  resolved: VERIFICATION,
+  verified: PAST_THE_END,
+  accepted: PAST_THE_END,
+  overridden: CARRYING_OUT,
+  'out-of-sight': null,
+  'awaiting-note': null,
+  overtaken: null,
+  closed: null,
+  failing: null,
 };
 
 function carryingOut({ path, phase }: CaseView): string {
@@ -34,13 +45,13 @@ function carryingOut({ path, phase }: CaseView): string {
   return path === 'apply-code' || phase === 'awaiting-apply' || phase === 'blocked' ? 'Apply' : 'Merge';
 }
 
-/** The way from detection to verification, and where on it the case has stopped. */
+/** The progress bar from detection to verification, with the case's current position. */
 export function stops(view: CaseView): Html {
   const { phase, approval } = view;
   const place = PLACES[phase];
   const last = place === null || phase === 'accepted' ? PHASES[phase][0] : 'Verified';
   const names = ['Detected', 'Approval', 'Checks', carryingOut(view), last];
-  const stateOf = (at: number): string => {
+  const stageState = (at: number): string => {
     if (at === (place ?? VERIFICATION)) return 'current';
     const wasReached = at === 0 || (place === null ? at === APPROVAL && approval : at !== APPROVAL || approval);
     return place !== null && at > place ? 'ahead' : wasReached ? 'done' : 'skipped';
@@ -48,8 +59,8 @@ export function stops(view: CaseView): Html {
   return html`<ol class="stops ${PHASES[phase][1]}" aria-label="Progress">
     ${names.map(
       (name, at) =>
-        html`<li class="${stateOf(at)}" ${stateOf(at) === 'current' && html`aria-current="step"`}>
-          <i>${stateOf(at) === 'done' && icon('check')}</i>${name}<span class="unseen">: ${stateOf(at)}</span>
+        html`<li class="${stageState(at)}" ${stageState(at) === 'current' && html`aria-current="step"`}>
+          <i>${stageState(at) === 'done' && icon('check')}</i>${name}<span class="unseen">: ${stageState(at)}</span>
         </li>`,
     )}
   </ol>`;
@@ -114,14 +125,14 @@ export function timelineCard({ timeline, waiting, phase }: CaseView): Html {
   return card(
     'Timeline',
     html`<ol class="timeline">
-      ${cut > 0 && html`<li class="plain"><p>${counted(cut, 'earlier entry', 'earlier entries')}, which the JSON has</p></li>`}
+      ${cut > 0 && html`<li class="plain"><p>${counted(cut, 'earlier entry', 'earlier entries')}, listed in the JSON</p></li>`}
       ${timeline.slice(-MOST_ENTRIES).map(timelineEntry)}
       ${
         waiting &&
         html`<li class="now ${PHASES[phase][1]}" aria-current="step">
           <p><strong>Now waiting for ${waiting.for}</strong></p>
           <p>
-            It waits on ${waiting.on}. It stopped here ${ago(waiting.since)}, and
+            The case waits on ${waiting.on}. It stopped here ${ago(waiting.since)}, and
             ${!waiting.overdue && 'is '}${dueOf(waiting)}.
           </p>
         </li>`
