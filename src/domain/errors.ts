@@ -1,6 +1,6 @@
 import type { CheckError, ErrorKind } from './report.js';
 
-/** A fault that the user can mend. Its message is shown as it is, with no stack. */
+/** An error that the user can fix. Its message is shown as it is, with no stack trace. */
 export class UserError extends Error {
   override name = 'UserError';
 }
@@ -34,12 +34,12 @@ export function hasCode(error: unknown, code: string): boolean {
 
 const WAIVER = 'For a trial from a laptop, set identity.waiver to your reason; every report then shows it.';
 
-/** The plan must not run with this identity. */
+/** The error for an identity that a plan must not run with. */
 export function identityRefusal(problem: string, fix: string): CheckFailure {
   return new CheckFailure('identity', `The plan was refused: ${problem}. ${fix} ${WAIVER}`);
 }
 
-/** Nothing is known about the identity, so nothing is planned with it. */
+/** The error for an identity that could not be checked. Nothing is planned with such an identity. */
 export function identityUnknown(cloud: string, why: string, transient: boolean): CheckFailure {
   return new CheckFailure('identity', `The plan's ${cloud} identity could not be checked: ${why}`, { transient });
 }

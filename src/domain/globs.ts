@@ -8,7 +8,7 @@ export const isGlob = (path: string): boolean => path.includes('*');
  */
 export function matchGlob(glob: string, path: string): string[] | undefined {
   const names = path === '.' ? [] : path.split('/');
-  // For each count of names, what the steps so far took from that many.
+  // Entry n holds what the wildcards so far captured from the first n names, or undefined if they do not match.
   let taken: (string[] | undefined)[] = [[]];
   for (const step of glob === '.' ? [] : glob.split('/')) {
     const before = taken;
@@ -22,7 +22,7 @@ export function matchGlob(glob: string, path: string): string[] | undefined {
   return taken[names.length];
 }
 
-/** Words as one part of an environment's name. */
+/** Joins words into text that is valid as part of an environment's name. */
 export function nameFrom(words: string[]): string {
   const name = words
     .join('-')

@@ -9,20 +9,22 @@ import type { Instant } from './time.js';
 import { kindOf } from './triage/grouping.js';
 
 export interface GuardCheck extends Omit<ReconcileCheck, 'result'> {
-  /** `not-checked`: it found nothing to refuse, and could not look at everything. Its note says why. */
+  /**
+   * `not-checked` means that the check found nothing to refuse, but could not look at everything. Its note says why.
+   */
   result: ReconcileCheck['result'] | 'not-checked';
-  /** What it refused. */
+  /** The resources that the check refused. */
   addresses: string[];
-  /** Whether `--allow` lets one of them through. */
+  /** Whether `--allow` can let a refused resource through. */
   byName?: true;
 }
 
 const LISTS_NOTHING = 'the plan lists no change for anything in its state, as if it were refresh-only or trimmed';
 
-/** As in a case, a value that differs for no known cause may be somebody's. */
+/** As in a case, a value that differs for no known cause counts as a live change, because somebody may have made it. */
 const isLiveChange = (finding: Finding): boolean => finding.cause === 'conflict' || kindOf(finding) === 'live';
 
-/** What the plan of each path may hold, beside outputs. */
+/** What the plan for each path may contain, besides outputs. */
 const PATH_RULES = {
   'apply-code': { holds: 'anything that is merged', fits: () => true },
   'revert-live': {
@@ -47,12 +49,15 @@ function check(name: string, addresses: string[], reason: string): GuardCheck {
   return { ...checkOf(name, addresses.length ? reason : undefined), addresses };
 }
 
-/** `gap` is what the check could not look at. A refusal stands whatever else was not seen. */
+/**
+ * Downgrades a pass to `not-checked` if there is a `gap`, which says what the check could not see. A refusal stays a
+ * refusal.
+ */
 export function withGap(check: GuardCheck, gap: string | undefined): GuardCheck {
   return gap && check.result === 'passed' ? { ...check, result: 'not-checked', note: gap } : check;
 }
 
-/** For findings that have been priced. */
+/** The findings must already have been priced. */
 export function spendCheck(findings: Finding[], isAccepted: boolean): GuardCheck {
   const name = 'added spend is accepted';
   const added = addedSpend(findings, 'applyCode');
@@ -90,8 +95,12 @@ function untrackedCheck(destroys: Finding[], unnamed: (names: string[]) => strin
     )
     .map(findingKey);
   return withGap(
-    check('it takes nothing untracked', unique(untracked), 'its destroys take these, which the state does not know'),
-    unlisted.length ? `no --inventory shows all that goes with ${listSome(unlisted)}` : undefined,
+    check(
+      'it takes nothing untracked',
+      unique(untracked),
+      'its destroys would also delete these resources, which are not in the state',
+    ),
+    unlisted.length ? `no --inventory shows everything that would be deleted with ${listSome(unlisted)}` : undefined,
   );
 }
 
@@ -105,7 +114,7 @@ function overwriteGap(findings: Finding[], { showsRefresh }: PlanEvidence): stri
   return 'the plan shows no sign of a refresh; if it was made with -refresh=false, it says nothing about live changes';
 }
 
-/** `isAllowed` is asked about a finding's key, or the id of something untracked. Nothing else lets either through. */
+/** `isAllowed` is asked about a finding's key, or an untracked resource's id. Nothing else can let either through. */
 export function guardChecks(
   findings: Finding[],
   path: GuardPath | undefined,
@@ -116,19 +125,19 @@ export function guardChecks(
   const keysOf = (wanted: (finding: Finding) => boolean): string[] => findings.filter(wanted).map(findingKey);
   const destroys = findings.filter(({ destructive }) => destructive);
   const rule = path && PATH_RULES[path];
-  const strays = [
+  const unexpected = [
     ...keysOf((finding) => finding.action !== 'output' && rule?.fits(finding) === false),
     // No plan shows what an action does.
     ...(path === 'apply-code' ? [] : evidence.invokedActions),
   ];
   const allowable = [
-    check('it destroys nothing', unnamed(destroys.map(findingKey)), 'it deletes or replaces these'),
+    check('it destroys nothing', unnamed(destroys.map(findingKey)), 'the plan deletes or replaces these resources'),
     ...(destroys.length ? [untrackedCheck(destroys, unnamed)] : []),
     withGap(
       check(
         'it overwrites no live change',
         unnamed(keysOf(isLiveChange)),
-        'somebody changed these live, or may have, and it would undo that',
+        'somebody changed these resources live, or may have, and the plan would undo that',
       ),
       overwriteGap(findings, evidence),
     ),
@@ -136,7 +145,13 @@ export function guardChecks(
   return [
     ...allowable.map((check) => ({ ...check, byName: true as const })),
     ...(rule
-      ? [check(`it is only ${path}`, strays, `such a plan holds ${rule.holds}, and these are something else`)]
+      ? [
+          check(
+            `it is only ${path}`,
+            unexpected,
+            `such a plan may contain ${rule.holds}, but this plan also changes these`,
+          ),
+        ]
       : []),
   ].map((check) => withGap(check, evidence.listsNothing ? LISTS_NOTHING : undefined));
 }

@@ -22,7 +22,10 @@ export function mapFields(object: JsonObject, map: (value: Json, key: string) =>
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value, key)]));
 }
 
-/** The deepest schemas, of web firewalls' rules, take about forty. Much past this, the rules would run out of stack. */
+/**
+ * The deepest real schemas, for web firewall rules, need about forty levels. Far beyond this limit, recursion would
+ * overflow the stack.
+ */
 export const DEEPEST_NESTING = 200;
 
 export function isTooDeep(value: Json | undefined, room = DEEPEST_NESTING): boolean {
@@ -33,7 +36,9 @@ export function isTooDeep(value: Json | undefined, room = DEEPEST_NESTING): bool
   return false;
 }
 
-/** The object or array that a string holds as JSON, such as a policy. One that is too deep stays text. */
+/**
+ * The object or array that a string holds as JSON, such as a policy. A document that is nested too deeply stays text.
+ */
 export function embeddedJson(value: Json | undefined): JsonObject | Json[] | undefined {
   if (typeof value !== 'string' || !/^\s*[[{]/.test(value)) return undefined;
   try {

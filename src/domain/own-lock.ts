@@ -1,23 +1,28 @@
 import type { LockHolder } from './report.js';
 import { later, MINUTE, type Instant } from './time.js';
 
-/** An engine dates its lock when it first asks for it, which is soon after it starts. */
+/** An engine timestamps its lock when it first asks for it, which is soon after it starts. */
 const LOCKS_WITHIN = 2 * MINUTE;
 
-/** Written before a plan takes the state's lock. A lock itself says only which user and host took it. */
+/**
+ * A record that is written before a plan takes the state lock. The lock itself shows only which user and host took it.
+ */
 export interface LockNote {
-  /** Such as "check ID". */
+  /** What the plan was for, such as "check ID". */
   work: string;
-  /** As an engine gives it: USER@HOST. */
+  /** USER@HOST, as an engine writes it in the lock. */
   who: string;
-  /** Of the worker. */
+  /** The worker's process id. */
   pid: number;
   startedAt: Instant;
-  /** Of a plan that failed. A worker that was lost wrote none. */
+  /** When the plan failed. It is missing if the worker died. */
   endedAt?: Instant;
 }
 
-/** The plan that took this lock. Both times are from one machine's clock. `notes` are oldest first. */
+/**
+ * Finds which of driftwarden's own plans took this lock. All times are from one machine's clock. `notes` are oldest
+ * first.
+ */
 export function takerOf({ who, operation, created }: LockHolder, notes: LockNote[]): LockNote | undefined {
   if (operation !== 'plan' || !created) return undefined;
   return notes.findLast(

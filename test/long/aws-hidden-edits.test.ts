@@ -89,7 +89,7 @@ step('a rule that a removed block lets go is no hand edit', async () => {
   expect(verdict).toBe('clean');
   expect(suppressed).toContainEqual(
     expect.objectContaining({
-      reason: expect.stringContaining('aws_security_group_rule.postgres, which the code forgot'),
+      reason: expect.stringContaining('aws_security_group_rule.postgres, which the code removed from the state'),
     }),
   );
 });

@@ -26,7 +26,7 @@ interface PreviewOptions extends CommonOptions, OverrideOptions {
 
 const COMMENT_NOTES = {
   posted: "The pull request's comment is up to date.",
-  superseded: 'The pull request has a newer commit, so its comment was left alone.',
+  superseded: 'The pull request has a newer commit, so its comment was not changed.',
   failed: "The pull request's comment was not written.",
 };
 
@@ -74,6 +74,6 @@ export async function previewCommand(typed: string, options: PreviewOptions): Pr
   if (summary) await appendFile(summary.file, `${describePreview(result, summary.limit)}\n`);
   if (options.json && result.error) printError(result.error.message);
   if (result.comment?.problem) printError(result.comment.problem);
-  // A comment that still shows an older commit must not pass for this one's.
+  // If the comment could not be updated, it still describes an older commit, so the command must fail.
   process.exitCode = EXIT_CODES[result.comment?.problem ? 'unknown' : result.verdict];
 }

@@ -9,11 +9,11 @@ import type { LastAccess } from '../../infra/store/access-lists.js';
 export interface User {
   name: string;
   groups: string[];
-  /** Of one who has signed in. */
+  /** Set if the user has signed in. */
   identity?: Identity;
-  /** `local`: anybody at this machine, where there is no sign-in. `scraper`: the holder of the metrics token. */
+  /** `local` is anybody on this machine, when there is no sign-in. `scraper` is the holder of the metrics token. */
   via: 'local' | 'session' | 'token' | 'scraper';
-  /** What this user's forms have to carry. */
+  /** The token that this user's forms have to carry. */
   csrf: string;
 }
 
@@ -25,7 +25,7 @@ export function roleIn(config: Config, { via, groups }: User, environment: strin
   if (via === 'local') return 'approver';
   if (via === 'scraper') return 'viewer';
   const { approvers = [], viewers = [] } = accessOf(config, environment, last) ?? {};
-  const isIn = (wanted: string[]): boolean => wanted.some((one) => one === ANYBODY || groups.includes(one));
+  const isIn = (wanted: string[]): boolean => wanted.some((group) => group === ANYBODY || groups.includes(group));
   return isIn(approvers) ? 'approver' : isIn(viewers) ? 'viewer' : null;
 }
 
@@ -34,7 +34,10 @@ export function groupsNamedIn({ console: { access }, environments }: Config, las
   return unique(all.flatMap(({ viewers = [], approvers = [] }) => [...viewers, ...approvers]));
 }
 
-/** The lists of the environments that have left the configuration. Without them, nobody has a role there. */
+/**
+ * Reads the last access lists of environments that were removed from the configuration. Without those lists, nobody
+ * could close their cases.
+ */
 export class FormerAccess {
   private readonly bySnapshot = new WeakMap<Snapshot, Promise<LastAccess>>();
   private synced: Config | undefined;
@@ -50,7 +53,7 @@ export class FormerAccess {
 
   private async read({ config, names, operator: { store } }: Snapshot): Promise<LastAccess> {
     try {
-      // Workers do this too, but none may be running.
+      // Workers sync the lists too, but it may be that no worker is running.
       if (config !== this.synced) await store.access.sync(config);
       this.synced = config;
       return names.every((name) => config.environments.has(name)) ? new Map() : await store.access.read();

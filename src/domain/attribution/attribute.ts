@@ -27,11 +27,16 @@ export interface AttributionContext {
   reading: LogReading;
   known: KnownPrincipals;
   redactor: Redactor;
-  /** Events are matched against raw values. Only what comes out is redacted. */
+  /**
+   * Returns a finding without redaction. Events are matched against the real values, and only the result is redacted.
+   */
   inClear: (finding: Finding) => Finding;
 }
 
-/** A write to a resource that holds a secret may carry a value of it that no plan has seen, and so none marks. */
+/**
+ * The log line to keep. If the resource holds a secret, the request's strings are hidden: a write may carry a value
+ * that no plan has seen, and so no plan marks as sensitive.
+ */
 function evidenceFor(event: AuditEvent, finding: Finding, { reading, redactor }: AttributionContext): JsonObject {
   const holdsSecret = finding.attributes.some(({ live, code }) => exactText([live, code]).includes(SENSITIVE));
   const values = finding.attributes.flatMap(({ live }) => leavesOf(live)).map(({ value }) => String(value));
@@ -57,7 +62,7 @@ export function describeCaller(
   return { principal, name, kind, event: event.name, time: event.time, via, sourceIdentity, identityType, ...proof };
 }
 
-function callerOf(
+function toCaller(
   finding: Finding,
   { event, confidence }: Explanation,
   explains: string[],
@@ -68,15 +73,15 @@ function callerOf(
   return describeCaller(event, context.known, { confidence, basis, explains, evidence });
 }
 
-function basisOf(confidence: Caller['confidence'], explains: string[]): string {
+function describeBasis(confidence: Caller['confidence'], explains: string[]): string {
   if (explains.length === 0) {
     return confidence === 'high'
       ? 'the call deleted this resource'
-      : "the call rewrote what held this resource and nobody else's did, but the log does not show how";
+      : 'only this caller rewrote the resource that contained this one, but the log does not show how';
   }
   return confidence === 'high'
     ? `the call carries the live value of ${listSome(explains)}`
-    : `the call writes ${listSome(explains)} and nobody else's does, but the log does not show the value`;
+    : `only this caller wrote ${listSome(explains)}, but the log does not show the value`;
 }
 
 function subjectOf(finding: Finding, { reading, inClear, redactor }: AttributionContext): Subject {
@@ -94,7 +99,10 @@ export function notChecked(reason: string): Attribution {
   return { status: 'not-checked', note: `not checked: ${reason}`, callers: [], leads: [] };
 }
 
-/** Names who made a live change, or says why it cannot. A write that only touches the resource names nobody. */
+/**
+ * Names who made a live change, or says why it cannot. A write to the resource that does not explain the change names
+ * nobody.
+ */
 export function attribute(finding: Finding, context: AttributionContext, window?: ChangeWindow): Attribution {
   const subject = subjectOf(finding, context);
   const writes = within(subject.writes, window);
@@ -106,9 +114,11 @@ export function attribute(finding: Finding, context: AttributionContext, window?
 
   const callers = [...groupBy(explained, ({ event }) => event.id).values()]
     .flatMap((group) => {
-      const explains = unique(group.map((one) => one.attribute).filter(Boolean));
+      const explains = unique(group.map((explanation) => explanation.attribute).filter(Boolean));
       const weakest = group.find(({ confidence }) => confidence === 'medium') ?? group[0];
-      return weakest ? [callerOf(finding, weakest, explains, basisOf(weakest.confidence, explains), context)] : [];
+      return weakest
+        ? [toCaller(finding, weakest, explains, describeBasis(weakest.confidence, explains), context)]
+        : [];
     })
     .sort(byText(({ time }) => time));
 
@@ -125,7 +135,7 @@ export function attribute(finding: Finding, context: AttributionContext, window?
     .map(({ actor, name, time }) => ({ principal: actor?.principal ?? '(not in the log)', event: name, time }));
   const seen = others.length ? `; ${plural(others.length, 'other write')} to this resource` : '';
   const since = window ? ` since ${window.from}` : '';
-  const late = window?.mayBeLate ? '; it may be late, and is read again' : '';
+  const late = window?.mayBeLate ? '; events may be late, so the log will be read again' : '';
   const note = subject.logIsEmpty
     ? `the audit log is empty${since}${late}`
     : `no successful write in the audit log${since} explains ${listSome(open) || 'it'}${seen}${late}`;
@@ -144,7 +154,7 @@ export interface AuditEvidence {
   checked: boolean;
 }
 
-/** Who undid a live change, or deleted an orphan, between two plans. */
+/** Finds who undid a live change, or deleted an orphan, between two plans. */
 export function findAuditEvidence(finding: Finding, context: AttributionContext, window: LogWindow): AuditEvidence {
   const subject = subjectOf(finding, context);
   const wanted = isLeaving(finding) ? ['confirms'] : ['contradicts', ...(subject.gap ? [] : ['possible'])];
@@ -160,7 +170,7 @@ export function findAuditEvidence(finding: Finding, context: AttributionContext,
       : 'the audit log does not show who did it';
     return { caller: null, byApply: false, note, checked: !subject.gap };
   }
-  const caller = callerOf(finding, found, [], 'the call came between the two plans', context);
+  const caller = toCaller(finding, found, [], 'the call came between the two plans', context);
   const note = `${caller.name} (${caller.kind}) called ${caller.event} at ${caller.time}`;
   return { caller, byApply: isApply(found.event, context.known), note, checked: true };
 }

@@ -6,7 +6,7 @@ import { matchesPattern } from '../text.js';
 export interface Actor {
   principal: string;
   name: string;
-  /** What the log itself shows. Only the configuration can say `pipeline`. */
+  /** The kind that the log itself shows. Only the configuration can say that an actor is the pipeline. */
   kind: Exclude<CallerKind, 'pipeline'>;
   /** Everything that a pattern in the configuration may match. */
   aliases: string[];
@@ -18,13 +18,16 @@ export interface Actor {
 export interface AuditEvent {
   id: string;
   time: Instant;
-  /** Where the log has the end of an operation apart from its start. */
+  /** Set if the log records the end of an operation separately from its start. */
   endedAt?: Instant;
   name: string;
   /** Null where the log does not say who called. */
   actor: Actor | null;
   successfulWrite: boolean;
-  /** The log does not show how it ended. It names nobody, and nobody else can be named past it. */
+  /**
+   * The log does not show how the operation ended. Such an event names nobody, and blocks naming the caller of an
+   * earlier event.
+   */
   unfinished?: boolean;
   /** Made by Terraform or OpenTofu. */
   byEngine: boolean;
@@ -32,16 +35,17 @@ export interface AuditEvent {
 }
 
 /**
- * `confirms`: the event wrote the live value. `possible`: it wrote that attribute, to a value that the log withholds.
- * `doubtful`: it seems not to have, but might; so it names nobody, and nobody is named past it.
- * `contradicts`: it wrote something else, so no earlier event can explain what is live.
+ * How an event relates to a claim. `confirms`: the event wrote the live value. `possible`: it wrote that attribute, but
+ * the log withholds the value. `doubtful`: it probably did not write the attribute, but may have; it names nobody, and
+ * blocks naming the caller of an earlier event. `contradicts`: it wrote another value, so no earlier event can explain
+ * what is live.
  */
 export type Judgement = 'confirms' | 'possible' | 'doubtful' | 'contradicts' | 'unrelated';
 
 /** One thing about a live change that some event has to explain. */
 export interface Claim {
   attribute: string;
-  /** Whether a call that changes something else may send this value again, as it was. */
+  /** Whether a call that changes something else may resend this value unchanged. */
   resent: boolean;
   judge(event: AuditEvent): Judgement;
 }
@@ -63,9 +67,9 @@ export interface LogWindow {
 
 /** When a change was made, as far as the plans show. */
 export interface ChangeWindow extends LogWindow {
-  /** Writes made in it may not have been delivered yet. */
+  /** The log may not have delivered every write in the window yet. */
   mayBeLate?: boolean;
-  /** It starts before the oldest event that the log keeps. */
+  /** The window starts before the oldest event that the log keeps. */
   tooOld?: boolean;
 }
 
@@ -75,7 +79,7 @@ export const TOO_OLD = 'the log is too old: the change may have been made before
 
 /** What one reading of a cloud's log holds about each finding. */
 export interface LogReading {
-  /** A request holds its whole resource, with parts that no plan has seen. */
+  /** Each request contains the whole resource, including parts that no plan has seen. */
   sendsWholeResources?: true;
   subjectOf(finding: Finding): Subject;
   /** The part of an event that is kept as evidence, with what the caller sent passed through `mapRequest`. */

@@ -27,10 +27,13 @@ export function named(event: AuditEvent | undefined, confidence: Caller['confide
 
 export const endOf = ({ time, endedAt }: AuditEvent): Instant => endedAt ?? time;
 
-const principalsOf = (events: AuditEvent[]): (string | undefined)[] =>
+const distinctPrincipals = (events: AuditEvent[]): (string | undefined)[] =>
   unique(events.map(({ actor }) => actor?.principal));
 
-/** The write that made a claim true, out of a resource's writes, newest first. `isPartial`: some were not read. */
+/**
+ * Finds the write that made a claim true. `writes` are the resource's writes, newest first. `isPartial` means that some
+ * could not be read.
+ */
 export function explain(
   claim: Claim,
   writes: AuditEvent[],
@@ -39,28 +42,30 @@ export function explain(
   isPartial = false,
 ): Explanation | null {
   let confirming: AuditEvent | undefined;
-  /** Those before `confirming`, or all of them while there is none. */
+  /** The possible writers that are older than `confirming`, or all of them while nothing confirms. */
   let possible: AuditEvent[] = [];
   let runStartsInLog = false;
   for (const event of writes) {
     const judgement = claim.judge(event);
-    // An apply wrote what the state holds. Taking it for the hand edit that is not in the log yet would be a wrong name.
+    // An apply wrote what the state holds. Mistaking it for a hand edit that has not reached the log would name the
+    // wrong caller.
     runStartsInLog = judgement === 'contradicts' || (judgement === 'possible' && isApply(event, known));
     if (runStartsInLog) break;
     if (judgement === 'confirms') {
-      // The first of a run made the change; the later ones only sent it again.
-      [confirming, possible] = [event, []];
+      // In a series of identical writes, the first made the change and the later ones only resent it.
+      confirming = event;
+      possible = [];
       if (!claim.resent) return named(event, 'high');
     } else if (judgement === 'possible' || judgement === 'doubtful') {
       // The log keeps whole seconds.
       if (!window || endOf(event) > later(window.from, -SECOND)) possible.push(event);
     }
   }
-  // What is left rests on there being no other write, which a part of a log cannot show.
+  // The remaining rules assume that there was no other write, which an incomplete log cannot show.
   if (isPartial || (window?.tooOld && !runStartsInLog)) return null;
-  if (confirming) return principalsOf([confirming, ...possible]).length === 1 ? named(confirming, 'high') : null;
+  if (confirming) return distinctPrincipals([confirming, ...possible]).length === 1 ? named(confirming, 'high') : null;
   // Being the only writer proves nothing until every write has been delivered.
-  if (window?.mayBeLate || principalsOf(possible).length !== 1) return null;
+  if (window?.mayBeLate || distinctPrincipals(possible).length !== 1) return null;
   return named(
     possible.find((event) => !event.unfinished && claim.judge(event) === 'possible'),
     'medium',

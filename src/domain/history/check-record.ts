@@ -12,7 +12,7 @@ export interface CheckRecord {
   verdict: Verdict;
   startedAt: Instant;
   finishedAt: Instant;
-  /** In milliseconds, without the wait for a plan slot. Null if the check was lost. */
+  /** In milliseconds, not counting the wait for a plan slot. Null if the check was lost with its worker. */
   planTime: number | null;
   commit: string | null;
   findingCount: number;
@@ -26,7 +26,14 @@ export function recordOf(report: Report, check: CheckInfo, number: number, planT
   const { verdict, findings, coverage, error, noiseRules = [] } = report;
   const { id, startedAt, finishedAt, commit = null } = check;
   return {
-    ...{ id, number, verdict, startedAt, finishedAt, planTime, commit, noiseRules },
+    id,
+    number,
+    verdict,
+    startedAt,
+    finishedAt,
+    planTime,
+    commit,
+    noiseRules,
     findingCount: findings.length,
     coverage: { ...coverage, shortCircuited: coverage.shortCircuited.length },
     error: error && cutText(error.message, LONGEST_ERROR),

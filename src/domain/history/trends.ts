@@ -10,7 +10,7 @@ export interface CaseRecord {
   owner: string;
   path: Path | null;
   approver: string | null;
-  /** Of the approver. */
+  /** The approver's identity at the sign-in provider. */
   signedIn?: Decider['signedIn'];
   openedAt: Instant;
   endedAt: Instant | null;
@@ -20,9 +20,17 @@ export interface CaseRecord {
 export function caseRecordOf(environment: string, driftCase: Case): CaseRecord {
   const { id, kind, title, owner, openedAt, approval, ending } = driftCase;
   return {
-    ...{ environment, id, kind, title, owner, openedAt },
-    ...{ path: approval?.path ?? null, approver: approval?.actor ?? null, signedIn: approval?.signedIn },
-    ...{ endedAt: ending?.at ?? null, outcome: ending?.as ?? null },
+    environment,
+    id,
+    kind,
+    title,
+    owner,
+    openedAt,
+    path: approval?.path ?? null,
+    approver: approval?.actor ?? null,
+    signedIn: approval?.signedIn,
+    endedAt: ending?.at ?? null,
+    outcome: ending?.as ?? null,
   };
 }
 
@@ -32,21 +40,22 @@ export function timeOpen({ openedAt, endedAt }: CaseRecord, now: number): number
 
 export function median(values: number[]): number | null {
   const sorted = values.toSorted((a, b) => a - b);
-  const [low, high] = [sorted[Math.ceil(sorted.length / 2) - 1], sorted[Math.floor(sorted.length / 2)]];
+  const low = sorted[Math.ceil(sorted.length / 2) - 1];
+  const high = sorted[Math.floor(sorted.length / 2)];
   return low === undefined || high === undefined ? null : (low + high) / 2;
 }
 
-/** A case that vanished or was overtaken ended, but nobody reconciled it. */
+/** A case that vanished or was overtaken has ended, but nobody reconciled it. */
 const isReconciled = ({ outcome }: CaseRecord): boolean =>
   outcome === 'resolved' || outcome === 'verified' || outcome === 'accepted';
 
 export interface TrendDay {
   /** In UTC. */
   day: string;
-  /** The cases that were open at some time in it. */
+  /** How many cases were open at some time on that day. */
   open: number;
   reconciled: number;
-  /** The median for those, in milliseconds. */
+  /** The median for the cases that were reconciled on that day, in milliseconds. */
   timeToReconcile: number | null;
 }
 
@@ -58,22 +67,24 @@ export interface Trend {
 
 export const firstDayOf = (days: number, now: number): number => (Math.floor(now / DAY) - days + 1) * DAY;
 
-/** Over the last `days` days, today included. A failing check is not drift, so it counts for nothing here. */
+/** The trend over the last `days` days, today included. A failing check is not drift, so its case is left out. */
 export function trendOf(cases: CaseRecord[], days: number, now: number): Trend {
   const first = firstDayOf(days, now);
-  const dayOf = (time: number): number => Math.floor((time - first) / DAY);
+  const dayIndex = (time: number): number => Math.floor((time - first) / DAY);
   const slots = Array.from({ length: days }, () => ({ open: 0, times: [] as number[] }));
   for (const record of cases.filter(({ kind }) => kind !== 'failing')) {
-    const last = dayOf(record.endedAt ? Date.parse(record.endedAt) : now);
+    const last = dayIndex(record.endedAt ? Date.parse(record.endedAt) : now);
     if (last < 0) continue;
-    for (const slot of slots.slice(Math.max(0, dayOf(Date.parse(record.openedAt))), last + 1)) slot.open += 1;
+    for (const slot of slots.slice(Math.max(0, dayIndex(Date.parse(record.openedAt))), last + 1)) slot.open += 1;
     if (isReconciled(record)) slots[last]?.times.push(timeOpen(record, now));
   }
   const all = slots.flatMap(({ times }) => times);
   return {
     days: slots.map(({ open, times }, index) => ({
       day: instant(first + index * DAY).slice(0, 10),
-      ...{ open, reconciled: times.length, timeToReconcile: median(times) },
+      open,
+      reconciled: times.length,
+      timeToReconcile: median(times),
     })),
     reconciled: all.length,
     timeToReconcile: median(all),

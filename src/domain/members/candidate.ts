@@ -7,15 +7,15 @@ import type { Redactor } from '../secrets/redactor.js';
 import { withAttribute } from './inline.js';
 import type { LiveMember, ParentCollection } from './member.js';
 
-/** A live member that no state manages, and that its parent is not known to declare. Raw. */
+/** A live member that no state manages, and that its parent is not known to declare. Its values are not redacted. */
 export interface Candidate {
   collection: ParentCollection;
   member: LiveMember;
-  /** The state's own copy of the parent lacks it, so it was made since the last apply. */
+  /** The parent's stored state lacks the member, so it was created after the last apply. */
   isNew: boolean;
-  /** Only the parent's declared values can say whether the code has it. */
+  /** The plan does not show whether the code declares the member. Only the parent's declared values can tell. */
   isUnsure: boolean;
-  /** For an attribute that the plan leaves alone: the value that it had, or that the code gives it. */
+  /** For an attribute that an apply would not change: its earlier value, or the value that the code gives it. */
   earlier?: Json;
 }
 
@@ -23,7 +23,10 @@ export function nameOf({ collection, member }: Candidate): string {
   return [collection.attribute, member.label].filter(Boolean).join(' ');
 }
 
-/** A value without its empty, false and zero fields. A provider adds such fields as it reads back, and with each release. */
+/**
+ * A value as text, without its empty, false and zero fields. A provider adds such fields when it refreshes, and with
+ * each release.
+ */
 export function filledText(value: Json): string {
   if (typeof value !== 'object' || value === null) return value ? meaningText(value) : '';
   const parts = Array.isArray(value)
@@ -35,12 +38,15 @@ export function filledText(value: Json): string {
   return parts.some(Boolean) ? `(${parts.filter(Boolean).join()})` : '';
 }
 
-/** It changes when the member's value does. Raw. */
+/** A text that changes whenever the member's value does. It is not redacted. */
 export function valueText({ member }: Candidate): string {
   return `${member.key} ${filledText(member.value)}`;
 }
 
-/** What the member opens or grants. Its neighbours count: a rule may outrank another, and a table may be private. */
+/**
+ * What the member opens or grants. The other members count too: one rule may outrank another, and a route table may be
+ * private.
+ */
 export function effectsOf({ collection, member, earlier }: Candidate, redactor: Redactor, rules: CloudRules): Effects {
   const { parent, attribute, members, isSingle } = collection;
   if (member.asResource) return liveEffects(member.asResource.type, null, member.asResource.values, redactor, rules);
@@ -49,11 +55,11 @@ export function effectsOf({ collection, member, earlier }: Candidate, redactor: 
   const valuesWith = (value: Json): Json => withAttribute(parent.values, attribute, value);
   const effects = liveEffects(parent.type, valuesWith(without), valuesWith(live), redactor, rules);
   if (isSingle || isGrave(effects) || others.length === 0) return effects;
-  // A second way in is an exposure too, although a neighbour already opens the same port.
+  // A second way in is an exposure too, even if another member already opens the same port.
   return { ...effects, ...liveEffects(parent.type, valuesWith([]), valuesWith([member.value]), redactor, rules) };
 }
 
-/** It is open to anyone, or grants everything. */
+/** Whether the effects open something to anyone, or grant every permission. */
 export function isGrave({ exposure, grants }: Effects): boolean {
   return exposure !== undefined || grants?.everything === true;
 }

@@ -6,17 +6,18 @@ import type { Finding } from '../report.js';
 import { isGrave, type Candidate } from './candidate.js';
 import type { KnownMember } from './memory.js';
 
-/** Why an undeclared member is no finding, and what that means for a case that had it. */
+/** Why an undeclared member is not reported as a finding. */
 export interface Excuse {
   reason: string;
+  /** What this means for a case that had the member as a finding. */
   fate: FindingOutcome;
-  /** It is listed with its value, and not among the suppressed. */
+  /** The report lists the member with its value under `preexisting`, and not under `suppressed`. */
   isPreexisting?: true;
 }
 
 const PREEXISTING: Excuse = { reason: 'it was there before the first check', fate: 'kept', isPreexisting: true };
 
-/** The pipeline or service that the audit log names as a member's only maker. */
+/** The pipeline or service that created a member, if the audit log names no other kind of caller. */
 export function automationIn({ attribution }: Finding): KnownMember['madeBy'] {
   const [first, ...others] = attribution?.status === 'named' ? attribution.callers : [];
   const isAlone = others.every(({ kind }) => kind === first?.kind);
@@ -25,7 +26,10 @@ export function automationIn({ attribution }: Finding): KnownMember['madeBy'] {
     : undefined;
 }
 
-/** Only the pipeline, the code or a person's decision excuses what is open to anyone or grants everything. */
+/**
+ * Finds a reason not to report a member. A member that is open to anyone or grants everything is excluded only by the
+ * pipeline, the code or a person's decision.
+ */
 export function excuseFor(
   { member }: Candidate,
   effects: Effects,
@@ -42,12 +46,15 @@ export function excuseFor(
   }
   const { madeBy, predates, wasNeverOn, forgottenAs } = known ?? {};
   if (madeBy?.kind === 'pipeline')
-    return { reason: `the pipeline (${madeBy.name}) made it, so it is another state's`, fate: 'elsewhere' };
+    return { reason: `the pipeline (${madeBy.name}) created it, so it belongs to another state`, fate: 'elsewhere' };
   if (forgottenAs)
-    return { reason: `it was ${forgottenAs}, which the code forgot without destroying`, fate: 'elsewhere' };
+    return {
+      reason: `it was ${forgottenAs}, which the code removed from the state without destroying it`,
+      fate: 'elsewhere',
+    };
   if (wasNeverOn) return PREEXISTING;
   if (isGrave(effects)) return undefined;
-  if (madeBy) return { reason: `a service (${madeBy.name}) made it`, fate: 'elsewhere' };
+  if (madeBy) return { reason: `a service (${madeBy.name}) created it`, fate: 'elsewhere' };
   if (member.byController) return { reason: member.byController, fate: 'elsewhere' };
   return predates && PREEXISTING;
 }

@@ -14,7 +14,7 @@ import { effectsOf, nameOf, valueText, type Candidate } from './candidate.js';
 const LONGEST_NAME = 200;
 const IDENTITY_ATTRIBUTES = /^(?:id|arn|name|url|bucket|region|owner_id|key_id)$/;
 
-/** Turns raw members into findings. Nothing raw passes this point, but through `inClear`. */
+/** Turns live members into findings. Everything that it returns is redacted, except the result of `inClear`. */
 export class MemberWriter {
   constructor(
     private readonly plan: OpenedPlan,
@@ -25,7 +25,9 @@ export class MemberWriter {
     return this.plan.index.shown(address);
   }
 
-  /** A name is made of the member's values, so it is hidden with them. Two hidden names must still differ. */
+  /**
+   * A member's name is built from its values, so it is redacted with them. A hash keeps two redacted names distinct.
+   */
   name(candidate: Candidate): string {
     const { collection, member } = candidate;
     const raw = nameOf(candidate);
@@ -48,7 +50,10 @@ export class MemberWriter {
     return this.plan.redactor.text(text);
   }
 
-  /** How to import it, unless its id or its key holds a secret: the store keeps a target in clear. */
+  /**
+   * How to import the member. Undefined if its id or key contains a secret, because the store keeps import targets in
+   * clear text.
+   */
   target({ member: { target, key }, collection }: Candidate): Targets[string] | undefined {
     const whole = target && { feed: collection.parent.names?.feeds[0], ...target, key };
     const texts = [key, target?.id, target?.importId, target?.name];
@@ -82,10 +87,10 @@ export class MemberWriter {
       action: 'none',
       cause: 'undeclared',
       destructive: false,
-      attributes: [attributeOf(candidate, show)],
+      attributes: [toAttributeChange(candidate, show)],
       follows: [],
       identity: Object.fromEntries(identity),
-      note: noteOn(candidate, predates),
+      note: describeCandidate(candidate, predates),
       caller: null,
       untracked: [],
       ...effectsOf(candidate, redactor, this.plan.index.rules),
@@ -93,7 +98,7 @@ export class MemberWriter {
     return { finding, marks: [this.mark(candidate)] };
   }
 
-  /** The finding with nothing hidden, for matching against the audit log. It is never kept or shown. */
+  /** The finding without redaction, for matching against the audit log. It is never stored or shown. */
   inClear(candidate: Candidate, finding: Finding): Finding {
     const { identity } = this.plan.index.inClear(finding);
     const member = finding.member && { ...finding.member, id: candidate.member.id };
@@ -101,21 +106,25 @@ export class MemberWriter {
       ...finding,
       member,
       identity: { ...finding.identity, ...identity },
-      attributes: [attributeOf(candidate, (value) => value)],
+      attributes: [toAttributeChange(candidate, (value) => value)],
     };
   }
 }
 
-function noteOn({ member, isUnsure }: Candidate, predates: boolean): string {
+function describeCandidate({ member, isUnsure }: Candidate, predates: boolean): string {
   return [
-    `${member.isAttribute ? 'the plan leaves this attribute alone' : 'no code declares it'}, so an apply does not undo it`,
+    `${member.isAttribute ? 'the plan does not change this attribute' : 'no code declares it'}, so an apply does not undo it`,
     ...(predates ? ['it was there before the first check'] : []),
     ...(isUnsure ? ['the plan does not show whether the code has been changed to match it since the last apply'] : []),
   ].join('; ');
 }
 
-function attributeOf({ collection, member, earlier = null }: Candidate, show: (value: Json) => Json): AttributeChange {
-  const [path, cause] = [collection.attribute, 'undeclared' as const];
+function toAttributeChange(
+  { collection, member, earlier = null }: Candidate,
+  show: (value: Json) => Json,
+): AttributeChange {
+  const path = collection.attribute;
+  const cause = 'undeclared' as const;
   const live = show(member.value);
   if (!collection.isSingle)
     return { path, cause, state: [], live: [live], code: [], elements: [{ path, cause, live }] };

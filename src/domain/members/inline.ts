@@ -19,8 +19,9 @@ export function isChangedByPlan(change: ResourceChange | undefined, attribute: s
 }
 
 /**
- * Whether a parent's own blocks declare a collection. `all`: they do, so the plan shows whatever else is in it.
- * `unsure`: a dynamic block may be empty, an expression may be null, or `ignore_changes` may hide the difference.
+ * Whether a parent's inline blocks declare a collection. `all` means that they do, so the plan already shows any extra
+ * member. `unsure` means that a dynamic block may be empty, an expression may be null, or `ignore_changes` may hide the
+ * difference.
  */
 export function inlineDeclaration(
   { parent, attribute, isExclusive }: ParentCollection,

@@ -10,7 +10,7 @@ import { effectsOf, filledText, type Candidate } from './candidate.js';
 import { isIgnored } from './inline.js';
 import type { MemberRules, ParentCollection } from './member.js';
 
-/** An attribute that differs between the state and live. Raw. */
+/** An attribute whose live value differs from the state. The values are not redacted. */
 export interface Refreshed {
   resource: Tracked;
   attribute: string;
@@ -18,7 +18,7 @@ export interface Refreshed {
   live: Json;
 }
 
-/** A service keeps these for itself. Nobody can set them, and they move with ordinary use. */
+/** Attributes that a cloud service maintains itself. Nobody can set them, and they change with ordinary use. */
 const BOOKKEEPING =
   /^(?:etag|version_id|lock_token|revision|resource_version|attachment_count|password_reset_required|tags_all|timeouts)$|(?:^|_)(?:last_modified|status_message)(?:_|$)/;
 const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d/;
@@ -38,7 +38,10 @@ const textsIn = (value: Json | undefined): string[] =>
     typeof leaf.value === 'string' && leaf.value ? [meaningText(leaf.value).toLowerCase()] : [],
   );
 
-/** Finds the attributes that only mirror another resource of the state, as an address does the association that uses it. */
+/**
+ * Finds attributes that only mirror another resource in the state. For example, an IP address mirrors the association
+ * that uses it.
+ */
 class Mirrors {
   private mentions: Map<string, { resource: Tracked }[]> | undefined;
 
@@ -49,7 +52,8 @@ class Mirrors {
       (other) => other !== resource,
     );
     if (related.some(({ type }) => type === `${resource.type}_${attribute}`)) return true;
-    // A resource that merely uses this one, as an instance does a group, explains no attribute that the code sets.
+    // A resource that merely uses this one, as an instance uses a security group, does not explain an attribute that
+    // the code sets.
     if (resource.arguments?.includes(attribute) ?? true) return false;
     const known = new Set(textsIn(state));
     const added = textsIn(live).filter((text) => !known.has(text));
@@ -69,8 +73,8 @@ class Mirrors {
 }
 
 /**
- * What a refresh found changed and is worth a look. That leaves out members, which are judged one by one, and what
- * differs straight after any apply.
+ * The attributes that a refresh found changed and that are worth a look. It leaves out members, which are judged
+ * individually, and attributes that differ straight after any apply.
  */
 export function refreshedAttributes(state: Tracked[], rules: MemberRules): Refreshed[] {
   const mirrors = new Mirrors(state);
@@ -91,7 +95,7 @@ export function refreshedAttributes(state: Tracked[], rules: MemberRules): Refre
     .filter((refreshed) => !isBookkeeping(refreshed) && !mirrors.has(refreshed));
 }
 
-/** What stays the same for a resource when it is moved, and changes when it is replaced. */
+/** A key that stays the same when a resource is moved, and changes when the resource is replaced. */
 export function objectKey({ type, address, values }: Tracked): string {
   return `${type} ${textOf(values, 'arn') || textOf(values, 'id') || address}`;
 }
@@ -100,7 +104,10 @@ export function attributeKey(resource: Tracked, attribute: string): string {
   return `${objectKey(resource)} ${attribute}`;
 }
 
-/** An attribute as a collection of one, so that it is judged, remembered and cleared as any member is. */
+/**
+ * Treats an attribute as a collection with a single member, so that it is judged, remembered and cleared like any
+ * member.
+ */
 export function attributeCandidate(parent: Tracked, attribute: string, earlier: Json | undefined): Candidate {
   const member = {
     key: attributeKey(parent, attribute),
@@ -118,7 +125,10 @@ export function attributeCandidate(parent: Tracked, attribute: string, earlier: 
   };
 }
 
-/** Of a role or a policy, an attribute that the code does not name may be one that only the provider writes. */
+/**
+ * Whether the change affects permissions. On a role or a policy, an attribute that the code never names may be written
+ * only by the provider, so the resource's type is not counted then.
+ */
 function changesAccess(
   { parent, attribute: path }: ParentCollection,
   state: Json,
@@ -141,7 +151,7 @@ function changesAccess(
   return risksOf(finding, rules).some(({ kind }) => kind === 'identity');
 }
 
-/** Whether an attribute's live value opens something, or changes who may do what, against its earlier one. */
+/** Whether an attribute's live value, compared with its earlier value, opens something or changes who may do what. */
 export function isRisky(candidate: Candidate, redactor: Redactor, rules: CloudRules): boolean {
   const { collection, member, earlier } = candidate;
   if (meaningText(earlier ?? null) === meaningText(member.value)) return false;
@@ -151,7 +161,10 @@ export function isRisky(candidate: Candidate, redactor: Redactor, rules: CloudRu
   );
 }
 
-/** The arguments that the code sets and ignores. An apply copies an edit of one into the state, where no refresh shows it. */
+/**
+ * The arguments that the code sets and also lists in `ignore_changes`. An apply copies a live edit of such an argument
+ * into the state, after which no refresh shows the edit.
+ */
 export function ignoredAttributes(resource: Tracked, rules: MemberRules): string[] {
   const ignored = (resource.arguments ?? []).filter((attribute) => isIgnored(resource, attribute));
   const collections = ignored.length ? rules.collectionsIn(resource.type, resource.values) : [];

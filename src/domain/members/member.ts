@@ -2,49 +2,57 @@ import type { NamedResource, Tracked } from '../estate/tracked.js';
 import type { ImportTarget } from '../fixes/draft.js';
 import type { Json } from '../json.js';
 
-/** One rule, route, policy or setting that a managed resource has live, whoever made it. Raw. */
+/**
+ * A rule, route, policy or setting that a managed resource has live, whoever created it. Its values are not redacted.
+ */
 export interface LiveMember {
-  /** The same wherever it is named. It goes by meaning, since a cloud merges and splits rules. */
+  /**
+   * Identifies the member wherever it appears. It is built from the member's meaning, because a cloud merges and splits
+   * rules.
+   */
   key: string;
   /** What a person would call it within its collection, such as `tcp 22 from 0.0.0.0/0`. */
   label: string;
   value: Json;
   /** Its own id in the cloud, if it has one. */
   id?: string;
-  /** How much it admits. Of two members of one collection, the one with the greater reach is the wider. */
+  /** How much traffic or access the member allows. Within a collection, a greater reach means a wider rule. */
   reach?: number;
-  /** Why it is the cloud's own, and no drift. */
+  /** Set if the cloud itself provides the member, so that it is not drift. The text is the reason. */
   builtIn?: string;
-  /** Why it seems to be a controller's. Anybody can write a name or a description, so this never excuses an exposure. */
+  /**
+   * Why a controller seems to manage the member. Anybody can write a name or a description, so this never suppresses an
+   * exposure.
+   */
   byController?: string;
   /** The engine has shown that the code declares it, or already reports it as a difference. */
   isInPlan?: true;
-  /** The key of a second parent, which reports it if any watched state manages that parent. */
+  /** The key of a second parent. If any watched state manages that parent, the member is reported there instead. */
   otherParent?: string;
   /** The member as a resource of its own. Risk is judged on this where the parent has no attribute that holds it. */
   asResource?: { type: string; values: Json };
   /** How to import it. Undefined if no resource can manage it alone. */
   target?: ImportTarget;
-  /** It is an ordinary attribute of the parent, which the plan leaves alone. */
+  /** The member is an ordinary attribute of the parent, which an apply would not change. */
   isAttribute?: true;
 }
 
-/** All the live members of one kind that one parent has. Raw. */
+/** All the live members of one kind that one parent has. The values are not redacted. */
 export interface Collection {
   /** The parent's id in the cloud, with the attribute. */
   key: string;
-  /** The parent's attribute that holds them, or a name in that style where it has none. */
+  /** The parent's attribute that holds the members. If there is no such attribute, a name in the same style. */
   attribute: string;
   members: LiveMember[];
-  /** The provider takes an unset argument for an empty one, so a plan removes whatever the code does not declare. */
+  /** The provider treats an unset argument as empty, so a plan removes whatever the code does not declare. */
   isExclusive?: true;
-  /** It holds at most one member, which is the attribute's whole value. */
+  /** The collection has at most one member, which is the attribute's whole value. */
   isSingle?: true;
-  /** Its member is a safeguard that is off. That opens nothing by itself, and old resources never had it on. */
+  /** The member is a safeguard that is turned off. That opens nothing by itself, and old resources never had it on. */
   isSafeguard?: true;
   /** Its key is unique only within one account. */
   isPerAccount?: true;
-  /** Why they could not be listed. */
+  /** Why the members could not be listed. */
   notChecked?: string;
 }
 
@@ -52,7 +60,10 @@ export interface ParentCollection extends Collection {
   parent: Tracked & Partial<Pick<NamedResource, 'names'>>;
 }
 
-/** A member that a resource of its own manages. One whose `key` is its collection's stands for all of that collection. */
+/**
+ * A member that a separate resource manages. If `key` is the collection's key, that resource manages the whole
+ * collection.
+ */
 export interface OwnedMember extends Pick<LiveMember, 'key' | 'label' | 'reach'> {
   collection: string;
   isPerAccount?: true;
@@ -76,11 +87,11 @@ export interface MemberFacts {
   /** Keyed hashes of the member's key and of its collection's. */
   key: string;
   collection: string;
-  /** It was there before the environment's first check. */
+  /** The member existed before the environment's first check. */
   predates?: true;
   importable?: true;
-  /** The resources that declare members of the same collection which were deleted live. */
+  /** The resources whose members, in the same collection, were deleted live. */
   replaces?: string[];
-  /** It admits more than those did. */
+  /** The member allows more than the deleted members did. */
   widens?: true;
 }

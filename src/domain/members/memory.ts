@@ -3,14 +3,14 @@ import type { FindingOutcome } from '../plan/fate.js';
 import type { Finding, Report } from '../report.js';
 import type { Instant } from '../time.js';
 
-/** What earlier checks have learnt of one undeclared member. Nothing in it is raw. */
+/** What earlier checks have learnt about one undeclared member. Everything in it is hashed or redacted. */
 export interface KnownMember {
   collection: string;
-  /** A keyed hash of its value. With another value it is a new member. */
+  /** A keyed hash of the member's value. If the value changes, the member counts as new. `mark` is the stored key. */
   mark: string;
-  /** It was there before the environment's first check. */
+  /** The member existed before the environment's first check. */
   predates?: true;
-  /** It was made between these two times. */
+  /** The member was created between `madeAfter` and `seenAt`. */
   madeAfter: Instant;
   seenAt: Instant;
   /** Who the audit log says made it, if that is the pipeline or a service. */
@@ -19,11 +19,11 @@ export interface KnownMember {
   forgottenAs?: string;
   /** For a safeguard that is off: no check has seen it on, and the log shows nobody turning it off. */
   wasNeverOn?: true;
-  /** The log has had time to deliver every write, and is not read for it again. */
+  /** The audit log has had time to deliver every write, so it is not read again for this member. */
   isSettled?: true;
-  /** It has been a finding. */
+  /** The member has been reported as a finding. */
   wasReported?: true;
-  /** For an attribute: the value that it had before, and a keyed hash of that in case it is hidden. */
+  /** For an attribute: its earlier value, and a keyed hash of that value in case it is redacted. */
   earlier?: { value: Json; mark: string };
 }
 
@@ -34,21 +34,24 @@ export type MemberLists = Pick<Report, 'suppressed' | 'refreshOnly' | 'preexisti
 /** One environment's `members.json`. Its keys are keyed hashes. */
 export interface MemberMemory {
   members: Record<string, KnownMember>;
-  /** The address of the resource of this state that owns each of the other members. */
+  /** For each declared member, the address of the resource in this state that manages it. */
   owners: Record<string, string>;
-  /** Of the known principals. With others, the log is read again. */
+  /** A keyed hash of the configured principals. If they change, the audit log is read again. */
   principals?: string;
-  /** The collections that no check has been able to list. What the first listing finds predates it. */
+  /** The collections that no check has been able to list. Whatever the first listing finds counts as pre-existing. */
   neverListed: string[];
-  /** The collections of the safeguards that a check has seen on. */
+  /** The safeguards that some check has seen turned on, by collection. */
   safeguards: string[];
-  /** For each case that is managed elsewhere: the marks of its members. */
+  /** For each case that ended as `managed-elsewhere`, the value hashes of its members. */
   exempt: Record<string, string[]>;
-  /** The unsure members that the code turned out to declare, each hashed with its value and that code. */
+  /**
+   * The members that the plan left in doubt and that the code turned out to declare, each hashed with its value and
+   * that code.
+   */
   declared: string[];
-  /** The same for those that it turned out not to declare. */
+  /** The same, for the members that the code turned out not to declare. */
   undeclared: string[];
-  /** A clean check with this fingerprint has this report, so its plan need not be read. */
+  /** A clean check with this fingerprint reports these lists, so its plan need not be read. */
   clean?: { fingerprint: string; lists: MemberLists };
 }
 
@@ -62,13 +65,13 @@ export const EMPTY_MEMORY: MemberMemory = {
   undeclared: [],
 };
 
-/** What one check saw of members, from which triage tells what became of an earlier finding. */
+/** The members that one check saw. Triage uses them to tell what happened to an earlier finding. */
 export interface SeenMembers {
-  /** The collections that it compared, by keyed hash. */
+  /** The collections that the check compared, by keyed hash. */
   collections: string[];
   /** The addresses of the parents that have been deleted. */
   deletedParents: string[];
-  /** Every member that is live, by keyed hash, with its fate if its finding is gone. */
+  /** Every live member, by keyed hash, with the outcome to record if its finding has gone. */
   live: Record<string, FindingOutcome>;
 }
 

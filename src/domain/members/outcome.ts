@@ -15,10 +15,10 @@ export interface Judged {
   excuse?: Excuse;
 }
 
-/** One check's candidates, sorted. */
+/** One check's candidates, divided by what happens to them. */
 export interface Sorted {
   judged: Judged[];
-  /** Another finding of this check stands for each of these. */
+  /** Another finding of this check already covers these. */
   leftToOthers: Judged[];
   /** The engine could not show whether the code declares these. */
   unsure: Candidate[];
@@ -29,16 +29,17 @@ export interface MemberOutcome {
   findings: Finding[];
   marks: Record<string, string[]>;
   targets: Targets;
-  /** The keys of the members that are findings or suppressed, and so need no finding from the watch. Raw. */
+  /** The unredacted keys of the members that are findings or are suppressed. The watch does not report those again. */
   handled: Set<string>;
-  /** The findings' keys as another environment's index would have them, sealed. */
+  /** Keyed hashes of the findings' keys, in the form that another environment's index uses. */
   fleetKeys: string[];
   seen: SeenMembers;
 }
 
 function seenIn({ judged, leftToOthers, unsure }: Sorted, review: Review, keyedHash: KeyedHash): SeenMembers {
   const live: Record<string, FindingOutcome> = {};
-  for (const [key, keeper] of review.declared) live[keyedHash(key)] = keeper === 'code' ? 'imported' : 'elsewhere';
+  for (const [key, declaredIn] of review.declared)
+    live[keyedHash(key)] = declaredIn === 'code' ? 'imported' : 'elsewhere';
   for (const { member } of unsure) live[keyedHash(member.key)] = 'unseen';
   for (const { candidate, excuse } of [...leftToOthers, ...judged])
     live[keyedHash(candidate.member.key)] = excuse?.fate ?? 'kept';
@@ -65,13 +66,14 @@ export function outcomeOf(sorted: Sorted, review: Review, keyedHash: KeyedHash):
   };
 }
 
-/** All that a report says of the members that are no findings. */
+/** The report's lists of the members that are not findings. */
 export function listsOf({ judged, unsure }: Sorted, { writer, collections }: Review): Omit<MemberLists, 'refreshOnly'> {
   const suppressed: MemberLists['suppressed'] = [];
   const preexisting: MemberLists['preexisting'] = [];
   for (const { candidate, excuse } of judged) {
     const { parent, attribute } = candidate.collection;
-    const [address, name] = [writer.address(parent), writer.name(candidate)];
+    const address = writer.address(parent);
+    const name = writer.name(candidate);
     if (excuse?.isPreexisting)
       preexisting.push({ address, name, value: writer.value(parent, attribute, candidate.member.value) });
     else if (excuse) suppressed.push({ address, type: parent.type, path: name, reason: writer.text(excuse.reason) });
@@ -82,7 +84,7 @@ export function listsOf({ judged, unsure }: Sorted, { writer, collections }: Rev
   const unanswered = unsure.map((candidate) => ({
     address: writer.address(candidate.collection.parent),
     path: writer.name(candidate),
-    reason: 'the engine could not show whether its code declares this',
+    reason: 'the engine could not show whether the code declares this',
   }));
   const members = collections.reduce((count, collection) => count + collection.members.length, 0);
   return { suppressed, preexisting, members, notChecked: [...unread, ...unanswered] };

@@ -5,7 +5,10 @@ import type { Collection, MemberRules, OwnedMember } from './member.js';
 
 export type Owner = OwnedMember & { resource: Tracked };
 
-/** The key under which every environment's index has a member. A role named "app" is another role in each account. */
+/**
+ * A member's key in the index that all environments share. It may include the account, because a role named "app" is a
+ * different role in each account.
+ */
 export function fleetKey(
   key: string,
   { isPerAccount }: Pick<Collection, 'isPerAccount'>,
@@ -18,7 +21,7 @@ export function fleetKeysOwnedBy(resource: Tracked, rules: MemberRules): string[
   return rules.ownedBy(resource).map((owned) => fleetKey(owned.key, owned, resource));
 }
 
-/** Which resources manage which members: in this state, and in the other watched ones. */
+/** Finds the resources that manage a member, in this state and in the other watched states. */
 export class Owners {
   /** The members that a resource of this state manages, and that somebody has deleted. */
   readonly deleted: Owner[];

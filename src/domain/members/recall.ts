@@ -21,7 +21,7 @@ export interface RecallContext {
   forgotten: string[];
 }
 
-/** What earlier checks know of a candidate, or the start of its record if its value is new. */
+/** What earlier checks know about a candidate. A candidate with a new value starts a new record. */
 export function recall(candidate: Candidate, context: RecallContext): KnownMember {
   const { review, keyedHash, memory, now, comparedAt, lookback, principals, forgotten } = context;
   const { member, collection, earlier } = candidate;
@@ -49,7 +49,10 @@ export function recall(candidate: Candidate, context: RecallContext): KnownMembe
   return known;
 }
 
-/** A member is forgotten once it is gone, so that it is new if it comes back. One that could not be listed is kept. */
+/**
+ * Builds the memory for the next check. A member that has gone is dropped, so that it counts as new if it comes back. A
+ * member that could not be listed is kept.
+ */
 export function remember(
   live: { candidate: Candidate; known: KnownMember }[],
   { review, keyedHash, memory, principals }: RecallContext,

@@ -42,7 +42,10 @@ export interface ReviewContext {
   rememberedValue?: (key: string, live: Json) => Json | undefined;
 }
 
-/** What is live beside one plan's declared resources. It finds the candidates; its user decides which are drift. */
+/**
+ * Compares the live members with what one plan declares. It finds the candidates, and its caller decides which are
+ * drift.
+ */
 export class Review {
   readonly writer: MemberWriter;
   readonly owners: Owners;
@@ -84,12 +87,12 @@ export class Review {
     return this.context.state.filter(({ isDeleted }) => isDeleted).map((parent) => this.writer.address(parent));
   }
 
-  /** Its code is gone, so nothing says which members were its own. */
+  /** Whether the plan removes this parent. Its code is then gone, so nothing shows which members it declared. */
   isLeaving(parent: Tracked): boolean {
     return this.context.analysis.index.changes.get(this.writer.address(parent))?.after === null;
   }
 
-  /** Drops the unsure candidates that the code declares. `answerFor` gives nothing where it cannot tell. */
+  /** Drops the unsure candidates that the code declares. `answerFor` returns undefined if it cannot tell. */
   settle(answerFor: (candidate: Candidate) => Answer | undefined): void {
     const { rules, analysis } = this.context;
     this.candidates = this.candidates.flatMap((candidate) => {
@@ -107,7 +110,7 @@ export class Review {
     return { finding: withReplaced(finding, candidate, this.owners, this.context.analysis.index), marks };
   }
 
-  /** The plan's report with these findings added, and with what the members show of its own. */
+  /** The plan's report with `added` appended, and with its existing findings annotated from the members. */
   reportWith(added: Finding[]): Report {
     const { analysis, rules } = this.context;
     const { report, index } = analysis;
@@ -136,7 +139,7 @@ export class Review {
       for (const [attribute, live] of Object.entries(resource.values ?? {}) as [string, Json][]) {
         const earlier = rememberedValue?.(attributeKey(resource, attribute), live);
         if (earlier === undefined) continue;
-        // Against a state that has taken the edit in, its revert would look like another edit.
+        // Once an apply has copied the edit into the state, reverting it would look like another edit.
         if (
           meaningText(earlier) === meaningText(live) &&
           meaningText(live) !== meaningText(field(resource.stored, attribute) ?? null)
@@ -154,16 +157,18 @@ export class Review {
     return [...found.values()];
   }
 
-  /** An exclusive resource's plan names a stray rule by its id alone. The rule's values say what it opens. */
+  /**
+   * The plan of an exclusive resource names an extra rule only by its id. The rule's live values show what it opens.
+   */
   private withEffectsOfMembers(finding: Finding): Finding {
-    const strays = this.underExclusive
+    const extras = this.underExclusive
       .filter(({ owner }) => this.writer.address(owner) === findingKey(finding))
       .map(({ candidate }) => candidate);
-    if (strays.length === 0) return finding;
-    const exposure = strays
-      .map((stray) => effectsOf(stray, this.context.analysis.redactor, this.context.rules).exposure)
+    if (extras.length === 0) return finding;
+    const exposure = extras
+      .map((extra) => effectsOf(extra, this.context.analysis.redactor, this.context.rules).exposure)
       .find(Boolean);
-    const note = `live, and managed by no rule of its own: ${strays.map((stray) => this.writer.name(stray)).join(', ')}`;
+    const note = `live, but not managed by any rule resource: ${extras.map((extra) => this.writer.name(extra)).join(', ')}`;
     return { ...finding, exposure: finding.exposure ?? exposure, note };
   }
 

@@ -8,7 +8,10 @@ import { inlineDeclaration, isChangedByPlan, membersWith } from './inline.js';
 import type { MemberRules, ParentCollection } from './member.js';
 import type { Owners } from './owners.js';
 
-/** A revoke and an authorize on one parent are one change. Marks a member that stands where a declared one was deleted. */
+/**
+ * Marks a member that replaces a declared member which was deleted. A revoke and an authorize on one parent are really
+ * one change.
+ */
 export function withReplaced(
   finding: Finding,
   { collection, member }: Candidate,
@@ -22,7 +25,7 @@ export function withReplaced(
   return {
     ...finding,
     member: { ...finding.member, replaces, widens: isWider || undefined },
-    note: `${isWider ? 'widened: ' : ''}it takes the place of ${listSome(replaces)}, which was deleted; an apply makes that again, and leaves this`,
+    note: `${isWider ? 'widened: ' : ''}it takes the place of ${listSome(replaces)}, which was deleted; an apply recreates that resource without removing this one`,
   };
 }
 
@@ -33,7 +36,7 @@ interface Conflict {
   isWhole: boolean;
 }
 
-/** The parent's blocks would remove members that resources of their own manage. */
+/** Finds members that the parent's inline blocks would remove, although separate resources manage them. */
 function conflictIn(collection: ParentCollection, owners: Owners, rules: MemberRules, index: IndexedPlan): Conflict[] {
   const { parent, attribute, members } = collection;
   const change = index.changes.get(index.shown(parent.address));
@@ -65,15 +68,18 @@ function withParentConflicts(finding: Finding, conflicts: Conflict[]): Finding {
   );
   const conflictsWith = unique(conflicts.flatMap((conflict) => conflict.with));
   const blocks = listSome(conflicts.map(({ attribute }) => attribute));
-  const note = `${finding.address} declares its ${blocks} inline, and ${listSome(conflictsWith)} declares some apart, so each apply undoes the other`;
+  const note = `${finding.address} declares its ${blocks} inline, and ${listSome(conflictsWith)} declares some separately, so each apply undoes the other`;
   const isAll = attributes.length > 0 && attributes.every(({ cause }) => cause === 'conflict');
-  // What the code itself declares is no live exposure.
+  // What the code itself declares is not a live exposure.
   const effects =
     isAll && (finding.exposure ?? finding.grants)?.side === 'live' ? { exposure: undefined, grants: undefined } : {};
   return { ...finding, attributes, conflictsWith, note, ...effects, ...(isAll && { cause: 'conflict' }) };
 }
 
-/** Marks the findings that come of declaring one collection both inline and apart, whichever an apply last served. */
+/**
+ * Marks the findings that come from declaring one collection both inline and as separate resources, whichever side the
+ * last apply left in place.
+ */
 export function withConflicts(
   findings: Finding[],
   collections: ParentCollection[],
@@ -90,13 +96,18 @@ export function withConflicts(
   return findings.map((finding) => {
     const conflicts = (byParent.get(findingKey(finding)) ?? []).flatMap((own) => conflictIn(own, owners, rules, index));
     if (conflicts.length) return withParentConflicts(finding, conflicts);
-    const home = deleted.get(findingKey(finding));
-    // `ignored` is unknown for a saved plan, where a written-out argument is the best sign that there is.
-    const parent = home && { ...home.parent, ignored: home.parent.ignored ?? [] };
-    if (!home || !parent || finding.action !== 'create' || inlineDeclaration({ ...home, parent }, undefined) !== 'all')
+    const collection = deleted.get(findingKey(finding));
+    // `ignored` is unknown for a saved plan, so an explicit argument is the best evidence available.
+    const parent = collection && { ...collection.parent, ignored: collection.parent.ignored ?? [] };
+    if (
+      !collection ||
+      !parent ||
+      finding.action !== 'create' ||
+      inlineDeclaration({ ...collection, parent }, undefined) !== 'all'
+    )
       return finding;
     const address = index.shown(parent.address);
-    const note = `${address} declares its ${home.attribute} inline, and ${finding.address} declares one apart, so each apply undoes the other`;
+    const note = `${address} declares its ${collection.attribute} inline, and ${finding.address} declares one separately, so each apply undoes the other`;
     return { ...finding, cause: 'conflict', conflictsWith: [address], note };
   });
 }

@@ -10,14 +10,16 @@ import { isRisky } from './left-alone.js';
 import type { LiveMember, MemberRules, ParentCollection } from './member.js';
 import type { Owners } from './owners.js';
 
-/** Who answers for a live member: this environment's code, or another watched state. */
+/** Where a live member is declared: in this environment's code, or in another watched state. */
 export type DeclaredIn = 'code' | 'elsewhere';
 
 export interface Subtraction {
   candidates: Candidate[];
   /** By member key. */
   declared: Map<string, DeclaredIn>;
-  /** Those that only an exclusive resource accounts for, with that resource. Its own plan shows them by id alone. */
+  /**
+   * The members that only an exclusive resource accounts for, each with that resource. Its plan shows them only by id.
+   */
   underExclusive: { candidate: Candidate; owner: Tracked }[];
 }
 
@@ -28,12 +30,12 @@ export function refreshedCollections(parents: Tracked[], rules: MemberRules): Pa
   );
 }
 
-/** An object that is gone, deposed or not imported yet is no parent. */
+/** An object that is gone, deposed or not yet imported has no members to check. */
 export function isParent({ isDeleted, deposed, importing }: Tracked): boolean {
   return !isDeleted && !deposed && !importing;
 }
 
-const signatureOf = ({ key, value }: LiveMember): string => `${key} ${meaningText(value)}`;
+const signature = ({ key, value }: LiveMember): string => `${key} ${meaningText(value)}`;
 
 /** Takes out the members that their parent declares inline, and those that a resource of any watched state manages. */
 export function subtractDeclared(
@@ -48,14 +50,14 @@ export function subtractDeclared(
   for (const collection of collections.filter(({ members }) => members.length)) {
     const { parent, attribute } = collection;
     const inline = inlineDeclaration(collection, changeOf(parent));
-    const stored = new Set(membersWith(collection, field(parent.stored, attribute), rules).map(signatureOf));
+    const stored = new Set(membersWith(collection, field(parent.stored, attribute), rules).map(signature));
     const [exclusive] = owners.inState(collection.key);
     const isExclusiveElsewhere = owners.elsewhere(collection.key, collection, parent).length > 0;
     // A replacement blanks a setting's blocks, so the plan itself shows those that are new against the state.
     const isBlanked =
       collection.isSingle && changeOf(parent)?.replacedBy.length && Array.isArray(field(parent.values, attribute));
     for (const member of collection.members) {
-      const candidate = { collection, member, isNew: !stored.has(signatureOf(member)), isUnsure: inline === 'unsure' };
+      const candidate = { collection, member, isNew: !stored.has(signature(member)), isUnsure: inline === 'unsure' };
       if (inline === 'all' || member.isInPlan || (isBlanked && candidate.isNew) || owners.inState(member.key).length) {
         result.declared.set(member.key, 'code');
       } else if (
@@ -74,8 +76,8 @@ export function subtractDeclared(
 }
 
 /**
- * Settles a candidate by the value that the code gives its attribute. It gives nothing where the code declares it,
- * and otherwise the candidate, compared with that value from now on.
+ * Compares an unsure candidate with the value that the code gives its attribute. Returns undefined if the code declares
+ * the member. Otherwise it returns the candidate, to be compared with that value from now on.
  */
 export function againstCode(
   candidate: Candidate,
@@ -96,11 +98,12 @@ export function againstCode(
     const compared = { ...settled, earlier: declared ?? null };
     return isRisky(compared, redactor, rules) ? compared : undefined;
   }
-  const twin = membersWith(collection, declared, rules).find(({ key }) => key === member.key);
-  if (!twin) return settled;
-  if (meaningText(twin.value) === meaningText(member.value)) return undefined;
+  const declaredMember = membersWith(collection, declared, rules).find(({ key }) => key === member.key);
+  if (!declaredMember) return settled;
+  if (meaningText(declaredMember.value) === meaningText(member.value)) return undefined;
   // The cloud fills in what the code leaves out, so only a difference in effect shows that it was edited.
   const isEdited =
-    isGrave(effectsOf(settled, redactor, rules)) && !isGrave(effectsOf({ ...settled, member: twin }, redactor, rules));
+    isGrave(effectsOf(settled, redactor, rules)) &&
+    !isGrave(effectsOf({ ...settled, member: declaredMember }, redactor, rules));
   return isEdited ? settled : undefined;
 }

@@ -12,7 +12,10 @@ import { Redactor } from './redactor.js';
 /** Loaded on first use: most plans have no secret that is a document, and `inspect` must start quickly. */
 const yaml = (): typeof Yaml => createRequire(import.meta.url)('yaml') as typeof Yaml;
 
-/** The scalars of a text that is YAML, each under its own key. An alias is not followed, so none can blow up. */
+/**
+ * The scalars of a YAML text, each under its own key. Aliases are not followed, so a document cannot expand without
+ * limit.
+ */
 function yamlLeavesIn(text: string): Leaf[] {
   if (!/:\s|^\s*[-[]/.test(text)) return [];
   const { isPair, isScalar, parseAllDocuments, visit } = yaml();
@@ -30,7 +33,7 @@ function yamlLeavesIn(text: string): Leaf[] {
 
 /** Parts of a secret that are shorter than this, such as a port in a JSON secret, say nothing alone. */
 const SHORTEST_PART = 8;
-/** Under a secret's name on a line of text, anything shorter is more often syntax, such as `|` or `null`. */
+/** A shorter value after a secret's name in a line of text is more often syntax, such as `|` or `null`. */
 const SHORTEST_NAMED_PART = 6;
 const UNMASKED: Json[] = [];
 
@@ -41,7 +44,10 @@ const withoutShortName = ({ keys, value }: Leaf): Leaf => ({
   value,
 });
 
-/** Each line of a text, and the value on a line of YAML or of an environment file, which a copy may hold alone. */
+/**
+ * Splits a secret into parts that a copy may hold alone: each line, and the value on a line of YAML or of an
+ * environment file.
+ */
 function partsOfText(text: string): Leaf[] {
   const lines = text.trim().split(/\r?\n/);
   return lines.flatMap((untrimmed) => {
@@ -52,7 +58,9 @@ function partsOfText(text: string): Leaf[] {
   });
 }
 
-/** A shorter value is hidden where it stands, and is too often a word to be looked for elsewhere. */
+/**
+ * A short value is hidden where it stands, but is not searched for elsewhere, because it is too often an ordinary word.
+ */
 function namedSecretsIn(text: string): string[] {
   return namedSecretsAt(text).flatMap(([start, end]) => (end - start < SHORTEST_PART ? [] : text.slice(start, end)));
 }
@@ -71,7 +79,7 @@ function addSecret(value: Json, secrets: Set<string>): void {
   }
 }
 
-/** It visits every value of a plan four times over, so it allocates nothing where no mask applies. */
+/** Collects secrets. It visits every value of a plan four times, so it avoids allocating where no mask applies. */
 class Collector {
   readonly secrets = new Set<string>();
   private readonly names = new Map<string, 'secret' | 'labelled' | 'plain'>();
@@ -131,7 +139,10 @@ export function secretsUnderNames(value: Json): string[] {
   return [...collector.secrets];
 }
 
-/** Where a secret is a `for_each` key, the keys that leave that block are its earlier values, and nothing marks those. */
+/**
+ * If a secret is used as a `for_each` key, the keys that leave that block are its earlier values. The plan does not
+ * mark those.
+ */
 function rotatedKeys({ resources }: Plan, secrets: Set<string>): string[] {
   const keyed = secrets.size ? resources.filter(({ address }) => address.includes('["')) : [];
   const isLeaving = ({ action }: ResourceChange): boolean => action === 'delete' || action === 'forget';

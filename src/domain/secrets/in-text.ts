@@ -14,10 +14,10 @@ const NAME_IN_TEXT = /^(?:pwd|sig|sshkey)$/i;
 const VALUE = /(?<=["'])(?:(?<=")[^"\n]+(?=")|(?<=')[^'\n]+(?='))|[^\s;&"'\\]+/y;
 /** A connection string's value runs to the next semicolon, spaces included. */
 const CONNECTION_VALUE = /[^;\r\n"']+/y;
-/** A variable, a command, a lookup or a switch, where a secret might have been. */
+/** What can follow a secret's name without being a secret: a variable, a command, a lookup or a boolean. */
 const NO_SECRET = /^(?:\$(?:[{(]|[A-Z_]+$)|[`(|>]|@Microsoft\.|\{\{|(?:true|false|null|none)$)/i;
 
-const rangesOf = (text: string, pattern: RegExp): Range[] =>
+const matchRanges = (text: string, pattern: RegExp): Range[] =>
   [...text.matchAll(pattern)].map(({ index, 0: { length } }) => [index, index + length]);
 
 export function urlPasswordsIn(text: string): string[] {
@@ -25,7 +25,7 @@ export function urlPasswordsIn(text: string): string[] {
 }
 
 export function urlCredentialsAt(text: string): Range[] {
-  return text.includes('://') ? [URL_TOKEN, URL_PASSWORD].flatMap((pattern) => rangesOf(text, pattern)) : [];
+  return text.includes('://') ? [URL_TOKEN, URL_PASSWORD].flatMap((pattern) => matchRanges(text, pattern)) : [];
 }
 
 /** The values that a text gives to names such as `PGPASSWORD`. */

@@ -1,8 +1,8 @@
 import { field, leavesOf, type Json } from '../json.js';
 
 /**
- * The masks of one resource, read without positions. A set's elements move between state, live and code, so a field
- * that is marked in any of them is hidden in all.
+ * The sensitivity masks of one resource, with list positions ignored. A set's elements change position between state,
+ * live and code, so a field that is marked in any element is hidden in all.
  */
 export type Masks = Json[];
 

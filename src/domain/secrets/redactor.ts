@@ -16,29 +16,35 @@ interface Rule {
   ): { file(source: { content: string }): void };
 }
 
-/** Two need a file or its comments, and two would hide the whole of a URL for its password. */
+/** Rules that are not used. Two need a file or its comments, and two would hide a whole URL because of its password. */
 const LEFT_OUT = /-(?:gcp|filter-comments|basicauth|database-connection-string)$/;
 
-/** Every shape has such a run, and most texts have none. */
+/** A quick pre-check: every token contains such a run of characters, and most texts do not. */
 const TOKEN_LIKE = /(?<![\w+/-])(?=[\w+/-]{20})[\w+/-]{0,200}?[A-Z\d]/;
 
-let found: Range[] = [];
-const scanners = (rules as unknown as Rule[])
-  .filter(({ meta }) => !LEFT_OUT.test(meta.id))
-  .map((rule) =>
-    rule.create({ report: ({ range }) => found.push(range), createTranslator: () => () => undefined }, {}),
+/** Each rule is set up once. A scan is synchronous, so no two scans share `found`. */
+function createScanner(rule: Rule): (content: string) => Range[] {
+  const found: Range[] = [];
+  const scanner = rule.create(
+    { report: ({ range }) => found.push(range), createTranslator: () => () => undefined },
+    {},
   );
+  return (content) => {
+    scanner.file({ content });
+    return found.splice(0);
+  };
+}
+
+const SCANNERS = (rules as unknown as Rule[]).filter(({ meta }) => !LEFT_OUT.test(meta.id)).map(createScanner);
 
 /** Private keys, and the tokens of GitHub, Slack, npm and other services, which are known by their shape. */
-export function tokensAt(content: string): Range[] {
-  found = [];
-  if (TOKEN_LIKE.test(content)) for (const scanner of scanners) scanner.file({ content });
-  return found;
+function tokensAt(content: string): Range[] {
+  return TOKEN_LIKE.test(content) ? SCANNERS.flatMap((scan) => scan(content)) : [];
 }
 
 /** A shorter secret is hidden only where it is a whole string: hiding every "1" would give it away. */
 const SHORTEST_SUBSTRING = 4;
-/** A shorter one is too often an ordinary word, or its encoding too short to be told from chance. */
+/** A shorter secret is too often an ordinary word, and its encodings are too short to tell from chance. */
 const SHORTEST_DISTINCTIVE = 6;
 
 /** The base64 text that a secret leaves in a longer encoded value, at each of its three possible offsets. */
@@ -48,7 +54,7 @@ function base64Forms(secret: string): string[] {
   return [bytes, ...inner].flatMap((part) => [part.toString('base64'), part.toString('base64url')]);
 }
 
-function formsOf(secret: string): string[] {
+function encodedForms(secret: string): string[] {
   const escaped = JSON.stringify(secret).slice(1, -1);
   // Terraform's jsonencode also escapes these three.
   const goEscaped = escaped.replace(/[<>&]/g, (char) => `\\u00${char.charCodeAt(0).toString(16)}`);
@@ -58,7 +64,7 @@ function formsOf(secret: string): string[] {
   return [...forms, ...base64Forms(secret), Buffer.from(secret).toString('hex')];
 }
 
-/** As user data is given. */
+/** A text that may be base64, as an instance's user data is. */
 const BASE64 = /^[A-Za-z\d+/]{24,}={0,2}$/;
 
 function withHidden(text: string, ranges: Range[]): string {
@@ -86,7 +92,7 @@ export class Redactor {
 
   constructor(secrets: string[]) {
     this.whole = new Set(secrets);
-    this.forms = new Set(secrets.filter((secret) => secret.length >= SHORTEST_SUBSTRING).flatMap(formsOf));
+    this.forms = new Set(secrets.filter((secret) => secret.length >= SHORTEST_SUBSTRING).flatMap(encodedForms));
     for (const [prefix, forms] of groupBy(this.forms, (form) => form.slice(0, SHORTEST_SUBSTRING))) {
       this.lengths.set(prefix, unique(forms.map(({ length }) => length)));
     }
@@ -122,7 +128,7 @@ export class Redactor {
     );
   }
 
-  /** A key is schema more often than data, so a secret as short as a word is left in it. */
+  /** A key is more often part of a schema than data, so a key as short as a word is never redacted. */
   key(key: string): string {
     return key.length < SHORTEST_DISTINCTIVE ? key : this.text(key);
   }

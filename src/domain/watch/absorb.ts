@@ -20,7 +20,10 @@ export interface Watcher {
   logDelay: number;
 }
 
-/** Events are filed under the time of the call and delivered later, so each poll reads `logDelay` again. */
+/**
+ * The window for the next poll. Events carry the time of the call but are delivered later, so each poll rereads the
+ * last `logDelay`.
+ */
 export function windowOf({ readUntil }: Feed, watchers: Watcher[], now: Instant): LogWindow & { isCut: boolean } {
   const overlap = Math.max(CLOCK_MARGIN, ...watchers.map(({ logDelay }) => logDelay));
   const wanted = later(readUntil && readUntil < now ? readUntil : now, -overlap);
@@ -28,7 +31,10 @@ export function windowOf({ readUntil }: Feed, watchers: Watcher[], now: Instant)
   return { from: wanted < oldest ? oldest : wanted, to: now, isCut: wanted < oldest };
 }
 
-/** An index is only as new as its environment's last check, which may have been before an apply. */
+/**
+ * Remembers a resource that the pipeline created. An index is only as new as its environment's last check, which may
+ * predate that apply.
+ */
 function noteUnindexed(feed: Feed, { creates, targets, event }: WatchedWrite, fleet: Fleet): void {
   if (creates.length === 0 || Object.keys(feed.unindexed).length >= MOST_UNINDEXED) return;
   const holders = creates.flatMap(({ inside }) => inside.flatMap((key) => fleet.managersOf(key)));
@@ -38,12 +44,12 @@ function noteUnindexed(feed: Feed, { creates, targets, event }: WatchedWrite, fl
 
 function probableOwners(feed: Feed, { targets }: WatchedWrite): string[] {
   const made = targets.flatMap((target) => (Object.hasOwn(feed.unindexed, target) ? [feed.unindexed[target]] : []));
-  // The checks that follow will index it.
+  // The checks that this write starts will index the resource.
   for (const target of targets) Reflect.deleteProperty(feed.unindexed, target);
-  return made.flatMap((one) => (one?.near.length ? one.near : feed.environments));
+  return made.flatMap((entry) => (entry?.near.length ? entry.near : feed.environments));
 }
 
-function oweOwners(feed: Feed, write: WatchedWrite, watchers: Watcher[], fleet: Fleet, now: Instant): void {
+function queueChecksOfOwners(feed: Feed, write: WatchedWrite, watchers: Watcher[], fleet: Fleet, now: Instant): void {
   const { actor, name: call, time } = write.event;
   const outsideFor = watchers.filter(({ principals }) => !actor || kindOfActor(actor, principals) !== 'pipeline');
   const indexed = fleet.environmentsConcernedBy(write.targets);
@@ -67,16 +73,16 @@ function noteCreations(feed: Feed, write: WatchedWrite, watchers: Watcher[], fle
     const replaces = earlier?.ended ? earlier.ended.at < event.time : cameFirst;
     if ((earlier && !replaces) || fleet.managersOf(resource.key).length) continue;
     if (feed.creations.filter(({ ended }) => !ended).length >= MOST_CREATIONS) {
-      feed.problem = `more than ${MOST_CREATIONS} resources are unmanaged, and further ones are not followed; narrow the scope`;
+      feed.problem = `more than ${MOST_CREATIONS} resources are unmanaged, and further resources are not tracked; narrow the scope`;
       continue;
     }
     const proof = { confidence: 'high', basis: 'the call created this resource', evidence } as const;
     const creator = describeCaller({ ...event, actor }, watcher.principals, { ...proof, explains: [] });
-    // One that comes back stays in its case, if that is still open.
+    // A resource that is created again stays in its case, if that case is still open.
     const announced = earlier?.announced ?? false;
     const creation = { ...resource, environment: watcher.name, feed: feed.key, creator, announced };
     feed.creations = [...feed.creations.filter((creation) => creation !== earlier), creation];
-    if (announced) owe(feed, watcher.name, `an unmanaged ${resource.type} was made again`, now, now);
+    if (announced) owe(feed, watcher.name, `an unmanaged ${resource.type} was created again`, now, now);
   }
 }
 
@@ -84,18 +90,22 @@ function noteDeletions(feed: Feed, write: WatchedWrite, now: Instant): void {
   const { deletes, event } = write;
   for (const creation of deletes.length ? feed.creations : []) {
     const { key, inside, creator, ended, announced, environment, type } = creation;
-    if (ended || event.time < creator.time || ![key, ...inside].some((one) => deletes.includes(one))) continue;
+    if (ended || event.time < creator.time || ![key, ...inside].some((deleted) => deletes.includes(deleted))) continue;
     creation.ended = { as: 'gone', at: event.time };
     if (announced) owe(feed, environment, `an unmanaged ${type} was deleted`, now, now);
   }
 }
 
-/** Takes in one poll's writes, given newest first within a second. Reading a write again changes nothing. */
+/**
+ * Updates the feed with one poll's writes. Writes within the same second must be given newest first. Applying a write
+ * twice changes nothing.
+ */
 export function absorb(feed: Feed, writes: WatchedWrite[], watchers: Watcher[], fleet: Fleet, window: LogWindow): void {
   const now = window.to;
   for (const write of [...writes].reverse().sort(byText(({ event }) => event.time))) {
-    if (!Object.hasOwn(feed.seen, write.event.id)) oweOwners(feed, write, watchers, fleet, now);
-    // Also those seen before: a resource's creates and deletes can be delivered in any order.
+    if (!Object.hasOwn(feed.seen, write.event.id)) queueChecksOfOwners(feed, write, watchers, fleet, now);
+    // These run for writes that were seen before too, because a resource's creates and deletes can be delivered in any
+    // order.
     noteCreations(feed, write, watchers, fleet, now);
     noteDeletions(feed, write, now);
     feed.seen[write.event.id] = endOf(write.event);

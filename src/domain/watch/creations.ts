@@ -10,9 +10,9 @@ import type { Creation, Feed, Presence } from './feed.js';
 import { owe } from './owed-checks.js';
 import type { Scope } from './scope.js';
 
-/** A deletion shows in the log; asking the cloud is for one that the log has missed. */
+/** A deletion normally shows in the log. The cloud is asked this often in case the log missed it. */
 const PROBE_INTERVAL = HOUR;
-/** Long enough for a check to learn how it ended. */
+/** Long enough for a check to learn what happened to the resource. */
 const ENDED_KEPT_FOR = 90 * DAY;
 const UNANNOUNCED_KEPT_FOR = DAY;
 
@@ -25,7 +25,10 @@ export function wantsProbe(creation: Creation, scope: Scope, now: Instant): bool
   return !ended && maturesAt(creation, scope) <= now && (!probedAt || later(probedAt, PROBE_INTERVAL) <= now);
 }
 
-/** Where the cloud cannot be asked, only the log's word that the write was a create is enough. */
+/**
+ * Whether the resource counts as existing. If the cloud cannot be asked, the log must show for certain that the write
+ * was a create.
+ */
 export function isThere({ certain, announced }: Creation, presence: Presence): boolean {
   return presence === 'exists' || (presence === 'unknown' && (certain || announced));
 }
@@ -42,13 +45,13 @@ export function applyProbe(feed: Feed, creation: Creation, presence: Presence, n
   }
 }
 
-/** Ends those that a state has come to know, and forgets those that ended long ago. */
+/** Ends the creations that a state now manages, and drops those that ended long ago. */
 export function tidyCreations(feed: Feed, fleet: Fleet, now: Instant): void {
   for (const creation of feed.creations.filter(({ ended }) => !ended)) {
     const [manager] = fleet.managersOf(creation.key);
     if (!manager) continue;
     creation.ended = { as: 'imported', at: now };
-    // The check that indexed it in its own environment has cleared it already.
+    // If its own environment manages the resource now, the check that indexed it has already cleared the finding.
     if (creation.announced && manager.environment !== creation.environment)
       owe(feed, creation.environment, `${manager.environment} now manages an unmanaged ${creation.type}`, now, now);
   }
@@ -59,7 +62,7 @@ export function tidyCreations(feed: Feed, fleet: Fleet, now: Instant): void {
   );
 }
 
-/** The call was judged before any plan had said which texts are secret. */
+/** Redacts effects that were worked out from the create call, before any plan had shown which texts are secret. */
 function redacted({ exposure, grants, weakens }: Effects, redactor: Redactor): Effects {
   const shown = <T extends { what: string }>(effect: T): T => ({ ...effect, what: redactor.text(effect.what) });
   return {
@@ -69,7 +72,7 @@ function redacted({ exposure, grants, weakens }: Effects, redactor: Redactor): E
   };
 }
 
-/** `values` are the live ones, raw, where the cloud gave them. */
+/** `values` are the resource's live values, not redacted, if the cloud returned them. */
 export function unmanagedFinding(
   { id, type, name, creator: raw, byEngine, createdWith }: Creation,
   { presence, isImporting, values }: { presence: Presence; isImporting: boolean; values?: Json },
@@ -80,7 +83,9 @@ export function unmanagedFinding(
   const note = [
     isImporting ? 'an import of it is merged, and waits for an apply' : 'it is live, and in no watched state',
     ...(byEngine
-      ? ['Terraform or OpenTofu made it, so a state that is not watched, or not checked since, may hold it']
+      ? [
+          'Terraform or OpenTofu made it, so it may be in a state that is not watched, or that has not been checked since',
+        ]
       : []),
     ...(presence === 'unknown' ? ['the log shows no deletion, and the cloud was not asked or did not answer'] : []),
     ...(values === undefined

@@ -16,13 +16,16 @@ export interface WatchedWrite {
   /** Compared with the `mentions` of tracked resources. */
   targets: string[];
   creates: CreatedResource[];
-  /** Keys. */
+  /** The keys of the resources that the write deleted. */
   deletes: string[];
   /** The log line, without what the caller sent: no plan says which parts of that are secret. */
   evidence: JsonObject;
 }
 
-/** `not-new`: the write only changed it. `service-made`: something else manages it. `unknown`: nobody could be asked. */
+/**
+ * `not-new`: the write only changed an existing resource. `service-made`: a cloud service manages it. `unknown`: the
+ * cloud could not be asked.
+ */
 export type Presence = 'exists' | 'gone' | 'not-new' | 'service-made' | 'unknown';
 
 /** A resource to ask a cloud about. With `creator`, the answer also says whether that write made it. */
@@ -36,7 +39,10 @@ export interface LogFeeds {
   read(feed: string, window: LogWindow, signal?: AbortSignal): Promise<{ writes: WatchedWrite[]; complete: boolean }>;
   /** Never throws, unless aborted. */
   probe(resource: Probed, signal?: AbortSignal): Promise<Presence>;
-  /** Its live values, raw, in a shape that `liveEffects` reads; undefined if they cannot be had. Never throws, unless aborted. */
+  /**
+   * The resource's live values, not redacted, in a shape that `liveEffects` reads. Undefined if they cannot be read.
+   * Never throws, unless aborted.
+   */
   describe(resource: Probed, signal?: AbortSignal): Promise<Json | undefined>;
 }
 
@@ -45,7 +51,7 @@ export interface Creation extends CreatedResource {
   environment: string;
   feed: string;
   creator: Caller;
-  /** It outlived `minAge`, and a check was asked for. */
+  /** The resource has outlived `minAge`, and a check was requested for it. */
   announced: boolean;
   probedAt?: Instant;
   ended?: { as: 'imported' | 'gone' | 'dismissed'; at: Instant };
@@ -53,27 +59,30 @@ export interface Creation extends CreatedResource {
 
 export interface OwedCheck {
   since: Instant;
-  /** A plan that started after this has seen what the check is for. */
+  /** A plan that started after this time has already seen the write, so the check is no longer needed. */
   lastWriteAt: Instant;
   why: string;
 }
 
-/** All that the watch knows of one feed. Its poll alone writes it. */
+/** Everything that the watch knows about one feed. Only that feed's poll writes it. */
 export interface Feed {
   key: string;
-  /** The task queue that polls it, where that is not the usual one. */
+  /** The task queue that polls the feed, if that is not the default queue. */
   queue?: string;
   environments: string[];
-  /** The last poll that could read the log. */
+  /** The time of the last poll that could read the log. */
   readUntil: Instant | null;
   /** The events that the next poll will read again, with their times. */
   seen: Record<string, Instant>;
-  /** By environment. */
+  /** The checks that are waiting to be requested, by environment. `owed` is the stored key. */
   owed: Record<string, OwedCheck>;
-  /** When each environment's checks were asked for, within the last hour. */
+  /** When each environment's checks were requested, within the last hour. */
   asked: Record<string, Instant[]>;
   creations: Creation[];
-  /** What the pipeline has made and no index has yet, by target, each with the environments that it is probably in. */
+  /**
+   * The resources that the pipeline has created and no index has yet, by target, each with the environments that it
+   * probably belongs to.
+   */
   unindexed: Record<string, { madeAt: Instant; near: string[] }>;
   problem: string | null;
 }

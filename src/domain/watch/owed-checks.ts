@@ -4,19 +4,19 @@ import type { Feed, OwedCheck } from './feed.js';
 /** Something that writes all day must not keep an environment planning all day. */
 const MOST_CHECKS_AN_HOUR = 6;
 
-function own<T>(record: Record<string, T>, environment: string): T | undefined {
+function entryFor<T>(record: Record<string, T>, environment: string): T | undefined {
   return Object.hasOwn(record, environment) ? record[environment] : undefined;
 }
 
 export function owe(feed: Feed, environment: string, why: string, writtenAt: Instant, now: Instant): void {
-  const before = own(feed.owed, environment);
+  const before = entryFor(feed.owed, environment);
   if (before && before.lastWriteAt >= writtenAt) return;
   feed.owed[environment] = { since: earliest([before?.since, now]) ?? now, lastWriteAt: writtenAt, why };
 }
 
 /**
- * Takes out the checks that are due. A burst of edits gets one: it waits until the writes have paused for half an
- * interval, but only for two polls.
+ * Removes and returns the checks that are due. A burst of edits gets a single check, which waits until the writes have
+ * paused for half an interval, but for at most two polls.
  */
 export function takeDueChecks(feed: Feed, interval: number, now: Instant): [string, OwedCheck][] {
   const recent = Object.entries(feed.asked).map(
@@ -25,20 +25,23 @@ export function takeDueChecks(feed: Feed, interval: number, now: Instant): [stri
   feed.asked = Object.fromEntries(recent.filter(([, times]) => times.length));
   const isDue = ([environment, { since, lastWriteAt }]: [string, OwedCheck]): boolean =>
     (later(lastWriteAt, interval / 2) <= now || later(since, interval * 1.5) <= now) &&
-    (own(feed.asked, environment)?.length ?? 0) < MOST_CHECKS_AN_HOUR;
-  const owed = Object.entries(feed.owed).filter(([environment]) => feed.environments.includes(environment));
-  feed.owed = Object.fromEntries(owed.filter((entry) => !isDue(entry)));
-  return owed.filter(isDue);
+    (entryFor(feed.asked, environment)?.length ?? 0) < MOST_CHECKS_AN_HOUR;
+  const pending = Object.entries(feed.owed).filter(([environment]) => feed.environments.includes(environment));
+  feed.owed = Object.fromEntries(pending.filter((entry) => !isDue(entry)));
+  return pending.filter(isDue);
 }
 
 export function noteAsked(feed: Feed, environment: string, now: Instant): void {
-  feed.asked[environment] = [...(own(feed.asked, environment) ?? []), now];
+  feed.asked[environment] = [...(entryFor(feed.asked, environment) ?? []), now];
 }
 
-/** For a log that could not be read whole. Any of its environments may have been written to. */
+/**
+ * Queues a check of every environment, for when the log could not be read in full and any of them may have been written
+ * to.
+ */
 export function oweEveryone(feed: Feed, why: string, now: Instant): void {
   const isFresh = (environment: string): boolean =>
-    own(feed.asked, environment)?.some((time) => time > later(now, -HOUR)) ?? false;
+    entryFor(feed.asked, environment)?.some((time) => time > later(now, -HOUR)) ?? false;
   for (const environment of feed.environments.filter((environment) => !isFresh(environment)))
     owe(feed, environment, why, now, now);
 }

@@ -1,6 +1,6 @@
 import { matchesPattern } from '../text.js';
 
-/** Where an environment expects everything to be in a state. */
+/** The part of a cloud in which an environment expects every resource to be in some state. */
 export interface Scope {
   regions: string[];
   resourceGroups: string[];
@@ -17,7 +17,7 @@ export interface NewResource {
   name: string;
   /** The region or resource group that it is in. */
   place: { list: 'regions' | 'resourceGroups'; name: string };
-  /** The keys of what it is inside, whose deletion takes it too. */
+  /** The keys of the resources that contain this one. Deleting any of them deletes this one too. */
   inside: string[];
   /** The log says that the write made it. Otherwise the write may only have changed it. */
   certain: boolean;

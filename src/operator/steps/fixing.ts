@@ -20,7 +20,7 @@ function describeObstacle({ address, why, file, line, attribute, wanted }: Obsta
 
 const checkAgain = ({ command, state }: StepContext): StepCommand => command('check', state.environment, '--wait');
 
-/** Where nothing has put the fix in the repository, a person makes the commit from the patch. */
+/** If driftwarden has not pushed the fix, these commands let a person commit it from the patch. */
 function patchCommands({ driftCase, state, command }: StepContext, fix: Fix): StepCommand[] {
   if (!fix.isOwn || fix.patch === null || driftCase.publication?.pushed) return [];
   // Git takes the first line of a commit message as its subject.
@@ -30,13 +30,14 @@ function patchCommands({ driftCase, state, command }: StepContext, fix: Fix): St
     shellCommand('git', 'switch', '--detach', fix.base),
     `${command('show', state.environment, driftCase.id, '--patch', '--wait').line} | ${apply}`,
     shellCommand('git', 'commit', '-m', subject, '-m', caseTrailer(state.environment, driftCase.id)),
-    // Last, since this clone may be the repository that is watched, where an empty branch would be checked as the fix.
+    // The branch is created last. This clone may be the watched repository, where an empty branch would be checked as
+    // the fix.
     shellCommand('git', 'switch', '--create', fix.branch),
     shellCommand('git', 'push', 'origin', fix.branch),
   ]);
 }
 
-function mergeWords(context: StepContext, fix: Fix): string {
+function describeMerge(context: StepContext, fix: Fix): string {
   const { pull } = context.driftCase.publication ?? {};
   if (pull?.state === 'closed') return `Somebody closed ${pull.url}. Reopen and merge it, or reject this case.`;
   if (pull) return `Review and merge ${pull.url}.`;
@@ -47,7 +48,7 @@ function mergeWords(context: StepContext, fix: Fix): string {
 export function mergeStep(context: StepContext, fix: Fix): NextStep {
   const effect = effectOf(context.driftCase.approval);
   const { afterMerge } = engineNamed(context.environment?.engine ?? DEFAULT_ENGINE.id).runbook;
-  return step(`${mergeWords(context, fix)} ${(effect && afterMerge[effect]) ?? ''}`, {
+  return step(`${describeMerge(context, fix)} ${(effect && afterMerge[effect]) ?? ''}`, {
     details: [...fix.notes, ...fix.obstacles.map((obstacle) => `left out: ${describeObstacle(obstacle)}`)],
     commands: patchCommands(context, fix),
   });
@@ -55,18 +56,21 @@ export function mergeStep(context: StepContext, fix: Fix): NextStep {
 
 export function stateCommandStep(context: StepContext, fix: Fix): NextStep {
   const { state, command } = context;
-  const record = fix.patch === null ? '' : ` Then record the decision: ${mergeWords(context, fix)}`;
-  return step(`This engine has no removed block. Take them out of the state yourself, before any apply.${record}`, {
-    details: fix.notes,
-    commands: [
-      ...external(fix.commands),
-      ...patchCommands(context, fix),
-      command('verify', state.environment, '--wait'),
-    ],
-  });
+  const record = fix.patch === null ? '' : ` Then record the decision: ${describeMerge(context, fix)}`;
+  return step(
+    `This engine version has no "removed" block. Remove the resources from the state yourself, before any apply.${record}`,
+    {
+      details: fix.notes,
+      commands: [
+        ...external(fix.commands),
+        ...patchCommands(context, fix),
+        command('verify', state.environment, '--wait'),
+      ],
+    },
+  );
 }
 
-/** For a fix that was refused, or that driftwarden would have had to guess. */
+/** The step for a fix that was refused, or that driftwarden could not write without guessing. */
 export function branchStep(context: StepContext, fix: Fix | null): NextStep {
   const { driftCase, recommended } = context;
   const path = pathToOffer(driftCase, recommended);
@@ -79,15 +83,15 @@ export function branchStep(context: StepContext, fix: Fix | null): NextStep {
     listSome((fix?.elsewhere ?? []).filter((other) => other.result === result).map(({ environment }) => environment));
   if (reached('changed'))
     details.push(
-      `Leave ${reached('changed')} as it is: give the value a variable or a parameter, and set that here alone.`,
+      `The fix must not change ${reached('changed')}. Move the value into a variable or a parameter, and set it for this environment only.`,
     );
   else if (reached('unplanned'))
-    return step(`Do not merge it yet. Once ${reached('unplanned')} can be planned, check again.`, {
+    return step(`Do not merge the fix yet. Once ${reached('unplanned')} can be planned, check again.`, {
       details,
       commands: [checkAgain(context)],
     });
   const own = ref ?? (fix?.isOwn === false ? fix.branch : undefined);
-  if (own) return step(`Do not merge it. Mend ${own} and push; the checks then run again.`, { details });
+  if (own) return step(`Do not merge the fix. Correct ${own} and push; the checks then run again.`, { details });
   const approval = approving(context, path, {
     ...firstApprovalOptions(driftCase, path),
     into,
@@ -95,20 +99,25 @@ export function branchStep(context: StepContext, fix: Fix | null): NextStep {
     ref: PLACEHOLDERS.ref,
   });
   const retry = driftCase.fix?.outcome === 'failed' ? [checkAgain(context)] : [];
-  const lead = retry.length ? 'If the cause has passed, check again. Otherwise make' : 'Make';
-  return step(`${lead} the change on a branch of your own, push it, and have it checked by the same rules.`, {
-    ...approval,
-    details,
-    commands: [...retry, ...external(fix?.commands ?? []), ...approval.commands],
-  });
+  const lead = retry.length ? 'If the error was temporary, check again. Otherwise make' : 'Make';
+  return step(
+    `${lead} the change on a branch of your own, push it, and approve again with that branch, so that driftwarden checks it.`,
+    {
+      ...approval,
+      details,
+      commands: [...retry, ...external(fix?.commands ?? []), ...approval.commands],
+    },
+  );
 }
 
 export function preparingStep(context: StepContext): NextStep {
   if (context.state.lastCheck?.verdict !== 'unknown')
-    return step('Nothing yet: its fix is being written and planned.', {
+    return step('Nothing to do yet: the fix is being written and planned.', {
       commands: [context.command('show', context.state.environment, context.driftCase.id, '--wait')],
     });
-  return step('Its fix is planned once a check gives a verdict again.', { commands: [checkAgain(context)] });
+  return step('The last check failed. The fix will be planned once a check gives a verdict again.', {
+    commands: [checkAgain(context)],
+  });
 }
 
 export function grantStep(context: StepContext): NextStep {

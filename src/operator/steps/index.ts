@@ -14,24 +14,30 @@ function applyCommands({ environment, parameters }: StepContext): StepCommand[] 
   return external(environment ? engineNamed(environment.engine).runbook.apply({ environment, parameters }) : []);
 }
 
-/** A deployment carries out the whole template, so it is offered only once every case is approved for it. */
+/**
+ * A deployment applies the whole template, so it is offered only once every case has an approval that covers an apply.
+ */
 function revertStep(context: StepContext, verify: StepCommand): NextStep {
   const { findings, state } = context;
   const details = findings.flatMap(describeReverts);
-  const [commands, blockers] = [applyCommands(context), applyBlockers(state.cases)];
+  const commands = applyCommands(context);
+  const blockers = applyBlockers(state.cases);
   if (findings.some(({ member }) => member)) {
-    const summary = 'An apply leaves what no code declares, so put this back in the live estate yourself, then verify.';
+    const summary = 'An apply does not touch what no code declares, so undo this live change yourself, then verify.';
     return step(summary, { details, commands: [verify] });
   }
   if (commands.length && blockers.length === 0)
-    return step('Deploy the default branch over it, once its what-if shows only what you expect. Then verify.', {
-      details: [...details, ...carriedLines(context).map((line) => `it carries out ${line}`)],
-      commands: [...commands, verify],
-    });
+    return step(
+      'To undo the live change, deploy the default branch, once its what-if shows only what you expect. Then verify.',
+      {
+        details: [...details, ...carriedLines(context).map((line) => `the deployment includes ${line}`)],
+        commands: [...commands, verify],
+      },
+    );
   const wait = commands.length
-    ? ` Do not deploy yet: ${listSome(blockers.map(({ id }) => id))} is not approved for that.`
+    ? ` Do not deploy yet: ${listSome(blockers.map(({ id }) => id))} is not approved for a deployment.`
     : '';
-  return step(`Put this back in the live estate yourself, then verify.${wait}`, { details, commands: [verify] });
+  return step(`Undo this live change yourself, then verify.${wait}`, { details, commands: [verify] });
 }
 
 function overriddenStep(context: StepContext, verify: StepCommand): NextStep {
@@ -42,7 +48,7 @@ function overriddenStep(context: StepContext, verify: StepCommand): NextStep {
     ref: PLACEHOLDERS.ref,
   });
   return step(
-    'Merge or deploy the real fix, then verify; the override ends with the case. Or have its branch checked first.',
+    "Merge or deploy the real fix, then verify. The override ends with the case. To have the fix's branch checked first, approve update-code with that branch.",
     {
       details: own.map(overrideText),
       commands: [verify, ...commands],
@@ -56,7 +62,7 @@ function carriedLines({ state }: StepContext): string[] {
     const { id, title, approval, owner, destroys, destroyCount } = driftCase;
     const decision = approval
       ? `${approval.path}, approved by ${deciderText(approval)}`
-      : `not approved; waits on ${owner}`;
+      : `not approved; waiting on ${owner}`;
     const uncovered = approval && !mayBeApplied(driftCase) ? ', which does not cover an apply yet' : '';
     return `${id} (${decision}${uncovered}): ${title}${destroyCount ? `. DESTROYS ${listSome(destroys, destroyCount)}` : ''}`;
   });
@@ -69,7 +75,8 @@ function carriedLines({ state }: StepContext): string[] {
 export function nextStep(context: StepContext): NextStep {
   const { driftCase, phase, findings, fix, state, environment, command } = context;
   const verify = command('verify', state.environment, '--wait');
-  if (driftCase.ending) return step(`Nothing: this case has ended as ${driftCase.ending.as}. ${driftCase.ending.why}`);
+  if (driftCase.ending)
+    return step(`Nothing to do: this case has ended as ${driftCase.ending.as}. ${driftCase.ending.why}`);
   switch (phase) {
     case 'awaiting-approval':
       return approvalStep(context);
@@ -94,7 +101,7 @@ export function nextStep(context: StepContext): NextStep {
       return overriddenStep(context, verify);
     case 'out-of-sight':
       return step(
-        `It is not known to be fixed: the ${driftCase.undeclared ? 'check' : 'what-if'} no longer compares it. Bring it back into view, or record why not.`,
+        `The drift is not known to be fixed: the ${driftCase.undeclared ? 'check' : 'what-if'} no longer compares the resource. Make it comparable again, or explain in a note why that is not possible.`,
         {
           details: [driftCase.question?.text ?? ''],
           commands: [
@@ -104,7 +111,7 @@ export function nextStep(context: StepContext): NextStep {
         },
       );
     case 'awaiting-apply':
-      return step('Run your usual apply of the default branch, from a fresh plan, then verify. It carries out:', {
+      return step('Run your usual apply of the default branch, from a fresh plan, then verify. The apply includes:', {
         details: carriedLines(context),
         commands: [...applyCommands(context), verify],
       });
@@ -113,22 +120,22 @@ export function nextStep(context: StepContext): NextStep {
         environment ? engineNamed(environment.engine).runbook.planOnly(environment, findings) : [],
       );
       const alone = commands.length
-        ? ' For this case alone, make this plan in your own clone, and apply it only if it holds nothing else.'
+        ? ' To apply this case alone, make this plan in your own clone, and apply it only if it contains nothing else.'
         : '';
-      const waits = `Do not apply yet: an apply would also carry out ${plural(applyBlockers(state.cases).length, 'case')} that nobody has approved for it.`;
+      const waits = `Do not apply yet: an apply would also carry out ${plural(applyBlockers(state.cases).length, 'case')} that nobody has approved for an apply.`;
       return step(waits + alone, { details: carriedLines(context), commands });
     }
     case 'failing':
-      return step('Mend what makes the check fail, then check again.', {
+      return step('Fix what makes the check fail, then check again.', {
         commands: [command('doctor', state.environment), command('check', state.environment, '--wait')],
       });
     default:
       return step(
         phase === 'overtaken'
-          ? 'Find out whether anything of value was lost, and record it.'
+          ? 'Find out whether anything of value was lost, and record that in a note.'
           : driftCase.question?.kind === 'unproven'
-            ? 'Nothing shows yet what became of it. A later check or the audit log may. If none can, look for yourself, and record what you find.'
-            : 'A green rerun is not triage. Record what happened.',
+            ? 'Nothing shows yet what happened to the resource. A later check or the audit log may show it. If not, look for yourself, and record what you find in a note.'
+            : 'The drift has gone, but a clean plan does not explain why. Record what happened in a note.',
         {
           commands: [command('note', state.environment, driftCase.id, PLACEHOLDERS.reason)],
           signal: {
