@@ -105,6 +105,22 @@ test.each([
     ['live/a/terragrunt.hcl'],
     ['m/x/main.tf'],
   ],
+  [
+    'a module that generated code calls, and no source that is commented out',
+    TERRAGRUNT,
+    {
+      'live/a/terragrunt.hcl': `# source = "../../m/old"\ngenerate "g" {\n  path = "g.tf"\n  contents = <<EOF\n${calls('"../../m/x"')}EOF\n}\n`,
+    },
+    ['m/x/main.tf'],
+    ['m/old/main.tf', 'README.md'],
+  ],
+  [
+    'a generated call that cannot be parsed',
+    TERRAGRUNT,
+    { 'live/a/terragrunt.hcl': 'generate "g" {\n  contents = <<EOF\nmodule "m" {\n${local.body}\n}\nEOF\n}\n' },
+    ['any'],
+    [],
+  ],
   ['a source from locals', TERRAGRUNT, { 'live/a/terragrunt.hcl': source('${local.base}/x') }, ['any'], []],
   ['a command', TERRAGRUNT, { 'live/a/terragrunt.hcl': 'inputs = { a = run_cmd("x") }' }, ['any'], []],
   [

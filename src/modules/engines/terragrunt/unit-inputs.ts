@@ -15,8 +15,7 @@ const UNIT = 'terragrunt.hcl';
 /** The arguments and the functions that name a file. */
 const PATH_ARGUMENTS = ['source', 'path', 'config_path'];
 const READER = /^(?:read_terragrunt_config|read_tfvars_file|sops_decrypt_file|mark_\w+_read|templatefile|file\w*)$/;
-/** Code that a unit generates is only text here, so the modules that it calls cannot be followed. */
-const GENERATES_MODULE_CALL = /\bmodule\s+\\?"/;
+const MODULE_CALL = /\bmodule\s+\\?"/;
 /** Outside a reference, these may lead to any file. */
 const LEADS_ANYWHERE =
   /\b(?:get_repo_root|get_path_to_repo_root|get_parent_terragrunt_dir|find_in_parent_folders|path_relative_from_include|run_cmd)\(|\b(?:before|after)_hook\b/;
@@ -105,16 +104,34 @@ interface References {
   dependencies: string[];
 }
 
+/**
+ * The code that a file's heredocs hold, as in a `generate` block, at its positions in that file. Undefined if a string
+ * holds a module call that cannot be parsed.
+ */
+async function generatedCode(code: HclFile): Promise<HclFile[] | undefined> {
+  const generated: HclFile[] = [];
+  for (const expression of expressionsIn(code).flatMap(descendantsOf)) {
+    if (!['literal', 'template', 'other'].includes(expression.kind)) continue;
+    const heredoc = 'heredoc' in expression ? expression.heredoc : undefined;
+    const parsed = heredoc && (await parseHcl(' '.repeat(heredoc.start) + textAt({ ...expression, ...heredoc })));
+    if (parsed && !parsed.hasError) generated.push(parsed);
+    else if (MODULE_CALL.test(textAt(expression))) return undefined;
+  }
+  return generated;
+}
+
 /** Undefined if the file may read anything. */
-function findReferences(code: HclFile, place: ConfigFile): References | undefined {
+async function findReferences(code: HclFile, place: ConfigFile): Promise<References | undefined> {
   const { top, base } = place;
-  const files = filesNamedIn(code);
+  const generated = code.hasError ? undefined : await generatedCode(code);
+  if (!generated) return undefined;
+  const files = [code, ...generated].flatMap(filesNamedIn);
+  const accountedFor = [...code.comments, ...files.map(({ name }) => name)];
   const rest = applySplices(
     code.source,
-    files.map(({ name }) => ({ ...name, text: ' '.repeat(name.end - name.start) })),
+    accountedFor.map((part) => ({ ...part, text: ' '.repeat(part.end - part.start) })),
   ).text;
-  if (code.hasError || [LEADS_ANYWHERE, READS_ANYTHING, GENERATES_MODULE_CALL].some((sign) => sign.test(rest)))
-    return undefined;
+  if (LEADS_ANYWHERE.test(rest) || READS_ANYTHING.test(rest)) return undefined;
   const found: References = { paths: [], sources: [], configurations: [], dependencies: [] };
   for (const { by, name } of files) {
     if (by === 'source' && REMOTE.test(textAt(name))) continue;
@@ -147,7 +164,7 @@ async function readUnit(top: string, unit: string): Promise<(References & { text
     if (texts.has(key) || !isInside(top, place.file)) continue;
     const text = await readText(place.file);
     texts.set(key, text);
-    const found = text && place.file.endsWith('.json') ? undefined : findReferences(await parseHcl(text), place);
+    const found = text && place.file.endsWith('.json') ? undefined : await findReferences(await parseHcl(text), place);
     if (!found) return undefined;
     all.paths.push(...found.paths);
     all.sources.push(...found.sources);
