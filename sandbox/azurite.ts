@@ -1,11 +1,11 @@
 import { copyFileSync, existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { packageFile } from '../src/infra/files/package-files.js';
-import { prefixOf } from '../src/infra/toolchain/conda.js';
+import { installFolder } from '../src/infra/toolchain/conda.js';
 import { runToEnd, Supervised, until } from './processes.js';
 
 /** The last release that runs on Node 20. */
-const PREFIX = prefixOf(['azurite=3.35.0']);
+const PREFIX = installFolder(['azurite=3.35.0']);
 const MARKER = join(PREFIX, '.installed');
 
 export async function installAzurite(): Promise<void> {

@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { prefixOf } from '../src/infra/toolchain/conda.js';
+import { installFolder } from '../src/infra/toolchain/conda.js';
 import { shellCommand, shellQuote } from '../src/domain/text.js';
 import { writeProviderMirror } from './provider-mirror.js';
 import { binary, binFolder, TOOLS } from './tools.js';
@@ -14,7 +14,7 @@ export interface Machine {
 
 /** conda-forge's Bicep runs only in its activated prefix, and on a newer .NET than it was built for. */
 function writeBicepLauncher(folder: string): string {
-  const prefix = prefixOf(TOOLS.bicep);
+  const prefix = installFolder(TOOLS.bicep);
   const variables = {
     CONDA_PREFIX: prefix,
     DOTNET_ROOT: join(prefix, 'lib/dotnet'),

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { prefixOf } from '../src/infra/toolchain/conda.js';
+import { installFolder } from '../src/infra/toolchain/conda.js';
 import { shellQuote } from '../src/domain/text.js';
 import { TOOLS, versionOf } from './tools.js';
 
@@ -9,7 +9,7 @@ const PLATFORM = `${process.platform}_${process.arch === 'x64' ? 'amd64' : proce
 type Provider = 'aws' | 'azurerm' | 'local';
 
 const addressOf = (provider: Provider): string => `registry.terraform.io/hashicorp/${provider}`;
-const pluginsOf = (provider: Provider): string => join(prefixOf(TOOLS[`${provider}Provider`]), 'plugins');
+const pluginsOf = (provider: Provider): string => join(installFolder(TOOLS[`${provider}Provider`]), 'plugins');
 
 /** An engine hashes each provider in every command, and AWS's has 1.3 GB. This has it hash a script that starts one. */
 function withLauncher(provider: Provider, mirror: string): string {

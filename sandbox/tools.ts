@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { install, prefixOf, TEMPORAL_CLI, type Tool } from '../src/infra/toolchain/conda.js';
+import { install, installFolder, TEMPORAL_CLI, type Tool } from '../src/infra/toolchain/conda.js';
 
 export const TOOLS = {
   temporal: TEMPORAL_CLI,
@@ -21,7 +21,7 @@ export async function installTools(names: ToolName[], signal?: AbortSignal): Pro
 }
 
 export function binFolder(name: ToolName): string {
-  return join(prefixOf(TOOLS[name]), 'bin');
+  return join(installFolder(TOOLS[name]), 'bin');
 }
 
 export function binary(name: ToolName): string {

@@ -16,7 +16,7 @@ import { ensureSearchAttributes, tryOwnersAttribute } from './infra/temporal/sea
 import { StoreSchedule } from './infra/temporal/schedules.js';
 import { connect, type TemporalTarget } from './infra/temporal/target.js';
 import { LiveConfig } from './config/live-config.js';
-import { problemsOfGlobs } from './config/load.js';
+import { listGlobProblems } from './config/load.js';
 import type { Config } from './config/schema.js';
 import { messageOf } from './domain/errors.js';
 import { HOUR, MINUTE, SECOND } from './domain/time.js';
@@ -75,7 +75,7 @@ async function followRoots(
       [searched, searchAgainAt] = [wanted, Date.now() + config.globInterval];
       config = await live.reread();
     }
-    const problems = [...unreadable, ...problemsOfGlobs(own(config))];
+    const problems = [...unreadable, ...listGlobProblems(own(config))];
     for (const problem of problems) if (!reported.includes(problem) && !signal.aborted) logger.warn(problem);
     reported = problems;
     onSearched();

@@ -4,7 +4,7 @@ import { field, isObject, keysOf, mapFields, type Json, type JsonObject } from '
 import type { EnvironmentBlock } from '../ports/environment.js';
 import { findModuleProblems } from './modules.js';
 import { flatten, locateProblem, type Layer } from './layers.js';
-import { problemsOf } from '../infra/settings/problems.js';
+import { explainIssue } from '../infra/settings/problems.js';
 import type { Problem } from '../ports/module.js';
 import { EnvironmentSettings, GlobSettings } from './schema.js';
 
@@ -27,7 +27,7 @@ export class BadSettings extends Error {
 function parseLayered<T>(schema: z.ZodType<T>, given: Json, layers: Layer[]): T {
   const { data, error } = schema.safeParse(given, { reportInput: true });
   if (!error) return data;
-  const problems = error.issues.flatMap((issue) => problemsOf(issue, issue.path.length ? [] : KEYS));
+  const problems = error.issues.flatMap((issue) => explainIssue(issue, issue.path.length ? [] : KEYS));
   throw new BadSettings(problems.map((problem) => locateProblem(problem, layers)));
 }
 

@@ -36,6 +36,6 @@ export function resolveName(typed: string, known: string[], globs: Glob[] = []):
 }
 
 /** Leaves out globs that are not expanded: the caller has just tried to expand them, and has a better reason to give. */
-export function problemsOfGlobs(globs: Glob[]): string[] {
+export function listGlobProblems(globs: Glob[]): string[] {
   return globs.flatMap(({ isExpanded, problems }) => (isExpanded ? problems : []));
 }

@@ -5,7 +5,7 @@ import { unique } from '../domain/lists.js';
 import { findGitHost } from '../modules/git-hosts/index.js';
 
 /** Who may use an environment in the console. Undefined if it has left the configuration and its lists were not stored. */
-export function accessOf(config: Config, environment: string, last: LastAccess): Required<Access> | undefined {
+export function findAccess(config: Config, environment: string, last: LastAccess): Required<Access> | undefined {
   const own = config.environments.get(environment)?.access ?? last.get(environment);
   const usual = config.console.access;
   return (
@@ -18,19 +18,20 @@ export function accessOf(config: Config, environment: string, last: LastAccess):
 }
 
 /** The console's address, if the environment takes approvals only through the console. */
-export async function approvalConsoleOf(
+export async function findApprovalConsole(
   config: Config,
   environment: string,
   kept: { read: () => Promise<LastAccess> },
 ): Promise<string | undefined> {
   if (!config.console.oidc) return undefined;
   const last = config.environments.has(environment) ? new Map<string, Access>() : await kept.read();
-  const isRequired = accessOf(config, environment, last)?.requireSignIn ?? config.console.access.requireSignIn ?? true;
+  const isRequired =
+    findAccess(config, environment, last)?.requireSignIn ?? config.console.access.requireSignIn ?? true;
   return isRequired ? config.console.url : undefined;
 }
 
 /** An owner who is given no logins on the git host is assumed to be a login. */
-export function loginsOf({ owners }: Config, environment: Environment, names: string[]): string[] {
+export function listLogins({ owners }: Config, environment: Environment, names: string[]): string[] {
   return unique(
     names.flatMap((name) => {
       const owner = owners.get(name.toLowerCase());

@@ -12,7 +12,7 @@ import type { Environment, EnvironmentBlock, Glob, RootsOf } from '../ports/envi
 import { BadSettings, GlobBlock, readBlock } from './blocks.js';
 import { NEEDS_OIDC } from './console.js';
 import { listSecretVariables, MODULES } from './modules.js';
-import { problemsOf } from '../infra/settings/problems.js';
+import { explainIssue } from '../infra/settings/problems.js';
 import type { Problem } from '../ports/module.js';
 import { ConfigFile, type Config } from './schema.js';
 import { YamlFile } from '../infra/settings/yaml-file.js';
@@ -55,7 +55,7 @@ export class WrittenConfig {
       throw new UserError(`${file}:1: the file is empty. "driftwarden init --force" writes one.`);
     const { data, error } = ConfigFile.safeParse(this.yaml.content, { reportInput: true });
     const keysAt = (path: PropertyKey[]): string[] => (path.length ? [] : Object.keys(ConfigFile.shape));
-    if (error) throw this.yaml.errorOf(error.issues.flatMap((issue) => problemsOf(issue, keysAt(issue.path))));
+    if (error) throw this.yaml.toError(error.issues.flatMap((issue) => explainIssue(issue, keysAt(issue.path))));
     const { environments, defaults, ...top } = data;
     this.top = top;
 
@@ -80,7 +80,7 @@ export class WrittenConfig {
         problems.push({ path: ['environments', name, 'access', 'requireSignIn'], message: NEEDS_OIDC });
     }
     problems.push(...this.conflicts());
-    if (problems.length) throw this.yaml.errorOf(problems);
+    if (problems.length) throw this.yaml.toError(problems);
   }
 
   /** Expands the globs. A glob skips a root that has its own block, or to which an earlier glob gave the same settings. */
@@ -117,7 +117,7 @@ export class WrittenConfig {
       });
       if (!roots) problems.push('is not expanded yet. A worker does that, and so does "driftwarden doctor"');
       else if (matches.length === 0) problems.push(`matches no ${source.engine} root on the default branch`);
-      const place = (): string => this.yaml.placeOf(['environments', block.key, 'directory']);
+      const place = (): string => this.yaml.locate(['environments', block.key, 'directory']);
       return {
         key: block.key,
         source,

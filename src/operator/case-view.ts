@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CLOUD_RULES } from '../modules/clouds/index.js';
-import { approvalConsoleOf } from '../config/lookups.js';
+import { findApprovalConsole } from '../config/lookups.js';
 import { reconcileChecks } from '../domain/cases/approval.js';
 import type { Path } from '../domain/cases/case.js';
 import type { ReconcileCheck } from '../domain/cases/checks.js';
@@ -98,7 +98,7 @@ export async function buildCaseView(operator: Operator, state: EnvironmentState,
     state,
     environment: settings,
     parameters: await parametersOf(operator, state),
-    approvalConsole: await approvalConsoleOf(config, environment, store.access),
+    approvalConsole: await findApprovalConsole(config, environment, store.access),
     command: (...words) => ({ line: commandLine(operator)(...words), isDriftwarden: true }),
   });
 

@@ -16,8 +16,8 @@ import { examineBlobs } from '../infra/store/examine.js';
 import { openBlobs, openKeyring, openStore } from '../infra/store/open.js';
 import { findTemporal } from '../infra/temporal/target.js';
 import { isInstalled, TEMPORAL_CLI } from '../infra/toolchain/conda.js';
-import { problemsOfGlobs, resolveName } from '../config/load.js';
-import { loginsOf } from '../config/lookups.js';
+import { listGlobProblems, resolveName } from '../config/load.js';
+import { listLogins } from '../config/lookups.js';
 import { queueOf } from '../config/queues.js';
 import type { Config } from '../config/schema.js';
 import type { Environment } from '../ports/environment.js';
@@ -148,7 +148,7 @@ async function examineChannels(
   environment: Environment,
   signal: AbortSignal,
 ): Promise<void> {
-  const assignees = loginsOf(config, environment, [
+  const assignees = listLogins(config, environment, [
     environment.owner,
     ...environment.ownerRules.map(({ owner }) => owner),
   ]);
@@ -225,7 +225,7 @@ export async function doctor(
   });
   if (!loaded) return exam.found;
   const { config, unreadable } = loaded;
-  for (const problem of [...unreadable, ...problemsOfGlobs(config.globs)]) exam.note('globs', 'failed', problem);
+  for (const problem of [...unreadable, ...listGlobProblems(config.globs)]) exam.note('globs', 'failed', problem);
   exam.note('configuration', 'ok', plural(config.environments.size, 'environment'));
   const wanted = only && resolveName(only, [...config.environments.keys()]);
   const environments = [...config.environments.values()].filter(({ name }) => !wanted || name === wanted);

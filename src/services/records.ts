@@ -1,4 +1,4 @@
-import { approvalConsoleOf } from '../config/lookups.js';
+import { findApprovalConsole } from '../config/lookups.js';
 import { byline } from '../domain/cases/deciders.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { plural } from '../domain/text.js';
@@ -35,7 +35,7 @@ export async function visibilitySettings(
   const current = await config();
   const consoleUrl = current.console.url;
   // This only words a hint, so a record of access that cannot be read must not hold up the checkpoint.
-  const approvalConsole = await approvalConsoleOf(current, environment, store.access).catch(() => consoleUrl);
+  const approvalConsole = await findApprovalConsole(current, environment, store.access).catch(() => consoleUrl);
   return { ...server, consoleUrl, requiresSignIn: approvalConsole !== undefined };
 }
 

@@ -1,5 +1,5 @@
 import { verifiedSignature, type Message } from '../infra/signatures.js';
-import { approvalConsoleOf } from '../config/lookups.js';
+import { findApprovalConsole } from '../config/lookups.js';
 import { parseMessage } from '../domain/cases/messages.js';
 import { isSigned, STATED, type Sender } from '../domain/cases/deciders.js';
 import { caseUrl } from '../domain/console-paths.js';
@@ -19,7 +19,7 @@ async function statedApprover({ config, store }: Needs, { environment, payload }
   // A hand-over decides for the heir too.
   const heirs = [...current.environments.keys()].filter((name) => name.toLowerCase() === into?.toLowerCase());
   for (const name of [environment, ...heirs]) {
-    const url = await approvalConsoleOf(current, name, store.access);
+    const url = await findApprovalConsole(current, name, store.access);
     if (url === undefined) continue;
     const where = url + caseUrl(environment, id);
     return { ...STATED, refusal: `${name} takes only approvers who have signed in. Approve at ${where}` };

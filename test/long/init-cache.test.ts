@@ -6,7 +6,7 @@ import { Repository } from '../../sandbox/repository.js';
 import { TOOLS } from '../../sandbox/tools.js';
 import { Checkout } from '../../src/infra/git/checkout.js';
 import { openSession } from '../../src/modules/engines/index.js';
-import { prefixOf } from '../../src/infra/toolchain/conda.js';
+import { installFolder } from '../../src/infra/toolchain/conda.js';
 import { parseConfig } from '../../src/config/load.js';
 import { journey } from '../support/journey.js';
 import { data, file, localBackend, localProvider } from '../support/roots.js';
@@ -179,7 +179,7 @@ describe.each(['terraform', 'opentofu'])('providers that %s unpacks', (engine) =
 
   test('are kept once, and one that is damaged is never run', async () => {
     const program = 'terraform-provider-local_v2.9.0';
-    const real = join(prefixOf(TOOLS.localProvider), 'plugins', address, '2.9.0', platform, program);
+    const real = join(installFolder(TOOLS.localProvider), 'plugins', address, '2.9.0', platform, program);
     const script = Buffer.from(`#!/bin/sh\n# ${engine}\nexec ${real} "$@"\n`);
     mkdirSync(dirname(archive), { recursive: true });
     writeFileSync(archive, zipSync({ [program]: [script, { os: 3, attrs: 0o755 << 16 }], LICENSE: Buffer.from('x') }));

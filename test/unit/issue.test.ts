@@ -2,7 +2,7 @@ import MarkdownIt from 'markdown-it';
 import { GitHubServer } from '../../sandbox/github/server.js';
 import { HookServer } from '../../sandbox/hooks/server.js';
 import { BLANK_RECORD } from '../../src/domain/notify/channel.js';
-import { noticeOf } from '../../src/domain/notify/notice.js';
+import { buildNotice } from '../../src/domain/notify/notice.js';
 import { emptyReport } from '../../src/domain/report.js';
 import { scratchFolder } from '../support/cli.js';
 import { configWith, hurriedIssueNotifier, postOffice, running } from '../support/notifying.js';
@@ -115,7 +115,7 @@ test('a long rate limit is waited out by the workflow', async () => {
 
 test('attempts that run at once leave one issue open', async () => {
   const page = { title: 't', body: 'b', isOpen: true, assignees: [] };
-  const post = { page, notice: noticeOf(reconcile().state, 'everything'), last: {} } as never;
+  const post = { page, notice: buildNotice(reconcile().state, 'everything'), last: {} } as never;
   const receipts = await Promise.all([1, 2, 3].map(() => notifierOf().send(post, running())));
   expect(receipts).toMatchObject(Array(3).fill({ memo: { number: 1001 } }));
   expect(github.issues.filter(({ state }) => state === 'open')).toHaveLength(1);

@@ -101,7 +101,7 @@ describe('a new git host and a new notifier need only a descriptor and a line in
     NOTIFIERS.push(pager);
     // The schema is composed when it is first imported.
     const { parseConfig } = await import('../../src/config/load.js');
-    ({ loginsOf: listLogins } = await import('../../src/config/lookups.js'));
+    ({ listLogins } = await import('../../src/config/lookups.js'));
     const usual = { engine: 'terraform', repo: 'r', schedule: '@daily', owner: 'team' };
     const owners = { team: { github: 'on-github', forge: 'on-forge' } };
     configOf = (prod, others = {}) => {

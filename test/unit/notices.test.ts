@@ -1,7 +1,7 @@
 import { planVariables, CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { parseConfig } from '../../src/config/load.js';
 import { flagOverdue, nextWorkAt } from '../../src/domain/cases/deadlines.js';
-import { noticeOf } from '../../src/domain/notify/notice.js';
+import { buildNotice } from '../../src/domain/notify/notice.js';
 import { hasSpread } from '../../src/domain/triage/members.js';
 import { at } from '../support/events.js';
 import { configWith } from '../support/notifying.js';
@@ -12,7 +12,7 @@ const DAY = 24 * 60;
 
 /** What each kind of channel is told by the next checkpoint. */
 function saved({ state }) {
-  const told = (interest) => noticeOf(state, interest)?.events.map(({ type }) => type) ?? [];
+  const told = (interest) => buildNotice(state, interest)?.events.map(({ type }) => type) ?? [];
   const all = { alerts: told('alerts'), news: told('news'), everything: told('everything') };
   state.unsavedJournal = [];
   return all;
@@ -79,7 +79,7 @@ test('a reconcile that is verified is news, and one that is overtaken is an aler
   bad.plan(gone('converged', true));
   expect(saved(bad).alerts).toEqual(['overtaken']);
   bad.note();
-  expect(noticeOf(bad.state, 'alerts')).toMatchObject({
+  expect(buildNotice(bad.state, 'alerts')).toMatchObject({
     alert: true,
     events: [{ type: 'ended', outcome: 'overtaken' }],
   });

@@ -1,4 +1,4 @@
-import { accessOf } from '../../config/lookups.js';
+import { findAccess } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import { unique } from '../../domain/lists.js';
 import type { Identity } from './identity.js';
@@ -24,7 +24,7 @@ const ANYBODY = '*';
 export function roleIn(config: Config, { via, groups }: User, environment: string, last: LastAccess): Role | null {
   if (via === 'local') return 'approver';
   if (via === 'scraper') return 'viewer';
-  const { approvers = [], viewers = [] } = accessOf(config, environment, last) ?? {};
+  const { approvers = [], viewers = [] } = findAccess(config, environment, last) ?? {};
   const isIn = (wanted: string[]): boolean => wanted.some((group) => group === ANYBODY || groups.includes(group));
   return isIn(approvers) ? 'approver' : isIn(viewers) ? 'viewer' : null;
 }

@@ -172,7 +172,7 @@ function listEvents({ unsavedJournal, cases }: EnvironmentState): NoticeEvent[] 
 }
 
 /** The notice for the journal entries that this checkpoint saves. An entry is saved once, so it is announced once. */
-export function noticeOf(state: EnvironmentState, interest: Interest): Notice | undefined {
+export function buildNotice(state: EnvironmentState, interest: Interest): Notice | undefined {
   const events = listEvents(state).filter(WANTS[interest]);
   const last = state.unsavedJournal.at(-1);
   if (!last || events.length === 0) return undefined;

@@ -29,7 +29,7 @@ const LABELS: Record<EventType, string> = {
 };
 
 /** A headline holds the environment's name, and no text from the cloud or from a person, so it needs no escaping. */
-export function headlineOf(notice: Notice): string {
+export function writeHeadline(notice: Notice): string {
   const { environment, counts, findingCount } = notice;
   const parts = Object.entries(counts).map(([type, count]) => {
     const findings = type === (counts.spread ? 'spread' : 'drift') ? ` (${plural(findingCount, 'finding')})` : '';

@@ -12,7 +12,7 @@ export interface Answer {
 }
 
 /** The wait in milliseconds. The header gives either seconds or a date. */
-export function retryAfterOf(header: string | null | undefined): number {
+export function parseRetryAfter(header: string | null | undefined): number {
   const wait = /^\d+$/.test(header ?? '') ? Number(header) * SECOND : Date.parse(header ?? '') - Date.now();
   return wait > 0 ? Math.min(wait, LONGEST_HOLD) : 0;
 }
@@ -75,6 +75,6 @@ export class SecretUrl {
     const word = await firstWord(response).catch(() => '');
     if (status !== 429) return { status, word: word === 'ok' || !url.href.includes(word) ? word : '' };
     const problem = `The URL in ${this.variable} answered 429: it is over its rate limit.`;
-    throw new RateLimited(problem, retryAfterOf(response.headers.get('retry-after')));
+    throw new RateLimited(problem, parseRetryAfter(response.headers.get('retry-after')));
   }
 }

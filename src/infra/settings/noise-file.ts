@@ -3,7 +3,7 @@ import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { decode, displayName, MEBIBYTE, readUserFile } from '../files/read.js';
 import { isProtected, NEVER_MUTED, type NoiseRule } from '../../domain/noise/rules.js';
 import { withoutInstanceKeys } from '../../domain/plan/plan.js';
-import { problemsOf } from './problems.js';
+import { explainIssue } from './problems.js';
 import { listOf, oneLine, section, text } from './values.js';
 import { YamlFile } from './yaml-file.js';
 
@@ -33,6 +33,6 @@ export async function readNoiseRules(path: string, name = displayName(path)): Pr
 export function parseNoiseRules(source: string, name: string): NoiseRule[] {
   const file = new YamlFile(source, name);
   const { data, error } = NoiseFile.safeParse(file.content ?? '', { reportInput: true });
-  if (!data) throw file.errorOf(error.issues.flatMap((issue) => problemsOf(issue, [])));
-  return data.rules.map((rule, index) => ({ ...rule, where: file.placeOf(['rules', index]) }));
+  if (!data) throw file.toError(error.issues.flatMap((issue) => explainIssue(issue, [])));
+  return data.rules.map((rule, index) => ({ ...rule, where: file.locate(['rules', index]) }));
 }

@@ -24,7 +24,7 @@ function suggestion(key: string, known: string[]): string {
 }
 
 /** No message quotes a value, because the value may be a secret that was put in the wrong place. */
-export function problemsOf(issue: z.core.$ZodIssue, known: string[]): Problem[] {
+export function explainIssue(issue: z.core.$ZodIssue, known: string[]): Problem[] {
   const { path } = issue;
   switch (issue.code) {
     case 'unrecognized_keys':
@@ -47,7 +47,7 @@ export function problemsOf(issue: z.core.$ZodIssue, known: string[]): Problem[] 
 }
 
 /** The line of the deepest key on the path that the file has. */
-export function lineOf(path: PropertyKey[], document: Document, lines: LineCounter): number {
+export function findLine(path: PropertyKey[], document: Document, lines: LineCounter): number {
   let node: unknown = document.contents;
   let offset = 0;
   for (const step of path) {

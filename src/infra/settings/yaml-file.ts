@@ -1,7 +1,7 @@
 import { LineCounter, parseDocument, type Document, type YAMLError } from 'yaml';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { unique } from '../../domain/lists.js';
-import { lineOf } from './problems.js';
+import { findLine } from './problems.js';
 import type { Problem } from '../../ports/module.js';
 
 const MOST_PROBLEMS = 20;
@@ -53,15 +53,15 @@ export class YamlFile {
     }
   }
 
-  placeOf(path: PropertyKey[]): string {
-    return `${this.name}:${lineOf(path, this.document, this.lineCounter)}`;
+  locate(path: PropertyKey[]): string {
+    return `${this.name}:${findLine(path, this.document, this.lineCounter)}`;
   }
 
-  errorOf(problems: Problem[]): UserError {
-    const line = ({ path }: Problem): number => lineOf(path, this.document, this.lineCounter);
+  toError(problems: Problem[]): UserError {
+    const line = ({ path }: Problem): number => findLine(path, this.document, this.lineCounter);
     const all = [...problems]
       .sort((a, b) => line(a) - line(b))
-      .map(({ path, message }) => `${this.placeOf(path)}: ${path.map(String).join('.') || 'the file'} ${message}`);
+      .map(({ path, message }) => `${this.locate(path)}: ${path.map(String).join('.') || 'the file'} ${message}`);
     const lines = unique(all);
     const more = lines.length > MOST_PROBLEMS ? [`and ${lines.length - MOST_PROBLEMS} more`] : [];
     return new UserError([...lines.slice(0, MOST_PROBLEMS), ...more].join('\n'));

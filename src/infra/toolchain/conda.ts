@@ -18,12 +18,12 @@ function toolsFolder(): string {
   return join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'driftwarden', 'tools');
 }
 
-export function prefixOf([pinned]: Tool): string {
+export function installFolder([pinned]: Tool): string {
   return join(toolsFolder(), pinned.replace('=', '-'));
 }
 
 /** Written when an install has finished. An interrupted install leaves a prefix without it. */
-const markerFile = (tool: Tool): string => join(prefixOf(tool), '.installed');
+const markerFile = (tool: Tool): string => join(installFolder(tool), '.installed');
 
 export function isInstalled(tool: Tool): boolean {
   return existsSync(markerFile(tool));
@@ -31,7 +31,7 @@ export function isInstalled(tool: Tool): boolean {
 
 /** Installs a tool into the user's cache, once, and returns its prefix. */
 export async function install(tool: Tool, announce: (message: string) => void, signal?: AbortSignal): Promise<string> {
-  const prefix = prefixOf(tool);
+  const prefix = installFolder(tool);
   if (isInstalled(tool)) return prefix;
   const binary = await which('micromamba', { nothrow: true });
   if (!binary) {

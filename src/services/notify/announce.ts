@@ -5,13 +5,13 @@ import type { Environment } from '../../ports/environment.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { unique } from '../../domain/lists.js';
 import { isUnsettled } from '../../domain/notify/channel.js';
-import { noticeOf } from '../../domain/notify/notice.js';
+import { buildNotice } from '../../domain/notify/notice.js';
 import { NOTIFY_WORKFLOW, notifyIdOf, RUN_SUMMARIES } from '../../workflows/contracts.js';
 import { newsSignal } from '../../workflows/messages.js';
 import type { Dependencies } from '../dependencies.js';
 import { findGitHost } from '../../modules/git-hosts/index.js';
 
-export const digestOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
+export const hashJson = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
 
 /** The settings that decide where an environment's notifications go. */
 export function channelSettings(environment: Environment): unknown[] {
@@ -19,8 +19,8 @@ export function channelSettings(environment: Environment): unknown[] {
 }
 
 /** A digest that changes whenever the environment's page may have changed. */
-export function editionOf(state: EnvironmentState, environment: Environment): string {
-  return digestOf([
+export function computeEdition(state: EnvironmentState, environment: Environment): string {
+  return hashJson([
     state.lastCheck?.id,
     state.journalLength,
     state.ledger,
@@ -34,7 +34,7 @@ export async function queueNotices(dependencies: Dependencies, config: Config, s
   const { store, openNotifiers, parentEnv } = dependencies;
   const environment = config.environments.get(state.environment);
   for (const [channel, { interest }] of environment ? await openNotifiers(environment, parentEnv) : []) {
-    const notice = noticeOf(state, interest);
+    const notice = buildNotice(state, interest);
     if (notice) await store.outbox.add(channel, notice);
   }
 }
@@ -51,7 +51,7 @@ export async function wakeChannels(dependencies: Dependencies, config: Config, s
     // A record that cannot be read is for the channel to report; the checkpoint must not wait for it.
     const record = await store.outbox.record(environment.name, channel).catch(() => undefined);
     const isShown = isUnsettled(state) || record?.page?.isOpen;
-    if (isShown && record?.page?.edition !== editionOf(state, environment)) due.push(channel);
+    if (isShown && record?.page?.edition !== computeEdition(state, environment)) due.push(channel);
   }
   for (const channel of unique(due)) {
     await client.workflow.signalWithStart(NOTIFY_WORKFLOW, {

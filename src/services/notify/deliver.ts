@@ -10,8 +10,8 @@ import type { Notice } from '../../domain/notify/notice.js';
 import { cutText } from '../../domain/text.js';
 import { instant, later, MINUTE, SECOND, type Instant } from '../../domain/time.js';
 import type { Dependencies } from '../dependencies.js';
-import { channelSettings, digestOf, editionOf } from './announce.js';
-import { pageOf } from './page.js';
+import { channelSettings, hashJson, computeEdition } from './announce.js';
+import { buildPage } from './page.js';
 import type { Page } from '../../ports/git-host.js';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit, { type LimitFunction } from 'p-limit';
@@ -75,11 +75,11 @@ async function findLink(
 async function currentPage(dependencies: Dependencies, turn: Turn): Promise<[Page?, ChannelRecord['page']?]> {
   const { config, environment, state, notifier, hasMore } = turn;
   if (!notifier.pageLimit) return [];
-  const current = await pageOf(dependencies, config, environment, state, notifier.pageLimit);
+  const current = await buildPage(dependencies, config, environment, state, notifier.pageLimit);
   // The page stays open until its last notice has been posted.
   const page = { ...current, isOpen: current.isOpen || hasMore };
-  const digest = digestOf([page, ...channelSettings(environment)]);
-  return [page, { edition: editionOf(state, environment), digest, isOpen: page.isOpen }];
+  const digest = hashJson([page, ...channelSettings(environment)]);
+  return [page, { edition: computeEdition(state, environment), digest, isOpen: page.isOpen }];
 }
 
 /** Makes one attempt to post, and returns the channel's updated record. */

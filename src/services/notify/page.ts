@@ -1,7 +1,7 @@
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Page, TextLimit } from '../../ports/git-host.js';
 import { skipUnreadable } from '../../infra/store/parse.js';
-import { loginsOf } from '../../config/lookups.js';
+import { listLogins } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import type { Environment } from '../../ports/environment.js';
 import { isOpen } from '../../domain/cases/case.js';
@@ -13,7 +13,7 @@ import { instant } from '../../domain/time.js';
 import { snapshotReader } from '../cases.js';
 import type { Dependencies } from '../dependencies.js';
 
-export async function pageOf(
+export async function buildPage(
   { store, describeIssue }: Dependencies,
   config: Config,
   environment: Environment,
@@ -39,6 +39,6 @@ export async function pageOf(
   return {
     ...describeIssue({ status, isOpen: isUnsettled(state), cases, report: report ?? null }, limit),
     isOpen: isUnsettled(state),
-    assignees: loginsOf(config, environment, owners.length ? owners : [environment.owner]),
+    assignees: listLogins(config, environment, owners.length ? owners : [environment.owner]),
   };
 }

@@ -5,7 +5,7 @@ import { textOf } from '../../../domain/estate/tracked.js';
 import { field, type Json } from '../../../domain/json.js';
 import { isArmType } from '../../clouds/azure/what-if.js';
 import type { AllowlistRule } from './rules/allowlist.js';
-import { problemsOf } from '../../../infra/settings/problems.js';
+import { explainIssue } from '../../../infra/settings/problems.js';
 import { YamlFile } from '../../../infra/settings/yaml-file.js';
 import type { Problem } from '../../../ports/module.js';
 
@@ -64,11 +64,11 @@ export function parseAllowlist(source: string, name: string): AllowlistRule[] {
   const file = new YamlFile(source.replaceAll('\t', ' ').replace(/\r\n?/g, '\n'), name);
   const { data, error } = AllowlistFile.safeParse(json, { reportInput: true });
   if (!data)
-    throw file.errorOf(
-      error.issues.flatMap((issue) => problemsOf(issue, KEYS)).map((problem) => namingRule(problem, json)),
+    throw file.toError(
+      error.issues.flatMap((issue) => explainIssue(issue, KEYS)).map((problem) => namingRule(problem, json)),
     );
   return Object.entries(data.resourceTypes).flatMap(([type, rules]) =>
-    rules.map((rule, index) => ({ ...rule, type, where: file.placeOf(['resourceTypes', type, index]) })),
+    rules.map((rule, index) => ({ ...rule, type, where: file.locate(['resourceTypes', type, index]) })),
   );
 }
 

@@ -5,7 +5,7 @@ import { embeddedJson, field, isObject, type Json } from '../../../domain/json.j
 import { SECOND } from '../../../domain/time.js';
 import type { AzureClients } from '../../clouds/azure/clients.js';
 import { nameOf, subscriptionOf } from '../../clouds/azure/resource-id.js';
-import { retryAfterOf } from '../../../infra/http/secret-url.js';
+import { parseRetryAfter } from '../../../infra/http/secret-url.js';
 import { RateLimited } from '../../../ports/notifier.js';
 
 const API_VERSION = '2023-01-01';
@@ -87,7 +87,7 @@ export class ActionGroup {
     const answer = embeddedJson(response.bodyAsText);
     const code = textOf(field(answer, 'error') ?? answer, 'code');
     const problem = `Azure answered ${status}${code && ` ${code}`} for the action group ${this.name}.`;
-    if (status === 429) throw new RateLimited(problem, retryAfterOf(response.headers.get('retry-after')));
+    if (status === 429) throw new RateLimited(problem, parseRetryAfter(response.headers.get('retry-after')));
     throw new UserError(status === 403 ? `${problem} Allow ${permission} on it.` : problem);
   }
 }

@@ -1,6 +1,6 @@
 import { markdownText } from '../../../domain/markdown.js';
 import type { Notice } from '../../../domain/notify/notice.js';
-import { cutNote, eventLines, headlineOf } from '../../../domain/notify/wording.js';
+import { cutNote, eventLines, writeHeadline } from '../../../domain/notify/wording.js';
 import { cutText, printableText } from '../../../domain/text.js';
 import type { IssueSettings } from '../../../ports/git-host.js';
 import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
@@ -17,7 +17,7 @@ function writeComment(notice: Notice): string {
   const items = shown.map((event) => eventLines(event, notice.environment).map(line).join('\n  - '));
   const cut = cutNote(notice, shown.length);
   const list = [...items, ...(cut ? [markdownText(cut)] : [])].map((item) => `- ${item}`);
-  return `**${markdownText(headlineOf(notice))}**\n\n${list.join('\n')}`;
+  return `**${markdownText(writeHeadline(notice))}**\n\n${list.join('\n')}`;
 }
 
 /** Keeps one issue for the environment on its git host, and adds a comment for each notice. */

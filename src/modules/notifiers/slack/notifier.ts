@@ -4,7 +4,7 @@ import { SecretUrl, type Answer } from '../../../infra/http/secret-url.js';
 import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
 import { inertText } from '../../../domain/markdown.js';
 import type { Notice } from '../../../domain/notify/notice.js';
-import { cutNote, eventLines, headlineOf } from '../../../domain/notify/wording.js';
+import { cutNote, eventLines, writeHeadline } from '../../../domain/notify/wording.js';
 import { cutText, printableText } from '../../../domain/text.js';
 
 /** Slack takes 50 blocks, 3,000 characters in each and 40,000 in all. Nobody reads that much in a channel. */
@@ -27,7 +27,7 @@ function sectionText(lines: string[]): string {
 const section = (text: string): object => ({ type: 'section', text: { type: 'plain_text', text, emoji: false } });
 
 function slackMessage(notice: Notice, link: string | undefined): object {
-  const headline = headlineOf(notice);
+  const headline = writeHeadline(notice);
   const texts = notice.events.slice(0, MOST_EVENTS).map((event) => sectionText(eventLines(event, notice.environment)));
   const shown = texts.filter((_, index) => texts.slice(0, index + 1).join('').length <= LONGEST_MESSAGE);
   const cut = cutNote(notice, shown.length);

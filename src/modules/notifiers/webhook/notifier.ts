@@ -1,7 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { UserError } from '../../../domain/errors.js';
 import type { Notice } from '../../../domain/notify/notice.js';
-import { headlineOf } from '../../../domain/notify/wording.js';
+import { writeHeadline } from '../../../domain/notify/wording.js';
 import { SECOND } from '../../../domain/time.js';
 import { SecretUrl } from '../../../infra/http/secret-url.js';
 import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
@@ -31,7 +31,7 @@ export function signedHeaders(keys: Buffer[], id: string, seconds: number, body:
 
 function buildPayload(notice: Notice, link: string | undefined): object {
   const { id, environment, at, alert, counts, findingCount, events, omitted } = notice;
-  const summary = headlineOf(notice);
+  const summary = writeHeadline(notice);
   return {
     type: 'driftwarden.notice',
     timestamp: at,
