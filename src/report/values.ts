@@ -3,7 +3,7 @@ import { isEmpty } from '../domain/plan/meaning.js';
 import { mayBeLiveChange, type Finding, type Report } from '../domain/report.js';
 import { KNOWN_AFTER_APPLY, SENSITIVE } from '../domain/secrets/placeholders.js';
 import { cutText, listSome } from '../domain/text.js';
-import { liveElements } from '../domain/triage/recommend.js';
+import { liveElements } from '../domain/fixes/live-values.js';
 
 const LONGEST_VALUE = 400;
 const CONTEXT = 40;

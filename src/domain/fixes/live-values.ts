@@ -2,9 +2,13 @@ import type { Json } from '../json.js';
 import { findingKey, mayBeLiveChange, type ElementChange, type Finding } from '../report.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import { listSome } from '../text.js';
-import { liveElements } from '../triage/recommend.js';
 
 export type LivePath = 'revert-live' | 'apply-code';
+
+/** The differences that somebody may have made to the live resource. */
+export function liveElements({ attributes }: Finding): ElementChange[] {
+  return attributes.flatMap(({ elements }) => elements).filter(({ cause }) => mayBeLiveChange(cause));
+}
 
 const holdsSecret = (value: Json | undefined): boolean => JSON.stringify(value ?? null).includes(SENSITIVE);
 

@@ -2,7 +2,7 @@ import { combineCauses } from '../plan/differences.js';
 import { exactText } from '../plan/meaning.js';
 import { findingKey, mayBeLiveChange, type ElementChange, type Finding } from '../report.js';
 import type { SnapshotCase } from './ledger.js';
-import { liveElements } from './recommend.js';
+import { liveElements } from '../fixes/live-values.js';
 
 /** A member that live lacks is told from another by what the code has. */
 const liveSide = ({ path, live, code }: ElementChange): string =>

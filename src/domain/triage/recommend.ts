@@ -4,7 +4,7 @@ import { situationOf } from '../advice/situation.js';
 import type { CaseKind, Path } from '../cases/case.js';
 import { recommendForMembers } from '../members/advice.js';
 import { withoutInstanceKeys } from '../plan/plan.js';
-import { mayBeLiveChange, type ElementChange, type Finding } from '../report.js';
+import type { Finding } from '../report.js';
 import { risksOf } from '../risk/risk.js';
 import { leadingFindings } from './facts.js';
 import { kindOf } from './grouping.js';
@@ -22,10 +22,6 @@ export interface AdviceFacts {
   recommended?: Recommendation;
   /** The data sources whose result may have changed, where that would explain the difference. */
   dataSources?: string[];
-}
-
-export function liveElements({ attributes }: Finding): ElementChange[] {
-  return attributes.flatMap(({ elements }) => elements).filter(({ cause }) => mayBeLiveChange(cause));
 }
 
 function forUnmanaged(findings: Finding[], rules: CloudRules): Recommendation {

@@ -39,8 +39,18 @@ export function readJson(source: Source, parseTemplate?: (text: string) => Expre
     if (token === '[') return { ...place, kind: 'tuple', items: inner };
     if (token === '{') return { ...place, kind: 'object', entries: paired(inner) };
     const value = JSON.parse(token) as Scalar;
-    const template = typeof value === 'string' && /[$%]\{/.test(value) ? parseTemplate?.(value) : undefined;
-    return { ...place, kind: 'literal', value, template };
+    if (!parseTemplate || typeof value !== 'string' || !/[$%]\{/.test(value))
+      return { ...place, kind: 'literal', value };
+    let template: Expression | undefined;
+    return {
+      ...place,
+      kind: 'literal',
+      value,
+      // Generated code has thousands of these, and most readers look at none.
+      get template() {
+        return (template ??= parseTemplate(value));
+      },
+    };
   };
   return read();
 }

@@ -18,7 +18,7 @@ import {
   type Source,
 } from '../../../../../infra/hcl/syntax.js';
 import { descendantsOf, expressionsIn, literalsOf, referencesIn } from '../../../../../infra/hcl/walk.js';
-import { CODE_FILE, filesIn, localModulePath, OVERRIDE_FILE, parseCode, readModule } from '../module-files.js';
+import { CODE_FILE, filesIn, localModulePath, OVERRIDE_FILE, parseCode } from '../module-files.js';
 
 export interface CodeFile {
   source: Source;
