@@ -8,7 +8,7 @@ import type { MessageName } from '../src/domain/cases/messages.js';
 import { applyCheck, type TriageResult } from '../src/domain/cases/observe.js';
 import { initialState, type EnvironmentState } from '../src/domain/cases/state.js';
 import { recordOf } from '../src/domain/history/check-record.js';
-import { emptyReport, findingKey, type Finding, type Report } from '../src/domain/report.js';
+import { emptyReport, findingKey, type CheckReport, type Finding, type Report } from '../src/domain/report.js';
 import { DAY, later, SECOND, type Instant } from '../src/domain/time.js';
 import { departureOf, factsOf } from '../src/domain/triage/facts.js';
 import { group } from '../src/domain/triage/grouping.js';
@@ -40,7 +40,7 @@ export class RecordedChecks {
     const commit = (await store.keyedHash())(environment).padEnd(40, '0');
     const exitCode = { clean: 0, unknown: 1, drift: 2 }[verdict];
     const check = { id, environment, engine, branch: 'main', commit, startedAt, finishedAt, exitCode };
-    const report: Report = { ...emptyReport(verdict), findings, ...rest, check };
+    const report: CheckReport = { ...emptyReport(verdict), findings, ...rest, check };
     await store.saveReport({ environment, checkId: id }, report);
     await store.history.saveCheck(environment, recordOf(report, check, number, PLAN_TIME));
 

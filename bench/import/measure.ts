@@ -5,9 +5,8 @@ import type { Machine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { commandOf } from '../../src/modules/engines/terraform/run/engine-binary.js';
-import type { FixContext } from '../../src/ports/fix-context.js';
+import type { FixContext, Trial } from '../../src/ports/fix-context.js';
 import { draftImport } from '../../src/modules/engines/terraform/fixes/import/index.js';
-import type { Trial } from '../../src/ports/fix-context.js';
 import type { ImportTarget } from '../../src/domain/fixes/draft.js';
 
 export interface Run {

@@ -1,5 +1,7 @@
 import type { BlobStore, Change, Content, StoredFile } from '../../src/ports/store.js';
 
+const WRITTEN_ONCE = /\/checks\/[^/]+\/(?:report|facts|plan)\.json$/;
+
 export class MemoryStore implements BlobStore {
   readonly location = 'memory';
   private readonly files = new Map<string, Buffer>();
@@ -9,6 +11,8 @@ export class MemoryStore implements BlobStore {
   }
 
   write(key: string, content: Content): Promise<void> {
+    // No sequence retries an activity, so a second write of these is a fault of the product.
+    if (WRITTEN_ONCE.test(key) && this.files.has(key)) throw new Error(`${key} was written twice`);
     this.files.set(key, Buffer.from(content));
     return Promise.resolve();
   }

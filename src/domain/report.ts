@@ -305,6 +305,11 @@ export interface Report {
   check?: CheckInfo;
 }
 
+/** The report of a check or a preview, as opposed to one that `inspect` makes from a file. */
+export interface CheckReport extends Report {
+  check: CheckInfo;
+}
+
 export function emptyReport(verdict: Verdict): Report {
   return {
     formatVersion: 1,

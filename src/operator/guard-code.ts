@@ -1,8 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import { CLOUD_RULES } from '../modules/clouds/index.js';
-import { modulesCalledFrom } from '../modules/engines/terraform/code/module-files.js';
+import { CODE_FILE, filesIn, modulesCalledFrom } from '../modules/engines/terraform/code/module-files.js';
 import { ignoredChangesIn } from '../modules/engines/terraform/code/ignored-changes.js';
-import { CODE_FILE, filesIn } from '../modules/engines/terraform/code/module-files.js';
 import { UserError } from '../domain/errors.js';
 import { expiredIgnores } from '../domain/fixes/ignored-changes.js';
 import { ignoresCheck, withGap, type GuardCheck } from '../domain/guard.js';

@@ -240,7 +240,7 @@ test.each([false, true])(
   async (isEncrypted) => {
     const { store, blobs, named, copies } = fresh(isEncrypted);
     const [check, key] = [{ environment: 'prod', checkId: 'k' }, 'environments/prod/checks/k/plan.json'];
-    await store.savePlanFacts(check, { engine: 'bicep', marks: {}, forgotten: [] });
+    await store.savePlanFacts(check, { engine: 'bicep', marks: {}, forgotten: [], root: {} });
     await store.saveCheckFile(check, 'plan.json', `{"result":s3cret${' '.repeat(50)}}`);
     const whole = await blobs.read(key);
     await blobs.write(key, whole.subarray(0, -5));

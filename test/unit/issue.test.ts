@@ -193,6 +193,7 @@ async function reportWith(text, caseCount, findingsInEach) {
     { environment: 'prod', checkId: run.state.lastCheck.id },
     {
       ...emptyReport('drift'),
+      check: { id: 'k', startedAt: '', finishedAt: '' },
       suppressed: Array(caseCount * findingsInEach).fill({ address: text, path: 'tags', reason: text }),
       coverage: { evaluated: 18, ignored: 0, shortCircuited: Array(caseCount).fill(text), complete: true },
       warnings: Array(caseCount).fill(text),

@@ -3,8 +3,15 @@ import { messageOf } from '../../domain/errors.js';
 import { unique } from '../../domain/lists.js';
 import { cutText } from '../../domain/text.js';
 import { MINUTE } from '../../domain/time.js';
-import { checkedKey, isKey, StoreFailure } from '../../ports/store.js';
-import type { BlobStore, Change, Content, StoredFile } from '../../ports/store.js';
+import {
+  checkedKey,
+  isKey,
+  StoreFailure,
+  type BlobStore,
+  type Change,
+  type Content,
+  type StoredFile,
+} from '../../ports/store.js';
 import type { CloudLocation } from './location.js';
 
 const MOST_ATTEMPTS = 20;

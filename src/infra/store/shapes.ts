@@ -14,7 +14,7 @@ import type { Notice } from '../../domain/notify/notice.js';
 import type { LockNote } from '../../domain/own-lock.js';
 import type { KeptValues } from '../../domain/plan/kept-values.js';
 import type { Rate } from '../../domain/price/price-list.js';
-import type { Finding, Report } from '../../domain/report.js';
+import type { CheckReport, Finding } from '../../domain/report.js';
 import type { TriageSnapshot } from '../../domain/triage/ledger.js';
 import type { Feed } from '../../domain/watch/feed.js';
 import type { SavedObjects } from './object-lists.js';
@@ -107,7 +107,7 @@ export const JOURNAL = shapeOf<{ entries: JournalEntry[] }>()(() => z.object({ e
 export const ENDED_CASE = shapeOf<{ case: Case }>()(() => z.object({ case: driftCase }));
 export const ENDED_RECONCILE = shapeOf<EndedReconcile>()(() => endedReconcile);
 
-export const REPORT = shapeOf<Report>()(() =>
+const report = z.lazy(() =>
   z.object({
     verdict,
     findings: z.array(finding),
@@ -119,9 +119,11 @@ export const REPORT = shapeOf<Report>()(() =>
     zeroOutOfReach: texts,
     warnings: texts,
     error: z.object({ message: text }).nullable(),
-    check: z.object({ id: text, startedAt: text, finishedAt: text }).optional(),
+    check: z.object({ id: text, startedAt: text, finishedAt: text }),
   }),
 );
+
+export const REPORT = shapeOf<CheckReport>()(() => report);
 
 export const PLAN_FACTS = shapeOf<PlanFacts>()(() =>
   z.object({
@@ -129,9 +131,10 @@ export const PLAN_FACTS = shapeOf<PlanFacts>()(() =>
     forgotten: texts,
     withoutOverrides: z.array(finding).optional(),
     cleared: mapOf(text).optional(),
-    root: anyObject.optional(),
+    root: anyObject,
     state: anyObject.optional(),
     losses: z.array(stateObject).optional(),
+    untriaged: z.object({ report, historyLine: z.object({ id: text, number: count }).nullable() }).optional(),
     members: z.object({ collections: texts, deletedParents: texts, live: mapOf(text) }).optional(),
   }),
 );

@@ -6,7 +6,7 @@ import type { FindingOutcome } from '../../domain/plan/fate.js';
 import type { KeyedHash } from '../../domain/plan/findings.js';
 import type { KeptValues } from '../../domain/plan/kept-values.js';
 import type { Loss } from '../../domain/proof/objects.js';
-import type { Finding, Report } from '../../domain/report.js';
+import type { CheckReport, Finding } from '../../domain/report.js';
 import type { TriageSnapshot } from '../../domain/triage/ledger.js';
 import type { PreparedRoot, RootLayout } from '../../ports/engine.js';
 import { AccessLists } from './access-lists.js';
@@ -28,15 +28,24 @@ import { People } from './people.js';
 import { Retention } from './retention.js';
 import { RootLists } from './root-lists.js';
 import { Trials } from './trials.js';
+import type { CheckRecord } from '../../domain/history/check-record.js';
+import { factsBeforeTriage } from './upgrades.js';
 
 export interface CheckRef {
   environment: string;
   checkId: string;
 }
 
-/** What triage needs of a check, beyond its report and its plan. */
+/** A check's report before triage has named its callers and ranked its findings. */
+export interface UntriagedReport {
+  report: CheckReport;
+  /** The check's line in its environment's history. Null if the line has been written. */
+  historyLine: CheckRecord | null;
+}
+
+/** What a check that read its plan leaves for triage, fixes and the next check. The check writes it once. */
 export interface PlanFacts {
-  /** Whose its `plan.json` is. */
+  /** The engine that produced `plan.json`. */
   engine: string;
   /** For a run with overrides: the findings without them. Its plan and its marks are of these. */
   withoutOverrides?: Finding[];
@@ -48,7 +57,7 @@ export interface PlanFacts {
   targets: Targets;
   members?: SeenMembers;
   /** What a fix is written against. Its `stateKey` is sealed. */
-  root?: RootLayout & Pick<PreparedRoot, 'paths' | 'stateKey' | 'ignoredChanges'>;
+  root: RootLayout & Pick<PreparedRoot, 'paths' | 'stateKey' | 'ignoredChanges'>;
   /** The state that it read, for a rollback. */
   state?: StatePoint;
   /** The objects that the last check's state had, and this one's has not. */
@@ -57,6 +66,8 @@ export interface PlanFacts {
   isOtherState: boolean;
   /** The last check's findings whose own code has not moved, where that had to be asked. */
   sameCode: string[];
+  /** Present if triage follows the check. Triage then completes this report and writes `report.json`. */
+  untriaged?: UntriagedReport;
 }
 
 /** The last case in which each address drifted live, and in how many it has. */
@@ -143,21 +154,31 @@ export class Store {
     return this.blobs.locate(`${home(environment)}/checks/${checkId}`);
   }
 
-  report(check: CheckRef): Promise<Report> {
+  report(check: CheckRef): Promise<CheckReport> {
     return this.documents.require(inCheck(check, 'report.json'));
   }
 
   /** Nothing if it has been removed, or if the id is one that somebody made up. */
-  findReport(check: CheckRef): Promise<Report | undefined> {
+  findReport(check: CheckRef): Promise<CheckReport | undefined> {
     return isId(check.checkId) ? this.documents.read(inCheck(check, 'report.json')) : Promise.resolve(undefined);
   }
 
-  saveReport(check: CheckRef, report: Report): Promise<void> {
+  saveReport(check: CheckRef, report: CheckReport): Promise<void> {
     return this.documents.write(inCheck(check, 'report.json'), report);
   }
 
   planFacts(check: CheckRef): Promise<PlanFacts> {
     return this.documents.require(inCheck(check, 'facts.json'));
+  }
+
+  /** What a check left for its triage. `earlier` is from the check that the previous triage looked at. */
+  async factsForTriage(
+    check: CheckRef,
+    earlier: PlanFacts | undefined,
+  ): Promise<PlanFacts & { untriaged: UntriagedReport }> {
+    const facts = await this.planFacts(check);
+    const { untriaged } = facts;
+    return untriaged ? { ...facts, untriaged } : factsBeforeTriage(facts, await this.report(check), earlier);
   }
 
   savePlanFacts(check: CheckRef, facts: PlanFacts): Promise<void> {

@@ -4,10 +4,11 @@ import type { Case } from '../../domain/cases/case.js';
 import type { ResourceIndex } from '../../domain/estate/resource-index.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import type { Impact } from '../../domain/impact/impact.js';
-import { isOutsidePlan, type Finding, type Report } from '../../domain/report.js';
+import { isOutsidePlan, type CheckReport, type Finding, type Report } from '../../domain/report.js';
 import type { TriageSnapshot } from '../../domain/triage/ledger.js';
 import { upgradeCase, upgradeDestroys, withMissing } from '../../domain/upgrades.js';
-import type { DriftHistory, PlanFacts } from './store.js';
+import type { DriftHistory, PlanFacts, UntriagedReport } from './store.js';
+import { isSameState, type StateIdentity } from '../../domain/proof/objects.js';
 
 /** The types that a finding of format 1 had only if it came from a what-if. */
 const WHAT_IF_TYPE_IN_FORMAT_1 = /^\w+(?:\.\w+)+\/|^extension$/;
@@ -37,6 +38,25 @@ export function planFacts(stored: PlanFacts): PlanFacts {
     ...withMissing(stored, missing),
     ...(withoutOverrides && { withoutOverrides: withoutOverrides.map(finding) }),
   };
+}
+
+/**
+ * For a worker that is upgraded between a check and its triage. In format 1 the check wrote `report.json` and the history
+ * line itself, and left it to triage to notice another state.
+ */
+export function factsBeforeTriage(
+  facts: PlanFacts,
+  report: CheckReport,
+  earlier: PlanFacts | undefined,
+): PlanFacts & { untriaged: UntriagedReport } {
+  const identify = ({ root, state }: PlanFacts): StateIdentity => ({
+    ...state,
+    stateKey: root.stateKey,
+    lineage: state?.lineage ?? null,
+  });
+  const hasMoved =
+    earlier !== undefined && facts.state !== undefined && !isSameState(identify(earlier), identify(facts));
+  return { ...facts, isOtherState: facts.isOtherState || hasMoved, untriaged: { report, historyLine: null } };
 }
 
 /** Format 1 did not hold ended cases to their promises. */

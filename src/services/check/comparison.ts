@@ -1,28 +1,35 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { EngineSession, Past, PlanOutcome, PreparedRoot, StoredPlan } from '../../ports/engine.js';
-import type { Checkout, Head } from '../../infra/git/checkout.js';
-import type { CheckFile } from '../../infra/store/layout.js';
 import type { Config } from '../../config/schema.js';
-import type { Environment } from '../../ports/environment.js';
 import { CheckFailure } from '../../domain/errors.js';
 import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
-import type { AnalyseOptions } from '../../domain/plan/analyse.js';
+import type { Muter } from '../../domain/noise/rules.js';
 import type { KeyedHash } from '../../domain/plan/findings.js';
 import { ignoringIn } from '../../domain/proof/ignoring.js';
-import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
-import { emptyReport, findingKey, isOutsidePlan, type CheckInfo, type Report } from '../../domain/report.js';
+import {
+  emptyReport,
+  findingKey,
+  isOutsidePlan,
+  type CheckInfo,
+  type PlanIdentity,
+  type Report,
+} from '../../domain/report.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { plural } from '../../domain/text.js';
+import type { Head } from '../../infra/git/checkout.js';
+import type { CheckFile } from '../../infra/store/layout.js';
+import type { PlanFacts } from '../../infra/store/store.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import type { EngineSession, Past, PlanOutcome, PreparedRoot, StoredPlan } from '../../ports/engine.js';
+import type { Environment } from '../../ports/environment.js';
 import type { Dependencies } from '../dependencies.js';
-import type { CheckOrder } from '../requests.js';
 import type { Job } from '../job.js';
+import { requestCheck } from '../request-check.js';
+import type { CheckOrder } from '../requests.js';
+import { StoredPlans } from '../stored-plans.js';
+import { FindingEnricher } from '../triage/survey.js';
 import { withKept } from './kept-values.js';
 import { muterOf } from './noise.js';
 import { lockTracker } from './own-locks.js';
-import { requestCheck } from '../request-check.js';
 import { withSameCode } from './same-code.js';
-import { StoredPlans } from '../stored-plans.js';
-import { FindingEnricher } from '../triage/survey.js';
 import { WorkFolder } from './work-folder.js';
 
 const MOST_PLANS = 3;
@@ -30,8 +37,22 @@ const SYMBOLIC_LINK = /^120000 /m;
 
 export interface Compared {
   report: Report;
+  /** A digest of the code and the variables that were planned. */
   inputs: string;
-  needsTriage: boolean;
+  /** Absent if the plan's JSON did not have to be read. */
+  facts?: PlanFacts;
+}
+
+/** A plan of one commit of the default branch. */
+interface Planned {
+  session: EngineSession;
+  head: Head;
+  /** Its `paths` are those whose changes can affect the plan. */
+  root: PreparedRoot;
+  outcome: PlanOutcome;
+  inputs: string;
+  muter: Muter | undefined;
+  identities: PlanIdentity[];
 }
 
 function cleanReport({ evaluated }: PlanOutcome): Report {
@@ -39,12 +60,18 @@ function cleanReport({ evaluated }: PlanOutcome): Report {
   return { ...clean, coverage: { ...clean.coverage, evaluated } };
 }
 
-/** One attempt to compare an environment with its default branch. It keeps its evidence, however it ends. */
+/** The part of a prepared root that may be stored. The rest can hold secrets. */
+function describeRoot(root: PreparedRoot, keyedHash: KeyedHash): PlanFacts['root'] {
+  const { engineVersion, providers, modules, varFiles, paths, ignoredChanges, noiseFile, declarations } = root;
+  const stateKey = keyedHash(root.stateKey);
+  return { engineVersion, providers, modules, varFiles, paths, ignoredChanges, noiseFile, declarations, stateKey };
+}
+
+/** One attempt to compare an environment with its default branch. The plan and its log are stored however the attempt ends. */
 export class Comparison {
   /** What is known so far, for the report of a check that fails. */
   readonly info: Pick<CheckInfo, 'engineVersion' | 'branch' | 'commit' | 'exitCode'> = { exitCode: null };
   private session: EngineSession | undefined;
-  private losses: Loss[] = [];
   private readonly work: WorkFolder;
 
   constructor(
@@ -56,8 +83,8 @@ export class Comparison {
     /** Unlike the job's own signal, this is not aborted by the environment's timeout. */
     private readonly cancelSignal: AbortSignal,
   ) {
-    const keeper = lockTracker(dependencies.store, environment.name, `check ${order.checkId}`);
-    this.work = new WorkFolder(dependencies, config, environment, job).keepingLocks(keeper);
+    const tracker = lockTracker(dependencies.store, environment.name, `check ${order.checkId}`);
+    this.work = new WorkFolder(dependencies, config, environment, job).keepingLocks(tracker);
   }
 
   get redactor(): Redactor {
@@ -71,71 +98,86 @@ export class Comparison {
   run(): Promise<Compared> {
     return this.work.alone(async () => {
       try {
-        return await this.planHead();
+        const keyedHash = await this.dependencies.store.keyedHash();
+        return await this.examine(await this.planLatest(keyedHash), keyedHash);
       } finally {
         await this.keepEvidence();
       }
     });
   }
 
-  private async planHead(): Promise<Compared> {
-    const { environment, work, job } = this;
-    const { store } = this.dependencies;
-    const { checkout, clouds } = work;
-    const keyedHash = await store.keyedHash();
-    job.progress('fetching the default branch');
+  /** Plans again if the root changes meanwhile: after an apply of that change, what it created would look like an orphan. */
+  private async planLatest(keyedHash: KeyedHash): Promise<Planned> {
+    const { checkout } = this.work;
+    this.job.progress('fetching the default branch');
     let head = await checkout.fetchHead();
-
     for (let round = 0; round < MOST_PLANS; round++) {
-      Object.assign(this.info, head, { exitCode: null });
-      await checkout.switchTo(head);
-      const session = await work.openSession(this.order.overrides);
-      this.session = session;
-      const root = await session.prepare();
-      this.info.engineVersion = root.engineVersion;
-      await this.requireOwnState(keyedHash(root.stateKey));
-      const muter = await muterOf(checkout.folder, environment.directory, this.order.startedAt);
-      const identities = await work.examineIdentities(root);
-      const outcome = await session.plan();
-      this.info.exitCode = outcome.exitCode;
-
-      // If a merge was applied meanwhile, what the pipeline has just created would look like an orphan.
-      job.progress('reading the branch head again');
-      const own = await checkout.listing(head.commit, root.paths);
-      const paths = own === '' || SYMBOLIC_LINK.test(own) ? ['.'] : root.paths;
+      const planned = await this.planCommit(head, keyedHash);
       const latest = await checkout.fetchHead();
-      if (latest.commit === head.commit || !(await checkout.touchedSince(head.commit, latest.commit, paths))) {
-        const listing = paths === root.paths ? own : await checkout.listing(head.commit, paths);
-        const inputs = keyedHash(listing + root.otherInputs);
-        const codeUnchanged = await this.isCodeUnchanged(checkout, head, paths, inputs);
-        const context = { ...job, config: this.config, environment, store, keyedHash, clouds, checkout, head, root };
-        const survey = await FindingEnricher.begin({ ...context, order: this.order, session, inputs }, outcome.members);
-        const isEmptied = outcome.evaluated === 0 && (outcome.isStateNew === true || survey.objects.hasOtherLineage);
-        if (outcome.exitCode === 0 && isEmptied) await this.requireNothingLost();
-        const isReconciling = this.order.isReconciling;
-        const mayBeClean = outcome.exitCode === 0 && !outcome.hasRemarks && !isReconciling;
-        const report =
-          (mayBeClean ? await survey.withoutPlan(cleanReport(outcome)) : undefined) ??
-          (await this.read(session, { ...root, paths }, { ...outcome, head, inputs }, survey, {
-            keyedHash,
-            codeUnchanged,
-            muter,
-          }));
-        for (const other of survey.mistaken) await requestCheck(this.dependencies, other);
-        const unchecked = identities.flatMap(({ notChecked }) => notChecked).map((what) => `Not checked: ${what}.`);
-        const expired = expiredIgnores(root.ignoredChanges, this.order.startedAt);
-        const warnings = [...checkout.warnings, ...root.warnings, ...expired, ...unchecked, ...report.warnings];
-        const needsTriage = isReconciling || this.losses.some((loss) => needsExplaining(loss, false, CLOUD_RULES));
-        return {
-          inputs,
-          needsTriage,
-          report: { ...report, warnings, identities, noiseRules: report.noiseRules ?? muter?.notes },
-        };
-      }
+      if (
+        latest.commit === head.commit ||
+        !(await checkout.touchedSince(head.commit, latest.commit, planned.root.paths))
+      )
+        return planned;
       head = latest;
     }
     const message = `The default branch changed this root during each of ${MOST_PLANS} plans, so none of them can be trusted.`;
     throw new CheckFailure('repository', message);
+  }
+
+  private async planCommit(head: Head, keyedHash: KeyedHash): Promise<Planned> {
+    const { environment, work, order } = this;
+    const { checkout } = work;
+    Object.assign(this.info, head, { exitCode: null });
+    await checkout.switchTo(head);
+    const session = await work.openSession(order.overrides);
+    this.session = session;
+    const root = await session.prepare();
+    this.info.engineVersion = root.engineVersion;
+    await this.requireOwnState(keyedHash(root.stateKey));
+    const muter = await muterOf(checkout.folder, environment.directory, order.startedAt);
+    const identities = await work.examineIdentities(root);
+    const outcome = await session.plan();
+    this.info.exitCode = outcome.exitCode;
+
+    this.job.progress('reading the branch head again');
+    const own = await checkout.listing(head.commit, root.paths);
+    // A symbolic link can lead anywhere in the repository.
+    const isAnywhere = own === '' || SYMBOLIC_LINK.test(own);
+    const paths = isAnywhere ? ['.'] : root.paths;
+    const listing = isAnywhere ? await checkout.listing(head.commit, paths) : own;
+    const inputs = keyedHash(listing + root.otherInputs);
+    return { session, head, root: { ...root, paths }, outcome, inputs, muter, identities };
+  }
+
+  /** Turns a plan into a report. The plan's JSON is read only if the verdict or a reconcile depends on it. */
+  private async examine(planned: Planned, keyedHash: KeyedHash): Promise<Compared> {
+    const { config, environment, order } = this;
+    const { store } = this.dependencies;
+    const { checkout, clouds } = this.work;
+    const { session, head, root, outcome, inputs, muter, identities } = planned;
+    const context = { ...this.job, config, environment, store, keyedHash, clouds, checkout, head, root };
+    const enricher = await FindingEnricher.begin({ ...context, order, session, inputs }, outcome.members);
+    const isEmptied = outcome.evaluated === 0 && (outcome.isStateNew === true || enricher.objects.hasOtherLineage);
+    if (outcome.exitCode === 0 && isEmptied) await this.requireNothingLost();
+
+    const mayBeClean = outcome.exitCode === 0 && !outcome.hasRemarks && !order.isReconciling;
+    const clean = mayBeClean ? await enricher.withoutPlan(cleanReport(outcome)) : undefined;
+    const { report, facts } = clean ? { report: clean } : await this.read(planned, enricher, keyedHash);
+    for (const other of enricher.mistaken) await requestCheck(this.dependencies, other);
+
+    const warnings = [
+      ...checkout.warnings,
+      ...root.warnings,
+      ...expiredIgnores(root.ignoredChanges, order.startedAt),
+      ...identities.flatMap(({ notChecked }) => notChecked).map((what) => `Not checked: ${what}.`),
+      ...report.warnings,
+    ];
+    return {
+      inputs,
+      facts,
+      report: { ...report, warnings, identities, noiseRules: report.noiseRules ?? muter?.notes },
+    };
   }
 
   private async requireOwnState(stateKey: string): Promise<void> {
@@ -160,12 +202,8 @@ export class Comparison {
     throw new CheckFailure('incomplete', `${lost}. Check the backend's key and the workspace, or restore the state.`);
   }
 
-  private async isCodeUnchanged(
-    checkout: Checkout,
-    { commit }: Head,
-    paths: string[],
-    inputs: string,
-  ): Promise<boolean | undefined> {
+  private async isCodeUnchanged({ head: { commit }, root: { paths }, inputs }: Planned): Promise<boolean | undefined> {
+    const { checkout } = this.work;
     const { lastClean } = this.order;
     if (!lastClean?.commit) return undefined;
     if (lastClean.inputs !== inputs) return false;
@@ -173,14 +211,13 @@ export class Comparison {
   }
 
   private async read(
-    session: EngineSession,
-    root: PreparedRoot,
-    { exitCode, head, inputs }: PlanOutcome & { head: Head; inputs: string },
-    survey: FindingEnricher,
-    options: AnalyseOptions,
-  ): Promise<Report> {
+    planned: Planned,
+    enricher: FindingEnricher,
+    keyedHash: KeyedHash,
+  ): Promise<Omit<Compared, 'inputs'>> {
     const { store } = this.dependencies;
-    const { keyedHash } = options;
+    const { session, head, root, outcome, inputs, muter } = planned;
+    const options = { keyedHash, muter, codeUnchanged: await this.isCodeUnchanged(planned) };
     const plan = await session.show();
     const state = await session.statePoint(this.work.clouds);
     const kept = await withKept(plan, state, { store, environment: this.environment.name, keyedHash });
@@ -188,21 +225,16 @@ export class Comparison {
     const past = { history: this.work.checkout.historyOf(head), lastCheck: () => this.lastCheck(keyedHash) };
     const analysis = await session.analyse(kept.plan, { ...options, otherSecrets }, past);
     const { verdict, zeroOutOfReach, dataReads } = analysis.report;
-    if (exitCode === 2 && verdict === 'clean' && zeroOutOfReach.length === 0) {
+    if (outcome.exitCode === 2 && verdict === 'clean' && zeroOutOfReach.length === 0) {
       zeroOutOfReach.push(
         dataReads.length ? 'the plan defers a data read' : 'the engine exits 2 although its plan holds no change',
       );
     }
     const tracked = await session.tracked(kept.plan);
-    const { report, marks, ...surveyed } = await survey.withPlan({ plan: kept.plan, analysis, tracked }, state);
-    const { cleared, targets, members, losses, isOtherState } = surveyed;
-    this.losses = losses;
-    const { forgotten, engineVersion, providers, modules, varFiles, paths, ignoredChanges } = root;
-    const layout = {
-      ...{ engineVersion, providers, modules, varFiles, paths, ignoredChanges },
-      ...{ noiseFile: root.noiseFile, declarations: root.declarations, stateKey: keyedHash(root.stateKey) },
-    };
-    const mayBeRespelled = state && !isOtherState && this.order.followsCases && inputs !== this.order.lastInputs;
+    const { report, marks, ...enriched } = await enricher.withPlan({ plan: kept.plan, analysis, tracked }, state);
+    const { forgotten, ignoredChanges } = root;
+    const mayBeRespelled =
+      state && !enriched.isOtherState && this.order.followsCases && inputs !== this.order.lastInputs;
     const last = mayBeRespelled ? await this.lastCheck(keyedHash) : undefined;
     const ignoring = ignoringIn(ignoredChanges, this.order.startedAt, CLOUD_RULES);
     const sameCode = last
@@ -214,16 +246,20 @@ export class Comparison {
     const outsideMarks = Object.fromEntries(
       outside.map((finding) => [findingKey(finding), marks[findingKey(finding)] ?? []]),
     );
-    await store.savePlanFacts(this.order, {
+    const facts = {
+      ...enriched,
       engine: this.environment.engine,
       marks: plain ? { ...plain.marks, ...outsideMarks } : marks,
       withoutOverrides: plain && [...plain.findings, ...outside],
-      ...{ cleared, targets, members, losses, isOtherState, sameCode, forgotten, state, root: layout },
-    });
-    return report;
+      sameCode,
+      forgotten,
+      state,
+      root: describeRoot(root, keyedHash),
+    };
+    return { report, facts };
   }
 
-  /** Nothing if its files are gone. */
+  /** The last check that gave a verdict. Undefined if its plan is no longer in the store. */
   private async lastCheck(
     keyedHash: KeyedHash,
   ): Promise<(StoredPlan & Awaited<ReturnType<Past['lastCheck']>>) | undefined> {
@@ -235,7 +271,7 @@ export class Comparison {
       store.report({ environment, checkId }),
       store.planFacts({ environment, checkId }),
     ]);
-    const { commit = '', startedAt = '' } = check ?? {};
+    const { commit = '', startedAt } = check;
     return {
       ...stored,
       findings: (withoutOverrides ?? findings).filter((finding) => !isOutsidePlan(finding)),

@@ -21,7 +21,7 @@ import { findingKey } from '../../domain/report.js';
 import { plural } from '../../domain/text.js';
 import type { MemberCheckContext } from './members/member-check.js';
 import { StoredPlans } from '../stored-plans.js';
-import { probedOf } from './survivors.js';
+import { probedOf } from '../presence.js';
 
 export interface ComparedObjects {
   losses: Loss[];
@@ -135,18 +135,23 @@ export class ObjectCheck {
     const { store, keyedHash, clouds, signal, order } = this.context;
     const checkId = await this.lastStoredPlan();
     const facts = checkId ? await store.planFacts({ ...order, checkId }) : undefined;
-    if (!checkId || !facts?.state) return undefined;
+    if (!checkId || !facts) return undefined;
+    const { stateKey } = facts.root;
+    // The environment had a stateless engine, so whatever state it has now is another.
+    if (!facts.state) return { checkId, stateKey, lineage: null, serial: null, objects: [] };
     const opened = await new StoredPlans(store, order.environment, keyedHash).open(checkId);
     const named = new Map<Cloud, NamedResource[]>();
     for (const cloud of clouds) named.set(cloud, await cloud.nameResources(trackedIn(opened.plan), signal));
     const { lineage, serial, backend } = facts.state;
     const objects = liveObjects(this.objectsIn(opened, named));
-    return { checkId, stateKey: facts.root?.stateKey, lineage, serial, backend, objects };
+    return { checkId, stateKey, lineage, serial, backend, objects };
   }
 
   private async save(latest: ObjectList, before: ObjectList | undefined): Promise<void> {
     const { store, order } = this.context;
-    if (before && textOf(latest) === textOf(before)) {
+    // Only a check that reads its plan learns the backend, so a list that lacks one does not differ by that.
+    const isSameBackend = latest.backend === undefined || latest.backend === before?.backend;
+    if (before && isSameBackend && textOf(latest) === textOf(before)) {
       if (this.saved?.latest !== before || this.saved.before)
         await store.objects.save(order.environment, { latest: before });
     } else await store.objects.save(order.environment, { latest, before });

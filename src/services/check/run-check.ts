@@ -1,78 +1,99 @@
-import type { CheckFile } from '../../infra/store/layout.js';
 import { queueOf } from '../../config/queues.js';
-import type { Config } from '../../config/schema.js';
-import { recordOf } from '../../domain/history/check-record.js';
+import type { Config, Environment } from '../../config/schema.js';
+import type { CheckSummary } from '../../domain/cases/state.js';
 import { waiverWarning } from '../../domain/errors.js';
-import { unknownReport, type CheckError, type CheckInfo, type Report } from '../../domain/report.js';
+import { recordOf } from '../../domain/history/check-record.js';
+import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
+import { unknownReport, type CheckError, type CheckInfo, type CheckReport, type Report } from '../../domain/report.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText, plural } from '../../domain/text.js';
 import { instant } from '../../domain/time.js';
-import { checkErrorOf, LONGEST_SUMMARY } from './check-errors.js';
-import { Comparison } from './comparison.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Dependencies } from '../dependencies.js';
-import type { CheckOrder, CheckResult, FinishedCheck } from '../requests.js';
 import { withinTimeout, type PlanJob } from '../job.js';
-import { slotRequestFor } from './plan-slots.js';
-import { quietUntil } from './quiet-period.js';
+import type { CheckOrder, CheckResult, FinishedCheck } from '../requests.js';
 import { dueFor, environmentIn, unreadParameters } from '../settings.js';
+import { checkErrorOf, LONGEST_SUMMARY } from './check-errors.js';
+import { Comparison, type Compared } from './comparison.js';
+import { slotRequestFor } from './plan-slots.js';
+import { publishReport } from './publish-report.js';
+import { quietUntil } from './quiet-period.js';
 
-interface Result {
+/** How a check ended, with a verdict or with an error. */
+interface Ending extends Partial<Compared> {
   report: Report;
-  inputs?: string | null;
-  needsTriage?: boolean;
   info?: Partial<CheckInfo>;
-  /** When it got its plan slot. */
+  /** When the check got its plan slot. */
   begunAt?: number;
 }
 
-async function finish(
-  { store, listsOf, log }: Dependencies,
-  config: Config,
+/** Adds what the order and the configuration say about a check to what its comparison found. */
+function completeReport(
+  environment: Environment | undefined,
   order: CheckOrder,
-  { report, inputs = null, needsTriage, info, begunAt }: Result,
-): Promise<FinishedCheck> {
-  const { checkId: id, number, environment: name, startedAt } = order;
-  const environment = config.environments.get(name);
-  const finishedAt = instant(Date.now());
+  { report, info }: Ending,
+): CheckReport {
   const check = {
-    id,
-    environment: name,
+    id: order.checkId,
+    environment: order.environment,
     engine: environment?.engine ?? '',
-    startedAt,
-    finishedAt,
+    startedAt: order.startedAt,
+    finishedAt: instant(Date.now()),
     exitCode: null,
     ...info,
   };
   const identityWaiver = environment?.identity.waiver;
   const warnings = [...(identityWaiver ? [waiverWarning(identityWaiver)] : []), ...report.warnings];
-  const whole = { ...unreadParameters(environment, order.overrides), ...report, warnings, identityWaiver, check };
-  for (const [file, text] of Object.entries(listsOf(whole))) await store.saveCheckFile(order, file as CheckFile, text);
-  await store.saveReport(order, whole);
-  const planTime = begunAt === undefined ? null : Date.parse(finishedAt) - begunAt;
-  await store.history.saveCheck(name, recordOf(report, check, number, planTime));
+  return { ...unreadParameters(environment, order.overrides), ...report, warnings, identityWaiver, check };
+}
 
-  const { verdict, findings, error } = report;
-  log.info(`${name}: check ${number} is ${verdict}${findings.length ? `, ${plural(findings.length, 'finding')}` : ''}`);
-  const owner = environment?.owner ?? 'nobody';
+function summariseCheck(report: CheckReport, number: number, inputs: string | null): CheckSummary {
+  const { verdict, findings, overrides, zeroOutOfReach, error, check } = report;
   return {
-    check: {
-      id,
-      number,
-      verdict,
-      exitCode: check.exitCode,
-      startedAt,
-      finishedAt,
-      commit: check.commit ?? null,
-      inputs,
-      findingCount: findings.length,
-      ...(whole.overrides?.length && { overridden: true }),
-      zeroOutOfReach: report.zeroOutOfReach.length ? [cutText(report.zeroOutOfReach.join('; '), LONGEST_SUMMARY)] : [],
-      error: error && { kind: error.kind, message: cutText(error.message, LONGEST_SUMMARY), denied: error.denied },
-    },
-    needsTriage:
-      verdict === 'drift' || (verdict === 'clean' && (needsTriage === true || Boolean(whole.overrides?.length))),
-    onFailure: { limit: environment?.failureLimit ?? Number.MAX_SAFE_INTEGER, owner, dueAt: dueFor(config, owner) },
+    id: check.id,
+    number,
+    verdict,
+    exitCode: check.exitCode,
+    startedAt: check.startedAt,
+    finishedAt: check.finishedAt,
+    commit: check.commit ?? null,
+    inputs,
+    findingCount: findings.length,
+    ...(overrides?.length && { overridden: true }),
+    zeroOutOfReach: zeroOutOfReach.length ? [cutText(zeroOutOfReach.join('; '), LONGEST_SUMMARY)] : [],
+    error: error && { kind: error.kind, message: cutText(error.message, LONGEST_SUMMARY), denied: error.denied },
   };
+}
+
+/** A clean check needs triage too if a reconcile is open, an override hid something, or an object was destroyed. */
+function isTriageNeeded({ verdict, overridden }: CheckSummary, order: CheckOrder, losses: Loss[] = []): boolean {
+  if (verdict !== 'clean') return verdict === 'drift';
+  return order.isReconciling || overridden === true || losses.some((loss) => needsExplaining(loss, false, CLOUD_RULES));
+}
+
+async function finish(
+  dependencies: Dependencies,
+  config: Config,
+  order: CheckOrder,
+  ending: Ending,
+): Promise<FinishedCheck> {
+  const { store, log } = dependencies;
+  const { facts, inputs = null, begunAt } = ending;
+  const environment = config.environments.get(order.environment);
+  const report = completeReport(environment, order, ending);
+  const check = summariseCheck(report, order.number, inputs);
+  const needsTriage = isTriageNeeded(check, order, facts?.losses);
+
+  const planTime = begunAt === undefined ? null : Date.parse(check.finishedAt) - begunAt;
+  const untriaged = { report, historyLine: recordOf(report, report.check, order.number, planTime) };
+  if (facts) await store.savePlanFacts(order, { ...facts, untriaged: needsTriage ? untriaged : undefined });
+  if (!needsTriage) await publishReport(dependencies, order, untriaged);
+
+  const found = check.findingCount ? `, ${plural(check.findingCount, 'finding')}` : '';
+  log.info(`${order.environment}: check ${order.number} is ${check.verdict}${found}`);
+  const owner = environment?.owner ?? 'nobody';
+  const limit = environment?.failureLimit ?? Number.MAX_SAFE_INTEGER;
+  return { check, needsTriage, onFailure: { limit, owner, dueAt: dueFor(config, owner) } };
 }
 
 async function compareInTime(
@@ -118,7 +139,7 @@ export async function runCheck(dependencies: Dependencies, order: CheckOrder, jo
   );
 }
 
-/** For a check that ended with no report of its own: it was cancelled, or its workers were lost. */
+/** For a check that ended with no report of its own: it was cancelled, its triage failed, or its workers were lost. */
 export async function recordLostCheck(
   dependencies: Dependencies,
   order: CheckOrder,

@@ -31,7 +31,6 @@ export async function loadBaseline(
     store.report(check),
     store.planFacts(check),
   ]);
-  if (!root) throw lacking;
   return {
     ...(await new StoredPlans(store, environment, keyedHash).open(check.checkId)),
     marks,
@@ -39,7 +38,7 @@ export async function loadBaseline(
     state,
     targets,
     findings: withoutOverrides ?? report.findings,
-    commit: report.check?.commit ?? '',
+    commit: report.check.commit ?? '',
     own: members.map(({ finding }) => finding).filter((finding) => !isPending(driftCase.kind, finding)),
   };
 }

@@ -6,7 +6,7 @@ import { findingKey, type Finding } from '../../domain/report.js';
 import { SENSITIVE } from '../../domain/secrets/placeholders.js';
 import { plural } from '../../domain/text.js';
 import { withoutInstanceKeys } from '../../domain/plan/plan.js';
-import { locate, probedOf, type Located } from '../check/survivors.js';
+import { locate, probedOf, type Located } from '../presence.js';
 import type { Baseline } from './baseline.js';
 
 /** These types are data that a resource holds. They are not infrastructure, so they are not imported. */

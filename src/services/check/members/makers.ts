@@ -4,7 +4,7 @@ import type { MemberWriter } from '../../../domain/members/findings.js';
 import type { Judged } from '../../../domain/members/outcome.js';
 import type { Redactor } from '../../../domain/secrets/redactor.js';
 import { earliest, instant, later } from '../../../domain/time.js';
-import { oldestEvent } from '../../triage/log-lookup.js';
+import { oldestEvent } from '../../triage/callers.js';
 import type { EnrichmentContext } from '../../triage/survey.js';
 
 /**

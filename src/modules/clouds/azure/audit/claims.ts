@@ -1,8 +1,13 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, isObject, keysOf, leavesOf, type Json } from '../../../../domain/json.js';
-import { isLeaving, mayBeLiveChange } from '../../../../domain/report.js';
-import type { AttributeChange, ElementChange, Finding } from '../../../../domain/report.js';
+import {
+  isLeaving,
+  mayBeLiveChange,
+  type AttributeChange,
+  type ElementChange,
+  type Finding,
+} from '../../../../domain/report.js';
 import { childrenOf } from '../inventory/child-table.js';
 import type { ArmIdentity } from '../inventory/names.js';
 import type { Operation } from './operations.js';

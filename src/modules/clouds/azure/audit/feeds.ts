@@ -4,8 +4,13 @@ import { textOf } from '../../../../domain/estate/tracked.js';
 import type { Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
 import { MINUTE } from '../../../../domain/time.js';
-import { cloudOfFeed } from '../../../../domain/watch/feed.js';
-import type { LogFeeds, Presence, Probed, WatchedWrite } from '../../../../domain/watch/feed.js';
+import {
+  cloudOfFeed,
+  type LogFeeds,
+  type Presence,
+  type Probed,
+  type WatchedWrite,
+} from '../../../../domain/watch/feed.js';
 import type { NewResource, Scope } from '../../../../domain/watch/scope.js';
 import type { ActivityLog } from './activity-log.js';
 import { findApiVersion } from '../inventory/api-versions.js';

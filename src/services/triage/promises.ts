@@ -1,11 +1,9 @@
-import type { Cloud } from '../../ports/cloud.js';
 import { groupBy } from '../../domain/lists.js';
-import type { KeyedHash } from '../../domain/plan/findings.js';
 import type { Ignoring } from '../../domain/proof/ignoring.js';
 import {
-  PromisePlan,
   promiseOf,
   promiseOfKnockOn,
+  PromisePlan,
   reviewPromises,
   survivorOf,
   type BrokenPromise,
@@ -14,34 +12,27 @@ import {
 } from '../../domain/proof/promises.js';
 import { findingKey, isOutsidePlan } from '../../domain/report.js';
 import { listSome } from '../../domain/text.js';
-import type { GoneFinding, TriageSnapshot, SnapshotCase } from '../../domain/triage/ledger.js';
-import type { StoredPlans } from '../stored-plans.js';
-import { whichExist } from './survivors.js';
+import type { GoneFinding, SnapshotCase, TriageSnapshot } from '../../domain/triage/ledger.js';
+import { whichExist } from '../presence.js';
+import type { CheckInTriage, TriageContext } from './context.js';
 
 interface Latest {
   checkId: string;
   /** By case id. */
-  departed: Map<string, GoneFinding[]>;
+  justGone: Map<string, GoneFinding[]>;
   cases: SnapshotCase[];
   ignoring: Ignoring[];
 }
 
-interface Means {
-  plans: StoredPlans;
-  keyedHash: KeyedHash;
-  clouds: Cloud[];
-  signal: AbortSignal;
-}
-
-const homesIn = (cases: SnapshotCase[]): Map<string, string> =>
+const caseIdsByFinding = (cases: SnapshotCase[]): Map<string, string> =>
   new Map(cases.flatMap(({ id, members }) => members.map(({ finding }) => [findingKey(finding), id])));
 
 async function holdValues(
   previous: TriageSnapshot,
   latest: Latest,
-  { plans, keyedHash }: Means,
+  { plans, keyedHash }: TriageContext,
 ): Promise<ReturnType<typeof reviewPromises>> {
-  const left = [...latest.departed].flatMap(([id, departures]) =>
+  const left = [...latest.justGone].flatMap(([id, departures]) =>
     departures
       .filter(({ checkId, finding }) => checkId === previous.checkId && !isOutsidePlan(finding))
       .map((departure) => ({ id, departure })),
@@ -49,7 +40,8 @@ async function holdValues(
   const { promises } = previous;
   if (left.length + promises.length === 0) return { kept: [], broken: [] };
   const later = new PromisePlan((await plans.open(latest.checkId)).index, keyedHash, latest.ignoring);
-  const [was, is] = [homesIn(previous.cases), homesIn(latest.cases)];
+  const was = caseIdsByFinding(previous.cases);
+  const is = caseIdsByFinding(latest.cases);
   const isTakenUp = ({ key, case: id }: KeptPromise): boolean => is.has(key) || (was.has(key) && was.get(key) !== id);
   const { kept, broken } = reviewPromises(promises, later, isTakenUp);
   const { index: earlier } = await plans.open(previous.checkId);
@@ -62,10 +54,10 @@ async function holdValues(
   return { kept: [...kept, ...added, ...followers], broken };
 }
 
-async function holdSurvivors(
+async function holdRetainedObjects(
   { survivors }: TriageSnapshot,
-  { departed }: Latest,
-  { clouds, signal }: Means,
+  { justGone }: Latest,
+  { clouds, signal }: TriageContext,
 ): Promise<{ kept: RetainedObject[]; broken: BrokenPromise[] }> {
   const exists = await whichExist(
     survivors.map(({ whereabouts }) => whereabouts),
@@ -76,7 +68,7 @@ async function holdSurvivors(
     survivors.filter((_, index) => exists[index] === false),
     (survivor) => survivor.case,
   );
-  const added = [...departed].flatMap(([id, left]) => left.flatMap((departure) => survivorOf(id, departure) ?? []));
+  const added = [...justGone].flatMap(([id, left]) => left.flatMap((departure) => survivorOf(id, departure) ?? []));
   return {
     kept: [...survivors.filter((_, index) => exists[index] !== false), ...added],
     broken: [...gone].map(([id, own]) => ({
@@ -86,14 +78,17 @@ async function holdSurvivors(
   };
 }
 
-/** Holds the latest check to what earlier ones of its reconcile showed to be fixed, and adds what it shows itself. */
+/** Checks that what the reconcile's earlier checks showed to be fixed still is, and adds the fixes that this check shows. */
 export async function holdToPromises(
-  previous: TriageSnapshot | undefined,
-  latest: Latest,
-  means: Means,
+  context: TriageContext,
+  { checkId, previous, ignoring, isReconciling, facts }: CheckInTriage,
+  justGone: Latest['justGone'],
+  cases: SnapshotCase[],
 ): Promise<Pick<TriageSnapshot, 'promises' | 'survivors'> & { broken: BrokenPromise[] }> {
-  if (!previous) return { promises: [], survivors: [], broken: [] };
-  const values = await holdValues(previous, latest, means);
-  const survivors = await holdSurvivors(previous, latest, means);
+  // Promises end with their reconcile, and a stateless engine has no objects to hold to them.
+  if (!previous || !isReconciling || !facts.state) return { promises: [], survivors: [], broken: [] };
+  const latest = { checkId, justGone, cases, ignoring };
+  const values = await holdValues(previous, latest, context);
+  const survivors = await holdRetainedObjects(previous, latest, context);
   return { promises: values.kept, survivors: survivors.kept, broken: [...values.broken, ...survivors.broken] };
 }

@@ -1,4 +1,3 @@
-import type { Environment } from '../../ports/environment.js';
 import {
   attribute,
   findAuditEvidence,
@@ -6,39 +5,32 @@ import {
   withAttribution,
   type AttributionContext,
 } from '../../domain/attribution/attribute.js';
-import type { AuditLog } from '../../domain/attribution/audit-log.js';
+import { unique } from '../../domain/lists.js';
 import type { OpenedPlan } from '../../domain/plan/analyse.js';
-import type { Finding } from '../../domain/report.js';
-
+import { isLeaving, type Finding } from '../../domain/report.js';
 import { DAY, earliest, instant, later, type Instant } from '../../domain/time.js';
-import type { GoneFinding, Member } from '../../domain/triage/ledger.js';
+import type { GoneFinding, Member, SnapshotCase } from '../../domain/triage/ledger.js';
 import { isSettled, nextLook, wantsCaller } from '../../domain/triage/looking.js';
-import type { StoredPlans } from '../stored-plans.js';
+import type { Store } from '../../infra/store/store.js';
+import { requestCheck } from '../request-check.js';
+import type { TriageContext } from './context.js';
 
 /** CloudTrail and the Activity Log keep 90 days. */
 export const oldestEvent = (): Instant => instant(Date.now() - 89 * DAY);
 
-export interface LookupContext {
-  environment: Environment;
-  logs: AuditLog[];
-  /** The check that the members are from. */
-  checkId: string;
-  plans: StoredPlans;
-  signal: AbortSignal;
-}
-
 const noLogFor = ({ type }: Finding): string => `driftwarden reads no audit log for ${type}`;
 
 /**
- * Reads each cloud's log once, and writes what it says into the members that lack a caller and the departures that
- * lack a witness. Returns when to read again, if the log may still be late.
+ * Reads each cloud's log once, and writes what it says into the findings that lack a caller and the gone findings that
+ * lack audit evidence. Returns when to read again, if the log may still be late.
  */
-export async function consultLogs(
+async function consultLogs(
   allMembers: Member[],
   allDepartures: GoneFinding[],
-  context: LookupContext,
+  checkId: string,
+  { environment, clouds, plans, signal }: TriageContext,
 ): Promise<Instant | null> {
-  const { environment, logs, checkId, plans, signal } = context;
+  const logs = clouds.map(({ log }) => log);
   const { logDelay, principals: known } = environment;
   const lookedAt = instant(Date.now());
   const isCovered = ({ finding }: Member | GoneFinding): boolean => logs.some((log) => log.covers(finding));
@@ -87,11 +79,45 @@ export async function consultLogs(
     }
   }
 
-  const sightings = [
+  const awaitedSince = [
     ...members.filter((member) => isCovered(member) && wantsCaller(member)).map(({ seenAt }) => seenAt),
     ...departures
       .filter((departure) => isCovered(departure) && !departure.witness?.caller)
       .map(({ noticedAt }) => noticedAt),
   ];
-  return nextLook(sightings, logDelay, lookedAt);
+  return nextLook(awaitedSince, logDelay, lookedAt);
+}
+
+/** Applied code needs no audit evidence. None can be found for a finding whose last plan is no longer stored. */
+async function goneFindingsToExplain(store: Store, environment: string, cases: SnapshotCase[]): Promise<GoneFinding[]> {
+  const all = cases.flatMap(({ kind, departures }) =>
+    departures
+      .filter(({ finding }) => kind === 'live' || kind === 'orphan' || isLeaving(finding))
+      .filter(({ finding, fates }) => (finding.member ? fates.includes('gone') : !finding.importOf)),
+  );
+  const checks = unique(all.map(({ checkId }) => checkId));
+  const stored = await Promise.all(checks.map((checkId) => store.hasPlan({ environment, checkId })));
+  return all.filter(({ checkId }) => stored[checks.indexOf(checkId)]);
+}
+
+/** Only a check can take back the finding of an undeclared member that automation turns out to have made. */
+const isMadeByAutomation = ({ finding: { member, caller } }: Member): boolean =>
+  member !== undefined && (caller?.kind === 'pipeline' || caller?.kind === 'service');
+
+/**
+ * Asks the audit log who changed each of a check's findings, and who made each case's gone findings go. It writes the
+ * answers into them, and returns when to ask again if the log may still be late.
+ */
+export async function nameCallers(
+  context: TriageContext,
+  checkId: string,
+  findings: Member[],
+  cases: SnapshotCase[],
+): Promise<Instant | null> {
+  const { dependencies, store, environment } = context;
+  const unnamed = findings.filter(({ finding }) => !finding.caller);
+  const gone = await goneFindingsToExplain(store, environment.name, cases);
+  const lookAgainAt = await consultLogs(findings, gone, checkId, context);
+  if (unnamed.some(isMadeByAutomation)) await requestCheck(dependencies, environment.name);
+  return lookAgainAt;
 }

@@ -1,28 +1,19 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { PlanFacts } from '../../infra/store/store.js';
 import { groupBy } from '../../domain/lists.js';
 import { outcomeOfMember } from '../../domain/members/memory.js';
 import type { FindingOutcome } from '../../domain/plan/fate.js';
 import type { IndexedPlan } from '../../domain/plan/indexed-plan.js';
-import { departureOfLoss, hasLeftState, withLoss } from '../../domain/proof/destruction.js';
-import type { Ignoring } from '../../domain/proof/ignoring.js';
+import { departureOfLoss, hasLeftState, isInDoubt, withLoss } from '../../domain/proof/destruction.js';
 import { hasGeneratedId } from '../../domain/proof/object-ids.js';
 import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
 import { findingKey, isLeaving, isOutsidePlan, type Finding } from '../../domain/report.js';
-import type { Instant } from '../../domain/time.js';
-import {
-  UNPLANNED_LOSSES,
-  type GoneFinding,
-  type TriageSnapshot,
-  type SnapshotCase,
-} from '../../domain/triage/ledger.js';
+import { UNPLANNED_LOSSES, type GoneFinding, type SnapshotCase } from '../../domain/triage/ledger.js';
 import { departuresOf } from '../../domain/triage/members.js';
 import { ownerOf, type Ownership } from '../../domain/triage/owners.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import { rememberKept } from '../check/kept-values.js';
+import { probeGoneObjects } from '../presence.js';
 import type { StoredPlans } from '../stored-plans.js';
-
-/** What the latest check found. */
-type Sighting = Pick<TriageSnapshot, 'checkId' | 'inputs' | 'finishedAt'> &
-  Omit<PlanFacts, 'marks'> & { findings: Finding[]; ignoring: Ignoring[] };
+import { newCaseId, type CheckInTriage, type TriageContext } from './context.js';
 
 interface TwoPlans {
   earlier: IndexedPlan;
@@ -33,6 +24,17 @@ interface TwoPlans {
   outcomesOf: (finding: Finding) => FindingOutcome[];
 }
 
+/** What has happened to the open cases, and to the state's other objects, since the previous triage. */
+export interface FollowUp {
+  /** The open cases, each with the latest findings that have left it. */
+  open: SnapshotCase[];
+  /** By case id: the findings that this check is the first to show gone. */
+  justGone: Map<string, GoneFinding[]>;
+  /** New cases, of objects that were destroyed or replaced while no case had them. */
+  lossCases: SnapshotCase[];
+}
+
+/** The findings of a case that a check did not compare, so that nobody knows whether they are fixed. */
 export const outOfSight = ({ departures }: SnapshotCase): GoneFinding[] =>
   departures.filter(({ fates }) => fates.includes('unseen'));
 
@@ -43,7 +45,8 @@ function withObjects(driftCase: SnapshotCase, left: GoneFinding[], plans: TwoPla
   const lost: GoneFinding[] = [];
   for (const { finding } of driftCase.members.filter((member) => !isOutsidePlan(member.finding))) {
     const key = findingKey(finding);
-    const [loss, own] = [losses.get(key), departures.get(key)];
+    const loss = losses.get(key);
+    const own = departures.get(key);
     if (loss && isLeaving(finding)) {
       if (own && hasLeftState(own)) departures.set(key, withLoss(own, loss));
     } else if (loss) {
@@ -62,15 +65,11 @@ function withObjects(driftCase: SnapshotCase, left: GoneFinding[], plans: TwoPla
 }
 
 /** What has left each open case since the previous plan, by case id. */
-export async function findGoneFindings(
-  plans: StoredPlans,
-  previous: TriageSnapshot | undefined,
-  now: Sighting,
-  mayBeApplied: boolean,
-): Promise<Map<string, GoneFinding[]>> {
+async function findGoneFindings(plans: StoredPlans, now: CheckInTriage): Promise<Map<string, GoneFinding[]>> {
+  const { previous, facts, ignoring, mayBeApplied } = now;
   if (!previous?.cases.some((driftCase) => driftCase.members.length || outOfSight(driftCase).length)) return new Map();
   const { plan } = await plans.open(now.checkId);
-  const { forgotten, sameCode, ignoring } = now;
+  const { forgotten, sameCode } = facts;
   const laterPlan = {
     plan,
     forgotten,
@@ -79,15 +78,15 @@ export async function findGoneFindings(
     codeMoved: now.inputs !== previous.inputs,
   };
   const earlier = await plans.open(previous.checkId);
-  const fates = earlier.outcomesIn(laterPlan);
+  const outcomes = earlier.outcomesIn(laterPlan);
   const findings = new Map(now.findings.map((finding) => [findingKey(finding), finding]));
   const between = { checkId: previous.checkId, after: previous.startedAt, noticedAt: now.finishedAt };
   const outcomesOf = (old: Finding, current = findings.get(findingKey(old))): FindingOutcome[] => {
-    if (!isOutsidePlan(old)) return fates.of(old, current);
+    if (!isOutsidePlan(old)) return outcomes.of(old, current);
     if (current) return [];
-    return [old.member ? outcomeOfMember(old, now.members) : (now.cleared[old.address] ?? 'unwatched')];
+    return [old.member ? outcomeOfMember(old, facts.members) : (facts.cleared[old.address] ?? 'unwatched')];
   };
-  const losses = new Map(now.losses.map((loss) => [findingKey(loss), loss]));
+  const losses = new Map(facts.losses.map((loss) => [findingKey(loss), loss]));
   const twoPlans = { earlier: earlier.index, between, losses, mayBeApplied, outcomesOf };
   const departed = new Map<string, GoneFinding[]>();
   for (const driftCase of previous.cases) {
@@ -108,27 +107,47 @@ export async function findGoneFindings(
 }
 
 /** The objects that were in no open case, and may have been destroyed since the last check. */
-export function unplannedLosses(
-  previous: TriageSnapshot | undefined,
-  { losses, finishedAt }: Sighting,
-  after: Instant,
-  isReconciling: boolean,
-): GoneFinding[] {
+function unplannedLosses({
+  previous,
+  facts,
+  newSince: after,
+  finishedAt,
+  isReconciling,
+}: CheckInTriage): GoneFinding[] {
   const inCases = new Set(previous?.cases.flatMap(({ members }) => members.map(({ finding }) => findingKey(finding))));
-  return losses
+  return facts.losses
     .filter((loss) => !inCases.has(findingKey(loss)) && needsExplaining(loss, isReconciling, CLOUD_RULES))
     .map((loss) => departureOfLoss(loss, false, { checkId: loss.checkId, after, noticedAt: finishedAt }));
 }
 
-/** One for each owner. What is still live has only moved to another state, or to none. */
-export function casesOfLosses(
-  losses: GoneFinding[],
-  owners: Ownership,
-  newCaseId: (key: string) => string,
-): SnapshotCase[] {
+/** Opens one case for each owner. An object that is still live has only moved to another state, or to none. */
+function casesOfLosses(losses: GoneFinding[], owners: Ownership, idFor: (group: string) => string): SnapshotCase[] {
   const destroyed = losses.filter(({ isLive }) => isLive !== true);
   return [...groupBy(destroyed, ({ finding }) => ownerOf(finding.address, owners))].map(([owner, departures]) => ({
-    id: newCaseId(`${UNPLANNED_LOSSES} ${owner}`),
-    ...{ kind: 'code', group: UNPLANNED_LOSSES, owner, repeatOf: null, members: [], departures },
+    id: idFor(`${UNPLANNED_LOSSES} ${owner}`),
+    kind: 'code',
+    group: UNPLANNED_LOSSES,
+    owner,
+    repeatOf: null,
+    members: [],
+    departures,
   }));
+}
+
+/** Compares the check with the previous triage's, and asks the clouds whether the objects that left the state still exist. */
+export async function followUpOpenCases(context: TriageContext, check: CheckInTriage): Promise<FollowUp> {
+  const { store, plans, environment, clouds, signal } = context;
+  const cases = check.previous?.cases ?? [];
+  const justGone = await findGoneFindings(plans, check);
+  const allJustGone = [...justGone.values()].flat();
+  const unplanned = unplannedLosses(check);
+  const inDoubt = cases.flatMap(({ departures }) => departures.filter((gone) => isInDoubt(gone, CLOUD_RULES)));
+  await probeGoneObjects([...allJustGone, ...unplanned, ...inDoubt].filter(hasLeftState), clouds, signal);
+  await rememberKept(store, check, allJustGone, { findings: check.findings, state: check.facts.state });
+  const open = cases.map((driftCase) => {
+    const departures = justGone.get(driftCase.id) ?? [];
+    return departures.length ? { ...driftCase, departures } : driftCase;
+  });
+  const lossCases = casesOfLosses(unplanned, environment, (group) => newCaseId(context, check, group));
+  return { open, justGone, lossCases };
 }

@@ -1,14 +1,14 @@
 import pLimit from 'p-limit';
-import type { Cloud } from '../../ports/cloud.js';
-import { presenceOfFile } from '../../modules/clouds/local-presence.js';
-import { textOf, trackedIn, type NamedResource } from '../../domain/estate/tracked.js';
-import type { OpenedPlan } from '../../domain/plan/analyse.js';
-import type { Plan } from '../../domain/plan/plan.js';
-import type { ObjectLocation } from '../../domain/proof/objects.js';
-import { findingKey } from '../../domain/report.js';
-import type { GoneFinding } from '../../domain/triage/ledger.js';
-import type { Presence, Probed } from '../../domain/watch/feed.js';
-import { groupBy } from '../../domain/lists.js';
+import type { Cloud } from '../ports/cloud.js';
+import { presenceOfFile } from '../modules/clouds/local-presence.js';
+import { textOf, trackedIn, type NamedResource } from '../domain/estate/tracked.js';
+import type { OpenedPlan } from '../domain/plan/analyse.js';
+import type { Plan } from '../domain/plan/plan.js';
+import type { ObjectLocation } from '../domain/proof/objects.js';
+import { findingKey } from '../domain/report.js';
+import type { GoneFinding } from '../domain/triage/ledger.js';
+import type { Presence, Probed } from '../domain/watch/feed.js';
+import { groupBy } from '../domain/lists.js';
 
 const PARALLEL_PROBES = 6;
 
