@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import which from 'which';
 import { cloudsUsedBy } from '../ports/cloud.js';
 import type { PreparedRoot } from '../ports/engine.js';
-import { ensureDataFolder } from '../infra/files/data-folder.js';
+import { ensureDataFolder } from '../infra/files/paths.js';
 import { Checkout } from '../infra/git/checkout.js';
 import { gitRunner } from '../infra/git/git.js';
 import { hasOwnIdentity } from '../modules/clouds/index.js';

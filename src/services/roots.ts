@@ -8,7 +8,7 @@ import { messageOf } from '../domain/errors.js';
 import { groupBy, unique } from '../domain/lists.js';
 import { MINUTE } from '../domain/time.js';
 import type { RootSketch } from '../ports/engine.js';
-import { ensureDataFolder } from '../infra/files/data-folder.js';
+import { ensureDataFolder } from '../infra/files/paths.js';
 import { withLock } from '../infra/files/locks.js';
 import { Checkout } from '../infra/git/checkout.js';
 import { openStore } from '../infra/store/open.js';

@@ -1,7 +1,7 @@
 import { appendFile } from 'node:fs/promises';
 import { Previewer, type PreviewResult } from '../../services/preview/preview.js';
 import { environmentIn } from '../../services/settings.js';
-import { ensureDataFolder } from '../../infra/files/data-folder.js';
+import { ensureDataFolder } from '../../infra/files/paths.js';
 import { cloudsOf } from '../../modules/registry.js';
 import { openSession } from '../../modules/engines/index.js';
 import { loadExpanded } from '../../services/roots.js';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
-import { ensureDataFolder } from '../../infra/files/data-folder.js';
+import { ensureDataFolder } from '../../infra/files/paths.js';
 import { startLocalServer, type LocalServer } from '../../infra/temporal/local-server.js';
 import { createLogger } from '../../infra/temporal/logger.js';
 import { findTemporal } from '../../infra/temporal/target.js';

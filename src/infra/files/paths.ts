@@ -1,5 +1,5 @@
 import { relative, dirname, join, resolve } from 'node:path';
-import { readlink } from 'node:fs/promises';
+import { readlink, mkdir, writeFile } from 'node:fs/promises';
 import pLimit from 'p-limit';
 
 export function isInside(folder: string, path: string): boolean {
@@ -17,4 +17,10 @@ export async function linksAmong(top: string, files: string[]): Promise<Map<stri
     return target && isInside(top, target) ? [[file, relative(top, target) || '.']] : [];
   };
   return new Map((await Promise.all(files.map((file) => inTurn(linkAt, file)))).flat());
+}
+
+/** It holds raw plans and sits beside the configuration, often in a repository: so it is private, and git ignores it. */
+export async function ensureDataFolder(path: string): Promise<void> {
+  await mkdir(path, { recursive: true, mode: 0o700 });
+  await writeFile(join(path, '.gitignore'), '*\n');
 }

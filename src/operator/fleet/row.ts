@@ -13,7 +13,7 @@ import { channelNames, scheduleProblems } from '../status.js';
 import { reportedTask } from '../troubles.js';
 import { hasAnyWorker, type TemporalHealth } from './pulse.js';
 import type { EnvironmentRecord } from './records.js';
-import type { Environment } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 
 /** How long a due check may take to start. */
 const SLACK = 5 * MINUTE;

@@ -1,4 +1,4 @@
-import type { Environment } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import type { Case } from '../../domain/cases/case.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { CasePhase } from '../../domain/cases/status.js';
