@@ -1,6 +1,6 @@
 // Random sequences against an oracle:
-//   npm run bench verified [modelled|real] [COUNT] -- [--from SEED] [--commit COMMIT] [--fault NAME]
-//   npm run bench verified [modelled|real] -- --replay SEED [--commit COMMIT]
+//   npm run bench verified [modelled|real] [COUNT] -- [--from SEED] [--fault NAME]
+//   npm run bench verified [modelled|real] -- --replay SEED
 import { parseArgs } from 'node:util';
 import { installTools } from '../sandbox/tools.js';
 import type { Engine, Table } from './verified/deck.js';
@@ -30,14 +30,14 @@ function oneOf<Name extends string>(text: string, known: Record<Name, unknown>):
 const TEXT = { type: 'string' } as const;
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { from: TEXT, commit: TEXT, fault: TEXT, replay: TEXT },
+  options: { from: TEXT, fault: TEXT, replay: TEXT },
 });
 const [part, count] = positionals;
 const engines: Engine[] = part ? [oneOf(part, COUNTS)] : values.replay ? ['modelled'] : ['modelled', 'real'];
 const fault = values.fault === undefined ? undefined : oneOf<FaultName>(values.fault, FAULTS);
 
 if (engines.includes('real')) await installTools(['terraform', 'localProvider']);
-const deck = await loadDeck(values.commit);
+const deck = await loadDeck();
 process.once('exit', deck.close);
 
 async function replay(table: Table, seed: number): Promise<boolean> {

@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { mkdtempSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
@@ -17,31 +16,18 @@ const STAND_INS: Record<string, string> = {
   'infra/files/locks.js': standIn('locks'),
 };
 
-function withStandIns(source: string): Plugin {
-  return {
-    name: 'stand-ins',
-    setup(bundle) {
-      bundle.onResolve({ filter: /^@temporalio\// }, ({ path }) =>
-        STAND_INS[path] ? { path: STAND_INS[path] } : null,
-      );
-      bundle.onResolve({ filter: /^\./ }, ({ path, resolveDir }) => {
-        const names = [source, packageFile('src')].map((folder) => relative(folder, resolve(resolveDir, path)));
-        const name = names.find((name) => !name.startsWith('..'));
-        return name ? { path: STAND_INS[name] ?? join(source, name.replace(/\.js$/, '.ts')) } : null;
-      });
-    },
-  };
-}
+const WITH_STAND_INS: Plugin = {
+  name: 'stand-ins',
+  setup(bundle) {
+    bundle.onResolve({ filter: /^(?:@temporalio\/|\.)/ }, ({ path, resolveDir }) => {
+      const name = path.startsWith('.') ? relative(packageFile('src'), resolve(resolveDir, path)) : path;
+      return STAND_INS[name] ? { path: STAND_INS[name] } : null;
+    });
+  },
+};
 
-function sourceOf(commit: string, folder: string): string {
-  const archive = join(folder, 'src.tar');
-  execFileSync('git', ['archive', `--output=${archive}`, commit, 'src'], { cwd: packageFile('.') });
-  execFileSync('tar', ['-xf', archive], { cwd: folder });
-  return join(folder, 'src');
-}
-
-/** Bundles the sequences with the product's code, as it is or as a commit had it, and with no Temporal or git. */
-export async function loadDeck(commit?: string): Promise<typeof Deck & { close: () => void }> {
+/** Bundles the sequences with the product's code, and with stand-ins for Temporal and git. */
+export async function loadDeck(): Promise<typeof Deck & { close: () => void }> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'driftwarden-')));
   // The bundle loads some packages only when it needs them, and finds them through this folder.
   const close = (): void => {
@@ -53,7 +39,7 @@ export async function loadDeck(commit?: string): Promise<typeof Deck & { close: 
     await build({
       ...{ entryPoints: [packageFile('bench/verified/deck.ts')], outfile, logLevel: 'silent' },
       ...{ bundle: true, platform: 'node', format: 'esm', packages: 'external' },
-      plugins: [withStandIns(commit ? sourceOf(commit, folder) : packageFile('src'))],
+      plugins: [WITH_STAND_INS],
       inject: [standIn('clock')],
       define: {
         'Date.now': 'modelledNow',
