@@ -84,9 +84,9 @@ export function signalCommand(
   environment: string,
   { name, payload }: { name: string; payload: object },
 ): string {
-  // JSON leaves these as they are, and they could hide or reorder a part of the command on the screen.
+  // These could hide or reorder a part of the command, end a Markdown code span, or be lost when it is copied from a page.
   const input = JSON.stringify(payload).replace(
-    /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
+    /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}`]|(?<= ) /gu,
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
   const where = [...(address ? ['--address', address] : []), '--namespace', namespace];

@@ -42,7 +42,7 @@ function firstApproval(driftCase: Case): Offer {
     return literal(path) + (added && ` (add ${literal(added)})`);
   });
   const caller = driftCase.callerMissing ? PLACEHOLDERS.caller : undefined;
-  return approval(driftCase, `To approve, choose one path of ${paths.join(', ')}`, PLACEHOLDERS.path, { caller });
+  return approval(driftCase, `To approve, fill in one of the paths ${paths.join(', ')}`, PLACEHOLDERS.path, { caller });
 }
 
 function approvalAgain(driftCase: Case, phase: Phase): Offer | undefined {
@@ -85,16 +85,20 @@ function offerFor(driftCase: Case, phase: Phase): Offer | undefined {
 function describeOffer(offer: Offer | undefined, environment: string, site: Site): string[] {
   if (!offer) return [];
   if (offer.name === 'approve' && site.requiresSignIn) return ['Approvers have to sign in, so approve in the console.'];
-  // The command is one line that starts with a word, so nothing in it can close the fence.
   const command = signalCommand({ address: site.temporalAddress, namespace: site.namespace }, environment, offer);
-  return [`${offer.lead}:`, ['```sh', command, '```'].join('\n')];
+  // The UI cuts off a code block at the edge of the page. It wraps a code span, which is still copied as one line.
+  return [`${offer.lead}:`, literal(command)];
 }
 
 function consoleLink({ consoleUrl }: Site, path: string): string {
   return consoleUrl ? ` [Open in the console](<${consoleUrl}${path}>)` : '';
 }
 
-function describeCase({ id, phase, digest, title, waiting }: CaseStatus, state: EnvironmentState, site: Site): string[] {
+function describeCase(
+  { id, phase, digest, title, waiting }: CaseStatus,
+  state: EnvironmentState,
+  site: Site,
+): string[] {
   const driftCase = state.cases.find((candidate) => candidate.id === id);
   if (!driftCase || !waiting) return [];
   const heading = `Case ${literal(id)}, ${phase}, digest ${literal(digest || 'none')}: ${literal(title)}.`;
@@ -119,7 +123,11 @@ export function currentDetails(status: EnvironmentStatus, state: EnvironmentStat
   const open = status.cases.filter((driftCase) => driftCase.open);
   const hidden = open.length - MOST_CASES_SHOWN;
   const finalWait = open.length === 0 ? waiting : null;
-  const progress = finalWait ? ` ${describeWait(finalWait)}` : open.length ? ` has ${plural(open.length, 'open case')}` : '';
+  const progress = finalWait
+    ? ` ${describeWait(finalWait)}`
+    : open.length
+      ? ` has ${plural(open.length, 'open case')}`
+      : '';
   return [
     `**${phase}**: ${literal(environment)}${progress}.${open.length ? '' : consoleLink(site, environmentUrl(environment))}`,
     ...(finalWait ? describeOffer(phase === 'awaiting-accept' ? ACCEPT : VERIFY, environment, site) : []),

@@ -1,4 +1,5 @@
-// Takes every page of the console with an invented fleet, and renews those in docs/images: npm run screenshots [FOLDER]
+// Renews the pictures in docs/images, of the console with an invented fleet and of Temporal's UI. With FOLDER, it also
+// takes every page of the console: npm run screenshots [FOLDER]
 import { join } from 'node:path';
 import { until } from '../../sandbox/processes.js';
 import { RecordedChecks } from '../../sandbox/recorded-checks.js';
@@ -11,6 +12,7 @@ import { launchBrowser, openPage } from '../support/browser.js';
 import { fixture } from '../support/cli.js';
 import { consoleOf, Visitor } from '../support/http.js';
 import { Stack } from '../support/stack.js';
+import { takeTemporalScreenshots } from './temporal-screenshot.js';
 
 const DESKTOP = { width: 1360, height: 935 };
 const PHONE = { width: 390, height: 844 };
@@ -73,6 +75,7 @@ async function fill(stack: Stack) {
 const stack = new Stack();
 const browser = await launchBrowser();
 try {
+  await takeTemporalScreenshots(browser, packageFile('docs/images'));
   const states = await fill(stack);
   stack.machine.env.DRIFTWARDEN_ACTOR = 'approver@example.com';
   await stack.start();

@@ -244,7 +244,8 @@ export class MockedWorker {
 
   async histories() {
     const found = [];
-    for await (const history of this.client.workflow.list().intoHistories()) found.push(history);
+    const query = `TaskQueue IN ("${QUEUES.join('", "')}")`;
+    for await (const history of this.client.workflow.list({ query }).intoHistories()) found.push(history);
     return found;
   }
 

@@ -5,6 +5,10 @@ import MarkdownIt from 'markdown-it';
 import { MESSAGE_NAMES } from '../../src/domain/cases/messages.js';
 import { HOUR, instant } from '../../src/domain/time.js';
 import { tryOwnersAttribute } from '../../src/infra/temporal/search-attributes.js';
+import { StoreSchedule } from '../../src/infra/temporal/schedules.js';
+import { wakeChannels } from '../../src/services/notify/announce.js';
+import { requestCheck, requestCheckAt } from '../../src/services/request-check.js';
+import { ScheduleSync } from '../../src/services/schedules.js';
 import { RUN_SUMMARIES } from '../../src/workflows/contracts.js';
 import {
   acceptUpdate,
@@ -15,7 +19,8 @@ import {
   rejectUpdate,
 } from '../../src/workflows/messages.js';
 import { eventually, LONG_HISTORY, MockedWorker, QUEUES, timelineOf } from '../support/mocked-worker.js';
-import { gone, seen } from '../support/reconcile.js';
+import { configWith } from '../support/notifying.js';
+import { gone, reconcile, seen } from '../support/reconcile.js';
 
 const PLAN = ['Plan and detect drift', 'Triage: what changed, who changed it, what to do'];
 const APPROVAL = 'STOP: approval of case c1';
@@ -313,13 +318,17 @@ describe('continue-as-new', () => {
 
 describe('Current Details', () => {
   const render = (details) => new MarkdownIt({ html: true, linkify: true }).parse(details, {});
-  const commandsIn = (details) => render(details).flatMap(({ type, content }) => (type === 'fence' ? content : []));
+  const commandsIn = (details) =>
+    render(details)
+      .flatMap(({ children }) => children ?? [])
+      .filter(({ type, content }) => type === 'code_inline' && content.startsWith('temporal '))
+      .map(({ content }) => content);
   const fill = (command, actor) => command.replace('<your name>', actor).replace('<why>', 'agreed');
 
   test.concurrent(
     'gives signals that work when pasted and filled in, and that approve nothing as they stand',
     async () => {
-      const address = 'x.a["it\'s `$(touch pasted)` \\"quoted\\"\n```\n\u202e"]';
+      const address = 'x.a["it\'s `$(touch pasted)`   \\"quoted\\"\n```\n\u202e"]';
       const environment = await drifted(seen({ ...ORPHAN, destroys: [address] }));
       const [first] = commandsIn(await environment.details());
       await worker.shell(first);
@@ -459,5 +468,54 @@ describe('the supporting workflows', () => {
       'Wait before delivering to slack again',
       'Deliver to slack',
     ]);
+  });
+});
+
+describe('the summary of a run', () => {
+  // No worker polls this queue, so what is started there stays as it is.
+  const config = configWith({}, 'prod', { taskQueue: 'idle', watchInterval: '1h' });
+
+  test.concurrent('is set by whatever starts it', async () => {
+    const { client } = worker;
+    const dependencies = {
+      client,
+      config: async () => config,
+      store: { outbox: { pending: async () => [{ channel: 'slack' }] } },
+      openNotifiers: async () => new Map([['slack', {}]]),
+    } as never;
+    const wakeAt = instant(Date.now() + HOUR);
+    await requestCheck(dependencies, 'prod');
+    await requestCheckAt(dependencies, 'prod', wakeAt);
+    await wakeChannels(dependencies, config, reconcile().state);
+
+    const summaries = {
+      'drift/prod': RUN_SUMMARIES.drift('prod'),
+      [`drift-wake/prod-${wakeAt}`]: RUN_SUMMARIES.wake('prod'),
+      'drift-notify/prod/slack': RUN_SUMMARIES.notify('prod', 'slack'),
+    };
+    for (const [workflowId, summary] of Object.entries(summaries))
+      expect(await (await client.workflow.getHandle(workflowId).describe()).staticSummary()).toBe(summary);
+  });
+
+  test.concurrent('is given to each Schedule, also to one that was made without it', async () => {
+    const { client } = worker;
+    const key = { storeId: async () => 'store', expect: async () => undefined } as never;
+    const sync = () =>
+      Promise.all([
+        new ScheduleSync(client, 'idle', () => undefined).sync(config),
+        new StoreSchedule(client, 'idle', key).sync(),
+      ]);
+    const handles = ['drift/prod', 'drift-watch/idle', 'drift-prune/idle'].map((id) => client.schedule.getHandle(id));
+    const summaries = () => Promise.all(handles.map(async (handle) => (await handle.describe()).action.staticSummary));
+    const wanted = [RUN_SUMMARIES.tick('prod'), RUN_SUMMARIES.watch, RUN_SUMMARIES.prune];
+
+    await sync();
+    expect(await summaries()).toEqual(wanted);
+    for (const handle of handles)
+      await handle.update((schedule) => ({ ...schedule, action: { ...schedule.action, staticSummary: undefined } }));
+    await eventually(async () => (await summaries()).every((summary) => !summary));
+    await sync();
+    await eventually(async () => (await summaries()).every(Boolean));
+    expect(await summaries()).toEqual(wanted);
   });
 });
