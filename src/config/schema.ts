@@ -5,11 +5,9 @@ import type { Json } from '../domain/json.js';
 import { DAY, HOUR, SECOND } from '../domain/time.js';
 import type { WorkingWeek } from '../domain/triage/owners.js';
 import * as value from '../infra/settings/values.js';
-import type { Environment, Fleet } from '../ports/environment.js';
+import type { Fleet } from '../ports/environment.js';
 import { ConsoleSettings, Roles } from './console.js';
 import { ENGINE_NAMES, moduleKeys } from './modules.js';
-
-export type { Environment };
 
 const { duration, listOf, oneLine, section, text, tokenVariable } = value;
 

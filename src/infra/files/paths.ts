@@ -19,7 +19,7 @@ export async function linksAmong(top: string, files: string[]): Promise<Map<stri
   return new Map((await Promise.all(files.map((file) => inTurn(linkAt, file)))).flat());
 }
 
-/** It holds raw plans and sits beside the configuration, often in a repository: so it is private, and git ignores it. */
+/** The data folder holds raw plans and often lies inside a repository, so it is made private and git is told to ignore it. */
 export async function ensureDataFolder(path: string): Promise<void> {
   await mkdir(path, { recursive: true, mode: 0o700 });
   await writeFile(join(path, '.gitignore'), '*\n');

@@ -1,5 +1,6 @@
 import { queueOf } from '../../config/queues.js';
-import type { Config, Environment } from '../../config/schema.js';
+import type { Config } from '../../config/schema.js';
+import type { Environment } from '../../ports/environment.js';
 import type { CheckSummary } from '../../domain/cases/state.js';
 import { waiverWarning } from '../../domain/errors.js';
 import { recordOf } from '../../domain/history/check-record.js';
