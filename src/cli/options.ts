@@ -1,7 +1,7 @@
 import { userInfo } from 'node:os';
 import { UserError } from '../domain/errors.js';
 
-export function actorOf({ as }: { as?: string }): string {
+export function actorName({ as }: { as?: string }): string {
   return as ?? userInfo().username;
 }
 
@@ -12,7 +12,7 @@ export interface OverrideOptions {
 }
 
 /** Splits each `--set NAME=VALUE`. The values stay text until the template gives their types. */
-export function settingsOf({ set = [], reason }: OverrideOptions): { name: string; value: string }[] {
+export function parseSettings({ set = [], reason }: OverrideOptions): { name: string; value: string }[] {
   if (set.length && !reason?.trim()) throw new UserError('--set needs --reason.');
   return set.map((setting) => {
     const [, name, value] = /^\s*(\w+)\s*=(.*)$/s.exec(setting) ?? [];

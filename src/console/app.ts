@@ -86,7 +86,7 @@ export async function createApp(services: Services, given: Secrets & { localUser
     const user = await identify(c);
     if (user) {
       const snapshot = await services.fleet.current();
-      c.set('visit', new Visit(services, user, snapshot, await services.formerAccess.of(snapshot)));
+      c.set('visit', new Visit(services, user, snapshot, await services.formerAccess.lists(snapshot)));
       return next();
     }
     if (isForPrograms(c) || c.req.method !== 'GET' || c.req.header('sec-fetch-dest') === 'empty')
@@ -95,7 +95,7 @@ export async function createApp(services: Services, given: Secrets & { localUser
     return c.redirect(`/auth/sign-in?next=${encodeURIComponent(pathname + search)}`);
   });
   app.get('/metrics', async (c) => {
-    const { metricsOf } = await import('./metrics.js');
+    const { buildMetrics: metricsOf } = await import('./metrics.js');
     const registry = metricsOf(c.var.visit.index.rows, c.var.visit.snapshot);
     return c.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
   });

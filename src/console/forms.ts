@@ -12,7 +12,7 @@ export async function readForm(c: Context, { csrf }: User): Promise<URLSearchPar
 }
 
 /** Each path's fields are prefixed with the path, so that the fields of a path that was not chosen are ignored. */
-export const fieldOf = (path: string, name: string): string => `${path}:${name}`;
+export const pathFieldName = (path: string, name: string): string => `${path}:${name}`;
 
 /**
  * Encodes an address for a form. Otherwise a browser would rewrite its line breaks, and the page would escape its
@@ -40,7 +40,7 @@ function parseOverrides(text: string | undefined): Record<string, string> | unde
 }
 
 /** Turns a form into the payload of a workflow message. The message's own schema validates it afterwards. */
-export function messageIn(form: URLSearchParams, name: MessageName): Record<string, unknown> {
+export function formToMessage(form: URLSearchParams, name: MessageName): Record<string, unknown> {
   const text = (key: string): string | undefined => {
     const value = form.get(key)?.replaceAll('\r\n', '\n').trim();
     return value === '' ? undefined : value;
@@ -55,7 +55,7 @@ export function messageIn(form: URLSearchParams, name: MessageName): Record<stri
   if (name !== 'approve') return common;
 
   const path = text('path');
-  const own = (key: string): string | undefined => text(fieldOf(path ?? '', key));
+  const own = (key: string): string | undefined => text(pathFieldName(path ?? '', key));
   const allowDestroy = form.getAll('allowDestroy').map((packed) => Buffer.from(packed, 'base64url').toString());
   const untracked = text('acceptUntracked');
   return {

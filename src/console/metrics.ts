@@ -1,6 +1,6 @@
 import { Gauge, Registry } from 'prom-client';
 import { SECOND, type Instant } from '../domain/time.js';
-import type { Snapshot } from '../operator/fleet/fleet.js';
+import type { FleetSnapshot } from '../operator/fleet/fleet.js';
 import type { FleetRow } from '../operator/fleet/row.js';
 
 const VERDICTS = ['clean', 'drift', 'unknown'] as const;
@@ -32,13 +32,13 @@ const BY_ENVIRONMENT: Record<string, [help: string, measure: (row: FleetRow) => 
   ],
 };
 
-export function metricsOf(rows: FleetRow[], { pulse }: Pick<Snapshot, 'pulse'>): Registry {
+export function buildMetrics(rows: FleetRow[], { temporal }: Pick<FleetSnapshot, 'temporal'>): Registry {
   const registry = new Registry();
   const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
     new Gauge({ name: `driftwarden_${name}`, help, labelNames, registers: [registry] });
-  gauge('temporal_up', '1 if Temporal answers.').set(Number(pulse !== null));
+  gauge('temporal_up', '1 if Temporal answers.').set(Number(temporal !== null));
   const workers = gauge('worker_up', '1 if a worker polls the task queue.', 'task_queue');
-  for (const [queue, isServed] of pulse?.workers ?? []) workers.set({ task_queue: queue }, Number(isServed));
+  for (const [queue, isServed] of temporal?.workers ?? []) workers.set({ task_queue: queue }, Number(isServed));
 
   const verdicts = gauge(
     'verdict',

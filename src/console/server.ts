@@ -8,7 +8,7 @@ import type { Config } from '../config/schema.js';
 import { hasCode, messageOf, UserError } from '../domain/errors.js';
 import { SECOND } from '../domain/time.js';
 import { Operator } from '../operator/operator.js';
-import { secretsOf, type Secrets } from './access/secrets.js';
+import { readSecrets, type Secrets } from './access/secrets.js';
 import { createApp } from './app.js';
 import { createServices, type Log, type Services } from './services.js';
 
@@ -74,7 +74,7 @@ export class ConsoleServer {
 
   static async listen(options: ConsoleOptions): Promise<ConsoleServer> {
     requireSignIn(options);
-    const site = new ConsoleServer(options, secretsOf(options.config, process.env));
+    const site = new ConsoleServer(options, readSecrets(options.config, process.env));
     await bind(site.server, options);
     return site;
   }

@@ -2,9 +2,9 @@ import type { Context } from 'hono';
 import type { Decider } from '../domain/cases/deciders.js';
 import { NotFound } from '../domain/errors.js';
 import { cutText } from '../domain/text.js';
-import type { EnvironmentView, Snapshot } from '../operator/fleet/fleet.js';
+import type { EnvironmentView, FleetSnapshot } from '../operator/fleet/fleet.js';
 import { FleetIndex } from '../operator/fleet/search.js';
-import { deciderOf } from './access/identity.js';
+import { resolveDecider } from './access/identity.js';
 import { roleIn, type Role, type User } from './access/roles.js';
 import { Problem } from './problem.js';
 import type { Services } from './services.js';
@@ -17,7 +17,7 @@ export interface Site {
 export type SiteContext = Context<Site>;
 
 /** Users in the same groups see the same rows, so they share an index. */
-const indexes = new WeakMap<Snapshot, Map<string, FleetIndex>>();
+const indexes = new WeakMap<FleetSnapshot, Map<string, FleetIndex>>();
 
 /**
  * One request's view of the fleet. Routes reach an environment only through this class, so no route can skip the access
@@ -27,7 +27,7 @@ export class Visit {
   constructor(
     readonly services: Services,
     readonly user: User,
-    readonly snapshot: Snapshot,
+    readonly snapshot: FleetSnapshot,
     private readonly lastAccess: LastAccess,
   ) {}
 
@@ -35,7 +35,7 @@ export class Visit {
   async decider(): Promise<Decider> {
     const { user, snapshot } = this;
     if (!user.identity) return { actor: user.name, signedIn: null };
-    return deciderOf(snapshot.operator.store.people, user, user.identity);
+    return resolveDecider(snapshot.operator.store.people, user, user.identity);
   }
 
   get index(): FleetIndex {

@@ -20,7 +20,7 @@ import { noteSentences } from '../domain/triage/note.js';
 import type { Store } from '../infra/store/store.js';
 import { findCase, snapshotReader, type FoundCase } from '../services/cases.js';
 import { signalCommand } from '../workflows/contracts.js';
-import { choicesOf, type Choices } from './choices.js';
+import { listChoices, type Choices } from './choices.js';
 import type { Operator } from './operator.js';
 import { parametersOf } from './parameters.js';
 import { pathToOffer } from './steps/approving.js';
@@ -134,7 +134,7 @@ export async function buildCaseView(operator: Operator, state: EnvironmentState,
         step.signal,
       ),
     timeline: await readTimeline(store, state, found),
-    choices: choicesOf(driftCase, status),
+    choices: listChoices(driftCase, status),
     toBeDestroyed,
     destroyTotals: destroysIn(toBeDestroyed),
   };

@@ -35,7 +35,7 @@ export async function requestCheck(
   throw new UserError(`Refused: ${reply.reason}.`);
 }
 
-export function stepOf({ raw }: WorkflowExecutionDescription): string | undefined {
+export function describeCurrentStep({ raw }: WorkflowExecutionDescription): string | undefined {
   const activities = raw.pendingActivities ?? [];
   if (activities.some(isQueuedPlan)) return 'waiting for a free plan slot';
   const failing = activities.find(({ lastFailure }) => lastFailure);
@@ -47,7 +47,7 @@ export function stepOf({ raw }: WorkflowExecutionDescription): string | undefine
 }
 
 /** Finds a store error that keeps recurring. The workflow retries forever, so the user has to be told. */
-export function storeProblemOf({ raw }: WorkflowExecutionDescription): string | undefined {
+export function findStoreProblem({ raw }: WorkflowExecutionDescription): string | undefined {
   const stuck = raw.pendingActivities?.find(({ activityType, attempt, lastFailure }) => {
     const type = lastFailure?.applicationFailureInfo?.type;
     if (type === StoreFailure.name || type === UnreadableDocument.name) return (attempt ?? 0) > MOST_STORE_ATTEMPTS;
@@ -56,7 +56,7 @@ export function storeProblemOf({ raw }: WorkflowExecutionDescription): string | 
   return stuck?.lastFailure?.message ?? undefined;
 }
 
-/** Polls until the check with this number has finished. Without `progress`, it shouldAsk Temporal less often. */
+/** Polls until the check with this number has finished. Without `progress`, it asks Temporal less often. */
 export async function waitForCheck(
   operator: Operator,
   environment: string,
@@ -85,10 +85,10 @@ export async function waitForCheck(
     if (running === undefined) {
       throw new UserError(`The workflow was terminated before it saved a report in ${operator.config.store}.`);
     }
-    const storeProblem = running && storeProblemOf(running);
+    const storeProblem = running && findStoreProblem(running);
     if (storeProblem)
       throw new UserError(`${storeProblem}\nThe check has no verdict yet. It continues when the store works again.`);
-    const step = running ? stepOf(running) : 'waiting for Temporal';
+    const step = running ? describeCurrentStep(running) : 'waiting for Temporal';
     if (step) progress?.(step);
     if (Date.now() - aliveAt <= WORKER_CHECK_INTERVAL) continue;
     const obstacle = running ? await operator.obstacle(environment, running).catch(() => NO_TEMPORAL) : NO_TEMPORAL;

@@ -5,7 +5,7 @@ import { destroysOf } from '../domain/cases/destroys.js';
 import { effectOf, ruleOf } from '../domain/cases/paths.js';
 import type { CaseStatus } from '../domain/cases/status.js';
 import type { Destroys } from '../domain/fixes/fix.js';
-import { MEANINGS } from './steps/approving.js';
+import { PATH_DESCRIPTIONS } from './steps/approving.js';
 
 /** A path that an approver may choose, and what the approval then has to include. */
 export interface Offer {
@@ -37,7 +37,7 @@ function describeOffer(driftCase: Case, path: Path): Offer {
   const { spends } = ruleOf(path);
   return {
     path,
-    meaning: MEANINGS[path],
+    meaning: PATH_DESCRIPTIONS[path],
     adds: (spends && driftCase.spend?.[spends]) ?? null,
     destroyCount: path === 'apply-code' ? driftCase.destroyCount : 0,
     needsRollback: reverts(driftCase, path) ? (driftCase.irreversible ?? null) : null,
@@ -45,7 +45,7 @@ function describeOffer(driftCase: Case, path: Path): Offer {
   };
 }
 
-export function termsOf(driftCase: Case): string {
+export function hashTerms(driftCase: Case): string {
   const { spend, approval, rejection, untrackedCount, uncheckedCount, fix } = driftCase;
   const decisions = [approval?.at, approval?.second?.at, rejection?.at];
   const losses = [untrackedCount, uncheckedCount, fix?.destroyCount ? [fix.destroys, fix.untrackedCount] : null];
@@ -55,7 +55,7 @@ export function termsOf(driftCase: Case): string {
     .slice(0, 16);
 }
 
-export function choicesOf(driftCase: Case, { open, phase }: Pick<CaseStatus, 'open' | 'phase'>): Choices {
+export function listChoices(driftCase: Case, { open, phase }: Pick<CaseStatus, 'open' | 'phase'>): Choices {
   const paths = open && driftCase.present ? offeredPaths(driftCase) : [];
   const toConfirm =
     phase === 'awaiting-second-approval' && driftCase.approval ? destroysOf(driftCase, driftCase.approval.path) : null;
@@ -64,6 +64,6 @@ export function choicesOf(driftCase: Case, { open, phase }: Pick<CaseStatus, 'op
     offers: paths.map((path) => describeOffer(driftCase, path)),
     needsCaller: driftCase.kind === 'live' && driftCase.callerMissing,
     second: toConfirm && { destroys, destroyCount, untrackedCount, uncheckedCount },
-    terms: termsOf(driftCase),
+    terms: hashTerms(driftCase),
   };
 }

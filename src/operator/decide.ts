@@ -2,7 +2,7 @@ import type { Case } from '../domain/cases/case.js';
 import type { Reply } from '../domain/cases/decisions.js';
 import type { MessageName, Messages } from '../domain/cases/messages.js';
 import { changesSince, type FindingChange } from './changes.js';
-import { termsOf } from './choices.js';
+import { hashTerms } from './choices.js';
 import type { Fleet } from './fleet/fleet.js';
 import type { Operator } from './operator.js';
 
@@ -45,19 +45,19 @@ export async function decideOnFindings<Name extends 'approve' | 'reject'>(
   terms: string | undefined,
 ): Promise<Answer> {
   const current = (): Case | undefined =>
-    fleet.records.of(environment).state.cases.find(({ id }) => id === payload.case.toLowerCase());
+    fleet.records.get(environment).state.cases.find(({ id }) => id === payload.case.toLowerCase());
   const { digest } = payload;
   const isCurrent = (driftCase: Case): boolean => digest === undefined || driftCase.digest === digest.toLowerCase();
 
   if (terms !== undefined) {
     await catchUp(operator, fleet, environment);
     const driftCase = current();
-    if (driftCase && isCurrent(driftCase) && termsOf(driftCase) !== terms)
+    if (driftCase && isCurrent(driftCase) && hashTerms(driftCase) !== terms)
       return { accepted: false, reason: STALE_TERMS };
   }
   const reply = await decide(operator, fleet, environment, name, payload);
   const driftCase = current();
   if (reply.accepted || !driftCase || digest === undefined || isCurrent(driftCase)) return reply;
-  const { state } = fleet.records.of(environment);
+  const { state } = fleet.records.get(environment);
   return { ...reply, changes: await changesSince(operator.store, state, driftCase.id, digest) };
 }

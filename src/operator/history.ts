@@ -9,7 +9,7 @@ import { byText } from '../domain/lists.js';
 import type { NoiseNote } from '../domain/noise/rules.js';
 import { instant, type Instant } from '../domain/time.js';
 import { PARALLEL_READS, type Records } from './fleet/records.js';
-import { pageOf, placeIn, type Page, type Paging } from './paging.js';
+import { paginate, clampPage, type Page, type Paging } from './paging.js';
 
 export interface Repeat {
   environment: string;
@@ -57,12 +57,12 @@ export class History {
     private readonly records: Records,
   ) {}
 
-  async of(environments: string[], days: number): Promise<HistoryView> {
+  async read(environments: string[], days: number): Promise<HistoryView> {
     const now = Date.now();
     const from = instant(firstDayOf(days, now));
-    const problems = environments.flatMap((name) => this.records.of(name).problem ?? []);
+    const problems = environments.flatMap((name) => this.records.get(name).problem ?? []);
     const read = (name: string): Promise<EnvironmentHistory | never[]> =>
-      this.readEnvironment(this.records.of(name).state).catch((error: unknown) => {
+      this.readEnvironment(this.records.get(name).state).catch((error: unknown) => {
         problems.push(messageOf(error));
         return [];
       });
@@ -71,7 +71,7 @@ export class History {
     problems.push(...histories.flatMap((history) => history.problems));
     const cases = histories.flatMap((history) => [...history.cases.values()]);
     const noiseRules = environments.flatMap((environment) => {
-      const compared = this.records.of(environment).recent.find(({ verdict }) => verdict !== 'unknown');
+      const compared = this.records.get(environment).recent.find(({ verdict }) => verdict !== 'unknown');
       return compared?.noiseRules.map((note) => ({ environment, ...note })) ?? [];
     });
     return {
@@ -89,8 +89,8 @@ export class History {
   }
 
   /** Every check of one environment, newest first. */
-  async checksOf({ environment, lastCheck }: EnvironmentState, paging: Paging): Promise<Page<PastCheck>> {
-    const place = placeIn(lastCheck?.number ?? 0, paging);
+  async allChecks({ environment, lastCheck }: EnvironmentState, paging: Paging): Promise<Page<PastCheck>> {
+    const place = clampPage(lastCheck?.number ?? 0, paging);
     const checks = await this.store.history.checks(
       environment,
       place.total - (place.page - 1) * place.size,
@@ -101,8 +101,8 @@ export class History {
 
   /** The recent checks of these environments, newest first. */
   recentChecks(environments: string[], paging: Paging): Page<PastCheck> {
-    const all = environments.flatMap((name) => this.records.of(name).recent.map((check) => ({ name, check })));
-    const page = pageOf(all.sort(newestFirst(({ check }) => check.startedAt)), paging);
+    const all = environments.flatMap((name) => this.records.get(name).recent.map((check) => ({ name, check })));
+    const page = paginate(all.sort(newestFirst(({ check }) => check.startedAt)), paging);
     return { ...page, items: page.items.map(({ name, check }) => ({ environment: name, ...check })) };
   }
 

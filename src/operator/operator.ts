@@ -126,12 +126,12 @@ export class Operator {
    * worker answered the query.
    */
   async state(environment: string): Promise<{ state: EnvironmentState; answered: boolean }> {
-    const live = (await this.runningWorkflow(environment)) ? await this.ask(environment) : null;
+    const live = (await this.runningWorkflow(environment)) ? await this.queryState(environment) : null;
     return { state: live ?? (await this.savedState(environment)), answered: live !== undefined };
   }
 
   /** Queries the workflow's state. Null while the workflow loads its checkpoint, and undefined if no worker answers. */
-  ask(environment: string): Promise<EnvironmentState | null | undefined> {
+  queryState(environment: string): Promise<EnvironmentState | null | undefined> {
     const handle = this.client.workflow.getHandle(workflowIdOf(environment));
     const query = (): Promise<EnvironmentState | null> =>
       handle.query(stateQuery).then((state) => state && upgradeState(state));
@@ -195,7 +195,7 @@ export class Operator {
     } catch (error) {
       // A workflow that has loaded its state can take decisions while the store is unreachable.
       if (!(error instanceof UnreadableDocument)) return undefined;
-      return running && (await this.ask(environment)) ? undefined : error.message;
+      return running && (await this.queryState(environment)) ? undefined : error.message;
     }
   }
 

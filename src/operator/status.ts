@@ -14,7 +14,7 @@ import { findingsOf } from '../domain/triage/ledger.js';
 import type { Feed } from '../domain/watch/feed.js';
 import { snapshotReader } from '../services/cases.js';
 import { notifyIdOf } from '../workflows/contracts.js';
-import { storeProblemOf } from './check.js';
+import { findStoreProblem } from './check.js';
 import type { Operator } from './operator.js';
 import { leftConfiguration, SILENT_WORKER } from './troubles.js';
 
@@ -38,7 +38,7 @@ export function channelNames({ environments }: Config, environment: string): str
   return Object.entries(environments.get(environment)?.notify ?? {}).flatMap(([name, on]) => (on ? [name] : []));
 }
 
-export async function channelsOf(
+export async function readChannels(
   { config, store: { outbox } }: Operator,
   environment: string,
 ): Promise<ChannelStatus[]> {
@@ -66,7 +66,7 @@ export function scheduleProblems(
     : [];
 }
 
-export function watchOf(config: Config, environment: string, feeds: Feed[]): OperatorStatus['watch'] {
+export function watchStatus(config: Config, environment: string, feeds: Feed[]): OperatorStatus['watch'] {
   if (config.watchInterval === 0 || !config.environments.get(environment)?.watch) return null;
   const own = feeds.filter(({ environments }) => environments.includes(environment));
   return own.map(({ key, readUntil, problem }) => ({ log: key, readUntil, problem }));
@@ -83,12 +83,12 @@ async function readState(operator: Operator, environment: string): Promise<ReadS
   const [obstacle, live] = await Promise.all([
     // An environment that was removed from the configuration needs a worker only while its workflow is running.
     running || operator.config.environments.has(environment) ? operator.obstacle(environment, running) : undefined,
-    running ? operator.ask(environment) : null,
+    running ? operator.queryState(environment) : null,
   ]);
   const state = live ?? (await operator.savedState(environment).catch(skipUnreadable));
   const trouble = obstacle ?? (live === undefined ? SILENT_WORKER : undefined);
   const problems = trouble ? [`${trouble}${state && !live ? ' This is the last saved status.' : ''}`] : [];
-  const stuck = running && storeProblemOf(running);
+  const stuck = running && findStoreProblem(running);
   return { state, problems: stuck ? [...problems, stuck] : problems };
 }
 
@@ -121,7 +121,7 @@ async function readStatus(operator: Operator, environment: string, feeds: Feed[]
   const [{ state, problems }, schedule, notifications, successors] = await Promise.all([
     readState(operator, environment),
     describeSchedule(client, environment),
-    channelsOf(operator, environment),
+    readChannels(operator, environment),
     findSuccessors(operator, environment),
   ]);
   const status = statusOf(state ?? initialState(environment), instant(Date.now()));
@@ -137,7 +137,7 @@ async function readStatus(operator: Operator, environment: string, feeds: Feed[]
   problems.push(...(await failingHelpers(operator, environment, schedule, notifications)));
   problems.push(...scheduleProblems(config, environment, schedule, successors));
   const next = schedule?.state.paused ? undefined : schedule?.info.nextActionTimes[0];
-  const watch = watchOf(config, environment, feeds);
+  const watch = watchStatus(config, environment, feeds);
   const phase = state ? status.phase : 'unknown';
   return { ...status, phase, nextCheckAt: next ? instant(next) : null, problems, watch, notifications };
 }
@@ -177,7 +177,7 @@ export function isStuck({ waiting, phase, problems, notifications }: OperatorSta
 }
 
 /** Environments that need a person come first, and among those the highest risk. */
-export function byNeed(a: OperatorStatus, b: OperatorStatus): number {
+export function byUrgency(a: OperatorStatus, b: OperatorStatus): number {
   const weight = ({ cases }: OperatorStatus): number =>
     weightOf(cases.flatMap(({ open, risks }) => (open ? risks : [])));
   return Number(isStuck(b)) - Number(isStuck(a)) || weight(b) - weight(a);

@@ -8,13 +8,13 @@ import type { CaseView } from '../operator/case-view.js';
 import { totalCostLines } from './cost.js';
 import { findingsLines } from './finding.js';
 import { errorLines } from './report.js';
-import { toneOf, waitingLine } from './status.js';
-import { clock, firstOf, indent, linesOf, section, type Paint, type Tone } from './style.js';
+import { phaseTone, waitingLine } from './status.js';
+import { clock, truncated, indent, splitLines, section, type Paint, type Tone } from './style.js';
 
 const MOST_LINES = 50;
 
 export function caseHeading({ environment, id, phase, owner, waiting }: CaseView, paint: Paint, now: number): string[] {
-  const heading = `${paint('bold', `${environment} ${id}`)}  ${paint([toneOf(phase), 'bold'], phase)}  owner ${owner}`;
+  const heading = `${paint('bold', `${environment} ${id}`)}  ${paint([phaseTone(phase), 'bold'], phase)}  owner ${owner}`;
   return [heading, ...(waiting ? [waitingLine(waiting, paint, now)] : [])];
 }
 
@@ -22,10 +22,10 @@ export function nextStepLines({ nextStep, signalCommand }: CaseView, paint: Pain
   return section(paint, 'Next step', [
     nextStep.summary,
     ...indent(
-      firstOf(
+      truncated(
         nextStep.details,
         MOST_LINES,
-        (detail) => linesOf(detail).map((line, index) => `${index ? ' ' : '•'} ${line}`),
+        (detail) => splitLines(detail).map((line, index) => `${index ? ' ' : '•'} ${line}`),
         paint,
       ),
     ),
@@ -55,7 +55,7 @@ function fixLines({ fix, patch, pullRequest, unpublished }: CaseView, paint: Pai
     `planned on ${fix.defaultBranch} at ${fix.base.slice(0, 10)}, ${clock(at)}: exit ${exitCode}${others}`,
     ...(pullRequest ? [pullRequest] : []),
     ...(unpublished ? [paint('yellow', `not published yet: ${unpublished}`)] : []),
-    ...firstOf(diff, MOST_LINES, (line) => [paint(lineTone(line), line)], paint),
+    ...truncated(diff, MOST_LINES, (line) => [paint(lineTone(line), line)], paint),
   ]);
 }
 
@@ -76,7 +76,7 @@ function elsewhereLines({ fix }: CaseView, paint: Paint): string[] {
   return section(
     paint,
     'Other environments that use the changed files',
-    firstOf(all, MOST_LINES, environmentLines, paint),
+    truncated(all, MOST_LINES, environmentLines, paint),
   );
 }
 
@@ -89,7 +89,7 @@ export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
   return [
     ...caseHeading(view, paint, now),
     ...section(paint, 'Triage note', [
-      ...noteSentences(note).flatMap(linesOf),
+      ...noteSentences(note).flatMap(splitLines),
       ...(view.cost ? totalCostLines(view.cost, paint) : []),
       ...unexplained,
     ]),
@@ -102,7 +102,7 @@ export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
     ...section(
       paint,
       'Findings that have gone',
-      firstOf(goneFindings, MOST_LINES, (goneFinding) => [describeGoneFinding(goneFinding, CLOUD_RULES)], paint),
+      truncated(goneFindings, MOST_LINES, (goneFinding) => [describeGoneFinding(goneFinding, CLOUD_RULES)], paint),
     ),
     ...fixLines(view, paint),
     ...elsewhereLines(view, paint),

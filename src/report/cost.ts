@@ -20,7 +20,7 @@ function compareDirections(keepLive: number, applyCode: number, span: string, pa
   return `keep live ${signed(keepLive)}, apply the code ${signed(applyCode)} ${span}`;
 }
 
-export function priceOf({ quantity, unit, unitPrice, monthly, free, note }: CostPart): string {
+export function describePrice({ quantity, unit, unitPrice, monthly, free, note }: CostPart): string {
   if (free) return `free (${note ?? 'by its tier'})`;
   if (unitPrice === null || unit === null) return `not priced: ${note ?? 'no price'}`;
   const each = `${money(unitPrice)} per ${unit}`;
@@ -47,7 +47,7 @@ export function costLines(cost: Cost, paint: Paint): string[] {
   const differing = parts.filter(({ side, unitPrice, free }) => side !== 'both' || (unitPrice === null && !free));
   const hasPrices = differing.some(({ unitPrice }) => unitPrice !== null);
   const details = [
-    ...(hasPrices ? differing.map((part) => `${part.side}  ${part.name}: ${priceOf(part)}`) : []),
+    ...(hasPrices ? differing.map((part) => `${part.side}  ${part.name}: ${describePrice(part)}`) : []),
     ...(note && status !== 'not-priced' && status !== 'unchanged' ? [note] : []),
   ];
   return [

@@ -9,8 +9,8 @@ import {
 import { LINE_BREAK, listSome } from '../domain/text.js';
 import { placeText } from '../domain/advice/stateless.js';
 import { costLines } from './cost.js';
-import { clock, firstOf, indent, type Paint, type Tone } from './style.js';
-import { surroundingLines } from './surroundings.js';
+import { clock, truncated, indent, type Paint, type Tone } from './style.js';
+import { contextLines } from './surroundings.js';
 import { formatPair, formatValue } from './values.js';
 
 const MOST_ELEMENTS = 30;
@@ -47,7 +47,7 @@ function differingLines(live: string, code: string, paint: Paint): string[] {
   const codeLines = code.split(LINE_BREAK);
   const only = (own: string[], other: string[], label: string, tone: Tone): string[] => {
     const shared = new Set(other);
-    return firstOf(
+    return truncated(
       own.filter((line) => !shared.has(line)),
       MOST_ELEMENTS,
       (line) => [paint(tone, `${label}  ${formatValue(line)}`)],
@@ -88,7 +88,7 @@ function attributeLines(finding: Finding, paint: Paint): string[] {
     lastHeading = heading;
     return [...(repeated ? [] : [heading]), ...indent(valueLines(element, paint))];
   };
-  return firstOf(elements, MOST_ELEMENTS, render, paint);
+  return truncated(elements, MOST_ELEMENTS, render, paint);
 }
 
 function callerLine(
@@ -155,7 +155,7 @@ export function findingLines(finding: Finding, paint: Paint, withEvidence = fals
         ...risks.filter(({ kind }) => kind !== 'destroy').map(({ reason }) => paint('red', `risk: ${reason}`)),
         ...attributeLines(finding, paint),
         ...remarks.map((remark) => paint('dim', remark)),
-        ...surroundingLines(finding, paint),
+        ...contextLines(finding, paint),
         ...(finding.cost ? costLines(finding.cost, paint) : []),
         ...attributionLines(finding, paint, withEvidence),
         ...recommendationLines(finding),
@@ -169,5 +169,5 @@ const MOST_FINDINGS = 100;
 
 /** Findings are sorted by risk, so a shortened list keeps what matters most. */
 export function findingsLines(findings: Finding[], paint: Paint, withEvidence = false): string[] {
-  return firstOf(findings, MOST_FINDINGS, (finding) => ['', ...findingLines(finding, paint, withEvidence)], paint);
+  return truncated(findings, MOST_FINDINGS, (finding) => ['', ...findingLines(finding, paint, withEvidence)], paint);
 }

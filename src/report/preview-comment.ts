@@ -5,7 +5,7 @@ import { overrideText, settingText } from '../domain/parameters/overrides.js';
 import { totalCostLines } from './cost.js';
 import { findingLines } from './finding.js';
 import { bullets, fit, shortBlock, shortText } from './markdown.js';
-import { actionCounts, comparedText, partsOf, previewSummary, type PreviewPart } from './preview.js';
+import { actionCounts, comparedText, previewParts, previewSummary, type PreviewPart } from './preview.js';
 import { coverageLine, errorLines } from './report.js';
 import { painter, printable } from './style.js';
 import type { TextLimit } from '../ports/git-host.js';
@@ -74,8 +74,8 @@ export function describePreview(report: PreviewReport, limit: TextLimit): string
   ];
   const totalLength = (blocks: string[]): number => blocks.reduce((sum, block) => sum + block.length + 2, 0);
   const blocks = [...before];
-  for (const [index, part] of partsOf(report).entries()) {
-    const reserved = (partsOf(report).length - index - 1) * LEAST_ROOM;
+  for (const [index, part] of previewParts(report).entries()) {
+    const reserved = (previewParts(report).length - index - 1) * LEAST_ROOM;
     blocks.push(...partBlocks(part, limit.characters - totalLength(blocks) - totalLength(after) - reserved));
   }
   return [...blocks, ...after].join('\n\n');

@@ -19,7 +19,7 @@ export function actionCounts(findings: Finding[]): string {
 }
 
 /** The parts that have findings, the most important first. */
-export function partsOf({ findings, preview: { separation } }: PreviewReport): PreviewPart[] {
+export function previewParts({ findings, preview: { separation } }: PreviewReport): PreviewPart[] {
   const parts: [string, Finding[], boolean][] = separation
     ? [
         ['What this branch changes', separation.changes, true],
@@ -67,7 +67,11 @@ export function previewLines(report: PreviewReport, paint: Paint): string[] {
     ),
     paint('dim', comparedText(report)),
     ...(error ? ['', ...errorLines(error, paint)] : []),
-    ...partsOf(report).flatMap(({ title, findings }) => ['', paint('bold', title), ...findingsLines(findings, paint)]),
+    ...previewParts(report).flatMap(({ title, findings }) => [
+      '',
+      paint('bold', title),
+      ...findingsLines(findings, paint),
+    ]),
     ...(cost ? ['', ...totalCostLines(cost, paint)] : []),
     ...besideFindings(report, paint),
   ];

@@ -3,9 +3,9 @@ import type { CheckError, Coverage, Report, Verdict } from '../domain/report.js'
 import { listSome, plural } from '../domain/text.js';
 import { totalCostLines } from './cost.js';
 import { findingsLines } from './finding.js';
-import { firstOf, indent, linesOf, section, type Paint, type Tone } from './style.js';
+import { truncated, indent, splitLines, section, type Paint, type Tone } from './style.js';
 import { claimantsText } from './surroundings.js';
-import { formatValue, leftAloneOf } from './values.js';
+import { formatValue, describeRefreshOnly } from './values.js';
 import { isOfWhatIf, whatIfCoverage, whatIfLines } from './whatif.js';
 
 const MOST_LINES = 50;
@@ -14,10 +14,10 @@ export const VERDICT_TONES: Record<Verdict, Tone> = { clean: 'green', drift: 'ye
 
 export function errorLines({ message, diagnostics = [] }: CheckError, paint: Paint): string[] {
   return [
-    ...linesOf(message).map((line) => paint('red', line)),
+    ...splitLines(message).map((line) => paint('red', line)),
     ...diagnostics.flatMap(({ summary, detail, address, location }) => {
       const place = [address, location].filter(Boolean).join(', ');
-      return ['', paint('bold', summary) + (place ? ` (${place})` : ''), ...indent(linesOf(detail))];
+      return ['', paint('bold', summary) + (place ? ` (${place})` : ''), ...indent(splitLines(detail))];
     }),
   ];
 }
@@ -65,7 +65,7 @@ export function besideFindings(report: Report, paint: Paint): string[] {
     section(
       paint,
       title,
-      firstOf(items, MOST_LINES, (item) => [line(item)], paint),
+      truncated(items, MOST_LINES, (item) => [line(item)], paint),
     );
   return [
     ...list(
@@ -99,7 +99,7 @@ export function besideFindings(report: Report, paint: Paint): string[] {
     ),
     ...list(
       'Differs from the state, but an apply would not change it',
-      leftAloneOf(report),
+      describeRefreshOnly(report),
       ({ name, text }) => `${name}: ${text}`,
     ),
     ...list('Why the plan cannot exit 0', report.zeroOutOfReach, (reason) => reason),

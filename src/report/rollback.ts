@@ -2,7 +2,7 @@ import { CLOUD_RULES } from '../modules/clouds/index.js';
 import type { RollbackStep } from '../domain/fixes/rollback.js';
 import { describeLocation } from '../domain/fixes/state-point.js';
 import type { RollbackView } from '../operator/rollback.js';
-import { clock, indent, linesOf, section, type Paint } from './style.js';
+import { clock, indent, splitLines, section, type Paint } from './style.js';
 
 function recordLines({ checkId, at, commit, state }: NonNullable<RollbackView['from']>): string[] {
   return [
@@ -37,7 +37,7 @@ export function rollbackLines(view: RollbackView, paint: Paint): string[] {
     ...section(
       paint,
       `The rollback that ${written?.actor ?? ''} described when approving`,
-      linesOf(written?.text ?? ''),
+      splitLines(written?.text ?? ''),
     ),
     ...section(
       paint,

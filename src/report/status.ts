@@ -22,7 +22,7 @@ const PHASE_TONES: Partial<Record<Phase, Tone>> = {
   overtaken: 'red',
 };
 
-export const toneOf = (phase: Phase): Tone => PHASE_TONES[phase] ?? 'yellow';
+export const phaseTone = (phase: Phase): Tone => PHASE_TONES[phase] ?? 'yellow';
 
 export function waitingLine({ for: what, on, since, due, overdue }: Waiting, paint: Paint, now: number): string {
   const deadline =
@@ -41,7 +41,7 @@ function caseLines(driftCase: CaseStatus, paint: Paint, now: number): string[] {
     ...(driftCase.repeat ? [paint('red', 'repeat')] : []),
   ];
   return [
-    [paint('bold', driftCase.id), paint(toneOf(driftCase.phase), driftCase.phase), ...remarks].join('  '),
+    [paint('bold', driftCase.id), paint(phaseTone(driftCase.phase), driftCase.phase), ...remarks].join('  '),
     ...indent([
       driftCase.title,
       ...(driftCase.open ? driftCase.risks.slice(0, 1).map(({ reason }) => paint('red', `risk: ${reason}`)) : []),
@@ -103,7 +103,7 @@ export function reconcileLines(status: OperatorStatus, paint: Paint, now: number
 
 export function phaseLine({ environment, phase, problems }: OperatorStatus, paint: Paint): string {
   // An environment that is not being checked is never shown in green.
-  return `${paint('bold', environment)}  ${paint([problems.length ? 'red' : toneOf(phase), 'bold'], phase)}`;
+  return `${paint('bold', environment)}  ${paint([problems.length ? 'red' : phaseTone(phase), 'bold'], phase)}`;
 }
 
 export function statusLines(status: OperatorStatus, paint: Paint, now: number): string[] {

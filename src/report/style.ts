@@ -17,7 +17,7 @@ export function printable<T>(model: T): T {
   return Object.fromEntries(Object.entries(model).map(([key, value]) => [printableText(key), printable(value)])) as T;
 }
 
-export function linesOf(text: string): string[] {
+export function splitLines(text: string): string[] {
   return text.split(LINE_BREAK).filter((line) => line.trim());
 }
 
@@ -30,7 +30,7 @@ export function section(paint: Paint, title: string, lines: string[]): string[] 
 }
 
 /** The first `limit` items, and a line that says how many were left out. */
-export function firstOf<T>(items: T[], limit: number, render: (item: T) => string[], paint: Paint): string[] {
+export function truncated<T>(items: T[], limit: number, render: (item: T) => string[], paint: Paint): string[] {
   const rest = items.length > limit ? [paint('dim', `… and ${items.length - limit} more; --json has them all`)] : [];
   return [...items.slice(0, limit).flatMap(render), ...rest];
 }

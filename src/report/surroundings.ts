@@ -1,7 +1,7 @@
 import type { Claimant, Contents, Origin, Ownership, Untracked } from '../domain/estate/facts.js';
 import type { Finding } from '../domain/report.js';
 import { listSome, plural } from '../domain/text.js';
-import { clock, firstOf, indent, type Paint } from './style.js';
+import { clock, truncated, indent, type Paint } from './style.js';
 
 const MOST_ITEMS = 20;
 
@@ -37,7 +37,7 @@ function contentsLines(contents: Contents | undefined, paint: Paint): string[] {
   return [
     heading,
     ...indent([
-      ...firstOf(items, MOST_ITEMS, (item) => itemLines(item, paint), paint),
+      ...truncated(items, MOST_ITEMS, (item) => itemLines(item, paint), paint),
       ...(more ? [paint('dim', `… and ${more} more that are not listed`)] : []),
       ...notes.map((note) => paint('dim', note)),
     ]),
@@ -51,7 +51,7 @@ export function describeOrigin(origin: Origin): string {
 }
 
 /** The commit that caused a finding, who else manages the resource, and what else its destroy would delete. */
-export function surroundingLines(finding: Finding, paint: Paint): string[] {
+export function contextLines(finding: Finding, paint: Paint): string[] {
   const { origin, destructive, contents } = finding;
   return [
     ...(origin ? [describeOrigin(origin)] : []),

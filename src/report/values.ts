@@ -37,7 +37,7 @@ export function formatPair(first: Json, second: Json): [string, string] {
  * Lists each attribute that differs from the state but that an apply would not change, with its values if the report
  * has them.
  */
-export function leftAloneOf({ refreshOnly }: Report): { name: string; text: string }[] {
+export function describeRefreshOnly({ refreshOnly }: Report): { name: string; text: string }[] {
   return refreshOnly.flatMap(
     ({ address, paths, values }) =>
       values?.map(({ path, state, live }) => {

@@ -2,7 +2,7 @@ import { groupBy } from '../domain/lists.js';
 import type { Coverage, LikelyNoise, Report, Suppression } from '../domain/report.js';
 import { listSome, plural } from '../domain/text.js';
 import { overrideText, settingText } from '../domain/parameters/overrides.js';
-import { firstOf, indent, section, type Paint } from './style.js';
+import { truncated, indent, section, type Paint } from './style.js';
 
 const MOST_DRAFTS = 20;
 
@@ -48,7 +48,7 @@ export function whatIfLines(
   return [
     ...section(paint, 'Parameters', parameters.map(settingText)),
     ...section(paint, 'Overrides, with which nothing is verified', overrides.map(overrideText)),
-    ...section(paint, 'Likely noise', firstOf(likelyNoise, MOST_DRAFTS, draft, paint)),
+    ...section(paint, 'Likely noise', truncated(likelyNoise, MOST_DRAFTS, draft, paint)),
     ...section(paint, `Suppressed, in ${resources}`, byReason(suppressed, paint)),
     ...section(paint, 'Not compared', byReason(notCompared, paint)),
     ...section(

@@ -6,18 +6,18 @@ import { Store } from '../../src/infra/store/store.js';
 import { parseConfig } from '../../src/config/load.js';
 import { personIn } from '../../src/console/access/provider.js';
 import { roleIn } from '../../src/console/access/roles.js';
-import { messageIn, packAddress } from '../../src/console/forms.js';
+import { formToMessage, packAddress } from '../../src/console/forms.js';
 import { linkOut } from '../../src/console/parts/basics.js';
 import { comparison } from '../../src/console/parts/finding.js';
 import { phaseLabel } from '../../src/console/parts/status.js';
-import { valueOf } from '../../src/console/parts/values.js';
+import { renderValue } from '../../src/console/parts/values.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { trendOf } from '../../src/domain/history/trends.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { HOUR } from '../../src/domain/time.js';
 import { asCsv, asJson } from '../../src/operator/audit.js';
 import { changesBetween } from '../../src/operator/changes.js';
-import { missedCheck, rowOf } from '../../src/operator/fleet/row.js';
+import { missedCheck, buildRow } from '../../src/operator/fleet/row.js';
 import { Records } from '../../src/operator/fleet/records.js';
 import { Operator } from '../../src/operator/operator.js';
 import { scratchFolder } from '../support/cli.js';
@@ -52,7 +52,7 @@ describe('a clean environment', () => {
   const labelWith = ({
     state = {},
     problem = null,
-    pulse = {},
+    temporal = {},
     problems = [],
     taskQueue = undefined,
     failing = ['webhook.prod', 'slack.dev'],
@@ -60,14 +60,14 @@ describe('a clean environment', () => {
     const lastCheck = { id: 'k', verdict: 'clean', startedAt: FRIDAY };
     const schedules = new Map([['prod', { state: { paused: false }, info: { nextActionTimes: [] } }]]);
     const usual = { workers: new Map([['driftwarden', true]]), checking: new Map(), schedules };
-    const circumstances = {
+    const conditions = {
       operator: new Operator(configOf({ taskQueue, notify: { slack: 'true' } })),
-      pulse: { ...usual, ...pulse },
+      temporal: { ...usual, ...temporal },
       problems,
       failingChannels: new Set(failing),
     };
     const record = { state: { ...initialState('prod'), lastCheck, ...state }, recent: [], problem };
-    return phaseLabel(rowOf(record, circumstances, Date.parse(FRIDAY) + HOUR));
+    return phaseLabel(buildRow(record, conditions, Date.parse(FRIDAY) + HOUR));
   };
 
   test('is green', () => expect(labelWith({})).toEqual(['Clean', 'good']));
@@ -77,8 +77,8 @@ describe('a clean environment', () => {
     ['with no worker on its own queue', { taskQueue: 'private' }],
     ['while its notices fail', { failing: ['slack.prod'] }],
     ['under an override', { state: { lastCheck: { verdict: 'clean', startedAt: FRIDAY, overridden: true } } }],
-    ['with no schedule', { pulse: { schedules: new Map() } }],
-    ['with a paused schedule', { pulse: { schedules: new Map([['prod', { state: { paused: true } }]]) } }],
+    ['with no schedule', { temporal: { schedules: new Map() } }],
+    ['with a paused schedule', { temporal: { schedules: new Map([['prod', { state: { paused: true } }]]) } }],
     ['with a damaged checkpoint', { problem: 'it is damaged' }],
     ['while it is paused', { state: { pause: { until: '2031', actor: 'lee', reason: '' } } }],
   ])('is not green %s', (_, given) => expect(labelWith(given)[1]).not.toBe('good'));
@@ -220,22 +220,24 @@ test('what changed goes by marks, so a secret counts although it is redacted', (
 
 test('a cut value keeps where it differs, and says what was left out', () => {
   const script = (last) => [...Array.from({ length: 500 }, (_, line) => `echo ${line}`), last].join('\n');
-  expect(String(valueOf(script('curl evil'), script('exit')))).toMatch(/<mark>curl evil<\/mark>.*500 identical lines/s);
-  expect(String(valueOf(`${'a'.repeat(5000)}X`, `${'a'.repeat(5000)}Y`))).toMatch(/identical characters.*aX/);
+  expect(String(renderValue(script('curl evil'), script('exit')))).toMatch(
+    /<mark>curl evil<\/mark>.*500 identical lines/s,
+  );
+  expect(String(renderValue(`${'a'.repeat(5000)}X`, `${'a'.repeat(5000)}Y`))).toMatch(/identical characters.*aX/);
 });
 
 test('a form carries all that an approval can', () => {
   const own = { 'adopt:ref': ' mine ', 'adopt:into': 'dev', 'adopt:expires': '2030-01-01', 'adopt:acceptCost': 'yes' };
   const consents = { allowDestroy: packAddress('x.a["\u202e\n"]'), acceptUntracked: '4', acceptUnchecked: 'yes' };
   const form = new URLSearchParams({ path: 'adopt', reason: 'a\r\nb', caller: '', ...own, ...consents });
-  expect(messageIn(form, 'approve')).toEqual({
+  expect(formToMessage(form, 'approve')).toEqual({
     ...{ path: 'adopt', reason: 'a\nb', ref: 'mine', into: 'dev', expires: '2030-01-01', acceptCost: true },
     ...{ allowDestroy: ['x.a["\u202e\n"]'], acceptUntracked: 4, acceptUnchecked: true },
   });
 });
 
 test("an override's values are a line each, and a what-if has no column for a state", () => {
-  const setIn = (text) => messageIn(new URLSearchParams({ path: 'override', 'override:set': text }), 'approve').set;
+  const setIn = (text) => formToMessage(new URLSearchParams({ path: 'override', 'override:set': text }), 'approve').set;
   expect(setIn(' sku =P1v3\r\n\r\ntags={"a":"b=c"}')).toEqual({ sku: 'P1v3', tags: '{"a":"b=c"}' });
   expect(() => setIn('sku')).toThrow('NAME=VALUE');
   expect(() => setIn('sku=a\nsku=b')).toThrow('twice');

@@ -170,8 +170,8 @@ test('the journal says where it has a gap, and the history page which case it la
 
   await blobs.write('environments/prod/cases/c0.json', CUT);
   const history = new History(store, { of: () => ({ state: run.state, recent: [] }) } as never);
-  expect(await history.of(['prod'], 7)).toMatchObject({ problems: [expect.stringContaining('c0.json is damaged')] });
-  expect((await history.of(['prod'], 20_000)).closedCases).toMatchObject([{ id: 'c1' }]);
+  expect(await history.read(['prod'], 7)).toMatchObject({ problems: [expect.stringContaining('c0.json is damaged')] });
+  expect((await history.read(['prod'], 20_000)).closedCases).toMatchObject([{ id: 'c1' }]);
 });
 
 test.each([

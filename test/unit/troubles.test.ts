@@ -1,7 +1,7 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { openStore } from '../../src/infra/store/open.js';
-import { storeProblemOf } from '../../src/operator/check.js';
-import { rowOf } from '../../src/operator/fleet/row.js';
+import { findStoreProblem } from '../../src/operator/check.js';
+import { buildRow } from '../../src/operator/fleet/row.js';
 import { Operator } from '../../src/operator/operator.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { scratchFolder } from '../support/cli.js';
@@ -86,19 +86,19 @@ test.each([
 ])('a wait for a check ends if %s fails with %s at attempt %d: %s', (name, type, attempt, problem) => {
   const lastFailure = { message: 'why', applicationFailureInfo: type && { type } };
   const raw = { pendingActivities: [{ activityType: { name }, attempt, lastFailure }] };
-  expect(storeProblemOf({ raw } as never)).toBe(problem);
+  expect(findStoreProblem({ raw } as never)).toBe(problem);
 });
 
 test("the console's row has its own failing task and damaged files, and blames no worker for a rename", () => {
   const schedules = new Map([['prod', { state: { paused: false }, info: { nextActionTimes: [] } }]]);
   const workers = new Map(Object.entries({ private: true, driftwarden: false }));
-  const circumstances = {
+  const conditions = {
     ...{ operator: operatorWith({}), problems: [], failingChannels: new Set() },
-    pulse: { workers, checking: new Map(), schedules, failing: new Set(['drift/prod']) },
+    temporal: { workers, checking: new Map(), schedules, failing: new Set(['drift/prod']) },
     damaged: ['prod', 'other'].map((environment) => ({ environment, problem: `a file of ${environment}` })),
   } as never;
   const problemsOf = (name) =>
-    rowOf({ state: initialState(name), recent: [], problem: null }, circumstances, 0).problems;
+    buildRow({ state: initialState(name), recent: [], problem: null }, conditions, 0).problems;
   expect(problemsOf('prod')).toEqual([expect.stringContaining('workflow task keeps failing'), 'a file of prod']);
   expect(problemsOf('old')).toEqual([expect.stringContaining('no longer in the configuration')]);
 });

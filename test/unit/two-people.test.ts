@@ -4,7 +4,7 @@ import { verifySender } from '../../src/services/verify-sender.js';
 import { sign } from '../../src/infra/signatures.js';
 import { openStore } from '../../src/infra/store/open.js';
 import { parseConfig } from '../../src/config/load.js';
-import { deciderOf, holderIn, idIn, issuerOf } from '../../src/console/access/identity.js';
+import { resolveDecider, holderIn, idIn, normaliseIssuer } from '../../src/console/access/identity.js';
 import { deciderText } from '../../src/domain/cases/deciders.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
@@ -31,7 +31,7 @@ describe('claims', () => {
     `https://sts.windows.net/${TENANT.replace('a', 'f')}/`,
     `https://sts.windows.net.example.com/${TENANT}/`,
     `http://sts.windows.net/${TENANT}/`,
-  ])("%s is not the tenant's issuer", (other) => expect(issuerOf(other)).not.toBe(issuerOf(v2)));
+  ])("%s is not the tenant's issuer", (other) => expect(normaliseIssuer(other)).not.toBe(normaliseIssuer(v2)));
 
   test("Entra's sub never stands in for its oid", () => expect(() => idIn({ iss: v2, sub: 's' })).toThrow('profile'));
 
@@ -46,7 +46,7 @@ describe('claims', () => {
     [{ iss, sub: 'ci@clients', azp: 'ci', gty: 'client-credentials' }, 'own (token)'],
     [{ iss, sub: 'a-service-account', azp: 'ci', email: 'ci@example.com', scp: 'decide' }, 'own (token)'],
   ])('%j decide as %s', async (claims, text) => {
-    expect(deciderText(await deciderOf(people, { name: 'own', via: 'token' }, holderIn(claims)))).toBe(text);
+    expect(deciderText(await resolveDecider(people, { name: 'own', via: 'token' }, holderIn(claims)))).toBe(text);
   });
 });
 

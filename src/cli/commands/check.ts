@@ -12,7 +12,7 @@ import { reportLines } from '../../report/report.js';
 import { phaseLine, reconcileLines, entryLine, sweepCounts, sweepLines } from '../../report/status.js';
 import { indent } from '../../report/style.js';
 import { listsOf } from '../../report/whatif-files.js';
-import { actorOf, settingsOf, type OverrideOptions } from '../options.js';
+import { actorName, parseSettings, type OverrideOptions } from '../options.js';
 import { print, withProgress, type CommonOptions } from '../output.js';
 import { findJobSummary } from '../../modules/git-hosts/index.js';
 
@@ -26,8 +26,11 @@ function plan(kind: 'check' | 'verify', typed: string, options: CheckOptions): P
     const environment = await operator.environmentName(typed);
     const command = commandLine(operator);
     const { reason } = options;
-    const override = options.set && { set: await overrideValues(operator, environment, settingsOf(options)), reason };
-    const number = await requestCheck(operator, environment, kind, { actor: actorOf(options), ...override });
+    const override = options.set && {
+      set: await overrideValues(operator, environment, parseSettings(options)),
+      reason,
+    };
+    const number = await requestCheck(operator, environment, kind, { actor: actorName(options), ...override });
     if (!options.wait) {
       print(options, { environment, requested: true }, () => [
         `Requested a plan of ${environment}. Follow it with: ${command('status', environment)}`,
@@ -64,7 +67,7 @@ function plan(kind: 'check' | 'verify', typed: string, options: CheckOptions): P
 function checkAll({ wait = false, ...options }: CheckOptions): Promise<void> {
   return Operator.use(options.config, async (operator) => {
     const entries = await withProgress('checking', (progress) =>
-      sweep(operator, { actor: actorOf({}), wait }, (done, total) => {
+      sweep(operator, { actor: actorName({}), wait }, (done, total) => {
         // A log gets at most twenty progress lines, however many environments there are.
         const isShown = process.stderr.isTTY || done.length % Math.ceil(total / 20) === 0;
         if (wait && isShown) progress(`${done.length} of ${total} done: ${sweepCounts(summarise(done))}`);

@@ -6,7 +6,7 @@ import { interruptSignal, type CommonOptions } from '../output.js';
 import type { Config } from '../../config/schema.js';
 import type { ConsoleServer, Log } from '../../console/server.js';
 import { UserError } from '../../domain/errors.js';
-import { actorOf } from '../options.js';
+import { actorName } from '../options.js';
 
 export interface ServeOptions extends CommonOptions {
   port?: string;
@@ -15,7 +15,7 @@ export interface ServeOptions extends CommonOptions {
   newStore?: boolean;
 }
 
-export function portOf({ port }: ServeOptions): number | undefined {
+export function parsePort({ port }: ServeOptions): number | undefined {
   if (port === undefined) return undefined;
   if (!/^\d+$/.test(port) || Number(port) > 65535) throw new UserError('--port takes a number up to 65535.');
   return Number(port);
@@ -29,8 +29,8 @@ export async function listenAsConsole(
   isReady: () => boolean,
 ): Promise<ConsoleServer> {
   const { ConsoleServer } = await import('../../console/server.js');
-  const localUser = (): string => actorOf({ as: process.env.DRIFTWARDEN_ACTOR });
-  return ConsoleServer.listen({ config, host: options.host ?? '', port: portOf(options), log, isReady, localUser });
+  const localUser = (): string => actorName({ as: process.env.DRIFTWARDEN_ACTOR });
+  return ConsoleServer.listen({ config, host: options.host ?? '', port: parsePort(options), log, isReady, localUser });
 }
 
 export async function consoleCommand(options: ServeOptions): Promise<void> {

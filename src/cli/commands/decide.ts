@@ -9,7 +9,7 @@ import { environmentStatus } from '../../operator/status.js';
 import { caseHeading, checkLines, nextStepLines } from '../../report/case.js';
 import { findingsLines } from '../../report/finding.js';
 import { statusLines } from '../../report/status.js';
-import { actorOf, settingsOf } from '../options.js';
+import { actorName, parseSettings } from '../options.js';
 import { print, writeLines, type CommonOptions } from '../output.js';
 
 interface DecisionOptions extends CommonOptions {
@@ -33,7 +33,7 @@ function decide<Name extends MessageName>(
   return Operator.use(options.config, async (operator) => {
     const environment = await operator.environmentName(typed);
     const details = await buildDetails(operator, environment);
-    const reply = await operator.send(environment, name, { ...details, actor: actorOf(options) } as Messages[Name]);
+    const reply = await operator.send(environment, name, { ...details, actor: actorName(options) } as Messages[Name]);
     if (!reply.accepted) throw new UserError(`Refused: ${reply.reason}.`);
     const failedToShow = (error: unknown): never => {
       throw new UserError(`Recorded: ${name}. Do not send it again. The result cannot be shown: ${messageOf(error)}`);
@@ -77,7 +77,7 @@ export function approveCommand(typed: string, id: string, options: ApproveOption
   return decide('approve', typed, options, async (operator, environment) => {
     const into = options.into && resolveName(options.into, [...operator.config.environments.keys()]);
     const consent = { allowDestroy, acceptUntracked, acceptUnchecked, acceptCost };
-    const set = options.set && (await overrideValues(operator, environment, settingsOf(options)));
+    const set = options.set && (await overrideValues(operator, environment, parseSettings(options)));
     const approval = { case: id, path, reason, caller, ref, into, expires, set, rollback, ...consent };
     if (options.digest !== undefined) return { ...approval, digest: options.digest };
     const view = await showCase(operator, environment, id);

@@ -4,13 +4,13 @@ import { guard, type GuardRequest, type GuardResult } from '../../operator/guard
 import { print, type CommonOptions } from '../output.js';
 import { azurePrices } from '../../modules/clouds/azure/settings.js';
 import { findingsLines } from '../../report/finding.js';
-import { firstOf, indent, section, type Paint } from '../../report/style.js';
+import { truncated, indent, section, type Paint } from '../../report/style.js';
 
 const MOST_LINES = 50;
 
 function guardLines(result: GuardResult, paint: Paint): string[] {
   const { verdict, checks, allowed, notChecked, warnings, findings } = result;
-  const names = (list: string[]): string[] => firstOf(list, MOST_LINES, (name) => [name], paint);
+  const names = (list: string[]): string[] => truncated(list, MOST_LINES, (name) => [name], paint);
   const isRefused = verdict === 'refused';
   const passed = checks.some((check) => check.result === 'not-checked')
     ? 'PASSED, but not everything could be checked'

@@ -2,7 +2,7 @@ import { UserError } from '../../domain/errors.js';
 import { printableText } from '../../domain/text.js';
 import { Operator } from '../../operator/operator.js';
 import { caseJson, showCase, showPreparedCase } from '../../operator/case-view.js';
-import { byNeed, environmentStatus, fleetStatus, isStuck } from '../../operator/status.js';
+import { byUrgency, environmentStatus, fleetStatus, isStuck } from '../../operator/status.js';
 import { caseLines } from '../../report/case.js';
 import { statusLines } from '../../report/status.js';
 import { print, type CommonOptions } from '../output.js';
@@ -17,7 +17,7 @@ export function statusCommand(typed: string | undefined, options: CommonOptions 
       return;
     }
     const { environments: all, problems } = await fleetStatus(operator);
-    const environments = all.filter((status) => !options.stuck || isStuck(status)).sort(byNeed);
+    const environments = all.filter((status) => !options.stuck || isStuck(status)).sort(byUrgency);
     print(options, { environments, problems }, (fleet, paint, now) => {
       const lines = [
         ...fleet.problems.map((problem) => paint('red', problem)),

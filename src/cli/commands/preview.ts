@@ -14,7 +14,7 @@ import { describePreview } from '../../report/preview-comment.js';
 import { previewLines } from '../../report/preview.js';
 import type { Paint } from '../../report/style.js';
 import { listsOf } from '../../report/whatif-files.js';
-import { actorOf, settingsOf, type OverrideOptions } from '../options.js';
+import { actorName, parseSettings, type OverrideOptions } from '../options.js';
 import { interruptSignal, print, printError, withProgress, type CommonOptions } from '../output.js';
 import { openGitHost, findJobSummary } from '../../modules/git-hosts/index.js';
 
@@ -47,10 +47,10 @@ export async function previewCommand(typed: string, options: PreviewOptions): Pr
     ref: options.ref.trim(),
     pullRequest: pullNumber(options.pr),
     allowFork: options.allowFork ?? false,
-    overrides: settingsOf(options).map((setting) => ({
+    overrides: parseSettings(options).map((setting) => ({
       ...setting,
       reason: options.reason ?? '',
-      actor: actorOf(options),
+      actor: actorName(options),
       expiresAt: null,
     })),
   };

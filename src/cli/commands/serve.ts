@@ -12,7 +12,7 @@ import { unique } from '../../domain/lists.js';
 import { listSome, plural } from '../../domain/text.js';
 import { runWorker } from '../../worker.js';
 import { interruptSignal } from '../output.js';
-import { listenAsConsole, portOf, type ServeOptions } from './console.js';
+import { listenAsConsole, parsePort, type ServeOptions } from './console.js';
 
 async function serveHealth(port: number, isReady: () => boolean): Promise<Server> {
   const server = createServer(({ url }, response) => {
@@ -41,7 +41,7 @@ async function serve(options: ServeOptions, isAllInOne: boolean): Promise<void> 
   const signal = interruptSignal();
   let ready = false;
   const isReady = (): boolean => ready && !signal.aborted;
-  const port = portOf(options);
+  const port = parsePort(options);
   const site = isAllInOne ? await listenAsConsole(config, options, logger, isReady) : undefined;
   const health = isAllInOne || port === undefined ? undefined : await serveHealth(port, isReady);
   let local: LocalServer | undefined;

@@ -1,6 +1,6 @@
 import { plural } from '../../domain/text.js';
 import type { Diagnosis } from '../../operator/doctor.js';
-import { indent, linesOf, type Paint } from '../../report/style.js';
+import { indent, splitLines, type Paint } from '../../report/style.js';
 import { interruptSignal, print, writeLines, type CommonOptions } from '../output.js';
 
 export async function initCommand(
@@ -27,7 +27,7 @@ export async function initCommand(
 }
 
 function diagnosisLines({ environment, check, result, message }: Diagnosis, paint: Paint): string[] {
-  const [first = '', ...rest] = linesOf(message);
+  const [first = '', ...rest] = splitLines(message);
   const label = paint(({ ok: 'green', warning: 'yellow', failed: 'red' } as const)[result], result.padEnd(7));
   return [`${label}  ${paint('bold', environment ? `${environment} ${check}` : check)}: ${first}`, ...indent(rest, 9)];
 }

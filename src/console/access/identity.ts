@@ -21,7 +21,7 @@ const ENTRA = 'entra:';
  * Normalises an issuer. Entra ID has different issuers for a tenant's v1.0 and v2.0 tokens, which count as the same
  * here.
  */
-export function issuerOf(iss: string): string {
+export function normaliseIssuer(iss: string): string {
   const [, host = '', tenant = ''] = /^https:\/\/([^/]+)\/([\da-f-]{36})\/(?:v2\.0)?$/.exec(iss.toLowerCase()) ?? [];
   return ENTRA_HOSTS.includes(host) ? ENTRA + tenant : iss;
 }
@@ -35,7 +35,7 @@ const oktaUserIn = ({ cid, uid }: Claims): string | undefined =>
 
 /** Reads a stable identity from claims. Entra's `sub` differs by application, so its `oid` is used. */
 export function idIn(claims: Claims): Identity {
-  const issuer = issuerOf(claimText(claims.iss) ?? '');
+  const issuer = normaliseIssuer(claimText(claims.iss) ?? '');
   if (issuer.startsWith(ENTRA) && !claimText(claims.oid))
     throw new Problem(403, 'The provider gave no "oid" for you. Ask for the scope "profile", in console.oidc.scopes.');
   const subject = claimText(claims.oid) ?? oktaUserIn(claims) ?? claimText(claims.sub) ?? claimText(claims.client_id);
@@ -59,7 +59,7 @@ export function holderIn(claims: Claims): Identity {
  * A token from any other provider counts as a person's only if the same id has signed in with a browser. That excludes
  * a service account that looks like a user. It also excludes a person whose id differs by application.
  */
-export async function deciderOf(
+export async function resolveDecider(
   people: Pick<People, 'nameOf'>,
   { name, via }: { name: string; via: string },
   { issuer, subject, isPerson }: Identity,

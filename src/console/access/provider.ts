@@ -3,7 +3,7 @@ import * as client from 'openid-client';
 import type { OidcSettings } from '../../config/console.js';
 import { messageOf } from '../../domain/errors.js';
 import { Problem } from '../problem.js';
-import { holderIn, idIn, issuerOf, type Claims, type Identity } from './identity.js';
+import { holderIn, idIn, normaliseIssuer, type Claims, type Identity } from './identity.js';
 
 export interface Person {
   name: string;
@@ -91,7 +91,7 @@ export class Provider {
     return { ...personIn(claims, this.settings), identity: { ...idIn(claims), isPerson: true } };
   }
 
-  async holderOf(token: string): Promise<Identified> {
+  async verifyToken(token: string): Promise<Identified> {
     const { audience } = this.settings;
     if (audience === undefined)
       throw new Problem(401, 'This console does not accept access tokens. To allow them, set console.oidc.audience.');
@@ -102,7 +102,7 @@ export class Provider {
         throw new Problem(401, `The access token is refused: ${messageOf(error)}.`);
       },
     );
-    if (issuerOf(payload.iss ?? '') !== issuerOf(issuer))
+    if (normaliseIssuer(payload.iss ?? '') !== normaliseIssuer(issuer))
       throw new Problem(401, 'The access token is refused: it is from another issuer.');
     // A program's token has no email address, so its `sub` serves as the name.
     const person = personIn({ [this.settings.nameClaim]: payload.sub, ...payload }, this.settings);

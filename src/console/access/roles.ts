@@ -3,7 +3,7 @@ import type { Config } from '../../config/schema.js';
 import { unique } from '../../domain/lists.js';
 import type { Identity } from './identity.js';
 import { messageOf } from '../../domain/errors.js';
-import type { Snapshot } from '../../operator/fleet/fleet.js';
+import type { FleetSnapshot } from '../../operator/fleet/fleet.js';
 import type { LastAccess } from '../../infra/store/access-lists.js';
 
 export interface User {
@@ -39,19 +39,19 @@ export function groupsNamedIn({ console: { access }, environments }: Config, las
  * could close their cases.
  */
 export class FormerAccess {
-  private readonly bySnapshot = new WeakMap<Snapshot, Promise<LastAccess>>();
+  private readonly bySnapshot = new WeakMap<FleetSnapshot, Promise<LastAccess>>();
   private synced: Config | undefined;
   private lastProblem: string | undefined;
 
   constructor(private readonly warn: (message: string) => void) {}
 
-  of(snapshot: Snapshot): Promise<LastAccess> {
+  lists(snapshot: FleetSnapshot): Promise<LastAccess> {
     const lists = this.bySnapshot.get(snapshot) ?? this.read(snapshot);
     this.bySnapshot.set(snapshot, lists);
     return lists;
   }
 
-  private async read({ config, names, operator: { store } }: Snapshot): Promise<LastAccess> {
+  private async read({ config, names, operator: { store } }: FleetSnapshot): Promise<LastAccess> {
     try {
       // Workers sync the lists too, but it may be that no worker is running.
       if (config !== this.synced) await store.access.sync(config);

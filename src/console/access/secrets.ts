@@ -11,7 +11,7 @@ export interface Secrets {
   metricsToken: string | undefined;
 }
 
-export function secretsOf({ console: { oidc, metricsTokenEnv } }: Config, env: NodeJS.ProcessEnv): Secrets {
+export function readSecrets({ console: { oidc, metricsTokenEnv } }: Config, env: NodeJS.ProcessEnv): Secrets {
   const read = (key: string, name: string | undefined): string | undefined => {
     const value = name && env[name]?.trim();
     if (name && !value) throw new UserError(`${name}, which console.${key} names, is not set.`);

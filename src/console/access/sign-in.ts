@@ -33,7 +33,7 @@ export function createSignIn(
   const attempts = cookie<Attempt & { next: string }>('driftwarden-attempt', TIME_TO_SIGN_IN);
 
   const identify: SignIn['identify'] = async (c, bearer) => {
-    if (bearer !== undefined) return { ...(await provider.holderOf(bearer)), via: 'token', csrf: randomUUID() };
+    if (bearer !== undefined) return { ...(await provider.verifyToken(bearer)), via: 'token', csrf: randomUUID() };
     const session = await sessions.read(c);
     if (!session?.identity) return undefined;
     const { id, name, groups, identity } = session;
@@ -59,7 +59,7 @@ export function createSignIn(
         log.warn(`The store could not record that ${name} signed in: ${messageOf(error)}`);
       });
       // A person may be in hundreds of groups and a cookie is small, so only the configured groups are kept.
-      const named = new Set(groupsNamedIn(snapshot.config, await formerAccess.of(snapshot)));
+      const named = new Set(groupsNamedIn(snapshot.config, await formerAccess.lists(snapshot)));
       await sessions.write(c, { id: randomUUID(), name, identity, groups: groups.filter((group) => named.has(group)) });
       log.info(`${name} signed in to the console`);
       // The path is appended to the console's own origin, so it cannot redirect to another site.

@@ -6,8 +6,8 @@ import { badge, card, empty, exactly, facts } from '../parts/basics.js';
 import { findingsCard } from '../parts/finding.js';
 import { html } from '../parts/html.js';
 import { layout, type Frame } from '../parts/layout.js';
-import { errorCard, footnotesOf, overridesOf } from '../parts/report.js';
-import { coverageOf } from '../parts/status.js';
+import { errorCard, footnotesCard, overrideWarnings } from '../parts/report.js';
+import { renderCoverage } from '../parts/status.js';
 import { VERDICTS } from '../parts/words.js';
 import type { Query } from '../routes/reads.js';
 import type { Visit } from '../visit.js';
@@ -56,13 +56,13 @@ export function checkPage(
           ],
           [
             'Coverage',
-            coverageOf({ verdict, coverage: { ...coverage, shortCircuited: coverage.shortCircuited.length } }),
+            renderCoverage({ verdict, coverage: { ...coverage, shortCircuited: coverage.shortCircuited.length } }),
           ],
         ])}
       </div>
       <div class="stack">
-        ${overridesOf(report)} ${error && errorCard(error)} ${findingsCard('Findings', findings, { url, q }) || none}
-        ${footnotesOf(report)}
+        ${overrideWarnings(report)} ${error && errorCard(error)}
+        ${findingsCard('Findings', findings, { url, q }) || none} ${footnotesCard(report)}
       </div>`,
   );
 }

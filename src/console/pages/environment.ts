@@ -3,20 +3,20 @@ import type { CaseStatus } from '../../domain/cases/status.js';
 import { formatDuration } from '../../domain/time.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
 import { caseUrl, checkUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
-import { ago, badge, card, empty, facts, linkOut, quiet, some, table, tag } from '../parts/basics.js';
+import { ago, badge, card, empty, facts, linkOut, quiet, shortList, table, tag } from '../parts/basics.js';
 import { DecisionForm, field, select } from '../parts/controls.js';
 import { html, icon, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
-import { errorCard, footnotesOf, overridesOf } from '../parts/report.js';
+import { errorCard, footnotesCard, overrideWarnings } from '../parts/report.js';
 import {
   checksTable,
   conditions,
-  coverageOf,
-  dueOf,
+  renderCoverage,
+  renderDue,
   isBusy,
   issueLink,
   isUnwatched,
-  nextCheckOf,
+  renderNextCheck,
   phaseLabel,
   strip,
 } from '../parts/status.js';
@@ -40,7 +40,7 @@ function caseRow(environment: string, driftCase: CaseStatus): Content[] {
       <small><code>${id}</code>${callers.length > 0 && ` · by ${callers.join(', ')}`}</small>
       ${open && risks[0] && html`<small class="grave">${risks[0].reason}</small>`}`,
     badge(PHASES[phase]),
-    [owner, waiting && html`<small>${dueOf(waiting)}</small>`],
+    [owner, waiting && html`<small>${renderDue(waiting)}</small>`],
   ];
 }
 
@@ -96,7 +96,7 @@ function aboutCard(visit: Visit, { row, watch, report, notifications }: Environm
   const cadence = settings?.schedule;
   const logs =
     watch &&
-    (some(
+    (shortList(
       watch,
       10,
       ({ log, readUntil, problem }) => [
@@ -136,7 +136,7 @@ function aboutCard(visit: Visit, { row, watch, report, notifications }: Environm
 }
 
 function refusalsCard({ refused }: FleetRow): Html | false {
-  const list = some(
+  const list = shortList(
     refused.toReversed(),
     10,
     ({ message, at, reason, ...sender }) =>
@@ -171,17 +171,17 @@ export function environmentPage(visit: Visit, details: EnvironmentDetails, notic
         ${actions(visit, details)}
       </div>
       ${conditions(details)}
-      <div class="stack">${report && overridesOf(report)}</div>
+      <div class="stack">${report && overrideWarnings(report)}</div>
       <div class="card summary ${isUnwatched(row) && 'unwatched'}">
         ${facts([
           [
             'Last check',
             [
               lastCheck ? html`${VERDICTS[lastCheck.verdict][0]}, ${ago(lastCheck.finishedAt)}` : quiet('Never'),
-              html`<small>${nextCheckOf(row)}</small>`,
+              html`<small>${renderNextCheck(row)}</small>`,
             ],
           ],
-          ['Coverage', coverageOf(recent[0])],
+          ['Coverage', renderCoverage(recent[0])],
           ['Owner', owner ?? quiet('None')],
           ['Recent checks', strip(recent)],
         ])}
@@ -190,7 +190,7 @@ export function environmentPage(visit: Visit, details: EnvironmentDetails, notic
         <div class="stack">
           ${casesCard(row)} ${report?.error && errorCard(report.error)}
           ${checks.length > 0 && card('Checks', checksTable(checks, false), { aside: html`<a href="${withQuery('/history', { environment, view: 'checks' })}#past">Every check</a>` })}
-          ${report && footnotesOf(report)}
+          ${report && footnotesCard(report)}
         </div>
         <div class="stack">${aboutCard(visit, details)} ${refusalsCard(row)}</div>
       </div>`,

@@ -2,11 +2,11 @@ import { deciderText } from '../../domain/cases/deciders.js';
 import { STANDINGS, type FleetRow, type Standing } from '../../operator/fleet/row.js';
 import type { Page } from '../../operator/paging.js';
 import { caseUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
-import { ago, badge, callout, empty, pager, quiet, tableOf, tag } from '../parts/basics.js';
+import { ago, badge, callout, empty, pager, quiet, markedUpTable, tag } from '../parts/basics.js';
 import { select } from '../parts/controls.js';
 import { html, icon, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
-import { coverageOf, dueOf, isUnwatched, nextCheckOf, phaseLabel, strip } from '../parts/status.js';
+import { renderCoverage, renderDue, isUnwatched, renderNextCheck, phaseLabel, strip } from '../parts/status.js';
 import { capital, counted, figure, STANDING_LABELS, VERDICTS } from '../parts/words.js';
 import type { Query } from '../routes/reads.js';
 import type { Visit } from '../visit.js';
@@ -28,7 +28,7 @@ function casesCell({ environment, cases, openCases, waiting, lastCheck, grace, p
     return html`<a class="case-link" href="${caseUrl(environment, urgent.id)}" title="${urgent.title}"
         >${urgent.title}</a
       >
-      <small>Waits on ${urgent.waiting.on}, ${dueOf(urgent.waiting)}${more}</small>`;
+      <small>Waits on ${urgent.waiting.on}, ${renderDue(urgent.waiting)}${more}</small>`;
   }
   const why =
     (waiting && `Waits for ${waiting.for}`) ??
@@ -58,11 +58,11 @@ function fleetRow(row: FleetRow, shared: string[]): Html {
     </th>
     <td>${badge(phaseLabel(row))}</td>
     <td>${casesCell(row)}${own.map((problem) => html`<small class="grave">${problem}</small>`)}</td>
-    <td>${coverageOf(recent[0])}</td>
+    <td>${renderCoverage(recent[0])}</td>
     <td>${strip(recent)}</td>
     <td>
       ${lastCheck ? html`${VERDICTS[lastCheck.verdict][0]}, ${ago(lastCheck.finishedAt)}` : quiet('Never')}
-      <small>${nextCheckOf(row)}</small>
+      <small>${renderNextCheck(row)}</small>
     </td>
   </tr>`;
   rendered.set(row, made);
@@ -151,7 +151,7 @@ export function fleetPage(visit: Visit, query: Query, shown: Page<FleetRow>): st
       </div>
       ${tiles(visit, query)}
       <section class="card" aria-label="Environments">
-        ${filters(visit, query)} ${shown.total ? tableOf(HEADS, rows, 'fleet') : nothing(visit)}
+        ${filters(visit, query)} ${shown.total ? markedUpTable(HEADS, rows, 'fleet') : nothing(visit)}
         ${pager(shown, 'environments', (page) => withQuery('/', { ...query, page }))}
       </section>`,
   );

@@ -4,7 +4,7 @@ import { DAY, formatDuration, HOUR, MINUTE } from '../../domain/time.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
 import type { Page } from '../../operator/paging.js';
 import { caseUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
-import { ago, badge, callout, card, empty, facts, pager, quiet, some, table, tag } from '../parts/basics.js';
+import { ago, badge, callout, card, empty, facts, pager, quiet, shortList, table, tag } from '../parts/basics.js';
 import { select } from '../parts/controls.js';
 import { html, icon, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
@@ -46,7 +46,7 @@ function plots({ days, reconciled }: Trend): Html {
 }
 
 function lists({ repeats, noiseRules }: HistoryView): Html {
-  const again = some(
+  const again = shortList(
     repeats,
     MOST_LISTED,
     ({ environment, address, count, lastCase, lastAt }) =>
@@ -57,7 +57,7 @@ function lists({ repeats, noiseRules }: HistoryView): Html {
         ${tag(`${figure(count)} times`, 'warn')}`,
     'lined',
   );
-  const rules = some(
+  const rules = shortList(
     noiseRules,
     MOST_LISTED,
     ({ environment, where, problem, note }) =>

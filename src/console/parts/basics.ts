@@ -58,7 +58,7 @@ export function empty(title: string, next: Content): Html {
 }
 
 /** Lists the first `limit` items, and says how many were left out. */
-export function some<T>(items: T[], limit: number, render: (item: T) => Content, kind = 'bullets'): Html | false {
+export function shortList<T>(items: T[], limit: number, render: (item: T) => Content, kind = 'bullets'): Html | false {
   if (items.length === 0) return false;
   const rest = items.length - limit;
   return html`<ul class="${kind}">
@@ -81,7 +81,7 @@ export function facts(pairs: [term: string, value: Content][], kind = 'facts'): 
 }
 
 /** A table of rows that are already marked up. */
-export function tableOf(heads: string[], rows: Html[], kind: string): Html {
+export function markedUpTable(heads: string[], rows: Html[], kind: string): Html {
   return html`<table class="${kind}">
     <thead>
       <tr>
@@ -100,7 +100,7 @@ export function table(heads: string[], rows: Content[][], kind = ''): Html {
     html`<tr>
       ${row.map((cell, at) => html`<td data-label="${heads[at]}">${cell}</td>`)}
     </tr>`;
-  return tableOf(heads, rows.map(renderRow), `rows ${kind}`);
+  return markedUpTable(heads, rows.map(renderRow), `rows ${kind}`);
 }
 
 export function command(line: string): Html {

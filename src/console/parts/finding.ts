@@ -11,13 +11,13 @@ import {
 import { cutText, listSome } from '../../domain/text.js';
 import { placeText } from '../../domain/advice/stateless.js';
 import type { Page } from '../../operator/paging.js';
-import { money, priceOf } from '../../report/cost.js';
+import { money, describePrice } from '../../report/cost.js';
 import { clock } from '../../report/style.js';
 import { claimantsText, describeOrigin } from '../../report/surroundings.js';
 import { withQuery } from '../../domain/console-paths.js';
-import { badge, card, empty, exactly, facts, pager, quiet, some, tableOf, tag } from './basics.js';
+import { badge, card, empty, exactly, facts, pager, quiet, shortList, markedUpTable, tag } from './basics.js';
 import { html, icon, type Content, type Html, type IconName } from './html.js';
-import { valueOf } from './values.js';
+import { renderValue } from './values.js';
 import { capital, CAUSES, counted, figure } from './words.js';
 
 const MOST_ELEMENTS = 30;
@@ -38,9 +38,9 @@ function elementRow(element: ElementChange, attribute: AttributeChange, finding:
       ${cause !== finding.cause && tag(...CAUSES[cause])} ${forcesReplacement && tag('Forces replacement', 'bad')}
       ${note && html`<small>${note}</small>`} ${setAt && html`<small>${placeText(setAt)}</small>`}
     </th>
-    ${delta === undefined && html`<td data-label="State">${valueOf(state)}</td>`}
-    <td data-label="Live" class="${liveMoved && 'live-moved'}">${valueOf(live, other ? other.live : code)}</td>
-    <td data-label="Code" class="${codeMoved && 'code-moved'}">${valueOf(code, other ? other.code : live)}</td>
+    ${delta === undefined && html`<td data-label="State">${renderValue(state)}</td>`}
+    <td data-label="Live" class="${liveMoved && 'live-moved'}">${renderValue(live, other ? other.live : code)}</td>
+    <td data-label="Code" class="${codeMoved && 'code-moved'}">${renderValue(code, other ? other.code : live)}</td>
   </tr>`;
 }
 
@@ -61,7 +61,7 @@ export function comparison(finding: Finding, otherVersion?: Finding | null): Htm
     );
   const heads = ['Attribute', ...(hasState(finding) ? ['State'] : []), 'Live', 'Code'];
   const rest = elements.length - MOST_ELEMENTS;
-  return html`${tableOf(heads, rows, 'sides')}
+  return html`${markedUpTable(heads, rows, 'sides')}
   ${rest > 0 && html`<p class="quiet">${counted(rest, 'more difference')} in this resource; the JSON has them all.</p>`}`;
 }
 
@@ -103,7 +103,7 @@ function renderAttribution({ status, note, callers, leads }: Attribution): Conte
     'not-found': 'No caller was found.',
     'not-checked': 'No caller was looked for.',
   };
-  const others = some(
+  const others = shortList(
     leads,
     MOST_CALLERS,
     ({ event, principal, time }) => `${event} by ${principal} at ${clock(time)}`,
@@ -134,7 +134,7 @@ function renderCost({ status, keepLive, applyCode, perUnit, parts, note }: Cost)
     keep === null || apply === null
       ? 'Unit prices only, because the plan shows no quantity'
       : `Keep live ${signedMoney(keep)}, apply the code ${signedMoney(apply)} ${perUnit ? `per ${perUnit.unit}` : 'a month'}${status === 'partial' ? ', in part' : ''}`;
-  const lines = some(parts, MOST_ELEMENTS, (part) => html`${tag(part.side)} ${part.name}: ${priceOf(part)}`);
+  const lines = shortList(parts, MOST_ELEMENTS, (part) => html`${tag(part.side)} ${part.name}: ${describePrice(part)}`);
   return remark(
     'info',
     html`<details>
@@ -158,7 +158,7 @@ function listRemarks(finding: Finding): string[] {
   ].filter((text) => typeof text === 'string');
 }
 
-export function findingOf(finding: Finding): Html {
+export function renderFinding(finding: Finding): Html {
   const { action, cause, destructive, risks = [], attribution, cost, values } = finding;
   const valuesAre = action === 'create' ? 'What an apply would create' : 'Its values';
   return html`<article class="finding" data-key="${findingKey(finding)}">
@@ -177,7 +177,7 @@ export function findingOf(finding: Finding): Html {
         'box',
         html`<details>
           <summary>${valuesAre}</summary>
-          ${valueOf(values)}
+          ${renderValue(values)}
         </details>`,
       )
     }
@@ -200,7 +200,7 @@ export function findingsCard(
     />
   </form>`;
   const body = [
-    shown.items.map(findingOf),
+    shown.items.map(renderFinding),
     shown.total === 0 &&
       empty('No address matches the filter.', html`<a href="${url}#findings">Show every finding</a>`),
     pager(shown, 'findings', (page) => `${withQuery(url, { q, page })}#findings`),

@@ -15,7 +15,7 @@ const INVISIBLE = /[\p{Bidi_Control}\u200B\u2060\uFEFF]|(?![\t\n\r])\p{Cc}/gu;
 /**
  * Turns a page into text. Characters that could hide or reorder text are shown by their code point, as in the terminal.
  */
-export function documentOf(page: Html): string {
+export function toDocument(page: Html): string {
   return page
     .toString()
     .replace(INVISIBLE, (char) => `&lt;U+${char.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}&gt;`);

@@ -1,5 +1,5 @@
 import type { Visit } from '../visit.js';
-import { documentOf, html, icon, type Content, type Html } from './html.js';
+import { toDocument, html, icon, type Content, type Html } from './html.js';
 
 export interface Frame {
   title: string;
@@ -46,7 +46,7 @@ function topBar(visit: Visit | undefined, { section }: Frame): Html {
 export function layout(visit: Visit | undefined, frame: Frame, body: Content): string {
   const { title, trail, follow, digest, notice } = frame;
   const steps = trail?.map(([text, url]) => html`<a href="${url}">${text}</a>`);
-  return documentOf(
+  return toDocument(
     html`<!doctype html>
       <html lang="en">
         <head>

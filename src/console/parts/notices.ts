@@ -1,9 +1,9 @@
 import type { Finding } from '../../domain/report.js';
 import type { FindingChange } from '../../operator/changes.js';
-import { callout, some, tag } from './basics.js';
+import { callout, shortList, tag } from './basics.js';
 import { comparison } from './finding.js';
 import { html, type Content, type Html } from './html.js';
-import { valueOf } from './values.js';
+import { renderValue } from './values.js';
 import { CAUSES } from './words.js';
 
 const MOST_CHANGES = 10;
@@ -33,7 +33,7 @@ function renderChange({ address, before, after }: FindingChange): Html {
   const side = (title: string, finding: Finding | null, other: Finding | null): Content =>
     finding &&
     html`<p><strong>${title}</strong> ${tag(finding.action)} ${tag(...CAUSES[finding.cause])}</p>
-      ${comparison(finding, other) || (finding.values && valueOf(finding.values, other?.values))}`;
+      ${comparison(finding, other) || (finding.values && renderValue(finding.values, other?.values))}`;
   const isHidden =
     before &&
     after &&
@@ -51,11 +51,11 @@ function changesCard(changes: FindingChange[] | null): Html {
     : 'No recent plan had the findings that you saw, so there is nothing to compare. Read all the findings again.';
   return html`<section class="card changes warn">
     <header><h2>What changed since you looked</h2></header>
-    <div class="body">${some(changes ?? [], MOST_CHANGES, renderChange, 'stack') || none}</div>
+    <div class="body">${shortList(changes ?? [], MOST_CHANGES, renderChange, 'stack') || none}</div>
   </section>`;
 }
 
-export function noticeOf({ done, refusal, failure, changes }: Outcome): Content {
+export function renderNotice({ done, refusal, failure, changes }: Outcome): Content {
   const message = DONE.get(done ?? '');
   return [
     message && html`<div class="toast" role="status">${callout('good', message)}</div>`,

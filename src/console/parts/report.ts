@@ -1,15 +1,15 @@
 import { deciderText } from '../../domain/cases/deciders.js';
 import type { CheckError, Report } from '../../domain/report.js';
 import { claimantsText } from '../../report/surroundings.js';
-import { formatValue, leftAloneOf } from '../../report/values.js';
+import { formatValue, describeRefreshOnly } from '../../report/values.js';
 import { likelyNoiseText } from '../../report/whatif.js';
-import { ago, callout, card, some } from './basics.js';
+import { ago, callout, card, shortList } from './basics.js';
 import { html, type Content, type Html } from './html.js';
 
 const MOST_LINES = 50;
 
 export function errorCard({ message, diagnostics = [] }: CheckError): Html {
-  const details = some(
+  const details = shortList(
     diagnostics,
     MOST_LINES,
     ({ summary, detail, address, location }) => {
@@ -26,7 +26,7 @@ export function errorCard({ message, diagnostics = [] }: CheckError): Html {
 }
 
 /** Warns of each override, because the check then did not compare the live resources with the code as written. */
-export function overridesOf({ overrides = [] }: Report): Html[] {
+export function overrideWarnings({ overrides = [] }: Report): Html[] {
   return overrides.map(({ name, value, reason, expiresAt, ...decider }) =>
     callout(
       'warn',
@@ -40,12 +40,12 @@ export function overridesOf({ overrides = [] }: Report): Html[] {
 const about = (address: string, text: string): Html => html`<code>${address}</code> ${text}`;
 
 /** Everything that a report says besides its findings. */
-export function footnotesOf(report: Report): Html | false {
+export function footnotesCard(report: Report): Html | false {
   const list = <T>(title: string, items: T[] | undefined, render: (item: T) => Content): Html | false =>
     !!items?.length &&
     html`<div>
       <h3>${title}</h3>
-      ${some(items, MOST_LINES, render)}
+      ${shortList(items, MOST_LINES, render)}
     </div>`;
   const lists = [
     list('Warnings', report.warnings, String),
@@ -66,7 +66,7 @@ export function footnotesOf(report: Report): Html | false {
     list('Not in any code, and already there at the first check', report.preexisting, ({ address, name, value }) =>
       about(`${address} ${name}`, formatValue(value)),
     ),
-    list('Differs from the state, but an apply would not change it', leftAloneOf(report), ({ name, text }) =>
+    list('Differs from the state, but an apply would not change it', describeRefreshOnly(report), ({ name, text }) =>
       about(name, text),
     ),
     list('Parameters', report.parameters, ({ name, value }) => about(`${name} = ${formatValue(value)}`, '')),

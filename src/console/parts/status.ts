@@ -50,7 +50,7 @@ export function strip(recent: CheckRecord[]): Html {
   return made;
 }
 
-export function coverageOf(check: Pick<CheckRecord, 'verdict' | 'coverage'> | undefined): Content {
+export function renderCoverage(check: Pick<CheckRecord, 'verdict' | 'coverage'> | undefined): Content {
   if (!check || check.verdict === 'unknown') return quiet('Not compared');
   const { evaluated, ignored, shortCircuited, complete, fallen } = check.coverage;
   const gaps = [
@@ -61,14 +61,14 @@ export function coverageOf(check: Pick<CheckRecord, 'verdict' | 'coverage'> | un
   return [counted(evaluated, 'resource'), gaps.length > 0 && html`<small>${gaps.join(', ')}</small>`];
 }
 
-export function dueOf({ due, overdue }: Waiting): Content {
+export function renderDue({ due, overdue }: Waiting): Content {
   if (due === null) return false;
   return overdue ? html`<strong class="grave">was due ${ago(due)}</strong>` : html`due ${ago(due)}`;
 }
 
 export const working = (text: Content): Html => html`<span class="working">${text}</span>`;
 
-export function nextCheckOf({ checking, paused, postponed, nextCheckAt }: FleetRow): Content {
+export function renderNextCheck({ checking, paused, postponed, nextCheckAt }: FleetRow): Content {
   if (checking !== null) return working('checking now');
   if (paused) return html`resumes ${ago(paused.until)}`;
   if (postponed) return html`postponed, ${ago(postponed.until)}`;
@@ -123,7 +123,7 @@ export function checksTable(checks: PastCheck[], withEnvironment: boolean): Html
       ...(withEnvironment ? [html`<a href="${environmentUrl(environment)}">${environment}</a>`] : []),
       badge(VERDICTS[verdict]),
       error ?? counted(findingCount, 'finding'),
-      coverageOf(check),
+      renderCoverage(check),
       commit ? html`<code>${commit.slice(0, 8)}</code>` : quiet('None'),
       planTime === null ? quiet('Lost') : roughly(planTime),
       ago(finishedAt),

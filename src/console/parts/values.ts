@@ -28,7 +28,7 @@ function clipped(line: string, other = ''): string {
 }
 
 /** Renders a value, and marks the lines that `other` lacks. A long value keeps only those lines. */
-export function valueOf(value: Json | undefined, other?: Json): Html {
+export function renderValue(value: Json | undefined, other?: Json): Html {
   if (value === undefined) return quiet('absent');
   if (value === SENSITIVE || value === KNOWN_AFTER_APPLY) return quiet(value);
   const lines = valueLines(value);

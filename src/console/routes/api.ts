@@ -4,14 +4,14 @@ import { NotFound } from '../../domain/errors.js';
 import { embeddedJson, isObject } from '../../domain/json.js';
 import { asCsv, asJson, auditTrail } from '../../operator/audit.js';
 import { caseJson, type CaseView } from '../../operator/case-view.js';
-import { pageOf } from '../../operator/paging.js';
+import { paginate } from '../../operator/paging.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
 import {
-  queryOf,
+  parseQuery,
   findingsPage,
-  pagingOf,
+  pagingFrom,
   readCase,
   readChecks,
   readEnvironment,
@@ -60,8 +60,8 @@ export function apiRoutes(): Hono<Site> {
 
   api.get('/environments', (c) => {
     const { index, snapshot } = c.var.visit;
-    const query = queryOf(c);
-    const environments = pageOf(index.find(query), pagingOf(query, DEFAULT_PAGE_SIZE));
+    const query = parseQuery(c);
+    const environments = paginate(index.find(query), pagingFrom(query, DEFAULT_PAGE_SIZE));
     return c.json({ asOf: snapshot.at, problems: snapshot.problems, counts: index.counts, environments });
   });
   api.get('/environments/:environment', async (c) => {
@@ -73,7 +73,7 @@ export function apiRoutes(): Hono<Site> {
   );
   api.get('/environments/:environment/cases/:case', async (c) => {
     const view = await requestedCase(c, c.req.param());
-    const findings = findingsPage(view.findings, queryOf(c), DEFAULT_PAGE_SIZE);
+    const findings = findingsPage(view.findings, parseQuery(c), DEFAULT_PAGE_SIZE);
     const addresses = findings.items.map(({ address }) => address);
     return c.json({
       ...caseJson(view),
@@ -94,18 +94,18 @@ export function apiRoutes(): Hono<Site> {
   api.post('/environments/:environment/cases/:case/:decision', (c) => post(c, c.req.param(), c.req.param('decision')));
 
   api.get('/checks', async (c) => {
-    const query = queryOf(c);
-    return c.json({ checks: await readChecks(c.var.visit, query.environment, pagingOf(query, DEFAULT_PAGE_SIZE)) });
+    const query = parseQuery(c);
+    return c.json({ checks: await readChecks(c.var.visit, query.environment, pagingFrom(query, DEFAULT_PAGE_SIZE)) });
   });
   api.get('/history', async (c) => {
-    const query = queryOf(c);
+    const query = parseQuery(c);
     const history = await readHistory(c.var.visit, query);
-    return c.json({ ...history, closedCases: pageOf(history.closedCases, pagingOf(query, DEFAULT_PAGE_SIZE)) });
+    return c.json({ ...history, closedCases: paginate(history.closedCases, pagingFrom(query, DEFAULT_PAGE_SIZE)) });
   });
   for (const [format, { write, type }] of Object.entries(EXPORTS)) {
     api.get(`/audit.${format}`, (c) => {
       const { visit } = c.var;
-      const trail = auditTrail(visit.snapshot.operator.store, visit.names(queryOf(c).environment));
+      const trail = auditTrail(visit.snapshot.operator.store, visit.names(parseQuery(c).environment));
       const body = Readable.toWeb(Readable.from(write(trail), { objectMode: false })) as ReadableStream;
       return c.body(body, 200, download(`driftwarden-audit.${format}`, type));
     });

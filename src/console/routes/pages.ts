@@ -2,22 +2,22 @@ import { Hono } from 'hono';
 import { NotFound, UserError } from '../../domain/errors.js';
 import { changesSince } from '../../operator/changes.js';
 import type { Answer } from '../../operator/decide.js';
-import { pageOf } from '../../operator/paging.js';
-import { messageIn, readForm } from '../forms.js';
+import { paginate } from '../../operator/paging.js';
+import { formToMessage, readForm } from '../forms.js';
 import { caseUrl, environmentUrl } from '../../domain/console-paths.js';
 import { casePage } from '../pages/case/index.js';
 import { checkPage } from '../pages/check.js';
 import { environmentPage } from '../pages/environment.js';
 import { fleetPage } from '../pages/fleet.js';
 import { historyPage } from '../pages/history.js';
-import { noticeOf, type Outcome } from '../parts/notices.js';
+import { renderNotice, type Outcome } from '../parts/notices.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
 import {
-  queryOf,
+  parseQuery,
   findingsPage,
-  pagingOf,
+  pagingFrom,
   readCase,
   readChecks,
   readEnvironment,
@@ -33,12 +33,12 @@ type Status = 200 | Problem['status'];
 
 async function show(c: SiteContext, target: Target, outcome: Outcome, status: Status = 200): Promise<Response> {
   const { visit } = c.var;
-  const notice = noticeOf(outcome);
+  const notice = renderNotice(outcome);
   if (target.case === undefined)
     return c.html(environmentPage(visit, await readEnvironment(visit, target.environment), notice), status);
   const parent = await readEnvironmentPage(visit, target.environment);
   const view = await readCase(visit, parent, target.case);
-  const query = queryOf(c);
+  const query = parseQuery(c);
   const findings = findingsPage(view.findings, query, FINDINGS);
   return c.html(casePage(visit, parent, view, { findings, query, notice, typed: outcome.typed }), status);
 }
@@ -54,7 +54,7 @@ async function post(c: SiteContext, page: Target): Promise<Response> {
   const name = decisionNamed(typed, target);
   let answer: Answer;
   try {
-    answer = await submit(visit, target, name, messageIn(form, name));
+    answer = await submit(visit, target, name, formToMessage(form, name));
   } catch (error) {
     if (!(error instanceof UserError) || error instanceof NotFound) throw error;
     return show(c, page, { failure: error.message, typed: form }, error instanceof Problem ? error.status : 503);
@@ -68,22 +68,22 @@ export function pageRoutes(): Hono<Site> {
   const pages = new Hono<Site>();
   pages.get('/', (c) => {
     const { visit } = c.var;
-    const query = queryOf(c);
-    return c.html(fleetPage(visit, query, pageOf(visit.index.find(query), pagingOf(query, ROWS))));
+    const query = parseQuery(c);
+    return c.html(fleetPage(visit, query, paginate(visit.index.find(query), pagingFrom(query, ROWS))));
   });
   pages.get('/history', async (c) => {
     const { visit } = c.var;
-    const query = queryOf(c);
-    const paging = pagingOf(query, ROWS);
+    const query = parseQuery(c);
+    const paging = pagingFrom(query, ROWS);
     const history = await readHistory(visit, query);
     const checks = query.view === 'checks' ? await readChecks(visit, query.environment, paging) : null;
     return c.html(
-      historyPage(visit, query, history, checks ? { checks } : { cases: pageOf(history.closedCases, paging) }),
+      historyPage(visit, query, history, checks ? { checks } : { cases: paginate(history.closedCases, paging) }),
     );
   });
   pages.get('/environments/:environment/checks/:id', async (c) => {
     const { row, report } = await readReport(c.var.visit, c.req.param('environment'), c.req.param('id'));
-    const query = queryOf(c);
+    const query = parseQuery(c);
     return c.html(checkPage(c.var.visit, row, report, findingsPage(report.findings, query, FINDINGS), query));
   });
 

@@ -5,8 +5,8 @@ import { findingKey, type Finding, type Report } from '../../domain/report.js';
 import type { CaseView } from '../../operator/case-view.js';
 import type { EnvironmentView } from '../../operator/fleet/fleet.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
-import { pageOf, type Page, type Paging } from '../../operator/paging.js';
-import { channelsOf, watchOf, type OperatorStatus } from '../../operator/status.js';
+import { paginate, type Page, type Paging } from '../../operator/paging.js';
+import { readChannels, watchStatus, type OperatorStatus } from '../../operator/status.js';
 import type { Visit } from '../visit.js';
 import { STANDINGS } from '../../operator/fleet/row.js';
 import { Problem } from '../problem.js';
@@ -39,7 +39,7 @@ const Query = z
 export type Query = z.output<typeof Query>;
 
 /** Parses the query string. An empty parameter, which a form sends for "any", counts as not given. */
-export function queryOf(c: Context): Query {
+export function parseQuery(c: Context): Query {
   const { data, error } = Query.safeParse(
     Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value)),
   );
@@ -49,7 +49,7 @@ export function queryOf(c: Context): Query {
 
 const DEFAULT_DAYS = 30;
 
-export const pagingOf = ({ page = 1, size }: Query, defaultSize: number): Paging => ({
+export const pagingFrom = ({ page = 1, size }: Query, defaultSize: number): Paging => ({
   page,
   size: size ?? defaultSize,
 });
@@ -57,14 +57,14 @@ export const pagingOf = ({ page = 1, size }: Query, defaultSize: number): Paging
 export function findingsPage(findings: Finding[], query: Query, defaultSize: number): Page<Finding> {
   const wanted = query.q?.toLowerCase();
   const found = wanted ? findings.filter((finding) => findingKey(finding).toLowerCase().includes(wanted)) : findings;
-  return pageOf(found, pagingOf(query, defaultSize));
+  return paginate(found, pagingFrom(query, defaultSize));
 }
 
 export type EnvironmentPage = EnvironmentView & Pick<OperatorStatus, 'notifications'>;
 
 export async function readEnvironmentPage(visit: Visit, typed: string): Promise<EnvironmentPage> {
   const view = await visit.environment(typed);
-  return { ...view, notifications: await channelsOf(visit.snapshot.operator, view.row.environment) };
+  return { ...view, notifications: await readChannels(visit.snapshot.operator, view.row.environment) };
 }
 
 export interface EnvironmentDetails extends EnvironmentPage {
@@ -83,7 +83,7 @@ export async function readEnvironment(visit: Visit, typed: string): Promise<Envi
       if (error instanceof NotFound) return null;
       throw error;
     }));
-  return { ...view, report, watch: watchOf(config, environment, await operator.store.estate.feeds()) };
+  return { ...view, report, watch: watchStatus(config, environment, await operator.store.estate.feeds()) };
 }
 
 export function readCase(visit: Visit, { state }: EnvironmentView, id: string): Promise<CaseView> {
@@ -100,7 +100,7 @@ export async function readReport(
 }
 
 export function readHistory(visit: Visit, { environment, days = DEFAULT_DAYS }: Query): Promise<HistoryView> {
-  return visit.services.history.of(visit.names(environment), days);
+  return visit.services.history.read(visit.names(environment), days);
 }
 
 export async function readChecks(
@@ -110,6 +110,6 @@ export async function readChecks(
 ): Promise<Page<PastCheck>> {
   const { history } = visit.services;
   return environment
-    ? history.checksOf((await visit.environment(environment)).state, paging)
+    ? history.allChecks((await visit.environment(environment)).state, paging)
     : history.recentChecks(visit.names(), paging);
 }

@@ -4,12 +4,12 @@ import type { Config } from '../../config/schema.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { messageOf } from '../../domain/errors.js';
 import { instant, MINUTE, SECOND, type Instant } from '../../domain/time.js';
-import { stepOf } from '../check.js';
+import { describeCurrentStep } from '../check.js';
 import type { Operator } from '../operator.js';
 import { NO_WORKER } from '../troubles.js';
-import { hasAnyWorker, readTemporalHealth, TEMPORAL_WAIT } from './pulse.js';
+import { hasAnyWorker, readTemporalHealth, TEMPORAL_WAIT } from './temporal-health.js';
 import { Records } from './records.js';
-import { inOrderOfNeed, rowOf, type Circumstances, type FleetRow } from './row.js';
+import { sortByUrgency, buildRow, type FleetConditions, type FleetRow } from './row.js';
 
 const SHORTEST_PAUSE = SECOND;
 const LONGEST_PAUSE = 5 * SECOND;
@@ -18,7 +18,7 @@ const IDLE_TIMEOUT = 2 * MINUTE;
 /** A request never gets a snapshot that is older than this. It waits for a new snapshot instead. */
 const OLDEST_SNAPSHOT = 15 * SECOND;
 
-export interface Snapshot extends Circumstances {
+export interface FleetSnapshot extends FleetConditions {
   at: Instant;
   config: Config;
   /** The most urgent first. */
@@ -41,8 +41,8 @@ export interface EnvironmentView {
 export class Fleet {
   readonly records: Records;
   private readonly live: LiveConfig;
-  private latest: Snapshot | undefined;
-  private refreshing: Promise<Snapshot> | undefined;
+  private latest: FleetSnapshot | undefined;
+  private refreshing: Promise<FleetSnapshot> | undefined;
   private timer: NodeJS.Timeout | undefined;
   private askedAt = 0;
   private isStoreConfirmed = false;
@@ -55,12 +55,12 @@ export class Fleet {
     this.live = new LiveConfig(operator.config, operator.store.roots, onBadConfig);
   }
 
-  async current(): Promise<Snapshot> {
+  async current(): Promise<FleetSnapshot> {
     this.askedAt = Date.now();
     return this.latest && this.askedAt - Date.parse(this.latest.at) < OLDEST_SNAPSHOT ? this.latest : this.refresh();
   }
 
-  refresh(): Promise<Snapshot> {
+  refresh(): Promise<FleetSnapshot> {
     clearTimeout(this.timer);
     const startedAt = Date.now();
     this.refreshing ??= this.read().finally(() => {
@@ -75,9 +75,9 @@ export class Fleet {
   }
 
   /** One environment, with its checkpoint freshly read. */
-  async environment(snapshot: Snapshot, name: string): Promise<EnvironmentView> {
+  async environment(snapshot: FleetSnapshot, name: string): Promise<EnvironmentView> {
     const record = await this.records.read(name);
-    const row = rowOf(record, snapshot, Date.now());
+    const row = buildRow(record, snapshot, Date.now());
     return { state: record.state, row, step: row.checking === null ? null : await this.currentStep(name) };
   }
 
@@ -91,10 +91,10 @@ export class Fleet {
     const running = await this.operator.client
       .withDeadline(Date.now() + TEMPORAL_WAIT, () => this.operator.runningWorkflow(name))
       .catch(() => undefined);
-    return (running && stepOf(running)) ?? null;
+    return (running && describeCurrentStep(running)) ?? null;
   }
 
-  private async readStore({ environments }: Config): Promise<Pick<Circumstances, 'failingChannels' | 'damaged'>> {
+  private async readStore({ environments }: Config): Promise<Pick<FleetConditions, 'failingChannels' | 'damaged'>> {
     const { outbox, damage } = this.operator.store;
     await this.records.refresh(environments.keys());
     const [failingChannels, damaged] = await Promise.all([outbox.failingChannels(), damage.current()]);
@@ -110,7 +110,7 @@ export class Fleet {
   /**
    * If Temporal or the store cannot be read, every environment gets that as a problem, so none keeps showing as clean.
    */
-  private async read(): Promise<Snapshot> {
+  private async read(): Promise<FleetSnapshot> {
     const config = await this.live.current();
     const operator = this.operator.withConfig(config);
     const problems: string[] = [];
@@ -118,21 +118,21 @@ export class Fleet {
       problems.push(`${what}: ${messageOf((error as Error).cause ?? error)}`);
       return null;
     };
-    const [pulse, stored] = await Promise.all([
-      readTemporalHealth(operator, this.latest?.pulse ?? null).catch(failed('Temporal does not answer')),
+    const [temporal, stored] = await Promise.all([
+      readTemporalHealth(operator, this.latest?.temporal ?? null).catch(failed('Temporal does not answer')),
       this.readStore(config).catch(failed('The store cannot be read')),
     ]);
-    if (pulse) await this.confirmStore().catch(failed('The store cannot be read'));
-    if (pulse && !hasAnyWorker(pulse)) problems.push(NO_WORKER);
+    if (temporal) await this.confirmStore().catch(failed('The store cannot be read'));
+    if (temporal && !hasAnyWorker(temporal)) problems.push(NO_WORKER);
     problems.push(...problemsOf(stored?.damaged ?? [], undefined));
 
-    const circumstances = { operator, pulse, problems, failingChannels: new Set<string>(), ...stored };
+    const conditions = { operator, temporal, problems, failingChannels: new Set<string>(), ...stored };
     const now = Date.now();
     const names = [...new Set([...config.environments.keys(), ...this.records.names()])].sort();
     const rows = names
-      .map((name) => rowOf(this.records.of(name), circumstances, now))
+      .map((name) => buildRow(this.records.get(name), conditions, now))
       .filter(({ environment, waiting }) => waiting !== null || config.environments.has(environment));
-    this.latest = { ...circumstances, at: instant(now), config, names, rows: inOrderOfNeed(rows) };
+    this.latest = { ...conditions, at: instant(now), config, names, rows: sortByUrgency(rows) };
     return this.latest;
   }
 }

@@ -29,7 +29,7 @@ export class Records {
     return this.records.keys();
   }
 
-  of(name: string): EnvironmentRecord {
+  get(name: string): EnvironmentRecord {
     return this.records.get(name) ?? { state: initialState(name), recent: [], problem: null };
   }
 
@@ -45,29 +45,29 @@ export class Records {
 
   async read(name: string): Promise<EnvironmentRecord> {
     try {
-      const before = this.of(name).state;
+      const before = this.get(name).state;
       const saved = (await this.store.checkpoints.read(name)) ?? initialState(name);
       const recent = await this.readRecent(saved);
-      const { state } = this.of(name);
+      const { state } = this.get(name);
       // In any other case, a lower revision means that the store was restored from a backup, so the saved state wins.
       const isBehind = state.revision > saved.revision && (this.ahead.has(state) || state !== before);
-      this.records.set(name, isBehind ? { ...this.of(name), problem: null } : { state: saved, recent, problem: null });
+      this.records.set(name, isBehind ? { ...this.get(name), problem: null } : { state: saved, recent, problem: null });
     } catch (error) {
-      this.records.set(name, { ...this.of(name), problem: messageOf(error) });
+      this.records.set(name, { ...this.get(name), problem: messageOf(error) });
     }
-    return this.of(name);
+    return this.get(name);
   }
 
   /** Takes a state straight from a workflow, so that a user sees their decision before the checkpoint is saved. */
   async learn(state: EnvironmentState): Promise<void> {
     const recent = await this.readRecent(state);
-    if (state.revision <= this.of(state.environment).state.revision) return;
+    if (state.revision <= this.get(state.environment).state.revision) return;
     this.ahead.add(state);
     this.records.set(state.environment, { state, recent, problem: null });
   }
 
   private async readRecent({ environment, lastCheck }: EnvironmentState): Promise<CheckRecord[]> {
-    const { recent } = this.of(environment);
+    const { recent } = this.get(environment);
     if (recent[0]?.id === lastCheck?.id) return recent;
     return this.store.history.checks(environment, lastCheck?.number ?? 0, RECENT_CHECKS);
   }

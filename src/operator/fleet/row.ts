@@ -11,7 +11,7 @@ import { workflowIdOf } from '../../workflows/contracts.js';
 import type { Operator } from '../operator.js';
 import { channelNames, scheduleProblems } from '../status.js';
 import { reportedTask } from '../troubles.js';
-import { hasAnyWorker, type TemporalHealth } from './pulse.js';
+import { hasAnyWorker, type TemporalHealth } from './temporal-health.js';
 import type { EnvironmentRecord } from './records.js';
 import type { Environment } from '../../ports/environment.js';
 
@@ -74,11 +74,11 @@ export interface FleetRow extends Omit<EnvironmentStatus, 'checking'> {
   recent: CheckRecord[];
 }
 
-export interface Circumstances {
+export interface FleetConditions {
   /** An operator with the current configuration. */
   operator: Operator;
   /** Null while Temporal does not answer. */
-  pulse: TemporalHealth | null;
+  temporal: TemporalHealth | null;
   /** Each has the form `CHANNEL.ENVIRONMENT`. */
   failingChannels: Set<string>;
   damaged?: Damaged[];
@@ -97,28 +97,32 @@ function judgeStanding({ phase, waiting, lastCheck, paused }: EnvironmentStatus,
     : 'in-progress';
 }
 
-export function rowOf(record: EnvironmentRecord, { operator, pulse, ...shared }: Circumstances, now: number): FleetRow {
+export function buildRow(
+  record: EnvironmentRecord,
+  { operator, temporal, ...shared }: FleetConditions,
+  now: number,
+): FleetRow {
   const { config } = operator;
   const { state, recent, problem } = record;
   const { environment: name, lastCheck, lastComparedAt } = state;
   const settings = config.environments.get(name);
-  const running = pulse?.checking.get(name);
+  const running = temporal?.checking.get(name);
   // Temporal's list lags behind the checkpoint.
   const checking = running !== undefined && running !== lastCheck?.id ? running : null;
   const at = instant(now);
   const status = statusOf({ ...state, checking: checking === null ? null : { id: checking, since: at } }, at);
-  const schedule = pulse?.schedules.get(name);
+  const schedule = temporal?.schedules.get(name);
   const next = schedule?.state.paused ? undefined : schedule?.info.nextActionTimes.find((time) => +time > now);
   const lateSince = settings && lastCheck ? missedCheck(settings, lastCheck.startedAt, checking !== null, now) : null;
   // An environment that was removed from the configuration may have had its own task queue, so it is not judged here.
-  const isUnserved = settings && pulse && hasAnyWorker(pulse) && !pulse.workers.get(queueOf(config, name));
+  const isUnserved = settings && temporal && hasAnyWorker(temporal) && !temporal.workers.get(queueOf(config, name));
   const problems = unique([
     ...shared.problems,
     ...(isUnserved ? [operator.noWorker(name)] : []),
-    ...(pulse?.failing?.has(workflowIdOf(name)) ? [reportedTask(name)] : []),
+    ...(temporal?.failing?.has(workflowIdOf(name)) ? [reportedTask(name)] : []),
     ...(problem ? [problem] : []),
     ...problemsOf(shared.damaged ?? [], name),
-    ...(pulse || !settings ? scheduleProblems(config, name, schedule) : []),
+    ...(temporal || !settings ? scheduleProblems(config, name, schedule) : []),
     ...(lateSince && !status.paused ? [`A check was due ${formatDuration(now - Date.parse(lateSince))} ago.`] : []),
   ]);
   const failingChannels = channelNames(config, name).filter((channelName) =>
@@ -145,7 +149,7 @@ export function rowOf(record: EnvironmentRecord, { operator, pulse, ...shared }:
 }
 
 /** Environments that need a person come first: overdue cases, then the highest risk, then production. */
-export function inOrderOfNeed(rows: FleetRow[]): FleetRow[] {
+export function sortByUrgency(rows: FleetRow[]): FleetRow[] {
   return rows
     .map((row) => ({ row, weight: weightOf(row.cases.flatMap(({ open, risks }) => (open ? risks : []))) }))
     .sort(

@@ -16,7 +16,7 @@ import type { Recommendation } from '../../domain/triage/recommend.js';
 import { settingText } from '../../domain/parameters/overrides.js';
 import { step, type NextStep, type StepContext } from './step.js';
 
-export const MEANINGS: Record<Path, string> = {
+export const PATH_DESCRIPTIONS: Record<Path, string> = {
   'update-code': 'change the code to match the live values',
   'revert-live': 'undo the live change yourself',
   'apply-code': 'apply the code, so that the live resources match it',
@@ -74,7 +74,7 @@ export function approvalStep(context: StepContext): NextStep {
     const added = spends && driftCase.spend?.[spends];
     const destroys = other === 'apply-code' && driftCase.destroyCount;
     return [
-      `${other}: ${MEANINGS[other]}${other === 'adopt' ? ' (name it with --into)' : ''}`,
+      `${other}: ${PATH_DESCRIPTIONS[other]}${other === 'adopt' ? ' (name it with --into)' : ''}`,
       ...(destroys ? [`it destroys ${plural(destroys, 'resource')}, which needs a second approver`] : []),
       ...(added ? [`it adds ${added}`] : []),
     ].join('; ');

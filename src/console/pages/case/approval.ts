@@ -2,7 +2,7 @@ import type { Path } from '../../../domain/cases/case.js';
 import type { Destroys } from '../../../domain/fixes/fix.js';
 import type { Offer } from '../../../operator/choices.js';
 import type { CaseView } from '../../../operator/case-view.js';
-import { fieldOf, packAddress } from '../../forms.js';
+import { pathFieldName, packAddress } from '../../forms.js';
 import { callout, tag } from '../../parts/basics.js';
 import { consent, field, hidden, select, type DecisionForm } from '../../parts/controls.js';
 import { html, type Content, type Html } from '../../parts/html.js';
@@ -18,7 +18,7 @@ function adoptingEnvironments(visit: Visit, { environment }: CaseView): [string,
 
 function pathFields(visit: Visit, view: CaseView, form: DecisionForm, offer: Offer): Content[] {
   const { path, adds, destroyCount, needsRollback, takesRef } = offer;
-  const name = (key: string): string => fieldOf(path, key);
+  const name = (key: string): string => pathFieldName(path, key);
   const before = view.approval?.path === path ? view.approval : undefined;
   const settings = Object.entries(before?.set ?? view.recommended.set ?? {}).map((pair) => pair.join('='));
   return [

@@ -2,7 +2,7 @@ import type { Untracked } from '../../../domain/estate/facts.js';
 import { findingKey, type Finding } from '../../../domain/report.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { claimantsText } from '../../../report/surroundings.js';
-import { card, some, tag, exactly, facts, quiet } from '../../parts/basics.js';
+import { card, shortList, tag, exactly, facts, quiet } from '../../parts/basics.js';
 import { html, icon, type Html, type Content } from '../../parts/html.js';
 import { counted, figure } from '../../parts/words.js';
 import { signedMoney } from '../../parts/finding.js';
@@ -51,7 +51,7 @@ function tracked(finding: Finding): Html {
     ${
       contents?.status === 'listed'
         ? [
-            some(contents.items, MOST_BOXES, inside, 'boxes'),
+            shortList(contents.items, MOST_BOXES, inside, 'boxes'),
             contents.more > 0 && html`<small>And ${figure(contents.more)} more that are not listed.</small>`,
             why && html`<small>${why}</small>`,
           ]
@@ -79,8 +79,8 @@ export function destroysCard({ toBeDestroyed, destroyTotals }: CaseView): Html |
         ${uncheckedCount > 0 && key('unchecked', uncheckedCount, 'with contents not checked')}
       </ul>
       <div>${squares(destroyCount, untrackedCount)}</div>
-      ${some(toBeDestroyed.filter(holdsMore), MOST_CONTAINERS, tracked, 'stack')}
-      ${some(
+      ${shortList(toBeDestroyed.filter(holdsMore), MOST_CONTAINERS, tracked, 'stack')}
+      ${shortList(
         toBeDestroyed.filter((finding) => !holdsMore(finding)),
         MOST_BOXES,
         tracked,

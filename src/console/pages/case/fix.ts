@@ -6,7 +6,7 @@ import { ago, callout, card, quiet } from '../../parts/basics.js';
 import { html, icon, type Html, type Content } from '../../parts/html.js';
 import { capital, counted } from '../../parts/words.js';
 import { isRefusal, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
-import { findingOf } from '../../parts/finding.js';
+import { renderFinding } from '../../parts/finding.js';
 
 const MOST_LINES = 400;
 const LONGEST_LINE = 1000;
@@ -86,7 +86,7 @@ function environmentPart(other: Elsewhere): Content {
   const left = isRefusal(other) ? findingCount - shown.length : 0;
   return [
     html`<div class="body">${isRefusal(other) ? callout('bad', said) : said}</div>`,
-    shown.map(findingOf),
+    shown.map(renderFinding),
     left > 0 && html`<div class="body">And ${counted(left, 'more finding')} in ${environment}.</div>`,
   ];
 }

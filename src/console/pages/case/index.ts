@@ -6,12 +6,12 @@ import { NOTE_LABELS, type NoteEntry } from '../../../domain/triage/note.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import type { Page } from '../../../operator/paging.js';
 import { caseUrl, environmentUrl } from '../../../domain/console-paths.js';
-import { ago, badge, callout, card, facts, linkOut, quiet, some, tag } from '../../parts/basics.js';
+import { ago, badge, callout, card, facts, linkOut, quiet, shortList, tag } from '../../parts/basics.js';
 import { findingsCard } from '../../parts/finding.js';
 import { html, type Content, type Html } from '../../parts/html.js';
 import { layout, type Frame } from '../../parts/layout.js';
 import { errorCard } from '../../parts/report.js';
-import { conditions, dueOf, isBusy, issueLink } from '../../parts/status.js';
+import { conditions, renderDue, isBusy, issueLink } from '../../parts/status.js';
 import { PHASES, QUESTION_TITLES } from '../../parts/words.js';
 import type { Query, EnvironmentPage } from '../../routes/reads.js';
 import type { Visit } from '../../visit.js';
@@ -61,7 +61,7 @@ function summary(view: CaseView): Html {
     ${cause !== null && stops(view)}
     ${facts([
       ['Owner', owner],
-      ['Opened', [ago(openedAt), waiting && html`<small>${dueOf(waiting)}</small>`]],
+      ['Opened', [ago(openedAt), waiting && html`<small>${renderDue(waiting)}</small>`]],
       ['Caller', named ?? (view.choices.needsCaller && quiet('Not named yet'))],
       ['Decision', cause !== null && decision],
     ])}
@@ -104,7 +104,7 @@ export function casePage(
     ],
     digest: choices.offers.length ? digest : undefined,
   };
-  const since = some(goneFindings, MOST_GONE_FINDINGS, (departure) => describeGoneFinding(departure, CLOUD_RULES));
+  const since = shortList(goneFindings, MOST_GONE_FINDINGS, (departure) => describeGoneFinding(departure, CLOUD_RULES));
   const isLost = findingCount > 0 && view.findings.length === 0;
   return layout(
     visit,

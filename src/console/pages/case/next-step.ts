@@ -3,7 +3,7 @@ import type { CasePhase } from '../../../domain/cases/status.js';
 import type { MessageName } from '../../../domain/cases/messages.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { caseUrl } from '../../../domain/console-paths.js';
-import { callout, card, command, some } from '../../parts/basics.js';
+import { callout, card, command, shortList } from '../../parts/basics.js';
 import { DecisionForm, field, select } from '../../parts/controls.js';
 import { html, icon, type Content, type Html } from '../../parts/html.js';
 import { working } from '../../parts/status.js';
@@ -104,7 +104,7 @@ export function nextStepCard(visit: Visit, view: CaseView, typed: URLSearchParam
     [
       html`<div class="body stack">
         <p class="lead">${phase === 'preparing' ? working(nextStep.summary) : nextStep.summary}</p>
-        ${!isInForm && some(nextStep.details, MOST_DETAILS, (detail) => html`<span class="lines">${detail}</span>`)}
+        ${!isInForm && shortList(nextStep.details, MOST_DETAILS, (detail) => html`<span class="lines">${detail}</span>`)}
         ${needsTerminal && commands} ${isApprover ? mainForm(visit, view, forms) : open && callout('plain', viewing)}
       </div>`,
       isApprover && open && otherForms(visit, view, forms),

@@ -4,7 +4,7 @@ import type { CasePhase } from '../../../domain/cases/status.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { ago, card, exactly } from '../../parts/basics.js';
 import { html, icon, type Html } from '../../parts/html.js';
-import { dueOf } from '../../parts/status.js';
+import { renderDue } from '../../parts/status.js';
 import { counted, PHASES, QUESTION_TITLES, type Label } from '../../parts/words.js';
 
 const MOST_ENTRIES = 100;
@@ -133,7 +133,7 @@ export function timelineCard({ timeline, waiting, phase }: CaseView): Html {
           <p><strong>Now waiting for ${waiting.for}</strong></p>
           <p>
             The case waits on ${waiting.on}. It stopped here ${ago(waiting.since)}, and
-            ${!waiting.overdue && 'is '}${dueOf(waiting)}.
+            ${!waiting.overdue && 'is '}${renderDue(waiting)}.
           </p>
         </li>`
       }
