@@ -4,10 +4,10 @@ import { gzipSync } from 'node:zlib';
 import type { Machine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
-import { commandOf } from '../../src/modules/engines/terraform/run/engine-binary.js';
-import type { FixContext, Trial } from '../../src/ports/fix-context.js';
 import { draftImport } from '../../src/modules/engines/terraform/fixes/import/index.js';
 import type { ImportTarget } from '../../src/domain/fixes/draft.js';
+import type { FixContext, PlanTrial } from '../../src/modules/engines/terraform/fixes/context.js';
+import { programName } from '../../src/modules/engines/terraform/runbook/command.js';
 
 export interface Run {
   machine: Machine;
@@ -25,7 +25,7 @@ const { fixContext } = (await import(packageFile('test/support/fixing.ts'))) as 
   fixContext: (machine: Machine, settings: object, env: object) => Promise<FixContext>;
 };
 
-function recordOf(trial: Trial): object {
+function recordOf(trial: PlanTrial): object {
   const { generatedCode, secrets, evidence } = trial;
   const errors = 'failure' in trial ? trial.failure.details.diagnostics : [];
   return { generatedCode, secrets, errors, planJson: evidence['plan.json']?.toString() };
@@ -34,7 +34,7 @@ function recordOf(trial: Trial): object {
 /** Drafts the import, then merges and applies it as a person would, and plans once more. */
 export async function measure({ machine, name, files, targets, variables, makeByHand }: Run): Promise<void> {
   const engine = name.endsWith('opentofu') ? 'opentofu' : 'terraform';
-  const pipeline = { engine: commandOf(engine) as 'terraform' | 'tofu', env: variables('pipeline') };
+  const pipeline = { engine: programName(engine) as 'terraform' | 'tofu', env: variables('pipeline') };
   const repository = new Repository(machine, name);
   repository.commit(files);
   await repository.apply(pipeline);

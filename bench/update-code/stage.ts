@@ -6,12 +6,18 @@ import type { Machine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { Checkout } from '../../src/infra/git/checkout.js';
 import { openSession } from '../../src/modules/engines/index.js';
-import type { FixContext, PlannedTrial, Trial } from '../../src/ports/fix-context.js';
 import { Trials } from '../../src/services/fix/trials.js';
 import { parseConfig } from '../../src/config/load.js';
 import { analyse, type Analysis } from '../../src/domain/plan/analyse.js';
 import { Account } from './account.js';
 import { filesOf, type Scenario } from './scenario.js';
+import {
+  toFixContext,
+  withPlan,
+  type FixContext,
+  type SucceededTrial,
+} from '../../src/modules/engines/terraform/fixes/context.js';
+import type { Trial } from '../../src/ports/fix-context.js';
 
 /** A scenario that has been applied, edited by hand, and planned. */
 export interface Stage {
@@ -21,11 +27,12 @@ export interface Stage {
   planJson: string | Buffer;
 }
 
-export function analysisOf({ plan, secrets }: PlannedTrial & Trial): Analysis {
+export function analysisOf({ plan, secrets }: SucceededTrial): Analysis {
   return analyse(plan, { keyedHash: String, otherSecrets: secrets }, CLOUD_RULES);
 }
 
-function succeeded(trial: Trial): PlannedTrial & Trial {
+function succeeded(planned: Trial): SucceededTrial {
+  const trial = withPlan(planned);
   if ('failure' in trial) throw trial.failure;
   return trial;
 }
@@ -81,10 +88,10 @@ export async function stage(scenario: Scenario, machine: Machine, cloud: AwsClou
 
   const trial = succeeded(await trials.planCheckout());
   const drift = analysisOf(trial);
-  const context = {
+  const context = toFixContext({
     ...{ environment, siblings: [], top: checkout.folder, files: await checkout.files() },
-    ...{ history: checkout.historyOf(base), root: trial.root, plan: trial.plan, trials },
+    ...{ history: checkout.historyOf(base), root: trial.root, comparison: trial.comparison, trials },
     ...{ index: drift.index, redactor: drift.redactor, findings: drift.report.findings, parentEnv: {} },
-  };
+  });
   return { repository, context, drift, planJson: trial.evidence['plan.json'] ?? '' };
 }

@@ -36,7 +36,7 @@ export async function withUndeclaredMembers(
   nameCallers: NameCallers,
 ): Promise<Report> {
   if (plan.errored) return nameCallers(analysis.report, (finding) => finding);
-  const review = new Review({ plan, analysis, state: stateOf(plan), rules: CLOUD_RULES, keyedHash });
+  const review = new Review({ analysis, state: stateOf(plan), rules: CLOUD_RULES, keyedHash });
   review.settle(({ collection: { parent, attribute } }) => {
     const constants = plan.configuration.get(withoutInstanceKeys(parent.address))?.constants;
     return constants?.has(attribute) ? { value: constants.get(attribute) } : undefined;

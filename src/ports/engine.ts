@@ -10,15 +10,15 @@ import type { Declarations } from '../domain/parameters/typing.js';
 import type { AnalyseOptions, Analysis, OpenedPlan } from '../domain/plan/analyse.js';
 import type { FindingOutcomes, LaterPlan } from '../domain/plan/fate.js';
 import type { KeyedHash } from '../domain/plan/findings.js';
-import type { Plan } from '../domain/plan/plan.js';
 import type { Finding, Override, Parameter, Report } from '../domain/report.js';
 import type { Instant } from '../domain/time.js';
 import type { Cloud } from './cloud.js';
 import type { History } from '../infra/git/history.js';
 import type { CheckFile } from '../infra/store/layout.js';
-import type { FixContext, FixTerms } from './fix-context.js';
+import type { FixRequest, FixTerms } from './fix-context.js';
 import type { Module } from './module.js';
 import type { Origin, Ownership } from '../domain/estate/facts.js';
+import type { RawComparison } from '../domain/plan/comparison.js';
 
 /** Runs a plan that takes the state's lock. */
 export type LockTracker = <T>(plan: () => Promise<T>, unlockCommand: (id: string) => string) => Promise<T>;
@@ -104,38 +104,51 @@ export interface PlanOutcome {
 export interface Past {
   history: History;
   /** The last check that gave a verdict. */
-  lastCheck: () => Promise<{ plan: Plan; findings: Finding[]; commit: string; startedAt: Instant } | undefined>;
+  lastCheck: () => Promise<
+    { comparison: RawComparison; findings: Finding[]; commit: string; startedAt: Instant } | undefined
+  >;
 }
 
-/** One comparison of one commit. Its steps throw a `CheckFailure` whose texts may quote `secrets`. */
+/**
+ * One comparison of one commit, in steps: `prepare`, `plan`, `show`, and then the others. A step throws a `CheckFailure`,
+ * whose texts may quote `secrets`. An engine without a state leaves out the optional methods.
+ */
 export interface EngineSession {
+  /** The secrets that the session has met so far. */
   readonly secrets: string[];
-  /** Known once it is prepared, and shown even if it then fails. */
+  /** They are known once the session is prepared, and are reported even if a later step fails. */
   readonly parameters?: Pick<Report, 'parameters' | 'overrides'>;
   prepare(): Promise<PreparedRoot>;
   plan(options?: PlanOptions): Promise<PlanOutcome>;
-  /** Empty if the plan wrote none. Raw. */
-  generatedCode(): Promise<string>;
-  show(): Promise<Plan>;
-  /** The verdict on what `show` gave. It needs no files, so it also works after `close`. */
-  analyse(plan: Plan, options: AnalyseOptions, past?: Past): Promise<Analysis>;
-  /** The resources of the last plan's state, where they can be read without `show`. Nothing marks their secrets. */
-  refreshedState(): Promise<RefreshedState | undefined>;
-  /** What the code alone gives these resources, by address. It costs a plan, and leaves out any that it cannot tell. Raw. */
-  declaredValues(addresses: string[]): Promise<Map<string, Json>>;
-  /** The resources of that plan's state. */
-  tracked(plan: Plan): Promise<Tracked[]>;
-  /** The state that the plan read. Call it after `show`, which learns the secrets. It throws only when aborted. */
-  statePoint(clouds: Cloud[]): Promise<StatePoint | undefined>;
-  /** The evidence so far, for the store. */
+  /** Reads the whole answer, which can cost as much as `plan` did. */
+  show(): Promise<RawComparison>;
+  /** Judges what this session's `show` gave. It needs no files, so it also works after `close`. */
+  analyse(comparison: RawComparison, options: AnalyseOptions, past?: Past): Promise<Analysis>;
+  /** The resources that the engine manages, according to what this session's `show` gave. */
+  tracked(comparison: RawComparison): Promise<Tracked[]>;
+  /** The evidence so far, for the store. `plan.json` must hold all that `Engine.openPlan` needs. */
   files(): Promise<Partial<Record<CheckFile, string | Buffer>>>;
   close(): Promise<void>;
+
+  /** The code that the plan generated for imports, or an empty text. It may hold secrets. */
+  generatedCode?(): Promise<string>;
+  /** The state as the plan refreshed it, if that can be read without `show`. Nothing marks the secrets in it. */
+  refreshedState?(): Promise<RefreshedState | undefined>;
+  /** The raw values that the code alone gives these resources, by address. It costs a plan, and may leave some out. */
+  declaredValues?(addresses: string[]): Promise<Map<string, Json>>;
+  /** Identifies the state that the plan read. Call it after `show`, which learns the secrets. It throws only if aborted. */
+  statePoint?(clouds: Cloud[]): Promise<StatePoint>;
+}
+
+/** A later check's comparison, with what is known about its code. Another engine may have made it. */
+export interface LaterComparison extends Omit<LaterPlan, 'plan'> {
+  comparison: RawComparison;
 }
 
 export interface StoredPlan extends OpenedPlan {
-  plan: Plan;
-  /** What became of its findings. */
-  outcomesIn: (later: LaterPlan) => Pick<FindingOutcomes, 'of'>;
+  comparison: RawComparison;
+  /** Says what became of this comparison's findings. */
+  outcomesIn: (later: LaterComparison) => Pick<FindingOutcomes, 'of'>;
 }
 
 /** A root as `init` found it. */
@@ -191,7 +204,7 @@ export interface Engine {
   openSession(context: SessionContext): EngineSession;
   /** Reads the `plan.json` that its session kept. */
   openPlan: (bytes: Buffer, name: string, keyedHash: KeyedHash) => StoredPlan;
-  draft(effect: Effect, context: FixContext, terms: FixTerms): Promise<Draft>;
+  draft(effect: Effect, context: FixRequest, terms: FixTerms): Promise<Draft>;
   /** The id by which another state can import a resource that has these values. Undefined if it cannot be imported. */
   importId?(type: string, values: Json): string | undefined;
   /**

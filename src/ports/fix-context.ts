@@ -3,19 +3,18 @@ import type { CheckFailure } from '../domain/errors.js';
 import type { Tracked } from '../domain/estate/tracked.js';
 import type { FileEdits, ImportTarget } from '../domain/fixes/draft.js';
 import type { AnalyseOptions, Analysis } from '../domain/plan/analyse.js';
-import type { IndexedPlan } from '../domain/plan/indexed-plan.js';
-import type { Plan } from '../domain/plan/plan.js';
 import type { Finding } from '../domain/report.js';
 import type { Redactor } from '../domain/secrets/redactor.js';
 import type { EngineSession, PlanOptions, PreparedRoot, RootLayout } from './engine.js';
 import type { History } from '../infra/git/history.js';
+import type { RawComparison, ComparisonIndex } from '../domain/plan/comparison.js';
 
 export interface PlannedTrial {
-  plan: Plan;
+  comparison: RawComparison;
   root: PreparedRoot;
   tracked: Tracked[];
   exitCode: 0 | 2;
-  analyse: (plan: Plan, options: AnalyseOptions) => Promise<Analysis>;
+  analyse: (comparison: RawComparison, options: AnalyseOptions) => Promise<Analysis>;
 }
 
 /** One plan of the default branch with some files changed. Raw: whatever is shown of it is redacted with `secrets`. */
@@ -27,7 +26,7 @@ export type Trial = (PlannedTrial | { failure: CheckFailure }) & {
 };
 
 /** What every path's writer is given. A writer changes no file: it returns a `Draft`. */
-export interface FixContext {
+export interface FixRequest {
   environment: Environment;
   /** The other environments of the same repository, which may share this one's code. */
   siblings: Environment[];
@@ -38,8 +37,8 @@ export interface FixContext {
   history: History;
   root: RootLayout;
   /** The default branch's plan. */
-  plan: Plan;
-  index: IndexedPlan;
+  comparison: RawComparison;
+  index: ComparisonIndex;
   redactor: Redactor;
   /** The case's findings. */
   findings: Finding[];

@@ -2,13 +2,12 @@ import pLimit from 'p-limit';
 import type { Cloud } from '../ports/cloud.js';
 import { presenceOfFile } from '../modules/clouds/local-presence.js';
 import { textOf, trackedIn, type NamedResource } from '../domain/estate/tracked.js';
-import type { OpenedPlan } from '../domain/plan/analyse.js';
-import type { Plan } from '../domain/plan/plan.js';
 import type { ObjectLocation } from '../domain/proof/objects.js';
 import { findingKey } from '../domain/report.js';
 import type { GoneFinding } from '../domain/triage/ledger.js';
 import type { Presence, Probed } from '../domain/watch/feed.js';
 import { groupBy } from '../domain/lists.js';
+import type { StoredPlan } from '../ports/engine.js';
 
 const PARALLEL_PROBES = 6;
 
@@ -16,11 +15,12 @@ export type Located = Map<string, { cloud: Cloud; resource: NamedResource }>;
 
 /** The resources of a plan's state that some cloud knows, by finding key. */
 export async function locate(
-  { plan, index }: OpenedPlan & { plan: Plan },
+  { comparison: { plan }, index }: StoredPlan,
   clouds: Cloud[],
   signal: AbortSignal,
 ): Promise<Located> {
   const located: Located = new Map();
+  if (!plan) return located;
   for (const cloud of clouds) {
     for (const resource of await cloud.nameResources(trackedIn(plan), signal))
       located.set(findingKey({ ...resource, address: index.shown(resource.address) }), { cloud, resource });

@@ -36,13 +36,11 @@ describe.each([
     });
     await session.prepare();
     await session.plan();
-    const plan = await session.show();
-    const { report, marks } = await session.analyse(plan, { keyedHash: String });
-    const stored = (await loadEngine(engine)).openPlan(
-      (await session.files())['plan.json'] as Buffer,
-      'plan',
-      String,
-    ).plan;
+    const comparison = await session.show();
+    const { plan } = comparison;
+    const { report, marks } = await session.analyse(comparison, { keyedHash: String });
+    const stored = (await loadEngine(engine)).openPlan((await session.files())['plan.json'] as Buffer, 'plan', String)
+      .comparison.plan;
     await session.close();
     expect(readdirSync(checkout.folder, { recursive: true }).join()).not.toContain('driftwarden-schema');
     return { plan, stored, report, marks, asked: steps.some((step) => step.endsWith('providers schema')) };

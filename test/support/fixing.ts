@@ -5,6 +5,7 @@ import { openSession } from '../../src/modules/engines/index.js';
 import { Trials } from '../../src/services/fix/trials.js';
 import { parseConfig } from '../../src/config/load.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
+import { withPlan } from '../../src/modules/engines/terraform/fixes/context.js';
 
 /** Plans a repository with the real engine and no Temporal, and gives what a path's writer is given. */
 export async function fixContext(machine, settings, env = {}) {
@@ -20,7 +21,8 @@ export async function fixContext(machine, settings, env = {}) {
     ...{ environment, checkout: checkout.folder, workFolder, lease: join(workFolder, 'engine'), parentEnv },
     ...{ signal: new AbortController().signal, progress: () => undefined },
   };
-  const trials = new Trials({ checkout, base, openSession: () => openSession(session), admit: async () => undefined });
+  const site = new Trials({ checkout, base, openSession: () => openSession(session), admit: async () => undefined });
+  const trials = { plan: async (files, options?) => withPlan(await site.plan(files, options)) };
   const trial = await trials.plan(new Map());
   if ('failure' in trial) throw new Error(`${trial.failure.message} ${JSON.stringify(trial.failure.details)}`);
   const { report, index, redactor } = analyse(
@@ -31,6 +33,6 @@ export async function fixContext(machine, settings, env = {}) {
   return {
     ...{ environment, siblings: [], top: checkout.folder, files: await checkout.files() },
     ...{ history: checkout.historyOf(base), root: trial.root, plan: trial.plan, index, redactor },
-    ...{ findings: report.findings, trials, parentEnv: {} },
+    ...{ comparison: trial.comparison, findings: report.findings, trials, parentEnv: {} },
   };
 }

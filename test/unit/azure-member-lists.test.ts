@@ -2,8 +2,8 @@ import { SUBSCRIPTION_SCOPE } from '../../sandbox/azure/identities.js';
 import { definitionId, ROLES } from '../../sandbox/azure/roles.js';
 import { listAzureMembers } from '../../src/modules/clouds/azure/members/lister.js';
 import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
-import { planIn } from '../../src/modules/engines/bicep/run/stored.js';
-import { declaredIn } from '../../src/modules/engines/bicep/rules/plan.js';
+import { readStored } from '../../src/modules/engines/bicep/run/stored.js';
+import { declaredIn } from '../../src/modules/engines/bicep/rules/comparison.js';
 import { connect } from '../support/azure-clients.js';
 import { groupOf, inGroupOf, nsgOf, SSH } from '../support/azure-root.js';
 
@@ -126,7 +126,7 @@ describe('beside a what-if', () => {
     ...rest,
   });
   const beside = (changes, potentialChanges = [], allowlist?) =>
-    undeclared(declaredIn(planIn({ result: { changes, potentialChanges }, options: { now: '2030', allowlist } })));
+    undeclared(declaredIn(readStored({ result: { changes, potentialChanges }, options: { now: '2030', allowlist } })));
   const https = { securityRules: [{ name: 'https' }] };
   const differing = (path, before) =>
     change(NSG, https, { changeType: 'Modify', delta: [{ path, propertyChangeType: 'Delete', before }] });

@@ -1,7 +1,7 @@
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { deltaOf } from '../../sandbox/azure/templates/delta.js';
 import { outlinesFrom } from '../../src/modules/engines/bicep/source/files.js';
-import { planIn } from '../../src/modules/engines/bicep/run/stored.js';
+import { readStored } from '../../src/modules/engines/bicep/run/stored.js';
 import { Tracer } from '../../src/modules/engines/bicep/source/tracing.js';
 import { expireOverrides } from '../../src/domain/cases/deadlines.js';
 import { applyCheck } from '../../src/domain/cases/observe.js';
@@ -10,7 +10,7 @@ import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { DAY, later } from '../../src/domain/time.js';
 import { recommend } from '../../src/domain/triage/recommend.js';
 import { coverageFall, WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/fates.js';
-import { analysePlanned } from '../../src/modules/engines/bicep/rules/plan.js';
+import { analyseComparison } from '../../src/modules/engines/bicep/rules/comparison.js';
 import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
 import { withSettledCause } from '../../src/domain/triage/stateless-causes.js';
 import { at } from '../support/events.js';
@@ -22,7 +22,7 @@ const SKIPPED = { code: 'NestedDeploymentShortCircuited', target: '/deployments/
 
 function whatIf(change, { diagnostics = [], allowlist = undefined } = {}) {
   const changes = [OTHER, ...(change ? [{ resourceId: ID, ...change }] : [])];
-  return planIn({ result: { changes, diagnostics }, options: { now: at(0), allowlist } });
+  return readStored({ result: { changes, diagnostics }, options: { now: at(0), allowlist } });
 }
 function sides(live, code, more?) {
   const [before, after] = [live, code].map((size) => ({ properties: { on: true, ...(size && { size }) } }));
@@ -31,7 +31,7 @@ function sides(live, code, more?) {
 }
 const missing = whatIf({ changeType: 'Create', after: {} });
 const planned = (size) => whatIf({ changeType: 'Create', after: { properties: { size, password: 'withheld' } } });
-const findingOf = (plan) => analysePlanned(plan, String).report.findings[0];
+const findingOf = (plan) => analyseComparison(plan, String).report.findings[0];
 const view = (plan) => new Sides(plan, String);
 
 describe('a finding that a later what-if lacks', () => {
@@ -93,7 +93,7 @@ describe('the cause and the path', () => {
     const lastRun = last && { sides: view(last), findings: new Map(earlier ? [[ID, earlier]] : []), startedAt: at(1) };
     const past = { history, now: view(plan), last: lastRun };
     const entry = { ...root, parameterFile: undefined, parameters: {} };
-    const [finding] = await new Tracer(root as never, entry, analysePlanned(plan, String), past as never).findings();
+    const [finding] = await new Tracer(root as never, entry, analyseComparison(plan, String), past as never).findings();
     const callers = kind ? [{ kind, name: 'n', explains: ['properties.size'] }] : [];
     return withSettledCause({ ...finding, attribution: { status: kind ? 'named' : status, callers } } as never);
   }

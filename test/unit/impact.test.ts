@@ -1,13 +1,13 @@
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { nestedDigests } from '../../src/modules/engines/bicep/run/nested.js';
-import { planIn } from '../../src/modules/engines/bicep/run/stored.js';
+import { readStored } from '../../src/modules/engines/bicep/run/stored.js';
 import { elsewhereCard } from '../../src/console/pages/case/fix.js';
 import { elsewhereCheck, judgeImpact } from '../../src/domain/fixes/elsewhere.js';
 import { unseenChanges } from '../../src/domain/impact/unseen.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
 import { separate } from '../../src/domain/preview/separate.js';
-import { analysePlanned } from '../../src/modules/engines/bicep/rules/plan.js';
+import { analyseComparison } from '../../src/modules/engines/bicep/rules/comparison.js';
 import { inGroup } from '../support/activity.js';
 import { analysisOf, edited, entry, planOf, keyedHash } from '../support/plans.js';
 import { analysed, change, modified, modify, storage, whatIf } from '../support/whatif.js';
@@ -108,8 +108,8 @@ describe('what no finding shows', () => {
   };
   const deployed = (changes, nested = undefined, diagnostics = []) => {
     const result = whatIf([change('NoChange', storage('kept')), ...changes], { diagnostics });
-    const plan = planIn({ result, options: { now: NOW }, nested });
-    return sideOf(plan, analysePlanned(plan, keyedHash));
+    const plan = readStored({ result, options: { now: NOW }, nested });
+    return sideOf(plan, analyseComparison(plan, keyedHash));
   };
 
   test('a new value under a noise rule', () => {

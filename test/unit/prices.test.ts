@@ -10,7 +10,7 @@ import { packageFile } from '../../src/infra/files/package-files.js';
 import { addedSpend } from '../../src/domain/fixes/spend.js';
 import { totalCost } from '../../src/domain/price/total.js';
 import { DAY, instant } from '../../src/domain/time.js';
-import { analysePlanned, planOf } from '../../src/modules/engines/bicep/rules/plan.js';
+import { analyseComparison, comparisonOfWhatIf } from '../../src/modules/engines/bicep/rules/comparison.js';
 import { costLines, totalCostLines } from '../../src/report/cost.js';
 import { painter } from '../../src/report/style.js';
 import { inGroup } from '../support/activity.js';
@@ -447,7 +447,10 @@ describe("a what-if's finding", () => {
   const armCost = async (type, before, after) => {
     const changeType = before ? 'Modify' : 'Create';
     const result = whatIf([change(changeType, inGroup(`${type}/VirtualMachines`), { before, after })]);
-    const { report, index, redactor } = analysePlanned(planOf(readWhatIf(result, ''), { now: instant(0) }), String);
+    const { report, index, redactor } = analyseComparison(
+      comparisonOfWhatIf(readWhatIf(result, ''), { now: instant(0) }),
+      String,
+    );
     return (await withCosts(report.findings, index, redactor, listsFor(), new AbortController().signal))[0].cost;
   };
   const sized = (vmSize, storageProfile?) => ({

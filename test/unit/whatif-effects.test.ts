@@ -4,7 +4,7 @@ import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/audit-log.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { risksOf } from '../../src/domain/risk/risk.js';
 import { WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/fates.js';
-import { planOf } from '../../src/modules/engines/bicep/rules/plan.js';
+import { comparisonOfWhatIf } from '../../src/modules/engines/bicep/rules/comparison.js';
 import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { inGroup } from '../support/activity.js';
@@ -36,7 +36,7 @@ const withLive = (resource, properties) => ({ ...resource, before: { properties 
 function sidesOf(changes, ...paths) {
   const result = readWhatIf(whatIf(changes), 'whatif.json');
   const allowlist = paths.map((path) => ({ type: result.changes[0].type, path, reason: 'noise', where: 'f:1' }));
-  return new Sides(planOf(result, { now: '2030-01-01T00:00:00.000Z', allowlist }), keyedHash);
+  return new Sides(comparisonOfWhatIf(result, { now: '2030-01-01T00:00:00.000Z', allowlist }), keyedHash);
 }
 const reportOf = (changes, ...paths) => sidesOf(changes, ...paths).report;
 

@@ -4,8 +4,13 @@ import { readPlan } from '../../../src/modules/engines/terraform/plan/read-plan.
 import { trackedIn, type RefreshedState, type Tracked } from '../../../src/domain/estate/tracked.js';
 import type { StatePoint } from '../../../src/domain/fixes/state-point.js';
 import type { Json } from '../../../src/domain/json.js';
-import { analyse, type AnalyseOptions, type Analysis } from '../../../src/domain/plan/analyse.js';
-import type { Plan } from '../../../src/domain/plan/plan.js';
+import {
+  analyse,
+  comparisonOfPlan,
+  type AnalyseOptions,
+  type Analysis,
+  type PlanComparison,
+} from '../../../src/domain/plan/analyse.js';
 import type { ResourceSchemas, ValueSchema } from '../../../src/domain/plan/schema.js';
 import { ignoreEntryOf, JUSTIFICATION } from '../world/hcl.js';
 import { isPending, planOf, type Change } from '../world/plan.js';
@@ -77,13 +82,13 @@ export class ModelledSession implements EngineSession {
     });
   }
 
-  show(): Promise<Plan> {
+  show(): Promise<PlanComparison> {
     const json = { driftwarden_schemas: schemasOf(this.changes), ...planJsonOf(this.world, this.changes) };
     this.json = Buffer.from(JSON.stringify(json));
-    return Promise.resolve(readPlan(this.json, 'The modelled plan', true));
+    return Promise.resolve(comparisonOfPlan(readPlan(this.json, 'The modelled plan', true)));
   }
 
-  analyse(plan: Plan, options: AnalyseOptions): Promise<Analysis> {
+  analyse({ plan }: PlanComparison, options: AnalyseOptions): Promise<Analysis> {
     return Promise.resolve(analyse(plan, options, CLOUD_RULES));
   }
 
@@ -98,7 +103,7 @@ export class ModelledSession implements EngineSession {
     return Promise.resolve({ lineage, serial, resources, ...{ version: `${lineage} ${serial}` } });
   }
 
-  tracked(plan: Plan): Promise<Tracked[]> {
+  tracked({ plan }: PlanComparison): Promise<Tracked[]> {
     const withCode = (resource: Tracked): Tracked => {
       const block = blocksOf(this.world).find((block) => addressOf(block) === resource.address);
       if (!block) return resource;

@@ -21,7 +21,7 @@ export function disagreement(what: string, real: unknown, modelled: unknown): st
 }
 
 type Compared = 'prepare' | 'plan' | 'show' | 'tracked' | 'refreshedState' | 'statePoint';
-type Answer<Name extends Compared> = Awaited<ReturnType<EngineSession[Name]>>;
+type Answer<Name extends Compared> = Awaited<ReturnType<ModelledSession[Name]>>;
 
 /** What must be the same in each answer of the two sessions. */
 const ESSENCE: { [Name in Compared]: (answer: Answer<Name>) => Record<string, unknown> } = {
@@ -30,7 +30,7 @@ const ESSENCE: { [Name in Compared]: (answer: Answer<Name>) => Record<string, un
     ignoredChanges: sorted(ignoredChanges).map((entry) => ({ ...entry, file: '', line: 0 })),
   }),
   plan: (outcome) => ({ ...outcome }),
-  show: ({ resources, drift, configuration, relevantResources, partialBecause }) => ({
+  show: ({ plan: { resources, drift, configuration, relevantResources, partialBecause } }) => ({
     ...{ resources: sorted(resources), drift: sorted(drift), configuration, partialBecause },
     relevantResources: [...new Set(relevantResources)].sort(),
   }),
@@ -43,11 +43,11 @@ const ESSENCE: { [Name in Compared]: (answer: Answer<Name>) => Record<string, un
   }),
   // A state file writes the values of terraform_data with their types.
   refreshedState: (state) => ({
-    resources: sorted(state?.resources ?? []).map((resource) =>
+    resources: sorted(state.resources).map((resource) =>
       resource.type === 'terraform_data' ? resource.address : resource,
     ),
   }),
-  statePoint: (point) => ({ backend: point?.backend, hasLineage: Boolean(point?.lineage) }),
+  statePoint: (point) => ({ backend: point.backend, hasLineage: Boolean(point.lineage) }),
 };
 
 /** Has the modelled session answer each call too, and tells `report` where its answer is another. */

@@ -2,10 +2,10 @@ import type { Claimant } from '../estate/facts.js';
 import type { Fleet } from '../estate/resource-index.js';
 import type { NamedResource } from '../estate/tracked.js';
 import type { MemberRules } from '../members/member.js';
-import type { IndexedPlan } from '../plan/indexed-plan.js';
 import { findingKey, type Finding } from '../report.js';
 import type { Probed } from '../watch/feed.js';
 import type { ImportTarget } from './draft.js';
+import type { ComparisonIndex } from '../plan/comparison.js';
 
 /** What to import for each unmanaged or undeclared finding, by the finding's key. */
 export type Targets = Record<string, ImportTarget & { key: string }>;
@@ -32,7 +32,7 @@ export function withImportsOf(
   findings: Finding[],
   resources: NamedResource[],
   targets: Targets,
-  { shown }: IndexedPlan,
+  { shown }: ComparisonIndex,
   rules: MemberRules,
 ): Finding[] {
   const addresses = importedKeys(resources, rules);

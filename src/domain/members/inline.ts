@@ -1,14 +1,14 @@
 import type { Tracked } from '../estate/tracked.js';
 import { field, isObject, type Json } from '../json.js';
 import { documentIn, isEmpty, meaningText, UNKNOWN } from '../plan/meaning.js';
-import type { ResourceChange } from '../plan/plan.js';
+import type { ComparedResource } from '../plan/plan.js';
 import type { LiveMember, MemberRules, ParentCollection } from './member.js';
 
 export function isIgnored({ ignored = [] }: Tracked, attribute: string): boolean {
   return ignored.includes('all') || ignored.includes(attribute);
 }
 
-export function isChangedByPlan(change: ResourceChange | undefined, attribute: string): boolean {
+export function isChangedByPlan(change: ComparedResource | undefined, attribute: string): boolean {
   if (change?.action !== 'update') return false;
   // A provider may plan to reformat a document that the code does not even set.
   const [before, after] = [change.before, change.after].map((values) => {
@@ -25,7 +25,7 @@ export function isChangedByPlan(change: ResourceChange | undefined, attribute: s
  */
 export function inlineDeclaration(
   { parent, attribute, isExclusive }: ParentCollection,
-  change: ResourceChange | undefined,
+  change: ComparedResource | undefined,
 ): 'all' | 'none' | 'unsure' {
   const isSet = parent.arguments?.includes(attribute) ?? false;
   if (isIgnored(parent, attribute)) return isSet ? 'unsure' : 'none';

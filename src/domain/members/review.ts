@@ -6,7 +6,6 @@ import { groupBy } from '../lists.js';
 import type { Analysis } from '../plan/analyse.js';
 import type { MarkedFinding, KeyedHash } from '../plan/findings.js';
 import { meaningText } from '../plan/meaning.js';
-import type { Plan } from '../plan/plan.js';
 import { isComputedOnly } from '../plan/schema.js';
 import { findingKey, type Finding, type Report } from '../report.js';
 import { effectsOf, type Candidate } from './candidate.js';
@@ -30,7 +29,6 @@ import { againstCode, isParent, refreshedCollections, subtractDeclared, type Sub
 type Answer = { value: Json | undefined } | { isDeclared: boolean };
 
 export interface ReviewContext {
-  plan: Plan;
   analysis: Analysis;
   state: Tracked[];
   rules: CloudRules;
@@ -177,7 +175,7 @@ export class Review {
       added.flatMap(({ address, attributes }) => attributes.map(({ path }) => `${address} ${path}`)),
     );
     const rest = this.leftAlone
-      .filter(({ resource, attribute }) => !isComputedOnly(this.context.plan, resource.type, attribute))
+      .filter(({ resource, attribute }) => !isComputedOnly(this.context.analysis.index, resource.type, attribute))
       .filter(({ resource, attribute }) => !reported.has(`${this.writer.address(resource)} ${attribute}`));
     const edited = [...groupBy(rest, ({ resource }) => this.writer.address(resource))].map(([address, own]) => ({
       address,

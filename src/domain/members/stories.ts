@@ -1,12 +1,12 @@
 import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
-import type { IndexedPlan } from '../plan/indexed-plan.js';
 import { findingKey, type AttributeChange, type Finding } from '../report.js';
 import { listSome } from '../text.js';
 import { isGrave, type Candidate } from './candidate.js';
 import { inlineDeclaration, isChangedByPlan, membersWith } from './inline.js';
 import type { MemberRules, ParentCollection } from './member.js';
 import type { Owners } from './owners.js';
+import type { ComparisonIndex } from '../plan/comparison.js';
 
 /**
  * Marks a member that replaces a declared member which was deleted. A revoke and an authorize on one parent are really
@@ -16,7 +16,7 @@ export function withReplaced(
   finding: Finding,
   { collection, member }: Candidate,
   owners: Owners,
-  index: IndexedPlan,
+  index: ComparisonIndex,
 ): Finding {
   const deleted = owners.deleted.filter((owner) => owner.collection === collection.key);
   if (!finding.member || deleted.length === 0) return finding;
@@ -37,7 +37,12 @@ interface Conflict {
 }
 
 /** Finds members that the parent's inline blocks would remove, although separate resources manage them. */
-function conflictIn(collection: ParentCollection, owners: Owners, rules: MemberRules, index: IndexedPlan): Conflict[] {
+function conflictIn(
+  collection: ParentCollection,
+  owners: Owners,
+  rules: MemberRules,
+  index: ComparisonIndex,
+): Conflict[] {
   const { parent, attribute, members } = collection;
   const change = index.changes.get(index.shown(parent.address));
   if (!isChangedByPlan(change, attribute)) return [];
@@ -85,7 +90,7 @@ export function withConflicts(
   collections: ParentCollection[],
   owners: Owners,
   rules: MemberRules,
-  index: IndexedPlan,
+  index: ComparisonIndex,
 ): Finding[] {
   if (findings.length === 0) return findings;
   const byParent = groupBy(collections, ({ parent }) => index.shown(parent.address));

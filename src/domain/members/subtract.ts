@@ -2,7 +2,7 @@ import type { CloudRules } from '../cloud-rules.js';
 import type { Tracked } from '../estate/tracked.js';
 import { field, type Json } from '../json.js';
 import { isEmpty, meaningText, UNKNOWN } from '../plan/meaning.js';
-import type { ResourceChange } from '../plan/plan.js';
+import type { ComparedResource } from '../plan/plan.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { effectsOf, isGrave, type Candidate } from './candidate.js';
 import { inlineDeclaration, isIgnored, membersWith } from './inline.js';
@@ -42,7 +42,7 @@ export function subtractDeclared(
   collections: ParentCollection[],
   owners: Owners,
   rules: MemberRules,
-  changeOf: (parent: Tracked) => ResourceChange | undefined,
+  changeOf: (parent: Tracked) => ComparedResource | undefined,
 ): Subtraction {
   const isReportedByOther = ({ otherParent }: LiveMember): boolean =>
     otherParent !== undefined && owners.isManagedElsewhere(otherParent);
@@ -55,7 +55,7 @@ export function subtractDeclared(
     const isExclusiveElsewhere = owners.elsewhere(collection.key, collection, parent).length > 0;
     // A replacement blanks a setting's blocks, so the plan itself shows those that are new against the state.
     const isBlanked =
-      collection.isSingle && changeOf(parent)?.replacedBy.length && Array.isArray(field(parent.values, attribute));
+      collection.isSingle && changeOf(parent)?.replacedBy?.length && Array.isArray(field(parent.values, attribute));
     for (const member of collection.members) {
       const candidate = { collection, member, isNew: !stored.has(signature(member)), isUnsure: inline === 'unsure' };
       if (inline === 'all' || member.isInPlan || (isBlanked && candidate.isNew) || owners.inState(member.key).length) {

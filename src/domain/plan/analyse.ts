@@ -14,6 +14,7 @@ import { leftAloneIn } from './left-alone.js';
 import type { Plan, ResourceChange } from './plan.js';
 import { schemaOfType } from './schema.js';
 import { Sources } from './sources.js';
+import type { ComparisonIndex, RawComparison } from './comparison.js';
 
 export interface AnalyseOptions {
   keyedHash: KeyedHash;
@@ -32,17 +33,35 @@ export interface Analysis extends OpenedPlan {
   elementMarks?: Record<string, string[]>;
   /** Where an engine can skip a resource: the addresses, in lower case, that it did not skip. */
   evaluated?: string[];
+  /** Two addresses that differ only in letter case name one resource. */
+  ignoresCase?: true;
   /** For a run with overrides: what differs without them. Cases follow this, so that no override ends one. */
   withoutOverrides?: Pick<Report, 'findings'> & Pick<Analysis, 'marks'>;
 }
 
 /** A plan, with what it takes to go between its raw values and what may be shown of them. */
 export interface OpenedPlan {
-  index: IndexedPlan;
+  index: ComparisonIndex;
   redactor: Redactor;
 }
 
-export function openPlan(plan: Plan, keyedHash: KeyedHash, rules: CloudRules): OpenedPlan {
+export interface PlanAnalysis extends Analysis {
+  index: IndexedPlan;
+}
+
+export interface PlanComparison extends RawComparison {
+  plan: Plan;
+}
+
+export function comparisonOfPlan(plan: Plan): PlanComparison {
+  return { plan, secrets: () => secretsOfPlan(plan) };
+}
+
+export function openPlan(
+  plan: Plan,
+  keyedHash: KeyedHash,
+  rules: CloudRules,
+): Pick<PlanAnalysis, 'index' | 'redactor'> {
   const redactor = new Redactor(secretsOfPlan(plan));
   const writer = new FindingWriter(redactor, keyedHash, rules);
   return { redactor, index: new IndexedPlan(plan, (address) => writer.address(address), rules) };
@@ -177,7 +196,7 @@ export function analyse(
   plan: Plan,
   { keyedHash, codeUnchanged, otherSecrets = [], muter }: AnalyseOptions,
   rules: CloudRules,
-): Analysis {
+): PlanAnalysis {
   const secrets = secretsOfPlan(plan);
   const keys = new Redactor(secrets);
   const redactor = otherSecrets.length ? new Redactor([...secrets, ...otherSecrets]) : keys;

@@ -7,7 +7,7 @@ import { coversAll, marksAnything, masksAt, type Masks } from '../secrets/masks.
 import { listSome } from '../text.js';
 import { combineCauses, differences, type Difference, type IsOpaque, type Reading, type Sides } from './differences.js';
 import { documentIn, exactText, isEmpty, isPolicy, meaningText, UNKNOWN, withUnknowns } from './meaning.js';
-import { UNTRACEABLE, type ResourceChange } from './plan.js';
+import { UNTRACEABLE, type ComparedResource, type ResourceChange } from './plan.js';
 import { schemaOfField, schemaOfType, type ResourceSchemas } from './schema.js';
 import type { Sources } from './sources.js';
 import { Spelling } from './spelling.js';
@@ -40,7 +40,7 @@ export interface CompareContext {
 /** The note on a difference that is shown only because the provider would replace the resource for it. */
 export const SAME_MEANING = 'both values mean the same';
 
-export function masksOf(change: ResourceChange, drift: ResourceChange | undefined): Masks {
+export function masksOf(change: ComparedResource, drift: ResourceChange | undefined): Masks {
   return [change, drift]
     .flatMap((entry) => (entry ? [entry.beforeSensitive, entry.afterSensitive] : []))
     .filter(marksAnything);

@@ -1,5 +1,5 @@
 import type { CloudRules } from '../cloud-rules.js';
-import { field, isObject, leavesOf } from '../json.js';
+import { field, isObject, leavesOf, type Json } from '../json.js';
 import { withoutMuted } from '../noise/mute.js';
 import { findingKey, type AttributeChange, type Finding } from '../report.js';
 import { compare, readingOf, type ComparedAttribute, type Comparison } from './compare.js';
@@ -7,6 +7,7 @@ import { differences, type Difference, type Sides } from './differences.js';
 import type { OutputChange, Plan, ResourceChange } from './plan.js';
 import type { ResourceSchemas } from './schema.js';
 import { Sources } from './sources.js';
+import type { ComparisonIndex } from './comparison.js';
 
 /**
  * An attribute's raw differences, less the muted ones, with the causes that its finding gave them. Those may rest on
@@ -24,8 +25,10 @@ export function differencesBehind({ elements, mutedAt }: AttributeChange, raw: D
   });
 }
 
+const topAttribute = (path: string): string => /^[\w-]*/.exec(path)?.[0] ?? '';
+
 /** Leads from a finding back to the raw values that it was made from. */
-export class IndexedPlan {
+export class IndexedPlan implements ComparisonIndex {
   readonly changes: Map<string, ResourceChange>;
   /** By `output.NAME`. */
   readonly outputs: Map<string, OutputChange>;
@@ -52,6 +55,14 @@ export class IndexedPlan {
     this.schemas = plan.schemas;
     this.configuration = plan.configuration;
     this.sources = new Sources(plan, this.rules);
+  }
+
+  codeAt(address: string, path: string): Json | undefined {
+    return field(this.changes.get(address)?.after, topAttribute(path));
+  }
+
+  placeKey(address: string, path: string): string {
+    return `${address} ${topAttribute(path)}`;
   }
 
   attributesOf(key: string): ComparedAttribute[] {

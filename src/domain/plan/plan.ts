@@ -39,6 +39,16 @@ export interface Change {
   afterUnknown: Json;
 }
 
+/** One resource as any engine compares it: `before` is live, and `after` is the code. Only a plan has the other fields. */
+export interface ComparedResource extends Partial<Change> {
+  address: string;
+  type: string;
+  action: PlannedAction;
+  before: Json;
+  after: Json;
+  replacedBy?: string[];
+}
+
 export interface ResourceChange extends Change {
   address: string;
   deposed?: string;

@@ -8,16 +8,16 @@ import { byRisk } from '../risk/risk.js';
 import type { Separation } from './preview.js';
 
 /** One commit's comparison with the live estate. */
-export interface Side extends Pick<Analysis, 'report' | 'evaluated'> {
+export interface Side extends Pick<Analysis, 'report' | 'evaluated' | 'ignoresCase'> {
   /** By finding key: the mark of its action, then one for each element. They tell secrets apart, as values cannot. */
   marks: Record<string, string[]>;
 }
 
 type Keeps = (element: ElementChange, mark: string | undefined) => boolean;
 
-/** ARM's ids have no case, and Terraform's addresses do. */
-const keyOf = (entry: { address: string; deposed?: string }): string =>
-  entry.address.startsWith('/') ? entry.address.toLowerCase() : findingKey(entry);
+function keyIn({ ignoresCase }: Side): (entry: { address: string; deposed?: string }) => string {
+  return (entry) => (ignoresCase ? entry.address.toLowerCase() : findingKey(entry));
+}
 
 const hasElements = ({ attributes }: Finding): boolean => attributes.some(({ elements }) => elements.length > 0);
 
@@ -49,6 +49,7 @@ function asOwnChange(finding: Finding): Finding {
 }
 
 function splitOwn(base: Side, ref: Side): Pick<Separation, 'changes' | 'existing'> {
+  const keyOf = keyIn(ref);
   const before = new Map(base.report.findings.map((finding) => [keyOf(finding), finding]));
   const changes: Finding[] = [];
   const existing: Finding[] = [];
@@ -77,6 +78,7 @@ function splitOwn(base: Side, ref: Side): Pick<Separation, 'changes' | 'existing
 }
 
 function splitEnded(base: Side, ref: Side): Pick<Separation, 'resolved' | 'hidden'> {
+  const keyOf = keyIn(ref);
   const after = new Map(ref.report.findings.map((finding) => [keyOf(finding), finding]));
   const unseen = groupBy([...ref.report.suppressed, ...(ref.report.notCompared ?? [])], keyOf);
   const evaluated = ref.evaluated && new Set(ref.evaluated);
@@ -107,6 +109,7 @@ function splitEnded(base: Side, ref: Side): Pick<Separation, 'resolved' | 'hidde
 
 /** Both sides were compared with the same live estate, so what differs between them is the ref's doing. */
 export function separate(base: Side, ref: Side, rules: CloudRules): Separation {
+  const keyOf = keyIn(ref);
   const { changes, existing } = splitOwn(base, ref);
   const placeOf = (entry: Suppression): string => `${keyOf(entry)} ${entry.path}`;
   const suppressed = new Set(base.report.suppressed.map(placeOf));

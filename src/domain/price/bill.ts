@@ -1,6 +1,6 @@
 import { field, keysOf, leavesOf, type Json } from '../json.js';
 import { exactText, meaningText, UNKNOWN, withUnknowns } from '../plan/meaning.js';
-import type { ResourceChange } from '../plan/plan.js';
+import type { ComparedResource } from '../plan/plan.js';
 import { masksAt } from '../secrets/masks.js';
 import type { Redactor } from '../secrets/redactor.js';
 import type { Side } from './cost.js';
@@ -22,22 +22,22 @@ export interface Bill {
 export interface BillContext {
   list: PriceList;
   redactor: Redactor;
-  resources: Map<string, ResourceChange>;
+  resources: ReadonlyMap<string, ComparedResource>;
 }
 
-function rawSide(change: ResourceChange, side: Side): Json {
+function rawSide(change: ComparedResource, side: Side): Json {
   if (side === 'code') return withUnknowns(change.after, change.afterUnknown);
   // The forgotten object goes on running, so the new one is all of the difference.
   return change.action === 'replace-and-forget' ? null : change.before;
 }
 
-function changedAttributes(change: ResourceChange): string[] {
+function changedAttributes(change: ComparedResource): string[] {
   const [live, code] = [rawSide(change, 'live'), rawSide(change, 'code')];
   const text = (values: Json, name: string): string => meaningText(field(values, name) || null);
   return keysOf(live, code).filter((name) => text(live, name) !== text(code, name));
 }
 
-export function changesOnlyTags(change: ResourceChange): boolean {
+export function changesOnlyTags(change: ComparedResource): boolean {
   return change.action === 'update' && changedAttributes(change).every((name) => /^tags(?:_all)?$/.test(name));
 }
 
@@ -46,7 +46,7 @@ class ChargeReader {
   readonly assumed = new Set<string>();
 
   constructor(
-    private readonly change: ResourceChange,
+    private readonly change: ComparedResource,
     private readonly context: BillContext,
     private readonly redactor?: Redactor,
   ) {}
@@ -74,10 +74,10 @@ class ChargeReader {
     return { live: this.valuesOf(this.change, 'live'), find };
   }
 
-  private valuesOf(change: ResourceChange, side: Side): Values | undefined {
+  private valuesOf(change: ComparedResource, side: Side): Values | undefined {
     const { redactor, assumed } = this;
     const raw = rawSide(change, side);
-    const masks = [change.beforeSensitive, change.afterSensitive];
+    const masks = [change.beforeSensitive ?? false, change.afterSensitive ?? false];
     const isSecret = (value: Json, keys: string[]): boolean =>
       redactor !== undefined && exactText(redactor.value(value, masksAt(masks, keys))) !== exactText(value);
     return raw === null ? undefined : new Values(raw, { isSecret, assumed });
@@ -91,7 +91,7 @@ function areSame(live: Charge[], code: Charge[]): boolean {
   return live.every((charge) => !('unpriced' in charge)) && text(live) === text(code);
 }
 
-function unpricedChanges(change: ResourceChange, { alsoBilled = [] }: Tariff): BillItem[] {
+function unpricedChanges(change: ComparedResource, { alsoBilled = [] }: Tariff): BillItem[] {
   const [live, code] = [rawSide(change, 'live'), rawSide(change, 'code')];
   if (live === null || code === null) return [];
   const isKnown = (name: string): boolean => leavesOf(field(code, name)).every(({ value }) => value !== UNKNOWN);
@@ -103,7 +103,7 @@ function unpricedChanges(change: ResourceChange, { alsoBilled = [] }: Tariff): B
     });
 }
 
-export function billOf(change: ResourceChange, tariff: Tariff, context: BillContext): Bill {
+export function billOf(change: ComparedResource, tariff: Tariff, context: BillContext): Bill {
   const [clear, shown] = [new ChargeReader(change, context), new ChargeReader(change, context, context.redactor)];
   const items = Object.entries(tariff.items).map(([name, item]) => ({
     same: areSame(clear.read(name, item, 'live'), clear.read(name, item, 'code')),

@@ -1,5 +1,5 @@
 import { unique } from '../lists.js';
-import type { ResourceChange } from '../plan/plan.js';
+import type { ComparedResource } from '../plan/plan.js';
 import { earliest } from '../time.js';
 import { billOf, changesOnlyTags, type Bill, type BillContext, type BillItem } from './bill.js';
 import { costWithoutFigures, type Cost, type CostPart } from './cost.js';
@@ -53,7 +53,7 @@ async function priceBill(bill: Bill, book: RateBook): Promise<Cost> {
 }
 
 export async function estimate(
-  planned: ResourceChange,
+  planned: ComparedResource,
   book: RateBook,
   context: Omit<BillContext, 'list'>,
 ): Promise<Cost> {

@@ -1,4 +1,4 @@
-import type { ResourceChange } from '../plan/plan.js';
+import type { ComparedResource } from '../plan/plan.js';
 import type { Tariff } from './tariff.js';
 import type { Values } from './values.js';
 
@@ -31,7 +31,7 @@ export interface PriceList {
   /** Whether the type is of this cloud, and may cost something by itself. */
   bills(type: string): boolean;
   /** For a list that also bills types which its tariffs know by other names. */
-  inTariffTerms?(change: ResourceChange): ResourceChange;
+  inTariffTerms?(change: ComparedResource): ComparedResource;
   tariffOf(type: string): Tariff | undefined;
   /** Throws `NotPriced`. */
   regionOf(type: string, values: Values, surroundings: RegionHints): string;

@@ -1,6 +1,6 @@
 import type { CloudRules } from '../cloud-rules.js';
 import { groupBy } from '../lists.js';
-import type { ResourceChange } from '../plan/plan.js';
+import type { ComparedResource, ResourceChange } from '../plan/plan.js';
 import { idsOf, isSameObject, lookupId, type ObjectIds } from './object-ids.js';
 
 /** What it takes to find an object again in a later plan. Ids that are compared must all be raw, or all be hashed. */
@@ -13,8 +13,8 @@ export interface Identified {
   storedIds?: ObjectIds;
 }
 
-export interface PlannedObject extends Identified {
-  change: ResourceChange;
+export interface PlannedObject<Change extends ComparedResource = ResourceChange> extends Identified {
+  change: Change;
 }
 
 /** Finds the objects of an earlier plan among those of a later plan, also after a `moved` block or `state mv`. */
@@ -66,10 +66,10 @@ export class ObjectIndex<T extends Identified> {
 }
 
 /** The objects that exist when a plan is made. `changes` is by finding key. */
-export function indexPlannedObjects(
-  { changes, rules }: { changes: Map<string, ResourceChange>; rules: CloudRules },
+export function indexPlannedObjects<Change extends ComparedResource>(
+  { changes, rules }: { changes: ReadonlyMap<string, Change>; rules: CloudRules },
   hash = (ids: ObjectIds): ObjectIds => ids,
-): ObjectIndex<PlannedObject> {
+): ObjectIndex<PlannedObject<Change>> {
   const objects = [...changes]
     .filter(([, { before }]) => before !== null)
     .map(([key, change]) => ({ key, type: change.type, ids: hash(idsOf(change.type, change.before, rules)), change }));

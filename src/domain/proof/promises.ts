@@ -1,9 +1,8 @@
 import { field, leavesOf, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import type { KeyedHash } from '../plan/findings.js';
-import type { IndexedPlan } from '../plan/indexed-plan.js';
 import { meaningText, UNKNOWN, withUnknowns } from '../plan/meaning.js';
-import { withoutInstanceKeys, type ResourceChange } from '../plan/plan.js';
+import { withoutInstanceKeys, type ComparedResource } from '../plan/plan.js';
 import { findingKey, type Finding } from '../report.js';
 import { listSome } from '../text.js';
 import type { GoneFinding } from '../triage/ledger.js';
@@ -12,6 +11,7 @@ import { hides, type Ignoring } from './ignoring.js';
 import { hashIds, idsOf, type ObjectIds } from './object-ids.js';
 import type { ObjectLocation } from './objects.js';
 import { indexPlannedObjects, type ObjectIndex, type PlannedObject } from './object-index.js';
+import type { ComparisonIndex } from '../plan/comparison.js';
 
 /** What a case's fix made true of one object. It has to stay true until the reconcile ends. It holds no secret. */
 export interface KeptPromise {
@@ -50,11 +50,11 @@ function hashesOf(value: Json | undefined, keyedHash: KeyedHash): string[] {
 
 /** The latest plan, as promises are made from it and checked against it. Its ids are hashed, as a promise's are. */
 export class PromisePlan {
-  readonly objects: ObjectIndex<PlannedObject>;
+  readonly objects: ObjectIndex<PlannedObject<ComparedResource>>;
   private readonly ignoring: Map<string, Ignoring[]>;
 
   constructor(
-    private readonly plan: IndexedPlan,
+    private readonly plan: ComparisonIndex,
     readonly keyedHash: KeyedHash,
     ignoring: Ignoring[],
   ) {
@@ -62,11 +62,11 @@ export class PromisePlan {
     this.ignoring = groupBy(ignoring, ({ address }) => address);
   }
 
-  ignoringOf({ address }: ResourceChange): Ignoring[] {
+  ignoringOf({ address }: ComparedResource): Ignoring[] {
     return this.ignoring.get(withoutInstanceKeys(address)) ?? [];
   }
 
-  hashedIds({ type, before }: ResourceChange): ObjectIds {
+  hashedIds({ type, before }: ComparedResource): ObjectIds {
     return hashIds(idsOf(type, before, this.plan.rules), this.keyedHash);
   }
 }
@@ -75,7 +75,7 @@ export class PromisePlan {
 export function promiseOf(
   caseId: string,
   departure: GoneFinding,
-  earlier: IndexedPlan,
+  earlier: ComparisonIndex,
   later: PromisePlan,
 ): KeptPromise | undefined {
   const { finding, fates } = departure;
@@ -132,7 +132,7 @@ export function survivorOf(caseId: string, departure: GoneFinding): RetainedObje
 /** Why it no longer holds; undefined while it does. */
 function breachOf(
   { key, isAbsent, ignored, values }: KeptPromise,
-  object: ResourceChange | undefined,
+  object: ComparedResource | undefined,
   later: PromisePlan,
 ): string | undefined {
   if (isAbsent) return object && `${key} was to stay out of the state, and is in it`;

@@ -218,27 +218,30 @@ export class Comparison {
     const { store } = this.dependencies;
     const { session, head, root, outcome, inputs, muter } = planned;
     const options = { keyedHash, muter, codeUnchanged: await this.isCodeUnchanged(planned) };
-    const plan = await session.show();
-    const state = await session.statePoint(this.work.clouds);
-    const kept = await withKept(plan, state, { store, environment: this.environment.name, keyedHash });
+    const comparison = await session.show();
+    const state = await session.statePoint?.(this.work.clouds);
+    const kept = await withKept(comparison, state, { store, environment: this.environment.name, keyedHash });
     const otherSecrets = [...session.secrets, ...kept.secrets];
     const past = { history: this.work.checkout.historyOf(head), lastCheck: () => this.lastCheck(keyedHash) };
-    const analysis = await session.analyse(kept.plan, { ...options, otherSecrets }, past);
+    const analysis = await session.analyse(kept.comparison, { ...options, otherSecrets }, past);
     const { verdict, zeroOutOfReach, dataReads } = analysis.report;
     if (outcome.exitCode === 2 && verdict === 'clean' && zeroOutOfReach.length === 0) {
       zeroOutOfReach.push(
         dataReads.length ? 'the plan defers a data read' : 'the engine exits 2 although its plan holds no change',
       );
     }
-    const tracked = await session.tracked(kept.plan);
-    const { report, marks, ...enriched } = await enricher.withPlan({ plan: kept.plan, analysis, tracked }, state);
+    const tracked = await session.tracked(kept.comparison);
+    const { report, marks, ...enriched } = await enricher.withPlan(
+      { plan: kept.comparison.plan, analysis, tracked },
+      state,
+    );
     const { forgotten, ignoredChanges } = root;
     const mayBeRespelled =
       state && !enriched.isOtherState && this.order.followsCases && inputs !== this.order.lastInputs;
     const last = mayBeRespelled ? await this.lastCheck(keyedHash) : undefined;
     const ignoring = ignoringIn(ignoredChanges, this.order.startedAt, CLOUD_RULES);
     const sameCode = last
-      ? await withSameCode(session, last, { plan, forgotten, ignoring, findings: report.findings })
+      ? await withSameCode(session, last, { comparison, forgotten, ignoring, findings: report.findings })
       : [];
     const plain = analysis.withoutOverrides;
     // An override changes a parameter, and so nothing that is outside the template.

@@ -1,12 +1,11 @@
 import type { Store } from '../../infra/store/store.js';
-import { secretsOfPlan } from '../../domain/secrets/collect.js';
 import type { StatePoint } from '../../domain/fixes/state-point.js';
 import type { KeyedHash } from '../../domain/plan/findings.js';
 import { withKeptValues, type Kept } from '../../domain/plan/kept-values.js';
-import type { Plan } from '../../domain/plan/plan.js';
 import { findingKey, mayBeLiveChange, type Finding } from '../../domain/report.js';
 import type { GoneFinding } from '../../domain/triage/ledger.js';
 import { StoredPlans } from '../stored-plans.js';
+import type { RawComparison } from '../../domain/plan/comparison.js';
 
 /** Any write of the state refreshes it, so what was kept counts only until the serial moves. */
 const versionOf = (state: StatePoint | undefined): string | undefined =>
@@ -40,21 +39,25 @@ export async function rememberKept(
 
 /** The plan as if the state had what was kept, and the secrets of the plans that this came from. */
 export async function withKept(
-  plan: Plan,
+  comparison: RawComparison,
   state: StatePoint | undefined,
   { store, environment, keyedHash }: { store: Store; environment: string; keyedHash: KeyedHash },
-): Promise<{ plan: Plan; secrets: string[] }> {
+): Promise<{ comparison: RawComparison; secrets: string[] }> {
   const known = await store.keptValues(environment);
-  if (!known || known.version !== versionOf(state)) return { plan, secrets: [] };
+  const { plan } = comparison;
+  if (!plan || !known || known.version !== versionOf(state)) return { comparison, secrets: [] };
   const plans = new StoredPlans(store, environment, keyedHash);
   const kept: Kept[] = [];
-  const read = new Set<Plan>();
+  const read = new Set<RawComparison>();
   for (const [key, { checkId, paths }] of Object.entries(known.values)) {
     if (!(await store.hasPlan({ environment, checkId }))) continue;
     const earlier = await plans.open(checkId);
     const change = earlier.index.changes.get(key);
     kept.push({ address: change?.address ?? key, live: change?.before ?? null, paths });
-    read.add(earlier.plan);
+    read.add(earlier.comparison);
   }
-  return { plan: withKeptValues(plan, kept), secrets: [...read].flatMap(secretsOfPlan) };
+  return {
+    comparison: { ...comparison, plan: withKeptValues(plan, kept) },
+    secrets: [...read].flatMap(({ secrets }) => secrets()),
+  };
 }

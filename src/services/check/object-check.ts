@@ -88,14 +88,14 @@ export class ObjectCheck {
   }
 
   async withPlan(
-    opened: OpenedPlan & { plan: Plan },
+    { plan, ...opened }: OpenedPlan & { plan: Plan | undefined },
     state: StatePoint | undefined,
     named: Map<Cloud, NamedResource[]>,
   ): Promise<ComparedObjects> {
-    if (!state) return NOTHING_LOST;
+    if (!plan || !state) return NOTHING_LOST;
     const { keyedHash, root, order } = this.context;
     const earlier = this.earlier ?? (await this.fromLastPlan());
-    const objects = this.objectsIn(opened, named);
+    const objects = this.objectsIn({ ...opened, plan }, named);
     const { lineage, serial, backend } = state;
     const list = { checkId: order.checkId, stateKey: keyedHash(root.stateKey), lineage, serial, backend };
     await this.save({ ...list, objects: liveObjects(objects) }, earlier);
@@ -140,10 +140,12 @@ export class ObjectCheck {
     // The environment had a stateless engine, so whatever state it has now is another.
     if (!facts.state) return { checkId, stateKey, lineage: null, serial: null, objects: [] };
     const opened = await new StoredPlans(store, order.environment, keyedHash).open(checkId);
+    const { plan } = opened.comparison;
+    if (!plan) return undefined;
     const named = new Map<Cloud, NamedResource[]>();
-    for (const cloud of clouds) named.set(cloud, await cloud.nameResources(trackedIn(opened.plan), signal));
+    for (const cloud of clouds) named.set(cloud, await cloud.nameResources(trackedIn(plan), signal));
     const { lineage, serial, backend } = facts.state;
-    const objects = liveObjects(this.objectsIn(opened, named));
+    const objects = liveObjects(this.objectsIn({ ...opened, plan }, named));
     return { checkId, stateKey, lineage, serial, backend, objects };
   }
 

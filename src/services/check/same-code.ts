@@ -1,5 +1,4 @@
-import type { EngineSession, StoredPlan } from '../../ports/engine.js';
-import type { LaterPlan } from '../../domain/plan/fate.js';
+import type { EngineSession, LaterComparison, StoredPlan } from '../../ports/engine.js';
 import type { Plan } from '../../domain/plan/plan.js';
 import { findingKey, isOutsidePlan, type Finding } from '../../domain/report.js';
 
@@ -11,24 +10,26 @@ import { findingKey, isOutsidePlan, type Finding } from '../../domain/report.js'
 export async function withSameCode(
   session: EngineSession,
   earlier: StoredPlan & { findings: Finding[] },
-  later: Omit<LaterPlan, 'codeMoved'> & { findings: Finding[] },
+  later: Omit<LaterComparison, 'codeMoved'> & { findings: Finding[] },
 ): Promise<string[]> {
+  const { plan: laterPlan } = later.comparison;
+  if (!laterPlan || !session.declaredValues) return [];
   const remaining = new Map(later.findings.map((finding) => [findingKey(finding), finding]));
   const missedIn = (plan: Plan, findings: Finding[]): Finding[] => {
-    const fates = earlier.outcomesIn({ ...later, plan, codeMoved: true });
+    const fates = earlier.outcomesIn({ ...later, comparison: { ...later.comparison, plan }, codeMoved: true });
     const isMissed = (finding: Finding): boolean =>
       fates.of(finding, remaining.get(findingKey(finding))).some((fate) => fate === 'remade' || fate === 'diverged');
     return findings.filter((finding) => !isOutsidePlan(finding) && isMissed(finding));
   };
   const addressOf = (finding: Finding): string => earlier.index.changes.get(findingKey(finding))?.address ?? '';
-  const suspects = missedIn(later.plan, earlier.findings).filter(addressOf);
+  const suspects = missedIn(laterPlan, earlier.findings).filter(addressOf);
   if (suspects.length === 0) return [];
 
   const declared = await session.declaredValues(suspects.map(addressOf));
-  const resources = later.plan.resources.map((change) => ({
+  const resources = laterPlan.resources.map((change) => ({
     ...change,
     before: declared.get(change.address) ?? change.before,
   }));
-  const missed = missedIn({ ...later.plan, resources }, suspects);
+  const missed = missedIn({ ...laterPlan, resources }, suspects);
   return suspects.filter((finding) => !missed.includes(finding)).map(findingKey);
 }

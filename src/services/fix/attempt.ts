@@ -6,7 +6,6 @@ import { backendWarnings } from '../../domain/fixes/state-point.js';
 import type { Muter } from '../../domain/noise/rules.js';
 import type { KeyedHash } from '../../domain/plan/findings.js';
 import { findingKey, type Finding } from '../../domain/report.js';
-import { secretsOfPlan } from '../../domain/secrets/collect.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { instant } from '../../domain/time.js';
 import type { Store } from '../../infra/store/store.js';
@@ -63,7 +62,7 @@ export class Attempt {
 
   /** Hides every secret that is known so far. */
   get redactor(): Redactor {
-    return new Redactor([...secretsOfPlan(this.context.baseline.plan), ...(this.trial?.secrets ?? [])]);
+    return new Redactor([...this.context.baseline.comparison.secrets(), ...(this.trial?.secrets ?? [])]);
   }
 
   /** The change, for the other environments to plan. Undefined unless it has passed in its own environment. */
@@ -77,7 +76,7 @@ export class Attempt {
       findings: this.coveredFindings(),
       safePatches: safePositions(change.patches, this.redactor),
       // This is stored, so it holds only the plans' secrets. The session's secrets include this worker's credentials.
-      secrets: [context.baseline.plan, trial.plan].flatMap(secretsOfPlan),
+      secrets: [context.baseline, trial].flatMap(({ comparison }) => comparison.secrets()),
     };
   }
 

@@ -121,7 +121,7 @@ export class Drafting {
 
   private async askEngine(): Promise<Draft> {
     const { config, environment, engine, work, base, baseline, effect, driftCase } = this.context;
-    const { plan, index, redactor, root, own: findings } = baseline;
+    const { comparison, index, redactor, root, own: findings } = baseline;
     const { reason, at, expires = later(at, NOISE_LASTS).slice(0, 10) } = driftCase.approval;
     const siblings = [...config.environments.values()].filter(
       ({ name, repo }) => repo === environment.repo && name !== environment.name,
@@ -136,7 +136,7 @@ export class Drafting {
         files: await work.checkout.files(),
         history: work.checkout.historyOf(base),
         root,
-        plan,
+        comparison,
         index,
         redactor,
         findings,

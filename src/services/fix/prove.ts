@@ -46,8 +46,8 @@ export async function proveFix(
   context: ProofContext,
 ): Promise<Partial<Fix>> {
   const { effect, baseline, own, changedFiles, muter, clouds, keyedHash, signal } = context;
-  const kept = await withKept(trial.plan, baseline.state, context);
-  const { report, marks, index, evaluated } = await trial.analyse(kept.plan, {
+  const kept = await withKept(trial.comparison, baseline.state, context);
+  const { report, marks, index, evaluated } = await trial.analyse(kept.comparison, {
     keyedHash,
     muter,
     otherSecrets: [...trial.secrets, ...kept.secrets],
@@ -64,7 +64,11 @@ export async function proveFix(
     marks,
   };
   const holdsRules = (file: string): boolean => basename(file) === NOISE_FILE || file === baseline.root.noiseFile;
-  const outcomes = baseline.outcomesIn({ plan: trial.plan, forgotten: trial.root.forgotten, codeMoved: true });
+  const outcomes = baseline.outcomesIn({
+    comparison: trial.comparison,
+    forgotten: trial.root.forgotten,
+    codeMoved: true,
+  });
   const left = new Map(report.findings.map((finding) => [findingKey(finding), finding]));
   const unseen = own.filter(
     (finding) => !isOutsidePlan(finding) && outcomes.of(finding, left.get(findingKey(finding))).includes('unseen'),
@@ -79,7 +83,7 @@ export async function proveFix(
   const known = new Set([...(evaluated ?? []), ...inParents.map(({ key }) => key)]);
   const declared = own.filter(({ address, member }) => known.has((member?.id ?? address).toLowerCase()));
   const ownAddresses = own.flatMap(({ address, member }) => [address, ...(member?.id ? [member.id] : [])]);
-  const blind = unseenChanges(baseline, { plan: trial.plan, index, findings: report.findings }, report, ownAddresses);
+  const blind = unseenChanges(baseline, { index, findings: report.findings }, report, ownAddresses);
   const proof = proofChecks({ effect, own, base: baseline, fixed, strayFiles, unseen, unseenChanges: blind, declared });
   const at = instant(Date.now());
   const checks = [

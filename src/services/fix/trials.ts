@@ -39,7 +39,7 @@ export class Trials {
         if (failure instanceof CheckFailure) return { failure };
         throw failure;
       });
-      const [generatedCode, evidence] = await Promise.all([session.generatedCode(), session.files()]);
+      const [generatedCode = '', evidence] = await Promise.all([session.generatedCode?.(), session.files()]);
       return { ...outcome, secrets: session.secrets, generatedCode, evidence };
     } finally {
       await session.close();
@@ -51,7 +51,13 @@ export class Trials {
     const root = await session.prepare();
     await this.site.admit(root);
     const { exitCode } = await session.plan(options);
-    const plan = await session.show();
-    return { plan, root, tracked: await session.tracked(plan), exitCode, analyse: session.analyse.bind(session) };
+    const comparison = await session.show();
+    return {
+      comparison,
+      root,
+      tracked: await session.tracked(comparison),
+      exitCode,
+      analyse: session.analyse.bind(session),
+    };
   }
 }

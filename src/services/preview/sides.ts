@@ -6,7 +6,6 @@ import type { NamedResource } from '../../domain/estate/tracked.js';
 import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
 import { Review } from '../../domain/members/review.js';
 import type { Analysis } from '../../domain/plan/analyse.js';
-import type { Plan } from '../../domain/plan/plan.js';
 import type { Side } from '../../domain/preview/separate.js';
 import { totalCost } from '../../domain/price/total.js';
 import type { Finding } from '../../domain/report.js';
@@ -26,7 +25,6 @@ export interface SideContext extends Omit<EnrichmentContext, 'root'> {
 
 /** With what it was read from. Raw. */
 export interface ReadSide extends Side, Pick<Analysis, 'index'> {
-  plan: Plan;
   root: PreparedRoot;
 }
 
@@ -58,23 +56,23 @@ export async function planSide(session: EngineSession, context: SideContext): Pr
   const muter = await muterOf(work.checkout.folder, environment.directory, now);
   const identities = await work.examineIdentities(root);
   const { exitCode } = await session.plan({ withoutLock: true });
-  const plan = await session.show();
-  const tracked = await session.tracked(plan);
+  const comparison = await session.show();
+  const tracked = await session.tracked(comparison);
 
   const analysed = async (otherSecrets: string[]): Promise<Analysis> => {
-    const analysis = await session.analyse(plan, { keyedHash, muter, otherSecrets, codeUnchanged: false });
+    const analysis = await session.analyse(comparison, { keyedHash, muter, otherSecrets, codeUnchanged: false });
     // A ref can bring two declarations into conflict. Undeclared members are the estate's, and a check reports them.
     return {
       ...analysis,
-      report: new Review({ plan, analysis, state: tracked, rules: CLOUD_RULES, keyedHash }).reportWith([]),
+      report: new Review({ analysis, state: tracked, rules: CLOUD_RULES, keyedHash }).reportWith([]),
     };
   };
   const sideOf = (analysis: Analysis, findings = analysis.report.findings): ReadSide => {
-    const { report, index, evaluated, elementMarks: marks = analysis.marks } = analysis;
+    const { report, index, evaluated, ignoresCase, elementMarks: marks = analysis.marks } = analysis;
     const unchecked = identities.flatMap(({ notChecked }) => notChecked).map((what) => `Not checked: ${what}.`);
     const warnings = [...root.warnings, ...expiredIgnores(root.ignoredChanges, now), ...unchecked, ...report.warnings];
     const whole = { ...report, findings, cost: totalCost(findings), warnings, identities };
-    return { marks, evaluated, report: whole, plan, index, root };
+    return { marks, evaluated, ignoresCase, report: whole, index, root };
   };
   return {
     exitCode,

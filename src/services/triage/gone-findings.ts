@@ -1,7 +1,6 @@
 import { groupBy } from '../../domain/lists.js';
 import { outcomeOfMember } from '../../domain/members/memory.js';
 import type { FindingOutcome } from '../../domain/plan/fate.js';
-import type { IndexedPlan } from '../../domain/plan/indexed-plan.js';
 import { departureOfLoss, hasLeftState, isInDoubt, withLoss } from '../../domain/proof/destruction.js';
 import { hasGeneratedId } from '../../domain/proof/object-ids.js';
 import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
@@ -14,9 +13,10 @@ import { rememberKept } from '../check/kept-values.js';
 import { probeGoneObjects } from '../presence.js';
 import type { StoredPlans } from '../stored-plans.js';
 import { newCaseId, type CheckInTriage, type TriageContext } from './context.js';
+import type { ComparisonIndex } from '../../domain/plan/comparison.js';
 
 interface TwoPlans {
-  earlier: IndexedPlan;
+  earlier: ComparisonIndex;
   between: Pick<GoneFinding, 'checkId' | 'after' | 'noticedAt'>;
   losses: Map<string, Loss>;
   /** The state has been written since the earlier plan, or may have been. */
@@ -68,10 +68,10 @@ function withObjects(driftCase: SnapshotCase, left: GoneFinding[], plans: TwoPla
 async function findGoneFindings(plans: StoredPlans, now: CheckInTriage): Promise<Map<string, GoneFinding[]>> {
   const { previous, facts, ignoring, mayBeApplied } = now;
   if (!previous?.cases.some((driftCase) => driftCase.members.length || outOfSight(driftCase).length)) return new Map();
-  const { plan } = await plans.open(now.checkId);
+  const { comparison } = await plans.open(now.checkId);
   const { forgotten, sameCode } = facts;
   const laterPlan = {
-    plan,
+    comparison,
     forgotten,
     sameCode,
     ignoring,

@@ -2,7 +2,6 @@ import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import { matchesAny } from '../../domain/cloud-rules.js';
 import { messageOf } from '../../domain/errors.js';
-import type { IndexedPlan } from '../../domain/plan/indexed-plan.js';
 import { costWithoutFigures, type Cost } from '../../domain/price/cost.js';
 import { estimate } from '../../domain/price/estimate.js';
 import type { PriceList } from '../../domain/price/price-list.js';
@@ -11,6 +10,7 @@ import { differsInSize } from '../../domain/price/size.js';
 import { findingKey, type Action, type Finding } from '../../domain/report.js';
 import type { Redactor } from '../../domain/secrets/redactor.js';
 import { SECOND } from '../../domain/time.js';
+import type { ComparisonIndex } from '../../domain/plan/comparison.js';
 
 const DEADLINE = 20 * SECOND;
 const QUERIES_AT_ONCE = 4;
@@ -20,7 +20,7 @@ const BILLED_ACTIONS = new Set<Action>(['create', 'update', 'delete', 'replace']
 /** Throws only when `signal` aborts: a price that cannot be had is "not priced". */
 export async function withCosts(
   findings: Finding[],
-  index: IndexedPlan,
+  index: ComparisonIndex,
   redactor: Redactor,
   lists: PriceList[],
   signal: AbortSignal,

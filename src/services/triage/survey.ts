@@ -66,7 +66,7 @@ export class FindingEnricher {
   static async begin(context: MemberCheckContext, resources: string): Promise<FindingEnricher> {
     const { store, config, environment, keyedHash, inputs } = context;
     const indexes = await store.estate.indexes(config.environments.keys());
-    const refreshed = await context.session.refreshedState();
+    const refreshed = await context.session.refreshedState?.();
     return new FindingEnricher(
       context,
       keyedHash(`${INDEX_VERSION} ${inputs} ${resources}`),

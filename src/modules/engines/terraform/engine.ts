@@ -1,5 +1,5 @@
 import { CLOUD_RULES } from '../../clouds/index.js';
-import { openPlan } from '../../../domain/plan/analyse.js';
+import { comparisonOfPlan, openPlan } from '../../../domain/plan/analyse.js';
 import { FindingOutcomes } from '../../../domain/plan/fate.js';
 import type { Engine, RootSketch } from '../../../ports/engine.js';
 import { findRoots, type FoundRoot } from './code/find-roots.js';
@@ -10,6 +10,7 @@ import { TerraformSession } from './run/session.js';
 import { homeFinder } from './code/homes.js';
 import { findOrigins } from './code/origins.js';
 import { markOfPlan } from './run/saved-state.js';
+import { toFixContext } from './fixes/context.js';
 
 function sketchOf(root: FoundRoot): RootSketch {
   const { version, varFiles, hasBackend } = root;
@@ -28,9 +29,18 @@ export const TERRAFORM: Engine = {
   openPlan(bytes, name, keyedHash) {
     const plan = readPlan(bytes, name, true);
     const opened = openPlan(plan, keyedHash, CLOUD_RULES);
-    return { plan, ...opened, outcomesIn: (later) => new FindingOutcomes(opened.index, later) };
+    return {
+      ...opened,
+      comparison: comparisonOfPlan(plan),
+      // A comparison that has no plan says nothing about what became of a state's objects.
+      outcomesIn: ({ comparison, ...later }) =>
+        comparison.plan
+          ? new FindingOutcomes(opened.index, { ...later, plan: comparison.plan })
+          : { of: () => ['unseen'] },
+    };
   },
-  draft: async (effect, context, terms) => (await import('./fixes/index.js')).WRITERS[effect](context, terms),
+  draft: async (effect, request, terms) =>
+    (await import('./fixes/index.js')).WRITERS[effect](toFixContext(request), terms),
   importId: importIdOf,
   inputsOf: rootInputs,
   homeFinder,

@@ -5,10 +5,12 @@ import type { Finding } from '../../../domain/report.js';
 import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
 import { listSome } from '../../../domain/text.js';
 import { readSavedText } from '../../../infra/files/read.js';
-import type { FixContext, FixTerms } from '../../../ports/fix-context.js';
+import type { FixRequest, FixTerms } from '../../../ports/fix-context.js';
 import { hclValue } from '../../../infra/hcl/render.js';
 import { WRITERS } from '../terraform/fixes/index.js';
 import { inputsIn, settingOf, type Setting } from './inputs.js';
+import { toFixContext, type FixContext } from '../terraform/fixes/context.js';
+import { terragruntCommand, terragruntSettings } from './keys.js';
 
 function whyByHand({ file, input }: Setting): string {
   if (input)
@@ -67,7 +69,13 @@ function adoptionOf({ address, origin }: Finding): Obstacle {
 }
 
 /** Terragrunt copies a unit's own files over its source, so a fix that adds a file is written as for any root. */
-export function draftFix(effect: Effect, context: FixContext, terms: FixTerms): Promise<Draft> {
+export function draftFix(effect: Effect, request: FixRequest, terms: FixTerms): Promise<Draft> {
+  const { environment } = request;
+  const wrapper = {
+    engine: terragruntSettings.read(environment).terragrunt.engine,
+    command: terragruntCommand(environment),
+  };
+  const context = { ...toFixContext(request), wrapper };
   if (effect === 'update-code') return draftInputs(context);
   if (effect === 'adopt') return Promise.resolve({ files: new Map(), obstacles: context.findings.map(adoptionOf) });
   return WRITERS[effect](context, terms);

@@ -5,7 +5,7 @@ import { parseHcl } from '../../../infra/hcl/parse.js';
 import { lineOf, type Entry } from '../../../infra/hcl/syntax.js';
 import { nameAfter } from '../../../infra/hcl/walk.js';
 import { blocksIn } from '../terraform/code/module-files.js';
-import type { FixContext } from '../../../ports/fix-context.js';
+import type { FixContext } from '../terraform/fixes/context.js';
 
 /** Where an attribute gets its value. */
 export interface Setting {

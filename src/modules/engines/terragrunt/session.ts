@@ -4,8 +4,7 @@ import { CheckFailure } from '../../../domain/errors.js';
 import { textOf, type Tracked } from '../../../domain/estate/tracked.js';
 import type { StatePoint } from '../../../domain/fixes/state-point.js';
 import { field, type Json } from '../../../domain/json.js';
-import { analyse, type AnalyseOptions, type Analysis } from '../../../domain/plan/analyse.js';
-import type { Plan } from '../../../domain/plan/plan.js';
+import { analyse, type AnalyseOptions, type Analysis, type PlanComparison } from '../../../domain/plan/analyse.js';
 import type { Cloud } from '../../../ports/cloud.js';
 import type { EngineSession, PlanOptions, PlanOutcome, PreparedRoot, SessionContext } from '../../../ports/engine.js';
 import { planVariables, CLOUD_RULES } from '../../clouds/index.js';
@@ -129,15 +128,15 @@ export class TerragruntSession implements EngineSession {
     return (await this.plain?.generatedCode()) ?? '';
   }
 
-  show(): Promise<Plan> {
+  show(): Promise<PlanComparison> {
     return this.prepared.show();
   }
 
-  analyse(plan: Plan, options: AnalyseOptions): Promise<Analysis> {
+  analyse({ plan }: PlanComparison, options: AnalyseOptions): Promise<Analysis> {
     return Promise.resolve(analyse(plan, options, CLOUD_RULES));
   }
 
-  refreshedState(): ReturnType<EngineSession['refreshedState']> {
+  refreshedState(): ReturnType<TerraformSession['refreshedState']> {
     return this.prepared.refreshedState();
   }
 
@@ -145,8 +144,8 @@ export class TerragruntSession implements EngineSession {
     return this.prepared.declaredValues(addresses);
   }
 
-  tracked(plan: Plan): Promise<Tracked[]> {
-    return this.prepared.tracked(plan);
+  tracked(comparison: PlanComparison): Promise<Tracked[]> {
+    return this.prepared.tracked(comparison);
   }
 
   statePoint(clouds: Cloud[]): Promise<StatePoint> {

@@ -32,7 +32,8 @@ export interface MemberCheckContext extends EnrichmentContext {
 
 /** A plan whose JSON has been read. */
 export interface ReadPlan {
-  plan: Plan;
+  /** Undefined for an engine that has no state. */
+  plan: Plan | undefined;
   analysis: Analysis;
   tracked: Tracked[];
 }
@@ -82,7 +83,7 @@ export class MemberCheck {
 
   /** `named` has each cloud's resources, in the order of the clouds. */
   async withPlan(
-    { plan, analysis, tracked }: ReadPlan,
+    { analysis, tracked }: ReadPlan,
     named: NamedResource[][],
     rivals: Rivals,
   ): Promise<{ report: Report; outcome: MemberOutcome }> {
@@ -91,7 +92,6 @@ export class MemberCheck {
     const listed = await this.list(named);
     const hasAttributes = Object.values(memory?.members ?? {}).some(({ earlier }) => earlier);
     const review = new Review({
-      plan,
       analysis,
       state: withNames(tracked, named.flat()),
       rules: CLOUD_RULES,

@@ -32,7 +32,7 @@ export async function settleUnsure(
   const asked = unique(
     unsure.filter((candidate) => !isAnswered(candidate)).map(({ collection }) => collection.parent.address),
   );
-  const values = asked.length ? await session.declaredValues(asked.slice(0, MOST_ASKED)) : undefined;
+  const values = asked.length ? await session.declaredValues?.(asked.slice(0, MOST_ASKED)) : undefined;
 
   review.settle((candidate) => {
     const { parent, attribute } = candidate.collection;

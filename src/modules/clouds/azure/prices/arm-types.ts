@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from '../../../../domain/json.js';
 import { UNKNOWN } from '../../../../domain/plan/meaning.js';
-import type { ResourceChange } from '../../../../domain/plan/plan.js';
+import type { ComparedResource } from '../../../../domain/plan/plan.js';
 import { isExpression } from '../what-if.js';
 import { valuesAt } from '../../../../domain/json-paths.js';
 import { DEFENDER_TYPE } from './defender.js';
@@ -71,7 +71,7 @@ export function isPricedArmType(type: string): boolean {
 }
 
 /** A what-if's change in the terms of the tariffs. Any other change is left as it is. */
-export function inTariffTerms(change: ResourceChange): ResourceChange {
+export function inTariffTerms(change: ComparedResource): ComparedResource {
   const [type, valuesOf] = AS_AZURERM.get(change.type.toLowerCase()) ?? [];
   if (!type || !valuesOf) return change;
   const side = (...payloads: Json[]): Json => {

@@ -10,7 +10,7 @@ import { describeAzureFailure } from '../../../clouds/azure/failures.js';
 import { locateMember } from '../../../clouds/azure/members/kinds.js';
 import { shownValue } from '../../../clouds/azure/members/values.js';
 import { groupNameOf, isGroup, typeOf } from '../../../clouds/azure/resource-id.js';
-import type { FixContext } from '../../../../ports/fix-context.js';
+import type { FixRequest } from '../../../../ports/fix-context.js';
 import { declarationOf, settingsOf, type Versioned } from './declaration.js';
 import { bicepLiteral } from './literal.js';
 import { readRoot } from '../run/root.js';
@@ -37,7 +37,7 @@ function withoutSecrets(id: string, before: Json): Json {
 class Declarations {
   constructor(
     private readonly clients: AzureClients,
-    private readonly context: FixContext,
+    private readonly context: FixRequest,
   ) {}
 
   async adviceFor({ address, member, attributes }: Finding): Promise<Advice> {
@@ -80,7 +80,7 @@ class Declarations {
 }
 
 /** What to paste for each undeclared member and unmanaged resource, and for a member, where its parent is declared. */
-export async function declarationsFor(context: FixContext, clients: AzureClients): Promise<Obstacle[]> {
+export async function declarationsFor(context: FixRequest, clients: AzureClients): Promise<Obstacle[]> {
   const { top, environment, findings } = context;
   const root = await readRoot(top, environment);
   const locator = new Locator(root.outlines, { ...root, parameters: {} });

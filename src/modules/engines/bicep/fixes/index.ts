@@ -8,7 +8,7 @@ import { listSome } from '../../../../domain/text.js';
 import { narrowestRule } from '../rules/likely-noise.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
-import type { FixContext, FixTerms } from '../../../../ports/fix-context.js';
+import type { FixRequest, FixTerms } from '../../../../ports/fix-context.js';
 import { readSavedText } from '../../../../infra/files/read.js';
 import { planVariables } from '../../../clouds/index.js';
 import { withRule } from './allowlist-edit.js';
@@ -36,7 +36,7 @@ function editsOf(finding: Finding): Obstacle[] {
 }
 
 /** An edit of a template that other estates deploy changes them too. */
-function withSharers(edit: Obstacle, { environment, siblings }: FixContext): Obstacle {
+function withSharers(edit: Obstacle, { environment, siblings }: FixRequest): Obstacle {
   const templateOf = (environment: Environment): string =>
     `${environment.engine} ${inDirectory(environment, bicepSettings.read(environment).template ?? USUAL_TEMPLATE)}`;
   const names = siblings.filter((other) => templateOf(other) === templateOf(environment)).map(({ name }) => name);
@@ -44,7 +44,7 @@ function withSharers(edit: Obstacle, { environment, siblings }: FixContext): Obs
   return isShared ? { ...edit, why: `${edit.why}. This file is also deployed to ${listSome(names)}` } : edit;
 }
 
-async function draftRules(context: FixContext, { reason, expires }: FixTerms): Promise<Draft> {
+async function draftRules(context: FixRequest, { reason, expires }: FixTerms): Promise<Draft> {
   const { top, root, findings, siblings } = context;
   const file = root.noiseFile ?? '';
   const saved = await readSavedText(join(top, file));
@@ -66,7 +66,7 @@ async function draftRules(context: FixContext, { reason, expires }: FixTerms): P
  * driftwarden writes an allowlist rule itself. A person edits the template: the draft says where and how, and
  * driftwarden then checks that person's branch.
  */
-export async function draftFix(effect: Effect, context: FixContext, terms: FixTerms): Promise<Draft> {
+export async function draftFix(effect: Effect, context: FixRequest, terms: FixTerms): Promise<Draft> {
   if (effect === 'noise') return draftRules(context, terms);
   const edits =
     effect === 'import'

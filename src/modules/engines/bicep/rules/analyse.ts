@@ -43,6 +43,7 @@ export interface WhatIfAnalysis {
    * of them that were not.
    */
   evaluated: string[];
+  ignoresCase: true;
   /** By address: a keyed hash of each thing that an approval of the finding covers. */
   marks: Record<string, string[]>;
   redactor: WhatIfRedactor;
@@ -129,7 +130,17 @@ export function analyseWhatIf(
   const writer = new WhatIfWriter(redactor, keyedHash, secrets);
   const shown = (id: string): string => writer.address(id);
   const failure = findFailure(result, redactor);
-  if (failure) return { report: unknownReport(failure), evaluated: [], marks: {}, redactor, changes, inClear, shown };
+  if (failure)
+    return {
+      report: unknownReport(failure),
+      evaluated: [],
+      ignoresCase: true,
+      marks: {},
+      redactor,
+      changes,
+      inClear,
+      shown,
+    };
 
   const all = result.changes ?? [];
   const evaluated = all.filter(isEvaluated);
@@ -198,6 +209,7 @@ export function analyseWhatIf(
       likelyNoise: likelyNoiseIn(report.findings),
     },
     evaluated: unique(evaluated.map(({ id }) => writer.address(id).toLowerCase())),
+    ignoresCase: true,
     marks,
     redactor,
     changes,

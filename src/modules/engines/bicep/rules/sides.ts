@@ -1,12 +1,12 @@
 import { leavesOf, type Leaf } from '../../../../domain/json.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import type { KeyedHash } from '../../../../domain/plan/findings.js';
-import type { Plan } from '../../../../domain/plan/plan.js';
 import type { Finding, Report } from '../../../../domain/report.js';
 import { EQUAL_BY_MEANING } from './equal.js';
-import { analysePlanned, isWhatIfPlan } from './plan.js';
+import { analyseComparison, isWhatIfComparison } from './comparison.js';
 import { valuesAt, withAnyIndex } from '../../../../domain/json-paths.js';
 import type { ChangeType, Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
+import type { RawComparison } from '../../../../domain/plan/comparison.js';
 
 /** Positions shift when a list changes, so across two what-ifs a path goes no deeper than its first list. */
 const stablePath = (path: string): string => withAnyIndex(path).replace(/[.[]\*.*/s, '');
@@ -18,12 +18,12 @@ export class Sides {
   private readonly changes = new Map<string, WhatIfChange>();
   private readonly drifted: Map<string, WhatIfChange>;
 
-  /** Another engine's plan has seen none of these resources. */
-  constructor(plan: Plan, keyedHash: KeyedHash) {
-    const analysis = isWhatIfPlan(plan) ? analysePlanned(plan, keyedHash) : undefined;
+  /** Another engine's comparison has seen none of these resources. */
+  constructor(comparison: RawComparison, keyedHash: KeyedHash) {
+    const analysis = isWhatIfComparison(comparison) ? analyseComparison(comparison, keyedHash) : undefined;
     this.report = analysis?.report;
     this.drifted = new Map([...(analysis?.changes ?? [])].map(([address, change]) => [address.toLowerCase(), change]));
-    for (const change of (isWhatIfPlan(plan) && plan.whatIf.changes) || []) {
+    for (const change of (isWhatIfComparison(comparison) && comparison.whatIf.changes) || []) {
       const address = analysis?.shown(change.id) ?? '';
       const key = address.toLowerCase();
       if (!this.changes.has(key)) this.addresses.push(address);

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import { COMPUTED_NAME } from '../../../../domain/impact/unseen.js';
 import { field, isObject, type Json } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
 import type { Compiled } from './compiler.js';
+import { COMPUTED_NAME } from '../rules/comparison.js';
 
 const USE = /\b(parameters|variables)\('([^']+)'\)/g;
 

@@ -1,17 +1,16 @@
 import { CheckFailure } from '../../../../domain/errors.js';
 import type { Tracked } from '../../../../domain/estate/tracked.js';
-import { field, type Json } from '../../../../domain/json.js';
+import { field } from '../../../../domain/json.js';
 import { declarationsOf, secureValues } from '../../../../domain/parameters/typing.js';
 import type { AnalyseOptions, Analysis } from '../../../../domain/plan/analyse.js';
 import type { KeyedHash } from '../../../../domain/plan/findings.js';
-import type { Plan } from '../../../../domain/plan/plan.js';
 import type { Report } from '../../../../domain/report.js';
 import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
 import { instant } from '../../../../domain/time.js';
 import { coverageFall } from '../rules/fates.js';
 import { withOverridden } from '../../../../domain/parameters/overrides.js';
-import { analysePlanned, declaredIn, earlierSecrets, isWhatIfPlan } from '../rules/plan.js';
+import { analyseComparison, declaredIn, earlierSecrets, type WhatIfComparison } from '../rules/comparison.js';
 import { WhatIfRedactor } from '../rules/secrets.js';
 import { Sides } from '../rules/sides.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
@@ -25,10 +24,11 @@ import { compileInputs, type Inputs } from './inputs.js';
 import { nestedDigests } from './nested.js';
 import { readWhatIf } from './read-whatif.js';
 import { readRoot, type BicepRoot } from './root.js';
-import { planIn, type StoredWhatIf } from './stored.js';
+import { readStored, type StoredWhatIf } from './stored.js';
 import { Tracer, type TracedPast } from '../source/tracing.js';
 import { requestWhatIf, whatIfFailure } from './what-if.js';
 import { bicepSettings } from '../settings.js';
+import { isEvaluated } from '../../../clouds/azure/what-if.js';
 
 function blameOverrides(error: unknown): never {
   if (!(error instanceof CheckFailure)) throw error;
@@ -106,7 +106,11 @@ export class BicepSession implements EngineSession {
     const { plain, overridden } = this.ready.inputs;
     const first = await this.compare(plain);
     const { verdict, coverage } = overridden ? await this.compare(overridden).catch(blameOverrides) : first;
-    const members = (await this.show()).resources.map(({ address }) => address).sort();
+    const { changes = [] } = readStored(this.plainRun).whatIf;
+    const members = changes
+      .filter(isEvaluated)
+      .map(({ id }) => id)
+      .sort();
     return {
       exitCode: verdict === 'clean' ? 0 : 2,
       evaluated: coverage.evaluated,
@@ -115,16 +119,16 @@ export class BicepSession implements EngineSession {
     };
   }
 
-  generatedCode(): Promise<string> {
-    return Promise.resolve('');
+  show(): Promise<WhatIfComparison> {
+    return Promise.resolve(readStored(this.plainRun));
   }
 
-  show(): Promise<Plan> {
-    return Promise.resolve(planIn(this.plainRun));
-  }
-
-  async analyse(plan: Plan, { keyedHash, otherSecrets = [] }: AnalyseOptions, past?: Past): Promise<Analysis> {
-    const traced = past && (await this.recall(plan, past, keyedHash));
+  async analyse(
+    comparison: WhatIfComparison,
+    { keyedHash, otherSecrets = [] }: AnalyseOptions,
+    past?: Past,
+  ): Promise<Analysis> {
+    const traced = past && (await this.recall(comparison, past, keyedHash));
     const fallen = traced?.last && coverageFall(traced.last.sides, traced.now);
     const plain = await this.traced(this.plainRun, { keyedHash, otherSecrets }, traced);
     this.undeployed = plain.report.findings
@@ -147,27 +151,15 @@ export class BicepSession implements EngineSession {
     };
   }
 
-  refreshedState(): Promise<undefined> {
-    return Promise.resolve(undefined);
-  }
-
-  declaredValues(): ReturnType<EngineSession['declaredValues']> {
-    return Promise.resolve(new Map<string, Json>());
-  }
-
-  tracked(plan: Plan): Promise<Tracked[]> {
-    return Promise.resolve(isWhatIfPlan(plan) ? declaredIn(plan, this.undeployed) : []);
-  }
-
-  statePoint(): Promise<undefined> {
-    return Promise.resolve(undefined);
+  tracked(comparison: WhatIfComparison): Promise<Tracked[]> {
+    return Promise.resolve(declaredIn(comparison, this.undeployed));
   }
 
   files(): ReturnType<EngineSession['files']> {
     const [first] = this.runs;
     const last = this.runs.at(-1);
     const redactor = new Redactor(this.secrets);
-    const hidden = last && new WhatIfRedactor(planIn(last).whatIf, this.secrets).result(last.result);
+    const hidden = last && new WhatIfRedactor(readStored(last).whatIf, this.secrets).result(last.result);
     return Promise.resolve({
       'log.txt': this.compiler.log.map((line) => `${redactor.text(line)}\n`).join(''),
       'plan.json': first && JSON.stringify(first),
@@ -200,31 +192,35 @@ export class BicepSession implements EngineSession {
     const options = { allowlist, secrets: [...this.secrets], now: instant(Date.now()) };
     const run = { result, options, nested: nestedDigests(compiled) };
     this.runs.push(run);
-    const { report } = analysePlanned(planIn(run), String);
+    const { report } = analyseComparison(readStored(run), String);
     if (!report.error) return report;
     const { kind, message, diagnostics } = report.error;
     const error = field(result, 'error');
     throw error ? whatIfFailure(error, message) : new CheckFailure(kind, message, { diagnostics });
   }
 
-  private async recall(plan: Plan, { history, lastCheck }: Past, keyedHash: KeyedHash): Promise<TracedPast> {
+  private async recall(
+    comparison: WhatIfComparison,
+    { history, lastCheck }: Past,
+    keyedHash: KeyedHash,
+  ): Promise<TracedPast> {
     const last = await lastCheck();
     const findings = new Map(last?.findings.map((finding) => [finding.address, finding]));
     return {
       history,
-      now: new Sides(plan, keyedHash),
-      last: last && { ...last, findings, sides: new Sides(last.plan, keyedHash) },
+      now: new Sides(comparison, keyedHash),
+      last: last && { ...last, findings, sides: new Sides(last.comparison, keyedHash) },
     };
   }
 
   private async traced(
-    { result, options }: StoredWhatIf,
+    { result, options, nested }: StoredWhatIf,
     { keyedHash, otherSecrets = [] }: AnalyseOptions,
     past?: TracedPast,
   ): Promise<Analysis> {
     const { root, inputs } = this.ready;
     const secrets = [...(options.secrets ?? []), ...otherSecrets];
-    const analysis = analysePlanned(planIn({ result, options: { ...options, secrets } }), keyedHash);
+    const analysis = analyseComparison(readStored({ result, nested, options: { ...options, secrets } }), keyedHash);
     const findings = await new Tracer(root, { ...root, parameters: inputs.permanent }, analysis, past).findings();
     return { ...analysis, report: { ...analysis.report, findings } };
   }

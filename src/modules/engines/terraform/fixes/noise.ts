@@ -9,8 +9,8 @@ import { covers } from '../../../../domain/noise/rules.js';
 import { whyCannotBeMuted } from '../../../../domain/noise/unmutable.js';
 import { findingKey } from '../../../../domain/report.js';
 import { listSome } from '../../../../domain/text.js';
-import type { FixContext } from '../../../../ports/fix-context.js';
 import { readSavedText } from '../../../../infra/files/read.js';
+import type { FixContext } from './context.js';
 
 export interface NoiseTerms {
   reason: string;

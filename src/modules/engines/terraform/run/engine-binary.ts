@@ -8,24 +8,8 @@ import { pinWarnings } from '../../pin.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { run, type RunOptions } from '../../../../infra/process/run.js';
 import { readCode } from '../code/module-files.js';
-import { terragruntSettings } from '../../terragrunt/keys.js';
 import { TERRAFORM_CLI } from './program.js';
-
-export const commandOf = (engine: string | undefined): string => (engine === 'opentofu' ? 'tofu' : 'terraform');
-
-/** The engine that makes its plans. */
-export function plannerOf(environment: Environment): Environment['engine'] {
-  const { engine } = environment;
-  return engine === 'terragrunt' ? terragruntSettings.read(environment).terragrunt.engine : engine;
-}
-
-/** How a person's command for this root starts, at the top of a clone. */
-export function commandStart(environment: Environment): string[] {
-  const [command, { engine, directory }] = [commandOf(plannerOf(environment)), environment];
-  return engine === 'terragrunt'
-    ? ['terragrunt', 'run', `--working-dir=${directory}`, `--tf-path=${command}`, '--tf-forward-stdout', '--']
-    : [command, `-chdir=${directory}`];
-}
+import { programName } from '../runbook/command.js';
 
 export interface EngineBinary {
   path: string;
@@ -38,7 +22,7 @@ export interface EngineBinary {
  * version.
  */
 export async function findEngine(environment: Environment, options: RunOptions): Promise<EngineBinary> {
-  const wanted = environment.binary ?? commandOf(environment.engine);
+  const wanted = environment.binary ?? programName(environment.engine);
   const path = await which(wanted, { path: options.env.PATH, nothrow: true });
   if (!path)
     throw new CheckFailure('configuration', `${wanted} was not found. Install it, or give its path as "binary".`);

@@ -7,11 +7,11 @@ import type { SessionContext } from '../../../../ports/engine.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { runSupervised } from '../../../../infra/process/run.js';
 import { planVariables } from '../../../clouds/index.js';
-import { commandOf } from './engine-binary.js';
 import type { RootFolders } from './initialised-root.js';
 import { readJsonOutput, readTextOutput, type EngineOutput } from './output.js';
 import { terraformSettings } from '../settings.js';
 import { TERRAFORM_CLI } from './program.js';
+import { programName } from '../runbook/command.js';
 
 /** Runs Terraform or OpenTofu commands in one root, and keeps their output for the log. */
 export class EngineRunner {
@@ -32,7 +32,7 @@ export class EngineRunner {
     const { environment, checkout, workFolder, parentEnv } = context;
     const { TF_WORKSPACE, ...env } = planVariables(environment, parentEnv);
     this.folders = { checkout, root: resolve(checkout, environment.directory), data: join(workFolder, 'data') };
-    this.command = commandOf(environment.engine);
+    this.command = programName(environment.engine);
     this.env = { ...env, TF_DATA_DIR: this.folders.data };
     this.workspace = terraformSettings.read(environment).workspace ?? TF_WORKSPACE ?? 'default';
     this.scratch = join(workFolder, 'scratch');

@@ -6,7 +6,14 @@ import { CheckFailure } from '../../../../domain/errors.js';
 import type { RefreshedState, Tracked } from '../../../../domain/estate/tracked.js';
 import type { StatePoint } from '../../../../domain/fixes/state-point.js';
 import type { Json } from '../../../../domain/json.js';
-import { analyse, hasResourceFinding, type AnalyseOptions, type Analysis } from '../../../../domain/plan/analyse.js';
+import {
+  analyse,
+  comparisonOfPlan,
+  hasResourceFinding,
+  type AnalyseOptions,
+  type Analysis,
+  type PlanComparison,
+} from '../../../../domain/plan/analyse.js';
 import type { Plan } from '../../../../domain/plan/plan.js';
 import { secretsOfPlan } from '../../../../domain/secrets/collect.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
@@ -189,12 +196,12 @@ export class TerraformSession implements EngineSession {
     return (await readIfPresent(this.generatedFile))?.toString() ?? '';
   }
 
-  async show(): Promise<Plan> {
+  async show(): Promise<PlanComparison> {
     const { plan, json } = await this.readSavedPlan();
-    if (!hasResourceFinding(plan, CLOUD_RULES)) return plan;
+    if (!hasResourceFinding(plan, CLOUD_RULES)) return comparisonOfPlan(plan);
     const { schemas, failures } = await schemasFor(plan, this.runner);
     if (schemas) this.planJson = withField(json, 'driftwarden_schemas', schemas);
-    return { ...plan, schemas, schemaFailures: failures };
+    return comparisonOfPlan({ ...plan, schemas, schemaFailures: failures });
   }
 
   private async readSavedPlan(): Promise<{ plan: Plan; json: Buffer }> {
@@ -219,7 +226,7 @@ export class TerraformSession implements EngineSession {
     return { plan, json };
   }
 
-  analyse(plan: Plan, options: AnalyseOptions): Promise<Analysis> {
+  analyse({ plan }: PlanComparison, options: AnalyseOptions): Promise<Analysis> {
     return Promise.resolve(analyse(plan, options, CLOUD_RULES));
   }
 
@@ -231,7 +238,7 @@ export class TerraformSession implements EngineSession {
     return declaredValues(this.runner, this.variableFlags, addresses);
   }
 
-  tracked(plan: Plan): Promise<Tracked[]> {
+  tracked({ plan }: PlanComparison): Promise<Tracked[]> {
     return trackedWithCode(plan, this.runner.folders);
   }
 

@@ -4,9 +4,9 @@ import type { Environment } from '../../../../../ports/environment.js';
 import { findRoots } from '../find-roots.js';
 import { modulesOf } from '../../run/initialised-root.js';
 import { automaticVarFiles, VAR_FILE } from '../module-files.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { Code, variableFileBody } from './repository-code.js';
 import { terraformSettings, type TerraformSettings } from '../../settings.js';
+import type { FixContext } from '../../fixes/context.js';
 
 /** One root with one set of inputs: an environment, or something else that is applied from this repository. */
 export interface Deployment {

@@ -4,8 +4,8 @@ import { verbatimSource, type Expression, type HclFile } from '../../../../../in
 import { AUTOMATIC_VAR_FILE, CODE_FILE, parseCode } from '../../code/module-files.js';
 import { attributesAt, chainsTo, type Item } from '../../code/items.js';
 import type { Location } from '../../code/references.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { readSavedText, savedText, type SavedText } from '../../../../../infra/files/read.js';
+import type { FixContext } from '../context.js';
 
 const MOST_COMMITS = 1000;
 

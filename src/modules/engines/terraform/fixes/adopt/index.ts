@@ -10,7 +10,6 @@ import { unique } from '../../../../../domain/lists.js';
 import { findingKey, type Finding } from '../../../../../domain/report.js';
 import { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { listSome, shellQuote } from '../../../../../domain/text.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { Timeline } from './code.js';
 import { restoreLocks, savedEdits, tidy } from './finish.js';
 import { blockKey } from '../../code/items.js';
@@ -19,6 +18,7 @@ import { ReferenceRestorer } from './reference-restorer.js';
 import { restoreOrphan } from './orphan.js';
 import { Restorer, Unrestorable } from './restorer.js';
 import { fileWithSecret } from './secrets.js';
+import type { FixContext } from '../context.js';
 
 interface Orphan {
   finding: Finding;

@@ -15,12 +15,11 @@ import { parseHcl } from '../../../../../infra/hcl/parse.js';
 import { textWithout } from '../../../../../infra/hcl/splices.js';
 import { blocksOf } from '../../../../../infra/hcl/syntax.js';
 import { moduleText } from '../../code/module-files.js';
-import { plannerOf } from '../../run/engine-binary.js';
 import { addressIn, refactoringsIn, type Removed } from '../../code/refactorings.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { forgettingBlocks, stateRmCommand, stateRmTakesMore } from './render.js';
 import { Targets } from './targets.js';
 import { appended, readSavedText } from '../../../../../infra/files/read.js';
+import { usesOpenTofu, type FixContext } from '../context.js';
 
 const HEADER = `# These leave the state and go on existing; decisions/ says why.
 # Once that has been applied, the blocks can be deleted.
@@ -47,7 +46,7 @@ function byCommand(context: FixContext, orphans: ResourceChange[]): Draft {
   return {
     files: new Map(),
     obstacles: [],
-    commands: unique(orphans.map((orphan) => stateRmCommand(environment, orphan))),
+    commands: unique(orphans.map((orphan) => stateRmCommand(context, orphan))),
     notes: [
       `Version ${root.engineVersion} has no removed block; 1.7 has. Run the commands at the top of a clone in which this root is initialised, before any apply.`,
     ],
@@ -57,8 +56,7 @@ function byCommand(context: FixContext, orphans: ResourceChange[]): Draft {
 async function filesWith(context: FixContext, blocks: string[], replaced: Removed[]): Promise<FileEdits> {
   const { directory } = context.environment;
   // OpenTofu does not read a .tf file that has a .tofu file beside it.
-  const isShadowed =
-    plannerOf(context.environment) === 'opentofu' && context.files.includes(join(directory, 'disowned.tofu'));
+  const isShadowed = usesOpenTofu(context) && context.files.includes(join(directory, 'disowned.tofu'));
   const own = isShadowed ? 'disowned.tofu' : 'disowned.tf';
   const byFile = groupBy(replaced, ({ fileName }) => fileName);
   const files: FileEdits = new Map();
@@ -91,7 +89,7 @@ export async function draftDisown(context: FixContext): Promise<Draft> {
     return refusedDraft(obstaclesFor(context, secret, 'Its key holds a secret, which no patch or command may show.'));
   if (!isAtLeast(root.engineVersion, 7)) return byCommand(context, orphans);
 
-  const isTofu = plannerOf(environment) === 'opentofu';
+  const isTofu = usesOpenTofu(context);
   const own = root.modules.flatMap(({ prefix, folder }) => (folder ? [{ prefix, folder: join(top, folder) }] : []));
   const { removed, moves } = await refactoringsIn(own, isTofu);
   const destroying = removed.filter(({ forgets }) => !forgets);
@@ -104,7 +102,7 @@ export async function draftDisown(context: FixContext): Promise<Draft> {
   if (sharing.length) {
     const why = `This root is also the code of ${listSome(sharing)}, where a block would forget the same address. If that is wanted, write it on a branch of your own.`;
     const alone = (orphan: ResourceChange): string =>
-      stateRmTakesMore(orphan, orphans, plan) ? '' : ` For this state alone: ${stateRmCommand(environment, orphan)}`;
+      stateRmTakesMore(orphan, orphans, plan) ? '' : ` For this state alone: ${stateRmCommand(context, orphan)}`;
     return refusedDraft(orphans.flatMap((orphan) => obstaclesFor(context, [orphan], why + alone(orphan))));
   }
 

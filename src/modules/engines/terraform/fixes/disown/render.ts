@@ -2,11 +2,10 @@ import { groupBy, unique } from '../../../../../domain/lists.js';
 import { addressOf, exactly, selects, stepsOf, type Step } from '../../../../../domain/plan/address-steps.js';
 import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import { shellQuote } from '../../../../../domain/text.js';
-import type { Environment } from '../../../../../ports/environment.js';
 import type { Move } from '../../code/refactorings.js';
-import { commandStart } from '../../run/engine-binary.js';
 import { terraformSettings } from '../../settings.js';
 import type { Target } from './targets.js';
+import { commandStart, type FixContext } from '../context.js';
 
 export interface ForgetContext {
   plan: Plan;
@@ -74,11 +73,12 @@ export function forgettingBlocks(targets: Target[], context: ForgetContext): str
 const storedAt = ({ address, previousAddress }: ResourceChange): string => previousAddress ?? address;
 
 /** The command is to be run at the top of the repository. */
-export function stateRmCommand(environment: Environment, orphan: ResourceChange): string {
+export function stateRmCommand(context: FixContext, orphan: ResourceChange): string {
+  const { environment } = context;
   const { env } = environment;
   const { workspace } = terraformSettings.read(environment);
   const inWorkspace = `TF_WORKSPACE=${shellQuote(workspace ?? env.TF_WORKSPACE ?? 'default')}`;
-  const words = [...commandStart(environment), 'state', 'rm', storedAt(orphan)];
+  const words = [...commandStart(context), 'state', 'rm', storedAt(orphan)];
   return [inWorkspace, ...words.map(shellQuote)].join(' ');
 }
 

@@ -1,7 +1,7 @@
 import { exactly, selects, stepsOf, type Step } from '../../../../../domain/plan/address-steps.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import type { Removed } from '../../code/refactorings.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
+import type { FixContext } from '../context.js';
 
 /** What one block takes out of the state. */
 export interface Target {

@@ -3,11 +3,11 @@ import type { ImportTarget } from '../../../../../domain/fixes/draft.js';
 import { unique } from '../../../../../domain/lists.js';
 import { regionOfFeed } from '../../../../clouds/aws/inventory/names.js';
 import { isResourceId, subscriptionOf, typeOf } from '../../../../clouds/azure/resource-id.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { armImportId, azurermTypesOf } from './arm-ids.js';
 import { arnOf, awsImportId, isGlobalType } from './aws-ids.js';
 import type { ProviderBlock, RootCode } from './root-code.js';
 import { awsSettings } from '../../../../clouds/aws/settings.js';
+import type { FixContext } from '../context.js';
 
 /** A type, id and provider with which a target may be importable. Only a plan shows whether it is. */
 export interface Candidate {

@@ -1,7 +1,6 @@
 import type { FileEdits } from '../../../../../domain/fixes/draft.js';
 import { field } from '../../../../../domain/json.js';
 import { Redactor } from '../../../../../domain/secrets/redactor.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { answerErrors, diagnosticText } from './diagnostics.js';
 import { answerChange, isAnotherResource, otherRegionOf } from './differences.js';
 import { readGenerated, type Setting } from './generated.js';
@@ -10,6 +9,7 @@ import { Outcome } from './outcome.js';
 import { renderFile } from './render.js';
 import { leaveChildrenOut, leaveSecretsOut, tidy } from './tidy.js';
 import { canCopy } from './root-code.js';
+import type { FixContext } from '../context.js';
 
 /**
  * An import usually takes two plans: one generates the code, and one proves it. Each holds the state's lock and

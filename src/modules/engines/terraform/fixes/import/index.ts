@@ -1,6 +1,5 @@
 import type { Draft, ImportTarget, Obstacle } from '../../../../../domain/fixes/draft.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { listCandidates } from './candidates.js';
 import { shortened } from './diagnostics.js';
 import { Drafter } from './drafter.js';
@@ -9,6 +8,7 @@ import { addressOf, resourceName, unusedName, type ImportItem, type Refusal } fr
 import { notesFor } from './notes.js';
 import { importBlock } from './render.js';
 import { readRootCode } from './root-code.js';
+import type { FixContext } from '../context.js';
 
 /** A target that is not imported, and its import block if that is known. Raw. */
 interface Skipped extends Refusal {

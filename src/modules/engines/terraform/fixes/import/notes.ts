@@ -1,9 +1,9 @@
 import { unique } from '../../../../../domain/lists.js';
 import { listSome } from '../../../../../domain/text.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { everySetting } from './generated.js';
 import { addressOf, type ImportItem } from './item.js';
 import { terraformSettings } from '../../settings.js';
+import type { FixContext } from '../context.js';
 
 /** The parts that the provider keeps in separate resources, so that no plan of this import looks at them. */
 const NOT_INCLUDED = new Map([

@@ -4,14 +4,13 @@ import { keysOf } from '../../../../../domain/json.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import { listSome, shellQuote } from '../../../../../domain/text.js';
 import { isResourceId, keyOf } from '../../../../clouds/azure/resource-id.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { nameInValues } from '../../code/homes.js';
-import { commandStart } from '../../run/engine-binary.js';
 import { arnOf } from './aws-ids.js';
 import { addressOf, type ImportItem } from './item.js';
 import { importIdFor } from './render.js';
 import { importIdOf } from './state-ids.js';
 import { terraformSettings } from '../../settings.js';
+import { commandStart, type FixContext } from '../context.js';
 
 /** An import block holds for every state that its directory is applied to. */
 export function whyShared({ environment, siblings }: FixContext): string | undefined {
@@ -27,10 +26,10 @@ export function hasImportBlocks({ root }: FixContext): boolean {
   return major > 1 || (major === 1 && minor >= 5);
 }
 
-export function importCommand(item: ImportItem, { environment }: FixContext): string {
-  const { workspace, varFiles } = terraformSettings.read(environment);
+export function importCommand(item: ImportItem, context: FixContext): string {
+  const { workspace, varFiles } = terraformSettings.read(context.environment);
   const words = [
-    ...commandStart(environment).filter((word) => word !== '-chdir=.'),
+    ...commandStart(context).filter((word) => word !== '-chdir=.'),
     'import',
     ...varFiles.map((file) => `-var-file=${file}`),
     addressOf(item),

@@ -3,12 +3,12 @@ import { CLOUD_RULES } from '../../../../clouds/index.js';
 import { denialIn } from '../../../../../domain/denial.js';
 import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import type { Diagnostic } from '../../../../../domain/report.js';
-import type { Trial } from '../../../../../ports/fix-context.js';
 import { readPlan } from '../../plan/read-plan.js';
 import { diagnosticText } from './diagnostics.js';
 import type { Setting } from './generated.js';
 import { addressOf, type ImportItem } from './item.js';
 import type { ImportFile } from './render.js';
+import type { PlanTrial } from '../context.js';
 
 export interface ItemError {
   diagnostic: Diagnostic;
@@ -16,7 +16,7 @@ export interface ItemError {
 }
 
 /** A plan that fails is still saved, with the resources that did not. */
-function planOf(trial: Trial): Plan | undefined {
+function planOf(trial: PlanTrial): Plan | undefined {
   if ('plan' in trial) return trial.plan;
   const json = trial.evidence['plan.json'];
   return json === undefined ? undefined : readPlan(Buffer.from(json), 'The failed plan', true);
@@ -31,7 +31,7 @@ export class Outcome {
   private readonly errors = new Map<ImportItem, ItemError[]>();
   private readonly changes: Map<string, ResourceChange>;
 
-  constructor(trial: Trial, file: ImportFile, items: ImportItem[]) {
+  constructor(trial: PlanTrial, file: ImportFile, items: ImportItem[]) {
     const failure = 'failure' in trial ? trial.failure : undefined;
     const { diagnostics = [], transient = false } = failure?.details ?? {};
     this.changes = new Map(planOf(trial)?.resources.map((change) => [change.address, change]));

@@ -3,11 +3,11 @@ import type { Json } from '../../../../../domain/json.js';
 import { unique } from '../../../../../domain/lists.js';
 import { groupNameOf } from '../../../../clouds/azure/resource-id.js';
 import { hclAssignments, hclString, hclValue } from '../../../../../infra/hcl/render.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import type { Setting } from './generated.js';
 import { addressOf, fileName, type ImportItem } from './item.js';
 import { References } from './references.js';
 import { referenceTo, untaggedCopy } from './root-code.js';
+import type { FixContext } from '../context.js';
 
 const INDENT = '  ';
 /** The arguments that identify a resource are written first. */

@@ -13,9 +13,9 @@ import {
   type Expression,
 } from '../../../../../infra/hcl/syntax.js';
 import { expressionsIn, literalsIn, nameAfter } from '../../../../../infra/hcl/walk.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { addressText, readModule } from '../../code/module-files.js';
 import { readLockFile } from '../../run/lock-file.js';
+import type { FixContext } from '../context.js';
 
 /** One configuration of a provider, in the root. */
 export interface ProviderBlock {

@@ -3,9 +3,9 @@ import type { Obstacle } from '../../../../../domain/fixes/draft.js';
 import { masksOf } from '../../../../../domain/plan/compare.js';
 import { findingKey, type Finding } from '../../../../../domain/report.js';
 import type { Masks } from '../../../../../domain/secrets/masks.js';
-import type { FixContext } from '../../../../../ports/fix-context.js';
 import { listChanges, type Change } from './changes.js';
 import { modelAddress } from '../../code/model/planned.js';
+import type { FixContext } from '../context.js';
 
 /** One thing to bring about in the code. Without `change`, the goal is to stop declaring the resource. Not redacted. */
 export interface Goal {
