@@ -95,8 +95,8 @@ export async function createApp(services: Services, given: Secrets & { localUser
     return c.redirect(`/auth/sign-in?next=${encodeURIComponent(pathname + search)}`);
   });
   app.get('/metrics', async (c) => {
-    const { buildMetrics: metricsOf } = await import('./metrics.js');
-    const registry = metricsOf(c.var.visit.index.rows, c.var.visit.snapshot);
+    const { buildMetrics } = await import('./metrics.js');
+    const registry = buildMetrics(c.var.visit.index.rows, c.var.visit.snapshot);
     return c.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
   });
   app.route('/api', apiRoutes());

@@ -10,10 +10,10 @@ import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { Fleet, indexOf } from '../../src/domain/estate/resource-index.js';
 import { MINUTE } from '../../src/domain/time.js';
-import { absorb, windowOf } from '../../src/domain/watch/absorb.js';
+import { applyWrites, nextPollWindow } from '../../src/domain/watch/absorb.js';
 import { applyProbe, tidyCreations, wantsProbe } from '../../src/domain/watch/creations.js';
 import { newFeed } from '../../src/domain/watch/feed.js';
-import { noteAsked, owe, takeDueChecks } from '../../src/domain/watch/owed-checks.js';
+import { noteAsked, queueCheck, takeDueChecks } from '../../src/domain/watch/owed-checks.js';
 import { application, call, GROUP, inGroup, SUB } from '../support/activity.js';
 import { at, record, role } from '../support/events.js';
 import { keyedHash } from '../support/plans.js';
@@ -64,7 +64,7 @@ const azure = (...args: Parameters<typeof call>) =>
 
 function polled(writes, feed = newFeed('aws.1.r'), minute = 10) {
   feed.environments = ['network', 'app'];
-  absorb(feed, writes, WATCHERS, fleet, windowOf(feed, WATCHERS, at(minute)));
+  applyWrites(feed, writes, WATCHERS, fleet, nextPollWindow(feed, WATCHERS, at(minute)));
   return feed;
 }
 
@@ -128,7 +128,7 @@ test('each write counts once, however late it comes and however often it is read
       (_, minute) => aws(minute + 1, 'pat', 'logs:PutRetentionPolicy', { logGroupName: 'app' })[0],
     );
     for (let now = interval; now < 90; now += interval) {
-      const { from } = windowOf(feed, WATCHERS, at(now));
+      const { from } = nextPollWindow(feed, WATCHERS, at(now));
       const visible = writes.filter(({ event }, i) => i + 1 + delays[i] <= now && event.time >= from);
       const hasNews = visible.some((write) => !counted.has(write));
       visible.forEach((write) => counted.add(write));
@@ -147,18 +147,18 @@ describe('debounce', () => {
   test('a burst gets one check, after its pause or after two more polls', () => {
     const feed = polled([]);
     const polls = [10, 12, 14, 16].map((minute) => {
-      if (minute < 16) owe(feed, 'app', '', at(minute), at(minute));
+      if (minute < 16) queueCheck(feed, 'app', '', at(minute), at(minute));
       return due(feed, minute);
     });
     expect(polls).toEqual([[], [], ['app'], []]);
-    owe(feed, 'app', '', at(17), at(18));
+    queueCheck(feed, 'app', '', at(17), at(18));
     expect(due(feed, 18)).toEqual(['app']);
   });
 
   test('a seventh check in an hour waits, and is not lost', () => {
     const feed = polled([]);
     for (let minute = 10; minute < 16; minute++) noteAsked(feed, 'app', at(minute));
-    owe(feed, 'app', '', at(16), at(20));
+    queueCheck(feed, 'app', '', at(16), at(20));
     expect([due(feed, 20), due(feed, 71)]).toEqual([[], ['app']]);
   });
 });

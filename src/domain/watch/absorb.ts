@@ -5,7 +5,7 @@ import type { Fleet } from '../estate/resource-index.js';
 import { byText, unique } from '../lists.js';
 import { DAY, later, type Instant } from '../time.js';
 import type { Feed, WatchedWrite } from './feed.js';
-import { owe } from './owed-checks.js';
+import { queueCheck } from './owed-checks.js';
 import { isInScope, type Scope } from './scope.js';
 
 const MOST_CREATIONS = 500;
@@ -13,7 +13,7 @@ const MOST_UNINDEXED = 10_000;
 /** After a longer outage, every environment is checked instead. */
 const LONGEST_CATCH_UP = 7 * DAY;
 
-export interface Watcher {
+export interface WatchedEnvironment {
   name: string;
   principals: KnownPrincipals;
   scope: Scope;
@@ -24,7 +24,11 @@ export interface Watcher {
  * The window for the next poll. Events carry the time of the call but are delivered later, so each poll rereads the
  * last `logDelay`.
  */
-export function windowOf({ readUntil }: Feed, watchers: Watcher[], now: Instant): LogWindow & { isCut: boolean } {
+export function nextPollWindow(
+  { readUntil }: Feed,
+  watchers: WatchedEnvironment[],
+  now: Instant,
+): LogWindow & { isCut: boolean } {
   const overlap = Math.max(CLOCK_MARGIN, ...watchers.map(({ logDelay }) => logDelay));
   const wanted = later(readUntil && readUntil < now ? readUntil : now, -overlap);
   const oldest = later(now, -LONGEST_CATCH_UP);
@@ -49,7 +53,13 @@ function probableOwners(feed: Feed, { targets }: WatchedWrite): string[] {
   return made.flatMap((entry) => (entry?.near.length ? entry.near : feed.environments));
 }
 
-function queueChecksOfOwners(feed: Feed, write: WatchedWrite, watchers: Watcher[], fleet: Fleet, now: Instant): void {
+function queueChecksOfOwners(
+  feed: Feed,
+  write: WatchedWrite,
+  watchers: WatchedEnvironment[],
+  fleet: Fleet,
+  now: Instant,
+): void {
   const { actor, name: call, time } = write.event;
   const outsideFor = watchers.filter(({ principals }) => !actor || kindOfActor(actor, principals) !== 'pipeline');
   const indexed = fleet.environmentsConcernedBy(write.targets);
@@ -57,10 +67,16 @@ function queueChecksOfOwners(feed: Feed, write: WatchedWrite, watchers: Watcher[
   if (isPipeline && indexed.length === 0) noteUnindexed(feed, write, fleet);
   const owners = indexed.length || isPipeline ? indexed : probableOwners(feed, write);
   for (const { name } of outsideFor.filter((watcher) => owners.includes(watcher.name)))
-    owe(feed, name, `${actor?.name ?? 'somebody'} called ${call} at ${time}`, endOf(write.event), now);
+    queueCheck(feed, name, `${actor?.name ?? 'somebody'} called ${call} at ${time}`, endOf(write.event), now);
 }
 
-function noteCreations(feed: Feed, write: WatchedWrite, watchers: Watcher[], fleet: Fleet, now: Instant): void {
+function noteCreations(
+  feed: Feed,
+  write: WatchedWrite,
+  watchers: WatchedEnvironment[],
+  fleet: Fleet,
+  now: Instant,
+): void {
   const { event, evidence } = write;
   const { actor } = event;
   for (const resource of write.creates) {
@@ -82,7 +98,7 @@ function noteCreations(feed: Feed, write: WatchedWrite, watchers: Watcher[], fle
     const announced = earlier?.announced ?? false;
     const creation = { ...resource, environment: watcher.name, feed: feed.key, creator, announced };
     feed.creations = [...feed.creations.filter((creation) => creation !== earlier), creation];
-    if (announced) owe(feed, watcher.name, `an unmanaged ${resource.type} was created again`, now, now);
+    if (announced) queueCheck(feed, watcher.name, `an unmanaged ${resource.type} was created again`, now, now);
   }
 }
 
@@ -92,7 +108,7 @@ function noteDeletions(feed: Feed, write: WatchedWrite, now: Instant): void {
     const { key, inside, creator, ended, announced, environment, type } = creation;
     if (ended || event.time < creator.time || ![key, ...inside].some((deleted) => deletes.includes(deleted))) continue;
     creation.ended = { as: 'gone', at: event.time };
-    if (announced) owe(feed, environment, `an unmanaged ${type} was deleted`, now, now);
+    if (announced) queueCheck(feed, environment, `an unmanaged ${type} was deleted`, now, now);
   }
 }
 
@@ -100,7 +116,13 @@ function noteDeletions(feed: Feed, write: WatchedWrite, now: Instant): void {
  * Updates the feed with one poll's writes. Writes within the same second must be given newest first. Applying a write
  * twice changes nothing.
  */
-export function absorb(feed: Feed, writes: WatchedWrite[], watchers: Watcher[], fleet: Fleet, window: LogWindow): void {
+export function applyWrites(
+  feed: Feed,
+  writes: WatchedWrite[],
+  watchers: WatchedEnvironment[],
+  fleet: Fleet,
+  window: LogWindow,
+): void {
   const now = window.to;
   for (const write of [...writes].reverse().sort(byText(({ event }) => event.time))) {
     if (!Object.hasOwn(feed.seen, write.event.id)) queueChecksOfOwners(feed, write, watchers, fleet, now);

@@ -7,7 +7,7 @@ import { liveEffects } from '../risk/effects.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { DAY, HOUR, later, type Instant } from '../time.js';
 import type { Creation, Feed, Presence } from './feed.js';
-import { owe } from './owed-checks.js';
+import { queueCheck } from './owed-checks.js';
 import type { Scope } from './scope.js';
 
 /** A deletion normally shows in the log. The cloud is asked this often in case the log missed it. */
@@ -38,10 +38,10 @@ export function applyProbe(feed: Feed, creation: Creation, presence: Presence, n
   creation.probedAt = now;
   if (isThere(creation, presence)) {
     creation.announced = true;
-    if (!announced) owe(feed, environment, `${creator.name} created a ${type} that no state knows`, now, now);
+    if (!announced) queueCheck(feed, environment, `${creator.name} created a ${type} that no state knows`, now, now);
   } else if (presence !== 'unknown') {
     creation.ended = { as: presence === 'gone' ? 'gone' : 'dismissed', at: now };
-    if (announced) owe(feed, environment, `a ${type} is no longer unmanaged`, now, now);
+    if (announced) queueCheck(feed, environment, `a ${type} is no longer unmanaged`, now, now);
   }
 }
 
@@ -53,7 +53,13 @@ export function tidyCreations(feed: Feed, fleet: Fleet, now: Instant): void {
     creation.ended = { as: 'imported', at: now };
     // If its own environment manages the resource now, the check that indexed it has already cleared the finding.
     if (creation.announced && manager.environment !== creation.environment)
-      owe(feed, creation.environment, `${manager.environment} now manages an unmanaged ${creation.type}`, now, now);
+      queueCheck(
+        feed,
+        creation.environment,
+        `${manager.environment} now manages an unmanaged ${creation.type}`,
+        now,
+        now,
+      );
   }
   feed.creations = feed.creations.filter(
     ({ ended, announced, environment }) =>

@@ -57,7 +57,7 @@ export interface Creation extends CreatedResource {
   ended?: { as: 'imported' | 'gone' | 'dismissed'; at: Instant };
 }
 
-export interface OwedCheck {
+export interface PendingCheck {
   since: Instant;
   /** A plan that started after this time has already seen the write, so the check is no longer needed. */
   lastWriteAt: Instant;
@@ -75,7 +75,7 @@ export interface Feed {
   /** The events that the next poll will read again, with their times. */
   seen: Record<string, Instant>;
   /** The checks that are waiting to be requested, by environment. `owed` is the stored key. */
-  owed: Record<string, OwedCheck>;
+  owed: Record<string, PendingCheck>;
   /** When each environment's checks were requested, within the last hour. */
   asked: Record<string, Instant[]>;
   creations: Creation[];

@@ -1,5 +1,5 @@
 import { earliest, HOUR, later, type Instant } from '../time.js';
-import type { Feed, OwedCheck } from './feed.js';
+import type { Feed, PendingCheck } from './feed.js';
 
 /** Something that writes all day must not keep an environment planning all day. */
 const MOST_CHECKS_AN_HOUR = 6;
@@ -8,7 +8,7 @@ function entryFor<T>(record: Record<string, T>, environment: string): T | undefi
   return Object.hasOwn(record, environment) ? record[environment] : undefined;
 }
 
-export function owe(feed: Feed, environment: string, why: string, writtenAt: Instant, now: Instant): void {
+export function queueCheck(feed: Feed, environment: string, why: string, writtenAt: Instant, now: Instant): void {
   const before = entryFor(feed.owed, environment);
   if (before && before.lastWriteAt >= writtenAt) return;
   feed.owed[environment] = { since: earliest([before?.since, now]) ?? now, lastWriteAt: writtenAt, why };
@@ -18,12 +18,12 @@ export function owe(feed: Feed, environment: string, why: string, writtenAt: Ins
  * Removes and returns the checks that are due. A burst of edits gets a single check, which waits until the writes have
  * paused for half an interval, but for at most two polls.
  */
-export function takeDueChecks(feed: Feed, interval: number, now: Instant): [string, OwedCheck][] {
+export function takeDueChecks(feed: Feed, interval: number, now: Instant): [string, PendingCheck][] {
   const recent = Object.entries(feed.asked).map(
     ([environment, times]) => [environment, times.filter((time) => time > later(now, -HOUR))] as const,
   );
   feed.asked = Object.fromEntries(recent.filter(([, times]) => times.length));
-  const isDue = ([environment, { since, lastWriteAt }]: [string, OwedCheck]): boolean =>
+  const isDue = ([environment, { since, lastWriteAt }]: [string, PendingCheck]): boolean =>
     (later(lastWriteAt, interval / 2) <= now || later(since, interval * 1.5) <= now) &&
     (entryFor(feed.asked, environment)?.length ?? 0) < MOST_CHECKS_AN_HOUR;
   const pending = Object.entries(feed.owed).filter(([environment]) => feed.environments.includes(environment));
@@ -39,9 +39,9 @@ export function noteAsked(feed: Feed, environment: string, now: Instant): void {
  * Queues a check of every environment, for when the log could not be read in full and any of them may have been written
  * to.
  */
-export function oweEveryone(feed: Feed, why: string, now: Instant): void {
+export function queueCheckOfAll(feed: Feed, why: string, now: Instant): void {
   const isFresh = (environment: string): boolean =>
     entryFor(feed.asked, environment)?.some((time) => time > later(now, -HOUR)) ?? false;
   for (const environment of feed.environments.filter((environment) => !isFresh(environment)))
-    owe(feed, environment, why, now, now);
+    queueCheck(feed, environment, why, now, now);
 }

@@ -7,10 +7,10 @@ import { messageOf } from '../../domain/errors.js';
 import { Fleet } from '../../domain/estate/resource-index.js';
 import { groupBy } from '../../domain/lists.js';
 import { instant, later, type Instant } from '../../domain/time.js';
-import { absorb, windowOf } from '../../domain/watch/absorb.js';
+import { applyWrites, nextPollWindow } from '../../domain/watch/absorb.js';
 import { applyProbe, tidyCreations, wantsProbe } from '../../domain/watch/creations.js';
 import { cloudOfFeed, newFeed, type Feed, type LogFeeds } from '../../domain/watch/feed.js';
-import { noteAsked, oweEveryone, takeDueChecks } from '../../domain/watch/owed-checks.js';
+import { noteAsked, queueCheckOfAll, takeDueChecks } from '../../domain/watch/owed-checks.js';
 import type { Dependencies } from '../dependencies.js';
 import type { FeedOrder } from '../requests.js';
 import type { Job } from '../job.js';
@@ -56,15 +56,15 @@ async function readNews(
   now: Instant,
   signal: AbortSignal,
 ): Promise<void> {
-  const window = windowOf(feed, watchers, now);
+  const window = nextPollWindow(feed, watchers, now);
   for (const { feeds } of watchers.slice(0, MOST_IDENTITIES_TRIED)) {
     try {
       const { writes, complete } = await feeds.read(feed.key, window, signal);
       feed.problem = null;
-      absorb(feed, writes, watchers, fleet, window);
+      applyWrites(feed, writes, watchers, fleet, window);
       if (complete && !window.isCut) return;
       feed.problem = 'the log had more than one poll reads, so its environments are checked once an hour instead';
-      oweEveryone(feed, 'its log had more than one poll reads', now);
+      queueCheckOfAll(feed, 'its log had more than one poll reads', now);
       return;
     } catch (error) {
       signal.throwIfAborted();
