@@ -53,7 +53,7 @@ export class Guide {
     }
   }
 
-  /** Returns the exit code. */
+  /** Runs a command in front of the newcomer, and returns its exit code. */
   async run(...args: string[]): Promise<number> {
     console.log(`\n${paint('cyan', `$ driftwarden ${args.map(shellQuote).join(' ')}`)}`);
     const { folder: cwd, env } = this.machine;
@@ -67,7 +67,7 @@ export class Guide {
     return code;
   }
 
-  /** Returns what it prints, and shows nothing. */
+  /** Runs a command without showing it, and returns its standard output. */
   async quietly(...args: string[]): Promise<string> {
     const { folder: cwd, env } = this.machine;
     return (await promisify(execFile)(process.execPath, [CLI, ...args], { cwd, env, signal: this.stop.signal })).stdout;

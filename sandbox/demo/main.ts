@@ -31,7 +31,7 @@ try {
   const startedAt = Date.now();
   const outcome = await tour(new Guide(machine, stop), machine, await AwsCloud.start(machine.folder));
   console.log(
-    `\nThe reconcile is ${outcome}, after ${formatDuration(Date.now() - startedAt)}. README.md shows how to watch your own repository.`,
+    `\nThe reconcile is ${outcome}, after ${formatDuration(Date.now() - startedAt)}. Next, try docs/tutorial/your-repository.md.`,
   );
   exitCode = outcome === 'verified' ? 0 : 1;
 } catch (error) {

@@ -21,7 +21,7 @@ const configFor = (cloud: AwsCloud): string => `environments:
     schedule: "17 7 * * *"
     identity:
       aws: ${JSON.stringify(cloud.federation('planner'))}
-    # These and watchInterval are hurried, for the demo.
+    # These two and watchInterval are much shorter than their defaults, so that the demo does not keep you waiting.
     quietPeriod: 0s
     logDelay: 30s
 watchInterval: 3s
@@ -48,7 +48,7 @@ async function startDriftwarden(
   });
   const [, site = ''] = /The console is at (\S+)/.exec(up.output) ?? [];
   guide.say(ready);
-  guide.link('Open the console, which follows all that comes next:', site);
+  guide.link('Open the console, which shows each step as it happens:', site);
   if (guide.interactive)
     guide.say(
       `To try commands in another terminal:\n  alias driftwarden=${shellQuote(['node', CLI, '--config', config].map(shellQuote).join(' '))}`,
@@ -69,7 +69,7 @@ async function waitForCase(guide: Guide): Promise<CaseStatus> {
   return until('the watch to find the change', probe, 300_000, 2500);
 }
 
-/** Until a path is approved: in the console, here or from another terminal. */
+/** Asks until a path is approved, whether here, in the console or from another terminal. Returns that path. */
 async function decide(guide: Guide, id: string): Promise<string> {
   const approved = async (): Promise<string | null | undefined> =>
     (await guide.status()).cases.find((driftCase) => driftCase.id === id)?.path;
@@ -99,12 +99,12 @@ async function outcomeOf(guide: Guide): Promise<string> {
   return cases.some(({ open }) => open) ? phase : (lastReconcile?.outcome ?? phase);
 }
 
-/** The same edit on a group whose rules are resources of their own. */
+/** Opens the same port on a group whose rules are separate resources, so that no plan shows the edit. */
 async function showHiddenEdit(guide: Guide, cloud: AwsCloud, apply: () => Promise<void>): Promise<void> {
   await guide.ask('Press Enter for an edit that no plan shows.');
   guide.step(
     'Somebody opens port 22 beside standalone rules',
-    'The database group declares its rule as a resource of its own, so "terraform plan" still exits 0.',
+    'The database group declares its rule as a separate resource, so "terraform plan" still exits 0.',
   );
   const group = new SecurityGroup(cloud, 'database');
   await group.open(22, 'oncall');
@@ -121,17 +121,17 @@ async function showHiddenEdit(guide: Guide, cloud: AwsCloud, apply: () => Promis
   await guide.run('verify', 'prod', '--wait');
 }
 
-/** Leads through the whole loop, and returns the phase that it ends in. */
+/** Leads the reader from a hand edit to a verified fix, and returns the phase in which the environment ends. */
 export async function tour(guide: Guide, machine: Machine, cloud: AwsCloud): Promise<string> {
   guide.step(
-    'Build a small estate',
-    'Real Terraform and the real AWS provider apply a VPC, two security groups and a log group to moto, on loopback.',
+    'Apply a small root module',
+    'Real Terraform and the real AWS provider apply a VPC, two security groups and a log group to a local imitation of AWS.',
   );
   const repository = new Repository(machine, 'infra');
   const files = ['main.tf', 'database.tf'].map(
     (name) => [name, readFileSync(packageFile(`sandbox/demo/infra/${name}`))] as const,
   );
-  repository.commit(Object.fromEntries(files), 'Add the estate');
+  repository.commit(Object.fromEntries(files), 'Add the network');
   const pipeline = { env: cloud.variables('pipeline') };
   await repository.apply(pipeline);
 
@@ -164,14 +164,17 @@ export async function tour(guide: Guide, machine: Machine, cloud: AwsCloud): Pro
         ? ['merge the fix', () => mergeFix(guide, repository, id)]
         : ['run the apply pipeline', () => repository.apply(pipeline)];
   await guide.ask(`Press Enter to ${what}.`);
-  guide.step('Carry it out, then verify', `driftwarden never changes an estate or merges, so the demo will ${what}.`);
+  guide.step(
+    'Carry out the approved path, then verify',
+    `driftwarden never changes your infrastructure or merges, so the demo will ${what}.`,
+  );
   await carryOut();
   await guide.run('verify', 'prod', '--wait');
 
   const first = await outcomeOf(guide);
   if (first === 'verified') await showHiddenEdit(guide, cloud, () => repository.apply(pipeline));
   const outcome = await outcomeOf(guide);
-  guide.link('The record, and the audit trail:', `${site}/history`);
+  guide.link('The closed cases and the audit trail:', `${site}/history`);
   await guide.ask('That is the whole loop. Press Enter to stop everything.');
   await up.stop();
   return outcome;

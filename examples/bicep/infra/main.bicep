@@ -31,7 +31,7 @@ module platform 'modules/platform.bicep' = {
   }
 }
 
-// It takes another module's output, so what-if skips it, and every report says so.
+// This module takes another module's output, so what-if skips it. Every report says so.
 module apps 'modules/apps.bicep' = if (deployAppsEnabled) {
   name: 'apps'
   scope: group

@@ -1,4 +1,4 @@
-# As most public modules do, this declares each rule as a resource of its own. No plan shows one that is added beside it.
+# As most public modules do, this declares each rule as a separate resource. No plan shows a rule that is added by hand.
 resource "aws_security_group" "database" {
   name   = "database"
   vpc_id = aws_vpc.main.id
