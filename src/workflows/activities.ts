@@ -74,7 +74,8 @@ const OPTIONS: Record<keyof Activities, ActivityOptions> = {
   },
   // The next tick makes up for a request that is lost.
   requestCheck: { startToCloseTimeout: '30 seconds', retry: { maximumAttempts: 10 } },
-  // The activity records a channel's failure and says when to try again. These retries are for lost workers and the store.
+  // The activity records a channel's failure and says when to try again. These retries are for lost workers and the
+  // store.
   deliver: {
     startToCloseTimeout: '1 hour',
     heartbeatTimeout: HEARTBEAT_TIMEOUT,
@@ -111,7 +112,7 @@ export function loadCheckpoint(environment: string): Promise<EnvironmentState> {
 /** Why an activity failed. A cancellation is no failure, and is thrown on. */
 export function failureReason(error: unknown): string {
   if (isCancellation(error)) throw error;
-  return rootCause(error) ?? 'no reason was given';
+  return rootCause(error) ?? 'it gave no reason';
 }
 
 /** `lead` blames the workers, so it is left out for an unreadable file, whose own message says what to do. */

@@ -137,7 +137,10 @@ export async function plan(
   return CONTINUE;
 }
 
-/** Whether the plan found drift. A clean plan counts too, if it may have overwritten a case or shows something destroyed. */
+/**
+ * Whether the plan found drift. A clean plan counts too, if it may have overwritten a case or shows something
+ * destroyed.
+ */
 export function detect({ check, needsTriage }: Planned): boolean {
   return check.verdict === 'drift' || needsTriage;
 }

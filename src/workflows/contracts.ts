@@ -37,7 +37,9 @@ export interface VisibilitySettings {
   consoleUrl?: string;
   /** The environment takes approvals only in the console, so an approval by signal would be refused. */
   requiresSignIn: boolean;
-  /** Only for the server that `up` runs. The address at which a worker reaches a cluster may be of no use to a person. */
+  /**
+   * Only for the server that `up` runs. The address at which a worker reaches a cluster may be of no use to a person.
+   */
   temporalAddress?: string;
   hasOwnersAttribute: boolean;
 }
@@ -84,7 +86,8 @@ export function signalCommand(
   environment: string,
   { name, payload }: { name: string; payload: object },
 ): string {
-  // These could hide or reorder a part of the command, end a Markdown code span, or be lost when it is copied from a page.
+  // These could hide or reorder a part of the command, end a Markdown code span, or be lost when it is copied from a
+  // page.
   const input = JSON.stringify(payload).replace(
     /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}`]|(?<= ) /gu,
     (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,

@@ -23,7 +23,10 @@ import { activity, describeFailure, failureReason, onPlanQueue } from './activit
 import { now, type CheckpointedState } from './checkpointed-state.js';
 import { CONTINUE, type AfterStep } from './run.js';
 
-/** These plans share the urgent queues with plans that people wait for. A module that a whole fleet uses must not fill them. */
+/**
+ * These plans share the urgent queues with plans that people wait for. A module that a whole fleet uses must not fill
+ * them.
+ */
 const OTHER_PLANS_AT_ONCE = 2;
 /** This environment's own checks wait while a plan of another environment is queued. */
 const LONGEST_QUEUE_WAIT = 30 * MINUTE;
@@ -74,7 +77,7 @@ async function checkOtherEnvironments(
   const concludeFix = activity('concludeFix', `Reconcile checks: judge the other plans for case ${caseId}`);
   return concludeFix({ record: unproven.record, proposal: pending.proposal, impacts }).catch((error: unknown) => ({
     ...unproven,
-    problem: describeFailure("No worker could read the fix's plans of the other environments", error),
+    problem: describeFailure('No worker could read its plans of the other environments', error),
   }));
 }
 
@@ -86,7 +89,7 @@ export async function runReconcileChecks(run: CheckpointedState, driftCase: Fixa
   const summary = `Reconcile checks: ${approved.approval.path} for case ${approved.id}`;
   const prepareFix = activity('prepareFix', summary, onPlanQueue('urgent'));
   const result: FixResult = await prepareFix({ environment, one: approved, comparedAt }).catch((error: unknown) => {
-    const problem = describeFailure('No worker could finish the plan of the fix', error);
+    const problem = describeFailure('No worker could finish its plan', error);
     return summaryOf({ ...blankFix(environment, approved, comparedAt), outcome: 'failed', problem }, null);
   });
   if ('outdated' in result) {
@@ -140,7 +143,9 @@ export async function withdrawFix(run: CheckpointedState, withdrawal: Withdrawal
   return CONTINUE;
 }
 
-/** Asks for a check if a merge or a push has moved a branch. If the repository cannot be read, the next check says so. */
+/**
+ * Asks for a check if a merge or a push has moved a branch. If the repository cannot be read, the next check says so.
+ */
 export async function pollBranches(run: CheckpointedState): Promise<void> {
   const names = unique(watchedFixes(run.state).flatMap(({ heads }) => Object.keys(heads)));
   const readHeads = activity('readHeads', 'Look for a merge or a push');

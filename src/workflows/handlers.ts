@@ -6,7 +6,9 @@ import { activity, failureReason } from './activities.js';
 import { now, type CheckpointedState } from './checkpointed-state.js';
 import { MESSAGES, stateQuery, statusQuery, tickSignal } from './messages.js';
 
-/** Undefined if an activity has to verify the sender. A run that is older than the patch takes it with its next message. */
+/**
+ * Undefined if an activity has to verify the sender. A run that is older than the patch takes it with its next message.
+ */
 function senderWithoutActivity(name: string, payload: unknown): Sender | undefined {
   if (name === tickSignal.name) return STATED;
   if (!patched('verified-senders')) return { isUnverified: true };

@@ -60,7 +60,9 @@ export async function repeatSteps(
   }
 }
 
-/** With nothing open the run completes, so a running workflow means an open reconcile. A late message keeps it going. */
+/**
+ * With nothing open the run completes, so a running workflow means an open reconcile. A late message keeps it going.
+ */
 export async function finish(run: CheckpointedState): Promise<AfterStep> {
   const { state } = run;
   const { revision } = state;

@@ -5,9 +5,10 @@ import { checkOf, firstRefusal, type ReconcileCheck } from './checks.js';
 import { PLACEHOLDERS, type Messages } from './messages.js';
 import { destroyChecks, destroysOf, limitRefusal } from './destroys.js';
 
-/** An approval, given or only thought of. */
+/** An approval that has been given, or one that is only being tried out to list its checks. */
 export type Terms = Pick<Approval, 'path'> & Partial<Approval>;
 
+/** Why each path does not fit a case that is not offered it. */
 const MISFITS: Record<Path, string> = {
   'update-code': 'update-code is for values that differ from the code',
   'revert-live': 'nobody changed these resources live, so there is nothing to revert',
@@ -47,8 +48,8 @@ function overwriteRefusal(driftCase: Case, cases: Case[]): string | undefined {
   return `an apply would also overwrite ${plural(undecided.length, 'live change')} that nobody has decided on: ${named}. Decide that first; revert-live lets the apply put it back`;
 }
 
-/** Why live changes may be there that no case shows. */
-function blindRefusal(cases: Case[]): string | undefined {
+/** Why there may be live changes that no case shows, which an apply would overwrite unseen. */
+function unseenChangesRefusal(cases: Case[]): string | undefined {
   const open = cases.filter(isOpen);
   if (open.some(({ kind }) => kind === 'failing'))
     return 'its checks are failing, so what has changed live since the last verdict is not known. Mend that before an apply';
@@ -82,6 +83,7 @@ function spendCheck({ spend }: Case, terms: Terms): ReconcileCheck {
   return checkOf(name, terms.acceptCost ? undefined : refusal, `it adds ${added}`);
 }
 
+/** Whether this path undoes a live change. */
 export function reverts({ kind }: Case, path: Path): boolean {
   return path === 'revert-live' || (path === 'apply-code' && kind === 'live');
 }
@@ -94,25 +96,29 @@ function rollbackChecks(driftCase: Case, { path, rollback }: Terms): ReconcileCh
   return [checkOf('its rollback is written down', refusal, note)];
 }
 
-/** What the approver alone can meet, so that a refusal is heard at once. */
-function approverChecks(driftCase: Case, terms: Terms, cases: Case[], blind?: string): ReconcileCheck[] {
+/**
+ * The checks that depend only on what the approver gives. They run with the approval, so a refusal is heard at once.
+ */
+function approverChecks(driftCase: Case, terms: Terms, cases: Case[], unseenChanges?: string): ReconcileCheck[] {
   return [
     ...(driftCase.kind === 'live' ? [callerCheck(driftCase, terms)] : []),
     ...(terms.path === 'apply-code'
-      ? [checkOf('it overwrites no undecided live change', overwriteRefusal(driftCase, cases) ?? blind)]
+      ? [checkOf('it overwrites no undecided live change', overwriteRefusal(driftCase, cases) ?? unseenChanges)]
       : []),
     spendCheck(driftCase, terms),
     ...rollbackChecks(driftCase, terms),
   ];
 }
 
-/** The checks that turn on people. A fix's plan decides the rest, and says what it destroys. */
+/**
+ * The reconcile checks that depend on people. The fix's own plan decides the others, and says what the fix destroys.
+ */
 export function reconcileChecks(driftCase: Case, terms: Terms, cases: Case[]): ReconcileCheck[] {
   const isPlanned = !effectOf(terms) || ['proven', 'refused'].includes(driftCase.fix?.outcome ?? '');
   return [
     ...(isPlanned ? destroyChecks(destroysOf(driftCase, terms.path), terms.second) : []),
-    // No approver can meet this one, so it warns whoever applies and refuses no approval.
-    ...approverChecks(driftCase, terms, cases, blindRefusal(cases)),
+    // No approver can rule out unseen changes, so they warn whoever applies and never refuse an approval.
+    ...approverChecks(driftCase, terms, cases, unseenChangesRefusal(cases)),
   ];
 }
 

@@ -13,28 +13,28 @@ import { record, type EnvironmentState } from './state.js';
 
 type Request = Omit<Messages['approve'], 'path'> & Decider & { path: Path };
 
-/** A signal may be delivered twice. A stated copy adds nothing to an approval, however that was made. */
+/** A signal may be delivered twice. A copy with a merely stated name repeats an approval even if that was signed in. */
 function isRepeatOf(known: Decider | undefined, given: Decider): boolean {
-  const textOf = (decider: Decider): string =>
+  const fingerprint = (decider: Decider): string =>
     JSON.stringify({
       ...decider,
       at: undefined,
       second: undefined,
       signedIn: given.signedIn ? decider.signedIn : undefined,
     });
-  return known !== undefined && textOf(known) === textOf(given);
+  return known !== undefined && fingerprint(known) === fingerprint(given);
 }
 
-function consentOf({ allowDestroy = [], acceptUntracked, acceptUnchecked }: Request): Consent {
+function pickConsent({ allowDestroy = [], acceptUntracked, acceptUnchecked }: Request): Consent {
   return { allowDestroy, acceptUntracked, acceptUnchecked };
 }
 
 function namingRefusal(driftCase: Case, request: Request): string | undefined {
-  const stakes = destroysOf(driftCase, request.path);
-  const stray = request.allowDestroy?.filter((address) => !stakes.destroys.includes(address)) ?? [];
+  const planned = destroysOf(driftCase, request.path);
+  const stray = request.allowDestroy?.filter((address) => !planned.destroys.includes(address)) ?? [];
   return stray.length
     ? `${request.path} does not destroy ${listSome(stray)} in this case`
-    : consentRefusal(stakes, request);
+    : consentRefusal(planned, request);
 }
 
 function approveSecond(
@@ -46,7 +46,7 @@ function approveSecond(
 ): string | undefined {
   const { actor, signedIn, reason } = request;
   const refusal = pairRefusal(first, request) ?? namingRefusal(driftCase, request);
-  const second = { actor, signedIn, reason, at: now, ...consentOf(request) };
+  const second = { actor, signedIn, reason, at: now, ...pickConsent(request) };
   if (refusal !== undefined || isRepeatOf(first.second, second)) return refusal;
   first.second = second;
   driftCase.waitingSince = now;
@@ -55,7 +55,10 @@ function approveSecond(
   return undefined;
 }
 
-/** The first approval of a destroy is reworded by its maker alone. A person takes a token's place, as the first of two. */
+/**
+ * Only its author may change the first approval of a destroy. A person may replace a token's, since a token is not one
+ * of the two people.
+ */
 function mayReplace(first: Approval, request: Request): boolean {
   if (isProgram(first) !== isProgram(request)) return isProgram(first);
   return first.signedIn && request.signedIn ? maybeSamePerson(first, request) : request.actor === first.actor;
@@ -83,7 +86,7 @@ export function recordApproval(state: EnvironmentState, driftCase: Case, approva
   });
 }
 
-/** Carries an approval out, or changes nothing and returns why. */
+/** Carries out an approval, or changes nothing and returns why it is refused. */
 export function approveCase(
   state: EnvironmentState,
   driftCase: Case,
@@ -115,7 +118,7 @@ export function approveCase(
     acceptCost,
     rollback,
   };
-  const approval = { ...terms, ...consentOf(request) };
+  const approval = { ...terms, ...pickConsent(request) };
   const first = driftCase.approval ?? undefined;
   if (isRepeatOf(first, approval)) return undefined;
   const namesDestroys = approval.allowDestroy.length > 0;

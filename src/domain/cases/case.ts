@@ -5,7 +5,13 @@ import type { Cause } from '../report.js';
 import type { Instant } from '../time.js';
 import type { Decider } from './deciders.js';
 
-/** `live`: somebody changed the estate. `code`: an apply is due. `unmanaged`: no state knows it. `failing`: the check itself keeps failing. */
+/**
+ * - `live`: somebody changed a resource outside the code.
+ * - `orphan`: a resource is gone from the code, so an apply would destroy it.
+ * - `code`: merged code has not been applied.
+ * - `unmanaged`: a resource is in no state.
+ * - `failing`: the check itself keeps failing.
+ */
 export type CaseKind = 'live' | 'orphan' | 'code' | 'unmanaged' | 'failing';
 
 /** The ways to resolve a case. An approval chooses exactly one. */
@@ -41,31 +47,33 @@ export interface CaseFacts extends Destroys {
   production: boolean;
   /** Why the way back from a revert cannot be written from its findings. */
   irreversible: string | null;
-  /** Why no noise rule can cover it. */
+  /** Why no noise rule can mute the case. Null if one can. */
   unmutable: string | null;
-  /** Whether it holds undeclared members: beside other findings, alone, or alone and with some that can be imported. */
+  /**
+   * Whether the case holds undeclared members: beside other findings, alone, or alone with some that can be imported.
+   */
   undeclared: 'in-part' | 'all' | 'importable' | null;
   /** Its findings come from a template, whose parameters can be overridden. */
   overridable?: boolean;
-  /** The case of this environment whose adoption left these to import. */
+  /** The id of the parent case, whose adoption left these resources to import. The key is stored. */
   heirOf?: string;
-  /** The gravest reason of each kind. */
+  /** The gravest risk of each kind. */
   risks: Risk[];
   callers: string[];
-  /** Some live change in it has no name yet. */
+  /** The caller of some live change in the case is not known yet. */
   callerMissing: boolean;
   /** The earlier case in which one of its addresses drifted. */
   repeatOf: string | null;
-  /** The store key of the ledger that holds its findings. */
+  /** The store key of the triage snapshot that holds the case's findings. */
   ledger: string | null;
 }
 
 /** What an approver lets be destroyed. */
 export interface Consent {
   allowDestroy: string[];
-  /** How many untracked things may go with them. */
+  /** How many resources that are in no state may be destroyed along with them. */
   acceptUntracked?: number;
-  /** They may go ahead although their contents were not checked. */
+  /** The destroys may go ahead although what they contain was not checked. */
   acceptUnchecked?: boolean;
 }
 
@@ -87,29 +95,33 @@ export interface Approval extends Consent, Decider {
   into?: string;
   /** For `noise`, `override` and `managed-elsewhere`: the last day. */
   expires?: string;
-  /** For `override`: by parameter, as text. */
+  /** For `override`: the value of each parameter, as text. */
   set?: Record<string, string>;
   acceptCost?: boolean;
   /** The way back, in the approver's words. */
   rollback?: string;
-  /** Only this one's consent lets anything be destroyed. */
+  /** Only the second approver's consent lets anything be destroyed. */
   second?: SecondApproval;
 }
 
 export interface Rejection extends Decider {
   reason: string;
   at: Instant;
-  /** Of the findings that its sender saw, if they said. */
+  /** The digest of the findings that the sender saw, if the rejection gave one. */
   digest?: string;
 }
 
-/** Something left the plan in a way that nobody approved. Only a note settles it. */
+/** A finding disappeared in a way that nobody approved. The case stays open until somebody explains that in a note. */
 export interface NoteRequired {
-  /** `unseen` is also settled by a what-if that compares it again, and `unproven` by the cloud or its log. */
+  /**
+   * `unseen` also ends when a check compares the resource again, and `unproven` when the cloud or its log gives proof.
+   */
   kind: 'vanished' | 'overtaken' | 'unseen' | 'unproven';
   text: string;
   since: Instant;
+  /** Who wrote the note, and whom they had signed in as. */
   answeredBy?: string;
+  signedIn?: Decider['signedIn'];
 }
 
 export type CaseEnding = 'resolved' | 'verified' | 'accepted' | 'closed' | 'overtaken';
@@ -122,31 +134,35 @@ export interface Case extends CaseFacts {
   dueAt: Instant;
   /** The due time that has been reported as missed. */
   missedDueAt: Instant | null;
-  /** When its owner was last told of that. */
+  /** When the owner was last told that the case is overdue. */
   remindedAt?: Instant;
-  /** When the journal last said that its values moved. */
+  /** When the journal last recorded that a drifted value changed again. */
   movedAt?: Instant;
   waitingSince: Instant;
-  /** Whether the latest plan still shows it. */
+  /** Whether the latest plan still shows the case's findings. */
   present: boolean;
   approval: Approval | null;
   fix?: FixSummary;
   publication?: Publication;
-  /** The last check before any of its path was carried out. Its commit and state are what a rollback returns to. */
+  /**
+   * The last check before any of the approved path was carried out. A rollback returns to that check's commit and
+   * state.
+   */
   restoreFrom?: string;
   rejection: Rejection | null;
   question: NoteRequired | null;
-  /** What the plans and the log show of how its findings last left. */
+  /** What the plans and the audit log show of how the case's findings last disappeared. */
   evidence: string | null;
   ending: { as: CaseEnding; at: Instant; why: string } | null;
 }
 
 export type Outcome = 'verified' | 'accepted' | 'overtaken' | 'closed' | 'recovered';
 
+/** An environment's way back to a plan that exits 0. It opens with a case, and ends once every case has ended. */
 export interface Reconcile {
   id: string;
   openedAt: Instant;
-  /** How its cases ended, including those too old to be kept in the state. */
+  /** How the reconcile's cases ended, including cases that are too old to be kept in the state. */
   endings: CaseEnding[];
 }
 

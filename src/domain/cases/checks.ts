@@ -1,8 +1,9 @@
+/** One test that a path has to pass before its fix is offered for merging or applying. */
 export interface ReconcileCheck {
   name: string;
   result: 'passed' | 'refused';
   reason: string | null;
-  /** What a pass rests on, where that is not plain. */
+  /** What a pass rests on, where that is not obvious. */
   note?: string;
 }
 

@@ -1,23 +1,29 @@
+// Undoing a fix that is no longer wanted: closing its pull request, and removing its pending imports.
 import type { Withdrawal } from '../fixes/fix.js';
 import { DAY, later, SECOND, type Instant } from '../time.js';
 import type { Case } from './case.js';
 import { record, type EnvironmentState } from './state.js';
 
 const FIRST_RETRY = 15 * SECOND;
-/** About three days. */
+/** With the back-off, these take about three days. */
 const MOST_FAILURES = 15;
 
 export function queueCleanup(state: EnvironmentState, withdrawal: Withdrawal): void {
   state.withdrawals.push(withdrawal);
 }
 
-/** Closes its pull request, which would otherwise go on saying that it may be merged. */
-export function withdrawPullRequest(state: EnvironmentState, driftCase: Case, why: string, bequest?: string): void {
+/** Queues the closing of a case's pull request, which would otherwise go on saying that it may be merged. */
+export function withdrawPullRequest(
+  state: EnvironmentState,
+  driftCase: Case,
+  why: string,
+  pendingImports?: string,
+): void {
   const { publication, fix } = driftCase;
-  // A call that failed may still have opened one.
+  // A call that failed may still have opened a pull request.
   const mayBeOpen = publication && (publication.pull?.state === 'open' || publication.problem);
   const pull = fix && mayBeOpen ? { key: fix.key, branch: fix.branch } : undefined;
-  if (pull || bequest) queueCleanup(state, { case: driftCase.id, why, pull, bequest });
+  if (pull || pendingImports) queueCleanup(state, { case: driftCase.id, why, pull, bequest: pendingImports });
 }
 
 export function dropFix(state: EnvironmentState, driftCase: Case, why: string): void {
@@ -34,7 +40,7 @@ export function withdrawalRetries({ withdrawals }: EnvironmentState): (Instant |
   return withdrawals.map(({ retryAt }) => retryAt);
 }
 
-/** One that failed stays owed, since its pull request goes on saying that it may be merged. */
+/** A withdrawal that failed stays queued, since its pull request goes on saying that it may be merged. */
 export function applyWithdrawal(
   state: EnvironmentState,
   tried: Withdrawal,
@@ -51,10 +57,10 @@ export function applyWithdrawal(
   if (isLast || !failures) record(state, { at: now, type: 'unpublished', case: tried.case, text, alert: true });
 }
 
-/** A new approval has taken these up again, so a retry must leave them. */
+/** A new approval uses this pull request or these pending imports again, so a queued retry must leave them alone. */
 export function cancelCleanup(state: EnvironmentState, wanted: { pull?: string; bequest?: string }): void {
-  for (const owed of state.withdrawals.filter(({ retryAt }) => retryAt)) {
-    if (owed.pull?.key === wanted.pull) delete owed.pull;
-    if (owed.bequest === wanted.bequest) delete owed.bequest;
+  for (const queued of state.withdrawals.filter(({ retryAt }) => retryAt)) {
+    if (queued.pull?.key === wanted.pull) delete queued.pull;
+    if (queued.bequest === wanted.bequest) delete queued.bequest;
   }
 }

@@ -6,14 +6,16 @@ import { unpublished } from './publishing.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
 import { withdrawalRetries } from './cleanup.js';
 
-/** When the next check that is owed may start: one that was asked for, or the one that ends a grace period. */
+/**
+ * When the next check may start: one that was asked for, or the one that ends a grace period. A pause delays either.
+ */
 export function nextCheckAt(state: EnvironmentState, now: Instant): Instant | undefined {
   // A failed check leaves the grace period as it was, and must not be repeated in a loop.
   const graceEnd =
     state.grace && state.grace.endsAt > (state.lastCheck?.startedAt ?? '') ? state.grace.endsAt : undefined;
-  const owed = state.request ? (state.request.postponed?.until ?? now) : graceEnd;
-  if (owed === undefined) return undefined;
-  return state.pause && isPaused(state, now) && state.pause.until > owed ? state.pause.until : owed;
+  const dueAt = state.request ? (state.request.postponed?.until ?? now) : graceEnd;
+  if (dueAt === undefined) return undefined;
+  return state.pause && isPaused(state, now) && state.pause.until > dueAt ? state.pause.until : dueAt;
 }
 
 function notYetMissed(state: EnvironmentState): Case[] {
@@ -26,6 +28,7 @@ function stillMissed(state: EnvironmentState): Case[] {
 
 const reminderAt = ({ remindedAt, dueAt }: Case): Instant => later(remindedAt ?? dueAt, DAY);
 
+/** The earliest time at which the workflow has something to do without being sent a message. */
 export function nextWorkAt(state: EnvironmentState, now: Instant): Instant | undefined {
   return earliest([
     nextCheckAt(state, now),
@@ -35,7 +38,7 @@ export function nextWorkAt(state: EnvironmentState, now: Instant): Instant | und
     ...stillMissed(state).map(reminderAt),
     ...unpublished(state).map(({ publication }) => publication?.retryAt),
     ...withdrawalRetries(state),
-    // A fix that a pause has held is planned when that ends.
+    // A fix that a pause has held back is planned when the pause ends.
     isPaused(state, now) ? state.pause?.until : undefined,
   ]);
 }
@@ -65,7 +68,7 @@ export function flagOverdue(state: EnvironmentState, now: Instant): void {
   }
 }
 
-/** The case then waits for a decision again, and is overdue. */
+/** Ends the overrides that have expired. Their cases then wait for a decision again, and are overdue. */
 export function expireOverrides(state: EnvironmentState, now: Instant): void {
   for (const driftCase of state.cases) {
     if (!state.overrides.some((own) => own.case === driftCase.id && own.expiresAt !== null && own.expiresAt <= now))

@@ -1,7 +1,7 @@
 import { field, isObject, type Json } from '../json.js';
 import type { Instant } from '../time.js';
 
-/** Whom the sign-in provider knows somebody as. Unlike a name, it is the same in the browser and in an access token. */
+/** A person's identity at the sign-in provider. Unlike a name, it is the same in the browser and in an access token. */
 export interface SignedIn {
   issuer: string;
   subject: string;
@@ -23,13 +23,13 @@ export function assuranceOf({ signedIn }: Pick<Decider, 'signedIn'>): Assurance 
   return signedIn === null ? 'stated' : signedIn.isPerson ? 'signed in' : 'token';
 }
 
-/** The name, and what it rests on. */
+/** The name, and whether it was signed in, came from a token or was merely stated. */
 export function deciderText(decider: Decider): string {
   const assurance = assuranceOf(decider);
   return assurance ? `${decider.actor} (${assurance})` : decider.actor;
 }
 
-/** For a record that may be of no decision. `word` leads up to the name. */
+/** Such as " by ada (stated)". It is empty for a record that has no actor. */
 export function byline(word: string, { actor, signedIn }: Partial<Decider>): string {
   return actor ? ` ${word} ${deciderText({ actor, signedIn })}` : '';
 }
@@ -42,7 +42,10 @@ function aliasesOf({ actor, signedIn }: Decider): string[] {
   return names.map((name) => name.toLowerCase());
 }
 
-/** Ids tell people of one issuer apart, unless they share an address. Otherwise there are only names to go by. */
+/**
+ * Within one issuer, the subject tells people apart unless they share an e-mail address. Otherwise only the names can
+ * be compared.
+ */
 export function maybeSamePerson(decider: Decider, other: Decider): boolean {
   const [name, otherName] = [decider.actor.toLowerCase(), other.actor.toLowerCase()];
   if (decider.signedIn && decider.signedIn.issuer === other.signedIn?.issuer)
@@ -61,19 +64,19 @@ export function pairRefusal(first: Decider, second: Decider): string | undefined
     : undefined;
 }
 
-/** The console's word that somebody who had signed in sent this very message. It travels as the field `signature`. */
+/** The console's proof that somebody who had signed in sent this very message. It travels as the field `signature`. */
 export interface Signature {
   signedIn: SignedIn;
-  /** It is good once, and until then. */
+  /** A signature can be used once, and only before `until`. */
   id: string;
   until: Instant;
   mac: string;
 }
 
-/** What a worker found out about a message's sender. Nothing in a payload is taken for it. */
+/** What a worker has verified about a message's sender. Nothing that a payload claims is taken on trust. */
 export interface Sender {
   signedIn?: SignedIn | null;
-  /** Of the signature that was verified. */
+  /** The signature that was verified, if the message had one. */
   signature?: Pick<Signature, 'id' | 'until'>;
   /** Why the message is not taken from this sender. */
   refusal?: string;
@@ -90,5 +93,5 @@ export function withoutSignature(input: unknown): unknown {
   return isObject(given) ? Object.fromEntries(Object.entries(given).filter(([key]) => key !== 'signature')) : input;
 }
 
-/** A workflow has neither the key nor the configuration, so these take an activity. */
+/** Verifying these messages takes an activity, because a workflow has neither the key nor the configuration. */
 export const needsVerifying = (name: string, input: unknown): boolean => name === 'approve' || isSigned(input);

@@ -21,7 +21,7 @@ export type Reply = { accepted: true; nextCheck: number } | { accepted: false; r
 /** Somebody waits for an update's answer. A signal may be a copy, sent again at any later time. */
 export type Delivery = 'signal' | 'update';
 
-/** Carries a message out and returns nothing, or changes nothing and returns why. */
+/** Carries out a message and returns nothing, or changes nothing and returns why the message is refused. */
 type Handler<Name extends MessageName> = (
   state: EnvironmentState,
   payload: Messages[Name] & Pick<Decider, 'signedIn'>,
@@ -50,8 +50,8 @@ function holdRefusal(until: Instant, now: Instant): string | undefined {
 const approve: Handler<'approve'> = (state, request, now) =>
   onOpenCase(state, request.case, (driftCase) => approveCase(state, driftCase, request, now));
 
-/** With no digest, a reject is taken where it cancels nothing, or where the case has only its first findings to see. */
-function unseenRefusal(state: EnvironmentState, driftCase: Case, digest: string | undefined): string | undefined {
+/** A reject needs no digest if it cancels nothing, or if the case's findings have not changed since it opened. */
+function digestRefusal(state: EnvironmentState, driftCase: Case, digest: string | undefined): string | undefined {
   if (digest !== undefined) return digest.toLowerCase() === driftCase.digest ? undefined : STALE_DIGEST;
   const cancels = driftCase.approval !== null || state.overrides.some((override) => override.case === driftCase.id);
   return cancels && driftCase.digest !== driftCase.firstDigest
@@ -63,7 +63,7 @@ const reject: Handler<'reject'> = (state, { case: id, digest, actor, signedIn, r
   onOpenCase(state, id, (driftCase) => {
     if (driftCase.kind === 'failing' || !driftCase.present) return 'this case waits for no approval';
     if (isUnverified && digest !== undefined) return 'unknown field "digest"';
-    const refusal = isUnverified ? undefined : unseenRefusal(state, driftCase, digest);
+    const refusal = isUnverified ? undefined : digestRefusal(state, driftCase, digest);
     if (refusal) return refusal;
     const who = deciderText({ actor, signedIn });
     if (driftCase.approval) driftCase.waitingSince = now;
@@ -97,7 +97,8 @@ const note: Handler<'note'> = (state, { case: id, text, actor, signedIn, holdUnt
       text: holdUntil ? `${text} (held until ${holdUntil})` : text,
     });
     if (holdUntil) driftCase.dueAt = holdUntil;
-    else if (driftCase.question) driftCase.question.answeredBy ??= actor;
+    else if (driftCase.question && !driftCase.question.answeredBy)
+      Object.assign(driftCase.question, { answeredBy: actor, signedIn });
     endIfGone(state, driftCase, now);
     verifyIfPlanExitedZero(state, now);
     return undefined;
@@ -142,7 +143,7 @@ const resume: Handler<'resume'> = (state, { actor, signedIn }, now) => {
 
 const check: Handler<'check'> = (state, { actor, signedIn, sweep, set, reason }, now) => {
   if (state.pause && isPaused(state, now)) {
-    return `${state.pause.actor} paused ${state.environment} until ${state.pause.until}; resume it first`;
+    return `${deciderText(state.pause)} paused ${state.environment} until ${state.pause.until}; resume it first`;
   }
   if (set) {
     if (!actor || !reason) return 'an override needs an actor and a reason';
@@ -210,7 +211,7 @@ export function receive(
     return typeof value === 'string' ? cutText(value, 100) : undefined;
   };
   const actor = given('actor');
-  // Anybody may have sent the copy of a signed message.
+  // A signed message that is turned away may be a copy that anybody sent, so it does not count as signed in.
   const signedIn = actor === undefined ? undefined : turnedAway ? null : sender.signedIn;
   const refusal = { at: now, message: cutText(name, 40), case: given('case'), actor, signedIn, reason };
   state.refusals = [...state.refusals, refusal].slice(-MOST_REFUSALS);

@@ -5,6 +5,7 @@ import type { Instant } from '../time.js';
 import { effectOf, isMerged } from './paths.js';
 import { MOST_DESTROYS, type Case, type Consent, type Path, type SecondApproval } from './case.js';
 import { checkOf, type ReconcileCheck } from './checks.js';
+import { deciderText } from './deciders.js';
 import { record, type EnvironmentState } from './state.js';
 
 const NOTHING: Destroys = { destroys: [], destroyCount: 0, untrackedCount: 0, uncheckedCount: 0 };
@@ -21,7 +22,7 @@ export function limitRefusal({ destroyCount }: Destroys): string | undefined {
   return `an apply would destroy ${destroyCount} resources, and one approval names at most ${MOST_DESTROYS}; remove them in smaller commits`;
 }
 
-function childrenRefusal(
+function untrackedRefusal(
   { untrackedCount, uncheckedCount }: Destroys,
   { acceptUntracked = 0, acceptUnchecked = false }: Partial<Consent>,
 ): string | undefined {
@@ -36,29 +37,30 @@ function childrenRefusal(
 }
 
 /** Why these names and acceptances do not cover what would be destroyed. */
-export function consentRefusal(stakes: Destroys, consent: Partial<Consent>): string | undefined {
-  const unnamed = stakes.destroys.filter((address) => !consent.allowDestroy?.includes(address));
+export function consentRefusal(planned: Destroys, consent: Partial<Consent>): string | undefined {
+  const unnamed = planned.destroys.filter((address) => !consent.allowDestroy?.includes(address));
   const naming = `an apply would destroy ${listSome(unnamed)}; name each with --allow-destroy if that is wanted`;
-  return limitRefusal(stakes) ?? (unnamed.length ? naming : childrenRefusal(stakes, consent));
+  return limitRefusal(planned) ?? (unnamed.length ? naming : untrackedRefusal(planned, consent));
 }
 
-export function destroyChecks(stakes: Destroys, second: SecondApproval | undefined): ReconcileCheck[] {
-  const { destroys, destroyCount, untrackedCount, uncheckedCount } = stakes;
+export function destroyChecks(planned: Destroys, second: SecondApproval | undefined): ReconcileCheck[] {
+  const { destroys, destroyCount, untrackedCount, uncheckedCount } = planned;
   const what = listSome(destroys, destroyCount);
+  const secondApprover = second ? deciderText(second) : '';
   const unnamed = `an apply would destroy ${what}; a second approver names each with --allow-destroy if that is wanted`;
   return [
     checkOf(
       'it destroys nothing that a second approver has not named',
-      destroyCount && !second ? (limitRefusal(stakes) ?? unnamed) : undefined,
-      destroyCount ? `${second?.actor ?? ''} named ${what}` : undefined,
+      destroyCount && !second ? (limitRefusal(planned) ?? unnamed) : undefined,
+      destroyCount ? `${secondApprover} named ${what}` : undefined,
     ),
     ...(untrackedCount || uncheckedCount
       ? [
           checkOf(
             'it takes nothing untracked that is not accepted',
-            childrenRefusal(stakes, second ?? {}),
+            untrackedRefusal(planned, second ?? {}),
             uncheckedCount
-              ? `not checked for ${plural(uncheckedCount, 'destroy')}, which ${second?.actor ?? ''} accepted`
+              ? `not checked for ${plural(uncheckedCount, 'destroy')}, which ${secondApprover} accepted`
               : undefined,
           ),
         ]
@@ -74,23 +76,29 @@ export function awaitsSecond(driftCase: Case): boolean {
   );
 }
 
-/** A second approval is for the destroys that it named, and for what those were then known to take. It is not for their successors. */
+/**
+ * Voids a second approval that no longer covers the plan. It covers the objects that it named and what they were then
+ * known to contain, and not the objects that replace them.
+ */
 export function reviewSecond(state: EnvironmentState, driftCase: Case, now: Instant, done: Destruction[] = []): void {
   const { approval } = driftCase;
   if (!approval?.second || !driftCase.present) return;
-  const stakes = destroysOf(driftCase, approval.path);
-  const again = done.map(({ key }) => key).filter((key) => stakes.destroys.includes(key));
+  const planned = destroysOf(driftCase, approval.path);
+  const again = done.map(({ key }) => key).filter((key) => planned.destroys.includes(key));
   const refusal = again.length
     ? `${listSome(again)} has been replaced, and an apply would destroy the new object too`
-    : consentRefusal(stakes, approval.second);
+    : consentRefusal(planned, approval.second);
   if (!refusal) return;
-  const text = `${approval.second.actor}'s second approval is void: ${refusal}`;
+  const text = `the second approval by ${deciderText(approval.second)} is void: ${refusal}`;
   record(state, { at: now, type: 'approval-void', case: driftCase.id, text, alert: true });
   delete approval.second;
   driftCase.waitingSince = now;
 }
 
-/** `unnamed`: something was destroyed that two people did not name. `unproven`: nothing shows whether the promise was kept. */
+/**
+ * Judges what was destroyed. `unnamed`: two people did not name it. `unproven`: nothing shows whether the path kept its
+ * promise.
+ */
 export function destructionVerdict(
   { cases }: EnvironmentState,
   driftCase: Case,

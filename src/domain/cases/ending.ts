@@ -4,10 +4,10 @@ import { withdrawPullRequest } from './cleanup.js';
 import { endOverrides } from './overrides.js';
 import { record, type EnvironmentState } from './state.js';
 
-/** Older ended cases of a long reconcile are in the store alone. */
+/** A long reconcile keeps this many ended cases in the state. The store has them all. */
 const MOST_ENDED_CASES = 20;
 
-/** The reconcile's outcome follows from these. */
+/** Records how a case ended. The reconcile's outcome follows from these endings. */
 export function countEnding({ reconcile }: EnvironmentState, as: CaseEnding): void {
   if (!reconcile?.endings.includes(as)) reconcile?.endings.push(as);
 }
@@ -27,7 +27,10 @@ export function endCase(state: EnvironmentState, driftCase: Case, as: CaseEnding
   state.cases = state.cases.filter((other) => !dropped.includes(other));
 }
 
-/** Merged code that nobody approved promised nothing. A case that is too old to be in the state may have. */
+/**
+ * Records that an approved fix has been undone, so the reconcile cannot be verified. A case with no approval promised
+ * nothing. A case that is no longer in the state is taken to have promised.
+ */
 export function breakPromise(state: EnvironmentState, id: string, text: string, now: Instant): void {
   const driftCase = state.cases.find((other) => other.id === id);
   if (
@@ -57,7 +60,9 @@ export function endReconcile(state: EnvironmentState, outcome: Outcome, why: str
   state.lookAgainAt = null;
 }
 
-/** Ends the reconcile if nothing is open and the latest plan exited 0. */
+/**
+ * Ends the reconcile if no case is open and the latest plan exited 0. It is `verified` only if every case was resolved.
+ */
 export function verifyIfPlanExitedZero(state: EnvironmentState, now: Instant): void {
   const { reconcile, lastCheck } = state;
   if (!reconcile || !lastCheck || lastCheck.verdict === 'unknown' || state.cases.some(isOpen)) return;

@@ -13,7 +13,7 @@ export function failingCase(state: EnvironmentState): Case | undefined {
   return state.cases.find((driftCase) => driftCase.kind === 'failing' && isOpen(driftCase));
 }
 
-/** An error is not drift: it touches no case but its own. */
+/** An error is not drift, so it changes no case about drift. If it persists, it opens a case of its own. */
 export function applyFailedCheck(
   state: EnvironmentState,
   check: CheckSummary,
@@ -28,7 +28,7 @@ export function applyFailedCheck(
   const title = `${state.failures.count === 1 ? 'a check has' : `${state.failures.count} checks in a row have`} failed: ${message}`;
   const known = failingCase(state);
   if (known) known.title = title;
-  // No retry mends a missing grant.
+  // A missing grant opens the case at once, since no retry can mend that.
   if (known || (state.failures.count < policy.limit && !check.error?.denied)) return;
   const facts: CaseFacts = {
     id: `check-${check.number}`,

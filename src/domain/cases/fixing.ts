@@ -6,9 +6,10 @@ import { reviewSecond } from './destroys.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
 import { cancelCleanup, queueCleanup } from './cleanup.js';
 
+/** A case with an approval, whose fix can therefore be prepared. */
 export type Fixable = Case & { approval: Approval };
 
-/** Those whose path changes the code, and whose change is not on the default branch yet. */
+/** The open cases whose approved path changes the code, and whose change is not on the default branch yet. */
 export function unmergedCases({ cases }: EnvironmentState): Fixable[] {
   return cases.filter(
     (driftCase): driftCase is Fixable =>
@@ -16,7 +17,10 @@ export function unmergedCases({ cases }: EnvironmentState): Fixable[] {
   );
 }
 
-/** A fix is planned again after every check: only its own plan shows that what it imports or restores has not moved. */
+/**
+ * The first case whose fix needs the reconcile checks. A fix is planned again after every check, because only its own
+ * plan shows that what it imports or restores has not changed.
+ */
 export function dueForProof(state: EnvironmentState, now: Instant): Fixable | undefined {
   const { lastComparedAt, outdatedAt, lastCheck } = state;
   if (outdatedAt === lastComparedAt || lastCheck?.verdict === 'unknown' || isPaused(state, now)) return undefined;
@@ -25,28 +29,28 @@ export function dueForProof(state: EnvironmentState, now: Instant): Fixable | un
   );
 }
 
-/** The default branch has moved since its last plan, so no fix can be compared with that. */
+/** The default branch has moved since its last plan, so it has to be planned again before a fix is compared with it. */
 export function markOutdated(state: EnvironmentState): void {
   state.outdatedAt = state.lastComparedAt;
   state.request ??= { manual: true };
 }
 
 export function applyFix(state: EnvironmentState, id: string, fix: FixSummary, now: Instant): void {
-  const finding = unmergedCases(state).find((other) => other.id === id);
-  if (finding?.approval.at !== fix.approvedAt) {
-    // The approval went while its plan ran, and what that plan left for another case to import goes with it.
+  const driftCase = unmergedCases(state).find((other) => other.id === id);
+  if (driftCase?.approval.at !== fix.approvedAt) {
+    // The approval was cancelled while the fix was planned, so the pending imports that the fix left are removed.
     if (fix.bequest) queueCleanup(state, { case: id, why: 'its approval changed', bequest: fix.bequest });
     return;
   }
-  const before = finding.fix;
-  finding.fix = fix;
+  const before = driftCase.fix;
+  driftCase.fix = fix;
   cancelCleanup(state, { bequest: fix.bequest });
-  if (before?.outcome !== fix.outcome) finding.waitingSince = now;
+  if (before?.outcome !== fix.outcome) driftCase.waitingSince = now;
   if (before?.outcome !== fix.outcome || before.problem !== fix.problem || before.base !== fix.base) {
     const text = (fix.problem ?? `${fix.branch} passed`) + (fix.base && ` (on ${fix.base.slice(0, 10)})`);
     record(state, { at: now, type: `fix-${fix.outcome}`, case: id, text, ...(fix.problem && { alert: true }) });
   }
-  reviewSecond(state, finding, now);
+  reviewSecond(state, driftCase, now);
   // The estate may have moved between the two plans, and that is no fault of the fix.
   if (fix.outcome === 'refused' && fix.comparedAt < fix.approvedAt) state.request ??= { manual: true };
 }
@@ -56,7 +60,10 @@ export function watchedFixes(state: EnvironmentState): FixSummary[] {
   return unmergedCases(state).flatMap(({ fix }) => (fix && !fix.isStale ? [fix] : []));
 }
 
-/** `heads` has each branch and tag that was asked about, and null for one that is not there. */
+/**
+ * Asks for a check if a branch under a fix has moved. `heads` gives the commit of each branch or tag, or null if it
+ * does not exist.
+ */
 export function noticeMoves(state: EnvironmentState, heads: Record<string, string | null>): void {
   const moved = watchedFixes(state).filter((fix) =>
     Object.entries(fix.heads).some(([name, commit]) => Object.hasOwn(heads, name) && heads[name] !== commit),

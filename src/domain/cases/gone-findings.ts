@@ -1,7 +1,9 @@
+// What it means for a case when its findings disappear from the plan.
 import type { FindingOutcome } from '../plan/fate.js';
 import type { Destruction } from '../proof/destruction.js';
 import type { Instant } from '../time.js';
 import { isOpen, type Approval, type Case, type CaseEnding, type NoteRequired } from './case.js';
+import { deciderText } from './deciders.js';
 import { destructionVerdict } from './destroys.js';
 import { countEnding, endCase } from './ending.js';
 import { dropFix } from './cleanup.js';
@@ -9,29 +11,37 @@ import { keepDecision } from './managed-elsewhere.js';
 import { effectOf, ruleOf } from './paths.js';
 import { record, type EnvironmentState } from './state.js';
 
-/** What has left a case since the previous plan, with what the log says of it. */
+/**
+ * The findings that are gone from a case since the previous plan, with what the audit log says of them. Histories hold
+ * these keys.
+ *
+ * `destructions` is about objects, and says how sure each loss is. `deleted`, `wasDestructive` and `isSeenGone` are
+ * about
+ * findings, and cannot be worked out from it. A history of the first release has only those three.
+ */
 export interface GoneSummary {
+  /** Each outcome that any of the findings had. */
   fates: FindingOutcome[];
   text: string;
-  /** Describes the objects of which nothing shows whether they still exist. */
+  /** Describes the objects that may or may not still exist. */
   doubt?: string;
   byApply: boolean;
-  /** The addresses whose fate is `deleted`, cut one past the most that an approval can name. */
+  /** The addresses whose outcome is `deleted`. The list is cut at one more than an approval can name. */
   deleted: string[];
-  /** A pending forget is among it, so a resource that has left the state was meant to survive. */
+  /** Some finding was a pending forget, so a resource that has left the state was meant to stay live. */
   wasToBeKept: boolean;
-  /** A delete or a replacement is among it. */
+  /** Some finding was a planned delete or replacement, whether or not that was carried out. */
   wasDestructive: boolean;
-  /** The log or the cloud says that some of it is gone. */
+  /** The audit log names who removed some finding, or the cloud says that its resource is gone. */
   isSeenGone: boolean;
-  /** Cut one past the most that an approval can name. */
+  /** The objects that may have been destroyed. The list is cut at one more than an approval can name. */
   destructions: Destruction[];
-  /** No case had it: it was destroyed or replaced before any plan showed that. */
+  /** No case had these objects: they were destroyed or replaced before any plan showed that. */
   isOutsideCases: boolean;
   noticedAt: Instant;
 }
 
-/** The live resource is as it was. */
+/** The outcomes in which the live resource is as it was. */
 const HARMLESS: FindingOutcome[] = [
   'kept',
   'dropped',
@@ -53,13 +63,14 @@ function keepsPromise(approval: Approval, { fates, deleted }: GoneSummary): bool
   // The approver's own branch may ignore an attribute, if it passes the reconcile checks.
   const mayExcuse = effect === 'update-code' && approval.ref !== undefined;
   return fates.every(
-    (fate) => promises.includes(fate) || (fate === 'deleted' && isNamed) || (fate === 'excused' && mayExcuse),
+    (outcome) =>
+      promises.includes(outcome) || (outcome === 'deleted' && isNamed) || (outcome === 'excused' && mayExcuse),
   );
 }
 
 export function voidApproval(state: EnvironmentState, driftCase: Case, why: string, now: Instant): void {
   if (!driftCase.approval) return;
-  const text = `${driftCase.approval.actor}'s approval of ${driftCase.approval.path} is void: ${why}`;
+  const text = `the approval of ${driftCase.approval.path} by ${deciderText(driftCase.approval)} is void: ${why}`;
   record(state, { at: now, type: 'approval-void', case: driftCase.id, text, alert: true });
   dropFix(state, driftCase, text);
   driftCase.approval = null;
@@ -74,7 +85,7 @@ export function requireNote(
   now: Instant,
 ): void {
   const { question: earlier } = driftCase;
-  // An earlier doubt keeps its time, so that evidence of a later departure does not settle it.
+  // An earlier doubt keeps its time, so that evidence about a finding that went later does not settle it.
   if (earlier?.kind === 'unproven' && kind !== 'overtaken')
     driftCase.question = { kind: 'unproven', text, since: earlier.since };
   else driftCase.question = { kind: earlier?.kind === 'overtaken' ? 'overtaken' : kind, text, since: now };
@@ -82,29 +93,29 @@ export function requireNote(
   record(state, { at: now, type: kind, case: driftCase.id, text, alert: true });
 }
 
-/** No note is owed, and the reconcile can no longer end as `verified`, whatever becomes of the rest of this case. */
+/** Needs no note, but the reconcile can no longer end as `verified`, whatever becomes of the rest of this case. */
 function withholdVerified(state: EnvironmentState, driftCase: Case, why: string, now: Instant): void {
   if (!driftCase.present) endCase(state, driftCase, 'closed', why, now);
   else countEnding(state, 'closed');
 }
 
-/** What has to be explained, when something leaves a case that has no approval. */
-function questionFor(
+/** Which kind of note is needed, if any, when findings disappear from a case that has no approval. */
+function noteNeededFor(
   driftCase: Case,
   { fates, byApply, wasToBeKept }: GoneSummary,
   requireTriage: boolean,
 ): NoteRequired['kind'] | undefined {
-  const carriedOut = fates.some((fate) => !HARMLESS.includes(fate));
+  const carriedOut = fates.some((outcome) => !HARMLESS.includes(outcome));
   if (driftCase.kind === 'live') return byApply ? 'overtaken' : requireTriage ? 'vanished' : undefined;
   if (driftCase.kind === 'orphan' || driftCase.rejection) return carriedOut ? 'overtaken' : undefined;
   if (wasToBeKept && fates.includes('removed')) return byApply ? 'overtaken' : 'vanished';
   return undefined;
 }
 
-/** A deletion or an import clears it, approved or not. Anything else only takes it out of sight. */
-function judgeUnmanaged(state: EnvironmentState, driftCase: Case, leaving: GoneSummary, now: Instant): void {
-  const { fates, text } = leaving;
-  const path = driftCase.approval && !keepsPromise(driftCase.approval, leaving) ? driftCase.approval.path : undefined;
+/** A deletion or an import clears an unmanaged resource, approved or not. Anything else only takes it out of sight. */
+function judgeUnmanaged(state: EnvironmentState, driftCase: Case, gone: GoneSummary, now: Instant): void {
+  const { fates, text } = gone;
+  const path = driftCase.approval && !keepsPromise(driftCase.approval, gone) ? driftCase.approval.path : undefined;
   if (path)
     voidApproval(state, driftCase, `it was to be ${path === 'import' ? 'imported' : 'deleted'}, and was not`, now);
   if (path === 'import' && fates.includes('gone'))
@@ -115,50 +126,50 @@ function judgeUnmanaged(state: EnvironmentState, driftCase: Case, leaving: GoneS
 export function judgeGoneFinding(
   state: EnvironmentState,
   driftCase: Case,
-  leaving: GoneSummary,
+  gone: GoneSummary,
   requireTriage: boolean,
   now: Instant,
 ): void {
-  const { fates, text } = leaving;
+  const { fates, text } = gone;
   driftCase.evidence = text;
   if (driftCase.kind === 'unmanaged') {
-    judgeUnmanaged(state, driftCase, leaving, now);
+    judgeUnmanaged(state, driftCase, gone, now);
     return;
   }
   if (driftCase.question?.kind === 'unseen') driftCase.question = null;
   if (fates.includes('unseen')) {
-    const seen = fates.filter((fate) => fate !== 'unseen');
-    if (seen.length) judgeGoneFinding(state, driftCase, { ...leaving, fates: seen }, requireTriage, now);
+    const seen = fates.filter((outcome) => outcome !== 'unseen');
+    if (seen.length) judgeGoneFinding(state, driftCase, { ...gone, fates: seen }, requireTriage, now);
     if (isOpen(driftCase) && !driftCase.question) requireNote(state, driftCase, 'unseen', text, now);
     return;
   }
-  if (fates.every((fate) => fate === 'elsewhere') && driftCase.approval?.path !== 'managed-elsewhere') {
+  if (fates.every((outcome) => outcome === 'elsewhere') && driftCase.approval?.path !== 'managed-elsewhere') {
     // It was never a hand edit, so there is nothing to explain, and no fix to verify.
     if (!driftCase.present) voidApproval(state, driftCase, text, now);
     if (!driftCase.present && !driftCase.question) endCase(state, driftCase, 'closed', text, now);
     return;
   }
-  if (driftCase.approval) judgeApproved(state, driftCase, driftCase.approval, leaving, now);
-  else judgeUndecided(state, driftCase, leaving, requireTriage, now);
+  if (driftCase.approval) judgeApproved(state, driftCase, driftCase.approval, gone, now);
+  else judgeUndecided(state, driftCase, gone, requireTriage, now);
 }
 
 function judgeUndecided(
   state: EnvironmentState,
   driftCase: Case,
-  leaving: GoneSummary,
+  gone: GoneSummary,
   requireTriage: boolean,
   now: Instant,
 ): void {
-  const { fates, text } = leaving;
-  const verdict = destructionVerdict(state, driftCase, leaving);
-  const kind = verdict === 'unnamed' ? 'overtaken' : (questionFor(driftCase, leaving, requireTriage) ?? verdict);
-  const told = kind === 'unproven' ? (leaving.doubt ?? text) : text;
+  const { fates, text } = gone;
+  const verdict = destructionVerdict(state, driftCase, gone);
+  const kind = verdict === 'unnamed' ? 'overtaken' : (noteNeededFor(driftCase, gone, requireTriage) ?? verdict);
+  const told = kind === 'unproven' ? (gone.doubt ?? text) : text;
   if (kind)
     requireNote(
       state,
       driftCase,
       kind,
-      driftCase.rejection ? `${driftCase.rejection.actor} had rejected it: ${told}` : told,
+      driftCase.rejection ? `${deciderText(driftCase.rejection)} had rejected it: ${told}` : told,
       now,
     );
   else if (fates.includes('ignored')) withholdVerified(state, driftCase, text, now);
@@ -168,33 +179,33 @@ function judgeApproved(
   state: EnvironmentState,
   driftCase: Case,
   approval: Approval,
-  leaving: GoneSummary,
+  gone: GoneSummary,
   now: Instant,
 ): void {
-  const { fates, text } = leaving;
-  const verdict = destructionVerdict(state, driftCase, leaving);
-  const lacksSecond = approval.path === 'apply-code' && !approval.second && leaving.wasDestructive;
-  if (keepsPromise(approval, leaving) && !lacksSecond && verdict !== 'unnamed') {
+  const { fates, text } = gone;
+  const verdict = destructionVerdict(state, driftCase, gone);
+  const lacksSecond = approval.path === 'apply-code' && !approval.second && gone.wasDestructive;
+  if (keepsPromise(approval, gone) && !lacksSecond && verdict !== 'unnamed') {
     if (verdict)
       requireNote(
         state,
         driftCase,
         verdict,
-        `nothing shows that ${approval.path} did what it promised: ${leaving.doubt ?? text}`,
+        `nothing shows that ${approval.path} did what it promised: ${gone.doubt ?? text}`,
         now,
       );
     return;
   }
-  if (driftCase.fix?.outcome === 'by-command' && !leaving.isSeenGone) {
+  if (driftCase.fix?.outcome === 'by-command' && !gone.isSeenGone) {
     const why = `nothing shows whether it was taken out of the state or destroyed: ${text}`;
     voidApproval(state, driftCase, why, now);
     requireNote(state, driftCase, 'vanished', why, now);
     return;
   }
-  const carriedOut = fates.some((fate) => !HARMLESS.includes(fate));
+  const carriedOut = fates.some((outcome) => !HARMLESS.includes(outcome));
   const broken = `${approval.path} ${lacksSecond && carriedOut ? 'had no second approver' : 'did not do what it promised'}: ${text}`;
   voidApproval(state, driftCase, 'its findings changed in a way that the path does not expect', now);
-  // Nothing live was overwritten where what was missing has been made with other values.
+  // If a missing resource was made again with other values, no live change was overwritten.
   const isOverwritten = driftCase.kind === 'live' && !fates.includes('remade');
   const isOvertaken =
     effectOf(approval) || lacksSecond
@@ -205,50 +216,45 @@ function judgeApproved(
   else withholdVerified(state, driftCase, broken, now);
 }
 
-/** The log is late, so a change that merely vanished may turn out to have been overwritten, and a destroy may be shown. */
+/** Audit logs arrive late. They may show that a change which seemed to vanish was overwritten, or prove a destroy. */
 export function judgeLateEvidence(
   state: EnvironmentState,
   driftCase: Case,
-  leaving: GoneSummary,
+  gone: GoneSummary,
   requireTriage: boolean,
   now: Instant,
 ): void {
-  const { text, byApply, noticedAt } = leaving;
+  const { text, byApply, noticedAt } = gone;
   const { question } = driftCase;
   driftCase.evidence = text;
   if (!question || question.answeredBy || noticedAt > question.since) return;
-  if (
-    question.kind === 'unproven' &&
-    !driftCase.present &&
-    destructionVerdict(state, driftCase, leaving) !== 'unproven'
-  ) {
+  if (question.kind === 'unproven' && !driftCase.present && destructionVerdict(state, driftCase, gone) !== 'unproven') {
     driftCase.question = null;
-    judgeGoneFinding(state, driftCase, leaving, requireTriage, now);
+    judgeGoneFinding(state, driftCase, gone, requireTriage, now);
   }
   if (question.kind !== 'vanished') return;
   if (byApply) requireNote(state, driftCase, 'overtaken', text, now);
   else question.text = text;
 }
 
-function endingOf({ question, approval, kind }: Case): [CaseEnding, string] {
-  if (question?.kind === 'overtaken') return ['overtaken', `${question.answeredBy ?? ''} recorded a note`];
-  if (question?.kind === 'unseen')
-    return ['closed', `it went out of sight, and ${question.answeredBy ?? ''} recorded a note`];
-  if (question?.kind === 'unproven')
-    return ['closed', `nothing showed what became of it, and ${question.answeredBy ?? ''} recorded a note`];
+function chooseEnding({ question, approval, kind }: Case): [CaseEnding, string] {
+  const noted = `${deciderText({ actor: question?.answeredBy ?? '', signedIn: question?.signedIn })} recorded a note`;
+  if (question?.kind === 'overtaken') return ['overtaken', noted];
+  if (question?.kind === 'unseen') return ['closed', `it went out of sight, and ${noted}`];
+  if (question?.kind === 'unproven') return ['closed', `nothing showed what became of it, and ${noted}`];
   if (approval?.path === 'managed-elsewhere')
-    return ['accepted', `${approval.actor} says that it is managed elsewhere`];
+    return ['accepted', `${deciderText(approval)} says that it is managed elsewhere`];
   if (approval) return ['resolved', `${approval.path} did its job`];
-  if (question) return ['closed', `it vanished, and ${question.answeredBy ?? ''} recorded a note`];
+  if (question) return ['closed', `it vanished, and ${noted}`];
   return kind === 'live'
     ? ['closed', 'it vanished, and requireTriage is off']
     : ['resolved', kind === 'unmanaged' ? 'it is no longer unmanaged' : 'the plan no longer shows it'];
 }
 
-/** Ends a case that no plan shows any more, unless it still owes an explanation. */
+/** Ends a case that the plan no longer shows, unless it still waits for a note. */
 export function endIfGone(state: EnvironmentState, driftCase: Case, now: Instant): void {
   if (driftCase.present || !isOpen(driftCase) || (driftCase.question && !driftCase.question.answeredBy)) return;
-  const [ending, why] = endingOf(driftCase);
+  const [ending, why] = chooseEnding(driftCase);
   if (driftCase.approval?.path === 'managed-elsewhere') keepDecision(state, driftCase, driftCase.approval, now);
   endCase(state, driftCase, ending, driftCase.evidence ? `${why}: ${driftCase.evidence}` : why, now);
 }

@@ -5,12 +5,12 @@ import type { EnvironmentState, ManagedElsewhere } from './state.js';
 
 const USUAL_DAYS = 90;
 const LONGEST_DAYS = 366;
-/** The journal has the whole reason. This copy goes with every check, and into every report. */
+/** The reason is cut, because it goes with every check and into every report. The journal has it in full. */
 const LONGEST_REASON = 200;
 
 const dayAfter = (at: Instant, days: number): string => later(at, days * DAY).slice(0, 10);
 
-function decisionOf({ id, ledger }: Case, { actor, signedIn, reason, at, expires }: Approval): ManagedElsewhere {
+function toDecision({ id, ledger }: Case, { actor, signedIn, reason, at, expires }: Approval): ManagedElsewhere {
   return {
     case: id,
     ledger,
@@ -31,17 +31,17 @@ export function expiryRefusal({ at, expires }: Approval): string | undefined {
     : undefined;
 }
 
-/** The decisions that a check which starts now honours. Until its case has ended, a reject takes one back. */
+/** The decisions that a check which starts now honours. A reject cancels a decision whose case is still open. */
 export function standingDecisions(state: EnvironmentState, now: Instant): ManagedElsewhere[] {
   const approved = state.cases.flatMap((driftCase) =>
     isOpen(driftCase) && driftCase.approval?.path === 'managed-elsewhere'
-      ? [decisionOf(driftCase, driftCase.approval)]
+      ? [toDecision(driftCase, driftCase.approval)]
       : [],
   );
   return [...unexpired(state, now), ...approved];
 }
 
-/** The decision outlasts its case. */
+/** Keeps the decision after its case has ended, until the decision expires. */
 export function keepDecision(state: EnvironmentState, driftCase: Case, approval: Approval, now: Instant): void {
-  state.managedElsewhere = [...unexpired(state, now), decisionOf(driftCase, approval)];
+  state.managedElsewhere = [...unexpired(state, now), toDecision(driftCase, approval)];
 }

@@ -28,7 +28,9 @@ export interface Messages {
   accept: { actor: string; reason: string };
   pause: { until: Instant; actor: string; reason?: string };
   resume: { actor: string };
-  /** `set` overrides parameters for this run alone, and needs the other two. */
+  /**
+   * `set` overrides parameters for this check alone, and needs `actor` and `reason`. `sweep` waits behind other checks.
+   */
   check: { actor?: string; sweep?: boolean; set?: Record<string, string>; reason?: string };
   verify: { actor?: string };
   /** Sent by the schedule. */
@@ -78,7 +80,9 @@ export const MESSAGE_NAMES = Object.keys(FIELDS) as MessageName[];
 const LONGEST = { name: 256, text: 2000, time: 40, date: 40, addresses: 1000 };
 const ZONED_TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:\d\d)$/;
 
-/** What `show` prints for the operator to fill in. Pasting it unchanged must not approve anything. */
+/**
+ * What `show` and Current Details print for the operator to fill in. Pasting one unchanged must not approve anything.
+ */
 export const PLACEHOLDERS = {
   actor: '<your name>',
   reason: '<why>',

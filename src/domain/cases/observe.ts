@@ -1,3 +1,4 @@
+// Applies the result of a check, and of its triage, to an environment's cases.
 import type { BrokenPromise } from '../proof/promises.js';
 import { DAY, later, type Instant } from '../time.js';
 import { isMerged } from './paths.js';
@@ -24,16 +25,19 @@ export interface CaseObservation {
   owner: string;
   dueAt: Instant;
   present: boolean;
-  /** It holds an address, action or value that the previous plan did not. */
+  /** The case holds an address, action or value that it did not hold in the previous plan. */
   grew: boolean;
-  /** It grew by a resource, an attribute or a risk, not by a value that moved again. */
+  /** The case grew by a resource, an attribute or a risk, and not only by a value that changed again. */
   spread: boolean;
-  /** The latest departure, and whether it is news. */
+  /**
+   * The findings that were last gone from the case. `justDeparted` says whether this plan is the first without them.
+   */
   departure: GoneSummary | null;
   justDeparted: boolean;
 }
 
 export interface TriageResult {
+  /** The store key of this triage's snapshot. */
   ledger: string;
   observations: CaseObservation[];
   /** The plan is of another state than the last one was, so it says nothing of the open cases. */
@@ -45,7 +49,7 @@ export interface TriageResult {
   grace: EnvironmentState['grace'];
 }
 
-/** A value may move at every check for months. Each check's report has it; the journal says so once a day. */
+/** A value may change at every check for months. Each check's report shows that, and the journal says so once a day. */
 function recordChange(
   state: EnvironmentState,
   driftCase: Case,
@@ -77,8 +81,9 @@ function observe(
       text: `the log names ${seen.facts.callers.join(', ')}`,
     });
   }
-  const [wasPresent, wasMerged] = [driftCase.present, isMerged(driftCase)];
-  // With nothing left to describe it by, it keeps the description that it had.
+  const wasPresent = driftCase.present;
+  const wasMerged = isMerged(driftCase);
+  // A case with no findings left keeps the description that it had.
   Object.assign(driftCase, seen.facts.findingCount ? seen.facts : {}, { present: seen.present });
   if (seen.departure && seen.justDeparted) judgeGoneFinding(state, driftCase, seen.departure, requireTriage, now);
   else if (seen.departure) judgeLateEvidence(state, driftCase, seen.departure, requireTriage, now);
@@ -107,7 +112,10 @@ function observe(
   endIfGone(state, driftCase, now);
 }
 
-/** A case that triage no longer knows of has lost its files or its state. Its findings open new cases; it waits for a note. */
+/**
+ * If triage no longer knows a case, its files or its state were lost. The case waits for a note, and its findings open
+ * new cases.
+ */
 function flagLostCases(state: EnvironmentState, { observations, isOtherState }: TriageResult, now: Instant): void {
   const evidence = isOtherState ? 'the environment now plans another state' : 'its evidence is missing from the store';
   const seen = new Set(observations.map(({ facts }) => facts.id));
@@ -118,7 +126,7 @@ function flagLostCases(state: EnvironmentState, { observations, isOtherState }: 
   }
 }
 
-/** A case that has ended was resolved on the plans of its time, and the reconcile is verified only if that still holds. */
+/** A case was resolved by the plans of its time. The reconcile is verified only if this plan still bears that out. */
 function flagBrokenPromises(
   state: EnvironmentState,
   { brokenPromises, isOtherState }: TriageResult,
@@ -129,8 +137,11 @@ function flagBrokenPromises(
   for (const { id } of resolved) breakPromise(state, id, 'the environment now plans another state', now);
 }
 
-/** To adopt is also to import what lives inside, so that case needs no approval of its own. It still stops for a merge. */
-function addHeirOrCase(state: EnvironmentState, driftCase: Case): void {
+/**
+ * Adopting a resource includes importing what it contains, so that import case needs no approval of its own. It still
+ * stops for a merge.
+ */
+function addNewCase(state: EnvironmentState, driftCase: Case): void {
   addCase(state, driftCase);
   const adoption = state.cases.find(({ id }) => id === driftCase.heirOf)?.approval;
   if (adoption?.path !== 'adopt') return;
@@ -140,7 +151,10 @@ function addHeirOrCase(state: EnvironmentState, driftCase: Case): void {
   recordApproval(state, driftCase, { path: 'import', actor, signedIn, reason, digest, at, allowDestroy: [] });
 }
 
-/** The way back leads to the last plan before anything was carried out. A merged import or forget has changed no state yet. */
+/**
+ * A rollback returns to the last plan before anything was carried out. A merged import or forget has changed no state
+ * yet.
+ */
 function markRestorePoints({ cases }: EnvironmentState, checkId: string): void {
   for (const driftCase of cases.filter((other) => isOpen(other) && other.present)) {
     if (!driftCase.approval || driftCase.approval.digest === driftCase.digest || isMerged(driftCase))
@@ -153,17 +167,17 @@ const isNewLoss = ({ departure, justDeparted }: CaseObservation): boolean =>
   departure?.isOutsideCases === true && justDeparted;
 
 export function applyTriage(state: EnvironmentState, triage: TriageResult, now: Instant): void {
-  // First, while the approvals that may have named them still stand.
+  // Losses are judged first, while the approvals that may have named them still stand.
   for (const seen of triage.observations.filter(isNewLoss)) {
-    const one = { ...openCase(seen.facts, seen.owner, seen.dueAt, now), present: false };
-    addCase(state, one);
-    observe(state, one, seen, triage.requireTriage, now);
+    const loss = { ...openCase(seen.facts, seen.owner, seen.dueAt, now), present: false };
+    addCase(state, loss);
+    observe(state, loss, seen, triage.requireTriage, now);
   }
   for (const seen of triage.observations.filter((other) => !isNewLoss(other))) {
     const driftCase = state.cases.find(({ id }) => id === seen.facts.id);
     if (driftCase && isOpen(driftCase)) observe(state, driftCase, seen, triage.requireTriage, now);
-    else if (!driftCase && seen.present) addHeirOrCase(state, openCase(seen.facts, seen.owner, seen.dueAt, now));
-    // A note closed it while the plan ran, and that plan shows it again.
+    else if (!driftCase && seen.present) addNewCase(state, openCase(seen.facts, seen.owner, seen.dueAt, now));
+    // A note closed the case while the plan ran, and that plan shows it again.
     else if (driftCase && seen.present) {
       state.cases = state.cases.filter((other) => other !== driftCase);
       addCase(state, openCase(seen.facts, driftCase.owner, seen.dueAt, now));

@@ -8,23 +8,24 @@ import { record, type EnvironmentState } from './state.js';
 const USUAL_DAYS = 7;
 const LONGEST_DAYS = 90;
 
-/** By parameter, as text. */
+/** The value of each parameter, as text. */
 export type Values = Record<string, string>;
 
-const isSame = (one: { name: string }, other: { name: string }): boolean =>
-  one.name.toLowerCase() === other.name.toLowerCase();
+const haveSameName = (first: { name: string }, second: { name: string }): boolean =>
+  first.name.toLowerCase() === second.name.toLowerCase();
 
-/** The end of its last day, in UTC. */
-const endOf = ({ expires, at }: Pick<Approval, 'expires' | 'at'>): Instant =>
+/** An override lasts to the end of its last day, in UTC. */
+const expiryTime = ({ expires, at }: Pick<Approval, 'expires' | 'at'>): Instant =>
   expires ? later(instant(expires), DAY) : later(at, USUAL_DAYS * DAY);
 
-/** Those that a check or a preview which starts now is given. */
+/** The overrides that a check or a preview which starts now is given. */
 export function standingOverrides({ overrides }: EnvironmentState, now: Instant): Override[] {
   return overrides.filter(({ expiresAt }) => expiresAt !== null && expiresAt > now);
 }
 
+/** Keeps the last override of each parameter. */
 export function lastOfEach(overrides: Override[]): Override[] {
-  return overrides.filter((override) => overrides.findLast((other) => isSame(override, other)) === override);
+  return overrides.filter((override) => overrides.findLast((other) => haveSameName(override, other)) === override);
 }
 
 export function nextExpiry({ overrides }: EnvironmentState): Instant | undefined {
@@ -39,20 +40,20 @@ export function valuesRefusal(set: Values): string | undefined {
 export function overrideRefusal(state: EnvironmentState, driftCase: Case, approval: Approval): string | undefined {
   const { set = {}, at } = approval;
   if (Object.keys(set).length === 0) return 'override needs the value of a parameter: give --set NAME=VALUE';
-  if (endOf(approval) > later(at, (LONGEST_DAYS + 1) * DAY))
+  if (expiryTime(approval) > later(at, (LONGEST_DAYS + 1) * DAY))
     return `an override lasts at most ${LONGEST_DAYS} days; a value that stays belongs in the parameters`;
   const clash = standingOverrides(state, at).find((other) =>
     Object.entries(set).some(
-      ([name, value]) => other.case !== driftCase.id && isSame(other, { name }) && other.value !== value,
+      ([name, value]) => other.case !== driftCase.id && haveSameName(other, { name }) && other.value !== value,
     ),
   );
   return clash ? `case ${clash.case ?? ''} has the override ${settingText(clash)}` : valuesRefusal(set);
 }
 
-/** They outlast the approval of the real fix, and end with the case. */
+/** A case's overrides stay in force when the real fix is approved, and end with the case. */
 export function beginOverrides(state: EnvironmentState, driftCase: Case, approval: Approval): void {
   const { set = {}, reason, actor, signedIn } = approval;
-  const expiresAt = endOf(approval);
+  const expiresAt = expiryTime(approval);
   state.overrides = [
     ...state.overrides.filter((other) => other.case !== driftCase.id),
     ...Object.entries(set).map(([name, value]) => ({
@@ -81,7 +82,7 @@ export function overrideOnce(
   record(state, { at: now, type: 'override', actor: by.actor, signedIn: by.signedIn, text });
 }
 
-/** The last report still has them, so a check follows. */
+/** Also asks for a check, because the last report was made with these overrides. */
 export function endOverrides(state: EnvironmentState, id: string, why: string, now: Instant): void {
   const ended = state.overrides.filter((override) => override.case === id);
   if (ended.length === 0) return;
@@ -90,7 +91,10 @@ export function endOverrides(state: EnvironmentState, id: string, why: string, n
   record(state, { at: now, type: 'override-ended', case: id, text: `${ended.map(settingText).join(', ')}: ${why}` });
 }
 
-/** For the check that starts now. One for this run alone is used up, and wins over any other of its name. */
+/**
+ * The overrides for the check that starts now. An override for one check is used up, and wins over any other of its
+ * parameter.
+ */
 export function takeOverrides(state: EnvironmentState, now: Instant): Override[] {
   const standing = standingOverrides(state, now);
   const all = [...standing, ...state.overrides.filter(({ expiresAt }) => expiresAt === null)];

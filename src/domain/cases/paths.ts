@@ -7,7 +7,7 @@ interface PathRule {
   kinds: CaseKind[];
   /** What may become of a finding once the path is carried out. Anything else breaks its promise. */
   promises: FindingOutcome[];
-  /** Whose values the bill follows. None where the estate and what was reviewed both stay as they are. */
+  /** Whether the bill then follows the live values or the code's. Absent if the path changes neither. */
   spends?: Direction;
 }
 
@@ -64,21 +64,23 @@ export function effectOf(approval: { path: Path; into?: string } | null): Effect
 const isNamed = ({ approval }: Case, address: string): boolean =>
   approval?.second?.allowDestroy.includes(address) ?? false;
 
-/** No state has what it is about, so an apply does nothing to it until an import is merged. */
-function isBesideState({ kind, undeclared }: Case): boolean {
+/** The case is about resources that are in no state, so an apply does nothing to them until an import is merged. */
+function isOutsideState({ kind, undeclared }: Case): boolean {
   return kind === 'unmanaged' || undeclared === 'all' || undeclared === 'importable';
 }
 
-/** Its fix is on the default branch, and what is left in the plan is for an apply to carry out. */
+/** The case's fix is on the default branch, and what is left in the plan is for an apply to carry out. */
 export function isMerged(driftCase: Case): boolean {
   const { approval, destroys, destroyCount, pendingCount } = driftCase;
-  if (!driftCase.present || !effectOf(approval) || (driftCase.kind !== 'orphan' && !isBesideState(driftCase)))
+  if (!driftCase.present || !effectOf(approval) || (driftCase.kind !== 'orphan' && !isOutsideState(driftCase)))
     return false;
   const allNamed = destroys.length === destroyCount && destroys.every((address) => isNamed(driftCase, address));
   return allNamed && pendingCount + destroyCount > 0;
 }
 
-/** Whether its approval covers all that an apply would do. `revert-live` covers no destroy and no merged code. */
+/**
+ * Whether the case's approval covers all that an apply would do. `revert-live` covers no destroy and no merged code.
+ */
 export function mayBeApplied(driftCase: Case): boolean {
   const { approval, destroyCount, cause } = driftCase;
   if (approval?.path === 'apply-code') return destroyCount === 0 || approval.second !== undefined;
@@ -88,10 +90,11 @@ export function mayBeApplied(driftCase: Case): boolean {
 /** The open cases that an apply would carry out, since an apply carries out the whole plan. */
 export function carriedByApply(cases: Case[]): Case[] {
   const isInPlan = (driftCase: Case): boolean =>
-    isBesideState(driftCase) ? Boolean(driftCase.pendingCount) : driftCase.kind !== 'failing';
+    isOutsideState(driftCase) ? Boolean(driftCase.pendingCount) : driftCase.kind !== 'failing';
   return cases.filter((driftCase) => isOpen(driftCase) && driftCase.present && isInPlan(driftCase));
 }
 
+/** The cases that an apply would carry out although they are not approved for that. */
 export function applyBlockers(cases: Case[]): Case[] {
   return carriedByApply(cases).filter((driftCase) => !mayBeApplied(driftCase));
 }

@@ -6,27 +6,29 @@ import { unmergedCases, type Fixable } from './fixing.js';
 import { cancelCleanup, withdrawPullRequest } from './cleanup.js';
 import { record, type EnvironmentState } from './state.js';
 
-/** What a pull request's description rests on. */
+/** Changes whenever the pull request's description has to: with a new plan of the fix, or a second approval. */
 export function editionOf({ fix, approval }: Case): string {
   return `${fix?.record ?? ''} ${approval?.second?.at ?? ''}`;
 }
 
-/** A pull request is opened only for what may be merged. Once it is open, it also says when that stops being so. */
+/** A pull request is opened only for a fix that may be merged. Once open, it is updated if the fix no longer may. */
 export function isMergeable(driftCase: Case): boolean {
   return (driftCase.fix?.outcome === 'proven' && !awaitsSecond(driftCase)) || driftCase.fix?.outcome === 'by-command';
 }
 
+/** The cases whose branch or pull request is not up to date. */
 export function unpublished(state: EnvironmentState): Fixable[] {
-  return unmergedCases(state).filter((finding) => {
-    const { fix, publication } = finding;
-    const isWanted = fix?.publishes && !fix.isStale && (isMergeable(finding) || publication?.pull);
-    return isWanted && (publication?.edition !== editionOf(finding) || publication.retryAt);
+  return unmergedCases(state).filter((driftCase) => {
+    const { fix, publication } = driftCase;
+    const isWanted = fix?.publishes && !fix.isStale && (isMergeable(driftCase) || publication?.pull);
+    return isWanted && (publication?.edition !== editionOf(driftCase) || publication.retryAt);
   });
 }
 
 export function dueForPublishing(state: EnvironmentState, now: Instant): Fixable | undefined {
   return unpublished(state).find(
-    (finding) => finding.publication?.edition !== editionOf(finding) || (finding.publication.retryAt ?? '') <= now,
+    (driftCase) =>
+      driftCase.publication?.edition !== editionOf(driftCase) || (driftCase.publication.retryAt ?? '') <= now,
   );
 }
 

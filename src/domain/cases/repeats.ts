@@ -1,3 +1,4 @@
+// Keeps a copy of a signal, or of a signed message, from being carried out a second time.
 import type { Instant } from '../time.js';
 import type { MessageName } from './messages.js';
 import type { Sender } from './deciders.js';
@@ -5,11 +6,14 @@ import type { EnvironmentState } from './state.js';
 
 const MOST_REMEMBERED = 100;
 
-/** A late copy of one of these would undo what was decided since, or answer a question that it never saw. */
+/**
+ * A late copy of one of these signals would undo what was decided since, or explain something that its sender never
+ * saw.
+ */
 const GUARDED: MessageName[] = ['approve', 'reject', 'assign', 'note', 'accept', 'pause'];
 
-/** FNV-1a, since a workflow has no crypto. A collision is only a refusal that can be seen. */
-function printOf(name: MessageName, payload: object): string {
+/** FNV-1a, since a workflow has no crypto. At worst, a collision causes a visible refusal. */
+function fingerprint(name: MessageName, payload: object): string {
   const text = name + JSON.stringify(payload);
   let hash = 0xcbf29ce484222325n;
   for (let index = 0; index < text.length; index++)
@@ -17,14 +21,14 @@ function printOf(name: MessageName, payload: object): string {
   return hash.toString(36);
 }
 
-/** Carries a signal out unless that very signal has been. Returns why it was not. */
+/** Carries out a signal unless the very same signal has already been carried out. Returns why it is refused. */
 export function unlessRepeated(
   state: EnvironmentState,
   { name, payload, at }: { name: MessageName; payload: object; at: Instant },
   carryOut: () => string | undefined,
 ): string | undefined {
   if (!GUARDED.includes(name)) return carryOut();
-  const print = printOf(name, payload);
+  const print = fingerprint(name, payload);
   const seen = state.seenSignals;
   const first = seen.find((signal) => signal.print === print);
   if (first) return `this signal was already carried out at ${first.at}; to decide the same again, word it differently`;
@@ -33,7 +37,10 @@ export function unlessRepeated(
   return refusal;
 }
 
-/** Whoever can read a history can copy a signed message from it. So a signature is good once, even if that was refused. */
+/**
+ * Whoever can read a history can copy a signed message from it. So a signature can be used once, even if that message
+ * was refused.
+ */
 export function spendSignature(state: EnvironmentState, { signature }: Sender, now: Instant): string | undefined {
   if (!signature) return undefined;
   if (signature.until <= now)

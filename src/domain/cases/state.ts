@@ -16,16 +16,17 @@ export interface CheckSummary {
   /** A digest of the code, variables and versions that were planned. */
   inputs: string | null;
   findingCount: number;
+  /** Why the plan cannot exit 0 although it has no findings. */
   zeroOutOfReach: string[];
-  /** It ran with an override, so it verifies nothing. */
+  /** The check ran with an override, so it verifies nothing. */
   overridden?: true;
   error: Pick<CheckError, 'kind' | 'message' | 'denied'> | null;
 }
 
 export interface CheckRequest {
-  /** A person asked, so it does not wait for the pipeline to go quiet. */
+  /** A person asked, so the check does not wait for the pipeline to go quiet. */
   manual: boolean;
-  /** They asked for every environment, so it waits its turn. */
+  /** The person asked for a check of every environment, so this one waits its turn. */
   sweep?: true;
   postponed?: { until: Instant; why: string; times: number };
 }
@@ -37,17 +38,18 @@ export interface Refusal extends Partial<Decider> {
   reason: string;
 }
 
-/** A person's word that the members of a case belong to something that driftwarden does not watch. */
+/** A person's decision that the members of a case belong to something that driftwarden does not watch. */
 export interface ManagedElsewhere extends Decider {
   case: string;
-  /** The store key of the ledger that holds the case's members. */
+  /** The store key of the triage snapshot that holds the case's members. */
   ledger: string | null;
   reason: string;
-  /** The last day, in UTC, on which they are no finding. */
+  /** The last day, in UTC, on which those members are not reported. */
   expires: string;
 }
 
 export interface SeenSignal {
+  /** A hash of the signal's name and payload. */
   print: string;
   at: Instant;
 }
@@ -63,7 +65,7 @@ export interface EnvironmentState {
   pause: (Decider & { until: Instant; reason: string }) | null;
   lastCheck: CheckSummary | null;
   lastCleanCheck: CheckSummary | null;
-  /** When the last plan that gave a verdict started. A change that it did not show came later. */
+  /** When the last plan that gave a verdict started. A change which that plan did not show was made later. */
   lastComparedAt: Instant | null;
   lastComparedId?: string;
   overrides: Override[];
@@ -75,16 +77,19 @@ export interface EnvironmentState {
   /** The latest attempt to publish a fix failed, and no check has started since. */
   publishFailed?: true;
   failures: { count: number; since: Instant } | null;
+  /** The store key of the latest triage snapshot. */
   ledger: string | null;
+  /** When to read the audit log again, for events that had not arrived yet. */
   lookAgainAt: Instant | null;
+  /** How many merged changes have no case yet because the pipeline may still apply them, and until when. */
   grace: { count: number; endsAt: Instant } | null;
   reconcile: Reconcile | null;
   cases: Case[];
   lastReconcile: EndedReconcile | null;
   refusals: Refusal[];
-  /** The latest that were carried out. */
+  /** The latest signals that were carried out. */
   seenSignals: SeenSignal[];
-  /** Until they expire. */
+  /** The signatures that have been used and have not expired. */
   usedSignatures: Pick<Signature, 'id' | 'until'>[];
   journalLength: number;
   /** Entries that are not in the store yet. */
@@ -121,6 +126,7 @@ export function initialState(environment: string): EnvironmentState {
   };
 }
 
+/** Adds an event to the journal. The next checkpoint saves it. */
 export function record(state: EnvironmentState, event: JournalEvent): void {
   state.journalLength += 1;
   state.unsavedJournal.push({ number: state.journalLength, reconcile: state.reconcile?.id ?? null, ...event });

@@ -9,7 +9,7 @@ import { OPEN_PHASES, stopOf } from './stops.js';
 
 export type CasePhase = (typeof OPEN_PHASES)[number] | CaseEnding;
 
-/** Of an environment or of a case. */
+/** Every phase that an environment or a case can be in. */
 export const PHASES = [
   ...OPEN_PHASES,
   ...(['resolved', 'verified', 'accepted', 'closed', 'recovered', 'verifying', 'awaiting-accept'] as const),
@@ -41,7 +41,7 @@ export interface CaseStatus {
   repeat: boolean;
   risks: Risk[];
   pullRequest: string | null;
-  /** Why its branch or pull request is not up to date. It is tried again. */
+  /** Why the case's branch or pull request is not up to date. Publishing is tried again. */
   unpublished: string | null;
   waiting: Waiting | null;
 }

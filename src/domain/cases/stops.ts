@@ -3,6 +3,7 @@ import type { FixOutcome } from '../fixes/fix.js';
 import { listSome } from '../text.js';
 import { applyBlockers, effectOf, isMerged } from './paths.js';
 import type { Case } from './case.js';
+import { deciderText } from './deciders.js';
 import { awaitsSecond } from './destroys.js';
 import type { EnvironmentState } from './state.js';
 
@@ -28,8 +29,9 @@ export const OPEN_PHASES = [
 
 export interface Stop {
   phase: (typeof OPEN_PHASES)[number];
+  /** What the case waits for. This is also a search attribute, so rewording it breaks saved searches. */
   for: string;
-  /** Where that is not the case's owner. */
+  /** Whom the case waits on, if that is not its owner. */
   on?: string;
 }
 
@@ -90,7 +92,7 @@ export function stopOf(driftCase: Case, state: EnvironmentState): Stop {
   if (!driftCase.approval) {
     const looking = state.lookAgainAt ? 'the audit log or an operator' : 'an operator';
     const caller = driftCase.callerMissing ? `${looking} to name the caller, then ` : '';
-    const again = driftCase.rejection ? ` (${driftCase.rejection.actor} rejected it)` : '';
+    const again = driftCase.rejection ? ` (${deciderText(driftCase.rejection)} rejected it)` : '';
     return { phase: 'awaiting-approval', for: `${caller}approval of one path${again}` };
   }
   if (driftCase.approval.path === 'override')
