@@ -1,14 +1,14 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NativeConnection, Runtime, Worker, type Logger } from '@temporalio/worker';
+import { loadClouds } from './modules/clouds/index.js';
 import { createActivities } from './activities/index.js';
 import { PlanSlots } from './services/check/plan-slots.js';
 import { pruneCaches } from './infra/files/caches.js';
 import { packageFile } from './infra/files/package-files.js';
-import { cloudsOf } from './modules/registry.js';
 import { openSession } from './modules/engines/index.js';
 import { refreshRoots } from './services/roots.js';
-import { openKeyring, openStore } from './infra/store/open.js';
+import { openKeyring, openStore } from './config/store.js';
 import { DATA_CONVERTER } from './infra/temporal/codec.js';
 import { rootListKey, type RootLists } from './infra/store/root-lists.js';
 import { ScheduleSync } from './services/schedules.js';
@@ -150,7 +150,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     server: { hasOwnersAttribute, temporalAddress: target.from === 'local' ? target.options.address : undefined },
     parentEnv: process.env,
     openSession,
-    cloudsOf,
+    cloudsOf: await loadClouds(),
     openGitHost,
     openNotifiers,
     describeFix,

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { decode, MEBIBYTE, readUserFile } from '../infra/files/read.js';
-import { openStore } from '../infra/store/open.js';
+import { openStore } from './store.js';
 import { UserError } from '../domain/errors.js';
 import { listSome } from '../domain/text.js';
 import type { Config } from './schema.js';

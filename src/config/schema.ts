@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { isNeverPassed } from '../infra/process/environment.js';
-import { cloudLocationOf, isUrl, STORE_FORMS } from '../infra/store/location.js';
+import { parseCloudLocation, isUrl, STORE_FORMS } from './store.js';
 import type { Json } from '../domain/json.js';
 import { DAY, HOUR, SECOND } from '../domain/time.js';
 import type { WorkingWeek } from '../domain/triage/owners.js';
@@ -96,7 +96,7 @@ export const ConfigFile = z.strictObject({
   globInterval: duration('1m', DAY, SECOND),
   owners: section(z.record(z.string(), section(Owner))),
   principals: section(Principals),
-  store: text.refine((store) => !isUrl(store) || cloudLocationOf(store), STORE_FORMS).optional(),
+  store: text.refine((store) => !isUrl(store) || parseCloudLocation(store), STORE_FORMS).optional(),
   encryptPlans: value.flag.default(false),
   retention: section(
     z.strictObject({ plans: value.period('90d'), checks: value.period('forever'), caches: value.period('14d') }),

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { z } from 'zod';
-import { isUrl } from '../infra/store/location.js';
+import { isUrl } from './store.js';
 import { UserError } from '../domain/errors.js';
 import type { Json } from '../domain/json.js';
 import { unique } from '../domain/lists.js';

@@ -101,6 +101,8 @@ interface RuleTables {
   dataTypes: RegExp[];
   /** Resources that live in the state or on the worker, and so contain nothing. */
   emptyTypes: RegExp[];
+  /** Resources that are a file on the worker, at the path in `filename`. */
+  fileTypes: RegExp[];
   /** Resources whose destroy does no more than `state rm`. */
   stateOnlyTypes: RegExp[];
   /** Resources that are updated by making a new one, so that every deploy replaces some. */
@@ -181,6 +183,7 @@ const NO_ROWS: RuleTables = {
   controllerTags: [],
   dataTypes: [],
   emptyTypes: [],
+  fileTypes: [],
   stateOnlyTypes: [],
   revisionTypes: [],
   generatedIdAttributes: [],

@@ -7,13 +7,12 @@ import type { PreparedRoot } from '../ports/engine.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
 import { Checkout } from '../infra/git/checkout.js';
 import { gitRunner } from '../infra/git/git.js';
-import { hasOwnIdentity } from '../modules/clouds/index.js';
-import { cloudsOf } from '../modules/registry.js';
+import { hasOwnIdentity, loadClouds } from '../modules/clouds/index.js';
 import { loadEngine, openSession } from '../modules/engines/index.js';
 import { loadExpanded } from '../services/roots.js';
 import { StoreFailure } from '../ports/store.js';
 import { examineBlobs } from '../infra/store/examine.js';
-import { openBlobs, openKeyring, openStore } from '../infra/store/open.js';
+import { openBlobs, openKeyring, openStore } from '../config/store.js';
 import { findTemporal } from '../infra/temporal/target.js';
 import { isInstalled, TEMPORAL_CLI } from '../infra/toolchain/conda.js';
 import { listGlobProblems, resolveName } from '../config/load.js';
@@ -114,6 +113,7 @@ async function examineClouds(
   root: PreparedRoot,
   redactor: Redactor,
 ): Promise<void> {
+  const cloudsOf = await loadClouds();
   const used = cloudsUsedBy(root, cloudsOf(environment, process.env));
   const { waiver } = environment.identity;
   for (const { cloud, settings } of used) {

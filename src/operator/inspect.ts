@@ -1,5 +1,5 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import { CLOUD_RULES } from '../modules/clouds/index.js';
+import { CLOUD_RULES, readSavedInventory } from '../modules/clouds/index.js';
 import { isWhatIf } from '../modules/engines/bicep/run/read-whatif.js';
 import { displayName, readUserFile } from '../infra/files/read.js';
 import { LARGEST_PLAN, parseSaved, planIn } from '../modules/engines/terraform/plan/read-plan.js';
@@ -39,10 +39,8 @@ async function withInventory(
   plan: Plan,
   { index, redactor }: Analysis,
 ): Promise<Finding[]> {
-  const { readInventoryFile } = await import('../modules/clouds/azure/inventory/inventory-file.js');
-  const { nameAzureResources } = await import('../modules/clouds/azure/inventory/names.js');
-  const inventory = await readInventoryFile(path);
-  const state = nameAzureResources(trackedIn(plan));
+  const inventory = await readSavedInventory(path);
+  const state = inventory.nameResources(trackedIn(plan));
   const known = keysKnownTo(state);
   const byKey = new Map(
     state.map((resource) => [findingKey({ ...resource, address: index.shown(resource.address) }), resource]),
@@ -52,7 +50,7 @@ async function withInventory(
     if (resource) return inventory.list(resource, state);
     return 'things' in unlistable(finding.type, CLOUD_RULES)
       ? { things: [] }
-      : { notChecked: 'the inventory is of Azure resources alone' };
+      : { notChecked: `the inventory is of ${inventory.cloud} resources alone` };
   };
   return Promise.all(
     findings.map(async (finding) =>
@@ -63,7 +61,7 @@ async function withInventory(
 
 async function muterFor(path: string): Promise<Muter> {
   const { readNoiseRules } = await import('../infra/settings/noise-file.js');
-  return new Muter(await readNoiseRules(path), instant(Date.now()));
+  return new Muter(await readNoiseRules(path, CLOUD_RULES), instant(Date.now()));
 }
 
 /** Its marks outlive no command, so any key will do. */

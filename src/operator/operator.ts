@@ -5,7 +5,7 @@ import {
   type Client,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
-import { openStore } from '../infra/store/open.js';
+import { openStore } from '../config/store.js';
 import { UnreadableDocument } from '../infra/store/parse.js';
 import type { Store } from '../infra/store/store.js';
 import { hasPollers } from '../infra/temporal/pollers.js';

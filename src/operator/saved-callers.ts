@@ -1,3 +1,4 @@
+import { loadSavedLogFormats } from '../modules/clouds/index.js';
 import { attribute, notChecked, withAttribution, type AttributionContext } from '../domain/attribution/attribute.js';
 import { mayBeLiveChange, type Attribution, type Finding, type Report } from '../domain/report.js';
 
@@ -16,9 +17,7 @@ export async function withSavedCallers(
 ): Promise<Report> {
   if (auditLogs.length === 0) return attributeAll(report, () => notChecked('no --audit-log was given'));
   const { readSavedLogs } = await import('../infra/files/saved-log.js');
-  const { SAVED_CLOUDTRAIL } = await import('../modules/clouds/aws/audit/saved-log.js');
-  const { SAVED_ACTIVITY_LOG } = await import('../modules/clouds/azure/audit/saved-log.js');
-  const formats = [SAVED_CLOUDTRAIL, SAVED_ACTIVITY_LOG];
+  const formats = await loadSavedLogFormats();
   const logs = await readSavedLogs(auditLogs, formats);
 
   const attributionOf = (finding: Finding): Attribution => {

@@ -1,3 +1,5 @@
+import type { CloudLocation } from '../infra/store/cloud-store.js';
+import type { SavedLogFormat } from '../infra/files/saved-log.js';
 import type { ProviderRules } from '../domain/cloud-rules.js';
 import type { AuditLog } from '../domain/attribution/audit-log.js';
 import type { Inventory } from '../domain/estate/contents.js';
@@ -60,14 +62,43 @@ export function cloudsUsedBy(root: PreparedRoot, clouds: Cloud[]): { cloud: Clou
 /** `variables` are the plan's. `isolated` means that the environment has an identity of its own, for any cloud. */
 export type CloudFactory = (environment: Environment, variables: Variables, isolated: boolean) => Cloud;
 
+/** A list of a cloud's resources that a person saved to a file, for `inspect` and `guard`. */
+export interface SavedInventory extends Inventory {
+  /** The cloud's name, as a person writes it. */
+  cloud: string;
+  nameResources(state: Tracked[]): NamedResource[];
+}
+
+/** What a command knows when it has no configuration and no store, and wants prices. */
+export interface PriceRequest {
+  /** The resource types to be priced. */
+  types: string[];
+  /** The configuration's `prices` section. */
+  settings: object;
+  variables: Variables;
+  cache: PriceCache;
+}
+
 /**
  * The descriptor of a cloud. Only `id` and `rules` are required. Whatever needs a part that is left out is reported as
  * not checked. The `id` is the cloud's key in an environment's `identity`.
  */
 export interface CloudModule extends Omit<Module, 'schema'>, Partial<Pick<Module, 'schema'>> {
   rules: ProviderRules;
+  /** The patterns of the worker's variables that the cloud's providers read, and that a plan therefore inherits. */
+  inheritedVariables?: string[];
+  /** How a plan is given the environment's own identity. */
   variables?: CloudVariables;
   /** The account or subscription that an environment plans in, as far as the configuration says. */
   account?(environment: Environment): string | undefined;
+  /** Loads what calls the cloud: its audit log, inventory, prices and identity check. */
   load?(): Promise<CloudFactory>;
+  /** Loads the reader of `--audit-log` files. */
+  loadSavedLog?(): Promise<SavedLogFormat>;
+  /** Reads an `--inventory` file. Throws a `UserError` if the file is not this cloud's. */
+  readSavedInventory?(path: string): Promise<SavedInventory>;
+  /** Gives undefined if none of the types is worth loading an SDK for. */
+  loadPriceList?(request: PriceRequest): Promise<PriceList | undefined>;
+  /** How driftwarden's own store is kept in this cloud. `form` shows a person the URLs that `parse` takes. */
+  store?: { form: string; parse(url: string): CloudLocation | undefined };
 }

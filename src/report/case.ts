@@ -1,8 +1,6 @@
-import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { byline } from '../domain/cases/deciders.js';
 import { isRefusal, type Elsewhere } from '../domain/fixes/elsewhere.js';
 import { LINE_BREAK, plural } from '../domain/text.js';
-import { describeGoneFinding } from '../domain/triage/facts.js';
 import { noteSentences } from '../domain/triage/note.js';
 import type { CaseView } from '../operator/case-view.js';
 import { totalCostLines } from './cost.js';
@@ -81,7 +79,7 @@ function elsewhereLines({ fix }: CaseView, paint: Paint): string[] {
 }
 
 export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
-  const { note, findings, goneFindings, question, error, timeline, digest, warnings } = view;
+  const { note, findings, goneDescriptions, question, error, timeline, digest, warnings } = view;
   const unexplained = question && !question.answeredBy ? [paint('red', `${question.kind}: ${question.text}`)] : [];
   const history = timeline.map(
     ({ at, type, text, ...decider }) => `${paint('dim', clock(at))}  ${type}${byline('by', decider)}: ${text}`,
@@ -102,7 +100,7 @@ export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
     ...section(
       paint,
       'Findings that have gone',
-      truncated(goneFindings, MOST_LINES, (goneFinding) => [describeGoneFinding(goneFinding, CLOUD_RULES)], paint),
+      truncated(goneDescriptions, MOST_LINES, (text) => [text], paint),
     ),
     ...fixLines(view, paint),
     ...elsewhereLines(view, paint),

@@ -1,9 +1,8 @@
-import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { byline, deciderText } from '../domain/cases/deciders.js';
 import type { CaseEvidence } from '../domain/cases/evidence.js';
 import type { CaseStatus, EnvironmentStatus } from '../domain/cases/status.js';
 import type { CheckError, Finding, Report, Suppression } from '../domain/report.js';
-import { byRisk } from '../domain/risk/risk.js';
+import { gravestFirst } from '../domain/risk/risk.js';
 import { cutText, plural } from '../domain/text.js';
 import { noteSentences } from '../domain/triage/note.js';
 import { findingLines } from './finding.js';
@@ -95,9 +94,8 @@ function caseBlocks({ cases, status: { environment } }: IssueView): string[] {
 }
 
 function findingBlocks({ cases }: IssueView, room: number, host: string): string[] {
-  const findings = byRisk(
+  const findings = gravestFirst(
     cases.flatMap((driftCase) => (driftCase.open && driftCase.inPlan ? driftCase.findings : [])),
-    CLOUD_RULES,
   );
   const render = (finding: Finding): string => shortBlock(findingLines(printable(finding), plain));
   const { shown, left } = fit(findings, room - ROOM.frame, render);

@@ -1,4 +1,3 @@
-import { CLOUD_RULES } from '../modules/clouds/index.js';
 import type { Approval } from '../domain/cases/case.js';
 import type { ReconcileCheck } from '../domain/cases/checks.js';
 import { deciderText } from '../domain/cases/deciders.js';
@@ -8,7 +7,6 @@ import { isRefusal } from '../domain/fixes/elsewhere.js';
 import type { Fix, FixOutcome } from '../domain/fixes/fix.js';
 import { groupBy } from '../domain/lists.js';
 import { findingKey, type Finding } from '../domain/report.js';
-import { byRisk } from '../domain/risk/risk.js';
 import { plural, shellQuote } from '../domain/text.js';
 import { noteSentences } from '../domain/triage/note.js';
 import { totalCostLines } from './cost.js';
@@ -126,7 +124,7 @@ function elsewhere({ fix }: FixView): string[] {
 }
 
 function evidence({ findings, cost, environment, id }: FixView, room: number, host: string): string[] {
-  const { shown, left } = fit(byRisk(findings, CLOUD_RULES), room - ROOM.evidenceFrame, findingBlock);
+  const { shown, left } = fit(findings, room - ROOM.evidenceFrame, findingBlock);
   const command = ['driftwarden', 'show', environment, id, '--json'].map(shellQuote).join(' ');
   const cut = left
     ? `${plural(left, 'finding')} cut to fit ${host}'s limit; those with the highest risk are shown. `

@@ -1,14 +1,14 @@
-import { CLOUD_RULES } from '../modules/clouds/index.js';
+import type { CloudRules } from '../domain/cloud-rules.js';
 import type { RollbackStep } from '../domain/fixes/rollback.js';
 import { describeLocation } from '../domain/fixes/state-point.js';
 import type { RollbackView } from '../operator/rollback.js';
 import { clock, indent, splitLines, section, type Paint } from './style.js';
 
-function recordLines({ checkId, at, commit, state }: NonNullable<RollbackView['from']>): string[] {
+function recordLines({ checkId, at, commit, state }: NonNullable<RollbackView['from']>, rules: CloudRules): string[] {
   return [
     `check    ${checkId}${at ? ` at ${clock(at)}` : ''}`,
     `commit   ${commit ?? 'not recorded'}`,
-    `state    ${state ? describeLocation(state, CLOUD_RULES) : 'not recorded'}`,
+    `state    ${state ? describeLocation(state, rules) : 'not recorded'}`,
     ...(state
       ? [
           `serial   ${state.serial ?? 'not known'}`,
@@ -29,11 +29,11 @@ function stepLines({ summary, warnings, details, commands }: RollbackStep, index
   return [`${index + 1}. ${summary}`, ...indent(lines, 3)];
 }
 
-export function rollbackLines(view: RollbackView, paint: Paint): string[] {
+export function rollbackLines(view: RollbackView, paint: Paint, rules: CloudRules): string[] {
   const { environment, summary, written, from, warnings, steps } = view;
   return [
     `${paint('bold', `${environment} ${view.case}`)}  ${summary}`,
-    ...section(paint, 'Recorded before the fix', from ? recordLines(from) : []),
+    ...section(paint, 'Recorded before the fix', from ? recordLines(from, rules) : []),
     ...section(
       paint,
       `The rollback that ${written?.actor ?? ''} described when approving`,

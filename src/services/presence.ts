@@ -1,7 +1,10 @@
+import { stat } from 'node:fs/promises';
+import { isAbsolute } from 'node:path';
 import pLimit from 'p-limit';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
+import { matchesAny } from '../domain/cloud-rules.js';
 import type { Cloud } from '../ports/cloud.js';
-import { presenceOfFile } from '../modules/clouds/local-presence.js';
-import { textOf, trackedIn, type NamedResource } from '../domain/estate/tracked.js';
+import { textOf, trackedIn, type NamedResource, type Tracked } from '../domain/estate/tracked.js';
 import type { ObjectLocation } from '../domain/proof/objects.js';
 import { findingKey } from '../domain/report.js';
 import type { GoneFinding } from '../domain/triage/ledger.js';
@@ -72,4 +75,17 @@ export async function probeGoneObjects(departures: GoneFinding[], clouds: Cloud[
     const parents = identity.id ? (gone.get(identity.id) ?? []) : [];
     if (parents.some(({ finding }) => type.startsWith(`${finding.type}_`))) departure.isLive = false;
   }
+}
+
+/** The file that a resource is. A relative path is in a checkout, which no apply has touched, so it does not count. */
+export function localFileOf({ type, values }: Tracked): string | undefined {
+  const file = textOf(values, 'filename');
+  return matchesAny(CLOUD_RULES.fileTypes, type) && isAbsolute(file) ? file : undefined;
+}
+
+function presenceOfFile(file: string): Promise<Presence> {
+  return stat(file).then(
+    () => 'exists',
+    (error: unknown) => ((error as NodeJS.ErrnoException).code === 'ENOENT' ? 'gone' : 'unknown'),
+  );
 }

@@ -11,7 +11,7 @@ import type { RootSketch } from '../ports/engine.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
 import { withLock } from '../infra/files/locks.js';
 import { Checkout } from '../infra/git/checkout.js';
-import { openStore } from '../infra/store/open.js';
+import { openStore } from '../config/store.js';
 import { rootListKey, type RootLists } from '../infra/store/root-lists.js';
 import { engineNamed, loadAllEngines } from '../modules/engines/index.js';
 

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { driftwarden, scratchFolder } from '../support/cli.js';
 import { CANARY } from '../support/roots.js';

@@ -5,7 +5,7 @@ import { OidcServer } from '../../sandbox/oidc.js';
 import { until } from '../../sandbox/processes.js';
 import { RecordedChecks } from '../../sandbox/recorded-checks.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { loadConfig } from '../../src/config/load.js';
 import { BLANK_RECORD, withFailure } from '../../src/domain/notify/channel.js';
 import { DAY, HOUR, instant } from '../../src/domain/time.js';

@@ -3,13 +3,12 @@ import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { CLOUD_RULES, loadClouds } from '../../src/modules/clouds/index.js';
 import { denialIn } from '../../src/domain/denial.js';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
-import { cloudsOf } from '../../src/modules/registry.js';
 import { openSession } from '../../src/modules/engines/index.js';
 import { parseConfig } from '../../src/config/load.js';
 import { rollbackSteps } from '../../src/modules/engines/terraform/runbook/rollback.js';
@@ -63,7 +62,7 @@ async function estate(name, backend, { engine = 'terraform', workspace = undefin
   return {
     repository,
     session,
-    statePoint: () => session.statePoint(cloudsOf(environment, parentEnv)),
+    statePoint: async () => session.statePoint((await loadClouds())(environment, parentEnv)),
     pull: async () => JSON.parse(await repository.engine(options, 'state', 'pull')),
     async applyMore() {
       repository.commit({ 'more.tf': data('later', '1') });

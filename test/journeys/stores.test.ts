@@ -11,7 +11,7 @@ import { startAzurite } from '../../sandbox/azurite.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { stopEverything } from '../../sandbox/processes.js';
 import { examineBlobs } from '../../src/infra/store/examine.js';
-import { openBlobs, openStore } from '../../src/infra/store/open.js';
+import { openBlobs, openStore } from '../../src/config/store.js';
 import { initialState } from '../../src/domain/cases/state.js';
 
 const { folder } = createMachine();

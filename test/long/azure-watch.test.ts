@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { until } from '../../sandbox/processes.js';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { azureRoot, groupOf, inGroupOf, nsgOf, pipelineFor, settingsFor, SSH, stateOf } from '../support/azure-root.js';
 import { journey } from '../support/journey.js';
 import { useStack } from '../support/stack.js';

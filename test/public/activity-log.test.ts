@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { SAVED_ACTIVITY_LOG } from '../../src/modules/clouds/azure/audit/saved-log.js';
 import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { readLogEntries } from '../../src/infra/files/saved-log.js';
@@ -9,7 +10,7 @@ const FOLDER = packageFile('../shared/data/public/activity-log');
 const scratch = scratchFolder();
 
 async function idIn(name, operation) {
-  const rows = (await readLogEntries(`${FOLDER}/${name}.json`)).map(parseRow);
+  const rows = (await readLogEntries(`${FOLDER}/${name}.json`, [SAVED_ACTIVITY_LOG])).map(parseRow);
   return rows.find((row) => row.operation.endsWith(operation)).resourceId;
 }
 

@@ -1,4 +1,5 @@
 import { readdirSync } from 'node:fs';
+import { SAVED_CLOUDTRAIL } from '../../src/modules/clouds/aws/audit/saved-log.js';
 import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { readLogEntries } from '../../src/infra/files/saved-log.js';
@@ -7,7 +8,7 @@ import { edited, entry, planJson } from '../support/plans.js';
 
 const FOLDER = packageFile('../shared/data/public/cloudtrail');
 const scratch = scratchFolder();
-const readCloudTrailFile = async (path) => (await readLogEntries(path)).map(parseEvent);
+const readCloudTrailFile = async (path) => (await readLogEntries(path, [SAVED_CLOUDTRAIL])).map(parseEvent);
 
 // Model-labelled: for each event, whether it is a successful write, the kind of caller and the name.
 const EXPECTED = {

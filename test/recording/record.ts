@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { HookServer } from '../../sandbox/hooks/server.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
-import { openBlobs, openKeyring, openStore } from '../../src/infra/store/open.js';
+import { openBlobs, openKeyring, openStore } from '../../src/config/store.js';
 import { groupBy } from '../../src/domain/lists.js';
 import { Stack } from '../support/stack.js';
 import { HISTORIES, History, SAMPLE_KEYS, SAMPLE_STORE } from './recordings.js';

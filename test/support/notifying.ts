@@ -4,7 +4,7 @@ import { stringify } from 'yaml';
 import { queueNotices, wakeChannels } from '../../src/services/notify/announce.js';
 import { deliverNext, Lanes } from '../../src/services/notify/deliver.js';
 import { issueNotifier } from '../../src/modules/notifiers/issue/notifier.js';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { parseConfig } from '../../src/config/load.js';
 import { describeIssue } from '../../src/report/issue.js';
 import { openNotifiers } from '../../src/modules/notifiers/index.js';

@@ -4,7 +4,7 @@ import { jest } from '@jest/globals';
 import { AzureCloud, SUBSCRIPTION } from '../../sandbox/azure/cloud.js';
 import { actionGroupNotifier, nextAllowed } from '../../src/modules/notifiers/action-group/notifier.js';
 import { RateLimited } from '../../src/ports/notifier.js';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { instant, later, MINUTE, SECOND } from '../../src/domain/time.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { FolderStore } from '../../src/infra/store/folder-store.js';
 import { Store } from '../../src/infra/store/store.js';
 import { parseConfig } from '../../src/config/load.js';

@@ -5,7 +5,7 @@ import { Unmanaged } from '../../src/services/check/unmanaged.js';
 import { StoreFailure } from '../../src/ports/store.js';
 import { Documents } from '../../src/infra/store/documents.js';
 import { kindOf, KINDS } from '../../src/infra/store/kinds.js';
-import { openBlobs, openStore } from '../../src/infra/store/open.js';
+import { openBlobs, openStore } from '../../src/config/store.js';
 import { rootListKey } from '../../src/infra/store/root-lists.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { recordOf } from '../../src/domain/history/check-record.js';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { openBlobs, openKeyring, openStore } from '../../src/infra/store/open.js';
+import { openBlobs, openKeyring, openStore } from '../../src/config/store.js';
 import { rekey } from '../../src/infra/store/rekey.js';
 import { blankFix } from '../../src/domain/fixes/summary.js';
 import { scratchFolder } from '../support/cli.js';

@@ -1,10 +1,11 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { StoredPlans } from '../../src/services/stored-plans.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { Documents } from '../../src/infra/store/documents.js';
 import { kindOf } from '../../src/infra/store/kinds.js';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { pruneStore } from '../../src/infra/store/prune.js';
 import { parseConfig } from '../../src/config/load.js';
 import { statusOf } from '../../src/domain/cases/status.js';
@@ -59,7 +60,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       const [view, back] = [await showCase(operator, environment, id), await rollbackOf(operator, environment, id)];
       expect(view.timeline[0].type).toBe('opened');
       expect(view.findings).toHaveLength(view.findingCount);
-      return [...caseLines(view, plain, 0), ...rollbackLines(back, plain)].join('\n');
+      return [...caseLines(view, plain, 0), ...rollbackLines(back, plain, CLOUD_RULES)].join('\n');
     }
 
     const documentAt = async (key) => JSON.parse(String(await store.blobs.read(key)));

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { defaultPayloadConverter } from '@temporalio/common';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { DATA_CONVERTER } from '../../src/infra/temporal/codec.js';
 import { destroysIn } from '../../src/domain/triage/facts.js';
 import { group } from '../../src/domain/triage/grouping.js';

@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { readNoiseRules } from '../../src/infra/settings/noise-file.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { FindingOutcomes } from '../../src/domain/plan/fate.js';
@@ -107,7 +108,7 @@ test.each([
   [RULE.replace('type: aws_instance', 'address: module.a.aws_iam_role_policy.b["c"]'), /is refused/],
   [RULE.replace('instance_type', 'vpc_security_group_ids'), /is refused/],
 ])('a bad file is refused, with its line: %#', async (text, message) => {
-  await expect(readNoiseRules(scratch.write('bad.yaml', text))).rejects.toThrow(message);
+  await expect(readNoiseRules(scratch.write('bad.yaml', text), CLOUD_RULES)).rejects.toThrow(message);
 });
 
 test('inspect --noise reads rules as people save them', async () => {
@@ -120,7 +121,7 @@ test('inspect --noise reads rules as people save them', async () => {
     5,
     [{ path: 'instance_type', reason: expect.stringContaining('noise.yaml:3') }],
   ]);
-  expect(await readNoiseRules(scratch.write('empty.yaml', '# none yet\n'))).toEqual([]);
+  expect(await readNoiseRules(scratch.write('empty.yaml', '# none yet\n'), CLOUD_RULES)).toEqual([]);
 });
 
 describe('for any tags and rules', () => {
@@ -165,5 +166,5 @@ test.each([
   ['a no-break space', 'rules:\n  - type:\u00a0a\n    attribute: b\n'],
   ['nested far deeper', `rules: ${'['.repeat(20_000)}${']'.repeat(20_000)}`],
 ])('a file with "%s" says so', async (cause, text) => {
-  await expect(readNoiseRules(scratch.write('pasted.yaml', text))).rejects.toThrow(cause);
+  await expect(readNoiseRules(scratch.write('pasted.yaml', text), CLOUD_RULES)).rejects.toThrow(cause);
 });

@@ -1,7 +1,7 @@
 import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { lockTracker } from '../../src/services/check/own-locks.js';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { CheckFailure } from '../../src/domain/errors.js';
 import { takerOf } from '../../src/domain/own-lock.js';
 import { scratchFolder } from '../support/cli.js';

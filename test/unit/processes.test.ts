@@ -1,10 +1,11 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
+import { INHERITED_BY_PLANS } from '../../src/modules/clouds/index.js';
 import { until } from '../../sandbox/processes.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { argumentsOf, GIT } from '../../src/infra/process/allowlist.js';
-import { childEnvironment, ENGINE_SETTINGS } from '../../src/infra/process/environment.js';
+import { childEnvironment } from '../../src/infra/process/environment.js';
 import { run, runSupervised } from '../../src/infra/process/run.js';
 import { scratchFolder } from '../support/cli.js';
 import { TERRAFORM_CLI } from '../../src/modules/engines/terraform/run/program.js';
@@ -137,7 +138,7 @@ test("no setting lets the product's own tokens, or extra arguments, reach a chil
     TEMPORAL_API_KEY: 'k',
     GITHUB_TOKEN: 't',
   };
-  expect(childEnvironment(parent, ENGINE_SETTINGS)).toEqual({ PATH: '/bin', TF_VAR_a: '1', AWS_PROFILE: 'p' });
+  expect(childEnvironment(parent, INHERITED_BY_PLANS)).toEqual({ PATH: '/bin', TF_VAR_a: '1', AWS_PROFILE: 'p' });
   expect(Object.keys(childEnvironment(parent, ['*'], { TF_CLI_ARGS: 'x' }))).toEqual([
     'PATH',
     'TF_VAR_a',

@@ -2,7 +2,7 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { recordOf } from '../../src/domain/history/check-record.js';
 import { emptyReport } from '../../src/domain/report.js';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { recordLostCheck } from '../../src/services/check/run-check.js';
 import { lookAgain, triage } from '../../src/services/triage/triage.js';
 import { scratchFolder } from '../support/cli.js';

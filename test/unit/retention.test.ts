@@ -3,7 +3,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import { pruneCaches } from '../../src/infra/files/caches.js';
 import { tryLock } from '../../src/infra/files/locks.js';
 import { mirrorFolder } from '../../src/infra/git/mirror.js';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { pruneStore } from '../../src/infra/store/prune.js';
 import { parseConfig } from '../../src/config/load.js';
 import { initialState } from '../../src/domain/cases/state.js';

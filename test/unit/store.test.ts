@@ -2,8 +2,7 @@ import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync }
 import { join } from 'node:path';
 import { cloudOfStorageHost } from '../../src/modules/clouds/azure/endpoints.js';
 import { examineBlobs } from '../../src/infra/store/examine.js';
-import { cloudLocationOf } from '../../src/infra/store/location.js';
-import { openBlobs, openStore } from '../../src/infra/store/open.js';
+import { parseCloudLocation, openBlobs, openStore } from '../../src/config/store.js';
 import { parseConfig } from '../../src/config/load.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { instant, MINUTE } from '../../src/domain/time.js';
@@ -152,10 +151,16 @@ test.each([
     'https://acme.blob.core.windows.net/drift',
     { containerUrl: 'https://acme.blob.core.windows.net/drift', prefix: '' },
   ],
-  ['https://acme.z12.blob.storage.azure.net/drift/a/', { kind: 'blob', prefix: 'a/' }],
-  ['https://acme.blob.local.azurestack.external/drift/a', { kind: 'blob', prefix: 'a/' }],
+  [
+    'https://acme.z12.blob.storage.azure.net/drift/a/',
+    { containerUrl: 'https://acme.z12.blob.storage.azure.net/drift', prefix: 'a/' },
+  ],
+  [
+    'https://acme.blob.local.azurestack.external/drift/a',
+    { containerUrl: 'https://acme.blob.local.azurestack.external/drift', prefix: 'a/' },
+  ],
 ])('%s is a store', (location, parts) => {
-  expect(cloudLocationOf(configured(location))).toMatchObject(parts);
+  expect(parseCloudLocation(configured(location))).toMatchObject(parts);
 });
 
 test.each([

@@ -1,5 +1,5 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { findStoreProblem } from '../../src/operator/check.js';
 import { buildRow } from '../../src/operator/fleet/row.js';
 import { Operator } from '../../src/operator/operator.js';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { verifySender } from '../../src/services/verify-sender.js';
 import { sign } from '../../src/infra/signatures.js';
-import { openStore } from '../../src/infra/store/open.js';
+import { openStore } from '../../src/config/store.js';
 import { parseConfig } from '../../src/config/load.js';
 import { resolveDecider, holderIn, idIn, normaliseIssuer } from '../../src/console/access/identity.js';
 import { deciderText } from '../../src/domain/cases/deciders.js';

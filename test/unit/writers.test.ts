@@ -59,7 +59,7 @@ describe('the noise writer', () => {
     ['three by their type', buckets('a', 'b', 'c'), [{ type: 'aws_s3_bucket' }]],
     ['nothing of another case', buckets('a', 'b', 'c', 'other'), byAddress('a', 'b', 'c')],
   ])('names %s', async (_, plans, reaches) => {
-    const rules = parseNoiseRules((await draft(plans)).files.get(FILE), FILE);
+    const rules = parseNoiseRules((await draft(plans)).files.get(FILE), CLOUD_RULES, FILE);
     expect(rules).toEqual(
       reaches.map((reach) => ({ ...reach, ...terms, attribute: 'tags.seen', where: expect.any(String) })),
     );

@@ -1,8 +1,8 @@
+import { loadPriceLists } from '../../modules/clouds/index.js';
 import type { Variables } from '../../infra/process/environment.js';
 import { UserError } from '../../domain/errors.js';
 import { guard, type GuardRequest, type GuardResult } from '../../operator/guard.js';
 import { print, type CommonOptions } from '../output.js';
-import { azurePrices } from '../../modules/clouds/azure/settings.js';
 import { findingsLines } from '../../report/finding.js';
 import { truncated, indent, section, type Paint } from '../../report/style.js';
 
@@ -44,16 +44,15 @@ interface GuardOptions
 
 /** The SDKs are loaded only when prices are asked for. */
 async function pricing(azurePricesUrl: string | undefined): Promise<GuardRequest['price']> {
-  const [{ withCosts }, { priceListsFor }, { ConfigFile }] = await Promise.all([
+  const [{ withCosts }, { ConfigFile }] = await Promise.all([
     import('../../services/triage/pricing.js'),
-    import('../../modules/price-lists.js'),
     import('../../config/schema.js'),
   ]);
   const { data: settings } = ConfigFile.shape.prices.safeParse({ azureUrl: azurePricesUrl });
   if (!settings) throw new UserError('--azure-prices-url must be an http or https URL.');
   return async (findings, { index, redactor }) => {
     const types = findings.map(({ type }) => type);
-    const lists = await priceListsFor(types, azurePrices.read(settings).azureUrl, process.env as Variables);
+    const lists = await loadPriceLists({ types, settings, variables: process.env as Variables });
     return withCosts(findings, index, redactor, lists, new AbortController().signal);
   };
 }

@@ -1,3 +1,4 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { UserError } from '../../domain/errors.js';
 import { printableText } from '../../domain/text.js';
 import { Operator } from '../../operator/operator.js';
@@ -48,6 +49,8 @@ export async function rollbackCommand(typed: string, id: string, options: Common
   // Loaded only here, so that `status` starts quickly.
   const { rollbackOf } = await import('../../operator/rollback.js');
   await Operator.use(options.config, async (operator) => {
-    print(options, await rollbackOf(operator, await operator.environmentName(typed), id), rollbackLines);
+    print(options, await rollbackOf(operator, await operator.environmentName(typed), id), (view, paint) =>
+      rollbackLines(view, paint, CLOUD_RULES),
+    );
   });
 }

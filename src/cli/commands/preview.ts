@@ -1,11 +1,11 @@
 import { appendFile } from 'node:fs/promises';
+import { loadClouds } from '../../modules/clouds/index.js';
 import { Previewer, type PreviewResult } from '../../services/preview/preview.js';
 import { environmentIn } from '../../services/settings.js';
 import { ensureDataFolder } from '../../infra/files/paths.js';
-import { cloudsOf } from '../../modules/registry.js';
 import { openSession } from '../../modules/engines/index.js';
 import { loadExpanded } from '../../services/roots.js';
-import { openStore } from '../../infra/store/open.js';
+import { openStore } from '../../config/store.js';
 import { loadConfig, resolveName } from '../../config/load.js';
 import { UserError } from '../../domain/errors.js';
 import { EXIT_CODES } from '../../domain/report.js';
@@ -64,7 +64,13 @@ export async function previewCommand(typed: string, options: PreviewOptions): Pr
   const environment = environmentIn(config, resolveName(typed, [...config.environments.keys()]));
   if (options.set) requireParameters(config, environment.name);
   await ensureDataFolder(config.dataFolder);
-  const adapters = { store: openStore(config), parentEnv: process.env, openSession, cloudsOf, openGitHost };
+  const adapters = {
+    store: openStore(config),
+    parentEnv: process.env,
+    openSession,
+    cloudsOf: await loadClouds(),
+    openGitHost,
+  };
   const result = await withProgress(environment.name, (progress) =>
     new Previewer({ ...adapters, config, describePreview, listsOf }, environment, { signal, progress }).run(request),
   );

@@ -1,6 +1,6 @@
 import { writeFile } from 'node:fs/promises';
 import { pruneCaches, type Cache } from '../../infra/files/caches.js';
-import { openBlobs, openKeyring, openStore } from '../../infra/store/open.js';
+import { openBlobs, openKeyring, openStore } from '../../config/store.js';
 import { pruneStore, type PrunedStore } from '../../infra/store/prune.js';
 import { rekey } from '../../infra/store/rekey.js';
 import { loadConfig, resolveName } from '../../config/load.js';

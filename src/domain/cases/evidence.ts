@@ -1,3 +1,4 @@
+import { describeGoneFinding } from '../triage/facts.js';
 import type { CloudRules } from '../cloud-rules.js';
 import { totalCost, type CostTotal } from '../price/total.js';
 import type { Finding } from '../report.js';
@@ -23,6 +24,8 @@ export interface CaseEvidence extends Facts, Decisions {
   findings: Finding[];
   cost: CostTotal | null;
   goneFindings: GoneFinding[];
+  /** What became of each of `goneFindings`, in words. */
+  goneDescriptions: string[];
 }
 
 export function caseEvidence(
@@ -34,6 +37,7 @@ export function caseEvidence(
   const { id, kind, title, openedAt, dueAt, repeatOf, destroyCount, approval, rejection, question, ending } = driftCase;
   const findings = byRisk(snapshot ? findingsOf(snapshot) : [], rules);
   const recommended = recommend(kind, findings, rules);
+  const goneFindings = snapshot?.departures ?? [];
   return {
     id,
     kind,
@@ -51,6 +55,7 @@ export function caseEvidence(
     inPlan: driftCase.present,
     findings,
     cost: totalCost(findings) ?? null,
-    goneFindings: snapshot?.departures ?? [],
+    goneFindings,
+    goneDescriptions: goneFindings.map((gone) => describeGoneFinding(gone, rules)),
   };
 }

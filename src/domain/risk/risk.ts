@@ -90,15 +90,17 @@ export function weightOf(risks: Risk[] = []): number {
   return RISK_KINDS.reduce((weight, kind) => weight * 2 + Number(risks.some((risk) => risk.kind === kind)), 0);
 }
 
-/** The findings with their risks, gravest first. Among equals, live changes come before the rest. */
-export function byRisk(findings: Finding[], rules: CloudRules): Finding[] {
+/** Orders findings that carry their risks. Among equals, live changes come before the rest. */
+export function gravestFirst(findings: Finding[]): Finding[] {
   return findings
-    .map((finding) => {
-      const risks = risksOf(finding, rules);
-      return { finding: { ...finding, risks }, weight: weightOf(risks) };
-    })
+    .map((finding) => ({ finding, weight: weightOf(finding.risks) }))
     .sort((a, b) => b.weight - a.weight || Number(!!b.finding.attribution) - Number(!!a.finding.attribution))
     .map(({ finding }) => finding);
+}
+
+/** The findings with their risks, gravest first. */
+export function byRisk(findings: Finding[], rules: CloudRules): Finding[] {
+  return gravestFirst(findings.map((finding) => ({ ...finding, risks: risksOf(finding, rules) })));
 }
 
 /** The gravest reason of each kind, each with the address that it is about. */

@@ -5,7 +5,6 @@ import { DEEPEST_NESTING, embeddedJson, field, type Json } from '../../domain/js
 import { decode, displayName, MEBIBYTE, readUserFile } from './read.js';
 
 const LARGEST_LOG = 250 * MEBIBYTE;
-const HOW = 'Export one with "aws cloudtrail lookup-events" or "az monitor activity-log list", as JSON.';
 
 export interface SavedReading {
   reading: LogReading;
@@ -16,10 +15,15 @@ export interface SavedReading {
 /** One cloud's log, as people export it. */
 export interface SavedLogFormat {
   name: string;
+  /** The command with which a person exports the log. */
+  exportCommand: string;
   covers(finding: { type: string }): boolean;
   recognises(entry: Json): boolean;
   read(entries: Json[]): SavedReading;
 }
+
+const howToExport = (formats: SavedLogFormat[]): string =>
+  `Export one with ${formats.map(({ exportCommand }) => `"${exportCommand}"`).join(' or ')}, as JSON.`;
 
 function entriesOf(document: Json): Json[] {
   const list = ['Events', 'Records', 'value', 'records'].map((key) => field(document, key)).find(Boolean) ?? document;
@@ -36,12 +40,13 @@ async function textOf(path: string): Promise<string> {
 }
 
 /** The events of an API's reply, of a trail's or a diagnostic setting's file, of a list, or of one of these a line. */
-export async function readLogEntries(path: string): Promise<Json[]> {
+export async function readLogEntries(path: string, formats: SavedLogFormat[]): Promise<Json[]> {
+  const how = howToExport(formats);
   const name = displayName(path);
   const text = await textOf(path);
-  if (text.trim() === '') throw new UserError(`${name} is empty. ${HOW}`);
+  if (text.trim() === '') throw new UserError(`${name} is empty. ${how}`);
   if (!/^\s*[[{]/.test(text))
-    throw new UserError(`${name} is not JSON, or has other text before it, such as a warning or a code fence. ${HOW}`);
+    throw new UserError(`${name} is not JSON, or has other text before it, such as a warning or a code fence. ${how}`);
   const whole = embeddedJson(text);
   const documents = whole
     ? [whole]
@@ -50,7 +55,7 @@ export async function readLogEntries(path: string): Promise<Json[]> {
         .filter((line) => line.trim())
         .map(embeddedJson);
   if (documents.includes(undefined))
-    throw new UserError(`${name} is truncated, or is not JSON of at most ${DEEPEST_NESTING} levels. ${HOW}`);
+    throw new UserError(`${name} is truncated, or is not JSON of at most ${DEEPEST_NESTING} levels. ${how}`);
   return documents.flatMap((document) => entriesOf(document ?? null));
 }
 
@@ -61,14 +66,14 @@ export async function readSavedLogs(
 ): Promise<Map<SavedLogFormat, SavedReading>> {
   const found = new Map<SavedLogFormat, Json[]>();
   for (const path of paths) {
-    const entries = await readLogEntries(path);
+    const entries = await readLogEntries(path, formats);
     for (const format of entries.length ? [] : formats) found.set(format, found.get(format) ?? []);
     for (const [index, entry] of entries.entries()) {
       const format = formats.find((format) => format.recognises(entry));
       // Dropping an entry that cannot be read could leave an older write to take the blame.
       if (!format) {
         const what = `${displayName(path)} is not a ${formats.map(({ name }) => name).join(' or an ')}`;
-        throw new UserError(`${what}: entry ${index + 1} has no event name and time. ${HOW}`);
+        throw new UserError(`${what}: entry ${index + 1} has no event name and time. ${howToExport(formats)}`);
       }
       const own = found.get(format) ?? [];
       own.push(entry);

@@ -23,12 +23,7 @@ const MACHINE = [
 /** How git signs in, for the repository and for modules. Not `GIT_DIR` and its kin, which would redirect it. */
 export const GIT_SETTINGS = ['SSH_AUTH_SOCK', 'GIT_SSH*', 'GIT_ASKPASS', 'GIT_SSL_*', 'GIT_CONFIG_*'];
 
-export const ENGINE_SETTINGS = [
-  ...GIT_SETTINGS,
-  ...['TF_*', 'TOFU_*', 'TFENV_*', 'TENV_*', 'CHECKPOINT_DISABLE'],
-  ...['AWS_*', 'ARM_*', 'AZURE_*', 'ACTIONS_ID_TOKEN_REQUEST_*', 'IDENTITY_ENDPOINT', 'IDENTITY_HEADER', 'MSI_*'],
-  ...['GOOGLE_*', 'CLOUDSDK_*', 'KUBE*', 'HELM_*', 'VAULT_*', 'CONSUL_*', 'PG*'],
-];
+export const ENGINE_SETTINGS = [...GIT_SETTINGS, ...['TF_*', 'TOFU_*', 'TFENV_*', 'TENV_*', 'CHECKPOINT_DISABLE']];
 
 /** `TF_CLI_ARGS` can turn a plan into a destroy plan, and `TF_LOG` writes secrets in clear. */
 const NEVER = ['TF_CLI_ARGS*', 'TF_LOG*', 'TF_DATA_DIR', 'TEMPORAL_*', 'DRIFTWARDEN_*', 'NODE_OPTIONS'];

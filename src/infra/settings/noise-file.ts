@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import type { CloudRules } from '../../domain/cloud-rules.js';
 import { decode, displayName, MEBIBYTE, readUserFile } from '../files/read.js';
 import { isProtected, NEVER_MUTED, type NoiseRule } from '../../domain/noise/rules.js';
 import { withoutInstanceKeys } from '../../domain/plan/plan.js';
@@ -17,20 +17,24 @@ const Rule = z
     reason: text.max(2000, 'must be at most 2000 characters'),
     expires: text.pipe(z.iso.date('must be a date, such as 2030-01-31')),
   })
-  .refine(({ type, address }) => type ?? address, 'needs a type or an address')
-  .refine(({ type, address = '', attribute }) => {
-    const named = type ?? withoutInstanceKeys(address).split('.').at(-2) ?? '';
-    return !isProtected(named, attribute, CLOUD_RULES);
-  }, `is refused: ${NEVER_MUTED}`);
+  .refine(({ type, address }) => type ?? address, 'needs a type or an address');
 
-const NoiseFile = section(z.strictObject({ rules: listOf(Rule) }));
-
-/** `name` is what a report calls the file. */
-export async function readNoiseRules(path: string, name = displayName(path)): Promise<NoiseRule[]> {
-  return parseNoiseRules(decode(await readUserFile(path, MEBIBYTE)), name);
+function coversProtected({ type, address = '', attribute }: z.output<typeof Rule>, cloudRules: CloudRules): boolean {
+  return isProtected(type ?? withoutInstanceKeys(address).split('.').at(-2) ?? '', attribute, cloudRules);
 }
 
-export function parseNoiseRules(source: string, name: string): NoiseRule[] {
+/** `name` is what a report calls the file. */
+export async function readNoiseRules(
+  path: string,
+  cloudRules: CloudRules,
+  name = displayName(path),
+): Promise<NoiseRule[]> {
+  return parseNoiseRules(decode(await readUserFile(path, MEBIBYTE)), cloudRules, name);
+}
+
+export function parseNoiseRules(source: string, cloudRules: CloudRules, name: string): NoiseRule[] {
+  const Allowed = Rule.refine((rule) => !coversProtected(rule, cloudRules), `is refused: ${NEVER_MUTED}`);
+  const NoiseFile = section(z.strictObject({ rules: listOf(Allowed) }));
   const file = new YamlFile(source, name);
   const { data, error } = NoiseFile.safeParse(file.content ?? '', { reportInput: true });
   if (!data) throw file.toError(error.issues.flatMap((issue) => explainIssue(issue, [])));

@@ -12,7 +12,6 @@ import {
   type Content,
   type StoredFile,
 } from '../../ports/store.js';
-import type { CloudLocation } from './location.js';
 
 const MOST_ATTEMPTS = 20;
 const LONGEST_BACKOFF = 200;
@@ -32,14 +31,30 @@ export interface Bucket {
   explain(error: unknown): string | undefined;
 }
 
-/** A store in S3 or Azure Blob. The cloud's SDK is loaded at the first call. */
+/** A store in a cloud. `prefix` is empty or ends in a slash, and `url` does not end in one. */
+export interface CloudLocation {
+  url: string;
+  prefix: string;
+  /** Loads the cloud's SDK. `env` has the variables that driftwarden itself signs in with. */
+  openBucket(env: NodeJS.ProcessEnv): Promise<Bucket>;
+}
+
+/** A pattern for the optional path that follows a bucket in a store's URL. It has one group. */
+export const STORE_PATH = String.raw`((?:/\w[\w.=-]*)*)/?`;
+
+/** `path` is what `STORE_PATH` matched after the bucket's own URL. */
+export function placeInBucket(bucketUrl: string, path: string): Pick<CloudLocation, 'url' | 'prefix'> {
+  return { url: bucketUrl + path, prefix: path && `${path.slice(1)}/` };
+}
+
+/** A store in a cloud's bucket. The cloud's SDK is loaded at the first call. */
 export class CloudStore implements BlobStore {
   readonly location: string;
   private readonly prefix: string;
   private bucket: Promise<Bucket> | undefined;
 
   constructor(
-    { url, prefix }: CloudLocation,
+    { url, prefix }: Pick<CloudLocation, 'url' | 'prefix'>,
     private readonly load: () => Promise<Bucket>,
   ) {
     this.location = url;

@@ -1,8 +1,12 @@
+import { UserError } from '../../domain/errors.js';
+import { unique } from '../../domain/lists.js';
+import type { PriceCache, PriceList } from '../../domain/price/price-list.js';
+import type { SavedLogFormat } from '../../infra/files/saved-log.js';
 import { combineRules } from '../../domain/cloud-rules.js';
 import type { Environment } from '../../ports/environment.js';
 import { matchesPattern } from '../../domain/text.js';
 import { childEnvironment, ENGINE_SETTINGS, type Variables } from '../../infra/process/environment.js';
-import type { CloudModule } from '../../ports/cloud.js';
+import type { CloudModule, Cloud, PriceRequest, SavedInventory } from '../../ports/cloud.js';
 import { aws } from './aws/index.js';
 import { azure } from './azure/index.js';
 import { common } from './common/index.js';
@@ -20,6 +24,9 @@ export const CLOUD_RULES = combineRules(CLOUDS.map(({ rules }) => rules));
 
 const CLOUD_VARIABLES = CLOUDS.flatMap(({ variables }) => variables ?? []);
 
+/** The patterns of the worker's variables that every plan inherits. */
+export const INHERITED_BY_PLANS = [...ENGINE_SETTINGS, ...CLOUDS.flatMap((cloud) => cloud.inheritedVariables ?? [])];
+
 export function hasOwnIdentity({ identity }: Environment): boolean {
   return CLOUDS.some(({ id }) => id in identity);
 }
@@ -33,7 +40,7 @@ export function signsIn(name: string): boolean {
   return patterns.some((pattern) => matchesPattern(pattern, name));
 }
 
-/** The variables of an environment's plan. One with an identity of its own gets none of the worker's, for any cloud. */
+/** The variables of a plan. An environment with an identity of its own gets none of the worker's credentials. */
 export function planVariables(environment: Environment, parent: NodeJS.ProcessEnv): Variables {
   const { passEnv, env } = environment;
   const isolated = hasOwnIdentity(environment) ? CLOUD_VARIABLES : [];
@@ -46,10 +53,50 @@ export function planVariables(environment: Environment, parent: NodeJS.ProcessEn
     ...isolated.map(({ fallbacksOff }) => fallbacksOff),
     ...CLOUD_VARIABLES.map((cloud) => cloud.of(environment, parent)),
   ];
-  return childEnvironment(Object.fromEntries(inherited), [...ENGINE_SETTINGS, ...passEnv], {
+  return childEnvironment(Object.fromEntries(inherited), [...INHERITED_BY_PLANS, ...passEnv], {
     CHECKPOINT_DISABLE: '1',
     ...Object.fromEntries(own.flatMap((variables) => Object.entries(variables))),
     ...env,
     TF_IN_AUTOMATION: '1',
   });
+}
+
+/** Gives every cloud that can be called, signed in as the environment's plan is. Opening a cloud calls nothing. */
+export type CloudOpener = (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Cloud[];
+
+/** Loads the clouds' SDKs, so only a command that calls a cloud should use it. */
+export async function loadClouds(): Promise<CloudOpener> {
+  const factories = await Promise.all(CLOUDS.flatMap((cloud) => cloud.load?.() ?? []));
+  return (environment, parentEnv) => {
+    const variables = planVariables(environment, parentEnv);
+    return factories.map((open) => open(environment, variables, hasOwnIdentity(environment)));
+  };
+}
+
+export function loadSavedLogFormats(): Promise<SavedLogFormat[]> {
+  return Promise.all(CLOUDS.flatMap((cloud) => cloud.loadSavedLog?.() ?? []));
+}
+
+/** Reads the file as the first cloud's whose format it has. If it has none, every cloud's objection is reported. */
+export async function readSavedInventory(path: string): Promise<SavedInventory> {
+  const objections: string[] = [];
+  for (const cloud of CLOUDS) {
+    try {
+      if (cloud.readSavedInventory) return await cloud.readSavedInventory(path);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      objections.push(error.message);
+    }
+  }
+  throw new UserError(unique(objections).join(' '));
+}
+
+const NO_CACHE: PriceCache = { read: () => Promise.resolve(undefined), write: () => Promise.resolve() };
+
+/** The price lists for a command that has no configuration and no store. */
+export async function loadPriceLists(request: Omit<PriceRequest, 'cache'>): Promise<PriceList[]> {
+  const lists = await Promise.all(
+    CLOUDS.flatMap((cloud) => cloud.loadPriceList?.({ ...request, cache: NO_CACHE }) ?? []),
+  );
+  return lists.filter((list) => list !== undefined);
 }

@@ -1,6 +1,5 @@
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
-import { fileOf } from '../../modules/clouds/local-presence.js';
 import type { SavedObjects } from '../../infra/store/object-lists.js';
 import { trackedIn, type NamedResource, type RefreshedState, type Tracked } from '../../domain/estate/tracked.js';
 import type { StatePoint } from '../../domain/fixes/state-point.js';
@@ -21,7 +20,7 @@ import { findingKey } from '../../domain/report.js';
 import { plural } from '../../domain/text.js';
 import type { MemberCheckContext } from './members/member-check.js';
 import { StoredPlans } from '../stored-plans.js';
-import { probedOf } from '../presence.js';
+import { probedOf, localFileOf } from '../presence.js';
 
 export interface ComparedObjects {
   losses: Loss[];
@@ -117,7 +116,7 @@ export class ObjectCheck {
       ),
     );
     return inState(plan).map((resource) => {
-      const file = fileOf(resource);
+      const file = localFileOf(resource);
       const found = file ? { file } : inClouds.get(findingKey(resource));
       const isSecret = Object.values<unknown>(found ?? {}).some((text) => redactor.text(String(text)) !== text);
       const object = refreshedObject(resource, index.shown(resource.address), this.context.keyedHash, CLOUD_RULES);

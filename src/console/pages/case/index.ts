@@ -1,7 +1,5 @@
-import { CLOUD_RULES } from '../../../modules/clouds/index.js';
 import { byline, deciderText } from '../../../domain/cases/deciders.js';
 import type { Finding } from '../../../domain/report.js';
-import { describeGoneFinding } from '../../../domain/triage/facts.js';
 import { NOTE_LABELS, type NoteEntry } from '../../../domain/triage/note.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import type { Page } from '../../../operator/paging.js';
@@ -92,7 +90,7 @@ export function casePage(
   view: CaseView,
   { findings, query, notice, typed }: Shown,
 ): string {
-  const { environment, id, error, inPlan, goneFindings, choices, digest, findingCount } = view;
+  const { environment, id, error, inPlan, goneDescriptions, choices, digest, findingCount } = view;
   const frame: Frame = {
     title: `${environment} ${id}`,
     section: 'Fleet',
@@ -104,7 +102,7 @@ export function casePage(
     ],
     digest: choices.offers.length ? digest : undefined,
   };
-  const since = shortList(goneFindings, MOST_GONE_FINDINGS, (departure) => describeGoneFinding(departure, CLOUD_RULES));
+  const since = shortList(goneDescriptions, MOST_GONE_FINDINGS, (text) => text);
   const isLost = findingCount > 0 && view.findings.length === 0;
   return layout(
     visit,

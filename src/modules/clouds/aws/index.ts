@@ -1,7 +1,10 @@
+import { placeInBucket, STORE_PATH } from '../../../infra/store/cloud-store.js';
 import { AWS_RULES } from './rules/index.js';
 import type { CloudModule } from '../../../ports/cloud.js';
 import { AWS_VARIABLES } from './identity/variables.js';
 import { awsIdentity, awsScope, awsSettings } from './settings.js';
+
+const STORE_URL = new RegExp(String.raw`^s3://([a-z\d][a-z\d.-]{1,61}[a-z\d])${STORE_PATH}(?:\?region=([a-z\d-]+))?$`);
 
 export const aws: CloudModule = {
   id: 'aws',
@@ -13,10 +16,30 @@ export const aws: CloudModule = {
     const role = awsSettings.read(environment).aws.roleArn ?? awsIdentity.read(environment.identity).aws?.roleArn;
     return role?.split(':')[4];
   },
+  inheritedVariables: ['AWS_*'],
   variables: AWS_VARIABLES,
   async load() {
     const [{ awsCloud }, { AwsClients }] = await Promise.all([import('./cloud.js'), import('./clients.js')]);
     return (environment, variables, isolated) =>
       awsCloud(new AwsClients(awsSettings.read(environment).aws, variables, isolated));
+  },
+  loadSavedLog: async () => (await import('./audit/saved-log.js')).SAVED_CLOUDTRAIL,
+  async loadPriceList({ types, variables, cache }) {
+    if (!types.some((type) => type.startsWith('aws_'))) return undefined;
+    const [{ AwsClients }, { AwsPriceList }] = await Promise.all([import('./clients.js'), import('./prices/list.js')]);
+    return new AwsPriceList(new AwsClients({ regions: [] }, variables), cache);
+  },
+  store: {
+    form: 's3://BUCKET/PREFIX',
+    parse(url) {
+      const [, bucket, path = '', region] = STORE_URL.exec(url) ?? [];
+      if (!bucket) return undefined;
+      return {
+        ...placeInBucket(`s3://${bucket}`, path),
+        bucket,
+        region,
+        openBucket: async () => (await import('./storage/store-bucket.js')).s3Bucket(bucket, region),
+      };
+    },
   },
 };

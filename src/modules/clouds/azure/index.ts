@@ -1,7 +1,12 @@
+import { placeInBucket, STORE_PATH } from '../../../infra/store/cloud-store.js';
 import { AZURE_RULES } from './rules/index.js';
 import type { CloudModule } from '../../../ports/cloud.js';
 import { AZURE_VARIABLES } from './identity/variables.js';
 import { azureIdentity, azurePrices, azureScope, azureSettings } from './settings.js';
+
+/** Only such a host is sent a token. An emulator has its account in the path. */
+const ACCOUNT = String.raw`[a-z\d]{3,24}\.(?:[a-z\d]+\.)?blob\.[a-z\d.-]+(?::\d+)?|127\.0\.0\.1:\d+/[a-z\d]{3,24}`;
+const STORE_URL = new RegExp(String.raw`^(https://(?:${ACCOUNT})/[a-z\d][a-z\d-]{2,62})${STORE_PATH}$`);
 
 export const azure: CloudModule = {
   id: 'azure',
@@ -19,9 +24,35 @@ export const azure: CloudModule = {
   },
   account: (environment) =>
     azureSettings.read(environment).azure.subscriptionId ?? environment.env.ARM_SUBSCRIPTION_ID?.toLowerCase(),
+  inheritedVariables: [
+    'ARM_*',
+    'AZURE_*',
+    'ACTIONS_ID_TOKEN_REQUEST_*',
+    'IDENTITY_ENDPOINT',
+    'IDENTITY_HEADER',
+    'MSI_*',
+  ],
   variables: AZURE_VARIABLES,
   async load() {
     const { azureCloud } = await import('./cloud.js');
     return (_environment, variables) => azureCloud(variables);
+  },
+  loadSavedLog: async () => (await import('./audit/saved-log.js')).SAVED_ACTIVITY_LOG,
+  readSavedInventory: async (path) => (await import('./inventory/inventory-file.js')).readInventoryFile(path),
+  async loadPriceList({ settings, variables, cache }) {
+    const { azureCloud } = await import('./cloud.js');
+    return azureCloud(variables).priceList(settings, cache);
+  },
+  store: {
+    form: 'https://ACCOUNT.blob.core.windows.net/CONTAINER/PREFIX',
+    parse(url) {
+      const [, containerUrl, path = ''] = STORE_URL.exec(url) ?? [];
+      if (!containerUrl) return undefined;
+      return {
+        ...placeInBucket(containerUrl, path),
+        containerUrl,
+        openBucket: async (env) => (await import('./storage/store-container.js')).blobContainer(containerUrl, env),
+      };
+    },
   },
 };

@@ -5,6 +5,7 @@ import { cloudTrailReading } from './reading.js';
 
 export const SAVED_CLOUDTRAIL: SavedLogFormat = {
   name: 'CloudTrail log',
+  exportCommand: 'aws cloudtrail lookup-events',
   covers: isAwsResource,
   recognises: (entry) => parseEvent(entry) !== undefined,
   read(entries) {

@@ -7,7 +7,6 @@ import {
 } from '@aws-sdk/client-s3';
 import { SECOND } from '../../../../domain/time.js';
 import type { Bucket } from '../../../../infra/store/cloud-store.js';
-import type { S3Location } from '../../../../infra/store/location.js';
 import { isDenied } from '../failures.js';
 
 const LOST_RACE = ['PreconditionFailed', 'ConditionalRequestConflict', 'NoSuchKey'];
@@ -17,7 +16,7 @@ const nameOf = (error: unknown): string => (error as Error).name;
 /**
  * The store signs in through the SDK's default chain, so it uses this process's identity and never an environment's.
  */
-export function s3Bucket({ bucket: Bucket, region }: S3Location): Bucket {
+export function s3Bucket(Bucket: string, region: string | undefined): Bucket {
   const client = new S3Client({
     region,
     followRegionRedirects: true,

@@ -21,6 +21,7 @@ function refusalIn(entry: Json): string | undefined {
 
 export const SAVED_ACTIVITY_LOG: SavedLogFormat = {
   name: 'Activity Log',
+  exportCommand: 'az monitor activity-log list',
   covers: isAzureResource,
   recognises: (entry) => parseRow(entry) !== undefined || refusalIn(entry) !== undefined,
   read(entries) {

@@ -1,11 +1,12 @@
+import type { SavedInventory } from '../../../../ports/cloud.js';
 import { UserError } from '../../../../domain/errors.js';
-import type { Inventory, Listing } from '../../../../domain/estate/contents.js';
+import type { Listing } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { decode, displayName, MEBIBYTE, readUserFile } from '../../../../infra/files/read.js';
 import { childrenOf } from './child-table.js';
 import { describeGaps, GROUP_NOTE, listedUnder } from './listing.js';
-import { armIdentityOf } from './names.js';
+import { armIdentityOf, nameAzureResources } from './names.js';
 import { ancestorsOf, groupNameOf, isGroup, isResourceId, isUnder, keyOf, parentsOf } from '../resource-id.js';
 
 const LARGEST_INVENTORY = 100 * MEBIBYTE;
@@ -27,7 +28,7 @@ function listingOf(resource: NamedResource, state: NamedResource[], listed: Json
 }
 
 /** The output of `az resource list`, or a page of the REST list. */
-export async function readInventoryFile(path: string): Promise<Inventory> {
+export async function readInventoryFile(path: string): Promise<SavedInventory> {
   const name = displayName(path);
   const text = decode(await readUserFile(path, LARGEST_INVENTORY));
   if (text.trim() === '') throw new UserError(`${name} is empty. ${HOW}`);
@@ -38,5 +39,9 @@ export async function readInventoryFile(path: string): Promise<Inventory> {
   if (!Array.isArray(listed)) throw new UserError(`${name} is not a list of Azure resources. ${HOW}`);
   const stray = listed.findIndex((entry) => !isResourceId(textOf(entry, 'id')) || field(entry, 'eventTimestamp'));
   if (stray >= 0) throw new UserError(`${name} is not a list of Azure resources: entry ${stray + 1} is none. ${HOW}`);
-  return { list: (resource, state) => Promise.resolve(listingOf(resource, state, listed)) };
+  return {
+    cloud: 'Azure',
+    nameResources: nameAzureResources,
+    list: (resource, state) => Promise.resolve(listingOf(resource, state, listed)),
+  };
 }

@@ -5,7 +5,6 @@ import { hasCode } from '../../../../domain/errors.js';
 import { SECOND } from '../../../../domain/time.js';
 import { childEnvironment } from '../../../../infra/process/environment.js';
 import type { Bucket } from '../../../../infra/store/cloud-store.js';
-import type { BlobLocation } from '../../../../infra/store/location.js';
 import { AzureClients } from '../clients.js';
 import { cloudOfStorageHost } from '../endpoints.js';
 import { statusOf } from '../failures.js';
@@ -25,7 +24,7 @@ function ownCredential(host: string, parentEnv: NodeJS.ProcessEnv): TokenCredent
 }
 
 /** The store signs in with this process's variables, and never with an environment's. */
-export function blobContainer({ containerUrl }: BlobLocation, parentEnv: NodeJS.ProcessEnv): Bucket {
+export function blobContainer(containerUrl: string, parentEnv: NodeJS.ProcessEnv): Bucket {
   const retryOptions = { maxTries: 5, retryDelayInMs: SECOND / 4, maxRetryDelayInMs: 2 * SECOND };
   const credential = ownCredential(new URL(containerUrl).hostname, parentEnv);
   const container = new ContainerClient(containerUrl, credential, { retryOptions });

@@ -34,6 +34,7 @@ export const OTHER_PROVIDERS: ProviderRules = {
   ],
 
   emptyTypes: [/^(?:terraform_data$|(?:null|random|time|tls|local)_)/],
+  fileTypes: [/^local_(?:sensitive_)?file$/],
   stateOnlyTypes: [/^(?:terraform_data|null_resource|(?:random|time|tls)_\w+)$/],
   revisionTypes: [/^(?:null_resource|time_\w+)$/],
   // A file's `id` is the hash of its content.

@@ -48,7 +48,7 @@ function otherSpots({ index, findings }: FixContext): Spot[] {
 
 function withRules(context: FixContext, text: string, name: string, terms: NoiseTerms): [string, notes: string[]] {
   const document: Document = parseDocument(text, { schema: 'failsafe', merge: true });
-  const rules = parseNoiseRules(text, name);
+  const rules = parseNoiseRules(text, CLOUD_RULES, name);
   const list = listOfRules(document);
   const others = otherSpots(context);
   const reachesOthers = (reach: Reach): boolean => others.some((spot) => covers(reach, spot, spot.path));
@@ -69,7 +69,7 @@ function withRules(context: FixContext, text: string, name: string, terms: Noise
   const indent = /^( *)- /m.exec(text)?.[1]?.length;
   const written = document.toString({ lineWidth: 0, indentSeq: indent !== 0, indent: Math.max(2, indent ?? 0) });
   // One bad rule would make every later check unknown.
-  parseNoiseRules(written, name);
+  parseNoiseRules(written, CLOUD_RULES, name);
   return [written, notes];
 }
 
