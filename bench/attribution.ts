@@ -14,7 +14,7 @@ import { readPlan } from '../src/modules/engines/terraform/plan/read-plan.js';
 import { attribute } from '../src/domain/attribution/attribute.js';
 import { NO_KNOWN_PRINCIPALS } from '../src/domain/attribution/audit-log.js';
 import { analyse } from '../src/domain/plan/analyse.js';
-import type { Finding } from '../src/domain/report.js';
+import type { Finding } from '../src/domain/findings/finding.js';
 import { HOUR, instant, SECOND } from '../src/domain/time.js';
 
 const DRIFTED = 200;

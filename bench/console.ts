@@ -18,7 +18,7 @@ import { loadConfig } from '../src/config/load.js';
 import type { Config } from '../src/config/schema.js';
 import { ConsoleServer } from '../src/console/server.js';
 import { median } from '../src/domain/history/trends.js';
-import type { Finding } from '../src/domain/report.js';
+import type { Finding } from '../src/domain/findings/finding.js';
 import { HOUR, instant, MINUTE, SECOND } from '../src/domain/time.js';
 import { inspect } from '../src/operator/inspect.js';
 import { Operator } from '../src/operator/operator.js';

@@ -6,7 +6,7 @@ import { createMachine } from '../sandbox/machine.js';
 import { stopEverything } from '../sandbox/processes.js';
 import { installTools } from '../sandbox/tools.js';
 import { unique } from '../src/domain/lists.js';
-import type { Report } from '../src/domain/report.js';
+import type { Report } from '../src/domain/findings/report.js';
 import { SECOND } from '../src/domain/time.js';
 import { ACCESS } from './hand-edits/access.js';
 import type { HandEdit, Root } from './hand-edits/edit.js';

@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packageFile } from '../src/infra/files/package-files.js';
-import type { Report } from '../src/domain/report.js';
+import type { Report } from '../src/domain/findings/report.js';
 import { largeLog, largePlan } from './inspect/large-plan.js';
 
 const CLI = packageFile('dist/cli/main.js');

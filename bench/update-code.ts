@@ -10,7 +10,7 @@ import { draftUpdate } from '../src/modules/engines/terraform/fixes/update-code/
 import { firstRefusal } from '../src/domain/cases/checks.js';
 import type { Draft } from '../src/domain/fixes/draft.js';
 import { proofChecks } from '../src/domain/fixes/proof.js';
-import type { Finding } from '../src/domain/report.js';
+import type { Finding } from '../src/domain/findings/finding.js';
 import { draftText, recordingOf } from './update-code/recording.js';
 import { roundsOf, type Scenario } from './update-code/scenario.js';
 import { SCENARIOS } from './update-code/scenarios.js';

@@ -8,12 +8,13 @@ import type { MessageName } from '../src/domain/cases/messages.js';
 import { applyCheck, type TriageResult } from '../src/domain/cases/observe.js';
 import { initialState, type EnvironmentState } from '../src/domain/cases/state.js';
 import { recordOf } from '../src/domain/history/check-record.js';
-import { emptyReport, findingKey, type CheckReport, type Finding, type Report } from '../src/domain/report.js';
+import { emptyReport, type CheckReport, type Report } from '../src/domain/findings/report.js';
+import { findingKey, type Finding } from '../src/domain/findings/finding.js';
 import { DAY, later, SECOND, type Instant } from '../src/domain/time.js';
-import { departureOf, factsOf } from '../src/domain/triage/facts.js';
+import { departureOf, factsOf } from '../src/domain/triage/case-facts.js';
 import { group } from '../src/domain/triage/grouping.js';
-import type { TriageSnapshot } from '../src/domain/triage/ledger.js';
-import { departuresOf, hasNewMarks, membersOf } from '../src/domain/triage/members.js';
+import type { TriageSnapshot } from '../src/domain/triage/snapshot.js';
+import { departuresOf, hasNewMarks, membersOf } from '../src/domain/triage/case-findings.js';
 
 const PLAN_TIME = 40 * SECOND;
 

@@ -2,7 +2,7 @@ import type { EC2Client } from '@aws-sdk/client-ec2';
 import type { IAMClient } from '@aws-sdk/client-iam';
 import type { S3Client } from '@aws-sdk/client-s3';
 import type { SQSClient } from '@aws-sdk/client-sqs';
-import type { Cause } from '../../src/domain/report.js';
+import type { Cause } from '../../src/domain/findings/finding.js';
 
 export type Person = 'oncall' | 'colleague';
 

@@ -1,5 +1,5 @@
 import { unique } from '../../src/domain/lists.js';
-import { findingKey, type Finding } from '../../src/domain/report.js';
+import { findingKey, type Finding } from '../../src/domain/findings/finding.js';
 import type { Expected, HandEdit } from './edit.js';
 
 export interface EditScore {

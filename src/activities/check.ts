@@ -1,4 +1,4 @@
-import type { CheckError } from '../domain/report.js';
+import type { CheckError } from '../domain/findings/report.js';
 import { recordLostCheck, runCheck } from '../services/check/run-check.js';
 import type { Dependencies } from '../services/dependencies.js';
 import type { CheckOrder, CheckResult, FinishedCheck } from '../services/requests.js';

@@ -1,4 +1,4 @@
-import type { CheckError, ErrorKind } from './report.js';
+import type { CheckError, ErrorKind } from './findings/report.js';
 
 /** An error that the user can fix. Its message is shown as it is, with no stack trace. */
 export class UserError extends Error {

@@ -3,7 +3,7 @@ import { checkOf, type ReconcileCheck } from './cases/checks.js';
 import { ignoredChangesCheck, refusedIgnores, type IgnoredChange } from './fixes/ignored-changes.js';
 import { addedSpend } from './fixes/spend.js';
 import { unique } from './lists.js';
-import { findingKey, type Finding } from './report.js';
+import { findingKey, type Finding } from './findings/finding.js';
 import { listSome } from './text.js';
 import type { Instant } from './time.js';
 import { kindOf } from './triage/grouping.js';

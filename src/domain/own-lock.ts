@@ -1,4 +1,4 @@
-import type { LockHolder } from './report.js';
+import type { LockHolder } from './findings/report.js';
 import { later, MINUTE, type Instant } from './time.js';
 
 /** An engine timestamps its lock when it first asks for it, which is soon after it starts. */

@@ -5,7 +5,7 @@ import { UserError } from '../domain/errors.js';
 import { GUARD_PATHS, guardChecks, spendCheck, type GuardCheck } from '../domain/guard.js';
 import { NO_KNOWN_PRINCIPALS } from '../domain/attribution/audit-log.js';
 import type { OpenedPlan } from '../domain/plan/analyse.js';
-import { findingKey, type Finding } from '../domain/report.js';
+import { findingKey, type Finding } from '../domain/findings/finding.js';
 import { listSome } from '../domain/text.js';
 import { inspectPlan, readInspected } from './inspect.js';
 

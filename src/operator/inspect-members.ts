@@ -4,9 +4,11 @@ import { effectsOf, isGrave, type Candidate } from '../domain/members/candidate.
 import { automationIn, excuseFor } from '../domain/members/excuses.js';
 import { Review } from '../domain/members/review.js';
 import type { Analysis } from '../domain/plan/analyse.js';
-import type { KeyedHash } from '../domain/plan/findings.js';
-import { withoutInstanceKeys, type Plan } from '../domain/plan/plan.js';
-import { findingKey, type Finding, type Report } from '../domain/report.js';
+import type { KeyedHash } from '../domain/secrets/redactor.js';
+import { withoutInstanceKeys } from '../domain/plan/addresses.js';
+import type { Plan } from '../domain/plan/plan.js';
+import { findingKey, type Finding } from '../domain/findings/finding.js';
+import type { Report } from '../domain/findings/report.js';
 
 /** Names the callers of a report's findings. `inClear` gives a finding with nothing hidden. */
 export type NameCallers = (report: Report, inClear: (finding: Finding) => Finding) => Promise<Report>;

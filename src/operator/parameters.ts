@@ -4,7 +4,7 @@ import type { Values } from '../domain/cases/overrides.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { messageOf, UserError } from '../domain/errors.js';
 import { typedOverride } from '../domain/parameters/typing.js';
-import type { Parameter } from '../domain/report.js';
+import type { Parameter } from '../domain/findings/report.js';
 import type { Operator } from './operator.js';
 
 /** As the last check with a verdict typed them. */

@@ -10,7 +10,7 @@ import { unique } from '../domain/lists.js';
 import { BLANK_RECORD, channelStatus, type ChannelStatus } from '../domain/notify/channel.js';
 import { weightOf } from '../domain/risk/risk.js';
 import { instant, type Instant } from '../domain/time.js';
-import { findingsOf } from '../domain/triage/ledger.js';
+import { findingsOf } from '../domain/triage/snapshot.js';
 import type { Feed } from '../domain/watch/feed.js';
 import { snapshotReader } from '../services/cases.js';
 import { notifyIdOf } from '../workflows/contracts.js';

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { messageOf } from '../domain/errors.js';
-import type { Verdict } from '../domain/report.js';
+import type { Verdict } from '../domain/findings/report.js';
 import { requestCheck, waitForCheck } from './check.js';
 import type { Operator } from './operator.js';
 

@@ -3,7 +3,7 @@ import type { Config } from '../config/schema.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { caseStatus } from '../domain/cases/status.js';
 import { NotFound } from '../domain/errors.js';
-import type { Report } from '../domain/report.js';
+import type { Report } from '../domain/findings/report.js';
 import { instant, MINUTE } from '../domain/time.js';
 import { findCase } from '../services/cases.js';
 import { buildCaseView, type CaseView } from './case-view.js';

@@ -8,7 +8,7 @@ import type { StateLocation } from '../domain/fixes/state-point.js';
 import type { Json } from '../domain/json.js';
 import type { MemberLister } from '../domain/members/member.js';
 import type { PriceCache, PriceList } from '../domain/price/price-list.js';
-import type { PlanIdentity } from '../domain/report.js';
+import type { PlanIdentity } from '../domain/findings/report.js';
 import type { LogFeeds } from '../domain/watch/feed.js';
 import type { PreparedRoot, SignInSettings } from './engine.js';
 import type { CloudVariables, Variables } from '../infra/process/environment.js';

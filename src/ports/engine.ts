@@ -8,9 +8,10 @@ import type { RollbackContext, RollbackStep } from '../domain/fixes/rollback.js'
 import type { Json } from '../domain/json.js';
 import type { Declarations } from '../domain/parameters/typing.js';
 import type { AnalyseOptions, Analysis, OpenedPlan } from '../domain/plan/analyse.js';
-import type { FindingOutcomes, LaterPlan } from '../domain/plan/fate.js';
-import type { KeyedHash } from '../domain/plan/findings.js';
-import type { Finding, Override, Parameter, Report } from '../domain/report.js';
+import type { FindingOutcomes, LaterPlan } from '../domain/proof/outcomes.js';
+import type { KeyedHash } from '../domain/secrets/redactor.js';
+import type { Finding } from '../domain/findings/finding.js';
+import type { Override, Parameter, Report } from '../domain/findings/report.js';
 import type { Instant } from '../domain/time.js';
 import type { Cloud } from './cloud.js';
 import type { History } from '../infra/git/history.js';

@@ -3,7 +3,7 @@ import type { CheckFailure } from '../domain/errors.js';
 import type { Tracked } from '../domain/estate/tracked.js';
 import type { FileEdits, ImportTarget } from '../domain/fixes/draft.js';
 import type { AnalyseOptions, Analysis } from '../domain/plan/analyse.js';
-import type { Finding } from '../domain/report.js';
+import type { Finding } from '../domain/findings/finding.js';
 import type { Redactor } from '../domain/secrets/redactor.js';
 import type { EngineSession, PlanOptions, PreparedRoot, RootLayout } from './engine.js';
 import type { History } from '../infra/git/history.js';

@@ -5,13 +5,14 @@ import {
   type Cause,
   type ElementChange,
   type Finding,
-} from '../domain/report.js';
+} from '../domain/findings/finding.js';
 import { LINE_BREAK, listSome } from '../domain/text.js';
 import { placeText } from '../domain/advice/stateless.js';
 import { costLines } from './cost.js';
 import { clock, truncated, indent, type Paint, type Tone } from './style.js';
 import { contextLines } from './surroundings.js';
 import { formatPair, formatValue } from './values.js';
+import type { AdvisedFinding } from '../domain/triage/recommend.js';
 
 const MOST_ELEMENTS = 30;
 
@@ -122,7 +123,7 @@ function attributionLines({ attribution }: Finding, paint: Paint, withEvidence: 
   ];
 }
 
-function recommendationLines({ recommended }: Finding): string[] {
+function recommendationLines({ recommended }: Partial<AdvisedFinding>): string[] {
   if (!recommended) return [];
   return [
     recommended.path

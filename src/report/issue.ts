@@ -1,7 +1,8 @@
 import { byline, deciderText } from '../domain/cases/deciders.js';
 import type { CaseEvidence } from '../domain/cases/evidence.js';
 import type { CaseStatus, EnvironmentStatus } from '../domain/cases/status.js';
-import type { CheckError, Finding, Report, Suppression } from '../domain/report.js';
+import type { CheckError, Report, Suppression } from '../domain/findings/report.js';
+import type { Finding } from '../domain/findings/finding.js';
 import { gravestFirst } from '../domain/risk/risk.js';
 import { cutText, plural } from '../domain/text.js';
 import { noteSentences } from '../domain/triage/note.js';

@@ -1,5 +1,5 @@
 import type { PreviewReport } from '../domain/preview/preview.js';
-import type { Suppression } from '../domain/report.js';
+import type { Suppression } from '../domain/findings/report.js';
 import { plural } from '../domain/text.js';
 import { overrideText, settingText } from '../domain/parameters/overrides.js';
 import { totalCostLines } from './cost.js';

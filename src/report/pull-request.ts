@@ -6,7 +6,7 @@ import type { Obstacle } from '../domain/fixes/draft.js';
 import { isRefusal } from '../domain/fixes/elsewhere.js';
 import type { Fix, FixOutcome } from '../domain/fixes/fix.js';
 import { groupBy } from '../domain/lists.js';
-import { findingKey, type Finding } from '../domain/report.js';
+import { findingKey, type Finding } from '../domain/findings/finding.js';
 import { plural, shellQuote } from '../domain/text.js';
 import { noteSentences } from '../domain/triage/note.js';
 import { totalCostLines } from './cost.js';

@@ -1,5 +1,5 @@
 import { groupBy } from '../domain/lists.js';
-import type { CheckError, Coverage, Report, Verdict } from '../domain/report.js';
+import type { CheckError, Coverage, Report, Verdict } from '../domain/findings/report.js';
 import { listSome, plural } from '../domain/text.js';
 import { totalCostLines } from './cost.js';
 import { findingsLines } from './finding.js';

@@ -1,5 +1,5 @@
 import type { Claimant, Contents, Origin, Ownership, Untracked } from '../domain/estate/facts.js';
-import type { Finding } from '../domain/report.js';
+import type { Finding } from '../domain/findings/finding.js';
 import { listSome, plural } from '../domain/text.js';
 import { clock, truncated, indent, type Paint } from './style.js';
 

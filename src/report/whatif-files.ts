@@ -1,5 +1,6 @@
 import { groupBy, unique } from '../domain/lists.js';
-import type { Finding, Report, Suppression } from '../domain/report.js';
+import type { Finding } from '../domain/findings/finding.js';
+import type { Report, Suppression } from '../domain/findings/report.js';
 import { plural, printableText } from '../domain/text.js';
 import { overrideText, settingText } from '../domain/parameters/overrides.js';
 import { bullets, codeBlock, headed, shortBlock, shortText } from './markdown.js';

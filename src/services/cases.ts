@@ -2,7 +2,7 @@ import type { Case } from '../domain/cases/case.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { NotFound } from '../domain/errors.js';
 import { listSome } from '../domain/text.js';
-import type { SnapshotCase, TriageSnapshot } from '../domain/triage/ledger.js';
+import type { SnapshotCase, TriageSnapshot } from '../domain/triage/snapshot.js';
 import type { Store } from '../infra/store/store.js';
 
 const MOST_IDS_LISTED = 10;

@@ -1,7 +1,7 @@
 import type { Client } from '@temporalio/client';
 import type { Config } from '../config/schema.js';
 import type { Environment } from '../ports/environment.js';
-import type { Report } from '../domain/report.js';
+import type { Report } from '../domain/findings/report.js';
 import type { CheckFile } from '../infra/store/layout.js';
 import type { Store } from '../infra/store/store.js';
 import type { Cloud } from '../ports/cloud.js';

@@ -5,7 +5,7 @@ import type { Fixable } from '../domain/cases/fixing.js';
 import type { ManagedElsewhere, CheckSummary } from '../domain/cases/state.js';
 import type { FixSummary } from '../domain/fixes/fix.js';
 import type { Effect } from '../domain/fixes/proof.js';
-import type { Override } from '../domain/report.js';
+import type { Override } from '../domain/findings/report.js';
 import type { Instant } from '../domain/time.js';
 import type { PendingReach } from './fix/elsewhere.js';
 

@@ -2,7 +2,7 @@ import { engineNamed } from '../modules/engines/index.js';
 import type { Config } from '../config/schema.js';
 import type { Environment } from '../ports/environment.js';
 import { CheckFailure } from '../domain/errors.js';
-import type { Override, Report } from '../domain/report.js';
+import type { Override, Report } from '../domain/findings/report.js';
 import { instant, type Instant } from '../domain/time.js';
 import { dueTime, EVERY_DAY } from '../domain/triage/owners.js';
 

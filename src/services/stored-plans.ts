@@ -1,7 +1,7 @@
 import type { StoredPlan } from '../ports/engine.js';
 import type { Store } from '../infra/store/store.js';
 import { UserError } from '../domain/errors.js';
-import type { KeyedHash } from '../domain/plan/findings.js';
+import type { KeyedHash } from '../domain/secrets/redactor.js';
 import { loadEngine } from '../modules/engines/index.js';
 
 /** One environment's raw plans, each read at most once. */

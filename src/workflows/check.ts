@@ -8,7 +8,7 @@ import { applyCheck, applyTriage, type TriageResult } from '../domain/cases/obse
 import { takeOverrides } from '../domain/cases/overrides.js';
 import { effectOf } from '../domain/cases/paths.js';
 import type { CheckRequest, EnvironmentState } from '../domain/cases/state.js';
-import type { CheckError } from '../domain/report.js';
+import type { CheckError } from '../domain/findings/report.js';
 import { listSome } from '../domain/text.js';
 import type { Instant } from '../domain/time.js';
 import { upgradeFinishedCheck, upgradeTriageResult } from '../domain/upgrades.js';

@@ -5,7 +5,7 @@ import { Repository } from '../../sandbox/repository.js';
 import { Checkout } from '../../src/infra/git/checkout.js';
 import { loadEngine, openSession } from '../../src/modules/engines/index.js';
 import { parseConfig } from '../../src/config/load.js';
-import { isComputedOnly } from '../../src/domain/plan/schema.js';
+import { isComputedOnly } from '../../src/domain/plan/plan.js';
 import { journey } from '../support/journey.js';
 import { file, localProvider } from '../support/roots.js';
 

@@ -8,7 +8,7 @@ import { draftAdopt } from '../../src/modules/engines/terraform/fixes/adopt/inde
 import { draftDisown } from '../../src/modules/engines/terraform/fixes/disown/index.js';
 import { draftNoise } from '../../src/modules/engines/terraform/fixes/noise.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
-import { FindingOutcomes } from '../../src/domain/plan/fate.js';
+import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
 import { execute } from '../support/cli.js';
 import { fixContext } from '../support/fixing.js';
 import { withOriginsFound } from '../support/orphans.js';

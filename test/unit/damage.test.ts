@@ -1,7 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { StoredPlans } from '../../src/services/stored-plans.js';
-import { Unmanaged } from '../../src/services/check/unmanaged.js';
+import { Unmanaged } from '../../src/services/check/enrich/unmanaged.js';
 import { StoreFailure } from '../../src/ports/store.js';
 import { Documents } from '../../src/infra/store/documents.js';
 import { kindOf, KINDS } from '../../src/infra/store/kinds.js';
@@ -9,7 +9,7 @@ import { openBlobs, openStore } from '../../src/config/store.js';
 import { rootListKey } from '../../src/infra/store/root-lists.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { recordOf } from '../../src/domain/history/check-record.js';
-import { emptyReport } from '../../src/domain/report.js';
+import { emptyReport } from '../../src/domain/findings/report.js';
 import { newFeed } from '../../src/domain/watch/feed.js';
 import { History } from '../../src/operator/history.js';
 import { CURRENT, RELEASED, SAMPLE_KEYS, sampleFiles } from '../recording/recordings.js';

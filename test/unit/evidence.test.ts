@@ -1,8 +1,8 @@
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { trackedIn } from '../../src/domain/estate/tracked.js';
-import { FindingOutcomes } from '../../src/domain/plan/fate.js';
+import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
 import { destructionsIn, outcomesOf } from '../../src/domain/proof/destruction.js';
-import { hides, ignoringIn } from '../../src/domain/proof/ignoring.js';
+import { hides, ignoringIn } from '../../src/domain/proof/approved-values.js';
 import { hasGeneratedId } from '../../src/domain/proof/object-ids.js';
 import {
   isSameState,

@@ -3,7 +3,7 @@ import { GitHubServer } from '../../sandbox/github/server.js';
 import { HookServer } from '../../sandbox/hooks/server.js';
 import { BLANK_RECORD } from '../../src/domain/notify/channel.js';
 import { buildNotice } from '../../src/domain/notify/notice.js';
-import { emptyReport } from '../../src/domain/report.js';
+import { emptyReport } from '../../src/domain/findings/report.js';
 import { scratchFolder } from '../support/cli.js';
 import { configWith, hurriedIssueNotifier, postOffice, running } from '../support/notifying.js';
 import { edited, findingOf } from '../support/plans.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { openStore } from '../../src/config/store.js';
 import { DATA_CONVERTER } from '../../src/infra/temporal/codec.js';
-import { destroysIn } from '../../src/domain/triage/facts.js';
+import { destroysIn } from '../../src/domain/triage/case-facts.js';
 import { group } from '../../src/domain/triage/grouping.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { azureRetailPrices } from '../../sandbox/prices/azure.js';
 import { PriceServer } from '../../sandbox/prices/server.js';
-import { withCosts } from '../../src/services/triage/pricing.js';
+import { withCosts } from '../../src/services/check/enrich/pricing.js';
 import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
 import { AwsPriceList } from '../../src/modules/clouds/aws/prices/list.js';
 import { AzurePriceList } from '../../src/modules/clouds/azure/prices/list.js';

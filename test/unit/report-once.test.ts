@@ -1,7 +1,7 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { recordOf } from '../../src/domain/history/check-record.js';
-import { emptyReport } from '../../src/domain/report.js';
+import { emptyReport } from '../../src/domain/findings/report.js';
 import { openStore } from '../../src/config/store.js';
 import { recordLostCheck } from '../../src/services/check/run-check.js';
 import { lookAgain, triage } from '../../src/services/triage/triage.js';

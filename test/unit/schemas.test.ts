@@ -6,8 +6,8 @@ import { pruneCaches } from '../../src/infra/files/caches.js';
 import { objectsAt } from '../../src/infra/files/json-members.js';
 import { readResourceSchema } from '../../src/modules/engines/terraform/plan/read-schema.js';
 import { parseConfig } from '../../src/config/load.js';
-import { FindingOutcomes } from '../../src/domain/plan/fate.js';
-import { isComputedOnly } from '../../src/domain/plan/schema.js';
+import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
+import { isComputedOnly } from '../../src/domain/plan/plan.js';
 import { scratchFolder } from '../support/cli.js';
 import { analysisOf, edited, elementsOf, entry, findingOf, opened, planOf, reportOf } from '../support/plans.js';
 

@@ -1,5 +1,5 @@
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { FindingOutcomes } from '../../src/domain/plan/fate.js';
+import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
 import { withAdvice } from '../../src/domain/triage/recommend.js';
 import { inspectFault } from '../support/faults.js';
 import { edited, elementsOf, entry, findingOf, opened, planOf, policy, reportOf, rule } from '../support/plans.js';

@@ -1,8 +1,8 @@
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { FindingOutcomes } from '../../src/domain/plan/fate.js';
+import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
 import { matchesPattern } from '../../src/domain/text.js';
-import { factsOf } from '../../src/domain/triage/facts.js';
-import { membersOf } from '../../src/domain/triage/members.js';
+import { factsOf } from '../../src/domain/triage/case-facts.js';
+import { membersOf } from '../../src/domain/triage/case-findings.js';
 import { group } from '../../src/domain/triage/grouping.js';
 import { withKnownCauses } from '../../src/domain/triage/known-causes.js';
 import { dueTime, EVERY_DAY } from '../../src/domain/triage/owners.js';

@@ -11,7 +11,7 @@ import {
   type Analysis,
   type PlanComparison,
 } from '../../../src/domain/plan/analyse.js';
-import type { ResourceSchemas, ValueSchema } from '../../../src/domain/plan/schema.js';
+import type { ResourceSchemas, ValueSchema } from '../../../src/domain/plan/plan.js';
 import { ignoreEntryOf, JUSTIFICATION } from '../world/hcl.js';
 import { isPending, planOf, type Change } from '../world/plan.js';
 import { computedOf, isAcme, TYPES, type TypeName } from '../world/types.js';

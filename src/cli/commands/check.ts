@@ -1,6 +1,6 @@
 import { appendFile } from 'node:fs/promises';
 import { UserError } from '../../domain/errors.js';
-import { EXIT_CODES } from '../../domain/report.js';
+import { EXIT_CODES } from '../../domain/findings/report.js';
 import { plural } from '../../domain/text.js';
 import { requestCheck, waitForCheck } from '../../operator/check.js';
 import { Operator } from '../../operator/operator.js';

@@ -45,7 +45,7 @@ interface GuardOptions
 /** The SDKs are loaded only when prices are asked for. */
 async function pricing(azurePricesUrl: string | undefined): Promise<GuardRequest['price']> {
   const [{ withCosts }, { ConfigFile }] = await Promise.all([
-    import('../../services/triage/pricing.js'),
+    import('../../services/check/enrich/pricing.js'),
     import('../../config/schema.js'),
   ]);
   const { data: settings } = ConfigFile.shape.prices.safeParse({ azureUrl: azurePricesUrl });

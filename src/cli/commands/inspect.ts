@@ -1,6 +1,6 @@
 import { NO_KNOWN_PRINCIPALS, type KnownPrincipals } from '../../domain/attribution/audit-log.js';
 import { UserError } from '../../domain/errors.js';
-import { EXIT_CODES, unknownReport } from '../../domain/report.js';
+import { EXIT_CODES, unknownReport } from '../../domain/findings/report.js';
 import { inspect } from '../../operator/inspect.js';
 import { reportLines } from '../../report/report.js';
 import { print, printError, type CommonOptions } from '../output.js';

@@ -8,7 +8,7 @@ import { loadExpanded } from '../../services/roots.js';
 import { openStore } from '../../config/store.js';
 import { loadConfig, resolveName } from '../../config/load.js';
 import { UserError } from '../../domain/errors.js';
-import { EXIT_CODES } from '../../domain/report.js';
+import { EXIT_CODES } from '../../domain/findings/report.js';
 import { requireParameters } from '../../operator/parameters.js';
 import { describePreview } from '../../report/preview-comment.js';
 import { previewLines } from '../../report/preview.js';

@@ -1,4 +1,5 @@
-import type { Finding, Report } from '../../domain/report.js';
+import type { Finding } from '../../domain/findings/finding.js';
+import type { Report } from '../../domain/findings/report.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
 import type { Page } from '../../operator/paging.js';
 import { checkUrl, environmentUrl } from '../../domain/console-paths.js';

@@ -7,7 +7,7 @@ import {
   type Caller,
   type ElementChange,
   type Finding,
-} from '../../domain/report.js';
+} from '../../domain/findings/finding.js';
 import { cutText, listSome } from '../../domain/text.js';
 import { placeText } from '../../domain/advice/stateless.js';
 import type { Page } from '../../operator/paging.js';

@@ -1,4 +1,4 @@
-import type { Finding } from '../../domain/report.js';
+import type { Finding } from '../../domain/findings/finding.js';
 import type { FindingChange } from '../../operator/changes.js';
 import { callout, shortList, tag } from './basics.js';
 import { comparison } from './finding.js';

@@ -1,5 +1,5 @@
 import { deciderText } from '../../domain/cases/deciders.js';
-import type { CheckError, Report } from '../../domain/report.js';
+import type { CheckError, Report } from '../../domain/findings/report.js';
 import { claimantsText } from '../../report/surroundings.js';
 import { formatValue, describeRefreshOnly } from '../../report/values.js';
 import { likelyNoiseText } from '../../report/whatif.js';

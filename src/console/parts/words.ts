@@ -1,6 +1,7 @@
 import type { NoteRequired } from '../../domain/cases/case.js';
 import type { Phase } from '../../domain/cases/status.js';
-import type { Cause, Verdict } from '../../domain/report.js';
+import type { Cause } from '../../domain/findings/finding.js';
+import type { Verdict } from '../../domain/findings/report.js';
 import { DAY, HOUR, MINUTE, SECOND } from '../../domain/time.js';
 import type { Standing } from '../../operator/fleet/row.js';
 

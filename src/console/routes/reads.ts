@@ -1,7 +1,8 @@
 import type { Context } from 'hono';
 import { z } from 'zod';
 import { NotFound } from '../../domain/errors.js';
-import { findingKey, type Finding, type Report } from '../../domain/report.js';
+import { findingKey, type Finding } from '../../domain/findings/finding.js';
+import type { Report } from '../../domain/findings/report.js';
 import type { CaseView } from '../../operator/case-view.js';
 import type { EnvironmentView } from '../../operator/fleet/fleet.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';

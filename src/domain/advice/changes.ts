@@ -3,7 +3,7 @@ import { controlsAccess } from '../risk/labels.js';
 import { field, isObject, keysOf } from '../json.js';
 import { isProtected } from '../noise/rules.js';
 import { isEmpty } from '../plan/meaning.js';
-import { mayBeLiveChange, type ElementChange, type Finding } from '../report.js';
+import { mayBeLiveChange, type ElementChange, type Finding } from '../findings/finding.js';
 import { isSecretName } from '../secrets/names.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import { isAtAny, numberIn, type KnownChange } from './known-changes.js';

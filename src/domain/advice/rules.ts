@@ -1,6 +1,6 @@
 import { unique } from '../lists.js';
 import { unmutable } from '../noise/unmutable.js';
-import type { Cause, Finding } from '../report.js';
+import type { Cause, Finding } from '../findings/finding.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import { listSome } from '../text.js';
 import type { Recommendation } from '../triage/recommend.js';

@@ -2,7 +2,7 @@ import type { CloudRules } from '../cloud-rules.js';
 import type { Risk } from '../risk/effect.js';
 import type { CaseKind } from '../cases/case.js';
 import { unique } from '../lists.js';
-import type { CallerKind, Finding } from '../report.js';
+import type { CallerKind, Finding } from '../findings/finding.js';
 import { risksOf } from '../risk/risk.js';
 import { changesIn, type Change } from './changes.js';
 

@@ -3,7 +3,7 @@ import { isObject, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
 import { exactText } from '../plan/meaning.js';
 import { SAME_MEANING } from '../plan/compare.js';
-import type { ElementChange, Finding } from '../report.js';
+import type { ElementChange, Finding } from '../findings/finding.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import type { CaselessNames } from './known-changes.js';
 

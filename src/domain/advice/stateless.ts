@@ -1,5 +1,5 @@
 import { unique } from '../lists.js';
-import type { CodePlace, Finding } from '../report.js';
+import type { CodePlace, Finding } from '../findings/finding.js';
 import { isSecretName } from '../secrets/names.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import { listSome } from '../text.js';

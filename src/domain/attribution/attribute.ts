@@ -1,6 +1,6 @@
 import { isObject, leavesOf, mapFields, type Json, type JsonObject } from '../json.js';
 import { byText, groupBy, unique } from '../lists.js';
-import { isLeaving, type Attribution, type Caller, type Finding } from '../report.js';
+import { isLeaving, type Attribution, type Caller, type Finding } from '../findings/finding.js';
 import { exactText } from '../plan/meaning.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import type { Redactor } from '../secrets/redactor.js';

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../json.js';
-import type { Caller, CallerKind, Finding } from '../report.js';
+import type { Caller, CallerKind, Finding } from '../findings/finding.js';
 import type { Instant } from '../time.js';
 import { matchesPattern } from '../text.js';
 

@@ -1,9 +1,10 @@
-import { describeGoneFinding } from '../triage/facts.js';
+import { describeGoneFinding } from '../triage/case-facts.js';
 import type { CloudRules } from '../cloud-rules.js';
 import { totalCost, type CostTotal } from '../price/total.js';
-import type { Finding } from '../report.js';
+import type { Finding } from '../findings/finding.js';
 import { byRisk } from '../risk/risk.js';
-import { findingsOf, type GoneFinding, type SnapshotCase } from '../triage/ledger.js';
+import { findingsOf, type SnapshotCase } from '../triage/snapshot.js';
+import type { GoneFinding } from '../proof/destruction.js';
 import { triageNote, type TriageNote } from '../triage/note.js';
 import { recommend, type Recommendation } from '../triage/recommend.js';
 import type { Case } from './case.js';

@@ -1,5 +1,5 @@
 // What it means for a case when its findings disappear from the plan.
-import type { FindingOutcome } from '../plan/fate.js';
+import type { FindingOutcome } from '../findings/outcome.js';
 import type { Destruction } from '../proof/destruction.js';
 import type { Instant } from '../time.js';
 import { isOpen, type Approval, type Case, type CaseEnding, type NoteRequired } from './case.js';

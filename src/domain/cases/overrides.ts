@@ -1,4 +1,4 @@
-import type { Override } from '../report.js';
+import type { Override } from '../findings/report.js';
 import { isSecretName } from '../secrets/names.js';
 import { DAY, earliest, instant, later, type Instant } from '../time.js';
 import { settingText } from '../parameters/overrides.js';

@@ -1,5 +1,5 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
-import type { Finding } from '../report.js';
+import type { Finding } from '../findings/finding.js';
 import type { Redactor } from '../secrets/redactor.js';
 import type { Contents, Untracked } from './facts.js';
 import type { NamedResource } from './tracked.js';

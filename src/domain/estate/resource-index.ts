@@ -1,6 +1,6 @@
 import { groupBy, unique } from '../lists.js';
-import type { KeyedHash } from '../plan/findings.js';
-import type { Report } from '../report.js';
+import type { KeyedHash } from '../secrets/redactor.js';
+import type { Report } from '../findings/report.js';
 import type { Claimant } from './facts.js';
 import type { NamedResource } from './tracked.js';
 

@@ -1,6 +1,7 @@
 import { field, type Json } from '../json.js';
-import { withoutInstanceKeys, type Plan } from '../plan/plan.js';
-import { findingKey } from '../report.js';
+import { withoutInstanceKeys } from '../plan/addresses.js';
+import type { Plan } from '../plan/plan.js';
+import { findingKey } from '../findings/finding.js';
 
 /** A resource of the state, or one that the plan is about to import. Its values are raw. */
 export interface Tracked {

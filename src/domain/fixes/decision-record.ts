@@ -1,7 +1,7 @@
 import type { FileEdits } from './draft.js';
 import { byText } from '../lists.js';
 import { codeBlock } from '../markdown.js';
-import { findingKey, type Finding } from '../report.js';
+import { findingKey, type Finding } from '../findings/finding.js';
 import { printableText } from '../text.js';
 import type { Instant } from '../time.js';
 import type { Redactor } from '../secrets/redactor.js';

@@ -2,7 +2,7 @@ import type { Claimant } from '../estate/facts.js';
 import type { Fleet } from '../estate/resource-index.js';
 import type { NamedResource } from '../estate/tracked.js';
 import type { MemberRules } from '../members/member.js';
-import { findingKey, type Finding } from '../report.js';
+import { findingKey, type Finding } from '../findings/finding.js';
 import type { Probed } from '../watch/feed.js';
 import type { ImportTarget } from './draft.js';
 import type { ComparisonIndex } from '../plan/comparison.js';

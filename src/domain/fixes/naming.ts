@@ -1,6 +1,6 @@
 import { deciderText, type Decider } from '../cases/deciders.js';
 import type { Fixable } from '../cases/fixing.js';
-import { findingKey, type Finding } from '../report.js';
+import { findingKey, type Finding } from '../findings/finding.js';
 import { listSome, printableText } from '../text.js';
 import type { Fix } from './fix.js';
 import type { Effect } from './proof.js';

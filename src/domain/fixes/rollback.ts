@@ -1,4 +1,4 @@
-import type { Finding } from '../report.js';
+import type { Finding } from '../findings/finding.js';
 import type { Fix } from './fix.js';
 import type { StatePoint } from './state-point.js';
 

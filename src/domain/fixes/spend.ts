@@ -1,5 +1,5 @@
 import { sumOf } from '../price/cost.js';
-import { findingKey, type Finding } from '../report.js';
+import { findingKey, type Finding } from '../findings/finding.js';
 import { listSome } from '../text.js';
 
 /** With `keepLive` the code takes the live values. With `applyCode` the live resources take the code's values. */

@@ -1,4 +1,5 @@
-import type { CheckError, Finding } from '../report.js';
+import type { CheckError } from '../findings/report.js';
+import type { Finding } from '../findings/finding.js';
 
 /** A change of the code that is not merged, in the form that any worker can plan. Raw. */
 export interface Proposal {

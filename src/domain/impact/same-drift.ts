@@ -1,6 +1,6 @@
 import { exactText } from '../plan/meaning.js';
-import { withoutInstanceKeys } from '../plan/plan.js';
-import type { Finding } from '../report.js';
+import { withoutInstanceKeys } from '../plan/addresses.js';
+import type { Finding } from '../findings/finding.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
 import { withAnyIndex } from '../json-paths.js';
 

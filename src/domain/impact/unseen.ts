@@ -1,7 +1,8 @@
 import { unique } from '../lists.js';
 import type { ComparisonIndex } from '../plan/comparison.js';
 import { exactText } from '../plan/meaning.js';
-import type { Finding, Report, Suppression } from '../report.js';
+import type { Finding } from '../findings/finding.js';
+import type { Report, Suppression } from '../findings/report.js';
 
 interface Compared {
   index: ComparisonIndex;

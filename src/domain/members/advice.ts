@@ -1,6 +1,6 @@
 import type { CloudRules } from '../cloud-rules.js';
 import { unique } from '../lists.js';
-import type { Finding } from '../report.js';
+import type { Finding } from '../findings/finding.js';
 import { risksOf } from '../risk/risk.js';
 import { listSome } from '../text.js';
 import type { Recommendation } from '../triage/recommend.js';

@@ -1,8 +1,8 @@
 import type { Effects } from '../risk/effect.js';
 import { deciderText } from '../cases/deciders.js';
 import type { ManagedElsewhere } from '../cases/state.js';
-import type { FindingOutcome } from '../plan/fate.js';
-import type { Finding } from '../report.js';
+import type { FindingOutcome } from '../findings/outcome.js';
+import type { Finding } from '../findings/finding.js';
 import { isGrave, type Candidate } from './candidate.js';
 import type { KnownMember } from './memory.js';
 

@@ -3,7 +3,7 @@ import { textOf, type Tracked } from '../estate/tracked.js';
 import { field, keysOf, leavesOf, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
 import { isEmpty, meaningText } from '../plan/meaning.js';
-import type { Finding } from '../report.js';
+import type { Finding } from '../findings/finding.js';
 import { risksOf } from '../risk/risk.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { effectsOf, filledText, type Candidate } from './candidate.js';

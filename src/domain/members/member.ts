@@ -78,20 +78,3 @@ export interface MemberRules {
 
 /** Lists the collections that no plan refreshes. It throws only when aborted: a failure becomes `notChecked`. */
 export type MemberLister = (state: NamedResource[], signal?: AbortSignal) => Promise<ParentCollection[]>;
-
-/** What a finding says of the member that it is about. The finding's address and type are the parent's. */
-export interface MemberFacts {
-  /** The attribute and the member, such as `ingress tcp 22 from 0.0.0.0/0`. */
-  name: string;
-  id?: string;
-  /** Keyed hashes of the member's key and of its collection's. */
-  key: string;
-  collection: string;
-  /** The member existed before the environment's first check. */
-  predates?: true;
-  importable?: true;
-  /** The resources whose members, in the same collection, were deleted live. */
-  replaces?: string[];
-  /** The member allows more than the deleted members did. */
-  widens?: true;
-}

@@ -1,5 +1,5 @@
-import { selects, stepsOf } from '../plan/address-steps.js';
-import type { KeyedHash } from '../plan/findings.js';
+import { selects, stepsOf } from '../plan/addresses.js';
+import type { KeyedHash } from '../secrets/redactor.js';
 import { meaningText } from '../plan/meaning.js';
 import { later, type Instant } from '../time.js';
 import type { Candidate } from './candidate.js';

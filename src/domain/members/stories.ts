@@ -1,6 +1,6 @@
 import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
-import { findingKey, type AttributeChange, type Finding } from '../report.js';
+import { findingKey, type AttributeChange, type Finding } from '../findings/finding.js';
 import { listSome } from '../text.js';
 import { isGrave, type Candidate } from './candidate.js';
 import { inlineDeclaration, isChangedByPlan, membersWith } from './inline.js';

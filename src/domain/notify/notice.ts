@@ -2,7 +2,7 @@ import type { Case, Outcome } from '../cases/case.js';
 import { byline } from '../cases/deciders.js';
 import type { EnvironmentState } from '../cases/state.js';
 import type { JournalEntry, JournalType } from '../cases/journal.js';
-import type { Cause } from '../report.js';
+import type { Cause } from '../findings/finding.js';
 import { weightOf } from '../risk/risk.js';
 import { cutText } from '../text.js';
 import type { Instant } from '../time.js';

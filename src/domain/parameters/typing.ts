@@ -1,6 +1,6 @@
 import { UserError } from '../errors.js';
 import { embeddedJson, field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../json.js';
-import type { Parameter } from '../report.js';
+import type { Parameter } from '../findings/report.js';
 import { isSecretName } from '../secrets/names.js';
 import { listSome } from '../text.js';
 

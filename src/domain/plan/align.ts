@@ -1,7 +1,7 @@
 import { field, isObject, keysOf, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
 import { isEmpty, UNKNOWN } from './meaning.js';
-import type { ValueSchema } from './schema.js';
+import type { ValueSchema } from './plan.js';
 
 /** Fields that say which element of a set this is, most telling first. */
 const IDENTITY_FIELDS = [

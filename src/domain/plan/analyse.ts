@@ -1,20 +1,21 @@
 import type { CloudRules } from '../cloud-rules.js';
+import { findingKey, type Finding } from '../findings/finding.js';
+import { emptyReport, unknownReport, type Report } from '../findings/report.js';
+import { field, keysOf } from '../json.js';
 import { byText, unique } from '../lists.js';
 import { withoutKnockOnsOf } from '../noise/knock-ons.js';
 import type { Muter } from '../noise/rules.js';
-import { emptyReport, findingKey, unknownReport, type Finding, type Report } from '../report.js';
 import { secretsOfPlan } from '../secrets/collect.js';
-import { Redactor } from '../secrets/redactor.js';
+import { Redactor, type KeyedHash } from '../secrets/redactor.js';
 import { listSome } from '../text.js';
 import { classify, type Classification } from './classify.js';
 import { compare, type CompareContext } from './compare.js';
-import { FindingWriter, type MarkedFinding, type KeyedHash } from './findings.js';
-import { IndexedPlan } from './indexed-plan.js';
-import { leftAloneIn } from './left-alone.js';
-import type { Plan, ResourceChange } from './plan.js';
-import { schemaOfType } from './schema.js';
-import { Sources } from './sources.js';
 import type { ComparisonIndex, RawComparison } from './comparison.js';
+import { FindingWriter, type MarkedFinding } from './finding-writer.js';
+import { IndexedPlan } from './indexed-plan.js';
+import { meaningText } from './meaning.js';
+import { schemaOfType, type Plan, type ResourceChange } from './plan.js';
+import { Sources } from './sources.js';
 
 export interface AnalyseOptions {
   keyedHash: KeyedHash;
@@ -142,6 +143,29 @@ function outputFindings(plan: Plan, sources: Sources, writer: FindingWriter, rep
     return [];
   }
   return changed.map((output) => writer.output(output, sources.ofArgument(`output.${output.name}`, 'value', null)));
+}
+
+function refreshedPaths({ action, before, after }: ResourceChange): string[] {
+  if (action === 'delete') return ['(deleted)'];
+  const differs = (key: string): boolean =>
+    meaningText(field(before, key) ?? null) !== meaningText(field(after, key) ?? null);
+  return keysOf(before, after).filter(differs);
+}
+
+/** What differs between the state and live, and is in none of the report's findings or suppressions. */
+export function leftAloneIn(plan: Plan, report: Report, writer: FindingWriter): Report['refreshOnly'] {
+  const muted = new Set(report.suppressed.map(({ address, path }) => `${address} ${/^[\w-]*/.exec(path)?.[0] ?? ''}`));
+  const reported = new Map(report.findings.map((finding) => [findingKey(finding), finding]));
+  return plan.drift
+    .filter(({ managed }) => managed)
+    .flatMap((drift) => {
+      const address = writer.address(drift.address);
+      const finding = reported.get(findingKey({ ...drift, address }));
+      if (finding?.action === 'create' || finding?.action === 'delete') return [];
+      const shown = [...(finding?.attributes.map(({ path }) => path) ?? []), ...(finding?.follows ?? [])];
+      const paths = refreshedPaths(drift).filter((path) => !shown.includes(path) && !muted.has(`${address} ${path}`));
+      return paths.length ? [{ address, paths }] : [];
+    });
 }
 
 function addObservations(plan: Plan, writer: FindingWriter, redactor: Redactor, report: Report): void {

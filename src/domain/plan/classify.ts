@@ -1,5 +1,5 @@
+import type { Action, Cause } from '../findings/finding.js';
 import { mute, type Muted } from '../noise/mute.js';
-import type { Action, Cause } from '../report.js';
 import { markedPaths } from '../secrets/masks.js';
 import { compare, withoutComputedOnly, type CompareContext, type Comparison } from './compare.js';
 import { combineCauses } from './differences.js';

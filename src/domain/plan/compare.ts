@@ -1,14 +1,20 @@
 import type { CloudRules } from '../cloud-rules.js';
+import type { Cause } from '../findings/finding.js';
 import { field, keysOf, type Json } from '../json.js';
 import { unique } from '../lists.js';
 import type { Muter } from '../noise/rules.js';
-import type { Cause } from '../report.js';
 import { coversAll, marksAnything, masksAt, type Masks } from '../secrets/masks.js';
 import { listSome } from '../text.js';
 import { combineCauses, differences, type Difference, type IsOpaque, type Reading, type Sides } from './differences.js';
 import { documentIn, exactText, isEmpty, isPolicy, meaningText, UNKNOWN, withUnknowns } from './meaning.js';
-import { UNTRACEABLE, type ComparedResource, type ResourceChange } from './plan.js';
-import { schemaOfField, schemaOfType, type ResourceSchemas } from './schema.js';
+import {
+  schemaOfField,
+  schemaOfType,
+  UNTRACEABLE,
+  type ComparedResource,
+  type ResourceChange,
+  type ResourceSchemas,
+} from './plan.js';
 import type { Sources } from './sources.js';
 import { Spelling } from './spelling.js';
 

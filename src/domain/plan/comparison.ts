@@ -1,9 +1,8 @@
 // What the rest of driftwarden needs of a comparison of code with a live estate, whichever engine made it.
 import type { CloudRules } from '../cloud-rules.js';
+import type { Finding } from '../findings/finding.js';
 import type { Json } from '../json.js';
-import type { Finding } from '../report.js';
-import type { ComparedResource, Plan } from './plan.js';
-import type { ResourceSchemas } from './schema.js';
+import type { ComparedResource, Plan, ResourceSchemas } from './plan.js';
 
 /** An engine's answer, with its secrets in clear. An engine may add fields that only it reads. */
 export interface RawComparison {

@@ -1,8 +1,9 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import { leavesOf, type Json } from '../json.js';
 import { unique } from '../lists.js';
+import { withoutInstanceKeys } from './addresses.js';
 import type { Sides } from './differences.js';
-import { UNTRACEABLE, withoutInstanceKeys, type Plan } from './plan.js';
+import { UNTRACEABLE, type Plan } from './plan.js';
 
 const DATA_ADDRESS = /^(?:module\.[\w-]+\.)*data\.([\w-]+)\./;
 

@@ -1,8 +1,8 @@
+import type { Cause, ElementChange } from '../findings/finding.js';
 import { field, isObject, keysOf, type Json } from '../json.js';
-import type { Cause, ElementChange } from '../report.js';
 import { align, identityOf } from './align.js';
 import { documentIn, exactText, isEmpty, meaningText, UNKNOWN } from './meaning.js';
-import type { ValueSchema } from './schema.js';
+import type { ValueSchema } from './plan.js';
 import { positionOfElement, positionOfField, type Position, type Spelling } from './spelling.js';
 
 export interface Sides {

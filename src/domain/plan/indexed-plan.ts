@@ -1,13 +1,12 @@
 import type { CloudRules } from '../cloud-rules.js';
+import { findingKey, type AttributeChange, type Finding } from '../findings/finding.js';
 import { field, isObject, leavesOf, type Json } from '../json.js';
 import { withoutMuted } from '../noise/mute.js';
-import { findingKey, type AttributeChange, type Finding } from '../report.js';
 import { compare, readingOf, type ComparedAttribute, type Comparison } from './compare.js';
-import { differences, type Difference, type Sides } from './differences.js';
-import type { OutputChange, Plan, ResourceChange } from './plan.js';
-import type { ResourceSchemas } from './schema.js';
-import { Sources } from './sources.js';
 import type { ComparisonIndex } from './comparison.js';
+import { differences, type Difference, type Sides } from './differences.js';
+import type { OutputChange, Plan, ResourceChange, ResourceSchemas } from './plan.js';
+import { Sources } from './sources.js';
 
 /**
  * An attribute's raw differences, less the muted ones, with the causes that its finding gave them. Those may rest on

@@ -1,5 +1,5 @@
+import { findingKey } from '../findings/finding.js';
 import { field, isObject } from '../json.js';
-import { findingKey } from '../report.js';
 import type { Plan, ResourceChange } from './plan.js';
 
 /** By finding key: the attributes whose live value the code took, and the check that showed it. */

@@ -1,5 +1,4 @@
 import type { Json } from '../json.js';
-import type { ResourceSchemas } from './schema.js';
 
 /** A plan as the rules need it. Its values are raw: they hold secrets in clear. */
 export interface Plan {
@@ -83,17 +82,41 @@ export interface ConfiguredResource {
   dependsOn: string[];
 }
 
-const INSTANCE_KEY = /\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g;
-
-export function withoutInstanceKeys(address: string): string {
-  return address.replace(INSTANCE_KEY, '');
+/** What a provider's schema says of one value, as far as a comparison needs it. */
+export interface ValueSchema {
+  /** `provider`: it is computed only. `code`: it is never computed. Absent where either may set it. */
+  setBy?: 'provider' | 'code';
+  /** `block`: a list or a set of at most one block. */
+  collection?: 'list' | 'set' | 'block' | 'map';
+  element?: ValueSchema;
+  fields?: Record<string, ValueSchema>;
 }
 
-export function mapInstanceKeys(address: string, map: (key: string) => string): string {
-  return address.replace(INSTANCE_KEY, (key) => (key.startsWith('["') ? `["${map(key.slice(2, -2))}"]` : key));
+/** By resource type. */
+export type ResourceSchemas = Record<string, ValueSchema>;
+
+function own(schemas: Record<string, ValueSchema> | undefined, key: string): ValueSchema | undefined {
+  return schemas && Object.hasOwn(schemas, key) ? schemas[key] : undefined;
 }
 
-/** Its `for_each` keys, outermost first. */
-export function instanceKeysOf(address: string): string[] {
-  return (address.match(INSTANCE_KEY) ?? []).flatMap((key) => (key.startsWith('["') ? key.slice(2, -2) : []));
+/** Whatever lies inside a computed-only value is computed only. */
+function inside(outer: ValueSchema | undefined, inner: ValueSchema | undefined): ValueSchema | undefined {
+  return outer?.setBy === 'provider' ? { ...inner, setBy: 'provider' } : inner;
+}
+
+export function schemaOfType(schemas: ResourceSchemas | undefined, type: string): ValueSchema | undefined {
+  return own(schemas, type);
+}
+
+export function schemaOfField(schema: ValueSchema | undefined, key: string): ValueSchema | undefined {
+  return inside(schema, schema?.collection === 'map' ? schema.element : own(schema?.fields, key));
+}
+
+export function schemaOfElement(schema: ValueSchema | undefined): ValueSchema | undefined {
+  return inside(schema, schema?.element);
+}
+
+/** Whether no code can set this top-level attribute. False where the plan has no schema for the type. */
+export function isComputedOnly(plan: Pick<Plan, 'schemas'>, type: string, attribute: string): boolean {
+  return schemaOfField(schemaOfType(plan.schemas, type), attribute)?.setBy === 'provider';
 }

@@ -1,8 +1,9 @@
 import type { CloudRules } from '../cloud-rules.js';
 import { field, leavesOf, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
+import { withoutInstanceKeys } from './addresses.js';
 import { DataSources } from './data-sources.js';
-import { UNTRACEABLE, withoutInstanceKeys, type Plan, type ResourceChange } from './plan.js';
+import { UNTRACEABLE, type Plan, type ResourceChange } from './plan.js';
 
 /** Past this many, a block's address stands for its instances. */
 const MOST_INSTANCES_NAMED = 10;

@@ -3,7 +3,7 @@ import type { CloudRules } from '../cloud-rules.js';
 import { isObject, type Json } from '../json.js';
 import { byText } from '../lists.js';
 import { documentIn, exactText, isPolicy, meaningText, UNKNOWN } from './meaning.js';
-import { schemaOfElement, schemaOfField, type ValueSchema } from './schema.js';
+import { schemaOfElement, schemaOfField, type ValueSchema } from './plan.js';
 import type { SpellingRule } from './spelling-rules.js';
 
 /** Where a value lies in its resource. */

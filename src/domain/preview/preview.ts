@@ -1,5 +1,6 @@
 import type { CostTotal } from '../price/total.js';
-import type { Finding, Report, Suppression } from '../report.js';
+import type { Finding } from '../findings/finding.js';
+import type { Report, Suppression } from '../findings/report.js';
 
 /** What a ref does to the default branch's findings. One resource may be in several lists, each with its own part. */
 export interface Separation {

@@ -3,7 +3,8 @@ import { groupBy } from '../lists.js';
 import type { Analysis } from '../plan/analyse.js';
 import { combineCauses } from '../plan/differences.js';
 import { totalCost } from '../price/total.js';
-import { findingKey, type ElementChange, type Finding, type Suppression } from '../report.js';
+import { findingKey, type ElementChange, type Finding } from '../findings/finding.js';
+import type { Suppression } from '../findings/report.js';
 import { byRisk } from '../risk/risk.js';
 import type { Separation } from './preview.js';
 

@@ -1,4 +1,4 @@
-import type { Finding } from '../report.js';
+import type { Finding } from '../findings/finding.js';
 import { earliest, type Instant } from '../time.js';
 import { opposite, sumOf, type CostStatus } from './cost.js';
 

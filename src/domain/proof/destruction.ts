@@ -1,9 +1,29 @@
+import type { AuditEvidence } from '../attribution/attribute.js';
 import type { CloudRules } from '../cloud-rules.js';
-import type { FindingOutcome } from '../plan/fate.js';
-import { findingKey, isLeaving, type Finding } from '../report.js';
-import type { GoneFinding } from '../triage/ledger.js';
+import { findingKey, isLeaving, type Finding } from '../findings/finding.js';
+import type { FindingOutcome } from '../findings/outcome.js';
+import type { Instant } from '../time.js';
 import { isDestroyedByLeavingState } from './object-ids.js';
-import type { Loss } from './objects.js';
+import type { Loss, ObjectLocation } from './objects.js';
+
+/** A finding, or part of one, that a later plan no longer shows. */
+export interface GoneFinding {
+  finding: Finding;
+  fates: FindingOutcome[];
+  /** The last check that showed it, and when that started. */
+  checkId: string;
+  after: Instant;
+  noticedAt: Instant;
+  witness?: AuditEvidence;
+  /** For one that has left the state: whether the cloud still has it, where that was asked. */
+  isLive?: boolean;
+  whereabouts?: ObjectLocation;
+  /** No plan showed that it would be destroyed. */
+  wasUnplanned?: true;
+  /** An apply would have replaced it under the same id, and the state has been written since. */
+  mayBeReplaced?: true;
+  lookedAt?: Instant;
+}
 
 /** An object that may no longer exist, and how well that is known. */
 export interface Destruction {

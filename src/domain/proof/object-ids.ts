@@ -1,7 +1,7 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import { textOf } from '../estate/tracked.js';
 import type { Json } from '../json.js';
-import type { KeyedHash } from '../plan/findings.js';
+import type { KeyedHash } from '../secrets/redactor.js';
 
 /** What tells an object from every other of its type, by attribute. Raw, unless it has been through `hashIds`. */
 export type ObjectIds = Record<string, string>;

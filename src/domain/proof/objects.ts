@@ -1,8 +1,8 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { Tracked } from '../estate/tracked.js';
-import { selects, stepsOf } from '../plan/address-steps.js';
-import type { KeyedHash } from '../plan/findings.js';
-import { findingKey } from '../report.js';
+import { findingKey } from '../findings/finding.js';
+import { selects, stepsOf } from '../plan/addresses.js';
+import type { KeyedHash } from '../secrets/redactor.js';
 import type { Probed } from '../watch/feed.js';
 import { hashIds, idsOf, lookupId, type ObjectIds } from './object-ids.js';
 import { ObjectIndex, type Identified } from './object-index.js';

@@ -1,17 +1,17 @@
+import { findingKey, type Finding } from '../findings/finding.js';
 import { field, leavesOf, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
-import type { KeyedHash } from '../plan/findings.js';
-import { meaningText, UNKNOWN, withUnknowns } from '../plan/meaning.js';
-import { withoutInstanceKeys, type ComparedResource } from '../plan/plan.js';
-import { findingKey, type Finding } from '../report.js';
-import { listSome } from '../text.js';
-import type { GoneFinding } from '../triage/ledger.js';
-import { hasLeftState } from './destruction.js';
-import { hides, type Ignoring } from './ignoring.js';
-import { hashIds, idsOf, type ObjectIds } from './object-ids.js';
-import type { ObjectLocation } from './objects.js';
-import { indexPlannedObjects, type ObjectIndex, type PlannedObject } from './object-index.js';
+import { withoutInstanceKeys } from '../plan/addresses.js';
 import type { ComparisonIndex } from '../plan/comparison.js';
+import { meaningText, UNKNOWN, withUnknowns } from '../plan/meaning.js';
+import type { ComparedResource } from '../plan/plan.js';
+import type { KeyedHash } from '../secrets/redactor.js';
+import { listSome } from '../text.js';
+import { hides, type Ignoring } from './approved-values.js';
+import { hasLeftState, type GoneFinding } from './destruction.js';
+import { hashIds, idsOf, type ObjectIds } from './object-ids.js';
+import { indexPlannedObjects, type ObjectIndex, type PlannedObject } from './object-index.js';
+import type { ObjectLocation } from './objects.js';
 
 /** What a case's fix made true of one object. It has to stay true until the reconcile ends. It holds no secret. */
 export interface KeptPromise {

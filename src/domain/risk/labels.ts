@@ -1,6 +1,6 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import { isObject, mapFields, type Json } from '../json.js';
-import type { AttributeChange, Finding } from '../report.js';
+import type { AttributeChange, Finding } from '../findings/finding.js';
 import { isSame } from './blocks.js';
 
 const LABEL = /^(?:tags(?:_all)?(?:$|[.[])|(?:properties\.(?:.+\.)?)?description$)/;

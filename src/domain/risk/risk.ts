@@ -2,7 +2,7 @@ import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import { RISK_KINDS, type Risk } from './effect.js';
 import { differsOnlyInSpelling } from '../advice/spelling.js';
 import { unique } from '../lists.js';
-import type { Finding } from '../report.js';
+import type { Finding, RankedFinding } from '../findings/finding.js';
 import { listSome, plural } from '../text.js';
 import { changesOnlyLabels, isLabel } from './labels.js';
 
@@ -91,7 +91,7 @@ export function weightOf(risks: Risk[] = []): number {
 }
 
 /** Orders findings that carry their risks. Among equals, live changes come before the rest. */
-export function gravestFirst(findings: Finding[]): Finding[] {
+export function gravestFirst<T extends Finding>(findings: T[]): T[] {
   return findings
     .map((finding) => ({ finding, weight: weightOf(finding.risks) }))
     .sort((a, b) => b.weight - a.weight || Number(!!b.finding.attribution) - Number(!!a.finding.attribution))
@@ -99,7 +99,7 @@ export function gravestFirst(findings: Finding[]): Finding[] {
 }
 
 /** The findings with their risks, gravest first. */
-export function byRisk(findings: Finding[], rules: CloudRules): Finding[] {
+export function byRisk(findings: Finding[], rules: CloudRules): RankedFinding[] {
   return gravestFirst(findings.map((finding) => ({ ...finding, risks: risksOf(finding, rules) })));
 }
 
@@ -107,9 +107,9 @@ export function byRisk(findings: Finding[], rules: CloudRules): Finding[] {
 export function gravestRisks(findings: Finding[], rules: CloudRules): Risk[] {
   const ordered = byRisk(findings, rules);
   return RISK_KINDS.flatMap((kind) => {
-    const having = ordered.filter(({ risks }) => risks?.some((risk) => risk.kind === kind));
+    const having = ordered.filter(({ risks }) => risks.some((risk) => risk.kind === kind));
     const [first] = having;
-    const reason = first?.risks?.find((risk) => risk.kind === kind)?.reason;
+    const reason = first?.risks.find((risk) => risk.kind === kind)?.reason;
     const others = having.length > 1 ? ` (and ${having.length - 1} more)` : '';
     return first && reason ? [{ kind, reason: `${first.address}: ${reason}${others}` }] : [];
   });

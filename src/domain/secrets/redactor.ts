@@ -141,3 +141,6 @@ export class Redactor {
     return this.text(redacted === JSON.stringify(document) ? text : redacted);
   }
 }
+
+/** A keyed hash: it tells when a value changes, and cannot be used to guess a secret. */
+export type KeyedHash = (text: string) => string;

@@ -1,12 +1,12 @@
 import type { CaseKind } from '../cases/case.js';
+import { findingKey, mayBeLiveChange, type Finding } from '../findings/finding.js';
 import { byText, groupBy, unique } from '../lists.js';
-import { withoutInstanceKeys } from '../plan/plan.js';
-import { findingKey, mayBeLiveChange, type Finding } from '../report.js';
+import { withoutInstanceKeys } from '../plan/addresses.js';
 import { isExposure } from '../risk/risk.js';
 import { KNOWN_AFTER_APPLY } from '../secrets/placeholders.js';
 import { later, type Instant } from '../time.js';
-import { isPending, type SnapshotCase, type Member } from './ledger.js';
 import { ownerOf, type Ownership } from './owners.js';
+import { isPending, type Member, type SnapshotCase } from './snapshot.js';
 
 /** Past this many cases, live changes share one for each owner: nobody could decide them one by one anyway. */
 const MOST_CASES = 50;

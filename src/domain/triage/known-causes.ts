@@ -1,8 +1,8 @@
+import { findingKey, mayBeLiveChange, type ElementChange, type Finding } from '../findings/finding.js';
+import { liveElements } from '../fixes/live-values.js';
 import { combineCauses } from '../plan/differences.js';
 import { exactText } from '../plan/meaning.js';
-import { findingKey, mayBeLiveChange, type ElementChange, type Finding } from '../report.js';
-import type { SnapshotCase } from './ledger.js';
-import { liveElements } from '../fixes/live-values.js';
+import type { SnapshotCase } from './snapshot.js';
 
 /** A member that live lacks is told from another by what the code has. */
 const liveSide = ({ path, live, code }: ElementChange): string =>

@@ -1,7 +1,7 @@
 import type { Case } from '../cases/case.js';
 import { waiverWarning } from '../errors.js';
+import type { Finding } from '../findings/finding.js';
 import { unique } from '../lists.js';
-import type { Finding } from '../report.js';
 import { listSome } from '../text.js';
 import type { Recommendation } from './recommend.js';
 

@@ -1,12 +1,12 @@
-import type { CloudRules } from '../cloud-rules.js';
 import { adviseOn } from '../advice/rules.js';
 import { situationOf } from '../advice/situation.js';
 import type { CaseKind, Path } from '../cases/case.js';
+import type { CloudRules } from '../cloud-rules.js';
+import type { Finding } from '../findings/finding.js';
 import { recommendForMembers } from '../members/advice.js';
-import { withoutInstanceKeys } from '../plan/plan.js';
-import type { Finding } from '../report.js';
+import { withoutInstanceKeys } from '../plan/addresses.js';
 import { risksOf } from '../risk/risk.js';
-import { leadingFindings } from './facts.js';
+import { leadingFindings } from './case-facts.js';
 import { kindOf } from './grouping.js';
 
 export interface Recommendation {
@@ -16,12 +16,9 @@ export interface Recommendation {
   set?: Record<string, string>;
 }
 
-/** What a finding carries for the sake of advice. */
-export interface AdviceFacts {
-  /** From `inspect`, which has no case to carry it. */
-  recommended?: Recommendation;
-  /** The data sources whose result may have changed, where that would explain the difference. */
-  dataSources?: string[];
+/** A finding from `inspect`, which has no case to carry the recommendation. */
+export interface AdvisedFinding extends Finding {
+  recommended: Recommendation;
 }
 
 function forUnmanaged(findings: Finding[], rules: CloudRules): Recommendation {
@@ -60,7 +57,7 @@ export function recommend(kind: CaseKind, findings: Finding[], rules: CloudRules
 }
 
 /** Gives each finding the path that a case of it alone would get. A knock-on finding goes with its source. */
-export function withAdvice(findings: Finding[], rules: CloudRules): Finding[] {
+export function withAdvice(findings: Finding[], rules: CloudRules): AdvisedFinding[] {
   // A source may be a whole block, for which any of its instances can stand.
   const byAddress = new Map<string, Finding>();
   if (findings.some(({ cause }) => cause === 'knock-on')) {

@@ -1,8 +1,8 @@
 // A stateless engine shows that code and live differ, but not which of them moved. The audit log and the code's history
 // say that.
+import type { Cause, Finding } from '../findings/finding.js';
 import { combineCauses } from '../plan/differences.js';
-import type { Cause, Finding } from '../report.js';
-import type { Member } from './ledger.js';
+import type { Member } from './snapshot.js';
 
 /**
  * A change that anybody but the pipeline made is a live change. What the pipeline wrote stays `undetermined`, because only

@@ -1,5 +1,5 @@
 import { createHmac, randomBytes } from 'node:crypto';
-import type { KeyedHash } from '../../domain/plan/findings.js';
+import type { KeyedHash } from '../../domain/secrets/redactor.js';
 import { StoreFailure, type BlobStore } from '../../ports/store.js';
 
 export const DIGEST_KEY = 'digest.key';

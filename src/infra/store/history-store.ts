@@ -1,5 +1,5 @@
 import { recordOf, type CheckRecord } from '../../domain/history/check-record.js';
-import type { Report } from '../../domain/report.js';
+import type { Report } from '../../domain/findings/report.js';
 import type { BlobStore } from '../../ports/store.js';
 import type { Documents } from './documents.js';
 import { home } from './layout.js';

@@ -3,7 +3,7 @@ import { problemsOf, type Damaged } from '../../infra/store/damage.js';
 import { queueOf } from '../../config/queues.js';
 import { statusOf, type EnvironmentStatus, type Phase } from '../../domain/cases/status.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
-import type { Verdict } from '../../domain/report.js';
+import type { Verdict } from '../../domain/findings/report.js';
 import { unique } from '../../domain/lists.js';
 import { weightOf } from '../../domain/risk/risk.js';
 import { formatDuration, instant, MINUTE, type Instant } from '../../domain/time.js';

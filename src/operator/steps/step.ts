@@ -3,7 +3,8 @@ import type { Case } from '../../domain/cases/case.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { CasePhase } from '../../domain/cases/status.js';
 import type { Fix } from '../../domain/fixes/fix.js';
-import type { Finding, Parameter } from '../../domain/report.js';
+import type { Finding } from '../../domain/findings/finding.js';
+import type { Parameter } from '../../domain/findings/report.js';
 import type { Recommendation } from '../../domain/triage/recommend.js';
 
 export interface StepCommand {

@@ -1,9 +1,9 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { denialIn } from '../../domain/denial.js';
 import { CheckFailure, messageOf } from '../../domain/errors.js';
-import type { CheckError } from '../../domain/report.js';
+import type { CheckError } from '../../domain/findings/report.js';
 import type { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText, plural } from '../../domain/text.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { TransientFailure, type PlanJob } from '../job.js';
 
 const MOST_TRANSIENT_ATTEMPTS = 3;

@@ -1,18 +1,11 @@
 import type { Config } from '../../config/schema.js';
 import { CheckFailure } from '../../domain/errors.js';
+import { findingKey, isOutsidePlan } from '../../domain/findings/finding.js';
+import { emptyReport, type CheckInfo, type PlanIdentity, type Report } from '../../domain/findings/report.js';
 import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
 import type { Muter } from '../../domain/noise/rules.js';
-import type { KeyedHash } from '../../domain/plan/findings.js';
-import { ignoringIn } from '../../domain/proof/ignoring.js';
-import {
-  emptyReport,
-  findingKey,
-  isOutsidePlan,
-  type CheckInfo,
-  type PlanIdentity,
-  type Report,
-} from '../../domain/report.js';
-import { Redactor } from '../../domain/secrets/redactor.js';
+import { ignoringIn } from '../../domain/proof/approved-values.js';
+import { Redactor, type KeyedHash } from '../../domain/secrets/redactor.js';
 import { plural } from '../../domain/text.js';
 import type { Head } from '../../infra/git/checkout.js';
 import type { CheckFile } from '../../infra/store/layout.js';
@@ -25,7 +18,7 @@ import type { Job } from '../job.js';
 import { requestCheck } from '../request-check.js';
 import type { CheckOrder } from '../requests.js';
 import { StoredPlans } from '../stored-plans.js';
-import { FindingEnricher } from '../triage/survey.js';
+import { FindingEnricher } from './enrich/enricher.js';
 import { withKept } from './kept-values.js';
 import { muterOf } from './noise.js';
 import { lockTracker } from './own-locks.js';

@@ -1,11 +1,11 @@
-import type { Store } from '../../infra/store/store.js';
+import { findingKey, mayBeLiveChange, type Finding } from '../../domain/findings/finding.js';
 import type { StatePoint } from '../../domain/fixes/state-point.js';
-import type { KeyedHash } from '../../domain/plan/findings.js';
-import { withKeptValues, type Kept } from '../../domain/plan/kept-values.js';
-import { findingKey, mayBeLiveChange, type Finding } from '../../domain/report.js';
-import type { GoneFinding } from '../../domain/triage/ledger.js';
-import { StoredPlans } from '../stored-plans.js';
 import type { RawComparison } from '../../domain/plan/comparison.js';
+import { withKeptValues, type Kept } from '../../domain/plan/kept-values.js';
+import type { GoneFinding } from '../../domain/proof/destruction.js';
+import type { KeyedHash } from '../../domain/secrets/redactor.js';
+import type { Store } from '../../infra/store/store.js';
+import { StoredPlans } from '../stored-plans.js';
 
 /** Any write of the state refreshes it, so what was kept counts only until the serial moves. */
 const versionOf = (state: StatePoint | undefined): string | undefined =>

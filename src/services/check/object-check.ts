@@ -1,10 +1,9 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { Cloud } from '../../ports/cloud.js';
-import type { SavedObjects } from '../../infra/store/object-lists.js';
 import { trackedIn, type NamedResource, type RefreshedState, type Tracked } from '../../domain/estate/tracked.js';
+import { findingKey } from '../../domain/findings/finding.js';
 import type { StatePoint } from '../../domain/fixes/state-point.js';
+import { instanceKeysOf } from '../../domain/plan/addresses.js';
 import type { OpenedPlan } from '../../domain/plan/analyse.js';
-import { instanceKeysOf, type Plan } from '../../domain/plan/plan.js';
+import type { Plan } from '../../domain/plan/plan.js';
 import {
   areAllInPlace,
   isSameState,
@@ -16,11 +15,13 @@ import {
   type ObjectLocation,
   type RefreshedObject,
 } from '../../domain/proof/objects.js';
-import { findingKey } from '../../domain/report.js';
 import { plural } from '../../domain/text.js';
-import type { MemberCheckContext } from './members/member-check.js';
-import { StoredPlans } from '../stored-plans.js';
+import type { SavedObjects } from '../../infra/store/object-lists.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import type { Cloud } from '../../ports/cloud.js';
 import { probedOf, localFileOf } from '../presence.js';
+import { StoredPlans } from '../stored-plans.js';
+import type { MemberCheckContext } from './members/member-check.js';
 
 export interface ComparedObjects {
   losses: Loss[];

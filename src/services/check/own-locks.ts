@@ -1,10 +1,10 @@
 import { hostname, userInfo } from 'node:os';
-import type { LockTracker } from '../../ports/engine.js';
-import type { Store } from '../../infra/store/store.js';
 import { CheckFailure } from '../../domain/errors.js';
+import type { Diagnostic, LockHolder } from '../../domain/findings/report.js';
 import { takerOf, type LockNote } from '../../domain/own-lock.js';
-import type { Diagnostic, LockHolder } from '../../domain/report.js';
 import { formatDuration, instant, SECOND } from '../../domain/time.js';
+import type { Store } from '../../infra/store/store.js';
+import type { LockTracker } from '../../ports/engine.js';
 
 /** A container's user may have no name. An engine then takes it from the environment. */
 function userName(): string {

@@ -1,15 +1,21 @@
 import { queueOf } from '../../config/queues.js';
 import type { Config } from '../../config/schema.js';
-import type { Environment } from '../../ports/environment.js';
 import type { CheckSummary } from '../../domain/cases/state.js';
 import { waiverWarning } from '../../domain/errors.js';
+import {
+  unknownReport,
+  type CheckError,
+  type CheckInfo,
+  type CheckReport,
+  type Report,
+} from '../../domain/findings/report.js';
 import { recordOf } from '../../domain/history/check-record.js';
 import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
-import { unknownReport, type CheckError, type CheckInfo, type CheckReport, type Report } from '../../domain/report.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText, plural } from '../../domain/text.js';
 import { instant } from '../../domain/time.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import type { Environment } from '../../ports/environment.js';
 import type { Dependencies } from '../dependencies.js';
 import { withinTimeout, type PlanJob } from '../job.js';
 import type { CheckOrder, CheckResult, FinishedCheck } from '../requests.js';

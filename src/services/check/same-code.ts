@@ -1,6 +1,6 @@
-import type { EngineSession, LaterComparison, StoredPlan } from '../../ports/engine.js';
+import { findingKey, isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
 import type { Plan } from '../../domain/plan/plan.js';
-import { findingKey, isOutsidePlan, type Finding } from '../../domain/report.js';
+import type { EngineSession, LaterComparison, StoredPlan } from '../../ports/engine.js';
 
 /**
  * The last check's findings that seem to have been applied with other values, although their own code is as it was. A

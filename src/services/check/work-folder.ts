@@ -1,13 +1,13 @@
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { cloudsUsedBy, type Cloud } from '../../ports/cloud.js';
-import type { EngineSession, LockTracker, PreparedRoot } from '../../ports/engine.js';
+import type { Config } from '../../config/schema.js';
+import type { Override, PlanIdentity } from '../../domain/findings/report.js';
 import type { CACHE_FOLDERS } from '../../infra/files/caches.js';
 import { untilFree, withLock } from '../../infra/files/locks.js';
 import { Checkout } from '../../infra/git/checkout.js';
-import type { Config } from '../../config/schema.js';
+import { cloudsUsedBy, type Cloud } from '../../ports/cloud.js';
+import type { EngineSession, LockTracker, PreparedRoot } from '../../ports/engine.js';
 import type { Environment } from '../../ports/environment.js';
-import type { Override, PlanIdentity } from '../../domain/report.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Job } from '../job.js';
 

@@ -2,9 +2,9 @@ import type { StoredPlan } from '../../ports/engine.js';
 import type { PlanFacts, Store } from '../../infra/store/store.js';
 import type { Case } from '../../domain/cases/case.js';
 import { CheckFailure } from '../../domain/errors.js';
-import type { KeyedHash } from '../../domain/plan/findings.js';
-import type { Finding } from '../../domain/report.js';
-import { isPending } from '../../domain/triage/ledger.js';
+import type { KeyedHash } from '../../domain/secrets/redactor.js';
+import type { Finding } from '../../domain/findings/finding.js';
+import { isPending } from '../../domain/triage/snapshot.js';
 import { StoredPlans } from '../stored-plans.js';
 
 /** The default branch's latest plan: what a fix is written from, and compared with. */

@@ -8,7 +8,7 @@ import type { Fix } from '../../domain/fixes/fix.js';
 import { branchOf } from '../../domain/fixes/naming.js';
 import { patchesOf } from '../../domain/fixes/patch.js';
 import type { Effect } from '../../domain/fixes/proof.js';
-import { findingKey } from '../../domain/report.js';
+import { findingKey } from '../../domain/findings/finding.js';
 import { DAY, later } from '../../domain/time.js';
 import { Branches, tipNamed, type Tip } from '../../infra/git/branches.js';
 import type { Head } from '../../infra/git/checkout.js';

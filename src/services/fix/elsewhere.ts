@@ -7,7 +7,7 @@ import type { Effect } from '../../domain/fixes/proof.js';
 import { summaryOf } from '../../domain/fixes/summary.js';
 import type { Impact, ImpactSummary, Proposal, Reached } from '../../domain/impact/impact.js';
 import { unique } from '../../domain/lists.js';
-import type { Finding } from '../../domain/report.js';
+import type { Finding } from '../../domain/findings/finding.js';
 import { listSome } from '../../domain/text.js';
 import type { Dependencies } from '../dependencies.js';
 import { reachOf, repositoryOf, type ReachContext } from '../impact/reach.js';

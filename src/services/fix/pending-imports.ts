@@ -2,10 +2,10 @@ import type { Cloud } from '../../ports/cloud.js';
 import type { Engine } from '../../ports/engine.js';
 import type { PendingImport } from '../../domain/fixes/imports.js';
 import type { Obstacle } from '../../domain/fixes/draft.js';
-import { findingKey, type Finding } from '../../domain/report.js';
+import { findingKey, type Finding } from '../../domain/findings/finding.js';
 import { SENSITIVE } from '../../domain/secrets/placeholders.js';
 import { plural } from '../../domain/text.js';
-import { withoutInstanceKeys } from '../../domain/plan/plan.js';
+import { withoutInstanceKeys } from '../../domain/plan/addresses.js';
 import { locate, probedOf, type Located } from '../presence.js';
 import type { Baseline } from './baseline.js';
 

@@ -13,10 +13,10 @@ import { withImportsOf } from '../../domain/fixes/imports.js';
 import { proofChecks, type Effect } from '../../domain/fixes/proof.js';
 import { unseenChanges } from '../../domain/impact/unseen.js';
 import type { Muter } from '../../domain/noise/rules.js';
-import type { KeyedHash } from '../../domain/plan/findings.js';
-import { findingKey, isOutsidePlan, type Finding } from '../../domain/report.js';
+import type { KeyedHash } from '../../domain/secrets/redactor.js';
+import { findingKey, isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
 import { instant } from '../../domain/time.js';
-import { destroysIn } from '../../domain/triage/facts.js';
+import { destroysIn } from '../../domain/triage/case-facts.js';
 import { withKept } from '../check/kept-values.js';
 import type { Baseline } from './baseline.js';
 

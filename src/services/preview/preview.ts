@@ -6,7 +6,7 @@ import type { Environment } from '../../ports/environment.js';
 import { lastOfEach, standingOverrides } from '../../domain/cases/overrides.js';
 import { UserError, waiverWarning } from '../../domain/errors.js';
 import type { PreviewReport } from '../../domain/preview/preview.js';
-import { unknownReport } from '../../domain/report.js';
+import { unknownReport } from '../../domain/findings/report.js';
 import { instant } from '../../domain/time.js';
 import { describeFault } from '../check/check-errors.js';
 import type { Dependencies } from '../dependencies.js';

@@ -8,12 +8,12 @@ import { Review } from '../../domain/members/review.js';
 import type { Analysis } from '../../domain/plan/analyse.js';
 import type { Side } from '../../domain/preview/separate.js';
 import { totalCost } from '../../domain/price/total.js';
-import type { Finding } from '../../domain/report.js';
+import type { Finding } from '../../domain/findings/finding.js';
 import type { Instant } from '../../domain/time.js';
 import { muterOf } from '../check/noise.js';
-import { withCosts } from '../triage/pricing.js';
-import { withOwnersAndContents } from '../triage/surroundings.js';
-import type { EnrichmentContext } from '../triage/survey.js';
+import { withCosts } from '../check/enrich/pricing.js';
+import { withOwnersAndContents } from '../check/enrich/ownership.js';
+import type { EnrichmentContext } from '../check/enrich/enricher.js';
 import type { WorkFolder } from '../check/work-folder.js';
 
 export interface SideContext extends Omit<EnrichmentContext, 'root'> {

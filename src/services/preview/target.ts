@@ -1,7 +1,7 @@
 import type { OpenPull } from '../../ports/git-host.js';
 import { tipNamed, type Branches, type Tip } from '../../infra/git/branches.js';
 import { CheckFailure } from '../../domain/errors.js';
-import type { Override } from '../../domain/report.js';
+import type { Override } from '../../domain/findings/report.js';
 
 export interface PreviewRequest {
   ref: string;

@@ -5,12 +5,13 @@ import {
   withAttribution,
   type AttributionContext,
 } from '../../domain/attribution/attribute.js';
+import { isLeaving, type Finding } from '../../domain/findings/finding.js';
 import { unique } from '../../domain/lists.js';
 import type { OpenedPlan } from '../../domain/plan/analyse.js';
-import { isLeaving, type Finding } from '../../domain/report.js';
+import type { GoneFinding } from '../../domain/proof/destruction.js';
 import { DAY, earliest, instant, later, type Instant } from '../../domain/time.js';
-import type { GoneFinding, Member, SnapshotCase } from '../../domain/triage/ledger.js';
-import { isSettled, nextLook, wantsCaller } from '../../domain/triage/looking.js';
+import { isSettled, nextLook, wantsCaller } from '../../domain/triage/case-findings.js';
+import type { Member, SnapshotCase } from '../../domain/triage/snapshot.js';
 import type { Store } from '../../infra/store/store.js';
 import { requestCheck } from '../request-check.js';
 import type { TriageContext } from './context.js';

@@ -1,10 +1,10 @@
 import type { CaseObservation, TriageResult } from '../../domain/cases/observe.js';
-import { findingKey } from '../../domain/report.js';
+import { findingKey } from '../../domain/findings/finding.js';
 import { earliest, later } from '../../domain/time.js';
-import { departureOf, factsOf } from '../../domain/triage/facts.js';
+import { departureOf, factsOf } from '../../domain/triage/case-facts.js';
+import { hasNewMarks, hasSpread } from '../../domain/triage/case-findings.js';
 import { group } from '../../domain/triage/grouping.js';
-import { isPending, type Member, type SnapshotCase, type TriageSnapshot } from '../../domain/triage/ledger.js';
-import { hasNewMarks, hasSpread } from '../../domain/triage/members.js';
+import { isPending, type Member, type SnapshotCase, type TriageSnapshot } from '../../domain/triage/snapshot.js';
 import { withSettledCause } from '../../domain/triage/stateless-causes.js';
 import type { Store } from '../../infra/store/store.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';

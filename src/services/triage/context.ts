@@ -1,10 +1,10 @@
 import type { Config } from '../../config/schema.js';
-import type { KeyedHash } from '../../domain/plan/findings.js';
-import { ignoringIn, type Ignoring } from '../../domain/proof/ignoring.js';
-import type { Finding } from '../../domain/report.js';
+import type { Finding } from '../../domain/findings/finding.js';
+import { ignoringIn, type Ignoring } from '../../domain/proof/approved-values.js';
+import type { KeyedHash } from '../../domain/secrets/redactor.js';
 import { later, type Instant } from '../../domain/time.js';
 import { withKnownCauses } from '../../domain/triage/known-causes.js';
-import type { TriageSnapshot } from '../../domain/triage/ledger.js';
+import type { TriageSnapshot } from '../../domain/triage/snapshot.js';
 import type { CheckRef, PlanFacts, Store, UntriagedReport } from '../../infra/store/store.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';

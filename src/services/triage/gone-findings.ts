@@ -1,19 +1,25 @@
+import { findingKey, isLeaving, isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
+import type { FindingOutcome } from '../../domain/findings/outcome.js';
 import { groupBy } from '../../domain/lists.js';
 import { outcomeOfMember } from '../../domain/members/memory.js';
-import type { FindingOutcome } from '../../domain/plan/fate.js';
-import { departureOfLoss, hasLeftState, isInDoubt, withLoss } from '../../domain/proof/destruction.js';
+import type { ComparisonIndex } from '../../domain/plan/comparison.js';
+import {
+  departureOfLoss,
+  hasLeftState,
+  isInDoubt,
+  withLoss,
+  type GoneFinding,
+} from '../../domain/proof/destruction.js';
 import { hasGeneratedId } from '../../domain/proof/object-ids.js';
 import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
-import { findingKey, isLeaving, isOutsidePlan, type Finding } from '../../domain/report.js';
-import { UNPLANNED_LOSSES, type GoneFinding, type SnapshotCase } from '../../domain/triage/ledger.js';
-import { departuresOf } from '../../domain/triage/members.js';
+import { departuresOf } from '../../domain/triage/case-findings.js';
 import { ownerOf, type Ownership } from '../../domain/triage/owners.js';
+import { UNPLANNED_LOSSES, type SnapshotCase } from '../../domain/triage/snapshot.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { rememberKept } from '../check/kept-values.js';
 import { probeGoneObjects } from '../presence.js';
 import type { StoredPlans } from '../stored-plans.js';
 import { newCaseId, type CheckInTriage, type TriageContext } from './context.js';
-import type { ComparisonIndex } from '../../domain/plan/comparison.js';
 
 interface TwoPlans {
   earlier: ComparisonIndex;

@@ -1,5 +1,7 @@
+import { findingKey, isOutsidePlan } from '../../domain/findings/finding.js';
 import { groupBy } from '../../domain/lists.js';
-import type { Ignoring } from '../../domain/proof/ignoring.js';
+import type { Ignoring } from '../../domain/proof/approved-values.js';
+import type { GoneFinding } from '../../domain/proof/destruction.js';
 import {
   promiseOf,
   promiseOfKnockOn,
@@ -10,9 +12,8 @@ import {
   type KeptPromise,
   type RetainedObject,
 } from '../../domain/proof/promises.js';
-import { findingKey, isOutsidePlan } from '../../domain/report.js';
 import { listSome } from '../../domain/text.js';
-import type { GoneFinding, SnapshotCase, TriageSnapshot } from '../../domain/triage/ledger.js';
+import type { SnapshotCase, TriageSnapshot } from '../../domain/triage/snapshot.js';
 import { whichExist } from '../presence.js';
 import type { CheckInTriage, TriageContext } from './context.js';
 

@@ -1,9 +1,9 @@
 import type { TriageResult } from '../../domain/cases/observe.js';
+import type { Finding } from '../../domain/findings/finding.js';
 import { withTriageOf } from '../../domain/parameters/overrides.js';
-import type { Finding } from '../../domain/report.js';
 import { byRisk } from '../../domain/risk/risk.js';
-import type { Member, TriageSnapshot } from '../../domain/triage/ledger.js';
-import { membersOf } from '../../domain/triage/members.js';
+import { membersOf } from '../../domain/triage/case-findings.js';
+import type { Member, TriageSnapshot } from '../../domain/triage/snapshot.js';
 import { withCauseFromLog, withLogWindow } from '../../domain/triage/stateless-causes.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { publishReport } from '../check/publish-report.js';

@@ -1,5 +1,5 @@
 import type { Untracked } from '../../../domain/estate/facts.js';
-import { findingKey, type Finding } from '../../../domain/report.js';
+import { findingKey, type Finding } from '../../../domain/findings/finding.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { claimantsText } from '../../../report/surroundings.js';
 import { card, shortList, tag, exactly, facts, quiet } from '../../parts/basics.js';

@@ -1,5 +1,5 @@
 import { byline, deciderText } from '../../../domain/cases/deciders.js';
-import type { Finding } from '../../../domain/report.js';
+import type { Finding } from '../../../domain/findings/finding.js';
 import { NOTE_LABELS, type NoteEntry } from '../../../domain/triage/note.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import type { Page } from '../../../operator/paging.js';

@@ -1,6 +1,6 @@
 import { CLOUD_RULES } from '../../clouds/index.js';
 import { comparisonOfPlan, openPlan } from '../../../domain/plan/analyse.js';
-import { FindingOutcomes } from '../../../domain/plan/fate.js';
+import { FindingOutcomes } from '../../../domain/proof/outcomes.js';
 import type { Engine, RootSketch } from '../../../ports/engine.js';
 import { findRoots, type FoundRoot } from './code/find-roots.js';
 import { importIdOf } from './fixes/import/state-ids.js';

@@ -2,7 +2,7 @@ import { CheckFailure } from '../../../domain/errors.js';
 import { textOf } from '../../../domain/estate/tracked.js';
 import { embeddedJson } from '../../../domain/json.js';
 import { unique } from '../../../domain/lists.js';
-import type { Diagnostic } from '../../../domain/report.js';
+import type { Diagnostic } from '../../../domain/findings/report.js';
 import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
 import { looksTransient } from '../../../infra/process/run.js';
 import { readTextOutput } from '../terraform/run/output.js';

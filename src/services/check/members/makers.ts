@@ -5,7 +5,7 @@ import type { Judged } from '../../../domain/members/outcome.js';
 import type { Redactor } from '../../../domain/secrets/redactor.js';
 import { earliest, instant, later } from '../../../domain/time.js';
 import { oldestEvent } from '../../triage/callers.js';
-import type { EnrichmentContext } from '../../triage/survey.js';
+import type { EnrichmentContext } from '../enrich/enricher.js';
 
 /**
  * Asks the audit log who made each member, and writes that into it. The check cannot leave this to triage, since a

@@ -4,7 +4,7 @@ import type { KnownMember } from '../../../domain/members/memory.js';
 import type { Judged, Sorted } from '../../../domain/members/outcome.js';
 import { recall, type RecallContext } from '../../../domain/members/recall.js';
 import type { Redactor } from '../../../domain/secrets/redactor.js';
-import type { EnrichmentContext } from '../../triage/survey.js';
+import type { EnrichmentContext } from '../enrich/enricher.js';
 import { findMakers } from './makers.js';
 
 /** The things that a check reports in another way, by member key. */

@@ -1,10 +1,10 @@
-import type { EngineSession } from '../../../ports/engine.js';
 import { field } from '../../../domain/json.js';
 import { unique } from '../../../domain/lists.js';
 import { valueText, type Candidate } from '../../../domain/members/candidate.js';
 import type { MemberMemory } from '../../../domain/members/memory.js';
 import type { Review } from '../../../domain/members/review.js';
-import type { KeyedHash } from '../../../domain/plan/findings.js';
+import type { KeyedHash } from '../../../domain/secrets/redactor.js';
+import type { EngineSession } from '../../../ports/engine.js';
 
 /** Each is two arguments of one command. */
 const MOST_ASKED = 500;

@@ -10,7 +10,7 @@ import {
   type AttributeChange,
   type ElementChange,
   type Finding,
-} from '../../../../domain/report.js';
+} from '../../../../domain/findings/finding.js';
 import { judgeGrants } from './bucket-grants.js';
 import { holdsBlock, judgeSetting } from './bucket-settings.js';
 import { enclosingMember, memberClaims } from './member-claims.js';

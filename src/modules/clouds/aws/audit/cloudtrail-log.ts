@@ -5,7 +5,7 @@ import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../do
 import { UserError } from '../../../../domain/errors.js';
 import type { Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
-import type { Finding } from '../../../../domain/report.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
 import { instant, later, SECOND } from '../../../../domain/time.js';
 import type { AwsClients } from '../clients.js';
 import { parseEvent, type CloudTrailEvent } from './cloudtrail-event.js';

@@ -3,7 +3,7 @@ import { field, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
 import { identityOf } from '../../../../domain/plan/align.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { AttributeChange, ElementChange } from '../../../../domain/report.js';
+import type { AttributeChange, ElementChange } from '../../../../domain/findings/finding.js';
 import type { CallClaim } from './claims.js';
 import type { MemberEvents } from './member-table.js';
 import type { Call } from './resource-match.js';

@@ -1,6 +1,6 @@
 import type { AuditEvent, LogReading, Subject } from '../../../../domain/attribution/audit-log.js';
 import { byText, groupBy, unique } from '../../../../domain/lists.js';
-import type { Finding } from '../../../../domain/report.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
 import { listClaims } from './claims.js';
 import { pickEvidence, type CloudTrailEvent } from './cloudtrail-event.js';
 import { namingParts, ResourceMatch } from './resource-match.js';

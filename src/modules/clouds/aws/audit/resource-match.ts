@@ -1,5 +1,5 @@
 import { leavesOf, type Json } from '../../../../domain/json.js';
-import type { Finding } from '../../../../domain/report.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
 import type { CloudTrailEvent } from './cloudtrail-event.js';
 import { RESOURCE_EVENTS, type ResourceEvents } from './event-table.js';
 import { plainName, textsAt } from './request.js';

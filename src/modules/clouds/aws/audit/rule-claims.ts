@@ -1,5 +1,5 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
-import type { AttributeChange } from '../../../../domain/report.js';
+import type { AttributeChange } from '../../../../domain/findings/finding.js';
 import type { CallClaim } from './claims.js';
 import type { Call } from './resource-match.js';
 import { identifiedRules, rulesIn, splitGroupRules } from './rule-calls.js';

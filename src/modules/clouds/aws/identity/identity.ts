@@ -1,6 +1,6 @@
 import { CheckFailure, messageOf, identityRefusal, identityUnknown } from '../../../../domain/errors.js';
 import { unique } from '../../../../domain/lists.js';
-import type { PlanIdentity } from '../../../../domain/report.js';
+import type { PlanIdentity } from '../../../../domain/findings/report.js';
 import { cutText } from '../../../../domain/text.js';
 import type { SignInSettings } from '../../../../ports/engine.js';
 import { looksTransient } from '../../../../infra/process/run.js';

@@ -3,7 +3,7 @@ import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../do
 import { UserError } from '../../../../domain/errors.js';
 import type { Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
-import type { Finding } from '../../../../domain/report.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
 import { instant, later, MINUTE, SECOND } from '../../../../domain/time.js';
 import { parseRow, type ActivityRow } from './activity-row.js';
 import type { AzureClients } from '../clients.js';

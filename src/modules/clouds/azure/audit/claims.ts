@@ -7,7 +7,7 @@ import {
   type AttributeChange,
   type ElementChange,
   type Finding,
-} from '../../../../domain/report.js';
+} from '../../../../domain/findings/finding.js';
 import { childrenOf } from '../inventory/child-table.js';
 import type { ArmIdentity } from '../inventory/names.js';
 import type { Operation } from './operations.js';

@@ -1,6 +1,6 @@
 import type { AuditEvent, Judgement, LogReading, Subject } from '../../../../domain/attribution/audit-log.js';
 import { byText, groupBy, unique } from '../../../../domain/lists.js';
-import type { Finding } from '../../../../domain/report.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
 import { isArmType } from '../what-if.js';
 import { listClaims } from './claims.js';
 import { historyOfMember } from '../members/history.js';

@@ -1,7 +1,7 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, isObject, keysOf, type Json } from '../../../../domain/json.js';
-import { isLeaving, mayBeLiveChange, type AttributeChange, type Finding } from '../../../../domain/report.js';
+import { isLeaving, mayBeLiveChange, type AttributeChange, type Finding } from '../../../../domain/findings/finding.js';
 import { earliest } from '../../../../domain/time.js';
 import { valuesAt, withAnyIndex } from '../../../../domain/json-paths.js';
 import { childrenOf } from '../inventory/child-table.js';

@@ -2,7 +2,7 @@ import { CheckFailure, messageOf, identityRefusal, identityUnknown } from '../..
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, leavesOf, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
-import type { PlanIdentity } from '../../../../domain/report.js';
+import type { PlanIdentity } from '../../../../domain/findings/report.js';
 import { cutText } from '../../../../domain/text.js';
 import type { SignInSettings } from '../../../../ports/engine.js';
 import { looksTransient } from '../../../../infra/process/run.js';

@@ -3,7 +3,7 @@ import type { Environment } from '../../../../ports/environment.js';
 import type { Draft, Obstacle } from '../../../../domain/fixes/draft.js';
 import type { Effect } from '../../../../domain/fixes/proof.js';
 import { groupBy } from '../../../../domain/lists.js';
-import type { AttributeChange, Finding } from '../../../../domain/report.js';
+import type { AttributeChange, Finding } from '../../../../domain/findings/finding.js';
 import { listSome } from '../../../../domain/text.js';
 import { narrowestRule } from '../rules/likely-noise.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';

@@ -5,7 +5,7 @@ import { exactText } from '../../../../domain/plan/meaning.js';
 import type { Instant } from '../../../../domain/time.js';
 import { valuesAt } from '../../../../domain/json-paths.js';
 import type { Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
-import type { WrittenRule } from '../../../../domain/report.js';
+import type { WrittenRule } from '../../../../domain/findings/report.js';
 
 export interface AllowlistRule extends WrittenRule {
   type: string;

@@ -1,17 +1,16 @@
 import { isObject } from '../../../../domain/json.js';
 import { byText, groupBy, unique } from '../../../../domain/lists.js';
-import type { KeyedHash } from '../../../../domain/plan/findings.js';
+import type { KeyedHash, Redactor } from '../../../../domain/secrets/redactor.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import {
   emptyReport,
   unknownReport,
   type CheckError,
   type Diagnostic,
-  type Finding,
   type NotCompared,
   type Report,
-} from '../../../../domain/report.js';
-import type { Redactor } from '../../../../domain/secrets/redactor.js';
+} from '../../../../domain/findings/report.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
 import type { Instant } from '../../../../domain/time.js';
 import { Allowlist, type AllowlistRule } from './allowlist.js';
 import { isDeclaredApart, unsafeAmong } from './effects.js';

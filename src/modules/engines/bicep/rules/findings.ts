@@ -1,11 +1,11 @@
 import { CLOUD_RULES } from '../../../clouds/index.js';
 import { holdsData } from '../../../../domain/estate/contents.js';
 import { isObject } from '../../../../domain/json.js';
-import type { MarkedFinding, KeyedHash } from '../../../../domain/plan/findings.js';
+import type { MarkedFinding } from '../../../../domain/plan/finding-writer.js';
+import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { Action, AttributeChange, Finding } from '../../../../domain/report.js';
+import type { Action, AttributeChange, Finding } from '../../../../domain/findings/finding.js';
 import { summarise } from '../../../../domain/risk/effects.js';
-import { Redactor } from '../../../../domain/secrets/redactor.js';
 import { whatIfEffects } from './effects.js';
 import { isExpression, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
 import { isMasked } from './not-compared.js';

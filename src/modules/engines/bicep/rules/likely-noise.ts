@@ -1,7 +1,8 @@
 import { isObject, keysOf, type Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { AttributeChange, Finding, LikelyNoise, WrittenRule } from '../../../../domain/report.js';
+import type { AttributeChange, Finding } from '../../../../domain/findings/finding.js';
+import type { LikelyNoise, WrittenRule } from '../../../../domain/findings/report.js';
 import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';
 

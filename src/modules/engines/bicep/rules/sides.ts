@@ -1,7 +1,8 @@
 import { leavesOf, type Leaf } from '../../../../domain/json.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { KeyedHash } from '../../../../domain/plan/findings.js';
-import type { Finding, Report } from '../../../../domain/report.js';
+import type { KeyedHash } from '../../../../domain/secrets/redactor.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
+import type { Report } from '../../../../domain/findings/report.js';
 import { EQUAL_BY_MEANING } from './equal.js';
 import { analyseComparison, isWhatIfComparison } from './comparison.js';
 import { valuesAt, withAnyIndex } from '../../../../domain/json-paths.js';

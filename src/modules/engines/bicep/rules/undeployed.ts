@@ -1,4 +1,4 @@
-import type { Finding } from '../../../../domain/report.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
 import type { Instant } from '../../../../domain/time.js';
 import { isEvaluated } from '../../../clouds/azure/what-if.js';
 import type { Sides } from './sides.js';

@@ -3,7 +3,7 @@ import which from 'which';
 import { z } from 'zod';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { embeddedJson, field, isObject, type JsonObject } from '../../../../domain/json.js';
-import type { Diagnostic } from '../../../../domain/report.js';
+import type { Diagnostic } from '../../../../domain/findings/report.js';
 import { plural } from '../../../../domain/text.js';
 import type { SessionContext } from '../../../../ports/engine.js';
 import { pinWarnings } from '../../pin.js';

@@ -7,7 +7,7 @@ import {
   typedOverride,
   typedValue,
 } from '../../../../domain/parameters/typing.js';
-import type { Override } from '../../../../domain/report.js';
+import type { Override } from '../../../../domain/findings/report.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
 import type { SessionContext } from '../../../../ports/engine.js';
 import type { Compiled, Compiler } from './compiler.js';

@@ -1,5 +1,5 @@
 import type { Json } from '../../../../domain/json.js';
-import type { KeyedHash } from '../../../../domain/plan/findings.js';
+import type { KeyedHash } from '../../../../domain/secrets/redactor.js';
 import { WhatIfOutcomes } from '../rules/fates.js';
 import { analyseComparison, comparisonOfWhatIf, type WhatIfComparison } from '../rules/comparison.js';
 import { Sides } from '../rules/sides.js';

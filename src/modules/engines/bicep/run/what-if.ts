@@ -3,7 +3,7 @@ import type { Environment } from '../../../../ports/environment.js';
 import { CheckFailure, messageOf } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, isObject, type Json, type JsonObject } from '../../../../domain/json.js';
-import type { Diagnostic } from '../../../../domain/report.js';
+import type { Diagnostic } from '../../../../domain/findings/report.js';
 import type { AzureClients } from '../../../clouds/azure/clients.js';
 import { statusOf } from '../../../clouds/azure/failures.js';
 import { looksTransient } from '../../../../infra/process/run.js';

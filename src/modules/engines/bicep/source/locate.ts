@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../../../domain/json.js';
-import type { CodePlace } from '../../../../domain/report.js';
+import type { CodePlace } from '../../../../domain/findings/finding.js';
 import { matchesPattern } from '../../../../domain/text.js';
 import { nameOf, parentsOf, typeOf } from '../../../clouds/azure/resource-id.js';
 import { besideFile, type Outlines } from './files.js';

@@ -1,7 +1,7 @@
 import type { Origin } from '../../../../domain/estate/facts.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, keysOf, type Json } from '../../../../domain/json.js';
-import type { AttributeChange, CodePlace, Finding } from '../../../../domain/report.js';
+import type { AttributeChange, CodePlace, Finding } from '../../../../domain/findings/finding.js';
 import { cutText } from '../../../../domain/text.js';
 import { earliest } from '../../../../domain/time.js';
 import type { WhatIfAnalysis } from '../rules/analyse.js';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import type { Ownership } from '../../../../domain/estate/facts.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import { withoutInstanceKeys } from '../../../../domain/plan/plan.js';
+import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
 import { blocksOf, stringOf, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { literalsIn, referencesIn } from '../../../../infra/hcl/walk.js';
 import { filesIn, readCode, readModule, VAR_FILE } from './module-files.js';

@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { addressOf, stepsOf } from '../../../../domain/plan/address-steps.js';
+import { addressOf, stepsOf } from '../../../../domain/plan/addresses.js';
 import { unescapeString } from '../../../../infra/hcl/strings.js';
 import { constantOf, textAt, type Attribute, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { descendantsOf } from '../../../../infra/hcl/walk.js';

@@ -1,5 +1,6 @@
 import { trackedIn, type Tracked } from '../../../../domain/estate/tracked.js';
-import { withoutInstanceKeys, type Plan } from '../../../../domain/plan/plan.js';
+import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
+import type { Plan } from '../../../../domain/plan/plan.js';
 import { blocksOf, type Block } from '../../../../infra/hcl/syntax.js';
 import { blocksIn } from './module-files.js';
 import { modulesOf, type RootFolders } from '../run/initialised-root.js';

@@ -7,7 +7,7 @@ import { sharersOfRoot, type Draft } from '../../../../domain/fixes/draft.js';
 import { narrowestRules, spotsOf, type Reach, type Spot } from '../../../../domain/noise/narrowest.js';
 import { covers } from '../../../../domain/noise/rules.js';
 import { whyCannotBeMuted } from '../../../../domain/noise/unmutable.js';
-import { findingKey } from '../../../../domain/report.js';
+import { findingKey } from '../../../../domain/findings/finding.js';
 import { listSome } from '../../../../domain/text.js';
 import { readSavedText } from '../../../../infra/files/read.js';
 import type { FixContext } from './context.js';

@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import type { Json } from '../../../../domain/json.js';
-import type { PlannedAction } from '../../../../domain/plan/plan.js';
-import type { ValueSchema } from '../../../../domain/plan/schema.js';
+import type { PlannedAction, ValueSchema } from '../../../../domain/plan/plan.js';
 
 // Values are not walked here: they came from JSON.parse, and a large plan is nearly all values.
 const json = z.custom<Json | undefined>().optional();

@@ -1,13 +1,8 @@
 import { CheckFailure } from '../../../../domain/errors.js';
 import { DEEPEST_NESTING, isTooDeep, type Json } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
-import {
-  withoutInstanceKeys,
-  type Change,
-  type MarkedValue,
-  type Plan,
-  type ResourceChange,
-} from '../../../../domain/plan/plan.js';
+import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
+import type { Change, MarkedValue, Plan, ResourceChange } from '../../../../domain/plan/plan.js';
 import { plural } from '../../../../domain/text.js';
 import { decode, MEBIBYTE } from '../../../../infra/files/read.js';
 import { describeJson, describeNonJson } from './not-a-plan.js';

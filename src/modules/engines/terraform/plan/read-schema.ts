@@ -1,5 +1,5 @@
 import { field, isObject, keysOf, type Json } from '../../../../domain/json.js';
-import type { ValueSchema } from '../../../../domain/plan/schema.js';
+import type { ValueSchema } from '../../../../domain/plan/plan.js';
 
 // The JSON of `providers schema -json` is mostly descriptions. A part that is not understood is left out, and the
 // comparison then guesses it from the values.

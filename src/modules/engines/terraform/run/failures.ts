@@ -1,5 +1,5 @@
 import { CheckFailure } from '../../../../domain/errors.js';
-import type { Diagnostic, LockHolder } from '../../../../domain/report.js';
+import type { Diagnostic, LockHolder } from '../../../../domain/findings/report.js';
 import { formatDuration, SECOND } from '../../../../domain/time.js';
 import { looksTransient } from '../../../../infra/process/run.js';
 import { LOCK_FILE } from './lock-file.js';

@@ -3,7 +3,7 @@ import { join, relative, resolve } from 'node:path';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
-import { addressOf } from '../../../../domain/plan/address-steps.js';
+import { addressOf } from '../../../../domain/plan/addresses.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
 import { localStatePath } from './backends.js';

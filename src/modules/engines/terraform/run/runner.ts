@@ -1,7 +1,7 @@
 import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { mapInstanceKeys } from '../../../../domain/plan/plan.js';
-import type { Diagnostic } from '../../../../domain/report.js';
+import { mapInstanceKeys } from '../../../../domain/plan/addresses.js';
+import type { Diagnostic } from '../../../../domain/findings/report.js';
 import type { Redactor } from '../../../../domain/secrets/redactor.js';
 import type { SessionContext } from '../../../../ports/engine.js';
 import type { Variables } from '../../../../infra/process/environment.js';

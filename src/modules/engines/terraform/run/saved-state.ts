@@ -2,7 +2,7 @@ import { unzipSync } from 'fflate';
 import { z } from 'zod';
 import type { RefreshedState, Tracked } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, isObject, type Json } from '../../../../domain/json.js';
-import { findingKey } from '../../../../domain/report.js';
+import { findingKey } from '../../../../domain/findings/finding.js';
 
 export interface StateMark {
   serial: number;

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readFile, rename, rm, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { ResourceSchemas, ValueSchema } from '../../../../domain/plan/schema.js';
+import type { ResourceSchemas, ValueSchema } from '../../../../domain/plan/plan.js';
 import { KeptSchema } from '../plan/plan-schema.js';
 
 /** Raise this when `ValueSchema` changes shape, so that no release reads another release's files. */

@@ -1,7 +1,7 @@
 import { CLOUD_RULES } from '../../../clouds/index.js';
 import type { Environment } from '../../../../ports/environment.js';
 import { rollbackSteps } from './rollback.js';
-import { isOutsidePlan, type Finding } from '../../../../domain/report.js';
+import { isOutsidePlan, type Finding } from '../../../../domain/findings/finding.js';
 import { shellCommand, shellQuote } from '../../../../domain/text.js';
 import type { Runbook } from '../../../../ports/engine.js';
 import { terraformSettings } from '../settings.js';

@@ -1,5 +1,5 @@
 import { relative, resolve } from 'node:path';
-import { withoutInstanceKeys } from '../../../../../domain/plan/plan.js';
+import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
 import { literalOf, textAt, type Block, type Dialect, type Expression } from '../../../../../infra/hcl/syntax.js';
 import { attributesAt } from '../items.js';
 import {

@@ -7,7 +7,7 @@ import {
   type Obstacle,
 } from '../../../../../domain/fixes/draft.js';
 import { unique } from '../../../../../domain/lists.js';
-import { findingKey, type Finding } from '../../../../../domain/report.js';
+import { findingKey, type Finding } from '../../../../../domain/findings/finding.js';
 import { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { listSome, shellQuote } from '../../../../../domain/text.js';
 import { Timeline } from './code.js';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { addressOf, exactly, selects, stepsOf } from '../../../../../domain/plan/address-steps.js';
+import { addressOf, exactly, selects, stepsOf } from '../../../../../domain/plan/addresses.js';
 import { unescapeString } from '../../../../../infra/hcl/strings.js';
 import { blockKey } from '../../code/items.js';
 import { addressIn } from '../../code/refactorings.js';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { addressOf, selects, stepsOf } from '../../../../../domain/plan/address-steps.js';
+import { addressOf, selects, stepsOf } from '../../../../../domain/plan/addresses.js';
 import type { Plan } from '../../../../../domain/plan/plan.js';
 import { addressIn } from '../../code/refactorings.js';
 import { applySplices } from '../../../../../infra/hcl/splices.js';

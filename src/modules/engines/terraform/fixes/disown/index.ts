@@ -7,9 +7,9 @@ import {
   type Obstacle,
 } from '../../../../../domain/fixes/draft.js';
 import { groupBy, unique } from '../../../../../domain/lists.js';
-import { addressOf } from '../../../../../domain/plan/address-steps.js';
+import { addressOf } from '../../../../../domain/plan/addresses.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
-import { findingKey } from '../../../../../domain/report.js';
+import { findingKey } from '../../../../../domain/findings/finding.js';
 import { listSome } from '../../../../../domain/text.js';
 import { parseHcl } from '../../../../../infra/hcl/parse.js';
 import { textWithout } from '../../../../../infra/hcl/splices.js';

@@ -1,5 +1,5 @@
 import { groupBy, unique } from '../../../../../domain/lists.js';
-import { addressOf, exactly, selects, stepsOf, type Step } from '../../../../../domain/plan/address-steps.js';
+import { addressOf, exactly, selects, stepsOf, type Step } from '../../../../../domain/plan/addresses.js';
 import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import { shellQuote } from '../../../../../domain/text.js';
 import type { Move } from '../../code/refactorings.js';

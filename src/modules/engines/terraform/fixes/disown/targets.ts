@@ -1,4 +1,4 @@
-import { exactly, selects, stepsOf, type Step } from '../../../../../domain/plan/address-steps.js';
+import { exactly, selects, stepsOf, type Step } from '../../../../../domain/plan/addresses.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import type { Removed } from '../../code/refactorings.js';
 import type { FixContext } from '../context.js';

@@ -1,4 +1,4 @@
-import type { Diagnostic } from '../../../../../domain/report.js';
+import type { Diagnostic } from '../../../../../domain/findings/report.js';
 import { cutText } from '../../../../../domain/text.js';
 import { everySetting, writtenSettings, type Setting } from './generated.js';
 import type { Adjustment } from './item.js';

@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { CLOUD_RULES } from '../../../../clouds/index.js';
 import { denialIn } from '../../../../../domain/denial.js';
 import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
-import type { Diagnostic } from '../../../../../domain/report.js';
+import type { Diagnostic } from '../../../../../domain/findings/report.js';
 import { readPlan } from '../../plan/read-plan.js';
 import { diagnosticText } from './diagnostics.js';
 import type { Setting } from './generated.js';

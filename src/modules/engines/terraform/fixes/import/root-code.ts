@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { textOf } from '../../../../../domain/estate/tracked.js';
 import { field } from '../../../../../domain/json.js';
-import { withoutInstanceKeys, type Plan } from '../../../../../domain/plan/plan.js';
+import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
+import type { Plan } from '../../../../../domain/plan/plan.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { hclAssignments, hclString } from '../../../../../infra/hcl/render.js';
 import {

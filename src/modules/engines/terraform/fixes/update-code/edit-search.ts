@@ -1,5 +1,5 @@
 import { exactText } from '../../../../../domain/plan/meaning.js';
-import { withoutInstanceKeys } from '../../../../../domain/plan/plan.js';
+import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
 import { masksAt } from '../../../../../domain/secrets/masks.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { listSome } from '../../../../../domain/text.js';

@@ -1,7 +1,7 @@
 import { field, type Json } from '../../../../../domain/json.js';
 import type { Obstacle } from '../../../../../domain/fixes/draft.js';
 import { masksOf } from '../../../../../domain/plan/compare.js';
-import { findingKey, type Finding } from '../../../../../domain/report.js';
+import { findingKey, type Finding } from '../../../../../domain/findings/finding.js';
 import type { Masks } from '../../../../../domain/secrets/masks.js';
 import { listChanges, type Change } from './changes.js';
 import { modelAddress } from '../../code/model/planned.js';

@@ -1,19 +1,19 @@
-import type { CloudRules } from '../cloud-rules.js';
 import { MOST_ADDRESSES, MOST_DESTROYS, type CaseFacts } from '../cases/case.js';
 import type { GoneSummary } from '../cases/gone-findings.js';
+import type { CloudRules } from '../cloud-rules.js';
+import { findingKey, isOutsidePlan, type Cause, type Finding } from '../findings/finding.js';
+import type { FindingOutcome } from '../findings/outcome.js';
 import type { Destroys } from '../fixes/fix.js';
 import { unrecordedRevert } from '../fixes/live-values.js';
 import { addedSpend, type Direction } from '../fixes/spend.js';
 import { unique } from '../lists.js';
 import { unmutable } from '../noise/unmutable.js';
-import type { FindingOutcome } from '../plan/fate.js';
-import type { KeyedHash } from '../plan/findings.js';
-import { destructionsIn, outcomesOf, isInDoubt } from '../proof/destruction.js';
-import { findingKey, isOutsidePlan, type Cause, type Finding } from '../report.js';
+import { destructionsIn, isInDoubt, outcomesOf, type GoneFinding } from '../proof/destruction.js';
 import { gravestRisks } from '../risk/risk.js';
+import type { KeyedHash } from '../secrets/redactor.js';
 import { cutText, listSome } from '../text.js';
 import { kindOf } from './grouping.js';
-import { findingsOf, isPending, UNPLANNED_LOSSES, type GoneFinding, type SnapshotCase } from './ledger.js';
+import { findingsOf, isPending, UNPLANNED_LOSSES, type SnapshotCase } from './snapshot.js';
 
 const DIGEST_LENGTH = 20;
 const LONGEST_TEXT = 400;

@@ -1,16 +1,16 @@
 import pLimit from 'p-limit';
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { Cloud } from '../../ports/cloud.js';
-import type { HomeFinder, UnownedResource } from '../../ports/engine.js';
-import { keysKnownTo, unlistable, untrackedIn, withContents, type Listing } from '../../domain/estate/contents.js';
-import type { Claimant, Ownership } from '../../domain/estate/facts.js';
-import type { Fleet } from '../../domain/estate/resource-index.js';
-import { textOf, type NamedResource } from '../../domain/estate/tracked.js';
-import type { Analysis } from '../../domain/plan/analyse.js';
-import { findingKey, isLeaving, type Finding } from '../../domain/report.js';
-import { MINUTE } from '../../domain/time.js';
-import type { EnrichmentContext } from './survey.js';
-import { loadAllEngines } from '../../modules/engines/index.js';
+import { keysKnownTo, unlistable, untrackedIn, withContents, type Listing } from '../../../domain/estate/contents.js';
+import type { Claimant, Ownership } from '../../../domain/estate/facts.js';
+import type { Fleet } from '../../../domain/estate/resource-index.js';
+import { textOf, type NamedResource } from '../../../domain/estate/tracked.js';
+import { findingKey, isLeaving, type Finding } from '../../../domain/findings/finding.js';
+import type { Analysis } from '../../../domain/plan/analyse.js';
+import { MINUTE } from '../../../domain/time.js';
+import { CLOUD_RULES } from '../../../modules/clouds/index.js';
+import { loadAllEngines } from '../../../modules/engines/index.js';
+import type { Cloud } from '../../../ports/cloud.js';
+import type { HomeFinder, UnownedResource } from '../../../ports/engine.js';
+import type { EnrichmentContext } from './enricher.js';
 
 const PARALLEL_LISTINGS = 6;
 /** For all of a check's listings together. A slow cloud must not hold back the report of the destroys themselves. */

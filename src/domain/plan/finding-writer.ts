@@ -1,21 +1,19 @@
 import type { CloudRules } from '../cloud-rules.js';
 import { holdsData } from '../estate/contents.js';
+import { mayBeLiveChange, type AttributeChange, type ElementChange, type Finding } from '../findings/finding.js';
 import { field, isObject, type Json, type JsonObject } from '../json.js';
-import { mayBeLiveChange, type AttributeChange, type ElementChange, type Finding } from '../report.js';
 import type { Effect, Effects } from '../risk/effect.js';
 import { summarise, type SidedEffects } from '../risk/effects.js';
 import { plannedEffects } from '../risk/planned.js';
 import { coversAll, marksAnything, masksAt, type Masks } from '../secrets/masks.js';
 import { SENSITIVE } from '../secrets/placeholders.js';
-import type { Redactor } from '../secrets/redactor.js';
+import type { KeyedHash, Redactor } from '../secrets/redactor.js';
+import { mapInstanceKeys } from './addresses.js';
 import type { Classification } from './classify.js';
 import { masksOf, type ComparedAttribute } from './compare.js';
 import { differences, type Difference } from './differences.js';
 import { exactText, isEmpty, meaningText, UNKNOWN, withUnknowns } from './meaning.js';
-import { mapInstanceKeys, type OutputChange, type ResourceChange } from './plan.js';
-
-/** A keyed hash: it tells when a value changes, and cannot be used to guess a secret. */
-export type KeyedHash = (text: string) => string;
+import type { OutputChange, ResourceChange } from './plan.js';
 
 /** A finding, redacted, with one sealed mark for each thing that an approval of it covers. */
 export interface MarkedFinding {

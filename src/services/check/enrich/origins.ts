@@ -1,10 +1,10 @@
-import { messageOf } from '../../domain/errors.js';
-import type { Origin } from '../../domain/estate/facts.js';
-import type { Analysis } from '../../domain/plan/analyse.js';
-import { findingKey, type Finding } from '../../domain/report.js';
-import { cutText } from '../../domain/text.js';
-import type { EnrichmentContext } from './survey.js';
-import { loadEngine } from '../../modules/engines/index.js';
+import { messageOf } from '../../../domain/errors.js';
+import type { Origin } from '../../../domain/estate/facts.js';
+import { findingKey, type Finding } from '../../../domain/findings/finding.js';
+import type { Analysis } from '../../../domain/plan/analyse.js';
+import { cutText } from '../../../domain/text.js';
+import { loadEngine } from '../../../modules/engines/index.js';
+import type { EnrichmentContext } from './enricher.js';
 
 const LONGEST_SUBJECT = 200;
 

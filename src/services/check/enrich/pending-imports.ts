@@ -1,15 +1,15 @@
-import type { Fleet } from '../../domain/estate/resource-index.js';
+import type { Fleet } from '../../../domain/estate/resource-index.js';
 import {
-  pendingImportFinding,
   holdersOf,
-  type PendingImports,
+  pendingImportFinding,
   type PendingImport,
-} from '../../domain/fixes/imports.js';
-import type { Analysis } from '../../domain/plan/analyse.js';
-import { cloudOfFeed } from '../../domain/watch/feed.js';
-import { isExcluded } from '../../domain/watch/scope.js';
-import type { UnmanagedCandidate } from './sightings.js';
-import type { EnrichmentContext } from './survey.js';
+  type PendingImports,
+} from '../../../domain/fixes/imports.js';
+import type { Analysis } from '../../../domain/plan/analyse.js';
+import { cloudOfFeed } from '../../../domain/watch/feed.js';
+import { isExcluded } from '../../../domain/watch/scope.js';
+import type { UnmanagedCandidate } from './candidates.js';
+import type { EnrichmentContext } from './enricher.js';
 
 /** What adoptions have left for one environment to import. */
 export class Bequests {

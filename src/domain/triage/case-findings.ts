@@ -1,12 +1,13 @@
-import type { CloudRules } from '../cloud-rules.js';
 import { withAttribution } from '../attribution/attribute.js';
+import type { CloudRules } from '../cloud-rules.js';
+import { findingKey, type Finding } from '../findings/finding.js';
+import type { FindingOutcome } from '../findings/outcome.js';
 import { groupBy, unique } from '../lists.js';
-import type { FindingOutcome } from '../plan/fate.js';
-import { findingKey, type Finding } from '../report.js';
+import type { GoneFinding } from '../proof/destruction.js';
 import { risksOf } from '../risk/risk.js';
-import type { Instant } from '../time.js';
+import { earliest, later, type Instant } from '../time.js';
 import { kindOf } from './grouping.js';
-import { isPending, type GoneFinding, type SnapshotCase, type Member } from './ledger.js';
+import { isPending, type Member, type SnapshotCase } from './snapshot.js';
 
 export interface PlanSighting {
   findings: Finding[];
@@ -71,4 +72,28 @@ export function departuresOf(
     const fates = unique(outcomesOf(finding, findings.get(findingKey(finding))));
     return fates.length ? [{ finding, fates, ...between }] : [];
   });
+}
+
+/** How many times the log is read again while it may still be late. */
+const LOOKS_WITHIN_DELAY = 5;
+
+export function wantsCaller({ finding }: Member): boolean {
+  const { attribution } = finding;
+  const certain =
+    attribution?.status === 'named' && attribution.callers.every(({ confidence }) => confidence === 'high');
+  return kindOf(finding) === 'live' && !certain;
+}
+
+/** The log has had its time once it was read, without fault, `logDelay` after the plan. */
+export function isSettled(item: Member | GoneFinding, logDelay: number): boolean {
+  const isMember = 'seenAt' in item;
+  const failed = isMember ? item.finding.attribution?.status === 'not-checked' : item.witness?.checked === false;
+  return (
+    !failed && item.lookedAt !== undefined && item.lookedAt >= later(isMember ? item.seenAt : item.noticedAt, logDelay)
+  );
+}
+
+export function nextLook(sightings: Instant[], logDelay: number, now: Instant): Instant | null {
+  const deadline = earliest(sightings.map((seen) => later(seen, logDelay)).filter((end) => end > now));
+  return deadline ? (earliest([deadline, later(now, logDelay / LOOKS_WITHIN_DELAY)]) ?? null) : null;
 }

@@ -1,10 +1,8 @@
-import type { AuditEvidence } from '../attribution/attribute.js';
 import type { CaseKind } from '../cases/case.js';
+import { findingKey, type Finding } from '../findings/finding.js';
 import { groupBy } from '../lists.js';
-import type { FindingOutcome } from '../plan/fate.js';
-import type { ObjectLocation } from '../proof/objects.js';
+import type { GoneFinding } from '../proof/destruction.js';
 import type { KeptPromise, RetainedObject } from '../proof/promises.js';
-import { findingKey, type Finding } from '../report.js';
 import type { Instant } from '../time.js';
 
 export interface Member {
@@ -15,25 +13,6 @@ export interface Member {
   /** When a plan first showed these values. */
   seenAt: Instant;
   /** When the log was last read for it. */
-  lookedAt?: Instant;
-}
-
-/** A finding, or part of one, that a later plan no longer shows. */
-export interface GoneFinding {
-  finding: Finding;
-  fates: FindingOutcome[];
-  /** The last check that showed it, and when that started. */
-  checkId: string;
-  after: Instant;
-  noticedAt: Instant;
-  witness?: AuditEvidence;
-  /** For one that has left the state: whether the cloud still has it, where that was asked. */
-  isLive?: boolean;
-  whereabouts?: ObjectLocation;
-  /** No plan showed that it would be destroyed. */
-  wasUnplanned?: true;
-  /** An apply would have replaced it under the same id, and the state has been written since. */
-  mayBeReplaced?: true;
   lookedAt?: Instant;
 }
 

@@ -1,15 +1,16 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import { ownQueueOf } from '../../config/queues.js';
-import type { Fleet } from '../../domain/estate/resource-index.js';
-import type { FindingOutcome } from '../../domain/plan/fate.js';
-import type { Finding, Suppression } from '../../domain/report.js';
-import type { Redactor } from '../../domain/secrets/redactor.js';
-import { instant } from '../../domain/time.js';
-import { isThere, maturesAt, unmanagedFinding } from '../../domain/watch/creations.js';
-import { cloudOfFeed, type Creation } from '../../domain/watch/feed.js';
-import { isInScope } from '../../domain/watch/scope.js';
-import type { UnmanagedCandidate } from '../triage/sightings.js';
-import type { EnrichmentContext } from '../triage/survey.js';
+import { ownQueueOf } from '../../../config/queues.js';
+import type { Fleet } from '../../../domain/estate/resource-index.js';
+import type { Finding } from '../../../domain/findings/finding.js';
+import type { FindingOutcome } from '../../../domain/findings/outcome.js';
+import type { Suppression } from '../../../domain/findings/report.js';
+import type { Redactor } from '../../../domain/secrets/redactor.js';
+import { instant } from '../../../domain/time.js';
+import { isThere, maturesAt, unmanagedFinding } from '../../../domain/watch/creations.js';
+import { cloudOfFeed, type Creation } from '../../../domain/watch/feed.js';
+import { isInScope } from '../../../domain/watch/scope.js';
+import { CLOUD_RULES } from '../../../modules/clouds/index.js';
+import type { UnmanagedCandidate } from './candidates.js';
+import type { EnrichmentContext } from './enricher.js';
 
 const ENDINGS: Record<NonNullable<Creation['ended']>['as'], FindingOutcome> = {
   imported: 'imported',

@@ -1,16 +1,16 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
-import { matchesAny } from '../../domain/cloud-rules.js';
-import { messageOf } from '../../domain/errors.js';
-import { costWithoutFigures, type Cost } from '../../domain/price/cost.js';
-import { estimate } from '../../domain/price/estimate.js';
-import type { PriceList } from '../../domain/price/price-list.js';
-import { RateBook } from '../../domain/price/rate-book.js';
-import { differsInSize } from '../../domain/price/size.js';
-import { findingKey, type Action, type Finding } from '../../domain/report.js';
-import type { Redactor } from '../../domain/secrets/redactor.js';
-import { SECOND } from '../../domain/time.js';
-import type { ComparisonIndex } from '../../domain/plan/comparison.js';
+import { matchesAny } from '../../../domain/cloud-rules.js';
+import { messageOf } from '../../../domain/errors.js';
+import { findingKey, type Action, type Finding } from '../../../domain/findings/finding.js';
+import type { ComparisonIndex } from '../../../domain/plan/comparison.js';
+import { costWithoutFigures, type Cost } from '../../../domain/price/cost.js';
+import { estimate } from '../../../domain/price/estimate.js';
+import type { PriceList } from '../../../domain/price/price-list.js';
+import { RateBook } from '../../../domain/price/rate-book.js';
+import { differsInSize } from '../../../domain/price/size.js';
+import type { Redactor } from '../../../domain/secrets/redactor.js';
+import { SECOND } from '../../../domain/time.js';
 
 const DEADLINE = 20 * SECOND;
 const QUERIES_AT_ONCE = 4;

@@ -1,59 +1,16 @@
+import { findingKey, isLeaving, mayBeLiveChange, type Finding } from '../findings/finding.js';
+import type { FindingOutcome } from '../findings/outcome.js';
 import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
-import { createdOtherwise, missesApproved, type Code } from '../proof/approved-values.js';
-import { hides, type Ignoring } from '../proof/ignoring.js';
-import { hasGeneratedId, idsOf, lookupId } from '../proof/object-ids.js';
-import { findingKey, isLeaving, mayBeLiveChange, type Finding } from '../report.js';
-import { selects, stepsOf } from './address-steps.js';
-import { SAME_MEANING, type ComparedAttribute } from './compare.js';
-import { differences, type Difference } from './differences.js';
-import { differencesBehind, IndexedPlan } from './indexed-plan.js';
-import { meaningText, UNKNOWN } from './meaning.js';
-import { withoutInstanceKeys, type Plan, type ResourceChange } from './plan.js';
-import { indexPlannedObjects, type ObjectIndex, type PlannedObject } from '../proof/object-index.js';
-
-/** What became of a difference that a later plan no longer shows. */
-export type FindingOutcome =
-  /** Live is now what the code asked for. */
-  | 'converged'
-  /** Live is as it was, and the code gave way. */
-  | 'kept'
-  /** Live is now some third value. */
-  | 'diverged'
-  /** It was to be created or imported, and what is now at its address is not what was planned. */
-  | 'remade'
-  /** It has left the state, as a destroy would leave it. */
-  | 'deleted'
-  /** Another object has its address. */
-  | 'replaced'
-  /** It is still in the state, and no longer in the code. */
-  | 'dropped'
-  /** The code now says to forget it, and no apply has done so yet. */
-  | 'forgetting'
-  /** It has left the state with no removed block, and the cloud still has it. */
-  | 'released'
-  /** It has left the state, and the code says to forget it and not to destroy it. */
-  | 'disowned'
-  /** It has left the state, though no delete was planned. */
-  | 'removed'
-  /** It still differs, and a noise rule hides that. */
-  | 'muted'
-  /** Live is as it was, and `ignore_changes` hides that. */
-  | 'ignored'
-  /** The same, by an entry that is narrow, gives a reason and expires. */
-  | 'excused'
-  /** The later what-if did not compare it. */
-  | 'unseen'
-  /** It was unmanaged, and a state now knows it. */
-  | 'imported'
-  /** It was undeclared, and turns out to be another state's or the cloud's own. */
-  | 'elsewhere'
-  /** It is undeclared still, and somebody has recorded that it is managed elsewhere. */
-  | 'exempted'
-  /** It was unmanaged, and has been deleted. */
-  | 'gone'
-  /** It was unmanaged, and is no longer in what the watch looks at. */
-  | 'unwatched';
+import { selects, stepsOf, withoutInstanceKeys } from '../plan/addresses.js';
+import { SAME_MEANING, type ComparedAttribute } from '../plan/compare.js';
+import { differences, type Difference } from '../plan/differences.js';
+import { differencesBehind, IndexedPlan } from '../plan/indexed-plan.js';
+import { meaningText, UNKNOWN } from '../plan/meaning.js';
+import type { Plan, ResourceChange } from '../plan/plan.js';
+import { createdOtherwise, hides, missesApproved, type Code, type Ignoring } from './approved-values.js';
+import { hasGeneratedId, idsOf, lookupId } from './object-ids.js';
+import { indexPlannedObjects, type ObjectIndex, type PlannedObject } from './object-index.js';
 
 export interface LaterPlan {
   plan: Plan;

@@ -1,10 +1,10 @@
-import type { PlanFacts } from '../../infra/store/store.js';
-import type { NamedResource } from '../../domain/estate/tracked.js';
-import type { ImportTarget } from '../../domain/fixes/draft.js';
-import { importedKeys } from '../../domain/fixes/imports.js';
-import type { FindingOutcome } from '../../domain/plan/fate.js';
-import type { KeyedHash } from '../../domain/plan/findings.js';
-import type { Finding } from '../../domain/report.js';
+import type { NamedResource } from '../../../domain/estate/tracked.js';
+import type { Finding } from '../../../domain/findings/finding.js';
+import type { FindingOutcome } from '../../../domain/findings/outcome.js';
+import type { ImportTarget } from '../../../domain/fixes/draft.js';
+import { importedKeys } from '../../../domain/fixes/imports.js';
+import type { KeyedHash } from '../../../domain/secrets/redactor.js';
+import type { PlanFacts } from '../../../infra/store/store.js';
 
 /** A resource that no state knows, or what has become of one. */
 export type UnmanagedCandidate =

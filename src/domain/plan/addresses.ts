@@ -34,3 +34,18 @@ export function selects(selector: Step[], address: Step[]): boolean {
     })
   );
 }
+
+const INSTANCE_KEY = /\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g;
+
+export function withoutInstanceKeys(address: string): string {
+  return address.replace(INSTANCE_KEY, '');
+}
+
+export function mapInstanceKeys(address: string, map: (key: string) => string): string {
+  return address.replace(INSTANCE_KEY, (key) => (key.startsWith('["') ? `["${map(key.slice(2, -2))}"]` : key));
+}
+
+/** Its `for_each` keys, outermost first. */
+export function instanceKeysOf(address: string): string[] {
+  return (address.match(INSTANCE_KEY) ?? []).flatMap((key) => (key.startsWith('["') ? key.slice(2, -2) : []));
+}
