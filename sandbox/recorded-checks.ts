@@ -7,7 +7,7 @@ import { applyFailedCheck } from '../src/domain/cases/failing.js';
 import type { MessageName } from '../src/domain/cases/messages.js';
 import { applyCheck, type TriageResult } from '../src/domain/cases/observe.js';
 import { initialState, type EnvironmentState } from '../src/domain/cases/state.js';
-import { recordOf } from '../src/domain/history/check-record.js';
+import { toCheckRecord } from '../src/domain/history/check-record.js';
 import { emptyReport, type CheckReport, type Report } from '../src/domain/findings/report.js';
 import { findingKey, type Finding } from '../src/domain/findings/finding.js';
 import { DAY, later, SECOND, type Instant } from '../src/domain/time.js';
@@ -43,7 +43,7 @@ export class RecordedChecks {
     const check = { id, environment, engine, branch: 'main', commit, startedAt, finishedAt, exitCode };
     const report: CheckReport = { ...emptyReport(verdict), findings, ...rest, check };
     await store.saveReport({ environment, checkId: id }, report);
-    await store.history.saveCheck(environment, recordOf(report, check, number, PLAN_TIME));
+    await store.history.saveCheck(environment, toCheckRecord(report, check, number, PLAN_TIME));
 
     const { error, zeroOutOfReach } = report;
     const summary = {

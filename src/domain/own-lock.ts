@@ -23,7 +23,7 @@ export interface LockNote {
  * Finds which of driftwarden's own plans took this lock. All times are from one machine's clock. `notes` are oldest
  * first.
  */
-export function takerOf({ who, operation, created }: LockHolder, notes: LockNote[]): LockNote | undefined {
+export function findLockNote({ who, operation, created }: LockHolder, notes: LockNote[]): LockNote | undefined {
   if (operation !== 'plan' || !created) return undefined;
   return notes.findLast(
     (note) =>

@@ -32,7 +32,7 @@ export interface Diagnosis {
   environment: string | null;
   check: string;
   result: 'ok' | 'warning' | 'failed';
-  /** What was found and, unless all is well, how to mend it. */
+  /** What was found and, for a warning or a failure, how to fix it. */
   message: string;
 }
 
@@ -48,7 +48,7 @@ class Examination {
     this.tell(diagnosis);
   }
 
-  /** Whether it passed. */
+  /** Runs one check, records its result, and returns whether it passed. */
   async attempt(check: string, work: () => Promise<string>): Promise<boolean> {
     try {
       this.note(check, 'ok', await work());
@@ -79,12 +79,12 @@ async function examineTemporal(exam: Examination, config: Config): Promise<void>
       (await which('micromamba', { nothrow: true }));
     if (error instanceof StoreFailure) exam.note('store in use', 'failed', error.message);
     else if (from === 'settings') exam.note('temporal', 'failed', messageOf(error));
-    else if (canRun) exam.note('temporal', 'warning', 'Not running. "driftwarden up" starts a local one.');
+    else if (canRun) exam.note('temporal', 'warning', 'Not running. "driftwarden up" starts a local server.');
     else
       exam.note(
         'temporal',
         'failed',
-        'Not running, and "up" cannot start one. Install the temporal CLI or micromamba, or set TEMPORAL_ADDRESS.',
+        'Not running, and "up" cannot start a server. Install the temporal CLI or micromamba, or set TEMPORAL_ADDRESS.',
       );
   }
 }
@@ -92,8 +92,8 @@ async function examineTemporal(exam: Examination, config: Config): Promise<void>
 async function examineDocuments(exam: Examination, config: Config, environments: string[]): Promise<void> {
   const { inspection, damage } = openStore(config);
   await inspection.shared();
-  const inTurn = pLimit(PARALLEL_ENVIRONMENTS);
-  await Promise.all(environments.map((name) => inTurn(() => inspection.thorough(name))));
+  const limit = pLimit(PARALLEL_ENVIRONMENTS);
+  await Promise.all(environments.map((name) => limit(() => inspection.thorough(name))));
   const damaged = (await damage.current()).filter(
     ({ environment }) => !environment || environments.includes(environment),
   );
@@ -103,7 +103,7 @@ async function examineDocuments(exam: Examination, config: Config, environments:
     exam.note(
       'documents',
       'warning',
-      `${location} holds ${plural(count, 'file')} that had been damaged. Delete what you do not need.`,
+      `${location} holds copies of ${plural(count, 'file')} that had been damaged. Delete the copies that you do not need.`,
     );
 }
 
@@ -126,7 +126,7 @@ async function examineClouds(
         exam.note(
           'identity',
           'warning',
-          `It plans with the worker's own identity. Give it one in identity.${cloud.name}.`,
+          `This environment plans with the worker's own identity. Give it a read-only identity in identity.${cloud.name}.`,
         );
       return `${principal}, by ${method}`;
     };
@@ -138,7 +138,7 @@ async function examineClouds(
   exam.note(
     'principals',
     'warning',
-    'No pipeline is named, so quietPeriod does nothing, and its writes are "unrecognised" and start checks. Set principals.pipeline.',
+    'No pipeline is named, so the changes that your pipeline applies count as "unrecognised" and start checks, and quietPeriod has no effect. Set principals.pipeline.',
   );
 }
 
@@ -161,7 +161,10 @@ async function examineChannels(
   }
 }
 
-/** In a folder of its own, so that it can run beside a worker. It runs `init` and no plan, so it takes no state lock. */
+/**
+ * Works in a separate folder, so that it can run beside a worker. It runs `init` but no plan, so it takes no state
+ * lock.
+ */
 async function examineEnvironment(
   exam: Examination,
   config: Config,
@@ -240,7 +243,9 @@ export async function doctor(
     return config.store;
   });
   if (config.encryptPlans)
-    await exam.attempt('encryption', () => Promise.resolve(`raw plans get key ${openKeyring().current().id}`));
+    await exam.attempt('encryption', () =>
+      Promise.resolve(`raw plans are encrypted with key ${openKeyring().current().id}`),
+    );
   await examineTemporal(exam, config);
   for (const environment of environments) {
     exam.environment = environment.name;

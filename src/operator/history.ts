@@ -4,7 +4,7 @@ import type { Store } from '../infra/store/store.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { messageOf } from '../domain/errors.js';
 import type { CheckRecord } from '../domain/history/check-record.js';
-import { caseRecordOf, firstDayOf, trendOf, type CaseRecord, type Trend } from '../domain/history/trends.js';
+import { toCaseRecord, periodStart, computeTrend, type CaseRecord, type Trend } from '../domain/history/trends.js';
 import { byText } from '../domain/lists.js';
 import type { NoiseNote } from '../domain/noise/rules.js';
 import { instant, type Instant } from '../domain/time.js';
@@ -59,7 +59,7 @@ export class History {
 
   async read(environments: string[], days: number): Promise<HistoryView> {
     const now = Date.now();
-    const from = instant(firstDayOf(days, now));
+    const from = instant(periodStart(days, now));
     const problems = environments.flatMap((name) => this.records.get(name).problem ?? []);
     const read = (name: string): Promise<EnvironmentHistory | never[]> =>
       this.readEnvironment(this.records.get(name).state).catch((error: unknown) => {
@@ -75,7 +75,7 @@ export class History {
       return compared?.noiseRules.map((note) => ({ environment, ...note })) ?? [];
     });
     return {
-      trend: trendOf(cases, days, now),
+      trend: computeTrend(cases, days, now),
       openCases: cases.filter(({ endedAt }) => endedAt === null).length,
       closedCases: cases
         .filter(({ endedAt }) => endedAt && endedAt >= from)
@@ -122,11 +122,11 @@ export class History {
       // `resolved` becomes `verified` when its reconcile ends.
       const isFinal = before?.outcome && before.outcome !== 'resolved';
       const stored = isFinal ? undefined : await this.store.checkpoints.endedCase(environment, id).catch(leaveOut);
-      const record = stored ? caseRecordOf(environment, stored.case) : before;
+      const record = stored ? toCaseRecord(environment, stored.case) : before;
       if (record) cases.set(id, record);
     }
     for (const driftCase of [...(state.lastReconcile?.cases ?? []), ...state.cases])
-      cases.set(driftCase.id, caseRecordOf(environment, driftCase));
+      cases.set(driftCase.id, toCaseRecord(environment, driftCase));
 
     const drifted = cases.size > 1 ? await this.store.driftHistory(environment) : {};
     const repeats = Object.entries(drifted).flatMap(([address, { case: lastCase, count }]) =>

@@ -1,8 +1,8 @@
 import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { trackedIn, type Tracked } from '../domain/estate/tracked.js';
-import { effectsOf, isGrave, type Candidate } from '../domain/members/candidate.js';
-import { automationIn, excuseFor } from '../domain/members/excuses.js';
-import { Review } from '../domain/members/review.js';
+import { judgeEffects, isWideOpen, type Candidate } from '../domain/members/candidate.js';
+import { automationIn, findExclusion } from '../domain/members/exclusions.js';
+import { MemberReview } from '../domain/members/review.js';
 import type { Analysis } from '../domain/plan/analyse.js';
 import type { KeyedHash } from '../domain/secrets/redactor.js';
 import { withoutInstanceKeys } from '../domain/plan/addresses.js';
@@ -22,7 +22,7 @@ function stateOf(plan: Plan): Tracked[] {
   return trackedIn({ ...plan, resources: [...plan.resources, ...refreshed] });
 }
 
-function warningOf(review: Review, candidate: Candidate): string {
+function warningOf(review: MemberReview, candidate: Candidate): string {
   const what = `${review.writer.address(candidate.collection.parent)} (${review.writer.name(candidate)})`;
   return `${what} is open to anyone or grants everything, and is in the state already. A saved plan cannot show whether a dynamic block or another state declares it; a check can.`;
 }
@@ -38,8 +38,8 @@ export async function withUndeclaredMembers(
   nameCallers: NameCallers,
 ): Promise<Report> {
   if (plan.errored) return nameCallers(analysis.report, (finding) => finding);
-  const review = new Review({ analysis, state: stateOf(plan), rules: CLOUD_RULES, keyedHash });
-  review.settle(({ collection: { parent, attribute } }) => {
+  const review = new MemberReview({ analysis, state: stateOf(plan), rules: CLOUD_RULES, keyedHash });
+  review.resolveUnsure(({ collection: { parent, attribute } }) => {
     const constants = plan.configuration.get(withoutInstanceKeys(parent.address))?.constants;
     return constants?.has(attribute) ? { value: constants.get(attribute) } : undefined;
   });
@@ -57,13 +57,14 @@ export async function withUndeclaredMembers(
   const suppressed = [...named.suppressed];
   for (const finding of named.findings) {
     const candidate = byKey.get(findingKey(finding));
-    const excuse = candidate && excuseFor(candidate, finding, { madeBy: automationIn(finding) });
-    if (excuse) suppressed.push({ address: finding.address, path: finding.member?.name ?? '', reason: excuse.reason });
+    const exclusion = candidate && findExclusion(candidate, finding, { madeBy: automationIn(finding) });
+    if (exclusion)
+      suppressed.push({ address: finding.address, path: finding.member?.name ?? '', reason: exclusion.reason });
     else findings.push(finding);
   }
   const absorbed = candidates.filter(
     (candidate) =>
-      !candidate.isNew && !candidate.isUnsure && isGrave(effectsOf(candidate, analysis.redactor, CLOUD_RULES)),
+      !candidate.isNew && !candidate.isUnsure && isWideOpen(judgeEffects(candidate, analysis.redactor, CLOUD_RULES)),
   );
   return {
     ...named,

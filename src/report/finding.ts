@@ -10,7 +10,7 @@ import { LINE_BREAK, listSome } from '../domain/text.js';
 import { placeText } from '../domain/advice/stateless.js';
 import { costLines } from './cost.js';
 import { clock, truncated, indent, type Paint, type Tone } from './style.js';
-import { contextLines } from './surroundings.js';
+import { contextLines } from './context.js';
 import { formatPair, formatValue } from './values.js';
 import type { AdvisedFinding } from '../domain/triage/recommend.js';
 

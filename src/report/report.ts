@@ -4,7 +4,7 @@ import { listSome, plural } from '../domain/text.js';
 import { totalCostLines } from './cost.js';
 import { findingsLines } from './finding.js';
 import { truncated, indent, splitLines, section, type Paint, type Tone } from './style.js';
-import { claimantsText } from './surroundings.js';
+import { claimantsText } from './context.js';
 import { formatValue, describeRefreshOnly } from './values.js';
 import { isOfWhatIf, whatIfCoverage, whatIfLines } from './whatif.js';
 

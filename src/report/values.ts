@@ -2,7 +2,7 @@ import { isObject, type Json } from '../domain/json.js';
 import { isEmpty } from '../domain/plan/meaning.js';
 import { mayBeLiveChange, type Finding } from '../domain/findings/finding.js';
 import type { Report } from '../domain/findings/report.js';
-import { KNOWN_AFTER_APPLY, SENSITIVE } from '../domain/secrets/placeholders.js';
+import { KNOWN_AFTER_APPLY, SENSITIVE } from '../domain/secrets/masks.js';
 import { cutText, listSome } from '../domain/text.js';
 import { liveElements } from '../domain/fixes/live-values.js';
 

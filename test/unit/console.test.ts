@@ -12,7 +12,7 @@ import { comparison } from '../../src/console/parts/finding.js';
 import { phaseLabel } from '../../src/console/parts/status.js';
 import { renderValue } from '../../src/console/parts/values.js';
 import { initialState } from '../../src/domain/cases/state.js';
-import { trendOf } from '../../src/domain/history/trends.js';
+import { computeTrend } from '../../src/domain/history/trends.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { HOUR } from '../../src/domain/time.js';
 import { asCsv, asJson } from '../../src/operator/audit.js';
@@ -187,7 +187,7 @@ test('a trend counts a case on each day that it was open, and times only what wa
     { openedAt: day(5), endedAt: null, outcome: null },
     { openedAt: day(3), endedAt: day(5), outcome: 'resolved', kind: 'failing' },
   ];
-  const trend = trendOf(cases, 4, Date.parse(day(6, '12')));
+  const trend = computeTrend(cases, 4, Date.parse(day(6, '12')));
   expect(trend.days.map(({ day, open }) => `${day} ${open}`)).toEqual([
     '2030-01-03 1',
     '2030-01-04 3',

@@ -8,7 +8,7 @@ import { kindOf, KINDS } from '../../src/infra/store/kinds.js';
 import { openBlobs, openStore } from '../../src/config/store.js';
 import { rootListKey } from '../../src/infra/store/root-lists.js';
 import { initialState } from '../../src/domain/cases/state.js';
-import { recordOf } from '../../src/domain/history/check-record.js';
+import { toCheckRecord } from '../../src/domain/history/check-record.js';
 import { emptyReport } from '../../src/domain/findings/report.js';
 import { newFeed } from '../../src/domain/watch/feed.js';
 import { History } from '../../src/operator/history.js';
@@ -143,7 +143,7 @@ test('a damaged history is left alone, and no line is lost with it', async () =>
     const info = { id: `20300101T000000Z-${number}`, startedAt: at(number), finishedAt: at(number) } as never;
     const report = { ...emptyReport(number % 2 ? 'drift' : 'clean'), check: info };
     await store.saveReport({ environment: 'prod', checkId: report.check.id }, report);
-    await store.history.saveCheck('prod', recordOf(report, info, number, 5));
+    await store.history.saveCheck('prod', toCheckRecord(report, info, number, 5));
   }
   const lines = async (last) =>
     (await store.history.checks('prod', last, 50)).map((record) => record.number + record.verdict);

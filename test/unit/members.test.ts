@@ -4,7 +4,7 @@ import { refreshedStateIn } from '../../src/modules/engines/terraform/run/saved-
 import { trackedIn } from '../../src/domain/estate/tracked.js';
 import { outcomeOfMember } from '../../src/domain/members/memory.js';
 import { fleetKeysOwnedBy } from '../../src/domain/members/owners.js';
-import { Review } from '../../src/domain/members/review.js';
+import { MemberReview } from '../../src/domain/members/review.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
 import { UNKNOWN } from '../../src/domain/plan/meaning.js';
 import { risksOf } from '../../src/domain/risk/risk.js';
@@ -38,7 +38,7 @@ const namesIn = async (parts) => (await inspected(parts)).findings.map(({ member
 function reviewed(parts, code = {}, rest = {}) {
   const plan = planOf(parts);
   const state = trackedIn(plan).map((resource) => ({ ...resource, ignored: [], ...code[resource.address] }));
-  return new Review({
+  return new MemberReview({
     plan,
     analysis: analyse(plan, { keyedHash }, CLOUD_RULES),
     state,
@@ -128,7 +128,7 @@ describe('a rule of a security group', () => {
   test('it keeps its mark when a new provider adds empty fields, and not when its value changes', () => {
     const markOf = (live) => {
       const review = reviewed(refreshed(GROUP, group(), group(live)));
-      return review.writer.mark(review.candidates[0]);
+      return review.writer.valueHash(review.candidates[0]);
     };
     const live = rule(22, '10.0.0.0/8');
     expect(markOf({ ...live, added: '', flag: false })).toBe(markOf(live));
@@ -185,7 +185,7 @@ describe('what the parent declares inline', () => {
   const parts = refreshed(GROUP, group(), group(rule(22, '0.0.0.0/0'), rule(443, '10.0.0.0/8')));
   const settled = (code, value) => {
     const review = reviewed(parts, { [GROUP]: { arguments: ['ingress'], ...code } });
-    review.settle(() => ({ value }));
+    review.resolveUnsure(() => ({ value }));
     return labelsIn(review);
   };
 

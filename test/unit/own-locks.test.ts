@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { lockTracker } from '../../src/services/check/own-locks.js';
 import { openStore } from '../../src/config/store.js';
 import { CheckFailure } from '../../src/domain/errors.js';
-import { takerOf } from '../../src/domain/own-lock.js';
+import { findLockNote } from '../../src/domain/own-lock.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 
@@ -22,7 +22,7 @@ test.each([
   ["a person's plan there, just after ours had ended", {}, { endedAt: at(10) }, false],
   ['a lock with no time', { created: null }, {}, false],
 ])('whether the lock is ours: %s', (_, lock, note, isOurs) => {
-  expect(takerOf({ ...LOCK, ...lock }, [{ ...NOTE, ...note }]) !== undefined).toBe(isOurs);
+  expect(findLockNote({ ...LOCK, ...lock }, [{ ...NOTE, ...note }]) !== undefined).toBe(isOurs);
 });
 
 const keep = (environment, work, plan) => lockTracker(store, environment, work)(plan, (id) => `tf force-unlock ${id}`);

@@ -1,6 +1,6 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { recordOf } from '../../src/domain/history/check-record.js';
+import { toCheckRecord } from '../../src/domain/history/check-record.js';
 import { emptyReport } from '../../src/domain/findings/report.js';
 import { openStore } from '../../src/config/store.js';
 import { recordLostCheck } from '../../src/services/check/run-check.js';
@@ -37,7 +37,7 @@ function worker() {
       forgotten: [],
       root: { stateKey: 's', ignoredChanges: [] },
       state: { lineage, serial: 1 },
-      untriaged: format1 ? undefined : { report, historyLine: recordOf(report, info, number, 1234) },
+      untriaged: format1 ? undefined : { report, historyLine: toCheckRecord(report, info, number, 1234) },
     };
     await store.savePlanFacts(ref, facts);
     await store.saveCheckFile(ref, 'plan.json', '{}');

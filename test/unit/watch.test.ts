@@ -10,10 +10,10 @@ import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { Fleet, indexOf } from '../../src/domain/estate/resource-index.js';
 import { MINUTE } from '../../src/domain/time.js';
-import { applyWrites, nextPollWindow } from '../../src/domain/watch/absorb.js';
+import { applyWrites, nextPollWindow } from '../../src/domain/watch/writes.js';
 import { applyProbe, tidyCreations, wantsProbe } from '../../src/domain/watch/creations.js';
 import { newFeed } from '../../src/domain/watch/feed.js';
-import { noteAsked, queueCheck, takeDueChecks } from '../../src/domain/watch/owed-checks.js';
+import { noteAsked, queueCheck, takeDueChecks } from '../../src/domain/watch/pending-checks.js';
 import { application, call, GROUP, inGroup, SUB } from '../support/activity.js';
 import { at, record, role } from '../support/events.js';
 import { keyedHash } from '../support/plans.js';

@@ -13,7 +13,7 @@ import { placeText } from '../../domain/advice/stateless.js';
 import type { Page } from '../../operator/paging.js';
 import { money, describePrice } from '../../report/cost.js';
 import { clock } from '../../report/style.js';
-import { claimantsText, describeOrigin } from '../../report/surroundings.js';
+import { claimantsText, describeOrigin } from '../../report/context.js';
 import { withQuery } from '../../domain/console-paths.js';
 import { badge, card, empty, exactly, facts, pager, quiet, shortList, markedUpTable, tag } from './basics.js';
 import { html, icon, type Content, type Html, type IconName } from './html.js';

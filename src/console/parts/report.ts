@@ -1,6 +1,6 @@
 import { deciderText } from '../../domain/cases/deciders.js';
 import type { CheckError, Report } from '../../domain/findings/report.js';
-import { claimantsText } from '../../report/surroundings.js';
+import { claimantsText } from '../../report/context.js';
 import { formatValue, describeRefreshOnly } from '../../report/values.js';
 import { likelyNoiseText } from '../../report/whatif.js';
 import { ago, callout, card, shortList } from './basics.js';

@@ -1,6 +1,6 @@
 import { isObject, type Json } from '../../domain/json.js';
 import { isEmpty } from '../../domain/plan/meaning.js';
-import { KNOWN_AFTER_APPLY, SENSITIVE } from '../../domain/secrets/placeholders.js';
+import { KNOWN_AFTER_APPLY, SENSITIVE } from '../../domain/secrets/masks.js';
 import { cutText } from '../../domain/text.js';
 import { inFull } from '../../report/values.js';
 import { quiet } from './basics.js';

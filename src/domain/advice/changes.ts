@@ -4,8 +4,8 @@ import { field, isObject, keysOf } from '../json.js';
 import { isProtected } from '../noise/rules.js';
 import { isEmpty } from '../plan/meaning.js';
 import { mayBeLiveChange, type ElementChange, type Finding } from '../findings/finding.js';
-import { isSecretName } from '../secrets/names.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
+import { isSecretName } from '../secrets/patterns.js';
+import { SENSITIVE } from '../secrets/masks.js';
 import { isAtAny, numberIn, type KnownChange } from './known-changes.js';
 import { respelledElements } from './spelling.js';
 

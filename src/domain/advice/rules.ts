@@ -1,7 +1,7 @@
 import { unique } from '../lists.js';
 import { unmutable } from '../noise/unmutable.js';
 import type { Cause, Finding } from '../findings/finding.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
+import { SENSITIVE } from '../secrets/masks.js';
 import { listSome } from '../text.js';
 import type { Recommendation } from '../triage/recommend.js';
 import { forPipelineDeployment, forUndeployed, placesToChange } from './stateless.js';

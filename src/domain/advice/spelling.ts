@@ -4,7 +4,7 @@ import { groupBy } from '../lists.js';
 import { exactText } from '../plan/meaning.js';
 import { SAME_MEANING } from '../plan/compare.js';
 import type { ElementChange, Finding } from '../findings/finding.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
+import { SENSITIVE } from '../secrets/masks.js';
 import type { CaselessNames } from './known-changes.js';
 
 function foldCase(value: Json, path: string, caseless: CaselessNames): Json {

@@ -1,7 +1,7 @@
 import { unique } from '../lists.js';
 import type { CodePlace, Finding } from '../findings/finding.js';
-import { isSecretName } from '../secrets/names.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
+import { isSecretName } from '../secrets/patterns.js';
+import { SENSITIVE } from '../secrets/masks.js';
 import { listSome } from '../text.js';
 import type { Recommendation } from '../triage/recommend.js';
 

@@ -2,7 +2,7 @@ import { isObject, leavesOf, mapFields, type Json, type JsonObject } from '../js
 import { byText, groupBy, unique } from '../lists.js';
 import { isLeaving, type Attribution, type Caller, type Finding } from '../findings/finding.js';
 import { exactText } from '../plan/meaning.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
+import { SENSITIVE } from '../secrets/masks.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { listSome, plural } from '../text.js';
 import { later, MINUTE, SECOND } from '../time.js';

@@ -1,5 +1,5 @@
 import type { Override } from '../findings/report.js';
-import { isSecretName } from '../secrets/names.js';
+import { isSecretName } from '../secrets/patterns.js';
 import { DAY, earliest, instant, later, type Instant } from '../time.js';
 import { settingText } from '../parameters/overrides.js';
 import type { Approval, Case } from './case.js';

@@ -1,6 +1,6 @@
 import type { CloudRules } from '../cloud-rules.js';
 import type { Denial } from '../denial.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
+import { SENSITIVE } from '../secrets/masks.js';
 
 export interface Grant {
   summary: string;

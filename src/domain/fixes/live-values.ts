@@ -1,6 +1,6 @@
 import type { Json } from '../json.js';
 import { findingKey, mayBeLiveChange, type ElementChange, type Finding } from '../findings/finding.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
+import { SENSITIVE } from '../secrets/masks.js';
 import { listSome } from '../text.js';
 
 export type LivePath = 'revert-live' | 'apply-code';

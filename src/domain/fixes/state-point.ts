@@ -1,5 +1,5 @@
 import type { Json } from '../json.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
+import { SENSITIVE } from '../secrets/masks.js';
 
 export type Answer = 'yes' | 'no' | 'not-checked';
 

@@ -22,7 +22,7 @@ export interface CheckRecord {
   noiseRules: NoiseNote[];
 }
 
-export function recordOf(report: Report, check: CheckInfo, number: number, planTime: number | null): CheckRecord {
+export function toCheckRecord(report: Report, check: CheckInfo, number: number, planTime: number | null): CheckRecord {
   const { verdict, findings, coverage, error, noiseRules = [] } = report;
   const { id, startedAt, finishedAt, commit = null } = check;
   return {

@@ -17,7 +17,7 @@ export interface CaseRecord {
   outcome: CaseEnding | null;
 }
 
-export function caseRecordOf(environment: string, driftCase: Case): CaseRecord {
+export function toCaseRecord(environment: string, driftCase: Case): CaseRecord {
   const { id, kind, title, owner, openedAt, approval, ending } = driftCase;
   return {
     environment,
@@ -65,11 +65,11 @@ export interface Trend {
   timeToReconcile: number | null;
 }
 
-export const firstDayOf = (days: number, now: number): number => (Math.floor(now / DAY) - days + 1) * DAY;
+export const periodStart = (days: number, now: number): number => (Math.floor(now / DAY) - days + 1) * DAY;
 
 /** The trend over the last `days` days, today included. A failing check is not drift, so its case is left out. */
-export function trendOf(cases: CaseRecord[], days: number, now: number): Trend {
-  const first = firstDayOf(days, now);
+export function computeTrend(cases: CaseRecord[], days: number, now: number): Trend {
+  const first = periodStart(days, now);
   const dayIndex = (time: number): number => Math.floor((time - first) / DAY);
   const slots = Array.from({ length: days }, () => ({ open: 0, times: [] as number[] }));
   for (const record of cases.filter(({ kind }) => kind !== 'failing')) {

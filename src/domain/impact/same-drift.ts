@@ -1,7 +1,7 @@
 import { exactText } from '../plan/meaning.js';
 import { withoutInstanceKeys } from '../plan/addresses.js';
 import type { Finding } from '../findings/finding.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
+import { SENSITIVE } from '../secrets/masks.js';
 import { withAnyIndex } from '../json-paths.js';
 
 /**

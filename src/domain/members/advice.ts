@@ -4,7 +4,7 @@ import type { Finding } from '../findings/finding.js';
 import { risksOf } from '../risk/risk.js';
 import { listSome } from '../text.js';
 import type { Recommendation } from '../triage/recommend.js';
-import { isGrave } from './candidate.js';
+import { isWideOpen } from './candidate.js';
 
 function recommendForConflict(findings: Finding[]): Recommendation {
   const places = unique(findings.flatMap(({ address, conflictsWith = [] }) => [address, ...conflictsWith]));
@@ -29,7 +29,7 @@ export function recommendForMembers(findings: Finding[], rules: CloudRules): Rec
     );
   if (members.every(({ member }) => member?.predates))
     return { path: null, why: 'these were there before the first check, and may be in use; find out who needs each' };
-  if (members.some(isGrave)) return revert('it is open to anyone or grants everything, and had no review');
+  if (members.some(isWideOpen)) return revert('it is open to anyone or grants everything, and had no review');
   if (members.some((finding) => risksOf(finding, rules).some(({ kind }) => kind !== 'caller')))
     return revert('it gives access or takes protection away, and had no review');
   if (members.every(({ caller }) => caller?.kind === 'service' || caller?.kind === 'pipeline'))

@@ -19,7 +19,7 @@ export interface Candidate {
   earlier?: Json;
 }
 
-export function nameOf({ collection, member }: Candidate): string {
+export function memberName({ collection, member }: Candidate): string {
   return [collection.attribute, member.label].filter(Boolean).join(' ');
 }
 
@@ -47,19 +47,23 @@ export function valueText({ member }: Candidate): string {
  * What the member opens or grants. The other members count too: one rule may outrank another, and a route table may be
  * private.
  */
-export function effectsOf({ collection, member, earlier }: Candidate, redactor: Redactor, rules: CloudRules): Effects {
+export function judgeEffects(
+  { collection, member, earlier }: Candidate,
+  redactor: Redactor,
+  rules: CloudRules,
+): Effects {
   const { parent, attribute, members, isSingle } = collection;
   if (member.asResource) return liveEffects(member.asResource.type, null, member.asResource.values, redactor, rules);
   const others = members.filter(({ key }) => key !== member.key).map(({ value }) => value);
   const [without, live] = isSingle ? [earlier ?? null, member.value] : [others, [...others, member.value]];
   const valuesWith = (value: Json): Json => withAttribute(parent.values, attribute, value);
   const effects = liveEffects(parent.type, valuesWith(without), valuesWith(live), redactor, rules);
-  if (isSingle || isGrave(effects) || others.length === 0) return effects;
+  if (isSingle || isWideOpen(effects) || others.length === 0) return effects;
   // A second way in is an exposure too, even if another member already opens the same port.
   return { ...effects, ...liveEffects(parent.type, valuesWith([]), valuesWith([member.value]), redactor, rules) };
 }
 
 /** Whether the effects open something to anyone, or grant every permission. */
-export function isGrave({ exposure, grants }: Effects): boolean {
+export function isWideOpen({ exposure, grants }: Effects): boolean {
   return exposure !== undefined || grants?.everything === true;
 }

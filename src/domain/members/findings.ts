@@ -7,10 +7,9 @@ import { differences } from '../plan/differences.js';
 import type { MarkedFinding } from '../plan/finding-writer.js';
 import type { KeyedHash } from '../secrets/redactor.js';
 import type { AttributeChange, Finding } from '../findings/finding.js';
-import { masksAt } from '../secrets/masks.js';
-import { SENSITIVE } from '../secrets/placeholders.js';
+import { masksAt, SENSITIVE } from '../secrets/masks.js';
 import { cutText } from '../text.js';
-import { effectsOf, nameOf, valueText, type Candidate } from './candidate.js';
+import { judgeEffects, memberName, valueText, type Candidate } from './candidate.js';
 
 const LONGEST_NAME = 200;
 const IDENTITY_ATTRIBUTES = /^(?:id|arn|name|url|bucket|region|owner_id|key_id)$/;
@@ -31,7 +30,7 @@ export class MemberWriter {
    */
   name(candidate: Candidate): string {
     const { collection, member } = candidate;
-    const raw = nameOf(candidate);
+    const raw = memberName(candidate);
     const isSecret =
       member.label !== '' &&
       JSON.stringify(this.value(collection.parent, collection.attribute, member.value)) === JSON.stringify(SENSITIVE);
@@ -61,7 +60,7 @@ export class MemberWriter {
     return texts.every((text = '') => this.text(text) === text) ? whole : undefined;
   }
 
-  mark(candidate: Candidate): string {
+  valueHash(candidate: Candidate): string {
     return this.keyedHash(valueText(candidate));
   }
 
@@ -94,9 +93,9 @@ export class MemberWriter {
       note: describeCandidate(candidate, predates),
       caller: null,
       untracked: [],
-      ...effectsOf(candidate, redactor, this.plan.index.rules),
+      ...judgeEffects(candidate, redactor, this.plan.index.rules),
     };
-    return { finding, marks: [this.mark(candidate)] };
+    return { finding, marks: [this.valueHash(candidate)] };
   }
 
   /** The finding without redaction, for matching against the audit log. It is never stored or shown. */

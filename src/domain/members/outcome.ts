@@ -3,23 +3,23 @@ import type { FindingOutcome } from '../findings/outcome.js';
 import type { KeyedHash } from '../secrets/redactor.js';
 import { findingKey, type Finding } from '../findings/finding.js';
 import type { Candidate } from './candidate.js';
-import type { Excuse } from './excuses.js';
+import type { Exclusion } from './exclusions.js';
 import type { KnownMember, MemberLists, SeenMembers } from './memory.js';
 import { fleetKey } from './owners.js';
-import type { Review } from './review.js';
+import type { MemberReview } from './review.js';
 
-export interface Judged {
+export interface JudgedMember {
   candidate: Candidate;
   finding: Finding;
   known: KnownMember;
-  excuse?: Excuse;
+  exclusion?: Exclusion;
 }
 
 /** One check's candidates, divided by what happens to them. */
-export interface Sorted {
-  judged: Judged[];
+export interface SortedMembers {
+  judged: JudgedMember[];
   /** Another finding of this check already covers these. */
-  leftToOthers: Judged[];
+  leftToOthers: JudgedMember[];
   /** The engine could not show whether the code declares these. */
   unsure: Candidate[];
 }
@@ -36,24 +36,28 @@ export interface MemberOutcome {
   seen: SeenMembers;
 }
 
-function seenIn({ judged, leftToOthers, unsure }: Sorted, review: Review, keyedHash: KeyedHash): SeenMembers {
+function seenIn(
+  { judged, leftToOthers, unsure }: SortedMembers,
+  review: MemberReview,
+  keyedHash: KeyedHash,
+): SeenMembers {
   const live: Record<string, FindingOutcome> = {};
   for (const [key, declaredIn] of review.declared)
     live[keyedHash(key)] = declaredIn === 'code' ? 'imported' : 'elsewhere';
   for (const { member } of unsure) live[keyedHash(member.key)] = 'unseen';
-  for (const { candidate, excuse } of [...leftToOthers, ...judged])
-    live[keyedHash(candidate.member.key)] = excuse?.fate ?? 'kept';
+  for (const { candidate, exclusion } of [...leftToOthers, ...judged])
+    live[keyedHash(candidate.member.key)] = exclusion?.outcome ?? 'kept';
   return { collections: review.readKeys.map(keyedHash), deletedParents: review.deletedParents, live };
 }
 
-export function outcomeOf(sorted: Sorted, review: Review, keyedHash: KeyedHash): MemberOutcome {
-  const drift = sorted.judged.filter(({ excuse }) => !excuse);
+export function summariseMembers(sorted: SortedMembers, review: MemberReview, keyedHash: KeyedHash): MemberOutcome {
+  const drift = sorted.judged.filter(({ exclusion }) => !exclusion);
   const targets: Targets = {};
   for (const { finding, candidate } of drift) {
     const target = review.writer.target(candidate);
     if (target) targets[findingKey(finding)] = { ...target, finding: findingKey(finding) };
   }
-  const handled = sorted.judged.filter(({ excuse }) => !excuse?.isPreexisting);
+  const handled = sorted.judged.filter(({ exclusion }) => !exclusion?.isPreexisting);
   return {
     findings: drift.map(({ finding }) => finding),
     marks: Object.fromEntries(drift.map(({ finding, known }) => [findingKey(finding), [known.mark]])),
@@ -67,16 +71,20 @@ export function outcomeOf(sorted: Sorted, review: Review, keyedHash: KeyedHash):
 }
 
 /** The report's lists of the members that are not findings. */
-export function listsOf({ judged, unsure }: Sorted, { writer, collections }: Review): Omit<MemberLists, 'refreshOnly'> {
+export function listNonFindings(
+  { judged, unsure }: SortedMembers,
+  { writer, collections }: MemberReview,
+): Omit<MemberLists, 'refreshOnly'> {
   const suppressed: MemberLists['suppressed'] = [];
   const preexisting: MemberLists['preexisting'] = [];
-  for (const { candidate, excuse } of judged) {
+  for (const { candidate, exclusion } of judged) {
     const { parent, attribute } = candidate.collection;
     const address = writer.address(parent);
     const name = writer.name(candidate);
-    if (excuse?.isPreexisting)
+    if (exclusion?.isPreexisting)
       preexisting.push({ address, name, value: writer.value(parent, attribute, candidate.member.value) });
-    else if (excuse) suppressed.push({ address, type: parent.type, path: name, reason: writer.text(excuse.reason) });
+    else if (exclusion)
+      suppressed.push({ address, type: parent.type, path: name, reason: writer.text(exclusion.reason) });
   }
   const unread = collections.flatMap(({ parent, attribute, notChecked }) =>
     notChecked ? [{ address: writer.address(parent), path: attribute, reason: writer.text(notChecked) }] : [],

@@ -4,10 +4,10 @@ import { meaningText } from '../plan/meaning.js';
 import { later, type Instant } from '../time.js';
 import type { Candidate } from './candidate.js';
 import type { KnownMember, MemberMemory } from './memory.js';
-import type { Review } from './review.js';
+import type { MemberReview } from './review.js';
 
 export interface RecallContext {
-  review: Review;
+  review: MemberReview;
   keyedHash: KeyedHash;
   /** Undefined at an environment's first check. */
   memory: MemberMemory | undefined;
@@ -26,7 +26,7 @@ export function recall(candidate: Candidate, context: RecallContext): KnownMembe
   const { review, keyedHash, memory, now, comparedAt, lookback, principals, forgotten } = context;
   const { member, collection, earlier } = candidate;
   const before = memory?.members[keyedHash(member.key)];
-  const mark = review.writer.mark(candidate);
+  const mark = review.writer.valueHash(candidate);
   if (before?.mark === mark)
     return { ...before, isSettled: memory?.principals === principals ? before.isSettled : undefined };
 

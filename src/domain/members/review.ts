@@ -10,7 +10,7 @@ import { meaningText } from '../plan/meaning.js';
 import { isComputedOnly } from '../plan/plan.js';
 import { findingKey, type Finding } from '../findings/finding.js';
 import type { Report } from '../findings/report.js';
-import { effectsOf, type Candidate } from './candidate.js';
+import { judgeEffects, type Candidate } from './candidate.js';
 import { MemberWriter } from './findings.js';
 import { isChangedByPlan } from './inline.js';
 import {
@@ -21,10 +21,10 @@ import {
   objectKey,
   refreshedAttributes,
   type Refreshed,
-} from './left-alone.js';
+} from './refresh-only.js';
 import type { ParentCollection } from './member.js';
 import { Owners } from './owners.js';
-import { withConflicts, withReplaced } from './stories.js';
+import { withConflicts, withReplaced } from './conflicts.js';
 import { againstCode, isParent, refreshedCollections, subtractDeclared, type Subtraction } from './subtract.js';
 
 /** The value that the code gives a candidate's attribute, or what an earlier check concluded from that. */
@@ -46,7 +46,7 @@ export interface ReviewContext {
  * Compares the live members with what one plan declares. It finds the candidates, and its caller decides which are
  * drift.
  */
-export class Review {
+export class MemberReview {
   readonly writer: MemberWriter;
   readonly owners: Owners;
   readonly collections: ParentCollection[];
@@ -93,7 +93,7 @@ export class Review {
   }
 
   /** Drops the unsure candidates that the code declares. `answerFor` returns undefined if it cannot tell. */
-  settle(answerFor: (candidate: Candidate) => Answer | undefined): void {
+  resolveUnsure(answerFor: (candidate: Candidate) => Answer | undefined): void {
     const { rules, analysis } = this.context;
     this.candidates = this.candidates.flatMap((candidate) => {
       const answer = candidate.isUnsure ? answerFor(candidate) : undefined;
@@ -166,7 +166,7 @@ export class Review {
       .map(({ candidate }) => candidate);
     if (extras.length === 0) return finding;
     const exposure = extras
-      .map((extra) => effectsOf(extra, this.context.analysis.redactor, this.context.rules).exposure)
+      .map((extra) => judgeEffects(extra, this.context.analysis.redactor, this.context.rules).exposure)
       .find(Boolean);
     const note = `live, but not managed by any rule resource: ${extras.map((extra) => this.writer.name(extra)).join(', ')}`;
     return { ...finding, exposure: finding.exposure ?? exposure, note };

@@ -4,9 +4,9 @@ import { field, type Json } from '../json.js';
 import { isEmpty, meaningText, UNKNOWN } from '../plan/meaning.js';
 import type { ComparedResource } from '../plan/plan.js';
 import type { Redactor } from '../secrets/redactor.js';
-import { effectsOf, isGrave, type Candidate } from './candidate.js';
+import { judgeEffects, isWideOpen, type Candidate } from './candidate.js';
 import { inlineDeclaration, isIgnored, membersWith } from './inline.js';
-import { isRisky } from './left-alone.js';
+import { isRisky } from './refresh-only.js';
 import type { LiveMember, MemberRules, ParentCollection } from './member.js';
 import type { Owners } from './owners.js';
 
@@ -103,7 +103,7 @@ export function againstCode(
   if (meaningText(declaredMember.value) === meaningText(member.value)) return undefined;
   // The cloud fills in what the code leaves out, so only a difference in effect shows that it was edited.
   const isEdited =
-    isGrave(effectsOf(settled, redactor, rules)) &&
-    !isGrave(effectsOf({ ...settled, member: declaredMember }, redactor, rules));
+    isWideOpen(judgeEffects(settled, redactor, rules)) &&
+    !isWideOpen(judgeEffects({ ...settled, member: declaredMember }, redactor, rules));
   return isEdited ? settled : undefined;
 }

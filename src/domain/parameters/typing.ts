@@ -1,7 +1,7 @@
 import { UserError } from '../errors.js';
 import { embeddedJson, field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../json.js';
 import type { Parameter } from '../findings/report.js';
-import { isSecretName } from '../secrets/names.js';
+import { isSecretName } from '../secrets/patterns.js';
 import { listSome } from '../text.js';
 
 /** The `parameters` and `definitions` of a compiled template. */

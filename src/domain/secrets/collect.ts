@@ -5,9 +5,8 @@ import { groupBy } from '../lists.js';
 import { findingKey } from '../findings/finding.js';
 import { instanceKeysOf, withoutInstanceKeys } from '../plan/addresses.js';
 import type { Plan, ResourceChange } from '../plan/plan.js';
-import { namedSecretsAt, urlPasswordsIn } from './in-text.js';
+import { namedSecretsAt, urlPasswordsIn, isPairValue, isSecretName, nameOfField } from './patterns.js';
 import { marksAnything } from './masks.js';
-import { isPairValue, isSecretName, nameOfField } from './names.js';
 import { Redactor } from './redactor.js';
 
 /** Loaded on first use: most plans have no secret that is a document, and `inspect` must start quickly. */

@@ -1,5 +1,8 @@
 import { field, leavesOf, type Json } from '../json.js';
 
+export const SENSITIVE = '(sensitive)';
+export const KNOWN_AFTER_APPLY = '(known after apply)';
+
 /**
  * The sensitivity masks of one resource, with list positions ignored. A set's elements change position between state,
  * live and code, so a field that is marked in any element is hidden in all.

@@ -2,10 +2,8 @@ import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import { embeddedJson, isObject, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { isEmpty, UNKNOWN } from '../plan/meaning.js';
-import { namedSecretsAt, urlCredentialsAt, type Range } from './in-text.js';
-import { coversAll, masksBelow, type Masks } from './masks.js';
-import { isSecretName, nameOfField } from './names.js';
-import { KNOWN_AFTER_APPLY, SENSITIVE } from './placeholders.js';
+import { namedSecretsAt, urlCredentialsAt, isSecretName, nameOfField, type Range } from './patterns.js';
+import { coversAll, masksBelow, KNOWN_AFTER_APPLY, SENSITIVE, type Masks } from './masks.js';
 
 /** The part of secretlint's rule interface that these rules use. Its own runner is asynchronous, and a report is not. */
 interface Rule {

@@ -3,7 +3,7 @@ import { findingKey, mayBeLiveChange, type Finding } from '../findings/finding.j
 import { byText, groupBy, unique } from '../lists.js';
 import { withoutInstanceKeys } from '../plan/addresses.js';
 import { isExposure } from '../risk/risk.js';
-import { KNOWN_AFTER_APPLY } from '../secrets/placeholders.js';
+import { KNOWN_AFTER_APPLY } from '../secrets/masks.js';
 import { later, type Instant } from '../time.js';
 import { ownerOf, type Ownership } from './owners.js';
 import { isPending, type Member, type SnapshotCase } from './snapshot.js';

@@ -7,7 +7,7 @@ import { liveEffects } from '../risk/effects.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { DAY, HOUR, later, type Instant } from '../time.js';
 import type { Creation, Feed, Presence } from './feed.js';
-import { queueCheck } from './owed-checks.js';
+import { queueCheck } from './pending-checks.js';
 import type { Scope } from './scope.js';
 
 /** A deletion normally shows in the log. The cloud is asked this often in case the log missed it. */

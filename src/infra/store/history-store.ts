@@ -1,4 +1,4 @@
-import { recordOf, type CheckRecord } from '../../domain/history/check-record.js';
+import { toCheckRecord, type CheckRecord } from '../../domain/history/check-record.js';
 import type { Report } from '../../domain/findings/report.js';
 import type { BlobStore } from '../../ports/store.js';
 import type { Documents } from './documents.js';
@@ -62,7 +62,7 @@ export class HistoryStore {
       const number = Number(id.split('-').at(-1));
       if (!(number >= first && number <= last)) continue;
       const report = await this.documents.read<Report>(`${folder}/${id}/report.json`).catch(skipUnreadable);
-      if (report?.check) found.push(recordOf(report, report.check, number, null));
+      if (report?.check) found.push(toCheckRecord(report, report.check, number, null));
     }
     return found.sort((a, b) => a.number - b.number);
   }

@@ -1,7 +1,7 @@
 import { hostname, userInfo } from 'node:os';
 import { CheckFailure } from '../../domain/errors.js';
 import type { Diagnostic, LockHolder } from '../../domain/findings/report.js';
-import { takerOf, type LockNote } from '../../domain/own-lock.js';
+import { findLockNote, type LockNote } from '../../domain/own-lock.js';
 import { formatDuration, instant, SECOND } from '../../domain/time.js';
 import type { Store } from '../../infra/store/store.js';
 import type { LockTracker } from '../../ports/engine.js';
@@ -43,7 +43,7 @@ export function lockTracker({ lockNotes }: Store, environment: string, work: str
       const notes = await lockNotes.latest(environment);
       const { lock, diagnostics } = error instanceof CheckFailure ? error.details : {};
       if (!lock) throw error;
-      const taker = takerOf(lock, notes);
+      const taker = findLockNote(lock, notes);
       if (taker?.startedAt !== note.startedAt) await lockNotes.remove(environment, note);
       throw taker ? strandedLock({ lock, diagnostics }, taker, unlockCommand(lock.id)) : error;
     }

@@ -9,7 +9,7 @@ import {
   type CheckReport,
   type Report,
 } from '../../domain/findings/report.js';
-import { recordOf } from '../../domain/history/check-record.js';
+import { toCheckRecord } from '../../domain/history/check-record.js';
 import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText, plural } from '../../domain/text.js';
@@ -92,7 +92,7 @@ async function finish(
   const needsTriage = isTriageNeeded(check, order, facts?.losses);
 
   const planTime = begunAt === undefined ? null : Date.parse(check.finishedAt) - begunAt;
-  const untriaged = { report, historyLine: recordOf(report, report.check, order.number, planTime) };
+  const untriaged = { report, historyLine: toCheckRecord(report, report.check, order.number, planTime) };
   if (facts) await store.savePlanFacts(order, { ...facts, untriaged: needsTriage ? untriaged : undefined });
   if (!needsTriage) await publishReport(dependencies, order, untriaged);
 

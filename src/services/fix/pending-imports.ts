@@ -3,7 +3,7 @@ import type { Engine } from '../../ports/engine.js';
 import type { PendingImport } from '../../domain/fixes/imports.js';
 import type { Obstacle } from '../../domain/fixes/draft.js';
 import { findingKey, type Finding } from '../../domain/findings/finding.js';
-import { SENSITIVE } from '../../domain/secrets/placeholders.js';
+import { SENSITIVE } from '../../domain/secrets/masks.js';
 import { plural } from '../../domain/text.js';
 import { withoutInstanceKeys } from '../../domain/plan/addresses.js';
 import { locate, probedOf, type Located } from '../presence.js';

@@ -4,7 +4,7 @@ import type { EngineSession, PreparedRoot } from '../../ports/engine.js';
 import { Fleet } from '../../domain/estate/resource-index.js';
 import type { NamedResource } from '../../domain/estate/tracked.js';
 import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
-import { Review } from '../../domain/members/review.js';
+import { MemberReview } from '../../domain/members/review.js';
 import type { Analysis } from '../../domain/plan/analyse.js';
 import type { Side } from '../../domain/preview/separate.js';
 import { totalCost } from '../../domain/price/total.js';
@@ -64,7 +64,7 @@ export async function planSide(session: EngineSession, context: SideContext): Pr
     // A ref can bring two declarations into conflict. Undeclared members are the estate's, and a check reports them.
     return {
       ...analysis,
-      report: new Review({ analysis, state: tracked, rules: CLOUD_RULES, keyedHash }).reportWith([]),
+      report: new MemberReview({ analysis, state: tracked, rules: CLOUD_RULES, keyedHash }).reportWith([]),
     };
   };
   const sideOf = (analysis: Analysis, findings = analysis.report.findings): ReadSide => {

@@ -1,7 +1,7 @@
 import type { Untracked } from '../../../domain/estate/facts.js';
 import { findingKey, type Finding } from '../../../domain/findings/finding.js';
 import type { CaseView } from '../../../operator/case-view.js';
-import { claimantsText } from '../../../report/surroundings.js';
+import { claimantsText } from '../../../report/context.js';
 import { card, shortList, tag, exactly, facts, quiet } from '../../parts/basics.js';
 import { html, icon, type Html, type Content } from '../../parts/html.js';
 import { counted, figure } from '../../parts/words.js';

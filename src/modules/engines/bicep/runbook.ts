@@ -4,7 +4,7 @@ import { putBackLines } from '../../../domain/fixes/live-values.js';
 import { step, type RollbackContext, type RollbackStep } from '../../../domain/fixes/rollback.js';
 import { historyCommand, revertSteps } from '../../../infra/git/revert-steps.js';
 import type { Json } from '../../../domain/json.js';
-import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
+import { SENSITIVE } from '../../../domain/secrets/masks.js';
 import { shellCommand } from '../../../domain/text.js';
 import { settingText } from '../../../domain/parameters/overrides.js';
 import type { Runbook, Settings } from '../../../ports/engine.js';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { sharersOfRoot, type Draft, type Obstacle } from '../../../domain/fixes/draft.js';
 import type { Effect } from '../../../domain/fixes/proof.js';
 import type { Finding } from '../../../domain/findings/finding.js';
-import { SENSITIVE } from '../../../domain/secrets/placeholders.js';
+import { SENSITIVE } from '../../../domain/secrets/masks.js';
 import { listSome } from '../../../domain/text.js';
 import { readSavedText } from '../../../infra/files/read.js';
 import type { FixRequest, FixTerms } from '../../../ports/fix-context.js';

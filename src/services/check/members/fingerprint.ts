@@ -2,7 +2,7 @@ import { CLOUD_RULES } from '../../../modules/clouds/index.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
 import type { RefreshedState } from '../../../domain/estate/tracked.js';
 import { exactText } from '../../../domain/plan/meaning.js';
-import { refreshedAttributes } from '../../../domain/members/left-alone.js';
+import { refreshedAttributes } from '../../../domain/members/refresh-only.js';
 import type { ParentCollection } from '../../../domain/members/member.js';
 import { Owners } from '../../../domain/members/owners.js';
 import { isParent, refreshedCollections } from '../../../domain/members/subtract.js';

@@ -1,7 +1,7 @@
 import { attribute, withAttribution } from '../../../domain/attribution/attribute.js';
-import { automationIn } from '../../../domain/members/excuses.js';
+import { automationIn } from '../../../domain/members/exclusions.js';
 import type { MemberWriter } from '../../../domain/members/findings.js';
-import type { Judged } from '../../../domain/members/outcome.js';
+import type { JudgedMember } from '../../../domain/members/outcome.js';
 import type { Redactor } from '../../../domain/secrets/redactor.js';
 import { earliest, instant, later } from '../../../domain/time.js';
 import { oldestEvent } from '../../triage/callers.js';
@@ -12,7 +12,7 @@ import type { EnrichmentContext } from '../enrich/enricher.js';
  * member that the pipeline made is no drift, and so decides the verdict.
  */
 export async function findMakers(
-  members: Judged[],
+  members: JudgedMember[],
   writer: MemberWriter,
   redactor: Redactor,
   { clouds, environment, signal }: EnrichmentContext,

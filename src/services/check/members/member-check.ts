@@ -3,12 +3,12 @@ import type { Fleet } from '../../../domain/estate/resource-index.js';
 import type { NamedResource, RefreshedState, Tracked } from '../../../domain/estate/tracked.js';
 import type { Report } from '../../../domain/findings/report.js';
 import type { Json } from '../../../domain/json.js';
-import { refreshedAttributes } from '../../../domain/members/left-alone.js';
+import { refreshedAttributes } from '../../../domain/members/refresh-only.js';
 import type { ParentCollection } from '../../../domain/members/member.js';
 import { EMPTY_MEMORY, type MemberLists, type MemberMemory } from '../../../domain/members/memory.js';
-import { listsOf, outcomeOf, type MemberOutcome } from '../../../domain/members/outcome.js';
+import { listNonFindings, summariseMembers, type MemberOutcome } from '../../../domain/members/outcome.js';
 import { remember, type RecallContext } from '../../../domain/members/recall.js';
-import { Review } from '../../../domain/members/review.js';
+import { MemberReview } from '../../../domain/members/review.js';
 import { isParent } from '../../../domain/members/subtract.js';
 import type { Analysis } from '../../../domain/plan/analyse.js';
 import { meaningText } from '../../../domain/plan/meaning.js';
@@ -91,7 +91,7 @@ export class MemberCheck {
     const { store, environment, keyedHash, order } = context;
     const listed = await this.list(named);
     const hasAttributes = Object.values(memory?.members ?? {}).some(({ earlier }) => earlier);
-    const review = new Review({
+    const review = new MemberReview({
       analysis,
       state: withNames(tracked, named.flat()),
       rules: CLOUD_RULES,
@@ -116,9 +116,9 @@ export class MemberCheck {
       forgotten: context.root.forgotten,
     };
     const sorted = await sortCandidates({ ...past, rivals, decisions, redactor: analysis.redactor }, context);
-    const outcome = outcomeOf(sorted, review, keyedHash);
+    const outcome = summariseMembers(sorted, review, keyedHash);
     const report = review.reportWith(outcome.findings);
-    const lists = { ...listsOf(sorted, review), refreshOnly: report.refreshOnly };
+    const lists = { ...listNonFindings(sorted, review), refreshOnly: report.refreshOnly };
 
     const isFinal = sorted.unsure.length === 0 && !sorted.judged.some(({ known }) => awaitsLog(known));
     const fingerprint = report.verdict === 'clean' && isFinal ? this.fingerprint(named.flat(), listed) : undefined;

@@ -1,7 +1,7 @@
 import type { ManagedElsewhere } from '../../../domain/cases/state.js';
-import { excuseFor, type Excuse } from '../../../domain/members/excuses.js';
+import { findExclusion, type Exclusion } from '../../../domain/members/exclusions.js';
 import type { KnownMember } from '../../../domain/members/memory.js';
-import type { Judged, Sorted } from '../../../domain/members/outcome.js';
+import type { JudgedMember, SortedMembers } from '../../../domain/members/outcome.js';
 import { recall, type RecallContext } from '../../../domain/members/recall.js';
 import type { Redactor } from '../../../domain/secrets/redactor.js';
 import type { EnrichmentContext } from '../enrich/enricher.js';
@@ -22,15 +22,15 @@ export interface Sorting extends RecallContext {
   redactor: Redactor;
 }
 
-/** Whether its excuse may fall with a write that the log has yet to deliver, such as a hand edit that the pipeline only sent again. */
+/** Whether its exclusion may fall with a write that the log has yet to deliver, such as a hand edit that the pipeline only sent again. */
 export function awaitsLog({ madeBy, wasNeverOn, predates, isSettled }: KnownMember): boolean {
   return !isSettled && (madeBy !== undefined || (wasNeverOn === true && !predates));
 }
 
 /** Decides which of a check's candidates are drift, by what earlier checks and the audit log know of them. */
-export async function sortCandidates(sorting: Sorting, context: EnrichmentContext): Promise<Sorted> {
+export async function sortCandidates(sorting: Sorting, context: EnrichmentContext): Promise<SortedMembers> {
   const { review, rivals, decisions, redactor } = sorting;
-  const sorted: Sorted = { judged: [], leftToOthers: [], unsure: [] };
+  const sorted: SortedMembers = { judged: [], leftToOthers: [], unsure: [] };
   // A membership is listed under its user and under its group.
   const seen = new Set<string>();
   for (const candidate of review.candidates) {
@@ -46,15 +46,15 @@ export async function sortCandidates(sorting: Sorting, context: EnrichmentContex
     else sorted.judged.push(judged);
   }
 
-  const excuseOf = ({ candidate, finding, known }: Judged): Excuse | undefined =>
-    excuseFor(candidate, finding, known, decisions.get(known.mark));
+  const exclusionFor = ({ candidate, finding, known }: JudgedMember): Exclusion | undefined =>
+    findExclusion(candidate, finding, known, decisions.get(known.mark));
   const unexplained = sorted.judged.filter(
-    (judged) => awaitsLog(judged.known) || (!judged.known.isSettled && !excuseOf(judged)),
+    (judged) => awaitsLog(judged.known) || (!judged.known.isSettled && !exclusionFor(judged)),
   );
   await findMakers(unexplained, review.writer, redactor, context);
   for (const judged of sorted.judged) {
-    judged.excuse = excuseOf(judged);
-    if (!judged.excuse) judged.known.wasReported = true;
+    judged.exclusion = exclusionFor(judged);
+    if (!judged.exclusion) judged.known.wasReported = true;
   }
   return sorted;
 }

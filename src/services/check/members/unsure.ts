@@ -2,7 +2,7 @@ import { field } from '../../../domain/json.js';
 import { unique } from '../../../domain/lists.js';
 import { valueText, type Candidate } from '../../../domain/members/candidate.js';
 import type { MemberMemory } from '../../../domain/members/memory.js';
-import type { Review } from '../../../domain/members/review.js';
+import type { MemberReview } from '../../../domain/members/review.js';
 import type { KeyedHash } from '../../../domain/secrets/redactor.js';
 import type { EngineSession } from '../../../ports/engine.js';
 
@@ -16,7 +16,7 @@ type Answers = Pick<MemberMemory, 'declared' | 'undeclared'>;
  * as long as the code and the member's value stay the same.
  */
 export async function settleUnsure(
-  review: Review,
+  review: MemberReview,
   known: Answers,
   { session, inputs, keyedHash }: { session: EngineSession; inputs: string; keyedHash: KeyedHash },
 ): Promise<Answers> {
@@ -34,7 +34,7 @@ export async function settleUnsure(
   );
   const values = asked.length ? await session.declaredValues?.(asked.slice(0, MOST_ASKED)) : undefined;
 
-  review.settle((candidate) => {
+  review.resolveUnsure((candidate) => {
     const { parent, attribute } = candidate.collection;
     const code = values?.get(parent.address);
     if (code !== undefined) return { value: field(code, attribute) };

@@ -1,6 +1,6 @@
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { isPolicy } from '../../../../domain/plan/meaning.js';
-import { isSecretName } from '../../../../domain/secrets/names.js';
+import { isSecretName } from '../../../../domain/secrets/patterns.js';
 import { matchesPattern } from '../../../../domain/text.js';
 import { textsOf, unpaired } from '../../../../domain/risk/blocks.js';
 import { readClauses, includesCondition, restrictsCaller, type Clause } from './conditions.js';

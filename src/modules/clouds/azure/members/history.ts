@@ -1,7 +1,7 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import { field, keysOf, type Json } from '../../../../domain/json.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
+import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import type { Operation } from '../audit/operations.js';
 import { isSameValue, property, sentFor } from '../audit/property-table.js';
 import { isUnder, keyOf } from '../resource-id.js';

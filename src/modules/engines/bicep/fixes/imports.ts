@@ -2,7 +2,7 @@ import type { Obstacle } from '../../../../domain/fixes/draft.js';
 import { isObject, type Json, type JsonObject } from '../../../../domain/json.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import { findingKey, type Finding } from '../../../../domain/findings/finding.js';
-import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
+import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import { WhatIfRedactor } from '../rules/secrets.js';
 import { findApiVersion } from '../../../clouds/azure/inventory/api-versions.js';
 import type { AzureClients } from '../../../clouds/azure/clients.js';

@@ -3,7 +3,7 @@ import { groupBy, unique } from '../../../../domain/lists.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import type { AttributeChange, Finding } from '../../../../domain/findings/finding.js';
 import type { LikelyNoise, WrittenRule } from '../../../../domain/findings/report.js';
-import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
+import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';
 
 const MOST_VALUES = 5;

@@ -5,7 +5,7 @@ import { declarationsOf, secureValues } from '../../../../domain/parameters/typi
 import type { AnalyseOptions, Analysis } from '../../../../domain/plan/analyse.js';
 import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import type { Report } from '../../../../domain/findings/report.js';
-import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
+import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import { instant } from '../../../../domain/time.js';
 import { coverageFall } from '../rules/fates.js';
 import { withOverridden } from '../../../../domain/parameters/overrides.js';

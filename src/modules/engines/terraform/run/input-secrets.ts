@@ -1,6 +1,6 @@
 import type { Environment } from '../../../../ports/environment.js';
 import { secretsIn, credentialsIn } from '../../../../domain/secrets/collect.js';
-import { isSecretName } from '../../../../domain/secrets/names.js';
+import { isSecretName } from '../../../../domain/secrets/patterns.js';
 import { parseHcl } from '../../../../infra/hcl/parse.js';
 import { blocksOf } from '../../../../infra/hcl/syntax.js';
 import { literalsIn, literalsOf } from '../../../../infra/hcl/walk.js';

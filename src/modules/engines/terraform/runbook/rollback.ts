@@ -1,7 +1,7 @@
 import type { CloudRules } from '../../../../domain/cloud-rules.js';
 import { unique } from '../../../../domain/lists.js';
 import { findingKey, isOutsidePlan, type Finding } from '../../../../domain/findings/finding.js';
-import { SENSITIVE } from '../../../../domain/secrets/placeholders.js';
+import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import { listSome, shellCommand } from '../../../../domain/text.js';
 import { lostBy, putBackLines, type LivePath } from '../../../../domain/fixes/live-values.js';
 import { restoreStateStep } from './restore-state.js';

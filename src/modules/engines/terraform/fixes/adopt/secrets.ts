@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { isSecretName, nameOfField } from '../../../../../domain/secrets/names.js';
+import { isSecretName, nameOfField } from '../../../../../domain/secrets/patterns.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { blocksOf, type Body } from '../../../../../infra/hcl/syntax.js';
 import { literalsIn, literalsOf } from '../../../../../infra/hcl/walk.js';

@@ -1,8 +1,7 @@
 import type { Obstacle } from '../../../../../domain/fixes/draft.js';
 import { embeddedJson, isObject } from '../../../../../domain/json.js';
 import { isEmpty } from '../../../../../domain/plan/meaning.js';
-import { masksAt } from '../../../../../domain/secrets/masks.js';
-import { SENSITIVE } from '../../../../../domain/secrets/placeholders.js';
+import { masksAt, SENSITIVE } from '../../../../../domain/secrets/masks.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { hclValue } from '../../../../../infra/hcl/render.js';
 import { lineOf } from '../../../../../infra/hcl/syntax.js';

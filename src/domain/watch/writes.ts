@@ -5,7 +5,7 @@ import type { Fleet } from '../estate/resource-index.js';
 import { byText, unique } from '../lists.js';
 import { DAY, later, type Instant } from '../time.js';
 import type { Feed, WatchedWrite } from './feed.js';
-import { queueCheck } from './owed-checks.js';
+import { queueCheck } from './pending-checks.js';
 import { isInScope, type Scope } from './scope.js';
 
 const MOST_CREATIONS = 500;

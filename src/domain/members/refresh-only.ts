@@ -6,7 +6,7 @@ import { isEmpty, meaningText } from '../plan/meaning.js';
 import type { Finding } from '../findings/finding.js';
 import { risksOf } from '../risk/risk.js';
 import type { Redactor } from '../secrets/redactor.js';
-import { effectsOf, filledText, type Candidate } from './candidate.js';
+import { judgeEffects, filledText, type Candidate } from './candidate.js';
 import { isIgnored } from './inline.js';
 import type { MemberRules, ParentCollection } from './member.js';
 
@@ -155,7 +155,7 @@ function changesAccess(
 export function isRisky(candidate: Candidate, redactor: Redactor, rules: CloudRules): boolean {
   const { collection, member, earlier } = candidate;
   if (meaningText(earlier ?? null) === meaningText(member.value)) return false;
-  const { exposure, grants } = effectsOf(candidate, redactor, rules);
+  const { exposure, grants } = judgeEffects(candidate, redactor, rules);
   return (
     Boolean(exposure ?? grants) || (earlier !== undefined && changesAccess(collection, earlier, member.value, rules))
   );

@@ -2,7 +2,7 @@ import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { findingKey, type AttributeChange, type Finding } from '../findings/finding.js';
 import { listSome } from '../text.js';
-import { isGrave, type Candidate } from './candidate.js';
+import { isWideOpen, type Candidate } from './candidate.js';
 import { inlineDeclaration, isChangedByPlan, membersWith } from './inline.js';
 import type { MemberRules, ParentCollection } from './member.js';
 import type { Owners } from './owners.js';
@@ -21,7 +21,7 @@ export function withReplaced(
   const deleted = owners.deleted.filter((owner) => owner.collection === collection.key);
   if (!finding.member || deleted.length === 0) return finding;
   const replaces = unique(deleted.map(({ resource }) => index.shown(resource.address)));
-  const isWider = isGrave(finding) || deleted.some(({ reach }) => (member.reach ?? 0) > (reach ?? Infinity));
+  const isWider = isWideOpen(finding) || deleted.some(({ reach }) => (member.reach ?? 0) > (reach ?? Infinity));
   return {
     ...finding,
     member: { ...finding.member, replaces, widens: isWider || undefined },
