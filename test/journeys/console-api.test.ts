@@ -273,7 +273,7 @@ describe('decisions', () => {
     expect((await local.submit(path, { decision: 'reject', reason: 'no', actor: 'kim' })).status).toBe(303);
     expect(await local.submit(path, { ...form, path: 'revert-live', terms })).toMatchObject({
       status: 409,
-      text: expect.stringMatching(/changed after you looked.*kim rejected it/s),
+      text: expect.stringMatching(/changed after you looked.*kim \(stated\) rejected it/s),
     });
     await local.submit(path, { decision: 'assign', owner: 'payments' });
     await local.submit(path, { decision: 'note', text: 'later', hold: '7d' });

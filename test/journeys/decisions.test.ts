@@ -249,7 +249,7 @@ test('a pause holds checks visibly, and the held one runs on resume', async () =
     phase: 'paused',
     paused: { actor: 'lead' },
   });
-  expect((await stack.check('paused')).error.message).toContain('lead paused');
+  expect((await stack.check('paused')).error.message).toContain('lead (stated) paused');
   await stack.tick('paused');
   await until('the held tick', async () =>
     (await stack.temporal('workflow', 'list')).stdout.includes('drift-wake/paused'),

@@ -317,3 +317,18 @@ test('of cases that wait for the same thing, the gravest is first', () => {
   ]);
   expect(run.status().cases.map(({ id }) => id)).toEqual(['open', 'many', 'plain']);
 });
+
+test('a name in a stop, a void approval or an ending says what it rests on', () => {
+  const signedIn = { signedIn: { issuer: 'https://id.invalid', subject: '1', isPerson: true } };
+  const run = reconcile();
+  run.approve({}, signedIn);
+  run.plan(seen({ digest: 'd2' }, { grew: true }));
+  run.send('reject', { case: 'c1', digest: 'd2', actor: 'kim', reason: 'no' });
+  expect(run.status().waiting.for).toContain('kim (stated) rejected it');
+  run.plan(gone('converged'));
+  run.send('note', { case: 'c1', text: 'I put it back', actor: 'ada' }, signedIn);
+  const textOf = (wanted) => run.state.unsavedJournal.find(({ type }) => type === wanted).text;
+  expect(textOf('approval-void')).toContain('by lee (signed in) is void');
+  expect(textOf('vanished')).toContain('kim (stated) had rejected it');
+  expect(textOf('closed')).toContain('ada (signed in) recorded a note');
+});

@@ -408,6 +408,13 @@ describe('search', () => {
     expect(await finds('DriftOwners = "app-team"', environment)).toBe(true);
   });
 
+  test.concurrent('keeps the bare name of whoever rejected a case in DriftWaitingFor', async () => {
+    const environment = await drifted();
+    await environment.handle.executeUpdate(rejectUpdate, { args: [{ case: 'c1', actor: 'kim', reason: 'no' }] });
+    expect(await environment.details()).toContain('kim (stated) rejected it');
+    await eventually(() => finds('DriftWaitingFor = "approval of one path (kim rejected it)"', environment));
+  });
+
   test.concurrent("keeps the list of owners within Temporal's limit on an attribute's size", async () => {
     const owner = (number) => `${number}`.padEnd(250, 'é');
     const environment = await drifted(...[1, 2, 3, 4, 5, 6].map((n) => seen({ id: `c${n}` }, { owner: owner(n) })));
