@@ -13,7 +13,7 @@ import { StoreSchedule } from '../infra/temporal/schedules.js';
 import { connect, findTemporal, type TemporalTarget } from '../infra/temporal/target.js';
 import { failingTaskOf } from '../infra/temporal/workflow-task.js';
 import { loadConfig, resolveName } from '../config/load.js';
-import { queueOf } from '../config/queues.js';
+import { queueOf } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
 import type { Reply } from '../domain/cases/decisions.js';
 import type { MessageName, Messages } from '../domain/cases/messages.js';

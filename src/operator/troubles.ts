@@ -1,5 +1,5 @@
 import type { FailingTask } from '../infra/temporal/workflow-task.js';
-import { queuesOf } from '../config/queues.js';
+import { queuesOf } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
 import { shellCommand } from '../domain/text.js';
 

@@ -1,5 +1,5 @@
 import { isQueuedPlan } from '../infra/temporal/pollers.js';
-import { queueOf } from '../config/queues.js';
+import { queueOf } from '../config/lookups.js';
 import type { Instant } from '../domain/time.js';
 import {
   DRIFT_WORKFLOW,

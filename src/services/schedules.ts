@@ -1,6 +1,6 @@
 import { ScheduleAlreadyRunning, type Client } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { queueOf } from '../config/queues.js';
+import { queueOf } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
 import type { Environment } from '../ports/environment.js';
 import { HOUR, MINUTE } from '../domain/time.js';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { LiveConfig } from '../../src/config/live-config.js';
 import { parseConfig } from '../../src/config/load.js';
-import { queuesOf } from '../../src/config/queues.js';
+import { queuesOf } from '../../src/config/lookups.js';
 import { matchGlob } from '../../src/domain/globs.js';
 import { summarise, sweep } from '../../src/operator/sweep.js';
 import { scratchFolder } from '../support/cli.js';

@@ -5,7 +5,7 @@ import { startLocalServer, type LocalServer } from '../../infra/temporal/local-s
 import { createLogger } from '../../infra/temporal/logger.js';
 import { findTemporal } from '../../infra/temporal/target.js';
 import { loadConfig } from '../../config/load.js';
-import { queueOf, queuesOf } from '../../config/queues.js';
+import { queueOf, queuesOf } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { unique } from '../../domain/lists.js';

@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
 import { problemsOf, type Damaged } from '../../infra/store/damage.js';
-import { queueOf } from '../../config/queues.js';
+import { queueOf } from '../../config/lookups.js';
 import { statusOf, type EnvironmentStatus, type Phase } from '../../domain/cases/status.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import type { Verdict } from '../../domain/findings/report.js';

@@ -1,7 +1,7 @@
 import type { Client, ScheduleSummary } from '@temporalio/client';
 import { hasPollers } from '../../infra/temporal/pollers.js';
 import { reportedWorkflows } from '../../infra/temporal/workflow-task.js';
-import { queuesOf } from '../../config/queues.js';
+import { queuesOf } from '../../config/lookups.js';
 import { SECOND } from '../../domain/time.js';
 import { DRIFT_WORKFLOW, workflowIdOf } from '../../workflows/contracts.js';
 import type { Operator } from '../operator.js';

@@ -1,4 +1,4 @@
-import { queueOf } from '../../config/queues.js';
+import { queueOf } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import type { CheckSummary } from '../../domain/cases/state.js';
 import { waiverWarning } from '../../domain/errors.js';

@@ -1,7 +1,7 @@
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { Branches } from '../../infra/git/branches.js';
 import type { Head } from '../../infra/git/checkout.js';
-import { queueOf } from '../../config/queues.js';
+import { queueOf } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import type { Environment } from '../../ports/environment.js';
 import { isPaused } from '../../domain/cases/state.js';

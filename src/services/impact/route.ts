@@ -1,5 +1,5 @@
 import { hasPollers } from '../../infra/temporal/pollers.js';
-import { queueOf } from '../../config/queues.js';
+import { queueOf } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import type { Reached } from '../../domain/impact/impact.js';
 import { unique } from '../../domain/lists.js';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { queueOf } from '../../config/queues.js';
+import { queueOf } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import type { Environment } from '../../ports/environment.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';

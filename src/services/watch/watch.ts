@@ -1,6 +1,6 @@
 import { skipUnreadable } from '../../infra/store/parse.js';
 import { describeSchedule } from '../../infra/temporal/schedules.js';
-import { ownQueueOf } from '../../config/queues.js';
+import { ownQueueOf } from '../../config/lookups.js';
 import type { Environment } from '../../ports/environment.js';
 import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
 import { messageOf } from '../../domain/errors.js';

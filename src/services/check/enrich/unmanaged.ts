@@ -1,4 +1,4 @@
-import { ownQueueOf } from '../../../config/queues.js';
+import { ownQueueOf } from '../../../config/lookups.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
 import type { Finding } from '../../../domain/findings/finding.js';
 import type { FindingOutcome } from '../../../domain/findings/outcome.js';
