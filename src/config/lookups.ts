@@ -1,3 +1,4 @@
+// What the configuration says about one environment, once its defaults are taken into account.
 import type { Access, Environment } from '../ports/environment.js';
 import type { Config } from './schema.js';
 import type { LastAccess } from '../infra/store/access-lists.js';
@@ -41,18 +42,18 @@ export function listLogins({ owners }: Config, environment: Environment, names: 
   );
 }
 
-/** The task queue of an environment's workflows. One that has left the configuration is on the usual one. */
+/** The task queue of an environment's workflows. An environment that has left the configuration is on the default queue. */
 export function queueOf({ environments, taskQueue }: Config, environment: string): string {
   return environments.get(environment)?.taskQueue ?? taskQueue;
 }
 
-/** The usual one first. */
+/** Every task queue in use, with the default queue first. */
 export function queuesOf(config: Config): string[] {
   const own = [...config.environments.keys()].map((name) => queueOf(config, name));
   return [...new Set([config.taskQueue, ...own, ...config.globs.flatMap(({ taskQueues }) => taskQueues)])];
 }
 
-/** Undefined for the usual one, which may be renamed. */
+/** The environment's task queue. Undefined if that is the default queue, whose name may change. */
 export function ownQueueOf(config: Config, environment: string): string | undefined {
   const queue = queueOf(config, environment);
   return queue === config.taskQueue ? undefined : queue;

@@ -3,7 +3,8 @@ import { dirname, join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
 import { reachOf } from '../../src/services/impact/reach.js';
 import { parseConfig } from '../../src/config/load.js';
-import { repositoryKey, throughLinks } from '../../src/domain/impact/paths.js';
+import { throughLinks } from '../../src/domain/impact/paths.js';
+import { repositoryKey } from '../../src/infra/git/remote.js';
 
 const { folder, env } = createMachine();
 afterAll(() => rmSync(folder, { recursive: true, force: true }));

@@ -29,16 +29,3 @@ export function throughLinks(inputs: string[], links: Map<string, string>): stri
 export function reaches(changedFiles: string[], inputs: string[]): boolean {
   return changedFiles.some((file) => inputs.some((input) => isWithin(input, file) || isWithin(file, input)));
 }
-
-/** The same for every way to write one repository's address: HTTPS or SSH, with a user or a `.git` or not. */
-export function repositoryKey(repo: string): string {
-  const local = /^(?:file:\/\/)?(\/.*?)(?:\/\.git)?\/*$/.exec(repo)?.[1];
-  if (local !== undefined) return local;
-  const [, host = '', path = repo] =
-    /^[a-z+]+:\/\/(?:[^/@]*@)?([^/:]+)(?::\d+)?\/(.*)$/i.exec(repo) ??
-    /^(?:[^/@]*@)?([^/:]+):\/?(.*)$/.exec(repo) ??
-    [];
-  const place = `${host}/${path.replace(/(?:\.git)?\/*$/, '')}`.toLowerCase();
-  // Azure Repos and GitHub also serve SSH under another name.
-  return place.replace(/^ssh\.(?:(dev\.azure\.com)\/v3|(github\.com))\//, '$1$2/').replace('/_git/', '/');
-}

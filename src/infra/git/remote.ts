@@ -82,3 +82,16 @@ export class Remote {
     throw new CheckFailure('repository', `${repo} is a folder inside a repository. ${fix}`);
   }
 }
+
+/** A key that is the same however a repository's address is written: HTTPS or SSH, with a user or a `.git` or not. */
+export function repositoryKey(repo: string): string {
+  const local = /^(?:file:\/\/)?(\/.*?)(?:\/\.git)?\/*$/.exec(repo)?.[1];
+  if (local !== undefined) return local;
+  const [, host = '', path = repo] =
+    /^[a-z+]+:\/\/(?:[^/@]*@)?([^/:]+)(?::\d+)?\/(.*)$/i.exec(repo) ??
+    /^(?:[^/@]*@)?([^/:]+):\/?(.*)$/.exec(repo) ??
+    [];
+  const place = `${host}/${path.replace(/(?:\.git)?\/*$/, '')}`.toLowerCase();
+  // Azure Repos and GitHub also serve SSH under another name.
+  return place.replace(/^ssh\.(?:(dev\.azure\.com)\/v3|(github\.com))\//, '$1$2/').replace('/_git/', '/');
+}

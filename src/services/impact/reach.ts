@@ -5,8 +5,9 @@ import { Checkout } from '../../infra/git/checkout.js';
 import type { Config } from '../../config/schema.js';
 import type { Environment } from '../../ports/environment.js';
 import type { Unplanned } from '../../domain/impact/impact.js';
-import { ANY_FILE, reaches, repositoryKey, throughLinks } from '../../domain/impact/paths.js';
+import { ANY_FILE, reaches, throughLinks } from '../../domain/impact/paths.js';
 import { loadEngine } from '../../modules/engines/index.js';
+import { repositoryKey } from '../../infra/git/remote.js';
 
 export interface ReachContext {
   config: Config;
