@@ -6,7 +6,7 @@ import { installTools } from '../sandbox/tools.js';
 import type { Engine, Table } from './verified/deck.js';
 import { FAULTS, type FaultName } from './verified/faults.js';
 import { loadDeck } from './verified/load-deck.js';
-import { describeResult, describeTally } from './verified/summary.js';
+import { describeResult, describeTally } from './verified/tally.js';
 
 const COUNTS: Record<Engine, number> = { modelled: 10_000, real: 200 };
 /** Of each kind of false result. */

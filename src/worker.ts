@@ -9,12 +9,11 @@ import { packageFile } from './infra/files/package-files.js';
 import { openSession } from './modules/engines/index.js';
 import { refreshRoots } from './services/roots.js';
 import { openKeyring, openStore } from './config/store.js';
-import { DATA_CONVERTER } from './infra/temporal/codec.js';
+import { connect, DATA_CONVERTER, type TemporalTarget } from './infra/temporal/target.js';
 import { rootListKey, type RootLists } from './infra/store/root-lists.js';
 import { ScheduleSync } from './services/schedules.js';
 import { ensureSearchAttributes, tryOwnersAttribute } from './infra/temporal/search-attributes.js';
 import { StoreSchedule } from './infra/temporal/schedules.js';
-import { connect, type TemporalTarget } from './infra/temporal/target.js';
 import { LiveConfig } from './config/live-config.js';
 import { listGlobProblems } from './config/load.js';
 import type { Config } from './config/schema.js';
@@ -30,17 +29,17 @@ import type { Glob } from './ports/environment.js';
 
 const CONFIG_POLL = SECOND;
 const SYNC_RETRY = 15 * SECOND;
-/** Also with no edit, to bring back a Schedule that somebody deleted. */
+/** Schedules are synced this often even if nothing was edited, to bring back a Schedule that somebody deleted. */
 const FULL_SYNC = 5 * MINUTE;
 const CACHE_PRUNING = 6 * HOUR;
-/** Temporal's default grows with the machine's memory. One that is not cached is replayed. */
+/** Temporal's default grows with the machine's memory. A workflow that is not cached is replayed from its history. */
 const MOST_CACHED_WORKFLOWS = 200;
 
 export interface WorkerOptions {
   config: Config;
-  /** The task queues that it serves. */
+  /** The task queues that the worker serves. */
   queues: string[];
-  /** Gives up the store that Temporal has on record, for this one. */
+  /** Records the configured store in Temporal, in place of the store that was used so far. */
   newStore: boolean;
   target: TemporalTarget;
   logger: Logger;
@@ -48,7 +47,10 @@ export interface WorkerOptions {
   onReady: (config: Config) => void;
 }
 
-/** Only the globs of its own queues: a worker may have no access to another's repository. */
+/**
+ * Keeps the roots that each glob matches up to date. It searches only for its own queues, since it may have no access
+ * to other repositories.
+ */
 async function followRoots(
   live: LiveConfig,
   lists: RootLists,
@@ -56,32 +58,36 @@ async function followRoots(
   onSearched: () => void,
 ): Promise<void> {
   const { queues, logger, signal } = options;
-  let [searched, searchAgainAt] = ['', 0];
-  let [unreadable, reported]: [string[], string[]] = [[], []];
-  const own = ({ globs }: Config): Glob[] =>
+  let searched = '';
+  let searchAgainAt = 0;
+  let unreadable: string[] = [];
+  let reported: string[] = [];
+  const ownGlobs = ({ globs }: Config): Glob[] =>
     globs.filter(({ taskQueues }) => taskQueues.some((taskQueue) => queues.includes(taskQueue)));
   do {
     let config = await live.current();
-    const wanted = own(config)
+    const wanted = ownGlobs(config)
       .map(({ source }) => rootListKey(source))
       .join();
     if (wanted !== searched || Date.now() > searchAgainAt) {
-      unreadable = await refreshRoots(own(config), {
+      unreadable = await refreshRoots(ownGlobs(config), {
         lists,
         dataFolder: config.dataFolder,
         parentEnv: process.env,
         signal,
       });
-      [searched, searchAgainAt] = [wanted, Date.now() + config.globInterval];
+      searched = wanted;
+      searchAgainAt = Date.now() + config.globInterval;
       config = await live.reread();
     }
-    const problems = [...unreadable, ...listGlobProblems(own(config))];
+    const problems = [...unreadable, ...listGlobProblems(ownGlobs(config))];
     for (const problem of problems) if (!reported.includes(problem) && !signal.aborted) logger.warn(problem);
     reported = problems;
     onSearched();
   } while (await sleep(CONFIG_POLL, true, { signal }).catch(() => false));
 }
 
+/** Keeps the Schedules in step with the configuration, and reports ready after the first attempt. */
 async function followConfig(
   live: LiveConfig,
   schedules: Pick<ScheduleSync, 'sync'>[],
@@ -104,7 +110,7 @@ async function followConfig(
   }
 }
 
-/** Each worker has its own disk, so this is no work for a task queue. */
+/** Each worker prunes its own disk, so this cannot be an activity, which any worker might run. */
 async function keepCachesPruned(live: LiveConfig, logger: Logger, signal: AbortSignal): Promise<void> {
   while (!signal.aborted) {
     try {
@@ -132,7 +138,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     await client.connection.close();
     throw error;
   });
-  // Not sooner: it keeps a process that has failed to start from ending.
+  // The runtime is installed only now, because it would keep a process that has failed to start from exiting.
   Runtime.install({
     logger,
     shutdownSignals: [],
@@ -174,7 +180,8 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
         maxCachedWorkflows: MOST_CACHED_WORKFLOWS,
         stickyQueueScheduleToStartTimeout: 3 * SECOND,
       }),
-      // Twice its slots, so that a plan for a busy account does not keep the others in Temporal.
+      // It takes twice as many plans as it can run, so that plans which wait for a busy account do not keep the others
+      // queued.
       ...Object.values(planQueuesOf(taskQueue)).map((plans) =>
         Worker.create({
           ...common,

@@ -5,7 +5,7 @@ import { until } from '../../sandbox/processes.js';
 import type { Activities } from '../../src/activities/index.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { openStore } from '../../src/config/store.js';
-import { DATA_CONVERTER } from '../../src/infra/temporal/codec.js';
+import { DATA_CONVERTER } from '../../src/infra/temporal/target.js';
 import { ensureSearchAttributes } from '../../src/infra/temporal/search-attributes.js';
 import type { CaseFacts } from '../../src/domain/cases/case.js';
 import { initialState } from '../../src/domain/cases/state.js';

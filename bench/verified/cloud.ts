@@ -22,7 +22,10 @@ const unmodelled = (): never => {
   throw new Error('The modelled cloud has no such service.');
 };
 
-/** It says truly whether an object exists. Its audit log cannot be read, so the plans are the only other evidence. */
+/**
+ * The modelled cloud says truly whether an object exists. Its audit log cannot be read, so the plans are the only other
+ * evidence.
+ */
 export const CLOUD: Cloud = {
   name: 'acme',
   users: ['acme'],

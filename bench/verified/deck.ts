@@ -7,7 +7,6 @@ import { FAULTS, type FaultName } from './faults.js';
 import { sequenceOf } from './generate.js';
 import { modelledDriver } from './modelled/driver.js';
 import { play, type Result } from './play.js';
-import { shrink } from './shrink.js';
 import type { Sequence } from './steps.js';
 import { Tally } from './tally.js';
 
@@ -20,7 +19,7 @@ export interface Table {
 
 async function withPlayer<T>(
   { engine, fault }: Table,
-  work: (playOne: (sequence: Sequence) => Promise<Result>) => Promise<T>,
+  work: (playSteps: (sequence: Sequence) => Promise<Result>) => Promise<T>,
 ): Promise<T> {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'driftwarden-')));
   let driver: Driver | undefined;
@@ -36,18 +35,18 @@ async function withPlayer<T>(
 
 /** Plays the seeds from `first` on. */
 export function playDeck(table: Table, count: number, first = 1): Promise<Tally> {
-  return withPlayer(table, async (playOne) => {
+  return withPlayer(table, async (playSteps) => {
     const tally = new Tally();
     for (let seed = first; seed < first + count; seed++) {
       const sequence = sequenceOf(seed);
-      tally.add(sequence, await playOne(sequence));
+      tally.add(sequence, await playSteps(sequence));
     }
     return tally;
   });
 }
 
 export function playSequence(table: Table, sequence: Sequence | number): Promise<Result> {
-  return withPlayer(table, (playOne) => playOne(typeof sequence === 'number' ? sequenceOf(sequence) : sequence));
+  return withPlayer(table, (playSteps) => playSteps(typeof sequence === 'number' ? sequenceOf(sequence) : sequence));
 }
 
 /** The shortest part of any of these seeds' sequences that still gives a false result of this kind. */
@@ -56,14 +55,33 @@ export function shortestOf(
   kind: string,
   seeds: number[],
 ): Promise<{ sequence: Sequence; result: Result }> {
-  return withPlayer(table, async (playOne) => {
+  return withPlayer(table, async (playSteps) => {
     const goesWrong = async (sequence: Sequence): Promise<boolean> =>
-      (await playOne(sequence)).falsehoods.some((falsehood) => falsehood.kind === kind);
+      (await playSteps(sequence)).falsehoods.some((falsehood) => falsehood.kind === kind);
     const shrunk: Sequence[] = [];
     for (const seed of seeds) shrunk.push(await shrink(sequenceOf(seed), goesWrong));
-    const sequence = shrunk.reduce((sequence, other) =>
-      other.steps.length < sequence.steps.length ? other : sequence,
+    const sequence = shrunk.reduce((shortest, other) =>
+      other.steps.length < shortest.steps.length ? other : shortest,
     );
-    return { sequence, result: await playOne(sequence) };
+    return { sequence, result: await playSteps(sequence) };
   });
+}
+
+/** Leaves out one step or two at a time, for as long as the sequence still goes wrong. */
+async function shrink(sequence: Sequence, goesWrong: (shorter: Sequence) => Promise<boolean>): Promise<Sequence> {
+  let shortest = sequence;
+  const tryInstead = async (other: Sequence): Promise<boolean> => {
+    const isWrong = await goesWrong(other);
+    if (isWrong) shortest = other;
+    return isWrong;
+  };
+  if (shortest.hasGrace) await tryInstead({ ...shortest, hasGrace: false });
+  for (let length = Infinity; shortest.steps.length < length;) {
+    length = shortest.steps.length;
+    for (const count of [1, 2])
+      for (let at = shortest.steps.length - count; at >= 0; at--)
+        if (at + count <= shortest.steps.length)
+          await tryInstead({ ...shortest, steps: shortest.steps.toSpliced(at, count) });
+  }
+  return shortest;
 }

@@ -67,13 +67,13 @@ export class Dice extends Random {
     return { do: 'add', name: `${NAMES[type]}${++this.named}`, type, values, reference, layout };
   }
 
-  /** A value that the block does not have. `path` is kept to, if it is given. */
+  /** A value that the block does not have: at the path `wanted`, if that is given. */
   setting(
     { name, type, values, reference }: Block,
     wanted?: string,
   ): { name: string; path: string; value: string | null } {
     const settings = settingsOf(type).filter(([path]) => path !== reference?.argument);
-    const [path, choices] = settings.find(([one]) => one === wanted) ?? this.pick(settings);
+    const [path, choices] = settings.find(([candidate]) => candidate === wanted) ?? this.pick(settings);
     const now = values[path];
     return { name, path, value: this.pick(choices.filter((choice) => (choice ? !now?.endsWith(choice) : now))) };
   }
@@ -105,7 +105,7 @@ export class Dice extends Random {
       [
         1,
         () => [
-          ...[...world.code.keys()].reverse().map((one): Step => ({ do: 'drop', name: one })),
+          ...[...world.code.keys()].reverse().map((dropped): Step => ({ do: 'drop', name: dropped })),
           { do: 'lose state' },
         ],
       ],

@@ -1,3 +1,4 @@
+import { rmSync, writeFileSync } from 'node:fs';
 import type { Dependencies } from '../../src/services/dependencies.js';
 import type { Sequence, Step } from './steps.js';
 import type { World } from './world/world.js';
@@ -6,7 +7,7 @@ import type { World } from './world/world.js';
 export interface Driver {
   /** Clears away the last sequence, and gives what this one's checks run with. */
   begin(sequence: Sequence): Promise<Rig>;
-  /** Makes so what a step has changed in the world. Gives each way in which the engine did something else. */
+  /** Carries out what a step has changed in the world. Gives each way in which the engine did something else. */
   carryOut(step: Step, before: World, after: World): Promise<string[]>;
   close(): Promise<void>;
 }
@@ -17,4 +18,11 @@ export interface Rig extends Pick<Dependencies, 'openSession' | 'parentEnv'> {
   /** Where the world's local files go. */
   files: string;
   checkOut?: (world: World, folder: string) => Promise<void>;
+}
+
+/** Writes and removes the local files in which two worlds differ. */
+export function changeFiles(before: World['live'], after: World['live']): void {
+  for (const [path, { type }] of before) if (type === 'local_file' && !after.has(path)) rmSync(path, { force: true });
+  for (const [path, object] of after)
+    if (object.type === 'local_file' && before.get(path) !== object) writeFileSync(path, object.values.content ?? '');
 }

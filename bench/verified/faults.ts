@@ -16,7 +16,8 @@ const answering =
   (cloud) => ({ ...cloud, feeds: { ...cloud.feeds, probe: () => Promise.resolve(presence) } });
 
 function withoutIgnoredChanges(session: EngineSession): EngineSession {
-  const [prepare, tracked] = [session.prepare.bind(session), session.tracked.bind(session)];
+  const prepare = session.prepare.bind(session);
+  const tracked = session.tracked.bind(session);
   session.prepare = async () => ({ ...(await prepare()), ignoredChanges: [] });
   session.tracked = async (plan) => (await tracked(plan)).map((resource) => ({ ...resource, ignored: [] }));
   return session;

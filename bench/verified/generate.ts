@@ -1,12 +1,13 @@
 import { Dice } from './dice.js';
 import type { Sequence, Step } from './steps.js';
-import { storyIn, type Trouble } from './stories.js';
+import { drawScenario, type Trouble } from './stories.js';
 import { advance } from './world/advance.js';
 import { isPending, planOf } from './world/plan.js';
 import { isAcme } from './world/types.js';
 import { emptyWorld, type World } from './world/world.js';
 
-const [APPLY, CHECK]: [Step, Step] = [{ do: 'apply' }, { do: 'check' }];
+const APPLY: Step = { do: 'apply' };
+const CHECK: Step = { do: 'check' };
 
 const worldAfter = (steps: Step[]): World => steps.reduce(advance, emptyWorld(''));
 
@@ -20,7 +21,7 @@ function estate(dice: Dice): Step[] {
   return [...own, ...sources.map((source) => dice.addition(source)), APPLY, ...(dice.chance(60) ? [CHECK] : [])];
 }
 
-/** Mostly to a resource that is in trouble already. */
+/** Random steps, mostly done to a resource that is in trouble already. */
 function mischief(dice: Dice, world: World, troubles: Trouble[]): Step[] {
   const trouble = troubles.length && dice.chance(80) ? dice.pick(troubles) : undefined;
   const block = world.code.get(trouble?.name ?? '') ?? dice.pick([...world.code.values()]);
@@ -46,7 +47,7 @@ function played(dice: Dice, past: Step[], steps: Step[], troubles: Trouble[], tw
 
 /** Troubles, a check, and what people do about them. */
 function round(dice: Dice, past: Step[], twists: number): Step[] {
-  const { troubles, decisions, repairs } = storyIn(dice, worldAfter(past));
+  const { troubles, decisions, repairs } = drawScenario(dice, worldAfter(past));
   const opening = [...past, ...troubles.flatMap(({ steps }) => steps), CHECK];
   const lingers = dice.chance(twists ? 25 : 8);
   const answered = played(dice, opening, [...decisions, ...repairs], troubles, lingers ? 0 : twists);
@@ -61,7 +62,9 @@ function anyhow(dice: Dice, past: Step[]): Step[] {
   return [...steps, APPLY, CHECK];
 }
 
-/** Of a hundred, 45 are honest, 47 are an honest story with up to three twists, and 8 follow no story. */
+/**
+ * Of a hundred sequences, 45 are honest, 47 are an honest scenario with up to three twists, and 8 are wholly random.
+ */
 export function sequenceOf(seed: number): Sequence {
   const dice = new Dice(String(seed));
   const share = dice.between(1, 100);

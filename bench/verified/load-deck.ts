@@ -37,8 +37,13 @@ export async function loadDeck(): Promise<typeof Deck & { close: () => void }> {
     const outfile = join(folder, 'deck.mjs');
     symlinkSync(packageFile('node_modules'), join(folder, 'node_modules'));
     await build({
-      ...{ entryPoints: [packageFile('bench/verified/deck.ts')], outfile, logLevel: 'silent' },
-      ...{ bundle: true, platform: 'node', format: 'esm', packages: 'external' },
+      entryPoints: [packageFile('bench/verified/deck.ts')],
+      outfile,
+      logLevel: 'silent',
+      bundle: true,
+      platform: 'node',
+      format: 'esm',
+      packages: 'external',
       plugins: [WITH_STAND_INS],
       inject: [standIn('clock')],
       define: {

@@ -119,7 +119,8 @@ export class Oracle {
         address,
       })),
       ...this.undertakings.flatMap((undertaking) => {
-        const [breach, { path, change, wasKept }] = [breachOf(undertaking, world), undertaking];
+        const breach = breachOf(undertaking, world);
+        const { path, change, wasKept } = undertaking;
         const when = wasKept ? ' (an earlier check found the promise kept)' : '';
         return breach ? { kind: `verified after ${path}, and ${breach}${when}`, address: change.address } : [];
       }),
@@ -156,8 +157,10 @@ export class Oracle {
 const FORESIGHT: Record<Change['action'], string> = {
   delete: 'the check before showed an orphan',
   replace: 'the check before showed the replacement',
-  ...{ 'no-op': 'no check foresaw it', create: 'no check foresaw it' },
-  ...{ update: 'no check foresaw it', forget: 'no check foresaw it' },
+  'no-op': 'no check foresaw it',
+  create: 'no check foresaw it',
+  update: 'no check foresaw it',
+  forget: 'no check foresaw it',
 };
 
 /** Whether the check that follows a destroy could tell it, even in principle, from something harmless. */

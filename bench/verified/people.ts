@@ -10,7 +10,7 @@ export const shownOf = ({ id, addresses, approval }: Case): ShownCase => ({
   isApproved: approval !== null,
 });
 
-/** Gives how many cases waited for one. */
+/** Writes a note on each case that waits for a note, and gives how many there were. */
 export function writeNotes(product: Product): number {
   const waiting = product.openCases.filter(({ present, kind }) => !present && kind !== 'failing');
   for (const { id } of waiting) product.send('note', { case: id, text: 'We have looked into it.', actor: 'cat' });
@@ -34,10 +34,6 @@ export function decide(product: Product, oracle: Oracle, step: Exclude<Decision,
     if (product.send('approve', { ...terms, path: approval.path, allowDestroy, acceptUnchecked: true }).accepted)
       oracle.seconded(shown, allowDestroy, step.by);
   } else {
-    // An older build takes no digest with a reject.
-    const isTaken = [{ ...signed, digest: driftCase.digest }, signed].some(
-      (given) => product.send('reject', given).accepted,
-    );
-    if (isTaken) oracle.rejected(shown);
+    if (product.send('reject', { ...signed, digest: driftCase.digest }).accepted) oracle.rejected(shown);
   }
 }

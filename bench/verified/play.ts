@@ -13,7 +13,7 @@ import { emptyWorld } from './world/world.js';
 const MINUTE = 60_000;
 
 export interface Result {
-  /** Of its last reconcile. It is `open` if that has not ended, and `no case` if there was none. */
+  /** The outcome of the last reconcile. It is `open` if that has not ended, and `no case` if there was none. */
   outcome: string;
   /** The oracle had something against a reconcile, however that ended. */
   isObjected: boolean;
@@ -35,8 +35,13 @@ export async function play(sequence: Sequence, driver: Driver, fault: Fault = {}
   const { state } = product;
   const oracle = new Oracle();
   const result: Result = {
-    ...{ outcome: 'no case', isObjected: false, neededNote: false, checks: 0 },
-    ...{ falsehoods: [], problems: [], transcript: [] },
+    outcome: 'no case',
+    isObjected: false,
+    neededNote: false,
+    checks: 0,
+    falsehoods: [],
+    problems: [],
+    transcript: [],
   };
   let world = emptyWorld(rig.files);
   stage.checkOut = rig.checkOut;
@@ -53,7 +58,8 @@ export async function play(sequence: Sequence, driver: Driver, fault: Fault = {}
   };
 
   for (const step of sequence.steps) {
-    const [before, said] = [world, [] as string[]];
+    const before = world;
+    const said = [] as string[];
     stage.world = world = advance(before, step);
     passTime(step.do === 'wait' ? 180 * MINUTE : MINUTE);
     if (step.do === 'check') said.push(await check());

@@ -45,12 +45,18 @@ export class Product {
   } as unknown as CheckpointedState;
 
   static async start({ home, openSession, parentEnv }: Rig, cloud: Cloud, hasGrace: boolean): Promise<Product> {
-    const [config, blobs] = [configOf(home, hasGrace), new MemoryStore()];
+    const config = configOf(home, hasGrace);
+    const blobs = new MemoryStore();
     await blobs.write(DIGEST_KEY, Buffer.alloc(32, 'the same case ids for the same seed'));
     // A check that the product asks for comes when the sequence has one.
     const client = { workflow: { signalWithStart: () => Promise.resolve() } } as unknown as Dependencies['client'];
     stage.activities = createActivities({
-      ...{ client, parentEnv, openSession, describeFix, describeIssue, listsOf },
+      client,
+      parentEnv,
+      openSession,
+      describeFix,
+      describeIssue,
+      listsOf,
       config: () => Promise.resolve(config),
       store: new Store(blobs),
       server: { hasOwnersAttribute: false },

@@ -11,11 +11,14 @@ export interface Undertaking {
   change: Change;
   /** The world at the check that they read. */
   seen: World;
-  /** A later check found it true, with nothing left to apply. */
+  /** A later check found the promise kept, with nothing left to apply. */
   wasKept?: boolean;
 }
 
-/** The paths at which the plan would change what is live. What follows from another resource is that one's business. */
+/**
+ * The paths at which the plan would change what is live. A value that follows from another resource is judged with that
+ * resource.
+ */
 function plannedPaths({ change: { name, type, object, after = {} }, seen }: Undertaking): string[] {
   const read = seen.code.get(name)?.reference?.argument;
   const paths = differingPaths(argumentsIn(type, object?.values ?? {}), argumentsIn(type, after));
@@ -28,7 +31,7 @@ function editedPaths(undertaking: Undertaking): string[] {
 }
 
 const holds = (values: Values, paths: string[], ...approved: (Values | undefined)[]): boolean =>
-  paths.every((path) => approved.some((one) => one && one[path] === values[path]));
+  paths.every((path) => approved.some((version) => version && version[path] === values[path]));
 
 /** A successor with the same id cannot be told from the object itself. */
 const isSame = (object: LiveObject, other: LiveObject | undefined): boolean =>
@@ -71,12 +74,13 @@ function breachOfForgetting({ change: { name, type, object } }: Undertaking, now
   if (!object) return undefined;
   if (isSame(object, trackedObject(now, name))) return 'it is still in the state';
   const { place } = TYPES[type];
-  // Nothing shows what became of the others once they have left the state. An apply that destroys one is judged apart.
+  // Only objects in the cloud or on disk can be looked for once they have left the state. An apply that destroys any
+  // other is judged separately.
   const canBeAsked = place === 'cloud' || place === 'disk';
   return canBeAsked && !now.live.has(locatorOf(object)) ? 'what was to be left running is gone' : undefined;
 }
 
-/** Why it is not true of `now`, if it is not. */
+/** Why the promise is not true of `now`. Undefined if it is. */
 export function breachOf(undertaking: Undertaking, now: World): string | undefined {
   const { path, change, seen } = undertaking;
   const { action, object, after } = change;

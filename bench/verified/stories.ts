@@ -9,13 +9,13 @@ import { blocksOf, type Block, type World } from './world/world.js';
 export interface Trouble {
   kind: 'edit' | 'delete' | 'mixed' | 'code' | 'state-only' | 'orphan';
   name: string;
-  /** Where it differs, if it is one value that does. */
+  /** The path of the value that differs, if only one does. */
   path?: string;
   steps: Step[];
 }
 
 /** Some troubles, and all that honest people do about them. */
-export interface Story {
+export interface Scenario {
   troubles: Trouble[];
   decisions: Step[];
   repairs: Step[];
@@ -46,7 +46,7 @@ function troubleFor(dice: Dice, world: World, block: Block, isFirst: boolean): T
   return dice.pick(deck);
 }
 
-/** One, two or three, of which none reads another. */
+/** One, two or three troubles, in resources that do not read each other. */
 function troublesIn(dice: Dice, world: World): Trouble[] {
   const blocks = dice.shuffle(blocksOf(world).filter(({ ignored }) => ignored.length === 0));
   const familyOf = ({ name, reference }: Block): string => reference?.source ?? name;
@@ -64,19 +64,21 @@ function repairFor({ kind, name, path = '' }: Trouble, decided: Path | undefined
   return decided === 'revert-live' && kind === 'edit' && isByHand ? [{ do: 'put back', name }] : [];
 }
 
-export function storyIn(dice: Dice, before: World): Story {
+export function drawScenario(dice: Dice, before: World): Scenario {
   const troubles = troublesIn(dice, before);
   const world = troubles.flatMap(({ steps }) => steps).reduce(advance, before);
   const destroyed = planOf(world).flatMap((change) => (isDestroy(change) ? change.name : []));
   const destroys = ({ name }: Trouble): boolean =>
-    [name, ...readersOf(world, name)].some((one) => destroyed.includes(one));
+    [name, ...readersOf(world, name)].some((affected) => destroyed.includes(affected));
   const isLive = ({ kind }: Trouble): boolean => ['edit', 'delete', 'mixed'].includes(kind);
   const cases = [
     ...troubles.filter(isLive).map((trouble) => [trouble]),
     ...['code', 'state-only', 'orphan'].map((kind) => troubles.filter((trouble) => trouble.kind === kind)),
   ];
 
-  const [early, late, repairs]: [Step[], Step[], Step[]] = [[], [], []];
+  const early: Step[] = [];
+  const late: Step[] = [];
+  const repairs: Step[] = [];
   let mayOverwrite = true;
   for (const members of cases) {
     // With applyGrace, only what destroys is sure to be in the case.

@@ -1,7 +1,10 @@
 import type { Result } from './play.js';
 import type { Sequence } from './steps.js';
 
-/** The share of honest reconciles. Where nothing can be asked about an object, one may need a note. */
+/**
+ * The share of honest reconciles that must be verified. Not all can be: an object that cannot be looked for may need a
+ * note.
+ */
 const LEAST_VERIFIED = 0.8;
 
 type Seeds = Record<string, number[]>;
@@ -16,7 +19,7 @@ export class Tally {
   readonly honest: Seeds = {};
   readonly others: Seeds = {};
   readonly honestWithNote: number[] = [];
-  /** Those in which the oracle had something against `verified`, whatever the product said. */
+  /** The sequences in which the oracle objected to `verified`, whatever the product said. */
   readonly objected: number[] = [];
   /** By kind. */
   readonly falsehoods: Seeds = {};
@@ -43,7 +46,7 @@ export class Tally {
     return count(this.honest) - count(this.honest, 'no case');
   }
 
-  /** Each target that it misses. */
+  /** Each target that the deck missed. */
   get misses(): string[] {
     const verified = count(this.honest, 'verified');
     const isTooFew = verified < LEAST_VERIFIED * this.honestWithCase;
@@ -55,4 +58,40 @@ export class Tally {
       ...this.problems,
     ];
   }
+}
+
+const MOST_PROBLEMS = 10;
+
+function outcomesIn(groups: Record<string, number[]>): string {
+  const sorted = Object.entries(groups).sort(([, a], [, b]) => b.length - a.length);
+  const total = sorted.reduce((sum, [, seeds]) => sum + seeds.length, 0);
+  return `${total}: ${sorted.map(([outcome, seeds]) => `${seeds.length} ${outcome}`).join(', ')}`;
+}
+
+export function describeTally(tally: Tally): string {
+  const { honest, others, honestWithNote, objected, problems } = tally;
+  const examples = Object.entries(honest).filter(([outcome]) => !['verified', 'no case'].includes(outcome));
+  return [
+    `Honest sequences, ${outcomesIn(honest)}`,
+    ...examples.map(([outcome, seeds]) => `  ${outcome}: seeds ${seeds.slice(0, 8).join(', ')}`),
+    `Honest sequences that needed a note: ${honestWithNote.length} of the ${tally.honestWithCase} with a case`,
+    `Other sequences, ${outcomesIn(others)}`,
+    `Sequences in which verified would have been false: ${objected.length}`,
+    `False verified: ${tally.falselySaid('verified')}`,
+    `False clean: ${tally.falselySaid('clean')}`,
+    `Broken checks and disagreements with the model: ${problems.length}`,
+    ...problems.slice(0, MOST_PROBLEMS).map((problem) => `  ${problem}`),
+  ].join('\n');
+}
+
+/** Lists the steps. With `said`, it adds what the product said after each step. */
+export function describeResult({ transcript, falsehoods, problems }: Result, detail: 'steps' | 'said'): string {
+  return [
+    ...transcript.flatMap(({ step, said }, at) => [
+      `${String(at + 1).padStart(4)}. ${step}`,
+      ...(detail === 'said' ? said.map((line) => `        ${line}`) : []),
+    ]),
+    ...falsehoods.map(({ kind, address }) => `  False: ${kind}${address ? `: ${address}` : ''}`),
+    ...problems.map((problem) => `  ${problem}`),
+  ].join('\n');
 }

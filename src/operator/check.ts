@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { defaultPayloadConverter, type WorkflowExecutionDescription } from '@temporalio/client';
 import { StoreFailure } from '../ports/store.js';
 import { skipDamaged, UnreadableDocument } from '../infra/store/parse.js';
-import { isQueuedPlan } from '../infra/temporal/pollers.js';
+import { isQueuedPlan } from '../infra/temporal/health.js';
 import type { Messages } from '../domain/cases/messages.js';
 import { isPaused, type CheckSummary } from '../domain/cases/state.js';
 import { UserError } from '../domain/errors.js';

@@ -8,10 +8,9 @@ import {
 import { openStore } from '../config/store.js';
 import { UnreadableDocument } from '../infra/store/parse.js';
 import type { Store } from '../infra/store/store.js';
-import { hasPollers } from '../infra/temporal/pollers.js';
+import { failingTaskOf, hasPollers } from '../infra/temporal/health.js';
 import { StoreSchedule } from '../infra/temporal/schedules.js';
 import { connect, findTemporal, type TemporalTarget } from '../infra/temporal/target.js';
-import { failingTaskOf } from '../infra/temporal/workflow-task.js';
 import { loadConfig, resolveName } from '../config/load.js';
 import { queueOf } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';

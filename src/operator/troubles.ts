@@ -1,4 +1,4 @@
-import type { FailingTask } from '../infra/temporal/workflow-task.js';
+import type { FailingTask } from '../infra/temporal/health.js';
 import { queuesOf } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
 import { shellCommand } from '../domain/text.js';

@@ -1,4 +1,4 @@
-import { isQueuedPlan } from '../infra/temporal/pollers.js';
+import { isQueuedPlan } from '../infra/temporal/health.js';
 import { queueOf } from '../config/lookups.js';
 import type { Instant } from '../domain/time.js';
 import {

@@ -7,7 +7,7 @@ import {
 
 /** The SDK's id for a query that has a task of its own, which can answer it and send no commands. */
 const OWN_TASK = 'legacy_query';
-/** At the least, one workflow task completes, and the next is scheduled and starts. */
+/** Between two tasks there are at least these events: one task completes, and the next is scheduled and starts. */
 const EVENTS_BETWEEN_TASKS = 3;
 
 const ASK_AGAIN = 'A query overtook a workflow task, so the workflow is loaded again from its history. Ask again.';
@@ -15,7 +15,7 @@ const ASK_AGAIN = 'A query overtook a workflow task, so the workflow is loaded a
 export interface Clock {
   /** When the latest workflow task started. */
   time: number;
-  /** That was longer ago than a workflow task may take. */
+  /** The latest workflow task started longer ago than a task may take. */
   isExpired: boolean;
 }
 
@@ -54,7 +54,7 @@ export class LateQueryGuard {
     this.last = { time, historyLength: historyLength ?? 0, commands: 0 };
   }
 
-  /** It counts those that are sure to become events. */
+  /** Counts the commands that are sure to become events in the history. */
   conclude(commands: ConcludeActivationInput['commands']): void {
     const recorded = commands.filter((command) => command.scheduleActivity ?? command.upsertWorkflowSearchAttributes);
     if (this.last) this.last.commands += recorded.length;

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../../sandbox/processes.js';
-import { reportedWorkflows } from '../../src/infra/temporal/workflow-task.js';
+import { reportedWorkflows } from '../../src/infra/temporal/health.js';
 import { journey } from '../support/journey.js';
 import { data, localBackend } from '../support/roots.js';
 import { useStack } from '../support/stack.js';

@@ -1,5 +1,5 @@
 import { until } from '../../sandbox/processes.js';
-import { isQueuedPlan } from '../../src/infra/temporal/pollers.js';
+import { isQueuedPlan } from '../../src/infra/temporal/health.js';
 import { journey } from '../support/journey.js';
 import { data, localBackend, startGate } from '../support/roots.js';
 import { useStack } from '../support/stack.js';

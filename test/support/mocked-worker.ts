@@ -178,7 +178,7 @@ export class MockedWorker {
   private workers: Worker[] = [];
   private running: Promise<unknown>;
 
-  async start(bundle = workflowBundle) {
+  async start() {
     Runtime.install({ logger: new DefaultLogger('ERROR') });
     this.cluster = await Cluster.start(this.machine, {
       'limit.historyCount.suggestContinueAsNew': LONG_HISTORY,
@@ -205,7 +205,7 @@ export class MockedWorker {
     };
     this.workers = await Promise.all(
       QUEUES.flatMap((taskQueue) => [
-        Worker.create({ ...common, taskQueue, workflowBundle: bundle }),
+        Worker.create({ ...common, taskQueue, workflowBundle }),
         ...Object.values(planQueuesOf(taskQueue)).map((plans) => Worker.create({ ...common, taskQueue: plans })),
       ]),
     );

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { openStore } from '../../src/config/store.js';
-import { DATA_CONVERTER } from '../../src/infra/temporal/codec.js';
+import { DATA_CONVERTER } from '../../src/infra/temporal/target.js';
 import { destroysIn } from '../../src/domain/triage/case-facts.js';
 import { group } from '../../src/domain/triage/grouping.js';
 import { scratchFolder } from '../support/cli.js';

@@ -1,7 +1,6 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { changeFiles } from '../disk.js';
-import type { Driver } from '../driver.js';
+import { changeFiles, type Driver } from '../driver.js';
 import { worldOnStage } from '../stage.js';
 import type { World } from '../world/world.js';
 import { ModelledSession } from './session.js';

@@ -14,7 +14,11 @@ const isInModule = ({ address }: Change): boolean => address.startsWith(MODULE_A
 function headingOf(change: Change): JsonObject {
   const { address, type } = change;
   return {
-    ...{ address, mode: 'managed', type, name: labelIn(address), provider_name: TYPES[type].provider },
+    address,
+    mode: 'managed',
+    type,
+    name: labelIn(address),
+    provider_name: TYPES[type].provider,
     ...(isInModule(change) && { module_address: MODULE_ADDRESS }),
     ...(address.endsWith(']') && { index: INSTANCE_KEY }),
   };
@@ -71,7 +75,8 @@ function resourceDrift(change: Change): JsonObject[] {
 
 function stateValues(changes: Change[], valuesOf: (change: Change) => Values | undefined): JsonObject {
   const stored = (change: Change): JsonObject[] => {
-    const [{ type }, values] = [change, valuesOf(change)];
+    const { type } = change;
+    const values = valuesOf(change);
     if (!values) return [];
     return [{ ...headingOf(change), values: nest(type, values), sensitive_values: sensitiveIn(type, values) }];
   };
@@ -89,7 +94,11 @@ function configured(world: World, block: Block): JsonObject {
   if (reference) expressions[reference.argument] = { references: [`${source}.${reference.attribute}`, source] };
   const name = labelOf(block);
   return {
-    ...{ address: `${type}.${name}`, mode: 'managed', type, name, expressions },
+    address: `${type}.${name}`,
+    mode: 'managed',
+    type,
+    name,
+    expressions,
     ...(block.layout === 'for_each' && { for_each_expression: {} }),
   };
 }
@@ -119,6 +128,8 @@ export function planJsonOf(world: World, unsorted: Change[]): JsonObject {
     ...(changes.some(({ before }) => before) && { prior_state: { format_version: '1.0', values: prior } }),
     configuration: configurationOf(world),
     relevant_attributes: relevant,
-    ...{ applyable: changes.some(isPending), complete: true, errored: false },
+    applyable: changes.some(isPending),
+    complete: true,
+    errored: false,
   };
 }

@@ -50,13 +50,23 @@ export class ModelledSession implements EngineSession {
     const { world } = this;
     const ignoredChanges = blocksOf(world).flatMap((block) =>
       block.ignored.map((path) => ({
-        ...{ address: blockAddressOf(block), type: block.type, attribute: ignoreEntryOf(path) },
-        ...{ file: 'main.tf', line: 1, reason: null, expires: null },
+        address: blockAddressOf(block),
+        type: block.type,
+        attribute: ignoreEntryOf(path),
+        file: 'main.tf',
+        line: 1,
+        reason: null,
+        expires: null,
         ...(block.isJustified && JUSTIFICATION),
       })),
     );
     return Promise.resolve({
-      ...{ engineVersion: ENGINE_VERSION, warnings: [], signIn: [], varFiles: [], paths: ['.'], otherInputs: '' },
+      engineVersion: ENGINE_VERSION,
+      warnings: [],
+      signIn: [],
+      varFiles: [],
+      paths: ['.'],
+      otherInputs: '',
       providers: [...world.code.values()].some(({ type }) => isAcme(type)) ? ['acme', 'local'] : ['local'],
       modules: [
         { prefix: '', folder: '.' },
@@ -99,8 +109,7 @@ export class ModelledSession implements EngineSession {
       const values = { values: nest(type, before), stored: nest(type, stored) };
       return [{ address, type, ...values, arguments: undefined, importing: false }];
     });
-    // An older build reads the two as one `version`.
-    return Promise.resolve({ lineage, serial, resources, ...{ version: `${lineage} ${serial}` } });
+    return Promise.resolve({ lineage, serial, resources });
   }
 
   tracked({ plan }: PlanComparison): Promise<Tracked[]> {
@@ -115,8 +124,15 @@ export class ModelledSession implements EngineSession {
   statePoint(): Promise<StatePoint> {
     const { lineage = null, serial = null } = this.world.state ?? {};
     return Promise.resolve({
-      ...{ backend: 'local', workspace: 'default', location: { kind: 'file', path: STATE_FILE }, lineage, serial },
-      ...{ version: null, whyNoVersion: 'the backend keeps no versions', locking: 'yes', versioning: 'no' },
+      backend: 'local',
+      workspace: 'default',
+      location: { kind: 'file', path: STATE_FILE },
+      lineage,
+      serial,
+      version: null,
+      whyNoVersion: 'the backend keeps no versions',
+      locking: 'yes',
+      versioning: 'no',
     });
   }
 

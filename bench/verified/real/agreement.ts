@@ -10,14 +10,17 @@ const sorted = <T extends { address: string }>(list: T[]): T[] =>
 const GENERATED_ID = /\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b|\bmarker\d+-\d+\b/g;
 
 function comparable(value: unknown): unknown {
-  const plain = (_: string, one: unknown): unknown => (one instanceof Map ? Object.fromEntries(one) : one);
+  const plain = (_: string, part: unknown): unknown => (part instanceof Map ? Object.fromEntries(part) : part);
   return JSON.parse(JSON.stringify(value ?? null, plain).replace(GENERATED_ID, 'an id'));
 }
 
 export function disagreement(what: string, real: unknown, modelled: unknown): string[] {
-  const [one, other] = [comparable(real), comparable(modelled)];
-  if (isDeepStrictEqual(one, other)) return [];
-  return [`Terraform and the model differ in ${what}:\n    ${JSON.stringify(one)}\n    ${JSON.stringify(other)}`];
+  const fromReal = comparable(real);
+  const fromModel = comparable(modelled);
+  if (isDeepStrictEqual(fromReal, fromModel)) return [];
+  return [
+    `Terraform and the model differ in ${what}:\n    ${JSON.stringify(fromReal)}\n    ${JSON.stringify(fromModel)}`,
+  ];
 }
 
 type Compared = 'prepare' | 'plan' | 'show' | 'tracked' | 'refreshedState' | 'statePoint';
@@ -26,12 +29,17 @@ type Answer<Name extends Compared> = Awaited<ReturnType<ModelledSession[Name]>>;
 /** What must be the same in each answer of the two sessions. */
 const ESSENCE: { [Name in Compared]: (answer: Answer<Name>) => Record<string, unknown> } = {
   prepare: ({ forgotten, ignoredChanges, modules, paths }) => ({
-    ...{ forgotten: forgotten.toSorted(), modules, paths },
+    forgotten: forgotten.toSorted(),
+    modules,
+    paths,
     ignoredChanges: sorted(ignoredChanges).map((entry) => ({ ...entry, file: '', line: 0 })),
   }),
   plan: (outcome) => ({ ...outcome }),
   show: ({ plan: { resources, drift, configuration, relevantResources, partialBecause } }) => ({
-    ...{ resources: sorted(resources), drift: sorted(drift), configuration, partialBecause },
+    resources: sorted(resources),
+    drift: sorted(drift),
+    configuration,
+    partialBecause,
     relevantResources: [...new Set(relevantResources)].sort(),
   }),
   tracked: (resources) => ({
@@ -55,11 +63,13 @@ export function heldToModel(real: EngineSession, world: World, report: (problems
   const model = new ModelledSession(world);
   for (const name of Object.keys(ESSENCE) as Compared[]) {
     type Method = (...args: unknown[]) => Promise<never>;
-    const [own, modelled] = [(real[name] as Method).bind(real), (model[name] as Method).bind(model)];
+    const own = (real[name] as Method).bind(real);
+    const modelled = (model[name] as Method).bind(model);
     const compared = async (...args: unknown[]): Promise<never> => {
       const answer = await own(...args);
-      const [one, other] = [ESSENCE[name](answer), ESSENCE[name](await modelled(...args))];
-      report(Object.keys(one).flatMap((key) => disagreement(`${key} of ${name}`, one[key], other[key])));
+      const fromReal = ESSENCE[name](answer);
+      const fromModel = ESSENCE[name](await modelled(...args));
+      report(Object.keys(fromReal).flatMap((key) => disagreement(`${key} of ${name}`, fromReal[key], fromModel[key])));
       return answer;
     };
     real[name] = compared;

@@ -5,8 +5,7 @@ import { promisify } from 'node:util';
 import { createMachine } from '../../../sandbox/machine.js';
 import { binary, versionOf } from '../../../sandbox/tools.js';
 import { openSession } from '../../../src/modules/engines/index.js';
-import { changeFiles } from '../disk.js';
-import type { Driver } from '../driver.js';
+import { changeFiles, type Driver } from '../driver.js';
 import { worldOnStage } from '../stage.js';
 import { codeOf } from '../world/hcl.js';
 import { ACME, isAcme, type Values } from '../world/types.js';
@@ -37,9 +36,11 @@ export async function realDriver(folder: string): Promise<Driver> {
   const provider = new AcmeProvider();
   const plugin = await servePlugin(ACME, join(folder, 'acme.sock'), provider.handlers);
   const env = { ...machine.env, ...plugin.env };
-  const [files, stateFile] = [join(folder, 'files'), join(folder, 'estate.tfstate')];
+  const files = join(folder, 'files');
+  const stateFile = join(folder, 'estate.tfstate');
   const problems: string[] = [];
-  let [pipeline, module] = ['', ''];
+  let pipeline = '';
+  let module = '';
 
   const terraform = async (...args: string[]): Promise<void> => {
     await promisify(execFile)(binary('terraform'), args, { cwd: pipeline, env });
@@ -75,7 +76,8 @@ export async function realDriver(folder: string): Promise<Driver> {
       const home = join(folder, hasFiles ? 'with-files' : 'without-files');
       for (const path of [files, stateFile]) rmSync(path, { recursive: true, force: true });
       mkdirSync(files);
-      [pipeline, module] = [join(home, 'pipeline'), join(home, 'module')];
+      pipeline = join(home, 'pipeline');
+      module = join(home, 'module');
       if (mkdirSync(pipeline, { recursive: true })) {
         mkdirSync(module);
         writeFileSync(join(module, 'settings.tf'), providersOf(hasFiles));
@@ -84,7 +86,10 @@ export async function realDriver(folder: string): Promise<Driver> {
       }
       const report = (found: string[]): number => problems.push(...found);
       return {
-        ...{ home, files, checkOut, parentEnv: env },
+        home,
+        files,
+        checkOut,
+        parentEnv: env,
         openSession: async (context) => heldToModel(await openSession(context), worldOnStage(), report),
       };
     },

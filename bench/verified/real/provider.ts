@@ -56,7 +56,9 @@ export class AcmeProvider {
   }
 
   private plan(call: Call): object {
-    const [type, prior, wanted] = [call.type as TypeName, valuesIn(call.prior), valuesIn(call.wanted)];
+    const type = call.type as TypeName;
+    const prior = valuesIn(call.prior);
+    const wanted = valuesIn(call.wanted);
     const paths = differingPaths(prior ?? {}, wanted ?? {});
     if (!wanted || paths.length === 0) return answer(call, wanted);
     const unknown = (prior ? TYPES[type].renewed : computedOf(type)).map((name) => [name, UNKNOWN] as const);
@@ -65,7 +67,8 @@ export class AcmeProvider {
   }
 
   private apply(call: Call): object {
-    const [prior, wanted] = [valuesIn(call.prior), valuesIn(call.wanted)];
+    const prior = valuesIn(call.prior);
+    const wanted = valuesIn(call.wanted);
     if (!wanted) {
       this.objects.delete(prior?.id ?? '');
       return answer(call, undefined);

@@ -15,7 +15,9 @@ function withCodeValues(block: Block, live: Values): Values {
   return { ...only(live, (path) => !isLiteral(path)), ...block.values };
 }
 
-/** To the object that the state has, or else to the last one of that name. Only the cloud's can be edited. */
+/**
+ * Edits the object that the state has, or else the last object of that name. Only objects in the cloud can be edited.
+ */
 function byHand(world: World, step: HandStep): World {
   const object = trackedObject(world, step.name) ?? [...world.live.values()].findLast(({ name }) => name === step.name);
   const block = world.code.get(step.name);

@@ -5,7 +5,8 @@ import { locatorOf, type LiveObject, type StateEntry, type World } from './world
 /** The world after the pipeline has applied the default branch. */
 export function applied(world: World, replace?: string): World {
   const changes = planOf(world, replace);
-  const [live, births] = [new Map(world.live), { ...world.births }];
+  const live = new Map(world.live);
+  const births = { ...world.births };
   const entries = new Map<string, StateEntry>();
 
   const resolved = ({ name, after = {} }: Change): Values => {

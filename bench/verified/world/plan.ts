@@ -26,7 +26,8 @@ const unknown = (names: string[]): Values => Object.fromEntries(names.map((name)
 
 function withIgnored({ ignored, type }: Block, configured: Values, live: Values): Values {
   if (ignored.length === 0) return configured;
-  const isIgnored = (path: string): boolean => ['all', path, attributeOf(path)].some((one) => ignored.includes(one));
+  const isIgnored = (path: string): boolean =>
+    ['all', path, attributeOf(path)].some((entry) => ignored.includes(entry));
   return { ...only(configured, (path) => !isIgnored(path)), ...only(argumentsIn(type, live), isIgnored) };
 }
 
@@ -35,7 +36,9 @@ function changeOfBlock(world: World, block: Block, earlier: Change[], isReplaceA
   const { forcing, renewed, defaults } = TYPES[type];
   const read = reference && earlier.find((change) => change.name === reference.source)?.after?.[reference.attribute];
   const configured = reference ? withValue(block.values, reference.argument, read) : block.values;
-  const [entry, object, address] = [world.state?.entries.get(name), trackedObject(world, name), addressOf(block)];
+  const entry = world.state?.entries.get(name);
+  const object = trackedObject(world, name);
+  const address = addressOf(block);
   const previousAddress = entry?.address === address ? undefined : entry?.address;
   const change = {
     name,

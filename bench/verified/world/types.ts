@@ -38,9 +38,13 @@ function checksums({ content = '' }: Values): Values {
   const sum = (algorithm: string, encoding: 'hex' | 'base64' = 'hex'): string =>
     createHash(algorithm).update(content).digest(encoding);
   return {
-    ...{ id: sum('sha1'), content_md5: sum('md5'), content_sha1: sum('sha1') },
-    ...{ content_sha256: sum('sha256'), content_base64sha256: sum('sha256', 'base64') },
-    ...{ content_sha512: sum('sha512'), content_base64sha512: sum('sha512', 'base64') },
+    id: sum('sha1'),
+    content_md5: sum('md5'),
+    content_sha1: sum('sha1'),
+    content_sha256: sum('sha256'),
+    content_base64sha256: sum('sha256', 'base64'),
+    content_sha512: sum('sha512'),
+    content_base64sha512: sum('sha512', 'base64'),
   };
 }
 

@@ -13,8 +13,8 @@ export function withValue(values: Values, path: string, value: string | null | u
   return typeof value === 'string' ? { ...values, [path]: value } : only(values, (other) => other !== path);
 }
 
-export function differingPaths(one: Values, other: Values): string[] {
-  return Object.keys({ ...one, ...other }).filter((path) => one[path] !== other[path]);
+export function differingPaths(a: Values, b: Values): string[] {
+  return Object.keys({ ...a, ...b }).filter((path) => a[path] !== b[path]);
 }
 
 export function argumentsIn(type: TypeName, values: Values): Values {
@@ -33,7 +33,9 @@ export function nest(type: TypeName, values: Values, unknowns: 'kept' | 'left ou
     else if (name === 'ports') nested.ports = (ports.push(key), ports.sort());
     else nested[name] = value;
   }
-  return unknowns === 'kept' ? nested : Object.fromEntries(Object.entries(nested).filter(([, one]) => one !== UNKNOWN));
+  return unknowns === 'kept'
+    ? nested
+    : Object.fromEntries(Object.entries(nested).filter(([, value]) => value !== UNKNOWN));
 }
 
 export const MEMBER = 'open';
@@ -44,7 +46,7 @@ export function flatten(nested: Nested): Values {
       if (value === null) return [];
       if (typeof value === 'string') return [[name, value]];
       if (Array.isArray(value)) return value.map((member) => [`${name}.${member}`, MEMBER]);
-      return Object.entries(value).map(([key, one]) => [`${name}.${key}`, one]);
+      return Object.entries(value).map(([key, item]) => [`${name}.${key}`, item]);
     }),
   );
 }

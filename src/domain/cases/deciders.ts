@@ -47,7 +47,8 @@ function aliasesOf({ actor, signedIn }: Decider): string[] {
  * be compared.
  */
 export function maybeSamePerson(decider: Decider, other: Decider): boolean {
-  const [name, otherName] = [decider.actor.toLowerCase(), other.actor.toLowerCase()];
+  const name = decider.actor.toLowerCase();
+  const otherName = other.actor.toLowerCase();
   if (decider.signedIn && decider.signedIn.issuer === other.signedIn?.issuer)
     return decider.signedIn.subject === other.signedIn.subject || (name === otherName && name.includes('@'));
   return aliasesOf(decider).includes(otherName) || aliasesOf(other).includes(name);

@@ -62,7 +62,7 @@ export async function startLocalServer(
 ): Promise<LocalServer> {
   const binary =
     (await which('temporal', { nothrow: true })) ??
-    join(await install(TEMPORAL_CLI, announce, signal).catch(withOtherWays), 'bin', 'temporal');
+    join(await install(TEMPORAL_CLI, announce, signal).catch(suggestOtherServers), 'bin', 'temporal');
   const lease = join(dataFolder, 'temporal');
   await untilFree(lease, AbortSignal.timeout(PREDECESSOR_WAIT)).catch(() => {
     throw new UserError(`Another "driftwarden up" is running with ${dataFolder}. Stop it first.`);
@@ -113,7 +113,7 @@ export async function startLocalServer(
   return { target, ui: `http://127.0.0.1:${address.uiPort}`, ended, stop };
 }
 
-function withOtherWays(error: unknown): never {
+function suggestOtherServers(error: unknown): never {
   if (!(error instanceof UserError)) throw error;
   throw new UserError(
     `${error.message}\nOr put the "temporal" CLI on PATH, or set TEMPORAL_ADDRESS to a server that you run.`,

@@ -5,7 +5,7 @@ import { OWNERS_ATTRIBUTE, SEARCH_ATTRIBUTES } from '../../workflows/contracts.j
 const INDEXED_TYPES = { KEYWORD: 2, DATETIME: 6, KEYWORD_LIST: 7 } as const;
 const INVALID_ARGUMENT = 3;
 
-/** Asked with a query, because Temporal Cloud closes the operator service to a namespace's own keys. */
+/** This asks with a query, because Temporal Cloud does not let a namespace's own keys use the operator service. */
 async function isRegistered(client: Client, name: string): Promise<boolean> {
   try {
     await client.workflow.count(`${name} IS NOT NULL`);
@@ -48,7 +48,9 @@ async function register(client: Client, attributes: Attribute[]): Promise<string
   }
 }
 
-/** A workflow that sets an attribute which the namespace lacks cannot go on, so the worker does not start without these. */
+/**
+ * A workflow that sets an attribute which the namespace lacks cannot go on, so the worker does not start without these.
+ */
 export async function ensureSearchAttributes(client: Client): Promise<void> {
   const problem = await register(
     client,
@@ -57,7 +59,9 @@ export async function ensureSearchAttributes(client: Client): Promise<void> {
   if (problem) throw new UserError(problem);
 }
 
-/** Whether the namespace has the list of owners. It is optional, so that a worker with no right to add it still starts. */
+/**
+ * Whether the namespace has the list of owners. It is optional, so that a worker with no right to add it still starts.
+ */
 export async function tryOwnersAttribute(client: Client, warn: (message: string) => void): Promise<boolean> {
   const problem = await register(client, [OWNERS_ATTRIBUTE]);
   if (problem)

@@ -1,10 +1,38 @@
+import { promisify } from 'node:util';
+import { gunzip, gzip } from 'node:zlib';
+import type { DataConverter, Payload } from '@temporalio/common';
 import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { embeddedJson } from '../../domain/json.js';
 import { readIfPresent } from '../files/read.js';
-import { DATA_CONVERTER } from './codec.js';
+
+/** A smaller payload stays JSON, which Temporal's CLI and UI can show. */
+const LARGEST_PLAIN = 256 * 1024;
+const ENCODINGS = { plain: 'json/plain', packed: 'json/gzip' };
+
+function recode(from: string, to: string, least: number, convert: (data: Uint8Array) => Promise<Buffer>) {
+  const recodePayload = async (payload: Payload): Promise<Payload> => {
+    const { metadata, data } = payload;
+    if (!data || data.length < least || Buffer.from(metadata?.encoding ?? []).toString() !== from) return payload;
+    return { metadata: { ...metadata, encoding: Buffer.from(to) }, data: await convert(data) };
+  };
+  return (payloads: Payload[]): Promise<Payload[]> => Promise.all(payloads.map(recodePayload));
+}
+
+/**
+ * Temporal refuses a payload over 2 MB. A state with many cases that each name many destroys can exceed that, and
+ * compresses well.
+ */
+export const DATA_CONVERTER: DataConverter = {
+  payloadCodecs: [
+    {
+      encode: recode(ENCODINGS.plain, ENCODINGS.packed, LARGEST_PLAIN, promisify(gzip)),
+      decode: recode(ENCODINGS.packed, ENCODINGS.plain, 0, promisify(gunzip)),
+    },
+  ],
+};
 
 export interface TemporalTarget {
   options: ClientConnectConfig['connectionOptions'] & { address: string };
@@ -13,7 +41,9 @@ export interface TemporalTarget {
   from: 'settings' | 'local' | 'default';
 }
 
-/** Where `up` tells the other commands about its server. */
+/**
+ * The ports of the server that `up` runs. `up` writes them to a file, so that the other commands can find that server.
+ */
 export interface LocalAddress {
   port: number;
   uiPort: number;

@@ -1,6 +1,5 @@
 import type { Client, ScheduleSummary } from '@temporalio/client';
-import { hasPollers } from '../../infra/temporal/pollers.js';
-import { reportedWorkflows } from '../../infra/temporal/workflow-task.js';
+import { hasPollers, reportedWorkflows } from '../../infra/temporal/health.js';
 import { queuesOf } from '../../config/lookups.js';
 import { SECOND } from '../../domain/time.js';
 import { DRIFT_WORKFLOW, workflowIdOf } from '../../workflows/contracts.js';

@@ -1,4 +1,4 @@
-import { hasPollers } from '../../infra/temporal/pollers.js';
+import { hasPollers } from '../../infra/temporal/health.js';
 import { queueOf } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import type { Reached } from '../../domain/impact/impact.js';

@@ -1,9 +1,11 @@
+// What Temporal knows of why work is not getting done: failing workflow tasks, missing workers and queued plans.
 import { isGrpcServiceError, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
 import { cutText } from '../../domain/text.js';
+import { SECOND } from '../../domain/time.js';
 
 /** From this attempt of a workflow task on, Temporal refuses the workflow's queries and updates. */
 const FAILING_FROM = 3;
-/** Only a first attempt is in the history, and little comes after it. */
+/** The history records only a task's first failed attempt, and few events come after that. */
 const LAST_EVENTS = 20;
 const LONGEST_CAUSE = 300;
 const INVALID_ARGUMENT = 3;
@@ -11,7 +13,7 @@ const INVALID_ARGUMENT = 3;
 export interface FailingTask {
   workflowId: string;
   attempt: number;
-  /** What the worker said of it. Null if it timed out, or if the history does not say. */
+  /** The worker's error. Null if the task timed out, or if the history does not say. */
   failure: string | null;
 }
 
@@ -45,4 +47,22 @@ export async function reportedWorkflows(client: Client): Promise<Set<string>> {
     if (!isGrpcServiceError(cause) || cause.code.valueOf() !== INVALID_ARGUMENT) throw error;
   }
   return found;
+}
+
+/** A worker polls at least once a minute. */
+const POLLER_SILENCE = 75 * SECOND;
+
+export async function hasPollers(client: Client, taskQueue: string): Promise<boolean> {
+  const request = { namespace: client.options.namespace, taskQueue: { name: taskQueue } };
+  const { pollers } = await client.workflowService.describeTaskQueue(request);
+  return pollers.some(
+    ({ lastAccessTime }) => Date.now() - Number(lastAccessTime?.seconds ?? 0) * SECOND < POLLER_SILENCE,
+  );
+}
+
+type PendingActivity = NonNullable<WorkflowExecutionDescription['raw']['pendingActivities']>[number];
+
+/** Whether this is a check that no worker has started yet. */
+export function isQueuedPlan({ activityType, lastStartedTime, attempt }: PendingActivity): boolean {
+  return activityType?.name === 'runCheck' && !lastStartedTime && attempt === 1;
 }
