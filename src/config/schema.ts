@@ -21,7 +21,7 @@ const Identity = z.strictObject({
 });
 
 const Scope = z.strictObject({
-  ...(moduleKeys('scope') as Record<'regions' | 'resourceGroups', z.ZodType<string[]>>),
+  ...moduleKeys('scope'),
   names: listOf(oneLine),
   exclude: listOf(oneLine),
   minAge: duration('30m', 7 * DAY),

@@ -1,3 +1,4 @@
+import type { ImportRules, StartupWrite } from './provider-code.js';
 import type { CaselessNames, KnownChange, Place, SizeScale } from './advice/known-changes.js';
 import type { PermissionRules } from './denial.js';
 import type { StateBackend } from './fixes/state-point.js';
@@ -125,6 +126,32 @@ interface RuleTables {
   /** Billed resources for which there is no price list. Silence about their cost would read as free. */
   unpricedTypes: RegExp[];
 
+  // How to write a provider's code as a person would. A plan carries no schema that would say.
+
+  imports: ImportRules[];
+  /** Types that cannot be imported, or only by their secret, or with none of their settings. */
+  notImportableTypes: RegExp[];
+  /** Things that a resource holds, such as objects and images. They are data, so they are never imported. */
+  contentTypes: RegExp[];
+  /** Arguments that the provider works out, and that generated code leaves out. */
+  derivedArguments: RegExp[];
+  /** Boot scripts, which often hold a password that nothing marks or names. */
+  scriptArguments: RegExp[];
+  /** Arguments that hold the id of the parent in which the resource could also be a block. */
+  parentArguments: RegExp[];
+  /** With no block of such a type, the provider stops comparing them. `NAME = []` says that there are none. */
+  unmanagedWhenAbsent: string[];
+  /** Blocks whose order means something. A new block of any other type goes last. */
+  orderedBlocks: RegExp[];
+  /** In a block, an omitted argument reads back as 0 or false. For these, 0 and false must be written out. */
+  meaningfulZeroes: RegExp[];
+  /** What the provider fills in and refuses to be told. */
+  readOnlyArguments: [block: string, names: string[]][];
+  /** Arguments whose JSON the provider compares by meaning. */
+  documentArguments: RegExp[];
+  /** Arguments that the provider compares as text, even if they hold JSON. */
+  textArguments: RegExp[];
+
   // The rest.
 
   /** How to find the rules, routes and policies that somebody added beside the declared ones. */
@@ -132,6 +159,7 @@ interface RuleTables {
   /** How to read a refused call, and the commands that grant it. */
   permissions: PermissionRules[];
   stateBackends: StateBackend[];
+  startupWrites: StartupWrite[];
 }
 
 /** The rules of one cloud module. It gives only the tables for which it has rows. */
@@ -193,9 +221,22 @@ const NO_ROWS: RuleTables = {
   idAliases: [],
   billedTypes: [],
   unpricedTypes: [],
+  imports: [],
+  notImportableTypes: [],
+  contentTypes: [],
+  derivedArguments: [],
+  scriptArguments: [],
+  parentArguments: [],
+  unmanagedWhenAbsent: [],
+  orderedBlocks: [],
+  meaningfulZeroes: [],
+  readOnlyArguments: [],
+  documentArguments: [],
+  textArguments: [],
   members: [],
   permissions: [],
   stateBackends: [],
+  startupWrites: [],
 };
 
 /** Joins the rows of each table, in the order given. */

@@ -5,7 +5,7 @@ import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/nam
 import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js';
 import { declarationOf, settingsOf } from '../../src/modules/engines/bicep/fixes/declaration.js';
 import { bicepLiteral } from '../../src/modules/engines/bicep/fixes/literal.js';
-import { armImportId, azurermTypesOf } from '../../src/modules/engines/terraform/fixes/import/arm-ids.js';
+import { armImportId, azurermTypesOf } from '../../src/modules/clouds/azure/imports/ids.js';
 import { attribute, findAuditEvidence } from '../../src/domain/attribution/attribute.js';
 import { activityContext, call, GROUP, inGroup } from '../support/activity.js';
 import { at } from '../support/events.js';

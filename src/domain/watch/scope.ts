@@ -2,8 +2,6 @@ import { matchesPattern } from '../text.js';
 
 /** The part of a cloud in which an environment expects every resource to be in some state. */
 export interface Scope {
-  regions: string[];
-  resourceGroups: string[];
   names: string[];
   exclude: string[];
   minAge: number;
@@ -16,7 +14,7 @@ export interface NewResource {
   type: string;
   name: string;
   /** The region or resource group that it is in. */
-  place: { list: 'regions' | 'resourceGroups'; name: string };
+  place: { list: string; name: string };
   /** The keys of the resources that contain this one. Deleting any of them deletes this one too. */
   inside: string[];
   /** The log says that the write made it. Otherwise the write may only have changed it. */
@@ -28,6 +26,14 @@ export interface NewResource {
 const matches = (patterns: string[], ...texts: string[]): boolean =>
   patterns.some((pattern) => texts.some((text) => matchesPattern(pattern.toLowerCase(), text.toLowerCase())));
 
+/** The lists that the clouds add to a scope, such as regions, by their keys in the configuration. */
+function placeLists(scope: Scope): Map<string, string[]> {
+  const added = Object.entries(scope).filter(([key]) => !['names', 'exclude', 'minAge'].includes(key));
+  return new Map(added as [string, string[]][]);
+}
+
+export const hasPlaces = (scope: Scope): boolean => [...placeLists(scope).values()].some((places) => places.length > 0);
+
 export function isExcluded({ id, type, name }: Pick<NewResource, 'id' | 'type' | 'name'>, scope: Scope): boolean {
   return matches(scope.exclude, name, id, type);
 }
@@ -35,7 +41,7 @@ export function isExcluded({ id, type, name }: Pick<NewResource, 'id' | 'type' |
 export function isInScope(resource: NewResource, scope: Scope): boolean {
   const { name, place } = resource;
   return (
-    matches(scope[place.list], place.name) &&
+    matches(placeLists(scope).get(place.list) ?? [], place.name) &&
     (scope.names.length === 0 || matches(scope.names, name)) &&
     !isExcluded(resource, scope)
   );

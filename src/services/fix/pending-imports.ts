@@ -1,3 +1,5 @@
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import { matchesAny } from '../../domain/cloud-rules.js';
 import type { Cloud } from '../../ports/cloud.js';
 import type { Engine } from '../../ports/engine.js';
 import type { PendingImport } from '../../domain/fixes/imports.js';
@@ -8,9 +10,6 @@ import { plural } from '../../domain/text.js';
 import { withoutInstanceKeys } from '../../domain/plan/addresses.js';
 import { locate, probedOf, type Located } from '../presence.js';
 import type { Baseline } from './baseline.js';
-
-/** These types are data that a resource holds. They are not infrastructure, so they are not imported. */
-const DATA_TYPES = ['aws_s3_object', 'image'];
 
 export interface LeftToImport {
   items: PendingImport[];
@@ -31,7 +30,9 @@ function untrackedChildren(orphans: Finding[], located: Located): Pick<LeftToImp
       notes.push(
         `${plural(more, 'more resource')} inside ${inside} did not fit in its list, and will not be imported.`,
       );
-    for (const { id, type, managedBy, home } of children.filter((resource) => !DATA_TYPES.includes(resource.type))) {
+    for (const { id, type, managedBy, home } of children.filter(
+      (resource) => !matchesAny(CLOUD_RULES.contentTypes, resource.type),
+    )) {
       const why = managedBy?.[0]
         ? `${managedBy[0].environment} manages it`
         : home

@@ -3,7 +3,7 @@ import { comparisonOfPlan, openPlan } from '../../../domain/plan/analyse.js';
 import { FindingOutcomes } from '../../../domain/proof/outcomes.js';
 import type { Engine, RootSketch } from '../../../ports/engine.js';
 import { findRoots, type FoundRoot } from './code/find-roots.js';
-import { importIdOf } from './fixes/import/state-ids.js';
+import { importIdOf } from './fixes/import/provider-rules.js';
 import { readPlan } from './plan/read-plan.js';
 import { rootInputs } from './code/root-inputs.js';
 import { TerraformSession } from './run/session.js';

@@ -7,7 +7,7 @@ import type { Redactor } from '../../../domain/secrets/redactor.js';
 import { instant } from '../../../domain/time.js';
 import { isThere, maturesAt, unmanagedFinding } from '../../../domain/watch/creations.js';
 import { cloudOfFeed, type Creation } from '../../../domain/watch/feed.js';
-import { isInScope } from '../../../domain/watch/scope.js';
+import { isInScope, hasPlaces } from '../../../domain/watch/scope.js';
 import { CLOUD_RULES } from '../../../modules/clouds/index.js';
 import type { UnmanagedCandidate } from './candidates.js';
 import type { EnrichmentContext } from './enricher.js';
@@ -31,7 +31,7 @@ export class Unmanaged {
     const { config, environment, store } = context;
     const { watch, scope, name } = environment;
     // With nobody reading the log, a deletion would never clear one.
-    const isWatched = watch && config.watchInterval > 0 && scope.regions.length + scope.resourceGroups.length > 0;
+    const isWatched = watch && config.watchInterval > 0 && hasPlaces(scope);
     const isOwn = async (key: string): Promise<boolean> => {
       const [index] = await store.estate.indexes([name]);
       return !index || context.clouds.some(({ feeds }) => feeds.feedsFor(index.feeds, scope).includes(key));

@@ -1,3 +1,4 @@
+import { awsScope } from '../settings.js';
 import type { LogWindow } from '../../../../domain/attribution/audit-log.js';
 import { UserError } from '../../../../domain/errors.js';
 import type { Json } from '../../../../domain/json.js';
@@ -23,7 +24,7 @@ export class AwsFeeds implements LogFeeds {
     const ofRole = this.clients.env.AWS_ROLE_ARN?.split(':')[4];
     const accounts = own.length ? own.map((feed) => feed.split('.')[1] ?? '') : ofRole ? [ofRole] : [];
     const known = [...own.map((feed) => feed.split('.')[2] ?? ''), ...this.clients.regions];
-    const regions = scope.regions.map((region) => (region === 'global' ? globalRegion(known) : region));
+    const regions = awsScope.read(scope).regions.map((region) => (region === 'global' ? globalRegion(known) : region));
     return unique([...own, ...accounts.flatMap((account) => regions.map((region) => feedOf(account, region)))]);
   }
 

@@ -1,3 +1,4 @@
+import { AWS_CODE } from '../imports/rules.js';
 import { mergeRules, type ProviderRules } from '../../../../domain/cloud-rules.js';
 import { AWS_PERMISSIONS } from '../commands/permissions.js';
 import { S3_BACKEND } from '../commands/state-backend.js';
@@ -26,6 +27,7 @@ export const AWS_RULES = mergeRules([
   AWS_RISK,
   AWS_SPELLINGS,
   AWS_CHANGES,
+  AWS_CODE,
   OBJECTS,
   {
     billedTypes: [/^aws(?:cc)?_/],

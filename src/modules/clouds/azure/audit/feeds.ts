@@ -1,3 +1,4 @@
+import { azureScope } from '../settings.js';
 import { NOT_KEPT, type LogWindow } from '../../../../domain/attribution/audit-log.js';
 import { UserError } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
@@ -110,7 +111,8 @@ export class AzureFeeds implements LogFeeds {
     this.inventory = new AzureInventory(clients);
   }
 
-  feedsFor(indexed: string[], { resourceGroups }: Scope): string[] {
+  feedsFor(indexed: string[], scope: Scope): string[] {
+    const { resourceGroups } = azureScope.read(scope);
     const subscription = this.clients.env.ARM_SUBSCRIPTION_ID;
     const scoped = subscription && resourceGroups.length ? [feedOf(keyOf(subscription))] : [];
     return unique([...indexed.filter((feed) => cloudOfFeed(feed) === 'azure'), ...scoped]);

@@ -1,3 +1,4 @@
+import { AZURE_CODE } from '../imports/rules.js';
 import { mergeRules } from '../../../../domain/cloud-rules.js';
 import { AZURE_PERMISSIONS } from '../commands/permissions.js';
 import { BLOB_BACKEND } from '../commands/state-backend.js';
@@ -10,6 +11,7 @@ export const AZURE_RULES = mergeRules([
   AZURE_RISK,
   AZURE_SPELLINGS,
   AZURE_CHANGES,
+  AZURE_CODE,
   {
     generatedIdAttributes: ['virtual_machine_id', 'resource_guid', 'guid'],
     caselessIds: [/^\/subscriptions\//i],

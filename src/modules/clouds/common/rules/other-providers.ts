@@ -40,6 +40,8 @@ export const OTHER_PROVIDERS: ProviderRules = {
   // A file's `id` is the hash of its content.
   idScopes: [{ types: /^local_/, argument: 'filename' }],
 
+  notImportableTypes: [/^(?:(?:null|local|tls|random)_.*|time_sleep)$/],
+
   billedTypes: [OTHER_CLOUDS],
   unpricedTypes: [OTHER_CLOUDS],
   stateBackends: BACKENDS,

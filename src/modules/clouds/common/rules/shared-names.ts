@@ -69,6 +69,13 @@ export const SHARED_NAMES: ProviderRules = {
     /(?:^|\.)(?:environment|environment_variables|env|variables|(?:default_)?arguments|parameters?|settings?|data|input|triggers|values|set|manifest|body)\./,
   ],
 
+  derivedArguments: [/^(?:id|provider|timeouts)$/],
+  scriptArguments: [/^user_data(?:_base64)?$/],
+  orderedBlocks: [/^(?:step|container|init_container)$/],
+  meaningfulZeroes: [/^(?:priority|weight)$|enabled$|_ttl$|^(?:min|max|desired)_/],
+  documentArguments: [/(?:policy|pattern|definitions?)$/],
+  textArguments: [/^(?:value|content|input|body|user_data|description|tags|variables)$/],
+
   generatedIdAttributes: ['unique_id'],
   generatedIdForms: [/^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/],
 };

@@ -39,7 +39,7 @@ import { backendOf, forgottenBy, inputsOf, modulesOf, stateOf } from './initiali
 import { ignoredChangesIn } from '../code/ignored-changes.js';
 import { givenValues, inputSecrets, type GivenValues } from './input-secrets.js';
 import { secretsMarkedInCode } from '../code/marked-in-code.js';
-import { stopProviderRegistration } from './provider-registration.js';
+import { stopStartupWrites } from './startup-writes.js';
 import { schemasFor } from './provider-schemas.js';
 import { LARGEST_PLAN, readPlan } from '../plan/read-plan.js';
 import { trackedWithCode } from '../code/resource-blocks.js';
@@ -112,8 +112,7 @@ export class TerraformSession implements EngineSession {
     const { paths, outside } = await inputsOf(folders, files);
     const modules = await modulesOf(folders);
     const signIn = await signInSettings(folders, modules);
-    const azurerm = versions.get('azurerm');
-    if (azurerm) await stopProviderRegistration(azurerm, folders, modules, env);
+    await stopStartupWrites(versions, folders, modules, env);
     const inRepository = (path: string): string | undefined =>
       isInside(folders.checkout, path) ? relative(folders.checkout, path) || '.' : undefined;
     const ownModules = modules.map(({ prefix, folder }) => ({ prefix, folder: inRepository(folder) }));

@@ -1,9 +1,9 @@
+import { askProviders } from './provider-rules.js';
 import { textOf } from '../../../../../domain/estate/tracked.js';
 import { field, keysOf, leavesOf, type Json } from '../../../../../domain/json.js';
 import { groupBy, unique } from '../../../../../domain/lists.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import { listSome } from '../../../../../domain/text.js';
-import { arnOf } from './aws-ids.js';
 import { secretRefusal } from './diagnostics.js';
 import { everySetting, type Setting } from './generated.js';
 import type { Adjustment, ImportItem } from './item.js';
@@ -33,16 +33,13 @@ function differencesOf({ before, after, afterUnknown }: ResourceChange): Map<str
 
 /** An import by name finds whatever has that name in the provider's region and account, which may not be the target. */
 export function isAnotherResource({ target }: ImportItem, { before }: ResourceChange): boolean {
-  const wanted = arnOf(target.id);
-  const found = arnOf(textOf(before, 'arn'));
-  if (!wanted || !found) return false;
-  return (['region', 'account'] as const).some((part) => wanted[part] && found[part] && wanted[part] !== found[part]);
+  return askProviders((rules) => rules.isNamesake?.(target.id, before)) ?? false;
 }
 
 /** A bucket may be found from another region than its own, and then says where it is. */
 export function otherRegionOf({ candidate }: ImportItem, change: ResourceChange | undefined): string | undefined {
-  const [own, asked] = ['bucket_region', 'region'].map((key) => textOf(change?.before ?? null, key));
-  return own && own !== asked && own !== candidate.region ? own : undefined;
+  const own = askProviders((rules) => rules.otherRegion?.(change?.before ?? null));
+  return own === candidate.region ? undefined : own;
 }
 
 /** No argument keeps a provider's `default_tags` off a resource that lacks them. */

@@ -1,3 +1,4 @@
+import { rulesOfProvider } from './provider-rules.js';
 import { parseHcl } from '../../../../../infra/hcl/parse.js';
 import { constantOf, textAt, type Block, type Expression } from '../../../../../infra/hcl/syntax.js';
 import { isObject, type Json } from '../../../../../domain/json.js';
@@ -16,11 +17,6 @@ export interface Setting {
   /** Why the setting is not written. Only a `spare` setting is written again if a plan needs it. */
   leftOut?: 'spare' | 'refused' | 'secret';
 }
-
-/**
- * In these providers, an argument that is a list of objects may be written as blocks, with the unset parts left out.
- */
-const TAKES_BLOCKS = /^(?:aws|azurerm)_/;
 
 function encodedIn(expression: Expression): Expression | undefined {
   return expression.kind === 'call' && expression.name === 'jsonencode' ? expression.items[0] : undefined;
@@ -69,7 +65,7 @@ export async function readGenerated(code: string): Promise<Map<string, Setting[]
   return new Map(
     (await parseHcl(code)).blocks.map((block) => {
       const address = block.labels.join('.');
-      return [address, settingsIn(block, '', TAKES_BLOCKS.test(address))];
+      return [address, settingsIn(block, '', rulesOfProvider(address)?.takesBlocks ?? false)];
     }),
   );
 }

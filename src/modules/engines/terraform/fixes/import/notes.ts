@@ -1,3 +1,4 @@
+import { rulesOfProvider } from './provider-rules.js';
 import { unique } from '../../../../../domain/lists.js';
 import { listSome } from '../../../../../domain/text.js';
 import { everySetting } from './generated.js';
@@ -5,20 +6,9 @@ import { addressOf, type ImportItem } from './item.js';
 import { terraformSettings } from '../../settings.js';
 import type { FixContext } from '../context.js';
 
-/** The parts that the provider keeps in separate resources, so that no plan of this import looks at them. */
-const NOT_INCLUDED = new Map([
-  ['aws_s3_bucket', 'policy, versioning, encryption and lifecycle rules'],
-  ['aws_iam_role', 'policies'],
-  ['aws_iam_user', 'policies, groups and keys'],
-  ['aws_route53_zone', 'records'],
-  ['aws_lb', 'listeners and target groups'],
-  ['azurerm_kubernetes_cluster', 'other node pools'],
-  ['azurerm_storage_account', 'containers and shares'],
-]);
-
 function notesOn(item: ImportItem): string[] {
   const address = addressOf(item);
-  const parts = NOT_INCLUDED.get(item.candidate.type);
+  const parts = rulesOfProvider(item.candidate.type)?.separateParts[item.candidate.type];
   const secrets = everySetting(item.settings ?? []).filter(
     ({ leftOut, value }) => leftOut === 'secret' && value !== null,
   );

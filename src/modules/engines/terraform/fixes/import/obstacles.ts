@@ -1,14 +1,10 @@
 import { posix } from 'node:path';
-import { textOf } from '../../../../../domain/estate/tracked.js';
-import { keysOf } from '../../../../../domain/json.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import { listSome, shellQuote } from '../../../../../domain/text.js';
-import { isResourceId, keyOf } from '../../../../clouds/azure/resource-id.js';
 import { nameInValues } from '../../code/homes.js';
-import { arnOf } from './aws-ids.js';
 import { addressOf, type ImportItem } from './item.js';
 import { importIdFor } from './render.js';
-import { importIdOf } from './state-ids.js';
+import { importIdOf, askProviders } from './provider-rules.js';
 import { terraformSettings } from '../../settings.js';
 import { commandStart, type FixContext } from '../context.js';
 
@@ -39,22 +35,13 @@ export function importCommand(item: ImportItem, context: FixContext): string {
 }
 
 function isSame({ target, candidate }: ImportItem, { type, before }: ResourceChange): boolean {
-  const arn = textOf(before, 'arn');
-  if (arnOf(target.id) && arn) return arn === target.id;
-  const id = importIdOf(type, before) ?? '';
-  return isResourceId(id) ? keyOf(id) === keyOf(candidate.id) : id === candidate.id;
+  const wanted = { targetId: target.id, importId: candidate.id };
+  const found = { values: before, importId: importIdOf(type, before) ?? '' };
+  return askProviders((rules) => rules.isSame?.(wanted, found)) ?? found.importId === wanted.importId;
 }
 
 function wouldBeSame({ candidate: { id } }: ImportItem, { after }: ResourceChange): boolean {
-  if (!isResourceId(id)) return nameInValues(after) === id;
-  const segments = keyOf(id).split('/');
-  const parents = keysOf(after).filter((key) =>
-    /^(?:resource_group|virtual_network|\w*zone|\w*server)_name$/.test(key),
-  );
-  return (
-    textOf(after, 'name').toLowerCase() === segments.at(-1) &&
-    parents.every((key) => segments.includes(textOf(after, key).toLowerCase()))
-  );
+  return askProviders((rules) => rules.wouldCreate?.(id, after)) ?? nameInValues(after) === id;
 }
 
 /**

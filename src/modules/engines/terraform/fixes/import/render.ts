@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
+import { askProviders } from './provider-rules.js';
 import type { Json } from '../../../../../domain/json.js';
 import { unique } from '../../../../../domain/lists.js';
-import { groupNameOf } from '../../../../clouds/azure/resource-id.js';
 import { hclAssignments, hclString, hclValue } from '../../../../../infra/hcl/render.js';
 import type { Setting } from './generated.js';
 import { addressOf, fileName, type ImportItem } from './item.js';
@@ -84,7 +84,9 @@ function bodyOf(settings: Setting[], indent: string, item: ImportItem, reference
 }
 
 function pathFor(items: ImportItem[], { environment, files, redactor }: FixContext): string {
-  const [group = '', ...others] = unique(items.map(({ candidate }) => groupNameOf(candidate.id)));
+  const [group = '', ...others] = unique(
+    items.map(({ candidate }) => askProviders((rules) => rules.groupName?.(candidate.id)) ?? ''),
+  );
   const isOfOneGroup = items.length > 1 && group && others.length === 0 && redactor.text(group) === group;
   const taken = new Set(files.map((file) => file.toLowerCase()));
   const inRoot = (file: string): string => posix.join(environment.directory, file);

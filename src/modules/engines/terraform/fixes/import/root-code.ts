@@ -1,6 +1,7 @@
 import { join } from 'node:path';
+import { CLOUD_RULES } from '../../../../clouds/index.js';
+import { rulesOfProvider } from './provider-rules.js';
 import { textOf } from '../../../../../domain/estate/tracked.js';
-import { field } from '../../../../../domain/json.js';
 import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
 import type { Plan } from '../../../../../domain/plan/plan.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
@@ -33,14 +34,9 @@ export interface RootCode {
   /** The addresses that the code or the state uses, without instance keys. */
   addresses: Set<string>;
   providers: ProviderBlock[];
-  /** From 6.0, the AWS provider reaches any region. Without a lock file it is the newest. */
-  reachesAnyRegion: boolean;
+  /** The versions in the lock file, by provider name. */
+  lockedVersions: Map<string, string>;
 }
-
-const PLACE_ARGUMENTS = new Map([
-  ['aws', 'region'],
-  ['azurerm', 'subscription_id'],
-]);
 
 function knownText(expression: Expression | undefined, { markedValues }: Plan): string | undefined {
   const constant = constantOf(expression);
@@ -51,14 +47,17 @@ function knownText(expression: Expression | undefined, { markedValues }: Plan): 
   return variable && alone.map(({ value }) => textOf(value, variable)).find(Boolean);
 }
 
-/** The region of the root's resources that use this provider configuration and name no region themselves. */
-function regionInState(reference: string, resources: Block[], plan: Plan): string | undefined {
+/** Where the root's resources are that use this provider configuration and name no place themselves. */
+function placeInState(provider: ProviderBlock, resources: Block[], plan: Plan): string | undefined {
+  const rules = rulesOfProvider(provider.name);
+  if (!rules?.placeOfResource) return undefined;
   const users = resources
-    .filter((block) => !block.attributes.has('region') && (addressText(block, 'provider') ?? 'aws') === reference)
+    .filter((block) => !block.attributes.has(rules.placeArgument))
+    .filter((block) => (addressText(block, 'provider') ?? provider.name) === referenceTo(provider))
     .map(({ labels }) => labels.join('.'));
   return plan.resources
-    .filter(({ type, address }) => type.startsWith('aws_') && users.includes(withoutInstanceKeys(address)))
-    .map(({ before }) => (field(before, 'arn') ? textOf(before, 'arn').split(':')[3] : textOf(before, 'region')))
+    .filter(({ type, address }) => type.startsWith(`${provider.name}_`) && users.includes(withoutInstanceKeys(address)))
+    .map(({ before }) => rules.placeOfResource?.(before))
     .find(Boolean);
 }
 
@@ -82,18 +81,19 @@ export async function readRootCode({ top, environment, plan }: FixContext): Prom
     .filter(({ attributes }) => !attributes.has('for_each'))
     .map((block): ProviderBlock => {
       const name = block.labels.join();
-      const place = knownText(block.attributes.get(PLACE_ARGUMENTS.get(name) ?? '')?.value, plan);
+      const place = knownText(block.attributes.get(rulesOfProvider(name)?.placeArgument ?? '')?.value, plan);
       return { name, alias: stringOf(block, 'alias'), place, block };
     });
-  const implied = [...PLACE_ARGUMENTS.keys()]
+  const implied = CLOUD_RULES.imports
+    .map(({ provider }) => provider)
     .filter((name) => !declared.some((block) => block.name === name && !block.alias))
     .map((name): ProviderBlock => ({ name }));
   const providers = [...declared.filter(({ alias }) => !alias), ...implied, ...declared.filter(({ alias }) => alias)];
-  for (const provider of providers.filter(({ name }) => name === 'aws'))
-    provider.place ??= regionInState(referenceTo(provider), all('resource'), plan);
+  for (const provider of providers) provider.place ??= placeInState(provider, all('resource'), plan);
 
-  const locked = [...((await readLockFile(folder)) ?? [])].find(([address]) => address.endsWith('/aws'));
-  return { addresses: new Set(addresses), providers, reachesAnyRegion: !locked || parseInt(locked[1].version) >= 6 };
+  const locked = [...((await readLockFile(folder)) ?? [])];
+  const lockedVersions = new Map(locked.map(([source, { version }]) => [source.replace(/^.*\//, ''), version]));
+  return { addresses: new Set(addresses), providers, lockedVersions };
 }
 
 /** The lines of a copy of a provider block without its `default_tags`. Undefined where it cannot be copied. */

@@ -5,7 +5,7 @@ import type { ComparedAttribute } from '../../../../../domain/plan/compare.js';
 import type { Difference } from '../../../../../domain/plan/differences.js';
 import { documentIn, exactText, isEmpty, isPolicy, meaningText, UNKNOWN } from '../../../../../domain/plan/meaning.js';
 import { jsonText } from '../../code/model/functions.js';
-import { isDocument, readsBackAs } from './provider-table.js';
+import { isDocument, readsBackAs } from './provider-conventions.js';
 
 /** A side that lacks the element is undefined. */
 export interface Pair {

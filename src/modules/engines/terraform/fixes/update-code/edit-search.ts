@@ -8,7 +8,7 @@ import { keysIn, type Change } from './changes.js';
 import type { Goal } from './goals.js';
 import type { Declared } from '../../code/model/evaluated-root.js';
 import { memberOf, originsOf, scalarOf, type Value } from '../../code/model/value.js';
-import { readBack } from './provider-table.js';
+import { readBack } from './provider-conventions.js';
 import { referenceTo } from './side-effects.js';
 import { removing, reordering, undeclaring } from './removals.js';
 import { inserting, setting, type Rewrite, type Rewrites } from './rewrites.js';

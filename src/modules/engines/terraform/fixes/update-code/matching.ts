@@ -2,7 +2,7 @@ import { field, isObject, keysOf, type Json } from '../../../../../domain/json.j
 import { documentIn, isEmpty, UNKNOWN } from '../../../../../domain/plan/meaning.js';
 import type { Pair } from './changes.js';
 import { documentOf, isAbsent, membersOf, Opaque, originsOf, type Value } from '../../code/model/value.js';
-import { isLeftOut, readBack } from './provider-table.js';
+import { isLeftOut, readBack } from './provider-conventions.js';
 
 const MISMATCH = -Infinity;
 

@@ -8,7 +8,7 @@ import { lineOf } from '../../../../../infra/hcl/syntax.js';
 import type { Refusal } from './edit-search.js';
 import { keysIn, type Change } from './changes.js';
 import type { Goal } from './goals.js';
-import { isDocument } from './provider-table.js';
+import { isDocument } from './provider-conventions.js';
 
 /** For a member that came or went, the whole list: that is what the attribute should be. */
 function subjectOf({ path, live, code }: Change): Pick<Change, 'path' | 'live'> {

@@ -13,7 +13,7 @@ import {
   withOrigins,
   type Value,
 } from '../../code/model/value.js';
-import { inCustomaryOrder, isDocument, ORDERED_BLOCKS } from './provider-table.js';
+import { inCustomaryOrder, isDocument, isOrderedBlock } from './provider-conventions.js';
 
 /** What a change asks of the code as it stands. `value` is the part of the code that it concerns. */
 export type Task = { value: Value; name: string } & (
@@ -47,7 +47,7 @@ function neighbourOf(
   if (
     !isList ||
     (isObject(pair.live) &&
-      !ORDERED_BLOCKS.test(name) &&
+      !isOrderedBlock(name) &&
       [...matches.values()].some(({ member }) => originsOf(member, 'body').length))
   )
     return undefined;

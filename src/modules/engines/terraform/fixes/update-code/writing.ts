@@ -25,7 +25,7 @@ import {
   type Place,
 } from '../../../../../infra/hcl/syntax.js';
 import { typeOf } from '../../code/model/blocks.js';
-import { isDocument, isLeftOut, UNMANAGED_WHEN_ABSENT } from './provider-table.js';
+import { isDocument, isLeftOut, isUnmanagedWhenAbsent } from './provider-conventions.js';
 
 /** A value to write. A document is written as `jsonencode({…})` where functions may be called. */
 export interface Wanted {
@@ -123,7 +123,7 @@ export function blockAdded(parent: Block, type: string, values: JsonObject, afte
 
 export function blockRemoved(parent: Block, block: Block): Splice[] {
   const isLast = parent.blocks.filter((otherBlock) => typeOf(otherBlock) === block.type).length === 1;
-  const isTopLevel = parent.type === 'resource' && UNMANAGED_WHEN_ABSENT.includes(block.type);
+  const isTopLevel = parent.type === 'resource' && isUnmanagedWhenAbsent(block.type);
   return isLast && isTopLevel ? replacement(block, () => `${block.type} = []`) : lineRemoval(block);
 }
 

@@ -1,5 +1,5 @@
-import { isUnder, keyOf, typeOf } from '../../../../clouds/azure/resource-id.js';
-import { ARM_TYPES } from './arm-types.js';
+import { isUnder, keyOf, typeOf } from '../resource-id.js';
+import { ARM_TYPES } from './types.js';
 
 export function azurermTypesOf(id: string): string[] {
   return ARM_TYPES.get(typeOf(keyOf(id)).toLowerCase())?.types ?? [];

@@ -1,13 +1,4 @@
-import { field, leavesOf, type Json } from '../../../../../domain/json.js';
-
-/** Their providers cannot import them, or only by their secret, or with none of their settings. */
-const NOT_IMPORTABLE = new RegExp(
-  `^(?:(?:null|local|tls|random)_.*|time_sleep|aws_(?:${[
-    ...['acm_certificate_validation', 'ami_copy', 'ami_from_instance', 'autoscaling_attachment', 'elb_attachment'],
-    ...['iam_access_key', 'iam_group_membership', 'iam_policy_attachment', 'lambda_invocation'],
-    ...['a?lb_target_group_attachment', 'main_route_table_association', 'vpn_gateway_attachment'],
-  ].join('|')}))$`,
-);
+import { field, leavesOf, type Json } from '../../../../domain/json.js';
 
 /**
  * The types whose import id is not their `id`. `{a|b}` is the first of those attributes that is set, and a part
@@ -84,8 +75,9 @@ function securityGroupRuleId(values: Json): string | undefined {
   return rule && [rule, ...ranges, ...peers].join('_');
 }
 
-/** The id that imports a resource, from its values in a state. Undefined if it cannot be imported. Raw. */
-export function importIdOf(type: string, values: Json): string | undefined {
-  if (NOT_IMPORTABLE.test(type)) return undefined;
-  return type === 'aws_security_group_rule' ? securityGroupRuleId(values) : filled(FORMS.get(type) ?? '{id}', values);
+/** Undefined for a type that is imported by its `id`. Null if the values lack a part of the import id. */
+export function importIdInState(type: string, values: Json): string | null | undefined {
+  if (type === 'aws_security_group_rule') return securityGroupRuleId(values) ?? null;
+  const form = FORMS.get(type);
+  return form === undefined ? undefined : (filled(form, values) ?? null);
 }
