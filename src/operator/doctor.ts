@@ -11,7 +11,7 @@ import { hasOwnIdentity, loadClouds } from '../modules/clouds/index.js';
 import { loadEngine, openSession } from '../modules/engines/index.js';
 import { loadExpanded } from '../services/roots.js';
 import { StoreFailure } from '../ports/store.js';
-import { examineBlobs } from '../infra/store/examine.js';
+import { examineBlobs } from '../infra/store/inspection.js';
 import { openBlobs, openKeyring, openStore } from '../config/store.js';
 import { findTemporal } from '../infra/temporal/target.js';
 import { isInstalled, TEMPORAL_CLI } from '../infra/toolchain/conda.js';

@@ -1,6 +1,7 @@
 import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { KeyMissing } from '../infra/store/keyring.js';
-import type { CheckRef, Store } from '../infra/store/store.js';
+import type { CheckRef } from '../infra/store/layout.js';
+import type { Store } from '../infra/store/store.js';
 import { patchKeyOf } from '../infra/store/trials.js';
 import type { Case } from '../domain/cases/case.js';
 import type { RollbackContext, RollbackStep } from '../domain/fixes/rollback.js';
@@ -39,7 +40,9 @@ async function findingsBefore(store: Store, driftCase: Case, check: CheckRef | u
   const then = (check && (await store.snapshotOfCheck(check)))?.cases.find(({ id }) => id === driftCase.id);
   const stored =
     then ??
-    (driftCase.ledger ? await store.ledger(driftCase.ledger) : undefined)?.cases.find(({ id }) => id === driftCase.id);
+    (driftCase.ledger ? await store.snapshot(driftCase.ledger) : undefined)?.cases.find(
+      ({ id }) => id === driftCase.id,
+    );
   return stored ? findingsOf(stored) : [];
 }
 

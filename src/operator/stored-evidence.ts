@@ -1,5 +1,5 @@
 import { checkedKey, isKey } from '../ports/store.js';
-import { isRaw } from '../infra/store/raw-files.js';
+import { isRaw } from '../infra/store/layout.js';
 import type { Store } from '../infra/store/store.js';
 import type { Config } from '../config/schema.js';
 import { UserError } from '../domain/errors.js';

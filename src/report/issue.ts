@@ -1,7 +1,7 @@
 import { byline, deciderText } from '../domain/cases/deciders.js';
 import type { CaseEvidence } from '../domain/cases/evidence.js';
-import type { CaseStatus, EnvironmentStatus } from '../domain/cases/status.js';
-import type { CheckError, Report, Suppression } from '../domain/findings/report.js';
+import type { CaseStatus } from '../domain/cases/status.js';
+import type { CheckError, Suppression } from '../domain/findings/report.js';
 import type { Finding } from '../domain/findings/finding.js';
 import { gravestFirst } from '../domain/risk/risk.js';
 import { cutText, plural } from '../domain/text.js';
@@ -13,17 +13,9 @@ import { clock, painter, printable } from './style.js';
 import { formatValue } from './values.js';
 import { likelyNoiseText } from './whatif.js';
 import type { TextLimit } from '../ports/git-host.js';
+import type { IssueView } from '../services/dependencies.js';
 
 type IssueCase = CaseStatus & CaseEvidence;
-
-export interface IssueView {
-  status: EnvironmentStatus;
-  isOpen: boolean;
-  /** Most urgent first. */
-  cases: IssueCase[];
-  /** The report of the last check. */
-  report: Report | null;
-}
 
 /** How many characters each part of the body may take. The findings get what is left. */
 const ROOM = { cases: 22_000, case: 5_000, suppressed: 8_000, list: 2_500, error: 3_000, frame: 1_000 };

@@ -1,10 +1,8 @@
 import type { Approval } from '../domain/cases/case.js';
-import type { ReconcileCheck } from '../domain/cases/checks.js';
 import { deciderText } from '../domain/cases/deciders.js';
-import type { CaseEvidence } from '../domain/cases/evidence.js';
 import type { Obstacle } from '../domain/fixes/draft.js';
 import { isRefusal } from '../domain/fixes/elsewhere.js';
-import type { Fix, FixOutcome } from '../domain/fixes/fix.js';
+import type { FixOutcome } from '../domain/fixes/fix.js';
 import { groupBy } from '../domain/lists.js';
 import { findingKey, type Finding } from '../domain/findings/finding.js';
 import { plural, shellQuote } from '../domain/text.js';
@@ -14,14 +12,7 @@ import { findingLines } from './finding.js';
 import { bullets, fit, headed, inertText, shortBlock, shortText } from './markdown.js';
 import { clock, painter, printable } from './style.js';
 import type { TextLimit } from '../ports/git-host.js';
-
-export interface FixView extends CaseEvidence {
-  environment: string;
-  approval: Approval;
-  fix: Fix;
-  checks: ReconcileCheck[];
-  nextSteps: string[];
-}
+import type { FixView } from '../services/dependencies.js';
 
 const LONGEST_TITLE = 200;
 /** How many characters each list in the body may take. The findings get what is left. */

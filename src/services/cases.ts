@@ -32,7 +32,7 @@ export function snapshotReader(store: Store): (driftCase: Case) => Promise<Snaps
   const snapshots = new Map<string, Promise<TriageSnapshot | undefined>>();
   return async ({ id, ledger: key }) => {
     if (!key) return undefined;
-    const snapshot = snapshots.get(key) ?? store.ledger(key);
+    const snapshot = snapshots.get(key) ?? store.snapshot(key);
     snapshots.set(key, snapshot);
     return (await snapshot)?.cases.find((driftCase) => driftCase.id === id);
   };

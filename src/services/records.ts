@@ -2,7 +2,8 @@ import { findApprovalConsole } from '../config/lookups.js';
 import { byline } from '../domain/cases/deciders.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { plural } from '../domain/text.js';
-import { pruneStore } from '../infra/store/prune.js';
+import type { UntriagedReport } from '../infra/store/document-types.js';
+import type { CheckFile, CheckRef } from '../infra/store/layout.js';
 import type { VisibilitySettings } from '../workflows/contracts.js';
 import type { Dependencies } from './dependencies.js';
 import type { Job } from './job.js';
@@ -39,9 +40,24 @@ export async function visibilitySettings(
   return { ...server, consoleUrl, requiresSignIn: approvalConsole !== undefined };
 }
 
+/**
+ * Writes a finished check's report, the lists beside it and its line of history. It is the last step of whichever activity
+ * ends the check: triage if that follows, and otherwise the check itself. So a report is never seen half done.
+ */
+export async function publishReport(
+  { store, listsOf }: Pick<Dependencies, 'store' | 'listsOf'>,
+  check: CheckRef,
+  { report, historyLine }: UntriagedReport,
+  findings = report.findings,
+): Promise<void> {
+  for (const [file, text] of Object.entries(listsOf(report))) await store.saveCheckFile(check, file as CheckFile, text);
+  await store.saveReport(check, { ...report, findings });
+  if (historyLine) await store.history.saveCheck(check.environment, historyLine);
+}
+
 export async function applyRetention({ store, config, log }: Dependencies, { signal }: Job): Promise<void> {
   await store.key.confirm();
-  const { files, skipped } = await pruneStore(store, (await config()).retention, { signal });
+  const { files, skipped } = await store.retention.prune((await config()).retention, { signal });
   if (files.length) log.info(`Retention removed ${plural(files.length, 'file')} from the store`);
   for (const { environment, problem } of skipped) log.warn(`${environment}: nothing was pruned: ${problem}`);
 }

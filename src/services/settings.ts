@@ -1,10 +1,10 @@
-import { engineNamed } from '../modules/engines/index.js';
 import type { Config } from '../config/schema.js';
-import type { Environment } from '../ports/environment.js';
 import { CheckFailure } from '../domain/errors.js';
 import type { Override, Report } from '../domain/findings/report.js';
 import { instant, type Instant } from '../domain/time.js';
 import { dueTime, EVERY_DAY } from '../domain/triage/owners.js';
+import { engineNamed } from '../modules/engines/index.js';
+import type { Environment } from '../ports/environment.js';
 
 export function environmentIn(config: Config, name: string): Environment {
   const environment = config.environments.get(name);
@@ -16,7 +16,7 @@ export function dueFor(config: Config, owner: string): Instant {
   return dueTime(instant(Date.now()), config.owners.get(owner.toLowerCase()) ?? EVERY_DAY);
 }
 
-/** For a check that ends before the template says which of them are secure. */
+/** The parameters without their values, for a check that ends before the template has said which of them are secure. */
 export function unreadParameters(environment: Environment | undefined, overrides: Override[] = []): Partial<Report> {
   const configured = environment && engineNamed(environment.engine).parameters?.(environment);
   if (!configured) return {};

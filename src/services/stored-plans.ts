@@ -1,8 +1,8 @@
-import type { StoredPlan } from '../ports/engine.js';
-import type { Store } from '../infra/store/store.js';
 import { UserError } from '../domain/errors.js';
 import type { KeyedHash } from '../domain/secrets/redactor.js';
+import type { Store } from '../infra/store/store.js';
 import { loadEngine } from '../modules/engines/index.js';
+import type { StoredPlan } from '../ports/engine.js';
 
 /** One environment's raw plans, each read at most once. */
 export class StoredPlans {
@@ -30,7 +30,7 @@ export class StoredPlans {
     try {
       return openPlan(bytes, `The stored plan of check ${checkId}`, this.keyedHash);
     } catch {
-      // Its check read these bytes. A parser's message may quote them, and they are raw.
+      // The check could read these bytes, so they are damaged. The parser's message is dropped, since it may quote a secret.
       throw await this.store.damagedCheckFile(check, 'plan.json', 'it is not a whole plan');
     }
   }

@@ -1,8 +1,8 @@
-import { verifiedSignature, type Message } from '../infra/signatures.js';
 import { findApprovalConsole } from '../config/lookups.js';
-import { parseMessage } from '../domain/cases/messages.js';
 import { isSigned, STATED, type Sender } from '../domain/cases/deciders.js';
+import { parseMessage } from '../domain/cases/messages.js';
 import { caseUrl } from '../domain/console-paths.js';
+import { verifiedSignature, type Message } from '../infra/signatures.js';
 import type { Dependencies } from './dependencies.js';
 
 type Needs = Pick<Dependencies, 'config' | 'store'>;
@@ -12,13 +12,13 @@ const BAD_SIGNATURE =
 
 async function statedApprover({ config, store }: Needs, { environment, payload }: Message): Promise<Sender> {
   const parsed = parseMessage('approve', payload);
-  // The workflow says what is wrong with it.
+  // The workflow refuses a malformed message, and says what is wrong with it.
   if ('problem' in parsed) return STATED;
   const current = await config();
   const { case: id, into } = parsed.payload;
-  // A hand-over decides for the heir too.
-  const heirs = [...current.environments.keys()].filter((name) => name.toLowerCase() === into?.toLowerCase());
-  for (const name of [environment, ...heirs]) {
+  // Handing orphans over also decides for the environment that receives them.
+  const receivers = [...current.environments.keys()].filter((name) => name.toLowerCase() === into?.toLowerCase());
+  for (const name of [environment, ...receivers]) {
     const url = await findApprovalConsole(current, name, store.access);
     if (url === undefined) continue;
     const where = url + caseUrl(environment, id);
@@ -27,7 +27,7 @@ async function statedApprover({ config, store }: Needs, { environment, payload }
   return STATED;
 }
 
-/** Who sent a message, and whether its environment takes it from them, by the configuration as it is now. */
+/** Finds out who sent a message, and whether the current configuration lets that sender decide for the environment. */
 export async function verifySender(needs: Needs, message: Message): Promise<Sender> {
   if (!isSigned(message.payload)) return message.name === 'approve' ? statedApprover(needs, message) : STATED;
   const signature = verifiedSignature(await needs.store.consoleKey(), message);

@@ -10,7 +10,7 @@ import { accessToken } from '../../sandbox/azure/entra.js';
 import { startAzurite } from '../../sandbox/azurite.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { stopEverything } from '../../sandbox/processes.js';
-import { examineBlobs } from '../../src/infra/store/examine.js';
+import { examineBlobs } from '../../src/infra/store/inspection.js';
 import { openBlobs, openStore } from '../../src/config/store.js';
 import { initialState } from '../../src/domain/cases/state.js';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { muterOf } from '../../src/services/check/noise.js';
+import { readMuter } from '../../src/services/check/work-folder.js';
 import { draftAdopt } from '../../src/modules/engines/terraform/fixes/adopt/index.js';
 import { draftDisown } from '../../src/modules/engines/terraform/fixes/disown/index.js';
 import { draftNoise } from '../../src/modules/engines/terraform/fixes/noise.js';
@@ -196,7 +196,7 @@ test('the rules that noise writes mute a perpetual diff, and what follows from i
   const all = await context();
   const { files } = await draftNoise(all, { reason: 'it is a clock', expires: '2031-01-31' });
   repository.commit(Object.fromEntries(files));
-  const muter = await muterOf(repository.folder, 'prod', '2031-01-31T00:00:00.000Z');
+  const muter = await readMuter(repository.folder, 'prod', '2031-01-31T00:00:00.000Z');
   const { report } = analyse(all.plan, { keyedHash: String, muter }, CLOUD_RULES);
   expect([all.findings.length, report.findings, report.noiseRules]).toMatchObject([2, [], [{ problem: 'expiring' }]]);
 });

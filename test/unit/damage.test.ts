@@ -169,7 +169,7 @@ test('the journal says where it has a gap, and the history page which case it la
   expect(rest.at(-1).type).toBe('reconcile-verified');
 
   await blobs.write('environments/prod/cases/c0.json', CUT);
-  const history = new History(store, { of: () => ({ state: run.state, recent: [] }) } as never);
+  const history = new History(store, { get: () => ({ state: run.state, recent: [] }) } as never);
   expect(await history.read(['prod'], 7)).toMatchObject({ problems: [expect.stringContaining('c0.json is damaged')] });
   expect((await history.read(['prod'], 20_000)).closedCases).toMatchObject([{ id: 'c1' }]);
 });
@@ -179,7 +179,7 @@ test.each([
   ['environments/prod/kept.json', (store) => store.keptValues('prod')],
   ['environments/prod/checks/k/report.json', (store) => store.findReport({ environment: 'prod', checkId: 'k' })],
   ['environments/prod/checks/k/ledger-1.json', (store) => store.snapshotOfCheck({ environment: 'prod', checkId: 'k' })],
-  ['bequests/prod/c1.json', (store) => store.estate.bequests('prod')],
+  ['bequests/prod/c1.json', (store) => store.estate.pendingImports('prod')],
   ['feeds/aws.1.json', (store) => store.estate.saveFeed(newFeed('aws.1'))],
   ['digest.key', (store) => store.keyedHash()],
   ['console.key', (store) => store.consoleKey()],

@@ -3,7 +3,7 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { openBlobs, openKeyring, openStore } from '../../src/config/store.js';
-import { rekey } from '../../src/infra/store/rekey.js';
+import { rekey } from '../../src/infra/store/encrypting-store.js';
 import { blankFix } from '../../src/domain/fixes/summary.js';
 import { scratchFolder } from '../support/cli.js';
 import { CANARY } from '../support/roots.js';

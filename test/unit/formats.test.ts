@@ -1,14 +1,11 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { StoredPlans } from '../../src/services/stored-plans.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
 import { Documents } from '../../src/infra/store/documents.js';
 import { kindOf } from '../../src/infra/store/kinds.js';
 import { openStore } from '../../src/config/store.js';
-import { pruneStore } from '../../src/infra/store/prune.js';
 import { parseConfig } from '../../src/config/load.js';
-import { statusOf } from '../../src/domain/cases/status.js';
 import { Fleet } from '../../src/domain/estate/resource-index.js';
 import { DAY, instant } from '../../src/domain/time.js';
 import { rollbackOf } from '../../src/operator/rollback.js';
@@ -19,6 +16,8 @@ import { rollbackLines } from '../../src/report/rollback.js';
 import { painter } from '../../src/report/style.js';
 import { CURRENT, RELEASED, SAMPLE_KEYS, sampleFiles } from '../recording/recordings.js';
 import { scratchFolder } from '../support/cli.js';
+import { statusOf } from '../../src/domain/cases/status.js';
+import { StoredPlans } from '../../src/services/stored-plans.js';
 
 describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
   'the store of $name',
@@ -89,7 +88,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       'environments/*/checks/*/facts.json': async (_, environment, checkId) =>
         expect((await store.planFacts({ environment, checkId })).root.engineVersion).toMatch(/^\d/),
       'environments/*/checks/*/ledger-*.json': async (key, _, checkId) =>
-        expect(await store.ledger(key)).toMatchObject({ checkId, cases: expect.any(Array) }),
+        expect(await store.snapshot(key)).toMatchObject({ checkId, cases: expect.any(Array) }),
       'environments/*/fixes/*/*/fix.json': async (key) =>
         expect((await store.trials.fix(key)).outcome).toEqual(expect.any(String)),
       'environments/*/fixes/*/*/plan.proposal.json': async (key) =>
@@ -113,7 +112,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       'environments/*/members.json': async (_, environment) =>
         expect(await store.members(environment)).toMatchObject({ members: expect.any(Object), neverListed: [] }),
       'environments/*/objects.json': async (_, environment) =>
-        expect((await store.objects.read(environment)).latest).toMatchObject({ objects: expect.any(Array) }),
+        expect((await store.objects(environment)).latest).toMatchObject({ objects: expect.any(Array) }),
       'environments/*/state-key.json': async (key, environment) =>
         expect(await store.claimState(environment, (await documentAt(key)).stateKey)).toEqual([]),
       'states/*/*': inOwnCopy(async (_, stateKey, environment) =>
@@ -134,7 +133,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       },
       'feeds/*.json': async (_, key) => expect(await store.estate.feed(key)).toMatchObject({ key, problem: null }),
       'bequests/*/*.json': async (key, heir, id) =>
-        expect((await store.estate.bequests(heir)).get(key).from.case).toBe(id),
+        expect((await store.estate.pendingImports(heir)).get(key).from.case).toBe(id),
       'environments/*/history/*.json': async (_, environment) => {
         const { lastCheck } = await store.checkpoints.read(environment);
         expect(await store.history.checks(environment, lastCheck.number, 1)).toMatchObject([{ id: lastCheck.id }]);
@@ -202,8 +201,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
         }
         const describeAll = () => Promise.all(cases.map(([environment, id]) => described(environment, id)));
         const before = await describeAll();
-        const { files: removed } = await pruneStore(
-          store,
+        const { files: removed } = await store.retention.prune(
           { plans: DAY, checks: DAY, caches: DAY },
           { now: Date.now() + 2 * DAY },
         );

@@ -4,7 +4,6 @@ import { pruneCaches } from '../../src/infra/files/caches.js';
 import { tryLock } from '../../src/infra/files/locks.js';
 import { mirrorFolder } from '../../src/infra/git/mirror.js';
 import { openStore } from '../../src/config/store.js';
-import { pruneStore } from '../../src/infra/store/prune.js';
 import { parseConfig } from '../../src/config/load.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { DAY, instant } from '../../src/domain/time.js';
@@ -51,12 +50,12 @@ test('by default raw plans go after 90 days, and reports stay', async () => {
   const { retention } = parseConfig('environments:', 'driftwarden.yaml');
   expect(retention).toEqual(periods(90));
 
-  const foreseen = await pruneStore(store, retention, { dryRun: true });
+  const foreseen = await store.retention.prune(retention, { dryRun: true });
   expect(await left('plan.json')).toHaveLength(9);
-  expect(await pruneStore(store, retention)).toEqual(foreseen);
+  expect(await store.retention.prune(retention)).toEqual(foreseen);
   expect([await left('plan.json'), (await left('report.json')).length]).toEqual([[2, 9], 9]);
   expect([has('previews/old'), has('previews/new')]).toEqual([false, true]);
-  expect((await pruneStore(store, retention)).files).toEqual([]);
+  expect((await store.retention.prune(retention)).files).toEqual([]);
 });
 
 test('an open case keeps every check since it opened, and the earlier ones that it rests on', async () => {
@@ -70,14 +69,14 @@ test('an open case keeps every check since it opened, and the earlier ones that 
   put(`/${ledgerOf(5)}`, 150, { checkId: id(5), inGrace: {}, cases: [held] });
   put('kept.json', 190, { version: '1', values: { a: { checkId: id(1), paths: [] } } });
   put('fixes/c1/1/plan.json', 145);
-  await pruneStore(store, periods(1, 1));
+  await store.retention.prune(periods(1, 1));
   for (const name of ['plan.json', 'report.json']) expect(await left(name)).toEqual([1, 3, 4, 5, 6, 7, 8, 9]);
   expect(has('fixes/c1/1/plan.json')).toBe(true);
 });
 
 test('checks that keep failing are kept from the first of them', async () => {
   const { store, left } = estate({ failures: { count: 3, since: instant(daysAgo(131).getTime()) } });
-  await pruneStore(store, periods(1, 1));
+  await store.retention.prune(periods(1, 1));
   expect(await left('report.json')).toEqual([7, 8, 9]);
 });
 
@@ -89,7 +88,7 @@ test("an ended case keeps its record for ever, and its raw plans for as long aft
   const trail = ['journal/1.json', `reconciles/${id(1)}/journal/2.json`, 'drifted.json', 'outbox/1.slack.json'];
   trail.push('fixes/old/1/fix.json', 'fixes/old/1/fix.patch', 'fixes/late/1/plan.json');
   for (const path of [...trail, 'fixes/old/1/plan.json', '/bequests/prod/old.json', '/prices/old.json']) put(path, 190);
-  await pruneStore(store, periods(30, 60));
+  await store.retention.prune(periods(30, 60));
   expect([await left('plan.json'), await left('report.json')]).toEqual([
     [4, 9],
     [1, 2, 3, 4, 9],
@@ -101,7 +100,7 @@ test("an ended case keeps its record for ever, and its raw plans for as long aft
 test.each(['checkpoint.json', 'kept.json', 'cases/c1.json'])('nothing goes while %s cannot be read', async (path) => {
   const { store, put, left } = estate({});
   put(path, 1, { formatVersion: 2 });
-  const { skipped } = await pruneStore(store, periods(30));
+  const { skipped } = await store.retention.prune(periods(30));
   expect(skipped).toEqual([{ environment: 'prod', problem: expect.stringContaining('has format 2') }]);
   expect(await left('plan.json')).toHaveLength(9);
 });

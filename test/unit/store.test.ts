@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cloudOfStorageHost } from '../../src/modules/clouds/azure/endpoints.js';
-import { examineBlobs } from '../../src/infra/store/examine.js';
+import { examineBlobs } from '../../src/infra/store/inspection.js';
 import { parseCloudLocation, openBlobs, openStore } from '../../src/config/store.js';
 import { parseConfig } from '../../src/config/load.js';
 import { initialState } from '../../src/domain/cases/state.js';
@@ -90,7 +90,11 @@ describe('a store that was in use', () => {
     renameSync(location, `${location}-away`);
     mkdirSync(location);
     const check = { environment: 'prod', checkId: 'k1' };
-    for (const call of [() => own.saveCheckFile(check, 'log.txt', ''), () => own.hasPlan(check), () => own.ledger('l')])
+    for (const call of [
+      () => own.saveCheckFile(check, 'log.txt', ''),
+      () => own.hasPlan(check),
+      () => own.snapshot('l'),
+    ])
       await expect(call()).rejects.toThrow('is missing');
     expect(readdirSync(location)).toEqual([]);
   });
@@ -135,11 +139,14 @@ test("a late poll does not put a log's cursor back, and a clock that was far ahe
 test("an heir's check neither undoes a new bequest nor brings back one that was withdrawn", async () => {
   const bequest = (...items) => ({ from: { case: 'c1' }, items }) as never;
   const key = await store.estate.savePendingImports('heir', bequest({ key: 'a' }, { key: 'new' }));
-  await store.estate.endHeirlooms(key, bequest({ key: 'a', ended: 'gone' }));
-  expect((await store.estate.bequests('heir')).get(key).items).toEqual([{ key: 'a', ended: 'gone' }, { key: 'new' }]);
+  await store.estate.endPendingImports(key, bequest({ key: 'a', ended: 'gone' }));
+  expect((await store.estate.pendingImports('heir')).get(key).items).toEqual([
+    { key: 'a', ended: 'gone' },
+    { key: 'new' },
+  ]);
   await store.estate.removePendingImports(key);
-  await store.estate.endHeirlooms(key, bequest({ key: 'a', ended: 'gone' }));
-  expect((await store.estate.bequests('heir')).size).toBe(0);
+  await store.estate.endPendingImports(key, bequest({ key: 'a', ended: 'gone' }));
+  expect((await store.estate.pendingImports('heir')).size).toBe(0);
 });
 
 const configured = (location) => parseConfig(`environments:\nstore: ${location}`, '/etc/driftwarden.yaml').store;

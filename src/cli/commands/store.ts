@@ -1,8 +1,8 @@
 import { writeFile } from 'node:fs/promises';
 import { pruneCaches, type Cache } from '../../infra/files/caches.js';
 import { openBlobs, openKeyring, openStore } from '../../config/store.js';
-import { pruneStore, type PrunedStore } from '../../infra/store/prune.js';
-import { rekey } from '../../infra/store/rekey.js';
+import type { PrunedStore } from '../../infra/store/retention.js';
+import { rekey } from '../../infra/store/encrypting-store.js';
 import { loadConfig, resolveName } from '../../config/load.js';
 import { hasCode, messageOf, UserError } from '../../domain/errors.js';
 import { unique, groupBy } from '../../domain/lists.js';
@@ -76,7 +76,7 @@ export async function pruneCommand({
   ...options
 }: CommonOptions & { dryRun?: boolean }): Promise<void> {
   const config = await loadConfig(options.config);
-  const pruned = await pruneStore(openStore(config), config.retention, { dryRun });
+  const pruned = await openStore(config).retention.prune(config.retention, { dryRun });
   print(options, { dryRun, ...pruned, caches: await pruneCaches(config, { dryRun }) }, pruneLines);
   if (pruned.skipped.length) process.exitCode = 1;
 }

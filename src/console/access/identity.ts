@@ -1,4 +1,4 @@
-import type { People } from '../../infra/store/people.js';
+import type { People } from '../../infra/store/access-lists.js';
 import type { Decider, SignedIn } from '../../domain/cases/deciders.js';
 import { Problem } from '../problem.js';
 

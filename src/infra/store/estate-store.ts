@@ -93,7 +93,7 @@ export class EstateStore {
   }
 
   /** What adoptions have left for an environment to import, by store key. The store's folder for them is `bequests/`. */
-  async bequests(importer: string): Promise<Map<string, PendingImports>> {
+  async pendingImports(importer: string): Promise<Map<string, PendingImports>> {
     const found = new Map<string, PendingImports>();
     for (const name of await this.blobs.list(`bequests/${importer}`)) {
       const pending = await this.documents.read<PendingImports>(`bequests/${importer}/${name}`);
@@ -109,7 +109,7 @@ export class EstateStore {
   }
 
   /** Writes only how each import ended, since the adopting environment may have rewritten or withdrawn the list meanwhile. */
-  endHeirlooms(key: string, { items }: PendingImports): Promise<void> {
+  endPendingImports(key: string, { items }: PendingImports): Promise<void> {
     const endings = new Map(items.map((item) => [item.key, item.ended]));
     return this.documents.update<PendingImports>(
       key,

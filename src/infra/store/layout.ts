@@ -1,8 +1,32 @@
-import type { WhatIfFile } from '../../report/whatif-files.js';
+// Where things are in the store.
 
-export type CheckFile = 'plan.tfplan' | 'plan.json' | 'log.txt' | WhatIfFile;
+/** The files of a check, a fix or a preview that are not driftwarden's own JSON documents. */
+export type CheckFile =
+  | 'plan.tfplan'
+  | 'plan.json'
+  | 'whatif.json'
+  | 'log.txt'
+  | 'drift-list.txt'
+  | 'suppressed-list.txt'
+  | 'unresolved-list.txt'
+  | 'summary.md';
 
 export const home = (environment: string): string => `environments/${environment}`;
 
-/** Somebody may have typed it, and it becomes part of a key. */
+/** Whether text that somebody may have typed is safe to use as one part of a key. */
 export const isId = (text: string): boolean => /^\w[\w-]{0,99}$/.test(text);
+
+export interface CheckRef {
+  environment: string;
+  checkId: string;
+}
+
+const EVIDENCE = /^environments\/[^/]+\/(?:checks|fixes|previews)\//;
+
+/** What driftwarden writes itself, redacted. */
+const REDACTED = /\/(?:(?:report|facts|fix|ledger-\d+)\.json|fix\.patch|log\.txt|\w+-list\.txt|summary\.md)$/;
+
+/** Whether a file may hold secrets in clear. Any evidence that is not listed above is assumed to. */
+export function isRaw(key: string): boolean {
+  return EVIDENCE.test(key) && !REDACTED.test(key);
+}

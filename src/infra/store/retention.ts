@@ -1,19 +1,22 @@
 import pLimit from 'p-limit';
 import { isOpen } from '../../domain/cases/case.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
+import { messageOf } from '../../domain/errors.js';
 import { earliest } from '../../domain/time.js';
+import type { RetentionPeriods } from '../../ports/environment.js';
 import type { BlobStore, StoredFile } from '../../ports/store.js';
 import type { Documents } from './documents.js';
-import { isRaw } from './raw-files.js';
+import { isRaw } from './layout.js';
+import { UnreadableDocument } from './parse.js';
 
 const PARALLEL_CALLS = 16;
 const CHECK_ID = /\d{8}T\d{6}Z-\d+/g;
 const RECORD = /^environments\/[^/]+\/(?:cases\/[^/]+|reconciles\/[^/]+\/record)\.json$/;
 
-/** In milliseconds; `Infinity` keeps for ever. */
-export interface Periods {
-  plans: number;
-  checks: number;
+export interface PrunedStore {
+  files: StoredFile[];
+  /** Environments of which nothing was removed, since what they need could not be read. */
+  skipped: { environment: string; problem: string }[];
 }
 
 /** For example `checks/ID` or `fixes/CASE`. */
@@ -30,7 +33,28 @@ export class Retention {
     private readonly documents: Documents,
   ) {}
 
-  async expired(environment: string, { plans, checks }: Periods, now: number): Promise<StoredFile[]> {
+  async prune(
+    periods: RetentionPeriods,
+    { dryRun = false, now = Date.now(), signal }: { dryRun?: boolean; now?: number; signal?: AbortSignal } = {},
+  ): Promise<PrunedStore> {
+    const batches = [await this.stalePrices(now - periods.caches)];
+    const skipped: PrunedStore['skipped'] = [];
+    if (!dryRun) await this.remove(batches.flat());
+    for (const environment of await this.blobs.list('environments')) {
+      signal?.throwIfAborted();
+      try {
+        const expired = await this.expired(environment, periods, now);
+        if (!dryRun) await this.remove(expired);
+        batches.push(expired);
+      } catch (error) {
+        if (!(error instanceof UnreadableDocument)) throw error;
+        skipped.push({ environment, problem: messageOf(error) });
+      }
+    }
+    return { files: batches.flat(), skipped };
+  }
+
+  private async expired(environment: string, { plans, checks }: RetentionPeriods, now: number): Promise<StoredFile[]> {
     const rawSince = now - Math.min(plans, checks);
     const isOld = (file: StoredFile): boolean =>
       isRaw(file.key)
@@ -58,11 +82,11 @@ export class Retention {
     });
   }
 
-  async stalePrices(before: number): Promise<StoredFile[]> {
+  private async stalePrices(before: number): Promise<StoredFile[]> {
     return (await this.blobs.walk('prices')).filter(({ writtenAt }) => writtenAt < before);
   }
 
-  async remove(files: StoredFile[]): Promise<void> {
+  private async remove(files: StoredFile[]): Promise<void> {
     const inTurn = pLimit(PARALLEL_CALLS);
     await Promise.all(files.map(({ key }) => inTurn(() => this.blobs.remove(key))));
   }

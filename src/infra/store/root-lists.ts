@@ -1,14 +1,9 @@
 import { createHash } from 'node:crypto';
-import type { Environment, Glob, RootsOf } from '../../ports/environment.js';
 import { unique } from '../../domain/lists.js';
+import type { Environment, Glob, RootsOf } from '../../ports/environment.js';
+import type { RootList } from './document-types.js';
 import type { Documents } from './documents.js';
 import { skipDamaged } from './parse.js';
-
-/** Every root of one engine on one branch, whatever the globs are. So editing a glob needs no fetch. */
-export interface RootList {
-  commit: string;
-  directories: string[];
-}
 
 export function rootListKey({ engine, repo, branch }: Environment): string {
   const digest = createHash('sha256')

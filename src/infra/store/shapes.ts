@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import type { Case, EndedReconcile } from '../../domain/cases/case.js';
-import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { JournalEntry } from '../../domain/cases/journal.js';
+import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { ResourceIndex } from '../../domain/estate/resource-index.js';
-import type { PendingImports } from '../../domain/fixes/imports.js';
+import type { Finding } from '../../domain/findings/finding.js';
+import type { CheckReport } from '../../domain/findings/report.js';
 import type { Fix } from '../../domain/fixes/fix.js';
+import type { PendingImports } from '../../domain/fixes/imports.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import type { Impact, Proposal } from '../../domain/impact/impact.js';
 import { isObject } from '../../domain/json.js';
@@ -14,13 +16,9 @@ import type { Notice } from '../../domain/notify/notice.js';
 import type { LockNote } from '../../domain/own-lock.js';
 import type { KeptValues } from '../../domain/plan/kept-values.js';
 import type { Rate } from '../../domain/price/price-list.js';
-import type { CheckReport } from '../../domain/findings/report.js';
-import type { Finding } from '../../domain/findings/finding.js';
 import type { TriageSnapshot } from '../../domain/triage/snapshot.js';
 import type { Feed } from '../../domain/watch/feed.js';
-import type { SavedObjects } from './object-lists.js';
-import type { RootList } from './root-lists.js';
-import type { DriftHistory, PlanFacts } from './store.js';
+import type { DriftHistory, PlanFacts, RootList, SavedObjects } from './document-types.js';
 
 // Each schema asks for what readers rely on, and no more: another build may add fields, and values to an enumeration.
 

@@ -2,14 +2,14 @@
 // stored bytes are never rewritten for that. A step leaves a document that is already in today's form as it is.
 import type { Case } from '../../domain/cases/case.js';
 import type { ResourceIndex } from '../../domain/estate/resource-index.js';
-import type { Fix } from '../../domain/fixes/fix.js';
-import type { Impact } from '../../domain/impact/impact.js';
 import { isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
 import type { CheckReport, Report } from '../../domain/findings/report.js';
+import type { Fix } from '../../domain/fixes/fix.js';
+import type { Impact } from '../../domain/impact/impact.js';
+import { isSameState, type StateIdentity } from '../../domain/proof/objects.js';
 import type { TriageSnapshot } from '../../domain/triage/snapshot.js';
 import { upgradeCase, upgradeDestroys, withMissing } from '../../domain/upgrades.js';
-import type { DriftHistory, PlanFacts, UntriagedReport } from './store.js';
-import { isSameState, type StateIdentity } from '../../domain/proof/objects.js';
+import type { DriftHistory, PlanFacts, UntriagedReport } from './document-types.js';
 
 /** The types that a finding of format 1 had only if it came from a what-if. */
 const WHAT_IF_TYPE_IN_FORMAT_1 = /^\w+(?:\.\w+)+\/|^extension$/;

@@ -11,7 +11,7 @@ const MOST_DIAGNOSTICS = 20;
 export const LONGEST_SUMMARY = 400;
 const LONGEST_DETAIL = 4000;
 
-/** What to report of a fault. It redacts before it cuts, since half a secret would no longer be recognised. */
+/** Describes a fault for a report. It redacts before it cuts, since half a secret would no longer be recognised. */
 export function describeFault(error: unknown, redactor: Redactor): CheckError {
   const failure =
     error instanceof CheckFailure ? error : new CheckFailure('worker', `The check broke: ${messageOf(error)}`);
@@ -35,7 +35,7 @@ export function describeFault(error: unknown, redactor: Redactor): CheckError {
 }
 
 /** As `describeFault`, but a transient fault is thrown while the job has attempts left. */
-export function checkErrorOf(error: unknown, redactor: Redactor, { attempt }: PlanJob): CheckError {
+export function describeFaultOrRetry(error: unknown, redactor: Redactor, { attempt }: PlanJob): CheckError {
   const described = describeFault(error, redactor);
   const isTransient = error instanceof CheckFailure && error.details.transient;
   if (isTransient && attempt < MOST_TRANSIENT_ATTEMPTS)

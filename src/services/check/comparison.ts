@@ -1,17 +1,25 @@
 import type { Config } from '../../config/schema.js';
 import { CheckFailure } from '../../domain/errors.js';
-import { findingKey, isOutsidePlan } from '../../domain/findings/finding.js';
+import { findingKey, isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
 import { emptyReport, type CheckInfo, type PlanIdentity, type Report } from '../../domain/findings/report.js';
 import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
 import type { Muter } from '../../domain/noise/rules.js';
+import type { Plan } from '../../domain/plan/plan.js';
 import { ignoringIn } from '../../domain/proof/approved-values.js';
 import { Redactor, type KeyedHash } from '../../domain/secrets/redactor.js';
 import { plural } from '../../domain/text.js';
 import type { Head } from '../../infra/git/checkout.js';
+import type { PlanFacts } from '../../infra/store/document-types.js';
 import type { CheckFile } from '../../infra/store/layout.js';
-import type { PlanFacts } from '../../infra/store/store.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { EngineSession, Past, PlanOutcome, PreparedRoot, StoredPlan } from '../../ports/engine.js';
+import type {
+  EngineSession,
+  LaterComparison,
+  Past,
+  PlanOutcome,
+  PreparedRoot,
+  StoredPlan,
+} from '../../ports/engine.js';
 import type { Environment } from '../../ports/environment.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Job } from '../job.js';
@@ -19,11 +27,9 @@ import { requestCheck } from '../request-check.js';
 import type { CheckOrder } from '../requests.js';
 import { StoredPlans } from '../stored-plans.js';
 import { FindingEnricher } from './enrich/enricher.js';
-import { withKept } from './kept-values.js';
-import { muterOf } from './noise.js';
+import { applyKeptValues } from './kept-values.js';
 import { lockTracker } from './own-locks.js';
-import { withSameCode } from './same-code.js';
-import { WorkFolder } from './work-folder.js';
+import { readMuter, WorkFolder } from './work-folder.js';
 
 const MOST_PLANS = 3;
 const SYMBOLIC_LINK = /^120000 /m;
@@ -60,6 +66,40 @@ function describeRoot(root: PreparedRoot, keyedHash: KeyedHash): PlanFacts['root
   return { engineVersion, providers, modules, varFiles, paths, ignoredChanges, noiseFile, declarations, stateKey };
 }
 
+/**
+ * The keys of the last check's findings that seem to have been applied with other values, although their own code is
+ * unchanged. A provider stores many values in a spelling of its own, and after any commit to the root that would look as
+ * if other code had been applied. Asking costs a plan, so it is done only when there is such a finding.
+ */
+async function findUnchangedCode(
+  session: EngineSession,
+  earlier: StoredPlan & { findings: Finding[] },
+  later: Omit<LaterComparison, 'codeMoved'> & { findings: Finding[] },
+): Promise<string[]> {
+  const { plan: laterPlan } = later.comparison;
+  if (!laterPlan || !session.declaredValues) return [];
+  const remaining = new Map(later.findings.map((finding) => [findingKey(finding), finding]));
+  const missedIn = (plan: Plan, findings: Finding[]): Finding[] => {
+    const outcomes = earlier.outcomesIn({ ...later, comparison: { ...later.comparison, plan }, codeMoved: true });
+    const isMissed = (finding: Finding): boolean =>
+      outcomes
+        .of(finding, remaining.get(findingKey(finding)))
+        .some((outcome) => outcome === 'remade' || outcome === 'diverged');
+    return findings.filter((finding) => !isOutsidePlan(finding) && isMissed(finding));
+  };
+  const addressOf = (finding: Finding): string => earlier.index.changes.get(findingKey(finding))?.address ?? '';
+  const suspects = missedIn(laterPlan, earlier.findings).filter(addressOf);
+  if (suspects.length === 0) return [];
+
+  const declared = await session.declaredValues(suspects.map(addressOf));
+  const resources = laterPlan.resources.map((change) => ({
+    ...change,
+    before: declared.get(change.address) ?? change.before,
+  }));
+  const missed = missedIn({ ...laterPlan, resources }, suspects);
+  return suspects.filter((finding) => !missed.includes(finding)).map(findingKey);
+}
+
 /** One attempt to compare an environment with its default branch. The plan and its log are stored however the attempt ends. */
 export class Comparison {
   /** What is known so far, for the report of a check that fails. */
@@ -77,7 +117,7 @@ export class Comparison {
     private readonly cancelSignal: AbortSignal,
   ) {
     const tracker = lockTracker(dependencies.store, environment.name, `check ${order.checkId}`);
-    this.work = new WorkFolder(dependencies, config, environment, job).keepingLocks(tracker);
+    this.work = new WorkFolder(dependencies, config, environment, job).trackingLocks(tracker);
   }
 
   get redactor(): Redactor {
@@ -128,7 +168,7 @@ export class Comparison {
     const root = await session.prepare();
     this.info.engineVersion = root.engineVersion;
     await this.requireOwnState(keyedHash(root.stateKey));
-    const muter = await muterOf(checkout.folder, environment.directory, order.startedAt);
+    const muter = await readMuter(checkout.folder, environment.directory, order.startedAt);
     const identities = await work.examineIdentities(root);
     const outcome = await session.plan();
     this.info.exitCode = outcome.exitCode;
@@ -157,7 +197,7 @@ export class Comparison {
     const mayBeClean = outcome.exitCode === 0 && !outcome.hasRemarks && !order.isReconciling;
     const clean = mayBeClean ? await enricher.withoutPlan(cleanReport(outcome)) : undefined;
     const { report, facts } = clean ? { report: clean } : await this.read(planned, enricher, keyedHash);
-    for (const other of enricher.mistaken) await requestCheck(this.dependencies, other);
+    for (const other of enricher.environmentsToRecheck) await requestCheck(this.dependencies, other);
 
     const warnings = [
       ...checkout.warnings,
@@ -188,8 +228,8 @@ export class Comparison {
   private async requireNothingLost(): Promise<void> {
     const { lastCompared: checkId } = this.order;
     const last = checkId ? await this.dependencies.store.findReport({ ...this.order, checkId }) : undefined;
-    const unborn = last?.findings.filter(({ action, cause }) => action === 'create' && cause !== 'live-delete');
-    const had = (last?.coverage.evaluated ?? 0) - (unborn?.length ?? 0);
+    const notYetCreated = last?.findings.filter(({ action, cause }) => action === 'create' && cause !== 'live-delete');
+    const had = (last?.coverage.evaluated ?? 0) - (notYetCreated?.length ?? 0);
     if (had <= 0) return;
     const lost = `The last check compared ${plural(had, 'resource')}, and this one found an empty state that shows no sign of them`;
     throw new CheckFailure('incomplete', `${lost}. Check the backend's key and the workspace, or restore the state.`);
@@ -213,7 +253,7 @@ export class Comparison {
     const options = { keyedHash, muter, codeUnchanged: await this.isCodeUnchanged(planned) };
     const comparison = await session.show();
     const state = await session.statePoint?.(this.work.clouds);
-    const kept = await withKept(comparison, state, { store, environment: this.environment.name, keyedHash });
+    const kept = await applyKeptValues(comparison, state, { store, environment: this.environment.name, keyedHash });
     const otherSecrets = [...session.secrets, ...kept.secrets];
     const past = { history: this.work.checkout.historyOf(head), lastCheck: () => this.lastCheck(keyedHash) };
     const analysis = await session.analyse(kept.comparison, { ...options, otherSecrets }, past);
@@ -234,7 +274,7 @@ export class Comparison {
     const last = mayBeRespelled ? await this.lastCheck(keyedHash) : undefined;
     const ignoring = ignoringIn(ignoredChanges, this.order.startedAt, CLOUD_RULES);
     const sameCode = last
-      ? await withSameCode(session, last, { comparison, forgotten, ignoring, findings: report.findings })
+      ? await findUnchangedCode(session, last, { comparison, forgotten, ignoring, findings: report.findings })
       : [];
     const plain = analysis.withoutOverrides;
     // An override changes a parameter, and so nothing that is outside the template.

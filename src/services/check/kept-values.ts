@@ -15,16 +15,16 @@ const versionOf = (state: StatePoint | undefined): string | undefined =>
 export async function rememberKept(
   store: Store,
   { environment, checkId }: { environment: string; checkId: string },
-  departures: GoneFinding[],
+  goneFindings: GoneFinding[],
   { findings, state }: { findings: Finding[]; state?: StatePoint },
 ): Promise<void> {
   const remaining = new Set(findings.map(findingKey));
-  const kept = departures.filter(
+  const kept = goneFindings.filter(
     ({ finding, fates }) =>
       mayBeLiveChange(finding.cause) &&
       !finding.member &&
       !remaining.has(findingKey(finding)) &&
-      fates.every((fate) => fate === 'kept'),
+      fates.every((outcome) => outcome === 'kept'),
   );
   const version = versionOf(state);
   if (kept.length === 0 || !version) return;
@@ -37,8 +37,8 @@ export async function rememberKept(
   await store.saveKeptValues(environment, { version, values });
 }
 
-/** The plan as if the state had what was kept, and the secrets of the plans that this came from. */
-export async function withKept(
+/** The plan as if the state already held the kept values, and the secrets of the earlier plans that those values came from. */
+export async function applyKeptValues(
   comparison: RawComparison,
   state: StatePoint | undefined,
   { store, environment, keyedHash }: { store: Store; environment: string; keyedHash: KeyedHash },

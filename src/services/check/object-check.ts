@@ -1,4 +1,4 @@
-import { trackedIn, type NamedResource, type RefreshedState, type Tracked } from '../../domain/estate/tracked.js';
+import { trackedIn, type RefreshedState, type Tracked } from '../../domain/estate/tracked.js';
 import { findingKey } from '../../domain/findings/finding.js';
 import type { StatePoint } from '../../domain/fixes/state-point.js';
 import { instanceKeysOf } from '../../domain/plan/addresses.js';
@@ -12,16 +12,14 @@ import {
   refreshedObject,
   type Loss,
   type ObjectList,
-  type ObjectLocation,
   type RefreshedObject,
 } from '../../domain/proof/objects.js';
 import { plural } from '../../domain/text.js';
-import type { SavedObjects } from '../../infra/store/object-lists.js';
+import type { SavedObjects } from '../../infra/store/document-types.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { Cloud } from '../../ports/cloud.js';
-import { probedOf, localFileOf } from '../presence.js';
+import { byFindingKey, describeForProbe, localFileOf, nameInClouds, type NamedInClouds } from '../presence.js';
 import { StoredPlans } from '../stored-plans.js';
-import type { MemberCheckContext } from './members/member-check.js';
+import type { CheckContext } from './context.js';
 
 export interface ComparedObjects {
   losses: Loss[];
@@ -33,7 +31,7 @@ const NOTHING_LOST: ComparedObjects = { losses: [], isOtherState: false, warning
 
 const isLater = (checkId: string, than: string): boolean => checkId.localeCompare(than, 'en', { numeric: true }) > 0;
 
-const textOf = (list: ObjectList | undefined): string => JSON.stringify({ ...list, checkId: '', backend: '' });
+const contentOf = (list: ObjectList): string => JSON.stringify({ ...list, checkId: '', backend: '' });
 
 /** A plan has no change for what is both deleted live and gone from the code, and an import is not in the state yet. */
 function inState(plan: Plan): Tracked[] {
@@ -46,16 +44,16 @@ function inState(plan: Plan): Tracked[] {
 /** The part of a check that compares the state's objects with the last check's, for any that were destroyed or replaced. */
 export class ObjectCheck {
   private constructor(
-    private readonly context: MemberCheckContext,
+    private readonly context: CheckContext,
     private readonly refreshed: RefreshedState | undefined,
     private readonly saved: SavedObjects | undefined,
-    /** Of the last check that gave a verdict. */
+    /** The list of the last check that gave a verdict. */
     private readonly earlier: ObjectList | undefined,
   ) {}
 
-  static async begin(context: MemberCheckContext, refreshed: RefreshedState | undefined): Promise<ObjectCheck> {
+  static async begin(context: CheckContext, refreshed: RefreshedState | undefined): Promise<ObjectCheck> {
     const { lastCompared, environment } = context.order;
-    const saved = await context.store.objects.read(environment);
+    const saved = await context.store.objects(environment);
     const counted = [saved?.latest, saved?.before].find(
       (list) => list && lastCompared && !isLater(list.checkId, lastCompared),
     );
@@ -67,30 +65,29 @@ export class ObjectCheck {
     return Boolean(lineage && this.refreshed && this.refreshed.lineage !== lineage);
   }
 
-  /** For a plan that exited 0. False where only the plan's JSON can tell what was lost, or name the objects safely. */
-  async withoutPlan(usesCloud: boolean): Promise<boolean> {
-    const { refreshed, earlier, context } = this;
-    const { keyedHash, root, order } = context;
-    if (!refreshed) return false;
+  /**
+   * For a plan that exited 0: the objects, if the refreshed state alone shows that none was lost. Otherwise `withPlan`
+   * has to compare them. It also has to where only the plan's JSON can name the objects without leaking a secret.
+   */
+  async listWithoutPlan(usesCloud: boolean): Promise<ObjectList | undefined> {
+    const { refreshed, earlier } = this;
+    const { keyedHash, root, order } = this.context;
+    if (!refreshed) return undefined;
     const { lineage, serial, resources } = refreshed;
-    if (earlier && lineage && earlier.lineage === lineage && earlier.serial === serial) {
-      if (this.saved?.before) await context.store.objects.save(order.environment, { latest: earlier });
-      return true;
-    }
+    if (earlier && lineage && earlier.lineage === lineage && earlier.serial === serial) return earlier;
     const hasKeys = resources.some(({ address }) => instanceKeysOf(address).length > 0);
-    if (usesCloud || hasKeys || (!earlier && (await this.lastStoredPlan()))) return false;
+    if (usesCloud || hasKeys || (!earlier && (await this.lastStoredPlan()))) return undefined;
     const objects = resources.map((resource) => refreshedObject(resource, resource.address, keyedHash, CLOUD_RULES));
     const list = { checkId: order.checkId, stateKey: keyedHash(root.stateKey), lineage: lineage || null, serial };
-    const isChanged = earlier && (!isSameState(earlier, list) || !areAllInPlace(earlier, objects, CLOUD_RULES));
-    if (isChanged) return false;
-    await this.save({ ...list, objects: liveObjects(objects) }, earlier);
-    return true;
+    const isUnharmed = !earlier || (isSameState(earlier, list) && areAllInPlace(earlier, objects, CLOUD_RULES));
+    return isUnharmed ? { ...list, objects: liveObjects(objects) } : undefined;
   }
 
+  /** Finds the objects that were lost, decides whether this is still the same state, and saves the new list. */
   async withPlan(
     { plan, ...opened }: OpenedPlan & { plan: Plan | undefined },
     state: StatePoint | undefined,
-    named: Map<Cloud, NamedResource[]>,
+    named: NamedInClouds,
   ): Promise<ComparedObjects> {
     if (!plan || !state) return NOTHING_LOST;
     const { keyedHash, root, order } = this.context;
@@ -109,16 +106,13 @@ export class ObjectCheck {
     return { losses: [], isOtherState: true, warnings };
   }
 
-  private objectsIn(opened: OpenedPlan & { plan: Plan }, named: Map<Cloud, NamedResource[]>): RefreshedObject[] {
+  private objectsIn(opened: OpenedPlan & { plan: Plan }, named: NamedInClouds): RefreshedObject[] {
     const { plan, index, redactor } = opened;
-    const inClouds = new Map(
-      [...named].flatMap(([{ name: cloud }, resources]) =>
-        resources.map((resource): [string, ObjectLocation] => [findingKey(resource), { cloud, ...probedOf(resource) }]),
-      ),
-    );
+    const located = byFindingKey(named, (address) => address);
     return inState(plan).map((resource) => {
       const file = localFileOf(resource);
-      const found = file ? { file } : inClouds.get(findingKey(resource));
+      const inCloud = located.get(findingKey(resource));
+      const found = file ? { file } : inCloud && { cloud: inCloud.cloud.name, ...describeForProbe(inCloud.resource) };
       const isSecret = Object.values<unknown>(found ?? {}).some((text) => redactor.text(String(text)) !== text);
       const object = refreshedObject(resource, index.shown(resource.address), this.context.keyedHash, CLOUD_RULES);
       return { ...object, whereabouts: isSecret ? undefined : found };
@@ -130,7 +124,7 @@ export class ObjectCheck {
     return checkId && (await this.context.store.hasPlan({ environment, checkId })) ? checkId : undefined;
   }
 
-  /** Where no list was saved, as after an upgrade. A check that follows a case always keeps its plan. */
+  /** Rebuilds the last check's list if none is stored. A check that follows a case always keeps its plan. */
   private async fromLastPlan(): Promise<ObjectList | undefined> {
     const { store, keyedHash, clouds, signal, order } = this.context;
     const checkId = await this.lastStoredPlan();
@@ -142,20 +136,20 @@ export class ObjectCheck {
     const opened = await new StoredPlans(store, order.environment, keyedHash).open(checkId);
     const { plan } = opened.comparison;
     if (!plan) return undefined;
-    const named = new Map<Cloud, NamedResource[]>();
-    for (const cloud of clouds) named.set(cloud, await cloud.nameResources(trackedIn(plan), signal));
+    const named = await nameInClouds(trackedIn(plan), clouds, signal);
     const { lineage, serial, backend } = facts.state;
     const objects = liveObjects(this.objectsIn({ ...opened, plan }, named));
     return { checkId, stateKey, lineage, serial, backend, objects };
   }
 
-  private async save(latest: ObjectList, before: ObjectList | undefined): Promise<void> {
+  /** Writes nothing while the list stays the same. */
+  async save(latest: ObjectList, before = this.earlier): Promise<void> {
     const { store, order } = this.context;
     // Only a check that reads its plan learns the backend, so a list that lacks one does not differ by that.
     const isSameBackend = latest.backend === undefined || latest.backend === before?.backend;
-    if (before && isSameBackend && textOf(latest) === textOf(before)) {
+    if (before && isSameBackend && contentOf(latest) === contentOf(before)) {
       if (this.saved?.latest !== before || this.saved.before)
-        await store.objects.save(order.environment, { latest: before });
-    } else await store.objects.save(order.environment, { latest, before });
+        await store.saveObjects(order.environment, { latest: before });
+    } else await store.saveObjects(order.environment, { latest, before });
   }
 }

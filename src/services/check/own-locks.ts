@@ -28,7 +28,7 @@ function strandedLock(
   return new CheckFailure('lock', message, { diagnostics, lock: { ...lock, ours: { work, worker, command } } });
 }
 
-/** Notes each plan in the store for as long as it may hold the lock, so that any worker can tell one that is stranded. */
+/** Notes each plan in the store for as long as it may hold the lock, so that any worker can recognise a lock that such a plan left behind. */
 export function lockTracker({ lockNotes }: Store, environment: string, work: string): LockTracker {
   return async (plan, unlockCommand) => {
     const note = { work, who: `${userName()}@${hostname()}`, pid: process.pid, startedAt: instant(Date.now()) };

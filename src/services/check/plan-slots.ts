@@ -1,7 +1,7 @@
 import type { Config } from '../../config/schema.js';
+import { CLOUDS } from '../../modules/clouds/index.js';
 import type { Environment } from '../../ports/environment.js';
 import type { PlanJob } from '../job.js';
-import { CLOUDS } from '../../modules/clouds/index.js';
 
 export interface SlotRequest {
   accounts: string[];
@@ -11,7 +11,7 @@ export interface SlotRequest {
 
 type Waiter = SlotRequest & { admit: () => void };
 
-/** Bounds the plans of one worker, in all and in each cloud account. What a person waits for goes first. */
+/** Limits how many plans one worker runs at once, in total and in each cloud account. Plans that a person waits for go first. */
 export class PlanSlots {
   private readonly running = new Set<SlotRequest>();
   private waiting: Waiter[] = [];

@@ -1,17 +1,23 @@
+import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Config } from '../../config/schema.js';
+import { CheckFailure, UserError } from '../../domain/errors.js';
 import type { Override, PlanIdentity } from '../../domain/findings/report.js';
+import { Muter } from '../../domain/noise/rules.js';
+import type { Instant } from '../../domain/time.js';
 import type { CACHE_FOLDERS } from '../../infra/files/caches.js';
 import { untilFree, withLock } from '../../infra/files/locks.js';
 import { Checkout } from '../../infra/git/checkout.js';
+import { NOISE_FILE, readNoiseRules } from '../../infra/settings/noise-file.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { cloudsUsedBy, type Cloud } from '../../ports/cloud.js';
 import type { EngineSession, LockTracker, PreparedRoot } from '../../ports/engine.js';
 import type { Environment } from '../../ports/environment.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Job } from '../job.js';
 
-/** One environment's clone and engine on this worker. It is only a cache: no step relies on what another left there. */
+/** One environment's clone and engine on this worker. It is only a cache: no step relies on what another step left there. */
 export class WorkFolder {
   readonly checkout: Checkout;
   readonly clouds: Cloud[];
@@ -37,8 +43,8 @@ export class WorkFolder {
     return this.dependencies.parentEnv;
   }
 
-  keepingLocks(keeper: LockTracker): this {
-    this.lockTracker = keeper;
+  trackingLocks(tracker: LockTracker): this {
+    this.lockTracker = tracker;
     return this;
   }
 
@@ -75,4 +81,14 @@ export class WorkFolder {
     this.job.progress("checking the plan's identity");
     return Promise.all(used.map(({ cloud, settings }) => cloud.examineIdentity(settings, this.job.signal)));
   }
+}
+
+/** Reads the noise rules beside a root's code, as of the commit that is checked out. */
+export async function readMuter(checkout: string, directory: string, now: Instant): Promise<Muter | undefined> {
+  const name = join(directory, NOISE_FILE);
+  if (!existsSync(join(checkout, name))) return undefined;
+  const rules = await readNoiseRules(join(checkout, name), CLOUD_RULES, name).catch((error: unknown) => {
+    throw error instanceof UserError ? new CheckFailure('configuration', error.message) : error;
+  });
+  return new Muter(rules, now);
 }

@@ -11,7 +11,7 @@ import type { Store } from '../../infra/store/store.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { PreparedRoot } from '../../ports/engine.js';
 import type { Trial } from '../../ports/fix-context.js';
-import { muterOf } from '../check/noise.js';
+import { readMuter } from '../check/work-folder.js';
 import type { Job } from '../job.js';
 import { Drafting, type DraftContext, type PlannedChange } from './draft.js';
 import type { FixChange } from './elsewhere.js';
@@ -174,6 +174,6 @@ export class Attempt {
 
   private async readNoiseRules(): Promise<void> {
     const { work, environment } = this.context;
-    this.muter = await muterOf(work.checkout.folder, environment.directory, instant(Date.now()));
+    this.muter = await readMuter(work.checkout.folder, environment.directory, instant(Date.now()));
   }
 }

@@ -1,5 +1,6 @@
 import type { StoredPlan } from '../../ports/engine.js';
-import type { PlanFacts, Store } from '../../infra/store/store.js';
+import type { PlanFacts } from '../../infra/store/document-types.js';
+import type { Store } from '../../infra/store/store.js';
 import type { Case } from '../../domain/cases/case.js';
 import { CheckFailure } from '../../domain/errors.js';
 import type { KeyedHash } from '../../domain/secrets/redactor.js';
@@ -22,7 +23,7 @@ export async function loadBaseline(
   environment: string,
   driftCase: Case,
 ): Promise<Baseline> {
-  const snapshot = driftCase.ledger ? await store.ledger(driftCase.ledger) : undefined;
+  const snapshot = driftCase.ledger ? await store.snapshot(driftCase.ledger) : undefined;
   const members = snapshot?.cases.find(({ id }) => id === driftCase.id)?.members;
   const lacking = new CheckFailure('input', 'The store lacks the plan of this case. Check again.');
   if (!snapshot || !members) throw lacking;

@@ -8,7 +8,7 @@ import { findingKey, type Finding } from '../../domain/findings/finding.js';
 import { SENSITIVE } from '../../domain/secrets/masks.js';
 import { plural } from '../../domain/text.js';
 import { withoutInstanceKeys } from '../../domain/plan/addresses.js';
-import { locate, probedOf, type Located } from '../presence.js';
+import { locate, describeForProbe, type Located } from '../presence.js';
 import type { Baseline } from './baseline.js';
 
 export interface LeftToImport {
@@ -65,7 +65,7 @@ export async function findLeftToImport(
     const { resource } = located.get(findingKey(orphan)) ?? {};
     const label = withoutInstanceKeys(orphan.address).split('.').at(-1);
     const item = resource && {
-      ...probedOf(resource),
+      ...describeForProbe(resource),
       importId: engine.importId?.(resource.type, resource.values),
       label,
     };

@@ -4,7 +4,7 @@ import type { Fix } from '../../domain/fixes/fix.js';
 import { branchOf } from '../../domain/fixes/naming.js';
 import { blankFix, summaryOf } from '../../domain/fixes/summary.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
-import { checkErrorOf } from '../check/check-errors.js';
+import { describeFaultOrRetry } from '../check/check-errors.js';
 import type { Dependencies } from '../dependencies.js';
 import type { FixOrder, FixResult } from '../requests.js';
 import { withinTimeout, type PlanJob } from '../job.js';
@@ -36,7 +36,7 @@ async function prepare(
     fix.pollEvery = environment.branchPoll;
     isOutdated = await withinTimeout(environment, outer, async (job) => {
       const locks = lockTracker(store, environment.name, `the fix of case ${driftCase.id}`);
-      const work = new WorkFolder(dependencies, config, environment, job).keepingLocks(locks);
+      const work = new WorkFolder(dependencies, config, environment, job).trackingLocks(locks);
       const keyedHash = await store.keyedHash();
       const baseline = await loadBaseline(store, keyedHash, environment.name, driftCase);
       return work.alone(async () => {
@@ -60,7 +60,7 @@ async function prepare(
     fix.publishes = findGitHost(environment) !== undefined || pushes;
   } catch (thrown) {
     outer.signal.throwIfAborted();
-    const error = checkErrorOf(thrown, attempt?.redactor ?? new Redactor([]), outer);
+    const error = describeFaultOrRetry(thrown, attempt?.redactor ?? new Redactor([]), outer);
     Object.assign(fix, { outcome: 'failed', problem: error.message, denied: error.denied, error });
     // A pull request that is open has to say that its fix no longer plans.
     fix.publishes = driftCase.publication !== undefined;

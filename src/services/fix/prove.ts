@@ -17,7 +17,7 @@ import type { KeyedHash } from '../../domain/secrets/redactor.js';
 import { findingKey, isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
 import { instant } from '../../domain/time.js';
 import { destroysIn } from '../../domain/triage/case-facts.js';
-import { withKept } from '../check/kept-values.js';
+import { applyKeptValues } from '../check/kept-values.js';
 import type { Baseline } from './baseline.js';
 
 export interface ProofContext {
@@ -46,7 +46,7 @@ export async function proveFix(
   context: ProofContext,
 ): Promise<Partial<Fix>> {
   const { effect, baseline, own, changedFiles, muter, clouds, keyedHash, signal } = context;
-  const kept = await withKept(trial.comparison, baseline.state, context);
+  const kept = await applyKeptValues(trial.comparison, baseline.state, context);
   const { report, marks, index, evaluated } = await trial.analyse(kept.comparison, {
     keyedHash,
     muter,

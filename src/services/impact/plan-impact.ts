@@ -12,7 +12,7 @@ import type { Impact, ImpactSummary, PlannedImpact, Proposal } from '../../domai
 import { unseenChanges } from '../../domain/impact/unseen.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { instant } from '../../domain/time.js';
-import { checkErrorOf } from '../check/check-errors.js';
+import { describeFaultOrRetry } from '../check/check-errors.js';
 import type { Dependencies } from '../dependencies.js';
 import { withinTimeout, type Job, type PlanJob } from '../job.js';
 import { slotRequestFor } from '../check/plan-slots.js';
@@ -100,7 +100,7 @@ async function compare(dependencies: Dependencies, order: ImpactOrder, outer: Pl
     );
   } catch (thrown) {
     outer.signal.throwIfAborted();
-    const error = checkErrorOf(thrown, comparison?.redactor ?? new Redactor(proposal.secrets), outer);
+    const error = describeFaultOrRetry(thrown, comparison?.redactor ?? new Redactor(proposal.secrets), outer);
     return { environment: order.environment, error };
   }
 }

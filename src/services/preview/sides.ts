@@ -10,11 +10,10 @@ import type { Side } from '../../domain/preview/separate.js';
 import { totalCost } from '../../domain/price/total.js';
 import type { Finding } from '../../domain/findings/finding.js';
 import type { Instant } from '../../domain/time.js';
-import { muterOf } from '../check/noise.js';
+import { readMuter, type WorkFolder } from '../check/work-folder.js';
 import { withCosts } from '../check/enrich/pricing.js';
 import { withOwnersAndContents } from '../check/enrich/ownership.js';
-import type { EnrichmentContext } from '../check/enrich/enricher.js';
-import type { WorkFolder } from '../check/work-folder.js';
+import type { EnrichmentContext } from '../check/context.js';
 
 export interface SideContext extends Omit<EnrichmentContext, 'root'> {
   work: WorkFolder;
@@ -53,7 +52,7 @@ export async function planSide(session: EngineSession, context: SideContext): Pr
   const { work, environment, now, keyedHash, clouds, signal } = context;
   const root = await session.prepare();
   context.admit(root);
-  const muter = await muterOf(work.checkout.folder, environment.directory, now);
+  const muter = await readMuter(work.checkout.folder, environment.directory, now);
   const identities = await work.examineIdentities(root);
   const { exitCode } = await session.plan({ withoutLock: true });
   const comparison = await session.show();

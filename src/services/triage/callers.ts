@@ -27,7 +27,7 @@ const noLogFor = ({ type }: Finding): string => `driftwarden reads no audit log 
  */
 async function consultLogs(
   allMembers: Member[],
-  allDepartures: GoneFinding[],
+  allGone: GoneFinding[],
   checkId: string,
   { environment, clouds, plans, signal }: TriageContext,
 ): Promise<Instant | null> {
@@ -36,18 +36,20 @@ async function consultLogs(
   const lookedAt = instant(Date.now());
   const isCovered = ({ finding }: Member | GoneFinding): boolean => logs.some((log) => log.covers(finding));
   const members = allMembers.filter((member) => wantsCaller(member) && !isSettled(member, logDelay));
-  const departures = allDepartures.filter((departure) => !departure.witness?.caller && !isSettled(departure, logDelay));
+  const goneFindings = allGone.filter(
+    (goneFinding) => !goneFinding.witness?.caller && !isSettled(goneFinding, logDelay),
+  );
 
   for (const member of members.filter((member) => !isCovered(member))) {
     member.finding = withAttribution(member.finding, notChecked(noLogFor(member.finding)));
   }
-  for (const departure of departures.filter((goneFinding) => !isCovered(goneFinding))) {
-    departure.witness = { caller: null, byApply: false, checked: false, note: noLogFor(departure.finding) };
+  for (const goneFinding of goneFindings.filter((goneFinding) => !isCovered(goneFinding))) {
+    goneFinding.witness = { caller: null, byApply: false, checked: false, note: noLogFor(goneFinding.finding) };
   }
 
   for (const log of logs) {
     const changed = members.filter(({ finding }) => log.covers(finding));
-    const gone = departures.filter(({ finding }) => log.covers(finding));
+    const gone = goneFindings.filter(({ finding }) => log.covers(finding));
     const start = earliest([...changed.map(({ madeAfter }) => madeAfter), ...gone.map(({ after }) => after)]);
     if (start === undefined) continue;
     const from = start < oldestEvent() ? oldestEvent() : start;
@@ -71,19 +73,19 @@ async function consultLogs(
         member.finding = withAttribution(member.finding, found);
       member.lookedAt = lookedAt;
     }
-    for (const departure of gone) {
-      departure.witness = findAuditEvidence(departure.finding, await contextOf(departure), {
-        from: departure.after,
-        to: departure.noticedAt,
+    for (const goneFinding of gone) {
+      goneFinding.witness = findAuditEvidence(goneFinding.finding, await contextOf(goneFinding), {
+        from: goneFinding.after,
+        to: goneFinding.noticedAt,
       });
-      departure.lookedAt = lookedAt;
+      goneFinding.lookedAt = lookedAt;
     }
   }
 
   const awaitedSince = [
     ...members.filter((member) => isCovered(member) && wantsCaller(member)).map(({ seenAt }) => seenAt),
-    ...departures
-      .filter((departure) => isCovered(departure) && !departure.witness?.caller)
+    ...goneFindings
+      .filter((goneFinding) => isCovered(goneFinding) && !goneFinding.witness?.caller)
       .map(({ noticedAt }) => noticedAt),
   ];
   return nextLook(awaitedSince, logDelay, lookedAt);

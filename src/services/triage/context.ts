@@ -5,7 +5,9 @@ import type { KeyedHash } from '../../domain/secrets/redactor.js';
 import { later, type Instant } from '../../domain/time.js';
 import { withKnownCauses } from '../../domain/triage/known-causes.js';
 import type { TriageSnapshot } from '../../domain/triage/snapshot.js';
-import type { CheckRef, PlanFacts, Store, UntriagedReport } from '../../infra/store/store.js';
+import type { CheckRef } from '../../infra/store/layout.js';
+import type { Store } from '../../infra/store/store.js';
+import type { PlanFacts, UntriagedReport } from '../../infra/store/document-types.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
 import type { Environment } from '../../ports/environment.js';
@@ -71,7 +73,7 @@ export async function readOpenCases(
   store: Store,
   { environment, ledger: key, openCases }: TriageRequest | LookRequest,
 ): Promise<TriageSnapshot | undefined> {
-  const snapshot = key ? await store.ledger(key) : undefined;
+  const snapshot = key ? await store.snapshot(key) : undefined;
   if (!snapshot || !(await store.hasPlan({ environment, checkId: snapshot.checkId }))) return undefined;
   return { ...snapshot, cases: snapshot.cases.filter(({ id }) => openCases.includes(id)) };
 }

@@ -47,7 +47,7 @@ export const outOfSight = ({ departures }: SnapshotCase): GoneFinding[] =>
 /** Adds what became of the objects themselves, those of knock-on findings included, to what became of the findings. */
 function withObjects(driftCase: SnapshotCase, left: GoneFinding[], plans: TwoPlans): GoneFinding[] {
   const { earlier, between, losses, mayBeApplied, outcomesOf } = plans;
-  const departures = new Map(left.map((departure) => [findingKey(departure.finding), departure]));
+  const departures = new Map(left.map((goneFinding) => [findingKey(goneFinding.finding), goneFinding]));
   const lost: GoneFinding[] = [];
   for (const { finding } of driftCase.members.filter((member) => !isOutsidePlan(member.finding))) {
     const key = findingKey(finding);
@@ -60,7 +60,7 @@ function withObjects(driftCase: SnapshotCase, left: GoneFinding[], plans: TwoPla
     } else if (finding.action === 'replace' && mayBeApplied) {
       // Where the id is a name, a replacement keeps it, and only the values tell.
       const { type, before } = earlier.changes.get(key) ?? {};
-      const hasNewValues = outcomesOf(finding).some((fate) => fate === 'converged' || fate === 'diverged');
+      const hasNewValues = outcomesOf(finding).some((outcome) => outcome === 'converged' || outcome === 'diverged');
       if (!type || !hasNewValues || hasGeneratedId(type, before, CLOUD_RULES)) continue;
       const replaced = { ...finding, ids: {}, how: 'replaced', isGone: true, checkId: between.checkId } as const;
       if (driftCase.kind !== 'live') lost.push(departureOfLoss(replaced, true, between));
@@ -70,7 +70,7 @@ function withObjects(driftCase: SnapshotCase, left: GoneFinding[], plans: TwoPla
   return [...departures.values(), ...lost];
 }
 
-/** What has left each open case since the previous plan, by case id. */
+/** The findings that have left each open case since the previous plan, by case id. */
 async function findGoneFindings(plans: StoredPlans, now: CheckInTriage): Promise<Map<string, GoneFinding[]>> {
   const { previous, facts, ignoring, mayBeApplied } = now;
   if (!previous?.cases.some((driftCase) => driftCase.members.length || outOfSight(driftCase).length)) return new Map();
@@ -94,22 +94,22 @@ async function findGoneFindings(plans: StoredPlans, now: CheckInTriage): Promise
   };
   const losses = new Map(facts.losses.map((loss) => [findingKey(loss), loss]));
   const twoPlans = { earlier: earlier.index, between, losses, mayBeApplied, outcomesOf };
-  const departed = new Map<string, GoneFinding[]>();
+  const justGone = new Map<string, GoneFinding[]>();
   for (const driftCase of previous.cases) {
     const left = withObjects(driftCase, departuresOf(driftCase, findings, outcomesOf, between), twoPlans);
     const hidden: GoneFinding[] = [];
-    for (const departure of outOfSight(driftCase).filter(({ finding }) => !findings.has(findingKey(finding)))) {
-      const { finding, checkId, after } = departure;
+    for (const goneFinding of outOfSight(driftCase).filter(({ finding }) => !findings.has(findingKey(finding)))) {
+      const { finding, checkId, after } = goneFinding;
       const own = finding.member
         ? outcomesOf(finding)
         : (await plans.open(checkId)).outcomesIn(laterPlan).of(finding, undefined);
       const isStillUnseen = own.includes('unseen') || (own.includes('kept') && finding.action === 'create');
-      hidden.push(isStillUnseen ? departure : { finding, fates: own, checkId, after, noticedAt: now.finishedAt });
+      hidden.push(isStillUnseen ? goneFinding : { finding, fates: own, checkId, after, noticedAt: now.finishedAt });
     }
-    const isNews = left.length > 0 || hidden.some((departure) => !driftCase.departures.includes(departure));
-    departed.set(driftCase.id, isNews ? [...left, ...hidden] : []);
+    const isNews = left.length > 0 || hidden.some((goneFinding) => !driftCase.departures.includes(goneFinding));
+    justGone.set(driftCase.id, isNews ? [...left, ...hidden] : []);
   }
-  return departed;
+  return justGone;
 }
 
 /** The objects that were in no open case, and may have been destroyed since the last check. */

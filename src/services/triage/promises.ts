@@ -36,7 +36,7 @@ async function holdValues(
   const left = [...latest.justGone].flatMap(([id, departures]) =>
     departures
       .filter(({ checkId, finding }) => checkId === previous.checkId && !isOutsidePlan(finding))
-      .map((departure) => ({ id, departure })),
+      .map((goneFinding) => ({ id, goneFinding })),
   );
   const { promises } = previous;
   if (left.length + promises.length === 0) return { kept: [], broken: [] };
@@ -46,7 +46,7 @@ async function holdValues(
   const isTakenUp = ({ key, case: id }: KeptPromise): boolean => is.has(key) || (was.has(key) && was.get(key) !== id);
   const { kept, broken } = reviewPromises(promises, later, isTakenUp);
   const { index: earlier } = await plans.open(previous.checkId);
-  const added = left.flatMap(({ id, departure }) => promiseOf(id, departure, earlier, later) ?? []);
+  const added = left.flatMap(({ id, goneFinding }) => promiseOf(id, goneFinding, earlier, later) ?? []);
   const followers = previous.cases.flatMap(({ id, members }) =>
     members
       .filter(({ finding }) => finding.cause === 'knock-on' && !is.has(findingKey(finding)))
@@ -69,7 +69,7 @@ async function holdRetainedObjects(
     survivors.filter((_, index) => exists[index] === false),
     (survivor) => survivor.case,
   );
-  const added = [...justGone].flatMap(([id, left]) => left.flatMap((departure) => survivorOf(id, departure) ?? []));
+  const added = [...justGone].flatMap(([id, left]) => left.flatMap((goneFinding) => survivorOf(id, goneFinding) ?? []));
   return {
     kept: [...survivors.filter((_, index) => exists[index] !== false), ...added],
     broken: [...gone].map(([id, own]) => ({

@@ -1,20 +1,20 @@
-import { skipUnreadable } from '../../infra/store/parse.js';
-import { describeSchedule } from '../../infra/temporal/schedules.js';
 import { ownQueueOf } from '../../config/lookups.js';
-import type { Environment } from '../../ports/environment.js';
 import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
 import { messageOf } from '../../domain/errors.js';
 import { Fleet } from '../../domain/estate/resource-index.js';
 import { groupBy } from '../../domain/lists.js';
 import { instant, later, type Instant } from '../../domain/time.js';
-import { applyWrites, nextPollWindow } from '../../domain/watch/writes.js';
 import { applyProbe, tidyCreations, wantsProbe } from '../../domain/watch/creations.js';
 import { cloudOfFeed, newFeed, type Feed, type LogFeeds } from '../../domain/watch/feed.js';
 import { noteAsked, queueCheckOfAll, takeDueChecks } from '../../domain/watch/pending-checks.js';
+import { applyWrites, nextPollWindow } from '../../domain/watch/writes.js';
+import { skipUnreadable } from '../../infra/store/parse.js';
+import { describeSchedule } from '../../infra/temporal/schedules.js';
+import type { Environment } from '../../ports/environment.js';
 import type { Dependencies } from '../dependencies.js';
-import type { FeedOrder } from '../requests.js';
 import type { Job } from '../job.js';
 import { requestCheck } from '../request-check.js';
+import type { FeedOrder } from '../requests.js';
 
 /** Environments that share a log may differ in what they may read. */
 const MOST_IDENTITIES_TRIED = 3;
@@ -23,8 +23,8 @@ const MOST_PROBES = 50;
 type Watcher = Environment & { feeds: LogFeeds };
 
 /**
- * The logs to poll, each once however many of this task queue's environments it serves: only their own workers have
- * their credentials. One that was never checked owns nothing yet.
+ * The logs to poll, each listed once. Only this task queue's environments count, since only their own workers have their
+ * credentials. An environment that was never checked has no logs yet.
  */
 export async function listFeeds(
   { config, store, cloudsOf, parentEnv }: Dependencies,

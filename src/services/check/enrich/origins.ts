@@ -1,20 +1,21 @@
 import { messageOf } from '../../../domain/errors.js';
 import type { Origin } from '../../../domain/estate/facts.js';
-import { findingKey, type Finding } from '../../../domain/findings/finding.js';
+import { findingKey, type EnrichedFinding } from '../../../domain/findings/finding.js';
 import type { Analysis } from '../../../domain/plan/analyse.js';
 import { cutText } from '../../../domain/text.js';
 import { loadEngine } from '../../../modules/engines/index.js';
-import type { EnrichmentContext } from './enricher.js';
+import type { EnrichmentContext } from '../context.js';
 
 const LONGEST_SUBJECT = 200;
 
-/** Names the commit that made each orphan one. */
+/** Names the commit that dropped each orphan from the code. */
 export async function withOrigins(
-  findings: Finding[],
+  findings: EnrichedFinding[],
   { index, redactor }: Analysis,
   { environment, checkout, head, root, signal }: EnrichmentContext,
-): Promise<Finding[]> {
-  const rawAddress = (finding: Finding): string => index.changes.get(findingKey(finding))?.address ?? finding.address;
+): Promise<EnrichedFinding[]> {
+  const rawAddress = (finding: EnrichedFinding): string =>
+    index.changes.get(findingKey(finding))?.address ?? finding.address;
   const orphans = findings.filter(({ cause }) => cause === 'orphaned');
   const { findOrigins } = await loadEngine(environment.engine);
   if (orphans.length === 0 || !findOrigins) return findings;
@@ -25,7 +26,7 @@ export async function withOrigins(
     return redactor.text(messageOf(error));
   });
 
-  const originOf = (finding: Finding): Origin | undefined => {
+  const originOf = (finding: EnrichedFinding): Origin | undefined => {
     if (typeof origins === 'string') return { status: 'not-checked', note: origins };
     const origin = origins.get(rawAddress(finding));
     if (!origin || 'note' in origin) return origin;

@@ -2,35 +2,33 @@ import pLimit from 'p-limit';
 import { keysKnownTo, unlistable, untrackedIn, withContents, type Listing } from '../../../domain/estate/contents.js';
 import type { Claimant, Ownership } from '../../../domain/estate/facts.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
-import { textOf, type NamedResource } from '../../../domain/estate/tracked.js';
-import { findingKey, isLeaving, type Finding } from '../../../domain/findings/finding.js';
+import { textOf } from '../../../domain/estate/tracked.js';
+import { findingKey, isLeaving, type EnrichedFinding } from '../../../domain/findings/finding.js';
 import type { Analysis } from '../../../domain/plan/analyse.js';
 import { MINUTE } from '../../../domain/time.js';
 import { CLOUD_RULES } from '../../../modules/clouds/index.js';
 import { loadAllEngines } from '../../../modules/engines/index.js';
-import type { Cloud } from '../../../ports/cloud.js';
 import type { HomeFinder, UnownedResource } from '../../../ports/engine.js';
-import type { EnrichmentContext } from './enricher.js';
+import { byFindingKey, type Located, type NamedInClouds } from '../../presence.js';
+import type { EnrichmentContext } from '../context.js';
 
 const PARALLEL_LISTINGS = 6;
-/** For all of a check's listings together. A slow cloud must not hold back the report of the destroys themselves. */
+/** The time limit for all of a check's listings together. A slow cloud must not hold back the report of the destroys themselves. */
 const LISTING_TIME = 3 * MINUTE;
 
-interface RepositoryContext extends EnrichmentContext {
+interface OwnershipContext extends EnrichmentContext {
   analysis: Analysis;
-  named: Map<Cloud, NamedResource[]>;
+  named: NamedInClouds;
   others: Fleet;
 }
 
-type Located = Map<string, { cloud: Cloud; resource: NamedResource }>;
-
-async function listingsOf(
-  destroys: Finding[],
+async function listContents(
+  destroys: EnrichedFinding[],
   located: Located,
-  { named, signal }: RepositoryContext,
-): Promise<Map<Finding, Listing>> {
+  { named, signal }: OwnershipContext,
+): Promise<Map<EnrichedFinding, Listing>> {
   const inTime = AbortSignal.any([signal, AbortSignal.timeout(LISTING_TIME)]);
-  const listingOf = async (finding: Finding): Promise<Listing> => {
+  const list = async (finding: EnrichedFinding): Promise<Listing> => {
     const { cloud, resource } = located.get(findingKey(finding)) ?? {};
     if (!cloud || !resource) return unlistable(finding.type, CLOUD_RULES);
     return cloud.inventory.list(resource, named.get(cloud) ?? [], inTime).catch(() => {
@@ -39,13 +37,11 @@ async function listingsOf(
     });
   };
   const inTurn = pLimit(PARALLEL_LISTINGS);
-  return new Map(
-    await Promise.all(destroys.map(async (finding) => [finding, await inTurn(listingOf, finding)] as const)),
-  );
+  return new Map(await Promise.all(destroys.map(async (finding) => [finding, await inTurn(list, finding)] as const)));
 }
 
 /** Any engine's root may declare a resource, whichever engine plans this environment. */
-async function homesIn({ checkout, config, environment }: RepositoryContext): Promise<HomeFinder> {
+async function findHomes({ checkout, config, environment }: OwnershipContext): Promise<HomeFinder> {
   const watched = [...config.environments.values()]
     .filter(({ repo }) => repo === environment.repo)
     .map(({ directory }) => directory);
@@ -56,22 +52,18 @@ async function homesIn({ checkout, config, environment }: RepositoryContext): Pr
   return (resource) => finders.map((find) => find(resource)).find(Boolean);
 }
 
-const mayBelongElsewhere = (finding: Finding): boolean =>
+const mayBelongElsewhere = (finding: EnrichedFinding): boolean =>
   isLeaving(finding) || finding.importing === true || finding.cause === 'unmanaged';
 
-/** Adds what each destroy would take, and who else has that, an orphan or an import in their code. */
-export async function withOwnersAndContents(findings: Finding[], context: RepositoryContext): Promise<Finding[]> {
+/** Adds what each destroy would take with it, and which other code declares those resources, an orphan or an import. */
+export async function withOwnersAndContents(
+  findings: EnrichedFinding[],
+  context: OwnershipContext,
+): Promise<EnrichedFinding[]> {
   const { analysis, named, others } = context;
-  const located: Located = new Map(
-    [...named].flatMap(([cloud, resources]) =>
-      resources.map((resource) => [
-        findingKey({ ...resource, address: analysis.index.shown(resource.address) }),
-        { cloud, resource },
-      ]),
-    ),
-  );
+  const located = byFindingKey(named, analysis.index.shown);
   const known = keysKnownTo([...named.values()].flat());
-  const listings = await listingsOf(
+  const listings = await listContents(
     findings.filter(({ destructive }) => destructive),
     located,
     context,
@@ -80,12 +72,12 @@ export async function withOwnersAndContents(findings: Finding[], context: Reposi
     findings.some(
       (finding) => finding.cause === 'unmanaged' || (mayBelongElsewhere(finding) && located.has(findingKey(finding))),
     ) || [...listings.values()].some((listing) => untrackedIn(listing, known).length);
-  // It is only a hint, so somebody else's broken root does not fail this check.
-  const homeOf = needsHomes ? await homesIn(context).catch(() => undefined) : undefined;
+  // A home is only a hint, so somebody else's broken root does not fail this check.
+  const homeOf = needsHomes ? await findHomes(context).catch(() => undefined) : undefined;
   const ownership = (managedBy: Claimant[], wanted: UnownedResource): Ownership =>
     managedBy.length ? { managedBy } : { home: homeOf?.(wanted) };
 
-  const ownershipOf = (finding: Finding): Ownership => {
+  const ownershipOf = (finding: EnrichedFinding): Ownership => {
     const { address, type, identity, cause } = finding;
     if (cause === 'unmanaged') return ownership([], { id: address, type, name: identity.name });
     const { names, values } = located.get(findingKey(finding))?.resource ?? {};

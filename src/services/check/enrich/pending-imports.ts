@@ -8,51 +8,51 @@ import {
 import type { Analysis } from '../../../domain/plan/analyse.js';
 import { cloudOfFeed } from '../../../domain/watch/feed.js';
 import { isExcluded } from '../../../domain/watch/scope.js';
-import type { UnmanagedCandidate } from './candidates.js';
-import type { EnrichmentContext } from './enricher.js';
+import type { EnrichmentContext } from '../context.js';
+import type { UnmanagedCandidate } from './unmanaged.js';
 
 /** What adoptions have left for one environment to import. */
-export class Bequests {
+export class LeftByAdoptions {
   private constructor(
     private readonly context: EnrichmentContext,
-    private readonly bequests: Map<string, PendingImports>,
+    private readonly pendingImports: Map<string, PendingImports>,
   ) {}
 
-  static async load(context: EnrichmentContext): Promise<Bequests> {
-    return new Bequests(context, await context.store.estate.bequests(context.environment.name));
+  static async load(context: EnrichmentContext): Promise<LeftByAdoptions> {
+    return new LeftByAdoptions(context, await context.store.estate.pendingImports(context.environment.name));
   }
 
   get isAnyOpen(): boolean {
-    return [...this.bequests.values()].some(({ items }) => items.some(({ ended }) => !ended));
+    return [...this.pendingImports.values()].some(({ items }) => items.some(({ ended }) => !ended));
   }
 
   async find(fleet: Fleet, { index }: Analysis): Promise<UnmanagedCandidate[]> {
-    const sightings: UnmanagedCandidate[] = [];
-    for (const [storeKey, bequest] of this.bequests) {
-      const before = JSON.stringify(bequest);
-      for (const item of bequest.items) {
+    const candidates: UnmanagedCandidate[] = [];
+    for (const [storeKey, pending] of this.pendingImports) {
+      const before = JSON.stringify(pending);
+      for (const item of pending.items) {
         const action = item.inside ? index.changes.get(item.inside)?.action : undefined;
-        // Imported any sooner, it would be in this state while a plan could still destroy it.
+        // It is offered for import only once its parent is safe. Otherwise one apply could import it and destroy the parent.
         const isEarly = item.inside
           ? action === undefined || action === 'delete' || action === 'forget'
           : holdersOf(fleet, item.after ?? item.key).some(
-              ({ environment }) => environment === bequest.from.environment,
+              ({ environment }) => environment === pending.from.environment,
             );
         if (!item.ended && isEarly) continue;
-        item.ended ??= holdersOf(fleet, item.key).length ? 'imported' : await this.endOf(item);
+        item.ended ??= holdersOf(fleet, item.key).length ? 'imported' : await this.findEnding(item);
         const { id, key, ended } = item;
-        sightings.push(
+        candidates.push(
           ended
             ? { address: id, ended }
-            : { key, target: item, finding: (isImporting) => pendingImportFinding(item, bequest.from, isImporting) },
+            : { key, target: item, finding: (isImporting) => pendingImportFinding(item, pending.from, isImporting) },
         );
       }
-      if (JSON.stringify(bequest) !== before) await this.context.store.estate.endHeirlooms(storeKey, bequest);
+      if (JSON.stringify(pending) !== before) await this.context.store.estate.endPendingImports(storeKey, pending);
     }
-    return sightings;
+    return candidates;
   }
 
-  private async endOf(item: PendingImport): Promise<PendingImport['ended']> {
+  private async findEnding(item: PendingImport): Promise<PendingImport['ended']> {
     const { clouds, environment, signal } = this.context;
     if (isExcluded(item, environment.scope)) return 'unwatched';
     const presence = await clouds.find(({ name }) => name === cloudOfFeed(item.feed))?.feeds.probe(item, signal);

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import { matchesAny } from '../../../domain/cloud-rules.js';
 import { messageOf } from '../../../domain/errors.js';
-import { findingKey, type Action, type Finding } from '../../../domain/findings/finding.js';
+import { findingKey, type Action, type EnrichedFinding } from '../../../domain/findings/finding.js';
 import type { ComparisonIndex } from '../../../domain/plan/comparison.js';
 import { costWithoutFigures, type Cost } from '../../../domain/price/cost.js';
 import { estimate } from '../../../domain/price/estimate.js';
@@ -17,15 +17,15 @@ const QUERIES_AT_ONCE = 4;
 
 const BILLED_ACTIONS = new Set<Action>(['create', 'update', 'delete', 'replace']);
 
-/** Throws only when `signal` aborts: a price that cannot be had is "not priced". */
+/** Throws only when `signal` aborts: a price that cannot be looked up is "not priced". */
 export async function withCosts(
-  findings: Finding[],
+  findings: EnrichedFinding[],
   index: ComparisonIndex,
   redactor: Redactor,
   lists: PriceList[],
   signal: AbortSignal,
   deadline = DEADLINE,
-): Promise<Finding[]> {
+): Promise<EnrichedFinding[]> {
   signal.throwIfAborted();
   const timeUp = new AbortController();
   const timer = setTimeout(() => {
@@ -35,7 +35,7 @@ export async function withCosts(
   setMaxListeners(0, limits.signal);
   const books = lists.map((list) => new RateBook(list, { ...limits, inTurn: pLimit(QUERIES_AT_ONCE) }));
 
-  const costOf = async (finding: Finding): Promise<Cost | undefined> => {
+  const costOf = async (finding: EnrichedFinding): Promise<Cost | undefined> => {
     const change = index.changes.get(findingKey(finding));
     if (!change || !BILLED_ACTIONS.has(finding.action) || finding.cause === 'state-only') return undefined;
     const book = books.find(({ list }) => list.bills(finding.type));

@@ -1,22 +1,54 @@
 import { ownQueueOf } from '../../../config/lookups.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
+import type { NamedResource } from '../../../domain/estate/tracked.js';
 import type { Finding } from '../../../domain/findings/finding.js';
 import type { FindingOutcome } from '../../../domain/findings/outcome.js';
 import type { Suppression } from '../../../domain/findings/report.js';
-import type { Redactor } from '../../../domain/secrets/redactor.js';
+import type { ImportTarget } from '../../../domain/fixes/draft.js';
+import { importedKeys } from '../../../domain/fixes/imports.js';
+import type { KeyedHash, Redactor } from '../../../domain/secrets/redactor.js';
 import { instant } from '../../../domain/time.js';
 import { isThere, maturesAt, unmanagedFinding } from '../../../domain/watch/creations.js';
 import { cloudOfFeed, type Creation } from '../../../domain/watch/feed.js';
 import { isInScope, hasPlaces } from '../../../domain/watch/scope.js';
+import type { PlanFacts } from '../../../infra/store/document-types.js';
 import { CLOUD_RULES } from '../../../modules/clouds/index.js';
-import type { UnmanagedCandidate } from './candidates.js';
-import type { EnrichmentContext } from './enricher.js';
+import type { EnrichmentContext } from '../context.js';
 
 const ENDINGS: Record<NonNullable<Creation['ended']>['as'], FindingOutcome> = {
   imported: 'imported',
   gone: 'gone',
   dismissed: 'unwatched',
 };
+
+/** A resource that no state knows, or the way in which such a resource has stopped being unmanaged. */
+export type UnmanagedCandidate =
+  | { key: string; target: ImportTarget; finding: (isImporting: boolean) => Finding }
+  | { address: string; ended: FindingOutcome };
+
+type Gathered = { findings: Finding[] } & Pick<PlanFacts, 'marks' | 'cleared' | 'targets'>;
+
+/** The watch and an adoption may both know of the same resource. The first candidate for it counts. */
+export function gatherCandidates(
+  candidates: UnmanagedCandidate[],
+  own: NamedResource[],
+  keyedHash: KeyedHash,
+): Gathered {
+  const gathered: Gathered = { findings: [], marks: {}, cleared: {}, targets: {} };
+  const importing = importedKeys(own);
+  const seen = new Set<string>();
+  for (const candidate of candidates) {
+    if ('ended' in candidate) gathered.cleared[candidate.address] = candidate.ended;
+    if ('ended' in candidate || seen.has(candidate.key)) continue;
+    const { key, target } = candidate;
+    const finding = candidate.finding(importing.has(key));
+    seen.add(key);
+    gathered.findings.push(finding);
+    gathered.marks[finding.address] = [keyedHash(`${finding.address} unmanaged`)];
+    gathered.targets[finding.address] = { ...target, key };
+  }
+  return gathered;
+}
 
 /** What the watch has seen created in one environment's scope. */
 export class Unmanaged {
@@ -30,7 +62,7 @@ export class Unmanaged {
   static async load(context: EnrichmentContext): Promise<Unmanaged> {
     const { config, environment, store } = context;
     const { watch, scope, name } = environment;
-    // With nobody reading the log, a deletion would never clear one.
+    // With nobody reading the log, a deletion would never clear a finding.
     const isWatched = watch && config.watchInterval > 0 && hasPlaces(scope);
     const isOwn = async (key: string): Promise<boolean> => {
       const [index] = await store.estate.indexes([name]);
@@ -48,7 +80,7 @@ export class Unmanaged {
     return this.creations.some((creation) => !creation.ended && this.isMature(creation));
   }
 
-  /** By type, since a name is shown only once a plan has said which texts are secret. */
+  /** The resources that are too new to report. Only their types are shown, since no plan has said yet which texts are secret. */
   get tooYoung(): Suppression[] {
     return this.creations
       .filter((creation) => !creation.ended && creation.certain && !this.isMature(creation))
@@ -61,13 +93,13 @@ export class Unmanaged {
 
   async find(fleet: Fleet, redactor: Redactor): Promise<UnmanagedCandidate[]> {
     const { clouds, signal } = this.context;
-    const sightings: UnmanagedCandidate[] = [];
+    const candidates: UnmanagedCandidate[] = [];
     for (const creation of this.creations.filter((creation) => this.isMature(creation))) {
       const { id, key, type, name, ended, feed } = creation;
       const address = redactor.text(id);
       const ending = fleet.managersOf(key).length ? 'imported' : ended && ENDINGS[ended.as];
       if (ending) {
-        sightings.push({ address, ended: ending });
+        candidates.push({ address, ended: ending });
         continue;
       }
       const feeds = clouds.find((cloud) => cloud.name === cloudOfFeed(feed))?.feeds;
@@ -75,13 +107,13 @@ export class Unmanaged {
       const values = isThere(creation, presence) ? await feeds?.describe(creation, signal) : undefined;
       const finding = (isImporting: boolean): Finding =>
         unmanagedFinding(creation, { presence, isImporting, values }, redactor, CLOUD_RULES);
-      sightings.push(
+      candidates.push(
         isThere(creation, presence)
           ? { key: redactor.text(key), target: { id: address, type, name: redactor.text(name), feed }, finding }
           : { address, ended: presence === 'gone' ? 'gone' : 'unwatched' },
       );
     }
-    return sightings;
+    return candidates;
   }
 
   private isMature(creation: Creation): boolean {

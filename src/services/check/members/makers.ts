@@ -5,17 +5,17 @@ import type { JudgedMember } from '../../../domain/members/outcome.js';
 import type { Redactor } from '../../../domain/secrets/redactor.js';
 import { earliest, instant, later } from '../../../domain/time.js';
 import { oldestEvent } from '../../triage/callers.js';
-import type { EnrichmentContext } from '../enrich/enricher.js';
+import type { CheckContext } from '../context.js';
 
 /**
- * Asks the audit log who made each member, and writes that into it. The check cannot leave this to triage, since a
+ * Asks the audit log who made each member, and writes the answer into the member's finding. The check cannot leave this to triage, since a
  * member that the pipeline made is no drift, and so decides the verdict.
  */
 export async function findMakers(
   members: JudgedMember[],
   writer: MemberWriter,
   redactor: Redactor,
-  { clouds, environment, signal }: EnrichmentContext,
+  { clouds, environment, signal }: CheckContext,
 ): Promise<void> {
   const now = instant(Date.now());
   for (const { log } of clouds) {

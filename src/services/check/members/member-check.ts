@@ -3,32 +3,23 @@ import type { Fleet } from '../../../domain/estate/resource-index.js';
 import type { NamedResource, RefreshedState, Tracked } from '../../../domain/estate/tracked.js';
 import type { Report } from '../../../domain/findings/report.js';
 import type { Json } from '../../../domain/json.js';
-import { refreshedAttributes } from '../../../domain/members/refresh-only.js';
 import type { ParentCollection } from '../../../domain/members/member.js';
 import { EMPTY_MEMORY, type MemberLists, type MemberMemory } from '../../../domain/members/memory.js';
 import { listNonFindings, summariseMembers, type MemberOutcome } from '../../../domain/members/outcome.js';
+import { Owners } from '../../../domain/members/owners.js';
 import { remember, type RecallContext } from '../../../domain/members/recall.js';
+import { refreshedAttributes } from '../../../domain/members/refresh-only.js';
 import { MemberReview } from '../../../domain/members/review.js';
-import { isParent } from '../../../domain/members/subtract.js';
+import { isParent, refreshedCollections } from '../../../domain/members/subtract.js';
 import type { Analysis } from '../../../domain/plan/analyse.js';
-import { meaningText } from '../../../domain/plan/meaning.js';
+import { exactText, meaningText } from '../../../domain/plan/meaning.js';
 import type { Plan } from '../../../domain/plan/plan.js';
 import { instant } from '../../../domain/time.js';
 import { skipUnreadable } from '../../../infra/store/parse.js';
 import { CLOUD_RULES } from '../../../modules/clouds/index.js';
-import type { EngineSession } from '../../../ports/engine.js';
-import type { CheckOrder } from '../../requests.js';
-import type { EnrichmentContext } from '../enrich/enricher.js';
-import { liveFingerprint } from './fingerprint.js';
-import { awaitsLog, sortCandidates, type Rivals } from './sort.js';
+import type { CheckContext } from '../context.js';
+import { awaitsLog, sortCandidates, type ReportedElsewhere } from './sort.js';
 import { settleUnsure } from './unsure.js';
-
-export interface MemberCheckContext extends EnrichmentContext {
-  order: CheckOrder;
-  session: EngineSession;
-  /** A digest of the code and the variables that were planned. */
-  inputs: string;
-}
 
 /** A plan whose JSON has been read. */
 export interface ReadPlan {
@@ -47,24 +38,51 @@ function withLists(report: Report, { members, notChecked, suppressed, ...lists }
   };
 }
 
+/**
+ * Everything live that can change what a check says about members, read from the saved plan's own state. While it stays
+ * the same, so does the report, and `show` is not needed. It is not redacted.
+ */
+function liveFingerprint(
+  { resources, lineage, serial }: RefreshedState,
+  listed: ParentCollection[],
+  others: Fleet,
+): string {
+  const parents = resources.filter(isParent);
+  const owners = new Owners(resources, CLOUD_RULES, (key) => others.managersOf(key));
+  const lines = [...refreshedCollections(parents, CLOUD_RULES), ...listed].flatMap((collection) => {
+    const isElsewhere = (key: string): boolean => owners.elsewhere(key, collection, collection.parent).length > 0;
+    const unowned = collection.members.filter(({ key }) => owners.inState(key).length === 0);
+    return [
+      `${collection.key} ${collection.notChecked ?? ''} ${collection.members.length}`,
+      ...unowned.map(
+        ({ key, value }) => `${key} ${exactText(value)} ${String(isElsewhere(key) || isElsewhere(collection.key))}`,
+      ),
+    ];
+  });
+  const changed = refreshedAttributes(parents, CLOUD_RULES).map(
+    ({ resource, attribute, live }) => `${resource.address} ${attribute} ${exactText(live)}`,
+  );
+  return [`${lineage} ${serial}`, ...lines.sort(), ...changed].join('\n');
+}
+
 /** The part of a check that looks for what no plan shows: the live members that nobody declared. */
 export class MemberCheck {
   private constructor(
-    private readonly context: MemberCheckContext,
+    private readonly context: CheckContext,
     private readonly others: Fleet,
     private readonly memory: MemberMemory | undefined,
     private readonly refreshed: RefreshedState | undefined,
   ) {}
 
   static async begin(
-    context: MemberCheckContext,
+    context: CheckContext,
     others: Fleet,
     refreshed: RefreshedState | undefined,
   ): Promise<MemberCheck> {
     return new MemberCheck(context, others, await context.store.members(context.environment.name), refreshed);
   }
 
-  /** For a plan that exited 0. It gives nothing where only the plan's JSON can show that the estate is clean. */
+  /** For a plan that exited 0. Returns undefined where only the plan's JSON can show that the estate is clean. */
   async withoutPlan(report: Report, usesCloud: boolean): Promise<Report | undefined> {
     const { refreshed, memory, context } = this;
     if (!refreshed) return undefined;
@@ -85,7 +103,7 @@ export class MemberCheck {
   async withPlan(
     { analysis, tracked }: ReadPlan,
     named: NamedResource[][],
-    rivals: Rivals,
+    reportedElsewhere: ReportedElsewhere,
   ): Promise<{ report: Report; outcome: MemberOutcome }> {
     const { context, memory } = this;
     const { store, environment, keyedHash, order } = context;
@@ -115,7 +133,10 @@ export class MemberCheck {
       principals: keyedHash(JSON.stringify(environment.principals)),
       forgotten: context.root.forgotten,
     };
-    const sorted = await sortCandidates({ ...past, rivals, decisions, redactor: analysis.redactor }, context);
+    const sorted = await sortCandidates(
+      { ...past, reportedElsewhere, decisions, redactor: analysis.redactor },
+      context,
+    );
     const outcome = summariseMembers(sorted, review, keyedHash);
     const report = review.reportWith(outcome.findings);
     const lists = { ...listNonFindings(sorted, review), refreshOnly: report.refreshOnly };
@@ -154,15 +175,15 @@ export class MemberCheck {
     return earlier && (earlier.mark === keyedHash(meaningText(live)) ? live : earlier.value);
   }
 
-  /** A decision covers the members that its case had, with the values that they had. Retention may remove that ledger. */
+  /** A decision covers the members that its case had, with the values that they had. Retention may remove that snapshot. */
   private async readDecisions(): Promise<{ exempt: MemberMemory['exempt']; decisions: Map<string, ManagedElsewhere> }> {
     const { store, order } = this.context;
     const exempt: MemberMemory['exempt'] = {};
     const decisions = new Map<string, ManagedElsewhere>();
     for (const decision of order.managedElsewhere) {
-      const ledger = decision.ledger ? await store.ledger(decision.ledger).catch(skipUnreadable) : undefined;
+      const snapshot = decision.ledger ? await store.snapshot(decision.ledger).catch(skipUnreadable) : undefined;
       const approved =
-        ledger?.cases.find(({ id }) => id === decision.case)?.members.flatMap(({ marks }) => marks) ?? [];
+        snapshot?.cases.find(({ id }) => id === decision.case)?.members.flatMap(({ marks }) => marks) ?? [];
       const marks = approved.length ? approved : (this.memory?.exempt[decision.case] ?? []);
       exempt[decision.case] = marks;
       for (const mark of marks) decisions.set(mark, decision);

@@ -4,20 +4,20 @@ import type { KnownMember } from '../../../domain/members/memory.js';
 import type { JudgedMember, SortedMembers } from '../../../domain/members/outcome.js';
 import { recall, type RecallContext } from '../../../domain/members/recall.js';
 import type { Redactor } from '../../../domain/secrets/redactor.js';
-import type { EnrichmentContext } from '../enrich/enricher.js';
+import type { CheckContext } from '../context.js';
 import { findMakers } from './makers.js';
 
-/** The things that a check reports in another way, by member key. */
-export interface Rivals {
+/** The keys of the members that a check reports in another way. */
+export interface ReportedElsewhere {
   /** An adoption has left these for a case of their own. */
-  bequeathed: Set<string>;
+  leftToImport: Set<string>;
   /** The watch saw these being made. */
   watched: Set<string>;
 }
 
 export interface Sorting extends RecallContext {
-  rivals: Rivals;
-  /** By mark. */
+  reportedElsewhere: ReportedElsewhere;
+  /** By the hash of a member and its value. */
   decisions: Map<string, ManagedElsewhere>;
   redactor: Redactor;
 }
@@ -28,8 +28,8 @@ export function awaitsLog({ madeBy, wasNeverOn, predates, isSettled }: KnownMemb
 }
 
 /** Decides which of a check's candidates are drift, by what earlier checks and the audit log know of them. */
-export async function sortCandidates(sorting: Sorting, context: EnrichmentContext): Promise<SortedMembers> {
-  const { review, rivals, decisions, redactor } = sorting;
+export async function sortCandidates(sorting: Sorting, context: CheckContext): Promise<SortedMembers> {
+  const { review, reportedElsewhere, decisions, redactor } = sorting;
   const sorted: SortedMembers = { judged: [], leftToOthers: [], unsure: [] };
   // A membership is listed under its user and under its group.
   const seen = new Set<string>();
@@ -39,9 +39,12 @@ export async function sortCandidates(sorting: Sorting, context: EnrichmentContex
     seen.add(member.key);
     const known = recall(candidate, sorting);
     const judged = { candidate, known, finding: review.finding(candidate, known.predates).finding };
-    const hasRival = rivals.bequeathed.has(member.key) || (known.predates === true && rivals.watched.has(member.key));
+    const isReportedElsewhere =
+      reportedElsewhere.leftToImport.has(member.key) ||
+      (known.predates === true && reportedElsewhere.watched.has(member.key));
     // What a destroy would take lists the members of an orphan.
-    if (hasRival || (review.isLeaving(collection.parent) && !known.wasReported)) sorted.leftToOthers.push(judged);
+    if (isReportedElsewhere || (review.isLeaving(collection.parent) && !known.wasReported))
+      sorted.leftToOthers.push(judged);
     else if (isUnsure && !isNew && !known.wasReported) sorted.unsure.push(candidate);
     else sorted.judged.push(judged);
   }

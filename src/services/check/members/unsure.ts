@@ -6,7 +6,7 @@ import type { MemberReview } from '../../../domain/members/review.js';
 import type { KeyedHash } from '../../../domain/secrets/redactor.js';
 import type { EngineSession } from '../../../ports/engine.js';
 
-/** Each is two arguments of one command. */
+/** Each resource that is asked about adds two arguments to one command line. */
 const MOST_ASKED = 500;
 
 type Answers = Pick<MemberMemory, 'declared' | 'undeclared'>;
@@ -21,11 +21,12 @@ export async function settleUnsure(
   { session, inputs, keyedHash }: { session: EngineSession; inputs: string; keyedHash: KeyedHash },
 ): Promise<Answers> {
   const questionOf = (candidate: Candidate): string => keyedHash(`${inputs} ${valueText(candidate)}`);
-  const [declared, undeclared] = [new Set(known.declared), new Set(known.undeclared)];
+  const declared = new Set(known.declared);
+  const undeclared = new Set(known.undeclared);
   const unsure = review.candidates.filter(
     ({ isUnsure, collection }) => isUnsure && !review.isLeaving(collection.parent),
   );
-  // An attribute's finding shows the value that the code gives it, which no answer keeps.
+  // An attribute's finding shows the value that the code gives it, and a stored answer does not hold that value.
   const isAnswered = (candidate: Candidate): boolean =>
     declared.has(questionOf(candidate)) ||
     (undeclared.has(questionOf(candidate)) && !(candidate.member.isAttribute && candidate.earlier === undefined));
