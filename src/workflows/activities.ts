@@ -92,7 +92,7 @@ export function activity<Name extends keyof Activities>(
   summary: string,
   options: ActivityOptions = {},
 ): Activities[Name] {
-  return proxyActivities<Activities>({ ...OPTIONS[name], ...options, summary })[name] as Activities[Name];
+  return proxyActivities<Activities>({ ...OPTIONS[name], ...options, summary })[name];
 }
 
 /** Plans wait in Temporal, on queues of their own, until some worker has room. */
