@@ -49,6 +49,8 @@ interface RuleTables {
   identityAttributes: RegExp[];
   /** Collections whose undeclared members are policies, attachments, memberships or assignments. */
   identityCollections: RegExp[];
+  /** Tags, descriptions and the like. A change at one of these paths changes nobody's access, on any resource. */
+  labelPaths: RegExp[];
 
   // What a noise rule may mute.
 
@@ -98,7 +100,7 @@ interface RuleTables {
 
   // What a destroy takes, and how to tell that one happened.
 
-  /** Resources that can hold data. */
+  /** Resources that can hold data. A wrapper is judged by the type of the object that it carries. */
   dataTypes: RegExp[];
   /** Resources that live in the state or on the worker, and so contain nothing. */
   emptyTypes: RegExp[];
@@ -189,6 +191,7 @@ const NO_ROWS: RuleTables = {
   identityTypes: [],
   identityAttributes: [],
   identityCollections: [],
+  labelPaths: [],
   protectedTypes: [],
   protectedPaths: [],
   accessTypes: [],

@@ -7,7 +7,7 @@ import type { PreparedRoot } from '../ports/engine.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
 import { Checkout } from '../infra/git/checkout.js';
 import { gitRunner } from '../infra/git/git.js';
-import { hasOwnIdentity, loadClouds } from '../modules/clouds/index.js';
+import { hasOwnIdentity, loadClouds, notCheckedIn } from '../modules/clouds/index.js';
 import { loadEngine, openSession } from '../modules/engines/index.js';
 import { loadExpanded } from '../services/roots.js';
 import { StoreFailure } from '../ports/store.js';
@@ -115,6 +115,7 @@ async function examineClouds(
   const cloudsOf = await loadClouds();
   const used = cloudsUsedBy(root, cloudsOf(environment, process.env));
   const { waiver } = environment.identity;
+  for (const what of notCheckedIn(root.providers)) exam.note('identity', 'warning', `Not checked: ${what}.`);
   for (const { cloud, settings } of used) {
     const describe = async (): Promise<string> => {
       const { principal, method, notChecked } = await cloud.examineIdentity(settings).catch((error: unknown) => {

@@ -85,6 +85,8 @@ export interface PriceRequest {
  */
 export interface CloudModule extends Omit<Module, 'schema'>, Partial<Pick<Module, 'schema'>> {
   rules: ProviderRules;
+  /** For a cloud without `load`: the names of its providers. A check of a root that uses one says what it left out. */
+  providers?: string[];
   /** The patterns of the worker's variables that the cloud's providers read, and that a plan therefore inherits. */
   inheritedVariables?: string[];
   /** How a plan is given the environment's own identity. */

@@ -339,8 +339,8 @@ test('no part of a sensitive policy is quoted', () => {
 
 test("a rule's description is only a label, and its port is not", () => {
   const ingress = (port, description) => ({ ingress: [{ ...rule(port, OFFICE), description }] });
-  expect(changesOnlyLabels(live('aws_security_group', ingress(22, 'a'), ingress(22, 'b')))).toBe(true);
-  expect(changesOnlyLabels(live('aws_security_group', ingress(22, 'a'), ingress(23, 'b')))).toBe(false);
+  expect(changesOnlyLabels(live('aws_security_group', ingress(22, 'a'), ingress(22, 'b')), CLOUD_RULES)).toBe(true);
+  expect(changesOnlyLabels(live('aws_security_group', ingress(22, 'a'), ingress(23, 'b')), CLOUD_RULES)).toBe(false);
 });
 
 test.each(['inline_policy', 'managed_policy_arns', 'groups', 'users', 'policy', 'role_assignment', 'access_policy'])(

@@ -139,3 +139,11 @@ test('untracked children, exposure, identity and unrecognised callers come first
     findings.map(({ address }) => address).reverse(),
   );
 });
+
+test.each([
+  ['Microsoft.Storage/storageAccounts@2023-05-01', 'data'],
+  ['Microsoft.Network/publicIPAddresses@2023-09-01', 'destroy'],
+])('the destroy of an azapi resource of type %s has the risk %s', (type, kind) => {
+  const finding = findingOf({ resource_changes: [entry('azapi_resource.a', ['delete'], { id: 'a', type }, null)] });
+  expect(risksOf(finding, CLOUD_RULES).map((risk) => risk.kind)).toEqual([kind]);
+});

@@ -1,3 +1,4 @@
+import { isObject, type Json } from '../json.js';
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { Finding } from '../findings/finding.js';
 import type { Redactor } from '../secrets/redactor.js';
@@ -25,8 +26,9 @@ export interface Inventory {
   list(resource: NamedResource, state: NamedResource[], signal?: AbortSignal): Promise<Listing>;
 }
 
-export function holdsData(type: string, rules: CloudRules): boolean {
-  return matchesAny(rules.dataTypes, type);
+export function holdsData(type: string, values: Json, rules: CloudRules): boolean {
+  const carried = isObject(values) ? rules.wrappers.find(({ types }) => types.test(type))?.unwrap(values) : undefined;
+  return matchesAny(rules.dataTypes, carried?.type ?? type);
 }
 
 /** The listing of a resource whose contents no cloud module can list. */

@@ -67,7 +67,7 @@ export class FindingWriter {
       note,
       caller: null,
       untracked: destructive ? null : [],
-      holdsData: (destructive && holdsData(change.type, this.rules)) || undefined,
+      holdsData: (destructive && holdsData(change.type, change.before, this.rules)) || undefined,
       ...this.effects(plannedEffects(change, drift, compared, cause, this.rules), masks),
     };
     // A delete is approved for the object, whose counters and timestamps go on changing.

@@ -3,8 +3,6 @@ import { isObject, mapFields, type Json } from '../json.js';
 import type { AttributeChange, Finding } from '../findings/finding.js';
 import { isSame } from './blocks.js';
 
-const LABEL = /^(?:tags(?:_all)?(?:$|[.[])|(?:properties\.(?:.+\.)?)?description$)/;
-
 function withoutDescriptions(value: Json): Json {
   if (Array.isArray(value))
     return value
@@ -16,31 +14,32 @@ function withoutDescriptions(value: Json): Json {
     : value;
 }
 
-/** Whether only a tag or a description differs, of the resource or of one of its rules. */
-export function isLabel({ path, live, code, elements }: AttributeChange): boolean {
-  if (LABEL.test(path)) return true;
+/** Whether only a label, such as a tag or a description, differs on the resource or on one of its rules. */
+export function isLabel({ path, live, code, elements }: AttributeChange, rules: CloudRules): boolean {
+  const isLabelPath = (place: string): boolean => matchesAny(rules.labelPaths, place);
+  if (isLabelPath(path) || (elements.length > 0 && elements.every((element) => isLabelPath(element.path)))) return true;
   const mentionsDescription = elements.some(
     (element) =>
       element.path.endsWith('.description') ||
       [element.live, element.code].some((side) => isObject(side) && 'description' in side),
   );
-  // Two secrets look the same once they are hidden.
+  // Values that look equal are two different secrets that were both redacted, so they are not a label.
   return mentionsDescription && !isSame(live, code) && isSame(withoutDescriptions(live), withoutDescriptions(code));
 }
 
 /** Whether nothing but tags and descriptions differs, which changes nobody's access on any resource. */
-export function changesOnlyLabels({ action, cause, attributes }: Finding): boolean {
+export function changesOnlyLabels({ action, cause, attributes }: Finding, rules: CloudRules): boolean {
   return (
     (action === 'update' || action === 'none') &&
     cause !== 'undeclared' &&
     attributes.length > 0 &&
-    attributes.every(isLabel)
+    attributes.every((attribute) => isLabel(attribute, rules))
   );
 }
 
 /** Whether a network rule, a route, an access policy or a role differs, as a resource of its own or inside another. */
 export function controlsAccess(finding: Finding, rules: CloudRules): boolean {
   const { type, attributes } = finding;
-  if (matchesAny(rules.accessTypes, type)) return !changesOnlyLabels(finding);
-  return attributes.some((attribute) => matchesAny(rules.accessPaths, attribute.path) && !isLabel(attribute));
+  if (matchesAny(rules.accessTypes, type)) return !changesOnlyLabels(finding, rules);
+  return attributes.some((attribute) => matchesAny(rules.accessPaths, attribute.path) && !isLabel(attribute, rules));
 }

@@ -15,7 +15,10 @@ function untrackedReason({ contents }: Finding): string | undefined {
   return `its destroy would ${taken.length ? 'take' : 'be blocked by'} ${count} that this state does not know${data}`;
 }
 
-/** A what-if is judged before its cause is known. Code that is only waiting to close something is no risk. */
+/**
+ * Unapplied code that closes or protects something is no risk. This is asked late, because an engine without a state
+ * finds a finding's effects before its cause is known.
+ */
 function isBeingFixed({ cause }: Finding, side: 'live' | 'code'): boolean {
   return side === 'live' && cause === 'unapplied-code';
 }
@@ -31,11 +34,11 @@ function exposureReason(finding: Finding): string | undefined {
   return `${side === 'live' ? 'it is open' : 'an apply would open it'} to the internet: ${what}`;
 }
 
-/** By the type and the attributes' names alone. */
+/** Judges by the resource's type and the attributes' names alone, not by their values. */
 function accessChange(finding: Finding, rules: CloudRules): string | undefined {
   const { type, cause, action, attributes } = finding;
-  if (cause === 'state-only' || cause === 'knock-on' || changesOnlyLabels(finding)) return undefined;
-  const paths = attributes.filter((attribute) => !isLabel(attribute)).map(({ path }) => path);
+  if (cause === 'state-only' || cause === 'knock-on' || changesOnlyLabels(finding, rules)) return undefined;
+  const paths = attributes.filter((attribute) => !isLabel(attribute, rules)).map(({ path }) => path);
   const isByType = matchesAny(rules.identityTypes, type) && (action !== 'update' || paths.length > 0);
   const names = cause === 'undeclared' ? rules.identityCollections : rules.identityAttributes;
   const own = paths.filter((path) => matchesAny(names, path));
@@ -47,7 +50,7 @@ function identityReason(finding: Finding, rules: CloudRules): string | undefined
   const { grants } = finding;
   const change = accessChange(finding, rules);
   if (!grants || isBeingFixed(finding, grants.side)) return change;
-  // To make a deleted resource again gives it only the role that it had.
+  // Creating a deleted resource again only gives back the role that it had.
   if (!change && finding.cause === 'live-delete' && !grants.everything) return undefined;
   const verb = grants.side === 'live' ? 'it grants' : 'an apply would grant';
   const extent = grants.everything ? 'full control, with ' : '';
@@ -58,7 +61,7 @@ function protectionReason(finding: Finding): string | undefined {
   const { weakens, cause } = finding;
   if (!weakens || isBeingFixed(finding, weakens.side)) return undefined;
   if (weakens.side === 'live') return `it is less protected: ${weakens.what}`;
-  // Somebody has made it safer than its code.
+  // After a live edit, this only means that somebody made the resource safer than its code.
   return cause === 'live-edit' ? undefined : `an apply would leave it less protected: ${weakens.what}`;
 }
 

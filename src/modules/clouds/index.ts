@@ -73,6 +73,15 @@ export async function loadClouds(): Promise<CloudOpener> {
   };
 }
 
+/** What a check of a root with these providers leaves out, because a cloud's module has rules and cannot call it. */
+export function notCheckedIn(providers: string[]): string[] {
+  return CLOUDS.filter((cloud) => !cloud.load)
+    .flatMap((cloud) => providers.filter((name) => cloud.providers?.includes(name)))
+    .map(
+      (name) => `the identity that the ${name} provider plans with, and what was added beside its declared resources`,
+    );
+}
+
 export function loadSavedLogFormats(): Promise<SavedLogFormat[]> {
   return Promise.all(CLOUDS.flatMap((cloud) => cloud.loadSavedLog?.() ?? []));
 }

@@ -11,7 +11,7 @@ import { plural } from '../../domain/text.js';
 import type { Head } from '../../infra/git/checkout.js';
 import type { PlanFacts } from '../../infra/store/document-types.js';
 import type { CheckFile } from '../../infra/store/layout.js';
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import { CLOUD_RULES, notCheckedIn } from '../../modules/clouds/index.js';
 import type {
   EngineSession,
   LaterComparison,
@@ -203,7 +203,9 @@ export class Comparison {
       ...checkout.warnings,
       ...root.warnings,
       ...expiredIgnores(root.ignoredChanges, order.startedAt),
-      ...identities.flatMap(({ notChecked }) => notChecked).map((what) => `Not checked: ${what}.`),
+      ...[...identities.flatMap(({ notChecked }) => notChecked), ...notCheckedIn(root.providers)].map(
+        (what) => `Not checked: ${what}.`,
+      ),
       ...report.warnings,
     ];
     return {

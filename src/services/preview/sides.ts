@@ -1,4 +1,4 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import { CLOUD_RULES, notCheckedIn } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
 import type { EngineSession, PreparedRoot } from '../../ports/engine.js';
 import { Fleet } from '../../domain/estate/resource-index.js';
@@ -68,7 +68,9 @@ export async function planSide(session: EngineSession, context: SideContext): Pr
   };
   const sideOf = (analysis: Analysis, findings = analysis.report.findings): ReadSide => {
     const { report, index, evaluated, ignoresCase, elementMarks: marks = analysis.marks } = analysis;
-    const unchecked = identities.flatMap(({ notChecked }) => notChecked).map((what) => `Not checked: ${what}.`);
+    const unchecked = [...identities.flatMap(({ notChecked }) => notChecked), ...notCheckedIn(root.providers)].map(
+      (what) => `Not checked: ${what}.`,
+    );
     const warnings = [...root.warnings, ...expiredIgnores(root.ignoredChanges, now), ...unchecked, ...report.warnings];
     const whole = { ...report, findings, cost: totalCost(findings), warnings, identities };
     return { marks, evaluated, ignoresCase, report: whole, index, root };

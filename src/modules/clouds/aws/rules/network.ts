@@ -1,3 +1,4 @@
+import { isObject } from '../../../../domain/json.js';
 import { isPublic } from '../../../../domain/risk/addresses.js';
 import type { Block } from '../../../../domain/risk/blocks.js';
 import type { Judge } from '../../../../domain/risk/effect.js';
@@ -17,6 +18,8 @@ const FIRST_IMPLICIT_ACL_RULE = 32767;
 function readRule(block: Block): NetworkRule[] {
   const isAcl = block.has('ruleno', 'rulenumber');
   if (!isAcl && !block.has(...GROUP_SOURCES)) return [];
+  // Another provider's `cidr_blocks` are blocks of their own, and are no security group's rule.
+  if ([block.get('cidrblocks')].flat().some(isObject)) return [];
   const priority = Number(block.text('priority', 'ruleno', 'rulenumber')) || 0;
   if (isAcl && priority >= FIRST_IMPLICIT_ACL_RULE) return [];
   const words = block.texts('type', 'direction', 'access', 'action', 'ruleaction').map((word) => word.toLowerCase());

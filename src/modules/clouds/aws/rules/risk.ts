@@ -48,6 +48,7 @@ export const AWS_RISK: ProviderRules = {
   ],
   identityAttributes: [/^(?:iam_instance_profile|\w*role_arn)$/],
   identityCollections: [/^(?:inline_policy|managed_policy_arns|grant)$/],
+  labelPaths: [/^tags_all(?:$|[.[])/],
   protectedPaths: [/(?:^|\.)(?:(?:assume_role|inline)_policy|managed_policy_arns|permissions_boundary)(?:$|[.[])/],
 
   dataTypes: [

@@ -76,6 +76,7 @@ export const AZURE_RISK: ProviderRules = {
   ],
   identityAttributes: [/^(?:azuread_administrator|\w*rbac_authorization\w*)$/],
   identityCollections: [/^(?:properties\.)?(?:role_?assignments?|access_?polic(?:y|ies))$/i],
+  labelPaths: [/^properties\.(?:.+\.)?description$/],
   accessTypes: [
     /\/(?:securityRules|firewallRules|routes|accessPolicies|ruleCollectionGroups|role(?:Assignments|Definitions))$/i,
   ],

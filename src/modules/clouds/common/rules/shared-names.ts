@@ -53,6 +53,7 @@ export const SHARED_NAMES: ProviderRules = {
   identityTypes: [/_(?:role_(?:assignment|definition)|access_policy)$/],
   identityAttributes: [/^(?:identity|access_policy|policy|role)$/],
   identityCollections: [/^(?:properties\.)?(?:groups|users|policy)$/i],
+  labelPaths: [/^(?:tags(?:$|[.[])|description$)/],
   protectedTypes: [
     /security_group|security_rule|firewall|network_acl|network_rule|_waf|_routes?(?:_table\w*)?$|_role_(?:assignment|definition)|_iam_\w*(?:policy|policies|membership|member|binding)|(?<!lifecycle|scaling|backup|retention|cache)_policy(?:_attachment)?$|_permission$/,
   ],

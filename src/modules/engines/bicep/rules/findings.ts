@@ -70,7 +70,7 @@ export class WhatIfWriter {
       note: action === 'update' && drifted.length === 0 ? 'what-if says that it would change, and not how' : undefined,
       caller: null,
       untracked: destructive ? null : [],
-      holdsData: (destructive && holdsData(type, CLOUD_RULES)) || undefined,
+      holdsData: (destructive && holdsData(type, null, CLOUD_RULES)) || undefined,
       ...summarise(whatIfEffects(change, drifted), this.redactor),
     };
     // ARM gives an id in whatever case it was last written.
