@@ -90,7 +90,7 @@ export async function stage(scenario: Scenario, machine: Machine, cloud: AwsClou
   const drift = analysisOf(trial);
   const context = toFixContext({
     ...{ environment, siblings: [], top: checkout.folder, files: await checkout.files() },
-    ...{ history: checkout.historyOf(base), root: trial.root, comparison: trial.comparison, trials },
+    ...{ history: checkout.historyUpTo(base), root: trial.root, comparison: trial.comparison, trials },
     ...{ index: drift.index, redactor: drift.redactor, findings: drift.report.findings, parentEnv: {} },
   });
   return { repository, context, drift, planJson: trial.evidence['plan.json'] ?? '' };

@@ -43,18 +43,18 @@ export function listLogins({ owners }: Config, environment: Environment, names: 
 }
 
 /** The task queue of an environment's workflows. An environment that has left the configuration is on the default queue. */
-export function queueOf({ environments, taskQueue }: Config, environment: string): string {
+export function findTaskQueue({ environments, taskQueue }: Config, environment: string): string {
   return environments.get(environment)?.taskQueue ?? taskQueue;
 }
 
 /** Every task queue in use, with the default queue first. */
-export function queuesOf(config: Config): string[] {
-  const own = [...config.environments.keys()].map((name) => queueOf(config, name));
+export function listTaskQueues(config: Config): string[] {
+  const own = [...config.environments.keys()].map((name) => findTaskQueue(config, name));
   return [...new Set([config.taskQueue, ...own, ...config.globs.flatMap(({ taskQueues }) => taskQueues)])];
 }
 
 /** The environment's task queue. Undefined if that is the default queue, whose name may change. */
-export function ownQueueOf(config: Config, environment: string): string | undefined {
-  const queue = queueOf(config, environment);
+export function findOwnTaskQueue(config: Config, environment: string): string | undefined {
+  const queue = findTaskQueue(config, environment);
   return queue === config.taskQueue ? undefined : queue;
 }

@@ -16,7 +16,7 @@ import { openBlobs, openKeyring, openStore } from '../config/store.js';
 import { findTemporal } from '../infra/temporal/target.js';
 import { isInstalled, TEMPORAL_CLI } from '../infra/toolchain/conda.js';
 import { listGlobProblems, resolveName } from '../config/load.js';
-import { listLogins, queueOf } from '../config/lookups.js';
+import { listLogins, findTaskQueue } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
 import type { Environment } from '../ports/environment.js';
 import { CheckFailure, messageOf, UserError, waiverWarning } from '../domain/errors.js';
@@ -63,7 +63,7 @@ async function examineTemporal(exam: Examination, config: Config): Promise<void>
   const { from, options, namespace } = await findTemporal(config.dataFolder);
   try {
     await Operator.use(config.file, async (operator) => {
-      const byQueue = new Map([...config.environments.keys()].map((name) => [queueOf(config, name), name]));
+      const byQueue = new Map([...config.environments.keys()].map((name) => [findTaskQueue(config, name), name]));
       const asked = await Promise.all(
         [...byQueue].map(async ([queue, name]) => ({ queue, name, isServed: await operator.hasWorker(name) })),
       );

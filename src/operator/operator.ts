@@ -12,7 +12,7 @@ import { failingTaskOf, hasPollers } from '../infra/temporal/health.js';
 import { StoreSchedule } from '../infra/temporal/schedules.js';
 import { connect, findTemporal, type TemporalTarget } from '../infra/temporal/target.js';
 import { loadConfig, resolveName } from '../config/load.js';
-import { queueOf } from '../config/lookups.js';
+import { findTaskQueue } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
 import type { Reply } from '../domain/cases/decisions.js';
 import type { MessageName, Messages } from '../domain/cases/messages.js';
@@ -85,12 +85,12 @@ export class Operator {
 
   /** Whether a worker polls the environment's task queue, or the default task queue if no environment is given. */
   hasWorker(environment = ''): Promise<boolean> {
-    return this.isPolled(queueOf(this.config, environment));
+    return this.isPolled(findTaskQueue(this.config, environment));
   }
 
   /** The message that says how to start a worker for the environment. */
   noWorker(environment: string): string {
-    return noWorkerOn(this.config, queueOf(this.config, environment));
+    return noWorkerOn(this.config, findTaskQueue(this.config, environment));
   }
 
   runningWorkflow(environment: string): Promise<WorkflowExecutionDescription | undefined> {
@@ -102,7 +102,7 @@ export class Operator {
    * reason.
    */
   async obstacle(environment: string, running: WorkflowExecutionDescription | undefined): Promise<string | undefined> {
-    const wanted = queueOf(this.config, environment);
+    const wanted = findTaskQueue(this.config, environment);
     const queue = running?.taskQueue ?? wanted;
     if (!(await this.isPolled(queue)))
       return queue === wanted ? this.noWorker(environment) : strandedOn(this.config, queue, workflowIdOf(environment));
@@ -155,7 +155,7 @@ export class Operator {
       this.client.workflow.executeUpdateWithStart<typeof drift, Reply, [Messages[Name]]>(MESSAGES[name].update, {
         args: [payload],
         startWorkflowOperation: new WithStartWorkflowOperation<typeof drift>(DRIFT_WORKFLOW, {
-          ...driftStartOptions(environment, queueOf(this.config, environment)),
+          ...driftStartOptions(environment, findTaskQueue(this.config, environment)),
           workflowIdConflictPolicy: 'USE_EXISTING',
         }),
       });

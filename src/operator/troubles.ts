@@ -1,5 +1,5 @@
 import type { FailingTask } from '../infra/temporal/health.js';
-import { queuesOf } from '../config/lookups.js';
+import { listTaskQueues } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
 import { shellCommand } from '../domain/text.js';
 
@@ -12,14 +12,14 @@ const terminate = (workflowId: string): string => shellCommand('temporal', 'work
 
 /** With several task queues, the message names the queue, because workers may well be running on the others. */
 export function noWorkerOn(config: Config, queue: string): string {
-  return queuesOf(config).length === 1
+  return listTaskQueues(config).length === 1
     ? NO_WORKER
     : `No worker polls this environment's task queue. Start "${shellCommand('driftwarden', 'worker', '--queue', queue)}".`;
 }
 
 /** A workflow stays on the task queue that it started on until its next check. */
 export function strandedOn(config: Config, queue: string, workflowId: string): string {
-  const start = queuesOf(config).includes(queue)
+  const start = listTaskQueues(config).includes(queue)
     ? `Start "${shellCommand('driftwarden', 'worker', '--queue', queue)}", or run`
     : 'Run';
   return `The workflow is still on the task queue ${queue}, which the environment used before, and no worker polls that queue. ${start} "${terminate(workflowId)}": the next command then continues from the checkpoint.`;

@@ -1,5 +1,5 @@
 import { isQueuedPlan } from '../infra/temporal/health.js';
-import { queueOf } from '../config/lookups.js';
+import { findTaskQueue } from '../config/lookups.js';
 import type { Instant } from '../domain/time.js';
 import {
   DRIFT_WORKFLOW,
@@ -17,7 +17,7 @@ export async function requestCheck({ config, client }: Dependencies, environment
   // A wake-up may have been set before the configuration paused or dropped the environment.
   if (current.environments.get(environment)?.paused ?? true) return;
   await client.workflow.signalWithStart(DRIFT_WORKFLOW, {
-    ...driftStartOptions(environment, queueOf(current, environment)),
+    ...driftStartOptions(environment, findTaskQueue(current, environment)),
     signal: tickSignal,
   });
 }
@@ -31,7 +31,7 @@ export async function requestCheckAt(
   await client.workflow.start(TICK_WORKFLOW, {
     workflowId: `drift-wake/${environment}-${at}`,
     workflowIdConflictPolicy: 'USE_EXISTING',
-    taskQueue: queueOf(await config(), environment),
+    taskQueue: findTaskQueue(await config(), environment),
     args: [environment],
     staticSummary: RUN_SUMMARIES.wake(environment),
     startDelay: Math.max(1, Date.parse(at) - Date.now()),

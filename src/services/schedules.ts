@@ -1,6 +1,6 @@
 import { ScheduleAlreadyRunning, type Client } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { queueOf } from '../config/lookups.js';
+import { findTaskQueue } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
 import type { Environment } from '../ports/environment.js';
 import { HOUR, MINUTE } from '../domain/time.js';
@@ -68,7 +68,7 @@ export class ScheduleSync {
   async sync(config: Config): Promise<void> {
     const { taskQueue } = this;
     const { environments } = config;
-    const own = [...environments.values()].filter(({ name }) => queueOf(config, name) === taskQueue);
+    const own = [...environments.values()].filter(({ name }) => findTaskQueue(config, name) === taskQueue);
     const inTurn = pLimit(PARALLEL_SCHEDULES);
     await Promise.all(
       own.map((environment) => {

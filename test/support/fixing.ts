@@ -32,7 +32,7 @@ export async function fixContext(machine, settings, env = {}) {
   );
   return {
     ...{ environment, siblings: [], top: checkout.folder, files: await checkout.files() },
-    ...{ history: checkout.historyOf(base), root: trial.root, plan: trial.plan, index, redactor },
+    ...{ history: checkout.historyUpTo(base), root: trial.root, plan: trial.plan, index, redactor },
     ...{ comparison: trial.comparison, findings: report.findings, trials, parentEnv: {} },
   };
 }

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { LiveConfig } from '../../src/config/live-config.js';
 import { parseConfig } from '../../src/config/load.js';
-import { queuesOf } from '../../src/config/lookups.js';
+import { listTaskQueues } from '../../src/config/lookups.js';
 import { matchGlob } from '../../src/domain/globs.js';
 import { summarise, sweep } from '../../src/operator/sweep.js';
 import { scratchFolder } from '../support/cli.js';
@@ -95,7 +95,7 @@ test.each([
   [undefined, 'is not expanded yet'],
 ])('what a glob cannot give is reported, and no sweep is clean without it (%#)', async (roots, message) => {
   const config = parseConfig(`${DEFAULTS}  "*":\n    directory: "**"\n    taskQueue: own\n`, '/c/c.yaml', () => roots);
-  expect(queuesOf(config)).toEqual(['driftwarden', 'own']);
+  expect(listTaskQueues(config)).toEqual(['driftwarden', 'own']);
   const operator = { config: { ...config, environments: new Map() } } as never;
   expect(summarise(await sweep(operator, { actor: 'me', wait: true }, () => undefined))).toMatchObject({
     counts: { notChecked: 1 },

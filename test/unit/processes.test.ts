@@ -4,7 +4,7 @@ import { inspect } from 'node:util';
 import { INHERITED_BY_PLANS } from '../../src/modules/clouds/index.js';
 import { until } from '../../sandbox/processes.js';
 import { packageFile } from '../../src/infra/files/package-files.js';
-import { argumentsOf, GIT } from '../../src/infra/process/allowlist.js';
+import { buildArguments, GIT } from '../../src/infra/process/allowlist.js';
 import { childEnvironment } from '../../src/infra/process/environment.js';
 import { run, runSupervised } from '../../src/infra/process/run.js';
 import { scratchFolder } from '../support/cli.js';
@@ -99,13 +99,13 @@ describe('no forbidden command can be started', () => {
   ])('%s %j %j, although a module allows it', (subcommand, flags, operands) => {
     const subcommands = { [subcommand]: { flags, takesOperands: true as const } };
     const program = { name: 'git', subcommands, stopsAtDashes: true as const };
-    expect(() => argumentsOf({ program, binary, subcommand, flags, operands })).toThrow('never runs');
+    expect(() => buildArguments({ program, binary, subcommand, flags, operands })).toThrow('never runs');
   });
 
   test('a plan may name resources only when it neither refreshes nor locks', () => {
     const flags = ['-replace=x.a', '-target=x.a'];
     const subcommand = 'plan -refresh=false -lock=false';
-    expect(argumentsOf({ program: TERRAFORM_CLI, binary, subcommand, flags })).toEqual([
+    expect(buildArguments({ program: TERRAFORM_CLI, binary, subcommand, flags })).toEqual([
       ...subcommand.split(' '),
       ...flags,
     ]);

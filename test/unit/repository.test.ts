@@ -31,7 +31,7 @@ async function originIn(repository, address, { modules = {}, wanted = [] } = {})
   const origins = await findOrigins([address], wanted, {
     top: checkout.folder,
     root,
-    history: checkout.historyOf(head),
+    history: checkout.historyUpTo(head),
   });
   return origins.get(address);
 }

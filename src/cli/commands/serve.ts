@@ -5,7 +5,7 @@ import { startLocalServer, type LocalServer } from '../../infra/temporal/local-s
 import { createLogger } from '../../infra/temporal/logger.js';
 import { findTemporal } from '../../infra/temporal/target.js';
 import { loadConfig } from '../../config/load.js';
-import { queueOf, queuesOf } from '../../config/lookups.js';
+import { findTaskQueue, listTaskQueues } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { unique } from '../../domain/lists.js';
@@ -27,7 +27,7 @@ async function serveHealth(port: number, isReady: () => boolean): Promise<Server
 
 async function serve(options: ServeOptions, isAllInOne: boolean): Promise<void> {
   const config = await loadConfig(options.config);
-  const known = queuesOf(config);
+  const known = listTaskQueues(config);
   const queues = unique(options.queue ?? (isAllInOne ? known : [config.taskQueue]));
   const unknownQueue = queues.find((queue) => !known.includes(queue));
   if (unknownQueue !== undefined)
@@ -61,7 +61,7 @@ async function serve(options: ServeOptions, isAllInOne: boolean): Promise<void> 
     await site?.open(target);
     const onReady = (now: Config): void => {
       ready = true;
-      const served = [...now.environments.keys()].filter((name) => queues.includes(queueOf(now, name)));
+      const served = [...now.environments.keys()].filter((name) => queues.includes(findTaskQueue(now, name)));
       announce(
         `Ready: watching ${plural(served.length, 'environment')}. Temporal is at ${target.options.address}${local ? `, and its UI at ${local.ui}` : ''}`,
       );

@@ -94,7 +94,7 @@ export class Checkout {
     return (await this.inClone('ls-files', ['-z', '--cached'])).split('\0').filter(Boolean);
   }
 
-  historyOf({ commit: head }: Head): History {
+  historyUpTo({ commit: head }: Head): History {
     return readHistory(this.inClone.bind(this), head);
   }
 

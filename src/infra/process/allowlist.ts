@@ -104,7 +104,7 @@ function isForbidden(argument: string): boolean {
 }
 
 /** Gives the arguments of a command, or throws if it is not allowed. Every process is started with what this returns. */
-export function argumentsOf({ program, subcommand, flags = [], operands = [] }: Command): string[] {
+export function buildArguments({ program, subcommand, flags = [], operands = [] }: Command): string[] {
   const refuse = (what: string): never => {
     throw new ForbiddenCommand(`driftwarden never runs ${program.name} ${what}`);
   };

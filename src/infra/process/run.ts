@@ -2,7 +2,7 @@
 import { closeSync, openSync } from 'node:fs';
 import type { Options, Result } from 'execa';
 import { packageFile } from '../files/package-files.js';
-import { argumentsOf, type Command } from './allowlist.js';
+import { buildArguments, type Command } from './allowlist.js';
 import type { Variables } from './environment.js';
 
 export interface RunOptions {
@@ -78,7 +78,7 @@ function endProcessGroup(leader: number | undefined): void {
  * SIGTERM, and SIGKILL five seconds later.
  */
 export async function run(command: Command, { env, cwd, signal }: RunOptions): Promise<Output> {
-  const args = argumentsOf(command);
+  const args = buildArguments(command);
   const { execa } = await import('execa');
   signal?.throwIfAborted();
   const child = execa(command.binary, args, {
@@ -110,7 +110,7 @@ export async function run(command: Command, { env, cwd, signal }: RunOptions): P
  */
 export async function runSupervised(command: Command, options: SupervisedOptions): Promise<number> {
   const { env, cwd, signal, lease } = options;
-  const args = [packageFile('dist/infra/process/supervisor.js'), lease, command.binary, ...argumentsOf(command)];
+  const args = [packageFile('dist/infra/process/supervisor.js'), lease, command.binary, ...buildArguments(command)];
   const { execa } = await import('execa');
   signal?.throwIfAborted();
   // Descriptors, because execa's `{ file }` would pipe the output through this process. Its types list only 3 to 9.

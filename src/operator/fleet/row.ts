@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
 import { problemsOf, type Damaged } from '../../infra/store/damage.js';
-import { queueOf } from '../../config/lookups.js';
+import { findTaskQueue } from '../../config/lookups.js';
 import { statusOf, type EnvironmentStatus, type Phase } from '../../domain/cases/status.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import type { Verdict } from '../../domain/findings/report.js';
@@ -115,7 +115,8 @@ export function buildRow(
   const next = schedule?.state.paused ? undefined : schedule?.info.nextActionTimes.find((time) => +time > now);
   const lateSince = settings && lastCheck ? missedCheck(settings, lastCheck.startedAt, checking !== null, now) : null;
   // An environment that was removed from the configuration may have had its own task queue, so it is not judged here.
-  const isUnserved = settings && temporal && hasAnyWorker(temporal) && !temporal.workers.get(queueOf(config, name));
+  const isUnserved =
+    settings && temporal && hasAnyWorker(temporal) && !temporal.workers.get(findTaskQueue(config, name));
   const problems = unique([
     ...shared.problems,
     ...(isUnserved ? [operator.noWorker(name)] : []),

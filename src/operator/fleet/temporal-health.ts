@@ -1,6 +1,6 @@
 import type { Client, ScheduleSummary } from '@temporalio/client';
 import { hasPollers, reportedWorkflows } from '../../infra/temporal/health.js';
-import { queuesOf } from '../../config/lookups.js';
+import { listTaskQueues } from '../../config/lookups.js';
 import { SECOND } from '../../domain/time.js';
 import { DRIFT_WORKFLOW, workflowIdOf } from '../../workflows/contracts.js';
 import type { Operator } from '../operator.js';
@@ -43,7 +43,7 @@ async function listSchedules(client: Client): Promise<TemporalHealth['schedules'
 
 async function readWorkers({ client, config }: Operator): Promise<TemporalHealth['workers']> {
   return new Map(
-    await Promise.all(queuesOf(config).map(async (queue) => [queue, await hasPollers(client, queue)] as const)),
+    await Promise.all(listTaskQueues(config).map(async (queue) => [queue, await hasPollers(client, queue)] as const)),
   );
 }
 

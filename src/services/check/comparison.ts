@@ -257,7 +257,7 @@ export class Comparison {
     const state = await session.statePoint?.(this.work.clouds);
     const kept = await applyKeptValues(comparison, state, { store, environment: this.environment.name, keyedHash });
     const otherSecrets = [...session.secrets, ...kept.secrets];
-    const past = { history: this.work.checkout.historyOf(head), lastCheck: () => this.lastCheck(keyedHash) };
+    const past = { history: this.work.checkout.historyUpTo(head), lastCheck: () => this.lastCheck(keyedHash) };
     const analysis = await session.analyse(kept.comparison, { ...options, otherSecrets }, past);
     const { verdict, zeroOutOfReach, dataReads } = analysis.report;
     if (outcome.exitCode === 2 && verdict === 'clean' && zeroOutOfReach.length === 0) {

@@ -1,4 +1,4 @@
-import { queueOf } from '../../config/lookups.js';
+import { findTaskQueue } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import { kindOfActor } from '../../domain/attribution/audit-log.js';
 import type { CheckSummary } from '../../domain/cases/state.js';
@@ -160,7 +160,7 @@ async function quietUntil(
 export async function runCheck(dependencies: Dependencies, order: CheckOrder, job: PlanJob): Promise<CheckResult> {
   const config = await dependencies.config();
   const environment = config.environments.get(order.environment);
-  const taskQueue = queueOf(config, order.environment);
+  const taskQueue = findTaskQueue(config, order.environment);
   if (environment && taskQueue !== order.taskQueue) return { movedTo: taskQueue };
   if (environment && order.mayPostpone) {
     const postponed = await quietUntil(dependencies, environment, job.signal);

@@ -134,7 +134,7 @@ export class Drafting {
         siblings,
         top: work.checkout.folder,
         files: await work.checkout.files(),
-        history: work.checkout.historyOf(base),
+        history: work.checkout.historyUpTo(base),
         root,
         comparison,
         index,

@@ -1,7 +1,7 @@
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { Branches } from '../../infra/git/branches.js';
 import type { Head } from '../../infra/git/checkout.js';
-import { queueOf } from '../../config/lookups.js';
+import { findTaskQueue } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import type { Environment } from '../../ports/environment.js';
 import { isPaused } from '../../domain/cases/state.js';
@@ -37,7 +37,7 @@ async function admit(
   proposal: Proposal,
 ): Promise<Environment> {
   const environment = environmentIn(config, name);
-  if (queueOf(config, name) !== taskQueue || (await repositoryOf(environment)) !== proposal.repository)
+  if (findTaskQueue(config, name) !== taskQueue || (await repositoryOf(environment)) !== proposal.repository)
     throw new CheckFailure('configuration', `The workers disagree on the repository or the task queue of ${name}.`);
   const state = await store.checkpoints.read(name);
   if (state?.pause && isPaused(state, instant(Date.now())))

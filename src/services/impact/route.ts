@@ -1,5 +1,5 @@
 import { hasPollers } from '../../infra/temporal/health.js';
-import { queueOf } from '../../config/lookups.js';
+import { findTaskQueue } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import type { Reached } from '../../domain/impact/impact.js';
 import { unique } from '../../domain/lists.js';
@@ -13,10 +13,11 @@ export async function routesOf(
   sender: string,
   { reached, unknown }: Reach,
 ): Promise<Reached[]> {
-  const routes = reached.map(({ name }) => ({ environment: name, taskQueue: queueOf(config, name) }));
+  const routes = reached.map(({ name }) => ({ environment: name, taskQueue: findTaskQueue(config, name) }));
   const idle = new Set<string>();
   for (const queue of unique(routes.map(({ taskQueue }) => taskQueue)))
-    if (queue !== queueOf(config, sender) && !(await hasPollers(client, queue).catch(() => true))) idle.add(queue);
+    if (queue !== findTaskQueue(config, sender) && !(await hasPollers(client, queue).catch(() => true)))
+      idle.add(queue);
   return [
     ...routes.map(({ environment, taskQueue }) =>
       idle.has(taskQueue)

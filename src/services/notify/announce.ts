@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { queueOf } from '../../config/lookups.js';
+import { findTaskQueue } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import type { Environment } from '../../ports/environment.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
@@ -56,7 +56,7 @@ export async function wakeChannels(dependencies: Dependencies, config: Config, s
   for (const channel of unique(due)) {
     await client.workflow.signalWithStart(NOTIFY_WORKFLOW, {
       workflowId: notifyIdOf(environment.name, channel),
-      taskQueue: queueOf(config, environment.name),
+      taskQueue: findTaskQueue(config, environment.name),
       args: [environment.name, channel],
       staticSummary: RUN_SUMMARIES.notify(environment.name, channel),
       signal: newsSignal,

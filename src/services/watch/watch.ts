@@ -1,4 +1,4 @@
-import { ownQueueOf } from '../../config/lookups.js';
+import { findOwnTaskQueue } from '../../config/lookups.js';
 import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
 import { messageOf } from '../../domain/errors.js';
 import { Fleet } from '../../domain/estate/resource-index.js';
@@ -37,7 +37,7 @@ export async function listFeeds(
   const pairs = [...environments.values()].flatMap((environment) => {
     const { name, watch, scope } = environment;
     const indexed =
-      watch && watchInterval > 0 && ownQueueOf(current, name) === queue ? indexes.get(name)?.feeds : undefined;
+      watch && watchInterval > 0 && findOwnTaskQueue(current, name) === queue ? indexes.get(name)?.feeds : undefined;
     const keys = indexed ? cloudsOf(environment, parentEnv).flatMap(({ feeds }) => feeds.feedsFor(indexed, scope)) : [];
     return keys.map((key) => ({ key, name }));
   });

@@ -20,7 +20,7 @@ export async function withOrigins(
   const { findOrigins } = await loadEngine(environment.engine);
   if (orphans.length === 0 || !findOrigins) return findings;
   const wanted = [...index.changes.values()].filter(({ after }) => after !== null).map(({ address }) => address);
-  const repository = { top: checkout.folder, root, history: checkout.historyOf(head) };
+  const repository = { top: checkout.folder, root, history: checkout.historyUpTo(head) };
   const origins = await findOrigins(orphans.map(rawAddress), wanted, repository).catch((error: unknown) => {
     signal.throwIfAborted();
     return redactor.text(messageOf(error));

@@ -1,4 +1,4 @@
-import { ownQueueOf } from '../../../config/lookups.js';
+import { findOwnTaskQueue } from '../../../config/lookups.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
 import type { NamedResource } from '../../../domain/estate/tracked.js';
 import type { Finding } from '../../../domain/findings/finding.js';
@@ -68,7 +68,7 @@ export class Unmanaged {
       const [index] = await store.estate.indexes([name]);
       return !index || context.clouds.some(({ feeds }) => feeds.feedsFor(index.feeds, scope).includes(key));
     };
-    const feeds = isWatched ? await store.estate.feedsOn(ownQueueOf(config, name), isOwn) : [];
+    const feeds = isWatched ? await store.estate.feedsOn(findOwnTaskQueue(config, name), isOwn) : [];
     const all = feeds.flatMap(({ creations }) => creations);
     return new Unmanaged(
       context,
