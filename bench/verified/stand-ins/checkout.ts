@@ -34,7 +34,7 @@ export class Checkout {
     return Promise.resolve([]);
   }
 
-  historyOf(): History {
+  historyUpTo(): History {
     return { commitsTouching: () => Promise.resolve([]), fileAt: () => Promise.resolve('') };
   }
 
