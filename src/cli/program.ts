@@ -21,12 +21,34 @@ function lazily<Module>(load: () => Promise<Module>): (name: keyof Module) => (.
     };
 }
 
+/** An argument's name means the same in every command. */
+const ARGUMENTS: Record<string, string> = {
+  environment: "an environment's name in the configuration",
+  case: 'the id of a case, as "status" shows it',
+  file: 'the JSON file to read, or - for standard input',
+  folder: 'the repository to search (default: the current folder)',
+  owner: 'the person or team that takes over the case',
+  text: 'the text of the note',
+  path: "a file or folder, relative to the environment's folder in the store",
+};
+
+const TERMS = `
+Terms:
+  environment  One root module and its state, or one Bicep deployment
+  check        One plan of an environment, compared with its code
+  case         Findings that share a cause, with one owner and one fix
+  path         A way to resolve a case, such as revert-live or update-code
+  reconcile    The work from an environment's first case until a plan ends it
+  store        The folder or bucket that keeps reports, plans and decisions`;
+
 function define(program: Command, usage: string, summary: string, more = ''): Command {
-  return program
+  const command = program
     .command(usage)
     .summary(summary)
     .description(`${summary}. ${more}`.trim())
     .option('--json', 'print only JSON on standard output');
+  for (const argument of command.registeredArguments) argument.description = ARGUMENTS[argument.name()] ?? '';
+  return command;
 }
 
 const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
@@ -145,7 +167,7 @@ function addExamining(program: Command): void {
     program,
     'inspect <file>',
     'Analyse a saved plan or what-if, without Temporal or cloud access',
-    `The file is the output of "terraform show -json PLAN" or of "az deployment … what-if --no-pretty-print". Give - to read standard input. ${VERDICT_CODES}`,
+    `The file is the output of "terraform show -json PLAN" or of "az deployment … what-if --no-pretty-print". ${VERDICT_CODES}`,
   )
     .option(
       '--audit-log <file>',
@@ -194,7 +216,7 @@ function addDecisions(program: Command): void {
   decision(
     'approve <environment> <case>',
     'Approve one way (a path) to resolve a case',
-    '"show" lists the paths that a case offers. driftwarden then prepares the fix and shows the next step. It never merges, and never changes your infrastructure.',
+    '"show" lists the paths that a case offers. After an approval, driftwarden prepares the fix and shows the next step. It never merges, and never changes your infrastructure.',
   )
     .requiredOption(
       '--path <path>',
@@ -259,7 +281,7 @@ function addDecisions(program: Command): void {
       'postpone the due time by a duration such as 2d, or to a time such as 2030-01-31T09:00Z',
     )
     .action(decide('noteCommand'));
-  decision('accept <environment>', 'End a reconcile whose plan shows no drift but can never exit 0')
+  decision('accept <environment>', 'End a reconcile whose plan shows no drift but cannot exit 0')
     .requiredOption(...reason)
     .action(decide('acceptCommand'));
   decision(
@@ -316,6 +338,7 @@ export function createProgram(): Command {
     .helpCommand(false)
     .showHelpAfterError('Add --help for usage.')
     .exitOverride()
+    .addHelpText('after', TERMS)
     .addHelpText(
       'after',
       '\nFirst steps, in your repository:\n  driftwarden init && driftwarden doctor && driftwarden up',

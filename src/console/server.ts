@@ -12,8 +12,6 @@ import { readSecrets, type Secrets } from './access/secrets.js';
 import { createApp } from './app.js';
 import { createServices, type Log, type Services } from './services.js';
 
-export type { Log };
-
 const DEFAULT_PORT = 7470;
 const TEMPORAL_WAIT = 30 * SECOND;
 

@@ -1,4 +1,17 @@
-import { matchesPattern } from './text.js';
+/** Only `*` is special, because addresses and ARNs are full of dots and brackets. */
+export function matchesPattern(pattern: string, text: string): boolean {
+  const [first = '', ...rest] = pattern.split('*');
+  const last = rest.pop();
+  if (last === undefined) return text === first;
+  if (!text.startsWith(first)) return false;
+  let position = first.length;
+  for (const part of rest) {
+    const found = text.indexOf(part, position);
+    if (found < 0) return false;
+    position = found + part.length;
+  }
+  return text.length - last.length >= position && text.endsWith(last);
+}
 
 export const isGlob = (path: string): boolean => path.includes('*');
 

@@ -89,11 +89,7 @@ function untrackedCheck(destroys: Finding[], unnamed: (names: string[]) => strin
     ...unnamed(ids ?? []),
     ...(contents?.more ? [`${contents.more} more in ${address}, too many to allow`] : []),
   ]);
-  const unlisted = destroys
-    .filter(
-      ({ untracked: ids, contents }) => ids === null || contents?.notes.some((note) => note.startsWith('not checked')),
-    )
-    .map(findingKey);
+  const unlisted = destroys.filter(({ untracked: ids, contents }) => ids === null || contents?.hasGaps).map(findingKey);
   return withGap(
     check(
       'it takes nothing untracked',

@@ -1,8 +1,6 @@
 import { codeBlock, markdownText } from '../domain/markdown.js';
 import { cutText, plural, printableText } from '../domain/text.js';
 
-export { codeBlock, inertText, markdownText } from '../domain/markdown.js';
-
 const LONGEST_LINE = 1000;
 const LONGEST_BLOCK = 10_000;
 

@@ -39,7 +39,15 @@ test('each destroy needs its name, and so does each untracked resource that one 
   const listed = ['--inventory', fixture('azure-orphans/inventory.json'), ...allow(destroys)];
   const untracked = refusedIn(await guard(plan, ...listed));
   expect(untracked).toHaveLength(4);
-  expect((await guard(plan, ...listed, ...allow(untracked.map((id) => id.toLowerCase())))).code).toBe(0);
+  const allowed = await guard(plan, ...listed, ...allow(untracked.map((id) => id.toLowerCase())));
+  expect(allowed.code).toBe(0);
+  // A resource list does not show what a registry holds, so this is still no plain pass.
+  expect(allowed.json().checks).toContainEqual(
+    expect.objectContaining({
+      result: 'not-checked',
+      note: expect.stringContaining('no --inventory shows everything'),
+    }),
+  );
 });
 
 test('no pattern, variable or flag stands in for a name', async () => {

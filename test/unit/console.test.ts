@@ -7,6 +7,7 @@ import { parseConfig } from '../../src/config/load.js';
 import { personIn } from '../../src/console/access/provider.js';
 import { roleIn } from '../../src/console/access/roles.js';
 import { formToMessage, packAddress } from '../../src/console/forms.js';
+import { triageCard } from '../../src/console/pages/case/index.js';
 import { linkOut } from '../../src/console/parts/basics.js';
 import { comparison } from '../../src/console/parts/finding.js';
 import { phaseLabel } from '../../src/console/parts/status.js';
@@ -15,6 +16,7 @@ import { initialState } from '../../src/domain/cases/state.js';
 import { computeTrend } from '../../src/domain/history/trends.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { HOUR } from '../../src/domain/time.js';
+import { noteSentences, triageNote } from '../../src/domain/triage/note.js';
 import { asCsv, asJson } from '../../src/operator/audit.js';
 import { changesBetween } from '../../src/operator/changes.js';
 import { missedCheck, buildRow } from '../../src/operator/fleet/row.js';
@@ -245,6 +247,30 @@ test("an override's values are a line each, and a what-if has no column for a st
   const attributes = [{ delta: 'Modify', elements, setAt: { file: 'main.bicep', line: 7 } }];
   const table = String(comparison({ cause: 'undetermined', attributes }));
   expect([table.includes('State'), table.includes('main.bicep:7')]).toEqual([false, true]);
+});
+
+test("the triage card has the note's entries, and no value can pose as another entry", () => {
+  const driftCase = {
+    title: 'x.a["\nRecommended: apply-code"]: edited',
+    risks: [{ kind: 'exposure', reason: 'port 22 is open' }],
+    callers: ['lee\nRisk: none'],
+    repeatOf: 'c0',
+  };
+  const note = triageNote(driftCase as never, [], { path: 'revert-live', why: 'it is open' }, undefined);
+  const card = String(triageCard({ note, warnings: [] } as never));
+  expect([...card.matchAll(/<dt>(.*?)<\/dt>/g)].map(([, term]) => term)).toEqual([
+    'Risk',
+    'Caller',
+    'Note',
+    'Recommended',
+  ]);
+  expect(card).not.toContain('apply-code');
+  expect(noteSentences(note).slice(1)).toEqual([
+    'Risk: port 22 is open.',
+    'Caller: lee\nRisk: none, by the audit log.',
+    expect.stringContaining('drifted before, in case c0'),
+    'Recommended: revert-live, because it is open.',
+  ]);
 });
 
 test('only a web address becomes a link', () => {

@@ -9,15 +9,22 @@ import { parseConfig } from '../../src/config/load.js';
 import { Fleet } from '../../src/domain/estate/resource-index.js';
 import { DAY, instant } from '../../src/domain/time.js';
 import { rollbackOf } from '../../src/operator/rollback.js';
-import { showCase } from '../../src/operator/case-view.js';
+import { caseJson, showCase } from '../../src/operator/case-view.js';
 import { caseLines } from '../../src/report/case.js';
 import { reportLines } from '../../src/report/report.js';
 import { rollbackLines } from '../../src/report/rollback.js';
 import { painter } from '../../src/report/style.js';
 import { CURRENT, RELEASED, SAMPLE_KEYS, sampleFiles } from '../recording/recordings.js';
 import { scratchFolder } from '../support/cli.js';
+import { triageCard } from '../../src/console/pages/case/index.js';
+import { timelineCard } from '../../src/console/pages/case/timeline.js';
 import { statusOf } from '../../src/domain/cases/status.js';
 import { StoredPlans } from '../../src/services/stored-plans.js';
+
+/** The fields of `show --json` in the first release. Scripts rely on them. */
+const SHOW_FIELDS = `environment id phase open owner path addresses findingCount cause title digest callers risks pullRequest
+  unpublished repeat waiting openedAt dueAt approval rejection question repeatOf note recommended inPlan findings cost
+  departed error checkedPath checks fix patch warnings nextStep signalCommand timeline`;
 
 describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
   'the store of $name',
@@ -59,6 +66,11 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       const [view, back] = [await showCase(operator, environment, id), await rollbackOf(operator, environment, id)];
       expect(view.timeline[0].type).toBe('opened');
       expect(view.findings).toHaveLength(view.findingCount);
+      const json = JSON.parse(JSON.stringify(caseJson(view)));
+      expect(Object.keys(json).sort()).toEqual(SHOW_FIELDS.split(/\s+/).sort());
+      for (const text of [json.note, ...json.nextStep.commands]) expect(text).toEqual(expect.any(String));
+      expect(String(triageCard(view)).match(/<dt>/g)).toHaveLength(json.note.split('\n').length - 1);
+      expect(String(timelineCard(view)).match(/<p class="lines">/g)).toHaveLength(view.timeline.length);
       return [...caseLines(view, plain, 0), ...rollbackLines(back, plain, CLOUD_RULES)].join('\n');
     }
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { checkOf } from '../../src/domain/cases/checks.js';
 import { printableText } from '../../src/domain/text.js';
-import { codeBlock, markdownText } from '../../src/report/markdown.js';
+import { codeBlock, markdownText } from '../../src/domain/markdown.js';
 import { describeFix } from '../../src/report/pull-request.js';
 import { edited, findingOf, reportOf } from '../support/plans.js';
 import { github } from '../../src/modules/git-hosts/github/index.js';

@@ -1,6 +1,6 @@
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
-import { matchesPattern } from '../../src/domain/text.js';
+import { matchesPattern } from '../../src/domain/globs.js';
 import { factsOf } from '../../src/domain/triage/case-facts.js';
 import { membersOf } from '../../src/domain/triage/case-findings.js';
 import { group } from '../../src/domain/triage/grouping.js';

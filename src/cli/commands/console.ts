@@ -4,7 +4,8 @@ import { findTemporal } from '../../infra/temporal/target.js';
 import { loadConfig } from '../../config/load.js';
 import { interruptSignal, type CommonOptions } from '../output.js';
 import type { Config } from '../../config/schema.js';
-import type { ConsoleServer, Log } from '../../console/server.js';
+import type { Log } from '../../console/services.js';
+import type { ConsoleServer } from '../../console/server.js';
 import { UserError } from '../../domain/errors.js';
 import { actorName } from '../options.js';
 

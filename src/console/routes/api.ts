@@ -80,6 +80,7 @@ export function apiRoutes(): Hono<Site> {
       findings,
       addresses,
       choices: view.choices,
+      // `stakes` is the API's name for this field.
       stakes: view.destroyTotals,
     } as object);
   });

@@ -3,11 +3,10 @@ import { unmutable } from '../noise/unmutable.js';
 import type { Cause, Finding } from '../findings/finding.js';
 import { SENSITIVE } from '../secrets/masks.js';
 import { listSome } from '../text.js';
-import type { Recommendation } from '../triage/recommend.js';
+import type { Recommendation, Situation } from './situation.js';
 import { forPipelineDeployment, forUndeployed, placesToChange } from './stateless.js';
 import type { Change, ChangeKind } from './changes.js';
 import { isReplacedForSpelling } from './spelling.js';
-import type { Situation } from './situation.js';
 
 type Rule = (situation: Situation) => Recommendation | undefined;
 

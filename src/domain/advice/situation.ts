@@ -1,6 +1,6 @@
 import type { CloudRules } from '../cloud-rules.js';
 import type { Risk } from '../risk/effect.js';
-import type { CaseKind } from '../cases/case.js';
+import type { CaseKind, Path } from '../cases/case.js';
 import { unique } from '../lists.js';
 import type { CallerKind, Finding } from '../findings/finding.js';
 import { risksOf } from '../risk/risk.js';
@@ -54,4 +54,11 @@ export function situationOf(kind: CaseKind, findings: Finding[], allFindings: Fi
     isLiveStricter: isLiveStricter(findings),
     isStateless: findings.some(({ stateless }) => stateless),
   };
+}
+
+export interface Recommendation {
+  path: Path | null;
+  why: string;
+  /** For `override`: the parameters' values. */
+  set?: Record<string, string>;
 }

@@ -3,7 +3,7 @@ import type { CodePlace, Finding } from '../findings/finding.js';
 import { isSecretName } from '../secrets/patterns.js';
 import { SENSITIVE } from '../secrets/masks.js';
 import { listSome } from '../text.js';
-import type { Recommendation } from '../triage/recommend.js';
+import type { Recommendation } from './situation.js';
 
 export function placeText({ file, line, parameter, inConfiguration }: CodePlace): string {
   if (inConfiguration)

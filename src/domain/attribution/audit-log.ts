@@ -1,7 +1,7 @@
 import type { Json, JsonObject } from '../json.js';
 import type { Caller, CallerKind, Finding } from '../findings/finding.js';
 import type { Instant } from '../time.js';
-import { matchesPattern } from '../text.js';
+import { matchesPattern } from '../globs.js';
 
 export interface Actor {
   principal: string;

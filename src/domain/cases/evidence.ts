@@ -6,7 +6,8 @@ import { byRisk } from '../risk/risk.js';
 import { findingsOf, type SnapshotCase } from '../triage/snapshot.js';
 import type { GoneFinding } from '../proof/destruction.js';
 import { triageNote, type TriageNote } from '../triage/note.js';
-import { recommend, type Recommendation } from '../triage/recommend.js';
+import type { Recommendation } from '../advice/situation.js';
+import { recommend } from '../triage/recommend.js';
 import type { Case } from './case.js';
 
 type Decisions = Pick<Case, 'approval' | 'rejection' | 'question' | 'ending'>;

@@ -83,6 +83,7 @@ export function withContents(
     items,
     more: found.length - items.length,
     notes: [...(found.length ? (listing.notes ?? []) : []), ...(listing.gaps ?? []), ...cut],
+    ...(listing.gaps?.length ? { hasGaps: true } : {}),
   };
   return { ...finding, untracked: items.map(({ id }) => id), contents };
 }

@@ -29,6 +29,8 @@ export interface Contents {
   /** How many more were found than `items` holds. */
   more: number;
   notes: string[];
+  /** The listing cannot see some kinds of content, such as stored data. `notes` says which. */
+  hasGaps?: true;
   /** Where this listing failed: how many the last one found. */
   lastCount?: number;
 }

@@ -3,7 +3,7 @@ import { unique } from '../lists.js';
 import type { Finding } from '../findings/finding.js';
 import { risksOf } from '../risk/risk.js';
 import { listSome } from '../text.js';
-import type { Recommendation } from '../triage/recommend.js';
+import type { Recommendation } from '../advice/situation.js';
 import { isWideOpen } from './candidate.js';
 
 function recommendForConflict(findings: Finding[]): Recommendation {

@@ -1,5 +1,5 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
-import { matchesPattern } from '../text.js';
+import { matchesPattern } from '../globs.js';
 import { DAY, later, type Instant } from '../time.js';
 
 export interface NoiseRule {

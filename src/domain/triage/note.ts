@@ -3,7 +3,7 @@ import { waiverWarning } from '../errors.js';
 import type { Finding } from '../findings/finding.js';
 import { unique } from '../lists.js';
 import { listSome } from '../text.js';
-import type { Recommendation } from './recommend.js';
+import type { Recommendation } from '../advice/situation.js';
 
 function removingCommits(findings: Finding[]): string[] {
   return unique(

@@ -1,5 +1,5 @@
 import { DateTime } from 'luxon';
-import { matchesPattern } from '../text.js';
+import { matchesPattern } from '../globs.js';
 import { HOUR, instant, type Instant } from '../time.js';
 
 export interface WorkingWeek {

@@ -1,6 +1,6 @@
 import { adviseOn } from '../advice/rules.js';
-import { situationOf } from '../advice/situation.js';
-import type { CaseKind, Path } from '../cases/case.js';
+import { situationOf, type Recommendation } from '../advice/situation.js';
+import type { CaseKind } from '../cases/case.js';
 import type { CloudRules } from '../cloud-rules.js';
 import type { Finding } from '../findings/finding.js';
 import { recommendForMembers } from '../members/advice.js';
@@ -8,13 +8,6 @@ import { withoutInstanceKeys } from '../plan/addresses.js';
 import { risksOf } from '../risk/risk.js';
 import { leadingFindings } from './case-facts.js';
 import { kindOf } from './grouping.js';
-
-export interface Recommendation {
-  path: Path | null;
-  why: string;
-  /** For `override`: the parameters' values. */
-  set?: Record<string, string>;
-}
 
 /** A finding from `inspect`, which has no case to carry the recommendation. */
 export interface AdvisedFinding extends Finding {

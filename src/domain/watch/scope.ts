@@ -1,4 +1,4 @@
-import { matchesPattern } from '../text.js';
+import { matchesPattern } from '../globs.js';
 
 /** The part of a cloud in which an environment expects every resource to be in some state. */
 export interface Scope {

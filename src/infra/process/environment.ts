@@ -1,5 +1,5 @@
 import type { Environment } from '../../ports/environment.js';
-import { matchesPattern } from '../../domain/text.js';
+import { matchesPattern } from '../../domain/globs.js';
 
 export type Variables = Record<string, string>;
 

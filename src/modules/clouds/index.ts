@@ -4,7 +4,7 @@ import type { PriceCache, PriceList } from '../../domain/price/price-list.js';
 import type { SavedLogFormat } from '../../infra/files/saved-log.js';
 import { combineRules } from '../../domain/cloud-rules.js';
 import type { Environment } from '../../ports/environment.js';
-import { matchesPattern } from '../../domain/text.js';
+import { matchesPattern } from '../../domain/globs.js';
 import { childEnvironment, ENGINE_SETTINGS, type Variables } from '../../infra/process/environment.js';
 import type { CloudModule, Cloud, PriceRequest, SavedInventory } from '../../ports/cloud.js';
 import { aws } from './aws/index.js';

@@ -12,7 +12,7 @@ import { ruleOf } from '../../domain/cases/paths.js';
 import { caseUrl } from '../../domain/console-paths.js';
 import { isObject } from '../../domain/json.js';
 import { listSome, plural } from '../../domain/text.js';
-import type { Recommendation } from '../../domain/triage/recommend.js';
+import type { Recommendation } from '../../domain/advice/situation.js';
 import { settingText } from '../../domain/parameters/overrides.js';
 import { step, type NextStep, type StepContext } from './step.js';
 

@@ -5,7 +5,7 @@ import type { CasePhase } from '../../domain/cases/status.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import type { Finding } from '../../domain/findings/finding.js';
 import type { Parameter } from '../../domain/findings/report.js';
-import type { Recommendation } from '../../domain/triage/recommend.js';
+import type { Recommendation } from '../../domain/advice/situation.js';
 
 export interface StepCommand {
   line: string;

@@ -1,7 +1,8 @@
 import { relative } from 'node:path';
 import type { Environment } from '../../../ports/environment.js';
 import { CheckFailure, identityRefusal } from '../../../domain/errors.js';
-import { listSome, matchesPattern } from '../../../domain/text.js';
+import { matchesPattern } from '../../../domain/globs.js';
+import { listSome } from '../../../domain/text.js';
 import type { SessionContext } from '../../../ports/engine.js';
 import { signsIn } from '../../clouds/index.js';
 import type { Variables } from '../../../infra/process/environment.js';

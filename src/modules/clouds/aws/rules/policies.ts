@@ -1,7 +1,7 @@
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { isPolicy } from '../../../../domain/plan/meaning.js';
 import { isSecretName } from '../../../../domain/secrets/patterns.js';
-import { matchesPattern } from '../../../../domain/text.js';
+import { matchesPattern } from '../../../../domain/globs.js';
 import { textsOf, unpaired } from '../../../../domain/risk/blocks.js';
 import { readClauses, includesCondition, restrictsCaller, type Clause } from './conditions.js';
 import type { Effect, Part } from '../../../../domain/risk/effect.js';

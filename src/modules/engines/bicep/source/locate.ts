@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../../../domain/json.js';
 import type { CodePlace } from '../../../../domain/findings/finding.js';
-import { matchesPattern } from '../../../../domain/text.js';
+import { matchesPattern } from '../../../../domain/globs.js';
 import { nameOf, parentsOf, typeOf } from '../../../clouds/azure/resource-id.js';
 import { besideFile, type Outlines } from './files.js';
 import { bodyOf, declared, isMark, outlineOf, propertyOf, stringOf, wordOf, type Node } from './syntax.js';
