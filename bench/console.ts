@@ -10,7 +10,7 @@ import { createMachine } from '../sandbox/machine.js';
 import { stopEverything, Supervised, until } from '../sandbox/processes.js';
 import { RecordedChecks } from '../sandbox/recorded-checks.js';
 import { installTools } from '../sandbox/tools.js';
-import { packageFile } from '../src/infra/files/package-files.js';
+import { packageFile } from '../src/infra/files/paths.js';
 import { FolderStore } from '../src/infra/store/folder-store.js';
 import { Store } from '../src/infra/store/store.js';
 import { findTemporal } from '../src/infra/temporal/target.js';

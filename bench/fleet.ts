@@ -9,7 +9,7 @@ import { createMachine } from '../sandbox/machine.js';
 import { stopEverything } from '../sandbox/processes.js';
 import { Repository } from '../sandbox/repository.js';
 import { installTools } from '../sandbox/tools.js';
-import { packageFile } from '../src/infra/files/package-files.js';
+import { packageFile } from '../src/infra/files/paths.js';
 import type { Sweep } from '../src/operator/sweep.js';
 
 const COUNT = Number(process.argv[2] ?? 1000);

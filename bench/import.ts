@@ -12,7 +12,7 @@ import { installTools, versionOf } from '../sandbox/tools.js';
 import { isEc2Id } from '../src/modules/clouds/aws/imports/ids.js';
 import { feedOf } from '../src/modules/clouds/aws/inventory/names.js';
 import { typeOf } from '../src/modules/clouds/azure/resource-id.js';
-import { packageFile } from '../src/infra/files/package-files.js';
+import { packageFile } from '../src/infra/files/paths.js';
 import { importIdOf } from '../src/modules/engines/terraform/fixes/import/provider-rules.js';
 import { textOf } from '../src/domain/estate/tracked.js';
 import type { ImportTarget } from '../src/domain/fixes/draft.js';

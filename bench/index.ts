@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageFile } from '../src/infra/files/package-files.js';
+import { packageFile } from '../src/infra/files/paths.js';
 
 const folder = packageFile('bench');
 const known = readdirSync(folder).flatMap((file) => /^(?!index\.)(.+)\.ts$/.exec(file)?.[1] ?? []);

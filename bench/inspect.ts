@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { packageFile } from '../src/infra/files/package-files.js';
+import { packageFile } from '../src/infra/files/paths.js';
 import type { Report } from '../src/domain/findings/report.js';
 import { largeLog, largePlan } from './inspect/large-plan.js';
 

@@ -12,7 +12,7 @@ import { stopEverything } from '../sandbox/processes.js';
 import { writeProviderMirror } from '../sandbox/provider-mirror.js';
 import { Repository } from '../sandbox/repository.js';
 import { installTools } from '../sandbox/tools.js';
-import { packageFile } from '../src/infra/files/package-files.js';
+import { packageFile } from '../src/infra/files/paths.js';
 import { LOCK_FILE } from '../src/modules/engines/terraform/run/lock-file.js';
 import { median } from '../src/domain/history/trends.js';
 import type { Sweep } from '../src/operator/sweep.js';

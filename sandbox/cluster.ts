@@ -3,7 +3,7 @@ import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import getPort from 'get-port';
 import { stringify } from 'yaml';
-import { packageFile } from '../src/infra/files/package-files.js';
+import { packageFile } from '../src/infra/files/paths.js';
 import type { Machine } from './machine.js';
 import { runToEnd, Supervised, until, type Launch } from './processes.js';
 

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { closeSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { packageFile } from '../src/infra/files/package-files.js';
+import { packageFile } from '../src/infra/files/paths.js';
 
 export interface Launch {
   /** Where its output and lease go. */

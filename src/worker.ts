@@ -5,7 +5,7 @@ import { loadClouds } from './modules/clouds/index.js';
 import { createActivities } from './activities/index.js';
 import { PlanSlots } from './services/check/plan-slots.js';
 import { pruneCaches } from './infra/files/caches.js';
-import { packageFile } from './infra/files/package-files.js';
+import { packageFile } from './infra/files/paths.js';
 import { openSession } from './modules/engines/index.js';
 import { refreshRoots } from './services/roots.js';
 import { openKeyring, openStore } from './config/store.js';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { closeSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { until } from '../../sandbox/processes.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 
 /** What saboteur.js is to do. */
 export interface Orders {

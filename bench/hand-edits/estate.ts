@@ -8,7 +8,7 @@ import type { AwsCloud } from '../../sandbox/aws/cloud.js';
 import type { Identity } from '../../sandbox/aws/identities.js';
 import type { Machine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import type { Account, Calls, Person, Root } from './edit.js';
 
 export const MODULES = packageFile('../shared/data/public/modules');

@@ -3,7 +3,7 @@ import type { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { until } from '../../sandbox/processes.js';
 import type { Activities } from '../../src/activities/index.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { openStore } from '../../src/config/store.js';
 import { DATA_CONVERTER } from '../../src/infra/temporal/target.js';
 import { ensureSearchAttributes } from '../../src/infra/temporal/search-attributes.js';

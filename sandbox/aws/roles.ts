@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { CreateRoleCommand, PutRolePolicyCommand, type IAMClient } from '@aws-sdk/client-iam';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { field, leavesOf, type Json } from '../../src/domain/json.js';
 import { matchesPattern } from '../../src/domain/globs.js';
 import type { ApiCall } from './calls.js';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import type { JsonObject } from '../../src/domain/json.js';
 import { MANAGEMENT_GROUP_SCOPE, SUBSCRIPTION_SCOPE, type Identity } from './identities.js';
 

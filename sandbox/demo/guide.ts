@@ -2,7 +2,7 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline/promises';
 import { promisify } from 'node:util';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { shellQuote } from '../../src/domain/text.js';
 import type { OperatorStatus } from '../../src/operator/status.js';
 import { painter } from '../../src/report/style.js';

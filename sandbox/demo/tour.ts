@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { caseUrl } from '../../src/domain/console-paths.js';
 import type { CaseStatus } from '../../src/domain/cases/status.js';
 import { shellQuote } from '../../src/domain/text.js';

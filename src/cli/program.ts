@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import { packageFile } from '../infra/files/package-files.js';
+import { packageFile } from '../infra/files/paths.js';
 
 const CODES = '0 if the result is clean, 2 if there is drift, and 1 if the result is unknown';
 const VERDICT_CODES = `It exits ${CODES}.`;

@@ -13,7 +13,7 @@ import { apiRoutes } from './routes/api.js';
 import { pageRoutes } from './routes/pages.js';
 import type { Services } from './services.js';
 import { Visit, type Site } from './visit.js';
-import { packageFile } from '../infra/files/package-files.js';
+import { packageFile } from '../infra/files/paths.js';
 
 const TYPES: Record<string, string> = {
   '.css': 'text/css; charset=utf-8',

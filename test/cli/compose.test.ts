@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { binary } from '../../sandbox/tools.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { execute } from '../support/cli.js';
 
 test('the compose file is valid, pins its images, mounts files that exist and listens on loopback alone', async () => {

@@ -4,7 +4,7 @@ import { CreateBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { SecurityGroup } from '../../sandbox/aws/hand-edits.js';
 import { credentialsOf } from '../../sandbox/aws/identities.js';
 import { versionOf } from '../../sandbox/tools.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { execute } from '../support/cli.js';
 import { journey } from '../support/journey.js';
 import { rowsOfRun } from '../support/long.js';

@@ -4,7 +4,7 @@ import getPort from 'get-port';
 import { OidcServer } from '../../sandbox/oidc.js';
 import { until } from '../../sandbox/processes.js';
 import { RecordedChecks } from '../../sandbox/recorded-checks.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { openStore } from '../../src/config/store.js';
 import { loadConfig } from '../../src/config/load.js';
 import { BLANK_RECORD, withFailure } from '../../src/domain/notify/channel.js';

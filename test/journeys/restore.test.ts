@@ -8,7 +8,7 @@ import { denialIn } from '../../src/domain/denial.js';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { openSession } from '../../src/modules/engines/index.js';
 import { parseConfig } from '../../src/config/load.js';
 import { rollbackSteps } from '../../src/modules/engines/terraform/runbook/rollback.js';

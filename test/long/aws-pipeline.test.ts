@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { CloudWatchLogsClient, DeleteLogGroupCommand } from '@aws-sdk/client-cloudwatch-logs';
 import { SecurityGroup } from '../../sandbox/aws/hand-edits.js';
 import { until } from '../../sandbox/processes.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { driftwarden } from '../support/cli.js';
 import { journey } from '../support/journey.js';
 import { useStack } from '../support/stack.js';

@@ -2,7 +2,7 @@ import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Supervised, until } from '../../sandbox/processes.js';
 import { Repository } from '../../sandbox/repository.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { execute } from '../support/cli.js';
 import { consoleOf, Visitor } from '../support/http.js';
 import { data, localBackend } from '../support/roots.js';

@@ -1,5 +1,5 @@
 import { readdirSync } from 'node:fs';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/audit-log.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { reportLines } from '../../src/report/report.js';

@@ -4,7 +4,7 @@ import { ratesOfProduct } from '../../src/modules/clouds/aws/prices/product.js';
 import { readRetailPage } from '../../src/modules/clouds/azure/prices/api.js';
 import { DATABASE_TARIFFS } from '../../src/modules/clouds/azure/prices/databases.js';
 import { MACHINE_TARIFFS } from '../../src/modules/clouds/azure/prices/machines.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { quote } from '../../src/domain/price/quote.js';
 import { meter } from '../../src/domain/price/tariff.js';
 import { Values } from '../../src/domain/price/values.js';

@@ -4,7 +4,7 @@ import { homedir, hostname } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { HookServer } from '../../sandbox/hooks/server.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { openBlobs, openKeyring, openStore } from '../../src/config/store.js';
 import { groupBy } from '../../src/domain/lists.js';
 import { Stack } from '../support/stack.js';

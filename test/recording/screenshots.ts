@@ -3,7 +3,7 @@
 import { join } from 'node:path';
 import { until } from '../../sandbox/processes.js';
 import { RecordedChecks } from '../../sandbox/recorded-checks.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { openStore } from '../../src/config/store.js';
 import { loadConfig } from '../../src/config/load.js';
 import { DAY, HOUR, instant, MINUTE } from '../../src/domain/time.js';

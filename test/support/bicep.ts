@@ -4,7 +4,7 @@ import { parse } from 'yaml';
 import { AzureCloud, SUBSCRIPTION } from '../../sandbox/azure/cloud.js';
 import { SUBSCRIPTION_SCOPE } from '../../sandbox/azure/identities.js';
 import { deploy } from '../../sandbox/azure/pipeline.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 
 const EXAMPLE = packageFile('examples/bicep');
 

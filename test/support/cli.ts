@@ -4,7 +4,7 @@ import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 
 export const CLI = packageFile('dist/cli/main.js');
 

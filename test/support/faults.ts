@@ -1,4 +1,4 @@
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/audit-log.js';
 import { inspect } from '../../src/operator/inspect.js';
 

@@ -8,7 +8,7 @@ import { createMachine } from '../../sandbox/machine.js';
 import { runToEnd, stopEverything, until } from '../../sandbox/processes.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { DAY, instant, later } from '../../src/domain/time.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { ensureSearchAttributes, tryOwnersAttribute } from '../../src/infra/temporal/search-attributes.js';
 import { DRIFT_WORKFLOW, driftStartOptions, planQueuesOf, workflowIdOf } from '../../src/workflows/contracts.js';
 import { approveUpdate, checkSignal, stateQuery, statusQuery, tickSignal } from '../../src/workflows/messages.js';

@@ -12,7 +12,7 @@ import { createMachine } from '../../sandbox/machine.js';
 import { PriceServer } from '../../sandbox/prices/server.js';
 import { stopEverything, Supervised, until } from '../../sandbox/processes.js';
 import { Repository } from '../../sandbox/repository.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { CLI, driftwarden, execute } from './cli.js';
 
 const hasEnded = (child) => child.exitCode !== null || child.signalCode !== null;

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { jest } from '@jest/globals';
 import { HookServer, URL_SECRET } from '../../sandbox/hooks/server.js';
 import { Lanes } from '../../src/services/notify/deliver.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { signedHeaders, signingKeys } from '../../src/modules/notifiers/webhook/notifier.js';
 import { DAY, MINUTE, SECOND } from '../../src/domain/time.js';
 import { execute, scratchFolder } from '../support/cli.js';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { loadConfig, parseConfig } from '../../src/config/load.js';
 import { ConfigFile, EnvironmentSettings, GlobSettings } from '../../src/config/schema.js';
 import { scratchFolder } from '../support/cli.js';

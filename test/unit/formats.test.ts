@@ -1,7 +1,7 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { Documents } from '../../src/infra/store/documents.js';
 import { kindOf } from '../../src/infra/store/kinds.js';
 import { openStore } from '../../src/config/store.js';

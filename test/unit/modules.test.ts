@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { stringify } from 'yaml';
 import { z } from 'zod';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { defineGitHost, defineNotifier } from '../../src/infra/settings/descriptors.js';
 import { secretVariable, text, tokenVariable } from '../../src/infra/settings/values.js';
 import { CLOUDS, planVariables } from '../../src/modules/clouds/index.js';

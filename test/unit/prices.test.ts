@@ -6,7 +6,7 @@ import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
 import { AwsPriceList } from '../../src/modules/clouds/aws/prices/list.js';
 import { AzurePriceList } from '../../src/modules/clouds/azure/prices/list.js';
 import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { addedSpend } from '../../src/domain/fixes/spend.js';
 import { totalCost } from '../../src/domain/price/total.js';
 import { DAY, instant } from '../../src/domain/time.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { INHERITED_BY_PLANS } from '../../src/modules/clouds/index.js';
 import { until } from '../../sandbox/processes.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { buildArguments, GIT } from '../../src/infra/process/allowlist.js';
 import { childEnvironment } from '../../src/infra/process/environment.js';
 import { run, runSupervised } from '../../src/infra/process/run.js';

@@ -7,7 +7,7 @@ import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { toWatchedWrite as azureWrite } from '../../src/modules/clouds/azure/audit/feeds.js';
 import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js';
-import { packageFile } from '../../src/infra/files/package-files.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { Fleet, indexOf } from '../../src/domain/estate/resource-index.js';
 import { MINUTE } from '../../src/domain/time.js';
 import { applyWrites, nextPollWindow } from '../../src/domain/watch/writes.js';

@@ -1,6 +1,7 @@
 import { relative, dirname, join, resolve } from 'node:path';
 import { readlink, mkdir, writeFile } from 'node:fs/promises';
 import pLimit from 'p-limit';
+import { fileURLToPath } from 'node:url';
 
 export function isInside(folder: string, path: string): boolean {
   return !/^\.\.(?:\/|$)/.test(relative(folder, path));
@@ -23,4 +24,9 @@ export async function linksAmong(top: string, files: string[]): Promise<Map<stri
 export async function ensureDataFolder(path: string): Promise<void> {
   await mkdir(path, { recursive: true, mode: 0o700 });
   await writeFile(join(path, '.gitignore'), '*\n');
+}
+
+/** A file of this package. The path is the same from `src/` and from `dist/`. */
+export function packageFile(path: string): string {
+  return fileURLToPath(new URL(`../../../${path}`, import.meta.url));
 }

@@ -1,5 +1,5 @@
 import { Language, Parser, type Node } from 'web-tree-sitter';
-import { packageFile } from '../files/package-files.js';
+import { packageFile } from '../files/paths.js';
 import { jsonBody, readJson, type LabelCounts } from './json.js';
 import { verbatimSource, type Expression, type HclFile, type Range, type Source } from './syntax.js';
 import { TreeReader } from './tree-reader.js';

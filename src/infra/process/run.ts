@@ -1,7 +1,7 @@
 // Every process starts here. execa is loaded on first use, so that a command which starts none does not pay for it.
 import { closeSync, openSync } from 'node:fs';
 import type { Options, Result } from 'execa';
-import { packageFile } from '../files/package-files.js';
+import { packageFile } from '../files/paths.js';
 import { buildArguments, type Command } from './allowlist.js';
 import type { Variables } from './environment.js';
 

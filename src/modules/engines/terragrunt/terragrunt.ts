@@ -5,7 +5,7 @@ import which from 'which';
 import { CheckFailure } from '../../../domain/errors.js';
 import { embeddedJson, type Json } from '../../../domain/json.js';
 import type { SessionContext } from '../../../ports/engine.js';
-import { packageFile } from '../../../infra/files/package-files.js';
+import { packageFile } from '../../../infra/files/paths.js';
 import { readIfPresent } from '../../../infra/files/read.js';
 import type { Variables } from '../../../infra/process/environment.js';
 import { run, runSupervised } from '../../../infra/process/run.js';
