@@ -48,7 +48,7 @@ export async function loadDeck(): Promise<typeof Deck & { close: () => void }> {
       inject: [standIn('clock')],
       define: {
         'Date.now': 'modelledNow',
-        'import.meta.url': JSON.stringify(pathToFileURL(packageFile('src/infra/files/package-files.ts'))),
+        'import.meta.url': JSON.stringify(pathToFileURL(packageFile('src/infra/files/paths.ts'))),
       },
     });
     return { ...((await import(pathToFileURL(outfile).href)) as typeof Deck), close };
