@@ -14,7 +14,8 @@ import { DAY, later, SECOND, type Instant } from '../src/domain/time.js';
 import { departureOf, factsOf } from '../src/domain/triage/case-facts.js';
 import { group } from '../src/domain/triage/grouping.js';
 import type { TriageSnapshot } from '../src/domain/triage/snapshot.js';
-import { departuresOf, hasNewMarks, membersOf } from '../src/domain/triage/case-findings.js';
+import { departuresOf, membersOf } from '../src/domain/triage/case-findings.js';
+import { hasNewItems } from '../src/domain/lists.js';
 
 const PLAN_TIME = 40 * SECOND;
 
@@ -117,7 +118,7 @@ export class RecordedChecks {
           departure: departureOf(driftCase, CLOUD_RULES),
         },
         ...{ present: driftCase.members.length > 0, justDeparted: driftCase.departures.length > 0 },
-        grew: hasNewMarks(found ?? [], known ?? []),
+        grew: hasNewItems(found ?? [], known ?? []),
         spread: false,
       };
     });

@@ -17,3 +17,9 @@ export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<
 export function byText<T>(textOf: (item: T) => string): (a: T, b: T) => number {
   return (a, b) => Number(textOf(a) > textOf(b)) - Number(textOf(a) < textOf(b));
 }
+
+/** Whether `now` has an item that `before` lacks. */
+export function hasNewItems(now: string[], before: string[]): boolean {
+  const known = new Set(before);
+  return now.some((item) => !known.has(item));
+}

@@ -17,7 +17,7 @@ export interface CheckOrder {
   mayPostpone: boolean;
   /** Open cases need the plan's values even on exit 0, to tell a fix from an overwrite. */
   followsCases: boolean;
-  /** A reconcile has or had a case that drift opened, so `verified` is at stake. */
+  /** A reconcile has or had a case that drift opened, so this check can make it `verified`. */
   isReconciling: boolean;
   lastClean: CheckSummary | null;
   /** The calling workflow's task queue. */
@@ -60,6 +60,7 @@ export interface TriageRequest {
 
 export interface FixOrder {
   environment: string;
+  /** The case. */
   one: Fixable;
   comparedAt: Instant;
 }
@@ -69,16 +70,17 @@ export type FixResult = (FixSummary & { pending?: PendingReach }) | { outdated: 
 
 export interface PublishOrder {
   environment: string;
+  /** The case. */
   one: Fixable;
   edition: string;
   mayOpen: boolean;
-  /** Those that turn on people; the fix's record has the rest. */
+  /** The reconcile checks that depend on approvals. The fix's record has the others. */
   checks: ReconcileCheck[];
 }
 
 export interface FeedOrder {
   key: string;
-  /** Where that is not the usual one. */
+  /** The task queue whose workers poll the log, unless it is the default queue. */
   queue?: string;
   environments: string[];
 }

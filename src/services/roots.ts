@@ -48,7 +48,7 @@ async function refresh(source: Environment, { lists, dataFolder, parentEnv, sign
   await withLock(join(folder, 'search'), signal, async () => {
     const checkout = new Checkout(source, join(folder, 'checkout'), parentEnv, signal, work);
     const head = await checkout.fetchHead();
-    // One that is damaged is made again.
+    // A damaged list is made again.
     if ((await lists.read(source).catch(() => undefined))?.commit === head.commit) return;
     await checkout.switchTo(head);
     const roots = await findAllRoots(checkout.folder, await checkout.files());
@@ -56,7 +56,7 @@ async function refresh(source: Environment, { lists, dataFolder, parentEnv, sign
   });
 }
 
-/** Saves the roots of each default branch that has moved. Gives what went wrong; such a list stays as it was. */
+/** Saves the roots of each default branch that has moved. Returns the problems. A list that had one stays as it was. */
 export async function refreshRoots(globs: Glob[], search: RootSearch): Promise<string[]> {
   const sources = [...groupBy(globs, ({ source }) => rootListKey(source)).values()].flatMap(
     ([first]) => first?.source ?? [],

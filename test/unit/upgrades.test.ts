@@ -130,6 +130,19 @@ describe('documents of format 1', () => {
     }
   });
 
+  test('an element whose note says that both values mean the same gets a field for that', () => {
+    const elements = [
+      { path: 'a', note: 'both values mean the same' },
+      { path: 'b', note: 'the order differs' },
+    ];
+    const findings = [
+      { address: 'x.a', type: 'x', cause: 'mixed', action: 'replace', attributes: [{ path: 'a', elements }] },
+    ];
+    const [{ key, stored }] = released(/report\.json$/);
+    const [attribute] = read(key, { ...stored, findings }).findings[0].attributes;
+    expect(attribute.elements.map(({ sameMeaning }) => sameMeaning)).toEqual([true, undefined]);
+  });
+
   test('an address with no count has drifted once', () => {
     const addresses = { 'x.a': { case: 'c1', repeatOf: null }, 'x.b': { case: 'c3', repeatOf: 'c2', count: 2 } };
     expect(read('environments/a/drifted.json', { formatVersion: 1, addresses }).addresses).toMatchObject({

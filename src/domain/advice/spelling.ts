@@ -2,7 +2,6 @@ import type { CloudRules } from '../cloud-rules.js';
 import { isObject, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
 import { exactText } from '../plan/meaning.js';
-import { SAME_MEANING } from '../plan/compare.js';
 import type { ElementChange, Finding } from '../findings/finding.js';
 import { SENSITIVE } from '../secrets/masks.js';
 import type { CaselessNames } from './known-changes.js';
@@ -35,7 +34,7 @@ export function respelledElements({ type, attributes }: Finding, rules: CloudRul
   const inCaseAlone = caseless
     ? [...groupBy(elements, ({ path }) => path).values()].filter((same) => differsInCaseAlone(same, caseless))
     : [];
-  return new Set([...elements.filter(({ note }) => note === SAME_MEANING), ...inCaseAlone.flat()]);
+  return new Set([...elements.filter(({ sameMeaning }) => sameMeaning), ...inCaseAlone.flat()]);
 }
 
 /** Whether live and the code say the same in two spellings, so that nothing has changed in effect. */

@@ -29,6 +29,8 @@ export interface ElementChange {
   live?: Json;
   code?: Json;
   note?: string;
+  /** Live and code mean the same. The element is shown only because the provider would replace the resource for it. */
+  sameMeaning?: true;
 }
 
 /** A line of the repository. */

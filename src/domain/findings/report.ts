@@ -11,7 +11,7 @@ export type Verdict = 'clean' | 'drift' | 'unknown';
 
 export interface Suppression {
   address: string;
-  /** In a what-if. */
+  /** Only a stateless engine gives the type. */
   type?: string;
   path: string;
   reason: string;
@@ -49,7 +49,7 @@ export interface Coverage {
   members?: number;
   /** The members that could not be read. */
   notChecked?: Suppression[];
-  /** What the last run saw and this one does not. */
+  /** Describes what the last check compared and this check did not. */
   fallen?: string;
 }
 
@@ -81,7 +81,7 @@ export interface LockHolder {
   operation: string;
   created: Instant | null;
   ageSeconds: number | null;
-  /** If driftwarden took it: for which check or fix, on which worker, and what a person runs to free it. */
+  /** If driftwarden took the lock: for which check or fix, on which worker, and what a person runs to free it. */
   ours?: { work: string; worker: string; command: string };
 }
 
@@ -108,9 +108,9 @@ export interface CheckInfo {
 export interface PlanIdentity {
   cloud: string;
   principal: string;
-  /** How it signs in. */
+  /** How the identity signs in. */
   method: string;
-  /** What could not be checked about its rights. */
+  /** What could not be checked about the identity's rights. */
   notChecked: string[];
 }
 
@@ -121,12 +121,12 @@ export interface Parameter {
   value: Json;
 }
 
-/** A parameter's value for a while, in place of the permanent one. */
+/** A temporary value of a parameter, in place of the configured value. */
 export interface Override extends Parameter, Decider {
   reason: string;
-  /** Null for one that lasts one run. */
+  /** Null for an override that lasts for one check. */
   expiresAt: Instant | null;
-  /** It ends with this case. */
+  /** The override ends when this case does. */
   case?: string;
 }
 
@@ -159,9 +159,9 @@ export interface Report {
   identityWaiver?: string;
   /** Resources that another environment's state claims too. */
   claimedTwice?: { address: string; id: string; alsoIn: Claimant[] }[];
-  /** The permanent ones, from the configuration. */
+  /** The parameters as the configuration gives them. */
   parameters?: Parameter[];
-  /** A run that has one verifies nothing. */
+  /** A check that ran with an override verifies nothing. */
   overrides?: Override[];
   check?: CheckInfo;
 }

@@ -1,7 +1,7 @@
 import { checkOf, type ReconcileCheck } from '../cases/checks.js';
 import { findingKey, isOutsidePlan, type Finding } from '../findings/finding.js';
 import { listSome } from '../text.js';
-import { hasNewMarks } from '../triage/case-findings.js';
+import { hasNewItems } from '../lists.js';
 
 /** What a fix does to the plan. Handing orphans to another environment starts with a `disown`. */
 export type Effect = 'update-code' | 'import' | 'adopt' | 'disown' | 'noise';
@@ -75,11 +75,11 @@ export function proofChecks({
   const outcomeOf = new Map(outcomes.map((finding) => [ownerOf(finding), finding]));
   const marksOf = ({ marks }: PlannedFindings, finding: Finding): string[] => marks[findingKey(finding)] ?? [];
   const added = fixed.findings.filter(
-    (finding) => !ownerOf(finding) && hasNewMarks(marksOf(fixed, finding), marksOf(base, finding)),
+    (finding) => !ownerOf(finding) && hasNewItems(marksOf(fixed, finding), marksOf(base, finding)),
   );
   const disturbed = base.findings
     .filter((finding) => standsAlone(finding) && !isOutsidePlan(finding) && !ownKeys.has(findingKey(finding)))
-    .filter((finding) => hasNewMarks(marksOf(base, finding), marksOf(fixed, finding)));
+    .filter((finding) => hasNewItems(marksOf(base, finding), marksOf(fixed, finding)));
 
   const isRight = ({ action }: Finding): boolean =>
     action === expected.action || (effect === 'adopt' && action === 'move');

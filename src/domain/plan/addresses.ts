@@ -45,7 +45,7 @@ export function mapInstanceKeys(address: string, map: (key: string) => string): 
   return address.replace(INSTANCE_KEY, (key) => (key.startsWith('["') ? `["${map(key.slice(2, -2))}"]` : key));
 }
 
-/** Its `for_each` keys, outermost first. */
+/** An address's `for_each` keys, outermost first. */
 export function instanceKeysOf(address: string): string[] {
   return (address.match(INSTANCE_KEY) ?? []).flatMap((key) => (key.startsWith('["') ? key.slice(2, -2) : []));
 }

@@ -16,6 +16,7 @@ import { IndexedPlan } from './indexed-plan.js';
 import { meaningText } from './meaning.js';
 import { schemaOfType, type Plan, type ResourceChange } from './plan.js';
 import { Sources } from './sources.js';
+import { attributeIn } from './differences.js';
 
 export interface AnalyseOptions {
   keyedHash: KeyedHash;
@@ -28,7 +29,7 @@ export interface AnalyseOptions {
 
 export interface Analysis extends OpenedPlan {
   report: Report;
-  /** By finding key. */
+  /** By finding key: a keyed hash of each change that an approval of the finding covers. */
   marks: Record<string, string[]>;
   /** Where a schema was used: a heading, then one mark for each element as the finding shows it. */
   elementMarks?: Record<string, string[]>;
@@ -36,7 +37,7 @@ export interface Analysis extends OpenedPlan {
   evaluated?: string[];
   /** Two addresses that differ only in letter case name one resource. */
   ignoresCase?: true;
-  /** For a run with overrides: what differs without them. Cases follow this, so that no override ends one. */
+  /** For a run with overrides: what differs without them. Cases follow this, so that no override ends a case. */
   withoutOverrides?: Pick<Report, 'findings'> & Pick<Analysis, 'marks'>;
 }
 
@@ -84,7 +85,7 @@ function withoutSchema(
   muted: { path: string }[],
   context: CompareContext,
 ): Classification {
-  const mutedNames = new Set(muted.map(({ path }) => /^[\w-]*/.exec(path)?.[0]));
+  const mutedNames = new Set(muted.map(({ path }) => attributeIn(path)));
   const guessed = compare(change, drift, { ...context, schemas: undefined });
   const attributes = [
     ...guessed.attributes.filter(({ path }) => !mutedNames.has(path)),
@@ -154,7 +155,7 @@ function refreshedPaths({ action, before, after }: ResourceChange): string[] {
 
 /** What differs between the state and live, and is in none of the report's findings or suppressions. */
 export function leftAloneIn(plan: Plan, report: Report, writer: FindingWriter): Report['refreshOnly'] {
-  const muted = new Set(report.suppressed.map(({ address, path }) => `${address} ${/^[\w-]*/.exec(path)?.[0] ?? ''}`));
+  const muted = new Set(report.suppressed.map(({ address, path }) => `${address} ${attributeIn(path)}`));
   const reported = new Map(report.findings.map((finding) => [findingKey(finding), finding]));
   return plan.drift
     .filter(({ managed }) => managed)

@@ -43,16 +43,13 @@ export interface CompareContext {
   schemas?: ResourceSchemas;
 }
 
-/** The note on a difference that is shown only because the provider would replace the resource for it. */
-export const SAME_MEANING = 'both values mean the same';
-
 export function masksOf(change: ComparedResource, drift: ResourceChange | undefined): Masks {
   return [change, drift]
     .flatMap((entry) => (entry ? [entry.beforeSensitive, entry.afterSensitive] : []))
     .filter(marksAnything);
 }
 
-/** Why the two sides differ as written in more than `found`. */
+/** Says why live and code are written differently in places that `found` does not list. */
 function equivalenceReasons(
   path: string,
   sides: Required<Sides>,
@@ -179,7 +176,8 @@ export function compare(
   const result: Comparison = { attributes: [], follows: [], sources: [], equivalent: [] };
 
   const differing = keysOf(change.before, planned).flatMap((path) => {
-    const [live, code] = [field(change.before, path) ?? null, field(planned, path) ?? null];
+    const live = field(change.before, path) ?? null;
+    const code = field(planned, path) ?? null;
     if (live === code || exactText(live) === exactText(code)) return [];
     const sides = { state: field(stored, path) ?? null, live, code };
     const reading = readingOf(change, path, schemas, rules);
@@ -192,7 +190,8 @@ export function compare(
     const isRespelled = all.length === 0 && meaningText(sides.live) !== meaningText(sides.code);
     let found = all;
     if (isRespelled && forcing && !isReplacedForCause) {
-      found = differences(path, sides, isOpaque).map((item) => ({ ...item, note: SAME_MEANING }));
+      const note = 'both values mean the same';
+      found = differences(path, sides, isOpaque).map((item) => ({ ...item, note, sameMeaning: true }));
     } else if (change.action === 'update' || isRespelled || all.length) {
       const reasons = equivalenceReasons(path, sides, isOpaque, reading, all).join('; ');
       if (reasons) result.equivalent.push({ path, reason: all.length ? `in part, ${reasons}` : reasons });

@@ -54,7 +54,8 @@ export class DataSources {
   private couldGive(address: string, whole: Json, { live, code }: Sides): boolean {
     const result = this.resultOf(address);
     if (!result) return true;
-    const [old, planned] = [textsOf(live), textsOf(code)];
+    const old = textsOf(live);
+    const planned = textsOf(code);
     if (planned.length === 0) {
       const given = new Set(result);
       return Array.isArray(whole) && whole.length > 0 && textsOf(whole).every((text) => given.has(text));

@@ -18,6 +18,8 @@ export interface Difference extends ElementChange {
   /** A member of a list or set that one side lacks. */
   member: boolean;
   setBy?: ValueSchema['setBy'];
+  /** For the value of a pair, as in `env["DB_PASSWORD"].value`: the pair's name, which may show that the value is secret. */
+  pairName?: string;
   /** The data sources that may have given the code's side a new value. */
   dataSources?: string[];
 }
@@ -34,6 +36,9 @@ export interface Reading {
 
 interface Place extends Position, Reading {
   path: string;
+  /** The text in quotes, if `path` ends with one. */
+  label?: string;
+  pairName?: string;
   isOpaque?: IsOpaque;
 }
 
@@ -60,24 +65,35 @@ function causeOf({ state, live, code }: Sides, place: Place): Cause {
 }
 
 function difference(sides: Sides, place: Place, member = false, note?: string): Difference {
-  const { path, keys, schema } = place;
-  return { path, keys, member, setBy: schema?.setBy, cause: causeOf(sides, place), ...sides, note };
+  const { path, keys, pairName, schema } = place;
+  return { path, keys, pairName, member, setBy: schema?.setBy, cause: causeOf(sides, place), ...sides, note };
 }
 
-function childPath(path: string, key: string): string {
-  return /^[A-Za-z_][\w-]*$/.test(key) ? `${path}.${key}` : `${path}[${JSON.stringify(key)}]`;
+type Naming = Pick<Place, 'path' | 'label' | 'pairName'>;
+
+function nameElement({ path }: Place, step: string | number): Naming {
+  return {
+    path: `${path}[${JSON.stringify(step)}]`,
+    label: typeof step === 'string' ? step : undefined,
+    pairName: undefined,
+  };
+}
+
+function nameField(place: Place, key: string): Naming {
+  if (!/^[A-Za-z_][\w-]*$/.test(key)) return nameElement(place, key);
+  return { path: `${place.path}.${key}`, label: undefined, pairName: key === 'value' ? place.label : undefined };
 }
 
 function inObjects(sides: Sides, place: Place): Difference[] {
   return keysOf(sides.live, sides.code).flatMap((key) =>
     walk(
       { state: field(sides.state, key), live: field(sides.live, key), code: field(sides.code, key) },
-      { ...place, ...positionOfField(place, key), path: childPath(place.path, key) },
+      { ...place, ...positionOfField(place, key), ...nameField(place, key) },
     ),
   );
 }
 
-/** The members that all three have, if live alone has them in another order. A set's order never varies. */
+/** A difference for the members that state, live and code share, if only live has them in another order. */
 function liveReordering(lists: Record<keyof Sides, Json[]>, place: Place): Difference[] {
   const textOf = textFor({ ...place, ...positionOfElement(place) });
   const members = Object.values(lists).map((list) => new Set(list.map(textOf)));
@@ -101,7 +117,9 @@ function inLists(sides: Sides, place: Place): Difference[] {
   const inner = { ...place, ...positionOfElement(place) };
   const pairsOf = (left: Json[], right: Json[]): Map<number, number> =>
     align(left, right, textFor(inner), place.schema?.collection);
-  const [liveToCode, liveToState, codeToState] = [pairsOf(live, code), pairsOf(live, state), pairsOf(code, state)];
+  const liveToCode = pairsOf(live, code);
+  const liveToState = pairsOf(live, state);
+  const codeToState = pairsOf(code, state);
   const paired = new Set(liveToCode.values());
   const unknowns = [...code.keys()].filter((index) => code[index] === UNKNOWN);
   const found: Difference[] = [];
@@ -118,8 +136,8 @@ function inLists(sides: Sides, place: Place): Difference[] {
     const identity = identityOf(element);
     // A single block stays the same block when its name changes.
     const isRenamed = place.schema?.collection === 'block' && (identityOf(code[inCode]) ?? identity) !== identity;
-    const path = `${place.path}[${identity === undefined || isRenamed ? index : JSON.stringify(identity)}]`;
-    found.push(...walk({ state: stored, live: element, code: code[inCode] }, { ...inner, path }));
+    const naming = nameElement(place, identity === undefined || isRenamed ? index : identity);
+    found.push(...walk({ state: stored, live: element, code: code[inCode] }, { ...inner, ...naming }));
   }
   for (const [index, element] of code.entries()) {
     if (paired.has(index)) continue;
@@ -169,4 +187,9 @@ export function combineCauses(causes: Cause[]): Cause {
   if (own.has('mixed') || (own.has('live-edit') && own.has('unapplied-code'))) return 'mixed';
   if (own.has('live-edit')) return 'live-edit';
   return own.has('undetermined') ? 'undetermined' : 'unapplied-code';
+}
+
+/** The top-level attribute of an element's path: `tags` for `tags["a"]`. */
+export function attributeIn(path: string): string {
+  return /^[\w-]*/.exec(path)?.[0] ?? '';
 }

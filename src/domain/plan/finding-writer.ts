@@ -14,7 +14,7 @@ import { differences, type Difference } from './differences.js';
 import { exactText, isEmpty, meaningText, UNKNOWN, withUnknowns } from './meaning.js';
 import type { OutputChange, ResourceChange } from './plan.js';
 
-/** A finding, redacted, with one sealed mark for each thing that an approval of it covers. */
+/** A finding, redacted, with a keyed hash of each change that an approval of it covers. The store calls those `marks`. */
 export interface MarkedFinding {
   finding: Finding;
   marks: string[];
@@ -144,16 +144,15 @@ export class FindingWriter {
   }
 
   private element(
-    { path, keys, cause, state, live, code, note }: Difference,
+    { path, keys, cause, state, live, code, note, sameMeaning, pairName }: Difference,
     root: string,
     masks: Masks,
   ): ElementChange {
-    // The value of a pair takes its name from the label in its path: env["DB_PASSWORD"].value.
-    const name = /\["([^"]*)"\]\.value$/.exec(path)?.[1] ?? keys.at(-1);
+    const name = pairName ?? keys.at(-1);
     const show = (value: Json | undefined): Json | undefined =>
       value === undefined ? undefined : this.redactor.value(value, masksAt(masks, keys), name);
     const below = this.redactor.text(path.slice(root.length));
-    return { path: root + below, cause, state: show(state), live: show(live), code: show(code), note };
+    return { path: root + below, cause, state: show(state), live: show(live), code: show(code), note, sameMeaning };
   }
 
   private filledValues(values: Json, masks: Masks): JsonObject {

@@ -16,7 +16,7 @@ export function differencesBehind({ elements, mutedAt }: AttributeChange, raw: D
   const unmuted = withoutMuted(raw, mutedAt);
   if (unmuted.length === elements.length)
     return unmuted.map((difference, index) => ({ ...difference, cause: elements[index]?.cause ?? difference.cause }));
-  // An earlier release wrote the finding, and counted differences that mean nothing.
+  // The finding is of format 1, which counted two spellings of one value as a difference.
   return raw.flatMap((difference) => {
     const shown = elements.find(({ path }) => path === difference.path);
     if (shown) return [{ ...difference, cause: shown.cause }];

@@ -7,7 +7,7 @@ export type KeptValues = Record<string, { checkId: string; paths: string[] }>;
 
 /** One resource as that check's plan had it; `live` is null if it was gone. Raw. */
 export interface Kept {
-  /** With no key hidden. */
+  /** The address with none of its keys redacted. */
   address: string;
   live: ResourceChange['before'];
   paths: string[];
@@ -21,7 +21,8 @@ export function withKeptValues(plan: Plan, kept: Kept[]): Plan {
   const drifts = new Map(plan.drift.map((drift) => [findingKey(drift), drift]));
   const changes = new Map(plan.resources.map((change) => [findingKey(change), change]));
   for (const { address, live, paths } of kept) {
-    const [drift, change] = [drifts.get(address), changes.get(address)];
+    const drift = drifts.get(address);
+    const change = changes.get(address);
     const stored = drift?.before ?? change?.before;
     if (live === null) drifts.delete(address);
     else if (change && isObject(stored) && change.before !== null) {

@@ -13,7 +13,7 @@ export interface Ignoring {
   address: string;
   /** As written, or `all`. */
   attribute: string;
-  /** It is narrow, gives a reason and has not expired, as the reconcile checks ask. */
+  /** The entry is narrow, gives a reason and has not expired, as the reconcile checks ask. */
   isExplained: boolean;
 }
 
@@ -24,7 +24,7 @@ export function ignoringIn(entries: IgnoredChange[], now: Instant, rules: CloudR
   });
 }
 
-/** Of `rule[0].tags["a"]` that is `rule`, `tags` and `a`. */
+/** For `rule[0].tags["a"]` the keys are `rule`, `tags` and `a`. */
 function keysIn(attribute: string): string[] {
   const steps = attribute.matchAll(/\["((?:[^"\\]|\\.)*)"\]|\[\d+\]|\.\d+\b|([\w-]+)/g);
   return [...steps].flatMap(([, quoted, name]) => quoted ?? name ?? []);
@@ -87,7 +87,8 @@ export function createdOtherwise(
 ): string[] {
   const planned = withUnknowns(create.after, create.afterUnknown);
   return keysOf(planned).filter((path) => {
-    const [wanted = null, live = null] = [field(planned, path), field(made.before, path)];
+    const wanted = field(planned, path) ?? null;
+    const live = field(made.before, path) ?? null;
     const isSetNow = code.later?.arguments.has(path) === true;
     // An argument that the approved code left to the provider, and the later code sets.
     if (isSetNow && code.earlier && !code.earlier.arguments.has(path) && wanted === UNKNOWN) return !isEmpty(live);

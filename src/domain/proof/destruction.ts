@@ -9,18 +9,20 @@ import type { Loss, ObjectLocation } from './objects.js';
 /** A finding, or part of one, that a later plan no longer shows. */
 export interface GoneFinding {
   finding: Finding;
+  /** What became of each part of the finding. `fates` is the stored key. */
   fates: FindingOutcome[];
-  /** The last check that showed it, and when that started. */
+  /** The last check that showed the finding, and when that check started. */
   checkId: string;
   after: Instant;
   noticedAt: Instant;
+  /** What the audit log shows about how the finding went. `witness` is the stored key. */
   witness?: AuditEvidence;
-  /** For one that has left the state: whether the cloud still has it, where that was asked. */
+  /** For an object that has left the state: whether the cloud still has it, where that was asked. */
   isLive?: boolean;
   whereabouts?: ObjectLocation;
-  /** No plan showed that it would be destroyed. */
+  /** No plan showed that the object would be destroyed. */
   wasUnplanned?: true;
-  /** An apply would have replaced it under the same id, and the state has been written since. */
+  /** An apply would have replaced the object under the same id, and the state has been written since. */
   mayBeReplaced?: true;
   lookedAt?: Instant;
 }
@@ -28,7 +30,7 @@ export interface GoneFinding {
 /** An object that may no longer exist, and how well that is known. */
 export interface Destruction {
   key: string;
-  /** The last plan that had it showed this destroy, so an approver can have named it. */
+  /** The last plan that had the object showed this destroy, so an approver can have named it. */
   wasPlanned: boolean;
   /** `presumed`: the state is as a destroy would leave it. `possible`: it is also as the harmless course would leave it. */
   certainty: 'shown' | 'presumed' | 'possible';
@@ -41,7 +43,7 @@ const OUTCOME_OF_LOSS: Record<Loss['how'], FindingOutcome> = {
   'deleted-live': 'removed',
 };
 
-/** The loss of an object that no plan was going to take out of the state, told as the delete that it amounts to. */
+/** Describes an object that was lost although no plan was going to remove it, as the delete that this amounts to. */
 export function departureOfLoss(
   loss: Loss,
   wasPlanned: boolean,
@@ -49,35 +51,46 @@ export function departureOfLoss(
 ): GoneFinding {
   const { address, deposed, type, how } = loss;
   const finding: Finding = {
-    ...{ address, deposed, type, action: 'delete', cause: how === 'replaced' ? 'unapplied-code' : 'orphaned' },
-    ...{ destructive: true, attributes: [], follows: [], identity: {}, caller: null, untracked: [] },
+    address,
+    deposed,
+    type,
+    action: 'delete',
+    cause: how === 'replaced' ? 'unapplied-code' : 'orphaned',
+    destructive: true,
+    attributes: [],
+    follows: [],
+    identity: {},
+    caller: null,
+    untracked: [],
   };
   return withLoss({ finding, fates: [OUTCOME_OF_LOSS[how]], ...between, wasUnplanned: !wasPlanned || undefined }, loss);
 }
 
-export function withLoss(departure: GoneFinding, { whereabouts, isGone }: Loss): GoneFinding {
-  return { ...departure, whereabouts, isLive: isGone ? false : undefined };
+export function withLoss(goneFinding: GoneFinding, { whereabouts, isGone }: Loss): GoneFinding {
+  return { ...goneFinding, whereabouts, isLive: isGone ? false : undefined };
 }
 
 export function hasLeftState({ finding, fates }: GoneFinding): boolean {
   return isLeaving(finding) && !fates.includes('kept') && !fates.includes('forgetting');
 }
 
-/** The plans' fates, corrected by the log and the cloud. A removed block may have been merged after the destroy. */
-export function outcomesOf(departure: GoneFinding): FindingOutcome[] {
-  const { fates, finding, witness, isLive, mayBeReplaced } = departure;
+/** The outcomes that the plans show, corrected by the log and the cloud. A removed block may have been merged after the destroy. */
+export function outcomesOf(goneFinding: GoneFinding): FindingOutcome[] {
+  const { fates, finding, witness, isLive, mayBeReplaced } = goneFinding;
   if (mayBeReplaced && witness?.byApply) return [...fates, 'replaced'];
-  if (!hasLeftState(departure)) return fates;
+  if (!hasLeftState(goneFinding)) return fates;
   const isReplaced = fates.includes('replaced');
   if (witness?.caller || isLive === false)
     return [isReplaced ? 'replaced' : finding.action === 'delete' ? 'deleted' : 'removed'];
-  return fates.map((fate) => (isLive && ['deleted', 'removed', 'replaced'].includes(fate) ? 'released' : fate));
+  return fates.map((outcome) =>
+    isLive && ['deleted', 'removed', 'replaced'].includes(outcome) ? 'released' : outcome,
+  );
 }
 
-function certaintyOf(departure: GoneFinding, rules: CloudRules): Destruction['certainty'] | undefined {
-  const { fates, finding, witness, isLive, mayBeReplaced } = departure;
+function certaintyOf(goneFinding: GoneFinding, rules: CloudRules): Destruction['certainty'] | undefined {
+  const { fates, finding, witness, isLive, mayBeReplaced } = goneFinding;
   if (mayBeReplaced) return witness?.byApply ? 'shown' : witness?.caller ? undefined : 'possible';
-  if (!hasLeftState(departure)) return undefined;
+  if (!hasLeftState(goneFinding)) return undefined;
   if (witness?.caller || isLive === false) return 'shown';
   // A plan showed the forget, with the object live, and the removed block is still there.
   if (isLive || fates.includes('converged')) return undefined;
@@ -85,17 +98,19 @@ function certaintyOf(departure: GoneFinding, rules: CloudRules): Destruction['ce
   return isDestroyedByLeavingState(finding.type, rules) ? 'shown' : 'presumed';
 }
 
-/** A later answer of the cloud or the log may still settle it. */
-export function isInDoubt(departure: GoneFinding, rules: CloudRules): boolean {
-  const certainty = certaintyOf(departure, rules);
+/** Whether the object may have been destroyed, and a later answer of the cloud or the log could still settle that. */
+export function isInDoubt(goneFinding: GoneFinding, rules: CloudRules): boolean {
+  const certainty = certaintyOf(goneFinding, rules);
   return certainty === 'presumed' || certainty === 'possible';
 }
 
-/** Those that are only possible come last, so that a list which is cut loses them first. */
+/** Destructions that are only possible come last, so that a list which is cut loses them first. */
 export function destructionsIn(departures: GoneFinding[], rules: CloudRules): Destruction[] {
-  const all = departures.flatMap((departure): Destruction[] => {
-    const certainty = certaintyOf(departure, rules);
-    return certainty ? [{ key: findingKey(departure.finding), wasPlanned: !departure.wasUnplanned, certainty }] : [];
+  const all = departures.flatMap((goneFinding): Destruction[] => {
+    const certainty = certaintyOf(goneFinding, rules);
+    return certainty
+      ? [{ key: findingKey(goneFinding.finding), wasPlanned: !goneFinding.wasUnplanned, certainty }]
+      : [];
   });
   return all.sort(
     (destruction, other) => Number(destruction.certainty === 'possible') - Number(other.certainty === 'possible'),

@@ -15,20 +15,20 @@ export interface StateObject {
   address: string;
   deposed?: string;
   type: string;
-  /** Sealed. */
+  /** Each id is a keyed hash. */
   ids: ObjectIds;
   whereabouts?: ObjectLocation;
 }
 
-/** One of a later plan, which may have found it changed or gone. */
+/** An object in a later plan, whose refresh may have found it changed or gone. */
 export interface RefreshedObject extends StateObject {
-  /** As the state had them before the refresh. */
+  /** The ids as the state had them before the refresh. */
   storedIds: ObjectIds;
   isDeleted: boolean;
 }
 
 export interface StateIdentity {
-  /** Sealed. */
+  /** A keyed hash of where the state is kept. */
   stateKey: string | undefined;
   lineage: string | null;
   backend?: string;
@@ -45,13 +45,16 @@ export interface ObjectList extends StateIdentity {
 export interface Loss extends StateObject {
   /** `left` and `forgotten`: it is out of the state, without and with a removed block. `deleted-live`: the refresh found it gone. */
   how: 'replaced' | 'left' | 'forgotten' | 'deleted-live';
-  /** The plans alone show that it no longer exists. */
+  /** The plans alone show that the object no longer exists. */
   isGone: boolean;
-  /** A check that saw it. */
+  /** The id of a check that still saw the object. */
   checkId: string;
 }
 
-/** A state that is migrated keeps its lineage. One with none is new or encrypted, and a local one may have a path on each worker. */
+/**
+ * A state keeps its lineage when it is migrated. A state with no lineage is new or encrypted, and is known by where it is
+ * kept. That does not work for a local state, which may have another path on each worker.
+ */
 export function isSameState(earlier: StateIdentity, later: StateIdentity): boolean {
   if (earlier.lineage) return earlier.lineage === later.lineage;
   return earlier.stateKey === later.stateKey || (!later.lineage && earlier.backend === 'local');
@@ -122,7 +125,7 @@ export function lossesBetween(
   });
 }
 
-/** With a reconcile open, `verified` is at stake, so whatever may have been destroyed counts. */
+/** Whether a loss needs a person's note. While a reconcile is open every loss does, since it could make `verified` false. */
 export function needsExplaining({ how, type }: Loss, isReconciling: boolean, rules: CloudRules): boolean {
   if (how === 'deleted-live') return false;
   return isReconciling || how === 'left' || (how === 'replaced' && !matchesAny(rules.revisionTypes, type));

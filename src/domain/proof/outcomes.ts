@@ -3,7 +3,7 @@ import type { FindingOutcome } from '../findings/outcome.js';
 import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { selects, stepsOf, withoutInstanceKeys } from '../plan/addresses.js';
-import { SAME_MEANING, type ComparedAttribute } from '../plan/compare.js';
+import type { ComparedAttribute } from '../plan/compare.js';
 import { differences, type Difference } from '../plan/differences.js';
 import { differencesBehind, IndexedPlan } from '../plan/indexed-plan.js';
 import { meaningText, UNKNOWN } from '../plan/meaning.js';
@@ -14,10 +14,10 @@ import { indexPlannedObjects, type ObjectIndex, type PlannedObject } from './obj
 
 export interface LaterPlan {
   plan: Plan;
-  /** The blocks and modules that its code forgets without destroying. */
+  /** The blocks and modules that the later code forgets without destroying. */
   forgotten: string[];
   codeMoved: boolean;
-  /** The findings whose own code gives the values that it gave, although other code has moved. */
+  /** The keys of the findings whose own code is unchanged, although other code has changed. */
   sameCode?: string[];
   ignoring?: Ignoring[];
 }
@@ -55,7 +55,7 @@ export class FindingOutcomes {
     this.ignoring = groupBy(next.ignoring ?? [], ({ address }) => address);
   }
 
-  /** The fates of the parts of `finding` that `now`, the same resource's finding in the later plan, lacks. */
+  /** The outcomes of the parts of `finding` that `now`, the same resource's finding in the later plan, lacks. */
   of(finding: Finding, now: Finding | undefined): FindingOutcome[] {
     const key = findingKey(finding);
     const before = this.earlier.changes.get(key);
@@ -146,13 +146,13 @@ export class FindingOutcomes {
       const old = named(compared, path);
       if (!counts(cause)) return [];
       if (!old) {
-        // An earlier release took two spellings of one value for a difference.
+        // Format 1 took two spellings of one value for a difference.
         const wasEqual = equivalent.some((entry) => entry.path === path) && !named(stillPlanned, path);
         return wasEqual ? ['converged'] : [];
       }
       const promised = differencesBehind(attribute, old.differences).filter((element) => counts(element.cause));
       const sides = { ...old, live: field(after.before, path) ?? null };
-      const left = promised.some(({ note }) => note === SAME_MEANING)
+      const left = promised.some(({ sameMeaning }) => sameMeaning)
         ? differences(path, sides)
         : this.earlier.differencesIn(before, path, sides);
       const unchanged = new Set(left.map(signature));

@@ -19,9 +19,9 @@ export interface KeptPromise {
   key: string;
   type: string;
   ids: ObjectIds;
-  /** It is not in the state, and must stay out of it. */
+  /** The object is not in the state, and must stay out of it. */
   isAbsent?: true;
-  /** Where the code took the live values: the `ignore_changes` entries that it had. No new one may hide those values. */
+  /** Where the code took the live values: the `ignore_changes` entries that it had. No new entry may hide those values. */
   ignored?: string[];
   /** For each attribute, the hashes of the values that it must hold, and of those that it must not. */
   values: { path: string; has: string[]; lacks: string[] }[];
@@ -71,24 +71,24 @@ export class PromisePlan {
   }
 }
 
-/** For what has just left a case as a path promises: with the code's values, with the live ones, or out of the state. */
+/** Records how a finding has just been fixed: its object has the code's values, has the live values, or is out of the state. */
 export function promiseOf(
   caseId: string,
-  departure: GoneFinding,
+  goneFinding: GoneFinding,
   earlier: ComparisonIndex,
   later: PromisePlan,
 ): KeptPromise | undefined {
-  const { finding, fates } = departure;
+  const { finding, fates } = goneFinding;
   const change = earlier.changes.get(findingKey(finding));
   const isWithdrawn = finding.action === 'create' && fates.includes('kept');
-  if (change && (isWithdrawn || (hasLeftState(departure) && !fates.includes('replaced')))) {
+  if (change && (isWithdrawn || (hasLeftState(goneFinding) && !fates.includes('replaced')))) {
     const gone = { case: caseId, key: findingKey(finding), type: change.type, ids: later.hashedIds(change) };
     return { ...gone, isAbsent: true, values: [] };
   }
   // A muted value is free to move, so only its object is promised.
-  const isMuted = fates.some((fate) => fate === 'muted' || fate === 'excused');
-  const isKept = isMuted || fates.every((fate) => fate === 'kept');
-  if (!change || !(isKept ? change.before : fates.every((fate) => fate === 'converged'))) return undefined;
+  const isMuted = fates.some((outcome) => outcome === 'muted' || outcome === 'excused');
+  const isKept = isMuted || fates.every((outcome) => outcome === 'kept');
+  if (!change || !(isKept ? change.before : fates.every((outcome) => outcome === 'converged'))) return undefined;
   const isNew = !isKept && (change.action === 'create' || change.action === 'replace');
   const fixed = later.objects.find({
     key: findingKey(finding),
@@ -124,12 +124,12 @@ export function promiseOfKnockOn(caseId: string, finding: Finding, later: Promis
   return object && { case: caseId, key: object.key, type: object.type, ids: object.ids, values: [] };
 }
 
-export function survivorOf(caseId: string, departure: GoneFinding): RetainedObject | undefined {
-  const { finding, whereabouts, isLive } = departure;
+export function survivorOf(caseId: string, goneFinding: GoneFinding): RetainedObject | undefined {
+  const { finding, whereabouts, isLive } = goneFinding;
   return whereabouts && isLive ? { case: caseId, key: findingKey(finding), whereabouts } : undefined;
 }
 
-/** Why it no longer holds; undefined while it does. */
+/** Says why a promise no longer holds. Undefined while it does. */
 function breachOf(
   { key, isAbsent, ignored, values }: KeptPromise,
   object: ComparedResource | undefined,

@@ -167,13 +167,13 @@ export function factsOf(
   };
 }
 
-export function describeGoneFinding(departure: GoneFinding, rules: CloudRules): string {
-  const { finding, witness, isLive, whereabouts } = departure;
-  const fates = outcomesOf(departure);
+export function describeGoneFinding(goneFinding: GoneFinding, rules: CloudRules): string {
+  const { finding, witness, isLive, whereabouts } = goneFinding;
+  const fates = outcomesOf(goneFinding);
   const phrases = finding.member ? { ...OUTCOME_PHRASES, ...MEMBER_PHRASES } : OUTCOME_PHRASES;
-  const what = `${findingKey(finding)} ${fates.map((fate) => phrases[fate]).join(', and in part ')}`;
-  const log = fates.every((fate) =>
-    ['kept', 'forgetting', 'unseen', 'imported', 'elsewhere', 'exempted'].includes(fate),
+  const what = `${findingKey(finding)} ${fates.map((outcome) => phrases[outcome]).join(', and in part ')}`;
+  const log = fates.every((outcome) =>
+    ['kept', 'forgetting', 'unseen', 'imported', 'elsewhere', 'exempted'].includes(outcome),
   )
     ? undefined
     : witness;
@@ -181,7 +181,7 @@ export function describeGoneFinding(departure: GoneFinding, rules: CloudRules): 
   const isWitnessed = log?.caller ?? isLive !== undefined;
   return [
     what,
-    ...(departure.mayBeReplaced && isInDoubt(departure, rules)
+    ...(goneFinding.mayBeReplaced && isInDoubt(goneFinding, rules)
       ? ['an apply may have replaced it under the same id']
       : []),
     ...(log ? [log.note] : []),
@@ -198,15 +198,15 @@ function describeFirst(first: GoneFinding, all: GoneFinding[], rules: CloudRules
 
 export function departureOf({ departures, group }: SnapshotCase, rules: CloudRules): GoneSummary | null {
   const byApply = departures.find(
-    ({ witness, fates }) => witness?.byApply && fates.some((fate) => fate !== 'kept' && fate !== 'forgetting'),
+    ({ witness, fates }) => witness?.byApply && fates.some((outcome) => outcome !== 'kept' && outcome !== 'forgetting'),
   );
   const worst = (
     ['unseen', 'removed', 'deleted', 'released', 'remade', 'diverged', 'ignored', 'dropped', 'kept'] as const
-  ).map((fate) => departures.find((goneFinding) => outcomesOf(goneFinding).includes(fate)));
+  ).map((outcome) => departures.find((goneFinding) => outcomesOf(goneFinding).includes(outcome)));
   const replaced = departures.find((goneFinding) => outcomesOf(goneFinding).includes('replaced'));
   const telling = replaced ?? byApply ?? worst.find(Boolean) ?? departures[0];
   if (!telling) return null;
-  const doubts = departures.filter((departure) => isInDoubt(departure, rules));
+  const doubts = departures.filter((goneFinding) => isInDoubt(goneFinding, rules));
   return {
     fates: unique(departures.flatMap(outcomesOf)),
     text: describeFirst(telling, departures, rules),

@@ -2,7 +2,7 @@ import { withAttribution } from '../attribution/attribute.js';
 import type { CloudRules } from '../cloud-rules.js';
 import { findingKey, type Finding } from '../findings/finding.js';
 import type { FindingOutcome } from '../findings/outcome.js';
-import { groupBy, unique } from '../lists.js';
+import { groupBy, hasNewItems, unique } from '../lists.js';
 import type { GoneFinding } from '../proof/destruction.js';
 import { risksOf } from '../risk/risk.js';
 import { earliest, later, type Instant } from '../time.js';
@@ -13,13 +13,8 @@ export interface PlanSighting {
   findings: Finding[];
   marks: Record<string, string[]>;
   finishedAt: Instant;
-  /** What this plan shows for the first time was done after this. */
+  /** A change that this plan is the first to show was made after this time. */
   newSince: Instant;
-}
-
-export function hasNewMarks(now: string[], before: string[]): boolean {
-  const known = new Set(before);
-  return now.some((mark) => !known.has(mark));
 }
 
 /** Where a case differs, without the values. Two rules of one set share a path, so each is numbered. */
@@ -33,13 +28,15 @@ function placesOf(driftCase: SnapshotCase | undefined, rules: CloudRules): strin
   });
 }
 
+/** Whether a case has gained a resource, an attribute or a risk, as opposed to a value that has moved again. */
 export function hasSpread(now: SnapshotCase, before: SnapshotCase | undefined, rules: CloudRules): boolean {
-  return hasNewMarks(placesOf(now, rules), placesOf(before, rules));
+  return hasNewItems(placesOf(now, rules), placesOf(before, rules));
 }
 
-/** A listing that fails must not make a destroy easier to approve than the one before it did. */
+/** A listing that fails must not make a destroy easier to approve than the previous listing did. */
 function withLastCount(finding: Finding, before: Finding | undefined): Finding {
-  const [now, earlier] = [finding.contents, before?.contents];
+  const now = finding.contents;
+  const earlier = before?.contents;
   const lastCount = earlier && (earlier.lastCount ?? earlier.items.length + earlier.more);
   return now?.status === 'not-checked' && lastCount ? { ...finding, contents: { ...now, lastCount } } : finding;
 }
@@ -53,14 +50,14 @@ export function membersOf(plan: PlanSighting, open: SnapshotCase[]): Member[] {
     const finding = withLastCount(found, before?.finding);
     const fresh = { finding, marks, madeAfter: plan.newSince, seenAt: plan.finishedAt };
     if (!before || kindOf(before.finding) !== kindOf(finding)) return fresh;
-    if (hasNewMarks(marks, before.marks) || marks.length !== before.marks.length)
+    if (hasNewItems(marks, before.marks) || marks.length !== before.marks.length)
       return { ...fresh, madeAfter: before.madeAfter };
     const { attribution } = before.finding;
     return { ...before, finding: attribution ? withAttribution(finding, attribution) : finding };
   });
 }
 
-/** What has left a case between two plans. A knock-on finding has no fate of its own, unless it is all there is. */
+/** The findings that have left a case between two plans. Knock-on findings count only in a case that has no others. */
 export function departuresOf(
   before: SnapshotCase,
   findings: Map<string, Finding>,
@@ -84,16 +81,17 @@ export function wantsCaller({ finding }: Member): boolean {
   return kindOf(finding) === 'live' && !certain;
 }
 
-/** The log has had its time once it was read, without fault, `logDelay` after the plan. */
+/** Whether the log has no more to say: it has been read without a fault, at least `logDelay` after the plan. */
 export function isSettled(item: Member | GoneFinding, logDelay: number): boolean {
-  const isMember = 'seenAt' in item;
-  const failed = isMember ? item.finding.attribution?.status === 'not-checked' : item.witness?.checked === false;
+  const isPresent = 'seenAt' in item;
+  const failed = isPresent ? item.finding.attribution?.status === 'not-checked' : item.witness?.checked === false;
   return (
-    !failed && item.lookedAt !== undefined && item.lookedAt >= later(isMember ? item.seenAt : item.noticedAt, logDelay)
+    !failed && item.lookedAt !== undefined && item.lookedAt >= later(isPresent ? item.seenAt : item.noticedAt, logDelay)
   );
 }
 
-export function nextLook(sightings: Instant[], logDelay: number, now: Instant): Instant | null {
-  const deadline = earliest(sightings.map((seen) => later(seen, logDelay)).filter((end) => end > now));
+/** When to read the log again, for changes that were first seen at these times. Null once the log can no longer be late. */
+export function nextLook(seenAt: Instant[], logDelay: number, now: Instant): Instant | null {
+  const deadline = earliest(seenAt.map((seen) => later(seen, logDelay)).filter((end) => end > now));
   return deadline ? (earliest([deadline, later(now, logDelay / LOOKS_WITHIN_DELAY)]) ?? null) : null;
 }

@@ -30,7 +30,7 @@ export function kindOf({ stateless, cause, attributes }: Finding): CaseKind {
 }
 
 /** The same edit by the same caller is one decision. With no caller, nothing says that two edits belong together. */
-function groupOf(finding: Finding, owner: string, crowded: boolean): string {
+function groupKey(finding: Finding, owner: string, crowded: boolean): string {
   if (finding.cause === 'unmanaged')
     return JSON.stringify([owner, 'unmanaged', finding.leftBy?.case ?? (crowded || finding.caller?.principal)]);
   if (finding.member?.replaces) return JSON.stringify([owner, findingKey(finding)]);
@@ -46,19 +46,32 @@ function groupOf(finding: Finding, owner: string, crowded: boolean): string {
   return JSON.stringify([owner, finding.cause, finding.type, finding.attributes.map(({ path }) => path), who]);
 }
 
-/** Follows a chain of knock-on findings to the one that starts it. */
-function rootOf(finding: Finding, byAddress: Map<string, Finding>): Finding {
+/** Returns a function that finds the finding which causes a knock-on finding. Among several, a live change comes first. */
+export function sourceFinder(findings: Finding[]): (finding: Finding) => Finding | undefined {
+  const resources = findings.some(({ cause }) => cause === 'knock-on') ? findings.filter(({ member }) => !member) : [];
+  // A source may be a whole block, for which any of its instances can stand.
+  const byAddress = new Map([
+    ...resources.map((finding) => [withoutInstanceKeys(finding.address), finding] as const),
+    ...resources.map((finding) => [finding.address, finding] as const),
+  ]);
+  return ({ cause, sources = [] }) => {
+    const found = cause === 'knock-on' ? sources.flatMap((address) => byAddress.get(address) ?? []) : [];
+    return found.find((source) => kindOf(source) === 'live') ?? found[0];
+  };
+}
+
+/** Follows a chain of knock-on findings to the finding that starts it. */
+function findRoot(finding: Finding, findSource: ReturnType<typeof sourceFinder>): Finding {
   const seen = new Set<Finding>();
   let current = finding;
   while (current.cause === 'knock-on' && !seen.has(current)) {
     seen.add(current);
-    const sources = (current.sources ?? []).flatMap((address) => byAddress.get(address) ?? []);
-    current = sources.find((source) => kindOf(source) === 'live') ?? sources[0] ?? current;
+    current = findSource(current) ?? current;
   }
   return current.cause === 'knock-on' ? finding : current;
 }
 
-/** A deleted member and the undeclared ones that stand in for it are one change. Gives each the key that leads it. */
+/** A deleted member and the undeclared ones that stand in for it are one change. Maps each of their keys to the first key. */
 function leadersOfReplacements(findings: Finding[]): Map<string, string> {
   const replacing = findings.filter(({ member }) => member?.replaces);
   return new Map(
@@ -87,19 +100,14 @@ export function group(
   open: SnapshotCase[],
   context: GroupingContext,
 ): { cases: SnapshotCase[]; inGrace: Record<string, Instant> } {
-  // A source may be a whole block, for which any of its instances can stand.
-  const byAddress = new Map(
-    [withoutInstanceKeys, String].flatMap((keyOf) =>
-      members.flatMap(({ finding }) => (finding.member ? [] : [[keyOf(finding.address), finding] as const])),
-    ),
-  );
+  const findSource = sourceFinder(members.map(({ finding }) => finding));
   const leaders = leadersOfReplacements(members.map(({ finding }) => finding));
   const families = groupBy(members, ({ finding }) => {
-    const key = findingKey(rootOf(finding, byAddress));
+    const key = findingKey(findRoot(finding, findSource));
     return leaders.get(key) ?? key;
   });
   const cases = open.map((driftCase): SnapshotCase => ({ ...driftCase, members: [] }));
-  const homes = new Map(
+  const currentCases = new Map(
     open.flatMap((driftCase, index) =>
       [...(driftCase.kind === 'live' ? driftCase.departures : []), ...driftCase.members].map(({ finding }) => [
         findingKey(finding),
@@ -108,26 +116,26 @@ export function group(
     ),
   );
   const inGrace: Record<string, Instant> = {};
-  const homeless: { root: Finding; owner: string; family: Member[] }[] = [];
+  const unplaced: { root: Finding; owner: string; family: Member[] }[] = [];
 
   for (const [key, family] of families) {
     const root = family.find(({ finding }) => findingKey(finding) === key)?.finding;
     if (!root) continue;
     const fixed = [key, root.movedFrom, root.importOf]
-      .map((name) => homes.get(name ?? ''))
+      .map((name) => currentCases.get(name ?? ''))
       .find((driftCase) => driftCase && context.fixing.includes(driftCase.id) && isPending(driftCase.kind, root));
     // Whichever half of a widened rule a check saw first, the other joins its case.
     const halves = family.map(({ finding }) => findingKey(finding)).filter((half) => leaders.has(half));
-    const home = fixed ?? [key, ...halves].map((name) => homes.get(name)).find(Boolean);
+    const currentCase = fixed ?? [key, ...halves].map((name) => currentCases.get(name)).find(Boolean);
     const firstSeen = context.inGrace[key] ?? context.now;
-    if (home && (fixed || home.kind === kindOf(root))) home.members.push(...family);
+    if (currentCase && (fixed || currentCase.kind === kindOf(root))) currentCase.members.push(...family);
     else if (family.every(({ finding }) => mayWait(finding)) && later(firstSeen, context.applyGrace) > context.now) {
       for (const { finding } of family) inGrace[findingKey(finding)] = firstSeen;
-    } else homeless.push({ root, owner: ownerOf(root.address, context), family });
+    } else unplaced.push({ root, owner: ownerOf(root.address, context), family });
   }
 
   const crowded =
-    cases.length + unique(homeless.map(({ root, owner }) => groupOf(root, owner, false))).length > MOST_CASES;
+    cases.length + unique(unplaced.map(({ root, owner }) => groupKey(root, owner, false))).length > MOST_CASES;
   // A new live change never joins an older case: it has its own due time, and must not void that case's approval.
   // In a crowd it does, even one that only waits for a note, or changes that come and go would open cases without end.
   const joinable = new Map(
@@ -135,8 +143,8 @@ export function group(
       .filter((driftCase) => crowded || (driftCase.members.length && !['live', 'unmanaged'].includes(driftCase.kind)))
       .map((driftCase) => [driftCase.group, driftCase]),
   );
-  for (const { root, owner, family } of homeless) {
-    const key = groupOf(root, owner, crowded);
+  for (const { root, owner, family } of unplaced) {
+    const key = groupKey(root, owner, crowded);
     let driftCase = joinable.get(key);
     if (!driftCase) {
       driftCase = {

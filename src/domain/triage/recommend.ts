@@ -4,10 +4,9 @@ import type { CaseKind } from '../cases/case.js';
 import type { CloudRules } from '../cloud-rules.js';
 import type { Finding } from '../findings/finding.js';
 import { recommendForMembers } from '../members/advice.js';
-import { withoutInstanceKeys } from '../plan/addresses.js';
 import { risksOf } from '../risk/risk.js';
 import { leadingFindings } from './case-facts.js';
-import { kindOf } from './grouping.js';
+import { kindOf, sourceFinder } from './grouping.js';
 
 /** A finding from `inspect`, which has no case to carry the recommendation. */
 export interface AdvisedFinding extends Finding {
@@ -51,13 +50,7 @@ export function recommend(kind: CaseKind, findings: Finding[], rules: CloudRules
 
 /** Gives each finding the path that a case of it alone would get. A knock-on finding goes with its source. */
 export function withAdvice(findings: Finding[], rules: CloudRules): AdvisedFinding[] {
-  // A source may be a whole block, for which any of its instances can stand.
-  const byAddress = new Map<string, Finding>();
-  if (findings.some(({ cause }) => cause === 'knock-on')) {
-    const resources = findings.filter(({ member }) => !member);
-    for (const keyOf of [withoutInstanceKeys, String])
-      for (const finding of resources) byAddress.set(keyOf(finding.address), finding);
-  }
+  const findSource = sourceFinder(findings);
   const advice = new Map<Finding, Recommendation>();
   const adviceFor = (finding: Finding): Recommendation => {
     const known = advice.get(finding);
@@ -65,9 +58,7 @@ export function withAdvice(findings: Finding[], rules: CloudRules): AdvisedFindi
     // Set first, so that sources which go round in a circle end here.
     const own = recommend(kindOf(finding), [finding], rules);
     advice.set(finding, own);
-    const addresses = finding.cause === 'knock-on' ? (finding.sources ?? []) : [];
-    const sources = addresses.flatMap((address) => byAddress.get(address) ?? []);
-    const source = sources.find((other) => kindOf(other) === 'live') ?? sources[0];
+    const source = findSource(finding);
     if (!source) return own;
     const following = { path: adviceFor(source).path, why: `it follows from ${source.address}` };
     advice.set(finding, following);

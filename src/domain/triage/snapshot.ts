@@ -5,14 +5,16 @@ import type { GoneFinding } from '../proof/destruction.js';
 import type { KeptPromise, RetainedObject } from '../proof/promises.js';
 import type { Instant } from '../time.js';
 
+/** A finding that a case holds. */
 export interface Member {
   finding: Finding;
+  /** A keyed hash of each change that an approval of the finding covers. */
   marks: string[];
-  /** The change was made after this. */
+  /** The change was made after this time. */
   madeAfter: Instant;
   /** When a plan first showed these values. */
   seenAt: Instant;
-  /** When the log was last read for it. */
+  /** When the audit log was last read for this finding. */
   lookedAt?: Instant;
 }
 
@@ -26,28 +28,30 @@ export interface SnapshotCase {
   group: string;
   owner: string;
   repeatOf: string | null;
+  /** The findings that the latest plan shows. The stored key has nothing to do with undeclared members. */
   members: Member[];
-  /** Those of the latest plan in which anything left. */
+  /** The findings that have gone, as of the latest plan in which any went. `departures` is the stored key. */
   departures: GoneFinding[];
 }
 
-/** Every open case with all its findings, as of one plan. A workflow holds only the ledger's key. */
+/** Every open case with all its findings, as of one plan. A workflow holds only its store key, under the name `ledger`. */
 export interface TriageSnapshot {
   formatVersion: 1;
   checkId: string;
-  /** The digest of the code and variables that it planned. */
+  /** The digest of the code and variables that the check planned. */
   inputs: string | null;
   startedAt: Instant;
   finishedAt: Instant;
   cases: SnapshotCase[];
   /** When each merged change that has no case yet was first seen, by finding key. */
   inGrace: Record<string, Instant>;
-  /** Of every case of this reconcile, ended ones included. */
+  /** What the fixes of this reconcile's cases, ended ones included, have to keep true. */
   promises: KeptPromise[];
+  /** The objects that those cases took out of the state, and that have to go on existing. */
   survivors: RetainedObject[];
 }
 
-/** An import or a forget in a case of orphans, unmanaged resources or undeclared members: what its merged fix has left for an apply. */
+/** Whether a finding is an import or a forget that a case's merged fix has left for an apply. */
 export function isPending(kind: CaseKind, { action, cause, importOf }: Finding): boolean {
   if (kind === 'live') return action === 'import' && importOf !== undefined;
   return cause === 'state-only' && action === (kind === 'orphan' ? 'forget' : kind === 'unmanaged' ? 'import' : '');

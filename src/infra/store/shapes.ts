@@ -43,7 +43,13 @@ const mapOf = <Value extends z.ZodType>(value: Value): z.ZodRecord<z.ZodString, 
 const verdict = z.enum(['clean', 'drift', 'unknown']);
 
 const finding = z.lazy(() =>
-  z.object({ address: text, type: text, action: text, cause: text, attributes: listOf({ path: text }) }),
+  z.object({
+    address: text,
+    type: text,
+    action: text,
+    cause: text,
+    attributes: listOf({ path: text, elements: z.array(anyObject) }),
+  }),
 );
 
 const stateObject = z.lazy(() => z.object({ address: text, type: text, ids: mapOf(text) }));

@@ -1,8 +1,11 @@
 // Brings each kind of document to today's form as it is read, so that no other code has to know the older forms. The
 // stored bytes are never rewritten for that. A step leaves a document that is already in today's form as it is.
+//
+// One difference cannot be upgraded without the raw plan: format 1 counted two spellings of one value as a difference.
+// `differencesBehind` and `FindingOutcomes`, which have the plan, allow for that.
 import type { Case } from '../../domain/cases/case.js';
 import type { ResourceIndex } from '../../domain/estate/resource-index.js';
-import { isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
+import { isOutsidePlan, type ElementChange, type Finding } from '../../domain/findings/finding.js';
 import type { CheckReport, Report } from '../../domain/findings/report.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import type { Impact } from '../../domain/impact/impact.js';
@@ -15,9 +18,19 @@ import type { DriftHistory, PlanFacts, UntriagedReport } from './document-types.
 const WHAT_IF_TYPE_IN_FORMAT_1 = /^\w+(?:\.\w+)+\/|^extension$/;
 
 /** Format 1 did not say that a finding is stateless and can be overridden. Readers told that from its type. */
-function finding<T extends Finding>(stored: T): T {
+function markStateless(stored: Finding): Finding {
   if (stored.stateless || isOutsidePlan(stored) || !WHAT_IF_TYPE_IN_FORMAT_1.test(stored.type)) return stored;
   return { ...stored, stateless: true, overridable: true };
+}
+
+/** In format 1 only this note said that an element's two values mean the same. */
+function markSameMeaning(element: ElementChange): ElementChange {
+  return element.note === 'both values mean the same' ? { ...element, sameMeaning: true } : element;
+}
+
+function finding(stored: Finding): Finding {
+  const attributes = stored.attributes.map((change) => ({ ...change, elements: change.elements.map(markSameMeaning) }));
+  return markStateless({ ...stored, attributes });
 }
 
 const withFinding = <T extends { finding: Finding }>(holder: T): T => ({ ...holder, finding: finding(holder.finding) });

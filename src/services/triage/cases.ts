@@ -2,7 +2,8 @@ import type { CaseObservation, TriageResult } from '../../domain/cases/observe.j
 import { findingKey } from '../../domain/findings/finding.js';
 import { earliest, later } from '../../domain/time.js';
 import { departureOf, factsOf } from '../../domain/triage/case-facts.js';
-import { hasNewMarks, hasSpread } from '../../domain/triage/case-findings.js';
+import { hasNewItems } from '../../domain/lists.js';
+import { hasSpread } from '../../domain/triage/case-findings.js';
 import { group } from '../../domain/triage/grouping.js';
 import { isPending, type Member, type SnapshotCase, type TriageSnapshot } from '../../domain/triage/snapshot.js';
 import { withSettledCause } from '../../domain/triage/stateless-causes.js';
@@ -74,7 +75,7 @@ export function measureMovement(driftCase: SnapshotCase, { previous }: CheckInTr
   const hashesIn = ({ kind, members }: SnapshotCase): string[] =>
     members.flatMap(({ finding, marks }) => (isPending(kind, finding) ? [] : marks));
   return {
-    grew: hasNewMarks(hashesIn(driftCase), before ? hashesIn(before) : []),
+    grew: hasNewItems(hashesIn(driftCase), before ? hashesIn(before) : []),
     spread: hasSpread(driftCase, before, CLOUD_RULES),
     justDeparted: Boolean(followUp.justGone.get(driftCase.id)?.length) || followUp.lossCases.includes(driftCase),
   };
