@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
-import { SAVED_ACTIVITY_LOG } from '../../src/modules/clouds/azure/audit/saved-log.js';
-import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { readLogEntries } from '../../src/infra/files/saved-log.js';
+import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
+import { SAVED_ACTIVITY_LOG } from '../../src/modules/clouds/azure/audit/reading.js';
 import { driftwarden, scratchFolder } from '../support/cli.js';
 import { edited, entry, planJson } from '../support/plans.js';
 

@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
-import { SAVED_CLOUDTRAIL } from '../../src/modules/clouds/aws/audit/saved-log.js';
-import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { readLogEntries } from '../../src/infra/files/saved-log.js';
+import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
+import { SAVED_CLOUDTRAIL } from '../../src/modules/clouds/aws/audit/reading.js';
 import { driftwarden, scratchFolder } from '../support/cli.js';
 import { edited, entry, planJson } from '../support/plans.js';
 

@@ -1,4 +1,4 @@
-import { SAVED_ACTIVITY_LOG } from '../../src/modules/clouds/azure/audit/saved-log.js';
+import { SAVED_ACTIVITY_LOG } from '../../src/modules/clouds/azure/audit/reading.js';
 import { at, contextOf } from './events.js';
 
 export const SUB = '/subscriptions/11111111-1111-1111-1111-111111111111';

@@ -1,7 +1,7 @@
 import { placeInBucket, STORE_PATH } from '../../../infra/store/cloud-store.js';
-import { AWS_RULES } from './rules/index.js';
 import type { CloudModule } from '../../../ports/cloud.js';
 import { AWS_VARIABLES } from './identity/variables.js';
+import { AWS_RULES } from './rules/index.js';
 import { awsIdentity, awsScope, awsSettings } from './settings.js';
 
 const STORE_URL = new RegExp(String.raw`^s3://([a-z\d][a-z\d.-]{1,61}[a-z\d])${STORE_PATH}(?:\?region=([a-z\d-]+))?$`);
@@ -23,7 +23,7 @@ export const aws: CloudModule = {
     return (environment, variables, isolated) =>
       awsCloud(new AwsClients(awsSettings.read(environment).aws, variables, isolated));
   },
-  loadSavedLog: async () => (await import('./audit/saved-log.js')).SAVED_CLOUDTRAIL,
+  loadSavedLog: async () => (await import('./audit/reading.js')).SAVED_CLOUDTRAIL,
   async loadPriceList({ types, variables, cache }) {
     if (!types.some((type) => type.startsWith('aws_'))) return undefined;
     const [{ AwsClients }, { AwsPriceList }] = await Promise.all([import('./clients.js'), import('./prices/list.js')]);

@@ -1,7 +1,7 @@
 import { placeInBucket, STORE_PATH } from '../../../infra/store/cloud-store.js';
-import { AZURE_RULES } from './rules/index.js';
 import type { CloudModule } from '../../../ports/cloud.js';
 import { AZURE_VARIABLES } from './identity/variables.js';
+import { AZURE_RULES } from './rules/index.js';
 import { azureIdentity, azurePrices, azureScope, azureSettings } from './settings.js';
 
 /** Only such a host is sent a token. An emulator has its account in the path. */
@@ -37,7 +37,7 @@ export const azure: CloudModule = {
     const { azureCloud } = await import('./cloud.js');
     return (_environment, variables) => azureCloud(variables);
   },
-  loadSavedLog: async () => (await import('./audit/saved-log.js')).SAVED_ACTIVITY_LOG,
+  loadSavedLog: async () => (await import('./audit/reading.js')).SAVED_ACTIVITY_LOG,
   readSavedInventory: async (path) => (await import('./inventory/inventory-file.js')).readInventoryFile(path),
   async loadPriceList({ settings, variables, cache }) {
     const { azureCloud } = await import('./cloud.js');

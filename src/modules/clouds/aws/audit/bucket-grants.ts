@@ -2,8 +2,7 @@ import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import { field, keysOf, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
 import { CANNED_ACLS } from './bucket-table.js';
-import { parameter, partsAt } from './request.js';
-import type { Call } from './resource-match.js';
+import { parameter, partsAt, type Call } from './request.js';
 import { textOf, texts, verdict } from './sent-values.js';
 
 const GRANT_HEADER = 'x-amz-grant-';

@@ -1,8 +1,7 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import { embeddedJson, isObject, leavesOf, type Json } from '../../../../domain/json.js';
 import type { BucketSetting } from './bucket-table.js';
-import { objectsIn, parameter, partsAt, plainName } from './request.js';
-import type { Call } from './resource-match.js';
+import { objectsIn, parameter, partsAt, plainName, type Call } from './request.js';
 import { texts, verdict } from './sent-values.js';
 
 /** The provider stores these values for a field that a request leaves out or turns off. */

@@ -1,9 +1,4 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
-import { field, isObject, keysOf, type Json, type JsonObject } from '../../../../domain/json.js';
-import { unique } from '../../../../domain/lists.js';
-import { identityOf } from '../../../../domain/plan/align.js';
-import { differences } from '../../../../domain/plan/differences.js';
-import { documentIn, exactText, isEmpty, UNKNOWN } from '../../../../domain/plan/meaning.js';
 import {
   isLeaving,
   mayBeLiveChange,
@@ -11,19 +6,18 @@ import {
   type ElementChange,
   type Finding,
 } from '../../../../domain/findings/finding.js';
+import { field, isObject, keysOf, type Json, type JsonObject } from '../../../../domain/json.js';
+import { unique } from '../../../../domain/lists.js';
+import { identityOf } from '../../../../domain/plan/align.js';
+import { differences } from '../../../../domain/plan/differences.js';
+import { documentIn, exactText, isEmpty, UNKNOWN } from '../../../../domain/plan/meaning.js';
 import { judgeGrants } from './bucket-grants.js';
 import { holdsBlock, judgeSetting } from './bucket-settings.js';
 import { enclosingMember, memberClaims } from './member-claims.js';
-import { objectsIn, pairsIn, parameter, partsAt, valuesFor } from './request.js';
-import type { Call, ResourceMatch } from './resource-match.js';
+import { objectsIn, pairsIn, parameter, partsAt, valuesFor, type Call, type CallClaim } from './request.js';
+import type { ResourceMatch } from './resource-match.js';
 import { ruleClaims } from './rule-claims.js';
 import { isWithheld, sameValue, textOf, texts, verdict } from './sent-values.js';
-
-export interface CallClaim {
-  attribute: string;
-  resent: boolean;
-  judge(call: Call): Judgement;
-}
 
 const SETS_TAGS = /^(?:CreateTags|Tag\w+|AddTags\w*|PutBucketTagging|CreateOrUpdateTags|ChangeTagsForResource)$/;
 const EDITS_POLICY = /^(?:Add|Remove)Permission$/;

@@ -3,14 +3,14 @@ import pThrottle from 'p-throttle';
 import { CLOCK_MARGIN } from '../../../../domain/attribution/attribute.js';
 import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../domain/attribution/audit-log.js';
 import { UserError } from '../../../../domain/errors.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
 import type { Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
-import type { Finding } from '../../../../domain/findings/finding.js';
 import { instant, later, SECOND } from '../../../../domain/time.js';
 import type { AwsClients } from '../clients.js';
-import { parseEvent, type CloudTrailEvent } from './cloudtrail-event.js';
 import { describeLogFailure } from '../failures.js';
 import { isAwsResource } from '../inventory/names.js';
+import { parseEvent, type CloudTrailEvent } from './cloudtrail-event.js';
 import { cloudTrailReading } from './reading.js';
 import { globalRegion, ResourceMatch } from './resource-match.js';
 

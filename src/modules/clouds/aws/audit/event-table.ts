@@ -14,8 +14,7 @@ import {
   type MemberEvents,
 } from './member-table.js';
 import { narrowToAclEntry, narrowToRoute } from './network-calls.js';
-import { valuesFor } from './request.js';
-import type { Call } from './resource-match.js';
+import { valuesFor, type Call } from './request.js';
 import { narrowToRule, narrowToRuleId } from './rule-calls.js';
 
 /** Which events write which attributes of one resource type. Parameter names ignore case, `_` and `-`. */

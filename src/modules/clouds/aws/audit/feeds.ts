@@ -1,4 +1,3 @@
-import { awsScope } from '../settings.js';
 import type { LogWindow } from '../../../../domain/attribution/audit-log.js';
 import { UserError } from '../../../../domain/errors.js';
 import type { Json } from '../../../../domain/json.js';
@@ -6,9 +5,10 @@ import { unique } from '../../../../domain/lists.js';
 import { cloudOfFeed, type LogFeeds, type Presence, type Probed } from '../../../../domain/watch/feed.js';
 import type { Scope } from '../../../../domain/watch/scope.js';
 import type { AwsClients } from '../clients.js';
-import type { CloudTrailLog } from './cloudtrail-log.js';
 import { describeLogFailure } from '../failures.js';
 import { feedOf } from '../inventory/names.js';
+import { awsScope } from '../settings.js';
+import type { CloudTrailLog } from './cloudtrail-log.js';
 
 import { globalRegion } from './resource-match.js';
 import { toWatchedWrite } from './watched-write.js';

@@ -1,12 +1,11 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
+import type { AttributeChange, ElementChange } from '../../../../domain/findings/finding.js';
 import { field, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
 import { identityOf } from '../../../../domain/plan/align.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { AttributeChange, ElementChange } from '../../../../domain/findings/finding.js';
-import type { CallClaim } from './claims.js';
 import type { MemberEvents } from './member-table.js';
-import type { Call } from './resource-match.js';
+import type { Call, CallClaim } from './request.js';
 import { verdict } from './sent-values.js';
 
 const membersOf = (list: Json | undefined): Json[] => [list ?? []].flat();

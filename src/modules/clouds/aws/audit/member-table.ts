@@ -2,8 +2,7 @@ import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import { field, type Json } from '../../../../domain/json.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import { aclEntryIn, aclEntryText, destinationOf, isEgress, targetsOf } from './network-calls.js';
-import { parameter, valuesFor } from './request.js';
-import type { Call } from './resource-match.js';
+import { parameter, valuesFor, type Call } from './request.js';
 import { identifiedRules } from './rule-calls.js';
 import { isWithheld, sameValue, textOf, verdict } from './sent-values.js';
 

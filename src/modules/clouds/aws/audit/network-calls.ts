@@ -1,6 +1,5 @@
 import { field, type Json, type JsonObject } from '../../../../domain/json.js';
-import { parameter } from './request.js';
-import type { Call } from './resource-match.js';
+import { parameter, type Call } from './request.js';
 import { canonicalRange, protocolName, textOf, texts } from './sent-values.js';
 
 /** The attribute for a route's target, by how its id starts. The API takes several kinds as `gatewayId`. */

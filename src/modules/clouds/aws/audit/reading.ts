@@ -1,8 +1,10 @@
 import type { AuditEvent, LogReading, Subject } from '../../../../domain/attribution/audit-log.js';
-import { byText, groupBy, unique } from '../../../../domain/lists.js';
 import type { Finding } from '../../../../domain/findings/finding.js';
+import { byText, groupBy, unique } from '../../../../domain/lists.js';
+import type { SavedLogFormat } from '../../../../infra/files/saved-log.js';
+import { isAwsResource } from '../inventory/names.js';
 import { listClaims } from './claims.js';
-import { pickEvidence, type CloudTrailEvent } from './cloudtrail-event.js';
+import { parseEvent, pickEvidence, type CloudTrailEvent } from './cloudtrail-event.js';
 import { namingParts, ResourceMatch } from './resource-match.js';
 import { texts } from './sent-values.js';
 
@@ -46,3 +48,15 @@ export function cloudTrailReading(
   };
   return { subjectOf, evidenceOf: pickEvidence };
 }
+
+export const SAVED_CLOUDTRAIL: SavedLogFormat = {
+  name: 'CloudTrail log',
+  exportCommand: 'aws cloudtrail lookup-events',
+  covers: isAwsResource,
+  recognises: (entry) => parseEvent(entry) !== undefined,
+  read(entries) {
+    const events = entries.flatMap((entry) => parseEvent(entry) ?? []);
+    const writes = events.filter(({ successfulWrite }) => successfulWrite).length;
+    return { reading: cloudTrailReading(events), events: events.length, writes };
+  },
+};

@@ -1,4 +1,19 @@
+import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import { field, isObject, keysOf, leavesOf, type Json } from '../../../../domain/json.js';
+
+/** One API call that CloudTrail logged. */
+export interface Call {
+  operation: string;
+  request: Json;
+  response?: Json;
+}
+
+/** One thing that the log has to explain about an attribute, and how to judge a call against it. */
+export interface CallClaim {
+  attribute: string;
+  resent: boolean;
+  judge(call: Call): Judgement;
+}
 
 /** `instance_type`, `instanceType` and `InstanceType` are one name. */
 export function plainName(name: string): string {

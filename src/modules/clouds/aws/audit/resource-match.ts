@@ -1,8 +1,8 @@
-import { leavesOf, type Json } from '../../../../domain/json.js';
 import type { Finding } from '../../../../domain/findings/finding.js';
+import { leavesOf, type Json } from '../../../../domain/json.js';
 import type { CloudTrailEvent } from './cloudtrail-event.js';
 import { RESOURCE_EVENTS, type ResourceEvents } from './event-table.js';
-import { plainName, textsAt } from './request.js';
+import { plainName, textsAt, type Call } from './request.js';
 import { answeredRules } from './rule-calls.js';
 
 const GLOBAL_SERVICES = new Set(['iam', 'route53', 'cloudfront', 'organizations']);
@@ -31,12 +31,6 @@ const hasPart = (text: string, part: string): boolean => text.split(/[/:,]/).inc
 /** Two names match if one is an ARN that ends in the other, or a list that contains the other. */
 const isSameName = (own: string, sent: string): boolean =>
   own === sent || hasPart(own, sent) || hasPart(sent, own) || own.split(',').includes(sent);
-
-export interface Call {
-  operation: string;
-  request: Json;
-  response?: Json;
-}
 
 /**
  * The parts of an event that name what it writes. A request may give a group by name and a rule by value, and then only

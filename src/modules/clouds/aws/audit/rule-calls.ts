@@ -1,7 +1,6 @@
 import { field, leavesOf, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
-import { objectsIn, parameter, plainName } from './request.js';
-import type { Call } from './resource-match.js';
+import { objectsIn, parameter, plainName, type Call } from './request.js';
 import { canonicalRange, protocolName, textOf, texts } from './sent-values.js';
 
 const SOURCE_PARAMETERS = ['cidrip', 'cidripv4', 'cidripv6', 'groupid', 'referencedgroupid', 'prefixlistid'];

@@ -1,7 +1,6 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import type { AttributeChange } from '../../../../domain/findings/finding.js';
-import type { CallClaim } from './claims.js';
-import type { Call } from './resource-match.js';
+import type { Call, CallClaim } from './request.js';
 import { identifiedRules, rulesIn, splitGroupRules } from './rule-calls.js';
 import { verdict } from './sent-values.js';
 

@@ -3,8 +3,8 @@ import { notListed, type Inventory, type Listing } from '../../../../domain/esta
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { withClient, type AwsClients } from '../clients.js';
 import { describeAwsFailure } from '../failures.js';
+import { placeToRead } from './names.js';
 import { networkContents, type Within } from './network-contents.js';
-import { placeToRead } from './place.js';
 import { bucketContents, repositoryContents, zoneContents, type Container } from './stored-contents.js';
 
 interface Lister {

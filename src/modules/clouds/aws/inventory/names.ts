@@ -2,6 +2,7 @@ import { textOf, type NamedResource, type Tracked } from '../../../../domain/est
 import { keysOf, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
 import { ResourceMatch } from '../audit/resource-match.js';
+import type { AwsClients } from '../clients.js';
 
 const EC2_ID = /^[a-z]+(?:-[a-z]+)?-[0-9a-f]{8,17}$/;
 
@@ -79,4 +80,17 @@ export function nameAwsResources(state: Tracked[], account: string | undefined, 
     };
     return { ...resource, names, account: owner };
   });
+}
+
+/** The region in which to ask about a resource. In another account or region, a listing succeeds and finds nothing. */
+export async function placeToRead(
+  clients: AwsClients,
+  { names }: NamedResource,
+  signal?: AbortSignal,
+): Promise<{ region: string } | { notChecked: string }> {
+  const [, owner, region] = names.feeds[0]?.split('.') ?? [];
+  if (!region || names.feeds.length > 1) return { notChecked: 'its account or region is not known; set aws.regions' };
+  const { account } = await clients.caller(signal, region);
+  if (account === owner) return { region };
+  return { notChecked: `it is in account ${owner ?? ''}, and the worker reads ${account}; set aws.roleArn` };
 }

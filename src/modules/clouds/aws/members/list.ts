@@ -4,7 +4,7 @@ import { groupBy } from '../../../../domain/lists.js';
 import type { Collection, ParentCollection } from '../../../../domain/members/member.js';
 import type { AwsClients } from '../clients.js';
 import { describeAwsFailure } from '../failures.js';
-import { placeToRead } from '../inventory/place.js';
+import { placeToRead } from '../inventory/names.js';
 import type { Lister, LISTERS } from './listers.js';
 import { AWS_MEMBERS } from './rules.js';
 

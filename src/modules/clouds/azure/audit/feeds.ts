@@ -1,4 +1,3 @@
-import { azureScope } from '../settings.js';
 import { NOT_KEPT, type LogWindow } from '../../../../domain/attribution/audit-log.js';
 import { UserError } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
@@ -13,14 +12,11 @@ import {
   type WatchedWrite,
 } from '../../../../domain/watch/feed.js';
 import type { NewResource, Scope } from '../../../../domain/watch/scope.js';
-import type { ActivityLog } from './activity-log.js';
-import { findApiVersion } from '../inventory/api-versions.js';
-import { childrenOf, ROLE_ASSIGNMENTS, type Children } from '../inventory/child-table.js';
 import type { AzureClients } from '../clients.js';
 import { describeLogFailure, statusOf } from '../failures.js';
-import { AzureInventory } from '../inventory/inventory.js';
+import { childrenOf, ROLE_ASSIGNMENTS, type Children } from '../inventory/child-table.js';
+import { AzureInventory, findApiVersion } from '../inventory/inventory.js';
 import { everythingUnder, feedOf } from '../inventory/names.js';
-import { pickEvidence, type Operation } from './operations.js';
 import {
   ancestorsOf,
   assignedScopeOf,
@@ -32,6 +28,9 @@ import {
   subscriptionOf,
   typeOf,
 } from '../resource-id.js';
+import { azureScope } from '../settings.js';
+import type { ActivityLog } from './activity-log.js';
+import { pickEvidence, type Operation } from './operations.js';
 
 /** These types are records of activity, or resources that Azure creates in a caller's name as a side effect. */
 const SIDE_EFFECT_TYPE =

@@ -1,12 +1,22 @@
-import type { AuditEvent, Judgement, LogReading, Subject } from '../../../../domain/attribution/audit-log.js';
-import { byText, groupBy, unique } from '../../../../domain/lists.js';
+import {
+  TOO_OLD,
+  type AuditEvent,
+  type Judgement,
+  type LogReading,
+  type Subject,
+} from '../../../../domain/attribution/audit-log.js';
+import { textOf } from '../../../../domain/estate/tracked.js';
 import type { Finding } from '../../../../domain/findings/finding.js';
-import { isArmType } from '../what-if.js';
-import { listClaims } from './claims.js';
+import { field, type Json } from '../../../../domain/json.js';
+import { byText, groupBy, unique } from '../../../../domain/lists.js';
+import type { SavedLogFormat } from '../../../../infra/files/saved-log.js';
+import { armIdentityOf, isAzureResource } from '../inventory/names.js';
 import { historyOfMember } from '../members/history.js';
-import { armIdentityOf } from '../inventory/names.js';
-import { pickEvidence, type Operation } from './operations.js';
 import { ancestorsOf, keyOf, parentsOf } from '../resource-id.js';
+import { isArmType } from '../what-if.js';
+import { parseRow } from './activity-row.js';
+import { listClaims } from './claims.js';
+import { operationsIn, pickEvidence, type Operation } from './operations.js';
 import { whatIfClaimsOf } from './whatif-claims.js';
 
 export function activityReading(operations: Operation[], gapOf: (id: string) => string | undefined): LogReading {
@@ -58,3 +68,33 @@ export function activityReading(operations: Operation[], gapOf: (id: string) => 
   };
   return { sendsWholeResources: true, subjectOf, evidenceOf: pickEvidence };
 }
+
+/** A script that saves the API's responses may have saved an error too. */
+function refusalIn(entry: Json): string | undefined {
+  const error = field(entry, 'error') ?? entry;
+  const [code, message] = [
+    textOf(error, 'code') || textOf(error, 'Code'),
+    textOf(error, 'message') || textOf(error, 'Message'),
+  ];
+  if (/more than \d+ days in the past/i.test(message)) return TOO_OLD;
+  if (code === 'AuthorizationFailed') return 'access to the Activity Log was denied';
+  return /TooManyRequests|Throttl/i.test(code) ? 'the Activity Log throttled the request' : undefined;
+}
+
+export const SAVED_ACTIVITY_LOG: SavedLogFormat = {
+  name: 'Activity Log',
+  exportCommand: 'az monitor activity-log list',
+  covers: isAzureResource,
+  recognises: (entry) => parseRow(entry) !== undefined || refusalIn(entry) !== undefined,
+  read(entries) {
+    const rows = entries.flatMap((entry) => parseRow(entry) ?? []);
+    const gap = entries.map(refusalIn).find(Boolean);
+    const operations = operationsIn(rows);
+    return {
+      // With a part of the log missing, what is left could name the wrong caller.
+      reading: activityReading(gap ? [] : operations, () => gap),
+      events: rows.length,
+      writes: operations.filter(({ successfulWrite }) => successfulWrite).length,
+    };
+  },
+};

@@ -1,12 +1,12 @@
 import type { Inventory, Listing, LiveThing } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
-import { field, type Json } from '../../../../domain/json.js';
-import { childrenOf, LOCKS, NETWORK_API, ROLE_ASSIGNMENTS, type Children } from './child-table.js';
+import { field, leavesOf, type Json } from '../../../../domain/json.js';
 import type { AzureClients } from '../clients.js';
 import { describeAzureFailure } from '../failures.js';
+import { groupNameOf, groupOf, isGroup, isUnder, keyOf, subscriptionOf, typeOf } from '../resource-id.js';
+import { childrenOf, LOCKS, NETWORK_API, ROLE_ASSIGNMENTS, type Children } from './child-table.js';
 import { describeGaps, GROUP_NOTE, listedUnder, toLiveThing } from './listing.js';
 import { armIdentityOf } from './names.js';
-import { groupNameOf, groupOf, isGroup, isUnder, keyOf, subscriptionOf, typeOf } from '../resource-id.js';
 
 /** The properties that show a subnet to be in use. Each entry is part of the resource that uses the subnet. */
 const SUBNET_USERS = ['ipConfigurations', 'privateEndpoints', 'serviceAssociationLinks'];
@@ -122,4 +122,26 @@ export class AzureInventory implements Inventory {
     this.lists.set(key, list);
     return list;
   }
+}
+
+const RESOURCES_API = '2021-04-01';
+
+/** The newest stable version that the provider lists for a resource's type, or else for the type that it is part of. */
+export async function findApiVersion(
+  clients: AzureClients,
+  id: string,
+  signal?: AbortSignal,
+): Promise<string | undefined> {
+  if (isGroup(id)) return RESOURCES_API;
+  const [namespace = '', ...names] = typeOf(id).split('/');
+  const path = `/subscriptions/${subscriptionOf(id)}/providers/${namespace}`;
+  const provider = await clients.get(path, { 'api-version': RESOURCES_API }, signal);
+  const types = [field(provider, 'resourceTypes') ?? []].flat();
+  const listed = [names.join('/'), names[0] ?? '']
+    .map((name) => types.find((type) => textOf(type, 'resourceType').toLowerCase() === name.toLowerCase()))
+    .find(Boolean);
+  const versions = leavesOf(field(listed, 'apiVersions'))
+    .map(({ value }) => String(value))
+    .sort();
+  return versions.findLast((version) => /^[\d-]+$/.test(version)) ?? versions.at(-1);
 }

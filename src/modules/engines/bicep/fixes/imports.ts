@@ -1,20 +1,20 @@
+import { findingKey, type Finding } from '../../../../domain/findings/finding.js';
 import type { Obstacle } from '../../../../domain/fixes/draft.js';
 import { isObject, type Json, type JsonObject } from '../../../../domain/json.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import { findingKey, type Finding } from '../../../../domain/findings/finding.js';
 import { SENSITIVE } from '../../../../domain/secrets/masks.js';
-import { WhatIfRedactor } from '../rules/secrets.js';
-import { findApiVersion } from '../../../clouds/azure/inventory/api-versions.js';
+import type { FixRequest } from '../../../../ports/fix-context.js';
 import type { AzureClients } from '../../../clouds/azure/clients.js';
 import { describeAzureFailure } from '../../../clouds/azure/failures.js';
+import { findApiVersion } from '../../../clouds/azure/inventory/inventory.js';
 import { locateMember } from '../../../clouds/azure/members/kinds.js';
 import { shownValue } from '../../../clouds/azure/members/values.js';
 import { groupNameOf, isGroup, typeOf } from '../../../clouds/azure/resource-id.js';
-import type { FixRequest } from '../../../../ports/fix-context.js';
-import { declarationOf, settingsOf, type Versioned } from './declaration.js';
-import { bicepLiteral } from './literal.js';
+import { WhatIfRedactor } from '../rules/secrets.js';
 import { readRoot } from '../run/root.js';
 import { Locator } from '../source/locate.js';
+import { declarationOf, settingsOf, type Versioned } from './declaration.js';
+import { bicepLiteral } from './literal.js';
 
 type Advice = Pick<Obstacle, 'why' | 'wanted'>;
 
