@@ -1,6 +1,6 @@
 // Ways to make the product wrong, which show that the oracle notices.
 import type { Cloud } from '../../src/ports/cloud.js';
-import type { EngineSession } from '../../src/ports/engine.js';
+import type { EngineSession } from '../../src/ports/engine-session.js';
 
 export interface Fault {
   /** Changes what the product is heard to say of a reconcile that has ended. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import pLimit from 'p-limit';
 import which from 'which';
 import { cloudsUsedBy } from '../ports/cloud.js';
-import type { PreparedRoot } from '../ports/engine.js';
+import type { PreparedRoot } from '../ports/root.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
 import { Checkout } from '../infra/git/checkout.js';
 import { gitRunner } from '../infra/git/git.js';

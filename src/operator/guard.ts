@@ -1,19 +1,16 @@
-import { isWhatIf } from '../modules/engines/bicep/run/read-whatif.js';
+import { realpath } from 'node:fs/promises';
 import { displayName } from '../infra/files/read.js';
-import { signsOf } from '../modules/engines/terraform/plan/plan-signs.js';
 import { UserError } from '../domain/errors.js';
-import { GUARD_PATHS, guardChecks, spendCheck, type GuardCheck } from '../domain/guard.js';
+import { GUARD_PATHS, guardChecks, ignoresCheck, spendCheck, withGap, type GuardCheck } from '../domain/guard.js';
 import { NO_KNOWN_PRINCIPALS } from '../domain/attribution/audit-log.js';
 import type { OpenedPlan } from '../domain/plan/analyse.js';
 import { findingKey, type Finding } from '../domain/findings/finding.js';
 import { listSome } from '../domain/text.js';
-import { inspectPlan, readInspected } from './inspect.js';
-
-const NOT_FOR_WHAT_IF =
-  'is an ARM what-if, which guard cannot judge: it has no state, so it does not show whether a deployment would undo a live change. Use "driftwarden inspect", with --audit-log to name who changed what.';
-
-const TRIMMED =
-  'lacks changes that its engine wrote, so it does not show what an apply would do. Give the whole output of "show -json".';
+import { judgeSaved, openInspected } from './inspect.js';
+import { expiredIgnores } from '../domain/fixes/ignored-changes.js';
+import { instant } from '../domain/time.js';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
+import type { GuardSupport, RootCode } from '../ports/saved-plan.js';
 
 export interface GuardRequest {
   file: string;
@@ -45,6 +42,33 @@ function undeclaredWarning(finding: Finding): string {
   return `${findingKey(finding)} is live and declared nowhere${risks}. This apply leaves it, and copies it into the state.`;
 }
 
+/** Refuses new `ignore_changes` entries that may hide drift. Without `base`, every entry counts as new. */
+async function checkCode(
+  engine: GuardSupport,
+  code: string,
+  base: string | undefined,
+): Promise<{ check: GuardCheck; warnings: string[] }> {
+  const read = async (flag: string, folder: string): Promise<RootCode> => {
+    const found = await engine.readCode(folder);
+    if (found) return found;
+    throw new UserError(`${flag} ${folder} is not a folder that can be read.`);
+  };
+  const { isEmpty, ignoredChanges, unreadModules } = await read('--code', code);
+  if (isEmpty)
+    throw new UserError(`--code ${code} has no Terraform files. Give the folder of the root that was planned.`);
+  const before = base === undefined ? [] : (await read('--base', base)).ignoredChanges;
+  if (base !== undefined && (await realpath(base)) === (await realpath(code)))
+    throw new UserError(
+      '--base is the same folder as --code, so nothing could be new. Give a checkout of the earlier commit.',
+    );
+  const now = instant(Date.now());
+  const gap = unreadModules.length ? `not read, being from elsewhere: ${listSome(unreadModules)}` : undefined;
+  return {
+    check: withGap(ignoresCheck(before, ignoredChanges, now, CLOUD_RULES), gap),
+    warnings: expiredIgnores(ignoredChanges, now),
+  };
+}
+
 /** Whether a pipeline may apply a saved plan. It reads no configuration and no variable, so none can turn it off. */
 export async function guard(request: GuardRequest): Promise<GuardResult> {
   const { file, path: typed, inventory, allow, code, base, price, acceptCost = false } = request;
@@ -54,14 +78,14 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
   if (typed !== undefined && !path)
     throw new UserError(`"${typed}" is not a path. Use one of ${GUARD_PATHS.join(', ')}.`);
   const inspection = { file, inventory, auditLogs: [], known: NO_KNOWN_PRINCIPALS };
-  const json = await readInspected(inspection);
-  if (isWhatIf(json)) throw new UserError(`${displayName(file)} ${NOT_FOR_WHAT_IF}`);
-  const { report, analysis } = await inspectPlan(json, inspection);
+  const saved = await openInspected(inspection);
+  const engine = saved.reader.guard;
+  if ('refusal' in engine) throw new UserError(`${displayName(file)} ${engine.refusal}`);
+  const { report, analysis } = await judgeSaved(saved, inspection);
   // A targeted plan cannot show that an estate is clean, but it does show all that its apply would do.
   if (report.error && report.error.kind !== 'incomplete') throw new UserError(report.error.message);
-  const signs = signsOf(json);
-  if (signs.isTrimmed) throw new UserError(`${displayName(file)} ${TRIMMED}`);
-  const invokedActions = signs.invokedActions.map(analysis.index.shown);
+  const evidence = engine.readEvidence(saved.json, displayName(file));
+  const invokedActions = evidence.invokedActions.map(analysis.index.shown);
 
   const unused = new Set(allow.map((name) => name.trim()));
   const given = [...unused];
@@ -69,14 +93,14 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
   const isAllowed = (name: string): boolean => {
     // A finding's address may have a key hidden in it, and ARM's ids have no case.
     const raw = analysis.index.changes.get(name)?.address;
-    const matches = given.filter((one) =>
-      raw ? one === raw || one === name : one.toLowerCase() === name.toLowerCase(),
+    const matches = given.filter((typed) =>
+      raw ? typed === raw || typed === name : typed.toLowerCase() === name.toLowerCase(),
     );
     for (const match of matches) unused.delete(match);
     if (matches.length) allowed.add(name);
     return matches.length > 0;
   };
-  const inCode = code === undefined ? undefined : await (await import('./guard-code.js')).checkCode(code, base);
+  const inCode = code === undefined ? undefined : await checkCode(engine, code, base);
   const planned = report.findings.filter(({ member }) => !member);
   const findings = price ? await price(planned, analysis) : planned;
   const redacted = (check: GuardCheck): GuardCheck => ({
@@ -84,7 +108,7 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
     reason: check.reason && analysis.redactor.text(check.reason),
   });
   const checks = [
-    ...guardChecks(findings, path, isAllowed, { ...signs, invokedActions }),
+    ...guardChecks(findings, path, isAllowed, { ...evidence, invokedActions }),
     ...(price ? [spendCheck(findings, acceptCost)] : []),
     ...(inCode ? [redacted(inCode.check)] : []),
   ];

@@ -1,25 +1,28 @@
-import { engineNamed } from '../modules/engines/index.js';
+import { engineNamed, ENGINES } from '../modules/engines/index.js';
 import type { Config } from '../config/schema.js';
 import type { Values } from '../domain/cases/overrides.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { messageOf, UserError } from '../domain/errors.js';
-import { typedOverride } from '../domain/parameters/typing.js';
 import type { Parameter } from '../domain/findings/report.js';
 import type { Operator } from './operator.js';
+import type { EngineModule } from '../ports/engine.js';
 
 /** As the last check with a verdict typed them. */
 export async function parametersOf({ store, config }: Operator, state: EnvironmentState): Promise<Parameter[]> {
   const { environment, lastComparedId: checkId } = state;
   const settings = config.environments.get(environment);
-  const configured = settings && engineNamed(settings.engine).parameters?.(settings);
+  const configured = settings && engineNamed(settings.engine).parameters?.configured(settings);
   if (!checkId || Object.keys(configured ?? {}).length === 0) return [];
   return (await store.report({ environment, checkId }).catch(() => undefined))?.parameters ?? [];
 }
 
-export function requireParameters(config: Config, environment: string): void {
+/** Throws unless the environment's engine takes overrides. */
+export function requireParameters(config: Config, environment: string): NonNullable<EngineModule['parameters']> {
   const engine = config.environments.get(environment)?.engine;
-  if (!engine || !engineNamed(engine).parameters)
-    throw new UserError(`--set is for a Bicep parameter, and ${environment} is not a Bicep estate.`);
+  const parameters = engine === undefined ? undefined : engineNamed(engine).parameters;
+  if (parameters) return parameters;
+  const takers = ENGINES.flatMap((taker) => (taker.parameters ? taker.name : [])).join(' or ');
+  throw new UserError(`--set is for a ${takers} parameter, and ${environment} is not a ${takers} estate.`);
 }
 
 /** Holds each value to the template before it is sent, since what the workflow has heard stays in its history. */
@@ -29,7 +32,7 @@ export async function overrideValues(
   settings: { name: string; value: string }[],
 ): Promise<Values> {
   const { store, config } = operator;
-  requireParameters(config, environment);
+  const parameters = requireParameters(config, environment);
   const checkId = (await operator.state(environment)).state.lastComparedId;
   const declarations = checkId && (await store.planFacts({ environment, checkId })).root?.declarations;
   if (!declarations)
@@ -38,7 +41,7 @@ export async function overrideValues(
     );
   const pairs = settings.map(({ name, value }): [string, string] => {
     try {
-      return [typedOverride({ name, value }, declarations).name, value];
+      return [parameters.typeOverride({ name, value }, declarations).name, value];
     } catch (error) {
       throw new UserError(`Refused: ${messageOf(error)}.`, { cause: error });
     }

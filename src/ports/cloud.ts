@@ -10,7 +10,7 @@ import type { MemberLister } from '../domain/members/member.js';
 import type { PriceCache, PriceList } from '../domain/price/price-list.js';
 import type { PlanIdentity } from '../domain/findings/report.js';
 import type { LogFeeds } from '../domain/watch/feed.js';
-import type { PreparedRoot, SignInSettings } from './engine.js';
+import type { PreparedRoot, SignInSettings } from './root.js';
 import type { CloudVariables, Variables } from '../infra/process/environment.js';
 import type { Environment } from './environment.js';
 import type { Module } from './module.js';

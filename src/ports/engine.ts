@@ -1,145 +1,22 @@
 import type { Environment } from './environment.js';
-import type { RefreshedState, Tracked } from '../domain/estate/tracked.js';
 import type { StatePoint } from '../domain/fixes/state-point.js';
-import type { IgnoredChange } from '../domain/fixes/ignored-changes.js';
 import type { Draft } from '../domain/fixes/draft.js';
 import type { Effect } from '../domain/fixes/proof.js';
 import type { RollbackContext, RollbackStep } from '../domain/fixes/rollback.js';
-import type { Json } from '../domain/json.js';
-import type { Declarations } from '../domain/parameters/typing.js';
-import type { AnalyseOptions, Analysis, OpenedPlan } from '../domain/plan/analyse.js';
+import type { Json, JsonObject } from '../domain/json.js';
+import type { OpenedPlan } from '../domain/plan/analyse.js';
 import type { FindingOutcomes, LaterPlan } from '../domain/proof/outcomes.js';
 import type { KeyedHash } from '../domain/secrets/redactor.js';
 import type { Finding } from '../domain/findings/finding.js';
-import type { Override, Parameter, Report } from '../domain/findings/report.js';
-import type { Instant } from '../domain/time.js';
-import type { Cloud } from './cloud.js';
+import type { Parameter } from '../domain/findings/report.js';
 import type { History } from '../infra/git/history.js';
-import type { CheckFile } from '../infra/store/layout.js';
 import type { FixRequest, FixTerms } from './fix-context.js';
 import type { Module } from './module.js';
 import type { Origin, Ownership } from '../domain/estate/facts.js';
 import type { RawComparison } from '../domain/plan/comparison.js';
-
-/** Runs a plan that takes the state's lock. */
-export type LockTracker = <T>(plan: () => Promise<T>, unlockCommand: (id: string) => string) => Promise<T>;
-
-export interface SessionContext {
-  environment: Environment;
-  checkout: string;
-  /** This environment's own folder on the worker. */
-  workFolder: string;
-  /** Held while an engine process lives. */
-  lease: string;
-  lockTracker?: LockTracker;
-  parentEnv: NodeJS.ProcessEnv;
-  /** Their values are text, as they were typed. */
-  overrides?: Override[];
-  signal: AbortSignal;
-  progress: (step: string) => void;
-}
-
-/** A provider block or a backend. A setting that the code works out is there with no value. Raw. */
-export interface SignInSettings {
-  /** The name of the provider, or the type of the backend. */
-  user: string;
-  where: string;
-  settings: Map<string, string | undefined>;
-}
-
-export interface RepositoryModule {
-  /** The start of its resources' addresses. */
-  prefix: string;
-  /** Undefined for one that comes from elsewhere. */
-  folder: string | undefined;
-}
-
-/** Where a root's code is, and what runs it. It holds no secret. */
-export interface RootLayout {
-  engineVersion: string;
-  /** The names of the providers that it uses, such as `aws`. */
-  providers: string[];
-  /** The root first. */
-  modules: RepositoryModule[];
-  /** Those in the repository, from its top. */
-  varFiles: string[];
-  /** From the top: where an engine that has noise rules of its own kind keeps them. */
-  noiseFile?: string;
-  /** What an override may set. */
-  declarations?: Declarations;
-}
-
-export interface PreparedRoot extends RootLayout {
-  warnings: string[];
-  /** The blocks and modules that the code forgets without destroying. */
-  forgotten: string[];
-  ignoredChanges: IgnoredChange[];
-  signIn: SignInSettings[];
-  /** Raw: it may hold a connection string. */
-  stateKey: string;
-  /** The paths in the repository that the plan depends on. */
-  paths: string[];
-  /** Everything else that it depends on. Raw. */
-  otherInputs: string;
-}
-
-export interface PlanOptions {
-  /** Has the engine write a resource block for each import that lacks one. */
-  generatesCode?: boolean;
-  /** For a plan that decides nothing, and so must not make an apply wait. */
-  withoutLock?: boolean;
-}
-
-export interface PlanOutcome {
-  exitCode: 0 | 2;
-  evaluated: number;
-  /** The state has no resources, and shows no sign that it ever had one. */
-  isStateNew?: boolean;
-  /** Its report holds more than this, even on exit 0. */
-  hasRemarks: boolean;
-  /** The address and id of each resource that was refreshed. It changes when the state's membership does. Raw. */
-  members: string;
-}
-
-/** What came before a plan, for an engine that has no state to say which side of a difference moved. */
-export interface Past {
-  history: History;
-  /** The last check that gave a verdict. */
-  lastCheck: () => Promise<
-    { comparison: RawComparison; findings: Finding[]; commit: string; startedAt: Instant } | undefined
-  >;
-}
-
-/**
- * One comparison of one commit, in steps: `prepare`, `plan`, `show`, and then the others. A step throws a `CheckFailure`,
- * whose texts may quote `secrets`. An engine without a state leaves out the optional methods.
- */
-export interface EngineSession {
-  /** The secrets that the session has met so far. */
-  readonly secrets: string[];
-  /** They are known once the session is prepared, and are reported even if a later step fails. */
-  readonly parameters?: Pick<Report, 'parameters' | 'overrides'>;
-  prepare(): Promise<PreparedRoot>;
-  plan(options?: PlanOptions): Promise<PlanOutcome>;
-  /** Reads the whole answer, which can cost as much as `plan` did. */
-  show(): Promise<RawComparison>;
-  /** Judges what this session's `show` gave. It needs no files, so it also works after `close`. */
-  analyse(comparison: RawComparison, options: AnalyseOptions, past?: Past): Promise<Analysis>;
-  /** The resources that the engine manages, according to what this session's `show` gave. */
-  tracked(comparison: RawComparison): Promise<Tracked[]>;
-  /** The evidence so far, for the store. `plan.json` must hold all that `Engine.openPlan` needs. */
-  files(): Promise<Partial<Record<CheckFile, string | Buffer>>>;
-  close(): Promise<void>;
-
-  /** The code that the plan generated for imports, or an empty text. It may hold secrets. */
-  generatedCode?(): Promise<string>;
-  /** The state as the plan refreshed it, if that can be read without `show`. Nothing marks the secrets in it. */
-  refreshedState?(): Promise<RefreshedState | undefined>;
-  /** The raw values that the code alone gives these resources, by address. It costs a plan, and may leave some out. */
-  declaredValues?(addresses: string[]): Promise<Map<string, Json>>;
-  /** Identifies the state that the plan read. Call it after `show`, which learns the secrets. It throws only if aborted. */
-  statePoint?(clouds: Cloud[]): Promise<StatePoint>;
-}
+import type { PreparedRoot } from './root.js';
+import type { EngineSession, SessionContext } from './engine-session.js';
+import type { SavedPlanFormat } from './saved-plan.js';
 
 /** A later check's comparison, with what is known about its code. Another engine may have made it. */
 export interface LaterComparison extends Omit<LaterPlan, 'plan'> {
@@ -235,12 +112,17 @@ export interface EngineModule extends Module {
   name: string;
   /** The id of an engine whose roots look just the same, so that only the configuration tells the two apart. */
   sharesRootsWith?: string;
-  /** Whether it plans against a state. An engine that does not must mark its findings `stateless`. */
-  hasState: boolean;
   /** The default of the `requireTriage` setting. */
   requireTriage: boolean;
-  /** The parameters that the configuration sets. Only an engine that has this takes overrides. */
-  parameters?(environment: Environment): Record<string, Json>;
+  /** Only an engine that has this takes overrides. It must mark its findings `overridable`. */
+  parameters?: {
+    /** The values that the configuration sets, by name. */
+    configured(environment: Environment): Record<string, Json>;
+    /** Types a value that a person gave, by a root's `declarations`. Throws a `UserError` if the value is not allowed. */
+    typeOverride(given: Parameter, declarations: JsonObject): Parameter;
+  };
   runbook: Runbook;
+  /** Lets `inspect` and `guard` read the files that the engine saves. */
+  savedPlans?: SavedPlanFormat;
   load(): Promise<Engine>;
 }

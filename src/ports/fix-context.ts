@@ -5,7 +5,8 @@ import type { FileEdits, ImportTarget } from '../domain/fixes/draft.js';
 import type { AnalyseOptions, Analysis } from '../domain/plan/analyse.js';
 import type { Finding } from '../domain/findings/finding.js';
 import type { Redactor } from '../domain/secrets/redactor.js';
-import type { EngineSession, PlanOptions, PreparedRoot, RootLayout } from './engine.js';
+import type { EngineSession, PlanOptions } from './engine-session.js';
+import type { PreparedRoot, RootLayout } from './root.js';
 import type { History } from '../infra/git/history.js';
 import type { RawComparison, ComparisonIndex } from '../domain/plan/comparison.js';
 

@@ -6,9 +6,7 @@ import { overrideText, settingText } from '../domain/parameters/overrides.js';
 import { codeBlock } from '../domain/markdown.js';
 import { bullets, headed, shortBlock, shortText } from './markdown.js';
 import { DRAFT_ADVICE, draftText, isOfWhatIf, likelyNoiseText, whatIfCoverage } from './whatif.js';
-
-export type WhatIfFile =
-  'whatif.json' | 'drift-list.txt' | 'suppressed-list.txt' | 'unresolved-list.txt' | 'summary.md';
+import type { WhatIfFile } from '../infra/store/layout.js';
 
 /** For each list, in characters. GitHub refuses a step summary of more than 1 MiB. */
 const ROOM = 30_000;

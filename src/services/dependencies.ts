@@ -9,7 +9,7 @@ import type { Fix } from '../domain/fixes/fix.js';
 import type { CheckFile } from '../infra/store/layout.js';
 import type { Store } from '../infra/store/store.js';
 import type { Cloud } from '../ports/cloud.js';
-import type { EngineSession, SessionContext } from '../ports/engine.js';
+import type { EngineSession, SessionContext } from '../ports/engine-session.js';
 import type { Environment } from '../ports/environment.js';
 import type { OpenGitHost, TextLimit } from '../ports/git-host.js';
 import type { Notifier } from '../ports/notifier.js';

@@ -18,7 +18,7 @@ export function dueFor(config: Config, owner: string): Instant {
 
 /** The parameters without their values, for a check that ends before the template has said which of them are secure. */
 export function unreadParameters(environment: Environment | undefined, overrides: Override[] = []): Partial<Report> {
-  const configured = environment && engineNamed(environment.engine).parameters?.(environment);
+  const configured = environment && engineNamed(environment.engine).parameters?.configured(environment);
   if (!configured) return {};
   return { parameters: Object.keys(configured).map((name) => ({ name, value: '(not read)' })), overrides };
 }

@@ -8,7 +8,7 @@ import { outlineOf, stringOf } from '../../src/modules/engines/bicep/source/synt
 import { stepsOf } from '../../src/modules/engines/bicep/source/tracing.js';
 import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
 import { parseConfig } from '../../src/config/load.js';
-import { declarationsOf, typedOverride, typedValue } from '../../src/domain/parameters/typing.js';
+import { declarationsOf, typedOverride, typedValue } from '../../src/modules/engines/bicep/parameter-types.js';
 import { exampleConfig, exampleFiles, idOf, lineOf, PLATFORM } from '../support/bicep.js';
 
 async function locator(files, entry) {

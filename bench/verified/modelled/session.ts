@@ -1,5 +1,6 @@
 import { CLOUD_RULES } from '../../../src/modules/clouds/index.js';
-import type { EngineSession, PlanOutcome, PreparedRoot } from '../../../src/ports/engine.js';
+import type { EngineSession, PlanOutcome } from '../../../src/ports/engine-session.js';
+import type { PreparedRoot } from '../../../src/ports/root.js';
 import { readPlan } from '../../../src/modules/engines/terraform/plan/read-plan.js';
 import { trackedIn, type RefreshedState, type Tracked } from '../../../src/domain/estate/tracked.js';
 import type { StatePoint } from '../../../src/domain/fixes/state-point.js';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { EngineSession } from '../../../src/ports/engine.js';
+import type { EngineSession } from '../../../src/ports/engine-session.js';
 import { ModelledSession } from '../modelled/session.js';
 import type { World } from '../world/world.js';
 

@@ -24,9 +24,6 @@ const MOST_ELEMENTS = 30;
 const MOST_CALLERS = 10;
 const LONGEST_LOG_LINE = 8000;
 
-/** A what-if has no state. */
-const hasState = ({ attributes }: Finding): boolean => attributes.every(({ delta }) => delta === undefined);
-
 function elementRow(element: ElementChange, attribute: AttributeChange, finding: Finding, other?: ElementChange): Html {
   const { path, cause, state, live, code, note } = element;
   const { forcesReplacement, setAt, delta } = attribute;
@@ -59,7 +56,7 @@ export function comparison(finding: Finding, otherVersion?: Finding | null): Htm
     .map(({ element, attribute }, at) =>
       elementRow(element, attribute, finding, others[at]?.path === element.path ? others[at] : undefined),
     );
-  const heads = ['Attribute', ...(hasState(finding) ? ['State'] : []), 'Live', 'Code'];
+  const heads = ['Attribute', ...(finding.stateless ? [] : ['State']), 'Live', 'Code'];
   const rest = elements.length - MOST_ELEMENTS;
   return html`${markedUpTable(heads, rows, 'sides')}
   ${rest > 0 && html`<p class="quiet">${counted(rest, 'more difference')} in this resource; the JSON has them all.</p>`}`;

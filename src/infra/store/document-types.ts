@@ -7,7 +7,7 @@ import type { StatePoint } from '../../domain/fixes/state-point.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import type { SeenMembers } from '../../domain/members/memory.js';
 import type { Loss, ObjectList } from '../../domain/proof/objects.js';
-import type { PreparedRoot, RootLayout } from '../../ports/engine.js';
+import type { PreparedRoot, RootLayout } from '../../ports/root.js';
 
 /** A check's report before triage has named its callers and ranked its findings. */
 export interface UntriagedReport {

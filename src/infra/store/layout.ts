@@ -1,15 +1,11 @@
 // Where things are in the store.
 
+/** A what-if's result with its secrets hidden, and the lists that are made from its report. */
+export type WhatIfFile =
+  'whatif.json' | 'drift-list.txt' | 'suppressed-list.txt' | 'unresolved-list.txt' | 'summary.md';
+
 /** The files of a check, a fix or a preview that are not driftwarden's own JSON documents. */
-export type CheckFile =
-  | 'plan.tfplan'
-  | 'plan.json'
-  | 'whatif.json'
-  | 'log.txt'
-  | 'drift-list.txt'
-  | 'suppressed-list.txt'
-  | 'unresolved-list.txt'
-  | 'summary.md';
+export type CheckFile = 'plan.tfplan' | 'plan.json' | 'log.txt' | WhatIfFile;
 
 export const home = (environment: string): string => `environments/${environment}`;
 

@@ -1,8 +1,12 @@
-import type { Engine, EngineModule, EngineSession, SessionContext } from '../../ports/engine.js';
+import type { Engine, EngineModule } from '../../ports/engine.js';
+import type { EngineSession, SessionContext } from '../../ports/engine-session.js';
 import { bicep } from './bicep/index.js';
 import { opentofu, terraform } from './terraform/index.js';
 import { terragrunt } from './terragrunt/index.js';
 import { unique } from '../../domain/lists.js';
+import { parseSaved } from '../../infra/files/saved-json.js';
+import type { Json } from '../../domain/json.js';
+import type { SavedPlanReader } from '../../ports/saved-plan.js';
 
 export const ENGINES: EngineModule[] = [terraform, opentofu, terragrunt, bicep];
 
@@ -27,4 +31,11 @@ export async function loadAllEngines(): Promise<Engine[]> {
 export async function openSession(context: SessionContext): Promise<EngineSession> {
   const engine = await loadEngine(context.environment.engine);
   return engine.openSession(context);
+}
+
+/** Parses a file that a person saved from any engine, and loads that engine's reader. */
+export async function openSavedPlan(bytes: Uint8Array, name: string): Promise<{ json: Json; reader: SavedPlanReader }> {
+  const json = parseSaved(bytes, name, DEFAULT_ENGINE.savedPlans.describeNonJson);
+  const format = ENGINES.find(({ savedPlans }) => savedPlans?.recognises?.(json))?.savedPlans;
+  return { json, reader: await (format ?? DEFAULT_ENGINE.savedPlans).load() };
 }

@@ -12,14 +12,9 @@ import type { Head } from '../../infra/git/checkout.js';
 import type { PlanFacts } from '../../infra/store/document-types.js';
 import type { CheckFile } from '../../infra/store/layout.js';
 import { CLOUD_RULES, notCheckedIn } from '../../modules/clouds/index.js';
-import type {
-  EngineSession,
-  LaterComparison,
-  Past,
-  PlanOutcome,
-  PreparedRoot,
-  StoredPlan,
-} from '../../ports/engine.js';
+import type { EngineSession, Past, PlanOutcome } from '../../ports/engine-session.js';
+import type { LaterComparison, StoredPlan } from '../../ports/engine.js';
+import type { PreparedRoot } from '../../ports/root.js';
 import type { Environment } from '../../ports/environment.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Job } from '../job.js';

@@ -4,7 +4,7 @@ import type { Diagnostic, LockHolder } from '../../domain/findings/report.js';
 import { findLockNote, type LockNote } from '../../domain/own-lock.js';
 import { formatDuration, instant, SECOND } from '../../domain/time.js';
 import type { Store } from '../../infra/store/store.js';
-import type { LockTracker } from '../../ports/engine.js';
+import type { LockTracker } from '../../ports/engine-session.js';
 
 /** A container's user may have no name. An engine then takes it from the environment. */
 function userName(): string {

@@ -9,7 +9,7 @@ import { findingKey, type Finding } from '../../domain/findings/finding.js';
 import { instant } from '../../domain/time.js';
 import type { Store } from '../../infra/store/store.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { PreparedRoot } from '../../ports/engine.js';
+import type { PreparedRoot } from '../../ports/root.js';
 import type { Trial } from '../../ports/fix-context.js';
 import { readMuter } from '../check/work-folder.js';
 import type { Job } from '../job.js';

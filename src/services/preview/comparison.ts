@@ -1,5 +1,6 @@
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { EngineSession, PreparedRoot } from '../../ports/engine.js';
+import type { EngineSession } from '../../ports/engine-session.js';
+import type { PreparedRoot } from '../../ports/root.js';
 import type { Head } from '../../infra/git/checkout.js';
 import { CheckFailure } from '../../domain/errors.js';
 import { exactText } from '../../domain/plan/meaning.js';

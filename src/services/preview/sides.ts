@@ -1,6 +1,7 @@
 import { CLOUD_RULES, notCheckedIn } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
-import type { EngineSession, PreparedRoot } from '../../ports/engine.js';
+import type { EngineSession } from '../../ports/engine-session.js';
+import type { PreparedRoot } from '../../ports/root.js';
 import { Fleet } from '../../domain/estate/resource-index.js';
 import type { NamedResource } from '../../domain/estate/tracked.js';
 import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';

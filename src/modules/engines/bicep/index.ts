@@ -1,11 +1,23 @@
 import type { EngineModule } from '../../../ports/engine.js';
 import { bicepSettings, deploymentProblems } from './settings.js';
 import { BICEP_RUNBOOK } from './runbook.js';
+import { field, type Json } from '../../../domain/json.js';
+import { declarationsOf, typedOverride } from './parameter-types.js';
+
+/** Whether a document is the result of a what-if, even of a what-if that failed. */
+function isWhatIf(json: Json): boolean {
+  // OpenTofu's and Terraform's documents all have a version or a level.
+  if (['format_version', 'terraform_version', '@level'].some((key) => field(json, key) !== undefined)) return false;
+  return (
+    [json, field(json, 'properties')].some((part) => field(part, 'changes') !== undefined) ||
+    field(field(json, 'error'), 'code') !== undefined ||
+    (typeof field(json, 'status') === 'string' && field(json, 'eventTimestamp') === undefined)
+  );
+}
 
 export const bicep: EngineModule = {
   id: 'bicep',
   name: 'Bicep',
-  hasState: false,
   schema: { environment: bicepSettings.keys },
   clouds: ['azure'],
   requireTriage: false,
@@ -14,7 +26,11 @@ export const bicep: EngineModule = {
     const { template, parameterFile, parameters, resourceGroup, managementGroup } = bicepSettings.read(environment);
     return [template, parameterFile, parameters, resourceGroup, managementGroup];
   },
-  parameters: (environment) => bicepSettings.read(environment).parameters,
+  parameters: {
+    configured: (environment) => bicepSettings.read(environment).parameters,
+    typeOverride: (given, declarations) => typedOverride(given, declarationsOf(declarations)),
+  },
   runbook: BICEP_RUNBOOK,
+  savedPlans: { recognises: isWhatIf, load: async () => (await import('./saved-plans.js')).SAVED_WHAT_IFS },
   load: async () => (await import('./engine.js')).BICEP,
 };

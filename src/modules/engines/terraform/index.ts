@@ -2,11 +2,11 @@ import type { EngineModule } from '../../../ports/engine.js';
 import { terraformSettings } from './settings.js';
 import { createRunbook } from './runbook/index.js';
 import { directCommand } from './runbook/command.js';
+import { describeNonJson } from './plan/not-a-plan.js';
 
-export const terraform: EngineModule = {
+export const terraform = {
   id: 'terraform',
   name: 'Terraform',
-  hasState: true,
   schema: { environment: terraformSettings.keys },
   requireTriage: true,
   target(environment) {
@@ -14,8 +14,9 @@ export const terraform: EngineModule = {
     return [workspace, backendConfig, backendConfigFiles];
   },
   runbook: createRunbook(directCommand('terraform')),
+  savedPlans: { describeNonJson, load: async () => (await import('./saved-plans.js')).SAVED_PLANS },
   load: async () => (await import('./engine.js')).TERRAFORM,
-};
+} satisfies EngineModule;
 
 export const opentofu: EngineModule = {
   ...terraform,

@@ -9,7 +9,6 @@ const { workspace, lockTimeout } = terraformSettings.keys;
 export const terragrunt: EngineModule = {
   id: 'terragrunt',
   name: 'Terragrunt',
-  hasState: true,
   schema: { environment: { workspace, lockTimeout, ...terragruntSettings.keys } },
   localPrograms: ['terragrunt.binary'],
   requireTriage: true,

@@ -3,7 +3,7 @@ import type { Environment } from '../../../ports/environment.js';
 import { CheckFailure, identityRefusal } from '../../../domain/errors.js';
 import { matchesPattern } from '../../../domain/globs.js';
 import { listSome } from '../../../domain/text.js';
-import type { SessionContext } from '../../../ports/engine.js';
+import type { SessionContext } from '../../../ports/engine-session.js';
 import { signsIn } from '../../clouds/index.js';
 import type { Variables } from '../../../infra/process/environment.js';
 import type { Additions } from '../terraform/run/session.js';

@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import which from 'which';
 import { CheckFailure } from '../../../domain/errors.js';
 import { embeddedJson, type Json } from '../../../domain/json.js';
-import type { SessionContext } from '../../../ports/engine.js';
+import type { SessionContext } from '../../../ports/engine-session.js';
 import { packageFile } from '../../../infra/files/paths.js';
 import { readIfPresent } from '../../../infra/files/read.js';
 import type { Variables } from '../../../infra/process/environment.js';

@@ -4,7 +4,7 @@ import { valueText, type Candidate } from '../../../domain/members/candidate.js'
 import type { MemberMemory } from '../../../domain/members/memory.js';
 import type { MemberReview } from '../../../domain/members/review.js';
 import type { KeyedHash } from '../../../domain/secrets/redactor.js';
-import type { EngineSession } from '../../../ports/engine.js';
+import type { EngineSession } from '../../../ports/engine-session.js';
 
 /** Each resource that is asked about adds two arguments to one command line. */
 const MOST_ASKED = 500;

@@ -2,7 +2,7 @@ import { CheckFailure, messageOf, identityRefusal, identityUnknown } from '../..
 import { unique } from '../../../../domain/lists.js';
 import type { PlanIdentity } from '../../../../domain/findings/report.js';
 import { cutText } from '../../../../domain/text.js';
-import type { SignInSettings } from '../../../../ports/engine.js';
+import type { SignInSettings } from '../../../../ports/root.js';
 import { looksTransient } from '../../../../infra/process/run.js';
 import type { AwsClients, Credentials } from '../clients.js';
 import { isDenied } from '../failures.js';

@@ -4,7 +4,7 @@ import { field, leavesOf, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
 import type { PlanIdentity } from '../../../../domain/findings/report.js';
 import { cutText } from '../../../../domain/text.js';
-import type { SignInSettings } from '../../../../ports/engine.js';
+import type { SignInSettings } from '../../../../ports/root.js';
 import { looksTransient } from '../../../../infra/process/run.js';
 import { ROLE_ASSIGNMENTS } from '../inventory/child-table.js';
 import type { AzureClients } from '../clients.js';

@@ -1,15 +1,9 @@
 import { UserError } from '../../../../domain/errors.js';
 import type { Json, JsonObject } from '../../../../domain/json.js';
-import {
-  declarationsOf,
-  declaredName,
-  secureValues,
-  typedOverride,
-  typedValue,
-} from '../../../../domain/parameters/typing.js';
+import { declarationsOf, declaredName, secureValues, typedOverride, typedValue } from '../parameter-types.js';
 import type { Override } from '../../../../domain/findings/report.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
-import type { SessionContext } from '../../../../ports/engine.js';
+import type { SessionContext } from '../../../../ports/engine-session.js';
 import type { Compiled, Compiler } from './compiler.js';
 import { readParameterFile, secureInputsOf, withValues } from './parameters.js';
 import { asConfigurationFailure, type BicepRoot } from './root.js';

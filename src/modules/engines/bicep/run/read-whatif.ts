@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import { field, type Json } from '../../../../domain/json.js';
+import type { Json } from '../../../../domain/json.js';
 import {
   CHANGE_TYPES,
   DELTA_TYPES,
@@ -86,17 +86,6 @@ function messageOf({ code, message, target }: Omit<z.infer<typeof ArmError>, 'de
 
 function errorsIn(error: z.infer<typeof ArmError> | null | undefined): ArmMessage[] {
   return error ? [messageOf(error), ...(error.details ?? []).flatMap(errorsIn)] : [];
-}
-
-/** Whether a document is what a what-if answers, a failed one included. */
-export function isWhatIf(json: Json): boolean {
-  // OpenTofu's and Terraform's documents all have a version or a level.
-  if (['format_version', 'terraform_version', '@level'].some((key) => field(json, key) !== undefined)) return false;
-  return (
-    [json, field(json, 'properties')].some((part) => field(part, 'changes') !== undefined) ||
-    field(field(json, 'error'), 'code') !== undefined ||
-    (typeof field(json, 'status') === 'string' && field(json, 'eventTimestamp') === undefined)
-  );
 }
 
 /** Reads the parsed output of `az deployment … what-if --no-pretty-print`, the REST answer or the SDK's. */

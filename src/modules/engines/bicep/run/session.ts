@@ -1,7 +1,7 @@
 import { CheckFailure } from '../../../../domain/errors.js';
 import type { Tracked } from '../../../../domain/estate/tracked.js';
 import { field } from '../../../../domain/json.js';
-import { declarationsOf, secureValues } from '../../../../domain/parameters/typing.js';
+import { declarationsOf, secureValues } from '../parameter-types.js';
 import type { AnalyseOptions, Analysis } from '../../../../domain/plan/analyse.js';
 import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import type { Report } from '../../../../domain/findings/report.js';
@@ -14,7 +14,8 @@ import { WhatIfRedactor } from '../rules/secrets.js';
 import { Sides } from '../rules/sides.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
 import { cloudNameOf } from '../../../clouds/azure/endpoints.js';
-import type { EngineSession, Past, PlanOutcome, PreparedRoot, SessionContext } from '../../../../ports/engine.js';
+import type { EngineSession, Past, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
+import type { PreparedRoot } from '../../../../ports/root.js';
 import { planVariables } from '../../../clouds/index.js';
 import { credentialsIn } from '../../../../domain/secrets/collect.js';
 import { Compiler, type Compiled } from './compiler.js';

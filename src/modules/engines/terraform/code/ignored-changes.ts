@@ -15,7 +15,7 @@ import {
 } from '../../../../infra/hcl/syntax.js';
 import { childrenOf, literalsOf } from '../../../../infra/hcl/walk.js';
 import { filesMentioning, OVERRIDE_FILE } from './module-files.js';
-import type { RepositoryModule } from '../../../../ports/engine.js';
+import type { RepositoryModule } from '../../../../ports/root.js';
 
 const ARGUMENT = 'ignore_changes';
 

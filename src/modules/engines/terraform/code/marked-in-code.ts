@@ -12,7 +12,7 @@ import {
   type Location,
   type Setting,
 } from './references.js';
-import type { RepositoryModule } from '../../../../ports/engine.js';
+import type { RepositoryModule } from '../../../../ports/root.js';
 
 /** The argument of each `sensitive()` in a block. An expression that has a syntax error and a call counts whole. */
 function markedExpressions(block: Block): Expression[] {

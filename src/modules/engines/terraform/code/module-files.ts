@@ -15,7 +15,7 @@ import {
   type HclFile,
   type Source,
 } from '../../../../infra/hcl/syntax.js';
-import type { RepositoryModule } from '../../../../ports/engine.js';
+import type { RepositoryModule } from '../../../../ports/root.js';
 
 export const CODE_FILE = /\.(?:tf|tofu)(?:\.json)?$/;
 export const OVERRIDE_FILE = /(?:^|[/_])override\.(?:tf|tofu)(?:\.json)?$/;

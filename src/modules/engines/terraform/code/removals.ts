@@ -6,7 +6,7 @@ import { descendantsOf } from '../../../../infra/hcl/walk.js';
 import { CODE_FILE } from './module-files.js';
 import { attributesAt, blockKey, chainsTo } from './items.js';
 import { argumentSetting, followSettings, moduleScopes, settingAt, type Location, type Setting } from './references.js';
-import type { RepositoryModule } from '../../../../ports/engine.js';
+import type { RepositoryModule } from '../../../../ports/root.js';
 
 /** Some of a root's files at one commit, by path from the top of the repository. Later variable files win. */
 export type Files = Map<string, Body>;

@@ -3,7 +3,7 @@ import type { FileEdits } from '../../../../domain/fixes/draft.js';
 import type { RawComparison } from '../../../../domain/plan/comparison.js';
 import { IndexedPlan } from '../../../../domain/plan/indexed-plan.js';
 import type { Plan } from '../../../../domain/plan/plan.js';
-import type { PlanOptions } from '../../../../ports/engine.js';
+import type { PlanOptions } from '../../../../ports/engine-session.js';
 import type { FixRequest, Trial } from '../../../../ports/fix-context.js';
 import { directCommand } from '../runbook/command.js';
 

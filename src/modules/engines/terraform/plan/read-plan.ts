@@ -1,16 +1,13 @@
 import { CheckFailure } from '../../../../domain/errors.js';
-import { DEEPEST_NESTING, isTooDeep, type Json } from '../../../../domain/json.js';
+import type { Json } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
 import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
 import type { Change, MarkedValue, Plan, ResourceChange } from '../../../../domain/plan/plan.js';
 import { plural } from '../../../../domain/text.js';
-import { decode, MEBIBYTE } from '../../../../infra/files/read.js';
 import { describeJson, describeNonJson } from './not-a-plan.js';
 import { configuredResources, configuredValues } from './plan-configuration.js';
 import * as schema from './plan-schema.js';
-
-/** Node cannot hold a longer string than about this. */
-export const LARGEST_PLAN = 500 * MEBIBYTE;
+import { parseSaved } from '../../../../infra/files/saved-json.js';
 
 function changeOf(change: schema.Change): Change {
   return {
@@ -86,20 +83,6 @@ function partialBecause(json: schema.PlanJson, ownPlan: boolean): string | null 
   return ownPlan ? null : signsOfPartialPlan(json);
 }
 
-/** The JSON of a saved plan or what-if. */
-export function parseSaved(bytes: Uint8Array, name: string): Json {
-  const text = decode(bytes);
-  let json: Json;
-  try {
-    json = JSON.parse(text) as Json;
-  } catch {
-    throw new CheckFailure('input', `${name} ${describeNonJson(text)}`);
-  }
-  if (isTooDeep(json))
-    throw new CheckFailure('input', `${name} is nested deeper than the limit of ${DEEPEST_NESTING} levels.`);
-  return json;
-}
-
 function parse(json: Json, name: string): schema.PlanJson {
   const other = describeJson(json);
   if (other) throw new CheckFailure('input', `${name} ${other}`);
@@ -114,7 +97,7 @@ function parse(json: Json, name: string): schema.PlanJson {
 
 /** `ownPlan` says that driftwarden made the plan, which is therefore neither targeted nor refresh-only. */
 export function readPlan(bytes: Uint8Array, name: string, ownPlan = false): Plan {
-  return planIn(parseSaved(bytes, name), name, ownPlan);
+  return planIn(parseSaved(bytes, name, describeNonJson), name, ownPlan);
 }
 
 export function planIn(saved: Json, name: string, ownPlan = false): Plan {

@@ -4,7 +4,7 @@ import which from 'which';
 import type { Environment } from '../../../../ports/environment.js';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { embeddedJson, field } from '../../../../domain/json.js';
-import { pinWarnings } from '../../pin.js';
+import { pinWarnings } from '../../../../infra/toolchain/pin.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { run, type RunOptions } from '../../../../infra/process/run.js';
 import { readCode } from '../code/module-files.js';

@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { mapInstanceKeys } from '../../../../domain/plan/addresses.js';
 import type { Diagnostic } from '../../../../domain/findings/report.js';
 import type { Redactor } from '../../../../domain/secrets/redactor.js';
-import type { SessionContext } from '../../../../ports/engine.js';
+import type { SessionContext } from '../../../../ports/engine-session.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { runSupervised } from '../../../../infra/process/run.js';
 import { planVariables } from '../../../clouds/index.js';

@@ -20,13 +20,8 @@ import { Redactor } from '../../../../domain/secrets/redactor.js';
 import { commandInWorkspace } from '../../../../domain/text.js';
 import { MINUTE, SECOND } from '../../../../domain/time.js';
 import type { Cloud } from '../../../../ports/cloud.js';
-import type {
-  EngineSession,
-  PlanOptions,
-  PlanOutcome,
-  PreparedRoot,
-  SessionContext,
-} from '../../../../ports/engine.js';
+import type { EngineSession, PlanOptions, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
+import type { PreparedRoot } from '../../../../ports/root.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { MEBIBYTE, readIfPresent } from '../../../../infra/files/read.js';
 import type { Variables } from '../../../../infra/process/environment.js';
@@ -41,7 +36,8 @@ import { givenValues, inputSecrets, type GivenValues } from './input-secrets.js'
 import { secretsMarkedInCode } from '../code/marked-in-code.js';
 import { stopStartupWrites } from './startup-writes.js';
 import { schemasFor } from './provider-schemas.js';
-import { LARGEST_PLAN, readPlan } from '../plan/read-plan.js';
+import { LARGEST_PLAN } from '../../../../infra/files/saved-json.js';
+import { readPlan } from '../plan/read-plan.js';
 import { trackedWithCode } from '../code/resource-blocks.js';
 import { EngineRunner } from './runner.js';
 import { isNeverApplied, refreshedStateIn } from './saved-state.js';

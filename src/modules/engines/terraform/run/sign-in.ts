@@ -1,5 +1,5 @@
 import { leavesOf, type Json } from '../../../../domain/json.js';
-import type { SignInSettings } from '../../../../ports/engine.js';
+import type { SignInSettings } from '../../../../ports/root.js';
 import { constantOf, type Block, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { blocksIn } from '../code/module-files.js';
 import { backendOf, type InstalledModule, type RootFolders } from './initialised-root.js';

@@ -1,11 +1,11 @@
-import { UserError } from '../errors.js';
-import { embeddedJson, field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../json.js';
-import type { Parameter } from '../findings/report.js';
-import { isSecretName } from '../secrets/patterns.js';
-import { listSome } from '../text.js';
+import { UserError } from '../../../domain/errors.js';
+import { embeddedJson, field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../../../domain/json.js';
+import type { Parameter } from '../../../domain/findings/report.js';
+import { isSecretName } from '../../../domain/secrets/patterns.js';
+import { listSome } from '../../../domain/text.js';
 
 /** The `parameters` and `definitions` of a compiled template. */
-export interface Declarations {
+export interface Declarations extends JsonObject {
   parameters: JsonObject;
   definitions: JsonObject;
 }
@@ -15,8 +15,8 @@ const LOOKS_TYPED = /^(?:true|false|null|-?(?:0|[1-9]\d*))$/;
 
 /** Without defaults, which may be secret. */
 export function declarationsOf({ parameters, definitions }: JsonObject): Declarations {
-  const withoutDefault = (one: Json): Json =>
-    Object.fromEntries(Object.entries(isObject(one) ? one : {}).filter(([key]) => key !== 'defaultValue'));
+  const withoutDefault = (declared: Json): Json =>
+    Object.fromEntries(Object.entries(isObject(declared) ? declared : {}).filter(([key]) => key !== 'defaultValue'));
   return {
     parameters: isObject(parameters) ? mapFields(parameters, withoutDefault) : {},
     definitions: isObject(definitions) ? definitions : {},
@@ -75,8 +75,8 @@ function convert(given: Json, declared: Json | undefined, where: string, declara
 /** As the template spells it. ARM compares these without case. */
 export function declaredName(typed: string, { parameters }: Declarations): string {
   const names = keysOf(parameters);
-  const name = [typed, ...names.filter((name) => name.toLowerCase() === typed.toLowerCase())].find((one) =>
-    names.includes(one),
+  const name = [typed, ...names.filter((name) => name.toLowerCase() === typed.toLowerCase())].find((spelling) =>
+    names.includes(spelling),
   );
   if (name) return name;
   throw new UserError(
@@ -90,9 +90,9 @@ export function typedValue(name: string, given: Json, declarations: Declarations
   const value = convert(given, declared, name, declarations);
   const { allowedValues: allowed } = resolved(declared, declarations);
   if (!Array.isArray(allowed) || typeof value === 'object') return value;
-  const match = allowed.find((one) => JSON.stringify(one).toLowerCase() === JSON.stringify(value).toLowerCase());
+  const match = allowed.find((choice) => JSON.stringify(choice).toLowerCase() === JSON.stringify(value).toLowerCase());
   if (match !== undefined) return match;
-  const choices = allowed.map((one) => JSON.stringify(one));
+  const choices = allowed.map((choice) => JSON.stringify(choice));
   throw new UserError(`${name} must be one of ${listSome(choices, choices.length, 12)}`);
 }
 

@@ -1,0 +1,89 @@
+import type { Environment } from './environment.js';
+import type { RefreshedState, Tracked } from '../domain/estate/tracked.js';
+import type { StatePoint } from '../domain/fixes/state-point.js';
+import type { Json } from '../domain/json.js';
+import type { AnalyseOptions, Analysis } from '../domain/plan/analyse.js';
+import type { Finding } from '../domain/findings/finding.js';
+import type { Override, Report } from '../domain/findings/report.js';
+import type { Instant } from '../domain/time.js';
+import type { Cloud } from './cloud.js';
+import type { History } from '../infra/git/history.js';
+import type { CheckFile } from '../infra/store/layout.js';
+import type { RawComparison } from '../domain/plan/comparison.js';
+import type { PreparedRoot } from './root.js';
+
+/** Runs a plan that takes the state's lock. */
+export type LockTracker = <T>(plan: () => Promise<T>, unlockCommand: (id: string) => string) => Promise<T>;
+
+export interface SessionContext {
+  environment: Environment;
+  checkout: string;
+  /** This environment's own folder on the worker. */
+  workFolder: string;
+  /** Held while an engine process lives. */
+  lease: string;
+  lockTracker?: LockTracker;
+  parentEnv: NodeJS.ProcessEnv;
+  /** Their values are text, as they were typed. */
+  overrides?: Override[];
+  signal: AbortSignal;
+  progress: (step: string) => void;
+}
+
+export interface PlanOptions {
+  /** Has the engine write a resource block for each import that lacks one. */
+  generatesCode?: boolean;
+  /** For a plan that decides nothing, and so must not make an apply wait. */
+  withoutLock?: boolean;
+}
+
+export interface PlanOutcome {
+  exitCode: 0 | 2;
+  evaluated: number;
+  /** The state has no resources, and shows no sign that it ever had one. */
+  isStateNew?: boolean;
+  /** Its report holds more than this, even on exit 0. */
+  hasRemarks: boolean;
+  /** The address and id of each resource that was refreshed. It changes when the state's membership does. Raw. */
+  members: string;
+}
+
+/** What came before a plan, for an engine that has no state to say which side of a difference moved. */
+export interface Past {
+  history: History;
+  /** The last check that gave a verdict. */
+  lastCheck: () => Promise<
+    { comparison: RawComparison; findings: Finding[]; commit: string; startedAt: Instant } | undefined
+  >;
+}
+
+/**
+ * One comparison of one commit, in steps: `prepare`, `plan`, `show`, and then the others. A step throws a `CheckFailure`,
+ * whose texts may quote `secrets`. An engine without a state leaves out the optional methods.
+ */
+export interface EngineSession {
+  /** The secrets that the session has met so far. */
+  readonly secrets: string[];
+  /** They are known once the session is prepared, and are reported even if a later step fails. */
+  readonly parameters?: Pick<Report, 'parameters' | 'overrides'>;
+  prepare(): Promise<PreparedRoot>;
+  plan(options?: PlanOptions): Promise<PlanOutcome>;
+  /** Reads the whole answer, which can cost as much as `plan` did. */
+  show(): Promise<RawComparison>;
+  /** Judges what this session's `show` gave. It needs no files, so it also works after `close`. */
+  analyse(comparison: RawComparison, options: AnalyseOptions, past?: Past): Promise<Analysis>;
+  /** The resources that the engine manages, according to what this session's `show` gave. */
+  tracked(comparison: RawComparison): Promise<Tracked[]>;
+  /** The evidence so far, for the store. `plan.json` must hold all that `Engine.openPlan` needs. */
+  files(): Promise<Partial<Record<CheckFile, string | Buffer>>>;
+  close(): Promise<void>;
+
+  /** The code that the plan generated for imports, or an empty text. It may hold secrets. */
+  generatedCode?(): Promise<string>;
+  /** The state as the plan refreshed it, if that can be read without `show`. Nothing marks the secrets in it. */
+  refreshedState?(): Promise<RefreshedState | undefined>;
+  /** The raw values that the code alone gives these resources, by address. It costs a plan, and may leave some out. */
+  declaredValues?(addresses: string[]): Promise<Map<string, Json>>;
+  /** Identifies the state that the plan read. Call it after `show`, which learns the secrets. It throws only if aborted. */
+  statePoint?(clouds: Cloud[]): Promise<StatePoint>;
+}
