@@ -12,9 +12,9 @@ if (name !== undefined && !known.includes(name)) {
   process.exit(1);
 }
 
-const missed = (name === undefined ? known : [name]).filter((one) => {
-  console.log(`\n${one}`);
-  const command = ['--import', 'tsx', join(folder, `${one}.ts`), ...args];
+const missed = (name === undefined ? known : [name]).filter((benchmark) => {
+  console.log(`\n${benchmark}`);
+  const command = ['--import', 'tsx', join(folder, `${benchmark}.ts`), ...args];
   return spawnSync(process.execPath, command, { stdio: 'inherit' }).status !== 0;
 });
 console.log(missed.length ? `\nMissed a target, or failed: ${missed.join(', ')}` : '\nEvery target holds.');

@@ -33,7 +33,7 @@ function lostDecisions(evidence: Evidence): string[] {
 function duplicates({ issues, pulls, journal, drifts }: Evidence): string[] {
   const approvalsOf = (head: string): number =>
     journal.filter(
-      (one) => one.type === 'approved' && head.includes(`/${one.case ?? ''}-${one.text.split(' ')[0] ?? ''}`),
+      (entry) => entry.type === 'approved' && head.includes(`/${entry.case ?? ''}-${entry.text.split(' ')[0] ?? ''}`),
     ).length;
   const extra = pulls.filter(
     ({ head, number, state }) =>

@@ -161,7 +161,9 @@ export class AwsCloud {
     const signIn = answerSts(call);
     if (signIn) return signIn;
     const action = `${service}:${name}`;
-    const limited = (['planner', 'worker'] as const).find((one) => credentialsOf(one).accessKeyId === accessKeyId);
+    const limited = (['planner', 'worker'] as const).find(
+      (identity) => credentialsOf(identity).accessKeyId === accessKeyId,
+    );
     if (limited && name !== '' && !(this.exceptions.get(action) ?? mayCall(limited, call))) {
       this.refused.push(action);
       const error = `<Error><Code>AccessDenied</Code><Message>${action} is not allowed</Message></Error>`;

@@ -54,6 +54,6 @@ export class ActionGroups {
 
 function receiversIn(body: JsonObject): string[] {
   return Object.values(body).flatMap((list) =>
-    Array.isArray(list) ? list.map((one) => field(one, 'name') as string) : [],
+    Array.isArray(list) ? list.map((receiver) => field(receiver, 'name') as string) : [],
   );
 }

@@ -514,7 +514,7 @@ describe('with sign-in', () => {
     stack.saveConfig();
     const [before, engineOf] = [
       await signedIn('sam'),
-      async (one) => (await one.json('/api/environments/vault')).engine,
+      async (visitor) => (await visitor.json('/api/environments/vault')).engine,
     ];
     await until('the removal', async () => (await engineOf(before)) === null);
     expect((await (await signedIn('sam')).json('/api/me')).roles).toEqual({ vault: 'approver' });

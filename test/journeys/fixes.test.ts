@@ -120,7 +120,7 @@ describe("the operator's own branch", () => {
   let repository, id;
   beforeAll(async () => {
     const files = { 'app.tf': kept, 'bystander.tf': bystander };
-    ({ repository, id } = await drifted('own', files, (one) => one.commit({ 'app.tf': data('app', 2) })));
+    ({ repository, id } = await drifted('own', files, (clone) => clone.commit({ 'app.tf': data('app', 2) })));
   });
 
   async function checked(branch, files) {

@@ -29,7 +29,10 @@ const comments = () => stack.github.comments.map(({ body }) => /\*\*prod: (.*)\*
 
 async function running() {
   const found = [];
-  for (const workflowId of ['drift/prod', ...['issue', 'slack', 'webhook'].map((one) => `drift-notify/prod/${one}`)]) {
+  for (const workflowId of [
+    'drift/prod',
+    ...['issue', 'slack', 'webhook'].map((channel) => `drift-notify/prod/${channel}`),
+  ]) {
     const description = await stack
       .client()
       .workflow.getHandle(workflowId)

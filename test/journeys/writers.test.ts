@@ -93,7 +93,7 @@ describe.each(['terraform', 'opentofu'])('with %s', (engine) => {
       forgotten: later.root.forgotten,
       codeMoved: true,
     });
-    const outcomesOf = (some) => [...new Set(some.flatMap((one) => fates.of(one, undefined)))];
+    const outcomesOf = (some) => [...new Set(some.flatMap((finding) => fates.of(finding, undefined)))];
     expect([later.findings, outcomesOf(findings), outcomesOf(others)]).toEqual([[], ['disowned'], ['deleted']]);
   });
 

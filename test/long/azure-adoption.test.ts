@@ -66,15 +66,15 @@ async function expectVerified({ stack, deletes, decision }, path) {
 test.concurrent(
   'adopting restores the code, then imports the untracked children as a change of their own',
   async () => {
-    const one = await estate();
-    const { stack, repository, orphans } = one;
+    const staging = await estate();
+    const { stack, repository, orphans } = staging;
     const adoption = await stack.fix('staging', orphans, 'adopt');
     expect(adoption).toMatchObject({ phase: 'awaiting-merge', fix: { proof: { findings: [], otherFindings: 8 } } });
-    expect((await approveMergedCode(one)).phase).toBe('blocked');
+    expect((await approveMergedCode(staging)).phase).toBe('blocked');
     repository.merge(adoption.fix.branch);
     expect(readFileSync(join(repository.folder, 'lab.tf'), 'utf8')).toBe(filesOf('before')['lab.tf']);
 
-    const { cases } = await one.untilCase(orphans, 'resolved');
+    const { cases } = await staging.untilCase(orphans, 'resolved');
     const heir = cases.find(({ cause }) => cause === 'unmanaged');
     const children = await stack.json('show', 'staging', heir.id, '--wait');
     expect(children).toMatchObject({
@@ -84,22 +84,22 @@ test.concurrent(
       fix: { obstacles: [] },
     });
     repository.merge(children.fix.branch);
-    await one.untilCase(heir.id, 'awaiting-apply');
-    await one.apply();
-    await expectVerified(one, 'Adopt');
+    await staging.untilCase(heir.id, 'awaiting-apply');
+    await staging.apply();
+    await expectVerified(staging, 'Adopt');
   },
 );
 
 test.concurrent('disowning forgets them, and the cloud still has them', async () => {
-  const one = await estate();
-  const { stack, repository, orphans } = one;
+  const staging = await estate();
+  const { stack, repository, orphans } = staging;
   const { fix } = await stack.fix('staging', orphans, 'disown');
   expect(fix.proof.findings.map(({ action }) => action)).toEqual(Array(9).fill('forget'));
   repository.merge(fix.branch);
-  await one.untilCase(orphans, 'blocked');
-  expect((await approveMergedCode(one)).phase).toBe('awaiting-apply');
-  await one.apply();
-  await expectVerified(one, 'Disown');
+  await staging.untilCase(orphans, 'blocked');
+  expect((await approveMergedCode(staging)).phase).toBe('awaiting-apply');
+  await staging.apply();
+  await expectVerified(staging, 'Disown');
   expect((await stack.json('show', 'staging', orphans)).departed.filter(({ isLive }) => isLive).length).toBeGreaterThan(
     5,
   );
@@ -108,23 +108,23 @@ test.concurrent('disowning forgets them, and the cloud still has them', async ()
 test.concurrent(
   'if the pipeline destroys them while the fix waits, the plan exits 0 and the case is overtaken',
   async () => {
-    const one = await estate();
-    const { stack, repository, orphans } = one;
+    const staging = await estate();
+    const { stack, repository, orphans } = staging;
     expect((await stack.fix('staging', orphans, 'adopt')).phase).toBe('awaiting-merge');
     const unguarded = 'features {\n resource_group {\n prevent_deletion_if_contains_resources = false\n }\n }';
     await stack.json('pause', 'staging', '--for', '1h');
     repository.commit({ 'main.tf': filesOf('after')['main.tf'].replace('features {}', unguarded) });
-    await one.apply();
+    await staging.apply();
     await stack.json('resume', 'staging');
 
     const { check, status } = await stack.json('verify', 'staging', '--wait');
-    expect(one.deletes().length).toBeGreaterThan(0);
+    expect(staging.deletes().length).toBeGreaterThan(0);
     expect([check.exitCode, status.phase]).toEqual([0, 'overtaken']);
     expect(status.cases.map(({ cause }) => cause)).not.toContain('unmanaged');
     await stack.json('note', 'staging', orphans, 'The lab is lost.');
     // The merged code replaced four Defender plans, which nobody had named either.
-    expect((await stack.json('show', 'staging', one.code)).phase).toBe('overtaken');
-    await stack.json('note', 'staging', one.code, 'The plans were replaced.');
+    expect((await stack.json('show', 'staging', staging.code)).phase).toBe('overtaken');
+    await stack.json('note', 'staging', staging.code, 'The plans were replaced.');
     expect((await stack.status('staging')).lastReconcile.outcome).toBe('overtaken');
   },
 );

@@ -66,16 +66,16 @@ step('a portal edit: caller named, issue opened, fix previewed and checked, clea
   const storage = idOf('gov', 'Storage/storageAccounts/stgov');
   watch('1s');
   await government.cloud.edit('oncall', storage, ({ properties }) => (properties.accessTier = 'Cool'));
-  const one = openCase({ status: await stack.untilStatus('government', ({ cases }) => cases.length) });
+  const driftCase = openCase({ status: await stack.untilStatus('government', ({ cases }) => cases.length) });
   watch('0');
   const place = `${PLATFORM}:${lineOf(exampleFiles[PLATFORM], 'accessTier')}`;
-  expect(await show('government', one)).toMatchObject({
+  expect(await show('government', driftCase)).toMatchObject({
     ...{ cause: 'live-edit', addresses: [storage], callers: ['oncall@example.com'] },
     recommended: { path: 'update-code', why: expect.stringContaining(place) },
   });
-  const opened = await issue(({ body }) => body.includes(one.id));
+  const opened = await issue(({ body }) => body.includes(driftCase.id));
   expect(opened).toMatchObject({ state: 'open', labels: ['drift', 'drift:government'] });
-  const unwritten = await stack.fix('government', one.id, 'update-code', '--accept-cost');
+  const unwritten = await stack.fix('government', driftCase.id, 'update-code', '--accept-cost');
   expect(unwritten.phase).toBe('awaiting-branch');
   expect(unwritten.nextStep.details).toEqual([
     expect.stringMatching(new RegExp(`^${place}: .*also deployed to commercial. Wanted: 'Cool'`)),
@@ -86,7 +86,7 @@ step('a portal edit: caller named, issue opened, fix previewed and checked, clea
     'hide',
     edit(PLATFORM, "storageAccounts@2023-01-01' = {", "storageAccounts@2023-01-01' = if (false) {"),
   );
-  expect(await stack.fix('government', one.id, 'update-code', '--accept-cost', '--ref', 'hide')).toMatchObject({
+  expect(await stack.fix('government', driftCase.id, 'update-code', '--accept-cost', '--ref', 'hide')).toMatchObject({
     phase: 'refused',
     fix: { problem: `its what-if no longer compares ${storage}` },
   });
@@ -104,8 +104,9 @@ step('a portal edit: caller named, issue opened, fix previewed and checked, clea
   const other = idOf('com', 'Storage/storageAccounts/stcom');
   const opening = edit(PLATFORM, /'Hot'(\s+allowBlobPublicAccess:) false/, "'Cool'$1 prefix == 'com'");
   repository.commitOn('open', opening);
-  const refused = await stack.fix('government', one.id, 'update-code', '--accept-cost', '--ref', 'open');
-  const settled = refused.phase === 'preparing' ? await stack.json('show', 'government', one.id, '--wait') : refused;
+  const refused = await stack.fix('government', driftCase.id, 'update-code', '--accept-cost', '--ref', 'open');
+  const settled =
+    refused.phase === 'preparing' ? await stack.json('show', 'government', driftCase.id, '--wait') : refused;
   expect(settled).toMatchObject({
     phase: 'refused',
     fix: { elsewhere: [{ environment: 'commercial', result: 'changed', findings: [{ address: other }] }] },
@@ -114,7 +115,7 @@ step('a portal edit: caller named, issue opened, fix previewed and checked, clea
     /accessTier from "Hot" to "Cool".*allowBlobPublicAccess from false to true; risk: /,
   );
   await commercial.cloud.edit('oncall', other, ({ properties }) => (properties.accessTier = 'Cool'));
-  expect(await stack.fix('government', one.id, 'update-code', '--accept-cost', '--ref', 'cool')).toMatchObject({
+  expect(await stack.fix('government', driftCase.id, 'update-code', '--accept-cost', '--ref', 'cool')).toMatchObject({
     phase: 'awaiting-merge',
     fix: { elsewhere: [{ environment: 'commercial', result: 'clears' }] },
   });
@@ -169,9 +170,9 @@ step(
 
 step('a default that Azure starts to return is one case, and a rule with a reason ends it', async () => {
   government.cloud.addDefault('Microsoft.ManagedIdentity/userAssignedIdentities', { isolationScope: 'None' });
-  const one = openCase(await stack.check('government'));
-  expect(await show('government', one)).toMatchObject({ findingCount: 2, recommended: { path: 'noise' } });
-  const { phase, patch } = await stack.fix('government', one.id, 'noise', '--caller', 'Azure');
+  const driftCase = openCase(await stack.check('government'));
+  expect(await show('government', driftCase)).toMatchObject({ findingCount: 2, recommended: { path: 'noise' } });
+  const { phase, patch } = await stack.fix('government', driftCase.id, 'noise', '--caller', 'Azure');
   expect(phase).toBe('awaiting-merge');
   writeFileSync(join(stack.folder, 'noise.patch'), patch);
   repository.git('apply', join(stack.folder, 'noise.patch'));
@@ -187,15 +188,17 @@ step('a default that Azure starts to return is one case, and a rule with a reaso
 
 step('an override quiets a value while its fix is on its way, and verifies nothing', async () => {
   await government.pipeline({ logRetentionDays: 730 });
-  const one = openCase(await stack.check('government'));
-  expect((await show('government', one)).nextStep.commands[0]).toMatch(/--path override .*--set logRetentionDays=730/);
+  const driftCase = openCase(await stack.check('government'));
+  expect((await show('government', driftCase)).nextStep.commands[0]).toMatch(
+    /--path override .*--set logRetentionDays=730/,
+  );
   const refusal = async (setting) => (await stack.json('check', 'government', '--set', setting, '--reason', 'x')).error;
   expect(await refusal('logRetentionDays=many')).toMatchObject({ message: expect.stringContaining('whole number') });
   expect(await refusal(`alertWebhook=${WEBHOOK}`)).toMatchObject({
     message: expect.stringContaining('holds a secret'),
   });
 
-  await stack.approve('government', one.id, 'override', '--set', 'logretentiondays=730');
+  await stack.approve('government', driftCase.id, 'override', '--set', 'logretentiondays=730');
   const { lastCheck } = await stack.untilStatus('government', (status) => status.lastCheck.overridden);
   expect(lastCheck.verdict).toBe('clean');
   await issue(({ state, body }) => state === 'open' && /Overrides.*logRetentionDays.*730/s.test(body));
@@ -217,7 +220,7 @@ step('an override quiets a value while its fix is on its way, and verifies nothi
   expect(report).toMatchObject({
     exit: 0,
     overrides: [
-      { name: 'logRetentionDays', value: 730, reason: 'agreed', actor: 'approver', case: one.id },
+      { name: 'logRetentionDays', value: 730, reason: 'agreed', actor: 'approver', case: driftCase.id },
       { name: 'deployAppsEnabled', value: true, reason: 'trial', expiresAt: null },
     ],
     coverage: { shortCircuited: ['apps'] },
@@ -245,12 +248,12 @@ step('a finding that goes out of sight is not fixed, and the report says that co
       destinationPortRange: '22',
     },
   });
-  const one = openCase(await stack.check('government'));
-  expect(await show('government', one)).toMatchObject({
+  const driftCase = openCase(await stack.check('government'));
+  expect(await show('government', driftCase)).toMatchObject({
     callers: ['oncall@example.com'],
     recommended: { path: 'revert-live' },
   });
-  const { nextStep } = await stack.approve('government', one.id, 'revert-live');
+  const { nextStep } = await stack.approve('government', driftCase.id, 'revert-live');
   expect(nextStep.commands[0]).toBe('az cloud set --name AzureUSGovernment');
   expect(nextStep.commands[2]).toMatch(/ create .*@infra\/government.parameters.json .*deployAppsEnabled=false$/);
 

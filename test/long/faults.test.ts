@@ -43,15 +43,15 @@ const approvalIn = ({ journal }) => journal.find(({ type }) => type === 'approve
 const lastPlanIn = ({ stateCalls }) => stateCalls.findLastIndex(({ state }) => state.endsWith('-probe'));
 
 test.each([
-  ['lost', (one) => one.decisions.push({ actor: 'unheard', answer: 'taken' })],
-  ['lost', (one) => one.journal.push({ type: 'rejected', text: '', actor: 'kim' }, approvalIn(one))],
-  ['lost', (one) => one.journal.push({ ...approvalIn(one), type: 'approval-void' })],
-  ['duplicate', (one) => one.issues.push(2000)],
-  ['duplicate', (one) => one.pulls.push({ ...one.pulls[0], number: 2, state: 'open' })],
-  ['overlapping', (one) => (one.stateCalls[lastPlanIn(one)].client = 'plan of another worker')],
-  ['false', (one) => (one.checks.find(({ verdict }) => verdict === 'drift').verdict = 'clean')],
-  ['false', (one) => (one.drifts[0].cure.by = 'revert-live')],
-  ['never ended', (one) => delete one.drifts[0].isSettled],
+  ['lost', (evidence) => evidence.decisions.push({ actor: 'unheard', answer: 'taken' })],
+  ['lost', (evidence) => evidence.journal.push({ type: 'rejected', text: '', actor: 'kim' }, approvalIn(evidence))],
+  ['lost', (evidence) => evidence.journal.push({ ...approvalIn(evidence), type: 'approval-void' })],
+  ['duplicate', (evidence) => evidence.issues.push(2000)],
+  ['duplicate', (evidence) => evidence.pulls.push({ ...evidence.pulls[0], number: 2, state: 'open' })],
+  ['overlapping', (evidence) => (evidence.stateCalls[lastPlanIn(evidence)].client = 'plan of another worker')],
+  ['false', (evidence) => (evidence.checks.find(({ verdict }) => verdict === 'drift').verdict = 'clean')],
+  ['false', (evidence) => (evidence.drifts[0].cure.by = 'revert-live')],
+  ['never ended', (evidence) => delete evidence.drifts[0].isSettled],
 ])('the oracle counts evidence that is doctored to be %s', (counter, doctor) => {
   const evidence = JSON.parse(JSON.stringify(run.evidence[0]));
   doctor(evidence);

@@ -44,7 +44,7 @@ const stack = useStack(async () => {
 
 const show = () => stack.json('show', 'prod', id, '--wait');
 const checkOf = ({ checks }) => checks.find(({ name }) => name === CHECK);
-const resultsOf = ({ fix }) => Object.fromEntries(fix.elsewhere.map((one) => [one.environment, one.result]));
+const resultsOf = ({ fix }) => Object.fromEntries(fix.elsewhere.map((other) => [other.environment, other.result]));
 const pull = () => stack.github.pulls.find(({ head }) => head === branch);
 
 async function provedAgain(cause: () => unknown) {

@@ -94,7 +94,7 @@ function play(steps, { requireTriage = true, reload = false } = {}) {
     if (reload) state = asJson(state);
     const before = asJson(state);
     const now = at((minute += silence));
-    const observations = Object.entries(plan ?? {}).flatMap(([kind, one]) => observe(kind, one));
+    const observations = Object.entries(plan ?? {}).flatMap(([kind, move]) => observe(kind, move));
     const message = decision ? messageOf(decision) : signals[duplicate % signals.length];
     const reply = message && receive(state, message.name, message.payload, now, decision?.by ?? 'signal');
     if (decision?.by === 'signal' && reply.accepted) signals.push(message);
@@ -130,12 +130,12 @@ test('only a new approval of the current digest approves: no silence, check, fai
   const approvals = turns.flatMap((turn) =>
     casesOf(turn.after)
       .filter(({ id, approval }) => approval && approval.at !== caseIn(turn.before, id)?.approval?.at)
-      .map((one) => ({ ...turn, one })),
+      .map((driftCase) => ({ ...turn, driftCase })),
   );
-  for (const { decision, message, one } of enough(approvals)) {
+  for (const { decision, message, driftCase } of enough(approvals)) {
     expect(decision?.name).toBe('approve');
-    const { actor, path } = one.approval;
-    expect(message.payload).toMatchObject({ case: one.id, digest: one.digest, actor, path });
+    const { actor, path } = driftCase.approval;
+    expect(message.payload).toMatchObject({ case: driftCase.id, digest: driftCase.digest, actor, path });
   }
 });
 

@@ -265,8 +265,8 @@ describe('for any values', () => {
     minKeys: 1,
   });
   const value = fc.oneof(word, block, fc.array(fc.oneof(word, block), { minLength: 1, maxLength: 4 }));
-  const sorted = (one) =>
-    JSON.stringify(one, (_, v) => (v?.constructor === Array || typeof v !== 'object' ? v : Object.entries(v).sort()));
+  const sorted = (item) =>
+    JSON.stringify(item, (_, v) => (v?.constructor === Array || typeof v !== 'object' ? v : Object.entries(v).sort()));
   const differing = fc.tuple(value, value).filter(([a, b]) => sorted(a) !== sorted(b));
   const settings = { seed: 20, numRuns: 400 };
 

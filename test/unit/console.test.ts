@@ -125,7 +125,7 @@ describe('access', () => {
     [{}, usual, ['dba'], 'prod', null],
     [{}, usual, ['sre'], 'unrecorded', null],
   ])('%j over %j gives %j in %s the role %s', (access, rest, groups, name, role) => {
-    const last = new Map(['prod', 'removed'].map((one) => [one, { approvers: ['dba'] }]));
+    const last = new Map(['prod', 'removed'].map((name) => [name, { approvers: ['dba'] }]));
     expect(roleIn(configOf({ access }, rest), { via: 'session', groups }, name, last)).toBe(role);
   });
 

@@ -45,7 +45,7 @@ function storedPart(read, stored) {
 }
 
 describe('every kind of document', () => {
-  const recorded = [CURRENT, ...RELEASED.map((one) => one.folder)].flatMap((one) => sampleFiles(one));
+  const recorded = [CURRENT, ...RELEASED.map((item) => item.folder)].flatMap((item) => sampleFiles(item));
   const samples = KINDS.map((kind) => [kind.path, ...recorded.find(([key]) => kindOf(key) === kind)] as const);
 
   test('is known, and each that was recorded passes its schema', async () => {
@@ -85,7 +85,7 @@ describe('every kind of document', () => {
       if (['cause', 'action', 'kind', 'outcome', 'as', 'type'].includes(name) && typeof value === 'string')
         return 'new';
       return Array.isArray(value)
-        ? value.map((one) => (one?.constructor === Object ? { ...one, more: 1 } : one))
+        ? value.map((item) => (item?.constructor === Object ? { ...item, more: 1 } : item))
         : value;
     });
     const stored = { ...later, more: [1] };
@@ -265,7 +265,7 @@ test('a damaged notice or channel record holds up no later notice', async () => 
   await office.save(run.state);
   const [{ key }] = await blobs.walk('environments/prod/outbox');
   const whole = await blobs.read(key);
-  for (const one of [key, 'environments/prod/channels/slack.json']) await blobs.write(one, CUT);
+  for (const item of [key, 'environments/prod/channels/slack.json']) await blobs.write(item, CUT);
   run.fail();
   await office.tell(run.state);
   expect([sent, await damage.current()]).toMatchObject([['unknown'], [{ problem: expect.stringContaining(key) }]]);

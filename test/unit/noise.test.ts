@@ -140,7 +140,7 @@ describe('for any tags and rules', () => {
       const live = { tags: Object.fromEntries(keys.map((key) => [key, key])) };
       const given = rules.map(({ key, ...rest }) => ({ ...rest, attribute: `tags["${key}"]` }));
       const report = muted(edited(`${type}.a`, { state: { tags: {} }, live }), ...given);
-      const mutes = (key) => (one) => one.key === key && one.expires >= '2030' && [type, '*'].includes(one.type);
+      const mutes = (key) => (rule) => rule.key === key && rule.expires >= '2030' && [type, '*'].includes(rule.type);
       const left = keys.filter((key) => type === 'aws_security_group' || !rules.some(mutes(key)));
       const shown = report.findings.flatMap(({ attributes }) => attributes.flatMap(({ elements }) => elements));
       expect(shown.map(({ live }) => live).sort()).toEqual(left.sort());

@@ -15,7 +15,7 @@ const importing = (address, actions = ['no-op'], v = 1) =>
 
 function planned(resource_changes) {
   const { report, marks } = analysisOf({ resource_changes });
-  const importOf = (one) => (one.importing && one.address === 'x.new' ? 'live-id' : undefined);
+  const importOf = (change) => (change.importing && change.address === 'x.new' ? 'live-id' : undefined);
   return { findings: report.findings.map((finding) => ({ ...finding, importOf: importOf(finding) })), marks };
 }
 

@@ -35,7 +35,7 @@ beforeAll(() => Runtime.install({ logger: new DefaultLogger('ERROR') }));
 
 // If this fails, a worker of this build could not take over a reconcile that is open. Guard the change with `patched`.
 test('the built workflows replay every recorded history, and would not replay another course', async () => {
-  const tick = recorded.find((one) => startOf(one).workflowType.name === 'driftTick');
+  const tick = recorded.find((recording) => startOf(recording).workflowType.name === 'driftTick');
   const strayed = History.decode(History.encode(tick.history).finish());
   const scheduled = strayed.events.find((event) => event.activityTaskScheduledEventAttributes);
   scheduled.activityTaskScheduledEventAttributes.activityType.name = 'another';
@@ -69,7 +69,9 @@ test('every phase has a history', () => {
 });
 
 test('every workflow type has a history', () => {
-  expect(new Set(recorded.map((one) => startOf(one).workflowType.name))).toEqual(new Set(Object.keys(workflows)));
+  expect(new Set(recorded.map((recording) => startOf(recording).workflowType.name))).toEqual(
+    new Set(Object.keys(workflows)),
+  );
 });
 
 test('no history names the machine that recorded it', () => {

@@ -116,7 +116,7 @@ test('caches go once no environment uses them and they have lain idle, unless th
   symlinkSync(join(work, '.providers/linked'), join(work, 'prod/data/linux_amd64'));
   symlinkSync(join(work, '.providers/of-gone'), join(work, 'gone/data/linux_amd64'));
   const release = await tryLock(join(work, 'busy/worker'));
-  for (const path of [...kept, ...expired].filter((one) => !one.includes('just')))
+  for (const path of [...kept, ...expired].filter((name) => !name.includes('just')))
     utimesSync(join(work, path), daysAgo(15), daysAgo(15));
 
   expect(await pruneCaches(config, { dryRun: true })).toHaveLength(expired.length + 1);

@@ -213,15 +213,15 @@ describe('a sender', () => {
   });
 
   test.each([
-    ['another environment', (one) => ({ environment: 'dev', payload: one })],
-    ['another message', (one) => ({ name: 'reject', payload: one })],
-    ['another name', (one) => ({ payload: { ...one, actor: 'kim' } })],
-    ['an added destroy', (one) => ({ payload: { ...one, allowDestroy: ['x.a'] } })],
-    ['another person', (one) => ({ payload: { ...one, signature: { ...one.signature, signedIn: person('2') } } })],
-    ['a later end', (one) => ({ payload: { ...one, signature: { ...one.signature, until: at(9000) } } })],
+    ['another environment', (sent) => ({ environment: 'dev', payload: sent })],
+    ['another message', (sent) => ({ name: 'reject', payload: sent })],
+    ['another name', (sent) => ({ payload: { ...sent, actor: 'kim' } })],
+    ['an added destroy', (sent) => ({ payload: { ...sent, allowDestroy: ['x.a'] } })],
+    ['another person', (sent) => ({ payload: { ...sent, signature: { ...sent.signature, signedIn: person('2') } } })],
+    ['a later end', (sent) => ({ payload: { ...sent, signature: { ...sent.signature, until: at(9000) } } })],
     ['another key', async () => ({ payload: await signed(undefined, randomBytes(32)) })],
-    ['a bare claim', (one) => ({ payload: { ...one, signature: { signedIn: person('1') } } })],
-    ['no object', (one) => ({ payload: { ...one, signature: true } })],
+    ['a bare claim', (sent) => ({ payload: { ...sent, signature: { signedIn: person('1') } } })],
+    ['no object', (sent) => ({ payload: { ...sent, signature: true } })],
   ])('is not taken as signed in with %s', async (_, alter) => {
     expect(await verify({ ...approval, ...(await alter(await signed())) })).toEqual({
       signedIn: null,
@@ -231,7 +231,7 @@ describe('a sender', () => {
 
   test('is believed once, for ten minutes, and never on the word of a payload', async () => {
     const run = reconcile();
-    const send = async (one) => run.send('approve', one, await verify({ ...approval, payload: one }));
+    const send = async (sent) => run.send('approve', sent, await verify({ ...approval, payload: sent }));
     const fresh = await signed();
     expect(run.send('approve', fresh)).toEqual(refusedFor('unknown field "signature"'));
     expect(run.approve({ signedIn: person('1') })).toEqual(refusedFor('unknown field "signedIn"'));

@@ -233,7 +233,7 @@ describe('what-if prints secure values', () => {
   test('a secure parameter is hidden in ids and errors too, and two such ids stay two', () => {
     const secrets = [SECRET, `${SECRET}2`];
     const creates = secrets.map((name) => change('Create', storage(name)));
-    const reports = [creates, { error: { code: 'Bad', message: SECRET } }].map((one) => reportOf(one, { secrets }));
+    const reports = [creates, { error: { code: 'Bad', message: SECRET } }].map((item) => reportOf(item, { secrets }));
     expect(JSON.stringify(reports)).not.toContain('canary');
     expect(new Set(reports[0].findings.map(({ address }) => address)).size).toBe(2);
   });
@@ -274,7 +274,7 @@ describe('the same deleted path on several resources', () => {
 });
 
 test('exposure is read from the deltas that are drift', () => {
-  const exposureOf = (one, rules?) => reportOf([one], { rules }).findings[0].exposure;
+  const exposureOf = (item, rules?) => reportOf([item], { rules }).findings[0].exposure;
   const sides = (before, after) => ({ before: { properties: before }, after: { properties: after } });
   expect(exposureOf(modify(NSG, nested('properties.securityRules', deleted('0', SSH))))).toEqual({
     side: 'live',
@@ -366,8 +366,8 @@ describe('the Activity Log', () => {
       'live-edit pat',
     ],
     ['a deletion', change('Create', A), [call(1, 'pat', 'DELETE', GROUP)], 'live-delete pat'],
-  ])('names %s', (_, one, calls, expected) => {
-    const { report, inClear, redactor } = analysed([one]);
+  ])('names %s', (_, item, calls, expected) => {
+    const { report, inClear, redactor } = analysed([item]);
     const [finding] = report.findings;
     const context = { ...activityContext(calls), inClear, redactor };
     const { cause, caller } = withCauseFromLog(withAttribution(finding, attribute(finding, context)));
@@ -391,14 +391,14 @@ test('for any leaves and rules, each leaf is a finding or a printed suppression,
   const path = fc.stringMatching(/^[ab1](?:\.[ab1]){0,2}$/);
   const leaves = fc.uniqueArray(fc.tuple(path, fc.constantFrom(deleted, added, modified)), {
     minLength: 1,
-    selector: ([one]) => one,
+    selector: ([item]) => item,
   });
   const property = fc.property(
     leaves,
     fc.array(
       fc.oneof(
         path,
-        path.map((one) => one.replaceAll('1', '*')),
+        path.map((item) => item.replaceAll('1', '*')),
       ),
     ),
     (leaves, paths) => {

@@ -97,7 +97,7 @@ export class Expansion {
   private takeModule(id: string, scope: string, { template, parameters = {} }: JsonObject): void {
     let given: JsonObject;
     try {
-      given = mapFields(objectOr(parameters), (one) => this.value(one));
+      given = mapFields(objectOr(parameters), (parameter) => this.value(parameter));
     } catch (error) {
       if (!(error instanceof NotYetKnown)) throw error;
       this.target.skip(id);
