@@ -8,6 +8,7 @@ import { draftNoise } from './noise.js';
 import { draftUpdate } from './update-code/index.js';
 import type { FixContext } from './context.js';
 
+/** The writer of each approval path that changes the code. `adopt --into` uses `disown`, as it lets the orphans go. */
 export const WRITERS: Record<Effect, (context: FixContext, terms: FixTerms) => Promise<Draft>> = {
   'update-code': draftUpdate,
   import: (context, { targets }) => draftImport(context, targets),
