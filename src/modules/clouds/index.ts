@@ -10,10 +10,14 @@ import type { CloudModule, Cloud, PriceRequest, SavedInventory } from '../../por
 import { aws } from './aws/index.js';
 import { azure } from './azure/index.js';
 import { common } from './common/index.js';
+import { google } from './google/index.js';
+import { kubernetes } from './kubernetes/index.js';
 
 const MODULES: CloudModule[] = [
   aws,
   azure,
+  google,
+  kubernetes,
   // It is last, so that a cloud's own row is found before a shared one.
   common,
 ];
