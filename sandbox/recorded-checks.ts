@@ -11,10 +11,10 @@ import { toCheckRecord } from '../src/domain/history/check-record.js';
 import { emptyReport, type CheckReport, type Report } from '../src/domain/findings/report.js';
 import { findingKey, type Finding } from '../src/domain/findings/finding.js';
 import { DAY, later, SECOND, type Instant } from '../src/domain/time.js';
-import { departureOf, factsOf } from '../src/domain/triage/case-facts.js';
-import { group } from '../src/domain/triage/grouping.js';
+import { summariseGoneFindings, summariseCase } from '../src/domain/triage/case-facts.js';
+import { groupFindings } from '../src/domain/triage/grouping.js';
 import type { TriageSnapshot } from '../src/domain/triage/snapshot.js';
-import { departuresOf, membersOf } from '../src/domain/triage/case-findings.js';
+import { findGoneFromCase, trackFindings } from '../src/domain/triage/case-findings.js';
 import { hasNewItems } from '../src/domain/lists.js';
 
 const PLAN_TIME = 40 * SECOND;
@@ -90,9 +90,9 @@ export class RecordedChecks {
       .filter(({ id }) => this.state.cases.some((driftCase) => driftCase.id === id && isOpen(driftCase)))
       .map((driftCase) => ({
         ...driftCase,
-        departures: departuresOf(driftCase, now, (_, still) => (still ? [] : ['converged']), between),
+        departures: findGoneFromCase(driftCase, now, (_, still) => (still ? [] : ['converged']), between),
       }));
-    const grouped = group(membersOf({ findings, marks, finishedAt, newSince: startedAt }, open), open, {
+    const grouped = groupFindings(trackFindings({ findings, marks, finishedAt, newSince: startedAt }, open), open, {
       ...{ ...this.environment, now: startedAt, inGrace: this.ledger?.inGrace ?? {}, fixing: [] },
       newCaseId: (key) => keyedHash(`${this.environment.name} ${checkId} ${key}`).slice(0, 8),
     });
@@ -112,10 +112,10 @@ export class RecordedChecks {
       const [known, found] = [before, driftCase].map((some) => some?.members.flatMap((member) => member.marks) ?? []);
       return {
         ...{
-          facts: factsOf(driftCase, ledger, keyedHash, this.environment, CLOUD_RULES),
+          facts: summariseCase(driftCase, ledger, keyedHash, this.environment, CLOUD_RULES),
           owner: driftCase.owner,
           dueAt,
-          departure: departureOf(driftCase, CLOUD_RULES),
+          departure: summariseGoneFindings(driftCase, CLOUD_RULES),
         },
         ...{ present: driftCase.members.length > 0, justDeparted: driftCase.departures.length > 0 },
         grew: hasNewItems(found ?? [], known ?? []),

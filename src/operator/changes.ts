@@ -1,7 +1,7 @@
 import type { Store } from '../infra/store/store.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { findingKey, type Finding } from '../domain/findings/finding.js';
-import { digestOf } from '../domain/triage/case-facts.js';
+import { digestCase } from '../domain/triage/case-facts.js';
 import type { SnapshotCase } from '../domain/triage/snapshot.js';
 import { findCase, snapshotReader } from '../services/cases.js';
 
@@ -41,7 +41,7 @@ export async function changesSince(
     if (check.verdict !== 'drift') continue;
     const snapshot = await store.snapshotOfCheck({ environment, checkId: check.id });
     const then = snapshot?.cases.find(({ id }) => id === driftCase.id);
-    if (then && digestOf(then, keyedHash) === digest.toLowerCase())
+    if (then && digestCase(then, keyedHash) === digest.toLowerCase())
       return changesBetween(then, await snapshotReader(store)(driftCase));
     if (snapshot && !then) break;
   }

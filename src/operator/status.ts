@@ -1,6 +1,6 @@
 import type { ScheduleDescription } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { problemsOf } from '../infra/store/damage.js';
+import { listProblems } from '../infra/store/damage.js';
 import { skipUnreadable } from '../infra/store/parse.js';
 import { describeSchedule } from '../infra/temporal/schedules.js';
 import type { Config } from '../config/schema.js';
@@ -151,7 +151,7 @@ export async function environmentStatus(operator: Operator, environment: string)
   const status = await readStatus(operator, environment, await estate.feeds());
   await inspection.quick(environment, status.lastCheck?.number);
   const damaged = await damage.current();
-  return withProblems(status, [...problemsOf(damaged, environment), ...problemsOf(damaged, undefined)]);
+  return withProblems(status, [...listProblems(damaged, environment), ...listProblems(damaged, undefined)]);
 }
 
 /** The top-level `problems` are those that belong to no single environment. */
@@ -163,11 +163,11 @@ export async function fleetStatus(operator: Operator): Promise<{ environments: O
   const all = await Promise.all(names.map((name) => limit(() => readStatus(operator, name, feeds))));
   const damaged = await store.damage.current();
   const environments = all.flatMap((status) => {
-    const own = problemsOf(damaged, status.environment);
+    const own = listProblems(damaged, status.environment);
     const isShown = status.waiting !== null || own.length > 0 || config.environments.has(status.environment);
     return isShown ? withProblems(status, own) : [];
   });
-  return { environments, problems: problemsOf(damaged, undefined) };
+  return { environments, problems: listProblems(damaged, undefined) };
 }
 
 /** Whether the environment needs a person to act. */

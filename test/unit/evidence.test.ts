@@ -1,7 +1,7 @@
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { trackedIn } from '../../src/domain/estate/tracked.js';
 import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
-import { destructionsIn, outcomesOf } from '../../src/domain/proof/destruction.js';
+import { destructionsIn, correctOutcomes } from '../../src/domain/proof/destruction.js';
 import { hides, ignoringIn } from '../../src/domain/proof/approved-values.js';
 import { hasGeneratedId } from '../../src/domain/proof/object-ids.js';
 import {
@@ -305,7 +305,7 @@ describe('an object that may be gone', () => {
     ['whose id is a name, put back by a person', mayBeReplaced(person), 'converged', undefined],
     ['whose id is a name, put back by an apply', mayBeReplaced(pipeline), 'converged,replaced', 'shown'],
   ])('%s', (_, departure, fates, certainty) => {
-    expect(outcomesOf(departure as never).join()).toBe(fates);
+    expect(correctOutcomes(departure as never).join()).toBe(fates);
     expect(destructionsIn([departure as never], CLOUD_RULES)[0]?.certainty).toBe(certainty);
   });
 });

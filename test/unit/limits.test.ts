@@ -4,7 +4,7 @@ import { defaultPayloadConverter } from '@temporalio/common';
 import { openStore } from '../../src/config/store.js';
 import { DATA_CONVERTER } from '../../src/infra/temporal/target.js';
 import { destroysIn } from '../../src/domain/triage/case-facts.js';
-import { group } from '../../src/domain/triage/grouping.js';
+import { groupFindings } from '../../src/domain/triage/grouping.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 import { keyedHash } from '../support/plans.js';
@@ -34,7 +34,7 @@ test('live changes that come and go with no note open no cases without end', () 
   for (let check = 0; check < 400; check++) {
     const finding = { address: `x.n${check}`, cause: 'live-edit', type: 'x', attributes: [] };
     const members = check % 2 ? [] : [{ finding, marks: [] }];
-    ({ cases } = group(members as never, cases, { ...context, newCaseId: () => keyedHash(String(check)) }));
+    ({ cases } = groupFindings(members as never, cases, { ...context, newCaseId: () => keyedHash(String(check)) }));
   }
   expect(cases).toHaveLength(51);
 });

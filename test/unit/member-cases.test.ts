@@ -1,5 +1,5 @@
 import { standingDecisions } from '../../src/domain/cases/managed-elsewhere.js';
-import { group } from '../../src/domain/triage/grouping.js';
+import { groupFindings } from '../../src/domain/triage/grouping.js';
 import { at } from '../support/events.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 
@@ -94,20 +94,20 @@ describe('grouping', () => {
     ['the revoke', deleted],
     ['the authorize', found('x.group', { member: { name: 'wider', collection: 'c' } })],
   ])('a widened rule is one case when a check saw %s first', (_, first) => {
-    expect(sizes(group([deleted, wider], group([first], [], context).cases, context))).toEqual([2]);
+    expect(sizes(groupFindings([deleted, wider], groupFindings([first], [], context).cases, context))).toEqual([2]);
   });
 
   test('what predates the first check is one case, and later members one for each parent', () => {
     const members = (predates) =>
       ['x.a', 'x.b'].flatMap((address) => ['1', '2'].map((name) => found(address, { member: { name, predates } })));
-    expect([sizes(group(members(true), [], context)), sizes(group(members(undefined), [], context))]).toEqual([
-      [4],
-      [2, 2],
-    ]);
+    expect([
+      sizes(groupFindings(members(true), [], context)),
+      sizes(groupFindings(members(undefined), [], context)),
+    ]).toEqual([[4], [2, 2]]);
   });
 
   test('merged code that would open something has no grace', () => {
-    const merged = (exposure) => group([found('x.a', { cause: 'unapplied-code', exposure })], [], context);
+    const merged = (exposure) => groupFindings([found('x.a', { cause: 'unapplied-code', exposure })], [], context);
     expect([sizes(merged(undefined)), sizes(merged({ side: 'code', what: 'port 22' }))]).toEqual([[], [1]]);
   });
 });

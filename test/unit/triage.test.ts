@@ -1,9 +1,9 @@
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
 import { matchesPattern } from '../../src/domain/globs.js';
-import { factsOf } from '../../src/domain/triage/case-facts.js';
-import { membersOf } from '../../src/domain/triage/case-findings.js';
-import { group } from '../../src/domain/triage/grouping.js';
+import { summariseCase } from '../../src/domain/triage/case-facts.js';
+import { trackFindings } from '../../src/domain/triage/case-findings.js';
+import { groupFindings } from '../../src/domain/triage/grouping.js';
 import { withKnownCauses } from '../../src/domain/triage/known-causes.js';
 import { dueTime, EVERY_DAY } from '../../src/domain/triage/owners.js';
 import { recommend } from '../../src/domain/triage/recommend.js';
@@ -18,7 +18,7 @@ describe('grouping', () => {
   });
   const by = (principal) => ({ attribution: { status: 'named', callers: [{ principal }] } });
   const grouped = (members, open = [], rest = {}) =>
-    group(members, open, {
+    groupFindings(members, open, {
       owner: 'team',
       ownerRules: [],
       applyGrace: 0,
@@ -220,9 +220,9 @@ test('a listing that fails keeps the count that the last one found', () => {
   const orphan = findingOf({ resource_changes: [entry('x.a', ['delete'], { id: 'a' }, null)] });
   const sighted = (contents, before) => {
     const plan = { findings: [{ ...orphan, contents }], marks: {}, finishedAt: at(1), newSince: at(0) };
-    return { kind: 'orphan', members: membersOf(plan, before ? [before] : []), departures: [] } as never;
+    return { kind: 'orphan', members: trackFindings(plan, before ? [before] : []), departures: [] } as never;
   };
   const failed = { status: 'not-checked', items: [], more: 0 };
   const twice = sighted(failed, sighted(failed, sighted({ status: 'listed', items: [{}, {}], more: 2 }, undefined)));
-  expect(factsOf(twice, '', keyedHash, { name: 'prod', production: false }, CLOUD_RULES).untrackedCount).toBe(4);
+  expect(summariseCase(twice, '', keyedHash, { name: 'prod', production: false }, CLOUD_RULES).untrackedCount).toBe(4);
 });

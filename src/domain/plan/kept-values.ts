@@ -6,7 +6,7 @@ import type { Plan, ResourceChange } from './plan.js';
 export type KeptValues = Record<string, { checkId: string; paths: string[] }>;
 
 /** One resource as that check's plan had it; `live` is null if it was gone. Raw. */
-export interface Kept {
+export interface KeptResource {
   /** The address with none of its keys redacted. */
   address: string;
   live: ResourceChange['before'];
@@ -17,7 +17,7 @@ export interface Kept {
  * After `update-code` the state stays stale until the next apply. The live value that was verified takes its place, or a
  * later commit would look like a live edit, and a live edit back to the old value like a commit.
  */
-export function withKeptValues(plan: Plan, kept: Kept[]): Plan {
+export function withKeptValues(plan: Plan, kept: KeptResource[]): Plan {
   const drifts = new Map(plan.drift.map((drift) => [findingKey(drift), drift]));
   const changes = new Map(plan.resources.map((change) => [findingKey(change), change]));
   for (const { address, live, paths } of kept) {

@@ -36,7 +36,7 @@ export function hides({ attribute }: Ignoring, keys: string[]): boolean {
 }
 
 /** What the two plans' code says of one resource. */
-export interface Code {
+export interface ResourceCode {
   earlier: ConfiguredResource | undefined;
   later: ConfiguredResource | undefined;
   hasMoved: boolean;
@@ -50,7 +50,7 @@ const isUnknown = ({ code }: Difference): boolean => exactText(code).includes(JS
  * Whether the later plan compared this value with the very code that was approved. If it then shows no difference, the
  * provider has said that the value arrived, however it spells it.
  */
-function isEnforced({ earlier, later, hasMoved, ignoring }: Code, keys: string[]): boolean {
+function isEnforced({ earlier, later, hasMoved, ignoring }: ResourceCode, keys: string[]): boolean {
   const [was, is] = [earlier, later].map((block) => block?.constants.get(keys[0] ?? ''));
   const isSameCode = !hasMoved || (was !== undefined && exactText(was) === exactText(is));
   return isSameCode && !ignoring.some((entry) => hides(entry, keys));
@@ -60,7 +60,7 @@ const isWithin = (inner: string, outer: string): boolean =>
   inner === outer || inner.startsWith(`${outer}.`) || inner.startsWith(`${outer}[`);
 
 /** `left` is how the later live value differs from the approved one. Elements that were not approved may differ. */
-export function missesApproved(approved: Difference[], left: Difference[], code: Code): boolean {
+export function missesApproved(approved: Difference[], left: Difference[], code: ResourceCode): boolean {
   const misses = (wanted: Difference, found: Difference): boolean => {
     if (wanted.member && wanted.code === undefined) return meaningText(found.live) === meaningText(wanted.live);
     if (wanted.member && found.member && found.path === wanted.path)
@@ -83,7 +83,7 @@ export function createdOtherwise(
   plan: IndexedPlan,
   create: ResourceChange,
   made: ResourceChange,
-  code: Code,
+  code: ResourceCode,
 ): string[] {
   const planned = withUnknowns(create.after, create.afterUnknown);
   return keysOf(planned).filter((path) => {

@@ -44,7 +44,7 @@ const OUTCOME_OF_LOSS: Record<Loss['how'], FindingOutcome> = {
 };
 
 /** Describes an object that was lost although no plan was going to remove it, as the delete that this amounts to. */
-export function departureOfLoss(
+export function goneFindingFromLoss(
   loss: Loss,
   wasPlanned: boolean,
   between: Pick<GoneFinding, 'checkId' | 'after' | 'noticedAt'>,
@@ -75,7 +75,7 @@ export function hasLeftState({ finding, fates }: GoneFinding): boolean {
 }
 
 /** The outcomes that the plans show, corrected by the log and the cloud. A removed block may have been merged after the destroy. */
-export function outcomesOf(goneFinding: GoneFinding): FindingOutcome[] {
+export function correctOutcomes(goneFinding: GoneFinding): FindingOutcome[] {
   const { fates, finding, witness, isLive, mayBeReplaced } = goneFinding;
   if (mayBeReplaced && witness?.byApply) return [...fates, 'replaced'];
   if (!hasLeftState(goneFinding)) return fates;
@@ -87,7 +87,7 @@ export function outcomesOf(goneFinding: GoneFinding): FindingOutcome[] {
   );
 }
 
-function certaintyOf(goneFinding: GoneFinding, rules: CloudRules): Destruction['certainty'] | undefined {
+function judgeCertainty(goneFinding: GoneFinding, rules: CloudRules): Destruction['certainty'] | undefined {
   const { fates, finding, witness, isLive, mayBeReplaced } = goneFinding;
   if (mayBeReplaced) return witness?.byApply ? 'shown' : witness?.caller ? undefined : 'possible';
   if (!hasLeftState(goneFinding)) return undefined;
@@ -100,14 +100,14 @@ function certaintyOf(goneFinding: GoneFinding, rules: CloudRules): Destruction['
 
 /** Whether the object may have been destroyed, and a later answer of the cloud or the log could still settle that. */
 export function isInDoubt(goneFinding: GoneFinding, rules: CloudRules): boolean {
-  const certainty = certaintyOf(goneFinding, rules);
+  const certainty = judgeCertainty(goneFinding, rules);
   return certainty === 'presumed' || certainty === 'possible';
 }
 
 /** Destructions that are only possible come last, so that a list which is cut loses them first. */
 export function destructionsIn(departures: GoneFinding[], rules: CloudRules): Destruction[] {
   const all = departures.flatMap((goneFinding): Destruction[] => {
-    const certainty = certaintyOf(goneFinding, rules);
+    const certainty = judgeCertainty(goneFinding, rules);
     return certainty
       ? [{ key: findingKey(goneFinding.finding), wasPlanned: !goneFinding.wasUnplanned, certainty }]
       : [];

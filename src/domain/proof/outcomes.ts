@@ -8,7 +8,7 @@ import { differences, type Difference } from '../plan/differences.js';
 import { differencesBehind, IndexedPlan } from '../plan/indexed-plan.js';
 import { meaningText, UNKNOWN } from '../plan/meaning.js';
 import type { Plan, ResourceChange } from '../plan/plan.js';
-import { createdOtherwise, hides, missesApproved, type Code, type Ignoring } from './approved-values.js';
+import { createdOtherwise, hides, missesApproved, type ResourceCode, type Ignoring } from './approved-values.js';
 import { hasGeneratedId, idsOf, lookupId } from './object-ids.js';
 import { indexPlannedObjects, type ObjectIndex, type PlannedObject } from './object-index.js';
 
@@ -25,7 +25,7 @@ export interface LaterPlan {
 const signature = ({ path, live }: Difference): string => `${path} ${meaningText(live)}`;
 
 /** Live is as it was, and the plan no longer differs there. A value that differs on every plan can only be ignored. */
-function outcomeOfSpared({ keys, code }: Difference, { ignoring }: Code): FindingOutcome {
+function outcomeOfSpared({ keys, code }: Difference, { ignoring }: ResourceCode): FindingOutcome {
   const entries = code === UNKNOWN ? [] : ignoring.filter((entry) => hides(entry, keys));
   if (entries.length === 0) return 'kept';
   return entries.every(({ isExplained }) => isExplained) ? 'excused' : 'ignored';
@@ -84,7 +84,7 @@ export class FindingOutcomes {
     return now ? [] : [isSpared ? 'kept' : 'converged'];
   }
 
-  private codeOf(before: ResourceChange, after: ResourceChange): Code {
+  private codeOf(before: ResourceChange, after: ResourceChange): ResourceCode {
     const { plan, codeMoved, sameCode = [] } = this.next;
     const hasMoved = codeMoved && !sameCode.includes(this.earlier.shown(before.address));
     const block = withoutInstanceKeys(after.address);

@@ -41,7 +41,7 @@ export interface BrokenPromise {
 
 const HASH_LENGTH = 16;
 
-function hashesOf(value: Json | undefined, keyedHash: KeyedHash): string[] {
+function hashLeaves(value: Json | undefined, keyedHash: KeyedHash): string[] {
   const known = leavesOf(value).filter((leaf) => leaf.value !== UNKNOWN && leaf.value !== '');
   return unique(
     known.map((leaf) => keyedHash(`${JSON.stringify(leaf.keys)} ${meaningText(leaf.value)}`).slice(0, HASH_LENGTH)),
@@ -72,7 +72,7 @@ export class PromisePlan {
 }
 
 /** Records how a finding has just been fixed: its object has the code's values, has the live values, or is out of the state. */
-export function promiseOf(
+export function makePromise(
   caseId: string,
   goneFinding: GoneFinding,
   earlier: ComparisonIndex,
@@ -103,7 +103,7 @@ export function promiseOf(
     finding.action === 'create' ? Object.keys(finding.values ?? {}) : finding.attributes.map(({ path }) => path);
   const values = (isMuted ? [] : paths).map((path) => {
     const [live = [], code = [], now = []] = [change.before, planned, object.before].map((side) =>
-      hashesOf(field(side, path), later.keyedHash),
+      hashLeaves(field(side, path), later.keyedHash),
     );
     const wanted = new Set(isKept ? live : code);
     const unwanted = new Set(isKept ? code : live);
@@ -119,18 +119,18 @@ export function promiseOf(
 }
 
 /** A knock-on finding has no values of its own, so only its object is promised. */
-export function promiseOfKnockOn(caseId: string, finding: Finding, later: PromisePlan): KeptPromise | undefined {
+export function makeKnockOnPromise(caseId: string, finding: Finding, later: PromisePlan): KeptPromise | undefined {
   const object = later.objects.find({ key: findingKey(finding), type: finding.type, ids: {} });
   return object && { case: caseId, key: object.key, type: object.type, ids: object.ids, values: [] };
 }
 
-export function survivorOf(caseId: string, goneFinding: GoneFinding): RetainedObject | undefined {
+export function findRetainedObject(caseId: string, goneFinding: GoneFinding): RetainedObject | undefined {
   const { finding, whereabouts, isLive } = goneFinding;
   return whereabouts && isLive ? { case: caseId, key: findingKey(finding), whereabouts } : undefined;
 }
 
 /** Says why a promise no longer holds. Undefined while it does. */
-function breachOf(
+function findBreach(
   { key, isAbsent, ignored, values }: KeptPromise,
   object: ComparedResource | undefined,
   later: PromisePlan,
@@ -141,7 +141,7 @@ function breachOf(
   const hidden = values.filter(({ path }) => added.some((entry) => hides(entry, [path])));
   if (hidden.length) return `ignore_changes now hides ${listSome(hidden.map(({ path }) => path))} of ${key}`;
   const changed = values.filter(({ path, has, lacks }) => {
-    const now = new Set(hashesOf(field(object.before, path), later.keyedHash));
+    const now = new Set(hashLeaves(field(object.before, path), later.keyedHash));
     return has.some((hash) => !now.has(hash)) || lacks.some((hash) => now.has(hash));
   });
   return changed.length ? `${key} no longer has the approved ${listSome(changed.map(({ path }) => path))}` : undefined;
@@ -158,7 +158,7 @@ export function reviewPromises(
   for (const old of promises) {
     const object = later.objects.find(old);
     const promise = { ...old, key: object?.key ?? old.key };
-    const text = breachOf(promise, object?.change, later);
+    const text = findBreach(promise, object?.change, later);
     if (text === undefined) kept.push(promise);
     else if (!isTakenUp(old) && !isTakenUp(promise)) broken.set(promise.case, { case: promise.case, text });
   }

@@ -8,7 +8,7 @@ import { unrecordedRevert } from '../fixes/live-values.js';
 import { addedSpend, type Direction } from '../fixes/spend.js';
 import { unique } from '../lists.js';
 import { unmutable } from '../noise/unmutable.js';
-import { destructionsIn, isInDoubt, outcomesOf, type GoneFinding } from '../proof/destruction.js';
+import { destructionsIn, isInDoubt, correctOutcomes, type GoneFinding } from '../proof/destruction.js';
 import { gravestRisks } from '../risk/risk.js';
 import type { KeyedHash } from '../secrets/redactor.js';
 import { cutText, listSome } from '../text.js';
@@ -67,7 +67,7 @@ export function leadingFindings(findings: Finding[]): Finding[] {
   return own.length ? own : findings;
 }
 
-function titleOf(findings: Finding[], cause: Cause): string {
+function writeTitle(findings: Finding[], cause: Cause): string {
   const leading = leadingFindings(findings);
   const widening = leading.find(({ member }) => member?.replaces);
   if (widening?.member?.replaces)
@@ -78,12 +78,12 @@ function titleOf(findings: Finding[], cause: Cause): string {
   return cause === 'orphaned' ? `${CAUSE_PHRASES[cause]} ${addresses}` : `${addresses}${what}: ${CAUSE_PHRASES[cause]}`;
 }
 
-function lossTitleOf(findings: Finding[]): string {
+function writeLossTitle(findings: Finding[]): string {
   return `${listSome(findings.map(findingKey), findings.length, 2)}: left the state, or replaced, between two checks`;
 }
 
 /** A group and a network inside it may both list one thing. */
-function untrackedCountOf(findings: Finding[]): number {
+function countUntracked(findings: Finding[]): number {
   const listed = unique(findings.flatMap(({ untracked }) => untracked ?? []));
   return findings.reduce((count, { contents }) => count + (contents?.lastCount ?? contents?.more ?? 0), listed.length);
 }
@@ -93,12 +93,12 @@ export function destroysIn(findings: Finding[]): Destroys {
   return {
     destroys: destroys.slice(0, MOST_DESTROYS).map(findingKey),
     destroyCount: destroys.length,
-    untrackedCount: untrackedCountOf(destroys),
+    untrackedCount: countUntracked(destroys),
     uncheckedCount: destroys.filter(({ untracked }) => untracked === null).length,
   };
 }
 
-function spendOf(findings: Finding[]): CaseFacts['spend'] {
+function describeSpend(findings: Finding[]): CaseFacts['spend'] {
   if (!findings.some(({ cost }) => cost)) return null;
   const added = (direction: Direction): string | undefined => {
     const text = addedSpend(findings, direction);
@@ -114,12 +114,12 @@ function undeclaredIn(findings: Finding[]): CaseFacts['undeclared'] {
   return leading.some(({ member }) => member?.importable) ? 'importable' : 'all';
 }
 
-export function digestOf({ members }: SnapshotCase, keyedHash: KeyedHash): string {
+export function digestCase({ members }: SnapshotCase, keyedHash: KeyedHash): string {
   const marks = members.flatMap((member) => member.marks).sort();
   return keyedHash(marks.join()).slice(0, DIGEST_LENGTH);
 }
 
-export function factsOf(
+export function summariseCase(
   driftCase: SnapshotCase,
   ledger: string,
   keyedHash: KeyedHash,
@@ -144,15 +144,15 @@ export function factsOf(
     kind: driftCase.kind,
     cause,
     title: cutText(
-      driftCase.group === UNPLANNED_LOSSES ? lossTitleOf(findings) : titleOf(described, cause),
+      driftCase.group === UNPLANNED_LOSSES ? writeLossTitle(findings) : writeTitle(described, cause),
       LONGEST_TEXT,
     ),
     addresses: findings.slice(0, MOST_ADDRESSES).map(({ address }) => address),
     findingCount: findings.length,
-    digest: digestOf(driftCase, keyedHash),
+    digest: digestCase(driftCase, keyedHash),
     ...destroysIn(findings),
     pendingCount: driftCase.members.filter(({ finding }) => isPending(driftCase.kind, finding)).length,
-    spend: spendOf(findings),
+    spend: describeSpend(findings),
     production: environment.production,
     irreversible: environment.production ? (unrecordedRevert(findings) ?? null) : null,
     unmutable: ['live', 'code'].includes(driftCase.kind) ? (unmutable(findings, rules) ?? null) : null,
@@ -169,7 +169,7 @@ export function factsOf(
 
 export function describeGoneFinding(goneFinding: GoneFinding, rules: CloudRules): string {
   const { finding, witness, isLive, whereabouts } = goneFinding;
-  const fates = outcomesOf(goneFinding);
+  const fates = correctOutcomes(goneFinding);
   const phrases = finding.member ? { ...OUTCOME_PHRASES, ...MEMBER_PHRASES } : OUTCOME_PHRASES;
   const what = `${findingKey(finding)} ${fates.map((outcome) => phrases[outcome]).join(', and in part ')}`;
   const log = fates.every((outcome) =>
@@ -196,24 +196,24 @@ function describeFirst(first: GoneFinding, all: GoneFinding[], rules: CloudRules
   );
 }
 
-export function departureOf({ departures, group }: SnapshotCase, rules: CloudRules): GoneSummary | null {
+export function summariseGoneFindings({ departures, group }: SnapshotCase, rules: CloudRules): GoneSummary | null {
   const byApply = departures.find(
     ({ witness, fates }) => witness?.byApply && fates.some((outcome) => outcome !== 'kept' && outcome !== 'forgetting'),
   );
   const worst = (
     ['unseen', 'removed', 'deleted', 'released', 'remade', 'diverged', 'ignored', 'dropped', 'kept'] as const
-  ).map((outcome) => departures.find((goneFinding) => outcomesOf(goneFinding).includes(outcome)));
-  const replaced = departures.find((goneFinding) => outcomesOf(goneFinding).includes('replaced'));
+  ).map((outcome) => departures.find((goneFinding) => correctOutcomes(goneFinding).includes(outcome)));
+  const replaced = departures.find((goneFinding) => correctOutcomes(goneFinding).includes('replaced'));
   const telling = replaced ?? byApply ?? worst.find(Boolean) ?? departures[0];
   if (!telling) return null;
   const doubts = departures.filter((goneFinding) => isInDoubt(goneFinding, rules));
   return {
-    fates: unique(departures.flatMap(outcomesOf)),
+    fates: unique(departures.flatMap(correctOutcomes)),
     text: describeFirst(telling, departures, rules),
     doubt: doubts[0] && describeFirst(doubts[0], doubts, rules),
     byApply: byApply !== undefined,
     deleted: departures
-      .filter((goneFinding) => outcomesOf(goneFinding).includes('deleted'))
+      .filter((goneFinding) => correctOutcomes(goneFinding).includes('deleted'))
       .slice(0, MOST_DESTROYS + 1)
       .map(({ finding }) => findingKey(finding)),
     destructions: destructionsIn(departures, rules).slice(0, MOST_DESTROYS + 1),

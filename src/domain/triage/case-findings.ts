@@ -7,9 +7,9 @@ import type { GoneFinding } from '../proof/destruction.js';
 import { risksOf } from '../risk/risk.js';
 import { earliest, later, type Instant } from '../time.js';
 import { kindOf } from './grouping.js';
-import { isPending, type Member, type SnapshotCase } from './snapshot.js';
+import { isPending, type CaseFinding, type SnapshotCase } from './snapshot.js';
 
-export interface PlanSighting {
+export interface PlanFindings {
   findings: Finding[];
   marks: Record<string, string[]>;
   finishedAt: Instant;
@@ -42,7 +42,7 @@ function withLastCount(finding: Finding, before: Finding | undefined): Finding {
 }
 
 /** The plan's findings, each with what is already known of it. A finding whose values changed is looked up afresh. */
-export function membersOf(plan: PlanSighting, open: SnapshotCase[]): Member[] {
+export function trackFindings(plan: PlanFindings, open: SnapshotCase[]): CaseFinding[] {
   const known = new Map(open.flatMap(({ members }) => members).map((member) => [findingKey(member.finding), member]));
   return plan.findings.map((found) => {
     const marks = plan.marks[findingKey(found)] ?? [];
@@ -58,7 +58,7 @@ export function membersOf(plan: PlanSighting, open: SnapshotCase[]): Member[] {
 }
 
 /** The findings that have left a case between two plans. Knock-on findings count only in a case that has no others. */
-export function departuresOf(
+export function findGoneFromCase(
   before: SnapshotCase,
   findings: Map<string, Finding>,
   outcomesOf: (finding: Finding, now: Finding | undefined) => FindingOutcome[],
@@ -74,7 +74,7 @@ export function departuresOf(
 /** How many times the log is read again while it may still be late. */
 const LOOKS_WITHIN_DELAY = 5;
 
-export function wantsCaller({ finding }: Member): boolean {
+export function wantsCaller({ finding }: CaseFinding): boolean {
   const { attribution } = finding;
   const certain =
     attribution?.status === 'named' && attribution.callers.every(({ confidence }) => confidence === 'high');
@@ -82,7 +82,7 @@ export function wantsCaller({ finding }: Member): boolean {
 }
 
 /** Whether the log has no more to say: it has been read without a fault, at least `logDelay` after the plan. */
-export function isSettled(item: Member | GoneFinding, logDelay: number): boolean {
+export function isSettled(item: CaseFinding | GoneFinding, logDelay: number): boolean {
   const isPresent = 'seenAt' in item;
   const failed = isPresent ? item.finding.attribution?.status === 'not-checked' : item.witness?.checked === false;
   return (

@@ -6,7 +6,7 @@ import { isExposure } from '../risk/risk.js';
 import { KNOWN_AFTER_APPLY } from '../secrets/masks.js';
 import { later, type Instant } from '../time.js';
 import { ownerOf, type Ownership } from './owners.js';
-import { isPending, type Member, type SnapshotCase } from './snapshot.js';
+import { isPending, type CaseFinding, type SnapshotCase } from './snapshot.js';
 
 /** Past this many cases, live changes share one for each owner: nobody could decide them one by one anyway. */
 const MOST_CASES = 50;
@@ -95,8 +95,8 @@ function mayWait(finding: Finding): boolean {
  * Puts each member in a case. A finding stays in the case that it is in for as long as its kind holds, so that ids,
  * owners and approvals are stable. `open` comes back with new members, and new cases after it.
  */
-export function group(
-  members: Member[],
+export function groupFindings(
+  members: CaseFinding[],
   open: SnapshotCase[],
   context: GroupingContext,
 ): { cases: SnapshotCase[]; inGrace: Record<string, Instant> } {
@@ -116,7 +116,7 @@ export function group(
     ),
   );
   const inGrace: Record<string, Instant> = {};
-  const unplaced: { root: Finding; owner: string; family: Member[] }[] = [];
+  const unplaced: { root: Finding; owner: string; family: CaseFinding[] }[] = [];
 
   for (const [key, family] of families) {
     const root = family.find(({ finding }) => findingKey(finding) === key)?.finding;

@@ -6,7 +6,7 @@ import type { KeptPromise, RetainedObject } from '../proof/promises.js';
 import type { Instant } from '../time.js';
 
 /** A finding that a case holds. */
-export interface Member {
+export interface CaseFinding {
   finding: Finding;
   /** A keyed hash of each change that an approval of the finding covers. */
   marks: string[];
@@ -29,7 +29,7 @@ export interface SnapshotCase {
   owner: string;
   repeatOf: string | null;
   /** The findings that the latest plan shows. The stored key has nothing to do with undeclared members. */
-  members: Member[];
+  members: CaseFinding[];
   /** The findings that have gone, as of the latest plan in which any went. `departures` is the stored key. */
   departures: GoneFinding[];
 }

@@ -2,7 +2,7 @@
 // say that.
 import type { Cause, Finding } from '../findings/finding.js';
 import { combineCauses } from '../plan/differences.js';
-import type { Member } from './snapshot.js';
+import type { CaseFinding } from './snapshot.js';
 
 /**
  * A change that anybody but the pipeline made is a live change. What the pipeline wrote stays `undetermined`, because only
@@ -28,7 +28,7 @@ const isAllMoved = ({ codeMovedAfter, attributes }: Finding): boolean =>
   codeMovedAfter !== undefined && attributes.every(({ codeMoved }) => codeMoved);
 
 /** Whoever wrote the old value before the code moved did nothing wrong, so the log is read only from that time on. */
-export function withLogWindow(member: Member): Member {
+export function withLogWindow(member: CaseFinding): CaseFinding {
   return isAllMoved(member.finding) ? { ...member, madeAfter: member.finding.codeMovedAfter ?? '' } : member;
 }
 

@@ -14,7 +14,7 @@ export interface Damaged {
   problem: string;
 }
 
-export function problemsOf(found: Damaged[], environment: string | undefined): string[] {
+export function listProblems(found: Damaged[], environment: string | undefined): string[] {
   return found.flatMap((file) => (file.environment === environment ? file.problem : []));
 }
 

@@ -1,4 +1,4 @@
-import { problemsOf } from '../../infra/store/damage.js';
+import { listProblems } from '../../infra/store/damage.js';
 import { LiveConfig } from '../../config/live-config.js';
 import type { Config } from '../../config/schema.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
@@ -124,7 +124,7 @@ export class Fleet {
     ]);
     if (temporal) await this.confirmStore().catch(failed('The store cannot be read'));
     if (temporal && !hasAnyWorker(temporal)) problems.push(NO_WORKER);
-    problems.push(...problemsOf(stored?.damaged ?? [], undefined));
+    problems.push(...listProblems(stored?.damaged ?? [], undefined));
 
     const conditions = { operator, temporal, problems, failingChannels: new Set<string>(), ...stored };
     const now = Date.now();

@@ -1,5 +1,5 @@
 import { Cron } from 'croner';
-import { problemsOf, type Damaged } from '../../infra/store/damage.js';
+import { listProblems, type Damaged } from '../../infra/store/damage.js';
 import { findTaskQueue } from '../../config/lookups.js';
 import { statusOf, type EnvironmentStatus, type Phase } from '../../domain/cases/status.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
@@ -122,7 +122,7 @@ export function buildRow(
     ...(isUnserved ? [operator.noWorker(name)] : []),
     ...(temporal?.failing?.has(workflowIdOf(name)) ? [reportedTask(name)] : []),
     ...(problem ? [problem] : []),
-    ...problemsOf(shared.damaged ?? [], name),
+    ...listProblems(shared.damaged ?? [], name),
     ...(temporal || !settings ? scheduleProblems(config, name, schedule) : []),
     ...(lateSince && !status.paused ? [`A check was due ${formatDuration(now - Date.parse(lateSince))} ago.`] : []),
   ]);

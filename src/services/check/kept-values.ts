@@ -1,7 +1,7 @@
 import { findingKey, mayBeLiveChange, type Finding } from '../../domain/findings/finding.js';
 import type { StatePoint } from '../../domain/fixes/state-point.js';
 import type { RawComparison } from '../../domain/plan/comparison.js';
-import { withKeptValues, type Kept } from '../../domain/plan/kept-values.js';
+import { withKeptValues, type KeptResource } from '../../domain/plan/kept-values.js';
 import type { GoneFinding } from '../../domain/proof/destruction.js';
 import type { KeyedHash } from '../../domain/secrets/redactor.js';
 import type { Store } from '../../infra/store/store.js';
@@ -47,7 +47,7 @@ export async function applyKeptValues(
   const { plan } = comparison;
   if (!plan || !known || known.version !== versionOf(state)) return { comparison, secrets: [] };
   const plans = new StoredPlans(store, environment, keyedHash);
-  const kept: Kept[] = [];
+  const kept: KeptResource[] = [];
   const read = new Set<RawComparison>();
   for (const [key, { checkId, paths }] of Object.entries(known.values)) {
     if (!(await store.hasPlan({ environment, checkId }))) continue;

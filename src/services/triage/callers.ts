@@ -11,7 +11,7 @@ import type { OpenedPlan } from '../../domain/plan/analyse.js';
 import type { GoneFinding } from '../../domain/proof/destruction.js';
 import { DAY, earliest, instant, later, type Instant } from '../../domain/time.js';
 import { isSettled, nextLook, wantsCaller } from '../../domain/triage/case-findings.js';
-import type { Member, SnapshotCase } from '../../domain/triage/snapshot.js';
+import type { CaseFinding, SnapshotCase } from '../../domain/triage/snapshot.js';
 import type { Store } from '../../infra/store/store.js';
 import { requestCheck } from '../request-check.js';
 import type { TriageContext } from './context.js';
@@ -26,7 +26,7 @@ const noLogFor = ({ type }: Finding): string => `driftwarden reads no audit log 
  * lack audit evidence. Returns when to read again, if the log may still be late.
  */
 async function consultLogs(
-  allMembers: Member[],
+  allMembers: CaseFinding[],
   allGone: GoneFinding[],
   checkId: string,
   { environment, clouds, plans, signal }: TriageContext,
@@ -34,7 +34,7 @@ async function consultLogs(
   const logs = clouds.map(({ log }) => log);
   const { logDelay, principals: known } = environment;
   const lookedAt = instant(Date.now());
-  const isCovered = ({ finding }: Member | GoneFinding): boolean => logs.some((log) => log.covers(finding));
+  const isCovered = ({ finding }: CaseFinding | GoneFinding): boolean => logs.some((log) => log.covers(finding));
   const members = allMembers.filter((member) => wantsCaller(member) && !isSettled(member, logDelay));
   const goneFindings = allGone.filter(
     (goneFinding) => !goneFinding.witness?.caller && !isSettled(goneFinding, logDelay),
@@ -53,13 +53,13 @@ async function consultLogs(
     const start = earliest([...changed.map(({ madeAfter }) => madeAfter), ...gone.map(({ after }) => after)]);
     if (start === undefined) continue;
     const from = start < oldestEvent() ? oldestEvent() : start;
-    const planOf = (item: Member | GoneFinding): Promise<OpenedPlan> =>
+    const planOf = (item: CaseFinding | GoneFinding): Promise<OpenedPlan> =>
       plans.open('checkId' in item ? item.checkId : checkId);
     const inClear = await Promise.all(
       [...changed, ...gone].map(async (item) => (await planOf(item)).index.inClear(item.finding)),
     );
     const reading = await log.read(inClear, { from, to: lookedAt }, signal);
-    const contextOf = async (item: Member | GoneFinding): Promise<AttributionContext> => {
+    const contextOf = async (item: CaseFinding | GoneFinding): Promise<AttributionContext> => {
       const { index, redactor } = await planOf(item);
       return { reading, known, redactor, inClear: (finding) => index.inClear(finding) };
     };
@@ -104,7 +104,7 @@ async function goneFindingsToExplain(store: Store, environment: string, cases: S
 }
 
 /** Only a check can take back the finding of an undeclared member that automation turns out to have made. */
-const isMadeByAutomation = ({ finding: { member, caller } }: Member): boolean =>
+const isMadeByAutomation = ({ finding: { member, caller } }: CaseFinding): boolean =>
   member !== undefined && (caller?.kind === 'pipeline' || caller?.kind === 'service');
 
 /**
@@ -114,7 +114,7 @@ const isMadeByAutomation = ({ finding: { member, caller } }: Member): boolean =>
 export async function nameCallers(
   context: TriageContext,
   checkId: string,
-  findings: Member[],
+  findings: CaseFinding[],
   cases: SnapshotCase[],
 ): Promise<Instant | null> {
   const { dependencies, store, environment } = context;

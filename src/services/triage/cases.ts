@@ -1,11 +1,11 @@
 import type { CaseObservation, TriageResult } from '../../domain/cases/observe.js';
 import { findingKey } from '../../domain/findings/finding.js';
 import { earliest, later } from '../../domain/time.js';
-import { departureOf, factsOf } from '../../domain/triage/case-facts.js';
+import { summariseGoneFindings, summariseCase } from '../../domain/triage/case-facts.js';
 import { hasNewItems } from '../../domain/lists.js';
 import { hasSpread } from '../../domain/triage/case-findings.js';
-import { group } from '../../domain/triage/grouping.js';
-import { isPending, type Member, type SnapshotCase, type TriageSnapshot } from '../../domain/triage/snapshot.js';
+import { groupFindings } from '../../domain/triage/grouping.js';
+import { isPending, type CaseFinding, type SnapshotCase, type TriageSnapshot } from '../../domain/triage/snapshot.js';
 import { withSettledCause } from '../../domain/triage/stateless-causes.js';
 import type { Store } from '../../infra/store/store.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
@@ -14,7 +14,7 @@ import { newCaseId, type CheckInTriage, type TriageContext } from './context.js'
 import { outOfSight, type FollowUp } from './gone-findings.js';
 
 /** Now that the log has been read, gives each stateless finding its cause. */
-export function settleCauses(findings: Member[], open: SnapshotCase[]): void {
+export function settleCauses(findings: CaseFinding[], open: SnapshotCase[]): void {
   const ofCode = open.filter(({ kind }) => kind === 'code').flatMap(({ members }) => members);
   const unapplied = new Set(ofCode.map(({ finding }) => findingKey(finding)));
   for (const entry of findings)
@@ -50,10 +50,10 @@ async function markRepeats(store: Store, environment: string, cases: SnapshotCas
 export async function groupIntoCases(
   context: TriageContext,
   check: CheckInTriage,
-  { findings, open, fixing }: { findings: Member[]; open: SnapshotCase[]; fixing: string[] },
+  { findings, open, fixing }: { findings: CaseFinding[]; open: SnapshotCase[]; fixing: string[] },
 ): Promise<Pick<TriageSnapshot, 'cases' | 'inGrace'>> {
   const { store, environment } = context;
-  const grouped = group(findings, open, {
+  const grouped = groupFindings(findings, open, {
     ...environment,
     now: check.startedAt,
     inGrace: check.previous?.inGrace ?? {},
@@ -93,11 +93,11 @@ export async function saveCases(
   return {
     ledger: key,
     observations: snapshot.cases.map((driftCase) => ({
-      facts: factsOf(driftCase, key, keyedHash, environment, CLOUD_RULES),
+      facts: summariseCase(driftCase, key, keyedHash, environment, CLOUD_RULES),
       owner: driftCase.owner,
       dueAt: dueFor(config, driftCase.owner),
       present: driftCase.members.length > 0,
-      departure: departureOf(driftCase, CLOUD_RULES),
+      departure: summariseGoneFindings(driftCase, CLOUD_RULES),
       ...movementOf(driftCase),
     })),
     requireTriage: environment.requireTriage,

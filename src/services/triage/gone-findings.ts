@@ -4,7 +4,7 @@ import { groupBy } from '../../domain/lists.js';
 import { outcomeOfMember } from '../../domain/members/memory.js';
 import type { ComparisonIndex } from '../../domain/plan/comparison.js';
 import {
-  departureOfLoss,
+  goneFindingFromLoss,
   hasLeftState,
   isInDoubt,
   withLoss,
@@ -12,7 +12,7 @@ import {
 } from '../../domain/proof/destruction.js';
 import { hasGeneratedId } from '../../domain/proof/object-ids.js';
 import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
-import { departuresOf } from '../../domain/triage/case-findings.js';
+import { findGoneFromCase } from '../../domain/triage/case-findings.js';
 import { ownerOf, type Ownership } from '../../domain/triage/owners.js';
 import { UNPLANNED_LOSSES, type SnapshotCase } from '../../domain/triage/snapshot.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
@@ -56,14 +56,14 @@ function withObjects(driftCase: SnapshotCase, left: GoneFinding[], plans: TwoPla
     if (loss && isLeaving(finding)) {
       if (own && hasLeftState(own)) departures.set(key, withLoss(own, loss));
     } else if (loss) {
-      if (loss.how !== 'deleted-live') lost.push(departureOfLoss(loss, finding.destructive, between));
+      if (loss.how !== 'deleted-live') lost.push(goneFindingFromLoss(loss, finding.destructive, between));
     } else if (finding.action === 'replace' && mayBeApplied) {
       // Where the id is a name, a replacement keeps it, and only the values tell.
       const { type, before } = earlier.changes.get(key) ?? {};
       const hasNewValues = outcomesOf(finding).some((outcome) => outcome === 'converged' || outcome === 'diverged');
       if (!type || !hasNewValues || hasGeneratedId(type, before, CLOUD_RULES)) continue;
       const replaced = { ...finding, ids: {}, how: 'replaced', isGone: true, checkId: between.checkId } as const;
-      if (driftCase.kind !== 'live') lost.push(departureOfLoss(replaced, true, between));
+      if (driftCase.kind !== 'live') lost.push(goneFindingFromLoss(replaced, true, between));
       else departures.set(key, { finding, fates: ['converged'], ...between, ...own, mayBeReplaced: true });
     }
   }
@@ -96,7 +96,7 @@ async function findGoneFindings(plans: StoredPlans, now: CheckInTriage): Promise
   const twoPlans = { earlier: earlier.index, between, losses, mayBeApplied, outcomesOf };
   const justGone = new Map<string, GoneFinding[]>();
   for (const driftCase of previous.cases) {
-    const left = withObjects(driftCase, departuresOf(driftCase, findings, outcomesOf, between), twoPlans);
+    const left = withObjects(driftCase, findGoneFromCase(driftCase, findings, outcomesOf, between), twoPlans);
     const hidden: GoneFinding[] = [];
     for (const goneFinding of outOfSight(driftCase).filter(({ finding }) => !findings.has(findingKey(finding)))) {
       const { finding, checkId, after } = goneFinding;
@@ -123,7 +123,7 @@ function unplannedLosses({
   const inCases = new Set(previous?.cases.flatMap(({ members }) => members.map(({ finding }) => findingKey(finding))));
   return facts.losses
     .filter((loss) => !inCases.has(findingKey(loss)) && needsExplaining(loss, isReconciling, CLOUD_RULES))
-    .map((loss) => departureOfLoss(loss, false, { checkId: loss.checkId, after, noticedAt: finishedAt }));
+    .map((loss) => goneFindingFromLoss(loss, false, { checkId: loss.checkId, after, noticedAt: finishedAt }));
 }
 
 /** Opens one case for each owner. An object that is still live has only moved to another state, or to none. */

@@ -3,11 +3,11 @@ import { groupBy } from '../../domain/lists.js';
 import type { Ignoring } from '../../domain/proof/approved-values.js';
 import type { GoneFinding } from '../../domain/proof/destruction.js';
 import {
-  promiseOf,
-  promiseOfKnockOn,
+  makePromise,
+  makeKnockOnPromise,
   PromisePlan,
   reviewPromises,
-  survivorOf,
+  findRetainedObject,
   type BrokenPromise,
   type KeptPromise,
   type RetainedObject,
@@ -46,11 +46,11 @@ async function holdValues(
   const isTakenUp = ({ key, case: id }: KeptPromise): boolean => is.has(key) || (was.has(key) && was.get(key) !== id);
   const { kept, broken } = reviewPromises(promises, later, isTakenUp);
   const { index: earlier } = await plans.open(previous.checkId);
-  const added = left.flatMap(({ id, goneFinding }) => promiseOf(id, goneFinding, earlier, later) ?? []);
+  const added = left.flatMap(({ id, goneFinding }) => makePromise(id, goneFinding, earlier, later) ?? []);
   const followers = previous.cases.flatMap(({ id, members }) =>
     members
       .filter(({ finding }) => finding.cause === 'knock-on' && !is.has(findingKey(finding)))
-      .flatMap(({ finding }) => promiseOfKnockOn(id, finding, later) ?? []),
+      .flatMap(({ finding }) => makeKnockOnPromise(id, finding, later) ?? []),
   );
   return { kept: [...kept, ...added, ...followers], broken };
 }
@@ -69,7 +69,9 @@ async function holdRetainedObjects(
     survivors.filter((_, index) => exists[index] === false),
     (survivor) => survivor.case,
   );
-  const added = [...justGone].flatMap(([id, left]) => left.flatMap((goneFinding) => survivorOf(id, goneFinding) ?? []));
+  const added = [...justGone].flatMap(([id, left]) =>
+    left.flatMap((goneFinding) => findRetainedObject(id, goneFinding) ?? []),
+  );
   return {
     kept: [...survivors.filter((_, index) => exists[index] !== false), ...added],
     broken: [...gone].map(([id, own]) => ({

@@ -2,8 +2,8 @@ import type { TriageResult } from '../../domain/cases/observe.js';
 import type { Finding } from '../../domain/findings/finding.js';
 import { withTriageOf } from '../../domain/parameters/overrides.js';
 import { byRisk } from '../../domain/risk/risk.js';
-import { membersOf } from '../../domain/triage/case-findings.js';
-import type { Member, TriageSnapshot } from '../../domain/triage/snapshot.js';
+import { trackFindings } from '../../domain/triage/case-findings.js';
+import type { CaseFinding, TriageSnapshot } from '../../domain/triage/snapshot.js';
 import { withCauseFromLog, withLogWindow } from '../../domain/triage/stateless-causes.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Dependencies } from '../dependencies.js';
@@ -26,7 +26,7 @@ export async function triage(dependencies: Dependencies, request: TriageRequest,
   const followUp = await followUpOpenCases(context, check);
   const { open, justGone, lossCases } = followUp;
 
-  const findings = membersOf({ ...check, marks: facts.marks }, open).map(withLogWindow);
+  const findings = trackFindings({ ...check, marks: facts.marks }, open).map(withLogWindow);
   const lookAgainAt = await nameCallers(context, checkId, findings, [...open, ...lossCases]);
   settleCauses(findings, open);
 
@@ -75,7 +75,7 @@ async function checkReceivers(
 }
 
 /** The report shows what the check found with its overrides, although cases follow what it would find without them. */
-function findingsToReport({ facts }: CheckInTriage, caseFindings: Member[]): Finding[] {
+function findingsToReport({ facts }: CheckInTriage, caseFindings: CaseFinding[]): Finding[] {
   const triaged = caseFindings.map(({ finding }) => finding);
   return byRisk(facts.withoutOverrides ? withTriageOf(facts.untriaged.report.findings, triaged) : triaged, CLOUD_RULES);
 }
