@@ -1,3 +1,4 @@
+import { common } from '../../common/index.js';
 import { NOT_KEPT } from '../../../../domain/attribution/audit-log.js';
 import { combineRules } from '../../../../domain/cloud-rules.js';
 import { leavesOf } from '../../../../domain/json.js';
@@ -5,14 +6,13 @@ import { unique } from '../../../../domain/lists.js';
 import { liveEffects } from '../../../../domain/risk/effects.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
 import type { CreatedResource, WatchedWrite } from '../../../../domain/watch/feed.js';
-import { COMMON_RULES } from '../../common/rules/index.js';
 import { mentionKey } from '../inventory/names.js';
 import { AWS_RULES } from '../rules/index.js';
 import { pickEvidence, type CloudTrailEvent } from './cloudtrail-event.js';
 import { isControllerTag, LIFECYCLES, valuesAt, withoutPath } from './creation-table.js';
 import { isGlobalService } from './resource-match.js';
 
-const RULES = combineRules([AWS_RULES, COMMON_RULES]);
+const RULES = combineRules([AWS_RULES, common.rules]);
 
 /** Workloads make these calls all day. Each names a resource, and changes nothing that a plan compares. */
 const EVERYDAY_CALL = new RegExp(

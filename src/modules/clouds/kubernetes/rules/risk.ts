@@ -16,7 +16,7 @@ const PROTECTIONS: Setting[] = [
   { names: 'persistent_volume_reclaim_policy reclaim_policy', when: leaves('Retain') },
 ];
 
-export const KUBERNETES_RULES: ProviderRules = {
+export const KUBERNETES_RISK: ProviderRules = {
   wrappers: [MANIFEST],
   resourceJudges: [...RBAC_JUDGES, ...SERVICE_JUDGES, NETWORK_POLICY_JUDGE],
   protectionSettings: onlyFor(/^kubernetes_/, PROTECTIONS),

@@ -4,7 +4,7 @@ import { isObject, type Json } from '../../../../domain/json.js';
 import { byText, groupBy } from '../../../../domain/lists.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import { NO_ORDER, protocolSpelling, SAME_POLICY, unordered, without } from '../../../../domain/plan/spelling-rules.js';
-import { addressSpellings } from './addresses.js';
+import { addressSpellings } from '../../common/rules/addresses.js';
 
 /** Google merges the bindings that have one role and one condition. */
 function mergedBindings(value: Json): Json {

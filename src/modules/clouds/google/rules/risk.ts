@@ -76,7 +76,7 @@ const PROTECTIONS: Setting[] = [
   { names: 'security_policy', when: removed, types: /^google_compute_\w*backend_service$/ },
 ];
 
-export const GOOGLE_RULES: ProviderRules = {
+export const GOOGLE_RISK: ProviderRules = {
   exposureSettings: onlyFor(GOOGLE, EXPOSURES),
   protectionSettings: onlyFor(GOOGLE, PROTECTIONS),
   allowLists: ALLOW_LISTS,
