@@ -140,16 +140,19 @@ export class MockedEnvironment {
 
   /** Waits until the run's timeline ends with a running timer that has this summary. */
   async stopsAt(summary: string) {
-    let last;
-    const hasStopped = async () => {
-      const { events } = await this.handle.fetchHistory();
-      last = timelineOf({ events }).at(-1);
-      const latestOfTimer = events.findLast((event) => TIMER_EVENTS.some((key) => event[key]));
-      return last === summary && latestOfTimer.timerStartedEventAttributes;
-    };
-    await until(summary, hasStopped, PATIENCE, 200).catch((cause) => {
-      throw new Error(`The timeline ends with "${last}", and not at "${summary}".`, { cause });
-    });
+    const request = { namespace: 'default', execution: { workflowId: workflowIdOf(this.name) }, waitNewEvent: true };
+    const events = [];
+    const giveUpAt = Date.now() + PATIENCE;
+    let nextPageToken;
+    do {
+      const page = await this.client.workflowService.getWorkflowExecutionHistory({ ...request, nextPageToken });
+      events.push(...page.history.events);
+      const timerEvent = events.findLast((event) => TIMER_EVENTS.some((key) => event[key]));
+      if (timelineOf({ events }).at(-1) === summary && timerEvent.timerStartedEventAttributes) return;
+      nextPageToken = page.nextPageToken;
+    } while (nextPageToken?.length && Date.now() < giveUpAt);
+    if (events.at(-1).workflowExecutionContinuedAsNewEventAttributes) return this.stopsAt(summary);
+    throw new Error(`The timeline ends with "${timelineOf({ events }).at(-1)}", and not at "${summary}".`);
   }
 
   /** The run's steps, without its bookkeeping and without repeats. */
