@@ -123,7 +123,7 @@ export function guardChecks(
   const rule = path && PATH_RULES[path];
   const unexpected = [
     ...keysOf((finding) => finding.action !== 'output' && rule?.fits(finding) === false),
-    // No plan shows what an action does.
+    // A plan does not show what a Terraform action does, so only apply-code may invoke one.
     ...(path === 'apply-code' ? [] : evidence.invokedActions),
   ];
   const allowable = [

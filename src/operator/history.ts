@@ -5,11 +5,10 @@ import type { EnvironmentState } from '../domain/cases/state.js';
 import { messageOf } from '../domain/errors.js';
 import type { CheckRecord } from '../domain/history/check-record.js';
 import { toCaseRecord, periodStart, computeTrend, type CaseRecord, type Trend } from '../domain/history/trends.js';
-import { byText } from '../domain/lists.js';
+import { byText, paginate, clampPage, type Page, type Paging } from '../domain/lists.js';
 import type { NoiseNote } from '../domain/noise/rules.js';
 import { instant, type Instant } from '../domain/time.js';
 import { PARALLEL_READS, type Records } from './fleet/records.js';
-import { paginate, clampPage, type Page, type Paging } from './paging.js';
 
 export interface Repeat {
   environment: string;

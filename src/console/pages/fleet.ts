@@ -1,6 +1,6 @@
 import { deciderText } from '../../domain/cases/deciders.js';
 import { STANDINGS, type FleetRow, type Standing } from '../../operator/fleet/row.js';
-import type { Page } from '../../operator/paging.js';
+import type { Page } from '../../domain/lists.js';
 import { caseUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { ago, badge, callout, empty, pager, quiet, markedUpTable, tag } from '../parts/basics.js';
 import { select } from '../parts/controls.js';

@@ -10,7 +10,7 @@ import {
 } from '../../domain/findings/finding.js';
 import { cutText, listSome } from '../../domain/text.js';
 import { placeText } from '../../domain/advice/stateless.js';
-import type { Page } from '../../operator/paging.js';
+import type { Page } from '../../domain/lists.js';
 import { money, describePrice } from '../../report/cost.js';
 import { clock } from '../../report/style.js';
 import { claimantsText, describeOrigin } from '../../report/context.js';

@@ -4,7 +4,7 @@ import { NotFound } from '../../domain/errors.js';
 import { embeddedJson, isObject } from '../../domain/json.js';
 import { asCsv, asJson, auditTrail } from '../../operator/audit.js';
 import { caseJson, type CaseView } from '../../operator/case-view.js';
-import { paginate } from '../../operator/paging.js';
+import { paginate } from '../../domain/lists.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';

@@ -2,7 +2,7 @@ import { Hono } from 'hono';
 import { NotFound, UserError } from '../../domain/errors.js';
 import { changesSince } from '../../operator/changes.js';
 import type { Answer } from '../../operator/decide.js';
-import { paginate } from '../../operator/paging.js';
+import { paginate } from '../../domain/lists.js';
 import { formToMessage, readForm } from '../forms.js';
 import { caseUrl, environmentUrl } from '../../domain/console-paths.js';
 import { casePage } from '../pages/case/index.js';

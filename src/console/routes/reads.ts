@@ -6,7 +6,7 @@ import type { Report } from '../../domain/findings/report.js';
 import type { CaseView } from '../../operator/case-view.js';
 import type { EnvironmentView } from '../../operator/fleet/fleet.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
-import { paginate, type Page, type Paging } from '../../operator/paging.js';
+import { paginate, type Page, type Paging } from '../../domain/lists.js';
 import { readChannels, watchStatus, type OperatorStatus } from '../../operator/status.js';
 import type { Visit } from '../visit.js';
 import { STANDINGS } from '../../operator/fleet/row.js';

@@ -11,10 +11,10 @@ export interface LiveMember {
    * rules.
    */
   key: string;
-  /** What a person would call it within its collection, such as `tcp 22 from 0.0.0.0/0`. */
+  /** What a person would call the member within its collection, such as `tcp 22 from 0.0.0.0/0`. */
   label: string;
   value: Json;
-  /** Its own id in the cloud, if it has one. */
+  /** The member's own id in the cloud, if it has an id. */
   id?: string;
   /** How much traffic or access the member allows. Within a collection, a greater reach means a wider rule. */
   reach?: number;
@@ -31,7 +31,7 @@ export interface LiveMember {
   otherParent?: string;
   /** The member as a resource of its own. Risk is judged on this where the parent has no attribute that holds it. */
   asResource?: { type: string; values: Json };
-  /** How to import it. Undefined if no resource can manage it alone. */
+  /** How to import the member. Undefined if no resource type can manage it alone. */
   target?: ImportTarget;
   /** The member is an ordinary attribute of the parent, which an apply would not change. */
   isAttribute?: true;
@@ -50,7 +50,7 @@ export interface Collection {
   isSingle?: true;
   /** The member is a safeguard that is turned off. That opens nothing by itself, and old resources never had it on. */
   isSafeguard?: true;
-  /** Its key is unique only within one account. */
+  /** The collection's key is unique only within one account. */
   isPerAccount?: true;
   /** Why the members could not be listed. */
   notChecked?: string;
@@ -69,7 +69,7 @@ export interface OwnedMember extends Pick<LiveMember, 'key' | 'label' | 'reach'>
   isPerAccount?: true;
 }
 
-/** What one cloud's resources say of members by their values alone. */
+/** One cloud's rules for reading members out of a resource's values, without calling the cloud. */
 export interface MemberRules {
   /** The collections that the provider refreshes into a parent, as `values` has them. */
   collectionsIn(type: string, values: Json): Collection[];

@@ -14,9 +14,11 @@ export interface KnownMember {
   /** The member was created between `madeAfter` and `seenAt`. */
   madeAfter: Instant;
   seenAt: Instant;
-  /** Who the audit log says made it, if that is the pipeline or a service. */
+  /** Who created the member according to the audit log, if that was the pipeline or a service. */
   madeBy?: { kind: 'pipeline' | 'service'; name: string };
-  /** The address of the resource that managed it, until a `removed` block let it go. */
+  /**
+   * The address of the resource that managed the member, until a `removed` block took that resource out of the state.
+   */
   forgottenAs?: string;
   /** For a safeguard that is off: no check has seen it on, and the log shows nobody turning it off. */
   wasNeverOn?: true;

@@ -53,7 +53,7 @@ export function subtractDeclared(
     const stored = new Set(membersWith(collection, field(parent.stored, attribute), rules).map(signature));
     const [exclusive] = owners.inState(collection.key);
     const isExclusiveElsewhere = owners.elsewhere(collection.key, collection, parent).length > 0;
-    // A replacement blanks a setting's blocks, so the plan itself shows those that are new against the state.
+    // A replacement empties a setting's blocks, so the plan already shows any block that the state lacks.
     const isBlanked =
       collection.isSingle && changeOf(parent)?.replacedBy?.length && Array.isArray(field(parent.values, attribute));
     for (const member of collection.members) {

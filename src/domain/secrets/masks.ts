@@ -12,7 +12,7 @@ export type Masks = Json[];
 const withoutPositions = (mask: Json | undefined): Json[] =>
   Array.isArray(mask) ? mask.flatMap(withoutPositions) : mask ? [mask] : [];
 
-/** Most masks only repeat the shape of their value. */
+/** Whether a mask marks any value as sensitive. Most masks mark nothing, and only repeat the shape of their value. */
 export function marksAnything(mask: Json | undefined): mask is Json {
   if (typeof mask !== 'object' || mask === null) return mask === true;
   if (Array.isArray(mask)) return mask.some(marksAnything);

@@ -5,7 +5,10 @@ import { isEmpty, UNKNOWN } from '../plan/meaning.js';
 import { namedSecretsAt, urlCredentialsAt, isSecretName, nameOfField, type Range } from './patterns.js';
 import { coversAll, masksBelow, KNOWN_AFTER_APPLY, SENSITIVE, type Masks } from './masks.js';
 
-/** The part of secretlint's rule interface that these rules use. Its own runner is asynchronous, and a report is not. */
+/**
+ * The part of secretlint's rule interface that is used here. The rules are called directly, because secretlint's runner
+ * is asynchronous and redaction is not.
+ */
 interface Rule {
   meta: { id: string };
   create(

@@ -1,7 +1,7 @@
 import { earliest, HOUR, later, type Instant } from '../time.js';
 import type { Feed, PendingCheck } from './feed.js';
 
-/** Something that writes all day must not keep an environment planning all day. */
+/** A job that writes all day must not make an environment plan all day. */
 const MOST_CHECKS_AN_HOUR = 6;
 
 function entryFor<T>(record: Record<string, T>, environment: string): T | undefined {

@@ -80,7 +80,7 @@ function noteCreations(
   const { event, evidence } = write;
   const { actor } = event;
   for (const resource of write.creates) {
-    // Where scopes overlap, one case is enough.
+    // If scopes overlap, the first environment gets the case.
     const watcher = watchers.find(({ scope }) => isInScope(resource, scope));
     if (!watcher || !actor || ['pipeline', 'service'].includes(kindOfActor(actor, watcher.principals))) continue;
     const earlier = feed.creations.find(({ key }) => key === resource.key);

@@ -17,7 +17,7 @@ export interface NextStep {
   summary: string;
   details: string[];
   commands: StepCommand[];
-  /** The same decision for the `temporal` CLI or UI. */
+  /** The same decision as a signal, for the `temporal` CLI or UI. */
   signal: { name: string; payload: Record<string, unknown> } | null;
   /** The URL of the case's page, where approvers have to sign in. It replaces the command and the signal. */
   approveAt: string | null;

@@ -2,7 +2,7 @@ import { byline, deciderText } from '../../../domain/cases/deciders.js';
 import type { Finding } from '../../../domain/findings/finding.js';
 import { NOTE_LABELS, type NoteEntry } from '../../../domain/triage/note.js';
 import type { CaseView } from '../../../operator/case-view.js';
-import type { Page } from '../../../operator/paging.js';
+import type { Page } from '../../../domain/lists.js';
 import { caseUrl, environmentUrl } from '../../../domain/console-paths.js';
 import { ago, badge, callout, card, facts, linkOut, quiet, shortList, tag } from '../../parts/basics.js';
 import { findingsCard } from '../../parts/finding.js';
