@@ -17,7 +17,7 @@ export interface GuardRequest {
   path?: string;
   inventory?: string;
   allow: string[];
-  /** The root's folder, and the same as it was before the change. */
+  /** The root's folder, and a checkout of that folder from before the change. */
   code?: string;
   base?: string;
   /** Gives each finding its cost. */
@@ -33,7 +33,7 @@ export interface GuardResult {
   /** The checks that were not asked for, or could not look at everything. */
   notChecked: string[];
   warnings: string[];
-  /** Those that were refused. */
+  /** The findings that were refused. */
   findings: Finding[];
 }
 
@@ -62,14 +62,19 @@ async function checkCode(
       '--base is the same folder as --code, so nothing could be new. Give a checkout of the earlier commit.',
     );
   const now = instant(Date.now());
-  const gap = unreadModules.length ? `not read, being from elsewhere: ${listSome(unreadModules)}` : undefined;
+  const gap = unreadModules.length
+    ? `these modules are not in the repository, so they were not read: ${listSome(unreadModules)}`
+    : undefined;
   return {
     check: withGap(ignoresCheck(before, ignoredChanges, now, CLOUD_RULES), gap),
     warnings: expiredIgnores(ignoredChanges, now),
   };
 }
 
-/** Whether a pipeline may apply a saved plan. It reads no configuration and no variable, so none can turn it off. */
+/**
+ * Decides whether a pipeline may apply a saved plan. It reads no configuration and no variable, so neither can turn it
+ * off.
+ */
 export async function guard(request: GuardRequest): Promise<GuardResult> {
   const { file, path: typed, inventory, allow, code, base, price, acceptCost = false } = request;
   if (base !== undefined && code === undefined) throw new UserError('--base needs --code, the root as it is now.');
@@ -91,7 +96,8 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
   const given = [...unused];
   const allowed = new Set<string>();
   const isAllowed = (name: string): boolean => {
-    // A finding's address may have a key hidden in it, and ARM's ids have no case.
+    // A resource may be named by its redacted or its real address. Anything else is a cloud's id, whose case is
+    // ignored.
     const raw = analysis.index.changes.get(name)?.address;
     const matches = given.filter((typed) =>
       raw ? typed === raw || typed === name : typed.toLowerCase() === name.toLowerCase(),

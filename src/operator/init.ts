@@ -36,7 +36,10 @@ const FEWEST_IN_A_GLOB = 3;
 /** JSON's strings are YAML's too, so no name can break out of its line. */
 const quoted = (text: string): string => JSON.stringify(text);
 
-/** The shortest tail of each path that is its own: envs/prod is "prod" until apps/prod turns up. */
+/**
+ * Names each root by the shortest tail of its path that is unique: envs/prod is "prod" unless there is also an
+ * apps/prod.
+ */
 function named(roots: RootSketch[], repository: string): Block[] {
   const stepsOf = ({ directory, variant }: RootSketch): string[] => [
     ...(directory === '.' ? [repository] : directory.split('/')),
@@ -114,7 +117,7 @@ const FOOTER = `
 #   platform-team: { timeZone: Europe/Berlin, hours: 09:00-17:00 }
 `;
 
-/** Where the default branch really lives. A credential in an https URL is left out. */
+/** The URL of the `origin` remote, without any credential that an https URL holds. */
 async function originOf(git: Git, top: string): Promise<string | undefined> {
   const url = (await git('remote get-url origin', { cwd: top }).catch(() => undefined))?.trim();
   return url?.startsWith('.') ? resolve(top, url) : url?.replace(/^(https?:\/\/)[^/]*@/i, '$1');
@@ -161,7 +164,7 @@ export async function init({
     ({ name }, index, all) => all.findIndex((block) => block.name === name) === index,
   );
   const short = draft(globs);
-  // Names that clash leave a root out.
+  // If the names from the globs clash, a root goes missing, so each root is listed by itself.
   const { text, config } = short.config.environments.size === roots.length ? short : draft([]);
   const environments = [...config.environments.values()].map(({ name, directory, engine }) => ({
     name,

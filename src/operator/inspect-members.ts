@@ -13,7 +13,7 @@ import type { Report } from '../domain/findings/report.js';
 /** Names the callers of a report's findings. `inClear` gives a finding with nothing hidden. */
 export type NameCallers = (report: Report, inClear: (finding: Finding) => Finding) => Promise<Report>;
 
-/** A refresh-only plan has its resources among the drift alone. */
+/** The resources of a plan's state. A refresh-only plan lists them only as drift. */
 function stateOf(plan: Plan): Tracked[] {
   const planned = new Set(plan.drift.length ? plan.resources.map(findingKey) : []);
   const refreshed = plan.drift

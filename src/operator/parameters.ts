@@ -7,7 +7,7 @@ import type { Parameter } from '../domain/findings/report.js';
 import type { Operator } from './operator.js';
 import type { EngineModule } from '../ports/engine.js';
 
-/** As the last check with a verdict typed them. */
+/** The configured parameters, as the last check with a verdict typed them. */
 export async function parametersOf({ store, config }: Operator, state: EnvironmentState): Promise<Parameter[]> {
   const { environment, lastComparedId: checkId } = state;
   const settings = config.environments.get(environment);
@@ -25,7 +25,7 @@ export function requireParameters(config: Config, environment: string): NonNulla
   throw new UserError(`--set is for a ${takers} parameter, and ${environment} is not a ${takers} estate.`);
 }
 
-/** Holds each value to the template before it is sent, since what the workflow has heard stays in its history. */
+/** Checks each value against the template before it is sent, because a secret would stay in the workflow's history. */
 export async function overrideValues(
   operator: Operator,
   environment: string,
@@ -37,7 +37,7 @@ export async function overrideValues(
   const declarations = checkId && (await store.planFacts({ environment, checkId })).root?.declarations;
   if (!declarations)
     throw new UserError(
-      `No check of ${environment} has given a verdict yet, and an override hides no error. Check it with none first.`,
+      `No check of ${environment} has given a verdict yet, and an override must not hide an error. Run a check without overrides first.`,
     );
   const pairs = settings.map(({ name, value }): [string, string] => {
     try {

@@ -19,10 +19,10 @@ import type { EngineModule } from '../ports/engine.js';
 export interface RollbackView {
   environment: string;
   case: string;
-  /** What was approved, if anything. */
+  /** The path that was approved, if any. */
   path: string | null;
   summary: string;
-  /** The way back in the approver's own words. */
+  /** The rollback that the approver wrote. */
   written: { actor: string; text: string } | null;
   /** What was recorded before any of the path was carried out. */
   from: { checkId: string; at: Instant | null; commit: string | null; state: StatePoint | null } | null;
@@ -35,7 +35,10 @@ async function recordOf(store: Store, check: CheckRef): Promise<NonNullable<Roll
   return { checkId: check.checkId, at: info?.startedAt ?? null, commit: info?.commit ?? null, state: state ?? null };
 }
 
-/** A case's own ledger moves on with it, and may by now hold only what was left. */
+/**
+ * The case's findings as they were at `check`. The case's latest snapshot may by now hold only the findings that
+ * remain.
+ */
 async function findingsBefore(store: Store, driftCase: Case, check: CheckRef | undefined): Promise<Finding[]> {
   const then = (check && (await store.snapshotOfCheck(check)))?.cases.find(({ id }) => id === driftCase.id);
   const stored =
@@ -46,7 +49,9 @@ async function findingsBefore(store: Store, driftCase: Case, check: CheckRef | u
   return stored ? findingsOf(stored) : [];
 }
 
-/** Somebody who has no key for raw plans still gets the steps, which then say that this is not known. */
+/**
+ * The serial and lineage of the state at a check. Without the key for raw plans they are unknown, and the steps say so.
+ */
 async function stateAt(store: Store, check: CheckRef, engine: EngineModule): Promise<RollbackContext['latest']> {
   const { readStateMark } = await engine.load();
   try {
@@ -64,7 +69,7 @@ function summaryOf({ path, isOvertaken }: RollbackContext): string {
     : 'Nothing is approved for this case, so there is nothing to roll back.';
 }
 
-/** It only reads the store. */
+/** Gives the steps that undo a case's path. It only reads the store. */
 export async function rollbackOf(operator: Operator, environment: string, id: string): Promise<RollbackView> {
   const { store, config } = operator;
   const { state } = await operator.state(environment);

@@ -12,7 +12,7 @@ import type { CheckFile } from '../infra/store/layout.js';
 import type { RawComparison } from '../domain/plan/comparison.js';
 import type { PreparedRoot } from './root.js';
 
-/** Runs a plan that takes the state's lock. */
+/** Runs a plan that takes the state's lock, and keeps a note by which a lock that is left behind can be recognised. */
 export type LockTracker = <T>(plan: () => Promise<T>, unlockCommand: (id: string) => string) => Promise<T>;
 
 export interface SessionContext {
@@ -20,35 +20,38 @@ export interface SessionContext {
   checkout: string;
   /** This environment's own folder on the worker. */
   workFolder: string;
-  /** Held while an engine process lives. */
+  /** The path of a lock that is held while an engine's process lives. */
   lease: string;
   lockTracker?: LockTracker;
   parentEnv: NodeJS.ProcessEnv;
-  /** Their values are text, as they were typed. */
+  /** Parameter overrides. Their values are text, as a person typed them. */
   overrides?: Override[];
   signal: AbortSignal;
   progress: (step: string) => void;
 }
 
 export interface PlanOptions {
-  /** Has the engine write a resource block for each import that lacks one. */
+  /** Makes the engine write a resource block for each import that lacks one. */
   generatesCode?: boolean;
-  /** For a plan that decides nothing, and so must not make an apply wait. */
+  /** Skips the state lock. It is for a plan that decides nothing, and so must not make an apply wait. */
   withoutLock?: boolean;
 }
 
 export interface PlanOutcome {
   exitCode: 0 | 2;
   evaluated: number;
-  /** The state has no resources, and shows no sign that it ever had one. */
+  /** The state has no resources, and shows no sign that it ever had any. */
   isStateNew?: boolean;
-  /** Its report holds more than this, even on exit 0. */
+  /** The full report has more to say than the exit code does, so it must be read even after exit 0. */
   hasRemarks: boolean;
-  /** The address and id of each resource that was refreshed. It changes when the state's membership does. Raw. */
+  /**
+   * The address and id of each refreshed resource, not redacted. The text changes when a resource enters or leaves the
+   * state.
+   */
   members: string;
 }
 
-/** What came before a plan, for an engine that has no state to say which side of a difference moved. */
+/** What came before a comparison. A stateless engine uses this to tell which side of a difference moved. */
 export interface Past {
   history: History;
   /** The last check that gave a verdict. */

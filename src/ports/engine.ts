@@ -33,13 +33,13 @@ export interface StoredPlan extends OpenedPlan {
 export interface RootSketch {
   directory: string;
   engine: Environment['engine'];
-  /** Where one folder holds several estates: what tells this one from the others. */
+  /** If a folder holds several roots, the word that tells this root from the others. */
   variant?: string;
-  /** The folders that another engine may take for roots, and that are only this one's code. */
+  /** The folders that hold this root's code, and that another engine might mistake for roots of its own. */
   covers?: string[];
-  /** Its settings name files of its own, so no glob can stand for this root and its neighbours together. */
+  /** The settings name this root's own files, so no glob can stand for the root and its neighbours together. */
   hasOwnFiles?: true;
-  /** Its engine's own lines of the configuration. */
+  /** The engine's own lines for this root in the configuration. */
   settings: string[];
 }
 
@@ -49,11 +49,11 @@ export interface Settings {
   parameters: Parameter[];
 }
 
-/** What a person is told to run. driftwarden runs none of it. */
+/** The commands that a person is told to run. driftwarden runs none of them. */
 export interface Runbook {
-  /** Those that carry out the default branch. None where that is the pipeline's own business. */
+  /** The commands that deploy the default branch. There are none if that is left to the user's pipeline. */
   apply(settings: Settings): string[];
-  /** Those that plan these findings alone, if any can. */
+  /** The commands that plan only these findings, if the engine can do that. */
   planOnly(environment: Environment, findings: Finding[]): string[];
   /** The steps that undo a case's path, safest first. There are no settings if the environment has left the configuration. */
   rollback(context: RollbackContext, settings: Settings | undefined): RollbackStep[];
@@ -80,17 +80,17 @@ export interface Engine {
   /** What `doctor` says once a root is prepared. */
   prepared: { check: string; message: string };
   openSession(context: SessionContext): EngineSession;
-  /** Reads the `plan.json` that its session kept. */
+  /** Reads the `plan.json` that a session of this engine kept. */
   openPlan: (bytes: Buffer, name: string, keyedHash: KeyedHash) => StoredPlan;
   draft(effect: Effect, context: FixRequest, terms: FixTerms): Promise<Draft>;
   /** The id by which another state can import a resource that has these values. Undefined if it cannot be imported. */
   importId?(type: string, values: Json): string | undefined;
   /**
-   * The files and folders that an environment's plan may read, whether or not they exist, by their full paths. It reads
-   * only the code. Where that does not tell, it gives `top`, which is a real path.
+   * The full paths of the files and folders that an environment's plan may read, whether or not they exist. Only the
+   * code is read. If the code does not tell, the answer is `top`, which must be a real path.
    */
   inputsOf(top: string, environment: Environment): Promise<string[]>;
-  /** `files` are relative to `top`. */
+  /** Finds the engine's roots in a repository. `files` are relative to `top`. */
   findRoots(top: string, files: string[]): Promise<RootSketch[]>;
   /** The serial and lineage of the state that a kept `plan.tfplan` was made from, if they can be read. */
   readStateMark?: (savedPlan: Buffer | undefined) => Pick<StatePoint, 'serial' | 'lineage'> | undefined;
@@ -104,9 +104,9 @@ export interface Engine {
   ) => Promise<Map<string, Origin>>;
 }
 
-/** Its `id` is the value of `engine` that selects it. */
+/** An engine's descriptor. Its `id` is the value of `engine` that selects it. */
 export interface EngineModule extends Module {
-  /** The ids of the clouds that it works with, if it does not work with all. */
+  /** The ids of the clouds that the engine works with, if it does not work with all. */
   clouds?: string[];
   /** The name that messages use. */
   name: string;

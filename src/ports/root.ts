@@ -1,7 +1,7 @@
 import type { IgnoredChange } from '../domain/fixes/ignored-changes.js';
 import type { JsonObject } from '../domain/json.js';
 
-/** A provider block or a backend. A setting that the code works out is there with no value. Raw. */
+/** How a provider block or a backend signs in, with secrets in clear. A computed setting is listed with no value. */
 export interface SignInSettings {
   /** The name of the provider, or the type of the backend. */
   user: string;
@@ -10,24 +10,24 @@ export interface SignInSettings {
 }
 
 export interface RepositoryModule {
-  /** The start of its resources' addresses. */
+  /** What the addresses of the module's resources start with. */
   prefix: string;
-  /** Undefined for one that comes from elsewhere. */
+  /** Undefined for a module that is not in the repository. */
   folder: string | undefined;
 }
 
-/** Where a root's code is, and what runs it. It holds no secret. */
+/** Where a root's code is, and which engine version runs it. This is stored, and holds no secret. */
 export interface RootLayout {
   engineVersion: string;
-  /** The names of the providers that it uses, such as `aws`. */
+  /** The names of the providers that the root uses, such as `aws`. */
   providers: string[];
-  /** The root first. */
+  /** The root module comes first. */
   modules: RepositoryModule[];
-  /** Those in the repository, from its top. */
+  /** The variable files that are in the repository, relative to its top. */
   varFiles: string[];
-  /** From the top: where an engine that has noise rules of its own kind keeps them. */
+  /** The file of noise rules, relative to the top of the repository, if the engine has a format of its own for them. */
   noiseFile?: string;
-  /** What an override may set. */
+  /** The parameters that an override may set, in the engine's own form. */
   declarations?: JsonObject;
 }
 
@@ -37,10 +37,10 @@ export interface PreparedRoot extends RootLayout {
   forgotten: string[];
   ignoredChanges: IgnoredChange[];
   signIn: SignInSettings[];
-  /** Raw: it may hold a connection string. */
+  /** Identifies the state. It is not redacted, and may hold a connection string. */
   stateKey: string;
   /** The paths in the repository that the plan depends on. */
   paths: string[];
-  /** Everything else that it depends on. Raw. */
+  /** Everything else that the plan depends on. It is not redacted. */
   otherInputs: string;
 }

@@ -8,10 +8,10 @@ import { bullets, headed, shortBlock, shortText } from './markdown.js';
 import { DRAFT_ADVICE, draftText, isOfWhatIf, likelyNoiseText, whatIfCoverage } from './whatif.js';
 import type { WhatIfFile } from '../infra/store/layout.js';
 
-/** For each list, in characters. GitHub refuses a step summary of more than 1 MiB. */
+/** The most characters in each list. A CI system may refuse a step summary of more than 1 MiB. */
 const ROOM = 30_000;
 
-/** One line, whatever its fields hold. */
+/** Joins fields with tabs. The row stays one line, whatever the fields hold. */
 const row = (...fields: string[]): string => fields.map(printableText).join('\t');
 
 function driftRow({ action, address, attributes }: Finding): string {
@@ -76,21 +76,21 @@ function whatIfLists(report: Report): Record<Exclude<WhatIfFile, 'whatif.json'>,
   return {
     'drift-list.txt': file(report.findings.map(driftRow)),
     'suppressed-list.txt': file(
-      byResource(report.suppressed).map((one) => row(one.address, one.type, one.paths, one.reasons)),
+      byResource(report.suppressed).map(({ address, type, paths, reasons }) => row(address, type, paths, reasons)),
     ),
     'unresolved-list.txt': file(
-      byResource(report.notCompared ?? []).map((one) => row(one.address, one.type, one.paths)),
+      byResource(report.notCompared ?? []).map(({ address, type, paths }) => row(address, type, paths)),
     ),
     'summary.md': whatIfSummary(report),
   };
 }
 
-/** The files kept with a run, by name. `result` is ARM's answer as JSON; only its file can hold a secret. */
+/** The files of a what-if, by name. `result` is ARM's answer as JSON, and the caller must have redacted it. */
 export function whatIfFiles(report: Report, result: string): Record<WhatIfFile, string> {
   return { 'whatif.json': result, ...whatIfLists(report) };
 }
 
-/** None for a plan's report. */
+/** The lists that are kept with a report. A Terraform plan's report has none. */
 export function listsOf(report: Report): Partial<Record<WhatIfFile, string>> {
   return isOfWhatIf(report) ? whatIfLists(report) : {};
 }

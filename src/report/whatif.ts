@@ -7,7 +7,7 @@ import { truncated, indent, section, type Paint } from './style.js';
 const MOST_DRAFTS = 20;
 
 export function isOfWhatIf({ changeTypes, parameters }: Report): boolean {
-  // One that failed has no change types.
+  // A what-if that failed has no change types, but still lists its parameters.
   return (changeTypes ?? parameters) !== undefined;
 }
 
@@ -22,12 +22,12 @@ export function likelyNoiseText({ type, path, addresses }: LikelyNoise): string 
 
 export const DRAFT_ADVICE = 'If the service sets it, add this rule to the allowlist, and write why in its reason';
 
-/** As it goes under `resourceTypes`. */
+/** The rule as it would be written under `resourceTypes` in the allowlist. */
 export function draftText({ type, rule }: LikelyNoise): string {
   return `${JSON.stringify(type)}: [${JSON.stringify(rule)}]`;
 }
 
-/** Each reason once, since one rule covers many resources, and under it all that it covers. */
+/** Lists each reason once, with all that it covers below it, because one rule covers many resources. */
 function byReason(entries: Suppression[], paint: Paint): string[] {
   return [...groupBy(entries, ({ reason }) => reason)].flatMap(([reason, own]) => [
     reason,
@@ -35,7 +35,7 @@ function byReason(entries: Suppression[], paint: Paint): string[] {
   ]);
 }
 
-/** What the verdict leaves out, uncut, and what a rule could. */
+/** Lists in full what the verdict leaves out, and the likely noise that a new rule could leave out too. */
 export function whatIfLines(
   { suppressed, notCompared = [], likelyNoise = [], coverage, parameters = [], overrides = [] }: Report,
   paint: Paint,

@@ -15,7 +15,7 @@ import { openStore } from '../config/store.js';
 import { rootListKey, type RootLists } from '../infra/store/root-lists.js';
 import { engineNamed, loadAllEngines } from '../modules/engines/index.js';
 
-const PATIENCE = 10 * MINUTE;
+const SEARCH_TIMEOUT = 10 * MINUTE;
 
 /** Every engine's roots. `files` are relative to `top`. */
 export async function findAllRoots(top: string, files: string[]): Promise<RootSketch[]> {
@@ -41,7 +41,7 @@ export interface RootSearch {
 }
 
 async function refresh(source: Environment, { lists, dataFolder, parentEnv, signal: stop }: RootSearch): Promise<void> {
-  const signal = AbortSignal.any([stop, AbortSignal.timeout(PATIENCE)]);
+  const signal = AbortSignal.any([stop, AbortSignal.timeout(SEARCH_TIMEOUT)]);
   const work = join(dataFolder, 'work');
   const folder = join(work, '.roots', basename(rootListKey(source), '.json'));
   await mkdir(folder, { recursive: true, mode: 0o700 });

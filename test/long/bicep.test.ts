@@ -88,7 +88,7 @@ step('a portal edit: caller named, issue opened, fix previewed and checked, clea
   );
   expect(await stack.fix('government', driftCase.id, 'update-code', '--accept-cost', '--ref', 'hide')).toMatchObject({
     phase: 'refused',
-    fix: { problem: `its what-if no longer compares ${storage}` },
+    fix: { problem: `its check no longer compares ${storage}` },
   });
   const hiding = await stack.json('preview', 'government', '--ref', 'hide');
   expect(hiding.preview.separation).toMatchObject({ resolved: [], hidden: [{ address: storage }] });

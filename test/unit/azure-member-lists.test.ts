@@ -1,9 +1,9 @@
 import { SUBSCRIPTION_SCOPE } from '../../sandbox/azure/identities.js';
 import { definitionId, ROLES } from '../../sandbox/azure/roles.js';
-import { listAzureMembers } from '../../src/modules/clouds/azure/members/lister.js';
 import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
-import { readStored } from '../../src/modules/engines/bicep/run/stored.js';
+import { listAzureMembers } from '../../src/modules/clouds/azure/members/lister.js';
 import { declaredIn } from '../../src/modules/engines/bicep/rules/comparison.js';
+import { readStored } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { connect } from '../support/azure-clients.js';
 import { groupOf, inGroupOf, nsgOf, SSH } from '../support/azure-root.js';
 

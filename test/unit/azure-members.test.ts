@@ -1,12 +1,11 @@
+import { attribute, findAuditEvidence } from '../../src/domain/attribution/attribute.js';
 import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { toWatchedWrite } from '../../src/modules/clouds/azure/audit/feeds.js';
-import { AZURE_MEMBERS } from '../../src/modules/clouds/azure/members/rules.js';
-import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js';
-import { declarationOf, settingsOf } from '../../src/modules/engines/bicep/fixes/declaration.js';
-import { bicepLiteral } from '../../src/modules/engines/bicep/fixes/literal.js';
 import { armImportId, azurermTypesOf } from '../../src/modules/clouds/azure/imports/ids.js';
-import { attribute, findAuditEvidence } from '../../src/domain/attribution/attribute.js';
+import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
+import { AZURE_MEMBERS } from '../../src/modules/clouds/azure/members/rules.js';
+import { bicepLiteral, declarationOf, settingsOf } from '../../src/modules/engines/bicep/fixes/declaration.js';
 import { activityContext, call, GROUP, inGroup } from '../support/activity.js';
 import { at } from '../support/events.js';
 

@@ -1,18 +1,18 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { deltaOf } from '../../sandbox/azure/templates/delta.js';
-import { outlinesFrom } from '../../src/modules/engines/bicep/source/files.js';
-import { readStored } from '../../src/modules/engines/bicep/run/stored.js';
-import { Tracer } from '../../src/modules/engines/bicep/source/tracing.js';
 import { expireOverrides } from '../../src/domain/cases/deadlines.js';
 import { applyCheck } from '../../src/domain/cases/observe.js';
 import { takeOverrides } from '../../src/domain/cases/overrides.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { DAY, later } from '../../src/domain/time.js';
 import { recommend } from '../../src/domain/triage/recommend.js';
-import { coverageFall, WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/fates.js';
-import { analyseComparison } from '../../src/modules/engines/bicep/rules/comparison.js';
-import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
 import { withSettledCause } from '../../src/domain/triage/stateless-causes.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { analyseComparison } from '../../src/modules/engines/bicep/rules/comparison.js';
+import { coverageFall, WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/fates.js';
+import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
+import { readStored } from '../../src/modules/engines/bicep/run/read-whatif.js';
+import { outlinesFrom } from '../../src/modules/engines/bicep/source/syntax.js';
+import { Tracer } from '../../src/modules/engines/bicep/source/tracing.js';
 import { at } from '../support/events.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 
@@ -160,7 +160,7 @@ describe('an override', () => {
 
   test('is not for a plan, and for one run needs a reason and is used up', () => {
     const run = reconcile();
-    expect(run.approve(terms)).toMatchObject({ reason: expect.stringContaining('for a Bicep parameter') });
+    expect(run.approve(terms)).toMatchObject({ reason: expect.stringContaining("for a template's parameter") });
     expect(run.send('check', { actor: 'lee', set: terms.set }).accepted).toBe(false);
     run.send('check', { actor: 'lee', set: terms.set, reason: 'r' });
     expect([takeOverrides(run.state, at(2)).length, takeOverrides(run.state, at(3)).length]).toEqual([1, 0]);

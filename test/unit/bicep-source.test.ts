@@ -1,14 +1,13 @@
 import fc from 'fast-check';
-import { withRule } from '../../src/modules/engines/bicep/fixes/allowlist-edit.js';
-import { bicepLiteral } from '../../src/modules/engines/bicep/fixes/literal.js';
-import { secureInputsOf } from '../../src/modules/engines/bicep/run/parameters.js';
-import { configFilesOf, outlinesFrom } from '../../src/modules/engines/bicep/source/files.js';
-import { Locator } from '../../src/modules/engines/bicep/source/locate.js';
-import { outlineOf, stringOf } from '../../src/modules/engines/bicep/source/syntax.js';
-import { stepsOf } from '../../src/modules/engines/bicep/source/tracing.js';
-import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
 import { parseConfig } from '../../src/config/load.js';
+import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
+import { withRule } from '../../src/modules/engines/bicep/fixes/allowlist-edit.js';
+import { bicepLiteral } from '../../src/modules/engines/bicep/fixes/declaration.js';
 import { declarationsOf, typedOverride, typedValue } from '../../src/modules/engines/bicep/parameter-types.js';
+import { secureInputsOf } from '../../src/modules/engines/bicep/run/parameters.js';
+import { Locator } from '../../src/modules/engines/bicep/source/locate.js';
+import { configFilesOf, outlineOf, outlinesFrom, stringOf } from '../../src/modules/engines/bicep/source/syntax.js';
+import { stepsOf } from '../../src/modules/engines/bicep/source/tracing.js';
 import { exampleConfig, exampleFiles, idOf, lineOf, PLATFORM } from '../support/bicep.js';
 
 async function locator(files, entry) {

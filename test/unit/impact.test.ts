@@ -1,15 +1,15 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { nestedDigests } from '../../src/modules/engines/bicep/run/nested.js';
-import { readStored } from '../../src/modules/engines/bicep/run/stored.js';
 import { elsewhereCard } from '../../src/console/pages/case/fix.js';
 import { elsewhereCheck, judgeImpact } from '../../src/domain/fixes/elsewhere.js';
 import { unseenChanges } from '../../src/domain/impact/unseen.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
-import { separate } from '../../src/domain/preview/separate.js';
+import { separate } from '../../src/domain/preview/preview.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { analyseComparison } from '../../src/modules/engines/bicep/rules/comparison.js';
+import { nestedDigests } from '../../src/modules/engines/bicep/run/nested.js';
+import { readStored } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { inGroup } from '../support/activity.js';
-import { analysisOf, edited, entry, planOf, keyedHash } from '../support/plans.js';
+import { analysisOf, edited, entry, keyedHash, planOf } from '../support/plans.js';
 import { analysed, change, modified, modify, storage, whatIf } from '../support/whatif.js';
 
 const NOW = '2030-01-31T12:00:00.000Z';

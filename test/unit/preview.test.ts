@@ -1,10 +1,10 @@
 import MarkdownIt from 'markdown-it';
+import { separate } from '../../src/domain/preview/preview.js';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { separate } from '../../src/domain/preview/separate.js';
+import { github } from '../../src/modules/git-hosts/github/index.js';
 import { describePreview } from '../../src/report/preview-comment.js';
 import { analysisOf, edited, entry } from '../support/plans.js';
 import { added, analysed, change, deleted, modified, modify, storage } from '../support/whatif.js';
-import { github } from '../../src/modules/git-hosts/github/index.js';
 
 /** Each list that has anything, as "cause: paths". */
 function partsOf(base, ref) {

@@ -1,9 +1,8 @@
+import { parseConfig } from '../../src/config/load.js';
 import { sortFlags } from '../../src/modules/engines/terragrunt/flags.js';
 import { refuseMocks } from '../../src/modules/engines/terragrunt/mocks.js';
-import { unitSecrets } from '../../src/modules/engines/terragrunt/secrets.js';
 import { plainRootOf } from '../../src/modules/engines/terragrunt/settings.js';
-import { localSource } from '../../src/modules/engines/terragrunt/unit-code.js';
-import { parseConfig } from '../../src/config/load.js';
+import { localSource, unitSecrets } from '../../src/modules/engines/terragrunt/unit-code.js';
 
 function plainRoot({ env = {}, init = [], plan = [], assumesRole = false, settings = {} }) {
   const prod = { engine: 'terragrunt', repo: '.', schedule: '@daily', owner: 'team', ...settings };

@@ -11,7 +11,7 @@ export function placeText({ file, line, parameter, inConfiguration }: CodePlace)
   return `${file}:${line}${parameter ? ` (the parameter ${parameter})` : ''}`;
 }
 
-/** The end of a sentence of advice; empty where no line is known, as in a plan. */
+/** The clause that ends a piece of advice with the lines to change. It is empty if no line is known. */
 export function placesToChange(findings: Finding[]): string {
   const places = findings.flatMap(({ attributes, declaredAt }) =>
     attributes.length ? attributes.map(({ setAt }) => setAt) : [declaredAt],
@@ -20,7 +20,7 @@ export function placesToChange(findings: Finding[]): string {
   return texts.length ? `; the place to change is ${listSome(texts)}` : '';
 }
 
-/** The values that would take these findings out, if parameters alone can. */
+/** The parameter values that would make these findings go away. Undefined if parameters alone cannot do that. */
 function overridesFor(findings: Finding[]): Record<string, string> | undefined {
   const pairs = findings
     .flatMap(({ attributes }) => (attributes.length ? attributes : [undefined]))
@@ -36,7 +36,7 @@ function overridesFor(findings: Finding[]): Record<string, string> | undefined {
     : undefined;
 }
 
-/** Why a template that is ahead of live should be deployed. */
+/** Explains why a template that is ahead of live should be deployed. */
 export function forUndeployed(findings: Finding[]): string {
   const commits = unique(
     findings.flatMap(({ origin }) =>
@@ -49,7 +49,7 @@ export function forUndeployed(findings: Finding[]): string {
   return `${what}, live is as it was before that, and the log shows nobody putting it back`;
 }
 
-/** For live values that the pipeline wrote. An override keeps them, so it is not for values that have a risk. */
+/** Advice for live values that the pipeline wrote. An override keeps them, so it is not advised if they have a risk. */
 export function forPipelineDeployment(findings: Finding[], { mayOverride }: { mayOverride: boolean }): Recommendation {
   const set = mayOverride ? overridesFor(findings) : undefined;
   if (!set) return { path: 'apply-code', why: 'the pipeline last deployed something other than the default branch' };

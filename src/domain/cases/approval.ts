@@ -17,7 +17,7 @@ const MISFITS: Record<Path, string> = {
   adopt: 'adopt is for orphans',
   disown: 'disown is for orphans',
   noise: 'a noise rule mutes only values that differ from the code',
-  override: 'override is for a Bicep parameter',
+  override: "override is for a template's parameter",
   'managed-elsewhere': 'managed-elsewhere is for rules, routes and policies that no code declares',
 };
 
@@ -58,7 +58,7 @@ function unseenChangesRefusal(cases: Case[]): string | undefined {
       kind === 'live' && !undeclared && !approval && question?.kind === 'unseen' && !question.answeredBy,
   );
   if (unseen.length === 0) return undefined;
-  return `the what-if no longer compares ${listSome(unseen.map(({ id }) => id))}, which nobody has decided on, so a deployment may overwrite it`;
+  return `the check no longer compares ${listSome(unseen.map(({ id }) => id))}, which nobody has decided on, so a deployment may overwrite it`;
 }
 
 function callerCheck({ callerMissing }: Case, { caller }: Terms): ReconcileCheck {

@@ -84,7 +84,7 @@ export function stopOf(driftCase: Case, state: EnvironmentState): Stop {
   if (!driftCase.present && driftCase.question?.kind === 'unseen')
     return {
       phase: 'out-of-sight',
-      for: `a ${driftCase.undeclared ? 'check' : 'what-if'} that compares it again, or a note on why none will`,
+      for: 'a check that compares it again, or a note on why none will',
     };
   if (!driftCase.present && driftCase.question?.kind === 'unproven')
     return { phase: 'awaiting-note', for: 'evidence of what became of it, or a note' };

@@ -1,10 +1,9 @@
-import type { CloudRules } from '../cloud-rules.js';
 import { checkOf, type ReconcileCheck } from '../cases/checks.js';
-import type { Impact, PlannedImpact } from '../impact/impact.js';
-import { isSameDrift } from '../impact/same-drift.js';
-import type { Json } from '../json.js';
+import type { CloudRules } from '../cloud-rules.js';
 import { findingKey, type Finding } from '../findings/finding.js';
 import type { CheckError } from '../findings/report.js';
+import { isSameDrift, type Impact, type PlannedImpact } from '../impact/impact.js';
+import type { Json } from '../json.js';
 import { byRisk } from '../risk/risk.js';
 import { cutText, listSome, plural } from '../text.js';
 import { standsAlone, type Effect } from './proof.js';

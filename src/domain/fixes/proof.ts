@@ -103,7 +103,7 @@ export function proofChecks({
       checkOf(
         expected.clears,
         refusal('its plan would still', wrong.map(describe)) ??
-          refusal('its what-if no longer compares', unseen.map(findingKey)) ??
+          refusal('its check no longer compares', unseen.map(findingKey)) ??
           refusal(`its plan does not ${expected.action ?? ''}`, missing.map(findingKey)),
       ),
       checkOf(

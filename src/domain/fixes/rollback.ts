@@ -4,21 +4,21 @@ import type { StatePoint } from './state-point.js';
 
 export interface RollbackStep {
   summary: string;
-  /** To read before the commands are run. */
+  /** What a person should read before running the commands. */
   warnings: string[];
   details: string[];
-  /** For a POSIX shell, at the top of a clone that is initialised as for an apply. */
+  /** Commands for a POSIX shell, to be run at the top of a clone that is initialised as for an apply. */
   commands: string[];
 }
 
 export interface RollbackContext {
-  /** What was approved. */
+  /** The path that was approved. */
   path: string | null;
-  /** For a hand-over: the environment that took the resources. */
+  /** The environment that took the resources, if they were handed over. */
   into?: string;
   /** An apply that nobody approved carried out the plan. */
   isOvertaken: boolean;
-  /** The case's findings, the commit and the state, as they were before any of it was carried out. */
+  /** The case's findings, the commit and the state, as they were before the path was carried out. */
   findings: Finding[];
   commit: string | null;
   point: StatePoint | null;
@@ -27,7 +27,7 @@ export interface RollbackContext {
   /** The state as the latest check read it. */
   latest: Pick<StatePoint, 'serial' | 'lineage'> | null;
   fix: Pick<Fix, 'branch' | 'base' | 'defaultBranch' | 'outcome' | 'proof' | 'isBare'> | null;
-  /** The command that prints its patch. */
+  /** The command that prints the fix's patch. */
   printPatch: string | null;
   /** The root's folder, from the top of the repository. */
   directory: string;

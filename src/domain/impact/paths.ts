@@ -1,9 +1,9 @@
-/** Among an environment's inputs, it stands for files that cannot be told. */
+/** Among an environment's inputs, this means that the plan may read any file. */
 export const ANY_FILE = '.';
 
 const MOST_HOPS = 40;
 
-/** All paths here are normal, and from the top of the repository. */
+/** Both paths are normalised, and relative to the top of the repository. */
 const isWithin = (folder: string, path: string): boolean =>
   folder === ANY_FILE || path === folder || path.startsWith(`${folder}/`);
 
@@ -25,7 +25,10 @@ export function throughLinks(inputs: string[], links: Map<string, string>): stri
   return [...found];
 }
 
-/** A changed submodule or link is one file to git, and has inputs below it. */
+/**
+ * Whether a changed file is among the inputs. An input may also lie below a changed file, because git reports a
+ * submodule or a link as one file.
+ */
 export function reaches(changedFiles: string[], inputs: string[]): boolean {
   return changedFiles.some((file) => inputs.some((input) => isWithin(input, file) || isWithin(file, input)));
 }

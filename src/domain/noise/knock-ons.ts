@@ -4,7 +4,10 @@ import type { Report } from '../findings/report.js';
 import { listSome } from '../text.js';
 import { isProtected } from './rules.js';
 
-/** What changes only because a muted resource does is noise too, unless it destroys, opens, grants or is of a protected kind. */
+/**
+ * A resource that changes only because a muted resource does is noise too, unless the change destroys, opens or grants
+ * something, or is of a protected kind.
+ */
 export function withoutKnockOnsOf(
   silenced: Set<string>,
   found: MarkedFinding[],

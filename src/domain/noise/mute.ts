@@ -9,11 +9,14 @@ import type { Muter } from './rules.js';
 
 export interface Muted {
   comparison: Comparison;
-  /** Their paths are raw. */
+  /** These paths are not yet redacted. */
   suppressed: { path: string; reason: string }[];
 }
 
-/** Takes out the elements that a rule covers. Nothing hides the replacement of something live, or what opens or grants. */
+/**
+ * Removes the elements that a rule covers. No rule hides the replacement of a live object, or a change that opens or
+ * grants.
+ */
 export function mute(
   change: ResourceChange,
   comparison: Comparison,

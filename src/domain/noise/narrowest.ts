@@ -3,12 +3,12 @@ import type { Finding } from '../findings/finding.js';
 import { plainPath, type NoiseRule } from './rules.js';
 import { differingPaths, followsOthers } from './unmutable.js';
 
-/** With fewer, a rule for each is as easy to read, and reaches no resource that is added later. */
+/** With fewer resources, a rule for each is just as easy to read, and does not cover resources that are added later. */
 const FEWEST_FOR_A_TYPE = 3;
 
 export type Reach = Pick<NoiseRule, 'type' | 'address' | 'attribute'>;
 
-/** One thing that differs. */
+/** One place at which a resource differs. */
 export interface Spot {
   type: string;
   address: string;

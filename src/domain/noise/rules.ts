@@ -7,9 +7,9 @@ export interface NoiseRule {
   address?: string;
   attribute: string;
   reason: string;
-  /** The last day, in UTC, on which it mutes. */
+  /** The last day, in UTC, on which the rule mutes anything. */
   expires: string;
-  /** Its file and line. */
+  /** The rule's file and line. */
   where: string;
 }
 
@@ -42,7 +42,10 @@ export const plainPath = (path: string): string =>
 
 const STEP = /\["(?:[^"\\]|\\.)*"\]|\[[^\]]*\]|[^.[]+/g;
 
-/** Step by step, since a dot in a key starts none: the tag "app.kubernetes.io/name" is not below the tag "app". */
+/**
+ * The path and each path above it. A dot inside a key starts no step: the tag "app.kubernetes.io/name" is not below the
+ * tag "app".
+ */
 function pathsDownTo(path: string): string[] {
   return [...path.matchAll(STEP)].map(({ index, 0: step }) => path.slice(0, index + step.length));
 }
@@ -60,7 +63,7 @@ export function covers(
   );
 }
 
-/** Applies rules to one plan, and remembers what became of each. */
+/** Applies rules to one plan, and remembers which rules were used or refused. */
 export class Muter {
   private readonly used = new Set<NoiseRule>();
   private readonly refused = new Map<NoiseRule, string>();
@@ -85,7 +88,7 @@ export class Muter {
     });
   }
 
-  /** `opensOrGrants` is asked only of a difference that some rule matches. */
+  /** `opensOrGrants` is called only if some rule matches, because it is costly. */
   ruleFor(
     resource: { type: string; address: string },
     path: string,

@@ -6,20 +6,20 @@ import { SENSITIVE } from '../secrets/masks.js';
 import { listSome } from '../text.js';
 import { isProtected, NEVER_MUTED, OPENS_OR_GRANTS } from './rules.js';
 
-/** The smallest parts of it that differ. */
+/** The paths of the smallest parts of a finding that differ. */
 export function differingPaths({ attributes }: Finding): string[] {
   return unique(
     attributes.flatMap(({ path, elements }) => (elements.length ? elements.map((element) => element.path) : path)),
   );
 }
 
-/** Whether it goes quiet by itself once the others are muted. */
+/** Whether a finding goes away by itself once the other findings are muted. */
 export function followsOthers({ cause, destructive, sources = [] }: Finding, findings: Finding[]): boolean {
   const isAmong = (source: string): boolean => findings.some(({ address }) => address === source);
   return cause === 'knock-on' && !destructive && sources.length > 0 && sources.every(isAmong);
 }
 
-/** Why no rule can mute one of `findings`. */
+/** Why no rule can mute `finding`, which is among `findings`. Undefined if a rule can. */
 export function whyCannotBeMuted(finding: Finding, findings: Finding[], rules: CloudRules): string | undefined {
   const { address, type, action, cause } = finding;
   const paths = differingPaths(finding);

@@ -14,13 +14,16 @@ export function overrideText(override: Override): string {
 const valuesOf = ({ address, action, attributes }: Finding): string =>
   exactText([address, action, attributes.map(({ path, live, code }) => [path, live, code])]);
 
-/** `shown`, each with whatever triage has found out about the same difference. */
+/** Replaces each finding of `shown` with the triaged finding that has the same difference, if there is one. */
 export function withTriageOf(shown: Finding[], triaged: Finding[]): Finding[] {
   const known = new Map(triaged.map((finding) => [valuesOf(finding), finding]));
   return shown.map((finding) => known.get(valuesOf(finding)) ?? finding);
 }
 
-/** The report of a comparison with overrides, listing all that differs without them and not with them. */
+/**
+ * Adds to a report the differences that its overrides hide, as suppressions. `plain` has the findings without
+ * overrides.
+ */
 export function withOverridden(report: Report, plain: Finding[], overrides: Override[]): Report {
   const reason = `overridden: ${overrides.map(overrideText).join('; ')}`;
   const shown = new Map(report.findings.map((finding) => [finding.address, finding]));
@@ -31,6 +34,6 @@ export function withOverridden(report: Report, plain: Finding[], overrides: Over
       .filter((path) => !left?.attributes.some((change) => change.path === path));
     return (attributes.length || left ? paths : ['']).map((path) => ({ address, type, path, reason }));
   });
-  const idle = hidden.length ? [] : ['The overrides take no difference out of this what-if.'];
+  const idle = hidden.length ? [] : ['The overrides hide no difference in this check.'];
   return { ...report, suppressed: [...report.suppressed, ...hidden], warnings: [...report.warnings, ...idle] };
 }

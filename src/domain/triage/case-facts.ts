@@ -47,7 +47,7 @@ const OUTCOME_PHRASES: Record<FindingOutcome, string> = {
   kept: 'is as it was live, and the code has changed around it',
   removed: 'has left the state, or is gone live',
   muted: 'still differs, and a noise rule mutes that',
-  unseen: 'was not compared by the latest what-if, so it is not known to be fixed',
+  unseen: 'was not compared by the latest check, so it is not known to be fixed',
   imported: 'is now in a state',
   elsewhere: "turns out to be another state's, or the cloud's own",
   exempted: 'is recorded as managed elsewhere',

@@ -28,7 +28,7 @@ function revertStep(context: StepContext, verify: StepCommand): NextStep {
   }
   if (commands.length && blockers.length === 0)
     return step(
-      'To undo the live change, deploy the default branch, once its what-if shows only what you expect. Then verify.',
+      'To undo the live change, deploy the default branch, once the preview of that deployment shows only what you expect. Then verify.',
       {
         details: [...details, ...carriedLines(context).map((line) => `the deployment includes ${line}`)],
         commands: [...commands, verify],
@@ -101,7 +101,7 @@ export function nextStep(context: StepContext): NextStep {
       return overriddenStep(context, verify);
     case 'out-of-sight':
       return step(
-        `The drift is not known to be fixed: the ${driftCase.undeclared ? 'check' : 'what-if'} no longer compares the resource. Make it comparable again, or explain in a note why that is not possible.`,
+        'The drift is not known to be fixed: the check no longer compares the resource. Make it comparable again, or explain in a note why that is not possible.',
         {
           details: [driftCase.question?.text ?? ''],
           commands: [

@@ -1,5 +1,5 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { firstRefusal } from '../../domain/cases/checks.js';
+import type { Finding } from '../../domain/findings/finding.js';
 import { elsewhereCheck, judgeImpact } from '../../domain/fixes/elsewhere.js';
 import type { Fix, FixSummary } from '../../domain/fixes/fix.js';
 import { patchAt, SECRET_IN_PATCH } from '../../domain/fixes/patch.js';
@@ -7,11 +7,10 @@ import type { Effect } from '../../domain/fixes/proof.js';
 import { summaryOf } from '../../domain/fixes/summary.js';
 import type { Impact, ImpactSummary, Proposal, Reached } from '../../domain/impact/impact.js';
 import { unique } from '../../domain/lists.js';
-import type { Finding } from '../../domain/findings/finding.js';
 import { listSome } from '../../domain/text.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Dependencies } from '../dependencies.js';
-import { reachOf, repositoryOf, type ReachContext } from '../impact/reach.js';
-import { routesOf } from '../impact/route.js';
+import { reachOf, repositoryOf, routesOf, type ReachContext } from '../impact/reach.js';
 
 /** A fix that has passed in its own environment, with what is needed to judge its plans in the others. Not redacted. */
 export interface FixProposal extends Proposal {

@@ -23,13 +23,15 @@ import { repositoryOf } from './reach.js';
 
 export interface ImpactOrder {
   environment: string;
-  /** The one that the sender's configuration gives it. */
+  /** The task queue that the sender's configuration gives this environment. */
   taskQueue: string;
   /** The store key of the `Proposal`. */
   proposal: string;
 }
 
-/** Another worker's configuration chose the environment, and this one's gives it its identity. */
+/**
+ * Another worker's configuration chose the environment, but this worker's gives it its identity, so the two must agree.
+ */
 async function admit(
   { store }: Dependencies,
   config: Config,
@@ -79,11 +81,11 @@ async function compare(dependencies: Dependencies, order: ImpactOrder, outer: Pl
   const proposal = await store.trials.proposal(order.proposal);
   let comparison: RefComparison | undefined;
   const plan = async (environment: Environment, job: Job): Promise<Impact> => {
-    // As a preview does, it keeps out of the way of the environment's own checks and applies, and of their providers.
+    // The previews' folder keeps this plan away from the environment's own checks and from their providers.
     const work = new WorkFolder(dependencies, config, environment, job, 'previews');
     const { checkout, clouds } = work;
     const site = { config, environment, store, keyedHash: await store.keyedHash(), work, checkout, clouds };
-    // An override would cover what the change does to its parameter, and the pipeline deploys without one.
+    // The pipeline deploys without overrides, and an override would hide what the change does to its parameter.
     const terms = { overrides: [], secrets: proposal.secrets, now: instant(Date.now()) };
     const started = new RefComparison({ ...job, ...site, ...terms });
     comparison = started;
@@ -105,7 +107,7 @@ async function compare(dependencies: Dependencies, order: ImpactOrder, outer: Pl
   }
 }
 
-/** Plans a proposal in one environment, with that one's own identity and settings. It opens and changes no case. */
+/** Plans a proposal in one environment, with that environment's identity and settings. It opens and changes no case. */
 export async function planImpact(dependencies: Dependencies, order: ImpactOrder, job: PlanJob): Promise<ImpactSummary> {
   const impact = await compare(dependencies, order, job);
   return {

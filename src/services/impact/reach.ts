@@ -1,19 +1,23 @@
 import { realpath } from 'node:fs/promises';
 import { relative } from 'node:path';
-import { linksAmong, isInside } from '../../infra/files/paths.js';
-import { Checkout } from '../../infra/git/checkout.js';
+import { findTaskQueue } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
-import type { Environment } from '../../ports/environment.js';
-import type { Unplanned } from '../../domain/impact/impact.js';
+import type { Reached, Unplanned } from '../../domain/impact/impact.js';
 import { ANY_FILE, reaches, throughLinks } from '../../domain/impact/paths.js';
-import { loadEngine } from '../../modules/engines/index.js';
+import { unique } from '../../domain/lists.js';
+import { isInside, linksAmong } from '../../infra/files/paths.js';
+import { Checkout } from '../../infra/git/checkout.js';
 import { repositoryKey } from '../../infra/git/remote.js';
+import { hasPollers } from '../../infra/temporal/health.js';
+import { loadEngine } from '../../modules/engines/index.js';
+import type { Environment } from '../../ports/environment.js';
+import type { Dependencies } from '../dependencies.js';
 
 export interface ReachContext {
   config: Config;
-  /** The one that the change is for. */
+  /** The environment that the change is for. */
   environment: Environment;
-  /** It holds the branch that the change would be merged into. */
+  /** A checkout of the branch that the change would be merged into. */
   checkout: Checkout;
   branch: string;
   parentEnv: NodeJS.ProcessEnv;
@@ -24,7 +28,7 @@ export interface Reach {
   reached: Environment[];
   /** The globs whose environments are not known yet. */
   unknown: Unplanned[];
-  /** They read the same files, on a branch that the merge leaves alone. */
+  /** The environments that read the same files, but on a branch that the merge leaves alone. */
   onOtherBranches: Environment[];
 }
 
@@ -33,7 +37,7 @@ export async function repositoryOf({ repo }: Environment): Promise<string> {
   return key.startsWith('/') ? realpath(key).catch(() => key) : key;
 }
 
-/** Whether the repository's own default branch is the one. If that cannot be told, it may be. */
+/** Whether `branch` is the repository's own default branch. If that cannot be found out, it is assumed to be. */
 async function isDefaultBranch({ environment, checkout, branch, parentEnv, signal }: ReachContext): Promise<boolean> {
   if (environment.branch === undefined) return true;
   const head = await new Checkout({ ...environment, branch: undefined }, checkout.folder, parentEnv, signal)
@@ -43,8 +47,9 @@ async function isDefaultBranch({ environment, checkout, branch, parentEnv, signa
 }
 
 /**
- * The other watched environments whose inputs these files are among. It reads only the code, so it needs nobody's
- * credentials and no earlier check. The code before the change is enough: a new input is named in an old one.
+ * Finds the other watched environments that read any of these files. Only the code is read, so this needs no
+ * credentials and no earlier check. The code from before the change is enough, because a new input has to be named in
+ * an old one.
  */
 export async function reachOf(changedFiles: string[], context: ReachContext): Promise<Reach> {
   const { config, environment, checkout, branch } = context;
@@ -75,4 +80,26 @@ export async function reachOf(changedFiles: string[], context: ReachContext): Pr
       });
   }
   return reach;
+}
+
+/** Gives each environment the task queue whose workers plan it. A queue that has no worker is not waited for. */
+export async function routesOf(
+  { client }: Pick<Dependencies, 'client'>,
+  config: Config,
+  sender: string,
+  { reached, unknown }: Reach,
+): Promise<Reached[]> {
+  const routes = reached.map(({ name }) => ({ environment: name, taskQueue: findTaskQueue(config, name) }));
+  const idle = new Set<string>();
+  for (const queue of unique(routes.map(({ taskQueue }) => taskQueue)))
+    if (queue !== findTaskQueue(config, sender) && !(await hasPollers(client, queue).catch(() => true)))
+      idle.add(queue);
+  return [
+    ...routes.map(({ environment, taskQueue }) =>
+      idle.has(taskQueue)
+        ? { environment, why: `No worker serves its task queue, ${taskQueue}.` }
+        : { environment, taskQueue },
+    ),
+    ...unknown,
+  ];
 }

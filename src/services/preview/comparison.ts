@@ -1,36 +1,35 @@
+import { CheckFailure } from '../../domain/errors.js';
+import { findingKey } from '../../domain/findings/finding.js';
+import type { CheckInfo, Override, Report } from '../../domain/findings/report.js';
+import { exactText } from '../../domain/plan/meaning.js';
+import { separate, type Separation } from '../../domain/preview/preview.js';
+import { byRisk } from '../../domain/risk/risk.js';
+import { Redactor } from '../../domain/secrets/redactor.js';
+import type { Head } from '../../infra/git/checkout.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { EngineSession } from '../../ports/engine-session.js';
 import type { PreparedRoot } from '../../ports/root.js';
-import type { Head } from '../../infra/git/checkout.js';
-import { CheckFailure } from '../../domain/errors.js';
-import { exactText } from '../../domain/plan/meaning.js';
-import type { Separation } from '../../domain/preview/preview.js';
-import { separate } from '../../domain/preview/separate.js';
-import { findingKey } from '../../domain/findings/finding.js';
-import type { CheckInfo, Override, Report } from '../../domain/findings/report.js';
-import { byRisk } from '../../domain/risk/risk.js';
-import { Redactor } from '../../domain/secrets/redactor.js';
 import { planSide, type Planned, type ReadSide, type SideContext } from './sides.js';
 
 const MOST_ROUNDS = 3;
 
 interface Context extends Omit<SideContext, 'admit' | 'head'> {
   overrides: Override[];
-  /** To hide besides its own. */
+  /** Secrets to hide, besides those of the two plans. */
   secrets?: string[];
 }
 
 /** A ref, or a patch that is on no branch. */
 export interface Change {
   name: string;
-  /** Merges it into the clone, which holds that head. */
+  /** Merges the change into the clone, which is at `head`. */
   stage(head: Head): Promise<void>;
 }
 
 export interface Compared {
   report: Report;
   separation: Separation | null;
-  /** What the separation was made from. Raw. */
+  /** The two sides that the separation was made from, with their secrets in clear. */
   sides?: { base: ReadSide; ref: ReadSide };
 }
 
@@ -72,7 +71,7 @@ export class RefComparison {
       const latest = await checkout.fetchHead();
       if (latest.commit === head.commit || !(await checkout.touchedSince(head.commit, latest.commit, paths))) {
         const compared = await this.read(head, base, merged);
-        // Only once: some values move all the time.
+        // Live values that moved cause only one more round, because some values move all the time.
         if (round > 0 || !hasEstateMoved(compared)) return compared;
       }
       head = latest;
@@ -95,7 +94,8 @@ export class RefComparison {
         );
       roots.push(root);
     };
-    // The default branch goes first, so that the ref's code cannot change what it is held to. A ref may mend it.
+    // The default branch goes first, so that the ref's code cannot affect it. It may fail, and the ref may be the fix
+    // for that.
     await checkout.switchTo(head);
     const base = await this.plan(head.branch, { head, admit }).catch((failure: unknown) => {
       if (failure instanceof CheckFailure) return failure;
@@ -113,7 +113,7 @@ export class RefComparison {
     const { context } = this;
     context.progress(`planning ${name}`);
     const session = await context.work.openSession(context.overrides);
-    // So that its log hides what only the other side marks.
+    // The session's log must also hide the secrets that only the other side marks.
     for (const secret of this.secrets) session.secrets.push(secret);
     try {
       return await planSide(session, { ...context, ...side });

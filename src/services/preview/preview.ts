@@ -33,7 +33,7 @@ export interface PreviewResult extends PreviewReport {
   comment: { status: 'posted' | 'superseded' | 'failed'; problem?: string } | null;
 }
 
-/** It runs in the command's own process, needs no workflow, and writes nothing that a check or a case reads. */
+/** A preview runs in the command's own process, needs no workflow, and writes nothing that a check or a case reads. */
 export class Previewer {
   constructor(
     private readonly dependencies: PreviewDependencies,
@@ -76,7 +76,10 @@ export class Previewer {
     }
   }
 
-  /** Apart from the checks' folder: they do not wait for a preview, or run a provider that a ref installed. */
+  /**
+   * Previews have a folder of their own, so that a check never waits for a preview or runs a provider that a ref
+   * installed.
+   */
   private workFolder(job: Job): WorkFolder {
     return new WorkFolder(this.dependencies, this.dependencies.config, this.environment, job, 'previews');
   }

@@ -1,20 +1,20 @@
+import { Fleet } from '../../domain/estate/resource-index.js';
+import type { NamedResource } from '../../domain/estate/tracked.js';
+import type { Finding } from '../../domain/findings/finding.js';
+import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
+import { MemberReview } from '../../domain/members/review.js';
+import type { Analysis } from '../../domain/plan/analyse.js';
+import type { Side } from '../../domain/preview/preview.js';
+import { totalCost } from '../../domain/price/total.js';
+import type { Instant } from '../../domain/time.js';
 import { CLOUD_RULES, notCheckedIn } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';
 import type { EngineSession } from '../../ports/engine-session.js';
 import type { PreparedRoot } from '../../ports/root.js';
-import { Fleet } from '../../domain/estate/resource-index.js';
-import type { NamedResource } from '../../domain/estate/tracked.js';
-import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
-import { MemberReview } from '../../domain/members/review.js';
-import type { Analysis } from '../../domain/plan/analyse.js';
-import type { Side } from '../../domain/preview/separate.js';
-import { totalCost } from '../../domain/price/total.js';
-import type { Finding } from '../../domain/findings/finding.js';
-import type { Instant } from '../../domain/time.js';
-import { readMuter, type WorkFolder } from '../check/work-folder.js';
-import { withCosts } from '../check/enrich/pricing.js';
-import { withOwnersAndContents } from '../check/enrich/ownership.js';
 import type { EnrichmentContext } from '../check/context.js';
+import { withOwnersAndContents } from '../check/enrich/ownership.js';
+import { withCosts } from '../check/enrich/pricing.js';
+import { readMuter, type WorkFolder } from '../check/work-folder.js';
 
 export interface SideContext extends Omit<EnrichmentContext, 'root'> {
   work: WorkFolder;
@@ -23,20 +23,23 @@ export interface SideContext extends Omit<EnrichmentContext, 'root'> {
   admit: (root: PreparedRoot) => void;
 }
 
-/** With what it was read from. Raw. */
+/** A side, with the raw values that it was read from. */
 export interface ReadSide extends Side, Pick<Analysis, 'index'> {
   root: PreparedRoot;
 }
 
-/** A comparison that is made, and not yet read: each side has to hide the other's secrets too. */
+/**
+ * A comparison that has been made but not yet read. Reading has to wait, because each side must hide the other's
+ * secrets too.
+ */
 export interface Planned {
   exitCode: 0 | 2;
   read(secrets: string[]): Promise<ReadSide>;
-  /** The same, with prices and what each destroy would take. */
+  /** Like `read`, but with prices and with what each destroy would take. */
   readInFull(secrets: string[]): Promise<ReadSide>;
 }
 
-async function surveyed(
+async function enrich(
   analysis: Analysis,
   named: Map<Cloud, NamedResource[]>,
   context: EnrichmentContext,
@@ -48,7 +51,7 @@ async function surveyed(
   return withCosts(findings, analysis.index, analysis.redactor, lists, signal);
 }
 
-/** Plans what the clone holds now. It takes no lock, so it never stands in an apply's way. */
+/** Plans what the clone holds now. It takes no state lock, so it never makes an apply wait. */
 export async function planSide(session: EngineSession, context: SideContext): Promise<Planned> {
   const { work, environment, now, keyedHash, clouds, signal } = context;
   const root = await session.prepare();
@@ -83,7 +86,7 @@ export async function planSide(session: EngineSession, context: SideContext): Pr
       const analysis = await analysed(secrets);
       const named = new Map<Cloud, NamedResource[]>();
       for (const cloud of clouds) named.set(cloud, await cloud.nameResources(tracked, signal));
-      return sideOf(analysis, await surveyed(analysis, named, { ...context, root }));
+      return sideOf(analysis, await enrich(analysis, named, { ...context, root }));
     },
   };
 }

@@ -1,9 +1,9 @@
 import type { Engine } from '../../../ports/engine.js';
-import { estateInputs } from './run/estate-inputs.js';
-import { findBicepRoots } from './source/find-roots.js';
 import { draftFix } from './fixes/index.js';
+import { openStored } from './run/read-whatif.js';
+import { estateInputs } from './run/root.js';
 import { BicepSession } from './run/session.js';
-import { openStored } from './run/stored.js';
+import { findBicepRoots } from './source/find-roots.js';
 
 export const BICEP: Engine = {
   prepared: { check: 'template', message: 'it compiles with its parameters, and its allowlist is valid' },

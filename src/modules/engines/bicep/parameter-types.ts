@@ -13,7 +13,7 @@ export interface Declarations extends JsonObject {
 const MOST_REFERENCES = 20;
 const LOOKS_TYPED = /^(?:true|false|null|-?(?:0|[1-9]\d*))$/;
 
-/** Without defaults, which may be secret. */
+/** Reads a compiled template's declarations. Default values are left out, because they may be secret. */
 export function declarationsOf({ parameters, definitions }: JsonObject): Declarations {
   const withoutDefault = (declared: Json): Json =>
     Object.fromEntries(Object.entries(isObject(declared) ? declared : {}).filter(([key]) => key !== 'defaultValue'));
@@ -45,7 +45,7 @@ function partOf(type: JsonObject, step: string | number, whole: Json): Json | un
   return field(field(own, 'properties'), step) ?? field(own, 'additionalProperties');
 }
 
-/** No message quotes a value: one may be a secret. */
+/** Converts a value to its declared type. No message quotes the value, which may be a secret. */
 function convert(given: Json, declared: Json | undefined, where: string, declarations: Declarations): Json {
   const type = resolved(declared, declarations);
   const kind = kindOf(type).replace('secure', '');
@@ -72,7 +72,7 @@ function convert(given: Json, declared: Json | undefined, where: string, declara
   return given;
 }
 
-/** As the template spells it. ARM compares these without case. */
+/** A parameter's name as the template spells it. ARM ignores the case of these names. */
 export function declaredName(typed: string, { parameters }: Declarations): string {
   const names = keysOf(parameters);
   const name = [typed, ...names.filter((name) => name.toLowerCase() === typed.toLowerCase())].find((spelling) =>

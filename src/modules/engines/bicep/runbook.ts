@@ -17,7 +17,9 @@ const SCOPES = { resourceGroup: 'group', subscription: 'sub', managementGroup: '
 
 const option = (flag: string, value: string | undefined): string[] => (value ? [flag, value] : []);
 
-/** For the top of a clone. A secure value, or one that no check has typed, is left for the reader to fill in. */
+/**
+ * The command is for the top of a clone. The reader fills in any value that is secure, or that no check has typed yet.
+ */
 function deploymentCommand(verb: 'what-if' | 'create', { environment, parameters }: Settings): string {
   const { azure } = azureSettings.read(environment);
   const { template, parameterFile, resourceGroup, managementGroup, location, deploymentName } =

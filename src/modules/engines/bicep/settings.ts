@@ -42,7 +42,7 @@ export function deploymentProblems(given: Json): Problem[] {
     const message = 'does not go with resourceGroup, whose deployments are kept where the group is';
     return ['managementGroup', 'location'].filter(has).map((key) => ({ path: [key], message }));
   }
-  const message = 'is missing: a deployment above a resource group needs one. For a group, set resourceGroup';
+  const message = 'is missing: a deployment above a resource group needs a location. For a group, set resourceGroup';
   return has('location') ? [] : [{ path: ['location'], message }];
 }
 

@@ -1,12 +1,12 @@
 import { CheckFailure } from '../../../domain/errors.js';
 import { textOf } from '../../../domain/estate/tracked.js';
+import type { Diagnostic } from '../../../domain/findings/report.js';
 import { embeddedJson } from '../../../domain/json.js';
 import { unique } from '../../../domain/lists.js';
-import type { Diagnostic } from '../../../domain/findings/report.js';
 import { SENSITIVE } from '../../../domain/secrets/masks.js';
 import { looksTransient } from '../../../infra/process/run.js';
 import { readTextOutput } from '../terraform/run/output.js';
-import type { GateFault } from './records.js';
+import type { GateFault } from './gate.js';
 
 const IN_HCL = /^(.+?):(\d+),[\d,-]+: ([^;]+); (.*)$/;
 

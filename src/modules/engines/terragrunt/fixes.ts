@@ -42,13 +42,13 @@ async function draftInputs(context: FixContext): Promise<Draft> {
       const entry = inputs.get(setting.input ?? '');
       const wanted = hclValue(attribute.live);
       const place = entry ? { file, line: entry.line } : { file: setting.file, line: setting.line };
-      const hinder = (why: string): unknown =>
+      const refuse = (why: string): unknown =>
         obstacles.push({ address, why, ...place, attribute: attribute.path, wanted });
-      if (wanted.includes(SENSITIVE)) hinder('Its value is secret, and no patch may hold one.');
-      else if (entry?.value.kind !== 'literal' || entry.value.value !== attribute.code) hinder(whyByHand(setting));
-      else if (sharers.length) hinder(`This unit is also the code of ${listSome(sharers)}.`);
+      if (wanted.includes(SENSITIVE)) refuse('The live value is secret, and a patch must not hold a secret.');
+      else if (entry?.value.kind !== 'literal' || entry.value.value !== attribute.code) refuse(whyByHand(setting));
+      else if (sharers.length) refuse(`This unit is also the code of ${listSome(sharers)}.`);
       else if ((edits.get(entry.value.start)?.text ?? wanted) !== wanted)
-        hinder('The same input would need two values.');
+        refuse('The same input would need two values.');
       else edits.set(entry.value.start, { end: entry.value.end, text: wanted });
     }
   }

@@ -5,22 +5,21 @@ import { textOf, type Tracked } from '../../../domain/estate/tracked.js';
 import type { StatePoint } from '../../../domain/fixes/state-point.js';
 import { field, type Json } from '../../../domain/json.js';
 import { analyse, type AnalyseOptions, type Analysis, type PlanComparison } from '../../../domain/plan/analyse.js';
+import { credentialsIn } from '../../../domain/secrets/collect.js';
 import type { Cloud } from '../../../ports/cloud.js';
 import type { EngineSession, PlanOptions, PlanOutcome, SessionContext } from '../../../ports/engine-session.js';
 import type { PreparedRoot } from '../../../ports/root.js';
-import { planVariables, CLOUD_RULES } from '../../clouds/index.js';
-import { credentialsIn } from '../../../domain/secrets/collect.js';
+import { CLOUD_RULES, planVariables } from '../../clouds/index.js';
 import { ignoredChangesIn } from '../terraform/code/ignored-changes.js';
-import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
 import { filesIn, moduleText } from '../terraform/code/module-files.js';
+import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
 import { TerraformSession } from '../terraform/run/session.js';
+import { terraformSettings } from '../terraform/settings.js';
 import { valuesOf } from './flags.js';
 import { refuseMocks } from './mocks.js';
-import { unitSecrets } from './secrets.js';
 import { plainRootOf, splitAtEquals, type PlainRoot } from './settings.js';
 import { Terragrunt } from './terragrunt.js';
-import { UNIT_FILE, UnitCode } from './unit-code.js';
-import { terraformSettings } from '../terraform/settings.js';
+import { UNIT_FILE, UnitCode, unitSecrets } from './unit-code.js';
 
 interface LaidOut extends PlainRoot {
   code: UnitCode;

@@ -1,18 +1,18 @@
 import { relative } from 'node:path';
-import type { Environment } from '../../../ports/environment.js';
 import { CheckFailure, identityRefusal } from '../../../domain/errors.js';
 import { matchesPattern } from '../../../domain/globs.js';
 import { listSome } from '../../../domain/text.js';
-import type { SessionContext } from '../../../ports/engine-session.js';
-import { signsIn } from '../../clouds/index.js';
 import type { Variables } from '../../../infra/process/environment.js';
+import type { SessionContext } from '../../../ports/engine-session.js';
+import type { Environment } from '../../../ports/environment.js';
+import { signsIn } from '../../clouds/index.js';
 import type { Additions } from '../terraform/run/session.js';
-import { sortFlags, valuesOf } from './flags.js';
-import type { AskedPlan } from './records.js';
-import { terragruntSettings } from './keys.js';
 import type { TerraformSettings } from '../terraform/settings.js';
+import { sortFlags, valuesOf } from './flags.js';
+import type { AskedPlan } from './gate.js';
+import { terragruntSettings } from './keys.js';
 
-/** What Terragrunt sets once it has assumed `iam_role`. */
+/** The variables that Terragrunt sets once it has assumed `iam_role`. */
 const SESSION = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKEN', 'AWS_SECURITY_TOKEN'];
 
 export interface PlainRoot {
@@ -26,7 +26,10 @@ export const splitAtEquals = (text: string): [string, string] => [
   text.replace(/^[^=]*=/, ''),
 ];
 
-/** The laid-out unit as a root like any other. `given` are the variables that Terragrunt started with. */
+/**
+ * Describes the folder that Terragrunt prepared as an ordinary root. `given` are the variables that Terragrunt started
+ * with.
+ */
 export function plainRootOf(
   { environment, checkout }: Pick<SessionContext, 'environment' | 'checkout'>,
   asked: AskedPlan,

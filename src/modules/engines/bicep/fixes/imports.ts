@@ -13,8 +13,7 @@ import { groupNameOf, isGroup, typeOf } from '../../../clouds/azure/resource-id.
 import { WhatIfRedactor } from '../rules/secrets.js';
 import { readRoot } from '../run/root.js';
 import { Locator } from '../source/locate.js';
-import { declarationOf, settingsOf, type Versioned } from './declaration.js';
-import { bicepLiteral } from './literal.js';
+import { bicepLiteral, declarationOf, settingsOf, type Versioned } from './declaration.js';
 
 type Advice = Pick<Obstacle, 'why' | 'wanted'>;
 

@@ -1,21 +1,21 @@
 import { join } from 'node:path';
-import type { Environment } from '../../../../ports/environment.js';
+import type { AttributeChange, Finding } from '../../../../domain/findings/finding.js';
 import type { Draft, Obstacle } from '../../../../domain/fixes/draft.js';
 import type { Effect } from '../../../../domain/fixes/proof.js';
-import { groupBy } from '../../../../domain/lists.js';
-import type { AttributeChange, Finding } from '../../../../domain/findings/finding.js';
-import { listSome } from '../../../../domain/text.js';
-import { narrowestRule } from '../rules/likely-noise.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';
-import { AzureClients } from '../../../clouds/azure/clients.js';
-import type { FixRequest, FixTerms } from '../../../../ports/fix-context.js';
+import { groupBy } from '../../../../domain/lists.js';
+import { listSome } from '../../../../domain/text.js';
 import { readSavedText } from '../../../../infra/files/read.js';
+import type { Environment } from '../../../../ports/environment.js';
+import type { FixRequest, FixTerms } from '../../../../ports/fix-context.js';
+import { AzureClients } from '../../../clouds/azure/clients.js';
 import { planVariables } from '../../../clouds/index.js';
-import { withRule } from './allowlist-edit.js';
-import { bicepSettings, inDirectory, USUAL_TEMPLATE } from '../settings.js';
-import { declarationsFor } from './imports.js';
-import { bicepLiteral } from './literal.js';
+import { narrowestRule } from '../rules/likely-noise.js';
 import { allowlistOf } from '../run/root.js';
+import { bicepSettings, inDirectory, USUAL_TEMPLATE } from '../settings.js';
+import { withRule } from './allowlist-edit.js';
+import { bicepLiteral } from './declaration.js';
+import { declarationsFor } from './imports.js';
 
 function editOf({ address }: Finding, { path, live, setAt }: AttributeChange): Obstacle {
   const { file, line, parameter, inConfiguration } = setAt ?? {};

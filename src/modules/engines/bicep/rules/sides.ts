@@ -9,10 +9,10 @@ import { valuesAt, withAnyIndex } from '../../../../domain/json-paths.js';
 import type { ChangeType, Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
 import type { RawComparison } from '../../../../domain/plan/comparison.js';
 
-/** Positions shift when a list changes, so across two what-ifs a path goes no deeper than its first list. */
+/** Positions shift when a list changes, so two what-ifs are compared no deeper than a path's first list. */
 const stablePath = (path: string): string => withAnyIndex(path).replace(/[.[]\*.*/s, '');
 
-/** What one what-if saw, by a finding's address, for comparing with another. */
+/** What one what-if saw of each resource, by a finding's address, to be compared with another what-if. */
 export class Sides {
   readonly report: Report | undefined;
   readonly addresses: string[] = [];
@@ -36,12 +36,12 @@ export class Sides {
     return this.changes.get(address.toLowerCase())?.kind;
   }
 
-  /** Equal in two what-ifs if that side has not moved there. Raw. */
+  /** One side's value as text, with its secrets in clear. It is equal in two what-ifs if that side has not changed. */
   valueOf(side: 'before' | 'after', address: string, path: string): string {
     return exactText(valuesAt(this.changes.get(address.toLowerCase())?.[side], stablePath(path)));
   }
 
-  /** Raw. */
+  /** All of one side's values, with their secrets in clear. */
   leavesOf(side: 'before' | 'after', address: string): Leaf[] {
     return leavesOf(this.changes.get(address.toLowerCase())?.[side]);
   }

@@ -2,6 +2,9 @@ import { z } from 'zod';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import type { Json } from '../../../../domain/json.js';
+import type { KeyedHash } from '../../../../domain/secrets/redactor.js';
+import type { StoredPlan } from '../../../../ports/engine.js';
+import { typeOf } from '../../../clouds/azure/resource-id.js';
 import {
   CHANGE_TYPES,
   DELTA_TYPES,
@@ -10,7 +13,9 @@ import {
   type WhatIf,
   type WhatIfChange,
 } from '../../../clouds/azure/what-if.js';
-import { typeOf } from '../../../clouds/azure/resource-id.js';
+import { analyseComparison, comparisonOfWhatIf, type WhatIfComparison } from '../rules/comparison.js';
+import { WhatIfOutcomes } from '../rules/fates.js';
+import { Sides } from '../rules/sides.js';
 
 // The az CLI prints null for what REST leaves out.
 const text = z.string().nullish();
@@ -106,5 +111,26 @@ export function readWhatIf(json: unknown, name: string): WhatIf {
       ...messageOf(diagnostic),
       level: diagnostic.level ?? 'Warning',
     })),
+  };
+}
+
+/** A check's `plan.json`: ARM's answer, with the rules and the secrets that it was judged by. It is not redacted. */
+export interface StoredWhatIf extends Pick<WhatIfComparison, 'options' | 'nested'> {
+  result: Json;
+}
+
+export function readStored({ result, options, nested }: StoredWhatIf, name = "ARM's answer"): WhatIfComparison {
+  return comparisonOfWhatIf(readWhatIf(result, name), options, nested);
+}
+
+export function openStored(bytes: Buffer, name: string, keyedHash: KeyedHash): StoredPlan {
+  const comparison = readStored(JSON.parse(bytes.toString()) as StoredWhatIf, name);
+  const { index, redactor } = analyseComparison(comparison, keyedHash);
+  return {
+    comparison,
+    index,
+    redactor,
+    outcomesIn: (later) =>
+      new WhatIfOutcomes(new Sides(comparison, keyedHash), new Sides(later.comparison, keyedHash), later.codeMoved),
   };
 }

@@ -1,16 +1,32 @@
 import { existsSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
-import { join } from 'node:path';
-import { readAllowlist } from '../allowlist-file.js';
-import type { Environment } from '../../../../ports/environment.js';
+import { join, posix, resolve } from 'node:path';
 import { CheckFailure, UserError } from '../../../../domain/errors.js';
+import { textOf } from '../../../../domain/estate/tracked.js';
+import type { JsonObject } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
-import type { AllowlistRule } from '../rules/allowlist.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import { bicepSettings, inDirectory, isBicepParameters, USUAL_TEMPLATE } from '../settings.js';
-import { besideFile, configFilesOf, isInRepository, outlinesFrom, type Outlines } from '../source/files.js';
-import { outlineOf, usedTemplate } from '../source/syntax.js';
+import type { Environment } from '../../../../ports/environment.js';
+import { readAllowlist } from '../allowlist-file.js';
+import type { AllowlistRule } from '../rules/allowlist.js';
+import {
+  bicepSettings,
+  inDirectory,
+  isBicepParameters,
+  scopeOf,
+  USUAL_TEMPLATE,
+  type TargetScope,
+} from '../settings.js';
+import {
+  besideFile,
+  configFilesOf,
+  isInRepository,
+  outlineOf,
+  outlinesFrom,
+  usedTemplate,
+  type Outlines,
+} from '../source/syntax.js';
 
 const USUAL_ALLOWLIST = 'whatif-noise-allowlist.json';
 
@@ -80,4 +96,40 @@ export async function readRoot(checkout: string, environment: Environment): Prom
     outlines,
     paths: unique([...files, ...configFilesOf(files), noiseFile]),
   };
+}
+
+/** The files that an environment's what-if may read. Unlike a check, this works even if some are missing or broken. */
+export async function estateInputs(top: string, environment: Environment): Promise<string[]> {
+  const settings = bicepSettings.read(environment);
+  const { parameterFile } = settings;
+  // A .bicepparam file names its own template.
+  const template = settings.template ?? (isBicepParameters(parameterFile) ? undefined : USUAL_TEMPLATE);
+  const entries = [template, parameterFile].flatMap((file) => (file ? inDirectory(environment, file) : []));
+  const read = async (file: string): Promise<string> => decode((await readIfPresent(join(top, file))) ?? Buffer.of());
+  const files = [...(await outlinesFrom(entries, read)).keys()];
+  return [...files, ...configFilesOf(files), allowlistOf(environment)].map((file) => resolve(top, file));
+}
+
+/**
+ * The default is the template's name, as in the Azure CLI. The name matters, because a template often names its modules
+ * after it.
+ */
+export function deploymentNameOf(environment: Environment, template: string): string {
+  return bicepSettings.read(environment).deploymentName ?? posix.parse(template).name;
+}
+
+const FIXES: Record<TargetScope, string> = {
+  resourceGroup: 'Set "resourceGroup".',
+  subscription: 'Set "location", and neither "resourceGroup" nor "managementGroup".',
+  managementGroup: 'Set "managementGroup" and "location".',
+  tenant: 'driftwarden compares a subscription, a resource group or a management group.',
+};
+
+export function requireScope(environment: Environment, template: JsonObject, file: string): void {
+  const named = /\/(subscription|managementGroup|tenant)DeploymentTemplate\.json/.exec(
+    textOf(template, '$schema'),
+  )?.[1];
+  const target = (named ?? 'resourceGroup') as TargetScope;
+  if (target !== scopeOf(environment))
+    throw new CheckFailure('configuration', `The targetScope of ${file} is ${target}. ${FIXES[target]}`);
 }

@@ -1,50 +1,50 @@
 import { CheckFailure } from '../../../../domain/errors.js';
 import type { Tracked } from '../../../../domain/estate/tracked.js';
-import { field } from '../../../../domain/json.js';
-import { declarationsOf, secureValues } from '../parameter-types.js';
-import type { AnalyseOptions, Analysis } from '../../../../domain/plan/analyse.js';
-import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import type { Report } from '../../../../domain/findings/report.js';
-import { SENSITIVE } from '../../../../domain/secrets/masks.js';
-import { instant } from '../../../../domain/time.js';
-import { coverageFall } from '../rules/fates.js';
+import { field } from '../../../../domain/json.js';
 import { withOverridden } from '../../../../domain/parameters/overrides.js';
-import { analyseComparison, declaredIn, earlierSecrets, type WhatIfComparison } from '../rules/comparison.js';
-import { WhatIfRedactor } from '../rules/secrets.js';
-import { Sides } from '../rules/sides.js';
-import { AzureClients } from '../../../clouds/azure/clients.js';
-import { cloudNameOf } from '../../../clouds/azure/endpoints.js';
+import type { AnalyseOptions, Analysis } from '../../../../domain/plan/analyse.js';
+import { credentialsIn } from '../../../../domain/secrets/collect.js';
+import { SENSITIVE } from '../../../../domain/secrets/masks.js';
+import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
+import { instant } from '../../../../domain/time.js';
 import type { EngineSession, Past, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
 import type { PreparedRoot } from '../../../../ports/root.js';
+import { AzureClients } from '../../../clouds/azure/clients.js';
+import { cloudNameOf } from '../../../clouds/azure/endpoints.js';
+import { isEvaluated } from '../../../clouds/azure/what-if.js';
 import { planVariables } from '../../../clouds/index.js';
-import { credentialsIn } from '../../../../domain/secrets/collect.js';
+import { declarationsOf, secureValues } from '../parameter-types.js';
+import { analyseComparison, declaredIn, earlierSecrets, type WhatIfComparison } from '../rules/comparison.js';
+import { coverageFall } from '../rules/fates.js';
+import { WhatIfRedactor } from '../rules/secrets.js';
+import { Sides } from '../rules/sides.js';
+import { bicepSettings } from '../settings.js';
+import { Tracer, type TracedPast } from '../source/tracing.js';
 import { Compiler, type Compiled } from './compiler.js';
-import { deploymentNameOf, requireScope } from './deployment.js';
 import { compileInputs, type Inputs } from './inputs.js';
 import { nestedDigests } from './nested.js';
-import { readWhatIf } from './read-whatif.js';
-import { readRoot, type BicepRoot } from './root.js';
-import { readStored, type StoredWhatIf } from './stored.js';
-import { Tracer, type TracedPast } from '../source/tracing.js';
+import { readStored, readWhatIf, type StoredWhatIf } from './read-whatif.js';
+import { deploymentNameOf, readRoot, requireScope, type BicepRoot } from './root.js';
 import { requestWhatIf, whatIfFailure } from './what-if.js';
-import { bicepSettings } from '../settings.js';
-import { isEvaluated } from '../../../clouds/azure/what-if.js';
 
 function blameOverrides(error: unknown): never {
   if (!(error instanceof CheckFailure)) throw error;
   throw new CheckFailure(error.kind, `${error.message} It succeeds without the overrides.`, error.details);
 }
 
-/** One compile and what-if of one estate. With overrides there are two, so that an override can hide no error. */
+/**
+ * Compiles a template and runs its what-if. With overrides it also runs one without them, so that they hide no error.
+ */
 export class BicepSession implements EngineSession {
   readonly secrets: string[] = [];
   parameters: EngineSession['parameters'];
   private readonly compiler: Compiler;
   private readonly clients: AzureClients;
   private prepared: { root: BicepRoot; inputs: Inputs } | undefined;
-  /** Without overrides first. */
+  /** The what-if without overrides comes first. */
   private readonly runs: StoredWhatIf[] = [];
-  /** The addresses at which the template has moved on, once a plan is analysed. */
+  /** The addresses at which the template is ahead of live. `analyse` fills this in. */
   private undeployed: string[] = [];
 
   constructor(private readonly context: SessionContext) {
@@ -181,7 +181,7 @@ export class BicepSession implements EngineSession {
     return this.runs[0];
   }
 
-  /** Throws unless it gives a verdict. */
+  /** Runs one what-if, and throws unless that gives a verdict. */
   private async compare(compiled: Compiled): Promise<Report> {
     const { environment, signal, progress } = this.context;
     const { template, allowlist } = this.ready.root;

@@ -1,9 +1,8 @@
 import { join, posix } from 'node:path';
-import type { RootSketch } from '../../../../ports/engine.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
+import type { RootSketch } from '../../../../ports/engine.js';
 import { USUAL_TEMPLATE } from '../settings.js';
-import { besideFile } from './files.js';
-import { outlineOf, referencesIn, stringOf, usedTemplate, wordOf, type Node } from './syntax.js';
+import { besideFile, outlineOf, referencesIn, stringOf, usedTemplate, wordOf, type Node } from './syntax.js';
 
 const NOT_DEPLOYED = /(?:^|\/)(?:\.driftwarden|node_modules|modules?|examples?|tests?|fixtures?)\//;
 

@@ -1,9 +1,19 @@
-import type { JsonObject } from '../../../../domain/json.js';
 import type { CodePlace } from '../../../../domain/findings/finding.js';
 import { matchesPattern } from '../../../../domain/globs.js';
+import type { JsonObject } from '../../../../domain/json.js';
 import { nameOf, parentsOf, typeOf } from '../../../clouds/azure/resource-id.js';
-import { besideFile, type Outlines } from './files.js';
-import { bodyOf, declared, isMark, outlineOf, propertyOf, stringOf, wordOf, type Node } from './syntax.js';
+import {
+  besideFile,
+  bodyOf,
+  declared,
+  isMark,
+  outlineOf,
+  propertyOf,
+  stringOf,
+  wordOf,
+  type Node,
+  type Outlines,
+} from './syntax.js';
 
 /** One step into a value: an object's key, or the name of a list's member. The name is empty if the member has none. */
 export type Step = string | { member: string };

@@ -8,7 +8,10 @@ const EARLIER = 'earlier.tfstate';
 const PLAN = 'earlier.tfplan';
 const BACKUP = 'before-rollback.tfstate';
 
-/** The plan's other copy is the state as refreshed. This one is as it was stored, less its serial and lineage. */
+/**
+ * Takes the stored state out of a saved plan, where it is `tfstate-prev`, and puts back the serial and lineage that it
+ * lacks there.
+ */
 function extractCommand(printPlan: string, { serial, lineage }: StatePoint): string {
   const edits = [`1,5s/"serial": *0,/"serial": ${serial ?? 0},/`, `1,5s/"lineage": *""/"lineage": "${lineage ?? ''}"/`];
   const sed = shellCommand('sed', ...edits.flatMap((edit) => ['-e', edit]));
@@ -25,7 +28,10 @@ function movedOn({ serial, lineage }: StatePoint, latest: RollbackContext['lates
     : `The state has moved on from serial ${serial ?? ''} to ${latest.serial ?? ''}. ${lost}`;
 }
 
-/** By `state push`, which takes the lock and keeps DynamoDB's digest right. Copying the object back would do neither. */
+/**
+ * Restores with `state push`, which takes the lock and keeps DynamoDB's digest right. Copying the object back would do
+ * neither.
+ */
 export function restoreStateStep(context: RootRollback, rules: CloudRules): RollbackStep {
   const { point, printPlan, latest } = context;
   const download = point && stateDownloadCommand(point, EARLIER, rules);

@@ -12,7 +12,9 @@ import { historyCommand, revertSteps } from '../../../../infra/git/revert-steps.
 const isImport = ({ importing, action }: Finding): boolean => importing === true || action === 'import';
 const isOrphan = ({ action, deposed }: Finding): boolean => (action === 'delete' || action === 'forget') && !deposed;
 
-/** A command with a hidden key or id in it would fail, or worse, so that one is left to the reader. */
+/**
+ * A command with a redacted key or id would fail or hit the wrong resource, so the reader has to write that command.
+ */
 function commandsFor(
   findings: Finding[],
   commandOf: (finding: Finding) => string | undefined,
@@ -73,7 +75,7 @@ function liveSteps({ findings, printPlan }: RootRollback, path: LivePath): Rollb
   return warnings.length ? [step(summary, { warnings, details })] : [];
 }
 
-/** What an apply did to the state alone, and the commits that asked for it. */
+/** Undoes an apply: first what it did only to the state, then the commits that it carried out, then the live values. */
 function applySteps(context: RootRollback): RollbackStep[] {
   const { findings } = context;
   const planned = findings.filter((finding) => !isOutsidePlan(finding));
@@ -142,13 +144,13 @@ const STEPS: Record<string, (context: RootRollback) => RollbackStep[]> = {
   'managed-elsewhere': () => [step('Nothing was changed. Its members are findings again once the decision expires.')],
 };
 
-/** Safest first. None if nothing was approved and nothing was applied. */
+/** The steps of a rollback, safest first. There are none if nothing was approved and nothing was applied. */
 export function rollbackSteps(context: RootRollback, rules: CloudRules): RollbackStep[] {
   const isUnmanaged = context.findings.every(isOutsidePlan);
   const path = context.isOvertaken ? (isUnmanaged ? 'revert-live' : 'apply-code') : context.path;
   const own = STEPS[path ?? '']?.(context);
   if (!own) return [];
-  // A rule is in no state, and neither was an unmanaged resource.
+  // These paths changed no state, so there is no state to restore.
   return path === 'noise' || path === 'managed-elsewhere' || (path === 'revert-live' && isUnmanaged)
     ? own
     : [...own, restoreStateStep(context, rules)];
