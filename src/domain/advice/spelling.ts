@@ -2,7 +2,7 @@ import type { CloudRules } from '../cloud-rules.js';
 import { isObject, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
 import { exactText } from '../plan/meaning.js';
-import type { ElementChange, Finding } from '../findings/finding.js';
+import type { ElementChange, ComparedFinding } from '../findings/finding.js';
 import { SENSITIVE } from '../secrets/masks.js';
 import type { CaselessNames } from './known-changes.js';
 
@@ -28,7 +28,7 @@ function differsInCaseAlone(elements: ElementChange[], caseless: CaselessNames):
 }
 
 /** The elements whose two sides name one thing. */
-export function respelledElements({ type, attributes }: Finding, rules: CloudRules): Set<ElementChange> {
+export function respelledElements({ type, attributes }: ComparedFinding, rules: CloudRules): Set<ElementChange> {
   const elements = attributes.flatMap((attribute) => attribute.elements);
   const caseless = rules.caselessNames.find(({ types }) => types.test(type));
   const inCaseAlone = caseless
@@ -38,13 +38,13 @@ export function respelledElements({ type, attributes }: Finding, rules: CloudRul
 }
 
 /** Whether live and the code say the same in two spellings, so that nothing has changed in effect. */
-export function differsOnlyInSpelling(finding: Finding, rules: CloudRules): boolean {
+export function differsOnlyInSpelling(finding: ComparedFinding, rules: CloudRules): boolean {
   const count = finding.attributes.reduce((sum, { elements }) => sum + elements.length, 0);
   return count > 0 && respelledElements(finding, rules).size === count;
 }
 
 /** Whether the plan would replace the resource for nothing but a spelling. */
-export function isReplacedForSpelling(finding: Finding, rules: CloudRules): boolean {
+export function isReplacedForSpelling(finding: ComparedFinding, rules: CloudRules): boolean {
   const attributes = finding.attributes.filter(({ forcesReplacement }) => forcesReplacement);
   return differsOnlyInSpelling({ ...finding, attributes }, rules);
 }

@@ -1,6 +1,6 @@
 import { isObject, leavesOf, mapFields, type Json, type JsonObject } from '../json.js';
 import { byText, groupBy, unique } from '../lists.js';
-import { isLeaving, type Attribution, type Caller, type Finding } from '../findings/finding.js';
+import { isLeaving, type AttributedFinding, type Attribution, type Caller, type Finding } from '../findings/finding.js';
 import { exactText } from '../plan/meaning.js';
 import { SENSITIVE } from '../secrets/masks.js';
 import type { Redactor } from '../secrets/redactor.js';
@@ -142,7 +142,7 @@ export function attribute(finding: Finding, context: AttributionContext, window?
   return { status: callers.length ? 'partial' : 'not-found', note, callers, leads };
 }
 
-export function withAttribution(finding: Finding, attribution: Attribution): Finding {
+export function withAttribution(finding: Finding, attribution: Attribution): AttributedFinding {
   return { ...finding, caller: attribution.callers[0] ?? null, attribution };
 }
 

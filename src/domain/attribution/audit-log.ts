@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../json.js';
-import type { Caller, CallerKind, Finding } from '../findings/finding.js';
+import type { Caller, CallerKind, ComparedFinding } from '../findings/finding.js';
 import type { Instant } from '../time.js';
 import { matchesPattern } from '../globs.js';
 
@@ -81,15 +81,15 @@ export const TOO_OLD = 'the log is too old: the change may have been made before
 export interface LogReading {
   /** Each request contains the whole resource, including parts that no plan has seen. */
   sendsWholeResources?: true;
-  subjectOf(finding: Finding): Subject;
+  subjectOf(finding: ComparedFinding): Subject;
   /** The part of an event that is kept as evidence, with what the caller sent passed through `mapRequest`. */
   evidenceOf(event: AuditEvent, mapRequest: (request: Json) => Json): JsonObject;
 }
 
 export interface AuditLog {
-  covers(finding: Finding): boolean;
+  covers(finding: ComparedFinding): boolean;
   /** Never throws: what could not be read becomes a subject's `gap`. */
-  read(findings: Finding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading>;
+  read(findings: ComparedFinding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading>;
   recentWrites(window: LogWindow, signal?: AbortSignal): Promise<AuditEvent[]>;
 }
 

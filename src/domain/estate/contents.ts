@@ -1,6 +1,6 @@
 import { isObject, type Json } from '../json.js';
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
-import type { Finding } from '../findings/finding.js';
+import type { EnrichedFinding } from '../findings/finding.js';
 import type { Redactor } from '../secrets/redactor.js';
 import type { Contents, Untracked } from './facts.js';
 import type { NamedResource } from './tracked.js';
@@ -51,12 +51,12 @@ export function untrackedIn(listing: Listing, known: Set<string>): LiveThing[] {
 }
 
 export function withContents(
-  finding: Finding,
+  finding: EnrichedFinding,
   listing: Listing,
   known: Set<string>,
   redactor: Redactor,
   ownershipOf: (thing: LiveThing) => Pick<Untracked, 'managedBy' | 'home'> = () => ({}),
-): Finding {
+): EnrichedFinding {
   if ('notChecked' in listing) {
     const notes = [redactor.text(listing.notChecked)];
     return { ...finding, untracked: null, contents: { status: 'not-checked', items: [], more: 0, notes } };

@@ -2,7 +2,7 @@ import type { Claimant } from '../estate/facts.js';
 import type { Fleet } from '../estate/resource-index.js';
 import type { NamedResource } from '../estate/tracked.js';
 import type { MemberRules } from '../members/member.js';
-import { findingKey, type Finding } from '../findings/finding.js';
+import { findingKey, type EnrichedFinding } from '../findings/finding.js';
 import type { Probed } from '../watch/feed.js';
 import type { ImportTarget } from './draft.js';
 import type { ComparisonIndex } from '../plan/comparison.js';
@@ -29,12 +29,12 @@ export function importedKeys(resources: NamedResource[], rules?: MemberRules): M
  * id.
  */
 export function withImportsOf(
-  findings: Finding[],
+  findings: EnrichedFinding[],
   resources: NamedResource[],
   targets: Targets,
   { shown }: ComparisonIndex,
   rules: MemberRules,
-): Finding[] {
+): EnrichedFinding[] {
   const addresses = importedKeys(resources, rules);
   const imported = new Map(Object.entries(targets).map(([id, { key }]) => [shown(addresses.get(key) ?? ''), id]));
   return findings.map((finding) =>
@@ -56,7 +56,7 @@ export interface PendingImport extends Probed, Pick<ImportTarget, 'importId' | '
  * case opens only once that is safe.
  */
 export interface PendingImports {
-  from: NonNullable<Finding['leftBy']>;
+  from: NonNullable<EnrichedFinding['leftBy']>;
   items: PendingImport[];
 }
 
@@ -69,7 +69,7 @@ export function pendingImportFinding(
   { id, type, name, inside }: PendingImport,
   from: PendingImports['from'],
   isImporting: boolean,
-): Finding {
+): EnrichedFinding {
   const origin = inside
     ? `it is inside ${inside}, which case ${from.case} adopted, and in no watched state`
     : `${from.environment} let it go in case ${from.case}, for this environment to take`;

@@ -1,5 +1,5 @@
 import { sumOf } from '../price/cost.js';
-import { findingKey, type Finding } from '../findings/finding.js';
+import { findingKey, type EnrichedFinding } from '../findings/finding.js';
 import { listSome } from '../text.js';
 
 /** With `keepLive` the code takes the live values. With `applyCode` the live resources take the code's values. */
@@ -9,7 +9,7 @@ export type Direction = 'keepLive' | 'applyCode';
  * What finding direction adds to the monthly bill, or may add, in words. A saving on one resource does not offset an
  * increase on another.
  */
-export function addedSpend(findings: Finding[], direction: Direction): string | undefined {
+export function addedSpend(findings: EnrichedFinding[], direction: Direction): string | undefined {
   const sideThatStays = direction === 'keepLive' ? 'create' : 'delete';
   // Where nothing is left to bill, no price is needed to see that.
   const billed = findings.flatMap((finding) =>

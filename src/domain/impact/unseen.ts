@@ -1,12 +1,12 @@
 import { unique } from '../lists.js';
 import type { ComparisonIndex } from '../plan/comparison.js';
 import { exactText } from '../plan/meaning.js';
-import type { Finding } from '../findings/finding.js';
+import type { ComparedFinding } from '../findings/finding.js';
 import type { Report, Suppression } from '../findings/report.js';
 
 interface Compared {
   index: ComparisonIndex;
-  findings: Finding[];
+  findings: ComparedFinding[];
 }
 
 type Skips = NonNullable<ComparisonIndex['skips']>;

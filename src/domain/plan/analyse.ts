@@ -1,5 +1,5 @@
 import type { CloudRules } from '../cloud-rules.js';
-import { findingKey, type Finding } from '../findings/finding.js';
+import { findingKey, type ComparedFinding } from '../findings/finding.js';
 import { emptyReport, unknownReport, type Report } from '../findings/report.js';
 import { field, keysOf } from '../json.js';
 import { byText, unique } from '../lists.js';
@@ -94,7 +94,7 @@ function withoutSchema(
   return { ...result, comparison: { ...guessed, attributes: attributes.sort(byText(({ path }) => path)) } };
 }
 
-function withDataSources(finding: Finding, { comparison }: Classification): Finding {
+function withDataSources(finding: ComparedFinding, { comparison }: Classification): ComparedFinding {
   const read = comparison?.attributes.flatMap(({ differences }) =>
     differences.flatMap((item) => item.dataSources ?? []),
   );

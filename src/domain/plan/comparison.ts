@@ -1,6 +1,6 @@
 // What the rest of driftwarden needs of a comparison of code with a live estate, whichever engine made it.
 import type { CloudRules } from '../cloud-rules.js';
-import type { Finding } from '../findings/finding.js';
+import type { ComparedFinding } from '../findings/finding.js';
 import type { Json } from '../json.js';
 import type { ComparedResource, Plan, ResourceSchemas } from './plan.js';
 
@@ -29,7 +29,7 @@ export interface ComparisonIndex {
   /** Gives an address as a finding has it. The two differ where a part of the address is secret. */
   readonly shown: (address: string) => string;
   /** The finding with nothing hidden, for matching against the audit log. It must never be kept or shown. */
-  inClear(finding: Finding): Finding;
+  inClear(finding: ComparedFinding): ComparedFinding;
   /** What the code gives a place, with its secrets in clear. An empty path is the whole resource. */
   codeAt(address: string, path: string): Json | undefined;
   /** Gives the same key for two places that `codeAt` does not tell apart. */

@@ -1,6 +1,11 @@
 import type { CloudRules } from '../cloud-rules.js';
 import { holdsData } from '../estate/contents.js';
-import { mayBeLiveChange, type AttributeChange, type ElementChange, type Finding } from '../findings/finding.js';
+import {
+  mayBeLiveChange,
+  type AttributeChange,
+  type ElementChange,
+  type ComparedFinding,
+} from '../findings/finding.js';
 import { field, isObject, type Json, type JsonObject } from '../json.js';
 import type { Effect, Effects } from '../risk/effect.js';
 import { summarise, type SidedEffects } from '../risk/effects.js';
@@ -16,7 +21,7 @@ import type { OutputChange, ResourceChange } from './plan.js';
 
 /** A finding, redacted, with a keyed hash of each change that an approval of it covers. The store calls those `marks`. */
 export interface MarkedFinding {
-  finding: Finding;
+  finding: ComparedFinding;
   marks: string[];
 }
 
@@ -46,7 +51,7 @@ export class FindingWriter {
     const whole = action === 'create' ? change.after : action === 'delete' ? change.before : undefined;
     const destructive = change.action === 'delete' || change.action === 'replace';
     const compared = comparison?.attributes ?? [];
-    const finding: Finding = {
+    const finding: ComparedFinding = {
       address: this.address(change.address),
       deposed: change.deposed,
       type: change.type,
@@ -84,7 +89,7 @@ export class FindingWriter {
     const compared: ComparedAttribute = { path: change.name, cause, ...sides, differences: found };
     const masks = [{ [change.name]: change.beforeSensitive }, { [change.name]: change.afterSensitive }];
     const attribute = this.attribute(compared, masks);
-    const finding: Finding = {
+    const finding: ComparedFinding = {
       address,
       type: 'output',
       action: 'output',

@@ -1,5 +1,5 @@
 import type { CloudRules } from '../cloud-rules.js';
-import { findingKey, type AttributeChange, type Finding } from '../findings/finding.js';
+import { findingKey, type AttributeChange, type ComparedFinding } from '../findings/finding.js';
 import { field, isObject, leavesOf, type Json } from '../json.js';
 import { withoutMuted } from '../noise/mute.js';
 import { compare, readingOf, type ComparedAttribute, type Comparison } from './compare.js';
@@ -88,7 +88,7 @@ export class IndexedPlan implements ComparisonIndex {
    * The finding with nothing hidden, and with every plain attribute in `identity`. It is for matching against the
    * audit log, where a hidden region or id would let another resource's event through. It is never kept or shown.
    */
-  inClear(finding: Finding): Finding {
+  inClear(finding: ComparedFinding): ComparedFinding {
     // A member's finding has its parent's address, and attributes that no change in the plan holds.
     const key = finding.member ? finding.address : findingKey(finding);
     const change = this.changes.get(key);

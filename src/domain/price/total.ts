@@ -1,4 +1,4 @@
-import type { Finding } from '../findings/finding.js';
+import type { EnrichedFinding } from '../findings/finding.js';
 import { earliest, type Instant } from '../time.js';
 import { opposite, sumOf, type CostStatus } from './cost.js';
 
@@ -15,7 +15,7 @@ export interface CostTotal {
   staleSince?: Instant;
 }
 
-export function totalCost(findings: Pick<Finding, 'cost'>[]): CostTotal | undefined {
+export function totalCost(findings: Pick<EnrichedFinding, 'cost'>[]): CostTotal | undefined {
   const costs = findings.flatMap(({ cost }) => (cost && cost.status !== 'unchanged' ? [cost] : []));
   if (costs.length === 0) return undefined;
   const count = (wanted: CostStatus): number => costs.filter(({ status }) => status === wanted).length;

@@ -1,4 +1,4 @@
-import { findingKey, isLeaving, mayBeLiveChange, type Finding } from '../findings/finding.js';
+import { findingKey, isLeaving, mayBeLiveChange, type ComparedFinding } from '../findings/finding.js';
 import type { FindingOutcome } from '../findings/outcome.js';
 import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
@@ -56,7 +56,7 @@ export class FindingOutcomes {
   }
 
   /** The outcomes of the parts of `finding` that `now`, the same resource's finding in the later plan, lacks. */
-  of(finding: Finding, now: Finding | undefined): FindingOutcome[] {
+  of(finding: ComparedFinding, now: ComparedFinding | undefined): FindingOutcome[] {
     const key = findingKey(finding);
     const before = this.earlier.changes.get(key);
     if (!before) return now ? [] : [this.ofOutput(finding)];
@@ -102,8 +102,8 @@ export class FindingOutcomes {
 
   /** `object` is the same object in the later plan. Another object at its address, or with its name, does not count. */
   private ofLeaving(
-    finding: Finding,
-    now: Finding | undefined,
+    finding: ComparedFinding,
+    now: ComparedFinding | undefined,
     before: ResourceChange,
     object: ResourceChange | undefined,
   ): FindingOutcome[] {
@@ -117,7 +117,7 @@ export class FindingOutcomes {
     return this.next.forgotten.some((from) => selects(stepsOf(from), stepsOf(address)));
   }
 
-  private ofOutput({ address }: Finding): FindingOutcome {
+  private ofOutput({ address }: ComparedFinding): FindingOutcome {
     const [was, is] = [this.earlier.outputs, this.later.outputs].map((outputs) => outputs.get(address));
     const stored = meaningText(is?.before ?? null);
     if (was?.afterUnknown === false && stored === meaningText(was.after)) return 'converged';
@@ -126,12 +126,13 @@ export class FindingOutcomes {
   }
 
   private ofAttributes(
-    finding: Finding,
-    now: Finding | undefined,
+    finding: ComparedFinding,
+    now: ComparedFinding | undefined,
     [before, after]: [ResourceChange, ResourceChange],
     laterKey: string,
   ): FindingOutcome[] {
-    const counts = (cause: Finding['cause']): boolean => !mayBeLiveChange(finding.cause) || mayBeLiveChange(cause);
+    const counts = (cause: ComparedFinding['cause']): boolean =>
+      !mayBeLiveChange(finding.cause) || mayBeLiveChange(cause);
     const { schemas } = this.earlier;
     const code = this.codeOf(before, after);
     const { attributes: compared = [], equivalent = [] } =

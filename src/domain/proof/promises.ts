@@ -1,4 +1,4 @@
-import { findingKey, type Finding } from '../findings/finding.js';
+import { findingKey, type ComparedFinding } from '../findings/finding.js';
 import { field, leavesOf, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { withoutInstanceKeys } from '../plan/addresses.js';
@@ -119,7 +119,11 @@ export function makePromise(
 }
 
 /** A knock-on finding has no values of its own, so only its object is promised. */
-export function makeKnockOnPromise(caseId: string, finding: Finding, later: PromisePlan): KeptPromise | undefined {
+export function makeKnockOnPromise(
+  caseId: string,
+  finding: ComparedFinding,
+  later: PromisePlan,
+): KeptPromise | undefined {
   const object = later.objects.find({ key: findingKey(finding), type: finding.type, ids: {} });
   return object && { case: caseId, key: object.key, type: object.type, ids: object.ids, values: [] };
 }

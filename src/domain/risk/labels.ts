@@ -1,6 +1,6 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import { isObject, mapFields, type Json } from '../json.js';
-import type { AttributeChange, Finding } from '../findings/finding.js';
+import type { AttributeChange, ComparedFinding } from '../findings/finding.js';
 import { isSame } from './blocks.js';
 
 function withoutDescriptions(value: Json): Json {
@@ -28,7 +28,7 @@ export function isLabel({ path, live, code, elements }: AttributeChange, rules: 
 }
 
 /** Whether nothing but tags and descriptions differs, which changes nobody's access on any resource. */
-export function changesOnlyLabels({ action, cause, attributes }: Finding, rules: CloudRules): boolean {
+export function changesOnlyLabels({ action, cause, attributes }: ComparedFinding, rules: CloudRules): boolean {
   return (
     (action === 'update' || action === 'none') &&
     cause !== 'undeclared' &&
@@ -38,7 +38,7 @@ export function changesOnlyLabels({ action, cause, attributes }: Finding, rules:
 }
 
 /** Whether a network rule, a route, an access policy or a role differs, as a resource of its own or inside another. */
-export function controlsAccess(finding: Finding, rules: CloudRules): boolean {
+export function controlsAccess(finding: ComparedFinding, rules: CloudRules): boolean {
   const { type, attributes } = finding;
   if (matchesAny(rules.accessTypes, type)) return !changesOnlyLabels(finding, rules);
   return attributes.some((attribute) => matchesAny(rules.accessPaths, attribute.path) && !isLabel(attribute, rules));

@@ -1,6 +1,6 @@
 import type { Config } from '../../config/schema.js';
 import { CheckFailure } from '../../domain/errors.js';
-import { findingKey, isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
+import { findingKey, isOutsidePlan, type ComparedFinding } from '../../domain/findings/finding.js';
 import { emptyReport, type CheckInfo, type PlanIdentity, type Report } from '../../domain/findings/report.js';
 import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
 import type { Muter } from '../../domain/noise/rules.js';
@@ -68,21 +68,21 @@ function describeRoot(root: PreparedRoot, keyedHash: KeyedHash): PlanFacts['root
  */
 async function findUnchangedCode(
   session: EngineSession,
-  earlier: StoredPlan & { findings: Finding[] },
-  later: Omit<LaterComparison, 'codeMoved'> & { findings: Finding[] },
+  earlier: StoredPlan & { findings: ComparedFinding[] },
+  later: Omit<LaterComparison, 'codeMoved'> & { findings: ComparedFinding[] },
 ): Promise<string[]> {
   const { plan: laterPlan } = later.comparison;
   if (!laterPlan || !session.declaredValues) return [];
   const remaining = new Map(later.findings.map((finding) => [findingKey(finding), finding]));
-  const missedIn = (plan: Plan, findings: Finding[]): Finding[] => {
+  const missedIn = (plan: Plan, findings: ComparedFinding[]): ComparedFinding[] => {
     const outcomes = earlier.outcomesIn({ ...later, comparison: { ...later.comparison, plan }, codeMoved: true });
-    const isMissed = (finding: Finding): boolean =>
+    const isMissed = (finding: ComparedFinding): boolean =>
       outcomes
         .of(finding, remaining.get(findingKey(finding)))
         .some((outcome) => outcome === 'remade' || outcome === 'diverged');
     return findings.filter((finding) => !isOutsidePlan(finding) && isMissed(finding));
   };
-  const addressOf = (finding: Finding): string => earlier.index.changes.get(findingKey(finding))?.address ?? '';
+  const addressOf = (finding: ComparedFinding): string => earlier.index.changes.get(findingKey(finding))?.address ?? '';
   const suspects = missedIn(laterPlan, earlier.findings).filter(addressOf);
   if (suspects.length === 0) return [];
 

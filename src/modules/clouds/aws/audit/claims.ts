@@ -4,7 +4,7 @@ import {
   mayBeLiveChange,
   type AttributeChange,
   type ElementChange,
-  type Finding,
+  type ComparedFinding,
 } from '../../../../domain/findings/finding.js';
 import { field, isObject, keysOf, type Json, type JsonObject } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
@@ -161,7 +161,7 @@ function attributeClaims(match: ResourceMatch, attribute: AttributeChange, histo
 }
 
 /** What the log has to explain about a finding. `history` is every call to its resource, oldest first. */
-export function listClaims(finding: Finding, match: ResourceMatch, history: Call[]): CallClaim[] {
+export function listClaims(finding: ComparedFinding, match: ResourceMatch, history: Call[]): CallClaim[] {
   const { action, attributes } = finding;
   if (action === 'create' || isLeaving(finding)) {
     const judge = (call: Call): Judgement =>

@@ -3,7 +3,7 @@ import pThrottle from 'p-throttle';
 import { CLOCK_MARGIN } from '../../../../domain/attribution/attribute.js';
 import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../domain/attribution/audit-log.js';
 import { UserError } from '../../../../domain/errors.js';
-import type { Finding } from '../../../../domain/findings/finding.js';
+import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import type { Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import { instant, later, SECOND } from '../../../../domain/time.js';
@@ -38,11 +38,11 @@ interface Lookup {
 export class CloudTrailLog implements AuditLog {
   constructor(private readonly clients: AwsClients) {}
 
-  covers(finding: Finding): boolean {
+  covers(finding: ComparedFinding): boolean {
     return isAwsResource(finding);
   }
 
-  async read(findings: Finding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading> {
+  async read(findings: ComparedFinding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading> {
     const matches = findings.map((finding) => new ResourceMatch(finding)).filter(({ service }) => service);
     const places = matches.flatMap((match) => match.regions(this.clients.regions).map((region) => ({ match, region })));
     const widened = { ...window, from: later(window.from, -CLOCK_MARGIN) };

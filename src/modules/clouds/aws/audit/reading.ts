@@ -1,5 +1,5 @@
 import type { AuditEvent, LogReading, Subject } from '../../../../domain/attribution/audit-log.js';
-import type { Finding } from '../../../../domain/findings/finding.js';
+import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import { byText, groupBy, unique } from '../../../../domain/lists.js';
 import type { SavedLogFormat } from '../../../../infra/files/saved-log.js';
 import { isAwsResource } from '../inventory/names.js';
@@ -23,7 +23,7 @@ export function cloudTrailReading(
   const byName = groupBy(mentions, ({ name }) => name.toLowerCase());
   const byTime = byText<CloudTrailEvent>(({ time }) => time);
 
-  const subjectOf = (finding: Finding): Subject => {
+  const subjectOf = (finding: ComparedFinding): Subject => {
     const match = new ResourceMatch(finding);
     const near = unique(
       match.names.flatMap((name) => byName.get(name.toLowerCase()) ?? []).map(({ event }) => event),

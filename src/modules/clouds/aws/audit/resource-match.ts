@@ -1,4 +1,4 @@
-import type { Finding } from '../../../../domain/findings/finding.js';
+import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import { leavesOf, type Json } from '../../../../domain/json.js';
 import type { CloudTrailEvent } from './cloudtrail-event.js';
 import { RESOURCE_EVENTS, type ResourceEvents } from './event-table.js';
@@ -48,7 +48,7 @@ export class ResourceMatch {
   private readonly partition: string | undefined;
   private readonly ownRegion: string | undefined;
 
-  constructor(readonly finding: Pick<Finding, 'type' | 'identity' | 'attributes'>) {
+  constructor(readonly finding: Pick<ComparedFinding, 'type' | 'identity' | 'attributes'>) {
     const { arn = '', id = '', region, owner_id } = finding.identity;
     const [, partition, service, arnRegion, account] = arn.split(':').map((part) => part || undefined);
     this.events = Object.hasOwn(RESOURCE_EVENTS, finding.type) ? RESOURCE_EVENTS[finding.type] : undefined;

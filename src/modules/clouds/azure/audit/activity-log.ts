@@ -3,7 +3,7 @@ import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../do
 import { UserError } from '../../../../domain/errors.js';
 import type { Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
-import type { Finding } from '../../../../domain/findings/finding.js';
+import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import { instant, later, MINUTE, SECOND } from '../../../../domain/time.js';
 import { parseRow, type ActivityRow } from './activity-row.js';
 import type { AzureClients } from '../clients.js';
@@ -55,11 +55,11 @@ interface Rows {
 export class ActivityLog implements AuditLog {
   constructor(private readonly clients: AzureClients) {}
 
-  covers(finding: Finding): boolean {
+  covers(finding: ComparedFinding): boolean {
     return isAzureResource(finding);
   }
 
-  async read(findings: Finding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading> {
+  async read(findings: ComparedFinding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading> {
     const ids = findings.flatMap(({ type, identity, member }) => member?.id ?? armIdentityOf(type, identity)?.id ?? []);
     const rows: ActivityRow[][] = [];
     const gaps = new Map<string, string>();

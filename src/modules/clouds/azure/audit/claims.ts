@@ -6,7 +6,7 @@ import {
   mayBeLiveChange,
   type AttributeChange,
   type ElementChange,
-  type Finding,
+  type ComparedFinding,
 } from '../../../../domain/findings/finding.js';
 import { childrenOf } from '../inventory/child-table.js';
 import type { ArmIdentity } from '../inventory/names.js';
@@ -145,7 +145,7 @@ function attributeClaims(id: string, attribute: AttributeChange): OperationClaim
 }
 
 /** What the log has to explain about a finding. */
-export function listClaims(finding: Finding, identity: ArmIdentity): OperationClaim[] {
+export function listClaims(finding: ComparedFinding, identity: ArmIdentity): OperationClaim[] {
   if (finding.action === 'create' || isLeaving(finding)) return [deletionClaim(identity)];
   return finding.attributes
     .filter(({ cause }) => mayBeLiveChange(cause))

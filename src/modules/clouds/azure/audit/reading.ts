@@ -6,7 +6,7 @@ import {
   type Subject,
 } from '../../../../domain/attribution/audit-log.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import type { Finding } from '../../../../domain/findings/finding.js';
+import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import { field, type Json } from '../../../../domain/json.js';
 import { byText, groupBy, unique } from '../../../../domain/lists.js';
 import type { SavedLogFormat } from '../../../../infra/files/saved-log.js';
@@ -29,7 +29,7 @@ export function activityReading(operations: Operation[], gapOf: (id: string) => 
 
   const newestFirst = (a: Operation, b: Operation): number => byText<Operation>(({ time }) => time)(b, a);
 
-  const memberSubject = (id: string, { member, attributes }: Finding): Subject => {
+  const memberSubject = (id: string, { member, attributes }: ComparedFinding): Subject => {
     const { path: attribute = '', elements = [] } = attributes[0] ?? {};
     const key = keyOf(id);
     const holders = [key, ...ancestorsOf(key)].flatMap((holder) => byKey.get(holder) ?? []);
@@ -43,7 +43,7 @@ export function activityReading(operations: Operation[], gapOf: (id: string) => 
     return { writes: [...history.keys()], claims, gap: gapOf(id), logIsEmpty: operations.length === 0 };
   };
 
-  const subjectOf = (finding: Finding): Subject => {
+  const subjectOf = (finding: ComparedFinding): Subject => {
     if (finding.member?.id) return memberSubject(finding.member.id, finding);
     const identity = armIdentityOf(finding.type, finding.identity);
     if (!identity) return { writes: [], claims: [], gap: `the Activity Log does not cover an ${finding.type}` };

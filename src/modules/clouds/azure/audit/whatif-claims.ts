@@ -1,7 +1,12 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, isObject, keysOf, type Json } from '../../../../domain/json.js';
-import { isLeaving, mayBeLiveChange, type AttributeChange, type Finding } from '../../../../domain/findings/finding.js';
+import {
+  isLeaving,
+  mayBeLiveChange,
+  type AttributeChange,
+  type ComparedFinding,
+} from '../../../../domain/findings/finding.js';
 import { earliest } from '../../../../domain/time.js';
 import { valuesAt, withAnyIndex } from '../../../../domain/json-paths.js';
 import { childrenOf } from '../inventory/child-table.js';
@@ -87,7 +92,7 @@ function onceSeen(judge: Judge, writes: Operation[]): Judge {
  * What the log has to explain about a what-if's finding. In clear, its `values` are the live resource. `writes` are
  * those to the resource itself.
  */
-export function whatIfClaimsOf(finding: Finding, id: string, writes: Operation[]): OperationClaim[] {
+export function whatIfClaimsOf(finding: ComparedFinding, id: string, writes: Operation[]): OperationClaim[] {
   if (finding.action === 'create' || isLeaving(finding)) return [deletionClaim({ id })];
   return finding.attributes
     .filter(({ cause, delta }) => mayBeLiveChange(cause) && delta !== 'NoEffect')

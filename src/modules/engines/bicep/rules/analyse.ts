@@ -10,7 +10,7 @@ import {
   type NotCompared,
   type Report,
 } from '../../../../domain/findings/report.js';
-import type { Finding } from '../../../../domain/findings/finding.js';
+import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import type { Instant } from '../../../../domain/time.js';
 import { Allowlist, type AllowlistRule } from './allowlist.js';
 import { isDeclaredApart, unsafeAmong } from './effects.js';
@@ -49,7 +49,7 @@ export interface WhatIfAnalysis {
   /** By a finding's address, with only the deltas that are drift. Raw. */
   changes: Map<string, WhatIfChange>;
   /** The finding with nothing hidden, for matching against the audit log. It is never kept or shown. */
-  inClear: (finding: Finding) => Finding;
+  inClear: (finding: ComparedFinding) => ComparedFinding;
   /** Turns a resource id into a finding's address, in which any secret is hidden. */
   shown: (id: string) => string;
 }
@@ -116,7 +116,7 @@ export function analyseWhatIf(
 ): WhatIfAnalysis {
   const redactor = new WhatIfRedactor(result, secrets);
   const changes = new Map<string, WhatIfChange>();
-  const inClear = (finding: Finding): Finding => {
+  const inClear = (finding: ComparedFinding): ComparedFinding => {
     const change = changes.get(finding.address);
     if (!change) return finding;
     const values = isObject(change.before) ? change.before : undefined;

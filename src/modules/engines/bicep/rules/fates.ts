@@ -3,7 +3,7 @@ import { groupBy } from '../../../../domain/lists.js';
 import type { FindingOutcome } from '../../../../domain/findings/outcome.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import { listSome } from '../../../../domain/text.js';
-import type { Finding } from '../../../../domain/findings/finding.js';
+import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import { isEvaluated, isExpression, type Delta } from '../../../clouds/azure/what-if.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';
 import type { Sides } from './sides.js';
@@ -35,7 +35,7 @@ export class WhatIfOutcomes {
    * The outcomes of those parts of `finding` that are missing from `now`, the same resource's finding in the later
    * what-if.
    */
-  of(finding: Finding, now: Finding | undefined): FindingOutcome[] {
+  of(finding: ComparedFinding, now: ComparedFinding | undefined): FindingOutcome[] {
     const { earlier, later } = this;
     const { address, action } = finding;
     const kind = later.kindOf(address);

@@ -4,7 +4,7 @@ import { isObject } from '../../../../domain/json.js';
 import type { MarkedFinding } from '../../../../domain/plan/finding-writer.js';
 import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { Action, AttributeChange, Finding } from '../../../../domain/findings/finding.js';
+import type { Action, AttributeChange, ComparedFinding } from '../../../../domain/findings/finding.js';
 import { summarise } from '../../../../domain/risk/effects.js';
 import { whatIfEffects } from './effects.js';
 import { isExpression, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
@@ -55,7 +55,7 @@ export class WhatIfWriter {
     const address = this.address(id);
     const whole = action === 'update' ? null : destructive ? change.before : change.after;
     const values = this.redactor.at(change, '', whole);
-    const finding: Finding = {
+    const finding: ComparedFinding = {
       address,
       type,
       action,

@@ -1,7 +1,7 @@
 import { isObject, keysOf, type Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { AttributeChange, Finding } from '../../../../domain/findings/finding.js';
+import type { AttributeChange, ComparedFinding } from '../../../../domain/findings/finding.js';
 import type { LikelyNoise, WrittenRule } from '../../../../domain/findings/report.js';
 import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';
@@ -20,7 +20,7 @@ function isPlatformTag({ path, live }: AttributeChange): boolean {
   return names.length > 0 && names.every((name) => PLATFORM_TAG.test(name));
 }
 
-const isHarmless = ({ exposure, grants, weakens }: Finding): boolean =>
+const isHarmless = ({ exposure, grants, weakens }: ComparedFinding): boolean =>
   !exposure && !grants && weakens?.side !== 'live';
 
 function guardFor(values: Json[]): Omit<WrittenRule, 'path' | 'reason'> {
@@ -41,7 +41,7 @@ export function narrowestRule(attributes: AttributeChange[]): WrittenRule {
   };
 }
 
-export function likelyNoiseIn(findings: Finding[]): LikelyNoise[] {
+export function likelyNoiseIn(findings: ComparedFinding[]): LikelyNoise[] {
   const deleted = findings.filter(isHarmless).flatMap((finding) =>
     finding.attributes
       .filter(({ delta, path }) => delta === 'Delete' && !GRANTS_ACCESS.test(path))
