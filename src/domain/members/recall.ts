@@ -1,4 +1,4 @@
-import { selects, stepsOf } from '../plan/addresses.js';
+import { selects, parseAddress } from '../plan/addresses.js';
 import type { KeyedHash } from '../secrets/redactor.js';
 import { meaningText } from '../plan/meaning.js';
 import { later, type Instant } from '../time.js';
@@ -41,7 +41,7 @@ export function recall(candidate: Candidate, context: RecallContext): KnownMembe
   if (predates) known.predates = true;
   if (collection.isSafeguard && !memory?.safeguards.includes(collectionHash)) known.wasNeverOn = true;
   const owner = memory?.owners[keyedHash(member.key)];
-  if (owner && forgotten.some((from) => selects(stepsOf(from), stepsOf(owner)))) known.forgottenAs = owner;
+  if (owner && forgotten.some((from) => selects(parseAddress(from), parseAddress(owner)))) known.forgottenAs = owner;
   if (earlier !== undefined) {
     const value = review.writer.value(collection.parent, collection.attribute, earlier);
     known.earlier = before?.earlier ?? { value, mark: keyedHash(meaningText(earlier)) };

@@ -10,12 +10,12 @@ export interface Step {
 /** In a selector, the instance that has no key. A step with no brackets selects every instance. */
 const NO_KEY = '[]';
 
-export function stepsOf(address: string): Step[] {
+export function parseAddress(address: string): Step[] {
   const steps = address.matchAll(/([\p{ID_Continue}-]+)\.([\p{ID_Continue}-]+)(\[(?:\d*|"(?:[^"\\]|\\.)*")\])?\.?/guy);
   return [...steps].map(([, kind = '', name = '', key = '']) => ({ kind, name, key }));
 }
 
-export function addressOf(steps: Step[]): string {
+export function formatAddress(steps: Step[]): string {
   return steps.map(({ kind, name, key }) => `${kind}.${name}${key}`).join('.');
 }
 

@@ -1,7 +1,7 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { Tracked } from '../estate/tracked.js';
 import { findingKey } from '../findings/finding.js';
-import { selects, stepsOf } from '../plan/addresses.js';
+import { selects, parseAddress } from '../plan/addresses.js';
 import type { KeyedHash } from '../secrets/redactor.js';
 import type { Probed } from '../watch/feed.js';
 import { hashIds, idsOf, lookupId, type ObjectIds } from './object-ids.js';
@@ -120,7 +120,7 @@ export function lossesBetween(
       return [{ ...old, checkId, how: 'replaced', isGone: true }];
     const successor = successors.get(findingKey(old));
     if (successor) return [{ ...old, checkId, how: 'replaced', isGone: lookupId(old.ids) === lookupId(successor.ids) }];
-    const isForgotten = forgotten.some((from) => selects(stepsOf(from), stepsOf(old.address)));
+    const isForgotten = forgotten.some((from) => selects(parseAddress(from), parseAddress(old.address)));
     return [{ ...old, checkId, how: isForgotten ? 'forgotten' : 'left', isGone: false }];
   });
 }

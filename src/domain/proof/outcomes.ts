@@ -2,7 +2,7 @@ import { findingKey, isLeaving, mayBeLiveChange, type ComparedFinding } from '..
 import type { FindingOutcome } from '../findings/outcome.js';
 import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
-import { selects, stepsOf, withoutInstanceKeys } from '../plan/addresses.js';
+import { selects, parseAddress, withoutInstanceKeys } from '../plan/addresses.js';
 import type { ComparedAttribute } from '../plan/compare.js';
 import { differences, type Difference } from '../plan/differences.js';
 import { differencesBehind, IndexedPlan } from '../plan/indexed-plan.js';
@@ -114,7 +114,7 @@ export class FindingOutcomes {
   }
 
   private isForgotten({ address }: ResourceChange): boolean {
-    return this.next.forgotten.some((from) => selects(stepsOf(from), stepsOf(address)));
+    return this.next.forgotten.some((from) => selects(parseAddress(from), parseAddress(address)));
   }
 
   private ofOutput({ address }: ComparedFinding): FindingOutcome {

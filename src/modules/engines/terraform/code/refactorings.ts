@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { exactly, selects, stepsOf, type Step } from '../../../../domain/plan/addresses.js';
+import { exactly, selects, parseAddress, type Step } from '../../../../domain/plan/addresses.js';
 import { blocksOf, type Block } from '../../../../infra/hcl/syntax.js';
 import { addressText, filesMentioning } from './module-files.js';
 
@@ -24,7 +24,7 @@ export interface Refactorings {
 }
 
 export function addressIn(block: Block, argument: string): Step[] {
-  return stepsOf(addressText(block, argument) ?? '');
+  return parseAddress(addressText(block, argument) ?? '');
 }
 
 /** A `moved` block moves every instance only if neither `from` nor `to` has an instance key. */
@@ -46,11 +46,11 @@ export async function refactoringsIn(
   for (const { prefix, folder } of modules) {
     for (const file of await filesMentioning(folder, 'removed', 'moved')) {
       const named = (type: string): Block[] => blocksOf(file, type).filter((block) => addressIn(block, 'from').length);
-      found.moves.push(...named('moved').map((block) => moveOf(block, stepsOf(prefix))));
+      found.moves.push(...named('moved').map((block) => moveOf(block, parseAddress(prefix))));
       for (const block of named('removed')) {
         const destroy = blocksOf(block, 'lifecycle')[0]?.attributes.get('destroy')?.text;
         const forgets = destroy === undefined ? forgetsByDefault : destroy === 'false';
-        const from = [...stepsOf(prefix), ...addressIn(block, 'from')];
+        const from = [...parseAddress(prefix), ...addressIn(block, 'from')];
         found.removed.push({ from, forgets, prefix, fileName: basename(file.source.path), block });
       }
     }

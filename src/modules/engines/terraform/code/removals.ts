@@ -1,5 +1,5 @@
 import { dirname } from 'node:path';
-import { addressOf, stepsOf } from '../../../../domain/plan/addresses.js';
+import { formatAddress, parseAddress } from '../../../../domain/plan/addresses.js';
 import { unescapeString } from '../../../../infra/hcl/strings.js';
 import { constantOf, textAt, type Attribute, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { descendantsOf } from '../../../../infra/hcl/walk.js';
@@ -95,7 +95,7 @@ export async function removalThatOrphans(
   { modules, files, wanted }: CurrentCode,
 ): Promise<Removal | undefined> {
   const scopes = moduleScopes(modules);
-  const steps = stepsOf(address);
+  const steps = parseAddress(address);
   let scope = scopes.get('');
   for (const [depth, { kind, name, key }] of steps.entries()) {
     if (!scope) break;
@@ -106,7 +106,7 @@ export async function removalThatOrphans(
       return { basis, happened: (before, after) => has(before, block) && !has(after, block) };
     }
     const isRepeated = key !== '' || ['count', 'for_each'].some((meta) => has(files, argumentSetting(block, meta)));
-    const walked = `${addressOf(steps.slice(0, depth + 1))}.`;
+    const walked = `${formatAddress(steps.slice(0, depth + 1))}.`;
     if (isResource || (isRepeated && !wanted.some((other) => other.startsWith(walked))))
       return repetitionChanged(block, key, files);
 

@@ -3,7 +3,7 @@ import { join, relative, resolve } from 'node:path';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
-import { addressOf } from '../../../../domain/plan/addresses.js';
+import { formatAddress } from '../../../../domain/plan/addresses.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
 import { localStatePath } from './backends.js';
@@ -73,7 +73,7 @@ export async function modulesOf({ root, data }: RootFolders): Promise<InstalledM
 
 /** The selectors of what the code's `removed` blocks forget. */
 export async function forgottenBy(folders: RootFolders, forgetsByDefault: boolean): Promise<string[]> {
-  return forgottenIn(await refactoringsIn(await modulesOf(folders), forgetsByDefault)).map(addressOf);
+  return forgottenIn(await refactoringsIn(await modulesOf(folders), forgetsByDefault)).map(formatAddress);
 }
 
 /** A path that climbs out of a module, other than a module source, may name any file of the repository. */

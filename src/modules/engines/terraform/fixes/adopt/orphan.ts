@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { addressOf, exactly, selects, stepsOf } from '../../../../../domain/plan/addresses.js';
+import { formatAddress, exactly, selects, parseAddress } from '../../../../../domain/plan/addresses.js';
 import { unescapeString } from '../../../../../infra/hcl/strings.js';
 import { blockKey } from '../../code/items.js';
 import { addressIn } from '../../code/refactorings.js';
@@ -125,7 +125,8 @@ async function restoreCall(restorer: Restorer, call: Setting): Promise<void> {
 async function dropRemovedBlocks(restorer: Restorer, scope: ModuleScope, address: string): Promise<void> {
   for (const found of (await restorer.draft.find({ folder: scope.folder, path: ['removed'] })).reverse()) {
     const from = found.item.block ? addressIn(found.item.block, 'from') : [];
-    if (selects(stepsOf(scope.prefix + addressOf(from)), stepsOf(address))) await restorer.set(found, undefined);
+    if (selects(parseAddress(scope.prefix + formatAddress(from)), parseAddress(address)))
+      await restorer.set(found, undefined);
   }
 }
 
@@ -138,7 +139,7 @@ export async function restoreOrphan(
   address: string,
   wanted: string[],
 ): Promise<void> {
-  const steps = stepsOf(address);
+  const steps = parseAddress(address);
   let scope = root;
   for (const [depth, { kind, name, key }] of steps.entries()) {
     const isResource = depth === steps.length - 1;
@@ -150,7 +151,8 @@ export async function restoreOrphan(
     if (!found) throw new Unrestorable(`The code before that commit has no ${kind}.${name} in ${scope.folder}.`);
 
     const isRepeated = key !== '' || ['count', 'for_each'].some((meta) => found.item.block?.attributes.has(meta));
-    const isWanted = (): boolean => wanted.some((other) => selects(exactly(steps.slice(0, depth + 1)), stepsOf(other)));
+    const isWanted = (): boolean =>
+      wanted.some((other) => selects(exactly(steps.slice(0, depth + 1)), parseAddress(other)));
     if (wasThere && isRepeated && (isResource || !isWanted())) await restoreInstance(restorer, block, key);
     restorer.needsPlan ||= isRepeated || !isResource;
     if (isResource) return;

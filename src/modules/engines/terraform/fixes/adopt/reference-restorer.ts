@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { addressOf, selects, stepsOf } from '../../../../../domain/plan/addresses.js';
+import { formatAddress, selects, parseAddress } from '../../../../../domain/plan/addresses.js';
 import type { Plan } from '../../../../../domain/plan/plan.js';
 import { addressIn } from '../../code/refactorings.js';
 import { applySplices } from '../../../../../infra/hcl/splices.js';
@@ -116,7 +116,7 @@ export class ReferenceRestorer {
     if (await this.followMove(user, name)) return;
     const address = user.scope.prefix + name;
     const isLive = this.plan.resources.some(
-      (change) => change.before !== null && selects(stepsOf(address), stepsOf(change.address)),
+      (change) => change.before !== null && selects(parseAddress(address), parseAddress(change.address)),
     );
     throw new Unrestorable(
       `It refers to ${address}, which is gone from the code ${isLive ? 'and is not in this case' : 'and from the state: restoring that would make it anew'}.`,
@@ -127,9 +127,9 @@ export class ReferenceRestorer {
   private async followMove(user: Restored, name: string): Promise<boolean> {
     const { draft } = this.restorer;
     const moves = (await draft.find(settingAt(user.scope, 'moved').location)).flatMap(({ item }) => item.block ?? []);
-    const renames = new Map(moves.map((block) => [addressOf(addressIn(block, 'from')), addressIn(block, 'to')]));
-    const newest = moves.reduce((now) => addressOf(renames.get(now) ?? stepsOf(now)), name);
-    if (newest === name || stepsOf(newest).length !== 1) return false;
+    const renames = new Map(moves.map((block) => [formatAddress(addressIn(block, 'from')), addressIn(block, 'to')]));
+    const newest = moves.reduce((now) => formatAddress(renames.get(now) ?? parseAddress(now)), name);
+    if (newest === name || parseAddress(newest).length !== 1) return false;
     for (const { file, item } of (await draft.find(user.location)).reverse()) {
       const splices = (item.span ? expressionsOf(item) : [])
         .flatMap(referencesIn)

@@ -7,7 +7,7 @@ import {
   type Obstacle,
 } from '../../../../../domain/fixes/draft.js';
 import { groupBy, unique } from '../../../../../domain/lists.js';
-import { addressOf } from '../../../../../domain/plan/addresses.js';
+import { formatAddress } from '../../../../../domain/plan/addresses.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import { findingKey } from '../../../../../domain/findings/finding.js';
 import { listSome } from '../../../../../domain/text.js';
@@ -62,9 +62,9 @@ async function filesWith(context: FixContext, blocks: string[], replaced: Remove
   const files: FileEdits = new Map();
   for (const name of unique([...byFile.keys(), own])) {
     const saved = await readSavedText(join(context.top, directory, name));
-    const gone = (byFile.get(name) ?? []).map(({ from }) => addressOf(from));
+    const gone = (byFile.get(name) ?? []).map(({ from }) => formatAddress(from));
     const file = await parseHcl(saved.text);
-    const dropped = blocksOf(file, 'removed').filter((block) => gone.includes(addressOf(addressIn(block, 'from'))));
+    const dropped = blocksOf(file, 'removed').filter((block) => gone.includes(formatAddress(addressIn(block, 'from'))));
     let text = textWithout(file.source, dropped);
     if (name === own) text = appended(text.trim() ? text : HEADER, blocks.join('\n'));
     files.set(join(directory, name), text.trim() ? saved.asSaved(text) : null);
@@ -113,7 +113,7 @@ export async function draftDisown(context: FixContext): Promise<Draft> {
   const replaced = unique(targets.flatMap(({ replaces }) => replaces));
   const notes = [
     ...replaced.map(
-      ({ from, fileName }) => `It replaces the removed block in ${fileName} that destroys ${addressOf(from)}.`,
+      ({ from, fileName }) => `It replaces the removed block in ${fileName} that destroys ${formatAddress(from)}.`,
     ),
     ...(targets.some(({ kind }) => kind === 'instance')
       ? ['A removed block cannot name one instance, so the plan shows those under a name that starts with disowned_.']

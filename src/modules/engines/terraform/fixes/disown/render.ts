@@ -1,5 +1,5 @@
 import { groupBy, unique } from '../../../../../domain/lists.js';
-import { addressOf, exactly, selects, stepsOf, type Step } from '../../../../../domain/plan/addresses.js';
+import { formatAddress, exactly, selects, parseAddress, type Step } from '../../../../../domain/plan/addresses.js';
 import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import { shellQuote } from '../../../../../domain/text.js';
 import type { Move } from '../../code/refactorings.js';
@@ -37,10 +37,12 @@ function impliedMove(block: Step[], { plan, moves }: ForgetContext): string[] {
   return [ends, [...ends].reverse()].flatMap(([from = [], to = []]) => {
     const isMade = plan.resources.some(
       ({ address, previousAddress = '' }) =>
-        previousAddress && selects(exactly(from), stepsOf(previousAddress)) && selects(exactly(to), stepsOf(address)),
+        previousAddress &&
+        selects(exactly(from), parseAddress(previousAddress)) &&
+        selects(exactly(to), parseAddress(address)),
     );
     const isWritten = moves.some((move) => selects(move.from, from));
-    return isMade && !isWritten ? movedBlock(addressOf(from), addressOf(to)) : [];
+    return isMade && !isWritten ? movedBlock(formatAddress(from), formatAddress(to)) : [];
   });
 }
 
@@ -56,14 +58,16 @@ export function forgettingBlocks(targets: Target[], context: ForgetContext): str
     return free;
   };
 
-  const byBlock = groupBy(targets, ({ kind, steps }) => `${kind} ${addressOf(withKey(steps, ''))}`);
+  const byBlock = groupBy(targets, ({ kind, steps }) => `${kind} ${formatAddress(withKey(steps, ''))}`);
   return [...byBlock.values()].flatMap((group) => {
     const [first] = group;
     const last = first?.steps.at(-1);
     if (!first || !last) return [];
-    if (first.kind === 'whole') return removedBlock(addressOf(first.steps), takesLifecycle);
+    if (first.kind === 'whole') return removedBlock(formatAddress(first.steps), takesLifecycle);
     const aside = `${last.kind}.${freeName(last.name)}`;
-    const moved = group.map(({ steps }) => movedBlock(addressOf(steps), aside + (steps.at(-1)?.key || KEY_FOR_NONE)));
+    const moved = group.map(({ steps }) =>
+      movedBlock(formatAddress(steps), aside + (steps.at(-1)?.key || KEY_FOR_NONE)),
+    );
     const implied = impliedMove(withKey(first.steps, ''), context);
     return [...implied, ...unique(moved), removedBlock(aside, takesLifecycle)];
   });
@@ -84,12 +88,12 @@ export function stateRmCommand(context: FixContext, orphan: ResourceChange): str
 
 /** Whether `state rm` would also forget something else. It reads an address with no key as every instance. */
 export function stateRmTakesMore(orphan: ResourceChange, orphans: ResourceChange[], plan: Plan): boolean {
-  const selector = stepsOf(storedAt(orphan));
+  const selector = parseAddress(storedAt(orphan));
   return plan.resources.some(
     (other) =>
       other.before !== null &&
       storedAt(other).startsWith(storedAt(orphan)) &&
-      selects(selector, stepsOf(storedAt(other))) &&
+      selects(selector, parseAddress(storedAt(other))) &&
       !orphans.includes(other),
   );
 }

@@ -1,4 +1,4 @@
-import { exactly, selects, stepsOf, type Step } from '../../../../../domain/plan/addresses.js';
+import { exactly, selects, parseAddress, type Step } from '../../../../../domain/plan/addresses.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import type { Removed } from '../../code/refactorings.js';
 import type { FixContext } from '../context.js';
@@ -29,16 +29,16 @@ export class Targets {
     const own = new Set(orphans);
     const stays = (change: ResourceChange): boolean =>
       change.managed && !own.has(change) && change.action !== 'forget' && (change.before ?? change.after) !== null;
-    this.others = plan.resources.filter(stays).map(({ address }) => stepsOf(address));
-    this.declared = [...plan.configuration.keys(), ...root.modules.map(({ prefix }) => prefix)].map(stepsOf);
+    this.others = plan.resources.filter(stays).map(({ address }) => parseAddress(address));
+    this.declared = [...plan.configuration.keys(), ...root.modules.map(({ prefix }) => prefix)].map(parseAddress);
     this.goneModules = orphans
       .filter(({ reason }) => reason === 'delete_because_no_module')
-      .map(({ address }) => exactly(stepsOf(address).slice(0, -1)));
+      .map(({ address }) => exactly(parseAddress(address).slice(0, -1)));
   }
 
   /** Undefined if even the orphan's own address holds something else, as the address of a deposed object does. */
   of({ address }: ResourceChange): Target | undefined {
-    const all = stepsOf(address);
+    const all = parseAddress(address);
     for (let length = 1; length <= all.length; length++) {
       const steps = all.slice(0, length);
       const whole = this.asWhole(withoutKeys(steps));
