@@ -1,4 +1,4 @@
-import type { ComparedFinding } from '../../../../domain/findings/finding.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
 import type { Instant } from '../../../../domain/time.js';
 import { isEvaluated } from '../../../clouds/azure/what-if.js';
 import type { Sides } from './sides.js';
@@ -6,7 +6,7 @@ import type { Sides } from './sides.js';
 /** The last check that gave a verdict. */
 export interface LastRun {
   sides: Sides;
-  findings: Map<string, ComparedFinding>;
+  findings: Map<string, Finding>;
   startedAt: Instant;
 }
 
