@@ -40,7 +40,7 @@ function describeOffer(driftCase: Case, path: Path): Offer {
     meaning: PATH_DESCRIPTIONS[path],
     adds: (spends && driftCase.spend?.[spends]) ?? null,
     destroyCount: path === 'apply-code' ? driftCase.destroyCount : 0,
-    needsRollback: reverts(driftCase, path) ? (driftCase.irreversible ?? null) : null,
+    needsRollback: reverts(driftCase, path) ? driftCase.irreversible : null,
     takesRef: effectOf({ path }) !== undefined,
   };
 }

@@ -34,7 +34,7 @@ export async function overrideValues(
   const { store, config } = operator;
   const parameters = requireParameters(config, environment);
   const checkId = (await operator.state(environment)).state.lastComparedId;
-  const declarations = checkId && (await store.planFacts({ environment, checkId })).root?.declarations;
+  const declarations = checkId && (await store.planFacts({ environment, checkId })).root.declarations;
   if (!declarations)
     throw new UserError(
       `No check of ${environment} has given a verdict yet, and an override must not hide an error. Run a check without overrides first.`,

@@ -32,7 +32,7 @@ export interface RollbackView {
 
 async function recordOf(store: Store, check: CheckRef): Promise<NonNullable<RollbackView['from']>> {
   const [{ check: info }, { state }] = await Promise.all([store.report(check), store.planFacts(check)]);
-  return { checkId: check.checkId, at: info?.startedAt ?? null, commit: info?.commit ?? null, state: state ?? null };
+  return { checkId: check.checkId, at: info.startedAt, commit: info.commit ?? null, state: state ?? null };
 }
 
 /**

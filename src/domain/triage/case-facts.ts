@@ -121,7 +121,7 @@ export function digestCase({ members }: SnapshotCase, keyedHash: KeyedHash): str
 
 export function summariseCase(
   driftCase: SnapshotCase,
-  ledger: string,
+  snapshotKey: string,
   keyedHash: KeyedHash,
   environment: { name: string; production: boolean },
   rules: CloudRules,
@@ -163,7 +163,7 @@ export function summariseCase(
     callers: callers.length > MOST_ADDRESSES ? [listSome(callers)] : callers,
     callerMissing: live.some(({ attribution }) => attribution?.status !== 'named'),
     repeatOf: driftCase.repeatOf,
-    ledger,
+    ledger: snapshotKey,
   };
 }
 

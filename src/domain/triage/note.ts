@@ -39,7 +39,7 @@ export function triageNote(
   { path, why }: Recommendation,
   identityWaiver: string | undefined,
 ): TriageNote {
-  const { title, risks = [], approval, repeatOf } = driftCase;
+  const { title, risks, approval, repeatOf } = driftCase;
   const commits = removingCommits(findings);
   const missing = findings.find(({ attribution }) => attribution && attribution.status !== 'named')?.attribution?.note;
   const callers = [

@@ -1,5 +1,5 @@
 import { toCheckRecord, type CheckRecord } from '../../domain/history/check-record.js';
-import type { Report } from '../../domain/findings/report.js';
+import type { CheckReport } from '../../domain/findings/report.js';
 import type { BlobStore } from '../../ports/store.js';
 import type { Documents } from './documents.js';
 import { home } from './layout.js';
@@ -61,8 +61,8 @@ export class HistoryStore {
     for (const id of first <= last ? await this.blobs.list(folder) : []) {
       const number = Number(id.split('-').at(-1));
       if (!(number >= first && number <= last)) continue;
-      const report = await this.documents.read<Report>(`${folder}/${id}/report.json`).catch(skipUnreadable);
-      if (report?.check) found.push(toCheckRecord(report, report.check, number, null));
+      const report = await this.documents.read<CheckReport>(`${folder}/${id}/report.json`).catch(skipUnreadable);
+      if (report) found.push(toCheckRecord(report, report.check, number, null));
     }
     return found.sort((a, b) => a.number - b.number);
   }

@@ -88,7 +88,7 @@ export function approvalStep(context: StepContext): NextStep {
 export function secondApprovalStep(context: StepContext): NextStep {
   const { driftCase, recommended } = context;
   const path = pathToOffer(driftCase, recommended);
-  const { destroys, destroyCount, untrackedCount = 0, uncheckedCount = 0 } = destroysOf(driftCase, path);
+  const { destroys, destroyCount, untrackedCount, uncheckedCount } = destroysOf(driftCase, path);
   const details = [
     `the apply destroys ${listSome(destroys, destroyCount, destroys.length)}`,
     ...(untrackedCount ? [`that also deletes, or is blocked by, ${plural(untrackedCount, 'untracked resource')}`] : []),

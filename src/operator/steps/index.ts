@@ -42,7 +42,7 @@ function revertStep(context: StepContext, verify: StepCommand): NextStep {
 
 function overriddenStep(context: StepContext, verify: StepCommand): NextStep {
   const { driftCase, state } = context;
-  const own = (state.overrides ?? []).filter((override) => override.case === driftCase.id);
+  const own = state.overrides.filter((override) => override.case === driftCase.id);
   const { commands, approveAt } = approving(context, 'update-code', {
     ...firstApprovalOptions(driftCase, 'update-code'),
     ref: PLACEHOLDERS.ref,

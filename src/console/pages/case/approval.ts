@@ -109,7 +109,7 @@ export function approvalForm(visit: Visit, view: CaseView, form: DecisionForm): 
 }
 
 export function secondApprovalForm(view: CaseView, form: DecisionForm, path: Path, toConfirm: Destroys): Html {
-  const { destroys, destroyCount, untrackedCount = 0, uncheckedCount = 0 } = toConfirm;
+  const { destroys, destroyCount, untrackedCount, uncheckedCount } = toConfirm;
   return form.render(
     [
       seenFields(view),

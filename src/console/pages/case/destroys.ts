@@ -65,7 +65,7 @@ function tracked(finding: Finding): Html {
  * it.
  */
 export function destroysCard({ toBeDestroyed, destroyTotals }: CaseView): Html | false {
-  const { destroyCount, untrackedCount = 0, uncheckedCount = 0 } = destroyTotals;
+  const { destroyCount, untrackedCount, uncheckedCount } = destroyTotals;
   if (destroyCount === 0) return false;
   const holdsMore = ({ untracked }: Finding): boolean => untracked?.length !== 0;
   const key = (kind: string, count: number, text: string): Html =>

@@ -128,7 +128,7 @@ export class MemberCheck {
       keyedHash,
       memory,
       now: instant(Date.now()),
-      comparedAt: last?.check?.startedAt,
+      comparedAt: last?.check.startedAt,
       lookback: environment.lookback,
       principals: keyedHash(JSON.stringify(environment.principals)),
       forgotten: context.root.forgotten,
