@@ -127,6 +127,8 @@ interface RuleTables {
   billedTypes: RegExp[];
   /** Billed resources for which there is no price list. Silence about their cost would read as free. */
   unpricedTypes: RegExp[];
+  /** Attributes that give a resource's size or SKU. */
+  sizeAttributes: RegExp[];
 
   // How to write a provider's code as a person would. A plan carries no schema that would say.
 
@@ -154,7 +156,7 @@ interface RuleTables {
   /** Arguments that the provider compares as text, even if they hold JSON. */
   textArguments: RegExp[];
 
-  // The rest.
+  // Undeclared members, refused calls, state backends, and what a provider does as it starts.
 
   /** How to find the rules, routes and policies that somebody added beside the declared ones. */
   members: MemberRules[];
@@ -224,6 +226,7 @@ const NO_ROWS: RuleTables = {
   idAliases: [],
   billedTypes: [],
   unpricedTypes: [],
+  sizeAttributes: [],
   imports: [],
   notImportableTypes: [],
   contentTypes: [],

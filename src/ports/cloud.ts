@@ -17,7 +17,7 @@ import type { Module } from './module.js';
 
 export interface StateRequest {
   location: StateLocation;
-  /** The backend's settings. Raw. */
+  /** The backend's settings, which may hold secrets. */
   config: Json | undefined;
   bytes: number;
 }
@@ -25,14 +25,14 @@ export interface StateRequest {
 export interface StateStart {
   /** Null where no versions are kept. */
   version: string | null;
-  /** Raw. */
+  /** The first bytes of the state, not redacted. */
   start: string;
 }
 
-/** One cloud, as one environment's identity sees it. Making one calls nothing. */
+/** One cloud, as one environment's identity sees it. Opening a cloud makes no call. */
 export interface Cloud {
   readonly name: string;
-  /** The providers and backends that sign in to it. */
+  /** The providers and backends that sign in to this cloud. */
   readonly users: string[];
   readonly log: AuditLog;
   readonly inventory: Inventory;
@@ -42,7 +42,7 @@ export interface Cloud {
   priceList(settings: object, cache: PriceCache): PriceList;
   /** Throws a `CheckFailure` that gives the fix, if the plan must not run with this identity. */
   examineIdentity(settings: SignInSettings[], signal?: AbortSignal): Promise<PlanIdentity>;
-  /** Those of a state's resources that are this cloud's. */
+  /** Picks this cloud's resources from a state, and gives each the names by which the cloud knows it. */
   nameResources(state: Tracked[], signal?: AbortSignal): Promise<NamedResource[]>;
   /** The first bytes of a state and their version, from one read. Throws a `UserError` that says why not. */
   readStateStart(request: StateRequest, signal: AbortSignal): Promise<StateStart>;

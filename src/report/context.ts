@@ -1,11 +1,11 @@
-import type { Claimant, Contents, Origin, Ownership, Untracked } from '../domain/estate/facts.js';
+import type { StateAddress, Contents, Origin, Ownership, Untracked } from '../domain/estate/facts.js';
 import type { Finding } from '../domain/findings/finding.js';
 import { listSome, plural } from '../domain/text.js';
 import { clock, truncated, indent, type Paint } from './style.js';
 
 const MOST_ITEMS = 20;
 
-export const claimantsText = (claimants: Claimant[]): string =>
+export const claimantsText = (claimants: StateAddress[]): string =>
   listSome(claimants.map(({ environment, address }) => `${environment} (${address})`));
 
 function ownershipLines({ managedBy, home }: Ownership, paint: Paint): string[] {

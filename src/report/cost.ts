@@ -1,5 +1,4 @@
-import type { Cost, CostPart } from '../domain/price/cost.js';
-import type { CostTotal } from '../domain/price/total.js';
+import type { Cost, CostPart, CostTotal } from '../domain/price/cost.js';
 import { plural } from '../domain/text.js';
 import type { Instant } from '../domain/time.js';
 import { clock, indent, type Paint } from './style.js';

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from 'node:fs';
+import { meter } from '../../src/domain/price/price-list.js';
 import { EC2_TARIFFS } from '../../src/modules/clouds/aws/prices/ec2.js';
 import { ratesOfProduct } from '../../src/modules/clouds/aws/prices/product.js';
 import { readRetailPage } from '../../src/modules/clouds/azure/prices/api.js';
@@ -6,7 +7,6 @@ import { DATABASE_TARIFFS } from '../../src/modules/clouds/azure/prices/database
 import { MACHINE_TARIFFS } from '../../src/modules/clouds/azure/prices/machines.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { quote } from '../../src/domain/price/quote.js';
-import { meter } from '../../src/domain/price/tariff.js';
 import { Values } from '../../src/domain/price/values.js';
 
 const FOLDER = packageFile('../shared/data/public/prices');

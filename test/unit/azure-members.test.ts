@@ -1,8 +1,8 @@
+import { armImportId, azurermTypesOf } from '../../src/modules/clouds/azure/imports/ids.js';
 import { attribute, findAuditEvidence } from '../../src/domain/attribution/attribute.js';
 import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { toWatchedWrite } from '../../src/modules/clouds/azure/audit/feeds.js';
 import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js';
-import { armImportId, azurermTypesOf } from '../../src/modules/clouds/azure/imports/ids.js';
 import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { AZURE_MEMBERS } from '../../src/modules/clouds/azure/members/rules.js';
 import { bicepLiteral, declarationOf, settingsOf } from '../../src/modules/engines/bicep/fixes/declaration.js';

@@ -1,6 +1,6 @@
+import { meter } from '../../src/domain/price/price-list.js';
 import { sumOf } from '../../src/domain/price/cost.js';
 import { quote } from '../../src/domain/price/quote.js';
-import { meter } from '../../src/domain/price/tariff.js';
 
 const rate = (price, from = 0, unit = '1 GB/Month') => ({ attributes: {}, unit, from, price });
 const quoteOf = (quantity, ...rates) => quote({ name: 'a', meter: meter({}), quantity, per: 'item' }, rates);

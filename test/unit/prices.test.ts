@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import { totalCost } from '../../src/domain/price/cost.js';
 import { azureRetailPrices } from '../../sandbox/prices/azure.js';
 import { PriceServer } from '../../sandbox/prices/server.js';
 import { withCosts } from '../../src/services/check/enrich/pricing.js';
@@ -8,7 +9,6 @@ import { AzurePriceList } from '../../src/modules/clouds/azure/prices/list.js';
 import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { addedSpend } from '../../src/domain/fixes/spend.js';
-import { totalCost } from '../../src/domain/price/total.js';
 import { DAY, instant } from '../../src/domain/time.js';
 import { analyseComparison, comparisonOfWhatIf } from '../../src/modules/engines/bicep/rules/comparison.js';
 import { costLines, totalCostLines } from '../../src/report/cost.js';

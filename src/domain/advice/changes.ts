@@ -14,7 +14,7 @@ export type ChangeKind =
   | 'platform-tag'
   /** An upgrade or a growth that cannot be undone. */
   | 'one-way'
-  /** The same, where the code has since gone as far or further. */
+  /** A one-way change that the code has since reached or passed. */
   | 'overtaken'
   | 'autoscaled'
   | 'harmless'
@@ -25,14 +25,14 @@ export type ChangeKind =
 /** One element of a finding, with what the tables know of it. */
 export interface Change extends ElementChange {
   kind: ChangeKind;
-  /** The table's own words for it. */
+  /** The matching row's description of the change. */
   what?: string;
 }
 
 const QUOTED_KEY = /\["((?:[^"\\]|\\.)*)"\]/g;
 
 /** `properties.agentPoolProfiles[0].count` becomes `agent_pool_profiles.count`. */
-function placeOf(path: string): string {
+function toPlace(path: string): string {
   return path
     .replace(QUOTED_KEY, (_, key: string, at: number) => (at + key.length + 4 === path.length ? `.${key}` : ''))
     .replace(/\[\d+\]|\.\d+(?=\.|$)/g, '')
@@ -41,8 +41,8 @@ function placeOf(path: string): string {
     .toLowerCase();
 }
 
-/** The keys of the tags that an element is about. A what-if may give all of a resource's tags as one. */
-function tagKeysOf({ path, live, code }: ElementChange): string[] {
+/** The keys of the tags that an element is about. An engine may give all of a resource's tags as one. */
+function listTagKeys({ path, live, code }: ElementChange): string[] {
   const [, key] = /^\w+\.(.+)$/s.exec(path) ?? /^\w+\["(.*)"\]$/s.exec(path) ?? [];
   if (key !== undefined) return [key];
   if (!isObject(live) || !isEmpty(code)) return [];
@@ -51,14 +51,14 @@ function tagKeysOf({ path, live, code }: ElementChange): string[] {
 }
 
 function isPlatformTag(element: ElementChange, rules: CloudRules): boolean {
-  const keys = tagKeysOf(element);
+  const keys = listTagKeys(element);
   const wasAdded = mayBeLiveChange(element.cause) && isEmpty(element.code);
-  const isPlatforms = (key: string): boolean =>
+  const isPlatformKey = (key: string): boolean =>
     matchesAny(rules.reservedTags, key) || (wasAdded && matchesAny(rules.controllerTags, key));
-  return element.live !== undefined && keys.length > 0 && keys.every(isPlatforms);
+  return element.live !== undefined && keys.length > 0 && keys.every(isPlatformKey);
 }
 
-/** A count that nobody is seen to set is taken for an autoscaler's, unless it has gone to nothing. */
+/** If the audit log names no caller, a changed count is taken to be an autoscaler's work, unless the count is 0. */
 function isAutoscaled(
   { type, attribution }: Finding,
   element: ElementChange,
@@ -75,7 +75,7 @@ function isAutoscaled(
 function describe(finding: Finding, element: ElementChange, rules: CloudRules): Pick<Change, 'kind' | 'what'> {
   const { type } = finding;
   const { path, cause, state, live, code } = element;
-  const place = placeOf(path);
+  const place = toPlace(path);
   const rowIn = (table: KnownChange[], other: typeof code): KnownChange | undefined =>
     table.find(
       (row) => (row.types?.test(type) ?? true) && row.place.test(place) && row.holds(live, other, rules.sizeScales),
@@ -101,7 +101,10 @@ function describe(finding: Finding, element: ElementChange, rules: CloudRules): 
   return harmless ? { kind: 'harmless', what: harmless.what } : { kind: 'unknown' };
 }
 
-/** What differs in a finding of its own accord. One that shows no value, such as a create, is a single unknown change. */
+/**
+ * A finding's changes, less those that only follow from another resource. A finding that shows no values, such as a
+ * create, is a single unknown change.
+ */
 export function changesIn(finding: Finding, rules: CloudRules): Change[] {
   const respelled = respelledElements(finding, rules);
   const changes = finding.attributes

@@ -10,7 +10,7 @@ import { isReplacedForSpelling } from './spelling.js';
 
 type Rule = (situation: Situation) => Recommendation | undefined;
 
-const pathsOf = (changes: Change[]): string => listSome(unique(changes.map(({ path }) => path)));
+const listPaths = (changes: Change[]): string => listSome(unique(changes.map(({ path }) => path)));
 const ofKind = ({ changes }: Situation, kind: ChangeKind): Change[] => changes.filter((change) => change.kind === kind);
 const allAre = ({ changes }: Situation, ...kinds: ChangeKind[]): boolean =>
   changes.every(({ kind }) => kinds.includes(kind));
@@ -20,7 +20,7 @@ const anApply = ({ isStateless }: Situation): string => (isStateless ? 'a deploy
 const destroys = ({ allFindings }: Situation): boolean => allFindings.some(({ destructive }) => destructive);
 const undecided = (why: string): Recommendation => ({ path: null, why: `${why}; the owner decides` });
 
-/** Every `update-code` is advised here, so that none is for a change with a risk, or undoes a change in the code. */
+/** All advice to `update-code` goes through here, so that it never keeps a risk or undoes a change in the code. */
 function keep(situation: Situation, why: string): Recommendation {
   const { weakening, findings, changes } = situation;
   if (weakening) return undecided(`${why}, but it has a risk: ${weakening.reason}`);
@@ -28,20 +28,20 @@ function keep(situation: Situation, why: string): Recommendation {
     ({ kind, cause }) => kind !== 'one-way' && kind !== 'spelling' && (cause === 'unapplied-code' || cause === 'mixed'),
   );
   if (merged.length)
-    return undecided(`${why}, but keeping all that is live would undo the code's change to ${pathsOf(merged)}`);
+    return undecided(`${why}, but keeping all that is live would undo the code's change to ${listPaths(merged)}`);
   return { path: 'update-code', why: why + placesToChange(findings) };
 }
 
 function revert(situation: Situation, why: string): Recommendation {
   const oneWay = ofKind(situation, 'one-way');
-  const caveat = oneWay.length ? `; ${pathsOf(oneWay)} cannot go back, so the code has to follow there` : '';
+  const caveat = oneWay.length ? `; ${listPaths(oneWay)} cannot go back, so the code has to follow there` : '';
   const byHand = destroys(situation) ? `; ${anApply(situation)} would destroy something, so put it back by hand` : '';
   return { path: 'revert-live', why: why + caveat + byHand };
 }
 
 const spelling: Rule = (situation) => {
   if (!allAre(situation, 'spelling')) return undefined;
-  const why = `${pathsOf(situation.changes)} differs only in letter case or spelling, so the code should spell it as the cloud does`;
+  const why = `${listPaths(situation.changes)} differs only in letter case or spelling, so the code should spell it as the cloud does`;
   return keep(situation, destroys(situation) ? `${why}; until it does, an apply replaces the resource` : why);
 };
 
@@ -69,11 +69,11 @@ const oneWayChange: Rule = (situation) => {
   const oneWay = ofKind(situation, 'one-way');
   const [first] = oneWay;
   if (!first || (situation.weakening && situation.kind === 'live' && !allAre(situation, 'one-way'))) return undefined;
-  const why = `${pathsOf(oneWay)} is ahead of the code, and ${first.what ?? ''}`;
+  const why = `${listPaths(oneWay)} is ahead of the code, and ${first.what ?? ''}`;
   const others = situation.changes.filter(({ kind }) => !['one-way', 'harmless', 'autoscaled'].includes(kind));
   return others.length
     ? undecided(
-        `${why}, so the code has to follow there; ${pathsOf(others)} differs too, and is not known to be harmless`,
+        `${why}, so the code has to follow there; ${listPaths(others)} differs too, and is not known to be harmless`,
       )
     : keep(situation, why);
 };
@@ -115,7 +115,8 @@ const deployedByPipeline: Rule = ({ isStateless, callers, findings, weakening })
 const weakened: Rule = (situation) => {
   const { weakening, findings } = situation;
   if (!weakening || findings.every(({ action }) => action !== 'update' && action !== 'replace')) return undefined;
-  // A service's default that opens and grants nothing has a risk only by its resource's type, and no revert removes it.
+  // A service's default that opens and grants nothing has a risk only because of its resource's type. A revert would
+  // not remove the default.
   const isDefault = ({ likelyNoise, exposure, grants, weakens }: Finding): boolean =>
     likelyNoise === true && !exposure && !grants && !weakens;
   if (situation.callers.length === 0 && findings.every(isDefault)) return undefined;
@@ -127,7 +128,7 @@ const weakened: Rule = (situation) => {
 const overtakenByCode: Rule = (situation) => {
   const overtaken = ofKind(situation, 'overtaken');
   const isAll = situation.changes.every(({ kind, cause }) => kind === 'overtaken' || cause === 'unapplied-code');
-  const why = `${pathsOf(overtaken)} has moved ahead and cannot go back, and the code has since gone further`;
+  const why = `${listPaths(overtaken)} has moved ahead and cannot go back, and the code has since gone further`;
   if (overtaken.length === 0) return undefined;
   return isAll ? { path: 'apply-code', why } : undecided(`${why}; other values were changed live too`);
 };
@@ -168,7 +169,7 @@ const knownHarmless: Rule = (situation) => {
   const leave = situation.isStateless ? 'leave it out of the template' : 'leave it to that with ignore_changes';
   const reasons = [
     counts.length
-      ? `${pathsOf(counts)} is a count that an autoscaler moves: if one does here, ${leave}, or it will differ again`
+      ? `${listPaths(counts)} is a count that an autoscaler moves: if one does here, ${leave}, or it will differ again`
       : '',
     secrets.length
       ? 'a secret was changed, as a rotation does, and putting it back would bring the old secret back'
@@ -183,7 +184,7 @@ const knownHarmless: Rule = (situation) => {
 function notKnown(situation: Situation): Recommendation {
   const { callers, findings, changes } = situation;
   const unknown = changes.filter(({ kind }) => kind === 'unknown');
-  const doubt = `no rule knows the live value of ${pathsOf(unknown.length ? unknown : changes)} to be harmless`;
+  const doubt = `no rule knows the live value of ${listPaths(unknown.length ? unknown : changes)} to be harmless`;
   if (situation.isLiveStricter)
     return undecided('live is better protected than the code, and a revert would undo that');
   if (callers.length && !callers.includes('person'))
@@ -193,7 +194,7 @@ function notKnown(situation: Situation): Recommendation {
   return revert(situation, `the code was reviewed, and ${doubt}`);
 }
 
-/** The first that has advice decides. */
+/** The first rule that has advice decides. */
 const RULES: Rule[] = [
   spelling,
   platformTags,
@@ -211,7 +212,7 @@ const RULES: Rule[] = [
   knownHarmless,
 ];
 
-/** For resources that differ from their code: by what changed, and who changed it. */
+/** Advises a path for resources that differ from their code, by what changed and who changed it. */
 export function adviseOn(situation: Situation): Recommendation {
   for (const rule of RULES) {
     const advice = rule(situation);

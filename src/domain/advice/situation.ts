@@ -10,11 +10,11 @@ import { changesIn, type Change } from './changes.js';
 export interface Situation {
   rules: CloudRules;
   kind: CaseKind;
-  /** Without those that only follow from the others. */
+  /** The case's findings, without the knock-on findings that only follow from others. */
   findings: Finding[];
-  /** With them. */
+  /** The case's findings, with the knock-on findings. */
   allFindings: Finding[];
-  /** What the platform did or only spells otherwise is left out, unless it is all that there is. */
+  /** Platform tags and differences in spelling are left out, unless nothing else differs. */
   changes: Change[];
   callers: CallerKind[];
   /** The gravest risk of the first finding that weakens something. */
@@ -25,21 +25,24 @@ export interface Situation {
   isStateless: boolean;
 }
 
-/** These say what carrying out the plan would cost, or who called. Every other kind says that something is weaker. */
+/** These kinds of risk say what an apply would destroy, or who called. Every other kind says that something is weaker. */
 const NOT_WEAKENING: string[] = ['untracked', 'caller', 'data', 'destroy'];
 
 function weakeningIn(findings: Finding[], rules: CloudRules): Risk | undefined {
   return findings.flatMap((finding) => risksOf(finding, rules)).find(({ kind }) => !NOT_WEAKENING.includes(kind));
 }
 
-type SidedEffects = Partial<Record<'exposure' | 'grants' | 'weakens', { side: 'live' | 'code' }>>;
-
-function isLiveStricter(findings: SidedEffects[]): boolean {
+function isLiveStricter(findings: Finding[]): boolean {
   const sides = findings.flatMap(({ exposure, grants, weakens }) => [exposure?.side, grants?.side, weakens?.side]);
   return sides.includes('code') && !sides.includes('live');
 }
 
-export function situationOf(kind: CaseKind, findings: Finding[], allFindings: Finding[], rules: CloudRules): Situation {
+export function assessSituation(
+  kind: CaseKind,
+  findings: Finding[],
+  allFindings: Finding[],
+  rules: CloudRules,
+): Situation {
   const all = findings.flatMap((finding) => changesIn(finding, rules));
   const spelled = all.filter((change) => change.kind !== 'platform-tag');
   const meant = spelled.filter((change) => change.kind !== 'spelling');

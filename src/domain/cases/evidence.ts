@@ -1,6 +1,6 @@
+import { totalCost, type CostTotal } from '../price/cost.js';
 import { describeGoneFinding } from '../triage/case-facts.js';
 import type { CloudRules } from '../cloud-rules.js';
-import { totalCost, type CostTotal } from '../price/total.js';
 import type { Finding } from '../findings/finding.js';
 import { byRisk } from '../risk/risk.js';
 import { findingsOf, type SnapshotCase } from '../triage/snapshot.js';

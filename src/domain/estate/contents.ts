@@ -7,20 +7,20 @@ import type { NamedResource } from './tracked.js';
 
 const MOST_ITEMS = 200;
 
-/** Something that a listing found. Raw. */
-export interface LiveThing extends Pick<Untracked, 'id' | 'type' | 'effect' | 'holdsData' | 'note'> {
+/** A live resource or piece of data that a listing found. Not redacted. */
+export interface ListedResource extends Pick<Untracked, 'id' | 'type' | 'effect' | 'holdsData' | 'note'> {
   key: string;
-  /** What its code would call it. */
+  /** The name that code would give the resource. */
   name?: string;
-  /** The keys of what manages it, as an instance does its network interface. */
+  /** The keys of the resources that manage this one, as an instance manages its network interface. */
   owners?: string[];
 }
 
-/** `notes` are said if anything is untracked, and `gaps` always. */
+/** `notes` are reported only if something is untracked. `gaps` are always reported. */
 export type Listing =
-  { things: LiveThing[]; notes?: string[]; gaps?: string[]; isCut?: boolean } | { notChecked: string };
+  { things: ListedResource[]; notes?: string[]; gaps?: string[]; isCut?: boolean } | { notChecked: string };
 
-/** Lists what goes with a resource, or stands in the way of its destroy. */
+/** Lists what a resource's destroy would take with it, or be blocked by. */
 export interface Inventory {
   /** Never throws, unless aborted: a failure becomes `notChecked`. */
   list(resource: NamedResource, state: NamedResource[], signal?: AbortSignal): Promise<Listing>;
@@ -42,8 +42,8 @@ export function keysKnownTo(state: NamedResource[]): Set<string> {
   return new Set(state.filter(({ importing }) => !importing).flatMap(({ names }) => names.keys));
 }
 
-/** What matters most comes first, so that a cut list keeps it. */
-export function untrackedIn(listing: Listing, known: Set<string>): LiveThing[] {
+/** What a listing found and the state does not know. Holders of data come first, so that a cut list keeps them. */
+export function untrackedIn(listing: Listing, known: Set<string>): ListedResource[] {
   if ('notChecked' in listing) return [];
   return listing.things
     .filter(({ key, owners = [] }) => ![key, ...owners].some((name) => known.has(name)))
@@ -55,7 +55,7 @@ export function withContents(
   listing: Listing,
   known: Set<string>,
   redactor: Redactor,
-  ownershipOf: (thing: LiveThing) => Pick<Untracked, 'managedBy' | 'home'> = () => ({}),
+  ownershipOf: (thing: ListedResource) => Pick<Untracked, 'managedBy' | 'home'> = () => ({}),
 ): EnrichedFinding {
   if ('notChecked' in listing) {
     const notes = [redactor.text(listing.notChecked)];

@@ -1,23 +1,23 @@
 import type { Instant } from '../time.js';
 
-/** A place in some environment's state. */
-export interface Claimant {
+/** A resource's address in some environment's state. */
+export interface StateAddress {
   environment: string;
   address: string;
 }
 
-/** Who else has a live resource in their code. */
+/** Which other states manage a live resource, or which code seems to declare it. */
 export interface Ownership {
-  managedBy?: Claimant[];
-  /** A root of the repository that seems to declare it, and that no environment plans. */
+  managedBy?: StateAddress[];
+  /** A root of the repository that seems to declare the resource, and that no environment plans. */
   home?: { directory: string; why: string };
 }
 
-/** A live thing that a destroy concerns, and that this state does not know. */
+/** Something that a destroy would take or be blocked by, and that this state does not know. */
 export interface Untracked extends Ownership {
   id: string;
   type: string;
-  /** `blocks`: the destroy fails while it is there. */
+  /** With `blocks`, the destroy fails for as long as this exists. */
   effect: 'destroyed' | 'blocks';
   holdsData: boolean;
   note?: string;
@@ -31,13 +31,13 @@ export interface Contents {
   notes: string[];
   /** The listing cannot see some kinds of content, such as stored data. `notes` says which. */
   hasGaps?: true;
-  /** Where this listing failed: how many the last one found. */
+  /** If this listing failed: how many items the previous listing found. */
   lastCount?: number;
 }
 
 export type Origin =
   | {
-      /** `likely`: it is the last edit of a kind that can make an orphan. */
+      /** With `likely`, the commit is only the latest edit of a kind that can make an orphan. */
       status: 'found' | 'likely';
       commit: string;
       author: string;

@@ -1,10 +1,10 @@
 import { groupBy, unique } from '../lists.js';
 import type { KeyedHash } from '../secrets/redactor.js';
 import type { Report } from '../findings/report.js';
-import type { Claimant } from './facts.js';
+import type { StateAddress } from './facts.js';
 import type { NamedResource } from './tracked.js';
 
-/** Names are sealed, since one can hold a secret. `address` and `id` are redacted. */
+/** A resource's `LiveNames` as keyed hashes, since a name can hold a secret. `address` and `id` are redacted. */
 interface IndexEntry {
   address: string;
   id: string;
@@ -16,11 +16,11 @@ interface IndexEntry {
 /** The live resources in one environment's state. */
 export interface ResourceIndex {
   environment: string;
-  /** Of the code and the state that it was made from. */
+  /** Identifies the code and the state that the index was made from. */
   fingerprint: string;
   feeds: string[];
   entries: IndexEntry[];
-  /** The sealed keys of the undeclared members that its last check reported. */
+  /** The hashed keys of the undeclared members that the environment's last check reported. */
   undeclared: string[];
 }
 
@@ -55,18 +55,18 @@ type Lookups = Record<'claim' | 'keys' | 'mentions', Map<string, { entry: IndexE
 /** An index is read from the store once for each version, so its tables are built once too. */
 const built = new WeakMap<ResourceIndex, Lookups>();
 
-function lookupsOf(index: ResourceIndex): Lookups {
+function lookupTables(index: ResourceIndex): Lookups {
   const table = (name: keyof Lookups): Lookups['claim'] =>
     groupBy(
-      index.entries.flatMap((entry) => [entry[name]].flat().map((sealed) => ({ sealed, entry }))),
-      ({ sealed }) => sealed,
+      index.entries.flatMap((entry) => [entry[name]].flat().map((hashed) => ({ hashed, entry }))),
+      ({ hashed }) => hashed,
     );
   const lookups = built.get(index) ?? { claim: table('claim'), keys: table('keys'), mentions: table('mentions') };
   built.set(index, lookups);
   return lookups;
 }
 
-/** Which environment's state knows what. */
+/** Finds which environments' states have a live resource. */
 export class Fleet {
   constructor(
     readonly indexes: ResourceIndex[],
@@ -80,11 +80,11 @@ export class Fleet {
     );
   }
 
-  managersOf(key: string): Claimant[] {
+  managersOf(key: string): StateAddress[] {
     return this.find('keys', this.keyedHash(key));
   }
 
-  claimantsOf(claim: string): Claimant[] {
+  claimantsOf(claim: string): StateAddress[] {
     return this.find('claim', this.keyedHash(claim));
   }
 
@@ -95,7 +95,9 @@ export class Fleet {
 
   /** The environments that report as undeclared something which this index has. */
   environmentsReporting(index: ResourceIndex): string[] {
-    const reporting = this.indexes.filter(({ undeclared }) => undeclared.some((key) => lookupsOf(index).keys.has(key)));
+    const reporting = this.indexes.filter(({ undeclared }) =>
+      undeclared.some((key) => lookupTables(index).keys.has(key)),
+    );
     return reporting.map(({ environment }) => environment);
   }
 
@@ -106,9 +108,9 @@ export class Fleet {
       .filter(({ alsoIn }) => alsoIn.length);
   }
 
-  private find(table: keyof Lookups, sealed: string): Claimant[] {
+  private find(table: keyof Lookups, hashed: string): StateAddress[] {
     return this.indexes.flatMap((index) =>
-      (lookupsOf(index)[table].get(sealed) ?? []).map(({ entry }) => ({
+      (lookupTables(index)[table].get(hashed) ?? []).map(({ entry }) => ({
         environment: index.environment,
         address: entry.address,
       })),

@@ -3,23 +3,23 @@ import { withoutInstanceKeys } from '../plan/addresses.js';
 import type { Plan } from '../plan/plan.js';
 import { findingKey } from '../findings/finding.js';
 
-/** A resource of the state, or one that the plan is about to import. Its values are raw. */
+/** A resource of the state, or one that the plan is about to import. Its values are not redacted. */
 export interface Tracked {
   address: string;
   deposed?: string;
   type: string;
-  /** As it is live, or as it last was. */
+  /** The live values, or the last known ones if the resource is gone. */
   values: Json;
-  /** As the state had it before this plan's refresh. */
+  /** The values that the state had before this plan's refresh. */
   stored: Json;
   /** The arguments that its code sets; undefined once the code is gone. */
   arguments: string[] | undefined;
   importing: boolean;
-  /** The state has it, and the refresh found it gone. */
+  /** The resource is in the state, and the refresh found it gone. */
   isDeleted?: boolean;
-  /** The cloud's account that it is in, where names repeat between accounts. */
+  /** The resource's account, in a cloud where names repeat between accounts. */
   account?: string;
-  /** In a what-if: what the template gives it. */
+  /** For an engine without a state: the values that the template gives the resource. */
   template?: Json;
   /** The top-level arguments in its `ignore_changes`, or `all`. */
   ignored?: string[];
@@ -32,22 +32,22 @@ export interface RefreshedState {
   resources: Tracked[];
   /** Empty for a state that has never been written. */
   lineage: string;
-  /** It rises with every write of the state. */
+  /** The serial rises with every write of the state. */
   serial: number;
 }
 
-/** How a cloud knows a tracked resource. Raw. */
+/** The names by which a cloud knows a tracked resource. Not redacted. */
 export interface LiveNames {
   id: string;
-  /** The same in two states only if they manage one object in the same respect. */
+  /** Two states have the same claim only if they manage the same aspect of the same object. */
   claim: string;
-  /** What a listing or a creation may call it. The first is its own; the rest are what it manages. */
+  /** The keys that a listing or an audit log may use. The first is the resource's own. The rest are of what it manages. */
   keys: string[];
-  /** The keys of what is live inside it and not in the state, where its own plan shows that as a live edit. */
+  /** The keys of children that are not in the state, but that the resource's own plan shows as a live edit. */
   planned?: string[];
-  /** A write concerns it if the write has one of these among its targets. */
+  /** A write in the audit log concerns the resource if one of these is among the write's targets. */
   mentions: string[];
-  /** The logs that hold its writes. */
+  /** The audit logs that record writes to the resource. */
   feeds: string[];
 }
 

@@ -1,9 +1,9 @@
+import type { CostTotal } from '../price/cost.js';
 import type { Decider } from '../cases/deciders.js';
 import type { Denial } from '../denial.js';
-import type { Claimant } from '../estate/facts.js';
+import type { StateAddress } from '../estate/facts.js';
 import type { Json } from '../json.js';
 import type { NoiseNote } from '../noise/rules.js';
-import type { CostTotal } from '../price/total.js';
 import type { Instant } from '../time.js';
 import type { Finding } from './finding.js';
 
@@ -158,7 +158,7 @@ export interface Report {
   /** The reason given for planning with an identity that was not checked. */
   identityWaiver?: string;
   /** Resources that another environment's state claims too. */
-  claimedTwice?: { address: string; id: string; alsoIn: Claimant[] }[];
+  claimedTwice?: { address: string; id: string; alsoIn: StateAddress[] }[];
   /** The parameters as the configuration gives them. */
   parameters?: Parameter[];
   /** A check that ran with an override verifies nothing. */

@@ -1,4 +1,4 @@
-import type { Claimant } from '../estate/facts.js';
+import type { StateAddress } from '../estate/facts.js';
 import type { Fleet } from '../estate/resource-index.js';
 import type { NamedResource } from '../estate/tracked.js';
 import type { MemberRules } from '../members/member.js';
@@ -61,7 +61,7 @@ export interface PendingImports {
 }
 
 /** The states that hold a resource. `key` is the resource's own name in the cloud or, if it has none, its claim. */
-export function holdersOf(fleet: Fleet, key: string): Claimant[] {
+export function holdersOf(fleet: Fleet, key: string): StateAddress[] {
   return [...fleet.managersOf(key), ...fleet.claimantsOf(key)];
 }
 

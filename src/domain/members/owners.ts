@@ -1,4 +1,4 @@
-import type { Claimant } from '../estate/facts.js';
+import type { StateAddress } from '../estate/facts.js';
 import type { Tracked } from '../estate/tracked.js';
 import { groupBy } from '../lists.js';
 import type { Collection, MemberRules, OwnedMember } from './member.js';
@@ -30,7 +30,7 @@ export class Owners {
   constructor(
     state: Tracked[],
     rules: MemberRules,
-    private readonly managersElsewhere: (key: string) => Claimant[] = () => [],
+    private readonly managersElsewhere: (key: string) => StateAddress[] = () => [],
   ) {
     const all = state.flatMap((resource) => rules.ownedBy(resource).map((owned) => ({ ...owned, resource })));
     this.byKey = groupBy(all, ({ key }) => key);
@@ -41,7 +41,7 @@ export class Owners {
     return this.here(key).filter(({ importing }) => !importing);
   }
 
-  elsewhere(key: string, collection: Collection, parent: Tracked): Claimant[] {
+  elsewhere(key: string, collection: Collection, parent: Tracked): StateAddress[] {
     return this.managersElsewhere(fleetKey(key, collection, parent));
   }
 

@@ -1,5 +1,5 @@
 import type { CloudRules } from '../cloud-rules.js';
-import type { Claimant } from '../estate/facts.js';
+import type { StateAddress } from '../estate/facts.js';
 import type { Tracked } from '../estate/tracked.js';
 import { field, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
@@ -37,7 +37,7 @@ export interface ReviewContext {
   keyedHash: KeyedHash;
   /** The collections that were read from the cloud. */
   listed?: ParentCollection[];
-  managersElsewhere?: (key: string) => Claimant[];
+  managersElsewhere?: (key: string) => StateAddress[];
   /** The earlier value of an attribute that was a finding, which an apply may since have copied into the state. */
   rememberedValue?: (key: string, live: Json) => Json | undefined;
 }

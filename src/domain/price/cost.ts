@@ -1,6 +1,7 @@
-import type { Instant } from '../time.js';
+import type { EnrichedFinding } from '../findings/finding.js';
+import { earliest, type Instant } from '../time.js';
 
-/** `partial`: the differences leave out a part that has only a unit price, or no price. */
+/** With `partial`, the differences leave out a part that has only a unit price, or no price. */
 export type CostStatus = 'priced' | 'partial' | 'unit-price' | 'unchanged' | 'not-priced';
 
 export type Side = 'live' | 'code';
@@ -14,7 +15,7 @@ export interface CostPart {
   unit: string | null;
   unitPrice: number | null;
   monthly: number | null;
-  /** Free because of its tier; nothing was looked up. */
+  /** The part is free in its tier, so no price was looked up. */
   free?: true;
   note?: string;
 }
@@ -23,20 +24,20 @@ export interface CostPart {
 export interface Cost {
   status: CostStatus;
   currency: 'USD';
-  /** Without charges for use. A side where the resource does not exist is 0. */
+  /** The monthly cost of each side, without charges for use. It is 0 where the resource does not exist. */
   live: number | null;
   code: number | null;
-  /** Live less code. */
+  /** What keeping the live values costs: `live` minus `code`. */
   keepLive: number | null;
-  /** Code less live. */
+  /** What applying the code costs: `code` minus `live`. */
   applyCode: number | null;
   /** The same differences for one unit, where the count is not known. */
   perUnit?: { unit: string; keepLive: number; applyCode: number };
   parts: CostPart[];
   note: string;
-  /** Of the oldest price used. */
+  /** When the oldest of the prices was fetched. */
   fetchedAt: Instant | null;
-  /** The service was down, and an expired price stands in. */
+  /** The price service was down, so an expired price was used. */
   stale?: true;
 }
 
@@ -46,14 +47,46 @@ export function costWithoutFigures(status: 'unchanged' | 'not-priced', note: str
   return { status, currency: 'USD', ...figures, ...differences, parts: [], note, fetchedAt: null };
 }
 
-/** To the cent, with halves away from zero as they are printed, unless that would turn a charge into 0. */
+/** Adds amounts and rounds to the cent, halves away from zero. A sum that would round to 0 keeps two digits. */
 export function sumOf(amounts: number[]): number {
   const sum = Number(amounts.reduce((total, amount) => total + amount, 0).toFixed(8));
   const cents = Math.sign(sum) * Math.round(Number((Math.abs(sum) * 100).toFixed(6)));
   return cents / 100 || Number(sum.toPrecision(2));
 }
 
-/** Never -0, which prints with a sign. */
+/** Negates an amount without giving -0, which would print with a sign. */
 export function opposite(amount: number): number {
   return 0 - amount;
+}
+
+export interface CostTotal {
+  currency: 'USD';
+  /** The sum over the priced and partly priced findings, or null if there are none. */
+  keepLive: number | null;
+  applyCode: number | null;
+  priced: number;
+  partial: number;
+  unitPriced: number;
+  notPriced: number;
+  /** When the oldest expired price was fetched. */
+  staleSince?: Instant;
+}
+
+export function totalCost(findings: Pick<EnrichedFinding, 'cost'>[]): CostTotal | undefined {
+  const costs = findings.flatMap(({ cost }) => (cost && cost.status !== 'unchanged' ? [cost] : []));
+  if (costs.length === 0) return undefined;
+  const count = (wanted: CostStatus): number => costs.filter(({ status }) => status === wanted).length;
+  const known = costs.flatMap(({ applyCode }) => applyCode ?? []);
+  const applyCode = known.length ? sumOf(known) : null;
+  const staleSince = earliest(costs.filter(({ stale }) => stale).map(({ fetchedAt }) => fetchedAt));
+  return {
+    currency: 'USD',
+    keepLive: applyCode === null ? null : opposite(applyCode),
+    applyCode,
+    priced: count('priced'),
+    partial: count('partial'),
+    unitPriced: count('unit-price'),
+    notPriced: count('not-priced'),
+    ...(staleSince && { staleSince }),
+  };
 }

@@ -1,12 +1,12 @@
+import { isMetered, type Charge } from './price-list.js';
 import { unique } from '../lists.js';
 import type { ComparedResource } from '../plan/plan.js';
 import { earliest } from '../time.js';
-import { billOf, changesOnlyTags, type Bill, type BillContext, type BillItem } from './bill.js';
+import { readBill, changesOnlyTags, type Bill, type BillContext, type BillItem } from './bill.js';
 import { costWithoutFigures, type Cost, type CostPart } from './cost.js';
-import { figuresOf } from './difference.js';
+import { sumFigures } from './difference.js';
 import { noQuote, quote } from './quote.js';
 import type { Lookup, RateBook } from './rate-book.js';
-import { isMetered, type Charge } from './tariff.js';
 
 const NOTHING_BILLED = 'nothing that is billed differs';
 
@@ -18,7 +18,7 @@ function sidedCharges({ same, live, code }: BillItem): [CostPart['side'], Charge
   ];
 }
 
-function assumptionsOf({ items, assumed }: Bill): string[] {
+function listAssumptions({ items, assumed }: Bill): string[] {
   const charges = items.flatMap(({ live, code }) => [...live, ...code]).filter(isMetered);
   const defaults = assumed.length ? [`the default for ${assumed.join(', ')}`] : [];
   const all = [...unique(charges.flatMap(({ assumes }) => assumes ?? [])), ...defaults];
@@ -27,7 +27,7 @@ function assumptionsOf({ items, assumed }: Bill): string[] {
 
 async function priceBill(bill: Bill, book: RateBook): Promise<Cost> {
   const used: Extract<Lookup, { stale: boolean }>[] = [];
-  const partOf = async ([side, charge]: [CostPart['side'], Charge]): Promise<CostPart> => {
+  const pricePart = async ([side, charge]: [CostPart['side'], Charge]): Promise<CostPart> => {
     const about = { side, name: charge.name };
     if ('unpriced' in charge) return { ...about, ...noQuote(charge.unpriced) };
     if ('free' in charge) return { ...about, ...noQuote(charge.free), monthly: 0, free: true };
@@ -37,16 +37,16 @@ async function priceBill(bill: Bill, book: RateBook): Promise<Cost> {
     return { ...about, ...quote(charge, lookup.rates) };
   };
   const items = await Promise.all(
-    bill.items.map(async (item) => ({ same: item.same, parts: await Promise.all(sidedCharges(item).map(partOf)) })),
+    bill.items.map(async (item) => ({ same: item.same, parts: await Promise.all(sidedCharges(item).map(pricePart)) })),
   );
-  const figures = figuresOf(items);
+  const figures = sumFigures(items);
   const changed = items.flatMap(({ same, parts }) => (same ? [] : parts));
   const reasons = unique(changed.flatMap(({ unitPrice, free, note }) => (unitPrice || free ? [] : (note ?? []))));
   return {
     ...figures,
     currency: 'USD',
     parts: items.flatMap(({ parts }) => parts),
-    note: (figures.status === 'not-priced' ? reasons : assumptionsOf(bill)).join('; '),
+    note: (figures.status === 'not-priced' ? reasons : listAssumptions(bill)).join('; '),
     fetchedAt: earliest(used.map(({ fetchedAt }) => fetchedAt)) ?? null,
     ...(used.some(({ stale }) => stale) && { stale: true }),
   };
@@ -61,10 +61,10 @@ export async function estimate(
   const tariff = book.list.tariffOf(change.type);
   if (changesOnlyTags(change)) return costWithoutFigures('unchanged', NOTHING_BILLED);
   if (!tariff) return costWithoutFigures('not-priced', `${change.type} has no price rule`);
-  const bill = billOf(change, tariff, { ...context, list: book.list });
+  const bill = readBill(change, tariff, { ...context, list: book.list });
   if (bill.items.some(({ same }) => !same)) return priceBill(bill, book);
   return costWithoutFigures(
     'unchanged',
-    [NOTHING_BILLED, ...(bill.assumed.length ? assumptionsOf(bill) : [])].join('; '),
+    [NOTHING_BILLED, ...(bill.assumed.length ? listAssumptions(bill) : [])].join('; '),
   );
 }

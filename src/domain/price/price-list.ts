@@ -1,5 +1,4 @@
 import type { ComparedResource } from '../plan/plan.js';
-import type { Tariff } from './tariff.js';
 import type { Values } from './values.js';
 
 /** Fields that the service must match exactly. */
@@ -30,17 +29,48 @@ export interface PriceList {
   readonly cache: PriceCache;
   /** Whether the type is of this cloud, and may cost something by itself. */
   bills(type: string): boolean;
-  /** For a list that also bills types which its tariffs know by other names. */
+  /** Translates a resource that is given in the cloud API's terms into the provider's type, which the tariffs know. */
   inTariffTerms?(change: ComparedResource): ComparedResource;
   tariffOf(type: string): Tariff | undefined;
-  /** Throws `NotPriced`. */
-  regionOf(type: string, values: Values, surroundings: RegionHints): string;
+  /** Throws `NotPriced` if the region cannot be told. */
+  regionOf(type: string, values: Values, regionHints: RegionHints): string;
   cacheKey(query: PriceQuery): string;
-  /** Every page. `NotPriced` refuses this query alone; any other error means that the service is down. */
+  /** Reads every page. `NotPriced` fails this query alone, and any other error means that the service is down. */
   fetch(query: PriceQuery, signal: AbortSignal): Promise<Rate[]>;
 }
 
-/** Its message completes "not priced: …". */
-export class NotPriced extends Error {
-  override name = 'NotPriced';
+/** What a rate's attributes must be. A text must match whole, in any letter case. */
+export type Match = Record<string, string | RegExp>;
+
+export interface Meter {
+  query: PriceQuery;
+  /** The first choice that matches a rate is used. `covers` is how many of the charge's units that rate buys. */
+  choices: { match: Match; covers?: number }[];
+}
+
+export interface MeteredCharge {
+  name: string;
+  meter: Meter;
+  /** Null if the plan does not show the quantity. */
+  quantity: number | null;
+  per: string;
+  assumes?: string;
+}
+
+export type Charge = MeteredCharge | { name: string; free: string } | { name: string; unpriced: string };
+
+/** How one type of resource is billed. */
+export interface Tariff {
+  /** Each item is read and compared alone, so that an unknown value in one item does not lose the others. */
+  items: Record<string, (values: Values, region: string) => Charge[]>;
+  /** Attributes that move the bill in ways that `items` does not price. */
+  alsoBilled?: string[];
+}
+
+export function meter(query: PriceQuery, ...matches: Match[]): Meter {
+  return { query, choices: (matches.length ? matches : [{}]).map((match) => ({ match })) };
+}
+
+export function isMetered(charge: Charge): charge is MeteredCharge {
+  return 'meter' in charge;
 }

@@ -1,8 +1,6 @@
 import { groupBy, unique } from '../lists.js';
 import type { CostPart } from './cost.js';
-import type { Rate } from './price-list.js';
-import type { Match, MeteredCharge } from './tariff.js';
-import { parseUnit } from './units.js';
+import type { Rate, Match, MeteredCharge } from './price-list.js';
 
 export type Quote = Omit<CostPart, 'side' | 'name'>;
 
@@ -17,7 +15,7 @@ function matches({ attributes }: Rate, match: Match): boolean {
   });
 }
 
-/** The first tier also covers what lies below it. */
+/** The cost of `use` over all tiers. Use below the first tier's start is charged at the first tier's price. */
 function graduated(tiers: Rate[], use: number): number {
   return tiers.reduce((sum, { from, price }, position) => {
     const upTo = Math.min(use, tiers[position + 1]?.from ?? Infinity);
@@ -53,12 +51,38 @@ export function quote({ meter, quantity, per }: MeteredCharge, rates: Rate[]): Q
     const unit = size > 1 ? `${size.toLocaleString('en-US')} ${per}s` : per;
     return { quantity, unit, unitPrice: first.price, monthly: null, ...note };
   }
-  const useOfOne = timesAMonth / size / (choice.covers ?? 1);
+  const usePerUnit = timesAMonth / size / (choice.covers ?? 1);
   return {
     quantity,
     unit: `${per} a month`,
-    unitPrice: withoutFloatNoise(first.price * useOfOne),
-    monthly: quantity === null ? null : withoutFloatNoise(graduated(paid, quantity * useOfOne)),
+    unitPrice: withoutFloatNoise(first.price * usePerUnit),
+    monthly: quantity === null ? null : withoutFloatNoise(graduated(paid, quantity * usePerUnit)),
     ...note,
+  };
+}
+
+const HOURS_A_MONTH = 730;
+
+const PERIODS: [RegExp, timesAMonth: number][] = [
+  [/\b(?:hours?|hrs?)$/i, HOURS_A_MONTH],
+  [/\bdays?$/i, HOURS_A_MONTH / 24],
+  [/\b(?:months?|mo)$/i, 1],
+];
+
+const MULTIPLES: Record<string, number> = { K: 1e3, M: 1e6 };
+
+export interface Unit {
+  /** How many units one price buys. Throughput counts in MiB/s. */
+  size: number;
+  /** Absent for a unit of use, such as a GB moved. */
+  timesAMonth: number | undefined;
+}
+
+/** Reads a price list's unit, such as "1 Hour", "1/Day", "10K", "1 GB/Month", "Hrs", "GiBps-mo". */
+export function parseUnit(text: string): Unit {
+  const [, count = '1', multiple = ''] = /^(\d+) ?([KM]\b)?/.exec(text) ?? [];
+  return {
+    size: Number(count) * (MULTIPLES[multiple] ?? 1) * (/^GiBps/i.test(text) ? 1024 : 1),
+    timesAMonth: PERIODS.find(([pattern]) => pattern.test(text))?.[1],
   };
 }

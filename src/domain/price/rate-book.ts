@@ -1,8 +1,9 @@
+import { NotPriced } from './values.js';
 import { messageOf } from '../errors.js';
 import { isObject } from '../json.js';
 import { cutText } from '../text.js';
 import { DAY, instant, type Instant } from '../time.js';
-import { NotPriced, type PriceList, type PriceQuery, type Rate } from './price-list.js';
+import type { PriceList, PriceQuery, Rate } from './price-list.js';
 
 const FRESH_FOR = DAY;
 
@@ -36,7 +37,7 @@ function isCachedRates(document: unknown): document is CachedRates {
 /** One check's use of one price list: each query is made once, and none after the service has failed. */
 export class RateBook {
   private readonly lookups = new Map<string, Promise<Lookup>>();
-  /** Credential providers and stores do not all heed a signal. */
+  /** Resolves when time is up. Calls race against it, because not every credential provider or store heeds a signal. */
   private readonly timeUp: Promise<undefined>;
   private outage: string | undefined;
 
@@ -84,7 +85,7 @@ export class RateBook {
     }
   }
 
-  /** A broken cache costs a lookup, not a price. */
+  /** Ignores a failure of the cache, so that the price is fetched instead of lost. */
   private ifPossible<T>(operation: Promise<T>): Promise<T | undefined> {
     return Promise.race([operation.catch(() => undefined), this.timeUp]);
   }

@@ -1,6 +1,10 @@
 import { field, type Json } from '../json.js';
 import { isEmpty, UNKNOWN } from '../plan/meaning.js';
-import { NotPriced } from './price-list.js';
+
+/** Says why something has no price. The message completes "not priced: …". */
+export class NotPriced extends Error {
+  override name = 'NotPriced';
+}
 
 export interface Reading {
   isSecret(value: Json, keys: string[]): boolean;

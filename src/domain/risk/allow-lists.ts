@@ -7,8 +7,8 @@ import type { Effect } from './effect.js';
 /** How a cloud writes sources that are not plain addresses. */
 export interface SourceNames {
   publicTags?: PublicTags;
-  /** A source that looks narrow, and that the cloud reads as a crowd of strangers. */
-  crowd?: { source: RegExp; whom: string };
+  /** A source that looks like one address, but that the cloud reads as many strangers. `whom` says who they are. */
+  alias?: { source: RegExp; whom: string };
 }
 
 export interface AllowListEntry {
@@ -51,16 +51,16 @@ export function newlyWide(
   name: string,
   from: string[],
   to: string[],
-  { publicTags, crowd }: SourceNames = {},
+  { publicTags, alias }: SourceNames = {},
 ): Effect[] {
   const wideIn = (sources: string[]): string[] => [
     ...wideAmong(sources, publicTags),
-    ...sources.filter((source) => crowd?.source.test(source)),
+    ...sources.filter((source) => alias?.source.test(source)),
   ];
   const { gone, added } = unpaired(wideIn(from), wideIn(to), String);
   return added
     .filter((source) => !gone.some((earlier) => includesSource(earlier, source, publicTags)))
-    .map((source) => (crowd?.source.test(source) ? crowd.whom : describeSource(source)))
+    .map((source) => (alias?.source.test(source) ? alias.whom : describeSource(source)))
     .map((whom) => ({ kind: 'exposure', what: `${name} admits ${whom}` }));
 }
 

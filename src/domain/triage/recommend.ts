@@ -1,5 +1,5 @@
 import { adviseOn } from '../advice/rules.js';
-import { situationOf, type Recommendation } from '../advice/situation.js';
+import { assessSituation, type Recommendation } from '../advice/situation.js';
 import type { CaseKind } from '../cases/case.js';
 import type { CloudRules } from '../cloud-rules.js';
 import type { Finding } from '../findings/finding.js';
@@ -45,7 +45,7 @@ export function recommend(kind: CaseKind, findings: Finding[], rules: CloudRules
   if (kind === 'unmanaged') return forUnmanaged(leading, rules);
   if (kind === 'orphan') return forOrphans(leading);
   if (leading.length === 0) return { path: null, why: 'no finding is left to decide on' };
-  return adviseOn(situationOf(kind, leading, findings, rules));
+  return adviseOn(assessSituation(kind, leading, findings, rules));
 }
 
 /** Gives each finding the path that a case of it alone would get. A knock-on finding goes with its source. */

@@ -15,7 +15,7 @@ export function awsCloud(clients: AwsClients): Cloud {
     users: ['aws', 'awscc', 's3'],
     log,
     inventory: {
-      // Its SDKs take seconds to load, and most workers never see a destroy.
+      // The inventory's SDKs take seconds to load, and most workers never see a destroy.
       async list(...args) {
         const { AwsInventory } = await import('./inventory/inventory.js');
         return new AwsInventory(clients).list(...args);

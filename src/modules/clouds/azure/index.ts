@@ -4,7 +4,7 @@ import { AZURE_VARIABLES } from './identity/variables.js';
 import { AZURE_RULES } from './rules/index.js';
 import { azureIdentity, azurePrices, azureScope, azureSettings } from './settings.js';
 
-/** Only such a host is sent a token. An emulator has its account in the path. */
+/** The store's token is sent only to a host of this form. An emulator has its account in the path. */
 const ACCOUNT = String.raw`[a-z\d]{3,24}\.(?:[a-z\d]+\.)?blob\.[a-z\d.-]+(?::\d+)?|127\.0\.0\.1:\d+/[a-z\d]{3,24}`;
 const STORE_URL = new RegExp(String.raw`^(https://(?:${ACCOUNT})/[a-z\d][a-z\d-]{2,62})${STORE_PATH}$`);
 

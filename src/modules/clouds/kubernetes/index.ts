@@ -1,11 +1,9 @@
-import { mergeRules } from '../../../domain/cloud-rules.js';
 import type { CloudModule } from '../../../ports/cloud.js';
-import { KUBERNETES_CHANGES } from './rules/changes.js';
-import { KUBERNETES_RISK } from './rules/risk.js';
+import { KUBERNETES_RULES } from './rules/index.js';
 
 export const kubernetes: CloudModule = {
   id: 'kubernetes',
   providers: ['kubernetes'],
-  rules: mergeRules([KUBERNETES_RISK, KUBERNETES_CHANGES]),
+  rules: KUBERNETES_RULES,
   inheritedVariables: ['KUBE*', 'HELM_*'],
 };

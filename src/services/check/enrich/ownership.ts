@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { keysKnownTo, unlistable, untrackedIn, withContents, type Listing } from '../../../domain/estate/contents.js';
-import type { Claimant, Ownership } from '../../../domain/estate/facts.js';
+import type { StateAddress, Ownership } from '../../../domain/estate/facts.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
 import { textOf } from '../../../domain/estate/tracked.js';
 import { findingKey, isLeaving, type EnrichedFinding } from '../../../domain/findings/finding.js';
@@ -74,7 +74,7 @@ export async function withOwnersAndContents(
     ) || [...listings.values()].some((listing) => untrackedIn(listing, known).length);
   // A home is only a hint, so somebody else's broken root does not fail this check.
   const homeOf = needsHomes ? await findHomes(context).catch(() => undefined) : undefined;
-  const ownership = (managedBy: Claimant[], wanted: UnownedResource): Ownership =>
+  const ownership = (managedBy: StateAddress[], wanted: UnownedResource): Ownership =>
     managedBy.length ? { managedBy } : { home: homeOf?.(wanted) };
 
   const ownershipOf = (finding: EnrichedFinding): Ownership => {

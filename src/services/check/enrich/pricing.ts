@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
+import { differsInSize } from '../../../domain/price/bill.js';
 import { matchesAny } from '../../../domain/cloud-rules.js';
 import { messageOf } from '../../../domain/errors.js';
 import { findingKey, type Action, type EnrichedFinding } from '../../../domain/findings/finding.js';
@@ -8,7 +9,6 @@ import { costWithoutFigures, type Cost } from '../../../domain/price/cost.js';
 import { estimate } from '../../../domain/price/estimate.js';
 import type { PriceList } from '../../../domain/price/price-list.js';
 import { RateBook } from '../../../domain/price/rate-book.js';
-import { differsInSize } from '../../../domain/price/size.js';
 import type { Redactor } from '../../../domain/secrets/redactor.js';
 import { SECOND } from '../../../domain/time.js';
 

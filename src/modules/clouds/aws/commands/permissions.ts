@@ -36,7 +36,7 @@ const S3_PERMISSIONS: Record<string, string> = {
 
 /** Where the error does not name the permission, the SDK's preamble still names the call. */
 function actionOfCall(text: string): string | null {
-  // What follows the refusal is another call's failure, as when a lock that was refused is then looked for.
+  // Text after the refusal is about another call, as when the engine looks for the lock that it could not take.
   const { index = 0, 0: refusal = '' } = AWS_REFUSAL.exec(text) ?? {};
   const [, name, call] =
     [...text.slice(0, index + refusal.length).matchAll(/operation error ([\w -]+): (\w+),/g)].at(-1) ?? [];
@@ -77,7 +77,7 @@ function grantCommands(principal: string, action: string, scope: string | null):
   const name = path.split('/').at(kind === 'assumed-role' ? 0 : -1);
   // IAM Identity Center's roles cannot be edited.
   if (!kind || !name || name.startsWith('AWSReservedSSO_')) return [];
-  // Only a call that lists or describes is offered on every resource: many of them take no other.
+  // A grant on every resource is offered only for calls that list or describe, since many of those take no narrower one.
   if (!scope && !/:(?:Describe|List)/.test(action)) return [];
   const holder = kind === 'user' ? 'user' : 'role';
   const policy = { Version: '2012-10-17', Statement: [{ Effect: 'Allow', Action: action, Resource: scope ?? '*' }] };
@@ -86,9 +86,9 @@ function grantCommands(principal: string, action: string, scope: string | null):
   return [shellCommand('aws', 'iam', `put-${holder}-policy`, ...options)];
 }
 
-/** Some of these would let a plan make itself an administrator. */
+/** Actions that write. Some of them would let a plan make itself an administrator. */
 const WRITES = /^iam:(?!Get|List)|:(?:Create|Delete|Put|Update|Modify|Attach|Authorize|Run|Terminate)/i;
-/** Tested against the action and its scope. */
+/** The writes that hold the state's lock. This is tested against the action and its scope. */
 const HOLDS_LOCK = /^s3:(?:Put|Delete)Object .*\.tflock$|^dynamodb:(?:Put|Delete)Item /;
 
 export const AWS_PERMISSIONS: PermissionRules = {

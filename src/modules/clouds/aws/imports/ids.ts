@@ -14,7 +14,7 @@ export function isEc2Id(text: string): boolean {
   return /^[a-z]+(?:-[a-z]+)?-[0-9a-f]{8,17}$/.test(text);
 }
 
-/** These belong to no region, and take no `region` argument. */
+/** Whether a type's resources belong to no region, and take no `region` argument. */
 export function isGlobalType(type: string): boolean {
   return /^aws_(?:iam|route53(?!_resolver)|cloudfront|organizations|globalaccelerator|shield|waf|budgets)_/.test(type);
 }
@@ -42,7 +42,7 @@ const FROM_ARN = new Map<string, (arn: Arn) => string>(
   } satisfies Record<string, (arn: Arn) => string>),
 );
 
-/** From the ARN or id by which the audit log or a listing knows a resource. */
+/** Makes the import id from the ARN or id by which the audit log or a listing knows a resource. */
 export function awsImportId(type: string, id: string): string {
   const arn = arnOf(id);
   if (!arn) return id;

@@ -44,7 +44,7 @@ const FORMS = new Map(
   }),
 );
 
-/** These hold a name or an ARN, and the id takes the name. */
+/** Some arguments hold either a name or an ARN. The import id takes the name, so this start of an ARN is removed. */
 const NAME_OF_ARN = /^arn:.*?:(?:cluster\/|function:|event-bus\/)/;
 
 const textsOf = (values: Json, key: string): string[] =>

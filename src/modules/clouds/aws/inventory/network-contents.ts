@@ -12,7 +12,7 @@ import {
   type NetworkInterface,
   type Tag,
 } from '@aws-sdk/client-ec2';
-import type { LiveThing } from '../../../../domain/estate/contents.js';
+import type { ListedResource } from '../../../../domain/estate/contents.js';
 import { ownerKey } from './names.js';
 
 /** The container to list: the name of its EC2 filter, and its id. */
@@ -26,7 +26,7 @@ export interface Within {
 const tag = (tags: Tag[] = [], key: string): string => tags.find(({ Key }) => Key === key)?.Value ?? '';
 
 /** EC2 refuses to delete a container that is in use, so everything in it blocks the destroy. */
-function blockingResource(type: string, id = '', tags: Tag[] = [], owners: string[] = []): LiveThing {
+function blockingResource(type: string, id = '', tags: Tag[] = [], owners: string[] = []): ListedResource {
   const managers = [
     ownerKey('asg', tag(tags, 'aws:autoscaling:groupName')),
     ownerKey('eks', tag(tags, 'aws:eks:cluster-name')),
@@ -43,8 +43,11 @@ function blockingResource(type: string, id = '', tags: Tag[] = [], owners: strin
   };
 }
 
-async function all<Page>(pages: AsyncIterable<Page>, thingsIn: (page: Page) => LiveThing[]): Promise<LiveThing[]> {
-  const things: LiveThing[] = [];
+async function all<Page>(
+  pages: AsyncIterable<Page>,
+  thingsIn: (page: Page) => ListedResource[],
+): Promise<ListedResource[]> {
+  const things: ListedResource[] = [];
   for await (const page of pages) things.push(...thingsIn(page));
   return things;
 }
@@ -58,7 +61,12 @@ const DESCRIBED_OWNERS: [RegExp, (name: string) => string][] = [
   [/^ElastiCache (\S+)$/, (name) => ownerKey('elasticache', name)],
 ];
 
-function interfaceThing({ NetworkInterfaceId, Description = '', Attachment, TagSet }: NetworkInterface): LiveThing {
+function interfaceThing({
+  NetworkInterfaceId,
+  Description = '',
+  Attachment,
+  TagSet,
+}: NetworkInterface): ListedResource {
   const described = DESCRIBED_OWNERS.flatMap(
     ([pattern, keyOf]) => pattern.exec(Description)?.slice(1).map(keyOf) ?? [],
   );
@@ -69,7 +77,7 @@ function interfaceThing({ NetworkInterfaceId, Description = '', Attachment, TagS
   return { ...found, note: Description || undefined };
 }
 
-function inUse({ client, name, id, abortSignal }: Within): Promise<LiveThing[]>[] {
+function inUse({ client, name, id, abortSignal }: Within): Promise<ListedResource[]>[] {
   const filter = (Name: string): { Filters: { Name: string; Values: string[] }[] } => ({
     Filters: [{ Name, Values: [id] }],
   });
@@ -95,7 +103,7 @@ function inUse({ client, name, id, abortSignal }: Within): Promise<LiveThing[]>[
 }
 
 /** Lists a VPC's parts, except the default group, route table and ACL, which are created and deleted with it. */
-function partsOfVpc({ client, id, abortSignal }: Within): Promise<LiveThing[]>[] {
+function partsOfVpc({ client, id, abortSignal }: Within): Promise<ListedResource[]>[] {
   const query = (Name = 'vpc-id'): { Filters: { Name: string; Values: string[] }[] } => ({
     Filters: [{ Name, Values: [id] }],
   });
@@ -135,7 +143,7 @@ function partsOfVpc({ client, id, abortSignal }: Within): Promise<LiveThing[]>[]
   ];
 }
 
-export async function networkContents(within: Within): Promise<LiveThing[]> {
+export async function networkContents(within: Within): Promise<ListedResource[]> {
   const things = (
     await Promise.all([...inUse(within), ...(within.name === 'vpc-id' ? partsOfVpc(within) : [])])
   ).flat();

@@ -1,7 +1,7 @@
 import { ECRClient, paginateListImages } from '@aws-sdk/client-ecr';
 import { ListResourceRecordSetsCommand, Route53Client, type RRType } from '@aws-sdk/client-route-53';
 import { ListObjectVersionsCommand, S3Client } from '@aws-sdk/client-s3';
-import type { Listing, LiveThing } from '../../../../domain/estate/contents.js';
+import type { Listing, ListedResource } from '../../../../domain/estate/contents.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, type Json } from '../../../../domain/json.js';
 import { withClient, type AwsClients } from '../clients.js';
@@ -21,9 +21,9 @@ export interface Container {
 function collector(
   values: Json,
   force: string,
-): { add: (thing: Omit<LiveThing, 'effect' | 'key'>) => void; listing: (isCut: boolean) => Listing } {
+): { add: (thing: Omit<ListedResource, 'effect' | 'key'>) => void; listing: (isCut: boolean) => Listing } {
   const effect = field(values, force) === true ? 'destroyed' : 'blocks';
-  const things = new Map<string, LiveThing>();
+  const things = new Map<string, ListedResource>();
   return {
     add: (thing) => things.set(thing.id, { ...thing, key: thing.id, effect }),
     listing: (isCut) => ({

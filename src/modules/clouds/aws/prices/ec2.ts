@@ -1,6 +1,5 @@
-import { NotPriced } from '../../../../domain/price/price-list.js';
-import { meter, type Charge, type Tariff } from '../../../../domain/price/tariff.js';
-import type { Values } from '../../../../domain/price/values.js';
+import { meter, type Charge, type Tariff } from '../../../../domain/price/price-list.js';
+import { NotPriced, type Values } from '../../../../domain/price/values.js';
 import { usageType } from './product.js';
 
 const TENANCIES: Record<string, string> = { default: 'Shared', dedicated: 'Dedicated' };

@@ -1,15 +1,14 @@
 import { hash } from 'node:crypto';
 import { GetProductsCommand, PricingClient, type Filter } from '@aws-sdk/client-pricing';
-import {
-  NotPriced,
-  type PriceCache,
-  type PriceList,
-  type PriceQuery,
-  type Rate,
-  type RegionHints,
+import type {
+  PriceCache,
+  PriceList,
+  PriceQuery,
+  Rate,
+  RegionHints,
+  Tariff,
 } from '../../../../domain/price/price-list.js';
-import type { Tariff } from '../../../../domain/price/tariff.js';
-import type { Values } from '../../../../domain/price/values.js';
+import { NotPriced, type Values } from '../../../../domain/price/values.js';
 import { SECOND } from '../../../../domain/time.js';
 import type { AwsClients, ClientSettings } from '../clients.js';
 import { EC2_TARIFFS } from './ec2.js';

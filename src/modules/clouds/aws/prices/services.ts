@@ -1,5 +1,4 @@
-import type { PriceQuery } from '../../../../domain/price/price-list.js';
-import { meter, type Tariff } from '../../../../domain/price/tariff.js';
+import { meter, type PriceQuery, type Tariff } from '../../../../domain/price/price-list.js';
 import { usageType } from './product.js';
 
 /** A charge that depends on nothing but the region. */

@@ -19,7 +19,7 @@ export function readClauses(condition: Json | undefined): Clause[] {
   );
 }
 
-/** Keys that say who calls, and that a caller cannot choose. A referer, a user agent or a tag is anybody's to send. */
+/** Keys that say who calls, and that a caller cannot choose. Anybody can send a referer, a user agent or a tag. */
 const NAMES_CALLER =
   /^(?:aws:(?:principal(?:account|arn|orgid|orgpaths|servicename|servicenameslist)|source(?:account|arn|owner|orgid|orgpaths|vpc|vpce|vpcarn)|vpce(?:account|orgid|orgpaths)|userid)|kms:calleraccount|s3:dataaccesspoint(?:account|arn)|elasticfilesystem:accesspointarn|lambda:eventsourcetoken|sns:endpoint)$/;
 
@@ -36,9 +36,9 @@ function namesSomebody(value: string): boolean {
 const OPERATOR = /^(?:for(?:anyvalue|allvalues):)?(?:string|numeric|date|bool|binary|(?:not)?ipaddress|arn|null)/;
 
 export function restrictsCaller({ operator, key, values }: Clause): boolean {
-  // Nothing can be said to pass a test whose meaning is not known.
+  // An operator that is not known is not taken to let everybody through.
   if (!OPERATOR.test(operator)) return true;
-  // These also hold for a caller that lacks the key, or that is anybody else.
+  // These operators also pass a caller that lacks the key, or every caller but the ones named.
   if (/not|ifexists$|^forallvalues:|^null$/.test(operator) || values.length === 0) return false;
   if (key === 'aws:sourceip') return wideAmong(values).length === 0;
   if (TRUE_FROM_INSIDE.test(key)) return values.every((value) => value === 'true');

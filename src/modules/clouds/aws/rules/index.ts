@@ -32,6 +32,7 @@ export const AWS_RULES = mergeRules([
   {
     billedTypes: [/^aws(?:cc)?_/],
     unpricedTypes: [/^awscc_/],
+    sizeAttributes: [/^allocated_storage$/i],
     members: [AWS_MEMBERS],
     permissions: [AWS_PERMISSIONS],
     stateBackends: [S3_BACKEND],

@@ -17,7 +17,7 @@ import {
 } from '../../../../domain/plan/spelling-rules.js';
 import { addressSpellings } from '../../common/rules/addresses.js';
 
-/** The sort is stable: of two variables with one name the later wins, so their order is kept. */
+/** The sort is stable: if two variables have the same name, the later one wins, so their order must stay. */
 const byName: Normalise = (value) =>
   Array.isArray(value) ? [...value].sort(byText((item) => exactText(field(item, 'name')))) : value;
 
@@ -27,7 +27,7 @@ function withoutImpliedHostPort(mapping: Json, resource: Json): Json {
   return isImplied && field(resource, 'network_mode') === 'awsvpc' ? without(mapping, 'hostPort') : mapping;
 }
 
-/** AWS policies lie under many names. */
+/** Matches a place inside a policy's statement, under any attribute with `policy` in its name. */
 const inStatement = (place: string): RegExp => new RegExp(`^[\\w.]*policy\\w*\\.Statement${place}$`);
 
 const POLICY_SPELLING = 'the policy means the same: IAM reads both spellings alike';

@@ -30,7 +30,7 @@ function grantCommands(principal: string, action: string, scope: string | null):
     scope ?? '',
   )?.[0];
   if (!scope || !subscription) return [];
-  // A role's name is unique in its tenant.
+  // A role's name must be unique in its tenant, so the name includes the subscription.
   const name = `driftwarden ${action} ${shortTag(subscription.toLowerCase())}`;
   const role = {
     Name: name,
@@ -45,7 +45,7 @@ function grantCommands(principal: string, action: string, scope: string | null):
   ];
 }
 
-/** Some of these would let a plan make itself an administrator. */
+/** Actions that write. Some of them would let a plan make itself an administrator. */
 const WRITES = /\/(?:write|delete|register\/action)$|^Microsoft\.Authorization\/.*\/action$/i;
 
 export const AZURE_PERMISSIONS: PermissionRules = {

@@ -1,4 +1,4 @@
-import type { Inventory, Listing, LiveThing } from '../../../../domain/estate/contents.js';
+import type { Inventory, Listing, ListedResource } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { field, leavesOf, type Json } from '../../../../domain/json.js';
 import type { AzureClients } from '../clients.js';
@@ -77,7 +77,7 @@ export class AzureInventory implements Inventory {
     return [field(field(resource, 'properties'), path) ?? []].flat();
   }
 
-  private async children(id: string, signal?: AbortSignal): Promise<LiveThing[]> {
+  private async children(id: string, signal?: AbortSignal): Promise<ListedResource[]> {
     const lists = childrenOf(id).map(async (kind) =>
       (await this.collection(id, kind, signal))
         .map((child) => textOf(child, 'id'))
@@ -88,7 +88,7 @@ export class AzureInventory implements Inventory {
   }
 
   /** A role assignment is deleted with its scope. A lock above or below a resource blocks its delete. */
-  private async extensions(id: string, signal?: AbortSignal): Promise<LiveThing[]> {
+  private async extensions(id: string, signal?: AbortSignal): Promise<ListedResource[]> {
     const [assignments = [], locks = []] = await Promise.all(
       [ROLE_ASSIGNMENTS, LOCKS].map(async (kind) =>
         (await this.collection(groupOf(id), kind, signal)).map((entry) => textOf(entry, 'id')),
@@ -103,7 +103,7 @@ export class AzureInventory implements Inventory {
     ];
   }
 
-  private async subnetUsers(id: string, signal?: AbortSignal): Promise<LiveThing[]> {
+  private async subnetUsers(id: string, signal?: AbortSignal): Promise<ListedResource[]> {
     if (typeOf(keyOf(id)) !== 'microsoft.network/virtualnetworks/subnets') return [];
     const properties = field(await this.clients.get(id, { 'api-version': NETWORK_API }, signal), 'properties');
     const parts = SUBNET_USERS.flatMap((key) => [field(properties, key) ?? []].flat());

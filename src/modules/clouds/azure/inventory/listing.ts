@@ -1,6 +1,6 @@
 import { AZURE_DATA_TYPES } from '../rules/risk.js';
 import { matchesAny } from '../../../../domain/cloud-rules.js';
-import type { LiveThing } from '../../../../domain/estate/contents.js';
+import type { ListedResource } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { field, leavesOf, type Json } from '../../../../domain/json.js';
 import { hasKnownChildren } from './child-table.js';
@@ -19,7 +19,7 @@ export function describeGaps(id: string, terraformType: string): string[] {
   ];
 }
 
-export function toLiveThing(id: string, rest: Partial<LiveThing> = {}): LiveThing {
+export function toLiveThing(id: string, rest: Partial<ListedResource> = {}): ListedResource {
   const type = typeOf(id);
   return { id, key: keyOf(id), type, name: nameOf(id), effect: 'destroyed', holdsData: holdsData(type), ...rest };
 }
@@ -34,7 +34,7 @@ function isAttachedByHand(disk: string, machine: NamedResource | undefined): boo
 }
 
 /** The listed resources that lie under a resource, each with the resources that manage it. */
-export function listedUnder(id: string, listed: Json[], state: NamedResource[]): LiveThing[] {
+export function listedUnder(id: string, listed: Json[], state: NamedResource[]): ListedResource[] {
   const tracked = new Map(state.map((resource) => [resource.names.keys[0], resource]));
   const managers = new Map(listed.map((entry) => [keyOf(textOf(entry, 'id')), keyOf(textOf(entry, 'managedBy'))]));
   const ownersOf = (key: string): string[] =>

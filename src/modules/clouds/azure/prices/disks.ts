@@ -1,6 +1,5 @@
-import { NotPriced } from '../../../../domain/price/price-list.js';
-import { meter, type Charge } from '../../../../domain/price/tariff.js';
-import type { Values } from '../../../../domain/price/values.js';
+import { meter, type Charge } from '../../../../domain/price/price-list.js';
+import { NotPriced, type Values } from '../../../../domain/price/values.js';
 
 /** A tier's number, and the GiB that it holds. */
 const TIERS = [1, 2, 3, 4, 6, 10, 15, 20, 30, 40, 50, 60, 70, 80].map((tier, step) => ({ tier, gib: 4 * 2 ** step }));

@@ -1,14 +1,13 @@
 import { hash } from 'node:crypto';
-import {
-  NotPriced,
-  type PriceCache,
-  type PriceList,
-  type PriceQuery,
-  type Rate,
-  type RegionHints,
+import type {
+  PriceCache,
+  PriceList,
+  PriceQuery,
+  Rate,
+  RegionHints,
+  Tariff,
 } from '../../../../domain/price/price-list.js';
-import type { Tariff } from '../../../../domain/price/tariff.js';
-import type { Values } from '../../../../domain/price/values.js';
+import { NotPriced, type Values } from '../../../../domain/price/values.js';
 import { RetailPricesApi } from './api.js';
 import { inTariffTerms, isPricedArmType } from './arm-types.js';
 import { DATABASE_TARIFFS } from './databases.js';
@@ -60,12 +59,12 @@ export class AzurePriceList implements PriceList {
     return TARIFFS[type];
   }
 
-  regionOf(type: string, values: Values, surroundings: RegionHints): string {
+  regionOf(type: string, values: Values, regionHints: RegionHints): string {
     const { cloud } = this.settings;
     if (cloud === 'china') throw new NotPriced(`${this.name} does not list Azure China`);
     if (type === DEFENDER_TYPE) return zoneOf(cloud);
     const placed =
-      type === 'azurerm_mssql_database' ? surroundings.find('azurerm_mssql_server', values.text('server_id')) : values;
+      type === 'azurerm_mssql_database' ? regionHints.find('azurerm_mssql_server', values.text('server_id')) : values;
     if (!placed) throw new NotPriced('its server, which has the location, is not in this root');
     return placed.text('location').toLowerCase().replaceAll(' ', '');
   }

@@ -1,4 +1,4 @@
-import { meter, type Charge, type Tariff } from '../../../../domain/price/tariff.js';
+import { meter, type Charge, type Tariff } from '../../../../domain/price/price-list.js';
 import type { Values } from '../../../../domain/price/values.js';
 import { diskCharges } from './disks.js';
 

@@ -1,4 +1,4 @@
-import type { Match } from '../../../../domain/price/tariff.js';
+import type { Match } from '../../../../domain/price/price-list.js';
 
 const GOVERNMENT = /^us ?(?:gov|dod)/i;
 

@@ -1,6 +1,5 @@
-import { NotPriced } from '../../../../domain/price/price-list.js';
-import { meter, type Charge, type Match, type Meter, type Tariff } from '../../../../domain/price/tariff.js';
-import type { Values } from '../../../../domain/price/values.js';
+import { meter, type Charge, type Match, type Meter, type Tariff } from '../../../../domain/price/price-list.js';
+import { NotPriced, type Values } from '../../../../domain/price/values.js';
 import { zoneOf } from './regions.js';
 
 const TIERS: Record<string, string> = { GP: 'General Purpose', BC: 'Business Critical', HS: 'Hyperscale' };

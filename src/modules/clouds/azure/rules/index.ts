@@ -17,6 +17,7 @@ export const AZURE_RULES = mergeRules([
     caselessIds: [/^\/subscriptions\//i],
     billedTypes: [/^(?:azurerm|azapi)_|^microsoft\./i],
     unpricedTypes: [/^azapi_/],
+    sizeAttributes: [/^account_replication_type$/i],
     members: [AZURE_MEMBERS],
     permissions: [AZURE_PERMISSIONS],
     stateBackends: [BLOB_BACKEND],

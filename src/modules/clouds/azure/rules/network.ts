@@ -17,7 +17,7 @@ const PUBLIC_TAGS = /^azurecloud(?:\.\w+)?$/i;
 const SOURCE_NAMES: SourceNames = {
   publicTags: PUBLIC_TAGS,
   // Azure's databases read this address as "everything that runs in Azure", in any tenant.
-  crowd: { source: /^0\.0\.0\.0(?:-0\.0\.0\.0)?$/, whom: 'every Azure customer' },
+  alias: { source: /^0\.0\.0\.0(?:-0\.0\.0\.0)?$/, whom: 'every Azure customer' },
 };
 
 const RULE_SOURCES = [

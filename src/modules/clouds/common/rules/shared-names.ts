@@ -70,6 +70,10 @@ export const SHARED_NAMES: ProviderRules = {
     /(?:^|\.)(?:environment|environment_variables|env|variables|(?:default_)?arguments|parameters?|settings?|data|input|triggers|values|set|manifest|body)\./,
   ],
 
+  sizeAttributes: [
+    /^(?:sku\w*|\w*tier|size|vm_?size|disk_?size\w*|\w*capacity|(?:instance|node|machine|server|replication)_?(?:types?|class)|\w*throughput)$/i,
+  ],
+
   derivedArguments: [/^(?:id|provider|timeouts)$/],
   scriptArguments: [/^user_data(?:_base64)?$/],
   orderedBlocks: [/^(?:step|container|init_container)$/],

@@ -1,3 +1,4 @@
+import { NO_ORDER, unordered } from '../../../../domain/plan/spelling-rules.js';
 import type { ProviderRules } from '../../../../domain/cloud-rules.js';
 import { added, leaves, onlyFor, turnedOff, turnedOn, type Setting } from '../../../../domain/risk/setting.js';
 import { NETWORK_POLICY_JUDGE } from './network-policies.js';
@@ -16,7 +17,7 @@ const PROTECTIONS: Setting[] = [
   { names: 'persistent_volume_reclaim_policy reclaim_policy', when: leaves('Retain') },
 ];
 
-export const KUBERNETES_RISK: ProviderRules = {
+export const KUBERNETES_RULES: ProviderRules = {
   wrappers: [MANIFEST],
   resourceJudges: [...RBAC_JUDGES, ...SERVICE_JUDGES, NETWORK_POLICY_JUDGE],
   protectionSettings: onlyFor(/^kubernetes_/, PROTECTIONS),
@@ -27,4 +28,18 @@ export const KUBERNETES_RISK: ProviderRules = {
 
   // To delete a namespace deletes everything in it.
   dataTypes: [kinds('persistent_volume', 'persistent_volume_claim', 'namespace', 'secret', 'stateful_set')],
+
+  spellings: [
+    {
+      reason: NO_ORDER,
+      types: /^kubernetes_(?:cluster_)?role(?:_binding)?(?:_v1)?$/,
+      place: /^(?:subject|rule(?:\.(?:verbs|resources|resource_names|api_groups))?)$/,
+      normalise: unordered,
+    },
+  ],
+  derivedDataSources: [/^(?:helm_template|kubectl_(?:file|path)_documents)$/],
+  scaledCounts: [[/^kubernetes_(?:deployment|stateful_set)(?:_v1)?$/, /^spec\.replicas$/]],
+  // A cluster's controllers put these on the resources of the cloud that it runs in.
+  controllerTags: [/^(?:kubernetes\.io\/(?:cluster|created-for)\/|k8s\.io\/cluster-autoscaler\/|karpenter\.sh\/)/],
+  stateBackends: [{ name: 'kubernetes', locks: () => true, versioning: 'no' }],
 };
