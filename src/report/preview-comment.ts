@@ -1,7 +1,7 @@
 import type { PreviewReport } from '../domain/preview/preview.js';
 import type { Suppression } from '../domain/findings/report.js';
 import { plural } from '../domain/text.js';
-import { overrideText, settingText } from '../domain/parameters/overrides.js';
+import { overrideText, settingText } from '../domain/findings/parameters.js';
 import { totalCostLines } from './cost.js';
 import { findingLines } from './finding.js';
 import { bullets, fit, shortBlock, shortText } from './markdown.js';

@@ -2,7 +2,7 @@ import { groupBy, unique } from '../domain/lists.js';
 import type { Finding } from '../domain/findings/finding.js';
 import type { Report, Suppression } from '../domain/findings/report.js';
 import { plural, printableText } from '../domain/text.js';
-import { overrideText, settingText } from '../domain/parameters/overrides.js';
+import { overrideText, settingText } from '../domain/findings/parameters.js';
 import { codeBlock } from '../domain/markdown.js';
 import { bullets, headed, shortBlock, shortText } from './markdown.js';
 import { DRAFT_ADVICE, draftText, isOfWhatIf, likelyNoiseText, whatIfCoverage } from './whatif.js';

@@ -1,7 +1,7 @@
 import { groupBy } from '../domain/lists.js';
 import type { Coverage, LikelyNoise, Report, Suppression } from '../domain/findings/report.js';
 import { listSome, plural } from '../domain/text.js';
-import { overrideText, settingText } from '../domain/parameters/overrides.js';
+import { overrideText, settingText } from '../domain/findings/parameters.js';
 import { truncated, indent, section, type Paint } from './style.js';
 
 const MOST_DRAFTS = 20;

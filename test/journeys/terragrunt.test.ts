@@ -12,7 +12,7 @@ import { execute } from '../support/cli.js';
 import { fixContext } from '../support/fixing.js';
 import { journey } from '../support/journey.js';
 import { CANARY, data, file, localProvider, startGate } from '../support/roots.js';
-import { terragruntCommand } from '../../src/modules/engines/terragrunt/keys.js';
+import { terragruntCommand } from '../../src/modules/engines/terragrunt/settings.js';
 
 const machine = createMachine();
 afterAll(() => rmSync(machine.folder, { recursive: true, force: true }));

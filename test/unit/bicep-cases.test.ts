@@ -8,7 +8,7 @@ import { recommend } from '../../src/domain/triage/recommend.js';
 import { withSettledCause } from '../../src/domain/triage/stateless-causes.js';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { analyseComparison } from '../../src/modules/engines/bicep/rules/comparison.js';
-import { coverageFall, WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/fates.js';
+import { coverageFall, WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/outcomes.js';
 import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
 import { readStored } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { outlinesFrom } from '../../src/modules/engines/bicep/source/syntax.js';

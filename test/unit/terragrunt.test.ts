@@ -1,7 +1,7 @@
 import { parseConfig } from '../../src/config/load.js';
 import { sortFlags } from '../../src/modules/engines/terragrunt/flags.js';
 import { refuseMocks } from '../../src/modules/engines/terragrunt/mocks.js';
-import { plainRootOf } from '../../src/modules/engines/terragrunt/settings.js';
+import { plainRootOf } from '../../src/modules/engines/terragrunt/plain-root.js';
 import { localSource, unitSecrets } from '../../src/modules/engines/terragrunt/unit-code.js';
 
 function plainRoot({ env = {}, init = [], plan = [], assumesRole = false, settings = {} }) {

@@ -3,7 +3,7 @@ import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/audit-log.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { risksOf } from '../../src/domain/risk/risk.js';
-import { WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/fates.js';
+import { WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/outcomes.js';
 import { comparisonOfWhatIf } from '../../src/modules/engines/bicep/rules/comparison.js';
 import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
 import { inspect } from '../../src/operator/inspect.js';

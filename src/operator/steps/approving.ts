@@ -13,7 +13,7 @@ import { caseUrl } from '../../domain/console-paths.js';
 import { isObject } from '../../domain/json.js';
 import { listSome, plural } from '../../domain/text.js';
 import type { Recommendation } from '../../domain/advice/situation.js';
-import { settingText } from '../../domain/parameters/overrides.js';
+import { settingText } from '../../domain/findings/parameters.js';
 import { step, type NextStep, type StepContext } from './step.js';
 
 export const PATH_DESCRIPTIONS: Record<Path, string> = {

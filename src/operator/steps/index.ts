@@ -2,7 +2,7 @@ import { applyBlockers, carriedByApply, mayBeApplied } from '../../domain/cases/
 import { deciderText } from '../../domain/cases/deciders.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { listSome, plural } from '../../domain/text.js';
-import { overrideText } from '../../domain/parameters/overrides.js';
+import { overrideText } from '../../domain/findings/parameters.js';
 import { describeReverts } from '../../report/values.js';
 import { approvalStep, approving, secondApprovalStep } from './approving.js';
 import { firstApprovalOptions } from '../../domain/cases/approval.js';

@@ -1,6 +1,6 @@
 import type { TriageResult } from '../../domain/cases/observe.js';
 import type { Finding } from '../../domain/findings/finding.js';
-import { withTriageOf } from '../../domain/parameters/overrides.js';
+import { withTriageOf } from '../../domain/findings/parameters.js';
 import { byRisk } from '../../domain/risk/risk.js';
 import { trackFindings } from '../../domain/triage/case-findings.js';
 import type { CaseFinding, TriageSnapshot } from '../../domain/triage/snapshot.js';

@@ -6,7 +6,7 @@ import { historyCommand, revertSteps } from '../../../infra/git/revert-steps.js'
 import type { Json } from '../../../domain/json.js';
 import { SENSITIVE } from '../../../domain/secrets/masks.js';
 import { shellCommand } from '../../../domain/text.js';
-import { settingText } from '../../../domain/parameters/overrides.js';
+import { settingText } from '../../../domain/findings/parameters.js';
 import type { Runbook, Settings } from '../../../ports/engine.js';
 import { bicepSettings, inDirectory, isBicepParameters, scopeOf, USUAL_TEMPLATE } from './settings.js';
 import { azureSettings } from '../../clouds/azure/settings.js';

@@ -10,7 +10,7 @@ import { hclValue } from '../../../infra/hcl/render.js';
 import { WRITERS } from '../terraform/fixes/index.js';
 import { inputsIn, settingOf, type Setting } from './inputs.js';
 import { toFixContext, type FixContext } from '../terraform/fixes/context.js';
-import { terragruntCommand, terragruntSettings } from './keys.js';
+import { terragruntCommand, terragruntSettings } from './settings.js';
 
 function whyByHand({ file, input }: Setting): string {
   if (input)

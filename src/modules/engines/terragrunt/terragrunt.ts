@@ -13,7 +13,7 @@ import type { SessionContext } from '../../../ports/engine-session.js';
 import { findEngine, pluginCacheLockOf } from '../terraform/run/engine-binary.js';
 import { gateFailure, terragruntFailure } from './failures.js';
 import { PLAN_MARK, RECORDS, type AskedPlan, type GateFault, type GateSettings, type Outputs } from './gate.js';
-import { terragruntSettings } from './keys.js';
+import { terragruntSettings } from './settings.js';
 
 const TERRAGRUNT_OUTPUT = ['--non-interactive', '--no-color', '--log-format=json'];
 const TERRAGRUNT_RUN = [...TERRAGRUNT_OUTPUT, '--tf-path=', '--download-dir=', '--no-auto-provider-cache-dir'];

@@ -14,7 +14,7 @@ import {
   type WhatIfChange,
 } from '../../../clouds/azure/what-if.js';
 import { analyseComparison, comparisonOfWhatIf, type WhatIfComparison } from '../rules/comparison.js';
-import { WhatIfOutcomes } from '../rules/fates.js';
+import { WhatIfOutcomes } from '../rules/outcomes.js';
 import { Sides } from '../rules/sides.js';
 
 // The az CLI prints null for what REST leaves out.

@@ -1,18 +1,46 @@
 import type { Origin } from '../../../../domain/estate/facts.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import { field, keysOf, type Json } from '../../../../domain/json.js';
 import type { AttributeChange, CodePlace, Finding } from '../../../../domain/findings/finding.js';
-import { cutText } from '../../../../domain/text.js';
-import { earliest } from '../../../../domain/time.js';
-import type { WhatIfAnalysis } from '../rules/analyse.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';
-import type { Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
-import type { Sides } from '../rules/sides.js';
-import { hasCodeMoved, type LastRun } from '../rules/undeployed.js';
+import { field, keysOf, type Json } from '../../../../domain/json.js';
+import { cutText } from '../../../../domain/text.js';
+import { earliest, type Instant } from '../../../../domain/time.js';
 import type { Commit, History } from '../../../../infra/git/history.js';
+import { isEvaluated, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
+import type { WhatIfAnalysis } from '../rules/analyse.js';
+import type { Sides } from '../rules/sides.js';
 import type { BicepRoot } from '../run/root.js';
 import { Locator, type Entry, type Step } from './locate.js';
 import { outlineOf } from './syntax.js';
+
+/** The last check that gave a verdict. */
+export interface LastRun {
+  sides: Sides;
+  findings: Map<string, Finding>;
+  startedAt: Instant;
+}
+
+/**
+ * Whether the template has changed a value since the last check, while the live value stayed the same. Undefined if
+ * that check cannot tell, so that only the repository's history can. An empty path stands for a resource that does not
+ * exist.
+ */
+export function hasCodeMoved(
+  address: string,
+  path: string,
+  now: Sides,
+  last: LastRun | undefined,
+): boolean | undefined {
+  const kind = last?.sides.kindOf(address);
+  if (!last || !kind || !isEvaluated({ kind })) return path === '' && kind ? false : undefined;
+  const earlier = last.findings.get(address);
+  if (path === '') return kind === 'Create' && earlier?.codeMovedAfter !== undefined;
+  const moved = (side: 'before' | 'after'): boolean =>
+    last.sides.valueOf(side, address, path) !== now.valueOf(side, address, path);
+  const drifted = earlier?.attributes.find((attribute) => attribute.path === path);
+  if (moved('before')) return moved('after') ? undefined : false;
+  return drifted ? drifted.codeMoved === true : moved('after');
+}
 
 const MOST_COMMITS = 10;
 /** Each earlier version of a file is read from git and outlined once, for all the findings of a check. */

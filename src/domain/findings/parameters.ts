@@ -1,7 +1,7 @@
 import { deciderText } from '../cases/deciders.js';
 import { exactText } from '../plan/meaning.js';
-import type { Finding } from '../findings/finding.js';
-import type { Override, Parameter, Report, Suppression } from '../findings/report.js';
+import type { Finding } from './finding.js';
+import type { Override, Parameter, Report, Suppression } from './report.js';
 
 export const settingText = ({ name, value }: Parameter): string =>
   `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`;
