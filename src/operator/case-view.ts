@@ -23,7 +23,7 @@ import { findCase, snapshotReader, type FoundCase } from '../services/cases.js';
 import { signalCommand } from '../workflows/contracts.js';
 import { listChoices, type Choices } from './choices.js';
 import type { Operator } from './operator.js';
-import { parametersOf } from './parameters.js';
+import { readTypedParameters } from './parameters.js';
 import { pathToOffer } from './steps/approving.js';
 import { nextStep } from './steps/index.js';
 import type { NextStep } from './steps/step.js';
@@ -98,7 +98,7 @@ export async function buildCaseView(operator: Operator, state: EnvironmentState,
     fix,
     state,
     environment: settings,
-    parameters: await parametersOf(operator, state),
+    parameters: await readTypedParameters(operator, state),
     approvalConsole: await findApprovalConsole(config, environment, store.access),
     command: (...words) => ({ line: commandLine(operator)(...words), isDriftwarden: true }),
   });

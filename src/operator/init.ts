@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { basename, dirname, relative, resolve } from 'node:path';
-import type { RootSketch } from '../ports/engine.js';
+import type { DiscoveredRoot } from '../ports/engine.js';
 import { gitRunner, type Git } from '../infra/git/git.js';
 import { directoriesFor, findAllRoots } from '../services/roots.js';
 import { parseConfig } from '../config/load.js';
@@ -25,10 +25,10 @@ export interface InitResult {
   environments: Pick<Environment, 'name' | 'directory' | 'engine'>[];
 }
 
-interface Block extends RootSketch {
+interface Block extends DiscoveredRoot {
   name: string;
   /** The roots that a glob stands for. */
-  members?: RootSketch[];
+  members?: DiscoveredRoot[];
 }
 
 const FEWEST_IN_A_GLOB = 3;
@@ -40,12 +40,12 @@ const quoted = (text: string): string => JSON.stringify(text);
  * Names each root by the shortest tail of its path that is unique: envs/prod is "prod" unless there is also an
  * apps/prod.
  */
-function named(roots: RootSketch[], repository: string): Block[] {
-  const stepsOf = ({ directory, variant }: RootSketch): string[] => [
+function named(roots: DiscoveredRoot[], repository: string): Block[] {
+  const stepsOf = ({ directory, variant }: DiscoveredRoot): string[] => [
     ...(directory === '.' ? [repository] : directory.split('/')),
     ...(variant ? [variant] : []),
   ];
-  const tail = (root: RootSketch, depth: number): string =>
+  const tail = (root: DiscoveredRoot, depth: number): string =>
     nameFrom(stepsOf(root).slice(-depth))
       .slice(-90)
       .replace(/^[^a-z\d]+/, '');
@@ -63,8 +63,8 @@ function named(roots: RootSketch[], repository: string): Block[] {
 }
 
 /** A glob for each large group of roots that lie side by side and have the same settings. */
-function globsFor(roots: RootSketch[]): Block[] {
-  const placeOf = ({ directory }: RootSketch): string => directory.replace(/^[^/]*$|(?<=\/)[^/]+/g, '*');
+function globsFor(roots: DiscoveredRoot[]): Block[] {
+  const placeOf = ({ directory }: DiscoveredRoot): string => directory.replace(/^[^/]*$|(?<=\/)[^/]+/g, '*');
   const plain = roots.filter(({ directory, variant, hasOwnFiles }) => directory !== '.' && !variant && !hasOwnFiles);
   return [...groupBy(plain, placeOf)].flatMap(([directory, neighbours]) => {
     const kinds = groupBy(neighbours, ({ engine, settings }) => JSON.stringify([engine, settings]));

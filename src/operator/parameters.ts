@@ -8,7 +8,7 @@ import type { Operator } from './operator.js';
 import type { EngineModule } from '../ports/engine.js';
 
 /** The configured parameters, as the last check with a verdict typed them. */
-export async function parametersOf({ store, config }: Operator, state: EnvironmentState): Promise<Parameter[]> {
+export async function readTypedParameters({ store, config }: Operator, state: EnvironmentState): Promise<Parameter[]> {
   const { environment, lastComparedId: checkId } = state;
   const settings = config.environments.get(environment);
   const configured = settings && engineNamed(settings.engine).parameters?.configured(settings);

@@ -11,7 +11,7 @@ import type { Instant } from '../domain/time.js';
 import { findingsOf } from '../domain/triage/snapshot.js';
 import { findCase } from '../services/cases.js';
 import type { Operator } from './operator.js';
-import { parametersOf } from './parameters.js';
+import { readTypedParameters } from './parameters.js';
 import { evidenceCommand } from './stored-evidence.js';
 import { DEFAULT_ENGINE, engineNamed } from '../modules/engines/index.js';
 import type { EngineModule } from '../ports/engine.js';
@@ -30,7 +30,7 @@ export interface RollbackView {
   steps: RollbackStep[];
 }
 
-async function recordOf(store: Store, check: CheckRef): Promise<NonNullable<RollbackView['from']>> {
+async function readRestorePoint(store: Store, check: CheckRef): Promise<NonNullable<RollbackView['from']>> {
   const [{ check: info }, { state }] = await Promise.all([store.report(check), store.planFacts(check)]);
   return { checkId: check.checkId, at: info.startedAt, commit: info.commit ?? null, state: state ?? null };
 }
@@ -70,13 +70,13 @@ function summaryOf({ path, isOvertaken }: RollbackContext): string {
 }
 
 /** Gives the steps that undo a case's path. It only reads the store. */
-export async function rollbackOf(operator: Operator, environment: string, id: string): Promise<RollbackView> {
+export async function describeRollback(operator: Operator, environment: string, id: string): Promise<RollbackView> {
   const { store, config } = operator;
   const { state } = await operator.state(environment);
   const { driftCase } = await findCase(store, state, id);
   const { approval, restoreFrom, fix, ending, question } = driftCase;
   const check = restoreFrom ? { environment, checkId: restoreFrom } : undefined;
-  const from = check ? await recordOf(store, check) : null;
+  const from = check ? await readRestorePoint(store, check) : null;
   const record = fix?.record ? await store.trials.fix(fix.record) : null;
   const settings = config.environments.get(environment);
   const engine = engineNamed(settings?.engine ?? (check && (await store.planFacts(check)).engine) ?? DEFAULT_ENGINE.id);
@@ -108,7 +108,7 @@ export async function rollbackOf(operator: Operator, environment: string, id: st
     ],
     steps: engine.runbook.rollback(
       context,
-      settings && { environment: settings, parameters: await parametersOf(operator, state) },
+      settings && { environment: settings, parameters: await readTypedParameters(operator, state) },
     ),
   };
 }

@@ -52,7 +52,7 @@ export interface PlanOutcome {
 }
 
 /** What came before a comparison. A stateless engine uses this to tell which side of a difference moved. */
-export interface Past {
+export interface EarlierChecks {
   history: History;
   /** The last check that gave a verdict. */
   lastCheck: () => Promise<
@@ -74,7 +74,7 @@ export interface EngineSession {
   /** Reads the whole answer, which can cost as much as `plan` did. */
   show(): Promise<RawComparison>;
   /** Judges what this session's `show` gave. It needs no files, so it also works after `close`. */
-  analyse(comparison: RawComparison, options: AnalyseOptions, past?: Past): Promise<Analysis>;
+  analyse(comparison: RawComparison, options: AnalyseOptions, past?: EarlierChecks): Promise<Analysis>;
   /** The resources that the engine manages, according to what this session's `show` gave. */
   tracked(comparison: RawComparison): Promise<Tracked[]>;
   /** The evidence so far, for the store. `plan.json` must hold all that `Engine.openPlan` needs. */

@@ -30,7 +30,7 @@ export interface StoredPlan extends OpenedPlan {
 }
 
 /** A root as `init` found it. */
-export interface RootSketch {
+export interface DiscoveredRoot {
   directory: string;
   engine: Environment['engine'];
   /** If a folder holds several roots, the word that tells this root from the others. */
@@ -44,7 +44,7 @@ export interface RootSketch {
 }
 
 /** An environment, with its parameters as its latest check typed them. */
-export interface Settings {
+export interface RunbookSettings {
   environment: Environment;
   parameters: Parameter[];
 }
@@ -52,11 +52,11 @@ export interface Settings {
 /** The commands that a person is told to run. driftwarden runs none of them. */
 export interface Runbook {
   /** The commands that deploy the default branch. There are none if that is left to the user's pipeline. */
-  apply(settings: Settings): string[];
+  apply(settings: RunbookSettings): string[];
   /** The commands that plan only these findings, if the engine can do that. */
   planOnly(environment: Environment, findings: Finding[]): string[];
   /** The steps that undo a case's path, safest first. There are no settings if the environment has left the configuration. */
-  rollback(context: RollbackContext, settings: Settings | undefined): RollbackStep[];
+  rollback(context: RollbackContext, settings: RunbookSettings | undefined): RollbackStep[];
   /** What happens once a fix is merged, for each kind of fix that the engine has. */
   afterMerge: Partial<Record<Effect, string>>;
 }
@@ -89,9 +89,9 @@ export interface Engine {
    * The full paths of the files and folders that an environment's plan may read, whether or not they exist. Only the
    * code is read. If the code does not tell, the answer is `top`, which must be a real path.
    */
-  inputsOf(top: string, environment: Environment): Promise<string[]>;
+  listInputs(top: string, environment: Environment): Promise<string[]>;
   /** Finds the engine's roots in a repository. `files` are relative to `top`. */
-  findRoots(top: string, files: string[]): Promise<RootSketch[]>;
+  findRoots(top: string, files: string[]): Promise<DiscoveredRoot[]>;
   /** The serial and lineage of the state that a kept `plan.tfplan` was made from, if they can be read. */
   readStateMark?: (savedPlan: Buffer | undefined) => Pick<StatePoint, 'serial' | 'lineage'> | undefined;
   /** Reads this engine's roots outside the `watched` directories, to tell which of them seems to declare a resource. */

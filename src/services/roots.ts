@@ -7,7 +7,7 @@ import { WrittenConfig } from '../config/written-config.js';
 import { messageOf } from '../domain/errors.js';
 import { groupBy, unique } from '../domain/lists.js';
 import { MINUTE } from '../domain/time.js';
-import type { RootSketch } from '../ports/engine.js';
+import type { DiscoveredRoot } from '../ports/engine.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
 import { withLock } from '../infra/files/locks.js';
 import { Checkout } from '../infra/git/checkout.js';
@@ -18,7 +18,7 @@ import { engineNamed, loadAllEngines } from '../modules/engines/index.js';
 const SEARCH_TIMEOUT = 10 * MINUTE;
 
 /** Every engine's roots. `files` are relative to `top`. */
-export async function findAllRoots(top: string, files: string[]): Promise<RootSketch[]> {
+export async function findAllRoots(top: string, files: string[]): Promise<DiscoveredRoot[]> {
   const engines = await loadAllEngines();
   const found = (await Promise.all(engines.map((engine) => engine.findRoots(top, files)))).flat();
   const covered = new Set(found.flatMap(({ covers = [] }) => covers));
@@ -26,7 +26,7 @@ export async function findAllRoots(top: string, files: string[]): Promise<RootSk
 }
 
 /** The directories of the roots that an engine can plan. */
-export function directoriesFor(engine: string, roots: RootSketch[]): string[] {
+export function directoriesFor(engine: string, roots: DiscoveredRoot[]): string[] {
   const family = (id: string): string => engineNamed(id).sharesRootsWith ?? id;
   return unique(
     roots.filter((root) => family(root.engine) === family(engine)).map(({ directory }) => directory),

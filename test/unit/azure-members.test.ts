@@ -5,7 +5,11 @@ import { toWatchedWrite } from '../../src/modules/clouds/azure/audit/feeds.js';
 import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js';
 import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { AZURE_MEMBERS } from '../../src/modules/clouds/azure/members/rules.js';
-import { bicepLiteral, declarationOf, settingsOf } from '../../src/modules/engines/bicep/fixes/declaration.js';
+import {
+  bicepLiteral,
+  renderDeclaration,
+  writableSettings,
+} from '../../src/modules/engines/bicep/fixes/declaration.js';
 import { activityContext, call, GROUP, inGroup } from '../support/activity.js';
 import { at } from '../support/events.js';
 
@@ -210,10 +214,12 @@ describe('a declaration to paste', () => {
   });
 
   test("it has a child's whole name, an assignment's scope, and nothing that Azure works out", () => {
-    expect(declarationOf({ id: `${SQL}/firewallRules/1 off`, apiVersion: 'v' }, {})).toBe(
+    expect(renderDeclaration({ id: `${SQL}/firewallRules/1 off`, apiVersion: 'v' }, {})).toBe(
       "resource firewallRules_1_off 'Microsoft.Sql/servers/firewallRules@v' = { name: 'db/1 off' }",
     );
-    expect(declarationOf({ id: ASSIGNMENT, apiVersion: 'v' }, {}, { id: SQL, apiVersion: 'w' }).split('\n')).toEqual([
+    expect(
+      renderDeclaration({ id: ASSIGNMENT, apiVersion: 'v' }, {}, { id: SQL, apiVersion: 'w' }).split('\n'),
+    ).toEqual([
       "resource servers_db 'Microsoft.Sql/servers@w' existing = { name: 'db' }",
       "resource roleAssignments_a1 'Microsoft.Authorization/roleAssignments@v' = { name: 'a1', scope: servers_db }",
     ]);
@@ -224,7 +230,7 @@ describe('a declaration to paste', () => {
         rules: [{ id: 'r', name: 'a', properties: { subnet: { id: 's' } } }],
       },
     };
-    expect(settingsOf(live)).toEqual({
+    expect(writableSettings(live)).toEqual({
       ...{ location: 'x', identity: { type: 'SystemAssigned' } },
       properties: { rules: [{ name: 'a', properties: { subnet: { id: 's' } } }] },
     });

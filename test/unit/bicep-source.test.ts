@@ -3,10 +3,10 @@ import { parseConfig } from '../../src/config/load.js';
 import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
 import { withRule } from '../../src/modules/engines/bicep/fixes/allowlist-edit.js';
 import { bicepLiteral } from '../../src/modules/engines/bicep/fixes/declaration.js';
-import { declarationsOf, typedOverride, typedValue } from '../../src/modules/engines/bicep/parameter-types.js';
-import { secureInputsOf } from '../../src/modules/engines/bicep/run/parameters.js';
+import { readDeclarations, typedOverride, typedValue } from '../../src/modules/engines/bicep/parameter-types.js';
+import { findSecureInputs } from '../../src/modules/engines/bicep/run/parameters.js';
 import { Locator } from '../../src/modules/engines/bicep/source/locate.js';
-import { configFilesOf, outlineOf, outlinesFrom, stringOf } from '../../src/modules/engines/bicep/source/syntax.js';
+import { configFilesOf, parseOutline, outlinesFrom, stringOf } from '../../src/modules/engines/bicep/source/syntax.js';
 import { stepsOf } from '../../src/modules/engines/bicep/source/tracing.js';
 import { exampleConfig, exampleFiles, idOf, lineOf, PLATFORM } from '../support/bicep.js';
 
@@ -106,7 +106,7 @@ module self 'main.bicep' = { name: 'loop' }
   test('a wanted text stays text', () => {
     const texts = fc.string({ unit: fc.constantFrom("'", '\\', '$', '{', '}', '\n', 'n', '/') });
     fc.assert(
-      fc.property(texts, (text) => expect(stringOf(outlineOf(bicepLiteral(text))[0][0])).toBe(text)),
+      fc.property(texts, (text) => expect(stringOf(parseOutline(bicepLiteral(text))[0][0])).toBe(text)),
       { seed: 1 },
     );
   });
@@ -121,7 +121,7 @@ describe('a parameter', () => {
       ...{ tier: { type: 'string', allowedValues: ['Hot'] }, url: { type: 'securestring', defaultValue: 'default-1' } },
     },
   };
-  const declarations = declarationsOf(template);
+  const declarations = readDeclarations(template);
 
   test.each([
     ['on', 'False', false],
@@ -156,7 +156,10 @@ describe('a parameter', () => {
   test('is a secret if it is secure, here, by default or in a module', () => {
     const inner = { template, parameters: { url: { value: 'literal-1' }, sku: { value: "[parameters('sku')]" } } };
     const parameters = { SKU: { value: { count: 3, key: 'given-1' } }, s: { value: 'plain' } };
-    const secrets = secureInputsOf({ template: { ...template, resources: { m: { properties: inner } } }, parameters });
+    const secrets = findSecureInputs({
+      template: { ...template, resources: { m: { properties: inner } } },
+      parameters,
+    });
     expect([...new Set(secrets)].sort()).toEqual(['default-1', 'given-1', 'literal-1']);
     expect(JSON.stringify(declarations)).not.toContain('default-1');
   });

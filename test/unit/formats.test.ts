@@ -8,7 +8,7 @@ import { openStore } from '../../src/config/store.js';
 import { parseConfig } from '../../src/config/load.js';
 import { Fleet } from '../../src/domain/estate/resource-index.js';
 import { DAY, instant } from '../../src/domain/time.js';
-import { rollbackOf } from '../../src/operator/rollback.js';
+import { describeRollback } from '../../src/operator/rollback.js';
 import { caseJson, showCase } from '../../src/operator/case-view.js';
 import { caseLines } from '../../src/report/case.js';
 import { reportLines } from '../../src/report/report.js';
@@ -63,7 +63,10 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
 
     /** What `show` and `rollback` print. */
     async function described(environment, id) {
-      const [view, back] = [await showCase(operator, environment, id), await rollbackOf(operator, environment, id)];
+      const [view, back] = [
+        await showCase(operator, environment, id),
+        await describeRollback(operator, environment, id),
+      ];
       expect(view.timeline[0].type).toBe('opened');
       expect(view.findings).toHaveLength(view.findingCount);
       const json = JSON.parse(JSON.stringify(caseJson(view)));

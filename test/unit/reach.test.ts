@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
-import { reachOf } from '../../src/services/impact/reach.js';
+import { findReach } from '../../src/services/impact/reach.js';
 import { parseConfig } from '../../src/config/load.js';
 import { throughLinks } from '../../src/domain/impact/paths.js';
 import { repositoryKey } from '../../src/infra/git/remote.js';
@@ -29,7 +29,7 @@ async function reaching(settings, files: Record<string, string>, changed: string
     ...{ config, environment: config.environments.get('own'), branch: 'main', parentEnv: env },
     checkout: { folder: top, files: async () => Object.keys(files) },
   };
-  const found = await Promise.all(changed.map((file) => reachOf([file], context as never)));
+  const found = await Promise.all(changed.map((file) => findReach([file], context as never)));
   return changed.filter((_, index) => found[index].reached.length > 0);
 }
 

@@ -3,7 +3,7 @@ import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { readStateBlob } from '../../src/modules/clouds/azure/storage/state-blob.js';
 import { backendNamed } from '../../src/modules/engines/terraform/run/backends.js';
 import { markAtStart, markOfPlan } from '../../src/modules/engines/terraform/run/saved-state.js';
-import { versionOf } from '../../src/modules/engines/terraform/run/state-point.js';
+import { findStateVersion } from '../../src/modules/engines/terraform/run/state-point.js';
 import { rollbackSteps } from '../../src/modules/engines/terraform/runbook/rollback.js';
 import { unrecordedRevert } from '../../src/domain/fixes/live-values.js';
 import { backendWarnings } from '../../src/domain/fixes/state-point.js';
@@ -187,7 +187,7 @@ describe("a blob's version", () => {
     };
     const cloud = { readStateStart: (request, signal) => readStateBlob(env, request, signal, httpClient) };
     const request = { location, config: { environment: 'usgovernment' }, planned: point };
-    expect(await versionOf(cloud, request as never, new AbortController().signal)).toMatchObject(expected);
+    expect(await findStateVersion(cloud, request as never, new AbortController().signal)).toMatchObject(expected);
     expect(decodeURIComponent(sent.at(-2).body)).toContain('https://storage.azure.com/.default');
     expect(sent.at(-1).url).toBe('https://acme.blob.core.usgovcloudapi.net/state/a%20b.tfstateenv%3Ablue');
     expect(sent.at(-1).headers.get('authorization')).toBe('Bearer for-storage');

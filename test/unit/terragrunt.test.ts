@@ -1,14 +1,14 @@
 import { parseConfig } from '../../src/config/load.js';
 import { sortFlags } from '../../src/modules/engines/terragrunt/flags.js';
 import { refuseMocks } from '../../src/modules/engines/terragrunt/mocks.js';
-import { plainRootOf } from '../../src/modules/engines/terragrunt/plain-root.js';
+import { toPlainRoot } from '../../src/modules/engines/terragrunt/plain-root.js';
 import { localSource, unitSecrets } from '../../src/modules/engines/terragrunt/unit-code.js';
 
 function plainRoot({ env = {}, init = [], plan = [], assumesRole = false, settings = {} }) {
   const prod = { engine: 'terragrunt', repo: '.', schedule: '@daily', owner: 'team', ...settings };
   const environment = parseConfig(JSON.stringify({ environments: { prod } }), '/c.yaml').environments.get('prod');
   const asked = { folder: '/top/copy', env: { KEPT: '1', ...env }, init, plan };
-  return plainRootOf({ environment, checkout: '/top' }, asked, { KEPT: '1' }, assumesRole);
+  return toPlainRoot({ environment, checkout: '/top' }, asked, { KEPT: '1' }, assumesRole);
 }
 
 test('variables keep their order, in any spelling', () => {

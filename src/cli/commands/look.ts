@@ -47,7 +47,7 @@ export function showCommand(
 
 export async function rollbackCommand(typed: string, id: string, options: CommonOptions): Promise<void> {
   // Loaded only here, so that `status` starts quickly.
-  const { rollbackOf } = await import('../../operator/rollback.js');
+  const { describeRollback: rollbackOf } = await import('../../operator/rollback.js');
   await Operator.use(options.config, async (operator) => {
     print(options, await rollbackOf(operator, await operator.environmentName(typed), id), (view, paint) =>
       rollbackLines(view, paint, CLOUD_RULES),

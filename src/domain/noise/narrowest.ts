@@ -16,7 +16,7 @@ export interface Spot {
 }
 
 /** What has to be muted for these findings to go. */
-export function spotsOf(findings: Finding[]): Spot[] {
+export function placesToMute(findings: Finding[]): Spot[] {
   return findings
     .filter((finding) => !followsOthers(finding, findings))
     .flatMap((finding) => differingPaths(finding).map((path) => ({ ...finding, path })))

@@ -12,7 +12,7 @@ import type { Head } from '../../infra/git/checkout.js';
 import type { PlanFacts } from '../../infra/store/document-types.js';
 import type { CheckFile } from '../../infra/store/layout.js';
 import { CLOUD_RULES, notCheckedIn } from '../../modules/clouds/index.js';
-import type { EngineSession, Past, PlanOutcome } from '../../ports/engine-session.js';
+import type { EngineSession, EarlierChecks, PlanOutcome } from '../../ports/engine-session.js';
 import type { LaterComparison, StoredPlan } from '../../ports/engine.js';
 import type { PreparedRoot } from '../../ports/root.js';
 import type { Environment } from '../../ports/environment.js';
@@ -295,7 +295,7 @@ export class Comparison {
   /** The last check that gave a verdict. Undefined if its plan is no longer in the store. */
   private async lastCheck(
     keyedHash: KeyedHash,
-  ): Promise<(StoredPlan & Awaited<ReturnType<Past['lastCheck']>>) | undefined> {
+  ): Promise<(StoredPlan & Awaited<ReturnType<EarlierChecks['lastCheck']>>) | undefined> {
     const { store } = this.dependencies;
     const { environment, lastCompared: checkId } = this.order;
     if (!checkId || !(await store.hasPlan({ environment, checkId }))) return undefined;

@@ -10,7 +10,7 @@ import { unique } from '../../domain/lists.js';
 import { listSome } from '../../domain/text.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Dependencies } from '../dependencies.js';
-import { reachOf, repositoryOf, routesOf, type ReachContext } from '../impact/reach.js';
+import { findReach, identifyRepository, routeToQueues, type ReachContext } from '../impact/reach.js';
 
 /** A fix that has passed in its own environment, with what is needed to judge its plans in the others. Not redacted. */
 export interface FixProposal extends Proposal {
@@ -48,18 +48,21 @@ export async function holdForOthers(
   context: ReachContext,
 ): Promise<{ proposal: FixProposal; reached: Reached[] } | undefined> {
   const { config, environment, branch } = context;
-  const reach = await reachOf(change.changedFiles, context);
+  const reach = await findReach(change.changedFiles, context);
   const later = reach.onOtherBranches.map(({ name }) => name);
   if (later.length)
     fix.notes.push(`It was not planned in ${listSome(later)}, where another branch of the same files is deployed.`);
-  const reached = await routesOf(dependencies, config, environment.name, reach);
+  const reached = await routeToQueues(dependencies, config, environment.name, reach);
   if (reached.length === 0) {
     fix.checks.push(elsewhereCheck([]));
     return undefined;
   }
   const problem = `it has not been planned in ${listSome(reached.map((reached) => reached.environment))}, which its files reach`;
   Object.assign(fix, { outcome: 'failed', problem, patch: null, isBare: undefined });
-  return { reached, proposal: { ...change, name: fix.branch, repository: await repositoryOf(environment), branch } };
+  return {
+    reached,
+    proposal: { ...change, name: fix.branch, repository: await identifyRepository(environment), branch },
+  };
 }
 
 function concluded(held: Fix, proposal: FixProposal, impacts: Impact[]): Fix {

@@ -19,7 +19,7 @@ import { slotRequestFor } from '../check/plan-slots.js';
 import { RefComparison, type Change, type Compared } from '../preview/comparison.js';
 import { environmentIn } from '../settings.js';
 import { WorkFolder } from '../check/work-folder.js';
-import { repositoryOf } from './reach.js';
+import { identifyRepository } from './reach.js';
 
 export interface ImpactOrder {
   environment: string;
@@ -39,7 +39,7 @@ async function admit(
   proposal: Proposal,
 ): Promise<Environment> {
   const environment = environmentIn(config, name);
-  if (findTaskQueue(config, name) !== taskQueue || (await repositoryOf(environment)) !== proposal.repository)
+  if (findTaskQueue(config, name) !== taskQueue || (await identifyRepository(environment)) !== proposal.repository)
     throw new CheckFailure('configuration', `The workers disagree on the repository or the task queue of ${name}.`);
   const state = await store.checkpoints.read(name);
   if (state?.pause && isPaused(state, instant(Date.now())))

@@ -32,7 +32,7 @@ export interface Reach {
   onOtherBranches: Environment[];
 }
 
-export async function repositoryOf({ repo }: Environment): Promise<string> {
+export async function identifyRepository({ repo }: Environment): Promise<string> {
   const key = repositoryKey(repo);
   return key.startsWith('/') ? realpath(key).catch(() => key) : key;
 }
@@ -51,12 +51,12 @@ async function isDefaultBranch({ environment, checkout, branch, parentEnv, signa
  * credentials and no earlier check. The code from before the change is enough, because a new input has to be named in
  * an old one.
  */
-export async function reachOf(changedFiles: string[], context: ReachContext): Promise<Reach> {
+export async function findReach(changedFiles: string[], context: ReachContext): Promise<Reach> {
   const { config, environment, checkout, branch } = context;
-  const repository = await repositoryOf(environment);
+  const repository = await identifyRepository(environment);
   const siblings: Environment[] = [];
   for (const other of config.environments.values())
-    if (other.name !== environment.name && (await repositoryOf(other)) === repository) siblings.push(other);
+    if (other.name !== environment.name && (await identifyRepository(other)) === repository) siblings.push(other);
   const unread = config.globs.filter(({ isExpanded }) => !isExpanded);
   const reach: Reach = { reached: [], unknown: [], onOtherBranches: [] };
   if (siblings.length + unread.length === 0) return reach;
@@ -67,13 +67,13 @@ export async function reachOf(changedFiles: string[], context: ReachContext): Pr
   const follows = (other: Environment): boolean => (other.branch === undefined ? isDefault : other.branch === branch);
   for (const other of siblings) {
     const engine = await loadEngine(other.engine);
-    const found = await engine.inputsOf(top, other).catch(() => [top]);
+    const found = await engine.listInputs(top, other).catch(() => [top]);
     const inputs = found.filter((path) => isInside(top, path)).map((path) => relative(top, path) || ANY_FILE);
     if (reaches(changedFiles, throughLinks(inputs, links)))
       (follows(other) ? reach.reached : reach.onOtherBranches).push(other);
   }
   for (const { key, source } of unread) {
-    if (follows(source) && (await repositoryOf(source)) === repository)
+    if (follows(source) && (await identifyRepository(source)) === repository)
       reach.unknown.push({
         environment: key,
         why: 'No worker has searched the repository for the roots of this glob.',
@@ -83,7 +83,7 @@ export async function reachOf(changedFiles: string[], context: ReachContext): Pr
 }
 
 /** Gives each environment the task queue whose workers plan it. A queue that has no worker is not waited for. */
-export async function routesOf(
+export async function routeToQueues(
   { client }: Pick<Dependencies, 'client'>,
   config: Config,
   sender: string,

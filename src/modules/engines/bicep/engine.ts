@@ -10,6 +10,6 @@ export const BICEP: Engine = {
   openSession: (context) => new BicepSession(context),
   openPlan: openStored,
   draft: draftFix,
-  inputsOf: estateInputs,
+  listInputs: estateInputs,
   findRoots: findBicepRoots,
 };

@@ -2,7 +2,7 @@ import type { EngineModule } from '../../../ports/engine.js';
 import { bicepSettings, deploymentProblems } from './settings.js';
 import { BICEP_RUNBOOK } from './runbook.js';
 import { field, type Json } from '../../../domain/json.js';
-import { declarationsOf, typedOverride } from './parameter-types.js';
+import { readDeclarations, typedOverride } from './parameter-types.js';
 
 /** Whether a document is the result of a what-if, even of a what-if that failed. */
 function isWhatIf(json: Json): boolean {
@@ -28,7 +28,7 @@ export const bicep: EngineModule = {
   },
   parameters: {
     configured: (environment) => bicepSettings.read(environment).parameters,
-    typeOverride: (given, declarations) => typedOverride(given, declarationsOf(declarations)),
+    typeOverride: (given, declarations) => typedOverride(given, readDeclarations(declarations)),
   },
   runbook: BICEP_RUNBOOK,
   savedPlans: { recognises: isWhatIf, load: async () => (await import('./saved-plans.js')).SAVED_WHAT_IFS },

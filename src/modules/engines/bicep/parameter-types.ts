@@ -14,7 +14,7 @@ const MOST_REFERENCES = 20;
 const LOOKS_TYPED = /^(?:true|false|null|-?(?:0|[1-9]\d*))$/;
 
 /** Reads a compiled template's declarations. Default values are left out, because they may be secret. */
-export function declarationsOf({ parameters, definitions }: JsonObject): Declarations {
+export function readDeclarations({ parameters, definitions }: JsonObject): Declarations {
   const withoutDefault = (declared: Json): Json =>
     Object.fromEntries(Object.entries(isObject(declared) ? declared : {}).filter(([key]) => key !== 'defaultValue'));
   return {

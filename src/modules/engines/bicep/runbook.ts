@@ -7,7 +7,7 @@ import type { Json } from '../../../domain/json.js';
 import { SENSITIVE } from '../../../domain/secrets/masks.js';
 import { shellCommand } from '../../../domain/text.js';
 import { settingText } from '../../../domain/findings/parameters.js';
-import type { Runbook, Settings } from '../../../ports/engine.js';
+import type { Runbook, RunbookSettings } from '../../../ports/engine.js';
 import { bicepSettings, inDirectory, isBicepParameters, scopeOf, USUAL_TEMPLATE } from './settings.js';
 import { azureSettings } from '../../clouds/azure/settings.js';
 import type { Effect } from '../../../domain/fixes/proof.js';
@@ -20,7 +20,7 @@ const option = (flag: string, value: string | undefined): string[] => (value ? [
 /**
  * The command is for the top of a clone. The reader fills in any value that is secure, or that no check has typed yet.
  */
-function deploymentCommand(verb: 'what-if' | 'create', { environment, parameters }: Settings): string {
+function deploymentCommand(verb: 'what-if' | 'create', { environment, parameters }: RunbookSettings): string {
   const { azure } = azureSettings.read(environment);
   const { template, parameterFile, resourceGroup, managementGroup, location, deploymentName } =
     bicepSettings.read(environment);
@@ -51,7 +51,7 @@ function cloudCommands(environment: Environment): string[] {
   return cloud ? [shellCommand('az', 'cloud', 'set', '--name', CLOUDS[cloud])] : [];
 }
 
-function apply(settings: Settings): string[] {
+function apply(settings: RunbookSettings): string[] {
   return [
     ...cloudCommands(settings.environment),
     deploymentCommand('what-if', settings),
@@ -94,7 +94,7 @@ const WARNINGS: Partial<Record<string, string>> = {
 };
 
 /** Without settings the deployment's scope is not known, so the steps have no `az` commands. */
-function rollback(context: RollbackContext, settings: Settings | undefined): RollbackStep[] {
+function rollback(context: RollbackContext, settings: RunbookSettings | undefined): RollbackStep[] {
   const { path, isOvertaken } = context;
   if (isOvertaken || path === 'revert-live' || path === 'apply-code')
     return liveSteps(context, settings ? apply(settings) : []);

@@ -1,7 +1,7 @@
 import { CLOUD_RULES } from '../../clouds/index.js';
 import { comparisonOfPlan, openPlan } from '../../../domain/plan/analyse.js';
 import { FindingOutcomes } from '../../../domain/proof/outcomes.js';
-import type { Engine, RootSketch } from '../../../ports/engine.js';
+import type { Engine, DiscoveredRoot } from '../../../ports/engine.js';
 import { findRoots, type FoundRoot } from './code/find-roots.js';
 import { importIdOf } from './fixes/import/provider-rules.js';
 import { readPlan } from './plan/read-plan.js';
@@ -12,7 +12,7 @@ import { findOrigins } from './code/origins.js';
 import { markOfPlan } from './run/saved-state.js';
 import { toFixContext } from './fixes/context.js';
 
-function sketchOf(root: FoundRoot): RootSketch {
+function sketchOf(root: FoundRoot): DiscoveredRoot {
   const { version, varFiles, hasBackend } = root;
   const files = varFiles.map((file) => JSON.stringify(file)).join(', ');
   const settings = [
@@ -42,7 +42,7 @@ export const TERRAFORM: Engine = {
   draft: async (effect, request, terms) =>
     (await import('./fixes/index.js')).WRITERS[effect](toFixContext(request), terms),
   importId: importIdOf,
-  inputsOf: rootInputs,
+  listInputs: rootInputs,
   homeFinder,
   findOrigins,
   readStateMark: markOfPlan,

@@ -11,7 +11,7 @@ export const TERRAGRUNT: Engine = {
   prepared: { check: 'backend', message: 'Terragrunt lays the unit out, its dependencies answer, and init succeeds' },
   openSession: (context) => new TerragruntSession(context),
   draft: async (effect, context, terms) => (await import('./fixes.js')).draftFix(effect, context, terms),
-  inputsOf: unitInputs,
+  listInputs: unitInputs,
   findRoots: async (top, files) =>
     (await findUnits(top, files)).map(({ directory, engine, source }) => ({
       directory,

@@ -8,7 +8,7 @@ import { readSavedText } from '../../../infra/files/read.js';
 import type { FixRequest, FixTerms } from '../../../ports/fix-context.js';
 import { hclValue } from '../../../infra/hcl/render.js';
 import { WRITERS } from '../terraform/fixes/index.js';
-import { inputsIn, settingOf, type Setting } from './inputs.js';
+import { inputsIn, locateSetting, type Setting } from './inputs.js';
 import { toFixContext, type FixContext } from '../terraform/fixes/context.js';
 import { terragruntCommand, terragruntSettings } from './settings.js';
 
@@ -32,13 +32,13 @@ async function draftInputs(context: FixContext): Promise<Draft> {
   for (const finding of findings.filter(({ cause }) => cause !== 'knock-on')) {
     const { address, action, attributes } = finding;
     if (!['update', 'replace'].includes(action) || attributes.length === 0) {
-      const { file, line } = await settingOf(context, finding, { path: '' });
+      const { file, line } = await locateSetting(context, finding, { path: '' });
       const why = `The plan would ${action} it. Change the unit's inputs or its source so that it does not.`;
       obstacles.push({ address, file, line, why });
       continue;
     }
     for (const attribute of attributes.filter(({ cause }) => cause !== 'knock-on')) {
-      const setting = await settingOf(context, finding, attribute);
+      const setting = await locateSetting(context, finding, attribute);
       const entry = inputs.get(setting.input ?? '');
       const wanted = hclValue(attribute.live);
       const place = entry ? { file, line: entry.line } : { file: setting.file, line: setting.line };

@@ -16,7 +16,7 @@ export interface Setting {
   input?: string;
 }
 
-export async function settingOf(
+export async function locateSetting(
   { root, top }: FixContext,
   { address }: Finding,
   { path }: Pick<AttributeChange, 'path'>,

@@ -30,7 +30,7 @@ export const splitAtEquals = (text: string): [string, string] => [
  * Describes the folder that Terragrunt prepared as an ordinary root. `given` are the variables that Terragrunt started
  * with.
  */
-export function plainRootOf(
+export function toPlainRoot(
   { environment, checkout }: Pick<SessionContext, 'environment' | 'checkout'>,
   asked: AskedPlan,
   given: Variables,

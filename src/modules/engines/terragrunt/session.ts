@@ -17,7 +17,7 @@ import { TerraformSession } from '../terraform/run/session.js';
 import { terraformSettings } from '../terraform/settings.js';
 import { valuesOf } from './flags.js';
 import { refuseMocks } from './mocks.js';
-import { plainRootOf, splitAtEquals, type PlainRoot } from './plain-root.js';
+import { toPlainRoot, splitAtEquals, type PlainRoot } from './plain-root.js';
 import { Terragrunt } from './terragrunt.js';
 import { UNIT_FILE, UnitCode, unitSecrets } from './unit-code.js';
 
@@ -106,7 +106,7 @@ export class TerragruntSession implements EngineSession {
         throw new CheckFailure('configuration', `Terragrunt did not plan the unit: ${why}.`);
       }
       const mocks = await refuseMocks(terragrunt, rendered, unit, code.text);
-      const root = plainRootOf(this.context, asked, env, textOf(rendered, 'iam_role') !== '');
+      const root = toPlainRoot(this.context, asked, env, textOf(rendered, 'iam_role') !== '');
       return { ...root, warnings: [...root.warnings, ...mocks], code, rendered, version: terragrunt.version };
     } finally {
       this.inputSecrets = unitSecrets(rendered, await terragrunt.outputs(), code?.text ?? '');

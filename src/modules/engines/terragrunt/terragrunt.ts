@@ -10,7 +10,7 @@ import type { Program } from '../../../infra/process/allowlist.js';
 import type { Variables } from '../../../infra/process/environment.js';
 import { run, runSupervised } from '../../../infra/process/run.js';
 import type { SessionContext } from '../../../ports/engine-session.js';
-import { findEngine, pluginCacheLockOf } from '../terraform/run/engine-binary.js';
+import { findEngine, findPluginCacheLock } from '../terraform/run/engine-binary.js';
 import { gateFailure, terragruntFailure } from './failures.js';
 import { PLAN_MARK, RECORDS, type AskedPlan, type GateFault, type GateSettings, type Outputs } from './gate.js';
 import { terragruntSettings } from './settings.js';
@@ -70,7 +70,7 @@ export class Terragrunt {
 
     const found = await findEngine({ ...environment, engine }, options);
     const version = `${engine === 'opentofu' ? 'OpenTofu' : 'Terraform'} v${found.version}`;
-    const pluginCacheLock = await pluginCacheLockOf(this.env, this.context.workFolder);
+    const pluginCacheLock = await findPluginCacheLock(this.env, this.context.workFolder);
     const settings: GateSettings = { folder: this.folder, binary: found.path, version, pluginCacheLock };
     const gate = JSON.stringify(pathToFileURL(packageFile('dist/modules/engines/terragrunt/gate.js')));
     // Not a shell script: a shell drops variables such as TF_VAR_my-input.

@@ -50,7 +50,7 @@ function identityOf(identity: Json | undefined): JsonObject {
 }
 
 /** What a template would give a live resource. */
-export function settingsOf(live: Json): JsonObject {
+export function writableSettings(live: Json): JsonObject {
   const settings: [string, Json][] = [
     ...SETTINGS.map((name): [string, Json] => [name, field(live, name) ?? null]),
     ['identity', identityOf(field(live, 'identity'))],
@@ -67,7 +67,7 @@ function heading({ id, apiVersion }: Versioned): string {
  * A declaration that uses no symbol of the template, so that it can go into any file for its resource group. `scope` is
  * the resource that an extension resource, such as a lock, is set on.
  */
-export function declarationOf(resource: Versioned, settings: JsonObject, scope?: Versioned): string {
+export function renderDeclaration(resource: Versioned, settings: JsonObject, scope?: Versioned): string {
   const name = ({ id }: Versioned): string => `name: ${bicepLiteral(fullNameOf(id))}`;
   const fields = [
     name(resource),

@@ -13,7 +13,7 @@ import { groupNameOf, isGroup, typeOf } from '../../../clouds/azure/resource-id.
 import { WhatIfRedactor } from '../rules/secrets.js';
 import { readRoot } from '../run/root.js';
 import { Locator } from '../source/locate.js';
-import { bicepLiteral, declarationOf, settingsOf, type Versioned } from './declaration.js';
+import { bicepLiteral, renderDeclaration, writableSettings, type Versioned } from './declaration.js';
 
 type Advice = Pick<Obstacle, 'why' | 'wanted'>;
 
@@ -47,13 +47,13 @@ class Declarations {
     try {
       const resource = kind ? { id, apiVersion: kind.apiVersion } : await this.versioned(id);
       const live = member ? null : await this.read(resource);
-      const settings = kind ? settingsOfMember(id, member ? value : shownValue(live)) : settingsOf(live);
+      const settings = kind ? settingsOfMember(id, member ? value : shownValue(live)) : writableSettings(live);
       const why = [
         `declare it in a file that is deployed to ${isGroup(id) ? 'the subscription' : groupNameOf(id)}`,
         ...(kind ? [] : ['take out the properties that Bicep warns are read-only']),
         ...(exactText(settings).includes(SENSITIVE) ? [`give each ${SENSITIVE} from a secure parameter`] : []),
       ];
-      return { why: why.join('; '), wanted: declarationOf(resource, settings, await this.scopeOf(id)) };
+      return { why: why.join('; '), wanted: renderDeclaration(resource, settings, await this.scopeOf(id)) };
     } catch (error) {
       const problem = describeAzureFailure(error, 'its settings', `${typeOf(id)}/read`);
       return { why: `declare it with its live settings; ${this.context.redactor.text(problem)}` };

@@ -15,7 +15,7 @@ import type { Instant } from '../../../../domain/time.js';
 import { Allowlist, type AllowlistRule } from './allowlist.js';
 import { isDeclaredApart, unsafeAmong } from './effects.js';
 import { equalByMeaning } from './equal.js';
-import { attributeOf, WhatIfWriter } from './findings.js';
+import { toAttribute, WhatIfWriter } from './findings.js';
 import { likelyNoiseIn } from './likely-noise.js';
 import { whyDeltaNotCompared, whyResourceNotCompared } from './not-compared.js';
 import {
@@ -122,7 +122,7 @@ export function analyseWhatIf(
     const values = isObject(change.before) ? change.before : undefined;
     // The causes stay the finding's: they may rest on the last clean check, which the what-if does not show.
     const attributes = change.deltas
-      .map(attributeOf)
+      .map(toAttribute)
       .map((raw, index) => ({ ...raw, cause: finding.attributes[index]?.cause ?? raw.cause }));
     return { ...finding, identity: { id: change.id }, values, attributes };
   };

@@ -19,7 +19,7 @@ function noteOn({ kind, after }: Delta): string | undefined {
 }
 
 /** A what-if has no state, so an attribute has only a live side and a code side. The values are not yet redacted. */
-export function attributeOf(delta: Delta): AttributeChange {
+export function toAttribute(delta: Delta): AttributeChange {
   const { path, kind, before: live, after: code } = delta;
   const cause = 'undetermined';
   const sides = {
@@ -82,7 +82,7 @@ export class WhatIfWriter {
 
   private attribute(change: WhatIfChange, delta: Delta): AttributeChange {
     const { path, before, after } = delta;
-    const attribute = attributeOf({
+    const attribute = toAttribute({
       ...delta,
       path: this.redactor.key(path),
       before: this.redactor.at(change, path, before),

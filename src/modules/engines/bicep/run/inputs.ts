@@ -1,11 +1,11 @@
 import { UserError } from '../../../../domain/errors.js';
 import type { Json, JsonObject } from '../../../../domain/json.js';
-import { declarationsOf, declaredName, secureValues, typedOverride, typedValue } from '../parameter-types.js';
+import { readDeclarations, declaredName, secureValues, typedOverride, typedValue } from '../parameter-types.js';
 import type { Override } from '../../../../domain/findings/report.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
 import type { SessionContext } from '../../../../ports/engine-session.js';
 import type { Compiled, Compiler } from './compiler.js';
-import { readParameterFile, secureInputsOf, withValues } from './parameters.js';
+import { readParameterFile, findSecureInputs, withValues } from './parameters.js';
 import { asConfigurationFailure, type BicepRoot } from './root.js';
 import { bicepSettings, isBicepParameters } from '../settings.js';
 
@@ -26,7 +26,7 @@ function attempt<T>(lead: string, work: () => T): T {
 }
 
 function typedValues(given: JsonObject, template: JsonObject): JsonObject {
-  const declarations = declarationsOf(template);
+  const declarations = readDeclarations(template);
   const entries = Object.entries(given).map(([typed, value]): [string, Json] => {
     const name = declaredName(typed, declarations);
     return [name, typedValue(name, value, declarations)];
@@ -51,11 +51,11 @@ export async function compileInputs(
   const needsTypes = Object.keys(parameters).length + asked.length > 0;
   const template = needsTypes || !isBicepParameters(parameterFile) ? await compiler.build(file) : {};
   const permanent = attempt("In the configuration's parameters, ", () => typedValues(parameters, template));
-  secrets.push(...secretsIn(secureValues(permanent, declarationsOf(template))));
+  secrets.push(...secretsIn(secureValues(permanent, readDeclarations(template))));
   const overrides = asked.map((override) => ({
     ...override,
     ...attempt(`The override by ${override.actor} cannot be used: `, () =>
-      typedOverride(override, declarationsOf(template)),
+      typedOverride(override, readDeclarations(template)),
     ),
   }));
 
@@ -63,7 +63,7 @@ export async function compileInputs(
     const compiled = isBicepParameters(parameterFile)
       ? await compiler.buildParameters(parameterFile, values)
       : { template, parameters: withValues(await fromJson(checkout, parameterFile), values) };
-    secrets.push(...secureInputsOf(compiled));
+    secrets.push(...findSecureInputs(compiled));
     return compiled;
   };
   const changed = Object.fromEntries(overrides.map(({ name, value }) => [name, value]));

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { field, isObject, keysOf, leavesOf, mapFields, type Json, type JsonObject } from '../../../../domain/json.js';
-import { declarationsOf, secureValues } from '../parameter-types.js';
+import { readDeclarations, secureValues } from '../parameter-types.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
 import { isExpression } from '../../../clouds/azure/what-if.js';
 import { decode, MEBIBYTE, readUserFile } from '../../../../infra/files/read.js';
@@ -45,17 +45,17 @@ export function withValues(parameters: JsonObject, values: JsonObject): JsonObje
 }
 
 /** What is given to a secure parameter, or is its default, in the template and in each of its modules. */
-export function secureInputsOf({ template, parameters }: Compiled): string[] {
+export function findSecureInputs({ template, parameters }: Compiled): string[] {
   const declared = isObject(template.parameters) ? template.parameters : {};
   const given = new Map(Object.entries(parameters).map(([name, entry]) => [name.toLowerCase(), field(entry, 'value')]));
   const values = [
     mapFields(declared, (_, name) => given.get(name.toLowerCase()) ?? null),
     mapFields(declared, (declaration) => field(declaration, 'defaultValue') ?? null),
-  ].flatMap((side) => secureValues(side, declarationsOf(template)));
+  ].flatMap((side) => secureValues(side, readDeclarations(template)));
   const modules = Object.values(template.resources ?? {}).flatMap((resource: Json): Compiled[] => {
     const [inner, passed] = ['template', 'parameters'].map((key) => field(field(resource, 'properties'), key));
     return isObject(inner) ? [{ template: inner, parameters: isObject(passed) ? passed : {} }] : [];
   });
   const literals = leavesOf(values).flatMap(({ value }) => (isExpression(value) ? [] : [value]));
-  return [...secretsIn(literals), ...modules.flatMap(secureInputsOf)];
+  return [...secretsIn(literals), ...modules.flatMap(findSecureInputs)];
 }

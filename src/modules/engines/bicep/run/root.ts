@@ -22,7 +22,7 @@ import {
   besideFile,
   configFilesOf,
   isInRepository,
-  outlineOf,
+  parseOutline,
   outlinesFrom,
   usedTemplate,
   type Outlines,
@@ -71,7 +71,7 @@ export async function readRoot(checkout: string, environment: Environment): Prom
   const parameterFile = settings.parameterFile && (await existing('parameterFile', inRoot(settings.parameterFile)));
   let template = inRoot(settings.template ?? USUAL_TEMPLATE);
   if (isBicepParameters(parameterFile)) {
-    const using = usedTemplate(outlineOf(await read(parameterFile))) ?? '';
+    const using = usedTemplate(parseOutline(await read(parameterFile))) ?? '';
     if (!/^[^:]+\.bicep$/i.test(using)) refuse(`${parameterFile} must be "using" a .bicep file of the repository.`);
     const used = besideFile(parameterFile, using);
     if (settings.template && used !== template) refuse(`${parameterFile} is for ${used}, and not for ${template}.`);

@@ -8,13 +8,13 @@ import { credentialsIn } from '../../../../domain/secrets/collect.js';
 import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import { instant } from '../../../../domain/time.js';
-import type { EngineSession, Past, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
+import type { EngineSession, EarlierChecks, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
 import type { PreparedRoot } from '../../../../ports/root.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
 import { cloudNameOf } from '../../../clouds/azure/endpoints.js';
 import { isEvaluated } from '../../../clouds/azure/what-if.js';
 import { planVariables } from '../../../clouds/index.js';
-import { declarationsOf, secureValues } from '../parameter-types.js';
+import { readDeclarations, secureValues } from '../parameter-types.js';
 import { analyseComparison, declaredIn, earlierSecrets, type WhatIfComparison } from '../rules/comparison.js';
 import { coverageFall } from '../rules/outcomes.js';
 import { WhatIfRedactor } from '../rules/secrets.js';
@@ -64,7 +64,7 @@ export class BicepSession implements EngineSession {
     const root = await readRoot(checkout, environment);
     const { version, warnings } = await compiler.find();
     const inputs = await compileInputs(compiler, root, context, secrets);
-    const declarations = declarationsOf(inputs.plain.template);
+    const declarations = readDeclarations(inputs.plain.template);
     this.prepared = { root, inputs };
     const redactor = new Redactor(secrets);
     this.parameters = {
@@ -126,7 +126,7 @@ export class BicepSession implements EngineSession {
   async analyse(
     comparison: WhatIfComparison,
     { keyedHash, otherSecrets = [] }: AnalyseOptions,
-    past?: Past,
+    past?: EarlierChecks,
   ): Promise<Analysis> {
     const traced = past && (await this.recall(comparison, past, keyedHash));
     const fallen = traced?.last && coverageFall(traced.last.sides, traced.now);
@@ -201,7 +201,7 @@ export class BicepSession implements EngineSession {
 
   private async recall(
     comparison: WhatIfComparison,
-    { history, lastCheck }: Past,
+    { history, lastCheck }: EarlierChecks,
     keyedHash: KeyedHash,
   ): Promise<TracedPast> {
     const last = await lastCheck();

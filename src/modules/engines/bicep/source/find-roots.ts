@@ -1,8 +1,8 @@
 import { join, posix } from 'node:path';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import type { RootSketch } from '../../../../ports/engine.js';
+import type { DiscoveredRoot } from '../../../../ports/engine.js';
 import { USUAL_TEMPLATE } from '../settings.js';
-import { besideFile, outlineOf, referencesIn, stringOf, usedTemplate, wordOf, type Node } from './syntax.js';
+import { besideFile, parseOutline, referencesIn, stringOf, usedTemplate, wordOf, type Node } from './syntax.js';
 
 const NOT_DEPLOYED = /(?:^|\/)(?:\.driftwarden|node_modules|modules?|examples?|tests?|fixtures?)\//;
 
@@ -17,7 +17,7 @@ const SCOPE_SETTINGS: Partial<Record<string, string[]>> = {
   ],
 };
 
-function sketchOf(template: string, statements: Node[][], parameterFile: string | undefined): RootSketch[] {
+function sketchOf(template: string, statements: Node[][], parameterFile: string | undefined): DiscoveredRoot[] {
   const directory = posix.dirname(template);
   const scope = stringOf(statements.find(([keyword]) => wordOf(keyword) === 'targetScope')?.[2]) ?? 'resourceGroup';
   const own = (file: string): string => JSON.stringify(posix.relative(directory, file));
@@ -39,10 +39,10 @@ function sketchOf(template: string, statements: Node[][], parameterFile: string 
  * Finds one root for each parameter file, and one for each template that has no parameter file and is not called as a
  * module.
  */
-export async function findBicepRoots(top: string, files: string[]): Promise<RootSketch[]> {
+export async function findBicepRoots(top: string, files: string[]): Promise<DiscoveredRoot[]> {
   const outlines = new Map<string, Node[][]>();
   for (const file of files.filter((file) => /\.bicep(?:param)?$/i.test(file)))
-    outlines.set(file, outlineOf(decode((await readIfPresent(join(top, file))) ?? Buffer.of())));
+    outlines.set(file, parseOutline(decode((await readIfPresent(join(top, file))) ?? Buffer.of())));
   const templates = [...outlines].filter(([file]) => /\.bicep$/i.test(file));
   const called = new Set(templates.flatMap(([file, code]) => referencesIn(code).map((path) => besideFile(file, path))));
 

@@ -7,7 +7,7 @@ import {
   bodyOf,
   declared,
   isMark,
-  outlineOf,
+  parseOutline,
   propertyOf,
   stringOf,
   wordOf,
@@ -140,7 +140,7 @@ export class Locator {
     private readonly outlines: Outlines,
     { template, parameterFile, parameters }: Entry,
   ) {
-    const own = outlineOf(JSON.stringify(parameters))[0]?.[0];
+    const own = parseOutline(JSON.stringify(parameters))[0]?.[0];
     const file = leaf(parameterFile, outlines.get(parameterFile ?? ''));
     const inJson = (name: string): Node[] | undefined =>
       ['parameters', name, 'value'].reduce((nodes, key) => propertyOf(nodes?.[0], key), file.statements[0]);

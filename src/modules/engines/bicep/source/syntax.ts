@@ -81,7 +81,7 @@ class Reader {
 }
 
 /** The statements of a Bicep file, or the one value of a JSON file. */
-export function outlineOf(text: string): Node[][] {
+export function parseOutline(text: string): Node[][] {
   return new Reader(text).itemsUntil();
 }
 
@@ -146,7 +146,7 @@ export async function outlinesFrom(entries: string[], read: (path: string) => Pr
   for (const file of pending) {
     if (outlines.has(file) || !isInRepository(file)) continue;
     const isCode = /\.bicep(?:param)?$/i.test(file);
-    const statements = isCode || entries.includes(file) ? outlineOf(await read(file)) : [];
+    const statements = isCode || entries.includes(file) ? parseOutline(await read(file)) : [];
     outlines.set(file, statements);
     if (isCode) pending.push(...referencesIn(statements).map((path) => (path === '/' ? '.' : besideFile(file, path))));
   }

@@ -11,7 +11,7 @@ import type { WhatIfAnalysis } from '../rules/analyse.js';
 import type { Sides } from '../rules/sides.js';
 import type { BicepRoot } from '../run/root.js';
 import { Locator, type Entry, type Step } from './locate.js';
-import { outlineOf } from './syntax.js';
+import { parseOutline } from './syntax.js';
 
 /** The last check that gave a verdict. */
 export interface LastRun {
@@ -152,7 +152,7 @@ export class Tracer {
       const key = `${commit.commit} ${file}`;
       if (!this.versions.has(key) && this.versions.size < MOST_VERSIONS) {
         const text = (await this.past?.history.fileAt(`${commit.commit}^`, file)) ?? '';
-        this.versions.set(key, new Locator(new Map(this.root.outlines).set(file, outlineOf(text)), this.entry));
+        this.versions.set(key, new Locator(new Map(this.root.outlines).set(file, parseOutline(text)), this.entry));
       }
       const before = this.versions.get(key);
       if (before && wasSo(before)) return commit;

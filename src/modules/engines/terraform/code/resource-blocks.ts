@@ -3,7 +3,7 @@ import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
 import type { Plan } from '../../../../domain/plan/plan.js';
 import { blocksOf, type Block } from '../../../../infra/hcl/syntax.js';
 import { blocksIn } from './module-files.js';
-import { modulesOf, type RootFolders } from '../run/initialised-root.js';
+import { readInstalledModules, type RootFolders } from '../run/initialised-root.js';
 import { ignoredBy } from './ignored-changes.js';
 
 /**
@@ -13,7 +13,7 @@ import { ignoredBy } from './ignored-changes.js';
 async function resourceBlocksOf(folders: RootFolders): Promise<Map<string, Block[]>> {
   const byFolder = new Map<string, Block[]>();
   const found = new Map<string, Block[]>();
-  for (const { prefix, folder } of await modulesOf(folders)) {
+  for (const { prefix, folder } of await readInstalledModules(folders)) {
     const blocks = byFolder.get(folder) ?? (await blocksIn(folder, 'resource'));
     byFolder.set(folder, blocks);
     for (const block of blocks) {

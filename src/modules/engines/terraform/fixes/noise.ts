@@ -4,7 +4,7 @@ import { CLOUD_RULES } from '../../../clouds/index.js';
 import { NOISE_FILE, parseNoiseRules } from '../../../../infra/settings/noise-file.js';
 import { UserError } from '../../../../domain/errors.js';
 import { sharersOfRoot, type Draft } from '../../../../domain/fixes/draft.js';
-import { narrowestRules, spotsOf, type Reach, type Spot } from '../../../../domain/noise/narrowest.js';
+import { narrowestRules, placesToMute, type Reach, type Spot } from '../../../../domain/noise/narrowest.js';
 import { covers } from '../../../../domain/noise/rules.js';
 import { whyCannotBeMuted } from '../../../../domain/noise/unmutable.js';
 import { findingKey } from '../../../../domain/findings/finding.js';
@@ -53,7 +53,7 @@ function withRules(context: FixContext, text: string, name: string, terms: Noise
   const others = otherSpots(context);
   const reachesOthers = (reach: Reach): boolean => others.some((spot) => covers(reach, spot, spot.path));
   const notes: string[] = [];
-  let left = spotsOf(context.findings);
+  let left = placesToMute(context.findings);
 
   // A rule that covers a finding has expired, or there would be no finding.
   for (const [position, rule] of rules.entries()) {

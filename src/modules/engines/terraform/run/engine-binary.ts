@@ -42,7 +42,7 @@ export function cliConfigFiles(env: Variables): string[] {
 }
 
 /** The lock to hold during `init` if there is a shared plugin cache, which parallel runs of `init` would corrupt. */
-export async function pluginCacheLockOf(env: Variables, workFolder: string): Promise<string | undefined> {
+export async function findPluginCacheLock(env: Variables, workFolder: string): Promise<string | undefined> {
   const bodies = await Promise.all(cliConfigFiles(env).map(readCode));
   const isShared =
     Boolean(env.TF_PLUGIN_CACHE_DIR) || bodies.some(({ attributes }) => attributes.has('plugin_cache_dir'));

@@ -13,7 +13,7 @@ import {
   requiredProviders,
 } from '../code/module-files.js';
 import { cliConfigFiles } from './engine-binary.js';
-import { modulesOf } from './initialised-root.js';
+import { readInstalledModules } from './initialised-root.js';
 import { LOCK_FILE, readLockFile } from './lock-file.js';
 import type { EngineRunner } from './runner.js';
 import { terraformSettings } from '../settings.js';
@@ -88,7 +88,7 @@ async function readFolder(folder: string): Promise<{ module: Body; inputs: unkno
  */
 export async function initInputs({ context, folders, env, binary, version }: EngineRunner): Promise<unknown> {
   const { root } = folders;
-  const moduleFolders = unique((await modulesOf(folders)).map(({ folder }) => folder));
+  const moduleFolders = unique((await readInstalledModules(folders)).map(({ folder }) => folder));
   const code = await Promise.all(moduleFolders.map(readFolder));
   const modules = code.map(({ module }) => module);
   const backends = modules.flatMap((module) =>

@@ -4,7 +4,7 @@ import { CheckFailure } from '../../../../domain/errors.js';
 import { listSome } from '../../../../domain/text.js';
 
 import { withLock } from '../../../../infra/files/locks.js';
-import { pluginCacheLockOf } from './engine-binary.js';
+import { findPluginCacheLock } from './engine-binary.js';
 import { commandFailure, lockFileFailure } from './failures.js';
 import { clearInit, discardStaleInit, isInitialised, stampInit } from './init-stamp.js';
 import { LOCK_FILE, lockFileChanges, readLockFile, type LockedProviders } from './lock-file.js';
@@ -41,7 +41,7 @@ async function runInit(runner: EngineRunner): Promise<void> {
   const install = (): ReturnType<EngineRunner['run']> =>
     runner.run('init', ['-input=false', '-no-color', '-reconfigure', ...backend]);
 
-  const shared = await pluginCacheLockOf(runner.env, workFolder);
+  const shared = await findPluginCacheLock(runner.env, workFolder);
   if (shared) progress('waiting for the plugin cache');
   const { exitCode, output } = await (shared ? withLock(shared, signal, install) : install());
   if (exitCode !== 0) throw commandFailure('init', runner.command, exitCode, output);

@@ -27,15 +27,18 @@ async function readJson(path: string): Promise<Json | undefined> {
   return embeddedJson(decode((await readIfPresent(path)) ?? new Uint8Array()));
 }
 
-export async function backendOf({ data }: RootFolders): Promise<{ type: string; config: Json | undefined }> {
+export async function readBackend({ data }: RootFolders): Promise<{ type: string; config: Json | undefined }> {
   const backend = field(await readJson(join(data, 'terraform.tfstate')), 'backend');
   return { type: textOf(backend, 'type') || 'local', config: field(backend, 'config') };
 }
 
 /** A key that identifies the state, and the state's path if it is a local file that is missing. */
-export async function stateOf(folders: RootFolders, workspace: string): Promise<{ key: string; missingFile?: string }> {
+export async function identifyState(
+  folders: RootFolders,
+  workspace: string,
+): Promise<{ key: string; missingFile?: string }> {
   const { root } = folders;
-  const { type, config } = await backendOf(folders);
+  const { type, config } = await readBackend(folders);
   const setting = (name: string): Json => field(config, name) ?? null;
   if (type !== 'local') {
     const prefix = workspace === 'default' ? null : setting('workspace_key_prefix');
@@ -52,7 +55,7 @@ export interface InstalledModule {
 }
 
 /** The root and every module that `init` installed. */
-export async function modulesOf({ root, data }: RootFolders): Promise<InstalledModule[]> {
+export async function readInstalledModules({ root, data }: RootFolders): Promise<InstalledModule[]> {
   const listed = [field(await readJson(join(data, 'modules', 'modules.json')), 'Modules') ?? []].flat();
   const children = listed.flatMap((module) => {
     const key = field(module, 'Key');
@@ -73,7 +76,7 @@ export async function modulesOf({ root, data }: RootFolders): Promise<InstalledM
 
 /** The selectors of what the code's `removed` blocks forget. */
 export async function forgottenBy(folders: RootFolders, forgetsByDefault: boolean): Promise<string[]> {
-  return forgottenIn(await refactoringsIn(await modulesOf(folders), forgetsByDefault)).map(formatAddress);
+  return forgottenIn(await refactoringsIn(await readInstalledModules(folders), forgetsByDefault)).map(formatAddress);
 }
 
 /** A path that climbs out of a module, other than a module source, may name any file of the repository. */
@@ -82,9 +85,12 @@ function readsOutside(code: string): boolean {
 }
 
 /** The paths in the repository that the root reads, and the text of what it reads from elsewhere. */
-export async function inputsOf(folders: RootFolders, files: string[]): Promise<{ paths: string[]; outside: string[] }> {
+export async function readInputs(
+  folders: RootFolders,
+  files: string[],
+): Promise<{ paths: string[]; outside: string[] }> {
   const { checkout, root } = folders;
-  const all = unique((await modulesOf(folders)).map(({ folder }) => folder));
+  const all = unique((await readInstalledModules(folders)).map(({ folder }) => folder));
   const own = all.filter((folder) => isInside(checkout, folder));
   const climbs =
     (await Promise.all(own.map(moduleText))).some(readsOutside) || existsSync(join(checkout, '.gitmodules'));

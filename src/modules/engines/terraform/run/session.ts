@@ -30,7 +30,7 @@ import { findEngine } from './engine-binary.js';
 import { commandFailure } from './failures.js';
 import { enterWorkspace, initialise, requireFiles } from './init.js';
 import { discardStaleInit } from './init-stamp.js';
-import { backendOf, forgottenBy, inputsOf, modulesOf, stateOf } from './initialised-root.js';
+import { readBackend, forgottenBy, readInputs, readInstalledModules, identifyState } from './initialised-root.js';
 import { ignoredChangesIn } from '../code/ignored-changes.js';
 import { givenValues, inputSecrets, type GivenValues } from './input-secrets.js';
 import { secretsMarkedInCode } from '../code/marked-in-code.js';
@@ -42,7 +42,7 @@ import { trackedWithCode } from '../code/resource-blocks.js';
 import { EngineRunner } from './runner.js';
 import { isNeverApplied, refreshedStateIn } from './saved-state.js';
 import { signInSettings } from './sign-in.js';
-import { statePointOf } from './state-point.js';
+import { readStatePoint } from './state-point.js';
 import { terraformSettings } from '../settings.js';
 
 const goDuration = (milliseconds: number): string =>
@@ -102,11 +102,11 @@ export class TerraformSession implements EngineSession {
     const { versions, warnings } = await initialise(runner);
     await enterWorkspace(runner);
 
-    const { key: stateKey, missingFile } = await stateOf(folders, runner.workspace);
+    const { key: stateKey, missingFile } = await identifyState(folders, runner.workspace);
     if (missingFile)
       warnings.push(`The state is the local file ${missingFile}, which is not there, so every resource looks new.`);
-    const { paths, outside } = await inputsOf(folders, files);
-    const modules = await modulesOf(folders);
+    const { paths, outside } = await readInputs(folders, files);
+    const modules = await readInstalledModules(folders);
     const signIn = await signInSettings(folders, modules);
     await stopStartupWrites(versions, folders, modules, env);
     const inRepository = (path: string): string | undefined =>
@@ -183,8 +183,10 @@ export class TerraformSession implements EngineSession {
     if (existsSync(this.savedPlan)) await this.readSavedPlan().catch(() => undefined);
     this.context.signal.throwIfAborted();
     const { folders, command } = this.runner;
-    this.secrets.push(...(await secretsMarkedInCode(await modulesOf(folders), (name) => this.given.get(name) ?? [])));
-    throw commandFailure('plan', command, exitCode, output, (await backendOf(folders)).type);
+    this.secrets.push(
+      ...(await secretsMarkedInCode(await readInstalledModules(folders), (name) => this.given.get(name) ?? [])),
+    );
+    throw commandFailure('plan', command, exitCode, output, (await readBackend(folders)).type);
   }
 
   async generatedCode(): Promise<string> {
@@ -238,7 +240,7 @@ export class TerraformSession implements EngineSession {
   }
 
   statePoint(clouds: Cloud[]): Promise<StatePoint> {
-    return statePointOf(this.runner, { savedPlan: this.savedPlan, secrets: this.secrets, clouds });
+    return readStatePoint(this.runner, { savedPlan: this.savedPlan, secrets: this.secrets, clouds });
   }
 
   async files(): ReturnType<EngineSession['files']> {

@@ -2,7 +2,7 @@ import { leavesOf, type Json } from '../../../../domain/json.js';
 import type { SignInSettings } from '../../../../ports/root.js';
 import { constantOf, type Block, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { blocksIn } from '../code/module-files.js';
-import { backendOf, type InstalledModule, type RootFolders } from './initialised-root.js';
+import { readBackend, type InstalledModule, type RootFolders } from './initialised-root.js';
 
 const UNSET = /^(?:null|false|""|\[\s*\])$/;
 
@@ -32,7 +32,7 @@ function backendSettings(type: string, config: Json | undefined): SignInSettings
 
 /** What the backend and every provider block say about signing in. */
 export async function signInSettings(folders: RootFolders, modules: InstalledModule[]): Promise<SignInSettings[]> {
-  const { type, config } = await backendOf(folders);
+  const { type, config } = await readBackend(folders);
   const inCode = await Promise.all(
     modules.map(async ({ prefix, folder }) =>
       (await blocksIn(folder, 'provider')).map((block): SignInSettings => {

@@ -6,7 +6,7 @@ import { SECOND } from '../../../../domain/time.js';
 import type { Cloud } from '../../../../ports/cloud.js';
 import { readIfPresent } from '../../../../infra/files/read.js';
 import { backendNamed } from './backends.js';
-import { backendOf } from './initialised-root.js';
+import { readBackend } from './initialised-root.js';
 import type { EngineRunner } from './runner.js';
 import { markAtStart, markOfPlan, STATE_START_BYTES, type StateMark } from './saved-state.js';
 
@@ -21,7 +21,7 @@ const noVersion = (versioning: Version['versioning'], why: string): Version => (
 });
 
 /** An apply may have followed the plan, so a version counts only if its own first bytes give the planned serial. */
-export async function versionOf(
+export async function findStateVersion(
   cloud: Pick<Cloud, 'readStateStart'>,
   { location, config, planned }: { location: StateLocation; config: Json | undefined; planned: StateMark | undefined },
   signal: AbortSignal,
@@ -42,11 +42,11 @@ export async function versionOf(
   }
 }
 
-export async function statePointOf(
+export async function readStatePoint(
   { folders, workspace, env, context }: EngineRunner,
   { savedPlan, secrets, clouds }: { savedPlan: string; secrets: string[]; clouds: Cloud[] },
 ): Promise<StatePoint> {
-  const { type, config } = await backendOf(folders).catch(() => ({ type: 'unknown', config: undefined }));
+  const { type, config } = await readBackend(folders).catch(() => ({ type: 'unknown', config: undefined }));
   const planned = markOfPlan(await readIfPresent(savedPlan).catch(() => undefined));
   const kind = backendNamed(type);
   const backend = { config, workspace, env };
@@ -55,7 +55,7 @@ export async function statePointOf(
   const why = kind?.versioning === 'no' ? 'the backend keeps no versions' : 'driftwarden does not read its versions';
   const version =
     cloud && location
-      ? await versionOf(cloud, { location, config, planned }, context.signal)
+      ? await findStateVersion(cloud, { location, config, planned }, context.signal)
       : noVersion(kind?.versioning ?? 'not-checked', why);
 
   const redactor = new Redactor(secrets);

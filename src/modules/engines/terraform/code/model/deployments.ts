@@ -2,7 +2,7 @@ import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { Environment } from '../../../../../ports/environment.js';
 import { findRoots } from '../find-roots.js';
-import { modulesOf } from '../../run/initialised-root.js';
+import { readInstalledModules } from '../../run/initialised-root.js';
 import { automaticVarFiles, VAR_FILE } from '../module-files.js';
 import { Code, variableFileBody } from './repository-code.js';
 import { terraformSettings, type TerraformSettings } from '../../settings.js';
@@ -48,7 +48,9 @@ async function installedModules(context: FixContext, root: string): Promise<Map<
   const folders = { checkout: context.top, root, data: join(dirname(context.top), 'data') };
   const read = async (): Promise<Map<string, string>> =>
     new Map(
-      (await modulesOf(folders)).flatMap(({ prefix, folder }) => (foreign.includes(prefix) ? [[prefix, folder]] : [])),
+      (await readInstalledModules(folders)).flatMap(({ prefix, folder }) =>
+        foreign.includes(prefix) ? [[prefix, folder]] : [],
+      ),
     );
   if ((await read()).size < foreign.length) await context.trials.plan(new Map());
   return read();
