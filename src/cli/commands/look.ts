@@ -47,9 +47,9 @@ export function showCommand(
 
 export async function rollbackCommand(typed: string, id: string, options: CommonOptions): Promise<void> {
   // Loaded only here, so that `status` starts quickly.
-  const { describeRollback: rollbackOf } = await import('../../operator/rollback.js');
+  const { describeRollback } = await import('../../operator/rollback.js');
   await Operator.use(options.config, async (operator) => {
-    print(options, await rollbackOf(operator, await operator.environmentName(typed), id), (view, paint) =>
+    print(options, await describeRollback(operator, await operator.environmentName(typed), id), (view, paint) =>
       rollbackLines(view, paint, CLOUD_RULES),
     );
   });
