@@ -114,6 +114,10 @@ interface RuleTables {
   generatedIdAttributes: string[];
   /** The forms of an `id` that the cloud makes up at each creation. */
   generatedIdForms: RegExp[];
+  /** Attributes that a finding keeps in its `identity`, by which events in the audit log are matched to it. */
+  namingAttributes: RegExp[];
+  /** Attributes beside `id` whose value other resources hold to refer to this one. */
+  referenceAttributes: string[];
   /** Ids that the cloud gives in several letter cases. */
   caselessIds: RegExp[];
   /** Types whose `id` is unique only together with one more argument. */
@@ -221,6 +225,8 @@ const NO_ROWS: RuleTables = {
   revisionTypes: [],
   generatedIdAttributes: [],
   generatedIdForms: [],
+  namingAttributes: [],
+  referenceAttributes: [],
   caselessIds: [],
   idScopes: [],
   idAliases: [],

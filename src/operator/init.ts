@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { basename, dirname, relative, resolve } from 'node:path';
+import { CLOUDS } from '../modules/clouds/index.js';
 import type { DiscoveredRoot } from '../ports/engine.js';
 import { gitRunner, type Git } from '../infra/git/git.js';
 import { directoriesFor, findAllRoots } from '../services/roots.js';
@@ -100,14 +101,17 @@ ${blocks.map(entryFor).join('\n\n')}
 ${FOOTER}`;
 }
 
+const IDENTITY_EXAMPLES = CLOUDS.flatMap(({ id, identityExample }) =>
+  identityExample ? `#       ${id}: ${identityExample}` : [],
+);
+
 const FOOTER = `
-# An environment on AWS or Azure plans with a federated identity that can only read. Give each one of these:
+# An environment in a cloud plans with a federated identity that can only read. Give each one of these:
 #     identity:
-#       aws: { roleArn: "arn:aws:iam::ACCOUNT:role/driftwarden-plan", tokenFile: /var/run/secrets/oidc/aws }
-#       azure: { tenantId: GUID, clientId: GUID, tokenFile: /var/run/secrets/oidc/azure }
+${IDENTITY_EXAMPLES.join('\n')}
 #       waiver: a trial from my laptop # or this, which every report shows
 
-# Who is who in the audit log: a role's name, an ARN, a user, or an application's id; * matches anything.
+# Who is who in the audit log: a role's name or id, a user, or an application's id; * matches anything.
 # principals:
 #   pipeline: [ci-apply]
 #   service: [backup-*]

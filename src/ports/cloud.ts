@@ -89,6 +89,8 @@ export interface CloudModule extends Omit<Module, 'schema'>, Partial<Pick<Module
   providers?: string[];
   /** The patterns of the worker's variables that the cloud's providers read, and that a plan therefore inherits. */
   inheritedVariables?: string[];
+  /** The cloud's `identity` settings as one line of YAML, which `init` writes as a comment. */
+  identityExample?: string;
   /** How a plan is given the environment's own identity. */
   variables?: CloudVariables;
   /** The account or subscription that an environment plans in, as far as the configuration says. */

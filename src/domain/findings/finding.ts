@@ -77,7 +77,7 @@ export interface Caller {
   explains: string[];
   via?: string;
   sourceIdentity?: string;
-  /** On Azure. */
+  /** Set where the audit log says what kind of identity called. */
   identityType?: 'user' | 'service-principal' | 'managed-identity';
   /** The log line, redacted. */
   evidence: JsonObject;

@@ -36,14 +36,14 @@ export function isProtected(type: string, path: string, rules: CloudRules): bool
   );
 }
 
-/** `tags["a"]` and `tags.a` are one path, and AWS repeats each tag in `tags_all`. */
+/** `tags["a"]` and `tags.a` are one path, and a provider with default tags repeats each tag in `tags_all`. */
 export const plainPath = (path: string): string =>
   path.replace(/\["((?:[^"\\]|\\.)*)"\]/g, '.$1').replace(/^tags_all\b/, 'tags');
 
 const STEP = /\["(?:[^"\\]|\\.)*"\]|\[[^\]]*\]|[^.[]+/g;
 
 /**
- * The path and each path above it. A dot inside a key starts no step: the tag "app.kubernetes.io/name" is not below the
+ * The path and each path above it. A dot inside a key starts no step: the tag "app.example.com/name" is not below the
  * tag "app".
  */
 function pathsDownTo(path: string): string[] {

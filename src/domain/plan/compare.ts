@@ -93,7 +93,10 @@ function withDataSources(difference: Difference, references: string[], planned: 
   return { ...difference, cause: 'undetermined', dataSources, note };
 }
 
-/** AWS repeats every tag in `tags_all`; only what differs there alone, a default tag, is its own change. */
+/**
+ * A provider with default tags repeats every tag in `tags_all`. Only a tag that differs there alone, which is a default
+ * tag, is a change of its own.
+ */
 function withoutMirroredTags(comparison: Comparison): Comparison {
   const tags = comparison.attributes.find(({ path }) => path === 'tags');
   if (!tags) return comparison;

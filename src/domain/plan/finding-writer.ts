@@ -1,4 +1,4 @@
-import type { CloudRules } from '../cloud-rules.js';
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import { holdsData } from '../estate/contents.js';
 import {
   mayBeLiveChange,
@@ -24,9 +24,6 @@ export interface MarkedFinding {
   finding: ComparedFinding;
   marks: string[];
 }
-
-const IDENTITY_ATTRIBUTE =
-  /^(?:id|arn|name|url|bucket|role|user|group|region|identifier|type|\w+_(?:id|arn|name|identifier|cidr_block))$/;
 
 /** Turns raw changes into findings. Nothing raw passes this point. */
 export class FindingWriter {
@@ -168,7 +165,7 @@ export class FindingWriter {
   private identity(values: Json, masks: Masks): Record<string, string> {
     const named = Object.entries(isObject(values) ? values : {}).filter(
       ([key, value]) =>
-        IDENTITY_ATTRIBUTE.test(key) &&
+        matchesAny(this.rules.namingAttributes, key) &&
         typeof value === 'string' &&
         value !== '' &&
         exactText(this.redactor.value(value, masksAt(masks, [key]), key)) === exactText(value),

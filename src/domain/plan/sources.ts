@@ -36,7 +36,7 @@ export class Sources {
     const recreated = changing.filter(({ action }) => action === 'create' || action === 'replace');
     const stored = new Map(plan.drift.map((drift) => [drift.address, drift.before]));
     for (const { address, before } of recreated) {
-      for (const key of ['id', 'arn']) {
+      for (const key of ['id', ...rules.referenceAttributes]) {
         const id = field(before ?? stored.get(address), key);
         if (typeof id === 'string' && id) this.byOldId.set(id, address);
       }

@@ -16,7 +16,7 @@ import type { Store } from '../../infra/store/store.js';
 import { requestCheck } from '../request-check.js';
 import type { TriageContext } from './context.js';
 
-/** CloudTrail and the Activity Log keep 90 days. */
+/** The clouds' audit logs keep 90 days. */
 export const oldestEvent = (): Instant => instant(Date.now() - 89 * DAY);
 
 const noLogFor = ({ type }: Finding): string => `driftwarden reads no audit log for ${type}`;

@@ -16,6 +16,7 @@ export const aws: CloudModule = {
     const role = awsSettings.read(environment).aws.roleArn ?? awsIdentity.read(environment.identity).aws?.roleArn;
     return role?.split(':')[4];
   },
+  identityExample: '{ roleArn: "arn:aws:iam::ACCOUNT:role/driftwarden-plan", tokenFile: /var/run/secrets/oidc/aws }',
   inheritedVariables: ['AWS_*'],
   variables: AWS_VARIABLES,
   async load() {

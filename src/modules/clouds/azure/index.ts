@@ -24,6 +24,7 @@ export const azure: CloudModule = {
   },
   account: (environment) =>
     azureSettings.read(environment).azure.subscriptionId ?? environment.env.ARM_SUBSCRIPTION_ID?.toLowerCase(),
+  identityExample: '{ tenantId: GUID, clientId: GUID, tokenFile: /var/run/secrets/oidc/azure }',
   inheritedVariables: [
     'ARM_*',
     'AZURE_*',

@@ -13,6 +13,8 @@ const OBJECTS: ProviderRules = {
   revisionTypes: [
     /^aws_(?:lambda_layer_version|launch_configuration|batch_job_definition|secretsmanager_secret_version|\w+_deployment)$/,
   ],
+  namingAttributes: [/^(?:\w+_)?arn$/],
+  referenceAttributes: ['arn'],
   generatedIdAttributes: ['cluster_resource_id', 'dbi_resource_id'],
   generatedIdForms: [/^[a-z]+(?:-[a-z]+)?-[\da-f]{8}(?:[\da-f]{9})?$/],
   idScopes: [

@@ -81,6 +81,9 @@ export const SHARED_NAMES: ProviderRules = {
   documentArguments: [/(?:policy|pattern|definitions?)$/],
   textArguments: [/^(?:value|content|input|body|user_data|description|tags|variables)$/],
 
+  namingAttributes: [
+    /^(?:id|name|url|bucket|role|user|group|region|identifier|type|\w+_(?:id|name|identifier|cidr_block))$/,
+  ],
   generatedIdAttributes: ['unique_id'],
   generatedIdForms: [/^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/],
 };
