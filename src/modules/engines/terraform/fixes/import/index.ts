@@ -1,14 +1,13 @@
 import type { Draft, ImportTarget, Obstacle } from '../../../../../domain/fixes/draft.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
+import type { FixContext } from '../context.js';
 import { listCandidates } from './candidates.js';
 import { shortened } from './diagnostics.js';
 import { Drafter } from './drafter.js';
-import { hasImportBlocks, importCommand, findExistingBlock, whyShared } from './obstacles.js';
 import { addressOf, resourceName, unusedName, type ImportItem, type Refusal } from './item.js';
-import { notesFor } from './notes.js';
-import { importBlock } from './render.js';
+import { findExistingBlock, hasImportBlocks, importCommand, whyShared } from './obstacles.js';
+import { importBlock, notesFor } from './render.js';
 import { readRootCode } from './root-code.js';
-import type { FixContext } from '../context.js';
 
 /** A target that is not imported, and its import block if that is known. Raw. */
 interface Skipped extends Refusal {
