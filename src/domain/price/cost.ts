@@ -1,4 +1,3 @@
-import type { EnrichedFinding } from '../findings/finding.js';
 import { earliest, type Instant } from '../time.js';
 
 /** With `partial`, the differences leave out a part that has only a unit price, or no price. */
@@ -72,7 +71,7 @@ export interface CostTotal {
   staleSince?: Instant;
 }
 
-export function totalCost(findings: Pick<EnrichedFinding, 'cost'>[]): CostTotal | undefined {
+export function totalCost(findings: { cost?: Cost }[]): CostTotal | undefined {
   const costs = findings.flatMap(({ cost }) => (cost && cost.status !== 'unchanged' ? [cost] : []));
   if (costs.length === 0) return undefined;
   const count = (wanted: CostStatus): number => costs.filter(({ status }) => status === wanted).length;
