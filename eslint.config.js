@@ -3,26 +3,27 @@ import { defineConfig } from 'eslint/config';
 import typescript from 'typescript-eslint';
 
 const STARTS_PROCESSES = {
-  regex: '^(node:)?(child_process|cluster)$',
-  message: 'Only src/adapters/process starts processes, from its allowlist.',
+  regex: '^(?:(?:node:)?(?:child_process|cluster)|execa)$',
+  message: 'Only src/infra/process starts processes, from its allowlist.',
 };
-const SANDBOX = { regex: '/(sandbox|test|bench)/', message: 'The product never knows of the sandbox.' };
+const VENDOR_SDK = {
+  regex: '^@(?:aws-sdk|azure|octokit)/',
+  message: "A vendor's SDK belongs in that vendor's module.",
+};
+
+const VENDOR =
+  '/(?:\\b|_)(?:aws|AWS|arn:)|Aws|[aA]zure|AZURE|Microsoft\\.|[cC]loud[tT]rail|[gG]oogle|[kK]ubernetes|[gG]it[hH]ub|GITHUB|[gG]it[lL]ab|[sS]lack|[bB]icep|[tT]erragrunt/';
 
 const BROWSER = [
   ...['window', 'document', 'location', 'history', 'navigator', 'localStorage', 'fetch', 'setTimeout', 'clearTimeout'],
   ...['AbortSignal', 'DOMParser', 'FormData', 'URL', 'URLSearchParams'],
 ];
 
-const layers = (...names) => ({
-  regex: `^(\\.\\./)+(${names.join('|')})(/|\\.js$)`,
-  message: 'Imports go one way; see docs/develop/architecture.md.',
-  allowTypeImports: true,
-});
-
+/** Which packages a folder may import. .dependency-cruiser.js says which of our own folders it may import. */
 const restrict = (files, ...patterns) => ({
   files,
   ignores: ['**/*.js'],
-  rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns: [SANDBOX, ...patterns] }] },
+  rules: { '@typescript-eslint/no-restricted-imports': ['error', { patterns }] },
 });
 
 export default defineConfig(
@@ -39,34 +40,33 @@ export default defineConfig(
     languageOptions: { parserOptions: { project: true } },
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
+      'id-denylist': ['error', 'one'],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
     },
   },
-  restrict(['src/**'], STARTS_PROCESSES),
+  restrict(['src/**'], STARTS_PROCESSES, VENDOR_SDK),
+  restrict(['src/modules/**'], STARTS_PROCESSES),
+  restrict(['src/infra/process/**'], VENDOR_SDK),
   restrict(['src/domain/**'], {
-    regex:
-      '^(?!\\.|luxon$|parse-duration$|yaml$|node:module$|@secretlint/)|^(\\.\\./)+(adapters|activities|workflows|config|report|operator|cli)/',
-    message: 'The domain is pure rules: it imports no I/O and no other layer.',
+    regex: '^(?!\\.|luxon$|parse-duration$|yaml$|node:module$|@secretlint/)',
+    message: 'The domain is pure rules, and does no I/O.',
   }),
-  restrict(
-    ['src/workflows/**'],
-    { regex: '^(?!\\.|@temporalio/(workflow|common)$)', message: 'Workflow code must be deterministic.' },
-    layers('adapters', 'activities', 'config', 'report', 'operator', 'cli', 'worker'),
-  ),
-  restrict(
-    ['src/adapters/**', 'src/config/**'],
-    STARTS_PROCESSES,
-    layers('activities', 'report', 'operator', 'cli', 'worker'),
-  ),
-  restrict(['src/adapters/process/**'], layers('activities', 'report', 'operator', 'cli', 'worker')),
-  restrict(['src/activities/**'], STARTS_PROCESSES, layers('report', 'operator', 'cli', 'worker')),
-  restrict(
-    ['src/report/**'],
-    STARTS_PROCESSES,
-    layers('adapters', 'activities', 'workflows', 'operator', 'cli', 'worker'),
-  ),
-  restrict(['src/operator/**'], STARTS_PROCESSES, layers('activities', 'console', 'cli', 'worker')),
-  restrict(['src/console/**'], STARTS_PROCESSES, layers('activities', 'cli', 'worker')),
+  restrict(['src/workflows/**'], {
+    regex: '^(?!\\.|@temporalio/(?:workflow|common)$)',
+    message: 'Workflow code must be deterministic.',
+  }),
+  {
+    files: ['src/{domain,workflows,activities,services,operator}/**/*.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector: `Identifier[name=${VENDOR}], Literal[raw=${VENDOR}], TemplateElement[value.raw=${VENDOR}]`,
+          message: "What is particular to a vendor belongs in that vendor's module.",
+        },
+      ],
+    },
+  },
   {
     files: ['src/console/assets/*.js'],
     languageOptions: { globals: Object.fromEntries(BROWSER.map((name) => [name, 'readonly'])) },

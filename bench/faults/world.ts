@@ -76,7 +76,9 @@ export class World {
 
   edit(name: string, change: object | null): void {
     this.edits.set(name, change);
-    const kept = [...this.edits].flatMap(([one, edit]) => (edit ? [[one, { ...this.settingsOf(one), ...edit }]] : []));
+    const kept = [...this.edits].flatMap(([name, edit]) =>
+      edit ? [[name, { ...this.settingsOf(name), ...edit }]] : [],
+    );
     const environments = Object.fromEntries(kept) as object;
     const config = { store: this.store, watchInterval: '0', prices: { enabled: false }, environments };
     for (const worker of this.workers) worker.configure(stringify(config, { aliasDuplicateObjects: false }));

@@ -8,8 +8,8 @@ export function pathOf(segments: string[]): string {
   return `/${segments.join('/')}`;
 }
 
-export function same(one: string | undefined, other: string | undefined): boolean {
-  return one?.toLowerCase() === other?.toLowerCase();
+export function same(first: string | undefined, second: string | undefined): boolean {
+  return first?.toLowerCase() === second?.toLowerCase();
 }
 
 export function isWithin(id: string, scope: string): boolean {

@@ -43,7 +43,7 @@ test('a name cannot lead out of the store', async () => {
 
 test('only the newest index is kept, and a damaged one fails nobody', async () => {
   const index = (environment, fingerprint) => ({ environment, fingerprint, feeds: [], entries: [] });
-  for (const one of [index('a.b', '1'), index('b', '1'), index('a.b', '2')]) await store.estate.saveIndex(one);
+  for (const saved of [index('a.b', '1'), index('b', '1'), index('a.b', '2')]) await store.estate.saveIndex(saved);
   const indexes = join(folder, 'one/indexes');
   writeFileSync(
     join(

@@ -16,7 +16,7 @@ import type { EnvironmentRecord } from './records.js';
 import type { Environment } from '../../ports/environment.js';
 
 /** How long a due check may take to start. */
-const SLACK = 5 * MINUTE;
+const START_ALLOWANCE = 5 * MINUTE;
 
 /** Evaluating a cron expression in a time zone is slow, so the result is cached until the next check. */
 const dueTimes = new WeakMap<Environment, { after: Instant; due: number }>();
@@ -43,7 +43,9 @@ export function missedCheck(
   now: number,
 ): Instant | null {
   const due = dueAfter(environment, lastStartedAt);
-  return now > due + environment.jitter + SLACK + (isChecking ? environment.timeout : 0) ? instant(due) : null;
+  return now > due + environment.jitter + START_ALLOWANCE + (isChecking ? environment.timeout : 0)
+    ? instant(due)
+    : null;
 }
 
 /** The most urgent first. Only `clean` may be shown as green. */
