@@ -1,6 +1,7 @@
 import type { Context } from 'hono';
 import type { MessageName } from '../domain/cases/messages.js';
 import { parseDuration, instant } from '../domain/time.js';
+import { parseSetting } from '../domain/findings/parameters.js';
 import type { User } from './access/roles.js';
 import { isSameSecret } from './access/secrets.js';
 import { Problem } from './problem.js';
@@ -31,9 +32,9 @@ function parseOverrides(text: string | undefined): Record<string, string> | unde
   const lines = text?.split('\n').filter((line) => line.trim());
   if (!lines) return undefined;
   const pairs = lines.map((line): [string, string] => {
-    const [, name, value] = /^\s*(\w+)\s*=(.*)$/.exec(line) ?? [];
-    if (name === undefined || value === undefined) throw new Problem(400, 'Each line of an override is NAME=VALUE.');
-    return [name, value.trim()];
+    const setting = parseSetting(line);
+    if (!setting) throw new Problem(400, 'Each line of an override is NAME=VALUE.');
+    return [setting.name, setting.value.trim()];
   });
   if (new Map(pairs).size < pairs.length) throw new Problem(400, 'The override gives one parameter twice.');
   return Object.fromEntries(pairs);

@@ -245,7 +245,7 @@ test("an override's values are a line each, and a what-if has no column for a st
   expect(() => setIn('sku=a\nsku=b')).toThrow('twice');
   const elements = [{ path: 'sku.name', cause: 'undetermined', live: 'P1v3', code: 'B1' }];
   const attributes = [{ delta: 'Modify', elements, setAt: { file: 'main.bicep', line: 7 } }];
-  const table = String(comparison({ cause: 'undetermined', attributes }));
+  const table = String(comparison({ cause: 'undetermined', stateless: true, attributes }));
   expect([table.includes('State'), table.includes('main.bicep:7')]).toEqual([false, true]);
 });
 

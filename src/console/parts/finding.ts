@@ -26,7 +26,7 @@ const LONGEST_LOG_LINE = 8000;
 
 function elementRow(element: ElementChange, attribute: AttributeChange, finding: Finding, other?: ElementChange): Html {
   const { path, cause, state, live, code, note } = element;
-  const { forcesReplacement, setAt, delta } = attribute;
+  const { forcesReplacement, setAt } = attribute;
   const liveMoved = cause !== 'unapplied-code' && cause !== 'knock-on';
   const codeMoved = cause !== 'live-edit' && cause !== 'live-delete';
   return html`<tr>
@@ -35,7 +35,7 @@ function elementRow(element: ElementChange, attribute: AttributeChange, finding:
       ${cause !== finding.cause && tag(...CAUSES[cause])} ${forcesReplacement && tag('Forces replacement', 'bad')}
       ${note && html`<small>${note}</small>`} ${setAt && html`<small>${placeText(setAt)}</small>`}
     </th>
-    ${delta === undefined && html`<td data-label="State">${renderValue(state)}</td>`}
+    ${!finding.stateless && html`<td data-label="State">${renderValue(state)}</td>`}
     <td data-label="Live" class="${liveMoved && 'live-moved'}">${renderValue(live, other ? other.live : code)}</td>
     <td data-label="Code" class="${codeMoved && 'code-moved'}">${renderValue(code, other ? other.code : live)}</td>
   </tr>`;

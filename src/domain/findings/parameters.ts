@@ -6,6 +6,12 @@ import type { Override, Parameter, Report, Suppression } from './report.js';
 export const settingText = ({ name, value }: Parameter): string =>
   `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`;
 
+/** Splits a `NAME=VALUE` that a user typed. Undefined if the text has another form. */
+export function parseSetting(text: string): { name: string; value: string } | undefined {
+  const [, name, value] = /^\s*(\w+)\s*=(.*)$/s.exec(text) ?? [];
+  return name === undefined || value === undefined ? undefined : { name, value };
+}
+
 export function overrideText(override: Override): string {
   const { expiresAt, reason } = override;
   return `${settingText(override)}, by ${deciderText(override)}, ${expiresAt ? `until ${expiresAt}` : 'for this run'}: ${reason}`;
