@@ -9,7 +9,7 @@ import { runToEnd, Supervised, until, type Launch } from './processes.js';
 
 const CLI = packageFile('dist/cli/main.js');
 
-/** A Temporal server with its database in a file, and the built product around it, for the benchmarks. */
+/** A Temporal server and the built product around it, for the benchmarks and the workflow tests. */
 export class Cluster {
   private server: Supervised | undefined;
 
@@ -19,12 +19,17 @@ export class Cluster {
     private readonly flags: string[],
   ) {}
 
-  /** `settings` are of Temporal's dynamic configuration. */
-  static async start({ folder, env }: Machine, settings: Record<string, number> = {}): Promise<Cluster> {
+  /** `settings` are of Temporal's dynamic configuration. A database in memory is faster, and does not survive `kill`. */
+  static async start(
+    { folder, env }: Machine,
+    settings: Record<string, number> = {},
+    database: 'file' | 'memory' = 'file',
+  ): Promise<Cluster> {
     const port = await getPort();
     const address = `127.0.0.1:${port}`;
     const launch = { folder, cwd: folder, env: { ...env, TEMPORAL_ADDRESS: address } };
-    const flags = ['--headless', '--ip=127.0.0.1', `--port=${port}`, '--db-filename=temporal.db'];
+    const flags = ['--headless', '--ip=127.0.0.1', `--port=${port}`];
+    if (database === 'file') flags.push('--db-filename=temporal.db');
     const dynamic = Object.entries(settings).map(([key, value]) => `--dynamic-config-value=${key}=${value}`);
     const cluster = new Cluster(address, launch, [...flags, ...dynamic]);
     await cluster.serve();

@@ -183,11 +183,15 @@ export class MockedWorker {
 
   async start() {
     Runtime.install({ logger: new DefaultLogger('ERROR') });
-    this.cluster = await Cluster.start(this.machine, {
-      'limit.historyCount.suggestContinueAsNew': LONG_HISTORY,
-      'matching.numTaskqueueReadPartitions': 1,
-      'matching.numTaskqueueWritePartitions': 1,
-    });
+    this.cluster = await Cluster.start(
+      this.machine,
+      {
+        'limit.historyCount.suggestContinueAsNew': LONG_HISTORY,
+        'matching.numTaskqueueReadPartitions': 1,
+        'matching.numTaskqueueWritePartitions': 1,
+      },
+      'memory',
+    );
     const { address } = this.cluster;
     this.client = new Client({ connection: await Connection.connect({ address }) });
     await ensureSearchAttributes(this.client);
