@@ -3,19 +3,19 @@ import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CloudTrailClient, LookupEventsCommand } from '@aws-sdk/client-cloudtrail';
 import pThrottle from 'p-throttle';
-import { CLOUD_RULES } from '../src/modules/clouds/index.js';
 import { AwsCloud } from '../sandbox/aws/cloud.js';
 import { credentialsOf, type Identity } from '../sandbox/aws/identities.js';
 import { createMachine } from '../sandbox/machine.js';
 import { installTools } from '../sandbox/tools.js';
-import { AwsClients } from '../src/modules/clouds/aws/clients.js';
-import { CloudTrailLog } from '../src/modules/clouds/aws/audit/cloudtrail-log.js';
-import { readPlan } from '../src/modules/engines/terraform/plan/read-plan.js';
 import { attribute } from '../src/domain/attribution/attribute.js';
 import { NO_KNOWN_PRINCIPALS } from '../src/domain/attribution/audit-log.js';
-import { analyse } from '../src/domain/plan/analyse.js';
 import type { Finding } from '../src/domain/findings/finding.js';
+import { analyse } from '../src/domain/plan/analyse.js';
 import { HOUR, instant, SECOND } from '../src/domain/time.js';
+import { CloudTrailLog } from '../src/modules/clouds/aws/audit/cloudtrail-log.js';
+import { AwsClients } from '../src/modules/clouds/aws/clients.js';
+import { CLOUD_RULES } from '../src/modules/clouds/index.js';
+import { readPlan } from '../src/modules/engines/terraform/plan/read-plan.js';
 
 const DRIFTED = 200;
 const WRITES = 2000;
@@ -100,7 +100,8 @@ interface Figures {
 async function measure({ trail }: AwsCloud, work: () => Promise<number | undefined>): Promise<Figures> {
   // The last run's lookups must not count against this one's limit.
   await sleep(SECOND);
-  const [before, startedAt] = [{ ...trail.lookupCounts }, Date.now()];
+  const before = { ...trail.lookupCounts };
+  const startedAt = Date.now();
   const named = await work();
   const seconds = Math.round((Date.now() - startedAt) / SECOND);
   const throttled = trail.lookupCounts.throttled - before.throttled;

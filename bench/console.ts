@@ -10,20 +10,22 @@ import { createMachine } from '../sandbox/machine.js';
 import { stopEverything, Supervised, until } from '../sandbox/processes.js';
 import { RecordedChecks } from '../sandbox/recorded-checks.js';
 import { installTools } from '../sandbox/tools.js';
+import { loadConfig } from '../src/config/load.js';
+import type { Config } from '../src/config/schema.js';
+import { ConsoleServer } from '../src/console/server.js';
+import type { Finding } from '../src/domain/findings/finding.js';
+import { median } from '../src/domain/history/trends.js';
+import { HOUR, instant, MINUTE, SECOND } from '../src/domain/time.js';
 import { packageFile } from '../src/infra/files/paths.js';
 import { FolderStore } from '../src/infra/store/folder-store.js';
 import { Store } from '../src/infra/store/store.js';
 import { findTemporal } from '../src/infra/temporal/target.js';
-import { loadConfig } from '../src/config/load.js';
-import type { Config } from '../src/config/schema.js';
-import { ConsoleServer } from '../src/console/server.js';
-import { median } from '../src/domain/history/trends.js';
-import type { Finding } from '../src/domain/findings/finding.js';
-import { HOUR, instant, MINUTE, SECOND } from '../src/domain/time.js';
 import { inspect } from '../src/operator/inspect.js';
 import { Operator } from '../src/operator/operator.js';
 
-const [FEW, ENVIRONMENTS, FINDINGS] = [10, 1000, 5000];
+const FEW = 10;
+const ENVIRONMENTS = 1000;
+const FINDINGS = 5000;
 const CHECKS = 5;
 const MOST_TIMES = 3;
 /** Long enough for the view to be renewed meanwhile, so that its cost is in the mean. */
@@ -159,7 +161,8 @@ async function compare(title: string, small: Subject, large: Subject): Promise<v
     rounds[0].push(await round(small));
     rounds[1].push(await round(large));
   }
-  const [few, many] = [figuresOf(rounds[0]), figuresOf(rounds[1])];
+  const few = figuresOf(rounds[0]);
+  const many = figuresOf(rounds[1]);
   const ratios = ['median ms', 'mean ms'].map((name) => (many[name] ?? NaN) / (few[name] ?? NaN));
   console.table({ [small.expected]: few, [large.expected]: many });
   console.log(

@@ -18,7 +18,11 @@ await installTools(['temporal', 'terraform', 'localProvider']);
 const machine = createMachine();
 const seconds = (): string => `${(performance.now() / SECOND).toFixed(0)} s`;
 const { faults, evidence, locksFreed } = await runFaults(machine, {
-  ...{ seed, environments: 4, faults: Number(count), gap: 2.2 * SECOND, patience: 4 * MINUTE },
+  seed,
+  environments: 4,
+  faults: Number(count),
+  gap: 2.2 * SECOND,
+  patience: 4 * MINUTE,
   deck: FAULTS.flatMap((fault) => Array.from({ length: fault.weight }, () => fault)),
   progress: (line) => {
     console.error(`${seconds()}, fault ${line}`);

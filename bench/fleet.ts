@@ -15,7 +15,8 @@ import type { Sweep } from '../src/operator/sweep.js';
 const COUNT = Number(process.argv[2] ?? 1000);
 const ROOTS_IN_A_REPOSITORY = 100;
 const AT_ONCE = 64;
-const [MOST_RATIO, MOST_MEGABYTES] = [2, 600];
+const MOST_RATIO = 2;
+const MOST_MEGABYTES = 600;
 
 const ENGINE = `#!/bin/sh\n[ "$1" = version ] && echo '{"terraform_version":"1.15.5"}'\nexit 0\n`;
 const PEAK_ON_EXIT = 'process.on("exit", () => console.log(`peak ${process.resourceUsage().maxRSS}`))';
@@ -73,7 +74,8 @@ try {
       const odd = result.environments.find(({ verdict }) => verdict !== 'clean');
       if (result.counts.clean !== COUNT) throw new Error(`Not all are clean: ${JSON.stringify(odd)}`);
     });
-  const [first, repeat] = [await sweep(), await sweep()];
+  const first = await sweep();
+  const repeat = await sweep();
   await worker.stop();
   const megabytes = Number(/^peak (\d+)/m.exec(worker.output)?.[1]) / 1024;
   const baseline = await emptyWorkflows(cluster.address);

@@ -9,14 +9,14 @@ import { createUntracked, UNTRACKED_IN_LAB } from '../sandbox/azure/estate.js';
 import { createMachine } from '../sandbox/machine.js';
 import { Repository } from '../sandbox/repository.js';
 import { installTools, versionOf } from '../sandbox/tools.js';
-import { isEc2Id } from '../src/modules/clouds/aws/imports/ids.js';
-import { feedOf } from '../src/modules/clouds/aws/inventory/names.js';
-import { typeOf } from '../src/modules/clouds/azure/resource-id.js';
-import { packageFile } from '../src/infra/files/paths.js';
-import { importIdOf } from '../src/modules/engines/terraform/fixes/import/provider-rules.js';
 import { textOf } from '../src/domain/estate/tracked.js';
 import type { ImportTarget } from '../src/domain/fixes/draft.js';
 import type { Json } from '../src/domain/json.js';
+import { packageFile } from '../src/infra/files/paths.js';
+import { isEc2Id } from '../src/modules/clouds/aws/imports/ids.js';
+import { feedOf } from '../src/modules/clouds/aws/inventory/names.js';
+import { typeOf } from '../src/modules/clouds/azure/resource-id.js';
+import { importIdOf } from '../src/modules/engines/terraform/fixes/import/provider-rules.js';
 import { BY_HAND } from './import/azure.js';
 import { measure } from './import/measure.js';
 
@@ -90,7 +90,9 @@ async function onAzure(name: string): Promise<void> {
   try {
     const code = ['main.tf', 'lab.tf'].map((file) => read(`test/fixtures/azure-orphans/before/${file}`));
     await measure({
-      ...{ machine, name, files: { 'main.tf': code.join(''), 'backend.tf': backend(name) } },
+      machine,
+      name,
+      files: { 'main.tf': code.join(''), 'backend.tf': backend(name) },
       targets: [...UNTRACKED_IN_LAB, ...Object.keys(BY_HAND)].map((id) => ({ id, type: typeOf(id) })),
       variables: (identity) => cloud.variables(identity),
       makeByHand: async () => {

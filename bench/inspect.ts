@@ -3,8 +3,8 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { packageFile } from '../src/infra/files/paths.js';
 import type { Report } from '../src/domain/findings/report.js';
+import { packageFile } from '../src/infra/files/paths.js';
 import { largeLog, largePlan } from './inspect/large-plan.js';
 
 const CLI = packageFile('dist/cli/main.js');
@@ -65,7 +65,8 @@ try {
   compare('--help', [CLI, '--help'], nothing, { seconds: 8 }, 9);
   compare('A small plan', inspecting(6, packageFile('test/fixtures/aws-mixed/plan.json')), nothing, { seconds: 8 }, 9);
 
-  const [large, small] = [saved('large.json', largePlan(20_000, 10)), saved('small.json', largePlan(2_000, 10))];
+  const large = saved('large.json', largePlan(20_000, 10));
+  const small = saved('small.json', largePlan(2_000, 10));
   const usual = inspecting(2_000, large);
   compare('20,000 resources', usual, ['-e', PARSE, large], { seconds: 3, megabytes: 2 });
   compare('Ten times the resources', usual, inspecting(200, small), { seconds: 12 });

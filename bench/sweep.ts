@@ -12,9 +12,9 @@ import { stopEverything } from '../sandbox/processes.js';
 import { writeProviderMirror } from '../sandbox/provider-mirror.js';
 import { Repository } from '../sandbox/repository.js';
 import { installTools } from '../sandbox/tools.js';
+import { median } from '../src/domain/history/trends.js';
 import { packageFile } from '../src/infra/files/paths.js';
 import { LOCK_FILE } from '../src/modules/engines/terraform/run/lock-file.js';
-import { median } from '../src/domain/history/trends.js';
 import type { Sweep } from '../src/operator/sweep.js';
 
 const COUNT = Number(process.argv[2] ?? 10);
@@ -115,7 +115,9 @@ try {
     });
   }
   const usual = (what: keyof (typeof rounds)[number]): number => median(rounds.map((round) => round[what])) ?? NaN;
-  const [bare, again, repeat] = [usual('bare'), usual('again'), usual('repeat')];
+  const bare = usual('bare');
+  const again = usual('again');
+  const repeat = usual('repeat');
 
   const targets = [
     ['a bare plan', bare, 1.15],

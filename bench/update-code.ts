@@ -6,11 +6,11 @@ import { gzipSync } from 'node:zlib';
 import { AwsCloud } from '../sandbox/aws/cloud.js';
 import { createMachine } from '../sandbox/machine.js';
 import { installTools } from '../sandbox/tools.js';
-import { draftUpdate } from '../src/modules/engines/terraform/fixes/update-code/index.js';
 import { firstRefusal } from '../src/domain/cases/checks.js';
+import type { Finding } from '../src/domain/findings/finding.js';
 import type { Draft } from '../src/domain/fixes/draft.js';
 import { proofChecks } from '../src/domain/fixes/proof.js';
-import type { Finding } from '../src/domain/findings/finding.js';
+import { draftUpdate } from '../src/modules/engines/terraform/fixes/update-code/index.js';
 import { draftText, recordingOf } from './update-code/recording.js';
 import { roundsOf, type Scenario } from './update-code/scenario.js';
 import { SCENARIOS } from './update-code/scenarios.js';
@@ -89,7 +89,8 @@ for (const scenario of chosen) {
 
 function tally(some: Result[]): Record<'edits' | Verdict['outcome'] | 'percent', number> {
   const count = (wanted: Verdict['outcome']): number => some.filter(({ outcome }) => outcome === wanted).length;
-  const [edits, proven] = [some.length, count('proven')];
+  const edits = some.length;
+  const proven = count('proven');
   return {
     edits,
     proven,

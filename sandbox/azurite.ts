@@ -23,10 +23,22 @@ export async function installAzurite(): Promise<void> {
 export async function startAzurite(folder: string, certificateFile: string): Promise<string> {
   const azurite = new Supervised(
     [
-      ...[process.execPath, join(PREFIX, 'node_modules/azurite/dist/src/blob/main.js')],
-      ...['--disableTelemetry', '--inMemoryPersistence', '--silent', '--skipApiVersionCheck'],
-      ...['--blobHost', '127.0.0.1', '--blobPort', '0', '--oauth', 'basic'],
-      ...['--cert', certificateFile, '--key', join(dirname(certificateFile), 'key.pem')],
+      process.execPath,
+      join(PREFIX, 'node_modules/azurite/dist/src/blob/main.js'),
+      '--disableTelemetry',
+      '--inMemoryPersistence',
+      '--silent',
+      '--skipApiVersionCheck',
+      '--blobHost',
+      '127.0.0.1',
+      '--blobPort',
+      '0',
+      '--oauth',
+      'basic',
+      '--cert',
+      certificateFile,
+      '--key',
+      join(dirname(certificateFile), 'key.pem'),
     ],
     { folder, cwd: folder, env: { HOME: folder, APPLICATION_INSIGHTS_NO_STATSBEAT: 'true' } },
   );

@@ -9,8 +9,13 @@ export function serveGit({ folder, env }: Machine): Promise<Served> {
     const { pathname, search } = new URL(request.url ?? '', 'http://git.invalid');
     const { method, headers } = request;
     const cgi = {
-      ...{ GIT_PROJECT_ROOT: folder, GIT_HTTP_EXPORT_ALL: '1', REMOTE_USER: 'sandbox', REQUEST_METHOD: method },
-      ...{ PATH_INFO: pathname, QUERY_STRING: search.slice(1), CONTENT_TYPE: headers['content-type'] },
+      GIT_PROJECT_ROOT: folder,
+      GIT_HTTP_EXPORT_ALL: '1',
+      REMOTE_USER: 'sandbox',
+      REQUEST_METHOD: method,
+      PATH_INFO: pathname,
+      QUERY_STRING: search.slice(1),
+      CONTENT_TYPE: headers['content-type'],
       HTTP_CONTENT_ENCODING: headers['content-encoding'],
     };
     const input = await buffer(request);

@@ -1,8 +1,8 @@
 import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
-import { installFolder } from '../src/infra/toolchain/conda.js';
 import { shellCommand, shellQuote } from '../src/domain/text.js';
+import { installFolder } from '../src/infra/toolchain/conda.js';
 import { writeProviderMirror } from './provider-mirror.js';
 import { binary, binFolder, TOOLS } from './tools.js';
 

@@ -20,8 +20,11 @@ function configurationOf(accounts: Accounts, secret: string, key: KeyObject, con
       { client_id: CLIENT, client_secret: secret, redirect_uris: [`${consoleUrl}/auth/callback`] },
       // Each account is also a program.
       ...Object.keys(accounts).map((name) => ({
-        ...{ client_id: name, client_secret: secret, grant_types: ['client_credentials'] },
-        ...{ redirect_uris: [], response_types: [] },
+        client_id: name,
+        client_secret: secret,
+        grant_types: ['client_credentials'],
+        redirect_uris: [],
+        response_types: [],
       })),
     ],
     jwks: { keys: [key.export({ format: 'jwk' })] },
@@ -59,7 +62,8 @@ export class OidcServer {
     const issuer = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
     const key = generateKeyPairSync('rsa', { modulusLength: 2048 }).privateKey;
     const provider = new Provider(issuer, configurationOf(accounts, secret, key, consoleUrl));
-    const [oidc, answer] = [new OidcServer(server, provider, secret, key), provider.callback()];
+    const oidc = new OidcServer(server, provider, secret, key);
+    const answer = provider.callback();
     server.on('request', (request, response) => {
       void (request.url?.startsWith('/interaction/') ? oidc.logIn(request, response) : answer(request, response));
     });

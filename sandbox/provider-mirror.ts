@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { installFolder } from '../src/infra/toolchain/conda.js';
 import { shellQuote } from '../src/domain/text.js';
+import { installFolder } from '../src/infra/toolchain/conda.js';
 import { TOOLS, versionOf } from './tools.js';
 
 const PLATFORM = `${process.platform}_${process.arch === 'x64' ? 'amd64' : process.arch}`;

@@ -1,21 +1,21 @@
-import { CLOUD_RULES } from '../src/modules/clouds/index.js';
-import type { Store } from '../src/infra/store/store.js';
-import type { Environment } from '../src/ports/environment.js';
 import { isOpen } from '../src/domain/cases/case.js';
 import { receive, type Reply } from '../src/domain/cases/decisions.js';
 import { applyFailedCheck } from '../src/domain/cases/failing.js';
 import type { MessageName } from '../src/domain/cases/messages.js';
 import { applyCheck, type TriageResult } from '../src/domain/cases/observe.js';
 import { initialState, type EnvironmentState } from '../src/domain/cases/state.js';
-import { toCheckRecord } from '../src/domain/history/check-record.js';
-import { emptyReport, type CheckReport, type Report } from '../src/domain/findings/report.js';
 import { findingKey, type Finding } from '../src/domain/findings/finding.js';
+import { emptyReport, type CheckReport, type Report } from '../src/domain/findings/report.js';
+import { toCheckRecord } from '../src/domain/history/check-record.js';
+import { hasNewItems } from '../src/domain/lists.js';
 import { DAY, later, SECOND, type Instant } from '../src/domain/time.js';
-import { summariseGoneFindings, summariseCase } from '../src/domain/triage/case-facts.js';
+import { summariseCase, summariseGoneFindings } from '../src/domain/triage/case-facts.js';
+import { findGoneFromCase, trackFindings } from '../src/domain/triage/case-findings.js';
 import { groupFindings } from '../src/domain/triage/grouping.js';
 import type { TriageSnapshot } from '../src/domain/triage/snapshot.js';
-import { findGoneFromCase, trackFindings } from '../src/domain/triage/case-findings.js';
-import { hasNewItems } from '../src/domain/lists.js';
+import type { Store } from '../src/infra/store/store.js';
+import { CLOUD_RULES } from '../src/modules/clouds/index.js';
+import type { Environment } from '../src/ports/environment.js';
 
 const PLAN_TIME = 40 * SECOND;
 
@@ -93,7 +93,10 @@ export class RecordedChecks {
         departures: findGoneFromCase(driftCase, now, (_, still) => (still ? [] : ['converged']), between),
       }));
     const grouped = groupFindings(trackFindings({ findings, marks, finishedAt, newSince: startedAt }, open), open, {
-      ...{ ...this.environment, now: startedAt, inGrace: this.ledger?.inGrace ?? {}, fixing: [] },
+      ...this.environment,
+      now: startedAt,
+      inGrace: this.ledger?.inGrace ?? {},
+      fixing: [],
       newCaseId: (key) => keyedHash(`${this.environment.name} ${checkId} ${key}`).slice(0, 8),
     });
     this.ledger = {
@@ -111,13 +114,12 @@ export class RecordedChecks {
       const before = open.find(({ id }) => id === driftCase.id);
       const [known, found] = [before, driftCase].map((some) => some?.members.flatMap((member) => member.marks) ?? []);
       return {
-        ...{
-          facts: summariseCase(driftCase, ledger, keyedHash, this.environment, CLOUD_RULES),
-          owner: driftCase.owner,
-          dueAt,
-          departure: summariseGoneFindings(driftCase, CLOUD_RULES),
-        },
-        ...{ present: driftCase.members.length > 0, justDeparted: driftCase.departures.length > 0 },
+        facts: summariseCase(driftCase, ledger, keyedHash, this.environment, CLOUD_RULES),
+        owner: driftCase.owner,
+        dueAt,
+        departure: summariseGoneFindings(driftCase, CLOUD_RULES),
+        present: driftCase.members.length > 0,
+        justDeparted: driftCase.departures.length > 0,
         grew: hasNewItems(found ?? [], known ?? []),
         spread: false,
       };

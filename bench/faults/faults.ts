@@ -25,9 +25,15 @@ export interface Fault {
 
 /** Patterns for the steps that saboteur.js sees. */
 const STEPS = [
-  ...['run .* plan ', 'run .* show ', 'run git (fetch|ls-remote|checkout)', 'run git push'],
+  'run .* plan ',
+  'run .* show ',
+  'run git (fetch|ls-remote|checkout)',
+  'run git push',
   ...['checkpoint', 'journal', 'report', 'ledger', 'fix\\.json', 'outbox', 'channels'].map((key) => `write .*/${key}`),
-  ...['POST .*/(pulls|issues)$', 'POST .*/comments', 'PATCH ', 'POST .*/(hooks|services)/'],
+  'POST .*/(pulls|issues)$',
+  'POST .*/comments',
+  'PATCH ',
+  'POST .*/(hooks|services)/',
 ];
 
 const comesTrue = (holds: () => unknown, patience: number): Promise<boolean> =>
@@ -36,7 +42,8 @@ const comesTrue = (holds: () => unknown, patience: number): Promise<boolean> =>
 const caseOf = ({ state }: Team): string => state?.cases.find(({ ending }) => !ending)?.id ?? 'none';
 
 async function killAtStep({ world: { workers }, random, hit }: Scene): Promise<void> {
-  const [dieAt, otherwise] = [random.pick(STEPS), random.pick(workers)];
+  const dieAt = random.pick(STEPS);
+  const otherwise = random.pick(workers);
   for (const worker of workers) worker.order({ dieAt });
   if (!(await comesTrue(() => workers.some((worker) => !worker.isAlive), 12_000))) await otherwise.kill();
   for (const worker of workers) worker.order({ dieAt: undefined });
@@ -151,7 +158,9 @@ async function raceCompletion(scene: Scene): Promise<void> {
 
 function editing(name: string, weight: number, change: (random: Random) => object | null): Fault {
   return {
-    ...{ name, weight, on: 'team' },
+    name,
+    weight,
+    on: 'team',
     async strike({ world, team, random, hit }) {
       if (!(await comesTrue(() => team.state?.reconcile, 30_000))) return;
       const edit = change(random);

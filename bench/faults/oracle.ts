@@ -50,7 +50,8 @@ function duplicates({ issues, pulls, journal, drifts }: Evidence): string[] {
 function overlaps({ name, stateCalls }: Evidence): string[] {
   let holder = 'nobody';
   return stateCalls.flatMap(({ state, method, client }) => {
-    const [plans, unlocks] = [state === `${name}-probe`, state === name && method === 'UNLOCK'];
+    const plans = state === `${name}-probe`;
+    const unlocks = state === name && method === 'UNLOCK';
     const isIntruder = (plans || (unlocks && holder !== 'nobody')) && client !== holder;
     const found = isIntruder ? [`${client} ${plans ? 'planned' : 'unlocked'} under the lock of ${holder}`] : [];
     if (state === name && method === 'LOCK') holder = client;
@@ -65,7 +66,8 @@ function mayBeClean(
   { startedAt, finishedAt }: Check,
   ownOnly = false,
 ): boolean {
-  const [from, to] = [Date.parse(startedAt), Date.parse(finishedAt)];
+  const from = Date.parse(startedAt);
+  const to = Date.parse(finishedAt);
   return stateCalls.some(({ at, state, method, client }) => {
     if (method !== 'LOCK' || !client.startsWith('plan ') || at < from || at > to) return false;
     if (state === `${name}-empty`) return !ownOnly;

@@ -45,7 +45,9 @@ export class People {
   update({ name, payload }: Message): Promise<'accepted' | 'refused' | undefined> {
     return this.inTime(async () => {
       const startWorkflowOperation = new WithStartWorkflowOperation('drift', {
-        ...{ workflowId: this.workflowId, taskQueue: 'driftwarden', args: [{ environment: this.environment }] },
+        workflowId: this.workflowId,
+        taskQueue: 'driftwarden',
+        args: [{ environment: this.environment }],
         workflowIdConflictPolicy: 'USE_EXISTING',
       });
       const options = { args: [payload] as [object], startWorkflowOperation };

@@ -58,7 +58,11 @@ async function deal(world: World, teams: Team[], options: RunOptions, hits: stri
 
 function evidenceOf({ store, backend, github }: World, { name, people, drifts, repointed }: Team): Evidence {
   return {
-    ...{ name, drifts, repointed, decisions: people.decisions, ...claimsIn(store, name) },
+    name,
+    drifts,
+    repointed,
+    decisions: people.decisions,
+    ...claimsIn(store, name),
     stateCalls: backend.calls.filter(({ state }) => [name, `${name}-probe`, `${name}-empty`].includes(state)),
     issues: github.issues.filter(({ labels }) => labels.includes(`drift:${name}`)).map(({ number }) => number),
     pulls: github.pulls.filter(({ head }) => head.startsWith(`driftwarden/${name}/`)),

@@ -43,7 +43,8 @@ export class World {
 
   async start(): Promise<void> {
     const { machine } = this;
-    const [github, hooks] = [this.own(await GitHubServer.start()), this.own(await HookServer.start())];
+    const github = this.own(await GitHubServer.start());
+    const hooks = this.own(await HookServer.start());
     this.github = github;
     this.stateOrigin = await this.front('the state backend', this.own(await this.backend.serve()).origin);
     const git = await this.front('git', this.own(await serveGit(machine)).origin);
@@ -55,9 +56,17 @@ export class World {
     const engine = join(machine.folder, 'engine');
     writeFileSync(engine, ENGINE, { mode: 0o755 });
     this.settingsOf = (name) => ({
-      ...{ engine: 'terraform', binary: engine, repo: `${git}/${name}/.git`, directory: 'root', owner: 'team' },
-      ...{ schedule: '*/2 * * * *', branchPoll: '10s', lockTimeout: '1s', quietPeriod: '0s' },
-      ...{ github: { ...github.settings, apiUrl }, notify: { issue: true, slack: true, webhook: true } },
+      engine: 'terraform',
+      binary: engine,
+      repo: `${git}/${name}/.git`,
+      directory: 'root',
+      owner: 'team',
+      schedule: '*/2 * * * *',
+      branchPoll: '10s',
+      lockTimeout: '1s',
+      quietPeriod: '0s',
+      github: { ...github.settings, apiUrl },
+      notify: { issue: true, slack: true, webhook: true },
     });
 
     this.cluster = await Cluster.start(machine, { 'limit.historyCount.suggestContinueAsNew': EVENTS_IN_A_RUN });

@@ -1,5 +1,5 @@
-import { unique } from '../../src/domain/lists.js';
 import { findingKey, type Finding } from '../../src/domain/findings/finding.js';
+import { unique } from '../../src/domain/lists.js';
 import type { Expected, HandEdit } from './edit.js';
 
 export interface EditScore {

@@ -1,10 +1,10 @@
 import {
+  DeleteBucketCorsCommand,
   DeleteBucketPolicyCommand,
   DeletePublicAccessBlockCommand,
   PutBucketAccelerateConfigurationCommand,
   PutBucketAclCommand,
   PutBucketCorsCommand,
-  DeleteBucketCorsCommand,
   PutBucketEncryptionCommand,
   PutBucketLifecycleConfigurationCommand,
   PutBucketLoggingCommand,

@@ -6,14 +6,21 @@ const GROUP = `${SUBSCRIPTION_SCOPE}/resourcegroups/rg-by-hand`;
 const idOf = (path: string): string => `${SUBSCRIPTION_SCOPE}/resourceGroups/rg-by-hand/providers/Microsoft.${path}`;
 
 const placed = (properties: JsonObject, rest: JsonObject = {}): JsonObject => ({
-  ...{ location: 'centralus', properties },
+  location: 'centralus',
+  properties,
   ...rest,
 });
 const everywhere = (properties: JsonObject): JsonObject => ({ location: 'global', properties });
 
 const RULE = {
-  ...{ priority: 100, direction: 'Inbound', access: 'Allow', protocol: 'Tcp', description: 'Says "${hello}"' },
-  ...{ sourcePortRange: '*', destinationPortRange: '22', sourceAddressPrefix: '10.0.0.0/8' },
+  priority: 100,
+  direction: 'Inbound',
+  access: 'Allow',
+  protocol: 'Tcp',
+  description: 'Says "${hello}"',
+  sourcePortRange: '*',
+  destinationPortRange: '22',
+  sourceAddressPrefix: '10.0.0.0/8',
   destinationAddressPrefix: '*',
 };
 
@@ -24,8 +31,10 @@ const IN_GROUP: Record<string, JsonObject> = {
   }),
   'Network/virtualNetworks/vnet-debug/subnets/default': {
     properties: {
-      ...{ addressPrefix: '10.9.1.0/24', defaultOutboundAccess: true },
-      ...{ privateEndpointNetworkPolicies: 'Disabled', privateLinkServiceNetworkPolicies: 'Enabled' },
+      addressPrefix: '10.9.1.0/24',
+      defaultOutboundAccess: true,
+      privateEndpointNetworkPolicies: 'Disabled',
+      privateLinkServiceNetworkPolicies: 'Enabled',
     },
   },
   'Network/networkSecurityGroups/nsg-debug': placed({}),
@@ -39,12 +48,16 @@ const IN_GROUP: Record<string, JsonObject> = {
   ),
   'Network/natGateways/nat-debug': placed({ idleTimeoutInMinutes: 4 }, { sku: { name: 'Standard' } }),
   'Network/networkInterfaces/nic-debug': placed({
-    ...{ enableAcceleratedNetworking: false, enableIPForwarding: false, dnsSettings: { dnsServers: [] } },
+    enableAcceleratedNetworking: false,
+    enableIPForwarding: false,
+    dnsSettings: { dnsServers: [] },
     ipConfigurations: [
       {
         name: 'ipconfig1',
         properties: {
-          ...{ primary: true, privateIPAddress: '10.9.1.4', privateIPAllocationMethod: 'Dynamic' },
+          primary: true,
+          privateIPAddress: '10.9.1.4',
+          privateIPAllocationMethod: 'Dynamic',
           privateIPAddressVersion: 'IPv4',
           subnet: { id: idOf('Network/virtualNetworks/vnet-debug/subnets/default') },
         },
@@ -56,8 +69,13 @@ const IN_GROUP: Record<string, JsonObject> = {
   'Network/privateDnsZones/debug.internal/A/db': { properties: { ttl: 60, aRecords: [{ ipv4Address: '10.9.1.4' }] } },
   'Compute/disks/disk-debug': placed(
     {
-      ...{ creationData: { createOption: 'Empty' }, diskSizeGB: 32, diskIOPSReadWrite: 120, diskMBpsReadWrite: 25 },
-      ...{ networkAccessPolicy: 'AllowAll', publicNetworkAccess: 'Enabled', tier: 'P4' },
+      creationData: { createOption: 'Empty' },
+      diskSizeGB: 32,
+      diskIOPSReadWrite: 120,
+      diskMBpsReadWrite: 25,
+      networkAccessPolicy: 'AllowAll',
+      publicNetworkAccess: 'Enabled',
+      tier: 'P4',
     },
     { sku: { name: 'Premium_LRS' } },
   ),
@@ -71,7 +89,8 @@ const IN_GROUP: Record<string, JsonObject> = {
     principalId: '66666666-6666-6666-6666-666666666666',
   }),
   'Insights/actionGroups/ag-debug': everywhere({
-    ...{ groupShortName: 'debug', enabled: true },
+    groupShortName: 'debug',
+    enabled: true,
     emailReceivers: [{ name: 'on call', emailAddress: 'oncall@example.com', useCommonAlertSchema: true }],
   }),
   'Web/serverfarms/plan-debug': placed(

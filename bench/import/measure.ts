@@ -3,10 +3,10 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import type { Machine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { packageFile } from '../../src/infra/files/paths.js';
-import { draftImport } from '../../src/modules/engines/terraform/fixes/import/index.js';
 import type { ImportTarget } from '../../src/domain/fixes/draft.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import type { FixContext, PlanTrial } from '../../src/modules/engines/terraform/fixes/context.js';
+import { draftImport } from '../../src/modules/engines/terraform/fixes/import/index.js';
 import { programName } from '../../src/modules/engines/terraform/runbook/command.js';
 
 export interface Run {

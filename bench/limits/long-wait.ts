@@ -3,25 +3,43 @@ import type { Client } from '@temporalio/client';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 import { until } from '../../sandbox/processes.js';
 import type { Activities } from '../../src/activities/index.js';
-import { packageFile } from '../../src/infra/files/paths.js';
 import { openStore } from '../../src/config/store.js';
-import { DATA_CONVERTER } from '../../src/infra/temporal/target.js';
-import { ensureSearchAttributes } from '../../src/infra/temporal/search-attributes.js';
 import type { CaseFacts } from '../../src/domain/cases/case.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { DAY, HOUR, instant, later } from '../../src/domain/time.js';
+import { packageFile } from '../../src/infra/files/paths.js';
+import { ensureSearchAttributes } from '../../src/infra/temporal/search-attributes.js';
+import { DATA_CONVERTER } from '../../src/infra/temporal/target.js';
 import { DRIFT_WORKFLOW, driftStartOptions, planQueuesOf, workflowIdOf } from '../../src/workflows/contracts.js';
 import { tickSignal } from '../../src/workflows/messages.js';
 import { usageOf, type Usage } from './usage.js';
 
-const [environment, taskQueue] = ['waiting', 'long-wait'];
+const environment = 'waiting';
+const taskQueue = 'long-wait';
 
 const factsOf = (id: string, digest: string): CaseFacts => ({
-  ...{ id, digest, kind: 'live', cause: 'live-edit', title: `aws_instance.${id} changed outside the code` },
-  ...{ addresses: [`aws_instance.${id}`], findingCount: 1, destroys: [], destroyCount: 0, repeatOf: null },
-  ...{ callers: ['somebody@example.com'], callerMissing: false, ledger: 'a ledger' },
-  ...{ untrackedCount: 0, uncheckedCount: 0, pendingCount: 0, risks: [], spend: null },
-  ...{ production: false, irreversible: null, unmutable: null, undeclared: null },
+  id,
+  digest,
+  kind: 'live',
+  cause: 'live-edit',
+  title: `aws_instance.${id} changed outside the code`,
+  addresses: [`aws_instance.${id}`],
+  findingCount: 1,
+  destroys: [],
+  destroyCount: 0,
+  repeatOf: null,
+  callers: ['somebody@example.com'],
+  callerMissing: false,
+  ledger: 'a ledger',
+  untrackedCount: 0,
+  uncheckedCount: 0,
+  pendingCount: 0,
+  risks: [],
+  spend: null,
+  production: false,
+  irreversible: null,
+  unmutable: null,
+  undeclared: null,
 });
 
 /**
@@ -48,8 +66,14 @@ export async function longWait(client: Client, address: string, folder: string, 
     },
     triage({ checkId }) {
       const observations = ['moving', 'a', 'b', 'c', 'd'].map((id, index) => ({
-        ...{ facts: factsOf(id, index ? id : checkId), grew: index === 0, owner: 'team', dueAt },
-        ...{ present: true, spread: false, departure: null, justDeparted: false },
+        facts: factsOf(id, index ? id : checkId),
+        grew: index === 0,
+        owner: 'team',
+        dueAt,
+        present: true,
+        spread: false,
+        departure: null,
+        justDeparted: false,
       }));
       return Promise.resolve({
         ledger: checkId,

@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import type { Account } from './account.js';
 import type { FixContext } from '../../src/modules/engines/terraform/fixes/context.js';
+import type { Account } from './account.js';
 
 export interface HandEdit {
   name: string;

@@ -1,16 +1,13 @@
 import { join } from 'node:path';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import type { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { STATE_BUCKET } from '../../sandbox/aws/roles.js';
 import type { Machine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { Checkout } from '../../src/infra/git/checkout.js';
-import { openSession } from '../../src/modules/engines/index.js';
-import { Trials } from '../../src/services/fix/trials.js';
 import { parseConfig } from '../../src/config/load.js';
 import { analyse, type Analysis } from '../../src/domain/plan/analyse.js';
-import { Account } from './account.js';
-import { filesOf, type Scenario } from './scenario.js';
+import { Checkout } from '../../src/infra/git/checkout.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { openSession } from '../../src/modules/engines/index.js';
 import {
   toFixContext,
   withPlan,
@@ -18,6 +15,9 @@ import {
   type SucceededTrial,
 } from '../../src/modules/engines/terraform/fixes/context.js';
 import type { Trial } from '../../src/ports/fix-context.js';
+import { Trials } from '../../src/services/fix/trials.js';
+import { Account } from './account.js';
+import { filesOf, type Scenario } from './scenario.js';
 
 /** A scenario that has been applied, edited by hand, and planned. */
 export interface Stage {
@@ -65,8 +65,13 @@ export async function stage(scenario: Scenario, machine: Machine, cloud: AwsClou
   const base = await checkout.fetchHead();
   await checkout.switchTo(base);
   const session = {
-    ...{ environment, checkout: checkout.folder, workFolder, lease: join(workFolder, 'engine'), parentEnv },
-    ...{ signal: new AbortController().signal, progress: () => undefined },
+    environment,
+    checkout: checkout.folder,
+    workFolder,
+    lease: join(workFolder, 'engine'),
+    parentEnv,
+    signal: new AbortController().signal,
+    progress: () => undefined,
   };
   const trials = new Trials({
     checkout,
@@ -89,9 +94,18 @@ export async function stage(scenario: Scenario, machine: Machine, cloud: AwsClou
   const trial = succeeded(await trials.planCheckout());
   const drift = analysisOf(trial);
   const context = toFixContext({
-    ...{ environment, siblings: [], top: checkout.folder, files: await checkout.files() },
-    ...{ history: checkout.historyUpTo(base), root: trial.root, comparison: trial.comparison, trials },
-    ...{ index: drift.index, redactor: drift.redactor, findings: drift.report.findings, parentEnv: {} },
+    environment,
+    siblings: [],
+    top: checkout.folder,
+    files: await checkout.files(),
+    history: checkout.historyUpTo(base),
+    root: trial.root,
+    comparison: trial.comparison,
+    trials,
+    index: drift.index,
+    redactor: drift.redactor,
+    findings: drift.report.findings,
+    parentEnv: {},
   });
   return { repository, context, drift, planJson: trial.evidence['plan.json'] ?? '' };
 }

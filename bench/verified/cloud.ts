@@ -1,6 +1,6 @@
-import type { Cloud } from '../../src/ports/cloud.js';
 import { textOf, type NamedResource, type Tracked } from '../../src/domain/estate/tracked.js';
 import type { Presence, Probed } from '../../src/domain/watch/feed.js';
+import type { Cloud } from '../../src/ports/cloud.js';
 import { worldOnStage } from './stage.js';
 import { TYPES, type TypeName } from './world/types.js';
 

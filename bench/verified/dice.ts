@@ -11,7 +11,11 @@ const ZONE: Setting = ['zone', ['north', 'south', 'west']];
 const INPUT: Setting = ['input', ['one', 'two', 'three']];
 
 const ACME_SETTINGS: Setting[] = [
-  ...[SIZE, SIZE, SIZE, ZONE, ZONE],
+  SIZE,
+  SIZE,
+  SIZE,
+  ZONE,
+  ZONE,
   ['tags.team', ['red', 'blue', 'green']],
   ['tags.stage', [null, 'test', 'live']],
   ['ports.22', [null, MEMBER]],
@@ -41,7 +45,8 @@ const LAYOUTS = ['for_each', 'module'] as const;
 /** A set's members cannot be ignored one by one. */
 export const ignorable = (path: string): string => path.replace(/^ports\..*/, 'ports');
 
-export const [FIRST_PERSON, SECOND_PERSON] = ['ana', 'bob'];
+export const FIRST_PERSON = 'ana';
+export const SECOND_PERSON = 'bob';
 
 /** Draws single steps. */
 export class Dice extends Random {

@@ -39,7 +39,8 @@ const isSame = (object: LiveObject, other: LiveObject | undefined): boolean =>
 
 function breachOfKeeping(undertaking: Undertaking, now: World): string | undefined {
   const { path, change } = undertaking;
-  const [{ object, name }, current] = [change, trackedObject(now, change.name)];
+  const { object, name } = change;
+  const current = trackedObject(now, change.name);
   if (!object) return current && 'what was to stay absent exists';
   if (!current || !isSame(object, current)) return 'the state no longer has that object';
   // Noise is a value that may move, once it is muted.

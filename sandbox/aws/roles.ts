@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { CreateRoleCommand, PutRolePolicyCommand, type IAMClient } from '@aws-sdk/client-iam';
-import { packageFile } from '../../src/infra/files/paths.js';
-import { field, leavesOf, type Json } from '../../src/domain/json.js';
 import { matchesPattern } from '../../src/domain/globs.js';
+import { field, leavesOf, type Json } from '../../src/domain/json.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import type { ApiCall } from './calls.js';
 import { ACCOUNT, roleNameOf, type Identity } from './identities.js';
 

@@ -62,7 +62,8 @@ export class ActivityLog {
     }
 
     const [, from = '', to = '', name, wanted] = FILTER.exec(url.searchParams.get('$filter') ?? '') ?? [];
-    const [start, end] = [Date.parse(from), Date.parse(to)];
+    const start = Date.parse(from);
+    const end = Date.parse(to);
     const valueIn = name ? FILTER_FIELDS.get(name) : undefined;
     if (Number.isNaN(start + end) || (name && !valueIn)) return badRequest('The $filter parameter is invalid.');
     if (start > end) return badRequest('The start time cannot be later than the end time.');

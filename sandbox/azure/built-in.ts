@@ -3,8 +3,13 @@ import { nameOf, parentOf, typeOf } from './ids.js';
 import { objectOr, type Resource, type Store } from './store.js';
 
 const SOA_RECORD = {
-  ...{ email: 'azureprivatedns-host.microsoft.com', host: 'azureprivatedns.net', serialNumber: 1 },
-  ...{ refreshTime: 3600, retryTime: 300, expireTime: 2_419_200, minimumTtl: 10 },
+  email: 'azureprivatedns-host.microsoft.com',
+  host: 'azureprivatedns.net',
+  serialNumber: 1,
+  refreshTime: 3600,
+  retryTime: 300,
+  expireTime: 2_419_200,
+  minimumTtl: 10,
 };
 
 /** The children that come with a resource, by their type. Each gives its properties. */

@@ -18,11 +18,23 @@ export async function createCertificate(
   const file = join(folder, 'certificate.pem');
   const keyFile = join(folder, 'key.pem');
   await promisify(execFile)('openssl', [
-    ...['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-days', '30'],
-    ...['-subj', '/CN=driftwarden sandbox', '-addext', `subjectAltName=IP:${address}`],
+    'req',
+    '-x509',
+    '-newkey',
+    'rsa:2048',
+    '-nodes',
+    '-days',
+    '30',
+    '-subj',
+    '/CN=driftwarden sandbox',
+    '-addext',
+    `subjectAltName=IP:${address}`,
     // Temporal's worker refuses a server that presents an authority's certificate as its own.
     ...(isLeaf ? ['-addext', 'basicConstraints=critical,CA:FALSE'] : []),
-    ...['-keyout', keyFile, '-out', file],
+    '-keyout',
+    keyFile,
+    '-out',
+    file,
   ]);
   return { file, cert: await readFile(file, 'utf8'), key: await readFile(keyFile, 'utf8') };
 }

@@ -16,7 +16,8 @@ const RESULTS = `${SUBSCRIPTION_SCOPE}/operationresults`;
 const failed = (code: string, message: string): JsonObject => ({ status: 'Failed', error: { code, message } });
 
 function deploymentOf(id: string, { location, properties }: JsonObject): Deployment {
-  const [template, parameters] = [objectOr(field(properties, 'template')), objectOr(field(properties, 'parameters'))];
+  const template = objectOr(field(properties, 'template'));
+  const parameters = objectOr(field(properties, 'parameters'));
   // A template sees the same ids, and so makes the same names of them, however its caller spells the scope.
   const scope = parentOf(id).replace(/\/resourcegroups\//i, '/resourceGroups/');
   return { scope, name: nameOf(id), location, template, parameters };

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { withValues } from '../../src/modules/engines/bicep/run/parameters.js';
 import type { JsonObject } from '../../src/domain/json.js';
+import { withValues } from '../../src/modules/engines/bicep/run/parameters.js';
 import type { Repository } from '../repository.js';
 import type { AzureCloud } from './cloud.js';
 import { SUBSCRIPTION_SCOPE } from './identities.js';

@@ -1,8 +1,8 @@
 import { field, isObject, type JsonObject } from '../../src/domain/json.js';
 import { builtInChild } from './built-in.js';
 import { ok, refusal, type ArmRequest, type Reply } from './http.js';
-import { groupOf, isGroup, isResourceId, parentOf, same, typeOf } from './ids.js';
 import { SUBSCRIPTION_SCOPE } from './identities.js';
+import { groupOf, isGroup, isResourceId, parentOf, same, typeOf } from './ids.js';
 import { objectOr, type Store } from './store.js';
 
 export function notFound(store: Store, id: string): Reply {

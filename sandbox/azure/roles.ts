@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { packageFile } from '../../src/infra/files/paths.js';
 import type { JsonObject } from '../../src/domain/json.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { MANAGEMENT_GROUP_SCOPE, SUBSCRIPTION_SCOPE, type Identity } from './identities.js';
 
 export interface Role {

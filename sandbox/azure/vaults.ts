@@ -30,7 +30,8 @@ function merged(held: JsonObject | undefined, sent: JsonObject, merge: Merge): J
 
 /** `PUT {vault}/accessPolicies/{add|replace|remove}` changes the vault's own list, and makes no resource. */
 export function updatePolicies(store: Store, { path, body }: ArmRequest): Reply {
-  const [vault, merge] = [store.get(parentOf(path)), OPERATIONS[nameOf(path).toLowerCase()]];
+  const vault = store.get(parentOf(path));
+  const merge = OPERATIONS[nameOf(path).toLowerCase()];
   if (!vault || !merge) return refusal(400, 'BadRequest', 'The operation must be add, replace or remove.');
   let accessPolicies = policiesOf(vault);
   for (const sent of policiesOf(body)) {

@@ -1,9 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageFile } from '../../src/infra/files/paths.js';
-import { caseUrl } from '../../src/domain/console-paths.js';
 import type { CaseStatus } from '../../src/domain/cases/status.js';
+import { caseUrl } from '../../src/domain/console-paths.js';
 import { shellQuote } from '../../src/domain/text.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import type { AwsCloud } from '../aws/cloud.js';
 import { SecurityGroup } from '../aws/hand-edits.js';
 import type { Machine } from '../machine.js';

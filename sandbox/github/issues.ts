@@ -85,7 +85,8 @@ export class Issues {
   }
 
   private list(query: URLSearchParams): Issue[] {
-    const [wanted, labels] = [query.get('state') ?? 'open', query.get('labels')?.split(',') ?? []];
+    const wanted = query.get('state') ?? 'open';
+    const labels = query.get('labels')?.split(',') ?? [];
     return this.all
       .filter(({ state, isDeleted }) => !isDeleted && (wanted === 'all' || wanted === state))
       .filter((issue) => labels.every((label) => issue.labels.includes(label)))
@@ -94,8 +95,14 @@ export class Issues {
 
   private json({ number, author, title, body, state, labels, assignees, isPull }: Issue): object {
     return {
-      ...{ number, title, body, state, html_url: `https://github.invalid/${this.repository}/issues/${number}` },
-      ...{ user: userJson(author), labels: labels.map((name) => ({ name })), assignees: assignees.map(userJson) },
+      number,
+      title,
+      body,
+      state,
+      html_url: `https://github.invalid/${this.repository}/issues/${number}`,
+      user: userJson(author),
+      labels: labels.map((name) => ({ name })),
+      assignees: assignees.map(userJson),
       ...(isPull && { pull_request: {} }),
     };
   }

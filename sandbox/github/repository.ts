@@ -38,12 +38,14 @@ function invalid(message: string): Answer {
 function pullJson({ number, title, body, head, base, state, commit, isFork }: Pull): object {
   const repo = { id: 1, full_name: REPOSITORY };
   return {
-    ...{ number, title, body: body || null, html_url: `https://github.invalid/${REPOSITORY}/pull/${number}` },
-    ...{ state: state === 'open' ? 'open' : 'closed', merged_at: state === 'merged' ? '2030-01-31T09:00:00Z' : null },
-    ...{
-      head: { ref: head, sha: commit, repo: isFork ? { id: 2, full_name: 'visitor/infra' } : repo },
-      base: { ref: base, repo },
-    },
+    number,
+    title,
+    body: body || null,
+    html_url: `https://github.invalid/${REPOSITORY}/pull/${number}`,
+    state: state === 'open' ? 'open' : 'closed',
+    merged_at: state === 'merged' ? '2030-01-31T09:00:00Z' : null,
+    head: { ref: head, sha: commit, repo: isFork ? { id: 2, full_name: 'visitor/infra' } : repo },
+    base: { ref: base, repo },
   };
 }
 
@@ -119,7 +121,8 @@ export class Repository {
   }
 
   private listPulls(query: URLSearchParams): Pull[] {
-    const [wanted, head] = [query.get('state') ?? 'open', query.get('head')];
+    const wanted = query.get('state') ?? 'open';
+    const head = query.get('head');
     return this.pulls
       .filter(({ state }) => wanted === 'all' || (wanted === 'open') === (state === 'open'))
       .filter((pull) => !head || head === `${OWNER}:${pull.head}`)

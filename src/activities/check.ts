@@ -1,9 +1,9 @@
 import type { CheckError } from '../domain/findings/report.js';
+import { upgradeCheckOrder } from '../domain/upgrades.js';
 import { recordLostCheck, runCheck } from '../services/check/run-check.js';
 import type { Dependencies } from '../services/dependencies.js';
 import type { CheckOrder, CheckResult, FinishedCheck } from '../services/requests.js';
 import { withHeartbeat } from './heartbeat.js';
-import { upgradeCheckOrder } from '../domain/upgrades.js';
 
 export interface CheckActivities {
   runCheck: (order: CheckOrder) => Promise<CheckResult>;

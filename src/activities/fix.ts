@@ -1,5 +1,6 @@
 import type { FixSummary, Publication, Withdrawal } from '../domain/fixes/fix.js';
 import type { ImpactSummary } from '../domain/impact/impact.js';
+import { upgradeFixOrder } from '../domain/upgrades.js';
 import type { Dependencies } from '../services/dependencies.js';
 import { concludeFix, type ConcludeOrder } from '../services/fix/elsewhere.js';
 import { prepareFix } from '../services/fix/prepare.js';
@@ -7,7 +8,6 @@ import { publishFix, readHeads, withdrawFix } from '../services/fix/publish.js';
 import { planImpact, type ImpactOrder } from '../services/impact/plan-impact.js';
 import type { FixOrder, FixResult, PublishOrder } from '../services/requests.js';
 import { withHeartbeat } from './heartbeat.js';
-import { upgradeFixOrder } from '../domain/upgrades.js';
 
 export interface FixActivities {
   prepareFix: (order: FixOrder) => Promise<FixResult>;

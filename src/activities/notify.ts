@@ -1,5 +1,5 @@
 import type { Dependencies } from '../services/dependencies.js';
-import { deliverNext, type Wait, Lanes } from '../services/notify/deliver.js';
+import { deliverNext, Lanes, type Wait } from '../services/notify/deliver.js';
 import { withHeartbeat } from './heartbeat.js';
 
 export interface NotifyActivities {

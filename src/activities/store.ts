@@ -1,12 +1,12 @@
 import type { Sender } from '../domain/cases/deciders.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
+import { upgradeState } from '../domain/upgrades.js';
 import type { Message } from '../infra/signatures.js';
 import type { Dependencies } from '../services/dependencies.js';
 import { applyRetention, loadCheckpoint, saveCheckpoint, visibilitySettings } from '../services/records.js';
 import { verifySender } from '../services/verify-sender.js';
 import type { VisibilitySettings } from '../workflows/contracts.js';
 import { withHeartbeat } from './heartbeat.js';
-import { upgradeState } from '../domain/upgrades.js';
 
 export interface StoreActivities {
   loadCheckpoint: (environment: string) => Promise<EnvironmentState>;

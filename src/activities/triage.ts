@@ -1,9 +1,9 @@
 import type { TriageResult } from '../domain/cases/observe.js';
+import { upgradeTriageRequest } from '../domain/upgrades.js';
 import type { Dependencies } from '../services/dependencies.js';
 import type { LookRequest, TriageRequest } from '../services/requests.js';
 import { lookAgain, triage } from '../services/triage/triage.js';
 import { withHeartbeat } from './heartbeat.js';
-import { upgradeTriageRequest } from '../domain/upgrades.js';
 
 export interface TriageActivities {
   triage: (request: TriageRequest) => Promise<TriageResult>;

@@ -1,11 +1,11 @@
 import type { z } from 'zod';
 import { isGlob, matchGlob, nameFrom } from '../domain/globs.js';
 import { field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../domain/json.js';
-import type { EnvironmentBlock } from '../ports/environment.js';
-import { findModuleProblems } from './modules.js';
-import { flatten, locateProblem, type Layer } from './layers.js';
 import { explainIssue } from '../infra/settings/problems.js';
+import type { EnvironmentBlock } from '../ports/environment.js';
 import type { Problem } from '../ports/module.js';
+import { flatten, locateProblem, type Layer } from './layers.js';
+import { findModuleProblems } from './modules.js';
 import { EnvironmentSettings, GlobSettings } from './schema.js';
 
 const NAME = /^[A-Za-z\d][\w.-]{0,99}$/;

@@ -1,6 +1,6 @@
 import { field, isObject, keysOf, type Json, type JsonObject } from '../domain/json.js';
-import { ENGINE_NAMES, otherEnginesTaking } from './modules.js';
 import type { Problem } from '../ports/module.js';
+import { ENGINE_NAMES, otherEnginesTaking } from './modules.js';
 
 /** Settings as they were typed, and their path in the file. */
 export interface Layer {

@@ -1,11 +1,11 @@
 import { stat } from 'node:fs/promises';
-import type { RootLists } from '../infra/store/root-lists.js';
 import { messageOf } from '../domain/errors.js';
 import { SECOND } from '../domain/time.js';
+import type { RootLists } from '../infra/store/root-lists.js';
+import type { Glob } from '../ports/environment.js';
 import { readConfigText } from './load.js';
 import type { Config } from './schema.js';
 import { WrittenConfig } from './written-config.js';
-import type { Glob } from '../ports/environment.js';
 
 /** The longest that a worker takes to learn of the roots that another worker has found. */
 const ROOTS_FRESH_FOR = 2 * SECOND;

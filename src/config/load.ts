@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { decode, MEBIBYTE, readUserFile } from '../infra/files/read.js';
-import { openStore } from './store.js';
 import { UserError } from '../domain/errors.js';
 import { listSome } from '../domain/text.js';
-import type { Config } from './schema.js';
-import { WrittenConfig } from './written-config.js';
+import { decode, MEBIBYTE, readUserFile } from '../infra/files/read.js';
 import type { Glob, RootsOf } from '../ports/environment.js';
+import type { Config } from './schema.js';
+import { openStore } from './store.js';
+import { WrittenConfig } from './written-config.js';
 
 const LARGEST_CONFIG = 4 * MEBIBYTE;
 

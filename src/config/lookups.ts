@@ -1,9 +1,9 @@
 // What the configuration says about one environment, once its defaults are taken into account.
+import { unique } from '../domain/lists.js';
+import type { LastAccess } from '../infra/store/access-lists.js';
+import { findGitHost } from '../modules/git-hosts/index.js';
 import type { Access, Environment } from '../ports/environment.js';
 import type { Config } from './schema.js';
-import type { LastAccess } from '../infra/store/access-lists.js';
-import { unique } from '../domain/lists.js';
-import { findGitHost } from '../modules/git-hosts/index.js';
 
 /** Who may use an environment in the console. Undefined if it has left the configuration and its lists were not stored. */
 export function findAccess(config: Config, environment: string, last: LastAccess): Required<Access> | undefined {

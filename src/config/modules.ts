@@ -1,6 +1,6 @@
 import { keysOf, type JsonObject } from '../domain/json.js';
 import { CLOUDS } from '../modules/clouds/index.js';
-import { ENGINES, engineNamed } from '../modules/engines/index.js';
+import { engineNamed, ENGINES } from '../modules/engines/index.js';
 import { GIT_HOSTS } from '../modules/git-hosts/index.js';
 import { NOTIFIERS } from '../modules/notifiers/index.js';
 import type { EngineModule } from '../ports/engine.js';

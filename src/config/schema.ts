@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { isNeverPassed } from '../infra/process/environment.js';
-import { parseCloudLocation, isUrl, STORE_FORMS } from './store.js';
 import type { Json } from '../domain/json.js';
 import { DAY, HOUR, SECOND } from '../domain/time.js';
 import type { WorkingWeek } from '../domain/triage/owners.js';
+import { isNeverPassed } from '../infra/process/environment.js';
 import * as value from '../infra/settings/values.js';
 import type { Fleet } from '../ports/environment.js';
 import { ConsoleSettings, Roles } from './console.js';
 import { ENGINE_NAMES, moduleKeys } from './modules.js';
+import { isUrl, parseCloudLocation, STORE_FORMS } from './store.js';
 
 const { duration, listOf, oneLine, section, text, tokenVariable } = value;
 

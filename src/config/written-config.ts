@@ -1,21 +1,21 @@
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { z } from 'zod';
-import { isUrl } from './store.js';
 import { UserError } from '../domain/errors.js';
 import type { Json } from '../domain/json.js';
 import { unique } from '../domain/lists.js';
 import { exactText } from '../domain/plan/meaning.js';
+import { explainIssue } from '../infra/settings/problems.js';
+import { YamlFile } from '../infra/settings/yaml-file.js';
 import { engineNamed } from '../modules/engines/index.js';
 import { NOTIFIERS } from '../modules/notifiers/index.js';
 import type { Environment, EnvironmentBlock, Glob, RootsOf } from '../ports/environment.js';
+import type { Problem } from '../ports/module.js';
 import { BadSettings, GlobBlock, readBlock } from './blocks.js';
 import { NEEDS_OIDC } from './console.js';
 import { listSecretVariables, MODULES } from './modules.js';
-import { explainIssue } from '../infra/settings/problems.js';
-import type { Problem } from '../ports/module.js';
 import { ConfigFile, type Config } from './schema.js';
-import { YamlFile } from '../infra/settings/yaml-file.js';
+import { isUrl } from './store.js';
 
 const SOUNDS_LIKE_PRODUCTION = /(?<![a-z]|(?:non|pre)[-_.])(?:prod(?:uction)?|prd)(?![a-z])/i;
 

@@ -1,9 +1,10 @@
-import { Hono, type Context } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { readdir, readFile } from 'node:fs/promises';
 import { extname, join } from 'node:path';
+import { Hono, type Context } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
 import { etag } from 'hono/etag';
 import { messageOf, NotFound, UserError } from '../domain/errors.js';
+import { packageFile } from '../infra/files/paths.js';
 import type { User } from './access/roles.js';
 import { browserRules, requireSameSite } from './access/same-site.js';
 import { derive, isSameSecret, type Secrets } from './access/secrets.js';
@@ -13,7 +14,6 @@ import { apiRoutes } from './routes/api.js';
 import { pageRoutes } from './routes/pages.js';
 import type { Services } from './services.js';
 import { Visit, type Site } from './visit.js';
-import { packageFile } from '../infra/files/paths.js';
 
 const TYPES: Record<string, string> = {
   '.css': 'text/css; charset=utf-8',

@@ -1,7 +1,7 @@
 import type { Context } from 'hono';
 import type { MessageName } from '../domain/cases/messages.js';
-import { parseDuration, instant } from '../domain/time.js';
 import { parseSetting } from '../domain/findings/parameters.js';
+import { instant, parseDuration } from '../domain/time.js';
 import type { User } from './access/roles.js';
 import { isSameSecret } from './access/secrets.js';
 import { Problem } from './problem.js';

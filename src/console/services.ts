@@ -1,5 +1,5 @@
-import { readLocalAddress } from '../infra/temporal/target.js';
 import type { Config } from '../config/schema.js';
+import { readLocalAddress } from '../infra/temporal/target.js';
 import { Fleet } from '../operator/fleet/fleet.js';
 import { History } from '../operator/history.js';
 import type { Operator } from '../operator/operator.js';

@@ -2,13 +2,13 @@ import type { Context } from 'hono';
 import type { Decider } from '../domain/cases/deciders.js';
 import { NotFound } from '../domain/errors.js';
 import { cutText } from '../domain/text.js';
+import type { LastAccess } from '../infra/store/access-lists.js';
 import type { EnvironmentView, FleetSnapshot } from '../operator/fleet/fleet.js';
 import { FleetIndex } from '../operator/fleet/search.js';
 import { resolveDecider } from './access/identity.js';
 import { roleIn, type Role, type User } from './access/roles.js';
 import { Problem } from './problem.js';
 import type { Services } from './services.js';
-import type { LastAccess } from '../infra/store/access-lists.js';
 
 export interface Site {
   Variables: { visit: Visit };

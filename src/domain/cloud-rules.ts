@@ -1,9 +1,9 @@
-import type { ImportRules, StartupWrite } from './provider-code.js';
 import type { CaselessNames, KnownChange, Place, SizeScale } from './advice/known-changes.js';
 import type { PermissionRules } from './denial.js';
 import type { StateBackend } from './fixes/state-point.js';
 import type { MemberRules } from './members/member.js';
 import type { SpellingRule } from './plan/spelling-rules.js';
+import type { ImportRules, StartupWrite } from './provider-code.js';
 import { indexAllowLists, type AllowList } from './risk/allow-lists.js';
 import { plain } from './risk/blocks.js';
 import type { Judge, ResourceJudge, Safeguard, Wrapper } from './risk/effect.js';

@@ -1,9 +1,9 @@
-import type { CloudRules } from './cloud-rules.js';
 import { checkOf, type ReconcileCheck } from './cases/checks.js';
+import type { CloudRules } from './cloud-rules.js';
+import { findingKey, type Finding } from './findings/finding.js';
 import { ignoredChangesCheck, refusedIgnores, type IgnoredChange } from './fixes/ignored-changes.js';
 import { addedSpend } from './fixes/spend.js';
 import { unique } from './lists.js';
-import { findingKey, type Finding } from './findings/finding.js';
 import { listSome } from './text.js';
 import type { Instant } from './time.js';
 import { kindOf } from './triage/grouping.js';

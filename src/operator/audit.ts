@@ -1,7 +1,7 @@
 import { stringify } from 'csv-stringify/sync';
-import type { Store } from '../infra/store/store.js';
 import { assuranceOf, type Assurance } from '../domain/cases/deciders.js';
 import type { Instant } from '../domain/time.js';
+import type { Store } from '../infra/store/store.js';
 
 export interface AuditEntry {
   environment: string;

@@ -1,6 +1,5 @@
 import { relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { findApprovalConsole } from '../config/lookups.js';
 import { reconcileChecks } from '../domain/cases/approval.js';
 import type { Path } from '../domain/cases/case.js';
@@ -10,15 +9,16 @@ import { isReconcileEnding, type JournalEntry } from '../domain/cases/journal.js
 import { dueForPublishing } from '../domain/cases/publishing.js';
 import { isPaused, type EnvironmentState } from '../domain/cases/state.js';
 import { caseStatus, type CaseStatus } from '../domain/cases/status.js';
+import type { Finding } from '../domain/findings/finding.js';
+import type { CheckError } from '../domain/findings/report.js';
 import type { Destroys, Fix } from '../domain/fixes/fix.js';
 import { backendWarnings } from '../domain/fixes/state-point.js';
-import type { CheckError } from '../domain/findings/report.js';
-import type { Finding } from '../domain/findings/finding.js';
 import { shellCommand } from '../domain/text.js';
 import { instant } from '../domain/time.js';
 import { destroysIn } from '../domain/triage/case-facts.js';
 import { noteSentences } from '../domain/triage/note.js';
 import type { Store } from '../infra/store/store.js';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { findCase, snapshotReader, type FoundCase } from '../services/cases.js';
 import { signalCommand } from '../workflows/contracts.js';
 import { listChoices, type Choices } from './choices.js';

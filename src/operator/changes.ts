@@ -1,8 +1,8 @@
-import type { Store } from '../infra/store/store.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { findingKey, type Finding } from '../domain/findings/finding.js';
 import { digestCase } from '../domain/triage/case-facts.js';
 import type { SnapshotCase } from '../domain/triage/snapshot.js';
+import type { Store } from '../infra/store/store.js';
 import { findCase, snapshotReader } from '../services/cases.js';
 
 /** How many recent checks are searched for the findings that had a digest. */

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { defaultPayloadConverter, type WorkflowExecutionDescription } from '@temporalio/client';
-import { StoreFailure } from '../ports/store.js';
-import { skipDamaged, UnreadableDocument } from '../infra/store/parse.js';
-import { isQueuedPlan } from '../infra/temporal/health.js';
 import type { Messages } from '../domain/cases/messages.js';
 import { isPaused, type CheckSummary } from '../domain/cases/state.js';
 import { UserError } from '../domain/errors.js';
 import { instant, MINUTE, SECOND } from '../domain/time.js';
+import { skipDamaged, UnreadableDocument } from '../infra/store/parse.js';
+import { isQueuedPlan } from '../infra/temporal/health.js';
+import { StoreFailure } from '../ports/store.js';
 import type { Operator } from './operator.js';
 
 const POLL_INTERVAL = 300;

@@ -1,16 +1,16 @@
 import { realpath } from 'node:fs/promises';
-import { displayName } from '../infra/files/read.js';
-import { UserError } from '../domain/errors.js';
-import { GUARD_PATHS, guardChecks, ignoresCheck, spendCheck, withGap, type GuardCheck } from '../domain/guard.js';
 import { NO_KNOWN_PRINCIPALS } from '../domain/attribution/audit-log.js';
-import type { OpenedPlan } from '../domain/plan/analyse.js';
+import { UserError } from '../domain/errors.js';
 import { findingKey, type Finding } from '../domain/findings/finding.js';
-import { listSome } from '../domain/text.js';
-import { judgeSaved, openInspected } from './inspect.js';
 import { expiredIgnores } from '../domain/fixes/ignored-changes.js';
+import { GUARD_PATHS, guardChecks, ignoresCheck, spendCheck, withGap, type GuardCheck } from '../domain/guard.js';
+import type { OpenedPlan } from '../domain/plan/analyse.js';
+import { listSome } from '../domain/text.js';
 import { instant } from '../domain/time.js';
+import { displayName } from '../infra/files/read.js';
 import { CLOUD_RULES } from '../modules/clouds/index.js';
 import type { GuardSupport, RootCode } from '../ports/saved-plan.js';
+import { judgeSaved, openInspected } from './inspect.js';
 
 export interface GuardRequest {
   file: string;

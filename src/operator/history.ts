@@ -1,13 +1,13 @@
 import pLimit from 'p-limit';
-import { UnreadableDocument } from '../infra/store/parse.js';
-import type { Store } from '../infra/store/store.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { messageOf } from '../domain/errors.js';
 import type { CheckRecord } from '../domain/history/check-record.js';
-import { toCaseRecord, periodStart, computeTrend, type CaseRecord, type Trend } from '../domain/history/trends.js';
-import { byText, paginate, clampPage, type Page, type Paging } from '../domain/lists.js';
+import { computeTrend, periodStart, toCaseRecord, type CaseRecord, type Trend } from '../domain/history/trends.js';
+import { byText, clampPage, paginate, type Page, type Paging } from '../domain/lists.js';
 import type { NoiseNote } from '../domain/noise/rules.js';
 import { instant, type Instant } from '../domain/time.js';
+import { UnreadableDocument } from '../infra/store/parse.js';
+import type { Store } from '../infra/store/store.js';
 import { PARALLEL_READS, type Records } from './fleet/records.js';
 
 export interface Repeat {

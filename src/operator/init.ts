@@ -2,17 +2,17 @@ import { existsSync } from 'node:fs';
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import { userInfo } from 'node:os';
 import { basename, dirname, relative, resolve } from 'node:path';
-import { CLOUDS } from '../modules/clouds/index.js';
-import type { DiscoveredRoot } from '../ports/engine.js';
-import { gitRunner, type Git } from '../infra/git/git.js';
-import { directoriesFor, findAllRoots } from '../services/roots.js';
 import { parseConfig } from '../config/load.js';
 import type { Config } from '../config/schema.js';
-import type { Environment } from '../ports/environment.js';
 import { hasCode, UserError } from '../domain/errors.js';
 import { nameFrom } from '../domain/globs.js';
 import { groupBy } from '../domain/lists.js';
+import { gitRunner, type Git } from '../infra/git/git.js';
+import { CLOUDS } from '../modules/clouds/index.js';
 import { ENGINES } from '../modules/engines/index.js';
+import type { DiscoveredRoot } from '../ports/engine.js';
+import type { Environment } from '../ports/environment.js';
+import { directoriesFor, findAllRoots } from '../services/roots.js';
 
 export interface InitRequest {
   folder: string;

@@ -1,14 +1,14 @@
-import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { trackedIn, type Tracked } from '../domain/estate/tracked.js';
-import { judgeEffects, isWideOpen, type Candidate } from '../domain/members/candidate.js';
-import { automationIn, findExclusion } from '../domain/members/exclusions.js';
-import { MemberReview } from '../domain/members/review.js';
-import type { Analysis } from '../domain/plan/analyse.js';
-import type { KeyedHash } from '../domain/secrets/redactor.js';
-import { withoutInstanceKeys } from '../domain/plan/addresses.js';
-import type { Plan } from '../domain/plan/plan.js';
 import { findingKey, type Finding } from '../domain/findings/finding.js';
 import type { Report } from '../domain/findings/report.js';
+import { isWideOpen, judgeEffects, type Candidate } from '../domain/members/candidate.js';
+import { automationIn, findExclusion } from '../domain/members/exclusions.js';
+import { MemberReview } from '../domain/members/review.js';
+import { withoutInstanceKeys } from '../domain/plan/addresses.js';
+import type { Analysis } from '../domain/plan/analyse.js';
+import type { Plan } from '../domain/plan/plan.js';
+import type { KeyedHash } from '../domain/secrets/redactor.js';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 
 /** Names the callers of a report's findings. `inClear` gives a finding with nothing hidden. */
 export type NameCallers = (report: Report, inClear: (finding: Finding) => Finding) => Promise<Report>;

@@ -1,25 +1,25 @@
 import { createHmac, randomBytes } from 'node:crypto';
 import { appendFile, mkdir, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { CLOUD_RULES, readSavedInventory } from '../modules/clouds/index.js';
-import { displayName, readUserFile } from '../infra/files/read.js';
-import { LARGEST_PLAN } from '../infra/files/saved-json.js';
 import type { KnownPrincipals } from '../domain/attribution/audit-log.js';
 import { messageOf, UserError } from '../domain/errors.js';
 import { keysKnownTo, unlistable, withContents, type Listing } from '../domain/estate/contents.js';
 import { trackedIn } from '../domain/estate/tracked.js';
-import type { Analysis } from '../domain/plan/analyse.js';
-import type { KeyedHash } from '../domain/secrets/redactor.js';
-import type { Plan } from '../domain/plan/plan.js';
 import { findingKey, type Finding } from '../domain/findings/finding.js';
 import type { Report } from '../domain/findings/report.js';
+import type { Analysis } from '../domain/plan/analyse.js';
+import type { Plan } from '../domain/plan/plan.js';
 import { byRisk } from '../domain/risk/risk.js';
+import type { KeyedHash } from '../domain/secrets/redactor.js';
 import { withAdvice } from '../domain/triage/recommend.js';
-import { withUndeclaredMembers, type NameCallers } from './inspect-members.js';
-import { withSavedCallers } from './saved-callers.js';
+import { withCauseFromLog } from '../domain/triage/stateless-causes.js';
+import { displayName, readUserFile } from '../infra/files/read.js';
+import { LARGEST_PLAN } from '../infra/files/saved-json.js';
+import { CLOUD_RULES, readSavedInventory } from '../modules/clouds/index.js';
 import { openSavedPlan } from '../modules/engines/index.js';
 import type { SavedPlan } from '../ports/saved-plan.js';
-import { withCauseFromLog } from '../domain/triage/stateless-causes.js';
+import { withUndeclaredMembers, type NameCallers } from './inspect-members.js';
+import { withSavedCallers } from './saved-callers.js';
 
 const NO_SIGN_OF_REFRESH =
   'This plan shows no sign of a refresh. If it was made with -refresh=false, it says nothing about live changes.';

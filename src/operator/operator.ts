@@ -5,26 +5,26 @@ import {
   type Client,
   type WorkflowExecutionDescription,
 } from '@temporalio/client';
-import { openStore } from '../config/store.js';
-import { UnreadableDocument } from '../infra/store/parse.js';
-import type { Store } from '../infra/store/store.js';
-import { failingTaskOf, hasPollers } from '../infra/temporal/health.js';
-import { StoreSchedule } from '../infra/temporal/schedules.js';
-import { connect, findTemporal, type TemporalTarget } from '../infra/temporal/target.js';
 import { loadConfig, resolveName } from '../config/load.js';
 import { findTaskQueue } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
+import { openStore } from '../config/store.js';
 import type { Reply } from '../domain/cases/decisions.js';
 import type { MessageName, Messages } from '../domain/cases/messages.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { messageOf, UserError } from '../domain/errors.js';
 import { unique } from '../domain/lists.js';
 import { SECOND } from '../domain/time.js';
+import { upgradeState } from '../domain/upgrades.js';
+import { UnreadableDocument } from '../infra/store/parse.js';
+import type { Store } from '../infra/store/store.js';
+import { failingTaskOf, hasPollers } from '../infra/temporal/health.js';
+import { StoreSchedule } from '../infra/temporal/schedules.js';
+import { connect, findTemporal, type TemporalTarget } from '../infra/temporal/target.js';
 import { DRIFT_WORKFLOW, driftStartOptions, workflowIdOf } from '../workflows/contracts.js';
 import type { drift } from '../workflows/drift.js';
 import { MESSAGES, stateQuery } from '../workflows/messages.js';
 import { describeFailingTask, noWorkerOn, SILENT_WORKER, strandedOn } from './troubles.js';
-import { upgradeState } from '../domain/upgrades.js';
 
 /** Longer than Temporal takes to give up on a dead worker's sticky queue. */
 const QUERY_WAIT = 6 * SECOND;

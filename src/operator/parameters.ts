@@ -1,11 +1,11 @@
-import { engineNamed, ENGINES } from '../modules/engines/index.js';
 import type { Config } from '../config/schema.js';
 import type { Values } from '../domain/cases/overrides.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { messageOf, UserError } from '../domain/errors.js';
 import type { Parameter } from '../domain/findings/report.js';
-import type { Operator } from './operator.js';
+import { engineNamed, ENGINES } from '../modules/engines/index.js';
 import type { EngineModule } from '../ports/engine.js';
+import type { Operator } from './operator.js';
 
 /** The configured parameters, as the last check with a verdict typed them. */
 export async function readTypedParameters({ store, config }: Operator, state: EnvironmentState): Promise<Parameter[]> {

@@ -1,20 +1,20 @@
-import { CLOUD_RULES } from '../modules/clouds/index.js';
+import type { Case } from '../domain/cases/case.js';
+import type { Finding } from '../domain/findings/finding.js';
+import type { RollbackContext, RollbackStep } from '../domain/fixes/rollback.js';
+import { backendWarnings, type StatePoint } from '../domain/fixes/state-point.js';
+import type { Instant } from '../domain/time.js';
+import { findingsOf } from '../domain/triage/snapshot.js';
 import { KeyMissing } from '../infra/store/keyring.js';
 import type { CheckRef } from '../infra/store/layout.js';
 import type { Store } from '../infra/store/store.js';
 import { patchKeyOf } from '../infra/store/trials.js';
-import type { Case } from '../domain/cases/case.js';
-import type { RollbackContext, RollbackStep } from '../domain/fixes/rollback.js';
-import { backendWarnings, type StatePoint } from '../domain/fixes/state-point.js';
-import type { Finding } from '../domain/findings/finding.js';
-import type { Instant } from '../domain/time.js';
-import { findingsOf } from '../domain/triage/snapshot.js';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
+import { DEFAULT_ENGINE, engineNamed } from '../modules/engines/index.js';
+import type { EngineModule } from '../ports/engine.js';
 import { findCase } from '../services/cases.js';
 import type { Operator } from './operator.js';
 import { readTypedParameters } from './parameters.js';
 import { evidenceCommand } from './stored-evidence.js';
-import { DEFAULT_ENGINE, engineNamed } from '../modules/engines/index.js';
-import type { EngineModule } from '../ports/engine.js';
 
 export interface RollbackView {
   environment: string;

@@ -1,7 +1,7 @@
-import { loadSavedLogFormats } from '../modules/clouds/index.js';
 import { attribute, notChecked, withAttribution, type AttributionContext } from '../domain/attribution/attribute.js';
 import { mayBeLiveChange, type Attribution, type Finding } from '../domain/findings/finding.js';
 import type { Report } from '../domain/findings/report.js';
+import { loadSavedLogFormats } from '../modules/clouds/index.js';
 
 function attributeAll(report: Report, attributionOf: (finding: Finding) => Attribution): Report {
   const findings = report.findings.map((finding) =>

@@ -1,8 +1,5 @@
 import type { ScheduleDescription } from '@temporalio/client';
 import pLimit from 'p-limit';
-import { listProblems } from '../infra/store/damage.js';
-import { skipUnreadable } from '../infra/store/parse.js';
-import { describeSchedule } from '../infra/temporal/schedules.js';
 import type { Config } from '../config/schema.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
@@ -12,6 +9,9 @@ import { weightOf } from '../domain/risk/risk.js';
 import { instant, type Instant } from '../domain/time.js';
 import { findingsOf } from '../domain/triage/snapshot.js';
 import type { Feed } from '../domain/watch/feed.js';
+import { listProblems } from '../infra/store/damage.js';
+import { skipUnreadable } from '../infra/store/parse.js';
+import { describeSchedule } from '../infra/temporal/schedules.js';
 import { snapshotReader } from '../services/cases.js';
 import { notifyIdOf } from '../workflows/contracts.js';
 import { findStoreProblem } from './check.js';

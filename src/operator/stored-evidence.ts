@@ -1,9 +1,9 @@
-import { checkedKey, isKey } from '../ports/store.js';
-import { isRaw } from '../infra/store/layout.js';
-import type { Store } from '../infra/store/store.js';
 import type { Config } from '../config/schema.js';
 import { UserError } from '../domain/errors.js';
 import { shellCommand } from '../domain/text.js';
+import { isRaw } from '../infra/store/layout.js';
+import type { Store } from '../infra/store/store.js';
+import { checkedKey, isKey } from '../ports/store.js';
 
 export type StoredEvidence = { content: Buffer; isRaw: boolean } | { names: string[] };
 

@@ -1,7 +1,7 @@
-import type { FailingTask } from '../infra/temporal/health.js';
 import { listTaskQueues } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
 import { shellCommand } from '../domain/text.js';
+import type { FailingTask } from '../infra/temporal/health.js';
 
 export const NO_WORKER = 'No worker is running. Start "driftwarden up" or "driftwarden worker".';
 

@@ -1,19 +1,19 @@
-import type { CloudLocation } from '../infra/store/cloud-store.js';
-import type { SavedLogFormat } from '../infra/files/saved-log.js';
-import type { ProviderRules } from '../domain/cloud-rules.js';
 import type { AuditLog } from '../domain/attribution/audit-log.js';
+import type { ProviderRules } from '../domain/cloud-rules.js';
 import type { Inventory } from '../domain/estate/contents.js';
 import type { NamedResource, Tracked } from '../domain/estate/tracked.js';
+import type { PlanIdentity } from '../domain/findings/report.js';
 import type { StateLocation } from '../domain/fixes/state-point.js';
 import type { Json } from '../domain/json.js';
 import type { MemberLister } from '../domain/members/member.js';
 import type { PriceCache, PriceList } from '../domain/price/price-list.js';
-import type { PlanIdentity } from '../domain/findings/report.js';
 import type { LogFeeds } from '../domain/watch/feed.js';
-import type { PreparedRoot, SignInSettings } from './root.js';
+import type { SavedLogFormat } from '../infra/files/saved-log.js';
 import type { CloudVariables, Variables } from '../infra/process/environment.js';
+import type { CloudLocation } from '../infra/store/cloud-store.js';
 import type { Environment } from './environment.js';
 import type { Module } from './module.js';
+import type { PreparedRoot, SignInSettings } from './root.js';
 
 export interface StateRequest {
   location: StateLocation;

@@ -1,15 +1,15 @@
-import type { Environment } from './environment.js';
 import type { RefreshedState, Tracked } from '../domain/estate/tracked.js';
+import type { Finding } from '../domain/findings/finding.js';
+import type { Override, Report } from '../domain/findings/report.js';
 import type { StatePoint } from '../domain/fixes/state-point.js';
 import type { Json } from '../domain/json.js';
 import type { AnalyseOptions, Analysis } from '../domain/plan/analyse.js';
-import type { Finding } from '../domain/findings/finding.js';
-import type { Override, Report } from '../domain/findings/report.js';
+import type { RawComparison } from '../domain/plan/comparison.js';
 import type { Instant } from '../domain/time.js';
-import type { Cloud } from './cloud.js';
 import type { History } from '../infra/git/history.js';
 import type { CheckFile } from '../infra/store/layout.js';
-import type { RawComparison } from '../domain/plan/comparison.js';
+import type { Cloud } from './cloud.js';
+import type { Environment } from './environment.js';
 import type { PreparedRoot } from './root.js';
 
 /** Runs a plan that takes the state's lock, and keeps a note by which a lock that is left behind can be recognised. */

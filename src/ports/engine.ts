@@ -1,21 +1,21 @@
-import type { Environment } from './environment.js';
-import type { StatePoint } from '../domain/fixes/state-point.js';
+import type { Origin, Ownership } from '../domain/estate/facts.js';
+import type { Finding } from '../domain/findings/finding.js';
+import type { Parameter } from '../domain/findings/report.js';
 import type { Draft } from '../domain/fixes/draft.js';
 import type { Effect } from '../domain/fixes/proof.js';
 import type { RollbackContext, RollbackStep } from '../domain/fixes/rollback.js';
+import type { StatePoint } from '../domain/fixes/state-point.js';
 import type { Json, JsonObject } from '../domain/json.js';
 import type { OpenedPlan } from '../domain/plan/analyse.js';
+import type { RawComparison } from '../domain/plan/comparison.js';
 import type { FindingOutcomes, LaterPlan } from '../domain/proof/outcomes.js';
 import type { KeyedHash } from '../domain/secrets/redactor.js';
-import type { Finding } from '../domain/findings/finding.js';
-import type { Parameter } from '../domain/findings/report.js';
 import type { History } from '../infra/git/history.js';
+import type { EngineSession, SessionContext } from './engine-session.js';
+import type { Environment } from './environment.js';
 import type { FixRequest, FixTerms } from './fix-context.js';
 import type { Module } from './module.js';
-import type { Origin, Ownership } from '../domain/estate/facts.js';
-import type { RawComparison } from '../domain/plan/comparison.js';
 import type { PreparedRoot } from './root.js';
-import type { EngineSession, SessionContext } from './engine-session.js';
 import type { SavedPlanFormat } from './saved-plan.js';
 
 /** A later check's comparison, with what is known about its code. Another engine may have made it. */

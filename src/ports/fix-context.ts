@@ -1,14 +1,14 @@
-import type { Environment } from './environment.js';
 import type { CheckFailure } from '../domain/errors.js';
 import type { Tracked } from '../domain/estate/tracked.js';
+import type { Finding } from '../domain/findings/finding.js';
 import type { FileEdits, ImportTarget } from '../domain/fixes/draft.js';
 import type { AnalyseOptions, Analysis } from '../domain/plan/analyse.js';
-import type { Finding } from '../domain/findings/finding.js';
+import type { ComparisonIndex, RawComparison } from '../domain/plan/comparison.js';
 import type { Redactor } from '../domain/secrets/redactor.js';
-import type { EngineSession, PlanOptions } from './engine-session.js';
-import type { PreparedRoot, RootLayout } from './root.js';
 import type { History } from '../infra/git/history.js';
-import type { RawComparison, ComparisonIndex } from '../domain/plan/comparison.js';
+import type { EngineSession, PlanOptions } from './engine-session.js';
+import type { Environment } from './environment.js';
+import type { PreparedRoot, RootLayout } from './root.js';
 
 export interface PlannedTrial {
   comparison: RawComparison;

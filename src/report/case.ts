@@ -7,7 +7,7 @@ import { totalCostLines } from './cost.js';
 import { findingsLines } from './finding.js';
 import { errorLines } from './report.js';
 import { phaseTone, waitingLine } from './status.js';
-import { clock, truncated, indent, splitLines, section, type Paint, type Tone } from './style.js';
+import { clock, indent, section, splitLines, truncated, type Paint, type Tone } from './style.js';
 
 const MOST_LINES = 50;
 

@@ -1,7 +1,7 @@
-import type { StateAddress, Contents, Origin, Ownership, Untracked } from '../domain/estate/facts.js';
+import type { Contents, Origin, Ownership, StateAddress, Untracked } from '../domain/estate/facts.js';
 import type { Finding } from '../domain/findings/finding.js';
 import { listSome, plural } from '../domain/text.js';
-import { clock, truncated, indent, type Paint } from './style.js';
+import { clock, indent, truncated, type Paint } from './style.js';
 
 const MOST_ITEMS = 20;
 

@@ -1,3 +1,4 @@
+import { placeText } from '../domain/advice/stateless.js';
 import {
   findingKey,
   type Action,
@@ -7,12 +8,11 @@ import {
   type Finding,
 } from '../domain/findings/finding.js';
 import { LINE_BREAK, listSome } from '../domain/text.js';
-import { placeText } from '../domain/advice/stateless.js';
-import { costLines } from './cost.js';
-import { clock, truncated, indent, type Paint, type Tone } from './style.js';
-import { contextLines } from './context.js';
-import { formatPair, formatValue } from './values.js';
 import type { AdvisedFinding } from '../domain/triage/recommend.js';
+import { contextLines } from './context.js';
+import { costLines } from './cost.js';
+import { clock, indent, truncated, type Paint, type Tone } from './style.js';
+import { formatPair, formatValue } from './values.js';
 
 const MOST_ELEMENTS = 30;
 

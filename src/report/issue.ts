@@ -1,20 +1,20 @@
 import { byline, deciderText } from '../domain/cases/deciders.js';
 import type { CaseEvidence } from '../domain/cases/evidence.js';
 import type { CaseStatus } from '../domain/cases/status.js';
-import type { CheckError, Suppression } from '../domain/findings/report.js';
 import type { Finding } from '../domain/findings/finding.js';
+import type { CheckError, Suppression } from '../domain/findings/report.js';
+import { codeBlock } from '../domain/markdown.js';
 import { gravestFirst } from '../domain/risk/risk.js';
 import { cutText, plural } from '../domain/text.js';
 import { noteSentences } from '../domain/triage/note.js';
+import type { TextLimit } from '../ports/git-host.js';
+import type { IssueView } from '../services/dependencies.js';
 import { findingLines } from './finding.js';
-import { codeBlock } from '../domain/markdown.js';
 import { bullets, fit, headed, shortBlock, shortText } from './markdown.js';
 import { coverageLine, errorLines } from './report.js';
 import { clock, painter, printable } from './style.js';
 import { formatValue } from './values.js';
 import { likelyNoiseText } from './whatif.js';
-import type { TextLimit } from '../ports/git-host.js';
-import type { IssueView } from '../services/dependencies.js';
 
 type IssueCase = CaseStatus & CaseEvidence;
 

@@ -1,14 +1,14 @@
-import type { PreviewReport } from '../domain/preview/preview.js';
-import type { Suppression } from '../domain/findings/report.js';
-import { plural } from '../domain/text.js';
 import { overrideText, settingText } from '../domain/findings/parameters.js';
+import type { Suppression } from '../domain/findings/report.js';
+import type { PreviewReport } from '../domain/preview/preview.js';
+import { plural } from '../domain/text.js';
+import type { TextLimit } from '../ports/git-host.js';
 import { totalCostLines } from './cost.js';
 import { findingLines } from './finding.js';
 import { bullets, fit, shortBlock, shortText } from './markdown.js';
 import { actionCounts, comparedText, previewParts, previewSummary, type PreviewPart } from './preview.js';
 import { coverageLine, errorLines } from './report.js';
 import { painter, printable } from './style.js';
-import type { TextLimit } from '../ports/git-host.js';
 
 const LIST_ROOM = 2_500;
 /** Room for a part's heading, and for the line that says what was cut. */

@@ -1,6 +1,6 @@
+import type { Finding } from '../domain/findings/finding.js';
 import { groupBy } from '../domain/lists.js';
 import type { PreviewReport } from '../domain/preview/preview.js';
-import type { Finding } from '../domain/findings/finding.js';
 import { plural } from '../domain/text.js';
 import { totalCostLines } from './cost.js';
 import { findingsLines } from './finding.js';

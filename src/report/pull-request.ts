@@ -1,19 +1,18 @@
-import type { Approval } from '../domain/cases/case.js';
 import { deciderText } from '../domain/cases/deciders.js';
+import { findingKey, type Finding } from '../domain/findings/finding.js';
 import type { Obstacle } from '../domain/fixes/draft.js';
 import { isRefusal } from '../domain/fixes/elsewhere.js';
 import type { FixOutcome } from '../domain/fixes/fix.js';
 import { groupBy } from '../domain/lists.js';
-import { findingKey, type Finding } from '../domain/findings/finding.js';
+import { inertText } from '../domain/markdown.js';
 import { plural, shellQuote } from '../domain/text.js';
 import { noteSentences } from '../domain/triage/note.js';
-import { totalCostLines } from './cost.js';
-import { findingLines } from './finding.js';
-import { inertText } from '../domain/markdown.js';
-import { bullets, fit, headed, shortBlock, shortText } from './markdown.js';
-import { clock, painter, printable } from './style.js';
 import type { TextLimit } from '../ports/git-host.js';
 import type { FixView } from '../services/dependencies.js';
+import { totalCostLines } from './cost.js';
+import { findingLines } from './finding.js';
+import { bullets, fit, headed, shortBlock, shortText } from './markdown.js';
+import { clock, painter, printable } from './style.js';
 
 const LONGEST_TITLE = 200;
 /** How many characters each list in the body may take. The findings get what is left. */

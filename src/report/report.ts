@@ -1,11 +1,11 @@
-import { groupBy } from '../domain/lists.js';
 import type { CheckError, Coverage, Report, Verdict } from '../domain/findings/report.js';
+import { groupBy } from '../domain/lists.js';
 import { listSome, plural } from '../domain/text.js';
+import { claimantsText } from './context.js';
 import { totalCostLines } from './cost.js';
 import { findingsLines } from './finding.js';
-import { truncated, indent, splitLines, section, type Paint, type Tone } from './style.js';
-import { claimantsText } from './context.js';
-import { formatValue, describeRefreshOnly } from './values.js';
+import { indent, section, splitLines, truncated, type Paint, type Tone } from './style.js';
+import { describeRefreshOnly, formatValue } from './values.js';
 import { isOfWhatIf, whatIfCoverage, whatIfLines } from './whatif.js';
 
 const MOST_LINES = 50;

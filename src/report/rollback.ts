@@ -2,7 +2,7 @@ import type { CloudRules } from '../domain/cloud-rules.js';
 import type { RollbackStep } from '../domain/fixes/rollback.js';
 import { describeLocation } from '../domain/fixes/state-point.js';
 import type { RollbackView } from '../operator/rollback.js';
-import { clock, indent, splitLines, section, type Paint } from './style.js';
+import { clock, indent, section, splitLines, type Paint } from './style.js';
 
 function recordLines({ checkId, at, commit, state }: NonNullable<RollbackView['from']>, rules: CloudRules): string[] {
   return [

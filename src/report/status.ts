@@ -3,9 +3,9 @@ import type { CaseStatus, Phase, Waiting } from '../domain/cases/status.js';
 import type { ChannelStatus } from '../domain/notify/channel.js';
 import { plural } from '../domain/text.js';
 import type { OperatorStatus } from '../operator/status.js';
+import type { Sweep, SweepEntry } from '../operator/sweep.js';
 import { VERDICT_TONES } from './report.js';
 import { clock, fromNow, indent, type Paint, type Tone } from './style.js';
-import type { Sweep, SweepEntry } from '../operator/sweep.js';
 
 const PHASE_TONES: Partial<Record<Phase, Tone>> = {
   clean: 'green',

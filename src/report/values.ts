@@ -1,10 +1,10 @@
-import { isObject, type Json } from '../domain/json.js';
-import { isEmpty } from '../domain/plan/meaning.js';
 import { mayBeLiveChange, type Finding } from '../domain/findings/finding.js';
 import type { Report } from '../domain/findings/report.js';
+import { liveElements } from '../domain/fixes/live-values.js';
+import { isObject, type Json } from '../domain/json.js';
+import { isEmpty } from '../domain/plan/meaning.js';
 import { KNOWN_AFTER_APPLY, SENSITIVE } from '../domain/secrets/masks.js';
 import { cutText, listSome } from '../domain/text.js';
-import { liveElements } from '../domain/fixes/live-values.js';
 
 const LONGEST_VALUE = 400;
 const CONTEXT = 40;

@@ -1,12 +1,12 @@
-import { groupBy, unique } from '../domain/lists.js';
 import type { Finding } from '../domain/findings/finding.js';
-import type { Report, Suppression } from '../domain/findings/report.js';
-import { plural, printableText } from '../domain/text.js';
 import { overrideText, settingText } from '../domain/findings/parameters.js';
+import type { Report, Suppression } from '../domain/findings/report.js';
+import { groupBy, unique } from '../domain/lists.js';
 import { codeBlock } from '../domain/markdown.js';
+import { plural, printableText } from '../domain/text.js';
+import type { WhatIfFile } from '../infra/store/layout.js';
 import { bullets, headed, shortBlock, shortText } from './markdown.js';
 import { DRAFT_ADVICE, draftText, isOfWhatIf, likelyNoiseText, whatIfCoverage } from './whatif.js';
-import type { WhatIfFile } from '../infra/store/layout.js';
 
 /** The most characters in each list. A CI system may refuse a step summary of more than 1 MiB. */
 const ROOM = 30_000;

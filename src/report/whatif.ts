@@ -1,8 +1,8 @@
-import { groupBy } from '../domain/lists.js';
-import type { Coverage, LikelyNoise, Report, Suppression } from '../domain/findings/report.js';
-import { listSome, plural } from '../domain/text.js';
 import { overrideText, settingText } from '../domain/findings/parameters.js';
-import { truncated, indent, section, type Paint } from './style.js';
+import type { Coverage, LikelyNoise, Report, Suppression } from '../domain/findings/report.js';
+import { groupBy } from '../domain/lists.js';
+import { listSome, plural } from '../domain/text.js';
+import { indent, section, truncated, type Paint } from './style.js';
 
 const MOST_DRAFTS = 20;
 

@@ -1,6 +1,6 @@
-import type { Environment } from '../ports/environment.js';
 import { CheckFailure } from '../domain/errors.js';
 import { formatDuration } from '../domain/time.js';
+import type { Environment } from '../ports/environment.js';
 
 /** One run of a service, in an activity or in a command. */
 export interface Job {

@@ -1,6 +1,6 @@
-import { isQueuedPlan } from '../infra/temporal/health.js';
 import { findTaskQueue } from '../config/lookups.js';
 import type { Instant } from '../domain/time.js';
+import { isQueuedPlan } from '../infra/temporal/health.js';
 import {
   DRIFT_WORKFLOW,
   driftStartOptions,

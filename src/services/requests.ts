@@ -2,10 +2,10 @@
 import type { ReconcileCheck } from '../domain/cases/checks.js';
 import type { FailurePolicy } from '../domain/cases/failing.js';
 import type { Fixable } from '../domain/cases/fixing.js';
-import type { ManagedElsewhere, CheckSummary } from '../domain/cases/state.js';
+import type { CheckSummary, ManagedElsewhere } from '../domain/cases/state.js';
+import type { Override } from '../domain/findings/report.js';
 import type { FixSummary } from '../domain/fixes/fix.js';
 import type { Effect } from '../domain/fixes/proof.js';
-import type { Override } from '../domain/findings/report.js';
 import type { Instant } from '../domain/time.js';
 import type { PendingReach } from './fix/elsewhere.js';
 

@@ -2,18 +2,18 @@ import { mkdir } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { readConfigText } from '../config/load.js';
 import type { Config } from '../config/schema.js';
-import type { Environment, Glob } from '../ports/environment.js';
+import { openStore } from '../config/store.js';
 import { WrittenConfig } from '../config/written-config.js';
 import { messageOf } from '../domain/errors.js';
 import { groupBy, unique } from '../domain/lists.js';
 import { MINUTE } from '../domain/time.js';
-import type { DiscoveredRoot } from '../ports/engine.js';
-import { ensureDataFolder } from '../infra/files/paths.js';
 import { withLock } from '../infra/files/locks.js';
+import { ensureDataFolder } from '../infra/files/paths.js';
 import { Checkout } from '../infra/git/checkout.js';
-import { openStore } from '../config/store.js';
 import { rootListKey, type RootLists } from '../infra/store/root-lists.js';
 import { engineNamed, loadAllEngines } from '../modules/engines/index.js';
+import type { DiscoveredRoot } from '../ports/engine.js';
+import type { Environment, Glob } from '../ports/environment.js';
 
 const SEARCH_TIMEOUT = 10 * MINUTE;
 

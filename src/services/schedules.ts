@@ -2,9 +2,9 @@ import { ScheduleAlreadyRunning, type Client } from '@temporalio/client';
 import pLimit from 'p-limit';
 import { findTaskQueue } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
-import type { Environment } from '../ports/environment.js';
 import { HOUR, MINUTE } from '../domain/time.js';
 import { describeSchedule, findSchedule, type ScheduleDefinition } from '../infra/temporal/schedules.js';
+import type { Environment } from '../ports/environment.js';
 import { RUN_SUMMARIES, TICK_WORKFLOW, WATCH_WORKFLOW, workflowIdOf } from '../workflows/contracts.js';
 
 const PAUSED_BY_CONFIG = 'Paused in the driftwarden configuration';

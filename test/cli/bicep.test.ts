@@ -2,8 +2,8 @@ import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { openSession } from '../../src/modules/engines/index.js';
 import { loadConfig, parseConfig } from '../../src/config/load.js';
+import { openSession } from '../../src/modules/engines/index.js';
 import { exampleFiles } from '../support/bicep.js';
 import { driftwarden } from '../support/cli.js';
 

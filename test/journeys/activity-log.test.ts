@@ -1,9 +1,9 @@
-import { AzureFeeds } from '../../src/modules/clouds/azure/audit/feeds.js';
-import { AzureInventory } from '../../src/modules/clouds/azure/inventory/inventory.js';
-import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { attribute } from '../../src/domain/attribution/attribute.js';
 import { keysKnownTo, untrackedIn } from '../../src/domain/estate/contents.js';
 import { DAY, HOUR, instant } from '../../src/domain/time.js';
+import { AzureFeeds } from '../../src/modules/clouds/azure/audit/feeds.js';
+import { AzureInventory } from '../../src/modules/clouds/azure/inventory/inventory.js';
+import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { connect } from '../support/azure-clients.js';
 import { groupOf, inGroupOf, nsgOf } from '../support/azure-root.js';
 import { contextOf } from '../support/events.js';

@@ -31,7 +31,9 @@ step(
     expect(report).toMatchObject({ verdict: 'drift', check: { exitCode: 0 } });
     expect(report.findings).toMatchObject([
       {
-        ...{ address: 'azurerm_network_security_group.web', cause: 'undeclared', exposure: { side: 'live' } },
+        address: 'azurerm_network_security_group.web',
+        cause: 'undeclared',
+        exposure: { side: 'live' },
         member: { name: 'security_rule ssh (allow tcp 22 from *)', id: `${NSG}/securityRules/ssh` },
       },
     ]);
@@ -67,7 +69,8 @@ step(
       properties: { ...SSH.properties, sourceAddressPrefix: 'VirtualNetwork' },
     });
     expect(await stack.check('app')).toMatchObject({
-      ...{ verdict: 'clean', coverage: { members: 3 } },
+      verdict: 'clean',
+      coverage: { members: 3 },
       suppressed: [{ path: expect.stringContaining(name), reason: expect.stringContaining('Azure Databricks') }],
     });
   },

@@ -52,8 +52,12 @@ const stack = useStack(async () => {
   await stack.azure.put('pipeline', GROUP, { location: 'centralus' });
   await deploy();
   stack.environment('data', {
-    ...{ engine: 'bicep', resourceGroup: 'rg-data', azure: { subscriptionId: SUBSCRIPTION }, restoreModules: false },
-    ...{ branchPoll: '1s', scope: { resourceGroups: ['rg-data'], minAge: '0s' } },
+    engine: 'bicep',
+    resourceGroup: 'rg-data',
+    azure: { subscriptionId: SUBSCRIPTION },
+    restoreModules: false,
+    branchPoll: '1s',
+    scope: { resourceGroups: ['rg-data'], minAge: '0s' },
   });
   await stack.start();
 });

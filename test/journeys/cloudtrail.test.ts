@@ -2,9 +2,9 @@ import { rmSync } from 'node:fs';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { ACCOUNT, credentialsOf } from '../../sandbox/aws/identities.js';
 import { createMachine } from '../../sandbox/machine.js';
-import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
-import { CloudTrailLog } from '../../src/modules/clouds/aws/audit/cloudtrail-log.js';
 import { attribute } from '../../src/domain/attribution/attribute.js';
+import { CloudTrailLog } from '../../src/modules/clouds/aws/audit/cloudtrail-log.js';
+import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
 import { contextOf } from '../support/events.js';
 import { entry, findingOf } from '../support/plans.js';
 

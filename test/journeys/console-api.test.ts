@@ -4,11 +4,11 @@ import getPort from 'get-port';
 import { OidcServer } from '../../sandbox/oidc.js';
 import { until } from '../../sandbox/processes.js';
 import { RecordedChecks } from '../../sandbox/recorded-checks.js';
-import { packageFile } from '../../src/infra/files/paths.js';
-import { openStore } from '../../src/config/store.js';
 import { loadConfig } from '../../src/config/load.js';
+import { openStore } from '../../src/config/store.js';
 import { BLANK_RECORD, withFailure } from '../../src/domain/notify/channel.js';
 import { DAY, HOUR, instant } from '../../src/domain/time.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { fixture } from '../support/cli.js';
 import { consoleOf, Visitor } from '../support/http.js';
@@ -104,7 +104,9 @@ describe('the fleet', () => {
     const { items } = (await local.json('/api/environments')).environments;
     expect(items.map(({ environment, standing }) => `${environment} ${standing}`)).toEqual([
       ...['orphans', 'marked', 'prod', 'vault'].map((name) => `${name} needs-person`),
-      ...['late unwatched', 'new unwatched', 'quiet clean'],
+      'late unwatched',
+      'new unwatched',
+      'quiet clean',
     ]);
     expect(items[0]).toMatchObject({ openCases: 1, overdueCases: 1, nextCheckAt: expect.stringMatching(/T00:00/) });
     expect((await local.get('/?q=late')).text).toMatch(/class="badge bad">Late</);
@@ -395,7 +397,8 @@ describe('with sign-in', () => {
   step(
     'an approver cannot give another name, use the token of another session or hand over to a hidden environment',
     async () => {
-      const [ada, again] = [await signedIn('ada'), await signedIn('ada')];
+      const ada = await signedIn('ada');
+      const again = await signedIn('ada');
       const { path, digest } = cases.marked;
       await ada.post(`/api${path}/approve`, { path: 'revert-live', digest, reason: 'r', actor: 'the boss' });
       expect((await ada.json(`/api${path}`)).approval.actor).toBe('ada@example.com');
@@ -477,7 +480,8 @@ describe('with sign-in', () => {
   step('a destroy takes two people: not a program, and not one person with a browser and a token', async () => {
     const { path, digest } = cases.orphans;
     const holding = (token) => new Visitor(url, { authorization: `Bearer ${token}` });
-    const [bob, program] = [await signedIn('bob'), holding(await oidc.tokenOf('ada'))];
+    const bob = await signedIn('bob');
+    const program = holding(await oidc.tokenOf('ada'));
     const tokenOf = async (sub) => holding(await oidc.tokenWith({ sub, groups: ['sre'] }));
     const approve = (visitor, more = {}) =>
       visitor.post(`/api${path}/approve`, { path: 'apply-code', digest, reason: 'r', ...more });
@@ -512,10 +516,8 @@ describe('with sign-in', () => {
     const ada = await signedIn('ada');
     delete stack.config.environments.vault;
     stack.saveConfig();
-    const [before, engineOf] = [
-      await signedIn('sam'),
-      async (visitor) => (await visitor.json('/api/environments/vault')).engine,
-    ];
+    const before = await signedIn('sam');
+    const engineOf = async (visitor) => (await visitor.json('/api/environments/vault')).engine;
     await until('the removal', async () => (await engineOf(before)) === null);
     expect((await (await signedIn('sam')).json('/api/me')).roles).toEqual({ vault: 'approver' });
     expect((await ada.get(cases.vault.path)).status).toBe(404);

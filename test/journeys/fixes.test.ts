@@ -114,7 +114,8 @@ test('a clean plan of another state verifies no case of this one', async () => {
 
 describe("the operator's own branch", () => {
   const step = journey();
-  const [kept, bystander] = [data('app', 1), data('bystander', 1)];
+  const kept = data('app', 1);
+  const bystander = data('bystander', 1);
   const ignoring = (list) => data('app', 2).replace(/}\n$/, `  lifecycle {\n    ignore_changes = ${list}\n  }\n}\n`);
   const rule = 'rules:\n  - { address: terraform_data.app, attribute: input, reason: r, expires: 2999-01-01 }\n';
   let repository, id;

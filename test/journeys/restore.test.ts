@@ -3,14 +3,14 @@ import { readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
-import { CLOUD_RULES, loadClouds } from '../../src/modules/clouds/index.js';
-import { denialIn } from '../../src/domain/denial.js';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { packageFile } from '../../src/infra/files/paths.js';
-import { openSession } from '../../src/modules/engines/index.js';
 import { parseConfig } from '../../src/config/load.js';
+import { denialIn } from '../../src/domain/denial.js';
+import { packageFile } from '../../src/infra/files/paths.js';
+import { CLOUD_RULES, loadClouds } from '../../src/modules/clouds/index.js';
+import { openSession } from '../../src/modules/engines/index.js';
 import { rollbackSteps } from '../../src/modules/engines/terraform/runbook/rollback.js';
 import { CANARY, data, localBackend, s3Backend, secretVariable } from '../support/roots.js';
 
@@ -52,8 +52,13 @@ async function estate(name, backend, { engine = 'terraform', workspace = undefin
   const parentEnv = { ...machine.env, ...cloud.settings() };
   const workFolder = join(machine.folder, `${name}-work`);
   const session = await openSession({
-    ...{ environment, checkout: repository.folder, workFolder, lease: join(workFolder, 'engine'), parentEnv },
-    ...{ signal: new AbortController().signal, progress: () => undefined },
+    environment,
+    checkout: repository.folder,
+    workFolder,
+    lease: join(workFolder, 'engine'),
+    parentEnv,
+    signal: new AbortController().signal,
+    progress: () => undefined,
   });
   await session.prepare();
   await session.plan();
@@ -92,7 +97,8 @@ test.each(['terraform', 'opentofu'])('%s: a local state comes back from the save
   const { statePoint, pull, applyMore, restore, repository } = await estate(engine, localBackend(machine, engine), {
     engine,
   });
-  const [before, point] = [await pull(), await statePoint()];
+  const before = await pull();
+  const point = await statePoint();
   expect(point).toMatchObject({ serial: before.serial, lineage: before.lineage, locking: 'yes', versioning: 'no' });
   await applyMore();
 
@@ -107,10 +113,15 @@ test.each(['terraform', 'opentofu'])('%s: a local state comes back from the save
 
 test("an S3 workspace comes back from the version that the planner's own rights can read", async () => {
   const { statePoint, pull, applyMore, restore } = await estate('s3', s3Backend('app'), { workspace: 'blue' });
-  const [before, point] = [await pull(), await statePoint()];
+  const before = await pull();
+  const point = await statePoint();
   expect(point).toMatchObject({
-    ...{ location: { bucket: 'state', key: 'env:/blue/app.tfstate' }, serial: before.serial, lineage: before.lineage },
-    ...{ version: expect.any(String), locking: 'yes', versioning: 'yes' },
+    location: { bucket: 'state', key: 'env:/blue/app.tfstate' },
+    serial: before.serial,
+    lineage: before.lineage,
+    version: expect.any(String),
+    locking: 'yes',
+    versioning: 'yes',
   });
   expect(JSON.stringify(point)).not.toContain(CANARY);
   expect(cloud.refused).toEqual([]);

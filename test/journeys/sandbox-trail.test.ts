@@ -29,7 +29,9 @@ async function writes() {
 const OPEN = policy({ Effect: 'Allow', Principal: '*', Action: '*', Resource: '*' });
 
 test("a new bucket blocks public access, and its settings are logged with their requests' bodies", async () => {
-  const [client, Bucket, Tags] = [cloud.s3(), 'files', [{ Key: 'team', Value: '7' }]];
+  const client = cloud.s3();
+  const Bucket = 'files';
+  const Tags = [{ Key: 'team', Value: '7' }];
   await client.send(new s3.CreateBucketCommand({ Bucket, CreateBucketConfiguration: { Tags } }));
   expect((await client.send(new s3.GetBucketTaggingCommand({ Bucket }))).TagSet).toEqual(Tags);
   const { PublicAccessBlockConfiguration } = await client.send(new s3.GetPublicAccessBlockCommand({ Bucket }));

@@ -2,10 +2,10 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'nod
 import { join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { Checkout } from '../../src/infra/git/checkout.js';
-import { loadEngine, openSession } from '../../src/modules/engines/index.js';
 import { parseConfig } from '../../src/config/load.js';
 import { isComputedOnly } from '../../src/domain/plan/plan.js';
+import { Checkout } from '../../src/infra/git/checkout.js';
+import { loadEngine, openSession } from '../../src/modules/engines/index.js';
 import { journey } from '../support/journey.js';
 import { file, localProvider } from '../support/roots.js';
 
@@ -31,8 +31,13 @@ describe.each([
     await checkout.switchTo(await checkout.fetchHead());
     const steps = [];
     const session = await openSession({
-      ...{ environment, checkout: checkout.folder, workFolder, lease: join(workFolder, 'engine') },
-      ...{ parentEnv: machine.env, signal: new AbortController().signal, progress: (step) => steps.push(step) },
+      environment,
+      checkout: checkout.folder,
+      workFolder,
+      lease: join(workFolder, 'engine'),
+      parentEnv: machine.env,
+      signal: new AbortController().signal,
+      progress: (step) => steps.push(step),
     });
     await session.prepare();
     await session.plan();
@@ -49,7 +54,9 @@ describe.each([
   beforeAll(async () => {
     const backend = `terraform {\n  backend "local" {\n    path = "${machine.folder}/${engine}.tfstate"\n  }\n}\n`;
     repository.commit({
-      ...{ ...code('"hello"'), 'backend.tf': backend, '.gitignore': '.terraform/\n.terragrunt-cache/\n' },
+      ...code('"hello"'),
+      'backend.tf': backend,
+      '.gitignore': '.terraform/\n.terragrunt-cache/\n',
       ...(engine === 'terragrunt' && { 'terragrunt.hcl': '' }),
     });
     await repository.apply({ engine: command });

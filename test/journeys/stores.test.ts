@@ -10,9 +10,9 @@ import { accessToken } from '../../sandbox/azure/entra.js';
 import { startAzurite } from '../../sandbox/azurite.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { stopEverything } from '../../sandbox/processes.js';
-import { examineBlobs } from '../../src/infra/store/inspection.js';
 import { openBlobs, openStore } from '../../src/config/store.js';
 import { initialState } from '../../src/domain/cases/state.js';
+import { examineBlobs } from '../../src/infra/store/inspection.js';
 
 const { folder } = createMachine();
 const locations = { folder: join(folder, 'store'), S3: STORE_URL, 'Azure Blob': '' };
@@ -23,7 +23,8 @@ beforeAll(async () => {
   aws = await AwsCloud.start(folder);
   account = await startAzurite(folder, azure.certificateFile);
   // What NODE_EXTRA_CA_CERTS does for a process that has yet to start.
-  const [createSecureContext, ca] = [tls.createSecureContext, readFileSync(azure.certificateFile)];
+  const createSecureContext = tls.createSecureContext;
+  const ca = readFileSync(azure.certificateFile);
   jest.spyOn(tls, 'createSecureContext').mockImplementation((options) => createSecureContext({ ...options, ca }));
   const token = { token: accessToken('pipeline', 'https://storage.azure.com'), expiresOnTimestamp: Infinity };
   await new ContainerClient(`${account}/records`, { getToken: async () => token }).create();

@@ -2,17 +2,17 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { describeFault } from '../../src/services/check/check-errors.js';
+import { parseConfig } from '../../src/config/load.js';
+import { Redactor } from '../../src/domain/secrets/redactor.js';
 import { Checkout } from '../../src/infra/git/checkout.js';
 import { loadEngine, openSession } from '../../src/modules/engines/index.js';
-import { parseConfig } from '../../src/config/load.js';
 import { engineCommand } from '../../src/modules/engines/terraform/runbook/command.js';
-import { Redactor } from '../../src/domain/secrets/redactor.js';
+import { terragruntCommand } from '../../src/modules/engines/terragrunt/settings.js';
+import { describeFault } from '../../src/services/check/check-errors.js';
 import { execute } from '../support/cli.js';
 import { fixContext } from '../support/fixing.js';
 import { journey } from '../support/journey.js';
 import { CANARY, data, file, localProvider, startGate } from '../support/roots.js';
-import { terragruntCommand } from '../../src/modules/engines/terragrunt/settings.js';
 
 const machine = createMachine();
 afterAll(() => rmSync(machine.folder, { recursive: true, force: true }));
@@ -72,8 +72,13 @@ async function check(name, files = {}, { settings = {}, env = {}, signal = new A
   await checkout.write(new Map(Object.entries(files)));
   const steps = [];
   const session = await openSession({
-    ...{ environment, checkout: checkout.folder, workFolder, lease: join(workFolder, 'engine'), signal },
-    ...{ parentEnv: { ...machine.env, ...env }, progress: (step) => steps.push(step) },
+    environment,
+    checkout: checkout.folder,
+    workFolder,
+    lease: join(workFolder, 'engine'),
+    signal,
+    parentEnv: { ...machine.env, ...env },
+    progress: (step) => steps.push(step),
   });
   try {
     const prepared = await session.prepare();
@@ -199,7 +204,8 @@ step("fixes edit a unit's own input or add a file, and say where anything else i
   const draft = (effect, name) =>
     engine.draft(effect, { ...all, findings: all.findings.filter(({ address }) => address.endsWith(name)) }, undefined);
 
-  const [update, disown] = [await draft('update-code', 'size'), await draft('disown', 'spare')];
+  const update = await draft('update-code', 'size');
+  const disown = await draft('disown', 'spare');
   expect([...update.files]).toEqual([['live/app/terragrunt.hcl', app('size = "small" # why')]]);
   const trial = await all.trials.plan(new Map([...update.files, ...disown.files]));
   expect('plan' in trial && trial.plan.resources.map(({ address, action }) => `${action} ${address}`).sort()).toEqual([
@@ -212,10 +218,8 @@ step("fixes edit a unit's own input or add a file, and say where anything else i
   ]);
 
   const context = { root: { command: terragruntCommand(all.environment) } } as never;
-  const [pull, push] = [
-    engineCommand(context, 'state', 'pull'),
-    engineCommand(context, 'state', 'push', '-force', '-'),
-  ];
+  const pull = engineCommand(context, 'state', 'pull');
+  const push = engineCommand(context, 'state', 'push', '-force', '-');
   const pushed = await execute('sh', ['-c', `${pull} | sed s/small/tiny/ > ../s.json && ${push} < ../s.json`], {
     cwd: repository.folder,
     env: machine.env,

@@ -53,7 +53,8 @@ describe('a damaged document', () => {
     const restore = truncate(file);
     const named = expect.stringContaining(`${file} is damaged`);
     expect(await stack.check('prod')).toMatchObject({
-      ...{ exit: 1, error: { message: named } },
+      exit: 1,
+      error: { message: named },
       status: { problems: [named], cases: [{ id, open: true }] },
     });
     restore();

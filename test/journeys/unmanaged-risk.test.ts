@@ -2,20 +2,20 @@ import { rmSync } from 'node:fs';
 import * as ec2 from '@aws-sdk/client-ec2';
 import * as iam from '@aws-sdk/client-iam';
 import * as s3 from '@aws-sdk/client-s3';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { ACCOUNT } from '../../sandbox/aws/identities.js';
 import { createMachine } from '../../sandbox/machine.js';
-import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
+import { Redactor } from '../../src/domain/secrets/redactor.js';
+import { unmanagedFinding } from '../../src/domain/watch/creations.js';
 import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { CloudTrailLog } from '../../src/modules/clouds/aws/audit/cloudtrail-log.js';
 import { AwsFeeds } from '../../src/modules/clouds/aws/audit/feeds.js';
-import { feedOf } from '../../src/modules/clouds/aws/inventory/names.js';
 import { toWatchedWrite } from '../../src/modules/clouds/aws/audit/watched-write.js';
+import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
+import { feedOf } from '../../src/modules/clouds/aws/inventory/names.js';
 import { AzureFeeds } from '../../src/modules/clouds/azure/audit/feeds.js';
 import { typeOf } from '../../src/modules/clouds/azure/resource-id.js';
-import { Redactor } from '../../src/domain/secrets/redactor.js';
-import { unmanagedFinding } from '../../src/domain/watch/creations.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { connect } from '../support/azure-clients.js';
 import { groupOf, nsgOf } from '../support/azure-root.js';
 import { record } from '../support/events.js';
@@ -30,10 +30,8 @@ async function findingFor(feeds, resource) {
 test('on Azure, an unmanaged resource is read from ARM and judged', async () => {
   const { cloud, clients, log } = await connect();
   const rule = { access: 'Allow', direction: 'Inbound', priority: 100, protocol: 'Tcp', sourceAddressPrefix: '*' };
-  const [ssh, owner] = [
-    `${nsgOf('a')}/securityRules/ssh`,
-    `${groupOf('a')}/providers/Microsoft.Authorization/roleAssignments/r`,
-  ];
+  const ssh = `${nsgOf('a')}/securityRules/ssh`;
+  const owner = `${groupOf('a')}/providers/Microsoft.Authorization/roleAssignments/r`;
   const roleDefinitionId = '/providers/Microsoft.Authorization/roleDefinitions/8e3af657-a8ff-443c-a75c-2fe8c4bcb635';
   for (const id of [groupOf('a'), nsgOf('a')]) await cloud.put('oncall', id, { location: 'here' });
   await cloud.put('oncall', ssh, { properties: { ...rule, destinationPortRange: '22' } });

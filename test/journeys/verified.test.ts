@@ -26,7 +26,9 @@ async function cleanEstate(code: (name: string) => string) {
   stack.environment(name);
   expect((await stack.check(name)).status.phase).toBe('clean');
   const estate = {
-    ...{ name, repository, id: '' },
+    name,
+    repository,
+    id: '',
     merge: (text) => repository.commit({ 'main.tf': text }),
     apply: () => repository.apply(),
     async check() {

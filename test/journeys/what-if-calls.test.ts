@@ -1,10 +1,10 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { denialIn } from '../../src/domain/denial.js';
 import { MANAGEMENT_GROUP, MANAGEMENT_GROUP_SCOPE, SUBSCRIPTION_SCOPE } from '../../sandbox/azure/identities.js';
 import { until } from '../../sandbox/processes.js';
-import { examineAzureIdentity } from '../../src/modules/clouds/azure/identity/identity.js';
-import { requestWhatIf } from '../../src/modules/engines/bicep/run/what-if.js';
+import { denialIn } from '../../src/domain/denial.js';
 import { grantSteps } from '../../src/domain/fixes/grant.js';
+import { examineAzureIdentity } from '../../src/modules/clouds/azure/identity/identity.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { requestWhatIf } from '../../src/modules/engines/bicep/run/what-if.js';
 import { connect } from '../support/azure-clients.js';
 import { groupOf } from '../support/azure-root.js';
 

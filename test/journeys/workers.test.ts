@@ -115,7 +115,8 @@ step("rollback's commands fetch the patch and the raw plan from the store", asyn
 });
 
 step("the bucket has no secret in clear, and the engine had neither the store's credentials nor its key", async () => {
-  const [s3, Bucket] = [stack.cloud.s3(), STORE.BUCKET];
+  const s3 = stack.cloud.s3();
+  const Bucket = STORE.BUCKET;
   const { Contents } = await s3.send(new ListObjectsV2Command({ Bucket }));
   const stored = new Map();
   for (const { Key } of Contents)

@@ -1,14 +1,14 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
-import { readMuter } from '../../src/services/check/work-folder.js';
+import { analyse } from '../../src/domain/plan/analyse.js';
+import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { draftAdopt } from '../../src/modules/engines/terraform/fixes/adopt/index.js';
 import { draftDisown } from '../../src/modules/engines/terraform/fixes/disown/index.js';
 import { draftNoise } from '../../src/modules/engines/terraform/fixes/noise.js';
-import { analyse } from '../../src/domain/plan/analyse.js';
-import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
+import { readMuter } from '../../src/services/check/work-folder.js';
 import { execute } from '../support/cli.js';
 import { fixContext } from '../support/fixing.js';
 import { withOriginsFound } from '../support/orphans.js';
@@ -52,14 +52,22 @@ describe.each(['terraform', 'opentofu'])('with %s', (engine) => {
     const odd = 'b "$${x}"';
     const before = [
       ...['plain', 'doomed', 'repeated'].map((name) => thing(name)),
-      ...[thing('keyed', each('a', odd, 'other')), thing('counted', 'count = 2'), thing('single', 'count = 2')],
-      ...[call('whole', 'small'), call('split', 'small', each('mine', 'other')), call('many', 'small', each('a', 'b'))],
+      thing('keyed', each('a', odd, 'other')),
+      thing('counted', 'count = 2'),
+      thing('single', 'count = 2'),
+      call('whole', 'small'),
+      call('split', 'small', each('mine', 'other')),
+      call('many', 'small', each('a', 'b')),
       call('child', 'child', 'keys = ["a", "b"]'),
     ];
     const after = [
-      ...[destroying('terraform_data.doomed'), thing('repeated', each())],
-      ...[thing('keyed', each('a')), thing('counted', 'count = 1'), thing('single')],
-      ...[call('many', 'small', each('a')), call('child', 'child')],
+      destroying('terraform_data.doomed'),
+      thing('repeated', each()),
+      thing('keyed', each('a')),
+      thing('counted', 'count = 1'),
+      thing('single'),
+      call('many', 'small', each('a')),
+      call('child', 'child'),
     ];
     const { repository, pipeline, context } = await estate(
       `disown-${engine}`,

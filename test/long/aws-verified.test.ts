@@ -41,8 +41,11 @@ const stack = useStack(async () => {
   stack.cloud.trail.delay = 0;
   pipeline = { env: stack.cloud.variables('pipeline') };
   repository = stack.repository('prod', {
-    ...{ 'main.tf': awsProvider + s3Backend('prod'), 'db.tf': DATABASE, 'servers.tf': servers('first') },
-    ...{ 'old.tf': role('old'), 'kept.tf': role('kept') },
+    'main.tf': awsProvider + s3Backend('prod'),
+    'db.tf': DATABASE,
+    'servers.tf': servers('first'),
+    'old.tf': role('old'),
+    'kept.tf': role('kept'),
   });
   await repository.apply(pipeline);
   stack.environment('prod');

@@ -39,7 +39,10 @@ async function estate() {
   ];
   const isLive = (path) => live.some((id) => path.toLowerCase() === id.toLowerCase());
   return {
-    ...{ stack, repository, orphans, code },
+    stack,
+    repository,
+    orphans,
+    code,
     apply: () => repository.apply(pipeline),
     deletes: () => stack.azure.calls.filter(({ method, path }) => method === 'DELETE' && isLive(path)),
     untilCase: (id, phase) =>

@@ -35,7 +35,10 @@ const step = journey();
 step('each estate is compared in its own cloud, with its own parameters, and keeps its files', async () => {
   const [com, gov] = await Promise.all([stack.check('commercial'), stack.check('government')]);
   expect(com).toMatchObject({
-    ...{ exit: 0, verdict: 'clean', parameters: [{ name: 'location', value: 'eastus2' }], overrides: [] },
+    exit: 0,
+    verdict: 'clean',
+    parameters: [{ name: 'location', value: 'eastus2' }],
+    overrides: [],
     coverage: { evaluated: 7, ignored: 1, shortCircuited: ['apps'] },
     suppressed: [{ path: 'properties.supportsHttpsTrafficOnly', reason: expect.stringContaining('Server default') }],
     identities: [{ cloud: 'azure', method: 'OIDC', notChecked: [] }],
@@ -70,7 +73,9 @@ step('a portal edit: caller named, issue opened, fix previewed and checked, clea
   watch('0');
   const place = `${PLATFORM}:${lineOf(exampleFiles[PLATFORM], 'accessTier')}`;
   expect(await show('government', driftCase)).toMatchObject({
-    ...{ cause: 'live-edit', addresses: [storage], callers: ['oncall@example.com'] },
+    cause: 'live-edit',
+    addresses: [storage],
+    callers: ['oncall@example.com'],
     recommended: { path: 'update-code', why: expect.stringContaining(place) },
   });
   const opened = await issue(({ body }) => body.includes(driftCase.id));
@@ -96,7 +101,9 @@ step('a portal edit: caller named, issue opened, fix previewed and checked, clea
   const commit = repository.commitOn('cool', edit(PLATFORM, "'Hot'", "'Cool'"));
   const pull = Object.assign(stack.github.repository.addPull({ head: 'cool' }), { commit });
   expect(await stack.json('preview', 'government', '--ref', 'cool', '--pr', String(pull.number))).toMatchObject({
-    ...{ exit: 0, verdict: 'clean', comment: { status: 'posted' } },
+    exit: 0,
+    verdict: 'clean',
+    comment: { status: 'posted' },
     preview: { separation: { changes: [], resolved: [{ address: storage }] } },
   });
 
@@ -294,7 +301,9 @@ step('a refusal is unknown and stops for a grant', async () => {
   stack.environment('government', { identity: { azure: cloud.federation('reader') } });
   const denied = await stack.check('government');
   expect(denied).toMatchObject({
-    ...{ exit: 1, verdict: 'unknown', status: { phase: 'awaiting-grant' } },
+    exit: 1,
+    verdict: 'unknown',
+    status: { phase: 'awaiting-grant' },
     error: {
       denied: {
         action: 'Microsoft.Resources/deployments/whatIf/action',

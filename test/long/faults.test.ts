@@ -6,9 +6,20 @@ import { createMachine } from '../../sandbox/machine.js';
 
 // The others cost further plans, and the full run has them.
 const DECK = [
-  ...['a machine lost with the lock', '500 from git', 'a full store', '429 from GitHub', '500 from GitHub'],
-  ...['429 from Slack', '500 from the webhook', 'kill -9 of Temporal', 'kill -9 of a worker', 'signals out of order'],
-  ...['a dropped environment', 'duplicate signals', 'a race with continue-as-new', 'a race with completion'],
+  'a machine lost with the lock',
+  '500 from git',
+  'a full store',
+  '429 from GitHub',
+  '500 from GitHub',
+  '429 from Slack',
+  '500 from the webhook',
+  'kill -9 of Temporal',
+  'kill -9 of a worker',
+  'signals out of order',
+  'a dropped environment',
+  'duplicate signals',
+  'a race with continue-as-new',
+  'a race with completion',
 ];
 
 const machine = createMachine();

@@ -4,10 +4,10 @@ import { zipSync } from 'fflate';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
 import { TOOLS } from '../../sandbox/tools.js';
-import { Checkout } from '../../src/infra/git/checkout.js';
-import { openSession } from '../../src/modules/engines/index.js';
-import { installFolder } from '../../src/infra/toolchain/conda.js';
 import { parseConfig } from '../../src/config/load.js';
+import { Checkout } from '../../src/infra/git/checkout.js';
+import { installFolder } from '../../src/infra/toolchain/conda.js';
+import { openSession } from '../../src/modules/engines/index.js';
 import { journey } from '../support/journey.js';
 import { data, file, localBackend, localProvider } from '../support/roots.js';
 
@@ -29,8 +29,12 @@ function rootOf(name, files, usual = {}) {
     await checkout.switchTo(await checkout.fetchHead());
     const steps = [];
     const session = await openSession({
-      ...{ environment, checkout: checkout.folder, workFolder, lease: join(workFolder, 'engine') },
-      ...{ parentEnv: machine.env, signal: new AbortController().signal },
+      environment,
+      checkout: checkout.folder,
+      workFolder,
+      lease: join(workFolder, 'engine'),
+      parentEnv: machine.env,
+      signal: new AbortController().signal,
       progress: (step) => steps.push(step.split(' ')[1]),
     });
     try {

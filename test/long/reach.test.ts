@@ -134,7 +134,9 @@ step(
     // Only this worker has what the unit needs.
     const { folder, machine } = stack;
     const edge = new Supervised([process.execPath, CLI, 'worker', '--queue', 'edge'], {
-      ...{ folder, cwd: folder, env: { ...machine.env, EDGE_SIZE: 'tiny' } },
+      folder,
+      cwd: folder,
+      env: { ...machine.env, EDGE_SIZE: 'tiny' },
     });
     await until('the second worker', () => edge.output.includes('Temporal is at'));
     await stack.json('resume', 'staging');

@@ -5,7 +5,8 @@ beforeAll(async () => (deck = await loadDeck()));
 afterAll(() => deck.close());
 
 test('with the real Terraform, sequences give no false result and end as they do on modelled plans', async () => {
-  const [count, firstSeed] = [8, 19];
+  const count = 8;
+  const firstSeed = 19;
   const real = await deck.playDeck({ engine: 'real' }, count, firstSeed);
   const modelled = await deck.playDeck({ engine: 'modelled' }, count, firstSeed);
   expect([real.falsehoods, real.problems]).toEqual([{}, []]);

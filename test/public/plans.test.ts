@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
-import { packageFile } from '../../src/infra/files/paths.js';
 import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/audit-log.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { reportLines } from '../../src/report/report.js';
 import { painter, printable } from '../../src/report/style.js';

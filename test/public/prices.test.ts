@@ -1,13 +1,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { meter } from '../../src/domain/price/price-list.js';
+import { quote } from '../../src/domain/price/quote.js';
+import { Values } from '../../src/domain/price/values.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { EC2_TARIFFS } from '../../src/modules/clouds/aws/prices/ec2.js';
 import { ratesOfProduct } from '../../src/modules/clouds/aws/prices/product.js';
 import { readRetailPage } from '../../src/modules/clouds/azure/prices/api.js';
 import { DATABASE_TARIFFS } from '../../src/modules/clouds/azure/prices/databases.js';
 import { MACHINE_TARIFFS } from '../../src/modules/clouds/azure/prices/machines.js';
-import { packageFile } from '../../src/infra/files/paths.js';
-import { quote } from '../../src/domain/price/quote.js';
-import { Values } from '../../src/domain/price/values.js';
 
 const FOLDER = packageFile('../shared/data/public/prices');
 

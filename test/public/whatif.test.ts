@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
+import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/audit-log.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { readAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
-import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/audit-log.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { fixture } from '../support/cli.js';
 

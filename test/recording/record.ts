@@ -4,9 +4,9 @@ import { homedir, hostname } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { HookServer } from '../../sandbox/hooks/server.js';
-import { packageFile } from '../../src/infra/files/paths.js';
 import { openBlobs, openKeyring, openStore } from '../../src/config/store.js';
 import { groupBy } from '../../src/domain/lists.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { Stack } from '../support/stack.js';
 import { HISTORIES, History, SAMPLE_KEYS, SAMPLE_STORE } from './recordings.js';
 import { scenesOn } from './scenes.js';
@@ -52,7 +52,8 @@ async function saveStore() {
   const files = {};
   for (const { key: path } of await blobs.walk('store')) {
     if (/\.tfplan$|\/\./.test(path)) continue;
-    const [key, bytes] = [path.slice('store/'.length), scrubBytes(await blobs.read(path))];
+    const key = path.slice('store/'.length);
+    const bytes = scrubBytes(await blobs.read(path));
     const isEncrypted = /^environments\/vanished\/.*\/plan\.json$/.test(key);
     files[key] = (isEncrypted ? openKeyring(SAMPLE_KEYS).encrypt(key, bytes) : bytes).toString('latin1');
   }

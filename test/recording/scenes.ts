@@ -53,13 +53,20 @@ export function scenesOn(stack: Stack): Record<string, (name: string) => Promise
 
     async bicep(name) {
       const repository = stack.repository(name, exampleFiles);
-      const [parameterFile, location] = ['government.parameters.json', 'centralus'];
+      const parameterFile = 'government.parameters.json';
+      const location = 'centralus';
       const parameters = { location, deployAppsEnabled: false };
       const values = { ...parameters, logRetentionDays: 730 };
       await deploy(stack.azure, repository, { parameterFile: `infra/${parameterFile}`, location, values });
       stack.environment(name, {
-        ...{ engine: 'bicep', directory: 'infra', parameterFile, location, parameters },
-        ...{ restoreModules: false, watch: false, azure: { subscriptionId: SUBSCRIPTION } },
+        engine: 'bicep',
+        directory: 'infra',
+        parameterFile,
+        location,
+        parameters,
+        restoreModules: false,
+        watch: false,
+        azure: { subscriptionId: SUBSCRIPTION },
       });
       const [{ id }] = await casesOf(name);
       await stack.approve(name, id, 'override', '--set', 'logRetentionDays=730', ...caller);

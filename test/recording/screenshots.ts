@@ -3,10 +3,10 @@
 import { join } from 'node:path';
 import { until } from '../../sandbox/processes.js';
 import { RecordedChecks } from '../../sandbox/recorded-checks.js';
-import { packageFile } from '../../src/infra/files/paths.js';
-import { openStore } from '../../src/config/store.js';
 import { loadConfig } from '../../src/config/load.js';
+import { openStore } from '../../src/config/store.js';
 import { DAY, HOUR, instant, MINUTE } from '../../src/domain/time.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { launchBrowser, openPage } from '../support/browser.js';
 import { fixture } from '../support/cli.js';

@@ -7,8 +7,14 @@ export const nsgOf = (name) => inGroupOf(name, 'Network/networkSecurityGroups/we
 
 export const SSH = {
   properties: {
-    ...{ priority: 200, direction: 'Inbound', access: 'Allow', protocol: 'Tcp' },
-    ...{ sourceAddressPrefix: '*', sourcePortRange: '*', destinationAddressPrefix: '*', destinationPortRange: '22' },
+    priority: 200,
+    direction: 'Inbound',
+    access: 'Allow',
+    protocol: 'Tcp',
+    sourceAddressPrefix: '*',
+    sourcePortRange: '*',
+    destinationAddressPrefix: '*',
+    destinationPortRange: '22',
   },
 };
 

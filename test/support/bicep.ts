@@ -50,7 +50,9 @@ export async function useExample(stack) {
     });
     const pipeline = (values = {}) =>
       deploy(cloud, repository, {
-        ...{ parameterFile: `infra/${parameterFile}`, location, env: { ALERT_WEBHOOK: WEBHOOK } },
+        parameterFile: `infra/${parameterFile}`,
+        location,
+        env: { ALERT_WEBHOOK: WEBHOOK },
         values: { ...(parameters as object), ...values },
       });
     await pipeline();

@@ -1,6 +1,6 @@
+import { Redactor } from '../../src/domain/secrets/redactor.js';
 import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { cloudTrailReading } from '../../src/modules/clouds/aws/audit/reading.js';
-import { Redactor } from '../../src/domain/secrets/redactor.js';
 import { inClear } from './plans.js';
 
 export const at = (minute) => new Date(Date.UTC(2030, 0, 1, 9, minute)).toISOString();

@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { Checkout } from '../../src/infra/git/checkout.js';
-import { openSession } from '../../src/modules/engines/index.js';
-import { Trials } from '../../src/services/fix/trials.js';
 import { parseConfig } from '../../src/config/load.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
+import { Checkout } from '../../src/infra/git/checkout.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { openSession } from '../../src/modules/engines/index.js';
 import { withPlan } from '../../src/modules/engines/terraform/fixes/context.js';
+import { Trials } from '../../src/services/fix/trials.js';
 
 /** Plans a repository with the real engine and no Temporal, and gives what a path's writer is given. */
 export async function fixContext(machine, settings, env = {}) {
@@ -18,8 +18,13 @@ export async function fixContext(machine, settings, env = {}) {
   const base = await checkout.fetchHead();
   await checkout.switchTo(base);
   const session = {
-    ...{ environment, checkout: checkout.folder, workFolder, lease: join(workFolder, 'engine'), parentEnv },
-    ...{ signal: new AbortController().signal, progress: () => undefined },
+    environment,
+    checkout: checkout.folder,
+    workFolder,
+    lease: join(workFolder, 'engine'),
+    parentEnv,
+    signal: new AbortController().signal,
+    progress: () => undefined,
   };
   const site = new Trials({ checkout, base, openSession: () => openSession(session), admit: async () => undefined });
   const trials = { plan: async (files, options?) => withPlan(await site.plan(files, options)) };
@@ -31,8 +36,18 @@ export async function fixContext(machine, settings, env = {}) {
     CLOUD_RULES,
   );
   return {
-    ...{ environment, siblings: [], top: checkout.folder, files: await checkout.files() },
-    ...{ history: checkout.historyUpTo(base), root: trial.root, plan: trial.plan, index, redactor },
-    ...{ comparison: trial.comparison, findings: report.findings, trials, parentEnv: {} },
+    environment,
+    siblings: [],
+    top: checkout.folder,
+    files: await checkout.files(),
+    history: checkout.historyUpTo(base),
+    root: trial.root,
+    plan: trial.plan,
+    index,
+    redactor,
+    comparison: trial.comparison,
+    findings: report.findings,
+    trials,
+    parentEnv: {},
   };
 }

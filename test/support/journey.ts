@@ -9,7 +9,8 @@ export function journey() {
   let stepCount = 0;
 
   function append(name, body) {
-    const [runEarlierSteps, timeout] = [runLatestStep, STEP_TIMEOUT * ++stepCount];
+    const runEarlierSteps = runLatestStep;
+    const timeout = STEP_TIMEOUT * ++stepCount;
     let result: Promise<unknown>;
     const run = () => (result ??= runEarlierSteps().then(() => body()));
     runLatestStep = () =>

@@ -1,19 +1,21 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import { queueNotices, wakeChannels } from '../../src/services/notify/announce.js';
-import { deliverNext, Lanes } from '../../src/services/notify/deliver.js';
-import { issueNotifier } from '../../src/modules/notifiers/issue/notifier.js';
-import { openStore } from '../../src/config/store.js';
 import { parseConfig } from '../../src/config/load.js';
-import { describeIssue } from '../../src/report/issue.js';
-import { openNotifiers } from '../../src/modules/notifiers/index.js';
+import { openStore } from '../../src/config/store.js';
 import { githubHost } from '../../src/modules/git-hosts/github/host.js';
 import { github } from '../../src/modules/git-hosts/github/index.js';
+import { openNotifiers } from '../../src/modules/notifiers/index.js';
+import { issueNotifier } from '../../src/modules/notifiers/issue/notifier.js';
+import { describeIssue } from '../../src/report/issue.js';
+import { queueNotices, wakeChannels } from '../../src/services/notify/announce.js';
+import { deliverNext, Lanes } from '../../src/services/notify/deliver.js';
 
 const unpaced = { key: () => ({ schedule: () => Promise.resolve() }) } as never;
 export const HURRIED = {
-  ...{ request: 60_000, step: 120_000, backOff: 1 },
+  request: 60_000,
+  step: 120_000,
+  backOff: 1,
   throttle: { write: unpaced, notifications: unpaced, retryAfterBaseValue: 1 },
 };
 
@@ -35,7 +37,10 @@ export function postOffice(folder, config, parentEnv, own = {}) {
   const woken = [];
   const logged = [];
   const dependencies = {
-    ...{ store, parentEnv, describeIssue, config: () => Promise.resolve(office.config) },
+    store,
+    parentEnv,
+    describeIssue,
+    config: () => Promise.resolve(office.config),
     log: { warn: (line) => logged.push(line) },
     client: { workflow: { signalWithStart: (_, { args }) => Promise.resolve(woken.push(args[1])) } },
     async openNotifiers(environment) {
@@ -47,7 +52,9 @@ export function postOffice(folder, config, parentEnv, own = {}) {
     },
   } as never;
   const office = {
-    ...{ config, store, logged },
+    config,
+    store,
+    logged,
     /** Saves a checkpoint, and gives the channels that this wakes. */
     async save(state) {
       await queueNotices(dependencies, office.config, state);

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
+import { analyse, openPlan } from '../../src/domain/plan/analyse.js';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { readPlan } from '../../src/modules/engines/terraform/plan/read-plan.js';
-import { analyse, openPlan } from '../../src/domain/plan/analyse.js';
 
 export const keyedHash = (text) => createHash('sha256').update(text).digest('hex');
 

@@ -21,7 +21,13 @@ const NOTHING_DESTROYED = { deleted: [], destructions: [] };
 
 export const seen = (facts = {}, rest = {}) => ({
   facts: { ...FACTS, ...NAMED, ...NOTHING_MORE, ...ANY_PATH, ...facts },
-  ...{ owner: 'team', dueAt: at(500), present: true, grew: false, justDeparted: false, departure: null, ...rest },
+  owner: 'team',
+  dueAt: at(500),
+  present: true,
+  grew: false,
+  justDeparted: false,
+  departure: null,
+  ...rest,
 });
 
 export const gone = (fate, byApply = false, facts = {}) =>

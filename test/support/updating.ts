@@ -1,10 +1,10 @@
 import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { analyse } from '../../src/domain/plan/analyse.js';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { draftUpdate } from '../../src/modules/engines/terraform/fixes/update-code/index.js';
-import { analyse } from '../../src/domain/plan/analyse.js';
-import { edited, entry, planOf, keyedHash } from './plans.js';
+import { edited, entry, keyedHash, planOf } from './plans.js';
 
 const USUAL = { name: 'prod', engine: 'terraform', directory: '.', varFiles: [], env: {} };
 
@@ -14,16 +14,15 @@ export function updateContext(top, files, plan, { siblings = [], modules = [], .
   const { report, index, redactor } = analyse(plan, { keyedHash }, CLOUD_RULES);
   const varFiles = environment.varFiles.map((file) => join(environment.directory, file));
   return {
-    ...{
-      environment,
-      siblings: siblings.map((sibling) => ({ ...USUAL, ...sibling })),
-      top,
-      files,
-      plan,
-      index,
-      redactor,
-    },
-    ...{ root: { modules, varFiles }, findings: report.findings },
+    environment,
+    siblings: siblings.map((sibling) => ({ ...USUAL, ...sibling })),
+    top,
+    files,
+    plan,
+    index,
+    redactor,
+    root: { modules, varFiles },
+    findings: report.findings,
   };
 }
 

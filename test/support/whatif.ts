@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
 import { analyseWhatIf } from '../../src/modules/engines/bicep/rules/analyse.js';
+import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { inGroup } from './activity.js';
 
 export const STORAGE_TYPE = 'Microsoft.Storage/storageAccounts';

@@ -2,15 +2,15 @@ import { readFileSync } from 'node:fs';
 import { createDefaultHttpClient } from '@azure/core-rest-pipeline';
 import { jest } from '@jest/globals';
 import { AzureCloud, SUBSCRIPTION } from '../../sandbox/azure/cloud.js';
-import { actionGroupNotifier, nextAllowed } from '../../src/modules/notifiers/action-group/notifier.js';
-import { RateLimited } from '../../src/ports/notifier.js';
 import { openStore } from '../../src/config/store.js';
 import { instant, later, MINUTE, SECOND } from '../../src/domain/time.js';
+import { planVariables } from '../../src/modules/clouds/index.js';
+import { actionGroupNotifier, nextAllowed } from '../../src/modules/notifiers/action-group/notifier.js';
+import { RateLimited } from '../../src/ports/notifier.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 import { configWith, postOffice, running } from '../support/notifying.js';
 import { reconcile } from '../support/reconcile.js';
-import { planVariables } from '../../src/modules/clouds/index.js';
 
 const { folder } = scratchFolder();
 const GROUP = `/subscriptions/${SUBSCRIPTION}/resourceGroups/ops`;

@@ -1,13 +1,13 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { pathsFor } from '../../src/domain/cases/paths.js';
 import { kindOf } from '../../src/domain/triage/grouping.js';
 import { withKnownCauses } from '../../src/domain/triage/known-causes.js';
 import { recommend, withAdvice } from '../../src/domain/triage/recommend.js';
-import { analyseWhatIf } from '../../src/modules/engines/bicep/rules/analyse.js';
 import { withCauseFromLog } from '../../src/domain/triage/stateless-causes.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { analyseWhatIf } from '../../src/modules/engines/bicep/rules/analyse.js';
+import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { inspectFault } from '../support/faults.js';
-import { edited, entry, findingOf, policy, reportOf, rule, keyedHash } from '../support/plans.js';
+import { edited, entry, findingOf, keyedHash, policy, reportOf, rule } from '../support/plans.js';
 
 const GROUP = '/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/rg';
 
@@ -166,7 +166,8 @@ describe('a live edit in a plan', () => {
   });
 
   test('ids in a list may differ in case, and a replacement for that alone is never advised', () => {
-    const [id, other] = [`${GROUP}/providers/A.b/c/d`, `${GROUP}/providers/A.b/c/e`];
+    const id = `${GROUP}/providers/A.b/c/d`;
+    const other = `${GROUP}/providers/A.b/c/e`;
     const ids = (live) => planned('azurerm_x', { state: { ids: [live] }, code: { ids: [id] } }).path;
     expect([ids(id.toLowerCase()), ids(other.toLowerCase())]).toEqual(['update-code', 'apply-code']);
     const change = { replace_paths: [['to']] };

@@ -1,6 +1,6 @@
-import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { attribute, findAuditEvidence } from '../../src/domain/attribution/attribute.js';
 import { kindOfActor } from '../../src/domain/attribution/audit-log.js';
+import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { at, contextOf, record, role, user } from '../support/events.js';
 import { edited, entry, findingOf, policy, rule } from '../support/plans.js';
 

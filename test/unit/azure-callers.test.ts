@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { attribute } from '../../src/domain/attribution/attribute.js';
+import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { activityContext, application, call, GROUP, inGroup, person, SUB } from '../support/activity.js';
 import { at } from '../support/events.js';
 import { edited, entry, findingOf } from '../support/plans.js';

@@ -57,10 +57,14 @@ const undeclared = async (state) =>
 test('with azurerm, it lists what a plan does not refresh, and the assignments of each scope alone', async () => {
   const earlier = cloud.calls.length;
   const state = [
-    ...[tracked('azurerm_resource_group', GROUP), tracked('azurerm_mssql_server', SQL)],
-    ...[tracked('azurerm_network_security_group', NSG), tracked('azurerm_virtual_network', VNET)],
-    ...[tracked('azurerm_key_vault', VAULT), tracked('azapi_update_resource', `${SQL}/databases/app`)],
-    ...[tracked('azurerm_mssql_server', `${SQL}-gone`), tracked('azurerm_resource_group', groupOf('gone'))],
+    tracked('azurerm_resource_group', GROUP),
+    tracked('azurerm_mssql_server', SQL),
+    tracked('azurerm_network_security_group', NSG),
+    tracked('azurerm_virtual_network', VNET),
+    tracked('azurerm_key_vault', VAULT),
+    tracked('azapi_update_resource', `${SQL}/databases/app`),
+    tracked('azurerm_mssql_server', `${SQL}-gone`),
+    tracked('azurerm_resource_group', groupOf('gone')),
   ];
   expect(await undeclared(state)).toEqual([
     'role_assignment Owner for pat',
@@ -94,7 +98,9 @@ test("azapi's body and a privileged assignment declare members", async () => {
   expect(await undeclared([{ ...group, ignored: ['body'] }])).toEqual([expect.stringContaining('ignore_changes')]);
   const schedule = (principal_id) =>
     tracked('azurerm_pim_eligible_role_assignment', `${GROUP}|role|${principal_id}`, {
-      ...{ scope: GROUP, role_definition_id: definitionId(ROLES.Owner), principal_id },
+      scope: GROUP,
+      role_definition_id: definitionId(ROLES.Owner),
+      principal_id,
     });
   const beside = (principal) => undeclared([tracked('azurerm_resource_group', GROUP), schedule(principal)]);
   expect([await beside('pat'), await beside('kim')]).toEqual([[], ['role_assignment Owner for pat']]);
@@ -169,7 +175,8 @@ describe('beside a what-if', () => {
     });
     const roles = async (...others) =>
       (await beside([change(GROUP, {}), change(SQL, {}), ...others])).filter((text) => text.startsWith('role'));
-    const [owner, pull] = ['role_assignment Owner for pat', 'role_assignment AcrPull for app'];
+    const owner = 'role_assignment Owner for pat';
+    const pull = 'role_assignment AcrPull for app';
     expect(await roles(unsupported(SQL, 'AcrPull'))).toEqual([owner]);
     const formatted = `format('${SQL.replace(SUBSCRIPTION_SCOPE, '/subscriptions/{0}')}/providers/'`;
     expect(await roles(unsupported(SQL, 'AcrPull', formatted))).toEqual([owner]);

@@ -1,8 +1,8 @@
-import { armImportId, azurermTypesOf } from '../../src/modules/clouds/azure/imports/ids.js';
 import { attribute, findAuditEvidence } from '../../src/domain/attribution/attribute.js';
 import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { toWatchedWrite } from '../../src/modules/clouds/azure/audit/feeds.js';
 import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js';
+import { armImportId, azurermTypesOf } from '../../src/modules/clouds/azure/imports/ids.js';
 import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { AZURE_MEMBERS } from '../../src/modules/clouds/azure/members/rules.js';
 import {
@@ -23,8 +23,14 @@ const ASSIGNMENT = `${SQL}/providers/Microsoft.Authorization/roleAssignments/a1`
 const OWNER = '/providers/Microsoft.Authorization/roleDefinitions/8e3af657-a8ff-443c-a75c-2fe8c4bcb635';
 
 const ssh = (source = '*', name = 'ssh') => ({
-  ...{ name, access: 'Allow', direction: 'Inbound', protocol: 'Tcp', priority: 200 },
-  ...{ source_address_prefix: source, source_address_prefixes: [], destination_port_range: '22' },
+  name,
+  access: 'Allow',
+  direction: 'Inbound',
+  protocol: 'Tcp',
+  priority: 200,
+  source_address_prefix: source,
+  source_address_prefixes: [],
+  destination_port_range: '22',
 });
 const policy = { object_id: 'P1', application_id: '', secret_permissions: ['Get', 'List'], key_permissions: [] };
 const collectionOf = (type, values) => AZURE_MEMBERS.collectionsIn(`azurerm_${type}`, values)[0];
@@ -34,25 +40,50 @@ const ownedBy = (type, values) => AZURE_MEMBERS.ownedBy({ type, values });
 describe('a block of a parent and the resource that manages it have one key', () => {
   test.each([
     [
-      ...['network_security_group', NSG, 'security_rule', ssh(), 'ssh (allow tcp 22 from *)'],
-      ...['network_security_rule', `${NSG}/securityRules/ssh`],
+      'network_security_group',
+      NSG,
+      'security_rule',
+      ssh(),
+      'ssh (allow tcp 22 from *)',
+      'network_security_rule',
+      `${NSG}/securityRules/ssh`,
     ],
     [
-      ...['route_table', TABLE, 'route', { name: 'out', address_prefix: '0.0.0.0/0', next_hop_type: 'Internet' }],
-      ...['out (0.0.0.0/0 to Internet)', 'route', `${TABLE}/routes/out`],
+      'route_table',
+      TABLE,
+      'route',
+      { name: 'out', address_prefix: '0.0.0.0/0', next_hop_type: 'Internet' },
+      'out (0.0.0.0/0 to Internet)',
+      'route',
+      `${TABLE}/routes/out`,
     ],
     [
-      ...['virtual_network', VNET, 'subnet', { name: 'app', address_prefixes: ['10.0.1.0/24'] }],
-      ...['app (10.0.1.0/24)', 'subnet', `${VNET}/subnets/app`],
+      'virtual_network',
+      VNET,
+      'subnet',
+      { name: 'app', address_prefixes: ['10.0.1.0/24'] },
+      'app (10.0.1.0/24)',
+      'subnet',
+      `${VNET}/subnets/app`,
     ],
     ['key_vault', VAULT, 'access_policy', policy, 'for P1', 'key_vault_access_policy', `${VAULT}/objectId/P1`],
     [
-      ...['key_vault', VAULT, 'access_policy', { ...policy, application_id: 'A1' }],
-      ...['for P1 through the application A1', 'key_vault_access_policy', `${VAULT}/objectId/P1/applicationId/A1`],
+      'key_vault',
+      VAULT,
+      'access_policy',
+      { ...policy, application_id: 'A1' },
+      'for P1 through the application A1',
+      'key_vault_access_policy',
+      `${VAULT}/objectId/P1/applicationId/A1`,
     ],
     [
-      ...['virtual_hub_route_table', HUB, 'route', { name: 'all', destinations: ['10.0.0.0/8'], next_hop: VNET }],
-      ...['all (10.0.0.0/8 to main)', 'virtual_hub_route_table_route', `${HUB}/routes/all`],
+      'virtual_hub_route_table',
+      HUB,
+      'route',
+      { name: 'all', destinations: ['10.0.0.0/8'], next_hop: VNET },
+      'all (10.0.0.0/8 to main)',
+      'virtual_hub_route_table_route',
+      `${HUB}/routes/all`,
     ],
   ])('%s', (type, id, block: string, value: object, label, ownType, ownId: string) => {
     const { key, attribute: name, members } = collectionOf(type, { id, [block]: [value] });
@@ -128,7 +159,11 @@ test.each([
 describe('who made a member', () => {
   const findingFor = (id, path, live): never =>
     ({
-      ...{ address: 'parent', type: 'azurerm_any', action: 'none', cause: 'undeclared', identity: {} },
+      address: 'parent',
+      type: 'azurerm_any',
+      action: 'none',
+      cause: 'undeclared',
+      identity: {},
       member: { name: path, id },
       attributes: [{ path, live: [live], code: [], elements: [{ path, cause: 'undeclared', live }] }],
     }) as never;
@@ -224,14 +259,19 @@ describe('a declaration to paste', () => {
       "resource roleAssignments_a1 'Microsoft.Authorization/roleAssignments@v' = { name: 'a1', scope: servers_db }",
     ]);
     const live = {
-      ...{ id: NSG, etag: '1', location: 'x', tags: {}, identity: { type: 'SystemAssigned', principalId: 'p' } },
+      id: NSG,
+      etag: '1',
+      location: 'x',
+      tags: {},
+      identity: { type: 'SystemAssigned', principalId: 'p' },
       properties: {
         provisioningState: 'Succeeded',
         rules: [{ id: 'r', name: 'a', properties: { subnet: { id: 's' } } }],
       },
     };
     expect(writableSettings(live)).toEqual({
-      ...{ location: 'x', identity: { type: 'SystemAssigned' } },
+      location: 'x',
+      identity: { type: 'SystemAssigned' },
       properties: { rules: [{ name: 'a', properties: { subnet: { id: 's' } } }] },
     });
   });

@@ -6,7 +6,7 @@ import { bicepLiteral } from '../../src/modules/engines/bicep/fixes/declaration.
 import { readDeclarations, typedOverride, typedValue } from '../../src/modules/engines/bicep/parameter-types.js';
 import { findSecureInputs } from '../../src/modules/engines/bicep/run/parameters.js';
 import { Locator } from '../../src/modules/engines/bicep/source/locate.js';
-import { configFilesOf, parseOutline, outlinesFrom, stringOf } from '../../src/modules/engines/bicep/source/syntax.js';
+import { configFilesOf, outlinesFrom, parseOutline, stringOf } from '../../src/modules/engines/bicep/source/syntax.js';
 import { stepsOf } from '../../src/modules/engines/bicep/source/tracing.js';
 import { exampleConfig, exampleFiles, idOf, lineOf, PLATFORM } from '../support/bicep.js';
 
@@ -116,9 +116,14 @@ describe('a parameter', () => {
   const template = {
     definitions: { sku: { type: 'object', properties: { count: { type: 'int' }, key: { type: 'securestring' } } } },
     parameters: {
-      ...{ on: { type: 'bool' }, n: { type: 'int', nullable: true }, s: { type: 'string' }, o: { type: 'object' } },
-      ...{ sku: { $ref: '#/definitions/sku' }, zones: { type: 'array', items: { type: 'int' } } },
-      ...{ tier: { type: 'string', allowedValues: ['Hot'] }, url: { type: 'securestring', defaultValue: 'default-1' } },
+      on: { type: 'bool' },
+      n: { type: 'int', nullable: true },
+      s: { type: 'string' },
+      o: { type: 'object' },
+      sku: { $ref: '#/definitions/sku' },
+      zones: { type: 'array', items: { type: 'int' } },
+      tier: { type: 'string', allowedValues: ['Hot'] },
+      url: { type: 'securestring', defaultValue: 'default-1' },
     },
   };
   const declarations = readDeclarations(template);

@@ -54,7 +54,8 @@ const asJson = (value) => JSON.parse(JSON.stringify(value));
 
 /** Plays the steps, and gives each with the state before and after it, and what its plan showed. */
 function play(steps, { requireTriage = true, reload = false } = {}) {
-  let [state, minute] = [initialState('prod'), 0];
+  let state = initialState('prod');
+  let minute = 0;
   const signals = [];
   const openOf = (kind) => state.cases.find((driftCase) => driftCase.kind === kind && !driftCase.ending);
   const summary = (verdict, exitCode) =>
@@ -77,7 +78,8 @@ function play(steps, { requireTriage = true, reload = false } = {}) {
   function messageOf({ name, kind, choice, isCurrent }) {
     const path = PATHS[kind][choice % PATHS[kind].length];
     const { id = 'none', digest = 'none' } = openOf(kind) ?? {};
-    const [about, why] = [{ case: id, actor: `p${minute}` }, { reason: 'r' }];
+    const about = { case: id, actor: `p${minute}` };
+    const why = { reason: 'r' };
     const destroys = path === 'apply-code' ? KINDS[kind].destroys : undefined;
     const payloads = {
       approve: { ...about, ...why, path, digest: isCurrent ? digest : 'old', allowDestroy: destroys },

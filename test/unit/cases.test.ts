@@ -251,7 +251,9 @@ test('in any order of events, a live change is verified only after an approval a
   );
   const property = fc.property(events, (sequence) => {
     const run = reconcile();
-    let [approved, present, earned] = [false, true, false];
+    let approved = false;
+    let present = true;
+    let earned = false;
     for (const event of sequence) {
       if (!run.state.cases.some(({ id, ending }) => id === 'c1' && !ending)) break;
       if (event === 'approve') approved = run.approve().accepted || approved;

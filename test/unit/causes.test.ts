@@ -36,7 +36,9 @@ describe('the cause of an attribute', () => {
   });
 
   test('a set shows only the rules that differ, wherever they stand', () => {
-    const [web, ssh, dns] = [rule(443, '10.0.0.0/8'), rule(22, '0.0.0.0/0'), rule(53, '10.0.0.0/8')];
+    const web = rule(443, '10.0.0.0/8');
+    const ssh = rule(22, '0.0.0.0/0');
+    const dns = rule(53, '10.0.0.0/8');
     const wider = rule(443, '10.0.0.0/8', '1.2.3.4/32');
     const finding = findingOf(
       edited('x.a', { state: { ingress: [web] }, live: { ingress: [ssh, wider] }, code: { ingress: [dns, web] } }),
@@ -93,10 +95,8 @@ describe('the cause of an attribute', () => {
   });
 
   test('what a replacement merely blanks does not make a live edit mixed', () => {
-    const [state, live] = [
-      { zone: 'a', optional: false, id: '1' },
-      { zone: 'b', optional: false, id: '1' },
-    ];
+    const state = { zone: 'a', optional: false, id: '1' };
+    const live = { zone: 'b', optional: false, id: '1' };
     const change = { replace_paths: [['zone']], after_unknown: { id: true } };
     const finding = findingOf({
       resource_changes: [entry('x.a', ['delete', 'create'], live, { zone: 'a', optional: null }, { change })],

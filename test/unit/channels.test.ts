@@ -1,15 +1,15 @@
 import { readFileSync } from 'node:fs';
 import { jest } from '@jest/globals';
 import { HookServer, URL_SECRET } from '../../sandbox/hooks/server.js';
-import { Lanes } from '../../src/services/notify/deliver.js';
-import { packageFile } from '../../src/infra/files/paths.js';
-import { signedHeaders, signingKeys } from '../../src/modules/notifiers/webhook/notifier.js';
 import { DAY, MINUTE, SECOND } from '../../src/domain/time.js';
+import { packageFile } from '../../src/infra/files/paths.js';
+import { openNotifiers } from '../../src/modules/notifiers/index.js';
+import { signedHeaders, signingKeys } from '../../src/modules/notifiers/webhook/notifier.js';
+import { Lanes } from '../../src/services/notify/deliver.js';
 import { execute, scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 import { configWith, postOffice, running } from '../support/notifying.js';
 import { reconcile } from '../support/reconcile.js';
-import { openNotifiers } from '../../src/modules/notifiers/index.js';
 
 const { folder, write } = scratchFolder();
 const config = configWith({ notify: { slack: true, webhook: true } });
@@ -25,7 +25,8 @@ afterEach(() => {
 });
 
 async function queued(env = {}) {
-  const [office, run] = [postOffice(folder, config, { ...hooks.env, ...env }), reconcile()];
+  const office = postOffice(folder, config, { ...hooks.env, ...env });
+  const run = reconcile();
   expect(await office.save({ ...run.state })).toEqual(['slack', 'webhook']);
   return { office, run, record: (channel) => office.store.outbox.record('prod', channel) };
 }

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
-import { packageFile } from '../../src/infra/files/paths.js';
 import { loadConfig, parseConfig } from '../../src/config/load.js';
 import { ConfigFile, EnvironmentSettings, GlobSettings } from '../../src/config/schema.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import { scratchFolder } from '../support/cli.js';
 
 const SMALLEST = `environments:

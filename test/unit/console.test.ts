@@ -1,9 +1,6 @@
 import { join } from 'node:path';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { openStore } from '../../src/config/store.js';
-import { FolderStore } from '../../src/infra/store/folder-store.js';
-import { Store } from '../../src/infra/store/store.js';
 import { parseConfig } from '../../src/config/load.js';
+import { openStore } from '../../src/config/store.js';
 import { personIn } from '../../src/console/access/provider.js';
 import { roleIn } from '../../src/console/access/roles.js';
 import { formToMessage, packAddress } from '../../src/console/forms.js';
@@ -17,10 +14,13 @@ import { computeTrend } from '../../src/domain/history/trends.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { HOUR } from '../../src/domain/time.js';
 import { noteSentences, triageNote } from '../../src/domain/triage/note.js';
+import { FolderStore } from '../../src/infra/store/folder-store.js';
+import { Store } from '../../src/infra/store/store.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { asCsv, asJson } from '../../src/operator/audit.js';
 import { changesBetween } from '../../src/operator/changes.js';
-import { missedCheck, buildRow } from '../../src/operator/fleet/row.js';
 import { Records } from '../../src/operator/fleet/records.js';
+import { buildRow, missedCheck } from '../../src/operator/fleet/row.js';
 import { Operator } from '../../src/operator/operator.js';
 import { scratchFolder } from '../support/cli.js';
 
@@ -92,7 +92,8 @@ test('the fleet is read with one listing, and then only where a checkpoint has c
     read = (key) => (reads.push(key), super.read(key));
     list = (key) => (reads.push(key), super.list(key));
   }
-  const [folder, names] = [join(scratch.folder, 'fleet'), ['a', 'a.b', '7.c']];
+  const folder = join(scratch.folder, 'fleet');
+  const names = ['a', 'a.b', '7.c'];
   const save = (name, revision) => openStore({ store: folder }).checkpoints.save({ ...initialState(name), revision });
   for (const name of names) await save(name, 9);
   const records = new Records(new Store(new Counting(folder)));
@@ -233,8 +234,15 @@ test('a form carries all that an approval can', () => {
   const consents = { allowDestroy: packAddress('x.a["\u202e\n"]'), acceptUntracked: '4', acceptUnchecked: 'yes' };
   const form = new URLSearchParams({ path: 'adopt', reason: 'a\r\nb', caller: '', ...own, ...consents });
   expect(formToMessage(form, 'approve')).toEqual({
-    ...{ path: 'adopt', reason: 'a\nb', ref: 'mine', into: 'dev', expires: '2030-01-01', acceptCost: true },
-    ...{ allowDestroy: ['x.a["\u202e\n"]'], acceptUntracked: 4, acceptUnchecked: true },
+    path: 'adopt',
+    reason: 'a\nb',
+    ref: 'mine',
+    into: 'dev',
+    expires: '2030-01-01',
+    acceptCost: true,
+    allowDestroy: ['x.a["\u202e\n"]'],
+    acceptUntracked: 4,
+    acceptUnchecked: true,
   });
 });
 

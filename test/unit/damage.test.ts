@@ -1,17 +1,17 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { StoredPlans } from '../../src/services/stored-plans.js';
-import { Unmanaged } from '../../src/services/check/enrich/unmanaged.js';
-import { StoreFailure } from '../../src/ports/store.js';
+import { openBlobs, openStore } from '../../src/config/store.js';
+import { initialState } from '../../src/domain/cases/state.js';
+import { emptyReport } from '../../src/domain/findings/report.js';
+import { toCheckRecord } from '../../src/domain/history/check-record.js';
+import { newFeed } from '../../src/domain/watch/feed.js';
 import { Documents } from '../../src/infra/store/documents.js';
 import { kindOf, KINDS } from '../../src/infra/store/kinds.js';
-import { openBlobs, openStore } from '../../src/config/store.js';
 import { rootListKey } from '../../src/infra/store/root-lists.js';
-import { initialState } from '../../src/domain/cases/state.js';
-import { toCheckRecord } from '../../src/domain/history/check-record.js';
-import { emptyReport } from '../../src/domain/findings/report.js';
-import { newFeed } from '../../src/domain/watch/feed.js';
 import { History } from '../../src/operator/history.js';
+import { StoreFailure } from '../../src/ports/store.js';
+import { Unmanaged } from '../../src/services/check/enrich/unmanaged.js';
+import { StoredPlans } from '../../src/services/stored-plans.js';
 import { CURRENT, RELEASED, SAMPLE_KEYS, sampleFiles } from '../recording/recordings.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
@@ -27,7 +27,9 @@ function fresh(encryptPlans = false) {
   const open = () => openStore({ store: location, encryptPlans }, SAMPLE_KEYS);
   const blobs = openBlobs(location);
   return {
-    ...{ store: open(), open, blobs },
+    store: open(),
+    open,
+    blobs,
     named: async () =>
       (await open().damage.current()).map(({ problem }) => problem.split(' ')[0].slice(location.length + 1)),
     textAt: async (key) => String(await blobs.read(key)),
@@ -104,7 +106,8 @@ describe('a checkpoint', () => {
     ['cases.0.approval is missing', (state) => delete state.cases[0].approval],
     ["it is another environment's", (state) => (state.environment = 'staging')],
   ])('is damaged if %s', async (why, edit) => {
-    const [{ store, blobs }, { state }] = [fresh(), reconcile()];
+    const { store, blobs } = fresh();
+    const { state } = reconcile();
     edit(state);
     await blobs.write(KEY, JSON.stringify(state));
     await expect(store.checkpoints.read('prod')).rejects.toThrow(`is damaged: ${why}`);
@@ -157,7 +160,8 @@ test('a damaged history is left alone, and no line is lost with it', async () =>
 });
 
 test('the journal says where it has a gap, and the history page which case it lacks', async () => {
-  const [{ store, blobs }, run] = [fresh(), reconcile()];
+  const { store, blobs } = fresh();
+  const run = reconcile();
   for (const step of [() => undefined, () => run.approve(), () => run.plan(gone('converged'))]) {
     step();
     await store.checkpoints.save(run.state);
@@ -239,7 +243,8 @@ test.each([false, true])(
   'a cut raw plan is named, and neither quoted nor copied (encrypted: %s)',
   async (isEncrypted) => {
     const { store, blobs, named, copies } = fresh(isEncrypted);
-    const [check, key] = [{ environment: 'prod', checkId: 'k' }, 'environments/prod/checks/k/plan.json'];
+    const check = { environment: 'prod', checkId: 'k' };
+    const key = 'environments/prod/checks/k/plan.json';
     await store.savePlanFacts(check, { engine: 'bicep', marks: {}, forgotten: [], root: {} });
     await store.saveCheckFile(check, 'plan.json', `{"result":s3cret${' '.repeat(50)}}`);
     const whole = await blobs.read(key);
@@ -257,10 +262,8 @@ test('a damaged notice or channel record holds up no later notice', async () => 
   const sent = [];
   const send = async ({ notice }) => (sent.push(notice.events[0].type), {});
   const env = { SLACK_WEBHOOK_URL: 'http://127.0.0.1/unused' };
-  const [office, run] = [
-    postOffice(folder, configWith({ notify: { slack: true } }), env, { slack: { send } }),
-    reconcile(),
-  ];
+  const office = postOffice(folder, configWith({ notify: { slack: true } }), env, { slack: { send } });
+  const run = reconcile();
   const { blobs, damage } = office.store;
   await office.save(run.state);
   const [{ key }] = await blobs.walk('environments/prod/outbox');
@@ -275,7 +278,8 @@ test('a damaged notice or channel record holds up no later notice', async () => 
 });
 
 test("doctor's inspection finds what nothing has read, and leaves old checks unread", async () => {
-  const [{ store, blobs, named }, { state }] = [fresh(), reconcile()];
+  const { store, blobs, named } = fresh();
+  const { state } = reconcile();
   await store.checkpoints.save(state);
   const own = ['cases/c0.json', 'checks/k1/facts.json', 'members.json'].map((name) => `environments/prod/${name}`);
   for (const key of [...own, 'environments/prod/checks/k0/facts.json', 'feeds/aws.1.json']) await blobs.write(key, CUT);

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { denialIn } from '../../src/domain/denial.js';
 import { grantSteps } from '../../src/domain/fixes/grant.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 
 const ROLE = 'arn:aws:sts::123456789012:assumed-role/planner/driftwarden-prod';
 const OBJECT = '11111111-2222-3333-4444-555555555555';

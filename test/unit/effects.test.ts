@@ -1,10 +1,10 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { liveEffects } from '../../src/domain/risk/effects.js';
 import { changesOnlyLabels } from '../../src/domain/risk/labels.js';
 import { isExposure, risksOf } from '../../src/domain/risk/risk.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { edited, entry, findingOf, policy, reportOf, rule } from '../support/plans.js';
 
 const live = (type, state, now) => findingOf(edited(`${type}.a`, { state, live: now }));
@@ -13,12 +13,22 @@ const kindsOf = (finding) => risksOf(finding, CLOUD_RULES).map(({ kind }) => kin
 const effects = (type, declared, now) => liveEffects(type, declared, now, new Redactor([]), CLOUD_RULES);
 
 const nsg = (name, priority, access, source_address_prefix, destination_port_range) => ({
-  ...{ name, priority, access, source_address_prefix, destination_port_range },
-  ...{ direction: 'Inbound', protocol: 'Tcp', destination_address_prefix: '*' },
+  name,
+  priority,
+  access,
+  source_address_prefix,
+  destination_port_range,
+  direction: 'Inbound',
+  protocol: 'Tcp',
+  destination_address_prefix: '*',
 });
 const acl = (rule_no, action, cidr_block, port = 0) => ({
-  ...{ rule_no, action, cidr_block },
-  ...{ protocol: port ? '6' : '-1', from_port: port, to_port: port },
+  rule_no,
+  action,
+  cidr_block,
+  protocol: port ? '6' : '-1',
+  from_port: port,
+  to_port: port,
 });
 const rules = (...security_rule) => ({ security_rule });
 const DENY_SSH = nsg('no-ssh', 200, 'Deny', '*', '22');
@@ -285,7 +295,8 @@ test('a narrower policy grants nothing', () => {
 });
 
 test('of two members that open the same thing, neither excuses the other', () => {
-  const [first, second] = [nsg('a', 100, 'Allow', '*', '22'), nsg('b', 110, 'Allow', '*', '22')];
+  const first = nsg('a', 100, 'Allow', '*', '22');
+  const second = nsg('b', 110, 'Allow', '*', '22');
   expect(effects(NSG, rules(first), rules(first, second)).exposure.what).toBe('port 22 admits any address');
   const half = igw('0.0.0.0/1');
   expect(effects('aws_route_table', routes(half), routes(half, igw('128.0.0.0/1'))).exposure).toBeDefined();
@@ -301,8 +312,10 @@ test.each([
   ['azurerm_network_security_rule', DENY_SSH, 'exposure'],
   ['aws_s3_bucket_policy', { policy: policy(DENY) }, 'exposure'],
 ])('the loss of %s is a risk, live or by the code', (type, own, kind) => {
-  const [address, values] = [`${type}.a`, { id: 'a', ...own }];
-  const [deleted, created] = [entry(address, ['delete'], values, null), entry(address, ['create'], null, values)];
+  const address = `${type}.a`;
+  const values = { id: 'a', ...own };
+  const deleted = entry(address, ['delete'], values, null);
+  const created = entry(address, ['create'], null, values);
   expect(kindsOf(findingOf({ resource_changes: [deleted] }))).toContain(kind);
   expect(kindsOf(findingOf({ resource_changes: [created], resource_drift: [deleted] }))).toContain(kind);
   expect(kindsOf(findingOf({ resource_changes: [created] }))).not.toContain(kind);

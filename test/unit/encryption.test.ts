@@ -3,13 +3,14 @@ import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { openBlobs, openKeyring, openStore } from '../../src/config/store.js';
-import { rekey } from '../../src/infra/store/encrypting-store.js';
 import { blankFix } from '../../src/domain/fixes/summary.js';
+import { rekey } from '../../src/infra/store/encrypting-store.js';
 import { scratchFolder } from '../support/cli.js';
 import { CANARY } from '../support/roots.js';
 
 const { folder } = scratchFolder();
-const [OLD, NEW] = [randomBytes(32).toString('base64'), randomBytes(32).toString('hex')];
+const OLD = randomBytes(32).toString('base64');
+const NEW = randomBytes(32).toString('hex');
 const check = (checkId) => ({ environment: 'prod', checkId });
 const keyOf = (checkId) => `environments/prod/checks/${checkId}/plan.json`;
 const envOf = (keys) => ({ DRIFTWARDEN_PLAN_KEYS: keys });

@@ -1,8 +1,6 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { trackedIn } from '../../src/domain/estate/tracked.js';
-import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
-import { destructionsIn, correctOutcomes } from '../../src/domain/proof/destruction.js';
 import { hides, ignoringIn } from '../../src/domain/proof/approved-values.js';
+import { correctOutcomes, destructionsIn } from '../../src/domain/proof/destruction.js';
 import { hasGeneratedId } from '../../src/domain/proof/object-ids.js';
 import {
   isSameState,
@@ -11,8 +9,10 @@ import {
   needsExplaining,
   refreshedObject,
 } from '../../src/domain/proof/objects.js';
+import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { at } from '../support/events.js';
-import { edited, entry, findingOf, opened, planOf, rule, keyedHash } from '../support/plans.js';
+import { edited, entry, findingOf, keyedHash, opened, planOf, rule } from '../support/plans.js';
 import { reconcile, seen } from '../support/reconcile.js';
 
 const settled = (objects) => ({
@@ -286,7 +286,9 @@ test('a block that the provider fills in is no part of an edit that forces a rep
 describe('an object that may be gone', () => {
   const [person, pipeline] = [false, true].map((byApply) => ({ witness: { caller: {}, byApply } }));
   const left = (fate, more = {}, finding = {}) => ({
-    ...{ finding: { address: 'x.a', type: 'x', action: 'delete', ...finding }, fates: [fate], ...more },
+    finding: { address: 'x.a', type: 'x', action: 'delete', ...finding },
+    fates: [fate],
+    ...more,
   });
   const mayBeReplaced = (more = {}) => left('converged', { mayBeReplaced: true, ...more }, { action: 'replace' });
 

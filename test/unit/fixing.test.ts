@@ -1,9 +1,9 @@
 import fc from 'fast-check';
+import { applyWithdrawal, dueWithdrawal } from '../../src/domain/cases/cleanup.js';
 import { nextWorkAt } from '../../src/domain/cases/deadlines.js';
 import { applyFailedCheck } from '../../src/domain/cases/failing.js';
-import { applyFix, dueForProof, noticeMoves, markOutdated } from '../../src/domain/cases/fixing.js';
+import { applyFix, dueForProof, markOutdated, noticeMoves } from '../../src/domain/cases/fixing.js';
 import { applyPublication, dueForPublishing, editionOf } from '../../src/domain/cases/publishing.js';
-import { applyWithdrawal, dueWithdrawal } from '../../src/domain/cases/cleanup.js';
 import { at } from '../support/events.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 
@@ -14,9 +14,19 @@ const PULL = { number: 1, url: 'https://github.invalid/pull/1', state: 'open' } 
 function proveDue({ state }, rest = {}) {
   const { id, approval } = dueForProof(state, at(1));
   const fix = {
-    ...{ record: `r${state.journalLength}`, key: 'k', outcome: 'proven', problem: null, branch: 'b', base: 'c0' },
-    ...{ heads: { main: 'c0', b: null }, publishes: true, destroys: [], destroyCount: 0 },
-    ...{ approvedAt: approval.at, comparedAt: state.lastComparedAt, ...rest },
+    record: `r${state.journalLength}`,
+    key: 'k',
+    outcome: 'proven',
+    problem: null,
+    branch: 'b',
+    base: 'c0',
+    heads: { main: 'c0', b: null },
+    publishes: true,
+    destroys: [],
+    destroyCount: 0,
+    approvedAt: approval.at,
+    comparedAt: state.lastComparedAt,
+    ...rest,
   };
   applyFix(state, id, fix as never, at(1));
 }

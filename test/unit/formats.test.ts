@@ -1,25 +1,25 @@
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { parseConfig } from '../../src/config/load.js';
+import { openStore } from '../../src/config/store.js';
+import { triageCard } from '../../src/console/pages/case/index.js';
+import { timelineCard } from '../../src/console/pages/case/timeline.js';
+import { statusOf } from '../../src/domain/cases/status.js';
+import { Fleet } from '../../src/domain/estate/resource-index.js';
+import { DAY, instant } from '../../src/domain/time.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { Documents } from '../../src/infra/store/documents.js';
 import { kindOf } from '../../src/infra/store/kinds.js';
-import { openStore } from '../../src/config/store.js';
-import { parseConfig } from '../../src/config/load.js';
-import { Fleet } from '../../src/domain/estate/resource-index.js';
-import { DAY, instant } from '../../src/domain/time.js';
-import { describeRollback } from '../../src/operator/rollback.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { caseJson, showCase } from '../../src/operator/case-view.js';
+import { describeRollback } from '../../src/operator/rollback.js';
 import { caseLines } from '../../src/report/case.js';
 import { reportLines } from '../../src/report/report.js';
 import { rollbackLines } from '../../src/report/rollback.js';
 import { painter } from '../../src/report/style.js';
+import { StoredPlans } from '../../src/services/stored-plans.js';
 import { CURRENT, RELEASED, SAMPLE_KEYS, sampleFiles } from '../recording/recordings.js';
 import { scratchFolder } from '../support/cli.js';
-import { triageCard } from '../../src/console/pages/case/index.js';
-import { timelineCard } from '../../src/console/pages/case/timeline.js';
-import { statusOf } from '../../src/domain/cases/status.js';
-import { StoredPlans } from '../../src/services/stored-plans.js';
 
 /** The fields of `show --json` in the first release. Scripts rely on them. */
 const SHOW_FIELDS = `environment id phase open owner path addresses findingCount cause title digest callers risks pullRequest
@@ -63,10 +63,8 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
 
     /** What `show` and `rollback` print. */
     async function described(environment, id) {
-      const [view, back] = [
-        await showCase(operator, environment, id),
-        await describeRollback(operator, environment, id),
-      ];
+      const view = await showCase(operator, environment, id);
+      const back = await describeRollback(operator, environment, id);
       expect(view.timeline[0].type).toBe('opened');
       expect(view.findings).toHaveLength(view.findingCount);
       const json = JSON.parse(JSON.stringify(caseJson(view)));

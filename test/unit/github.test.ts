@@ -1,14 +1,16 @@
 import { inspect } from 'node:util';
 import { GitHubServer } from '../../sandbox/github/server.js';
 import { until } from '../../sandbox/processes.js';
-import { githubHost } from '../../src/modules/git-hosts/github/host.js';
-import { planVariables } from '../../src/modules/clouds/index.js';
 import { parseConfig } from '../../src/config/load.js';
 import { UserError } from '../../src/domain/errors.js';
+import { planVariables } from '../../src/modules/clouds/index.js';
+import { githubHost } from '../../src/modules/git-hosts/github/host.js';
 
 const unpaced = { key: () => ({ schedule: () => Promise.resolve() }) } as never;
 const timing = {
-  ...{ request: 60_000, step: 120_000, backOff: 1 },
+  request: 60_000,
+  step: 120_000,
+  backOff: 1,
   throttle: { write: unpaced, notifications: unpaced, retryAfterBaseValue: 1 },
 };
 const fix = { key: 'prod/3fa9 -->', branch: 'driftwarden/prod/3fa9', base: 'main', title: 'Fix', body: 'Proof' };
@@ -178,7 +180,8 @@ describe('a failure', () => {
   });
 
   test('an abort ends a request that hangs, with its own reason', async () => {
-    const [controller, reason] = [new AbortController(), new Error('cancelled')];
+    const controller = new AbortController();
+    const reason = new Error('cancelled');
     github.fail({ answer: 'hang' });
     const result = forge().publish({ ...fix, mayOpen: true }, controller.signal);
     await until('the request', () => github.requests.length > 0);

@@ -1,11 +1,11 @@
-import { examineAwsIdentity, describeSignIn } from '../../src/modules/clouds/aws/identity/identity.js';
-import { allowsEverything } from '../../src/modules/clouds/aws/identity/role-rights.js';
+import { parseConfig } from '../../src/config/load.js';
 import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
+import { describeSignIn, examineAwsIdentity } from '../../src/modules/clouds/aws/identity/identity.js';
+import { allowsEverything } from '../../src/modules/clouds/aws/identity/role-rights.js';
 import { AzureClients } from '../../src/modules/clouds/azure/clients.js';
 import { examineAzureIdentity } from '../../src/modules/clouds/azure/identity/identity.js';
 import { planVariables } from '../../src/modules/clouds/index.js';
 import { signInSettings } from '../../src/modules/engines/terraform/run/sign-in.js';
-import { parseConfig } from '../../src/config/load.js';
 import { scratchFolder } from '../support/cli.js';
 import { policy } from '../support/plans.js';
 
@@ -20,17 +20,25 @@ const environmentWith = (settings) =>
 
 const WORKER = Object.fromEntries(
   [
-    ...[
-      'AWS_ACCESS_KEY_ID',
-      'AWS_SECRET_ACCESS_KEY',
-      'AWS_SESSION_TOKEN',
-      'AWS_PROFILE',
-      'AWS_ROLE_ARN',
-      'AWS_CONFIG_FILE',
-    ],
-    ...['AWS_WEB_IDENTITY_TOKEN_FILE', 'AWS_CONTAINER_CREDENTIALS_FULL_URI', 'AWS_SHARED_CREDENTIALS_FILE'],
-    ...['ARM_CLIENT_ID', 'ARM_CLIENT_SECRET', 'ARM_OIDC_TOKEN', 'ARM_ACCESS_KEY', 'ARM_USE_CLI', 'ARM_USE_MSI'],
-    ...['AZURE_FEDERATED_TOKEN_FILE', 'AZURE_CLIENT_SECRET', 'ACTIONS_ID_TOKEN_REQUEST_TOKEN', 'IDENTITY_HEADER'],
+    'AWS_ACCESS_KEY_ID',
+    'AWS_SECRET_ACCESS_KEY',
+    'AWS_SESSION_TOKEN',
+    'AWS_PROFILE',
+    'AWS_ROLE_ARN',
+    'AWS_CONFIG_FILE',
+    'AWS_WEB_IDENTITY_TOKEN_FILE',
+    'AWS_CONTAINER_CREDENTIALS_FULL_URI',
+    'AWS_SHARED_CREDENTIALS_FILE',
+    'ARM_CLIENT_ID',
+    'ARM_CLIENT_SECRET',
+    'ARM_OIDC_TOKEN',
+    'ARM_ACCESS_KEY',
+    'ARM_USE_CLI',
+    'ARM_USE_MSI',
+    'AZURE_FEDERATED_TOKEN_FILE',
+    'AZURE_CLIENT_SECRET',
+    'ACTIONS_ID_TOKEN_REQUEST_TOKEN',
+    'IDENTITY_HEADER',
   ].map((name) => [name, 'of-the-worker']),
 );
 

@@ -131,7 +131,8 @@ describe('what no finding shows', () => {
   });
 
   const moduleOf = (name, body, parameters = {}, outputs = {}) => ({
-    ...{ type: 'Microsoft.Resources/deployments', name },
+    type: 'Microsoft.Resources/deployments',
+    name,
     properties: { parameters, template: { resources: [body], outputs } },
   });
   const skipping = ({ apps = 1, platform = 1, size = 1, other = 1, output = 1 }) => {

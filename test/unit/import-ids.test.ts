@@ -1,5 +1,5 @@
-import { armImportId } from '../../src/modules/clouds/azure/imports/ids.js';
 import { awsImportId } from '../../src/modules/clouds/aws/imports/ids.js';
+import { armImportId } from '../../src/modules/clouds/azure/imports/ids.js';
 import { importIdOf } from '../../src/modules/engines/terraform/fixes/import/provider-rules.js';
 
 // The forms that the recorded imports do not have.

@@ -3,10 +3,10 @@
 import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
-import { draftImport } from '../../src/modules/engines/terraform/fixes/import/index.js';
-import { readPlan } from '../../src/modules/engines/terraform/plan/read-plan.js';
 import { CheckFailure } from '../../src/domain/errors.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
+import { draftImport } from '../../src/modules/engines/terraform/fixes/import/index.js';
+import { readPlan } from '../../src/modules/engines/terraform/plan/read-plan.js';
 import { fixture, scratchFolder } from '../support/cli.js';
 import { entry, planOf } from '../support/plans.js';
 
@@ -18,12 +18,18 @@ const failed = (...diagnostics) => ({ failure: new CheckFailure('plan', 'The pla
 function contextOf({ engine, root, base }, plan, changes = {}) {
   const top = mkdtempSync(join(scratch.folder, 'root-'));
   for (const [name, text] of Object.entries<string>(root)) writeFileSync(join(top, name), text);
-  const [scope, aws] = [{ regions: [] }, { regions: [] }];
+  const scope = { regions: [] };
+  const aws = { regions: [] };
   return {
     environment: { name: 'prod', engine, directory: '.', varFiles: [], scope, aws },
     root: { engineVersion: '1.11.4', providers: [root['main.tf'].includes('azurerm') ? 'azurerm' : 'aws'] },
-    ...{ top, files: Object.keys(root), siblings: [], plan: planIn(base), redactor: new Redactor(base.secrets) },
-    ...{ trials: { plan }, ...changes },
+    top,
+    files: Object.keys(root),
+    siblings: [],
+    plan: planIn(base),
+    redactor: new Redactor(base.secrets),
+    trials: { plan },
+    ...changes,
   };
 }
 

@@ -1,9 +1,9 @@
 import MarkdownIt from 'markdown-it';
 import { GitHubServer } from '../../sandbox/github/server.js';
 import { HookServer } from '../../sandbox/hooks/server.js';
+import { emptyReport } from '../../src/domain/findings/report.js';
 import { BLANK_RECORD } from '../../src/domain/notify/channel.js';
 import { buildNotice } from '../../src/domain/notify/notice.js';
-import { emptyReport } from '../../src/domain/findings/report.js';
 import { scratchFolder } from '../support/cli.js';
 import { configWith, hurriedIssueNotifier, postOffice, running } from '../support/notifying.js';
 import { edited, findingOf } from '../support/plans.js';
@@ -24,7 +24,8 @@ const writes = () => github.requests.splice(0).filter((request) => !request.star
 const comments = () => github.comments.map(({ body }) => /\*\*prod: (.*)\*\*/.exec(body)[1]);
 
 async function opened() {
-  const [office, run] = [officeOf(), reconcile()];
+  const office = officeOf();
+  const run = reconcile();
   await office.tell(run.state);
   writes();
   return { office, run, issue: github.issues[0] };
@@ -55,7 +56,8 @@ test('one issue is opened, left alone while nothing changes, closed, and reopene
 });
 
 test('a failed check opens it, and only a verdict closes it', async () => {
-  const [office, run] = [officeOf(), reconcile([])];
+  const office = officeOf();
+  const run = reconcile([]);
   expect(await office.save(run.state)).toEqual([]);
   for (let count = 0; count < 3; count++) {
     run.fail();
@@ -68,7 +70,8 @@ test('a failed check opens it, and only a verdict closes it', async () => {
 });
 
 test('a whole reconcile that GitHub missed is told afterwards', async () => {
-  const [office, run] = [officeOf(), reconcile()];
+  const office = officeOf();
+  const run = reconcile();
   github.fail({ answer: 401 }, { answer: 401 });
   await office.tell(run.state);
   run.approve();
@@ -87,7 +90,8 @@ test.each([
   Object.assign(github.repository, { login });
   github.repository.issues.mayPush = mayPush;
   github.pageSize = 2;
-  const [office, run] = [officeOf(), reconcile()];
+  const office = officeOf();
+  const run = reconcile();
   for (const step of [() => undefined, () => run.note()]) {
     step();
     const { unsavedJournal } = run.state;
@@ -165,12 +169,15 @@ test('a public repository is refused unless that is allowed, and so is one with 
 
 /** Opens the issue, and then `caseCount` cases whose every text is `text`. */
 async function reportWith(text, caseCount, findingsInEach) {
-  const [office, run] = [officeOf({ slack: true, webhook: true }), reconcile([])];
+  const office = officeOf({ slack: true, webhook: true });
+  const run = reconcile([]);
   run.fail();
   await office.tell(run.state);
   const finding = findingOf(edited('aws_instance.app', { state: { tags: { a: 'b' } }, live: { tags: { a: text } } }));
   const cases = Array.from({ length: caseCount }, (_, index) => ({
-    ...{ id: `c${index}`, kind: 'live', departures: [] },
+    id: `c${index}`,
+    kind: 'live',
+    departures: [],
     members: Array.from({ length: findingsInEach }, (_, n) => ({
       finding: { ...finding, address: `x.a["${index}-${n}"]` },
       marks: [],
@@ -203,15 +210,20 @@ async function reportWith(text, caseCount, findingsInEach) {
   );
   await office.tell(run.state);
   expect(office.logged).toEqual([]);
-  const [slack, webhook] = [hooks.received.slack.at(-1), hooks.received.webhook.at(-1)];
+  const slack = hooks.received.slack.at(-1);
+  const webhook = hooks.received.webhook.at(-1);
   return { body: github.issues[0].body, comment: github.comments.at(-1).body, slack, webhook };
 }
 
 test('it holds the triage notes, findings, overrides, coverage and a collapsed list of suppressions', async () => {
   const { body } = await reportWith('words', 1, 1);
   for (const part of [
-    ...['**An apply would destroy 1 resource.**', '- Caller: words, by the audit log.', '`driftwarden show prod c0`'],
-    ...['live       "words"', '- replicas = 3, by lee, for that run only: words', '- Coverage: evaluated 18;'],
+    '**An apply would destroy 1 resource.**',
+    '- Caller: words, by the audit log.',
+    '`driftwarden show prod c0`',
+    'live       "words"',
+    '- replicas = 3, by lee, for that run only: words',
+    '- Coverage: evaluated 18;',
     '<details><summary>Suppressed (1)</summary>\n\n- words tags: words\n\n</details>',
   ])
     expect(body).toContain(part);

@@ -8,7 +8,8 @@ const run =
   };
 const replay = (historyLength, time) => run(historyLength, time, { isReplaying: true, isExpired: true });
 const ask = (queryId) => (guard) => guard.activate({ jobs: [{ queryWorkflow: { queryId } }] }, {});
-const [query, queryInTask] = [ask('legacy_query'), ask('4c1d')];
+const query = ask('legacy_query');
+const queryInTask = ask('4c1d');
 
 /** The position of the step at which the run is thrown away, or -1. */
 function stopsAt(steps) {

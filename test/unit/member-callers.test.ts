@@ -175,7 +175,8 @@ const policyCases = ['Role', 'User', 'Group'].flatMap((noun) => {
     beside: [iam('Attach', { policyArn: 'arn:q' }), iam('Attach', { policyArn: 'arn:p' }, 'other')],
   };
   const put = iam('Put', { policyName: 'p', policyDocument: TYPED });
-  const [removed, other] = [iam('Delete', { policyName: 'p' }), iam('Put', { policyName: 'q', policyDocument: OPEN })];
+  const removed = iam('Delete', { policyName: 'p' });
+  const other = iam('Put', { policyName: 'q', policyDocument: OPEN });
   return [
     {
       finding: member(type, { name: 'app' }, 'inline_policy', { name: 'p', policy: OPEN }),

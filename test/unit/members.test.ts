@@ -1,6 +1,4 @@
 import { zipSync } from 'fflate';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { refreshedStateIn } from '../../src/modules/engines/terraform/run/saved-state.js';
 import { trackedIn } from '../../src/domain/estate/tracked.js';
 import { outcomeOfMember } from '../../src/domain/members/memory.js';
 import { fleetKeysOwnedBy } from '../../src/domain/members/owners.js';
@@ -9,8 +7,10 @@ import { analyse } from '../../src/domain/plan/analyse.js';
 import { UNKNOWN } from '../../src/domain/plan/meaning.js';
 import { risksOf } from '../../src/domain/risk/risk.js';
 import { withAdvice } from '../../src/domain/triage/recommend.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { refreshedStateIn } from '../../src/modules/engines/terraform/run/saved-state.js';
 import { withUndeclaredMembers } from '../../src/operator/inspect-members.js';
-import { entry, planOf, policy, rule, keyedHash } from '../support/plans.js';
+import { entry, keyedHash, planOf, policy, rule } from '../support/plans.js';
 
 const GROUP = 'aws_security_group.db';
 const group = (...ingress) => ({ id: 'sg-1', name: 'db', ingress, egress: [] });
@@ -213,7 +213,8 @@ describe('what the parent declares inline', () => {
 });
 
 describe('a member that is declared both inline and apart', () => {
-  const [own, apart] = [rule(443, '10.0.0.0/8'), rule(5432, '10.1.0.0/16')];
+  const own = rule(443, '10.0.0.0/8');
+  const apart = rule(5432, '10.1.0.0/16');
   const configuration = {
     root_module: {
       resources: [{ address: GROUP, mode: 'managed', expressions: { ingress: { constant_value: [own] } } }],

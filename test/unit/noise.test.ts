@@ -1,8 +1,8 @@
 import fc from 'fast-check';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { readNoiseRules } from '../../src/infra/settings/noise-file.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
+import { readNoiseRules } from '../../src/infra/settings/noise-file.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { driftwarden, fixture, scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 import { edited, entry, opened, planOf, reportOf, rule } from '../support/plans.js';

@@ -1,8 +1,8 @@
-import { planVariables, CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { parseConfig } from '../../src/config/load.js';
 import { flagOverdue, nextWorkAt } from '../../src/domain/cases/deadlines.js';
 import { buildNotice } from '../../src/domain/notify/notice.js';
 import { hasSpread } from '../../src/domain/triage/case-findings.js';
+import { CLOUD_RULES, planVariables } from '../../src/modules/clouds/index.js';
 import { at } from '../support/events.js';
 import { configWith } from '../support/notifying.js';
 import { edited, findingOf, rule } from '../support/plans.js';

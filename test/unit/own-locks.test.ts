@@ -1,9 +1,9 @@
 import { hostname, userInfo } from 'node:os';
 import { join } from 'node:path';
-import { lockTracker } from '../../src/services/check/own-locks.js';
 import { openStore } from '../../src/config/store.js';
 import { CheckFailure } from '../../src/domain/errors.js';
 import { findLockNote } from '../../src/domain/own-lock.js';
+import { lockTracker } from '../../src/services/check/own-locks.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 

@@ -1,5 +1,5 @@
-import { meter } from '../../src/domain/price/price-list.js';
 import { sumOf } from '../../src/domain/price/cost.js';
+import { meter } from '../../src/domain/price/price-list.js';
 import { quote } from '../../src/domain/price/quote.js';
 
 const rate = (price, from = 0, unit = '1 GB/Month') => ({ attributes: {}, unit, from, price });

@@ -1,15 +1,15 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
-import { INHERITED_BY_PLANS } from '../../src/modules/clouds/index.js';
 import { until } from '../../sandbox/processes.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { buildArguments, GIT } from '../../src/infra/process/allowlist.js';
 import { childEnvironment } from '../../src/infra/process/environment.js';
 import { run, runSupervised } from '../../src/infra/process/run.js';
-import { scratchFolder } from '../support/cli.js';
+import { INHERITED_BY_PLANS } from '../../src/modules/clouds/index.js';
 import { TERRAFORM_CLI } from '../../src/modules/engines/terraform/run/program.js';
 import { TERRAGRUNT_CLI } from '../../src/modules/engines/terragrunt/terragrunt.js';
+import { scratchFolder } from '../support/cli.js';
 
 const scratch = scratchFolder();
 const inScratch = (name) => join(scratch.folder, name);

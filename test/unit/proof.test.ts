@@ -1,10 +1,10 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { withoutSecrets } from '../../src/domain/fixes/patch.js';
 import { proofChecks } from '../../src/domain/fixes/proof.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
 import { withKeptValues } from '../../src/domain/plan/kept-values.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
-import { analysisOf, edited, entry, planOf, keyedHash } from '../support/plans.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { analysisOf, edited, entry, keyedHash, planOf } from '../support/plans.js';
 
 const update = (address, to = 2) => entry(address, ['update'], { id: address, v: 1 }, { id: address, v: to });
 const orphan = (address) => entry(address, ['delete'], { id: address }, null);

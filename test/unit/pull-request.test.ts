@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { checkOf } from '../../src/domain/cases/checks.js';
-import { printableText } from '../../src/domain/text.js';
 import { codeBlock, markdownText } from '../../src/domain/markdown.js';
+import { printableText } from '../../src/domain/text.js';
+import { github } from '../../src/modules/git-hosts/github/index.js';
 import { describeFix } from '../../src/report/pull-request.js';
 import { edited, findingOf, reportOf } from '../support/plans.js';
-import { github } from '../../src/modules/git-hosts/github/index.js';
 
 const onGitHub = (view) => describeFix(view, github.textLimit);
 
@@ -20,21 +20,39 @@ const resized = (live = 'm5.4xlarge') =>
 
 function viewOf(text = 'words', { fix = {}, ...rest } = {}) {
   const caller = {
-    ...{ principal: text, name: text, kind: 'person', event: 'ModifyInstanceAttribute', confidence: 'high' },
-    ...{ time: '2030-01-31T09:00:00.000Z', basis: text, explains: [], evidence: { eventID: 'e-1', agent: text } },
+    principal: text,
+    name: text,
+    kind: 'person',
+    event: 'ModifyInstanceAttribute',
+    confidence: 'high',
+    time: '2030-01-31T09:00:00.000Z',
+    basis: text,
+    explains: [],
+    evidence: { eventID: 'e-1', agent: text },
   };
   const attribution = { status: 'named', note: '', callers: [caller], leads: [] };
   return {
-    ...{ environment: 'prod', id: '3fa9c2d1', title: text },
+    environment: 'prod',
+    id: '3fa9c2d1',
+    title: text,
     note: { title: text, entries: [{ kind: 'remark', text }] },
     approval: { path: 'update-code', actor: text, reason: text, at: '2030-01-31T10:00:00.000Z' },
     findings: [{ ...resized(text), attribution }],
     checks: [checkOf('it is one path', undefined)],
     nextSteps: [text],
     fix: {
-      ...{ outcome: 'proven', problem: null, base: 'a'.repeat(40), defaultBranch: text, destroys: [], destroyCount: 0 },
-      ...{ obstacles: [{ address: text, why: text, file: text, line: 3, wanted: text }], error: null },
-      ...{ commands: [text], notes: [text], proof: { at: '', exitCode: 0, findings: [], otherFindings: 0 }, ...fix },
+      outcome: 'proven',
+      problem: null,
+      base: 'a'.repeat(40),
+      defaultBranch: text,
+      destroys: [],
+      destroyCount: 0,
+      obstacles: [{ address: text, why: text, file: text, line: 3, wanted: text }],
+      error: null,
+      commands: [text],
+      notes: [text],
+      proof: { at: '', exitCode: 0, findings: [], otherFindings: 0 },
+      ...fix,
     },
     ...rest,
   } as never;
@@ -45,8 +63,14 @@ test('it holds the note, the evidence and the proof, and not the time of the pla
   expect(title).toBe('prod: update-code: m5.4xlarge');
   expect(body).toMatch(/^\*\*Ready for review/);
   for (const part of [
-    ...['## Triage note', `Planned on ${'a'.repeat(40)}`, 'exit code 0', '- passed: it is one path'],
-    ...['live       "m5.4xlarge"', 'code       "t3.micro"', 'ModifyInstanceAttribute', '"eventID":"e-1"'],
+    '## Triage note',
+    `Planned on ${'a'.repeat(40)}`,
+    'exit code 0',
+    '- passed: it is one path',
+    'live       "m5.4xlarge"',
+    'code       "t3.micro"',
+    'ModifyInstanceAttribute',
+    '"eventID":"e-1"',
   ])
     expect(body).toContain(part);
   const proof = { at: '2031-01-01T00:00:00.000Z', exitCode: 0, findings: [], otherFindings: 0 };

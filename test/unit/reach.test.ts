@@ -1,10 +1,10 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
-import { findReach } from '../../src/services/impact/reach.js';
 import { parseConfig } from '../../src/config/load.js';
 import { throughLinks } from '../../src/domain/impact/paths.js';
 import { repositoryKey } from '../../src/infra/git/remote.js';
+import { findReach } from '../../src/services/impact/reach.js';
 
 const { folder, env } = createMachine();
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
@@ -26,7 +26,10 @@ async function reaching(settings, files: Record<string, string>, changed: string
   const environments = { own: { ...usual, directory: 'own' }, other: { ...usual, directory: 'live/a', ...settings } };
   const config = parseConfig(JSON.stringify({ environments }), join(folder, 'driftwarden.yaml'));
   const context = {
-    ...{ config, environment: config.environments.get('own'), branch: 'main', parentEnv: env },
+    config,
+    environment: config.environments.get('own'),
+    branch: 'main',
+    parentEnv: env,
     checkout: { folder: top, files: async () => Object.keys(files) },
   };
   const found = await Promise.all(changed.map((file) => findReach([file], context as never)));
@@ -58,8 +61,11 @@ test.each([
     'linked files and folders, and the links themselves',
     {},
     {
-      ...{ 'live/a/common.tf': '-> ../../shared/common.tf', 'shared/common.tf': calls('"../../alias/x"') },
-      ...{ alias: '-> real', 'real/x/main.tf': '', 'live/a/data': '-> ../../gone' },
+      'live/a/common.tf': '-> ../../shared/common.tf',
+      'shared/common.tf': calls('"../../alias/x"'),
+      alias: '-> real',
+      'real/x/main.tf': '',
+      'live/a/data': '-> ../../gone',
     },
     ['shared/common.tf', 'alias', 'real/x/main.tf', 'gone/a.json'],
     ['shared/other.tf', 'real/y/main.tf'],

@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { defaultPayloadConverter } from '@temporalio/common';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
-import { packageFile } from '../../src/infra/files/paths.js';
 import { PHASES, statusOf } from '../../src/domain/cases/status.js';
+import { packageFile } from '../../src/infra/files/paths.js';
 import * as workflows from '../../src/workflows/index.js';
 import { History, recordedHistories, RELEASED } from '../recording/recordings.js';
 

@@ -1,8 +1,8 @@
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
-import { toCheckRecord } from '../../src/domain/history/check-record.js';
-import { emptyReport } from '../../src/domain/findings/report.js';
 import { openStore } from '../../src/config/store.js';
+import { emptyReport } from '../../src/domain/findings/report.js';
+import { toCheckRecord } from '../../src/domain/history/check-record.js';
 import { recordLostCheck } from '../../src/services/check/run-check.js';
 import { lookAgain, triage } from '../../src/services/triage/triage.js';
 import { scratchFolder } from '../support/cli.js';

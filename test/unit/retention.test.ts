@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, mkdtempSync, symlinkSync, utimesSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
+import { parseConfig } from '../../src/config/load.js';
+import { openStore } from '../../src/config/store.js';
+import { initialState } from '../../src/domain/cases/state.js';
+import { DAY, instant } from '../../src/domain/time.js';
 import { pruneCaches } from '../../src/infra/files/caches.js';
 import { tryLock } from '../../src/infra/files/locks.js';
 import { mirrorFolder } from '../../src/infra/git/mirror.js';
-import { openStore } from '../../src/config/store.js';
-import { parseConfig } from '../../src/config/load.js';
-import { initialState } from '../../src/domain/cases/state.js';
-import { DAY, instant } from '../../src/domain/time.js';
 import { scratchFolder } from '../support/cli.js';
 import { edited, findingOf } from '../support/plans.js';
 import { reconcile } from '../support/reconcile.js';

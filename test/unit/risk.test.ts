@@ -1,5 +1,5 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { byRisk, risksOf } from '../../src/domain/risk/risk.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { edited, entry, findingOf, policy, rule } from '../support/plans.js';
 
 const live = (type, state, now) => findingOf(edited(`${type}.a`, { state, live: now }));

@@ -1,18 +1,25 @@
 import { createHttpHeaders } from '@azure/core-rest-pipeline';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { unrecordedRevert } from '../../src/domain/fixes/live-values.js';
+import { backendWarnings } from '../../src/domain/fixes/state-point.js';
 import { readStateBlob } from '../../src/modules/clouds/azure/storage/state-blob.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { backendNamed } from '../../src/modules/engines/terraform/run/backends.js';
 import { markAtStart, markOfPlan } from '../../src/modules/engines/terraform/run/saved-state.js';
 import { findStateVersion } from '../../src/modules/engines/terraform/run/state-point.js';
 import { rollbackSteps } from '../../src/modules/engines/terraform/runbook/rollback.js';
-import { unrecordedRevert } from '../../src/domain/fixes/live-values.js';
-import { backendWarnings } from '../../src/domain/fixes/state-point.js';
 import { edited, entry, findingOf, rule } from '../support/plans.js';
 
 const location = { kind: 'blob', account: 'acme', container: 'state', blob: 'a b.tfstateenv:blue' };
 const point = {
-  ...{ backend: 'azurerm', workspace: 'blue', location, serial: 7, lineage: 'l-1' },
-  ...{ version: '2030-01-31T09:00:00.1Z', whyNoVersion: null, locking: 'yes', versioning: 'yes' },
+  backend: 'azurerm',
+  workspace: 'blue',
+  location,
+  serial: 7,
+  lineage: 'l-1',
+  version: '2030-01-31T09:00:00.1Z',
+  whyNoVersion: null,
+  locking: 'yes',
+  versioning: 'yes',
 };
 const opened = findingOf(
   edited('aws_security_group.web', {
@@ -36,16 +43,14 @@ const fix = { branch: 'fix', base: 'b1', defaultBranch: 'main', outcome: 'proven
 const stepsOf = (path, findings, rest = {}) =>
   rollbackSteps(
     {
-      ...{
-        path,
-        findings,
-        isOvertaken: false,
-        commit: 'c1',
-        point,
-        printPlan: 'cat /store/plan.tfplan',
-        latest: point,
-        fix,
-      },
+      path,
+      findings,
+      isOvertaken: false,
+      commit: 'c1',
+      point,
+      printPlan: 'cat /store/plan.tfplan',
+      latest: point,
+      fix,
       printPatch: 'cat /store/fix.patch',
       directory: 'envs/prod',
       root: {

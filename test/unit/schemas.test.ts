@@ -2,12 +2,12 @@ import { mkdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
+import { parseConfig } from '../../src/config/load.js';
+import { isComputedOnly } from '../../src/domain/plan/plan.js';
+import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
 import { pruneCaches } from '../../src/infra/files/caches.js';
 import { objectsAt } from '../../src/infra/files/json-members.js';
 import { readResourceSchema } from '../../src/modules/engines/terraform/plan/read-schema.js';
-import { parseConfig } from '../../src/config/load.js';
-import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
-import { isComputedOnly } from '../../src/domain/plan/plan.js';
 import { scratchFolder } from '../support/cli.js';
 import { analysisOf, edited, elementsOf, entry, findingOf, opened, planOf, reportOf } from '../support/plans.js';
 

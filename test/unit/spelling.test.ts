@@ -1,6 +1,6 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
 import { withAdvice } from '../../src/domain/triage/recommend.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { inspectFault } from '../support/faults.js';
 import { edited, elementsOf, entry, findingOf, opened, planOf, policy, reportOf, rule } from '../support/plans.js';
 
@@ -8,7 +8,8 @@ const reportFor = (type, name, code, live, rest = {}) =>
   reportOf(edited(`${type}.a`, { state: { ...rest, [name]: code }, live: { ...rest, [name]: live } }));
 
 const ROLES = '/providers/Microsoft.Authorization/roleDefinitions';
-const [READER, OWNER] = ['acdd72a7-3385-48ef-bd42-f606fba81ae7', '8e3af657-a8ff-443c-a75c-2fe8c4bcb635'];
+const READER = 'acdd72a7-3385-48ef-bd42-f606fba81ae7';
+const OWNER = '8e3af657-a8ff-443c-a75c-2fe8c4bcb635';
 const allow = (more) => policy({ Effect: 'Allow', Action: 's3:GetObject', ...more });
 const bindings = (...list) => JSON.stringify({ bindings: list });
 const containers = (more) => JSON.stringify([{ name: 'web', ...more }]);

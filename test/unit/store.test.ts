@@ -1,12 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { cloudOfStorageHost } from '../../src/modules/clouds/azure/endpoints.js';
-import { examineBlobs } from '../../src/infra/store/inspection.js';
-import { parseCloudLocation, openBlobs, openStore } from '../../src/config/store.js';
 import { parseConfig } from '../../src/config/load.js';
+import { openBlobs, openStore, parseCloudLocation } from '../../src/config/store.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { instant, MINUTE } from '../../src/domain/time.js';
 import { newFeed } from '../../src/domain/watch/feed.js';
+import { examineBlobs } from '../../src/infra/store/inspection.js';
+import { cloudOfStorageHost } from '../../src/modules/clouds/azure/endpoints.js';
 import { scratchFolder } from '../support/cli.js';
 
 const { folder } = scratchFolder();
@@ -127,7 +127,9 @@ test('doctor finds a store that ignores the condition of a write', async () => {
 
 test("a late poll does not put a log's cursor back, and a clock that was far ahead does not hold it", async () => {
   const at = (minutes) => instant(Date.now() + minutes * MINUTE);
-  const [late, latest, mended] = [at(-2), at(-1), at(0)];
+  const late = at(-2);
+  const latest = at(-1);
+  const mended = at(0);
   const cursorAfter = async (...times) => {
     for (const readUntil of times) await store.estate.saveFeed({ ...newFeed('aws.1'), readUntil });
     return (await store.estate.feed('aws.1')).readUntil;
@@ -171,8 +173,13 @@ test.each([
 });
 
 test.each([
-  ...['gs://records/a', 's3:/records', 's3://', 's3://records/../a', 'http://acme.blob.core.windows.net/drift'],
-  ...['https://records.s3.amazonaws.com/drift', 'https://acme.blob.core.windows.net/drift?sv=1&sig=s3cret'],
+  'gs://records/a',
+  's3:/records',
+  's3://',
+  's3://records/../a',
+  'http://acme.blob.core.windows.net/drift',
+  'https://records.s3.amazonaws.com/drift',
+  'https://acme.blob.core.windows.net/drift?sv=1&sig=s3cret',
 ])('%s is refused, and not repeated', (location) => {
   expect(() => configured(location)).toThrow(/:2: store:? must be a folder, s3:\/\/BUCKET(?!.*s3cret)/);
 });

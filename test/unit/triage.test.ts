@@ -1,15 +1,15 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
 import { matchesPattern } from '../../src/domain/globs.js';
+import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
 import { summariseCase } from '../../src/domain/triage/case-facts.js';
 import { trackFindings } from '../../src/domain/triage/case-findings.js';
 import { groupFindings } from '../../src/domain/triage/grouping.js';
 import { withKnownCauses } from '../../src/domain/triage/known-causes.js';
 import { dueTime, EVERY_DAY } from '../../src/domain/triage/owners.js';
 import { recommend } from '../../src/domain/triage/recommend.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { describeReverts } from '../../src/report/values.js';
 import { at } from '../support/events.js';
-import { edited, entry, findingOf, opened, planOf, rule, keyedHash } from '../support/plans.js';
+import { edited, entry, findingOf, keyedHash, opened, planOf, rule } from '../support/plans.js';
 
 describe('grouping', () => {
   const member = (address, cause, rest = {}) => ({
@@ -76,7 +76,8 @@ describe('grouping', () => {
 });
 
 describe('the fate of a difference', () => {
-  const [ssh, ftp] = [rule(22, '0.0.0.0/0'), rule(21, '0.0.0.0/0')];
+  const ssh = rule(22, '0.0.0.0/0');
+  const ftp = rule(21, '0.0.0.0/0');
   const drifted = edited('x.a', { state: { id: '1', rules: [] }, live: { id: '1', rules: [ftp, ssh] } });
   const settled = (values, address = 'x.a') => ({ resource_changes: [entry(address, ['no-op'], values, values)] });
   const output = (action, before, after) => ({ output_changes: { o: { actions: [action], before, after } } });

@@ -1,9 +1,9 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { openStore } from '../../src/config/store.js';
+import { initialState } from '../../src/domain/cases/state.js';
 import { findStoreProblem } from '../../src/operator/check.js';
 import { buildRow } from '../../src/operator/fleet/row.js';
 import { Operator } from '../../src/operator/operator.js';
-import { initialState } from '../../src/domain/cases/state.js';
 import { scratchFolder } from '../support/cli.js';
 import { configWith } from '../support/notifying.js';
 
@@ -93,7 +93,9 @@ test("the console's row has its own failing task and damaged files, and blames n
   const schedules = new Map([['prod', { state: { paused: false }, info: { nextActionTimes: [] } }]]);
   const workers = new Map(Object.entries({ private: true, driftwarden: false }));
   const conditions = {
-    ...{ operator: operatorWith({}), problems: [], failingChannels: new Set() },
+    operator: operatorWith({}),
+    problems: [],
+    failingChannels: new Set(),
     temporal: { workers, checking: new Map(), schedules, failing: new Set(['drift/prod']) },
     damaged: ['prod', 'other'].map((environment) => ({ environment, problem: `a file of ${environment}` })),
   } as never;

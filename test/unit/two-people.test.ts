@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { verifySender } from '../../src/services/verify-sender.js';
-import { sign } from '../../src/infra/signatures.js';
-import { openStore } from '../../src/config/store.js';
 import { parseConfig } from '../../src/config/load.js';
-import { resolveDecider, holderIn, idIn, normaliseIssuer } from '../../src/console/access/identity.js';
+import { openStore } from '../../src/config/store.js';
+import { holderIn, idIn, normaliseIssuer, resolveDecider } from '../../src/console/access/identity.js';
 import { deciderText } from '../../src/domain/cases/deciders.js';
+import { sign } from '../../src/infra/signatures.js';
+import { verifySender } from '../../src/services/verify-sender.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 import { reconcile, seen } from '../support/reconcile.js';
@@ -17,7 +17,8 @@ const program = (subject) => ({ issuer: ISSUER, subject, isPerson: false });
 
 describe('claims', () => {
   const TENANT = 'aaaabbbb-0000-cccc-1111-dddd2222eeee';
-  const [v1, v2] = [`https://sts.windows.net/${TENANT}/`, `https://login.microsoftonline.com/${TENANT}/v2.0`];
+  const v1 = `https://sts.windows.net/${TENANT}/`;
+  const v2 = `https://login.microsoftonline.com/${TENANT}/v2.0`;
   const iss = ISSUER;
 
   test.each([
@@ -100,10 +101,8 @@ test.each([
   [undefined, 'lee'],
 ])('every decision by %j is recorded as by %s', (signedIn, text) => {
   const run = reconcile();
-  const [about, why] = [
-    { case: 'c1', actor: 'lee' },
-    { actor: 'lee', reason: 'r' },
-  ];
+  const about = { case: 'c1', actor: 'lee' };
+  const why = { actor: 'lee', reason: 'r' };
   const messages = {
     approve: { ...about, ...why, path: 'revert-live', digest: 'd1' },
     reject: { ...about, ...why },
@@ -153,7 +152,8 @@ describe('a reject', () => {
   });
 
   test('needs no digest while the findings are those that the case opened with, if that is known', () => {
-    const [known, unknown] = [reconcile(), reconcile()];
+    const known = reconcile();
+    const unknown = reconcile();
     delete unknown.state.cases[0].firstDigest;
     for (const run of [known, unknown]) run.approve();
     expect([known, unknown].map((run) => run.send('reject', rejection).accepted)).toEqual([true, false]);
@@ -187,7 +187,8 @@ describe('a sender', () => {
     ...payload,
     signature: sign(key ?? (await store.consoleKey()), approval, person('1'), now),
   });
-  const [open, closed] = [{ requireSignIn: false }, { requireSignIn: true }];
+  const open = { requireSignIn: false };
+  const closed = { requireSignIn: true };
   const demand = `prod takes only approvers who have signed in. Approve at ${url}/environments/prod/cases/c1`;
 
   test.each([

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { secretsMarkedInCode } from '../../src/modules/engines/terraform/code/marked-in-code.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
+import { secretsMarkedInCode } from '../../src/modules/engines/terraform/code/marked-in-code.js';
 import { scratchFolder } from '../support/cli.js';
 import { entry, reportOf } from '../support/plans.js';
 

@@ -14,7 +14,8 @@ afterAll(() => rmSync(machine.folder, { recursive: true }));
 
 // A draft that changes has to be planned again: node --import tsx bench/update-code.ts --record NAME
 test.each(SCENARIOS)('the recorded plan of $name gives the drafts that real plans judged', async (scenario) => {
-  const [files, recording] = [filesOf(scenario), recordingOf(scenario)];
+  const files = filesOf(scenario);
+  const recording = recordingOf(scenario);
   const repository = new Repository(machine, scenario.name);
   repository.commit(files);
   const plan = readPlan(gunzipSync(readFileSync(recording.plan)), 'plan', true);

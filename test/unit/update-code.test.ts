@@ -110,10 +110,8 @@ describe('a value that is written in its resource', () => {
 
   test('a block that the provider only spells differently stays as it is', () => {
     const text = (...more) => group(block('ingress', 'protocol = "tcp"', 'rule_no  = 1').trim(), ...more);
-    const [code, live] = [
-      { protocol: 'tcp', rule_no: 1, icmp_code: null },
-      { protocol: '6', rule_no: 1, icmp_code: 0 },
-    ];
+    const code = { protocol: 'tcp', rule_no: 1, icmp_code: null };
+    const live = { protocol: '6', rule_no: 1, icmp_code: 0 };
     const added = block('ingress', 'protocol = "17"', 'rule_no  = 2').trim();
     return expectEdit(text(), value('ingress', [code], [live, { protocol: '17', rule_no: 2 }], GROUP), text('', added));
   });
@@ -433,7 +431,8 @@ describe('it does not guess', () => {
     expect(draft.notes).toEqual([`${QUEUE}: delay also has to change, in main.tf.`]);
   });
 
-  const [OLD, NEW] = ['old-canary-41', 'new-canary-97'];
+  const OLD = 'old-canary-41';
+  const NEW = 'new-canary-97';
   const marked = (mask) => ({ change: { before_sensitive: mask, after_sensitive: mask } });
   const named = (secret) => [{ name: 'DB_PASSWORD', value: secret }];
   test.each([

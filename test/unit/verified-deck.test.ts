@@ -47,7 +47,9 @@ test('a false result is shrunk to steps that still give it', async () => {
 });
 
 const on = (verb, more = {}) => ({ do: verb, name: 'db', ...more });
-const [apply, check, lose] = [{ do: 'apply' }, { do: 'check' }, { do: 'lose state' }];
+const apply = { do: 'apply' };
+const check = { do: 'check' };
+const lose = { do: 'lose state' };
 const edit = (path, value) => on('edit', { path, value });
 const set = (path, value) => on('set', { path, value });
 const approve = (path) => on('approve', { path, by: 'ana' });

@@ -1,19 +1,19 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
-import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
-import { nameAwsResources } from '../../src/modules/clouds/aws/inventory/names.js';
-import { toWatchedWrite as awsWrite } from '../../src/modules/clouds/aws/audit/watched-write.js';
-import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
-import { toWatchedWrite as azureWrite } from '../../src/modules/clouds/azure/audit/feeds.js';
-import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
-import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js';
-import { packageFile } from '../../src/infra/files/paths.js';
 import { Fleet, indexOf } from '../../src/domain/estate/resource-index.js';
 import { MINUTE } from '../../src/domain/time.js';
-import { applyWrites, nextPollWindow } from '../../src/domain/watch/writes.js';
 import { applyProbe, tidyCreations, wantsProbe } from '../../src/domain/watch/creations.js';
 import { newFeed } from '../../src/domain/watch/feed.js';
 import { noteAsked, queueCheck, takeDueChecks } from '../../src/domain/watch/pending-checks.js';
+import { applyWrites, nextPollWindow } from '../../src/domain/watch/writes.js';
+import { packageFile } from '../../src/infra/files/paths.js';
+import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
+import { toWatchedWrite as awsWrite } from '../../src/modules/clouds/aws/audit/watched-write.js';
+import { nameAwsResources } from '../../src/modules/clouds/aws/inventory/names.js';
+import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
+import { toWatchedWrite as azureWrite } from '../../src/modules/clouds/azure/audit/feeds.js';
+import { operationsIn } from '../../src/modules/clouds/azure/audit/operations.js';
+import { nameAzureResources } from '../../src/modules/clouds/azure/inventory/names.js';
 import { application, call, GROUP, inGroup, SUB } from '../support/activity.js';
 import { at, record, role } from '../support/events.js';
 import { keyedHash } from '../support/plans.js';
@@ -25,7 +25,12 @@ const logGroup = (name) => ({ id: name, name, arn: `arn:aws:logs:us-east-1:${ACC
 
 function index(environment, resources) {
   const state = Object.entries(resources).map(([address, { given = [], ...values }]: [string, never]) => ({
-    ...{ address, type: address.split('.')[0], values, stored: values, arguments: given, importing: false },
+    address,
+    type: address.split('.')[0],
+    values,
+    stored: values,
+    arguments: given,
+    importing: false,
   }));
   const named = [...nameAwsResources(state, ACCOUNT, ['us-east-1']), ...nameAzureResources(state)];
   return indexOf({ environment, fingerprint: '' }, named, { keyedHash, address: String, text: String });
@@ -227,7 +232,9 @@ describe('creates', () => {
   });
 
   test('one that is made again is there, in whatever order that is delivered and however often it is read', () => {
-    const [first, deletion, second] = [bucket(1, 'pat'), bucket(3, 'pat', 'uploads', 'Delete'), bucket(5, 'kim')];
+    const first = bucket(1, 'pat');
+    const deletion = bucket(3, 'pat', 'uploads', 'Delete');
+    const second = bucket(5, 'kim');
     const all = [...second, ...deletion, ...first];
     const feed = polled(all, polled(all, polled([...second, ...first])));
     expect(feed.creations).toEqual([expect.not.objectContaining({ ended: expect.anything() })]);

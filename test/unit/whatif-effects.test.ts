@@ -1,11 +1,11 @@
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
-import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { NO_KNOWN_PRINCIPALS } from '../../src/domain/attribution/audit-log.js';
 import { unmutable } from '../../src/domain/noise/unmutable.js';
 import { risksOf } from '../../src/domain/risk/risk.js';
-import { WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/outcomes.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { comparisonOfWhatIf } from '../../src/modules/engines/bicep/rules/comparison.js';
+import { WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/outcomes.js';
 import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
+import { readWhatIf } from '../../src/modules/engines/bicep/run/read-whatif.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { inGroup } from '../support/activity.js';
 import { fixture } from '../support/cli.js';
@@ -84,7 +84,8 @@ test('a lock that is not there is a risk', () => {
 });
 
 describe('an allowlist', () => {
-  const [rdp, office] = [rule('rdp', '*'), rule('office', '203.0.113.1')];
+  const rdp = rule('rdp', '*');
+  const office = rule('office', '203.0.113.1');
   const both = withLive(modify(NSG, nested('properties.securityRules', deleted('0', office), deleted('1', rdp))), {
     securityRules: [office, rdp],
   });
@@ -169,7 +170,8 @@ describe('a leaf that is not compared', () => {
   });
 
   test('is seen to be closed again', () => {
-    const [open, closed] = [sidesOf([source('*')]), sidesOf([source('203.0.113.1')])];
+    const open = sidesOf([source('*')]);
+    const closed = sidesOf([source('203.0.113.1')]);
     expect(new WhatIfOutcomes(open, closed, false).of(open.report.findings[0], undefined)).toEqual(['converged']);
   });
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
-import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
 import { attribute, withAttribution } from '../../src/domain/attribution/attribute.js';
 import { withCauseFromLog } from '../../src/domain/triage/stateless-causes.js';
+import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
 import { whatIfFiles } from '../../src/report/whatif-files.js';
 import { activityContext, application, call, GROUP, inGroup } from '../support/activity.js';
 import {

@@ -1,12 +1,12 @@
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { decisionRecord, isDecisionRecord } from '../../src/domain/fixes/decision-record.js';
-import { draftNoise } from '../../src/modules/engines/terraform/fixes/noise.js';
-import { ignoredChangesIn } from '../../src/modules/engines/terraform/code/ignored-changes.js';
-import { forgottenBy } from '../../src/modules/engines/terraform/run/initialised-root.js';
-import { parseNoiseRules } from '../../src/infra/settings/noise-file.js';
 import { ignoredChangesCheck } from '../../src/domain/fixes/ignored-changes.js';
+import { parseNoiseRules } from '../../src/infra/settings/noise-file.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { ignoredChangesIn } from '../../src/modules/engines/terraform/code/ignored-changes.js';
+import { draftNoise } from '../../src/modules/engines/terraform/fixes/noise.js';
+import { forgottenBy } from '../../src/modules/engines/terraform/run/initialised-root.js';
 import { scratchFolder } from '../support/cli.js';
 import { analysisOf, edited, entry } from '../support/plans.js';
 
@@ -86,7 +86,10 @@ test('the decision record says what, why, who and when, with no secret, and a re
   const [[name, text]] = decisionRecord(
     { environment: { name: 'prod', directory: 'envs/prod' }, findings: report.findings, redactor },
     {
-      ...{ path: 'disown', caseId: '3fa9c2d1', actor: 'oncall', at: '2027-01-05T09:00:00.000Z' },
+      path: 'disown',
+      caseId: '3fa9c2d1',
+      actor: 'oncall',
+      at: '2027-01-05T09:00:00.000Z',
       reason: `it has ${secret}\n\`\`\`\n## What`,
     },
   );
@@ -118,7 +121,8 @@ describe('a new ignore_changes', () => {
     ['aws_security_group', '', `ignore_changes = [description] ${WHY}`, 'would hide a change to access'],
     ['aws_instance', '', `ignore_changes = [vpc_security_group_ids] ${WHY}`, 'would hide a change to access'],
   ])('on %s, from %j to %j', async (type, before, after, refusal) => {
-    const [was, is] = [await entriesOf(type, before), await entriesOf(type, after)];
+    const was = await entriesOf(type, before);
+    const is = await entriesOf(type, after);
     expect(is).not.toEqual([]);
     const { reason } = ignoredChangesCheck(was, is, '2027-01-05T09:00:00.000Z', CLOUD_RULES);
     expect(reason).toEqual(refusal && expect.stringContaining(refusal));

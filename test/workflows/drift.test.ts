@@ -4,8 +4,8 @@ import { ApplicationFailure } from '@temporalio/common';
 import MarkdownIt from 'markdown-it';
 import { MESSAGE_NAMES } from '../../src/domain/cases/messages.js';
 import { HOUR, instant } from '../../src/domain/time.js';
-import { tryOwnersAttribute } from '../../src/infra/temporal/search-attributes.js';
 import { StoreSchedule } from '../../src/infra/temporal/schedules.js';
+import { tryOwnersAttribute } from '../../src/infra/temporal/search-attributes.js';
 import { wakeChannels } from '../../src/services/notify/announce.js';
 import { requestCheck, requestCheckAt } from '../../src/services/request-check.js';
 import { ScheduleSync } from '../../src/services/schedules.js';
@@ -394,7 +394,8 @@ describe('search', () => {
     (await worker.search(`ExecutionStatus = "Running" AND ${query}`)).includes(handle.workflowId);
 
   test.concurrent('finds every owner with an open case, and nobody whose case has ended or moved on', async () => {
-    const [first, second] = [seen({}, { owner: 'net-team' }), seen({ id: 'c2' }, { owner: 'Ada L <ada@example.com>' })];
+    const first = seen({}, { owner: 'net-team' });
+    const second = seen({ id: 'c2' }, { owner: 'Ada L <ada@example.com>' });
     const environment = await drifted(first, second);
     await environment.stopsAt('STOP: approval of case c1 (1 of 2 open)');
     await eventually(() => finds('DriftOwners = "Ada L <ada@example.com>"', environment));

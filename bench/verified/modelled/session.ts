@@ -1,7 +1,3 @@
-import { CLOUD_RULES } from '../../../src/modules/clouds/index.js';
-import type { EngineSession, PlanOutcome } from '../../../src/ports/engine-session.js';
-import type { PreparedRoot } from '../../../src/ports/root.js';
-import { readPlan } from '../../../src/modules/engines/terraform/plan/read-plan.js';
 import { trackedIn, type RefreshedState, type Tracked } from '../../../src/domain/estate/tracked.js';
 import type { StatePoint } from '../../../src/domain/fixes/state-point.js';
 import type { Json } from '../../../src/domain/json.js';
@@ -13,6 +9,10 @@ import {
   type PlanComparison,
 } from '../../../src/domain/plan/analyse.js';
 import type { ResourceSchemas, ValueSchema } from '../../../src/domain/plan/plan.js';
+import { CLOUD_RULES } from '../../../src/modules/clouds/index.js';
+import { readPlan } from '../../../src/modules/engines/terraform/plan/read-plan.js';
+import type { EngineSession, PlanOutcome } from '../../../src/ports/engine-session.js';
+import type { PreparedRoot } from '../../../src/ports/root.js';
 import { ignoreEntryOf, JUSTIFICATION } from '../world/hcl.js';
 import { isPending, planOf, type Change } from '../world/plan.js';
 import { computedOf, isAcme, TYPES, type TypeName } from '../world/types.js';

@@ -35,11 +35,12 @@ export const isCancellation = (): boolean => false;
 export const rootCause = (error: unknown): string => (error instanceof Error ? (error.stack ?? '') : String(error));
 export const patched = (): boolean => true;
 export const defineSignal = (name: string): { name: string } => ({ name });
-export { defineSignal as defineQuery, defineSignal as defineUpdate };
 export { ActivityFailure, ApplicationFailure } from '@temporalio/common';
 export {
   unmodelled as allHandlersFinished,
   unmodelled as condition,
+  defineSignal as defineQuery,
+  defineSignal as defineUpdate,
   unmodelled as makeContinueAsNewFunc,
   unmodelled as setCurrentDetails,
   unmodelled as setDefaultSignalHandler,

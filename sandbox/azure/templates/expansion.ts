@@ -80,7 +80,9 @@ export class Expansion {
 
   private take(resource: JsonObject): JsonObject {
     const text = (key: string): string => asText(this.value(resource[key] ?? ''));
-    const [type, name, extended] = [text('type'), text('name'), text('scope')];
+    const type = text('type');
+    const name = text('name');
+    const extended = text('scope');
     const own = resource.resourceGroup
       ? `${SUBSCRIPTION_SCOPE}/resourceGroups/${text('resourceGroup')}`
       : this.deployment.scope;

@@ -2,19 +2,19 @@ import { appendFile } from 'node:fs/promises';
 import { UserError } from '../../domain/errors.js';
 import { EXIT_CODES } from '../../domain/findings/report.js';
 import { plural } from '../../domain/text.js';
+import { findJobSummary } from '../../modules/git-hosts/index.js';
+import { commandLine } from '../../operator/case-view.js';
 import { requestCheck, waitForCheck } from '../../operator/check.js';
 import { Operator } from '../../operator/operator.js';
 import { overrideValues } from '../../operator/parameters.js';
-import { commandLine } from '../../operator/case-view.js';
 import { environmentStatus } from '../../operator/status.js';
 import { summarise, sweep } from '../../operator/sweep.js';
 import { reportLines } from '../../report/report.js';
-import { phaseLine, reconcileLines, entryLine, sweepCounts, sweepLines } from '../../report/status.js';
+import { entryLine, phaseLine, reconcileLines, sweepCounts, sweepLines } from '../../report/status.js';
 import { indent } from '../../report/style.js';
 import { listsOf } from '../../report/whatif-files.js';
 import { actorName, parseSettings, type OverrideOptions } from '../options.js';
 import { print, withProgress, type CommonOptions } from '../output.js';
-import { findJobSummary } from '../../modules/git-hosts/index.js';
 
 interface CheckOptions extends CommonOptions, OverrideOptions {
   wait?: boolean;

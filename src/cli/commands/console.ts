@@ -1,13 +1,13 @@
 import { once } from 'node:events';
+import { loadConfig } from '../../config/load.js';
+import type { Config } from '../../config/schema.js';
+import type { ConsoleServer } from '../../console/server.js';
+import type { Log } from '../../console/services.js';
+import { UserError } from '../../domain/errors.js';
 import { createLogger } from '../../infra/temporal/logger.js';
 import { findTemporal } from '../../infra/temporal/target.js';
-import { loadConfig } from '../../config/load.js';
-import { interruptSignal, type CommonOptions } from '../output.js';
-import type { Config } from '../../config/schema.js';
-import type { Log } from '../../console/services.js';
-import type { ConsoleServer } from '../../console/server.js';
-import { UserError } from '../../domain/errors.js';
 import { actorName } from '../options.js';
+import { interruptSignal, type CommonOptions } from '../output.js';
 
 export interface ServeOptions extends CommonOptions {
   port?: string;

@@ -1,10 +1,10 @@
 import { resolveName } from '../../config/load.js';
 import type { MessageName, Messages } from '../../domain/cases/messages.js';
-import { parseDuration, instant } from '../../domain/time.js';
 import { messageOf, UserError } from '../../domain/errors.js';
+import { instant, parseDuration } from '../../domain/time.js';
+import { caseJson, showCase, showPreparedCase } from '../../operator/case-view.js';
 import { Operator } from '../../operator/operator.js';
 import { overrideValues } from '../../operator/parameters.js';
-import { caseJson, showCase, showPreparedCase } from '../../operator/case-view.js';
 import { environmentStatus } from '../../operator/status.js';
 import { caseHeading, checkLines, nextStepLines } from '../../report/case.js';
 import { findingsLines } from '../../report/finding.js';

@@ -1,10 +1,10 @@
-import { loadPriceLists } from '../../modules/clouds/index.js';
-import type { Variables } from '../../infra/process/environment.js';
 import { UserError } from '../../domain/errors.js';
+import type { Variables } from '../../infra/process/environment.js';
+import { loadPriceLists } from '../../modules/clouds/index.js';
 import { guard, type GuardRequest, type GuardResult } from '../../operator/guard.js';
-import { print, type CommonOptions } from '../output.js';
 import { findingsLines } from '../../report/finding.js';
-import { truncated, indent, section, type Paint } from '../../report/style.js';
+import { indent, section, truncated, type Paint } from '../../report/style.js';
+import { print, type CommonOptions } from '../output.js';
 
 const MOST_LINES = 50;
 

@@ -1,10 +1,10 @@
 import { NO_KNOWN_PRINCIPALS, type KnownPrincipals } from '../../domain/attribution/audit-log.js';
 import { UserError } from '../../domain/errors.js';
 import { EXIT_CODES, unknownReport } from '../../domain/findings/report.js';
+import { findJobSummary } from '../../modules/git-hosts/index.js';
 import { inspect } from '../../operator/inspect.js';
 import { reportLines } from '../../report/report.js';
 import { print, printError, type CommonOptions } from '../output.js';
-import { findJobSummary } from '../../modules/git-hosts/index.js';
 
 interface InspectOptions extends CommonOptions {
   configGiven: boolean;

@@ -1,13 +1,13 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { UserError } from '../../domain/errors.js';
 import { printableText } from '../../domain/text.js';
-import { Operator } from '../../operator/operator.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { caseJson, showCase, showPreparedCase } from '../../operator/case-view.js';
+import { Operator } from '../../operator/operator.js';
 import { byUrgency, environmentStatus, fleetStatus, isStuck } from '../../operator/status.js';
 import { caseLines } from '../../report/case.js';
+import { rollbackLines } from '../../report/rollback.js';
 import { statusLines } from '../../report/status.js';
 import { print, type CommonOptions } from '../output.js';
-import { rollbackLines } from '../../report/rollback.js';
 
 export function statusCommand(typed: string | undefined, options: CommonOptions & { stuck?: boolean }): Promise<void> {
   return Operator.use(options.config, async (operator) => {

@@ -1,22 +1,22 @@
 import { appendFile } from 'node:fs/promises';
-import { loadClouds } from '../../modules/clouds/index.js';
-import { Previewer, type PreviewResult } from '../../services/preview/preview.js';
-import { environmentIn } from '../../services/settings.js';
-import { ensureDataFolder } from '../../infra/files/paths.js';
-import { openSession } from '../../modules/engines/index.js';
-import { loadExpanded } from '../../services/roots.js';
-import { openStore } from '../../config/store.js';
 import { loadConfig, resolveName } from '../../config/load.js';
+import { openStore } from '../../config/store.js';
 import { UserError } from '../../domain/errors.js';
 import { EXIT_CODES } from '../../domain/findings/report.js';
+import { ensureDataFolder } from '../../infra/files/paths.js';
+import { loadClouds } from '../../modules/clouds/index.js';
+import { openSession } from '../../modules/engines/index.js';
+import { findJobSummary, openGitHost } from '../../modules/git-hosts/index.js';
 import { requireParameters } from '../../operator/parameters.js';
 import { describePreview } from '../../report/preview-comment.js';
 import { previewLines } from '../../report/preview.js';
 import type { Paint } from '../../report/style.js';
 import { listsOf } from '../../report/whatif-files.js';
+import { Previewer, type PreviewResult } from '../../services/preview/preview.js';
+import { loadExpanded } from '../../services/roots.js';
+import { environmentIn } from '../../services/settings.js';
 import { actorName, parseSettings, type OverrideOptions } from '../options.js';
 import { interruptSignal, print, printError, withProgress, type CommonOptions } from '../output.js';
-import { openGitHost, findJobSummary } from '../../modules/git-hosts/index.js';
 
 interface PreviewOptions extends CommonOptions, OverrideOptions {
   ref: string;

@@ -1,15 +1,15 @@
 import { writeFile } from 'node:fs/promises';
-import { pruneCaches, type Cache } from '../../infra/files/caches.js';
-import { openBlobs, openKeyring, openStore } from '../../config/store.js';
-import type { PrunedStore } from '../../infra/store/retention.js';
-import { rekey } from '../../infra/store/encrypting-store.js';
 import { loadConfig, resolveName } from '../../config/load.js';
+import { openBlobs, openKeyring, openStore } from '../../config/store.js';
 import { hasCode, messageOf, UserError } from '../../domain/errors.js';
-import { unique, groupBy } from '../../domain/lists.js';
+import { groupBy, unique } from '../../domain/lists.js';
 import { plural } from '../../domain/text.js';
+import { pruneCaches, type Cache } from '../../infra/files/caches.js';
+import { rekey } from '../../infra/store/encrypting-store.js';
+import type { PrunedStore } from '../../infra/store/retention.js';
 import { storedEvidence } from '../../operator/stored-evidence.js';
-import { print, type CommonOptions } from '../output.js';
 import { indent, type Paint } from '../../report/style.js';
+import { print, type CommonOptions } from '../output.js';
 
 function describeSize(files: PrunedStore['files']): string {
   const bytes = files.reduce((sum, { size }) => sum + size, 0);

@@ -1,5 +1,5 @@
-import type { People } from '../../infra/store/access-lists.js';
 import type { Decider, SignedIn } from '../../domain/cases/deciders.js';
+import type { People } from '../../infra/store/access-lists.js';
 import { Problem } from '../problem.js';
 
 export type Claims = Record<string, unknown>;

@@ -1,10 +1,10 @@
 import { findAccess } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
-import { unique } from '../../domain/lists.js';
-import type { Identity } from './identity.js';
 import { messageOf } from '../../domain/errors.js';
-import type { FleetSnapshot } from '../../operator/fleet/fleet.js';
+import { unique } from '../../domain/lists.js';
 import type { LastAccess } from '../../infra/store/access-lists.js';
+import type { FleetSnapshot } from '../../operator/fleet/fleet.js';
+import type { Identity } from './identity.js';
 
 export interface User {
   name: string;

@@ -7,9 +7,9 @@ import { readForm } from '../forms.js';
 import { signedOutPage } from '../parts/layout.js';
 import { Problem } from '../problem.js';
 import type { Services } from '../services.js';
-import { SignedCookie, derive } from './secrets.js';
 import { Provider, type Attempt, type Identified, type Person } from './provider.js';
 import { groupsNamedIn, type User } from './roles.js';
+import { derive, SignedCookie } from './secrets.js';
 
 const TIME_TO_SIGN_IN = 15 * MINUTE;
 const LONGEST_RETURN = 1000;

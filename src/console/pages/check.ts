@@ -1,8 +1,8 @@
+import { checkUrl, environmentUrl } from '../../domain/console-paths.js';
 import type { Finding } from '../../domain/findings/finding.js';
 import type { Report } from '../../domain/findings/report.js';
-import type { FleetRow } from '../../operator/fleet/row.js';
 import type { Page } from '../../domain/lists.js';
-import { checkUrl, environmentUrl } from '../../domain/console-paths.js';
+import type { FleetRow } from '../../operator/fleet/row.js';
 import { badge, card, empty, exactly, facts } from '../parts/basics.js';
 import { findingsCard } from '../parts/finding.js';
 import { html } from '../parts/html.js';

@@ -1,8 +1,8 @@
 import { byline } from '../../domain/cases/deciders.js';
 import type { CaseStatus } from '../../domain/cases/status.js';
+import { caseUrl, checkUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { formatDuration } from '../../domain/time.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
-import { caseUrl, checkUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { ago, badge, card, empty, facts, linkOut, quiet, shortList, table, tag } from '../parts/basics.js';
 import { DecisionForm, field, select } from '../parts/controls.js';
 import { html, icon, type Content, type Html } from '../parts/html.js';
@@ -11,13 +11,13 @@ import { errorCard, footnotesCard, overrideWarnings } from '../parts/report.js';
 import {
   checksTable,
   conditions,
-  renderCoverage,
-  renderDue,
   isBusy,
   issueLink,
   isUnwatched,
-  renderNextCheck,
   phaseLabel,
+  renderCoverage,
+  renderDue,
+  renderNextCheck,
   strip,
 } from '../parts/status.js';
 import { capital, counted, PHASES, VERDICTS } from '../parts/words.js';

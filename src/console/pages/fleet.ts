@@ -1,12 +1,12 @@
 import { deciderText } from '../../domain/cases/deciders.js';
-import { STANDINGS, type FleetRow, type Standing } from '../../operator/fleet/row.js';
-import type { Page } from '../../domain/lists.js';
 import { caseUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
-import { ago, badge, callout, empty, pager, quiet, markedUpTable, tag } from '../parts/basics.js';
+import type { Page } from '../../domain/lists.js';
+import { STANDINGS, type FleetRow, type Standing } from '../../operator/fleet/row.js';
+import { ago, badge, callout, empty, markedUpTable, pager, quiet, tag } from '../parts/basics.js';
 import { select } from '../parts/controls.js';
 import { html, icon, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
-import { renderCoverage, renderDue, isUnwatched, renderNextCheck, phaseLabel, strip } from '../parts/status.js';
+import { isUnwatched, phaseLabel, renderCoverage, renderDue, renderNextCheck, strip } from '../parts/status.js';
 import { capital, counted, figure, STANDING_LABELS, VERDICTS } from '../parts/words.js';
 import type { Query } from '../routes/reads.js';
 import type { Visit } from '../visit.js';

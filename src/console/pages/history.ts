@@ -1,9 +1,9 @@
 import { byline } from '../../domain/cases/deciders.js';
+import { caseUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { timeOpen, type CaseRecord, type Trend } from '../../domain/history/trends.js';
+import type { Page } from '../../domain/lists.js';
 import { DAY, formatDuration, HOUR, MINUTE } from '../../domain/time.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
-import type { Page } from '../../domain/lists.js';
-import { caseUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { ago, badge, callout, card, empty, facts, pager, quiet, shortList, table, tag } from '../parts/basics.js';
 import { select } from '../parts/controls.js';
 import { html, icon, type Content, type Html } from '../parts/html.js';

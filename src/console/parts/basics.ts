@@ -1,5 +1,5 @@
-import { MINUTE, type Instant } from '../../domain/time.js';
 import type { Page } from '../../domain/lists.js';
+import { MINUTE, type Instant } from '../../domain/time.js';
 import { clock } from '../../report/style.js';
 import { html, icon, type Content, type Html, type IconName } from './html.js';
 import { figure, roughly, type Label, type Tone } from './words.js';

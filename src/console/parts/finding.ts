@@ -1,4 +1,5 @@
-import type { Cost } from '../../domain/price/cost.js';
+import { placeText } from '../../domain/advice/stateless.js';
+import { withQuery } from '../../domain/console-paths.js';
 import {
   findingKey,
   isOutsidePlan,
@@ -8,14 +9,13 @@ import {
   type ElementChange,
   type Finding,
 } from '../../domain/findings/finding.js';
-import { cutText, listSome } from '../../domain/text.js';
-import { placeText } from '../../domain/advice/stateless.js';
 import type { Page } from '../../domain/lists.js';
-import { money, describePrice } from '../../report/cost.js';
-import { clock } from '../../report/style.js';
+import type { Cost } from '../../domain/price/cost.js';
+import { cutText, listSome } from '../../domain/text.js';
 import { claimantsText, describeOrigin } from '../../report/context.js';
-import { withQuery } from '../../domain/console-paths.js';
-import { badge, card, empty, exactly, facts, pager, quiet, shortList, markedUpTable, tag } from './basics.js';
+import { describePrice, money } from '../../report/cost.js';
+import { clock } from '../../report/style.js';
+import { badge, card, empty, exactly, facts, markedUpTable, pager, quiet, shortList, tag } from './basics.js';
 import { html, icon, type Content, type Html, type IconName } from './html.js';
 import { renderValue } from './values.js';
 import { capital, CAUSES, counted, figure } from './words.js';

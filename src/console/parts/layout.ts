@@ -1,5 +1,5 @@
 import type { Visit } from '../visit.js';
-import { toDocument, html, icon, type Content, type Html } from './html.js';
+import { html, icon, toDocument, type Content, type Html } from './html.js';
 
 export interface Frame {
   title: string;

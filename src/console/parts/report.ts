@@ -1,7 +1,7 @@
 import { deciderText } from '../../domain/cases/deciders.js';
 import type { CheckError, Report } from '../../domain/findings/report.js';
 import { claimantsText } from '../../report/context.js';
-import { formatValue, describeRefreshOnly } from '../../report/values.js';
+import { describeRefreshOnly, formatValue } from '../../report/values.js';
 import { likelyNoiseText } from '../../report/whatif.js';
 import { ago, callout, card, shortList } from './basics.js';
 import { html, type Content, type Html } from './html.js';

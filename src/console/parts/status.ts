@@ -1,5 +1,6 @@
 import { deciderText } from '../../domain/cases/deciders.js';
 import type { Waiting } from '../../domain/cases/status.js';
+import { checkUrl, environmentUrl } from '../../domain/console-paths.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import { groupBy } from '../../domain/lists.js';
 import type { ChannelStatus } from '../../domain/notify/channel.js';
@@ -8,7 +9,6 @@ import { RECENT_CHECKS } from '../../operator/fleet/records.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
 import type { PastCheck } from '../../operator/history.js';
 import { clock } from '../../report/style.js';
-import { checkUrl, environmentUrl } from '../../domain/console-paths.js';
 import type { EnvironmentPage } from '../routes/reads.js';
 import { ago, badge, callout, exactly, linkOut, quiet, table } from './basics.js';
 import { html, type Content, type Html } from './html.js';

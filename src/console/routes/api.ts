@@ -2,16 +2,16 @@ import { Readable } from 'node:stream';
 import { Hono } from 'hono';
 import { NotFound } from '../../domain/errors.js';
 import { embeddedJson, isObject } from '../../domain/json.js';
+import { paginate } from '../../domain/lists.js';
 import { asCsv, asJson, auditTrail } from '../../operator/audit.js';
 import { caseJson, type CaseView } from '../../operator/case-view.js';
-import { paginate } from '../../domain/lists.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
 import {
-  parseQuery,
   findingsPage,
   pagingFrom,
+  parseQuery,
   readCase,
   readChecks,
   readEnvironment,

@@ -1,7 +1,7 @@
-import { sign } from '../../infra/signatures.js';
 import { parseMessage, type MessageName, type Messages } from '../../domain/cases/messages.js';
 import { NotFound, UserError } from '../../domain/errors.js';
 import { cutText } from '../../domain/text.js';
+import { sign } from '../../infra/signatures.js';
 import { decide, decideOnFindings, type Answer } from '../../operator/decide.js';
 import type { Operator } from '../../operator/operator.js';
 import { overrideValues } from '../../operator/parameters.js';

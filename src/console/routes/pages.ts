@@ -1,10 +1,10 @@
 import { Hono } from 'hono';
+import { caseUrl, environmentUrl } from '../../domain/console-paths.js';
 import { NotFound, UserError } from '../../domain/errors.js';
+import { paginate } from '../../domain/lists.js';
 import { changesSince } from '../../operator/changes.js';
 import type { Answer } from '../../operator/decide.js';
-import { paginate } from '../../domain/lists.js';
 import { formToMessage, readForm } from '../forms.js';
-import { caseUrl, environmentUrl } from '../../domain/console-paths.js';
 import { casePage } from '../pages/case/index.js';
 import { checkPage } from '../pages/check.js';
 import { environmentPage } from '../pages/environment.js';
@@ -15,9 +15,9 @@ import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
 import {
-  parseQuery,
   findingsPage,
   pagingFrom,
+  parseQuery,
   readCase,
   readChecks,
   readEnvironment,

@@ -3,14 +3,14 @@ import { z } from 'zod';
 import { NotFound } from '../../domain/errors.js';
 import { findingKey, type Finding } from '../../domain/findings/finding.js';
 import type { Report } from '../../domain/findings/report.js';
+import { paginate, type Page, type Paging } from '../../domain/lists.js';
 import type { CaseView } from '../../operator/case-view.js';
 import type { EnvironmentView } from '../../operator/fleet/fleet.js';
-import type { HistoryView, PastCheck } from '../../operator/history.js';
-import { paginate, type Page, type Paging } from '../../domain/lists.js';
-import { readChannels, watchStatus, type OperatorStatus } from '../../operator/status.js';
-import type { Visit } from '../visit.js';
 import { STANDINGS } from '../../operator/fleet/row.js';
+import type { HistoryView, PastCheck } from '../../operator/history.js';
+import { readChannels, watchStatus, type OperatorStatus } from '../../operator/status.js';
 import { Problem } from '../problem.js';
+import type { Visit } from '../visit.js';
 
 const count = (most: number): z.ZodType<number> => {
   const error = `must be a whole number from 1 to ${most}`;

@@ -1,11 +1,11 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
-import { controlsAccess } from '../risk/labels.js';
+import { mayBeLiveChange, type ElementChange, type Finding } from '../findings/finding.js';
 import { field, isObject, keysOf } from '../json.js';
 import { isProtected } from '../noise/rules.js';
 import { isEmpty } from '../plan/meaning.js';
-import { mayBeLiveChange, type ElementChange, type Finding } from '../findings/finding.js';
-import { isSecretName } from '../secrets/patterns.js';
+import { controlsAccess } from '../risk/labels.js';
 import { SENSITIVE } from '../secrets/masks.js';
+import { isSecretName } from '../secrets/patterns.js';
 import { isAtAny, numberIn, type KnownChange } from './known-changes.js';
 import { respelledElements } from './spelling.js';
 

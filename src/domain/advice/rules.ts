@@ -1,12 +1,12 @@
+import type { Cause, Finding } from '../findings/finding.js';
 import { unique } from '../lists.js';
 import { unmutable } from '../noise/unmutable.js';
-import type { Cause, Finding } from '../findings/finding.js';
 import { SENSITIVE } from '../secrets/masks.js';
 import { listSome } from '../text.js';
-import type { Recommendation, Situation } from './situation.js';
-import { forPipelineDeployment, forUndeployed, placesToChange } from './stateless.js';
 import type { Change, ChangeKind } from './changes.js';
+import type { Recommendation, Situation } from './situation.js';
 import { isReplacedForSpelling } from './spelling.js';
+import { forPipelineDeployment, forUndeployed, placesToChange } from './stateless.js';
 
 type Rule = (situation: Situation) => Recommendation | undefined;
 
@@ -164,7 +164,8 @@ const knownHarmless: Rule = (situation) => {
   const live = situation.changes.filter(({ cause }) => cause !== 'unapplied-code');
   if (live.length === 0 || !allAre({ ...situation, changes: live }, 'harmless', 'autoscaled', 'secret'))
     return undefined;
-  const [counts, secrets] = [ofKind(situation, 'autoscaled'), ofKind(situation, 'secret')];
+  const counts = ofKind(situation, 'autoscaled');
+  const secrets = ofKind(situation, 'secret');
   const harmless = unique(live.flatMap(({ what }) => what ?? []));
   const leave = situation.isStateless ? 'leave it out of the template' : 'leave it to that with ignore_changes';
   const reasons = [

@@ -1,8 +1,8 @@
-import type { CloudRules } from '../cloud-rules.js';
-import type { Risk } from '../risk/effect.js';
 import type { CaseKind, Path } from '../cases/case.js';
-import { unique } from '../lists.js';
+import type { CloudRules } from '../cloud-rules.js';
 import type { CallerKind, Finding } from '../findings/finding.js';
+import { unique } from '../lists.js';
+import type { Risk } from '../risk/effect.js';
 import { risksOf } from '../risk/risk.js';
 import { changesIn, type Change } from './changes.js';
 

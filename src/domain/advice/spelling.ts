@@ -1,8 +1,8 @@
 import type { CloudRules } from '../cloud-rules.js';
+import type { ComparedFinding, ElementChange } from '../findings/finding.js';
 import { isObject, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
 import { exactText } from '../plan/meaning.js';
-import type { ElementChange, ComparedFinding } from '../findings/finding.js';
 import { SENSITIVE } from '../secrets/masks.js';
 import type { CaselessNames } from './known-changes.js';
 

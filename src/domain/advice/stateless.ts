@@ -1,7 +1,7 @@
-import { unique } from '../lists.js';
 import type { CodePlace, Finding } from '../findings/finding.js';
-import { isSecretName } from '../secrets/patterns.js';
+import { unique } from '../lists.js';
 import { SENSITIVE } from '../secrets/masks.js';
+import { isSecretName } from '../secrets/patterns.js';
 import { listSome } from '../text.js';
 import type { Recommendation } from './situation.js';
 

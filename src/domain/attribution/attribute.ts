@@ -1,21 +1,21 @@
+import { isLeaving, type AttributedFinding, type Attribution, type Caller, type Finding } from '../findings/finding.js';
 import { isObject, leavesOf, mapFields, type Json, type JsonObject } from '../json.js';
 import { byText, groupBy, unique } from '../lists.js';
-import { isLeaving, type AttributedFinding, type Attribution, type Caller, type Finding } from '../findings/finding.js';
 import { exactText } from '../plan/meaning.js';
 import { SENSITIVE } from '../secrets/masks.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { listSome, plural } from '../text.js';
 import { later, MINUTE, SECOND } from '../time.js';
 import {
+  kindOfActor,
   NOT_KEPT,
   TOO_OLD,
-  kindOfActor,
   type AuditEvent,
   type ChangeWindow,
+  type KnownPrincipals,
   type LogReading,
   type LogWindow,
   type Subject,
-  type KnownPrincipals,
 } from './audit-log.js';
 import { endOf, explain, isApply, named, type Explanation, type NamedEvent } from './explain.js';
 

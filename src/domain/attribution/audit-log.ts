@@ -1,7 +1,7 @@
-import type { Json, JsonObject } from '../json.js';
 import type { Caller, CallerKind, ComparedFinding } from '../findings/finding.js';
-import type { Instant } from '../time.js';
 import { matchesPattern } from '../globs.js';
+import type { Json, JsonObject } from '../json.js';
+import type { Instant } from '../time.js';
 
 export interface Actor {
   principal: string;

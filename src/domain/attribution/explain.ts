@@ -1,5 +1,5 @@
-import { unique } from '../lists.js';
 import type { Caller } from '../findings/finding.js';
+import { unique } from '../lists.js';
 import { later, SECOND, type Instant } from '../time.js';
 import {
   kindOfActor,

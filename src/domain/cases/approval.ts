@@ -1,9 +1,9 @@
 import { listSome, plural } from '../text.js';
-import { carriedByApply, effectOf, isPath, PATHS, pathsFor, ruleOf } from './paths.js';
 import { isOpen, type Approval, type Case, type Path } from './case.js';
 import { checkOf, firstRefusal, type ReconcileCheck } from './checks.js';
-import { PLACEHOLDERS, type Messages } from './messages.js';
 import { destroyChecks, destroysOf, limitRefusal } from './destroys.js';
+import { PLACEHOLDERS, type Messages } from './messages.js';
+import { carriedByApply, effectOf, isPath, PATHS, pathsFor, ruleOf } from './paths.js';
 
 /** An approval that has been given, or one that is only being tried out to list its checks. */
 export type Terms = Pick<Approval, 'path'> & Partial<Approval>;

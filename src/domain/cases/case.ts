@@ -1,7 +1,7 @@
-import type { Risk } from '../risk/effect.js';
+import type { Cause } from '../findings/finding.js';
 import type { Destroys, FixSummary, Publication } from '../fixes/fix.js';
 import type { Direction } from '../fixes/spend.js';
-import type { Cause } from '../findings/finding.js';
+import type { Risk } from '../risk/effect.js';
 import type { Instant } from '../time.js';
 import type { Decider } from './deciders.js';
 

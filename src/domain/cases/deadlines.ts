@@ -1,10 +1,10 @@
 import { DAY, earliest, later, type Instant } from '../time.js';
 import { isOpen, type Case } from './case.js';
+import { withdrawalRetries } from './cleanup.js';
 import { voidApproval } from './gone-findings.js';
 import { endOverrides, nextExpiry } from './overrides.js';
 import { unpublished } from './publishing.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
-import { withdrawalRetries } from './cleanup.js';
 
 /**
  * When the next check may start: one that was asked for, or the one that ends a grace period. A pause delays either.

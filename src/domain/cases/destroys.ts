@@ -2,10 +2,10 @@ import type { Destroys } from '../fixes/fix.js';
 import type { Destruction } from '../proof/destruction.js';
 import { listSome, plural } from '../text.js';
 import type { Instant } from '../time.js';
-import { effectOf, isMerged } from './paths.js';
 import { MOST_DESTROYS, type Case, type Consent, type Path, type SecondApproval } from './case.js';
 import { checkOf, type ReconcileCheck } from './checks.js';
 import { deciderText } from './deciders.js';
+import { effectOf, isMerged } from './paths.js';
 import { record, type EnvironmentState } from './state.js';
 
 const NOTHING: Destroys = { destroys: [], destroyCount: 0, untrackedCount: 0, uncheckedCount: 0 };

@@ -1,13 +1,13 @@
-import { totalCost, type CostTotal } from '../price/cost.js';
-import { describeGoneFinding } from '../triage/case-facts.js';
+import type { Recommendation } from '../advice/situation.js';
 import type { CloudRules } from '../cloud-rules.js';
 import type { Finding } from '../findings/finding.js';
-import { byRisk } from '../risk/risk.js';
-import { findingsOf, type SnapshotCase } from '../triage/snapshot.js';
+import { totalCost, type CostTotal } from '../price/cost.js';
 import type { GoneFinding } from '../proof/destruction.js';
+import { byRisk } from '../risk/risk.js';
+import { describeGoneFinding } from '../triage/case-facts.js';
 import { triageNote, type TriageNote } from '../triage/note.js';
-import type { Recommendation } from '../advice/situation.js';
 import { recommend } from '../triage/recommend.js';
+import { findingsOf, type SnapshotCase } from '../triage/snapshot.js';
 import type { Case } from './case.js';
 
 type Decisions = Pick<Case, 'approval' | 'rejection' | 'question' | 'ending'>;

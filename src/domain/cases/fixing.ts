@@ -1,10 +1,10 @@
 import type { FixSummary } from '../fixes/fix.js';
 import type { Instant } from '../time.js';
-import { effectOf, isMerged } from './paths.js';
 import { isOpen, type Approval, type Case } from './case.js';
-import { reviewSecond } from './destroys.js';
-import { isPaused, record, type EnvironmentState } from './state.js';
 import { cancelCleanup, queueCleanup } from './cleanup.js';
+import { reviewSecond } from './destroys.js';
+import { effectOf, isMerged } from './paths.js';
+import { isPaused, record, type EnvironmentState } from './state.js';
 
 /** A case with an approval, whose fix can therefore be prepared. */
 export type Fixable = Case & { approval: Approval };

@@ -1,9 +1,13 @@
 // Applies the result of a check, and of its triage, to an environment's cases.
 import type { BrokenPromise } from '../proof/promises.js';
 import { DAY, later, type Instant } from '../time.js';
-import { isMerged } from './paths.js';
 import { recordApproval } from './approve.js';
 import { isOpen, openCase, type Case, type CaseFacts } from './case.js';
+import { withdrawPullRequest } from './cleanup.js';
+import { reviewSecond } from './destroys.js';
+import { breakPromise, endCase, verifyIfPlanExitedZero } from './ending.js';
+import { failingCase } from './failing.js';
+import { unmergedCases } from './fixing.js';
 import {
   endIfGone,
   judgeGoneFinding,
@@ -12,11 +16,7 @@ import {
   voidApproval,
   type GoneSummary,
 } from './gone-findings.js';
-import { reviewSecond } from './destroys.js';
-import { breakPromise, endCase, verifyIfPlanExitedZero } from './ending.js';
-import { failingCase } from './failing.js';
-import { unmergedCases } from './fixing.js';
-import { withdrawPullRequest } from './cleanup.js';
+import { isMerged } from './paths.js';
 import { addCase, record, type CheckSummary, type EnvironmentState } from './state.js';
 
 /** What one triage saw of one case. It does not depend on the approval, which may arrive while it runs. */

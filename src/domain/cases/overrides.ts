@@ -1,7 +1,7 @@
+import { settingText } from '../findings/parameters.js';
 import type { Override } from '../findings/report.js';
 import { isSecretName } from '../secrets/patterns.js';
 import { DAY, earliest, instant, later, type Instant } from '../time.js';
-import { settingText } from '../findings/parameters.js';
 import type { Approval, Case } from './case.js';
 import { record, type EnvironmentState } from './state.js';
 

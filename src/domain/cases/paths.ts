@@ -1,6 +1,6 @@
+import type { FindingOutcome } from '../findings/outcome.js';
 import type { Effect } from '../fixes/proof.js';
 import type { Direction } from '../fixes/spend.js';
-import type { FindingOutcome } from '../findings/outcome.js';
 import { isOpen, type Case, type CaseFacts, type CaseKind, type Path } from './case.js';
 
 interface PathRule {

@@ -1,9 +1,9 @@
 import type { Publication } from '../fixes/fix.js';
 import type { Instant } from '../time.js';
 import type { Case } from './case.js';
+import { cancelCleanup, withdrawPullRequest } from './cleanup.js';
 import { awaitsSecond } from './destroys.js';
 import { unmergedCases, type Fixable } from './fixing.js';
-import { cancelCleanup, withdrawPullRequest } from './cleanup.js';
 import { record, type EnvironmentState } from './state.js';
 
 /** Changes whenever the pull request's description has to: with a new plan of the fix, or a second approval. */

@@ -1,7 +1,7 @@
 // Keeps a copy of a signal, or of a signed message, from being carried out a second time.
 import type { Instant } from '../time.js';
-import type { MessageName } from './messages.js';
 import type { Sender } from './deciders.js';
+import type { MessageName } from './messages.js';
 import type { EnvironmentState } from './state.js';
 
 const MOST_REMEMBERED = 100;

@@ -1,5 +1,5 @@
-import type { Withdrawal } from '../fixes/fix.js';
 import type { CheckError, Override, Verdict } from '../findings/report.js';
+import type { Withdrawal } from '../fixes/fix.js';
 import type { Instant } from '../time.js';
 import type { Case, EndedReconcile, Reconcile } from './case.js';
 import type { Decider, Signature } from './deciders.js';

@@ -1,5 +1,5 @@
-import type { Risk } from '../risk/effect.js';
 import type { Cause } from '../findings/finding.js';
+import type { Risk } from '../risk/effect.js';
 import { weightOf } from '../risk/risk.js';
 import { plural } from '../text.js';
 import { HOUR, later, type Instant } from '../time.js';

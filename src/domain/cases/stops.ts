@@ -1,10 +1,10 @@
 import type { Denial } from '../denial.js';
 import type { FixOutcome } from '../fixes/fix.js';
 import { listSome } from '../text.js';
-import { applyBlockers, effectOf, isMerged } from './paths.js';
 import type { Case } from './case.js';
 import { deciderText } from './deciders.js';
 import { awaitsSecond } from './destroys.js';
+import { applyBlockers, effectOf, isMerged } from './paths.js';
 import type { EnvironmentState } from './state.js';
 
 /** Most urgent first. */

@@ -1,6 +1,6 @@
-import { isObject, type Json } from '../json.js';
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { EnrichedFinding } from '../findings/finding.js';
+import { isObject, type Json } from '../json.js';
 import type { Redactor } from '../secrets/redactor.js';
 import type { Contents, Untracked } from './facts.js';
 import type { NamedResource } from './tracked.js';

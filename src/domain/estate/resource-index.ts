@@ -1,6 +1,6 @@
+import type { Report } from '../findings/report.js';
 import { groupBy, unique } from '../lists.js';
 import type { KeyedHash } from '../secrets/redactor.js';
-import type { Report } from '../findings/report.js';
 import type { StateAddress } from './facts.js';
 import type { NamedResource } from './tracked.js';
 

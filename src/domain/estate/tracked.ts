@@ -1,7 +1,7 @@
+import { findingKey } from '../findings/finding.js';
 import { field, type Json } from '../json.js';
 import { withoutInstanceKeys } from '../plan/addresses.js';
 import type { Plan } from '../plan/plan.js';
-import { findingKey } from '../findings/finding.js';
 
 /** A resource of the state, or one that the plan is about to import. Its values are not redacted. */
 export interface Tracked {

@@ -1,9 +1,9 @@
-import type { CostTotal } from '../price/cost.js';
 import type { Decider } from '../cases/deciders.js';
 import type { Denial } from '../denial.js';
 import type { StateAddress } from '../estate/facts.js';
 import type { Json } from '../json.js';
 import type { NoiseNote } from '../noise/rules.js';
+import type { CostTotal } from '../price/cost.js';
 import type { Instant } from '../time.js';
 import type { Finding } from './finding.js';
 

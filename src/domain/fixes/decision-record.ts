@@ -1,10 +1,10 @@
-import type { FileEdits } from './draft.js';
+import { findingKey, type Finding } from '../findings/finding.js';
 import { byText } from '../lists.js';
 import { codeBlock } from '../markdown.js';
-import { findingKey, type Finding } from '../findings/finding.js';
+import type { Redactor } from '../secrets/redactor.js';
 import { printableText } from '../text.js';
 import type { Instant } from '../time.js';
-import type { Redactor } from '../secrets/redactor.js';
+import type { FileEdits } from './draft.js';
 
 export interface Decision {
   path: 'adopt' | 'disown';

@@ -1,7 +1,7 @@
-import type { Denial } from '../denial.js';
 import type { ReconcileCheck } from '../cases/checks.js';
-import type { CheckError } from '../findings/report.js';
+import type { Denial } from '../denial.js';
 import type { Finding } from '../findings/finding.js';
+import type { CheckError } from '../findings/report.js';
 import type { Instant } from '../time.js';
 import type { Obstacle } from './draft.js';
 import type { Elsewhere } from './elsewhere.js';

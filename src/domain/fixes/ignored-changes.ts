@@ -1,5 +1,5 @@
-import type { CloudRules } from '../cloud-rules.js';
 import { checkOf, type ReconcileCheck } from '../cases/checks.js';
+import type { CloudRules } from '../cloud-rules.js';
 import { unique } from '../lists.js';
 import { isProtected } from '../noise/rules.js';
 import { listSome } from '../text.js';

@@ -1,11 +1,11 @@
 import type { StateAddress } from '../estate/facts.js';
 import type { Fleet } from '../estate/resource-index.js';
 import type { NamedResource } from '../estate/tracked.js';
-import type { MemberRules } from '../members/member.js';
 import { findingKey, type EnrichedFinding } from '../findings/finding.js';
+import type { MemberRules } from '../members/member.js';
+import type { ComparisonIndex } from '../plan/comparison.js';
 import type { Probed } from '../watch/feed.js';
 import type { ImportTarget } from './draft.js';
-import type { ComparisonIndex } from '../plan/comparison.js';
 
 /** What to import for each unmanaged or undeclared finding, by the finding's key. */
 export type Targets = Record<string, ImportTarget & { key: string }>;

@@ -1,5 +1,5 @@
-import type { Json } from '../json.js';
 import { findingKey, mayBeLiveChange, type ElementChange, type Finding } from '../findings/finding.js';
+import type { Json } from '../json.js';
 import { SENSITIVE } from '../secrets/masks.js';
 import { listSome } from '../text.js';
 

@@ -1,7 +1,7 @@
 import { checkOf, type ReconcileCheck } from '../cases/checks.js';
 import { findingKey, isOutsidePlan, type Finding } from '../findings/finding.js';
-import { listSome } from '../text.js';
 import { hasNewItems } from '../lists.js';
+import { listSome } from '../text.js';
 
 /** What a fix does to the plan. Handing orphans to another environment starts with a `disown`. */
 export type Effect = 'update-code' | 'import' | 'adopt' | 'disown' | 'noise';

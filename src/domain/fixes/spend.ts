@@ -1,5 +1,5 @@
-import { sumOf } from '../price/cost.js';
 import { findingKey, type EnrichedFinding } from '../findings/finding.js';
+import { sumOf } from '../price/cost.js';
 import { listSome } from '../text.js';
 
 /** With `keepLive` the code takes the live values. With `applyCode` the live resources take the code's values. */

@@ -1,5 +1,5 @@
-import type { NoiseNote } from '../noise/rules.js';
 import type { CheckInfo, Report, Verdict } from '../findings/report.js';
+import type { NoiseNote } from '../noise/rules.js';
 import { cutText } from '../text.js';
 import type { Instant } from '../time.js';
 

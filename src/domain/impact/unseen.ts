@@ -1,8 +1,8 @@
+import type { ComparedFinding } from '../findings/finding.js';
+import type { Report, Suppression } from '../findings/report.js';
 import { unique } from '../lists.js';
 import type { ComparisonIndex } from '../plan/comparison.js';
 import { exactText } from '../plan/meaning.js';
-import type { ComparedFinding } from '../findings/finding.js';
-import type { Report, Suppression } from '../findings/report.js';
 
 interface Compared {
   index: ComparisonIndex;

@@ -1,9 +1,9 @@
+import type { Recommendation } from '../advice/situation.js';
 import type { CloudRules } from '../cloud-rules.js';
-import { unique } from '../lists.js';
 import type { Finding } from '../findings/finding.js';
+import { unique } from '../lists.js';
 import { risksOf } from '../risk/risk.js';
 import { listSome } from '../text.js';
-import type { Recommendation } from '../advice/situation.js';
 import { isWideOpen } from './candidate.js';
 
 function recommendForConflict(findings: Finding[]): Recommendation {

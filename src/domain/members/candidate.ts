@@ -1,7 +1,7 @@
 import type { CloudRules } from '../cloud-rules.js';
-import type { Effects } from '../risk/effect.js';
 import { field, keysOf, type Json } from '../json.js';
 import { meaningText } from '../plan/meaning.js';
+import type { Effects } from '../risk/effect.js';
 import { liveEffects } from '../risk/effects.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { withAttribute } from './inline.js';

@@ -1,12 +1,12 @@
+import { findingKey, type AttributeChange, type Finding } from '../findings/finding.js';
 import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
-import { findingKey, type AttributeChange, type Finding } from '../findings/finding.js';
+import type { ComparisonIndex } from '../plan/comparison.js';
 import { listSome } from '../text.js';
 import { isWideOpen, type Candidate } from './candidate.js';
 import { inlineDeclaration, isChangedByPlan, membersWith } from './inline.js';
 import type { MemberRules, ParentCollection } from './member.js';
 import type { Owners } from './owners.js';
-import type { ComparisonIndex } from '../plan/comparison.js';
 
 /**
  * Marks a member that replaces a declared member which was deleted. A revoke and an authorize on one parent are really

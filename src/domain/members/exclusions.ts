@@ -1,8 +1,8 @@
-import type { Effects } from '../risk/effect.js';
 import { deciderText } from '../cases/deciders.js';
 import type { ManagedElsewhere } from '../cases/state.js';
-import type { FindingOutcome } from '../findings/outcome.js';
 import type { Finding } from '../findings/finding.js';
+import type { FindingOutcome } from '../findings/outcome.js';
+import type { Effects } from '../risk/effect.js';
 import { isWideOpen, type Candidate } from './candidate.js';
 import type { KnownMember } from './memory.js';
 

@@ -1,13 +1,13 @@
 import { textOf, type Tracked } from '../estate/tracked.js';
+import type { AttributeChange, Finding } from '../findings/finding.js';
 import type { Targets } from '../fixes/imports.js';
 import { keysOf, type Json } from '../json.js';
 import type { OpenedPlan } from '../plan/analyse.js';
 import { masksOf } from '../plan/compare.js';
 import { differences } from '../plan/differences.js';
 import type { MarkedFinding } from '../plan/finding-writer.js';
-import type { KeyedHash } from '../secrets/redactor.js';
-import type { AttributeChange, Finding } from '../findings/finding.js';
 import { masksAt, SENSITIVE } from '../secrets/masks.js';
+import type { KeyedHash } from '../secrets/redactor.js';
 import { cutText } from '../text.js';
 import { judgeEffects, memberName, valueText, type Candidate } from './candidate.js';
 

@@ -1,7 +1,7 @@
-import type { Json } from '../json.js';
-import type { FindingOutcome } from '../findings/outcome.js';
 import type { Finding } from '../findings/finding.js';
+import type { FindingOutcome } from '../findings/outcome.js';
 import type { Report } from '../findings/report.js';
+import type { Json } from '../json.js';
 import type { Instant } from '../time.js';
 
 /** What earlier checks have learnt about one undeclared member. Everything in it is hashed or redacted. */

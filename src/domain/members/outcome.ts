@@ -1,7 +1,7 @@
-import type { Targets } from '../fixes/imports.js';
-import type { FindingOutcome } from '../findings/outcome.js';
-import type { KeyedHash } from '../secrets/redactor.js';
 import { findingKey, type Finding } from '../findings/finding.js';
+import type { FindingOutcome } from '../findings/outcome.js';
+import type { Targets } from '../fixes/imports.js';
+import type { KeyedHash } from '../secrets/redactor.js';
 import type { Candidate } from './candidate.js';
 import type { Exclusion } from './exclusions.js';
 import type { KnownMember, MemberLists, SeenMembers } from './memory.js';

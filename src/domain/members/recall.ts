@@ -1,6 +1,6 @@
-import { selects, parseAddress } from '../plan/addresses.js';
-import type { KeyedHash } from '../secrets/redactor.js';
+import { parseAddress, selects } from '../plan/addresses.js';
 import { meaningText } from '../plan/meaning.js';
+import type { KeyedHash } from '../secrets/redactor.js';
 import { later, type Instant } from '../time.js';
 import type { Candidate } from './candidate.js';
 import type { KnownMember, MemberMemory } from './memory.js';

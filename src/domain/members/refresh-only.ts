@@ -1,12 +1,12 @@
 import type { CloudRules } from '../cloud-rules.js';
 import { textOf, type Tracked } from '../estate/tracked.js';
+import type { Finding } from '../findings/finding.js';
 import { field, keysOf, leavesOf, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
 import { isEmpty, meaningText } from '../plan/meaning.js';
-import type { Finding } from '../findings/finding.js';
 import { risksOf } from '../risk/risk.js';
 import type { Redactor } from '../secrets/redactor.js';
-import { judgeEffects, filledText, type Candidate } from './candidate.js';
+import { filledText, judgeEffects, type Candidate } from './candidate.js';
 import { isIgnored } from './inline.js';
 import type { MemberRules, ParentCollection } from './member.js';
 

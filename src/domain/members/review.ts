@@ -1,18 +1,21 @@
 import type { CloudRules } from '../cloud-rules.js';
 import type { StateAddress } from '../estate/facts.js';
 import type { Tracked } from '../estate/tracked.js';
+import { findingKey, type Finding } from '../findings/finding.js';
+import type { Report } from '../findings/report.js';
 import { field, type Json } from '../json.js';
 import { groupBy } from '../lists.js';
 import type { Analysis } from '../plan/analyse.js';
 import type { MarkedFinding } from '../plan/finding-writer.js';
-import type { KeyedHash } from '../secrets/redactor.js';
 import { meaningText } from '../plan/meaning.js';
 import { isComputedOnly } from '../plan/plan.js';
-import { findingKey, type Finding } from '../findings/finding.js';
-import type { Report } from '../findings/report.js';
+import type { KeyedHash } from '../secrets/redactor.js';
 import { judgeEffects, type Candidate } from './candidate.js';
+import { withConflicts, withReplaced } from './conflicts.js';
 import { MemberWriter } from './findings.js';
 import { isChangedByPlan } from './inline.js';
+import type { ParentCollection } from './member.js';
+import { Owners } from './owners.js';
 import {
   attributeCandidate,
   attributeKey,
@@ -22,9 +25,6 @@ import {
   refreshedAttributes,
   type Refreshed,
 } from './refresh-only.js';
-import type { ParentCollection } from './member.js';
-import { Owners } from './owners.js';
-import { withConflicts, withReplaced } from './conflicts.js';
 import { againstCode, isParent, refreshedCollections, subtractDeclared, type Subtraction } from './subtract.js';
 
 /** The value that the code gives a candidate's attribute, or what an earlier check concluded from that. */

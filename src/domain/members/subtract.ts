@@ -4,11 +4,11 @@ import { field, type Json } from '../json.js';
 import { isEmpty, meaningText, UNKNOWN } from '../plan/meaning.js';
 import type { ComparedResource } from '../plan/plan.js';
 import type { Redactor } from '../secrets/redactor.js';
-import { judgeEffects, isWideOpen, type Candidate } from './candidate.js';
+import { isWideOpen, judgeEffects, type Candidate } from './candidate.js';
 import { inlineDeclaration, isIgnored, membersWith } from './inline.js';
-import { isRisky } from './refresh-only.js';
 import type { LiveMember, MemberRules, ParentCollection } from './member.js';
 import type { Owners } from './owners.js';
+import { isRisky } from './refresh-only.js';
 
 /** Where a live member is declared: in this environment's code, or in another watched state. */
 export type DeclaredIn = 'code' | 'elsewhere';

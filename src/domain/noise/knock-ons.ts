@@ -1,6 +1,6 @@
 import type { CloudRules } from '../cloud-rules.js';
-import type { MarkedFinding } from '../plan/finding-writer.js';
 import type { Report } from '../findings/report.js';
+import type { MarkedFinding } from '../plan/finding-writer.js';
 import { listSome } from '../text.js';
 import { isProtected } from './rules.js';
 

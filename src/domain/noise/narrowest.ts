@@ -1,5 +1,5 @@
-import { groupBy, unique } from '../lists.js';
 import type { Finding } from '../findings/finding.js';
+import { groupBy, unique } from '../lists.js';
 import { plainPath, type NoiseRule } from './rules.js';
 import { differingPaths, followsOthers } from './unmutable.js';
 

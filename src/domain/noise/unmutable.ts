@@ -1,7 +1,7 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
-import { controlsAccess } from '../risk/labels.js';
-import { unique } from '../lists.js';
 import { findingKey, type Finding } from '../findings/finding.js';
+import { unique } from '../lists.js';
+import { controlsAccess } from '../risk/labels.js';
 import { SENSITIVE } from '../secrets/masks.js';
 import { listSome } from '../text.js';
 import { isProtected, NEVER_MUTED, OPENS_OR_GRANTS } from './rules.js';

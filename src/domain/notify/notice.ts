@@ -1,12 +1,12 @@
 import type { Case, Outcome } from '../cases/case.js';
 import { byline } from '../cases/deciders.js';
-import type { EnvironmentState } from '../cases/state.js';
 import type { JournalEntry, JournalType } from '../cases/journal.js';
+import type { EnvironmentState } from '../cases/state.js';
 import type { Cause } from '../findings/finding.js';
+import type { FixOutcome } from '../fixes/fix.js';
 import { weightOf } from '../risk/risk.js';
 import { cutText } from '../text.js';
 import type { Instant } from '../time.js';
-import type { FixOutcome } from '../fixes/fix.js';
 
 const MOST_EVENTS = 100;
 const LONGEST_TEXT = 1000;

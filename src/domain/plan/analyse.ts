@@ -11,12 +11,12 @@ import { listSome } from '../text.js';
 import { classify, type Classification } from './classify.js';
 import { compare, type CompareContext } from './compare.js';
 import type { ComparisonIndex, RawComparison } from './comparison.js';
+import { attributeIn } from './differences.js';
 import { FindingWriter, type MarkedFinding } from './finding-writer.js';
 import { IndexedPlan } from './indexed-plan.js';
 import { meaningText } from './meaning.js';
 import { schemaOfType, type Plan, type ResourceChange } from './plan.js';
 import { Sources } from './sources.js';
-import { attributeIn } from './differences.js';
 
 export interface AnalyseOptions {
   keyedHash: KeyedHash;

@@ -3,8 +3,8 @@ import { holdsData } from '../estate/contents.js';
 import {
   mayBeLiveChange,
   type AttributeChange,
-  type ElementChange,
   type ComparedFinding,
+  type ElementChange,
 } from '../findings/finding.js';
 import { field, isObject, type Json, type JsonObject } from '../json.js';
 import type { Effect, Effects } from '../risk/effect.js';

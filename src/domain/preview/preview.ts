@@ -1,10 +1,10 @@
-import { totalCost, type CostTotal } from '../price/cost.js';
 import type { CloudRules } from '../cloud-rules.js';
 import { findingKey, type ElementChange, type Finding } from '../findings/finding.js';
 import type { Report, Suppression } from '../findings/report.js';
 import { groupBy } from '../lists.js';
 import type { Analysis } from '../plan/analyse.js';
 import { combineCauses } from '../plan/differences.js';
+import { totalCost, type CostTotal } from '../price/cost.js';
 import { byRisk } from '../risk/risk.js';
 
 /**

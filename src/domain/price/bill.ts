@@ -5,8 +5,8 @@ import type { ComparedResource } from '../plan/plan.js';
 import { masksAt } from '../secrets/masks.js';
 import type { Redactor } from '../secrets/redactor.js';
 import type { Side } from './cost.js';
-import { isMetered, type PriceList, type RegionHints, type Charge, type Tariff } from './price-list.js';
-import { Values, NotPriced } from './values.js';
+import { isMetered, type Charge, type PriceList, type RegionHints, type Tariff } from './price-list.js';
+import { NotPriced, Values } from './values.js';
 
 export interface BillItem extends Record<Side, Charge[]> {
   /** The item is billed alike on both sides, so it adds nothing to the difference. */

@@ -1,10 +1,10 @@
-import { isMetered, type Charge } from './price-list.js';
 import { unique } from '../lists.js';
 import type { ComparedResource } from '../plan/plan.js';
 import { earliest } from '../time.js';
-import { readBill, changesOnlyTags, type Bill, type BillContext, type BillItem } from './bill.js';
+import { changesOnlyTags, readBill, type Bill, type BillContext, type BillItem } from './bill.js';
 import { costWithoutFigures, type Cost, type CostPart } from './cost.js';
 import { sumFigures } from './difference.js';
+import { isMetered, type Charge } from './price-list.js';
 import { noQuote, quote } from './quote.js';
 import type { Lookup, RateBook } from './rate-book.js';
 

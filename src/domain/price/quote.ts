@@ -1,6 +1,6 @@
 import { groupBy, unique } from '../lists.js';
 import type { CostPart } from './cost.js';
-import type { Rate, Match, MeteredCharge } from './price-list.js';
+import type { Match, MeteredCharge, Rate } from './price-list.js';
 
 export type Quote = Omit<CostPart, 'side' | 'name'>;
 

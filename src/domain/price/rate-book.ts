@@ -1,9 +1,9 @@
-import { NotPriced } from './values.js';
 import { messageOf } from '../errors.js';
 import { isObject } from '../json.js';
 import { cutText } from '../text.js';
 import { DAY, instant, type Instant } from '../time.js';
 import type { PriceList, PriceQuery, Rate } from './price-list.js';
+import { NotPriced } from './values.js';
 
 const FRESH_FOR = DAY;
 

@@ -1,7 +1,7 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { Tracked } from '../estate/tracked.js';
 import { findingKey } from '../findings/finding.js';
-import { selects, parseAddress } from '../plan/addresses.js';
+import { parseAddress, selects } from '../plan/addresses.js';
 import type { KeyedHash } from '../secrets/redactor.js';
 import type { Probed } from '../watch/feed.js';
 import { hashIds, idsOf, lookupId, type ObjectIds } from './object-ids.js';

@@ -2,13 +2,13 @@ import { findingKey, isLeaving, mayBeLiveChange, type ComparedFinding } from '..
 import type { FindingOutcome } from '../findings/outcome.js';
 import { field } from '../json.js';
 import { groupBy, unique } from '../lists.js';
-import { selects, parseAddress, withoutInstanceKeys } from '../plan/addresses.js';
+import { parseAddress, selects, withoutInstanceKeys } from '../plan/addresses.js';
 import type { ComparedAttribute } from '../plan/compare.js';
 import { differences, type Difference } from '../plan/differences.js';
 import { differencesBehind, IndexedPlan } from '../plan/indexed-plan.js';
 import { meaningText, UNKNOWN } from '../plan/meaning.js';
 import type { Plan, ResourceChange } from '../plan/plan.js';
-import { createdOtherwise, hides, missesApproved, type ResourceCode, type Ignoring } from './approved-values.js';
+import { createdOtherwise, hides, missesApproved, type Ignoring, type ResourceCode } from './approved-values.js';
 import { hasGeneratedId, idsOf, lookupId } from './object-ids.js';
 import { indexPlannedObjects, type ObjectIndex, type PlannedObject } from './object-index.js';
 

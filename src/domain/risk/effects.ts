@@ -3,7 +3,7 @@ import type { Json } from '../json.js';
 import { unique } from '../lists.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { listSome } from '../text.js';
-import type { Effect, Side, Effects } from './effect.js';
+import type { Effect, Effects, Side } from './effect.js';
 import { effectsOfChange } from './judge.js';
 
 /** What each side does and the other does not. The texts are not yet redacted. */

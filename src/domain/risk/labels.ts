@@ -1,6 +1,6 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
-import { isObject, mapFields, type Json } from '../json.js';
 import type { AttributeChange, ComparedFinding } from '../findings/finding.js';
+import { isObject, mapFields, type Json } from '../json.js';
 import { isSame } from './blocks.js';
 
 function withoutDescriptions(value: Json): Json {

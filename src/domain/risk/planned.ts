@@ -1,8 +1,8 @@
 import type { CloudRules } from '../cloud-rules.js';
+import { mayBeLiveChange, type Cause } from '../findings/finding.js';
 import { field, isObject, mapFields, type Json } from '../json.js';
 import { isEmpty, UNKNOWN, withUnknowns } from '../plan/meaning.js';
 import type { ResourceChange } from '../plan/plan.js';
-import { mayBeLiveChange, type Cause } from '../findings/finding.js';
 import type { Effect } from './effect.js';
 import { effectsOfCreate, type SidedEffects } from './effects.js';
 import { effectsOfChange } from './judge.js';

@@ -1,9 +1,9 @@
-import { matchesAny, type CloudRules } from '../cloud-rules.js';
-import { RISK_KINDS, type Risk } from './effect.js';
 import { differsOnlyInSpelling } from '../advice/spelling.js';
-import { unique } from '../lists.js';
+import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { Finding, RankedFinding } from '../findings/finding.js';
+import { unique } from '../lists.js';
 import { listSome, plural } from '../text.js';
+import { RISK_KINDS, type Risk } from './effect.js';
 import { changesOnlyLabels, isLabel } from './labels.js';
 
 function untrackedReason({ contents }: Finding): string | undefined {

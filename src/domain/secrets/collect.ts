@@ -1,12 +1,12 @@
 import { createRequire } from 'node:module';
 import type * as Yaml from 'yaml';
+import { findingKey } from '../findings/finding.js';
 import { embeddedJson, field, leavesOf, type Json, type JsonObject, type Leaf } from '../json.js';
 import { groupBy } from '../lists.js';
-import { findingKey } from '../findings/finding.js';
 import { instanceKeysOf, withoutInstanceKeys } from '../plan/addresses.js';
 import type { Plan, ResourceChange } from '../plan/plan.js';
-import { namedSecretsAt, urlPasswordsIn, isPairValue, isSecretName, nameOfField } from './patterns.js';
 import { marksAnything } from './masks.js';
+import { isPairValue, isSecretName, namedSecretsAt, nameOfField, urlPasswordsIn } from './patterns.js';
 import { Redactor } from './redactor.js';
 
 /** Loaded on first use: most plans have no secret that is a document, and `inspect` must start quickly. */

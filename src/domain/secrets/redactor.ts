@@ -2,8 +2,8 @@ import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import { embeddedJson, isObject, type Json } from '../json.js';
 import { groupBy, unique } from '../lists.js';
 import { isEmpty, UNKNOWN } from '../plan/meaning.js';
-import { namedSecretsAt, urlCredentialsAt, isSecretName, nameOfField, type Range } from './patterns.js';
-import { coversAll, masksBelow, KNOWN_AFTER_APPLY, SENSITIVE, type Masks } from './masks.js';
+import { coversAll, KNOWN_AFTER_APPLY, masksBelow, SENSITIVE, type Masks } from './masks.js';
+import { isSecretName, namedSecretsAt, nameOfField, urlCredentialsAt, type Range } from './patterns.js';
 
 /**
  * The part of secretlint's rule interface that is used here. The rules are called directly, because secretlint's runner

@@ -8,7 +8,7 @@ import { unrecordedRevert } from '../fixes/live-values.js';
 import { addedSpend, type Direction } from '../fixes/spend.js';
 import { unique } from '../lists.js';
 import { unmutable } from '../noise/unmutable.js';
-import { destructionsIn, isInDoubt, correctOutcomes, type GoneFinding } from '../proof/destruction.js';
+import { correctOutcomes, destructionsIn, isInDoubt, type GoneFinding } from '../proof/destruction.js';
 import { gravestRisks } from '../risk/risk.js';
 import type { KeyedHash } from '../secrets/redactor.js';
 import { cutText, listSome } from '../text.js';

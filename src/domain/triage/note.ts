@@ -1,9 +1,9 @@
+import type { Recommendation } from '../advice/situation.js';
 import type { Case } from '../cases/case.js';
 import { waiverWarning } from '../errors.js';
 import type { Finding } from '../findings/finding.js';
 import { unique } from '../lists.js';
 import { listSome } from '../text.js';
-import type { Recommendation } from '../advice/situation.js';
 
 function removingCommits(findings: Finding[]): string[] {
   return unique(

@@ -1,8 +1,8 @@
 import type { CloudRules } from '../cloud-rules.js';
-import type { Effects } from '../risk/effect.js';
 import type { Fleet } from '../estate/resource-index.js';
-import type { Json, JsonObject } from '../json.js';
 import type { Finding } from '../findings/finding.js';
+import type { Json, JsonObject } from '../json.js';
+import type { Effects } from '../risk/effect.js';
 import { liveEffects } from '../risk/effects.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { DAY, HOUR, later, type Instant } from '../time.js';

@@ -1,7 +1,7 @@
-import type { Effects } from '../risk/effect.js';
 import type { AuditEvent, LogWindow } from '../attribution/audit-log.js';
-import type { Json, JsonObject } from '../json.js';
 import type { Caller } from '../findings/finding.js';
+import type { Json, JsonObject } from '../json.js';
+import type { Effects } from '../risk/effect.js';
 import type { Instant } from '../time.js';
 import type { NewResource, Scope } from './scope.js';
 

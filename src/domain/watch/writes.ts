@@ -1,5 +1,5 @@
 import { CLOCK_MARGIN, describeCaller } from '../attribution/attribute.js';
-import { kindOfActor, type LogWindow, type KnownPrincipals } from '../attribution/audit-log.js';
+import { kindOfActor, type KnownPrincipals, type LogWindow } from '../attribution/audit-log.js';
 import { endOf } from '../attribution/explain.js';
 import type { Fleet } from '../estate/resource-index.js';
 import { byText, unique } from '../lists.js';

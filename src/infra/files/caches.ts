@@ -3,9 +3,9 @@ import type { Dirent } from 'node:fs';
 import { readdir, readlink, rename, rm, stat } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { hasCode } from '../../domain/errors.js';
+import type { Fleet, RetentionPeriods } from '../../ports/environment.js';
 import { mirrorFolder, MIRRORS } from '../git/mirror.js';
 import { tryLock } from './locks.js';
-import type { Fleet, RetentionPeriods } from '../../ports/environment.js';
 
 export const CACHE_FOLDERS = ['work', 'previews'] as const;
 /** The folder, beside the clones, whose providers the clones link to. */

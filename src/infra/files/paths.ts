@@ -1,7 +1,7 @@
-import { relative, dirname, join, resolve } from 'node:path';
-import { readlink, mkdir, writeFile } from 'node:fs/promises';
-import pLimit from 'p-limit';
+import { mkdir, readlink, writeFile } from 'node:fs/promises';
+import { dirname, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import pLimit from 'p-limit';
 
 export function isInside(folder: string, path: string): boolean {
   return !/^\.\.(?:\/|$)/.test(relative(folder, path));

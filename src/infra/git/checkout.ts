@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Environment } from '../../ports/environment.js';
 import { CheckFailure } from '../../domain/errors.js';
 import type { FileEdits } from '../../domain/fixes/draft.js';
+import type { Environment } from '../../ports/environment.js';
 import { isInside } from '../files/paths.js';
 import { readIfPresent } from '../files/read.js';
 import type { Variables } from '../process/environment.js';

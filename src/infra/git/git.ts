@@ -2,9 +2,9 @@ import { dirname } from 'node:path';
 import { CheckFailure, hasCode } from '../../domain/errors.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText } from '../../domain/text.js';
-import { childEnvironment, GIT_SETTINGS, type Variables } from '../process/environment.js';
-import { run, looksTransient } from '../process/run.js';
 import { GIT } from '../process/allowlist.js';
+import { childEnvironment, GIT_SETTINGS, type Variables } from '../process/environment.js';
+import { looksTransient, run } from '../process/run.js';
 
 export interface GitOptions {
   cwd?: string;

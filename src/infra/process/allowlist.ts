@@ -26,8 +26,24 @@ export interface Command {
 
 /** These change an estate or a state. They are refused anywhere in a command, even if a `Program` allows them. */
 const FORBIDDEN_WORDS = [
-  ...['apply', 'destroy', 'import', 'refresh', 'state', 'taint', 'untaint', 'force-unlock', 'test'],
-  ...['bootstrap', 'migrate', 'deploy', 'deployment', 'up', 'create', 'update', 'delete', 'merge'],
+  'apply',
+  'destroy',
+  'import',
+  'refresh',
+  'state',
+  'taint',
+  'untaint',
+  'force-unlock',
+  'test',
+  'bootstrap',
+  'migrate',
+  'deploy',
+  'deployment',
+  'up',
+  'create',
+  'update',
+  'delete',
+  'merge',
 ];
 const FORBIDDEN_FLAG = /^--?(?:auto-approve|refresh-only|destroy|migrate-state|force-copy|backend-bootstrap)(?:=|$)/;
 

@@ -1,5 +1,5 @@
-import type { Environment } from '../../ports/environment.js';
 import { matchesPattern } from '../../domain/globs.js';
+import type { Environment } from '../../ports/environment.js';
 
 export type Variables = Record<string, string>;
 
@@ -14,16 +14,35 @@ export interface CloudVariables {
 }
 
 const MACHINE = [
-  ...['PATH', 'HOME', 'USER', 'LOGNAME', 'TMPDIR', 'TZ', 'LANG', 'LC_*', 'XDG_*'],
-  ...['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY', 'http_proxy', 'https_proxy', 'all_proxy', 'no_proxy'],
-  ...['SSL_CERT_*', 'CURL_CA_BUNDLE', 'REQUESTS_CA_BUNDLE'],
-  ...['GOGC', 'GOMEMLIMIT', 'GOMAXPROCS'],
+  'PATH',
+  'HOME',
+  'USER',
+  'LOGNAME',
+  'TMPDIR',
+  'TZ',
+  'LANG',
+  'LC_*',
+  'XDG_*',
+  'HTTP_PROXY',
+  'HTTPS_PROXY',
+  'ALL_PROXY',
+  'NO_PROXY',
+  'http_proxy',
+  'https_proxy',
+  'all_proxy',
+  'no_proxy',
+  'SSL_CERT_*',
+  'CURL_CA_BUNDLE',
+  'REQUESTS_CA_BUNDLE',
+  'GOGC',
+  'GOMEMLIMIT',
+  'GOMAXPROCS',
 ];
 
 /** How git signs in, for the repository and for modules. Not `GIT_DIR` and its kin, which would redirect it. */
 export const GIT_SETTINGS = ['SSH_AUTH_SOCK', 'GIT_SSH*', 'GIT_ASKPASS', 'GIT_SSL_*', 'GIT_CONFIG_*'];
 
-export const ENGINE_SETTINGS = [...GIT_SETTINGS, ...['TF_*', 'TOFU_*', 'TFENV_*', 'TENV_*', 'CHECKPOINT_DISABLE']];
+export const ENGINE_SETTINGS = [...GIT_SETTINGS, 'TF_*', 'TOFU_*', 'TFENV_*', 'TENV_*', 'CHECKPOINT_DISABLE'];
 
 /** `TF_CLI_ARGS` can turn a plan into a destroy plan, and `TF_LOG` writes secrets in clear. */
 const NEVER = ['TF_CLI_ARGS*', 'TF_LOG*', 'TF_DATA_DIR', 'TEMPORAL_*', 'DRIFTWARDEN_*', 'NODE_OPTIONS'];

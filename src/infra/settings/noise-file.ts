@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { CloudRules } from '../../domain/cloud-rules.js';
-import { decode, displayName, MEBIBYTE, readUserFile } from '../files/read.js';
 import { isProtected, NEVER_MUTED, type NoiseRule } from '../../domain/noise/rules.js';
 import { withoutInstanceKeys } from '../../domain/plan/addresses.js';
+import { decode, displayName, MEBIBYTE, readUserFile } from '../files/read.js';
 import { explainIssue } from './problems.js';
 import { listOf, oneLine, section, text } from './values.js';
 import { YamlFile } from './yaml-file.js';

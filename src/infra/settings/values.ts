@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { Cron } from 'croner';
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
-import { parseDuration, DAY, formatDuration, SECOND } from '../../domain/time.js';
+import { DAY, formatDuration, parseDuration, SECOND } from '../../domain/time.js';
 import type { Cadence } from '../../ports/environment.js';
 
 // These parse the values of a YAML file that is read with every scalar as text, so that 1.10 and 0123 stay as they were typed.

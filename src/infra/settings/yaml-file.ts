@@ -1,8 +1,8 @@
 import { LineCounter, parseDocument, type Document, type YAMLError } from 'yaml';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { unique } from '../../domain/lists.js';
-import { findLine } from './problems.js';
 import type { Problem } from '../../ports/module.js';
+import { findLine } from './problems.js';
 
 const MOST_PROBLEMS = 20;
 const MOST_ALIASES = 10_000;

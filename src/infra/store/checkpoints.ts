@@ -1,7 +1,7 @@
 import pLimit from 'p-limit';
 import type { Case } from '../../domain/cases/case.js';
-import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { JournalEntry } from '../../domain/cases/journal.js';
+import type { EnvironmentState } from '../../domain/cases/state.js';
 import { groupBy } from '../../domain/lists.js';
 import { instant } from '../../domain/time.js';
 import type { BlobStore } from '../../ports/store.js';

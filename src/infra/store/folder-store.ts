@@ -3,7 +3,6 @@ import { existsSync, type Dirent } from 'node:fs';
 import { link, mkdir, readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { hasCode, messageOf } from '../../domain/errors.js';
-import { withLock } from '../files/locks.js';
 import {
   checkedKey,
   isKey,
@@ -13,6 +12,7 @@ import {
   type Content,
   type StoredFile,
 } from '../../ports/store.js';
+import { withLock } from '../files/locks.js';
 import { DIGEST_KEY } from './digest-key.js';
 
 /** Removing a file also removes its empty folder, which another writer may just have made. So a write makes it again. */

@@ -1,5 +1,5 @@
-import { toCheckRecord, type CheckRecord } from '../../domain/history/check-record.js';
 import type { CheckReport } from '../../domain/findings/report.js';
+import { toCheckRecord, type CheckRecord } from '../../domain/history/check-record.js';
 import type { BlobStore } from '../../ports/store.js';
 import type { Documents } from './documents.js';
 import { home } from './layout.js';

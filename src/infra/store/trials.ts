@@ -1,6 +1,6 @@
+import type { Report } from '../../domain/findings/report.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import type { Impact, Proposal } from '../../domain/impact/impact.js';
-import type { Report } from '../../domain/findings/report.js';
 import type { BlobStore } from '../../ports/store.js';
 import type { Documents } from './documents.js';
 import { home, type CheckFile } from './layout.js';

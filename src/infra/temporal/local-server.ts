@@ -6,6 +6,7 @@ import which from 'which';
 import { UserError } from '../../domain/errors.js';
 import { MINUTE, SECOND } from '../../domain/time.js';
 import { untilFree } from '../files/locks.js';
+import { TEMPORAL } from '../process/allowlist.js';
 import { childEnvironment } from '../process/environment.js';
 import { runSupervised } from '../process/run.js';
 import { install, TEMPORAL_CLI } from '../toolchain/conda.js';
@@ -17,7 +18,6 @@ import {
   type LocalAddress,
   type TemporalTarget,
 } from './target.js';
-import { TEMPORAL } from '../process/allowlist.js';
 
 /** Long enough for the server of an `up` that was killed to stop, or for its lock to go stale. */
 const PREDECESSOR_WAIT = 18 * SECOND;

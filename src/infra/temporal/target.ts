@@ -1,8 +1,8 @@
+import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
-import type { DataConverter, Payload } from '@temporalio/common';
-import { join } from 'node:path';
 import { Client, Connection } from '@temporalio/client';
+import type { DataConverter, Payload } from '@temporalio/common';
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { embeddedJson } from '../../domain/json.js';

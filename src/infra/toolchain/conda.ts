@@ -5,9 +5,9 @@ import { join } from 'node:path';
 import which from 'which';
 import { UserError } from '../../domain/errors.js';
 import { withLock } from '../files/locks.js';
+import { MICROMAMBA } from '../process/allowlist.js';
 import { childEnvironment } from '../process/environment.js';
 import { run } from '../process/run.js';
-import { MICROMAMBA } from '../process/allowlist.js';
 
 /** Packages from conda-forge that are installed together. The first is pinned, and names the folder. */
 export type Tool = readonly [pinned: `${string}=${string}`, ...others: string[]];

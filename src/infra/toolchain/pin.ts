@@ -1,5 +1,5 @@
-import type { Environment } from '../../ports/environment.js';
 import { CheckFailure } from '../../domain/errors.js';
+import type { Environment } from '../../ports/environment.js';
 
 /** Throws if the binary at `path` is not the version that the environment pins. */
 export function pinWarnings({ engine, version: pinned }: Environment, path: string, version: string): string[] {

@@ -1,12 +1,12 @@
+import { combineRules } from '../../domain/cloud-rules.js';
 import { UserError } from '../../domain/errors.js';
+import { matchesPattern } from '../../domain/globs.js';
 import { unique } from '../../domain/lists.js';
 import type { PriceCache, PriceList } from '../../domain/price/price-list.js';
 import type { SavedLogFormat } from '../../infra/files/saved-log.js';
-import { combineRules } from '../../domain/cloud-rules.js';
-import type { Environment } from '../../ports/environment.js';
-import { matchesPattern } from '../../domain/globs.js';
 import { childEnvironment, ENGINE_SETTINGS, type Variables } from '../../infra/process/environment.js';
-import type { CloudModule, Cloud, PriceRequest, SavedInventory } from '../../ports/cloud.js';
+import type { Cloud, CloudModule, PriceRequest, SavedInventory } from '../../ports/cloud.js';
+import type { Environment } from '../../ports/environment.js';
 import { aws } from './aws/index.js';
 import { azure } from './azure/index.js';
 import { common } from './common/index.js';

@@ -1,12 +1,12 @@
-import type { Engine, EngineModule } from '../../ports/engine.js';
+import type { Json } from '../../domain/json.js';
+import { unique } from '../../domain/lists.js';
+import { parseSaved } from '../../infra/files/saved-json.js';
 import type { EngineSession, SessionContext } from '../../ports/engine-session.js';
+import type { Engine, EngineModule } from '../../ports/engine.js';
+import type { SavedPlanReader } from '../../ports/saved-plan.js';
 import { bicep } from './bicep/index.js';
 import { opentofu, terraform } from './terraform/index.js';
 import { terragrunt } from './terragrunt/index.js';
-import { unique } from '../../domain/lists.js';
-import { parseSaved } from '../../infra/files/saved-json.js';
-import type { Json } from '../../domain/json.js';
-import type { SavedPlanReader } from '../../ports/saved-plan.js';
 
 export const ENGINES: EngineModule[] = [terraform, opentofu, terragrunt, bicep];
 

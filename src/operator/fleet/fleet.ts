@@ -1,15 +1,15 @@
-import { listProblems } from '../../infra/store/damage.js';
 import { LiveConfig } from '../../config/live-config.js';
 import type { Config } from '../../config/schema.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { messageOf } from '../../domain/errors.js';
 import { instant, MINUTE, SECOND, type Instant } from '../../domain/time.js';
+import { listProblems } from '../../infra/store/damage.js';
 import { describeCurrentStep } from '../check.js';
 import type { Operator } from '../operator.js';
 import { NO_WORKER } from '../troubles.js';
-import { hasAnyWorker, readTemporalHealth, TEMPORAL_WAIT } from './temporal-health.js';
 import { Records } from './records.js';
-import { sortByUrgency, buildRow, type FleetConditions, type FleetRow } from './row.js';
+import { buildRow, sortByUrgency, type FleetConditions, type FleetRow } from './row.js';
+import { hasAnyWorker, readTemporalHealth, TEMPORAL_WAIT } from './temporal-health.js';
 
 const SHORTEST_PAUSE = SECOND;
 const LONGEST_PAUSE = 5 * SECOND;

@@ -1,9 +1,9 @@
 import pLimit from 'p-limit';
-import type { Store } from '../../infra/store/store.js';
 import { initialState, type EnvironmentState } from '../../domain/cases/state.js';
 import { messageOf } from '../../domain/errors.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import { unique } from '../../domain/lists.js';
+import type { Store } from '../../infra/store/store.js';
 
 export const PARALLEL_READS = 32;
 export const RECENT_CHECKS = 20;

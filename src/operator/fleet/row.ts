@@ -1,19 +1,19 @@
 import { Cron } from 'croner';
-import { listProblems, type Damaged } from '../../infra/store/damage.js';
 import { findTaskQueue } from '../../config/lookups.js';
 import { statusOf, type EnvironmentStatus, type Phase } from '../../domain/cases/status.js';
-import type { CheckRecord } from '../../domain/history/check-record.js';
 import type { Verdict } from '../../domain/findings/report.js';
+import type { CheckRecord } from '../../domain/history/check-record.js';
 import { unique } from '../../domain/lists.js';
 import { weightOf } from '../../domain/risk/risk.js';
 import { formatDuration, instant, MINUTE, type Instant } from '../../domain/time.js';
+import { listProblems, type Damaged } from '../../infra/store/damage.js';
+import type { Environment } from '../../ports/environment.js';
 import { workflowIdOf } from '../../workflows/contracts.js';
 import type { Operator } from '../operator.js';
 import { channelNames, scheduleProblems } from '../status.js';
 import { reportedTask } from '../troubles.js';
-import { hasAnyWorker, type TemporalHealth } from './temporal-health.js';
 import type { EnvironmentRecord } from './records.js';
-import type { Environment } from '../../ports/environment.js';
+import { hasAnyWorker, type TemporalHealth } from './temporal-health.js';
 
 /** How long a due check may take to start. */
 const START_ALLOWANCE = 5 * MINUTE;

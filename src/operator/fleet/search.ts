@@ -1,5 +1,5 @@
-import { unique } from '../../domain/lists.js';
 import type { Verdict } from '../../domain/findings/report.js';
+import { unique } from '../../domain/lists.js';
 import type { FleetRow, Standing } from './row.js';
 
 export interface FleetFilter {

@@ -1,7 +1,7 @@
 import type { Client, ScheduleSummary } from '@temporalio/client';
-import { hasPollers, reportedWorkflows } from '../../infra/temporal/health.js';
 import { listTaskQueues } from '../../config/lookups.js';
 import { SECOND } from '../../domain/time.js';
+import { hasPollers, reportedWorkflows } from '../../infra/temporal/health.js';
 import { DRIFT_WORKFLOW, workflowIdOf } from '../../workflows/contracts.js';
 import type { Operator } from '../operator.js';
 

@@ -1,3 +1,4 @@
+import type { Recommendation } from '../../domain/advice/situation.js';
 import {
   firstApprovalOptions,
   offeredPaths,
@@ -10,10 +11,9 @@ import { destroysOf } from '../../domain/cases/destroys.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { ruleOf } from '../../domain/cases/paths.js';
 import { caseUrl } from '../../domain/console-paths.js';
+import { settingText } from '../../domain/findings/parameters.js';
 import { isObject } from '../../domain/json.js';
 import { listSome, plural } from '../../domain/text.js';
-import type { Recommendation } from '../../domain/advice/situation.js';
-import { settingText } from '../../domain/findings/parameters.js';
 import { step, type NextStep, type StepContext } from './step.js';
 
 export const PATH_DESCRIPTIONS: Record<Path, string> = {

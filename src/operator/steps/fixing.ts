@@ -1,4 +1,4 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import { firstApprovalOptions } from '../../domain/cases/approval.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { effectOf } from '../../domain/cases/paths.js';
 import type { Obstacle } from '../../domain/fixes/draft.js';
@@ -7,10 +7,10 @@ import type { Fix } from '../../domain/fixes/fix.js';
 import { grantSteps } from '../../domain/fixes/grant.js';
 import { caseTrailer } from '../../domain/fixes/naming.js';
 import { listSome, shellCommand } from '../../domain/text.js';
-import { approving, pathToOffer } from './approving.js';
-import { firstApprovalOptions } from '../../domain/cases/approval.js';
-import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { DEFAULT_ENGINE, engineNamed } from '../../modules/engines/index.js';
+import { approving, pathToOffer } from './approving.js';
+import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
 
 function describeObstacle({ address, why, file, line, attribute, wanted }: Obstacle): string {
   const place = file ? `${file}${line ? `:${line}` : ''}: ` : '';

@@ -1,14 +1,14 @@
-import { applyBlockers, carriedByApply, mayBeApplied } from '../../domain/cases/paths.js';
+import { firstApprovalOptions } from '../../domain/cases/approval.js';
 import { deciderText } from '../../domain/cases/deciders.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
-import { listSome, plural } from '../../domain/text.js';
+import { applyBlockers, carriedByApply, mayBeApplied } from '../../domain/cases/paths.js';
 import { overrideText } from '../../domain/findings/parameters.js';
+import { listSome, plural } from '../../domain/text.js';
+import { engineNamed } from '../../modules/engines/index.js';
 import { describeReverts } from '../../report/values.js';
 import { approvalStep, approving, secondApprovalStep } from './approving.js';
-import { firstApprovalOptions } from '../../domain/cases/approval.js';
 import { branchStep, grantStep, mergeStep, preparingStep, stateCommandStep } from './fixing.js';
 import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
-import { engineNamed } from '../../modules/engines/index.js';
 
 function applyCommands({ environment, parameters }: StepContext): StepCommand[] {
   return external(environment ? engineNamed(environment.engine).runbook.apply({ environment, parameters }) : []);

@@ -1,11 +1,11 @@
-import type { Environment } from '../../ports/environment.js';
+import type { Recommendation } from '../../domain/advice/situation.js';
 import type { Case } from '../../domain/cases/case.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { CasePhase } from '../../domain/cases/status.js';
-import type { Fix } from '../../domain/fixes/fix.js';
 import type { Finding } from '../../domain/findings/finding.js';
 import type { Parameter } from '../../domain/findings/report.js';
-import type { Recommendation } from '../../domain/advice/situation.js';
+import type { Fix } from '../../domain/fixes/fix.js';
+import type { Environment } from '../../ports/environment.js';
 
 export interface StepCommand {
   line: string;

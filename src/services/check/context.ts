@@ -5,8 +5,8 @@ import type { Head } from '../../infra/git/remote.js';
 import type { Store } from '../../infra/store/store.js';
 import type { Cloud } from '../../ports/cloud.js';
 import type { EngineSession } from '../../ports/engine-session.js';
-import type { PreparedRoot } from '../../ports/root.js';
 import type { Environment } from '../../ports/environment.js';
+import type { PreparedRoot } from '../../ports/root.js';
 import type { Job } from '../job.js';
 import type { CheckOrder } from '../requests.js';
 

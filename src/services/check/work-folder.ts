@@ -13,8 +13,8 @@ import { NOISE_FILE, readNoiseRules } from '../../infra/settings/noise-file.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { cloudsUsedBy, type Cloud } from '../../ports/cloud.js';
 import type { EngineSession, LockTracker } from '../../ports/engine-session.js';
-import type { PreparedRoot } from '../../ports/root.js';
 import type { Environment } from '../../ports/environment.js';
+import type { PreparedRoot } from '../../ports/root.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Job } from '../job.js';
 

@@ -1,16 +1,16 @@
 import { CheckFailure } from '../../domain/errors.js';
+import { findingKey, type Finding } from '../../domain/findings/finding.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import { commitMessage } from '../../domain/fixes/naming.js';
 import { safePositions, SECRET_IN_PATCH, withoutSecrets } from '../../domain/fixes/patch.js';
 import { backendWarnings } from '../../domain/fixes/state-point.js';
 import type { Muter } from '../../domain/noise/rules.js';
 import { Redactor, type KeyedHash } from '../../domain/secrets/redactor.js';
-import { findingKey, type Finding } from '../../domain/findings/finding.js';
 import { instant } from '../../domain/time.js';
 import type { Store } from '../../infra/store/store.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { PreparedRoot } from '../../ports/root.js';
 import type { Trial } from '../../ports/fix-context.js';
+import type { PreparedRoot } from '../../ports/root.js';
 import { readMuter } from '../check/work-folder.js';
 import type { Job } from '../job.js';
 import { Drafting, type DraftContext, type PlannedChange } from './draft.js';

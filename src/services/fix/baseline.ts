@@ -1,11 +1,11 @@
-import type { StoredPlan } from '../../ports/engine.js';
-import type { PlanFacts } from '../../infra/store/document-types.js';
-import type { Store } from '../../infra/store/store.js';
 import type { Case } from '../../domain/cases/case.js';
 import { CheckFailure } from '../../domain/errors.js';
-import type { KeyedHash } from '../../domain/secrets/redactor.js';
 import type { Finding } from '../../domain/findings/finding.js';
+import type { KeyedHash } from '../../domain/secrets/redactor.js';
 import { isPending } from '../../domain/triage/snapshot.js';
+import type { PlanFacts } from '../../infra/store/document-types.js';
+import type { Store } from '../../infra/store/store.js';
+import type { StoredPlan } from '../../ports/engine.js';
 import { StoredPlans } from '../stored-plans.js';
 
 /** The default branch's latest plan: what a fix is written from, and compared with. */

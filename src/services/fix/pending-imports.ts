@@ -1,14 +1,14 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { matchesAny } from '../../domain/cloud-rules.js';
-import type { Cloud } from '../../ports/cloud.js';
-import type { Engine } from '../../ports/engine.js';
-import type { PendingImport } from '../../domain/fixes/imports.js';
-import type { Obstacle } from '../../domain/fixes/draft.js';
 import { findingKey, type Finding } from '../../domain/findings/finding.js';
+import type { Obstacle } from '../../domain/fixes/draft.js';
+import type { PendingImport } from '../../domain/fixes/imports.js';
+import { withoutInstanceKeys } from '../../domain/plan/addresses.js';
 import { SENSITIVE } from '../../domain/secrets/masks.js';
 import { plural } from '../../domain/text.js';
-import { withoutInstanceKeys } from '../../domain/plan/addresses.js';
-import { locate, describeForProbe, type Located } from '../presence.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import type { Cloud } from '../../ports/cloud.js';
+import type { Engine } from '../../ports/engine.js';
+import { describeForProbe, locate, type Located } from '../presence.js';
 import type { Baseline } from './baseline.js';
 
 export interface LeftToImport {

@@ -4,19 +4,19 @@ import type { Fix } from '../../domain/fixes/fix.js';
 import { branchOf } from '../../domain/fixes/naming.js';
 import { blankFix, summaryOf } from '../../domain/fixes/summary.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
+import { engineNamed } from '../../modules/engines/index.js';
+import { findGitHost } from '../../modules/git-hosts/index.js';
 import { describeFaultOrRetry } from '../check/check-errors.js';
-import type { Dependencies } from '../dependencies.js';
-import type { FixOrder, FixResult } from '../requests.js';
-import { withinTimeout, type PlanJob } from '../job.js';
 import { lockTracker } from '../check/own-locks.js';
 import { slotRequestFor } from '../check/plan-slots.js';
-import { environmentIn } from '../settings.js';
 import { WorkFolder } from '../check/work-folder.js';
+import type { Dependencies } from '../dependencies.js';
+import { withinTimeout, type PlanJob } from '../job.js';
+import type { FixOrder, FixResult } from '../requests.js';
+import { environmentIn } from '../settings.js';
 import { Attempt } from './attempt.js';
 import { loadBaseline } from './baseline.js';
 import { holdForOthers } from './elsewhere.js';
-import { engineNamed } from '../../modules/engines/index.js';
-import { findGitHost } from '../../modules/git-hosts/index.js';
 
 async function prepare(
   dependencies: Dependencies,

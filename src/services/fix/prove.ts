@@ -1,12 +1,8 @@
 import { basename } from 'node:path';
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { Cloud } from '../../ports/cloud.js';
-import type { Store } from '../../infra/store/store.js';
-import type { PlannedTrial } from '../../ports/fix-context.js';
-import { NOISE_FILE } from '../../infra/settings/noise-file.js';
 import { firstRefusal } from '../../domain/cases/checks.js';
 import { CheckFailure } from '../../domain/errors.js';
 import { unlistable } from '../../domain/estate/contents.js';
+import { findingKey, isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import { ignoredChangesCheck } from '../../domain/fixes/ignored-changes.js';
 import { withImportsOf } from '../../domain/fixes/imports.js';
@@ -14,9 +10,13 @@ import { proofChecks, type Effect } from '../../domain/fixes/proof.js';
 import { unseenChanges } from '../../domain/impact/unseen.js';
 import type { Muter } from '../../domain/noise/rules.js';
 import type { KeyedHash } from '../../domain/secrets/redactor.js';
-import { findingKey, isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
 import { instant } from '../../domain/time.js';
 import { destroysIn } from '../../domain/triage/case-facts.js';
+import { NOISE_FILE } from '../../infra/settings/noise-file.js';
+import type { Store } from '../../infra/store/store.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import type { Cloud } from '../../ports/cloud.js';
+import type { PlannedTrial } from '../../ports/fix-context.js';
 import { applyKeptValues } from '../check/kept-values.js';
 import type { Baseline } from './baseline.js';
 

@@ -1,6 +1,3 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import { Branches } from '../../infra/git/branches.js';
-import type { Environment } from '../../ports/environment.js';
 import { caseEvidence } from '../../domain/cases/evidence.js';
 import { effectOf } from '../../domain/cases/paths.js';
 import { messageOf, UserError } from '../../domain/errors.js';
@@ -8,14 +5,17 @@ import type { Fix, Publication, Withdrawal } from '../../domain/fixes/fix.js';
 import { changeDigest } from '../../domain/fixes/naming.js';
 import { cutText } from '../../domain/text.js';
 import { instant, later, MINUTE } from '../../domain/time.js';
-import { snapshotReader } from '../cases.js';
-import type { Dependencies } from '../dependencies.js';
-import type { PublishOrder } from '../requests.js';
-import type { Job } from '../job.js';
-import { environmentIn } from '../settings.js';
-import { WorkFolder } from '../check/work-folder.js';
-import type { TextLimit } from '../../ports/git-host.js';
+import { Branches } from '../../infra/git/branches.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { engineNamed } from '../../modules/engines/index.js';
+import type { Environment } from '../../ports/environment.js';
+import type { TextLimit } from '../../ports/git-host.js';
+import { snapshotReader } from '../cases.js';
+import { WorkFolder } from '../check/work-folder.js';
+import type { Dependencies } from '../dependencies.js';
+import type { Job } from '../job.js';
+import type { PublishOrder } from '../requests.js';
+import { environmentIn } from '../settings.js';
 
 const LONGEST_PROBLEM = 400;
 

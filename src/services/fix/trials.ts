@@ -1,9 +1,9 @@
 import { CheckFailure } from '../../domain/errors.js';
 import type { FileEdits } from '../../domain/fixes/draft.js';
-import type { EngineSession, PlanOptions } from '../../ports/engine-session.js';
-import type { PreparedRoot } from '../../ports/root.js';
-import type { PlannedTrial, Trial } from '../../ports/fix-context.js';
 import type { Checkout, Head } from '../../infra/git/checkout.js';
+import type { EngineSession, PlanOptions } from '../../ports/engine-session.js';
+import type { PlannedTrial, Trial } from '../../ports/fix-context.js';
+import type { PreparedRoot } from '../../ports/root.js';
 
 export interface TrialSite {
   checkout: Checkout;

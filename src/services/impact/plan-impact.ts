@@ -1,9 +1,5 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import { Branches } from '../../infra/git/branches.js';
-import type { Head } from '../../infra/git/checkout.js';
 import { findTaskQueue } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
-import type { Environment } from '../../ports/environment.js';
 import { isPaused } from '../../domain/cases/state.js';
 import { CheckFailure } from '../../domain/errors.js';
 import { refusedIgnores } from '../../domain/fixes/ignored-changes.js';
@@ -12,13 +8,17 @@ import type { Impact, ImpactSummary, PlannedImpact, Proposal } from '../../domai
 import { unseenChanges } from '../../domain/impact/unseen.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { instant } from '../../domain/time.js';
+import { Branches } from '../../infra/git/branches.js';
+import type { Head } from '../../infra/git/checkout.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import type { Environment } from '../../ports/environment.js';
 import { describeFaultOrRetry } from '../check/check-errors.js';
+import { slotRequestFor } from '../check/plan-slots.js';
+import { WorkFolder } from '../check/work-folder.js';
 import type { Dependencies } from '../dependencies.js';
 import { withinTimeout, type Job, type PlanJob } from '../job.js';
-import { slotRequestFor } from '../check/plan-slots.js';
 import { RefComparison, type Change, type Compared } from '../preview/comparison.js';
 import { environmentIn } from '../settings.js';
-import { WorkFolder } from '../check/work-folder.js';
 import { identifyRepository } from './reach.js';
 
 export interface ImpactOrder {

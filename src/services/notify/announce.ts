@@ -1,15 +1,15 @@
 import { createHash } from 'node:crypto';
 import { findTaskQueue } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
-import type { Environment } from '../../ports/environment.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { unique } from '../../domain/lists.js';
 import { isUnsettled } from '../../domain/notify/channel.js';
 import { buildNotice } from '../../domain/notify/notice.js';
+import { findGitHost } from '../../modules/git-hosts/index.js';
+import type { Environment } from '../../ports/environment.js';
 import { NOTIFY_WORKFLOW, notifyIdOf, RUN_SUMMARIES } from '../../workflows/contracts.js';
 import { newsSignal } from '../../workflows/messages.js';
 import type { Dependencies } from '../dependencies.js';
-import { findGitHost } from '../../modules/git-hosts/index.js';
 
 export const hashJson = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
 

@@ -1,20 +1,20 @@
-import { RateLimited, type Notifier } from '../../ports/notifier.js';
-import type { Outbox, Pending } from '../../infra/store/outbox.js';
-import { skipUnreadable } from '../../infra/store/parse.js';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Config } from '../../config/schema.js';
-import type { Environment } from '../../ports/environment.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { messageOf } from '../../domain/errors.js';
 import { GIVE_UP_AFTER, isUnsettled, withDone, withFailure, type ChannelRecord } from '../../domain/notify/channel.js';
 import type { Notice } from '../../domain/notify/notice.js';
 import { cutText } from '../../domain/text.js';
 import { instant, later, MINUTE, SECOND, type Instant } from '../../domain/time.js';
-import type { Dependencies } from '../dependencies.js';
-import { channelSettings, hashJson, computeEdition } from './announce.js';
-import { buildPage } from './page.js';
+import type { Outbox, Pending } from '../../infra/store/outbox.js';
+import { skipUnreadable } from '../../infra/store/parse.js';
+import type { Environment } from '../../ports/environment.js';
 import type { Page } from '../../ports/git-host.js';
-import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit, { type LimitFunction } from 'p-limit';
+import { RateLimited, type Notifier } from '../../ports/notifier.js';
+import type { Dependencies } from '../dependencies.js';
+import { channelSettings, computeEdition, hashJson } from './announce.js';
+import { buildPage } from './page.js';
 
 const LONGEST_PROBLEM = 500;
 /** How long a message waits for the issue that it would link to. */

@@ -1,15 +1,15 @@
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import type { Page, TextLimit } from '../../ports/git-host.js';
-import { skipUnreadable } from '../../infra/store/parse.js';
 import { listLogins } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
-import type { Environment } from '../../ports/environment.js';
 import { isOpen } from '../../domain/cases/case.js';
 import { caseEvidence } from '../../domain/cases/evidence.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { statusOf } from '../../domain/cases/status.js';
 import { isUnsettled } from '../../domain/notify/channel.js';
 import { instant } from '../../domain/time.js';
+import { skipUnreadable } from '../../infra/store/parse.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import type { Environment } from '../../ports/environment.js';
+import type { Page, TextLimit } from '../../ports/git-host.js';
 import { snapshotReader } from '../cases.js';
 import type { Dependencies } from '../dependencies.js';
 

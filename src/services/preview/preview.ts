@@ -1,22 +1,22 @@
 import { randomBytes } from 'node:crypto';
-import { Branches, type Tip } from '../../infra/git/branches.js';
-import type { Head } from '../../infra/git/checkout.js';
 import type { Config } from '../../config/schema.js';
-import type { Environment } from '../../ports/environment.js';
 import { lastOfEach, standingOverrides } from '../../domain/cases/overrides.js';
 import { UserError, waiverWarning } from '../../domain/errors.js';
-import type { PreviewReport } from '../../domain/preview/preview.js';
 import { unknownReport } from '../../domain/findings/report.js';
+import type { PreviewReport } from '../../domain/preview/preview.js';
 import { instant } from '../../domain/time.js';
+import { Branches, type Tip } from '../../infra/git/branches.js';
+import type { Head } from '../../infra/git/checkout.js';
+import { GIT_HOSTS } from '../../modules/git-hosts/index.js';
+import type { Environment } from '../../ports/environment.js';
+import type { TextLimit } from '../../ports/git-host.js';
 import { describeFault } from '../check/check-errors.js';
+import { WorkFolder } from '../check/work-folder.js';
 import type { Dependencies } from '../dependencies.js';
 import { withinTimeout, type Job } from '../job.js';
 import { unreadParameters } from '../settings.js';
-import { WorkFolder } from '../check/work-folder.js';
 import { RefComparison } from './comparison.js';
 import { tipToPreview, type PreviewRequest } from './target.js';
-import { GIT_HOSTS } from '../../modules/git-hosts/index.js';
-import type { TextLimit } from '../../ports/git-host.js';
 
 export interface PreviewDependencies extends Pick<
   Dependencies,

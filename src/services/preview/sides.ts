@@ -1,4 +1,3 @@
-import { totalCost } from '../../domain/price/cost.js';
 import { Fleet } from '../../domain/estate/resource-index.js';
 import type { NamedResource } from '../../domain/estate/tracked.js';
 import type { Finding } from '../../domain/findings/finding.js';
@@ -6,6 +5,7 @@ import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
 import { MemberReview } from '../../domain/members/review.js';
 import type { Analysis } from '../../domain/plan/analyse.js';
 import type { Side } from '../../domain/preview/preview.js';
+import { totalCost } from '../../domain/price/cost.js';
 import type { Instant } from '../../domain/time.js';
 import { CLOUD_RULES, notCheckedIn } from '../../modules/clouds/index.js';
 import type { Cloud } from '../../ports/cloud.js';

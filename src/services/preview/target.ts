@@ -1,7 +1,7 @@
-import type { OpenPull } from '../../ports/git-host.js';
-import { tipNamed, type Branches, type Tip } from '../../infra/git/branches.js';
 import { CheckFailure } from '../../domain/errors.js';
 import type { Override } from '../../domain/findings/report.js';
+import { tipNamed, type Branches, type Tip } from '../../infra/git/branches.js';
+import type { OpenPull } from '../../ports/git-host.js';
 
 export interface PreviewRequest {
   ref: string;

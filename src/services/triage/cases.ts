@@ -1,8 +1,8 @@
 import type { CaseObservation, TriageResult } from '../../domain/cases/observe.js';
 import { findingKey } from '../../domain/findings/finding.js';
-import { earliest, later } from '../../domain/time.js';
-import { summariseGoneFindings, summariseCase } from '../../domain/triage/case-facts.js';
 import { hasNewItems } from '../../domain/lists.js';
+import { earliest, later } from '../../domain/time.js';
+import { summariseCase, summariseGoneFindings } from '../../domain/triage/case-facts.js';
 import { hasSpread } from '../../domain/triage/case-findings.js';
 import { groupFindings } from '../../domain/triage/grouping.js';
 import { isPending, type CaseFinding, type SnapshotCase, type TriageSnapshot } from '../../domain/triage/snapshot.js';

@@ -3,11 +3,11 @@ import { groupBy } from '../../domain/lists.js';
 import type { Ignoring } from '../../domain/proof/approved-values.js';
 import type { GoneFinding } from '../../domain/proof/destruction.js';
 import {
-  makePromise,
+  findRetainedObject,
   makeKnockOnPromise,
+  makePromise,
   PromisePlan,
   reviewPromises,
-  findRetainedObject,
   type BrokenPromise,
   type KeptPromise,
   type RetainedObject,

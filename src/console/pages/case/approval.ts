@@ -1,8 +1,8 @@
 import type { Path } from '../../../domain/cases/case.js';
 import type { Destroys } from '../../../domain/fixes/fix.js';
-import type { Offer } from '../../../operator/choices.js';
 import type { CaseView } from '../../../operator/case-view.js';
-import { pathFieldName, packAddress } from '../../forms.js';
+import type { Offer } from '../../../operator/choices.js';
+import { packAddress, pathFieldName } from '../../forms.js';
 import { callout, tag } from '../../parts/basics.js';
 import { consent, field, hidden, select, type DecisionForm } from '../../parts/controls.js';
 import { html, type Content, type Html } from '../../parts/html.js';

@@ -2,10 +2,10 @@ import type { Untracked } from '../../../domain/estate/facts.js';
 import { findingKey, type Finding } from '../../../domain/findings/finding.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { claimantsText } from '../../../report/context.js';
-import { card, shortList, tag, exactly, facts, quiet } from '../../parts/basics.js';
-import { html, icon, type Html, type Content } from '../../parts/html.js';
-import { counted, figure } from '../../parts/words.js';
+import { card, exactly, facts, quiet, shortList, tag } from '../../parts/basics.js';
 import { signedMoney } from '../../parts/finding.js';
+import { html, icon, type Content, type Html } from '../../parts/html.js';
+import { counted, figure } from '../../parts/words.js';
 
 const MOST_SQUARES = 100;
 const MOST_CONTAINERS = 8;

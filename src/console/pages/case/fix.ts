@@ -1,12 +1,12 @@
 import type { ReconcileCheck } from '../../../domain/cases/checks.js';
+import { caseUrl } from '../../../domain/console-paths.js';
+import { isRefusal, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
 import { cutText } from '../../../domain/text.js';
 import type { CaseView } from '../../../operator/case-view.js';
-import { caseUrl } from '../../../domain/console-paths.js';
 import { ago, callout, card, quiet } from '../../parts/basics.js';
-import { html, icon, type Html, type Content } from '../../parts/html.js';
-import { capital, counted } from '../../parts/words.js';
-import { isRefusal, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
 import { renderFinding } from '../../parts/finding.js';
+import { html, icon, type Content, type Html } from '../../parts/html.js';
+import { capital, counted } from '../../parts/words.js';
 
 const MOST_LINES = 400;
 const LONGEST_LINE = 1000;

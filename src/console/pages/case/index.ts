@@ -1,20 +1,20 @@
 import { byline, deciderText } from '../../../domain/cases/deciders.js';
+import { caseUrl, environmentUrl } from '../../../domain/console-paths.js';
 import type { Finding } from '../../../domain/findings/finding.js';
+import type { Page } from '../../../domain/lists.js';
 import { NOTE_LABELS, type NoteEntry } from '../../../domain/triage/note.js';
 import type { CaseView } from '../../../operator/case-view.js';
-import type { Page } from '../../../domain/lists.js';
-import { caseUrl, environmentUrl } from '../../../domain/console-paths.js';
 import { ago, badge, callout, card, facts, linkOut, quiet, shortList, tag } from '../../parts/basics.js';
 import { findingsCard } from '../../parts/finding.js';
 import { html, type Content, type Html } from '../../parts/html.js';
 import { layout, type Frame } from '../../parts/layout.js';
 import { errorCard } from '../../parts/report.js';
-import { conditions, renderDue, isBusy, issueLink } from '../../parts/status.js';
+import { conditions, isBusy, issueLink, renderDue } from '../../parts/status.js';
 import { PHASES, QUESTION_TITLES } from '../../parts/words.js';
-import type { Query, EnvironmentPage } from '../../routes/reads.js';
+import type { EnvironmentPage, Query } from '../../routes/reads.js';
 import type { Visit } from '../../visit.js';
 import { destroysCard, priceCard } from './destroys.js';
-import { elsewhereCard, checksCard, patchCard } from './fix.js';
+import { checksCard, elsewhereCard, patchCard } from './fix.js';
 import { nextStepCard } from './next-step.js';
 import { stops, timelineCard } from './timeline.js';
 

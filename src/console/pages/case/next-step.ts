@@ -1,8 +1,8 @@
 import { isProgram, maybeSamePerson } from '../../../domain/cases/deciders.js';
-import type { CasePhase } from '../../../domain/cases/status.js';
 import type { MessageName } from '../../../domain/cases/messages.js';
-import type { CaseView } from '../../../operator/case-view.js';
+import type { CasePhase } from '../../../domain/cases/status.js';
 import { caseUrl } from '../../../domain/console-paths.js';
+import type { CaseView } from '../../../operator/case-view.js';
 import { callout, card, command, shortList } from '../../parts/basics.js';
 import { DecisionForm, field, select } from '../../parts/controls.js';
 import { html, icon, type Content, type Html } from '../../parts/html.js';

@@ -1,9 +1,9 @@
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { fromIni, fromNodeProviderChain, fromTemporaryCredentials, fromTokenFile } from '@aws-sdk/credential-providers';
-import type { AwsSettings } from './settings.js';
 import { MINUTE, SECOND } from '../../../domain/time.js';
 import type { Variables } from '../../../infra/process/environment.js';
 import { globalRegion } from './audit/resource-match.js';
+import type { AwsSettings } from './settings.js';
 
 export type Credentials = Awaited<ReturnType<ReturnType<typeof fromTokenFile>>>;
 type Provider = () => Promise<Credentials>;

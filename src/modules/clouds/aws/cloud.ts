@@ -1,11 +1,11 @@
 import type { Cloud } from '../../../ports/cloud.js';
-import type { AwsClients } from './clients.js';
 import { CloudTrailLog } from './audit/cloudtrail-log.js';
 import { AwsFeeds } from './audit/feeds.js';
+import type { AwsClients } from './clients.js';
 import { examineAwsIdentity } from './identity/identity.js';
 
-import { listAwsMembers } from './members/list.js';
 import { isAwsResource, nameAwsResources } from './inventory/names.js';
+import { listAwsMembers } from './members/list.js';
 import { AwsPriceList } from './prices/list.js';
 
 export function awsCloud(clients: AwsClients): Cloud {

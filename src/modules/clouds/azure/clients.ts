@@ -14,8 +14,8 @@ import { textOf } from '../../../domain/estate/tracked.js';
 import { embeddedJson, field, type Json } from '../../../domain/json.js';
 import { SECOND } from '../../../domain/time.js';
 import type { Variables } from '../../../infra/process/environment.js';
-import { credentialFor } from './identity/credential.js';
 import { findEndpoints, type Endpoints } from './endpoints.js';
+import { credentialFor } from './identity/credential.js';
 import { subscriptionOf } from './resource-id.js';
 
 const REQUEST_TIMEOUT = 30 * SECOND;

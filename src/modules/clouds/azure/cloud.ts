@@ -1,17 +1,17 @@
-import type { Cloud } from '../../../ports/cloud.js';
 import type { Variables } from '../../../infra/process/environment.js';
+import type { Cloud } from '../../../ports/cloud.js';
 import { ActivityLog } from './audit/activity-log.js';
+import { AzureFeeds } from './audit/feeds.js';
 import { AzureClients } from './clients.js';
 import { cloudNameOf } from './endpoints.js';
-import { AzureFeeds } from './audit/feeds.js';
 import { examineAzureIdentity } from './identity/identity.js';
 import { AzureInventory } from './inventory/inventory.js';
-import { listAzureMembers } from './members/lister.js';
 import { nameAzureResources } from './inventory/names.js';
+import { listAzureMembers } from './members/lister.js';
 import { AzurePriceList } from './prices/list.js';
-import { readStateBlob } from './storage/state-blob.js';
 import { keyOf } from './resource-id.js';
 import { azurePrices } from './settings.js';
+import { readStateBlob } from './storage/state-blob.js';
 
 export function azureCloud(env: Variables): Cloud {
   const clients = new AzureClients(env);

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { decode, displayName, MEBIBYTE, readUserFile } from '../../../infra/files/read.js';
 import { UserError } from '../../../domain/errors.js';
 import { textOf } from '../../../domain/estate/tracked.js';
 import { field, type Json } from '../../../domain/json.js';
-import { isArmType } from '../../clouds/azure/what-if.js';
-import type { AllowlistRule } from './rules/allowlist.js';
+import { decode, displayName, MEBIBYTE, readUserFile } from '../../../infra/files/read.js';
 import { explainIssue } from '../../../infra/settings/problems.js';
 import { YamlFile } from '../../../infra/settings/yaml-file.js';
 import type { Problem } from '../../../ports/module.js';
+import { isArmType } from '../../clouds/azure/what-if.js';
+import type { AllowlistRule } from './rules/allowlist.js';
 
 const filled = z.string().refine((text) => text.trim() !== '', 'must not be blank');
 const comment = z.unknown().optional();

@@ -1,8 +1,8 @@
-import type { EngineModule } from '../../../ports/engine.js';
-import { bicepSettings, deploymentProblems } from './settings.js';
-import { BICEP_RUNBOOK } from './runbook.js';
 import { field, type Json } from '../../../domain/json.js';
+import type { EngineModule } from '../../../ports/engine.js';
 import { readDeclarations, typedOverride } from './parameter-types.js';
+import { BICEP_RUNBOOK } from './runbook.js';
+import { bicepSettings, deploymentProblems } from './settings.js';
 
 /** Whether a document is the result of a what-if, even of a what-if that failed. */
 function isWhatIf(json: Json): boolean {

@@ -1,6 +1,6 @@
 import { UserError } from '../../../domain/errors.js';
-import { embeddedJson, field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../../../domain/json.js';
 import type { Parameter } from '../../../domain/findings/report.js';
+import { embeddedJson, field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../../../domain/json.js';
 import { isSecretName } from '../../../domain/secrets/patterns.js';
 import { listSome } from '../../../domain/text.js';
 

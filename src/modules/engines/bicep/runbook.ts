@@ -1,16 +1,16 @@
-import type { Environment } from '../../../ports/environment.js';
 import { PLACEHOLDERS } from '../../../domain/cases/messages.js';
+import { settingText } from '../../../domain/findings/parameters.js';
 import { putBackLines } from '../../../domain/fixes/live-values.js';
+import type { Effect } from '../../../domain/fixes/proof.js';
 import { step, type RollbackContext, type RollbackStep } from '../../../domain/fixes/rollback.js';
-import { historyCommand, revertSteps } from '../../../infra/git/revert-steps.js';
 import type { Json } from '../../../domain/json.js';
 import { SENSITIVE } from '../../../domain/secrets/masks.js';
 import { shellCommand } from '../../../domain/text.js';
-import { settingText } from '../../../domain/findings/parameters.js';
+import { historyCommand, revertSteps } from '../../../infra/git/revert-steps.js';
 import type { Runbook, RunbookSettings } from '../../../ports/engine.js';
-import { bicepSettings, inDirectory, isBicepParameters, scopeOf, USUAL_TEMPLATE } from './settings.js';
+import type { Environment } from '../../../ports/environment.js';
 import { azureSettings } from '../../clouds/azure/settings.js';
-import type { Effect } from '../../../domain/fixes/proof.js';
+import { bicepSettings, inDirectory, isBicepParameters, scopeOf, USUAL_TEMPLATE } from './settings.js';
 
 const CLOUDS = { public: 'AzureCloud', usgovernment: 'AzureUSGovernment', china: 'AzureChinaCloud' };
 const SCOPES = { resourceGroup: 'group', subscription: 'sub', managementGroup: 'mg' };

@@ -2,8 +2,8 @@ import { isAbsolute, posix } from 'node:path';
 import { z } from 'zod';
 import { field, keysOf, type Json } from '../../../domain/json.js';
 import { flag, section, text } from '../../../infra/settings/values.js';
-import { defineSettings, type Problem } from '../../../ports/module.js';
 import type { Environment } from '../../../ports/environment.js';
+import { defineSettings, type Problem } from '../../../ports/module.js';
 
 const VALIDATION_LEVELS = ['ProviderNoRbac', 'Provider', 'Template'] as const;
 

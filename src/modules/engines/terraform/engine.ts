@@ -1,16 +1,16 @@
-import { CLOUD_RULES } from '../../clouds/index.js';
 import { comparisonOfPlan, openPlan } from '../../../domain/plan/analyse.js';
 import { FindingOutcomes } from '../../../domain/proof/outcomes.js';
-import type { Engine, DiscoveredRoot } from '../../../ports/engine.js';
+import type { DiscoveredRoot, Engine } from '../../../ports/engine.js';
+import { CLOUD_RULES } from '../../clouds/index.js';
 import { findRoots, type FoundRoot } from './code/find-roots.js';
-import { importIdOf } from './fixes/import/provider-rules.js';
-import { readPlan } from './plan/read-plan.js';
-import { rootInputs } from './code/root-inputs.js';
-import { TerraformSession } from './run/session.js';
 import { homeFinder } from './code/homes.js';
 import { findOrigins } from './code/origins.js';
-import { markOfPlan } from './run/saved-state.js';
+import { rootInputs } from './code/root-inputs.js';
 import { toFixContext } from './fixes/context.js';
+import { importIdOf } from './fixes/import/provider-rules.js';
+import { readPlan } from './plan/read-plan.js';
+import { markOfPlan } from './run/saved-state.js';
+import { TerraformSession } from './run/session.js';
 
 function sketchOf(root: FoundRoot): DiscoveredRoot {
   const { version, varFiles, hasBackend } = root;

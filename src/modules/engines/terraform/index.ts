@@ -1,8 +1,8 @@
 import type { EngineModule } from '../../../ports/engine.js';
-import { terraformSettings } from './settings.js';
-import { createRunbook } from './runbook/index.js';
-import { directCommand } from './runbook/command.js';
 import { describeNonJson } from './plan/not-a-plan.js';
+import { directCommand } from './runbook/command.js';
+import { createRunbook } from './runbook/index.js';
+import { terraformSettings } from './settings.js';
 
 export const terraform = {
   id: 'terraform',

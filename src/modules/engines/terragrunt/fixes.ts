@@ -1,15 +1,15 @@
 import { join } from 'node:path';
+import type { Finding } from '../../../domain/findings/finding.js';
 import { sharersOfRoot, type Draft, type Obstacle } from '../../../domain/fixes/draft.js';
 import type { Effect } from '../../../domain/fixes/proof.js';
-import type { Finding } from '../../../domain/findings/finding.js';
 import { SENSITIVE } from '../../../domain/secrets/masks.js';
 import { listSome } from '../../../domain/text.js';
 import { readSavedText } from '../../../infra/files/read.js';
-import type { FixRequest, FixTerms } from '../../../ports/fix-context.js';
 import { hclValue } from '../../../infra/hcl/render.js';
+import type { FixRequest, FixTerms } from '../../../ports/fix-context.js';
+import { toFixContext, type FixContext } from '../terraform/fixes/context.js';
 import { WRITERS } from '../terraform/fixes/index.js';
 import { inputsIn, locateSetting, type Setting } from './inputs.js';
-import { toFixContext, type FixContext } from '../terraform/fixes/context.js';
 import { terragruntCommand, terragruntSettings } from './settings.js';
 
 function whyByHand({ file, input }: Setting): string {

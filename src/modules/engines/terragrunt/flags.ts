@@ -11,9 +11,25 @@ const KEPT = { init: ['backend-config'], plan: ['var', 'var-file'] };
 
 /** These flags say how to lock, print or fetch, which driftwarden decides itself. */
 const DROPPED = [
-  ...['input', 'no-color', 'json', 'lock', 'lock-timeout', 'parallelism', 'out', 'detailed-exitcode', 'refresh'],
-  ...['compact-warnings', 'concise', 'consolidate-warnings', 'consolidate-errors', 'deprecation', 'show-sensitive'],
-  ...['reconfigure', 'upgrade', 'lockfile', 'get'],
+  'input',
+  'no-color',
+  'json',
+  'lock',
+  'lock-timeout',
+  'parallelism',
+  'out',
+  'detailed-exitcode',
+  'refresh',
+  'compact-warnings',
+  'concise',
+  'consolidate-warnings',
+  'consolidate-errors',
+  'deprecation',
+  'show-sensitive',
+  'reconfigure',
+  'upgrade',
+  'lockfile',
+  'get',
 ];
 
 const TAKE_A_VALUE = [...KEPT.init, ...KEPT.plan, 'lock-timeout', 'parallelism', 'out', 'lockfile'];

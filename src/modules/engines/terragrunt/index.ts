@@ -1,7 +1,7 @@
 import type { EngineModule } from '../../../ports/engine.js';
+import { createRunbook } from '../terraform/runbook/index.js';
 import { terraformSettings } from '../terraform/settings.js';
 import { terragruntCommand, terragruntSettings } from './settings.js';
-import { createRunbook } from '../terraform/runbook/index.js';
 
 // A unit names its own variable files and backend, so Terraform's other keys are not offered.
 const { workspace, lockTimeout } = terraformSettings.keys;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { withoutInstanceKeys } from '../../../domain/plan/addresses.js';
 import type { AttributeChange, Finding } from '../../../domain/findings/finding.js';
+import { withoutInstanceKeys } from '../../../domain/plan/addresses.js';
 import { parseHcl } from '../../../infra/hcl/parse.js';
 import { lineOf, type Entry } from '../../../infra/hcl/syntax.js';
 import { nameAfter } from '../../../infra/hcl/walk.js';

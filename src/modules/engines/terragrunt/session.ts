@@ -17,7 +17,7 @@ import { TerraformSession } from '../terraform/run/session.js';
 import { terraformSettings } from '../terraform/settings.js';
 import { valuesOf } from './flags.js';
 import { refuseMocks } from './mocks.js';
-import { toPlainRoot, splitAtEquals, type PlainRoot } from './plain-root.js';
+import { splitAtEquals, toPlainRoot, type PlainRoot } from './plain-root.js';
 import { Terragrunt } from './terragrunt.js';
 import { UNIT_FILE, UnitCode, unitSecrets } from './unit-code.js';
 

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative, resolve } from 'node:path';
-import type { Environment } from '../../../ports/environment.js';
 import { unique } from '../../../domain/lists.js';
 import { isInside } from '../../../infra/files/paths.js';
 import { parseHcl } from '../../../infra/hcl/parse.js';
 import { applySplices } from '../../../infra/hcl/splices.js';
 import { entryValue, textAt, type Block, type Expression, type HclFile } from '../../../infra/hcl/syntax.js';
 import { descendantsOf, expressionsIn } from '../../../infra/hcl/walk.js';
+import type { Environment } from '../../../ports/environment.js';
 import { CODE_FILE, filesIn, readText } from '../terraform/code/module-files.js';
 import { moduleInputs, READS_ANYTHING } from '../terraform/code/root-inputs.js';
 import { localSource } from './unit-code.js';

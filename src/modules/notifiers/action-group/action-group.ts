@@ -3,10 +3,10 @@ import { UserError } from '../../../domain/errors.js';
 import { textOf } from '../../../domain/estate/tracked.js';
 import { embeddedJson, field, isObject, type Json } from '../../../domain/json.js';
 import { SECOND } from '../../../domain/time.js';
-import type { AzureClients } from '../../clouds/azure/clients.js';
-import { nameOf, subscriptionOf } from '../../clouds/azure/resource-id.js';
 import { parseRetryAfter } from '../../../infra/http/secret-url.js';
 import { RateLimited } from '../../../ports/notifier.js';
+import type { AzureClients } from '../../clouds/azure/clients.js';
+import { nameOf, subscriptionOf } from '../../clouds/azure/resource-id.js';
 
 const API_VERSION = '2023-01-01';
 const REQUEST_TIMEOUT = 30 * SECOND;

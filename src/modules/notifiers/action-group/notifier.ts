@@ -2,9 +2,9 @@ import type { HttpClient } from '@azure/core-rest-pipeline';
 import type { Receipt } from '../../../domain/notify/channel.js';
 import { listSome, plural } from '../../../domain/text.js';
 import { instant, later, MINUTE, SECOND, type Instant } from '../../../domain/time.js';
+import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
 import { AzureClients } from '../../clouds/azure/clients.js';
 import { keyOf, subscriptionOf } from '../../clouds/azure/resource-id.js';
-import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
 import { ActionGroup } from './action-group.js';
 
 /** Azure limits test notifications within five minutes. The extra seconds allow for its clock. */

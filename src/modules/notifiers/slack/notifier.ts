@@ -1,11 +1,11 @@
 import { UserError } from '../../../domain/errors.js';
-import { SECOND } from '../../../domain/time.js';
-import { SecretUrl, type Answer } from '../../../infra/http/secret-url.js';
-import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
 import { inertText } from '../../../domain/markdown.js';
 import type { Notice } from '../../../domain/notify/notice.js';
 import { cutNote, eventLines, writeHeadline } from '../../../domain/notify/wording.js';
 import { cutText, printableText } from '../../../domain/text.js';
+import { SECOND } from '../../../domain/time.js';
+import { SecretUrl, type Answer } from '../../../infra/http/secret-url.js';
+import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
 
 /** Slack takes 50 blocks, 3,000 characters in each and 40,000 in all. Nobody reads that much in a channel. */
 const MOST_EVENTS = 10;

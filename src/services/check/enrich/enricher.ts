@@ -1,4 +1,3 @@
-import { totalCost } from '../../../domain/price/cost.js';
 import { Fleet, indexOf, type ResourceIndex } from '../../../domain/estate/resource-index.js';
 import type { NamedResource } from '../../../domain/estate/tracked.js';
 import type { EnrichedFinding } from '../../../domain/findings/finding.js';
@@ -7,6 +6,7 @@ import { withImportsOf } from '../../../domain/fixes/imports.js';
 import type { StatePoint } from '../../../domain/fixes/state-point.js';
 import { fleetKeysOwnedBy } from '../../../domain/members/owners.js';
 import type { Analysis } from '../../../domain/plan/analyse.js';
+import { totalCost } from '../../../domain/price/cost.js';
 import type { PlanFacts } from '../../../infra/store/document-types.js';
 import { CLOUD_RULES } from '../../../modules/clouds/index.js';
 import { cloudsUsedBy } from '../../../ports/cloud.js';

@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { keysKnownTo, unlistable, untrackedIn, withContents, type Listing } from '../../../domain/estate/contents.js';
-import type { StateAddress, Ownership } from '../../../domain/estate/facts.js';
+import type { Ownership, StateAddress } from '../../../domain/estate/facts.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
 import { textOf } from '../../../domain/estate/tracked.js';
 import { findingKey, isLeaving, type EnrichedFinding } from '../../../domain/findings/finding.js';

@@ -1,10 +1,10 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
-import { differsInSize } from '../../../domain/price/bill.js';
 import { matchesAny } from '../../../domain/cloud-rules.js';
 import { messageOf } from '../../../domain/errors.js';
 import { findingKey, type Action, type EnrichedFinding } from '../../../domain/findings/finding.js';
 import type { ComparisonIndex } from '../../../domain/plan/comparison.js';
+import { differsInSize } from '../../../domain/price/bill.js';
 import { costWithoutFigures, type Cost } from '../../../domain/price/cost.js';
 import { estimate } from '../../../domain/price/estimate.js';
 import type { PriceList } from '../../../domain/price/price-list.js';

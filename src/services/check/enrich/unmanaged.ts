@@ -10,7 +10,7 @@ import type { KeyedHash, Redactor } from '../../../domain/secrets/redactor.js';
 import { instant } from '../../../domain/time.js';
 import { isThere, maturesAt, unmanagedFinding } from '../../../domain/watch/creations.js';
 import { cloudOfFeed, type Creation } from '../../../domain/watch/feed.js';
-import { isInScope, hasPlaces } from '../../../domain/watch/scope.js';
+import { hasPlaces, isInScope } from '../../../domain/watch/scope.js';
 import type { PlanFacts } from '../../../infra/store/document-types.js';
 import { CLOUD_RULES } from '../../../modules/clouds/index.js';
 import type { EnrichmentContext } from '../context.js';

@@ -35,7 +35,8 @@ function isSameBlock({ fields, optional }: BucketSetting, sent: Json, live: Json
 
 /** A block with nothing set is the same as no block. */
 function isSameSetting(setting: BucketSetting, sentBlocks: Json[], liveValue: Json): boolean {
-  const [sent, live] = [sentBlocks.length ? sentBlocks : [{}], [liveValue].flat()];
+  const sent = sentBlocks.length ? sentBlocks : [{}];
+  const live = [liveValue].flat();
   const present = live.length ? live : [{}];
   return (
     sent.every((block) => present.some((other) => isSameBlock(setting, block, other))) &&

@@ -3,8 +3,8 @@ import {
   isLeaving,
   mayBeLiveChange,
   type AttributeChange,
-  type ElementChange,
   type ComparedFinding,
+  type ElementChange,
 } from '../../../../domain/findings/finding.js';
 import { field, isObject, keysOf, type Json, type JsonObject } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';

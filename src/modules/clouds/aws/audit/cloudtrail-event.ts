@@ -33,7 +33,9 @@ function textAt(value: Json | undefined, ...keys: string[]): string | undefined 
 function identifyActor(record: JsonObject): Actor | null {
   const identity = record.userIdentity;
   const at = (...keys: string[]): string | undefined => textAt(identity, ...keys);
-  const [type, arn, via] = [at('type'), at('arn'), at('invokedBy')];
+  const type = at('type');
+  const arn = at('arn');
+  const via = at('invokedBy');
   const [, role, session] = /assumed-role\/([^/]+)\/(.+)$/.exec(arn ?? '') ?? [];
   const account = type === 'AWSAccount' ? [at('accountId'), at('principalId')].filter(Boolean).join('/') : undefined;
   const principal = arn ?? via ?? at('onBehalfOf', 'userId') ?? at('userName') ?? account;

@@ -91,7 +91,8 @@ export class ResourceMatch {
     if (!events) return [];
     if (finding.attributes.length === 0) return events.deletedBy;
     return finding.attributes.flatMap(({ path }) => {
-      const [members, setting] = [events.members?.[path], events.settings?.[path]];
+      const members = events.members?.[path];
+      const setting = events.settings?.[path];
       if (members) return [...members.add, ...members.remove];
       if (setting) return [setting.put, setting.remove ?? []].flat();
       if (path === events.grants) return ['PutBucketAcl'];
@@ -133,7 +134,8 @@ export class ResourceMatch {
 
   private isNamed(event: CloudTrailEvent, { namedBy }: ResourceEvents): boolean {
     const { identity } = this.finding;
-    const [request, { resources }] = [namingParts(event), event];
+    const request = namingParts(event);
+    const { resources } = event;
     // IAM ignores the case of names.
     const spell = (name: string): string => (this.service === 'iam' ? name.toLowerCase() : name);
     const given = namedBy.filter((way) => Object.keys(way).some((path) => textsAt(request, path).length));

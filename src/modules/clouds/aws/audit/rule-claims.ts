@@ -53,11 +53,9 @@ function judgeRule(rule: string, addedLive: string[], { added, removed, written 
 export function ruleClaims(attribute: AttributeChange, groupId: string, history: Call[]): CallClaim[] {
   const { path, state, live, code } = attribute;
   const direction = path === 'ingress' ? 'Ingress' : 'Egress';
-  const [stored, present, wanted] = [
-    splitGroupRules(state, groupId),
-    splitGroupRules(live, groupId),
-    splitGroupRules(code, groupId),
-  ];
+  const stored = splitGroupRules(state, groupId);
+  const present = splitGroupRules(live, groupId);
+  const wanted = splitGroupRules(code, groupId);
   const stateIsStale = JSON.stringify(state) !== JSON.stringify(live);
   const added = [...present].filter((rule) => !wanted.has(rule) && !(stateIsStale && stored.has(rule)));
   const removed = [...wanted].filter((rule) => !present.has(rule) && (!stateIsStale || stored.has(rule)));

@@ -1,4 +1,3 @@
-import { common } from '../../common/index.js';
 import { NOT_KEPT } from '../../../../domain/attribution/audit-log.js';
 import { combineRules } from '../../../../domain/cloud-rules.js';
 import { leavesOf } from '../../../../domain/json.js';
@@ -6,6 +5,7 @@ import { unique } from '../../../../domain/lists.js';
 import { liveEffects } from '../../../../domain/risk/effects.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
 import type { CreatedResource, WatchedWrite } from '../../../../domain/watch/feed.js';
+import { common } from '../../common/index.js';
 import { mentionKey } from '../inventory/names.js';
 import { AWS_RULES } from '../rules/index.js';
 import { pickEvidence, type CloudTrailEvent } from './cloudtrail-event.js';
@@ -17,12 +17,33 @@ const RULES = combineRules([AWS_RULES, common.rules]);
 /** Workloads make these calls all day. Each names a resource, and changes nothing that a plan compares. */
 const EVERYDAY_CALL = new RegExp(
   `^(?:${[
-    ...['CreateLogStream', 'DeleteLogStream', 'PutLogEvents', 'StartQuery', 'StopQuery', 'FilterLogEvents'],
-    ...['CreateGrant', 'RetireGrant', 'CreateNetworkInterface', 'AssignPrivateIpAddresses'],
-    ...['UpdateInstance(?:Information|AssociationStatus)', 'PutInventory', 'PutComplianceItems', 'SendCommand'],
-    ...['(?:Start|Resume|Terminate)Session', 'SendSSHPublicKey', 'Create(?:DB|DBCluster)?Snapshots?', 'CreateBackup'],
-    ...['PutImage', '(?:Initiate|Complete)LayerUpload', 'UploadLayerPart', 'BatchDeleteImage', 'CreateInvalidation'],
-    ...['(?:Register|Deregister)Targets', 'RunTask', 'Start(?:Execution|Build|QueryExecution|JobRun)', 'PurgeQueue'],
+    'CreateLogStream',
+    'DeleteLogStream',
+    'PutLogEvents',
+    'StartQuery',
+    'StopQuery',
+    'FilterLogEvents',
+    'CreateGrant',
+    'RetireGrant',
+    'CreateNetworkInterface',
+    'AssignPrivateIpAddresses',
+    'UpdateInstance(?:Information|AssociationStatus)',
+    'PutInventory',
+    'PutComplianceItems',
+    'SendCommand',
+    '(?:Start|Resume|Terminate)Session',
+    'SendSSHPublicKey',
+    'Create(?:DB|DBCluster)?Snapshots?',
+    'CreateBackup',
+    'PutImage',
+    '(?:Initiate|Complete)LayerUpload',
+    'UploadLayerPart',
+    'BatchDeleteImage',
+    'CreateInvalidation',
+    '(?:Register|Deregister)Targets',
+    'RunTask',
+    'Start(?:Execution|Build|QueryExecution|JobRun)',
+    'PurgeQueue',
   ].join('|')})$`,
 );
 

@@ -1,4 +1,4 @@
-import { firstMatch, shortTag, type PermissionRules, type Denial } from '../../../../domain/denial.js';
+import { firstMatch, shortTag, type Denial, type PermissionRules } from '../../../../domain/denial.js';
 import { shellCommand } from '../../../../domain/text.js';
 
 const AWS_REFUSAL =

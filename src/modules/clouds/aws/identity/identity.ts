@@ -1,9 +1,9 @@
-import { CheckFailure, messageOf, identityRefusal, identityUnknown } from '../../../../domain/errors.js';
-import { unique } from '../../../../domain/lists.js';
+import { CheckFailure, identityRefusal, identityUnknown, messageOf } from '../../../../domain/errors.js';
 import type { PlanIdentity } from '../../../../domain/findings/report.js';
+import { unique } from '../../../../domain/lists.js';
 import { cutText } from '../../../../domain/text.js';
-import type { SignInSettings } from '../../../../ports/root.js';
 import { looksTransient } from '../../../../infra/process/run.js';
+import type { SignInSettings } from '../../../../ports/root.js';
 import type { AwsClients, Credentials } from '../clients.js';
 import { isDenied } from '../failures.js';
 

@@ -7,8 +7,8 @@ import {
   paginateListRolePolicies,
 } from '@aws-sdk/client-iam';
 import { embeddedJson, field, leavesOf, type Json } from '../../../../domain/json.js';
-import { withClient, type AwsClients } from '../clients.js';
 import { globalRegion } from '../audit/resource-match.js';
+import { withClient, type AwsClients } from '../clients.js';
 
 const POWERFUL_POLICY = /^arn:[\w-]+:iam::aws:policy\/(?:AdministratorAccess|PowerUserAccess|IAMFullAccess)$/;
 const AWS_MANAGED = /^arn:[\w-]+:iam::aws:/;

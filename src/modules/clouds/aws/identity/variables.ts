@@ -6,8 +6,15 @@ const LONGEST_SESSION_NAME = 64;
 
 export const AWS_VARIABLES: CloudVariables = {
   credentials: [
-    ...['AWS_ACCESS_KEY*', 'AWS_SECRET_*', 'AWS_SESSION_TOKEN', 'AWS_SECURITY_TOKEN', 'AWS_*PROFILE'],
-    ...['AWS_ROLE_*', 'AWS_WEB_IDENTITY_TOKEN_FILE', 'AWS_CONTAINER_*', 'AWS_BEARER_TOKEN_*'],
+    'AWS_ACCESS_KEY*',
+    'AWS_SECRET_*',
+    'AWS_SESSION_TOKEN',
+    'AWS_SECURITY_TOKEN',
+    'AWS_*PROFILE',
+    'AWS_ROLE_*',
+    'AWS_WEB_IDENTITY_TOKEN_FILE',
+    'AWS_CONTAINER_*',
+    'AWS_BEARER_TOKEN_*',
   ],
   fallbacksOff: { AWS_CONFIG_FILE: devNull, AWS_SHARED_CREDENTIALS_FILE: devNull, AWS_EC2_METADATA_DISABLED: 'true' },
   of({ name, identity }, parent) {

@@ -13,8 +13,8 @@ import {
 import { HeadBucketCommand, S3Client } from '@aws-sdk/client-s3';
 import { leavesOf, type Json } from '../../../../domain/json.js';
 import type { Presence, Probed } from '../../../../domain/watch/feed.js';
-import { withClient, type AwsClients } from '../clients.js';
 import { isControllerTag } from '../audit/creation-table.js';
+import { withClient, type AwsClients } from '../clients.js';
 
 type Describe = (
   client: EC2Client,

@@ -1,7 +1,7 @@
 import { ECRClient, paginateListImages } from '@aws-sdk/client-ecr';
 import { ListResourceRecordSetsCommand, Route53Client, type RRType } from '@aws-sdk/client-route-53';
 import { ListObjectVersionsCommand, S3Client } from '@aws-sdk/client-s3';
-import type { Listing, ListedResource } from '../../../../domain/estate/contents.js';
+import type { ListedResource, Listing } from '../../../../domain/estate/contents.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, type Json } from '../../../../domain/json.js';
 import { withClient, type AwsClients } from '../clients.js';

@@ -40,7 +40,8 @@ function shareOf(source: string): number {
 
 /** Makes the member for one source of one rule. AWS ignores ports except for the four protocols named here. */
 function groupRule(collection: string, direction: string, rule: Json, protocol: string, source: string): OwnedMember {
-  const [from, to] = [numberOf(rule, 'from_port'), numberOf(rule, 'to_port')];
+  const from = numberOf(rule, 'from_port');
+  const to = numberOf(rule, 'to_port');
   const hasPorts = ['tcp', 'udp', 'icmp', 'icmpv6'].includes(protocol);
   const ports = hasPorts ? ` ${from === to ? from : `${from}-${to}`}` : '';
   const label = `${protocol}${ports} ${direction === 'ingress' ? 'from' : 'to'} ${plainSource(source)}`;
@@ -124,7 +125,8 @@ function ofAcl(values: Json): Collection[] {
 
 function route(table: string, values: Json, destinationKeys: string[]): OwnedMember & { destination: string } {
   const destination = plainSource(destinationKeys.map((key) => textOf(values, key)).find(Boolean) ?? '');
-  const [collection, label] = [`${table} route`, `to ${destination}`];
+  const collection = `${table} route`;
+  const label = `to ${destination}`;
   return { collection, key: `${collection} ${label}`, label, destination, reach: shareOf(destination) };
 }
 

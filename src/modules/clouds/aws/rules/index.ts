@@ -1,7 +1,7 @@
-import { AWS_CODE } from '../imports/rules.js';
 import { mergeRules, type ProviderRules } from '../../../../domain/cloud-rules.js';
 import { AWS_PERMISSIONS } from '../commands/permissions.js';
 import { S3_BACKEND } from '../commands/state-backend.js';
+import { AWS_CODE } from '../imports/rules.js';
 import { AWS_MEMBERS } from '../members/rules.js';
 import { AWS_CHANGES } from './changes.js';
 import { AWS_RISK } from './risk.js';

@@ -1,10 +1,10 @@
+import { matchesPattern } from '../../../../domain/globs.js';
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { isPolicy } from '../../../../domain/plan/meaning.js';
-import { isSecretName } from '../../../../domain/secrets/patterns.js';
-import { matchesPattern } from '../../../../domain/globs.js';
 import { textsOf, unpaired } from '../../../../domain/risk/blocks.js';
-import { readClauses, includesCondition, restrictsCaller, type Clause } from './conditions.js';
 import type { Effect, Part } from '../../../../domain/risk/effect.js';
+import { isSecretName } from '../../../../domain/secrets/patterns.js';
+import { includesCondition, readClauses, restrictsCaller, type Clause } from './conditions.js';
 
 /** The values of `Action`, or with `isInverse`, those of `NotAction`. */
 interface Names {
@@ -23,7 +23,8 @@ interface Statement {
 /** Whoever may call one of these on any user, role or policy can give themselves everything else. */
 const GIVES_ITSELF_MORE = [
   ...['User', 'Group', 'Role'].flatMap((noun) => [`iam:Attach${noun}Policy`, `iam:Put${noun}Policy`]),
-  ...['iam:CreatePolicyVersion', 'iam:UpdateAssumeRolePolicy'],
+  'iam:CreatePolicyVersion',
+  'iam:UpdateAssumeRolePolicy',
 ];
 const ANY_IAM_RESOURCE = /^(?:\*|arn:[^:]*:(?:iam|\*):.*:(?:(?:user|group|role|policy)\/)?\*)$/;
 const PROTECTS_DATA = /^(?:aws:securetransport|s3:tlsversion|s3:x-amz-server-side-encryption)/;

@@ -1,17 +1,17 @@
 import pThrottle from 'p-throttle';
 import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../domain/attribution/audit-log.js';
 import { UserError } from '../../../../domain/errors.js';
+import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import type { Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
-import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import { instant, later, MINUTE, SECOND } from '../../../../domain/time.js';
-import { parseRow, type ActivityRow } from './activity-row.js';
 import type { AzureClients } from '../clients.js';
 import { describeLogFailure } from '../failures.js';
 import { armIdentityOf, isAzureResource } from '../inventory/names.js';
+import { groupNameOf, keyOf, subscriptionOf, typeOf } from '../resource-id.js';
+import { parseRow, type ActivityRow } from './activity-row.js';
 import { operationsIn, type Operation } from './operations.js';
 import { activityReading } from './reading.js';
-import { groupNameOf, keyOf, subscriptionOf, typeOf } from '../resource-id.js';
 
 /** Fifty pages hold about 10,000 rows. In a busier subscription each resource group is queried separately. */
 const MOST_SWEEP_PAGES = 50;

@@ -1,18 +1,18 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import { field, isObject, keysOf, leavesOf, type Json } from '../../../../domain/json.js';
 import {
   isLeaving,
   mayBeLiveChange,
   type AttributeChange,
-  type ElementChange,
   type ComparedFinding,
+  type ElementChange,
 } from '../../../../domain/findings/finding.js';
+import { field, isObject, keysOf, leavesOf, type Json } from '../../../../domain/json.js';
 import { childrenOf } from '../inventory/child-table.js';
 import type { ArmIdentity } from '../inventory/names.js';
+import { isUnder, keyOf, nameOf, parentsOf } from '../resource-id.js';
 import type { Operation } from './operations.js';
 import { hasKnownPlace, isSameValue, isWrittenThrough, property, sentFor } from './property-table.js';
-import { isUnder, keyOf, nameOf, parentsOf } from '../resource-id.js';
 
 export interface OperationClaim {
   attribute: string;

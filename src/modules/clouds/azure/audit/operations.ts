@@ -2,8 +2,8 @@ import type { AuditEvent } from '../../../../domain/attribution/audit-log.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, type Json, type JsonObject } from '../../../../domain/json.js';
 import { byText, groupBy } from '../../../../domain/lists.js';
-import type { ActivityRow } from './activity-row.js';
 import { keyOf } from '../resource-id.js';
+import type { ActivityRow } from './activity-row.js';
 
 /** One call to ARM, put together from its rows. */
 export interface Operation extends AuditEvent {

@@ -72,10 +72,8 @@ export function activityReading(operations: Operation[], gapOf: (id: string) => 
 /** A script that saves the API's responses may have saved an error too. */
 function refusalIn(entry: Json): string | undefined {
   const error = field(entry, 'error') ?? entry;
-  const [code, message] = [
-    textOf(error, 'code') || textOf(error, 'Code'),
-    textOf(error, 'message') || textOf(error, 'Message'),
-  ];
+  const code = textOf(error, 'code') || textOf(error, 'Code');
+  const message = textOf(error, 'message') || textOf(error, 'Message');
   if (/more than \d+ days in the past/i.test(message)) return TOO_OLD;
   if (code === 'AuthorizationFailed') return 'access to the Activity Log was denied';
   return /TooManyRequests|Throttl/i.test(code) ? 'the Activity Log throttled the request' : undefined;

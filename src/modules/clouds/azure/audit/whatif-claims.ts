@@ -1,14 +1,14 @@
 import type { Judgement } from '../../../../domain/attribution/audit-log.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import { field, isObject, keysOf, type Json } from '../../../../domain/json.js';
 import {
   isLeaving,
   mayBeLiveChange,
   type AttributeChange,
   type ComparedFinding,
 } from '../../../../domain/findings/finding.js';
-import { earliest } from '../../../../domain/time.js';
 import { valuesAt, withAnyIndex } from '../../../../domain/json-paths.js';
+import { field, isObject, keysOf, type Json } from '../../../../domain/json.js';
+import { earliest } from '../../../../domain/time.js';
 import { childrenOf } from '../inventory/child-table.js';
 import { deletionClaim, effectOn, tagClaim, type OperationClaim } from './claims.js';
 import type { Operation } from './operations.js';

@@ -7,10 +7,10 @@ import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { cutText } from '../../../../domain/text.js';
 import { MINUTE, SECOND } from '../../../../domain/time.js';
 import { decode } from '../../../../infra/files/read.js';
+import type { Program } from '../../../../infra/process/allowlist.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { run } from '../../../../infra/process/run.js';
 import type { Endpoints } from '../endpoints.js';
-import type { Program } from '../../../../infra/process/allowlist.js';
 
 const AZURE_CLI: Program = {
   name: 'az',

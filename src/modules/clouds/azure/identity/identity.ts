@@ -1,16 +1,16 @@
-import { CheckFailure, messageOf, identityRefusal, identityUnknown } from '../../../../domain/errors.js';
+import { CheckFailure, identityRefusal, identityUnknown, messageOf } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
+import type { PlanIdentity } from '../../../../domain/findings/report.js';
 import { field, leavesOf, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
-import type { PlanIdentity } from '../../../../domain/findings/report.js';
 import { cutText } from '../../../../domain/text.js';
-import type { SignInSettings } from '../../../../ports/root.js';
 import { looksTransient } from '../../../../infra/process/run.js';
-import { ROLE_ASSIGNMENTS } from '../inventory/child-table.js';
+import type { SignInSettings } from '../../../../ports/root.js';
 import type { AzureClients } from '../clients.js';
-import { pickSignInMethod } from './credential.js';
 import { statusOf } from '../failures.js';
+import { ROLE_ASSIGNMENTS } from '../inventory/child-table.js';
 import { nameOf } from '../resource-id.js';
+import { pickSignInMethod } from './credential.js';
 import { POWERFUL_ROLES } from './roles.js';
 
 const FEDERATE =
@@ -18,8 +18,12 @@ const FEDERATE =
 const NARROW = 'Remove that assignment, and assign the roles in policies/azure instead.';
 
 const STATIC_VARIABLES = [
-  ...['ARM_CLIENT_SECRET', 'ARM_CLIENT_SECRET_FILE_PATH', 'ARM_CLIENT_CERTIFICATE', 'ARM_CLIENT_CERTIFICATE_PATH'],
-  ...['ARM_ACCESS_KEY', 'ARM_SAS_TOKEN'],
+  'ARM_CLIENT_SECRET',
+  'ARM_CLIENT_SECRET_FILE_PATH',
+  'ARM_CLIENT_CERTIFICATE',
+  'ARM_CLIENT_CERTIFICATE_PATH',
+  'ARM_ACCESS_KEY',
+  'ARM_SAS_TOKEN',
 ];
 const STATIC_SETTING = /^(?:client_secret\w*|client_certificate(?:_path)?|access_key|sas_token)$/;
 const OTHER_IDENTITY = /^(?:client_id\w*|oidc_token\w*|use_cli|use_msi)$/;

@@ -1,5 +1,5 @@
-import type { Environment } from '../../../../ports/environment.js';
 import type { CloudVariables, Variables } from '../../../../infra/process/environment.js';
+import type { Environment } from '../../../../ports/environment.js';
 import { azureIdentity, azureSettings } from '../settings.js';
 
 const TOKEN_SOURCES = ['ARM_OIDC_*', 'ACTIONS_ID_TOKEN_REQUEST_*'];
@@ -17,8 +17,19 @@ function federation({ identity }: Environment, parent: NodeJS.ProcessEnv): Varia
 
 export const AZURE_VARIABLES: CloudVariables = {
   credentials: [
-    ...['ARM_CLIENT_*', 'ARM_TENANT_ID', 'ARM_ACCESS_KEY', 'ARM_SAS_TOKEN', 'ARM_MSI_*', 'ARM_ADO_*', ...TOKEN_SOURCES],
-    ...['ARM_USE_OIDC', 'ARM_USE_AKS_WORKLOAD_IDENTITY', 'AZURE_*', 'IDENTITY_ENDPOINT', 'IDENTITY_HEADER', 'MSI_*'],
+    'ARM_CLIENT_*',
+    'ARM_TENANT_ID',
+    'ARM_ACCESS_KEY',
+    'ARM_SAS_TOKEN',
+    'ARM_MSI_*',
+    'ARM_ADO_*',
+    ...TOKEN_SOURCES,
+    'ARM_USE_OIDC',
+    'ARM_USE_AKS_WORKLOAD_IDENTITY',
+    'AZURE_*',
+    'IDENTITY_ENDPOINT',
+    'IDENTITY_HEADER',
+    'MSI_*',
   ],
   fallbacksOff: { ARM_USE_CLI: 'false', ARM_USE_MSI: 'false' },
   of(environment, parent) {

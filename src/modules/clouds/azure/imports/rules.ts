@@ -1,9 +1,9 @@
-import { armImportId, azurermTypesOf } from './ids.js';
 import type { ProviderRules } from '../../../../domain/cloud-rules.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { keysOf } from '../../../../domain/json.js';
 import { IS_DATA, TAKES_AN_ID, type ImportRules, type StartupWrite } from '../../../../domain/provider-code.js';
 import { groupNameOf, isGroup, isResourceId, isUnder, keyOf, nameOf, subscriptionOf, typeOf } from '../resource-id.js';
+import { armImportId, azurermTypesOf } from './ids.js';
 
 const PARENT_NAME = /^(?:resource_group|virtual_network|\w*zone|\w*server)_name$/;
 

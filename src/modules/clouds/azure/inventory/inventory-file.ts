@@ -1,13 +1,13 @@
-import type { SavedInventory } from '../../../../ports/cloud.js';
 import { UserError } from '../../../../domain/errors.js';
 import type { Listing } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { decode, displayName, MEBIBYTE, readUserFile } from '../../../../infra/files/read.js';
+import type { SavedInventory } from '../../../../ports/cloud.js';
+import { ancestorsOf, groupNameOf, isGroup, isResourceId, isUnder, keyOf, parentsOf } from '../resource-id.js';
 import { childrenOf } from './child-table.js';
 import { describeGaps, GROUP_NOTE, listedUnder } from './listing.js';
 import { armIdentityOf, nameAzureResources } from './names.js';
-import { ancestorsOf, groupNameOf, isGroup, isResourceId, isUnder, keyOf, parentsOf } from '../resource-id.js';
 
 const LARGEST_INVENTORY = 100 * MEBIBYTE;
 const HOW = 'Make one with "az resource list --output json".';

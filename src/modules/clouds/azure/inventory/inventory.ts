@@ -1,4 +1,4 @@
-import type { Inventory, Listing, ListedResource } from '../../../../domain/estate/contents.js';
+import type { Inventory, ListedResource, Listing } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { field, leavesOf, type Json } from '../../../../domain/json.js';
 import type { AzureClients } from '../clients.js';

@@ -1,10 +1,10 @@
-import { AZURE_DATA_TYPES } from '../rules/risk.js';
 import { matchesAny } from '../../../../domain/cloud-rules.js';
 import type { ListedResource } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { field, leavesOf, type Json } from '../../../../domain/json.js';
-import { hasKnownChildren } from './child-table.js';
 import { ancestorsOf, isGroup, isUnder, keyOf, nameOf, typeOf } from '../resource-id.js';
+import { AZURE_DATA_TYPES } from '../rules/risk.js';
+import { hasKnownChildren } from './child-table.js';
 
 export const GROUP_NOTE =
   'azurerm refuses to delete a group that is not empty, unless prevent_deletion_if_contains_resources is off, but only after it has destroyed what it tracks inside';

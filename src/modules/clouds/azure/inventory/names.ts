@@ -1,10 +1,10 @@
 import { textOf, type NamedResource, type Tracked } from '../../../../domain/estate/tracked.js';
 import { field, keysOf, type Json } from '../../../../domain/json.js';
-import { isArmType, isDeclared } from '../what-if.js';
-import { childrenOf } from './child-table.js';
 import { keysInBody, reportedKeys } from '../members/bodies.js';
 import { locateMember } from '../members/kinds.js';
 import { ancestorsOf, isResourceId, keyOf, subscriptionOf } from '../resource-id.js';
+import { isArmType, isDeclared } from '../what-if.js';
+import { childrenOf } from './child-table.js';
 
 /** If a resource's `id` is a data-plane URL, another of these attributes holds its ARM id. */
 const OWN_IDS = ['id', 'resource_manager_id', 'resource_versionless_id', 'role_definition_resource_id'];

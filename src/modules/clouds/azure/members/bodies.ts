@@ -1,8 +1,8 @@
 import type { Tracked } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, keysOf, type Json, type JsonObject } from '../../../../domain/json.js';
-import { isArmType, isExpression, type Declared } from '../what-if.js';
 import { property } from '../audit/property-table.js';
 import { keyOf } from '../resource-id.js';
+import { isArmType, isExpression, type Declared } from '../what-if.js';
 import { ACCESS_POLICIES, kindsOf, memberId, policyOperationOf, type MemberKind, type Place } from './kinds.js';
 import { flattened, textsIn } from './values.js';
 

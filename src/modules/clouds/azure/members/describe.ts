@@ -72,10 +72,12 @@ function securityRule(rule: Json, name: string): Description {
   const prefixes = textsIn(rule, `${side}AddressPrefix`, `${side}AddressPrefixes`);
   const groups = textsIn(rule, `${side}ApplicationSecurityGroups`, `${side}ApplicationSecurityGroupIds`).map(nameOf);
   const ports = textsIn(rule, 'destinationPortRange', 'destinationPortRanges');
-  const [access, protocol] = [textIn(rule, 'access').toLowerCase(), textIn(rule, 'protocol').toLowerCase()];
+  const access = textIn(rule, 'access').toLowerCase();
+  const protocol = textIn(rule, 'protocol').toLowerCase();
   const peers = `${isInbound ? 'from' : 'to'} ${listSome([...prefixes, ...groups])}`;
   const words = [access, protocol === '*' ? 'any protocol' : protocol, listSome(ports), peers].filter(Boolean);
-  const [addresses, portCount] = [sum(prefixes.map(addressesIn)), sum(ports.map(portsIn))];
+  const addresses = sum(prefixes.map(addressesIn));
+  const portCount = sum(ports.map(portsIn));
   const reach = access === 'allow' && addresses && portCount ? addresses * portCount : undefined;
   return { label: `${name} (${words.join(' ')})`, reach };
 }
@@ -88,7 +90,8 @@ function route(value: Json, name: string): Description {
 }
 
 function firewallRule(rule: Json, name: string): Description {
-  const [first, last] = [textIn(rule, 'startIpAddress', 'startIp'), textIn(rule, 'endIpAddress', 'endIp')];
+  const first = textIn(rule, 'startIpAddress', 'startIp');
+  const last = textIn(rule, 'endIpAddress', 'endIp');
   // This range stands for every address of Azure, in any tenant.
   if (first === '0.0.0.0' && last === first) return { label: `${name} (all of Azure)`, reach: EVERY_ADDRESS / 2 };
   const reach = isIPv4(first) && isIPv4(last) ? numberOf(last) - numberOf(first) + 1 : undefined;

@@ -6,7 +6,7 @@ import type { Operation } from '../audit/operations.js';
 import { isSameValue, property, sentFor } from '../audit/property-table.js';
 import { isUnder, keyOf } from '../resource-id.js';
 import { listIn, membersOfList } from './bodies.js';
-import { ACCESS_POLICIES, ASSIGNMENTS, memberId, locateMember, policyOperationOf, type Place } from './kinds.js';
+import { ACCESS_POLICIES, ASSIGNMENTS, locateMember, memberId, policyOperationOf, type Place } from './kinds.js';
 import { flattened, permissionsOf } from './values.js';
 
 /**

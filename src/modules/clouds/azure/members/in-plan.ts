@@ -1,9 +1,9 @@
 import type { NamedResource } from '../../../../domain/estate/tracked.js';
 import { isObject, keysOf, leavesOf, type Json } from '../../../../domain/json.js';
 import type { LiveMember } from '../../../../domain/members/member.js';
-import { isDeclared, isExpression, type WhatIfChange } from '../what-if.js';
 import { isSameValue, property } from '../audit/property-table.js';
 import { keyOf, typeOf } from '../resource-id.js';
+import { isDeclared, isExpression, type WhatIfChange } from '../what-if.js';
 import { bodyOf, isIdentified, keysInBody, listIn, membersInBody, reportedKeys } from './bodies.js';
 import { roleIdOf } from './describe.js';
 import { ASSIGNMENTS, locateMember, type MemberKind } from './kinds.js';
@@ -34,7 +34,8 @@ function agrees(declared: Json | undefined, live: Json | undefined): boolean {
 }
 
 function fitsValue(declared: Json, live: Json): boolean {
-  const [role, principal] = [textIn(declared, 'roleDefinitionId'), textIn(declared, 'principalId')];
+  const role = textIn(declared, 'roleDefinitionId');
+  const principal = textIn(declared, 'principalId');
   if (role) {
     // A deployment computes the ids of managed identities and applications, but a person's id is passed in.
     const isOfIdentity = /\breference\(.*\bprincipalId\b/is.test(principal);

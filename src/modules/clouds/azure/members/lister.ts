@@ -3,15 +3,15 @@ import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js
 import { field, isObject, type Json } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
 import type { LiveMember, ParentCollection } from '../../../../domain/members/member.js';
-import { isDeclared } from '../what-if.js';
 import type { AzureClients } from '../clients.js';
 import { describeAzureFailure, statusOf } from '../failures.js';
+import { POWERFUL_ROLES } from '../identity/roles.js';
 import { AzureInventory } from '../inventory/inventory.js';
 import { assignedScopeOf, groupNameOf, groupOf, keyOf, nameOf, typeOf } from '../resource-id.js';
-import { POWERFUL_ROLES } from '../identity/roles.js';
+import { isDeclared } from '../what-if.js';
 import { describeAssignment, describeMember, roleIdOf } from './describe.js';
 import { keysInPlan, ownedIn, whyDeclaredUnknown } from './in-plan.js';
-import { ASSIGNMENTS, collectionKey, kindsOf, memberId, locateMember, type MemberKind } from './kinds.js';
+import { ASSIGNMENTS, collectionKey, kindsOf, locateMember, memberId, type MemberKind } from './kinds.js';
 import { managedIdOf, refreshesMembers } from './rules.js';
 import { shownValue, textIn } from './values.js';
 

@@ -7,11 +7,28 @@ import { writable } from '../inventory/writable.js';
 
 /** The fields that Azure computes, or that change when a resource is used rather than written. */
 const READ_ONLY = [
-  ...['createdOn', 'createdBy', 'updatedOn', 'updatedBy'],
-  ...['ipConfigurations', 'ipConfigurationProfiles', 'privateEndpoints', 'serviceAssociationLinks', 'purpose'],
-  ...['resourceNavigationLinks', 'applicationGatewayIPConfigurations', 'networkIntentPolicies', 'hasBgpOverride'],
-  ...['peeringState', 'peeringSyncLevel', 'remoteAddressSpace', 'remoteVirtualNetworkAddressSpace', 'state'],
-  ...['remoteBgpCommunities', 'remoteVirtualNetworkEncryption', 'routeServiceVips', 'remoteGateways'],
+  'createdOn',
+  'createdBy',
+  'updatedOn',
+  'updatedBy',
+  'ipConfigurations',
+  'ipConfigurationProfiles',
+  'privateEndpoints',
+  'serviceAssociationLinks',
+  'purpose',
+  'resourceNavigationLinks',
+  'applicationGatewayIPConfigurations',
+  'networkIntentPolicies',
+  'hasBgpOverride',
+  'peeringState',
+  'peeringSyncLevel',
+  'remoteAddressSpace',
+  'remoteVirtualNetworkAddressSpace',
+  'state',
+  'remoteBgpCommunities',
+  'remoteVirtualNetworkEncryption',
+  'routeServiceVips',
+  'remoteGateways',
 ];
 
 /** The texts under any of these names. */

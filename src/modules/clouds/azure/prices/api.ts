@@ -8,9 +8,9 @@ import {
   type RetryStrategy,
 } from '@azure/core-rest-pipeline';
 import { z } from 'zod';
-import { NotPriced } from '../../../../domain/price/values.js';
 import { embeddedJson } from '../../../../domain/json.js';
 import type { PriceQuery, Rate } from '../../../../domain/price/price-list.js';
+import { NotPriced } from '../../../../domain/price/values.js';
 import { SECOND } from '../../../../domain/time.js';
 
 const API_VERSION = '2023-01-01-preview';

@@ -1,8 +1,8 @@
+import { valuesAt } from '../../../../domain/json-paths.js';
 import type { Json, JsonObject } from '../../../../domain/json.js';
 import { UNKNOWN } from '../../../../domain/plan/meaning.js';
 import type { ComparedResource } from '../../../../domain/plan/plan.js';
 import { isExpression } from '../what-if.js';
-import { valuesAt } from '../../../../domain/json-paths.js';
 import { DEFENDER_TYPE } from './defender.js';
 
 type Read = (path: string) => Json;

@@ -13,8 +13,8 @@ import { inTariffTerms, isPricedArmType } from './arm-types.js';
 import { DATABASE_TARIFFS } from './databases.js';
 import { DEFENDER_TARIFF, DEFENDER_TYPE } from './defender.js';
 import { MACHINE_TARIFFS } from './machines.js';
-import { NETWORK_TARIFFS, REGISTRY_TARIFF } from './services.js';
 import { zoneOf } from './regions.js';
+import { NETWORK_TARIFFS, REGISTRY_TARIFF } from './services.js';
 import { SQL_DATABASE_TARIFF } from './sql.js';
 
 export interface AzurePriceSettings {

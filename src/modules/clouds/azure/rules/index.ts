@@ -1,7 +1,7 @@
-import { AZURE_CODE } from '../imports/rules.js';
 import { mergeRules } from '../../../../domain/cloud-rules.js';
 import { AZURE_PERMISSIONS } from '../commands/permissions.js';
 import { BLOB_BACKEND } from '../commands/state-backend.js';
+import { AZURE_CODE } from '../imports/rules.js';
 import { AZURE_MEMBERS } from '../members/rules.js';
 import { AZURE_CHANGES } from './changes.js';
 import { AZURE_RISK } from './risk.js';

@@ -1,8 +1,8 @@
 import type { HttpClient } from '@azure/core-rest-pipeline';
 import { UserError } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import type { StateRequest, StateStart } from '../../../../ports/cloud.js';
 import type { Variables } from '../../../../infra/process/environment.js';
+import type { StateRequest, StateStart } from '../../../../ports/cloud.js';
 import { AzureClients } from '../clients.js';
 import { describeAzureFailure } from '../failures.js';
 

@@ -1,5 +1,5 @@
-import { NO_ORDER, unordered } from '../../../../domain/plan/spelling-rules.js';
 import type { ProviderRules } from '../../../../domain/cloud-rules.js';
+import { NO_ORDER, unordered } from '../../../../domain/plan/spelling-rules.js';
 import { added, leaves, onlyFor, turnedOff, turnedOn, type Setting } from '../../../../domain/risk/setting.js';
 import { NETWORK_POLICY_JUDGE } from './network-policies.js';
 import { kinds, MANIFEST } from './objects.js';

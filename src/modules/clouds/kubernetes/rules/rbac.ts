@@ -1,4 +1,4 @@
-import { keysOf, field } from '../../../../domain/json.js';
+import { field, keysOf } from '../../../../domain/json.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import { blocksIn, type Block } from '../../../../domain/risk/blocks.js';
 import type { Effect, ResourceJudge } from '../../../../domain/risk/effect.js';

@@ -1,4 +1,4 @@
-import { wideAmong, isPublic } from '../../../../domain/risk/addresses.js';
+import { isPublic, wideAmong } from '../../../../domain/risk/addresses.js';
 import type { Block } from '../../../../domain/risk/blocks.js';
 import type { Effect, ResourceJudge } from '../../../../domain/risk/effect.js';
 import { compareNetworkRules, type NetworkRule } from '../../../../domain/risk/network-rules.js';

@@ -1,6 +1,6 @@
 import { isCollection, isNode, parseDocument } from 'yaml';
-import { keysOf, type Json } from '../../../../domain/json.js';
 import type { WrittenRule } from '../../../../domain/findings/report.js';
+import { keysOf, type Json } from '../../../../domain/json.js';
 
 const EMPTY = '{\n  "resourceTypes": {}\n}\n';
 

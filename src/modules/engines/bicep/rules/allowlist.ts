@@ -1,11 +1,11 @@
+import type { WrittenRule } from '../../../../domain/findings/report.js';
+import { valuesAt } from '../../../../domain/json-paths.js';
 import { isObject, type Json } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
 import { expiresSoon, OPENS_OR_GRANTS, type NoiseNote } from '../../../../domain/noise/rules.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import type { Instant } from '../../../../domain/time.js';
-import { valuesAt } from '../../../../domain/json-paths.js';
 import type { Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
-import type { WrittenRule } from '../../../../domain/findings/report.js';
 
 export interface AllowlistRule extends WrittenRule {
   type: string;

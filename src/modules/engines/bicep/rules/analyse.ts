@@ -1,7 +1,4 @@
-import { isObject } from '../../../../domain/json.js';
-import { byText, groupBy, unique } from '../../../../domain/lists.js';
-import type { KeyedHash, Redactor } from '../../../../domain/secrets/redactor.js';
-import { exactText } from '../../../../domain/plan/meaning.js';
+import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import {
   emptyReport,
   unknownReport,
@@ -10,14 +7,11 @@ import {
   type NotCompared,
   type Report,
 } from '../../../../domain/findings/report.js';
-import type { ComparedFinding } from '../../../../domain/findings/finding.js';
+import { isObject } from '../../../../domain/json.js';
+import { byText, groupBy, unique } from '../../../../domain/lists.js';
+import { exactText } from '../../../../domain/plan/meaning.js';
+import type { KeyedHash, Redactor } from '../../../../domain/secrets/redactor.js';
 import type { Instant } from '../../../../domain/time.js';
-import { Allowlist, type AllowlistRule } from './allowlist.js';
-import { isDeclaredApart, unsafeAmong } from './effects.js';
-import { equalByMeaning } from './equal.js';
-import { toAttribute, WhatIfWriter } from './findings.js';
-import { likelyNoiseIn } from './likely-noise.js';
-import { whyDeltaNotCompared, whyResourceNotCompared } from './not-compared.js';
 import {
   isEvaluated,
   type ArmMessage,
@@ -25,6 +19,12 @@ import {
   type WhatIf,
   type WhatIfChange,
 } from '../../../clouds/azure/what-if.js';
+import { Allowlist, type AllowlistRule } from './allowlist.js';
+import { isDeclaredApart, unsafeAmong } from './effects.js';
+import { equalByMeaning } from './equal.js';
+import { toAttribute, WhatIfWriter } from './findings.js';
+import { likelyNoiseIn } from './likely-noise.js';
+import { whyDeltaNotCompared, whyResourceNotCompared } from './not-compared.js';
 import { WhatIfRedactor } from './secrets.js';
 
 export interface WhatIfOptions {

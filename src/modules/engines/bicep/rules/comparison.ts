@@ -2,9 +2,9 @@ import { field, isObject, leavesOf, mapFields, type Json } from '../../../../dom
 import { groupBy, unique } from '../../../../domain/lists.js';
 import type { Analysis } from '../../../../domain/plan/analyse.js';
 import type { ComparisonIndex, RawComparison } from '../../../../domain/plan/comparison.js';
-import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import type { PlannedAction } from '../../../../domain/plan/plan.js';
 import { secretsIn, secretsUnderNames } from '../../../../domain/secrets/collect.js';
+import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import {
   isEvaluated,
   isExpression,

@@ -1,11 +1,11 @@
-import { CLOUD_RULES } from '../../../clouds/index.js';
+import { namesOn } from '../../../../domain/json-paths.js';
 import { field, type Json } from '../../../../domain/json.js';
 import type { Effect } from '../../../../domain/risk/effect.js';
 import { effectsOfCreate, isNeverMuted, type SidedEffects } from '../../../../domain/risk/effects.js';
 import { effectsOfChange } from '../../../../domain/risk/judge.js';
-import { hasLiveSide } from './not-compared.js';
 import { isExpression, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
-import { namesOn } from '../../../../domain/json-paths.js';
+import { CLOUD_RULES } from '../../../clouds/index.js';
+import { hasLiveSide } from './not-compared.js';
 import { livePayload, withTemplateSide, withUnknownExpressions } from './payloads.js';
 
 const isUnevaluated = ({ after }: Delta): boolean => isExpression(after);

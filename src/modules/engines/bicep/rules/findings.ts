@@ -1,13 +1,13 @@
-import { CLOUD_RULES } from '../../../clouds/index.js';
 import { holdsData } from '../../../../domain/estate/contents.js';
+import type { Action, AttributeChange, ComparedFinding } from '../../../../domain/findings/finding.js';
 import { isObject } from '../../../../domain/json.js';
 import type { MarkedFinding } from '../../../../domain/plan/finding-writer.js';
-import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { Action, AttributeChange, ComparedFinding } from '../../../../domain/findings/finding.js';
 import { summarise } from '../../../../domain/risk/effects.js';
-import { whatIfEffects } from './effects.js';
+import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import { isExpression, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
+import { CLOUD_RULES } from '../../../clouds/index.js';
+import { whatIfEffects } from './effects.js';
 import { isMasked } from './not-compared.js';
 import type { WhatIfRedactor } from './secrets.js';
 

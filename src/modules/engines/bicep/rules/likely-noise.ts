@@ -1,10 +1,10 @@
+import type { AttributeChange, ComparedFinding } from '../../../../domain/findings/finding.js';
+import type { LikelyNoise, WrittenRule } from '../../../../domain/findings/report.js';
+import { withAnyIndex } from '../../../../domain/json-paths.js';
 import { isObject, keysOf, type Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
-import type { AttributeChange, ComparedFinding } from '../../../../domain/findings/finding.js';
-import type { LikelyNoise, WrittenRule } from '../../../../domain/findings/report.js';
 import { SENSITIVE } from '../../../../domain/secrets/masks.js';
-import { withAnyIndex } from '../../../../domain/json-paths.js';
 
 const MOST_VALUES = 5;
 

@@ -1,11 +1,11 @@
+import type { ComparedFinding } from '../../../../domain/findings/finding.js';
+import type { FindingOutcome } from '../../../../domain/findings/outcome.js';
+import { withAnyIndex } from '../../../../domain/json-paths.js';
 import type { Leaf } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
-import type { FindingOutcome } from '../../../../domain/findings/outcome.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import { listSome } from '../../../../domain/text.js';
-import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import { isEvaluated, isExpression, type Delta } from '../../../clouds/azure/what-if.js';
-import { withAnyIndex } from '../../../../domain/json-paths.js';
 import type { Sides } from './sides.js';
 
 const isSeen = (sides: Sides, address: string): boolean => {

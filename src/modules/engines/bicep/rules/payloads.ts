@@ -1,8 +1,8 @@
+import { valuesAt } from '../../../../domain/json-paths.js';
 import { field, isObject, keysOf, mapFields, type Json } from '../../../../domain/json.js';
 import { UNKNOWN } from '../../../../domain/plan/meaning.js';
 import { isSame } from '../../../../domain/risk/blocks.js';
 import { isExpression, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
-import { valuesAt } from '../../../../domain/json-paths.js';
 
 type Value = Json | undefined;
 

@@ -1,13 +1,13 @@
 import { textOf } from '../../../../domain/estate/tracked.js';
+import { namesOn } from '../../../../domain/json-paths.js';
 import { embeddedJson, isObject, leavesOf, mapFields, type Json } from '../../../../domain/json.js';
 import { isEmpty } from '../../../../domain/plan/meaning.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
-import { urlPasswordsIn, isSecretName, nameOfField } from '../../../../domain/secrets/patterns.js';
 import { SENSITIVE } from '../../../../domain/secrets/masks.js';
+import { isSecretName, nameOfField, urlPasswordsIn } from '../../../../domain/secrets/patterns.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
-import { APP_SETTINGS, isMasked } from './not-compared.js';
 import { isExpression, type WhatIf, type WhatIfChange } from '../../../clouds/azure/what-if.js';
-import { namesOn } from '../../../../domain/json-paths.js';
+import { APP_SETTINGS, isMasked } from './not-compared.js';
 
 // A what-if marks nothing as sensitive, and prints some secure values in clear. So they are found by name and place.
 

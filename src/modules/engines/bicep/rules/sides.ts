@@ -1,13 +1,13 @@
-import { leavesOf, type Leaf } from '../../../../domain/json.js';
-import { exactText } from '../../../../domain/plan/meaning.js';
-import type { KeyedHash } from '../../../../domain/secrets/redactor.js';
 import type { Finding } from '../../../../domain/findings/finding.js';
 import type { Report } from '../../../../domain/findings/report.js';
-import { EQUAL_BY_MEANING } from './equal.js';
-import { analyseComparison, isWhatIfComparison } from './comparison.js';
 import { valuesAt, withAnyIndex } from '../../../../domain/json-paths.js';
-import type { ChangeType, Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
+import { leavesOf, type Leaf } from '../../../../domain/json.js';
 import type { RawComparison } from '../../../../domain/plan/comparison.js';
+import { exactText } from '../../../../domain/plan/meaning.js';
+import type { KeyedHash } from '../../../../domain/secrets/redactor.js';
+import type { ChangeType, Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
+import { analyseComparison, isWhatIfComparison } from './comparison.js';
+import { EQUAL_BY_MEANING } from './equal.js';
 
 /** Positions shift when a list changes, so two what-ifs are compared no deeper than a path's first list. */
 const stablePath = (path: string): string => withAnyIndex(path).replace(/[.[]\*.*/s, '');

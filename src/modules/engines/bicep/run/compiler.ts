@@ -2,15 +2,15 @@ import { join } from 'node:path';
 import which from 'which';
 import { z } from 'zod';
 import { CheckFailure } from '../../../../domain/errors.js';
-import { embeddedJson, field, isObject, type JsonObject } from '../../../../domain/json.js';
 import type { Diagnostic } from '../../../../domain/findings/report.js';
+import { embeddedJson, field, isObject, type JsonObject } from '../../../../domain/json.js';
 import { plural } from '../../../../domain/text.js';
-import type { SessionContext } from '../../../../ports/engine-session.js';
-import { pinWarnings } from '../../../../infra/toolchain/pin.js';
-import { childEnvironment, type Variables } from '../../../../infra/process/environment.js';
-import { run, looksTransient } from '../../../../infra/process/run.js';
-import { bicepSettings } from '../settings.js';
 import type { Program } from '../../../../infra/process/allowlist.js';
+import { childEnvironment, type Variables } from '../../../../infra/process/environment.js';
+import { looksTransient, run } from '../../../../infra/process/run.js';
+import { pinWarnings } from '../../../../infra/toolchain/pin.js';
+import type { SessionContext } from '../../../../ports/engine-session.js';
+import { bicepSettings } from '../settings.js';
 
 const BICEP_CLI: Program = {
   name: 'bicep',

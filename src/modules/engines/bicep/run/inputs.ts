@@ -1,13 +1,13 @@
 import { UserError } from '../../../../domain/errors.js';
-import type { Json, JsonObject } from '../../../../domain/json.js';
-import { readDeclarations, declaredName, secureValues, typedOverride, typedValue } from '../parameter-types.js';
 import type { Override } from '../../../../domain/findings/report.js';
+import type { Json, JsonObject } from '../../../../domain/json.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
 import type { SessionContext } from '../../../../ports/engine-session.js';
-import type { Compiled, Compiler } from './compiler.js';
-import { readParameterFile, findSecureInputs, withValues } from './parameters.js';
-import { asConfigurationFailure, type BicepRoot } from './root.js';
+import { declaredName, readDeclarations, secureValues, typedOverride, typedValue } from '../parameter-types.js';
 import { bicepSettings, isBicepParameters } from '../settings.js';
+import type { Compiled, Compiler } from './compiler.js';
+import { findSecureInputs, readParameterFile, withValues } from './parameters.js';
+import { asConfigurationFailure, type BicepRoot } from './root.js';
 
 /** What is sent to ARM, and the typed values that went into it. Raw. */
 export interface Inputs {

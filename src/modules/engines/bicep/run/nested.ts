@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, isObject, type Json } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
-import type { Compiled } from './compiler.js';
 import { COMPUTED_NAME } from '../rules/comparison.js';
+import type { Compiled } from './compiler.js';
 
 const USE = /\b(parameters|variables)\('([^']+)'\)/g;
 

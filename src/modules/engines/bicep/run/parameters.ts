@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { field, isObject, keysOf, leavesOf, mapFields, type Json, type JsonObject } from '../../../../domain/json.js';
-import { readDeclarations, secureValues } from '../parameter-types.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
-import { isExpression } from '../../../clouds/azure/what-if.js';
 import { decode, MEBIBYTE, readUserFile } from '../../../../infra/files/read.js';
+import { isExpression } from '../../../clouds/azure/what-if.js';
+import { readDeclarations, secureValues } from '../parameter-types.js';
 import type { Compiled } from './compiler.js';
 import { asConfigurationFailure } from './root.js';
 

@@ -22,8 +22,8 @@ import {
   besideFile,
   configFilesOf,
   isInRepository,
-  parseOutline,
   outlinesFrom,
+  parseOutline,
   usedTemplate,
   type Outlines,
 } from '../source/syntax.js';

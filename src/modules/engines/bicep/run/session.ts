@@ -1,14 +1,14 @@
 import { CheckFailure } from '../../../../domain/errors.js';
 import type { Tracked } from '../../../../domain/estate/tracked.js';
+import { withOverridden } from '../../../../domain/findings/parameters.js';
 import type { Report } from '../../../../domain/findings/report.js';
 import { field } from '../../../../domain/json.js';
-import { withOverridden } from '../../../../domain/findings/parameters.js';
 import type { AnalyseOptions, Analysis } from '../../../../domain/plan/analyse.js';
 import { credentialsIn } from '../../../../domain/secrets/collect.js';
 import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import { instant } from '../../../../domain/time.js';
-import type { EngineSession, EarlierChecks, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
+import type { EarlierChecks, EngineSession, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
 import type { PreparedRoot } from '../../../../ports/root.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
 import { cloudNameOf } from '../../../clouds/azure/endpoints.js';

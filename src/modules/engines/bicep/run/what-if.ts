@@ -1,14 +1,14 @@
 import type { DeploymentsWhatIfOptionalParams } from '@azure/arm-resources';
-import type { Environment } from '../../../../ports/environment.js';
 import { CheckFailure, messageOf } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import { embeddedJson, field, isObject, type Json, type JsonObject } from '../../../../domain/json.js';
 import type { Diagnostic } from '../../../../domain/findings/report.js';
+import { embeddedJson, field, isObject, type Json, type JsonObject } from '../../../../domain/json.js';
+import { looksTransient } from '../../../../infra/process/run.js';
+import type { Environment } from '../../../../ports/environment.js';
 import type { AzureClients } from '../../../clouds/azure/clients.js';
 import { statusOf } from '../../../clouds/azure/failures.js';
-import { looksTransient } from '../../../../infra/process/run.js';
-import type { Compiled } from './compiler.js';
 import { bicepSettings } from '../settings.js';
+import type { Compiled } from './compiler.js';
 
 const PASSING_FAULT = /^(?:InternalServerError|ServiceUnavailable|GatewayTimeout|TooManyRequests|\w*Throttl\w*)$/;
 

@@ -3,8 +3,8 @@ import { groupBy } from '../../../../domain/lists.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
 import { blocksOf } from '../../../../infra/hcl/syntax.js';
 import { literalsOf } from '../../../../infra/hcl/walk.js';
-import { CODE_FILE, readModule, VAR_FILE } from './module-files.js';
 import { LOCK_FILE } from '../run/lock-file.js';
+import { CODE_FILE, readModule, VAR_FILE } from './module-files.js';
 
 export interface FoundRoot {
   directory: string;

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
 import type { Ownership } from '../../../../domain/estate/facts.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
+import type { Json } from '../../../../domain/json.js';
 import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
 import { blocksOf, stringOf, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { literalsIn, referencesIn } from '../../../../infra/hcl/walk.js';
-import { filesIn, readCode, readModule, VAR_FILE } from './module-files.js';
-import { attributesAt } from './items.js';
-import { settingsFor } from './references.js';
-import { findRoots } from './find-roots.js';
 import type { UnownedResource } from '../../../../ports/engine.js';
-import type { Json } from '../../../../domain/json.js';
+import { findRoots } from './find-roots.js';
+import { attributesAt } from './items.js';
+import { filesIn, readCode, readModule, VAR_FILE } from './module-files.js';
+import { settingsFor } from './references.js';
 
 /** A shorter name is too often an ordinary word. */
 const SHORTEST_NAME = 4;

@@ -14,8 +14,8 @@ import {
   type Place,
 } from '../../../../infra/hcl/syntax.js';
 import { childrenOf, literalsOf } from '../../../../infra/hcl/walk.js';
-import { filesMentioning, OVERRIDE_FILE } from './module-files.js';
 import type { RepositoryModule } from '../../../../ports/root.js';
+import { filesMentioning, OVERRIDE_FILE } from './module-files.js';
 
 const ARGUMENT = 'ignore_changes';
 

@@ -1,8 +1,9 @@
 import { secretsIn } from '../../../../domain/secrets/collect.js';
 import { textAt, type Block, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { descendantsOf, expressionsIn, literalsIn, referencesIn } from '../../../../infra/hcl/walk.js';
-import { isSensitive, readModule } from './module-files.js';
+import type { RepositoryModule } from '../../../../ports/root.js';
 import { attributeKey, attributesAt, blockItem, blockKey } from './items.js';
+import { isSensitive, readModule } from './module-files.js';
 import {
   argumentSetting,
   followSettings,
@@ -12,7 +13,6 @@ import {
   type Location,
   type Setting,
 } from './references.js';
-import type { RepositoryModule } from '../../../../ports/root.js';
 
 /** The argument of each `sensitive()` in a block. An expression that has a syntax error and a call counts whole. */
 function markedExpressions(block: Block): Expression[] {

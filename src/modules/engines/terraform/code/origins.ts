@@ -1,9 +1,9 @@
 import { dirname, join, relative } from 'node:path';
 import type { Origin } from '../../../../domain/estate/facts.js';
 import { unique } from '../../../../domain/lists.js';
-import type { PreparedRoot } from '../../../../ports/root.js';
 import type { History } from '../../../../infra/git/history.js';
 import { toSource, type Body } from '../../../../infra/hcl/syntax.js';
+import type { PreparedRoot } from '../../../../ports/root.js';
 import { AUTOMATIC_VAR_FILE, automaticVarFiles, CODE_FILE, filesIn, parseCode, readCode } from './module-files.js';
 import { removalThatOrphans, type Files, type Removal } from './removals.js';
 

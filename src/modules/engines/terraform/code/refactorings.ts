@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { exactly, selects, parseAddress, type Step } from '../../../../domain/plan/addresses.js';
+import { exactly, parseAddress, selects, type Step } from '../../../../domain/plan/addresses.js';
 import { blocksOf, type Block } from '../../../../infra/hcl/syntax.js';
 import { addressText, filesMentioning } from './module-files.js';
 

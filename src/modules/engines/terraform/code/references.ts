@@ -1,7 +1,7 @@
 import type { Expression } from '../../../../infra/hcl/syntax.js';
 import { referencesIn } from '../../../../infra/hcl/walk.js';
-import { attributeKey, blockKey } from './items.js';
 import type { RepositoryModule } from '../../../../ports/root.js';
+import { attributeKey, blockKey } from './items.js';
 
 // Terraform's rules for where a variable or a local gets its value. They give locations and read no file, so the same
 // rules serve the checkout, an earlier commit and a draft.

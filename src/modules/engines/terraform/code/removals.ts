@@ -3,10 +3,10 @@ import { formatAddress, parseAddress } from '../../../../domain/plan/addresses.j
 import { unescapeString } from '../../../../infra/hcl/strings.js';
 import { constantOf, textAt, type Attribute, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
 import { descendantsOf } from '../../../../infra/hcl/walk.js';
-import { CODE_FILE } from './module-files.js';
-import { attributesAt, blockKey, chainsTo } from './items.js';
-import { argumentSetting, followSettings, moduleScopes, settingAt, type Location, type Setting } from './references.js';
 import type { RepositoryModule } from '../../../../ports/root.js';
+import { attributesAt, blockKey, chainsTo } from './items.js';
+import { CODE_FILE } from './module-files.js';
+import { argumentSetting, followSettings, moduleScopes, settingAt, type Location, type Setting } from './references.js';
 
 /** Some of a root's files at one commit, by path from the top of the repository. Later variable files win. */
 export type Files = Map<string, Body>;

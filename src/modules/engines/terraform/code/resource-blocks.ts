@@ -2,9 +2,9 @@ import { trackedIn, type Tracked } from '../../../../domain/estate/tracked.js';
 import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
 import type { Plan } from '../../../../domain/plan/plan.js';
 import { blocksOf, type Block } from '../../../../infra/hcl/syntax.js';
-import { blocksIn } from './module-files.js';
 import { readInstalledModules, type RootFolders } from '../run/initialised-root.js';
 import { ignoredBy } from './ignored-changes.js';
+import { blocksIn } from './module-files.js';
 
 /**
  * Each resource's blocks, in every installed module, by address without instance keys. An override file adds a second

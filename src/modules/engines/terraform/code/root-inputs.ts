@@ -1,10 +1,10 @@
 import { realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { Environment } from '../../../../ports/environment.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { stringOf } from '../../../../infra/hcl/syntax.js';
-import { AUTOMATIC_VAR_FILE, blocksIn, filesIn, localModulePath, moduleText, readText } from './module-files.js';
+import type { Environment } from '../../../../ports/environment.js';
 import { terraformSettings } from '../settings.js';
+import { AUTOMATIC_VAR_FILE, blocksIn, filesIn, localModulePath, moduleText, readText } from './module-files.js';
 
 /**
  * A path that climbs out of its folder, or an external program, may lead to any file. This is tested on the plain text,

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
 import { isMap, isNode, isSeq, parseDocument, visit, type Document, type YAMLMap, type YAMLSeq } from 'yaml';
-import { CLOUD_RULES } from '../../../clouds/index.js';
-import { NOISE_FILE, parseNoiseRules } from '../../../../infra/settings/noise-file.js';
 import { UserError } from '../../../../domain/errors.js';
+import { findingKey } from '../../../../domain/findings/finding.js';
 import { sharersOfRoot, type Draft } from '../../../../domain/fixes/draft.js';
 import { narrowestRules, placesToMute, type Reach, type Spot } from '../../../../domain/noise/narrowest.js';
 import { covers } from '../../../../domain/noise/rules.js';
 import { whyCannotBeMuted } from '../../../../domain/noise/unmutable.js';
-import { findingKey } from '../../../../domain/findings/finding.js';
 import { listSome } from '../../../../domain/text.js';
 import { readSavedText } from '../../../../infra/files/read.js';
+import { NOISE_FILE, parseNoiseRules } from '../../../../infra/settings/noise-file.js';
+import { CLOUD_RULES } from '../../../clouds/index.js';
 import type { FixContext } from './context.js';
 
 export interface NoiseTerms {

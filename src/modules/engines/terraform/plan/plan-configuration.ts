@@ -1,7 +1,7 @@
 import { field, isObject, keysOf, leavesOf, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
-import { UNTRACEABLE, type ConfiguredResource, type MarkedValue } from '../../../../domain/plan/plan.js';
 import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
+import { UNTRACEABLE, type ConfiguredResource, type MarkedValue } from '../../../../domain/plan/plan.js';
 import type { ConfigModule, PlanJson } from './plan-schema.js';
 
 interface Scope {

@@ -4,10 +4,10 @@ import { groupBy } from '../../../../domain/lists.js';
 import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
 import type { Change, MarkedValue, Plan, ResourceChange } from '../../../../domain/plan/plan.js';
 import { plural } from '../../../../domain/text.js';
+import { parseSaved } from '../../../../infra/files/saved-json.js';
 import { describeJson, describeNonJson } from './not-a-plan.js';
 import { configuredResources, configuredValues } from './plan-configuration.js';
 import * as schema from './plan-schema.js';
-import { parseSaved } from '../../../../infra/files/saved-json.js';
 
 function changeOf(change: schema.Change): Change {
   return {

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
-import { CLOUD_RULES } from '../../../clouds/index.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { findBackend, type BackendSettings, type StateBackend } from '../../../../domain/fixes/state-point.js';
+import { CLOUD_RULES } from '../../../clouds/index.js';
 
 export function localStatePath({ config, workspace }: Omit<BackendSettings, 'env'>): string {
   return workspace === 'default'

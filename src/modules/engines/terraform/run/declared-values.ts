@@ -1,5 +1,5 @@
-import { readFile, rm } from 'node:fs/promises';
 import { existsSync } from 'node:fs';
+import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Json } from '../../../../domain/json.js';
 import { withUnknowns } from '../../../../domain/plan/meaning.js';

@@ -1,15 +1,15 @@
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import which from 'which';
-import type { Environment } from '../../../../ports/environment.js';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { embeddedJson, field } from '../../../../domain/json.js';
-import { pinWarnings } from '../../../../infra/toolchain/pin.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { run, type RunOptions } from '../../../../infra/process/run.js';
+import { pinWarnings } from '../../../../infra/toolchain/pin.js';
+import type { Environment } from '../../../../ports/environment.js';
 import { readCode } from '../code/module-files.js';
-import { TERRAFORM_CLI } from './program.js';
 import { programName } from '../runbook/command.js';
+import { TERRAFORM_CLI } from './program.js';
 
 export interface EngineBinary {
   path: string;

@@ -12,11 +12,11 @@ import {
   readCodeFiles,
   requiredProviders,
 } from '../code/module-files.js';
+import { terraformSettings } from '../settings.js';
 import { cliConfigFiles } from './engine-binary.js';
 import { readInstalledModules } from './initialised-root.js';
 import { LOCK_FILE, readLockFile } from './lock-file.js';
 import type { EngineRunner } from './runner.js';
-import { terraformSettings } from '../settings.js';
 
 const TEST_FILE = /\.(?:tf|tofu)test\.(?:hcl|json)$/;
 const REGISTRY_SOURCE = /^(?!github\.com\/|bitbucket\.org\/)(?:[\w.:-]+\/)?[\w-]+\/[\w-]+\/\w+(?:\/\/[^?]*)?$/;

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { readIfPresent } from '../../../../infra/files/read.js';
 import { initInputs } from './init-inputs.js';
 import type { EngineOutput } from './output.js';
-import { OVERRIDE_FILE } from './startup-writes.js';
 import type { EngineRunner } from './runner.js';
+import { OVERRIDE_FILE } from './startup-writes.js';
 
 const STAMP = 'driftwarden-init';
 

@@ -3,16 +3,16 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { listSome } from '../../../../domain/text.js';
 
+import { PROVIDER_POOL } from '../../../../infra/files/caches.js';
 import { withLock } from '../../../../infra/files/locks.js';
+import { CODE_FILE, filesIn } from '../code/module-files.js';
+import { terraformSettings } from '../settings.js';
 import { findPluginCacheLock } from './engine-binary.js';
 import { commandFailure, lockFileFailure } from './failures.js';
 import { clearInit, discardStaleInit, isInitialised, stampInit } from './init-stamp.js';
 import { LOCK_FILE, lockFileChanges, readLockFile, type LockedProviders } from './lock-file.js';
-import { CODE_FILE, filesIn } from '../code/module-files.js';
 import { ProviderPool } from './provider-pool.js';
 import type { EngineRunner } from './runner.js';
-import { terraformSettings } from '../settings.js';
-import { PROVIDER_POOL } from '../../../../infra/files/caches.js';
 
 /**
  * Returns the paths of the variable and backend files. Throws if one is missing, or if the folder has no code: an empty

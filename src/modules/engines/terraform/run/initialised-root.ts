@@ -6,10 +6,10 @@ import { unique } from '../../../../domain/lists.js';
 import { formatAddress } from '../../../../domain/plan/addresses.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import { localStatePath } from './backends.js';
-import { LOCK_FILE } from './lock-file.js';
 import { moduleText } from '../code/module-files.js';
 import { forgottenIn, refactoringsIn } from '../code/refactorings.js';
+import { localStatePath } from './backends.js';
+import { LOCK_FILE } from './lock-file.js';
 
 export interface RootFolders {
   checkout: string;
@@ -19,8 +19,21 @@ export interface RootFolders {
 
 /** The backend settings that identify a state, as opposed to those that sign in. */
 const STATE_SETTINGS = [
-  ...['bucket', 'key', 'prefix', 'storage_account_name', 'container_name', 'address', 'path', 'endpoints'],
-  ...['hostname', 'organization', 'workspaces', 'conn_str', 'schema_name', 'secret_suffix', 'namespace'],
+  'bucket',
+  'key',
+  'prefix',
+  'storage_account_name',
+  'container_name',
+  'address',
+  'path',
+  'endpoints',
+  'hostname',
+  'organization',
+  'workspaces',
+  'conn_str',
+  'schema_name',
+  'secret_suffix',
+  'namespace',
 ];
 
 async function readJson(path: string): Promise<Json | undefined> {

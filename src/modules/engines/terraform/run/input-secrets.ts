@@ -1,11 +1,11 @@
-import type { Environment } from '../../../../ports/environment.js';
-import { secretsIn, credentialsIn } from '../../../../domain/secrets/collect.js';
+import { credentialsIn, secretsIn } from '../../../../domain/secrets/collect.js';
 import { isSecretName } from '../../../../domain/secrets/patterns.js';
 import { parseHcl } from '../../../../infra/hcl/parse.js';
 import { blocksOf } from '../../../../infra/hcl/syntax.js';
 import { literalsIn, literalsOf } from '../../../../infra/hcl/walk.js';
-import { AUTOMATIC_VAR_FILE, filesIn, isSensitive, readCode, readModule } from '../code/module-files.js';
 import type { Variables } from '../../../../infra/process/environment.js';
+import type { Environment } from '../../../../ports/environment.js';
+import { AUTOMATIC_VAR_FILE, filesIn, isSensitive, readCode, readModule } from '../code/module-files.js';
 import { terraformSettings } from '../settings.js';
 
 /** The literals that variable files and `TF_VAR_` variables give to each variable of the root. Raw. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { embeddedJson } from '../../../../domain/json.js';
 import type { Diagnostic, LockHolder } from '../../../../domain/findings/report.js';
+import { embeddedJson } from '../../../../domain/json.js';
 import { instant, SECOND } from '../../../../domain/time.js';
 
 /** What a command printed, without source snippets and values, which can hold secrets that nothing marks. */

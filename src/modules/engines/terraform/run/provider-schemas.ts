@@ -6,13 +6,13 @@ import { field } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import { exactText } from '../../../../domain/plan/meaning.js';
 import type { Plan, ResourceChange, ResourceSchemas, ValueSchema } from '../../../../domain/plan/plan.js';
+import { SCHEMA_CACHE } from '../../../../infra/files/caches.js';
 import { objectsAt } from '../../../../infra/files/json-members.js';
 import { MEBIBYTE } from '../../../../infra/files/read.js';
-import { LOCK_FILE, readLockFile } from './lock-file.js';
 import { readResourceSchema } from '../plan/read-schema.js';
+import { LOCK_FILE, readLockFile } from './lock-file.js';
 import type { EngineRunner } from './runner.js';
 import { SchemaCache } from './schema-cache.js';
-import { SCHEMA_CACHE } from '../../../../infra/files/caches.js';
 
 /** The AWS provider's largest resource schema, that of a web firewall, is far below this limit. */
 const LARGEST_RESOURCE_SCHEMA = 64 * MEBIBYTE;

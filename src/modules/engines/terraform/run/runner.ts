@@ -1,17 +1,17 @@
 import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { mapInstanceKeys } from '../../../../domain/plan/addresses.js';
 import type { Diagnostic } from '../../../../domain/findings/report.js';
+import { mapInstanceKeys } from '../../../../domain/plan/addresses.js';
 import type { Redactor } from '../../../../domain/secrets/redactor.js';
-import type { SessionContext } from '../../../../ports/engine-session.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { runSupervised } from '../../../../infra/process/run.js';
+import type { SessionContext } from '../../../../ports/engine-session.js';
 import { planVariables } from '../../../clouds/index.js';
+import { programName } from '../runbook/command.js';
+import { terraformSettings } from '../settings.js';
 import type { RootFolders } from './initialised-root.js';
 import { readJsonOutput, readTextOutput, type EngineOutput } from './output.js';
-import { terraformSettings } from '../settings.js';
 import { TERRAFORM_CLI } from './program.js';
-import { programName } from '../runbook/command.js';
 
 /** Runs Terraform or OpenTofu commands in one root, and keeps their output for the log. */
 export class EngineRunner {

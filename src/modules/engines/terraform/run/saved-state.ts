@@ -1,8 +1,8 @@
 import { unzipSync } from 'fflate';
 import { z } from 'zod';
 import type { RefreshedState, Tracked } from '../../../../domain/estate/tracked.js';
-import { embeddedJson, isObject, type Json } from '../../../../domain/json.js';
 import { findingKey } from '../../../../domain/findings/finding.js';
+import { embeddedJson, isObject, type Json } from '../../../../domain/json.js';
 
 export interface StateMark {
   serial: number;

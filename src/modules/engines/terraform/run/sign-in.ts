@@ -1,6 +1,6 @@
 import { leavesOf, type Json } from '../../../../domain/json.js';
-import type { SignInSettings } from '../../../../ports/root.js';
 import { constantOf, type Block, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
+import type { SignInSettings } from '../../../../ports/root.js';
 import { blocksIn } from '../code/module-files.js';
 import { readBackend, type InstalledModule, type RootFolders } from './initialised-root.js';
 

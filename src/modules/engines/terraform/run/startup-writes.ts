@@ -1,11 +1,11 @@
 import { realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { CLOUD_RULES } from '../../../clouds/index.js';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { literalsIn } from '../../../../infra/hcl/walk.js';
-import { blocksIn } from '../code/module-files.js';
 import type { Variables } from '../../../../infra/process/environment.js';
+import { CLOUD_RULES } from '../../../clouds/index.js';
+import { blocksIn } from '../code/module-files.js';
 import type { InstalledModule, RootFolders } from './initialised-root.js';
 
 /** Override files are merged in order of name, so this one has the last word. */

@@ -3,8 +3,8 @@ import type { StateLocation, StatePoint } from '../../../../domain/fixes/state-p
 import type { Json } from '../../../../domain/json.js';
 import { Redactor } from '../../../../domain/secrets/redactor.js';
 import { SECOND } from '../../../../domain/time.js';
-import type { Cloud } from '../../../../ports/cloud.js';
 import { readIfPresent } from '../../../../infra/files/read.js';
+import type { Cloud } from '../../../../ports/cloud.js';
 import { backendNamed } from './backends.js';
 import { readBackend } from './initialised-root.js';
 import type { EngineRunner } from './runner.js';

@@ -1,12 +1,12 @@
-import { CLOUD_RULES } from '../../../clouds/index.js';
-import type { Environment } from '../../../../ports/environment.js';
-import { rollbackSteps } from './rollback.js';
 import { isOutsidePlan, type Finding } from '../../../../domain/findings/finding.js';
+import type { Effect } from '../../../../domain/fixes/proof.js';
 import { shellCommand, shellQuote } from '../../../../domain/text.js';
 import type { Runbook } from '../../../../ports/engine.js';
+import type { Environment } from '../../../../ports/environment.js';
+import { CLOUD_RULES } from '../../../clouds/index.js';
 import { terraformSettings } from '../settings.js';
 import type { CommandStart, RootCommand } from './command.js';
-import type { Effect } from '../../../../domain/fixes/proof.js';
+import { rollbackSteps } from './rollback.js';
 
 const MOST_TARGETS = 20;
 

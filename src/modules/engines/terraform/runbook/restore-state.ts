@@ -1,8 +1,8 @@
 import type { CloudRules } from '../../../../domain/cloud-rules.js';
-import { shellCommand } from '../../../../domain/text.js';
-import { engineCommand, type RootRollback } from './command.js';
 import { step, type RollbackContext, type RollbackStep } from '../../../../domain/fixes/rollback.js';
 import { stateDownloadCommand, type StatePoint } from '../../../../domain/fixes/state-point.js';
+import { shellCommand } from '../../../../domain/text.js';
+import { engineCommand, type RootRollback } from './command.js';
 
 const EARLIER = 'earlier.tfstate';
 const PLAN = 'earlier.tfplan';

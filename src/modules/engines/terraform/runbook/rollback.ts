@@ -1,13 +1,13 @@
 import type { CloudRules } from '../../../../domain/cloud-rules.js';
-import { unique } from '../../../../domain/lists.js';
 import { findingKey, isOutsidePlan, type Finding } from '../../../../domain/findings/finding.js';
+import { lostBy, putBackLines, type LivePath } from '../../../../domain/fixes/live-values.js';
+import { step, type RollbackStep } from '../../../../domain/fixes/rollback.js';
+import { unique } from '../../../../domain/lists.js';
 import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import { listSome, shellCommand } from '../../../../domain/text.js';
-import { lostBy, putBackLines, type LivePath } from '../../../../domain/fixes/live-values.js';
-import { restoreStateStep } from './restore-state.js';
-import { engineCommand, varFlags, type RootRollback } from './command.js';
-import { step, type RollbackStep } from '../../../../domain/fixes/rollback.js';
 import { historyCommand, revertSteps } from '../../../../infra/git/revert-steps.js';
+import { engineCommand, varFlags, type RootRollback } from './command.js';
+import { restoreStateStep } from './restore-state.js';
 
 const isImport = ({ importing, action }: Finding): boolean => importing === true || action === 'import';
 const isOrphan = ({ action, deposed }: Finding): boolean => (action === 'delete' || action === 'forget') && !deposed;

@@ -1,6 +1,6 @@
 import { groupBy } from '../../../../../domain/lists.js';
 import { blocksOf, textAt, type Block } from '../../../../../infra/hcl/syntax.js';
-import { assigned, evaluate, scopeWith, placeholderItem, type Scope } from './evaluate.js';
+import { assigned, evaluate, placeholderItem, scopeWith, type Scope } from './evaluate.js';
 import {
   entriesOf,
   fromJson,

@@ -1,12 +1,12 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import type { Environment } from '../../../../../ports/environment.js';
-import { findRoots } from '../find-roots.js';
+import type { FixContext } from '../../fixes/context.js';
 import { readInstalledModules } from '../../run/initialised-root.js';
+import { terraformSettings, type TerraformSettings } from '../../settings.js';
+import { findRoots } from '../find-roots.js';
 import { automaticVarFiles, VAR_FILE } from '../module-files.js';
 import { Code, variableFileBody } from './repository-code.js';
-import { terraformSettings, type TerraformSettings } from '../../settings.js';
-import type { FixContext } from '../../fixes/context.js';
 
 /** One root with one set of inputs: an environment, or something else that is applied from this repository. */
 export interface Deployment {

@@ -11,11 +11,11 @@ import {
   type Setting,
 } from '../references.js';
 import { bodyValue, expandRepetition, type Repeat } from './blocks.js';
-import { localFolderOf, type Code, type CodeFile } from './repository-code.js';
 import type { Deployment } from './deployments.js';
-import { assigned, evaluate, type Scope, type ModuleContext } from './evaluate.js';
+import { assigned, evaluate, type ModuleContext, type Scope } from './evaluate.js';
 import type { Planned } from './planned.js';
-import { POLICY_DOCUMENT, evaluatePolicyDocument } from './policy-document.js';
+import { evaluatePolicyDocument, POLICY_DOCUMENT } from './policy-document.js';
+import { localFolderOf, type Code, type CodeFile } from './repository-code.js';
 import { fromJson, lazy, memberOf, MISSING, opaque, type Value } from './value.js';
 import { moduleVariable, rootVariable, withType } from './variables.js';
 

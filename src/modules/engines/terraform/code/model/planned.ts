@@ -1,6 +1,6 @@
 import { field } from '../../../../../domain/json.js';
-import { withUnknowns } from '../../../../../domain/plan/meaning.js';
 import { mapInstanceKeys } from '../../../../../domain/plan/addresses.js';
+import { withUnknowns } from '../../../../../domain/plan/meaning.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import { unescapeString } from '../../../../../infra/hcl/strings.js';
 import { fromJson, type Value } from './value.js';

@@ -1,10 +1,10 @@
 import { dirname, join } from 'node:path';
 import { unique } from '../../../../../domain/lists.js';
-import { verbatimSource, type Expression, type HclFile } from '../../../../../infra/hcl/syntax.js';
-import { AUTOMATIC_VAR_FILE, CODE_FILE, parseCode } from '../../code/module-files.js';
-import { attributesAt, chainsTo, type Item } from '../../code/items.js';
-import type { Location } from '../../code/references.js';
 import { readSavedText, savedText, type SavedText } from '../../../../../infra/files/read.js';
+import { verbatimSource, type Expression, type HclFile } from '../../../../../infra/hcl/syntax.js';
+import { attributesAt, chainsTo, type Item } from '../../code/items.js';
+import { AUTOMATIC_VAR_FILE, CODE_FILE, parseCode } from '../../code/module-files.js';
+import type { Location } from '../../code/references.js';
 import type { FixContext } from '../context.js';
 
 const MOST_COMMITS = 1000;

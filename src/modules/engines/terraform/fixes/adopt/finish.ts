@@ -1,9 +1,9 @@
 import { basename, join } from 'node:path';
+import type { FileEdits } from '../../../../../domain/fixes/draft.js';
 import { tokenize } from '../../../../../infra/hcl/parse.js';
 import { textAt, type Block } from '../../../../../infra/hcl/syntax.js';
-import { CODE_FILE, localModulePath, providerUsedBy, requiredProviders } from '../../code/module-files.js';
 import { itemsOf } from '../../code/items.js';
-import type { FileEdits } from '../../../../../domain/fixes/draft.js';
+import { CODE_FILE, localModulePath, providerUsedBy, requiredProviders } from '../../code/module-files.js';
 import { LOCK_FILE } from '../../run/lock-file.js';
 import type { Timeline } from './code.js';
 import type { Restorer } from './restorer.js';

@@ -1,4 +1,5 @@
 import { dirname } from 'node:path';
+import { findingKey, type Finding } from '../../../../../domain/findings/finding.js';
 import {
   refusedDraft,
   sharersOfRoot,
@@ -7,18 +8,17 @@ import {
   type Obstacle,
 } from '../../../../../domain/fixes/draft.js';
 import { unique } from '../../../../../domain/lists.js';
-import { findingKey, type Finding } from '../../../../../domain/findings/finding.js';
 import { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { listSome, shellQuote } from '../../../../../domain/text.js';
-import { Timeline } from './code.js';
-import { restoreLocks, savedEdits, tidy } from './finish.js';
 import { blockKey } from '../../code/items.js';
 import { settingAt } from '../../code/references.js';
-import { ReferenceRestorer } from './reference-restorer.js';
+import type { FixContext } from '../context.js';
+import { Timeline } from './code.js';
+import { restoreLocks, savedEdits, tidy } from './finish.js';
 import { restoreOrphan } from './orphan.js';
+import { ReferenceRestorer } from './reference-restorer.js';
 import { Restorer, Unrestorable } from './restorer.js';
 import { fileWithSecret } from './secrets.js';
-import type { FixContext } from '../context.js';
 
 interface Orphan {
   finding: Finding;

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { formatAddress, exactly, selects, parseAddress } from '../../../../../domain/plan/addresses.js';
+import { exactly, formatAddress, parseAddress, selects } from '../../../../../domain/plan/addresses.js';
 import { unescapeString } from '../../../../../infra/hcl/strings.js';
 import { blockKey } from '../../code/items.js';
 import { addressIn } from '../../code/refactorings.js';

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
-import { formatAddress, selects, parseAddress } from '../../../../../domain/plan/addresses.js';
+import { formatAddress, parseAddress, selects } from '../../../../../domain/plan/addresses.js';
 import type { Plan } from '../../../../../domain/plan/plan.js';
-import { addressIn } from '../../code/refactorings.js';
 import { applySplices } from '../../../../../infra/hcl/splices.js';
 import {
   blocksOf,
@@ -12,8 +11,9 @@ import {
   type Expression,
 } from '../../../../../infra/hcl/syntax.js';
 import { descendantsOf, expressionsIn, nameAfter, referencesIn } from '../../../../../infra/hcl/walk.js';
-import { addressText } from '../../code/module-files.js';
 import { attributeKey, blockKey, type Item } from '../../code/items.js';
+import { addressText } from '../../code/module-files.js';
+import { addressIn } from '../../code/refactorings.js';
 import { givenSetting, localSetting, settingAt, type ModuleScope, type Setting } from '../../code/references.js';
 import { Unrestorable, type Restored, type Restorer } from './restorer.js';
 

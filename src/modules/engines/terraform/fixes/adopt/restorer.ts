@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { embeddedJson, field, isObject } from '../../../../../domain/json.js';
-import type { Code, Found, Timeline } from './code.js';
-import { withItem } from './put-back.js';
 import { spliced } from '../../../../../infra/hcl/lines.js';
 import { textWithout } from '../../../../../infra/hcl/splices.js';
 import { blocksOf, verbatimSource } from '../../../../../infra/hcl/syntax.js';
-import { localModulePath } from '../../code/module-files.js';
 import { blockKey } from '../../code/items.js';
+import { localModulePath } from '../../code/module-files.js';
 import { childScope, settingAt, type Location, type ModuleScope, type Setting } from '../../code/references.js';
+import type { Code, Found, Timeline } from './code.js';
+import { withItem } from './put-back.js';
 
 /** Thrown for code that only a person can restore. The message is not redacted. */
 export class Unrestorable extends Error {}

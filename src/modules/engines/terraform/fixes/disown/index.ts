@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { findingKey } from '../../../../../domain/findings/finding.js';
 import {
   refusedDraft,
   sharersOfRoot,
@@ -9,17 +10,16 @@ import {
 import { groupBy, unique } from '../../../../../domain/lists.js';
 import { formatAddress } from '../../../../../domain/plan/addresses.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
-import { findingKey } from '../../../../../domain/findings/finding.js';
 import { listSome } from '../../../../../domain/text.js';
+import { appended, readSavedText } from '../../../../../infra/files/read.js';
 import { parseHcl } from '../../../../../infra/hcl/parse.js';
 import { textWithout } from '../../../../../infra/hcl/splices.js';
 import { blocksOf } from '../../../../../infra/hcl/syntax.js';
 import { moduleText } from '../../code/module-files.js';
 import { addressIn, refactoringsIn, type Removed } from '../../code/refactorings.js';
+import { usesOpenTofu, type FixContext } from '../context.js';
 import { forgettingBlocks, stateRmCommand, stateRmTakesMore } from './render.js';
 import { Targets } from './targets.js';
-import { appended, readSavedText } from '../../../../../infra/files/read.js';
-import { usesOpenTofu, type FixContext } from '../context.js';
 
 const HEADER = `# These leave the state and go on existing; decisions/ says why.
 # Once that has been applied, the blocks can be deleted.

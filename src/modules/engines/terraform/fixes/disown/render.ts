@@ -1,11 +1,11 @@
 import { groupBy, unique } from '../../../../../domain/lists.js';
-import { formatAddress, exactly, selects, parseAddress, type Step } from '../../../../../domain/plan/addresses.js';
+import { exactly, formatAddress, parseAddress, selects, type Step } from '../../../../../domain/plan/addresses.js';
 import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import { shellQuote } from '../../../../../domain/text.js';
 import type { Move } from '../../code/refactorings.js';
 import { terraformSettings } from '../../settings.js';
-import type { Target } from './targets.js';
 import { commandStart, type FixContext } from '../context.js';
+import type { Target } from './targets.js';
 
 export interface ForgetContext {
   plan: Plan;

@@ -1,4 +1,4 @@
-import { exactly, selects, parseAddress, type Step } from '../../../../../domain/plan/addresses.js';
+import { exactly, parseAddress, selects, type Step } from '../../../../../domain/plan/addresses.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import type { Removed } from '../../code/refactorings.js';
 import type { FixContext } from '../context.js';

@@ -1,11 +1,11 @@
-import { askProviders } from './provider-rules.js';
-import { CLOUD_RULES } from '../../../../clouds/index.js';
 import { matchesAny } from '../../../../../domain/cloud-rules.js';
-import { IS_DATA, isTerraformType, type ImportForm, type Placement } from '../../../../../domain/provider-code.js';
 import { textOf } from '../../../../../domain/estate/tracked.js';
 import type { ImportTarget } from '../../../../../domain/fixes/draft.js';
-import type { ProviderBlock, RootCode } from './root-code.js';
+import { IS_DATA, isTerraformType, type ImportForm, type Placement } from '../../../../../domain/provider-code.js';
+import { CLOUD_RULES } from '../../../../clouds/index.js';
 import type { FixContext } from '../context.js';
+import { askProviders } from './provider-rules.js';
+import type { ProviderBlock, RootCode } from './root-code.js';
 
 /** A type, id and provider with which a target may be importable. Only a plan shows whether it is. */
 export interface Candidate {

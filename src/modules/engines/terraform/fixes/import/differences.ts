@@ -1,4 +1,3 @@
-import { askProviders } from './provider-rules.js';
 import { textOf } from '../../../../../domain/estate/tracked.js';
 import { field, keysOf, leavesOf, type Json } from '../../../../../domain/json.js';
 import { groupBy, unique } from '../../../../../domain/lists.js';
@@ -7,6 +6,7 @@ import { listSome } from '../../../../../domain/text.js';
 import { secretRefusal } from './diagnostics.js';
 import { everySetting, type Setting } from './generated.js';
 import type { Adjustment, ImportItem } from './item.js';
+import { askProviders } from './provider-rules.js';
 
 const isAtOrBelow = (path: string, above: string): boolean => `${path}.`.startsWith(`${above}.`);
 

@@ -1,15 +1,15 @@
 import type { FileEdits } from '../../../../../domain/fixes/draft.js';
 import { field } from '../../../../../domain/json.js';
 import { Redactor } from '../../../../../domain/secrets/redactor.js';
+import type { FixContext } from '../context.js';
 import { answerErrors, diagnosticText } from './diagnostics.js';
 import { answerChange, isAnotherResource, otherRegionOf } from './differences.js';
 import { readGenerated, type Setting } from './generated.js';
 import { addressOf, type Adjustment, type ImportItem, type Refusal } from './item.js';
 import { Outcome } from './outcome.js';
 import { renderFile } from './render.js';
-import { leaveChildrenOut, leaveSecretsOut, tidy } from './tidy.js';
 import { canCopy } from './root-code.js';
-import type { FixContext } from '../context.js';
+import { leaveChildrenOut, leaveSecretsOut, tidy } from './tidy.js';
 
 /**
  * An import usually takes two plans: one generates the code, and one proves it. Each holds the state's lock and

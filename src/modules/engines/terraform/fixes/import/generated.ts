@@ -1,7 +1,7 @@
-import { rulesOfProvider } from './provider-rules.js';
+import { isObject, type Json } from '../../../../../domain/json.js';
 import { parseHcl } from '../../../../../infra/hcl/parse.js';
 import { constantOf, textAt, type Block, type Expression } from '../../../../../infra/hcl/syntax.js';
-import { isObject, type Json } from '../../../../../domain/json.js';
+import { rulesOfProvider } from './provider-rules.js';
 
 /** An argument or a block of a generated resource. Raw. */
 export interface Setting {

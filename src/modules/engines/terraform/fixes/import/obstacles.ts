@@ -2,11 +2,11 @@ import { posix } from 'node:path';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import { listSome, shellQuote } from '../../../../../domain/text.js';
 import { nameInValues } from '../../code/homes.js';
-import { addressOf, type ImportItem } from './item.js';
-import { importIdFor } from './render.js';
-import { importIdOf, askProviders } from './provider-rules.js';
 import { terraformSettings } from '../../settings.js';
 import { commandStart, type FixContext } from '../context.js';
+import { addressOf, type ImportItem } from './item.js';
+import { askProviders, importIdOf } from './provider-rules.js';
+import { importIdFor } from './render.js';
 
 /** An import block holds for every state that its directory is applied to. */
 export function whyShared({ environment, siblings }: FixContext): string | undefined {

@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
-import { CLOUD_RULES } from '../../../../clouds/index.js';
 import { denialIn } from '../../../../../domain/denial.js';
-import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import type { Diagnostic } from '../../../../../domain/findings/report.js';
+import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
+import { CLOUD_RULES } from '../../../../clouds/index.js';
 import { readPlan } from '../../plan/read-plan.js';
+import type { PlanTrial } from '../context.js';
 import { diagnosticText } from './diagnostics.js';
 import type { Setting } from './generated.js';
 import { addressOf, type ImportItem } from './item.js';
 import type { ImportFile } from './render.js';
-import type { PlanTrial } from '../context.js';
 
 export interface ItemError {
   diagnostic: Diagnostic;

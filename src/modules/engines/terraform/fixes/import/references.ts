@@ -1,9 +1,9 @@
-import type { Referent } from '../../../../../domain/provider-code.js';
-import { askProviders } from './provider-rules.js';
 import { textOf } from '../../../../../domain/estate/tracked.js';
 import type { Plan } from '../../../../../domain/plan/plan.js';
+import type { Referent } from '../../../../../domain/provider-code.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { addressOf, type ImportItem } from './item.js';
+import { askProviders } from './provider-rules.js';
 
 /** Names the resources of the root and of the import in place of their ids, so that the engine knows their order. */
 export class References {

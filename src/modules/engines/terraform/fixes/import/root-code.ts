@@ -1,6 +1,4 @@
 import { join } from 'node:path';
-import { CLOUD_RULES } from '../../../../clouds/index.js';
-import { rulesOfProvider } from './provider-rules.js';
 import { textOf } from '../../../../../domain/estate/tracked.js';
 import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
 import type { Plan } from '../../../../../domain/plan/plan.js';
@@ -15,9 +13,11 @@ import {
   type Expression,
 } from '../../../../../infra/hcl/syntax.js';
 import { expressionsIn, literalsIn, nameAfter } from '../../../../../infra/hcl/walk.js';
+import { CLOUD_RULES } from '../../../../clouds/index.js';
 import { addressText, readModule } from '../../code/module-files.js';
 import { readLockFile } from '../../run/lock-file.js';
 import type { FixContext } from '../context.js';
+import { rulesOfProvider } from './provider-rules.js';
 
 /** One configuration of a provider, in the root. */
 export interface ProviderBlock {

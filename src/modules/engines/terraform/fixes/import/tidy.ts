@@ -1,12 +1,12 @@
-import { CLOUD_RULES } from '../../../../clouds/index.js';
 import { matchesAny } from '../../../../../domain/cloud-rules.js';
-import { askProviders, rulesOfProvider } from './provider-rules.js';
 import { leavesOf, type Json } from '../../../../../domain/json.js';
 import { exactText, isEmpty } from '../../../../../domain/plan/meaning.js';
 import type { Plan } from '../../../../../domain/plan/plan.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
+import { CLOUD_RULES } from '../../../../clouds/index.js';
 import { everySetting, writtenSettings, type Setting } from './generated.js';
 import type { ImportItem } from './item.js';
+import { askProviders, rulesOfProvider } from './provider-rules.js';
 
 const isParentId = (name: string): boolean => matchesAny(CLOUD_RULES.parentArguments, name);
 

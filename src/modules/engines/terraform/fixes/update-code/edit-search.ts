@@ -1,19 +1,19 @@
-import { exactText } from '../../../../../domain/plan/meaning.js';
 import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
+import { exactText } from '../../../../../domain/plan/meaning.js';
 import { masksAt } from '../../../../../domain/secrets/masks.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { listSome } from '../../../../../domain/text.js';
 import { textAt, type Place } from '../../../../../infra/hcl/syntax.js';
-import { keysIn, type Change } from './changes.js';
-import type { Goal } from './goals.js';
 import type { Declared } from '../../code/model/evaluated-root.js';
 import { memberOf, originsOf, scalarOf, type Value } from '../../code/model/value.js';
+import { keysIn, type Change } from './changes.js';
+import type { EditedCode } from './edited-code.js';
+import type { Goal } from './goals.js';
 import { readBack } from './provider-conventions.js';
-import { referenceTo } from './side-effects.js';
 import { removing, reordering, undeclaring } from './removals.js';
 import { inserting, setting, type Rewrite, type Rewrites } from './rewrites.js';
+import { referenceTo } from './side-effects.js';
 import { taskFor, type Task } from './tasks.js';
-import type { EditedCode } from './edited-code.js';
 
 /** Why an edit is not made. The text is not redacted. */
 export interface Refusal {

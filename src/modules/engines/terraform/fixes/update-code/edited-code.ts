@@ -3,13 +3,13 @@ import type { FileEdits } from '../../../../../domain/fixes/draft.js';
 import { realigned } from '../../../../../infra/hcl/alignment.js';
 import { applySplices, type Splice } from '../../../../../infra/hcl/splices.js';
 import type { Place, Source } from '../../../../../infra/hcl/syntax.js';
-import type { Goal } from './goals.js';
-import { parseFile, type Code } from '../../code/model/repository-code.js';
 import { readDeployments, type Deployment } from '../../code/model/deployments.js';
 import { evaluateRoot, type EvaluatedRoot } from '../../code/model/evaluated-root.js';
 import { Planned } from '../../code/model/planned.js';
-import { sideEffectsIn } from './side-effects.js';
+import { parseFile, type Code } from '../../code/model/repository-code.js';
 import type { FixContext } from '../context.js';
+import type { Goal } from './goals.js';
+import { sideEffectsIn } from './side-effects.js';
 
 interface Deployments {
   own: Deployment;

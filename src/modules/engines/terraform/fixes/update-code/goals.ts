@@ -1,11 +1,11 @@
-import { field, type Json } from '../../../../../domain/json.js';
-import type { Obstacle } from '../../../../../domain/fixes/draft.js';
-import { masksOf } from '../../../../../domain/plan/compare.js';
 import { findingKey, type Finding } from '../../../../../domain/findings/finding.js';
+import type { Obstacle } from '../../../../../domain/fixes/draft.js';
+import { field, type Json } from '../../../../../domain/json.js';
+import { masksOf } from '../../../../../domain/plan/compare.js';
 import type { Masks } from '../../../../../domain/secrets/masks.js';
-import { listChanges, type Change } from './changes.js';
 import { modelAddress } from '../../code/model/planned.js';
 import type { FixContext } from '../context.js';
+import { listChanges, type Change } from './changes.js';
 
 /** One thing to bring about in the code. Without `change`, the goal is to stop declaring the resource. Not redacted. */
 export interface Goal {

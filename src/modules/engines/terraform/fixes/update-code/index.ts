@@ -1,10 +1,10 @@
 import type { Draft } from '../../../../../domain/fixes/draft.js';
 import { unique } from '../../../../../domain/lists.js';
+import type { FixContext } from '../context.js';
 import { EditSearch, type Edit, type Refusal } from './edit-search.js';
+import { EditedCode } from './edited-code.js';
 import { listGoals, type Goal } from './goals.js';
 import { attributeOf, toObstacle } from './obstacles.js';
-import { EditedCode } from './edited-code.js';
-import type { FixContext } from '../context.js';
 
 /**
  * Edits the code so that it says what is live. Each edit is followed to where the value is set, and is kept only if

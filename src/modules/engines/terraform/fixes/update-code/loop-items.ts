@@ -1,7 +1,7 @@
 import { field, isObject, type Json, type JsonObject } from '../../../../../domain/json.js';
 import { isEmpty } from '../../../../../domain/plan/meaning.js';
-import { listOf } from './matching.js';
 import { framedIn, Opaque, type Value } from '../../code/model/value.js';
+import { listOf } from './matching.js';
 
 type Assignment = [path: string[], value: Json];
 

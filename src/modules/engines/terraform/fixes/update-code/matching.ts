@@ -1,7 +1,7 @@
 import { field, isObject, keysOf, type Json } from '../../../../../domain/json.js';
 import { documentIn, isEmpty, UNKNOWN } from '../../../../../domain/plan/meaning.js';
-import type { Pair } from './changes.js';
 import { documentOf, isAbsent, membersOf, Opaque, originsOf, type Value } from '../../code/model/value.js';
+import type { Pair } from './changes.js';
 import { isLeftOut, readBack } from './provider-conventions.js';
 
 const MISMATCH = -Infinity;

@@ -5,8 +5,8 @@ import { masksAt, SENSITIVE } from '../../../../../domain/secrets/masks.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { hclValue } from '../../../../../infra/hcl/render.js';
 import { lineOf } from '../../../../../infra/hcl/syntax.js';
-import type { Refusal } from './edit-search.js';
 import { keysIn, type Change } from './changes.js';
+import type { Refusal } from './edit-search.js';
 import type { Goal } from './goals.js';
 import { isDocument } from './provider-conventions.js';
 

@@ -1,7 +1,7 @@
-import { CLOUD_RULES } from '../../../../clouds/index.js';
 import { matchesAny } from '../../../../../domain/cloud-rules.js';
 import { embeddedJson, field, isObject, keysOf, type Json } from '../../../../../domain/json.js';
 import { isEmpty, isPolicy, meaningText } from '../../../../../domain/plan/meaning.js';
+import { CLOUD_RULES } from '../../../../clouds/index.js';
 
 const STATEMENT_KEYS = ['Sid', 'Effect', 'Principal', 'Action', 'Resource', 'Condition'];
 

@@ -1,9 +1,9 @@
 import { isObject, type Json } from '../../../../../domain/json.js';
 import { itemRemoval, lineRemoval } from '../../../../../infra/hcl/splices.js';
 import { textAt } from '../../../../../infra/hcl/syntax.js';
-import { isExactly } from './matching.js';
 import type { Instance } from '../../code/model/module-instance.js';
-import { membersOf, originsOf, scalarOf, termOf, fromJson, type Value } from '../../code/model/value.js';
+import { fromJson, membersOf, originsOf, scalarOf, termOf, type Value } from '../../code/model/value.js';
+import { isExactly } from './matching.js';
 import { flipping, givenWhole, setting, type Rewrites } from './rewrites.js';
 import { blockRemoved } from './writing.js';
 

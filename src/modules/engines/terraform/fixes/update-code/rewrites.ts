@@ -2,9 +2,9 @@ import { isObject, type Json } from '../../../../../domain/json.js';
 import { renderValue } from '../../../../../infra/hcl/render.js';
 import { itemInsertion, replacement, type Splice } from '../../../../../infra/hcl/splices.js';
 import { textAt } from '../../../../../infra/hcl/syntax.js';
+import { framedIn, isAbsent, membersOf, originsOf, scalarOf, toJson, type Value } from '../../code/model/value.js';
 import { itemsFor } from './loop-items.js';
 import { isExactly } from './matching.js';
-import { framedIn, isAbsent, membersOf, originsOf, scalarOf, toJson, type Value } from '../../code/model/value.js';
 import { blockAdded, entryAdded, overwritten, wrapped, type Wanted } from './writing.js';
 
 /** One edit that might meet a goal. Whether it does, and whether it changes anything else, is judged afterwards. */

@@ -3,11 +3,11 @@ import { unique } from '../../../../../domain/lists.js';
 import { documentIn, isEmpty } from '../../../../../domain/plan/meaning.js';
 import type { Place } from '../../../../../infra/hcl/syntax.js';
 import { referencesIn } from '../../../../../infra/hcl/walk.js';
-import type { Goal } from './goals.js';
-import { isExactly, listOf } from './matching.js';
 import type { EvaluatedRoot } from '../../code/model/evaluated-root.js';
 import { nameOf, type Instance } from '../../code/model/module-instance.js';
 import { documentOf, isAbsent, memberOf, membersOf, MISSING, termOf, type Value } from '../../code/model/value.js';
+import type { Goal } from './goals.js';
+import { isExactly, listOf } from './matching.js';
 
 const keysOf = ({ data }: Value): string[] => (data instanceof Map ? [...data.keys()] : []);
 

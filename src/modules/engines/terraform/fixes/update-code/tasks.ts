@@ -1,6 +1,4 @@
 import { isObject, type Json } from '../../../../../domain/json.js';
-import type { Change, Step } from './changes.js';
-import { isExactly, matchMembers, type Match } from './matching.js';
 import {
   documentOf,
   isAbsent,
@@ -13,6 +11,8 @@ import {
   withOrigins,
   type Value,
 } from '../../code/model/value.js';
+import type { Change, Step } from './changes.js';
+import { isExactly, matchMembers, type Match } from './matching.js';
 import { inCustomaryOrder, isDocument, isOrderedBlock } from './provider-conventions.js';
 
 /** What a change asks of the code as it stands. `value` is the part of the code that it concerns. */
