@@ -10,6 +10,7 @@ export const TOOLS = {
   awsProvider: ['terraform-provider-aws=6.46.0'],
   azurermProvider: ['terraform-provider-azurerm=4.74.0'],
   localProvider: ['terraform-provider-local=2.9.0'],
+  postgres: ['postgresql=18.6'],
   moto_server: ['moto=5.1.22', 'flask', 'flask-cors'],
   'docker-compose': ['docker-compose=5.5.1'],
 } satisfies Record<string, Tool>;

@@ -80,6 +80,13 @@ export interface Engine {
   /** What `doctor` says once a root is prepared. */
   prepared: { check: string; message: string };
   openSession(context: SessionContext): EngineSession;
+  /**
+   * Why driftwarden cannot plan this root, such as that a service runs its plans. It reads the code, may ask that
+   * service, and starts no engine. It throws a `CheckFailure` if it cannot tell. `prepare` refuses such a root too.
+   */
+  whyUnsupported?(
+    context: Pick<SessionContext, 'environment' | 'checkout' | 'parentEnv' | 'signal'>,
+  ): Promise<string | undefined>;
   /** Reads the `plan.json` that a session of this engine kept. */
   openPlan: (bytes: Buffer, name: string, keyedHash: KeyedHash) => StoredPlan;
   draft(effect: Effect, context: FixRequest, terms: FixTerms): Promise<Draft>;
