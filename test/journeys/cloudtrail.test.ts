@@ -1,4 +1,6 @@
 import { rmSync } from 'node:fs';
+import { CloudTrailClient } from '@aws-sdk/client-cloudtrail';
+import { jest } from '@jest/globals';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { ACCOUNT, credentialsOf } from '../../sandbox/aws/identities.js';
 import { createMachine } from '../../sandbox/machine.js';
@@ -15,6 +17,7 @@ beforeAll(async () => {
   cloud.trail.delay = 0;
 });
 afterEach(() => {
+  jest.restoreAllMocks();
   Object.assign(cloud.trail, { throttled: false, denied: false });
 });
 afterAll(async () => {
@@ -76,11 +79,18 @@ test('a log that is empty gives no name, and says so', async () => {
 
 test('environments that share an account share its rate limit', async () => {
   logs('iam', 'DeleteRole', { roleName: 'shared' }, 'eu-north-1');
-  const { throttled } = cloud.trail.lookupCounts;
+  const { send } = CloudTrailClient.prototype;
+  const start = Date.now();
+  const sentAfter = [];
+  jest.spyOn(CloudTrailClient.prototype, 'send').mockImplementation(function (...args) {
+    sentAfter.push(Date.now() - start);
+    return send.apply(this, args);
+  });
   const found = await Promise.all(Array.from({ length: 6 }, () => lookUp('aws_iam_role', { name: 'shared' })));
   expect(found.map(({ status }) => status)).toEqual(Array(6).fill('named'));
-  // One may still be refused, where two arrive closer together than they were sent.
-  expect(cloud.trail.lookupCounts.throttled - throttled).toBeLessThanOrEqual(1);
+  // Two lookups go out each second. A slow machine can only make them later.
+  expect(sentAfter).toHaveLength(6);
+  expect(sentAfter.filter((elapsed, index) => elapsed < Math.floor(index / 2) * 1000)).toEqual([]);
 });
 
 test('a log that keeps throttling gives no name, and says so', async () => {
