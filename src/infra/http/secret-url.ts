@@ -1,6 +1,8 @@
 import { UserError } from '../../domain/errors.js';
 import { formatDuration, HOUR, SECOND } from '../../domain/time.js';
 import { RateLimited } from '../../ports/notifier.js';
+import { NetworkFailure } from './connection.js';
+import { fetchWith } from './fetch.js';
 
 const TIMEOUT = 15 * SECOND;
 const LONGEST_HOLD = HOUR;
@@ -64,12 +66,15 @@ export class SecretUrl {
     const headers = { 'user-agent': 'driftwarden', ...init.headers };
     // A redirect would turn the POST into a GET that succeeds.
     const options = { ...init, headers, redirect: 'manual', signal: AbortSignal.any([signal, timeout]) } as const;
-    const response = await fetch(url, options).catch((error: unknown) => {
+    const response = await fetchWith(this.parentEnv)(url, options).catch((error: unknown) => {
       signal.throwIfAborted();
+      const unreached = `The URL in ${this.variable} could not be reached`;
+      if (error instanceof NetworkFailure) throw new UserError(`${unreached}. ${error.describe('its host')}`);
+      if (error instanceof UserError) throw error;
       // Only the code is kept, because the error's message names the host.
       const code = (error as { cause?: { code?: string } }).cause?.code ?? 'no answer';
       const why = timeout.aborted ? `no answer in ${formatDuration(TIMEOUT)}` : code;
-      throw new UserError(`The URL in ${this.variable} could not be reached (${why}).`);
+      throw new UserError(`${unreached} (${why}).`);
     });
     const { status } = response;
     const word = await firstWord(response).catch(() => '');

@@ -8,6 +8,7 @@ import { messageOf, UserError } from '../../../domain/errors.js';
 import { Redactor } from '../../../domain/secrets/redactor.js';
 import { cutText } from '../../../domain/text.js';
 import { formatDuration, HOUR, MINUTE, SECOND } from '../../../domain/time.js';
+import { fetchWith, type Fetch } from '../../../infra/http/fetch.js';
 import { RateLimited } from '../../../ports/notifier.js';
 
 const Api = Octokit.plugin(paginateRest, retry, throttling);
@@ -61,6 +62,8 @@ function adviceFor(error: unknown, { repository, tokenEnv }: GitHubSettings, sub
 
 /** Octokit's own error holds the request, so it is not kept as the cause. */
 function githubFailure(error: unknown, settings: GitHubSettings, token: string, subject: Subject): UserError {
+  const { cause } = error as Error;
+  if (cause instanceof UserError) return new UserError(`GitHub could not be reached. ${cause.message}`);
   const { response } = error as { response?: { status: number; headers?: Record<string, string> } };
   const said = cutText(new Redactor([token]).text(messageOf(error)).replace(/ - https:\S+$/, ''), 300);
   const what = response ? `answered ${response.status}` : 'gave no usable answer';
@@ -90,7 +93,7 @@ async function within<T>(
 }
 
 /** Octokit reads a body that breaks off as an empty list, which would wrongly mean that there is no pull request yet. */
-async function fetchWhole(url: string, init: RequestInit): Promise<Response> {
+async function fetchWhole(fetch: Fetch, url: string, init: RequestInit): Promise<Response> {
   const response = await fetch(url, init);
   return new Response(response.body && (await response.arrayBuffer()), response);
 }
@@ -103,6 +106,7 @@ export class GitHubClient {
   private constructor(
     { repository, apiUrl }: GitHubSettings,
     token: string,
+    fetch: Fetch,
     private readonly timing: Timing,
     private readonly signal: AbortSignal,
   ) {
@@ -116,7 +120,7 @@ export class GitHubClient {
       userAgent: 'driftwarden',
       request: {
         fetch: (url: string, init: RequestInit) =>
-          within(timing.request, signal, (either) => fetchWhole(url, { ...init, signal: either })),
+          within(timing.request, signal, (either) => fetchWhole(fetch, url, { ...init, signal: either })),
       },
       retry: { retries: RETRIES, retryAfterBaseValue: timing.backOff },
       throttle: { id: apiUrl, onRateLimit: isWorthWaiting, onSecondaryRateLimit: isWorthWaiting, ...timing.throttle },
@@ -138,7 +142,10 @@ export class GitHubClient {
       );
     }
     try {
-      return await within(timing.step, signal, (either) => work(new GitHubClient(settings, token, timing, either)));
+      const fetch = fetchWith(parentEnv);
+      return await within(timing.step, signal, (either) =>
+        work(new GitHubClient(settings, token, fetch, timing, either)),
+      );
     } catch (error) {
       signal?.throwIfAborted();
       throw githubFailure(error, settings, token, subject);

@@ -1,0 +1,40 @@
+import type { ClientRequest, IncomingMessage } from 'node:http';
+import { isIPv6 } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { Agent, type AgentConnectOpts } from 'agent-base';
+import { HttpProxyAgent } from 'http-proxy-agent';
+import { connectTo, proxyRefusal, secureContextOf } from './connection.js';
+import { proxyFor, proxyHeaders } from './proxy.js';
+import { trustIn } from './trust.js';
+
+/** The agent for an SDK that uses `node:http`. It keeps to the proxy and CA settings in `env`, for http and https. */
+export class NetworkAgent extends Agent {
+  /** Private to the language, so that an error which holds its request cannot print the variables. */
+  readonly #env: NodeJS.ProcessEnv;
+
+  /** `caVariable` is a further variable that names a file of authorities. */
+  constructor(
+    env: NodeJS.ProcessEnv,
+    private readonly caVariable?: string,
+  ) {
+    super({ keepAlive: true });
+    this.#env = env;
+  }
+
+  async connect(request: ClientRequest, options: AgentConnectOpts): Promise<Duplex | Agent> {
+    const { host = 'localhost', port, secureEndpoint } = options;
+    const url = new URL(`${secureEndpoint ? 'https' : 'http'}://${isIPv6(host) ? `[${host}]` : host}:${port}`);
+    const forwarder = secureEndpoint ? undefined : proxyFor(url, this.#env);
+    if (!forwarder) return connectTo(url, this.#env, this.caVariable);
+
+    // Most proxies allow no tunnel to port 80, so plain http is handed to them as it is.
+    request.prependOnceListener('response', ({ statusCode }: IncomingMessage) => {
+      if (statusCode === 407) request.emit('error', proxyRefusal(url, forwarder, statusCode));
+    });
+    const isSecure = forwarder.url.protocol === 'https:';
+    return new HttpProxyAgent(forwarder.url, {
+      headers: () => proxyHeaders(forwarder),
+      ...(isSecure && { secureContext: secureContextOf(trustIn(this.#env, this.caVariable)) }),
+    });
+  }
+}
