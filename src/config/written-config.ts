@@ -11,6 +11,7 @@ import { engineNamed } from '../modules/engines/index.js';
 import { NOTIFIERS } from '../modules/notifiers/index.js';
 import type { Environment, EnvironmentBlock, Glob, RootsOf } from '../ports/environment.js';
 import type { Problem } from '../ports/module.js';
+import { listOpenAccess } from './access.js';
 import { BadSettings, GlobBlock, readBlock } from './blocks.js';
 import { NEEDS_OIDC } from './console.js';
 import { listSecretVariables, MODULES } from './modules.js';
@@ -78,6 +79,11 @@ export class WrittenConfig {
     for (const { name, block } of top.console.oidc ? [] : blocks) {
       if ((block instanceof GlobBlock ? block.variants : [block]).some(({ access }) => access.requireSignIn))
         problems.push({ path: ['environments', name, 'access', 'requireSignIn'], message: NEEDS_OIDC });
+    }
+    problems.push(...listOpenAccess(top.console.oidc, [top.console.access], ['console', 'access']));
+    for (const { name, block } of blocks) {
+      const accesses = (block instanceof GlobBlock ? block.variants : [block]).map(({ access }) => access);
+      problems.push(...listOpenAccess(top.console.oidc, accesses, ['environments', name, 'access']));
     }
     problems.push(...this.conflicts());
     if (problems.length) throw this.yaml.toError(problems);

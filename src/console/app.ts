@@ -81,6 +81,7 @@ export async function createApp(services: Services, given: Secrets & { localUser
   app.post('*', bodyLimit({ maxSize: LARGEST_BODY, onError }));
   app.route('/assets', await assetRoutes());
   if (signIn) app.route('/auth', signIn.routes);
+  app.get('/api/login', (c) => c.json({ client: signIn ? signIn.describeCliClient() : null }));
 
   app.use(async (c, next) => {
     const user = await identify(c);
@@ -99,6 +100,7 @@ export async function createApp(services: Services, given: Secrets & { localUser
     const registry = buildMetrics(c.var.visit.index.rows, c.var.visit.snapshot);
     return c.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
   });
+  if (signIn) app.post('/api/login', signIn.rememberPerson);
   app.route('/api', apiRoutes());
   app.route('/', pageRoutes());
   app.all('*', () => {

@@ -1,9 +1,21 @@
-import { createRemoteJWKSet, jwtVerify, type JWTVerifyGetKey } from 'jose';
+import { createRemoteJWKSet, customFetch, jwtVerify, type JWTVerifyGetKey } from 'jose';
 import * as client from 'openid-client';
-import type { OidcSettings } from '../../config/console.js';
-import { messageOf } from '../../domain/errors.js';
+import { isPrivateRoute, type OidcSettings } from '../../config/console.js';
+import { messageOf, UserError } from '../../domain/errors.js';
+import { unique } from '../../domain/lists.js';
+import type { Fetch } from '../../infra/http/fetch.js';
 import { Problem } from '../problem.js';
-import { holderIn, idIn, normaliseIssuer, type Claims, type Identity } from './identity.js';
+import {
+  audiencesOf,
+  holderIn,
+  idIn,
+  isEntra,
+  nameIn,
+  normaliseIssuer,
+  requireDomain,
+  type Claims,
+  type Identity,
+} from './identity.js';
 
 export interface Person {
   name: string;
@@ -19,9 +31,27 @@ export interface Attempt {
   verifier: string;
 }
 
+/** What the console tells `driftwarden login`. None of it is secret. */
+export interface CliClient {
+  issuer: string;
+  clientId: string;
+  scope: string;
+  /** The request's parameters that make the access token one for the console. */
+  target: Record<string, string>;
+}
+
+export function describeCliClient({ issuer, cliClientId, cliScopes, scopes, audience }: OidcSettings): CliClient {
+  if (cliClientId === undefined || audience === undefined)
+    throw new Problem(404, 'This console has no client for "driftwarden login". Set console.oidc.cliClientId.');
+  // Entra ID takes the audience as a scope, and refuses `resource`. Others read `resource` (RFC 8707) or `audience`.
+  const usual = [...scopes.split(/\s+/), 'offline_access', ...(isEntra(issuer) ? [`${audience}/.default`] : [])];
+  const target = isEntra(issuer) ? {} : { audience, ...(URL.canParse(audience) && { resource: audience }) };
+  return { issuer, clientId: cliClientId, scope: cliScopes ?? unique(usual).join(' '), target };
+}
+
 export function personIn(claims: Claims, { nameClaim, groupsClaim }: OidcSettings): Person {
-  const name = claims[nameClaim];
-  if (typeof name !== 'string' || name.trim() === '')
+  const name = nameIn(claims, nameClaim);
+  if (name === undefined)
     throw new Problem(
       403,
       `The provider gave no "${nameClaim}" for you. Set console.oidc.nameClaim to a claim that the provider gives.`,
@@ -29,7 +59,8 @@ export function personIn(claims: Claims, { nameClaim, groupsClaim }: OidcSetting
   // Otherwise anybody could approve under an email address that they have merely typed.
   if (nameClaim === 'email' && [false, 'false'].includes(claims.email_verified as boolean))
     throw new Problem(403, `The provider has not verified ${name}.`);
-  if (claims[groupsClaim] === undefined && (claims._claim_names as Claims | undefined)?.[groupsClaim])
+  const elsewhere = (claims._claim_names as Claims | undefined)?.[groupsClaim];
+  if (claims[groupsClaim] === undefined && (elsewhere || (groupsClaim === 'groups' && claims.hasgroups)))
     throw new Problem(
       403,
       'You are in more groups than the provider sends. Configure the provider to send only the groups of this application.',
@@ -37,10 +68,41 @@ export function personIn(claims: Claims, { nameClaim, groupsClaim }: OidcSetting
   return { name, groups: [claims[groupsClaim]].flat().filter((group) => typeof group === 'string') };
 }
 
-function describe(error: unknown): string {
+export function describeOAuthError(error: unknown): string {
   const { error: code, error_description: detail, cause } = error as Claims;
   if (typeof code === 'string') return typeof detail === 'string' ? `${code} (${detail})` : code;
   return messageOf(cause instanceof Error ? cause : error);
+}
+
+/** A provider on loopback may speak plain HTTP, but no other address that its metadata names may. */
+function privately(fetch: Fetch): Fetch {
+  return (address, init) => {
+    const url = new URL(address);
+    return isPrivateRoute(url) ? fetch(url, init) : Promise.reject(new UserError(`${url.origin} is not https`));
+  };
+}
+
+export function discover(
+  { issuer, clientId }: Pick<OidcSettings, 'issuer' | 'clientId'>,
+  authenticate: client.ClientAuth,
+  fetch: Fetch,
+): Promise<client.Configuration> {
+  return client.discovery(new URL(issuer), clientId, undefined, authenticate, {
+    // eslint-disable-next-line @typescript-eslint/no-deprecated -- `privately` allows http on loopback alone
+    execute: [client.allowInsecureRequests],
+    timeout: 10,
+    [client.customFetch]: privately(fetch) as client.CustomFetch,
+  });
+}
+
+/** Unless the method is configured, the secret goes in the body if the provider lists that, and else in the header. */
+function authenticateWith(secret: string | undefined, method: OidcSettings['clientAuthMethod']): client.ClientAuth {
+  if (secret === undefined) return client.None();
+  return (server, ...request) => {
+    const offered = method ? [method] : (server.token_endpoint_auth_methods_supported ?? []);
+    const authenticate = offered.includes('client_secret_post') ? client.ClientSecretPost : client.ClientSecretBasic;
+    authenticate(secret)(server, ...request);
+  };
 }
 
 /** The OpenID provider: the code flow with PKCE for people, and its access tokens for programs. */
@@ -52,6 +114,7 @@ export class Provider {
     private readonly settings: OidcSettings,
     private readonly secret: string | undefined,
     private readonly callback: string,
+    private readonly fetch: Fetch,
   ) {}
 
   async begin(): Promise<{ attempt: Attempt; url: string }> {
@@ -71,23 +134,21 @@ export class Provider {
 
   async finish(query: string, { state, nonce, verifier }: Attempt): Promise<Identified> {
     const configuration = await this.configuration();
-    const { nameClaim, groupsClaim } = this.settings;
+    const { nameClaim, groupsClaim, domains } = this.settings;
     const read = async (): Promise<Claims> => {
       const checks = { expectedState: state, expectedNonce: nonce, pkceCodeVerifier: verifier };
       const tokens = await client.authorizationCodeGrant(configuration, new URL(this.callback + query), checks);
       const claims = tokens.claims();
-      // Some providers give the name and groups only at their userinfo endpoint.
-      if (
-        !claims ||
-        (nameClaim in claims && groupsClaim in claims) ||
-        !configuration.serverMetadata().userinfo_endpoint
-      )
+      // Some providers give the name, groups and address only at their userinfo endpoint.
+      const wanted = [nameClaim, groupsClaim, ...(domains && !isEntra(this.settings.issuer) ? ['email_verified'] : [])];
+      if (!claims || wanted.every((claim) => claim in claims) || !configuration.serverMetadata().userinfo_endpoint)
         return claims ?? {};
       return { ...(await client.fetchUserInfo(configuration, tokens.access_token, claims.sub)), ...claims };
     };
     const claims = await read().catch((error: unknown) => {
-      throw new Problem(401, `The sign-in failed: ${describe(error)}.`);
+      throw new Problem(401, `The sign-in failed: ${describeOAuthError(error)}.`);
     });
+    requireDomain(claims, this.settings);
     return { ...personIn(claims, this.settings), identity: { ...idIn(claims), isPerson: true } };
   }
 
@@ -95,31 +156,61 @@ export class Provider {
     const { audience } = this.settings;
     if (audience === undefined)
       throw new Problem(401, 'This console does not accept access tokens. To allow them, set console.oidc.audience.');
+    const { issuer, nameClaim } = this.settings;
+    const claims = await this.verify('access token', token, audiencesOf(audience, issuer));
+    // Entra ID's ID tokens can have the same audience. Only an access token names the client that asked for it.
+    if (isEntra(issuer) && (claims.appid ?? claims.azp) === undefined)
+      throw new Problem(401, 'The access token is refused: it is an ID token.');
+    requireDomain(claims, this.settings);
+    // A program's token has no email address, so its `sub` serves as the name.
+    const person = personIn({ ...claims, [nameClaim]: nameIn(claims, nameClaim) ?? claims.sub }, this.settings);
+    return { ...person, identity: holderIn(claims) };
+  }
+
+  /**
+   * The name of the person who got this ID token by device code, together with `holder`'s access token. The command
+   * line's client has no secret, so no program gets an ID token from it.
+   */
+  async verifyDeviceSignIn(idToken: string, holder: Identity): Promise<string> {
+    const { clientId } = describeCliClient(this.settings);
+    const claims = await this.verify('ID token', idToken, [clientId]);
+    const refusal = (why: string): Problem => new Problem(403, `The ID token is refused: ${why}.`);
+    if (holder.isPerson === false) throw refusal("the access token is a program's");
+    if (['scope', 'scp', 'client_id'].some((claim) => claim in claims)) throw refusal('it is an access token');
+    if ((claims.azp ?? clientId) !== clientId) throw refusal('another client asked for it');
+    if (idIn(claims).subject !== holder.subject) throw refusal('the access token has another subject');
+    const { name } = personIn(claims, this.settings);
+    // Where each client sees another subject, only the address shows that this is the person from the browser.
+    const subjectTypes = (await this.configuration()).serverMetadata().subject_types_supported ?? [];
+    const isOwnClient = clientId !== this.settings.clientId;
+    if (isOwnClient && subjectTypes.includes('pairwise') && !claims.oid && !name.includes('@'))
+      throw refusal('the provider may give you another id in the browser, and your name is not an email address');
+    return name;
+  }
+
+  private async verify(kind: string, token: string, audience: string[]): Promise<Claims> {
     const { issuer, jwks_uri: keysAt = '' } = (await this.configuration()).serverMetadata();
-    this.keys ??= createRemoteJWKSet(new URL(keysAt));
+    this.keys ??= createRemoteJWKSet(new URL(keysAt), { [customFetch]: privately(this.fetch) });
     const { payload } = await jwtVerify(token, this.keys, { audience, requiredClaims: ['exp', 'iss'] }).catch(
       (error: unknown) => {
-        throw new Problem(401, `The access token is refused: ${messageOf(error)}.`);
+        throw new Problem(401, `The ${kind} is refused: ${messageOf(error)}.`);
       },
     );
+    // Entra ID signs every tenant's tokens with the same keys, so this is also what keeps other tenants out.
     if (normaliseIssuer(payload.iss ?? '') !== normaliseIssuer(issuer))
-      throw new Problem(401, 'The access token is refused: it is from another issuer.');
-    // A program's token has no email address, so its `sub` serves as the name.
-    const person = personIn({ [this.settings.nameClaim]: payload.sub, ...payload }, this.settings);
-    return { ...person, identity: holderIn(payload) };
+      throw new Problem(401, `The ${kind} is refused: it is from another issuer.`);
+    return payload;
   }
 
   /** Discovery runs on first use, so that a provider that is down does not keep the worker from starting. */
   private configuration(): Promise<client.Configuration> {
-    const issuer = new URL(this.settings.issuer);
-    // eslint-disable-next-line @typescript-eslint/no-deprecated -- the configuration allows http on loopback alone
-    const execute = issuer.protocol === 'http:' ? [client.allowInsecureRequests] : [];
-    this.discovered ??= client
-      .discovery(issuer, this.settings.clientId, this.secret, undefined, { execute, timeout: 10 })
-      .catch((error: unknown) => {
+    const { issuer, clientAuthMethod } = this.settings;
+    this.discovered ??= discover(this.settings, authenticateWith(this.secret, clientAuthMethod), this.fetch).catch(
+      (error: unknown) => {
         this.discovered = undefined;
-        throw new Problem(503, `The sign-in provider at ${issuer.href} cannot be used: ${describe(error)}.`);
-      });
+        throw new Problem(503, `The sign-in provider at ${issuer} cannot be used: ${describeOAuthError(error)}.`);
+      },
+    );
     return this.discovered;
   }
 }

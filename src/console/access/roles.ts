@@ -1,3 +1,4 @@
+import { ANYBODY } from '../../config/access.js';
 import { findAccess } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import { messageOf } from '../../domain/errors.js';
@@ -13,19 +14,21 @@ export interface User {
   identity?: Identity;
   /** `local` is anybody on this machine, when there is no sign-in. `scraper` is the holder of the metrics token. */
   via: 'local' | 'session' | 'token' | 'scraper';
+  /** Set if anybody can sign in at the provider. Such a user has a role only through a group. */
+  mayBeStranger?: boolean;
   /** The token that this user's forms have to carry. */
   csrf: string;
 }
 
 export type Role = 'approver' | 'viewer';
 
-const ANYBODY = '*';
-
-export function roleIn(config: Config, { via, groups }: User, environment: string, last: LastAccess): Role | null {
+export function roleIn(config: Config, user: User, environment: string, last: LastAccess): Role | null {
+  const { via, groups, mayBeStranger } = user;
   if (via === 'local') return 'approver';
   if (via === 'scraper') return 'viewer';
   const { approvers = [], viewers = [] } = findAccess(config, environment, last) ?? {};
-  const isIn = (wanted: string[]): boolean => wanted.some((group) => group === ANYBODY || groups.includes(group));
+  const isIn = (wanted: string[]): boolean =>
+    wanted.some((group) => (group === ANYBODY ? !mayBeStranger : groups.includes(group)));
   return isIn(approvers) ? 'approver' : isIn(viewers) ? 'viewer' : null;
 }
 

@@ -1,13 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { Hono, type Context } from 'hono';
+import { Hono, type Context, type Handler } from 'hono';
+import { admitsStrangers } from '../../config/access.js';
 import type { OidcSettings } from '../../config/console.js';
 import { messageOf } from '../../domain/errors.js';
 import { MINUTE } from '../../domain/time.js';
+import { fetchWith } from '../../infra/http/fetch.js';
 import { readForm } from '../forms.js';
 import { signedOutPage } from '../parts/layout.js';
 import { Problem } from '../problem.js';
 import type { Services } from '../services.js';
-import { Provider, type Attempt, type Identified, type Person } from './provider.js';
+import type { Site } from '../visit.js';
+import { describeCliClient, Provider, type Attempt, type CliClient, type Identified, type Person } from './provider.js';
 import { groupsNamedIn, type User } from './roles.js';
 import { derive, SignedCookie } from './secrets.js';
 
@@ -16,6 +19,9 @@ const LONGEST_RETURN = 1000;
 
 export interface SignIn {
   routes: Hono;
+  /** Records that the holder of the request's access token has signed in by device code, and so is a person. */
+  rememberPerson: Handler<Site>;
+  describeCliClient: () => CliClient;
   identify: (c: Context, bearer: string | undefined) => Promise<User | undefined>;
 }
 
@@ -26,18 +32,22 @@ export function createSignIn(
   oidc: OidcSettings,
   secret?: string,
 ): SignIn {
-  const provider = new Provider(oidc, secret, `${url}/auth/callback`);
+  const provider = new Provider(oidc, secret, `${url}/auth/callback`, fetchWith(process.env));
+  const mayBeStranger = admitsStrangers(oidc);
+  // A change of the domains ends every session, since each was admitted by the earlier list.
+  const purpose = [url, oidc.issuer, oidc.clientId, ...(oidc.domains ?? [])];
   const cookie = <T>(name: string, lifetime: number): SignedCookie<T> =>
-    new SignedCookie(name, derive(key, name, url, oidc.issuer, oidc.clientId), lifetime, url.startsWith('https:'));
+    new SignedCookie(name, derive(key, name, ...purpose), lifetime, url.startsWith('https:'));
   const sessions = cookie<Partial<Identified> & Person & { id: string }>('driftwarden-session', oidc.sessionLength);
   const attempts = cookie<Attempt & { next: string }>('driftwarden-attempt', TIME_TO_SIGN_IN);
 
   const identify: SignIn['identify'] = async (c, bearer) => {
-    if (bearer !== undefined) return { ...(await provider.verifyToken(bearer)), via: 'token', csrf: randomUUID() };
+    if (bearer !== undefined)
+      return { ...(await provider.verifyToken(bearer)), mayBeStranger, via: 'token', csrf: randomUUID() };
     const session = await sessions.read(c);
     if (!session?.identity) return undefined;
     const { id, name, groups, identity } = session;
-    return { name, groups, identity, via: 'session', csrf: derive(key, 'csrf', id) };
+    return { name, groups, identity, mayBeStranger, via: 'session', csrf: derive(key, 'csrf', id) };
   };
 
   const routes = new Hono();
@@ -72,5 +82,14 @@ export function createSignIn(
       return c.redirect('/auth/signed-out', 303);
     })
     .get('/signed-out', (c) => c.html(signedOutPage()));
-  return { routes, identify };
+
+  const rememberPerson: SignIn['rememberPerson'] = async (c) => {
+    const { user, snapshot } = c.var.visit;
+    if (user.via !== 'token' || !user.identity) throw new Problem(401, 'Send the access token of this sign-in.');
+    const name = await provider.verifyDeviceSignIn(await c.req.text(), user.identity);
+    await snapshot.operator.store.people.remember(user.identity, name);
+    log.info(`${name} signed in from the command line`);
+    return c.json({ name });
+  };
+  return { routes, identify, rememberPerson, describeCliClient: () => describeCliClient(oidc) };
 }

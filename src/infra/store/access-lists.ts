@@ -42,7 +42,7 @@ function keyOf({ issuer, subject }: Id): string {
   return `people/${hash.digest('hex')}.json`;
 }
 
-/** Everybody who has signed in to the console in a browser. No program does that, so it tells people from programs. */
+/** Everybody who has signed in to the console, in a browser or by device code. No program does that, so it tells people from programs. */
 export class People {
   constructor(private readonly documents: Documents) {}
 
