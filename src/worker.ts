@@ -11,6 +11,7 @@ import { HOUR, MINUTE, SECOND } from './domain/time.js';
 import { pruneCaches } from './infra/files/caches.js';
 import { packageFile } from './infra/files/paths.js';
 import { rootListKey, type RootLists } from './infra/store/root-lists.js';
+import { workerOptions } from './infra/temporal/route.js';
 import { StoreSchedule } from './infra/temporal/schedules.js';
 import { ensureSearchAttributes, tryOwnersAttribute } from './infra/temporal/search-attributes.js';
 import { connect, DATA_CONVERTER, type TemporalTarget } from './infra/temporal/target.js';
@@ -144,7 +145,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     shutdownSignals: [],
     telemetryOptions: { logging: { filter: { core: 'ERROR', other: 'ERROR' }, forward: {} } },
   });
-  const connection = await NativeConnection.connect(target.options);
+  const connection = await NativeConnection.connect(workerOptions(target.options, process.env));
   const live = new LiveConfig(config, store.roots, (problem) => {
     logger.error(`The configuration was not reloaded, and the last good one stays in force: ${problem}`);
   });

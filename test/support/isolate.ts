@@ -1,6 +1,6 @@
-// No test may find a real account, a real Temporal or a metadata address.
+// No test may find a real account, a real Temporal, a real proxy or a metadata address.
 for (const name of Object.keys(process.env)) {
-  if (/^(AWS|ARM|AZURE|TF|TEMPORAL|DRIFTWARDEN)_/.test(name)) delete process.env[name];
+  if (/^(AWS|ARM|AZURE|TF|TEMPORAL|DRIFTWARDEN)_/.test(name) || /_proxy$/i.test(name)) delete process.env[name];
 }
 Object.assign(process.env, {
   AWS_EC2_METADATA_DISABLED: 'true',

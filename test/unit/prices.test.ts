@@ -22,9 +22,6 @@ const DEFENDER = 'azurerm_security_center_subscription_pricing';
 const location = 'centralus';
 const plain = painter(false);
 
-// A proxy could not reach the stand-ins.
-for (const name of Object.keys(process.env)) if (/^(?:https?|all)_proxy$/i.test(name)) delete process.env[name];
-
 let server;
 let stored;
 beforeEach(async () => {
@@ -41,7 +38,7 @@ const cache = {
 function listsFor({ cloud = 'public', store = cache, regions = ['us-east-1'] } = {}) {
   const env = { AWS_ENDPOINT_URL: server.endpoint, AWS_ACCESS_KEY_ID: 'test', AWS_SECRET_ACCESS_KEY: 'test' };
   return [
-    new AzurePriceList({ url: server.azureUrl, cloud }, store),
+    new AzurePriceList({ url: server.azureUrl, cloud }, store, {}),
     new AwsPriceList(new AwsClients({ regions }, env), store),
   ];
 }

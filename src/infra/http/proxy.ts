@@ -29,7 +29,11 @@ function settingIn(env: NodeJS.ProcessEnv, name: string): { variable: string; va
     .find(({ value }) => value);
 }
 
-const withScheme = (value: string): string => (/^[a-z][a-z\d+.-]*:\/\//i.test(value) ? value : `http://${value}`);
+/** A proxy is often written with no scheme, or with a bare "@" in its password, which would escape redaction. */
+function asUrl(value: string): string {
+  const escaped = value.replace(/@(?=.*@)/g, '%40');
+  return /^[a-z][a-z\d+.-]*:\/\//i.test(value) ? escaped : `http://${escaped}`;
+}
 
 function directHosts(env: NodeJS.ProcessEnv): string[] {
   const listed =
@@ -68,7 +72,7 @@ function proxyNamed(env: NodeJS.ProcessEnv, name: string): Proxy | undefined {
   const setting = settingIn(env, name);
   if (!setting) return undefined;
   const { variable, value } = setting;
-  const given = URL.canParse(withScheme(value)) ? new URL(withScheme(value)) : undefined;
+  const given = URL.canParse(asUrl(value)) ? new URL(asUrl(value)) : undefined;
   // A "/", "?" or "#" in a password ends the host early, and the rest of the password would be taken for a path.
   if (!given?.hostname || `${given.pathname}${given.search}${given.hash}`.includes('@'))
     throw new UserError(
@@ -114,7 +118,7 @@ export function proxyVariables(inherited: NodeJS.ProcessEnv, own: NodeJS.Process
   for (const name of [...PROXIES, 'NO_PROXY']) {
     const source = [own, inherited].find((env) => isIn(env, name));
     const value = source && (settingIn(source, name)?.value ?? '');
-    if (value !== undefined) chosen[name] = value && name !== 'NO_PROXY' ? withScheme(value) : value;
+    if (value !== undefined) chosen[name] = value && name !== 'NO_PROXY' ? asUrl(value) : value;
   }
   if (PROXIES.some((name) => chosen[name])) chosen.NO_PROXY = directHosts(chosen).join(',');
   return Object.fromEntries(

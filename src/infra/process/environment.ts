@@ -1,4 +1,5 @@
 import { matchesPattern } from '../../domain/globs.js';
+import { proxyVariables } from '../http/proxy.js';
 import type { Environment } from '../../ports/environment.js';
 
 export type Variables = Record<string, string>;
@@ -23,14 +24,9 @@ const MACHINE = [
   'LANG',
   'LC_*',
   'XDG_*',
-  'HTTP_PROXY',
-  'HTTPS_PROXY',
   'ALL_PROXY',
-  'NO_PROXY',
-  'http_proxy',
-  'https_proxy',
   'all_proxy',
-  'no_proxy',
+  'NODE_EXTRA_CA_CERTS',
   'SSL_CERT_*',
   'CURL_CA_BUNDLE',
   'REQUESTS_CA_BUNDLE',
@@ -58,7 +54,7 @@ export function isNeverPassed(name: string): boolean {
 export function childEnvironment(parent: NodeJS.ProcessEnv, pass: string[] = [], set: Variables = {}): Variables {
   const patterns = [...MACHINE, ...pass];
   const passed = Object.entries(parent).filter(([name]) => patterns.some((pattern) => matchesPattern(pattern, name)));
-  const all = [...passed, ...Object.entries(set)].filter(
+  const all = [...passed, ...Object.entries({ ...set, ...proxyVariables(parent, set) })].filter(
     ([name, value]) => value !== undefined && !isNeverPassed(name),
   );
   return Object.fromEntries(all) as Variables;

@@ -2,6 +2,8 @@
 import { closeSync, openSync } from 'node:fs';
 import type { Options, Result } from 'execa';
 import { packageFile } from '../files/paths.js';
+import { checkProxies } from '../http/proxy.js';
+import { withTrust } from '../http/trust.js';
 import { buildArguments, type Command } from './allowlist.js';
 import type { Variables } from './environment.js';
 
@@ -73,11 +75,24 @@ function endProcessGroup(leader: number | undefined): void {
   }
 }
 
+/** Starts a program with the proxy and the authorities that driftwarden's own clients have. */
+async function onNetwork<Given extends RunOptions, T>(
+  options: Given,
+  start: (options: Given) => Promise<T>,
+): Promise<T> {
+  checkProxies(options.env);
+  return withTrust(options.env, (env) => start({ ...options, env }));
+}
+
 /**
  * Runs a short command that holds no lock. It has no terminal, so it cannot stop at a prompt. An abort sends it
  * SIGTERM, and SIGKILL five seconds later.
  */
-export async function run(command: Command, { env, cwd, signal }: RunOptions): Promise<Output> {
+export function run(command: Command, options: RunOptions): Promise<Output> {
+  return onNetwork(options, (ready) => startShort(command, ready));
+}
+
+async function startShort(command: Command, { env, cwd, signal }: RunOptions): Promise<Output> {
   const args = buildArguments(command);
   const { execa } = await import('execa');
   signal?.throwIfAborted();
@@ -108,7 +123,11 @@ export async function run(command: Command, { env, cwd, signal }: RunOptions): P
  * Runs a command that must end cleanly even if this process is killed. Its output goes straight to files, because an
  * engine whose reader dies would die of SIGPIPE with the state lock held. An abort interrupts it once and waits for it.
  */
-export async function runSupervised(command: Command, options: SupervisedOptions): Promise<number> {
+export function runSupervised(command: Command, options: SupervisedOptions): Promise<number> {
+  return onNetwork(options, (ready) => startSupervised(command, ready));
+}
+
+async function startSupervised(command: Command, options: SupervisedOptions): Promise<number> {
   const { env, cwd, signal, lease } = options;
   const args = [packageFile('dist/infra/process/supervisor.js'), lease, command.binary, ...buildArguments(command)];
   const { execa } = await import('execa');

@@ -7,6 +7,7 @@ import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/e
 import { messageOf, UserError } from '../../domain/errors.js';
 import { embeddedJson } from '../../domain/json.js';
 import { readIfPresent } from '../files/read.js';
+import { clientOptions, findRefusal } from './route.js';
 
 /** A smaller payload stays JSON, which Temporal's CLI and UI can show. */
 const LARGEST_PLAIN = 256 * 1024;
@@ -75,12 +76,14 @@ export async function findTemporal(dataFolder: string): Promise<TemporalTarget> 
 }
 
 export async function connect({ options, namespace, from }: TemporalTarget, connectTimeout = 4000): Promise<Client> {
-  const connection = Connection.lazy({ ...options, connectTimeout });
+  const connection = Connection.lazy({ ...clientOptions(options, process.env), connectTimeout });
   try {
     await connection.ensureConnected();
     return new Client({ connection, namespace, dataConverter: DATA_CONVERTER });
   } catch (error) {
     await connection.close();
+    const refusal = await findRefusal(options, process.env);
+    if (refusal) throw new UserError(`Temporal cannot be reached at ${options.address}. ${refusal.message}`);
     const fix =
       from === 'settings'
         ? `Check the address, TLS and API key (${messageOf((error as Error).cause ?? error)}).`

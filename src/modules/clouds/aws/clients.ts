@@ -1,6 +1,7 @@
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { fromIni, fromNodeProviderChain, fromTemporaryCredentials, fromTokenFile } from '@aws-sdk/credential-providers';
 import { MINUTE, SECOND } from '../../../domain/time.js';
+import { NetworkAgent } from '../../../infra/http/agent.js';
 import type { Variables } from '../../../infra/process/environment.js';
 import { globalRegion } from './audit/resource-match.js';
 import type { AwsSettings } from './settings.js';
@@ -16,7 +17,24 @@ export interface ClientSettings {
   endpoint: string | undefined;
   credentials: Provider;
   maxAttempts: number;
-  requestHandler: { connectionTimeout: number; requestTimeout: number; throwOnRequestTimeout: boolean };
+  requestHandler: RequestHandler;
+}
+
+interface RequestHandler {
+  httpAgent: NetworkAgent;
+  httpsAgent: NetworkAgent;
+  requestTimeout: number;
+  throwOnRequestTimeout: boolean;
+}
+
+/** The SDK reads neither the proxy's variables nor `AWS_CA_BUNDLE`. Each client needs its own agent, which it closes. */
+export function agentsFor(env: NodeJS.ProcessEnv): Pick<RequestHandler, 'httpAgent' | 'httpsAgent'> {
+  const agent = new NetworkAgent(env, 'AWS_CA_BUNDLE');
+  return { httpAgent: agent, httpsAgent: agent };
+}
+
+export function requestHandlerFor(env: NodeJS.ProcessEnv, requestTimeout = 30 * SECOND): RequestHandler {
+  return { ...agentsFor(env), requestTimeout, throwOnRequestTimeout: true };
 }
 
 const noCredentials: Provider = () =>
@@ -87,13 +105,12 @@ export class AwsClients {
   }
 
   settingsFor(service: AwsService, region: string): ClientSettings {
-    const requestHandler = { connectionTimeout: 10 * SECOND, requestTimeout: 30 * SECOND, throwOnRequestTimeout: true };
     return {
       region,
       endpoint: this.endpointOf(service),
       credentials: this.credentials,
       maxAttempts: 6,
-      requestHandler,
+      requestHandler: requestHandlerFor(this.env),
     };
   }
 
@@ -101,8 +118,12 @@ export class AwsClients {
     return this.env[`AWS_ENDPOINT_URL_${service}`] ?? this.env.AWS_ENDPOINT_URL;
   }
 
-  private stsSettings(): { region: string; endpoint: string | undefined } {
-    return { region: this.regions[0] ?? 'us-east-1', endpoint: this.endpointOf('STS') };
+  private stsSettings(): Pick<ClientSettings, 'region' | 'endpoint' | 'requestHandler'> {
+    return {
+      region: this.regions[0] ?? 'us-east-1',
+      endpoint: this.endpointOf('STS'),
+      requestHandler: requestHandlerFor(this.env),
+    };
   }
 
   private baseCredentials(): Provider {

@@ -39,7 +39,7 @@ export const aws: CloudModule = {
         ...placeInBucket(`s3://${bucket}`, path),
         bucket,
         region,
-        openBucket: async () => (await import('./storage/store-bucket.js')).s3Bucket(bucket, region),
+        openBucket: async (env) => (await import('./storage/store-bucket.js')).s3Bucket(bucket, region, env),
       };
     },
   },

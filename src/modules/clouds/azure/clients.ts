@@ -13,6 +13,7 @@ import type { TokenCredential } from '@azure/identity';
 import { textOf } from '../../../domain/estate/tracked.js';
 import { embeddedJson, field, type Json } from '../../../domain/json.js';
 import { SECOND } from '../../../domain/time.js';
+import { NetworkAgent } from '../../../infra/http/agent.js';
 import type { Variables } from '../../../infra/process/environment.js';
 import { findEndpoints, type Endpoints } from './endpoints.js';
 import { credentialFor } from './identity/credential.js';
@@ -31,13 +32,20 @@ function bodyOf(response: PipelineResponse): Json {
   throw new RestError(textOf(error, 'message') || `it answered ${response.status}`, details);
 }
 
+/** The SDK's own choice of a proxy is overruled: it reads only this process's variables, and it proxies loopback. */
+export function httpClientFor(env: NodeJS.ProcessEnv): HttpClient {
+  const client = createDefaultHttpClient();
+  const agent = new NetworkAgent(env);
+  return { sendRequest: (request) => client.sendRequest(Object.assign(request, { agent })) };
+}
+
 /** The SDK's clients, for the cloud and the identity that the plan has. Each SDK loads when it is first used. */
 export class AzureClients {
   private session: Promise<{ endpoints: Endpoints; credential: TokenCredential }> | undefined;
 
   constructor(
     readonly env: Variables,
-    private readonly httpClient?: HttpClient,
+    private readonly httpClient = httpClientFor(env),
   ) {}
 
   async monitor(subscription: string): Promise<MonitorClient> {
@@ -107,10 +115,7 @@ export class AzureClients {
       }),
       abortSignal,
     });
-    const response = await createPipelineFromOptions({}).sendRequest(
-      this.httpClient ?? createDefaultHttpClient(),
-      request,
-    );
+    const response = await createPipelineFromOptions({}).sendRequest(this.httpClient, request);
     if (response.status < 300) return response;
     throw new RestError(`it answered ${response.status}`, { statusCode: response.status });
   }
@@ -136,7 +141,7 @@ export class AzureClients {
     const getJson = async (url: string, bearer?: string): Promise<Json> => {
       const headers = createHttpHeaders(bearer ? { authorization: `Bearer ${bearer}` } : {});
       const request = createPipelineRequest({ url, headers, timeout: REQUEST_TIMEOUT });
-      return bodyOf(await createPipelineFromOptions({}).sendRequest(httpClient ?? createDefaultHttpClient(), request));
+      return bodyOf(await createPipelineFromOptions({}).sendRequest(httpClient, request));
     };
     this.session ??= findEndpoints(env, getJson).then(async (endpoints) => ({
       endpoints,

@@ -10,7 +10,7 @@ import type {
 } from '../../../../domain/price/price-list.js';
 import { NotPriced, type Values } from '../../../../domain/price/values.js';
 import { SECOND } from '../../../../domain/time.js';
-import type { AwsClients, ClientSettings } from '../clients.js';
+import { requestHandlerFor, type AwsClients, type ClientSettings } from '../clients.js';
 import { EC2_TARIFFS } from './ec2.js';
 import { ratesOfProduct } from './product.js';
 import { RDS_TARIFFS } from './rds.js';
@@ -53,8 +53,7 @@ export class AwsPriceList implements PriceList {
     private readonly clients: AwsClients,
     readonly cache: PriceCache,
   ) {
-    const requestHandler = { connectionTimeout: 3 * SECOND, requestTimeout: 8 * SECOND, throwOnRequestTimeout: true };
-    this.settings = { ...clients.settingsFor('PRICING', ENDPOINT_REGION), maxAttempts: 2, requestHandler };
+    this.settings = { ...clients.settingsFor('PRICING', ENDPOINT_REGION), maxAttempts: 2 };
   }
 
   bills(type: string): boolean {
@@ -79,7 +78,10 @@ export class AwsPriceList implements PriceList {
 
   async fetch({ ServiceCode, ...fields }: PriceQuery, abortSignal: AbortSignal): Promise<Rate[]> {
     const Filters = Object.entries(fields).map(([Field, Value]): Filter => ({ Type: 'TERM_MATCH', Field, Value }));
-    const client = new PricingClient(this.settings);
+    const client = new PricingClient({
+      ...this.settings,
+      requestHandler: requestHandlerFor(this.clients.env, 8 * SECOND),
+    });
     const rates: Rate[] = [];
     let NextToken: string | undefined;
     try {

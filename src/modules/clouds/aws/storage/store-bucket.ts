@@ -5,8 +5,10 @@ import {
   PutObjectCommand,
   S3Client,
 } from '@aws-sdk/client-s3';
+import { fromNodeProviderChain } from '@aws-sdk/credential-providers';
 import { SECOND } from '../../../../domain/time.js';
 import type { Bucket } from '../../../../infra/store/cloud-store.js';
+import { agentsFor, requestHandlerFor } from '../clients.js';
 import { isDenied } from '../failures.js';
 
 const LOST_RACE = ['PreconditionFailed', 'ConditionalRequestConflict', 'NoSuchKey'];
@@ -16,12 +18,13 @@ const nameOf = (error: unknown): string => (error as Error).name;
 /**
  * The store signs in through the SDK's default chain, so it uses this process's identity and never an environment's.
  */
-export function s3Bucket(Bucket: string, region: string | undefined): Bucket {
+export function s3Bucket(Bucket: string, region: string | undefined, parentEnv: NodeJS.ProcessEnv): Bucket {
   const client = new S3Client({
     region,
     followRegionRedirects: true,
     maxAttempts: 5,
-    requestHandler: { connectionTimeout: 10 * SECOND, socketTimeout: 20 * SECOND },
+    credentials: fromNodeProviderChain({ clientConfig: { requestHandler: requestHandlerFor(parentEnv) } }),
+    requestHandler: { ...agentsFor(parentEnv), socketTimeout: 20 * SECOND },
   });
   return {
     async get(Key, abortSignal) {

@@ -24,7 +24,7 @@ export type SignInMethod = 'client certificate' | 'client secret' | 'OIDC' | 'ma
 export interface SignInContext {
   env: Variables;
   endpoints: Endpoints;
-  httpClient: HttpClient | undefined;
+  httpClient: HttpClient;
   getJson: (url: string, bearer?: string) => Promise<Json>;
 }
 

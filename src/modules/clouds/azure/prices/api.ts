@@ -1,9 +1,8 @@
 import {
-  createDefaultHttpClient,
   createEmptyPipeline,
   createPipelineRequest,
   decompressResponsePolicy,
-  proxyPolicy,
+  type HttpClient,
   retryPolicy,
   type RetryStrategy,
 } from '@azure/core-rest-pipeline';
@@ -71,11 +70,12 @@ function filterOf(query: PriceQuery): string {
 
 /** A client of the Retail Prices API. It follows neither a redirect nor a page link to another origin. */
 export class RetailPricesApi {
-  private readonly client = createDefaultHttpClient();
   private readonly pipeline = createEmptyPipeline();
 
-  constructor(private readonly url: string) {
-    this.pipeline.addPolicy(proxyPolicy());
+  constructor(
+    private readonly url: string,
+    private readonly client: HttpClient,
+  ) {
     this.pipeline.addPolicy(decompressResponsePolicy());
     this.pipeline.addPolicy(retryPolicy([retryBriefly], { maxRetries: 2 }), { phase: 'Retry' });
   }

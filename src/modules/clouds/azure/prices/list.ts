@@ -8,6 +8,7 @@ import type {
   Tariff,
 } from '../../../../domain/price/price-list.js';
 import { NotPriced, type Values } from '../../../../domain/price/values.js';
+import { httpClientFor } from '../clients.js';
 import { RetailPricesApi } from './api.js';
 import { inTariffTerms, isPricedArmType } from './arm-types.js';
 import { DATABASE_TARIFFS } from './databases.js';
@@ -47,8 +48,9 @@ export class AzurePriceList implements PriceList {
   constructor(
     private readonly settings: AzurePriceSettings,
     readonly cache: PriceCache,
+    env: NodeJS.ProcessEnv = process.env,
   ) {
-    this.api = new RetailPricesApi(settings.url);
+    this.api = new RetailPricesApi(settings.url, httpClientFor(env));
   }
 
   bills(type: string): boolean {

@@ -1,8 +1,9 @@
 import { buffer } from 'node:stream/consumers';
 import type { TokenCredential } from '@azure/identity';
-import { ContainerClient } from '@azure/storage-blob';
+import { ContainerClient, newPipeline } from '@azure/storage-blob';
 import { hasCode } from '../../../../domain/errors.js';
 import { SECOND } from '../../../../domain/time.js';
+import { NetworkAgent } from '../../../../infra/http/agent.js';
 import { childEnvironment } from '../../../../infra/process/environment.js';
 import type { Bucket } from '../../../../infra/store/cloud-store.js';
 import { AzureClients } from '../clients.js';
@@ -27,7 +28,12 @@ function ownCredential(host: string, parentEnv: NodeJS.ProcessEnv): TokenCredent
 export function blobContainer(containerUrl: string, parentEnv: NodeJS.ProcessEnv): Bucket {
   const retryOptions = { maxTries: 5, retryDelayInMs: SECOND / 4, maxRetryDelayInMs: 2 * SECOND };
   const credential = ownCredential(new URL(containerUrl).hostname, parentEnv);
-  const container = new ContainerClient(containerUrl, credential, { retryOptions });
+  const pipeline = newPipeline(credential, { retryOptions });
+  const agent = new NetworkAgent(parentEnv);
+  pipeline.factories.push({
+    create: (next) => ({ sendRequest: (request) => next.sendRequest(Object.assign(request, { agent })) }),
+  });
+  const container = new ContainerClient(containerUrl, pipeline);
   return {
     async get(name, abortSignal) {
       try {
