@@ -50,6 +50,7 @@ export const CLOUD: Cloud = {
   examineIdentity: () => Promise.resolve({ cloud: 'acme', principal: 'planner', method: 'a token', notChecked: [] }),
   nameResources: (state) => Promise.resolve(state.filter(isOurs).map(named)),
   readStateStart: unmodelled,
+  readStateLock: unmodelled,
   keyOf: (id) => id,
   describeLogAccess: unmodelled,
 };

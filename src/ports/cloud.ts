@@ -46,6 +46,11 @@ export interface Cloud {
   nameResources(state: Tracked[], signal?: AbortSignal): Promise<NamedResource[]>;
   /** The first bytes of a state and their version, from one read. Throws a `UserError` that says why not. */
   readStateStart(request: StateRequest, signal: AbortSignal): Promise<StateStart>;
+  /**
+   * Undefined while the state is not locked. Otherwise the JSON that the engine stored with the lock, which may be
+   * empty. It writes nothing, and throws a `UserError` if it cannot tell.
+   */
+  readStateLock(request: Omit<StateRequest, 'bytes'>, signal: AbortSignal): Promise<string | undefined>;
   /** The key under which a state's index would have a listed resource. */
   keyOf(id: string): string;
   /** For `doctor`. Throws a `UserError` that gives the fix. */

@@ -22,6 +22,8 @@ export interface StateBackend {
   /** As in `backend "NAME"`. */
   name: string;
   locks: (settings: BackendSettings) => boolean;
+  /** Whether its cloud's `readStateLock` can see the lock with the plan's identity. */
+  showsLock?: (settings: BackendSettings) => boolean;
   /** Left out where that is a setting of the bucket or account. */
   versioning?: Answer;
   /** Sentences that tell a person how to turn each on. */

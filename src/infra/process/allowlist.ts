@@ -45,6 +45,8 @@ const FORBIDDEN_WORDS = [
   'delete',
   'merge',
 ];
+/** The only subcommand that may have such a word in it. It prints the state, and takes no lock. */
+const READS_STATE = 'state pull';
 const FORBIDDEN_FLAG = /^--?(?:auto-approve|refresh-only|destroy|migrate-state|force-copy|backend-bootstrap)(?:=|$)/;
 
 /** It changes only driftwarden's own clones, and pushes only the branches of fixes. */
@@ -126,7 +128,8 @@ export function buildArguments({ program, subcommand, flags = [], operands = [] 
   };
   const flagName = (flag: string): string => flag.split('=')[0] ?? '';
   const args = [...subcommand.split(' '), ...flags, ...operands];
-  const forbidden = LOCAL_TOOLS.includes(program) ? undefined : args.find(isForbidden);
+  const examined = subcommand === READS_STATE ? [...flags, ...operands] : args;
+  const forbidden = LOCAL_TOOLS.includes(program) ? undefined : examined.find(isForbidden);
   if (forbidden) refuse(flagName(forbidden));
 
   const { subcommands } = program;

@@ -31,6 +31,7 @@ export function awsCloud(clients: AwsClients): Cloud {
       return nameAwsResources(state, caller?.account, clients.regions);
     },
     readStateStart: async (...args) => (await import('./storage/state-object.js')).readStateObject(clients, ...args),
+    readStateLock: async (...args) => (await import('./storage/state-object.js')).readLockRecord(clients, ...args),
     keyOf: (id) => id,
     describeLogAccess: () => log.describeAccess(),
   };

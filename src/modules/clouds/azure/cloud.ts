@@ -11,7 +11,7 @@ import { listAzureMembers } from './members/lister.js';
 import { AzurePriceList } from './prices/list.js';
 import { keyOf } from './resource-id.js';
 import { azurePrices } from './settings.js';
-import { readStateBlob } from './storage/state-blob.js';
+import { readBlobLease, readStateBlob } from './storage/state-blob.js';
 
 export function azureCloud(env: Variables): Cloud {
   const clients = new AzureClients(env);
@@ -28,6 +28,7 @@ export function azureCloud(env: Variables): Cloud {
     examineIdentity: (settings, signal) => examineAzureIdentity(clients, settings, signal),
     nameResources: (state) => Promise.resolve(nameAzureResources(state)),
     readStateStart: (request, signal) => readStateBlob(env, request, signal),
+    readStateLock: (request, signal) => readBlobLease(env, request, signal),
     keyOf,
     describeLogAccess: () => log.describeAccess(),
   };

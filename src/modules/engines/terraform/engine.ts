@@ -9,6 +9,8 @@ import { rootInputs } from './code/root-inputs.js';
 import { toFixContext } from './fixes/context.js';
 import { importIdOf } from './fixes/import/provider-rules.js';
 import { readPlan } from './plan/read-plan.js';
+import { HcpWorkspace } from './run/hcp/workspace.js';
+import { initRequestOf } from './run/runner.js';
 import { markOfPlan } from './run/saved-state.js';
 import { TerraformSession } from './run/session.js';
 
@@ -26,6 +28,7 @@ function sketchOf(root: FoundRoot): DiscoveredRoot {
 export const TERRAFORM: Engine = {
   prepared: { check: 'backend', message: 'init succeeds' },
   openSession: (context) => new TerraformSession(context),
+  whyUnsupported: async (context) => (await HcpWorkspace.of(initRequestOf(context), context.signal))?.whyUnsupported(),
   openPlan(bytes, name, keyedHash) {
     const plan = readPlan(bytes, name, true);
     const opened = openPlan(plan, keyedHash, CLOUD_RULES);

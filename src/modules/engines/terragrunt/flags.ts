@@ -7,7 +7,7 @@ export interface SortedFlags {
   skipsRefresh: boolean;
 }
 
-const KEPT = { init: ['backend-config'], plan: ['var', 'var-file'] };
+const KEPT = { init: ['backend-config', 'var', 'var-file'], plan: ['var', 'var-file'] };
 
 /** These flags say how to lock, print or fetch, which driftwarden decides itself. */
 const DROPPED = [

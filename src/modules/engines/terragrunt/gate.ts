@@ -4,12 +4,13 @@
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import { CheckFailure } from '../../../domain/errors.js';
 import type { Json } from '../../../domain/json.js';
 import { withLock } from '../../../infra/files/locks.js';
 import { isNeverPassed, type Variables } from '../../../infra/process/environment.js';
 import { run, type Output } from '../../../infra/process/run.js';
-import { TERRAFORM_CLI } from '../terraform/run/program.js';
-import { sortFlags } from './flags.js';
+import { takesVariables, TERRAFORM_CLI } from '../terraform/run/program.js';
+import { sortFlags, valuesOf } from './flags.js';
 
 /** The files that the gate and the worker leave for each other in a private folder. They may hold secrets. */
 export const RECORDS = { bin: 'bin', plan: 'plan', fault: 'fault', outputs: 'outputs-' };
@@ -41,6 +42,8 @@ export type Outputs = Record<string, { value: Json; sensitive: boolean }>;
 
 const digestOf = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
 
+const isVariableFlag = (flag: string): boolean => /^-var(?:-file)?=/.test(flag);
+
 class Gate {
   private readonly cwd = process.cwd();
   private readonly env: Variables;
@@ -54,7 +57,7 @@ class Gate {
     if (/^-{0,2}version$/.test(subcommand)) console.log(this.settings.version);
     else if (subcommand === 'init') this.keep(`init-${digestOf(this.cwd)}`, this.initWords() ?? words);
     else if (subcommand === 'output' && words.includes('-json') && words.every((word) => word.startsWith('-')))
-      console.log(await this.outputs());
+      console.log(await this.outputs(words));
     else if (subcommand === 'plan' && words.includes(PLAN_MARK)) this.handOver(words);
     // `validate` and `fmt` do nothing here: the plan validates the code anyway, and formatting is not drift.
     else if (!['validate', 'fmt'].includes(subcommand)) this.fail({ refused: subcommand.split('=')[0] ?? '' });
@@ -93,7 +96,7 @@ class Gate {
   }
 
   /** Each dependency is read once for a check, although Terragrunt asks from a new folder each time. */
-  private async outputs(): Promise<string> {
+  private async outputs(outputWords: string[]): Promise<string> {
     const words = this.initWords() ?? [];
     const backendAlone = words.includes('-get=false');
     const code = readdirSync(this.cwd).filter((name) => name.endsWith('.tf'));
@@ -102,17 +105,36 @@ class Gate {
     if (this.read(name) === undefined) {
       const { kept, refused } = sortFlags('init', words);
       if (refused.length) this.fail({ refused: `init ${refused.join(' ')}` });
-      await this.initialise(kept, backendAlone);
-      this.keep(name, JSON.parse(this.stdoutOrFail(await this.engine('output', ['-json', '-no-color'], this.env))));
+      const env = await this.initialise(kept, backendAlone);
+      const flags = ['-json', '-no-color', ...[...kept, ...outputWords].filter(isVariableFlag)];
+      this.keep(name, JSON.parse(this.stdoutOrFail(await this.engine('output', flags, env))));
     }
     return JSON.stringify(this.read(name));
   }
 
-  private async initialise(backend: string[], backendAlone: boolean): Promise<void> {
+  /** The variables that select a dependency's workspace in HCP Terraform, once it is known to be there. */
+  private async hcpVariables(given: string[], workspace: string, env: Variables): Promise<Variables | undefined> {
+    const { HcpWorkspace } = await import('../terraform/run/hcp/workspace.js');
+    const flags = { backendConfig: valuesOf('backend-config', given), variableFlags: given.filter(isVariableFlag) };
+    try {
+      const hcp = await HcpWorkspace.of({ root: this.cwd, isTofu: this.isTofu, env, workspace, ...flags });
+      await hcp?.admitReading();
+      return hcp?.variables;
+    } catch (error) {
+      if (!(error instanceof CheckFailure)) throw error;
+      return this.fail({ stderr: `Error: ${error.message}` });
+    }
+  }
+
+  /** Returns the variables with which the engine reads the dependency's state. */
+  private async initialise(given: string[], backendAlone: boolean): Promise<Variables> {
     const { folder, pluginCacheLock } = this.settings;
-    const { TF_WORKSPACE: workspace = 'default', ...env } = this.env;
+    const { TF_WORKSPACE: workspace = 'default', ...unselected } = this.env;
+    const hcp = await this.hcpVariables(given, workspace, unselected);
+    const env = { ...unselected, ...hcp };
+    // A `cloud` block refuses `-reconfigure`.
     const init = (...flags: string[]): Promise<Output> =>
-      this.engine('init', ['-input=false', '-no-color', '-reconfigure', ...flags, ...backend], env);
+      this.engine('init', ['-input=false', '-no-color', ...(hcp ? [] : ['-reconfigure']), ...flags, ...given], env);
     if (backendAlone) {
       // Outputs need no provider, yet `init` would download each that the state names. With nowhere to find them, it
       // fails once the backend is ready.
@@ -122,18 +144,27 @@ class Gate {
     } else {
       this.stdoutOrFail(await (pluginCacheLock ? withLock(pluginCacheLock, undefined, () => init()) : init()));
     }
-    if (workspace === 'default') return;
+    if (hcp || workspace === 'default') return env;
     // Reading a workspace that does not exist would create its state.
-    const listed = this.stdoutOrFail(await this.engine('workspace list', ['-no-color'], env));
+    const listed = this.stdoutOrFail(
+      await this.engine('workspace list', ['-no-color', ...given.filter(isVariableFlag)], env),
+    );
     if (!listed.split('\n').some((line) => line.slice(2).trim() === workspace))
       this.fail({ stderr: `Error: its backend has no workspace "${workspace}"` });
+    return this.env;
   }
 
   private stdoutOrFail({ exitCode, stdout, stderr }: Output): string {
     return exitCode === 0 ? stdout : this.fail({ stderr });
   }
 
-  private engine(subcommand: string, flags: string[], variables: Variables): Promise<Output> {
+  private get isTofu(): boolean {
+    return this.settings.version.startsWith('OpenTofu');
+  }
+
+  private engine(subcommand: string, wanted: string[], variables: Variables): Promise<Output> {
+    const [, version = ''] = this.settings.version.split(' v');
+    const flags = wanted.filter((flag) => !isVariableFlag(flag) || takesVariables(subcommand, this.isTofu, version));
     const stop = new AbortController();
     process.once('SIGINT', () => {
       stop.abort();

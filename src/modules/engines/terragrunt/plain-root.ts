@@ -6,7 +6,7 @@ import type { Variables } from '../../../infra/process/environment.js';
 import type { SessionContext } from '../../../ports/engine-session.js';
 import type { Environment } from '../../../ports/environment.js';
 import { signsIn } from '../../clouds/index.js';
-import type { Additions } from '../terraform/run/session.js';
+import type { Additions } from '../terraform/run/runner.js';
 import type { TerraformSettings } from '../terraform/settings.js';
 import { sortFlags, valuesOf } from './flags.js';
 import type { AskedPlan } from './gate.js';

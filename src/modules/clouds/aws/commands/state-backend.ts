@@ -26,9 +26,13 @@ function downloadCommand(location: StateLocation, version: string, file: string)
   return shellCommand('aws', 's3api', 'get-object', ...options, file);
 }
 
+const locks = ({ config }: BackendSettings): boolean =>
+  field(config, 'use_lockfile') === true || textOf(config, 'dynamodb_table') !== '';
+
 export const S3_BACKEND: StateBackend = {
   name: 's3',
-  locks: ({ config }) => field(config, 'use_lockfile') === true || textOf(config, 'dynamodb_table') !== '',
+  locks,
+  showsLock: (settings) => locks(settings) && !['access_key', 'profile'].some((name) => textOf(settings.config, name)),
   toLock: 'Set use_lockfile = true.',
   toKeepVersions: "Turn on the bucket's versioning.",
   locate,

@@ -1,5 +1,6 @@
 import { textOf } from '../../../../domain/estate/tracked.js';
 import type { BackendSettings, StateBackend, StateLocation } from '../../../../domain/fixes/state-point.js';
+import { field } from '../../../../domain/json.js';
 import { shellCommand } from '../../../../domain/text.js';
 
 function locate({ config, workspace }: BackendSettings): StateLocation {
@@ -26,6 +27,10 @@ function downloadCommand(location: StateLocation, version: string, file: string)
 export const BLOB_BACKEND: StateBackend = {
   name: 'azurerm',
   locks: () => true,
+  // A backend that signs in with the account's key or a SAS token may have an identity that cannot read blobs.
+  showsLock: ({ config, env }) =>
+    (field(config, 'use_azuread_auth') === true || /^(?:true|1)$/i.test(env.ARM_USE_AZUREAD ?? '')) &&
+    !(textOf(config, 'access_key') || textOf(config, 'sas_token') || env.ARM_ACCESS_KEY || env.ARM_SAS_TOKEN),
   toKeepVersions: 'Turn on blob versioning for the storage account.',
   locate,
   describe: ({ account, container, blob }) => [account, container, blob].join('/'),

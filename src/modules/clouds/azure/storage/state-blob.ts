@@ -1,4 +1,4 @@
-import type { HttpClient } from '@azure/core-rest-pipeline';
+import type { HttpClient, PipelineResponse } from '@azure/core-rest-pipeline';
 import { UserError } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import type { Variables } from '../../../../infra/process/environment.js';
@@ -8,12 +8,12 @@ import { describeAzureFailure } from '../failures.js';
 
 const READ_BLOBS = 'Microsoft.Storage/storageAccounts/blobServices/containers/blobs/read';
 
-export async function readStateBlob(
+async function getStateBlob(
   env: Variables,
   { location, config, bytes }: StateRequest,
   signal: AbortSignal,
   httpClient?: HttpClient,
-): Promise<StateStart> {
+): Promise<PipelineResponse> {
   // The account becomes part of the host that is sent a token.
   const account = textOf(location, 'account');
   if (location.kind !== 'blob' || !/^[a-z\d]{3,24}$/.test(account))
@@ -26,9 +26,24 @@ export async function readStateBlob(
   const clients = new AzureClients({ ...env, ...Object.fromEntries(given) }, httpClient);
   try {
     const path = `/${textOf(location, 'container')}/${textOf(location, 'blob')}`;
-    const { headers, bodyAsText } = await clients.getBlobStart(account, path, bytes, signal);
-    return { version: headers.get('x-ms-version-id') ?? null, start: bodyAsText ?? '' };
+    return await clients.getBlobStart(account, path, bytes, signal);
   } catch (error) {
     throw new UserError(describeAzureFailure(error, 'the state blob', READ_BLOBS));
   }
+}
+
+export async function readStateBlob(...args: Parameters<typeof getStateBlob>): Promise<StateStart> {
+  const { headers, bodyAsText } = await getStateBlob(...args);
+  return { version: headers.get('x-ms-version-id') ?? null, start: bodyAsText ?? '' };
+}
+
+/** The lock is a lease on the state's blob, which the engine describes in the blob's metadata. */
+export async function readBlobLease(
+  env: Variables,
+  request: Omit<StateRequest, 'bytes'>,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const { headers } = await getStateBlob(env, { ...request, bytes: 1 }, signal);
+  if (headers.get('x-ms-lease-status') === 'unlocked') return undefined;
+  return Buffer.from(headers.get('x-ms-meta-terraformlockid') ?? '', 'base64').toString();
 }

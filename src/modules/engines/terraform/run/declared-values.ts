@@ -13,21 +13,14 @@ import type { EngineRunner } from './runner.js';
  *
  * A resource that could not be planned is left out. The values are raw.
  */
-export async function declaredValues(
-  runner: EngineRunner,
-  variableFlags: string[],
-  addresses: string[],
-): Promise<Map<string, Json>> {
+export async function declaredValues(runner: EngineRunner, addresses: string[]): Promise<Map<string, Json>> {
   const file = join(runner.scratch, 'declared.tfplan');
   const resources = addresses.flatMap((address) => [`-replace=${address}`, `-target=${address}`]);
   try {
     // With `prevent_destroy` this plan fails, but its file is still written and has the values.
-    await runner.run(
-      'plan -refresh=false -lock=false',
-      ['-input=false', '-json', `-out=${file}`, ...variableFlags, ...resources],
-      [],
-      { isLogged: false },
-    );
+    await runner.run('plan -refresh=false -lock=false', ['-input=false', '-json', `-out=${file}`, ...resources], [], {
+      isLogged: false,
+    });
     const shown = existsSync(file) ? await runner.run('show', ['-json'], [file], { isLogged: false }) : undefined;
     if (shown?.exitCode !== 0) return new Map();
     const { resources: changes } = readPlan(await readFile(runner.stdoutFile), 'The plan of the declared values', true);

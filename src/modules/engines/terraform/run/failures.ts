@@ -21,16 +21,22 @@ export function lockFileFailure(command: string, why: string, diagnostics: Diagn
  */
 const NAMES_HOLDER = new Set(['s3', 'azurerm', 'gcs', 'local', 'consul', 'kubernetes', 'oss', 'cos']);
 
-function lockFailure({ said, lock }: { said: string; lock: LockHolder }, backend: string): CheckFailure {
+export function heldLockFailure(lock: LockHolder | undefined, diagnostics: Diagnostic[] = []): CheckFailure {
+  const never = 'driftwarden never takes it away.';
+  if (!lock) return new CheckFailure('lock', `The state lock is held, and the backend does not say by whom. ${never}`);
+  const age = lock.ageSeconds === null ? 'an unknown time' : formatDuration(lock.ageSeconds * SECOND);
+  const facts = [lock.operation, `id ${lock.id}`].filter(Boolean).join(', ');
+  const held = `The state lock has been held by ${lock.who || 'somebody'} for ${age} (${facts}).`;
+  return new CheckFailure('lock', `${held} ${never}`, { lock, diagnostics });
+}
+
+function lockFailure({ said, lock }: { said: string; lock?: LockHolder }, backend: string): CheckFailure {
   const diagnostics = [{ summary: 'Error acquiring the state lock', detail: said }];
   // `http` quotes the stored lock's id, and goes on to describe that lock only in newer engines.
-  if (!NAMES_HOLDER.has(backend) && !(backend === 'http' && said.endsWith(`ID=${lock.id}`))) {
-    const message = `The state lock could not be taken, and the engine does not say who holds it. The backend said: ${said}`;
-    return new CheckFailure('lock', message, { diagnostics });
-  }
-  const age = lock.ageSeconds === null ? 'an unknown time' : formatDuration(lock.ageSeconds * SECOND);
-  const held = `The state lock has been held by ${lock.who} for ${age} (${lock.operation}, id ${lock.id}).`;
-  return new CheckFailure('lock', `${held} driftwarden never takes it away.`, { lock, diagnostics });
+  if (lock && (NAMES_HOLDER.has(backend) || (backend === 'http' && said.endsWith(`ID=${lock.id}`))))
+    return heldLockFailure(lock, diagnostics);
+  const message = `The state lock could not be taken, and the engine does not say who holds it. The backend said: ${said}`;
+  return new CheckFailure('lock', message, { diagnostics, transient: !lock && looksTransient(said) });
 }
 
 /** The errors with which an engine reports that a provider's process has died. */

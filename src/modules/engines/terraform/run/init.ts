@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { listSome } from '../../../../domain/text.js';
 
@@ -10,7 +11,7 @@ import { terraformSettings } from '../settings.js';
 import { findPluginCacheLock } from './engine-binary.js';
 import { commandFailure, lockFileFailure } from './failures.js';
 import { clearInit, discardStaleInit, isInitialised, stampInit } from './init-stamp.js';
-import { LOCK_FILE, lockFileChanges, readLockFile, type LockedProviders } from './lock-file.js';
+import { LOCK_FILE, lockFileChanges, readLockFile, writeLockFile, type LockedProviders } from './lock-file.js';
 import { ProviderPool } from './provider-pool.js';
 import type { EngineRunner } from './runner.js';
 
@@ -33,13 +34,11 @@ export async function requireFiles({ context, folders: { root } }: EngineRunner)
 }
 
 async function runInit(runner: EngineRunner): Promise<void> {
-  const { environment, workFolder, signal, progress } = runner.context;
+  const { workFolder, signal, progress } = runner.context;
+  // With the last backend's record gone there is no need for `-reconfigure`, which a `cloud` block refuses.
   await clearInit(runner);
-  const { backendConfig, backendConfigFiles } = terraformSettings.read(environment);
-  const settings = Object.entries(backendConfig).map(([key, value]) => `${key}=${value}`);
-  const backend = [...backendConfigFiles, ...settings].map((setting) => `-backend-config=${setting}`);
-  const install = (): ReturnType<EngineRunner['run']> =>
-    runner.run('init', ['-input=false', '-no-color', '-reconfigure', ...backend]);
+  const backend = runner.request.backendConfig.map((setting) => `-backend-config=${setting}`);
+  const install = (): ReturnType<EngineRunner['run']> => runner.run('init', ['-input=false', '-no-color', ...backend]);
 
   const shared = await findPluginCacheLock(runner.env, workFolder);
   if (shared) progress('waiting for the plugin cache');
@@ -47,13 +46,25 @@ async function runInit(runner: EngineRunner): Promise<void> {
   if (exitCode !== 0) throw commandFailure('init', runner.command, exitCode, output);
 }
 
+/** Leaves the lock file with the committed checksums, and those of this platform's packages that were verified by them. */
+async function completeLockFile(
+  root: string,
+  committed: LockedProviders,
+  pool: ProviderPool,
+): Promise<LockedProviders> {
+  const completed = await pool.withVerified(committed);
+  if (!isDeepStrictEqual(completed, await readLockFile(root))) await writeLockFile(root, completed);
+  return completed;
+}
+
 export async function initialise(runner: EngineRunner): Promise<{ warnings: string[]; versions: Map<string, string> }> {
   const { root, data } = runner.folders;
-  const pinned = await readLockFile(root);
-  runner.skippedInit = await isInitialised(runner);
   const pool = new ProviderPool(join(dirname(runner.context.workFolder), PROVIDER_POOL), data);
+  const pinned = await readLockFile(root);
+  const completed = pinned && (await completeLockFile(root, pinned, pool));
+  runner.skippedInit = await isInitialised(runner);
   if (!runner.skippedInit) {
-    await pool.lend(pinned);
+    await pool.lend(completed);
     await runInit(runner);
   }
 
@@ -61,8 +72,11 @@ export async function initialise(runner: EngineRunner): Promise<{ warnings: stri
   const changes = pinned ? lockFileChanges(pinned, locked) : [];
   if (changes.length) throw lockFileFailure(runner.command, listSome(changes));
   const floats = !pinned && locked.size > 0;
-  if (!runner.skippedInit) await pool.collect(locked);
-  if (!runner.skippedInit && !floats) await stampInit(runner);
+  if (!runner.skippedInit) {
+    await pool.collect(locked);
+    if (pinned) await pool.noteVerified(pinned, locked).then(() => completeLockFile(root, pinned, pool));
+    if (!floats) await stampInit(runner);
+  }
   const warnings = floats ? [`Provider versions are not pinned. Commit ${LOCK_FILE}.`] : [];
   return { warnings, versions: new Map([...locked].map(([address, { version }]) => [basename(address), version])) };
 }
@@ -73,7 +87,7 @@ export async function initialise(runner: EngineRunner): Promise<{ warnings: stri
  */
 export async function enterWorkspace(runner: EngineRunner): Promise<void> {
   const { workspace, command } = runner;
-  if (workspace === 'default') return;
+  if (workspace === 'default' || runner.hcp) return;
   const { exitCode, output } = await runner.run('workspace list', ['-no-color']);
   if (exitCode !== 0 && (await discardStaleInit(runner, output))) {
     await initialise(runner);

@@ -10,6 +10,7 @@ import { moduleText } from '../code/module-files.js';
 import { forgottenIn, refactoringsIn } from '../code/refactorings.js';
 import { localStatePath } from './backends.js';
 import { LOCK_FILE } from './lock-file.js';
+import type { Variables } from '../../../../infra/process/environment.js';
 
 export interface RootFolders {
   checkout: string;
@@ -36,6 +37,17 @@ const STATE_SETTINGS = [
   'namespace',
 ];
 
+/** The variables that a backend reads where its block leaves out one of those settings. */
+const SETTING_VARIABLES: Partial<Record<string, string[]>> = {
+  'http address': ['TF_HTTP_ADDRESS'],
+  'pg conn_str': ['PG_CONN_STR', 'PGHOST', 'PGPORT', 'PGDATABASE'],
+  'pg schema_name': ['PG_SCHEMA_NAME'],
+};
+
+/** Signing in with another user or password does not make it another state. */
+const withoutSignIn = (address: string): string =>
+  address.replace(/(?<=\/\/)[^/]*@/, '').replace(/\b(?:user|password)=[^\s&]*/g, '');
+
 async function readJson(path: string): Promise<Json | undefined> {
   return embeddedJson(decode((await readIfPresent(path)) ?? new Uint8Array()));
 }
@@ -48,11 +60,15 @@ export async function readBackend({ data }: RootFolders): Promise<{ type: string
 /** A key that identifies the state, and the state's path if it is a local file that is missing. */
 export async function identifyState(
   folders: RootFolders,
-  workspace: string,
+  { workspace, env, hcp }: { workspace: string; env: Variables; hcp?: { address: string[] } },
 ): Promise<{ key: string; missingFile?: string }> {
   const { root } = folders;
   const { type, config } = await readBackend(folders);
-  const setting = (name: string): Json => field(config, name) ?? null;
+  if (hcp && type === 'cloud') return { key: JSON.stringify([type, hcp.address]) };
+  const setting = (name: string): Json => {
+    const given = (SETTING_VARIABLES[`${type} ${name}`] ?? []).flatMap((variable) => env[variable] ?? []);
+    return field(config, name) ?? (given.length ? given.map(withoutSignIn) : null);
+  };
   if (type !== 'local') {
     const prefix = workspace === 'default' ? null : setting('workspace_key_prefix');
     return { key: JSON.stringify([type, workspace, prefix, STATE_SETTINGS.map(setting)]) };

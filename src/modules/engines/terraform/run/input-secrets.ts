@@ -1,8 +1,8 @@
 import { credentialsIn, secretsIn } from '../../../../domain/secrets/collect.js';
 import { isSecretName } from '../../../../domain/secrets/patterns.js';
 import { parseHcl } from '../../../../infra/hcl/parse.js';
-import { blocksOf } from '../../../../infra/hcl/syntax.js';
-import { literalsIn, literalsOf } from '../../../../infra/hcl/walk.js';
+import { blocksOf, type Body, type Expression } from '../../../../infra/hcl/syntax.js';
+import { literalsIn, literalsOf, referencesIn } from '../../../../infra/hcl/walk.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import type { Environment } from '../../../../ports/environment.js';
 import { AUTOMATIC_VAR_FILE, filesIn, isSensitive, readCode, readModule } from '../code/module-files.js';
@@ -25,6 +25,28 @@ export async function givenValues(root: string, givenFiles: string[], env: Varia
   return given;
 }
 
+/** The values of the backend's and the encryption's settings that have a name such as `passphrase`, at any depth. */
+function secretSettingsIn({ attributes, blocks }: Body): Expression[] {
+  const own = [...attributes].filter(([name]) => isSecretName(name)).map(([, { value }]) => value);
+  return [...own, ...blocks.flatMap(secretSettingsIn)];
+}
+
+/** The variables that go into such a setting, directly or through locals. Nothing makes a user mark them as sensitive. */
+function variablesInSecretSettings(module: Body): string[] {
+  const locals = new Map(blocksOf(module, 'locals').flatMap(({ attributes }) => [...attributes]));
+  const blocks = ['backend', 'cloud', 'encryption'].flatMap((type) => blocksOf(module, 'terraform', type));
+  const expressions = new Set(blocks.flatMap(secretSettingsIn));
+  const variables: string[] = [];
+  for (const expression of expressions) {
+    for (const [first, name = ''] of referencesIn(expression).map(({ names }) => names)) {
+      const local = first === 'local' ? locals.get(name) : undefined;
+      if (local) expressions.add(local.value);
+      if (first === 'var') variables.push(name);
+    }
+  }
+  return variables;
+}
+
 /** The secrets that go into a plan. A failed plan marks nothing as sensitive, yet its errors can quote these. */
 export async function inputSecrets(
   root: string,
@@ -32,8 +54,10 @@ export async function inputSecrets(
   given: GivenValues,
   env: Variables,
 ): Promise<string[]> {
-  const variables = blocksOf(await readModule(root), 'variable');
-  const names = new Set(variables.filter(isSensitive).flatMap(({ labels }) => labels));
+  const module = await readModule(root);
+  const variables = blocksOf(module, 'variable');
+  const marked = variables.filter(isSensitive).flatMap(({ labels }) => labels);
+  const names = new Set([...marked, ...variablesInSecretSettings(module)]);
   const isSecret = (name: string): boolean => names.has(name) || isSecretName(name);
 
   const defaults = variables
@@ -42,6 +66,8 @@ export async function inputSecrets(
   const values = [...given].flatMap(([name, literals]) => (isSecret(name) ? literals : []));
   return [
     ...secretsIn([...defaults, ...values]),
+    // A connection string or an address in one of these files may have a password in it.
+    ...[...given.values()].flat().flatMap((value) => credentialsIn({ value })),
     ...credentialsIn({ ...env, ...terraformSettings.read(environment).backendConfig }),
   ];
 }

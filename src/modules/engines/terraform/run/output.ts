@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { textOf } from '../../../../domain/estate/tracked.js';
 import type { Diagnostic, LockHolder } from '../../../../domain/findings/report.js';
 import { embeddedJson } from '../../../../domain/json.js';
 import { instant, SECOND } from '../../../../domain/time.js';
@@ -66,20 +67,33 @@ export function readJsonOutput(stdout: string, stderr: string): EngineOutput {
   return output;
 }
 
-/** What the backend said, and the lock that the engine describes, if a lock is why the command failed. */
-export function lockErrorIn(errors: Diagnostic[], now: number): { said: string; lock: LockHolder } | undefined {
-  const detail = errors.find(({ summary }) => summary === 'Error acquiring the state lock')?.detail ?? '';
-  const info = (name: string): string => new RegExp(`^\\s+${name}:[ \\t]*(.*)$`, 'm').exec(detail)?.[1]?.trim() ?? '';
+/** `info` gives the engine's fields of a lock by name. Undefined if the lock has no id, and so is not described. */
+function lockOf(info: (name: string) => string, now: number): LockHolder | undefined {
   if (!info('ID')) return undefined;
   // Go prints "2030-01-31 09:00:00.123456789 +0000 UTC".
   const created = Date.parse(info('Created').replace(/^(\S+) (\S+) ([+-]\d\d)(\d\d).*$/, '$1T$2$3:$4'));
-  const lock = {
+  // A server that keeps no time gives Go's zero, which is in the year 1.
+  const isDated = created > 0;
+  return {
     id: info('ID'),
     who: info('Who'),
     operation: info('Operation').replace('OperationType', '').toLowerCase(),
-    created: Number.isNaN(created) ? null : instant(created),
-    ageSeconds: Number.isNaN(created) ? null : Math.max(0, Math.round((now - created) / SECOND)),
+    created: isDated ? instant(created) : null,
+    ageSeconds: isDated ? Math.max(0, Math.round((now - created) / SECOND)) : null,
   };
-  const [said = ''] = detail.replace(/^Error message: /, '').split(/\s*Lock Info:/);
+}
+
+/** Reads the JSON that an engine stores with a lock. */
+export function lockInRecord(record: string, now: number): LockHolder | undefined {
+  const json = embeddedJson(record);
+  return lockOf((name) => textOf(json, name), now);
+}
+
+/** What the backend said, and any lock that the engine describes, if the lock is why the command failed. */
+export function lockErrorIn(errors: Diagnostic[], now: number): { said: string; lock?: LockHolder } | undefined {
+  const detail = errors.find(({ summary }) => summary === 'Error acquiring the state lock')?.detail;
+  if (detail === undefined) return undefined;
+  const lock = lockOf((name) => new RegExp(`^\\s+${name}:[ \\t]*(.*)$`, 'm').exec(detail)?.[1]?.trim() ?? '', now);
+  const [said = ''] = detail.replace(/^Error message: /, '').split(/\s*(?:Lock Info:|\w+ acquires a state lock)/);
   return { said: said.replace(/\s+/g, ' '), lock };
 }

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { createReadStream, existsSync } from 'node:fs';
-import { mkdir, readdir, rename, rm, symlink, utimes } from 'node:fs/promises';
+import { mkdir, readdir, realpath, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, relative } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import type { LockedProviders } from './lock-file.js';
+import { unique } from '../../../../domain/lists.js';
+import type { LockedProvider, LockedProviders } from './lock-file.js';
 
 const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ia32: '386' };
 const PLATFORM = `${process.platform}_${ARCHITECTURES[process.arch] ?? process.arch}`;
@@ -69,6 +70,45 @@ export class ProviderPool {
       await rm(own, { recursive: true, force: true });
       await symlink(shared, own);
     }
+  }
+
+  /**
+   * Notes the checksum of each package that `init` verified by other checksums than its own `h1:`, as it does for a lock
+   * file from another platform. Only the package itself is hashed: what else the engine added, nothing has verified.
+   */
+  async noteVerified(committed: LockedProviders, installed: LockedProviders): Promise<void> {
+    for (const [address, pin] of committed) {
+      if (installed.get(address)?.hashes === pin.hashes) continue;
+      const real = await realpath(this.packageOf(address, pin.version));
+      const isPooled = existsSync(join(this.pool, basename(real)));
+      const checksum = isPooled ? basename(real) : await checksumOf(real);
+      await mkdir(this.notesOn(address, pin), { recursive: true, mode: 0o700 });
+      await writeFile(join(this.notesOn(address, pin), checksum), '');
+    }
+  }
+
+  /** Adds the checksums that were noted for exactly these entries, so that their packages need no second download. */
+  async withVerified(committed: LockedProviders): Promise<LockedProviders> {
+    const completed: LockedProviders = new Map();
+    for (const [address, pin] of committed) {
+      const notes = this.notesOn(address, pin);
+      const noted = (await readdir(notes).catch(() => [])).filter((name) => /^[\da-f]{64}$/.test(name));
+      // Pruning spares a note that was read recently.
+      if (noted.length) await utimes(notes, new Date(), new Date());
+      const added = noted.map((checksum) => `h1:${Buffer.from(checksum, 'hex').toString('base64')}`);
+      completed.set(address, {
+        ...pin,
+        hashes: unique([...pin.hashes.split(','), ...added])
+          .sort()
+          .join(),
+      });
+    }
+    return completed;
+  }
+
+  private notesOn(address: string, { version, hashes }: LockedProvider): string {
+    const digest = createHash('sha256').update(`${address} ${version} ${PLATFORM} ${hashes}`).digest('hex');
+    return join(this.pool, `verified-${digest}`);
   }
 
   private packageOf(address: string, version: string): string {

@@ -10,7 +10,7 @@ import { SCHEMA_CACHE } from '../../../../infra/files/caches.js';
 import { objectsAt } from '../../../../infra/files/json-members.js';
 import { MEBIBYTE } from '../../../../infra/files/read.js';
 import { readResourceSchema } from '../plan/read-schema.js';
-import { LOCK_FILE, readLockFile } from './lock-file.js';
+import { readLockFile, writeLockFile } from './lock-file.js';
 import type { EngineRunner } from './runner.js';
 import { SchemaCache } from './schema-cache.js';
 
@@ -33,9 +33,8 @@ async function printSchema(runner: EngineRunner, { address, version, hashes }: P
   const cwd = await mkdtemp(join(root, '.driftwarden-schema-'));
   try {
     const required = { terraform: { required_providers: { wanted: { source: address } } } };
-    const lock = `version = ${JSON.stringify(version)}\nhashes = ${JSON.stringify(hashes.split(','))}`;
     await writeFile(join(cwd, 'main.tf.json'), JSON.stringify(required));
-    await writeFile(join(cwd, LOCK_FILE), `provider ${JSON.stringify(address)} {\n${lock}\n}\n`);
+    await writeLockFile(cwd, new Map([[address, { version, hashes }]]));
     await mkdir(join(cwd, 'data'));
     await symlink(join(data, 'providers'), join(cwd, 'data', 'providers'));
     const env = { ...runner.env, TF_DATA_DIR: join(cwd, 'data'), TF_WORKSPACE: 'default' };

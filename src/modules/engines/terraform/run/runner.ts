@@ -9,9 +9,40 @@ import type { SessionContext } from '../../../../ports/engine-session.js';
 import { planVariables } from '../../../clouds/index.js';
 import { programName } from '../runbook/command.js';
 import { terraformSettings } from '../settings.js';
+import type { InitRequest } from './hcp/settings.js';
+import type { HcpWorkspace } from './hcp/workspace.js';
 import type { RootFolders } from './initialised-root.js';
 import { readJsonOutput, readTextOutput, type EngineOutput } from './output.js';
-import { TERRAFORM_CLI } from './program.js';
+import { takesVariables, TERRAFORM_CLI } from './program.js';
+
+/** What a wrapper, such as Terragrunt, adds to a root's settings. It may hold secrets. */
+export interface Additions {
+  /** `-var` and `-var-file`, in order, in place of `varFiles`. */
+  variableFlags?: string[];
+  /** Credentials differ at each check, so they do not count among the plan's inputs. */
+  credentials?: Variables;
+  /**
+   * Secret inputs that the engine will not mark. They are added to the plan's JSON, so that later readers hide them
+   * too.
+   */
+  secrets?: string[];
+}
+
+export function initRequestOf(
+  { environment, checkout, parentEnv }: Pick<SessionContext, 'environment' | 'checkout' | 'parentEnv'>,
+  { variableFlags, credentials }: Additions = {},
+): InitRequest {
+  const { TF_WORKSPACE, ...env } = planVariables(environment, parentEnv);
+  const { workspace, varFiles, backendConfig, backendConfigFiles } = terraformSettings.read(environment);
+  return {
+    root: resolve(checkout, environment.directory),
+    isTofu: environment.engine === 'opentofu',
+    env: { ...env, ...credentials },
+    workspace: workspace ?? TF_WORKSPACE ?? 'default',
+    backendConfig: [...backendConfigFiles, ...Object.entries(backendConfig).map(([key, value]) => `${key}=${value}`)],
+    variableFlags: variableFlags ?? varFiles.map((file) => `-var-file=${file}`),
+  };
+}
 
 /** Runs Terraform or OpenTofu commands in one root, and keeps their output for the log. */
 export class EngineRunner {
@@ -23,42 +54,61 @@ export class EngineRunner {
   readonly scratch: string;
   /** Holds the last command's standard output. */
   readonly stdoutFile: string;
+  readonly request: InitRequest;
+  /** Whether a wrapper gave the engine credentials that driftwarden's own clients do not have. */
+  readonly hasOwnCredentials: boolean;
+  hcp: HcpWorkspace | undefined;
   binary = '';
   version = '';
   skippedInit = false;
   private readonly outputs: { title: string; output: EngineOutput }[] = [];
 
-  constructor(readonly context: SessionContext) {
-    const { environment, checkout, workFolder, parentEnv } = context;
-    const { TF_WORKSPACE, ...env } = planVariables(environment, parentEnv);
-    this.folders = { checkout, root: resolve(checkout, environment.directory), data: join(workFolder, 'data') };
+  constructor(
+    readonly context: SessionContext,
+    additions: Additions = {},
+  ) {
+    const { environment, checkout, workFolder } = context;
+    this.request = initRequestOf(context, additions);
+    this.hasOwnCredentials = Object.keys(additions.credentials ?? {}).length > 0;
+    const { root, env, workspace } = this.request;
+    this.folders = { checkout, root, data: join(workFolder, 'data') };
     this.command = programName(environment.engine);
     this.env = { ...env, TF_DATA_DIR: this.folders.data };
-    this.workspace = terraformSettings.read(environment).workspace ?? TF_WORKSPACE ?? 'default';
+    this.workspace = workspace;
     this.scratch = join(workFolder, 'scratch');
     this.stdoutFile = join(this.scratch, 'stdout');
   }
 
+  /** Adds the root's variables to each command that takes them. */
   async run(
     subcommand: string,
-    flags: string[],
+    ownFlags: string[],
     operands: string[] = [],
     { isLogged = true, cwd = this.folders.root, env = this.env } = {},
   ): Promise<{ exitCode: number; output: EngineOutput }> {
     const { signal, lease, progress } = this.context;
     const { stdoutFile, binary } = this;
+    const { isTofu, variableFlags } = this.request;
+    const flags = [...ownFlags, ...(takesVariables(subcommand, isTofu, this.version) ? variableFlags : [])];
     const stderrFile = join(this.scratch, 'stderr');
     progress(`${this.command} ${subcommand}`);
     await mkdir(this.scratch, { recursive: true, mode: 0o700 });
     const options = { env, cwd, signal, lease, stdoutFile, stderrFile };
     const exitCode = await runSupervised({ program: TERRAFORM_CLI, binary, subcommand, flags, operands }, options);
 
-    // These commands print the raw plan or a huge schema, and neither belongs in a log.
-    const stdout = ['show', 'providers schema'].includes(subcommand) ? '' : await readFile(stdoutFile, 'utf8');
+    // These commands print the raw plan, the raw state or a huge schema, and none belongs in a log.
+    const stdout = ['show', 'state pull', 'providers schema'].includes(subcommand)
+      ? ''
+      : await readFile(stdoutFile, 'utf8');
     const stderr = await readFile(stderrFile, 'utf8');
     const output = flags.includes('-json') ? readJsonOutput(stdout, stderr) : readTextOutput(stdout, stderr);
     if (isLogged) this.outputs.push({ title: `$ ${this.command} ${subcommand}`, output });
     return { exitCode, output };
+  }
+
+  /** Adds a line of driftwarden's own to the log. */
+  note(title: string): void {
+    this.outputs.push({ title, output: readTextOutput() });
   }
 
   /** Without the plan's masks there is no telling what a warning's detail or a `for_each` key holds, so both are left out. */

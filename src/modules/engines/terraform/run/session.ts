@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
+import { readFile, rm, stat } from 'node:fs/promises';
 import { join, relative, resolve } from 'node:path';
 import { CheckFailure } from '../../../../domain/errors.js';
 import type { RefreshedState, Tracked } from '../../../../domain/estate/tracked.js';
@@ -21,7 +21,6 @@ import { MINUTE, SECOND } from '../../../../domain/time.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { MEBIBYTE, readIfPresent } from '../../../../infra/files/read.js';
 import { LARGEST_PLAN } from '../../../../infra/files/saved-json.js';
-import type { Variables } from '../../../../infra/process/environment.js';
 import type { Cloud } from '../../../../ports/cloud.js';
 import type { EngineSession, PlanOptions, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
 import type { PreparedRoot } from '../../../../ports/root.js';
@@ -34,34 +33,24 @@ import { terraformSettings } from '../settings.js';
 import { declaredValues } from './declared-values.js';
 import { findEngine } from './engine-binary.js';
 import { commandFailure } from './failures.js';
+import { HcpWorkspace } from './hcp/workspace.js';
 import { discardStaleInit } from './init-stamp.js';
 import { enterWorkspace, initialise, requireFiles } from './init.js';
 import { forgottenBy, identifyState, readBackend, readInputs, readInstalledModules } from './initialised-root.js';
 import { givenValues, inputSecrets, type GivenValues } from './input-secrets.js';
+import { LOCK_FILE, restoreLockFile } from './lock-file.js';
 import { schemasFor } from './provider-schemas.js';
-import { EngineRunner } from './runner.js';
+import { EngineRunner, type Additions } from './runner.js';
 import { isNeverApplied, refreshedStateIn } from './saved-state.js';
 import { signInSettings } from './sign-in.js';
 import { stopStartupWrites } from './startup-writes.js';
 import { readStatePoint } from './state-point.js';
+import { findLockReader, planUndisturbed } from './without-lock.js';
 
 const goDuration = (milliseconds: number): string =>
   milliseconds > 0 && milliseconds % MINUTE === 0
     ? `${milliseconds / MINUTE}m`
     : `${Math.ceil(milliseconds / SECOND)}s`;
-
-/** What a wrapper, such as Terragrunt, adds to a root's settings. It may hold secrets. */
-export interface Additions {
-  /** `-var` and `-var-file`, in order, in place of `varFiles`. */
-  variableFlags?: string[];
-  /** Credentials differ at each check, so they do not count among the plan's inputs. */
-  credentials?: Variables;
-  /**
-   * Secret inputs that the engine will not mark. They are added to the plan's JSON, so that later readers hide them
-   * too.
-   */
-  secrets?: string[];
-}
 
 /** Adds a top-level field to the plan's JSON, without parsing the JSON again. */
 function withField(json: Buffer, name: string, value: object): Buffer {
@@ -76,14 +65,15 @@ export class TerraformSession implements EngineSession {
   private readonly savedPlan: string;
   private readonly generatedFile: string;
   private planJson: Buffer | undefined;
+  /** The lock file as it was before this session added checksums to it. */
+  private committedLockFile: Buffer | undefined;
   private given: GivenValues = new Map();
 
   constructor(
     private readonly context: SessionContext,
     private readonly additions: Additions = {},
   ) {
-    this.runner = new EngineRunner(context);
-    Object.assign(this.runner.env, additions.credentials);
+    this.runner = new EngineRunner(context, additions);
     this.savedPlan = join(this.runner.scratch, 'plan.tfplan');
     this.generatedFile = join(this.runner.scratch, 'generated.tf');
   }
@@ -92,17 +82,25 @@ export class TerraformSession implements EngineSession {
     const { runner } = this;
     const { environment, signal } = this.context;
     const { folders, env } = runner;
-    await runner.clear();
+    await this.close();
     const files = await requireFiles(runner);
     this.given = await givenValues(folders.root, files, env);
     this.secrets.push(...(await inputSecrets(folders.root, environment, this.given, env)));
     const engine = await findEngine(environment, { env, cwd: folders.root, signal });
     runner.binary = engine.path;
     runner.version = engine.version;
+    await this.admitHcpWorkspace();
+    this.committedLockFile = await readIfPresent(join(folders.root, LOCK_FILE));
     const { versions, warnings } = await initialise(runner);
     await enterWorkspace(runner);
+    if (!terraformSettings.read(environment).lock && !(await findLockReader(runner))) {
+      const { type } = await readBackend(folders);
+      const risk =
+        'an apply is noticed only once it writes the state, and a plan before then may show its changes as drift';
+      warnings.push(`With lock: false, the lock of this ${type} backend cannot be seen. So ${risk}.`);
+    }
 
-    const { key: stateKey, missingFile } = await identifyState(folders, runner.workspace);
+    const { key: stateKey, missingFile } = await identifyState(folders, runner);
     if (missingFile)
       warnings.push(`The state is the local file ${missingFile}, which is not there, so every resource looks new.`);
     const { paths, outside } = await readInputs(folders, files);
@@ -139,9 +137,20 @@ export class TerraformSession implements EngineSession {
     };
   }
 
+  private async admitHcpWorkspace(): Promise<void> {
+    const { runner } = this;
+    runner.hcp = await HcpWorkspace.of({ ...runner.request, env: runner.env }, this.context.signal);
+    if (!runner.hcp) return;
+    this.secrets.push(runner.hcp.token);
+    await runner.hcp.admit();
+    Object.assign(runner.env, runner.hcp.variables);
+  }
+
   plan(options: PlanOptions = {}): Promise<PlanOutcome> {
-    const { lockTracker } = this.context;
+    const { environment, lockTracker } = this.context;
     const { command, workspace } = this.runner;
+    if (!terraformSettings.read(environment).lock)
+      return planUndisturbed(this.runner, () => this.runPlan({ ...options, withoutLock: true }));
     if (!lockTracker || options.withoutLock) return this.runPlan(options);
     return lockTracker(
       () => this.runPlan(options),
@@ -149,23 +158,17 @@ export class TerraformSession implements EngineSession {
     );
   }
 
-  private get variableFlags(): string[] {
-    return (
-      this.additions.variableFlags ??
-      terraformSettings.read(this.context.environment).varFiles.map((file) => `-var-file=${file}`)
-    );
-  }
-
   private async runPlan(options: PlanOptions): Promise<PlanOutcome> {
     const { generatesCode, withoutLock } = options;
     const { lockTimeout } = terraformSettings.read(this.context.environment);
+    // A plan that was thrown away leaves these, and the engine refuses to overwrite generated code.
+    for (const file of [this.savedPlan, this.generatedFile]) await rm(file, { force: true });
     const { exitCode, output } = await this.runner.run('plan', [
       '-input=false',
       withoutLock ? '-lock=false' : `-lock-timeout=${goDuration(lockTimeout)}`,
       '-detailed-exitcode',
       `-out=${this.savedPlan}`,
       '-json',
-      ...this.variableFlags,
       ...(generatesCode ? [`-generate-config-out=${this.generatedFile}`] : []),
     ]);
     if ((exitCode === 0 || exitCode === 2) && output.errors.length === 0) {
@@ -232,7 +235,7 @@ export class TerraformSession implements EngineSession {
   }
 
   declaredValues(addresses: string[]): Promise<Map<string, Json>> {
-    return declaredValues(this.runner, this.variableFlags, addresses);
+    return declaredValues(this.runner, addresses);
   }
 
   tracked({ plan }: PlanComparison): Promise<Tracked[]> {
@@ -248,7 +251,9 @@ export class TerraformSession implements EngineSession {
     return { 'log.txt': log, 'plan.tfplan': await readIfPresent(this.savedPlan), 'plan.json': this.planJson };
   }
 
-  close(): Promise<void> {
-    return this.runner.clear();
+  async close(): Promise<void> {
+    if (this.committedLockFile) await restoreLockFile(this.runner.folders.root, this.committedLockFile);
+    this.committedLockFile = undefined;
+    await this.runner.clear();
   }
 }
