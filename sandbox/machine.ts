@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import { shellCommand, shellQuote } from '../src/domain/text.js';
 import { installFolder } from '../src/infra/toolchain/conda.js';
 import { writeProviderMirror } from './provider-mirror.js';
-import { binary, binFolder, TOOLS } from './tools.js';
+import { binary, findOwnCopy, TOOLS } from './tools.js';
 
 /** A scratch folder, and an environment with none of the user's own credentials, profiles or settings in it. */
 export interface Machine {
@@ -39,11 +39,14 @@ function writeBicepLauncher(folder: string): string {
 
 export function createMachine(): Machine {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'driftwarden-')));
-  const tools = (['temporal', 'terraform', 'tofu', 'terragrunt'] as const).map(binFolder);
+  const tools = (['temporal', 'terraform', 'tofu', 'terragrunt'] as const).map((name) =>
+    join(installFolder(TOOLS[name]), 'bin'),
+  );
+  if (!findOwnCopy('bicep')) tools.push(writeBicepLauncher(folder));
   return {
     folder,
     env: {
-      PATH: [...tools, writeBicepLauncher(folder), process.env.PATH].join(delimiter),
+      PATH: [...tools, process.env.PATH].join(delimiter),
       HOME: folder,
       TF_CLI_CONFIG_FILE: writeProviderMirror(folder),
       CHECKPOINT_DISABLE: '1',

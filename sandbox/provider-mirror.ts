@@ -15,7 +15,8 @@ const pluginsOf = (provider: Provider): string => join(installFolder(TOOLS[`${pr
 function withLauncher(provider: Provider, mirror: string): string {
   const version = versionOf(`${provider}Provider`);
   const program = join(addressOf(provider), version, PLATFORM, `terraform-provider-${provider}_v${version}`);
-  const script = `#!/usr/bin/env bash\nexec -a "$0" ${shellQuote(join(pluginsOf(provider), program))} "$@"\n`;
+  // The registry's builds have a suffix, such as _x5.
+  const script = `#!/usr/bin/env bash\nexec -a "$0" ${shellQuote(join(pluginsOf(provider), program))}* "$@"\n`;
   mkdirSync(dirname(join(mirror, program)), { recursive: true });
   writeFileSync(join(mirror, program), script, { mode: 0o755 });
   return mirror;

@@ -96,7 +96,8 @@ function addSetUp(program: Command): void {
     'Run the worker and schedules against your own Temporal server',
     `TEMPORAL_ADDRESS or a Temporal profile says where the server is. ${logs}`,
   )
-    .option('--port <number>', 'serve /healthz on this loopback port')
+    .option('--port <number>', 'serve /healthz on this port')
+    .option('--host <address>', 'the address to serve /healthz on', '127.0.0.1')
     .option(...queue)
     .option(...newStore)
     .action(serve('workerCommand'));

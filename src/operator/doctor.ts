@@ -14,7 +14,7 @@ import { Checkout } from '../infra/git/checkout.js';
 import { gitRunner } from '../infra/git/git.js';
 import { examineBlobs } from '../infra/store/inspection.js';
 import { findTemporal } from '../infra/temporal/target.js';
-import { isInstalled, TEMPORAL_CLI } from '../infra/toolchain/conda.js';
+import { findManager, isInstalled, TEMPORAL_CLI } from '../infra/toolchain/conda.js';
 import { hasOwnIdentity, loadClouds, notCheckedIn } from '../modules/clouds/index.js';
 import { loadEngine, openSession } from '../modules/engines/index.js';
 import { openNotifiers } from '../modules/notifiers/index.js';
@@ -72,10 +72,7 @@ async function examineTemporal(exam: Examination, config: Config): Promise<void>
         exam.note('worker', isServed ? 'ok' : 'warning', isServed ? `polling ${queue}` : operator.noWorker(name));
     });
   } catch (error) {
-    const canRun =
-      isInstalled(TEMPORAL_CLI) ||
-      (await which('temporal', { nothrow: true })) ||
-      (await which('micromamba', { nothrow: true }));
+    const canRun = isInstalled(TEMPORAL_CLI) || (await which('temporal', { nothrow: true })) || findManager();
     if (error instanceof StoreFailure) exam.note('store in use', 'failed', error.message);
     else if (from === 'settings') exam.note('temporal', 'failed', messageOf(error));
     else if (canRun) exam.note('temporal', 'warning', 'Not running. "driftwarden up" starts a local server.');
@@ -83,7 +80,7 @@ async function examineTemporal(exam: Examination, config: Config): Promise<void>
       exam.note(
         'temporal',
         'failed',
-        'Not running, and "up" cannot start a server. Install the temporal CLI or micromamba, or set TEMPORAL_ADDRESS.',
+        'Not running, and "up" cannot start a server. Install the temporal CLI, micromamba, mamba, conda or pixi, or set TEMPORAL_ADDRESS.',
       );
   }
 }

@@ -22,11 +22,11 @@ test('before up, commands say what to start', async () => {
 
 const step = journey();
 
-step('with no temporal and no micromamba, up says how to get one', async () => {
+step('with no temporal and nothing to install it with, up says how to get one', async () => {
   const result = await driftwarden(['up'], { cwd: stack.folder, env: { HOME: stack.folder, PATH: stack.folder } });
   expect(result).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/micromamba.*is not on PATH.*TEMPORAL_ADDRESS/s),
+    stderr: expect.stringMatching(/none of micromamba, mamba, conda and pixi is on PATH.*TEMPORAL_ADDRESS/s),
   });
 });
 

@@ -45,8 +45,11 @@ test('Ctrl-C during a plan leaves no process and no folder behind', async () => 
   expect([await demo.processes(), demo.folders()]).toEqual([[], []]);
 });
 
-test('with nothing installed and no micromamba, it says what is missing', async () => {
+test('with nothing installed and nothing to install it with, it says all that is missing, once', async () => {
   const demo = startDemo({ XDG_CACHE_HOME: scratch.folder, PATH: scratch.folder });
   expect(await demo.exited).toBe(1);
-  expect(demo.output).toContain('micromamba, which would install it, is not on PATH');
+  expect(demo.output.trim().split('\n')).toEqual([
+    'These programs are not on PATH: temporal, terraform, moto_server.',
+    expect.stringMatching(/none of micromamba, mamba, conda and pixi is on PATH/),
+  ]);
 });

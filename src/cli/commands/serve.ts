@@ -14,12 +14,12 @@ import { runWorker } from '../../worker.js';
 import { interruptSignal } from '../output.js';
 import { listenAsConsole, parsePort, type ServeOptions } from './console.js';
 
-async function serveHealth(port: number, isReady: () => boolean): Promise<Server> {
+async function serveHealth(port: number, host: string | undefined, isReady: () => boolean): Promise<Server> {
   const server = createServer(({ url }, response) => {
     const [status, body] = url !== '/healthz' ? [404, 'not found'] : isReady() ? [200, 'ok'] : [503, 'not ready'];
     response.writeHead(status, { 'content-type': 'text/plain', connection: 'close' }).end(`${body}\n`);
   });
-  await once(server.listen(port, '127.0.0.1'), 'listening').catch((error: unknown) => {
+  await once(server.listen(port, host), 'listening').catch((error: unknown) => {
     throw new UserError(`Port ${port} cannot be used: ${messageOf(error)}`);
   });
   return server;
@@ -43,7 +43,7 @@ async function serve(options: ServeOptions, isAllInOne: boolean): Promise<void> 
   const isReady = (): boolean => ready && !signal.aborted;
   const port = parsePort(options);
   const site = isAllInOne ? await listenAsConsole(config, options, logger, isReady) : undefined;
-  const health = isAllInOne || port === undefined ? undefined : await serveHealth(port, isReady);
+  const health = isAllInOne || port === undefined ? undefined : await serveHealth(port, options.host, isReady);
   let local: LocalServer | undefined;
   try {
     await ensureDataFolder(config.dataFolder);

@@ -100,18 +100,24 @@ export const TEMPORAL: Program = {
   },
 };
 
-export const MICROMAMBA: Program = {
-  name: 'micromamba',
+/** mamba and micromamba take the same command. */
+export const CONDA: Program = {
+  name: 'conda',
   subcommands: {
     create: {
-      flags: ['--yes', '--quiet', '--override-channels', '--channel=conda-forge', '--prefix='],
+      flags: ['--yes', '--quiet', '--override-channels', '--channel=conda-forge', '--no-default-packages', '--prefix='],
       takesOperands: true,
     },
   },
 };
 
+export const PIXI: Program = {
+  name: 'pixi',
+  subcommands: { install: { flags: ['--manifest-path=', '--no-progress', '--color=never'] } },
+};
+
 /** These reach no estate. To them, `apply` is for a patch, `create` is for a local folder, and `state` may be a path. */
-const LOCAL_TOOLS = [GIT, TEMPORAL, MICROMAMBA];
+const LOCAL_TOOLS = [GIT, TEMPORAL, CONDA];
 
 class ForbiddenCommand extends Error {
   override name = 'ForbiddenCommand';
