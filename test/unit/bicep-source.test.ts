@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { parseConfig } from '../../src/config/load.js';
 import { parseAllowlist } from '../../src/modules/engines/bicep/allowlist-file.js';
-import { withRule } from '../../src/modules/engines/bicep/fixes/allowlist-edit.js';
 import { bicepLiteral } from '../../src/modules/engines/bicep/fixes/declaration.js';
+import { withRule } from '../../src/modules/engines/bicep/fixes/index.js';
 import { readDeclarations, typedOverride, typedValue } from '../../src/modules/engines/bicep/parameter-types.js';
 import { findSecureInputs } from '../../src/modules/engines/bicep/run/parameters.js';
 import { Locator } from '../../src/modules/engines/bicep/source/locate.js';

@@ -61,10 +61,10 @@ function keepsPromise(approval: Approval, { fates, deleted }: GoneSummary): bool
   const isNamed = deleted.length > 0 && deleted.every((address) => approval.second?.allowDestroy.includes(address));
   const { promises } = ruleOf(effect ?? approval.path);
   // The approver's own branch may ignore an attribute, if it passes the reconcile checks.
-  const mayExcuse = effect === 'update-code' && approval.ref !== undefined;
+  const mayIgnoreChanges = effect === 'update-code' && approval.ref !== undefined;
   return fates.every(
     (outcome) =>
-      promises.includes(outcome) || (outcome === 'deleted' && isNamed) || (outcome === 'excused' && mayExcuse),
+      promises.includes(outcome) || (outcome === 'deleted' && isNamed) || (outcome === 'excused' && mayIgnoreChanges),
   );
 }
 

@@ -154,7 +154,7 @@ function refreshedPaths({ action, before, after }: ResourceChange): string[] {
 }
 
 /** What differs between the state and live, and is in none of the report's findings or suppressions. */
-export function leftAloneIn(plan: Plan, report: Report, writer: FindingWriter): Report['refreshOnly'] {
+function leftAloneIn(plan: Plan, report: Report, writer: FindingWriter): Report['refreshOnly'] {
   const muted = new Set(report.suppressed.map(({ address, path }) => `${address} ${attributeIn(path)}`));
   const reported = new Map(report.findings.map((finding) => [findingKey(finding), finding]));
   return plan.drift

@@ -79,7 +79,7 @@ export interface Unit {
 }
 
 /** Reads a price list's unit, such as "1 Hour", "1/Day", "10K", "1 GB/Month", "Hrs", "GiBps-mo". */
-export function parseUnit(text: string): Unit {
+function parseUnit(text: string): Unit {
   const [, count = '1', multiple = ''] = /^(\d+) ?([KM]\b)?/.exec(text) ?? [];
   return {
     size: Number(count) * (MULTIPLES[multiple] ?? 1) * (/^GiBps/i.test(text) ? 1024 : 1),

@@ -178,7 +178,7 @@ export function describeGoneFinding(goneFinding: GoneFinding, rules: CloudRules)
     ? undefined
     : witness;
   const holder = whereabouts && 'file' in whereabouts ? 'the disk' : whereabouts || isLive ? 'the cloud' : 'the estate';
-  const isWitnessed = log?.caller ?? isLive !== undefined;
+  const hasOutsideEvidence = log?.caller ?? isLive !== undefined;
   return [
     what,
     ...(goneFinding.mayBeReplaced && isInDoubt(goneFinding, rules)
@@ -186,7 +186,7 @@ export function describeGoneFinding(goneFinding: GoneFinding, rules: CloudRules)
       : []),
     ...(log ? [log.note] : []),
     ...(isLive === undefined ? [] : [isLive ? `${holder} still has it` : `${holder} no longer has it`]),
-    ...(isWitnessed || isOutsidePlan(finding) ? [] : ["the default branch's plans are the only evidence"]),
+    ...(hasOutsideEvidence || isOutsidePlan(finding) ? [] : ["the default branch's plans are the only evidence"]),
   ].join('; ');
 }
 

@@ -20,7 +20,7 @@ export function hclString(text: string): string {
   return `"${escaped}"`;
 }
 
-export function hclKey(key: string): string {
+function hclKey(key: string): string {
   return /^[A-Za-z_][\w-]*$/.test(key) && !KEYWORDS.includes(key) ? key : hclString(key);
 }
 

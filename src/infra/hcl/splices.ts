@@ -42,7 +42,7 @@ export function insertionAbove({ source, start }: Place, render: Render): Splice
 }
 
 /** The items of a list, the entries of an object or the arguments of a call, each with any parentheses around it. */
-export function itemPlaces(sequence: Sequence): Place[] {
+function itemPlaces(sequence: Sequence): Place[] {
   return sequence.kind === 'object'
     ? sequence.entries
     : sequence.items.map((item) => ({ ...item, ...item.withParentheses }));

@@ -67,7 +67,7 @@ async function holdRetainedObjects(
   );
   const gone = groupBy(
     survivors.filter((_, index) => exists[index] === false),
-    (survivor) => survivor.case,
+    (retained) => retained.case,
   );
   const added = [...justGone].flatMap(([id, left]) =>
     left.flatMap((goneFinding) => findRetainedObject(id, goneFinding) ?? []),

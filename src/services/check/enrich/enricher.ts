@@ -1,20 +1,23 @@
+import { messageOf } from '../../../domain/errors.js';
+import type { Origin } from '../../../domain/estate/facts.js';
 import { Fleet, indexOf, type ResourceIndex } from '../../../domain/estate/resource-index.js';
 import type { NamedResource } from '../../../domain/estate/tracked.js';
-import type { EnrichedFinding } from '../../../domain/findings/finding.js';
+import { findingKey, type EnrichedFinding } from '../../../domain/findings/finding.js';
 import type { Report } from '../../../domain/findings/report.js';
 import { withImportsOf } from '../../../domain/fixes/imports.js';
 import type { StatePoint } from '../../../domain/fixes/state-point.js';
 import { fleetKeysOwnedBy } from '../../../domain/members/owners.js';
 import type { Analysis } from '../../../domain/plan/analyse.js';
 import { totalCost } from '../../../domain/price/cost.js';
+import { cutText } from '../../../domain/text.js';
 import type { PlanFacts } from '../../../infra/store/document-types.js';
 import { CLOUD_RULES } from '../../../modules/clouds/index.js';
+import { loadEngine } from '../../../modules/engines/index.js';
 import { cloudsUsedBy } from '../../../ports/cloud.js';
 import { nameInClouds, type NamedInClouds } from '../../presence.js';
-import type { CheckContext } from '../context.js';
+import type { CheckContext, EnrichmentContext } from '../context.js';
 import { MemberCheck, type ReadPlan } from '../members/member-check.js';
 import { ObjectCheck } from '../object-check.js';
-import { withOrigins } from './origins.js';
 import { withOwnersAndContents } from './ownership.js';
 import { LeftByAdoptions } from './pending-imports.js';
 import { withCosts } from './pricing.js';
@@ -185,4 +188,35 @@ export class FindingEnricher {
     const told = this.ownIndex ? others.environmentsReporting(this.ownIndex) : [];
     this.environmentsToRecheck = others.environmentsReporting(index).filter((name) => !told.includes(name));
   }
+}
+
+const LONGEST_SUBJECT = 200;
+
+/** Names the commit that dropped each orphan from the code. */
+export async function withOrigins(
+  findings: EnrichedFinding[],
+  { index, redactor }: Analysis,
+  { environment, checkout, head, root, signal }: EnrichmentContext,
+): Promise<EnrichedFinding[]> {
+  const rawAddress = (finding: EnrichedFinding): string =>
+    index.changes.get(findingKey(finding))?.address ?? finding.address;
+  const orphans = findings.filter(({ cause }) => cause === 'orphaned');
+  const { findOrigins } = await loadEngine(environment.engine);
+  if (orphans.length === 0 || !findOrigins) return findings;
+  const wanted = [...index.changes.values()].filter(({ after }) => after !== null).map(({ address }) => address);
+  const repository = { top: checkout.folder, root, history: checkout.historyUpTo(head) };
+  const origins = await findOrigins(orphans.map(rawAddress), wanted, repository).catch((error: unknown) => {
+    signal.throwIfAborted();
+    return redactor.text(messageOf(error));
+  });
+
+  const originOf = (finding: EnrichedFinding): Origin | undefined => {
+    if (typeof origins === 'string') return { status: 'not-checked', note: origins };
+    const origin = origins.get(rawAddress(finding));
+    if (!origin || 'note' in origin) return origin;
+    return { ...origin, subject: cutText(redactor.text(origin.subject), LONGEST_SUBJECT) };
+  };
+  return findings.map((finding) =>
+    finding.cause === 'orphaned' ? { ...finding, origin: originOf(finding) } : finding,
+  );
 }

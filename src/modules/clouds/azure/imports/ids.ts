@@ -110,7 +110,7 @@ export interface ArmType {
 }
 
 /** By ARM type in lower case. */
-export const ARM_TYPES = new Map(
+const ARM_TYPES = new Map(
   Object.entries(TYPES).map(([name, types]): [string, ArmType] => [
     `microsoft.${name.toLowerCase()}`,
     { armType: `Microsoft.${name}`, types: [types].flat().map((type) => `azurerm_${type}`) },

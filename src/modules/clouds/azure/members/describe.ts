@@ -38,7 +38,7 @@ const CONTROLLERS: [attributes: MemberAttribute[], name: RegExp, reason: string]
   [['peering'], /^ANM_/, 'Virtual Network Manager keeps it for a connectivity configuration'],
 ];
 
-export function findController(attribute: MemberAttribute, name: string): string | undefined {
+function findController(attribute: MemberAttribute, name: string): string | undefined {
   return CONTROLLERS.find(([attributes, pattern]) => attributes.includes(attribute) && pattern.test(name))?.[2];
 }
 

@@ -1,7 +1,20 @@
-import { isObject, leavesOf, type Json, type JsonObject } from '../../../../domain/json.js';
+import { isObject, leavesOf, mapFields, type Json, type JsonObject } from '../../../../domain/json.js';
 import { isEmpty } from '../../../../domain/plan/meaning.js';
 import { property } from '../audit/property-table.js';
-import { writable } from '../inventory/writable.js';
+
+/** Azure computes these properties for every type. */
+const ALWAYS_READ_ONLY = ['etag', 'provisioningState', 'resourceGuid', 'defaultSecurityRules'];
+
+/** A resource's properties without those that no request can set. `others` are read-only in its own type. */
+export function writable(value: Json, others: string[] = []): Json {
+  if (Array.isArray(value)) return value.map((item) => writable(item, others));
+  if (!isObject(value)) return value;
+  // A child inside its parent has an id and a type, which follow from its name.
+  const derived = 'name' in value && 'properties' in value ? ['id', 'type'] : [];
+  const leftOut = [...ALWAYS_READ_ONLY, ...others, ...derived];
+  const kept = Object.entries(value).filter(([key, item]) => !leftOut.includes(key) && item !== null);
+  return mapFields(Object.fromEntries(kept), (item) => writable(item, others));
+}
 
 // A member's fields have the same names in ARM and in azurerm, but for their case and underscores.
 

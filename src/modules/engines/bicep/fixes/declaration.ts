@@ -1,6 +1,6 @@
 import { field, isObject, keysOf, type Json, type JsonObject } from '../../../../domain/json.js';
 import { isEmpty } from '../../../../domain/plan/meaning.js';
-import { writable } from '../../../clouds/azure/inventory/writable.js';
+import { writable } from '../../../clouds/azure/members/values.js';
 import { nameOf, typeOf } from '../../../clouds/azure/resource-id.js';
 
 const ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t', "'": "\\'", '\\': '\\\\', $: '\\$' };

@@ -1,8 +1,11 @@
 import { join } from 'node:path';
+import { isCollection, isNode, parseDocument } from 'yaml';
 import type { AttributeChange, Finding } from '../../../../domain/findings/finding.js';
+import type { WrittenRule } from '../../../../domain/findings/report.js';
 import type { Draft, Obstacle } from '../../../../domain/fixes/draft.js';
 import type { Effect } from '../../../../domain/fixes/proof.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';
+import { keysOf, type Json } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
 import { listSome } from '../../../../domain/text.js';
 import { readSavedText } from '../../../../infra/files/read.js';
@@ -13,9 +16,33 @@ import { planVariables } from '../../../clouds/index.js';
 import { narrowestRule } from '../rules/likely-noise.js';
 import { allowlistOf } from '../run/root.js';
 import { bicepSettings, inDirectory, USUAL_TEMPLATE } from '../settings.js';
-import { withRule } from './allowlist-edit.js';
 import { bicepLiteral } from './declaration.js';
 import { declarationsFor } from './imports.js';
+
+const EMPTY = '{\n  "resourceTypes": {}\n}\n';
+
+/** Adds one item at the end of a list or an object, and leaves every other line as it is. */
+function withItem(text: string, path: string[], item: (unit: string) => string): string {
+  // JSON is YAML too, and that parser knows where each value ends.
+  const node = parseDocument(text.replaceAll('\t', ' ')).getIn(path, true);
+  if (!isCollection(node) || !isNode(node) || !node.range) throw new Error(`The allowlist has no ${path.join('.')}.`);
+  const closer = node.range[1] - 1;
+  const unit = /^[ \t]+(?=")/m.exec(text)?.[0] ?? '  ';
+  const margin = unit.repeat(path.length);
+  const before = text.slice(0, closer).trimEnd();
+  const lines = `\n${item(unit)}`.replaceAll('\n', `\n${margin}${unit}`);
+  return `${before}${node.items.length ? ',' : ''}${lines}\n${margin}${text.slice(closer)}`;
+}
+
+/** `text` is a valid allowlist, or empty where there is none yet. */
+export function withRule(text: string, type: string, rule: WrittenRule): string {
+  const source = text.trim() ? text : EMPTY;
+  const types = keysOf((JSON.parse(source) as { resourceTypes: Json }).resourceTypes);
+  const known = types.find((written) => written.toLowerCase() === type.toLowerCase());
+  return known === undefined
+    ? withItem(source, ['resourceTypes'], (unit) => `${JSON.stringify(type)}: ${JSON.stringify([rule], null, unit)}`)
+    : withItem(source, ['resourceTypes', known], (unit) => JSON.stringify(rule, null, unit));
+}
 
 function editOf({ address }: Finding, { path, live, setAt }: AttributeChange): Obstacle {
   const { file, line, parameter, inConfiguration } = setAt ?? {};

@@ -25,12 +25,7 @@ export interface LastRun {
  * that check cannot tell, so that only the repository's history can. An empty path stands for a resource that does not
  * exist.
  */
-export function hasCodeMoved(
-  address: string,
-  path: string,
-  now: Sides,
-  last: LastRun | undefined,
-): boolean | undefined {
+function hasCodeMoved(address: string, path: string, now: Sides, last: LastRun | undefined): boolean | undefined {
   const kind = last?.sides.kindOf(address);
   if (!last || !kind || !isEvaluated({ kind })) return path === '' && kind ? false : undefined;
   const earlier = last.findings.get(address);
