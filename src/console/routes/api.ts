@@ -5,6 +5,7 @@ import { embeddedJson, isObject } from '../../domain/json.js';
 import { paginate } from '../../domain/lists.js';
 import { asCsv, asJson, auditTrail } from '../../operator/audit.js';
 import { caseJson, type CaseView } from '../../operator/case-view.js';
+import { describeUnreadable } from '../../infra/files/json-syntax.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
@@ -36,7 +37,9 @@ async function post(c: SiteContext, target: Target, typed: string): Promise<Resp
   // This blocks cross-site requests: a form cannot send this type, and another site's script needs a CORS preflight to.
   if (!/^application\/json\s*(?:;|$)/i.test(c.req.header('content-type') ?? ''))
     throw new Problem(415, 'Send "Content-Type: application/json".');
-  const body = embeddedJson((await c.req.text()).trim() || '{}');
+  const text = await c.req.text();
+  const body = embeddedJson(text.trim() || '{}');
+  if (!body) throw new Problem(400, `The body must be a JSON object: ${describeUnreadable(text)}.`);
   if (!isObject(body)) throw new Problem(400, 'The body must be a JSON object.');
   const answer = await submit(c.var.visit, target, name, body);
   return c.json(answer, answer.accepted ? 200 : 409);

@@ -1,7 +1,8 @@
 import { gunzipSync } from 'node:zlib';
 import type { LogReading } from '../../domain/attribution/audit-log.js';
-import { UserError } from '../../domain/errors.js';
-import { DEEPEST_NESTING, embeddedJson, field, type Json } from '../../domain/json.js';
+import { messageOf, UserError } from '../../domain/errors.js';
+import { DEEPEST_NESTING, field, isTooDeep, type Json } from '../../domain/json.js';
+import { parseDocuments } from './json-syntax.js';
 import { decode, displayName, MEBIBYTE, readUserFile } from './read.js';
 
 const LARGEST_LOG = 250 * MEBIBYTE;
@@ -39,7 +40,7 @@ async function textOf(path: string): Promise<string> {
   }
 }
 
-/** The events of an API's reply, of a trail's or a diagnostic setting's file, of a list, or of one of these a line. */
+/** The events of an API's reply, of a trail's or a diagnostic setting's file, of a list, or of several of these. */
 export async function readLogEntries(path: string, formats: SavedLogFormat[]): Promise<Json[]> {
   const how = howToExport(formats);
   const name = displayName(path);
@@ -47,16 +48,15 @@ export async function readLogEntries(path: string, formats: SavedLogFormat[]): P
   if (text.trim() === '') throw new UserError(`${name} is empty. ${how}`);
   if (!/^\s*[[{]/.test(text))
     throw new UserError(`${name} is not JSON, or has other text before it, such as a warning or a code fence. ${how}`);
-  const whole = embeddedJson(text);
-  const documents = whole
-    ? [whole]
-    : text
-        .split('\n')
-        .filter((line) => line.trim())
-        .map(embeddedJson);
-  if (documents.includes(undefined))
-    throw new UserError(`${name} is truncated, or is not JSON of at most ${DEEPEST_NESTING} levels. ${how}`);
-  return documents.flatMap((document) => entriesOf(document ?? null));
+  let documents: Json[];
+  try {
+    documents = parseDocuments(text);
+  } catch (error) {
+    throw new UserError(`${name} is truncated, or is not JSON: ${messageOf(error)}. ${how}`, { cause: error });
+  }
+  if (documents.some((document) => isTooDeep(document)))
+    throw new UserError(`${name} is not JSON of at most ${DEEPEST_NESTING} levels. ${how}`);
+  return documents.flatMap(entriesOf);
 }
 
 /** A reading for each format that some file is in. A file with no events could be of any. */

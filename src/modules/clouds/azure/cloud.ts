@@ -24,7 +24,7 @@ export function azureCloud(env: Variables): Cloud {
     listMembers: (state, signal) => listAzureMembers(clients, state, signal),
     feeds: new AzureFeeds(clients, log),
     priceList: (settings, cache) =>
-      new AzurePriceList({ url: azurePrices.read(settings).azureUrl, cloud: cloudNameOf(env) ?? 'public' }, cache),
+      new AzurePriceList({ url: azurePrices.read(settings).azureUrl, cloud: cloudNameOf(env) ?? 'public' }, cache, env),
     examineIdentity: (settings, signal) => examineAzureIdentity(clients, settings, signal),
     nameResources: (state) => Promise.resolve(nameAzureResources(state)),
     readStateStart: (request, signal) => readStateBlob(env, request, signal),

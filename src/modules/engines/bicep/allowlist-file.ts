@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { UserError } from '../../../domain/errors.js';
 import { textOf } from '../../../domain/estate/tracked.js';
 import { field, type Json } from '../../../domain/json.js';
+import { syntaxErrorIn } from '../../../infra/files/json-syntax.js';
 import { decode, displayName, MEBIBYTE, readUserFile } from '../../../infra/files/read.js';
 import { explainIssue } from '../../../infra/settings/problems.js';
 import { YamlFile } from '../../../infra/settings/yaml-file.js';
@@ -41,13 +42,12 @@ function parseJson(source: string, name: string): Json {
     throw new UserError(`${name} is empty. An allowlist with no rules is {"resourceTypes": {}}.`);
   try {
     return JSON.parse(source) as Json;
-  } catch (error) {
-    const [, position] = /at position (\d+)/.exec(String(error)) ?? [];
-    const line = position ? `:${source.slice(0, Number(position)).split('\n').length}` : '';
+  } catch {
+    const { line, column, reason } = syntaxErrorIn(source);
     const hint = source.includes('resourceTypes')
       ? 'Look for a comment, a code fence, a trailing comma or a missing end.'
       : 'A what-if takes an allowlist, {"resourceTypes": {…}}, and not the rules of a Terraform root.';
-    throw new UserError(`${name}${line}: the allowlist is not valid JSON. ${hint}`, { cause: error });
+    throw new UserError(`${name}:${line}: the allowlist is not valid JSON: at column ${column}, ${reason}. ${hint}`);
   }
 }
 

@@ -2,6 +2,7 @@ import { UserError } from '../../../../domain/errors.js';
 import type { Listing } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
+import { describeUnreadable } from '../../../../infra/files/json-syntax.js';
 import { decode, displayName, MEBIBYTE, readUserFile } from '../../../../infra/files/read.js';
 import type { SavedInventory } from '../../../../ports/cloud.js';
 import { ancestorsOf, groupNameOf, isGroup, isResourceId, isUnder, keyOf, parentsOf } from '../resource-id.js';
@@ -33,7 +34,7 @@ export async function readInventoryFile(path: string): Promise<SavedInventory> {
   const text = decode(await readUserFile(path, LARGEST_INVENTORY));
   if (text.trim() === '') throw new UserError(`${name} is empty. ${HOW}`);
   const document = embeddedJson(text);
-  if (!document) throw new UserError(`${name} is truncated, or is not JSON. ${HOW}`);
+  if (!document) throw new UserError(`${name} is truncated, or is not JSON: ${describeUnreadable(text)}. ${HOW}`);
   if (textOf(document, 'nextLink')) throw new UserError(`${name} is only one page of a longer list. ${HOW}`);
   const listed = field(document, 'value') ?? document;
   if (!Array.isArray(listed)) throw new UserError(`${name} is not a list of Azure resources. ${HOW}`);

@@ -48,7 +48,7 @@ export class AzurePriceList implements PriceList {
   constructor(
     private readonly settings: AzurePriceSettings,
     readonly cache: PriceCache,
-    env: NodeJS.ProcessEnv = process.env,
+    env: NodeJS.ProcessEnv,
   ) {
     this.api = new RetailPricesApi(settings.url, httpClientFor(env));
   }

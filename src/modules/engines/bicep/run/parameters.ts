@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { field, isObject, keysOf, leavesOf, mapFields, type Json, type JsonObject } from '../../../../domain/json.js';
 import { secretsIn } from '../../../../domain/secrets/collect.js';
+import { syntaxErrorIn } from '../../../../infra/files/json-syntax.js';
 import { decode, MEBIBYTE, readUserFile } from '../../../../infra/files/read.js';
 import { isExpression } from '../../../clouds/azure/what-if.js';
 import { readDeclarations, secureValues } from '../parameter-types.js';
@@ -26,7 +27,10 @@ export async function readParameterFile(checkout: string, file: string): Promise
   try {
     document = parseLoosely(text);
   } catch {
-    throw new CheckFailure('configuration', `${file} is not valid JSON.`);
+    throw new CheckFailure(
+      'configuration',
+      `${file} is not valid JSON: ${syntaxErrorIn(text, { isLoose: true }).message}.`,
+    );
   }
   const parameters = field(document, 'parameters') ?? document;
   const isEntry = (entry: Json | undefined): boolean =>

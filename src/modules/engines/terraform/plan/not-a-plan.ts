@@ -1,4 +1,5 @@
 import { field, isObject, type Json } from '../../../../domain/json.js';
+import { syntaxErrorIn } from '../../../../infra/files/json-syntax.js';
 
 const HOW = 'Make one with "terraform plan -out=tfplan", then "terraform show -json tfplan".';
 const HOW_WHAT_IF = 'Save a what-if with "az deployment … what-if --no-pretty-print --output json".';
@@ -15,7 +16,7 @@ export function describeNonJson(text: string): string {
   if (/^\[command\]/.test(start))
     return 'starts with the output of the setup-terraform wrapper. Set "terraform_wrapper: false".';
   if (/^[[{]/.test(start))
-    return 'is truncated or damaged: it starts as JSON but does not parse. Write it again, and check that the command succeeded.';
+    return `is truncated or damaged: ${syntaxErrorIn(text).message}. Write it again, and check that the command succeeded.`;
   if (start.startsWith('ERROR:')) return 'is an error of the az CLI: the what-if failed, and says nothing about drift.';
   if (/Resource (?:and property )?changes/.test(text))
     return `is a what-if's output for people, not JSON. ${HOW_WHAT_IF}`;

@@ -34,12 +34,21 @@ const ResourceChange = z.object({
   previous_address: z.string().optional(),
   deposed: z.string().optional(),
   mode: z.string(),
+  module_address: z.string().optional(),
   type: z.string(),
+  name: z.string().optional(),
   provider_name: z.string().optional(),
   action_reason: z.string().optional(),
   change: Change,
 });
 export type ResourceChange = z.infer<typeof ResourceChange>;
+
+/** Terraform 1.0.0 gives a drift entry no address. */
+const DriftEntry = ResourceChange.extend({
+  address: z.string().optional(),
+  index: z.union([z.string(), z.number()]).optional(),
+}).refine(({ address, name }) => Boolean(address ?? name), 'it has neither an address nor a name');
+export type DriftEntry = z.infer<typeof DriftEntry>;
 
 const StateModule = z.object({
   resources: z
@@ -98,7 +107,7 @@ export const PlanJson = z.object({
   terraform_version: z.string().optional(),
   variables: z.record(z.string(), z.object({ value: json })).nullish(),
   resource_changes: z.array(ResourceChange).nullish(),
-  resource_drift: z.array(ResourceChange).nullish(),
+  resource_drift: z.array(DriftEntry).nullish(),
   output_changes: z.record(z.string(), Change).nullish(),
   deferred_changes: z.array(z.object({ resource_change: z.object({ address: z.string() }) })).nullish(),
   action_invocations: z.array(z.object({ address: z.string() })).nullish(),

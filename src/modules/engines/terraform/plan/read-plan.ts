@@ -5,6 +5,7 @@ import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
 import type { Change, MarkedValue, Plan, ResourceChange } from '../../../../domain/plan/plan.js';
 import { plural } from '../../../../domain/text.js';
 import { parseSaved } from '../../../../infra/files/saved-json.js';
+import { addressedDrift } from './drift-addresses.js';
 import { describeJson, describeNonJson } from './not-a-plan.js';
 import { configuredResources, configuredValues } from './plan-configuration.js';
 import * as schema from './plan-schema.js';
@@ -105,7 +106,7 @@ export function planIn(saved: Json, name: string, ownPlan = false): Plan {
   return {
     engineVersion: json.terraform_version,
     resources: (json.resource_changes ?? []).map(resourceOf),
-    drift: (json.resource_drift ?? []).map(resourceOf),
+    drift: addressedDrift(json, name).map(resourceOf),
     outputs: Object.entries(json.output_changes ?? {}).map(([output, change]) => ({
       name: output,
       ...changeOf(change),
