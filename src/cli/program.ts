@@ -58,15 +58,17 @@ function addSetUp(program: Command): void {
   const serve = lazily(() => import('./commands/serve.js'));
   program.commandsGroup('Set up and run:');
   define(program, 'init [folder]', 'Find the root modules in a repository and write a configuration')
-    .option('--owner <name>', 'who owns the environments (default: you)')
+    .option('--owner <name>', 'who owns the environments (default: as CODEOWNERS says, or else you)')
     .option('--force', 'replace an existing configuration')
     .action(setUp('initCommand'));
   define(
     program,
     'doctor [environment]',
     'Check the tools, repository, backend, identity and audit log access',
-    "It runs the engine's init but no plan, and says how to fix each problem.",
-  ).action(setUp('doctorCommand'));
+    "It runs the engine's init, and names the configuration key that mends each failure.",
+  )
+    .option('--plan', "also run each environment's plan, as a check does")
+    .action(setUp('doctorCommand'));
   const queue = ['--queue <name>', 'the Temporal task queue to poll; may be repeated', collect] as const;
   const newStore = [
     '--new-store',

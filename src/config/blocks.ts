@@ -1,8 +1,10 @@
 import type { z } from 'zod';
-import { isGlob, matchGlob, nameFrom } from '../domain/globs.js';
+import { isGlob, matchAbove, matchesPattern, matchGlob, nameFrom } from '../domain/globs.js';
 import { field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../domain/json.js';
+import { unique } from '../domain/lists.js';
 import { explainIssue } from '../infra/settings/problems.js';
-import type { EnvironmentBlock } from '../ports/environment.js';
+import { flag } from '../infra/settings/values.js';
+import type { EnvironmentBlock, ListedRoot } from '../ports/environment.js';
 import type { Problem } from '../ports/module.js';
 import { flatten, locateProblem, type Layer } from './layers.js';
 import { findModuleProblems } from './modules.js';
@@ -42,7 +44,8 @@ function parseSettings(given: JsonObject, layers: Layer[]): EnvironmentBlock {
 }
 
 function fillPlaceholders(value: Json, words: Record<string, string>): Json {
-  if (typeof value === 'string') return value.replace(/\{(name|directory)\}/g, (_, word: string) => words[word] ?? '');
+  if (typeof value === 'string')
+    return value.replace(/\{(name|directory|variant)\}/g, (typed, word: string) => words[word] ?? typed);
   if (Array.isArray(value)) return value.map((item) => fillPlaceholders(item, words));
   return isObject(value) ? mapFields(value, (item) => fillPlaceholders(item, words)) : value;
 }
@@ -50,10 +53,24 @@ function fillPlaceholders(value: Json, words: Record<string, string>): Json {
 const pickKeys = (given: JsonObject, isWanted: (key: string) => boolean): JsonObject =>
   Object.fromEntries(Object.entries(given).filter(([key]) => isWanted(key)));
 
+/** A list that was found is added to the one that is written. Any other value that is written wins. */
+function withSelection(written: JsonObject, selection: JsonObject): JsonObject {
+  const found = mapFields(selection, (value, key) => {
+    const own = field(written, key);
+    if (Array.isArray(value)) return unique([own || [], value].flat());
+    return isObject(value) && isObject(own) ? { ...value, ...own } : own || value;
+  });
+  return { ...written, ...found };
+}
+
+const pathsOf = ({ shortPath, directory }: ListedRoot): string[] => unique([shortPath ?? directory, directory]);
+
 /** A block whose `directory` is a glob. It gives one environment for each root that the glob matches. */
 export class GlobBlock {
   /** The block's own settings, then the settings as each entry of `settingsFor` changes them. `directory` is the glob. */
   readonly variants: [EnvironmentBlock, ...EnvironmentBlock[]];
+  /** Whether each way in which a root is applied is an environment, with the files and the workspace that it has. */
+  readonly takesVariants: boolean;
   private readonly exclude: string[];
   private readonly overlays: (Layer & { glob: string })[];
   /** A cache: most roots of a block have the same settings, and parsing them takes a millisecond each time. */
@@ -65,12 +82,13 @@ export class GlobBlock {
   ) {
     const path = ['environments', key];
     const given = flatten(layers);
-    const { exclude, settingsFor } = parseLayered(
+    const { exclude, settingsFor, variants } = parseLayered(
       GlobSettings,
       pickKeys(given, (name) => GLOB_KEYS.includes(name)),
       layers,
     );
     this.exclude = exclude;
+    this.takesVariants = variants;
     this.overlays = Object.entries(settingsFor).map(([typed, content]) => ({
       glob: parseLayered(EnvironmentSettings.shape.directory, typed, [
         { path: [...path, 'settingsFor', typed], content: {} },
@@ -85,29 +103,56 @@ export class GlobBlock {
     );
     if (fixed.length) throw new BadSettings(fixed);
     const sample = (overlays: Layer[]): EnvironmentBlock =>
-      this.settingsWith(overlays, { name: 'name', directory: 'directory' });
+      this.settingsWith(overlays, { name: 'name', directory: 'directory', ...(variants && { variant: 'variant' }) });
     this.variants = [sample([]), ...this.overlays.map((overlay) => sample([overlay]))];
   }
 
   /** The name of a root's environment. Undefined if the glob does not match the root, or excludes it. */
-  nameRoot(directory: string): string | undefined {
-    const matched = matchGlob(this.variants[0].directory, directory);
-    if (!matched || this.exclude.some((glob) => matchGlob(`${glob}/**`, directory))) return undefined;
-    return (isGlob(this.key) ? this.key : `${this.key}-*`).replace('*', () => nameFrom(matched));
+  nameRoot(root: ListedRoot): string | undefined {
+    const glob = this.variants[0].directory;
+    const matched = pathsOf(root)
+      .map((path) => (root.isGroup ? matchAbove(glob, path) : matchGlob(glob, path)))
+      .find(Boolean);
+    if (!matched || this.exclude.some((pattern) => this.covers(pattern, root))) return undefined;
+    const words = this.takesVariants && root.variant ? [...matched, root.variant] : matched;
+    if (words.length === 0 && !isGlob(glob)) return this.key.replace(/[-_.]?\*/, '').replace(/^[-_.]/, '') || 'root';
+    return (isGlob(this.key) ? this.key : `${this.key}-*`).replace('*', () => nameFrom(words));
   }
 
-  settingsFor(name: string, directory: string): EnvironmentBlock {
+  /** Why a root cannot be planned with what the repository and this block say about it. */
+  doubtAbout(root: ListedRoot): string | undefined {
+    const { doubt, isGroup } = root;
+    if (!doubt || !(this.takesVariants || isGroup)) return undefined;
+    const written = flatten([...this.layers, ...this.overlaysFor(root)]);
+    return doubt.settledBy.some((key) => field(written, key)) ? undefined : doubt.why;
+  }
+
+  settingsFor(name: string, root: ListedRoot): EnvironmentBlock {
     if (!NAME.test(name)) throw new BadSettings([{ path: [name], message: NAME_RULE }]);
-    const overlays = this.overlays.filter(({ glob }) => matchGlob(`${glob}/**`, directory));
-    return { ...this.settingsWith(overlays, { name, directory }), directory };
+    const { directory, variant = '', selection } = root;
+    const words = { name, directory, ...(this.takesVariants && { variant }) };
+    return { ...this.settingsWith(this.overlaysFor(root), words, this.takesVariants ? selection : {}), directory };
   }
 
-  private settingsWith(overlays: Layer[], words: Record<string, string>): EnvironmentBlock {
+  /** A pattern is a folder or a glob, with everything below it. With `variants`, it may end in `@VARIANT`. */
+  private covers(pattern: string, root: ListedRoot): boolean {
+    const [, folder = pattern, variant] = (this.takesVariants && /^(.*)@([^@/]+)$/.exec(pattern)) || [];
+    if (variant !== undefined && !matchesPattern(variant.toLowerCase(), root.variant?.toLowerCase() ?? ''))
+      return false;
+    return pathsOf(root).some((path) => matchGlob(folder === '.' || !folder ? '**' : `${folder}/**`, path));
+  }
+
+  private overlaysFor(root: ListedRoot): Layer[] {
+    return this.overlays.filter(({ glob }) => this.covers(glob, root));
+  }
+
+  private settingsWith(overlays: Layer[], words: Record<string, string>, selection: JsonObject = {}): EnvironmentBlock {
     const layers = [...this.layers, ...overlays];
-    const given = mapFields(
+    const written = mapFields(
       pickKeys(flatten(layers), (key) => !GLOB_KEYS.includes(key)),
       (value, key) => (GLOB_WIDE_KEYS.includes(key) ? value : fillPlaceholders(value, words)),
     );
+    const given = withSelection(written, selection);
     const text = JSON.stringify(given);
     const settings = this.known.get(text) ?? parseSettings(given, layers);
     this.known.set(text, settings);
@@ -124,7 +169,8 @@ export function readBlock(key: string, content: JsonObject, defaults: JsonObject
   ];
   const given = flatten(layers);
   const directory = field(given, 'directory');
-  const isMany = typeof directory === 'string' && isGlob(directory);
+  const isMany =
+    (typeof directory === 'string' && isGlob(directory)) || flag.safeParse(field(content, 'variants')).data;
   if (!NAME.test(isMany ? key.replace('*', 'x') : key)) {
     const hint = isGlob(key) ? '. It may hold one * if its directory is a glob' : '';
     throw new BadSettings([{ path, message: NAME_RULE + hint }]);

@@ -87,6 +87,7 @@ const written = section(z.record(z.string(), z.custom<Json>()));
 /** The keys that only a block whose directory is a glob may have. */
 export const GlobSettings = z.strictObject({
   exclude: listOf(value.pathInRepository),
+  variants: value.flag.default(false),
   settingsFor: section(z.record(z.string(), written)),
 });
 

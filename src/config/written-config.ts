@@ -2,14 +2,14 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import type { z } from 'zod';
 import { UserError } from '../domain/errors.js';
-import type { Json } from '../domain/json.js';
+import { leavesOf, type Json, type JsonObject } from '../domain/json.js';
 import { unique } from '../domain/lists.js';
 import { exactText } from '../domain/plan/meaning.js';
 import { explainIssue } from '../infra/settings/problems.js';
 import { YamlFile } from '../infra/settings/yaml-file.js';
 import { engineNamed } from '../modules/engines/index.js';
 import { NOTIFIERS } from '../modules/notifiers/index.js';
-import type { Environment, EnvironmentBlock, Glob, RootsOf } from '../ports/environment.js';
+import type { Environment, EnvironmentBlock, Glob, ListedRoot, RootsOf } from '../ports/environment.js';
 import type { Problem } from '../ports/module.js';
 import { listOpenAccess } from './access.js';
 import { BadSettings, GlobBlock, readBlock } from './blocks.js';
@@ -36,7 +36,29 @@ function withText<T extends object>(settings: T, [key = '', ...rest]: string[], 
   return typeof value === 'object' && value ? { ...settings, [key]: withText(value, rest, change) } : settings;
 }
 
-const identifyRoot = ({ repo, directory }: Environment): string => JSON.stringify([repo, directory]);
+/** Without `variants`, a folder is one root however many ways it is applied in. */
+function listEachOnce(listed: (string | ListedRoot)[], takesVariants: boolean): ListedRoot[] {
+  const roots = listed.map((root) => (typeof root === 'string' ? { directory: root } : root));
+  return takesVariants ? roots : [...new Map(roots.map((root) => [root.directory, root])).values()];
+}
+
+/** Whether a block of its own describes this root. For a variant, it has the same name, or its files and workspace. */
+function standsFor(
+  own: Environment,
+  { directory, variant, selection, doubt, isGroup }: ListedRoot,
+  name: string,
+): boolean {
+  if (isGroup) return directory === '.' || own.directory.startsWith(`${directory}/`);
+  if (own.directory !== directory) return false;
+  if (variant === undefined || own.name.toLowerCase() === name.toLowerCase()) return true;
+  const hasAll = (settings: JsonObject): boolean =>
+    Object.entries(settings).every(([key, wanted]) => {
+      const given = leavesOf(Reflect.get(own, key) as Json).map(({ value }) => value);
+      return leavesOf(wanted).every(({ value }) => given.includes(value));
+    });
+  const hasOwnFiles = doubt?.settledBy.length !== 1 && Object.keys(selection ?? {}).length > 0;
+  return hasAll((hasOwnFiles ? selection : { ...selection, ...doubt?.guess }) ?? {});
+}
 
 /** The validated file. Which environments its globs stand for is decided later, by `resolve`. */
 export class WrittenConfig {
@@ -92,23 +114,32 @@ export class WrittenConfig {
   /** Expands the globs. A glob skips a root that has its own block, or to which an earlier glob gave the same settings. */
   resolve(rootsOf: RootsOf = () => undefined): Config {
     const environments = [...this.named];
-    const ownBlocks = new Set(environments.map(identifyRoot));
     const seenTargets = new Set<string>();
     const directories = new Map(environments.map(({ name, directory }) => [name.toLowerCase(), directory]));
 
     const globs = this.globs.map((block): Glob => {
       const source = this.toEnvironment(block.key, block.variants[0]);
       const roots = rootsOf(source);
-      const matches = (roots ?? []).flatMap((directory) => {
-        const name = block.nameRoot(directory);
-        return name === undefined ? [] : [{ name, directory }];
+      const matches = listEachOnce(roots ?? [], block.takesVariants).flatMap((root) => {
+        const name = block.nameRoot(root);
+        return name === undefined ? [] : [{ name, root }];
       });
-      const problems = matches.flatMap(({ name, directory }) => {
-        if (ownBlocks.has(identifyRoot({ ...source, directory }))) return [];
-        const leftOut = (why: string): string[] => [`leaves out ${directory}: ${why}. Give it a block of its own`];
+      const ownTargets = new Map<string, string>();
+      const problems = matches.flatMap(({ name, root }) => {
+        const { directory, variant, isGroup } = root;
+        const isOwn = (other: Environment): boolean =>
+          other.repo === source.repo && standsFor(other, block.takesVariants || isGroup ? root : { directory }, name);
+        if (this.named.some(isOwn)) return [];
+        const what = block.takesVariants && variant ? `${directory}@${variant}` : directory;
+        const leftOut = (why: string): string[] => [`leaves out ${what}: ${why}. Give it a block of its own`];
+        const doubt = block.doubtAbout(root);
+        if (doubt) return [`leaves out ${what}: ${doubt}. Or list it under exclude`];
         try {
-          const environment = this.toEnvironment(name, block.settingsFor(name, directory));
+          const environment = this.toEnvironment(name, block.settingsFor(name, root));
           const target = identifyTarget(environment);
+          const sameState = ownTargets.get(target);
+          if (sameState !== undefined) return leftOut(`it would have the same state as ${sameState}`);
+          ownTargets.set(target, name);
           const sameName = directories.get(name.toLowerCase());
           if (seenTargets.has(target)) return [];
           if (sameName !== undefined) return leftOut(`${name} is already the name of ${sameName}`);

@@ -35,6 +35,12 @@ export function matchGlob(glob: string, path: string): string[] | undefined {
   return taken[names.length];
 }
 
+/** As `matchGlob`, for a folder below which the glob may match something. */
+export function matchAbove(glob: string, folder: string): string[] | undefined {
+  const steps = glob.split('/');
+  return steps.map((_, index) => matchGlob(steps.slice(0, index + 1).join('/'), folder)).find(Boolean);
+}
+
 /** Joins words into text that is valid as part of an environment's name. */
 export function nameFrom(words: string[]): string {
   const name = words

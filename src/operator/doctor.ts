@@ -1,14 +1,17 @@
 import { mkdir, mkdtemp, rm } from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import pLimit from 'p-limit';
 import which from 'which';
 import { listGlobProblems, resolveName } from '../config/load.js';
 import { findTaskQueue, listLogins } from '../config/lookups.js';
-import type { Config } from '../config/schema.js';
+import { EnvironmentSettings, type Config } from '../config/schema.js';
 import { openBlobs, openKeyring, openStore } from '../config/store.js';
-import { CheckFailure, messageOf, UserError, waiverWarning } from '../domain/errors.js';
+import { messageOf, UserError, waiverWarning } from '../domain/errors.js';
+import type { CheckError, ErrorKind } from '../domain/findings/report.js';
+import { unique } from '../domain/lists.js';
 import { Redactor } from '../domain/secrets/redactor.js';
 import { plural } from '../domain/text.js';
+import { instant } from '../domain/time.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
 import { Checkout } from '../infra/git/checkout.js';
 import { gitRunner } from '../infra/git/git.js';
@@ -19,13 +22,27 @@ import { hasOwnIdentity, loadClouds, notCheckedIn } from '../modules/clouds/inde
 import { loadEngine, openSession } from '../modules/engines/index.js';
 import { openNotifiers } from '../modules/notifiers/index.js';
 import { cloudsUsedBy } from '../ports/cloud.js';
+import type { EngineSession } from '../ports/engine-session.js';
+import type { MendingRule } from '../ports/engine.js';
 import type { Environment } from '../ports/environment.js';
 import type { PreparedRoot } from '../ports/root.js';
 import { StoreFailure } from '../ports/store.js';
+import { describeFault } from '../services/check/check-errors.js';
+import { readMuter } from '../services/check/work-folder.js';
+import { withinTimeout, type Job } from '../services/job.js';
 import { loadExpanded } from '../services/roots.js';
 import { Operator } from './operator.js';
 
 const PARALLEL_ENVIRONMENTS = 4;
+
+export interface DoctorRequest {
+  configFile: string;
+  /** Every environment is examined if none is named. */
+  environment?: string;
+  /** Whether to run each environment's plan. */
+  plan: boolean;
+  signal: AbortSignal;
+}
 
 export interface Diagnosis {
   environment: string | null;
@@ -33,30 +50,59 @@ export interface Diagnosis {
   result: 'ok' | 'warning' | 'failed';
   /** What was found and, for a warning or a failure, how to fix it. */
   message: string;
+  /** For a failure: the configuration's keys that can mend it, likeliest first. There are none if no key can. */
+  keys?: string[];
 }
 
 class Examination {
   readonly found: Diagnosis[] = [];
-  environment: string | null = null;
 
-  constructor(private readonly tell: (diagnosis: Diagnosis) => void) {}
+  constructor(
+    private readonly tell: (diagnosis: Diagnosis) => void,
+    private readonly environment: string | null = null,
+  ) {}
 
-  note(check: string, result: Diagnosis['result'], message: string): void {
-    const diagnosis = { environment: this.environment, check, result, message };
+  add(diagnosis: Diagnosis): void {
     this.found.push(diagnosis);
     this.tell(diagnosis);
   }
 
-  /** Runs one check, records its result, and returns whether it passed. */
-  async attempt(check: string, work: () => Promise<string>): Promise<boolean> {
+  note(check: string, result: 'ok' | 'warning', message: string): void {
+    this.add({ environment: this.environment, check, result, message });
+  }
+
+  fail(check: string, message: string, keys: string[]): void {
+    this.add({ environment: this.environment, check, result: 'failed', message, keys });
+  }
+
+  /** Runs one check, records its result, and returns whether it passed. `keys` can mend its failure. */
+  async attempt(check: string, keys: string[], work: () => Promise<string>): Promise<boolean> {
     try {
       this.note(check, 'ok', await work());
       return true;
     } catch (error) {
-      this.note(check, 'failed', messageOf(error));
+      this.fail(check, messageOf(error), keys);
       return false;
     }
   }
+}
+
+/** The keys for a failure that none of the engine's rules fits. */
+const KEYS_BY_KIND: Partial<Record<ErrorKind, string[]>> = {
+  pin: ['version', 'binary'],
+  identity: ['identity'],
+  interrupted: ['timeout'],
+  plan: ['identity', 'env', 'passEnv'],
+};
+
+function keysFor({ kind, denied }: CheckError, text: string, rules: MendingRule[] = []): string[] {
+  if (denied) return ['identity'];
+  const rule = rules.find(({ when, unless }) => when.test(text) && !unless?.test(text));
+  // driftwarden's own messages name the key in quotes.
+  const named = [...text.matchAll(/(?:[Ss]et|as|[Cc]heck|change) "(\w+)"/g)].flatMap(([, key = '']) =>
+    key in EnvironmentSettings.shape ? key : [],
+  );
+  return rule?.keys ?? (named.length ? unique(named) : (KEYS_BY_KIND[kind] ?? []));
 }
 
 async function examineTemporal(exam: Examination, config: Config): Promise<void> {
@@ -73,14 +119,14 @@ async function examineTemporal(exam: Examination, config: Config): Promise<void>
     });
   } catch (error) {
     const canRun = isInstalled(TEMPORAL_CLI) || (await which('temporal', { nothrow: true })) || findManager();
-    if (error instanceof StoreFailure) exam.note('store in use', 'failed', error.message);
-    else if (from === 'settings') exam.note('temporal', 'failed', messageOf(error));
+    if (error instanceof StoreFailure) exam.fail('store in use', error.message, ['store']);
+    else if (from === 'settings') exam.fail('temporal', messageOf(error), []);
     else if (canRun) exam.note('temporal', 'warning', 'Not running. "driftwarden up" starts a local server.');
     else
-      exam.note(
+      exam.fail(
         'temporal',
-        'failed',
         'Not running, and "up" cannot start a server. Install the temporal CLI, micromamba, mamba, conda or pixi, or set TEMPORAL_ADDRESS.',
+        [],
       );
   }
 }
@@ -93,7 +139,7 @@ async function examineDocuments(exam: Examination, config: Config, environments:
   const damaged = (await damage.current()).filter(
     ({ environment }) => !environment || environments.includes(environment),
   );
-  for (const { problem } of damaged) exam.note('documents', 'failed', problem);
+  for (const { problem } of damaged) exam.fail('documents', problem, []);
   const { location, count } = await damage.copies();
   if (count && damaged.length === 0)
     exam.note(
@@ -103,12 +149,14 @@ async function examineDocuments(exam: Examination, config: Config, environments:
     );
 }
 
+/** Returns whether a check would go on to plan with this identity. */
 async function examineClouds(
   exam: Examination,
   environment: Environment,
   root: PreparedRoot,
   redactor: Redactor,
-): Promise<void> {
+): Promise<boolean> {
+  let mayPlan = true;
   const cloudsOf = await loadClouds();
   const used = cloudsUsedBy(root, cloudsOf(environment, process.env));
   const { waiver } = environment.identity;
@@ -128,15 +176,19 @@ async function examineClouds(
       return `${principal}, by ${method}`;
     };
     if (waiver) exam.note('identity', 'warning', waiverWarning(waiver));
-    else if (!(await exam.attempt('identity', describe))) continue;
-    await exam.attempt('audit log', () => cloud.describeLogAccess());
+    else if (!(await exam.attempt('identity', [`identity.${cloud.name}`, 'identity.waiver'], describe))) {
+      mayPlan = false;
+      continue;
+    }
+    await exam.attempt('audit log', [`identity.${cloud.name}`], () => cloud.describeLogAccess());
   }
-  if (used.length === 0 || environment.principals.pipeline.length) return;
+  if (used.length === 0 || environment.principals.pipeline.length) return mayPlan;
   exam.note(
     'principals',
     'warning',
     'No pipeline is named, so the changes that your pipeline applies count as "unrecognised" and start checks, and quietPeriod has no effect. Set principals.pipeline.',
   );
+  return mayPlan;
 }
 
 async function examineChannels(
@@ -150,7 +202,7 @@ async function examineChannels(
     ...environment.ownerRules.map(({ owner }) => owner),
   ]);
   for (const [channel, notifier] of await openNotifiers(environment, process.env)) {
-    await exam.attempt(`notify.${channel}`, async () => {
+    await exam.attempt(`notify.${channel}`, [`notify.${channel}`], async () => {
       const { found, warnings } = await notifier.examine(assignees, signal);
       for (const warning of warnings) exam.note(`notify.${channel}`, 'warning', warning);
       return found;
@@ -158,20 +210,38 @@ async function examineChannels(
   }
 }
 
-/**
- * Works in a separate folder, so that it can run beside a worker. It runs `init` but no plan, so it takes no state
- * lock.
- */
+/** What the examinations of all environments share. */
+interface Survey extends DoctorRequest {
+  config: Config;
+  /** The first environment that was seen to use each state. */
+  states: Map<string, string>;
+}
+
+async function examinePlan(exam: Examination, session: EngineSession): Promise<void> {
+  const { exitCode, evaluated, isStateNew } = await session.plan();
+  await session.show();
+  const differences = exitCode === 0 ? 'no changes' : 'changes';
+  exam.note('plan', 'ok', `it succeeds, compares ${plural(evaluated, 'resource')} and has ${differences}`);
+  if (isStateNew)
+    exam.note(
+      'plan',
+      'warning',
+      'The state is empty. If this root has been applied, this is the wrong state: check workspace, backendConfig and backendConfigFiles.',
+    );
+}
+
+/** Works in a separate folder, so that it can run beside a worker. Only a plan takes the state's lock. */
 async function examineEnvironment(
   exam: Examination,
-  config: Config,
+  survey: Survey,
   environment: Environment,
-  signal: AbortSignal,
+  { signal }: Job,
 ): Promise<void> {
+  const { config, states } = survey;
   await mkdir(join(config.dataFolder, 'work'), { recursive: true, mode: 0o700 });
   const workFolder = await mkdtemp(join(config.dataFolder, 'work', '.doctor-'));
   const folder = join(workFolder, 'checkout');
-  const { prepared } = await loadEngine(environment.engine);
+  const { prepared, mendingRules } = await loadEngine(environment.engine);
   const session = await openSession({
     environment,
     checkout: folder,
@@ -181,9 +251,10 @@ async function examineEnvironment(
     signal,
     progress: () => undefined,
   });
+  let step: string | undefined;
   try {
-    const fetched = await exam.attempt('repository', async () => {
-      const checkout = new Checkout(environment, folder, process.env, signal);
+    const fetched = await exam.attempt('repository', ['repo', 'branch', 'repoTokenEnv'], async () => {
+      const checkout = new Checkout(environment, folder, process.env, signal, dirname(workFolder));
       const head = await checkout.fetchHead();
       await checkout.switchTo(head);
       for (const warning of checkout.warnings) exam.note('repository', 'warning', warning);
@@ -194,60 +265,88 @@ async function examineEnvironment(
     exam.note('engine', 'ok', `${environment.engine} ${root.engineVersion}`);
     exam.note(prepared.check, 'ok', prepared.message);
     for (const warning of root.warnings) exam.note('pins and state', 'warning', warning);
-    await examineClouds(exam, environment, root, new Redactor(session.secrets));
-  } catch (error) {
-    if (!(error instanceof CheckFailure)) throw error;
-    const details = (error.details.diagnostics ?? []).map(({ detail, location }) =>
-      location ? `${location}: ${detail}` : detail,
+    // A state that is a file in the clone is each environment's own.
+    const sharer = states.get(root.stateKey);
+    if (sharer === undefined) states.set(root.stateKey, environment.name);
+    else exam.fail('state', `${sharer} uses the same state.`, ['backendConfig', 'backendConfigFiles', 'workspace']);
+    step = 'noise rules';
+    await readMuter(folder, environment.directory, instant(Date.now()));
+    const mayPlan = await examineClouds(exam, environment, root, new Redactor(session.secrets));
+    step = 'plan';
+    if (survey.plan && mayPlan) await examinePlan(exam, session);
+  } catch (thrown) {
+    survey.signal.throwIfAborted();
+    const error = describeFault(signal.aborted ? signal.reason : thrown, new Redactor(session.secrets));
+    const details = (error.diagnostics ?? []).map(({ summary, detail, location }) =>
+      [location ?? [], error.message.includes(summary) ? [] : summary, detail || []].flat().join(': '),
     );
-    const fix = error.kind === 'init' ? ['Check the credentials, backendConfig and network of the worker.'] : [];
-    exam.note(
-      ['init', 'compile'].includes(error.kind) ? prepared.check : 'engine',
-      'failed',
-      new Redactor(session.secrets).text([error.message, ...details, ...fix].join('\n')),
-    );
+    const text = [error.message, ...details.filter(Boolean)].join('\n');
+    const check = step ?? (['init', 'compile'].includes(error.kind) ? prepared.check : 'engine');
+    exam.fail(check, text, step === 'noise rules' ? [] : keysFor(error, text, mendingRules));
   } finally {
+    await session.close();
     await rm(workFolder, { recursive: true, force: true });
   }
 }
 
-export async function doctor(
-  configFile: string,
-  only: string | undefined,
-  tell: (diagnosis: Diagnosis) => void,
-  signal: AbortSignal,
-): Promise<Diagnosis[]> {
-  const exam = new Examination(tell);
-  await exam.attempt('git', async () => (await gitRunner(process.env)('version')).trim());
-  const loaded = await loadExpanded(configFile, signal).catch((error: unknown) => {
-    if (!(error instanceof UserError)) throw error;
-    exam.note('configuration', 'failed', error.message);
-  });
-  if (!loaded) return exam.found;
-  const { config, unreadable } = loaded;
-  for (const problem of [...unreadable, ...listGlobProblems(config.globs)]) exam.note('globs', 'failed', problem);
-  exam.note('configuration', 'ok', plural(config.environments.size, 'environment'));
-  const wanted = only && resolveName(only, [...config.environments.keys()]);
-  const environments = [...config.environments.values()].filter(({ name }) => !wanted || name === wanted);
-  await exam.attempt('store', async () => {
+async function examineStore(exam: Examination, config: Config, environments: string[]): Promise<void> {
+  await exam.attempt('store', ['store'], async () => {
     await ensureDataFolder(config.dataFolder);
     await examineBlobs(openBlobs(config.store));
-    await examineDocuments(
-      exam,
-      config,
-      environments.map(({ name }) => name),
-    );
+    await examineDocuments(exam, config, environments);
     return config.store;
   });
   if (config.encryptPlans)
-    await exam.attempt('encryption', () =>
+    await exam.attempt('encryption', ['encryptPlans'], () =>
       Promise.resolve(`raw plans are encrypted with key ${openKeyring().current().id}`),
     );
-  await examineTemporal(exam, config);
-  for (const environment of environments) {
-    exam.environment = environment.name;
-    await examineEnvironment(exam, config, environment, signal);
-    await examineChannels(exam, config, environment, signal);
+}
+
+/** Examines as many environments at once as a worker plans, and tells of each when it is done, in their order. */
+async function examineAll(exam: Examination, survey: Survey, environments: Environment[]): Promise<void> {
+  const { config, signal } = survey;
+  const limit = pLimit(config.concurrency);
+  const examine = async (environment: Environment): Promise<Diagnosis[]> => {
+    signal.throwIfAborted();
+    const own = new Examination(() => undefined, environment.name);
+    await withinTimeout(environment, { signal, progress: () => undefined }, (job) =>
+      examineEnvironment(own, survey, environment, job),
+    );
+    await examineChannels(own, config, environment, signal);
+    return own.found;
+  };
+  const running = environments.map((environment) => limit(examine, environment));
+  // Every engine must have stopped, and given up its lock, before an error ends the command.
+  const ended = Promise.allSettled(running);
+  try {
+    for (const found of running) for (const diagnosis of await found) exam.add(diagnosis);
+  } finally {
+    await ended;
   }
+}
+
+export async function doctor(request: DoctorRequest, tell: (diagnosis: Diagnosis) => void): Promise<Diagnosis[]> {
+  const exam = new Examination(tell);
+  await exam.attempt('git', [], async () => (await gitRunner(process.env)('version')).trim());
+  const loaded = await loadExpanded(request.configFile, request.signal).catch((error: unknown) => {
+    if (!(error instanceof UserError)) throw error;
+    const keys = [...error.message.matchAll(/^.+?:\d+: ([\w.*-]+) (?!file is)/gm)].map(([, key = '']) => key);
+    exam.fail('configuration', error.message, unique(keys));
+  });
+  if (!loaded) return exam.found;
+  const { config, unreadable } = loaded;
+  for (const problem of unreadable) exam.fail('globs', problem, ['repo', 'branch', 'repoTokenEnv']);
+  for (const problem of listGlobProblems(config.globs))
+    exam.fail('globs', problem, ['directory', 'exclude', 'settingsFor']);
+  exam.note('configuration', 'ok', plural(config.environments.size, 'environment'));
+  const wanted = request.environment && resolveName(request.environment, [...config.environments.keys()]);
+  const environments = [...config.environments.values()].filter(({ name }) => !wanted || name === wanted);
+  await examineStore(
+    exam,
+    config,
+    environments.map(({ name }) => name),
+  );
+  await examineTemporal(exam, config);
+  await examineAll(exam, { ...request, config, states: new Map() }, environments);
   return exam.found;
 }

@@ -4,13 +4,14 @@ import type { Inventory } from '../domain/estate/contents.js';
 import type { NamedResource, Tracked } from '../domain/estate/tracked.js';
 import type { PlanIdentity } from '../domain/findings/report.js';
 import type { StateLocation } from '../domain/fixes/state-point.js';
-import type { Json } from '../domain/json.js';
+import type { Json, JsonObject } from '../domain/json.js';
 import type { MemberLister } from '../domain/members/member.js';
 import type { PriceCache, PriceList } from '../domain/price/price-list.js';
 import type { LogFeeds } from '../domain/watch/feed.js';
 import type { SavedLogFormat } from '../infra/files/saved-log.js';
 import type { CloudVariables, Variables } from '../infra/process/environment.js';
 import type { CloudLocation } from '../infra/store/cloud-store.js';
+import type { RootContents } from './engine.js';
 import type { Environment } from './environment.js';
 import type { Module } from './module.js';
 import type { PreparedRoot, SignInSettings } from './root.js';
@@ -90,8 +91,10 @@ export interface PriceRequest {
  */
 export interface CloudModule extends Omit<Module, 'schema'>, Partial<Pick<Module, 'schema'>> {
   rules: ProviderRules;
-  /** For a cloud without `load`: the names of its providers. A check of a root that uses one says what it left out. */
+  /** The names of its providers. If the cloud has no `load`, a check of a root that uses one says what it left out. */
   providers?: string[];
+  /** The lists of `scope` that `init` proposes for a root with this code. */
+  proposeScope?(contents: RootContents): JsonObject | undefined;
   /** The patterns of the worker's variables that the cloud's providers read, and that a plan therefore inherits. */
   inheritedVariables?: string[];
   /** The cloud's `identity` settings as one line of YAML, which `init` writes as a comment. */

@@ -12,7 +12,7 @@ import type { FindingOutcomes, LaterPlan } from '../domain/proof/outcomes.js';
 import type { KeyedHash } from '../domain/secrets/redactor.js';
 import type { History } from '../infra/git/history.js';
 import type { EngineSession, SessionContext } from './engine-session.js';
-import type { Environment } from './environment.js';
+import type { Environment, ListedRoot } from './environment.js';
 import type { FixRequest, FixTerms } from './fix-context.js';
 import type { Module } from './module.js';
 import type { PreparedRoot } from './root.js';
@@ -30,17 +30,34 @@ export interface StoredPlan extends OpenedPlan {
 }
 
 /** A root as `init` found it. */
-export interface DiscoveredRoot {
-  directory: string;
+export interface DiscoveredRoot extends ListedRoot {
   engine: Environment['engine'];
-  /** If a folder holds several roots, the word that tells this root from the others. */
-  variant?: string;
   /** The folders that hold this root's code, and that another engine might mistake for roots of its own. */
   covers?: string[];
   /** The settings name this root's own files, so no glob can stand for the root and its neighbours together. */
   hasOwnFiles?: true;
   /** The engine's own lines for this root in the configuration. */
   settings: string[];
+  /** The files whose owner is the root's owner, relative to the top. */
+  files?: string[];
+  /** What a person should check, in sentences. */
+  notes?: string[];
+  /** It has no backend, and no state is committed. */
+  hasNoState?: true;
+}
+
+/** What a root's code uses, as far as it can be read without running anything. */
+export interface RootContents {
+  providers: string[];
+  /** The texts that the blocks of one kind and type give to an argument. */
+  valuesOf(kind: 'provider' | 'resource', type: string, argument: string): string[];
+}
+
+/** Which configuration keys mend a failure whose text matches. No keys means that the mend is not in the configuration. */
+export interface MendingRule {
+  when: RegExp;
+  unless?: RegExp;
+  keys: string[];
 }
 
 /** An environment, with its parameters as its latest check typed them. */
@@ -79,6 +96,8 @@ export type HomeFinder = (resource: UnownedResource) => Ownership['home'];
 export interface Engine {
   /** What `doctor` says once a root is prepared. */
   prepared: { check: string; message: string };
+  /** For `doctor`. The first rule that fits a failure counts. */
+  mendingRules?: MendingRule[];
   openSession(context: SessionContext): EngineSession;
   /**
    * Why driftwarden cannot plan this root, such as that a service runs its plans. It reads the code, may ask that
@@ -99,6 +118,8 @@ export interface Engine {
   listInputs(top: string, environment: Environment): Promise<string[]>;
   /** Finds the engine's roots in a repository. `files` are relative to `top`. */
   findRoots(top: string, files: string[]): Promise<DiscoveredRoot[]>;
+  /** For `init`. An engine without it is in all of its descriptor's `clouds`. */
+  readContents?(top: string, files: string[], environment: Environment): Promise<RootContents>;
   /** The serial and lineage of the state that a kept `plan.tfplan` was made from, if they can be read. */
   readStateMark?: (savedPlan: Buffer | undefined) => Pick<StatePoint, 'serial' | 'lineage'> | undefined;
   /** Reads this engine's roots outside the `watched` directories, to tell which of them seems to declare a resource. */

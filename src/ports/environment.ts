@@ -1,4 +1,5 @@
 import type { KnownPrincipals } from '../domain/attribution/audit-log.js';
+import type { JsonObject } from '../domain/json.js';
 import type { Scope } from '../domain/watch/scope.js';
 
 /** When an environment is checked. `every` is in milliseconds. */
@@ -74,8 +75,35 @@ export interface Glob {
   problems: string[];
 }
 
-/** The folders that an engine takes for roots on a repository's branch. Undefined if the branch has never been read. */
-export type RootsOf = (source: Environment) => string[] | undefined;
+/** What the repository does not say about how a root is applied. A glob leaves such a root out. */
+export interface Doubt {
+  /** A clause about the root, which says what to set. */
+  why: string;
+  /** The likeliest settings. `init` writes them, with the reason. Without any, it writes the block as a comment. */
+  guess?: JsonObject;
+  /** The keys of which any one settles the doubt. */
+  settledBy: string[];
+}
+
+/** One way in which a folder is applied. */
+export interface ListedRoot {
+  directory: string;
+  /** For a generated folder: its path without the steps that only its tool needs. Globs match that too, and names come from it. */
+  shortPath?: string;
+  /** If a folder holds several roots, the word that tells this root from the others. */
+  variant?: string;
+  /** The settings that choose this root's files and state. */
+  selection?: JsonObject;
+  doubt?: Doubt;
+  /** It stands for the roots below its folder, which could not be listed. Its `doubt` says why. */
+  isGroup?: true;
+}
+
+/**
+ * What an engine takes for roots on a repository's branch. A root of which there is no more to say is only its folder.
+ * Undefined if the branch has never been read.
+ */
+export type RootsOf = (source: Environment) => (string | ListedRoot)[] | undefined;
 
 /** All the environments of one configuration. */
 export interface Fleet {

@@ -10,10 +10,11 @@ import { MINUTE } from '../domain/time.js';
 import { withLock } from '../infra/files/locks.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
 import { Checkout } from '../infra/git/checkout.js';
-import { rootListKey, type RootLists } from '../infra/store/root-lists.js';
+import type { RootList } from '../infra/store/document-types.js';
+import { rootListKey, rootsIn, type RootLists } from '../infra/store/root-lists.js';
 import { engineNamed, loadAllEngines } from '../modules/engines/index.js';
 import type { DiscoveredRoot } from '../ports/engine.js';
-import type { Environment, Glob } from '../ports/environment.js';
+import type { Environment, Glob, RootsOf } from '../ports/environment.js';
 
 const SEARCH_TIMEOUT = 10 * MINUTE;
 
@@ -25,12 +26,27 @@ export async function findAllRoots(top: string, files: string[]): Promise<Discov
   return found.filter(({ directory, covers }) => covers !== undefined || !covered.has(directory));
 }
 
-/** The directories of the roots that an engine can plan. */
-export function directoriesFor(engine: string, roots: DiscoveredRoot[]): string[] {
+/** The roots that an engine can plan, as the store keeps them. */
+function toRootList(engine: string, found: DiscoveredRoot[]): Omit<RootList, 'commit'> {
   const family = (id: string): string => engineNamed(id).sharesRootsWith ?? id;
-  return unique(
-    roots.filter((root) => family(root.engine) === family(engine)).map(({ directory }) => directory),
-  ).sort();
+  const roots = found.filter((root) => family(root.engine) === family(engine));
+  return {
+    directories: unique(roots.flatMap(({ directory, isGroup }) => (isGroup ? [] : directory))).sort(),
+    details: roots
+      .filter((root) => root.shortPath ?? root.variant ?? root.doubt ?? Object.keys(root.selection ?? {}).length)
+      .map(({ directory, shortPath, variant, selection, doubt, isGroup }) => ({
+        directory,
+        shortPath,
+        variant,
+        selection,
+        doubt,
+        isGroup,
+      })),
+  };
+}
+
+export function listRootsFor(engine: string, found: DiscoveredRoot[]): ReturnType<RootsOf> {
+  return rootsIn(toRootList(engine, found));
 }
 
 export interface RootSearch {
@@ -49,10 +65,11 @@ async function refresh(source: Environment, { lists, dataFolder, parentEnv, sign
     const checkout = new Checkout(source, join(folder, 'checkout'), parentEnv, signal, work);
     const head = await checkout.fetchHead();
     // A damaged list is made again.
-    if ((await lists.read(source).catch(() => undefined))?.commit === head.commit) return;
+    const known = await lists.read(source).catch(() => undefined);
+    if (known?.commit === head.commit && known.details) return;
     await checkout.switchTo(head);
     const roots = await findAllRoots(checkout.folder, await checkout.files());
-    await lists.save(source, { commit: head.commit, directories: directoriesFor(source.engine, roots) });
+    await lists.save(source, { commit: head.commit, ...toRootList(source.engine, roots) });
   });
 }
 

@@ -31,7 +31,7 @@ test('init finds the roots, leaves out the modules, and writes a configuration t
     { name: 'envs-prod', directory: 'envs/prod', version: '1.2.3' },
     { name: 'odd-name-1', directory: 'odd: "name" #1', engine: 'opentofu' },
   ]);
-  expect(readFileSync(config, 'utf8')).toContain('# varFiles: ["eu.tfvars"]');
+  expect(readFileSync(config, 'utf8')).toContain('# Nothing says whether it is applied with eu.tfvars.');
 });
 
 test('init never overwrites without --force', async () => {
@@ -84,7 +84,7 @@ test('init writes a glob for roots that lie side by side, finds units, and docto
   });
   const env = { ...machine.env, TEMPORAL_ADDRESS: `127.0.0.1:${await getPort()}` };
   const inFleet = (...args) => driftwarden([...args, '--json'], { cwd: fleet.folder, env });
-  expect(JSON.parse((await inFleet('init')).stdout).environments).toEqual([
+  expect(JSON.parse((await inFleet('init')).stdout).environments).toMatchObject([
     { name: 'plain', directory: 'plain', engine: 'terraform' },
     ...['a', 'b', 'c'].map((name) => ({
       name: `live-app-${name}`,

@@ -7,6 +7,7 @@ import type { StatePoint } from '../../domain/fixes/state-point.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import type { SeenMembers } from '../../domain/members/memory.js';
 import type { Loss, ObjectList } from '../../domain/proof/objects.js';
+import type { ListedRoot } from '../../ports/environment.js';
 import type { PreparedRoot, RootLayout } from '../../ports/root.js';
 
 /** A check's report before triage has named its callers and ranked its findings. */
@@ -57,4 +58,6 @@ export interface SavedObjects {
 export interface RootList {
   commit: string;
   directories: string[];
+  /** The roots of which there is more to say than their folders. A list that lacks this is made again. */
+  details?: ListedRoot[];
 }

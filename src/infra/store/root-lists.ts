@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { unique } from '../../domain/lists.js';
-import type { Environment, Glob, RootsOf } from '../../ports/environment.js';
+import { groupBy, unique } from '../../domain/lists.js';
+import type { Environment, Glob, ListedRoot, RootsOf } from '../../ports/environment.js';
 import type { RootList } from './document-types.js';
 import type { Documents } from './documents.js';
 import { skipDamaged } from './parse.js';
@@ -12,8 +12,15 @@ export function rootListKey({ engine, repo, branch }: Environment): string {
   return `roots/${engine}-${digest.slice(0, 20)}.json`;
 }
 
+export function rootsIn({ directories, details = [] }: Omit<RootList, 'commit'>): ReturnType<RootsOf> {
+  const byDirectory = groupBy(details, ({ directory }) => directory);
+  return unique([...directories, ...byDirectory.keys()])
+    .sort()
+    .flatMap<string | ListedRoot>((directory) => byDirectory.get(directory) ?? directory);
+}
+
 export class RootLists {
-  private readonly lastRead = new Map<string, string[] | undefined>();
+  private readonly lastRead = new Map<string, ReturnType<RootsOf>>();
 
   constructor(private readonly documents: Documents) {}
 
@@ -28,13 +35,13 @@ export class RootLists {
   /** `version` changes whenever the roots of any of these globs do. */
   async of(globs: Glob[]): Promise<{ rootsOf: RootsOf; version: string }> {
     const keys = unique(globs.map(({ source }) => rootListKey(source)));
-    const lists = await Promise.all(keys.map((key) => this.directoriesIn(key)));
+    const lists = await Promise.all(keys.map((key) => this.rootsAt(key)));
     return { rootsOf: (source) => lists[keys.indexOf(rootListKey(source))], version: JSON.stringify(lists) };
   }
 
   /** If a list is damaged, a running worker keeps the roots that it last read. Any other process sees the globs unexpanded. */
-  private async directoriesIn(key: string): Promise<string[] | undefined> {
-    await this.documents.read<RootList>(key).then((list) => this.lastRead.set(key, list?.directories), skipDamaged);
+  private async rootsAt(key: string): Promise<ReturnType<RootsOf>> {
+    await this.documents.read<RootList>(key).then((list) => this.lastRead.set(key, list && rootsIn(list)), skipDamaged);
     return this.lastRead.get(key);
   }
 }

@@ -307,7 +307,9 @@ export const PENDING_IMPORTS = shapeOf<PendingImports>()(() =>
   z.object({ from: z.object({ case: text }), items: listOf({ key: text }) }),
 );
 
-export const ROOTS = shapeOf<RootList>()(() => z.object({ commit: text, directories: texts }));
+export const ROOTS = shapeOf<RootList>()(() =>
+  z.object({ commit: text, directories: texts, details: listOf({ directory: text }).optional() }),
+);
 
 export const PRICES = shapeOf<{ fetchedAt: string; rates: Rate[] }>()(() =>
   z.object({ fetchedAt: text, rates: listOf({ attributes: anyObject, unit: text, from: count, price: count }) }),

@@ -9,6 +9,11 @@ const STORE_URL = new RegExp(String.raw`^s3://([a-z\d][a-z\d.-]{1,61}[a-z\d])${S
 export const aws: CloudModule = {
   id: 'aws',
   rules: AWS_RULES,
+  providers: ['aws', 'awscc'],
+  proposeScope(contents) {
+    const regions = ['aws', 'awscc'].flatMap((name) => contents.valuesOf('provider', name, 'region'));
+    return regions.length ? { regions } : undefined;
+  },
   schema: { environment: awsSettings.keys, identity: awsIdentity.keys, scope: awsScope.keys },
   localFiles: ['identity.aws.tokenFile'],
   target: ({ identity }) => [awsIdentity.read(identity).aws?.roleArn],

@@ -11,6 +11,11 @@ const STORE_URL = new RegExp(String.raw`^(https://(?:${ACCOUNT})/[a-z\d][a-z\d-]
 export const azure: CloudModule = {
   id: 'azure',
   rules: AZURE_RULES,
+  providers: ['azurerm', 'azapi', 'azuread'],
+  proposeScope(contents) {
+    const resourceGroups = contents.valuesOf('resource', 'azurerm_resource_group', 'name');
+    return resourceGroups.length ? { resourceGroups } : undefined;
+  },
   schema: {
     environment: azureSettings.keys,
     identity: azureIdentity.keys,

@@ -12,4 +12,13 @@ export const BICEP: Engine = {
   draft: draftFix,
   listInputs: estateInputs,
   findRoots: findBicepRoots,
+  mendingRules: [
+    { when: /Set azure\.subscriptionId/, keys: ['azure.subscriptionId'] },
+    { when: /The targetScope of|ResourceGroupNotFound/, keys: ['resourceGroup', 'managementGroup', 'location'] },
+    { when: /was not found\. |did not print a version|pins bicep/, keys: ['binary', 'version'] },
+    { when: /does not compile/, keys: [] },
+    { when: /allowlist/i, keys: ['allowlist'] },
+    { when: /Authoriz|\bidentity\b/, keys: ['identity'] },
+    { when: /\.bicep|parameter|template|not valid JSON/i, keys: ['template', 'parameterFile', 'parameters'] },
+  ],
 };

@@ -1,8 +1,8 @@
 import { comparisonOfPlan, openPlan } from '../../../domain/plan/analyse.js';
 import { FindingOutcomes } from '../../../domain/proof/outcomes.js';
-import type { DiscoveredRoot, Engine } from '../../../ports/engine.js';
+import type { Engine } from '../../../ports/engine.js';
 import { CLOUD_RULES } from '../../clouds/index.js';
-import { findRoots, type FoundRoot } from './code/find-roots.js';
+import { discoverRoots, readContents } from './code/discovery.js';
 import { homeFinder } from './code/homes.js';
 import { findOrigins } from './code/origins.js';
 import { rootInputs } from './code/root-inputs.js';
@@ -11,19 +11,9 @@ import { importIdOf } from './fixes/import/provider-rules.js';
 import { readPlan } from './plan/read-plan.js';
 import { HcpWorkspace } from './run/hcp/workspace.js';
 import { initRequestOf } from './run/runner.js';
+import { MENDING_RULES } from './run/mending-keys.js';
 import { markOfPlan } from './run/saved-state.js';
 import { TerraformSession } from './run/session.js';
-
-function sketchOf(root: FoundRoot): DiscoveredRoot {
-  const { version, varFiles, hasBackend } = root;
-  const files = varFiles.map((file) => JSON.stringify(file)).join(', ');
-  const settings = [
-    version ? `version: "${version}"` : '# version: "1.2.3" # pin the engine to the version that your pipeline uses',
-    ...(files ? [`# varFiles: [${files}] # keep those that this environment is applied with`] : []),
-    ...(hasBackend ? [] : ['# No backend was found. A check sees only state that is in a backend or in git.']),
-  ];
-  return { ...root, settings };
-}
 
 export const TERRAFORM: Engine = {
   prepared: { check: 'backend', message: 'init succeeds' },
@@ -49,5 +39,7 @@ export const TERRAFORM: Engine = {
   homeFinder,
   findOrigins,
   readStateMark: markOfPlan,
-  findRoots: async (top, files) => (await findRoots(top, files)).map(sketchOf),
+  findRoots: discoverRoots,
+  readContents,
+  mendingRules: MENDING_RULES,
 };

@@ -1,6 +1,7 @@
 import type { Engine } from '../../../ports/engine.js';
 import { TERRAFORM } from '../terraform/engine.js';
-import { findUnits } from './find-units.js';
+import { MENDING_RULES } from '../terraform/run/mending-keys.js';
+import { findUnits, readUnitContents } from './find-units.js';
 import { TerragruntSession } from './session.js';
 import { unitInputs } from './unit-inputs.js';
 
@@ -12,14 +13,23 @@ export const TERRAGRUNT: Engine = {
   openSession: (context) => new TerragruntSession(context),
   draft: async (effect, context, terms) => (await import('./fixes.js')).draftFix(effect, context, terms),
   listInputs: unitInputs,
-  findRoots: async (top, files) =>
-    (await findUnits(top, files)).map(({ directory, engine, source }) => ({
-      directory,
-      engine: 'terragrunt',
-      covers: source === undefined ? [directory] : [directory, source],
-      settings: [
-        `terragrunt: { engine: ${engine} } # what your pipeline has Terragrunt run`,
-        '# version: "1.2.3" # pin that engine to the version that your pipeline uses',
-      ],
+  findRoots: findUnits,
+  readContents: readUnitContents,
+  mendingRules: [
+    { when: /terragrunt\.binary|is not Terragrunt|pins terragrunt/, keys: ['terragrunt.binary', 'terragrunt.version'] },
+    { when: /has no terragrunt\.hcl|generates no unit/, keys: ['directory'] },
+    { when: /was not found\. Install it/, keys: ['terragrunt.engine', 'binary'] },
+    { when: /get_env|EnvVarNotFound|environment variable|stack generate failed/i, keys: ['env', 'passEnv'] },
+    { when: /has no workspace/, keys: ['workspace'] },
+    { when: /outputs of a dependency could not be read/, keys: ['identity', 'env'] },
+    {
+      when: /^terragrunt \w+ failed|extra_arguments|did not plan the unit|would stand in for|asks the engine/,
+      keys: [],
+    },
+    // A unit names its own files and backend.
+    ...MENDING_RULES.map((rule) => ({
+      ...rule,
+      keys: rule.keys.filter((key) => !/^(?:varFiles|backendConfig)/.test(key)),
     })),
+  ],
 };

@@ -2,10 +2,11 @@ import { join } from 'node:path';
 import type { AttributeChange, Finding } from '../../../domain/findings/finding.js';
 import { withoutInstanceKeys } from '../../../domain/plan/addresses.js';
 import { parseHcl } from '../../../infra/hcl/parse.js';
-import { lineOf, type Entry } from '../../../infra/hcl/syntax.js';
+import { constantOf, lineOf, type Entry } from '../../../infra/hcl/syntax.js';
 import { nameAfter } from '../../../infra/hcl/walk.js';
-import { blocksIn } from '../terraform/code/module-files.js';
+import { blocksIn, readText } from '../terraform/code/module-files.js';
 import type { FixContext } from '../terraform/fixes/context.js';
+import type { StackEntry } from './stacks.js';
 
 /** Where an attribute gets its value. */
 export interface Setting {
@@ -45,5 +46,23 @@ export async function inputsIn(text: string): Promise<Map<string, Entry & { line
     entries.flatMap((entry) =>
       entry.key.kind === 'literal' ? [[String(entry.key.value), { ...entry, line: lineOf(entry) }] as const] : [],
     ),
+  );
+}
+
+/**
+ * The entries of a `unit` block's `values`, by the name of the input that each is the whole of. There are none for a
+ * block in a nested stack, which other stacks may use, or for a source that is downloaded.
+ */
+export async function valuesGivenBy(top: string, entry: StackEntry): ReturnType<typeof inputsIn> {
+  const { source, file, stack, block, problem } = entry;
+  const values = block.attributes.get('values')?.value;
+  if (source === undefined || problem || file !== stack || values?.kind !== 'object') return new Map();
+  const inputs = await inputsIn(await readText(join(top, source, 'terragrunt.hcl')));
+  return new Map(
+    [...inputs].flatMap(([input, { value }]) => {
+      const name = nameAfter('values', value);
+      const given = values.entries.findLast(({ key }) => name !== undefined && constantOf(key) === name);
+      return given ? [[input, { ...given, line: lineOf(given) }] as const] : [];
+    }),
   );
 }

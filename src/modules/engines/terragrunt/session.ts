@@ -1,4 +1,4 @@
-import { realpath } from 'node:fs/promises';
+import { mkdir, realpath } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { CheckFailure } from '../../../domain/errors.js';
 import { textOf, type Tracked } from '../../../domain/estate/tracked.js';
@@ -16,8 +16,10 @@ import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
 import { TerraformSession } from '../terraform/run/session.js';
 import { terraformSettings } from '../terraform/settings.js';
 import { valuesOf } from './flags.js';
+import { StackGenerator } from './generate.js';
 import { refuseMocks } from './mocks.js';
 import { splitAtEquals, toPlainRoot, type PlainRoot } from './plain-root.js';
+import { stackFolderOf } from './stacks.js';
 import { Terragrunt } from './terragrunt.js';
 import { UNIT_FILE, UnitCode, unitSecrets } from './unit-code.js';
 
@@ -25,6 +27,11 @@ interface LaidOut extends PlainRoot {
   code: UnitCode;
   rendered: Json;
   version: string;
+}
+
+async function requireUnit(unit: string, problem: string): Promise<void> {
+  if ((await filesIn(unit, UNIT_FILE).catch(() => [])).length) return;
+  throw new CheckFailure('configuration', `${problem}. Check "directory", and that the unit is committed.`);
 }
 
 /**
@@ -75,20 +82,18 @@ export class TerragruntSession implements EngineSession {
       ignoredChanges: [...written, ...inCopies],
       varFiles: root.varFiles.flatMap((file) => originalOf(file) ?? []),
       paths: code.pathsWith(root.paths.flatMap((path) => originalOf(path) ?? [])),
-      otherInputs: JSON.stringify([root.otherInputs, version, variables, await Promise.all(copies)]),
+      otherInputs: JSON.stringify([root.otherInputs, version, variables, await Promise.all(copies), ...code.generated]),
     };
   }
 
   private async layOut(): Promise<LaidOut> {
     const { environment, checkout, parentEnv } = this.context;
     const unit = resolve(checkout, environment.directory);
-    if ((await filesIn(unit, UNIT_FILE).catch(() => [])).length === 0) {
-      const fix = 'Check "directory", and that the unit is committed.';
-      throw new CheckFailure(
-        'configuration',
-        `The default branch has no terragrunt.hcl in "${environment.directory}". ${fix}`,
-      );
-    }
+    const stack = stackFolderOf(checkout, unit);
+    // The programs are looked for from the unit's folder, where a version manager picks their versions.
+    if (stack === undefined)
+      await requireUnit(unit, `The default branch has no terragrunt.hcl in "${environment.directory}"`);
+    else await mkdir(unit, { recursive: true });
     const env = planVariables(environment, parentEnv);
     const { workspace } = terraformSettings.read(environment);
     if (workspace) env.TF_WORKSPACE = workspace;
@@ -98,8 +103,16 @@ export class TerragruntSession implements EngineSession {
     let code: UnitCode | undefined;
     try {
       await terragrunt.open();
+      const stacks = new StackGenerator(terragrunt, checkout);
+      if (await stacks.generateUnit(unit))
+        await requireUnit(unit, `The stack in "${stack ?? '.'}" generates no unit at "${environment.directory}"`);
+      // If Terragrunt cannot list the unit, rendering it says better why.
+      const found = await stacks.findWithDependencies(unit).catch(async (error: unknown) => {
+        if (error instanceof CheckFailure && error.message.startsWith('terragrunt find')) await terragrunt.render();
+        throw error;
+      });
       rendered = await terragrunt.render();
-      code = await UnitCode.of(checkout, unit, await terragrunt.find());
+      code = await UnitCode.of(checkout, unit, found, { read: stacks.read, isGenerated: stack !== undefined });
       const asked = await terragrunt.askedPlan();
       if (!asked) {
         const why = 'an exclude block keeps it from running, or an errors block ignores what stopped it';

@@ -17,6 +17,7 @@ import { terragruntSettings } from './settings.js';
 
 const TERRAGRUNT_OUTPUT = ['--non-interactive', '--no-color', '--log-format=json'];
 const TERRAGRUNT_RUN = [...TERRAGRUNT_OUTPUT, '--tf-path=', '--download-dir=', '--no-auto-provider-cache-dir'];
+const ONLY_THIS_STACK = '--filter={.} | type=stack';
 
 export const TERRAGRUNT_CLI: Program = {
   name: 'terragrunt',
@@ -24,6 +25,7 @@ export const TERRAGRUNT_CLI: Program = {
   subcommands: {
     '--version': { flags: [] },
     find: { flags: [...TERRAGRUNT_OUTPUT, '--json', '--include', '--reading', '--no-filters-file', '--filter={.}...'] },
+    'stack generate': { flags: [...TERRAGRUNT_OUTPUT, '--no-filters-file', ONLY_THIS_STACK] },
     render: { flags: [...TERRAGRUNT_RUN, '--json'] },
     run: { flags: [...TERRAGRUNT_RUN, '--disable-bucket-update'], takesOperands: /^--\nplan\n-out=\w+$/ },
   },
@@ -81,8 +83,14 @@ export class Terragrunt {
   }
 
   /** Lists the unit and all its direct and indirect dependencies, with the files that they read. */
-  find(): Promise<Json> {
-    return this.json('find', ['--json', '--include', '--reading', '--no-filters-file', '--filter={.}...']);
+  find(folder = this.unit): Promise<Json> {
+    return this.json('find', ['--json', '--include', '--reading', '--no-filters-file', '--filter={.}...'], folder);
+  }
+
+  /** Copies the units and the nested stacks of one stack file into place. */
+  async generateStack(folder: string): Promise<void> {
+    const failure = await this.run('stack generate', ['--no-filters-file', ONLY_THIS_STACK], [], folder);
+    if (failure) throw failure;
   }
 
   /** The unit's configuration, with its includes merged and its expressions worked out. Raw. */

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { basename, join, relative, resolve } from 'node:path';
 import { textOf } from '../../../domain/estate/tracked.js';
 import { field, leavesOf, type Json } from '../../../domain/json.js';
 import { unique } from '../../../domain/lists.js';
@@ -23,6 +23,19 @@ export function localSource(unit: string, source: string): { copied: string; mod
   return { copied: resolve(unit, folder), module: resolve(unit, folder, inner) };
 }
 
+async function textsOf(files: string[]): Promise<string[]> {
+  const read = await Promise.all(files.map((file) => readIfPresent(file).catch(() => undefined)));
+  return read.map((bytes) => (bytes ? decode(bytes) : ''));
+}
+
+/** What was generated so that a unit could be planned. */
+export interface Stacks {
+  /** The stack files, and the files that they read. */
+  read: string[];
+  /** The unit itself comes from a stack, and not only a dependency. */
+  isGenerated: boolean;
+}
+
 /** Where in the repository a unit's code is. */
 export class UnitCode {
   private constructor(
@@ -31,20 +44,32 @@ export class UnitCode {
     private readonly read: string[],
     /** The text of the unit's own file and of the files that it includes or reads. It may hold secrets. */
     readonly text: string,
+    private readonly stacks: Stacks,
+    /** What a stack wrote for the unit, which is in no commit. It may hold secrets. */
+    readonly generated: string[],
   ) {}
 
   /** `found` is what `terragrunt find` printed. */
-  static async of(checkout: string, unit: string, found: Json): Promise<UnitCode> {
+  static async of(
+    checkout: string,
+    unit: string,
+    found: Json,
+    stacks: Stacks = { read: [], isGenerated: false },
+  ): Promise<UnitCode> {
     const units = [found].flat();
     const filesOf = (listed: Json | undefined): string[] =>
       leavesOf([field(listed, 'include') ?? null, field(listed, 'reading') ?? null]).map(({ value }) =>
         resolve(unit, String(value)),
       );
     const own = filesOf(units.find((listed) => resolve(unit, textOf(listed, 'path')) === unit));
-    const files = [join(unit, 'terragrunt.hcl'), join(unit, 'terragrunt.hcl.json'), ...own];
-    const texts = await Promise.all(files.map((file) => readIfPresent(file).catch(() => undefined)));
+    const values = join(unit, 'terragrunt.values.hcl');
+    const unitFiles = [join(unit, 'terragrunt.hcl'), join(unit, 'terragrunt.hcl.json')];
+    // Generated values are left out: they spell out what the stack decrypted, which would then pass for no secret.
+    const isWritten = (file: string): boolean => !stacks.isGenerated || basename(file) !== basename(values);
+    const texts = await textsOf([...unitFiles, ...own, ...stacks.read].filter(isWritten));
+    const generated = stacks.isGenerated ? await textsOf([...unitFiles, values]) : [];
     const read = units.flatMap((listed) => [resolve(unit, textOf(listed, 'path')), ...filesOf(listed)]);
-    return new UnitCode(checkout, unit, read, texts.map((bytes) => (bytes ? decode(bytes) : '')).join('\n'));
+    return new UnitCode(checkout, unit, read, texts.join('\n'), stacks, generated);
   }
 
   /**
@@ -59,14 +84,15 @@ export class UnitCode {
     const inSource = local && join(local.copied, ...relative(cache, full).split('/').slice(2));
     const inUnit = isInside(root, full) ? join(this.unit, relative(root, full)) : undefined;
     const original = [inSource, inUnit].find((candidate) => candidate && existsSync(candidate));
-    return original && this.fromTop(original);
+    return original && !(this.stacks.isGenerated && isInside(this.unit, original)) ? this.fromTop(original) : undefined;
   }
 
   /** All the paths that the unit's plan depends on, given the paths of its modules and variable files. */
   pathsWith(modules: string[]): string[] {
     const own = [this.unit, ...this.read].flatMap((path) => this.fromTop(path) ?? []);
     const paths = unique([...own, ...modules]);
-    return paths.includes('.') || READS_UNLISTED.test(this.text) ? ['.'] : paths;
+    // Terragrunt does not say which folders a stack copies.
+    return paths.includes('.') || this.stacks.read.length || READS_UNLISTED.test(this.text) ? ['.'] : paths;
   }
 
   private fromTop(path: string): string | undefined {

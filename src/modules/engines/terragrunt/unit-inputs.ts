@@ -9,6 +9,7 @@ import { descendantsOf, expressionsIn } from '../../../infra/hcl/walk.js';
 import type { Environment } from '../../../ports/environment.js';
 import { CODE_FILE, filesIn, readText } from '../terraform/code/module-files.js';
 import { moduleInputs, READS_ANYTHING } from '../terraform/code/root-inputs.js';
+import { stackFolderOf } from './stacks.js';
 import { localSource } from './unit-code.js';
 
 const UNIT = 'terragrunt.hcl';
@@ -156,6 +157,7 @@ async function findReferences(code: HclFile, place: ConfigFile): Promise<Referen
  * source changes no output until it is applied.
  */
 async function readUnit(top: string, unit: string): Promise<(References & { text: string }) | undefined> {
+  if (stackFolderOf(top, unit) !== undefined) return undefined;
   const all: References = { paths: [unit], sources: [], configurations: [], dependencies: [] };
   all.configurations.push(...[UNIT, `${UNIT}.json`].map((name) => ({ top, file: join(unit, name), base: unit })));
   const texts = new Map<string, string>();

@@ -20,18 +20,33 @@ const SCOPE_SETTINGS: Partial<Record<string, string[]>> = {
 function sketchOf(template: string, statements: Node[][], parameterFile: string | undefined): DiscoveredRoot[] {
   const directory = posix.dirname(template);
   const scope = stringOf(statements.find(([keyword]) => wordOf(keyword) === 'targetScope')?.[2]) ?? 'resourceGroup';
-  const own = (file: string): string => JSON.stringify(posix.relative(directory, file));
+  const own = (file: string): string => posix.relative(directory, file);
   const stems = [template, parameterFile ?? ''].flatMap((file) => posix.parse(file).name.split('.'));
   const variant = [...new Set(stems)].filter((stem) => !['', 'main', 'parameters', 'params'].includes(stem)).join('-');
+  const selection = {
+    ...(posix.basename(template) !== USUAL_TEMPLATE && { template: own(template) }),
+    ...(parameterFile !== undefined && { parameterFile: own(parameterFile) }),
+  };
+  const files = [template, parameterFile ?? template];
+  const notes = scope === 'subscription' ? [] : [`The code does not say where it is deployed. Set ${scope}.`];
   const settings = [
-    ...(posix.basename(template) === USUAL_TEMPLATE ? [] : [`template: ${own(template)}`]),
-    ...(parameterFile ? [`parameterFile: ${own(parameterFile)}`] : []),
     ...(SCOPE_SETTINGS[scope] ?? []),
     '# azure: { cloud: public, subscriptionId: GUID } # or usgovernment, or china',
     '# version: "0.1.2" # pin the Bicep CLI to the version that your pipeline uses',
   ];
   return scope in SCOPE_SETTINGS
-    ? [{ directory, engine: 'bicep', variant: variant || undefined, hasOwnFiles: true, settings }]
+    ? [
+        {
+          directory,
+          engine: 'bicep',
+          variant: variant || undefined,
+          hasOwnFiles: true,
+          selection,
+          files,
+          notes,
+          settings,
+        },
+      ]
     : [];
 }
 

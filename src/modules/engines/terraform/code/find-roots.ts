@@ -1,21 +1,69 @@
-import { dirname, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { groupBy } from '../../../../domain/lists.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import { blocksOf } from '../../../../infra/hcl/syntax.js';
+import { blocksOf, type Block, type Body } from '../../../../infra/hcl/syntax.js';
 import { literalsOf } from '../../../../infra/hcl/walk.js';
 import { LOCK_FILE } from '../run/lock-file.js';
 import { CODE_FILE, readModule, VAR_FILE } from './module-files.js';
+
+export interface FoundBackend {
+  /** `cloud` for a `cloud` block. */
+  type: string;
+  block: Block;
+  /** `init` has to be given more settings, or the block has none. */
+  isPartial: boolean;
+  hasOneWorkspace: boolean;
+  /** Its workspaces may have any names. */
+  selectsByTags: boolean;
+}
 
 export interface FoundRoot {
   directory: string;
   engine: 'terraform' | 'opentofu';
   version?: string;
-  hasBackend: boolean;
+  backend?: FoundBackend;
+  body: Body;
+  /** From the top of the repository, with main.tf first. */
+  codeFiles: string[];
+  /** Whether each variable is required, by its name. */
+  variables: Map<string, boolean>;
   /** Variable files that the engine does not load by itself. */
   varFiles: string[];
 }
 
-const NOT_DEPLOYED = /(?:^|\/)(?:\.terraform|\.terragrunt-cache|\.driftwarden|node_modules)\//;
+/** The settings without which a backend has no state. Those that usually come from a variable are left out. */
+const REQUIRED_SETTINGS: Partial<Record<string, string[]>> = {
+  s3: ['bucket', 'key'],
+  azurerm: ['storage_account_name', 'container_name', 'key'],
+  gcs: ['bucket'],
+  oss: ['bucket'],
+  cos: ['bucket'],
+  consul: ['path'],
+  http: ['address'],
+  kubernetes: ['secret_suffix'],
+  remote: ['organization'],
+};
+
+export function missingSettings({ type, block }: Pick<FoundBackend, 'type' | 'block'>): string[] {
+  return (REQUIRED_SETTINGS[type] ?? []).filter((name) => (block.attributes.get(name)?.text ?? '""') === '""');
+}
+
+function backendIn(body: Body): FoundBackend | undefined {
+  const [block] = [...blocksOf(body, 'terraform', 'backend'), ...blocksOf(body, 'terraform', 'cloud')];
+  if (!block) return undefined;
+  const type = block.labels[0] ?? block.type;
+  const selectsBy = (name: string): boolean =>
+    blocksOf(block, 'workspaces').some(({ attributes }) => attributes.has(name));
+  return {
+    type,
+    block,
+    isPartial: type !== 'cloud' && (block.attributes.size === 0 || missingSettings({ type, block }).length > 0),
+    hasOneWorkspace: type === 'http' || selectsBy('name'),
+    selectsByTags: selectsBy('tags'),
+  };
+}
+
+export const NOT_DEPLOYED = /(?:^|\/)(?:\.terraform|\.terragrunt-cache|\.driftwarden|node_modules)\//;
 const USUALLY_NOT_A_ROOT = /(?:^|\/)(?:modules?|examples?|tests?|fixtures?)(?:\/|$)/;
 
 async function firstText(...paths: string[]): Promise<string | undefined> {
@@ -52,7 +100,12 @@ export async function findRoots(top: string, files: string[]): Promise<FoundRoot
       directory,
       engine: isTofu ? 'opentofu' : 'terraform',
       version: versions.map((version) => /^(?:=\s*|v)?(\d+\.\d+\.\d+)$/.exec(version ?? '')?.[1]).find(Boolean),
-      hasBackend: blocksOf(body, 'terraform', 'backend').length + blocksOf(body, 'terraform', 'cloud').length > 0,
+      backend: backendIn(body),
+      body,
+      codeFiles: code.toSorted((a, b) => Number(basename(b) === 'main.tf') - Number(basename(a) === 'main.tf')),
+      variables: new Map(
+        blocksOf(body, 'variable').map(({ labels, attributes }) => [labels.join(), !attributes.has('default')]),
+      ),
       varFiles: candidates
         .filter((file) => VAR_FILE.test(file) && !/(?:\.auto|(?:^|\/)terraform)\.tfvars/.test(file))
         .map((file) => relative(directory, file))
@@ -60,6 +113,6 @@ export async function findRoots(top: string, files: string[]): Promise<FoundRoot
     });
   }
   return roots.filter(
-    ({ directory, hasBackend }) => hasBackend || !(called.has(directory) || USUALLY_NOT_A_ROOT.test(directory)),
+    ({ directory, backend }) => backend !== undefined || !(called.has(directory) || USUALLY_NOT_A_ROOT.test(directory)),
   );
 }

@@ -19,7 +19,7 @@ export interface RootFolders {
 }
 
 /** The backend settings that identify a state, as opposed to those that sign in. */
-const STATE_SETTINGS = [
+export const STATE_SETTINGS = [
   'bucket',
   'key',
   'prefix',
