@@ -7,6 +7,7 @@ import Provider, { type Configuration } from 'oidc-provider';
 
 const AUDIENCE = 'urn:driftwarden:api';
 const CLIENT = 'console';
+const CLI_CLIENT = 'command-line';
 const LOGIN_PAGE =
   '<!doctype html><title>Sign in</title><form><label>User <input name="user"></label><button>Continue</button></form>';
 
@@ -18,6 +19,13 @@ function configurationOf(accounts: Accounts, secret: string, key: KeyObject, con
   return {
     clients: [
       { client_id: CLIENT, client_secret: secret, redirect_uris: [`${consoleUrl}/auth/callback`] },
+      {
+        client_id: CLI_CLIENT,
+        token_endpoint_auth_method: 'none',
+        grant_types: ['urn:ietf:params:oauth:grant-type:device_code', 'refresh_token'],
+        redirect_uris: [],
+        response_types: [],
+      },
       // Each account is also a program.
       ...Object.keys(accounts).map((name) => ({
         client_id: name,
@@ -30,15 +38,32 @@ function configurationOf(accounts: Accounts, secret: string, key: KeyObject, con
     jwks: { keys: [key.export({ format: 'jwk' })] },
     cookies: { keys: [secret] },
     claims: { email: ['email', 'email_verified'], profile: ['groups'] },
-    ttl: { AccessToken: hour, ClientCredentials: hour, Grant: hour, IdToken: hour, Interaction: hour, Session: hour },
+    ttl: {
+      AccessToken: hour,
+      ClientCredentials: hour,
+      Grant: hour,
+      IdToken: hour,
+      Interaction: hour,
+      Session: hour,
+      DeviceCode: hour,
+      RefreshToken: hour,
+    },
     features: {
       devInteractions: { enabled: false },
       clientCredentials: { enabled: true },
+      deviceFlow: {
+        enabled: true,
+        // The provider's own pages would load a font from the internet.
+        userCodeInputSource: (context, form) => void (context.body = form),
+        userCodeConfirmSource: (context, form) => void (context.body = form),
+        successSource: (context) => void (context.body = 'Signed in.'),
+      },
+      revocation: { enabled: true },
       resourceIndicators: {
         getResourceServerInfo: (_, audience) => ({ scope: '', audience, accessTokenFormat: 'jwt' }),
       },
     },
-    extraTokenClaims: (_, { kind, clientId = '' }) => (kind === 'ClientCredentials' ? accounts[clientId] : undefined),
+    extraTokenClaims: (_, token) => accounts[token.kind === 'AccessToken' ? token.accountId : (token.clientId ?? '')],
     findAccount: (_, sub) => ({
       accountId: sub,
       claims: () => ({ sub, email: `${sub}@example.com`, email_verified: true, ...accounts[sub] }),
@@ -72,7 +97,13 @@ export class OidcServer {
 
   /** For `console.oidc`. */
   get settings(): Record<string, string> {
-    return { issuer: this.provider.issuer, clientId: CLIENT, clientSecretEnv: 'OIDC_SECRET', audience: AUDIENCE };
+    return {
+      issuer: this.provider.issuer,
+      clientId: CLIENT,
+      clientSecretEnv: 'OIDC_SECRET',
+      audience: AUDIENCE,
+      cliClientId: CLI_CLIENT,
+    };
   }
 
   get env(): Record<string, string> {
@@ -105,8 +136,9 @@ export class OidcServer {
       response.writeHead(200, { 'content-type': 'text/html' }).end(LOGIN_PAGE);
       return;
     }
-    const grant = new this.provider.Grant({ accountId, clientId: CLIENT });
-    grant.addOIDCScope('openid email profile');
+    const { params } = await this.provider.interactionDetails(request, response);
+    const grant = new this.provider.Grant({ accountId, clientId: String(params.client_id) });
+    grant.addOIDCScope('openid email profile offline_access');
     const consent = { grantId: await grant.save() };
     await this.provider.interactionFinished(request, response, { login: { accountId }, consent });
   }

@@ -5,6 +5,8 @@ import { painter, printable, type Paint } from '../report/style.js';
 
 export interface CommonOptions {
   config: string;
+  /** The console to work through, in place of the configuration. */
+  server?: string;
   json?: boolean;
 }
 

@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import { packageFile } from '../infra/files/paths.js';
+import { UserError } from '../domain/errors.js';
+import { packageVersion } from '../infra/files/paths.js';
 
 const CODES = '0 if the result is clean, 2 if there is drift, and 1 if the result is unknown';
 const VERDICT_CODES = `It exits ${CODES}.`;
@@ -8,15 +8,36 @@ const WAIT_CODES = `With --wait, it exits ${CODES}.`;
 
 const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
+/** The commands that work through a console, and those that read nothing but the files that they are given. */
+const TAKE_SERVER = [
+  ...['login', 'logout', 'check', 'verify', 'status', 'show', 'rollback', 'evidence'],
+  ...['approve', 'reject', 'assign', 'note', 'accept', 'pause', 'resume', 'inspect', 'guard'],
+];
+
+/** The console that a command works through. `--config` sets aside the one in the environment. */
+function serverFor(command: Command, configGiven: boolean): string | undefined {
+  const { server: flag } = command.optsWithGlobals<{ server?: string }>();
+  if (flag !== undefined && configGiven) throw new UserError('Give either --server or --config, not both.');
+  const variable = configGiven || !process.env.DRIFTWARDEN_SERVER?.trim() ? undefined : process.env.DRIFTWARDEN_SERVER;
+  const server = flag ?? variable;
+  if (server === undefined || TAKE_SERVER.includes(command.name())) return server;
+  throw new UserError(
+    `"${command.name()}" cannot work through the console: it needs the configuration, and runs on this machine. ${flag === undefined ? 'Unset DRIFTWARDEN_SERVER, or give --config' : 'Leave out --server'}.`,
+  );
+}
+
 /** Each command's module is loaded only when it runs, so `--help` and `inspect` never load Temporal or a cloud SDK. */
 function lazily<Module>(load: () => Promise<Module>): (name: keyof Module) => (...args: unknown[]) => Promise<void> {
   return (name) =>
     async (...args) => {
       const command = args.at(-1) as Command;
+      const configGiven = command.getOptionValueSourceWithGlobals('config') !== 'default';
+      const server = serverFor(command, configGiven);
       const action = (await load())[name] as (...given: unknown[]) => Promise<void>;
       await action(...args.slice(0, -2), {
         ...command.optsWithGlobals(),
-        configGiven: command.getOptionValueSourceWithGlobals('config') !== 'default',
+        configGiven,
+        server,
       });
     };
 }
@@ -107,6 +128,22 @@ function addSetUp(program: Command): void {
     .option(...port)
     .option(...host)
     .action(lazily(() => import('./commands/console.js'))('consoleCommand'));
+}
+
+function addSignIn(program: Command): void {
+  const login = lazily(() => import('./commands/login.js'));
+  program.commandsGroup('Work through a console:');
+  define(
+    program,
+    'login',
+    'Sign in to the console in --server, with a code that you confirm in a browser',
+    'The tokens are kept in a private file, and renewed as needed. A pipeline sets DRIFTWARDEN_TOKEN instead.',
+  )
+    .addHelpText('after', examples('export DRIFTWARDEN_SERVER=https://drift.example.com', 'driftwarden login'))
+    .action(login('loginCommand'));
+  define(program, 'logout', 'Sign out of the console in --server, and delete its tokens').action(
+    login('logoutCommand'),
+  );
 }
 
 function addExamining(program: Command): void {
@@ -330,13 +367,13 @@ function addStore(program: Command): void {
 }
 
 export function createProgram(): Command {
-  const { version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string };
   const program = new Command('driftwarden')
     .description(
       'Finds infrastructure drift, names who caused it, waits for your decision and verifies the fix.\nIt never applies, merges or grants anything.',
     )
-    .version(version)
+    .version(packageVersion())
     .option('--config <file>', 'the configuration file', 'driftwarden.yaml')
+    .option('--server <url>', 'work through the console at this address (env: DRIFTWARDEN_SERVER)')
     .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
     .helpCommand(false)
     .showHelpAfterError('Add --help for usage.')
@@ -347,6 +384,7 @@ export function createProgram(): Command {
       '\nFirst steps, in your repository:\n  driftwarden init && driftwarden doctor && driftwarden up',
     );
   addSetUp(program);
+  addSignIn(program);
   addExamining(program);
   addDecisions(program);
   addStore(program);

@@ -11,6 +11,7 @@ import { derive, isSameSecret, type Secrets } from './access/secrets.js';
 import { problemPage } from './parts/layout.js';
 import { Problem } from './problem.js';
 import { apiRoutes } from './routes/api.js';
+import { cliRoutes } from './routes/cli.js';
 import { pageRoutes } from './routes/pages.js';
 import type { Services } from './services.js';
 import { Visit, type Site } from './visit.js';
@@ -101,6 +102,7 @@ export async function createApp(services: Services, given: Secrets & { localUser
     return c.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
   });
   if (signIn) app.post('/api/login', signIn.rememberPerson);
+  app.route('/api/cli', cliRoutes());
   app.route('/api', apiRoutes());
   app.route('/', pageRoutes());
   app.all('*', () => {

@@ -5,6 +5,7 @@ import { cutText } from '../domain/text.js';
 import type { LastAccess } from '../infra/store/access-lists.js';
 import type { EnvironmentView, FleetSnapshot } from '../operator/fleet/fleet.js';
 import { FleetIndex } from '../operator/fleet/search.js';
+import type { Access } from '../ports/environment.js';
 import { resolveDecider } from './access/identity.js';
 import { roleIn, type Role, type User } from './access/roles.js';
 import { Problem } from './problem.js';
@@ -53,6 +54,11 @@ export class Visit {
 
   roleIn(environment: string): Role | null {
     return roleIn(this.snapshot.config, this.user, environment, this.lastAccess);
+  }
+
+  /** `access` stands in for the lists of something that is not an environment, such as a glob. */
+  maySee(name: string, access?: Access): boolean {
+    return roleIn(this.snapshot.config, this.user, name, access ? new Map([[name, access]]) : this.lastAccess) !== null;
   }
 
   /** Resolves a typed name. An environment that the user may not see gets the same 404 as a missing environment. */

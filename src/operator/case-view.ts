@@ -1,5 +1,4 @@
 import { relative } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { findApprovalConsole } from '../config/lookups.js';
 import { reconcileChecks } from '../domain/cases/approval.js';
 import type { Path } from '../domain/cases/case.js';
@@ -28,8 +27,6 @@ import { pathToOffer } from './steps/approving.js';
 import { nextStep } from './steps/index.js';
 import type { NextStep } from './steps/step.js';
 
-const POLL_INTERVAL = 500;
-
 /** The full view of a case: its summary and evidence, its fix and history, and what this operator can do next. */
 export interface CaseView extends CaseStatus, CaseEvidence {
   environment: string;
@@ -54,8 +51,9 @@ export interface CaseView extends CaseStatus, CaseEvidence {
   destroyTotals: Destroys;
 }
 
-/** Returns a function that writes driftwarden command lines with the operator's own `--config`. */
-export function commandLine({ config }: Operator): (...words: string[]) => string {
+/** Returns a function that writes driftwarden command lines with the operator's own `--config` or `--server`. */
+export function commandLine({ config }: Operator, server?: string): (...words: string[]) => string {
+  if (server) return (...words) => shellCommand('driftwarden', ...words, '--server', server);
   const file = relative('.', config.file);
   const options = file === 'driftwarden.yaml' ? [] : ['--config', file.startsWith('..') ? config.file : file];
   return (...words) => shellCommand('driftwarden', ...words, ...options);
@@ -76,7 +74,13 @@ async function readTimeline(
     .map((entry) => ({ ...entry, endedCase: undefined, endedReconcile: undefined }));
 }
 
-export async function buildCaseView(operator: Operator, state: EnvironmentState, found: FoundCase): Promise<CaseView> {
+/** With `server`, the next step is written for somebody who reaches nothing but that console. */
+export async function buildCaseView(
+  operator: Operator,
+  state: EnvironmentState,
+  found: FoundCase,
+  server?: string,
+): Promise<CaseView> {
   const { store, config } = operator;
   const { environment } = state;
   const { driftCase } = found;
@@ -100,7 +104,8 @@ export async function buildCaseView(operator: Operator, state: EnvironmentState,
     environment: settings,
     parameters: await readTypedParameters(operator, state),
     approvalConsole: await findApprovalConsole(config, environment, store.access),
-    command: (...words) => ({ line: commandLine(operator)(...words), isDriftwarden: true }),
+    command: (...words) => ({ line: commandLine(operator, server)(...words), isDriftwarden: true }),
+    isThroughConsole: server !== undefined,
   });
 
   const isFailing = driftCase.kind === 'failing';
@@ -127,13 +132,14 @@ export async function buildCaseView(operator: Operator, state: EnvironmentState,
     patch: isProven ? fix.patch : null,
     warnings: restorePoint ? backendWarnings(restorePoint, CLOUD_RULES) : [],
     nextStep: step,
-    signalCommand:
-      step.signal &&
-      signalCommand(
-        { address: operator.target.options.address, namespace: operator.target.namespace },
-        environment,
-        step.signal,
-      ),
+    signalCommand: server
+      ? null
+      : step.signal &&
+        signalCommand(
+          { address: operator.target.options.address, namespace: operator.target.namespace },
+          environment,
+          step.signal,
+        ),
     timeline: await readTimeline(store, state, found),
     choices: listChoices(driftCase, status),
     toBeDestroyed,
@@ -190,25 +196,26 @@ export function caseJson(view: CaseView): Record<string, unknown> {
   };
 }
 
-export async function showCase(operator: Operator, environment: string, id: string): Promise<CaseView> {
+export async function showCase(
+  operator: Operator,
+  environment: string,
+  id: string,
+  server?: string,
+): Promise<CaseView> {
   const { state } = await operator.state(environment);
-  return buildCaseView(operator, state, await findCase(operator.store, state, id));
+  return buildCaseView(operator, state, await findCase(operator.store, state, id), server);
 }
 
-/** Waits until the case's fix has been planned and published. Returns at once if nothing is working on the fix. */
-export async function showPreparedCase(operator: Operator, environment: string, id: string): Promise<CaseView> {
-  for (;;) {
-    const { state, answered } = await operator.state(environment);
-    const { driftCase } = await findCase(operator.store, state, id);
-    const now = instant(Date.now());
-    const isPreparing =
-      caseStatus(driftCase, state, now).phase === 'preparing' || dueForPublishing(state, now)?.id === driftCase.id;
-    const isHeld =
-      isPaused(state, now) ||
-      state.request?.postponed !== undefined ||
-      (state.lastCheck?.verdict === 'unknown' && !state.checking && !state.request);
-    if (!isPreparing || isHeld || !answered || !(await operator.runningWorkflow(environment)))
-      return showCase(operator, environment, id);
-    await sleep(POLL_INTERVAL);
-  }
+/** Whether the case's fix is being planned or published, with nothing to hold that back. */
+export async function isPreparing(operator: Operator, environment: string, id: string): Promise<boolean> {
+  const { state, answered } = await operator.state(environment);
+  const { driftCase } = await findCase(operator.store, state, id);
+  const now = instant(Date.now());
+  const isDue =
+    caseStatus(driftCase, state, now).phase === 'preparing' || dueForPublishing(state, now)?.id === driftCase.id;
+  const isHeld =
+    isPaused(state, now) ||
+    state.request?.postponed !== undefined ||
+    (state.lastCheck?.verdict === 'unknown' && !state.checking && !state.request);
+  return isDue && !isHeld && answered && (await operator.runningWorkflow(environment)) !== undefined;
 }

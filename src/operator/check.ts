@@ -1,38 +1,28 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { defaultPayloadConverter, type WorkflowExecutionDescription } from '@temporalio/client';
-import type { Messages } from '../domain/cases/messages.js';
 import { isPaused, type CheckSummary } from '../domain/cases/state.js';
 import { UserError } from '../domain/errors.js';
-import { instant, MINUTE, SECOND } from '../domain/time.js';
+import { instant } from '../domain/time.js';
 import { skipDamaged, UnreadableDocument } from '../infra/store/parse.js';
 import { isQueuedPlan } from '../infra/temporal/health.js';
 import { StoreFailure } from '../ports/store.js';
 import type { Operator } from './operator.js';
 
-const POLL_INTERVAL = 300;
-const QUIET_POLL_INTERVAL = 500;
-/**
- * How long to wait for a worker or Temporal to come back. Either may just be restarting, and the check then continues.
- */
-const LONGEST_OUTAGE = 2 * MINUTE;
 /** This is low because each attempt already includes the retries of the cloud's SDK. */
 const MOST_STORE_ATTEMPTS = 2;
 /** The workflow retries these activities without limit. */
 const RETRIED_FOREVER = ['loadCheckpoint', 'saveCheckpoint', 'recordLostCheck'];
 const MOST_STEP_ATTEMPTS = 5;
-const WORKER_CHECK_INTERVAL = 10 * SECOND;
 const NO_TEMPORAL = 'Temporal does not answer.';
 
-/** Returns the number of the check that will answer the request. Requests that arrive together share one. */
-export async function requestCheck(
-  operator: Operator,
-  environment: string,
-  kind: 'check' | 'verify',
-  payload: Messages['check'],
-): Promise<number> {
-  const reply = await operator.send(environment, kind, payload);
-  if (reply.accepted) return reply.nextCheck;
-  throw new UserError(`Refused: ${reply.reason}.`);
+/** How far to look: at the checkpoint alone, at the running workflow too, or also at whether it has a worker. */
+export const DEPTHS = ['store', 'workflow', 'workers'] as const;
+export type Depth = (typeof DEPTHS)[number];
+
+export interface CheckProgress {
+  finished?: CheckSummary;
+  step?: string;
+  /** What keeps the check from continuing, for now. */
+  obstacle?: string;
 }
 
 export function describeCurrentStep({ raw }: WorkflowExecutionDescription): string | undefined {
@@ -56,44 +46,34 @@ export function findStoreProblem({ raw }: WorkflowExecutionDescription): string 
   return stuck?.lastFailure?.message ?? undefined;
 }
 
-/** Polls until the check with this number has finished. Without `progress`, it asks Temporal less often. */
-export async function waitForCheck(
+/** Looks once at the check with this number. It throws if there is no point in waiting for it. */
+export async function readCheckProgress(
   operator: Operator,
   environment: string,
   number: number,
-  progress?: (step: string) => void,
-): Promise<CheckSummary> {
-  let aliveAt = Date.now();
-  let askedAt = Date.now();
-  for (;;) {
-    await sleep(progress ? POLL_INTERVAL : QUIET_POLL_INTERVAL);
-    const shouldAsk = progress !== undefined || Date.now() - askedAt > WORKER_CHECK_INTERVAL;
-    // Temporal is asked before the store is read, because a run saves its checkpoint before it ends.
-    const running = shouldAsk ? await operator.runningWorkflow(environment).catch(() => null) : null;
-    const state = await operator.store.checkpoints.read(environment).catch((error: unknown) => {
-      // A running workflow replaces a damaged checkpoint when its check ends.
-      if (running === undefined) throw error;
-      skipDamaged(error);
-      return undefined;
-    });
-    if (state?.lastCheck && state.lastCheck.number >= number) return state.lastCheck;
-    if (!shouldAsk) continue;
-    askedAt = Date.now();
-    if (state && state.checksStarted < number && isPaused(state, instant(Date.now()))) {
-      throw new UserError(`${environment} was paused before the check began. The check runs when the pause ends.`);
-    }
-    if (running === undefined) {
-      throw new UserError(`The workflow was terminated before it saved a report in ${operator.config.store}.`);
-    }
-    const storeProblem = running && findStoreProblem(running);
-    if (storeProblem)
-      throw new UserError(`${storeProblem}\nThe check has no verdict yet. It continues when the store works again.`);
-    const step = running ? describeCurrentStep(running) : 'waiting for Temporal';
-    if (step) progress?.(step);
-    if (Date.now() - aliveAt <= WORKER_CHECK_INTERVAL) continue;
-    const obstacle = running ? await operator.obstacle(environment, running).catch(() => NO_TEMPORAL) : NO_TEMPORAL;
-    if (!obstacle) aliveAt = Date.now();
-    else if (Date.now() - aliveAt > LONGEST_OUTAGE)
-      throw new UserError(`${obstacle}\nThe check has no verdict yet. It continues when that is fixed.`);
+  depth: Depth,
+): Promise<CheckProgress> {
+  // Temporal is asked before the store is read, because a run saves its checkpoint before it ends.
+  const running = depth === 'store' ? null : await operator.runningWorkflow(environment).catch(() => null);
+  const state = await operator.store.checkpoints.read(environment).catch((error: unknown) => {
+    // A running workflow replaces a damaged checkpoint when its check ends.
+    if (running === undefined) throw error;
+    skipDamaged(error);
+    return undefined;
+  });
+  if (state?.lastCheck && state.lastCheck.number >= number) return { finished: state.lastCheck };
+  if (depth === 'store') return {};
+  if (state && state.checksStarted < number && isPaused(state, instant(Date.now()))) {
+    throw new UserError(`${environment} was paused before the check began. The check runs when the pause ends.`);
   }
+  if (running === undefined) {
+    throw new UserError(`The workflow was terminated before it saved a report in ${operator.config.store}.`);
+  }
+  if (running === null) return { step: 'waiting for Temporal', obstacle: NO_TEMPORAL };
+  const storeProblem = findStoreProblem(running);
+  if (storeProblem)
+    throw new UserError(`${storeProblem}\nThe check has no verdict yet. It continues when the store works again.`);
+  const step = describeCurrentStep(running);
+  if (depth === 'workflow') return { step };
+  return { step, obstacle: await operator.obstacle(environment, running).catch(() => NO_TEMPORAL) };
 }

@@ -69,8 +69,13 @@ function summaryOf({ path, isOvertaken }: RollbackContext): string {
     : 'Nothing is approved for this case, so there is nothing to roll back.';
 }
 
-/** Gives the steps that undo a case's path. It only reads the store. */
-export async function describeRollback(operator: Operator, environment: string, id: string): Promise<RollbackView> {
+/** Gives the steps that undo a case's path. It only reads the store. `server` is the console that asks. */
+export async function describeRollback(
+  operator: Operator,
+  environment: string,
+  id: string,
+  server?: string,
+): Promise<RollbackView> {
   const { store, config } = operator;
   const { state } = await operator.state(environment);
   const { driftCase } = await findCase(store, state, id);
@@ -92,9 +97,14 @@ export async function describeRollback(operator: Operator, environment: string, 
     printPlan: planKey ? evidenceCommand(config, planKey) : null,
     latest: state.lastCheck && (await stateAt(store, { environment, checkId: state.lastCheck.id }, engine)),
     fix: record,
-    printPatch: fix?.record && record?.patch ? evidenceCommand(config, patchKeyOf(fix.record)) : null,
+    printPatch: fix?.record && record?.patch ? evidenceCommand(config, patchKeyOf(fix.record), server) : null,
     directory: settings?.directory ?? '.',
   };
+  const steps = engine.runbook.rollback(
+    context,
+    settings && { environment: settings, parameters: await readTypedParameters(operator, state) },
+  );
+  const needsRawPlan = planKey && JSON.stringify(steps).includes('plan.tfplan --config');
   return {
     environment,
     case: driftCase.id,
@@ -105,10 +115,10 @@ export async function describeRollback(operator: Operator, environment: string, 
     warnings: [
       ...(settings ? [] : [`${environment} has left the configuration: check each command's engine and directory.`]),
       ...(from?.state ? backendWarnings(from.state, CLOUD_RULES) : []),
+      ...(server && needsRawPlan
+        ? ['A command with --config reads a raw plan, which the console never serves. It needs access to the store.']
+        : []),
     ],
-    steps: engine.runbook.rollback(
-      context,
-      settings && { environment: settings, parameters: await readTypedParameters(operator, state) },
-    ),
+    steps,
   };
 }

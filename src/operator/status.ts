@@ -34,6 +34,15 @@ export interface OperatorStatus extends EnvironmentStatus {
   notifications: ChannelStatus[];
 }
 
+/** The top-level `problems` are those that belong to no single environment. */
+export interface FleetStatus {
+  environments: OperatorStatus[];
+  problems: string[];
+}
+
+/** Whether an environment may be named to whoever asks. */
+type MaySee = (environment: string) => boolean;
+
 export function channelNames({ environments }: Config, environment: string): string[] {
   return Object.entries(environments.get(environment)?.notify ?? {}).flatMap(([name, on]) => (on ? [name] : []));
 }
@@ -116,7 +125,12 @@ async function findSuccessors({ config, store }: Operator, environment: string):
 }
 
 /** The result's `problems` leave out damaged documents, which are known only once everything has been read. */
-async function readStatus(operator: Operator, environment: string, feeds: Feed[]): Promise<OperatorStatus> {
+async function readStatus(
+  operator: Operator,
+  environment: string,
+  feeds: Feed[],
+  maySee: MaySee,
+): Promise<OperatorStatus> {
   const { config, store, client } = operator;
   const [{ state, problems }, schedule, notifications, successors] = await Promise.all([
     readState(operator, environment),
@@ -135,7 +149,14 @@ async function readStatus(operator: Operator, environment: string, feeds: Feed[]
   }
 
   problems.push(...(await failingHelpers(operator, environment, schedule, notifications)));
-  problems.push(...scheduleProblems(config, environment, schedule, successors));
+  problems.push(
+    ...scheduleProblems(
+      config,
+      environment,
+      schedule,
+      successors.filter((name) => maySee(name)),
+    ),
+  );
   const next = schedule?.state.paused ? undefined : schedule?.info.nextActionTimes[0];
   const watch = watchStatus(config, environment, feeds);
   const phase = state ? status.phase : 'unknown';
@@ -146,21 +167,24 @@ function withProblems(status: OperatorStatus, more: string[]): OperatorStatus {
   return { ...status, problems: unique([...status.problems, ...more]) };
 }
 
-export async function environmentStatus(operator: Operator, environment: string): Promise<OperatorStatus> {
+export async function environmentStatus(
+  operator: Operator,
+  environment: string,
+  maySee: MaySee,
+): Promise<OperatorStatus> {
   const { estate, inspection, damage } = operator.store;
-  const status = await readStatus(operator, environment, await estate.feeds());
+  const status = await readStatus(operator, environment, await estate.feeds(), maySee);
   await inspection.quick(environment, status.lastCheck?.number);
   const damaged = await damage.current();
   return withProblems(status, [...listProblems(damaged, environment), ...listProblems(damaged, undefined)]);
 }
 
-/** The top-level `problems` are those that belong to no single environment. */
-export async function fleetStatus(operator: Operator): Promise<{ environments: OperatorStatus[]; problems: string[] }> {
+export async function fleetStatus(operator: Operator, maySee: MaySee): Promise<FleetStatus> {
   const { config, store } = operator;
-  const names = await operator.environmentNames();
+  const names = (await operator.environmentNames()).filter((name) => maySee(name));
   const feeds = await store.estate.feeds();
   const limit = pLimit(PARALLEL_LOOKUPS);
-  const all = await Promise.all(names.map((name) => limit(() => readStatus(operator, name, feeds))));
+  const all = await Promise.all(names.map((name) => limit(() => readStatus(operator, name, feeds, maySee))));
   const damaged = await store.damage.current();
   const environments = all.flatMap((status) => {
     const own = listProblems(damaged, status.environment);

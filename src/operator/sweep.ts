@@ -1,8 +1,7 @@
 import pLimit from 'p-limit';
 import { messageOf } from '../domain/errors.js';
 import type { Verdict } from '../domain/findings/report.js';
-import { requestCheck, waitForCheck } from './check.js';
-import type { Operator } from './operator.js';
+import { requestCheck, waitForCheck, type Operations } from './operations.js';
 
 /** How many checks run at once: enough to keep many workers busy. More would only hold workflows open. */
 const MOST_AT_ONCE = 64;
@@ -38,20 +37,20 @@ export function summarise(environments: SweepEntry[]): Sweep {
  * to include is reported as not checked.
  */
 export async function sweep(
-  operator: Operator,
+  operations: Operations,
   { actor, wait }: { actor: string; wait: boolean },
   progress: (done: SweepEntry[], total: number) => void,
 ): Promise<SweepEntry[]> {
-  const names = [...operator.config.environments.keys()];
+  const { names, globs } = await operations.configured();
   const done: SweepEntry[] = [];
   const limitChecks = pLimit(MOST_AT_ONCE);
   const limitRequests = pLimit(MOST_REQUESTS);
   async function check(environment: string): Promise<SweepEntry> {
     const entry: SweepEntry = { environment, verdict: null, findingCount: 0, checkId: null, problem: null };
     try {
-      const number = await limitRequests(() => requestCheck(operator, environment, 'check', { actor, sweep: true }));
+      const number = await limitRequests(() => requestCheck(operations, environment, 'check', { actor, sweep: true }));
       if (wait) {
-        const { verdict, findingCount, id, error } = await waitForCheck(operator, environment, number);
+        const { verdict, findingCount, id, error } = await waitForCheck(operations, environment, number);
         Object.assign(entry, { verdict, findingCount, checkId: id, problem: error?.message ?? null });
       }
     } catch (error) {
@@ -61,7 +60,7 @@ export async function sweep(
     progress(done, names.length);
     return entry;
   }
-  const missed = operator.config.globs.flatMap(({ key, problems }) =>
+  const missed = globs.flatMap(({ key, problems }) =>
     problems.map((problem) => ({ environment: key, verdict: null, findingCount: 0, checkId: null, problem })),
   );
   return [...(await Promise.all(names.map((name) => limitChecks(check, name)))), ...missed];

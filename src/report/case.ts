@@ -16,6 +16,8 @@ export function caseHeading({ environment, id, phase, owner, waiting }: CaseView
   return [heading, ...(waiting ? [waitingLine(waiting, paint, now)] : [])];
 }
 
+const isApproval = ({ line }: { line: string }): boolean => line.startsWith('driftwarden approve ');
+
 export function nextStepLines({ nextStep, signalCommand }: CaseView, paint: Paint): string[] {
   return section(paint, 'Next step', [
     nextStep.summary,
@@ -27,7 +29,13 @@ export function nextStepLines({ nextStep, signalCommand }: CaseView, paint: Pain
         paint,
       ),
     ),
-    ...indent(nextStep.approveAt ? [`Sign in to approve: ${paint('cyan', nextStep.approveAt)}`] : []),
+    ...indent(
+      nextStep.approveAt
+        ? [
+            `${nextStep.commands.some(isApproval) ? 'Approve with the command below, or at' : 'Sign in to approve'}: ${paint('cyan', nextStep.approveAt)}`,
+          ]
+        : [],
+    ),
     ...indent(nextStep.commands.map(({ line }) => paint('cyan', line))),
     ...(signalCommand ? [paint('dim', 'Or as a signal:'), ...indent([paint('dim', signalCommand)])] : []),
   ]);

@@ -53,6 +53,20 @@ export class Visitor {
     }
   }
 
+  /** Confirms a device code at the sandbox's provider as `user`, or declines it if there is no user. */
+  async confirmDevice(address, user) {
+    const { url, text } = await this.get(address);
+    const fields = [...text.matchAll(/name="(xsrf|user_code)" value="(.*?)"/g)].map((match) => match.slice(1));
+    const body = new URLSearchParams([...fields, [user ? 'confirm' : 'abort', 'yes']]).toString();
+    const { headers } = await this.get(
+      url.pathname,
+      { 'content-type': 'application/x-www-form-urlencoded' },
+      'POST',
+      body,
+    );
+    if (user) await this.signIn(user, headers.location);
+  }
+
   /** Every page that can be reached by links, by its address. */
   async crawl(...starts) {
     const found = new Map();

@@ -3,6 +3,7 @@ import { LiveConfig } from '../../src/config/live-config.js';
 import { parseConfig } from '../../src/config/load.js';
 import { listTaskQueues } from '../../src/config/lookups.js';
 import { matchGlob } from '../../src/domain/globs.js';
+import { DirectOperations } from '../../src/operator/direct-operations.js';
 import { summarise, sweep } from '../../src/operator/sweep.js';
 import { scratchFolder } from '../support/cli.js';
 
@@ -97,7 +98,9 @@ test.each([
   const config = parseConfig(`${DEFAULTS}  "*":\n    directory: "**"\n    taskQueue: own\n`, '/c/c.yaml', () => roots);
   expect(listTaskQueues(config)).toEqual(['driftwarden', 'own']);
   const operator = { config: { ...config, environments: new Map() } } as never;
-  expect(summarise(await sweep(operator, { actor: 'me', wait: true }, () => undefined))).toMatchObject({
+  expect(
+    summarise(await sweep(new DirectOperations(operator), { actor: 'me', wait: true }, () => undefined)),
+  ).toMatchObject({
     counts: { notChecked: 1 },
     environments: [{ environment: '*', problem: expect.stringContaining(message) }],
   });

@@ -3,17 +3,14 @@ import { UserError } from '../../domain/errors.js';
 import { EXIT_CODES } from '../../domain/findings/report.js';
 import { plural } from '../../domain/text.js';
 import { findJobSummary } from '../../modules/git-hosts/index.js';
-import { commandLine } from '../../operator/case-view.js';
-import { requestCheck, waitForCheck } from '../../operator/check.js';
-import { Operator } from '../../operator/operator.js';
-import { overrideValues } from '../../operator/parameters.js';
-import { environmentStatus } from '../../operator/status.js';
+import { requestCheck, waitForCheck } from '../../operator/operations.js';
 import { summarise, sweep } from '../../operator/sweep.js';
 import { reportLines } from '../../report/report.js';
 import { entryLine, phaseLine, reconcileLines, sweepCounts, sweepLines } from '../../report/status.js';
 import { indent } from '../../report/style.js';
 import { listsOf } from '../../report/whatif-files.js';
-import { actorName, parseSettings, type OverrideOptions } from '../options.js';
+import { operate } from '../connect.js';
+import { parseSettings, type OverrideOptions } from '../options.js';
 import { print, withProgress, type CommonOptions } from '../output.js';
 
 interface CheckOptions extends CommonOptions, OverrideOptions {
@@ -22,41 +19,36 @@ interface CheckOptions extends CommonOptions, OverrideOptions {
 }
 
 function plan(kind: 'check' | 'verify', typed: string, options: CheckOptions): Promise<void> {
-  return Operator.use(options.config, async (operator) => {
-    const environment = await operator.environmentName(typed);
-    const command = commandLine(operator);
+  return operate(options, async (operations) => {
+    const environment = await operations.environmentName(typed);
+    const actor = await operations.actor(options.as);
     const { reason } = options;
     const override = options.set && {
-      set: await overrideValues(operator, environment, parseSettings(options)),
+      set: await operations.overrideValues(environment, parseSettings(options)),
       reason,
     };
-    const number = await requestCheck(operator, environment, kind, { actor: actorName(options), ...override });
+    const number = await requestCheck(operations, environment, kind, { actor, ...override });
     if (!options.wait) {
       print(options, { environment, requested: true }, () => [
-        `Requested a plan of ${environment}. Follow it with: ${command('status', environment)}`,
+        `Requested a plan of ${environment}. Follow it with: ${operations.command('status', environment)}`,
       ]);
       return;
     }
     const { id: checkId } = await withProgress(environment, (progress) =>
-      waitForCheck(operator, environment, number, progress),
+      waitForCheck(operations, environment, number, progress),
     );
-    const report = await operator.store.report({ environment, checkId });
-    const evidence = operator.store.locateCheck({ environment, checkId });
-    print(
-      options,
-      { ...report, evidence, status: await environmentStatus(operator, environment) },
-      (result, paint, now) => {
-        const first = result.status.cases.find(({ open }) => open);
-        return [
-          ...reportLines(result, paint),
-          paint('dim', `Evidence: ${result.evidence}`),
-          '',
-          phaseLine(result.status, paint),
-          ...indent(reconcileLines(result.status, paint, now)),
-          ...(first ? ['', `Next: ${paint('cyan', command('show', environment, first.id))}`] : []),
-        ];
-      },
-    );
+    const report = await operations.report(environment, checkId);
+    print(options, { ...report, status: await operations.status(environment) }, (result, paint, now) => {
+      const first = result.status.cases.find(({ open }) => open);
+      return [
+        ...reportLines(result, paint),
+        paint('dim', `Evidence: ${result.evidence}`),
+        '',
+        phaseLine(result.status, paint),
+        ...indent(reconcileLines(result.status, paint, now)),
+        ...(first ? ['', `Next: ${paint('cyan', operations.command('show', environment, first.id))}`] : []),
+      ];
+    });
     const summaryFile = findJobSummary(process.env)?.file;
     const summary = listsOf(report)['summary.md'];
     if (summaryFile && summary) await appendFile(summaryFile, summary);
@@ -65,9 +57,10 @@ function plan(kind: 'check' | 'verify', typed: string, options: CheckOptions): P
 }
 
 function checkAll({ wait = false, ...options }: CheckOptions): Promise<void> {
-  return Operator.use(options.config, async (operator) => {
+  return operate(options, async (operations) => {
+    const actor = await operations.actor(options.as);
     const entries = await withProgress('checking', (progress) =>
-      sweep(operator, { actor: actorName({}), wait }, (done, total) => {
+      sweep(operations, { actor, wait }, (done, total) => {
         // A log gets at most twenty progress lines, however many environments there are.
         const isShown = process.stderr.isTTY || done.length % Math.ceil(total / 20) === 0;
         if (wait && isShown) progress(`${done.length} of ${total} done: ${sweepCounts(summarise(done))}`);
@@ -82,7 +75,7 @@ function checkAll({ wait = false, ...options }: CheckOptions): Promise<void> {
     const requested = entries.flatMap(({ environment, problem }) => (problem ? [] : environment));
     print(options, { requested, refused }, (result, paint) => [
       ...result.refused.map((entry) => entryLine(entry, paint)),
-      `Requested plans of ${plural(requested.length, 'environment')}. Follow them with: ${commandLine(operator)('status')}`,
+      `Requested plans of ${plural(requested.length, 'environment')}. Follow them with: ${operations.command('status')}`,
     ]);
     if (refused.length) process.exitCode = 1;
   });

@@ -2,14 +2,13 @@ import { resolveName } from '../../config/load.js';
 import type { MessageName, Messages } from '../../domain/cases/messages.js';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { instant, parseDuration } from '../../domain/time.js';
-import { caseJson, showCase, showPreparedCase } from '../../operator/case-view.js';
-import { Operator } from '../../operator/operator.js';
-import { overrideValues } from '../../operator/parameters.js';
-import { environmentStatus } from '../../operator/status.js';
+import { caseJson } from '../../operator/case-view.js';
+import { showPreparedCase, type Operations } from '../../operator/operations.js';
 import { caseHeading, checkLines, nextStepLines } from '../../report/case.js';
 import { findingsLines } from '../../report/finding.js';
 import { statusLines } from '../../report/status.js';
-import { actorName, parseSettings } from '../options.js';
+import { operate } from '../connect.js';
+import { parseSettings } from '../options.js';
 import { print, writeLines, type CommonOptions } from '../output.js';
 
 interface DecisionOptions extends CommonOptions {
@@ -28,20 +27,23 @@ function decide<Name extends MessageName>(
   name: Name,
   typed: string,
   options: DecisionOptions,
-  buildDetails: (operator: Operator, environment: string) => Details<Name> | Promise<Details<Name>>,
+  buildDetails: (operations: Operations, environment: string) => Details<Name> | Promise<Details<Name>>,
 ): Promise<void> {
-  return Operator.use(options.config, async (operator) => {
-    const environment = await operator.environmentName(typed);
-    const details = await buildDetails(operator, environment);
-    const reply = await operator.send(environment, name, { ...details, actor: actorName(options) } as Messages[Name]);
+  return operate(options, async (operations) => {
+    const environment = await operations.environmentName(typed);
+    const actor = await operations.actor(options.as);
+    const details = await buildDetails(operations, environment);
+    const reply = await operations.send(environment, name, { ...details, actor } as Messages[Name]);
     if (!reply.accepted) throw new UserError(`Refused: ${reply.reason}.`);
     const failedToShow = (error: unknown): never => {
       throw new UserError(`Recorded: ${name}. Do not send it again. The result cannot be shown: ${messageOf(error)}`);
     };
     if ('case' in details && typeof details.case === 'string') {
-      const view = await (options.wait ? showPreparedCase : showCase)(operator, environment, details.case).catch(
-        failedToShow,
-      );
+      const view = await (
+        options.wait
+          ? showPreparedCase(operations, environment, details.case)
+          : operations.showCase(environment, details.case)
+      ).catch(failedToShow);
       print(
         options,
         view,
@@ -54,7 +56,7 @@ function decide<Name extends MessageName>(
         caseJson,
       );
     } else {
-      print(options, await environmentStatus(operator, environment).catch(failedToShow), statusLines);
+      print(options, await operations.status(environment).catch(failedToShow), statusLines);
     }
   });
 }
@@ -74,13 +76,13 @@ export function approveCommand(typed: string, id: string, options: ApproveOption
   const { path, reason, caller, allowDestroy, acceptUntracked, acceptUnchecked, acceptCost } = options;
   const { ref, expires, rollback } = options;
   if (Number.isNaN(acceptUntracked)) throw new UserError('--accept-untracked takes the number that "show" gives.');
-  return decide('approve', typed, options, async (operator, environment) => {
-    const into = options.into && resolveName(options.into, [...operator.config.environments.keys()]);
+  return decide('approve', typed, options, async (operations, environment) => {
+    const into = options.into && resolveName(options.into, (await operations.configured()).names);
     const consent = { allowDestroy, acceptUntracked, acceptUnchecked, acceptCost };
-    const set = options.set && (await overrideValues(operator, environment, parseSettings(options)));
+    const set = options.set && (await operations.overrideValues(environment, parseSettings(options)));
     const approval = { case: id, path, reason, caller, ref, into, expires, set, rollback, ...consent };
     if (options.digest !== undefined) return { ...approval, digest: options.digest };
-    const view = await showCase(operator, environment, id);
+    const view = await operations.showCase(environment, id);
     writeLines(options.json ? process.stderr : process.stdout, view, ({ digest, findings }, paint) => [
       paint('bold', `These are the findings with digest ${digest}:`),
       ...findingsLines(findings, paint),

@@ -1,30 +1,33 @@
 import { UserError } from '../../domain/errors.js';
 import { printableText } from '../../domain/text.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
-import { caseJson, showCase, showPreparedCase } from '../../operator/case-view.js';
-import { Operator } from '../../operator/operator.js';
-import { byUrgency, environmentStatus, fleetStatus, isStuck } from '../../operator/status.js';
+import { caseJson } from '../../operator/case-view.js';
+import { showPreparedCase } from '../../operator/operations.js';
+import { byUrgency, isStuck } from '../../operator/status.js';
 import { caseLines } from '../../report/case.js';
 import { rollbackLines } from '../../report/rollback.js';
 import { statusLines } from '../../report/status.js';
+import { operate } from '../connect.js';
 import { print, type CommonOptions } from '../output.js';
 
 export function statusCommand(typed: string | undefined, options: CommonOptions & { stuck?: boolean }): Promise<void> {
-  return Operator.use(options.config, async (operator) => {
+  return operate(options, async (operations) => {
     if (typed !== undefined) {
-      const status = await environmentStatus(operator, await operator.environmentName(typed));
+      const status = await operations.status(await operations.environmentName(typed));
       const notStuck = options.stuck && !isStuck(status);
       print(options, status, notStuck ? ({ environment }) => [`${environment} is not stuck.`] : statusLines);
       return;
     }
-    const { environments: all, problems } = await fleetStatus(operator);
+    const { environments: all, problems } = await operations.fleetStatus();
     const environments = all.filter((status) => !options.stuck || isStuck(status)).sort(byUrgency);
     print(options, { environments, problems }, (fleet, paint, now) => {
       const lines = [
         ...fleet.problems.map((problem) => paint('red', problem)),
         ...fleet.environments.flatMap((status) => statusLines(status, paint, now)),
       ];
-      return lines.length ? lines : [options.stuck ? 'Nothing is stuck.' : 'The configuration has no environments.'];
+      if (lines.length) return lines;
+      if (options.server && all.length === 0) return ['There is no environment that you may see.'];
+      return [options.stuck ? 'Nothing is stuck.' : 'The configuration has no environments.'];
     });
   });
 }
@@ -34,9 +37,11 @@ export function showCommand(
   id: string,
   options: CommonOptions & { patch?: boolean; wait?: boolean },
 ): Promise<void> {
-  return Operator.use(options.config, async (operator) => {
-    const environment = await operator.environmentName(typed);
-    const view = await (options.wait ? showPreparedCase : showCase)(operator, environment, id);
+  return operate(options, async (operations) => {
+    const environment = await operations.environmentName(typed);
+    const view = await (options.wait
+      ? showPreparedCase(operations, environment, id)
+      : operations.showCase(environment, id));
     if (!options.patch || options.json) print(options, view, caseLines, caseJson);
     else if (view.patch === null) throw new UserError(`Case ${view.id} has no proven patch: it is ${view.phase}.`);
     // A pipe gets the exact bytes, for git to apply. On a terminal, control characters in live values are escaped.
@@ -45,11 +50,9 @@ export function showCommand(
   });
 }
 
-export async function rollbackCommand(typed: string, id: string, options: CommonOptions): Promise<void> {
-  // Loaded only here, so that `status` starts quickly.
-  const { describeRollback } = await import('../../operator/rollback.js');
-  await Operator.use(options.config, async (operator) => {
-    print(options, await describeRollback(operator, await operator.environmentName(typed), id), (view, paint) =>
+export function rollbackCommand(typed: string, id: string, options: CommonOptions): Promise<void> {
+  return operate(options, async (operations) => {
+    print(options, await operations.rollback(await operations.environmentName(typed), id), (view, paint) =>
       rollbackLines(view, paint, CLOUD_RULES),
     );
   });

@@ -7,8 +7,9 @@ import { plural } from '../../domain/text.js';
 import { pruneCaches, type Cache } from '../../infra/files/caches.js';
 import { rekey } from '../../infra/store/encrypting-store.js';
 import type { PrunedStore } from '../../infra/store/retention.js';
-import { storedEvidence } from '../../operator/stored-evidence.js';
+import { storedEvidence, type StoredEvidence } from '../../operator/stored-evidence.js';
 import { indent, type Paint } from '../../report/style.js';
+import { connectToConsole } from '../connect.js';
 import { print, type CommonOptions } from '../output.js';
 
 function describeSize(files: PrunedStore['files']): string {
@@ -41,15 +42,21 @@ async function savePrivately(file: string, content: Buffer): Promise<void> {
   });
 }
 
+/** This needs no Temporal, so that evidence can be read while Temporal is down. */
+async function readEvidence(typed: string, path: string, options: CommonOptions): Promise<StoredEvidence> {
+  if (options.server !== undefined) return (await connectToConsole(options.server)).evidence(typed, path);
+  const config = await loadConfig(options.config);
+  const store = openStore(config);
+  const environment = resolveName(typed, unique([...config.environments.keys(), ...(await store.environments())]));
+  return storedEvidence(store, environment, path);
+}
+
 export async function evidenceCommand(
   typed: string,
   path: string | undefined,
   options: CommonOptions & { out?: string },
 ): Promise<void> {
-  const config = await loadConfig(options.config);
-  const store = openStore(config);
-  const environment = resolveName(typed, unique([...config.environments.keys(), ...(await store.environments())]));
-  const found = await storedEvidence(store, environment, path ?? '');
+  const found = await readEvidence(typed, path ?? '', options);
   if ('names' in found) {
     if (options.out)
       throw new UserError(

@@ -37,7 +37,7 @@ export interface CliClient {
   clientId: string;
   scope: string;
   /** The request's parameters that make the access token one for the console. */
-  target: Record<string, string>;
+  target: { audience?: string; resource?: string };
 }
 
 export function describeCliClient({ issuer, cliClientId, cliScopes, scopes, audience }: OidcSettings): CliClient {

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { mkdir, readlink, writeFile } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -24,6 +25,10 @@ export async function linksAmong(top: string, files: string[]): Promise<Map<stri
 export async function ensureDataFolder(path: string): Promise<void> {
   await mkdir(path, { recursive: true, mode: 0o700 });
   await writeFile(join(path, '.gitignore'), '*\n');
+}
+
+export function packageVersion(): string {
+  return (JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string }).version;
 }
 
 /** A file of this package. The path is the same from `src/` and from `dist/`. */

@@ -22,6 +22,11 @@ const EVIDENCE = /^environments\/[^/]+\/(?:checks|fixes|previews)\//;
 /** What driftwarden writes itself, redacted. */
 const REDACTED = /\/(?:(?:report|facts|fix|ledger-\d+)\.json|fix\.patch|log\.txt|\w+-list\.txt|summary\.md)$/;
 
+/** What the console shows of a check, a fix or a preview. It shows no log, and none of a plan's facts. */
+const SHOWN = /\/(?:(?:report|fix)\.json|fix\.patch|\w+-list\.txt|summary\.md)$/;
+
+export const isShownInConsole = (key: string): boolean => EVIDENCE.test(key) && SHOWN.test(key) && !isRaw(key);
+
 /** Whether a file may hold secrets in clear. Any evidence that is not listed above is assumed to. */
 export function isRaw(key: string): boolean {
   return EVIDENCE.test(key) && !REDACTED.test(key);

@@ -48,16 +48,19 @@ function toFlags(options: ApprovalOptions): string[] {
 
 /** An approval as a command and as a signal. Where approvers have to sign in, it gives the console's page instead. */
 export function approving(
-  { driftCase, state, command, approvalConsole }: StepContext,
+  { driftCase, state, command, approvalConsole, isThroughConsole }: StepContext,
   path: Path,
   options: ApprovalOptions,
 ): Pick<NextStep, 'commands' | 'signal' | 'approveAt'> {
-  if (approvalConsole)
-    return { commands: [], signal: null, approveAt: approvalConsole + caseUrl(state.environment, driftCase.id) };
   const { actor, reason } = PLACEHOLDERS;
   const words = ['--path', path, '--digest', driftCase.digest, ...toFlags(options), '--reason', reason];
+  const commands = [command('approve', state.environment, driftCase.id, ...words)];
+  if (approvalConsole) {
+    const approveAt = approvalConsole + caseUrl(state.environment, driftCase.id);
+    return { commands: isThroughConsole ? commands : [], signal: null, approveAt };
+  }
   return {
-    commands: [command('approve', state.environment, driftCase.id, ...words)],
+    commands,
     signal: {
       name: 'approve',
       payload: { case: driftCase.id, path, digest: driftCase.digest, actor, reason, ...options },

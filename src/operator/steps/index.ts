@@ -127,7 +127,10 @@ export function nextStep(context: StepContext): NextStep {
     }
     case 'failing':
       return step('Fix what makes the check fail, then check again.', {
-        commands: [command('doctor', state.environment), command('check', state.environment, '--wait')],
+        commands: [
+          ...(context.isThroughConsole ? [] : [command('doctor', state.environment)]),
+          command('check', state.environment, '--wait'),
+        ],
       });
     default:
       return step(

@@ -19,7 +19,7 @@ export interface NextStep {
   commands: StepCommand[];
   /** The same decision as a signal, for the `temporal` CLI or UI. */
   signal: { name: string; payload: Record<string, unknown> } | null;
-  /** The URL of the case's page, where approvers have to sign in. It replaces the command and the signal. */
+  /** The URL of the case's page, where approvers have to sign in. It replaces the signal, and a direct command. */
   approveAt: string | null;
 }
 
@@ -35,7 +35,9 @@ export interface StepContext {
   parameters: Parameter[];
   /** The console's URL, if the environment accepts approvals only there. */
   approvalConsole?: string;
-  /** Writes a driftwarden command line, with the operator's own `--config`. */
+  /** Whether the commands go through the console, where they are signed in. */
+  isThroughConsole?: boolean;
+  /** Writes a driftwarden command line, with the operator's own `--config` or `--server`. */
   command: (...words: string[]) => StepCommand;
 }
 

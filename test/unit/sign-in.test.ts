@@ -1,0 +1,192 @@
+import { exportJWK, generateKeyPair, SignJWT } from 'jose';
+import { stringify } from 'yaml';
+import { parseConfig } from '../../src/config/load.js';
+import { describeCliClient, Provider } from '../../src/console/access/provider.js';
+import { roleIn } from '../../src/console/access/roles.js';
+
+const TENANT = '11111111-2222-3333-4444-555555555555';
+const OTHER_TENANT = '99999999-2222-3333-4444-555555555555';
+const APP = 'aaaaaaaa-bbbb-cccc-dddd-eeeeeeeeeeee';
+const ENTRA = `https://login.microsoftonline.com/${TENANT}/v2.0`;
+const GOOGLE = 'https://accounts.google.com';
+const OWN = 'https://login.example.com';
+const { privateKey, publicKey } = await generateKeyPair('RS256');
+
+function configWith(oidc, access = {}, own = {}) {
+  const prod = { engine: 'terraform', repo: './infra', owner: 'platform', schedule: '0 * * * *', ...own };
+  const site = { url: 'https://drift.example.com', oidc: { clientId: 'console', ...oidc }, access };
+  return parseConfig(stringify({ console: site, environments: { prod } }), '/c/c.yaml');
+}
+
+/** The console's client of a provider. `fetch` answers in the provider's place, so nothing leaves this process. */
+function providerAt(issuer, settings = {}, metadata = {}) {
+  const sign = (claims) =>
+    new SignJWT({ iss: issuer, aud: 'api', sub: 'ada', ...claims })
+      .setProtectedHeader({ alg: 'RS256' })
+      .setIssuedAt()
+      .setExpirationTime('1h')
+      .sign(privateKey);
+  const tokenRequests = [];
+  let idClaims;
+  const fetch = async (url, { headers, body }) => {
+    if (String(url).endsWith('/keys')) return Response.json({ keys: [await exportJWK(publicKey)] });
+    if (!String(url).endsWith('/token'))
+      return Response.json({ issuer, jwks_uri: `${issuer}/keys`, token_endpoint: `${issuer}/token`, ...metadata });
+    tokenRequests.push([new Headers(headers).get('authorization'), body.get('client_secret')]);
+    const idToken = await sign({ aud: 'console', nonce: 'n', ...idClaims });
+    return Response.json({ access_token: 'opaque', token_type: 'bearer', id_token: idToken });
+  };
+  const { oidc } = configWith({ issuer, audience: 'api', cliClientId: 'cli', ...settings }).console;
+  const provider = new Provider(oidc, 'secret', 'https://drift.example.com/auth/callback', fetch);
+  return {
+    tokenRequests,
+    verify: async (claims) => provider.verifyToken(await sign(claims)),
+    device: async (claims, holder) => provider.verifyDeviceSignIn(await sign({ aud: 'cli', ...claims }), holder),
+    signIn(claims) {
+      idClaims = claims;
+      return provider.finish('?code=c&state=s', { state: 's', nonce: 'n', verifier: 'v'.repeat(43) });
+    },
+  };
+}
+
+describe("Entra's v1.0 access tokens", () => {
+  const v1 = { iss: `https://sts.windows.net/${TENANT}/`, aud: `api://${APP}`, ver: '1.0', oid: 'id', appid: 'cli' };
+  const user = { ...v1, scp: 'user_impersonation', upn: 'ada@example.com', groups: ['sre'] };
+
+  test.each([APP, `api://${APP}`])('are taken for the audience %s, as the person in the browser', async (audience) => {
+    const entra = providerAt(ENTRA, { audience });
+    const inBrowser = await entra.signIn({
+      oid: 'id',
+      sub: 'other',
+      preferred_username: 'ada@example.com',
+      groups: ['sre'],
+    });
+    expect(await entra.verify(user)).toEqual(inBrowser);
+    expect(inBrowser).toMatchObject({ name: 'ada@example.com', identity: { subject: 'id', isPerson: true } });
+    expect(await entra.verify({ ...v1, aud: APP, sub: 'id' })).toMatchObject({
+      name: 'id',
+      identity: { isPerson: false },
+    });
+  });
+
+  test.each([
+    [{ iss: `https://sts.windows.net/${OTHER_TENANT}/` }, 'another issuer'],
+    [{ iss: `https://sts.example.com/${TENANT}/` }, 'another issuer'],
+    [{ aud: 'https://management.azure.com/' }, '"aud"'],
+    [{ aud: APP, appid: undefined, scp: undefined }, 'it is an ID token'],
+    [{ groups: undefined, hasgroups: true }, 'more groups than the provider sends'],
+  ])('are refused with %j', async (claims, message) => {
+    await expect(providerAt(ENTRA, { audience: `api://${APP}` }).verify({ ...user, ...claims })).rejects.toThrow(
+      message,
+    );
+  });
+
+  test('are asked for by scope, since Entra refuses a resource', () => {
+    const { oidc } = configWith({ issuer: ENTRA, audience: `api://${APP}`, cliClientId: 'cli' }).console;
+    const scope = `openid email profile offline_access api://${APP}/.default`;
+    expect(describeCliClient(oidc)).toEqual({ issuer: ENTRA, clientId: 'cli', scope, target: {} });
+  });
+});
+
+const IN_HEADER = [`Basic ${btoa('console:secret')}`, null];
+const IN_BODY = [null, 'secret'];
+
+test.each([
+  [['client_secret_basic'], undefined, IN_HEADER],
+  [undefined, undefined, IN_HEADER],
+  [['client_secret_basic', 'client_secret_post'], undefined, IN_BODY],
+  [['client_secret_basic', 'client_secret_post'], 'client_secret_basic', IN_HEADER],
+  [undefined, 'client_secret_post', IN_BODY],
+])('a provider that offers %j gets the secret as it should, with the setting %s', async (offered, method, sent) => {
+  const own = providerAt(OWN, { clientAuthMethod: method }, { token_endpoint_auth_methods_supported: offered });
+  await own.signIn({ email: 'ada@example.com' });
+  expect(own.tokenRequests).toEqual([sent]);
+});
+
+test('the secret is not sent to an endpoint that is plain HTTP', async () => {
+  const own = providerAt(OWN, {}, { token_endpoint: 'http://login.example.com/token' });
+  await expect(own.signIn({})).rejects.toThrow('http://login.example.com is not https');
+  expect(own.tokenRequests).toEqual([]);
+});
+
+describe("'*' in an access list", () => {
+  test.each([
+    GOOGLE,
+    'https://GitLab.com/',
+    'https://login.microsoftonline.com/Common/v2.0',
+    'https://login.microsoftonline.com/consumers/v2.0',
+    'https://login.microsoftonline.us/organizations/v2.0',
+    'https://login.microsoftonline.com/9188040d-6c67-4c5b-b112-36a304b66dad/v2.0',
+  ])('needs a domain at %s', (issuer) => {
+    expect(() => configWith({ issuer }, { viewers: '*' })).toThrow(
+      /console.access.viewers has '\*'.*console.oidc.domains/,
+    );
+    expect(() => configWith({ issuer }, {}, { access: { approvers: ['sre', '*'] } })).toThrow('prod.access.approvers');
+    expect(configWith({ issuer, domains: 'Example.com' }, { viewers: '*' }).console.oidc.domains).toEqual([
+      'example.com',
+    ]);
+  });
+
+  test.each([ENTRA, OWN, 'https://gitlab.example.com'])('needs none at %s', (issuer) => {
+    expect(configWith({ issuer }, { viewers: '*' }).console.access.viewers).toEqual(['*']);
+  });
+
+  test('admits no stranger through the stored list of a removed environment', () => {
+    const last = new Map([['removed', { viewers: ['*'] }]]);
+    const roleOf = (mayBeStranger) =>
+      roleIn(configWith({ issuer: GOOGLE }), { via: 'session', groups: ['*'], mayBeStranger }, 'removed', last);
+    expect([roleOf(true), roleOf(false)]).toEqual([null, 'viewer']);
+  });
+});
+
+const verified = (email) => ({ email, email_verified: true });
+
+test.each([
+  [GOOGLE, { ...verified('ada@example.com'), hd: 'example.com' }, true],
+  [GOOGLE, verified('ada@example.com'), false],
+  [GOOGLE, { ...verified('ada@example.com'), hd: 'other.com' }, false],
+  [OWN, verified('ada@Example.com'), true],
+  [OWN, { email: 'ada@example.com', hd: 'example.com' }, false],
+  [OWN, verified('ada@notexample.com'), false],
+  [OWN, verified('ada@example.com@other.com'), false],
+  [ENTRA, { upn: 'ada@example.com' }, true],
+  [ENTRA, { email: 'ada@example.com', xms_edov: true }, true],
+  [ENTRA, { ...verified('ada@example.com'), preferred_username: 'ada@example.com' }, false],
+  [ENTRA, { upn: 'eve_other.com#EXT#@example.com' }, false],
+])('at %s, %j is in example.com: %s', async (issuer, claims, isIn) => {
+  const provider = providerAt(issuer, { domains: ['example.com'] });
+  const all = { oid: 'id', ...claims };
+  const outcomes = await Promise.allSettled([provider.signIn(all), provider.verify({ ...all, appid: 'cli' })]);
+  const wanted = isIn
+    ? { status: 'fulfilled' }
+    : { reason: { status: 403, message: expect.stringContaining('domains') } };
+  expect(outcomes).toMatchObject([wanted, wanted]);
+});
+
+describe('a sign-in by device code', () => {
+  const ada = { issuer: OWN, subject: 'ada' };
+  const named = { email: 'ada@example.com' };
+
+  test("gives the person's name", async () => {
+    expect(await providerAt(OWN).device(named, ada)).toBe('ada@example.com');
+  });
+
+  test.each([
+    [{}, { isPerson: false }, "a program's"],
+    [{}, { subject: 'pipeline' }, 'another subject'],
+    [{ aud: 'pipeline' }, {}, '"aud"'],
+    [{ azp: 'pipeline' }, {}, 'another client'],
+    [{ scope: 'openid' }, {}, 'it is an access token'],
+    [{ email_verified: false }, {}, 'has not verified'],
+  ])('makes nobody a person with %j for %j', async (claims, holder, message) => {
+    await expect(providerAt(OWN).device({ ...named, ...claims }, { ...ada, ...holder })).rejects.toThrow(message);
+  });
+
+  test('cannot make one person into two, where each client sees another id', async () => {
+    const pairwise = { subject_types_supported: ['pairwise'] };
+    await expect(providerAt(OWN, { nameClaim: 'name' }, pairwise).device({ name: 'Ada' }, ada)).rejects.toThrow(
+      'another id',
+    );
+    expect(await providerAt(OWN, {}, pairwise).device(named, ada)).toBe('ada@example.com');
+  });
+});
