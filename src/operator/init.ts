@@ -228,8 +228,8 @@ async function describe(root: Root, { top, files, repo }: Repository, request: I
         ? providers?.some((name) => contents.providers.includes(name))
         : engineNamed(root.engine).clouds?.includes(id),
     );
-    if (contents?.providers.length === 0)
-      notes.push('Its providers are not in this repository, so its clouds are not known.');
+    if (contents?.isPartial && used.length === 0)
+      notes.push('Some of its code is not in this repository, so its clouds are not known.');
     const scope = joinScopes(used.map((cloud) => (contents && cloud.proposeScope?.(contents)) ?? {}));
     const context = { environment, checkout: top, parentEnv: process.env, signal: request.signal };
     const unsupported = await engine.whyUnsupported?.(context).catch((error: unknown) => {

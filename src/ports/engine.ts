@@ -49,6 +49,8 @@ export interface DiscoveredRoot extends ListedRoot {
 /** What a root's code uses, as far as it can be read without running anything. */
 export interface RootContents {
   providers: string[];
+  /** Some of its code is downloaded, and may use other providers. */
+  isPartial: boolean;
   /** The texts that the blocks of one kind and type give to an argument. */
   valuesOf(kind: 'provider' | 'resource', type: string, argument: string): string[];
 }

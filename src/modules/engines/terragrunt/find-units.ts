@@ -167,6 +167,7 @@ export async function readUnitContents(
   const inCode = await Promise.all(unique([folder, source ?? folder]).map((name) => providersIn(join(top, name))));
   return {
     providers: unique([...blocks.map(({ name }) => name), ...inCode.flat()]),
+    isPartial: source === undefined && inCode.flat().length === 0,
     valuesOf: (kind, type, argument) =>
       blocks
         .filter(({ name }) => kind === 'provider' && name === type)

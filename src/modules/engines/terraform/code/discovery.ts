@@ -161,6 +161,7 @@ export async function readContents(top: string, files: string[], environment: En
   const declared = [...evaluateRoot({ code, deployment, planned: new Planned() }).declared.values()];
   return {
     providers: await providersIn(root),
+    isPartial: declared.some(({ block }) => block.type === 'module'),
     valuesOf: (kind, type, argument) =>
       declared
         .filter(({ block }) => block.type === kind && block.labels[0] === type)
