@@ -33,6 +33,8 @@ export class AwsCloud {
   readonly refused: string[] = [];
   /** Actions to allow or refuse them whatever those say, such as `s3:GetObject`. */
   readonly exceptions = new Map<string, boolean>();
+  /** Policy documents that hold the planner in place of the shipped ones. */
+  plannerPolicies: string[] | undefined;
   private readonly kept = new KeptSettings();
   /** moto checks a write's condition and then writes, in two steps. */
   private readonly inTurn = pLimit(1);
@@ -164,7 +166,11 @@ export class AwsCloud {
     const limited = (['planner', 'worker'] as const).find(
       (identity) => credentialsOf(identity).accessKeyId === accessKeyId,
     );
-    if (limited && name !== '' && !(this.exceptions.get(action) ?? mayCall(limited, call))) {
+    if (
+      limited &&
+      name !== '' &&
+      !(this.exceptions.get(action) ?? mayCall(limited, call, limited === 'planner' ? this.plannerPolicies : undefined))
+    ) {
       this.refused.push(action);
       const error = `<Error><Code>AccessDenied</Code><Message>${action} is not allowed</Message></Error>`;
       return [403, service === 's3' ? error : `<ErrorResponse>${error}</ErrorResponse>`];

@@ -9,12 +9,18 @@ import { ACCOUNT, roleNameOf, type Identity } from './identities.js';
 export const STATE_BUCKET = 'state';
 export const STORE = { BUCKET: 'records', PREFIX: 'drift/fleet' };
 
-const BLANKS: Record<string, string> = { ACCOUNT, ROLE: roleNameOf('planner'), BUCKET: STATE_BUCKET, KEY: '*.tfstate' };
+const BLANKS: Record<string, string> = {
+  PARTITION: 'aws',
+  ACCOUNT,
+  ROLE: roleNameOf('planner'),
+  BUCKET: STATE_BUCKET,
+  KEY: '*.tfstate',
+};
 
 const shipped = (name: string, blanks = BLANKS): string =>
   readFileSync(packageFile(`policies/aws/${name}.json`), 'utf8').replace(
     /\b[A-Z]{3,}\b/g,
-    (blank) => blanks[blank] ?? blank,
+    (blank) => blanks[blank] ?? BLANKS[blank] ?? blank,
   );
 
 const PLANNER_POLICIES = ['plan', 'state', 'estate'].map((name) => shipped(name));
@@ -29,17 +35,26 @@ const PERMISSIONS: Record<string, string> = {
   GetBucketEncryption: 'GetEncryptionConfiguration',
   GetBucketLifecycle: 'GetLifecycleConfiguration',
   GetBucketReplication: 'GetReplicationConfiguration',
+  GetBucketCors: 'GetBucketCORS',
 };
 
-/** Whether the shipped policies allow a call. Resources are compared for S3's data alone. */
-export function mayCall(identity: Identity, { service, name, dataPath }: ApiCall): boolean {
+/** Whether the shipped policies, or those that are given, allow a call. Resources are compared for S3's data alone. */
+export function mayCall(
+  identity: Identity,
+  { service, name, dataPath }: ApiCall,
+  policies = POLICIES[identity] ?? [],
+): boolean {
   const matches = (statement: Json, key: string, text: string): boolean =>
     leavesOf(field(statement, key)).some(({ value }) => matchesPattern(String(value), text));
-  return (POLICIES[identity] ?? [])
+  return policies
     .flatMap((policy) => field(JSON.parse(policy) as Json, 'Statement') ?? [])
     .some(
       (statement) =>
-        matches(statement, 'Action', `${service}:${PERMISSIONS[name] ?? name}`) &&
+        matches(
+          statement,
+          'Action',
+          `${service === 'monitoring' ? 'cloudwatch' : service}:${PERMISSIONS[name] ?? name}`,
+        ) &&
         (!dataPath || matches(statement, 'Resource', `arn:aws:s3:::${dataPath}`)),
     );
 }

@@ -10,6 +10,7 @@ import type { History } from '../infra/git/history.js';
 import type { CheckFile } from '../infra/store/layout.js';
 import type { Cloud } from './cloud.js';
 import type { Environment } from './environment.js';
+import type { RootNeeds } from './policy.js';
 import type { PreparedRoot } from './root.js';
 
 /** Runs a plan that takes the state's lock, and keeps a note by which a lock that is left behind can be recognised. */
@@ -69,6 +70,8 @@ export interface EngineSession {
   readonly secrets: string[];
   /** They are known once the session is prepared, and are reported even if a later step fails. */
   readonly parameters?: Pick<Report, 'parameters' | 'overrides'>;
+  /** What a plan would call, from the code. It takes the place of the other steps, and reads no state of this root. */
+  needs?(): Promise<RootNeeds>;
   prepare(): Promise<PreparedRoot>;
   plan(options?: PlanOptions): Promise<PlanOutcome>;
   /** Reads the whole answer, which can cost as much as `plan` did. */

@@ -1,7 +1,7 @@
 import { parseConfig } from '../../src/config/load.js';
 import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
 import { describeSignIn, examineAwsIdentity } from '../../src/modules/clouds/aws/identity/identity.js';
-import { allowsEverything } from '../../src/modules/clouds/aws/identity/role-rights.js';
+import { allowsEverything } from '../../src/modules/clouds/aws/identity/broad-writes.js';
 import { AzureClients } from '../../src/modules/clouds/azure/clients.js';
 import { examineAzureIdentity } from '../../src/modules/clouds/azure/identity/identity.js';
 import { planVariables } from '../../src/modules/clouds/index.js';

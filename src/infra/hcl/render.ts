@@ -52,6 +52,11 @@ export function hclValue(value: Json, indent = ''): string {
   return pairs.length ? ['{', ...hclAssignments(pairs, inner), `${indent}}`].join('\n') : '{}';
 }
 
+/** A top-level block. `pairs` hold expressions, and `nested` the lines that follow them. */
+export function hclBlock(header: string, pairs: [name: string, expression: string][], nested: string[] = []): string {
+  return [`${header} {`, ...hclAssignments(pairs, INDENT), ...nested, '}'].join('\n');
+}
+
 /** Where new text goes: the indent of its line, one level of indent in that file, and whether it may break lines. */
 export interface Layout {
   indent: string;

@@ -12,6 +12,8 @@ export interface CloudVariables {
   fallbacksOff: Variables;
   /** From an environment's settings. */
   of(environment: Environment, parent: NodeJS.ProcessEnv): Variables;
+  /** Fills any file that `of` named and that driftwarden itself has to keep current. */
+  keepFresh?(variables: Variables): Promise<void>;
 }
 
 const MACHINE = [

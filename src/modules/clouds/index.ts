@@ -65,6 +65,11 @@ export function planVariables(environment: Environment, parent: NodeJS.ProcessEn
   });
 }
 
+/** Call this before starting a program with a plan's variables. It throws a `CheckFailure` if a token cannot be had. */
+export async function keepSignInFresh(variables: Variables): Promise<void> {
+  for (const cloud of CLOUD_VARIABLES) await cloud.keepFresh?.(variables);
+}
+
 /** Gives every cloud that can be called, signed in as the environment's plan is. Opening a cloud calls nothing. */
 export type CloudOpener = (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Cloud[];
 

@@ -4,6 +4,7 @@ import { MINUTE, SECOND } from '../../../domain/time.js';
 import { NetworkAgent } from '../../../infra/http/agent.js';
 import type { Variables } from '../../../infra/process/environment.js';
 import { globalRegion } from './audit/resource-match.js';
+import { keepJobTokenFresh } from './identity/job-token.js';
 import type { AwsSettings } from './settings.js';
 
 export type Credentials = Awaited<ReturnType<ReturnType<typeof fromTokenFile>>>;
@@ -91,12 +92,20 @@ export class AwsClients {
     return this.settings.regions.length ? this.settings.regions : usual ? [usual] : [];
   }
 
+  /** The region of the global services, in the partition of the role. */
+  get globalRegion(): string {
+    return globalRegion(this.regions, (this.settings.roleArn ?? this.env.AWS_ROLE_ARN)?.split(':')[1]);
+  }
+
   /** Clients that use the plan's own identity, or a role that the plan assumes. */
   ofPlan(roleArn?: string): AwsClients {
     return new AwsClients({ regions: this.settings.regions, roleArn }, this.env, this.isolated);
   }
 
-  caller(abortSignal?: AbortSignal, region = this.regions[0] ?? globalRegion([])): NonNullable<AwsClients['identity']> {
+  caller(
+    abortSignal?: AbortSignal,
+    region = this.regions[0] ?? this.globalRegion,
+  ): NonNullable<AwsClients['identity']> {
     this.identity ??= withClient(new STSClient(this.settingsFor('STS', region)), async (client) => {
       const { Account = '', Arn = '' } = await client.send(new GetCallerIdentityCommand(), { abortSignal });
       return { account: Account, arn: Arn };
@@ -120,7 +129,7 @@ export class AwsClients {
 
   private stsSettings(): Pick<ClientSettings, 'region' | 'endpoint' | 'requestHandler'> {
     return {
-      region: this.regions[0] ?? 'us-east-1',
+      region: this.regions[0] ?? this.globalRegion,
       endpoint: this.endpointOf('STS'),
       requestHandler: requestHandlerFor(this.env),
     };
@@ -140,12 +149,13 @@ export class AwsClients {
     if (accessKeyId && secretAccessKey)
       return () => Promise.resolve({ accessKeyId, secretAccessKey, sessionToken: env.AWS_SESSION_TOKEN });
     if (env.AWS_ROLE_ARN && env.AWS_WEB_IDENTITY_TOKEN_FILE) {
-      return fromTokenFile({
+      const signIn = fromTokenFile({
         roleArn: env.AWS_ROLE_ARN,
         roleSessionName: env.AWS_ROLE_SESSION_NAME,
         webIdentityTokenFile: env.AWS_WEB_IDENTITY_TOKEN_FILE,
         clientConfig,
       });
+      return () => keepJobTokenFresh(env).then(() => signIn());
     }
     if (!this.isolated) return fromNodeProviderChain({ profile: env.AWS_PROFILE, ...filesOf(env) });
     return env.AWS_PROFILE ? fromIni({ profile: env.AWS_PROFILE, ...filesOf(env) }) : noCredentials;

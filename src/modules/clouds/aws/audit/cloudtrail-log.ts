@@ -12,7 +12,7 @@ import { describeLogFailure } from '../failures.js';
 import { isAwsResource } from '../inventory/names.js';
 import { parseEvent, type CloudTrailEvent } from './cloudtrail-event.js';
 import { cloudTrailReading } from './reading.js';
-import { globalRegion, ResourceMatch } from './resource-match.js';
+import { ResourceMatch } from './resource-match.js';
 
 /** Fifty pages hold 2,500 writes, and take half a minute. In a busier account each resource is looked up by name. */
 const MOST_SWEEP_PAGES = 50;
@@ -89,7 +89,7 @@ export class CloudTrailLog implements AuditLog {
   }
 
   async describeAccess(): Promise<string> {
-    const regions = unique([...this.clients.regions, globalRegion(this.clients.regions)]);
+    const regions = unique([...this.clients.regions, this.clients.globalRegion]);
     const to = instant(Date.now());
     for (const region of regions) {
       await this.lookUp(region, ALL_WRITES, { from: later(to, -CLOCK_MARGIN), to }, 1).catch((error: unknown) => {

@@ -1,6 +1,7 @@
 import { leavesOf, type Json } from '../../../../domain/json.js';
 import type { CloudTrailEvent } from './cloudtrail-event.js';
 import { plainName } from './request.js';
+import { partitionOf } from './resource-match.js';
 
 /** The calls that create and delete one resource type, and where each call names the resource. */
 export interface Lifecycle {
@@ -19,9 +20,6 @@ export function valuesAt(part: Json | undefined, name: string): string[] {
   const depth = Math.min(...found.map(({ keys }) => keys.length));
   return found.filter(({ keys }) => keys.length === depth).map(({ value }) => String(value));
 }
-
-const partitionOf = (region = ''): string =>
-  region.startsWith('us-gov-') ? 'aws-us-gov' : region.startsWith('cn-') ? 'aws-cn' : 'aws';
 
 const ec2 = (type: string, noun: string, key: string, rest: Partial<Lifecycle> = {}): Lifecycle => ({
   type,

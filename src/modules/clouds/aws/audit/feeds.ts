@@ -24,7 +24,11 @@ export class AwsFeeds implements LogFeeds {
     const ofRole = this.clients.env.AWS_ROLE_ARN?.split(':')[4];
     const accounts = own.length ? own.map((feed) => feed.split('.')[1] ?? '') : ofRole ? [ofRole] : [];
     const known = [...own.map((feed) => feed.split('.')[2] ?? ''), ...this.clients.regions];
-    const regions = awsScope.read(scope).regions.map((region) => (region === 'global' ? globalRegion(known) : region));
+    const regions = awsScope
+      .read(scope)
+      .regions.map((region) =>
+        region === 'global' ? globalRegion(known, this.clients.env.AWS_ROLE_ARN?.split(':')[1]) : region,
+      );
     return unique([...own, ...accounts.flatMap((account) => regions.map((region) => feedOf(account, region)))]);
   }
 

@@ -18,10 +18,13 @@ export function isGlobalService(service: string): boolean {
   return GLOBAL_SERVICES.has(service);
 }
 
+export function partitionOf(region = ''): string {
+  return region.startsWith('us-gov-') ? 'aws-us-gov' : region.startsWith('cn-') ? 'aws-cn' : 'aws';
+}
+
 /** The region in which global services log. It follows the ARN's partition, or else the environment's regions. */
 export function globalRegion([usual = '']: string[], partition?: string): string {
-  const inferred = usual.startsWith('us-gov-') ? 'aws-us-gov' : usual.startsWith('cn-') ? 'aws-cn' : 'aws';
-  return GLOBAL_REGIONS[partition ?? inferred] ?? 'us-east-1';
+  return GLOBAL_REGIONS[partition ?? partitionOf(usual)] ?? 'us-east-1';
 }
 
 const nounOf = (key: string): string => plainName(key).replace(/(?:name|arn|id|identifier)$/, '');

@@ -80,7 +80,9 @@ function grantCommands(principal: string, action: string, scope: string | null):
   // A grant on every resource is offered only for calls that list or describe, since many of those take no narrower one.
   if (!scope && !/:(?:Describe|List)/.test(action)) return [];
   const holder = kind === 'user' ? 'user' : 'role';
-  const policy = { Version: '2012-10-17', Statement: [{ Effect: 'Allow', Action: action, Resource: scope ?? '*' }] };
+  // A refusal by S3 may name a bucket and no ARN, so the partition is the principal's.
+  const resource = scope?.replace(/^arn:[\w-]+:/, /^arn:[\w-]+:/.exec(principal)?.[0] ?? '$&') ?? '*';
+  const policy = { Version: '2012-10-17', Statement: [{ Effect: 'Allow', Action: action, Resource: resource }] };
   const policyName = `driftwarden-${action.replace(':', '-')}-${shortTag(scope ?? '*')}`;
   const options = [`--${holder}-name`, name, '--policy-name', policyName, '--policy-document', JSON.stringify(policy)];
   return [shellCommand('aws', 'iam', `put-${holder}-policy`, ...options)];

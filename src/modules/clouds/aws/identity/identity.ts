@@ -9,7 +9,9 @@ import { isDenied } from '../failures.js';
 
 const FEDERATE =
   "Give this environment a role that trusts the worker's OIDC token, and name it in identity.aws (roleArn, tokenFile).";
-const NARROW = 'Detach that, and attach the policies in policies/aws instead.';
+const NARROW = 'Detach that, and attach what "driftwarden policy" prints, or the policies in policies/aws, instead.';
+const SHOW_POLICIES =
+  'Allow it iam:ListAttachedRolePolicies, iam:ListRolePolicies and iam:GetRolePolicy on itself, and iam:GetPolicy and iam:GetPolicyVersion on its policies, as "driftwarden policy" does.';
 
 /**
  * A role session does not show how it was obtained, since a static key can assume a role. The SDK records the
@@ -50,23 +52,17 @@ export function describeSignIn(credentials: Credentials): string {
   throw identityRefusal(`its AWS profile signs in with ${what}`, FEDERATE);
 }
 
-/**
- * Refuses an administrator, and returns what could not be checked. A denied read is no reason to refuse, because an
- * administrator is never denied.
- */
-async function refuseAdministrator(clients: AwsClients, signal?: AbortSignal): Promise<string[]> {
+/** A role that may not read its own policies is refused too. PowerUserAccess, for one, denies just that. */
+async function refuseWriter(clients: AwsClients, signal?: AbortSignal): Promise<void> {
   const { arn } = await clients.caller(signal);
   if (!arn.includes(':assumed-role/')) throw identityRefusal(`${arn} is not a role`, FEDERATE);
   const role = arn.split('/')[1] ?? '';
-  const { findAdministratorPolicy: administratorPolicyOf } = await import('./role-rights.js');
-  try {
-    const policy = await administratorPolicyOf(clients, arn, signal);
-    if (policy) throw identityRefusal(`the role ${role} has ${policy}`, NARROW);
-    return [];
-  } catch (error) {
+  const { findWritingPolicy } = await import('./role-rights.js');
+  const policy = await findWritingPolicy(clients, arn, signal).catch((error: unknown) => {
     if (!isDenied(error)) throw error;
-    return [`the policies of ${role}: allow the iam reads in policies/aws/plan.json`];
-  }
+    throw identityRefusal(`the role ${role} may not read its own policies, so it may be able to write`, SHOW_POLICIES);
+  });
+  if (policy) throw identityRefusal(`the role ${role} has ${policy}`, NARROW);
 }
 
 export async function examineAwsIdentity(
@@ -88,13 +84,12 @@ export async function examineAwsIdentity(
   );
   try {
     const method = describeSignIn(await clients.credentials());
-    notChecked.push(...(await refuseAdministrator(clients, signal)));
+    await refuseWriter(clients, signal);
     for (const role of assumed) {
-      const found = await refuseAdministrator(clients.ofPlan(role), signal).catch((error: unknown) => {
+      await refuseWriter(clients.ofPlan(role), signal).catch((error: unknown) => {
         if (!isDenied(error)) throw error;
-        return [`${role}, which the code assumes on terms that driftwarden does not repeat`];
+        notChecked.push(`${role}, which the code assumes on terms that driftwarden does not repeat`);
       });
-      notChecked.push(...found);
     }
     return { cloud: 'aws', principal: (await clients.caller(signal)).arn, method, notChecked };
   } catch (error) {

@@ -6,30 +6,24 @@ import {
   paginateListAttachedRolePolicies,
   paginateListRolePolicies,
 } from '@aws-sdk/client-iam';
-import { embeddedJson, field, leavesOf, type Json } from '../../../../domain/json.js';
+import { unique } from '../../../../domain/lists.js';
+import { listSome } from '../../../../domain/text.js';
 import { globalRegion } from '../audit/resource-match.js';
 import { withClient, type AwsClients } from '../clients.js';
+import { allowsEverything, broadWritesIn } from './broad-writes.js';
 
 const POWERFUL_POLICY = /^arn:[\w-]+:iam::aws:policy\/(?:AdministratorAccess|PowerUserAccess|IAMFullAccess)$/;
-const AWS_MANAGED = /^arn:[\w-]+:iam::aws:/;
+/** AWS keeps these to reads, though a few of their actions have verbs such as Start. */
+const READING_POLICY = /^arn:[\w-]+:iam::aws:policy\/(?:job-function\/)?(?:\w*(?:Read|View)Only\w*|SecurityAudit)$/;
 
-/** IAM returns a document URL-encoded. */
-export function allowsEverything(encoded = ''): boolean {
-  const has = (statement: Json, key: string, pattern: RegExp): boolean =>
-    leavesOf(field(statement, key)).some(({ value }) => pattern.test(String(value)));
-  return [field(embeddedJson(encoded) ?? embeddedJson(decodeURIComponent(encoded)), 'Statement') ?? []]
-    .flat()
-    .filter((statement) => has(statement, 'Effect', /^Allow$/))
-    .filter(
-      (statement) =>
-        has(statement, 'Resource', /^(?:\*|arn:[^:]+:(?:\*|iam):(?:.*:)?(?:role\/)?\*)$/) ||
-        has(statement, 'NotResource', /./),
-    )
-    .some((statement) => has(statement, 'Action', /^(?:\*|\*:\*|iam:\*)$/i) || has(statement, 'NotAction', /./));
+function objectionTo(policy: string, document: string | undefined): string | undefined {
+  if (allowsEverything(document)) return `${policy}, which allows as much as AdministratorAccess`;
+  const writes = unique(broadWritesIn(document));
+  return writes.length ? `${policy}, which allows ${listSome(writes)}` : undefined;
 }
 
-/** The policy that makes a role an administrator, by AWS's name for it or by what it says. */
-export function findAdministratorPolicy(
+/** The policy that lets a role write broadly, by AWS's name for it or by what it says. */
+export function findWritingPolicy(
   clients: AwsClients,
   sessionArn: string,
   abortSignal?: AbortSignal,
@@ -43,17 +37,17 @@ export function findAdministratorPolicy(
     const named = attached.find((arn) => POWERFUL_POLICY.test(arn));
     if (named) return named.split('/').at(-1);
 
-    for (const PolicyArn of attached.filter((arn) => !AWS_MANAGED.test(arn))) {
+    for (const PolicyArn of attached.filter((arn) => !READING_POLICY.test(arn))) {
       const { Policy } = await client.send(new GetPolicyCommand({ PolicyArn }), { abortSignal });
       const version = new GetPolicyVersionCommand({ PolicyArn, VersionId: Policy?.DefaultVersionId });
-      if (allowsEverything((await client.send(version, { abortSignal })).PolicyVersion?.Document))
-        return `${PolicyArn}, which allows as much as AdministratorAccess`;
+      const objection = objectionTo(PolicyArn, (await client.send(version, { abortSignal })).PolicyVersion?.Document);
+      if (objection) return objection;
     }
     for await (const { PolicyNames = [] } of paginateListRolePolicies({ client }, { RoleName }, { abortSignal })) {
       for (const PolicyName of PolicyNames) {
         const inline = await client.send(new GetRolePolicyCommand({ RoleName, PolicyName }), { abortSignal });
-        if (allowsEverything(inline.PolicyDocument))
-          return `the inline policy ${PolicyName}, which allows as much as AdministratorAccess`;
+        const objection = objectionTo(`the inline policy ${PolicyName}`, inline.PolicyDocument);
+        if (objection) return objection;
       }
     }
     return undefined;

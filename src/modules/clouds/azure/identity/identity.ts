@@ -1,9 +1,9 @@
 import { CheckFailure, identityRefusal, identityUnknown, messageOf } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import type { PlanIdentity } from '../../../../domain/findings/report.js';
-import { field, leavesOf, type Json } from '../../../../domain/json.js';
-import { unique } from '../../../../domain/lists.js';
-import { cutText } from '../../../../domain/text.js';
+import { field } from '../../../../domain/json.js';
+import { groupBy, unique } from '../../../../domain/lists.js';
+import { cutText, listSome } from '../../../../domain/text.js';
 import { looksTransient } from '../../../../infra/process/run.js';
 import type { SignInSettings } from '../../../../ports/root.js';
 import type { AzureClients } from '../clients.js';
@@ -11,11 +11,12 @@ import { statusOf } from '../failures.js';
 import { ROLE_ASSIGNMENTS } from '../inventory/child-table.js';
 import { nameOf } from '../resource-id.js';
 import { pickSignInMethod } from './credential.js';
-import { POWERFUL_ROLES } from './roles.js';
+import { broadWritesIn, POWERFUL_ROLES } from './roles.js';
 
 const FEDERATE =
   'Give this environment an application with a federated credential, and name it in identity.azure (tenantId, clientId, tokenFile).';
-const NARROW = 'Remove that assignment, and assign the roles in policies/azure instead.';
+const NARROW =
+  'Remove that assignment, and assign what "driftwarden policy" prints, or the roles in policies/azure, instead.';
 
 const STATIC_VARIABLES = [
   'ARM_CLIENT_SECRET',
@@ -44,60 +45,65 @@ function refuseStatic({ env }: AzureClients, blocks: SignInSettings[]): void {
   if (method === 'none') throw identityRefusal('it has no Azure identity', FEDERATE);
 }
 
-function refuseRoles(assignments: Json[], principal: string): void {
-  for (const assignment of assignments) {
-    const properties = field(assignment, 'properties');
-    const role = POWERFUL_ROLES.get(nameOf(textOf(properties, 'roleDefinitionId')).toLowerCase());
-    if (role) throw identityRefusal(`${principal} is ${role} of ${textOf(properties, 'scope')}`, NARROW);
-  }
-}
-
-/** Checks the management groups too, because a role on an empty management group shows in no subscription. */
-async function refusePowerfulAbove(
-  clients: AzureClients,
-  group: string,
-  principal: string,
-  signal?: AbortSignal,
-): Promise<string[]> {
-  const path = `/providers/Microsoft.Management/managementGroups/${group}/${ROLE_ASSIGNMENTS.path}`;
-  const query = { 'api-version': ROLE_ASSIGNMENTS.apiVersion, $filter: `atScope() and assignedTo('${principal}')` };
+/** An identity that may not read its own roles is refused, because nothing then shows that it only reads. */
+async function readOwn<T>(what: string, scope: string, principal: string, read: () => Promise<T>): Promise<T> {
   try {
-    refuseRoles((await clients.list(path, query, signal)).items, principal);
-    return [];
+    return await read();
   } catch (error) {
     if (statusOf(error) !== 403) throw error;
-    return [`its roleAssignments in ${group}: allow Microsoft.Authorization/roleAssignments/read`];
+    throw identityRefusal(
+      `${principal} may not read its own ${what} in ${scope}, so it may be able to write`,
+      `Allow it Microsoft.Authorization/*/read there, as the roles that "driftwarden policy" prints do.`,
+    );
   }
 }
 
-/**
- * Refuses a powerful identity, and returns what could not be checked. Assignments reveal a role on one resource group,
- * and permissions reveal a custom role.
- */
-async function refusePowerful(
+/** Judges each role that the identity holds at a scope, above it or, unless `filter` rules that out, below it. */
+async function refuseWriter(
   clients: AzureClients,
-  subscription: string,
+  { scope, filter }: { scope: string; filter: string },
   principal: string,
   signal?: AbortSignal,
-): Promise<string[]> {
-  const notChecked: string[] = [];
-  const list = async (what: string, query: Record<string, string> = {}): Promise<Json[]> => {
-    const path = `/subscriptions/${subscription}/providers/Microsoft.Authorization/${what}`;
-    try {
-      return (await clients.list(path, { 'api-version': ROLE_ASSIGNMENTS.apiVersion, ...query }, signal)).items;
-    } catch (error) {
-      if (statusOf(error) !== 403) throw error;
-      notChecked.push(`its ${what} in ${subscription}: allow Microsoft.Authorization/${what}/read`);
-      return [];
-    }
-  };
-  refuseRoles(await list('roleAssignments', { $filter: `assignedTo('${principal}')` }), principal);
-  const actions = (await list('permissions')).flatMap((entry) => leavesOf(field(entry, 'actions')));
-  if (actions.some(({ value }) => /^\*(?:\/(?:write|delete))?$/i.test(String(value)))) {
-    const problem = `${principal} may write anything in subscription ${subscription}, as Owner and Contributor may`;
-    throw identityRefusal(problem, NARROW);
+): Promise<void> {
+  const version = { 'api-version': ROLE_ASSIGNMENTS.apiVersion };
+  const query = { ...version, $filter: `${filter}assignedTo('${principal}')` };
+  const { items } = await readOwn('role assignments', scope, principal, () =>
+    clients.list(`${scope}/${ROLE_ASSIGNMENTS.path}`, query, signal),
+  );
+  const assignments = items.map((item) => ({
+    id: textOf(field(item, 'properties'), 'roleDefinitionId'),
+    at: textOf(field(item, 'properties'), 'scope'),
+  }));
+  for (const { id, at } of assignments) {
+    const role = POWERFUL_ROLES.get(nameOf(id).toLowerCase());
+    if (role) throw identityRefusal(`${principal} is ${role} of ${at}`, NARROW);
   }
-  return notChecked;
+  for (const [id, held] of groupBy(assignments, ({ id }) => id)) {
+    const definition = await readOwn('role definitions', scope, principal, () => clients.get(id, version, signal));
+    const role = field(definition, 'properties');
+    const permissions = field(role, 'permissions');
+    if (!Array.isArray(permissions)) throw new Error(`the role ${id} came without its permissions`);
+    for (const { at } of held) {
+      const writes = unique(broadWritesIn(permissions, at));
+      const problem = `${principal} is ${textOf(role, 'roleName')} of ${at}, which allows ${listSome(writes)}`;
+      if (writes.length) throw identityRefusal(problem, NARROW);
+    }
+  }
+}
+
+/** These also show what no assignment in the subscription does, such as a delegation from another tenant. */
+async function refusePermissions(
+  clients: AzureClients,
+  scope: string,
+  principal: string,
+  signal?: AbortSignal,
+): Promise<void> {
+  const path = `${scope}/providers/Microsoft.Authorization/permissions`;
+  const { items } = await readOwn('permissions', scope, principal, () =>
+    clients.list(path, { 'api-version': ROLE_ASSIGNMENTS.apiVersion }, signal),
+  );
+  const writes = unique(broadWritesIn(items, scope));
+  if (writes.length) throw identityRefusal(`${principal} is allowed ${listSome(writes)} in ${scope}`, NARROW);
 }
 
 async function subscriptionsOf(
@@ -129,10 +135,16 @@ export async function examineAzureIdentity(
   try {
     const principal = textOf(await clients.claims(signal), 'oid');
     if (!principal) throw new Error('its token names no principal');
-    for (const group of blocks.flatMap(({ settings }) => settings.get('management_group') ?? []))
-      notChecked.push(...(await refusePowerfulAbove(clients, group, principal, signal)));
-    for (const subscription of await subscriptionsOf(clients, blocks, signal))
-      notChecked.push(...(await refusePowerful(clients, subscription, principal, signal)));
+    // A role on an empty management group shows in no subscription.
+    for (const group of blocks.flatMap(({ settings }) => settings.get('management_group') ?? [])) {
+      const scope = `/providers/Microsoft.Management/managementGroups/${group}`;
+      await refuseWriter(clients, { scope, filter: 'atScope() and ' }, principal, signal);
+    }
+    for (const subscription of await subscriptionsOf(clients, blocks, signal)) {
+      const scope = `/subscriptions/${subscription}`;
+      await refuseWriter(clients, { scope, filter: '' }, principal, signal);
+      await refusePermissions(clients, scope, principal, signal);
+    }
     return { cloud: 'azure', principal, method: pickSignInMethod(clients.env), notChecked };
   } catch (error) {
     signal?.throwIfAborted();

@@ -9,6 +9,7 @@ import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import { instant } from '../../../../domain/time.js';
 import type { EarlierChecks, EngineSession, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
+import type { RootNeeds } from '../../../../ports/policy.js';
 import type { PreparedRoot } from '../../../../ports/root.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
 import { cloudNameOf } from '../../../clouds/azure/endpoints.js';
@@ -23,6 +24,7 @@ import { bicepSettings } from '../settings.js';
 import { Tracer, type TracedPast } from '../source/tracing.js';
 import { Compiler, type Compiled } from './compiler.js';
 import { compileInputs, type Inputs } from './inputs.js';
+import { deploymentNeeds } from './needs.js';
 import { nestedDigests } from './nested.js';
 import { readStored, readWhatIf, type StoredWhatIf } from './read-whatif.js';
 import { deploymentNameOf, readRoot, requireScope, type BicepRoot } from './root.js';
@@ -51,6 +53,10 @@ export class BicepSession implements EngineSession {
     this.compiler = new Compiler(context);
     this.clients = new AzureClients(planVariables(context.environment, context.parentEnv));
     this.secrets.push(...credentialsIn({ ...this.clients.env, ...this.compiler.env }));
+  }
+
+  needs(): Promise<RootNeeds> {
+    return deploymentNeeds(this.context);
   }
 
   async prepare(): Promise<PreparedRoot> {

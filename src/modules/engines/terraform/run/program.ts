@@ -8,6 +8,7 @@ export const TERRAFORM_CLI: Program = {
   subcommands: {
     version: { flags: ['-json'] },
     init: { flags: ['-input=false', '-no-color', '-reconfigure', '-backend-config=', '-plugin-dir=', ...VARIABLES] },
+    get: { flags: ['-no-color', ...VARIABLES] },
     'workspace list': { flags: ['-no-color', ...VARIABLES] },
     plan: {
       flags: [
@@ -37,8 +38,8 @@ export const TERRAFORM_CLI: Program = {
  * source, and Terraform's for `const` variables. Older versions refuse the flags.
  */
 const EARLY_EVALUATION = {
-  tofu: { since: '1.8', subcommands: ['init', 'workspace list', 'show', 'output', 'state pull'] },
-  terraform: { since: '1.15', subcommands: ['init', 'show', 'state pull'] },
+  tofu: { since: '1.8', subcommands: ['init', 'get', 'workspace list', 'show', 'output', 'state pull'] },
+  terraform: { since: '1.15', subcommands: ['init', 'get', 'show', 'state pull'] },
 };
 
 export function takesVariables(subcommand: string, isTofu: boolean, version: string): boolean {

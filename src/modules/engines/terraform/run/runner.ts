@@ -6,7 +6,7 @@ import type { Redactor } from '../../../../domain/secrets/redactor.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { runSupervised } from '../../../../infra/process/run.js';
 import type { SessionContext } from '../../../../ports/engine-session.js';
-import { planVariables } from '../../../clouds/index.js';
+import { keepSignInFresh, planVariables } from '../../../clouds/index.js';
 import { programName } from '../runbook/command.js';
 import { terraformSettings } from '../settings.js';
 import type { InitRequest } from './hcp/settings.js';
@@ -93,6 +93,7 @@ export class EngineRunner {
     const stderrFile = join(this.scratch, 'stderr');
     progress(`${this.command} ${subcommand}`);
     await mkdir(this.scratch, { recursive: true, mode: 0o700 });
+    await keepSignInFresh(env);
     const options = { env, cwd, signal, lease, stdoutFile, stderrFile };
     const exitCode = await runSupervised({ program: TERRAFORM_CLI, binary, subcommand, flags, operands }, options);
 

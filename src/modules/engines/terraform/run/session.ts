@@ -5,6 +5,7 @@ import { CheckFailure } from '../../../../domain/errors.js';
 import type { RefreshedState, Tracked } from '../../../../domain/estate/tracked.js';
 import type { StatePoint } from '../../../../domain/fixes/state-point.js';
 import type { Json } from '../../../../domain/json.js';
+import { unique } from '../../../../domain/lists.js';
 import {
   analyse,
   comparisonOfPlan,
@@ -23,10 +24,12 @@ import { MEBIBYTE, readIfPresent } from '../../../../infra/files/read.js';
 import { LARGEST_PLAN } from '../../../../infra/files/saved-json.js';
 import type { Cloud } from '../../../../ports/cloud.js';
 import type { EngineSession, PlanOptions, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
+import type { RootNeeds } from '../../../../ports/policy.js';
 import type { PreparedRoot } from '../../../../ports/root.js';
 import { CLOUD_RULES } from '../../../clouds/index.js';
 import { ignoredChangesIn } from '../code/ignored-changes.js';
 import { secretsMarkedInCode } from '../code/marked-in-code.js';
+import { modulesCalledFrom } from '../code/module-files.js';
 import { trackedWithCode } from '../code/resource-blocks.js';
 import { readPlan } from '../plan/read-plan.js';
 import { terraformSettings } from '../settings.js';
@@ -76,6 +79,32 @@ export class TerraformSession implements EngineSession {
     this.runner = new EngineRunner(context, additions);
     this.savedPlan = join(this.runner.scratch, 'plan.tfplan');
     this.generatedFile = join(this.runner.scratch, 'generated.tf');
+  }
+
+  async needs(): Promise<RootNeeds> {
+    const { runner } = this;
+    const { environment, checkout } = this.context;
+    const { folders, env, workspace } = runner;
+    const files = await requireFiles(runner);
+    this.given = await givenValues(folders.root, files, env);
+    this.secrets.push(...(await inputSecrets(folders.root, environment, this.given, env)));
+    const gaps = (await modulesCalledFrom(folders.root)).every(({ folder }) => folder) ? [] : await this.getModules();
+    const installed = new Map((await readInstalledModules(folders)).map(({ prefix, folder }) => [prefix, folder]));
+    const { needsOfCode } = await import('../code/needs.js');
+    const needs = await needsOfCode({ environment, checkout, workspace, env, installed });
+    return { ...needs, gaps: [...gaps, ...needs.gaps] };
+  }
+
+  /** Downloads the modules, but no provider, and leaves the backend alone. Returns what went wrong. */
+  private async getModules(): Promise<string[]> {
+    const { runner } = this;
+    const { environment, signal } = this.context;
+    const engine = await findEngine(environment, { env: runner.env, cwd: runner.folders.root, signal });
+    runner.binary = engine.path;
+    runner.version = engine.version;
+    const { exitCode, output } = await runner.run('get', ['-no-color']);
+    const why = unique(output.errors.map(({ summary }) => summary)).join('; ');
+    return exitCode === 0 ? [] : [`${runner.command} get failed: ${why}.`];
   }
 
   async prepare(): Promise<PreparedRoot> {
