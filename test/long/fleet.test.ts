@@ -61,7 +61,7 @@ step(
     const [{ id }] = (await stack.status('b')).cases;
     stack.environment('b', { taskQueue: 'production' });
     expect((await stack.json('check', 'b')).error.message).toContain('driftwarden worker --queue production');
-    expect((await stack.run('worker', '--queue', 'prod')).stderr).toContain('It has driftwarden');
+    expect((await stack.run('worker', '--queue', 'prod')).stderr).toContain('Its task queues are driftwarden');
 
     const usual = stack.worker;
     try {
