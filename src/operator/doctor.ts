@@ -95,12 +95,12 @@ const KEYS_BY_KIND: Partial<Record<ErrorKind, string[]>> = {
   plan: ['identity', 'env', 'passEnv'],
 };
 
-function keysFor({ kind, denied }: CheckError, text: string, rules: MendingRule[] = []): string[] {
+function keysFor({ kind, message, denied }: CheckError, text: string, rules: MendingRule[] = []): string[] {
   if (denied) return ['identity'];
   const rule = rules.find(({ when, unless }) => when.test(text) && !unless?.test(text));
   // driftwarden's own messages name the key in quotes.
-  const named = [...text.matchAll(/(?:[Ss]et|as|[Cc]heck|change) "(\w+)"/g)].flatMap(([, key = '']) =>
-    key in EnvironmentSettings.shape ? key : [],
+  const named = [...(kind === 'configuration' || kind === 'pin' ? message : '').matchAll(/"(\w+)"/g)].flatMap(
+    ([, key = '']) => (Object.hasOwn(EnvironmentSettings.shape, key) ? key : []),
   );
   return rule?.keys ?? (named.length ? unique(named) : (KEYS_BY_KIND[kind] ?? []));
 }

@@ -205,13 +205,30 @@ test.each([
     /from outside its folder/,
   ],
   [
+    'states in git, for the default workspace and another',
+    { 'main.tf': '', 'terraform.tfstate': '{}', 'terraform.tfstate.d/blue/terraform.tfstate': '{}' },
+    { default: '. in default', blue: '. in blue' },
+    /^$/,
+  ],
+  [
+    'backend files, and a pipeline that selects workspaces',
+    {
+      'main.tf': backend('s3'),
+      '.ci/plan.yml': 'run: terraform workspace select $ENV',
+      ...each({ '%.tfbackend': state('%') }),
+    },
+    each({ '%': '. %.tfbackend' }),
+    /A script selects workspaces/,
+  ],
+  [
     'a folder with no state beside a root',
     { 'app/main.tf': backend('local'), 'scraps/main.tf': '' },
     { app: 'app' },
     /no backend and no state in git/,
   ],
 ])('%s', async (_, files, paired, notes) => {
-  expect(await initIn(files)).toMatchObject({ paired, notes: expect.stringMatching(notes) });
+  const result = await initIn(files);
+  expect([result.paired, result.notes]).toEqual([paired, expect.stringMatching(notes)]);
 });
 
 const STACKS = Object.fromEntries(
@@ -300,6 +317,15 @@ describe('a glob', () => {
       '',
     ]);
     expect(environments.get('s-db-prod')).toMatchObject({ owner: 'prod-team', production: true });
+  });
+
+  test('takes a file from outside a root only if the block names it', async () => {
+    const files = { 'code/main.tf': backend('s3'), ...each({ 'envs/%.tfbackend': state('%') }) };
+    const glob = (more = '') => expand(files, `app: { directory: code, variants: true${more} }`);
+    expect(await glob()).toMatchObject({ problems: expect.stringContaining('leaves out code@dev') });
+    expect((await glob(', backendConfigFiles: "../envs/{variant}.tfbackend"')).paired).toEqual(
+      each({ 'app-%': 'code ../envs/%.tfbackend' }),
+    );
   });
 
   test.each([

@@ -55,6 +55,7 @@ function keysLookedUp(body: Body, expressions: Expression[]): string[] {
 
 function workspaceSigns(root: FoundRoot, own: RootFiles, below: string[], isInScripts: boolean): WorkspaceSigns {
   const expressions = expressionsIn(root.body).flatMap(descendantsOf);
+  const named = below.flatMap((file) => COMMITTED_WORKSPACE.exec(file)?.[1] ?? []);
   const backends = [root.backend?.block ?? [], own.backendFiles.map(({ body }) => body)].flat();
   return {
     isInCode:
@@ -63,7 +64,7 @@ function workspaceSigns(root: FoundRoot, own: RootFiles, below: string[], isInSc
         backends.some((body) => body.attributes.has('workspace_key_prefix') || blocksOf(body, 'workspaces').length) ||
         own.varFiles.some(({ path }) => /(?<![a-z])workspaces?(?![a-z])/i.test(path))),
     isInScripts,
-    committed: below.flatMap((file) => COMMITTED_WORKSPACE.exec(file)?.[1] ?? []),
+    committed: named.length && below.includes('terraform.tfstate') ? ['default', ...named] : named,
     lookedUp: keysLookedUp(root.body, expressions),
   };
 }

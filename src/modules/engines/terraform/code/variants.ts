@@ -149,8 +149,9 @@ function withOwnState(root: FoundRoot, variant: Variant, all: Variant[], signs: 
   if (!isShared && variant.hasOwnBackend) {
     if (signs.isInCode)
       return doubt(`it has a backend file and the root uses workspaces, so "${workspace}" is a guess`, { workspace });
-    const note = 'A script in the repository selects workspaces. If it does so for this root, set workspace.';
-    return signs.isInScripts ? { ...variant, notes: [...variant.notes, note] } : variant;
+    const why =
+      'a script selects workspaces, and it is taken to be for another root. Set workspace, or set it to default';
+    return signs.isInScripts ? doubt(why, {}) : variant;
   }
   if (signs.isInCode && !root.backend?.selectsByTags) return { ...variant, selection: { workspace } };
   if (!isShared && !signs.isInCode) return variant;
@@ -231,17 +232,25 @@ function guessVariable(variable: string, name: string): Doubt {
   return { why, guess: { env: { [`TF_VAR_${variable}`]: name } }, settledBy: ['env', 'varFiles'] };
 }
 
+/** Nothing but their settings ties files from outside a root's folder to that root. */
+function doubtOutside({ varFiles, backendFiles }: Variant): Doubt | undefined {
+  const outside = [...varFiles, ...backendFiles].filter(({ path }) => path.startsWith('../'));
+  const why = `it is given ${pathsOf(outside)} from outside its folder, because the settings fit. Check varFiles and backendConfigFiles`;
+  return outside.length ? { why, guess: {}, settledBy: ['varFiles', 'backendConfigFiles'] } : undefined;
+}
+
 export function findVariants(root: FoundRoot, files: RootFiles, signs: WorkspaceSigns): Variant[] {
   return pairFiles(root, files, signs).map((variant) => {
-    const given = [...variant.varFiles, ...variant.backendFiles];
-    const outside = given.filter(({ path }) => path.startsWith('../'));
     const required = unsetVariables(root, [...files.automatic, ...variant.varFiles]);
-    const naming = variant.doubt ? undefined : required.find((name) => NAMES_ENVIRONMENT.test(name));
-    const doubt = naming && variant.name ? guessVariable(naming, variant.name) : variant.doubt;
-    const unset = required.filter((name) => doubt === variant.doubt || name !== naming);
+    const naming = variant.name && !variant.doubt ? required.find((name) => NAMES_ENVIRONMENT.test(name)) : undefined;
+    const unset = required.filter((name) => name !== naming);
+    const [doubt, ...further] = [
+      variant.doubt,
+      naming && guessVariable(naming, variant.name ?? ''),
+      doubtOutside(variant),
+    ].flatMap((found) => found || []);
     const notes = [
-      ...variant.notes,
-      ...(outside.length ? [`It is given ${pathsOf(outside)} from outside its folder, because the settings fit.`] : []),
+      ...further.map(({ why }) => `Also, ${why}.`),
       ...(files.strays.length ? [`It is not given ${pathsOf(files.strays)}, which sets none of its variables.`] : []),
       ...(unset.length ? [`No file sets ${listSome(unset)}. Give each as TF_VAR_NAME, in env or on the worker.`] : []),
     ];
