@@ -1,5 +1,6 @@
 import { execFile } from 'node:child_process';
 import { readFile } from 'node:fs/promises';
+import { isIP } from 'node:net';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 
@@ -28,7 +29,7 @@ export async function createCertificate(
     '-subj',
     '/CN=driftwarden sandbox',
     '-addext',
-    `subjectAltName=IP:${address}`,
+    `subjectAltName=${isIP(address) ? 'IP' : 'DNS'}:${address}`,
     // Temporal's worker refuses a server that presents an authority's certificate as its own.
     ...(isLeaf ? ['-addext', 'basicConstraints=critical,CA:FALSE'] : []),
     '-keyout',

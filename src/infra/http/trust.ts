@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import tls from 'node:tls';
 import { unique } from '../../domain/lists.js';
 import { decode } from '../files/read.js';
@@ -68,6 +68,13 @@ export function trustIn(env: NodeJS.ProcessEnv, caVariable?: string): Trust {
   return trust;
 }
 
+const TRUST_FOLDER = 'driftwarden-trust-';
+
+/** Whether a variable's value is a file of `withTrust`, which is gone once its program has ended. */
+export function isTrustFile(value: string): boolean {
+  return basename(dirname(value)).startsWith(TRUST_FOLDER);
+}
+
 /**
  * Runs `work` with the variables that make another program trust the same authorities. Each program reads a variable of
  * its own, and takes that one file as its whole list, so the file is written for as long as the program runs.
@@ -77,7 +84,7 @@ export async function withTrust<T>(
   work: (env: Record<string, string>) => Promise<T>,
 ): Promise<T> {
   if (!CA_VARIABLES.some((variable) => env[variable])) return work(env);
-  const folder = await mkdtemp(join(tmpdir(), 'driftwarden-trust-'));
+  const folder = await mkdtemp(join(tmpdir(), TRUST_FOLDER));
   try {
     const file = join(folder, 'authorities.pem');
     await writeFile(file, trustIn(env).bundle);

@@ -2,6 +2,7 @@ import { relative } from 'node:path';
 import { CheckFailure, identityRefusal } from '../../../domain/errors.js';
 import { matchesPattern } from '../../../domain/globs.js';
 import { listSome } from '../../../domain/text.js';
+import { isTrustFile } from '../../../infra/http/trust.js';
 import type { Variables } from '../../../infra/process/environment.js';
 import type { SessionContext } from '../../../ports/engine-session.js';
 import type { Environment } from '../../../ports/environment.js';
@@ -38,7 +39,9 @@ export function toPlainRoot(
 ): PlainRoot {
   const init = sortFlags('init', asked.init);
   const plan = sortFlags('plan', asked.plan);
-  const set = Object.entries(asked.env).filter(([name, value]) => given[name] !== value && name !== 'PWD');
+  const set = Object.entries(asked.env).filter(
+    ([name, value]) => given[name] !== value && name !== 'PWD' && !isTrustFile(value),
+  );
   const names = set.map(([name]) => name);
   const refused = [...init.refused, ...plan.refused, ...names.filter((name) => matchesPattern('TF_CLI_ARGS*', name))];
   if (refused.length) {

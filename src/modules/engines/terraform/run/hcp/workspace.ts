@@ -120,14 +120,16 @@ export class HcpWorkspace {
 
   private async missingTags(workspace: Json): Promise<string[]> {
     const { tags = [] } = this.settings;
-    if (Array.isArray(tags)) {
-      const names = [field(field(workspace, 'attributes'), 'tag-names') ?? []].flat();
-      return tags.filter((tag) => !names.includes(tag)).map(String);
-    }
+    if (Object.keys(tags).length === 0) return [];
     const listed = await this.api.get(`workspaces/${encodeURIComponent(textOf(workspace, 'id'))}/tag-bindings`);
-    const bound = [field(listed, 'data') ?? []]
-      .flat()
-      .map((binding) => ['key', 'value'].map((part) => textOf(field(binding, 'attributes'), part)).join('='));
+    const bindings = [field(listed, 'data') ?? []].flat().map((binding) => field(binding, 'attributes'));
+    if (Array.isArray(tags)) {
+      // A tag without a value is kept in the older list of names, or as a binding's key.
+      const names = [field(field(workspace, 'attributes'), 'tag-names') ?? []].flat();
+      const keys = bindings.map((binding) => textOf(binding, 'key'));
+      return tags.map(String).filter((tag) => !names.includes(tag) && !keys.includes(tag));
+    }
+    const bound = bindings.map((binding) => `${textOf(binding, 'key')}=${textOf(binding, 'value')}`);
     return Object.entries(tags)
       .map((pair) => pair.map(String).join('='))
       .filter((tag) => !bound.includes(tag));
