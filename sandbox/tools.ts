@@ -26,6 +26,7 @@ export const TOOLS = {
   localProvider: ['terraform-provider-local=2.9.0'],
   postgres: ['postgresql=18.6'],
   moto_server: ['moto=5.1.22', 'flask', 'flask-cors'],
+  mitmdump: ['mitmproxy=12.2.1'],
   'docker-compose': ['docker-compose=5.5.1'],
   /** The current LTS line, which the image has too. */
   node: ['nodejs=26.10.0'],

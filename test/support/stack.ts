@@ -146,7 +146,7 @@ export class Stack {
     for (const stream of [this.worker.stdout, this.worker.stderr]) stream.on('data', (data) => (this.printed += data));
     this.address = await until('the worker', () => {
       if (hasEnded(this.worker)) throw new Error(`The worker ended:\n${this.printed.slice(from)}`);
-      return /Temporal is at ([\d.:]+)/.exec(this.printed.slice(from))?.[1];
+      return /Temporal is at ([\w.]+:\d+)/.exec(this.printed.slice(from))?.[1];
     });
   }
 

@@ -2,6 +2,7 @@ import { dirname } from 'node:path';
 import { CheckFailure, hasCode } from '../../domain/errors.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText } from '../../domain/text.js';
+import { withNetworkAdvice } from '../http/proxy.js';
 import { GIT } from '../process/allowlist.js';
 import { childEnvironment, GIT_SETTINGS, type Variables } from '../process/environment.js';
 import { looksTransient, run } from '../process/run.js';
@@ -56,6 +57,8 @@ export function gitRunner(parent: NodeJS.ProcessEnv, signal?: AbortSignal, crede
     // A checkout exits 0 even if it could not read a file, and a missing file would make its resources orphans.
     if (exitCode === 0 && !(subcommand === 'checkout' && /^error: /m.test(stderr))) return stdout;
     const said = cutText(redactor.text(stderr.trim().replace(/\s+/g, ' ')), 600);
-    throw new CheckFailure('repository', `git ${subcommand} failed: ${said}`, { transient: looksTransient(stderr) });
+    throw new CheckFailure('repository', withNetworkAdvice(`git ${subcommand} failed: ${said}`, stderr), {
+      transient: looksTransient(stderr),
+    });
   };
 }

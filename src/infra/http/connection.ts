@@ -4,7 +4,7 @@ import net, { type Socket } from 'node:net';
 import tls, { type SecureContext } from 'node:tls';
 import { UserError } from '../../domain/errors.js';
 import { formatDuration, SECOND } from '../../domain/time.js';
-import { hostOf, portOf, proxyFor, proxyHeaders, type Proxy } from './proxy.js';
+import { hostOf, NAME_THE_AUTHORITY, portOf, proxyFor, proxyHeaders, type Proxy } from './proxy.js';
 import { trustIn, type Trust } from './trust.js';
 
 const CONNECT_TIMEOUT = 10 * SECOND;
@@ -45,9 +45,8 @@ export function proxyUnreachable(url: URL, { variable }: Proxy, error: unknown):
   return new NetworkFailure(url, () => `Could not connect to the proxy in ${variable} (${code}). ${mend}.`, code);
 }
 
-function untrusted(url: URL, proxy: Proxy | undefined, { problem }: Trust, code: string): NetworkFailure {
-  const inspector = proxy ? `the proxy in ${proxy.variable}` : 'a proxy';
-  const mend = problem ?? `If ${inspector} inspects TLS, name its authority in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE.`;
+function untrusted(url: URL, { problem }: Trust, code: string): NetworkFailure {
+  const mend = problem ?? NAME_THE_AUTHORITY;
   return new NetworkFailure(url, (host) => `The certificate of ${host} is not trusted (${code}). ${mend}`, code);
 }
 
@@ -107,7 +106,7 @@ export async function openConnection(
   const secured = tls.connect({ socket, host: serverName, servername, secureContext: secureContextOf(trust()) });
   return established(secured, 'secureConnect').catch((error: unknown) => {
     socket.destroy();
-    throw UNTRUSTED.test(codeOf(error)) ? untrusted(url, proxy, trust(), codeOf(error)) : error;
+    throw UNTRUSTED.test(codeOf(error)) ? untrusted(url, trust(), codeOf(error)) : error;
   });
 }
 

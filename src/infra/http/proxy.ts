@@ -103,6 +103,32 @@ export function checkProxies(env: NodeJS.ProcessEnv): void {
   for (const name of PROXIES) proxyNamed(env, name);
 }
 
+export const NAME_THE_AUTHORITY =
+  'If a proxy inspects TLS, name its authority in NODE_EXTRA_CA_CERTS or SSL_CERT_FILE.';
+
+/** How curl and Go word a refusal by the network. Neither gives it a code. */
+const ADVICE: [said: RegExp, advice: string][] = [
+  [
+    /Proxy\s+Authentication\s+Required|code 407 from proxy|tunnel failed, response 407/i,
+    'The proxy wants another user and password (407). Put them in the URL in HTTPS_PROXY.',
+  ],
+  [
+    /code 403 from proxy|tunnel failed, response 403|"https:[^"\s]+":\s+Forbidden/,
+    'The proxy does not allow this host (403). Have it allowed, or add it to NO_PROXY.',
+  ],
+  [
+    /signed\s+by\s+unknown\s+authority|certificate verification failed|SSL certificate problem: (?:unable|self)/,
+    NAME_THE_AUTHORITY,
+  ],
+  [/proxyconnect|could(?: not|n't) resolve proxy/i, "Check the proxy's host and port in HTTPS_PROXY."],
+];
+
+/** Adds the setting to mend to a message, if what git or an engine said is a refusal by the network. */
+export function withNetworkAdvice(message: string, said: string): string {
+  const advice = ADVICE.find(([pattern]) => pattern.test(said))?.[1];
+  return advice ? `${message.replace(/\.$/, '')}. ${advice}` : message;
+}
+
 export function proxyHeaders({ login }: Proxy): Record<string, string> {
   if (!login) return {};
   return { 'proxy-authorization': `Basic ${Buffer.from(`${login.username}:${login.password}`).toString('base64')}` };

@@ -1,6 +1,7 @@
 import { CheckFailure } from '../../../../domain/errors.js';
 import type { Diagnostic, LockHolder } from '../../../../domain/findings/report.js';
 import { formatDuration, SECOND } from '../../../../domain/time.js';
+import { withNetworkAdvice } from '../../../../infra/http/proxy.js';
 import { looksTransient } from '../../../../infra/process/run.js';
 import { LOCK_FILE } from './lock-file.js';
 import { lockErrorIn, type EngineOutput } from './output.js';
@@ -66,5 +67,6 @@ export function commandFailure(
   const transient = diagnostics.length
     ? diagnostics.every((diagnostic) => looksTransient(textOf(diagnostic)))
     : exitCode > 128;
-  return new CheckFailure(step, `${command} ${step} failed: ${said}`, { diagnostics, transient });
+  const message = withNetworkAdvice(`${command} ${step} failed: ${said}`, diagnostics.map(textOf).join('\n'));
+  return new CheckFailure(step, message, { diagnostics, transient });
 }
