@@ -71,10 +71,11 @@ export class Visit {
     throw new NotFound(`There is no environment "${cutText(typed, 100)}" that you may see.`);
   }
 
-  resolveToDecide(typed: string): string {
+  /** `actor` is the name that the user's decisions are recorded under, which a token may not have in it. */
+  resolveToDecide(typed: string, actor = this.user.name): string {
     const name = this.resolve(typed);
     if (this.roleIn(name) === 'approver') return name;
-    throw new Problem(403, `${this.user.name} may view ${name}, but is not one of its approvers.`);
+    throw new Problem(403, `${actor} may view ${name}, but is not one of its approvers.`);
   }
 
   environment(typed: string): Promise<EnvironmentView> {

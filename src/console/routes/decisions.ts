@@ -50,8 +50,8 @@ export async function submit(
   { terms, ...given }: Record<string, unknown>,
 ): Promise<Answer> {
   const { user, snapshot, services } = visit;
-  const environment = visit.resolveToDecide(target.environment);
   const { actor: own, signedIn } = await visit.decider();
+  const environment = visit.resolveToDecide(target.environment, own);
   // Without sign-in, the sender's name is taken on trust, as with the CLI's --as.
   const actor = user.via === 'local' ? (given.actor ?? own) : own;
   const parsed = parseMessage(name, { ...given, actor, ...(target.case !== undefined && { case: target.case }) });
@@ -60,7 +60,7 @@ export async function submit(
   const typed = await withTypedValues(snapshot.operator, environment, parsed.payload);
   // `into` opens an approved case in another environment, so the user must be an approver there too.
   const { into } = typed as Messages['approve'];
-  const payload = into ? { ...typed, into: visit.resolveToDecide(into) } : typed;
+  const payload = into ? { ...typed, into: visit.resolveToDecide(into, own) } : typed;
 
   const signature = signedIn && sign(services.key, { environment, name, payload }, signedIn);
   const sent = (signature ? { ...payload, signature } : payload) as Messages[MessageName];

@@ -46,7 +46,7 @@ function toFlags(options: ApprovalOptions): string[] {
   });
 }
 
-/** An approval as a command and as a signal. Where approvers have to sign in, it gives the console's page instead. */
+/** An approval as a command and as a signal. Where approvers have to sign in, it gives the console's page, and a command only if that goes through the console. */
 export function approving(
   { driftCase, state, command, approvalConsole, isThroughConsole }: StepContext,
   path: Path,
