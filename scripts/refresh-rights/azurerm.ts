@@ -45,6 +45,8 @@ const OTHER_CALLS: [call: RegExp, actions: string[]][] = [
 
 /** The requests whose permission is not their path, in lower case. */
 const RENAMED: Record<string, string> = {
+  'microsoft.datafactory/factories/integrationruntimes/getstatus/action':
+    'Microsoft.DataFactory/factories/integrationruntimes/getstatus/read',
   'microsoft.apimanagement/service/portalsettings/delegation/listsecrets/action':
     'Microsoft.ApiManagement/service/portalSettings/listSecrets/action',
   'microsoft.web/sites/host/default/listkeys/action': 'Microsoft.Web/sites/host/listkeys/action',

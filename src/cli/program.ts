@@ -90,6 +90,12 @@ function addSetUp(program: Command): void {
   )
     .option('--plan', "also run each environment's plan, as a check does")
     .action(setUp('doctorCommand'));
+  define(
+    program,
+    'policy <environment>',
+    'Print the least rights that the plan identity needs, as Terraform',
+    'It reads only the code, so it works before the identity exists. With --json, it prints the policy documents too.',
+  ).action(setUp('policyCommand'));
   const queue = ['--queue <name>', 'the Temporal task queue to poll; may be repeated', collect] as const;
   const newStore = [
     '--new-store',

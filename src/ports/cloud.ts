@@ -14,6 +14,7 @@ import type { CloudLocation } from '../infra/store/cloud-store.js';
 import type { RootContents } from './engine.js';
 import type { Environment } from './environment.js';
 import type { Module } from './module.js';
+import type { PolicyWriter } from './policy.js';
 import type { PreparedRoot, SignInSettings } from './root.js';
 
 export interface StateRequest {
@@ -105,6 +106,8 @@ export interface CloudModule extends Omit<Module, 'schema'>, Partial<Pick<Module
   account?(environment: Environment): string | undefined;
   /** Loads what calls the cloud: its audit log, inventory, prices and identity check. */
   load?(): Promise<CloudFactory>;
+  /** Loads what `policy` uses to write the least rights for a root. */
+  loadPolicyWriter?: () => Promise<PolicyWriter>;
   /** Loads the reader of `--audit-log` files. */
   loadSavedLog?(): Promise<SavedLogFormat>;
   /** Reads an `--inventory` file. Throws a `UserError` if the file is not this cloud's. */

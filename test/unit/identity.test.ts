@@ -1,10 +1,17 @@
+import { once } from 'node:events';
+import { readFileSync, statSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { jest } from '@jest/globals';
+import { until } from '../../sandbox/processes.js';
 import { parseConfig } from '../../src/config/load.js';
 import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
 import { describeSignIn, examineAwsIdentity } from '../../src/modules/clouds/aws/identity/identity.js';
-import { allowsEverything } from '../../src/modules/clouds/aws/identity/broad-writes.js';
+import { allowsEverything, broadWritesIn } from '../../src/modules/clouds/aws/identity/broad-writes.js';
 import { AzureClients } from '../../src/modules/clouds/azure/clients.js';
+import { broadWritesIn as azureWritesIn } from '../../src/modules/clouds/azure/identity/roles.js';
 import { examineAzureIdentity } from '../../src/modules/clouds/azure/identity/identity.js';
-import { planVariables } from '../../src/modules/clouds/index.js';
+import { keepSignInFresh, planVariables } from '../../src/modules/clouds/index.js';
 import { signInSettings } from '../../src/modules/engines/terraform/run/sign-in.js';
 import { scratchFolder } from '../support/cli.js';
 import { policy } from '../support/plans.js';
@@ -121,4 +128,82 @@ test.each([
   [{ Effect: 'Deny', Action: '*', Resource: '*' }, false],
 ])('whether %j makes an administrator', (statement, expected) => {
   expect(allowsEverything(encodeURIComponent(policy({ Effect: 'Allow', ...statement })))).toBe(expected);
+});
+
+test.each([
+  [{ Action: ['ec2:Describe*', 'ec2:*'], Resource: '*' }, ['ec2:*']],
+  [{ Action: '*:Delete*', Resource: '*' }, ['*:Delete*']],
+  [{ Action: 'S3:*object', Resource: 'arn:aws:s3:::state/*' }, ['S3:*object']],
+  [{ Action: 'iam:PassRole', Resource: 'arn:aws:iam::111111111111:role/a' }, ['iam:PassRole']],
+  [{ Action: 'iam:Put*Policy', Resource: 'arn:aws:iam::111111111111:role/a' }, ['iam:Put*Policy']],
+  [{ Action: 'ec2:TerminateInstances', Resource: 'arn:aws:ec2:*:*:instance/*' }, ['ec2:TerminateInstances']],
+  [{ Action: 's3:PutObject', Resource: 'arn:aws:s3:::*/*' }, ['s3:PutObject']],
+  [{ Action: 's3:PutObject', NotResource: 'arn:aws:s3:::audit/*' }, ['s3:PutObject']],
+  [{ NotAction: 'iam:*', Resource: 'arn:aws:s3:::a' }, ['every action that its NotAction does not name']],
+  [{ Action: ['s3:PutObject', 's3:DeleteObject'], Resource: 'arn:aws:s3:::state/*' }, []],
+  [{ Action: 's3:*Object', Resource: 'arn:aws:s3:::state/*.tflock' }, []],
+  [{ Action: 'dynamodb:PutItem', Resource: 'arn:aws:dynamodb:*:*:table/locks' }, []],
+  [{ Action: ['sts:AssumeRole', 'kms:Decrypt', 'kms:GenerateDataKey*', 'apigateway:GET'], Resource: '*' }, []],
+  [{ Effect: 'Deny', Action: 'ec2:*', Resource: '*' }, []],
+])('the broad writes of %j are %j', (statement, expected) => {
+  expect(broadWritesIn(encodeURIComponent(policy({ Effect: 'Allow', ...statement })))).toEqual(expected);
+});
+
+const GROUP = `/subscriptions/${GUID}/resourceGroups/a`;
+const ACCOUNT = `${GROUP}/providers/Microsoft.Storage/storageAccounts/a`;
+const BLOB_WRITE = 'Microsoft.Storage/storageAccounts/blobServices/containers/blobs/write';
+
+test.each([
+  [{ actions: ['*/read', 'Microsoft.Network/*'] }, GROUP, true],
+  [{ actions: ['Microsoft.Search/searchServices/*'] }, GROUP, true],
+  [{ actions: ['Microsoft.Compute/virtualMachines/runCommand/action'] }, GROUP, true],
+  [{ actions: ['*'], notActions: ['*/write', '*/delete'] }, GROUP, true],
+  [{ actions: ['Microsoft.Storage/storageAccounts/*'] }, ACCOUNT, true],
+  [{ actions: ['Microsoft.Authorization/roleAssignments/write'] }, ACCOUNT, true],
+  [{ dataActions: [BLOB_WRITE] }, GROUP, true],
+  [{ dataActions: [BLOB_WRITE] }, ACCOUNT, false],
+  [{ actions: ['*'], notActions: ['*/Write', '*/Delete', '*/Action'] }, GROUP, false],
+  [{ actions: ['*/read', 'Microsoft.Support/*', 'Microsoft.Storage/storageAccounts/listKeys/action'] }, GROUP, false],
+])("whether Azure's %j at %s writes broadly", (permission, scope, expected) => {
+  expect(azureWritesIn([permission], scope).length > 0).toBe(expected);
+});
+
+test("without a region, sign-in goes to the partition of the role's ARN", () => {
+  const env = { AWS_ROLE_ARN: 'arn:aws-us-gov:iam::111111111111:role/a' };
+  expect(new AwsClients({ regions: [] }, env, true).globalRegion).toBe('us-gov-west-1');
+});
+
+describe('in a GitHub Actions job', () => {
+  let issued = 0;
+  const service = createServer(({ url }, response) => {
+    if (url.startsWith('/refusing')) response.writeHead(403).end('{}');
+    else response.end(JSON.stringify({ value: `token-${++issued}` }));
+  });
+  beforeAll(() => once(service.listen(0, '127.0.0.1'), 'listening'));
+  afterAll(() => service.close().closeAllConnections());
+  afterEach(() => jest.restoreAllMocks());
+
+  const variablesFrom = (path) =>
+    planVariables(environmentWith('identity: { aws: { roleArn: "arn:aws:iam::111111111111:role/a" } }'), {
+      ACTIONS_ID_TOKEN_REQUEST_URL: `http://127.0.0.1:${(service.address() as AddressInfo).port}${path}`,
+      ACTIONS_ID_TOKEN_REQUEST_TOKEN: 'of-the-job',
+    });
+
+  test("AWS's token is in a private file that is renewed long before it expires", async () => {
+    const timer = jest.spyOn(globalThis, 'setInterval');
+    const variables = variablesFrom('/token');
+    expect(Object.values(variables)).not.toContain('of-the-job');
+    await keepSignInFresh(variables);
+    const file = variables.AWS_WEB_IDENTITY_TOKEN_FILE;
+    expect([readFileSync(file, 'utf8'), statSync(file).mode & 0o777]).toEqual(['token-1', 0o600]);
+    const [renew] = timer.mock.calls.find(([, delay]) => delay === 60_000);
+    renew();
+    await until('the next token', () => readFileSync(file, 'utf8') === 'token-2');
+  });
+
+  test('a refusal by the token service is named', async () => {
+    await expect(keepSignInFresh(variablesFrom('/refusing'))).rejects.toThrow(
+      'token service gave no token, with status 403',
+    );
+  });
 });

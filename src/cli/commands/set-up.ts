@@ -3,7 +3,7 @@ import { listSome, plural } from '../../domain/text.js';
 import type { Diagnosis } from '../../operator/doctor.js';
 import type { InitResult } from '../../operator/init.js';
 import { indent, splitLines, type Paint } from '../../report/style.js';
-import { interruptSignal, print, writeLines, type CommonOptions } from '../output.js';
+import { interruptSignal, print, printError, writeLines, type CommonOptions } from '../output.js';
 
 export async function initCommand(
   folder: string | undefined,
@@ -69,4 +69,12 @@ export async function doctorCommand(
   const verdict = failed ? `${plural(failed, 'check')} failed.` : ready ? 'Ready.' : unplanned;
   print(options, { ok: failed === 0, ready, checks }, () => ['', verdict]);
   if (failed) process.exitCode = 1;
+}
+
+export async function policyCommand(environment: string, options: CommonOptions): Promise<void> {
+  const { policy } = await import('../../operator/policy.js');
+  const { renderPolicy } = await import('../../report/policy.js');
+  const result = await policy(options.config, environment, interruptSignal());
+  print(options, { ...result, terraform: renderPolicy(result).join('\n') }, () => renderPolicy(result));
+  if (!result.complete) printError('Some rights are not known. The comments at the top of the Terraform say which.');
 }

@@ -29,6 +29,7 @@ export const aws: CloudModule = {
     return (environment, variables, isolated) =>
       awsCloud(new AwsClients(awsSettings.read(environment).aws, variables, isolated));
   },
+  loadPolicyWriter: async () => (await import('./policy/index.js')).AWS_POLICY,
   loadSavedLog: async () => (await import('./audit/reading.js')).SAVED_CLOUDTRAIL,
   async loadPriceList({ types, variables, cache }) {
     if (!types.some((type) => type.startsWith('aws_'))) return undefined;

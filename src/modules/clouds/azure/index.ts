@@ -43,6 +43,7 @@ export const azure: CloudModule = {
     const { azureCloud } = await import('./cloud.js');
     return (_environment, variables) => azureCloud(variables);
   },
+  loadPolicyWriter: async () => (await import('./policy/index.js')).AZURE_POLICY,
   loadSavedLog: async () => (await import('./audit/reading.js')).SAVED_ACTIVITY_LOG,
   readSavedInventory: async (path) => (await import('./inventory/inventory-file.js')).readInventoryFile(path),
   async loadPriceList({ settings, variables, cache }) {

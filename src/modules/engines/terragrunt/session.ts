@@ -3,13 +3,14 @@ import { join, resolve } from 'node:path';
 import { CheckFailure } from '../../../domain/errors.js';
 import { textOf, type Tracked } from '../../../domain/estate/tracked.js';
 import type { StatePoint } from '../../../domain/fixes/state-point.js';
-import { field, type Json } from '../../../domain/json.js';
+import { field, keysOf, type Json } from '../../../domain/json.js';
 import { analyse, type AnalyseOptions, type Analysis, type PlanComparison } from '../../../domain/plan/analyse.js';
 import { credentialsIn } from '../../../domain/secrets/collect.js';
 import type { Cloud } from '../../../ports/cloud.js';
 import type { EngineSession, PlanOptions, PlanOutcome, SessionContext } from '../../../ports/engine-session.js';
-import type { PreparedRoot } from '../../../ports/root.js';
-import { CLOUD_RULES, planVariables } from '../../clouds/index.js';
+import type { RootNeeds } from '../../../ports/policy.js';
+import type { PreparedRoot, SignInSettings } from '../../../ports/root.js';
+import { CLOUD_RULES, keepSignInFresh, planVariables } from '../../clouds/index.js';
 import { ignoredChangesIn } from '../terraform/code/ignored-changes.js';
 import { filesIn, moduleText } from '../terraform/code/module-files.js';
 import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
@@ -47,6 +48,27 @@ export class TerragruntSession implements EngineSession {
 
   get secrets(): string[] {
     return this.plain?.secrets ?? this.ownSecrets;
+  }
+
+  /** Terragrunt reads the dependencies' outputs and assumes `iam_role` as it lays the unit out, so those need a sign-in. */
+  async needs(): Promise<RootNeeds> {
+    this.context = { ...this.context, checkout: await realpath(this.context.checkout) };
+    const { environment, additions, rendered } = await this.layOut();
+    this.plain = new TerraformSession({ ...this.context, environment }, additions);
+    this.plain.secrets.push(...this.ownSecrets);
+    const needs = await this.plain.needs();
+    const role = textOf(rendered, 'iam_role');
+    const asRole = <Use extends SignInSettings>(use: Use): Use =>
+      role ? { ...use, settings: new Map([['iam_role', role], ...use.settings]) } : use;
+    const dependencies = keysOf(field(rendered, 'dependency')).map(
+      (name) => `The unit reads the state of its dependency "${name}". Add the read rights on that state.`,
+    );
+    return {
+      providers: needs.providers.map(asRole),
+      states: needs.states.map(asRole),
+      keyProviders: needs.keyProviders.map(asRole),
+      gaps: [...needs.gaps, ...dependencies],
+    };
   }
 
   async prepare(): Promise<PreparedRoot> {
@@ -98,6 +120,7 @@ export class TerragruntSession implements EngineSession {
     const { workspace } = terraformSettings.read(environment);
     if (workspace) env.TF_WORKSPACE = workspace;
     this.ownSecrets.push(...credentialsIn(env));
+    await keepSignInFresh(env);
     const terragrunt = new Terragrunt(this.context, unit, env);
     let rendered: Json | undefined;
     let code: UnitCode | undefined;

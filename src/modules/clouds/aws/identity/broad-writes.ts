@@ -4,9 +4,9 @@ import { embeddedJson, field, leavesOf, type Json } from '../../../../domain/jso
 const READ =
   /^(?:(?:Batch|Admin|Bulk)?(?:Get|List|Describe|Read|Check|Query|Retrieve|Detect|Fetch)|Search|Lookup|View|Scan|Select|Head|Filter|Download|Validate|Verify|Estimate|Preview|Simulate|Evaluate|Discover|Resolve|Compare|Count|Test|IsAuthorized|IsVpcPeered|ESHttp(?:Get|Head)|PartiQLSelect|ConditionCheck|GitPull|Export|Generate|Synthesize|Classify|Contains|Recognize|Calculate|Sample)/i;
 
-/** These change nothing that a plan compares: signing in, using a key, querying and sending telemetry. */
+/** These change nothing that a plan compares: signing in, using a key, querying, and what a machine's agents send. */
 const HARMLESS =
-  /^(?:sts:(?:AssumeRole\w*\*?|TagSession|SetSourceIdentity)|kms:(?:Decrypt|Encrypt|ReEncrypt\w*\*?)|logs:(?:CreateLog(?:Group|Stream)|PutLogEvents|(?:Start|Stop)(?:Query|LiveTail))|cloudwatch:PutMetricData|xray:Put(?:TraceSegments|TelemetryRecords)|sqs:Receive\w*\*?)$/i;
+  /^(?:sts:(?:AssumeRole\w*\*?|TagSession|SetSourceIdentity)|kms:(?:Decrypt|Encrypt|ReEncrypt\w*\*?)|logs:(?:CreateLog(?:Group|Stream)|PutLogEvents|(?:Start|Stop)(?:Query|LiveTail))|cloudwatch:PutMetricData|xray:Put(?:TraceSegments|TelemetryRecords)|(?:ssm|ec2)messages:\w+|ssm:(?:Put(?:Inventory|ComplianceItems|ConfigurePackageResult)|Update(?:InstanceInformation|\w*AssociationStatus))|sqs:Receive\w*\*?)$/i;
 
 /** Every resource, or every resource of one type. In S3, what follows the first slash is inside one bucket. */
 const EVERY_RESOURCE = /^(?:\*|arn:[^:]*:s3:::\*(?:\/\*)?|arn:[^:]*:(?!s3:::)(?:[^:]*:){0,3}(?:[\w-]+[/:])?\*)$/;

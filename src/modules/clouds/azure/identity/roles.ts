@@ -11,7 +11,7 @@ export const POWERFUL_ROLES = new Map([
 
 /** A read, or an action whose name says that it only fetches. Listing keys is among them, since a refresh does that. */
 const READ =
-  /\/read$|\/(?:list|get|read|query|search|check|validate|whatIf|sharedKeys|export|view|download|retrieve)[\w*]*\/(?:action|\*)$|\/(?:list|get)\w*\*$/i;
+  /\/read$|\/(?:list|get|read|query|search|check|validate|whatIf|sharedKeys|export|view|download|retrieve|pnsCredentials)[\w*]*\/action$|\/clusters\/configurations\/action$|\/(?:list|get)\w*\*$/i;
 
 /**
  * These change no resource that a plan compares. Several of Azure's own reader roles have the first three, and a
