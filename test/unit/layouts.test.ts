@@ -221,6 +221,18 @@ test.each([
     /A script selects workspaces/,
   ],
   [
+    'a backend block above the roots that copy it',
+    { 'backend.tf': backend('local'), 'envs/dev/main.tf': backend('local') },
+    { dev: 'envs/dev' },
+    /it declares nothing/,
+  ],
+  [
+    'an example of a unit, and a stack for the environment that is called test',
+    { 'examples/a/terragrunt.hcl': '', 'live/test/terragrunt.stack.hcl': stackBlock('unit "b"', '../../parts/b', 'b') },
+    { b: 'live/test/.terragrunt-stack/b' },
+    /it lies under examples/,
+  ],
+  [
     'a folder with no state beside a root',
     { 'app/main.tf': backend('local'), 'scraps/main.tf': '' },
     { app: 'app' },

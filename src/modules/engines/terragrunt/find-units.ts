@@ -16,7 +16,7 @@ import { localSource, UNIT_FILE } from './unit-code.js';
 const INCLUDED = ['root.hcl', 'terragrunt.hcl'];
 /** The files in which a repository says which programs to install: those of version managers, and pipelines. */
 const INSTALLS = /(?:^|\/)(?:\.tool-versions|\.?mise\.toml)$|^\.[^/]+(?:\/[^/]+)*\.ya?ml$/;
-const CATALOG = /(?:^|\/)(?:catalog|examples?|tests?|fixtures?)\//;
+const USUALLY_NOT_APPLIED = /(?:^|\/)(catalog|examples?|fixtures?|\.boilerplate)\//;
 
 /** The folder of a unit's source, if that is written out as a local path. `file` is read as if it lay in `directory`. */
 async function sourceOf(top: string, file: string, directory: string): Promise<string | undefined> {
@@ -89,7 +89,7 @@ async function isTemplate(top: string, file: string, files: Set<string>, copied:
   if (copied.has(dirname(file))) return true;
   if (files.has(join(dirname(file), 'terragrunt.values.hcl'))) return false;
   const code = (await readText(join(top, file))).replace(/^\s*(?:#|\/\/).*/gm, '');
-  return /(?:[=({,?:]|\$\{)\s*values\.\w/.test(code) || (basename(file) === STACK_FILE && CATALOG.test(file));
+  return /(?:[=({,?:]|\$\{)\s*values\.\w/.test(code);
 }
 
 /**
@@ -140,7 +140,11 @@ export async function findUnits(top: string, allFiles: string[]): Promise<Discov
       ...(problem !== undefined && { doubt: { why, settledBy: [] }, isGroup: true }),
     });
   }
-  return units;
+  return units.map((unit) => {
+    const folder = USUALLY_NOT_APPLIED.exec(`${unit.directory}/`)?.[1];
+    const why = `it lies under ${folder ?? ''}, where units are seldom applied. Give it a block if it is`;
+    return folder && !unit.doubt ? { ...unit, doubt: { why, settledBy: [] } } : unit;
+  });
 }
 
 /** The block that generates a unit, if the committed stack files tell. */

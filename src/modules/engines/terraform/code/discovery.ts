@@ -81,6 +81,14 @@ async function foldersSelectingWorkspaces(top: string, files: string[], roots: F
   return selecting;
 }
 
+const PATTERN =
+  'it declares nothing, and is probably a pattern for the roots below it. Give it a block if it is applied';
+
+function isPattern({ directory, body }: FoundRoot, roots: FoundRoot[]): boolean {
+  if (body.blocks.some(({ type }) => !['terraform', 'provider', 'variable', 'locals'].includes(type))) return false;
+  return roots.some((other) => foldersAbove(other.directory).slice(1).includes(directory));
+}
+
 function sketchOf(root: FoundRoot, variant: Variant, below: string[]): DiscoveredRoot {
   const { directory, engine, version, backend, codeFiles } = root;
   const { name, varFiles, backendFiles, selection, doubt, notes } = variant;
@@ -116,10 +124,12 @@ export async function discoverRoots(top: string, allFiles: string[]): Promise<Di
       .map((file) => relative(root.directory, file))
       .filter((file) => file === 'terraform.tfstate' || COMMITTED_WORKSPACE.test(file));
     const isInScripts = foldersAbove(root.directory).some((folder) => selecting.has(folder));
-    return findVariants(root, own, workspaceSigns(root, own, below, isInScripts)).map((variant) => ({
+    const variants = findVariants(root, own, workspaceSigns(root, own, below, isInScripts));
+    const pattern = isPattern(root, roots) && { doubt: { why: PATTERN, settledBy: [] } };
+    return variants.map((variant) => ({
       // A local state's path starts at its root.
       state: variant.backendFiles.length && root.backend?.type !== 'local' ? stateOf(root, variant) : '',
-      sketch: sketchOf(root, variant, below),
+      sketch: sketchOf(root, { ...variant, ...pattern }, below),
     }));
   });
 
