@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { CreateBucketCommand } from '@aws-sdk/client-s3';
 import { parse } from 'yaml';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
+import { HcpServer } from '../../sandbox/hcp.js';
 import { loadEngine } from '../../src/modules/engines/index.js';
 import { driftwarden } from '../support/cli.js';
 import { fixContext } from '../support/fixing.js';
@@ -76,6 +77,31 @@ test('doctor is ready only once every root has planned, and names the key for ea
     { 'needs-value': ['varFiles', 'env'], b: [], dev: ['workspace'] },
   ]);
   expect((await doctor('needs-value', '--plan')).stdout).toContain('In the configuration, see varFiles or env.');
+});
+
+test('init leaves out a root whose plans run in HCP, and says when it cannot tell', async () => {
+  const hcp = await HcpServer.start(stack.folder);
+  const settings = join(stack.folder, 'hcp.tfrc');
+  writeFileSync(settings, hcp.credentials('driftwarden'));
+  hcp.add('here');
+  hcp.add('there', { mode: 'remote' });
+  const root = (name) => [
+    `${name}/main.tf`,
+    block(
+      'terraform',
+      block('cloud', `hostname = "${hcp.host}"`, 'organization = "acme"', block('workspaces', `name = "${name}"`)),
+    ),
+  ];
+  const repository = stack.repository('hosted', Object.fromEntries(['here', 'there', 'unknown'].map(root)));
+  const env = { ...stack.machine.env, TF_CLI_CONFIG_FILE: settings, SSL_CERT_FILE: hcp.certificate.file };
+  const result = await driftwarden(['init', '--json'], { cwd: repository.folder, env }).finally(() => hcp.stop());
+  expect(result.json()).toMatchObject({
+    environments: [
+      { name: 'here', notes: [] },
+      { name: 'unknown', notes: [expect.stringMatching(/not known whether.*does not exist/)] },
+    ],
+    leftOut: [{ name: 'there', why: expect.stringContaining('remote execution, which is not supported') }],
+  });
 });
 
 const remoteState = () =>
