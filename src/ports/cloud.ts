@@ -11,11 +11,10 @@ import type { LogFeeds } from '../domain/watch/feed.js';
 import type { SavedLogFormat } from '../infra/files/saved-log.js';
 import type { CloudVariables, Variables } from '../infra/process/environment.js';
 import type { CloudLocation } from '../infra/store/cloud-store.js';
-import type { RootContents } from './engine.js';
 import type { Environment } from './environment.js';
 import type { Module } from './module.js';
 import type { PolicyWriter } from './policy.js';
-import type { PreparedRoot, SignInSettings } from './root.js';
+import type { PreparedRoot, RootContents, SignInSettings } from './root.js';
 
 export interface StateRequest {
   location: StateLocation;

@@ -15,7 +15,7 @@ import type { EngineSession, SessionContext } from './engine-session.js';
 import type { Environment, ListedRoot } from './environment.js';
 import type { FixRequest, FixTerms } from './fix-context.js';
 import type { Module } from './module.js';
-import type { PreparedRoot } from './root.js';
+import type { PreparedRoot, RootContents } from './root.js';
 import type { SavedPlanFormat } from './saved-plan.js';
 
 /** A later check's comparison, with what is known about its code. Another engine may have made it. */
@@ -44,15 +44,6 @@ export interface DiscoveredRoot extends ListedRoot {
   notes?: string[];
   /** It has no backend, and no state is committed. */
   hasNoState?: true;
-}
-
-/** What a root's code uses, as far as it can be read without running anything. */
-export interface RootContents {
-  providers: string[];
-  /** Some of its code is downloaded, and may use other providers. */
-  isPartial: boolean;
-  /** The texts that the blocks of one kind and type give to an argument. */
-  valuesOf(kind: 'provider' | 'resource', type: string, argument: string): string[];
 }
 
 /** Which configuration keys mend a failure whose text matches. No keys means that the mend is not in the configuration. */

@@ -44,3 +44,12 @@ export interface PreparedRoot extends RootLayout {
   /** Everything else that the plan depends on. It is not redacted. */
   otherInputs: string;
 }
+
+/** What a root's code uses, as far as it can be read without running anything. */
+export interface RootContents {
+  providers: string[];
+  /** Some of its code is downloaded, and may use other providers. */
+  isPartial: boolean;
+  /** The texts that the blocks of one kind and type give to an argument. */
+  valuesOf(kind: 'provider' | 'resource', type: string, argument: string): string[];
+}

@@ -174,9 +174,9 @@ test.each([
     /no file sets environment, so it is taken to be "dev"/i,
   ],
   [
-    'a backend whose key is made from a variable',
+    'a backend whose key is made from a variable, and its credential from another',
     {
-      'main.tofu': backend('s3', 'bucket = "b"', 'key = "${var.zone}.tfstate"') + SIZE,
+      'main.tofu': backend('s3', 'bucket = "b"', 'key = "${var.zone}.tfstate"', 'secret_key = var.size') + SIZE,
       ...each({ '%.tfvars': 'size = 1\nzone = "%"' }),
     },
     each({ '%': '. %.tfvars TF_VAR_zone=%' }),

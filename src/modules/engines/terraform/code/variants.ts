@@ -40,6 +40,17 @@ const FILLER =
   /^(?:envs?|environments?|stages|(?:tf)?vars?|variables|values|inputs|param(?:eter)?s|settings|conf|configs?|configurations?|(?:tf)?backends?|(?:tf)?state|remote|terraform|tofu|tf|auto|workspaces?|subscriptions|accounts|)$/i;
 const FOR_ALL = /^(?:common|globals?|shared|base|defaults|all|)$/;
 const NAMES_ENVIRONMENT = /^(?:env|environment|stage)(?:_name)?$/;
+/** Unlike an address or a connection string, these hold no credential, so what they read may be written out. */
+const PLACES_STATE = [
+  'bucket',
+  'key',
+  'prefix',
+  'path',
+  'storage_account_name',
+  'container_name',
+  'schema_name',
+  'secret_suffix',
+];
 const SELECTS_STATE = ['workspace', 'backendConfig', 'backendConfigFiles'];
 
 /** `Prod_EU` and `prod-eu` are one name. */
@@ -113,9 +124,11 @@ function lackedBy(root: FoundRoot, { backendFiles }: Variant): string[] {
   return root.backend ? missingSettings(root.backend).filter((name) => !given.includes(name)) : [];
 }
 
-/** The variables that OpenTofu's backend block reads, as this variant's files set them. */
+/** The variables from which OpenTofu's backend block makes the state's place, as this variant's files set them. */
 function backendVariables(root: FoundRoot, { varFiles }: Variant): JsonObject {
-  const read = root.backend ? referencesIn(root.backend.block) : [];
+  const read = PLACES_STATE.flatMap((name) => root.backend?.block.attributes.get(name)?.value ?? []).flatMap(
+    referencesIn,
+  );
   const given = read.flatMap(({ names: [kind, name = ''] }) => {
     const value = varFiles.map(({ body }) => literalOf(body, name)).findLast((set) => set !== undefined);
     return kind === 'var' && value !== undefined ? [[`TF_VAR_${name}`, String(value)] as const] : [];
