@@ -44,6 +44,12 @@ export default defineConfig(
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
     },
   },
+  {
+    files: ['src/**/*.ts'],
+    rules: {
+      'no-restricted-globals': ['error', { name: 'fetch', message: 'Use fetchWith, which keeps to the proxy.' }],
+    },
+  },
   restrict(['src/**'], STARTS_PROCESSES, VENDOR_SDK),
   restrict(['src/modules/**'], STARTS_PROCESSES),
   restrict(['src/infra/process/**'], VENDOR_SDK),

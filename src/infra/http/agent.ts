@@ -28,8 +28,10 @@ export class NetworkAgent extends Agent {
     if (!forwarder) return connectTo(url, this.#env, this.caVariable);
 
     // Most proxies allow no tunnel to port 80, so plain http is handed to them as it is.
-    request.prependOnceListener('response', ({ statusCode }: IncomingMessage) => {
-      if (statusCode === 407) request.emit('error', proxyRefusal(url, forwarder, statusCode));
+    request.prependOnceListener('response', (response: IncomingMessage) => {
+      if (response.statusCode !== 407) return;
+      request.emit('error', proxyRefusal(url, forwarder, response.statusCode));
+      response.resume();
     });
     const isSecure = forwarder.url.protocol === 'https:';
     return new HttpProxyAgent(forwarder.url, {

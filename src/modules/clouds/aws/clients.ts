@@ -1,5 +1,6 @@
 import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
 import { fromIni, fromNodeProviderChain, fromTemporaryCredentials, fromTokenFile } from '@aws-sdk/credential-providers';
+import { messageOf, UserError } from '../../../domain/errors.js';
 import { MINUTE, SECOND } from '../../../domain/time.js';
 import { NetworkAgent } from '../../../infra/http/agent.js';
 import type { Variables } from '../../../infra/process/environment.js';
@@ -41,13 +42,19 @@ export function requestHandlerFor(env: NodeJS.ProcessEnv, requestTimeout = 30 * 
 const noCredentials: Provider = () =>
   Promise.reject(Object.assign(new Error('this environment has none'), { name: 'CredentialsProviderError' }));
 
+/** The provider for single sign-on renames every error, so that a refusal by the network would read as "no credentials". */
+function unwrapRefusal(error: unknown): never {
+  const refusal = /^NetworkFailure: (.*)/.exec(messageOf(error))?.[1];
+  throw refusal ? new UserError(refusal) : error;
+}
+
 /** Shares one sign-in between clients, each of which would otherwise sign in again. */
 function shared(provider: Provider): Provider {
   let current: Promise<Credentials> | undefined;
   return async () => {
     const known = await current?.catch(() => undefined);
     const isFresh = known && (known.expiration?.getTime() ?? Infinity) > Date.now() + 5 * MINUTE;
-    return isFresh ? known : (current = provider());
+    return isFresh ? known : (current = provider().catch(unwrapRefusal));
   };
 }
 

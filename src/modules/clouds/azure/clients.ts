@@ -140,7 +140,8 @@ export class AzureClients {
     const { env, httpClient } = this;
     const getJson = async (url: string, bearer?: string): Promise<Json> => {
       const headers = createHttpHeaders(bearer ? { authorization: `Bearer ${bearer}` } : {});
-      const request = createPipelineRequest({ url, headers, timeout: REQUEST_TIMEOUT });
+      // The library's own timeout leaves its timer running after a refused connection.
+      const request = createPipelineRequest({ url, headers, abortSignal: AbortSignal.timeout(REQUEST_TIMEOUT) });
       return bodyOf(await createPipelineFromOptions({}).sendRequest(httpClient, request));
     };
     this.session ??= findEndpoints(env, getJson).then(async (endpoints) => ({

@@ -1,7 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import type { HttpClient } from '@azure/core-rest-pipeline';
 import type { TokenCredential } from '@azure/identity';
-import { UserError } from '../../../../domain/errors.js';
+import { messageOf, UserError } from '../../../../domain/errors.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { cutText } from '../../../../domain/text.js';
@@ -71,6 +71,26 @@ function cliCredential({ env }: SignInContext): TokenCredential {
   };
 }
 
+/** The SDK reports a request that got no answer as "network_error", and drops the reason, such as a proxy's refusal. */
+function withReasons(httpClient: HttpClient, create: (httpClient: HttpClient) => TokenCredential): TokenCredential {
+  let reason: string | undefined;
+  const credential = create({
+    sendRequest(request) {
+      reason = undefined;
+      return httpClient.sendRequest(request).catch((error: unknown) => {
+        if ((error as Error).name === 'RestError') reason = messageOf(error);
+        throw error;
+      });
+    },
+  });
+  return {
+    getToken: (...request) =>
+      credential.getToken(...request).catch((error: unknown) => {
+        throw reason ? new UserError(`the sign-in failed: ${reason}`) : error;
+      }),
+  };
+}
+
 /**
  * The identity that the provider would use with the same variables. No method is tried that the variables do not name.
  */
@@ -88,9 +108,12 @@ export async function credentialFor(context: SignInContext): Promise<TokenCreden
   const tenantId = env.ARM_TENANT_ID ?? env.AZURE_TENANT_ID;
   if (!tenantId || !clientId) throw new UserError('the tenant or client id is missing; set identity.azure');
   // Discovery would ask the public cloud about every other cloud's authority.
-  const options = { authorityHost: endpoints.authority, disableInstanceDiscovery: true, httpClient };
+  const authority = { authorityHost: endpoints.authority, disableInstanceDiscovery: true };
   const secret = await givenOrInFile(env.ARM_CLIENT_SECRET || undefined, env.ARM_CLIENT_SECRET_FILE_PATH);
-  return secret
-    ? new ClientSecretCredential(tenantId, clientId, secret, options)
-    : new ClientAssertionCredential(tenantId, clientId, () => federatedToken(context), options);
+  return withReasons(httpClient, (watched) => {
+    const options = { ...authority, httpClient: watched };
+    return secret
+      ? new ClientSecretCredential(tenantId, clientId, secret, options)
+      : new ClientAssertionCredential(tenantId, clientId, () => federatedToken(context), options);
+  });
 }
