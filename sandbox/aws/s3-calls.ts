@@ -52,7 +52,11 @@ export function s3Call(request: IncomingMessage, body: Buffer): S3Call {
   const [, bucketName = '', ...key] = url.pathname.split('/');
   if (/^v\d{8}$/.test(bucketName)) return controlCall(method, url, body);
   if (key.join(''))
-    return { name: OBJECT_CALLS[method] ?? '', parameters: { bucketName }, dataPath: url.pathname.slice(1) };
+    return {
+      name: OBJECT_CALLS[method] ?? '',
+      parameters: { bucketName },
+      dataPath: decodeURIComponent(url.pathname.slice(1)),
+    };
 
   const policy = embeddedJson(body.toString());
   const sent = policy ? { bucketPolicy: policy } : readXml(body.toString());
