@@ -35,12 +35,12 @@ function createDispatcher(env: NodeJS.ProcessEnv): Dispatcher {
 
 /** `fetch` says only "fetch failed", and keeps the reason as the cause. */
 function explained(error: unknown, url: URL, env: NodeJS.ProcessEnv): unknown {
-  const { cause } = error as { cause?: Error & { syscall?: string } };
+  const { cause } = error as { cause?: Error & { code?: string } };
   if (cause instanceof UserError) return cause;
   const forwarder = url.protocol === 'http:' ? proxyFor(url, env) : undefined;
   if (!forwarder || !cause) return error;
   if (cause.message.includes('(407)')) return proxyRefusal(url, forwarder, 407);
-  return cause.syscall ? proxyUnreachable(url, forwarder, cause) : error;
+  return cause.code ? proxyUnreachable(url, forwarder, cause) : error;
 }
 
 export function createFetch(env: NodeJS.ProcessEnv): (url: string | URL, init?: RequestInit) => Promise<Response> {

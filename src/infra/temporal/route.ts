@@ -1,20 +1,20 @@
 // Temporal speaks gRPC, which takes no agent. Its two connections are given the proxy and the authorities as options.
 import type { ConnectionOptions } from '@temporalio/client';
+import type { ClientConnectConfig } from '@temporalio/envconfig';
 import type { NativeConnectionOptions } from '@temporalio/worker';
 import { UserError } from '../../domain/errors.js';
 import { NetworkFailure, openConnection } from '../http/connection.js';
 import { portOf, proxyFor, type Proxy } from '../http/proxy.js';
 import { trustIn } from '../http/trust.js';
-import type { TemporalTarget } from './target.js';
 
-type Options = TemporalTarget['options'];
+export type ServerOptions = ClientConnectConfig['connectionOptions'] & { address: string };
 
 const withPort = (address: string): string => (/:\d+$/.test(address) ? address : `${address}:7233`);
 
 const addressOf = ({ url }: Proxy): string => `${url.hostname}:${portOf(url)}`;
 
 /** gRPC goes through a tunnel with or without TLS, so its proxy is always the one for https. */
-function tunnelFor({ address }: Options, env: NodeJS.ProcessEnv): Proxy | undefined {
+function tunnelFor({ address }: ServerOptions, env: NodeJS.ProcessEnv): Proxy | undefined {
   const url = `https://${withPort(address)}`;
   const proxy = URL.canParse(url) ? proxyFor(new URL(url), env) : undefined;
   if (proxy?.url.protocol !== 'https:') return proxy;
@@ -24,20 +24,20 @@ function tunnelFor({ address }: Options, env: NodeJS.ProcessEnv): Proxy | undefi
 }
 
 /** An API key turns TLS on, unless it is turned off. */
-function tlsOf({ tls, apiKey }: Options): Exclude<Options['tls'], boolean | null> {
+function tlsOf({ tls, apiKey }: ServerOptions): Exclude<ServerOptions['tls'], boolean | null> {
   if (tls && tls !== true) return tls;
   return (tls ?? apiKey) ? {} : undefined;
 }
 
 /** An authority that Temporal's own settings name stays the only one that is trusted. */
-function withAuthorities(options: Options, env: NodeJS.ProcessEnv): Options {
+function withAuthorities(options: ServerOptions, env: NodeJS.ProcessEnv): ServerOptions {
   const tls = tlsOf(options);
   if (!tls || tls.serverRootCACertificate) return options;
   return { ...options, tls: { ...tls, serverRootCACertificate: Buffer.from(trustIn(env).bundle) } };
 }
 
 /** grpc-js's own choice of a proxy is turned off: it reads only the lower-case variables, and it proxies loopback. */
-export function clientOptions(options: Options, env: NodeJS.ProcessEnv): ConnectionOptions {
+export function clientOptions(options: ServerOptions, env: NodeJS.ProcessEnv): ConnectionOptions {
   const proxy = tunnelFor(options, env);
   const direct = { ...withAuthorities(options, env), channelArgs: { 'grpc.enable_http_proxy': 0 } };
   if (!proxy) return direct;
@@ -51,7 +51,7 @@ export function clientOptions(options: Options, env: NodeJS.ProcessEnv): Connect
   return { ...direct, address: addressOf(proxy), channelArgs };
 }
 
-export function workerOptions(options: Options, env: NodeJS.ProcessEnv): NativeConnectionOptions {
+export function workerOptions(options: ServerOptions, env: NodeJS.ProcessEnv): NativeConnectionOptions {
   const proxy = tunnelFor(options, env);
   return {
     ...withAuthorities(options, env),
@@ -60,7 +60,7 @@ export function workerOptions(options: Options, env: NodeJS.ProcessEnv): NativeC
 }
 
 /** gRPC reports any refusal as a missed deadline. This connects once more to learn whether the network refused. */
-export async function findRefusal(options: Options, env: NodeJS.ProcessEnv): Promise<NetworkFailure | undefined> {
+export async function findRefusal(options: ServerOptions, env: NodeJS.ProcessEnv): Promise<NetworkFailure | undefined> {
   const proxy = tunnelFor(options, env);
   const tls = tlsOf(options);
   const usesOurTrust = tls && !tls.serverRootCACertificate;

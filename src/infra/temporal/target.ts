@@ -7,7 +7,7 @@ import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/e
 import { messageOf, UserError } from '../../domain/errors.js';
 import { embeddedJson } from '../../domain/json.js';
 import { readIfPresent } from '../files/read.js';
-import { clientOptions, findRefusal } from './route.js';
+import { clientOptions, findRefusal, type ServerOptions } from './route.js';
 
 /** A smaller payload stays JSON, which Temporal's CLI and UI can show. */
 const LARGEST_PLAIN = 256 * 1024;
@@ -36,7 +36,7 @@ export const DATA_CONVERTER: DataConverter = {
 };
 
 export interface TemporalTarget {
-  options: ClientConnectConfig['connectionOptions'] & { address: string };
+  options: ServerOptions;
   namespace: string;
   /** `settings`: Temporal's own variables or profile. `local`: the server that `up` runs. */
   from: 'settings' | 'local' | 'default';
