@@ -37,12 +37,27 @@ export const TOOLS = {
   conda: ['conda=26.7.3'],
   mamba: ['mamba=2.9.0'],
   pixi: ['pixi=0.69.0'],
+  mise: ['mise=2026.4.3'],
+  olderTerraform: ['terraform=1.9.8'],
+  vault: ['vault=2.0.1'],
 } satisfies Record<string, Tool>;
 
 export type ToolName = keyof typeof TOOLS;
 
 /** Only the tests in test/long need these. */
-export const SLOW_TOOLS: ToolName[] = ['node', 'tini', 'helm', 'kube-apiserver', 'etcd', 'conda', 'mamba', 'pixi'];
+export const SLOW_TOOLS: ToolName[] = [
+  'node',
+  'tini',
+  'helm',
+  'kube-apiserver',
+  'etcd',
+  'conda',
+  'mamba',
+  'pixi',
+  'mise',
+  'olderTerraform',
+  'vault',
+];
 
 const isProvider = (name: ToolName): boolean => name.endsWith('Provider');
 

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Json } from '../domain/json.js';
 import { DAY, HOUR, SECOND } from '../domain/time.js';
 import type { WorkingWeek } from '../domain/triage/owners.js';
+import { whyNotSecretCommand } from '../infra/process/allowlist.js';
 import { isNeverPassed } from '../infra/process/environment.js';
 import * as value from '../infra/settings/values.js';
 import type { Fleet } from '../ports/environment.js';
@@ -33,6 +34,21 @@ const variableName = (pattern: RegExp): z.ZodString =>
     .regex(pattern, 'must be the name of an environment variable')
     .refine((name) => !isNeverPassed(name), 'is never passed to the engine');
 
+const passedVariables = listOf(variableName(/^[A-Za-z_][\w*]*$/));
+
+const SecretCommand = z.strictObject({
+  command: z
+    .array(z.string(), 'must be a list: the program, then each argument. No shell splits it')
+    .superRefine((command, context) => {
+      const problem = whyNotSecretCommand(command);
+      if (problem) context.addIssue(problem);
+    }),
+  input: text.optional(),
+  prefix: text.regex(/^[A-Za-z_]\w*$/, 'must be the start of the name of a variable').optional(),
+  passEnv: passedVariables,
+  timeout: duration('1m', HOUR, SECOND),
+});
+
 export const EnvironmentSettings = z.strictObject({
   engine: text.toLowerCase().pipe(z.enum(ENGINE_NAMES, `must be one of ${ENGINE_NAMES.join(', ')}`)),
   repo: value.repository,
@@ -48,7 +64,8 @@ export const EnvironmentSettings = z.strictObject({
   version: value.exactVersion.optional(),
   binary: text.optional(),
   env: section(z.record(variableName(/^[A-Za-z_][\w-]*$/), z.string())),
-  passEnv: listOf(variableName(/^[A-Za-z_][\w*]*$/)),
+  passEnv: passedVariables,
+  secrets: value.oneOrMany(SecretCommand).optional(),
   timeZone: value.canonicalTimeZone.default('UTC'),
   jitter: duration('1m', DAY),
   paused: value.flag.default(false),

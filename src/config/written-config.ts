@@ -187,6 +187,8 @@ export class WrittenConfig {
       result = withText(result, key.split('.'), (path) => this.local(path));
     for (const key of ['binary', ...MODULES.flatMap(({ localPrograms = [] }) => localPrograms)])
       result = withText(result, key.split('.'), (program) => (program.includes('/') ? this.local(program) : program));
+    if (result.secrets)
+      result = { ...result, secrets: result.secrets.map((command) => ({ ...command, folder: this.local('.') })) };
     return { ...result, repo: isGitUrl(settings.repo) ? settings.repo : this.local(settings.repo) };
   }
 

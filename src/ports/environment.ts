@@ -12,6 +12,21 @@ export interface Access {
   requireSignIn?: boolean;
 }
 
+/** A command that prints secrets, which become variables of a plan. */
+export interface SecretCommand {
+  /** The program and its arguments. */
+  command: string[];
+  /** A file for its standard input, relative to the environment's directory in the repository. */
+  input?: string;
+  /** Goes before each name that it prints. */
+  prefix?: string;
+  /** More of the worker's variables, for this command alone. */
+  passEnv: string[];
+  timeout: number;
+  /** Where it runs: the folder of the configuration. */
+  folder?: string;
+}
+
 /**
  * One block of `environments` in the configuration, parsed. Durations are in milliseconds.
  * The object also holds the keys that modules add. Each module reads those through its own `SettingsGroup`.
@@ -34,6 +49,7 @@ export interface EnvironmentBlock {
   binary?: string;
   env: Record<string, string>;
   passEnv: string[];
+  secrets?: SecretCommand[];
   timeZone: string;
   jitter: number;
   paused: boolean;

@@ -7,7 +7,7 @@ import { instanceKeysOf, withoutInstanceKeys } from '../plan/addresses.js';
 import type { Plan, ResourceChange } from '../plan/plan.js';
 import { marksAnything } from './masks.js';
 import { isPairValue, isSecretName, namedSecretsAt, nameOfField, urlPasswordsIn } from './patterns.js';
-import { Redactor } from './redactor.js';
+import { Redactor, secretsFoundIn } from './redactor.js';
 
 /** Loaded on first use: most plans have no secret that is a document, and `inspect` must start quickly. */
 const yaml = (): typeof Yaml => createRequire(import.meta.url)('yaml') as typeof Yaml;
@@ -158,6 +158,27 @@ function rotatedKeys({ resources }: Plan, secrets: Set<string>): string[] {
       .filter(isLeaving)
       .flatMap(({ address }) => instanceKeysOf(address).filter((key, at) => secretAt.has(at) && !kept.has(key)));
   });
+}
+
+/**
+ * The values that these secrets replace in a plan, or that replaced them live. They are the same secrets at another time,
+ * and nothing marks them unless the code does.
+ */
+export function otherValuesOf(secrets: string[], { resources, drift, outputs }: Plan): string[] {
+  const distinctive = secrets.filter((secret) => secret.length >= SHORTEST_NAMED_PART);
+  const isSecret = ({ value }: Leaf): boolean =>
+    secrets.includes(String(value)) || secretsFoundIn(String(value), distinctive).length > 0;
+  const placeOf = ({ keys }: Leaf): string => keys.join('\n');
+  const onlyIn = (side: Json | undefined, other: Json | undefined): Leaf[] => {
+    const shared = new Set(leavesOf(other).map((leaf) => `${placeOf(leaf)}\n${String(leaf.value)}`));
+    return leavesOf(side).filter((leaf) => !shared.has(`${placeOf(leaf)}\n${String(leaf.value)}`));
+  };
+  const values = (secrets.length ? [...resources, ...drift, ...outputs] : []).flatMap(({ before, after }) => {
+    const changed = [...onlyIn(before, after), ...onlyIn(after, before)];
+    const places = new Set(changed.filter(isSecret).map(placeOf));
+    return changed.filter((leaf) => places.has(placeOf(leaf))).map(({ value }) => value);
+  });
+  return secretsIn(values);
 }
 
 /** Every value that the plan marks as sensitive anywhere, `resource_drift` included. */

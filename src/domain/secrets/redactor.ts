@@ -65,6 +65,23 @@ function encodedForms(secret: string): string[] {
   return [...forms, ...base64Forms(secret), Buffer.from(secret).toString('hex')];
 }
 
+/** Those of the secrets that a JSON text has, in any form in which a `Redactor` would find them. */
+export function secretsFoundIn(json: string | Buffer, secrets: string[]): string[] {
+  const isThere = (form: string): boolean => json.includes(JSON.stringify(form).slice(1, -1)) || json.includes(form);
+  return secrets.filter((secret) => encodedForms(secret).some(isThere));
+}
+
+/** Takes secrets out of a text that is to be digested, so that the digest stays the same when they are rotated. */
+export function withoutSecretValues(text: string, secrets: string[]): string {
+  const escape = (form: string): string => JSON.stringify(form).slice(1, -1);
+  return secrets
+    .filter((secret) => secret.length >= SHORTEST_DISTINCTIVE)
+    .flatMap(encodedForms)
+    .flatMap((form) => [form, escape(form), escape(escape(form))])
+    .sort((a, b) => b.length - a.length)
+    .reduce((result, form) => result.replaceAll(form, SENSITIVE), text);
+}
+
 /** A text that may be base64, as an instance's user data is. */
 const BASE64 = /^[A-Za-z\d+/]{24,}={0,2}$/;
 

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { BRANCH_PREFIX } from '../../domain/fixes/naming.js';
 
 /** What one subcommand may be given. */
@@ -127,13 +128,37 @@ function isForbidden(argument: string): boolean {
   return FORBIDDEN_WORDS.includes(argument) || FORBIDDEN_FLAG.test(argument);
 }
 
+/** These would run their arguments or their input as code, which no rule can read. */
+const RUNS_CODE =
+  /^(?:(?:ba|da|z|k|a|c|tc|fi|pw)?sh|busybox|env|xargs|sudo|su|node(?:js)?|deno|bun|python|perl|ruby|php|lua|[gmn]?awk)[\d.]*$/;
+
+/** Why the configuration may not name this program and its arguments as a command that prints secrets. */
+export function whyNotSecretCommand([program = '', ...args]: string[]): string | undefined {
+  if (program.trim() === '') return 'must start with a program';
+  if ([program, ...args].some((word) => word.includes('\0'))) return 'must not hold a null byte';
+  if (RUNS_CODE.test(basename(program).toLowerCase()))
+    return `must not start with ${basename(program)}, which runs any code. Name the program itself, or an executable script`;
+  const forbidden = args.flatMap((argument) => argument.split(/[\s;&|"'`()]+/)).find(isForbidden);
+  if (forbidden === undefined) return undefined;
+  const word = forbidden.split('=')[0] ?? '';
+  return `must not have the word "${word}", which can change an estate. If it is a flag's value, write --flag=${word}`;
+}
+
+/** Allows one command of the configuration, exactly as it is written there. */
+export function secretCommand(binary: string, words: string[]): Command {
+  const problem = whyNotSecretCommand(words);
+  if (problem) throw new ForbiddenCommand(`A command that gets secrets ${problem}.`);
+  const [name = '', ...flags] = words;
+  return { program: { name, subcommands: { '': { flags } } }, binary, subcommand: '', flags };
+}
+
 /** Gives the arguments of a command, or throws if it is not allowed. Every process is started with what this returns. */
 export function buildArguments({ program, subcommand, flags = [], operands = [] }: Command): string[] {
   const refuse = (what: string): never => {
     throw new ForbiddenCommand(`driftwarden never runs ${program.name} ${what}`);
   };
   const flagName = (flag: string): string => flag.split('=')[0] ?? '';
-  const args = [...subcommand.split(' '), ...flags, ...operands];
+  const args = [...subcommand.split(' ').filter(Boolean), ...flags, ...operands];
   const examined = subcommand === READS_STATE ? [...flags, ...operands] : args;
   const forbidden = LOCAL_TOOLS.includes(program) ? undefined : examined.find(isForbidden);
   if (forbidden) refuse(flagName(forbidden));

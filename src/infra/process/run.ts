@@ -13,6 +13,11 @@ export interface RunOptions {
   signal?: AbortSignal;
 }
 
+export interface ShortOptions extends RunOptions {
+  /** The descriptor of an open file. Unlike a pipe of Node's, it can be opened again as /dev/stdin. */
+  stdin?: number;
+}
+
 export interface Output {
   exitCode: number;
   stdout: string;
@@ -88,11 +93,11 @@ async function onNetwork<Given extends RunOptions, T>(
  * Runs a short command that holds no lock. It has no terminal, so it cannot stop at a prompt. An abort sends it
  * SIGTERM, and SIGKILL five seconds later.
  */
-export function run(command: Command, options: RunOptions): Promise<Output> {
+export function run(command: Command, options: ShortOptions): Promise<Output> {
   return onNetwork(options, (ready) => startShort(command, ready));
 }
 
-async function startShort(command: Command, { env, cwd, signal }: RunOptions): Promise<Output> {
+async function startShort(command: Command, { env, cwd, signal, stdin }: ShortOptions): Promise<Output> {
   const args = buildArguments(command);
   const { execa } = await import('execa');
   signal?.throwIfAborted();
@@ -100,16 +105,23 @@ async function startShort(command: Command, { env, cwd, signal }: RunOptions): P
     ...OPTIONS,
     env,
     cwd,
-    stdin: 'ignore',
+    // execa takes any descriptor, although its types do not.
+    stdin: (stdin ?? 'ignore') as 'ignore',
     cancelSignal: signal,
     maxBuffer: LARGEST_OUTPUT,
     encoding: 'buffer',
     stripFinalNewline: false,
   });
+  const endHelpers = (): void => {
+    endProcessGroup(child.pid);
+    for (const stream of [child.stdout, child.stderr]) stream.destroy();
+  };
   child.once('exit', () => {
-    if (signal?.aborted) endProcessGroup(child.pid);
+    if (signal?.aborted) endHelpers();
+    else signal?.addEventListener('abort', endHelpers);
   });
   const result = await child;
+  signal?.removeEventListener('abort', endHelpers);
   // Unlike execa's own decoding, this drops a byte order mark, which would break a JSON parser.
   const utf8 = new TextDecoder();
   return {

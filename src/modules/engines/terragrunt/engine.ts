@@ -1,8 +1,11 @@
+import { versionInputs } from '../../../infra/toolchain/version-files.js';
 import type { Engine } from '../../../ports/engine.js';
+import { engineVersionInputs } from '../terraform/code/root-inputs.js';
 import { TERRAFORM } from '../terraform/engine.js';
 import { MENDING_RULES } from '../terraform/run/mending-keys.js';
 import { findUnits, readUnitContents } from './find-units.js';
 import { TerragruntSession } from './session.js';
+import { TERRAGRUNT_TOOL, terragruntSettings } from './settings.js';
 import { unitInputs } from './unit-inputs.js';
 
 export const TERRAGRUNT: Engine = {
@@ -12,7 +15,14 @@ export const TERRAGRUNT: Engine = {
   prepared: { check: 'backend', message: 'Terragrunt lays the unit out, its dependencies answer, and init succeeds' },
   openSession: (context) => new TerragruntSession(context),
   draft: async (effect, context, terms) => (await import('./fixes.js')).draftFix(effect, context, terms),
-  listInputs: unitInputs,
+  async listInputs(top, environment) {
+    const { engine, version } = terragruntSettings.read(environment).terragrunt;
+    return [
+      ...(await unitInputs(top, environment)),
+      ...(await engineVersionInputs(top, { ...environment, engine })),
+      ...(version ? [] : await versionInputs(top, environment.directory, TERRAGRUNT_TOOL)),
+    ];
+  },
   findRoots: findUnits,
   readContents: readUnitContents,
   mendingRules: [

@@ -18,7 +18,7 @@ const SESSION = ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY', 'AWS_SESSION_TOKE
 
 export interface PlainRoot {
   environment: Environment;
-  additions: Required<Omit<Additions, 'secrets'>>;
+  additions: Required<Pick<Additions, 'variableFlags' | 'credentials'>>;
   warnings: string[];
 }
 

@@ -4,13 +4,15 @@ import { CheckFailure } from '../../../domain/errors.js';
 import { textOf, type Tracked } from '../../../domain/estate/tracked.js';
 import type { StatePoint } from '../../../domain/fixes/state-point.js';
 import { field, keysOf, type Json } from '../../../domain/json.js';
-import { analyse, type AnalyseOptions, type Analysis, type PlanComparison } from '../../../domain/plan/analyse.js';
+import type { AnalyseOptions, Analysis, PlanComparison } from '../../../domain/plan/analyse.js';
 import { credentialsIn } from '../../../domain/secrets/collect.js';
+import { withoutSecretValues } from '../../../domain/secrets/redactor.js';
 import type { Cloud } from '../../../ports/cloud.js';
 import type { EngineSession, PlanOptions, PlanOutcome, SessionContext } from '../../../ports/engine-session.js';
 import type { RootNeeds } from '../../../ports/policy.js';
 import type { PreparedRoot, SignInSettings } from '../../../ports/root.js';
-import { CLOUD_RULES, keepSignInFresh, planVariables } from '../../clouds/index.js';
+import { keepSignInFresh, planVariables } from '../../clouds/index.js';
+import { fetchSecrets, NO_SECRETS } from '../secret-commands.js';
 import { ignoredChangesIn } from '../terraform/code/ignored-changes.js';
 import { filesIn, moduleText } from '../terraform/code/module-files.js';
 import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
@@ -42,6 +44,7 @@ async function requireUnit(unit: string, problem: string): Promise<void> {
 export class TerragruntSession implements EngineSession {
   private readonly ownSecrets: string[] = [];
   private inputSecrets: string[] = [];
+  private fetched = NO_SECRETS;
   private plain: TerraformSession | undefined;
 
   constructor(private context: SessionContext) {}
@@ -80,7 +83,15 @@ export class TerragruntSession implements EngineSession {
     const variables = valuesOf('var', additions.variableFlags).map((value) => splitAtEquals(`TF_VAR_${value}`));
     const env = Object.fromEntries(variables);
     this.ownSecrets.push(...(await inputSecrets(folder, environment, await givenValues(folder, [], env), env)));
-    this.plain = new TerraformSession({ ...this.context, environment }, { ...additions, secrets: this.inputSecrets });
+    this.plain = new TerraformSession(
+      { ...this.context, environment },
+      {
+        ...additions,
+        secrets: this.inputSecrets,
+        fetched: this.fetched,
+        directory: this.context.environment.directory,
+      },
+    );
     this.plain.secrets.push(...this.ownSecrets);
     const root = await this.plain.prepare();
 
@@ -104,7 +115,10 @@ export class TerragruntSession implements EngineSession {
       ignoredChanges: [...written, ...inCopies],
       varFiles: root.varFiles.flatMap((file) => originalOf(file) ?? []),
       paths: code.pathsWith(root.paths.flatMap((path) => originalOf(path) ?? [])),
-      otherInputs: JSON.stringify([root.otherInputs, version, variables, await Promise.all(copies), ...code.generated]),
+      otherInputs: withoutSecretValues(
+        JSON.stringify([root.otherInputs, version, variables, await Promise.all(copies), ...code.generated]),
+        this.fetched.values,
+      ),
     };
   }
 
@@ -116,7 +130,9 @@ export class TerragruntSession implements EngineSession {
     if (stack === undefined)
       await requireUnit(unit, `The default branch has no terragrunt.hcl in "${environment.directory}"`);
     else await mkdir(unit, { recursive: true });
-    const env = planVariables(environment, parentEnv);
+    this.fetched = await fetchSecrets(this.context);
+    this.ownSecrets.push(...this.fetched.values);
+    const env = { ...planVariables(environment, parentEnv), ...this.fetched.variables };
     const { workspace } = terraformSettings.read(environment);
     if (workspace) env.TF_WORKSPACE = workspace;
     this.ownSecrets.push(...credentialsIn(env));
@@ -143,7 +159,13 @@ export class TerragruntSession implements EngineSession {
       }
       const mocks = await refuseMocks(terragrunt, rendered, unit, code.text);
       const root = toPlainRoot(this.context, asked, env, textOf(rendered, 'iam_role') !== '');
-      return { ...root, warnings: [...root.warnings, ...mocks], code, rendered, version: terragrunt.version };
+      return {
+        ...root,
+        warnings: [...terragrunt.warnings, ...root.warnings, ...mocks],
+        code,
+        rendered,
+        version: terragrunt.version,
+      };
     } finally {
       this.inputSecrets = unitSecrets(rendered, await terragrunt.outputs(), code?.text ?? '');
       this.ownSecrets.push(...this.inputSecrets);
@@ -168,8 +190,8 @@ export class TerragruntSession implements EngineSession {
     return this.prepared.show();
   }
 
-  analyse({ plan }: PlanComparison, options: AnalyseOptions): Promise<Analysis> {
-    return Promise.resolve(analyse(plan, options, CLOUD_RULES));
+  analyse(comparison: PlanComparison, options: AnalyseOptions): Promise<Analysis> {
+    return this.prepared.analyse(comparison, options);
   }
 
   refreshedState(): ReturnType<TerraformSession['refreshedState']> {

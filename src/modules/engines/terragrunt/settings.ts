@@ -1,9 +1,17 @@
 import { z } from 'zod';
 import { exactVersion, section, text } from '../../../infra/settings/values.js';
+import type { VersionedTool } from '../../../infra/toolchain/version-files.js';
 import { defineSettings } from '../../../ports/module.js';
 import { programName, type CommandStart } from '../terraform/runbook/command.js';
 
 const USUAL_ENGINE = 'opentofu';
+
+export const TERRAGRUNT_TOOL: VersionedTool = {
+  program: 'terragrunt',
+  name: 'terragrunt',
+  ownFile: '.terragrunt-version',
+  tenv: { command: 'tg', folder: 'Terragrunt' },
+};
 
 export const terragruntSettings = defineSettings({
   terragrunt: section(

@@ -1,19 +1,19 @@
 import { mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { delimiter, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import which from 'which';
 import { CheckFailure } from '../../../domain/errors.js';
 import { embeddedJson, type Json } from '../../../domain/json.js';
 import { packageFile } from '../../../infra/files/paths.js';
 import { readIfPresent } from '../../../infra/files/read.js';
 import type { Program } from '../../../infra/process/allowlist.js';
 import type { Variables } from '../../../infra/process/environment.js';
-import { run, runSupervised } from '../../../infra/process/run.js';
+import { run, runSupervised, type RunOptions } from '../../../infra/process/run.js';
+import { chooseProgram } from '../../../infra/toolchain/choose.js';
 import type { SessionContext } from '../../../ports/engine-session.js';
 import { findEngine, findPluginCacheLock } from '../terraform/run/engine-binary.js';
 import { gateFailure, terragruntFailure } from './failures.js';
 import { PLAN_MARK, RECORDS, type AskedPlan, type GateFault, type GateSettings, type Outputs } from './gate.js';
-import { terragruntSettings } from './settings.js';
+import { TERRAGRUNT_TOOL, terragruntSettings } from './settings.js';
 
 const TERRAGRUNT_OUTPUT = ['--non-interactive', '--no-color', '--log-format=json'];
 const TERRAGRUNT_RUN = [...TERRAGRUNT_OUTPUT, '--tf-path=', '--download-dir=', '--no-auto-provider-cache-dir'];
@@ -33,12 +33,21 @@ export const TERRAGRUNT_CLI: Program = {
 
 export const CACHE = '.terragrunt-cache';
 
+/** Versions before 1.0 create and change a state bucket without being asked. */
+const isSupported = (version: string): boolean => !/^0?(?:\.|$)/.test(version);
+
+async function versionOf(binary: string, options: RunOptions): Promise<string> {
+  const { stdout } = await run({ program: TERRAGRUNT_CLI, binary, subcommand: '--version' }, options);
+  return /^terragrunt version v?(\S+)/m.exec(stdout)?.[1] ?? '';
+}
+
 /**
  * Runs Terragrunt with the gate in place of its engine, so that it prepares a unit and evaluates its settings, but
  * plans nothing.
  */
 export class Terragrunt {
   version = '';
+  warnings: string[] = [];
   private binary = '';
   private readonly folder: string;
   private readonly bin: string;
@@ -54,15 +63,21 @@ export class Terragrunt {
 
   async open(): Promise<void> {
     const { environment, signal } = this.context;
-    const { engine, binary = 'terragrunt', version: pinned } = terragruntSettings.read(environment).terragrunt;
+    const { engine, binary, version: pinned } = terragruntSettings.read(environment).terragrunt;
     const options = { env: this.env, cwd: this.unit, signal };
-    this.binary = (await which(binary, { path: this.env.PATH, nothrow: true })) ?? '';
-    if (!this.binary)
-      throw new CheckFailure('configuration', `${binary} was not found. Install it, or set terragrunt.binary.`);
-    const { stdout } = await run({ program: TERRAGRUNT_CLI, binary: this.binary, subcommand: '--version' }, options);
-    this.version = /^terragrunt version v?(\S+)/m.exec(stdout)?.[1] ?? '';
-    // Versions before 1.0 create and change a state bucket without being asked.
-    if (/^(?:0\.|$)/.test(this.version))
+    const chosen = await chooseProgram(this.context, {
+      tool: TERRAGRUNT_TOOL,
+      binary,
+      version: pinned,
+      keyPrefix: 'terragrunt.',
+      searchPath: this.env.PATH,
+      versionOf: (path) => versionOf(path, options),
+      supports: isSupported,
+    });
+    this.binary = chosen.path;
+    this.version = chosen.version;
+    this.warnings = chosen.warnings;
+    if (!isSupported(this.version))
       throw new CheckFailure('configuration', `${this.binary} is not Terragrunt 1.0 or later. Install that.`);
     if (pinned && pinned !== this.version)
       throw new CheckFailure(
@@ -70,7 +85,7 @@ export class Terragrunt {
         `The configuration pins terragrunt ${pinned}, but ${this.binary} is ${this.version}.`,
       );
 
-    const found = await findEngine({ ...environment, engine }, options);
+    const found = await findEngine({ ...this.context, environment: { ...environment, engine } }, options);
     const version = `${engine === 'opentofu' ? 'OpenTofu' : 'Terraform'} v${found.version}`;
     const pluginCacheLock = await findPluginCacheLock(this.env, this.context.workFolder);
     const settings: GateSettings = { folder: this.folder, binary: found.path, version, pluginCacheLock };

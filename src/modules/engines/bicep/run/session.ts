@@ -6,7 +6,7 @@ import { field } from '../../../../domain/json.js';
 import type { AnalyseOptions, Analysis } from '../../../../domain/plan/analyse.js';
 import { credentialsIn } from '../../../../domain/secrets/collect.js';
 import { SENSITIVE } from '../../../../domain/secrets/masks.js';
-import { Redactor, type KeyedHash } from '../../../../domain/secrets/redactor.js';
+import { Redactor, secretsFoundIn, withoutSecretValues, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import { instant } from '../../../../domain/time.js';
 import type { EarlierChecks, EngineSession, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
 import type { RootNeeds } from '../../../../ports/policy.js';
@@ -15,6 +15,7 @@ import { AzureClients } from '../../../clouds/azure/clients.js';
 import { cloudNameOf } from '../../../clouds/azure/endpoints.js';
 import { isEvaluated } from '../../../clouds/azure/what-if.js';
 import { planVariables } from '../../../clouds/index.js';
+import { fetchSecrets, NO_SECRETS } from '../../secret-commands.js';
 import { readDeclarations, secureValues } from '../parameter-types.js';
 import { analyseComparison, declaredIn, earlierSecrets, type WhatIfComparison } from '../rules/comparison.js';
 import { coverageFall } from '../rules/outcomes.js';
@@ -43,6 +44,7 @@ export class BicepSession implements EngineSession {
   parameters: EngineSession['parameters'];
   private readonly compiler: Compiler;
   private readonly clients: AzureClients;
+  private fetched = NO_SECRETS;
   private prepared: { root: BicepRoot; inputs: Inputs } | undefined;
   /** The what-if without overrides comes first. */
   private readonly runs: StoredWhatIf[] = [];
@@ -68,6 +70,9 @@ export class BicepSession implements EngineSession {
     if (!subscription && !managementGroup)
       throw new CheckFailure('configuration', 'The subscription is not known. Set azure.subscriptionId.');
     const root = await readRoot(checkout, environment);
+    this.fetched = await fetchSecrets(context);
+    secrets.push(...this.fetched.values);
+    Object.assign(compiler.env, this.fetched.variables);
     const { version, warnings } = await compiler.find();
     const inputs = await compileInputs(compiler, root, context, secrets);
     const declarations = readDeclarations(inputs.plain.template);
@@ -104,7 +109,10 @@ export class BicepSession implements EngineSession {
       signIn: [{ user: 'deployment', where: root.template, settings }],
       stateKey: JSON.stringify([environment.repo, root.template, root.parameterFile, parameters, ...target]),
       // The compiled form also covers modules from a registry, and whatever a parameter file reads.
-      otherInputs: JSON.stringify([inputs.plain, target, location, validationLevel, deploymentName]),
+      otherInputs: withoutSecretValues(
+        JSON.stringify([inputs.plain, target, location, validationLevel, deploymentName]),
+        this.fetched.values,
+      ),
     };
   }
 
@@ -195,7 +203,11 @@ export class BicepSession implements EngineSession {
     const name = deploymentNameOf(environment, template);
     const result = await requestWhatIf(this.clients, { ...compiled, environment, name }, signal);
     this.secrets.push(...earlierSecrets(readWhatIf(result, "ARM's answer"), this.secrets));
-    const options = { allowlist, secrets: [...this.secrets], now: instant(Date.now()) };
+    // Of the commands' secrets, only those that the answer holds anyway are stored with it.
+    const { values } = this.fetched;
+    const held = secretsFoundIn(JSON.stringify(result), values);
+    const secrets = this.secrets.filter((secret) => held.includes(secret) || !values.includes(secret));
+    const options = { allowlist, secrets, now: instant(Date.now()) };
     const run = { result, options, nested: nestedDigests(compiled) };
     this.runs.push(run);
     const { report } = analyseComparison(readStored(run), String);

@@ -2,9 +2,33 @@ import { realpath } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { isInside } from '../../../../infra/files/paths.js';
 import { stringOf } from '../../../../infra/hcl/syntax.js';
+import { versionInputs, type VersionedTool } from '../../../../infra/toolchain/version-files.js';
 import type { Environment } from '../../../../ports/environment.js';
 import { terraformSettings } from '../settings.js';
 import { AUTOMATIC_VAR_FILE, blocksIn, filesIn, localModulePath, moduleText, readText } from './module-files.js';
+
+const TERRAFORM_TOOL: VersionedTool = {
+  program: 'terraform',
+  name: 'terraform',
+  ownFile: '.terraform-version',
+  tenv: { command: 'tf', folder: 'Terraform' },
+};
+
+const OPENTOFU_TOOL: VersionedTool = {
+  program: 'tofu',
+  name: 'opentofu',
+  ownFile: '.opentofu-version',
+  tenv: { command: 'tofu', folder: 'OpenTofu' },
+};
+
+export function engineTool(engine: string): VersionedTool {
+  return engine === 'opentofu' ? OPENTOFU_TOOL : TERRAFORM_TOOL;
+}
+
+/** The files that choose the engine's version, unless the configuration does. */
+export async function engineVersionInputs(top: string, { directory, engine, version }: Environment): Promise<string[]> {
+  return version ? [] : versionInputs(top, directory, engineTool(engine));
+}
 
 /**
  * A path that climbs out of its folder, or an external program, may lead to any file. This is tested on the plain text,
@@ -49,5 +73,6 @@ export async function rootInputs(top: string, environment: Environment): Promise
   const variables = Object.entries(env).flatMap(([name, value]) => (name.startsWith('TF_VAR_') ? value : []));
   const values = [...variables, ...(await Promise.all(inRoot(varFiles).map(readText)))];
   if (values.some((text) => READS_ANYTHING.test(text))) return [top];
-  return [...inRoot([...varFiles, ...backendConfigFiles]), ...(await moduleInputs(top, [root]))];
+  const versionFiles = await engineVersionInputs(top, environment);
+  return [...inRoot([...varFiles, ...backendConfigFiles]), ...versionFiles, ...(await moduleInputs(top, [root]))];
 }

@@ -1,39 +1,41 @@
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import which from 'which';
 import { CheckFailure } from '../../../../domain/errors.js';
 import { embeddedJson, field } from '../../../../domain/json.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { run, type RunOptions } from '../../../../infra/process/run.js';
+import { chooseProgram, type ChoiceContext, type ChosenProgram } from '../../../../infra/toolchain/choose.js';
 import { pinWarnings } from '../../../../infra/toolchain/pin.js';
-import type { Environment } from '../../../../ports/environment.js';
 import { readCode } from '../code/module-files.js';
-import { programName } from '../runbook/command.js';
+import { engineTool } from '../code/root-inputs.js';
 import { TERRAFORM_CLI } from './program.js';
 
-export interface EngineBinary {
-  path: string;
-  version: string;
-  warnings: string[];
-}
-
-/**
- * Finds the engine, and throws if it is not the pinned version. Run this in the root, where a version manager picks the
- * version.
- */
-export async function findEngine(environment: Environment, options: RunOptions): Promise<EngineBinary> {
-  const wanted = environment.binary ?? programName(environment.engine);
-  const path = await which(wanted, { path: options.env.PATH, nothrow: true });
-  if (!path)
-    throw new CheckFailure('configuration', `${wanted} was not found. Install it, or give its path as "binary".`);
+async function versionOf(path: string, options: RunOptions): Promise<string> {
   const { stdout } = await run(
     { program: TERRAFORM_CLI, binary: path, subcommand: 'version', flags: ['-json'] },
     options,
   );
   const version = field(embeddedJson(/^\{.*\}/ms.exec(stdout)?.[0]), 'terraform_version');
-  if (typeof version !== 'string')
-    throw new CheckFailure('configuration', `${path} did not print a version for "version -json".`);
-  return { path, version, warnings: pinWarnings(environment, path, version) };
+  if (typeof version === 'string') return version;
+  throw new CheckFailure('configuration', `${path} did not print a version for "version -json".`);
+}
+
+/**
+ * Finds the engine, and throws if it is not the version that the configuration pins. `options` are those of the plan,
+ * since a shim such as tfenv's picks the version by the folder that it runs in.
+ */
+export async function findEngine(context: ChoiceContext, options: RunOptions): Promise<ChosenProgram> {
+  const { environment } = context;
+  const chosen = await chooseProgram(context, {
+    tool: engineTool(environment.engine),
+    binary: environment.binary,
+    version: environment.version,
+    keyPrefix: '',
+    searchPath: options.env.PATH,
+    versionOf: (path) => versionOf(path, options),
+  });
+  const unpinned = pinWarnings(environment, chosen.path, chosen.version);
+  return chosen.hasVersionFile ? chosen : { ...chosen, warnings: unpinned };
 }
 
 export function cliConfigFiles(env: Variables): string[] {

@@ -86,7 +86,14 @@ async function readFolder(folder: string): Promise<{ module: Body; inputs: unkno
  * Everything that `init` reads, secrets included. It is undefined if the same inputs could give another result. The
  * modules are those that the last `init` found, which is enough: the list changes only if a call in one of them does.
  */
-export async function initInputs({ context, folders, env, binary, version }: EngineRunner): Promise<unknown> {
+export async function initInputs({
+  context,
+  folders,
+  env,
+  steadyEnv,
+  binary,
+  version,
+}: EngineRunner): Promise<unknown> {
   const { root } = folders;
   const moduleFolders = unique((await readInstalledModules(folders)).map(({ folder }) => folder));
   const code = await Promise.all(moduleFolders.map(readFolder));
@@ -111,7 +118,7 @@ export async function initInputs({ context, folders, env, binary, version }: Eng
     ...cliConfigFiles(env),
   ]);
   const hasStateToMigrate = backends.length > 0 && existsSync(join(root, 'terraform.tfstate'));
-  const variables = Object.entries({ ...env, TF_WORKSPACE: undefined }).sort();
+  const variables = Object.entries({ ...steadyEnv, TF_WORKSPACE: undefined }).sort();
   return [
     binary,
     version,

@@ -2,11 +2,12 @@ import { mkdir, readFile, rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Diagnostic } from '../../../../domain/findings/report.js';
 import { mapInstanceKeys } from '../../../../domain/plan/addresses.js';
-import type { Redactor } from '../../../../domain/secrets/redactor.js';
+import { withoutSecretValues, type Redactor } from '../../../../domain/secrets/redactor.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { runSupervised } from '../../../../infra/process/run.js';
 import type { SessionContext } from '../../../../ports/engine-session.js';
 import { keepSignInFresh, planVariables } from '../../../clouds/index.js';
+import { NO_SECRETS, type FetchedSecrets } from '../../secret-commands.js';
 import { programName } from '../runbook/command.js';
 import { terraformSettings } from '../settings.js';
 import type { InitRequest } from './hcp/settings.js';
@@ -17,6 +18,10 @@ import { takesVariables, TERRAFORM_CLI } from './program.js';
 
 /** What a wrapper, such as Terragrunt, adds to a root's settings. It may hold secrets. */
 export interface Additions {
+  /** Where the search for a version file starts, if the folder that is planned is a copy. */
+  directory?: string;
+  /** What the configuration's commands printed, if the wrapper has already run them. */
+  fetched?: FetchedSecrets;
   /** `-var` and `-var-file`, in order, in place of `varFiles`. */
   variableFlags?: string[];
   /** Credentials differ at each check, so they do not count among the plan's inputs. */
@@ -58,6 +63,7 @@ export class EngineRunner {
   /** Whether a wrapper gave the engine credentials that driftwarden's own clients do not have. */
   readonly hasOwnCredentials: boolean;
   hcp: HcpWorkspace | undefined;
+  fetched = NO_SECRETS;
   binary = '';
   version = '';
   skippedInit = false;
@@ -77,6 +83,21 @@ export class EngineRunner {
     this.workspace = workspace;
     this.scratch = join(workFolder, 'scratch');
     this.stdoutFile = join(this.scratch, 'stdout');
+  }
+
+  addSecrets(fetched: FetchedSecrets): void {
+    this.fetched = fetched;
+    // A wrapper may have given one of them another value.
+    const { env: set } = this.context.environment;
+    for (const [name, value] of Object.entries(fetched.variables)) this.env[name] = set[name] ?? value;
+  }
+
+  /** The variables for a digest, which must stay the same when a command's secret is rotated. */
+  get steadyEnv(): Variables {
+    const { variables, values } = this.fetched;
+    const steady = (name: string, value: string): string =>
+      variables[name] === value ? '' : withoutSecretValues(value, values);
+    return Object.fromEntries(Object.entries(this.env).map(([name, value]) => [name, steady(name, value)]));
   }
 
   /** Adds the root's variables to each command that takes them. */

@@ -15,18 +15,20 @@ import {
   type PlanComparison,
 } from '../../../../domain/plan/analyse.js';
 import type { Plan } from '../../../../domain/plan/plan.js';
-import { secretsOfPlan } from '../../../../domain/secrets/collect.js';
-import { Redactor } from '../../../../domain/secrets/redactor.js';
+import { otherValuesOf, secretsOfPlan } from '../../../../domain/secrets/collect.js';
+import { Redactor, secretsFoundIn } from '../../../../domain/secrets/redactor.js';
 import { commandInWorkspace } from '../../../../domain/text.js';
 import { MINUTE, SECOND } from '../../../../domain/time.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { MEBIBYTE, readIfPresent } from '../../../../infra/files/read.js';
 import { LARGEST_PLAN } from '../../../../infra/files/saved-json.js';
+import type { ChosenProgram } from '../../../../infra/toolchain/choose.js';
 import type { Cloud } from '../../../../ports/cloud.js';
 import type { EngineSession, PlanOptions, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
 import type { RootNeeds } from '../../../../ports/policy.js';
 import type { PreparedRoot } from '../../../../ports/root.js';
 import { CLOUD_RULES } from '../../../clouds/index.js';
+import { fetchSecrets } from '../../secret-commands.js';
 import { ignoredChangesIn } from '../code/ignored-changes.js';
 import { secretsMarkedInCode } from '../code/marked-in-code.js';
 import { modulesCalledFrom } from '../code/module-files.js';
@@ -71,6 +73,7 @@ export class TerraformSession implements EngineSession {
   /** The lock file as it was before this session added checksums to it. */
   private committedLockFile: Buffer | undefined;
   private given: GivenValues = new Map();
+  private changesSecret = false;
 
   constructor(
     private readonly context: SessionContext,
@@ -98,10 +101,8 @@ export class TerraformSession implements EngineSession {
   /** Downloads the modules, but no provider, and leaves the backend alone. Returns what went wrong. */
   private async getModules(): Promise<string[]> {
     const { runner } = this;
-    const { environment, signal } = this.context;
-    const engine = await findEngine(environment, { env: runner.env, cwd: runner.folders.root, signal });
-    runner.binary = engine.path;
-    runner.version = engine.version;
+    await this.addSecrets();
+    await this.chooseEngine();
     const { exitCode, output } = await runner.run('get', ['-no-color']);
     const why = unique(output.errors.map(({ summary }) => summary)).join('; ');
     return exitCode === 0 ? [] : [`${runner.command} get failed: ${why}.`];
@@ -109,15 +110,14 @@ export class TerraformSession implements EngineSession {
 
   async prepare(): Promise<PreparedRoot> {
     const { runner } = this;
-    const { environment, signal } = this.context;
+    const { environment } = this.context;
     const { folders, env } = runner;
     await this.close();
     const files = await requireFiles(runner);
+    await this.addSecrets();
     this.given = await givenValues(folders.root, files, env);
     this.secrets.push(...(await inputSecrets(folders.root, environment, this.given, env)));
-    const engine = await findEngine(environment, { env, cwd: folders.root, signal });
-    runner.binary = engine.path;
-    runner.version = engine.version;
+    const engine = await this.chooseEngine();
     await this.admitHcpWorkspace();
     this.committedLockFile = await readIfPresent(join(folders.root, LOCK_FILE));
     const { versions, warnings } = await initialise(runner);
@@ -141,7 +141,7 @@ export class TerraformSession implements EngineSession {
     const ownModules = modules.map(({ prefix, folder }) => ({ prefix, folder: inRepository(folder) }));
     // A module from a registry or git can ignore changes too, and a fix can bring one in.
     const installed = modules.map(({ prefix, folder }) => ({ prefix, folder: relative(folders.checkout, folder) }));
-    const variables = Object.entries(env).filter(([name]) => name.startsWith('TF_VAR_'));
+    const variables = Object.entries(runner.steadyEnv).filter(([name]) => name.startsWith('TF_VAR_'));
     return {
       engineVersion: engine.version,
       warnings: [...engine.warnings, ...warnings],
@@ -164,6 +164,25 @@ export class TerraformSession implements EngineSession {
         outside,
       ]),
     };
+  }
+
+  private async addSecrets(): Promise<void> {
+    const fetched = this.additions.fetched ?? (await fetchSecrets(this.context));
+    this.secrets.push(...fetched.values);
+    this.runner.addSecrets(fetched);
+  }
+
+  private async chooseEngine(): Promise<ChosenProgram> {
+    const { runner, context } = this;
+    const environment = {
+      ...context.environment,
+      directory: this.additions.directory ?? context.environment.directory,
+    };
+    const options = { env: runner.env, cwd: runner.folders.root, signal: context.signal };
+    const engine = await findEngine({ ...context, environment }, options);
+    runner.binary = engine.path;
+    runner.version = engine.version;
+    return engine;
   }
 
   private async admitHcpWorkspace(): Promise<void> {
@@ -246,17 +265,26 @@ export class TerraformSession implements EngineSession {
         `The plan's JSON is larger than the limit of ${LARGEST_PLAN / MEBIBYTE} MiB. Split the root.`,
       );
     }
-    const { secrets = [] } = this.additions;
     const shown = await readFile(stdoutFile);
+    const plan = readPlan(shown, `The output of ${command} show`, true);
+    // Of the commands' secrets, only those that the plan holds anyway are stored with it. A token is not.
+    const { values } = this.runner.fetched;
+    const held = secretsFoundIn(shown, values);
+    const otherValues = otherValuesOf(held, plan);
+    this.changesSecret = otherValues.length > 0;
+    const given = (this.additions.secrets ?? []).filter((secret) => !values.includes(secret));
+    const secrets = unique([...given, ...held, ...otherValues]);
+    plan.markedValues.push(...secrets.map((value) => ({ value, mask: true })));
     const json = secrets.length ? withField(shown, 'driftwarden_secrets', secrets) : shown;
-    const plan = readPlan(json, `The output of ${command} show`, true);
     for (const secret of secretsOfPlan(plan)) this.secrets.push(secret);
     this.planJson = json;
     return { plan, json };
   }
 
   analyse({ plan }: PlanComparison, options: AnalyseOptions): Promise<Analysis> {
-    return Promise.resolve(analyse(plan, options, CLOUD_RULES));
+    // The digest of the inputs leaves the commands' secrets out, so it cannot tell that one was rotated.
+    const codeUnchanged = this.changesSecret && options.codeUnchanged ? undefined : options.codeUnchanged;
+    return Promise.resolve(analyse(plan, { ...options, codeUnchanged }, CLOUD_RULES));
   }
 
   async refreshedState(): Promise<RefreshedState | undefined> {
