@@ -1,4 +1,10 @@
-import { MANAGEMENT_GROUP, MANAGEMENT_GROUP_SCOPE, SUBSCRIPTION_SCOPE } from '../../sandbox/azure/identities.js';
+import {
+  MANAGEMENT_GROUP,
+  MANAGEMENT_GROUP_SCOPE,
+  principalOf,
+  SUBSCRIPTION_SCOPE,
+} from '../../sandbox/azure/identities.js';
+import { definitionId, ROLES } from '../../sandbox/azure/roles.js';
 import { until } from '../../sandbox/processes.js';
 import { denialIn } from '../../src/domain/denial.js';
 import { grantSteps } from '../../src/domain/fixes/grant.js';
@@ -71,4 +77,21 @@ test('at a management group, a refusal gives its grant, and an Owner is not used
   expect(grantSteps(denialIn(failure.details.diagnostics, CLOUD_RULES), CLOUD_RULES).commands[0]).toContain(
     `["${MANAGEMENT_GROUP_SCOPE}"]`,
   );
+});
+
+test('an identity with a custom role that writes, or that cannot read its roles, is not used', async () => {
+  const { cloud, clients } = await connect(undefined, 'reader' as never);
+  const examine = (...settings) =>
+    examineAzureIdentity(clients, [{ user: 'deployment', where: '', settings: new Map(settings) }]);
+  expect(await examine()).toMatchObject({ notChecked: [] });
+  await expect(examine(['management_group', MANAGEMENT_GROUP])).rejects.toThrow(
+    'may not read its own role assignments',
+  );
+
+  const scope = groupOf('a');
+  await cloud.put('pipeline', scope, { location: 'here' });
+  await cloud.put('pipeline', `${scope}/providers/Microsoft.Authorization/roleAssignments/${ROLES.Operator.guid}`, {
+    properties: { scope, roleDefinitionId: definitionId(ROLES.Operator), principalId: principalOf('reader').objectId },
+  });
+  await expect(examine()).rejects.toThrow(`is Operator of ${scope}, which allows *`);
 });

@@ -20,7 +20,7 @@ const INSTALLS = /(?:^|\/)(?:\.tool-versions|\.?mise\.toml)$|^\.[^/]+(?:\/[^/]+)
 const USUALLY_NOT_APPLIED = /(?:^|\/)(catalog|examples?|fixtures?|\.boilerplate)\//;
 
 /** The folder of a unit's source, if that is written out as a local path. `file` is read as if it lay in `directory`. */
-async function sourceOf(top: string, file: string, directory: string): Promise<string | undefined> {
+export async function sourceOf(top: string, file: string, directory: string): Promise<string | undefined> {
   const source = blocksOf(await readCode(join(top, file)), 'terraform')[0]?.attributes.get('source');
   const path = source?.text.slice(1, -1).replace(/^\$\{get_repo_root\(\)\}/, () => top);
   const local = path === undefined ? undefined : localSource(join(top, directory), path);

@@ -17,6 +17,7 @@ const FEDERATE =
   'Give this environment an application with a federated credential, and name it in identity.azure (tenantId, clientId, tokenFile).';
 const NARROW =
   'Remove that assignment, and assign what "driftwarden policy" prints, or the roles in policies/azure, instead.';
+const SHOW_ROLES = 'Allow it Microsoft.Authorization/*/read there, as the roles that "driftwarden policy" prints do.';
 
 const STATIC_VARIABLES = [
   'ARM_CLIENT_SECRET',
@@ -45,16 +46,15 @@ function refuseStatic({ env }: AzureClients, blocks: SignInSettings[]): void {
   if (method === 'none') throw identityRefusal('it has no Azure identity', FEDERATE);
 }
 
+class Unreadable extends Error {}
+
 /** An identity that may not read its own roles is refused, because nothing then shows that it only reads. */
 async function readOwn<T>(what: string, scope: string, principal: string, read: () => Promise<T>): Promise<T> {
   try {
     return await read();
   } catch (error) {
     if (statusOf(error) !== 403) throw error;
-    throw identityRefusal(
-      `${principal} may not read its own ${what} in ${scope}, so it may be able to write`,
-      `Allow it Microsoft.Authorization/*/read there, as the roles that "driftwarden policy" prints do.`,
-    );
+    throw new Unreadable(`${principal} may not read its own ${what} in ${scope}, so it may be able to write`);
   }
 }
 
@@ -135,16 +135,23 @@ export async function examineAzureIdentity(
   try {
     const principal = textOf(await clients.claims(signal), 'oid');
     if (!principal) throw new Error('its token names no principal');
+    // A role that does show is the better reason, so the other scopes are examined before this one is given.
+    const unreadable: string[] = [];
+    const remember = (error: unknown): void => {
+      if (!(error instanceof Unreadable)) throw error;
+      unreadable.push(error.message);
+    };
     // A role on an empty management group shows in no subscription.
     for (const group of blocks.flatMap(({ settings }) => settings.get('management_group') ?? [])) {
       const scope = `/providers/Microsoft.Management/managementGroups/${group}`;
-      await refuseWriter(clients, { scope, filter: 'atScope() and ' }, principal, signal);
+      await refuseWriter(clients, { scope, filter: 'atScope() and ' }, principal, signal).catch(remember);
     }
     for (const subscription of await subscriptionsOf(clients, blocks, signal)) {
       const scope = `/subscriptions/${subscription}`;
-      await refuseWriter(clients, { scope, filter: '' }, principal, signal);
-      await refusePermissions(clients, scope, principal, signal);
+      await refuseWriter(clients, { scope, filter: '' }, principal, signal).catch(remember);
+      await refusePermissions(clients, scope, principal, signal).catch(remember);
     }
+    if (unreadable[0]) throw identityRefusal(unreadable[0], SHOW_ROLES);
     return { cloud: 'azure', principal, method: pickSignInMethod(clients.env), notChecked };
   } catch (error) {
     signal?.throwIfAborted();
