@@ -1,4 +1,4 @@
-# Temporal on PostgreSQL, its UI and a driftwarden worker. See docs/how-to/deploy.md.
+# Temporal on PostgreSQL, its UI, and driftwarden's worker and console. See docs/how-to/deploy.md.
 name: driftwarden
 
 x-database: &database
@@ -13,6 +13,15 @@ x-set-up: &set-up
   entrypoint: [/bin/sh]
   restart: on-failure:5
   volumes: ['./temporal-config:/temporal-config:ro']
+
+x-driftwarden: &driftwarden
+  build: .
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ['no-new-privileges:true']
+  volumes:
+    - ${DRIFTWARDEN_CONFIG_FOLDER:-.}:/config
+    - store:/config/.driftwarden
 
 services:
   postgres:
@@ -71,20 +80,36 @@ services:
       temporal: { condition: service_healthy }
 
   worker:
-    build: .
-    restart: unless-stopped
-    init: true
-    # A plan that is interrupted needs time to release its state lock.
-    stop_grace_period: 10m
+    <<: *driftwarden
+    # A plan that is interrupted has ten minutes to release its state lock.
+    stop_grace_period: 11m
     environment:
       TEMPORAL_ADDRESS: temporal:7233
     env_file:
       - { path: '${DRIFTWARDEN_CONFIG_FOLDER:-.}/worker.env', required: false }
-    volumes:
-      - ${DRIFTWARDEN_CONFIG_FOLDER:-.}:/config
-      - store:/config/.driftwarden
     depends_on:
       temporal-namespace: { condition: service_completed_successfully }
+
+  console:
+    <<: *driftwarden
+    # Without sign-in, whoever reaches the console can approve. To publish a port it would have to listen to every
+    # container on its network, the worker's plans included. So it listens on the host's own loopback.
+    network_mode: host
+    command: [driftwarden, console, --json, --host=127.0.0.1, --port=7470]
+    environment:
+      TEMPORAL_ADDRESS: 127.0.0.1:7233
+      # The name on its decisions, until it has sign-in.
+      DRIFTWARDEN_ACTOR: ${DRIFTWARDEN_ACTOR:-${USER:-docker-compose}}
+    env_file:
+      - { path: '${DRIFTWARDEN_CONFIG_FOLDER:-.}/console.env', required: false }
+    healthcheck:
+      test:
+        - CMD
+        - node
+        - -e
+        - "fetch('http://127.0.0.1:7470/healthz').then((reply) => process.exit(reply.ok ? 0 : 1))"
+    depends_on:
+      worker: { condition: service_healthy }
 
 volumes:
   postgres:

@@ -48,7 +48,6 @@ export type ToolName = keyof typeof TOOLS;
 export const SLOW_TOOLS: ToolName[] = [
   'node',
   'tini',
-  'helm',
   'kube-apiserver',
   'etcd',
   'conda',

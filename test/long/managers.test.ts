@@ -109,6 +109,15 @@ test.each(['conda', 'mamba', 'pixi'])(
   },
 );
 
+test("a failed install gives the manager's own reason", async () => {
+  const user = createUser('unlucky', { mamba: binary('mamba') });
+  writeFiles(user.folder, { '.condarc': `channel_alias: ${mirror.origin}/moved\npkgs_dirs: [${user.folder}/pkgs]\n` });
+  expect(await execute(process.execPath, [CLI, 'up', '--port=0'], user)).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/mamba could not install temporalio-cli.*\/moved\/conda-forge/s),
+  });
+});
+
 test("with no manager, the sandbox uses the user's own engine, which fetches the providers", async () => {
   const own = join(stack.folder, 'own-terraform');
   const script = `#!/bin/sh\n[ "$1" = version ] && echo '{"terraform_version":"1.9.9"}' && exit\nexec ${binary('terraform')} "$@"\n`;

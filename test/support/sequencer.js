@@ -1,7 +1,7 @@
 import Sequencer from '@jest/test-sequencer';
 
 const LONGEST =
-  `aws-hidden-edits azure-member-imports aws-members aws-loop bicep azure-members bicep-members azure-adoption decisions install demo aws-pipeline resilience azure-watch fixes detect
+  `deploy aws-hidden-edits azure-member-imports aws-members aws-loop bicep azure-members bicep-members azure-adoption decisions install demo aws-pipeline resilience azure-watch fixes detect
   faults aws-member-imports aws-triage azure-handover cloudtrail notifications azure-orphans console schedules init-cache`.split(
     /\s+/,
   );

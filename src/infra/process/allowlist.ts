@@ -106,7 +106,7 @@ export const CONDA: Program = {
   name: 'conda',
   subcommands: {
     create: {
-      flags: ['--yes', '--quiet', '--override-channels', '--channel=conda-forge', '--no-default-packages', '--prefix='],
+      flags: ['--yes', '--override-channels', '--channel=conda-forge', '--no-default-packages', '--prefix='],
       takesOperands: true,
     },
   },

@@ -49,7 +49,8 @@ export function isInstalled(tool: Tool): boolean {
 }
 
 function condaCommand({ name, binary }: Manager, tool: Tool): Command {
-  const flags = ['--yes', '--quiet', '--override-channels', '--channel=conda-forge', `--prefix=${installFolder(tool)}`];
+  // Not --quiet, with which mamba does not say why it failed.
+  const flags = ['--yes', '--override-channels', '--channel=conda-forge', `--prefix=${installFolder(tool)}`];
   if (name === 'conda') flags.push('--no-default-packages');
   return { program: CONDA, binary, subcommand: 'create', flags, operands: [...tool] };
 }
