@@ -97,6 +97,7 @@ const KEYS_BY_KIND: Partial<Record<ErrorKind, string[]>> = {
 
 function keysFor({ kind, message, denied }: CheckError, text: string, rules: MendingRule[] = []): string[] {
   if (denied) return ['identity'];
+  if (message.startsWith('The secrets command')) return ['secrets'];
   const rule = rules.find(({ when, unless }) => when.test(text) && !unless?.test(text));
   // driftwarden's own messages name the key in quotes.
   const named = [...(kind === 'configuration' || kind === 'pin' ? message : '').matchAll(/"(\w+)"/g)].flatMap(

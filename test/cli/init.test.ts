@@ -13,7 +13,7 @@ const repository = new Repository(machine, 'infra');
 const backend = 'terraform {\n  backend "local" {}\n}\n';
 repository.commit({
   'envs/prod/main.tf': `${backend}module "net" {\n  source = "../../shared/net"\n}\n`,
-  'envs/prod/.terraform-version': '1.2.3\r\n',
+  'envs/prod/versions.tf': 'terraform {\r\n  required_version = "= 1.2.3"\r\n}\r\n',
   'envs/prod/eu.tfvars': '',
   'apps/prod/main.tf.json': '{"terraform":{"backend":{"local":{}}}}',
   'odd: "name" #1/main.tofu': backend,

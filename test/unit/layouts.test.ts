@@ -305,6 +305,17 @@ test("init names each variant's clouds, and only proposes its scope", async () =
   expect(text).toContain('# scope: {"regions":["us-east-2"]');
 });
 
+test.each([
+  ['.terraform-version', '1.2.3\r\n', 'terraform'],
+  ['.opentofu-version', '1.2.3', 'opentofu'],
+  ['mise.toml', '[tools]\nopentofu = "1.2.3"\n', 'opentofu'],
+  ['.tool-versions', 'opentofu 1.2.3\nterraform 1.2.3\n', 'terraform'],
+])('init takes the engine from %s, and leaves its version to that file', async (file, content, engine) => {
+  const { environments, text } = await initIn({ [file]: content, 'envs/a/main.tf': backend('local') });
+  expect(environments).toMatchObject([{ engine }]);
+  expect(text).not.toContain('version:');
+});
+
 describe('a glob', () => {
   test('without variants gives one environment for each folder, with no files', async () => {
     expect((await expand(STACKS, 's: { directory: stacks/* }')).paired).toEqual({

@@ -26,7 +26,10 @@ export const TERRAGRUNT: Engine = {
   findRoots: findUnits,
   readContents: readUnitContents,
   mendingRules: [
-    { when: /terragrunt\.binary|is not Terragrunt|pins terragrunt/, keys: ['terragrunt.binary', 'terragrunt.version'] },
+    {
+      when: /terragrunt\.(?:binary|version)|is not Terragrunt|pins terragrunt/,
+      keys: ['terragrunt.binary', 'terragrunt.version'],
+    },
     { when: /has no terragrunt\.hcl|generates no unit/, keys: ['directory'] },
     { when: /was not found\. Install it/, keys: ['terragrunt.engine', 'binary'] },
     { when: /get_env|EnvVarNotFound|environment variable|stack generate failed/i, keys: ['env', 'passEnv'] },

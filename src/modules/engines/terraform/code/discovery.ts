@@ -90,8 +90,16 @@ function isPattern({ directory, body }: FoundRoot, roots: FoundRoot[]): boolean 
   return roots.some((other) => foldersAbove(other.directory).slice(1).includes(directory));
 }
 
+/** A `version` would override the version file, and stay behind when that changes. */
+function versionLine({ version, versionFile }: FoundRoot): string {
+  if (versionFile) return `# The engine's version follows ${basename(versionFile)}.`;
+  return version
+    ? `version: "${version}"`
+    : '# version: "1.2.3" # pin the engine to the version that your pipeline uses';
+}
+
 function sketchOf(root: FoundRoot, variant: Variant, below: string[]): DiscoveredRoot {
-  const { directory, engine, version, backend, codeFiles } = root;
+  const { directory, engine, backend, codeFiles } = root;
   const { name, varFiles, backendFiles, selection, doubt, notes } = variant;
   const hasState = backend !== undefined || below.some((file) => basename(file) === 'terraform.tfstate');
   return {
@@ -107,9 +115,7 @@ function sketchOf(root: FoundRoot, variant: Variant, below: string[]): Discovere
     notes,
     ...(!hasState && { hasNoState: true }),
     files: [...codeFiles.slice(0, 1), ...[...backendFiles, ...varFiles].map(({ file }) => file)],
-    settings: [
-      version ? `version: "${version}"` : '# version: "1.2.3" # pin the engine to the version that your pipeline uses',
-    ],
+    settings: [versionLine(root)],
   };
 }
 

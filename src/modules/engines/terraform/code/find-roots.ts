@@ -1,10 +1,11 @@
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { groupBy } from '../../../../domain/lists.js';
-import { decode, readIfPresent } from '../../../../infra/files/read.js';
 import { blocksOf, type Block, type Body } from '../../../../infra/hcl/syntax.js';
 import { literalsOf } from '../../../../infra/hcl/walk.js';
+import { findVersionRequest } from '../../../../infra/toolchain/version-files.js';
 import { LOCK_FILE } from '../run/lock-file.js';
-import { CODE_FILE, readModule, VAR_FILE } from './module-files.js';
+import { CODE_FILE, readModule, readText, VAR_FILE } from './module-files.js';
+import { engineTool } from './root-inputs.js';
 
 export interface FoundBackend {
   /** `cloud` for a `cloud` block. */
@@ -20,7 +21,10 @@ export interface FoundBackend {
 export interface FoundRoot {
   directory: string;
   engine: 'terraform' | 'opentofu';
+  /** The one version that `required_version` allows. */
   version?: string;
+  /** The file whose version a check follows. */
+  versionFile?: string;
   backend?: FoundBackend;
   body: Body;
   /** From the top of the repository, with main.tf first. */
@@ -66,11 +70,6 @@ function backendIn(body: Body): FoundBackend | undefined {
 export const NOT_DEPLOYED = /(?:^|\/)(?:\.terraform|\.terragrunt-cache|\.driftwarden|node_modules)\//;
 const USUALLY_NOT_A_ROOT = /(?:^|\/)(?:modules?|examples?|tests?|fixtures?)(?:\/|$)/;
 
-async function firstText(...paths: string[]): Promise<string | undefined> {
-  const found = (await Promise.all(paths.map(readIfPresent))).find(Boolean);
-  return found && decode(found).trim();
-}
-
 /**
  * A folder is a root if it has a backend, or if no other folder calls it as a module. `files` are relative to `top`.
  */
@@ -89,17 +88,18 @@ export async function findRoots(top: string, files: string[]): Promise<FoundRoot
     for (const source of sources.filter((source) => source.startsWith('.')))
       called.add(relative(top, resolve(folder, source)) || '.');
 
-    const pinned = (name: string): Promise<string | undefined> => firstText(join(folder, name), join(top, name));
-    const lockFile = await firstText(join(folder, LOCK_FILE));
-    const tofuVersion = await pinned('.opentofu-version');
-    const isTofu =
-      tofuVersion !== undefined || lockFile?.includes('tofu init') || code.some((file) => /\.tofu/.test(file));
+    const lockFile = await readText(join(folder, LOCK_FILE));
+    const forTerraform = await findVersionRequest(top, directory, engineTool('terraform'));
+    const forTofu = await findVersionRequest(top, directory, engineTool('opentofu'));
+    // A file that installs both engines does not say which one this root uses.
+    const asksForTofu = forTofu !== undefined && forTofu.file !== forTerraform?.file;
+    const isTofu = asksForTofu || lockFile.includes('tofu init') || code.some((file) => /\.tofu/.test(file));
     const required = blocksOf(body, 'terraform').flatMap((block) => literalsOf(block, 'required_version'));
-    const versions = [isTofu ? tofuVersion : await pinned('.terraform-version'), ...required];
     roots.push({
       directory,
       engine: isTofu ? 'opentofu' : 'terraform',
-      version: versions.map((version) => /^(?:=\s*|v)?(\d+\.\d+\.\d+)$/.exec(version ?? '')?.[1]).find(Boolean),
+      version: required.map((version) => /^(?:=\s*|v)?(\d+\.\d+\.\d+)$/.exec(version)?.[1]).find(Boolean),
+      versionFile: (isTofu ? forTofu : forTerraform)?.file,
       backend: backendIn(body),
       body,
       codeFiles: code.toSorted((a, b) => Number(basename(b) === 'main.tf') - Number(basename(a) === 'main.tf')),
