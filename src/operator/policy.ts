@@ -81,7 +81,7 @@ export async function policy(configFile: string, typed: string, signal: AbortSig
     await checkout.switchTo(await checkout.fetchHead());
     const session = await openSession({
       // The identity may not exist yet, so whatever has to be downloaded is fetched as the person who asks.
-      environment: { ...environment, identity: {} },
+      environment: { ...environment, identity: { waiver: environment.identity.waiver } },
       checkout: checkout.folder,
       workFolder,
       lease: join(workFolder, 'engine'),

@@ -287,6 +287,18 @@ remote_state {
     expect(actionsOf(policy, holder)).toContain('sns:GetTopicAttributes');
   });
 
+  test('of a unit whose dependency cannot be read still has its types, and says what it lacks', async () => {
+    const files = {
+      'network/terragrunt.hcl': '',
+      'network/main.tf': 'output "id" { value = 1 }',
+      'unit/terragrunt.hcl': `terraform { source = "../module" }\ndependency "network" { config_path = "../network" }\ninputs = { id = dependency.network.outputs.id }`,
+      'module/main.tf': 'resource "aws_sns_topic" "a" {}',
+    };
+    const policy = await policyOf(files, { engine: 'terragrunt', directory: 'unit', identity: {} });
+    expect(actionsOf(policy, 'arn:aws:iam::*:role/driftwarden-prod')).toContain('sns:GetTopicAttributes');
+    expect(policy.gaps).toEqual([expect.stringContaining('its backend, its dependencies')]);
+  });
+
   const azure = { identity: {}, azure: { subscriptionId: SUBSCRIPTION } };
   const rolesOf = ({ policies }) =>
     policies.map(({ scope, document }) => [

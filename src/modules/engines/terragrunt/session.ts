@@ -18,7 +18,9 @@ import { filesIn, moduleText } from '../terraform/code/module-files.js';
 import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
 import { TerraformSession } from '../terraform/run/session.js';
 import { terraformSettings } from '../terraform/settings.js';
+import { sourceOf } from './find-units.js';
 import { valuesOf } from './flags.js';
+import { terragruntSettings } from './settings.js';
 import { StackGenerator } from './generate.js';
 import { refuseMocks } from './mocks.js';
 import { splitAtEquals, toPlainRoot, type PlainRoot } from './plain-root.js';
@@ -56,7 +58,12 @@ export class TerragruntSession implements EngineSession {
   /** Terragrunt reads the dependencies' outputs and assumes `iam_role` as it lays the unit out, so those need a sign-in. */
   async needs(): Promise<RootNeeds> {
     this.context = { ...this.context, checkout: await realpath(this.context.checkout) };
-    const { environment, additions, rendered } = await this.layOut();
+    const laidOut = await this.layOut().catch((error: unknown) => {
+      if (error instanceof CheckFailure) return error;
+      throw error;
+    });
+    if (laidOut instanceof CheckFailure) return this.needsOfSource(laidOut);
+    const { environment, additions, rendered } = laidOut;
     this.plain = new TerraformSession({ ...this.context, environment }, additions);
     this.plain.secrets.push(...this.ownSecrets);
     const needs = await this.plain.needs();
@@ -72,6 +79,20 @@ export class TerragruntSession implements EngineSession {
       keyProviders: needs.keyProviders.map(asRole),
       gaps: [...needs.gaps, ...dependencies],
     };
+  }
+
+  /** Without a layout, a source in the repository still gives the unit's types. */
+  private async needsOfSource(failure: CheckFailure): Promise<RootNeeds> {
+    const { environment, checkout } = this.context;
+    const unit = environment.directory;
+    const directory = (await sourceOf(checkout, join(unit, 'terragrunt.hcl'), unit)) ?? unit;
+    if (!(await moduleText(resolve(checkout, directory)).catch(() => ''))) throw failure;
+    const { engine } = terragruntSettings.read(environment).terragrunt;
+    this.plain = new TerraformSession({ ...this.context, environment: { ...environment, engine, directory } });
+    this.plain.secrets.push(...this.ownSecrets);
+    const needs = await this.plain.needs();
+    const gap = `Terragrunt could not lay the unit out, so its backend, its dependencies and the roles that it assumes are missing. Run this with credentials that can read the dependencies. ${failure.message}`;
+    return { ...needs, states: [], gaps: [gap, ...needs.gaps] };
   }
 
   async prepare(): Promise<PreparedRoot> {
