@@ -16,7 +16,11 @@ export class CheckFailure extends UserError {
   constructor(
     readonly kind: ErrorKind,
     message: string,
-    readonly details: Pick<CheckError, 'diagnostics' | 'lock'> & { transient?: boolean } = {},
+    readonly details: Pick<CheckError, 'diagnostics' | 'lock'> & {
+      transient?: boolean;
+      /** The engine is known to have left no state lock behind. */
+      hasUnlocked?: boolean;
+    } = {},
   ) {
     super(message);
   }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
+import { serve } from '../../sandbox/loopback.js';
 import { Repository } from '../../sandbox/repository.js';
-import { StateBackend } from '../../sandbox/state-backend.js';
 import { parseConfig } from '../../src/config/load.js';
 import { openStore } from '../../src/config/store.js';
 import { Redactor } from '../../src/domain/secrets/redactor.js';
@@ -61,17 +61,17 @@ export const PAUSABLE = `variable "pause" {\n  default = ""\n}\ndata "terraform_
 
 /** `meanwhile` runs while each such plan waits, and is told which plan that is, from 1. */
 export async function withPause(meanwhile: (round: number) => unknown, work: (variables: object) => Promise<any>) {
-  const backend = new StateBackend();
-  backend.states.set('pause', JSON.stringify({ version: 4, serial: 1, lineage: 'pause', outputs: {}, resources: [] }));
+  const state = JSON.stringify({ version: 4, serial: 1, lineage: 'pause', outputs: {}, resources: [] });
   const faults = [];
-  backend.onCall = async () => {
-    try {
-      await meanwhile(backend.calls.length);
-    } catch (error) {
-      faults.push(error);
-    }
-  };
-  const { origin, stop } = await backend.serve();
+  // A plan reads the state more than once, over one connection.
+  const plans = new Set();
+  const { origin, stop } = await serve(async ({ socket }, response) => {
+    if (!plans.has(socket))
+      await Promise.resolve(plans.add(socket).size)
+        .then(meanwhile)
+        .catch((error) => faults.push(error));
+    response.end(state);
+  });
   const result = await work({ TF_VAR_pause: `${origin}/pause` }).finally(stop);
   if (faults.length) throw faults[0];
   return result;

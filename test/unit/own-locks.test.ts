@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { openStore } from '../../src/config/store.js';
 import { CheckFailure } from '../../src/domain/errors.js';
 import { findLockNote } from '../../src/domain/own-lock.js';
+import { commandFailure } from '../../src/modules/engines/terraform/run/failures.js';
 import { lockTracker } from '../../src/services/check/own-locks.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
@@ -46,3 +47,25 @@ test("a plan that ends well leaves no note, and nor does one that waited for som
   await expect(keep('usual', 'check k2', refusedBy(LOCK))).rejects.toThrow(/^held$/);
   expect(await store.lockNotes.latest('usual')).toEqual([]);
 });
+
+test.each([
+  ['released its lock', 1, ['Invalid reference'], false],
+  ['could not release it', 1, ['Invalid reference', 'Error releasing the state lock'], true],
+  ['was killed', 137, ['Invalid reference'], true],
+])(
+  'after a failed plan that %s, a lock from the same user, host and time',
+  async (name, exitCode, summaries, isOurs) => {
+    const environment = name.replaceAll(' ', '-');
+    const errors = summaries.map((summary) => ({ summary, detail: '' }));
+    let created;
+    async function fail() {
+      created = new Date().toISOString();
+      throw commandFailure('plan', 'terraform', exitCode, { lines: [], warnings: [], refreshed: [], errors });
+    }
+    await expect(keep(environment, 'check k1', fail)).rejects.toThrow('plan failed');
+    while (new Date().toISOString() === created) await new Promise(setImmediate);
+    const lock = { ...LOCK, who: `${userInfo().username}@${hostname()}`, created };
+    const { message } = await keep(environment, 'check k2', refusedBy(lock)).catch((error) => error);
+    expect(message.includes('force-unlock')).toBe(isOurs);
+  },
+);

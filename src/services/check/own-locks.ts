@@ -38,7 +38,12 @@ export function lockTracker({ lockNotes }: Store, environment: string, work: str
       await lockNotes.remove(environment, note);
       return outcome;
     } catch (error) {
-      // A plan that fails may also have failed to unlock, or never have heard that its lock was granted.
+      if (error instanceof CheckFailure && error.details.hasUnlocked) {
+        // Its note would claim the lock of a plan that the same user started on this host, and that was waiting for it.
+        await lockNotes.remove(environment, note);
+        throw error;
+      }
+      // Any other plan that fails may also have failed to unlock, or never have heard that its lock was granted.
       await lockNotes.save(environment, { ...note, endedAt: instant(Date.now()) });
       const notes = await lockNotes.latest(environment);
       const { lock, diagnostics } = error instanceof CheckFailure ? error.details : {};

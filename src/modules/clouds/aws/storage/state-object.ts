@@ -15,7 +15,7 @@ function settingsFor(service: 'S3' | 'DYNAMODB', reader: AwsClients, { location,
   if (textOf(config, 'access_key') || textOf(config, 'profile'))
     throw new UserError('the backend signs in with a key or profile of its own');
   const role = textOf([field(config, 'assume_role')].flat()[0], 'role_arn') || textOf(config, 'role_arn');
-  return reader.ofPlan(role || undefined).settingsFor(service as 'S3', location.region ?? reader.globalRegion);
+  return reader.ofPlan(role || undefined).settingsFor(service, location.region ?? reader.globalRegion);
 }
 
 function openS3(reader: AwsClients, { location, config }: Backend): S3Client {

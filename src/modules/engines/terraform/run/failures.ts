@@ -68,5 +68,8 @@ export function commandFailure(
     ? diagnostics.every((diagnostic) => looksTransient(textOf(diagnostic)))
     : exitCode > 128;
   const message = withNetworkAdvice(`${command} ${step} failed: ${said}`, diagnostics.map(textOf).join('\n'));
-  return new CheckFailure(step, message, { diagnostics, transient });
+  // An engine that ends by itself with errors has released the lock, or says that it could not.
+  const hasUnlocked =
+    exitCode === 1 && diagnostics.length > 0 && !diagnostics.some(({ summary }) => summary.includes('state lock'));
+  return new CheckFailure(step, message, { diagnostics, transient, hasUnlocked });
 }

@@ -53,7 +53,9 @@ async function completeLockFile(
   pool: ProviderPool,
 ): Promise<LockedProviders> {
   const completed = await pool.withVerified(committed);
-  if (!isDeepStrictEqual(completed, await readLockFile(root))) await writeLockFile(root, completed);
+  // The text counts among the plan's inputs, so it must be the same whether or not `init` has just rewritten it.
+  const isUntouched = [committed, await readLockFile(root)].every((entries) => isDeepStrictEqual(entries, completed));
+  if (!isUntouched) await writeLockFile(root, completed);
   return completed;
 }
 
