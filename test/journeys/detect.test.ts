@@ -46,7 +46,7 @@ test('the engine gets exactly the planned commands, and a built environment', as
       .split('\n'),
   ).toEqual([
     'version -json',
-    'init -input=false -no-color -reconfigure',
+    'init -input=false -no-color',
     'plan -input=false -lock-timeout=5m -detailed-exitcode -out=FILE -json',
   ]);
   const variables = readFileSync(`${spy}.env`, 'utf8');

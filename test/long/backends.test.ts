@@ -151,7 +151,10 @@ describe('lock: false', () => {
     const { repository, check, options } = await applied(backend, 'terraform', edit);
     for (const action of ['s3:PutObject', 's3:DeleteObject']) exceptions.set(action, false);
     exceptions.set('dynamodb:GetItem', true);
-    if (backend === 's3') expect((await check()).error).toMatchObject({ kind: 'lock', lock: undefined });
+    if (backend === 's3') {
+      const denied = edit ? {} : { denied: { action: 's3:PutObject', scope: expect.stringMatching(/tflock$/) } };
+      expect((await check()).error).toMatchObject({ kind: 'lock', lock: undefined, ...denied });
+    }
     refused.length = 0;
     const free = await check({ lock: false });
     expect([outcomeOf(free), lockWarnings(free), refused]).toEqual([0, [], []]);

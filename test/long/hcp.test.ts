@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { HcpServer } from '../../sandbox/hcp.js';
 import { until } from '../../sandbox/processes.js';
+import { driftwarden } from '../support/cli.js';
 import { data } from '../support/roots.js';
 import { ENGINES, outcomeOf, PAUSABLE, plannedRoot, withPause } from '../support/sessions.js';
 import { useStack } from '../support/stack.js';
@@ -143,7 +144,7 @@ test('with lock: false, a plan is thrown away if the lock came and went while it
   expect((await check()).error).toMatchObject({ kind: 'lock', message: expect.stringContaining('locked by run-9') });
 });
 
-test('doctor names remote execution, and passes local execution', async () => {
+test('doctor and init name remote execution, and pass local execution', async () => {
   workspace('here');
   workspace('there', { mode: 'agent' });
   for (const name of ['here', 'there']) {
@@ -152,4 +153,8 @@ test('doctor names remote execution, and passes local execution', async () => {
   }
   const { stdout, stderr } = await stack.run('doctor');
   expect(stdout + stderr).toMatch(/init succeeds[^]*acme\/there .* uses agent execution/);
+  const init = async (name) =>
+    (await driftwarden(['init'], { cwd: join(stack.folder, name), env: stack.machine.env })).all;
+  expect(await init('there')).toMatch(/uses\s+agent\s+execution/);
+  expect(await init('here')).not.toMatch(/execution/);
 });
