@@ -39,6 +39,7 @@ export const TOOLS = {
   pixi: ['pixi=0.69.0'],
   mise: ['mise=2026.4.3'],
   olderTerraform: ['terraform=1.9.8'],
+  asyncssh: ['asyncssh=2.24.0'],
   vault: ['vault=2.0.1'],
 } satisfies Record<string, Tool>;
 
@@ -55,6 +56,7 @@ export const SLOW_TOOLS: ToolName[] = [
   'pixi',
   'mise',
   'olderTerraform',
+  'asyncssh',
   'vault',
 ];
 

@@ -31,6 +31,21 @@ export interface SessionContext {
   progress: (step: string) => void;
 }
 
+/** What the configuration's commands printed. Raw. */
+export interface FetchedSecrets {
+  variables: Record<string, string>;
+  /** The values, and their parts, for a `Redactor`. */
+  values: string[];
+}
+
+export const NO_SECRETS: FetchedSecrets = { variables: {}, values: [] };
+
+/** What the registry of engines gives a session. */
+export interface EngineContext extends SessionContext {
+  /** Runs the commands that get secrets. A session calls it as it prepares, once the commit is checked out. */
+  fetchSecrets: () => Promise<FetchedSecrets>;
+}
+
 export interface PlanOptions {
   /** Makes the engine write a resource block for each import that lacks one. */
   generatesCode?: boolean;

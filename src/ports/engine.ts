@@ -11,7 +11,7 @@ import type { RawComparison } from '../domain/plan/comparison.js';
 import type { FindingOutcomes, LaterPlan } from '../domain/proof/outcomes.js';
 import type { KeyedHash } from '../domain/secrets/redactor.js';
 import type { History } from '../infra/git/history.js';
-import type { EngineSession, SessionContext } from './engine-session.js';
+import type { EngineContext, EngineSession, SessionContext } from './engine-session.js';
 import type { Environment, ListedRoot } from './environment.js';
 import type { FixRequest, FixTerms } from './fix-context.js';
 import type { Module } from './module.js';
@@ -91,7 +91,7 @@ export interface Engine {
   prepared: { check: string; message: string };
   /** For `doctor`. The first rule that fits a failure counts. */
   mendingRules?: MendingRule[];
-  openSession(context: SessionContext): EngineSession;
+  openSession(context: EngineContext): EngineSession;
   /**
    * Why driftwarden cannot plan this root, such as that a service runs its plans. It reads the code, may ask that
    * service, and starts no engine. It throws a `CheckFailure` if it cannot tell. `prepare` refuses such a root too.

@@ -75,15 +75,17 @@ class Search {
     if (managers.length === 0) return this.usual();
     // A program that another check is still unpacking must not be found.
     const lock = join(dirname(workFolder), `.install-${tool.name}`);
-    const path = await withLock(lock, signal, async () => {
+    const listed = await withLock(lock, signal, async () => {
       const found = (await this.newest(managers, version)) ?? (await this.usualIf(version));
-      if (found) return found.path;
+      if (found) return found;
       progress(`installing ${tool.name} ${version}`);
       return this.install(managers, version, source);
     });
-    const found = await this.examine(path);
+    const found = await this.examine(listed.path);
+    // A build from source may not know its own version, and then only its manager does.
+    if (!isExact(found.version)) return listed;
     if (satisfies(found.version, version)) return found;
-    const differs = `${source} asks for ${tool.name} ${version}, but ${path} is ${found.version}.`;
+    const differs = `${source} asks for ${tool.name} ${version}, but ${found.path} is ${found.version}.`;
     throw new CheckFailure('pin', `${differs} Install that version again.`);
   }
 
@@ -105,7 +107,7 @@ class Search {
       .sort((a, b) => b.version.localeCompare(a.version, 'en', { numeric: true }))[0];
   }
 
-  private async install(managers: VersionManager[], version: string, source: string): Promise<string> {
+  private async install(managers: VersionManager[], version: string, source: string): Promise<InstalledVersion> {
     const { tool, keyPrefix } = this.wanted;
     const failures: CheckFailure[] = [];
     for (const manager of managers) {
@@ -114,7 +116,7 @@ class Search {
         failures.push(error);
       });
       const found = await this.newest([manager], version);
-      if (found) return found.path;
+      if (found) return found;
     }
     const tried = managers.map(({ name }) => name).join(' and ');
     const fix = `Install it on the worker, or set "${keyPrefix}version" to the version that is to plan.`;

@@ -30,7 +30,8 @@ export async function loadAllEngines(): Promise<Engine[]> {
 
 export async function openSession(context: SessionContext): Promise<EngineSession> {
   const engine = await loadEngine(context.environment.engine);
-  return engine.openSession(context);
+  const { fetchSecrets } = await import('./secret-commands.js');
+  return engine.openSession({ ...context, fetchSecrets: () => fetchSecrets(context) });
 }
 
 /** Parses a file that a person saved from any engine, and loads that engine's reader. */

@@ -10,20 +10,11 @@ import { isInside } from '../../infra/files/paths.js';
 import { secretCommand } from '../../infra/process/allowlist.js';
 import { isNeverPassed, type Variables } from '../../infra/process/environment.js';
 import { looksTransient, run, type Output } from '../../infra/process/run.js';
-import type { SessionContext } from '../../ports/engine-session.js';
+import type { FetchedSecrets, SessionContext } from '../../ports/engine-session.js';
 import type { Environment, SecretCommand } from '../../ports/environment.js';
 import { CLOUDS, keepSignInFresh, planVariables, signsIn } from '../clouds/index.js';
 
 type Context = Pick<SessionContext, 'environment' | 'checkout' | 'parentEnv' | 'signal' | 'progress'>;
-
-/** What an environment's commands printed. Raw. */
-export interface FetchedSecrets {
-  variables: Variables;
-  /** The values, and their parts, for a `Redactor`. */
-  values: string[];
-}
-
-export const NO_SECRETS: FetchedSecrets = { variables: {}, values: [] };
 
 /** The engines put this before the flags of every command, so an engine that a script starts stops at once. */
 const STOPS_ENGINES = { TF_CLI_ARGS: '-never-run-by-a-command-that-gets-secrets' };

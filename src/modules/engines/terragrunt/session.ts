@@ -8,11 +8,16 @@ import type { AnalyseOptions, Analysis, PlanComparison } from '../../../domain/p
 import { credentialsIn } from '../../../domain/secrets/collect.js';
 import { withoutSecretValues } from '../../../domain/secrets/redactor.js';
 import type { Cloud } from '../../../ports/cloud.js';
-import type { EngineSession, PlanOptions, PlanOutcome, SessionContext } from '../../../ports/engine-session.js';
+import {
+  NO_SECRETS,
+  type EngineContext,
+  type EngineSession,
+  type PlanOptions,
+  type PlanOutcome,
+} from '../../../ports/engine-session.js';
 import type { RootNeeds } from '../../../ports/policy.js';
 import type { PreparedRoot, SignInSettings } from '../../../ports/root.js';
 import { keepSignInFresh, planVariables } from '../../clouds/index.js';
-import { fetchSecrets, NO_SECRETS } from '../secret-commands.js';
 import { ignoredChangesIn } from '../terraform/code/ignored-changes.js';
 import { filesIn, moduleText } from '../terraform/code/module-files.js';
 import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
@@ -49,7 +54,7 @@ export class TerragruntSession implements EngineSession {
   private fetched = NO_SECRETS;
   private plain: TerraformSession | undefined;
 
-  constructor(private context: SessionContext) {}
+  constructor(private context: EngineContext) {}
 
   get secrets(): string[] {
     return this.plain?.secrets ?? this.ownSecrets;
@@ -64,7 +69,10 @@ export class TerragruntSession implements EngineSession {
     });
     if (laidOut instanceof CheckFailure) return this.needsOfSource(laidOut);
     const { environment, additions, rendered } = laidOut;
-    this.plain = new TerraformSession({ ...this.context, environment }, additions);
+    this.plain = new TerraformSession(
+      { ...this.context, environment, fetchSecrets: () => Promise.resolve(this.fetched) },
+      additions,
+    );
     this.plain.secrets.push(...this.ownSecrets);
     const needs = await this.plain.needs();
     const role = textOf(rendered, 'iam_role');
@@ -105,11 +113,11 @@ export class TerragruntSession implements EngineSession {
     const env = Object.fromEntries(variables);
     this.ownSecrets.push(...(await inputSecrets(folder, environment, await givenValues(folder, [], env), env)));
     this.plain = new TerraformSession(
-      { ...this.context, environment },
+      { ...this.context, environment, fetchSecrets: () => Promise.resolve(this.fetched) },
       {
         ...additions,
         secrets: this.inputSecrets,
-        fetched: this.fetched,
+
         directory: this.context.environment.directory,
       },
     );
@@ -151,7 +159,7 @@ export class TerragruntSession implements EngineSession {
     if (stack === undefined)
       await requireUnit(unit, `The default branch has no terragrunt.hcl in "${environment.directory}"`);
     else await mkdir(unit, { recursive: true });
-    this.fetched = await fetchSecrets(this.context);
+    this.fetched = await this.context.fetchSecrets();
     this.ownSecrets.push(...this.fetched.values);
     const env = { ...planVariables(environment, parentEnv), ...this.fetched.variables };
     const { workspace } = terraformSettings.read(environment);

@@ -8,14 +8,19 @@ import { credentialsIn } from '../../../../domain/secrets/collect.js';
 import { SENSITIVE } from '../../../../domain/secrets/masks.js';
 import { Redactor, secretsFoundIn, withoutSecretValues, type KeyedHash } from '../../../../domain/secrets/redactor.js';
 import { instant } from '../../../../domain/time.js';
-import type { EarlierChecks, EngineSession, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
+import {
+  NO_SECRETS,
+  type EarlierChecks,
+  type EngineContext,
+  type EngineSession,
+  type PlanOutcome,
+} from '../../../../ports/engine-session.js';
 import type { RootNeeds } from '../../../../ports/policy.js';
 import type { PreparedRoot } from '../../../../ports/root.js';
 import { AzureClients } from '../../../clouds/azure/clients.js';
 import { cloudNameOf } from '../../../clouds/azure/endpoints.js';
 import { isEvaluated } from '../../../clouds/azure/what-if.js';
 import { planVariables } from '../../../clouds/index.js';
-import { fetchSecrets, NO_SECRETS } from '../../secret-commands.js';
 import { readDeclarations, secureValues } from '../parameter-types.js';
 import { analyseComparison, declaredIn, earlierSecrets, type WhatIfComparison } from '../rules/comparison.js';
 import { coverageFall } from '../rules/outcomes.js';
@@ -51,7 +56,7 @@ export class BicepSession implements EngineSession {
   /** The addresses at which the template is ahead of live. `analyse` fills this in. */
   private undeployed: string[] = [];
 
-  constructor(private readonly context: SessionContext) {
+  constructor(private readonly context: EngineContext) {
     this.compiler = new Compiler(context);
     this.clients = new AzureClients(planVariables(context.environment, context.parentEnv));
     this.secrets.push(...credentialsIn({ ...this.clients.env, ...this.compiler.env }));
@@ -70,7 +75,7 @@ export class BicepSession implements EngineSession {
     if (!subscription && !managementGroup)
       throw new CheckFailure('configuration', 'The subscription is not known. Set azure.subscriptionId.');
     const root = await readRoot(checkout, environment);
-    this.fetched = await fetchSecrets(context);
+    this.fetched = await context.fetchSecrets();
     secrets.push(...this.fetched.values);
     Object.assign(compiler.env, this.fetched.variables);
     const { version, warnings } = await compiler.find();

@@ -5,9 +5,8 @@ import { mapInstanceKeys } from '../../../../domain/plan/addresses.js';
 import { withoutSecretValues, type Redactor } from '../../../../domain/secrets/redactor.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import { runSupervised } from '../../../../infra/process/run.js';
-import type { SessionContext } from '../../../../ports/engine-session.js';
+import { NO_SECRETS, type FetchedSecrets, type SessionContext } from '../../../../ports/engine-session.js';
 import { keepSignInFresh, planVariables } from '../../../clouds/index.js';
-import { NO_SECRETS, type FetchedSecrets } from '../../secret-commands.js';
 import { programName } from '../runbook/command.js';
 import { terraformSettings } from '../settings.js';
 import type { InitRequest } from './hcp/settings.js';
@@ -20,8 +19,6 @@ import { takesVariables, TERRAFORM_CLI } from './program.js';
 export interface Additions {
   /** Where the search for a version file starts, if the folder that is planned is a copy. */
   directory?: string;
-  /** What the configuration's commands printed, if the wrapper has already run them. */
-  fetched?: FetchedSecrets;
   /** `-var` and `-var-file`, in order, in place of `varFiles`. */
   variableFlags?: string[];
   /** Credentials differ at each check, so they do not count among the plan's inputs. */

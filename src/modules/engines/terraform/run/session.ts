@@ -24,11 +24,10 @@ import { MEBIBYTE, readIfPresent } from '../../../../infra/files/read.js';
 import { LARGEST_PLAN } from '../../../../infra/files/saved-json.js';
 import type { ChosenProgram } from '../../../../infra/toolchain/choose.js';
 import type { Cloud } from '../../../../ports/cloud.js';
-import type { EngineSession, PlanOptions, PlanOutcome, SessionContext } from '../../../../ports/engine-session.js';
+import type { EngineSession, PlanOptions, PlanOutcome, EngineContext } from '../../../../ports/engine-session.js';
 import type { RootNeeds } from '../../../../ports/policy.js';
 import type { PreparedRoot } from '../../../../ports/root.js';
 import { CLOUD_RULES } from '../../../clouds/index.js';
-import { fetchSecrets } from '../../secret-commands.js';
 import { ignoredChangesIn } from '../code/ignored-changes.js';
 import { secretsMarkedInCode } from '../code/marked-in-code.js';
 import { modulesCalledFrom } from '../code/module-files.js';
@@ -76,7 +75,7 @@ export class TerraformSession implements EngineSession {
   private changesSecret = false;
 
   constructor(
-    private readonly context: SessionContext,
+    private readonly context: EngineContext,
     private readonly additions: Additions = {},
   ) {
     this.runner = new EngineRunner(context, additions);
@@ -167,7 +166,7 @@ export class TerraformSession implements EngineSession {
   }
 
   private async addSecrets(): Promise<void> {
-    const fetched = this.additions.fetched ?? (await fetchSecrets(this.context));
+    const fetched = await this.context.fetchSecrets();
     this.secrets.push(...fetched.values);
     this.runner.addSecrets(fetched);
   }
