@@ -47,6 +47,8 @@ export type ToolName = keyof typeof TOOLS;
 
 /** Only the tests in test/long need these. */
 export const SLOW_TOOLS: ToolName[] = [
+  'postgres',
+  'mitmdump',
   'node',
   'tini',
   'kube-apiserver',

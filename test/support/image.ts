@@ -2,7 +2,7 @@
 // are moved into a folder of its own.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { rootCertificates } from 'node:tls';
 import { until } from '../../sandbox/processes.js';
@@ -65,7 +65,7 @@ export async function buildImage(folder, buildArgs, target = undefined) {
     },
     FROM(rest) {
       const [base, , name = 'last'] = rest.replace(/\$\{(\w+)\}/g, (_, key) => globals[key]).split(' ');
-      stage = stages[name] = { name, base, root: join(folder, name), workdir: '/', args: {}, stages };
+      stage = stages[name] = { name, base, root: join(folder, name), workdir: '/', args: {} };
       mkdirSync(stage.root, { recursive: true });
       STAND_INS[base.split(':')[0]]?.(stage.root);
     },
@@ -73,14 +73,15 @@ export async function buildImage(folder, buildArgs, target = undefined) {
       stage.workdir = rest;
       mkdirSync(inStage(rest), { recursive: true });
     },
-    async COPY(rest) {
+    COPY(rest) {
       const [, from, paths] = /^(?:--from=(\S+) )?(.*)/.exec(rest);
       const sources = paths.split(' ');
       const destination = sources.pop();
       for (const source of sources) {
         const to = inStage(destination.endsWith('/') ? destination + source : destination);
         mkdirSync(dirname(to), { recursive: true });
-        if (from) await succeed(['cp', '-al', join(stages[from].root, source), to]);
+        // A move, because node_modules is large, and no stage's file is copied twice.
+        if (from) renameSync(join(stages[from].root, source), to);
         else copyFromContext(source, to);
       }
     },
