@@ -1,9 +1,13 @@
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createMachine } from '../../sandbox/machine.js';
+import { Repository } from '../../sandbox/repository.js';
 import { binary } from '../../sandbox/tools.js';
+import { parseConfig } from '../../src/config/load.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
+import { SENSITIVE } from '../../src/domain/secrets/masks.js';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
+import { openSession } from '../../src/modules/engines/index.js';
 import { fromPath, keep, startVault, VARIABLES } from '../support/recipes.js';
 import { data, localBackend } from '../support/roots.js';
 import { outcomeOf, plannedRoot } from '../support/sessions.js';
@@ -65,4 +69,42 @@ test('the plan alone is enough to hide both values of a rotated secret, and has 
   expect(report.findings).toMatchObject([{ address: 'terraform_data.a', action: 'update' }]);
   expect(JSON.stringify(report)).not.toMatch(/mauve-heron|ochre-lemur/);
   expect(JSON.stringify(plan)).not.toContain('grey-gecko');
+});
+
+test("Bicep's parameter file reads a secret, which is hidden, and whose rotation changes no input", async () => {
+  const repository = new Repository(machine, 'compiled');
+  repository.commit({
+    'main.bicep': "targetScope = 'subscription'\nparam colour string\noutput size int = length(colour)\n",
+    'main.bicepparam': "using 'main.bicep'\nparam colour = readEnvironmentVariable('TF_VAR_colour')\n",
+  });
+  const prod = {
+    engine: 'bicep',
+    repo: 'compiled',
+    schedule: '@daily',
+    owner: 'team',
+    parameterFile: 'main.bicepparam',
+    template: 'main.bicep',
+    location: 'centralus',
+    restoreModules: false,
+    azure: { subscriptionId: '00000000-0000-4000-8000-000000000001' },
+    ...fromPath('compiled'),
+  };
+  const config = parseConfig(JSON.stringify({ environments: { prod } }), join(machine.folder, 'driftwarden.yaml'));
+  async function inputsWith(colour) {
+    keep(machine, 'compiled', { colour });
+    const session = await openSession({
+      environment: config.environments.get('prod'),
+      checkout: repository.folder,
+      workFolder: machine.folder,
+      lease: join(machine.folder, 'engine'),
+      parentEnv: machine.env,
+      signal: new AbortController().signal,
+      progress: () => undefined,
+    });
+    const { otherInputs } = await session.prepare();
+    expect(session.secrets).toContain(colour);
+    expect(JSON.parse(otherInputs)[0].parameters).toEqual({ colour: { value: SENSITIVE } });
+    return otherInputs;
+  }
+  expect(await inputsWith('jade-stoat-7745')).toBe(await inputsWith('plum-stoat-1093'));
 });
