@@ -104,7 +104,9 @@ export async function describeRollback(
     context,
     settings && { environment: settings, parameters: await readTypedParameters(operator, state) },
   );
-  const needsRawPlan = planKey && JSON.stringify(steps).includes('plan.tfplan --config');
+  const { printPlan } = context;
+  const lines = steps.flatMap(({ commands, warnings }) => [...commands, ...warnings]);
+  const needsRawPlan = printPlan !== null && lines.some((line) => line.includes(printPlan));
   return {
     environment,
     case: driftCase.id,
