@@ -86,7 +86,7 @@ async function openTunnel(url: URL, proxy: Proxy, trust: () => Trust): Promise<S
       throw proxyUnreachable(url, proxy, error);
     })
     .finally(() => client.destroy());
-  if (statusCode === 200) return socket as Socket;
+  if (statusCode === 200 && socket instanceof net.Socket) return socket;
   socket.on('error', () => undefined).destroy();
   throw proxyRefusal(url, proxy, statusCode);
 }

@@ -47,7 +47,8 @@ export function createFetch(env: NodeJS.ProcessEnv): (url: string | URL, init?: 
   const dispatcher = createDispatcher(env);
   return async (url, init) => {
     try {
-      return (await fetch(url, { ...(init as UndiciInit), dispatcher })) as Response;
+      // eslint-disable-next-line @typescript-eslint/no-unsafe-class-instance-assignment -- Node's Response is undici's
+      return await fetch(url, { ...(init as UndiciInit), dispatcher });
     } catch (error) {
       throw URL.canParse(String(url)) ? explained(error, new URL(url), env) : error;
     }

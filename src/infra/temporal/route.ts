@@ -59,7 +59,7 @@ export function workerOptions(options: ServerOptions, env: NodeJS.ProcessEnv): N
   };
 }
 
-/** gRPC reports any refusal as a missed deadline. This connects once more to learn whether the network refused. */
+/** gRPC reports any refusal as a missed deadline. This connects on its own to learn whether the network refused. */
 export async function findRefusal(options: ServerOptions, env: NodeJS.ProcessEnv): Promise<NetworkFailure | undefined> {
   const proxy = tunnelFor(options, env);
   const tls = tlsOf(options);

@@ -75,15 +75,22 @@ export async function findTemporal(dataFolder: string): Promise<TemporalTarget> 
     : { options: { ...options, address: '127.0.0.1:7233' }, namespace, from: 'default' };
 }
 
+async function failIfRefused(options: ServerOptions): Promise<void> {
+  const refusal = await findRefusal(options, process.env);
+  if (refusal) throw new UserError(`Temporal cannot be reached at ${options.address}. ${refusal.message}`);
+}
+
 export async function connect({ options, namespace, from }: TemporalTarget, connectTimeout = 4000): Promise<Client> {
-  const connection = Connection.lazy({ ...clientOptions(options, process.env), connectTimeout });
+  const routed = clientOptions(options, process.env);
+  // grpc-js never closes a tunnel that was refused, which would keep this process from exiting.
+  if (routed.address !== options.address) await failIfRefused(options);
+  const connection = Connection.lazy({ ...routed, connectTimeout });
   try {
     await connection.ensureConnected();
     return new Client({ connection, namespace, dataConverter: DATA_CONVERTER });
   } catch (error) {
     await connection.close();
-    const refusal = await findRefusal(options, process.env);
-    if (refusal) throw new UserError(`Temporal cannot be reached at ${options.address}. ${refusal.message}`);
+    await failIfRefused(options);
     const fix =
       from === 'settings'
         ? `Check the address, TLS and API key (${messageOf((error as Error).cause ?? error)}).`
