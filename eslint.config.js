@@ -40,7 +40,11 @@ export default defineConfig(
     languageOptions: { parserOptions: { project: true } },
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
-      'id-denylist': ['error', 'one'],
+      // A variable is named for what it holds.
+      '@typescript-eslint/naming-convention': [
+        'error',
+        { selector: 'variableLike', format: null, custom: { regex: '^one$', match: false } },
+      ],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
     },
   },

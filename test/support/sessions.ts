@@ -36,7 +36,7 @@ export function plannedRoot(machine, name, files, usual = {}) {
       lockTracker: lockTracker(store, name, 'check k1'),
       parentEnv: machine.env,
       signal: new AbortController().signal,
-      progress: (step) => [result.steps.push(step.replace(/^(?:terraform|tofu) /, '')), onStep(step)],
+      progress: (step) => [result.steps.push(step.replace(/^(?:terraform|tofu) /, '')), onStep?.(step)],
     });
     try {
       result.root = await session.prepare();

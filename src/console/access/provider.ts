@@ -91,7 +91,7 @@ export function discover(
     // eslint-disable-next-line @typescript-eslint/no-deprecated -- `privately` allows http on loopback alone
     execute: [client.allowInsecureRequests],
     timeout: 10,
-    [client.customFetch]: privately(fetch) as client.CustomFetch,
+    [client.customFetch]: privately(fetch),
   });
 }
 
