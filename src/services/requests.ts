@@ -60,7 +60,7 @@ export interface TriageRequest {
 
 export interface FixOrder {
   environment: string;
-  /** The case. */
+  /** The case. Running histories hold it under this key. */
   one: Fixable;
   comparedAt: Instant;
 }
@@ -70,7 +70,7 @@ export type FixResult = (FixSummary & { pending?: PendingReach }) | { outdated: 
 
 export interface PublishOrder {
   environment: string;
-  /** The case. */
+  /** The case. Running histories hold it under this key. */
   one: Fixable;
   edition: string;
   mayOpen: boolean;

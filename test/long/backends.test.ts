@@ -35,7 +35,7 @@ const AZURERM = (name, signIn) =>
 const BACKENDS = {
   local: (name) => ({ code: localBackend(stack, name) }),
   http: (name) => ({ code: StateBackend.block(served.origin, name) }),
-  pg(name) {
+  pg() {
     const env = { PG_CONN_STR: postgres.connection(CANARY), PG_SCHEMA_NAME: `state_${count}` };
     return { code: 'terraform {\n  backend "pg" {}\n}\n', pipeline: env, env };
   },

@@ -21,13 +21,13 @@ export function plannedRoot(machine, name, files, usual = {}) {
   const workFolder = join(machine.folder, 'work', name);
   const store = openStore({ store: join(machine.folder, 'store') });
 
-  async function check(settings = {}, { shows = false, onStep = (_: string): unknown => undefined } = {}) {
+  async function check(settings = {}, { shows = false, onStep = undefined } = {}) {
     const usually = { engine: 'terraform', repo: name, schedule: '0 0 1 1 *', owner: 'team', lockTimeout: '0s' };
     const text = JSON.stringify({ environments: { prod: { ...usually, ...usual, ...settings } } });
     const environment = parseConfig(text, join(machine.folder, 'driftwarden.yaml')).environments.get('prod');
     const checkout = new Checkout(environment, join(workFolder, 'checkout'), machine.env);
     await checkout.switchTo(await checkout.fetchHead());
-    const result = { steps: [], checkout: checkout.folder } as Record<string, any>;
+    const result = { steps: [], checkout: checkout.folder } as Record<string, unknown>;
     const session = await openSession({
       environment,
       checkout: checkout.folder,
@@ -60,7 +60,7 @@ export const outcomeOf = ({ exitCode, error }) => error ?? exitCode;
 export const PAUSABLE = `variable "pause" {\n  default = ""\n}\ndata "terraform_remote_state" "pause" {\n  count   = var.pause == "" ? 0 : 1\n  backend = "http"\n  config  = { address = var.pause }\n}\n`;
 
 /** `meanwhile` runs while each such plan waits, and is told which plan that is, from 1. */
-export async function withPause(meanwhile: (round: number) => unknown, work: (variables: object) => Promise<any>) {
+export async function withPause(meanwhile: (round: number) => unknown, work: (variables: object) => Promise<unknown>) {
   const state = JSON.stringify({ version: 4, serial: 1, lineage: 'pause', outputs: {}, resources: [] });
   const faults = [];
   // A plan reads the state more than once, over one connection.

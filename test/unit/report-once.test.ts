@@ -20,7 +20,7 @@ function worker() {
   const writes = [];
   const write = store.blobs.write.bind(store.blobs);
   store.blobs.write = (key, content) => (writes.push(key.split('/').at(-1)), write(key, content));
-  const dependencies: any = {
+  const dependencies = {
     store,
     config: async () => configWith({}),
     cloudsOf: () => [],
@@ -30,9 +30,9 @@ function worker() {
 
   async function check(number, { format1 = false, lineage = 'first' } = {}) {
     const ref = { environment: 'prod', checkId: `k-${number}` };
-    const info: any = { id: ref.checkId, startedAt: at(number), finishedAt: at(number) };
+    const info = { id: ref.checkId, startedAt: at(number), finishedAt: at(number) };
     const report = { ...emptyReport('drift'), findings: [findingOf(drift)], check: info };
-    const facts: any = {
+    const facts = {
       marks: { 'x.a': ['hash'] },
       forgotten: [],
       root: { stateKey: 's', ignoredChanges: [] },
@@ -80,7 +80,7 @@ test('a check whose triage fails has only the report that says it is unknown', a
   store.saveSnapshot = () => Promise.reject(new Error('the store is full'));
   await expect(triage(dependencies, request, job)).rejects.toThrow('the store is full');
 
-  const order: any = { ...request, number: 1, startedAt: at(1), overrides: [] };
+  const order = { ...request, number: 1, startedAt: at(1), overrides: [] };
   await recordLostCheck(dependencies, order, { kind: 'worker', message: 'the store is full' });
   expect(writes.filter((name) => name === 'report.json')).toHaveLength(1);
   expect(await store.report(request)).toMatchObject({ verdict: 'unknown', findings: [] });

@@ -14,7 +14,7 @@ import { RELEASED, sampleFiles } from '../recording/recordings.js';
 
 const FORMAT_1 = sampleFiles(RELEASED[0].folder).filter(([key]) => kindOf(key));
 
-const read = (key, document): any => parseDocument(key, key, Buffer.from(JSON.stringify(document)));
+const read = (key, document) => parseDocument(key, key, Buffer.from(JSON.stringify(document)));
 
 /** The release's documents whose keys match, each as it is stored. */
 function released(pattern) {
@@ -23,7 +23,7 @@ function released(pattern) {
   return found.map(([key, bytes]) => ({ key, stored: JSON.parse(String(bytes)) }));
 }
 
-const without = (object, ...names): any =>
+const without = (object, ...names) =>
   Object.fromEntries(Object.entries(object).filter(([name]) => !names.includes(name)));
 
 const NO_FACTS = {
@@ -202,7 +202,7 @@ describe('what a history of format 1 holds', () => {
     [{ check: { verdict: 'clean' } }, false, false],
     [{ check: { verdict: 'unknown', overridden: true } }, true, false],
   ])('the result %j, with followsCases: %s, has needsTriage: %s', (result, followsCases, expected) => {
-    expect(upgradeFinishedCheck(result as any, { followsCases }).needsTriage).toBe(expected);
+    expect(upgradeFinishedCheck(result as never, { followsCases }).needsTriage).toBe(expected);
   });
 
   test('the inputs of activities that were already scheduled get their fields', () => {
@@ -214,6 +214,6 @@ describe('what a history of format 1 holds', () => {
     });
     expect(upgradeCheckOrder({ followsCases: false, isReconciling: true }).isReconciling).toBe(true);
     expect(upgradeTriageRequest({ openCases: [] })).toEqual({ openCases: [], isReconciling: false, fixing: [] });
-    expect(upgradeFixOrder({ one: oldCase } as any).one).toMatchObject(todaysCase);
+    expect(upgradeFixOrder({ one: oldCase } as never).one).toMatchObject(todaysCase);
   });
 });

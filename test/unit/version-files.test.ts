@@ -13,7 +13,7 @@ afterAll(() => rmSync(folder, { recursive: true }));
 function repositoryOf(files) {
   const top = join(mkdtempSync(join(folder, 'above-')), 'top');
   mkdirSync(join(top, 'live/prod'), { recursive: true });
-  for (const [name, content] of Object.entries<any>(files)) {
+  for (const [name, content] of Object.entries(files)) {
     mkdirSync(dirname(join(top, name)), { recursive: true });
     writeFileSync(join(top, name), content);
   }

@@ -8,7 +8,6 @@ import type { SignInSettings } from '../../../../ports/root.js';
 import { S3_BACKEND } from '../commands/state-backend.js';
 
 // An interface could not be used as JSON.
-// eslint-disable-next-line @typescript-eslint/consistent-type-definitions
 export type Statement = {
   Sid: string;
   Effect: 'Allow';

@@ -40,7 +40,7 @@ function obstaclesFor(context: FixContext, orphans: ResourceChange[], why: strin
 }
 
 function byCommand(context: FixContext, orphans: ResourceChange[]): Draft {
-  const { environment, plan, root } = context;
+  const { plan, root } = context;
   const unsafe = orphans.filter((orphan) => stateRmTakesMore(orphan, orphans, plan));
   if (unsafe.length) return refusedDraft(obstaclesFor(context, unsafe, SHARES_ADDRESS));
   return {
