@@ -11,7 +11,9 @@ export async function driftTick(environment: string): Promise<void> {
 /** One poll of every account's and subscription's audit log. The next poll goes on from the cursors in the store. */
 export async function driftWatch(): Promise<void> {
   const feeds = await activity('listFeeds', 'List the audit logs to poll')();
-  const polls = feeds.map((feed, index) => activity('pollFeed', `Poll audit log ${index + 1} of ${feeds.length}`)(feed));
+  const polls = feeds.map((feed, index) =>
+    activity('pollFeed', `Poll audit log ${index + 1} of ${feeds.length}`)(feed),
+  );
   // One log's failure must not cancel the polls of the others.
   await Promise.allSettled(polls);
   await Promise.all(polls);
