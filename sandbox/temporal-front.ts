@@ -1,5 +1,12 @@
 import { once } from 'node:events';
-import { connect, constants, createSecureServer, type IncomingHttpHeaders, type ServerHttp2Stream } from 'node:http2';
+import {
+  connect,
+  constants,
+  createSecureServer,
+  type ClientHttp2Session,
+  type IncomingHttpHeaders,
+  type ServerHttp2Stream,
+} from 'node:http2';
 import type { AddressInfo, Socket } from 'node:net';
 import type { Certificate } from './azure/certificate.js';
 
@@ -18,7 +25,8 @@ export async function startTemporalFront(
   { cert, key }: Certificate,
   apiKey: string,
 ): Promise<TemporalFront> {
-  const upstream = connect(`http://${server}`).on('error', () => undefined);
+  const open = (): ClientHttp2Session => connect(`http://${server}`).on('error', () => undefined);
+  let upstream = open();
   const served = new Set<string>();
 
   function relay(stream: ServerHttp2Stream, headers: IncomingHttpHeaders): void {
@@ -29,6 +37,8 @@ export async function startTemporalFront(
       return;
     }
     served.add(headers[':path']?.split('/').at(-1) ?? '');
+    // Temporal ends each connection after five minutes.
+    if (upstream.closed || upstream.destroyed) upstream = open();
     const call = upstream.request({ ...headers, ':scheme': 'http' }).on('error', () => stream.destroy());
     let trailers: IncomingHttpHeaders = {};
     call.on('trailers', (given: IncomingHttpHeaders) => (trailers = given));
