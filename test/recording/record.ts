@@ -7,6 +7,7 @@ import { HookServer } from '../../sandbox/hooks/server.js';
 import { openBlobs, openKeyring, openStore } from '../../src/config/store.js';
 import { groupBy } from '../../src/domain/lists.js';
 import { packageFile } from '../../src/infra/files/paths.js';
+import { lockTracker } from '../../src/services/check/own-locks.js';
 import { Stack } from '../support/stack.js';
 import { HISTORIES, History, SAMPLE_KEYS, SAMPLE_STORE } from './recordings.js';
 import { scenesOn } from './scenes.js';
@@ -81,8 +82,11 @@ try {
     ),
   );
   await stack.stopWorker();
-  const { people } = openStore({ store: join(stack.folder, '.driftwarden/store') });
-  await people.remember({ issuer: 'https://id.example.com', subject: 'ada' }, 'ada@example.com');
+  const store = openStore({ store: join(stack.folder, '.driftwarden/store') });
+  await store.people.remember({ issuer: 'https://id.example.com', subject: 'ada' }, 'ada@example.com');
+  // Only a plan that may not have released the state's lock leaves its note behind.
+  const killedPlan = () => Promise.reject(new Error('The engine was killed.'));
+  await lockTracker(store, 'kept', 'check 1')(killedPlan, String).catch(() => undefined);
   await saveHistories();
   await saveStore();
 } finally {
