@@ -95,7 +95,8 @@ export async function policy(configFile: string, typed: string, signal: AbortSig
       const details = (error.details.diagnostics ?? []).map(({ detail }) => detail);
       throw new UserError(new Redactor(session.secrets).text([error.message, ...details].join('\n')));
     });
-    const gaps = needs.gaps.map((gap) => new Redactor(session.secrets).text(gap));
+    const redactor = new Redactor(session.secrets);
+    const gaps = needs.gaps.map((gap) => redactor.text(gap));
     return await policyFor({ ...needs, gaps }, environment, process.env);
   } finally {
     await rm(workFolder, { recursive: true, force: true });

@@ -1,15 +1,16 @@
 // The tokens that `driftwarden login` keeps, in one private file for each console.
 import { randomUUID } from 'node:crypto';
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import * as client from 'openid-client';
 import { z } from 'zod';
 import { describeOAuthError, discover, type CliClient } from '../../console/access/provider.js';
-import { hasCode, UserError } from '../../domain/errors.js';
+import { UserError } from '../../domain/errors.js';
 import { embeddedJson } from '../../domain/json.js';
 import { SECOND } from '../../domain/time.js';
 import { withLock } from '../../infra/files/locks.js';
+import { readIfPresent } from '../../infra/files/read.js';
 import type { Fetch } from '../../infra/http/fetch.js';
 
 /** A token is renewed this long before it expires, so that it does not expire on its way. */
@@ -107,10 +108,7 @@ export class SavedLogin {
   }
 
   private async read(): Promise<Saved | undefined> {
-    const text = await readFile(this.file, 'utf8').catch((error: unknown) => {
-      if (hasCode(error, 'ENOENT')) return undefined;
-      throw error;
-    });
+    const text = (await readIfPresent(this.file))?.toString();
     if (text === undefined) return undefined;
     const { data } = Saved.safeParse(embeddedJson(text));
     if (data) return data;

@@ -9,7 +9,7 @@ import { trustIn } from './trust.js';
 
 /** The agent for an SDK that uses `node:http`. It keeps to the proxy and CA settings in `env`, for http and https. */
 export class NetworkAgent extends Agent {
-  /** Private to the language, so that an error which holds its request cannot print the variables. */
+  /** A `#` field, so that printing an error that holds this agent cannot reveal the variables. */
   readonly #env: NodeJS.ProcessEnv;
 
   /** `caVariable` is a further variable that names a file of authorities. */

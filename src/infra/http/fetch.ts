@@ -1,4 +1,4 @@
-// Descriptors import this, and every command loads those. So undici and TLS are loaded by the first request.
+// Every command loads this file through the modules' descriptors, so undici and TLS load only with the first request.
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
 /** A `fetch` that keeps to the proxy and CA settings in `env`. A refusal by the network is a `NetworkFailure`. */
