@@ -1,6 +1,6 @@
 import { findApprovalConsole } from '../config/lookups.js';
-import { isSigned, STATED, type Sender } from '../domain/cases/deciders.js';
-import { parseMessage } from '../domain/cases/messages.js';
+import { isApproval, isSigned, STATED, type Sender } from '../domain/cases/deciders.js';
+import { parseApprovals, parseMessage, type Messages } from '../domain/cases/messages.js';
 import { caseUrl } from '../domain/console-paths.js';
 import { verifiedSignature, type Message } from '../infra/signatures.js';
 import type { Dependencies } from './dependencies.js';
@@ -10,14 +10,23 @@ type Needs = Pick<Dependencies, 'config' | 'store'>;
 const BAD_SIGNATURE =
   "its signature is not the console's, for this decision. If the console sent it, restart the console, which has another console.key than the store";
 
-async function statedApprover({ config, store }: Needs, { environment, payload }: Message): Promise<Sender> {
-  const parsed = parseMessage('approve', payload);
-  // The workflow refuses a malformed message, and says what is wrong with it.
-  if ('problem' in parsed) return STATED;
+/** Leaves out what is malformed. The workflow refuses that, and says what is wrong with it. */
+function approvalsIn({ name, payload }: Message): Messages['approve'][] {
+  const many = name === 'approveMany' ? parseMessage(name, payload) : undefined;
+  const parsed = !many ? [parseMessage('approve', payload)] : 'payload' in many ? parseApprovals(many.payload) : [];
+  return parsed.flatMap((approval) => ('payload' in approval ? approval.payload : []));
+}
+
+async function statedApprover({ config, store }: Needs, message: Message): Promise<Sender> {
+  const { environment } = message;
+  const approvals = approvalsIn(message);
+  const id = approvals[0]?.case;
+  if (id === undefined) return STATED;
   const current = await config();
-  const { case: id, into } = parsed.payload;
   // Handing orphans over also decides for the environment that receives them.
-  const receivers = [...current.environments.keys()].filter((name) => name.toLowerCase() === into?.toLowerCase());
+  const receivers = [...current.environments.keys()].filter((name) =>
+    approvals.some(({ into }) => name.toLowerCase() === into?.toLowerCase()),
+  );
   for (const name of [environment, ...receivers]) {
     const url = await findApprovalConsole(current, name, store.access);
     if (url === undefined) continue;
@@ -29,7 +38,7 @@ async function statedApprover({ config, store }: Needs, { environment, payload }
 
 /** Finds out who sent a message, and whether the current configuration lets that sender decide for the environment. */
 export async function verifySender(needs: Needs, message: Message): Promise<Sender> {
-  if (!isSigned(message.payload)) return message.name === 'approve' ? statedApprover(needs, message) : STATED;
+  if (!isSigned(message.payload)) return isApproval(message.name) ? statedApprover(needs, message) : STATED;
   const signature = verifiedSignature(await needs.store.consoleKey(), message);
   if (!signature) return { ...STATED, refusal: BAD_SIGNATURE };
   const { signedIn, id, until } = signature;

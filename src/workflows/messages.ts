@@ -8,6 +8,7 @@ import type { EnvironmentStatus } from '../domain/cases/status.js';
 
 // Signals make Temporal's own CLI and UI enough to operate `drift`. A refused signal shows in the status.
 export const approveSignal = defineSignal<[Messages['approve']]>('approve');
+export const approveManySignal = defineSignal<[Messages['approveMany']]>('approveMany');
 export const rejectSignal = defineSignal<[Messages['reject']]>('reject');
 export const assignSignal = defineSignal<[Messages['assign']]>('assign');
 export const noteSignal = defineSignal<[Messages['note']]>('note');
@@ -20,6 +21,7 @@ export const tickSignal = defineSignal('tick');
 
 // An update has the name, the payload and the validation of its signal, and also answers.
 export const approveUpdate = defineUpdate<Reply, [Messages['approve']]>('approve');
+export const approveManyUpdate = defineUpdate<Reply, [Messages['approveMany']]>('approveMany');
 export const rejectUpdate = defineUpdate<Reply, [Messages['reject']]>('reject');
 export const assignUpdate = defineUpdate<Reply, [Messages['assign']]>('assign');
 export const noteUpdate = defineUpdate<Reply, [Messages['note']]>('note');
@@ -46,6 +48,7 @@ interface Definitions<Name extends MessageName> {
 
 export const MESSAGES: { [Name in MessageName]: Definitions<Name> } = {
   approve: { signal: approveSignal, update: approveUpdate, description: 'Approve one path for a case' },
+  approveMany: { signal: approveManySignal, update: approveManyUpdate, description: 'Approve several cases together' },
   reject: { signal: rejectSignal, update: rejectUpdate, description: 'Reject a case, or take back its approval' },
   assign: { signal: assignSignal, update: assignUpdate, description: 'Give a case another owner' },
   note: { signal: noteSignal, update: noteUpdate, description: 'Record what happened to a case, or hold it' },

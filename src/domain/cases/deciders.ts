@@ -94,5 +94,7 @@ export function withoutSignature(input: unknown): unknown {
   return isObject(given) ? Object.fromEntries(Object.entries(given).filter(([key]) => key !== 'signature')) : input;
 }
 
+export const isApproval = (name: string): boolean => name === 'approve' || name === 'approveMany';
+
 /** Verifying these messages takes an activity, because a workflow has neither the key nor the configuration. */
-export const needsVerifying = (name: string, input: unknown): boolean => name === 'approve' || isSigned(input);
+export const needsVerifying = (name: string, input: unknown): boolean => isApproval(name) || isSigned(input);

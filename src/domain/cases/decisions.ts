@@ -7,7 +7,14 @@ import { dropFix } from './cleanup.js';
 import { deciderText, STATED, withoutSignature, type Decider, type Sender } from './deciders.js';
 import { endCase, endReconcile, verifyIfPlanExitedZero } from './ending.js';
 import { endIfGone } from './gone-findings.js';
-import { MESSAGE_NAMES, parseMessage, STALE_DIGEST, type MessageName, type Messages } from './messages.js';
+import {
+  MESSAGE_NAMES,
+  parseApprovals,
+  parseMessage,
+  STALE_DIGEST,
+  type MessageName,
+  type Messages,
+} from './messages.js';
 import { endOverrides, overrideOnce, valuesRefusal } from './overrides.js';
 import { spendSignature, unlessRepeated } from './repeats.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
@@ -15,11 +22,16 @@ import { isPaused, record, type EnvironmentState } from './state.js';
 const LONGEST_HOLD_DAYS = 90;
 const MOST_REFUSALS = 10;
 
-/** A refusal is an answer, not a fault. `nextCheck` is the number of the first check that starts after the message. */
-export type Reply = { accepted: true; nextCheck: number } | { accepted: false; reason: string };
+/**
+ * A refusal is an answer, not a fault. `nextCheck` is the number of the first check that starts after the message.
+ * `replies` answers each approval of an `approveMany`, in the order given.
+ */
+export type Reply = { accepted: true; nextCheck: number; replies?: Reply[] } | { accepted: false; reason: string };
 
 /** Somebody waits for an update's answer. A signal may be a copy, sent again at any later time. */
 export type Delivery = 'signal' | 'update';
+
+type SingleMessage = Exclude<MessageName, 'approveMany'>;
 
 /** Carries out a message and returns nothing, or changes nothing and returns why the message is refused. */
 type Handler<Name extends MessageName> = (
@@ -160,7 +172,7 @@ const tick: Handler<'tick'> = (state) => {
   return undefined;
 };
 
-const HANDLERS: { [Name in MessageName]: Handler<Name> } = {
+const HANDLERS: { [Name in SingleMessage]: Handler<Name> } = {
   approve,
   reject,
   assign,
@@ -174,7 +186,7 @@ const HANDLERS: { [Name in MessageName]: Handler<Name> } = {
 };
 
 // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- it ties the payload to its handler
-function handle<Name extends MessageName>(
+function handle<Name extends SingleMessage>(
   state: EnvironmentState,
   name: Name,
   input: unknown,
@@ -190,6 +202,67 @@ function handle<Name extends MessageName>(
   return by === 'signal' ? unlessRepeated(state, { name, payload, at: now }, carryOut) : carryOut();
 }
 
+/** What a refusal records of a message. `signedIn` is whom its sender is known to have signed in as. */
+interface Received extends Pick<Decider, 'signedIn'> {
+  name: string;
+  input: unknown;
+}
+
+function answer(
+  state: EnvironmentState,
+  { name, input, signedIn: identity }: Received,
+  reason: string | undefined,
+  now: Instant,
+): Reply {
+  if (reason === undefined) return { accepted: true, nextCheck: state.checksStarted + 1 };
+  const given = (key: string): string | undefined => {
+    const value = field(input as Json, key);
+    return typeof value === 'string' ? cutText(value, 100) : undefined;
+  };
+  const actor = given('actor');
+  const signedIn = actor === undefined ? undefined : identity;
+  const refusal = { at: now, message: cutText(name, 40), case: given('case'), actor, signedIn, reason };
+  state.refusals = [...state.refusals, refusal].slice(-MOST_REFUSALS);
+  record(state, {
+    at: now,
+    type: 'refused',
+    case: refusal.case,
+    signedIn,
+    text: `${refusal.message}${refusal.actor ? ` from ${refusal.actor}` : ''}: ${reason}`,
+  });
+  return { accepted: false, reason };
+}
+
+function approveEach(state: EnvironmentState, message: Messages['approveMany'], now: Instant, sender: Sender): Reply[] {
+  const { signedIn } = sender;
+  const approvals = [...parseApprovals(message).entries()];
+  // An apply is refused while a live change is undecided, and the same message may decide that change.
+  const isApply = ([, parsed]: (typeof approvals)[number]): boolean =>
+    'payload' in parsed && parsed.payload.path.toLowerCase() === 'apply-code';
+  const replies: Reply[] = [];
+  for (const [index, parsed] of approvals.toSorted((a, b) => Number(isApply(a)) - Number(isApply(b)))) {
+    const reason = 'problem' in parsed ? parsed.problem : approve(state, { ...parsed.payload, signedIn }, now, sender);
+    const input = { ...message.approvals[index], actor: message.actor };
+    replies[index] = answer(state, { name: 'approve', input, signedIn }, reason, now);
+  }
+  return replies;
+}
+
+function approveMany(state: EnvironmentState, input: unknown, now: Instant, by: Delivery, sender: Sender): Reply {
+  const received = { name: 'approveMany', input, signedIn: sender.signedIn } as const;
+  const parsed = parseMessage(received.name, sender.signature ? withoutSignature(input) : input);
+  if ('problem' in parsed) return answer(state, received, parsed.problem, now);
+  const { payload } = parsed;
+  const replies: Reply[] = [];
+  const carryOut = (): string | undefined => {
+    replies.push(...approveEach(state, payload, now, sender));
+    return replies.some(({ accepted }) => accepted) ? undefined : 'each approval was refused';
+  };
+  const reason = by === 'signal' ? unlessRepeated(state, { ...received, payload, at: now }, carryOut) : carryOut();
+  if (replies.length === 0) return answer(state, received, reason, now);
+  return { accepted: true, nextCheck: state.checksStarted + 1, replies };
+}
+
 /** The one validation behind signals and updates. */
 export function receive(
   state: EnvironmentState,
@@ -201,26 +274,10 @@ export function receive(
 ): Reply {
   const known = MESSAGE_NAMES.find((candidate) => candidate === name);
   const turnedAway = sender.refusal ?? spendSignature(state, sender, now);
-  const reason = known
-    ? (turnedAway ?? handle(state, known, input, now, by, sender))
-    : `no such signal; there are ${MESSAGE_NAMES.join(', ')}`;
-  if (reason === undefined) return { accepted: true, nextCheck: state.checksStarted + 1 };
-
-  const given = (key: string): string | undefined => {
-    const value = field(input as Json, key);
-    return typeof value === 'string' ? cutText(value, 100) : undefined;
-  };
-  const actor = given('actor');
   // A signed message that is turned away may be a copy that anybody sent, so it does not count as signed in.
-  const signedIn = actor === undefined ? undefined : turnedAway ? null : sender.signedIn;
-  const refusal = { at: now, message: cutText(name, 40), case: given('case'), actor, signedIn, reason };
-  state.refusals = [...state.refusals, refusal].slice(-MOST_REFUSALS);
-  record(state, {
-    at: now,
-    type: 'refused',
-    case: refusal.case,
-    signedIn,
-    text: `${refusal.message}${refusal.actor ? ` from ${refusal.actor}` : ''}: ${reason}`,
-  });
-  return { accepted: false, reason };
+  const received = { name, input, signedIn: turnedAway ? null : sender.signedIn };
+  if (!known) return answer(state, received, `no such signal; there are ${MESSAGE_NAMES.join(', ')}`, now);
+  if (turnedAway) return answer(state, received, turnedAway, now);
+  if (known === 'approveMany') return approveMany(state, input, now, by, sender);
+  return answer(state, received, handle(state, known, input, now, by, sender), now);
 }

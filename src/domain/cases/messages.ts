@@ -22,6 +22,8 @@ export interface Messages {
     set?: Record<string, string>;
     rollback?: string;
   };
+  /** Each approval is judged alone. Those that change the code by the same path share one fix. */
+  approveMany: { actor: string; approvals: Omit<Messages['approve'], 'actor'>[] };
   reject: { case: string; digest?: string; actor: string; reason: string };
   assign: { case: string; owner: string; actor: string; reason?: string };
   note: { case: string; text: string; actor: string; holdUntil?: Instant };
@@ -39,10 +41,13 @@ export interface Messages {
 
 export type MessageName = keyof Messages;
 
+/** One `approveMany` holds at most this many, so that it fits in a signal. */
+export const MOST_APPROVALS = 100;
+
 export const STALE_DIGEST =
   'the digest is not that of the current findings: they changed after you looked. Read the case again';
 
-type FieldType = 'name' | 'text' | 'time' | 'date' | 'addresses' | 'count' | 'flag' | 'values';
+type FieldType = 'name' | 'text' | 'time' | 'date' | 'addresses' | 'count' | 'flag' | 'values' | 'approvals';
 type Fields<T> = { [Key in keyof T]-?: undefined extends T[Key] ? `${FieldType}?` : FieldType };
 
 // Checked by hand, since a schema library would be loaded afresh for every workflow run.
@@ -64,6 +69,7 @@ const FIELDS: { [Name in MessageName]: Fields<Messages[Name]> } = {
     set: 'values?',
     rollback: 'text?',
   },
+  approveMany: { actor: 'name', approvals: 'approvals' },
   reject: { case: 'name', digest: 'name?', actor: 'name', reason: 'text' },
   assign: { case: 'name', owner: 'name', actor: 'name', reason: 'text?' },
   note: { case: 'name', text: 'text', actor: 'name', holdUntil: 'time?' },
@@ -111,6 +117,10 @@ function problemWith(value: Json, type: FieldType): string | undefined {
   if (type === 'count') return Number.isSafeInteger(value) && Number(value) >= 0 ? undefined : 'must be a whole number';
   if (type === 'flag') return typeof value === 'boolean' ? undefined : 'must be true or false';
   if (type === 'values') return valuesProblem(value);
+  if (type === 'approvals') {
+    const fits = Array.isArray(value) && value.length > 0 && value.length <= MOST_APPROVALS && value.every(isObject);
+    return fits ? undefined : `must be a list of 1 to ${MOST_APPROVALS} JSON objects`;
+  }
   if (type === 'addresses') {
     const fits = Array.isArray(value) && value.length <= MOST_DESTROYS;
     if (!fits) return `must be a list of at most ${MOST_DESTROYS} addresses`;
@@ -150,4 +160,19 @@ export function parseMessage<Name extends MessageName>(name: Name, input: unknow
     payload[key] = typeof value !== 'string' ? value : type === 'time' ? instant(value) : value.trim();
   }
   return { payload: payload as Messages[Name] };
+}
+
+/** Each approval of an `approveMany`, as the `approve` that it stands for. One that is malformed spoils no other. */
+export function parseApprovals({ actor, approvals }: Messages['approveMany']): Parsed<'approve'>[] {
+  const parsed = approvals.map((approval): Parsed<'approve'> =>
+    'actor' in approval
+      ? { problem: '"actor" is given once, beside "approvals"' }
+      : parseMessage('approve', { ...approval, actor }),
+  );
+  const ids = parsed.map((item) => ('payload' in item ? item.payload.case.toLowerCase() : undefined));
+  return parsed.map((item, index) =>
+    'payload' in item && ids.some((id, other) => other !== index && id === ids[index])
+      ? { problem: `case ${item.payload.case} is in the list more than once` }
+      : item,
+  );
 }

@@ -10,15 +10,14 @@ const MOST_REMEMBERED = 100;
  * A late copy of one of these signals would undo what was decided since, or explain something that its sender never
  * saw.
  */
-const GUARDED: MessageName[] = ['approve', 'reject', 'assign', 'note', 'accept', 'pause'];
+const GUARDED: MessageName[] = ['approve', 'approveMany', 'reject', 'assign', 'note', 'accept', 'pause'];
 
 /** FNV-1a, since a workflow has no crypto. At worst, a collision causes a visible refusal. */
-function fingerprint(name: MessageName, payload: object): string {
-  const text = name + JSON.stringify(payload);
+export function fingerprint(text: string): bigint {
   let hash = 0xcbf29ce484222325n;
   for (let index = 0; index < text.length; index++)
     hash = BigInt.asUintN(64, (hash ^ BigInt(text.charCodeAt(index))) * 0x100000001b3n);
-  return hash.toString(36);
+  return hash;
 }
 
 /** Carries out a signal unless the very same signal has already been carried out. Returns why it is refused. */
@@ -28,7 +27,7 @@ export function unlessRepeated(
   carryOut: () => string | undefined,
 ): string | undefined {
   if (!GUARDED.includes(name)) return carryOut();
-  const print = fingerprint(name, payload);
+  const print = fingerprint(name + JSON.stringify(payload)).toString(36);
   const seen = state.seenSignals;
   const first = seen.find((signal) => signal.print === print);
   if (first) return `this signal was already carried out at ${first.at}; to decide the same again, word it differently`;
