@@ -52,4 +52,6 @@ export interface FixTerms {
   targets: ImportTarget[];
   reason: string;
   expires: string;
+  /** For `update-code`: change a value that other environments share for them too, instead of for this one alone. */
+  forAll?: boolean;
 }

@@ -13,6 +13,23 @@ export interface Obstacle {
   wanted?: string;
 }
 
+/** Who else takes a value from the place that a fix would most simply edit. Redacted. */
+export interface Sharing {
+  /** The watched environments, by name. */
+  environments: string[];
+  /** The roots, variable files and workspaces that the repository shows and nobody watches, in words. */
+  unwatched: string[];
+  /** The addresses of this environment's other resources and instances. They always keep their value. */
+  instances: string[];
+  /** Set if the fix changes the value in the other environments too. Otherwise it keeps the change to this one. */
+  isForAll: boolean;
+}
+
+/** Whether "change it for all" would give another fix than the one for this environment alone. */
+export function reachesOthers(sharing: Sharing | undefined): sharing is Sharing {
+  return sharing !== undefined && sharing.environments.length + sharing.unwatched.length > 0;
+}
+
 /** A fix as an engine wrote it, before any plan has proven it. */
 export interface Draft {
   files: FileEdits;
@@ -21,6 +38,8 @@ export interface Draft {
   commands?: string[];
   /** What a reviewer should know. Redacted. */
   notes?: string[];
+  /** Set if others share a value that the fix changes. */
+  sharing?: Sharing;
 }
 
 /** A live resource that no state knows. Raw. */
