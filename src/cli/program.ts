@@ -10,7 +10,7 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 
 /** The commands that work through a console, and those that read nothing but the files that they are given. */
 const TAKE_SERVER = [
-  ...['login', 'logout', 'check', 'verify', 'status', 'show', 'rollback', 'evidence'],
+  ...['login', 'logout', 'check', 'verify', 'status', 'inbox', 'show', 'rollback', 'evidence'],
   ...['approve', 'reject', 'assign', 'note', 'accept', 'pause', 'resume', 'inspect', 'guard'],
 ];
 
@@ -73,6 +73,36 @@ function define(program: Command, usage: string, summary: string, more = ''): Co
 }
 
 const examples = (...lines: string[]): string => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
+
+function addFilters(command: Command): Command {
+  const many = (flags: string, description: string): Command => command.option(flags, description, collect);
+  command.optionsGroup('Select cases (* matches any text; repeat a filter for any of several values):');
+  many('--env <name>', 'in these environments, such as "prod-*"');
+  many('--by <caller>', 'changed by this caller, by the audit log');
+  command.option('--since <when>', 'changed in the last 2h, say, or since a time such as 2030-01-31T09:00Z');
+  command.option('--until <when>', 'changed no later than this');
+  many('--attribute <path>', 'this attribute differs');
+  many('--tag <key>', 'this tag or label differs');
+  many('--type <type>', 'resources of this type');
+  many('--address <address>', 'this resource, or those in this module');
+  many('--owner <name>', 'owned by this person or team');
+  many('--kind <kind>', 'live, code, orphan, unmanaged or failing');
+  many('--risk <kind>', 'with this kind of risk, such as exposure; or any, or none');
+  many('--recommended <path>', 'this path is recommended; or none');
+  return command
+    .option('--partly', 'also the cases that hold other changes besides those that match')
+    .option('--open', 'also the open cases that wait for something other than an approval');
+}
+
+/** Lets a decision take a selection in place of one case. */
+function addSelection(command: Command): Command {
+  return addFilters(command)
+    .option('--all', 'every case that waits for an approval')
+    .option('--selection <file>', 'exactly the cases that "inbox --json" printed; - is standard input');
+}
+
+const SELECTING =
+  'With filters in place of a case, it lists the cases and asks; a script gives --selection. It then exits 2 if any case is refused.';
 
 function addSetUp(program: Command): void {
   const setUp = lazily(() => import('./commands/set-up.js'));
@@ -199,6 +229,23 @@ function addExamining(program: Command): void {
   define(program, 'status [environment]', "Show each environment's open cases, and what they are waiting for")
     .option('--stuck', 'show only the environments that need a person to act')
     .action(look('statusCommand'));
+  addFilters(
+    define(
+      program,
+      'inbox',
+      'List the cases that wait for an approval, in all environments, with what changed in each',
+      'With --json, it prints a selection for approve, reject or assign.',
+    ).addOption(
+      new Option('--group <by>', 'how to group the cases')
+        .choices(['caller', 'change', 'path', 'environment', 'owner'])
+        .default('caller'),
+    ),
+  )
+    .addHelpText(
+      'after',
+      examples('driftwarden inbox --by pat --since 2h', 'driftwarden inbox --tag CostCenter --json > seen.json'),
+    )
+    .action(lazily(() => import('./commands/inbox.js'))('inboxCommand'));
   define(program, 'show <environment> <case>', "Show a case's triage note, evidence, checks and exact next step")
     .option('--patch', 'print only the patch of the fix, for "git apply"')
     .option('--wait', 'wait until the fix has been planned')
@@ -259,10 +306,10 @@ function addDecisions(program: Command): void {
     );
   const reason = ['--reason <text>', 'your reason, which is kept in the audit trail'] as const;
   program.commandsGroup('Decide what to do:');
-  decision(
-    'approve <environment> <case>',
-    'Approve one way (a path) to resolve a case',
-    '"show" lists the paths that a case offers. After an approval, driftwarden prepares the fix and shows the next step. It never merges, and never changes your infrastructure.',
+  const approve = decision(
+    'approve [environment] [case]',
+    'Approve one way (a path) to resolve a case, or a selection of cases',
+    `"show" lists the paths that a case offers. After an approval, driftwarden prepares the fix and shows the next step. It never merges, and never changes your infrastructure. ${SELECTING}`,
   )
     .requiredOption(
       '--path <path>',
@@ -300,13 +347,15 @@ function addDecisions(program: Command): void {
       examples(
         'driftwarden approve prod 3fa9c2d1 --path revert-live --reason "SSH must stay closed"',
         'driftwarden approve prod 3fa9c2d1 --path update-code --reason "it needs the memory" --accept-cost --wait',
+        'driftwarden approve --by pat --since 2h --path revert-live --reason "the incident is over"',
+        'driftwarden approve --selection seen.json --path update-code --reason "finance needs the tag"',
       ),
     )
     .action(decide('approveCommand'));
-  decision(
-    'reject <environment> <case>',
-    'Decline to approve a case, or withdraw an approval',
-    'The case stays open, and keeps its owner.',
+  const reject = decision(
+    'reject [environment] [case]',
+    'Decline to approve a case or a selection, or withdraw an approval',
+    `The case stays open, and keeps its owner. ${SELECTING}`,
   )
     .requiredOption(...reason)
     .option(
@@ -314,9 +363,15 @@ function addDecisions(program: Command): void {
       'the digest from "show"; needed to withdraw an approval once the findings have changed',
     )
     .action(decide('rejectCommand'));
-  decision('assign <environment> <case> <owner>', 'Give a case another owner', "The case's due time does not change.")
+  const assign = decision(
+    'assign [environment] [case] [owner]',
+    'Give a case, or a selection, another owner',
+    `The case's due time does not change. ${SELECTING}`,
+  )
+    .option('--to <owner>', 'the new owner of a selection')
     .option(...reason)
     .action(decide('assignCommand'));
+  for (const command of [approve, reject, assign]) addSelection(command);
   decision(
     'note <environment> <case> <text>',
     'Add a note to a case',

@@ -1,11 +1,15 @@
 import { userInfo } from 'node:os';
+import { resolveName } from '../config/load.js';
 import type { Reply } from '../domain/cases/decisions.js';
 import type { MessageName, Messages } from '../domain/cases/messages.js';
 import type { Values } from '../domain/cases/overrides.js';
+import { parseFilter, type TypedFilter } from '../domain/cases/selection.js';
 import type { Report } from '../domain/findings/report.js';
 import type { Access } from '../ports/environment.js';
 import { commandLine, isPreparing, showCase, type CaseView } from './case-view.js';
 import { readCheckProgress, type CheckProgress, type Depth } from './check.js';
+import { decideMany, type Batch, type CaseResult } from './decide-many.js';
+import { readInbox, type Inbox } from './inbox.js';
 import type { Configured, Operations } from './operations.js';
 import type { Operator } from './operator.js';
 import { overrideValues } from './parameters.js';
@@ -91,5 +95,17 @@ export class DirectOperations implements Operations {
 
   send<Name extends MessageName>(environment: string, name: Name, payload: Messages[Name]): Promise<Reply> {
     return this.operator.send(environment, name, payload);
+  }
+
+  async inbox(typed: TypedFilter): Promise<Inbox> {
+    const { operator } = this;
+    const filter = parseFilter(typed, Date.now());
+    const names = (await operator.environmentNames()).filter((name) => this.maySee(name));
+    return readInbox(operator.store, names, (name) => operator.savedState(name), filter);
+  }
+
+  async decideMany(batch: Batch): Promise<CaseResult[]> {
+    const names = await this.operator.environmentNames();
+    return decideMany(this.operator, { resolve: (typed) => resolveName(typed, names) }, batch);
   }
 }

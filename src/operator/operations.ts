@@ -3,12 +3,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Reply } from '../domain/cases/decisions.js';
 import type { MessageName, Messages } from '../domain/cases/messages.js';
 import type { Values } from '../domain/cases/overrides.js';
+import type { TypedFilter } from '../domain/cases/selection.js';
 import type { CheckSummary } from '../domain/cases/state.js';
 import { UserError } from '../domain/errors.js';
 import type { Report } from '../domain/findings/report.js';
 import { MINUTE, SECOND } from '../domain/time.js';
 import type { CaseView } from './case-view.js';
 import type { CheckProgress, Depth } from './check.js';
+import type { Batch, CaseResult } from './decide-many.js';
+import type { Inbox } from './inbox.js';
 import type { RollbackView } from './rollback.js';
 import type { FleetStatus, OperatorStatus } from './status.js';
 
@@ -43,6 +46,8 @@ export interface Operations {
   overrideValues(environment: string, settings: { name: string; value: string }[]): Promise<Values>;
   /** Any error that it throws says whether the message may have been recorded. */
   send<Name extends MessageName>(environment: string, name: Name, payload: Messages[Name]): Promise<Reply>;
+  inbox(filter: TypedFilter): Promise<Inbox>;
+  decideMany(batch: Batch): Promise<CaseResult[]>;
 }
 
 /** Returns the number of the check that will answer the request. Requests that arrive together share one. */

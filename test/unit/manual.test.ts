@@ -83,6 +83,7 @@ test('every command is in the reference, with each of its flags', () => {
       ...wordsOf(spans.filter((span) => span.split(' ')[0] === name)),
       ...section(`\`${name}\``),
       ...section('Options of every command'),
+      ...(flagsOf(command).includes('--partly') ? section('Selections') : []),
     ];
     const expected = [name, ...flagsOf(program), ...flagsOf(command)];
     return expected.filter((word) => !documented.includes(word)).map((word) => `${name}: ${word}`);

@@ -10,6 +10,7 @@ import { statusLines } from '../../report/status.js';
 import { operate } from '../connect.js';
 import { parseSettings } from '../options.js';
 import { print, writeLines, type CommonOptions } from '../output.js';
+import { decideOnSelection, isSelecting, type SelectionOptions } from './inbox.js';
 
 interface DecisionOptions extends CommonOptions {
   as?: string;
@@ -69,12 +70,49 @@ function timeAfter(text: string): string | undefined {
   return duration === undefined ? undefined : instant(Math.min(Date.now() + duration, FURTHEST));
 }
 
+/** The environment and the case that the arguments name. Undefined if the options select several cases instead. */
+function namedCase(
+  typed: string | undefined,
+  id: string | undefined,
+  options: SelectionOptions,
+): [environment: string, id: string] | undefined {
+  if (isSelecting(options)) {
+    if (typed === undefined) return undefined;
+    throw new UserError(
+      'Give either an environment and a case, or a selection. To select in one environment, use --env.',
+    );
+  }
+  if (typed !== undefined && id !== undefined) return [typed, id];
+  throw new UserError('Give an environment and a case, or select several cases. Add --help for usage.');
+}
+
+/** Refuses the options that only one case can take. */
+function requireNone(options: object, names: string[]): void {
+  const given = names.find((name) => name in options);
+  if (given === undefined) return;
+  const flag = given.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+  throw new UserError(`--${flag} is for one case, so it cannot go with a selection.`);
+}
+
+const FOR_ONE_APPROVAL = ['digest', 'ref', 'into', 'set', 'wait', 'allowDestroy', 'acceptUntracked', 'acceptUnchecked'];
+
 type ApproveOptions = DecisionOptions &
+  SelectionOptions &
   Omit<Details<'approve'>, 'case' | 'digest' | 'set'> & { digest?: string; set?: string[] };
 
-export function approveCommand(typed: string, id: string, options: ApproveOptions): Promise<void> {
+export function approveCommand(
+  givenEnvironment: string | undefined,
+  givenId: string | undefined,
+  options: ApproveOptions,
+): Promise<void> {
   const { path, reason, caller, allowDestroy, acceptUntracked, acceptUnchecked, acceptCost } = options;
   const { ref, expires, rollback } = options;
+  const named = namedCase(givenEnvironment, givenId, options);
+  if (!named) {
+    requireNone(options, FOR_ONE_APPROVAL);
+    return decideOnSelection('approve', options, { path, reason, caller, rollback, expires });
+  }
+  const [typed, id] = named;
   if (Number.isNaN(acceptUntracked)) throw new UserError('--accept-untracked takes the number that "show" gives.');
   return decide('approve', typed, options, async (operations, environment) => {
     const into = options.into && resolveName(options.into, (await operations.configured()).names);
@@ -93,15 +131,32 @@ export function approveCommand(typed: string, id: string, options: ApproveOption
 }
 
 export function rejectCommand(
-  typed: string,
-  id: string,
-  options: DecisionOptions & { digest?: string },
+  givenEnvironment: string | undefined,
+  givenId: string | undefined,
+  options: DecisionOptions & SelectionOptions & { digest?: string },
 ): Promise<void> {
+  const named = namedCase(givenEnvironment, givenId, options);
+  if (!named) {
+    requireNone(options, ['digest']);
+    return decideOnSelection('reject', options, { reason: options.reason });
+  }
+  const [typed, id] = named;
   // The digest does not default to the current digest, because that would vouch for findings that nobody has looked at.
   return decide('reject', typed, options, () => ({ case: id, digest: options.digest, reason: options.reason }));
 }
 
-export function assignCommand(typed: string, id: string, owner: string, options: DecisionOptions): Promise<void> {
+export function assignCommand(
+  givenEnvironment: string | undefined,
+  givenId: string | undefined,
+  givenOwner: string | undefined,
+  options: DecisionOptions & SelectionOptions & { to?: string },
+): Promise<void> {
+  const named = namedCase(givenEnvironment, givenId, options);
+  const owner = givenOwner ?? options.to;
+  if (owner === undefined || (givenOwner !== undefined && options.to !== undefined))
+    throw new UserError('Give the new owner once: after the case, or with --to.');
+  if (!named) return decideOnSelection('assign', options, { owner, reason: options.reason });
+  const [typed, id] = named;
   return decide('assign', typed, options, () => ({ case: id, owner, reason: options.reason }));
 }
 

@@ -3,6 +3,7 @@ import type { Decider } from '../../domain/cases/deciders.js';
 import type { Reply } from '../../domain/cases/decisions.js';
 import { parseMessage, type MessageName, type Messages } from '../../domain/cases/messages.js';
 import type { Values } from '../../domain/cases/overrides.js';
+import type { TypedFilter } from '../../domain/cases/selection.js';
 import { UserError } from '../../domain/errors.js';
 import type { Report } from '../../domain/findings/report.js';
 import { shellCommand } from '../../domain/text.js';
@@ -10,6 +11,8 @@ import { MINUTE } from '../../domain/time.js';
 import { isId } from '../../infra/store/layout.js';
 import type { CaseView } from '../../operator/case-view.js';
 import type { CheckProgress, Depth } from '../../operator/check.js';
+import type { Batch, CaseResult } from '../../operator/decide-many.js';
+import type { Inbox } from '../../operator/inbox.js';
 import type { Configured, Operations } from '../../operator/operations.js';
 import type { RollbackView } from '../../operator/rollback.js';
 import type { FleetStatus, OperatorStatus } from '../../operator/status.js';
@@ -118,6 +121,23 @@ export class RemoteOperations implements Operations {
         `${error.message}\nIt is not known whether ${name} was recorded. See "${this.command('status', environment)}" before you send it again.`,
       );
     });
+  }
+
+  inbox(filter: TypedFilter): Promise<Inbox> {
+    const query = Object.entries(filter).flatMap(([name, values]) =>
+      [values].flat().map((value): [string, string] => [name, String(value)]),
+    );
+    return this.console.request({ path: `/api/inbox?${new URLSearchParams(query).toString()}` });
+  }
+
+  async decideMany({ decision: { name, ...fields }, cases }: Batch): Promise<CaseResult[]> {
+    const request = { path: `/api/inbox/${name}`, body: JSON.stringify({ ...fields, cases }) };
+    try {
+      return (await this.console.request<{ results: CaseResult[] }>(request)).results;
+    } catch (error) {
+      if (!(error instanceof NoAnswer)) throw error;
+      throw new UserError(`${error.message}\nIt is not known which cases were recorded. It is safe to send it again.`);
+    }
   }
 
   private read<T>(view: string, query: Record<string, string> = {}): Promise<T> {

@@ -1,14 +1,16 @@
 import { Readable } from 'node:stream';
 import { Hono } from 'hono';
 import { NotFound } from '../../domain/errors.js';
-import { embeddedJson, isObject } from '../../domain/json.js';
+import { embeddedJson, isObject, type JsonObject } from '../../domain/json.js';
 import { paginate } from '../../domain/lists.js';
 import { asCsv, asJson, auditTrail } from '../../operator/audit.js';
 import { caseJson, type CaseView } from '../../operator/case-view.js';
+import { isSettled } from '../../operator/decide-many.js';
 import { describeUnreadable } from '../../infra/files/json-syntax.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
+import { filterIn, queryOf, readVisitorsInbox, submitMany } from './inbox.js';
 import {
   findingsPage,
   pagingFrom,
@@ -32,8 +34,7 @@ const download = (name: string, type: string): Record<string, string> => ({
   'content-disposition': `attachment; filename="${name}"`,
 });
 
-async function post(c: SiteContext, target: Target, typed: string): Promise<Response> {
-  const name = decisionNamed(typed, target);
+async function readBody(c: SiteContext): Promise<JsonObject> {
   // This blocks cross-site requests: a form cannot send this type, and another site's script needs a CORS preflight to.
   if (!/^application\/json\s*(?:;|$)/i.test(c.req.header('content-type') ?? ''))
     throw new Problem(415, 'Send "Content-Type: application/json".');
@@ -41,7 +42,12 @@ async function post(c: SiteContext, target: Target, typed: string): Promise<Resp
   const body = embeddedJson(text.trim() || '{}');
   if (!body) throw new Problem(400, `The body must be a JSON object: ${describeUnreadable(text)}.`);
   if (!isObject(body)) throw new Problem(400, 'The body must be a JSON object.');
-  const answer = await submit(c.var.visit, target, name, body);
+  return body;
+}
+
+async function post(c: SiteContext, target: Target, typed: string): Promise<Response> {
+  const name = decisionNamed(typed, target);
+  const answer = await submit(c.var.visit, target, name, await readBody(c));
   return c.json(answer, answer.accepted ? 200 : 409);
 }
 
@@ -96,6 +102,13 @@ export function apiRoutes(): Hono<Site> {
     post(c, { environment: c.req.param('environment') }, c.req.param('decision')),
   );
   api.post('/environments/:environment/cases/:case/:decision', (c) => post(c, c.req.param(), c.req.param('decision')));
+
+  api.get('/inbox', async (c) => c.json((await readVisitorsInbox(c.var.visit, filterIn(queryOf(c)))) as object));
+  api.post('/inbox/:decision', async (c) => {
+    const results = await submitMany(c.var.visit, c.req.param('decision'), await readBody(c));
+    const accepted = results.every(isSettled);
+    return c.json({ accepted, results }, accepted ? 200 : 409);
+  });
 
   api.get('/checks', async (c) => {
     const query = parseQuery(c);
