@@ -10,6 +10,7 @@ import { isPaused, type EnvironmentState } from '../domain/cases/state.js';
 import { caseStatus, type CaseStatus } from '../domain/cases/status.js';
 import type { Finding } from '../domain/findings/finding.js';
 import type { CheckError } from '../domain/findings/report.js';
+import { patchOutlook } from '../domain/fixes/case-draft.js';
 import type { Destroys, Fix } from '../domain/fixes/fix.js';
 import { backendWarnings } from '../domain/fixes/state-point.js';
 import { shellCommand } from '../domain/text.js';
@@ -99,6 +100,7 @@ export async function buildCaseView(
     phase: status.phase,
     findings,
     recommended,
+    draft: evidence.draft,
     fix,
     state,
     environment: settings,
@@ -191,6 +193,7 @@ export function caseJson(view: CaseView): Record<string, unknown> {
   return {
     ...Object.fromEntries(JSON_FIELDS.map((field) => [field, view[field]])),
     note: noteSentences(view.note).join('\n'),
+    draft: view.draft && { ...view.draft, key: undefined, outlook: patchOutlook(view.draft) },
     departed: view.goneFindings,
     nextStep: { ...view.nextStep, commands: view.nextStep.commands.map(({ line }) => line) },
   };

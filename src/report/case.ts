@@ -1,4 +1,6 @@
 import { byline } from '../domain/cases/deciders.js';
+import { sharersText, type DraftedPatch } from '../domain/fixes/case-draft.js';
+import { describeObstacle } from '../domain/fixes/draft.js';
 import { isRefusal, type Elsewhere } from '../domain/fixes/elsewhere.js';
 import { LINE_BREAK, plural } from '../domain/text.js';
 import { noteSentences } from '../domain/triage/note.js';
@@ -51,17 +53,40 @@ export function checkLines({ checks, checkedPath, path, phase, fix }: CaseView, 
   return section(paint, `Checks for ${checkedPath ?? path ?? ''}${stale}`, lines);
 }
 
+function diffLines(patch: string, paint: Paint): string[] {
+  const diff = patch.split(LINE_BREAK).filter((line) => !/^(?:diff --git|index |$)/.test(line));
+  const lineTone = (line: string): Tone => (line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim');
+  return truncated(diff, MOST_LINES, (line) => [paint(lineTone(line), line)], paint);
+}
+
+function draftLines({ draft, approval }: CaseView, paint: Paint): string[] {
+  if (!draft || (approval && approval.path !== 'update-code')) return [];
+  if (draft.problem !== null) return section(paint, 'No draft of update-code yet', splitLines(draft.problem));
+  const lines = ({ patch, obstacles, notes }: DraftedPatch): string[] => [
+    ...truncated([...obstacles.map(describeObstacle), ...notes], MOST_LINES, splitLines, paint),
+    ...diffLines(patch ?? '', paint),
+  ];
+  const title =
+    draft.patch === null ? 'Why update-code has no patch' : 'Draft of update-code, which is planned once approved';
+  return [
+    ...section(paint, title, lines(draft)),
+    ...section(
+      paint,
+      `With --for-all, which also changes ${sharersText(draft)}`,
+      draft.forAll ? lines(draft.forAll) : [],
+    ),
+  ];
+}
+
 function fixLines({ fix, patch, pullRequest, unpublished }: CaseView, paint: Paint): string[] {
   if (!fix?.proof) return [];
   const { at, exitCode, otherFindings } = fix.proof;
   const others = otherFindings ? `, with ${plural(otherFindings, 'finding')} of other cases unchanged` : '';
-  const diff = (patch ?? '').split(LINE_BREAK).filter((line) => !/^(?:diff --git|index |$)/.test(line));
-  const lineTone = (line: string): Tone => (line.startsWith('+') ? 'green' : line.startsWith('-') ? 'red' : 'dim');
   return section(paint, `Fix on ${fix.branch}`, [
     `planned on ${fix.defaultBranch} at ${fix.base.slice(0, 10)}, ${clock(at)}: exit ${exitCode}${others}`,
     ...(pullRequest ? [pullRequest] : []),
     ...(unpublished ? [paint('yellow', `not published yet: ${unpublished}`)] : []),
-    ...truncated(diff, MOST_LINES, (line) => [paint(lineTone(line), line)], paint),
+    ...diffLines(patch ?? '', paint),
   ]);
 }
 
@@ -110,6 +135,7 @@ export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
       'Findings that have gone',
       truncated(goneDescriptions, MOST_LINES, (text) => [text], paint),
     ),
+    ...draftLines(view, paint),
     ...fixLines(view, paint),
     ...elsewhereLines(view, paint),
     ...checkLines(view, paint),

@@ -33,11 +33,20 @@ const pullOf = (branch) => stack.github.pulls.filter((pull) => pull.head === bra
 
 describe('a fix with GitHub', () => {
   const step = journey();
-  let repository, id, shown;
+  let repository, id, shown, drafted;
   beforeAll(async () => {
     const files = { 'main.tf': `# The files.\n${file(stack, 'motd')}\n${file(stack, 'other')}` };
     const deleteLive = () => rmSync(join(stack.folder, 'motd.txt'));
     ({ repository, id } = await drifted('hub', files, deleteLive, { github: stack.github.settings }));
+  });
+
+  step('is drafted as the case opens, with no plan and no branch', async () => {
+    const { draft, fix, nextStep } = await stack.json('show', 'hub', id);
+    expect(draft).toMatchObject({ outlook: 'ready', obstacles: [], problem: null, forAll: null });
+    expect(draft.patch).toContain('-resource "local_file" "motd"');
+    expect(nextStep.details).toContainEqual(expect.stringMatching(/^update-code: .*; a patch is ready$/));
+    expect([fix, repository.git('branch', '--list', 'drift*')]).toEqual([null, '']);
+    drafted = draft.patch;
   });
 
   step('is one commit on its own branch, and one pull request although GitHub fails', async () => {
@@ -55,7 +64,7 @@ describe('a fix with GitHub', () => {
       'pull-request',
     ]);
     expect(refusals(shown)).toEqual({});
-    expect(shown.patch).toContain('-resource "local_file" "motd"');
+    expect(shown).toMatchObject({ patch: drafted, draft: null });
     expect(repository.git('rev-parse', 'main', `${shown.fix.branch}^`).split('\n')).toEqual([main, main]);
     expect(repository.git('show', `${shown.fix.branch}:main.tf`)).not.toContain('motd');
     expect(pullOf(shown.fix.branch)).toMatchObject([{ state: 'open', body: expect.stringMatching(/clean-up job/) }]);
@@ -214,12 +223,23 @@ test('a perpetual diff ends through a noise rule and accept', async () => {
   expect((await stack.json('accept', 'noisy', '--reason', 'it always differs')).phase).toBe('accepted');
 });
 
+test('a case says at once that update-code has no patch, and why', async () => {
+  const files = { 'main.tf': data('clock', 'timestamp()') };
+  const { id } = await drifted('computed', files, () => undefined);
+  const { draft } = await stack.json('show', 'computed', id);
+  expect(draft).toMatchObject({ outlook: 'none', patch: null, obstacles: [{ address: 'terraform_data.clock' }] });
+  const { stdout } = await stack.run('show', 'computed', id);
+  expect(stdout).toMatch(/Why update-code has no patch\n.*terraform_data\.clock/);
+  expect(stdout).toContain('there is no patch, so somebody has to write the change');
+});
+
 test('a secret on the next line stays out of the patch, and one in the change itself stops it', async () => {
   const declared = 'variable "size" {}\nvariable "password" {\n  sensitive = true\n}\n';
   const values = (size) => `password = "${CANARY}"\nsize     = ${size}\n`;
   const files = { 'main.tf': declared + data('app', 'var.size'), 'terraform.tfvars': values(1) };
   const resize = (repository) => repository.commit({ 'terraform.tfvars': values(2) });
   const { repository, id } = await drifted('secret', files, resize, { pushFixes: true });
+  expect((await stack.json('show', 'secret', id)).draft.patch).toMatch(/@@\n-size {5}= 2\n\+size {5}= 1\n$/);
   const { fix, phase } = await stack.fix('secret', id, 'update-code');
   expect([phase, fix.isBare]).toEqual(['awaiting-merge', true]);
   expect(repository.git('show', `${fix.branch}:terraform.tfvars`)).toBe(values(1).trim());

@@ -1,6 +1,7 @@
 import { deciderText } from '../../domain/cases/deciders.js';
 import type { Waiting } from '../../domain/cases/status.js';
 import { checkUrl, environmentUrl } from '../../domain/console-paths.js';
+import { patchOutlook, type CaseDraft } from '../../domain/fixes/case-draft.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import { groupBy } from '../../domain/lists.js';
 import type { ChannelStatus } from '../../domain/notify/channel.js';
@@ -10,9 +11,12 @@ import type { FleetRow } from '../../operator/fleet/row.js';
 import type { PastCheck } from '../../operator/history.js';
 import { clock } from '../../report/style.js';
 import type { EnvironmentPage } from '../routes/reads.js';
-import { ago, badge, callout, exactly, linkOut, quiet, table } from './basics.js';
+import { ago, badge, callout, exactly, linkOut, quiet, table, tag } from './basics.js';
 import { html, type Content, type Html } from './html.js';
-import { capital, counted, figure, PHASES, roughly, VERDICTS, type Label } from './words.js';
+import { capital, counted, figure, PATCH_OUTLOOKS, PHASES, roughly, VERDICTS, type Label } from './words.js';
+
+/** Says whether `update-code` has a patch, beside that path. */
+export const patchTag = (draft: CaseDraft | null): Html => tag(...PATCH_OUTLOOKS[patchOutlook(draft)]);
 
 /** The badge for an environment. A clean result is green only while checks keep running. */
 export function phaseLabel({

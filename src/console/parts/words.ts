@@ -1,4 +1,5 @@
 import type { NoteRequired } from '../../domain/cases/case.js';
+import type { PatchOutlook } from '../../domain/fixes/case-draft.js';
 import type { Phase } from '../../domain/cases/status.js';
 import type { Cause } from '../../domain/findings/finding.js';
 import type { Verdict } from '../../domain/findings/report.js';
@@ -46,6 +47,13 @@ export const QUESTION_TITLES: Record<NoteRequired['kind'], string> = {
   overtaken: 'Overtaken',
   unseen: 'No longer compared',
   unproven: 'Not proven',
+};
+
+export const PATCH_OUTLOOKS: Record<PatchOutlook, Label> = {
+  ready: ['patch ready', 'good'],
+  'for-all': ['patch changes other environments', 'warn'],
+  none: ['no patch', 'warn'],
+  unknown: ['patch not drafted yet', 'plain'],
 };
 
 export const VERDICTS: Record<Verdict, Label> = {

@@ -1,6 +1,7 @@
 import type { Recommendation } from '../advice/situation.js';
 import type { CloudRules } from '../cloud-rules.js';
 import type { Finding } from '../findings/finding.js';
+import type { CaseDraft } from '../fixes/case-draft.js';
 import { totalCost, type CostTotal } from '../price/cost.js';
 import type { GoneFinding } from '../proof/destruction.js';
 import { byRisk } from '../risk/risk.js';
@@ -25,6 +26,8 @@ export interface CaseEvidence extends Facts, Decisions {
   /** Highest risk first. Empty if the store no longer has them. */
   findings: Finding[];
   cost: CostTotal | null;
+  /** What `update-code` would write, for as long as that path can be chosen and has not been tried. */
+  draft: CaseDraft | null;
   goneFindings: GoneFinding[];
   /** What became of each of `goneFindings`, in words. */
   goneDescriptions: string[];
@@ -57,6 +60,7 @@ export function caseEvidence(
     inPlan: driftCase.present,
     findings,
     cost: totalCost(findings) ?? null,
+    draft: ending || (driftCase.fix && approval?.path === 'update-code') ? null : (snapshot?.draft ?? null),
     goneFindings,
     goneDescriptions: goneFindings.map((gone) => describeGoneFinding(gone, rules)),
   };

@@ -13,6 +13,12 @@ export interface Obstacle {
   wanted?: string;
 }
 
+export function describeObstacle({ address, why, file, line, attribute, wanted }: Obstacle): string {
+  const place = file ? `${file}${line ? `:${line}` : ''}: ` : '';
+  const value = wanted === undefined ? '' : `. Wanted: ${attribute ? `${attribute} = ` : ''}${wanted}`;
+  return `${place}${address}: ${why}${value}`;
+}
+
 /** Who else takes a value from the place that a fix would most simply edit. Redacted. */
 export interface Sharing {
   /** The watched environments, by name. */

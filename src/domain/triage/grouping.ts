@@ -155,6 +155,7 @@ export function groupFindings(
         repeatOf: null,
         members: [],
         departures: [],
+        draft: null,
       };
       joinable.set(key, driftCase);
       cases.push(driftCase);

@@ -1,5 +1,6 @@
 import type { CaseKind } from '../cases/case.js';
 import { findingKey, type Finding } from '../findings/finding.js';
+import type { CaseDraft } from '../fixes/case-draft.js';
 import { groupBy } from '../lists.js';
 import type { GoneFinding } from '../proof/destruction.js';
 import type { KeptPromise, RetainedObject } from '../proof/promises.js';
@@ -32,6 +33,8 @@ export interface SnapshotCase {
   members: CaseFinding[];
   /** The findings that have gone, as of the latest plan in which any went. `departures` is the stored key. */
   departures: GoneFinding[];
+  /** Null if the case does not offer `update-code`, or its patch has not been drafted yet. */
+  draft: CaseDraft | null;
 }
 
 /** Every open case with all its findings, as of one plan. A workflow holds only its store key, under the name `ledger`. */

@@ -160,6 +160,9 @@ export const SNAPSHOT = shapeOf<TriageSnapshot>()(() =>
       kind: text,
       members: listOf({ finding, marks: texts }),
       departures: listOf({ finding, fates: texts, checkId: text }),
+      draft: z
+        .object({ key: text, patch: maybeText, obstacles: listOf({ address: text, why: text }), notes: texts })
+        .nullish(),
     }),
   }),
 );

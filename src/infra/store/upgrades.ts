@@ -73,12 +73,12 @@ export function factsBeforeTriage(
   return { ...facts, isOtherState: facts.isOtherState || hasMoved, untriaged: { report, historyLine: null } };
 }
 
-/** Format 1 did not hold ended cases to their promises. */
+/** Format 1 did not hold ended cases to their promises, and drafted no patch before an approval. */
 export function snapshot(stored: TriageSnapshot): TriageSnapshot {
   return {
     ...withMissing(stored, { promises: [], survivors: [] }),
     cases: stored.cases.map((driftCase) => ({
-      ...driftCase,
+      ...withMissing(driftCase, { draft: null }),
       members: driftCase.members.map(withFinding),
       departures: driftCase.departures.map(withFinding),
     })),

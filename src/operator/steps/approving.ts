@@ -12,6 +12,7 @@ import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { ruleOf } from '../../domain/cases/paths.js';
 import { caseUrl } from '../../domain/console-paths.js';
 import { settingText } from '../../domain/findings/parameters.js';
+import { outlookText } from '../../domain/fixes/case-draft.js';
 import { isObject } from '../../domain/json.js';
 import { listSome, plural } from '../../domain/text.js';
 import { step, type NextStep, type StepContext } from './step.js';
@@ -70,7 +71,7 @@ export function approving(
 }
 
 export function approvalStep(context: StepContext): NextStep {
-  const { driftCase, recommended } = context;
+  const { driftCase, recommended, draft } = context;
   const path = pathToOffer(driftCase, recommended);
   const describe = (other: Path): string => {
     const { spends } = ruleOf(other);
@@ -78,6 +79,7 @@ export function approvalStep(context: StepContext): NextStep {
     const destroys = other === 'apply-code' && driftCase.destroyCount;
     return [
       `${other}: ${PATH_DESCRIPTIONS[other]}${other === 'adopt' ? ' (name it with --into)' : ''}`,
+      ...(other === 'update-code' ? [outlookText(draft)] : []),
       ...(destroys ? [`it destroys ${plural(destroys, 'resource')}, which needs a second approver`] : []),
       ...(added ? [`it adds ${added}`] : []),
     ].join('; ');

@@ -1,7 +1,7 @@
 import { firstApprovalOptions } from '../../domain/cases/approval.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { effectOf } from '../../domain/cases/paths.js';
-import type { Obstacle } from '../../domain/fixes/draft.js';
+import { describeObstacle } from '../../domain/fixes/draft.js';
 import type { Elsewhere } from '../../domain/fixes/elsewhere.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import { grantSteps } from '../../domain/fixes/grant.js';
@@ -11,12 +11,6 @@ import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { DEFAULT_ENGINE, engineNamed } from '../../modules/engines/index.js';
 import { approving, pathToOffer } from './approving.js';
 import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
-
-function describeObstacle({ address, why, file, line, attribute, wanted }: Obstacle): string {
-  const place = file ? `${file}${line ? `:${line}` : ''}: ` : '';
-  const value = wanted === undefined ? '' : `. Wanted: ${attribute ? `${attribute} = ` : ''}${wanted}`;
-  return `${place}${address}: ${why}${value}`;
-}
 
 const checkAgain = ({ command, state }: StepContext): StepCommand => command('check', state.environment, '--wait');
 

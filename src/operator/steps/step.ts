@@ -4,6 +4,7 @@ import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { CasePhase } from '../../domain/cases/status.js';
 import type { Finding } from '../../domain/findings/finding.js';
 import type { Parameter } from '../../domain/findings/report.js';
+import type { CaseDraft } from '../../domain/fixes/case-draft.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import type { Environment } from '../../ports/environment.js';
 
@@ -28,6 +29,7 @@ export interface StepContext {
   phase: CasePhase;
   findings: Finding[];
   recommended: Recommendation;
+  draft: CaseDraft | null;
   fix: Fix | null;
   state: EnvironmentState;
   environment: Environment | undefined;

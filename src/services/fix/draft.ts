@@ -1,4 +1,3 @@
-import type { Config } from '../../config/schema.js';
 import type { Fixable } from '../../domain/cases/fixing.js';
 import { CheckFailure } from '../../domain/errors.js';
 import { findingKey } from '../../domain/findings/finding.js';
@@ -6,31 +5,23 @@ import { decisionRecord, isDecisionRecord } from '../../domain/fixes/decision-re
 import type { Draft, FileEdits } from '../../domain/fixes/draft.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import { branchOf } from '../../domain/fixes/naming.js';
-import { patchesOf } from '../../domain/fixes/patch.js';
 import type { Effect } from '../../domain/fixes/proof.js';
 import { DAY, later } from '../../domain/time.js';
 import { Branches, tipNamed, type Tip } from '../../infra/git/branches.js';
-import type { Head } from '../../infra/git/checkout.js';
 import type { Engine } from '../../ports/engine.js';
-import type { Environment } from '../../ports/environment.js';
 import type { Trial } from '../../ports/fix-context.js';
-import type { WorkFolder } from '../check/work-folder.js';
 import type { Baseline } from './baseline.js';
+import { describeSite, readStaged, type Site } from './site.js';
 import type { Trials } from './trials.js';
 
 /** How long a noise rule lasts if the approval gives no date. */
 const NOISE_LASTS = 90 * DAY;
 
-export interface DraftContext {
-  config: Config;
-  environment: Environment;
+export interface DraftContext extends Site {
   engine: Engine;
-  work: WorkFolder;
   driftCase: Fixable;
   effect: Effect;
   baseline: Baseline;
-  /** The head of the default branch. */
-  base: Head;
 }
 
 /** A change of the code, and its plan. Not redacted. */
@@ -96,7 +87,7 @@ export class Drafting {
         `This is the change on ${tip.name} with the record of the decision added. Merge this in its place.`,
       );
     }
-    const staged = await this.readStaged();
+    const staged = await readStaged(this.branches);
     return { ...staged, trial: await this.trials.planCheckout() };
   }
 
@@ -114,37 +105,18 @@ export class Drafting {
     const trial = draft.files.size || fix.commands.length === 0 ? await this.trials.plan(files) : undefined;
     await work.checkout.write(files);
     await this.branches.stage([...files.keys()]);
-    const staged = await this.readStaged();
+    const staged = await readStaged(this.branches);
     await work.checkout.switchTo(base);
     return { ...staged, trial };
   }
 
   private async askEngine(): Promise<Draft> {
-    const { config, environment, engine, work, base, baseline, effect, driftCase } = this.context;
-    const { comparison, index, redactor, root, own: findings } = baseline;
+    const { engine, baseline, effect, driftCase } = this.context;
+    const { own: findings } = baseline;
     const { reason, at, expires = later(at, NOISE_LASTS).slice(0, 10) } = driftCase.approval;
-    const siblings = [...config.environments.values()].filter(
-      ({ name, repo }) => repo === environment.repo && name !== environment.name,
-    );
     const targets = findings.flatMap((finding) => baseline.targets[findingKey(finding)] ?? []);
-    return engine.draft(
-      effect,
-      {
-        environment,
-        siblings,
-        top: work.checkout.folder,
-        files: await work.checkout.files(),
-        history: work.checkout.historyUpTo(base),
-        root,
-        comparison,
-        index,
-        redactor,
-        findings,
-        trials: this.trials,
-        parentEnv: work.parentEnv,
-      },
-      { targets, reason, expires },
-    );
+    const site = await describeSite(this.context, baseline);
+    return engine.draft(effect, { ...site, findings, trials: this.trials }, { targets, reason, expires });
   }
 
   private get needsDecisionRecord(): boolean {
@@ -166,10 +138,5 @@ export class Drafting {
         secondActor: second?.actor,
       },
     );
-  }
-
-  private async readStaged(): Promise<Omit<PlannedChange, 'trial'>> {
-    const changedFiles = await this.branches.stagedFiles();
-    return { changedFiles, patches: await patchesOf((lines) => this.branches.stagedPatch(lines)) };
   }
 }

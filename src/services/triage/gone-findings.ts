@@ -137,6 +137,7 @@ function casesOfLosses(losses: GoneFinding[], owners: Ownership, idFor: (group: 
     repeatOf: null,
     members: [],
     departures,
+    draft: null,
   }));
 }
 

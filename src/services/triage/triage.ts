@@ -14,6 +14,7 @@ import type { LookRequest, TriageRequest } from '../requests.js';
 import { nameCallers } from './callers.js';
 import { groupIntoCases, measureMovement, NO_MOVEMENT, saveCases, settleCauses } from './cases.js';
 import { openContext, readCheck, readOpenCases, type CheckInTriage } from './context.js';
+import { draftCases } from './drafts.js';
 import { followUpOpenCases, type FollowUp } from './gone-findings.js';
 import { holdToPromises } from './promises.js';
 
@@ -34,6 +35,7 @@ export async function triage(dependencies: Dependencies, request: TriageRequest,
   const { cases, inGrace } = await groupIntoCases(context, check, { findings, open, fixing });
   const { promises, survivors, broken } = await holdToPromises(context, check, justGone, cases);
   await checkReceivers(dependencies, request, justGone);
+  await draftCases(context, check, cases, job);
 
   const snapshot: TriageSnapshot = {
     formatVersion: 1,

@@ -6,6 +6,7 @@ import { packAddress, pathFieldName } from '../../forms.js';
 import { callout, tag } from '../../parts/basics.js';
 import { consent, field, hidden, select, type DecisionForm } from '../../parts/controls.js';
 import { html, type Content, type Html } from '../../parts/html.js';
+import { patchTag } from '../../parts/status.js';
 import { capital, counted } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
 
@@ -85,6 +86,7 @@ export function approvalForm(visit: Visit, view: CaseView, form: DecisionForm): 
         <input type="radio" name="path" value="${path}" required ${form.was('path') === path && 'checked'} />
         <span
           ><strong>${path}</strong> ${path === recommended.path && tag('recommended', 'info')}
+          ${path === 'update-code' && patchTag(view.draft)}
           ${destroyCount > 0 && tag(`destroys ${destroyCount}`, 'bad')} <small>${capital(meaning)}</small></span
         >
       </label>

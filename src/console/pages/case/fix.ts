@@ -1,9 +1,11 @@
 import type { ReconcileCheck } from '../../../domain/cases/checks.js';
 import { caseUrl } from '../../../domain/console-paths.js';
+import { sharersText, type DraftedPatch } from '../../../domain/fixes/case-draft.js';
+import { describeObstacle } from '../../../domain/fixes/draft.js';
 import { isRefusal, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
 import { cutText } from '../../../domain/text.js';
 import type { CaseView } from '../../../operator/case-view.js';
-import { ago, callout, card, quiet } from '../../parts/basics.js';
+import { ago, callout, card, quiet, shortList } from '../../parts/basics.js';
 import { renderFinding } from '../../parts/finding.js';
 import { html, icon, type Content, type Html } from '../../parts/html.js';
 import { capital, counted } from '../../parts/words.js';
@@ -25,6 +27,35 @@ function renderDiff(patch: string): Html {
   });
   return html`<div class="diff">${shown}</div>
     ${lines.length > MOST_LINES && html`<footer>Showing the first ${MOST_LINES} lines of ${patch.trimEnd().split('\n').length}.</footer>`}`;
+}
+
+const MOST_REMARKS = 20;
+
+function renderDraft({ patch, obstacles, notes }: DraftedPatch): Content {
+  const remarks = shortList([...obstacles.map(describeObstacle), ...notes], MOST_REMARKS, (text) => text);
+  const none = patch === null && callout('warn', 'There is no patch. Somebody has to write this change on a branch.');
+  return [
+    (none || remarks) && html`<div class="body stack">${none} ${remarks}</div>`,
+    patch !== null && renderDiff(patch),
+  ];
+}
+
+/** What `update-code` would write, and beside it the other choice if a value is shared. */
+export function draftCards({ draft, approval }: CaseView): Content {
+  if (!draft || (approval && approval.path !== 'update-code')) return false;
+  if (draft.problem !== null) {
+    const problem = callout('warn', `The patch could not be drafted, and the next check tries again. ${draft.problem}`);
+    return card('Draft of update-code', html`<div class="body">${problem}</div>`, { id: 'draft' });
+  }
+  const unproven = draft.patch !== null && html`<footer>A plan proves this patch after it is approved.</footer>`;
+  return [
+    card('Draft of update-code', [renderDraft(draft), unproven], { id: 'draft' }),
+    draft.forAll &&
+      card('Draft of update-code for all environments', [
+        renderDraft(draft.forAll),
+        html`<footer>This also changes ${sharersText(draft)}.</footer>`,
+      ]),
+  ];
 }
 
 export function patchCard({ environment, id, fix, patch, open }: CaseView): Html | false {

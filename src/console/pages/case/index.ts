@@ -14,7 +14,7 @@ import { PHASES, QUESTION_TITLES } from '../../parts/words.js';
 import type { EnvironmentPage, Query } from '../../routes/reads.js';
 import type { Visit } from '../../visit.js';
 import { destroysCard, priceCard } from './destroys.js';
-import { checksCard, elsewhereCard, patchCard } from './fix.js';
+import { checksCard, draftCards, elsewhereCard, patchCard } from './fix.js';
 import { nextStepCard } from './next-step.js';
 import { stops, timelineCard } from './timeline.js';
 
@@ -114,7 +114,7 @@ export function casePage(
           ${isLost && callout('warn', "This case's findings are no longer in the store. Only its timeline is left.")}
           ${findingsCard(inPlan ? 'Findings' : 'Findings, as last seen', findings, { url: caseUrl(environment, id), q: query.q })}
           ${since && card('Findings that have gone', html`<div class="body">${since}</div>`)} ${priceCard(view)}
-          ${patchCard(view)} ${elsewhereCard(view)} ${checksCard(view)} ${timelineCard(view)}
+          ${draftCards(view)} ${patchCard(view)} ${elsewhereCard(view)} ${checksCard(view)} ${timelineCard(view)}
         </div>
         <div class="beside">${nextStepCard(visit, view, typed)}</div>
       </div>`,
