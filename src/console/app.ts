@@ -12,6 +12,7 @@ import { problemPage } from './parts/layout.js';
 import { Problem } from './problem.js';
 import { apiRoutes } from './routes/api.js';
 import { cliRoutes } from './routes/cli.js';
+import { inboxRoutes } from './routes/inbox-page.js';
 import { pageRoutes } from './routes/pages.js';
 import type { Services } from './services.js';
 import { Visit, type Site } from './visit.js';
@@ -104,6 +105,7 @@ export async function createApp(services: Services, given: Secrets & { localUser
   if (signIn) app.post('/api/login', signIn.rememberPerson);
   app.route('/api/cli', cliRoutes());
   app.route('/api', apiRoutes());
+  app.route('/inbox', inboxRoutes());
   app.route('/', pageRoutes());
   app.all('*', () => {
     throw new NotFound('There is nothing at this address.');

@@ -2,6 +2,7 @@ import type { Context } from 'hono';
 import type { MessageName } from '../domain/cases/messages.js';
 import { parseSetting } from '../domain/findings/parameters.js';
 import { instant, parseDuration } from '../domain/time.js';
+import type { SeenCase } from '../operator/inbox.js';
 import type { User } from './access/roles.js';
 import { isSameSecret } from './access/secrets.js';
 import { Problem } from './problem.js';
@@ -20,6 +21,15 @@ export const pathFieldName = (path: string, name: string): string => `${path}:${
  * invisible characters.
  */
 export const packAddress = (address: string): string => Buffer.from(address).toString('base64url');
+
+/** A case as it is shown, as the value of a checkbox. */
+export const packCase = ({ environment, id, digest, seen }: SeenCase): string =>
+  `${environment}/${id}/${digest}/${seen}`;
+
+export function unpackCase(packed: string): SeenCase {
+  const [environment = '', id = '', digest = '', seen = ''] = packed.split('/');
+  return { environment, id, digest, seen };
+}
 
 function timeAfter(text: string | undefined): string | undefined {
   const duration = text === undefined ? undefined : parseDuration(text);

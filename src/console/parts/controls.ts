@@ -72,12 +72,14 @@ export class DecisionForm {
    * form alone.
    */
   render(fields: Content, button: string, { kind = '', key = '' } = {}): Html {
+    return this.wrap(html`${fields}${this.who()}<button class="${kind}">${button}</button>`, 'decision', key);
+  }
+
+  who(): Html {
     const { user } = this.visit;
-    const who =
-      user.via === 'local'
-        ? field('Your name', this.line('actor', 'required', 'text', user.name))
-        : html`<small>Recorded as ${user.name}</small>`;
-    return this.wrap(html`${fields}${who}<button class="${kind}">${button}</button>`, 'decision', key);
+    return user.via === 'local'
+      ? field('Your name', this.line('actor', 'required', 'text', user.name))
+      : html`<small>Recorded as ${user.name}</small>`;
   }
 
   button(content: Content, kind = ''): Html {

@@ -3,7 +3,7 @@ import { html, icon, toDocument, type Content, type Html } from './html.js';
 
 export interface Frame {
   title: string;
-  section?: 'Fleet' | 'History';
+  section?: 'Fleet' | 'Inbox' | 'History';
   /** The breadcrumb links. */
   trail?: [text: string, url: string][];
   /** Whether the page updates itself. It polls `closely` while a check or a fix is running. */
@@ -14,7 +14,7 @@ export interface Frame {
   notice?: Content;
 }
 
-const STYLES = ['base', 'parts', 'forms', 'fleet', 'evidence', 'history'].map(
+const STYLES = ['base', 'parts', 'forms', 'fleet', 'evidence', 'history', 'inbox'].map(
   (name) => html`<link rel="stylesheet" href="/assets/${name}.css" />`,
 );
 
@@ -34,7 +34,7 @@ function topBar(visit: Visit | undefined, { section }: Frame): Html {
     <a class="skip" href="#main">Skip to the content</a>
     <div class="wrap">
       <a class="brand" href="/"><img src="/assets/icon.svg" alt="" width="24" height="24" /><span>driftwarden</span></a>
-      ${visit && html`<nav aria-label="Main">${item('Fleet', '/')}${item('History', '/history')}</nav>`}
+      ${visit && html`<nav aria-label="Main">${item('Fleet', '/')}${item('Inbox', '/inbox')}${item('History', '/history')}</nav>`}
       <button type="button" class="plain-button" id="theme" aria-label="Switch between light and dark">
         ${icon('theme')}
       </button>

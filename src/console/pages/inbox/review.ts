@@ -1,0 +1,173 @@
+// The page on which somebody reads the cases that they chose, decides on them, and sees what became of each.
+import type { Path } from '../../../domain/cases/case.js';
+import { PATHS } from '../../../domain/cases/paths.js';
+import { caseUrl } from '../../../domain/console-paths.js';
+import { isSettled, type CaseResult } from '../../../operator/decide-many.js';
+import type { InboxCase, SeenCase } from '../../../operator/inbox.js';
+import { PATH_DESCRIPTIONS } from '../../../operator/steps/approving.js';
+import { tallyResults } from '../../../report/inbox.js';
+import { packCase, pathFieldName } from '../../forms.js';
+import { badge, callout, card, shortList, table, tag } from '../../parts/basics.js';
+import { consent, DecisionForm, field, hidden } from '../../parts/controls.js';
+import { html, type Content, type Html } from '../../parts/html.js';
+import { layout } from '../../parts/layout.js';
+import { renderNotice } from '../../parts/notices.js';
+import { capital, counted, figure, PHASES, type Label } from '../../parts/words.js';
+import type { Visit } from '../../visit.js';
+import { caseList, caseRow, countCases, mayDecide } from './cases.js';
+
+const MOST_GONE = 10;
+
+export interface Review {
+  /** The inbox that the cases were chosen from. */
+  back: string;
+  /** Each chosen case as it was seen, and as it is now if it is still open. */
+  chosen: { seen: SeenCase; now: InboxCase | undefined }[];
+  /** The cases whose boxes were ticked, as `packCase` writes them. */
+  ticked: string[];
+  typed: URLSearchParams;
+  results?: CaseResult[];
+  failure?: string;
+}
+
+const OUTCOMES: Record<CaseResult['outcome'], Label> = {
+  recorded: ['Recorded', 'good'],
+  unchanged: ['Already decided', 'plain'],
+  refused: ['Refused', 'bad'],
+  'not-sent': ['Not sent', 'bad'],
+  unknown: ['No answer', 'warn'],
+};
+
+function resultsCard(results: CaseResult[]): Html {
+  const rows = results
+    .toSorted((a, b) => Number(isSettled(a)) - Number(isSettled(b)))
+    .map(({ environment, id, outcome, reason, phase }) => [
+      html`<a href="${caseUrl(environment, id)}"><strong>${environment}</strong> ${id}</a>
+        ${reason && html`<small class="lines">${reason}</small>`}`,
+      badge(OUTCOMES[outcome]),
+      phase ? PHASES[phase][0] : 'Not known',
+    ]);
+  const isDone = results.every(isSettled);
+  return html`<div role="${isDone ? 'status' : 'alert'}">
+      ${callout(isDone ? 'good' : 'bad', html`<strong>${countCases(results)}:</strong> ${tallyResults(results)}.`)}
+    </div>
+    ${card('What became of each case', table(['Case', 'Decision', 'Status'], rows, 'cases'))}`;
+}
+
+function choice(form: DecisionForm, value: string, title: Content, meaning: string, options: Content[]): Html {
+  const shown = options.flat().filter(Boolean);
+  return html`<div class="path">
+    <label>
+      <input type="radio" name="path" value="${value}" required ${form.was('path') === value && 'checked'} />
+      <span>${title} <small>${capital(meaning)}</small></span>
+    </label>
+    ${shown.length > 0 && html`<div class="options">${shown}</div>`}
+  </div>`;
+}
+
+function pathChoice(form: DecisionForm, cases: InboxCase[], path: Path): Content {
+  const fitting = cases.flatMap((driftCase) =>
+    driftCase.offers.filter((offer) => offer.path === path).map((offer) => ({ ...driftCase, ...offer })),
+  );
+  if (fitting.length === 0 || path === 'override') return false;
+  const name = (key: string): string => pathFieldName(path, key);
+  const advised = cases.filter(({ recommended }) => recommended.path === path).length;
+  const unnamed = fitting.filter(({ needsCaller }) => needsCaller).length;
+  const irreversible = fitting.filter(({ needsRollback }) => needsRollback).length;
+  const destroys = fitting.reduce((sum, { destroyCount }) => sum + destroyCount, 0);
+  const misfits = cases.length - fitting.length;
+  const title = html`<strong>Approve ${path}</strong>
+    ${advised > 0 && tag(advised === cases.length ? 'recommended' : `recommended for ${figure(advised)}`, 'info')}
+    ${destroys > 0 && tag(`destroys ${figure(destroys)}`, 'bad')}`;
+  return choice(form, path, title, PATH_DESCRIPTIONS[path], [
+    misfits > 0 && callout('warn', `This path does not fit ${counted(misfits, 'case')}, which will be refused.`),
+    destroys > 0 &&
+      callout(
+        'bad',
+        `This path destroys ${counted(destroys, 'resource')}. A second approver has to confirm each destroy, on its case's page.`,
+      ),
+    fitting.map(
+      (priced) =>
+        priced.adds &&
+        consent(
+          name('acceptCost'),
+          packCase(priced),
+          html`I accept that it adds <strong>${priced.adds}</strong> in ${priced.environment} ${priced.id}`,
+          'optional',
+        ),
+    ),
+    fitting.some(({ adds }) => adds) && html`<small>A case whose cost you do not accept is refused.</small>`,
+    unnamed > 0 &&
+      field(
+        'Who made the change',
+        form.line(name('caller'), 'optional'),
+        `For the ${counted(unnamed, 'case')} in which the audit log names nobody, and which cannot be approved without a name. Say in the reason how you know`,
+      ),
+    irreversible > 0 &&
+      field(
+        'How to roll back',
+        form.text(name('rollback'), 'optional'),
+        `For the ${counted(irreversible, 'case')} in production whose way back cannot be worked out`,
+      ),
+    ['noise', 'managed-elsewhere'].includes(path) &&
+      field('Last day', form.line(name('expires'), 'optional', 'date'), 'The default is in 90 days'),
+  ]);
+}
+
+/** No decision is preselected, and a case that has changed since it was chosen is never ticked. */
+function decisionForm(visit: Visit, { back, chosen, ticked, typed }: Review): Content {
+  const open = chosen.flatMap(({ seen, now }) => (now ? [{ now, hasChanged: packCase(now) !== packCase(seen) }] : []));
+  const cases = open.map(({ now }) => now);
+  const own = cases.filter((driftCase) => mayDecide(visit, driftCase));
+  if (own.length === 0) return false;
+  const form = new DecisionForm(visit, back, 'approveMany', typed);
+  const rows = open.map(({ now, hasChanged }) =>
+    caseRow(visit, now, {
+      isTicked: ticked.includes(packCase(now)),
+      warning: hasChanged ? 'Changed since you chose it: read it again, then tick it' : '',
+    }),
+  );
+  const decision = html`<div class="body stack">
+    <fieldset>
+      <legend class="unseen">Decision</legend>
+      ${PATHS.map((path) => pathChoice(form, own, path))}
+      ${choice(form, 'reject', html`<strong>Reject</strong>`, 'each case stays open, and loses any approval', [])}
+      ${choice(form, 'assign', html`<strong>Assign</strong>`, 'give each case another owner', [field('New owner', form.line('owner', 'chosen'))])}
+    </fieldset>
+    ${field('Reason', form.text('reason'))} ${form.who()}
+    <button class="primary">Decide on the ticked cases</button>
+  </div>`;
+  return html`<form class="decision" method="post" action="${back}">
+    ${hidden('csrf', visit.user.csrf)}${hidden('decision', 'approveMany')}${hidden('listed', cases.map(packCase).join(' '))}
+    <div class="columns">
+      ${card(capital(countCases(cases)), caseList(rows))}
+      <div class="beside">${card('Your decision', decision)}</div>
+    </div>
+  </form>`;
+}
+
+export function reviewPage(visit: Visit, review: Review): string {
+  const { back, chosen, results, failure } = review;
+  const gone = results ? [] : chosen.filter(({ now }) => !now).map(({ seen }) => seen);
+  const form = decisionForm(visit, review);
+  const title = results ? 'Your decision' : 'Decide on these cases';
+  const hint = results
+    ? form && 'The cases that were not decided are below, as they are now.'
+    : form
+      ? 'Your decision is for the ticked cases, exactly as they are shown here.'
+      : 'There is no open case here that you may decide on.';
+  return layout(
+    visit,
+    { title, section: 'Inbox', trail: [['Inbox', back]], notice: renderNotice({ failure }) },
+    html`<div class="heading">
+        <div>
+          <h1>${title}</h1>
+          ${hint && html`<p>${hint}</p>`}
+        </div>
+        <a class="button" href="${back}">Back to the inbox</a>
+      </div>
+      ${results && resultsCard(results)}
+      ${gone.length > 0 && callout('warn', html`These are no longer open, or cannot be read: ${shortList(gone, MOST_GONE, ({ environment, id }) => `${environment} ${id}`)}`)}
+      ${form}`,
+  );
+}
