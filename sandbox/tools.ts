@@ -41,6 +41,9 @@ export const TOOLS = {
   olderTerraform: ['terraform=1.9.8'],
   asyncssh: ['asyncssh=2.24.0'],
   vault: ['vault=2.0.1'],
+  aws: ['awscli=2.36.47'],
+  actionlint: ['actionlint=1.7.12'],
+  'check-jsonschema': ['check-jsonschema=0.35.0'],
 } satisfies Record<string, Tool>;
 
 export type ToolName = keyof typeof TOOLS;
@@ -60,6 +63,9 @@ export const SLOW_TOOLS: ToolName[] = [
   'olderTerraform',
   'asyncssh',
   'vault',
+  'aws',
+  'actionlint',
+  'check-jsonschema',
 ];
 
 const isProvider = (name: ToolName): boolean => name.endsWith('Provider');

@@ -11,7 +11,7 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 /** The commands that work through a console, and those that read nothing but the files that they are given. */
 const TAKE_SERVER = [
   ...['login', 'logout', 'check', 'verify', 'status', 'inbox', 'show', 'rollback', 'evidence'],
-  ...['approve', 'reject', 'assign', 'note', 'accept', 'pause', 'resume', 'inspect', 'guard'],
+  ...['approve', 'reject', 'assign', 'note', 'accept', 'pause', 'resume', 'inspect', 'guard', 'approved'],
 ];
 
 /** The console that a command works through. `--config` sets aside the one in the environment. */
@@ -286,6 +286,11 @@ function addExamining(program: Command): void {
     'Refuse a saved plan that destroys something or undoes a live change',
     'Run it in your pipeline before the apply. It exits 0 if the plan may be applied, 2 if the plan is refused, and 1 if the plan is unreadable or has errors.',
   )
+    .option('--environment <name>', 'pass only what is approved in this environment, destroys included')
+    .option(
+      '--merged-code',
+      'with --environment, also pass merged code that destroys nothing and undoes no live change',
+    )
     .option('--path <path>', 'refuse any change that does not belong to this path, such as revert-live or import')
     .option(...inventory)
     .option('--allow <address>', 'allow this resource to be destroyed or overwritten; may be repeated', collect)
@@ -294,8 +299,17 @@ function addExamining(program: Command): void {
     .option('--prices', 'refuse a plan that adds cost, at AWS and Azure list prices')
     .option('--accept-cost', 'accept the added cost that --prices finds')
     .option('--azure-prices-url <url>', 'the URL of a mirror of the Azure Retail Prices API')
-    .addHelpText('after', examples('terraform show -json tfplan | driftwarden guard - && terraform apply tfplan'))
+    .addHelpText(
+      'after',
+      examples(
+        'terraform show -json tfplan | driftwarden guard - && terraform apply tfplan',
+        'driftwarden guard plan.json --server https://drift.example.com --environment prod',
+      ),
+    )
     .action(lazily(() => import('./commands/guard.js'))('guardCommand'));
+  define(program, 'approved <environment>', 'List the changes that an apply is approved to make')
+    .option('--targets', 'print only the flags that limit a plan to those changes, one on each line')
+    .action(lazily(() => import('./commands/guard.js'))('approvedCommand'));
 }
 
 function addDecisions(program: Command): void {

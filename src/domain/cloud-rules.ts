@@ -1,5 +1,6 @@
 import type { CaselessNames, KnownChange, Place, SizeScale } from './advice/known-changes.js';
 import type { PermissionRules } from './denial.js';
+import type { Finding } from './findings/finding.js';
 import type { StateBackend } from './fixes/state-point.js';
 import type { MemberRules } from './members/member.js';
 import type { SpellingRule } from './plan/spelling-rules.js';
@@ -166,6 +167,8 @@ interface RuleTables {
   members: MemberRules[];
   /** How to read a refused call, and the commands that grant it. */
   permissions: PermissionRules[];
+  /** Each gives the command line that removes an undeclared member or an unmanaged resource, if it knows of one. */
+  undoCommands: ((finding: Finding) => string | undefined)[];
   stateBackends: StateBackend[];
   startupWrites: StartupWrite[];
 }
@@ -247,6 +250,7 @@ const NO_ROWS: RuleTables = {
   textArguments: [],
   members: [],
   permissions: [],
+  undoCommands: [],
   stateBackends: [],
   startupWrites: [],
 };

@@ -24,6 +24,9 @@ const LISTS_NOTHING = 'the plan lists no change for anything in its state, as if
 /** As in a case, a value that differs for no known cause counts as a live change, because somebody may have made it. */
 const isLiveChange = (finding: Finding): boolean => finding.cause === 'conflict' || kindOf(finding) === 'live';
 
+/** Whether nothing but merged code is behind a change, and it destroys nothing. */
+export const isOnlyMergedCode = (finding: Finding): boolean => !finding.destructive && !isLiveChange(finding);
+
 /** What the plan for each path may contain, besides outputs. */
 const PATH_RULES = {
   'apply-code': { holds: 'anything that is merged', fits: () => true },

@@ -1,13 +1,14 @@
 import { relative } from 'node:path';
 import { findApprovalConsole } from '../config/lookups.js';
 import { reconcileChecks } from '../domain/cases/approval.js';
-import type { Path } from '../domain/cases/case.js';
+import { isOpen, type Case, type Path } from '../domain/cases/case.js';
 import type { ReconcileCheck } from '../domain/cases/checks.js';
 import { caseEvidence, type CaseEvidence } from '../domain/cases/evidence.js';
 import { isReconcileEnding, type JournalEntry } from '../domain/cases/journal.js';
 import { dueForPublishing } from '../domain/cases/publishing.js';
 import { isPaused, type EnvironmentState } from '../domain/cases/state.js';
 import { caseStatus, type CaseStatus } from '../domain/cases/status.js';
+import { stopOf } from '../domain/cases/stops.js';
 import type { Finding } from '../domain/findings/finding.js';
 import type { CheckError } from '../domain/findings/report.js';
 import { patchOutlook } from '../domain/fixes/case-draft.js';
@@ -19,7 +20,7 @@ import { destroysIn } from '../domain/triage/case-facts.js';
 import { noteSentences } from '../domain/triage/note.js';
 import type { Store } from '../infra/store/store.js';
 import { CLOUD_RULES } from '../modules/clouds/index.js';
-import { findCase, snapshotReader, type FoundCase } from '../services/cases.js';
+import { findCase, snapshotReader, withFindings, type FoundCase } from '../services/cases.js';
 import { signalCommand } from '../workflows/contracts.js';
 import { listChoices, type Choices } from './choices.js';
 import type { Operator } from './operator.js';
@@ -75,12 +76,16 @@ async function readTimeline(
     .map((entry) => ({ ...entry, endedCase: undefined, endedReconcile: undefined }));
 }
 
-/** With `server`, the next step is written for somebody who reaches nothing but that console. */
+/**
+ * With `server`, the next step is written for somebody who reaches nothing but that console. `guardServer` is the console
+ * that a revert's commands ask what is approved.
+ */
 export async function buildCaseView(
   operator: Operator,
   state: EnvironmentState,
   found: FoundCase,
   server?: string,
+  guardServer = server,
 ): Promise<CaseView> {
   const { store, config } = operator;
   const { environment } = state;
@@ -95,7 +100,13 @@ export async function buildCaseView(
   );
   const { findings, recommended } = evidence;
   const fix = driftCase.fix?.record ? await store.trials.fix(driftCase.fix.record) : null;
+  const isOtherRevert = (other: Case): boolean =>
+    other.id !== driftCase.id && isOpen(other) && stopOf(other, state).phase === 'awaiting-revert';
+  const reverting = status.phase === 'awaiting-revert' ? state.cases.filter(isOtherRevert) : [];
   const step = nextStep({
+    otherReverts: await withFindings(store, reverting),
+    commandInClone: (...words) =>
+      shellCommand('driftwarden', ...words, ...(guardServer ? ['--server', guardServer] : ['--config', config.file])),
     driftCase,
     phase: status.phase,
     findings,

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { offeredPaths, reverts } from '../domain/cases/approval.js';
 import type { Case, Path } from '../domain/cases/case.js';
-import { destroysOf } from '../domain/cases/destroys.js';
+import { deletedByRevert, destroysOf } from '../domain/cases/destroys.js';
 import { effectOf, ruleOf } from '../domain/cases/paths.js';
 import type { CaseStatus } from '../domain/cases/status.js';
 import type { Destroys } from '../domain/fixes/fix.js';
@@ -55,10 +55,17 @@ export function hashTerms(driftCase: Case): string {
     .slice(0, 16);
 }
 
+function destroysToConfirm(driftCase: Case, phase: CaseStatus['phase']): Destroys | null {
+  const { approval } = driftCase;
+  if (approval && phase === 'awaiting-second-approval') return destroysOf(driftCase, approval.path);
+  const destroys = phase === 'awaiting-revert' ? deletedByRevert(driftCase, approval?.path) : [];
+  if (destroys.every((address) => approval?.second?.allowDestroy.includes(address))) return null;
+  return { destroys, destroyCount: destroys.length, untrackedCount: 0, uncheckedCount: 0 };
+}
+
 export function listChoices(driftCase: Case, { open, phase }: Pick<CaseStatus, 'open' | 'phase'>): Choices {
   const paths = open && driftCase.present ? offeredPaths(driftCase) : [];
-  const toConfirm =
-    phase === 'awaiting-second-approval' && driftCase.approval ? destroysOf(driftCase, driftCase.approval.path) : null;
+  const toConfirm = destroysToConfirm(driftCase, phase);
   const { destroys = [], destroyCount = 0, untrackedCount = 0, uncheckedCount = 0 } = toConfirm ?? {};
   return {
     offers: paths.map((path) => describeOffer(driftCase, path)),

@@ -6,6 +6,7 @@ import type { Values } from '../domain/cases/overrides.js';
 import { parseFilter, type TypedFilter } from '../domain/cases/selection.js';
 import type { Report } from '../domain/findings/report.js';
 import type { Access } from '../ports/environment.js';
+import { listApproved, matchApproved, type ApprovedView, type PlanAnswer, type PlanQuestion } from './approved.js';
 import { commandLine, isPreparing, showCase, type CaseView } from './case-view.js';
 import { readCheckProgress, type CheckProgress, type Depth } from './check.js';
 import { decideMany, type Batch, type CaseResult } from './decide-many.js';
@@ -78,6 +79,14 @@ export class DirectOperations implements Operations {
     // Loaded only here, so that `status` starts quickly.
     const { describeRollback } = await import('./rollback.js');
     return describeRollback(this.operator, environment, id, this.user?.server);
+  }
+
+  approved(environment: string): Promise<ApprovedView> {
+    return listApproved(this.operator, environment);
+  }
+
+  matchApproved(environment: string, question: PlanQuestion): Promise<PlanAnswer> {
+    return matchApproved(this.operator, environment, question);
   }
 
   checkProgress(environment: string, number: number, depth: Depth): Promise<CheckProgress> {

@@ -10,6 +10,7 @@ import { instant } from '../domain/time.js';
 import { displayName } from '../infra/files/read.js';
 import { CLOUD_RULES } from '../modules/clouds/index.js';
 import type { GuardSupport, RootCode } from '../ports/saved-plan.js';
+import { checkApprovals, type ApprovalSource, type ApprovedChange } from './guard-approvals.js';
 import { judgeSaved, openInspected } from './inspect.js';
 
 export interface GuardRequest {
@@ -23,6 +24,8 @@ export interface GuardRequest {
   /** Gives each finding its cost. */
   price?: (findings: Finding[], plan: OpenedPlan) => Promise<Finding[]>;
   acceptCost?: boolean;
+  /** Where to ask what is approved. Only that then passes. */
+  approvals?: ApprovalSource;
 }
 
 export interface GuardResult {
@@ -30,6 +33,8 @@ export interface GuardResult {
   checks: GuardCheck[];
   /** What `--allow` let through. */
   allowed: string[];
+  /** What an approval let through. */
+  approved: ApprovedChange[];
   /** The checks that were not asked for, or could not look at everything. */
   notChecked: string[];
   warnings: string[];
@@ -72,13 +77,15 @@ async function checkCode(
 }
 
 /**
- * Decides whether a pipeline may apply a saved plan. It reads no configuration and no variable, so neither can turn it
- * off.
+ * Decides whether a pipeline may apply a saved plan. Without `approvals` it reads no configuration and no variable, so
+ * neither can turn it off.
  */
 export async function guard(request: GuardRequest): Promise<GuardResult> {
-  const { file, path: typed, inventory, allow, code, base, price, acceptCost = false } = request;
+  const { file, path: typed, inventory, allow, code, base, price, acceptCost = false, approvals } = request;
   if (base !== undefined && code === undefined) throw new UserError('--base needs --code, the root as it is now.');
   if (acceptCost && !price) throw new UserError('--accept-cost needs --prices: spend is priced before it is accepted.');
+  if (approvals && allow.length)
+    throw new UserError('--allow does not go with --environment, where only an approval lets a change through.');
   const path = GUARD_PATHS.find((path) => path === typed?.trim().toLowerCase());
   if (typed !== undefined && !path)
     throw new UserError(`"${typed}" is not a path. Use one of ${GUARD_PATHS.join(', ')}.`);
@@ -86,7 +93,8 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
   const saved = await openInspected(inspection);
   const engine = saved.reader.guard;
   if ('refusal' in engine) throw new UserError(`${displayName(file)} ${engine.refusal}`);
-  const { report, analysis } = await judgeSaved(saved, inspection);
+  const judged = await judgeSaved(saved, inspection);
+  const { report, analysis } = judged;
   // A targeted plan cannot show that an estate is clean, but it does show all that its apply would do.
   if (report.error && report.error.kind !== 'incomplete') throw new UserError(report.error.message);
   const evidence = engine.readEvidence(saved.json, displayName(file));
@@ -113,9 +121,20 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
     ...check,
     reason: check.reason && analysis.redactor.text(check.reason),
   });
-  const checks = [
-    ...guardChecks(findings, path, isAllowed, { ...evidence, invokedActions }),
-    ...(price ? [spendCheck(findings, acceptCost)] : []),
+  const shown = { ...evidence, invokedActions };
+  const decided = approvals && (await checkApprovals(approvals, judged, findings, { ...shown, path }));
+  const approved = new Set(decided?.approved.map(({ address }) => address));
+  const untracked = new Set(decided?.untracked.map((id) => id.toLowerCase()));
+  const isApproved = (name: string): boolean => approved.has(name) || untracked.has(name.toLowerCase());
+  const unapproved = findings.filter((finding) => !approved.has(findingKey(finding)));
+  const checks: GuardCheck[] = [
+    ...(decided
+      ? [
+          ...decided.checks,
+          ...guardChecks(findings, undefined, isApproved, shown).map((check) => ({ ...check, byName: undefined })),
+        ]
+      : guardChecks(findings, path, isAllowed, shown)),
+    ...(price ? [spendCheck(unapproved, acceptCost)] : []),
     ...(inCode ? [redacted(inCode.check)] : []),
   ];
   const refused = new Set(checks.flatMap(({ addresses }) => addresses));
@@ -124,6 +143,7 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
     verdict: checks.some(({ result }) => result === 'refused') ? 'refused' : 'passed',
     checks,
     allowed: [...allowed],
+    approved: decided?.approved ?? [],
     notChecked: [
       ...checks.filter(({ result }) => result === 'not-checked').map(({ name }) => `whether ${name}`),
       ...(price ? [] : ['added spend (--prices)']),

@@ -8,6 +8,7 @@ import type { CheckSummary } from '../domain/cases/state.js';
 import { UserError } from '../domain/errors.js';
 import type { Report } from '../domain/findings/report.js';
 import { MINUTE, SECOND } from '../domain/time.js';
+import type { ApprovedView, PlanAnswer, PlanQuestion } from './approved.js';
 import type { CaseView } from './case-view.js';
 import type { CheckProgress, Depth } from './check.js';
 import type { Batch, CaseResult } from './decide-many.js';
@@ -40,6 +41,9 @@ export interface Operations {
   /** Whether something is working on the case's fix. */
   isPreparing(environment: string, id: string): Promise<boolean>;
   rollback(environment: string, id: string): Promise<RollbackView>;
+  approved(environment: string): Promise<ApprovedView>;
+  /** Which of a plan's changes are those that were approved. */
+  matchApproved(environment: string, question: PlanQuestion): Promise<PlanAnswer>;
   checkProgress(environment: string, number: number, depth: Depth): Promise<CheckProgress>;
   /** `evidence` is where the check's files are in the store. */
   report(environment: string, checkId: string): Promise<Report & { evidence: string }>;

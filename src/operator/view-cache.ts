@@ -34,7 +34,7 @@ export class ViewCache {
     // A case becomes overdue without any change of state, so `waiting` is never taken from the cache.
     if (cached?.revision === state.revision && cached.config === operator.config)
       return { ...cached.view, waiting: caseStatus(found.driftCase, state, instant(Date.now())).waiting };
-    const view = await buildCaseView(operator, state, found);
+    const view = await buildCaseView(operator, state, found, undefined, operator.config.console.url);
     this.cases.set(key, { revision: state.revision, config: operator.config, view });
     return view;
   }

@@ -59,12 +59,24 @@ export interface RunbookSettings {
   parameters: Parameter[];
 }
 
+/** How an engine applies only some of a plan's changes. */
+export interface Targeting {
+  /** The flags that limit a plan to these findings, and to what they depend on. */
+  flags(findings: Finding[]): string[];
+  /**
+   * The commands that plan these findings, and apply that plan only if the `guard` command line passes its JSON. `notes`
+   * say what a person has to know first.
+   */
+  guardedApply(environment: Environment, findings: Finding[], guard: string): { commands: string[]; notes: string[] };
+}
+
 /** The commands that a person is told to run. driftwarden runs none of them. */
 export interface Runbook {
   /** The commands that deploy the default branch. There are none if that is left to the user's pipeline. */
   apply(settings: RunbookSettings): string[];
   /** The commands that plan only these findings, if the engine can do that. */
   planOnly(environment: Environment, findings: Finding[]): string[];
+  targeting?: Targeting;
   /** The steps that undo a case's path, safest first. There are no settings if the environment has left the configuration. */
   rollback(context: RollbackContext, settings: RunbookSettings | undefined): RollbackStep[];
   /** What happens once a fix is merged, for each kind of fix that the engine has. */

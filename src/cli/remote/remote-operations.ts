@@ -9,6 +9,7 @@ import type { Report } from '../../domain/findings/report.js';
 import { shellCommand } from '../../domain/text.js';
 import { MINUTE } from '../../domain/time.js';
 import { isId } from '../../infra/store/layout.js';
+import type { ApprovedView, PlanAnswer, PlanQuestion } from '../../operator/approved.js';
 import type { CaseView } from '../../operator/case-view.js';
 import type { CheckProgress, Depth } from '../../operator/check.js';
 import type { Batch, CaseResult } from '../../operator/decide-many.js';
@@ -81,6 +82,15 @@ export class RemoteOperations implements Operations {
 
   rollback(environment: string, id: string): Promise<RollbackView> {
     return this.read('rollback', { environment, case: id });
+  }
+
+  approved(environment: string): Promise<ApprovedView> {
+    return this.read('approved', { environment });
+  }
+
+  matchApproved(environment: string, question: PlanQuestion): Promise<PlanAnswer> {
+    const path = `/api/cli/approved?${new URLSearchParams({ environment }).toString()}`;
+    return this.console.request({ path, body: JSON.stringify(question) });
   }
 
   checkProgress(environment: string, number: number, depth: Depth): Promise<CheckProgress> {

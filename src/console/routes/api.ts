@@ -3,6 +3,7 @@ import { Hono } from 'hono';
 import { NotFound } from '../../domain/errors.js';
 import { embeddedJson, isObject, type JsonObject } from '../../domain/json.js';
 import { paginate } from '../../domain/lists.js';
+import { listApproved } from '../../operator/approved.js';
 import { asCsv, asJson, auditTrail } from '../../operator/audit.js';
 import { caseJson, type CaseView } from '../../operator/case-view.js';
 import { isSettled } from '../../operator/decide-many.js';
@@ -77,6 +78,9 @@ export function apiRoutes(): Hono<Site> {
     const { row, step, watch, notifications } = await readEnvironment(c.var.visit, c.req.param('environment'));
     return c.json({ ...row, step, watch, notifications });
   });
+  api.get('/environments/:environment/approved', async ({ var: { visit }, req, json }) =>
+    json(await listApproved(visit.snapshot.operator, visit.resolve(req.param('environment')))),
+  );
   api.get('/environments/:environment/checks/:id', async (c) =>
     c.json((await readReport(c.var.visit, c.req.param('environment'), c.req.param('id'))).report as object),
   );

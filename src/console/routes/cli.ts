@@ -1,6 +1,10 @@
 // What the command line reads when it is given --server. Its decisions go to the same routes as any program's.
 import { Hono } from 'hono';
+import { LRUCache } from 'lru-cache';
+import { z } from 'zod';
 import { NotFound } from '../../domain/errors.js';
+import { embeddedJson } from '../../domain/json.js';
+import { MINUTE } from '../../domain/time.js';
 import { packageVersion } from '../../infra/files/paths.js';
 import { isId, isShownInConsole } from '../../infra/store/layout.js';
 import { DEPTHS } from '../../operator/check.js';
@@ -34,6 +38,38 @@ function requireShown(key: string): void {
   );
 }
 
+const fingerprint = z.string().regex(/^[\da-f]{64}$/);
+const PLAN_QUESTION = z.object({
+  state: fingerprint,
+  changes: z.array(z.object({ address: z.string(), fingerprint })),
+});
+
+/** Each answer says whether a guess at an approved change was right, and such a change may hold a secret. */
+const MISSES = { most: 20, within: 10 * MINUTE };
+
+/** It only reads, so a viewer may ask. It is a POST because a URL is logged, and would be too short. */
+function matchRoute(): (c: SiteContext) => Promise<Response> {
+  const misses = new LRUCache<string, { count: number }>({ max: 10_000, ttl: MISSES.within });
+  return async (c) => {
+    const environment = environmentOf(c);
+    const { data: question } = PLAN_QUESTION.safeParse(embeddedJson(await c.req.text()));
+    if (!question) throw new Problem(400, 'Send the fingerprints of a plan as JSON.');
+    const asker = JSON.stringify([c.var.visit.user.name, environment]);
+    const tally = misses.get(asker) ?? { count: 0 };
+    if (tally.count >= MISSES.most)
+      throw new Problem(
+        429,
+        `Too many of your plans differed from what is approved in ${environment}. Try again in ten minutes.`,
+      );
+    // It counts as a miss until the answer is known, so that requests which run at once cannot pass the limit.
+    tally.count += 1;
+    misses.set(asker, tally, { noUpdateTTL: true });
+    const answer = await operationsOf(c).matchApproved(environment, question);
+    if (answer.isSameState && answer.approved.length === question.changes.length) tally.count -= 1;
+    return c.json(answer);
+  };
+}
+
 export function cliRoutes(): Hono<Site> {
   const version = packageVersion();
   const cli = new Hono<Site>();
@@ -59,6 +95,8 @@ export function cliRoutes(): Hono<Site> {
   cli.get('/fleet', async (c) => c.json((await operationsOf(c).fleetStatus()) as object));
 
   cli.get('/status', async (c) => c.json((await operationsOf(c).status(environmentOf(c))) as object));
+  cli.get('/approved', async (c) => c.json(await operationsOf(c).approved(environmentOf(c))));
+  cli.post('/approved', matchRoute());
   for (const [path, read] of [
     ['/case', 'showCase'],
     ['/preparing', 'isPreparing'],

@@ -4,7 +4,7 @@ import { pathRefusal, termsRefusal } from './approval.js';
 import type { Approval, Case, Consent, Path } from './case.js';
 import { dropFix } from './cleanup.js';
 import { deciderText, isProgram, maybeSamePerson, pairRefusal, type Decider } from './deciders.js';
-import { consentRefusal, destroysOf } from './destroys.js';
+import { consentRefusal, deletedByRevert, destroysOf } from './destroys.js';
 import { expiryRefusal } from './managed-elsewhere.js';
 import { STALE_DIGEST, type Messages } from './messages.js';
 import { beginOverrides, overrideRefusal } from './overrides.js';
@@ -31,7 +31,10 @@ function pickConsent({ allowDestroy = [], acceptUntracked, acceptUnchecked }: Re
 
 function namingRefusal(driftCase: Case, request: Request): string | undefined {
   const planned = destroysOf(driftCase, request.path);
-  const stray = request.allowDestroy?.filter((address) => !planned.destroys.includes(address)) ?? [];
+  const deleted = deletedByRevert(driftCase, request.path);
+  // Of a large case the workflow holds only the first addresses. A name that the case lacks lets nothing be deleted.
+  if (deleted.length && deleted.length < driftCase.findingCount) return undefined;
+  const stray = request.allowDestroy?.filter((address) => ![...planned.destroys, ...deleted].includes(address)) ?? [];
   return stray.length
     ? `${request.path} does not destroy ${listSome(stray)} in this case`
     : consentRefusal(planned, request);

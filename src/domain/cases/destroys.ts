@@ -17,6 +17,11 @@ export function destroysOf(driftCase: Case, path: Path): Destroys {
   return isMerged(driftCase) ? driftCase : (driftCase.fix ?? NOTHING);
 }
 
+/** The resources in no state that a revert deletes, as far as the workflow knows them. No plan destroys these. */
+export function deletedByRevert({ kind, addresses }: Case, path: Path | undefined): string[] {
+  return path === 'revert-live' && kind === 'unmanaged' ? addresses : [];
+}
+
 export function limitRefusal({ destroyCount }: Destroys): string | undefined {
   if (destroyCount <= MOST_DESTROYS) return undefined;
   return `an apply would destroy ${destroyCount} resources, and one approval names at most ${MOST_DESTROYS}; remove them in smaller commits`;

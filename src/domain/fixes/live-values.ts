@@ -10,6 +10,13 @@ export function liveElements({ attributes }: Finding): ElementChange[] {
   return attributes.flatMap(({ elements }) => elements).filter(({ cause }) => mayBeLiveChange(cause));
 }
 
+/** The value of an undeclared member that is undone by removing it. Undefined for an attribute that had another value. */
+export function addedValue({ member, attributes: [attribute] }: Finding): Json | undefined {
+  const [element, ...others] = attribute?.elements ?? [];
+  const isWhole = element?.path === attribute?.path && others.length === 0;
+  return member && isWhole && element?.state === undefined ? element?.live : undefined;
+}
+
 const holdsSecret = (value: Json | undefined): boolean => JSON.stringify(value ?? null).includes(SENSITIVE);
 
 /** The whole value as text. It is never shortened, since a person has to put exactly this back. */

@@ -1,3 +1,5 @@
+import { SENSITIVE } from '../secrets/masks.js';
+
 /** One module call of an address, or its resource. */
 export interface Step {
   /** `module`, or the resource's type. */
@@ -43,6 +45,11 @@ export function withoutInstanceKeys(address: string): string {
 
 export function mapInstanceKeys(address: string, map: (key: string) => string): string {
   return address.replace(INSTANCE_KEY, (key) => (key.startsWith('["') ? `["${map(key.slice(2, -2))}"]` : key));
+}
+
+/** A secret key is shown with a keyed hash, which differs between a store and a command that has no store. */
+export function withoutKeyHashes(address: string): string {
+  return mapInstanceKeys(address, (key) => (key.startsWith(`${SENSITIVE} `) ? SENSITIVE : key));
 }
 
 /** An address's `for_each` keys, outermost first. */

@@ -25,6 +25,13 @@ export interface MarkedFinding {
   marks: string[];
 }
 
+/** What an approval covers of each difference. Raw. */
+export function differenceTexts(address: string, attributes: ComparedAttribute[]): string[] {
+  return attributes
+    .flatMap((attribute) => attribute.differences)
+    .map(({ path, live, code }) => `${address} ${path} ${meaningText(live)} ${meaningText(code)}`);
+}
+
 /** Turns raw changes into findings. Nothing raw passes this point. */
 export class FindingWriter {
   constructor(
@@ -120,11 +127,7 @@ export class FindingWriter {
   }
 
   private marks(heading: string, address: string, attributes: ComparedAttribute[]): string[] {
-    const elements = attributes.flatMap((attribute) => attribute.differences);
-    const texts = elements.map(
-      ({ path, live, code }) => `${address} ${path} ${meaningText(live)} ${meaningText(code)}`,
-    );
-    return [heading, ...texts].map(this.keyedHash);
+    return [heading, ...differenceTexts(address, attributes)].map(this.keyedHash);
   }
 
   private attribute(attribute: ComparedAttribute, masks: Masks): AttributeChange {

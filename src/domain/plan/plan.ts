@@ -8,6 +8,8 @@ export interface Plan {
   outputs: OutputChange[];
   /** Values from outside the changes, with their sensitivity masks: state, variables and provider settings. */
   markedValues: MarkedValue[];
+  /** The managed objects of the refreshed state, including those that a targeted plan does not compare. */
+  stored?: { address: string; values: Json }[];
   /** By address without instance keys. */
   configuration: Map<string, ConfiguredResource>;
   /** The resources that some planned change reads. */

@@ -1,9 +1,11 @@
-import { createHmac, randomBytes } from 'node:crypto';
+import { createHash, createHmac, randomBytes } from 'node:crypto';
 import type { KeyedHash } from '../../domain/secrets/redactor.js';
 import { StoreFailure, type BlobStore } from '../../ports/store.js';
 
 export const DIGEST_KEY = 'digest.key';
 const KEY_BYTES = 32;
+
+export const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
 
 const keyedHashWith =
   (key: Buffer): KeyedHash =>

@@ -6,6 +6,7 @@ import type { Targets } from '../../domain/fixes/imports.js';
 import type { StatePoint } from '../../domain/fixes/state-point.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import type { SeenMembers } from '../../domain/members/memory.js';
+import type { Fingerprints } from '../../domain/plan/fingerprints.js';
 import type { Loss, ObjectList } from '../../domain/proof/objects.js';
 import type { ListedRoot } from '../../ports/environment.js';
 import type { PreparedRoot, RootLayout } from '../../ports/root.js';
@@ -25,6 +26,8 @@ export interface PlanFacts {
   withoutOverrides?: Finding[];
   /** By finding key: a keyed hash of each change that an approval of the finding covers. */
   marks: Record<string, string[]>;
+  /** What a pipeline's plan is compared with. Absent for a stateless engine, and for a plan with no findings. */
+  fingerprints?: Fingerprints;
   /** The blocks and modules that the code forgets without destroying. */
   forgotten: string[];
   /** What became of each resource that was unmanaged, by address. */

@@ -5,39 +5,13 @@ import { applyBlockers, carriedByApply, mayBeApplied } from '../../domain/cases/
 import { overrideText } from '../../domain/findings/parameters.js';
 import { listSome, plural } from '../../domain/text.js';
 import { engineNamed } from '../../modules/engines/index.js';
-import { describeReverts } from '../../report/values.js';
 import { approvalStep, approving, secondApprovalStep } from './approving.js';
 import { branchStep, grantStep, mergeStep, preparingStep, stateCommandStep } from './fixing.js';
+import { revertStep } from './reverting.js';
 import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
 
 function applyCommands({ environment, parameters }: StepContext): StepCommand[] {
   return external(environment ? engineNamed(environment.engine).runbook.apply({ environment, parameters }) : []);
-}
-
-/**
- * A deployment applies the whole template, so it is offered only once every case has an approval that covers an apply.
- */
-function revertStep(context: StepContext, verify: StepCommand): NextStep {
-  const { findings, state } = context;
-  const details = findings.flatMap(describeReverts);
-  const commands = applyCommands(context);
-  const blockers = applyBlockers(state.cases);
-  if (findings.some(({ member }) => member)) {
-    const summary = 'An apply does not touch what no code declares, so undo this live change yourself, then verify.';
-    return step(summary, { details, commands: [verify] });
-  }
-  if (commands.length && blockers.length === 0)
-    return step(
-      'To undo the live change, deploy the default branch, once the preview of that deployment shows only what you expect. Then verify.',
-      {
-        details: [...details, ...carriedLines(context).map((line) => `the deployment includes ${line}`)],
-        commands: [...commands, verify],
-      },
-    );
-  const wait = commands.length
-    ? ` Do not deploy yet: ${listSome(blockers.map(({ id }) => id))} is not approved for a deployment.`
-    : '';
-  return step(`Undo this live change yourself, then verify.${wait}`, { details, commands: [verify] });
 }
 
 function overriddenStep(context: StepContext, verify: StepCommand): NextStep {
@@ -96,7 +70,7 @@ export function nextStep(context: StepContext): NextStep {
       if (!fix) return preparingStep(context);
       return (phase === 'awaiting-merge' ? mergeStep : stateCommandStep)(context, fix);
     case 'awaiting-revert':
-      return revertStep(context, verify);
+      return revertStep(context, carriedLines(context));
     case 'overridden':
       return overriddenStep(context, verify);
     case 'out-of-sight':

@@ -1,5 +1,6 @@
 import type { Recommendation } from '../../domain/advice/situation.js';
 import type { Case } from '../../domain/cases/case.js';
+import type { CaseWithFindings } from '../../domain/cases/coverage.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { CasePhase } from '../../domain/cases/status.js';
 import type { Finding } from '../../domain/findings/finding.js';
@@ -28,6 +29,8 @@ export interface StepContext {
   driftCase: Case;
   phase: CasePhase;
   findings: Finding[];
+  /** For a case that waits for a revert: the environment's other cases that do. */
+  otherReverts: CaseWithFindings[];
   recommended: Recommendation;
   draft: CaseDraft | null;
   fix: Fix | null;
@@ -41,6 +44,8 @@ export interface StepContext {
   isThroughConsole?: boolean;
   /** Writes a driftwarden command line, with the operator's own `--config` or `--server`. */
   command: (...words: string[]) => StepCommand;
+  /** The same, as a part of a line that is run in another folder. */
+  commandInClone: (...words: string[]) => string;
 }
 
 /** Command lines for another tool, such as git, an engine or a cloud's CLI. */

@@ -5,10 +5,12 @@ import { emptyReport, type CheckInfo, type PlanIdentity, type Report } from '../
 import { expiredIgnores } from '../../domain/fixes/ignored-changes.js';
 import type { Muter } from '../../domain/noise/rules.js';
 import type { Plan } from '../../domain/plan/plan.js';
+import { fingerprintsOf, wholeFindings } from '../../domain/plan/fingerprints.js';
 import { ignoringIn } from '../../domain/proof/approved-values.js';
 import { Redactor, type KeyedHash } from '../../domain/secrets/redactor.js';
 import { plural } from '../../domain/text.js';
 import type { Head } from '../../infra/git/checkout.js';
+import { sha256 } from '../../infra/store/digest-key.js';
 import type { PlanFacts } from '../../infra/store/document-types.js';
 import type { CheckFile } from '../../infra/store/layout.js';
 import { CLOUD_RULES, notCheckedIn } from '../../modules/clouds/index.js';
@@ -279,8 +281,15 @@ export class Comparison {
     const outsideMarks = Object.fromEntries(
       outside.map((finding) => [findingKey(finding), marks[findingKey(finding)] ?? []]),
     );
+    const fingerprints =
+      comparison.plan && analysis.report.findings.length
+        ? fingerprintsOf(comparison.plan, analysis, wholeFindings(analysis, keyedHash), (text) =>
+            keyedHash(sha256(text)),
+          )
+        : undefined;
     const facts = {
       ...enriched,
+      fingerprints,
       engine: this.environment.engine,
       marks: plain ? { ...plain.marks, ...outsideMarks } : marks,
       withoutOverrides: plain && [...plain.findings, ...outside],

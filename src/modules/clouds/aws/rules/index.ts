@@ -1,6 +1,7 @@
 import { mergeRules, type ProviderRules } from '../../../../domain/cloud-rules.js';
 import { AWS_PERMISSIONS } from '../commands/permissions.js';
 import { S3_BACKEND } from '../commands/state-backend.js';
+import { awsUndoCommand } from '../commands/undo.js';
 import { AWS_CODE } from '../imports/rules.js';
 import { AWS_MEMBERS } from '../members/rules.js';
 import { AWS_CHANGES } from './changes.js';
@@ -37,6 +38,7 @@ export const AWS_RULES = mergeRules([
     sizeAttributes: [/^allocated_storage$/i],
     members: [AWS_MEMBERS],
     permissions: [AWS_PERMISSIONS],
+    undoCommands: [awsUndoCommand],
     stateBackends: [S3_BACKEND],
   },
 ]);

@@ -1,6 +1,7 @@
 import { mergeRules } from '../../../../domain/cloud-rules.js';
 import { AZURE_PERMISSIONS } from '../commands/permissions.js';
 import { BLOB_BACKEND } from '../commands/state-backend.js';
+import { azureUndoCommand } from '../commands/undo.js';
 import { AZURE_CODE } from '../imports/rules.js';
 import { AZURE_MEMBERS } from '../members/rules.js';
 import { AZURE_CHANGES } from './changes.js';
@@ -20,6 +21,7 @@ export const AZURE_RULES = mergeRules([
     sizeAttributes: [/^account_replication_type$/i],
     members: [AZURE_MEMBERS],
     permissions: [AZURE_PERMISSIONS],
+    undoCommands: [azureUndoCommand],
     stateBackends: [BLOB_BACKEND],
   },
 ]);

@@ -116,6 +116,9 @@ export function planIn(saved: Json, name: string, ownPlan = false): Plan {
       ...configuredValues(json),
       ...(json.driftwarden_secrets ?? []).map((value) => ({ value, mask: true })),
     ],
+    stored: resourcesIn(json.prior_state?.values?.root_module)
+      .filter(({ mode }) => mode === 'managed')
+      .map(({ address, values = null }) => ({ address, values })),
     configuration: configuredResources(json),
     relevantResources: (json.relevant_attributes ?? []).map(({ resource }) => resource),
     failedChecks: (json.checks ?? [])

@@ -1,4 +1,4 @@
-import { isOutsidePlan, type Finding } from '../../../../domain/findings/finding.js';
+import type { Finding } from '../../../../domain/findings/finding.js';
 import type { Effect } from '../../../../domain/fixes/proof.js';
 import { shellCommand, shellQuote } from '../../../../domain/text.js';
 import type { Runbook } from '../../../../ports/engine.js';
@@ -7,6 +7,7 @@ import { CLOUD_RULES } from '../../../clouds/index.js';
 import { terraformSettings } from '../settings.js';
 import type { CommandStart, RootCommand } from './command.js';
 import { rollbackSteps } from './rollback.js';
+import { createTargeting, targetFlags } from './targeting.js';
 
 const MOST_TARGETS = 20;
 
@@ -22,16 +23,14 @@ const AFTER_MERGE: Record<Effect, string> = {
 
 /** `-target` also takes in what its targets depend on, so it is offered as a plan to read and not as an apply. */
 function planOnly({ command, workspace, varFiles }: RootCommand, findings: Finding[]): string[] {
-  const addresses = findings
-    .filter((finding) => finding.action !== 'output' && !isOutsidePlan(finding))
-    .flatMap(({ address, movedFrom }) => (movedFrom ? [movedFrom, address] : [address]));
-  if (addresses.length === 0 || addresses.length > MOST_TARGETS) return [];
+  const targets = targetFlags(findings);
+  if (targets.length === 0 || targets.length > MOST_TARGETS) return [];
   const plan = shellCommand(
     ...command,
     'plan',
     '-out=case.tfplan',
     ...varFiles.map((file) => `-var-file=${file}`),
-    ...addresses.map((address) => `-target=${address}`),
+    ...targets,
   );
   return [workspace ? `TF_WORKSPACE=${shellQuote(workspace)} ${plan}` : plan];
 }
@@ -45,6 +44,7 @@ export function createRunbook(commandStart: CommandStart): Runbook {
   return {
     apply: () => [],
     planOnly: (environment, findings) => planOnly(rootCommand(environment), findings),
+    targeting: createTargeting(commandStart),
     rollback: (context, settings) =>
       rollbackSteps({ ...context, root: rootCommand(settings?.environment) }, CLOUD_RULES),
     afterMerge: AFTER_MERGE,
