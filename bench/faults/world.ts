@@ -66,7 +66,7 @@ export class World {
       lockTimeout: '1s',
       quietPeriod: '0s',
       github: { ...github.settings, apiUrl },
-      notify: { issue: true, slack: true, webhook: true },
+      notify: { issue: true, slack: true, webhook: true, groupFor: '0' },
     });
 
     this.cluster = await Cluster.start(machine, { 'limit.historyCount.suggestContinueAsNew': EVENTS_IN_A_RUN });

@@ -28,7 +28,10 @@ export interface Received {
 function slackReply({ body, json }: Received): Reply {
   const blocks = field(json, 'blocks');
   if (!Array.isArray(blocks)) return field(json, 'text') ? [200, 'ok'] : [400, 'no_text'];
-  const texts = blocks.map((block) => field(field(block, 'text'), 'text'));
+  // A section has one text, and a context has a list of them.
+  const texts = blocks
+    .flatMap((block) => field(block, 'elements') ?? field(block, 'text'))
+    .map((part) => field(part, 'text'));
   const fits = texts.every((text) => typeof text === 'string' && text !== '' && text.length <= SLACK_LIMITS.section);
   if (!fits || blocks.length > SLACK_LIMITS.blocks) return [400, 'invalid_blocks'];
   return body.length > SLACK_LIMITS.message ? [400, 'msg_too_long'] : [200, 'ok'];

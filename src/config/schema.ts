@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Json } from '../domain/json.js';
+import { RISK_LEVELS } from '../domain/risk/effect.js';
 import { DAY, HOUR, SECOND } from '../domain/time.js';
 import type { WorkingWeek } from '../domain/triage/owners.js';
 import { whyNotSecretCommand } from '../infra/process/allowlist.js';
@@ -49,6 +50,29 @@ const SecretCommand = z.strictObject({
   timeout: duration('1m', HOUR, SECOND),
 });
 
+const Digest = z.strictObject({ at: value.timeOfDay.prefault('09:00'), timeZone: value.timeZone.optional() });
+
+const routeKeys = {
+  ...moduleKeys('notify'),
+  minRisk: text
+    .toLowerCase()
+    .pipe(z.enum(RISK_LEVELS, `must be one of ${RISK_LEVELS.join(', ')}`))
+    .optional(),
+  digest: value.toggledSection(Digest).optional(),
+};
+
+const Route = z
+  .strictObject({ ...routeKeys, owners: listOf(oneLine) })
+  .refine((route) => Object.keys(moduleKeys('notify')).some((id) => id in route), 'must name a channel, such as slack');
+
+const routeName = z.string().regex(/^[a-z\d][a-z\d_-]{0,39}$/, 'must be up to 40 small letters, digits and dashes');
+
+const Notify = z.strictObject({
+  ...routeKeys,
+  routes: z.record(routeName, value.toggledSection(Route)).optional(),
+  groupFor: duration('5m', HOUR),
+});
+
 export const EnvironmentSettings = z.strictObject({
   engine: text.toLowerCase().pipe(z.enum(ENGINE_NAMES, `must be one of ${ENGINE_NAMES.join(', ')}`)),
   repo: value.repository,
@@ -57,7 +81,7 @@ export const EnvironmentSettings = z.strictObject({
   directory: value.pathInRepository.default('.'),
   branch: text.regex(/^[^\s:~^*?[\\-][^\s:~^*?[\\]*$/, 'must be the name of a branch').optional(),
   repoTokenEnv: tokenVariable.optional(),
-  notify: section(z.strictObject({ ...moduleKeys('notify') })),
+  notify: section(Notify),
   pushFixes: value.flag.default(false),
   branchPoll: duration('1m', DAY, SECOND),
   production: value.flag.optional(),
@@ -78,6 +102,13 @@ export const EnvironmentSettings = z.strictObject({
   failureLimit: value.wholeNumber(1, 100).default(2),
   requireTriage: value.flag.optional(),
   ownerRules: listOf(z.strictObject({ address: text, owner: oneLine })),
+  due: section(
+    z.strictObject({
+      high: value.allowance('today'),
+      medium: value.allowance('today'),
+      none: value.allowance('5 working days'),
+    }),
+  ),
   principals: section(Principals),
   scope: section(Scope),
   identity: section(Identity),

@@ -30,6 +30,7 @@ import { StoreFailure } from '../ports/store.js';
 import { describeFault } from '../services/check/check-errors.js';
 import { readMuter } from '../services/check/work-folder.js';
 import { withinTimeout, type Job } from '../services/job.js';
+import { examineRoutes, listOwners } from '../services/notify/routing.js';
 import { loadExpanded } from '../services/roots.js';
 import { Operator } from './operator.js';
 
@@ -198,11 +199,10 @@ async function examineChannels(
   environment: Environment,
   signal: AbortSignal,
 ): Promise<void> {
-  const assignees = listLogins(config, environment, [
-    environment.owner,
-    ...environment.ownerRules.map(({ owner }) => owner),
-  ]);
-  for (const [channel, notifier] of await openNotifiers(environment, process.env)) {
+  const assignees = listLogins(config, environment, listOwners(environment));
+  const notifiers = await openNotifiers(environment, process.env);
+  for (const warning of examineRoutes(config, environment, notifiers)) exam.note('notify', 'warning', warning);
+  for (const [channel, notifier] of notifiers) {
     await exam.attempt(`notify.${channel}`, [`notify.${channel}`], async () => {
       const { found, warnings } = await notifier.examine(assignees, signal);
       for (const warning of warnings) exam.note(`notify.${channel}`, 'warning', warning);

@@ -5,6 +5,7 @@ import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
 import { unique } from '../domain/lists.js';
 import { BLANK_RECORD, channelStatus, type ChannelStatus } from '../domain/notify/channel.js';
+import { digestOf, listChannels, withoutDigest } from '../domain/notify/routes.js';
 import { weightOf } from '../domain/risk/risk.js';
 import { instant, type Instant } from '../domain/time.js';
 import { findingsOf } from '../domain/triage/snapshot.js';
@@ -44,7 +45,10 @@ export interface FleetStatus {
 type MaySee = (environment: string) => boolean;
 
 export function channelNames({ environments }: Config, environment: string): string[] {
-  return Object.entries(environments.get(environment)?.notify ?? {}).flatMap(([name, on]) => (on ? [name] : []));
+  const notify = environments.get(environment)?.notify;
+  return (notify ? listChannels(notify) : []).flatMap(({ name, route }) =>
+    route.digest ? [name, digestOf(name)] : name,
+  );
 }
 
 export async function readChannels(
@@ -53,12 +57,17 @@ export async function readChannels(
 ): Promise<ChannelStatus[]> {
   const channels = channelNames(config, environment);
   const pending = channels.length ? await outbox.pending(environment) : [];
-  return Promise.all(
+  const statuses = await Promise.all(
     channels.map(async (channel) => {
       const { length } = pending.filter((pending) => pending.channel === channel);
       const record = await outbox.record(environment, channel).catch(skipUnreadable);
       return channelStatus(channel, record ?? BLANK_RECORD, length, instant(Date.now()));
     }),
+  );
+  // A digest is listed only while there is something to say of it.
+  return statuses.filter(
+    ({ channel, pending, failure, givenUp }) =>
+      channel === withoutDigest(channel) || pending > 0 || (failure ?? givenUp),
   );
 }
 

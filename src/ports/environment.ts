@@ -1,5 +1,8 @@
 import type { KnownPrincipals } from '../domain/attribution/audit-log.js';
 import type { JsonObject } from '../domain/json.js';
+import type { NotifySettings } from '../domain/notify/routes.js';
+import type { RiskLevel } from '../domain/risk/effect.js';
+import type { Allowance } from '../domain/triage/owners.js';
 import type { Scope } from '../domain/watch/scope.js';
 
 /** When an environment is checked. `every` is in milliseconds. */
@@ -40,8 +43,7 @@ export interface EnvironmentBlock {
   directory: string;
   branch?: string;
   repoTokenEnv?: string;
-  /** The settings of each notifier that is turned on, by the notifier's id. */
-  notify: object;
+  notify: NotifySettings;
   pushFixes: boolean;
   branchPoll: number;
   production?: boolean;
@@ -62,6 +64,7 @@ export interface EnvironmentBlock {
   failureLimit: number;
   requireTriage?: boolean;
   ownerRules: { address: string; owner: string }[];
+  due: Record<RiskLevel, Allowance>;
   principals: KnownPrincipals;
   identity: { waiver?: string };
   scope: Scope;

@@ -1,5 +1,6 @@
 import { UserError } from '../domain/errors.js';
 import type { Receipt } from '../domain/notify/channel.js';
+import type { IncidentStep } from '../domain/notify/incidents.js';
 import type { Interest, Notice } from '../domain/notify/notice.js';
 import type { Instant } from '../domain/time.js';
 import type { Environment, EnvironmentBlock } from './environment.js';
@@ -14,10 +15,12 @@ export interface SharedMemo {
 }
 
 export interface Post {
-  /** Undefined when only the page has changed, or when the last receipt set `lookAgainAt`. */
+  /** Undefined when only the page or an incident has changed, or when the last receipt set `lookAgainAt`. */
   notice: Notice | undefined;
   /** Given only to a notifier that has a `pageLimit`. */
   page: Page | undefined;
+  /** Given only to a notifier that keeps `incidents`. */
+  incident?: IncidentStep;
   /** The address of the environment's page, in whichever channel keeps one. */
   link: string | undefined;
   /** The receipt of this channel's previous post. */
@@ -30,6 +33,10 @@ export interface Notifier {
   interest: Interest;
   /** Set by a channel that keeps one page for each environment up to date, such as an issue. */
   pageLimit?: TextLimit;
+  /** Set by a channel that people read as a feed. It is given the notices of a burst as one, across environments. */
+  isFeed?: true;
+  /** Set by a channel that pages people. It is given no notices, but each incident to open or resolve. */
+  incidents?: { forFailedChecks: boolean };
   /** Names what the channel's rate limit applies to. A worker sends one post at a time to each destination. */
   destination: string;
   /** The pause between two posts to the destination, in milliseconds. */
@@ -53,8 +60,8 @@ export interface NotifierContext {
 export interface NotifierModule extends Module {
   /** For a notifier that works through a git host. `hosts` are all that are registered. */
   gitHostProblems(environment: EnvironmentBlock, hosts: GitHostModule[]): Problem[];
-  /** Loads the notifier's code. Gives nothing if the environment does not use this notifier. */
-  open(context: NotifierContext): Promise<Notifier | undefined>;
+  /** Loads the notifier's code. `settings` are those of one of the environment's channels of this kind. */
+  open(settings: object, context: NotifierContext): Promise<Notifier>;
 }
 
 /** A refusal that says how many milliseconds to wait. */

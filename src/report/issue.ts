@@ -1,6 +1,7 @@
 import { byline, deciderText } from '../domain/cases/deciders.js';
 import type { CaseEvidence } from '../domain/cases/evidence.js';
 import type { CaseStatus } from '../domain/cases/status.js';
+import { caseUrl } from '../domain/console-paths.js';
 import type { Finding } from '../domain/findings/finding.js';
 import type { CheckError, Suppression } from '../domain/findings/report.js';
 import { codeBlock } from '../domain/markdown.js';
@@ -57,7 +58,7 @@ function summary({ status, isOpen, cases }: IssueView): string {
   ].join(' ');
 }
 
-function caseBlock(driftCase: IssueCase, environment: string): string {
+function caseBlock(driftCase: IssueCase, { status: { environment }, consoleUrl }: IssueView): string {
   const { id, kind, phase, note, approval, rejection, question, ending, waiting, pullRequest } = driftCase;
   const due = waiting?.due ? `, ${waiting.overdue ? 'overdue since' : 'due'} ${clock(waiting.due)}` : '';
   const lines = [
@@ -77,12 +78,14 @@ function caseBlock(driftCase: IssueCase, environment: string): string {
     `### ${shortText(id, 40)}: ${phase}`,
     ...(waiting ? [`Waits for ${shortText(waiting.for, 300)}, on ${shortText(waiting.on, 100)}${due}.${link}`] : []),
     ...textList(lines, ROOM.case),
+    ...(consoleUrl ? [`[Open the case in the console](${consoleUrl}${caseUrl(environment, id)})`] : []),
     ...(waiting ? [`For the next step: \`driftwarden show ${environment} ${id}\``] : []),
   ].join('\n\n');
 }
 
-function caseBlocks({ cases, status: { environment } }: IssueView): string[] {
-  const { shown, left } = fit(cases, ROOM.cases, (driftCase) => caseBlock(driftCase, environment));
+function caseBlocks(view: IssueView): string[] {
+  const { environment } = view.status;
+  const { shown, left } = fit(view.cases, ROOM.cases, (driftCase) => caseBlock(driftCase, view));
   const cut = `… and ${plural(left, 'more case')}, cut to fit. For all of them: \`driftwarden status ${environment}\``;
   return [...shown, ...(left ? [cut] : [])];
 }

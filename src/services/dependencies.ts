@@ -24,6 +24,7 @@ export interface IssueView {
   cases: (CaseStatus & CaseEvidence)[];
   /** The report of the last check. */
   report: Report | null;
+  consoleUrl?: string;
 }
 
 /** What a fix's pull request shows. */

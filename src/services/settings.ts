@@ -2,7 +2,7 @@ import type { Config } from '../config/schema.js';
 import { CheckFailure } from '../domain/errors.js';
 import type { Override, Report } from '../domain/findings/report.js';
 import { instant, type Instant } from '../domain/time.js';
-import { dueTime, EVERY_DAY } from '../domain/triage/owners.js';
+import { dueTime, EVERY_DAY, type Allowance } from '../domain/triage/owners.js';
 import { engineNamed } from '../modules/engines/index.js';
 import type { Environment } from '../ports/environment.js';
 
@@ -12,8 +12,8 @@ export function environmentIn(config: Config, name: string): Environment {
   throw new CheckFailure('unconfigured', `The worker's configuration has no environment "${name}".`);
 }
 
-export function dueFor(config: Config, owner: string): Instant {
-  return dueTime(instant(Date.now()), config.owners.get(owner.toLowerCase()) ?? EVERY_DAY);
+export function dueFor(config: Config, owner: string, allowance?: Allowance): Instant {
+  return dueTime(instant(Date.now()), config.owners.get(owner.toLowerCase()) ?? EVERY_DAY, allowance);
 }
 
 /** The parameters without their values, for a check that ends before the template has said which of them are secure. */

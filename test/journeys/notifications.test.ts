@@ -17,7 +17,7 @@ const stack = useStack(async () => {
   await repository.apply();
   // With hours, a case has an hour or more, so none falls due during the test.
   stack.config.owners = { 'platform-team': { github: ['lee'], hours: '09:00-17:00' } };
-  const notify = { issue: true, slack: true, webhook: true };
+  const notify = { issue: true, slack: true, webhook: true, groupFor: '0' };
   stack.environment('prod', { github: stack.github.settings, notify, applyGrace: '1h' });
   await stack.start();
 });

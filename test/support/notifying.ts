@@ -29,6 +29,17 @@ export function configWith(settings, name = 'prod', rest = {}) {
   return parseConfig(stringify({ environments: { [name]: { ...usual, ...settings } }, ...rest }), '/c/c.yaml');
 }
 
+/** Environments e1, e2 and so on, which all have these settings. */
+export function fleetWith(count, settings, rest = {}) {
+  const defaults = { engine: 'terraform', repo: 'r', schedule: '@daily', owner: 'team', ...settings };
+  const names = Array.from({ length: count }, (_, index) => `e${index + 1}`);
+  const environments = Object.fromEntries(names.map((name) => [name, { directory: name }]));
+  return parseConfig(stringify({ defaults, environments, ...rest }), '/c/c.yaml');
+}
+
+export const OPEN_PORT = { kind: 'exposure', reason: 'port 22 is open to the internet' };
+export const STRANGER = { kind: 'caller', reason: 'nobody knows the caller' };
+
 export const running = () => new AbortController().signal;
 
 /** The worker's side of notifications, with a real store and real channels, and no Temporal or pacing. */
@@ -64,15 +75,14 @@ export function postOffice(folder, config, parentEnv, own = {}) {
       return woken.splice(0).sort();
     },
     /** Until the channel is done, or has to wait. */
-    async drain(channel) {
-      const [name] = office.config.environments.keys();
+    async drain(channel, name = [...office.config.environments.keys()][0]) {
       for (;;) {
         const wait = await deliverNext(dependencies, new Lanes(), { name, channel }, running());
         if (wait !== 0) return wait;
       }
     },
     async tell(state) {
-      for (const channel of await office.save(state)) await office.drain(channel);
+      for (const channel of await office.save(state)) await office.drain(channel, state.environment);
     },
   };
   return office;

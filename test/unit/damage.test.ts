@@ -262,7 +262,7 @@ test('a damaged notice or channel record holds up no later notice', async () => 
   const sent = [];
   const send = async ({ notice }) => (sent.push(notice.events[0].type), {});
   const env = { SLACK_WEBHOOK_URL: 'http://127.0.0.1/unused' };
-  const office = postOffice(folder, configWith({ notify: { slack: true } }), env, { slack: { send } });
+  const office = postOffice(folder, configWith({ notify: { slack: true, groupFor: '0' } }), env, { slack: { send } });
   const run = reconcile();
   const { blobs, damage } = office.store;
   await office.save(run.state);

@@ -169,7 +169,7 @@ test('a public repository is refused unless that is allowed, and so is one with 
 
 /** Opens the issue, and then `caseCount` cases whose every text is `text`. */
 async function reportWith(text, caseCount, findingsInEach) {
-  const office = officeOf({ slack: true, webhook: true });
+  const office = officeOf({ slack: true, webhook: true, groupFor: '0' });
   const run = reconcile([]);
   run.fail();
   await office.tell(run.state);

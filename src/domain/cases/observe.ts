@@ -1,5 +1,6 @@
 // Applies the result of a check, and of its triage, to an environment's cases.
 import type { BrokenPromise } from '../proof/promises.js';
+import { isAtLeast, levelOf, type RiskLevel } from '../risk/effect.js';
 import { DAY, later, type Instant } from '../time.js';
 import { recordApproval } from './approve.js';
 import { isOpen, openCase, type Case, type CaseFacts } from './case.js';
@@ -23,6 +24,8 @@ import { addCase, record, type CheckSummary, type EnvironmentState } from './sta
 export interface CaseObservation {
   facts: CaseFacts;
   owner: string;
+  /** The risk that `dueAt` goes by. Missing in the history of a release in which due times took no account of risk. */
+  level?: RiskLevel;
   dueAt: Instant;
   present: boolean;
   /** The case holds an address, action or value that it did not hold in the previous plan. */
@@ -66,6 +69,18 @@ function recordChange(
   }
 }
 
+/** A risk can grow while the findings stay the same, as when the log names a stranger. A hold was for the lesser risk. */
+function escalate(
+  state: EnvironmentState,
+  driftCase: Case,
+  seen: CaseObservation,
+  isTold: boolean,
+  now: Instant,
+): void {
+  if (seen.dueAt < driftCase.dueAt) driftCase.dueAt = seen.dueAt;
+  if (!isTold) record(state, { at: now, type: 'changed', case: driftCase.id, text: 'its risk grew', alert: true });
+}
+
 function observe(
   state: EnvironmentState,
   driftCase: Case,
@@ -83,6 +98,7 @@ function observe(
   }
   const wasPresent = driftCase.present;
   const wasMerged = isMerged(driftCase);
+  const isRiskier = seen.present && seen.level !== undefined && !isAtLeast(levelOf(driftCase.risks), seen.level);
   // A case with no findings left keeps the description that it had.
   Object.assign(driftCase, seen.facts.findingCount ? seen.facts : {}, { present: seen.present });
   if (seen.departure && seen.justDeparted) judgeGoneFinding(state, driftCase, seen.departure, requireTriage, now);
@@ -93,6 +109,7 @@ function observe(
     recordChange(state, driftCase, wasPresent, seen.spread, now);
     voidApproval(state, driftCase, 'the findings are no longer those that were approved', now);
   }
+  if (isRiskier) escalate(state, driftCase, seen, seen.grew && (seen.spread || !wasPresent), now);
   reviewSecond(state, driftCase, now, seen.justDeparted ? seen.departure?.destructions : []);
   if (!wasMerged && isMerged(driftCase)) {
     record(state, {

@@ -1,5 +1,6 @@
 import type { EnvironmentState } from '../cases/state.js';
 import { DAY, later, MINUTE, SECOND, type Instant } from '../time.js';
+import type { KeptIncident } from './incidents.js';
 
 const FIRST_RETRY = 5 * SECOND;
 const LONGEST_RETRY = 10 * MINUTE;
@@ -31,7 +32,20 @@ export interface ChannelRecord {
   /** The channel itself asked for no request before this. */
   heldUntil: Instant | null;
   givenUp: { count: number; lastAt: Instant } | null;
+  /** Only for a channel that keeps incidents. */
+  incidents?: KeptIncident[];
 }
+
+/** What the environments whose notices are sent together know of each other. Any of their workflows may write it. */
+export interface GroupRecord {
+  sentAt: Instant | null;
+  /** For each environment, the ids of notices that have been sent, and that it may not have removed yet. */
+  sent: Partial<Record<string, string[]>>;
+  /** The environment that is sending these notices. No other sends before `until`. */
+  sending: { by: string; ids: string[]; until: Instant } | null;
+}
+
+export const BLANK_GROUP: GroupRecord = { sentAt: null, sent: {}, sending: null };
 
 export const BLANK_RECORD: ChannelRecord = {
   done: [],

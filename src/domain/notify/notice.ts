@@ -4,9 +4,12 @@ import type { JournalEntry, JournalType } from '../cases/journal.js';
 import type { EnvironmentState } from '../cases/state.js';
 import type { Cause } from '../findings/finding.js';
 import type { FixOutcome } from '../fixes/fix.js';
+import { unique } from '../lists.js';
+import { levelOf, RISK_LEVELS, type RiskLevel } from '../risk/effect.js';
 import { weightOf } from '../risk/risk.js';
 import { cutText } from '../text.js';
 import type { Instant } from '../time.js';
+import { subjectOf, type Subject } from './routes.js';
 
 const MOST_EVENTS = 100;
 const LONGEST_TEXT = 1000;
@@ -18,6 +21,7 @@ const EVENT_TYPES = [
   'unknown',
   'drift',
   'spread',
+  'assigned',
   'overdue',
   'reminder',
   'ended',
@@ -26,7 +30,7 @@ const EVENT_TYPES = [
 ] as const;
 export type EventType = (typeof EVENT_TYPES)[number];
 
-/** What a channel is told. `alerts` need a person, `news` adds their endings, and `everything` adds each decision. */
+/** What a channel is told. `alerts` need a person, `news` adds reassignments and endings, and `everything` adds each decision. */
 export type Interest = 'alerts' | 'news' | 'everything';
 
 export interface NoticeCase {
@@ -41,6 +45,8 @@ export interface NoticeCase {
   addresses: string[];
   callers: string[];
   risks: string[];
+  /** Missing in a notice that an earlier release queued. */
+  risk?: RiskLevel;
 }
 
 export interface NoticeEvent {
@@ -50,6 +56,9 @@ export interface NoticeEvent {
   case: NoticeCase | null;
   /** Set on an `ended` event. */
   outcome?: Outcome;
+  /** Set as the event is sent. `url` is the console's page of the case, or else of the environment. */
+  environment?: string;
+  url?: string;
 }
 
 /** What one channel is told of one checkpoint. Its text is plain, and each channel escapes it. */
@@ -68,6 +77,10 @@ export interface Notice {
   /** The findings in the cases that are new or have spread. */
   findingCount: number;
   omitted: number;
+  /** Set as the notice is sent: every environment that it tells of, and the console's page that shows all of it. */
+  environments?: string[];
+  url?: string;
+  isDigest?: boolean;
 }
 
 /** No channel is told how a fix's plan went, and the end of a reconcile is known by the entry's `endedReconcile`. */
@@ -86,7 +99,7 @@ const EVENT_OF: Partial<Record<JournalType, EventType | null>> = {
   'second-approval': 'progress',
   'approval-void': 'progress',
   rejected: 'progress',
-  assigned: 'progress',
+  assigned: 'assigned',
   note: 'progress',
   merged: 'progress',
   vanished: 'progress',
@@ -120,7 +133,7 @@ function classify(entry: JournalEntry, driftCase: Case | undefined): EventType |
   return EVENT_OF[type] ?? undefined;
 }
 
-function summarise(driftCase: Case): NoticeCase {
+export function summarise(driftCase: Case): NoticeCase {
   const { id, title, owner, dueAt, cause, findingCount, destroyCount, callers, risks } = driftCase;
   const addresses = driftCase.addresses.map((address) => cutText(address, LONGEST_ADDRESS));
   return {
@@ -134,6 +147,7 @@ function summarise(driftCase: Case): NoticeCase {
     addresses,
     callers,
     risks: risks.map(({ reason }) => reason),
+    risk: levelOf(risks),
   };
 }
 
@@ -142,12 +156,21 @@ function isAlert({ type, outcome }: NoticeEvent): boolean {
 }
 
 const WANTS: Record<Interest, (event: NoticeEvent) => boolean> = {
-  alerts: isAlert,
+  alerts: (event) => isAlert(event) && event.type !== 'assigned',
   news: ({ type }) => type !== 'progress',
   everything: () => true,
 };
 
-function listEvents({ unsavedJournal, cases }: EnvironmentState): NoticeEvent[] {
+/** Whether a channel hears of what concerns these. With no subject, an event concerns the environment as a whole. */
+export type Audience = (subjects: Subject[]) => boolean;
+
+function subjectsOf(type: EventType, { endedReconcile }: JournalEntry, driftCase: Case | undefined): Subject[] {
+  const cases = endedReconcile?.cases.filter(({ kind }) => kind !== 'failing') ?? (driftCase ? [driftCase] : []);
+  const isOvertaken = type === 'overtaken' || endedReconcile?.outcome === 'overtaken';
+  return cases.map(subjectOf).map((subject) => (isOvertaken ? { ...subject, level: 'always' } : subject));
+}
+
+function listEvents({ unsavedJournal, cases }: EnvironmentState, hears: Audience): NoticeEvent[] {
   const ended = unsavedJournal.flatMap(({ endedCase }) => endedCase ?? []);
   const byId = new Map([...ended, ...cases].map((driftCase) => [driftCase.id, driftCase]));
   const weight = (event: NoticeEvent): number =>
@@ -155,8 +178,8 @@ function listEvents({ unsavedJournal, cases }: EnvironmentState): NoticeEvent[] 
   const events = unsavedJournal.flatMap((entry): NoticeEvent[] => {
     const driftCase = byId.get(entry.case ?? '');
     const type = classify(entry, driftCase);
-    if (!type) return [];
-    const lead = type === 'progress' ? `${entry.type}${byline('by', entry)}: ` : '';
+    if (!type || !hears(subjectsOf(type, entry, driftCase))) return [];
+    const lead = type === 'progress' || type === 'assigned' ? `${entry.type}${byline('by', entry)}: ` : '';
     const text = cutText(lead + entry.text, LONGEST_TEXT);
     return [
       {
@@ -172,8 +195,15 @@ function listEvents({ unsavedJournal, cases }: EnvironmentState): NoticeEvent[] 
 }
 
 /** The notice for the journal entries that this checkpoint saves. An entry is saved once, so it is announced once. */
-export function buildNotice(state: EnvironmentState, interest: Interest): Notice | undefined {
-  const events = listEvents(state).filter(WANTS[interest]);
+export function buildNotice(
+  state: EnvironmentState,
+  interest: Interest,
+  { hears = () => true, isForOwners = false }: { hears?: Audience; isForOwners?: boolean } = {},
+): Notice | undefined {
+  // A channel that serves only some owners has not heard of a case that is assigned to one of them.
+  const events = listEvents(state, hears).filter(
+    (event) => WANTS[interest](event) || (isForOwners && event.type === 'assigned'),
+  );
   const last = state.unsavedJournal.at(-1);
   if (!last || events.length === 0) return undefined;
   const counts: Notice['counts'] = {};
@@ -191,4 +221,38 @@ export function buildNotice(state: EnvironmentState, interest: Interest): Notice
     findingCount: drifted.reduce((sum, event) => sum + (event.case?.findingCount ?? 0), 0),
     omitted: Math.max(0, events.length - MOST_EVENTS),
   };
+}
+
+/** Several notices as one, which takes its id from them all. They may be of several environments. */
+export function mergeNotices(first: Notice, ...rest: Notice[]): Notice {
+  const all = [first, ...rest];
+  const sum = (count: (notice: Notice) => number): number => all.reduce((total, notice) => total + count(notice), 0);
+  const gravity = (event: NoticeEvent): number =>
+    event.type === 'progress' ? 0 : RISK_LEVELS.indexOf(event.case?.risk ?? 'none');
+  const events = all
+    .flatMap(({ events, environment }) => events.map((event) => ({ ...event, environment })))
+    .sort((a, b) => EVENT_TYPES.indexOf(a.type) - EVENT_TYPES.indexOf(b.type) || gravity(b) - gravity(a));
+  const types = EVENT_TYPES.filter((type) => all.some(({ counts }) => counts[type]));
+  return {
+    ...first,
+    id: rest.length ? `${first.id}-and-${rest.length}` : first.id,
+    at: all.reduce((latest, { at }) => (at > latest ? at : latest), first.at),
+    environments: unique(all.map(({ environment }) => environment)),
+    alert: all.some(({ alert }) => alert),
+    events: events.slice(0, MOST_EVENTS),
+    counts: Object.fromEntries(types.map((type) => [type, sum(({ counts }) => counts[type] ?? 0)])),
+    findingCount: sum(({ findingCount }) => findingCount),
+    omitted: sum(({ omitted }) => omitted) + Math.max(0, events.length - MOST_EVENTS),
+  };
+}
+
+/** Whether the notice tells only of what people have decided or done. */
+export function isOfDecisions({ events }: Notice): boolean {
+  return events.length > 0 && events.every(({ type }) => type === 'progress' || type === 'assigned');
+}
+
+export function isUrgent({ events }: Notice): boolean {
+  const isNewRisk = (event: NoticeEvent): boolean =>
+    /^(?:drift|spread)$/.test(event.type) && event.case?.risk === 'high';
+  return events.some((event) => event.type === 'overtaken' || isNewRisk(event));
 }

@@ -39,6 +39,22 @@ export interface Risk {
   reason: string;
 }
 
+/** Least first. Routes and due times go by these. */
+export const RISK_LEVELS = ['none', 'medium', 'high'] as const;
+export type RiskLevel = (typeof RISK_LEVELS)[number];
+
+/** Nothing is open, granted or unprotected by these alone, and no data is at stake. */
+const LESSER_KINDS: Risk['kind'][] = ['caller', 'destroy'];
+
+export function levelOf(risks: Risk[]): RiskLevel {
+  if (risks.length === 0) return 'none';
+  return risks.every(({ kind }) => LESSER_KINDS.includes(kind)) ? 'medium' : 'high';
+}
+
+export function isAtLeast(level: RiskLevel, least: RiskLevel): boolean {
+  return RISK_LEVELS.indexOf(level) >= RISK_LEVELS.indexOf(least);
+}
+
 /** One attribute of a resource, or the whole of a resource that is a single rule, before and after a change. */
 export interface Part {
   /** The resource's type, in lower case. */

@@ -31,7 +31,13 @@ export class SecretUrl {
   constructor(
     private readonly variable: string,
     private readonly parentEnv: NodeJS.ProcessEnv,
+    /** For a URL that is in the configuration. `variable` is then its key there. */
+    private readonly given = parentEnv[variable],
   ) {}
+
+  hasHost(pattern: RegExp): boolean {
+    return pattern.test(this.parse().hostname);
+  }
 
   warnings(): string[] {
     return this.parse().protocol === 'http:' ? [`The URL in ${this.variable} is http, so it is sent in clear.`] : [];
@@ -49,7 +55,7 @@ export class SecretUrl {
 
   private parse(): URL {
     const { variable } = this;
-    const given = this.parentEnv[variable]?.trim();
+    const given = this.given?.trim();
     if (!given) throw new UserError(`${variable} is not set. Start the worker with the URL in it.`);
     const url = URL.canParse(given) ? new URL(given) : undefined;
     if (!url || !/^https?:$/.test(url.protocol)) throw new UserError(`${variable} does not hold an http or https URL.`);

@@ -1,6 +1,7 @@
 // A git host or a notifier has one section of the configuration, named after it. These functions build its descriptor
 // from that section's schema, so that the module's own code is only ever given its parsed settings.
 import type { z } from 'zod';
+import { listChannels, type Channel } from '../../domain/notify/routes.js';
 import type { EnvironmentBlock } from '../../ports/environment.js';
 import type { GitHost, GitHostModule } from '../../ports/git-host.js';
 import { defineSettings, type Problem } from '../../ports/module.js';
@@ -53,27 +54,31 @@ interface NotifierDefinition<Settings extends object> {
 
 export function defineNotifier<Settings extends object>(definition: NotifierDefinition<Settings>): NotifierModule {
   const { id, secretVariables, onGitHost } = definition;
-  const inNotify = defineSettings({ [id]: toggledSection(definition.settings).optional() });
-  const read = ({ notify }: EnvironmentBlock): Settings | undefined => inNotify.read(notify)[id];
+  const channelsOf = ({ notify }: EnvironmentBlock): Channel[] =>
+    listChannels(notify).filter(({ kind }) => kind === id);
+  // The configuration has parsed each channel of this kind with `definition.settings`.
+  const typed = (settings: object): Settings => settings as Settings;
   return {
     id,
-    schema: { notify: inNotify.keys },
-    secretVariables(environment) {
-      const settings = read(environment);
-      return settings && secretVariables ? secretVariables(settings) : [];
-    },
+    schema: { notify: { [id]: toggledSection(definition.settings).optional() } },
+    secretVariables: (environment) =>
+      channelsOf(environment).flatMap(({ settings }) => secretVariables?.(typed(settings)) ?? []),
     gitHostProblems(environment, hosts) {
-      const settings = read(environment);
-      if (!settings || !onGitHost) return [];
+      if (!onGitHost) return [];
       const inUse = hosts.find((host) => host.settings(environment));
-      const problems = inUse
-        ? onGitHost(settings, inUse)
-        : [{ path: [], message: `needs ${hosts.map((host) => host.id).join(' or ')}` }];
-      return problems.map(({ path, message }) => ({ path: ['notify', id, ...path], message }));
+      const problemsOf = ({ name, settings }: Channel): Problem[] => {
+        if (name !== id)
+          return [{ path: [], message: 'is for the whole environment, so put it directly under notify' }];
+        if (inUse) return onGitHost(typed(settings), inUse);
+        return [{ path: [], message: `needs ${hosts.map((host) => host.id).join(' or ')}` }];
+      };
+      return channelsOf(environment).flatMap((channel) =>
+        problemsOf(channel).map(({ path, message }) => ({
+          path: ['notify', ...channel.name.split('.'), ...path],
+          message,
+        })),
+      );
     },
-    async open(context) {
-      const settings = read(context.environment);
-      return settings && (await definition.load())(settings, context);
-    },
+    open: async (settings, context) => (await definition.load())(typed(settings), context),
   };
 }

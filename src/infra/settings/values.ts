@@ -3,6 +3,7 @@ import { Cron } from 'croner';
 import { IANAZone } from 'luxon';
 import { z } from 'zod';
 import { DAY, formatDuration, parseDuration, SECOND } from '../../domain/time.js';
+import type { Allowance } from '../../domain/triage/owners.js';
 import type { Cadence } from '../../ports/environment.js';
 
 // These parse the values of a YAML file that is read with every scalar as text, so that 1.10 and 0123 stay as they were typed.
@@ -70,6 +71,19 @@ export function period(fallback: string): z.ZodType<number> {
     .prefault(fallback);
 }
 
+export function allowance(fallback: string): z.ZodType<Allowance> {
+  return text
+    .transform((value, context): Allowance => {
+      const days = /^today$/i.test(value) ? '0' : /^(\d\d?) +working +days?$/i.exec(value)?.[1];
+      if (days) return { workingDays: Number(days) };
+      const within = parseDuration(value);
+      if (within && within <= 90 * DAY) return { within };
+      context.addIssue('must be today, a number of working days such as "3 working days", or up to 90d, such as 4h');
+      return z.NEVER;
+    })
+    .prefault(fallback);
+}
+
 export const timeZone = text.refine(
   (zone) => IANAZone.isValidZone(zone),
   'must be a time zone, such as Europe/Berlin or UTC',
@@ -114,6 +128,10 @@ export const closingTime = text.transform((value, context) => {
     context.addIssue('must be like 09:00-17:00');
   return { hour: Number(hour), minute: Number(minute) };
 });
+
+export const timeOfDay = text
+  .regex(/^(?:[01]?\d|2[0-3]):[0-5]\d$/, 'must be a time of day, such as 09:00')
+  .transform((value) => ({ hour: Number(value.slice(0, -3)), minute: Number(value.slice(-2)) }));
 
 export const pathInRepository = text
   .transform((path) => posix.normalize(path.replaceAll('\\', '/')).replace(/(.)\/$/, '$1'))

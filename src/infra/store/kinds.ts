@@ -145,7 +145,7 @@ export const KINDS: Kind[] = [
   {
     path: 'destinations/*.json',
     shape: shapes.DESTINATION,
-    advice: 'The next call to an action group writes it again. You can also delete it.',
+    advice: 'The next notice writes it again, and a channel may get a notice twice. You can also delete it.',
   },
   {
     path: 'access.json',

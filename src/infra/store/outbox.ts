@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { BLANK_RECORD, type ChannelRecord } from '../../domain/notify/channel.js';
+import { BLANK_GROUP, BLANK_RECORD, type ChannelRecord, type GroupRecord } from '../../domain/notify/channel.js';
 import type { Notice } from '../../domain/notify/notice.js';
 import type { SharedMemo } from '../../ports/notifier.js';
 import type { BlobStore } from '../../ports/store.js';
@@ -32,7 +32,7 @@ export class Outbox {
   /** Oldest first. */
   async pending(environment: string): Promise<Pending[]> {
     return (await this.blobs.list(folderOf(environment))).flatMap((name) => {
-      const [, number, channel] = /^(\d+)\.(\w+)\.json$/.exec(name) ?? [];
+      const [, number, channel] = /^(\d+)\.([\w.-]+)\.json$/.exec(name) ?? [];
       return channel ? [{ channel, number: Number(number) }] : [];
     });
   }
@@ -61,6 +61,15 @@ export class Outbox {
   /** Each is `CHANNEL.ENVIRONMENT`. It costs one listing and no reads. */
   async failingChannels(): Promise<Set<string>> {
     return new Set(await this.blobs.list('failing-channels'));
+  }
+
+  /** `group` names the notices that are sent together. A damaged record reads as blank. */
+  async group(group: string): Promise<GroupRecord> {
+    return (await this.sharedBy(group).read<GroupRecord>()) ?? BLANK_GROUP;
+  }
+
+  updateGroup(group: string, change: (current: GroupRecord) => GroupRecord | undefined): Promise<void> {
+    return this.sharedBy(group).update<GroupRecord>((current) => change(current ?? BLANK_GROUP));
   }
 
   sharedBy(destination: string): SharedMemo {

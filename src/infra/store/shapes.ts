@@ -268,10 +268,20 @@ export const CHANNEL = shapeOf<ChannelRecord>()(() =>
     heldUntil: maybeText,
     failure: z.object({ problem: text, since: text, attempts: count, retryAt: text }).nullable(),
     givenUp: z.object({ count, lastAt: text }).nullable(),
+    incidents: listOf({ key: text, level: text, openedAt: text, cases: texts, toldTo: maybeText }).optional(),
   }),
 );
 
-export const DESTINATION = z.lazy(() => z.object({ calls: listOf({ group: text, at: text }), rungAt: mapOf(text) }));
+export const DESTINATION = z.lazy(() =>
+  z.union([
+    z.object({ calls: listOf({ group: text, at: text }), rungAt: mapOf(text) }),
+    z.object({
+      sentAt: maybeText,
+      sent: mapOf(texts),
+      sending: z.object({ by: text, ids: texts, until: text }).nullable(),
+    }),
+  ]),
+);
 
 export const INDEX = shapeOf<ResourceIndex>()(() =>
   z.object({

@@ -1,3 +1,4 @@
+import { listChannels } from '../../domain/notify/routes.js';
 import type { Environment } from '../../ports/environment.js';
 import type { Notifier, NotifierModule } from '../../ports/notifier.js';
 import { planVariables } from '../clouds/index.js';
@@ -9,7 +10,7 @@ import { webhook } from './webhook/index.js';
 
 export const NOTIFIERS: NotifierModule[] = [issue, slack, webhook, actionGroup];
 
-/** The channels that an environment uses, by their keys in `notify`. */
+/** The channels that an environment uses, by their keys below `notify`. */
 export async function openNotifiers(
   environment: Environment,
   parentEnv: NodeJS.ProcessEnv,
@@ -21,9 +22,9 @@ export async function openNotifiers(
     gitHost: await openGitHost(environment, parentEnv),
   };
   const channels = new Map<string, Notifier>();
-  for (const module of NOTIFIERS) {
-    const notifier = await module.open(context);
-    if (notifier) channels.set(module.id, notifier);
+  for (const { name, kind, settings } of listChannels(environment.notify)) {
+    const module = NOTIFIERS.find(({ id }) => id === kind);
+    if (module) channels.set(name, await module.open(settings, context));
   }
   return channels;
 }

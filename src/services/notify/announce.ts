@@ -4,18 +4,21 @@ import type { Config } from '../../config/schema.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { unique } from '../../domain/lists.js';
 import { isUnsettled } from '../../domain/notify/channel.js';
-import { buildNotice } from '../../domain/notify/notice.js';
+import { nextIncident } from '../../domain/notify/incidents.js';
+import { buildNotice, type Audience } from '../../domain/notify/notice.js';
+import { digestOf } from '../../domain/notify/routes.js';
 import { findGitHost } from '../../modules/git-hosts/index.js';
 import type { Environment } from '../../ports/environment.js';
 import { NOTIFY_WORKFLOW, notifyIdOf, RUN_SUMMARIES } from '../../workflows/contracts.js';
 import { newsSignal } from '../../workflows/messages.js';
 import type { Dependencies } from '../dependencies.js';
+import { describeChannels, incidentsOf, routerOf } from './routing.js';
 
 export const hashJson = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
 
 /** The settings that decide where an environment's notifications go. */
 export function channelSettings(environment: Environment): unknown[] {
-  return [environment.notify, findGitHost(environment)?.settings(environment)];
+  return [{ ...environment.notify, groupFor: undefined }, findGitHost(environment)?.settings(environment)];
 }
 
 /** A digest that changes whenever the environment's page may have changed. */
@@ -31,11 +34,30 @@ export function computeEdition(state: EnvironmentState, environment: Environment
 
 /** Call this before the checkpoint is saved, because afterwards its journal entries are no longer in the state. */
 export async function queueNotices(dependencies: Dependencies, config: Config, state: EnvironmentState): Promise<void> {
-  const { store, openNotifiers, parentEnv } = dependencies;
+  const { store, log, openNotifiers, parentEnv } = dependencies;
   const environment = config.environments.get(state.environment);
-  for (const [channel, { interest }] of environment ? await openNotifiers(environment, parentEnv) : []) {
-    const notice = buildNotice(state, interest);
-    if (notice) await store.outbox.add(channel, notice);
+  if (!environment) return;
+  const notifiers = await openNotifiers(environment, parentEnv);
+  const channels = describeChannels(environment, notifiers);
+  const queuesOf = routerOf(environment, channels);
+  for (const { name, route, manner } of channels) {
+    const interest = notifiers.get(name)?.interest;
+    if (!interest || manner === 'incidents') continue;
+    for (const queue of [name, digestOf(name)]) {
+      // What is sent at once for one of its subjects is not repeated in the digest for another.
+      const hears: Audience = (subjects) => {
+        const queues = queuesOf(subjects);
+        return queues.includes(queue) && (queue === name || !queues.includes(name));
+      };
+      const notice = buildNotice(state, interest, { hears, isForOwners: Boolean(route.owners?.length) });
+      if (notice) await store.outbox.add(queue, notice);
+    }
+  }
+  const isUnheard: Audience = (subjects) => channels.length > 0 && queuesOf(subjects).length === 0;
+  const unheard = buildNotice(state, 'alerts', { hears: isUnheard, isForOwners: true })?.events ?? [];
+  for (const { type, case: driftCase } of unheard.filter((event) => event.case?.risk !== 'none')) {
+    const what = driftCase ? `case ${driftCase.id}, which ${driftCase.owner} owns` : 'the environment';
+    log.warn(`${environment.name}: no channel takes the "${type}" of ${what}. Add a route for it under notify`);
   }
 }
 
@@ -52,6 +74,12 @@ export async function wakeChannels(dependencies: Dependencies, config: Config, s
     const record = await store.outbox.record(environment.name, channel).catch(() => undefined);
     const isShown = isUnsettled(state) || record?.page?.isOpen;
     if (isShown && record?.page?.edition !== computeEdition(state, environment)) due.push(channel);
+  }
+  for (const [channel, { incidents, destination }] of notifiers) {
+    if (!incidents) continue;
+    const record = await store.outbox.record(environment.name, channel).catch(() => undefined);
+    const planned = record && incidentsOf({ environment, notifiers: new Map(notifiers), state, channel, record });
+    if (!planned || nextIncident(planned, destination)) due.push(channel);
   }
   for (const channel of unique(due)) {
     await client.workflow.signalWithStart(NOTIFY_WORKFLOW, {

@@ -4,9 +4,12 @@ import type { Config } from '../../config/schema.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { messageOf } from '../../domain/errors.js';
 import { GIVE_UP_AFTER, isUnsettled, withDone, withFailure, type ChannelRecord } from '../../domain/notify/channel.js';
-import type { Notice } from '../../domain/notify/notice.js';
+import { nextIncident, type IncidentStep, type KeptIncident } from '../../domain/notify/incidents.js';
+import { mergeNotices, summarise, type Notice } from '../../domain/notify/notice.js';
+import { withoutDigest } from '../../domain/notify/routes.js';
+import { isOfSeveral } from '../../domain/notify/wording.js';
 import { cutText } from '../../domain/text.js';
-import { instant, later, MINUTE, SECOND, type Instant } from '../../domain/time.js';
+import { earliest, instant, later, MINUTE, SECOND, type Instant } from '../../domain/time.js';
 import type { Outbox, Pending } from '../../infra/store/outbox.js';
 import { skipUnreadable } from '../../infra/store/parse.js';
 import type { Environment } from '../../ports/environment.js';
@@ -14,7 +17,9 @@ import type { Page } from '../../ports/git-host.js';
 import { RateLimited, type Notifier } from '../../ports/notifier.js';
 import type { Dependencies } from '../dependencies.js';
 import { channelSettings, computeEdition, hashJson } from './announce.js';
-import { buildPage } from './page.js';
+import { Group } from './groups.js';
+import { buildPage, consoleLink, withLinks } from './page.js';
+import { incidentsOf } from './routing.js';
 
 const LONGEST_PROBLEM = 500;
 /** How long a message waits for the issue that it would link to. */
@@ -53,7 +58,10 @@ interface Turn {
   notifier: Notifier;
   record: ChannelRecord;
   notice: Notice | undefined;
-  /** Further notices wait behind this one. */
+  /** The notices that are sent together with `notice`. */
+  others?: Notice[];
+  incident?: IncidentStep;
+  /** Further notices wait behind these. */
   hasMore: boolean;
 }
 
@@ -82,6 +90,11 @@ async function currentPage(dependencies: Dependencies, turn: Turn): Promise<[Pag
   return [page, { edition: computeEdition(state, environment), digest, isOpen: page.isOpen }];
 }
 
+function messageFor({ config, channel, notice, others = [] }: Turn): Notice | undefined {
+  const isDigest = channel !== withoutDigest(channel);
+  return notice && withLinks(config, { ...mergeNotices(notice, ...others), isDigest });
+}
+
 /** Makes one attempt to post, and returns the channel's updated record. */
 async function attempt(
   dependencies: Dependencies,
@@ -90,15 +103,17 @@ async function attempt(
   signal: AbortSignal,
 ): Promise<ChannelRecord> {
   const { log } = dependencies;
-  const { environment, channel, notifier, record, notice } = turn;
+  const { environment, channel, notifier, record, notice, incident } = turn;
   try {
     const [page, shown = null] = await currentPage(dependencies, turn);
     if (!notice && !record.failure && shown && shown.digest === record.page?.digest)
       return { ...record, page: shown, heldUntil: null };
     const shared = dependencies.store.outbox.sharedBy(notifier.destination);
-    const receipt = await notifier.send({ notice, page, link, last: record.receipt, shared }, signal);
+    const message = messageFor(turn);
+    const content = { notice: message, page, incident, link: message && isOfSeveral(message) ? undefined : link };
+    const receipt = await notifier.send({ ...content, last: record.receipt, shared }, signal);
     if ('heldUntil' in receipt) return { ...record, failure: null, heldUntil: receipt.heldUntil };
-    const sentAt = notice || page ? now() : record.sentAt;
+    const sentAt = notice || page || incident ? now() : record.sentAt;
     return { ...withDone(record, notice?.id), receipt, page: shown, sentAt, failure: null, heldUntil: null };
   } catch (error) {
     signal.throwIfAborted();
@@ -136,7 +151,72 @@ async function firstTwoReadable(
   return found;
 }
 
-/** Gives a channel its oldest notice, or brings its page up to date. A failure is recorded, and never thrown. */
+const waitForLane = (): Wait => Math.ceil((1 + Math.random()) * LANE_PATIENCE);
+
+function stepFor({ config, environment, state }: Turn, { key, level, cases: ids }: KeptIncident): IncidentStep {
+  const cases = state.cases
+    .filter(({ id }) => ids.includes(id))
+    .map((driftCase) => ({ ...summarise(driftCase), url: consoleLink(config, environment.name, driftCase.id) }));
+  return ids.length ? { action: 'open', key, level, cases } : { action: 'resolve', key };
+}
+
+/** Opens or resolves one incident. It is never given up, since the cases say for how long it is needed. */
+async function keepIncidents(
+  dependencies: Dependencies,
+  lanes: Lanes,
+  turn: Turn,
+  notifiers: Map<string, Notifier>,
+  signal: AbortSignal,
+): Promise<Wait> {
+  const { outbox } = dependencies.store;
+  const { environment, channel, notifier } = turn;
+  const { destination, gap } = notifier;
+  const incidents = incidentsOf({ ...turn, notifiers });
+  const next = nextIncident(incidents, destination);
+  if (!next) return null;
+  if (turn.record.heldUntil && turn.record.heldUntil > now()) return waitFor(turn.record.heldUntil);
+  if (lanes.isFull(destination)) return waitForLane();
+  const record = { ...turn.record, incidents };
+  await outbox.saveRecord(environment.name, channel, record);
+  return lanes.run(destination, gap, async () => {
+    signal.throwIfAborted();
+    const after = await attempt(dependencies, { ...turn, record, incident: stepFor(turn, next) }, undefined, signal);
+    const retryAt = after.failure?.retryAt ?? after.heldUntil;
+    const told = next.cases.length ? [{ ...next, toldTo: destination }] : [];
+    const left = retryAt ? incidents : incidents.flatMap((incident) => (incident === next ? told : [incident]));
+    await outbox.saveRecord(environment.name, channel, { ...after, incidents: left });
+    return retryAt ? waitFor(retryAt) : 0;
+  });
+}
+
+/** Posts the turn's notice with the rest of its group, or only brings the page up to date while the group is not due. */
+async function post(
+  dependencies: Dependencies,
+  lanes: Lanes,
+  { turn, group, queued }: { turn: Turn; group: Group | undefined; queued: number },
+  signal: AbortSignal,
+): Promise<{ after: ChannelRecord; askAgainAt?: Instant } | { wait: Wait }> {
+  const { environment, channel, notifier, notice } = turn;
+  const { link, awaited } = await findLink(dependencies, turn);
+  if (awaited) return { wait: SECOND };
+  if (lanes.isFull(notifier.destination)) return { wait: waitForLane() };
+  const taken = notice && (await group?.take(notice));
+  const askAgainAt = taken && 'askAgainAt' in taken ? taken.askAgainAt : undefined;
+  if (askAgainAt && !notifier.pageLimit) return { wait: waitFor(askAgainAt) };
+  const others = taken && 'others' in taken ? taken.others : undefined;
+  const hasMore = others ? queued > others.length + 1 : turn.hasMore;
+  const sent = askAgainAt ? { ...turn, notice: undefined, hasMore: true } : { ...turn, others, hasMore };
+  const after = await lanes.run(notifier.destination, notifier.gap, async () => {
+    signal.throwIfAborted();
+    const result = await attempt(dependencies, sent, link, signal);
+    if (notice && others) await group?.release(result.failure || result.heldUntil ? [] : [notice, ...others], result);
+    await dependencies.store.outbox.saveRecord(environment.name, channel, result);
+    return result;
+  });
+  return { after, askAgainAt };
+}
+
+/** Gives a channel its oldest notice, or brings its page or its incidents up to date. A failure is recorded, and never thrown. */
 export async function deliverNext(
   dependencies: Dependencies,
   lanes: Lanes,
@@ -147,34 +227,36 @@ export async function deliverNext(
   const { outbox } = store;
   const config = await dependencies.config();
   const environment = config.environments.get(name);
-  const notifier = environment && (await openNotifiers(environment, parentEnv)).get(channel);
+  const notifiers = environment && (await openNotifiers(environment, parentEnv));
+  const notifier = notifiers?.get(withoutDigest(channel));
   const queued = (await outbox.pending(name)).filter((pending) => pending.channel === channel);
-  if (!environment || !notifier) return dropAll(outbox, name, queued);
+  if (!environment || !notifiers || !notifier) return dropAll(outbox, name, queued);
   const [state, record] = await Promise.all([store.checkpoints.read(name), outbox.record(name, channel)]);
   if (!state) return null;
   // A notice is queued before its checkpoint, whose saving wakes this channel again.
   const saved = queued.filter(({ number }) => number <= state.journalLength);
   const [oldest, ...rest] = await firstTwoReadable(outbox, name, saved);
   const { pending: first, notice } = oldest ?? {};
+  const turn = { config, environment, state, channel, notifier, record, notice, hasMore: rest.length > 0 };
+  if (notifier.incidents) return keepIncidents(dependencies, lanes, turn, notifiers, signal);
   if (first && (!notice || record.done.includes(notice.id))) return outbox.remove(name, first).then(() => 0);
+  const group = notice && Group.of(store, turn, notice);
+  const sentAt = notice && (await group?.sentAt(notice));
+  if (sentAt) {
+    await outbox.saveRecord(name, channel, { ...withDone(record, notice.id), sentAt, failure: null, heldUntil: null });
+    return 0;
+  }
   const isShown = notifier.pageLimit && (isUnsettled(state) || record.page?.isOpen === true || record.failure !== null);
   const { lookAgainAt } = record.receipt;
   if (!notice && !isShown && !(lookAgainAt && lookAgainAt <= now())) return waitFor(lookAgainAt);
   if (record.heldUntil && record.heldUntil > now()) return waitFor(record.heldUntil);
 
-  const turn = { config, environment, state, channel, notifier, record, notice, hasMore: rest.length > 0 };
-  const { link, awaited } = await findLink(dependencies, turn);
-  if (awaited) return SECOND;
-  if (lanes.isFull(notifier.destination)) return Math.ceil((1 + Math.random()) * LANE_PATIENCE);
-  const after = await lanes.run(notifier.destination, notifier.gap, async () => {
-    signal.throwIfAborted();
-    const result = await attempt(dependencies, turn, link, signal);
-    await outbox.saveRecord(name, channel, result);
-    return result;
-  });
+  const posted = await post(dependencies, lanes, { turn, group, queued: saved.length }, signal);
+  if ('wait' in posted) return posted.wait;
+  const { after, askAgainAt } = posted;
   if (first && notice && after.done.includes(notice.id)) {
     await outbox.remove(name, first);
     return rest.length || after.failure ? 0 : waitFor(after.receipt.lookAgainAt);
   }
-  return waitFor(after.failure?.retryAt ?? after.heldUntil ?? after.receipt.lookAgainAt);
+  return waitFor(after.failure?.retryAt ?? after.heldUntil ?? earliest([askAgainAt, after.receipt.lookAgainAt]));
 }

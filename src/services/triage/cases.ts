@@ -1,6 +1,7 @@
 import type { CaseObservation, TriageResult } from '../../domain/cases/observe.js';
 import { findingKey } from '../../domain/findings/finding.js';
 import { hasNewItems } from '../../domain/lists.js';
+import { levelOf } from '../../domain/risk/effect.js';
 import { earliest, later } from '../../domain/time.js';
 import { summariseCase, summariseGoneFindings } from '../../domain/triage/case-facts.js';
 import { hasSpread } from '../../domain/triage/case-findings.js';
@@ -92,14 +93,19 @@ export async function saveCases(
   const firstSeen = earliest(inGraceSince);
   return {
     ledger: key,
-    observations: snapshot.cases.map((driftCase) => ({
-      facts: summariseCase(driftCase, key, keyedHash, environment, CLOUD_RULES),
-      owner: driftCase.owner,
-      dueAt: dueFor(config, driftCase.owner),
-      present: driftCase.members.length > 0,
-      departure: summariseGoneFindings(driftCase, CLOUD_RULES),
-      ...movementOf(driftCase),
-    })),
+    observations: snapshot.cases.map((driftCase) => {
+      const facts = summariseCase(driftCase, key, keyedHash, environment, CLOUD_RULES);
+      const level = levelOf(facts.risks);
+      return {
+        facts,
+        owner: driftCase.owner,
+        level,
+        dueAt: dueFor(config, driftCase.owner, environment.due[level]),
+        present: driftCase.members.length > 0,
+        departure: summariseGoneFindings(driftCase, CLOUD_RULES),
+        ...movementOf(driftCase),
+      };
+    }),
     requireTriage: environment.requireTriage,
     grace: firstSeen ? { count: inGraceSince.length, endsAt: later(firstSeen, environment.applyGrace) } : null,
   };

@@ -1,6 +1,6 @@
 import { markdownText } from '../../../domain/markdown.js';
 import type { Notice } from '../../../domain/notify/notice.js';
-import { cutNote, eventLines, writeHeadline } from '../../../domain/notify/wording.js';
+import { cutNote, eventLines, linkText, writeHeadline } from '../../../domain/notify/wording.js';
 import { cutText, printableText } from '../../../domain/text.js';
 import type { IssueSettings } from '../../../ports/git-host.js';
 import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
@@ -14,7 +14,11 @@ function writeComment(notice: Notice): string {
   const line = (text: string, index: number): string =>
     markdownText(cutText(printableText(text), index ? LONGEST_LINE : LONGEST_FIRST_LINE));
   const shown = notice.events.slice(0, MOST_EVENTS);
-  const items = shown.map((event) => eventLines(event, notice.environment).map(line).join('\n  - '));
+  const items = shown.map((event) =>
+    [...eventLines(event, notice).map(line), ...(event.url ? [`[${linkText(event)}](${event.url})`] : [])].join(
+      '\n  - ',
+    ),
+  );
   const cut = cutNote(notice, shown.length);
   const list = [...items, ...(cut ? [markdownText(cut)] : [])].map((item) => `- ${item}`);
   return `**${markdownText(writeHeadline(notice))}**\n\n${list.join('\n')}`;

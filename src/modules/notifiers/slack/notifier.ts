@@ -1,7 +1,7 @@
 import { UserError } from '../../../domain/errors.js';
 import { inertText } from '../../../domain/markdown.js';
-import type { Notice } from '../../../domain/notify/notice.js';
-import { cutNote, eventLines, writeHeadline } from '../../../domain/notify/wording.js';
+import type { Notice, NoticeEvent } from '../../../domain/notify/notice.js';
+import { cutNote, eventLines, linkText, writeHeadline } from '../../../domain/notify/wording.js';
 import { cutText, printableText } from '../../../domain/text.js';
 import { SECOND } from '../../../domain/time.js';
 import { SecretUrl, type Answer } from '../../../infra/http/secret-url.js';
@@ -26,18 +26,30 @@ function sectionText(lines: string[]): string {
 /** Slack formats nothing in `plain_text`. */
 const section = (text: string): object => ({ type: 'section', text: { type: 'plain_text', text, emoji: false } });
 
+const linkTo = (url: string, words: string): string => `<${escaped(url)}|${words}>`;
+
+function eventBlocks(text: string, event: NoticeEvent | undefined): object[] {
+  if (!event?.url) return [section(text)];
+  const link = { type: 'mrkdwn', text: linkTo(event.url, linkText(event)), verbatim: true };
+  return [section(text), { type: 'context', elements: [link] }];
+}
+
 function slackMessage(notice: Notice, link: string | undefined): object {
   const headline = writeHeadline(notice);
-  const texts = notice.events.slice(0, MOST_EVENTS).map((event) => sectionText(eventLines(event, notice.environment)));
+  const texts = notice.events.slice(0, MOST_EVENTS).map((event) => sectionText(eventLines(event, notice)));
   const shown = texts.filter((_, index) => texts.slice(0, index + 1).join('').length <= LONGEST_MESSAGE);
   const cut = cutNote(notice, shown.length);
   const heading = `${notice.alert ? ':rotating_light:' : ':white_check_mark:'} *${headline}*`;
-  const issue = link ? `  <${escaped(link)}|Open the issue>` : '';
+  const links = [notice.url && linkTo(notice.url, 'Open the console'), link && linkTo(link, 'Open the issue')];
   return {
     text: headline,
     blocks: [
-      { type: 'section', text: { type: 'mrkdwn', text: heading + issue, verbatim: true } },
-      ...[...shown, ...(cut ? [cut] : [])].map(section),
+      {
+        type: 'section',
+        text: { type: 'mrkdwn', text: [heading, ...links].filter(Boolean).join('  '), verbatim: true },
+      },
+      ...shown.flatMap((text, index) => eventBlocks(text, notice.events[index])),
+      ...(cut ? [section(cut)] : []),
     ],
     unfurl_links: false,
     unfurl_media: false,
@@ -59,6 +71,7 @@ export function slackNotifier({ urlEnv }: { urlEnv: string }, { parentEnv }: Not
   const url = new SecretUrl(urlEnv, parentEnv);
   return {
     interest: 'news',
+    isFeed: true,
     destination: `slack ${urlEnv}`,
     gap: SECOND,
     async send({ notice, link }, signal) {

@@ -41,6 +41,8 @@ function buildPayload(notice: Notice, link: string | undefined): object {
       environment,
       alert,
       summary,
+      daily: notice.isDigest ?? false,
+      url: notice.url ?? null,
       issue: link ?? null,
       counts,
       findingCount,
