@@ -2,7 +2,7 @@ import { field, isObject, keysOf, mapFields, type Json, type JsonObject } from '
 import { SUBSCRIPTION, SUBSCRIPTION_SCOPE, TENANT } from '../identities.js';
 import { groupOf, nameOf, same } from '../ids.js';
 import { objectOr } from '../store.js';
-import { evaluate, member, NotYetKnown, TemplateError, type Call } from './expressions.js';
+import { COPY, evaluate, member, NotYetKnown, TemplateError, type Call } from './expressions.js';
 import { asText, FUNCTIONS, idIn } from './functions.js';
 
 const MODULE_TYPE = 'Microsoft.Resources/deployments';
@@ -16,6 +16,9 @@ const FITS: Partial<Record<string, (value: Json) => boolean>> = {
   array: Array.isArray,
   object: isObject,
 };
+
+/** Bicep writes a nested resource before its parent, and modules last. */
+const rankOf = ({ type }: JsonObject): number => (type === MODULE_TYPE ? 100 : asText(type).split('/').length);
 
 export interface Deployment {
   scope: string;
@@ -35,11 +38,13 @@ export interface Target {
   skip(moduleId: string): void;
 }
 
-/** One template at one scope. Resources are taken in the order in which they are written, with no regard to `dependsOn`. */
+/** One template at one scope. Parents are taken before children and then in the order in which they are written, with no regard to `dependsOn`. */
 export class Expansion {
   /** What `reference` gives, by id in lower case and by symbolic name. */
   private readonly deployed = new Map<string, JsonObject>();
   private copyIndex = 0;
+  /** The positions of the loops over properties, and the arguments of lambdas, by name. */
+  private readonly bound = new Map<string, Json>();
 
   constructor(
     private readonly deployment: Deployment,
@@ -50,7 +55,8 @@ export class Expansion {
   run(): Json {
     const { template, parameters } = this.deployment;
     for (const name of keysOf(template.parameters, parameters)) this.checkParameter(name);
-    for (const [symbol, resource] of Object.entries(template.resources as Record<string, JsonObject>)) {
+    const resources = Object.entries(template.resources as Record<string, JsonObject>);
+    for (const [symbol, resource] of resources.sort(([, a], [, b]) => rankOf(a) - rankOf(b))) {
       const count = Number(this.value(field(resource.copy, 'count') ?? 1));
       for (this.copyIndex = 0; this.copyIndex < count; this.copyIndex++) {
         if (this.value(resource.condition ?? true)) this.deployed.set(symbol.toLowerCase(), this.take(resource));
@@ -117,18 +123,52 @@ export class Expansion {
     return evaluate(written, this.call);
   }
 
+  private variable(name: string): Json {
+    const { variables } = this.deployment.template;
+    const copy = [field(variables, 'copy') ?? []].flat().filter((loop) => same(asText(field(loop, 'name')), name));
+    return (copy.length ? member(this.value({ copy }), name) : this.value(member(variables, name) ?? null)) ?? null;
+  }
+
+  /** A lambda is given its argument by being evaluated while the argument is the current one. */
+  private apply(lambda: (() => Json) | undefined, item: Json): Json {
+    this.bound.set('', item);
+    return lambda?.() ?? null;
+  }
+
   private readonly call: Call = (name, lazy) => {
+    const [head, second, third] = lazy;
+    if (name === COPY) {
+      const loop = asText(head?.());
+      return Array.from({ length: Number(second?.()) }, (_, index) => {
+        this.bound.set(`copy ${loop}`, index);
+        return third?.() ?? null;
+      });
+    }
+    if (name === 'lambda') {
+      this.bound.set(asText(head?.()), this.bound.get('') ?? null);
+      return second?.() ?? null;
+    }
+    if (['map', 'filter', 'toobject'].includes(name)) {
+      const items = [head?.() ?? []].flat();
+      if (name === 'map') return items.map((item) => this.apply(second, item));
+      if (name === 'filter') return items.filter((item) => this.apply(second, item));
+      return Object.fromEntries(
+        items.map((item) => [asText(this.apply(second, item)), third ? this.apply(third, item) : item]),
+      );
+    }
     if (name === 'if') return lazy[lazy[0]?.() ? 1 : 2]?.() ?? null;
     const args = lazy.map((arg) => arg());
     const [first = '', ...rest] = args.map(asText);
-    const { scope, template, location = null } = this.deployment;
+    const { scope, location = null } = this.deployment;
     switch (name) {
       case 'parameters':
         return this.parameter(first);
       case 'variables':
-        return this.value(member(template.variables, first) ?? null);
+        return this.variable(first);
+      case 'lambdavariables':
+        return this.bound.get(first) ?? null;
       case 'copyindex':
-        return this.copyIndex + Number(first);
+        return Number(this.bound.get(`copy ${first}`) ?? this.copyIndex + Number(first));
       case 'deployment':
         return { name: this.deployment.name, location };
       case 'subscription':

@@ -1,4 +1,5 @@
-import { field, isObject, keysOf, mapFields, type Json } from '../../../src/domain/json.js';
+import { textOf } from '../../../src/domain/estate/tracked.js';
+import { field, isObject, keysOf, mapFields, type Json, type JsonObject } from '../../../src/domain/json.js';
 import { same } from '../ids.js';
 
 /** What ARM answers with InvalidTemplate. */
@@ -46,9 +47,21 @@ function parse(tokens: string[], call: Call): () => Json {
   return value;
 }
 
+/** The name under which a `copy` of properties or of variables asks its caller to work out each item. */
+export const COPY = '(copy)';
+
+function withCopies({ copy, ...rest }: JsonObject, call: Call, keepsUnknown: boolean): JsonObject {
+  const loops = [copy ?? []].flat().map((loop): [string, Json] => {
+    const part = (key: string) => (): Json => evaluate(field(loop, key) ?? null, call, keepsUnknown);
+    return [textOf(loop, 'name'), call(COPY, ['name', 'count', 'input'].map(part))];
+  });
+  return { ...mapFields(rest, (item) => evaluate(item, call, keepsUnknown)), ...Object.fromEntries(loops) };
+}
+
 /** With `keepsUnknown`, an expression that cannot be worked out yet stays as it was written, as in a what-if. */
 export function evaluate(value: Json, call: Call, keepsUnknown = false): Json {
   if (Array.isArray(value)) return value.map((item) => evaluate(item, call, keepsUnknown));
+  if (isObject(value) && Array.isArray(value.copy)) return withCopies(value, call, keepsUnknown);
   if (isObject(value)) return mapFields(value, (item) => evaluate(item, call, keepsUnknown));
   if (typeof value !== 'string') return value;
   const text: string = value;

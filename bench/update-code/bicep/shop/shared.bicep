@@ -1,0 +1,5 @@
+@export()
+var alertDefaults = {
+  severity: 2
+  window: 'PT5M'
+}
