@@ -9,6 +9,7 @@ import type { CasePhase } from '../domain/cases/status.js';
 import { stopOf } from '../domain/cases/stops.js';
 import { messageOf } from '../domain/errors.js';
 import { findingKey, type Action, type Cause } from '../domain/findings/finding.js';
+import { outlookText, patchOutlook, sharersText, type PatchOutlook } from '../domain/fixes/case-draft.js';
 import { byText, groupBy, unique } from '../domain/lists.js';
 import type { Risk } from '../domain/risk/effect.js';
 import { byRisk, weightOf } from '../domain/risk/risk.js';
@@ -63,6 +64,13 @@ export interface InboxCase extends SeenCase {
   risks: Risk[];
   recommended: Recommendation;
   offers: Offer[];
+  /** Whether `update-code` has a patch. Null if the case does not take that path, or has been approved. */
+  patch: {
+    outlook: PatchOutlook;
+    summary: string;
+    /** The other environments that the patch for all would change, if there is such a patch. */
+    forAll: string | null;
+  } | null;
   approval: Approval | null;
   rejection: Rejection | null;
   /** Highest risk first. */
@@ -116,6 +124,9 @@ function buildEntry(state: EnvironmentState, driftCase: Case, snapshot: Snapshot
     .flatMap(({ attribution }) => attribution?.callers.map(({ time }) => instant(time)) ?? [])
     .sort();
   const [from] = times;
+  const draft = snapshot?.draft ?? null;
+  const forAll = draft?.forAll?.patch ? sharersText(draft) : null;
+  const takesPatch = !approval && offers.some(({ path }) => path === 'update-code');
   const shown = {
     environment: state.environment,
     id,
@@ -136,6 +147,7 @@ function buildEntry(state: EnvironmentState, driftCase: Case, snapshot: Snapshot
     risks,
     recommended: recommend(kind, findings, CLOUD_RULES),
     offers,
+    patch: takesPatch ? { outlook: patchOutlook(draft), summary: outlookText(draft), forAll } : null,
     approval,
     rejection,
     changes: differences.slice(0, MOST_CHANGES).map(describeChange),

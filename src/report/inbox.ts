@@ -34,7 +34,7 @@ function changeLines([address, changes]: [string, Change[]], paint: Paint): stri
 
 function inboxCaseLines(driftCase: InboxCase, paint: Paint): string[] {
   const { environment, id, phase, owner, production, callers, needsCaller, changed, recommended } = driftCase;
-  const { risks, offers, approval, rejection, changes, changeCount, title } = driftCase;
+  const { risks, offers, patch, approval, rejection, changes, changeCount, title } = driftCase;
   const heading = [
     paint('bold', `${environment} ${id}`),
     ...(production ? [paint('magenta', 'production')] : []),
@@ -52,6 +52,7 @@ function inboxCaseLines(driftCase: InboxCase, paint: Paint): string[] {
       ...risks.map(({ reason }) => paint('red', `risk: ${reason}`)),
       ...(changed ? [paint('dim', `by ${callers.join(', ')}, ${spanText(changed)}`)] : []),
       ...(needsCaller ? [paint('yellow', 'the audit log does not name who made this change')] : []),
+      ...(patch ? [paint(patch.outlook === 'ready' ? 'green' : 'dim', `update-code: ${patch.summary}`)] : []),
       ...offers.flatMap(({ path, adds }) => (adds ? paint('yellow', `${path} adds ${adds}`) : [])),
       ...(approval ? [`${deciderText(approval)} approved ${approval.path}`] : []),
       ...(rejection ? [`${deciderText(rejection)} rejected it: ${rejection.reason}`] : []),

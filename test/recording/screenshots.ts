@@ -89,6 +89,7 @@ try {
     environment: '/environments/network-prod',
     check: `/environments/payments-prod/checks/${states['payments-prod'].lastCheck.id}`,
     history: '/history',
+    inbox: '/inbox',
   };
   async function take(name, path, options, fullPage) {
     const page = await openPage(browser, options);
@@ -96,7 +97,7 @@ try {
     await page.screenshot({ path, fullPage });
     await page.context().close();
   }
-  for (const name of ['fleet', 'case'])
+  for (const name of ['fleet', 'case', 'inbox'])
     await take(name, packageFile(`docs/images/${name}.png`), { viewport: DESKTOP }, false);
   const folder = process.argv[2];
   for (const name of folder ? Object.keys(pages) : []) {

@@ -91,7 +91,11 @@ describe('the inbox', () => {
     b: [edit('tags["Team"]', { callers: [by('pat', '08:50')] })],
     c: [edit('tags["Team"]', { callers: [by('pat', '11:00')] }), edit('size', { callers: [by('pat', '11:01')] })],
   };
-  const cases = Object.entries(members).map(([id, own]) => ({ id, members: own, departures: [] }));
+  const drafts = {
+    a: { problem: null, patch: 'diff', forAll: null },
+    b: { problem: null, patch: null, forAll: { patch: 'diff' }, sharing: { environments: ['staging'] } },
+  };
+  const cases = Object.entries(members).map(([id, own]) => ({ id, members: own, departures: [], draft: drafts[id] }));
   const store = { snapshot: (key) => Promise.resolve(key === 'l' ? { cases } : undefined) };
   const read = (run, filter = {}) => {
     const stateOf = (name) => (name === 'prod' ? run.state : Promise.reject(new Error('It is damaged.')));
@@ -115,6 +119,14 @@ describe('the inbox', () => {
     expect([ids((await read(run)).cases), ids((await read(run, { open: true })).cases)]).toEqual(['bc', 'abc']);
     const lost = await read(reconcile([seen({ ledger: 'gone' })]), { environment: ['prod'] });
     expect(lost).toMatchObject({ cases: [], problems: [expect.stringContaining('lost the findings')] });
+  });
+
+  test('says whether update-code has a patch', async () => {
+    expect((await read(open())).cases.map(({ patch }) => [patch.outlook, patch.forAll])).toEqual([
+      ['ready', null],
+      ['for-all', 'staging'],
+      ['unknown', null],
+    ]);
   });
 
   test("groups a caller's edits into runs, and a change across cases", async () => {

@@ -129,6 +129,6 @@ export async function decideOnSelection(
     print(options, { results }, (shown, paint) => resultLines(shown.results, paint));
     const unsettled = results.filter((result) => !isSettled(result));
     if (unsettled.some(({ outcome }) => outcome !== 'refused')) process.exitCode = 1;
-    else if (unsettled.length) process.exitCode ??= SOME_REFUSED;
+    else if (unsettled.length && !process.exitCode) process.exitCode = SOME_REFUSED;
   });
 }

@@ -7,7 +7,7 @@ import type { Change, InboxCase } from '../../../operator/inbox.js';
 import { packCase } from '../../forms.js';
 import { ago, badge, tag } from '../../parts/basics.js';
 import { html, type Content, type Html } from '../../parts/html.js';
-import { capital, CAUSES, counted, PHASES } from '../../parts/words.js';
+import { capital, CAUSES, counted, PATCH_OUTLOOKS, PHASES } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
 
 export const countCases = (cases: { environment: string }[]): string =>
@@ -48,7 +48,7 @@ function remarks({ risks, offers, approval, rejection }: InboxCase): Content {
   ];
 }
 
-function about({ phase, recommended, callers, needsCaller, changed, owner, dueAt }: InboxCase): Html {
+function about({ phase, recommended, patch, callers, needsCaller, changed, owner, dueAt }: InboxCase): Html {
   const due =
     dueAt <= instant(Date.now()) ? html`<strong class="grave">was due ${ago(dueAt)}</strong>` : html`due ${ago(dueAt)}`;
   return html`<div class="about">
@@ -56,6 +56,7 @@ function about({ phase, recommended, callers, needsCaller, changed, owner, dueAt
     <p title="${capital(recommended.why)}">
       ${recommended.path ? html`<strong>${recommended.path}</strong> is recommended` : 'No path is recommended'}
     </p>
+    ${patch && html`<p title="${capital(patch.summary)}"><span class="quiet">update-code</span> ${tag(...PATCH_OUTLOOKS[patch.outlook])}</p>`}
     ${changed && html`<small>By ${callers.join(', ')}, ${ago(changed.from)}</small>`}
     ${needsCaller && html`<small>The audit log does not name who made this change</small>`}
     <small>Owned by ${owner}, ${due}</small>

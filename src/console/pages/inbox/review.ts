@@ -76,11 +76,14 @@ function pathChoice(form: DecisionForm, cases: InboxCase[], path: Path): Content
   const irreversible = fitting.filter(({ needsRollback }) => needsRollback).length;
   const destroys = fitting.reduce((sum, { destroyCount }) => sum + destroyCount, 0);
   const misfits = cases.length - fitting.length;
+  const unpatched = path === 'update-code' ? fitting.filter(({ patch }) => patch?.outlook === 'none').length : 0;
   const title = html`<strong>Approve ${path}</strong>
     ${advised > 0 && tag(advised === cases.length ? 'recommended' : `recommended for ${figure(advised)}`, 'info')}
     ${destroys > 0 && tag(`destroys ${figure(destroys)}`, 'bad')}`;
   return choice(form, path, title, PATH_DESCRIPTIONS[path], [
     misfits > 0 && callout('warn', `This path does not fit ${counted(misfits, 'case')}, which will be refused.`),
+    unpatched > 0 &&
+      callout('warn', `There is no patch for ${counted(unpatched, 'case')}, so somebody has to write that change.`),
     destroys > 0 &&
       callout(
         'bad',
