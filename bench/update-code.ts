@@ -1,109 +1,87 @@
-// Counts the hand edits for which update-code writes a patch that a real plan proves.
-// Arguments: the scenarios to run (all by default), and --record to rewrite the unit tests' fixtures.
-import { rmSync, writeFileSync } from 'node:fs';
+// Counts the hand edits for which update-code writes a patch that real plans prove, and that changes no other
+// environment. Arguments: the scenarios to run (all by default); --keep FOLDER to keep states and plans, so that a later
+// run plans only the patches that have changed; --stage to stop before drafting; and --record to rewrite the unit tests'
+// fixtures.
+import { existsSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { gzipSync } from 'node:zlib';
-import { AwsCloud } from '../sandbox/aws/cloud.js';
-import { createMachine } from '../sandbox/machine.js';
 import { installTools } from '../sandbox/tools.js';
-import { firstRefusal } from '../src/domain/cases/checks.js';
-import type { Finding } from '../src/domain/findings/finding.js';
-import type { Draft } from '../src/domain/fixes/draft.js';
-import { proofChecks } from '../src/domain/fixes/proof.js';
+import { groupBy } from '../src/domain/lists.js';
 import { draftUpdate } from '../src/modules/engines/terraform/fixes/update-code/index.js';
+import { MODULES } from './hand-edits/estate.js';
+import { measureBicep } from './update-code/bicep/index.js';
+import { judge } from './update-code/judge.js';
 import { draftText, recordingOf } from './update-code/recording.js';
-import { roundsOf, type Scenario } from './update-code/scenario.js';
-import { SCENARIOS } from './update-code/scenarios.js';
-import { analysisOf, stage, type Stage } from './update-code/stage.js';
+import { tally, type Result } from './update-code/result.js';
+import { roundsOf } from './update-code/scenario.js';
+import { ALL_SCENARIOS, SCENARIOS } from './update-code/scenarios.js';
+import { Site } from './update-code/site.js';
+import { stage, type Stage } from './update-code/stage.js';
 
-const TARGET_PERCENT = 80;
+const TARGET_PERCENT = 90;
+
+/** The edits of a root that is tried both alone and shared count once, as shared. */
+const UNCOUNTED = 'not counted: a shared root, alone';
 
 Object.assign(process.env, {
   AWS_EC2_METADATA_DISABLED: 'true',
   AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
 });
 
-/** `stopped`: it wrote no patch, and says why. `refused`: it wrote one, which the product would not offer. */
-interface Verdict {
-  outcome: 'proven' | 'stopped' | 'refused';
-  why?: string;
-}
-
-type Result = Verdict & { hasTwin: boolean };
-
-async function judge({ files, obstacles }: Draft, own: Finding[], { context, drift }: Stage): Promise<Verdict> {
-  if (obstacles.length) return { outcome: 'stopped', why: obstacles.map(({ why }) => why).join(' ') };
-  const trial = await context.trials.plan(files);
-  if ('failure' in trial) return { outcome: 'refused', why: trial.failure.message };
-  const { report, marks } = analysisOf(trial);
-  if (!report.coverage.complete) return { outcome: 'refused', why: 'Its plan is incomplete.' };
-  const base = { findings: drift.report.findings, marks: drift.marks };
-  const { checks, destroys } = proofChecks({
-    effect: 'update-code',
-    own,
-    base,
-    fixed: { findings: report.findings, marks },
-  });
-  const why = firstRefusal(checks) ?? (destroys.length ? 'Its plan destroys something.' : undefined);
-  return { outcome: why ? 'refused' : 'proven', why };
-}
-
-async function measure(scenario: Scenario, staged: Stage, records: boolean): Promise<Result[]> {
-  const { repository, planJson } = staged;
-  const recording = recordingOf(scenario);
-  if (records) writeFileSync(recording.plan, gzipSync(planJson, { level: 9 }));
-  const [results, texts]: [Result[], string[]] = [[], []];
-  const judged = new Map<string, Verdict>();
-  for (const { title, hasTwin, context } of roundsOf(scenario, staged.context)) {
+async function measure(staged: Stage, records: boolean): Promise<Result[]> {
+  const { scenario, repository, folder } = staged.site;
+  const results: Result[] = [];
+  const texts: string[] = [];
+  for (const { title, isShared, isCounted, context } of roundsOf(scenario, staged.context)) {
     const draft = await draftUpdate(context);
-    const key = JSON.stringify([context.findings, [...draft.files], draft.obstacles]);
-    const verdict = judged.get(key) ?? (await judge(draft, context.findings, staged));
-    judged.set(key, verdict);
-    console.log(
-      `${verdict.outcome.padEnd(8)} ${scenario.name}: ${title}${verdict.why ? `\n         ${verdict.why}` : ''}`,
-    );
-    results.push({ ...verdict, hasTwin });
-    texts.push(draftText(title, draft, repository));
+    const { outcome, why } = await judge(draft, context.findings, isShared, staged);
+    console.log(`${outcome.padEnd(8)} ${scenario.name}: ${title}${why ? `\n         ${why}` : ''}`);
+    results.push({ outcome, why, title, isShared, group: isCounted ? scenario.group : UNCOUNTED });
+    texts.push(await draftText(title, draft, repository));
   }
-  if (records) writeFileSync(recording.drafts, texts.join('\n'));
+  writeFileSync(join(folder, 'drafts.txt'), texts.join('\n'));
+  if (records && SCENARIOS.includes(scenario)) {
+    const recording = recordingOf(scenario);
+    writeFileSync(recording.plan, gzipSync(staged.planJson, { level: 9 }));
+    writeFileSync(recording.drafts, texts.join('\n'));
+  }
   return results;
 }
 
-const { values, positionals } = parseArgs({ options: { record: { type: 'boolean' } }, allowPositionals: true });
-const chosen = SCENARIOS.filter(({ name }) => positionals.length === 0 || positionals.includes(name));
-if (chosen.length < positionals.length)
-  throw new Error(`The scenarios are ${SCENARIOS.map(({ name }) => name).join(', ')}.`);
+const { values, positionals } = parseArgs({
+  options: { record: { type: 'boolean' }, stage: { type: 'boolean' }, keep: { type: 'string' } },
+  allowPositionals: true,
+});
+const names = [...ALL_SCENARIOS.map(({ name }) => name), 'bicep'];
+if (positionals.some((name) => !names.includes(name))) throw new Error(`The scenarios are ${names.join(', ')}.`);
+const isChosen = (name: string): boolean => positionals.length === 0 || positionals.includes(name);
+const chosen = ALL_SCENARIOS.filter(({ name }) => isChosen(name));
+if (chosen.some(({ group }) => group === 'public modules') && !existsSync(MODULES))
+  throw new Error(`The public modules are not part of this project, and are not in ${MODULES}.`);
 
-await installTools(['terraform', 'tofu', 'awsProvider', 'moto_server']);
+await installTools(['terraform', 'tofu', 'awsProvider', 'azurermProvider', 'moto_server']);
 const results: Result[] = [];
 for (const scenario of chosen) {
-  const machine = createMachine();
-  const cloud = await AwsCloud.start(machine.folder);
+  const site = new Site(scenario, values.keep && resolve(values.keep));
   try {
-    results.push(...(await measure(scenario, await stage(scenario, machine, cloud), values.record ?? false)));
+    const staged = await stage(site);
+    if (values.stage) console.log(`${scenario.name}: ${roundsOf(scenario, staged.context).length} cases are staged.`);
+    else results.push(...(await measure(staged, values.record ?? false)));
   } finally {
-    await cloud.stop();
-    rmSync(machine.folder, { recursive: true, force: true });
+    await site.close();
   }
 }
+if (isChosen('bicep') && !values.stage) results.push(...(await measureBicep()));
 
-function tally(some: Result[]): Record<'edits' | Verdict['outcome'] | 'percent', number> {
-  const count = (wanted: Verdict['outcome']): number => some.filter(({ outcome }) => outcome === wanted).length;
-  const edits = some.length;
-  const proven = count('proven');
-  return {
-    edits,
-    proven,
-    stopped: count('stopped'),
-    refused: count('refused'),
-    percent: Math.floor((100 * proven) / edits),
-  };
+if (results.length) {
+  const counted = results.filter(({ group }) => group !== UNCOUNTED);
+  const all = tally(counted);
+  const groups = [...groupBy(results, ({ group }) => group)].map(([group, same]) => [group, tally(same)] as const);
+  const shared = tally(counted.filter(({ isShared }) => isShared));
+  console.table({ ...Object.fromEntries(groups), all, 'of all, in shared code': shared });
+  console.log(
+    `${all.proven} of ${all.edits} edits are proven (${all.percent}%). ${all.spills} change another environment.`,
+  );
+  if (all.percent < TARGET_PERCENT || all.spills > 0) process.exitCode = 1;
 }
-
-const all = tally(results.filter(({ hasTwin }) => !hasTwin));
-const shared = tally(results.filter(({ hasTwin }) => hasTwin));
-console.table({
-  'hand edits': all,
-  ...(shared.edits > 0 && { 'again, on a root that two environments share': shared }),
-});
-if (all.percent < TARGET_PERCENT) process.exitCode = 1;

@@ -2,48 +2,67 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { FixContext } from '../../src/modules/engines/terraform/fixes/context.js';
-import type { Account } from './account.js';
+import type { Account, Subscription } from './account.js';
 
-export interface HandEdit {
+export interface HandEdit<Cloud = Account> {
   name: string;
   /** The resources that it changes. No other edit of its scenario changes them, so all can share one drift plan. */
   addresses: string[];
   /** It is given the first of those. */
-  make: (account: Account, address: string) => Promise<unknown>;
+  make: (cloud: Cloud, address: string) => Promise<unknown>;
+}
+
+export interface Deployed {
+  directory: string;
+  varFiles: string[];
+}
+
+/** A second environment from the same code. One that is not watched is in no configuration, and has to be noticed. */
+export interface Twin extends Deployed {
+  isWatched: boolean;
+  /** Set if the edits are also tried with its variable files left out of the repository. */
+  isOptional?: true;
 }
 
 /** A repository under `repositories/`, the environment that is applied from it, and what people then do by hand. */
-export interface Scenario {
+export type Scenario = {
   name: string;
-  settings: { engine: 'terraform' | 'opentofu'; directory: string; varFiles: string[] };
-  /** The variables of a second environment on the same root. The edits are tried without that file, then with it. */
-  twin?: string;
-  edits: HandEdit[];
-}
+  group: 'AWS' | 'public modules' | 'azurerm';
+  settings: Deployed & { engine: 'terraform' | 'opentofu' };
+  twin?: Twin;
+} & ({ cloud: 'aws'; edits: HandEdit[] } | { cloud: 'azure'; edits: HandEdit<Subscription>[] });
+
+export const STAGING: Twin = { directory: '.', varFiles: ['env/staging.tfvars'], isWatched: true };
 
 export interface Round {
   title: string;
-  hasTwin: boolean;
+  isShared: boolean;
+  isCounted: boolean;
   /** The drift plan's context, narrowed to this edit's case. */
   context: FixContext;
 }
 
 export function roundsOf({ edits, twin }: Scenario, whole: FixContext): Round[] {
-  return (twin ? [false, true] : [false]).flatMap((hasTwin) =>
+  return (twin?.isOptional ? [false, true] : [true]).flatMap((isCounted) =>
     edits.map(({ name, addresses }) => {
-      const files = whole.files.filter((file) => hasTwin || file !== twin);
+      const files = whole.files.filter((file) => isCounted || !twin?.varFiles.includes(file));
       const findings = whole.findings.filter(({ address }) => addresses.includes(address));
       if (findings.length !== addresses.length) throw new Error(`The plan does not show the edit "${name}".`);
       return {
-        title: hasTwin ? `${name}, beside ${twin ?? ''}` : name,
-        hasTwin,
+        title: isCounted && twin?.isOptional ? `${name}, beside ${twin.varFiles.join()}` : name,
+        isShared: isCounted && twin !== undefined,
+        isCounted,
         context: { ...whole, files, findings },
       };
     }),
   );
 }
 
-export function edit(name: string, addresses: string | string[], make: HandEdit['make']): HandEdit {
+export function edit<Cloud = Account>(
+  name: string,
+  addresses: string | string[],
+  make: HandEdit<Cloud>['make'],
+): HandEdit<Cloud> {
   return { name, addresses: [addresses].flat(), make };
 }
 

@@ -82,6 +82,12 @@ export class Services {
     ],
     ['PUT', /\/Microsoft\.KeyVault\/vaults\/[^/]+$/i, (request) => this.putVault(request)],
     ['PUT', /\/vaults\/[^/]+\/accessPolicies\/[^/]+$/i, (request) => updatePolicies(this.store, request)],
+    // These answer 200 to a creation too, and the provider takes 201 for an error.
+    [
+      'PUT',
+      /\/Microsoft\.(?:Compute\/disks|Web\/serverFarms)\/[^/]+$/i,
+      ({ path, body }) => ok(this.store.put(path, body)),
+    ],
     ['GET', /\/Microsoft\.Security\/pricings\/[^/]+$/i, ({ path }) => ok(this.pricing(path))],
     // Every Defender plan exists from the start, so a write is never a creation.
     ['PUT', /\/Microsoft\.Security\/pricings\/[^/]+$/i, ({ path, body }) => ok(this.store.put(path, body))],

@@ -22,6 +22,6 @@ test.each(SCENARIOS)('the recorded plan of $name gives the drafts that real plan
   const whole = updateContext(repository.folder, Object.keys(files), plan, scenario.settings);
   const texts = [];
   for (const { title, context } of roundsOf(scenario, whole))
-    texts.push(draftText(title, await draftUpdate(context), repository));
+    texts.push(await draftText(title, await draftUpdate(context), repository));
   expect(texts.join('\n')).toBe(readFileSync(recording.drafts, 'utf8'));
 });

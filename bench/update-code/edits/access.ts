@@ -34,6 +34,8 @@ const withMore =
 
 export const access: Scenario = {
   name: 'access',
+  group: 'AWS',
+  cloud: 'aws',
   settings: { engine: 'terraform', directory: '.', varFiles: [] },
   edits: [
     edit('set an argument that the code leaves out', 'aws_iam_role.api', (aws) =>

@@ -1,5 +1,5 @@
 import type { IpPermission } from '@aws-sdk/client-ec2';
-import { edit, type HandEdit, type Scenario } from '../scenario.js';
+import { edit, STAGING, type HandEdit, type Scenario } from '../scenario.js';
 
 function rule(port: number, CidrIp: string, Description?: string, IpProtocol = 'tcp'): IpPermission {
   return { IpProtocol, FromPort: port, ToPort: port, IpRanges: [{ CidrIp, Description }] };
@@ -15,8 +15,10 @@ function rules({ opened, closed }: { opened?: IpPermission; closed?: IpPermissio
 
 export const network: Scenario = {
   name: 'network',
+  group: 'AWS',
+  cloud: 'aws',
   settings: { engine: 'terraform', directory: '.', varFiles: ['env/prod.tfvars'] },
-  twin: 'env/staging.tfvars',
+  twin: { ...STAGING, isWatched: false, isOptional: true },
   edits: [
     edit(
       'open a port beside written rules',

@@ -17,7 +17,10 @@ function weighted(SetIdentifier: string, Weight: number): ResourceRecordSet {
 
 export const service: Scenario = {
   name: 'service',
+  group: 'AWS',
+  cloud: 'aws',
   settings: { engine: 'terraform', directory: 'envs/prod', varFiles: [] },
+  twin: { directory: 'envs/staging', varFiles: [], isWatched: false },
   edits: [
     edit("grow a disk of one of a module's instances", 'module.app["search"].aws_ebs_volume.data', (aws, address) =>
       aws.ec2.modifyVolume({ VolumeId: aws.idOf(address), Size: 250 }),

@@ -1,7 +1,7 @@
 import type { LifecycleRule } from '@aws-sdk/client-s3';
 import { edit, type HandEdit, type Scenario } from '../scenario.js';
 
-function tagBucket(Key: string, Value: string): HandEdit['make'] {
+export function tagBucket(Key: string, Value: string): HandEdit['make'] {
   return async (aws, address) => {
     const Bucket = aws.idOf(address);
     const { TagSet = [] } = await aws.s3.getBucketTagging({ Bucket });
@@ -24,6 +24,8 @@ const Bucket = 'acme-site';
 
 export const storage: Scenario = {
   name: 'storage',
+  group: 'AWS',
+  cloud: 'aws',
   settings: { engine: 'opentofu', directory: '.', varFiles: [] },
   edits: [
     edit("suspend versioning behind a module's switch", 'module.uploads.aws_s3_bucket_versioning.this', (aws) =>

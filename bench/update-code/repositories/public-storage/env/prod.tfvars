@@ -1,0 +1,3 @@
+environment  = "prod"
+site_origins = ["https://shop.example.com"]
+backup_days  = 90

@@ -1,0 +1,2 @@
+environment  = "staging"
+site_origins = ["https://staging.example.com"]
