@@ -139,7 +139,10 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
         const { sentAt, failure } = await store.outbox.record(environment, channel);
         expect(sentAt ?? failure).toBeTruthy();
       },
-      'destinations/*.json': async (key) => expect((await documentAt(key)).calls).not.toEqual([]),
+      'destinations/*.json': async (key) => {
+        const { calls, postedAt, sentAt, sending } = await documentAt(key);
+        expect(calls?.[0] ?? postedAt?.[0] ?? sentAt ?? sending).toBeTruthy();
+      },
       'indexes/*.*': async (_, __, environment) => {
         const [index] = new Fleet(await store.estate.indexes([environment]), await store.keyedHash()).indexes;
         expect(index.entries).not.toEqual([]);

@@ -275,6 +275,7 @@ export const CHANNEL = shapeOf<ChannelRecord>()(() =>
 export const DESTINATION = z.lazy(() =>
   z.union([
     z.object({ calls: listOf({ group: text, at: text }), rungAt: mapOf(text) }),
+    z.object({ postedAt: texts }),
     z.object({
       sentAt: maybeText,
       sent: mapOf(texts),
