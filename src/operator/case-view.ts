@@ -5,7 +5,7 @@ import { isOpen, type Case, type Path } from '../domain/cases/case.js';
 import type { ReconcileCheck } from '../domain/cases/checks.js';
 import { caseEvidence, type CaseEvidence } from '../domain/cases/evidence.js';
 import { isReconcileEnding, type JournalEntry } from '../domain/cases/journal.js';
-import { dueForPublishing } from '../domain/cases/publishing.js';
+import { allDueForPublishing } from '../domain/cases/publishing.js';
 import { isPaused, type EnvironmentState } from '../domain/cases/state.js';
 import { caseStatus, type CaseStatus } from '../domain/cases/status.js';
 import { stopOf } from '../domain/cases/stops.js';
@@ -175,6 +175,7 @@ const JSON_FIELDS = [
   'digest',
   'callers',
   'risks',
+  'together',
   'pullRequest',
   'unpublished',
   'repeat',
@@ -226,7 +227,8 @@ export async function isPreparing(operator: Operator, environment: string, id: s
   const { driftCase } = await findCase(operator.store, state, id);
   const now = instant(Date.now());
   const isDue =
-    caseStatus(driftCase, state, now).phase === 'preparing' || dueForPublishing(state, now)?.id === driftCase.id;
+    caseStatus(driftCase, state, now).phase === 'preparing' ||
+    allDueForPublishing(state, now).some((due) => due.id === driftCase.id);
   const isHeld =
     isPaused(state, now) ||
     state.request?.postponed !== undefined ||

@@ -105,6 +105,7 @@ export async function describeRollback(
     settings && { environment: settings, parameters: await readTypedParameters(operator, state) },
   );
   const { printPlan } = context;
+  const sharers = record?.cases?.filter((other) => other !== driftCase.id) ?? [];
   const lines = steps.flatMap(({ commands, warnings }) => [...commands, ...warnings]);
   const needsRawPlan = printPlan !== null && lines.some((line) => line.includes(printPlan));
   return {
@@ -115,6 +116,9 @@ export async function describeRollback(
     written: approval?.rollback ? { actor: approval.actor, text: approval.rollback } : null,
     from,
     warnings: [
+      ...(sharers.length
+        ? [`Its fix is also that of ${sharers.join(', ')}, and these steps undo it for them too.`]
+        : []),
       ...(settings ? [] : [`${environment} has left the configuration: check each command's engine and directory.`]),
       ...(from?.state ? backendWarnings(from.state, CLOUD_RULES) : []),
       ...(server && needsRawPlan

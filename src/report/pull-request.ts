@@ -3,8 +3,10 @@ import { findingKey, type Finding } from '../domain/findings/finding.js';
 import type { Obstacle } from '../domain/fixes/draft.js';
 import { isRefusal } from '../domain/fixes/elsewhere.js';
 import type { FixOutcome } from '../domain/fixes/fix.js';
-import { groupBy } from '../domain/lists.js';
+import { groupBy, unique } from '../domain/lists.js';
 import { inertText } from '../domain/markdown.js';
+import { totalCost } from '../domain/price/cost.js';
+import { weightOf } from '../domain/risk/risk.js';
 import { plural, shellQuote } from '../domain/text.js';
 import { noteSentences } from '../domain/triage/note.js';
 import type { TextLimit } from '../ports/git-host.js';
@@ -25,6 +27,12 @@ const NOT_PROVEN: Record<Exclude<FixOutcome, 'proven' | 'by-command'>, string> =
 };
 
 const plain = painter(false);
+
+const casesOf = (view: FixView): NonNullable<FixView['others']> => [view, ...(view.others ?? [])];
+
+const theseCases = ({ others }: FixView): string => (others?.length ? 'these cases' : 'this case');
+
+const findingsOf = (view: FixView): Finding[] => casesOf(view).flatMap(({ findings }) => findings);
 
 const textList = (items: string[]): string[] =>
   bullets(
@@ -50,10 +58,11 @@ function verdict({ fix, checks }: FixView): string {
     : '**Ready for review.** The plan of this fix passed every check.';
 }
 
-function proof({ fix, checks }: FixView): string[] {
+function proof(view: FixView): string[] {
+  const { fix, checks } = view;
   const base = `${shortText(fix.base, 64)} of ${shortText(fix.defaultBranch, 255)}`;
   const planned = fix.proof
-    ? `Planned on ${base}, with exit code ${fix.proof.exitCode}. That plan has ${countFindings(fix.proof.findings)} for this case, and ${fix.proof.otherFindings} for others.`
+    ? `Planned on ${base}, with exit code ${fix.proof.exitCode}. That plan has ${countFindings(fix.proof.findings)} for ${theseCases(view)}, and ${fix.proof.otherFindings} for others.`
     : `This fix has no plan on ${base}.${fix.error ? ` ${shortText(fix.error.message)}` : ''}`;
   const lines = checks.map(({ name, result, reason, note }) =>
     result === 'passed'
@@ -70,7 +79,8 @@ function destroyLine(finding: Finding): string {
   return `${shortText(findingKey(finding), 300)} (${action}${remark})`;
 }
 
-function destroys({ fix, findings }: FixView): string[] {
+function destroys(view: FixView): string[] {
+  const { fix } = view;
   const list = (lead: string, count: number, lines: string[]): string[] =>
     count ? [`${lead} ${plural(count, 'resource')}:`, ...bullets(lines, ROOM.destroys / 2)] : [];
   const known = new Map(fix.proof?.findings.map((finding) => [findingKey(finding), finding]));
@@ -79,7 +89,7 @@ function destroys({ fix, findings }: FixView): string[] {
     return finding ? destroyLine(finding) : shortText(address, 300);
   });
   const unnamed = fix.destroyCount - fix.destroys.length;
-  const threatened = findings.filter(({ destructive }) => destructive);
+  const threatened = findingsOf(view).filter(({ destructive }) => destructive);
   return [
     ...list('**After this change, an apply destroys**', fix.destroyCount, named),
     ...(unnamed > 0 ? [`${unnamed} of them are not named here.`] : []),
@@ -114,37 +124,45 @@ function elsewhere({ fix }: FixView): string[] {
   ];
 }
 
-function evidence({ findings, cost, environment, id }: FixView, room: number, host: string): string[] {
+function evidence(view: FixView, room: number, host: string): string[] {
+  const { environment, id, others } = view;
+  const weigh = ({ risks = [] }: Finding): number => weightOf(risks);
+  const findings = others?.length ? findingsOf(view).toSorted((a, b) => weigh(b) - weigh(a)) : view.findings;
+  const cost = others?.length ? totalCost(findings) : view.cost;
   const { shown, left } = fit(findings, room - ROOM.evidenceFrame, findingBlock);
   const command = ['driftwarden', 'show', environment, id, '--json'].map(shellQuote).join(' ');
   const cut = left
     ? `${plural(left, 'finding')} cut to fit ${host}'s limit; those with the highest risk are shown. `
     : '';
   return [
-    `The default branch's plan has ${countFindings(findings)} for this case.`,
+    `The default branch's plan has ${countFindings(findings)} for ${theseCases(view)}.`,
     ...(cost ? [shortBlock(totalCostLines(cost, plain))] : []),
     ...shown,
-    `${cut}For everything, with its exact text: ${shortText(command, 200)}`,
+    `${cut}For everything, with its exact text: ${shortText(command, 200)}${others?.length ? ', and likewise for each other case' : ''}`,
   ];
 }
 
-function pullRequestTitle({ environment, approval: { path }, title }: FixView): string {
+function pullRequestTitle({ environment, approval: { path }, title, others }: FixView): string {
+  const subject = others?.length ? `${others.length + 1} cases: ${title}, and more` : title;
   // A title has no escapes, and a git host renders code spans in it.
-  const characters = Array.from(inertText(`${environment}: ${path}: ${title}`).replaceAll('`', "'"));
+  const characters = Array.from(inertText(`${environment}: ${path}: ${subject}`).replaceAll('`', "'"));
   return characters.slice(0, LONGEST_TITLE).join('') + (characters.length > LONGEST_TITLE ? '…' : '');
 }
 
 /** The text contains no plan times, so a new plan with the same result does not edit the pull request. */
 export function describeFix(view: FixView, limit: TextLimit): { title: string; body: string } {
   const { environment, id, note, approval, fix, nextSteps } = view;
-  const approved = [approval, ...(approval.second ? [approval.second] : [])].map(
-    ({ at, reason, ...decider }) => `Approved by ${deciderText(decider)} at ${clock(at)}: ${reason}`,
-  );
+  const cases = casesOf(view);
+  const approved = cases
+    .flatMap(({ approval: first }) => [first, ...(first.second ? [first.second] : [])])
+    .map(({ at, reason, ...decider }) => `Approved by ${deciderText(decider)} at ${clock(at)}: ${reason}`);
+  const named = cases.length > 1 ? `cases ${cases.map((driftCase) => driftCase.id).join(', ')}` : `case ${id}`;
+  const caseLines = cases.map((driftCase) => `${driftCase.id}: ${noteSentences(driftCase.note).join(' ')}`);
   const before = [
     verdict(view),
-    `This is ${shortText(`${approval.path} for case ${id} of ${environment}`, 300)}. driftwarden never merges or applies.`,
-    ...headed('Triage note', textList(noteSentences(note))),
-    ...headed('Approval', textList(approved)),
+    `This is ${shortText(`${approval.path} for ${named} of ${environment}`, 300 + named.length)}. driftwarden never merges or applies.`,
+    ...(cases.length > 1 ? headed('Cases', textList(caseLines)) : headed('Triage note', textList(noteSentences(note)))),
+    ...headed('Approval', textList(unique(approved))),
     ...headed('Proof', proof(view)),
     ...headed('Other environments that use the changed files', elsewhere(view)),
     ...headed('Destroys', destroys(view)),

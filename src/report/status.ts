@@ -1,7 +1,7 @@
 import { byline, deciderText } from '../domain/cases/deciders.js';
 import type { CaseStatus, Phase, Waiting } from '../domain/cases/status.js';
 import type { ChannelStatus } from '../domain/notify/channel.js';
-import { plural } from '../domain/text.js';
+import { listSome, plural } from '../domain/text.js';
 import type { OperatorStatus } from '../operator/status.js';
 import type { Sweep, SweepEntry } from '../operator/sweep.js';
 import { VERDICT_TONES } from './report.js';
@@ -37,6 +37,7 @@ export function waitingLine({ for: what, on, since, due, overdue }: Waiting, pai
 function caseLines(driftCase: CaseStatus, paint: Paint, now: number): string[] {
   const remarks = [
     ...(driftCase.path ? [driftCase.path] : []),
+    ...(driftCase.together.length ? [`with ${listSome(driftCase.together)}`] : []),
     ...(driftCase.callers.length ? [`by ${driftCase.callers.join(', ')}`] : []),
     ...(driftCase.repeat ? [paint('red', 'repeat')] : []),
   ];

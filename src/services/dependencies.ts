@@ -34,6 +34,8 @@ export interface FixView extends CaseEvidence {
   fix: Fix;
   checks: ReconcileCheck[];
   nextSteps: string[];
+  /** The other cases that the fix is for. */
+  others?: (CaseEvidence & { approval: Approval })[];
 }
 
 type Describe<View> = (view: View, limit: TextLimit) => { title: string; body: string };

@@ -4,7 +4,7 @@ import type { FailurePolicy } from '../domain/cases/failing.js';
 import type { Fixable } from '../domain/cases/fixing.js';
 import type { CheckSummary, ManagedElsewhere } from '../domain/cases/state.js';
 import type { Override } from '../domain/findings/report.js';
-import type { FixSummary } from '../domain/fixes/fix.js';
+import type { FixSummary, SharedOutcome } from '../domain/fixes/fix.js';
 import type { Effect } from '../domain/fixes/proof.js';
 import type { Instant } from '../domain/time.js';
 import type { PendingReach } from './fix/elsewhere.js';
@@ -62,16 +62,19 @@ export interface FixOrder {
   environment: string;
   /** The case. Running histories hold it under this key. */
   one: Fixable;
+  /** For a group: the other cases that the fix is for. */
+  others?: Fixable[];
   comparedAt: Instant;
 }
 
 /** `outdated`: the default branch has changed this root since its last plan. */
-export type FixResult = (FixSummary & { pending?: PendingReach }) | { outdated: true };
+export type FixResult = (FixSummary & { pending?: PendingReach; shared?: SharedOutcome }) | { outdated: true };
 
 export interface PublishOrder {
   environment: string;
   /** The case. Running histories hold it under this key. */
   one: Fixable;
+  others?: Fixable[];
   edition: string;
   mayOpen: boolean;
   /** The reconcile checks that depend on approvals. The fix's record has the others. */

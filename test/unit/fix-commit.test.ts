@@ -5,7 +5,7 @@ const PATCH = '@@ -1 +1 @@\n-a\n+b\n';
 const keyedHash = (text) => `hash of ${text}`;
 
 const messageBy = (approver) =>
-  commitMessage('prod', { id: 'c1', approval: { reason: 'Keep it', ...approver } } as never, 'update-code', []);
+  commitMessage('prod', [{ id: 'c1', approval: { reason: 'Keep it', ...approver } } as never], 'update-code', []);
 
 test.each([
   [SIGNED_IN, 'ana (signed in)'],

@@ -1,3 +1,4 @@
+import { groupBy } from '../lists.js';
 import { listSome, plural } from '../text.js';
 import { isOpen, type Approval, type Case, type Path } from './case.js';
 import { checkOf, firstRefusal, type ReconcileCheck } from './checks.js';
@@ -120,6 +121,17 @@ export function reconcileChecks(driftCase: Case, terms: Terms, cases: Case[]): R
     // No approver can rule out unseen changes, so they warn whoever applies and never refuse an approval.
     ...approverChecks(driftCase, terms, cases, unseenChangesRefusal(cases)),
   ];
+}
+
+/** Those checks, for the cases that share a fix. A result that not all of them have names its cases. */
+export function reconcileChecksOfAll(members: (Case & { approval: Approval })[], cases: Case[]): ReconcileCheck[] {
+  const all = members.flatMap((member) =>
+    reconcileChecks(member, member.approval, cases).map((check) => ({ id: member.id, check })),
+  );
+  return [...groupBy(all, ({ check }) => JSON.stringify(check)).values()].flatMap((same) => {
+    const whose = same.length < members.length ? ` (${listSome(same.map(({ id }) => id))})` : '';
+    return same.slice(0, 1).map(({ check }) => ({ ...check, name: check.name + whose }));
+  });
 }
 
 /** Why a first approval cannot stand; undefined if it can. */

@@ -5,6 +5,7 @@ import type { Approval, Case, Consent, Path } from './case.js';
 import { dropFix } from './cleanup.js';
 import { deciderText, isProgram, maybeSamePerson, pairRefusal, type Decider } from './deciders.js';
 import { consentRefusal, deletedByRevert, destroysOf } from './destroys.js';
+import { fixTermsOf } from './groups.js';
 import { expiryRefusal } from './managed-elsewhere.js';
 import { STALE_DIGEST, type Messages } from './messages.js';
 import { beginOverrides, overrideRefusal } from './overrides.js';
@@ -20,6 +21,7 @@ function isRepeatOf(known: Decider | undefined, given: Decider): boolean {
       ...decider,
       at: undefined,
       second: undefined,
+      group: undefined,
       signedIn: given.signedIn ? decider.signedIn : undefined,
     });
   return known !== undefined && fingerprint(known) === fingerprint(given);
@@ -70,7 +72,8 @@ function mayReplace(first: Approval, request: Request): boolean {
 export function recordApproval(state: EnvironmentState, driftCase: Case, approval: Approval): void {
   const { path, actor, signedIn, reason, caller, ref, into, digest, at } = approval;
   const before = driftCase.approval;
-  if (before && (before.path !== path || before.ref !== ref || before.into !== into))
+  if (before?.group !== approval.group) dropFix(state, driftCase, `${deciderText(approval)} approved ${path} anew`);
+  else if (before && (before.path !== path || before.ref !== ref || before.into !== into))
     dropFix(state, driftCase, `${deciderText(approval)} approved ${path}${ref ? ` on ${ref}` : ''} in its place`);
   else if (driftCase.fix) driftCase.fix.isStale = true;
   Object.assign(driftCase, { approval, rejection: null, waitingSince: at });
@@ -89,12 +92,16 @@ export function recordApproval(state: EnvironmentState, driftCase: Case, approva
   });
 }
 
-/** Carries out an approval, or changes nothing and returns why it is refused. */
+/**
+ * Carries out an approval, or changes nothing and returns why it is refused. A case that is approved anew leaves its
+ * group, unless it is approved together with others, for the same change as before.
+ */
 export function approveCase(
   state: EnvironmentState,
   driftCase: Case,
   message: Messages['approve'] & Decider,
   now: Instant,
+  isTogether = false,
 ): string | undefined {
   if (driftCase.kind === 'failing')
     return 'a failing check has no path: mend its cause, and the next check ends the case';
@@ -138,6 +145,8 @@ export function approveCase(
     (path === 'managed-elsewhere' ? expiryRefusal(approval) : undefined) ??
     termsRefusal(driftCase, approval, state.cases) ??
     (namesDestroys ? namingRefusal(driftCase, request) : undefined);
-  if (refusal === undefined) recordApproval(state, driftCase, approval);
-  return refusal;
+  if (refusal !== undefined) return refusal;
+  const keepsGroup = isTogether && first?.group !== undefined && fixTermsOf(first) === fixTermsOf(terms);
+  recordApproval(state, driftCase, keepsGroup ? { ...approval, group: first.group } : approval);
+  return undefined;
 }

@@ -100,6 +100,8 @@ export interface Approval extends Consent, Decider {
   acceptCost?: boolean;
   /** The way back, in the approver's words. */
   rollback?: string;
+  /** Shared by the cases that were approved together with this one, and have one fix. */
+  group?: string;
   /** Only the second approver's consent lets anything be destroyed. */
   second?: SecondApproval;
 }

@@ -17,6 +17,7 @@ import {
 } from './messages.js';
 import { endOverrides, overrideOnce, valuesRefusal } from './overrides.js';
 import { spendSignature, unlessRepeated } from './repeats.js';
+import { groupApproved } from './shared-fix.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
 
 const LONGEST_HOLD_DAYS = 90;
@@ -239,12 +240,19 @@ function approveEach(state: EnvironmentState, message: Messages['approveMany'], 
   // An apply is refused while a live change is undecided, and the same message may decide that change.
   const isApply = ([, parsed]: (typeof approvals)[number]): boolean =>
     'payload' in parsed && parsed.payload.path.toLowerCase() === 'apply-code';
+  const approveItem = (request: Messages['approve']): string | undefined =>
+    onOpenCase(state, request.case, (driftCase) =>
+      approveCase(state, driftCase, { ...request, signedIn }, now, approvals.length > 1),
+    );
   const replies: Reply[] = [];
+  const approved: string[] = [];
   for (const [index, parsed] of approvals.toSorted((a, b) => Number(isApply(a)) - Number(isApply(b)))) {
-    const reason = 'problem' in parsed ? parsed.problem : approve(state, { ...parsed.payload, signedIn }, now, sender);
+    const reason = 'problem' in parsed ? parsed.problem : approveItem(parsed.payload);
+    if ('payload' in parsed && reason === undefined) approved.push(parsed.payload.case.toLowerCase());
     const input = { ...message.approvals[index], actor: message.actor };
     replies[index] = answer(state, { name: 'approve', input, signedIn }, reason, now);
   }
+  groupApproved(state, approved, now);
   return replies;
 }
 

@@ -1,9 +1,9 @@
 import type { FixSummary } from '../fixes/fix.js';
 import type { Instant } from '../time.js';
-import { isOpen, type Approval, type Case } from './case.js';
+import type { Approval, Case } from './case.js';
 import { cancelCleanup, queueCleanup } from './cleanup.js';
 import { reviewSecond } from './destroys.js';
-import { effectOf, isMerged } from './paths.js';
+import { isUnmerged } from './groups.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
 
 /** A case with an approval, whose fix can therefore be prepared. */
@@ -11,10 +11,7 @@ export type Fixable = Case & { approval: Approval };
 
 /** The open cases whose approved path changes the code, and whose change is not on the default branch yet. */
 export function unmergedCases({ cases }: EnvironmentState): Fixable[] {
-  return cases.filter(
-    (driftCase): driftCase is Fixable =>
-      isOpen(driftCase) && driftCase.present && effectOf(driftCase.approval) !== undefined && !isMerged(driftCase),
-  );
+  return cases.filter(isUnmerged);
 }
 
 /**
@@ -25,7 +22,7 @@ export function dueForProof(state: EnvironmentState, now: Instant): Fixable | un
   const { lastComparedAt, outdatedAt, lastCheck } = state;
   if (outdatedAt === lastComparedAt || lastCheck?.verdict === 'unknown' || isPaused(state, now)) return undefined;
   return unmergedCases(state).find(
-    ({ fix, approval }) => fix?.approvedAt !== approval.at || fix.comparedAt !== lastComparedAt,
+    ({ fix, approval }) => fix?.approvedAt !== approval.at || fix.comparedAt !== lastComparedAt || fix.isRegrouped,
   );
 }
 

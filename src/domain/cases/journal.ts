@@ -30,7 +30,7 @@ type EnvironmentDecision = Kind<'accept' | 'paused' | 'resumed' | 'override', De
 /** A signal or update that changed nothing. The name that it gave may be anybody's, so the entry has no `actor`. */
 type RefusedMessage = Kind<'refused', Partial<OfCase> & Pick<Decider, 'signedIn'>>;
 
-type CaseNews = Kind<'caller' | 'merged' | 'pull-request' | 'override-ended', OfCase>;
+type CaseNews = Kind<'caller' | 'merged' | 'pull-request' | 'regrouped' | 'override-ended', OfCase>;
 
 type CaseAlert = Kind<
   'opened' | 'overdue' | 'reminder' | 'approval-void' | 'promise-broken' | 'unpublished',

@@ -1,5 +1,5 @@
 import type { CheckError, Override, Verdict } from '../findings/report.js';
-import type { Withdrawal } from '../fixes/fix.js';
+import type { Sifting, Withdrawal } from '../fixes/fix.js';
 import type { Instant } from '../time.js';
 import type { Case, EndedReconcile, Reconcile } from './case.js';
 import type { Decider, Signature } from './deciders.js';
@@ -74,6 +74,7 @@ export interface EnvironmentState {
   /** Equal to `lastComparedAt` once the default branch has moved on from that plan. */
   outdatedAt?: Instant | null;
   withdrawals: Withdrawal[];
+  sifting?: Sifting;
   /** The latest attempt to publish a fix failed, and no check has started since. */
   publishFailed?: true;
   failures: { count: number; since: Instant } | null;

@@ -4,6 +4,7 @@ import { weightOf } from '../risk/risk.js';
 import { plural } from '../text.js';
 import { HOUR, later, type Instant } from '../time.js';
 import { isOpen, type Case, type CaseEnding, type EndedReconcile, type Path } from './case.js';
+import { sharersOfFix } from './groups.js';
 import { isPaused, type CheckSummary, type EnvironmentState, type Refusal } from './state.js';
 import { OPEN_PHASES, stopOf } from './stops.js';
 
@@ -40,6 +41,8 @@ export interface CaseStatus {
   callers: string[];
   repeat: boolean;
   risks: Risk[];
+  /** The ids of the other cases that share its branch and its pull request. */
+  together: string[];
   pullRequest: string | null;
   /** Why the case's branch or pull request is not up to date. Publishing is tried again. */
   unpublished: string | null;
@@ -73,6 +76,7 @@ export function caseStatus(driftCase: Case, state: EnvironmentState, now: Instan
     digest,
     callers,
     risks,
+    together: sharersOfFix(state, driftCase),
     pullRequest: driftCase.publication?.pull?.url ?? null,
     unpublished: (isOpen(driftCase) ? driftCase.publication?.problem : undefined) ?? null,
   };

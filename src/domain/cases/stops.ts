@@ -4,6 +4,7 @@ import { listSome } from '../text.js';
 import type { Case } from './case.js';
 import { deciderText } from './deciders.js';
 import { awaitsSecond } from './destroys.js';
+import { partnersOf } from './groups.js';
 import { applyBlockers, effectOf, isMerged } from './paths.js';
 import type { EnvironmentState } from './state.js';
 
@@ -42,13 +43,16 @@ function grantStop({ principal, action, scope }: Denial): Stop {
   return { phase: 'awaiting-grant', for: `a grant of ${what} to ${principal ?? "the plan's identity"}` };
 }
 
-function fixStop(driftCase: Case, { lastCheck }: EnvironmentState): Stop {
+function fixStop(driftCase: Case, state: EnvironmentState): Stop {
   const { fix, publication } = driftCase;
   if (!fix || fix.isStale) {
-    const first = lastCheck?.verdict === 'unknown' ? 'a check that gives a verdict, then ' : '';
+    const first = state.lastCheck?.verdict === 'unknown' ? 'a check that gives a verdict, then ' : '';
     return { phase: 'preparing', for: `${first}the plan of its fix` };
   }
   if (fix.denied) return grantStop(fix.denied);
+  const unseconded = awaitsSecond(driftCase) ? [] : partnersOf(state, driftCase).filter(awaitsSecond);
+  if (fix.outcome === 'proven' && unseconded.length)
+    return { ...SECOND_APPROVAL, for: `a second approver of ${listSome(unseconded.map(({ id }) => id))} too` };
   const { pull } = publication ?? {};
   const change = pull ? `${pull.url}${pull.state === 'closed' ? ' (which somebody closed)' : ''}` : 'its fix';
   const stops: Record<FixOutcome, Stop> = {

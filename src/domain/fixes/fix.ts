@@ -40,6 +40,8 @@ export interface Publication {
   head?: string;
   problem?: string;
   retryAt?: Instant;
+  /** For a group: the branch has to be rewritten before it is merged, as when a case has left. */
+  isHeldBack?: true;
 }
 
 /** What is left to undo of a fix that is no longer wanted. */
@@ -47,10 +49,32 @@ export interface Withdrawal {
   case: string;
   why: string;
   pull?: { key: string; branch: string };
+  /** Set if the pull request is only told not to be merged yet: the branch that it would be merged into. */
+  staysOpenFor?: string;
   /** The store key of the `PendingImports` to remove. Workflow histories hold this field, so it keeps its name. */
   bequest?: string;
   failures?: number;
   retryAt?: Instant;
+}
+
+/** The search for the cases that keep a group's fix from passing. It takes one attempt at each step. */
+export interface Sifting {
+  group: string;
+  /** The ids of the cases whose fix has passed together, and the batches to try beside them, in order. */
+  passed: string[];
+  untried: string[][];
+}
+
+/** What an attempt at a group's fix showed of its cases. */
+export interface SharedOutcome {
+  /** Whether driftwarden wrote the whole change, and so can write it again without a case. */
+  isWritten: boolean;
+  /** The plan failed in a way that the change may have caused. */
+  breaksPlan: boolean;
+  /** The ids of the cases for which it has no change. */
+  stopped: string[];
+  /** The store key of each case's `PendingImports`, by id. */
+  pendingImports: Record<string, string>;
 }
 
 /** The latest attempt at a case's change of the code, small enough for a workflow's history. */
@@ -66,6 +90,8 @@ export interface FixSummary extends Destroys {
   branch: string;
   /** The commit of the default branch that it was planned on. */
   base: string;
+  /** Absent from the summaries of earlier releases, and empty if the repository has never been read for the fix. */
+  defaultBranch?: string;
   /**
    * The head of each branch that the fix depends on, including the default branch. Null if the branch does not exist.
    */
@@ -74,6 +100,8 @@ export interface FixSummary extends Destroys {
   pollEvery: number;
   /** Set if one of those branches has moved or the approval has changed, so that the fix has to be proven again. */
   isStale?: true;
+  /** Set if its group has changed, so that it is proven again without waiting for a check. */
+  isRegrouped?: true;
   /** Whether there is a branch to push or a pull request to open. */
   publishes: boolean;
   /** The store key of its `PendingImports`. Workflow histories hold this field, so it keeps its name. */
@@ -87,6 +115,8 @@ export interface FixSummary extends Destroys {
 export interface Fix extends Omit<FixSummary, 'record'> {
   /** Whether driftwarden wrote it, or a person. */
   isOwn: boolean;
+  /** For a group: the ids of the cases that it is for. */
+  cases?: string[];
   defaultBranch: string;
   message: string;
   /** A git diff against `base`. Null if there is none to offer. */

@@ -1,6 +1,9 @@
 import { deciderText, type Decider } from '../cases/deciders.js';
 import type { Fixable } from '../cases/fixing.js';
+import { fixIdOf } from '../cases/groups.js';
+import { fingerprint } from '../cases/repeats.js';
 import { findingKey, type Finding } from '../findings/finding.js';
+import { unique } from '../lists.js';
 import { listSome, printableText } from '../text.js';
 import type { Fix } from './fix.js';
 import type { Effect } from './proof.js';
@@ -17,19 +20,31 @@ const SUBJECTS: Record<Effect, string> = {
 };
 
 /** Dots are replaced, since git refuses a branch name that holds ".." or a part that ends in ".lock". */
-export function branchOf(environment: string, { id, approval }: Fixable): string {
-  return `${BRANCH_PREFIX}${environment.replaceAll('.', '-')}/${id}-${approval.path}`;
+export function branchOf(environment: string, driftCase: Fixable): string {
+  return `${BRANCH_PREFIX}${environment.replaceAll('.', '-')}/${fixIdOf(driftCase)}-${driftCase.approval.path}`;
+}
+
+/**
+ * The store thins out the attempts in a folder. So a group has a new one whenever its cases change, and a case that has
+ * left keeps the attempt that it shows.
+ */
+export function attemptsFolderOf(cases: Fixable[]): string {
+  const ids = cases.map(({ id }) => id).join();
+  const group = cases[0]?.approval.group;
+  return group === undefined ? ids : `${group}-${fingerprint(ids).toString(36)}`;
 }
 
 export const caseTrailer = (environment: string, caseId: string): string => `Drift-Case: ${environment} ${caseId}`;
 
-export function commitMessage(environment: string, { id, approval }: Fixable, effect: Effect, own: Finding[]): string {
+export function commitMessage(environment: string, cases: Fixable[], effect: Effect, own: Finding[]): string {
   const names = own.map((finding) =>
     finding.cause === 'unmanaged' ? (finding.identity.name ?? finding.address) : findingKey(finding),
   );
   const subject = printableText(`${SUBJECTS[effect]} ${listSome(names, names.length, 1)}`);
-  const reason = approval.reason.split(/\r?\n/).map(printableText).join('\n');
-  return `${subject}\n\n${reason}\n\n${caseTrailer(environment, id)}\n${approvedBy(approval)}`;
+  const reasons = unique(cases.map(({ approval }) => approval.reason.split(/\r?\n/).map(printableText).join('\n')));
+  const approvers = unique(cases.map(({ approval }) => approvedBy(approval)));
+  const trailers = cases.map(({ id }) => caseTrailer(environment, id)).join('\n');
+  return `${subject}\n\n${reasons.join('\n\n')}\n\n${trailers}\n${approvers.join('')}`;
 }
 
 /** As everywhere else, the name comes with how the person was identified: `Approved-by: ana (signed in)`. */

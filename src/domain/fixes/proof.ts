@@ -15,6 +15,8 @@ export interface ProofInput {
   effect: Effect;
   /** The findings that the fix is for. */
   own: Finding[];
+  /** For a fix that several cases share: `own`, case by case. */
+  byCase?: Finding[][];
   /** The default branch's plan, and the fix's. */
   base: PlannedFindings;
   fixed: PlannedFindings;
@@ -55,10 +57,24 @@ const refusal = (lead: string, names: string[]): string | undefined =>
 /** False for an output or a knock-on change, which is judged by the resource that causes it. */
 export const standsAlone = ({ action, cause }: Finding): boolean => action !== 'output' && cause !== 'knock-on';
 
+const leadingFindings = (own: Finding[]): Finding[] => (own.some(standsAlone) ? own.filter(standsAlone) : own);
+
+/** Whether a fix, whose proof has the findings `planned`, leaves all of a case's findings as they were. */
+export function leavesUntouched(own: Finding[], planned: Finding[], effect: Effect): boolean {
+  const shape = ({ action, attributes }: Finding): string =>
+    JSON.stringify([action, attributes.map(({ path }) => path)]);
+  return leadingFindings(own).every((finding) => {
+    const key = findingKey(finding);
+    const after = planned.find((other) => [findingKey(other), other.importOf].includes(key));
+    return effect === 'import' ? !after : after !== undefined && shape(after) === shape(finding);
+  });
+}
+
 /** The checks that a fix's own plan decides. Other cases may stay in that plan, exactly as they are. */
 export function proofChecks({
   effect,
   own,
+  byCase = [own],
   base,
   fixed,
   strayFiles = [],
@@ -67,7 +83,7 @@ export function proofChecks({
   declared = [],
 }: ProofInput): Proof {
   const expected = EXPECTED[effect];
-  const leading = own.some(standsAlone) ? own.filter(standsAlone) : own;
+  const leading = byCase.flatMap(leadingFindings);
   const ownKeys = new Set(leading.map(findingKey));
   const ownerOf = (finding: Finding): string | undefined =>
     [findingKey(finding), finding.movedFrom, finding.importOf].find((key) => key !== undefined && ownKeys.has(key));

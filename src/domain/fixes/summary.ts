@@ -1,4 +1,5 @@
 import type { Fixable } from '../cases/fixing.js';
+import { fixIdOf } from '../cases/groups.js';
 import { cutText } from '../text.js';
 import { MINUTE, type Instant } from '../time.js';
 import type { Fix, FixSummary } from './fix.js';
@@ -8,14 +9,14 @@ const LONGEST_PROBLEM = 400;
 
 /** A fix of which nothing is written yet. */
 export function blankFix(environment: string, driftCase: Fixable, comparedAt: Instant): Fix {
-  const { id, approval, fix: before } = driftCase;
+  const { approval, fix: before } = driftCase;
   return {
-    key: `${environment}/${id}/${approval.path}`,
+    key: `${environment}/${fixIdOf(driftCase)}/${approval.path}`,
     branch: before?.branch ?? branchOf(environment, driftCase),
     outcome: 'unwritten',
     problem: null,
     base: before?.base ?? '',
-    defaultBranch: '',
+    defaultBranch: before?.defaultBranch ?? '',
     heads: {},
     pollEvery: MINUTE,
     publishes: false,
@@ -40,7 +41,7 @@ export function blankFix(environment: string, driftCase: Fixable, comparedAt: In
 
 /** The part of a fix that the workflow keeps. `record` is the store key of the whole. */
 export function summaryOf(fix: Fix, record: string | null): FixSummary {
-  const { key, outcome, problem, denied, branch, base, heads, pollEvery, publishes, bequest } = fix;
+  const { key, outcome, problem, denied, branch, base, defaultBranch, heads, pollEvery, publishes, bequest } = fix;
   const { approvedAt, comparedAt, destroys, destroyCount, untrackedCount, uncheckedCount } = fix;
   return {
     record,
@@ -50,6 +51,7 @@ export function summaryOf(fix: Fix, record: string | null): FixSummary {
     denied,
     branch,
     base,
+    defaultBranch,
     heads,
     pollEvery,
     publishes,

@@ -113,6 +113,7 @@ const EVENT_OF: Partial<Record<JournalType, EventType | null>> = {
   refused: null,
   caller: null,
   'pull-request': null,
+  regrouped: null,
   unpublished: null,
   unseen: null,
   unreadable: null,

@@ -1,5 +1,5 @@
 import pLimit from 'p-limit';
-import { isOpen } from '../../domain/cases/case.js';
+import { isOpen, type Case } from '../../domain/cases/case.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { messageOf } from '../../domain/errors.js';
 import { earliest } from '../../domain/time.js';
@@ -20,7 +20,13 @@ export interface PrunedStore {
 }
 
 /** For example `checks/ID` or `fixes/CASE`. */
-const folderOf = ({ key }: StoredFile): string => key.split('/').slice(2, 4).join('/');
+const folderOf = ({ key }: Pick<StoredFile, 'key'>): string => key.split('/').slice(2, 4).join('/');
+
+/** The folders of a case's own fixes, and of the fix that it shares with a group. */
+const fixesOf = ({ id, fix }: Pick<Case, 'id' | 'fix'>): string[] => [
+  `fixes/${id}`,
+  ...(fix?.record ? [folderOf({ key: fix.record })] : []),
+];
 
 /** Finds check ids by their form, and not field by field, so that a reference which a later release adds counts too. */
 const checksIn = (document: unknown): string[] =>
@@ -95,10 +101,7 @@ export class Retention {
   private async inUse(state: EnvironmentState): Promise<Set<string>> {
     const snapshots = new Set([state.ledger, ...state.cases.filter(isOpen).map(({ ledger }) => ledger)]);
     const keys = [...snapshots, `environments/${state.environment}/kept.json`].filter((key) => key !== null);
-    const held = new Set([
-      ...checksIn({ ...state, lastReconcile: null }),
-      ...state.cases.map(({ id }) => `fixes/${id}`),
-    ]);
+    const held = new Set([...checksIn({ ...state, lastReconcile: null }), ...state.cases.flatMap(fixesOf)]);
     for (const key of keys) for (const folder of checksIn(await this.documents.read(key))) held.add(folder);
     return held;
   }
@@ -108,8 +111,8 @@ export class Retention {
     const namedAt = new Map<string, number>();
     const inTurn = pLimit(PARALLEL_CALLS);
     const read = async ({ key, writtenAt }: StoredFile): Promise<void> => {
-      const record = await this.documents.read<{ case?: { id: string } }>(key);
-      for (const folder of [...checksIn(record), ...(record?.case ? [`fixes/${record.case.id}`] : [])])
+      const record = await this.documents.read<{ case?: Case }>(key);
+      for (const folder of [...checksIn(record), ...(record?.case ? fixesOf(record.case) : [])])
         namedAt.set(folder, Math.max(writtenAt, namedAt.get(folder) ?? 0));
     };
     await Promise.all(records.map((record) => inTurn(read, record)));

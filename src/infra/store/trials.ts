@@ -22,14 +22,17 @@ export class Trials {
     return this.documents.require(key);
   }
 
-  /** Each attempt has a folder of its own, with its patch and its plan. Returns the key of its record. */
+  /**
+   * Each attempt has a folder of its own, with its patch and its plan, under the `name` of its case or its group.
+   * Returns the key of its record.
+   */
   async saveFix(
     environment: string,
-    caseId: string,
+    name: string,
     fix: Fix,
     evidence: Partial<Record<CheckFile, string | Uint8Array>>,
   ): Promise<string> {
-    const folder = `${home(environment)}/fixes/${caseId}/${Date.now()}`;
+    const folder = `${home(environment)}/fixes/${name}/${Date.now()}`;
     await this.writeFiles(folder, { ...evidence, 'fix.patch': fix.patch ?? undefined });
     await this.documents.write(`${folder}/fix.json`, fix);
     return `${folder}/fix.json`;
@@ -63,12 +66,12 @@ export class Trials {
   }
 
   /** A fix is planned again after every check. Its first attempt stays, with the latest few and the `current` record. */
-  async thinFixes(environment: string, caseId: string, current: string | null | undefined): Promise<void> {
-    const parent = `${home(environment)}/fixes/${caseId}`;
+  async thinFixes(environment: string, name: string, current: string | null | undefined): Promise<void> {
+    const parent = `${home(environment)}/fixes/${name}`;
     for (const attempt of (await this.blobs.list(parent)).slice(1, 2 - MOST_FIX_ATTEMPTS)) {
       const folder = `${parent}/${attempt}`;
       if (current?.startsWith(`${folder}/`)) continue;
-      for (const name of await this.blobs.list(folder)) await this.blobs.remove(`${folder}/${name}`);
+      for (const file of await this.blobs.list(folder)) await this.blobs.remove(`${folder}/${file}`);
     }
   }
 

@@ -19,11 +19,12 @@ function patchCommands({ driftCase, state, command }: StepContext, fix: Fix): St
   if (!fix.isOwn || fix.patch === null || driftCase.publication?.pushed) return [];
   // Git takes the first line of a commit message as its subject.
   const [subject = ''] = fix.message.split('\n', 1);
+  const trailers = (fix.cases ?? [driftCase.id]).map((id) => caseTrailer(state.environment, id));
   const apply = shellCommand('git', 'apply', '--index', ...(fix.isBare ? ['--unidiff-zero'] : []));
   return external([
     shellCommand('git', 'switch', '--detach', fix.base),
     `${command('show', state.environment, driftCase.id, '--patch', '--wait').line} | ${apply}`,
-    shellCommand('git', 'commit', '-m', subject, '-m', caseTrailer(state.environment, driftCase.id)),
+    shellCommand('git', 'commit', '-m', subject, ...trailers.flatMap((trailer) => ['-m', trailer])),
     // The branch is created last. This clone may be the watched repository, where an empty branch would be checked as
     // the fix.
     shellCommand('git', 'switch', '--create', fix.branch),
@@ -42,7 +43,9 @@ function describeMerge(context: StepContext, fix: Fix): string {
 export function mergeStep(context: StepContext, fix: Fix): NextStep {
   const effect = effectOf(context.driftCase.approval);
   const { afterMerge } = engineNamed(context.environment?.engine ?? DEFAULT_ENGINE.id).runbook;
-  return step(`${describeMerge(context, fix)} ${(effect && afterMerge[effect]) ?? ''}`, {
+  const others = fix.cases?.filter((id) => id !== context.driftCase.id) ?? [];
+  const shared = others.length ? ` That one merge is also the fix of ${listSome(others)}.` : '';
+  return step(`${describeMerge(context, fix)}${shared} ${(effect && afterMerge[effect]) ?? ''}`, {
     details: [...fix.notes, ...fix.obstacles.map((obstacle) => `left out: ${describeObstacle(obstacle)}`)],
     commands: patchCommands(context, fix),
   });

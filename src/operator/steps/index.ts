@@ -55,7 +55,9 @@ export function nextStep(context: StepContext): NextStep {
     case 'awaiting-approval':
       return approvalStep(context);
     case 'awaiting-second-approval':
-      return secondApprovalStep(context);
+      return driftCase.approval?.second
+        ? step('Its second approval is in. The other cases that share its fix each need theirs too.')
+        : secondApprovalStep(context);
     case 'preparing':
       if (driftCase.approval?.path === 'managed-elsewhere')
         return step('The next check records the decision, and ends the case.', { commands: [verify] });

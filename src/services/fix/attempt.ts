@@ -1,9 +1,12 @@
 import { CheckFailure } from '../../domain/errors.js';
 import { findingKey, type Finding } from '../../domain/findings/finding.js';
-import type { Fix } from '../../domain/fixes/fix.js';
+import type { ErrorKind } from '../../domain/findings/report.js';
+import type { Fix, SharedOutcome } from '../../domain/fixes/fix.js';
 import { commitMessage } from '../../domain/fixes/naming.js';
 import { safePositions, SECRET_IN_PATCH, withoutSecrets } from '../../domain/fixes/patch.js';
+import { leavesUntouched } from '../../domain/fixes/proof.js';
 import { backendWarnings } from '../../domain/fixes/state-point.js';
+import { unique } from '../../domain/lists.js';
 import type { Muter } from '../../domain/noise/rules.js';
 import { Redactor, type KeyedHash } from '../../domain/secrets/redactor.js';
 import { instant } from '../../domain/time.js';
@@ -24,11 +27,15 @@ export interface AttemptContext extends DraftContext, Job {
   keyedHash: KeyedHash;
 }
 
-/** One attempt to write a case's fix, or to take a person's, and to prove it. It fills `fix` in as it goes. */
+/** The failures that a change of the code can cause. Any other would be the same without the change. */
+const FAULTS_OF_CODE: ErrorKind[] = ['compile', 'plan', 'incomplete'];
+
+/** One attempt to write the fix of some cases, or to take a person's, and to prove it. It fills `fix` in as it goes. */
 export class Attempt {
   private readonly drafting: Drafting;
   private muter: Muter | undefined;
   private change: PlannedChange | undefined;
+  private readonly pendingImports: SharedOutcome['pendingImports'] = {};
 
   constructor(
     private readonly context: AttemptContext,
@@ -51,7 +58,7 @@ export class Attempt {
     this.change = await this.draft();
     if (this.change) await this.prove(this.change);
     this.describe();
-    if (leftToImport) await this.savePendingImports(leftToImport);
+    for (const [id, left] of leftToImport) await this.savePendingImports(id, left);
   }
 
   /** The plan of the fix, once there is one. */
@@ -79,6 +86,32 @@ export class Attempt {
     };
   }
 
+  /** What a group needs to know of the attempt, once `fix` has its outcome. */
+  get sharedOutcome(): SharedOutcome {
+    const { isOwn, error } = this.fix;
+    const isWritten = isOwn && this.context.driftCase.approval.ref === undefined;
+    return {
+      isWritten,
+      breaksPlan: error !== null && !error.denied && FAULTS_OF_CODE.includes(error.kind),
+      stopped: this.context.cases.length > 1 ? this.casesWithoutChange(isWritten) : [],
+      pendingImports: this.pendingImports,
+    };
+  }
+
+  private casesWithoutChange(isWritten: boolean): string[] {
+    const { effect, baseline } = this.context;
+    const { obstacles, proof } = this.fix;
+    const blocked = new Set(obstacles.map(({ address }) => address));
+    const isBlocked = (finding: Finding): boolean => blocked.has(finding.address) || blocked.has(findingKey(finding));
+    const lacksChange = (own: Finding[]): boolean => {
+      if (!isWritten) return proof !== null && leavesUntouched(own, proof.findings, effect);
+      return effect === 'import' ? own.every(isBlocked) : own.some(isBlocked);
+    };
+    const ids = [...baseline.ownByCase].flatMap(([id, own]) => (lacksChange(own) ? id : []));
+    // A person's branch that does nothing yet may still become the fix of them all.
+    return isWritten || ids.length < baseline.ownByCase.size ? ids : [];
+  }
+
   private async startFromDefaultBranch(): Promise<void> {
     const { work, base } = this.context;
     await work.checkout.switchTo(base);
@@ -87,7 +120,7 @@ export class Attempt {
   }
 
   /** An adoption leaves resources for a later case to import, here or in the environment that takes the orphans. */
-  private async findLeftToImport(): Promise<LeftToImport | undefined> {
+  private async findLeftToImport(): Promise<Map<string, LeftToImport>> {
     const { config, driftCase, baseline, engine, work, signal } = this.context;
     const { path, into } = driftCase.approval;
     if (into && !config.environments.has(into))
@@ -95,11 +128,14 @@ export class Attempt {
         'configuration',
         `The worker's configuration has no environment "${into}" to hand them to.`,
       );
-    if (path !== 'adopt') return undefined;
-    const left = await findLeftToImport(baseline, into, { engine, clouds: work.clouds, signal });
-    this.fix.notes.push(...left.notes);
-    this.fix.obstacles.push(...left.obstacles);
-    return left;
+    const leftByCase = new Map<string, LeftToImport>();
+    for (const [id, own] of path === 'adopt' ? baseline.ownByCase : []) {
+      const left = await findLeftToImport({ ...baseline, own }, into, { engine, clouds: work.clouds, signal });
+      this.fix.notes = unique([...this.fix.notes, ...left.notes]);
+      this.fix.obstacles.push(...left.obstacles);
+      leftByCase.set(id, left);
+    }
+    return leftByCase;
   }
 
   /** An import or a disown changes the state, so a reviewer should know if the backend lacks locking or versioning. */
@@ -137,21 +173,23 @@ export class Attempt {
   /** Writes the commit's message, and says why a fix that was not written was not. */
   private describe(): void {
     const { fix } = this;
-    const { environment, driftCase, effect } = this.context;
+    const { environment, cases, effect } = this.context;
     const [obstacle] = fix.obstacles;
     if (fix.outcome === 'unwritten' && obstacle) fix.problem = `${obstacle.address}: ${obstacle.why}`;
-    fix.message = commitMessage(environment.name, driftCase, effect, this.coveredFindings());
+    fix.message = commitMessage(environment.name, cases, effect, this.coveredFindings());
   }
 
-  private async savePendingImports({ items }: LeftToImport): Promise<void> {
+  private async savePendingImports(id: string, { items }: LeftToImport): Promise<void> {
     const { fix } = this;
     const { store, environment, driftCase } = this.context;
     if (items.length === 0 || !['proven', 'by-command'].includes(fix.outcome)) return;
-    fix.bequest = await store.estate.savePendingImports(driftCase.approval.into ?? environment.name, {
-      from: { environment: environment.name, case: driftCase.id },
+    const key = await store.estate.savePendingImports(driftCase.approval.into ?? environment.name, {
+      from: { environment: environment.name, case: id },
       // If the fix lets an orphan be destroyed, what is inside that orphan is destroyed with it.
       items: items.filter(({ inside }) => !fix.destroys.includes(inside ?? '')),
     });
+    this.pendingImports[id] = key;
+    if (id === driftCase.id) fix.bequest = key;
   }
 
   /** The findings that the fix is for: all of the case's, less the imports that could not be written. */

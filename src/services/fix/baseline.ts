@@ -13,8 +13,9 @@ export interface Baseline extends StoredPlan, Required<Pick<PlanFacts, 'marks' |
   commit: string;
   state: PlanFacts['state'];
   findings: Finding[];
-  /** The case's findings that no merged fix has dealt with. */
+  /** The cases' findings that no merged fix has dealt with: all of them, and by the id of their case. */
   own: Finding[];
+  ownByCase: Map<string, Finding[]>;
 }
 
 export async function loadBaseline(
@@ -22,11 +23,20 @@ export async function loadBaseline(
   keyedHash: KeyedHash,
   environment: string,
   driftCase: Case,
+  others: Case[] = [],
 ): Promise<Baseline> {
   const snapshot = driftCase.ledger ? await store.snapshot(driftCase.ledger) : undefined;
-  const members = snapshot?.cases.find(({ id }) => id === driftCase.id)?.members;
   const lacking = new CheckFailure('input', 'The store lacks the plan of this case. Check again.');
-  if (!snapshot || !members) throw lacking;
+  if (!snapshot) throw lacking;
+  const ownByCase = new Map<string, Finding[]>();
+  for (const { id, kind } of [driftCase, ...others]) {
+    const findings = snapshot.cases.find((known) => known.id === id)?.members.map(({ finding }) => finding);
+    if (!findings) throw lacking;
+    ownByCase.set(
+      id,
+      findings.filter((finding) => !isPending(kind, finding)),
+    );
+  }
   const check = { environment, checkId: snapshot.checkId };
   const [report, { marks, root, state, targets, withoutOverrides }] = await Promise.all([
     store.report(check),
@@ -40,6 +50,7 @@ export async function loadBaseline(
     targets,
     findings: withoutOverrides ?? report.findings,
     commit: report.check.commit ?? '',
-    own: members.map(({ finding }) => finding).filter((finding) => !isPending(driftCase.kind, finding)),
+    own: [...ownByCase.values()].flat(),
+    ownByCase,
   };
 }

@@ -19,6 +19,8 @@ const NOISE_LASTS = 90 * DAY;
 
 export interface DraftContext extends Site {
   engine: Engine;
+  /** The cases that the fix is for, and the first of them. Their approvals ask for the same kind of change. */
+  cases: Fixable[];
   driftCase: Fixable;
   effect: Effect;
   baseline: Baseline;
@@ -66,20 +68,21 @@ export class Drafting {
   /** Plans what merging a person's branch would change. */
   async takeBranch(tip: Tip): Promise<PlannedChange> {
     const { fix, branches } = this;
-    const { base, work, driftCase } = this.context;
+    const { base, work, cases } = this.context;
     const ownBranch = fix.branch;
     Object.assign(fix, { isOwn: false, branch: tip.name });
     await branches.stageBranch(tip, base);
     const changed = await branches.stagedFiles();
     if (changed.length === 0)
       throw new CheckFailure('repository', `${tip.name} holds no change that ${base.branch} lacks.`);
-    if (this.needsDecisionRecord && !changed.some((file) => isDecisionRecord(file, driftCase.id))) {
+    const unrecorded = cases.filter(({ id }) => !changed.some((file) => isDecisionRecord(file, id)));
+    if (this.needsDecisionRecord && unrecorded.length) {
       if (tip.name === ownBranch)
         throw new CheckFailure(
           'repository',
           `${tip.name} lacks the record of the decision. Put it back, or use --ref.`,
         );
-      const record = this.decisionRecord();
+      const record = this.decisionRecords(unrecorded);
       await work.checkout.write(record);
       await branches.stage([...record.keys()]);
       Object.assign(fix, { isOwn: true, branch: ownBranch });
@@ -94,14 +97,14 @@ export class Drafting {
   /** Has the engine write the fix, and plans it. Undefined if a person has to write it. */
   async writeFix(): Promise<PlannedChange | undefined> {
     const { fix } = this;
-    const { work, base, effect } = this.context;
+    const { work, base, effect, cases } = this.context;
     const draft = await this.askEngine();
     fix.obstacles.push(...draft.obstacles);
     fix.commands.push(...(draft.commands ?? []));
     fix.notes.push(...(draft.notes ?? []));
     // Imports do not depend on each other, so those that can be written go ahead. Any other fix is all or nothing.
     if (draft.obstacles.length && (effect !== 'import' || draft.files.size === 0)) return undefined;
-    const files = new Map([...draft.files, ...(this.needsDecisionRecord ? this.decisionRecord() : [])]);
+    const files = new Map([...draft.files, ...(this.needsDecisionRecord ? this.decisionRecords(cases) : [])]);
     const trial = draft.files.size || fix.commands.length === 0 ? await this.trials.plan(files) : undefined;
     await work.checkout.write(files);
     await this.branches.stage([...files.keys()]);
@@ -123,11 +126,15 @@ export class Drafting {
     return ['adopt', 'disown'].includes(this.context.effect);
   }
 
-  private decisionRecord(): FileEdits {
-    const { environment, baseline, driftCase } = this.context;
+  private decisionRecords(cases: Fixable[]): FileEdits {
+    return new Map(cases.flatMap((driftCase) => [...this.decisionRecord(driftCase)]));
+  }
+
+  private decisionRecord(driftCase: Fixable): FileEdits {
+    const { environment, baseline } = this.context;
     const { path, actor, reason, at, into, second } = driftCase.approval;
     return decisionRecord(
-      { environment, findings: baseline.own, redactor: baseline.redactor },
+      { environment, findings: baseline.ownByCase.get(driftCase.id) ?? [], redactor: baseline.redactor },
       {
         path: path === 'adopt' ? path : 'disown',
         caseId: driftCase.id,

@@ -1,7 +1,8 @@
 import type { Config } from '../../config/schema.js';
+import { fixIdOf } from '../../domain/cases/groups.js';
 import { effectOf } from '../../domain/cases/paths.js';
 import type { Fix } from '../../domain/fixes/fix.js';
-import { branchOf } from '../../domain/fixes/naming.js';
+import { attemptsFolderOf, branchOf } from '../../domain/fixes/naming.js';
 import { blankFix, summaryOf } from '../../domain/fixes/summary.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { engineNamed } from '../../modules/engines/index.js';
@@ -25,8 +26,11 @@ async function prepare(
   outer: PlanJob,
 ): Promise<FixResult> {
   const { store } = dependencies;
-  const { one: driftCase } = order;
+  const { one: driftCase, others = [] } = order;
+  const cases = [driftCase, ...others];
+  const isShared = driftCase.approval.group !== undefined;
   const fix: Fix = blankFix(order.environment, driftCase, order.comparedAt);
+  if (isShared) fix.cases = cases.map(({ id }) => id);
   let attempt: Attempt | undefined;
   let held: Awaited<ReturnType<typeof holdForOthers>>;
   let isOutdated = false;
@@ -35,17 +39,17 @@ async function prepare(
     const effect = effectOf(driftCase.approval) ?? 'update-code';
     fix.pollEvery = environment.branchPoll;
     isOutdated = await withinTimeout(environment, outer, async (job) => {
-      const locks = lockTracker(store, environment.name, `the fix of case ${driftCase.id}`);
+      const locks = lockTracker(store, environment.name, `the fix of ${isShared ? '' : 'case '}${fixIdOf(driftCase)}`);
       const work = new WorkFolder(dependencies, config, environment, job).trackingLocks(locks);
       const keyedHash = await store.keyedHash();
-      const baseline = await loadBaseline(store, keyedHash, environment.name, driftCase);
+      const baseline = await loadBaseline(store, keyedHash, environment.name, driftCase, others);
       return work.alone(async () => {
         const base = await work.checkout.fetchHead();
         if (await work.checkout.touchedSince(baseline.commit, base.commit, baseline.root.paths)) return true;
         Object.assign(fix, { base: base.commit, defaultBranch: base.branch, heads: { [base.branch]: base.commit } });
         const engine = await engineNamed(environment.engine).load();
         attempt = new Attempt(
-          { ...job, config, environment, engine, store, keyedHash, work, driftCase, effect, baseline, base },
+          { ...job, config, environment, engine, store, keyedHash, work, cases, driftCase, effect, baseline, base },
           fix,
         );
         await attempt.run();
@@ -66,10 +70,11 @@ async function prepare(
     fix.publishes = driftCase.publication !== undefined;
   }
   if (isOutdated) return { outdated: true };
-  await store.trials.thinFixes(order.environment, driftCase.id, driftCase.fix?.record);
-  const record = await store.trials.saveFix(order.environment, driftCase.id, fix, attempt?.trial?.evidence ?? {});
+  const folder = attemptsFolderOf(cases);
+  await store.trials.thinFixes(order.environment, folder, driftCase.fix?.record);
+  const record = await store.trials.saveFix(order.environment, folder, fix, attempt?.trial?.evidence ?? {});
   const pending = held && { reached: held.reached, proposal: await store.trials.saveProposal(record, held.proposal) };
-  return { ...summaryOf(fix, record), pending };
+  return { ...summaryOf(fix, record), pending, shared: isShared ? attempt?.sharedOutcome : undefined };
 }
 
 /** Writes a case's fix, or takes the approver's branch, and judges it by a plan of its own. */

@@ -84,7 +84,19 @@ export async function proveFix(
   const declared = own.filter(({ address, member }) => known.has((member?.id ?? address).toLowerCase()));
   const ownAddresses = own.flatMap(({ address, member }) => [address, ...(member?.id ? [member.id] : [])]);
   const blind = unseenChanges(baseline, { index, findings: report.findings }, report, ownAddresses);
-  const proof = proofChecks({ effect, own, base: baseline, fixed, strayFiles, unseen, unseenChanges: blind, declared });
+  const covered = new Set(own);
+  const byCase = [...baseline.ownByCase.values()].map((some) => some.filter((finding) => covered.has(finding)));
+  const proof = proofChecks({
+    effect,
+    own,
+    byCase,
+    base: baseline,
+    fixed,
+    strayFiles,
+    unseen,
+    unseenChanges: blind,
+    declared,
+  });
   const at = instant(Date.now());
   const checks = [
     ...proof.checks,

@@ -1,8 +1,10 @@
-import { caseEvidence } from '../../domain/cases/evidence.js';
+import { caseEvidence, type CaseEvidence } from '../../domain/cases/evidence.js';
+import type { Fixable } from '../../domain/cases/fixing.js';
 import { effectOf } from '../../domain/cases/paths.js';
 import { messageOf, UserError } from '../../domain/errors.js';
 import type { Fix, Publication, Withdrawal } from '../../domain/fixes/fix.js';
 import { changeDigest } from '../../domain/fixes/naming.js';
+import { codeBlock } from '../../domain/markdown.js';
 import { cutText } from '../../domain/text.js';
 import { instant, later, MINUTE } from '../../domain/time.js';
 import { Branches } from '../../infra/git/branches.js';
@@ -46,17 +48,22 @@ async function push(
 async function describe(
   { store, describeFix }: Dependencies,
   environment: Environment,
-  { one: driftCase, checks }: PublishOrder,
+  { one: driftCase, others = [], checks }: PublishOrder,
   fix: Fix,
   limit: TextLimit,
 ): Promise<ReturnType<Dependencies['describeFix']>> {
   const { approval } = driftCase;
   const afterMerge = engineNamed(environment.engine).runbook.afterMerge[effectOf(approval) ?? 'update-code'];
+  const readSnapshot = snapshotReader(store);
+  const evidenceOf = async (member: Fixable): Promise<CaseEvidence & Pick<Fixable, 'approval'>> => ({
+    ...caseEvidence(member, await readSnapshot(member), environment.identity.waiver, CLOUD_RULES),
+    approval: member.approval,
+  });
   return describeFix(
     {
-      ...caseEvidence(driftCase, await snapshotReader(store)(driftCase), environment.identity.waiver, CLOUD_RULES),
+      ...(await evidenceOf(driftCase)),
+      others: await Promise.all(others.map(evidenceOf)),
       environment: environment.name,
-      approval,
       fix,
       checks: [...fix.checks, ...checks],
       nextSteps: fix.outcome === 'by-command' || !afterMerge ? [] : [afterMerge],
@@ -96,16 +103,27 @@ export async function publishFix(dependencies: Dependencies, order: PublishOrder
   }
 }
 
+function describeHeldBack(environment: string, why: string): { title: string; body: string } {
+  const verdict =
+    '**Do not merge.** This fix is being written and planned again. This page will then say how that went.';
+  return {
+    title: `${environment}: do not merge, the fix is being planned again`,
+    body: `${verdict}\n\n${codeBlock(cutText(why, LONGEST_PROBLEM).split(/\r?\n/))}`,
+  };
+}
+
+/** Closes a pull request, or says in one that stays open that it must not be merged yet. */
 export async function withdrawFix(
   dependencies: Dependencies,
   name: string,
-  { why, pull, bequest }: Withdrawal,
+  { why, pull, staysOpenFor, bequest }: Withdrawal,
 ): Promise<void> {
   const { store, openGitHost, parentEnv } = dependencies;
   if (bequest) await store.estate.removePendingImports(bequest);
   if (!pull) return;
   const gitHost = await openGitHost(environmentIn(await dependencies.config(), name), parentEnv);
-  await gitHost?.withdraw({ ...pull, why });
+  if (staysOpenFor === undefined) await gitHost?.withdraw({ ...pull, why });
+  else await gitHost?.publish({ ...pull, base: staysOpenFor, mayOpen: false, ...describeHeldBack(name, why) });
 }
 
 /** Where these branches or tags are now. */

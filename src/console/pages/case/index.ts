@@ -48,7 +48,10 @@ function heading(visit: Visit, parent: EnvironmentPage, view: CaseView): Html {
 }
 
 function summary(view: CaseView): Html {
-  const { owner, openedAt, waiting, callers, approval, rejection, cause } = view;
+  const { environment, owner, openedAt, waiting, callers, approval, rejection, cause, together } = view;
+  const sharers = together.map(
+    (id, index) => html`${index > 0 && ', '}<a href="${caseUrl(environment, id)}">${id}</a>`,
+  );
   const named = callers.join(', ') || (approval?.caller && `${approval.caller}, as ${approval.actor} says`);
   const decision = approval
     ? html`${approval.path}<small>by ${deciderText(approval)}${byline('and', approval.second ?? {})}</small>`
@@ -62,6 +65,7 @@ function summary(view: CaseView): Html {
       ['Opened', [ago(openedAt), waiting && html`<small>${renderDue(waiting)}</small>`]],
       ['Caller', named ?? (view.choices.needsCaller && quiet('Not named yet'))],
       ['Decision', cause !== null && decision],
+      ['One fix with', sharers.length > 0 && sharers],
     ])}
   </div>`;
 }

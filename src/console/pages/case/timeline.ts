@@ -90,6 +90,7 @@ const ENTRY_LABELS: Record<JournalType, Label> = {
   'fix-unwritten': ['Fix could not be written', 'plain'],
   'fix-by-command': ['Fix needs a state command', 'plain'],
   'fix-failed': ['Fix could not be planned', 'plain'],
+  regrouped: ['Shared fix', 'plain'],
   'pull-request': ['Pull request', 'plain'],
   unpublished: ['Fix not published', 'plain'],
   merged: ['Merged', 'plain'],
