@@ -260,6 +260,16 @@ describe('a value that is set elsewhere', () => {
     return expectEdit(text(5), [delay(`${QUEUE}[0]`), delay(`${QUEUE}[1]`)], text(60));
   });
 
+  test.each([
+    ['another resource', { 'mail.tf': other('delay = local.delay') }],
+    ['a reader behind a function', { 'mail.tf': other('delay = pow(local.delay, 2)') }],
+    ['a reader in a directive', { 'mail.tf': other('name = "%{if local.delay > 9}a%{endif}"') }],
+    ['a reader in JSON', { 'a.tf.json': '{"resource":{"a":{"b":{"c":"${local.delay}"}}}}' }],
+  ])('a local stays as it is for %s', (_, readers) => {
+    const text = (seconds) => block('locals', 'delay = 5') + queue(`delay = ${seconds}`);
+    return expectEdit({ ...readers, 'main.tf': text('local.delay') }, delay(), text(60));
+  });
+
   test('shared tags stay as they are, and one use adds to them', () => {
     const text = (tags) => block('locals', 'tags = { a = "1" }') + other('tags = local.tags') + queue(`tags = ${tags}`);
     return expectEdit(
@@ -309,71 +319,15 @@ describe('a resource that was deleted live', () => {
 
 describe('it does not guess', () => {
   const shared = block('locals', 'delay = 5') + queue('delay = local.delay');
-  const inModule = { 'modules/q/main.tf': queue('delay = 5') };
-  const calls = block('module "q"', 'source = "../modules/q"');
 
   test.each([
     [
-      'another instance',
-      queue('count = 2', 'delay = 5'),
-      delay(`${QUEUE}[0]`),
-      {},
-      `also change ${QUEUE}[1]`,
-      'main.tf',
-      3,
-    ],
-    [
-      'another resource',
-      shared + other('delay = local.delay'),
-      delay(),
-      {},
-      'also change aws_sqs_queue.mail',
-      'main.tf',
-      2,
-    ],
-    [
-      'a reader behind a function',
-      shared + other('delay = pow(local.delay, 2)'),
-      delay(),
-      {},
-      'also change aws_sqs_queue.mail',
-      'main.tf',
-      2,
-    ],
-    [
-      'a reader in a directive',
-      shared + other('name = "%{if local.delay > 9}a%{endif}"'),
-      delay(),
-      {},
-      'also change aws_sqs_queue.mail',
-      'main.tf',
-      2,
-    ],
-    [
-      'a reader in JSON',
-      { 'main.tf': shared, 'a.tf.json': '{"resource":{"a":{"b":{"c":"${local.delay}"}}}}' },
-      delay(),
-      {},
-      'also change',
-      'main.tf',
-      2,
-    ],
-    [
-      'another environment',
+      'another environment that nothing tells from this one',
       shared,
       delay(),
-      { siblings: [{ name: 'test', workspace: 'test' }] },
+      { siblings: [{ name: 'test' }] },
       'the environment test',
       'main.tf',
-      2,
-    ],
-    [
-      'another root',
-      { ...inModule, 'a/main.tf': calls, 'b/main.tf': calls },
-      delay(`module.q.${QUEUE}`),
-      { directory: 'a' },
-      'the root b',
-      'modules/q/main.tf',
       2,
     ],
     [

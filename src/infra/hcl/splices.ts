@@ -13,7 +13,7 @@ const insertion = (source: Source, at: number, text: string): Splice => ({ sourc
 
 function layoutAt(source: Source, at: number, isInline = false): Layout {
   const indent = /^[ \t]*/.exec(source.text.slice(lineStart(source.text, at)))?.[0] ?? '';
-  return { indent, step: /^(?:\t| {2,4})(?=[\w"])/m.exec(source.text)?.[0] ?? '  ', isInline };
+  return { indent, step: /^(?:\t| {2,4})(?=[\w"{[])/m.exec(source.text)?.[0] ?? '  ', isInline };
 }
 
 const deeper = (layout: Layout): Layout => ({ ...layout, indent: layout.indent + layout.step });

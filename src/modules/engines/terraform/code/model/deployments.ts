@@ -7,16 +7,22 @@ import { terraformSettings, type TerraformSettings } from '../../settings.js';
 import { findRoots } from '../find-roots.js';
 import { automaticVarFiles, VAR_FILE } from '../module-files.js';
 import { Code, variableFileBody } from './repository-code.js';
+import type { Value } from './value.js';
 
 /** One root with one set of inputs: an environment, or something else that is applied from this repository. */
 export interface Deployment {
+  /** In words, such as "the environment staging". */
   name: string;
+  /** Set if it is a watched environment. */
+  environment?: string;
   root: string;
   isTofu: boolean;
   workspace: string;
   /** Absolute paths. If two files set a variable, the later wins. */
   varFiles: string[];
   env: Record<string, string>;
+  /** The values that a wrapper, such as Terragrunt, gives to the root's variables. */
+  inputs?: (code: Code) => Value;
   /** The folders into which `init` downloaded modules, by the start of their resources' addresses. */
   installed: Map<string, string>;
 }
@@ -101,9 +107,16 @@ export async function readDeployments(
   for (const folder of own.installed.values()) await code.readModule(folder);
 
   const others: Deployment[] = [];
-  for (const sibling of context.siblings)
-    others.push(await readDeployment(`the environment ${sibling.name}`, readSettings(sibling), top, code));
+  for (const sibling of context.siblings) {
+    const deployment = await readDeployment(`the environment ${sibling.name}`, readSettings(sibling), top, code);
+    others.push({ ...deployment, environment: sibling.name });
+  }
   others.push(...(await unconfiguredDeployments(context, [own, ...others], top, code)));
+  // Only the backend lists the workspaces. A root that has one besides the default is taken to have more.
+  if (own.workspace !== 'default' && !others.some(({ root }) => root === own.root)) {
+    const settings = { ...readSettings(context.environment), workspace: 'default', varFiles: [] };
+    others.push(await readDeployment('any other workspace of the root', settings, top, code));
+  }
   const configured = [own, ...others].map(({ root }) => relative(top, root) || '.');
   for (const { directory, engine, varFiles } of await findRoots(top, context.files)) {
     if (configured.includes(directory)) continue;

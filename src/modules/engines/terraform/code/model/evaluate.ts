@@ -11,6 +11,7 @@ import {
   MISSING,
   Opaque,
   opaque,
+  originsOf,
   scalarOf,
   termOf,
   withOrigins,
@@ -98,7 +99,11 @@ function chosen({ test, whenTrue, whenFalse }: Expression<'conditional'>, scope:
   const choice = { kind: 'chosen', test: condition, other } as const;
   // `on ? [1] : []` is a switch: its condition is what to edit, and never its brackets.
   const sizes = [whenTrue, whenFalse].map((branch) => (branch.kind === 'tuple' ? branch.items.length : NaN));
-  if (sizes.sort().join() !== '0,1') return { ...taken, origins: [choice, ...taken.origins] };
+  // `var.a != null ? var.a : b` is changed by giving `var.a` a value.
+  const gaps = originsOf(condition, 'null-test').flatMap(({ value }): Origin[] =>
+    isAbsent(value) && isAbsent(other) ? [{ kind: 'instead', value }] : [],
+  );
+  if (sizes.sort().join() !== '0,1') return { ...taken, origins: [choice, ...gaps, ...taken.origins] };
   const data = membersOf(taken).map((item) => ({ ...item, origins: item.origins.slice(0, -1) }));
   return { data, origins: [choice] };
 }

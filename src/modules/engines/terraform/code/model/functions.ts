@@ -142,6 +142,9 @@ const PLAIN: Record<string, (...inputs: Json[]) => Json | undefined> = {
 export function called(name: string, inputs: Value[]): Value {
   const [first = MISSING, ...others] = inputs;
   if (name !== 'try' && name !== 'can' && inputs.some(({ data }) => data === undefined)) return MISSING;
+  // An empty collection gives the answer, whatever is looked for in it.
+  if (name === 'contains' && termOf(first) === '[]') return fromJson(false);
+  if (name === 'lookup' && termOf(first) === '{}' && others[0]?.data instanceof Opaque && others[1]) return others[1];
   if (Object.hasOwn(TRACED, name)) return TRACED[name]?.(first, ...others) ?? opaque(name, inputs);
   const known = inputs.map(toJson);
   const result =

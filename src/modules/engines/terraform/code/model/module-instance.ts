@@ -49,7 +49,7 @@ export class ModuleInstance implements ModuleContext {
 
   constructor(
     private readonly inputs: RootInputs,
-    private readonly folder: string,
+    readonly folder: string,
     readonly call?: Instance,
   ) {
     this.prefix = call ? `${call.address}.` : '';

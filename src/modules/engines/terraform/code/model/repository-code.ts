@@ -1,5 +1,5 @@
 import { readFile, realpath } from 'node:fs/promises';
-import { basename, join, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { unique } from '../../../../../domain/lists.js';
 import { isInside } from '../../../../../infra/files/paths.js';
 import { jsonBody, readJson } from '../../../../../infra/hcl/json.js';
@@ -42,6 +42,11 @@ export function variableFileBody({ parsed, documents: { json } }: CodeFile): Bod
   return parsed ?? (json?.kind === 'object' ? jsonBody(json) : undefined);
 }
 
+/** What a new assignment of a variable file is added to. */
+export function variableHolder({ parsed, documents: { json } }: CodeFile): Block | Expression<'object'> | undefined {
+  return parsed ?? (json?.kind === 'object' ? json : undefined);
+}
+
 /** The base names of the JSON files and templates that a file's strings end in. */
 function documentsNamedIn(file: HclFile): string[] {
   return expressionsIn(file)
@@ -79,7 +84,7 @@ function overridden(block: Block, override: Block): Block {
 /** The files that were read, as they stand after the edits so far. A link and its target are one file. */
 export class Code {
   constructor(
-    private readonly top: string,
+    readonly top: string,
     private readonly tracked: Set<string>,
     /** By `Source.path`: from the top of the repository, or absolute for a file outside it. */
     readonly files = new Map<string, CodeFile>(),
@@ -89,6 +94,17 @@ export class Code {
 
   with(file: CodeFile): Code {
     return new Code(this.top, this.tracked, new Map(this.files).set(file.source.path, file), this.paths, this.folders);
+  }
+
+  /** The code with one more file in a module's folder. */
+  withNew(file: CodeFile): Code {
+    const absolute = join(this.top, file.source.path);
+    const folders = [...this.folders].map(([folder, names]): [string, string[]] => [
+      folder,
+      folder === dirname(absolute) ? [...names, absolute] : names,
+    ]);
+    const paths = new Map(this.paths).set(absolute, file.source.path);
+    return new Code(this.top, this.tracked, this.with(file).files, paths, new Map(folders));
   }
 
   at(absolute: string): CodeFile | undefined {

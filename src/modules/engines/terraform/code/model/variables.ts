@@ -4,8 +4,19 @@ import type { Location } from '../references.js';
 import type { Deployment } from './deployments.js';
 import { assigned, evaluate, type Scope } from './evaluate.js';
 import { asSet, called } from './functions.js';
-import { variableFileBody, type Code, type CodeFile } from './repository-code.js';
-import { fromJson, isAbsent, isListable, MISSING, opaque, toJson, withOrigins, type Value } from './value.js';
+import { variableFileBody, variableHolder, type Code, type CodeFile } from './repository-code.js';
+import {
+  fromJson,
+  isAbsent,
+  isListable,
+  memberOf,
+  MISSING,
+  opaque,
+  toJson,
+  withOrigins,
+  type Origin,
+  type Value,
+} from './value.js';
 
 export interface Variable {
   name: string;
@@ -15,13 +26,13 @@ export interface Variable {
 }
 
 /**
- * In the engine's order: the last file that sets it, else `TF_VAR_NAME`, else its default.
+ * In the engine's order: the last file that sets it, else `TF_VAR_NAME`, else a wrapper's input, else its default.
  * `given` is where a variable file would set it.
  */
 export function rootVariable(
   { name, block, fallback }: Variable,
   given: Location,
-  { varFiles, env }: Deployment,
+  { varFiles, env, inputs }: Deployment,
   code: Code,
   scope: Scope,
 ): Value {
@@ -37,13 +48,15 @@ export function rootVariable(
     const value = /^\s*[[{]/.test(inEnvironment) ? opaque(inEnvironment) : fromJson(inEnvironment);
     return { ...value, computed: { at: block, why } };
   }
+  const input = written || !inputs ? undefined : memberOf(inputs(code), name);
+  if (input && input.data !== undefined) return input;
   const value = written ? evaluate(written, scope) : fallback;
   const current = toJson(value);
-  const last = files.at(-1);
-  const holder = last?.parsed ?? (last?.documents.json?.kind === 'object' ? last.documents.json : undefined);
-  // Where others share the default or an earlier file, the last file can set it for this environment alone.
-  if (!last || !holder || valueIn(last) || current === undefined) return value;
-  return withOrigins(value, { kind: 'unset', block: holder, name, current });
+  if (current === undefined) return value;
+  // Where others share the default or an earlier file, a later file can set it for this environment alone.
+  const later = files.slice(files.findLastIndex(valueIn) + 1).flatMap((file) => variableHolder(file) ?? []);
+  const unset = later.toReversed().map((holder): Origin => ({ kind: 'unset', block: holder, name, current }));
+  return withOrigins(value, ...unset, ...(input?.origins ?? []));
 }
 
 /** Every caller of a module shares its defaults, so the value's origins lead to the call and never to the default. */

@@ -1,14 +1,17 @@
+import { unique } from '../../../../../domain/lists.js';
 import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
 import { exactText } from '../../../../../domain/plan/meaning.js';
 import { masksAt } from '../../../../../domain/secrets/masks.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { listSome } from '../../../../../domain/text.js';
 import { textAt, type Place } from '../../../../../infra/hcl/syntax.js';
+import type { Deployment } from '../../code/model/deployments.js';
 import type { Declared } from '../../code/model/evaluated-root.js';
 import { memberOf, originsOf, scalarOf, type Value } from '../../code/model/value.js';
 import { keysIn, type Change } from './changes.js';
 import type { EditedCode } from './edited-code.js';
 import type { Goal } from './goals.js';
+import { listOwnValues, type SharedEdit } from './own-value/index.js';
 import { readBack } from './provider-conventions.js';
 import { removing, reordering, undeclaring } from './removals.js';
 import { inserting, setting, type Rewrite, type Rewrites } from './rewrites.js';
@@ -21,16 +24,33 @@ export interface Refusal {
   at?: Place;
   /** How many other things the refused edit would change. */
   reach?: number;
+  /** Set if the edit gives the live value, and is refused only for what else it changes. */
+  shared?: SharedEdit & Sharers;
+  sharers?: Sharers;
+}
+
+/** Who else has the value that a goal changes. */
+export interface Sharers {
+  /** The addresses in this environment. */
+  instances: string[];
+  /** The deployments that change too if the value is changed for all. */
+  others: Deployment[];
 }
 
 export interface Edit {
   next: EditedCode;
   at: Place;
   narrows: boolean;
+  /** The variables and locals that were added to keep the change apart. Undefined for a plain edit. */
+  declared?: string[];
+  note?: string;
+  sharers: Sharers;
 }
 
 /** Each rewrite that is tried costs an evaluation of the root, and the later ones are less and less likely to fit. */
 const MOST_REWRITES = 24;
+
+const MOST_OWN_VALUES = 80;
 
 const SECRET = 'The value is secret, so it is not put into a patch.';
 
@@ -85,13 +105,23 @@ function isSetElsewhere({ kind, value, name }: Task, { code }: Change): boolean 
   return !/^\s*[[{]/.test(String(code)) && readBack(name, scalar).toLowerCase() !== readBack(name, code).toLowerCase();
 }
 
+/** `edits` give the live value, in the order of the search. A change for all takes the first that spares the instances. */
+function sharersAmong(edits: Sharers[], goal: Goal): Sharers {
+  return {
+    instances: edits[0]?.instances.filter((address) => address !== goal.address) ?? [],
+    others: edits.find(({ instances }) => instances.length === 0)?.others ?? [],
+  };
+}
+
 export class EditSearch {
   private readonly byAddress: Map<string, Goal>;
   private readonly deleted: Set<string>;
 
   constructor(
-    goals: Goal[],
+    private readonly goals: Goal[],
     private readonly redactor: Redactor,
+    /** Lets an edit change other deployments. */
+    private readonly isForAll: boolean,
   ) {
     this.byAddress = new Map(goals.map((goal) => [goal.address, goal]));
     this.deleted = new Set(goals.flatMap(({ address, change }) => (change ? [] : [address])));
@@ -129,23 +159,30 @@ export class EditSearch {
     return undefined;
   }
 
-  async attempt(goal: Goal, edited: EditedCode): Promise<Edit | Refusal> {
+  /** With `mayDeclare`, a value that others share gets a variable if no plain edit will do. */
+  async attempt(goal: Goal, edited: EditedCode, mayDeclare: boolean): Promise<Edit | Refusal> {
     const { address, change } = goal;
     const declared = edited.evaluated.declared.get(address);
     if (!declared) return { why: 'Another edit of this case takes it out of the code.' };
     const task = change && taskFor(change, declared.body);
     let refusal: Refusal | undefined;
+    const shared: (SharedEdit & Sharers)[] = [];
     for (const rewrite of this.ranked(
       task ? rewritesFor(task, change) : undeclaring(declared),
       edited,
       task !== undefined,
     )) {
       const outcome = await this.judge(rewrite, goal, declared, edited);
-      if (outcome && 'next' in outcome) return outcome;
+      if (outcome && 'next' in outcome)
+        return { ...outcome, sharers: sharersAmong([...shared, outcome.sharers], goal) };
+      if (outcome?.shared) shared.push(outcome.shared);
       // The narrowest edit is the one that a person would start from.
       if (outcome && (outcome.reach ?? Infinity) < (refusal?.reach ?? Infinity)) refusal = outcome;
       refusal ??= outcome;
     }
+    const own = mayDeclare && shared.length ? await this.keepApart(shared, goal, declared, edited) : undefined;
+    if (own && 'next' in own) return own;
+    refusal &&= { ...refusal, sharers: own };
     if (!task) {
       const at = editablePlace(declared.block.attributes.get('count'), declared);
       const follower = address.replace(/\[(\d+)\]$/, (_, index: string) => `[${Number(index) + 1}]`);
@@ -159,6 +196,37 @@ export class EditSearch {
       ? 'The value is computed, not written out.'
       : 'No edit of the expression gives the live value.';
     return refusal ?? { why, at: this.placeFor(task, change, declared) };
+  }
+
+  /** Gives the value to this resource of this environment alone. If nothing does, it says who shares the value. */
+  private async keepApart(
+    shared: (SharedEdit & Sharers)[],
+    goal: Goal,
+    declared: Declared,
+    edited: EditedCode,
+  ): Promise<Edit | Sharers> {
+    const listOf = ({ address, change }: Goal): string => [address, ...keysIn(change?.path ?? [])].join();
+    const peers = this.goals.flatMap((other) =>
+      other !== goal && listOf(other) === listOf(goal) && other.change?.code === undefined
+        ? [other.change?.live ?? null]
+        : [],
+    );
+    const narrowest = shared.toSorted((a, b) => Number(a.instances.length > 0) - Number(b.instances.length > 0));
+    const met: Sharers[] = [...shared];
+    let tried = 0;
+    for (const own of listOwnValues(narrowest, { goal, declared, edited, redactor: this.redactor, peers })) {
+      if (++tried > MOST_OWN_VALUES) break;
+      const outcome = await this.judge(own, goal, declared, edited);
+      if (outcome && 'next' in outcome)
+        return {
+          ...outcome,
+          declared: own.declared,
+          note: own.note,
+          sharers: sharersAmong([...met, outcome.sharers], goal),
+        };
+      if (outcome?.shared) met.push(outcome.shared);
+    }
+    return sharersAmong(met, goal);
   }
 
   private placeFor(task: Task, { path }: Change, declared: Declared): Place {
@@ -188,22 +256,30 @@ export class EditSearch {
     edited: EditedCode,
   ): Promise<Edit | Refusal | undefined> {
     const [first] = splices;
-    const next = first && (await edited.after(first.source, splices));
+    const next = first && (await edited.after(splices));
     if (!next || !this.isMet(goal, next)) return undefined;
-    const { source } = first;
-    const at = { source, start: first.start + (/^\s*/.exec(textAt(first))?.[0].length ?? 0), end: first.end };
-    if (!source.isEditable)
+    const at = {
+      source: first.source,
+      start: first.start + (/^\s*/.exec(textAt(first))?.[0].length ?? 0),
+      end: first.end,
+    };
+    if (splices.some(({ source }) => !source.isEditable))
       return {
         why: 'It is set in a module or file that is not in this repository.',
         at: editablePlace(undefined, declared),
       };
     const reference = goal.change ? undefined : referenceTo(declared, first);
-    const sideEffects = edited.sideEffectsOf(next, source, this.byAddress);
+    const sharers = {
+      instances: edited.sideEffectsOf(next, this.byAddress),
+      others: edited.othersChangedBy(next, splices),
+    };
+    const sideEffects = [...sharers.instances, ...unique(this.isForAll ? [] : sharers.others.map(({ name }) => name))];
     const reach = sideEffects.length;
     if (reference) return { why: 'The code still refers to it here.', at: reference, reach };
-    if (reach) return { why: `An edit here would also change ${listSome(sideEffects)}.`, at, reach };
     const texts = splices.flatMap((splice) => [splice.text, textAt(splice)]);
     if (texts.some((text) => this.redactor.text(text) !== text)) return { why: SECRET, at, reach };
-    return { next, at, narrows };
+    const shared = { splices, next, ...sharers };
+    if (reach) return { why: `An edit here would also change ${listSome(sideEffects)}.`, at, reach, shared };
+    return { next, at, narrows, sharers };
   }
 }

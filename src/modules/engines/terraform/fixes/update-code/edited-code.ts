@@ -1,12 +1,17 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { FileEdits } from '../../../../../domain/fixes/draft.js';
+import { groupBy } from '../../../../../domain/lists.js';
 import { realigned } from '../../../../../infra/hcl/alignment.js';
 import { applySplices, type Splice } from '../../../../../infra/hcl/splices.js';
-import type { Place, Source } from '../../../../../infra/hcl/syntax.js';
+import type { Block, Expression, HclFile, Place, Source } from '../../../../../infra/hcl/syntax.js';
 import { readDeployments, type Deployment } from '../../code/model/deployments.js';
 import { evaluateRoot, type EvaluatedRoot } from '../../code/model/evaluated-root.js';
 import { Planned } from '../../code/model/planned.js';
-import { parseFile, type Code } from '../../code/model/repository-code.js';
+import { parseFile, variableFileBody, variableHolder, type Code } from '../../code/model/repository-code.js';
+import { entriesOf, type Value } from '../../code/model/value.js';
+import { CODE_FILE } from '../../code/module-files.js';
 import type { FixContext } from '../context.js';
 import type { Goal } from './goals.js';
 import { sideEffectsIn } from './side-effects.js';
@@ -35,12 +40,63 @@ export class EditedCode {
   }
 
   /** Undefined if the result does not parse. */
-  async after(source: Source, splices: Splice[]): Promise<EditedCode | undefined> {
+  async after(splices: Splice[]): Promise<EditedCode | undefined> {
     // An activity has to go on sending heartbeats through a large case.
     await yieldToEventLoop();
-    const file = await parseFile(applySplices(source, splices));
-    const isRead = file.parsed ?? file.documents.json ?? file.documents['json-template'];
-    return isRead && new EditedCode(this.deployments, this.code.with(file));
+    let { code } = this;
+    for (const [path, own] of groupBy(splices, ({ source }) => source.path)) {
+      const file = own[0] && (await parseFile(applySplices(own[0].source, own)));
+      if (!file || !(file.parsed ?? file.documents.json ?? file.documents['json-template'])) return undefined;
+      code = code.files.has(path) ? code.with(file) : code.withNew(file);
+    }
+    return new EditedCode(this.deployments, code);
+  }
+
+  parsed({ path }: Source): HclFile | undefined {
+    return this.code.files.get(path)?.parsed;
+  }
+
+  get workspace(): string {
+    return this.deployments.own.workspace;
+  }
+
+  /** What a wrapper gives to the root's variables. */
+  get inputs(): Value | undefined {
+    return this.deployments.own.inputs?.(this.code);
+  }
+
+  /** The environment's variable files that may be edited, in the order in which they are read. */
+  get variableFiles(): (Block | Expression<'object'>)[] {
+    const files = this.deployments.own.varFiles.flatMap((path) => this.code.at(path) ?? []);
+    return files.flatMap((file) => (file.source.isEditable && variableHolder(file)) || []);
+  }
+
+  /** Whether any deployment gives a value to this name, which a new variable of the root would then take. */
+  isGivenAnywhere(name: string): boolean {
+    const { own, others } = this.deployments;
+    const isInFile = (path: string): boolean => {
+      const file = this.code.at(path);
+      return (file && variableFileBody(file)?.attributes.has(name)) ?? false;
+    };
+    return [own, ...others].some(
+      ({ root, env, varFiles, inputs }) =>
+        root === own.root &&
+        (`TF_VAR_${name}` in env ||
+          varFiles.some(isInFile) ||
+          (inputs !== undefined && entriesOf(inputs(this.code)).some(([key]) => key === name))),
+    );
+  }
+
+  /** Whether a file is in this folder itself, and not linked into it. */
+  isInFolder({ path }: Source, folder: string): boolean {
+    return dirname(join(this.code.top, path)) === folder;
+  }
+
+  /** An empty file with the line ends of `model`. Undefined if the name is taken. */
+  newFile(folder: string, name: string, { lineEnd }: Source): Source | undefined {
+    const path = relative(this.code.top, join(folder, name));
+    if (this.code.files.has(path) || existsSync(join(folder, name))) return undefined;
+    return { path, text: '', lineEnd, isEditable: true, asSaved: (text) => text.replaceAll('\n', lineEnd) };
   }
 
   /** A file of the root, or a file of its variables, as against one of a module. */
@@ -61,25 +117,34 @@ export class EditedCode {
     })[0];
   }
 
-  /**
-   * What the edit of `source` that led to `next` changes and no goal asks for, in this root or in any other deployment.
-   */
-  sideEffectsOf(next: EditedCode, { path }: Source, goals: Map<string, Goal>): string[] {
-    const here = sideEffectsIn(this.evaluated, next.evaluated, goals);
-    const elsewhere = this.deployments.others.flatMap((other) => {
-      const before = this.evaluateOther(other);
-      const isCode = /\.(?:tf|tofu)$/.test(path);
-      if (isCode && !before.paths.has(path)) return [];
-      return sideEffectsIn(before, next.evaluateOther(other), new Map()).length ? [other.name] : [];
-    });
-    return [...here, ...new Set(elsewhere)];
+  /** The addresses in this environment that the edits which led to `next` change, though no goal asks for it. */
+  sideEffectsOf(next: EditedCode, goals: Map<string, Goal>): string[] {
+    return sideEffectsIn(this.evaluated, next.evaluated, goals);
+  }
+
+  /** The other deployments that those edits change. */
+  othersChangedBy(next: EditedCode, splices: Splice[]): Deployment[] {
+    const paths = splices.map(({ source }) => source.path);
+    return this.deployments.others.filter(
+      (other) =>
+        paths.some((path) => !CODE_FILE.test(path) || this.evaluateOther(other).paths.has(path)) &&
+        sideEffectsIn(this.evaluateOther(other), next.evaluateOther(other), new Map()).length > 0,
+    );
+  }
+
+  /** The deployments that read any of these files and that nobody watches, so that no plan will be made for them. */
+  unwatchedReadersOf(paths: string[]): Deployment[] {
+    const reads = (other: Deployment, path: string): boolean =>
+      this.evaluateOther(other).paths.has(path) ||
+      other.varFiles.some((file) => this.code.at(file)?.source.path === path);
+    return this.deployments.others.filter((other) => !other.environment && paths.some((path) => reads(other, path)));
   }
 
   async editsSince(start: EditedCode): Promise<FileEdits> {
     const edits: FileEdits = new Map();
     for (const [path, { source, parsed }] of this.code.files) {
-      const original = start.code.files.get(path)?.source;
-      if (!original || original.text === source.text) continue;
+      const original = start.code.files.get(path)?.source ?? { ...source, text: '' };
+      if (original.text === source.text) continue;
       edits.set(path, source.asSaved((parsed ? await realigned(original, source) : source).text));
     }
     return edits;

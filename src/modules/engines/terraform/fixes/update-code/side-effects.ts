@@ -5,15 +5,45 @@ import type { Place } from '../../../../../infra/hcl/syntax.js';
 import { referencesIn } from '../../../../../infra/hcl/walk.js';
 import type { EvaluatedRoot } from '../../code/model/evaluated-root.js';
 import { nameOf, type Instance } from '../../code/model/module-instance.js';
-import { documentOf, isAbsent, memberOf, membersOf, MISSING, termOf, type Value } from '../../code/model/value.js';
+import {
+  documentOf,
+  isAbsent,
+  memberOf,
+  membersOf,
+  MISSING,
+  originsOf,
+  termOf,
+  type Value,
+} from '../../code/model/value.js';
 import type { Goal } from './goals.js';
 import { isExactly, listOf } from './matching.js';
 
 const keysOf = ({ data }: Value): string[] => (data instanceof Map ? [...data.keys()] : []);
 
+/**
+ * A term that is the same for bodies which plan the same. An argument that is null is one that is not written, a
+ * `dynamic` block may make no block, and to join nothing to a value leaves it as it is.
+ */
+function plannedTerm(value: Value): string {
+  const { data, rest = '' } = value;
+  if (!Array.isArray(data) && !(data instanceof Map)) return termOf(value);
+  if (rest && membersOf(value).length === 0) return rest;
+  if (Array.isArray(data)) return `[${data.map(plannedTerm).join()}]${rest}`;
+  const isBody = originsOf(value, 'body').some(({ block }) => block.type !== 'module');
+  const isUnsaid = (item: Value): boolean =>
+    item.data === null || (originsOf(item, 'blocks').length > 0 && termOf(item) === '[]');
+  const said = [...data].filter(([, item]) => !isBody || !isUnsaid(item));
+  return `{${said
+    .map(([key, item]) => `${JSON.stringify(key)}:${plannedTerm(item)}`)
+    .sort()
+    .join()}}${rest}`;
+}
+
+const planAlike = (a: Value, b: Value): boolean => termOf(a) === termOf(b) || plannedTerm(a) === plannedTerm(b);
+
 /** Whether everything that differs between `before` and `after` now has its live value. */
 function movesToward(before: Value, after: Value, live: Json | undefined, name = ''): boolean {
-  if (termOf(before) === termOf(after)) return true;
+  if (planAlike(before, after)) return true;
   const document = documentIn(live) && documentOf(after);
   if (document) return movesToward(documentOf(before) ?? MISSING, document, documentIn(live));
   if (isAbsent(after)) return isEmpty(live);
@@ -29,15 +59,15 @@ function movesToward(before: Value, after: Value, live: Json | undefined, name =
   const was = Array.isArray(before.data) ? membersOf(before) : isAbsent(before) ? [] : [before];
   const is = membersOf(after);
   const lacking = (from: Value[], others: Value[]): Value[] => {
-    const terms = new Set(others.map(termOf));
-    return from.filter((value) => !terms.has(termOf(value)));
+    const terms = new Set(others.map(plannedTerm));
+    return from.filter((value) => !terms.has(plannedTerm(value)));
   };
   const added = lacking(is, was);
   const removed = lacking(was, is);
   const wanted = listOf(live);
   const isWanted = (member: Value): boolean => wanted.some((item) => isExactly(member, item, name));
   const isOnItsWay = (member: Value): boolean =>
-    removed.some((old) => wanted.some((item) => movesToward(old, member, item, name)));
+    removed.some((old) => !isWanted(old) && wanted.some((item) => movesToward(old, member, item, name)));
   return (
     added.every((member) => isWanted(member) || isOnItsWay(member)) && removed.filter(isWanted).length <= added.length
   );
@@ -54,7 +84,7 @@ export function sideEffectsIn(before: EvaluatedRoot, after: EvaluatedRoot, goals
       return was.block.type === 'resource' || was.block.type === 'module' ? !goal || goal.change !== undefined : false;
     // A resource that is about to be taken out of the code may change on the way.
     if (goal && !goal.change) return false;
-    if (termOf(was.body) === termOf(is.body)) return false;
+    if (planAlike(was.body, is.body)) return false;
     return !goal || !movesToward(was.body, is.body, goal.live);
   });
   return [...sideEffects, ...after.brokenOutputs.filter((output) => !before.brokenOutputs.includes(output))];
