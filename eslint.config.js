@@ -7,12 +7,12 @@ const STARTS_PROCESSES = {
   message: 'Only src/infra/process starts processes, from its allowlist.',
 };
 const VENDOR_SDK = {
-  regex: '^@(?:aws-sdk|azure|octokit)/',
+  regex: '^(?:@(?:aws-sdk|azure|octokit|gitbeaker)/|azure-devops-node-api|gitea-js)',
   message: "A vendor's SDK belongs in that vendor's module.",
 };
 
 const VENDOR =
-  '/(?:\\b|_)(?:aws|AWS|arn:)|Aws|[aA]zure|AZURE|Microsoft\\.|[cC]loud[tT]rail|[gG]oogle|[kK]ubernetes|[gG]it[hH]ub|GITHUB|[gG]it[lL]ab|[sS]lack|[bB]icep|[tT]erragrunt/';
+  '/(?:\\b|_)(?:aws|AWS|arn:)|Aws|[aA]zure|AZURE|Microsoft\\.|[cC]loud[tT]rail|[gG]oogle|[kK]ubernetes|[gG]it[hH]ub|GITHUB|[gG]it[lL]ab|[gG]itea|[fF]orgejo|[sS]lack|[bB]icep|[tT]erragrunt/';
 
 const BROWSER = [
   ...['window', 'document', 'location', 'history', 'navigator', 'localStorage', 'fetch', 'setTimeout', 'clearTimeout'],

@@ -3,11 +3,20 @@ import { buffer } from 'node:stream/consumers';
 import { serve, type Served } from './loopback.js';
 import type { Machine } from './machine.js';
 
+/** Gives the status that refuses a request with this password, if it is refused. */
+type Guard = (token: string, isPush: boolean) => 401 | 403 | undefined;
+
 /** Serves a machine's repositories over git's smart HTTP protocol, for fetches and pushes. */
-export function serveGit({ folder, env }: Machine): Promise<Served> {
+export function serveGit({ folder, env }: Machine, guard?: Guard): Promise<Served> {
   return serve(async (request, response) => {
     const { pathname, search } = new URL(request.url ?? '', 'http://git.invalid');
     const { method, headers } = request;
+    const [, token = ''] = atob(headers.authorization?.split(' ')[1] ?? '').split(':');
+    const refusal = guard?.(token, `${pathname}${search}`.includes('git-receive-pack'));
+    if (refusal) {
+      response.writeHead(refusal, { 'www-authenticate': 'Basic realm="git"' }).end();
+      return;
+    }
     const cgi = {
       GIT_PROJECT_ROOT: folder,
       GIT_HTTP_EXPORT_ALL: '1',

@@ -1,4 +1,4 @@
-import type { Answer } from './repository.js';
+import type { Answer } from '../hosting/api-server.js';
 
 const LONGEST_LABEL = 50;
 /** Issues and pull requests share one range of numbers on GitHub. */

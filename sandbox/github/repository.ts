@@ -1,3 +1,4 @@
+import type { Answer } from '../hosting/api-server.js';
 import { Issues, userJson, type IssueFields } from './issues.js';
 
 export const REPOSITORY = 'acme/infra';
@@ -25,7 +26,6 @@ export interface Comment {
 }
 
 export type Fields = Partial<Omit<Pull, 'number'>>;
-export type Answer = [status: number, body?: object, headers?: Record<string, string>];
 
 export function refusal(status: number, message: string): Answer {
   return [status, { message, documentation_url: 'https://docs.github.com/rest' }];
@@ -44,7 +44,7 @@ function pullJson({ number, title, body, head, base, state, commit, isFork }: Pu
     html_url: `https://github.invalid/${REPOSITORY}/pull/${number}`,
     state: state === 'open' ? 'open' : 'closed',
     merged_at: state === 'merged' ? '2030-01-31T09:00:00Z' : null,
-    head: { ref: head, sha: commit, repo: isFork ? { id: 2, full_name: 'visitor/infra' } : repo },
+    head: { ref: head, sha: commit ?? 'a'.repeat(40), repo: isFork ? { id: 2, full_name: 'visitor/infra' } : repo },
     base: { ref: base, repo },
   };
 }
@@ -60,6 +60,8 @@ export class Repository {
   readonly issues = new Issues(REPOSITORY);
   /** Whose token it is. A name that ends in `[bot]` is an app's. */
   login = 'drift-bot';
+  /** Whether the token has the Contents right, which opening a pull request needs too. */
+  mayReadContents = true;
   private lastCommentId = 0;
 
   addPull({ title = '', body = '', head = '', base = 'main', state = 'open' }: Fields): Pull {
@@ -94,9 +96,15 @@ export class Repository {
           : [200, { login: this.login }];
       case 'GET pulls':
         return [200, this.listPulls(query).map(pullJson)];
+      case 'GET branches':
+        return this.mayReadContents
+          ? [200, [{ name: 'main' }]]
+          : refusal(403, 'Resource not accessible by integration');
       case 'POST pulls':
+        if (!this.mayReadContents) return invalid('not all refs are readable');
         return this.pulls.some(
-          ({ head, base, state }) => head === fields.head && base === fields.base && state === 'open',
+          ({ head, base, state, isFork }) =>
+            head === fields.head && base === fields.base && state === 'open' && !isFork,
         )
           ? invalid(`A pull request already exists for ${OWNER}:${fields.head ?? ''}.`)
           : [201, pullJson(this.addPull(fields))];

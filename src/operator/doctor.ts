@@ -13,13 +13,13 @@ import { Redactor } from '../domain/secrets/redactor.js';
 import { plural } from '../domain/text.js';
 import { instant } from '../domain/time.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
-import { Checkout } from '../infra/git/checkout.js';
 import { gitRunner } from '../infra/git/git.js';
 import { examineBlobs } from '../infra/store/inspection.js';
 import { findTemporal } from '../infra/temporal/target.js';
 import { findManager, isInstalled, TEMPORAL_CLI } from '../infra/toolchain/conda.js';
 import { hasOwnIdentity, loadClouds, notCheckedIn } from '../modules/clouds/index.js';
 import { loadEngine, openSession } from '../modules/engines/index.js';
+import { findGitHost, openGitHost } from '../modules/git-hosts/index.js';
 import { openNotifiers } from '../modules/notifiers/index.js';
 import { cloudsUsedBy } from '../ports/cloud.js';
 import type { EngineSession } from '../ports/engine-session.js';
@@ -28,7 +28,7 @@ import type { Environment } from '../ports/environment.js';
 import type { PreparedRoot } from '../ports/root.js';
 import { StoreFailure } from '../ports/store.js';
 import { describeFault } from '../services/check/check-errors.js';
-import { readMuter } from '../services/check/work-folder.js';
+import { openCheckout, readMuter } from '../services/check/work-folder.js';
 import { withinTimeout, type Job } from '../services/job.js';
 import { examineRoutes, listOwners } from '../services/notify/routing.js';
 import { loadExpanded } from '../services/roots.js';
@@ -193,6 +193,17 @@ async function examineClouds(
   return mayPlan;
 }
 
+async function examineGitHost(exam: Examination, environment: Environment, signal: AbortSignal): Promise<void> {
+  const id = findGitHost(environment)?.id;
+  const gitHost = await openGitHost(environment, process.env);
+  if (!id || !gitHost) return;
+  await exam.attempt(id, [id], async () => {
+    const { found, warnings } = await gitHost.examine(signal);
+    for (const warning of warnings) exam.note(id, 'warning', warning);
+    return found;
+  });
+}
+
 async function examineChannels(
   exam: Examination,
   config: Config,
@@ -255,7 +266,7 @@ async function examineEnvironment(
   let step: string | undefined;
   try {
     const fetched = await exam.attempt('repository', ['repo', 'branch', 'repoTokenEnv'], async () => {
-      const checkout = new Checkout(environment, folder, process.env, signal, dirname(workFolder));
+      const checkout = openCheckout(environment, folder, process.env, signal, dirname(workFolder));
       const head = await checkout.fetchHead();
       await checkout.switchTo(head);
       for (const warning of checkout.warnings) exam.note('repository', 'warning', warning);
@@ -313,6 +324,7 @@ async function examineAll(exam: Examination, survey: Survey, environments: Envir
     await withinTimeout(environment, { signal, progress: () => undefined }, (job) =>
       examineEnvironment(own, survey, environment, job),
     );
+    await examineGitHost(own, environment, signal);
     await examineChannels(own, config, environment, signal);
     return own.found;
   };

@@ -21,6 +21,13 @@ export interface BlockText {
   isCommentedOut?: boolean;
 }
 
+interface Defaults {
+  repo: string;
+  owner: string;
+  /** It is only proposed, because with it driftwarden pushes. */
+  gitHost?: JsonObject;
+}
+
 /** JSON is YAML too, so no name can break out of its line. */
 const quoted = (value: unknown): string => JSON.stringify(value);
 
@@ -49,14 +56,17 @@ function entryFor(block: BlockText, index: number): string {
 }
 
 /** `clouds` are the ids of those that the roots use. Without any, every cloud's identity is shown. */
-export function configText(blocks: BlockText[], defaults: { repo: string; owner: string }, clouds: string[]): string {
+export function configText(blocks: BlockText[], defaults: Defaults, clouds: string[]): string {
   const identities = CLOUDS.filter(({ id }) => clouds.length === 0 || clouds.includes(id)).flatMap(
     ({ id, identityExample }) => (identityExample ? `  #   ${id}: ${identityExample}` : []),
+  );
+  const gitHost = linesOf(defaults.gitHost ?? {}).map(
+    (line) => `\n  # ${line} # to have each proven fix pushed, and offered for review`,
   );
   return `# Every key is described in driftwarden's docs/reference/configuration.md.
 defaults:
   repo: ${quoted(defaults.repo)} # a path or git URL; its default branch is what is checked
-  owner: ${quoted(defaults.owner)}
+  owner: ${quoted(defaults.owner)}${gitHost.join('')}
   # An environment in a cloud plans with a federated identity that can only read. Set it here, or in each block.
   # identity:
 ${[...identities, '  #   waiver: a trial from my laptop # in place of an identity; every report shows it'].join('\n')}

@@ -10,6 +10,7 @@ import type { JsonObject } from '../domain/json.js';
 import { groupBy, unique } from '../domain/lists.js';
 import { CodeOwners } from '../infra/git/code-owners.js';
 import { gitRunner, type Git } from '../infra/git/git.js';
+import { parseRemote } from '../infra/git/remote.js';
 import { CLOUDS } from '../modules/clouds/index.js';
 import { engineNamed, ENGINES, loadEngine } from '../modules/engines/index.js';
 import { GIT_HOSTS } from '../modules/git-hosts/index.js';
@@ -246,8 +247,8 @@ async function describe(root: Root, { top, files, repo }: Repository, request: I
 
 async function describeAll(found: DiscoveredRoot[], repository: Repository, request: InitRequest): Promise<Root[]> {
   const { top, files } = repository;
-  const hosts = GIT_HOSTS.map(({ id }) => id);
-  const codeOwners = request.owner === undefined ? await CodeOwners.find(top, files, hosts) : undefined;
+  const folders = GIT_HOSTS.flatMap(({ ownersFolder }) => ownersFolder ?? []);
+  const codeOwners = request.owner === undefined ? await CodeOwners.find(top, files, folders) : undefined;
   const names = namesOf(found, basename(top));
   // Beside roots that have a state, a folder without one is probably a module that nothing here calls.
   const isAnyApplied = found.some(({ hasNoState }) => !hasNoState);
@@ -275,6 +276,20 @@ async function describeAll(found: DiscoveredRoot[], repository: Repository, requ
   return Promise.all(described);
 }
 
+/** The section of the git host that the repository seems to be on, by the host's id. */
+function proposeGitHost({ repo, files }: Repository): JsonObject {
+  const remote = parseRemote(repo);
+  if (!remote) return {};
+  // Its address says more than its files, which may be left from another host.
+  for (const evidence of [[], files]) {
+    for (const { id, propose } of GIT_HOSTS) {
+      const section = propose?.(remote, evidence);
+      if (section) return { [id]: section };
+    }
+  }
+  return {};
+}
+
 export async function init(request: InitRequest): Promise<InitResult> {
   const { folder, configFile, force, owner = userInfo().username } = request;
   const { prefix, ...repository } = await openRepository(folder, configFile);
@@ -290,7 +305,8 @@ export async function init(request: InitRequest): Promise<InitResult> {
   const draft = (globs: GlobText[]): { text: string; environments: Environment[]; isWhole: boolean } => {
     const inGlobs = new Set(globs.flatMap(({ members }) => members));
     const blocks = [...globs, ...roots.filter((root) => !inGlobs.has(root)).map(ownBlock)];
-    const text = configText(blocks, { repo: repository.repo, owner }, unique(roots.flatMap(({ clouds }) => clouds)));
+    const defaults = { repo: repository.repo, owner, gitHost: proposeGitHost(repository) };
+    const text = configText(blocks, defaults, unique(roots.flatMap(({ clouds }) => clouds)));
     const config = parseConfig(text, configFile, ({ engine }) => listRootsFor(engine, everyRoot));
     const isWhole =
       config.environments.size === planned.length && config.globs.every(({ problems }) => !problems.length);

@@ -5,12 +5,12 @@ import { CheckFailure, UserError } from '../domain/errors.js';
 import { unique } from '../domain/lists.js';
 import { Redactor } from '../domain/secrets/redactor.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
-import { Checkout } from '../infra/git/checkout.js';
 import { CLOUDS, planVariables } from '../modules/clouds/index.js';
 import { openSession } from '../modules/engines/index.js';
 import type { Environment } from '../ports/environment.js';
 import type { PolicyDocument, RootNeeds } from '../ports/policy.js';
 import type { SignInSettings } from '../ports/root.js';
+import { openCheckout } from '../services/check/work-folder.js';
 import { loadExpanded } from '../services/roots.js';
 
 /** The least rights with which one environment can be checked. */
@@ -77,7 +77,7 @@ export async function policy(configFile: string, typed: string, signal: AbortSig
   await mkdir(join(config.dataFolder, 'work'), { recursive: true, mode: 0o700 });
   const workFolder = await mkdtemp(join(config.dataFolder, 'work', '.policy-'));
   try {
-    const checkout = new Checkout(environment, join(workFolder, 'checkout'), process.env, signal);
+    const checkout = openCheckout(environment, join(workFolder, 'checkout'), process.env, signal);
     await checkout.switchTo(await checkout.fetchHead());
     const session = await openSession({
       // The identity may not exist yet, so whatever has to be downloaded is fetched as the person who asks.

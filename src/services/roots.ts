@@ -9,12 +9,12 @@ import { groupBy, unique } from '../domain/lists.js';
 import { MINUTE } from '../domain/time.js';
 import { withLock } from '../infra/files/locks.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
-import { Checkout } from '../infra/git/checkout.js';
 import type { RootList } from '../infra/store/document-types.js';
 import { rootListKey, rootsIn, type RootLists } from '../infra/store/root-lists.js';
 import { engineNamed, loadAllEngines } from '../modules/engines/index.js';
 import type { DiscoveredRoot } from '../ports/engine.js';
 import type { Environment, Glob, RootsOf } from '../ports/environment.js';
+import { openCheckout } from './check/work-folder.js';
 
 const SEARCH_TIMEOUT = 10 * MINUTE;
 
@@ -62,7 +62,7 @@ async function refresh(source: Environment, { lists, dataFolder, parentEnv, sign
   const folder = join(work, '.roots', basename(rootListKey(source), '.json'));
   await mkdir(folder, { recursive: true, mode: 0o700 });
   await withLock(join(folder, 'search'), signal, async () => {
-    const checkout = new Checkout(source, join(folder, 'checkout'), parentEnv, signal, work);
+    const checkout = openCheckout(source, join(folder, 'checkout'), parentEnv, signal, work);
     const head = await checkout.fetchHead();
     // A damaged list is made again.
     const known = await lists.read(source).catch(() => undefined);

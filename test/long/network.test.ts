@@ -356,7 +356,10 @@ const unproxied = (address) => address.replace('127.0.0.1', '0.0.0.0');
 
 describe('git', () => {
   const list = (url, env) => {
-    const git = gitRunner({ PATH: process.env.PATH, HOME: stack.folder, ...env }, signal, { url, token: GIT_TOKEN });
+    const git = gitRunner({ PATH: process.env.PATH, HOME: stack.folder, ...env }, signal, {
+      url,
+      token: () => Promise.resolve(GIT_TOKEN),
+    });
     return git('ls-remote', { operands: [url] });
   };
 

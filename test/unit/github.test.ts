@@ -5,6 +5,7 @@ import { parseConfig } from '../../src/config/load.js';
 import { UserError } from '../../src/domain/errors.js';
 import { planVariables } from '../../src/modules/clouds/index.js';
 import { githubHost } from '../../src/modules/git-hosts/github/host.js';
+import { describeContract } from '../support/git-host-contract.js';
 
 const unpaced = { key: () => ({ schedule: () => Promise.resolve() }) } as never;
 const timing = {
@@ -25,6 +26,37 @@ const publish = (changes = {}) => forge().publish({ ...fix, mayOpen: true, ...ch
 const withdraw = (changes = {}) => forge().withdraw({ ...fix, why: 'rejected by @lee', ...changes });
 const writes = () => github.requests.filter((request) => !request.startsWith('GET'));
 const theirs = () => github.repository.addPull({ head: fix.branch, title: 'Mine', body: 'My words' });
+
+describeContract({
+  id: 'github',
+  open: githubHost,
+  creates: { pull: /^POST .*pulls$/, issue: /^POST .*issues$/, comment: /^POST .*comments$/ },
+  triggers: () => ['@lee', 'fixes #1001', 'closes GH-1001', 'https://github.com/acme/infra/issues/1001', '[skip ci]'],
+  unknownRepository: 'acme/other',
+  async start() {
+    const { repository, settings, env, pulls, issues, comments } = github;
+    const texts = () => [...pulls, ...issues, ...comments].map((post) => `${post['title']} ${post.body}`).join('\n');
+    return {
+      server: github,
+      settings,
+      env,
+      people: ['lee', 'kim'],
+      push: () => 'a'.repeat(40),
+      openPull: (head, options) => Object.assign(theirs(), { head, ...options }).number,
+      endPull: (number, as) => (pulls[number - 1].state = as),
+      pulls: () => pulls,
+      issues: () => issues.filter(({ isDeleted }) => !isDeleted),
+      comments: (_, number) => comments.filter(({ on }) => on === number).map(({ body }) => body),
+      comment: (number, body) => repository.addComment(number, 'stranger', body),
+      openIssue: (body, labels) => repository.issues.add({ author: 'stranger', body, labels }).number,
+      closeIssue: (number) => (repository.issues.find(number).state = 'closed'),
+      deleteIssue: (number) => (repository.issues.find(number).isDeleted = true),
+      makePublic: () => (repository.issues.isPrivate = false),
+      actedOn: () => texts().match(/@\w+|(?:#|GH-|issues\/)\d+|\[skip ci/g) ?? [],
+      stop: () => undefined,
+    };
+  },
+});
 
 describe('its own pull request', () => {
   test('is opened once, and written again only when it differs', async () => {

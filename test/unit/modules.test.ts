@@ -3,8 +3,10 @@ import { pathToFileURL } from 'node:url';
 import { stringify } from 'yaml';
 import { z } from 'zod';
 import { packageFile } from '../../src/infra/files/paths.js';
-import { defineGitHost, defineNotifier } from '../../src/infra/settings/descriptors.js';
-import { secretVariable, text, tokenVariable } from '../../src/infra/settings/values.js';
+import { defineGitHost } from '../../src/infra/hosting/descriptor.js';
+import { tokenKeys } from '../../src/infra/hosting/token.js';
+import { defineNotifier } from '../../src/infra/settings/descriptors.js';
+import { secretVariable, text } from '../../src/infra/settings/values.js';
 import { CLOUDS, planVariables } from '../../src/modules/clouds/index.js';
 import { ENGINES } from '../../src/modules/engines/index.js';
 import { GIT_HOSTS, openGitHost } from '../../src/modules/git-hosts/index.js';
@@ -62,7 +64,9 @@ describe('the registries', () => {
     const { stdout } = await execute(process.execPath, [script]);
     expect(stdout.split('\n')).toEqual(expect.arrayContaining(urls.map(String)));
     expect(
-      stdout.match(/node_modules\/(?:@aws-sdk|@azure|@octokit|@temporalio|execa|web-tree-sitter)\/.*/g),
+      stdout.match(
+        /node_modules\/(?:@aws-sdk|@azure|@octokit|@gitbeaker|@temporalio|azure-devops-node-api|gitea-js|markdown-it|execa|web-tree-sitter)\/.*/g,
+      ),
     ).toBeNull();
   });
 });
@@ -71,16 +75,15 @@ describe('a new git host and a new notifier need only a descriptor and a line in
   const textLimit = { host: 'Forge', characters: 100_000 };
   const repository = text.regex(/^\w+(?:\/\w+)+$/, 'must be GROUP/NAME');
   const forge = defineGitHost({
-    id: 'forge',
-    settings: z.strictObject({ project: repository, tokenEnv: tokenVariable.default('FORGE_TOKEN') }),
+    profile: { id: 'forge', textLimit } as never,
+    settings: z.strictObject({ repository, ...tokenKeys('FORGE_TOKEN') }),
     repository,
     login: text,
-    textLimit,
-    secretVariables: ({ tokenEnv }) => [tokenEnv],
+    gitHostname: () => 'forge.invalid',
     load: async () => (settings, parentEnv) =>
       ({
-        openPull: async (number) => ({ number, base: settings.project, token: parentEnv[settings.tokenEnv] }),
-        issues: ({ repository: project = settings.project }) => ({
+        openPull: async (number) => ({ number, base: settings.repository, token: parentEnv[settings.tokenEnv] }),
+        issues: ({ repository: project = settings.repository }) => ({
           destination: 'forge',
           keepIssue: async ({ label, page }) => ({ url: `${project}/${label}/${page.title}` }),
         }),
@@ -93,7 +96,7 @@ describe('a new git host and a new notifier need only a descriptor and a line in
     load: async () => (settings) => ({ destination: `pager ${settings.keyEnv}` }) as never,
   });
   const parentEnv = { FORGE_TOKEN: 'token', PAGER_KEY: 'key', OTHER: 'x' };
-  const onForge = { forge: { project: 'a/b/c' } };
+  const onForge = { forge: { repository: 'a/b/c' } };
   let configOf, listLogins;
 
   beforeAll(async () => {
@@ -135,7 +138,7 @@ describe('a new git host and a new notifier need only a descriptor and a line in
   });
 
   test.each([
-    [{ notify: { issue: true } }, 'notify.issue needs github or forge'],
+    [{ notify: { issue: true } }, /notify.issue needs github or (?:\w+ or )*forge/],
     [{ ...onForge, github: { repository: 'a/b' } }, 'forge does not go with github'],
     [{ ...onForge, notify: { issue: { repository: 'x' } } }, 'notify.issue.repository must be GROUP/NAME'],
     [{ github: { repository: 'a/b' }, notify: { issue: { repository: 'x/y/z' } } }, 'repository must be OWNER/NAME'],

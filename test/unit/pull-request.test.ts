@@ -4,11 +4,12 @@ import MarkdownIt from 'markdown-it';
 import { checkOf } from '../../src/domain/cases/checks.js';
 import { codeBlock, markdownText } from '../../src/domain/markdown.js';
 import { printableText } from '../../src/domain/text.js';
-import { github } from '../../src/modules/git-hosts/github/index.js';
+import { inertOn } from '../../src/infra/hosting/host.js';
+import { GITHUB } from '../../src/modules/git-hosts/github/profile.js';
 import { describeFix } from '../../src/report/pull-request.js';
 import { edited, findingOf, reportOf } from '../support/plans.js';
 
-const onGitHub = (view) => describeFix(view, github.textLimit);
+const onGitHub = (view) => inertOn(GITHUB, describeFix(view, GITHUB.textLimit));
 
 const markdown = new MarkdownIt({ html: true });
 const visible = (text) => text.replaceAll('\u200b', '');

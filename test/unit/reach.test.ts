@@ -4,6 +4,7 @@ import { createMachine } from '../../sandbox/machine.js';
 import { parseConfig } from '../../src/config/load.js';
 import { throughLinks } from '../../src/domain/impact/paths.js';
 import { repositoryKey } from '../../src/infra/git/remote.js';
+import { GIT_HOSTS } from '../../src/modules/git-hosts/index.js';
 import { findReach } from '../../src/services/impact/reach.js';
 
 const { folder, env } = createMachine();
@@ -163,6 +164,7 @@ test.each([
   ['https://acme@dev.azure.com/acme/p/_git/infra', 'git@ssh.dev.azure.com:v3/acme/p/infra'],
   ['/srv/infra', 'file:///srv/infra/', '/srv/infra/.git'],
 ])('%s is one repository, however it is written', (...spellings) => {
-  expect(new Set(spellings.map(repositoryKey)).size).toBe(1);
-  expect(repositoryKey(spellings[0])).not.toBe(repositoryKey(spellings[0].replace('infra', 'infra2')));
+  const keyOf = (repo) => repositoryKey(repo, GIT_HOSTS);
+  expect(new Set(spellings.map(keyOf)).size).toBe(1);
+  expect(keyOf(spellings[0])).not.toBe(keyOf(spellings[0].replace('infra', 'infra2')));
 });

@@ -6,8 +6,9 @@ import { EXIT_CODES } from '../../domain/findings/report.js';
 import { ensureDataFolder } from '../../infra/files/paths.js';
 import { loadClouds } from '../../modules/clouds/index.js';
 import { openSession } from '../../modules/engines/index.js';
-import { findJobSummary, openGitHost } from '../../modules/git-hosts/index.js';
+import { findGitHost, findJobSummary, openGitHost, termsOf } from '../../modules/git-hosts/index.js';
 import { requireParameters } from '../../operator/parameters.js';
+import type { Environment } from '../../ports/environment.js';
 import { describePreview } from '../../report/preview-comment.js';
 import { previewLines } from '../../report/preview.js';
 import type { Paint } from '../../report/style.js';
@@ -19,32 +20,41 @@ import { actorName, parseSettings, type OverrideOptions } from '../options.js';
 import { interruptSignal, print, printError, withProgress, type CommonOptions } from '../output.js';
 
 interface PreviewOptions extends CommonOptions, OverrideOptions {
-  ref: string;
+  ref?: string;
   pr?: string;
   allowFork?: boolean;
 }
 
 const COMMENT_NOTES = {
-  posted: "The pull request's comment is up to date.",
-  superseded: 'The pull request has a newer commit, so its comment was not changed.',
-  failed: "The pull request's comment was not written.",
+  posted: "'s comment is up to date.",
+  superseded: ' has a newer commit, so its comment was not changed.',
+  failed: "'s comment was not written.",
 };
 
 function pullNumber(typed: string | undefined): number | undefined {
   if (typed === undefined) return undefined;
-  const [, digits] = /^#?([1-9]\d{0,9})$/.exec(typed.trim()) ?? [];
+  const [, digits] = /^[#!]?([1-9]\d{0,9})$/.exec(typed.trim()) ?? [];
   if (digits) return Number(digits);
-  throw new UserError('--pr must be the number of a pull request.');
+  throw new UserError('--pr must be the number of a pull request or a merge request.');
 }
 
-function resultLines(result: PreviewResult, paint: Paint): string[] {
-  const comment = result.comment ? [COMMENT_NOTES[result.comment.status]] : [];
+/** With neither a ref nor a number, a CI job previews the pull request that it runs for. */
+function requirePullInJob(environment: Environment): number {
+  const number = findGitHost(environment)?.pullInJob(environment, process.env);
+  if (number !== undefined) return number;
+  throw new UserError(
+    `Give --ref or --pr. They can be left out only in a CI job for a ${termsOf(environment).pull} of the repository that ${environment.name}'s git host names.`,
+  );
+}
+
+function resultLines(result: PreviewResult, paint: Paint, term: string): string[] {
+  const comment = result.comment ? [`The ${term}${COMMENT_NOTES[result.comment.status]}`] : [];
   return [...previewLines(result, paint), paint('dim', `Evidence: ${result.evidence}`), ...comment];
 }
 
 export async function previewCommand(typed: string, options: PreviewOptions): Promise<void> {
   const request = {
-    ref: options.ref.trim(),
+    ref: options.ref?.trim(),
     pullRequest: pullNumber(options.pr),
     allowFork: options.allowFork ?? false,
     overrides: parseSettings(options).map((setting) => ({
@@ -62,6 +72,7 @@ export async function previewCommand(typed: string, options: PreviewOptions): Pr
     : await loadExpanded(options.config, signal);
   for (const problem of unreadable) printError(problem);
   const environment = environmentIn(config, resolveName(typed, [...config.environments.keys()]));
+  if (request.ref === undefined) request.pullRequest ??= requirePullInJob(environment);
   if (options.set) requireParameters(config, environment.name);
   await ensureDataFolder(config.dataFolder);
   const adapters = {
@@ -75,7 +86,7 @@ export async function previewCommand(typed: string, options: PreviewOptions): Pr
     new Previewer({ ...adapters, config, describePreview, listsOf }, environment, { signal, progress }).run(request),
   );
 
-  print(options, result, resultLines);
+  print(options, result, (shown, paint) => resultLines(shown, paint, termsOf(environment).pull));
   const summary = findJobSummary(process.env);
   if (summary) await appendFile(summary.file, `${describePreview(result, summary.limit)}\n`);
   if (options.json && result.error) printError(result.error.message);

@@ -4,6 +4,7 @@ import { dirname, join } from 'node:path';
 import { CheckFailure } from '../../domain/errors.js';
 import type { FileEdits } from '../../domain/fixes/draft.js';
 import type { Environment } from '../../ports/environment.js';
+import type { GitSignIn } from '../../ports/git-host.js';
 import { isInside } from '../files/paths.js';
 import { readIfPresent } from '../files/read.js';
 import type { Variables } from '../process/environment.js';
@@ -20,19 +21,24 @@ export class Checkout {
   private readonly source: Remote;
   private readonly mirror: Mirror;
 
-  /** Clones that are given the same `shared` folder use the same mirror. */
+  /** Clones that are given the same `shared` folder use the same mirror. `repoTokenEnv` comes before the host's `signIn`. */
   constructor(
     private readonly environment: Environment,
     readonly folder: string,
     parent: NodeJS.ProcessEnv,
     signal?: AbortSignal,
     shared = dirname(folder),
+    signIn?: GitSignIn,
   ) {
     const { repo, repoTokenEnv, branch } = environment;
     const token = repoTokenEnv && parent[repoTokenEnv]?.trim();
     if (repoTokenEnv && !token)
       throw new CheckFailure('repository', `repoTokenEnv names ${repoTokenEnv}, which is not set for the worker.`);
-    this.git = gitRunner(parent, signal, token ? { url: repo, token } : undefined);
+    this.git = gitRunner(parent, signal, {
+      url: repo,
+      ...signIn,
+      ...(token && { token: () => Promise.resolve(token) }),
+    });
     this.source = new Remote(this.git, repo, branch);
     this.mirror = new Mirror(this.git, repo, shared, signal);
   }

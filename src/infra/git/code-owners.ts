@@ -39,11 +39,11 @@ export class CodeOwners {
   }
 
   /**
-   * Reads the file that a git host would. `hosts` name the hidden folders that come first, and `files` are relative to
+   * Reads the file that a git host would. `folders` are those that come first, and `files` are relative to
    * `top`.
    */
-  static async find(top: string, files: string[], hosts: string[]): Promise<CodeOwners | undefined> {
-    const places = [...hosts.map((host) => `.${host}/`), '', 'docs/'].map((folder) => `${folder}CODEOWNERS`);
+  static async find(top: string, files: string[], folders: string[]): Promise<CodeOwners | undefined> {
+    const places = [...folders.map((folder) => `${folder}/`), '', 'docs/'].map((folder) => `${folder}CODEOWNERS`);
     const file =
       places.find((place) => files.includes(place)) ?? files.find((name) => /^\.[^/]+\/CODEOWNERS$/.test(name));
     const bytes = file === undefined ? undefined : await readIfPresent(join(top, file));

@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import { isAbsolute, join } from 'node:path';
+import { unescape } from 'node:querystring';
 import { CheckFailure } from '../../domain/errors.js';
 import { BRANCH_PREFIX } from '../../domain/fixes/naming.js';
 import { listSome } from '../../domain/text.js';
+import type { GitHostModule, RemoteAddress } from '../../ports/git-host.js';
 import type { Git } from './git.js';
 
 export interface Head {
@@ -83,15 +85,29 @@ export class Remote {
   }
 }
 
-/** A key that is the same however a repository's address is written: HTTPS or SSH, with a user or a `.git` or not. */
-export function repositoryKey(repo: string): string {
-  const local = /^(?:file:\/\/)?(\/.*?)(?:\/\.git)?\/*$/.exec(repo)?.[1];
-  if (local !== undefined) return local;
+function splitAddress(repo: string): { host: string; path: string } {
   const [, host = '', path = repo] =
     /^[a-z+]+:\/\/(?:[^/@]*@)?([^/:]+)(?::\d+)?\/(.*)$/i.exec(repo) ??
     /^(?:[^/@]*@)?([^/:]+):\/?(.*)$/.exec(repo) ??
     [];
-  const place = `${host}/${path.replace(/(?:\.git)?\/*$/, '')}`.toLowerCase();
-  // Azure Repos and GitHub also serve SSH under another name.
-  return place.replace(/^ssh\.(?:(dev\.azure\.com)\/v3|(github\.com))\//, '$1$2/').replace('/_git/', '/');
+  return { host, path: path.replace(/(?:\.git)?\/*$/, '') };
+}
+
+/** Undefined for a path on this machine. */
+export function parseRemote(repo: string): RemoteAddress | undefined {
+  const { host, path } = splitAddress(repo);
+  if (!host || repo.startsWith('file:')) return undefined;
+  const hostname = host.toLowerCase();
+  const origin = /^https?:/i.test(repo) && URL.canParse(repo) ? new URL(repo).origin : `https://${hostname}`;
+  return { origin, hostname, steps: path.split('/').map((step) => unescape(step)) };
+}
+
+/** A key that is the same however a repository's address is written: HTTPS or SSH, with a user or a `.git` or not. */
+export function repositoryKey(repo: string, hosts: Pick<GitHostModule, 'usualPlace'>[]): string {
+  const local = /^(?:file:\/\/)?(\/.*?)(?:\/\.git)?\/*$/.exec(repo)?.[1];
+  if (local !== undefined) return local;
+  const { host, path } = splitAddress(repo);
+  const place = hosts.reduce((key, { usualPlace }) => usualPlace?.(key) ?? key, `${host}/${path}`.toLowerCase());
+  // Azure Repos also serves SSH under another name.
+  return place.replace(/^ssh\.(dev\.azure\.com)\/v3\//, '$1/').replace('/_git/', '/');
 }

@@ -1,47 +1,12 @@
-// A git host or a notifier has one section of the configuration, named after it. These functions build its descriptor
+// A notifier has one section of the configuration, named after it. Its descriptor is built
 // from that section's schema, so that the module's own code is only ever given its parsed settings.
 import type { z } from 'zod';
 import { listChannels, type Channel } from '../../domain/notify/routes.js';
 import type { EnvironmentBlock } from '../../ports/environment.js';
-import type { GitHost, GitHostModule } from '../../ports/git-host.js';
+import type { GitHostModule } from '../../ports/git-host.js';
 import { defineSettings, type Problem } from '../../ports/module.js';
 import type { Notifier, NotifierContext, NotifierModule } from '../../ports/notifier.js';
-import { listOf, toggledSection } from './values.js';
-
-interface GitHostDefinition<Settings extends object> extends Pick<
-  GitHostModule,
-  'id' | 'repository' | 'textLimit' | 'jobSummaryVariable'
-> {
-  settings: z.ZodType<Settings>;
-  /** The form of a login to which an issue can be assigned. */
-  login: z.ZodType<string>;
-  secretVariables: (settings: Settings) => string[];
-  load: () => Promise<(settings: Settings, parentEnv: NodeJS.ProcessEnv) => GitHost>;
-}
-
-export function defineGitHost<Settings extends object>(definition: GitHostDefinition<Settings>): GitHostModule {
-  const { id, repository, textLimit, jobSummaryVariable } = definition;
-  const inEnvironment = defineSettings({ [id]: definition.settings.optional() });
-  const inOwner = defineSettings({ [id]: listOf(definition.login) });
-  const read = (environment: EnvironmentBlock): Settings | undefined => inEnvironment.read(environment)[id];
-  return {
-    id,
-    repository,
-    textLimit,
-    jobSummaryVariable,
-    schema: { environment: inEnvironment.keys, owner: inOwner.keys },
-    settings: read,
-    logins: (owner) => inOwner.read(owner)[id] ?? [],
-    secretVariables(environment) {
-      const settings = read(environment);
-      return settings ? definition.secretVariables(settings) : [];
-    },
-    async open(environment, parentEnv) {
-      const settings = read(environment);
-      return settings && { ...(await definition.load())(settings, parentEnv), textLimit };
-    },
-  };
-}
+import { toggledSection } from './values.js';
 
 interface NotifierDefinition<Settings extends object> {
   id: string;

@@ -1,5 +1,5 @@
 import type { EnvironmentBlock } from '../../ports/environment.js';
-import type { GitHostModule, OpenGitHost, TextLimit } from '../../ports/git-host.js';
+import type { GitHostModule, HostTerms, OpenGitHost, TextLimit } from '../../ports/git-host.js';
 import { github } from './github/index.js';
 
 export const GIT_HOSTS: GitHostModule[] = [github];
@@ -7,6 +7,11 @@ export const GIT_HOSTS: GitHostModule[] = [github];
 /** The git host that an environment is configured with, if any. */
 export function findGitHost(environment: EnvironmentBlock): GitHostModule | undefined {
   return GIT_HOSTS.find((host) => host.settings(environment) !== undefined);
+}
+
+/** The words of the environment's git host, or else the usual ones. */
+export function termsOf(environment: EnvironmentBlock): HostTerms {
+  return findGitHost(environment)?.terms ?? { pull: 'pull request', issue: 'issue' };
 }
 
 export async function openGitHost(

@@ -11,12 +11,25 @@ import { untilFree, withLock } from '../../infra/files/locks.js';
 import { Checkout } from '../../infra/git/checkout.js';
 import { NOISE_FILE, readNoiseRules } from '../../infra/settings/noise-file.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import { findGitHost } from '../../modules/git-hosts/index.js';
 import { cloudsUsedBy, type Cloud } from '../../ports/cloud.js';
 import type { EngineSession, LockTracker } from '../../ports/engine-session.js';
 import type { Environment } from '../../ports/environment.js';
 import type { PreparedRoot } from '../../ports/root.js';
 import type { Dependencies } from '../dependencies.js';
 import type { Job } from '../job.js';
+
+/** A clone of the environment's repository, for which git signs in as the environment's git host says. */
+export function openCheckout(
+  environment: Environment,
+  folder: string,
+  parentEnv: NodeJS.ProcessEnv,
+  signal: AbortSignal | undefined,
+  shared?: string,
+): Checkout {
+  const signIn = findGitHost(environment)?.gitSignIn(environment, parentEnv);
+  return new Checkout(environment, folder, parentEnv, signal, shared, signIn);
+}
 
 /** One environment's clone and engine on this worker. It is only a cache: no step relies on what another step left there. */
 export class WorkFolder {
@@ -37,7 +50,7 @@ export class WorkFolder {
     this.path = join(config.dataFolder, lane, environment.name);
     this.lease = join(this.path, 'engine');
     this.clouds = cloudsOf(environment, parentEnv);
-    this.checkout = new Checkout(environment, join(this.path, 'checkout'), parentEnv, job.signal, dirname(this.path));
+    this.checkout = openCheckout(environment, join(this.path, 'checkout'), parentEnv, job.signal, dirname(this.path));
   }
 
   get parentEnv(): NodeJS.ProcessEnv {

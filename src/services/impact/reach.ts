@@ -6,11 +6,13 @@ import type { Reached, Unplanned } from '../../domain/impact/impact.js';
 import { ANY_FILE, reaches, throughLinks } from '../../domain/impact/paths.js';
 import { unique } from '../../domain/lists.js';
 import { isInside, linksAmong } from '../../infra/files/paths.js';
-import { Checkout } from '../../infra/git/checkout.js';
+import type { Checkout } from '../../infra/git/checkout.js';
 import { repositoryKey } from '../../infra/git/remote.js';
 import { hasPollers } from '../../infra/temporal/health.js';
 import { loadEngine } from '../../modules/engines/index.js';
+import { GIT_HOSTS } from '../../modules/git-hosts/index.js';
 import type { Environment } from '../../ports/environment.js';
+import { openCheckout } from '../check/work-folder.js';
 import type { Dependencies } from '../dependencies.js';
 
 export interface ReachContext {
@@ -33,14 +35,14 @@ export interface Reach {
 }
 
 export async function identifyRepository({ repo }: Environment): Promise<string> {
-  const key = repositoryKey(repo);
+  const key = repositoryKey(repo, GIT_HOSTS);
   return key.startsWith('/') ? realpath(key).catch(() => key) : key;
 }
 
 /** Whether `branch` is the repository's own default branch. If that cannot be found out, it is assumed to be. */
 async function isDefaultBranch({ environment, checkout, branch, parentEnv, signal }: ReachContext): Promise<boolean> {
   if (environment.branch === undefined) return true;
-  const head = await new Checkout({ ...environment, branch: undefined }, checkout.folder, parentEnv, signal)
+  const head = await openCheckout({ ...environment, branch: undefined }, checkout.folder, parentEnv, signal)
     .remoteHead()
     .catch(() => undefined);
   return (head?.branch ?? branch) === branch;

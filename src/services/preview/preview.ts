@@ -7,7 +7,7 @@ import type { PreviewReport } from '../../domain/preview/preview.js';
 import { instant } from '../../domain/time.js';
 import { Branches, type Tip } from '../../infra/git/branches.js';
 import type { Head } from '../../infra/git/checkout.js';
-import { GIT_HOSTS } from '../../modules/git-hosts/index.js';
+import { GIT_HOSTS, termsOf } from '../../modules/git-hosts/index.js';
 import type { Environment } from '../../ports/environment.js';
 import type { TextLimit } from '../../ports/git-host.js';
 import { describeFault } from '../check/check-errors.js';
@@ -54,7 +54,7 @@ export class Previewer {
     if (number === undefined && request.allowFork) throw new UserError('--allow-fork needs --pr.');
     const pull = number === undefined ? undefined : await gitHost?.openPull(number, job.signal);
     const branches = new Branches(this.workFolder(job).checkout, environment.repo);
-    const tip = await tipToPreview(branches, request, pull);
+    const tip = await tipToPreview(branches, request, pull, termsOf(environment).pull);
     const result = await this.compare(tip, request, pull?.base);
     if (!gitHost || !pull) return { ...result, comment: null };
 
@@ -116,7 +116,9 @@ export class Previewer {
     const base = comparison?.base ?? null;
     if (identity.waiver) warnings.unshift(waiverWarning(identity.waiver));
     if (base && mergesInto !== undefined && mergesInto !== base.branch)
-      warnings.push(`The pull request is into ${mergesInto}. This is what merging it into ${base.branch} would do.`);
+      warnings.push(
+        `The ${termsOf(environment).pull} is into ${mergesInto}. This is what merging it into ${base.branch} would do.`,
+      );
     const id = `${startedAt.replace(/[-:]|\.\d+/g, '')}-${randomBytes(3).toString('hex')}`;
     const times = { startedAt, finishedAt: instant(Date.now()), exitCode: null };
     const full: PreviewReport = {

@@ -4,28 +4,30 @@ import { tipNamed, type Branches, type Tip } from '../../infra/git/branches.js';
 import type { OpenPull } from '../../ports/git-host.js';
 
 export interface PreviewRequest {
-  ref: string;
+  /** Without it, the head of the pull request is previewed. */
+  ref?: string;
   pullRequest?: number;
   allowFork: boolean;
   /** Besides those that the environment's cases have. */
   overrides?: Override[];
 }
 
-const PULL_REF = /^(?:refs\/pull\/|pull\/)?(\d+)\/(?:head|merge)$/;
+const PULL_REF = /^(?:refs\/[a-z-]+\/|pull\/)?(\d+)\/(?:head|merge)$/;
 
 const refusal = (message: string): CheckFailure => new CheckFailure('repository', message);
 
 /** A name or a short hash could be made to point at other code after a person had read it. */
-function forkTip({ ref, allowFork }: PreviewRequest, { number, commit }: OpenPull): Tip {
+function forkTip({ ref, allowFork }: PreviewRequest, pull: OpenPull, term: string): Tip {
+  const { number, commit } = pull;
   if (!allowFork)
     throw refusal(
-      `Pull request ${number} is from a fork, and planning it would run its code with the plan identity. Once you have read that code, give --allow-fork, with its full commit as --ref.`,
+      `${term.charAt(0).toUpperCase()}${term.slice(1)} ${number} is from a fork, and planning it would run its code with the plan identity. Once you have read that code, give --allow-fork, with its full commit as --ref.`,
     );
-  if (ref.toLowerCase() !== commit)
+  if (ref?.toLowerCase() !== commit)
     throw refusal(
-      `With --allow-fork, --ref must be the full commit that you read, and still the head of pull request ${number}.`,
+      `With --allow-fork, --ref must be the full commit that you read, and still the head of ${term} ${number}.`,
     );
-  return { name: `pull request ${number}`, ref: `refs/pull/${number}/head`, commit };
+  return { name: `${term} ${number}`, ref: pull.ref, commit };
 }
 
 /** What to plan. Unless a fork is allowed, it is the head of one of the repository's own branches or tags. */
@@ -33,9 +35,10 @@ export async function tipToPreview(
   branches: Branches,
   request: PreviewRequest,
   pull: OpenPull | undefined,
+  term: string,
 ): Promise<Tip> {
-  const { ref } = request;
-  if (pull?.isFork) return forkTip(request, pull);
+  if (pull?.isFork) return forkTip(request, pull, term);
+  const { ref = pull?.branch ?? '' } = request;
   const tips = await branches.tips();
   const own = pull && tips.get(pull.branch);
   const namesPull = pull && PULL_REF.exec(ref)?.[1] === String(pull.number);
@@ -43,10 +46,10 @@ export async function tipToPreview(
   if (!tip)
     throw refusal(
       PULL_REF.test(ref) && !namesPull
-        ? `${ref} may be a fork's code. Give its pull request as --pr, or the name of its branch as --ref.`
+        ? `${ref} may be a fork's code. Give its ${term} as --pr, or the name of its branch as --ref.`
         : `${ref} is not a branch or a tag of the repository, or the commit at the head of one. Push it. A fork's commits are refused.`,
     );
   if (!pull) return tip;
   if (own?.commit === tip.commit) return own;
-  throw refusal(`${ref} is not the head of pull request ${pull.number}, which is the branch ${pull.branch}.`);
+  throw refusal(`${ref} is not the head of ${term} ${pull.number}, which is the branch ${pull.branch}.`);
 }

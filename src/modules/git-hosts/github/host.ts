@@ -1,39 +1,76 @@
-import { UserError } from '../../../domain/errors.js';
-import type { GitHost, IssueSettings, IssueTracker } from '../../../ports/git-host.js';
-import { GitHubClient, type GitHubAccess, type GitHubSettings, type Timing } from './client.js';
-import { examineIssues, findRefusal, keepIssue } from './issues.js';
-import { findOpenPull, keepPreview, publish, withdraw } from './pull-requests.js';
+import { createGitHost, runStep, type HostAccess } from '../../../infra/hosting/host.js';
+import { readStatus, unlessRefused, type Step } from '../../../infra/hosting/step.js';
+import { readToken, tokenHolder } from '../../../infra/hosting/token.js';
+import type { HostApi } from '../../../ports/git-host-api.js';
+import type { GitHost } from '../../../ports/git-host.js';
+import { appHolder, signInAsApp, type Installation } from './app.js';
+import { openClient, type GitHubClient, type GitHubTiming } from './client.js';
+import { issueApi } from './issues.js';
+import { GITHUB, type AppSettings, type GitHubSettings } from './profile.js';
+import { lacksContents, pullApi } from './pull-requests.js';
 
-function issueTracker(host: GitHubAccess, { repository, allowPublic }: IssueSettings): IssueTracker {
-  const settings = { ...host.settings, repository: repository ?? host.settings.repository };
-  async function use<T>(signal: AbortSignal, work: (client: GitHubClient) => Promise<T>): Promise<T> {
-    const outcome = await GitHubClient.use({ ...host, settings, subject: 'issues' }, signal, async (client) => {
-      // Returned and not thrown, because the client would report an error as a failure of GitHub.
-      const refusal = await findRefusal(client, allowPublic);
-      return refusal ?? { result: await work(client) };
+/** An app's token that was made elsewhere, such as a job's, cannot ask who it is. So for that, any app passes. */
+async function identify({ api }: GitHubClient, installation?: Installation): ReturnType<HostApi['identify']> {
+  const login = installation?.login ?? (await unlessRefused([403], api.request('GET /user')))?.data.login;
+  return (author) => (login === undefined ? author.endsWith('[bot]') : author === login);
+}
+
+/** Only an app is told its own rights. */
+function listMissingRights({ permissions }: Installation): string[] {
+  const rights = [
+    { key: 'contents', name: 'Contents', need: 'push a fix' },
+    { key: 'pull_requests', name: 'Pull requests', need: 'open or comment on one' },
+  ];
+  return rights
+    .filter(({ key }) => permissions[key] !== 'write')
+    .map(({ name, need }) => `The app lacks write access in its ${name} right, so it cannot ${need}.`);
+}
+
+function describeAccess(settings: GitHubSettings, parentEnv: NodeJS.ProcessEnv, timing?: GitHubTiming): HostAccess {
+  const { app, apiUrl } = settings;
+  const holder = app ? appHolder(app) : tokenHolder(settings);
+
+  async function connect(step: Step, repository: string): Promise<HostApi> {
+    const installation = app && (await signInAsApp(step, { app, apiUrl, repository }, parentEnv));
+    const client = openClient(step, apiUrl, repository, installation?.token ?? (await readToken(settings, parentEnv)));
+    client.api.hook.error('request', (error) => {
+      // The token was revoked, or was made before the app was given a right.
+      if ([401, 403, 422].includes(readStatus(error) ?? 0)) installation?.forget();
+      throw error;
     });
-    if (typeof outcome === 'string') throw new UserError(outcome);
-    return outcome.result;
+    const pulls = pullApi(client, holder.name);
+    const examine = async (): Promise<string[]> => [
+      ...(await pulls.examine()),
+      ...(installation ? listMissingRights(installation) : []),
+    ];
+    return { identify: () => identify(client, installation), pulls: { ...pulls, examine }, issues: issueApi(client) };
   }
+
   return {
-    destination: `github ${settings.apiUrl} ${settings.tokenEnv}`,
-    keepIssue: (request, signal) => use(signal, (client) => keepIssue(client, request)),
-    examine: (assignees, signal) => use(signal, (client) => examineIssues(client, assignees)),
+    profile: GITHUB,
+    address: apiUrl,
+    repository: settings.repository,
+    holder,
+    parentEnv,
+    timing,
+    connect,
+    advise: (_status, message) => (/not all refs are readable/i.test(message) ? lacksContents(holder.name) : undefined),
   };
 }
 
-export function githubHost(settings: GitHubSettings, parentEnv: NodeJS.ProcessEnv, timing?: Timing): GitHost {
-  const access = { settings, parentEnv, timing };
-  return {
-    publish: (request, signal) => GitHubClient.use(access, signal, (client) => publish(client, request)),
-    withdraw: (request, signal) => GitHubClient.use(access, signal, (client) => withdraw(client, request)),
-    keepPreview: (comment, signal) => GitHubClient.use(access, signal, (client) => keepPreview(client, comment)),
-    async openPull(number, signal) {
-      const pull = await GitHubClient.use(access, signal, (client) => findOpenPull(client, number));
-      if (pull) return pull;
-      const { repository, tokenEnv } = settings;
-      throw new UserError(`${repository} has no open pull request ${number} that the token in ${tokenEnv} can see.`);
-    },
-    issues: (issueSettings) => issueTracker(access, issueSettings),
-  };
+export function githubHost(settings: GitHubSettings, parentEnv: NodeJS.ProcessEnv, timing?: GitHubTiming): GitHost {
+  return createGitHost(describeAccess(settings, parentEnv, timing));
+}
+
+export function readAppToken(
+  settings: GitHubSettings,
+  app: AppSettings,
+  parentEnv: NodeJS.ProcessEnv,
+): Promise<string> {
+  return runStep(describeAccess(settings, parentEnv), 'pulls', undefined, async (step) => {
+    const { token, permissions, forget } = await signInAsApp(step, { ...settings, app }, parentEnv);
+    // A token keeps the rights that it was made with, so one that cannot even fetch is not used twice.
+    if (!permissions.contents) forget();
+    return token;
+  });
 }

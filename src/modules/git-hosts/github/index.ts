@@ -1,21 +1,51 @@
 import { z } from 'zod';
-import { defineGitHost } from '../../../infra/settings/descriptors.js';
-import { text, tokenVariable, webUrl } from '../../../infra/settings/values.js';
+import type { JsonObject } from '../../../domain/json.js';
+import { defineGitHost } from '../../../infra/hosting/descriptor.js';
+import { secretFile, tokenKeys } from '../../../infra/hosting/token.js';
+import { secretVariable, text, webUrl } from '../../../infra/settings/values.js';
+import { GITHUB } from './profile.js';
 
 const repository = text.regex(/^[\w.-]+\/[\w.-]+$/, 'must be OWNER/NAME');
 
+const app = z.strictObject({
+  id: text.regex(/^(?:\d+|Iv[\w.]+)$/, "must be the app's id or its client id"),
+  privateKeyEnv: secretVariable('key').default('GITHUB_APP_PRIVATE_KEY'),
+  privateKeyFile: secretFile.optional(),
+});
+
+const { tokenEnv, ...otherTokenKeys } = tokenKeys('GITHUB_TOKEN');
+
 export const github = defineGitHost({
-  id: 'github',
+  profile: GITHUB,
+  // Digests are taken over the keys in this order.
   settings: z.strictObject({
     repository,
-    tokenEnv: tokenVariable.default('GITHUB_TOKEN'),
+    tokenEnv,
     apiUrl: webUrl.default('https://api.github.com'),
+    ...otherTokenKeys,
+    app: app.optional(),
   }),
   repository,
   login: text.regex(/^@?[\w-]+$/, "must be a person's GitHub login; a team cannot be assigned"),
-  // GitHub takes 65,536 characters, and a marker is added to each text.
-  textLimit: { host: 'GitHub', characters: 65_000 },
   jobSummaryVariable: 'GITHUB_STEP_SUMMARY',
-  secretVariables: ({ tokenEnv }) => [tokenEnv],
+  ownersFolder: '.github',
+  gitHostname: ({ apiUrl }) => new URL(apiUrl).hostname.replace(/^api\./, ''),
+  secretVariables: ({ app }) => (app ? [app.privateKeyEnv] : []),
+  secretFiles: ['app.privateKeyFile'],
+  ownGitToken(settings, parentEnv) {
+    const { app } = settings;
+    return app && (async () => (await import('./host.js')).readAppToken(settings, app, parentEnv));
+  },
+  usualPlace: (place) => place.replace(/^ssh\.(?=github\.com\/)/, ''),
+  propose({ origin, hostname, steps }): JsonObject | undefined {
+    if (steps.length !== 2 || !/(?:^|\.)github\.|\.ghe\.com$/.test(hostname)) return undefined;
+    const repository = steps.join('/');
+    if (/(?:^|\.)github\.com$/.test(hostname)) return { repository };
+    return { repository, apiUrl: hostname.endsWith('.ghe.com') ? `https://api.${hostname}` : `${origin}/api/v3` };
+  },
+  jobOf: (variables) => ({
+    repository: variables.GITHUB_REPOSITORY,
+    pull: /^refs\/pull\/(\d+)\//.exec(variables.GITHUB_REF ?? '')?.[1],
+  }),
   load: async () => (await import('./host.js')).githubHost,
 });
