@@ -1,7 +1,7 @@
 import { UserError } from '../domain/errors.js';
 import type { Receipt } from '../domain/notify/channel.js';
 import type { IncidentStep } from '../domain/notify/incidents.js';
-import type { Interest, Notice } from '../domain/notify/notice.js';
+import type { Handoff, Interest, Notice } from '../domain/notify/notice.js';
 import type { Instant } from '../domain/time.js';
 import type { Environment, EnvironmentBlock } from './environment.js';
 import type { Examined, GitHostModule, OpenGitHost, Page, TextLimit } from './git-host.js';
@@ -30,7 +30,10 @@ export interface Post {
 
 /** One environment's channel. Making one calls nothing. Its errors are shown to people, so they must hold no secret. */
 export interface Notifier {
-  interest: Interest;
+  /** Null for a channel that takes only handoffs. */
+  interest: Interest | null;
+  /** Set by a channel that a pipeline listens to. It is given a notice with a `handoff` for each of these events. */
+  handoffs?: Handoff['event'][];
   /** Set by a channel that keeps one page for each environment up to date, such as an issue. */
   pageLimit?: TextLimit;
   /** Set by a channel that people read as a feed. It is given the notices of a burst as one, across environments. */

@@ -1,4 +1,4 @@
-import type { Case, Outcome } from '../cases/case.js';
+import type { Case, Outcome, Path } from '../cases/case.js';
 import { byline } from '../cases/deciders.js';
 import type { JournalEntry, JournalType } from '../cases/journal.js';
 import type { EnvironmentState } from '../cases/state.js';
@@ -61,6 +61,28 @@ export interface NoticeEvent {
   url?: string;
 }
 
+export const HANDOFF_EVENTS = ['approved', 'ready-to-apply'] as const;
+
+/** What a pipeline is told of one case. */
+export interface Handoff {
+  event: (typeof HANDOFF_EVENTS)[number];
+  case: string;
+  /** The commit whose plan showed the case. */
+  commit: string | null;
+  path: Path;
+  /** All of them. For `ready-to-apply`, those that an apply changes. */
+  addresses: string[];
+  digest: string;
+  /** What the second approver has named. */
+  destroys: string[];
+  approvers: string[];
+  needsSecondApproval: boolean;
+  /** False if the plan has other changes too, which an apply has to leave out. */
+  wholePlanApproved: boolean;
+  /** The revision of the state that it was made from. */
+  revision: number;
+}
+
 /** What one channel is told of one checkpoint. Its text is plain, and each channel escapes it. */
 export interface Notice {
   /** The id stays the same when the notice is sent again. */
@@ -81,6 +103,14 @@ export interface Notice {
   environments?: string[];
   url?: string;
   isDigest?: boolean;
+  /** A notice with a handoff has no events. */
+  handoff?: Handoff;
+}
+
+export function handoffNotice(state: EnvironmentState, handoff: Handoff, at: Instant, serial: string): Notice {
+  const { environment, journalLength: number } = state;
+  const id = `${environment.replaceAll('.', '~')}-${handoff.case}-${handoff.event}-${serial}`;
+  return { id, environment, number, at, alert: false, events: [], counts: {}, findingCount: 0, omitted: 0, handoff };
 }
 
 /** No channel is told how a fix's plan went, and the end of a reconcile is known by the entry's `endedReconcile`. */

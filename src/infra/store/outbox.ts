@@ -10,11 +10,13 @@ export interface Pending {
   channel: string;
   /** The notice's number. */
   number: number;
+  /** Orders the notices that share a number. */
+  part?: string;
 }
 
 const folderOf = (environment: string): string => `environments/${environment}/outbox`;
-const keyOf = (environment: string, { channel, number }: Pending): string =>
-  `${folderOf(environment)}/${String(number).padStart(10, '0')}.${channel}.json`;
+const keyOf = (environment: string, { channel, number, part }: Pending): string =>
+  `${folderOf(environment)}/${String(number).padStart(10, '0')}${part ? `-${part}` : ''}.${channel}.json`;
 const recordKey = (environment: string, channel: string): string =>
   `environments/${environment}/channels/${channel}.json`;
 
@@ -25,15 +27,15 @@ export class Outbox {
     private readonly documents: Documents,
   ) {}
 
-  add(channel: string, notice: Notice): Promise<void> {
-    return this.documents.write(keyOf(notice.environment, { channel, number: notice.number }), { notice });
+  add(channel: string, notice: Notice, part?: string): Promise<void> {
+    return this.documents.write(keyOf(notice.environment, { channel, number: notice.number, part }), { notice });
   }
 
   /** Oldest first. */
   async pending(environment: string): Promise<Pending[]> {
     return (await this.blobs.list(folderOf(environment))).flatMap((name) => {
-      const [, number, channel] = /^(\d+)\.([\w.-]+)\.json$/.exec(name) ?? [];
-      return channel ? [{ channel, number: Number(number) }] : [];
+      const [, number, part, channel] = /^(\d+)(?:-([\d-]+))?\.([\w.-]+)\.json$/.exec(name) ?? [];
+      return channel ? [{ channel, number: Number(number), part }] : [];
     });
   }
 

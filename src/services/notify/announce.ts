@@ -12,6 +12,7 @@ import type { Environment } from '../../ports/environment.js';
 import { NOTIFY_WORKFLOW, notifyIdOf, RUN_SUMMARIES } from '../../workflows/contracts.js';
 import { newsSignal } from '../../workflows/messages.js';
 import type { Dependencies } from '../dependencies.js';
+import { queueHandoffs } from './handoffs.js';
 import { describeChannels, incidentsOf, routerOf } from './routing.js';
 
 export const hashJson = (value: unknown): string => createHash('sha256').update(JSON.stringify(value)).digest('hex');
@@ -38,6 +39,7 @@ export async function queueNotices(dependencies: Dependencies, config: Config, s
   const environment = config.environments.get(state.environment);
   if (!environment) return;
   const notifiers = await openNotifiers(environment, parentEnv);
+  await queueHandoffs(dependencies, environment, notifiers, state);
   const channels = describeChannels(environment, notifiers);
   const queuesOf = routerOf(environment, channels);
   for (const { name, route, manner } of channels) {

@@ -18,6 +18,7 @@ import { RateLimited, type Notifier } from '../../ports/notifier.js';
 import type { Dependencies } from '../dependencies.js';
 import { channelSettings, computeEdition, hashJson } from './announce.js';
 import { Group } from './groups.js';
+import { isOutdated } from './handoffs.js';
 import { buildPage, consoleLink, withLinks } from './page.js';
 import { incidentsOf } from './routing.js';
 
@@ -74,7 +75,7 @@ async function findLink(
   { environment, notifier, notice }: Turn,
 ): Promise<{ link?: string; awaited?: boolean }> {
   const [pageChannel] = [...(await openNotifiers(environment, parentEnv))].find(([, { pageLimit }]) => pageLimit) ?? [];
-  if (!pageChannel || !notice || notifier.pageLimit) return {};
+  if (!pageChannel || !notice || notice.handoff || notifier.pageLimit) return {};
   const record = await store.outbox.record(environment.name, pageChannel).catch(() => undefined);
   const link = record?.receipt.url;
   return { link, awaited: !link && record?.failure === null && later(notice.at, LINK_PATIENCE) > now() };
@@ -239,7 +240,8 @@ export async function deliverNext(
   const { pending: first, notice } = oldest ?? {};
   const turn = { config, environment, state, channel, notifier, record, notice, hasMore: rest.length > 0 };
   if (notifier.incidents) return keepIncidents(dependencies, lanes, turn, notifiers, signal);
-  if (first && (!notice || record.done.includes(notice.id))) return outbox.remove(name, first).then(() => 0);
+  if (first && (!notice || record.done.includes(notice.id) || isOutdated(notice, state, environment)))
+    return outbox.remove(name, first).then(() => 0);
   const group = notice && Group.of(store, turn, notice);
   const sentAt = notice && (await group?.sentAt(notice));
   if (sentAt) {

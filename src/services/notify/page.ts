@@ -27,7 +27,11 @@ export function withLinks(config: Config, notice: Notice): Notice {
     ...event,
     url: consoleLink(config, event.environment ?? notice.environment, event.case?.id),
   }));
-  return { ...notice, events, url: isOfSeveral(notice) ? config.console.url : consoleLink(config, notice.environment) };
+  return {
+    ...notice,
+    events,
+    url: isOfSeveral(notice) ? config.console.url : consoleLink(config, notice.environment, notice.handoff?.case),
+  };
 }
 
 export async function buildPage(

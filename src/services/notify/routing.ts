@@ -18,7 +18,8 @@ import type { Environment } from '../../ports/environment.js';
 import type { Notifier } from '../../ports/notifier.js';
 
 export function describeChannels({ notify }: Environment, notifiers: Map<string, Notifier>): OpenChannel[] {
-  return listChannels(notify).map((channel) => {
+  const routed = listChannels(notify).filter(({ name }) => notifiers.get(name)?.interest !== null);
+  return routed.map((channel) => {
     const { pageLimit, incidents } = notifiers.get(channel.name) ?? {};
     return { ...channel, manner: pageLimit ? 'page' : incidents ? 'incidents' : 'messages' };
   });

@@ -1,6 +1,6 @@
 import { createHmac } from 'node:crypto';
 import { UserError } from '../../../domain/errors.js';
-import type { Notice } from '../../../domain/notify/notice.js';
+import type { Handoff, Notice } from '../../../domain/notify/notice.js';
 import { writeHeadline } from '../../../domain/notify/wording.js';
 import { SECOND } from '../../../domain/time.js';
 import { SecretUrl } from '../../../infra/http/secret-url.js';
@@ -52,18 +52,31 @@ function buildPayload(notice: Notice, link: string | undefined): object {
   };
 }
 
+function buildHandoff({ id, environment, at, url }: Notice, handoff: Handoff): object {
+  const fields = { ...handoff, event: undefined, revision: undefined };
+  const data = { formatVersion: 1, id, environment, ...fields, url: url ?? null };
+  return { type: `driftwarden.${handoff.event}`, timestamp: at, data };
+}
+
+interface WebhookSettings {
+  urlEnv: string;
+  secretEnv: string;
+  events?: ('notice' | Handoff['event'])[];
+}
+
 export function webhookNotifier(
-  { urlEnv, secretEnv }: { urlEnv: string; secretEnv: string },
+  { urlEnv, secretEnv, events = ['notice'] }: WebhookSettings,
   { parentEnv }: NotifierContext,
 ): Notifier {
   const url = new SecretUrl(urlEnv, parentEnv);
   return {
-    interest: 'news',
+    interest: events.includes('notice') ? 'news' : null,
+    handoffs: events.filter((event) => event !== 'notice'),
     destination: `webhook ${urlEnv}`,
     gap: 0,
     async send({ notice, link }, signal) {
       if (!notice) return {};
-      const body = JSON.stringify(buildPayload(notice, link));
+      const body = JSON.stringify(notice.handoff ? buildHandoff(notice, notice.handoff) : buildPayload(notice, link));
       const headers = signedHeaders(
         signingKeys(secretEnv, parentEnv),
         notice.id,
