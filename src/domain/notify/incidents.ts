@@ -5,6 +5,13 @@ import { later, type Instant } from '../time.js';
 import type { NoticeCase } from './notice.js';
 import { subjectOf, type Subject } from './routes.js';
 
+/** A channel's settings name the variables that hold its secrets, and hold none themselves. */
+export interface Pager {
+  kind: string;
+  settings: object;
+  destination: string;
+}
+
 /** An incident that a channel has, or may have. It is stored before it is opened, so that none is ever left open. */
 export interface KeptIncident {
   key: string;
@@ -12,8 +19,10 @@ export interface KeptIncident {
   openedAt: Instant;
   /** The ids of its cases. With none left, it is to be resolved. */
   cases: string[];
-  /** The destination that has been told of all its cases. */
-  toldTo: string | null;
+  /** The channel has been told of all its cases. */
+  isTold: boolean;
+  /** Where it was opened, so that it can be resolved there after the configuration has changed. */
+  via: Pager;
 }
 
 /** What a channel is asked to do. Either may be asked again after it succeeded. */
@@ -36,13 +45,14 @@ const GRAVITY: Subject['level'][] = ['none', 'medium', 'high', 'always'];
 export function planIncidents(
   kept: KeptIncident[],
   cases: Case[],
-  { prefix, groupFor, now }: { prefix: string; groupFor: number; now: Instant },
+  { prefix, via, groupFor, now }: { prefix: string; via: Pager; groupFor: number; now: Instant },
 ): KeptIncident[] {
   const levels = new Map(cases.map((driftCase) => [driftCase.id, subjectOf(driftCase).level]));
   const incidents = kept.map((incident) => ({
     ...incident,
     cases: incident.cases.filter((id) => {
       const level = levels.get(id);
+      if (incident.via.destination !== via.destination) return false;
       return level !== undefined && GRAVITY.indexOf(level) <= GRAVITY.indexOf(incident.level);
     }),
   }));
@@ -55,16 +65,19 @@ export function planIncidents(
     const isRecent = (other: KeptIncident): boolean =>
       other.level === level && other.cases.length > 0 && later(other.openedAt, groupFor) > now;
     const joined = incidents.find((other) => other.key === key) ?? incidents.find(isRecent);
-    if (joined) Object.assign(joined, { cases: [...joined.cases, ...ids], toldTo: null });
-    else incidents.push({ key, level, openedAt: now, cases: ids, toldTo: null });
+    if (joined) Object.assign(joined, { cases: [...joined.cases, ...ids], isTold: false });
+    else incidents.push({ key, level, openedAt: now, cases: ids, isTold: false, via });
   }
   return incidents;
 }
 
-/** Opening comes before resolving, so that a case which moves between incidents always has one. */
-export function nextIncident(incidents: KeptIncident[], destination: string): KeptIncident | undefined {
+/**
+ * Opening comes before resolving, so that a case which moves between incidents always has one. The newest is resolved
+ * first, so that one which was opened with a key that is gone holds up no other.
+ */
+export function nextIncident(incidents: KeptIncident[]): KeptIncident | undefined {
   return (
-    incidents.find(({ cases, toldTo }) => cases.length > 0 && toldTo !== destination) ??
-    incidents.find(({ cases }) => cases.length === 0)
+    incidents.find(({ cases, isTold }) => cases.length > 0 && !isTold) ??
+    incidents.findLast(({ cases }) => cases.length === 0)
   );
 }

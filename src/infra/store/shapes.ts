@@ -268,7 +268,13 @@ export const CHANNEL = shapeOf<ChannelRecord>()(() =>
     heldUntil: maybeText,
     failure: z.object({ problem: text, since: text, attempts: count, retryAt: text }).nullable(),
     givenUp: z.object({ count, lastAt: text }).nullable(),
-    incidents: listOf({ key: text, level: text, openedAt: text, cases: texts, toldTo: maybeText }).optional(),
+    incidents: listOf({
+      key: text,
+      level: text,
+      openedAt: text,
+      cases: texts,
+      via: z.object({ kind: text, settings: anyObject, destination: text }),
+    }).optional(),
   }),
 );
 

@@ -77,11 +77,11 @@ export async function wakeChannels(dependencies: Dependencies, config: Config, s
     const isShown = isUnsettled(state) || record?.page?.isOpen;
     if (isShown && record?.page?.edition !== computeEdition(state, environment)) due.push(channel);
   }
-  for (const [channel, { incidents, destination }] of notifiers) {
+  for (const [channel, { incidents }] of notifiers) {
     if (!incidents) continue;
     const record = await store.outbox.record(environment.name, channel).catch(() => undefined);
     const planned = record && incidentsOf({ environment, notifiers: new Map(notifiers), state, channel, record });
-    if (!planned || nextIncident(planned, destination)) due.push(channel);
+    if (!planned || nextIncident(planned)) due.push(channel);
   }
   for (const channel of unique(due)) {
     await client.workflow.signalWithStart(NOTIFY_WORKFLOW, {

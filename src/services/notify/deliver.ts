@@ -4,7 +4,7 @@ import type { Config } from '../../config/schema.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { messageOf } from '../../domain/errors.js';
 import { GIVE_UP_AFTER, isUnsettled, withDone, withFailure, type ChannelRecord } from '../../domain/notify/channel.js';
-import { nextIncident, type IncidentStep, type KeptIncident } from '../../domain/notify/incidents.js';
+import { isUnresolved, nextIncident, type IncidentStep, type KeptIncident } from '../../domain/notify/incidents.js';
 import { mergeNotices, summarise, type Notice } from '../../domain/notify/notice.js';
 import { withoutDigest } from '../../domain/notify/routes.js';
 import { isOfSeveral } from '../../domain/notify/wording.js';
@@ -27,6 +27,7 @@ const LONGEST_PROBLEM = 500;
 const LINK_PATIENCE = 15 * SECOND;
 const LANE_PATIENCE = 30 * SECOND;
 const CONFIG_PATIENCE = 10 * MINUTE;
+const INCIDENT_POLL = 5 * MINUTE;
 
 /** The milliseconds until there is more to do. Null if nothing is left. */
 export type Wait = number | null;
@@ -154,38 +155,66 @@ async function firstTwoReadable(
 
 const waitForLane = (): Wait => Math.ceil((1 + Math.random()) * LANE_PATIENCE);
 
-function stepFor({ config, environment, state }: Turn, { key, level, cases: ids }: KeptIncident): IncidentStep {
+function stepFor(config: Config, state: EnvironmentState, { key, level, cases: ids }: KeptIncident): IncidentStep {
   const cases = state.cases
     .filter(({ id }) => ids.includes(id))
-    .map((driftCase) => ({ ...summarise(driftCase), url: consoleLink(config, environment.name, driftCase.id) }));
+    .map((driftCase) => ({ ...summarise(driftCase), url: consoleLink(config, state.environment, driftCase.id) }));
   return ids.length ? { action: 'open', key, level, cases } : { action: 'resolve', key };
 }
 
-/** Opens or resolves one incident. It is never given up, since the cases say for how long it is needed. */
+/** The incidents of an environment that has left the configuration last as long as their cases. */
+function outlastingIncidents({ incidents = [] }: ChannelRecord, { cases }: EnvironmentState): KeptIncident[] {
+  const unresolved = new Set(cases.filter(isUnresolved).map(({ id }) => id));
+  return incidents.map((incident) => ({ ...incident, cases: incident.cases.filter((id) => unresolved.has(id)) }));
+}
+
+/** Opens or resolves one incident. While any is open the workflow stays, to notice an edit of the configuration. */
 async function keepIncidents(
   dependencies: Dependencies,
   lanes: Lanes,
-  turn: Turn,
-  notifiers: Map<string, Notifier>,
+  {
+    config,
+    name,
+    channel,
+    notifiers,
+  }: { config: Config; name: string; channel: string; notifiers: Map<string, Notifier> },
   signal: AbortSignal,
 ): Promise<Wait> {
-  const { outbox } = dependencies.store;
-  const { environment, channel, notifier } = turn;
-  const { destination, gap } = notifier;
-  const incidents = incidentsOf({ ...turn, notifiers });
-  const next = nextIncident(incidents, destination);
-  if (!next) return null;
-  if (turn.record.heldUntil && turn.record.heldUntil > now()) return waitFor(turn.record.heldUntil);
+  const { store, log, openNotifiers, parentEnv } = dependencies;
+  const [state, before] = await Promise.all([store.checkpoints.read(name), store.outbox.record(name, channel)]);
+  const configured = config.environments.get(name);
+  // A pager needs nothing of an environment but its name.
+  const [lender] = config.environments.values();
+  const environment = configured ?? (lender && { ...lender, name });
+  if (!state || !environment) return null;
+  // This worker may not have seen the edit that added the channel.
+  if (!notifiers.has(channel) && before.sentAt && later(before.sentAt, CONFIG_PATIENCE) > now()) return MINUTE;
+  const incidents = configured
+    ? incidentsOf({ environment, notifiers, state, channel, record: before })
+    : outlastingIncidents(before, state);
+  const next = nextIncident(incidents);
+  if (!next) return incidents.length ? INCIDENT_POLL : null;
+  if (before.heldUntil && before.heldUntil > now()) return waitFor(before.heldUntil);
+
+  const { kind, settings, destination } = next.via;
+  const asOpened = await openNotifiers({ ...environment, notify: { groupFor: 0, [kind]: settings } }, parentEnv);
+  const notifier = asOpened.get(kind);
+  if (!notifier) return null;
   if (lanes.isFull(destination)) return waitForLane();
-  const record = { ...turn.record, incidents };
-  await outbox.saveRecord(environment.name, channel, record);
-  return lanes.run(destination, gap, async () => {
+  const record = { ...before, incidents };
+  await store.outbox.saveRecord(name, channel, record);
+  const turn = { config, environment, state, channel, notifier, record, notice: undefined, hasMore: false };
+  return lanes.run(destination, notifier.gap, async () => {
     signal.throwIfAborted();
-    const after = await attempt(dependencies, { ...turn, record, incident: stepFor(turn, next) }, undefined, signal);
-    const retryAt = after.failure?.retryAt ?? after.heldUntil;
-    const told = next.cases.length ? [{ ...next, toldTo: destination }] : [];
+    const after = await attempt(dependencies, { ...turn, incident: stepFor(config, state, next) }, undefined, signal);
+    const isAbandoned = notifiers.get(channel)?.destination !== destination && next.cases.length === 0;
+    const isGivenUp = isAbandoned && after.failure !== null && later(after.failure.since, GIVE_UP_AFTER) <= now();
+    if (isGivenUp) log.warn(`${name}: ${channel} never resolved the incident ${next.key}. Resolve it by hand`);
+    const failure = isGivenUp ? null : after.failure;
+    const retryAt = failure?.retryAt ?? after.heldUntil;
+    const told = next.cases.length ? [{ ...next, isTold: true }] : [];
     const left = retryAt ? incidents : incidents.flatMap((incident) => (incident === next ? told : [incident]));
-    await outbox.saveRecord(environment.name, channel, { ...after, incidents: left });
+    await store.outbox.saveRecord(name, channel, { ...after, failure, incidents: left });
     return retryAt ? waitFor(retryAt) : 0;
   });
 }
@@ -228,10 +257,12 @@ export async function deliverNext(
   const { outbox } = store;
   const config = await dependencies.config();
   const environment = config.environments.get(name);
-  const notifiers = environment && (await openNotifiers(environment, parentEnv));
-  const notifier = notifiers?.get(withoutDigest(channel));
+  const notifiers = environment ? await openNotifiers(environment, parentEnv) : new Map<string, Notifier>();
+  const notifier = notifiers.get(withoutDigest(channel));
+  if (notifier ? notifier.incidents : (await outbox.record(name, channel)).incidents?.length)
+    return keepIncidents(dependencies, lanes, { config, name, channel, notifiers }, signal);
   const queued = (await outbox.pending(name)).filter((pending) => pending.channel === channel);
-  if (!environment || !notifiers || !notifier) return dropAll(outbox, name, queued);
+  if (!environment || !notifier) return dropAll(outbox, name, queued);
   const [state, record] = await Promise.all([store.checkpoints.read(name), outbox.record(name, channel)]);
   if (!state) return null;
   // A notice is queued before its checkpoint, whose saving wakes this channel again.
@@ -239,7 +270,6 @@ export async function deliverNext(
   const [oldest, ...rest] = await firstTwoReadable(outbox, name, saved);
   const { pending: first, notice } = oldest ?? {};
   const turn = { config, environment, state, channel, notifier, record, notice, hasMore: rest.length > 0 };
-  if (notifier.incidents) return keepIncidents(dependencies, lanes, turn, notifiers, signal);
   if (first && (!notice || record.done.includes(notice.id) || isOutdated(notice, state, environment)))
     return outbox.remove(name, first).then(() => 0);
   const group = notice && Group.of(store, turn, notice);

@@ -1,4 +1,5 @@
 // Applies the rules of routes and incidents to the channels that an environment has open.
+import { createHash } from 'node:crypto';
 import type { Config } from '../../config/schema.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import { unique } from '../../domain/lists.js';
@@ -40,15 +41,22 @@ interface IncidentChannel {
   record: ChannelRecord;
 }
 
-/** The channel's incidents, as the cases now call for them. */
+/** The channel's incidents, as the cases now call for them. One that has left the configuration calls for none. */
 export function incidentsOf({ environment, notifiers, state, channel, record }: IncidentChannel): KeptIncident[] {
-  const queuesOf = routerOf(environment, describeChannels(environment, notifiers));
-  const forFailedChecks = notifiers.get(channel)?.incidents?.forFailedChecks;
+  const channels = describeChannels(environment, notifiers);
+  const own = channels.find(({ name }) => name === channel);
+  const notifier = notifiers.get(channel);
+  if (!own || !notifier) return (record.incidents ?? []).map((incident) => ({ ...incident, cases: [] }));
+  const { destination, incidents: { forFailedChecks } = {} } = notifier;
+  const queuesOf = routerOf(environment, channels);
+  // Two destinations may turn out to be one service, where resolving the old incident must not resolve the new.
+  const place = createHash('sha256').update(destination).digest('hex').slice(0, 8);
   const cases = state.cases
     .filter((driftCase) => isUnresolved(driftCase) && (driftCase.kind !== 'failing' || forFailedChecks))
     .filter((driftCase) => queuesOf([subjectOf(driftCase)]).includes(channel));
   return planIncidents(record.incidents ?? [], cases, {
-    prefix: `driftwarden/${environment.name}/${channel}`,
+    prefix: `driftwarden/${environment.name}/${channel}/${place}`,
+    via: { kind: own.kind, settings: own.settings, destination },
     groupFor: environment.notify.groupFor,
     now: instant(Date.now()),
   });
