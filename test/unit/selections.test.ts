@@ -69,6 +69,8 @@ describe('a filter', () => {
     ['an unnamed change that may be older', { since: '90m' }, [UNNAMED], 'part'],
     ['an unnamed change that is older', { since: '30m' }, [UNNAMED], 'none'],
     ['facts of the case', { owner: ['web'], kind: ['live'], risk: ['any'], recommended: ['revert-live'] }, [], 'whole'],
+    ['a level of risk', { risk: ['high'] }, [TAG], 'whole'],
+    ['a lower level', { risk: ['medium'] }, [TAG], 'none'],
     ['no risk', { risk: ['none'] }, [TAG], 'none'],
     ['a caller, in a case with no findings', { by: ['*'] }, [], 'none'],
   ])('for %s', (_, filter, members, match) => {
@@ -81,7 +83,7 @@ describe('a filter', () => {
     [{ since: '5' }, 'how long ago'],
     [{ until: '2030-02-30' }, 'how long ago'],
     [{ since: '1h', until: '2h' }, 'must not be before'],
-    [{ risk: ['high'] }, 'must be one of untracked'],
+    [{ risk: ['grave'] }, 'must be one of none, medium, high'],
   ])('%j is refused', (filter, message) => expect(() => parseFilter(filter, NOW)).toThrow(message));
 });
 

@@ -4,8 +4,8 @@ import { findingKey, type Caller, type ElementChange, type Finding } from '../fi
 import { matchesPattern } from '../globs.js';
 import { isObject, type Json } from '../json.js';
 import { unique } from '../lists.js';
-import { parseAddress, selects } from '../plan/addresses.js';
-import { RISK_KINDS, type Risk } from '../risk/effect.js';
+import { formatAddress, parseAddress, selects } from '../plan/addresses.js';
+import { levelOf, RISK_KINDS, RISK_LEVELS, type Risk } from '../risk/effect.js';
 import { cutText } from '../text.js';
 import { instant, parseDuration, type Instant } from '../time.js';
 import { leadingFindings } from '../triage/case-facts.js';
@@ -45,7 +45,7 @@ export type Filter = Record<(typeof FILTER_LISTS)[number], string[]> & {
 
 export const FILTER_CHOICES = {
   kind: ['live', 'code', 'orphan', 'unmanaged', 'failing'] satisfies CaseKind[],
-  risk: [...RISK_KINDS, 'any', 'none'],
+  risk: [...RISK_LEVELS, 'any', ...RISK_KINDS],
   recommended: [...PATHS, 'none'],
 };
 
@@ -146,7 +146,7 @@ function matchOfCallers({ finding, madeAfter, seenAt }: Difference, { by, since,
 function hasAddress(finding: Finding, selector: string): boolean {
   const steps = parseAddress(selector);
   // An address that does not parse to its end would otherwise select by its first steps alone.
-  const isWhole = steps.map(({ kind, name, key }) => `${kind}.${name}${key}`).join('.') === selector;
+  const isWhole = formatAddress(steps) === selector;
   return (
     [finding.address, findingKey(finding)].some((address) => matchesPattern(selector, address)) ||
     (isWhole && selects(steps, parseAddress(finding.address)))
@@ -180,7 +180,7 @@ export function matchOfCase(driftCase: Selectable, differences: Difference[], fi
   const isWanted =
     matchesAnyOf(filter.owner, owner) &&
     matchesAnyOf(filter.kind, kind) &&
-    matchesAnyOf(filter.risk, risks.length ? 'any' : 'none', ...risks.map((risk) => risk.kind)) &&
+    matchesAnyOf(filter.risk, levelOf(risks), ...risks.flatMap((risk) => [risk.kind, 'any'])) &&
     matchesAnyOf(filter.recommended, recommended.path ?? 'none');
   if (!isWanted) return 'none';
   const { by, attribute, tag, type, address, since, until } = filter;
