@@ -336,6 +336,7 @@ function addDecisions(program: Command): void {
     )
     .option('--caller <who>', 'who made the change, if the audit log does not say; explain in --reason how you know')
     .option('--ref <branch>', 'use your own branch as the fix, instead of a fix that driftwarden writes')
+    .option('--for-all', 'with update-code: change a shared value in every environment, not only in this one')
     .option('--into <environment>', 'with adopt: move the orphaned resources to this environment')
     .option('--set <name=value>', 'with override: a Bicep parameter and its value; may be repeated', collect)
     .option(

@@ -75,6 +75,7 @@ export function formToMessage(form: URLSearchParams, name: MessageName): Record<
     caller: text('caller'),
     ref: own('ref'),
     into: own('into'),
+    forAll: own('forAll') ? true : undefined,
     expires: own('expires'),
     rollback: own('rollback'),
     set: parseOverrides(own('set')),

@@ -1,7 +1,7 @@
 import { byline } from '../domain/cases/deciders.js';
 import { sharersText, type DraftedPatch } from '../domain/fixes/case-draft.js';
 import { describeObstacle } from '../domain/fixes/draft.js';
-import { isRefusal, type Elsewhere } from '../domain/fixes/elsewhere.js';
+import { byConcern, isRefusal, needsReading, type Elsewhere } from '../domain/fixes/elsewhere.js';
 import { LINE_BREAK, plural } from '../domain/text.js';
 import { noteSentences } from '../domain/triage/note.js';
 import type { CaseView } from '../operator/case-view.js';
@@ -93,16 +93,16 @@ function fixLines({ id, fix, patch, pullRequest, unpublished }: CaseView, paint:
 }
 
 function elsewhereLines({ fix }: CaseView, paint: Paint): string[] {
-  const all = (fix?.elsewhere ?? []).toSorted((a, b) => Number(isRefusal(b)) - Number(isRefusal(a)));
+  const all = byConcern(fix?.elsewhere);
   const environmentLines = (other: Elsewhere): string[] => {
     const { environment, summary, findings, findingCount, error } = other;
     const left = findingCount - findings.length;
     return [
-      `${paint([isRefusal(other) ? 'red' : 'green', 'bold'], environment)}  ${summary}`,
+      `${paint([isRefusal(other) ? 'red' : needsReading(other) ? 'yellow' : 'green', 'bold'], environment)}  ${summary}`,
       ...indent([
         ...(error?.diagnostics?.length ? errorLines(error, paint) : []),
-        ...(isRefusal(other) ? findingsLines(findings, paint) : []),
-        ...(isRefusal(other) && left ? [paint('dim', `… and ${plural(left, 'more finding')}`)] : []),
+        ...(needsReading(other) ? findingsLines(findings, paint) : []),
+        ...(needsReading(other) && left ? [paint('dim', `… and ${plural(left, 'more finding')}`)] : []),
       ]),
     ];
   };

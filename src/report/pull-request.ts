@@ -1,7 +1,7 @@
 import { deciderText } from '../domain/cases/deciders.js';
 import { findingKey, type Finding } from '../domain/findings/finding.js';
 import type { Obstacle } from '../domain/fixes/draft.js';
-import { isRefusal } from '../domain/fixes/elsewhere.js';
+import { byConcern, needsReading } from '../domain/fixes/elsewhere.js';
 import type { FixOutcome } from '../domain/fixes/fix.js';
 import { groupBy, unique } from '../domain/lists.js';
 import { inertText } from '../domain/markdown.js';
@@ -108,15 +108,17 @@ function findingBlock(finding: Finding): string {
 }
 
 function elsewhere({ fix }: FixView): string[] {
-  const all = (fix.elsewhere ?? []).toSorted((a, b) => Number(isRefusal(b)) - Number(isRefusal(a)));
-  const refusing = all.filter(isRefusal);
-  const blocks = refusing.flatMap(({ environment, findings }) => findings.map((finding) => ({ environment, finding })));
+  const all = byConcern(fix.elsewhere);
+  const concerned = all.filter(needsReading);
+  const blocks = concerned.flatMap(({ environment, findings }) =>
+    findings.map((finding) => ({ environment, finding })),
+  );
   const { shown } = fit(
     blocks,
     ROOM.elsewhere,
     ({ environment, finding }) => `In ${shortText(environment, 200)}:\n\n${findingBlock(finding)}`,
   );
-  const left = refusing.reduce((count, { findingCount }) => count + findingCount, 0) - shown.length;
+  const left = concerned.reduce((count, { findingCount }) => count + findingCount, 0) - shown.length;
   return [
     ...textList(all.map(({ environment, summary }) => `${environment}: ${summary}`)),
     ...shown,
@@ -160,7 +162,7 @@ export function describeFix(view: FixView, limit: TextLimit): { title: string; b
   const caseLines = cases.map((driftCase) => `${driftCase.id}: ${noteSentences(driftCase.note).join(' ')}`);
   const before = [
     verdict(view),
-    `This is ${shortText(`${approval.path} for ${named} of ${environment}`, 300 + named.length)}. driftwarden never merges or applies.`,
+    `This is ${shortText(`${approval.path} for ${named} of ${environment}`, 300 + named.length)}${approval.forAll ? ', approved for all environments that share the value' : ''}. driftwarden never merges or applies.`,
     ...(cases.length > 1 ? headed('Cases', textList(caseLines)) : headed('Triage note', textList(noteSentences(note)))),
     ...headed('Approval', textList(unique(approved))),
     ...headed('Proof', proof(view)),

@@ -47,8 +47,8 @@ function firstApproval(driftCase: Case): Offer {
 
 function approvalAgain(driftCase: Case, phase: Phase): Offer | undefined {
   if (!driftCase.approval) return undefined;
-  const { path, ref, into, expires } = driftCase.approval;
-  const options = { ...firstApprovalOptions(driftCase, path), ref, into, expires };
+  const { path, ref, into, forAll, expires } = driftCase.approval;
+  const options = { ...firstApprovalOptions(driftCase, path), ref, into, forAll, expires };
   if (phase !== 'awaiting-second-approval')
     return approval(driftCase, 'To have your own branch checked', path, { ...options, ref: PLACEHOLDERS.ref });
   return isProgram(driftCase.approval)

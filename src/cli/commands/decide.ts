@@ -94,7 +94,17 @@ function requireNone(options: object, names: string[]): void {
   throw new UserError(`--${flag} is for one case, so it cannot go with a selection.`);
 }
 
-const FOR_ONE_APPROVAL = ['digest', 'ref', 'into', 'set', 'wait', 'allowDestroy', 'acceptUntracked', 'acceptUnchecked'];
+const FOR_ONE_APPROVAL = [
+  'digest',
+  'ref',
+  'into',
+  'forAll',
+  'set',
+  'wait',
+  'allowDestroy',
+  'acceptUntracked',
+  'acceptUnchecked',
+];
 
 type ApproveOptions = DecisionOptions &
   SelectionOptions &
@@ -106,7 +116,7 @@ export function approveCommand(
   options: ApproveOptions,
 ): Promise<void> {
   const { path, reason, caller, allowDestroy, acceptUntracked, acceptUnchecked, acceptCost } = options;
-  const { ref, expires, rollback } = options;
+  const { ref, forAll, expires, rollback } = options;
   const named = namedCase(givenEnvironment, givenId, options);
   if (!named) {
     requireNone(options, FOR_ONE_APPROVAL);
@@ -118,7 +128,7 @@ export function approveCommand(
     const into = options.into && resolveName(options.into, (await operations.configured()).names);
     const consent = { allowDestroy, acceptUntracked, acceptUnchecked, acceptCost };
     const set = options.set && (await operations.overrideValues(environment, parseSettings(options)));
-    const approval = { case: id, path, reason, caller, ref, into, expires, set, rollback, ...consent };
+    const approval = { case: id, path, reason, caller, ref, into, forAll, expires, set, rollback, ...consent };
     if (options.digest !== undefined) return { ...approval, digest: options.digest };
     const view = await operations.showCase(environment, id);
     writeLines(options.json ? process.stderr : process.stdout, view, ({ digest, findings }, paint) => [

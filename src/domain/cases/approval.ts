@@ -31,10 +31,11 @@ export function pathRefusal(driftCase: Case, path: string): string | undefined {
 }
 
 function optionRefusal(terms: Terms): string | undefined {
-  const { path, ref, into, expires, set } = terms;
+  const { path, ref, into, forAll, expires, set } = terms;
   if (ref && !effectOf(terms))
     return `${path} changes no code, so there is no branch to check; for that, approve update-code`;
   if (into && path !== 'adopt') return '--into goes with adopt';
+  if (forAll && path !== 'update-code') return '--for-all goes with update-code';
   if (set && path !== 'override') return '--set goes with override';
   const lasts = ['noise', 'override', 'managed-elsewhere'].includes(path);
   return expires && !lasts ? '--expires goes with noise, override or managed-elsewhere' : undefined;

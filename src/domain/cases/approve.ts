@@ -70,17 +70,19 @@ function mayReplace(first: Approval, request: Request): boolean {
 }
 
 export function recordApproval(state: EnvironmentState, driftCase: Case, approval: Approval): void {
-  const { path, actor, signedIn, reason, caller, ref, into, digest, at } = approval;
+  const { path, actor, signedIn, reason, caller, ref, into, forAll, digest, at } = approval;
   const before = driftCase.approval;
   if (before?.group !== approval.group) dropFix(state, driftCase, `${deciderText(approval)} approved ${path} anew`);
-  else if (before && (before.path !== path || before.ref !== ref || before.into !== into))
+  else if (before && (before.path !== path || before.ref !== ref || before.into !== into || before.forAll !== forAll))
     dropFix(state, driftCase, `${deciderText(approval)} approved ${path}${ref ? ` on ${ref}` : ''} in its place`);
   else if (driftCase.fix) driftCase.fix.isStale = true;
   Object.assign(driftCase, { approval, rejection: null, waitingSince: at });
   if (path === 'override') beginOverrides(state, driftCase, approval);
   if (path === 'managed-elsewhere') state.request ??= { manual: true };
   const values = Object.entries(approval.set ?? {}).map(([name, value]) => ` ${name}=${value}`);
-  const how = [...values, into && ` into ${into}`, ref && ` on ${ref}`].filter(Boolean).join('');
+  const how = [...values, forAll && ' for all environments', into && ` into ${into}`, ref && ` on ${ref}`]
+    .filter(Boolean)
+    .join('');
   const named = caller ? ` (the approver names ${caller} as the caller)` : '';
   record(state, {
     at,
@@ -123,6 +125,7 @@ export function approveCase(
     caller,
     ref,
     into,
+    ...(request.forAll && { forAll: true as const }),
     expires,
     set,
     acceptCost,
@@ -133,7 +136,10 @@ export function approveCase(
   if (isRepeatOf(first, approval)) return undefined;
   const namesDestroys = approval.allowDestroy.length > 0;
   const isSameFix =
-    first?.path === path && [undefined, first.ref].includes(ref) && [undefined, first.into].includes(into);
+    first?.path === path &&
+    [undefined, first.ref].includes(ref) &&
+    [undefined, first.into].includes(into) &&
+    [undefined, first.forAll].includes(approval.forAll);
   if (first && isSameFix && namesDestroys) return approveSecond(state, driftCase, first, request, now);
   if (first && isSameFix && path === 'apply-code' && driftCase.destroyCount && !mayReplace(first, request))
     return isProgram(request) ? pairRefusal(first, request) : namingRefusal(driftCase, request);

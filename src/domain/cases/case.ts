@@ -93,6 +93,8 @@ export interface Approval extends Consent, Decider {
   ref?: string;
   /** For `adopt`: the environment that takes the orphans. */
   into?: string;
+  /** For `update-code`: the fix may change the other environments that share the value. */
+  forAll?: true;
   /** For `noise`, `override` and `managed-elsewhere`: the last day. */
   expires?: string;
   /** For `override`: the value of each parameter, as text. */

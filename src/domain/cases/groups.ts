@@ -30,8 +30,8 @@ export function sharersOfFix(state: EnvironmentState, driftCase: Case): string[]
 }
 
 /** Equal for approvals that one change can carry out. A noise rule states its approval's reason and last day. */
-export function fixTermsOf({ path, ref, into, reason, expires }: Omit<Approval, 'allowDestroy'>): string {
-  return JSON.stringify([path, ref, into, path === 'noise' && [reason, expires]]);
+export function fixTermsOf({ path, ref, into, forAll, reason, expires }: Omit<Approval, 'allowDestroy'>): string {
+  return JSON.stringify([path, ref, into, forAll, path === 'noise' && [reason, expires]]);
 }
 
 /** Stands for a fix in its branch's name and at the git host. */

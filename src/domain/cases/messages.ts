@@ -18,6 +18,7 @@ export interface Messages {
     acceptCost?: boolean;
     ref?: string;
     into?: string;
+    forAll?: boolean;
     expires?: string;
     set?: Record<string, string>;
     rollback?: string;
@@ -65,6 +66,7 @@ const FIELDS: { [Name in MessageName]: Fields<Messages[Name]> } = {
     acceptCost: 'flag?',
     ref: 'name?',
     into: 'name?',
+    forAll: 'flag?',
     expires: 'date?',
     set: 'values?',
     rollback: 'text?',

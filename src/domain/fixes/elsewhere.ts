@@ -9,6 +9,7 @@ import { cutText, listSome, plural } from '../text.js';
 import { standsAlone, type Effect } from './proof.js';
 
 const CHECK = 'it changes no other environment';
+const CHECK_FOR_ALL = 'it changes other environments only as approved';
 const MOST_FINDINGS = 50;
 const MOST_NAMES = 20;
 const LONGEST_VALUE = 60;
@@ -17,7 +18,8 @@ const LONGEST_CAUSE = 300;
 /** What a fix does to another environment that its files reach. */
 export interface Elsewhere {
   environment: string;
-  result: 'unchanged' | 'clears' | 'changed' | 'unplanned';
+  /** `accepted`: it changes the environment, as an approval for all allows. `changed`: it does so without that. */
+  result: 'unchanged' | 'clears' | 'accepted' | 'changed' | 'unplanned';
   /** The result in words, to be shown after the environment's name. */
   summary: string;
   /**
@@ -30,6 +32,15 @@ export interface Elsewhere {
 }
 
 export const isRefusal = ({ result }: Elsewhere): boolean => result === 'changed' || result === 'unplanned';
+
+/** Whether whoever merges has to read its findings. */
+export const needsReading = (other: Elsewhere): boolean => isRefusal(other) || other.result === 'accepted';
+
+/** The environments in the order to show them: those that refuse the fix, then those that it changes. */
+export function byConcern(all: Elsewhere[] = []): Elsewhere[] {
+  const rankOf = (other: Elsewhere): number => Number(isRefusal(other)) + Number(needsReading(other));
+  return all.toSorted((a, b) => rankOf(b) - rankOf(a));
+}
 
 const valueText = (value: Json | undefined): string =>
   value === undefined || value === null ? 'nothing' : cutText(JSON.stringify(value), LONGEST_VALUE);
@@ -46,7 +57,13 @@ function describe(finding: Finding, isDrift: boolean): string {
   return `${isDrift ? '' : `${action} `}${findingKey(finding)}${details && ` (${details})`}`;
 }
 
-function judgePlanned(impact: PlannedImpact, own: Finding[], effect: Effect, rules: CloudRules): Elsewhere {
+function judgePlanned(
+  impact: PlannedImpact,
+  own: Finding[],
+  effect: Effect,
+  rules: CloudRules,
+  forAll: boolean,
+): Elsewhere {
   const { environment, existing, unseen } = impact;
   const changes = byRisk(impact.changes, rules);
   const resolved = byRisk(impact.resolved, rules);
@@ -64,7 +81,9 @@ function judgePlanned(impact: PlannedImpact, own: Finding[], effect: Effect, rul
 
   const all = faults.length ? [...changes, ...taken, ...muted] : [...resolved, ...hidden];
   const common = { environment, findings: all.slice(0, MOST_FINDINGS), findingCount: all.length, error: null };
-  if (faults.length) return { ...common, result: 'changed', summary: faults.join(', and ') };
+  // A change for all is one that every environment's plan shows, and that one approver may ask for: so no destroy.
+  const isAccepted = forAll && muted.length + unseen.length === 0 && !changes.some(({ destructive }) => destructive);
+  if (faults.length) return { ...common, result: isAccepted ? 'accepted' : 'changed', summary: faults.join(', and ') };
   const left = existing ? `; its own drift (${plural(existing, 'finding')}) stays as it is` : '';
   return all.length
     ? {
@@ -76,14 +95,25 @@ function judgePlanned(impact: PlannedImpact, own: Finding[], effect: Effect, rul
 }
 
 /** `own` are the findings that the fix was approved for. */
-export function judgeImpact(impact: Impact, own: Finding[], effect: Effect, rules: CloudRules): Elsewhere {
-  if (!('error' in impact)) return judgePlanned(impact, own, effect, rules);
+export function judgeImpact(
+  impact: Impact,
+  own: Finding[],
+  effect: Effect,
+  rules: CloudRules,
+  forAll = false,
+): Elsewhere {
+  if (!('error' in impact)) return judgePlanned(impact, own, effect, rules, forAll);
   const { environment, error } = impact;
   const summary = `it could not be planned: ${cutText(error.message.replace(/\.$/, ''), LONGEST_CAUSE)}`;
   return { environment, result: 'unplanned', summary, findings: [], findingCount: 0, error };
 }
 
-export function elsewhereCheck(all: Elsewhere[]): ReconcileCheck {
+export function elsewhereCheck(all: Elsewhere[], forAll = false): ReconcileCheck {
+  const name = forAll ? CHECK_FOR_ALL : CHECK;
+  const remarks: Partial<Record<Elsewhere['result'], string>> = {
+    clears: ' (same drift cleared)',
+    accepted: ' (changed too)',
+  };
   const named = (result: Elsewhere['result'], lead: string): string[] =>
     all
       .filter((other) => other.result === result)
@@ -91,12 +121,10 @@ export function elsewhereCheck(all: Elsewhere[]): ReconcileCheck {
   const refusals = [...named('changed', 'it also changes'), ...named('unplanned', 'its files reach')];
   const [first] = refusals;
   const others = all.filter(isRefusal).map(({ environment }) => environment);
-  if (first) return checkOf(CHECK, first + (others.length > 1 ? `. It is refused for ${listSome(others)}` : ''));
-  const planned = all.map(
-    ({ environment, result }) => environment + (result === 'clears' ? ' (same drift cleared)' : ''),
-  );
+  if (first) return checkOf(name, first + (others.length > 1 ? `. It is refused for ${listSome(others)}` : ''));
+  const planned = all.map(({ environment, result }) => environment + (remarks[result] ?? ''));
   return checkOf(
-    CHECK,
+    name,
     undefined,
     all.length ? `planned in ${listSome(planned, all.length, MOST_NAMES)}` : 'its files reach no other environment',
   );

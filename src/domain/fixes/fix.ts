@@ -3,7 +3,7 @@ import type { Denial } from '../denial.js';
 import type { Finding } from '../findings/finding.js';
 import type { CheckError } from '../findings/report.js';
 import type { Instant } from '../time.js';
-import type { Obstacle } from './draft.js';
+import type { Obstacle, Sharing } from './draft.js';
 import type { Elsewhere } from './elsewhere.js';
 
 /** What a plan would destroy, as far as an approver has to answer for it. */
@@ -129,6 +129,8 @@ export interface Fix extends Omit<FixSummary, 'record'> {
   notes: string[];
   /** The fix's own plan: its time, its exit code, and its findings for this case. */
   proof: { at: Instant; exitCode: number; findings: Finding[]; otherFindings: number } | null;
+  /** Who shares a value that it changes, if driftwarden wrote it. */
+  sharing?: Sharing;
   /** What it does to each other environment that its files reach, if they reach any. */
   elsewhere?: Elsewhere[];
   error: CheckError | null;

@@ -101,12 +101,12 @@ export function secondApprovalStep(context: StepContext): NextStep {
   ];
   const first = driftCase.approval ? deciderText(driftCase.approval) : '';
   if (driftCase.approval && isProgram(driftCase.approval)) {
-    const { ref, into, expires } = driftCase.approval;
+    const { ref, into, forAll, expires } = driftCase.approval;
     return step(
       `A destroy needs two people, and ${first} does not count. One person approves ${path}, and another then names each resource to destroy.`,
       {
         details,
-        ...approving(context, path, { ...firstApprovalOptions(driftCase, path), ref, into, expires }),
+        ...approving(context, path, { ...firstApprovalOptions(driftCase, path), ref, into, forAll, expires }),
       },
     );
   }

@@ -1,7 +1,7 @@
 import { firstApprovalOptions } from '../../domain/cases/approval.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { effectOf } from '../../domain/cases/paths.js';
-import { describeObstacle } from '../../domain/fixes/draft.js';
+import { describeObstacle, reachesOthers } from '../../domain/fixes/draft.js';
 import type { Elsewhere } from '../../domain/fixes/elsewhere.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import { grantSteps } from '../../domain/fixes/grant.js';
@@ -71,27 +71,33 @@ export function stateCommandStep(context: StepContext, fix: Fix): NextStep {
 export function branchStep(context: StepContext, fix: Fix | null): NextStep {
   const { driftCase, recommended } = context;
   const path = pathToOffer(driftCase, recommended);
-  const { ref, into, expires } = driftCase.approval ?? {};
+  const { ref, into, forAll, expires } = driftCase.approval ?? {};
   const details = [
     ...(fix?.checks ?? []).flatMap(({ reason }) => reason ?? []),
     ...(fix?.obstacles ?? []).map(describeObstacle),
   ];
   const reached = (result: Elsewhere['result']): string =>
     listSome((fix?.elsewhere ?? []).filter((other) => other.result === result).map(({ environment }) => environment));
+  const mayBeForAll = path === 'update-code' && !forAll && (reached('changed') !== '' || reachesOthers(fix?.sharing));
   if (reached('changed'))
     details.push(
-      `The fix must not change ${reached('changed')}. Move the value into a variable or a parameter, and set it for this environment only.`,
+      forAll
+        ? `Even for all, a fix must not destroy anything in ${reached('changed')}, or change what no plan there shows.`
+        : `The fix must not change ${reached('changed')}. Move the value into a variable or a parameter, and set it for this environment only.`,
     );
   else if (reached('unplanned'))
     return step(`Do not merge the fix yet. Once ${reached('unplanned')} can be planned, check again.`, {
       details,
       commands: [checkAgain(context)],
     });
+  if (mayBeForAll)
+    details.push('If the others should take the value too, approve again and choose to change it for all.');
   const own = ref ?? (fix?.isOwn === false ? fix.branch : undefined);
   if (own) return step(`Do not merge the fix. Correct ${own} and push; the checks then run again.`, { details });
   const approval = approving(context, path, {
     ...firstApprovalOptions(driftCase, path),
     into,
+    forAll,
     expires,
     ref: PLACEHOLDERS.ref,
   });

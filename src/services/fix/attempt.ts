@@ -79,6 +79,7 @@ export class Attempt {
       changedFiles: change.changedFiles,
       patches: change.patches,
       effect: context.effect,
+      forAll: context.driftCase.approval.forAll,
       findings: this.coveredFindings(),
       safePatches: safePositions(change.patches, this.redactor),
       // This is stored, so it holds only the plans' secrets. The session's secrets include this worker's credentials.

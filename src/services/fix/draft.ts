@@ -102,6 +102,7 @@ export class Drafting {
     fix.obstacles.push(...draft.obstacles);
     fix.commands.push(...(draft.commands ?? []));
     fix.notes.push(...(draft.notes ?? []));
+    if (draft.sharing) fix.sharing = draft.sharing;
     // Imports do not depend on each other, so those that can be written go ahead. Any other fix is all or nothing.
     if (draft.obstacles.length && (effect !== 'import' || draft.files.size === 0)) return undefined;
     const files = new Map([...draft.files, ...(this.needsDecisionRecord ? this.decisionRecords(cases) : [])]);
@@ -116,10 +117,10 @@ export class Drafting {
   private async askEngine(): Promise<Draft> {
     const { engine, baseline, effect, driftCase } = this.context;
     const { own: findings } = baseline;
-    const { reason, at, expires = later(at, NOISE_LASTS).slice(0, 10) } = driftCase.approval;
+    const { reason, at, forAll, expires = later(at, NOISE_LASTS).slice(0, 10) } = driftCase.approval;
     const targets = findings.flatMap((finding) => baseline.targets[findingKey(finding)] ?? []);
     const site = await describeSite(this.context, baseline);
-    return engine.draft(effect, { ...site, findings, trials: this.trials }, { targets, reason, expires });
+    return engine.draft(effect, { ...site, findings, trials: this.trials }, { targets, reason, expires, forAll });
   }
 
   private get needsDecisionRecord(): boolean {

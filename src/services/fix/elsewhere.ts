@@ -15,6 +15,8 @@ import { findReach, identifyRepository, routeToQueues, type ReachContext } from 
 /** A fix that has passed in its own environment, with what is needed to judge its plans in the others. Not redacted. */
 export interface FixProposal extends Proposal {
   effect: Effect;
+  /** Set if it was approved for all environments. */
+  forAll?: true;
   changedFiles: string[];
   findings: Finding[];
   /** The positions of the patches that hold none of its own environment's secrets. */
@@ -54,7 +56,7 @@ export async function holdForOthers(
     fix.notes.push(`It was not planned in ${listSome(later)}, where another branch of the same files is deployed.`);
   const reached = await routeToQueues(dependencies, config, environment.name, reach);
   if (reached.length === 0) {
-    fix.checks.push(elsewhereCheck([]));
+    fix.checks.push(elsewhereCheck([], change.forAll));
     return undefined;
   }
   const problem = `it has not been planned in ${listSome(reached.map((reached) => reached.environment))}, which its files reach`;
@@ -66,9 +68,9 @@ export async function holdForOthers(
 }
 
 function concluded(held: Fix, proposal: FixProposal, impacts: Impact[]): Fix {
-  const { findings, effect, patches, safePatches, changedFiles } = proposal;
-  const elsewhere = impacts.map((impact) => judgeImpact(impact, findings, effect, CLOUD_RULES));
-  const checks = [...held.checks, elsewhereCheck(elsewhere)];
+  const { findings, effect, forAll, patches, safePatches, changedFiles } = proposal;
+  const elsewhere = impacts.map((impact) => judgeImpact(impact, findings, effect, CLOUD_RULES, forAll));
+  const checks = [...held.checks, elsewhereCheck(elsewhere, forAll)];
   const problem = firstRefusal(checks) ?? null;
   const outcome = elsewhere.some(({ result }) => result === 'changed') ? 'refused' : problem ? 'failed' : 'proven';
   const fix: Fix = { ...held, elsewhere, checks, problem, outcome };

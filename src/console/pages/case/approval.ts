@@ -1,5 +1,8 @@
 import type { Path } from '../../../domain/cases/case.js';
+import { sharersText } from '../../../domain/fixes/case-draft.js';
 import type { Destroys } from '../../../domain/fixes/fix.js';
+import { unique } from '../../../domain/lists.js';
+import { listSome } from '../../../domain/text.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import type { Offer } from '../../../operator/choices.js';
 import { packAddress, pathFieldName } from '../../forms.js';
@@ -17,11 +20,20 @@ function adoptingEnvironments(visit: Visit, { environment }: CaseView): [string,
   return [['', 'This environment'], ...others.map((name): [string, string] => [name, name])];
 }
 
+/** The other environments that a change for all would reach, in words. It is empty if there is no such choice. */
+function sharersOf({ draft, fix }: CaseView): string {
+  if (draft) return draft.forAll?.patch ? sharersText(draft) : '';
+  const changed = (fix?.elsewhere ?? []).filter(({ result }) => result === 'changed' || result === 'accepted');
+  const { environments = [], unwatched = [] } = fix?.sharing ?? {};
+  return listSome(unique([...changed.map(({ environment }) => environment), ...environments, ...unwatched]));
+}
+
 function pathFields(visit: Visit, view: CaseView, form: DecisionForm, offer: Offer): Content[] {
   const { path, adds, destroyCount, needsRollback, takesRef } = offer;
   const name = (key: string): string => pathFieldName(path, key);
   const before = view.approval?.path === path ? view.approval : undefined;
   const settings = Object.entries(before?.set ?? view.recommended.set ?? {}).map((pair) => pair.join('='));
+  const sharers = path === 'update-code' ? sharersOf(view) : '';
   return [
     destroyCount > 0 &&
       callout(
@@ -30,6 +42,13 @@ function pathFields(visit: Visit, view: CaseView, form: DecisionForm, offer: Off
       ),
     adds && consent(name('acceptCost'), 'yes', html`I accept that it adds <strong>${adds}</strong>`, 'chosen'),
     needsRollback && field('How to roll back', form.text(name('rollback'), 'chosen'), needsRollback),
+    sharers &&
+      consent(
+        name('forAll'),
+        'yes',
+        html`Change it for all: the fix also changes <strong>${sharers}</strong>`,
+        'optional',
+      ),
     path === 'adopt' &&
       field(
         'Into the environment',

@@ -2,7 +2,7 @@ import type { ReconcileCheck } from '../../../domain/cases/checks.js';
 import { caseUrl } from '../../../domain/console-paths.js';
 import { sharersText, type DraftedPatch } from '../../../domain/fixes/case-draft.js';
 import { describeObstacle } from '../../../domain/fixes/draft.js';
-import { isRefusal, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
+import { byConcern, isRefusal, needsReading, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
 import { cutText } from '../../../domain/text.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { ago, callout, card, quiet, shortList } from '../../parts/basics.js';
@@ -113,10 +113,12 @@ const MOST_FINDINGS = 10;
 function environmentPart(other: Elsewhere): Content {
   const { environment, summary, findings, findingCount } = other;
   const said = html`<strong>${environment}.</strong> ${capital(summary)}.`;
-  const shown = isRefusal(other) ? findings.slice(0, MOST_FINDINGS) : [];
-  const left = isRefusal(other) ? findingCount - shown.length : 0;
+  const shown = needsReading(other) ? findings.slice(0, MOST_FINDINGS) : [];
+  const left = needsReading(other) ? findingCount - shown.length : 0;
   return [
-    html`<div class="body">${isRefusal(other) ? callout('bad', said) : said}</div>`,
+    html`<div class="body">
+      ${isRefusal(other) ? callout('bad', said) : needsReading(other) ? callout('warn', said) : said}
+    </div>`,
     shown.map(renderFinding),
     left > 0 && html`<div class="body">And ${counted(left, 'more finding')} in ${environment}.</div>`,
   ];
@@ -124,5 +126,5 @@ function environmentPart(other: Elsewhere): Content {
 
 export function elsewhereCard({ fix }: CaseView): Html | false {
   if (!fix?.elsewhere?.length) return false;
-  return card('Other environments that use the changed files', fix.elsewhere.map(environmentPart));
+  return card('Other environments that use the changed files', byConcern(fix.elsewhere).map(environmentPart));
 }
