@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { zipSync } from 'fflate';
+import { until } from '../../sandbox/processes.js';
 import { StateBackend } from '../../sandbox/state-backend.js';
 import { TOOLS } from '../../sandbox/tools.js';
 import { installFolder } from '../../src/infra/toolchain/conda.js';
@@ -60,6 +61,32 @@ describe.each(ENGINES)('%s', (engine) => {
     expect((await stranger.check()).error.kind).toBe('pin');
   });
 
+  test('the engine is spared hashing a verified package, and one that is tampered with is never run', async () => {
+    const folder = join(machine.folder, `unpacked-${engine}`);
+    const program = join(folder, ADDRESS, '2.9.0', PLATFORM, PROGRAM);
+    const real = join(installFolder(TOOLS.localProvider), 'plugins', ADDRESS, '2.9.0', PLATFORM, PROGRAM);
+    const script = (mark) => `#!/bin/sh\ncp ${LOCK_FILE} ${folder}.${mark}\nexec ${real} "$@"\n`;
+    mkdirSync(dirname(program), { recursive: true });
+    writeFileSync(program, script('good'), { mode: 0o755 });
+    utimesSync(program, 1e9, 1e9);
+    writeFileSync(`${folder}.tfrc`, `provider_installation {\n  filesystem_mirror { path = "${folder}" }\n}\n`);
+    const sha256 = (text) => createHash('sha256').update(text);
+    const lock = lockOf([`h1:${sha256(`${sha256(script('good')).digest('hex')}  ${PROGRAM}\n`).digest('base64')}`]);
+    const { check } = rootOf(`tampered-${engine}`, lock, { engine, env: { TF_CLI_CONFIG_FILE: `${folder}.tfrc` } });
+    await until('its checksum to be worth keeping', () => Date.now() - statSync(program).ctimeMs > 2100);
+
+    const first = await check();
+    expect(outcomeOf(first)).toBe(2);
+    expect(readFileSync(`${folder}.good`, 'utf8')).toMatch(/^provider [^}]*"2\.9\.0"\s*}\s*$/);
+    expect(readFileSync(join(first.checkout, LOCK_FILE), 'utf8')).toBe(lock);
+
+    // It has the same inode, size and time of modification.
+    writeFileSync(program, script('evil'));
+    utimesSync(program, 1e9, 1e9);
+    expect(outcomeOf(await check())).toMatchObject({ kind: 'pin' });
+    expect(existsSync(`${folder}.evil`)).toBe(false);
+  });
+
   test('a wrong checksum, another version or no checksum is refused', async () => {
     const { signed, env } = mirrorOf(`wrong-${engine}`);
     const { repository, check } = rootOf(`wrong-${engine}`, '', { engine, env });
@@ -89,14 +116,15 @@ test("other platforms' checksums that init adds, as OpenTofu 1.12 does, are acce
   const { signed, env } = mirrorOf('adding');
   const added = `h1:${'W'.repeat(42)}A=`;
   const binary = join(machine.folder, 'adding-tofu');
-  const seen = join(machine.folder, 'lock-of-the-plan');
   const add = `sed 's|"zh:|"${added}", "zh:|' ${LOCK_FILE} >added && mv added ${LOCK_FILE}`;
-  const script = `#!/bin/sh\n[ "$1" = plan ] && cp ${LOCK_FILE} ${seen}\n[ "$1" = init ] || exec tofu "$@"\ntofu "$@" && ${add}\n`;
+  const script = `#!/bin/sh\n[ "$1" = init ] || exec tofu "$@"\ntofu "$@" && ${add}\n`;
   writeFileSync(binary, script, { mode: 0o755 });
   const { check } = rootOf('adding', lockOf([FROM_A_MAC, signed]), { engine: 'opentofu', binary, env });
-  expect(outcomeOf(await check())).toBe(2);
-  expect(readFileSync(seen, 'utf8').match(/h1:[^"]+/g)).toHaveLength(2);
-  expect(readFileSync(seen, 'utf8')).not.toContain(added);
+  const result = await check();
+  expect(outcomeOf(result)).toBe(2);
+  // The lock file by which the plan's providers are verified is among its inputs.
+  expect(result.root.otherInputs.match(/h1:[^"]+/g)).toHaveLength(2);
+  expect(result.root.otherInputs).not.toContain(added);
 });
 
 test("with a Mac's lock file and lock: false, a fix is proven with no state lock and changes only its own files", async () => {

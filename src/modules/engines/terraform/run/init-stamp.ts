@@ -9,7 +9,7 @@ import { OVERRIDE_FILE } from './startup-writes.js';
 
 const STAMP = 'driftwarden-init';
 
-/** What `init` writes besides providers. The engine checks the providers against the lock file by itself. */
+/** What `init` writes besides providers. Each command checks those against the lock file. */
 const RESULTS = ['modules', 'terraform.tfstate', 'environment'];
 
 const ASKS_FOR_INIT =

@@ -1,33 +1,14 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, existsSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { mkdir, readdir, realpath, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
-import { basename, dirname, join, relative } from 'node:path';
-import { pipeline } from 'node:stream/promises';
+import { basename, dirname, join } from 'node:path';
 import { unique } from '../../../../domain/lists.js';
 import type { LockedProvider, LockedProviders } from './lock-file.js';
-
-const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ia32: '386' };
-const PLATFORM = `${process.platform}_${ARCHITECTURES[process.arch] ?? process.arch}`;
-
-/** Go's hash of a folder, which is a lock file's `h1:`, in hex. */
-async function checksumOf(folder: string): Promise<string> {
-  const entries = await readdir(folder, { recursive: true, withFileTypes: true });
-  const files = entries
-    .filter((entry) => !entry.isDirectory())
-    .map((entry) => relative(folder, join(entry.parentPath, entry.name)));
-  const whole = createHash('sha256');
-  for (const file of files.sort()) {
-    const hash = createHash('sha256');
-    await pipeline(createReadStream(join(folder, file)), hash);
-    whole.update(`${hash.digest('hex')}  ${file}\n`);
-  }
-  return whole.digest('hex');
-}
+import { checksumOf, packageFolder, pinnedChecksums, PLATFORM } from './provider-checksums.js';
 
 /**
  * Keeps one copy of each provider on a worker, named by its checksum. The engines' own plugin cache cannot do this: an
- * `init` whose lock file does not match rewrites a package there while other plans are running it. The engine still
- * verifies each package.
+ * `init` whose lock file does not match rewrites a package there while other plans are running it.
  */
 export class ProviderPool {
   constructor(
@@ -41,9 +22,11 @@ export class ProviderPool {
    */
   async lend(pinned: LockedProviders | undefined): Promise<void> {
     await rm(join(this.data, 'providers'), { recursive: true, force: true });
-    for (const [address, { version, hashes }] of pinned ?? []) {
-      const checksums = [...hashes.matchAll(/h1:([^,]+)/g)].map(([, text = '']) => Buffer.from(text, 'base64'));
-      const known = checksums.map((checksum) => join(this.pool, checksum.toString('hex'))).find(existsSync);
+    for (const [address, pin] of pinned ?? []) {
+      const { version } = pin;
+      const known = pinnedChecksums(pin)
+        .map((checksum) => join(this.pool, checksum))
+        .find(existsSync);
       if (!known || !/^(?:\w[\w.:-]*\/){3}\w[\w.+-]*$/.test(`${address}/${version}`)) continue;
       // Pruning spares a provider that was lent recently, because the link to it may not exist yet.
       await utimes(known, new Date(), new Date());
@@ -112,6 +95,6 @@ export class ProviderPool {
   }
 
   private packageOf(address: string, version: string): string {
-    return join(this.data, 'providers', address, version, PLATFORM);
+    return packageFolder(this.data, address, version);
   }
 }

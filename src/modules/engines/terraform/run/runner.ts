@@ -14,6 +14,10 @@ import type { HcpWorkspace } from './hcp/workspace.js';
 import type { RootFolders } from './initialised-root.js';
 import { readJsonOutput, readTextOutput, type EngineOutput } from './output.js';
 import { takesVariables, TERRAFORM_CLI } from './program.js';
+import { withVerifiedProviders } from './provider-checksums.js';
+
+/** These commands get the lock file as it is, because `init` verifies a download by it. */
+const INSTALLING = ['init', 'get'];
 
 /** What a wrapper, such as Terragrunt, adds to a root's settings. It may hold secrets. */
 export interface Additions {
@@ -113,7 +117,11 @@ export class EngineRunner {
     await mkdir(this.scratch, { recursive: true, mode: 0o700 });
     await keepSignInFresh(env);
     const options = { env, cwd, signal, lease, stdoutFile, stderrFile };
-    const exitCode = await runSupervised({ program: TERRAFORM_CLI, binary, subcommand, flags, operands }, options);
+    const start = (): Promise<number> =>
+      runSupervised({ program: TERRAFORM_CLI, binary, subcommand, flags, operands }, options);
+    const exitCode = await (INSTALLING.includes(subcommand)
+      ? start()
+      : withVerifiedProviders(cwd, this.folders.data, start));
 
     // These commands print the raw plan, the raw state or a huge schema, and none belongs in a log.
     const stdout = ['show', 'state pull', 'providers schema'].includes(subcommand)
