@@ -5,11 +5,12 @@ import { planVariables } from '../clouds/index.js';
 import { openGitHost } from '../git-hosts/index.js';
 import { actionGroup } from './action-group/index.js';
 import { issue } from './issue/index.js';
+import { pagerDuty } from './pager-duty/index.js';
 import { slack } from './slack/index.js';
 import { teams } from './teams/index.js';
 import { webhook } from './webhook/index.js';
 
-export const NOTIFIERS: NotifierModule[] = [issue, slack, webhook, actionGroup, teams];
+export const NOTIFIERS: NotifierModule[] = [issue, slack, webhook, actionGroup, teams, pagerDuty];
 
 /** The channels that an environment uses, by their keys below `notify`. */
 export async function openNotifiers(
