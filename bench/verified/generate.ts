@@ -1,6 +1,6 @@
 import { Dice } from './dice.js';
 import type { Sequence, Step } from './steps.js';
-import { drawScenario, type Trouble } from './stories.js';
+import { drawBurst, drawScenario, type Trouble } from './stories.js';
 import { advance } from './world/advance.js';
 import { isPending, planOf } from './world/plan.js';
 import { isAcme } from './world/types.js';
@@ -46,8 +46,8 @@ function played(dice: Dice, past: Step[], steps: Step[], troubles: Trouble[], tw
 }
 
 /** Troubles, a check, and what people do about them. */
-function round(dice: Dice, past: Step[], twists: number): Step[] {
-  const { troubles, decisions, repairs } = drawScenario(dice, worldAfter(past));
+function round(dice: Dice, past: Step[], twists: number, draw = drawScenario): Step[] {
+  const { troubles, decisions, repairs } = draw(dice, worldAfter(past));
   const opening = [...past, ...troubles.flatMap(({ steps }) => steps), CHECK];
   const lingers = dice.chance(twists ? 25 : 8);
   const answered = played(dice, opening, [...decisions, ...repairs], troubles, lingers ? 0 : twists);
@@ -62,6 +62,19 @@ function anyhow(dice: Dice, past: Step[]): Step[] {
   return [...steps, APPLY, CHECK];
 }
 
+/** Approvals that one person gives in a row become one message, so that cases of one path share a fix. */
+function bundled(steps: Step[]): Step[] {
+  const all: Step[] = [];
+  for (const step of steps) {
+    const last = all.at(-1);
+    const earlier = last?.do === 'approve' ? [last] : last?.do === 'approve together' ? last.approvals : [];
+    if (step.do === 'approve' && earlier[0]?.by === step.by && earlier.every(({ name }) => name !== step.name))
+      all.splice(-1, 1, { do: 'approve together', approvals: [...earlier, step], by: step.by });
+    else all.push(step);
+  }
+  return all;
+}
+
 /**
  * Of a hundred sequences, 45 are honest, 47 are an honest scenario with up to three twists, and 8 are wholly random.
  */
@@ -69,11 +82,18 @@ export function sequenceOf(seed: number): Sequence {
   const dice = new Dice(String(seed));
   const share = dice.between(1, 100);
   const isHonest = share <= 45;
-  let steps = estate(dice);
+  const isBurst = seed % 8 === 0;
+  let steps = [...(isBurst ? [dice.addition(), dice.addition()] : []), ...estate(dice)];
   if (share > 92) steps = anyhow(dice, steps);
   else {
     if (dice.chance(12)) steps = round(dice, steps, 0);
-    steps = round(dice, steps, isHonest ? 0 : dice.pick([1, 1, 2, 2, 3]));
+    steps = round(dice, steps, isHonest ? 0 : dice.pick([1, 1, 2, 2, 3]), isBurst ? drawBurst : drawScenario);
   }
-  return { seed, isHonest, hasGrace: dice.chance(20), steps: [...steps, { do: 'note' }] };
+  const hasGrace = dice.chance(20);
+  return {
+    seed,
+    isHonest,
+    hasGrace,
+    steps: [...(isBurst || dice.chance(70) ? bundled(steps) : steps), { do: 'note' }],
+  };
 }

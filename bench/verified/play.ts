@@ -18,6 +18,8 @@ export interface Result {
   /** The oracle had something against a reconcile, however that ended. */
   isObjected: boolean;
   neededNote: boolean;
+  /** Some cases were approved together, and shared a fix. */
+  sharedFix: boolean;
   checks: number;
   falsehoods: Falsehood[];
   /** A check that broke, or an engine that did not do as the model. */
@@ -38,6 +40,7 @@ export async function play(sequence: Sequence, driver: Driver, fault: Fault = {}
     outcome: 'no case',
     isObjected: false,
     neededNote: false,
+    sharedFix: false,
     checks: 0,
     falsehoods: [],
     problems: [],
@@ -71,6 +74,7 @@ export async function play(sequence: Sequence, driver: Driver, fault: Fault = {}
 
     for (const { type, text, endedReconcile } of await product.news()) {
       said.push(`${type}: ${text}`);
+      result.sharedFix ||= type === 'regrouped';
       if (!endedReconcile) continue;
       // Failing checks alone were open, so there was nothing to verify.
       const outcome = endedReconcile.outcome === 'recovered' ? 'recovered' : (fault.outcome ?? endedReconcile.outcome);

@@ -18,8 +18,16 @@ export type MergeStep =
 
 export type EngineStep = { do: 'apply'; replace?: string } | { do: 'state rm'; name: string } | { do: 'lose state' };
 
+export interface Approve {
+  do: 'approve';
+  name: string;
+  path: Path;
+  by: string;
+}
+
 export type Decision =
-  | { do: 'approve'; name: string; path: Path; by: string }
+  | Approve
+  | { do: 'approve together'; approvals: Approve[]; by: string }
   | { do: 'second' | 'reject'; name: string; by: string }
   | { do: 'note' };
 
@@ -78,6 +86,8 @@ export function describeStep(step: Step): string {
       return 'The state is lost';
     case 'approve':
       return `${step.by} approves ${step.path} for the case of ${step.name}`;
+    case 'approve together':
+      return `In one message: ${step.approvals.map(describeStep).join('; ')}`;
     case 'second':
       return `${step.by} names the destroys in the case of ${step.name}`;
     case 'reject':

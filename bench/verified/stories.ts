@@ -64,6 +64,23 @@ function repairFor({ kind, name, path = '' }: Trouble, decided: Path | undefined
   return decided === 'revert-live' && kind === 'edit' && isByHand ? [{ do: 'put back', name }] : [];
 }
 
+/** A hand edit of each resource that can have one, and one decision to keep them all. */
+export function drawBurst(dice: Dice, before: World): Scenario {
+  const edited = blocksOf(before).filter(
+    ({ type, ignored, reference, name }) =>
+      isAcme(type) && !ignored.length && !reference && !readersOf(before, name).length,
+  );
+  const troubles = edited.map((block): Trouble => {
+    const setting = dice.setting(block);
+    return { kind: 'edit', name: block.name, path: setting.path, steps: [{ do: 'edit', ...setting }] };
+  });
+  return {
+    troubles,
+    decisions: troubles.map(({ name }) => ({ do: 'approve', name, path: 'update-code', by: FIRST_PERSON })),
+    repairs: dice.shuffle(troubles.flatMap((trouble) => repairFor(trouble, 'update-code', false))),
+  };
+}
+
 export function drawScenario(dice: Dice, before: World): Scenario {
   const troubles = troublesIn(dice, before);
   const world = troubles.flatMap(({ steps }) => steps).reduce(advance, before);

@@ -19,6 +19,7 @@ export class Tally {
   readonly honest: Seeds = {};
   readonly others: Seeds = {};
   readonly honestWithNote: number[] = [];
+  readonly withSharedFix: number[] = [];
   /** The sequences in which the oracle objected to `verified`, whatever the product said. */
   readonly objected: number[] = [];
   /** By kind. */
@@ -29,6 +30,7 @@ export class Tally {
     this.checks += result.checks;
     ((isHonest ? this.honest : this.others)[result.outcome] ??= []).push(seed);
     if (isHonest && result.neededNote) this.honestWithNote.push(seed);
+    if (result.sharedFix) this.withSharedFix.push(seed);
     if (result.isObjected) this.objected.push(seed);
     for (const kind of new Set(result.falsehoods.map((falsehood) => falsehood.kind)))
       (this.falsehoods[kind] ??= []).push(seed);
@@ -76,6 +78,7 @@ export function describeTally(tally: Tally): string {
     ...examples.map(([outcome, seeds]) => `  ${outcome}: seeds ${seeds.slice(0, 8).join(', ')}`),
     `Honest sequences that needed a note: ${honestWithNote.length} of the ${tally.honestWithCase} with a case`,
     `Other sequences, ${outcomesIn(others)}`,
+    `Sequences in which cases shared a fix: ${tally.withSharedFix.length}`,
     `Sequences in which verified would have been false: ${objected.length}`,
     `False verified: ${tally.falselySaid('verified')}`,
     `False clean: ${tally.falselySaid('clean')}`,

@@ -71,6 +71,7 @@ function environment(judge: (ids: string[]) => object = () => ({}), ids = IDS, f
     if (next.kind === 'reconcile-checks') prove(next.case, meanwhile);
     else if (next.kind === 'publish-fix') publish(next.case, meanwhile);
     else if (next.kind === 'withdraw-fix') withdraw(next.withdrawal);
+    else if (state.outdatedAt === state.lastComparedAt) self.check();
     else return undefined;
     return next.kind;
   }
@@ -223,10 +224,20 @@ describe('a case that would hold the others back', () => {
 
   test('is found by halving if its plan is refused, and is not looked for again after a check', () => {
     const run = published(refusing((ids) => ids.includes('d')));
-    expect(run.attempts).toEqual(['abcde', 'abc', 'abcde', 'abcd', 'abce', 'd']);
+    expect(run.attempts).toEqual(['abcde', 'abcde', 'abc', 'abcde', 'abcd', 'abce', 'd']);
     expect([run.offered(), run.phases().d, run.state.sifting]).toEqual([['abce'], 'refused', undefined]);
     run.check();
-    expect(run.settle().attempts.slice(6)).toEqual(['abce', 'd']);
+    expect(run.settle().attempts.slice(7)).toEqual(['abce', 'd']);
+  });
+
+  test('is not looked for if the refusal goes with a new plan of the default branch', () => {
+    let hasMoved = true;
+    const run = environment(refusing(() => hasMoved));
+    run.approveAll();
+    run.step();
+    expect(nextStep(run.state, at(50)).kind).toBe('plan');
+    hasMoved = false;
+    expect([run.settle().attempts, run.offered()]).toEqual([['abcde', 'abcde'], ['abcde']]);
   });
 
   test('gets its own pull request if it only clashes with another', () => {

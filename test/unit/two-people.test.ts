@@ -206,6 +206,16 @@ describe('a sender', () => {
     expect((await verify(handOver, configOf(signIn, { dev: open, prod: {} }))).refusal).toMatch(/^prod takes only/);
   });
 
+  test('who states a name meets the same demands with several approvals at once', async () => {
+    const { actor, ...first } = payload;
+    const many = (environment, ...approvals) => ({ environment, name: 'approveMany', payload: { actor, approvals } });
+    expect((await verify(many('prod', { case: 'malformed' }, first))).refusal).toBe(demand);
+    const config = configOf(signIn, { dev: open, prod: {} });
+    expect((await verify(many('dev', first), config)).refusal).toBeUndefined();
+    const handOver = { ...first, case: 'c2', path: 'adopt', into: 'prod' };
+    expect((await verify(many('dev', first, handOver), config)).refusal).toMatch(/^prod takes only/);
+  });
+
   test('meets the last demand of an environment that has left the configuration', async () => {
     const console = { ...signIn, access: open };
     for (const accesses of [{ prod: open }, { prod: closed }, { dev: {} }])

@@ -12,6 +12,7 @@ test('random sequences give no false verified or clean, and most honest ones end
   const tally = await deck.playDeck(MODELLED, 400);
   expect(tally.misses).toEqual([]);
   expect(tally.honestWithCase).toBeGreaterThan(150);
+  expect(tally.withSharedFix.length).toBeGreaterThan(15);
   expect(tally.objected.length).toBeGreaterThan(50);
   expect(Object.keys(tally.others)).toEqual(expect.arrayContaining(['verified', 'overtaken', 'closed', 'open']));
 });

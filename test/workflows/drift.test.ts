@@ -12,6 +12,7 @@ import { ScheduleSync } from '../../src/services/schedules.js';
 import { RUN_SUMMARIES } from '../../src/workflows/contracts.js';
 import {
   acceptUpdate,
+  approveManyUpdate,
   assignUpdate,
   newsSignal,
   noteSignal,
@@ -304,6 +305,31 @@ describe('continue-as-new', () => {
     await environment.stopsAt(APPROVAL);
     expect((await environment.state()).journalLength).toBe(LONG_HISTORY + 1);
     expect((await environment.handle.describe()).searchAttributes.DriftOwners).toEqual(['team']);
+  });
+
+  test.concurrent('carries the search for the case that holds a shared fix back', async () => {
+    const ids = ['c1', 'c2', 'c3', 'c4'];
+    const environment = await drifted(...ids.map((id) => seen({ id })));
+    const { runId } = await environment.handle.describe();
+    const { prepareFix } = environment.activities;
+    const casesIn = (order) => [order.one, ...(order.others ?? [])].map(({ id }) => id).join();
+    const note = (number) => environment.handle.signal(noteSignal, { case: 'c1', text: `${number}`, actor: 'bot' });
+    environment.activities.prepareFix = (async (order) => {
+      if (casesIn(order) === 'c1,c2') await Promise.all(Array.from({ length: LONG_HISTORY }, (_, at) => note(at)));
+      const shared = { isWritten: true, breaksPlan: false, stopped: [], pendingImports: {} };
+      const refusal = casesIn(order).includes('c3') && { outcome: 'refused', problem: 'c3 is wrong' };
+      return { ...prepareFix(order), shared, ...refusal };
+    }) as never;
+    const approvals = [...ids, 'c9'].map((id) => ({ case: id, path: 'update-code', digest: 'd1', reason: 'agreed' }));
+    const reply = await environment.handle.executeUpdate(approveManyUpdate, { args: [{ actor: 'lee', approvals }] });
+    expect(reply).toMatchObject({ replies: [true, true, true, true, false].map((accepted) => ({ accepted })) });
+
+    await eventually(() => environment.callsOf('publishFix').length);
+    await environment.stopsAt('STOP: a fix that passes the reconcile checks for case c3 (1 of 4 open)');
+    expect((await environment.handle.describe()).runId).not.toBe(runId);
+    const attempts = ['c1,c2,c3,c4', 'c1,c2,c3,c4', 'c1,c2', 'c1,c2,c3,c4', 'c1,c2,c3', 'c1,c2,c4', 'c3'];
+    expect(environment.callsOf('prepareFix').map(casesIn)).toEqual(attempts);
+    expect(environment.callsOf('publishFix').map(casesIn)).toEqual(['c1,c2,c4']);
   });
 
   test.concurrent('moves to the task queue that the configuration names, whose workers make the check', async () => {

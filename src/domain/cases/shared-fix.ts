@@ -5,7 +5,7 @@ import { groupBy } from '../lists.js';
 import { listSome } from '../text.js';
 import type { Instant } from '../time.js';
 import { dropFix, holdBackFix, queueCleanup } from './cleanup.js';
-import { applyFix, unmergedCases, type Fixable } from './fixing.js';
+import { applyFix, markOutdated, unmergedCases, type Fixable } from './fixing.js';
 import { fixTermsOf } from './groups.js';
 import { fingerprint } from './repeats.js';
 import { record, type EnvironmentState } from './state.js';
@@ -108,6 +108,13 @@ function blamesSomeCase({ outcome, destroyCount }: FixSummary, shared: SharedOut
  */
 function sift(state: EnvironmentState, members: Fixable[], fix: FixSummary, isBlamed: boolean, now: Instant): void {
   const { group, passed, untried } = siftingOf(state, members);
+  if (fix.outcome === 'refused' && state.sifting?.group !== group) {
+    // Anything that has changed live since the default branch's plan would have every case blamed in turn.
+    state.sifting = { group, passed, untried };
+    markOutdated(state);
+    holdBackFix(state, members, 'Its latest plan was refused, and the default branch is planned again first.');
+    return;
+  }
   const [batch = [], ...rest] = untried;
   const half = Math.ceil(batch.length / 2);
   const culprit = isBlamed && batch.length === 1 ? members.find(({ id }) => id === batch[0]) : undefined;
