@@ -148,9 +148,9 @@ export function applySharedFix(
   const isCurrent = staying !== undefined && approvals(casesToProve(state, staying)) === approvals(tried);
   const stopped = members.filter(({ id }) => shared?.stopped.includes(id));
   const isBlamed = members.length > 1 && blamesSomeCase(fix, shared);
-  const isForAll = tried.length === members.length || fix.outcome === 'failed';
+  const standsForGroup = tried.length === members.length || fix.outcome === 'failed';
 
-  if (isCurrent && stopped.length === 0 && !isBlamed && isForAll) {
+  if (isCurrent && stopped.length === 0 && !isBlamed && standsForGroup) {
     if (state.sifting?.group === first.approval.group) delete state.sifting;
     for (const { id, approval, fix: before } of members) {
       const bequest = shared?.pendingImports[id] ?? before?.bequest;
