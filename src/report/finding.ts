@@ -144,7 +144,7 @@ export function findingLines(finding: Finding, paint: Paint, withEvidence = fals
     ...(note ? [note] : []),
     ...(finding.declaredAt && action === 'create' ? [`declared at ${placeText(finding.declaredAt)}`] : []),
     ...(movedFrom ? [`moved from ${movedFrom}`] : []),
-    ...(sources ? [`because of ${listSome(sources)}`] : []),
+    ...(sources ? [`because of ${listSome(sources, sources.length + (finding.otherSources ?? 0))}`] : []),
     ...(values && (withEvidence || cause === 'live-delete') ? [formatValue(values)] : []),
     ...(follows.length ? [`also changes as a result: ${listSome(follows, follows.length, 6)}`] : []),
   ];

@@ -45,7 +45,7 @@ export function plannedRoot(machine, name, files, usual = {}) {
     } catch (error) {
       result.error = describeFault(error, new Redactor(session.secrets));
     }
-    result.log = (await session.files())['log.txt'];
+    ({ 'log.txt': result.log, 'plan.json': result.planJson } = await session.files());
     result.secrets = session.secrets;
     await session.close();
     return result;

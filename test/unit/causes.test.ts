@@ -166,6 +166,24 @@ describe('knock-on', () => {
     expect(findings.slice(-2).map(({ sources }) => sources)).toEqual([['x.a[7]'], ['x.a']]);
   });
 
+  test('without the code, a local gives 20 candidates and a count, and keeps the one that was changed by hand', () => {
+    const keys = [...Array(300).keys()];
+    const unknown = { change: { after_unknown: { v: true } } };
+    const { findings } = reportOf({
+      resource_changes: keys.flatMap((key) => [
+        entry(`x.a${key}`, ['create'], null, {}),
+        entry(`x.b${key}`, ['update'], { v: 'old' }, {}, unknown),
+      ]),
+      resource_drift: [entry('x.a250', ['delete'], { id: 'gone' }, null)],
+      relevant_attributes: keys.map((key) => ({ resource: `x.a${key}` })),
+      ...configured(...keys.map((key) => [`x.b${key}`, { v: { references: [`local.l${key}`] } }])),
+    });
+    const readers = findings.filter(({ cause }) => cause === 'knock-on');
+    expect(readers.map(({ sources, otherSources }) => [sources[0], sources.length, otherSources])).toEqual(
+      keys.map(() => ['x.a250', 20, 280]),
+    );
+  });
+
   test('a value that is new on every plan, with no source, is undetermined', () => {
     const stamped = entry('x.a', ['update'], { at: 'then' }, {}, { change: { after_unknown: { at: true } } });
     expect(findingOf({ resource_changes: [stamped], ...configured(['x.a', { at: {} }]) })).toMatchObject({

@@ -147,7 +147,7 @@ function listRemarks(finding: Finding): string[] {
     note,
     declaredAt && `declared at ${placeText(declaredAt)}`,
     movedFrom && `moved from ${movedFrom}`,
-    sources && `because of ${listSome(sources)}`,
+    sources && `because of ${listSome(sources, sources.length + (finding.otherSources ?? 0))}`,
     follows.length > 0 && `also changes as a result: ${listSome(follows, follows.length, 6)}`,
     origin && `${'commit' in origin ? 'commit ' : ''}${describeOrigin(origin)}`,
     managedBy && `already managed by ${claimantsText(managedBy)}`,

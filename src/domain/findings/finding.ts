@@ -140,6 +140,8 @@ export interface ComparedFinding extends Effects {
   identity: Record<string, string>;
   /** The addresses of the findings that cause this finding. */
   sources?: string[];
+  /** How many sources that list leaves out, at least. */
+  otherSources?: number;
   /** The data sources whose result may have changed, where that would explain the difference. */
   dataSources?: string[];
   movedFrom?: string;

@@ -15,13 +15,14 @@ export function withoutKnockOnsOf(
   rules: CloudRules,
 ): MarkedFinding[] {
   const isNoise = ({
-    finding: { cause, destructive, sources = [], type, attributes, exposure, grants },
+    finding: { cause, destructive, sources = [], otherSources, type, attributes, exposure, grants },
   }: MarkedFinding): boolean =>
     cause === 'knock-on' &&
     !destructive &&
     !exposure &&
     !grants &&
     sources.length > 0 &&
+    !otherSources &&
     sources.every((source) => silenced.has(source)) &&
     !attributes.some(({ path }) => isProtected(type, path, rules));
   const noise = new Set(silenced.size ? found.filter(isNoise) : []);

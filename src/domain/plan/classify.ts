@@ -3,7 +3,7 @@ import { mute, type Muted } from '../noise/mute.js';
 import { markedPaths } from '../secrets/masks.js';
 import { compare, withoutComputedOnly, type CompareContext, type Comparison } from './compare.js';
 import { combineCauses } from './differences.js';
-import type { ResourceChange } from './plan.js';
+import { TRIGGERS, type ResourceChange } from './plan.js';
 
 export interface Classification {
   action: Action;
@@ -35,7 +35,7 @@ function stateOnly(change: ResourceChange): Classification | null {
 function withNoAttribute(change: ResourceChange, comparison: Comparison, context: CompareContext): Classification {
   const action = change.action === 'update' ? 'update' : 'replace';
   if (change.reason === 'replace_by_triggers') {
-    const sources = context.sources.ofUntraceable(change.address);
+    const sources = context.sources.ofUntraceable(change.address, TRIGGERS);
     return { action, cause: 'knock-on', note: 'replace_triggered_by', comparison: { ...comparison, sources } };
   }
   if (action === 'update' && markedPaths(change.beforeSensitive) !== markedPaths(change.afterSensitive)) {

@@ -15,7 +15,7 @@ import {
   type ResourceChange,
   type ResourceSchemas,
 } from './plan.js';
-import type { Sources } from './sources.js';
+import { NO_SOURCES, type SourceList, type Sources } from './sources.js';
 import { Spelling } from './spelling.js';
 
 export interface ComparedAttribute extends Required<Sides> {
@@ -29,7 +29,7 @@ export interface ComparedAttribute extends Required<Sides> {
 export interface Comparison {
   attributes: ComparedAttribute[];
   follows: string[];
-  sources: string[];
+  sources: SourceList;
   /** Attributes that the plan rewrites, in whole or in part, to a value of the same meaning. */
   equivalent: { path: string; reason: string }[];
 }
@@ -130,18 +130,18 @@ function withUnknownsTraced(
   { path, live, code }: Pick<ComparedAttribute, 'path' | 'live' | 'code'>,
   change: ResourceChange,
   sources: Sources,
-): { found: Difference[]; from: string[] } {
+): { found: Difference[]; from: SourceList } {
   const forcing = change.replacedBy.includes(path);
   const own = found.filter((item) => item.code !== UNKNOWN || item.setBy !== 'provider' || forcing);
   const unknowns = own.filter((item) => item.code === UNKNOWN);
-  if (unknowns.length === 0) return { found: own, from: [] };
+  if (unknowns.length === 0) return { found: own, from: NO_SOURCES };
 
   const isConfigured = sources.referencesOf(change.address, path) !== undefined;
   let from = sources.ofArgument(change.address, path, live);
   // The plan's JSON leaves dynamic blocks out, and only the schema shows that the code sets them.
-  if (from.length === 0 && !isConfigured && unknowns.some(({ setBy }) => setBy === 'code'))
-    from = sources.ofUntraceable(change.address);
-  if (from.length) return { found: own, from };
+  if (from.named.length === 0 && !isConfigured && unknowns.some(({ setBy }) => setBy === 'code'))
+    from = sources.ofUntraceable(change.address, path);
+  if (from.named.length) return { found: own, from };
 
   // With no source, an unknown is the provider's own unless the code sets it, as with timestamp().
   const seemsSetByCode = forcing || (isConfigured && (change.action === 'update' || code === UNKNOWN));
@@ -176,7 +176,7 @@ export function compare(
   const planned = withUnknowns(change.after, change.afterUnknown);
   const masks = masksOf(change, drift);
   const isOpaque = (keys: string[]): boolean => coversAll(masksAt(masks, keys));
-  const result: Comparison = { attributes: [], follows: [], sources: [], equivalent: [] };
+  const result: Comparison = { attributes: [], follows: [], sources: NO_SOURCES, equivalent: [] };
 
   const differing = keysOf(change.before, planned).flatMap((path) => {
     const live = field(change.before, path) ?? null;
@@ -206,7 +206,7 @@ export function compare(
       found = found.filter((item) => !isBlankedByReplacement(item, isLeftOut));
     const traced = withUnknownsTraced(found, { path, ...sides }, change, sources);
     found = traced.found;
-    result.sources.push(...traced.from);
+    if (traced.from.named.length) result.sources = sources.join([result.sources, traced.from]);
 
     const references = sources.referencesOf(change.address, path) ?? [];
     if (codeUnchanged !== false) found = found.map((item) => withDataSources(item, references, sides.code, sources));
@@ -217,5 +217,5 @@ export function compare(
     if (found.length) result.attributes.push({ path, cause, ...sides, differences: found });
     else result.follows.push(path);
   }
-  return withoutMirroredTags({ ...result, sources: unique(result.sources) });
+  return withoutMirroredTags(result);
 }

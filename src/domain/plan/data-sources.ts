@@ -5,7 +5,7 @@ import { withoutInstanceKeys } from './addresses.js';
 import type { Sides } from './differences.js';
 import { UNTRACEABLE, type Plan } from './plan.js';
 
-const DATA_ADDRESS = /^(?:module\.[\w-]+\.)*data\.([\w-]+)\./;
+export const DATA_ADDRESS = /^(?:module\.[\w-]+\.)*data\.([\w-]+)\./;
 
 /** A shorter text is too often a part of another, or equal to it, by chance. */
 const SHORTEST_TELLING_TEXT = 5;

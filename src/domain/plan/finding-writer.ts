@@ -18,6 +18,7 @@ import { masksOf, type ComparedAttribute } from './compare.js';
 import { differences, type Difference } from './differences.js';
 import { exactText, isEmpty, meaningText, UNKNOWN, withUnknowns } from './meaning.js';
 import type { OutputChange, ResourceChange } from './plan.js';
+import { NO_SOURCES, type SourceList } from './sources.js';
 
 /** A finding, redacted, with a keyed hash of each change that an approval of it covers. The store calls those `marks`. */
 export interface MarkedFinding {
@@ -70,7 +71,7 @@ export class FindingWriter {
       follows: comparison?.follows ?? [],
       values: whole === undefined ? undefined : this.filledValues(whole, masks),
       identity: this.identity(change.before ?? drift?.before ?? (mayBeLiveChange(cause) ? change.after : null), masks),
-      sources: comparison?.sources.length ? comparison.sources.map((source) => this.address(source)) : undefined,
+      ...this.sources(comparison?.sources),
       movedFrom: change.previousAddress && this.address(change.previousAddress),
       importing: change.importing || undefined,
       note,
@@ -85,9 +86,9 @@ export class FindingWriter {
     return { finding, marks: this.marks(heading, change.address, compared) };
   }
 
-  output(change: OutputChange, sources: string[]): MarkedFinding {
+  output(change: OutputChange, sources: SourceList): MarkedFinding {
     const address = `output.${change.name}`;
-    const cause = sources.length ? 'knock-on' : 'state-only';
+    const cause = sources.named.length ? 'knock-on' : 'state-only';
     const sides = { state: change.before, live: change.before, code: withUnknowns(change.after, change.afterUnknown) };
     const found = differences(change.name, sides, () => true).map((difference) => ({ ...difference, cause }) as const);
     const compared: ComparedAttribute = { path: change.name, cause, ...sides, differences: found };
@@ -104,11 +105,18 @@ export class FindingWriter {
       ],
       follows: [],
       identity: {},
-      sources: sources.length ? sources.map((source) => this.address(source)) : undefined,
+      ...this.sources(sources),
       caller: null,
       untracked: [],
     };
     return { finding, marks: this.marks(`${address} ${change.action}`, address, [compared]) };
+  }
+
+  private sources({ named, others }: SourceList = NO_SOURCES): Pick<ComparedFinding, 'sources' | 'otherSources'> {
+    return {
+      sources: named.length ? named.map((source) => this.address(source)) : undefined,
+      ...(others > 0 && { otherSources: others }),
+    };
   }
 
   /** An effect quotes parts of a value, which the redactor would not know for parts of a secret. */

@@ -14,6 +14,8 @@ export interface Plan {
   configuration: Map<string, ConfiguredResource>;
   /** The resources that some planned change reads. */
   relevantResources: string[];
+  /** Only a check has the code to read this from. */
+  references?: ReferenceGraph;
   failedChecks: { address: string; messages: string[] }[];
   deferred: string[];
   invokedActions: string[];
@@ -75,6 +77,17 @@ export interface MarkedValue {
 
 /** Stands for a local or `each.value`, whose expressions the plan's JSON leaves out. */
 export const UNTRACEABLE = '?';
+
+/** Stands for a block's `replace_triggered_by` among its arguments. */
+export const TRIGGERS = 'replace_triggered_by';
+
+/**
+ * What each value reads, according to the code. A key is an argument, or a local, variable, output or data source on
+ * the way. It leads to other keys, to the addresses of blocks, and to `UNTRACEABLE` where the code could not be read.
+ */
+export type ReferenceGraph = Map<string, string[]>;
+
+export const argumentNode = (block: string, argument: string): string => `${block} ${argument}`;
 
 export interface ConfiguredResource {
   /** For each argument that the code sets, the resources that it reads. */

@@ -122,5 +122,7 @@ export const PlanJson = z.object({
   driftwarden_secrets: z.array(z.string()).optional(),
   /** Added by driftwarden: the part of the providers' schemas that the plan was compared with, by resource type. */
   driftwarden_schemas: z.record(z.string(), KeptSchema).optional(),
+  /** Added by driftwarden: what the unknown values read, according to the code. */
+  driftwarden_references: z.array(z.tuple([z.string(), z.array(z.string())])).optional(),
 });
 export type PlanJson = z.infer<typeof PlanJson>;

@@ -121,6 +121,7 @@ export function planIn(saved: Json, name: string, ownPlan = false): Plan {
       .map(({ address, values = null }) => ({ address, values })),
     configuration: configuredResources(json),
     relevantResources: (json.relevant_attributes ?? []).map(({ resource }) => resource),
+    references: json.driftwarden_references && new Map(json.driftwarden_references),
     failedChecks: (json.checks ?? [])
       .filter(({ status }) => status === 'fail' || status === 'error')
       .map(({ address, instances }) => ({

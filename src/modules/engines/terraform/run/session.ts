@@ -31,6 +31,7 @@ import { CLOUD_RULES } from '../../../clouds/index.js';
 import { ignoredChangesIn } from '../code/ignored-changes.js';
 import { secretsMarkedInCode } from '../code/marked-in-code.js';
 import { modulesCalledFrom } from '../code/module-files.js';
+import { readReferenceGraph } from '../code/reference-graph.js';
 import { trackedWithCode } from '../code/resource-blocks.js';
 import { readPlan } from '../plan/read-plan.js';
 import { terraformSettings } from '../settings.js';
@@ -56,10 +57,10 @@ const goDuration = (milliseconds: number): string =>
     ? `${milliseconds / MINUTE}m`
     : `${Math.ceil(milliseconds / SECOND)}s`;
 
-/** Adds a top-level field to the plan's JSON, without parsing the JSON again. */
-function withField(json: Buffer, name: string, value: object): Buffer {
-  const start = Buffer.from(`{${JSON.stringify(name)}:${JSON.stringify(value)},`);
-  return Buffer.concat([start, json.subarray(json.indexOf('{') + 1)]);
+/** Adds top-level fields to the plan's JSON, without parsing the JSON again. */
+function withFields(json: Buffer, fields: Record<string, object | undefined>): Buffer {
+  const start = JSON.stringify(fields).slice(0, -1);
+  return start === '{' ? json : Buffer.concat([Buffer.from(`${start},`), json.subarray(json.indexOf('{') + 1)]);
 }
 
 /** One init and plan of one root, with Terraform or OpenTofu. */
@@ -247,8 +248,12 @@ export class TerraformSession implements EngineSession {
     const { plan, json } = await this.readSavedPlan();
     if (!hasResourceFinding(plan, CLOUD_RULES)) return comparisonOfPlan(plan);
     const { schemas, failures } = await schemasFor(plan, this.runner);
-    if (schemas) this.planJson = withField(json, 'driftwarden_schemas', schemas);
-    return comparisonOfPlan({ ...plan, schemas, schemaFailures: failures });
+    const references = await readReferenceGraph(plan, await readInstalledModules(this.runner.folders));
+    this.planJson = withFields(json, {
+      driftwarden_schemas: schemas,
+      driftwarden_references: references && [...references],
+    });
+    return comparisonOfPlan({ ...plan, schemas, references, schemaFailures: failures });
   }
 
   private async readSavedPlan(): Promise<{ plan: Plan; json: Buffer }> {
@@ -274,7 +279,7 @@ export class TerraformSession implements EngineSession {
     const given = (this.additions.secrets ?? []).filter((secret) => !values.includes(secret));
     const secrets = unique([...given, ...held, ...otherValues]);
     plan.markedValues.push(...secrets.map((value) => ({ value, mask: true })));
-    const json = secrets.length ? withField(shown, 'driftwarden_secrets', secrets) : shown;
+    const json = withFields(shown, { driftwarden_secrets: secrets.length ? secrets : undefined });
     for (const secret of secretsOfPlan(plan)) this.secrets.push(secret);
     this.planJson = json;
     return { plan, json };
