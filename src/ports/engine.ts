@@ -74,6 +74,8 @@ export interface Targeting {
 export interface Runbook {
   /** The commands that deploy the default branch. There are none if that is left to the user's pipeline. */
   apply(settings: RunbookSettings): string[];
+  /** For an engine without `targeting`: commands that show what a deployment would do, and then ask before they do it. */
+  confirmedApply?(settings: RunbookSettings): string[];
   /** The commands that plan only these findings, if the engine can do that. */
   planOnly(environment: Environment, findings: Finding[]): string[];
   targeting?: Targeting;

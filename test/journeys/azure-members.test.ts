@@ -6,6 +6,7 @@ import { app, NSG, openCases, rule, VAULT } from '../support/azure-members.js';
 import { SSH } from '../support/azure-root.js';
 import { journey } from '../support/journey.js';
 import { azureProvider, localBackend } from '../support/roots.js';
+import { paste } from '../support/shell.js';
 import { useStack } from '../support/stack.js';
 
 let repository, apply;
@@ -49,7 +50,10 @@ step(
     expect([live.verdict, live.check.exitCode]).toEqual(['drift', 0]);
     expect(openCases(live)).toMatchObject([{ id: found.id, callers: ['oncall@example.com'] }]);
 
-    await stack.azure.delete('colleague', `${NSG}/securityRules/ssh`);
+    // conda-forge has no Azure CLI, so this function stands in for its "resource delete".
+    const az = `az() { [ "$1 $2" = 'resource delete' ] && printf '%s?%s' "\${3#--ids=}" "\${4#--}"; }`;
+    const [undo] = (await stack.json('show', 'app', found.id)).nextStep.commands;
+    await stack.azure.delete('colleague', (await paste([az, undo], {})).stdout);
     expect(await verify()).toMatchObject({ exit: 0, status: { phase: 'verified' } });
     expect(JSON.stringify(await stack.json('show', 'app', found.id))).toContain('colleague@example.com');
   },

@@ -262,7 +262,9 @@ step('a finding that goes out of sight is not fixed, and the report says that co
   });
   const { nextStep } = await stack.approve('government', driftCase.id, 'revert-live');
   expect(nextStep.commands[0]).toBe('az cloud set --name AzureUSGovernment');
-  expect(nextStep.commands[2]).toMatch(/ create .*@infra\/government.parameters.json .*deployAppsEnabled=false$/);
+  expect(nextStep.commands[1]).toMatch(
+    / create .*@infra\/government.parameters.json .*deployAppsEnabled=false --confirm-with-what-if$/,
+  );
 
   repository.commit(edit('infra/main.bicep', 'prefix: prefix', 'prefix: group.properties.provisioningState'));
   expect(await verify('government')).toMatchObject({

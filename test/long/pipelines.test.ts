@@ -18,6 +18,8 @@ const HOSTILE = `-x' "$(touch pwned)" \`touch pwned\`; file://a @b ##vso[task.co
 const example = (name) => packageFile(`examples/pipelines/${name}`);
 const readExample = (name) => parse(readFileSync(example(name), 'utf8'));
 
+const LATER = ['old', 'named', 'kept'].map((name) => data(name, 1)).join('');
+
 let oidc, url, terminal, prod, twin;
 
 /** `motd` depends on `base`, so a plan that targets it takes `base` in. */
@@ -42,11 +44,11 @@ const stack = useStack(async () => {
   prod = stack.repository('prod', {
     '.gitignore': '.terraform/\n*tfplan\ntargets.txt\n',
     'infra/main.tf': root('prod'),
-    'infra/old.tf': data('old', 1),
+    'infra/old.tf': LATER,
     'ci/driftwarden-ci': readFileSync(example('driftwarden-ci')),
   });
   chmodSync(join(prod.folder, 'ci/driftwarden-ci'), 0o755);
-  twin = stack.repository('twin', { 'infra/main.tf': root('twin'), 'infra/old.tf': data('old', 1) });
+  twin = stack.repository('twin', { 'infra/main.tf': root('twin'), 'infra/old.tf': LATER });
   stack.config.console = { url, oidc: oidc.settings, access: { viewers: 'ci', approvers: 'sre' } };
   stack.environment('prod', { directory: 'infra', access: { requireSignIn: false } });
   stack.environment('vault', { access: { viewers: [], approvers: 'security' } });
@@ -263,18 +265,40 @@ describe('one environment and its pipeline', () => {
     },
   );
 
-  step.each(Object.keys(EXAMPLES).map((name) => [name]))('%s applies an approved revert', async (name) => {
+  step('every example applies an approved revert', async () => {
     rmSync(livePath('hostile'));
     await revert('prod', caseOf(await stack.check('prod'), 'keyed'));
-    expect(await runExample(name)).toMatchObject({ code: 0 });
-    expect(readFileSync(livePath('hostile'), 'utf8')).toBe(HOSTILE);
+    for (const name of Object.keys(EXAMPLES)) {
+      rmSync(livePath('hostile'), { force: true });
+      expect({ name, ...(await runExample(name)) }).toMatchObject({ name, code: 0 });
+      expect(readFileSync(livePath('hostile'), 'utf8')).toBe(HOSTILE);
+    }
     expect(prod.git('status', '--porcelain')).toBe('');
     expect((await stack.json('verify', 'prod', '--wait')).status.phase).toBe('verified');
   });
 
-  step('a destroy passes only after its second approval, with no --allow', async () => {
-    prod.commit({ 'infra/old.tf': null });
-    const { id } = caseOf(await stack.check('prod'), 'old');
+  step('a destroy passes only after its second approval, beside a move, an import and a forget', async () => {
+    prod.commit({
+      'infra/old.tf': `
+        resource "terraform_data" "taken" {}
+        import {
+          to = terraform_data.taken
+          id = "taken"
+        }
+        ${data('renamed', 1)}
+        moved {
+          from = terraform_data.named
+          to   = terraform_data.renamed
+        }
+        removed {
+          from = terraform_data.kept
+          lifecycle { destroy = false }
+        }\n`,
+    });
+    const report = await stack.check('prod');
+    expect(report.findings.map(({ action }) => action).sort()).toEqual(['delete', 'forget', 'import', 'move']);
+    const { id } = caseOf(report, 'old');
+    await stack.approve('prod', caseOf(report, 'taken').id, 'apply-code');
     await stack.approve('prod', id, 'apply-code');
     const plan = await planOf(prod);
     expect(await guard(plan, { flags: ['--merged-code'] })).toMatchObject({

@@ -39,11 +39,7 @@ function cloudPart(own: CaseWithFindings, all: CaseWithFindings[]): Part {
     const due = revert.findings.filter((finding) => isOutsidePlan(finding) && !waiting.has(finding));
     return due.map((finding) => ({ finding, line: undoCommand(finding) }));
   };
-  // Another case's resource is deleted only from that case's own page.
-  const lines = all
-    .filter((revert) => revert === own || revert.driftCase.kind !== 'unmanaged')
-    .flatMap(callsOf)
-    .flatMap(({ line }) => line ?? []);
+  const lines = all.flatMap(callsOf).flatMap(({ line }) => line ?? []);
   const manual = callsOf(own).filter(({ line }) => !line);
   return {
     lines: unique(lines),
@@ -57,32 +53,39 @@ function cloudPart(own: CaseWithFindings, all: CaseWithFindings[]): Part {
   };
 }
 
+/** Why no apply can undo the case's own changes, if none can. */
+function applyRefusal({ driftCase, findings }: CaseWithFindings): string | undefined {
+  return plannedIn(findings)
+    .map((finding) => changeRefusal(driftCase, finding))
+    .find(Boolean);
+}
+
 function enginePart(context: StepContext, own: CaseWithFindings, all: CaseWithFindings[], carried: string[]): Part {
   const { environment, parameters, state, commandInClone } = context;
-  const planned = plannedIn(own.findings);
-  if (!environment || planned.length === 0) return NOTHING;
-  const { runbook } = engineNamed(environment.engine);
-  const [refusal] = planned.flatMap((finding) => changeRefusal(own.driftCase, finding) ?? []);
+  const refusal = applyRefusal(own);
   if (refusal) {
     const summary = `An apply would do more than undo it: ${refusal}. Undo it by hand, or approve apply-code.`;
     return { ...NOTHING, summary: [summary] };
   }
+  const covered = all.flatMap(coveredFindings);
+  if (!environment || covered.length === 0) return NOTHING;
+  const { runbook } = engineNamed(environment.engine);
   if (runbook.targeting) {
     const guard = commandInClone('guard', '-', '--environment', state.environment, '--path', 'revert-live');
-    const { commands, notes } = runbook.targeting.guardedApply(environment, all.flatMap(coveredFindings), guard);
+    const { commands, notes } = runbook.targeting.guardedApply(environment, covered, guard);
     const summary =
       'The plan takes in whatever its targets depend on, so it is applied only if it holds nothing but approved reverts.';
     return { lines: commands, summary: [summary], details: notes };
   }
   const blockers = applyBlockers(state.cases).map(({ id }) => id);
   if (blockers.length) {
-    const summary = `Do not deploy yet: ${listSome(blockers)} is not approved for a deployment. Decide that, or undo this change by hand.`;
+    const summary = `Do not deploy yet: ${listSome(blockers)} is not approved for a deployment. Decide that first, or undo by hand what a deployment would.`;
     return { ...NOTHING, summary: [summary] };
   }
   return {
-    lines: runbook.apply({ environment, parameters }),
+    lines: runbook.confirmedApply?.({ environment, parameters }) ?? [],
     summary: [
-      'A deployment applies the whole template, so deploy the default branch once its preview shows only what you expect.',
+      'A deployment applies the whole template, so confirm it only if its preview shows nothing that you do not expect.',
     ],
     details: carried.map((line) => `the deployment includes ${line}`),
   };
@@ -112,21 +115,24 @@ export function revertStep(context: StepContext, carried: string[]): NextStep {
   const details = findings.flatMap(describeReverts);
   if (findings.length && awaitingSecond(own).length === findings.length) return secondApproverStep(context, details);
 
-  const alone = enginePart(context, own, [own], carried);
-  const all = alone.lines.length ? [own, ...otherReverts] : [own];
-  const cloud = cloudPart(own, all);
-  const engine = all.length > 1 ? enginePart(context, own, all, carried) : alone;
+  // A resource is deleted only from its own case, and a case that has to be undone by hand is shown alone.
+  const joinsOthers = (revert: CaseWithFindings): boolean =>
+    revert.driftCase.kind !== 'unmanaged' && !applyRefusal(revert);
+  const others = joinsOthers(own) ? otherReverts.filter(joinsOthers) : [];
+  const cloud = cloudPart(own, [own, ...others]);
+  const engine = enginePart(context, own, [own, ...others], carried);
   const lines = [...cloud.lines, ...engine.lines];
   const where = engine.lines.length ? ' at the top of a clone of the default branch,' : '';
   const lead = lines.length
     ? `To undo the live change, run these commands${where} with credentials that may write.`
     : 'Undo this live change yourself, then verify.';
-  const others = all.slice(1).filter((other) => other.driftCase.kind !== 'unmanaged');
   return step([lead, ...cloud.summary, ...engine.summary].join(' '), {
     details: [
       ...details,
       ...awaitingSecond(own).map(({ address }) => `${address}: no second approver has named it, so it has no command`),
-      ...others.map(({ driftCase: { id, title } }) => `the commands also undo what they can of case ${id}: ${title}`),
+      ...(lines.length ? others : []).map(
+        ({ driftCase: { id, title } }) => `the commands also undo what they can of case ${id}: ${title}`,
+      ),
       ...cloud.details,
       ...engine.details,
     ],

@@ -29,7 +29,12 @@ function deploymentCommand(verb: 'what-if' | 'create', { environment, parameters
   const isShown = (value: Json): boolean => !JSON.stringify(value).includes(SENSITIVE);
   const settings = Object.keys(bicepSettings.read(environment).parameters).map((name) => {
     const known = typed.get(name.toLowerCase());
-    return known && isShown(known.value) ? settingText(known) : `${name}=${PLACEHOLDERS.value}`;
+    const toFillIn = `${name}=${PLACEHOLDERS.value}`;
+    if (!known || !isShown(known.value)) return toFillIn;
+    if (typeof known.value !== 'string' || !known.value.startsWith('@')) return settingText(known);
+    // The CLI would read this value from a file. JSON can escape the `@`, but is not allowed beside a .bicepparam file.
+    const json = JSON.stringify({ [known.name]: { value: known.value } }).replaceAll('@', '\\u0040');
+    return isBicepParameters(file) ? toFillIn : json;
   });
   return shellCommand(
     ...['az', 'deployment', SCOPES[scopeOf(environment)], verb],
@@ -57,6 +62,10 @@ function apply(settings: RunbookSettings): string[] {
     deploymentCommand('what-if', settings),
     deploymentCommand('create', settings),
   ];
+}
+
+function confirmedApply(settings: RunbookSettings): string[] {
+  return [...cloudCommands(settings.environment), `${deploymentCommand('create', settings)} --confirm-with-what-if`];
 }
 
 function liveSteps(context: RollbackContext, deploy: string[]): RollbackStep[] {
@@ -116,4 +125,4 @@ const AFTER_MERGE: Partial<Record<Effect, string>> = {
   noise: 'After the merge a what-if is clean. A deployment may still undo a suppressed difference.',
 };
 
-export const BICEP_RUNBOOK: Runbook = { apply, planOnly: () => [], rollback, afterMerge: AFTER_MERGE };
+export const BICEP_RUNBOOK: Runbook = { apply, confirmedApply, planOnly: () => [], rollback, afterMerge: AFTER_MERGE };
