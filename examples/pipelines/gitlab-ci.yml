@@ -3,7 +3,7 @@
 # The webhook only starts the job. No line reads its payload: the console says what is approved.
 #
 # Set DRIFTWARDEN_SERVER, TOKEN_URL, TOKEN_FOR, CLIENT_ID and a masked CLIENT_SECRET as CI/CD variables. Whoever has
-# the trigger token could override those, so set the project's minimum role for pipeline variables to "No one allowed".
+# the trigger token can set variables too, so keep it as secret as the job's own credentials.
 apply-approved:
   image: registry.example.com/terraform-and-driftwarden # yours, with bash, curl, Terraform and driftwarden
   resource_group: apply-prod
