@@ -20,6 +20,9 @@ module "vpc" {
     { rule_number = 100, rule_action = "allow", protocol = "-1", from_port = 0, to_port = 0, cidr_block = "0.0.0.0/0" },
   ]
 
+  default_security_group_ingress = [{ self = true, description = "Members" }]
+  default_route_table_routes     = [{ cidr_block = "198.51.100.0/24", gateway_id = module.vpc.igw_id }]
+
   enable_flow_log                                 = true
   create_flow_log_cloudwatch_log_group            = true
   create_flow_log_cloudwatch_iam_role             = true

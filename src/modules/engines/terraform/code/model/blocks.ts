@@ -81,7 +81,7 @@ function nestedBlocks(parent: Block, type: string, blocks: Block[], scope: Scope
     const iterator = block.attributes.get('iterator')?.value;
     const made = (key: Value, item: Value): Value =>
       bodyValue(content, scopeWith(scope, { [iterator ? textAt(iterator) : type]: pair(key, item) }));
-    origins.push({ kind: 'loop', source, shape: () => ({ value: made(...placeholderItem(source)) }) });
+    origins.push({ kind: 'loop', source, shape: (key, item) => ({ value: made(key, item) }) });
     if (!isListable(source)) rest += termOf(opaque('dynamic', [source, made(...placeholderItem(source))]));
     for (const [key, item] of entriesOf(source))
       data.push(withOrigins(made(source.isSet ? item : fromJson(key), item), { kind: 'made-from', source, item }));

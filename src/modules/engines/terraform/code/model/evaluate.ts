@@ -1,8 +1,11 @@
 import { textAt, type Dialect, type Expression } from '../../../../../infra/hcl/syntax.js';
-import { called, operated } from './functions.js';
+import { groupBy } from '../../../../../domain/lists.js';
+import { called } from './functions.js';
+import { operated } from './operators.js';
 import {
   encoded,
   entriesOf,
+  fails,
   fromJson,
   isAbsent,
   isListable,
@@ -11,7 +14,6 @@ import {
   MISSING,
   Opaque,
   opaque,
-  originsOf,
   scalarOf,
   termOf,
   withOrigins,
@@ -37,9 +39,9 @@ export function scopeWith(scope: Scope, names: Record<string, Value>): Scope {
   return { ...scope, names: new Map([...scope.names, ...Object.entries(names)]) };
 }
 
-/** Placeholders for the key and value of a loop's item that is not known, or that an edit has yet to add. */
+/** Placeholders for the key and value of a loop's item that is not known. */
 export function placeholderItem(source: Value): [key: Value, value: Value] {
-  return [opaque('key', [source], ['key']), opaque('value', [source], ['value'])];
+  return [opaque('key', [source]), opaque('value', [source])];
 }
 
 export function assigned(at: Expression, scope: Scope): Value {
@@ -54,6 +56,7 @@ function indexed({ target, key }: Expression<'index'>, scope: Scope): Value {
   const isDataType = target.kind === 'index' && isFree(target.target) && textAt(target.target) === 'data';
   if (name !== undefined && (isFree(target) || isDataType)) return scope.module.reference(textAt(target), String(name));
   const parent = evaluate(target, scope);
+  if (keyValue.data === undefined) return MISSING;
   return name === undefined ? opaque('index', [parent, keyValue]) : memberOf(parent, String(name));
 }
 
@@ -76,9 +79,9 @@ function text(at: Expression<'literal' | 'template'>, scope: Scope): Value {
   if (at.kind === 'literal') return { data: at.value, origins: [{ kind: 'written', at }, ...holds] };
   const parts = at.parts.map((part) => (typeof part === 'string' ? fromJson(part) : evaluate(part, scope)));
   if (parts.length === 1 && parts[0]) return parts[0];
-  if (parts.some(isAbsent)) return MISSING;
   const texts = parts.map(scalarOf);
-  const data = texts.includes(undefined) ? opaque('template', parts).data : texts.join('');
+  const known = texts.includes(undefined) ? opaque('template', parts).data : texts.join('');
+  const data = parts.some(isAbsent) ? undefined : known;
   if (document) return { data, origins: holds };
   const origins = parts.flatMap((value, index): Origin[] => {
     const before = texts.slice(0, index);
@@ -89,23 +92,37 @@ function text(at: Expression<'literal' | 'template'>, scope: Scope): Value {
   return { data, origins, computed: { at } };
 }
 
+const isNothing = (value: Value): boolean =>
+  isAbsent(value) || value.data === '' || (isListable(value) && !membersOf(value).length);
+
+const holdsGap = (value: Value): boolean =>
+  isNothing(value) || (Array.isArray(value.data) && value.data.every(isNothing));
+
+function testsForGap({ origins }: Value): boolean {
+  return origins.some((origin) =>
+    origin.kind === 'negated' || origin.kind === 'instead'
+      ? testsForGap(origin.value)
+      : (origin.kind === 'null-test' || origin.kind === 'empty-test') && isNothing(origin.value),
+  );
+}
+
 function chosen({ test, whenTrue, whenFalse }: Expression<'conditional'>, scope: Scope): Value {
   const condition = evaluate(test, scope);
   const yes = evaluate(whenTrue, scope);
   const no = evaluate(whenFalse, scope);
   const answer = scalarOf(condition);
+  if (condition.data === undefined)
+    return { data: undefined, origins: [{ kind: 'undecided', test: condition, whenTrue: yes, whenFalse: no }] };
   if (answer === undefined) return opaque('conditional', [condition, yes, no]);
   const [taken, other] = String(answer) === 'true' ? [yes, no] : [no, yes];
   const choice = { kind: 'chosen', test: condition, other } as const;
+  // `var.a != null ? var.a : b` is changed by giving `var.a` a value, and so is `length(var.a) > 0 ? [var.a] : []`.
+  const gaps: Origin[] = testsForGap(condition) && holdsGap(other) ? [{ kind: 'instead', value: other }] : [];
   // `on ? [1] : []` is a switch: its condition is what to edit, and never its brackets.
   const sizes = [whenTrue, whenFalse].map((branch) => (branch.kind === 'tuple' ? branch.items.length : NaN));
-  // `var.a != null ? var.a : b` is changed by giving `var.a` a value.
-  const gaps = originsOf(condition, 'null-test').flatMap(({ value }): Origin[] =>
-    isAbsent(value) && isAbsent(other) ? [{ kind: 'instead', value }] : [],
-  );
   if (sizes.sort().join() !== '0,1') return { ...taken, origins: [choice, ...gaps, ...taken.origins] };
   const data = membersOf(taken).map((item) => ({ ...item, origins: item.origins.slice(0, -1) }));
-  return { data, origins: [choice] };
+  return { data, origins: [choice, ...gaps] };
 }
 
 function looped(at: Expression<'for'>, scope: Scope): Value {
@@ -115,22 +132,42 @@ function looped(at: Expression<'for'>, scope: Scope): Value {
     const filter = at.filter ? evaluate(at.filter, inner) : fromJson(true);
     return { key: at.key && evaluate(at.key, inner), value: evaluate(at.value, inner), filter };
   };
-  const shape = (): ReturnType<typeof turn> => turn(...placeholderItem(source));
+  const origins: Origin[] = [{ kind: 'loop', source, shape: turn }];
+  if (isAbsent(source) || fails(source)) return { data: undefined, origins };
   const turns = isListable(source)
     ? entriesOf(source).map(([key, item]) => ({ item, ...turn(source.isSet ? item : fromJson(key), item) }))
-    : [{ item: source, ...shape() }];
+    : [{ item: source, ...turn(...placeholderItem(source)) }];
   const kept = turns.filter(({ filter }) => filter.data !== false);
+  if (kept.some(({ key, filter }) => fails(filter) || (key && fails(key)))) return MISSING;
   const isKnown = kept.every(({ key, filter }) => filter.data === true && (!key || scalarOf(key) !== undefined));
-  if (!isListable(source) || !isKnown || at.groups)
+  if (!isListable(source) || !isKnown)
     return opaque('for', [source, ...kept.flatMap(({ key = MISSING, value, filter }) => [key, value, filter])]);
   const made = kept.map(({ key = MISSING, value, item }): [string, Value] => [
     String(scalarOf(key)),
     withOrigins(value, { kind: 'made-from', source, item }),
   ]);
-  return { data: at.key ? new Map(made) : made.map(([, value]) => value), origins: [{ kind: 'loop', source, shape }] };
+  if (!at.groups) return { data: at.key ? new Map(made) : made.map(([, value]) => value), origins };
+  const groups = [...groupBy(made, ([key]) => key)].map(([key, same]): [string, Value] => [
+    key,
+    { data: same.map(([, value]) => value), origins: [], computed: { at } },
+  ]);
+  return { data: new Map(groups), origins: [] };
 }
 
-function call({ name, items, expandsLast }: Expression<'call'>, scope: Scope): Value {
+/** Where somebody else's module has several ways to say one thing, the way that its caller chose is edited first. */
+function inCallersWay(value: Value): Value {
+  const isEdited = (origin: Origin): boolean =>
+    origin.kind === 'derived'
+      ? origin.value.origins.some(isEdited)
+      : origin.kind === 'written' && origin.at.source.isEditable;
+  if (isAbsent(value) || !value.origins.some(isEdited)) return value;
+  return {
+    ...value,
+    origins: value.origins.map((origin) => (origin.kind === 'instead' ? { ...origin, isLate: true } : origin)),
+  };
+}
+
+function call({ name, items, expandsLast, source }: Expression<'call'>, scope: Scope): Value {
   const inputs = items.map((item) => evaluate(item, scope));
   const [first = MISSING, second = MISSING] = inputs;
   const path = name === 'file' || name === 'templatefile' ? scalarOf(first) : undefined;
@@ -140,6 +177,7 @@ function call({ name, items, expandsLast }: Expression<'call'>, scope: Scope): V
     return encoded(document, opaque(name, [document, second]).data);
   }
   const last = inputs.at(-1) ?? MISSING;
+  if (name === 'try' && !source.isEditable) return inCallersWay(called(name, inputs));
   if (!expandsLast) return called(name, inputs);
   return isListable(last) ? called(name, [...inputs.slice(0, -1), ...membersOf(last)]) : opaque(name, inputs);
 }
@@ -148,9 +186,13 @@ function splatted({ target, keys }: Expression<'splat'>, scope: Scope): Value {
   const list = evaluate(target, scope);
   const path = keys.map((key) => evaluate(key, scope));
   const names = path.map(scalarOf);
+  if (list.data === undefined) return MISSING;
   if (list.data instanceof Opaque || list.rest || names.includes(undefined)) return opaque('splat', [list, ...path]);
   const items = Array.isArray(list.data) ? membersOf(list) : isAbsent(list) ? [] : [list];
-  return { data: items.map((item) => names.map(String).reduce(memberOf, item)), origins: [] };
+  // `var.one[*]` is a list of that value, or an empty one if it is null.
+  const origins: Origin[] =
+    isAbsent(list) && !keys.length ? [{ kind: 'instead', value: { data: [list], origins: [] } }] : [];
+  return { data: items.map((item) => names.map(String).reduce(memberOf, item)), origins };
 }
 
 function valueOf(at: Expression, scope: Scope): Value {
@@ -176,7 +218,7 @@ function valueOf(at: Expression, scope: Scope): Value {
     case 'conditional':
       return chosen(at, scope);
     case 'operation':
-      return operated(at.operator, all(at.operands));
+      return operated(at, all(at.operands));
     case 'for':
       return looped(at, scope);
     case 'other':

@@ -32,6 +32,11 @@ export interface Instance extends Repeat {
   address: string;
 }
 
+/** An instance, and each module call that leads to it, innermost first. */
+export function chainOf(instance: Instance): Instance[] {
+  return [instance, ...(instance.module.call ? chainOf(instance.module.call) : [])];
+}
+
 /** As a reference names it: `TYPE.NAME`, `data.TYPE.NAME`, `module.NAME`. */
 export function nameOf({ type, labels }: Block): string {
   return (type === 'resource' ? labels : [type, ...labels]).join('.');

@@ -6,11 +6,7 @@ import type { Block, Expression, Place, Scalar } from '../../../../../infra/hcl/
 
 /** A value that only the engine can work out. `term` is a hash of its inputs, so it changes whenever an input does. */
 export class Opaque {
-  constructor(
-    readonly term: string,
-    /** Set on the placeholder for a loop's item: the keys that lead from that item to this value. */
-    readonly probe?: string[],
-  ) {}
+  constructor(readonly term: string) {}
 }
 
 /** Where a value comes from, and so where it can be changed. */
@@ -22,19 +18,29 @@ export type Origin =
   | { kind: 'entry'; parent: Value; key: string }
   /** A default, in use because `block` has no such argument. */
   | { kind: 'unset'; block: Block | Expression<'object'>; name: string; current: Json }
-  /** A fallback, in use because `value` is missing or null. */
-  | { kind: 'instead'; value: Value }
+  /** A fallback, in use because `value` is missing or null. `isLate`: to edit the fallback is the better way. */
+  | { kind: 'instead'; value: Value; isLate?: boolean }
   | { kind: 'parts'; parts: Value[] }
-  /** A loop over `source`. `shape` gives what the loop makes of a placeholder item. */
-  | { kind: 'loop'; source: Value; shape: () => { key?: Value; value: Value } }
+  /** A loop over `source`. `shape` gives what the loop would make of another item. */
+  | { kind: 'loop'; source: Value; shape: (key: Value, item: Value) => { key?: Value; value: Value } }
+  /** A function of `value`. `invert` gives what that has to be for a result, if it can tell. */
+  | { kind: 'derived'; value: Value; invert: (result: Json) => Json | undefined }
+  /** A member that is written nowhere, of a list that may be given whole. */
+  | { kind: 'element'; parent: Value; index: number }
+  /** A part of an item that is being made up for a loop, and is not in the code yet. */
+  | { kind: 'drafted'; draft: symbol; path: (string | number)[] }
+  /** Another form of `made`, which are some of the nested `blocks`. `toBlocks` gives the blocks for such a form. */
+  | { kind: 'translated'; blocks: Value; made: Value[]; toBlocks: (form: Json) => Json[] }
+  /** A conditional whose test fails, as it may inside `try`. */
+  | { kind: 'undecided'; test: Value; whenTrue: Value; whenFalse: Value }
+  | { kind: 'compared'; value: Value; other: Json }
   /** A template that puts known text around `value`. */
   | { kind: 'framed'; value: Value; before: string; after: string }
   | { kind: 'made-from'; source: Value; item: Value }
   | { kind: 'chosen'; test: Value; other: Value }
-  | { kind: 'negated' | 'null-test' | 'length' | 'encoded'; value: Value }
+  | { kind: 'negated' | 'null-test' | 'empty-test' | 'length' | 'keys' | 'encoded'; value: Value }
   | { kind: 'body'; block: Block; isTranslated?: boolean }
-  /** Nested blocks. `translate` gives a block's arguments, where the plan has another form of them. */
-  | { kind: 'blocks'; parent: Block; type: string; translate?: (item: Json) => Json | undefined };
+  | { kind: 'blocks'; parent: Block; type: string };
 
 export interface Value {
   /** Undefined where there is no such key, or the engine would fail. */
@@ -45,6 +51,8 @@ export interface Value {
   isSet?: boolean;
   /** Set if the collection has further members that are not known. It is their term. */
   rest?: string;
+  /** What the type of its variable would make of another value in its place. */
+  convert?: (other: Value) => Value;
 }
 
 export const MISSING: Value = { data: undefined, origins: [] };
@@ -71,6 +79,11 @@ export function isAbsent({ data }: Value): boolean {
   return data === undefined || data === null;
 }
 
+/** Whether the engine would give an error for it, or for a part of it. */
+export function fails({ data }: Value): boolean {
+  return data === undefined || ((Array.isArray(data) || data instanceof Map) && [...data.values()].some(fails));
+}
+
 export function scalarOf({ data }: Value): string | number | boolean | undefined {
   return typeof data === 'object' ? undefined : data;
 }
@@ -94,11 +107,11 @@ export function termOf({ data, rest = '' }: Value): string {
   return term + rest;
 }
 
-export function opaque(name: string, inputs: Value[] = [], probe?: string[]): Value {
+export function opaque(name: string, inputs: Value[] = []): Value {
   const term = createHash('sha256')
     .update(`${name}(${inputs.map(termOf).join()})`)
     .digest('base64');
-  return { data: new Opaque(term, probe), origins: [] };
+  return { data: new Opaque(term), origins: [] };
 }
 
 export function fromJson(json: Json): Value {
@@ -122,16 +135,24 @@ function within({ computed }: Value, member: Value): Value {
   return member.computed || member.origins.length ? member : { ...member, computed };
 }
 
+function elementOf(parent: Value, member: Value, index: number): Value {
+  const isWrittenNowhere = !parent.computed && !member.computed && !member.origins.length && parent.origins.length > 0;
+  return isWrittenNowhere ? withOrigins(member, { kind: 'element', parent, index }) : within(parent, member);
+}
+
 export function memberOf(parent: Value, key: string | number): Value {
   const { data, computed, rest } = parent;
   const name = String(key);
   const found = Array.isArray(data) ? data[Number(key)] : data instanceof Map ? data.get(name) : undefined;
-  if (data instanceof Opaque || (rest && (!found || Array.isArray(data)))) {
-    const probe = data instanceof Opaque && data.probe ? [...data.probe, name] : undefined;
-    return { ...opaque(`.${name}`, [parent], probe), computed };
+  if (data instanceof Opaque || (rest && (!found || Array.isArray(data))))
+    return { ...opaque(`.${name}`, [parent]), computed };
+  if (Array.isArray(data)) {
+    // The member of a fallback list is itself a fallback.
+    const gaps = originsOf(parent, 'instead').filter(({ value }) => Array.isArray(value.data));
+    const member = found ? elementOf(parent, found, Number(key)) : MISSING;
+    return withOrigins(member, ...gaps.map((gap) => ({ ...gap, value: memberOf(gap.value, key) })));
   }
-  const member = found ? within(parent, found) : MISSING;
-  return Array.isArray(data) ? member : withOrigins(member, { kind: 'entry', parent, key: name });
+  return withOrigins(found ? within(parent, found) : MISSING, { kind: 'entry', parent, key: name });
 }
 
 /** The members that are known, in the order in which a loop takes them. */
@@ -139,7 +160,7 @@ export function entriesOf(value: Value): [key: string | number, member: Value][]
   const { data, isSet } = value;
   if (data instanceof Map) return [...data.keys()].sort(byText(String)).map((key) => [key, memberOf(value, key)]);
   if (!Array.isArray(data)) return [];
-  return data.map((item, index) => [isSet ? String(scalarOf(item) ?? index) : index, within(value, item)]);
+  return data.map((item, index) => [isSet ? String(scalarOf(item) ?? index) : index, elementOf(value, item, index)]);
 }
 
 export function membersOf(value: Value): Value[] {
@@ -165,6 +186,6 @@ export function encoded(document: Value, text: Value['data']): Value {
 export function lazy(make: () => Value): Value {
   let made: Value | undefined;
   const get = (name: keyof Value): PropertyDescriptor => ({ enumerable: true, get: () => (made ??= make())[name] });
-  const names = ['data', 'origins', 'computed', 'isSet', 'rest'] as const;
+  const names = ['data', 'origins', 'computed', 'isSet', 'rest', 'convert'] as const;
   return Object.defineProperties({}, Object.fromEntries(names.map((name) => [name, get(name)]))) as Value;
 }

@@ -12,6 +12,7 @@ import {
   memberOf,
   MISSING,
   opaque,
+  originsOf,
   toJson,
   withOrigins,
   type Origin,
@@ -79,7 +80,11 @@ function asObject(value: Value, given: Map<string, Value>, fields: Expression<'o
     const isOptional = type.kind === 'call' && type.name === 'optional';
     const [inner, fallback] = isOptional ? type.items : [type];
     const own = given.get(name);
-    if (!own && !isOptional) return MISSING;
+    if (!own && !isOptional && !originsOf(value, 'drafted').length) return MISSING;
+    if (!own && !isOptional) {
+      data.set(name, withType(MISSING, inner, scope));
+      continue;
+    }
     // The type's default is every caller's, so the origins lead to this caller's value alone.
     const filled = {
       ...fromJson((fallback && toJson(evaluate(fallback, scope))) ?? null),
@@ -92,10 +97,17 @@ function asObject(value: Value, given: Map<string, Value>, fields: Expression<'o
 
 /** A value as a variable's type leaves it: optional fields filled in, undeclared ones dropped, sets sorted. */
 export function withType(value: Value, type: Expression | undefined, scope: Scope): Value {
+  const typed = inType(value, type, scope);
+  if (type?.kind !== 'call') return typed;
+  const earlier = value.convert ?? ((other: Value): Value => other);
+  return { ...typed, convert: (other) => withType(earlier(other), type, scope) };
+}
+
+function inType(value: Value, type: Expression | undefined, scope: Scope): Value {
   const { data } = value;
   if (isAbsent(value)) return value;
   if (type?.kind === 'name')
-    return type.name === 'string' || type.name === 'number' ? called(`to${type.name}`, [value]) : value;
+    return ['string', 'number', 'bool'].includes(type.name) ? called(`to${type.name}`, [value]) : value;
   if (type?.kind !== 'call' || type.name === 'tuple' || !isListable(value)) return value;
   const [inner] = type.items;
   if (data instanceof Map) {

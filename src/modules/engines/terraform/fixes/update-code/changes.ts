@@ -4,7 +4,7 @@ import { align } from '../../../../../domain/plan/align.js';
 import type { ComparedAttribute } from '../../../../../domain/plan/compare.js';
 import type { Difference } from '../../../../../domain/plan/differences.js';
 import { documentIn, exactText, isEmpty, isPolicy, meaningText, UNKNOWN } from '../../../../../domain/plan/meaning.js';
-import { jsonText } from '../../code/model/functions.js';
+import { jsonText } from '../../code/model/text-functions.js';
 import { isDocument, readsBackAs } from './provider-conventions.js';
 
 /** A side that lacks the element is undefined. */

@@ -13,8 +13,9 @@ import type { EditedCode } from './edited-code.js';
 import type { Goal } from './goals.js';
 import { listOwnValues, type SharedEdit } from './own-value/index.js';
 import { readBack } from './provider-conventions.js';
+import { closesCycle, withReferences } from './references.js';
 import { removing, reordering, undeclaring } from './removals.js';
-import { inserting, setting, type Rewrite, type Rewrites } from './rewrites.js';
+import { inserting, isOwn, setting, type Rewrite, type Rewrites } from './rewrites.js';
 import { referenceTo } from './side-effects.js';
 import { taskFor, type Task } from './tasks.js';
 
@@ -49,6 +50,8 @@ export interface Edit {
 
 /** Each rewrite that is tried costs an evaluation of the root, and the later ones are less and less likely to fit. */
 const MOST_REWRITES = 24;
+
+const MOST_FOREIGN = 3;
 
 const MOST_OWN_VALUES = 80;
 
@@ -167,11 +170,11 @@ export class EditSearch {
     const task = change && taskFor(change, declared.body);
     let refusal: Refusal | undefined;
     const shared: (SharedEdit & Sharers)[] = [];
-    for (const rewrite of this.ranked(
-      task ? rewritesFor(task, change) : undeclaring(declared),
-      edited,
-      task !== undefined,
-    )) {
+    const rewrites = this.ranked(task ? rewritesFor(task, change) : undeclaring(declared), edited, task !== undefined);
+    const referring = rewrites.flatMap(
+      (plain) => withReferences(plain, goal.ids ?? [], declared, edited.evaluated) ?? [],
+    );
+    for (const rewrite of [...referring, ...rewrites]) {
       const outcome = await this.judge(rewrite, goal, declared, edited);
       if (outcome && 'next' in outcome)
         return { ...outcome, sharers: sharersAmong([...shared, outcome.sharers], goal) };
@@ -240,7 +243,10 @@ export class EditSearch {
     const distinct = new Map<string, Rewrite>();
     for (const rewrite of rewrites) {
       const id = JSON.stringify(rewrite.splices.map(({ source, start, end, text }) => [source.path, start, end, text]));
-      if (!distinct.has(id)) distinct.set(id, rewrite);
+      // An edit of somebody else's module is never made, and is tried only to tell a person where the value is set.
+      const isWorthTrying =
+        isOwn(rewrite) || [...distinct.values()].filter((other) => !isOwn(other)).length < MOST_FOREIGN;
+      if (isWorthTrying && !distinct.has(id)) distinct.set(id, rewrite);
       if (distinct.size >= MOST_REWRITES) break;
     }
     const rankOf = ({ splices: [first], narrows }: Rewrite): number =>
@@ -250,14 +256,16 @@ export class EditSearch {
 
   /** Undefined for an edit that does not do what it is for. */
   private async judge(
-    { splices, narrows = false }: Rewrite,
+    rewrite: Rewrite,
     goal: Goal,
     declared: Declared,
     edited: EditedCode,
   ): Promise<Edit | Refusal | undefined> {
+    const { splices, narrows = false } = rewrite;
     const [first] = splices;
     const next = first && (await edited.after(splices));
     if (!next || !this.isMet(goal, next)) return undefined;
+    if (closesCycle(rewrite, next.evaluated.declared.get(goal.address) ?? declared)) return undefined;
     const at = {
       source: first.source,
       start: first.start + (/^\s*/.exec(textAt(first))?.[0].length ?? 0),

@@ -6,6 +6,7 @@ import type { Masks } from '../../../../../domain/secrets/masks.js';
 import { modelAddress } from '../../code/model/planned.js';
 import type { FixContext } from '../context.js';
 import { listChanges, type Change } from './changes.js';
+import { liveIdsIn, type LiveId } from './references.js';
 
 /** One thing to bring about in the code. Without `change`, the goal is to stop declaring the resource. Not redacted. */
 export interface Goal {
@@ -15,6 +16,7 @@ export interface Goal {
   live: Json;
   masks: Masks;
   change?: Change;
+  ids?: LiveId[];
 }
 
 const NOT_AN_EDIT: Partial<Record<Finding['action'], string>> = {
@@ -48,7 +50,8 @@ export function listGoals({ findings, index, plan }: FixContext): { goals: Goal[
         .flatMap((attribute) => listChanges(attribute, mutedAt, planned.after)),
     );
     if (action === 'create') goals.push(goal);
-    else if (changes.length) goals.push(...changes.map((change) => ({ ...goal, change })));
+    else if (changes.length)
+      goals.push(...changes.map((change) => ({ ...goal, change, ids: liveIdsIn(change, planned, plan.resources) })));
     else {
       const unknown = finding.attributes.find(({ path }) => field(planned.afterUnknown, path));
       const why = unknown

@@ -22,7 +22,7 @@ function agreement(value: Value, sides: (Json | undefined)[], name = ''): number
   const document = documents.some(Boolean) ? documentOf(value) : undefined;
   if (document) return agreement(document, documents);
   if (data instanceof Opaque || sides.includes(UNKNOWN)) return 0;
-  if (data === undefined) return sides.every(isEmpty) ? 0 : MISMATCH;
+  if (data === undefined) return sides.some(isEmpty) ? 0 : MISMATCH;
   if (data === null) return 0;
   if (Array.isArray(data)) {
     const lists = sides.map(listOf);
@@ -61,7 +61,10 @@ function saysAll(value: Value, json: Json | undefined, name: string): boolean {
     const items = Array.isArray(data) ? membersOf(value) : [value];
     return json.every((wanted) => items.some((item) => isExactly(item, wanted, name)));
   }
-  if (!isObject(json) || !(data instanceof Map)) return true;
+  // A policy may have a list of one where the plan has one value. An empty collection agrees with anything, and says nothing.
+  if (Array.isArray(data)) return data.length > 0 ? data.every((item) => saysAll(item, json, name)) : isEmpty(json);
+  if (!(data instanceof Map)) return true;
+  if (!isObject(json)) return isEmpty(json);
   const isBlock = originsOf(value, 'body').length > 0;
   return Object.entries(json).every(([key, wanted]) => {
     const item = data.get(key);

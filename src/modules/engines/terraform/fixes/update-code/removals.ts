@@ -1,11 +1,19 @@
 import { isObject, type Json } from '../../../../../domain/json.js';
 import { itemRemoval, lineRemoval } from '../../../../../infra/hcl/splices.js';
-import { textAt } from '../../../../../infra/hcl/syntax.js';
+import { textAt, type Block } from '../../../../../infra/hcl/syntax.js';
 import type { Instance } from '../../code/model/module-instance.js';
 import { fromJson, membersOf, originsOf, scalarOf, termOf, type Value } from '../../code/model/value.js';
 import { isExactly } from './matching.js';
-import { flipping, givenWhole, setting, type Rewrites } from './rewrites.js';
+import { allOf, flipping, givenWhole, setting, type Rewrites } from './rewrites.js';
 import { blockRemoved } from './writing.js';
+
+/** The blocks that hold these nested blocks, in whichever form they are. */
+function parentsOf({ origins }: Value): Block[] {
+  return origins.flatMap((origin) => {
+    if (origin.kind === 'parts') return origin.parts.flatMap(parentsOf);
+    return origin.kind === 'translated' ? parentsOf(origin.blocks) : origin.kind === 'blocks' ? [origin.parent] : [];
+  });
+}
 
 export function* removing(collection: Value, member: Value): Rewrites {
   const isOnly = membersOf(collection).length === 1;
@@ -16,14 +24,17 @@ export function* removing(collection: Value, member: Value): Rewrites {
   const argument = key === undefined || body?.isTranslated ? undefined : body?.block.attributes.get(key);
   if (argument) {
     yield { splices: lineRemoval(argument) };
+    for (const { of, index } of originsOf(member, 'item'))
+      if (!argument.source.isEditable && of.kind === 'object') yield { splices: itemRemoval(of, index) };
     yield* setting(member, { live: null });
     return;
   }
   for (const origin of member.origins.toReversed()) {
     if (origin.kind === 'item') yield { splices: itemRemoval(origin.of, origin.index) };
+    if (origin.kind === 'translated') yield* allOf(origin.made.map((block) => removing(origin.blocks, block)));
     if (origin.kind === 'made-from') yield* removing(origin.source, origin.item);
     if (origin.kind === 'body' && origin.block.type !== 'content')
-      for (const { parent } of originsOf(collection, 'blocks')) yield { splices: blockRemoved(parent, origin.block) };
+      for (const parent of parentsOf(collection)) yield { splices: blockRemoved(parent, origin.block) };
   }
   const without = (current: Json): Json =>
     isObject(current)

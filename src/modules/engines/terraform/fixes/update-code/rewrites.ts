@@ -1,9 +1,21 @@
 import { isObject, type Json } from '../../../../../domain/json.js';
+import { exactText, isEmpty } from '../../../../../domain/plan/meaning.js';
 import { renderValue } from '../../../../../infra/hcl/render.js';
 import { itemInsertion, replacement, type Splice } from '../../../../../infra/hcl/splices.js';
 import { textAt } from '../../../../../infra/hcl/syntax.js';
-import { framedIn, isAbsent, membersOf, originsOf, scalarOf, toJson, type Value } from '../../code/model/value.js';
-import { itemsFor } from './loop-items.js';
+import {
+  fails,
+  framedIn,
+  isAbsent,
+  isListable,
+  membersOf,
+  originsOf,
+  scalarOf,
+  toJson,
+  type Origin,
+  type Value,
+} from '../../code/model/value.js';
+import { itemFor, type Assignment, type Shortfall } from './loop-items.js';
 import { isExactly } from './matching.js';
 import { blockAdded, entryAdded, overwritten, wrapped, type Wanted } from './writing.js';
 
@@ -12,17 +24,53 @@ export interface Rewrite {
   splices: Splice[];
   /** Set if the edit leaves a shared value alone, and adds to one use of that value. */
   narrows?: boolean;
+  /** Set instead of splices for a part of a loop's new item, which is not in the code yet. */
+  assignments?: Assignment[];
+  references?: WrittenReference[];
+}
+
+/** A reference that an edit writes, and the address of the module call that it is written in. Empty for the root. */
+export interface WrittenReference {
+  expression: string;
+  call: string;
 }
 
 export type Rewrites = Generator<Rewrite, void>;
 
-export function* flipping(test: Value): Rewrites {
-  const now = String(scalarOf(test)) === 'true';
-  for (const origin of test.origins) {
-    if (origin.kind === 'negated') yield* flipping(origin.value);
-    if (origin.kind === 'null-test' && !isAbsent(origin.value)) yield* setting(origin.value, { live: null });
+export const isOwn = ({ splices }: Rewrite): boolean => splices.every(({ source }) => source.isEditable);
+
+/** One edit that takes the first way of each, if each has one. */
+export function* allOf(ways: Rewrites[]): Rewrites {
+  const [only, ...others] = ways;
+  if (only && others.length === 0) {
+    yield* only;
+    return;
   }
-  yield* setting(test, { live: !now });
+  const firsts = ways.flatMap((rewrites) => {
+    for (const rewrite of rewrites) if (isOwn(rewrite)) return [rewrite];
+    return [];
+  });
+  if (firsts.length < ways.length || firsts.length === 0) return;
+  yield {
+    splices: firsts.flatMap(({ splices }) => splices),
+    assignments: firsts.flatMap(({ assignments = [] }) => assignments),
+  };
+}
+
+/** Ways to make a test give `wanted`, which by default is the opposite of what it gives now. */
+export function* flipping(test: Value, wanted = String(scalarOf(test)) !== 'true'): Rewrites {
+  for (const origin of test.origins) {
+    if (origin.kind === 'null-test' && !isAbsent(origin.value)) yield* setting(origin.value, { live: null });
+    if (origin.kind === 'empty-test' && !isEmpty(toJson(origin.value) ?? true))
+      yield* setting(origin.value, {
+        live: Array.isArray(origin.value.data) ? [] : origin.value.data instanceof Map ? {} : '',
+      });
+    if (origin.kind === 'compared') yield* setting(origin.value, { live: origin.other });
+    if (origin.kind === 'negated') yield* flipping(origin.value, !wanted);
+    if (origin.kind === 'instead') yield* flipping(origin.value, wanted);
+  }
+  const origins = test.origins.filter(({ kind }) => kind !== 'negated' && kind !== 'instead');
+  yield* setting({ ...test, origins }, { live: wanted });
 }
 
 /**
@@ -32,7 +80,37 @@ function* overriding(value: Value, wanted: Wanted): Rewrites {
   for (const origin of value.origins) {
     if (origin.kind === 'unset') yield { splices: entryAdded(origin.block, origin.name, wanted) };
     if (origin.kind === 'entry') yield* adding(origin.parent, origin.key, wanted);
+    if (origin.kind === 'element')
+      yield* givenWhole(origin.parent, (current) =>
+        Array.isArray(current) ? current.toSpliced(origin.index, 1, wanted.live) : current,
+      );
   }
+}
+
+/** A value that a module works out may have an input that overrides it: a later part of the `merge` that it is in. */
+function* overridingLater(value: Value, wanted: Wanted): Rewrites {
+  for (const { parent, key } of originsOf(value, 'entry'))
+    for (const { parts } of originsOf(parent, 'parts')) {
+      const holder = parts.findLastIndex(({ data }) => data instanceof Map && data.has(key));
+      for (const part of parts.slice(holder + 1).toReversed()) yield* adding(part, key, wanted);
+    }
+}
+
+/** Ways to change what a value is made from. */
+function* throughInputs(value: Value, wanted: Wanted, isTyped: boolean): Rewrites {
+  const { live } = wanted;
+  for (const origin of value.origins) {
+    if (origin.kind === 'drafted') yield { splices: [], assignments: [{ ...origin, value: live }] };
+    if (origin.kind === 'instead' && !origin.isLate) yield* setting(origin.value, wanted, isTyped);
+    if (origin.kind === 'negated' && typeof live === 'boolean') yield* setting(origin.value, { live: !live });
+    if (origin.kind === 'undecided' && isExactly(origin.whenTrue, live)) yield* flipping(origin.test, true);
+    if (origin.kind === 'undecided' && isExactly(origin.whenFalse, live)) yield* flipping(origin.test, false);
+    if (origin.kind === 'undecided' && fails(origin.whenTrue)) yield* setting(origin.whenTrue, wanted, isTyped);
+    if (origin.kind === 'translated' && isAbsent(value)) yield* addingBlocks(origin, live);
+    const input = origin.kind === 'derived' ? origin.invert(live) : undefined;
+    if (origin.kind === 'derived' && input !== undefined) yield* setting(origin.value, { live: input });
+  }
+  for (const [part, text] of framedIn(value, live)) yield* setting(part, { live: text });
 }
 
 export function* setting(value: Value, wanted: Wanted, isTyped = false): Rewrites {
@@ -41,12 +119,24 @@ export function* setting(value: Value, wanted: Wanted, isTyped = false): Rewrite
   const flips = choice ? [...flipping(choice.test)] : [];
   yield* flips;
   if (flips.length) return;
-  for (const gap of originsOf(value, 'instead')) yield* setting(gap.value, wanted, isTyped);
-  for (const [part, live] of framedIn(value, wanted.live)) yield* setting(part, { live });
-  if (value.computed) return;
+  yield* throughInputs(value, wanted, isTyped);
+  if (value.computed) {
+    yield* overridingLater(value, wanted);
+    return;
+  }
   for (const { at } of originsOf(value, 'written'))
     for (const splices of overwritten(at, wanted, isTyped)) yield { splices };
+  for (const gap of originsOf(value, 'instead')) if (gap.isLate) yield* setting(gap.value, wanted, isTyped);
   if (!originsOf(value, 'encoded').length) yield* overriding(value, wanted);
+}
+
+/** The fields that a type has filled in with null need not be written. */
+function withoutNulls(json: Json): Json {
+  if (Array.isArray(json)) return json.map(withoutNulls);
+  if (!isObject(json)) return json;
+  return Object.fromEntries(
+    Object.entries(json).flatMap(([key, item]) => (item === null ? [] : [[key, withoutNulls(item)]])),
+  );
 }
 
 /** A collection that is written nowhere, such as a default, is given whole. */
@@ -55,14 +145,25 @@ export function* givenWhole(value: Value, changed: (current: Json) => Json): Rew
     yield { splices: entryAdded(block, name, { live: changed(current) }) };
   const current = isAbsent(value) ? null : toJson(value);
   if (current === undefined) return;
-  const live = changed(current);
-  for (const gap of originsOf(value, 'instead')) yield* setting(gap.value, { live });
+  const live = changed(value.convert ? withoutNulls(current) : current);
   const isWritten = value.origins.some(({ kind }) =>
-    ['written', 'loop', 'body', 'blocks', 'chosen', 'unset'].includes(kind),
+    ['written', 'loop', 'body', 'blocks', 'translated', 'chosen', 'unset'].includes(kind),
   );
   const parts = originsOf(value, 'parts').flatMap((origin) => origin.parts);
-  if (isAbsent(value) || (!isWritten && parts.length === 0))
-    yield* setting({ ...value, origins: value.origins.filter(({ kind }) => kind !== 'unset') }, { live });
+  const rest = { ...value, origins: value.origins.filter(({ kind }) => kind !== 'unset') };
+  if (isAbsent(value) || (!isWritten && parts.length === 0)) yield* setting(rest, { live });
+  else
+    for (const origin of value.origins) {
+      if (origin.kind === 'instead' && !holdsGap(origin.value)) yield* setting(origin.value, { live });
+      if (origin.kind === 'derived') yield* setting({ ...value, origins: [origin] }, { live });
+    }
+}
+
+/** As `[var.rule]` does while that is not given. */
+function holdsGap({ data }: Value): boolean {
+  return (
+    Array.isArray(data) && data.length > 0 && data.every((item) => isAbsent(item) || isEmpty(toJson(item) ?? true))
+  );
 }
 
 function* narrowing(value: Value, name: string, extra: Json): Rewrites {
@@ -72,9 +173,19 @@ function* narrowing(value: Value, name: string, extra: Json): Rewrites {
   }
 }
 
+function addingBlocks(
+  { blocks, toBlocks }: Extract<Origin, { kind: 'translated' }>,
+  form: Json,
+  after?: Value | null,
+): Rewrites {
+  return allOf(toBlocks(form).map((block) => inserting(blocks, block, after)));
+}
+
 export function* adding(map: Value, key: string, wanted: Wanted): Rewrites {
   const has = map.data instanceof Map && map.data.has(key);
   for (const origin of map.origins) {
+    if (origin.kind === 'drafted')
+      yield { splices: [], assignments: [{ ...origin, path: [...origin.path, key], value: wanted.live }] };
     if (origin.kind === 'body' && !origin.isTranslated && !origin.block.attributes.has(key))
       yield { splices: entryAdded(origin.block, key, wanted) };
     if (origin.kind === 'written' && origin.at.kind === 'object') {
@@ -82,17 +193,56 @@ export function* adding(map: Value, key: string, wanted: Wanted): Rewrites {
       if (!isThere) yield { splices: entryAdded(origin.at, key, wanted) };
     }
     if (origin.kind === 'parts') for (const part of origin.parts.toReversed()) yield* adding(part, key, wanted);
-    if (origin.kind === 'loop' && !has) yield* throughLoop(origin.source, itemsFor(origin.shape(), key, wanted.live));
+    if (origin.kind === 'loop' && !has) yield* throughLoop(origin, key, wanted.live);
+    if (origin.kind === 'translated' && !has) yield* addingBlocks(origin, { [key]: wanted.live });
+    if (origin.kind === 'instead' && isListable(origin.value)) yield* adding(origin.value, key, wanted);
   }
   yield* givenWhole(map, (current) => ({ ...(isObject(current) ? current : {}), [key]: wanted.live }));
   yield* narrowing(map, 'merge', { [key]: wanted.live });
 }
 
-function* throughLoop(source: Value, items: { key: string; item: Json }[], after?: Value | null): Rewrites {
-  for (const { key, item } of items) {
-    if (source.data instanceof Map) yield* adding(source, key, { live: item });
-    else yield* inserting(source, item, after && originsOf(after, 'made-from').at(-1)?.item);
-  }
+function mending({ kind, value, live }: Shortfall): Rewrites {
+  return kind === 'set' ? setting(value, { live }) : inserting(value, live);
+}
+
+/** The outermost thing that is absent above a value, and what it has to be for the value to be `live`. */
+function gapAbove(value: Value, live: Json): { gap: Value; live: Json } {
+  const inner = originsOf(value, 'instead').find((origin) => isAbsent(origin.value))?.value;
+  const entry = originsOf(value, 'entry').find(({ parent }) => isAbsent(parent));
+  if (entry) return gapAbove(entry.parent, { [entry.key]: live });
+  return inner ? gapAbove(inner, live) : { gap: value, live };
+}
+
+/** For a block that is switched on as a whole, as by `var.logs != null ? [1] : []`, and reads its settings by name. */
+function* switchingOn(source: Value, left: Shortfall[]): Rewrites {
+  const flips = (): Rewrites[] =>
+    originsOf(source, 'chosen')
+      .slice(0, 1)
+      .map(({ test }) => flipping(test));
+  const gaps = left.map(({ value, live, kind }) => gapAbove(value, kind === 'set' ? live : [live]));
+  const [first] = gaps;
+  const fields = gaps.flatMap(({ live }) => (isObject(live) ? Object.entries(live) : []));
+  if (first && gaps.length > 1 && fields.length) yield* setting(first.gap, { live: Object.fromEntries(fields) });
+  if (first) yield* allOf(left.map(mending));
+  yield* allOf([...flips(), ...left.map(mending)]);
+}
+
+function* throughLoop(
+  loop: Extract<Origin, { kind: 'loop' }>,
+  wantedKey: string | undefined,
+  live: Json,
+  after?: Value | null,
+): Rewrites {
+  const { source } = loop;
+  const waysTo = (shortfall: Shortfall): Assignment[][] =>
+    [...mending(shortfall)].flatMap(({ assignments }) => (assignments?.length ? [assignments] : []));
+  const { key, item, left } = itemFor(loop, wantedKey, live, waysTo);
+  if (exactText(item) === '{}' && !membersOf(source).length) yield* switchingOn(source, left);
+  // A live value that the loop cannot make would be lost, and the item would not be recognised afterwards.
+  if (left.some(({ live: lacking }) => !isEmpty(lacking))) return;
+  if (!Array.isArray(source.data)) yield* adding(source, key, { live: item });
+  if (source.data instanceof Map) return;
+  yield* inserting(source, item, after && originsOf(after, 'made-from').at(-1)?.item);
 }
 
 export function* inserting(list: Value, live: Json, after?: Value | null): Rewrites {
@@ -121,12 +271,13 @@ export function* inserting(list: Value, live: Json, after?: Value | null): Rewri
       const parts = after === null ? origin.parts : origin.parts.toReversed();
       for (const part of [...parts.filter(holdsNeighbour), ...parts]) yield* inserting(part, live, after);
     }
-    if (origin.kind === 'loop') yield* throughLoop(origin.source, itemsFor(origin.shape(), undefined, live), after);
-    if (origin.kind === 'loop' && !membersOf(origin.source).length)
-      for (const { test } of originsOf(origin.source, 'chosen')) yield* flipping(test);
-    const values = origin.kind === 'blocks' && origin.translate ? origin.translate(live) : live;
-    if (origin.kind === 'blocks' && isObject(values))
-      yield { splices: blockAdded(origin.parent, origin.type, values, after && originsOf(after, 'body')[0]?.block) };
+    if (origin.kind === 'instead' && holdsGap(origin.value))
+      for (const gap of membersOf(origin.value)) yield* setting(gap, { live });
+    else if (origin.kind === 'instead' && originsOf(origin.value, 'loop').length) yield* inserting(origin.value, live);
+    if (origin.kind === 'loop') yield* throughLoop(origin, undefined, live, after);
+    if (origin.kind === 'translated' && isObject(live)) yield* addingBlocks(origin, [live], after);
+    if (origin.kind === 'blocks' && isObject(live))
+      yield { splices: blockAdded(origin.parent, origin.type, live, after && originsOf(after, 'body')[0]?.block) };
     if (origin.kind === 'entry' && list.data === undefined && isObject(live))
       for (const { block } of originsOf(origin.parent, 'body')) {
         yield { splices: blockAdded(block, origin.key, live) };

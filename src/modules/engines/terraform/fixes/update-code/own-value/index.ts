@@ -5,7 +5,7 @@ import { textAt, type Block, type Source } from '../../../../../../infra/hcl/syn
 import { typeOf } from '../../../code/model/blocks.js';
 import { evaluate } from '../../../code/model/evaluate.js';
 import type { Declared } from '../../../code/model/evaluated-root.js';
-import type { Instance } from '../../../code/model/module-instance.js';
+import { chainOf, type Instance } from '../../../code/model/module-instance.js';
 import { entriesOf, scalarOf } from '../../../code/model/value.js';
 import type { EditedCode } from '../edited-code.js';
 import type { Goal } from '../goals.js';
@@ -42,12 +42,6 @@ const READERS = ['resource', 'data', 'module', 'locals', 'provider', 'output'];
 
 /** These keep the very type that they are given, so a list in place of a tuple would be a change to them. */
 const UNTYPED_RESOURCES = /^(?:terraform_data|kubernetes_manifest|azapi_\w+)$/;
-
-/** The resource, and each module call that leads to it, innermost first. */
-const chainOf = (instance: Instance): Instance[] => [
-  instance,
-  ...(instance.module.call ? chainOf(instance.module.call) : []),
-];
 
 const isIn = ({ module }: Instance, { path }: Source): boolean =>
   module.files.some(({ source }) => source.path === path);
