@@ -87,7 +87,7 @@ function addFilters(command: Command): Command {
   many('--address <address>', 'this resource, or those in this module');
   many('--owner <name>', 'owned by this person or team');
   many('--kind <kind>', 'live, code, orphan, unmanaged or failing');
-  many('--risk <kind>', 'with this kind of risk, such as exposure; or any, or none');
+  many('--risk <kind>', 'high, medium, none or any; or a kind of risk, such as exposure');
   many('--recommended <path>', 'this path is recommended; or none');
   return command
     .option('--partly', 'also the cases that hold other changes besides those that match')

@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import { findTaskQueue } from '../config/lookups.js';
 import type { Case } from '../domain/cases/case.js';
 import type { Reply } from '../domain/cases/decisions.js';
+import { isUnmerged } from '../domain/cases/groups.js';
 import { MOST_APPROVALS, parseMessage, type MessageName, type Messages } from '../domain/cases/messages.js';
 import { isPath, PATHS } from '../domain/cases/paths.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
@@ -32,7 +33,7 @@ export interface SelectedCase extends SeenCase {
  * `caller` and `rollback` go only to the cases that need them.
  */
 const DECISION_FIELDS = {
-  approve: ['actor', 'path', 'reason', 'caller', 'rollback', 'expires'],
+  approve: ['actor', 'path', 'reason', 'caller', 'rollback', 'expires', 'forAll'],
   reject: ['actor', 'reason'],
   assign: ['actor', 'owner', 'reason'],
 } as const;
@@ -110,6 +111,7 @@ export function parseDecision(name: DecisionName, given: Record<string, unknown>
     throw new UserError("An override sets one template's parameters, so approve it case by case.");
   if (decision.expires && !['noise', 'managed-elsewhere'].includes(path))
     throw new UserError('A last day goes only with noise or managed-elsewhere.');
+  if (decision.forAll && path !== 'update-code') throw new UserError('A change for all goes only with update-code.');
   return { ...decision, path };
 }
 
@@ -143,6 +145,7 @@ function alreadyDecided(
       ? `${rejection.actor} has already rejected it`
       : undefined;
   if (approval?.path !== decision.path || (decision.expires ?? approval.expires) !== approval.expires) return undefined;
+  if (decision.forAll && !approval.forAll) return undefined;
   const isSecond = phase === 'awaiting-second-approval' && approval.actor !== decision.actor;
   return isSecond ? undefined : `${approval.actor} has already approved ${approval.path}`;
 }
@@ -157,7 +160,20 @@ interface Sending {
 
 const refused = (reason: string): Verdict => ({ outcome: 'refused', reason });
 
-function judge(state: EnvironmentState, selected: SelectedCase, decision: Decision): Verdict | Sending {
+/** Whether approving the case again, beside a new case, would only add that case to its fix. */
+function mayShareFix(driftCase: Case, decision: Decision): boolean {
+  if (decision.name !== 'approve' || !isUnmerged(driftCase)) return false;
+  const { ref, into, second, forAll } = driftCase.approval;
+  return !ref && !into && !second && !driftCase.fix?.destroyCount && !forAll === !decision.forAll;
+}
+
+/** With `isJoined`, a new case is being approved too, so a case that was seen as approved is sent along to share its fix. */
+function judge(
+  state: EnvironmentState,
+  selected: SelectedCase,
+  decision: Decision,
+  isJoined = false,
+): Verdict | Sending {
   const { id, digest, acceptCost } = selected;
   const driftCase = state.cases.find((candidate) => candidate.id === id);
   if (!driftCase || driftCase.ending) return refused('this case is not open');
@@ -169,8 +185,10 @@ function judge(state: EnvironmentState, selected: SelectedCase, decision: Decisi
   }
   const { phase } = caseStatus(driftCase, state, instant(Date.now()));
   const repeat = alreadyDecided(driftCase, phase, decision);
-  if (repeat) return { outcome: 'unchanged', reason: repeat };
-  if (name !== 'assign' && hashSeen(driftCase) !== selected.seen)
+  const isAsSeen = hashSeen(driftCase) === selected.seen;
+  const unchanged = repeat === undefined ? undefined : ({ outcome: 'unchanged', reason: repeat } as const);
+  if (unchanged && !(isJoined && isAsSeen && mayShareFix(driftCase, decision))) return unchanged;
+  if (name !== 'assign' && !isAsSeen)
     return refused(
       "its caller, its price, its destroys or somebody's decision changed after you looked. Read the case again",
     );
@@ -178,7 +196,7 @@ function judge(state: EnvironmentState, selected: SelectedCase, decision: Decisi
 
   const { offers, needsCaller } = listChoices(driftCase, { open: true, phase });
   const refusal = foreseenRefusal({ offers, needsCaller, phase, approval: driftCase.approval }, decision, acceptCost);
-  if (refusal) return refused(refusal);
+  if (refusal) return unchanged ?? refused(refusal);
   const offer = offers.find(({ path }) => path === decision.path);
   return {
     payload: {
@@ -231,7 +249,10 @@ class Delivery {
   async decide(cases: SelectedCase[], decision: Decision): Promise<CaseResult[]> {
     const { environment, operator } = this;
     const state = await this.currentState();
-    const judged = cases.map((selected) => judge(state, selected, decision));
+    const isJoined = cases
+      .map((selected) => judge(state, selected, decision))
+      .some((item) => 'payload' in item && !item.refusal);
+    const judged = cases.map((selected) => judge(state, selected, decision, isJoined));
     const toSend = judged.filter((item) => 'payload' in item);
     const answers = await this.send(toSend, decision);
     const isHeard = answers.every(({ outcome }) => outcome !== 'unknown');

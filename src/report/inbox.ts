@@ -52,7 +52,11 @@ function inboxCaseLines(driftCase: InboxCase, paint: Paint): string[] {
       ...risks.map(({ reason }) => paint('red', `risk: ${reason}`)),
       ...(changed ? [paint('dim', `by ${callers.join(', ')}, ${spanText(changed)}`)] : []),
       ...(needsCaller ? [paint('yellow', 'the audit log does not name who made this change')] : []),
+      ...(driftCase.kind === 'unmanaged' ? [paint('yellow', 'revert-live means deleting it')] : []),
       ...(patch ? [paint(patch.outlook === 'ready' ? 'green' : 'dim', `update-code: ${patch.summary}`)] : []),
+      ...(patch?.forAll && patch.outlook === 'ready'
+        ? [paint('dim', `with --for-all, it also changes ${patch.forAll}`)]
+        : []),
       ...offers.flatMap(({ path, adds }) => (adds ? paint('yellow', `${path} adds ${adds}`) : [])),
       ...(approval ? [`${deciderText(approval)} approved ${approval.path}`] : []),
       ...(rejection ? [`${deciderText(rejection)} rejected it: ${rejection.reason}`] : []),

@@ -256,6 +256,27 @@ describe('a decision on a selection', () => {
     ]);
   });
 
+  test('changes a shared value for all only if that is asked for, and a plain repeat does not take that back', async () => {
+    const { runs, decide } = fleetOf({ prod: TWO });
+    const forAll = () => runs.prod.state.cases.map(({ approval }) => approval.forAll);
+    await decide('approve', { path: 'update-code' });
+    expect(forAll()).toEqual([undefined, undefined]);
+    await decide('approve', { path: 'update-code', forAll: true });
+    expect(outcomes(await decide('approve', { path: 'update-code' }))).toEqual(['unchanged', 'unchanged']);
+    expect(forAll()).toEqual([true, true]);
+  });
+
+  test('adds a new case to a shared fix, if a case of that fix is selected with it', async () => {
+    const { runs, look, decide } = fleetOf({ prod: [...TWO, { id: 'c' }] });
+    const UPDATE = { path: 'update-code' };
+    await decide('approve', UPDATE, look().slice(0, 2));
+    const cases = look().slice(1);
+    expect(outcomes(await decide('approve', UPDATE, cases))).toEqual(['recorded', 'recorded']);
+    const groups = runs.prod.state.cases.map(({ approval }) => approval.group);
+    expect(groups).toEqual([expect.any(String), groups[0], groups[0]]);
+    expect(outcomes(await decide('approve', UPDATE, cases))).toEqual(['unchanged', 'unchanged']);
+  });
+
   test('can be the first approval of a destroy, and never the second', async () => {
     const { runs, decide } = fleetOf({ prod: [{ kind: 'orphan', destroys: ['x.a'], destroyCount: 1 }] });
     const APPLY = { path: 'apply-code' };
@@ -336,6 +357,7 @@ describe('is refused as a whole', () => {
 
   test.each([
     [{ path: 'override' }, 'case by case'],
+    [{ ...REVERT, forAll: true }, 'only with update-code'],
     [{ path: 'fix' }, 'is not a path'],
     [{ ...REVERT, reason: '<why>' }, 'placeholder'],
     [{ ...REVERT, expires: '2031-01-01' }, 'last day'],

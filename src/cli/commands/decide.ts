@@ -94,17 +94,7 @@ function requireNone(options: object, names: string[]): void {
   throw new UserError(`--${flag} is for one case, so it cannot go with a selection.`);
 }
 
-const FOR_ONE_APPROVAL = [
-  'digest',
-  'ref',
-  'into',
-  'forAll',
-  'set',
-  'wait',
-  'allowDestroy',
-  'acceptUntracked',
-  'acceptUnchecked',
-];
+const FOR_ONE_APPROVAL = ['digest', 'ref', 'into', 'set', 'wait', 'allowDestroy', 'acceptUntracked', 'acceptUnchecked'];
 
 type ApproveOptions = DecisionOptions &
   SelectionOptions &
@@ -120,7 +110,7 @@ export function approveCommand(
   const named = namedCase(givenEnvironment, givenId, options);
   if (!named) {
     requireNone(options, FOR_ONE_APPROVAL);
-    return decideOnSelection('approve', options, { path, reason, caller, rollback, expires });
+    return decideOnSelection('approve', options, { path, reason, caller, rollback, expires, forAll: options.forAll });
   }
   const [typed, id] = named;
   if (Number.isNaN(acceptUntracked)) throw new UserError('--accept-untracked takes the number that "show" gives.');

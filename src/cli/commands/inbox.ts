@@ -83,7 +83,8 @@ async function isConfirmed(question: string): Promise<boolean> {
 }
 
 function questionFor(decision: Decision, cases: string): string {
-  if (decision.name === 'approve') return `Approve ${decision.path} for ${cases}?`;
+  if (decision.name === 'approve')
+    return `Approve ${decision.path}${decision.forAll ? ', with shared values changed for all,' : ''} for ${cases}?`;
   return decision.name === 'reject' ? `Reject ${cases}?` : `Assign ${cases} to ${decision.owner}?`;
 }
 

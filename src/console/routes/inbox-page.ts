@@ -1,5 +1,6 @@
 // The inbox's pages. The list posts a choice of cases, and the page that shows them posts the decision.
 import { Hono } from 'hono';
+import { UserError } from '../../domain/errors.js';
 import { unique } from '../../domain/lists.js';
 import { isSettled, MOST_SELECTED, type CaseResult } from '../../operator/decide-many.js';
 import { GROUPINGS, type Inbox } from '../../operator/inbox.js';
@@ -40,7 +41,11 @@ async function showReview(
   status: 200 | Problem['status'],
 ): Promise<Response> {
   const { visit } = c.var;
-  const { cases } = await readVisitorsInbox(visit, { open: true });
+  const { cases } = await readVisitorsInbox(visit, { open: true }).catch((error: unknown) => {
+    // What became of a decision is shown even if the store has failed since.
+    if (review.results) return NOTHING;
+    throw error;
+  });
   const current = new Map(cases.map((driftCase) => [`${driftCase.environment}/${driftCase.id}`, driftCase]));
   const chosen = listed.map(unpackCase).map((seen) => ({ seen, now: current.get(`${seen.environment}/${seen.id}`) }));
   return c.html(reviewPage(visit, { ...review, chosen, back: `/inbox?${filledIn(c).toString()}` }), status);
@@ -61,7 +66,7 @@ function decide({ var: { visit } }: SiteContext, form: URLSearchParams, ticked: 
   if (path === 'assign') return submitMany(visit, path, { ...common, owner: text('owner') });
   const own = (key: string): string | undefined => text(pathFieldName(path, key));
   const options = { caller: own('caller'), rollback: own('rollback'), expires: own('expires') };
-  return submitMany(visit, 'approve', { ...common, path, ...options });
+  return submitMany(visit, 'approve', { ...common, path, ...options, forAll: own('forAll') ? true : undefined });
 }
 
 const wordsIn = (texts: string[]): string[] => unique(texts.flatMap((text) => text.split(' ')).filter(Boolean));
@@ -78,8 +83,13 @@ async function post(c: SiteContext): Promise<Response> {
   try {
     results = await decide(c, typed, ticked);
   } catch (error) {
-    if (!(error instanceof Problem)) throw error;
-    return showReview(c, listed, { ticked, typed, failure: error.message }, error.status);
+    if (!(error instanceof UserError)) throw error;
+    return showReview(
+      c,
+      listed,
+      { ticked, typed, failure: error.message },
+      error instanceof Problem ? error.status : 503,
+    );
   }
   const left = ticked.filter((_, index) => !results[index] || !isSettled(results[index]));
   return showReview(c, left, { ticked, typed, results }, left.length ? 409 : 200);

@@ -2,6 +2,7 @@
 import type { Path } from '../../../domain/cases/case.js';
 import { PATHS } from '../../../domain/cases/paths.js';
 import { caseUrl } from '../../../domain/console-paths.js';
+import { unique } from '../../../domain/lists.js';
 import { isSettled, type CaseResult } from '../../../operator/decide-many.js';
 import type { InboxCase, SeenCase } from '../../../operator/inbox.js';
 import { PATH_DESCRIPTIONS } from '../../../operator/steps/approving.js';
@@ -77,6 +78,8 @@ function pathChoice(form: DecisionForm, cases: InboxCase[], path: Path): Content
   const destroys = fitting.reduce((sum, { destroyCount }) => sum + destroyCount, 0);
   const misfits = cases.length - fitting.length;
   const unpatched = path === 'update-code' ? fitting.filter(({ patch }) => patch?.outlook === 'none').length : 0;
+  const sharers = path === 'update-code' ? unique(fitting.flatMap(({ patch }) => patch?.forAll ?? [])) : [];
+  const deleting = path === 'revert-live' ? fitting.filter(({ kind }) => kind === 'unmanaged').length : 0;
   const title = html`<strong>Approve ${path}</strong>
     ${advised > 0 && tag(advised === cases.length ? 'recommended' : `recommended for ${figure(advised)}`, 'info')}
     ${destroys > 0 && tag(`destroys ${figure(destroys)}`, 'bad')}`;
@@ -84,6 +87,15 @@ function pathChoice(form: DecisionForm, cases: InboxCase[], path: Path): Content
     misfits > 0 && callout('warn', `This path does not fit ${counted(misfits, 'case')}, which will be refused.`),
     unpatched > 0 &&
       callout('warn', `There is no patch for ${counted(unpatched, 'case')}, so somebody has to write that change.`),
+    deleting > 0 &&
+      callout('bad', `In ${counted(deleting, 'case')}, this means deleting resources that are in no state.`),
+    sharers.length > 0 &&
+      consent(
+        name('forAll'),
+        'yes',
+        `Change each shared value for all, which also changes ${sharers.join('; ')}`,
+        'optional',
+      ),
     destroys > 0 &&
       callout(
         'bad',
