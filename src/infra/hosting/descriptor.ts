@@ -4,8 +4,13 @@ import type { z } from 'zod';
 import type { EnvironmentBlock } from '../../ports/environment.js';
 import type { GitHost, GitHostModule, GitSignIn, HostProfile } from '../../ports/git-host.js';
 import { defineSettings } from '../../ports/module.js';
-import { listOf } from '../settings/values.js';
+import { listOf, webUrl } from '../settings/values.js';
 import { readToken, type TokenSettings } from './token.js';
+
+/** A server's address, with no slash at its end. */
+export const hostAddress = webUrl
+  .refine((url) => !/^[^/]*\/\/[^/]*@|[?#]/.test(url), 'must not hold a user, a password or a query')
+  .transform((url) => url.replace(/\/+$/, ''));
 
 interface GitHostDefinition<Settings extends HostSettings> extends Pick<
   GitHostModule,
