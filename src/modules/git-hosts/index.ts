@@ -1,8 +1,9 @@
 import type { EnvironmentBlock } from '../../ports/environment.js';
 import type { GitHostModule, HostTerms, OpenGitHost, TextLimit } from '../../ports/git-host.js';
 import { github } from './github/index.js';
+import { gitlab } from './gitlab/index.js';
 
-export const GIT_HOSTS: GitHostModule[] = [github];
+export const GIT_HOSTS: GitHostModule[] = [github, gitlab];
 
 /** The git host that an environment is configured with, if any. */
 export function findGitHost(environment: EnvironmentBlock): GitHostModule | undefined {
