@@ -1,10 +1,11 @@
 import type { EnvironmentBlock } from '../../ports/environment.js';
 import type { GitHostModule, HostTerms, OpenGitHost, TextLimit } from '../../ports/git-host.js';
 import { azureDevOps } from './azure-devops/index.js';
+import { forgejo, gitea } from './gitea/index.js';
 import { github } from './github/index.js';
 import { gitlab } from './gitlab/index.js';
 
-export const GIT_HOSTS: GitHostModule[] = [github, gitlab, azureDevOps];
+export const GIT_HOSTS: GitHostModule[] = [github, gitlab, azureDevOps, gitea, forgejo];
 
 /** The git host that an environment is configured with, if any. */
 export function findGitHost(environment: EnvironmentBlock): GitHostModule | undefined {
