@@ -215,8 +215,11 @@ function addExamining(program: Command): void {
     'Compare a branch with what is live, and comment on its pull request',
     `It runs the branch's code with the environment's plan identity. It needs no Temporal server, and opens no case. ${VERDICT_CODES}`,
   )
-    .requiredOption('--ref <ref>', 'a branch, a tag, or the commit that a branch or tag points to')
-    .option('--pr <number>', 'the pull request to comment on; later runs update the same comment')
+    .option('--ref <ref>', 'a branch, a tag, or the commit that a branch or tag points to (default: the head of --pr)')
+    .option(
+      '--pr <number>',
+      "the pull or merge request to comment on; later runs update the same comment (default without --ref: the CI job's)",
+    )
     .option(
       '--allow-fork',
       "plan a fork's pull request; --ref must then be the full hash of the commit that you reviewed",
