@@ -1,14 +1,17 @@
 import { jest } from '@jest/globals';
 import { HookServer } from '../../sandbox/hooks/server.js';
+import { buildNotice } from '../../src/domain/notify/notice.js';
 import { nextDigestAt } from '../../src/domain/notify/routes.js';
 import { DAY, HOUR, instant, MINUTE, SECOND } from '../../src/domain/time.js';
 import { dueTime } from '../../src/domain/triage/owners.js';
 import { planVariables } from '../../src/modules/clouds/index.js';
 import { openNotifiers } from '../../src/modules/notifiers/index.js';
+import { issueNotifier } from '../../src/modules/notifiers/issue/notifier.js';
+import { withLinks } from '../../src/services/notify/page.js';
 import { examineRoutes } from '../../src/services/notify/routing.js';
 import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
-import { configWith, fleetWith, OPEN_PORT, postOffice, STRANGER } from '../support/notifying.js';
+import { configWith, fleetWith, OPEN_PORT, postOffice, running, STRANGER } from '../support/notifying.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 
 const { folder } = scratchFolder();
@@ -202,6 +205,16 @@ describe('bursts', () => {
     now += await office.drain('issue');
     expect([await office.drain('issue'), comments()[2], comments().length]).toEqual([null, { progress: 29 }, 3]);
   });
+});
+
+test("an issue's comment links to its case", async () => {
+  const config = configWith({}, 'prod', CONSOLE);
+  const issues = () => ({ keepIssue: ({ comment }) => Promise.resolve(comment.body) });
+  const context = { environment: config.environments.get('prod'), gitHost: { issues, textLimit: {} } };
+  const post = { notice: withLinks(config, buildNotice(reconcile().state, 'everything')), page: {}, last: {} };
+  expect(await issueNotifier({ label: 'drift' } as never, context as never).send(post as never, running())).toContain(
+    '[Open case c1](https://drift.example.com/environments/prod/cases/c1)',
+  );
 });
 
 describe('the digest', () => {
