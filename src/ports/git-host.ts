@@ -155,6 +155,7 @@ export interface GitHostModule extends Module {
   repository: z.ZodType<string>;
   textLimit: TextLimit;
   terms: HostTerms;
+  actedOn: HostProfile['actedOn'];
   /** The folder in which the host looks for CODEOWNERS before it looks at the top. */
   ownersFolder?: string;
   /** The host's section for a clone, if its address or its files suggest this host. */

@@ -73,7 +73,7 @@ function caseBlock(driftCase: IssueCase, { status: { environment }, consoleUrl }
       : []),
     ...(ending ? [`Ended as ${ending.as}: ${ending.why}`] : []),
   ];
-  const link = pullRequest && /^https?:\/\/[\w.:/-]{1,300}$/.test(pullRequest) ? ` The fix is in ${pullRequest}` : '';
+  const link = pullRequest && /^https?:\/\/[\w.:/%+-]{1,300}$/.test(pullRequest) ? ` The fix is in ${pullRequest}` : '';
   return [
     `### ${shortText(id, 40)}: ${phase}`,
     ...(waiting ? [`Waits for ${shortText(waiting.for, 300)}, on ${shortText(waiting.on, 100)}${due}.${link}`] : []),

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import MarkdownIt from 'markdown-it';
 import { checkOf } from '../../src/domain/cases/checks.js';
+import { inertMessage } from '../../src/domain/fixes/naming.js';
 import { codeBlock, markdownText } from '../../src/domain/markdown.js';
 import { printableText } from '../../src/domain/text.js';
 import { inertOn } from '../../src/infra/hosting/host.js';
@@ -99,6 +100,14 @@ test.each([
   expect(shapeOf(body)).toEqual(shapeOf(onGitHub(viewOf()).body));
   expect(title + body).not.toMatch(/@\w|#\d|GH-\d|issues\/\d|\[skip ci/);
   expect(title).not.toMatch(/[`\n]/);
+});
+
+test("a commit's message closes no issue and skips no pipeline, and keeps its trailers", () => {
+  const trailers = '\n\nDrift-Case: gh-1 3fa9\nApproved-by: ana\n';
+  const message = `Import a["[skip ci]"]\n\nFixes #1\n\ncloses GH-2, resolves OPS-3${trailers}`;
+  const pushed = inertMessage(message, GITHUB.actedOn);
+  expect(pushed).not.toMatch(/\[skip|#1|GH-2|resolves OPS/);
+  expect([visible(pushed), pushed.endsWith(trailers)]).toEqual([message, true]);
 });
 
 test('any text renders as itself', () => {

@@ -92,7 +92,7 @@ export function applyWithdrawal(
   const isLast = failures === MOST_FAILURES;
   const retryAt = later(now, Math.min(FIRST_RETRY * 2 ** failures, DAY));
   if (!isLast) state.withdrawals.push({ ...tried, failures: failures + 1, retryAt });
-  const text = `Its pull request may still be open; ${isLast ? 'close it' : 'closing it is tried again'}. ${problem}`;
+  const text = `Its fix may still be open for review; ${isLast ? 'close it' : 'closing it is tried again'}. ${problem}`;
   if (isLast || !failures) record(state, { at: now, type: 'unpublished', case: tried.case, text, alert: true });
 }
 

@@ -29,7 +29,7 @@ function join(state: EnvironmentState, cases: Fixable[], now: Instant): void {
   const group = member?.approval.group ?? newGroup(state, now);
   const joining = cases.filter(({ approval }) => approval.group !== group);
   for (const driftCase of joining) {
-    dropFix(state, driftCase, 'it was approved together with other cases, and shares their pull request');
+    dropFix(state, driftCase, 'it was approved together with other cases, and shares their fix');
     driftCase.approval.group = group;
     // Whichever case leaves last has to know of the pull request.
     if (member?.fix) driftCase.fix = { ...member.fix, heads: { ...member.fix.heads }, bequest: undefined };

@@ -4,6 +4,7 @@ import { fixIdOf } from '../cases/groups.js';
 import { fingerprint } from '../cases/repeats.js';
 import { findingKey, type Finding } from '../findings/finding.js';
 import { unique } from '../lists.js';
+import { breakAt, inertText } from '../markdown.js';
 import { listSome, printableText } from '../text.js';
 import type { Fix } from './fix.js';
 import type { Effect } from './proof.js';
@@ -45,6 +46,13 @@ export function commitMessage(environment: string, cases: Fixable[], effect: Eff
   const approvers = unique(cases.map(({ approval }) => approvedBy(approval)));
   const trailers = cases.map(({ id }) => caseTrailer(environment, id)).join('\n');
   return `${subject}\n\n${reasons.join('\n\n')}\n\n${trailers}\n${approvers.join('')}`;
+}
+
+/** The message as it is pushed: it closes no issue and skips no pipeline. Its trailers are searched for, so they stay. */
+export function inertMessage(message: string, actedOn: RegExp[]): string {
+  const trailers = message.lastIndexOf('\n\n');
+  const text = message.slice(0, Math.max(trailers, 0)).split('\n').map(inertText).join('\n');
+  return breakAt(text, actedOn) + message.slice(Math.max(trailers, 0));
 }
 
 /** As everywhere else, the name comes with how the person was identified: `Approved-by: ana (signed in)`. */

@@ -39,7 +39,7 @@ interface HostSettings extends TokenSettings {
 
 export function defineGitHost<Settings extends HostSettings>(definition: GitHostDefinition<Settings>): GitHostModule {
   const { profile, repository, jobSummaryVariable, ownersFolder, propose, usualPlace, secretFiles = [] } = definition;
-  const { id, textLimit, terms } = profile;
+  const { id, textLimit, terms, actedOn } = profile;
   const inEnvironment = defineSettings({ [id]: definition.settings.optional() });
   const inOwner = defineSettings({ [id]: listOf(definition.login) });
   const read = (environment: EnvironmentBlock): Settings | undefined => inEnvironment.read(environment)[id];
@@ -58,6 +58,7 @@ export function defineGitHost<Settings extends HostSettings>(definition: GitHost
     repository,
     textLimit,
     terms,
+    actedOn,
     jobSummaryVariable,
     ownersFolder,
     propose,

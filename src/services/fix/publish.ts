@@ -3,13 +3,14 @@ import type { Fixable } from '../../domain/cases/fixing.js';
 import { effectOf } from '../../domain/cases/paths.js';
 import { messageOf, UserError } from '../../domain/errors.js';
 import type { Fix, Publication, Withdrawal } from '../../domain/fixes/fix.js';
-import { changeDigest } from '../../domain/fixes/naming.js';
+import { changeDigest, inertMessage } from '../../domain/fixes/naming.js';
 import { codeBlock } from '../../domain/markdown.js';
 import { cutText } from '../../domain/text.js';
 import { instant, later, MINUTE } from '../../domain/time.js';
 import { Branches } from '../../infra/git/branches.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { engineNamed } from '../../modules/engines/index.js';
+import { findGitHost } from '../../modules/git-hosts/index.js';
 import type { Environment } from '../../ports/environment.js';
 import type { TextLimit } from '../../ports/git-host.js';
 import { snapshotReader } from '../cases.js';
@@ -26,12 +27,12 @@ type Pushed = Pick<Publication, 'pushed' | 'head'>;
 /** Pushes only if the change itself is new. Pushing for a new base would dismiss reviews at every unrelated commit. */
 async function push(
   work: WorkFolder,
-  { repo }: Environment,
+  environment: Environment,
   fix: Fix,
   change: string,
   before: Pushed['pushed'],
 ): Promise<Pushed> {
-  const branches = new Branches(work.checkout, repo);
+  const branches = new Branches(work.checkout, environment.repo);
   const tip = (await branches.tips()).get(fix.branch);
   if (before?.change === change && tip?.commit === before.commit) return { pushed: before };
   return work.alone(async () => {
@@ -39,7 +40,8 @@ async function push(
     if (tip && !(await branches.isOurs(tip)))
       throw new UserError(`Somebody has committed to ${fix.branch}, so it is not pushed over.`);
     await work.checkout.switchTo({ branch: fix.defaultBranch, commit: fix.base });
-    const commit = await branches.commit(fix.patch ?? '', fix.message, fix.approvedAt);
+    const message = inertMessage(fix.message, findGitHost(environment)?.actedOn ?? []);
+    const commit = await branches.commit(fix.patch ?? '', message, fix.approvedAt);
     if (tip?.commit !== commit) await branches.push(commit, fix.branch, tip?.commit);
     return { pushed: { commit, change }, head: commit };
   });

@@ -39,7 +39,7 @@ function heading(visit: Visit, parent: EnvironmentPage, view: CaseView): Html {
     </div>
     <div class="actions">
       <a class="button primary jump" href="#next">Next step</a>
-      ${linkOut(pullRequest, 'Pull request')}
+      ${linkOut(pullRequest, 'Review the fix')}
       ${parent.row.cases.some((driftCase) => driftCase.id === id) && issueLink(parent)}
       ${linkOut(visit.services.temporalLink(environment), 'Temporal')}
       <a class="button" href="/api${caseUrl(environment, id)}">JSON</a>

@@ -91,7 +91,7 @@ const ENTRY_LABELS: Record<JournalType, Label> = {
   'fix-by-command': ['Fix needs a state command', 'plain'],
   'fix-failed': ['Fix could not be planned', 'plain'],
   regrouped: ['Shared fix', 'plain'],
-  'pull-request': ['Pull request', 'plain'],
+  'pull-request': ['Offered for review', 'plain'],
   unpublished: ['Fix not published', 'plain'],
   merged: ['Merged', 'plain'],
   'promise-broken': ['Approved fix did not hold', 'plain'],
