@@ -18,6 +18,7 @@ test.each([
   [{ path: 'adopt' }, 'adopt is for orphans; this case takes update-code, revert-live, apply-code, noise'],
   [{ ref: 'mine' }, 'revert-live changes no code'],
   [{ path: 'update-code', into: 'other' }, '--into goes with adopt'],
+  [{ forAll: true }, '--for-all goes with update-code'],
   [{ path: 'noise', expires: '2030-02-30' }, 'must be a date'],
   [{ path: 'noise', expires: '2001-01-01' }, 'in the past'],
   [{ acceptCost: 'yes' }, 'must be true or false'],

@@ -15,7 +15,7 @@ import { analysed, change, modified, modify, storage, whatIf } from '../support/
 const NOW = '2030-01-31T12:00:00.000Z';
 const muter = new Muter([{ address: 'x.a', attribute: 'size', reason: 'r', expires: '2999-01-01' }] as never, NOW);
 
-function judged(base, ref, own, effect = 'update-code') {
+function judged(base, ref, own, effect = 'update-code', forAll = false) {
   const { existing, ...parts } = separate(base, ref, CLOUD_RULES);
   const impact = {
     environment: 'staging',
@@ -25,7 +25,7 @@ function judged(base, ref, own, effect = 'update-code') {
     unseen: [],
     safePatches: [],
   };
-  return judgeImpact(impact, own.report.findings, effect as never, CLOUD_RULES);
+  return judgeImpact(impact, own.report.findings, effect as never, CLOUD_RULES, forAll);
 }
 
 describe('a fix for the registry of prod', () => {
@@ -42,6 +42,22 @@ describe('a fix for the registry of prod', () => {
     );
     const card = JSON.stringify(elsewhereCard({ fix: { elsewhere: [other] } } as never));
     expect(card).toMatch(/staging.*adminUserEnabled.*Risk: an apply would leave it less protected/s);
+  });
+
+  test('passes for all, and shows what staging would then plan', () => {
+    const other = judged(clean, admin('staging', false, true), own, 'update-code', true);
+    expect(elsewhereCheck([other], true)).toMatchObject({ result: 'passed', note: 'planned in staging (changed too)' });
+    expect(JSON.stringify(elsewhereCard({ fix: { elsewhere: [other] } } as never))).toMatch(/staging.*Risk: an apply/s);
+  });
+
+  test('is refused even for all if it would destroy something in staging', () => {
+    const planned = (...change) => analysisOf({ resource_changes: [entry('x.a', ...change)] });
+    const replaced = planned(['delete', 'create'], { size: 1 }, { size: 2 });
+    const other = judged(planned(['no-op'], { size: 1 }, { size: 1 }), replaced, own, 'update-code', true);
+    expect(elsewhereCheck([other], true)).toMatchObject({
+      result: 'refused',
+      reason: expect.stringContaining('replace x.a'),
+    });
   });
 
   test('passes if staging has the same drift, or is left alone', () => {

@@ -21,8 +21,13 @@ function contextOf({ engine, root, base }, plan, changes = {}) {
   const scope = { regions: [] };
   const aws = { regions: [] };
   return {
-    environment: { name: 'prod', engine, directory: '.', varFiles: [], scope, aws },
-    root: { engineVersion: '1.11.4', providers: [root['main.tf'].includes('azurerm') ? 'azurerm' : 'aws'] },
+    environment: { name: 'prod', engine, directory: '.', varFiles: [], env: {}, scope, aws },
+    root: {
+      engineVersion: '1.11.4',
+      providers: [root['main.tf'].includes('azurerm') ? 'azurerm' : 'aws'],
+      modules: [],
+      varFiles: [],
+    },
     top,
     files: Object.keys(root),
     siblings: [],
@@ -90,12 +95,19 @@ describe('one bucket', () => {
   const BUCKET = { id: 'arn:aws:s3:::exports-eu', type: 'aws_s3_bucket', feed: 'aws.123456789012.us-east-1' };
   const unplanned = () => Promise.reject(new Error('It needs no plan.'));
   const holding = (...change) => ({ plan: planOf({ resource_changes: [entry('aws_s3_bucket.ours', ...change)] }) });
+  const DEV = { name: 'dev', engine: 'terraform', directory: '.', varFiles: [], env: {} };
+  const OLD = { engineVersion: '1.6.6', providers: ['aws'], modules: [], varFiles: [] };
   const live = { arn: BUCKET.id, id: 'exports-eu' };
 
   test.each([
     ['the state has it', holding(['no-op'], live, live), 'aws_s3_bucket.ours manages it already'],
     ['the code would make it', holding(['create'], null, { bucket: 'exports-eu' }), 'import it there'],
-    ['the root is shared', { siblings: [{ name: 'dev', directory: '.' }] }, 'also the code of dev'],
+    ['nothing tells it from a sharer of the root', { siblings: [DEV] }, 'nothing in the repository tells'],
+    [
+      'the root is shared, and the engine is old',
+      { siblings: [{ ...DEV, workspace: 'dev' }], root: OLD },
+      'before 1.7',
+    ],
     ['its id is a secret', { redactor: new Redactor(['exports-eu']) }, 'its id holds a secret'],
     ['the root has no AWS', { root: { engineVersion: '1.11.4', providers: [] } }, 'does not use the aws provider'],
   ])('is not imported if %s', async (_, changes, why) => {

@@ -11,6 +11,8 @@ import { NOISE_FILE } from '../../../infra/settings/noise-file.js';
 import type { FixRequest, FixTerms } from '../../../ports/fix-context.js';
 import { toFixContext, type FixContext } from '../terraform/fixes/context.js';
 import { WRITERS } from '../terraform/fixes/index.js';
+import { draftUpdate } from '../terraform/fixes/update-code/index.js';
+import { readUnits } from './deployments.js';
 import { findStackEntry } from './find-units.js';
 import { inputsIn, locateSetting, valuesGivenBy, type Setting } from './inputs.js';
 import { terragruntCommand, terragruntSettings } from './settings.js';
@@ -78,6 +80,12 @@ async function draftInputs(context: FixContext, generated?: StackEntry): Promise
   return { files: new Map(obstacles.length ? [] : [[file, saved.asSaved(text)]]), obstacles };
 }
 
+/** Follows each value through the unit's source and inputs. What that cannot reach may still be a plain input. */
+async function draftUnit(context: FixContext, terms: FixTerms): Promise<Draft> {
+  const followed = await draftUpdate(context, terms, readUnits);
+  return followed.obstacles.length === 0 || followed.sharing ? followed : draftInputs(context);
+}
+
 function adoptionOf({ address, origin }: Finding): Obstacle {
   if (!origin || 'note' in origin)
     return {
@@ -98,7 +106,8 @@ export async function draftFix(effect: Effect, request: FixRequest, terms: FixTe
   const context = { ...toFixContext(request), wrapper };
   const stack = stackFolderOf(request.top, join(request.top, environment.directory));
   const entry = await findStackEntry(request.top, environment.directory);
-  if (effect === 'update-code' && (stack === undefined || entry)) return draftInputs(context, entry);
+  if (effect === 'update-code' && stack === undefined) return draftUnit(context, terms);
+  if (effect === 'update-code' && entry) return draftInputs(context, entry);
   if (stack !== undefined) {
     const place = entry ? { file: entry.file, line: lineOf(entry.block) } : { file: join(stack, STACK_FILE) };
     const source = entry?.source ?? 'the source that its block names';

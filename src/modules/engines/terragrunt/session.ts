@@ -23,6 +23,7 @@ import { filesIn, moduleText } from '../terraform/code/module-files.js';
 import { givenValues, inputSecrets } from '../terraform/run/input-secrets.js';
 import { TerraformSession } from '../terraform/run/session.js';
 import { terraformSettings } from '../terraform/settings.js';
+import { keepSource } from './deployments.js';
 import { sourceOf } from './find-units.js';
 import { valuesOf } from './flags.js';
 import { terragruntSettings } from './settings.js';
@@ -31,7 +32,7 @@ import { refuseMocks } from './mocks.js';
 import { splitAtEquals, toPlainRoot, type PlainRoot } from './plain-root.js';
 import { stackFolderOf } from './stacks.js';
 import { Terragrunt } from './terragrunt.js';
-import { UNIT_FILE, UnitCode, unitSecrets } from './unit-code.js';
+import { localSource, UNIT_FILE, UnitCode, unitSecrets } from './unit-code.js';
 
 interface LaidOut extends PlainRoot {
   code: UnitCode;
@@ -127,6 +128,8 @@ export class TerragruntSession implements EngineSession {
     const source = textOf(field(rendered, 'terraform'), 'source');
     const originalOf = (path: string): string | undefined => code.originalOf(path, source, folder);
     const modules = root.modules.map(({ prefix, folder: copy }) => ({ prefix, folder: copy && originalOf(copy) }));
+    const isDownloaded = source !== '' && !localSource(join(checkout, this.context.environment.directory), source);
+    await keepSource(checkout, isDownloaded ? root.modules.flatMap(({ folder: copy }) => copy ?? []) : []);
     const role = textOf(rendered, 'iam_role');
     const assumed = { user: 'aws', where: "the unit's iam_role", settings: new Map([['role_arn', role]]) };
     // A downloaded source and the generated files are in no commit.

@@ -23,7 +23,7 @@ const LEADS_ANYWHERE =
 const REMOTE = /^"(?:[\w+]+::|git@|(?!file:)\w+:\/\/|[\w-]+(?:\.[\w-]+)+\/)/;
 
 /** A file is read for the folder of the unit that includes it, or for its own. */
-interface ConfigFile {
+export interface ConfigFile {
   top: string;
   file: string;
   base: string;
@@ -43,7 +43,10 @@ function lookedAt(name: string, { top, base }: ConfigFile): string[] {
 }
 
 /** An expression's value, and the files that decide it. Undefined if only Terragrunt can evaluate it. */
-function evaluate(expression: Expression, place: ConfigFile): { value: string; looked: string[] } | undefined {
+export function evaluatePath(
+  expression: Expression,
+  place: ConfigFile,
+): { value: string; looked: string[] } | undefined {
   const { top, file, base } = place;
   const looked: string[] = [];
   const known = new Map([
@@ -136,7 +139,7 @@ async function findReferences(code: HclFile, place: ConfigFile): Promise<Referen
   const found: References = { paths: [], sources: [], configurations: [], dependencies: [] };
   for (const { by, name } of files) {
     if (by === 'source' && REMOTE.test(textAt(name))) continue;
-    const named = evaluate(name, place);
+    const named = evaluatePath(name, place);
     if (!named || /[*?]/.test(named.value)) return undefined;
     found.paths.push(...named.looked);
     const path = resolve(base, named.value);

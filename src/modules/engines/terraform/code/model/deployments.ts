@@ -1,5 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import type { Expression } from '../../../../../infra/hcl/syntax.js';
 import type { Environment } from '../../../../../ports/environment.js';
 import type { FixContext } from '../../fixes/context.js';
 import { readInstalledModules } from '../../run/initialised-root.js';
@@ -8,6 +9,12 @@ import { findRoots } from '../find-roots.js';
 import { automaticVarFiles, VAR_FILE } from '../module-files.js';
 import { Code, variableFileBody } from './repository-code.js';
 import type { Value } from './value.js';
+
+export interface Deployments {
+  code: Code;
+  own: Deployment;
+  others: Deployment[];
+}
 
 /** One root with one set of inputs: an environment, or something else that is applied from this repository. */
 export interface Deployment {
@@ -23,9 +30,16 @@ export interface Deployment {
   env: Record<string, string>;
   /** The values that a wrapper, such as Terragrunt, gives to the root's variables. */
   inputs?: (code: Code) => Value;
+  /** What a new input is added to. */
+  inputHolder?: (code: Code) => Expression<'object'> | undefined;
+  /** Set if its code is not at hand, so that any change of its inputs has to count as a change. */
+  isBlind?: boolean;
   /** The folders into which `init` downloaded modules, by the start of their resources' addresses. */
   installed: Map<string, string>;
 }
+
+/** Reads the deployments that a wrapper, such as Terragrunt, makes of the repository's code. */
+export type ReadsWrapped = (context: FixContext, code: Code) => Promise<Deployments>;
 
 type Settings = Pick<Environment, 'directory' | 'engine' | 'env'> & Pick<TerraformSettings, 'workspace' | 'varFiles'>;
 
@@ -36,7 +50,7 @@ const readSettings = (environment: Environment): Settings => ({
 
 const NOT_APPLIED = /example|sample|template/i;
 
-async function readDeployment(name: string, settings: Settings, top: string, code: Code): Promise<Deployment> {
+export async function readDeployment(name: string, settings: Settings, top: string, code: Code): Promise<Deployment> {
   const root = resolve(top, settings.directory);
   const automatic = await automaticVarFiles(root).catch(() => []);
   const varFiles = [...automatic, ...settings.varFiles.map((file) => resolve(root, file))];
@@ -50,7 +64,7 @@ async function readDeployment(name: string, settings: Settings, top: string, cod
  * `init` downloads modules to a folder beside the clone. If this worker has not run `init` yet, a plan makes it do so.
  */
 async function installedModules(context: FixContext, root: string): Promise<Map<string, string>> {
-  const foreign = context.root.modules.filter(({ folder }) => folder === undefined).map(({ prefix }) => prefix);
+  const foreign = context.root.modules.flatMap(({ prefix, folder }) => (prefix && folder === undefined ? prefix : []));
   const folders = { checkout: context.top, root, data: join(dirname(context.top), 'data') };
   const read = async (): Promise<Map<string, string>> =>
     new Map(
@@ -97,20 +111,23 @@ async function unconfiguredDeployments(
 }
 
 /** This environment, and everything else in the repository that an edit could reach. */
-export async function readDeployments(
-  context: FixContext,
-): Promise<{ code: Code; own: Deployment; others: Deployment[] }> {
+export async function readDeployments(context: FixContext, readWrapped?: ReadsWrapped): Promise<Deployments> {
   const top = await realpath(context.top);
-  const code = new Code(top, new Set(context.files));
-  const own = await readDeployment('', readSettings(context.environment), top, code);
+  const blank = new Code(top, new Set(context.files));
+  const wrapped = await readWrapped?.(context, blank);
+  const code = wrapped?.code ?? blank;
+  const own = wrapped?.own ?? (await readDeployment('', readSettings(context.environment), top, code));
   own.installed = await installedModules(context, own.root);
   for (const folder of own.installed.values()) await code.readModule(folder);
 
-  const others: Deployment[] = [];
+  const others = [...(wrapped?.others ?? [])];
   for (const sibling of context.siblings) {
+    if (wrapped && sibling.engine === context.environment.engine) continue;
     const deployment = await readDeployment(`the environment ${sibling.name}`, readSettings(sibling), top, code);
     others.push({ ...deployment, environment: sibling.name });
   }
+  // The folders that look like roots are then the sources of its units.
+  if (wrapped) return { code, own, others };
   others.push(...(await unconfiguredDeployments(context, [own, ...others], top, code)));
   // Only the backend lists the workspaces. A root that has one besides the default is taken to have more.
   if (own.workspace !== 'default' && !others.some(({ root }) => root === own.root)) {

@@ -1,4 +1,4 @@
-import { literalOf, type Block, type Expression } from '../../../../../infra/hcl/syntax.js';
+import { constantOf, literalOf, type Block, type Expression } from '../../../../../infra/hcl/syntax.js';
 import { attributesAt } from '../items.js';
 import type { Location } from '../references.js';
 import type { Deployment } from './deployments.js';
@@ -9,7 +9,6 @@ import {
   fromJson,
   isAbsent,
   isListable,
-  memberOf,
   MISSING,
   opaque,
   originsOf,
@@ -33,7 +32,7 @@ export interface Variable {
 export function rootVariable(
   { name, block, fallback }: Variable,
   given: Location,
-  { varFiles, env, inputs }: Deployment,
+  { varFiles, env, inputs, inputHolder }: Deployment,
   code: Code,
   scope: Scope,
 ): Value {
@@ -49,15 +48,17 @@ export function rootVariable(
     const value = /^\s*[[{]/.test(inEnvironment) ? opaque(inEnvironment) : fromJson(inEnvironment);
     return { ...value, computed: { at: block, why } };
   }
-  const input = written || !inputs ? undefined : memberOf(inputs(code), name);
-  if (input && input.data !== undefined) return input;
-  const value = written ? evaluate(written, scope) : fallback;
+  const values = written || !inputs ? MISSING : inputs(code);
+  const wrapper = written ? undefined : inputHolder?.(code);
+  const input = values.data instanceof Map ? values.data.get(name) : undefined;
+  const value = written ? evaluate(written, scope) : (input ?? fallback);
   const current = toJson(value);
   if (current === undefined) return value;
   // Where others share the default or an earlier file, a later file can set it for this environment alone.
   const later = files.slice(files.findLastIndex(valueIn) + 1).flatMap((file) => variableHolder(file) ?? []);
-  const unset = later.toReversed().map((holder): Origin => ({ kind: 'unset', block: holder, name, current }));
-  return withOrigins(value, ...unset, ...(input?.origins ?? []));
+  const isOwnInput = wrapper?.entries.some(({ key }) => constantOf(key) === name);
+  const holders = [...(wrapper && !isOwnInput ? [wrapper] : []), ...later.toReversed()];
+  return withOrigins(value, ...holders.map((holder): Origin => ({ kind: 'unset', block: holder, name, current })));
 }
 
 /** Every caller of a module shares its defaults, so the value's origins lead to the call and never to the default. */

@@ -2,12 +2,13 @@ import type { FileEdits } from '../../../../../domain/fixes/draft.js';
 import { field } from '../../../../../domain/json.js';
 import { Redactor } from '../../../../../domain/secrets/redactor.js';
 import type { FixContext } from '../context.js';
+import type { SharedRoot } from './condition.js';
 import { answerErrors, diagnosticText } from './diagnostics.js';
 import { answerChange, isAnotherResource, otherRegionOf } from './differences.js';
 import { readGenerated, type Setting } from './generated.js';
 import { addressOf, type Adjustment, type ImportItem, type Refusal } from './item.js';
 import { Outcome } from './outcome.js';
-import { renderFile } from './render.js';
+import { pathFor, renderFile } from './render.js';
 import { canCopy } from './root-code.js';
 import { leaveChildrenOut, leaveSecretsOut, tidy } from './tidy.js';
 
@@ -30,6 +31,7 @@ export class Drafter {
   constructor(
     private readonly context: FixContext,
     private readonly all: ImportItem[],
+    private readonly shared: SharedRoot | undefined,
   ) {
     this.redactors = [context.redactor];
   }
@@ -52,8 +54,10 @@ export class Drafter {
     items: ImportItem[],
     generatesCode: boolean,
   ): Promise<{ files: FileEdits; outcome: Outcome; code: string }> {
-    const file = renderFile(items, this.context);
-    const files = new Map([[file.path, file.text]]);
+    // The engine generates code only for an import without `for_each`, and that trial is of this environment alone.
+    const condition = generatesCode ? undefined : await this.shared?.conditionFor(pathFor(items, this.context));
+    const file = renderFile(items, this.context, condition?.expression);
+    const files: FileEdits = new Map([[file.path, file.text], ...(condition?.files ?? [])]);
     const trial = await (generatesCode
       ? this.context.trials.plan(files, { generatesCode })
       : this.context.trials.plan(files));

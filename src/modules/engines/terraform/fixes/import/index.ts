@@ -2,10 +2,11 @@ import type { Draft, ImportTarget, Obstacle } from '../../../../../domain/fixes/
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import type { FixContext } from '../context.js';
 import { listCandidates } from './candidates.js';
+import { findSharedRoot, whyNotApart } from './condition.js';
 import { shortened } from './diagnostics.js';
 import { Drafter } from './drafter.js';
 import { addressOf, resourceName, unusedName, type ImportItem, type Refusal } from './item.js';
-import { findExistingBlock, hasImportBlocks, importCommand, whyShared } from './obstacles.js';
+import { findExistingBlock, hasImportBlocks, importCommand } from './obstacles.js';
 import { importBlock, notesFor } from './render.js';
 import { readRootCode } from './root-code.js';
 
@@ -20,13 +21,14 @@ const blockOf = (item: ImportItem): string => importBlock(item).join('\n');
 async function chooseItems(
   context: FixContext,
   targets: ImportTarget[],
+  whyShared: string | undefined,
 ): Promise<{ items: ImportItem[]; skipped: Skipped[] }> {
   const code = await readRootCode(context);
   const items: ImportItem[] = [];
   const skipped: Skipped[] = [];
   const seen = new Set<string>();
   for (const target of targets) {
-    const { candidates, why = whyShared(context) } = listCandidates(target, context, code);
+    const { candidates, why = whyShared } = listCandidates(target, context, code);
     const [candidate, ...untried] = candidates;
     if (!candidate || context.redactor.text(candidate.id) !== candidate.id) {
       const secret = 'its id holds a secret, which driftwarden never writes: build the id from its variable';
@@ -69,7 +71,8 @@ function toObstacle({ target, why, attribute, wanted }: Skipped, all: Redactor[]
  * obstacle for each other. If a trial is denied a read, or cannot be made, the draft is that trial's files.
  */
 export async function draftImport(context: FixContext, targets: ImportTarget[]): Promise<Draft> {
-  const { items, skipped } = await chooseItems(context, targets);
+  const shared = await findSharedRoot(context);
+  const { items, skipped } = await chooseItems(context, targets, await whyNotApart(shared, context));
   const skip = (item: ImportItem, refusal: Refusal): Skipped => ({ target: item.target, ...refusal });
   if (!hasImportBlocks(context)) {
     const old = items.map((item) =>
@@ -83,12 +86,12 @@ export async function draftImport(context: FixContext, targets: ImportTarget[]):
       commands: items.map((item) => context.redactor.text(importCommand(item, context))),
     };
   }
-  const drafter = new Drafter(context, items);
+  const drafter = new Drafter(context, items, shared);
   const files = await drafter.run();
   const refused = [...drafter.refused].map(([item, why]) => ({ ...skip(item, why), wanted: blockOf(item) }));
   return {
     files,
     obstacles: [...skipped, ...refused].map((blocked) => toObstacle(blocked, drafter.redactors)),
-    notes: notesFor(drafter.items, context).map((note) => redacted(note, drafter.redactors)),
+    notes: notesFor(drafter.items, shared).map((note) => redacted(note, drafter.redactors)),
   };
 }

@@ -1,6 +1,5 @@
-import { posix } from 'node:path';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
-import { listSome, shellQuote } from '../../../../../domain/text.js';
+import { shellQuote } from '../../../../../domain/text.js';
 import { nameInValues } from '../../code/homes.js';
 import { terraformSettings } from '../../settings.js';
 import { commandStart, type FixContext } from '../context.js';
@@ -8,19 +7,13 @@ import { addressOf, type ImportItem } from './item.js';
 import { askProviders, importIdOf } from './provider-rules.js';
 import { importIdFor } from './render.js';
 
-/** An import block holds for every state that its directory is applied to. */
-export function whyShared({ environment, siblings }: FixContext): string | undefined {
-  const names = siblings
-    .filter(({ directory }) => posix.relative(directory, environment.directory) === '')
-    .map(({ name }) => name);
-  if (names.length === 0) return undefined;
-  return `its directory is also the code of ${listSome(names)}, which would import it too: write the blocks with a for_each that is empty there`;
+/** Whether the engine is release 1.`minor` or later. Both engines gained the same import blocks in the same releases. */
+export function isAtLeast({ root }: FixContext, minor: number): boolean {
+  const [ownMajor = 0, ownMinor = 0] = root.engineVersion.split('.').map(Number);
+  return ownMajor > 1 || (ownMajor === 1 && ownMinor >= minor);
 }
 
-export function hasImportBlocks({ root }: FixContext): boolean {
-  const [major = 0, minor = 0] = root.engineVersion.split('.').map(Number);
-  return major > 1 || (major === 1 && minor >= 5);
-}
+export const hasImportBlocks = (context: FixContext): boolean => isAtLeast(context, 5);
 
 export function importCommand(item: ImportItem, context: FixContext): string {
   const { workspace, varFiles } = terraformSettings.read(context.environment);

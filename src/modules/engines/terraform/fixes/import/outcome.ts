@@ -40,9 +40,9 @@ export class Outcome {
       const [, name, number] = /^(.*):(\d+)$/.exec(diagnostic.location ?? '') ?? [];
       const line = name === posix.basename(file.path) ? file.lines[Number(number) - 1] : undefined;
       const text = diagnosticText(diagnostic);
-      const words = new Set(text.split(/[\s"'(),]+/).map((word) => word.replace(/[.:]$/, '')));
+      const words = new Set(text.split(/[\s"'(),]+/).map((word) => word.replace(/(?:\[0\])?[.:]?$/, '')));
       const item =
-        items.find((item) => addressOf(item) === diagnostic.address) ??
+        items.find((item) => addressOf(item) === diagnostic.address?.replace(/\[0\]$/, '')) ??
         line?.item ??
         items.find((item) => words.has(addressOf(item))) ??
         items.find(({ candidate }) => words.has(candidate.id));
@@ -60,6 +60,7 @@ export class Outcome {
   }
 
   changeOf(item: ImportItem): ResourceChange | undefined {
-    return this.changes.get(addressOf(item));
+    // In a shared root, the resource has a count.
+    return this.changes.get(addressOf(item)) ?? this.changes.get(`${addressOf(item)}[0]`);
   }
 }

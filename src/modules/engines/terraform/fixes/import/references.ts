@@ -10,7 +10,13 @@ export class References {
   private readonly referents: (Referent & { address: string })[];
   private readonly uses = new Map<string, Set<string>>();
 
-  constructor(items: ImportItem[], plan: Plan, redactor: Redactor) {
+  /** `instance` ends the address of each of the import's own resources. */
+  constructor(
+    items: ImportItem[],
+    plan: Plan,
+    redactor: Redactor,
+    private readonly instance: string,
+  ) {
     const staying = plan.resources.filter(
       ({ managed, action, address }) =>
         managed &&
@@ -22,14 +28,14 @@ export class References {
       ...staying.map(({ address, type, before }) => ({ address, type, id: textOf(before, 'id'), values: before })),
       ...items.map((item) => {
         const { type, id } = item.candidate;
-        return { address: addressOf(item), type, id, targetId: item.target.id };
+        return { address: addressOf(item) + instance, type, id, targetId: item.target.id };
       }),
     ];
   }
 
   /** An expression that gives exactly `text`, for the argument `name` of a resource. */
   to(text: string, name: string, item: ImportItem): string | undefined {
-    const from = addressOf(item);
+    const from = addressOf(item) + this.instance;
     for (const referent of this.referents) {
       const attribute = askProviders((rules) => rules.attributeGiving?.(text, name, referent, item.candidate.id));
       if (!attribute || this.leads(referent.address, from)) continue;

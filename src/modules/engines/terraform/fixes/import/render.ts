@@ -3,8 +3,8 @@ import type { Json } from '../../../../../domain/json.js';
 import { unique } from '../../../../../domain/lists.js';
 import { listSome } from '../../../../../domain/text.js';
 import { hclAssignments, hclString, hclValue } from '../../../../../infra/hcl/render.js';
-import { terraformSettings } from '../../settings.js';
 import type { FixContext } from '../context.js';
+import type { SharedRoot } from './condition.js';
 import { everySetting, type Setting } from './generated.js';
 import { addressOf, fileName, type ImportItem } from './item.js';
 import { askProviders, rulesOfProvider } from './provider-rules.js';
@@ -39,14 +39,16 @@ export function importIdFor({ candidate: { id, region } }: ImportItem): string {
 }
 
 /** Only an import with no resource block may name its provider. */
-export function importBlock(item: ImportItem, isAlone = false): string[] {
+export function importBlock(item: ImportItem, isAlone = false, condition?: string): string[] {
   const { provider } = item.candidate;
   const pairs: [string, string][] = [
-    ['to', addressOf(item)],
+    ['to', addressOf(item) + (condition ? '[0]' : '')],
     ['id', hclString(importIdFor(item))],
   ];
   if (isAlone && provider.alias) pairs.push(['provider', referenceTo(provider)]);
-  return ['import {', ...hclAssignments(pairs, INDENT), '}'];
+  // OpenTofu takes a set here, and no list.
+  const forEach = condition ? [`${INDENT}for_each = toset(${condition} ? ["this"] : [])`, ''] : [];
+  return ['import {', ...forEach, ...hclAssignments(pairs, INDENT), '}'];
 }
 
 function expressionOf(setting: Setting, indent: string, refer: (text: string) => string | undefined): string {
@@ -85,7 +87,7 @@ function bodyOf(settings: Setting[], indent: string, item: ImportItem, reference
   ]);
 }
 
-function pathFor(items: ImportItem[], { environment, files, redactor }: FixContext): string {
+export function pathFor(items: ImportItem[], { environment, files, redactor }: FixContext): string {
   const [group = '', ...others] = unique(
     items.map(({ candidate }) => askProviders((rules) => rules.groupName?.(candidate.id)) ?? ''),
   );
@@ -96,22 +98,28 @@ function pathFor(items: ImportItem[], { environment, files, redactor }: FixConte
   return inRoot(fileName(subject, (file) => taken.has(inRoot(file).toLowerCase())));
 }
 
-/** A resource that has no settings yet gets its import block alone, for the engine to generate the rest. */
-export function renderFile(items: ImportItem[], context: FixContext): ImportFile {
+/**
+ * A resource that has no settings yet gets its import block alone, for the engine to generate the rest. With a
+ * `condition`, the imports and the resources are there only where it holds.
+ */
+export function renderFile(items: ImportItem[], context: FixContext, condition?: string): ImportFile {
   const path = pathFor(items, context);
-  const references = new References(items, context.plan, context.redactor);
+  const references = new References(items, context.plan, context.redactor, condition ? '[0]' : '');
   // Each file has copies of its own, so that two open fixes do not clash, and either can be cleaned up alone.
   const copyAlias = (alias?: string): string => [alias, posix.basename(path, '.tf')].filter(Boolean).join('_');
   const copies = unique(items.filter(({ isUntagged }) => isUntagged).map(({ candidate }) => candidate.provider));
 
+  const count = condition ? [`${INDENT}count = ${condition} ? 1 : 0`] : [];
   const blocks = items.map((item) => {
     const { candidate, settings, name, isUntagged } = item;
     const alias = isUntagged ? copyAlias(candidate.provider.alias) : candidate.provider.alias;
     const provider = alias ? [`${INDENT}provider = ${referenceTo({ ...candidate.provider, alias })}`] : [];
-    const body = settings ? paragraphs([plain(provider), bodyOf(settings, INDENT, item, references)]) : [];
+    const body = settings
+      ? paragraphs([plain(count), plain(provider), bodyOf(settings, INDENT, item, references)])
+      : [];
     const opening = `resource ${hclString(candidate.type)} ${hclString(name)} {`;
     const resource = body.length ? [{ text: opening }, ...body, { text: '}' }] : plain([`${opening}}`]);
-    const lines = paragraphs([plain(importBlock(item, !settings)), settings ? resource : []]);
+    const lines = paragraphs([plain(importBlock(item, !settings, condition)), settings ? resource : []]);
     return lines.map((line) => ({ ...line, item }));
   });
   const lines = paragraphs([
@@ -134,9 +142,9 @@ function notesOn(item: ImportItem): string[] {
 }
 
 /** What a reviewer should know of the resources that are imported. Raw. */
-export function notesFor(items: ImportItem[], { environment }: FixContext): string[] {
+export function notesFor(items: ImportItem[], shared: SharedRoot | undefined): string[] {
   const untagged = items.filter(({ isUntagged }) => isUntagged).map(addressOf);
-  const mayBeShared = items.length > 0 && (terraformSettings.read(environment).workspace ?? 'default') !== 'default';
+  const { sharers = [], unwatched = [] } = (items.length ? shared : undefined) ?? {};
   return [
     ...items.flatMap(notesOn),
     ...(untagged.length
@@ -144,6 +152,13 @@ export function notesFor(items: ImportItem[], { environment }: FixContext): stri
           `The provider's default_tags would change ${listSome(untagged)}, so the import goes through a copy of the provider without them. Remove the copy once the import is applied, and the next apply adds the tags.`,
         ]
       : []),
-    ...(mayBeShared ? ['Any other workspace of this directory would import the same resources.'] : []),
+    ...(sharers.length
+      ? [
+          `The directory is also the code of ${listSome(sharers)}, so the imports and their resources hold in this environment alone.`,
+        ]
+      : []),
+    ...(unwatched.length
+      ? [`Going by the code, nothing changes for ${listSome(unwatched)}, but no plan was made there.`]
+      : []),
   ];
 }

@@ -169,6 +169,7 @@ export class EditSearch {
     if (!declared) return { why: 'Another edit of this case takes it out of the code.' };
     const task = change && taskFor(change, declared.body);
     let refusal: Refusal | undefined;
+    let ofDefault: Edit | undefined;
     const shared: (SharedEdit & Sharers)[] = [];
     const rewrites = this.ranked(task ? rewritesFor(task, change) : undeclaring(declared), edited, task !== undefined);
     const referring = rewrites.flatMap(
@@ -176,13 +177,19 @@ export class EditSearch {
     );
     for (const rewrite of [...referring, ...rewrites]) {
       const outcome = await this.judge(rewrite, goal, declared, edited);
-      if (outcome && 'next' in outcome)
-        return { ...outcome, sharers: sharersAmong([...shared, outcome.sharers], goal) };
+      if (outcome && 'next' in outcome) {
+        const edit = { ...outcome, sharers: sharersAmong([...shared, outcome.sharers], goal) };
+        // The default of a shared root is also the next environment's, even if all the others override it today.
+        if (this.isForAll || edited.twins.length === 0 || !edited.isInVariable(outcome.at)) return edit;
+        ofDefault ??= edit;
+        continue;
+      }
       if (outcome?.shared) shared.push(outcome.shared);
       // The narrowest edit is the one that a person would start from.
       if (outcome && (outcome.reach ?? Infinity) < (refusal?.reach ?? Infinity)) refusal = outcome;
       refusal ??= outcome;
     }
+    if (ofDefault) return ofDefault;
     const own = mayDeclare && shared.length ? await this.keepApart(shared, goal, declared, edited) : undefined;
     if (own && 'next' in own) return own;
     refusal &&= { ...refusal, sharers: own };

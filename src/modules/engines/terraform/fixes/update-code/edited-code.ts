@@ -1,16 +1,17 @@
 import { existsSync } from 'node:fs';
-import { dirname, join, relative } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { setImmediate as yieldToEventLoop } from 'node:timers/promises';
 import type { FileEdits } from '../../../../../domain/fixes/draft.js';
 import { groupBy } from '../../../../../domain/lists.js';
 import { realigned } from '../../../../../infra/hcl/alignment.js';
 import { applySplices, type Splice } from '../../../../../infra/hcl/splices.js';
 import type { Block, Expression, HclFile, Place, Source } from '../../../../../infra/hcl/syntax.js';
-import { readDeployments, type Deployment } from '../../code/model/deployments.js';
+import { readDeployments, type Deployment, type ReadsWrapped } from '../../code/model/deployments.js';
 import { evaluateRoot, type EvaluatedRoot } from '../../code/model/evaluated-root.js';
+import { ModuleInstance } from '../../code/model/module-instance.js';
 import { Planned } from '../../code/model/planned.js';
 import { parseFile, variableFileBody, variableHolder, type Code } from '../../code/model/repository-code.js';
-import { entriesOf, type Value } from '../../code/model/value.js';
+import { entriesOf, MISSING, termOf } from '../../code/model/value.js';
 import { CODE_FILE } from '../../code/module-files.js';
 import type { FixContext } from '../context.js';
 import type { Goal } from './goals.js';
@@ -34,8 +35,8 @@ export class EditedCode {
     this.evaluated = evaluateRoot({ code, deployment: deployments.own, planned: deployments.planned });
   }
 
-  static async open(context: FixContext): Promise<EditedCode> {
-    const { code, own, others } = await readDeployments(context);
+  static async open(context: FixContext, readWrapped?: ReadsWrapped): Promise<EditedCode> {
+    const { code, own, others } = await readDeployments(context, readWrapped);
     return new EditedCode({ own, others, planned: new Planned(context.plan.resources) }, code);
   }
 
@@ -56,19 +57,34 @@ export class EditedCode {
     return this.code.files.get(path)?.parsed;
   }
 
+  isInVariable({ source, start }: Place): boolean {
+    const blocks = this.parsed(source)?.blocks ?? [];
+    return blocks.some((block) => block.type === 'variable' && block.start <= start && start < block.end);
+  }
+
+  /** The other deployments of this very root. */
+  get twins(): Deployment[] {
+    return this.deployments.others.filter(({ root }) => root === this.deployments.own.root);
+  }
+
+  rootModule(deployment = this.deployments.own): ModuleInstance {
+    return new ModuleInstance({ code: this.code, deployment, planned: new Planned() }, deployment.root);
+  }
+
   get workspace(): string {
     return this.deployments.own.workspace;
   }
 
-  /** What a wrapper gives to the root's variables. */
-  get inputs(): Value | undefined {
-    return this.deployments.own.inputs?.(this.code);
-  }
-
-  /** The environment's variable files that may be edited, in the order in which they are read. */
-  get variableFiles(): (Block | Expression<'object'>)[] {
-    const files = this.deployments.own.varFiles.flatMap((path) => this.code.at(path) ?? []);
-    return files.flatMap((file) => (file.source.isEditable && variableHolder(file)) || []);
+  /** What a new value for a root variable can be added to: a wrapper's inputs, then the variable files from the last. */
+  get valueHolders(): (Block | Expression<'object'>)[] {
+    const { inputHolder, varFiles } = this.deployments.own;
+    const files = varFiles.flatMap((path) => this.code.at(path) ?? []).toReversed();
+    const holders = [inputHolder?.(this.code), ...files.map(variableHolder)].filter((holder) => !!holder);
+    // Such a file is often encrypted or closely guarded, so it comes last.
+    const isForSecrets = ({ source }: Place): boolean => /secret/i.test(basename(source.path));
+    return holders
+      .filter(({ source }) => source.isEditable)
+      .sort((a, b) => Number(isForSecrets(a)) - Number(isForSecrets(b)));
   }
 
   /** Whether any deployment gives a value to this name, which a new variable of the root would then take. */
@@ -92,8 +108,8 @@ export class EditedCode {
     return dirname(join(this.code.top, path)) === folder;
   }
 
-  /** An empty file with the line ends of `model`. Undefined if the name is taken. */
-  newFile(folder: string, name: string, { lineEnd }: Source): Source | undefined {
+  /** An empty file. Undefined if the name is taken. */
+  newFile(folder: string, name: string, lineEnd: Source['lineEnd']): Source | undefined {
     const path = relative(this.code.top, join(folder, name));
     if (this.code.files.has(path) || existsSync(join(folder, name))) return undefined;
     return { path, text: '', lineEnd, isEditable: true, asSaved: (text) => text.replaceAll('\n', lineEnd) };
@@ -125,11 +141,14 @@ export class EditedCode {
   /** The other deployments that those edits change. */
   othersChangedBy(next: EditedCode, splices: Splice[]): Deployment[] {
     const paths = splices.map(({ source }) => source.path);
-    return this.deployments.others.filter(
-      (other) =>
+    return this.deployments.others.filter((other) => {
+      const inputsIn = ({ code }: EditedCode): string => termOf(other.inputs?.(code) ?? MISSING);
+      if (other.isBlind && inputsIn(this) !== inputsIn(next)) return true;
+      return (
         paths.some((path) => !CODE_FILE.test(path) || this.evaluateOther(other).paths.has(path)) &&
-        sideEffectsIn(this.evaluateOther(other), next.evaluateOther(other), new Map()).length > 0,
-    );
+        sideEffectsIn(this.evaluateOther(other), next.evaluateOther(other), new Map()).length > 0
+      );
+    });
   }
 
   /** The deployments that read any of these files and that nobody watches, so that no plan will be made for them. */

@@ -3,6 +3,7 @@ import { unique } from '../../../../../domain/lists.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { listSome } from '../../../../../domain/text.js';
 import type { FixTerms } from '../../../../../ports/fix-context.js';
+import type { ReadsWrapped } from '../../code/model/deployments.js';
 import type { FixContext } from '../context.js';
 import { EditSearch, type Edit, type Refusal, type Sharers } from './edit-search.js';
 import { EditedCode } from './edited-code.js';
@@ -98,10 +99,11 @@ function unwatchedNotes(readers: string[], sharing: Sharing | undefined): string
 export async function draftUpdate(
   context: FixContext,
   { forAll = false }: Pick<FixTerms, 'forAll'> = {},
+  readWrapped?: ReadsWrapped,
 ): Promise<Draft> {
   const { redactor } = context;
   const { goals, obstacles } = listGoals(context);
-  const start = await EditedCode.open(context);
+  const start = await EditedCode.open(context, readWrapped);
   const search = new EditSearch(goals, redactor, forAll);
   const refusals = new Map<Goal, Refusal | undefined>(goals.map((goal) => [goal, search.refuseEarly(goal, start)]));
   const allowed = goals.filter((goal) => !refusals.get(goal));

@@ -53,18 +53,18 @@ function variableText(name: string, { description, type, today, todayText }: Nee
 
 /**
  * Declares a variable in the file that has most of the module's variables, or else in `variables.tf`. `reader` is the
- * file that will read it. If that is linked into several roots, each of them needs the variable, so it goes there.
+ * file that will read it, if that exists yet. If that is linked into several roots, each of them needs the variable, so it goes there.
  */
 export function declaration(
   name: string,
   need: Need,
   module: ModuleInstance,
-  reader: Source,
+  reader: Source | undefined,
   edited: EditedCode,
 ): Splice[] | undefined {
   const isOwn = ({ source }: { source: Source }): boolean => edited.isInFolder(source, module.folder);
   const files = editableFiles(module).filter((file) =>
-    isOwn({ source: reader }) ? isOwn(file) : file.source === reader,
+    !reader || isOwn({ source: reader }) ? isOwn(file) : file.source === reader,
   );
   const weightOf = (file: HclFile): number =>
     blocksOf(file, 'variable').length + (/^var(?:iable)?s\./.test(basename(file.source.path)) ? 0.5 : 0);
@@ -73,7 +73,7 @@ export function declaration(
   const sizeOf = ({ attributes }: Block): number => USUAL_ORDER.filter((key) => attributes.has(key)).length;
   const text = variableText(name, need, variables.toSorted((a, b) => sizeOf(a) - sizeOf(b)).at(-1));
   if (!home) {
-    const source = edited.newFile(module.folder, 'variables.tf', reader);
+    const source = edited.newFile(module.folder, 'variables.tf', module.files[0]?.source.lineEnd ?? '\n');
     return source && [{ source, start: 0, end: 0, text: `${text}\n` }];
   }
   const render: Render = (layout) => indented(text, layout);

@@ -3,12 +3,11 @@ import { printableText } from '../../../../../../domain/text.js';
 import type { Redactor } from '../../../../../../domain/secrets/redactor.js';
 import { hclValue, indented, renderValue, type Render } from '../../../../../../infra/hcl/render.js';
 import { argumentInsertion, type Splice } from '../../../../../../infra/hcl/splices.js';
-import type { Block } from '../../../../../../infra/hcl/syntax.js';
+import type { Block, Source } from '../../../../../../infra/hcl/syntax.js';
 import { nameAfter } from '../../../../../../infra/hcl/walk.js';
 import { nameOf, type Instance, type ModuleInstance } from '../../../code/model/module-instance.js';
 import { originsOf, scalarOf } from '../../../code/model/value.js';
 import type { EditedCode } from '../edited-code.js';
-import { adding } from '../rewrites.js';
 import { entryAdded } from '../writing.js';
 import { declaration, isDeclared, localDeclaration } from './declarations.js';
 import { ownerOf, snakeName } from './naming.js';
@@ -107,6 +106,19 @@ export class Supplier {
     }
   }
 
+  /** The expressions that may be true in this environment alone. `need` is for a switch, which a root declares. */
+  *conditions(need: Need, root: ModuleInstance): Generator<{ expression: string; splices: Splice[] }> {
+    const own = this.variable(need, root, undefined);
+    if (own)
+      for (const holder of this.edited.valueHolders)
+        yield {
+          expression: `var.${own.name}`,
+          splices: [...own.splices, ...entryAdded(holder, own.name, { live: true })],
+        };
+    for (const { expression, key } of this.environmentSelectors(root))
+      yield { expression: `${expression} == ${hclValue(key)}`, splices: [] };
+  }
+
   private lookedUp(map: Supply, { expression }: Selector, need: Need): Supply {
     const render: Render = (layout) =>
       need.isDocument
@@ -138,11 +150,15 @@ export class Supplier {
     return { render: fixed(`local.${name}`), splices, declared: [`local.${name}`] };
   }
 
-  private variable(need: Need, { module, block }: Position): (Supply & { name: string }) | undefined {
+  private variable(
+    need: Need,
+    module: ModuleInstance,
+    reader: Source | undefined,
+  ): (Supply & { name: string }) | undefined {
     const isTaken = (name: string): boolean =>
       isDeclared(module, 'variable', name) || (!module.call && this.edited.isGivenAnywhere(name));
     const name = this.freeName(need, isTaken);
-    const splices = declaration(name, need, module, block.source, this.edited);
+    const splices = declaration(name, need, module, reader, this.edited);
     const reference = `var.${name}`;
     const render: Render = (layout) =>
       need.orElse ? `${reference} != null ? ${asTaken(reference, need)} : ${need.orElse(layout)}` : reference;
@@ -159,7 +175,7 @@ export class Supplier {
   }
 
   private *fromCaller(need: Need, position: Position, call: Instance): Generator<Supply> {
-    const own = this.variable(need, position);
+    const own = this.variable(need, position.module, position.block.source);
     if (!own) return;
     const owner = ownerOf(call.block, false);
     const passed: Need = {
@@ -179,19 +195,12 @@ export class Supplier {
   }
 
   private *inRoot(need: Need, position: Position): Generator<Supply> {
-    const own = this.variable(need, position);
+    const own = this.variable(need, position.module, position.block.source);
     if (own)
-      for (const splices of this.assignments(own.name, need)) yield { ...own, splices: [...own.splices, ...splices] };
+      for (const holder of this.edited.valueHolders)
+        yield { ...own, splices: [...own.splices, ...entryAdded(holder, own.name, { live: need.value })] };
     for (const selector of this.environmentSelectors(position.module))
       yield this.lookedUp(this.fromLocal(byKey(need, selector), position), selector, need);
-  }
-
-  /** The places that give a root's variable its value, the one that wins first. */
-  private *assignments(name: string, { value }: Need): Generator<Splice[]> {
-    const wanted = { live: value };
-    const { inputs } = this.edited;
-    if (inputs) for (const { splices } of adding(inputs, name, wanted)) yield splices;
-    for (const holder of this.edited.variableFiles.toReversed()) yield entryAdded(holder, name, wanted);
   }
 
   /** What tells this environment from the others that use its root, where it has no file of its own. */
