@@ -48,9 +48,13 @@ export class Boards {
 
   /** `steps` follow `_apis/wit` in the path. */
   answer(method: string, steps: string[], body: unknown, query: URLSearchParams, pageSize: number): Answer {
-    const [resource, name = '', comments, commentId] = steps;
+    const [resource, name = '', part, commentId] = steps;
     if (resource === 'workItemTypeCategories')
       return [200, { referenceName: name, defaultWorkItemType: { name: 'Task' } }];
+    if (resource === 'workItemTypes' && part === 'states')
+      return collection(
+        Object.entries(PROCESSES[this.process]).map(([state, category]) => ({ name: state, category })),
+      );
     if (resource === 'workItemTypes') return this.typeJson(name);
     if (resource === 'wiql') return this.query((body as { query: string }).query);
     if (name.startsWith('$')) return this.create(name.slice(1), body as Patch);
@@ -62,7 +66,7 @@ export class Boards {
     const issue = this.find(name);
     if (!issue)
       return refusal(404, `TF401232: Work item ${name} does not exist, or you do not have permissions to read it.`);
-    if (!comments) return method === 'GET' ? [200, this.itemJson(issue)] : this.update(issue, body as Patch);
+    if (!part) return method === 'GET' ? [200, this.itemJson(issue)] : this.update(issue, body as Patch);
     if (method === 'GET') {
       const start = Number(query.get('continuationToken'));
       const end = start + Math.min(Number(query.get('$top') ?? 200), pageSize);
@@ -100,9 +104,8 @@ export class Boards {
     const fields = ['System.Description', ...(name === 'Bug' ? [REPRO_STEPS] : [])].map((referenceName) => ({
       referenceName,
     }));
-    const states = Object.entries(PROCESSES[this.process]).map(([state, category]) => ({ name: state, category }));
     const transitions = this.states.map((state) => [state, this.nextStates(state).map((to) => ({ to }))] as const);
-    return [200, { name, fields, states, transitions: Object.fromEntries(transitions) }];
+    return [200, { name, fields, transitions: Object.fromEntries(transitions) }];
   }
 
   /** Takes conditions that are joined by AND, and refuses any that it does not know. */

@@ -25,6 +25,7 @@ const LOCATIONS: Partial<Record<string, Record<string, string>>> = {
     '608aac0a-32e1-4493-a863-b9cf4566d257': `${ITEMS}/{workItemId}/comments/{commentId}`,
     '9b9f5734-36c8-415e-ba67-f83b45c31408': '{project}/_apis/{area}/workItemTypeCategories/{category}',
     '7c8d7a76-4a09-43e8-b5df-bd792f4ac6aa': '{project}/_apis/{area}/workItemTypes/{type}',
+    '7c9d7a76-4a09-43e8-b5df-bd792f4ac6aa': '{project}/_apis/{area}/workItemTypes/{type}/states',
   },
 };
 

@@ -335,6 +335,17 @@ export function describeContract({ id, start, open, creates, reads, triggers, un
       expect(await far.pulls()).toEqual([]);
     });
 
+    test('every request goes through the proxy', async () => {
+      // The server answers a proxy's request as it does any other, and no name server knows the host.
+      const { origin } = far.server;
+      const settings = JSON.parse(JSON.stringify(far.settings).replace(origin, 'http://git-host.invalid'));
+      expect(JSON.stringify(settings)).not.toContain(origin);
+      const behindProxy = host(settings, { ...far.env, HTTP_PROXY: origin });
+      expect(await behindProxy.publish({ ...fix, mayOpen: true })).toMatchObject({ number: 1 });
+      await behindProxy.examine();
+      await behindProxy.issues({ allowPublic: false }).examine(far.people, running());
+    });
+
     test('the token reaches no plan, whatever passEnv matches', () => {
       const environment = configWith({ [id]: far.settings, passEnv: ['SANDBOX_*'] }).environments.get('prod');
       const passed = Object.keys(planVariables(environment, { ...far.env, SANDBOX_OTHER: 'x' }));

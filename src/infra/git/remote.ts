@@ -107,7 +107,5 @@ export function repositoryKey(repo: string, hosts: Pick<GitHostModule, 'usualPla
   const local = /^(?:file:\/\/)?(\/.*?)(?:\/\.git)?\/*$/.exec(repo)?.[1];
   if (local !== undefined) return local;
   const { host, path } = splitAddress(repo);
-  const place = hosts.reduce((key, { usualPlace }) => usualPlace?.(key) ?? key, `${host}/${path}`.toLowerCase());
-  // Azure Repos also serves SSH under another name.
-  return place.replace(/^ssh\.(dev\.azure\.com)\/v3\//, '$1/').replace('/_git/', '/');
+  return hosts.reduce((key, { usualPlace }) => usualPlace?.(key) ?? key, `${host}/${path}`.toLowerCase());
 }

@@ -65,7 +65,9 @@ export class Process {
       (await boards.getWorkItemTypeCategory(project, 'Microsoft.TaskCategory')).defaultWorkItemType?.name ??
       '';
     const type = await unlessRefused([404], boards.getWorkItemType(project, name));
-    if (type && !type.isDisabled) return new ItemType(type);
+    // Not every server gives a type's states with it.
+    if (type && !type.isDisabled)
+      return new ItemType({ ...type, states: await boards.getWorkItemTypeStates(project, name) });
     throw new UserError(
       `${project} has no work item type "${name}" in use. Set azureDevOps.workItemType to one that it has.`,
     );

@@ -33,7 +33,8 @@ function toPatch(fields: Record<string, string | undefined>): object[] {
   return given.map(([name, value]) => ({ op: 'add', path: `/fields/${name}`, value }));
 }
 
-function toComment({ id = 0, text, createdBy }: Comment): HostComment {
+/** The API's schema calls the number `id`, and its examples call it `commentId`. */
+function toComment({ commentId = 0, id = commentId, text, createdBy }: Comment & { commentId?: number }): HostComment {
   return { id, ...fromHtml(text), author: createdBy?.id ?? '' };
 }
 

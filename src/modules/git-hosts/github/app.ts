@@ -12,6 +12,9 @@ import type { AppSettings } from './profile.js';
 /** A token lasts an hour. It is renewed while it has this long left, so that it outlasts the step or the fetch that gets it. */
 const LEAST_LIFE = 15 * MINUTE;
 
+/** A token keeps the rights that it was made with, so one that cannot push is kept only this long. */
+const SHORT_LIFE = 5 * MINUTE;
+
 export interface Installation {
   token: string;
   /** The author of the app's posts. */
@@ -75,7 +78,8 @@ export async function signInAsApp(
     token: data.token,
     login: `${found.data.app_slug}[bot]`,
     permissions: { ...data.permissions },
-    renewAt: Date.parse(data.expires_at) - LEAST_LIFE,
+    renewAt:
+      data.permissions?.contents === 'write' ? Date.parse(data.expires_at) - LEAST_LIFE : Date.now() + SHORT_LIFE,
     forget: () => installations.delete(cacheKey),
   };
   installations.set(cacheKey, installation);

@@ -67,10 +67,7 @@ export function readAppToken(
   app: AppSettings,
   parentEnv: NodeJS.ProcessEnv,
 ): Promise<string> {
-  return runStep(describeAccess(settings, parentEnv), 'pulls', undefined, async (step) => {
-    const { token, permissions, forget } = await signInAsApp(step, { ...settings, app }, parentEnv);
-    // A token keeps the rights that it was made with, so one that cannot even fetch is not used twice.
-    if (!permissions.contents) forget();
-    return token;
-  });
+  const signIn = async (step: Step): Promise<string> =>
+    (await signInAsApp(step, { ...settings, app }, parentEnv)).token;
+  return runStep(describeAccess(settings, parentEnv), 'pulls', undefined, signIn);
 }
