@@ -80,11 +80,6 @@ step('a portal edit: caller named, issue opened, fix previewed and checked, clea
   });
   const opened = await issue(({ body }) => body.includes(driftCase.id));
   expect(opened).toMatchObject({ state: 'open', labels: ['drift', 'drift:government'] });
-  const unwritten = await stack.fix('government', driftCase.id, 'update-code', '--accept-cost');
-  expect(unwritten.phase).toBe('awaiting-branch');
-  expect(unwritten.nextStep.details).toEqual([
-    expect.stringMatching(new RegExp(`^${place}: .*also deployed to commercial. Wanted: 'Cool'`)),
-  ]);
 
   // Out of sight is not fixed.
   repository.commitOn(
@@ -172,6 +167,32 @@ step(
 
     const everything = stack.printed + stack.storedText() + (await stack.historyText());
     expect([WEBHOOK, edited].filter((secret) => everything.includes(secret.slice(-15)))).toEqual([]);
+  },
+);
+
+step(
+  'a hand edit of a shared literal gets a patch for its own estate, which is proven in both, and verified',
+  async () => {
+    const storage = idOf('gov', 'Storage/storageAccounts/stgov');
+    await government.cloud.edit('oncall', storage, ({ properties }) => (properties.minimumTlsVersion = 'TLS1_3'));
+    const { id } = openCase(await stack.check('government'));
+    await stack.fix('government', id, 'update-code');
+    const { phase, fix, patch } = await stack.json('show', 'government', id, '--wait');
+    expect({ phase, fix }).toMatchObject({
+      phase: 'awaiting-merge',
+      fix: { elsewhere: [{ environment: 'commercial', result: 'unchanged' }] },
+    });
+    expect(patch.match(/(?<=^\+\+\+ b\/).*/gm)).toEqual([
+      'infra/government.parameters.json',
+      'infra/main.bicep',
+      PLATFORM,
+    ]);
+    expect(patch).toContain("+param storageMinimumTlsVersion string = 'TLS1_2'");
+    expect(patch).toContain('+    "storageMinimumTlsVersion": { "value": "TLS1_3" }');
+    writeFileSync(join(stack.folder, 'update.patch'), patch);
+    repository.git('apply', join(stack.folder, 'update.patch'));
+    repository.commit({});
+    expect(await verified('government')).toMatchObject({ lastCheck: { verdict: 'clean', exitCode: 0 } });
   },
 );
 

@@ -11,7 +11,7 @@ import { analyseComparison } from '../../src/modules/engines/bicep/rules/compari
 import { coverageFall, WhatIfOutcomes } from '../../src/modules/engines/bicep/rules/outcomes.js';
 import { Sides } from '../../src/modules/engines/bicep/rules/sides.js';
 import { readStored } from '../../src/modules/engines/bicep/run/read-whatif.js';
-import { outlinesFrom } from '../../src/modules/engines/bicep/source/syntax.js';
+import { parseBicep } from '../../src/modules/engines/bicep/source/parse.js';
 import { Tracer } from '../../src/modules/engines/bicep/source/tracing.js';
 import { at } from '../support/events.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
@@ -85,7 +85,7 @@ describe('the cause and the path', () => {
     const root = {
       template: 'main.bicep',
       paths: [],
-      outlines: await outlinesFrom(['main.bicep'], async () => code('S')),
+      sources: new Map([['main.bicep', parseBicep(code('S'), 'main.bicep')]]),
     };
     const commit = { commit: 'c0ffee', author: 'Sam', date: at(5), subject: 's', files: ['main.bicep'] };
     const history = { commitsTouching: async () => [commit], fileAt: async () => older };

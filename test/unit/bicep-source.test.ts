@@ -5,14 +5,16 @@ import { bicepLiteral } from '../../src/modules/engines/bicep/fixes/declaration.
 import { withRule } from '../../src/modules/engines/bicep/fixes/index.js';
 import { readDeclarations, typedOverride, typedValue } from '../../src/modules/engines/bicep/parameter-types.js';
 import { findSecureInputs } from '../../src/modules/engines/bicep/run/parameters.js';
-import { Locator } from '../../src/modules/engines/bicep/source/locate.js';
-import { configFilesOf, outlinesFrom, parseOutline, stringOf } from '../../src/modules/engines/bicep/source/syntax.js';
-import { stepsOf } from '../../src/modules/engines/bicep/source/tracing.js';
+import { configFilesOf, parseSource, sourcesFrom } from '../../src/modules/engines/bicep/source/files.js';
+import { Locator, stepsOf } from '../../src/modules/engines/bicep/source/locate.js';
+import { parseBicep, stringOf } from '../../src/modules/engines/bicep/source/parse.js';
 import { exampleConfig, exampleFiles, idOf, lineOf, PLATFORM } from '../support/bicep.js';
+
+const read = (entries, textOf) => sourcesFrom(entries, async (path) => parseSource(textOf(path), path));
 
 async function locator(files, entry) {
   const entries = [entry.template, entry.parameterFile].filter(Boolean);
-  return new Locator(await outlinesFrom(entries, async (path) => files[path] ?? ''), { parameters: {}, ...entry });
+  return new Locator(await read(entries, (path) => files[path] ?? ''), { parameters: {}, ...entry });
 }
 
 describe('the line that sets a value', () => {
@@ -88,7 +90,7 @@ module self 'main.bicep' = { name: 'loop' }
       const found = (key) => code.settingOf(id('one'), [key]);
       expect(['sku', 'tier', 'kind'].map((key) => [found(key).place.line, found(key).literal])).toEqual([
         [5, 'S'],
-        [11, undefined],
+        [12, 'a'],
         [14, 'after'],
       ]);
       const lines = ['one', 'one/d/x', 'p-1/d/x', 'p-1', 'two'].map((name) => code.declarationOf(id(name))?.line);
@@ -97,16 +99,18 @@ module self 'main.bicep' = { name: 'loop' }
   );
 
   test('a check depends on every file that the template reaches, and a cycle ends', async () => {
-    const outlines = await outlinesFrom(['a/main.bicep'], async () => AWKWARD);
-    expect([...outlines.keys()]).toEqual(['a/main.bicep', 'a/data/x.txt']);
+    const sources = await read(['a/main.bicep'], () => AWKWARD);
+    expect([...sources.keys()]).toEqual(['a/main.bicep', 'a/data/x.txt']);
     expect(configFilesOf(['a/main.bicep'])).toEqual(['bicepconfig.json', 'a/bicepconfig.json']);
-    expect([...(await outlinesFrom(['m.bicep'], async () => 'var a = loadTextContent(b)')).keys()]).toContain('.');
+    expect([...(await read(['m.bicep'], () => 'var a = loadTextContent(b)')).keys()]).toContain('.');
   });
 
   test('a wanted text stays text', () => {
     const texts = fc.string({ unit: fc.constantFrom("'", '\\', '$', '{', '}', '\n', 'n', '/') });
     fc.assert(
-      fc.property(texts, (text) => expect(stringOf(parseOutline(bicepLiteral(text))[0][0])).toBe(text)),
+      fc.property(texts, (text) =>
+        expect(stringOf(parseBicep(`var a = ${bicepLiteral(text)}`).statements[0].value)).toBe(text),
+      ),
       { seed: 1 },
     );
   });

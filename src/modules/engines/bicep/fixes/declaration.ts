@@ -9,7 +9,7 @@ const SPECIAL = /['\\\p{Cc}\p{Cf}\p{Zl}\p{Zp}]|\$(?=\{)/gu;
 
 const escaped = (char: string): string => ESCAPES[char] ?? `\\u{${char.codePointAt(0)?.toString(16) ?? ''}}`;
 
-const keyText = (name: string): string => (/^[A-Za-z_]\w*$/.test(name) ? name : bicepLiteral(name));
+export const keyText = (name: string): string => (/^[A-Za-z_]\w*$/.test(name) ? name : bicepLiteral(name));
 
 /** A JSON value as a Bicep literal, on one line. */
 export function bicepLiteral(value: Json): string {

@@ -12,6 +12,7 @@ import { shownValue } from '../../../clouds/azure/members/values.js';
 import { groupNameOf, isGroup, typeOf } from '../../../clouds/azure/resource-id.js';
 import { WhatIfRedactor } from '../rules/secrets.js';
 import { readRoot } from '../run/root.js';
+import { bicepSettings } from '../settings.js';
 import { Locator } from '../source/locate.js';
 import { bicepLiteral, renderDeclaration, writableSettings, type Versioned } from './declaration.js';
 
@@ -82,7 +83,7 @@ class Declarations {
 export async function declarationsFor(context: FixRequest, clients: AzureClients): Promise<Obstacle[]> {
   const { top, environment, findings } = context;
   const root = await readRoot(top, environment);
-  const locator = new Locator(root.outlines, { ...root, parameters: {} });
+  const locator = new Locator(root.sources, { ...bicepSettings.read(environment), ...root, parameters: {} });
   const declarations = new Declarations(clients, context);
   const obstacles: Obstacle[] = [];
   for (const finding of findings) {

@@ -1,6 +1,5 @@
 import { join } from 'node:path';
 import { isCollection, isNode, parseDocument } from 'yaml';
-import type { AttributeChange, Finding } from '../../../../domain/findings/finding.js';
 import type { WrittenRule } from '../../../../domain/findings/report.js';
 import type { Draft, Obstacle } from '../../../../domain/fixes/draft.js';
 import type { Effect } from '../../../../domain/fixes/proof.js';
@@ -16,8 +15,8 @@ import { planVariables } from '../../../clouds/index.js';
 import { narrowestRule } from '../rules/likely-noise.js';
 import { allowlistOf } from '../run/root.js';
 import { bicepSettings, inDirectory, USUAL_TEMPLATE } from '../settings.js';
-import { bicepLiteral } from './declaration.js';
 import { declarationsFor } from './imports.js';
+import { draftUpdate } from './update-code/index.js';
 
 const EMPTY = '{\n  "resourceTypes": {}\n}\n';
 
@@ -42,24 +41,6 @@ export function withRule(text: string, type: string, rule: WrittenRule): string 
   return known === undefined
     ? withItem(source, ['resourceTypes'], (unit) => `${JSON.stringify(type)}: ${JSON.stringify([rule], null, unit)}`)
     : withItem(source, ['resourceTypes', known], (unit) => JSON.stringify(rule, null, unit));
-}
-
-function editOf({ address }: Finding, { path, live, setAt }: AttributeChange): Obstacle {
-  const { file, line, parameter, inConfiguration } = setAt ?? {};
-  const through = parameter ? `, which comes from the parameter ${parameter}` : '';
-  const own = inConfiguration
-    ? ". The estate's value is in driftwarden's configuration: change it there, and in the pipeline"
-    : '';
-  if (live === null) return { address, file, line, why: `take ${path} out of the template${through}${own}` };
-  return { address, file, line, why: `give ${path} its live value${through}${own}`, wanted: bicepLiteral(live) };
-}
-
-function editsOf(finding: Finding): Obstacle[] {
-  const { address, action, attributes, declaredAt } = finding;
-  if (attributes.length) return attributes.map((attribute) => editOf(finding, attribute));
-  const why =
-    action === 'create' ? 'it does not exist, so take its declaration out' : 'the what-if does not say what differs';
-  return [{ address, why, file: declaredAt?.file, line: declaredAt?.line }];
 }
 
 /** An edit of a template that other estates deploy changes them too. */
@@ -89,15 +70,10 @@ async function draftRules(context: FixRequest, { reason, expires }: FixTerms): P
   return { files: new Map([[file, saved.asSaved(text)]]), obstacles: [], notes };
 }
 
-/**
- * driftwarden writes an allowlist rule itself. A person edits the template: the draft says where and how, and
- * driftwarden then checks that person's branch.
- */
+/** For an import, a person edits the template: the draft says where and how, and driftwarden checks that person's branch. */
 export async function draftFix(effect: Effect, context: FixRequest, terms: FixTerms): Promise<Draft> {
   if (effect === 'noise') return draftRules(context, terms);
-  const edits =
-    effect === 'import'
-      ? await declarationsFor(context, new AzureClients(planVariables(context.environment, context.parentEnv)))
-      : context.findings.flatMap(editsOf);
+  if (effect !== 'import') return draftUpdate(context, terms.forAll);
+  const edits = await declarationsFor(context, new AzureClients(planVariables(context.environment, context.parentEnv)));
   return { files: new Map(), obstacles: edits.map((edit) => withSharers(edit, context)) };
 }

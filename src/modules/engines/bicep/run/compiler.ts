@@ -45,7 +45,7 @@ export class Compiler {
   readonly log: string[] = [];
   private binary = '';
 
-  constructor(private readonly context: SessionContext) {
+  constructor(private readonly context: Omit<SessionContext, 'workFolder' | 'lease'>) {
     const { environment, parentEnv } = context;
     const withheld = [...environment.secretVariables, OVERRIDES];
     const env = childEnvironment(parentEnv, [...RUNTIME_SETTINGS, ...environment.passEnv], environment.env);

@@ -6,7 +6,6 @@ import { textOf } from '../../../../domain/estate/tracked.js';
 import type { JsonObject } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
 import { isInside } from '../../../../infra/files/paths.js';
-import { decode, readIfPresent } from '../../../../infra/files/read.js';
 import type { Environment } from '../../../../ports/environment.js';
 import { readAllowlist } from '../allowlist-file.js';
 import type { AllowlistRule } from '../rules/allowlist.js';
@@ -22,11 +21,12 @@ import {
   besideFile,
   configFilesOf,
   isInRepository,
-  outlinesFrom,
-  parseOutline,
+  readSource,
+  sourcesFrom,
   usedTemplate,
-  type Outlines,
-} from '../source/syntax.js';
+  type Sources,
+} from '../source/files.js';
+import type { Source } from '../source/parse.js';
 
 const USUAL_ALLOWLIST = 'whatif-noise-allowlist.json';
 
@@ -37,7 +37,7 @@ export interface BicepRoot {
   /** The allowlist's path, whether or not the file exists. */
   noiseFile: string;
   allowlist: AllowlistRule[] | undefined;
-  outlines: Outlines;
+  sources: Sources;
   /** All the files that the what-if depends on. */
   paths: string[];
 }
@@ -58,8 +58,7 @@ export function asConfigurationFailure(error: unknown, lead = ''): never {
 
 export async function readRoot(checkout: string, environment: Environment): Promise<BicepRoot> {
   const settings = bicepSettings.read(environment);
-  const read = async (file: string): Promise<string> =>
-    decode((await readIfPresent(join(checkout, file))) ?? Buffer.of());
+  const read = (file: string): Promise<Source> => readSource(checkout, file);
   const inRoot = (file: string): string => inDirectory(environment, file);
   const existing = async (key: string, file: string): Promise<string> => {
     if (isInRepository(file) && !existsSync(join(checkout, file)))
@@ -71,7 +70,7 @@ export async function readRoot(checkout: string, environment: Environment): Prom
   const parameterFile = settings.parameterFile && (await existing('parameterFile', inRoot(settings.parameterFile)));
   let template = inRoot(settings.template ?? USUAL_TEMPLATE);
   if (isBicepParameters(parameterFile)) {
-    const using = usedTemplate(parseOutline(await read(parameterFile))) ?? '';
+    const using = usedTemplate(await read(parameterFile)) ?? '';
     if (!/^[^:]+\.bicep$/i.test(using)) refuse(`${parameterFile} must be "using" a .bicep file of the repository.`);
     const used = besideFile(parameterFile, using);
     if (settings.template && used !== template) refuse(`${parameterFile} is for ${used}, and not for ${template}.`);
@@ -86,14 +85,14 @@ export async function readRoot(checkout: string, environment: Environment): Prom
           asConfigurationFailure,
         )
       : undefined;
-  const outlines = await outlinesFrom([template, ...(parameterFile ? [parameterFile] : [])], read);
-  const files = [...outlines.keys()];
+  const sources = await sourcesFrom([template, ...(parameterFile ? [parameterFile] : [])], read);
+  const files = [...sources.keys()];
   return {
     template,
     parameterFile,
     noiseFile,
     allowlist,
-    outlines,
+    sources,
     paths: unique([...files, ...configFilesOf(files), noiseFile]),
   };
 }
@@ -105,8 +104,7 @@ export async function estateInputs(top: string, environment: Environment): Promi
   // A .bicepparam file names its own template.
   const template = settings.template ?? (isBicepParameters(parameterFile) ? undefined : USUAL_TEMPLATE);
   const entries = [template, parameterFile].flatMap((file) => (file ? inDirectory(environment, file) : []));
-  const read = async (file: string): Promise<string> => decode((await readIfPresent(join(top, file))) ?? Buffer.of());
-  const files = [...(await outlinesFrom(entries, read)).keys()];
+  const files = [...(await sourcesFrom(entries, (file) => readSource(top, file))).keys()];
   return [...files, ...configFilesOf(files), allowlistOf(environment)].map((file) => resolve(top, file));
 }
 

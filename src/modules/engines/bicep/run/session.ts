@@ -27,6 +27,7 @@ import { coverageFall } from '../rules/outcomes.js';
 import { WhatIfRedactor } from '../rules/secrets.js';
 import { Sides } from '../rules/sides.js';
 import { bicepSettings } from '../settings.js';
+import { withRegistryModules } from '../source/registry.js';
 import { Tracer, type TracedPast } from '../source/tracing.js';
 import { Compiler, type Compiled } from './compiler.js';
 import { compileInputs, type Inputs } from './inputs.js';
@@ -244,7 +245,10 @@ export class BicepSession implements EngineSession {
     const { root, inputs } = this.ready;
     const secrets = [...(options.secrets ?? []), ...otherSecrets];
     const analysis = analyseComparison(readStored({ result, nested, options: { ...options, secrets } }), keyedHash);
-    const findings = await new Tracer(root, { ...root, parameters: inputs.permanent }, analysis, past).findings();
+    const { resourceGroup } = bicepSettings.read(this.context.environment);
+    const entry = { ...root, parameters: inputs.permanent, resourceGroup };
+    const sources = withRegistryModules(root.sources, root.template, inputs.plain.template);
+    const findings = await new Tracer({ ...root, sources }, entry, analysis, past).findings();
     return { ...analysis, report: { ...analysis.report, findings } };
   }
 }

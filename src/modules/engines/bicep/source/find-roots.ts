@@ -1,8 +1,9 @@
-import { join, posix } from 'node:path';
-import { decode, readIfPresent } from '../../../../infra/files/read.js';
+import { posix } from 'node:path';
+import { groupBy } from '../../../../domain/lists.js';
 import type { DiscoveredRoot } from '../../../../ports/engine.js';
 import { USUAL_TEMPLATE } from '../settings.js';
-import { besideFile, parseOutline, referencesIn, stringOf, usedTemplate, wordOf, type Node } from './syntax.js';
+import { besideFile, readSource, referencesIn, usedTemplate, type Sources } from './files.js';
+import { statementsOf, stringOf, type Source } from './parse.js';
 
 const NOT_DEPLOYED = /(?:^|\/)(?:\.driftwarden|node_modules|modules?|examples?|tests?|fixtures?)\//;
 
@@ -17,9 +18,16 @@ const SCOPE_SETTINGS: Partial<Record<string, string[]>> = {
   ],
 };
 
-function sketchOf(template: string, statements: Node[][], parameterFile: string | undefined): DiscoveredRoot[] {
+/** A template with one of its parameter files, or with none. */
+interface Pairing {
+  template: string;
+  source: Source;
+  parameterFile: string | undefined;
+}
+
+function sketchOf({ template, source, parameterFile }: Pairing): DiscoveredRoot[] {
   const directory = posix.dirname(template);
-  const scope = stringOf(statements.find(([keyword]) => wordOf(keyword) === 'targetScope')?.[2]) ?? 'resourceGroup';
+  const scope = stringOf(statementsOf(source, 'targetScope')[0]?.value) ?? 'resourceGroup';
   const own = (file: string): string => posix.relative(directory, file);
   const stems = [template, parameterFile ?? ''].flatMap((file) => posix.parse(file).name.split('.'));
   const variant = [...new Set(stems)].filter((stem) => !['', 'main', 'parameters', 'params'].includes(stem)).join('-');
@@ -50,15 +58,17 @@ function sketchOf(template: string, statements: Node[][], parameterFile: string 
     : [];
 }
 
-/**
- * Finds one root for each parameter file, and one for each template that has no parameter file and is not called as a
- * module.
- */
-export async function findBicepRoots(top: string, files: string[]): Promise<DiscoveredRoot[]> {
-  const outlines = new Map<string, Node[][]>();
+/** Parses all the Bicep files among these. */
+export async function readBicepFiles(top: string, files: string[]): Promise<Sources> {
+  const sources: Sources = new Map();
   for (const file of files.filter((file) => /\.bicep(?:param)?$/i.test(file)))
-    outlines.set(file, parseOutline(decode((await readIfPresent(join(top, file))) ?? Buffer.of())));
-  const templates = [...outlines].filter(([file]) => /\.bicep$/i.test(file));
+    sources.set(file, await readSource(top, file));
+  return sources;
+}
+
+/** One for each parameter file, and one for each template that has no parameter file and is not called as a module. */
+export function findPairings(sources: Sources, files: string[]): Pairing[] {
+  const templates = [...sources].filter(([file]) => /\.bicep$/i.test(file));
   const called = new Set(templates.flatMap(([file, code]) => referencesIn(code).map((path) => besideFile(file, path))));
 
   // A JSON parameter file names its template, as app.parameters.prod.json does, or else is for the main.bicep beside
@@ -66,18 +76,25 @@ export async function findBicepRoots(top: string, files: string[]): Promise<Disc
   const templateOfJson = (file: string): string | undefined =>
     [`${posix.basename(file).split('.')[0] ?? ''}.bicep`, USUAL_TEMPLATE]
       .map((name) => besideFile(file, name))
-      .find((template) => outlines.has(template));
+      .find((template) => sources.has(template));
+  const templateOf = (file: string): string => {
+    const source = sources.get(file);
+    if (JSON_PARAMETERS.test(file)) return templateOfJson(file) ?? '';
+    return source ? besideFile(file, usedTemplate(source) ?? '') : '';
+  };
+  const byTemplate = groupBy(
+    files.filter((file) => !NOT_DEPLOYED.test(file)),
+    templateOf,
+  );
 
-  return templates.flatMap(([template, statements]) => {
-    const isItsOwn = (file: string): boolean =>
-      outlines.has(file)
-        ? besideFile(file, usedTemplate(outlines.get(file) ?? []) ?? '') === template
-        : JSON_PARAMETERS.test(file) && templateOfJson(file) === template;
-    const parameterFiles = files.filter((file) => !NOT_DEPLOYED.test(file) && isItsOwn(file));
-    const deploys = statements.some(([keyword]) => ['resource', 'module'].includes(wordOf(keyword) ?? ''));
+  return templates.flatMap(([template, source]) => {
+    const deploys = statementsOf(source, 'resource', 'module').length > 0;
     const standsAlone = deploys && !called.has(template) && !NOT_DEPLOYED.test(template);
-    return (parameterFiles.length || !standsAlone ? parameterFiles : [undefined]).flatMap((file) =>
-      sketchOf(template, statements, file),
-    );
+    const parameterFiles = byTemplate.get(template) ?? (standsAlone ? [undefined] : []);
+    return parameterFiles.map((parameterFile) => ({ template, source, parameterFile }));
   });
+}
+
+export async function findBicepRoots(top: string, files: string[]): Promise<DiscoveredRoot[]> {
+  return findPairings(await readBicepFiles(top, files), files).flatMap(sketchOf);
 }

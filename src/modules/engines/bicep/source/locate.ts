@@ -1,154 +1,111 @@
+import { isDeepStrictEqual } from 'node:util';
+import { textOf } from '../../../../domain/estate/tracked.js';
 import type { CodePlace } from '../../../../domain/findings/finding.js';
 import { matchesPattern } from '../../../../domain/globs.js';
-import type { JsonObject } from '../../../../domain/json.js';
-import { nameOf, parentsOf, typeOf } from '../../../clouds/azure/resource-id.js';
-import {
-  besideFile,
-  bodyOf,
-  declared,
-  isMark,
-  parseOutline,
-  propertyOf,
-  stringOf,
-  wordOf,
-  type Node,
-  type Outlines,
-} from './syntax.js';
+import { field, isObject, keysOf, leavesOf, mapFields, type Json } from '../../../../domain/json.js';
+import { groupBy } from '../../../../domain/lists.js';
+import { typeOf } from '../../../clouds/azure/resource-id.js';
+import type { Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
+import { enclosing, instanceOf, resourcesOf, type Declared, type Entry } from './deployment.js';
+import type { Sources } from './files.js';
+import { lineAt } from './parse.js';
+import { isKnown, isNull, jsonOf, patternOf, valueAt, type Key, type Value } from './values.js';
 
-/** One step into a value: an object's key, or the name of a list's member. The name is empty if the member has none. */
-export type Step = string | { member: string };
-
-/** One use of a file. A module that is called twice has two instances. */
-interface Instance {
-  /** Undefined for the parameters in driftwarden's configuration, which are in no file of the repository. */
-  file: string | undefined;
-  statements: Node[][];
-  isTop: boolean;
-  given: (parameter: string) => Expression | undefined;
-}
-
-interface Expression {
-  nodes: Node[];
-  instance: Instance;
-}
-
-interface Declaration extends Expression {
-  type: string;
-  line: number;
-  parent?: Declaration;
-}
-
-/** How far a value was followed. `rest` is what the code does not spell out from there. */
-interface Trail {
-  end: Expression;
-  rest: Step[];
-  place: CodePlace | undefined;
-  parameter?: string;
-}
+/** A list's member is known by its name. If it has none, the name is empty, and its position counts. */
+export type Step = string | { member: string; position: number };
 
 export interface Setting {
   place: CodePlace;
-  /** A literal's text. Null if the code plainly sets nothing, and undefined if the value is computed. */
+  /** The value as text. Null if the code plainly sets nothing, and undefined if the code alone does not tell. */
   literal: string | null | undefined;
 }
 
-export interface Entry {
-  template: string;
-  parameterFile: string | undefined;
-  parameters: JsonObject;
-}
-
-const MOST_HOPS = 100;
-const MOST_INSTANCES = 2000;
-
-const leaf = (file: string | undefined, statements: Node[][] = []): Instance => ({
-  file,
-  statements,
-  isTop: false,
-  given: () => undefined,
-});
-
-/** `name`, or `name.key.key`. */
-function accessChain(nodes: Node[]): string[] | undefined {
-  const plain = nodes.filter((node, index) => !(isMark(node, '?') && isMark(nodes[index - 1], '.')));
-  const isChain = plain.every((node, index) => (index % 2 ? isMark(node, '.') : node.kind === 'word'));
-  return isChain ? plain.flatMap((node) => wordOf(node) ?? []) : undefined;
-}
-
-function definitionOf(name: string, instance: Instance): Expression | undefined {
-  const fallback = declared(instance.statements, 'param', name);
-  const nodes = fallback ?? declared(instance.statements, 'var', name);
-  return (fallback && instance.given(name)) ?? (nodes?.length ? { nodes, instance } : undefined);
-}
-
-function memberOf({ nodes: [list], instance }: Expression, member: string): Node[] | undefined {
-  if (list?.kind !== 'group' || list.open !== '[') return undefined;
-  if (wordOf(list.items[0]?.[0]) === 'for') return list.items.flat().slice(-1);
-  const name = member.toLowerCase();
-  return list.items.find((nodes) => name && patternAt({ nodes, instance }, ['name']) === name);
-}
-
-function follow(start: Expression, steps: Step[]): Trail {
-  const trail: Trail = { end: start, rest: steps, place: undefined };
-  for (let hop = 0; hop < MOST_HOPS; hop++) {
-    const { nodes, instance } = trail.end;
-    if (instance.file && nodes[0]) trail.place = { file: instance.file, line: nodes[0].line };
-    const [step, ...rest] = trail.rest;
-    const [name, ...keys] = accessChain(nodes) ?? [];
-    if (name !== undefined) {
-      const isWhole = keys.length + trail.rest.length === 0;
-      if (instance.isTop && isWhole && declared(instance.statements, 'param', name)) trail.parameter ??= name;
-      const end = definitionOf(name, instance);
-      if (!end) break;
-      Object.assign(trail, { end, rest: [...keys, ...trail.rest] });
-      continue;
-    }
-    if (step === undefined || nodes.length !== 1) break;
-    const inner = typeof step === 'string' ? propertyOf(nodes[0], step) : memberOf(trail.end, step.member);
-    if (!inner) break;
-    Object.assign(trail, { end: { nodes: inner, instance }, rest });
+/** Names may hold dots, and a list's members are known by name, so the path is read along the resource itself. */
+export function stepsOf({ before, after }: WhatIfChange, delta: Delta): Step[] {
+  const steps: Step[] = [];
+  let sides: (Json | undefined)[] = [after, before];
+  for (let rest = delta.path.replace(/\[(\d+)\]/g, '.$1'); rest;) {
+    const known = keysOf(...sides).findLast((key) => `${rest}.`.startsWith(`${key}.`));
+    const key = known ?? rest.split('.')[0] ?? '';
+    rest = rest.slice(key.length + 1);
+    const isMember = sides.some(Array.isArray) && /^\d+$/.test(key);
+    sides = sides.map((side) => (Array.isArray(side) ? side[Number(key)] : field(side, key)));
+    const member = rest ? (sides[0] ?? sides[1]) : (delta.after ?? delta.before);
+    steps.push(isMember ? { member: textOf(member, 'name'), position: Number(key) } : key);
   }
-  return trail;
+  return steps;
 }
 
-/** The string at these steps, in lower case, with `*` for each computed part. */
-function patternAt(start: Expression, steps: Step[] = [], depth = 0): string {
-  const { end, rest } = follow(start, steps);
-  const [node, more] = end.nodes;
-  if (rest.length || more || node?.kind !== 'string' || depth > MOST_HOPS) return '*';
-  const text = (part: string | Node[]): string =>
-    typeof part === 'string' ? part.toLowerCase() : patternAt({ ...end, nodes: part }, [], depth + 1);
-  return node.parts.map(text).join('');
+/** Whether the code's value can be this one, given that parts of it are not known. */
+export function mayBe(code: Json | undefined, value: Json | undefined): boolean {
+  if (typeof code !== 'string') return isDeepStrictEqual(code ?? null, value ?? null);
+  if (isKnown(code)) return typeof value === 'string' && code.toLowerCase() === value.toLowerCase();
+  return matchesPattern(patternOf(code), typeof value === 'string' ? value.toLowerCase() : '');
 }
 
-function literalOf({ end: { nodes }, rest: [step] }: Trail): Setting['literal'] {
-  const [node, more] = nodes;
-  if (more) return undefined;
-  if (step === undefined) return stringOf(node) ?? /^(?:true|false|-?\d+)$/.exec(wordOf(node) ?? '')?.[0];
-  // A spread or a computed member may set the value.
-  const isPlain = ([first]: Node[]): boolean =>
-    typeof step === 'string' ? !isMark(first, '.') : stringOf(propertyOf(first, 'name')?.[0]) !== undefined;
-  return node?.kind === 'group' && node.open !== '(' && node.items.every(isPlain) ? null : undefined;
+function keyFor(holder: Json | undefined, step: Step): Key {
+  if (typeof step === 'string') return keysOf(holder).find((key) => key.toLowerCase() === step.toLowerCase()) ?? step;
+  const names = (Array.isArray(holder) ? holder : []).map((member) => textOf(member, 'name'));
+  const { member, position } = step;
+  const found = [position, ...names.keys()].find((index) => !member || mayBe(names[index], member));
+  return found ?? names.length;
+}
+
+export const jsonAt = (json: Json | undefined, keys: Key[]): Json | undefined =>
+  keys.reduce((holder, key) => (Array.isArray(holder) ? holder[Number(key)] : field(holder, String(key))), json);
+
+/** The keys and positions that the steps are in the code's value. A member that is not there comes after the last. */
+export function keysIn(json: Json, steps: Step[]): Key[] {
+  return steps.reduce<Key[]>((keys, step) => [...keys, keyFor(jsonAt(json, keys), step)], []);
+}
+
+/** Without the nulls and the empty lists and objects, which a what-if takes for unset. */
+export function withoutBlanks(json: Json = null): Json {
+  if (Array.isArray(json)) return json.length ? json.map((item) => withoutBlanks(item)) : null;
+  if (!isObject(json)) return json;
+  const kept = Object.entries(mapFields(json, (value) => withoutBlanks(value))).filter(([, value]) => value !== null);
+  return kept.length ? Object.fromEntries(kept) : null;
+}
+
+/** How many of the values that the code sets are not in the template's side of the what-if. */
+function disagreements({ body }: Declared, after: Json): number {
+  const texts = (json: Json): string[] => leavesOf(json).map((leaf) => JSON.stringify(leaf).toLowerCase());
+  const planned = new Set(texts(after));
+  return texts(jsonOf(body)).filter((text) => !text.includes('\\u0000') && !planned.has(text)).length;
+}
+
+/** The resource's own declaration, or else the call of the registry module that it is in. */
+export function placeOfDeclaration(declared: Declared): CodePlace | undefined {
+  for (const { scope, statement } of enclosing(declared)) {
+    const { source } = scope.instance;
+    if (source.path !== undefined) return { file: source.path, line: lineAt(source, statement.head) };
+  }
+  return undefined;
+}
+
+export function placeOfValue(whole: Value, declared: Declared): CodePlace | undefined {
+  const { origin, trail, bar } = whole;
+  const { source } = origin?.scope.instance ?? {};
+  const start = origin?.node.kind === 'statement' ? origin.node.head : origin?.node.start;
+  const place = source?.path ? { file: source.path, line: lineAt(source, start ?? 0) } : placeOfDeclaration(declared);
+  // An operand of a union is on the trail too, and is only a part of the value.
+  const isWhole = (value: Value): boolean => isNull(value) || isDeepStrictEqual(jsonOf(value), jsonOf(whole));
+  const [parameter] = trail.flatMap(({ node, rest, scope, value }) =>
+    node.kind === 'statement' && rest.length === 0 && scope.instance.use.entry && isWhole(value) ? [node.name] : [],
+  );
+  return place && { ...place, parameter, inConfiguration: bar === 'configuration' || undefined };
 }
 
 /** Leads from a resource of a what-if back to the lines that declare it and set its values. */
 export class Locator {
-  private readonly declarations: Declaration[] = [];
-  private instances = 0;
+  /** Under a key that stays the same when the code is edited elsewhere. */
+  readonly resources = new Map<string, Declared>();
+  private readonly byType: Map<string, [string, Declared][]>;
 
-  constructor(
-    private readonly outlines: Outlines,
-    { template, parameterFile, parameters }: Entry,
-  ) {
-    const own = parseOutline(JSON.stringify(parameters))[0]?.[0];
-    const file = leaf(parameterFile, outlines.get(parameterFile ?? ''));
-    const inJson = (name: string): Node[] | undefined =>
-      ['parameters', name, 'value'].reduce((nodes, key) => propertyOf(nodes?.[0], key), file.statements[0]);
-    this.enter(template, true, (name) => {
-      const permanent = propertyOf(own, name);
-      const nodes = declared(file.statements, 'param', name) ?? inJson(name);
-      return permanent ? { nodes: permanent, instance: leaf(undefined) } : nodes && { nodes, instance: file };
-    });
+  constructor(sources: Sources, entry: Entry) {
+    for (const [id, same] of groupBy(resourcesOf(instanceOf(sources, entry)), (declared) => declared.id()))
+      same.forEach((declared, index) => this.resources.set(`${id} ${index}`, declared));
+    this.byType = groupBy(this.resources, ([, { type }]) => type);
   }
 
   /** Whether some declaration could be this resource's. */
@@ -156,69 +113,40 @@ export class Locator {
     return this.candidates(id).length > 0;
   }
 
-  declarationOf(id: string): CodePlace | undefined {
-    const found = this.find(id);
-    return found?.instance.file ? { file: found.instance.file, line: found.line } : undefined;
+  declarationOf(id: string, after?: Json): CodePlace | undefined {
+    const declared = this.resources.get(this.keyOf(id, after) ?? '');
+    return declared && placeOfDeclaration(declared);
   }
 
-  settingOf(id: string, steps: Step[]): Setting | undefined {
-    const found = this.find(id);
-    const trail = found && follow(found, steps);
-    if (!trail?.place) return undefined;
-    const { place, parameter, end } = trail;
-    return {
-      place: { ...place, parameter, inConfiguration: end.instance.file ? undefined : true },
-      literal: literalOf(trail),
-    };
+  settingOf(id: string, steps: Step[], after?: Json): Setting | undefined {
+    const declared = this.resources.get(this.keyOf(id, after) ?? '');
+    if (!declared) return undefined;
+    const value = valueAt(declared.body, keysIn(jsonOf(declared.body), steps));
+    const place = placeOfValue(value, declared);
+    const literal = value.kind === 'scalar' ? (value.value === null ? null : String(value.value)) : undefined;
+    return place && { place, literal };
   }
 
-  /** The declaration whose name fits best. A tie gives none, because a wrong line is worse than no line. */
-  private find(id: string): Declaration | undefined {
-    const [best, next] = this.candidates(id).sort((a, b) => b.fit - a.fit);
-    return best && best.fit > (next?.fit ?? -1) ? best.declaration : undefined;
+  /**
+   * The declaration whose id fits best, and then the one that agrees best with `after`, the template's side of the
+   * what-if. A tie gives none, because a wrong line is worse than no line.
+   */
+  keyOf(id: string, after?: Json): string | undefined {
+    const candidates = this.candidates(id);
+    const bestFit = Math.max(...candidates.map(({ fit }) => fit));
+    const fitting = candidates.filter(({ fit }) => fit === bestFit);
+    const [best, next] = fitting
+      .map(({ key, declared }) => ({ key, wrong: after && fitting.length > 1 ? disagreements(declared, after) : 0 }))
+      .sort((a, b) => a.wrong - b.wrong);
+    return best && best.wrong < (next?.wrong ?? Infinity) ? best.key : undefined;
   }
 
-  private candidates(id: string): { declaration: Declaration; fit: number }[] {
-    const type = typeOf(id).toLowerCase();
-    const name = [...parentsOf(id).reverse(), id].map(nameOf).join('/').toLowerCase();
-    return this.declarations
-      .filter((declaration) => declaration.type === type)
-      .flatMap((declaration) => {
-        const own = patternAt(declaration, ['name']);
-        const isChild = name.includes('/') && !own.includes('/');
-        const pattern = isChild
-          ? `${declaration.parent ? `*${patternAt(declaration.parent, ['name'])}` : '*'}/${own}`
-          : own;
-        return matchesPattern(pattern, name) ? [{ declaration, fit: pattern.replaceAll('*', '').length }] : [];
-      });
-  }
-
-  private enter(file: string, isTop: boolean, given: Instance['given']): void {
-    if (++this.instances > MOST_INSTANCES) return;
-    const instance = { file, statements: this.outlines.get(file) ?? [], isTop, given };
-    this.declare(instance.statements, instance);
-    for (const statement of instance.statements.filter(([keyword]) => wordOf(keyword) === 'module')) {
-      const params = propertyOf(bodyOf(statement), 'params')?.[0];
-      this.enter(besideFile(file, stringOf(statement[2]) ?? ''), false, (name) => {
-        const nodes = propertyOf(params, name);
-        return nodes && { nodes, instance };
-      });
-    }
-  }
-
-  private declare(statements: Node[][], instance: Instance, outer?: Declaration): void {
-    const symbols = new Map<string | undefined, Declaration>();
-    for (const statement of statements) {
-      const [keyword, symbol, typeNode, modifier] = statement;
-      const [given] = stringOf(typeNode)?.toLowerCase().split('@') ?? [];
-      const body = bodyOf(statement);
-      if (!keyword || wordOf(keyword) !== 'resource' || given === undefined || body?.kind !== 'group') continue;
-      const type = outer && !given.includes('/') ? `${outer.type}/${given}` : given;
-      const parent = outer ?? symbols.get(wordOf(propertyOf(body, 'parent')?.[0]));
-      const declaration = { nodes: [body], instance, type, line: keyword.line, parent };
-      symbols.set(wordOf(symbol), declaration);
-      if (wordOf(modifier) !== 'existing') this.declarations.push(declaration);
-      this.declare(body.items, instance, declaration);
-    }
+  private candidates(id: string): { key: string; declared: Declared; fit: number }[] {
+    return (this.byType.get(typeOf(id).toLowerCase()) ?? []).flatMap(([key, declared]) => {
+      const pattern = patternOf(declared.id());
+      return matchesPattern(pattern, id.toLowerCase())
+        ? [{ key, declared, fit: pattern.replaceAll('*', '').length }]
+        : [];
+    });
   }
 }

@@ -1,17 +1,18 @@
 import type { Origin } from '../../../../domain/estate/facts.js';
-import { textOf } from '../../../../domain/estate/tracked.js';
 import type { AttributeChange, CodePlace, Finding } from '../../../../domain/findings/finding.js';
 import { withAnyIndex } from '../../../../domain/json-paths.js';
-import { field, keysOf, type Json } from '../../../../domain/json.js';
 import { cutText } from '../../../../domain/text.js';
 import { earliest, type Instant } from '../../../../domain/time.js';
+import { savedText } from '../../../../infra/files/read.js';
 import type { Commit, History } from '../../../../infra/git/history.js';
-import { isEvaluated, type Delta, type WhatIfChange } from '../../../clouds/azure/what-if.js';
+import { isEvaluated, type WhatIfChange } from '../../../clouds/azure/what-if.js';
 import type { WhatIfAnalysis } from '../rules/analyse.js';
 import type { Sides } from '../rules/sides.js';
 import type { BicepRoot } from '../run/root.js';
-import { Locator, type Entry, type Step } from './locate.js';
-import { parseOutline } from './syntax.js';
+import type { Entry } from './deployment.js';
+import { parseSource } from './files.js';
+import { Locator, stepsOf } from './locate.js';
+import { lazy } from './values.js';
 
 /** The last check that gave a verdict. */
 export interface LastRun {
@@ -38,7 +39,7 @@ function hasCodeMoved(address: string, path: string, now: Sides, last: LastRun |
 }
 
 const MOST_COMMITS = 10;
-/** Each earlier version of a file is read from git and outlined once, for all the findings of a check. */
+/** Each earlier version of a file is read from git and parsed once, for all the findings of a check. */
 const MOST_VERSIONS = 100;
 const LONGEST_SUBJECT = 200;
 
@@ -48,25 +49,10 @@ export interface TracedPast {
   last: (LastRun & { commit: string }) | undefined;
 }
 
-/** Names may hold dots, and a list's members are known by name, so the path is read along the resource itself. */
-export function stepsOf({ before, after }: WhatIfChange, delta: Delta): Step[] {
-  const steps: Step[] = [];
-  let sides: (Json | undefined)[] = [after, before];
-  for (let rest = delta.path.replace(/\[(\d+)\]/g, '.$1'); rest;) {
-    const known = keysOf(...sides).findLast((key) => `${rest}.`.startsWith(`${key}.`));
-    const key = known ?? rest.split('.')[0] ?? '';
-    rest = rest.slice(key.length + 1);
-    const isMember = sides.some(Array.isArray) && /^\d+$/.test(key);
-    sides = sides.map((side) => (Array.isArray(side) ? side[Number(key)] : field(side, key)));
-    const member = rest ? (sides[0] ?? sides[1]) : (delta.after ?? delta.before);
-    steps.push(isMember ? { member: textOf(member, 'name') } : key);
-  }
-  return steps;
-}
-
 /** Gives findings their place in the code, and says of each value whether the template has moved on from it. */
 export class Tracer {
-  private readonly locator: Locator;
+  /** A check without findings has nothing to locate. */
+  private readonly locator = lazy(() => new Locator(this.root.sources, this.entry));
   private readonly commits = new Map<string, Promise<Commit[]>>();
   private readonly versions = new Map<string, Locator>();
 
@@ -75,9 +61,7 @@ export class Tracer {
     private readonly entry: Entry,
     private readonly analysis: WhatIfAnalysis,
     private readonly past?: TracedPast,
-  ) {
-    this.locator = new Locator(root.outlines, entry);
-  }
+  ) {}
 
   async findings(): Promise<Finding[]> {
     const { findings, likelyNoise = [] } = this.analysis.report;
@@ -96,19 +80,19 @@ export class Tracer {
   }
 
   private async trace(finding: Finding, change: WhatIfChange): Promise<Finding> {
-    const { id, deltas } = change;
-    const declaredAt = this.locator.declarationOf(id);
+    const { id, deltas, after } = change;
+    const declaredAt = this.locator().declarationOf(id, after);
     const attributes: AttributeChange[] = [];
     const moves =
       finding.action === 'create' ? [await this.moveOf(finding, '', declaredAt, (old) => !old.mayDeclare(id))] : [];
     for (const [index, attribute] of finding.attributes.entries()) {
       const delta = deltas[index];
       const steps = delta ? stepsOf(change, delta) : [];
-      const setting = this.locator.settingOf(id, steps);
+      const setting = this.locator().settingOf(id, steps, after);
       const live = delta?.before ?? null;
       const literal = typeof live === 'object' ? live && undefined : String(live).toLowerCase();
       const isLive = (code: Locator): boolean => {
-        const set = code.settingOf(id, steps)?.literal;
+        const set = code.settingOf(id, steps, after)?.literal;
         return literal !== undefined && (set ? set.toLowerCase() : set) === literal;
       };
       const move = await this.moveOf(finding, delta?.path ?? attribute.path, setting?.place, isLive);
@@ -129,7 +113,7 @@ export class Tracer {
     const { now, last } = this.past;
     const moved = hasCodeMoved(address, path, now, last);
     if (moved === false) return undefined;
-    const commit = place && !isAsLive(this.locator) ? await this.commitAfter(place.file, isAsLive) : undefined;
+    const commit = place && !isAsLive(this.locator()) ? await this.commitAfter(place.file, isAsLive) : undefined;
     const origin =
       commit && this.originOf(commit, 'found', path ? 'changed it from the value that is live' : 'declared it');
     const earlier = last?.findings.get(address);
@@ -147,7 +131,8 @@ export class Tracer {
       const key = `${commit.commit} ${file}`;
       if (!this.versions.has(key) && this.versions.size < MOST_VERSIONS) {
         const text = (await this.past?.history.fileAt(`${commit.commit}^`, file)) ?? '';
-        this.versions.set(key, new Locator(new Map(this.root.outlines).set(file, parseOutline(text)), this.entry));
+        const sources = new Map(this.root.sources).set(file, parseSource(savedText(text).text, file));
+        this.versions.set(key, new Locator(sources, this.entry));
       }
       const before = this.versions.get(key);
       if (before && wasSo(before)) return commit;
