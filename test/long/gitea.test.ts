@@ -130,31 +130,12 @@ describe('a team on Gitea, with one token in a file', () => {
       owner: 'lee',
       branchPoll: '1s',
     });
-    await stack.start();
     const { stdout } = await stack.run('doctor');
     expect(stdout).toMatch(/ok.*gitea.*reads the pull requests of acme\/prod/);
     expect(stdout).toMatch(/ok.*notify.issue.*reads the issues/);
   });
 
-  step('gets an issue and a pull request, and its merge is verified and closes the issue', async () => {
-    rmSync(join(stack.folder, 'motd.txt'));
-    const [{ id }] = (await stack.check('prod')).status.cases;
-    const issue = await until('the issue', async () => (await call('GET /issues?type=issues&assigned_by=lee'))[0]);
-    expect(issue.body).toContain('local_file.motd');
-
-    await stack.fix('prod', id, 'update-code', '--caller', 'the clean-up job');
-    const { cases } = await stack.untilStatus('prod', ({ cases }) => cases[0].pullRequest);
-    const [pull] = await call('GET /pulls');
-    expect(pull).toMatchObject({ html_url: cases[0].pullRequest, body: expect.stringContaining('Ready for review') });
-    await merge(call, pull.number, { Do: 'squash', delete_branch_after_merge: true });
-    await stack.untilStatus('prod', ({ phase }) => phase === 'verified');
-    await until('the issue to close', async () => (await call(`GET /issues/${issue.number}`)).state === 'closed');
-    expect(await call('GET /pulls?state=all')).toMatchObject([{ merged: true }]);
-    expect(stack.printed + stack.storedText() + (await stack.historyText())).not.toContain(token);
-  });
-
   step("previews a fork's pull request once it is allowed, and a job finds its own", async () => {
-    repository.git('pull', '--quiet', origin, 'main');
     await call('POST /forks', {});
     const commit = repository.commitOn('feature', { 'note.tf': data('note', '"@lee"') });
     for (const url of [origin, gitea.cloneUrl('kim', 'kim/prod')]) repository.git('push', '--quiet', url, 'feature');
@@ -172,5 +153,23 @@ describe('a team on Gitea, with one token in a file', () => {
       expect(await call(`GET /issues/${number}/comments`)).toMatchObject([
         { body: expect.stringContaining('terraform_data.note') },
       ]);
+  });
+
+  step('gets an issue and a pull request, and its merge is verified and closes the issue', async () => {
+    await stack.start();
+    rmSync(join(stack.folder, 'motd.txt'));
+    const [{ id }] = (await stack.check('prod')).status.cases;
+    const issue = await until('the issue', async () => (await call('GET /issues?type=issues&assigned_by=lee'))[0]);
+    expect(issue.body).toContain('local_file.motd');
+
+    await stack.fix('prod', id, 'update-code', '--caller', 'the clean-up job');
+    const { cases } = await stack.untilStatus('prod', ({ cases }) => cases[0].pullRequest);
+    const [pull] = await call('GET /pulls?poster=drift-bot');
+    expect(pull).toMatchObject({ html_url: cases[0].pullRequest, body: expect.stringContaining('Ready for review') });
+    await merge(call, pull.number, { Do: 'squash', delete_branch_after_merge: true });
+    await stack.untilStatus('prod', ({ phase }) => phase === 'verified');
+    await until('the issue to close', async () => (await call(`GET /issues/${issue.number}`)).state === 'closed');
+    expect(await call('GET /pulls?state=all&poster=drift-bot')).toMatchObject([{ merged: true }]);
+    expect(stack.printed + stack.storedText() + (await stack.historyText())).not.toContain(token);
   });
 });
