@@ -215,11 +215,19 @@ describe('a literal that another environment uses', () => {
     expect((await drafted(files, deleted(QUEUE), { ...BY_FILE, forAll: true })).files).toEqual({ 'main.tf': '' });
   });
 
-  test('a secret reaches neither a default nor a variable file', async () => {
-    const parts = value('env', { password: 'old-canary-41', size: '1' }, { password: 'old-canary-41' });
-    const main = queue('env = { password = "old-canary-41", size = "1" }');
-    const draft = await drafted({ ...ROOT, 'main.tf': main }, parts, BY_FILE);
-    expect(JSON.stringify({ ...draft, files: { ...draft.files, 'main.tf': '' } })).not.toContain('canary');
+  test('a collection that holds a secret stays where it is, even if the secret is too short to search for', async () => {
+    const marked = { change: { before_sensitive: { env: { pin: true } }, after_sensitive: { env: { pin: true } } } };
+    const parts = changed(QUEUE, { env: { pin: 'q7', size: '1' } }, { env: { pin: 'q7' } }, marked);
+    const { files } = await patched(queue('env = {', '  pin  = "q7"', '', '  size = "1"', '}'), parts);
+    expect(files['prod.tfvars']).toContain('jobs_omitted_env = ["size"]');
+    expect(files['prod.tfvars'] + files['variables.tf']).not.toContain('q7');
+  });
+
+  test('a secret that changed gets no variable', async () => {
+    const parts = value('password', 'old-canary-41', 'new-canary-97');
+    const draft = await drafted({ ...ROOT, 'main.tf': queue('password = "old-canary-41"') }, parts, BY_FILE);
+    expect(draft).toMatchObject({ files: {}, obstacles: [{ why: expect.stringContaining('secret') }] });
+    expect(JSON.stringify(draft)).not.toContain('canary');
   });
 });
 

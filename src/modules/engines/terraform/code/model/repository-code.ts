@@ -27,7 +27,7 @@ export interface CodeFile {
   documents: Partial<Record<Dialect, Expression>>;
 }
 
-const DOCUMENT_FILE = /\.(?:json|tpl|tftpl|tmpl)$/;
+export const DOCUMENT_FILE = /\.(?:json|tpl|tftpl|tmpl)$/;
 
 export async function parseFile(source: Source): Promise<CodeFile> {
   if (DOCUMENT_FILE.test(source.path))

@@ -10,9 +10,15 @@ import { readDeployments, type Deployment, type ReadsWrapped } from '../../code/
 import { evaluateRoot, type EvaluatedRoot } from '../../code/model/evaluated-root.js';
 import { ModuleInstance } from '../../code/model/module-instance.js';
 import { Planned } from '../../code/model/planned.js';
-import { parseFile, variableFileBody, variableHolder, type Code } from '../../code/model/repository-code.js';
+import {
+  DOCUMENT_FILE,
+  parseFile,
+  variableFileBody,
+  variableHolder,
+  type Code,
+} from '../../code/model/repository-code.js';
 import { entriesOf, MISSING, termOf } from '../../code/model/value.js';
-import { CODE_FILE } from '../../code/module-files.js';
+import { CODE_FILE, VAR_FILE } from '../../code/module-files.js';
 import type { FixContext } from '../context.js';
 import type { Goal } from './goals.js';
 import { sideEffectsIn } from './side-effects.js';
@@ -141,11 +147,15 @@ export class EditedCode {
   /** The other deployments that those edits change. */
   othersChangedBy(next: EditedCode, splices: Splice[]): Deployment[] {
     const paths = splices.map(({ source }) => source.path);
+    // A document may be read from anywhere.
+    const mayRead = (other: Deployment, path: string): boolean =>
+      this.reads(other, path) || (DOCUMENT_FILE.test(path) && !CODE_FILE.test(path) && !VAR_FILE.test(path));
     return this.deployments.others.filter((other) => {
       const inputsIn = ({ code }: EditedCode): string => termOf(other.inputs?.(code) ?? MISSING);
-      if (other.isBlind && inputsIn(this) !== inputsIn(next)) return true;
+      const hasOtherInputs = inputsIn(this) !== inputsIn(next);
+      if (hasOtherInputs && other.isBlind) return true;
       return (
-        paths.some((path) => !CODE_FILE.test(path) || this.evaluateOther(other).paths.has(path)) &&
+        (hasOtherInputs || paths.some((path) => mayRead(other, path))) &&
         sideEffectsIn(this.evaluateOther(other), next.evaluateOther(other), new Map()).length > 0
       );
     });
@@ -153,10 +163,14 @@ export class EditedCode {
 
   /** The deployments that read any of these files and that nobody watches, so that no plan will be made for them. */
   unwatchedReadersOf(paths: string[]): Deployment[] {
-    const reads = (other: Deployment, path: string): boolean =>
-      this.evaluateOther(other).paths.has(path) ||
-      other.varFiles.some((file) => this.code.at(file)?.source.path === path);
-    return this.deployments.others.filter((other) => !other.environment && paths.some((path) => reads(other, path)));
+    return this.deployments.others.filter(
+      (other) => !other.environment && paths.some((path) => this.reads(other, path)),
+    );
+  }
+
+  private reads(other: Deployment, path: string): boolean {
+    if (CODE_FILE.test(path)) return this.evaluateOther(other).paths.has(path);
+    return other.varFiles.some((file) => this.code.at(file)?.source.path === path);
   }
 
   async editsSince(start: EditedCode): Promise<FileEdits> {

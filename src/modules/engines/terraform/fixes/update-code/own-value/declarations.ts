@@ -6,7 +6,7 @@ import { blocksOf, type Block, type HclFile, type Source } from '../../../../../
 import type { ModuleInstance } from '../../../code/model/module-instance.js';
 import { OVERRIDE_FILE } from '../../../code/module-files.js';
 import type { EditedCode } from '../edited-code.js';
-import type { Need } from './supply.js';
+import type { Need } from './naming.js';
 
 const USUAL_ORDER = ['description', 'type', 'default'];
 /** A variable cannot have the name of a module call's own arguments. */

@@ -1,4 +1,6 @@
-import type { Json } from '../../../../../../domain/json.js';
+import { embeddedJson, field, type Json } from '../../../../../../domain/json.js';
+import { exactText, isEmpty } from '../../../../../../domain/plan/meaning.js';
+import { masksAt, type Masks } from '../../../../../../domain/secrets/masks.js';
 import type { Redactor } from '../../../../../../domain/secrets/redactor.js';
 import type { Splice } from '../../../../../../infra/hcl/splices.js';
 import { textAt, type Block, type Source } from '../../../../../../infra/hcl/syntax.js';
@@ -7,9 +9,11 @@ import { evaluate } from '../../../code/model/evaluate.js';
 import type { Declared } from '../../../code/model/evaluated-root.js';
 import { chainOf, type Instance } from '../../../code/model/module-instance.js';
 import { entriesOf, scalarOf } from '../../../code/model/value.js';
+import { keysIn } from '../changes.js';
 import type { EditedCode } from '../edited-code.js';
 import type { Goal } from '../goals.js';
 import { shapeOfEdit, type Site } from './edit-shape.js';
+import type { Need } from './naming.js';
 import { Openings, type Opening } from './openings.js';
 import { listRelays, omittingMore, overridesOf, siteOf } from './overrides.js';
 import { selectorsOf, Supplier, type Position, type Selector } from './supply.js';
@@ -71,12 +75,23 @@ function positionOf(site: Site, block: Block, instance: Instance): Position {
   return { module: instance.module, block, repeats };
 }
 
+/** Whether a need copies more than what changed, out of an argument that holds a secret somewhere. */
+function copiesSecret({ today, value, orElse }: Need, { goal, redactor }: Search): boolean {
+  const isCollection = (json: Json): boolean => typeof (embeddedJson(json) ?? json) === 'object' && !isEmpty(json);
+  if (!isCollection(today) && !(orElse && isCollection(value))) return false;
+  const [name = ''] = keysIn(goal.change?.path ?? []);
+  const isHidden = (json: Json, masks?: Masks): boolean =>
+    exactText(redactor.value(json, masks, name)) !== exactText(json);
+  return isHidden(today) || isHidden(value) || isHidden(field(goal.live, name) ?? null, masksAt(goal.masks, [name]));
+}
+
 function* supplied(openings: Opening[], site: Site, instance: Instance, search: Search): Generator<OwnValue> {
   const [block] = site.blocks;
   if (!block || !READERS.includes(block.type)) return;
   const supplier = new Supplier(search.edited, search.redactor);
   const keepsTypes = UNTYPED_RESOURCES.test(search.declared.block.labels[0] ?? '');
   for (const { need: typed, write, takesLiteral, note } of openings) {
+    if (copiesSecret(typed, search)) continue;
     const need = keepsTypes && /^(?:list|map)\(\w+\)$/.test(typed.type) ? { ...typed, type: 'any' } : typed;
     const supplies = [
       ...(takesLiteral ? [supplier.literal(need)] : []),

@@ -1,10 +1,25 @@
 import { isObject, type Json } from '../../../../../../domain/json.js';
 import { unique } from '../../../../../../domain/lists.js';
-import { hclAssignments } from '../../../../../../infra/hcl/render.js';
+import { hclAssignments, type Render } from '../../../../../../infra/hcl/render.js';
 import type { Block } from '../../../../../../infra/hcl/syntax.js';
 import { typeOf } from '../../../code/model/blocks.js';
 import { nameOf } from '../../../code/model/module-instance.js';
 import type { Site } from './edit-shape.js';
+
+/** A value that has to be `value` in one instance of this environment, and to stay `today` everywhere else. */
+export interface Need {
+  name: string;
+  description: string;
+  type: string;
+  today: Json;
+  /** `today` as its author wrote it, without the indent of its place. */
+  todayText?: string;
+  /** The expression that the others keep. `today` is then null, which stands for "not set". */
+  orElse?: Render;
+  value: Json;
+  /** With `orElse`: the value is a JSON document, and the place takes its text. */
+  isDocument?: boolean;
+}
 
 /** What a new variable stands for. */
 export interface Subject {

@@ -9,8 +9,7 @@ import type { ModuleInstance } from '../../../code/model/module-instance.js';
 import { toJson } from '../../../code/model/value.js';
 import { isLeftOut, isUnmanagedWhenAbsent } from '../provider-conventions.js';
 import type { EditShape } from './edit-shape.js';
-import { listTypeFor, snakeName, subjectAt, typeFor, type Subject } from './naming.js';
-import type { Need } from './supply.js';
+import { listTypeFor, snakeName, subjectAt, typeFor, type Need, type Subject } from './naming.js';
 
 /** A change of shared code after which one value decides whether an edit holds. */
 export interface Opening {
@@ -125,9 +124,9 @@ export class Openings {
       case 'entry-removed':
         return this.entryChanged(shape);
       case 'item-added':
-        return [this.itemAdded(shape)];
+        return [this.plainListGrown(shape) ?? [], this.itemAdded(shape)].flat();
       case 'item-removed':
-        return [this.whole(shape.at, shape.now) ?? this.itemRemoved(shape)];
+        return [this.whole(shape.at, shape.now) ?? [], this.itemRemoved(shape)].flat();
       case 'block-added':
         return [this.flatBlockAdded(shape.added) ?? this.switchedBlock(shape.added, false)];
       case 'block-removed':
@@ -230,17 +229,20 @@ export class Openings {
     const entry = (shape.kind === 'entry-added' ? now : at).entries[index];
     const key = constantOf(entry?.key);
     if (!entry || typeof key !== 'string') return [];
-    if (shape.kind === 'entry-removed') return [this.whole(at, now) ?? omitting(at, this.subject, key, true)];
+    if (shape.kind === 'entry-removed')
+      return [this.whole(at, now) ?? [], omitting(at, this.subject, key, true)].flat();
     const value = this.constant(entry.value);
     const added = { json: value === undefined ? undefined : { [key]: value }, text: `{ ${textOf(entry)} }` };
     const whole = at.entries.length === 0 ? this.whole(at, now) : undefined;
     return [whole ?? this.extra(added, (extra) => joinedWith(shape, 'merge', extra))];
   }
 
+  private plainListGrown({ at, now }: Shape<'item-added'>): Opening | undefined {
+    return at.items.every(({ kind }) => kind === 'literal') ? this.whole(at, now) : undefined;
+  }
+
   private itemAdded(shape: Shape<'item-added'>): Opening {
-    const { at, now, added, index } = shape;
-    const whole = at.items.every(({ kind }) => kind === 'literal') ? this.whole(at, now) : undefined;
-    if (whole) return whole;
+    const { at, added, index } = shape;
     const value = this.constant(added);
     const follower = at.items[index];
     return this.extra({ json: value === undefined ? undefined : [value], text: `[${textOf(added)}]` }, (extra) => {
@@ -291,7 +293,7 @@ export class Openings {
 
   private labelAmong(values: Map<unknown, Expression>): string {
     const labels = NAMING_ARGUMENTS.map((name) => String(constantOf(values.get(name)) ?? ''));
-    return labels.find((label) => label !== '' && label.length <= LONGEST_LABEL) ?? '';
+    return labels.find((label) => label !== '' && label !== '0' && label.length <= LONGEST_LABEL) ?? '';
   }
 
   /** The edit's own insertion, with another text in place of the block that it adds. */

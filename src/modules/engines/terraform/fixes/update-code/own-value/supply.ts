@@ -1,4 +1,3 @@
-import type { Json } from '../../../../../../domain/json.js';
 import { printableText } from '../../../../../../domain/text.js';
 import type { Redactor } from '../../../../../../domain/secrets/redactor.js';
 import { hclValue, indented, renderValue, type Render } from '../../../../../../infra/hcl/render.js';
@@ -10,22 +9,7 @@ import { originsOf, scalarOf } from '../../../code/model/value.js';
 import type { EditedCode } from '../edited-code.js';
 import { entryAdded } from '../writing.js';
 import { declaration, isDeclared, localDeclaration } from './declarations.js';
-import { ownerOf, snakeName } from './naming.js';
-
-/** A value that has to be `value` in one instance of this environment, and to stay `today` everywhere else. */
-export interface Need {
-  name: string;
-  description: string;
-  type: string;
-  today: Json;
-  /** `today` as its author wrote it, without the indent of its place. */
-  todayText?: string;
-  /** The expression that the others keep. `today` is then null, which stands for "not set". */
-  orElse?: Render;
-  value: Json;
-  /** With `orElse`: the value is a JSON document, and the place takes its text. */
-  isDocument?: boolean;
-}
+import { ownerOf, snakeName, type Need } from './naming.js';
 
 /** An expression that meets a need, and the edits elsewhere that it depends on. */
 export interface Supply {
