@@ -2,6 +2,7 @@ import { Hono } from 'hono';
 import { RecordedChecks } from '../../sandbox/recorded-checks.js';
 import { openStore } from '../../src/config/store.js';
 import { cliRoutes } from '../../src/console/routes/cli.js';
+import { changeRefusal, readyToApply } from '../../src/domain/cases/coverage.js';
 import { Muter } from '../../src/domain/noise/rules.js';
 import { analyse } from '../../src/domain/plan/analyse.js';
 import { fingerprintsOf, wholeFindings } from '../../src/domain/plan/fingerprints.js';
@@ -14,6 +15,7 @@ import { scratchFolder } from '../support/cli.js';
 import { at } from '../support/events.js';
 import { configWith } from '../support/notifying.js';
 import { edited, entry, planJson, planOf } from '../support/plans.js';
+import { reconcile, seen } from '../support/reconcile.js';
 import { CANARY } from '../support/roots.js';
 
 const { folder, write } = scratchFolder();
@@ -151,4 +153,18 @@ test('the console answers one guess for each change, and stops after twenty wron
   for (let count = 0; count < 20; count++)
     expect((await (await ask(sha256('wrong'), right.changes['x.a'])).json()).approved).toEqual([]);
   expect((await ask(right.changes['x.a'])).status).toBe(429);
+});
+
+test('a disown covers nothing until it is merged, and then its forget, unless the checks keep failing', () => {
+  const orphan = { kind: 'orphan', cause: 'orphaned' };
+  const run = reconcile([seen({ ...orphan, destroys: ['x.a'], destroyCount: 1 })]);
+  const standing = (finding) => [changeRefusal(run.state.cases[0], finding), readyToApply(run.state, true).length];
+  expect(run.approve({ path: 'disown' })).toMatchObject({ accepted: true });
+  expect(standing({ address: 'x.a', destructive: true })).toEqual([expect.stringContaining('approved for disown'), 0]);
+  run.plan(seen({ ...orphan, pendingCount: 1 }));
+  const forget = { address: 'x.a', action: 'forget', cause: 'state-only', destructive: false };
+  expect(standing(forget)).toEqual([undefined, 1]);
+  run.fail();
+  run.fail();
+  expect(standing(forget)).toEqual([undefined, 0]);
 });
