@@ -140,7 +140,8 @@ test('a token file is found from the folder of the configuration', () => {
 test.each([
   [{ useForGit: true }, { repo: 'https://mirror.invalid/acme/infra' }, 'useForGit needs an https repo on 127.0.0.1'],
   [{ useForGit: true }, { repoTokenEnv: 'TOKEN' }, 'useForGit does not go with repoTokenEnv'],
-  [{ tokenFile: `ghp_${'a'.repeat(36)}` }, {}, /^(?!.*ghp_).*must be the path of a file/s],
+  [{ tokenFile: `ghp_${'a1'.repeat(18)}` }, {}, /^(?!.*ghp_).*must be the path of a file/s],
+  [{ tokenFile: `glpat-${'aB'.repeat(10)}` }, {}, /^(?!.*glpat).*must be the path of a file/s],
 ])('%j with %j is refused', (settings, rest, message) => {
   expect(() => environmentWith(settings, rest)).toThrow(message);
 });

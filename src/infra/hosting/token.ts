@@ -14,7 +14,7 @@ export interface TokenSettings {
 
 /** The path of a file that holds a secret. Errors name the path, so a secret that was pasted in its place is refused. */
 export const secretFile = text.refine(
-  (path) => !/\n|^[\w-]{32,}$|^[\w-]{20,}(?:\.[\w-]+){2}$/.test(path),
+  (path) => !/\n|^(?=.*[A-Z\d])[\w-]{24,}$|^[\w-]{20,}(?:\.[\w-]+){2}$/.test(path),
   'must be the path of a file, and not what the file holds',
 );
 
