@@ -10,7 +10,7 @@ import { parseBicep } from '../../src/modules/engines/bicep/source/parse.js';
 import { withRegistryModules } from '../../src/modules/engines/bicep/source/registry.js';
 import { scratchFolder } from '../support/cli.js';
 
-const { folder: scratch } = scratchFolder();
+const { folder: scratch, write } = scratchFolder();
 
 const idOf = (name) => `/subscriptions/s/resourceGroups/g/providers/A.b/c/${name}`;
 const parameters = (lines = '') => `using 'main.bicep'\n${lines}`;
@@ -26,7 +26,7 @@ const drift = (planned, live?, name = 'one') => ({
 });
 const size = (planned, live, name?) => drift({ properties: { size: planned } }, { properties: { size: live } }, name);
 
-/** Drafts for prod. dev is watched if its file is there. No what-if and no compiler can be run. */
+/** Drafts for prod. dev is watched if its file is there. No what-if can be run. */
 async function draft(files, changes, { forAll = false, prod = {}, secrets = [] } = {}) {
   const top = mkdtempSync(join(scratch, 'repository-'));
   for (const [path, text] of Object.entries<string>(files)) {
@@ -43,7 +43,11 @@ async function draft(files, changes, { forAll = false, prod = {}, secrets = [] }
   const comparison = readStored({ result: { changes: [changes].flat() }, options: { now: '2030-01-01', secrets } });
   const { index, redactor, report } = analyseComparison(comparison, String);
   const request = { environment, siblings, top, files: Object.keys(files), comparison, index, redactor };
-  const made = await draftFix('update-code', { ...request, findings: report.findings } as never, { forAll } as never);
+  const made = await draftFix(
+    'update-code',
+    { ...request, findings: report.findings, parentEnv: { PATH: process.env.PATH } } as never,
+    { forAll } as never,
+  );
   return { ...made, files: Object.fromEntries(made.files) };
 }
 
@@ -271,6 +275,24 @@ test.each([
   const made = await draft(files, size('S', 'canary-5150'), options);
   expect(made).toMatchObject({ files: {}, obstacles: [{ file, line, why: expect.stringContaining(why) }] });
   expect(JSON.stringify(made).includes('canary')).toBe(!/secure|secret/.test(why));
+});
+
+test("a rule is added to the list that a registry module's call gives, though the module fills in blanks", async () => {
+  const rule = "parameters('rules')[copyIndex('rules')]";
+  const input = { name: `[${rule}.name]`, note: `[coalesce(tryGet(${rule}, 'note'), '')]`, port: `[${rule}.to]` };
+  const copy = [{ name: 'rules', count: "[length(parameters('rules'))]", input }];
+  const template = { parameters: { rules: {} }, resources: [{ type: 'A.b/c', name: 'one', properties: { copy } }] };
+  const built = JSON.stringify({ resources: [{ properties: { template } }] });
+  const binary = write(
+    'bicep',
+    `#!/bin/sh\n[ "$1" = build ] && cat ${write('built.json', built)} || echo 'Bicep CLI version 0.29.47'\n`,
+    0o755,
+  );
+  const call = (rules) => `module far 'br/public:x:1' = {\n  name: 'far'\n  params: {\n    rules: [${rules}]\n  }\n}\n`;
+  const change = drift({ properties: { rules: [] } }, { properties: { rules: [{ name: 'x', port: 22 }] } });
+  expect((await draft({ 'main.bicep': call('') }, change, { prod: { binary } })).files).toEqual({
+    'main.bicep': call("\n      {\n        name: 'x'\n        to: 22\n      }\n    "),
+  });
 });
 
 test("a value is followed through a registry module's compiled template, to the call", () => {

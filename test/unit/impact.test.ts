@@ -151,12 +151,12 @@ describe('what no finding shows', () => {
     name,
     properties: { parameters, template: { resources: [body], outputs } },
   });
-  const skipping = ({ apps = 1, platform = 1, size = 1, other = 1, output = 1 }) => {
+  const skipping = ({ apps = 1, platform = 1, size = 1, other = 1, output = 1 }, names = ['platform', 'Apps']) => {
     const passed = {
       size: { value: "[variables('size')]" },
       id: { value: "[reference('platform').outputs.id.value]" },
     };
-    const resources = [moduleOf('platform', platform, {}, { id: output }), moduleOf('Apps', apps, passed)];
+    const resources = [moduleOf(names[0], platform, {}, { id: output }), moduleOf(names[1], apps, passed)];
     const template = { variables: { size: "[parameters('size')]" }, resources };
     const nested = nestedDigests({ template, parameters: { size: { value: size }, other: { value: other } } });
     const skipped = {
@@ -167,6 +167,16 @@ describe('what no finding shows', () => {
     };
     return deployed([], nested, [skipped]);
   };
+
+  test.each([
+    ["[format('platform-{0}', 'x')]", { platform: 2 }, false],
+    ["[format('platform-{0}', 'x')]", { apps: 2 }, true],
+    ["[format('{0}s', 'x')]", { platform: 2 }, true],
+    ["[toLower('x')]", { platform: 2 }, true],
+  ])('a skipped module with a computed name, beside %s: %j is unseen: %s', (name, edit, isUnseen) => {
+    const names = [name, "[format('A{0}', 'pps')]"];
+    expect(unseen(skipping({}, names), skipping(edit, names))).toHaveLength(Number(isUnseen));
+  });
 
   test.each([
     [{ apps: 2 }, true],

@@ -1,4 +1,5 @@
-import { field, isObject, leavesOf, mapFields, type Json } from '../../../../domain/json.js';
+import { matchesPattern } from '../../../../domain/globs.js';
+import { field, isObject, keysOf, leavesOf, mapFields, type Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import type { Analysis } from '../../../../domain/plan/analyse.js';
 import type { ComparisonIndex, RawComparison } from '../../../../domain/plan/comparison.js';
@@ -19,7 +20,7 @@ import { analyseWhatIf, type WhatIfAnalysis, type WhatIfOptions } from './analys
 export interface WhatIfComparison extends RawComparison {
   whatIf: WhatIf;
   options: Omit<WhatIfOptions, 'keyedHash'>;
-  /** A digest of what goes into each nested deployment, by the deployment's name in lower case. */
+  /** A digest of what goes into each nested deployment, by its name in lower case, with `*` for a computed part. */
   nested?: Record<string, string>;
 }
 
@@ -45,6 +46,12 @@ export function isWhatIfComparison(comparison: RawComparison): comparison is Wha
   return 'whatIf' in comparison;
 }
 
+function digestOf(module: string, nested: WhatIfComparison['nested']): Json | undefined {
+  const patterns = keysOf(nested).filter((name) => name !== COMPUTED_NAME && matchesPattern(name, module));
+  const digests = patterns.map((name) => nested?.[name]).join();
+  return field(nested, module) ?? (digests || field(nested, COMPUTED_NAME));
+}
+
 function indexWhatIf({ whatIf, nested }: WhatIfComparison, { shown, inClear }: WhatIfAnalysis): ComparisonIndex {
   const { changes = [], potentialChanges } = whatIf;
   const declared = groupBy(
@@ -63,7 +70,7 @@ function indexWhatIf({ whatIf, nested }: WhatIfComparison, { shown, inClear }: W
     rules: CLOUD_RULES,
     skips: {
       name: 'what-if',
-      moduleDigest: (module) => field(nested, module.toLowerCase()) ?? field(nested, COMPUTED_NAME),
+      moduleDigest: (module) => digestOf(module.toLowerCase(), nested),
     },
     shown,
     inClear: (finding) => (finding.member ? finding : inClear(finding)),

@@ -44,6 +44,12 @@ function withUses(part: Json, template: Json | undefined, given: (name: string) 
   return [[...found.values()], parameters.map(given), outputs.flat(), field(template, 'functions') ?? null];
 }
 
+/** In lower case, with `*` for each part that is worked out. */
+function patternOf(name: string): string {
+  const text = name.startsWith('[') ? /^\[format\('([^'{]*(?:\{\d+\}[^'{]*)+)', .*\)\]$/s.exec(name)?.[1] : name;
+  return text?.replace(/(?:\{\d+\})+/g, COMPUTED_NAME).toLowerCase() ?? COMPUTED_NAME;
+}
+
 function deploymentsIn(template: Json | undefined, given: (name: string) => Json): { name: string; inputs: Json }[] {
   return resourcesIn(template)
     .filter(isDeployment)
@@ -52,7 +58,7 @@ function deploymentsIn(template: Json | undefined, given: (name: string) => Json
       const name = textOf(deployment, 'name');
       return [
         {
-          name: name.startsWith('[') ? COMPUTED_NAME : name.toLowerCase(),
+          name: patternOf(name),
           inputs: [templateOf(deployment) ?? null, withUses(callOf(deployment), template, given)],
         },
         ...deploymentsIn(templateOf(deployment), (inner) => withUses(field(passed, inner) ?? null, template, given)),
@@ -67,6 +73,10 @@ function deploymentsIn(template: Json | undefined, given: (name: string) => Json
 export function nestedDigests({ template, parameters }: Compiled): Record<string, string> {
   const digest = (json: unknown): string => createHash('sha256').update(JSON.stringify(json)).digest('hex');
   const all = deploymentsIn(template, (name) => field(parameters, name) ?? null);
-  const named = [...groupBy(all, ({ name }) => name)].map(([name, same]) => [name, digest(same)] as const);
+  // A deployment whose whole name is worked out may be the one that a pattern matches.
+  const unnamed = all.filter(({ name }) => name === COMPUTED_NAME);
+  const named = [...groupBy(all, ({ name }) => name)].map(
+    ([name, same]) => [name, digest(name.includes(COMPUTED_NAME) ? [same, unnamed] : same)] as const,
+  );
   return { [COMPUTED_NAME]: digest([template, parameters]), ...Object.fromEntries(named) };
 }

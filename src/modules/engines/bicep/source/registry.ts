@@ -1,12 +1,13 @@
 // A registry's module is in no file of the repository. Its template is read from the compiler's output, into the same
 // nodes as Bicep's, so that a value can be followed through it and back to the call.
+import { isDeepStrictEqual } from 'node:util';
 import peggy from 'peggy';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, isObject, type Json, type JsonObject } from '../../../../domain/json.js';
 import { isExpression } from '../../../clouds/azure/what-if.js';
 import { MODULE } from './deployment.js';
 import { besideFile, isInRegistry, type Sources } from './files.js';
-import { NOWHERE, statementsOf, stringOf, type Node, type Scalar, type Statement } from './parse.js';
+import { nodesIn, NOWHERE, statementsOf, stringOf, type Node, type Scalar, type Statement } from './parse.js';
 
 const GRAMMAR = String.raw`
 Whole = '[' @Expression ']'
@@ -74,9 +75,17 @@ function call(name: string, args: Node[]): Node {
   }
 }
 
+/** The compiler writes a loop's item as `list[copyIndex()]`. It is named again, so that an item can be added or removed. */
 function loopOf(copy: Json | undefined, name: string, body: Node): Node {
-  const list = plainCall('range', [literal(0), nodeOf(field(copy, 'count'))]);
-  return { ...NOWHERE, kind: 'for', names: [`copy ${name}`.toLowerCase()], list, body };
+  const position = `copy ${name}`.toLowerCase();
+  const count = nodeOf(field(copy, 'count'));
+  const [list] = count.kind === 'call' && count.name === 'length' ? count.args : [];
+  if (!list) return { ...NOWHERE, kind: 'for', names: [position], list: plainCall('range', [literal(0), count]), body };
+  const read = access(list, named(position));
+  const item = `item ${name}`.toLowerCase();
+  for (const node of nodesIn(body))
+    if (node.kind === 'access' && isDeepStrictEqual(node, read)) Object.assign(node, named(item));
+  return { ...NOWHERE, kind: 'for', names: [item, position], list, body };
 }
 
 function entriesOf({ copy, ...rest }: JsonObject): [string, Node][] {

@@ -72,6 +72,12 @@ export function positionOf(list: Json | undefined, member: Json): number {
   return Array.isArray(list) ? list.findIndex(isIt) : -1;
 }
 
+/** Modules often give a new member an empty text for each setting that it lacks. */
+function isAddedAs(member: Json | undefined, live: Json | undefined): boolean {
+  if (!isObject(member)) return isSame(member, live) || (member === '' && live === undefined);
+  return keysOf(member, live).every((key) => isAddedAs(field(member, key), field(live, key)));
+}
+
 /** A copy in which the value at these keys is as wanted. */
 export function withWant(json: Json | undefined, [key, ...rest]: Key[], want: Want): Json {
   const list = Array.isArray(json) ? json : [];
@@ -85,7 +91,8 @@ export function withWant(json: Json | undefined, [key, ...rest]: Key[], want: Wa
   if (want.action === 'set') return want.json;
   const position = positionOf(list, want.json);
   if (want.action === 'remove') return list.filter((_, index) => index !== position);
-  return position < 0 ? [...list, want.json] : list.with(position, want.json);
+  if (position < 0) return [...list, want.json];
+  return isAddedAs(list[position], want.json) ? list : list.with(position, want.json);
 }
 
 /** Undefined stands for a resource that the code does not deploy. */
@@ -97,7 +104,8 @@ export function withGoal(resource: Json | undefined, goal: Goal): Json | undefin
 
 /** Whether every part of `now` is still as it was, or is already as it is to be. */
 export function isOnTheWay(was: Json | undefined, now: Json | undefined, toBe: Json | undefined): boolean {
-  if (isSame(now, was) || isSame(now, toBe)) return true;
+  if (isSame(now, was) || isSame(now, toBe) || (was === undefined && isObject(now) && isAddedAs(now, toBe)))
+    return true;
   if (Array.isArray(now) && Array.isArray(was) && Array.isArray(toBe)) {
     const partner = (list: Json[], member: Json): Json | undefined => list[positionOf(list, member)];
     const isAligned =
