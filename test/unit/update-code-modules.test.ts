@@ -70,6 +70,54 @@ describe('a value is followed through a published module', () => {
     expect(await calledWith(inputs + thing(`v = ${expression}`), given, edit('v', code, live))).toBe(expected);
   });
 
+  test('a resource that would inherit the new value is given the one that it has', async () => {
+    const heir = block('resource "acme_thing" "heir"', 'v = try(coalesce(var.y, var.x), null)');
+    const module = variable('x', 'null') + variable('y', 'null') + thing('v = var.x') + heir;
+    const parts = [edit('v', 1, 2), unchanged('module.a.acme_thing.heir', { v: 1 })];
+    expect(await calledWith(module, 'x = 1', parts)).toBe('x = 2 y = 1');
+  });
+
+  test('an argument whose alternative has taken its place is unset, and not emptied', async () => {
+    const module =
+      variable('x', '{}') + thing('source_range = try(var.x.a, null)', 'source_ranges = try(var.x.b, null)');
+    const parts = changed(
+      THING,
+      { source_range: '*', source_ranges: null },
+      { source_range: '', source_ranges: ['r'] },
+    );
+    expect(await calledWith(module, 'x = { c = 1, a = "*" }', parts)).toBe('x = { c = 1, a = null, b = ["r"] }');
+  });
+
+  test('a nested value that the plan leaves to the provider is taken too, if somebody changed it', async () => {
+    const module =
+      variable('x', 'null') + variable('y', 'null') + thing(block('rule', 'mode = var.x', 'owner = var.y'));
+    const parts = edit('rule', [{ mode: 'a', owner: '' }], [{ mode: 'b', owner: 'me' }]);
+    Object.assign(parts.resource_changes[0].change, {
+      after: { rule: [{ mode: 'a' }] },
+      after_unknown: { rule: [{ owner: true }] },
+    });
+    expect(await calledWith(module, 'x = "a"', parts)).toBe('x = "b" y = "me"');
+  });
+
+  test("a wrapper's new input changes nothing in another root that calls the same published module", async () => {
+    const wrapping = block('module "w"', 'source = "../wrapper"');
+    const files = {
+      'prod/main.tf': wrapping,
+      'test/main.tf': wrapping,
+      'wrapper/main.tf': call('n = 1'),
+      '../data/modules/modules.json': JSON.stringify({ Modules: [{ Key: 'w.a', Dir: '../../data/modules/a' }] }),
+      '../data/modules/a/main.tf': variable('x', 'null') + thing('v = var.x'),
+    };
+    const settings = {
+      directory: 'prod',
+      siblings: [{ name: 'test', directory: 'test' }],
+      modules: [{ prefix: 'module.w.module.a.' }],
+    };
+    const draft = await drafted(files, changed(`module.w.${THING}`, { v: null }, { v: 2 }), settings);
+    expect(draft.files['wrapper/main.tf']).toContain('x = var.a_x');
+    expect(draft.files['prod/main.tf']).toMatch(/a_x += 2/);
+  });
+
   test('a value that no whole input gives is not rounded', async () => {
     const module = variable('x', 1) + thing('v = var.x * 24');
     expect(await calledWith(module, 'x = 1', edit('v', 24, 30))).toContain('computed');
@@ -136,6 +184,41 @@ describe("a published module's dynamic blocks", () => {
     expect(await calledWith(module, 'n = 1', edit('logs', [], [{ days: 3, level: 'debug' }]))).toBe(
       'n = 1 logs = { days = 3 level = "debug" }',
     );
+  });
+
+  describe('behind a loop that tidies the input', () => {
+    const type =
+      'list(object({ id = string, on = optional(bool, true), path = optional(string), expiry = optional(object({ days = optional(number) })) }))';
+    const tidied =
+      '{ id = r.id, on = r.on, path = r.path, expiry = try(r.expiry.days, null) == null ? null : { days = try(r.expiry.days, null) } }';
+    const module =
+      variable('rules', '[]', type) +
+      block('locals', `rules = concat([], [for r in var.rules : ${tidied}])`) +
+      thing(
+        dynamic(
+          'rule',
+          'local.rules',
+          'id = rule.value.id',
+          'status = rule.value.on == true ? "Enabled" : "Disabled"',
+          dynamic('filter', 'rule.value.path == null ? [1] : []'),
+          dynamic('filter', 'rule.value.path == null ? [] : [1]', 'prefix = rule.value.path'),
+          dynamic('expiry', 'rule.value.expiry == null ? [] : [rule.value.expiry]', 'days = expiry.value.days'),
+        ),
+      );
+    const bare = { id: 'a', status: 'Enabled', filter: [{ prefix: null }], expiry: [] };
+
+    test.each([
+      ['a nested block', [{ ...bare, expiry: [{ days: 5 }] }], '{ id = "a", expiry = { days = 5 } }'],
+      [
+        'a whole item',
+        [bare, { id: 'b', status: 'Disabled', filter: [{ prefix: 'x/' }], expiry: [{ days: 5 }] }],
+        '{ id = "a" }, { id = "b", on = false, path = "x/", expiry = { days = 5 } }',
+      ],
+    ])('%s', async (_, live, expected) => {
+      expect(await calledWith(module, 'rules = [{ id = "a" }]', edit('rule', [bare], live))).toBe(
+        `rules = [${expected}]`,
+      );
+    });
   });
 
   test('a resource that was deleted goes with the input that makes it', async () => {
@@ -220,6 +303,14 @@ describe('a live id', () => {
     const output = block('output "group_id"', 'value = aws_security_group.api.id');
     expect(await patched(files(output), parts)).toContain('peer_id = module.m.group_id');
     expect(await patched(files(''), parts)).toContain(`peer_id = "${ID}"`);
+  });
+
+  test('takes the place of a reference to another resource of its type, even in an argument that takes a name', async () => {
+    const bucket = (name) => block(`resource "aws_s3_bucket" "${name}"`);
+    const text = (name) => group('web', `target = aws_s3_bucket.${name}.id`) + bucket('a') + bucket('b');
+    const buckets = ['a', 'b'].map((name) => unchanged(`aws_s3_bucket.${name}`, { id: `logs-${name}` }));
+    const parts = [changed('aws_security_group.web', { target: 'logs-a' }, { target: 'logs-b' }), ...buckets];
+    expect(await patched(text('a'), parts)).toBe(text('b'));
   });
 
   test('stays a literal where a reference would close a cycle', async () => {

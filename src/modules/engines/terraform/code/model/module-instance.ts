@@ -23,6 +23,8 @@ export interface RootInputs {
   code: Code;
   deployment: Deployment;
   planned: Planned;
+  /** The folders of modules that were downloaded for another root, by what their calls ask for. */
+  downloads?: Map<string, string>;
 }
 
 /** One instance of a block, in the module that declares it. */
@@ -35,6 +37,11 @@ export interface Instance extends Repeat {
 /** An instance, and each module call that leads to it, innermost first. */
 export function chainOf(instance: Instance): Instance[] {
   return [instance, ...(instance.module.call ? chainOf(instance.module.call) : [])];
+}
+
+/** The same for calls that download the same module. */
+export function downloadOf({ attributes }: Block): string {
+  return JSON.stringify(['source', 'version'].map((name) => attributes.get(name)?.text));
 }
 
 /** As a reference names it: `TYPE.NAME`, `data.TYPE.NAME`, `module.NAME`. */
@@ -87,7 +94,10 @@ export class ModuleInstance implements ModuleContext {
   childOf(call: Instance): ModuleInstance | undefined {
     if (!this.children.has(call)) {
       const { installed } = this.inputs.deployment;
-      const folder = localFolderOf(call.block, this.folder) ?? installed.get(`${withoutInstanceKeys(call.address)}.`);
+      const folder =
+        localFolderOf(call.block, this.folder) ??
+        installed.get(`${withoutInstanceKeys(call.address)}.`) ??
+        this.inputs.downloads?.get(downloadOf(call.block));
       const isReadable = folder !== undefined && !this.isWithin(folder);
       this.children.set(call, isReadable ? new ModuleInstance(this.inputs, folder, call) : undefined);
     }

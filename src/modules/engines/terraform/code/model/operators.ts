@@ -76,7 +76,9 @@ function originsFor({ operator, operands, source }: Expression<'operation'>, lef
   if (other === undefined || !/^[=!]=$/.test(operator)) return [];
   if (isEmpty(other)) return [{ kind: 'empty-test', value: left }];
   // In a team's own code, `var.environment == "prod"` says where it is, and is no switch. In a published module it is one.
-  return source.isEditable ? [] : [{ kind: 'compared', value: left, other }];
+  return source.isEditable && typeof other !== 'boolean'
+    ? []
+    : [{ kind: 'compared', value: left, other, isEquality: operator === '==' }];
 }
 
 export function operated(at: Expression<'operation'>, operands: Value[]): Value {

@@ -33,7 +33,8 @@ export type Origin =
   | { kind: 'translated'; blocks: Value; made: Value[]; toBlocks: (form: Json) => Json[] }
   /** A conditional whose test fails, as it may inside `try`. */
   | { kind: 'undecided'; test: Value; whenTrue: Value; whenFalse: Value }
-  | { kind: 'compared'; value: Value; other: Json }
+  /** `value == other`, or else `value != other`. */
+  | { kind: 'compared'; value: Value; other: Json; isEquality: boolean }
   /** A template that puts known text around `value`. */
   | { kind: 'framed'; value: Value; before: string; after: string }
   | { kind: 'made-from'; source: Value; item: Value }

@@ -1,9 +1,10 @@
-import { embeddedJson, field, isObject, keysOf, type Json } from '../../../../../domain/json.js';
+import { embeddedJson, field, isObject, keysOf, mapFields, type Json } from '../../../../../domain/json.js';
 import { withoutMuted } from '../../../../../domain/noise/mute.js';
 import { align } from '../../../../../domain/plan/align.js';
 import type { ComparedAttribute } from '../../../../../domain/plan/compare.js';
 import type { Difference } from '../../../../../domain/plan/differences.js';
 import { documentIn, exactText, isEmpty, isPolicy, meaningText, UNKNOWN } from '../../../../../domain/plan/meaning.js';
+import { schemaOfElement, schemaOfField, type ValueSchema } from '../../../../../domain/plan/plan.js';
 import { jsonText } from '../../code/model/text-functions.js';
 import { isDocument, readsBackAs } from './provider-conventions.js';
 
@@ -31,6 +32,8 @@ interface Walk {
   isLeftAlone: (keys: string[], pair: Pair) => boolean;
   inDocument: boolean;
   inPolicy: boolean;
+  /** That of the resource's type, where the check could read it. */
+  schema: ValueSchema | undefined;
 }
 
 export const keysIn = (path: Step[]): string[] => path.flatMap((step) => (step.kind === 'key' ? [step.key] : []));
@@ -69,11 +72,18 @@ function respelt(code: Json[], live: Json[]): Json[] {
   return textOf(result) === textOf(live) ? code : result;
 }
 
+function schemaAt(schema: ValueSchema | undefined, path: Step[]): ValueSchema | undefined {
+  return path.reduce(
+    (outer, step) => (step.kind === 'key' ? schemaOfField(outer, step.key) : schemaOfElement(outer)),
+    schema,
+  );
+}
+
 function inLists(planned: Json[], live: Json[], path: Step[], walk: Walk): Change[] {
   const code = walk.inDocument ? planned : respelt(planned, live);
   const isLeftAlone = (pair: Pair): boolean => walk.isLeftAlone(keysIn(path), pair);
   const pairs = pairsOf(code, live, isLeftAlone);
-  const isOrdered = !walk.inPolicy;
+  const isOrdered = !walk.inPolicy && (walk.inDocument || schemaAt(walk.schema, path)?.collection !== 'set');
   const changes = pairs.flatMap((pair) =>
     changesAt(pair, [...path, { kind: 'member', pair, pairs, code, isOrdered }], walk),
   );
@@ -114,6 +124,16 @@ function changesAt({ code, live }: Pair, path: Step[], walk: Walk): Change[] {
   return isList ? inLists(code, Array.isArray(live) ? live : [], path, walk) : whole;
 }
 
+/** Where the plan does not know a value, somebody's edit is what differs from the last apply. */
+function withState(code: Json, state: Json | undefined): Json {
+  if (state === undefined) return code;
+  if (code === UNKNOWN) return state;
+  if (isObject(code)) return mapFields(code, (item, key) => withState(item, field(state, key)));
+  // Which member is which can only be told where there is one.
+  const isSingle = Array.isArray(code) && Array.isArray(state) && code.length === 1 && state.length === 1;
+  return isSingle ? code.map((item) => withState(item, state[0])) : code;
+}
+
 /** `tags_all` repeats `tags`, so only the keys that its own differences name are kept. */
 function ownPart({ path, differences }: ComparedAttribute, side: Json): Json {
   const keys = differences.map((difference) => difference.keys[1]);
@@ -125,7 +145,12 @@ function ownPart({ path, differences }: ComparedAttribute, side: Json): Json {
  * The changes that one attribute needs. They leave out what a noise rule mutes, and what only follows from another
  * finding.
  */
-export function listChanges(attribute: ComparedAttribute, mutedAt: number[] | undefined, planned: Json): Change[] {
+export function listChanges(
+  attribute: ComparedAttribute,
+  mutedAt: number[] | undefined,
+  planned: Json,
+  schema: ValueSchema | undefined,
+): Change[] {
   const wanted = withoutMuted(attribute.differences, mutedAt).filter(({ code }) => code !== UNKNOWN);
   const others = attribute.differences.filter((difference) => !wanted.includes(difference));
   const isSame = (difference: Difference, keys: string[], { code, live }: Pair): boolean =>
@@ -135,9 +160,9 @@ export function listChanges(attribute: ComparedAttribute, mutedAt: number[] | un
     isLeftAlone: (keys, pair) => others.some((difference) => isSame(difference, keys, pair)),
     inDocument: false,
     inPolicy: false,
+    schema,
   };
-  // Where the plan does not know the whole, somebody's edit is what differs from the last apply.
-  const code = attribute.code === UNKNOWN ? attribute.state : attribute.code;
+  const code = withState(attribute.code, attribute.state);
   const sides = { code: ownPart(attribute, code), live: ownPart(attribute, attribute.live) };
   const changes = wanted.length ? changesAt(sides, [{ kind: 'key', key: attribute.path }], walk) : [];
   return changes.map((change) => {

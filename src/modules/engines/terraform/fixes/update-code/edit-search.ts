@@ -1,23 +1,26 @@
+import { field } from '../../../../../domain/json.js';
 import { unique } from '../../../../../domain/lists.js';
 import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
 import { exactText } from '../../../../../domain/plan/meaning.js';
+import type { ResourceChange } from '../../../../../domain/plan/plan.js';
 import { masksAt } from '../../../../../domain/secrets/masks.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { listSome } from '../../../../../domain/text.js';
 import { textAt, type Place } from '../../../../../infra/hcl/syntax.js';
 import type { Deployment } from '../../code/model/deployments.js';
 import type { Declared } from '../../code/model/evaluated-root.js';
+import { modelAddress } from '../../code/model/planned.js';
 import { memberOf, originsOf, scalarOf, type Value } from '../../code/model/value.js';
 import { keysIn, type Change } from './changes.js';
 import type { EditedCode } from './edited-code.js';
 import type { Goal } from './goals.js';
 import { listOwnValues, type SharedEdit } from './own-value/index.js';
 import { readBack } from './provider-conventions.js';
-import { closesCycle, withReferences } from './references.js';
+import { closesCycle, repointing, withReferences } from './references.js';
 import { removing, reordering, undeclaring } from './removals.js';
 import { inserting, isOwn, setting, type Rewrite, type Rewrites } from './rewrites.js';
 import { referenceTo } from './side-effects.js';
-import { taskFor, type Task } from './tasks.js';
+import { pinningTask, taskFor, type Task } from './tasks.js';
 
 /** Why an edit is not made. The text is not redacted. */
 export interface Refusal {
@@ -167,12 +170,13 @@ export class EditSearch {
     const { address, change } = goal;
     const declared = edited.evaluated.declared.get(address);
     if (!declared) return { why: 'Another edit of this case takes it out of the code.' };
-    const task = change && taskFor(change, declared.body);
+    const task = change && (goal.pins ? pinningTask(change, declared.body) : taskFor(change, declared.body));
     let refusal: Refusal | undefined;
     let ofDefault: Edit | undefined;
     const shared: (SharedEdit & Sharers)[] = [];
     const rewrites = this.ranked(task ? rewritesFor(task, change) : undeclaring(declared), edited, task !== undefined);
-    const referring = rewrites.flatMap(
+    const repointed = task?.kind === 'set' ? repointing(task.value, task.live) : [];
+    const referring = [...rewrites, ...repointed].flatMap(
       (plain) => withReferences(plain, goal.ids ?? [], declared, edited.evaluated) ?? [],
     );
     for (const rewrite of [...referring, ...rewrites]) {
@@ -206,6 +210,38 @@ export class EditSearch {
       ? 'The value is computed, not written out.'
       : 'No edit of the expression gives the live value.';
     return refusal ?? { why, at: this.placeFor(task, change, declared) };
+  }
+
+  /**
+   * A module may pass one input on to a second resource unless that has its own, as a queue's timeout to its dead-letter
+   * queue. This first gives each of the `heirs` the value that it has today, and then makes the edit.
+   */
+  async attemptAfterPinning(goal: Goal, heirs: ResourceChange[], edited: EditedCode): Promise<Edit | undefined> {
+    const { change } = goal;
+    if (change?.path.length !== 1) return undefined;
+    const [name = ''] = keysIn(change.path);
+    const pins = heirs.map(({ address, before }): Goal => {
+      const pin = { path: change.path, live: field(before, name) ?? null };
+      return {
+        finding: goal.finding,
+        address: modelAddress(address),
+        live: before,
+        masks: goal.masks,
+        change: pin,
+        pins: true,
+      };
+    });
+    if (pins.some((pin) => isSecret(pin, this.redactor))) return undefined;
+    const search = new EditSearch([...this.goals, ...pins], this.redactor, this.isForAll);
+    let next = edited;
+    for (const pin of pins) {
+      const outcome = await search.attempt(pin, next, true);
+      if (!('next' in outcome)) return undefined;
+      next = outcome.next;
+    }
+    const outcome = await this.attempt(goal, next, true);
+    const note = `${listSome(heirs.map(({ address }) => this.redactor.text(address)))} would inherit the new ${name}, so it is given today's value outright.`;
+    return 'next' in outcome ? { ...outcome, note } : undefined;
   }
 
   /** Gives the value to this resource of this environment alone. If nothing does, it says who shares the value. */

@@ -9,6 +9,7 @@ import type { Block, Expression, HclFile, Place, Source } from '../../../../../i
 import { readDeployments, type Deployment, type ReadsWrapped } from '../../code/model/deployments.js';
 import { evaluateRoot, type EvaluatedRoot } from '../../code/model/evaluated-root.js';
 import { ModuleInstance } from '../../code/model/module-instance.js';
+import { chainOf, downloadOf } from '../../code/model/module-instance.js';
 import { Planned } from '../../code/model/planned.js';
 import {
   DOCUMENT_FILE,
@@ -183,12 +184,28 @@ export class EditedCode {
     return edits;
   }
 
+  /** No other root has been initialised here, but it may call the modules that this one has downloaded. */
+  private get downloads(): Map<string, string> {
+    const modules = [...this.evaluated.declared.values()].flatMap(chainOf).map(({ module }) => module);
+    // A source that is worked out may be another one in another root.
+    const isPinned = ({ attributes }: Block): boolean =>
+      ['source', 'version'].every((name) => (attributes.get(name)?.value.kind ?? 'literal') === 'literal');
+    return new Map(
+      modules.flatMap(({ call, folder }) => (call && isPinned(call.block) ? [[downloadOf(call.block), folder]] : [])),
+    );
+  }
+
   private evaluateOther(deployment: Deployment): EvaluatedRoot {
     const installed =
       deployment.root === this.deployments.own.root ? this.deployments.own.installed : deployment.installed;
     const evaluated =
       this.otherRoots.get(deployment) ??
-      evaluateRoot({ code: this.code, deployment: { ...deployment, installed }, planned: new Planned() });
+      evaluateRoot({
+        code: this.code,
+        deployment: { ...deployment, installed },
+        planned: new Planned(),
+        downloads: this.downloads,
+      });
     this.otherRoots.set(deployment, evaluated);
     return evaluated;
   }

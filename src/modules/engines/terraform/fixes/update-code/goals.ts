@@ -2,10 +2,12 @@ import { findingKey, type Finding } from '../../../../../domain/findings/finding
 import type { Obstacle } from '../../../../../domain/fixes/draft.js';
 import { field, type Json } from '../../../../../domain/json.js';
 import { masksOf } from '../../../../../domain/plan/compare.js';
+import { isEmpty } from '../../../../../domain/plan/meaning.js';
+import { schemaOfType } from '../../../../../domain/plan/plan.js';
 import type { Masks } from '../../../../../domain/secrets/masks.js';
 import { modelAddress } from '../../code/model/planned.js';
 import type { FixContext } from '../context.js';
-import { listChanges, type Change } from './changes.js';
+import { keysIn, listChanges, type Change } from './changes.js';
 import { liveIdsIn, type LiveId } from './references.js';
 
 /** One thing to bring about in the code. Without `change`, the goal is to stop declaring the resource. Not redacted. */
@@ -17,6 +19,8 @@ export interface Goal {
   masks: Masks;
   change?: Change;
   ids?: LiveId[];
+  /** Set if the resource has not drifted, and is given its value outright so that it stops inheriting it. */
+  pins?: true;
 }
 
 const NOT_AN_EDIT: Partial<Record<Finding['action'], string>> = {
@@ -26,6 +30,19 @@ const NOT_AN_EDIT: Partial<Record<Finding['action'], string>> = {
   move: 'The code moves it, which is no live value to take.',
   output: 'An output has no live value to take.',
 };
+
+/**
+ * `source_address_prefix` reads as "" once `source_address_prefixes` has taken its place. Providers allow only one of
+ * such arguments to be written, even as an empty text, so it is taken out.
+ */
+function withAlternatives(changes: Change[]): Change[] {
+  const familyOf = ({ path }: Change): string | undefined => keysIn(path)[0]?.split('_')[0];
+  const given = changes.filter(({ code, live }) => isEmpty(code) && !isEmpty(live)).map(familyOf);
+  return changes.map((change) => {
+    const givesWay = change.live === '' && change.path.length === 1 && given.includes(familyOf(change));
+    return givesWay ? { ...change, live: null } : change;
+  });
+}
 
 export function listGoals({ findings, index, plan }: FixContext): { goals: Goal[]; obstacles: Obstacle[] } {
   const goals: Goal[] = [];
@@ -47,11 +64,19 @@ export function listGoals({ findings, index, plan }: FixContext): { goals: Goal[
     const changes = finding.attributes.flatMap(({ path, mutedAt }) =>
       compared
         .filter((attribute) => attribute.path === path)
-        .flatMap((attribute) => listChanges(attribute, mutedAt, planned.after)),
+        .flatMap((attribute) =>
+          listChanges(attribute, mutedAt, planned.after, schemaOfType(plan.schemas, planned.type)),
+        ),
     );
     if (action === 'create') goals.push(goal);
     else if (changes.length)
-      goals.push(...changes.map((change) => ({ ...goal, change, ids: liveIdsIn(change, planned, plan.resources) })));
+      goals.push(
+        ...withAlternatives(changes).map((change) => ({
+          ...goal,
+          change,
+          ids: liveIdsIn(change, planned, plan.resources),
+        })),
+      );
     else {
       const unknown = finding.attributes.find(({ path }) => field(planned.afterUnknown, path));
       const why = unknown

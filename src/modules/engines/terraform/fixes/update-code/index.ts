@@ -1,14 +1,18 @@
 import type { Draft, Sharing } from '../../../../../domain/fixes/draft.js';
 import { unique } from '../../../../../domain/lists.js';
+import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
 import type { Redactor } from '../../../../../domain/secrets/redactor.js';
 import { listSome } from '../../../../../domain/text.js';
 import type { FixTerms } from '../../../../../ports/fix-context.js';
 import type { ReadsWrapped } from '../../code/model/deployments.js';
+import { modelAddress } from '../../code/model/planned.js';
 import type { FixContext } from '../context.js';
 import { EditSearch, type Edit, type Refusal, type Sharers } from './edit-search.js';
 import { EditedCode } from './edited-code.js';
 import { listGoals, type Goal } from './goals.js';
 import { attributeOf, toObstacle } from './obstacles.js';
+
+const MOST_HEIRS = 4;
 
 type Edits = Map<Goal, Omit<Edit, 'next'>>;
 
@@ -18,11 +22,20 @@ type Edits = Map<Goal, Omit<Edit, 'next'>>;
  */
 const turnOf = ({ change }: Goal): number => (change?.live === undefined ? 0 : change.code === undefined ? 1 : 2);
 
+/** The resources that stand in an edit's way, if they are few. */
+function heirsOf({ sharers }: Refusal, { resources }: Plan): ResourceChange[] {
+  const addresses = sharers?.instances ?? [];
+  return addresses.length > MOST_HEIRS
+    ? []
+    : resources.filter(({ address }) => addresses.includes(modelAddress(address)));
+}
+
 /** Makes each edit that can be made, and gives the goals that are left. */
 async function makeEdits(
   search: EditSearch,
   goals: Goal[],
   start: EditedCode,
+  plan: Plan,
 ): Promise<{ edited: EditedCode; edits: Edits; open: Goal[] }> {
   const edits: Edits = new Map();
   let edited = start;
@@ -35,7 +48,9 @@ async function makeEdits(
       const left: Goal[] = [];
       for (const goal of open) {
         if (search.isMet(goal, edited)) continue;
-        const outcome = await search.attempt(goal, edited, mayDeclare);
+        const first = await search.attempt(goal, edited, mayDeclare);
+        const heirs = mayDeclare && !('next' in first) ? heirsOf(first, plan) : [];
+        const outcome = (heirs.length > 0 && (await search.attemptAfterPinning(goal, heirs, edited))) || first;
         if ('next' in outcome) {
           const { next, ...edit } = outcome;
           edited = next;
@@ -69,9 +84,8 @@ function notesOn(edits: Edits, isWhole: boolean, redactor: Redactor): string[] {
         `${subject} was shared, so it now comes from ${declared.at(-1) ?? ''}. The others keep today's value.`,
         ...(note ? [note] : []),
       ];
-    return narrows || declared
-      ? [`${subject} is given for this use alone, in ${at.source.path}; the shared value stays as it is.`]
-      : [];
+    const alone = `${subject} is given for this use alone, in ${at.source.path}; the shared value stays as it is.`;
+    return [...(narrows || declared ? [alone] : []), ...(note ? [note] : [])];
   });
 }
 
@@ -107,7 +121,7 @@ export async function draftUpdate(
   const search = new EditSearch(goals, redactor, forAll);
   const refusals = new Map<Goal, Refusal | undefined>(goals.map((goal) => [goal, search.refuseEarly(goal, start)]));
   const allowed = goals.filter((goal) => !refusals.get(goal));
-  const { edited, edits, open } = await makeEdits(search, allowed, start);
+  const { edited, edits, open } = await makeEdits(search, allowed, start, context.plan);
 
   // A person starts from the default branch, so the lines are those of the code as it was.
   for (const goal of open) {

@@ -38,7 +38,7 @@ export interface NewItem {
   left: Shortfall[];
 }
 
-type Loop = Extract<Origin, { kind: 'loop' }>;
+export type Loop = Extract<Origin, { kind: 'loop' }>;
 
 const SAME: Comparison = { shortfalls: [], distance: 0 };
 
@@ -74,15 +74,36 @@ function compared(value: Value, live: Json | undefined, name: string, blockType?
     const keys = isBlock
       ? [...data.keys()].filter((key) => key in live || fails(memberOf(value, key)))
       : [...new Set([...data.keys(), ...keysOf(live)])];
-    return together(
-      keys.map((key) => compared(memberOf(value, key), field(live, key), key, isBlock ? name : undefined)),
-    );
+    const unsaid = keysOf(live).filter((key) => !keys.includes(key) && !isLeftOut(name, key, field(live, key)));
+    return together([
+      ...keys.map((key) => compared(memberOf(value, key), field(live, key), key, isBlock ? name : undefined)),
+      ...unsaid.map((key) => ({ shortfalls: [], distance: weightOf(field(live, key)) })),
+    ]);
   }
   if (Array.isArray(data) && (Array.isArray(live) || isEmpty(live))) return comparedLists(value, listOf(live), name);
   const isUnsaid = blockType === undefined ? isEmpty(live) : isLeftOut(blockType, name, live);
   const isRight = data !== undefined && (isAbsent(value) ? isUnsaid : isExactly(value, live, name));
   if (isRight || (data instanceof Opaque && isEmpty(live))) return SAME;
   return { shortfalls: [{ kind: 'set', value, live: live ?? null }], distance: weightOf(live) };
+}
+
+export function shortfallsOf(value: Value, live: Json): Shortfall[] {
+  return compared(value, live, '').shortfalls;
+}
+
+/** For each loop that makes this one's items, the two as one loop over the earlier one's collection. */
+export function loopsFrom({ source, shape }: Loop): Loop[] {
+  const loopsIn = ({ origins }: Value): Loop[] =>
+    origins.flatMap((origin) =>
+      origin.kind === 'parts' ? origin.parts.toReversed().flatMap(loopsIn) : origin.kind === 'loop' ? [origin] : [],
+    );
+  return loopsIn(source).map((earlier) => ({
+    ...earlier,
+    shape: (key, item) => {
+      const made = earlier.shape(key, item);
+      return shape(made.key ?? (source.isSet ? made.value : key), made.value);
+    },
+  }));
 }
 
 function withAssignment(json: Json | undefined, [key, ...rest]: Assignment['path'], value: Json): Json {

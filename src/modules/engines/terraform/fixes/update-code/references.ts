@@ -1,19 +1,19 @@
 import { textOf } from '../../../../../domain/estate/tracked.js';
-import { leavesOf } from '../../../../../domain/json.js';
+import { leavesOf, type Json } from '../../../../../domain/json.js';
 import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
 import { documentIn } from '../../../../../domain/plan/meaning.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
-import { hclString } from '../../../../../infra/hcl/render.js';
-import type { Splice } from '../../../../../infra/hcl/splices.js';
+import { hclString, renderValue } from '../../../../../infra/hcl/render.js';
+import { replacement, type Splice } from '../../../../../infra/hcl/splices.js';
 import { textAt } from '../../../../../infra/hcl/syntax.js';
 import { isInCycle } from '../../code/model/cycles.js';
 import type { EvaluatedRoot } from '../../code/model/evaluated-root.js';
 import { chainOf, type Instance, type ModuleInstance } from '../../code/model/module-instance.js';
 import { modelAddress } from '../../code/model/planned.js';
-import { entriesOf, scalarOf } from '../../code/model/value.js';
+import { entriesOf, scalarOf, type Value } from '../../code/model/value.js';
 import { askProviders } from '../import/provider-rules.js';
 import { keysIn, type Change } from './changes.js';
-import type { Rewrite, WrittenReference } from './rewrites.js';
+import type { Rewrite, Rewrites, WrittenReference } from './rewrites.js';
 
 /** A live text that is another resource's id, or something like it. */
 export interface LiveId {
@@ -82,6 +82,16 @@ function moduleAround({ source, start }: Splice, instance: Instance): ModuleInst
         READERS.includes(block.type) && block.source.path === source.path && block.start < start && start < block.end,
     ),
   )?.module;
+}
+
+/** Where the code names another resource than the live one, these put the live id there, for a reference to replace. */
+export function* repointing(value: Value, live: Json): Rewrites {
+  const places = value.origins.flatMap((origin) => {
+    if (origin.kind === 'item' && origin.of.kind === 'tuple') return origin.of.items[origin.index] ?? [];
+    return origin.kind === 'assigned' ? origin.at : [];
+  });
+  for (const at of value.computed ? places : [])
+    if (at.kind === 'index' && at.source.isEditable) yield { splices: replacement(at, renderValue(live, 'hcl')) };
 }
 
 /** The same edit with references in place of ids, so that it outlives those resources' replacement. */

@@ -15,7 +15,7 @@ import {
   type Origin,
   type Value,
 } from '../../code/model/value.js';
-import { itemFor, type Assignment, type Shortfall } from './loop-items.js';
+import { itemFor, loopsFrom, shortfallsOf, type Assignment, type Loop, type Shortfall } from './loop-items.js';
 import { isExactly } from './matching.js';
 import { blockAdded, entryAdded, overwritten, wrapped, type Wanted } from './writing.js';
 
@@ -65,7 +65,10 @@ export function* flipping(test: Value, wanted = String(scalarOf(test)) !== 'true
       yield* setting(origin.value, {
         live: Array.isArray(origin.value.data) ? [] : origin.value.data instanceof Map ? {} : '',
       });
-    if (origin.kind === 'compared') yield* setting(origin.value, { live: origin.other });
+    if (origin.kind === 'compared' && origin.isEquality === wanted)
+      yield* setting(origin.value, { live: origin.other });
+    else if (origin.kind === 'compared' && typeof origin.other === 'boolean')
+      yield* setting(origin.value, { live: !origin.other });
     if (origin.kind === 'negated') yield* flipping(origin.value, !wanted);
     if (origin.kind === 'instead') yield* flipping(origin.value, wanted);
   }
@@ -106,6 +109,7 @@ function* throughInputs(value: Value, wanted: Wanted, isTyped: boolean): Rewrite
     if (origin.kind === 'undecided' && isExactly(origin.whenTrue, live)) yield* flipping(origin.test, true);
     if (origin.kind === 'undecided' && isExactly(origin.whenFalse, live)) yield* flipping(origin.test, false);
     if (origin.kind === 'undecided' && fails(origin.whenTrue)) yield* setting(origin.whenTrue, wanted, isTyped);
+    if (origin.kind === 'chosen' && isAbsent(value) && !isEmpty(live)) yield* filling(origin.other, live);
     if (origin.kind === 'translated' && isAbsent(value)) yield* addingBlocks(origin, live);
     const input = origin.kind === 'derived' ? origin.invert(live) : undefined;
     if (origin.kind === 'derived' && input !== undefined) yield* setting(origin.value, { live: input });
@@ -213,36 +217,44 @@ function gapAbove(value: Value, live: Json): { gap: Value; live: Json } {
   return inner ? gapAbove(inner, live) : { gap: value, live };
 }
 
-/** For a block that is switched on as a whole, as by `var.logs != null ? [1] : []`, and reads its settings by name. */
-function* switchingOn(source: Value, left: Shortfall[]): Rewrites {
-  const flips = (): Rewrites[] =>
-    originsOf(source, 'chosen')
-      .slice(0, 1)
-      .map(({ test }) => flipping(test));
+/** Mends several shortfalls in one edit. Fields of an object that is not there have to be given together. */
+function* mendingAll(left: Shortfall[]): Rewrites {
   const gaps = left.map(({ value, live, kind }) => gapAbove(value, kind === 'set' ? live : [live]));
   const [first] = gaps;
   const fields = gaps.flatMap(({ live }) => (isObject(live) ? Object.entries(live) : []));
   if (first && gaps.length > 1 && fields.length) yield* setting(first.gap, { live: Object.fromEntries(fields) });
   if (first) yield* allOf(left.map(mending));
-  yield* allOf([...flips(), ...left.map(mending)]);
 }
 
-function* throughLoop(
-  loop: Extract<Origin, { kind: 'loop' }>,
-  wantedKey: string | undefined,
-  live: Json,
-  after?: Value | null,
-): Rewrites {
+/** A branch that is not taken because what it reads is absent, as in `try(var.a.b, null) == null ? null : { … }`. */
+function* filling(branch: Value, live: Json): Rewrites {
+  const lacking = shortfallsOf(branch, live).filter(
+    (shortfall) => !isEmpty(shortfall.live) && shortfall.live !== false,
+  );
+  if (lacking.every(({ value }) => isAbsent(value) || isEmpty(toJson(value) ?? true))) yield* mendingAll(lacking);
+}
+
+/** For a block that is switched on as a whole, as by `var.logs != null ? [1] : []`, and reads its settings by name. */
+function* switchingOn(source: Value, left: Shortfall[]): Rewrites {
+  yield* mendingAll(left);
+  const flips = originsOf(source, 'chosen').map(({ test }) => flipping(test));
+  yield* allOf([...flips.slice(0, 1), ...left.map(mending)]);
+}
+
+function* throughLoop(loop: Loop, wantedKey: string | undefined, live: Json, after?: Value | null): Rewrites {
   const { source } = loop;
   const waysTo = (shortfall: Shortfall): Assignment[][] =>
     [...mending(shortfall)].flatMap(({ assignments }) => (assignments?.length ? [assignments] : []));
+  const neighbour = after && originsOf(after, 'made-from').at(-1)?.item;
+  // A module often tidies its input in one loop, and reads the result in another. Only the input has a type and defaults.
+  for (const whole of loopsFrom(loop)) yield* throughLoop(whole, wantedKey, live, neighbour);
   const { key, item, left } = itemFor(loop, wantedKey, live, waysTo);
   if (exactText(item) === '{}' && !membersOf(source).length) yield* switchingOn(source, left);
   // A live value that the loop cannot make would be lost, and the item would not be recognised afterwards.
   if (left.some(({ live: lacking }) => !isEmpty(lacking))) return;
   if (!Array.isArray(source.data)) yield* adding(source, key, { live: item });
   if (source.data instanceof Map) return;
-  yield* inserting(source, item, after && originsOf(after, 'made-from').at(-1)?.item);
+  yield* inserting(source, item, neighbour);
 }
 
 export function* inserting(list: Value, live: Json, after?: Value | null): Rewrites {

@@ -11,7 +11,7 @@ import {
   withOrigins,
   type Value,
 } from '../../code/model/value.js';
-import type { Change, Step } from './changes.js';
+import { keysIn, type Change, type Step } from './changes.js';
 import { isExactly, matchMembers, type Match } from './matching.js';
 import { inCustomaryOrder, isDocument, isOrderedBlock } from './provider-conventions.js';
 
@@ -106,6 +106,15 @@ function taskAt(change: Change, [step, ...rest]: Step[], value: Value, name: str
   const document = documentOf(value);
   if (document && originsOf(value, 'encoded').length) return taskAt(change, rest, document, '');
   return setting(value, name, step.live);
+}
+
+/** To give a value, which is already right, to the input that it is only a fallback for. */
+export function pinningTask({ path, live = null }: Change, body: Value): Task {
+  const [name = ''] = keysIn(path);
+  const [gap] = originsOf(memberOf(body, name), 'instead');
+  return gap && live !== null
+    ? { kind: 'set', value: gap.value, name, live, isDocument: false }
+    : { kind: 'lost', value: body, name };
 }
 
 export function taskFor(change: Change, body: Value): Task {

@@ -37,6 +37,8 @@ function soleDifference(before: string[], after: string[]): number | undefined {
   return index >= 0 && rest(before) === rest(after) ? index : undefined;
 }
 
+const holdsLiteral = (at: Expression): boolean => (at.kind === 'index' ? holdsLiteral(at.target) : at.kind !== 'name');
+
 function inExpression(at: Expression, now: Expression, site: Site): EditShape {
   const replaced: EditShape = { ...site, kind: 'replaced', at, now };
   if (now.kind === 'call' && JOINERS.includes(now.name)) {
@@ -56,6 +58,9 @@ function inExpression(at: Expression, now: Expression, site: Site): EditShape {
     const keys = [...site.keys, String(constantOf(was.key) ?? '')];
     return inExpression(was.value, is.value, { ...site, keys, parent: at });
   }
+  // A reference is one thing: to choose between two whole resources would make each wait for all of both.
+  if (at.kind === 'index' && now.kind === 'index' && textAt(at.key) === textAt(now.key) && !holdsLiteral(at.target))
+    return replaced;
   if (at.kind !== now.kind || ('heredoc' in at && at.heredoc)) return replaced;
   const before = childrenOf(at);
   const after = childrenOf(now);
