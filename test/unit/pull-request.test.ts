@@ -102,6 +102,16 @@ test.each([
   expect(title).not.toMatch(/[`\n]/);
 });
 
+test('a fix of a hundred cases names each, counts all their findings, and fits', () => {
+  const ids = Array.from({ length: 99 }, (_, number) => `case${1000 + number}`);
+  const others = ids.map((id) => viewOf('long words '.repeat(100), { id }));
+  const { title, body } = onGitHub(viewOf('m5.4xlarge', { others }));
+  expect(title).toBe('prod: update-code: 100 cases: m5.4xlarge, and more');
+  expect(body).toContain(`for cases 3fa9c2d1, ${ids.join(', ')} of prod`);
+  expect(body).toContain('has 100 findings (100 update) for these cases');
+  expect(body.length).toBeLessThanOrEqual(GITHUB.textLimit.characters);
+});
+
 test("a commit's message closes no issue and skips no pipeline, and keeps its trailers", () => {
   const trailers = '\n\nDrift-Case: gh-1 3fa9\nApproved-by: ana\n';
   const message = `Import a["[skip ci]"]\n\nFixes #1\n\ncloses GH-2, resolves OPS-3${trailers}`;
