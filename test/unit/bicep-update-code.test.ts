@@ -295,6 +295,22 @@ test("a rule is added to the list that a registry module's call gives, though th
   });
 });
 
+test('nothing is written where an unset secure parameter would take its place', async () => {
+  const main = `@secure()\nparam n string\n${resource("size: empty(n) ? 'S' : n")}`;
+  const made = await draft(
+    { 'main.bicep': main, 'prod.bicepparam': parameters("param n = ''\n") },
+    size('S', 'canary'),
+  );
+  expect(made).toMatchObject({ files: {}, obstacles: [{ why: expect.stringContaining('secure parameter') }] });
+  expect(JSON.stringify(made)).not.toContain('canary');
+});
+
+test('a new parameter does not hide its own decorator', async () => {
+  const change = drift({ properties: { description: 'a' } }, { properties: { description: 'b' } });
+  const { files } = await draft({ ...PARAMETER_FILES, 'main.bicep': resource("description: 'a'") }, change);
+  expect(files['prod.bicepparam']).toContain("param descriptionOverride = 'b'");
+});
+
 test("a value is followed through a registry module's compiled template, to the call", () => {
   const call =
     "module far 'br/public:x:1' = {\n  name: 'far'\n  params: {\n    name: 'one'\n    sizes: {\n      large: 2\n    }\n  }\n}\n";

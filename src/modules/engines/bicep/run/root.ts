@@ -56,9 +56,12 @@ export function asConfigurationFailure(error: unknown, lead = ''): never {
     : error;
 }
 
-export async function readRoot(checkout: string, environment: Environment): Promise<BicepRoot> {
+export async function readRoot(
+  checkout: string,
+  environment: Environment,
+  read = (file: string): Promise<Source> => readSource(checkout, file),
+): Promise<BicepRoot> {
   const settings = bicepSettings.read(environment);
-  const read = (file: string): Promise<Source> => readSource(checkout, file);
   const inRoot = (file: string): string => inDirectory(environment, file);
   const existing = async (key: string, file: string): Promise<string> => {
     if (isInRepository(file) && !existsSync(join(checkout, file)))

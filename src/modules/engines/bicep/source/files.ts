@@ -1,6 +1,6 @@
 import { join, posix } from 'node:path';
 import { readSavedText } from '../../../../infra/files/read.js';
-import { nodesIn, parseBicep, parseJson, statementsOf, stringOf, type Source } from './parse.js';
+import { nodesIn, parseBicep, parseJson, statementsOf, stringOf, textAt, type Source } from './parse.js';
 
 /** By path from the top of the repository. A registry's module is under the text that names it. */
 export type Sources = Map<string, Source>;
@@ -24,6 +24,7 @@ export function parseSource(text: string, path: string): Source {
 export function referencesIn(source: Source): string[] {
   const named = statementsOf(source, 'module', 'import', 'using', 'extends').flatMap(({ path }) => path || []);
   const loaded = source.statements
+    .filter((statement) => /\bload[A-Z]/.test(textAt(source, statement)))
     .flatMap(nodesIn)
     .flatMap((node) =>
       node.kind === 'call' && /^load[A-Z]/.test(node.name) ? (stringOf(node.args[0]) ?? ANY_FILE) : [],

@@ -98,9 +98,16 @@ export function bodyOf(node: Node | undefined): Node | undefined {
 
 const isNode = (part: unknown): part is Node => typeof part === 'object' && part !== null && 'kind' in part;
 
-/** The node and everything in it. */
+/** The node and everything in it, outermost first. */
 export function nodesIn(node: Node): Node[] {
-  return [node, ...Object.values(node).flat().filter(isNode).flatMap(nodesIn)];
+  const nodes = [node];
+  for (const own of nodes) {
+    for (const part of Object.values(own) as unknown[]) {
+      if (Array.isArray(part)) nodes.push(...part.filter(isNode));
+      else if (isNode(part)) nodes.push(part);
+    }
+  }
+  return nodes;
 }
 
 export const lineAt = ({ text }: Source, offset: number): number => text.slice(0, offset).split('\n').length;

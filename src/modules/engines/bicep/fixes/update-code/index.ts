@@ -116,7 +116,9 @@ class Update {
     if (steps.length === 0) return undefined;
     const value = this.valueOf(goal, declared);
     const shown = exactText([attribute?.live ?? null, this.request.redactor.value(json)]);
-    if (value.bar) return { why: BARS[value.bar] };
+    // A secure parameter that is not set now may have been set when the live value was deployed.
+    const bar = value.trail.some((hop) => hop.value.bar === 'secure') ? 'secure' : value.bar;
+    if (bar) return { why: BARS[bar] };
     if (goal.action !== 'remove' && shown.includes(SENSITIVE))
       return { why: 'It may be a secret, and no secret is written into code' };
     if (attribute?.delta === 'NoEffect') return { why: 'ARM says that deploying it has no effect' };
@@ -206,8 +208,7 @@ class Update {
         this.notes.push(
           `The parameter ${edit.added} is new.${this.forAll ? '' : ' Where it is not set, nothing changes.'}`,
         );
-      for (const name of edit.widened ?? [])
-        this.notes.push(`The parameter ${name} now also allows ${bicepLiteral(goal.json)}.`);
+      this.notes.push(...(edit.notes ?? []));
       return undefined;
     }
     if (sharers.length && !this.forAll) {

@@ -11,8 +11,7 @@ export interface Edit {
   splices: Splice[];
   /** The parameter that the template gains. */
   added?: string;
-  /** The parameters that are made to allow one more value. */
-  widened?: string[];
+  notes?: string[];
 }
 
 /** A value that could be changed to reach the goal. For `remove`, it is the member itself. */
@@ -112,6 +111,6 @@ export function allowing(edit: Edit, { value, json, action }: Lever, hop: Hop): 
   return {
     ...edit,
     splices: [...edit.splices, ...lists.flatMap(({ splices }) => splices)],
-    widened: lists.map(({ name }) => name),
+    notes: lists.map(({ name }) => `The parameter ${name} now also allows ${bicepLiteral(json)}.`),
   };
 }

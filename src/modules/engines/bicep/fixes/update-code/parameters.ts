@@ -32,6 +32,9 @@ export interface Supply {
 export const wordsIn = (name: string): string[] =>
   (name.match(/[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+/g) ?? []).map((word) => word.toLowerCase());
 
+/** The words of the language, and the functions that a patch may call. */
+const RESERVED = 'true false null sys az description empty union concat filter contains map string'.split(' ');
+
 const capital = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
 
 const namesIn = (source: Source): string[] =>
@@ -60,7 +63,7 @@ function named(source: Source, need: Need): Need & { name: string } {
   const words = hasSeveral ? [...verbs, ...owner, ...need.words.slice(verbs.length)] : need.words;
   // ARM ignores the case of these names, and a loop's variable would hide the parameter.
   const isTaken = (name: string): boolean =>
-    namesIn(source).some((other) => other.toLowerCase() === name.toLowerCase()) ||
+    [...namesIn(source), ...RESERVED].some((other) => other.toLowerCase() === name.toLowerCase()) ||
     new RegExp(`\\bfor\\W+(?:\\w+,\\s*)?${name}\\b|\\b${name}\\(`).test(source.text);
   let name = spelt(source, words).replace(/^(?=\d|$)/, 'value');
   for (let count = 1; isTaken(name); count++)
@@ -113,6 +116,7 @@ function inParameterFile(source: Source, name: string, json: Json): Splice[] {
 
 /** The code that tells a loop's turn from the others, and what it is in this turn. */
 function keyOf({ name, item }: Turn, source: Source): { code: string; key: string } | undefined {
+  if (item.bar === 'secure') return undefined;
   const own = jsonOf(item);
   if (typeof own === 'number') return { code: `${builtIn(source, 'string')}(${name})`, key: String(own) };
   if (!isObject(own)) return typeof own === 'string' && isKnown(own) ? { code: name, key: own } : undefined;

@@ -152,24 +152,23 @@ async function findNeighbours({ top, files }: FixRequest, { parameterFile = '' }
 
 async function read(request: FixRequest): Promise<Repository> {
   const { top, files, environment, siblings } = request;
-  const root = await readRoot(top, environment);
-  const own = deploymentOf(environment, root);
   const sources = await readBicepFiles(top, files);
-  const pairings: Pick<Entry, 'template' | 'parameterFile'>[] = findPairings(sources, files);
-  const watched = [own];
-  for (const sibling of siblings.filter(({ engine }) => engine === environment.engine)) {
-    const other = await readRoot(top, sibling).catch(unlessCheckFails);
-    if (other) watched.push(deploymentOf(sibling, other));
-    for (const [path, source] of other?.sources ?? []) sources.set(path, source);
-  }
-
-  const paired = new Set([...pairings, ...watched.map(({ entry }) => entry)].map(({ parameterFile }) => parameterFile));
-  const neighbours = (await findNeighbours(request, own.entry)).filter((file) => !paired.has(file));
   const sourceOf = async (path: string): Promise<Source> => {
     const source = sources.get(path) ?? (await readSource(top, path));
     sources.set(path, source);
     return source;
   };
+  const root = await readRoot(top, environment, sourceOf);
+  const own = deploymentOf(environment, root);
+  const pairings: Pick<Entry, 'template' | 'parameterFile'>[] = findPairings(sources, files);
+  const watched = [own];
+  for (const sibling of siblings.filter(({ engine }) => engine === environment.engine)) {
+    const other = await readRoot(top, sibling, sourceOf).catch(unlessCheckFails);
+    if (other) watched.push(deploymentOf(sibling, other));
+  }
+
+  const paired = new Set([...pairings, ...watched.map(({ entry }) => entry)].map(({ parameterFile }) => parameterFile));
+  const neighbours = (await findNeighbours(request, own.entry)).filter((file) => !paired.has(file));
   const others = watched.slice(1);
   for (const { template, parameterFile } of [
     ...pairings,
@@ -183,11 +182,10 @@ async function read(request: FixRequest): Promise<Repository> {
     others.push({ name: parameterFile ?? template, isWatched: false, entry, files: new Set(reached.keys()) });
   }
 
-  const all = new Map([...sources, ...root.sources]);
   const template = callsRegistry(root.sources)
     ? await compile(request, root.template).catch(unlessCheckFails)
     : undefined;
-  return { code: new Code(withRegistryModules(all, root.template, template)), own, others };
+  return { code: new Code(withRegistryModules(sources, root.template, template)), own, others };
 }
 
 const repositories = new WeakMap<RawComparison, Promise<Repository>>();
