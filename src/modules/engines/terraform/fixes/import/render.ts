@@ -4,7 +4,6 @@ import { unique } from '../../../../../domain/lists.js';
 import { listSome } from '../../../../../domain/text.js';
 import { hclAssignments, hclString, hclValue } from '../../../../../infra/hcl/render.js';
 import type { FixContext } from '../context.js';
-import type { SharedRoot } from './condition.js';
 import { everySetting, type Setting } from './generated.js';
 import { addressOf, fileName, type ImportItem } from './item.js';
 import { askProviders, rulesOfProvider } from './provider-rules.js';
@@ -142,7 +141,7 @@ function notesOn(item: ImportItem): string[] {
 }
 
 /** What a reviewer should know of the resources that are imported. Raw. */
-export function notesFor(items: ImportItem[], shared: SharedRoot | undefined): string[] {
+export function notesFor(items: ImportItem[], shared?: { sharers: string[]; unwatched: string[] }): string[] {
   const untagged = items.filter(({ isUntagged }) => isUntagged).map(addressOf);
   const { sharers = [], unwatched = [] } = (items.length ? shared : undefined) ?? {};
   return [

@@ -150,9 +150,10 @@ export class Supplier {
   }
 
   /** A name that sounds like a secret's would have its value hidden, and the patch with it. */
-  private freeName({ name, value }: Need, isTaken: (name: string) => boolean): string {
+  private freeName({ name, value, orElse }: Need, isTaken: (name: string) => boolean): string {
     const isHidden = JSON.stringify(this.redactor.value(value, [], name)) !== JSON.stringify(value);
-    const base = isHidden ? `${name}_setting` : name;
+    const plain = isHidden ? `${name}_setting` : name;
+    const base = orElse && isTaken(plain) ? `${plain}_override` : plain;
     let free = base;
     for (let number = 2; isTaken(free); number++) free = `${base}_${number}`;
     return free;
@@ -165,7 +166,10 @@ export class Supplier {
     const passed: Need = {
       ...need,
       name: own.name.startsWith(`${snakeName(owner)}_`) ? own.name : snakeName(owner, own.name),
-      description: need.description.replace(/(?: in module\.\S+)?\.$/, () => ` in ${nameOf(call.block)}.`),
+      description: need.description.replace(
+        /(?: in module\.[^\s,]+)?(?=, for each|\.$)/,
+        () => ` in ${nameOf(call.block)}`,
+      ),
       orElse: undefined,
       isDocument: false,
     };
