@@ -281,6 +281,38 @@ describe("a published module's policy", () => {
   });
 });
 
+describe('a value in a YAML file', () => {
+  const reading = block('resource "acme_thing" "this"', 'v = yamldecode(file("${path.module}/a.yaml")).v');
+  const draftOf = (yaml, code, live, more = '') =>
+    drafted({ 'main.tf': reading + more, 'a.yaml': yaml }, changed('acme_thing.this', { v: code }, { v: live }));
+
+  test.each([
+    ['a word', 'v: data # team\n', 'data', 'web', 'v: web # team\n'],
+    ['a word that YAML reads as a boolean', 'v: a\r\nw: 1\r\n', 'a', 'no', 'v: "no"\r\nw: 1\r\n'],
+    ['text that would be more YAML', 'v: a\n', 'a', 'b\nw: [*c] # d', 'v: "b\\nw: [*c] # d"\n'],
+    ['an entry added', 'v:\n  a: 1 # one\nw: 2\n', { a: 1 }, { a: 1, b: 2 }, 'v:\n  a: 1 # one\n  b: 2\nw: 2\n'],
+    ['the last entry taken', 'v:\n  a: 1\nw: 2\n', { a: 1 }, {}, 'v:\n  {}\nw: 2\n'],
+    ['items added', 'v:\n  - b\n', ['b'], ['a', 'b', 'c'], 'v:\n  - a\n  - b\n  - c\n'],
+    ['an item taken', 'v:\n- a: 1\n  b: 2\n- a: 3\n', [{ a: 1, b: 2 }, { a: 3 }], [{ a: 3 }], 'v:\n- a: 3\n'],
+    ["an item's first key taken", 'v:\n- a: 1\n  b: 2\n', [{ a: 1, b: 2 }], [{ b: 2 }], 'v:\n- b: 2\n'],
+    ['an item added in brackets', 'v: [a]\n', ['a'], ['a', 'b'], 'v: [a, b]\n'],
+  ])('%s', async (_, yaml, code, live, expected) => {
+    expect((await draftOf(yaml, code, live)).files).toEqual({ 'a.yaml': expected });
+  });
+
+  test('a file with an anchor is left to a person', async () => {
+    expect(await draftOf('v: &x a\nw: *x\n', 'a', 'b')).toMatchObject({
+      files: {},
+      obstacles: [{ why: expect.stringContaining('computed') }],
+    });
+  });
+
+  test('a file that another resource takes as text stays as it is', async () => {
+    const other = block('resource "acme_thing" "other"', 'text = file("a.yaml")');
+    expect(Object.keys((await draftOf('v: a\n', 'a', 'b', other)).files)).not.toContain('a.yaml');
+  });
+});
+
 describe('a live id', () => {
   const ID = 'sg-0123456789abcdef0';
   const group = (name, ...lines) => block(`resource "aws_security_group" "${name}"`, ...lines);

@@ -66,7 +66,15 @@ export interface Layout {
 
 export type Render = (layout: Layout) => string;
 
+/** Quoted, unless it is a plain word that YAML reads as text. */
+function yamlString(text: string): string {
+  const isPlain = /^[A-Za-z][\w./-]*$/.test(text) && !/^(?:y|n|yes|no|on|off|true|false|null|e\d+)$/i.test(text);
+  const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return isPlain ? text : JSON.stringify(text).replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029\ufeff]/gu, escaped);
+}
+
 export function renderKey(key: string, dialect: Dialect): string {
+  if (dialect === 'yaml') return yamlString(key);
   if (dialect === 'hcl') return hclKey(key);
   // Every escape that `hclString` writes is also valid in JSON.
   return dialect === 'json' ? JSON.stringify(key) : hclString(key);
@@ -78,6 +86,7 @@ export function indented(text: string, { indent, step }: Layout): string {
 }
 
 function written(value: Json, dialect: Dialect, isInline: boolean): string {
+  if (typeof value === 'string' && dialect === 'yaml') return yamlString(value);
   if (typeof value === 'string') return dialect === 'json' ? JSON.stringify(value) : hclString(value);
   if (value === null || typeof value !== 'object' || (dialect === 'hcl' && !isInline)) return hclValue(value);
   const sign = dialect === 'hcl' ? ' = ' : ': ';
@@ -92,5 +101,5 @@ function written(value: Json, dialect: Dialect, isInline: boolean): string {
 }
 
 export function renderValue(value: Json, dialect: Dialect): Render {
-  return (layout) => indented(written(value, dialect, layout.isInline), layout);
+  return (layout) => indented(written(value, dialect, layout.isInline || dialect === 'yaml'), layout);
 }

@@ -59,12 +59,34 @@ function firstItem(sequence: Sequence, render: Render): Splice[] {
   return [{ source, start: start + 1 + textAt(sequence).slice(1, -1).trimEnd().length, end: end - 1, text }];
 }
 
+/** YAML's collections with a line for each item, and no brackets. */
+const isIndented = (sequence: Sequence): boolean => sequence.dialect === 'yaml' && !/^[[{]/.test(textAt(sequence));
+
+function indentedInsertion(sequence: Sequence, render: Render, index: number): Splice[] {
+  const { source, start, kind } = sequence;
+  const indent = ' '.repeat(start - lineStart(source.text, start));
+  const text = `${kind === 'tuple' ? '- ' : ''}${render({ indent, step: '  ', isInline: true })}`;
+  const before = itemPlaces(sequence).slice(0, index).at(-1);
+  if (!before) return [insertion(source, start, `${text}\n${indent}`)];
+  return [insertion(source, restOfLine(before)?.end ?? before.end, `\n${indent}${text}`)];
+}
+
+function indentedRemoval(sequence: Sequence, item: Place, next: Place | undefined): Splice[] {
+  const { source, kind } = sequence;
+  if (itemPlaces(sequence).length === 1) return replacement(sequence, () => (kind === 'tuple' ? '[]' : '{}'));
+  const start = kind === 'tuple' ? source.text.lastIndexOf('-', item.start - 1) : item.start;
+  const whole = { source, start, end: item.end };
+  // The first key of a list's item shares its line with the dash.
+  return startsLine(whole) || !next ? lineRemoval(whole) : [{ source, start, end: next.start, text: '' }];
+}
+
 /** A new item of a list, entry of an object or argument of a call, laid out as its neighbour is. */
 export function itemInsertion(sequence: Sequence, render: Render, index = Infinity): Splice[] {
   const { source } = sequence;
   const items = itemPlaces(sequence);
   const neighbour = items[Math.max(0, Math.min(index, items.length) - 1)];
   if (!neighbour) return firstItem(sequence, render);
+  if (isIndented(sequence)) return indentedInsertion(sequence, render, index);
   const rest = startsLine(neighbour) ? restOfLine(neighbour) : undefined;
   if (!rest) {
     const text = render(layoutAt(source, neighbour.start, !textAt(neighbour).includes('\n')));
@@ -110,6 +132,7 @@ export function itemRemoval(sequence: Sequence, index: number): Splice[] {
   const item = items[index];
   const next = items[index + 1];
   if (!item) return [];
+  if (isIndented(sequence)) return indentedRemoval(sequence, item, next);
   const cut = (start: number, end: number): Splice => ({ source, start, end, text: '' });
   const around = source.text.slice(sequence.start + 1, item.start) + source.text.slice(item.end, sequence.end - 1);
   if (/^[\s,]*$/.test(around)) return [cut(sequence.start + 1, sequence.end - 1)];

@@ -12,7 +12,7 @@ export interface Source extends SavedText {
 }
 
 /** `json-template` is JSON in a heredoc or a template file, where `${…}` is interpolated. */
-export type Dialect = 'hcl' | 'json' | 'json-template';
+export type Dialect = 'hcl' | 'json' | 'json-template' | 'yaml';
 
 export interface Range {
   start: number;

@@ -176,6 +176,13 @@ function call({ name, items, expandsLast, source }: Expression<'call'>, scope: S
     const document = evaluate(file, { ...scope, names: new Map(entriesOf(second) as [string, Value][]) });
     return encoded(document, opaque(name, [document, second]).data);
   }
+  const yaml = typeof path === 'string' && scope.module.document(path, 'yaml');
+  if (yaml) {
+    // What is made of a file's text changes with that text, whether or not it is decoded.
+    const text = opaque(name, [fromJson(yaml.source.text), second]);
+    const isRead = name === 'file' || !/[$%]\{/.test(yaml.source.text);
+    return isRead ? withOrigins(text, { kind: 'yaml', value: evaluate(yaml, scope) }) : text;
+  }
   const last = inputs.at(-1) ?? MISSING;
   if (name === 'try' && !source.isEditable) return inCallersWay(called(name, inputs));
   if (!expandsLast) return called(name, inputs);

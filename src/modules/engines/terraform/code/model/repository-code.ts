@@ -18,6 +18,7 @@ import {
   type Source,
 } from '../../../../../infra/hcl/syntax.js';
 import { descendantsOf, expressionsIn, literalsOf, referencesIn } from '../../../../../infra/hcl/walk.js';
+import { readYaml } from '../../../../../infra/hcl/yaml.js';
 import { CODE_FILE, filesIn, localModulePath, OVERRIDE_FILE, parseCode } from '../module-files.js';
 
 export interface CodeFile {
@@ -27,9 +28,10 @@ export interface CodeFile {
   documents: Partial<Record<Dialect, Expression>>;
 }
 
-export const DOCUMENT_FILE = /\.(?:json|tpl|tftpl|tmpl)$/;
+export const DOCUMENT_FILE = /\.(?:json|tpl|tftpl|tmpl|ya?ml)$/;
 
 export async function parseFile(source: Source): Promise<CodeFile> {
+  if (/\.ya?ml$/.test(source.path)) return { source, documents: { yaml: readYaml(source) } };
   if (DOCUMENT_FILE.test(source.path))
     return { source, documents: { json: readJson(source), 'json-template': await parseJsonTemplate(source) } };
   const parsed = await parseHcl(source);

@@ -146,4 +146,5 @@ export const TEXT_FUNCTIONS: Record<string, Traced> = {
   format,
   jsondecode: jsonDecoded,
   jsonencode: jsonEncoded,
+  yamldecode: (value) => originsOf(value, 'yaml')[0]?.value,
 };

@@ -39,7 +39,7 @@ export type Origin =
   | { kind: 'framed'; value: Value; before: string; after: string }
   | { kind: 'made-from'; source: Value; item: Value }
   | { kind: 'chosen'; test: Value; other: Value }
-  | { kind: 'negated' | 'null-test' | 'empty-test' | 'length' | 'keys' | 'encoded'; value: Value }
+  | { kind: 'negated' | 'null-test' | 'empty-test' | 'length' | 'keys' | 'encoded' | 'yaml'; value: Value }
   | { kind: 'body'; block: Block; isTranslated?: boolean }
   | { kind: 'blocks'; parent: Block; type: string };
 

@@ -10,6 +10,7 @@ import { textAt, type Place } from '../../../../../infra/hcl/syntax.js';
 import type { Deployment } from '../../code/model/deployments.js';
 import type { Declared } from '../../code/model/evaluated-root.js';
 import { modelAddress } from '../../code/model/planned.js';
+import { DOCUMENT_FILE } from '../../code/model/repository-code.js';
 import { memberOf, originsOf, scalarOf, type Value } from '../../code/model/value.js';
 import { keysIn, type Change } from './changes.js';
 import type { EditedCode } from './edited-code.js';
@@ -293,7 +294,8 @@ export class EditSearch {
       if (distinct.size >= MOST_REWRITES) break;
     }
     const rankOf = ({ splices: [first], narrows }: Rewrite): number =>
-      (prefersRoot && first && !edited.belongsToRoot(first.source) ? 2 : 0) + Number(narrows ?? false);
+      (prefersRoot && first && !edited.belongsToRoot(first.source) && !DOCUMENT_FILE.test(first.source.path) ? 2 : 0) +
+      Number(narrows ?? false);
     return [...distinct.values()].sort((a, b) => rankOf(a) - rankOf(b));
   }
 

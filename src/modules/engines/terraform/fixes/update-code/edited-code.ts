@@ -54,7 +54,7 @@ export class EditedCode {
     let { code } = this;
     for (const [path, own] of groupBy(splices, ({ source }) => source.path)) {
       const file = own[0] && (await parseFile(applySplices(own[0].source, own)));
-      if (!file || !(file.parsed ?? file.documents.json ?? file.documents['json-template'])) return undefined;
+      if (!file || !(file.parsed ?? Object.values(file.documents).find(Boolean))) return undefined;
       code = code.files.has(path) ? code.with(file) : code.withNew(file);
     }
     return new EditedCode(this.deployments, code);
