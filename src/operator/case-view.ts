@@ -9,6 +9,7 @@ import { allDueForPublishing } from '../domain/cases/publishing.js';
 import { isPaused, type EnvironmentState } from '../domain/cases/state.js';
 import { caseStatus, type CaseStatus } from '../domain/cases/status.js';
 import { stopOf } from '../domain/cases/stops.js';
+import { explainUnverified, type Unverified } from '../domain/cases/unverified.js';
 import type { Finding } from '../domain/findings/finding.js';
 import type { CheckError } from '../domain/findings/report.js';
 import { patchOutlook } from '../domain/fixes/case-draft.js';
@@ -43,6 +44,8 @@ export interface CaseView extends CaseStatus, CaseEvidence {
   patch: string | null;
   /** Anything that would make a rollback harder. */
   warnings: string[];
+  /** Why the latest check did not verify the case. */
+  unverified: Unverified | null;
   nextStep: NextStep;
   /** `nextStep.signal` as a command, ready to paste. */
   signalCommand: string | null;
@@ -144,6 +147,7 @@ export async function buildCaseView(
     fix,
     patch: isProven ? fix.patch : null,
     warnings: restorePoint ? backendWarnings(restorePoint, CLOUD_RULES) : [],
+    unverified: explainUnverified(driftCase, status.phase, findings, state, CLOUD_RULES),
     nextStep: step,
     signalCommand: server
       ? null
@@ -196,6 +200,7 @@ const JSON_FIELDS = [
   'fix',
   'patch',
   'warnings',
+  'unverified',
   'signalCommand',
   'timeline',
 ] satisfies (keyof CaseView)[];

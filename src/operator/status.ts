@@ -3,6 +3,7 @@ import pLimit from 'p-limit';
 import type { Config } from '../config/schema.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
+import { remedyFor } from '../domain/findings/remedies.js';
 import { unique } from '../domain/lists.js';
 import { BLANK_RECORD, channelStatus, type ChannelStatus } from '../domain/notify/channel.js';
 import { digestOf, listChannels, withoutDigest } from '../domain/notify/routes.js';
@@ -13,6 +14,7 @@ import type { Feed } from '../domain/watch/feed.js';
 import { listProblems } from '../infra/store/damage.js';
 import { skipUnreadable } from '../infra/store/parse.js';
 import { describeSchedule } from '../infra/temporal/schedules.js';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { snapshotReader } from '../services/cases.js';
 import { notifyIdOf } from '../workflows/contracts.js';
 import { findStoreProblem } from './check.js';
@@ -33,6 +35,8 @@ export interface OperatorStatus extends EnvironmentStatus {
    */
   watch: { log: string; readUntil: Instant | null; problem: string | null }[] | null;
   notifications: ChannelStatus[];
+  /** What to do, if the last check failed. */
+  remedy: string | null;
 }
 
 /** The top-level `problems` are those that belong to no single environment. */
@@ -169,7 +173,8 @@ async function readStatus(
   const next = schedule?.state.paused ? undefined : schedule?.info.nextActionTimes[0];
   const watch = watchStatus(config, environment, feeds);
   const phase = state ? status.phase : 'unknown';
-  return { ...status, phase, nextCheckAt: next ? instant(next) : null, problems, watch, notifications };
+  const remedy = status.lastCheck?.error ? remedyFor(status.lastCheck.error, CLOUD_RULES).text : null;
+  return { ...status, remedy, phase, nextCheckAt: next ? instant(next) : null, problems, watch, notifications };
 }
 
 function withProblems(status: OperatorStatus, more: string[]): OperatorStatus {

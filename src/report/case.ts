@@ -20,8 +20,10 @@ export function caseHeading({ environment, id, phase, owner, waiting }: CaseView
 
 const isApproval = ({ line }: { line: string }): boolean => line.startsWith('driftwarden approve ');
 
-export function nextStepLines({ nextStep, signalCommand }: CaseView, paint: Paint): string[] {
+export function nextStepLines({ nextStep, signalCommand, unverified }: CaseView, paint: Paint): string[] {
+  const checked = unverified ? splitLines(`Checked at ${clock(unverified.at)}: ${unverified.why}`) : [];
   return section(paint, 'Next step', [
+    ...checked.map((line) => paint('yellow', line)),
     nextStep.summary,
     ...indent(
       truncated(

@@ -72,7 +72,7 @@ function channelLines(status: ChannelStatus, paint: Paint, now: number): string[
 
 /** The cases, and whatever else a person needs to know after a check. */
 export function reconcileLines(status: OperatorStatus, paint: Paint, now: number): string[] {
-  const { cases, waiting, paused, postponed, grace, lastReconcile, problems } = status;
+  const { cases, waiting, paused, postponed, grace, remedy, lastReconcile, problems } = status;
 
   const refused = status.refused.filter(({ at }) => waiting && at >= (lastReconcile?.endedAt ?? '')).slice(-3);
   return [
@@ -82,6 +82,7 @@ export function reconcileLines(status: OperatorStatus, paint: Paint, now: number
     ),
     ...status.notifications.flatMap((channel) => channelLines(channel, paint, now)),
     ...status.notifications.flatMap(({ url }) => (url && waiting ? [url] : [])),
+    ...(remedy ? [`Next step: ${remedy}`] : []),
     ...cases.flatMap((driftCase) => caseLines(driftCase, paint, now)),
     ...(waiting && !cases.some(({ open }) => open) ? [waitingLine(waiting, paint, now)] : []),
     ...(paused

@@ -1,4 +1,4 @@
-import { createRemoteJWKSet, customFetch, jwtVerify, type JWTVerifyGetKey } from 'jose';
+import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTVerifyGetKey } from 'jose';
 import * as client from 'openid-client';
 import { isPrivateRoute, type OidcSettings } from '../../config/console.js';
 import { messageOf, UserError } from '../../domain/errors.js';
@@ -82,6 +82,42 @@ function privately(fetch: Fetch): Fetch {
   };
 }
 
+/** The provider did not judge anything, so whoever asked must try again, and need not sign in again. */
+class ProviderOutage extends Problem {
+  constructor(why: string) {
+    super(503, `The sign-in provider is not available (${why}). Try again in a moment.`);
+  }
+}
+
+function reportingOutages(fetch: Fetch): Fetch {
+  return async (address, init) => {
+    const response = await fetch(address, init).catch((error: unknown) => {
+      throw new ProviderOutage(describeOAuthError(error));
+    });
+    if (response.status < 500 && response.status !== 429) return response;
+    await response.body?.cancel();
+    throw new ProviderOutage(`it answered with HTTP ${response.status}`);
+  };
+}
+
+/** openid-client wraps what its `fetch` throws. */
+function outageIn(error: unknown): ProviderOutage | undefined {
+  if (error instanceof ProviderOutage) return error;
+  return error instanceof Error ? outageIn(error.cause) : undefined;
+}
+
+/** These are the token's fault. Any other error in finding its key means that the provider's keys cannot be read. */
+const FAULTS_OF_TOKEN = [errors.JWKSNoMatchingKey, errors.JWKSMultipleMatchingKeys, errors.JOSENotSupported];
+
+function remoteKeys(address: string, fetch: Fetch): JWTVerifyGetKey {
+  const keys = createRemoteJWKSet(new URL(address), { [customFetch]: privately(reportingOutages(fetch)) });
+  return (...token) =>
+    keys(...token).catch((error: unknown) => {
+      if (FAULTS_OF_TOKEN.some((fault) => error instanceof fault)) throw error;
+      throw outageIn(error) ?? new ProviderOutage(`its keys cannot be read: ${messageOf(error)}`);
+    });
+}
+
 export function discover(
   { issuer, clientId }: Pick<OidcSettings, 'issuer' | 'clientId'>,
   authenticate: client.ClientAuth,
@@ -146,7 +182,7 @@ export class Provider {
       return { ...(await client.fetchUserInfo(configuration, tokens.access_token, claims.sub)), ...claims };
     };
     const claims = await read().catch((error: unknown) => {
-      throw new Problem(401, `The sign-in failed: ${describeOAuthError(error)}.`);
+      throw outageIn(error) ?? new Problem(401, `The sign-in failed: ${describeOAuthError(error)}.`);
     });
     requireDomain(claims, this.settings);
     return { ...personIn(claims, this.settings), identity: { ...idIn(claims), isPerson: true } };
@@ -190,10 +226,10 @@ export class Provider {
 
   private async verify(kind: string, token: string, audience: string[]): Promise<Claims> {
     const { issuer, jwks_uri: keysAt = '' } = (await this.configuration()).serverMetadata();
-    this.keys ??= createRemoteJWKSet(new URL(keysAt), { [customFetch]: privately(this.fetch) });
+    this.keys ??= remoteKeys(keysAt, this.fetch);
     const { payload } = await jwtVerify(token, this.keys, { audience, requiredClaims: ['exp', 'iss'] }).catch(
       (error: unknown) => {
-        throw new Problem(401, `The ${kind} is refused: ${messageOf(error)}.`);
+        throw outageIn(error) ?? new Problem(401, `The ${kind} is refused: ${messageOf(error)}.`);
       },
     );
     // Entra ID signs every tenant's tokens with the same keys, so this is also what keeps other tenants out.
@@ -205,12 +241,14 @@ export class Provider {
   /** Discovery runs on first use, so that a provider that is down does not keep the worker from starting. */
   private configuration(): Promise<client.Configuration> {
     const { issuer, clientAuthMethod } = this.settings;
-    this.discovered ??= discover(this.settings, authenticateWith(this.secret, clientAuthMethod), this.fetch).catch(
-      (error: unknown) => {
-        this.discovered = undefined;
-        throw new Problem(503, `The sign-in provider at ${issuer} cannot be used: ${describeOAuthError(error)}.`);
-      },
-    );
+    const authenticate = authenticateWith(this.secret, clientAuthMethod);
+    this.discovered ??= discover(this.settings, authenticate, reportingOutages(this.fetch)).catch((error: unknown) => {
+      this.discovered = undefined;
+      throw (
+        outageIn(error) ??
+        new Problem(503, `The sign-in provider at ${issuer} cannot be used: ${describeOAuthError(error)}.`)
+      );
+    });
     return this.discovered;
   }
 }

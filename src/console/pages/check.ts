@@ -7,7 +7,7 @@ import { badge, card, empty, exactly, facts } from '../parts/basics.js';
 import { findingsCard } from '../parts/finding.js';
 import { html } from '../parts/html.js';
 import { layout, type Frame } from '../parts/layout.js';
-import { errorCard, footnotesCard, overrideWarnings } from '../parts/report.js';
+import { errorCard, footnotesCard, overrideWarnings, renderRemedy } from '../parts/report.js';
 import { renderCoverage } from '../parts/status.js';
 import { VERDICTS } from '../parts/words.js';
 import type { Query } from '../routes/reads.js';
@@ -62,7 +62,7 @@ export function checkPage(
         ])}
       </div>
       <div class="stack">
-        ${overrideWarnings(report)} ${error && errorCard(error)}
+        ${overrideWarnings(report)} ${error && errorCard(error, renderRemedy(error))}
         ${findingsCard('Findings', findings, { url, q }) || none} ${footnotesCard(report)}
       </div>`,
   );

@@ -7,7 +7,7 @@ import { ago, badge, card, empty, facts, linkOut, quiet, shortList, table, tag }
 import { DecisionForm, field, select } from '../parts/controls.js';
 import { html, icon, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
-import { errorCard, footnotesCard, overrideWarnings } from '../parts/report.js';
+import { errorCard, footnotesCard, overrideWarnings, renderRemedy } from '../parts/report.js';
 import {
   checksTable,
   conditions,
@@ -47,10 +47,7 @@ function caseRow(environment: string, driftCase: CaseStatus): Content[] {
 function noCases({ environment, lastCheck, grace }: FleetRow): Html {
   if (!lastCheck) return empty('This environment has not been checked yet.', 'Check it now, or wait for its schedule.');
   if (lastCheck.verdict === 'unknown')
-    return empty(
-      'Nothing is known about drift.',
-      html`Fix the error, then check again. <code>driftwarden doctor ${environment}</code> says how.`,
-    );
+    return empty('Nothing is known about drift.', 'The last check failed. Its error and the next step are below.');
   const report = html`<a href="${checkUrl(environment, lastCheck.id)}">Read the report</a>`;
   if (grace)
     return empty(
@@ -188,7 +185,8 @@ export function environmentPage(visit: Visit, details: EnvironmentDetails, notic
       </div>
       <div class="columns">
         <div class="stack">
-          ${casesCard(row)} ${report?.error && errorCard(report.error)}
+          ${casesCard(row)}
+          ${lastCheck?.error && errorCard(report?.error ?? lastCheck.error, renderRemedy(lastCheck.error))}
           ${checks.length > 0 && card('Checks', checksTable(checks, false), { aside: html`<a href="${withQuery('/history', { environment, view: 'checks' })}#past">Every check</a>` })}
           ${report && footnotesCard(report)}
         </div>

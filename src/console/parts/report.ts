@@ -1,5 +1,7 @@
 import { deciderText } from '../../domain/cases/deciders.js';
+import { remedyFor } from '../../domain/findings/remedies.js';
 import type { CheckError, Report } from '../../domain/findings/report.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { claimantsText } from '../../report/context.js';
 import { describeRefreshOnly, formatValue } from '../../report/values.js';
 import { likelyNoiseText } from '../../report/whatif.js';
@@ -8,7 +10,7 @@ import { html, type Content, type Html } from './html.js';
 
 const MOST_LINES = 50;
 
-export function errorCard({ message, diagnostics = [] }: CheckError): Html {
+export function errorCard({ message, diagnostics = [] }: CheckError, remedy?: Content): Html {
   const details = shortList(
     diagnostics,
     MOST_LINES,
@@ -21,9 +23,14 @@ export function errorCard({ message, diagnostics = [] }: CheckError): Html {
   );
   return card(
     'The error',
-    html`<div class="body stack">${callout('bad', html`<span class="lines">${message}</span>`)}${details}</div>`,
+    html`<div class="body stack">
+      ${callout('bad', html`<span class="lines">${message}</span>`)}${remedy}${details}
+    </div>`,
   );
 }
+
+export const renderRemedy = (error: Pick<CheckError, 'kind' | 'denied'>): Html =>
+  html`<p><strong>Next step:</strong> ${remedyFor(error, CLOUD_RULES).text}</p>`;
 
 /** Warns of each override, because the check then did not compare the live resources with the code as written. */
 export function overrideWarnings({ overrides = [] }: Report): Html[] {

@@ -3,7 +3,9 @@ import { deciderText } from '../../domain/cases/deciders.js';
 import { PLACEHOLDERS } from '../../domain/cases/messages.js';
 import { applyBlockers, carriedByApply, mayBeApplied } from '../../domain/cases/paths.js';
 import { overrideText } from '../../domain/findings/parameters.js';
+import { remedyFor } from '../../domain/findings/remedies.js';
 import { listSome, plural } from '../../domain/text.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { engineNamed } from '../../modules/engines/index.js';
 import { approvalStep, approving, secondApprovalStep } from './approving.js';
 import { branchStep, grantStep, mergeStep, preparingStep, stateCommandStep } from './fixing.js';
@@ -44,6 +46,12 @@ function carriedLines({ state }: StepContext): string[] {
     ...cases,
     ...(state.grace ? [`${plural(state.grace.count, 'merged change')} still within applyGrace, with no case yet`] : []),
   ];
+}
+
+function failingStep({ state, command, isThroughConsole }: StepContext): NextStep {
+  const { text, isInSetUp } = remedyFor(state.lastCheck?.error ?? { kind: 'worker' }, CLOUD_RULES);
+  const doctor = isInSetUp && !isThroughConsole ? [command('doctor', state.environment, '--plan')] : [];
+  return step(text, { commands: [...doctor, command('check', state.environment, '--wait')] });
 }
 
 export function nextStep(context: StepContext): NextStep {
@@ -102,12 +110,7 @@ export function nextStep(context: StepContext): NextStep {
       return step(waits + alone, { details: carriedLines(context), commands });
     }
     case 'failing':
-      return step('Fix what makes the check fail, then check again.', {
-        commands: [
-          ...(context.isThroughConsole ? [] : [command('doctor', state.environment)]),
-          command('check', state.environment, '--wait'),
-        ],
-      });
+      return failingStep(context);
     default:
       return step(
         phase === 'overtaken'

@@ -1,9 +1,9 @@
 import { isProgram, maybeSamePerson } from '../../../domain/cases/deciders.js';
 import type { MessageName } from '../../../domain/cases/messages.js';
 import type { CasePhase } from '../../../domain/cases/status.js';
-import { caseUrl } from '../../../domain/console-paths.js';
+import { caseUrl, checkUrl } from '../../../domain/console-paths.js';
 import type { CaseView } from '../../../operator/case-view.js';
-import { callout, card, command, shortList } from '../../parts/basics.js';
+import { callout, card, command, exactly, shortList } from '../../parts/basics.js';
 import { DecisionForm, field, select } from '../../parts/controls.js';
 import { html, icon, type Content, type Html } from '../../parts/html.js';
 import { working } from '../../parts/status.js';
@@ -88,6 +88,13 @@ function otherForms(visit: Visit, view: CaseView, forms: Forms): Content {
   ];
 }
 
+function unverifiedNotice({ environment, unverified }: CaseView): Content {
+  if (!unverified) return false;
+  const { checkId, at, why } = unverified;
+  const checked = html`<a href="${checkUrl(environment, checkId)}">Checked at ${exactly(at)}</a>`;
+  return html`<div role="status">${callout('warn', html`${checked}: ${why}`)}</div>`;
+}
+
 /** Shows what to do next, the form that does it, and the same step as commands for a terminal. */
 export function nextStepCard(visit: Visit, view: CaseView, typed: URLSearchParams | undefined): Html {
   const { environment, id, phase, open, nextStep, signalCommand } = view;
@@ -103,6 +110,7 @@ export function nextStepCard(visit: Visit, view: CaseView, typed: URLSearchParam
     'Next step',
     [
       html`<div class="body stack">
+        ${unverifiedNotice(view)}
         <p class="lead">${phase === 'preparing' ? working(nextStep.summary) : nextStep.summary}</p>
         ${!isInForm && shortList(nextStep.details, MOST_DETAILS, (detail) => html`<span class="lines">${detail}</span>`)}
         ${needsTerminal && commands} ${isApprover ? mainForm(visit, view, forms) : open && callout('plain', viewing)}
