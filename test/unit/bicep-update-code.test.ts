@@ -83,7 +83,7 @@ describe('a literal that another environment shares', () => {
   });
 
   test('is left to a person if this environment has no parameter file', async () => {
-    const { 'prod.bicepparam': _, ...rest } = files;
+    const rest = Object.fromEntries(Object.entries(files).filter(([path]) => path !== 'prod.bicepparam'));
     expect(await draft(rest, size('S', 'L'))).toMatchObject({
       files: {},
       obstacles: [{ file: 'data.bicep', line: 4, why: expect.stringMatching(/also changes dev.*no parameter file/) }],
@@ -303,6 +303,24 @@ test('nothing is written where an unset secure parameter would take its place', 
   );
   expect(made).toMatchObject({ files: {}, obstacles: [{ why: expect.stringContaining('secure parameter') }] });
   expect(JSON.stringify(made)).not.toContain('canary');
+});
+
+test('a resource that two calls of a module declare alike is one resource', async () => {
+  const main = "module twice 'data.bicep' = [for turn in ['a', 'b']: {\n  name: turn\n}]\n";
+  const { files } = await draft({ 'main.bicep': main, 'data.bicep': resource('size: 1') }, size(1, 2));
+  expect(files).toEqual({ 'data.bicep': resource('size: 2') });
+});
+
+test('a value from a parameter file that others extend too is set in this one', async () => {
+  const extending = parameters("extends 'base.bicepparam'\n");
+  const files = {
+    'prod.bicepparam': extending,
+    'dev.bicepparam': extending,
+    'base.bicepparam': 'using none\nparam n = 1\n',
+  };
+  const made = await draft({ ...files, 'main.bicep': `param n int\n${resource('size: n')}` }, size(1, 2));
+  expect(made.files).toEqual({ 'prod.bicepparam': `${extending}\nparam n = 2\n` });
+  expect(made.sharing).toMatchObject({ environments: ['dev'] });
 });
 
 test('a new parameter does not hide its own decorator', async () => {

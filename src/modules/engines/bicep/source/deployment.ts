@@ -1,5 +1,4 @@
 // The resources that one template declares with one set of parameters, through its modules and loops.
-import type { JsonObject } from '../../../../domain/json.js';
 import { bind, evaluate, through, turnsOver } from './evaluate.js';
 import { besideFile, isInRegistry, type Sources } from './files.js';
 import {
@@ -25,36 +24,14 @@ import {
   unknown,
   valueOf,
   wordsOf,
+  type Declared,
+  type Entry,
+  type Instance,
   type Lazy,
   type Scope,
+  type Use,
   type Value,
 } from './values.js';
-
-/** What one environment deploys. Paths are from the top of the repository. */
-export interface Entry {
-  template: string;
-  parameterFile: string | undefined;
-  /** The values in driftwarden's configuration. */
-  parameters: JsonObject;
-  resourceGroup?: string;
-}
-
-/** One resource or module: a declaration, in one turn of its loop if it has one. */
-export interface Declared {
-  statement: Statement;
-  scope: Scope;
-  body: Value;
-  condition: Value | undefined;
-  /** The resource that it is nested in. */
-  outer: Declared | undefined;
-  /** In lower case. */
-  type: string;
-  /** With a mark for each part that is not known. */
-  id: () => string;
-  nested: () => Map<Statement, Declared[]>;
-  /** The file of a module, unless that cannot be read. */
-  inner: () => Instance | undefined;
-}
 
 export const MODULE = 'microsoft.resources/deployments';
 const GROUP = 'microsoft.resources/resourcegroups';
@@ -145,18 +122,7 @@ function declare(statement: Statement, scope: Scope, outer?: Declared): Declared
   return turns.map((turn) => declareOne(statement, value.body, turn, outer));
 }
 
-interface Use {
-  /** The id of what it is deployed to. */
-  target: string;
-  given?: (parameter: string) => Value | undefined;
-  call?: Declared;
-  /** Set for the template itself. */
-  entry?: Entry;
-  depth: number;
-}
-
-/** One use of a file. A module that is called twice has two instances. */
-export class Instance {
+class FileInstance implements Instance {
   readonly scope: Scope = { instance: this, names: new Map(), turns: [] };
   private readonly symbols = new Map<string, Value>();
   private readonly declarations = new Map<Statement, Declared[]>();
@@ -187,7 +153,6 @@ export class Instance {
     return this.symbols.get(name) ?? unknown(name);
   }
 
-  /** The functions that depend on the file or on where it is deployed. Undefined for any other. */
   callFunction(name: string, args: Value[], namespace?: string): Value | undefined {
     const own = statementsOf(this.source, 'func').find((statement) => statement.name === name)?.value;
     if (own?.kind === 'lambda' && namespace === undefined)
@@ -214,15 +179,15 @@ export class Instance {
   }
 
   /** A file that this one names. */
-  open(path: string, use: Partial<Use> = {}): Instance | undefined {
+  open(path: string, use: Partial<Use> = {}): FileInstance | undefined {
     const source = this.sources.get(isInRegistry(path) ? path : besideFile(this.source.path ?? '', path));
     const depth = this.use.depth + 1;
     return source && depth < DEEPEST_MODULE
-      ? new Instance(this.sources, source, { target: this.target, ...use, depth })
+      ? new FileInstance(this.sources, source, { target: this.target, ...use, depth })
       : undefined;
   }
 
-  private imported(alias: string): { name: string; file: Instance | undefined } | undefined {
+  private imported(alias: string): { name: string; file: FileInstance | undefined } | undefined {
     for (const { imports = [], path = '' } of statementsOf(this.source, 'import')) {
       const name = imports.find((imported) => imported.alias === alias)?.name;
       if (name) return { name, file: this.open(path) };
@@ -256,7 +221,11 @@ export class Instance {
     const own = isDefault ? fallback() : given;
     const trail = isDefault ? [...(given?.trail ?? []), ...own.trail] : own.trail;
     const bar = decoratorOf(statement, 'secure') ? 'secure' : own.bar;
-    const value = through({ ...own, trail, bar }, { scope: this.scope, node: statement, isDefault: !given });
+    const isInherited = inherits(this.sources.get(this.use.entry?.parameterFile ?? ''), name);
+    const value = through(
+      { ...own, trail, bar },
+      { scope: this.scope, node: statement, isDefault: !given || isInherited },
+    );
     // The configuration is in no file, so the place of its value is the expression that reads it.
     return bar === 'configuration' ? { ...value, origin: own.origin } : value;
   }
@@ -265,7 +234,11 @@ export class Instance {
 /** The object of a JSON parameter file that holds the parameters. */
 export const parametersIn = ({ json }: Source): Node | undefined => propertyOf(json, 'parameters')?.value ?? json;
 
-function inParameterFile(file: Instance | undefined, name: string): Value | undefined {
+/** Whether a parameter file leaves this parameter to the file that it extends. */
+const inherits = (file: Source | undefined, name: string): boolean =>
+  !!file && statementsOf(file, 'extends').length > 0 && !statementsOf(file, 'param').some((own) => own.name === name);
+
+function inParameterFile(file: FileInstance | undefined, name: string): Value | undefined {
   if (!file) return undefined;
   const entry = propertyOf(parametersIn(file.source), name)?.value;
   const node = propertyOf(entry, 'value')?.value;
@@ -279,7 +252,7 @@ function inParameterFile(file: Instance | undefined, name: string): Value | unde
 export function instanceOf(sources: Sources, entry: Entry): Instance {
   const { template, parameterFile, parameters, resourceGroup } = entry;
   const target = resourceGroup ? groupId(resourceGroup) : ABOVE_GROUPS;
-  const top = new Instance(sources, parseJson(''), { target, depth: 0 });
+  const top = new FileInstance(sources, parseJson(''), { target, depth: 0 });
   const file = parameterFile === undefined ? undefined : top.open(parameterFile);
   const configured = valueOf(parameters);
   const given = (name: string): Value | undefined => {

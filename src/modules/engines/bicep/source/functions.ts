@@ -58,7 +58,7 @@ const PLAIN: Partial<Record<string, (...args: Json[]) => Json | undefined>> = {
   int: Number,
   bool: (value) => ['true', '1'].includes(lower(value)),
   string: (value) => (typeof value === 'boolean' ? undefined : text(value)),
-  json: (value) => embeddedJson(`[${text(value)}]`)?.[0 as never],
+  json: (value) => [embeddedJson(`[${text(value)}]`)].flat()[0],
   contains,
   empty: (value) => isEmpty(value),
   length: (value) => (isObject(value) ? keysOf(value).length : sequence(value).length),

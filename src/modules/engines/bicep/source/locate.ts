@@ -6,10 +6,20 @@ import { field, isObject, keysOf, leavesOf, mapFields, type Json } from '../../.
 import { groupBy } from '../../../../domain/lists.js';
 import { typeOf } from '../../../clouds/azure/resource-id.js';
 import type { Delta, WhatIfChange } from '../../../clouds/azure/what-if.js';
-import { enclosing, instanceOf, resourcesOf, type Declared, type Entry } from './deployment.js';
+import { enclosing, instanceOf, resourcesOf } from './deployment.js';
 import type { Sources } from './files.js';
 import { lineAt } from './parse.js';
-import { isKnown, isNull, jsonOf, patternOf, valueAt, type Key, type Value } from './values.js';
+import {
+  isKnown,
+  isNull,
+  jsonOf,
+  patternOf,
+  valueAt,
+  type Declared,
+  type Entry,
+  type Key,
+  type Value,
+} from './values.js';
 
 /** A list's member is known by its name. If it has none, the name is empty, and its position counts. */
 export type Step = string | { member: string; position: number };
@@ -96,6 +106,13 @@ export function placeOfValue(whole: Value, declared: Declared): CodePlace | unde
   return place && { ...place, parameter, inConfiguration: bar === 'configuration' || undefined };
 }
 
+/** A module that is called twice with the same values declares each of its resources twice, and they are one. */
+function withoutRepeats(same: Declared[]): Declared[] {
+  const isRepeat = (a: Declared, b: Declared): boolean =>
+    a.statement === b.statement && isDeepStrictEqual(jsonOf(a.body), jsonOf(b.body));
+  return same.filter((declared, index) => !same.slice(0, index).some((earlier) => isRepeat(earlier, declared)));
+}
+
 /** Leads from a resource of a what-if back to the lines that declare it and set its values. */
 export class Locator {
   /** Under a key that stays the same when the code is edited elsewhere. */
@@ -104,7 +121,7 @@ export class Locator {
 
   constructor(sources: Sources, entry: Entry) {
     for (const [id, same] of groupBy(resourcesOf(instanceOf(sources, entry)), (declared) => declared.id()))
-      same.forEach((declared, index) => this.resources.set(`${id} ${index}`, declared));
+      withoutRepeats(same).forEach((declared, index) => this.resources.set(`${id} ${index}`, declared));
     this.byType = groupBy(this.resources, ([, { type }]) => type);
   }
 

@@ -9,10 +9,9 @@ import { isEvaluated, type WhatIfChange } from '../../../clouds/azure/what-if.js
 import type { WhatIfAnalysis } from '../rules/analyse.js';
 import type { Sides } from '../rules/sides.js';
 import type { BicepRoot } from '../run/root.js';
-import type { Entry } from './deployment.js';
 import { parseSource } from './files.js';
 import { Locator, stepsOf } from './locate.js';
-import { lazy } from './values.js';
+import { lazy, type Entry } from './values.js';
 
 /** The last check that gave a verdict. */
 export interface LastRun {

@@ -1,11 +1,59 @@
 // The values of a Bicep template, each of which knows the expressions that it came through.
 import { createHash } from 'node:crypto';
-import { isObject, type Json } from '../../../../domain/json.js';
-import type { Instance } from './deployment.js';
-import type { Node, Scalar } from './parse.js';
+import { isObject, type Json, type JsonObject } from '../../../../domain/json.js';
+import type { Node, Scalar, Source, Statement } from './parse.js';
 
 export type Key = string | number;
 export type Lazy = () => Value;
+
+/** What one environment deploys. Paths are from the top of the repository. */
+export interface Entry {
+  template: string;
+  parameterFile: string | undefined;
+  /** The values in driftwarden's configuration. */
+  parameters: JsonObject;
+  resourceGroup?: string;
+}
+
+/** One resource or module: a declaration, in one turn of its loop if it has one. */
+export interface Declared {
+  statement: Statement;
+  scope: Scope;
+  body: Value;
+  condition: Value | undefined;
+  /** The resource that it is nested in. */
+  outer: Declared | undefined;
+  /** In lower case. */
+  type: string;
+  /** With a mark for each part that is not known. */
+  id: () => string;
+  nested: () => Map<Statement, Declared[]>;
+  /** The file of a module, unless that cannot be read. */
+  inner: () => Instance | undefined;
+}
+
+export interface Use {
+  /** The id of what it is deployed to. */
+  target: string;
+  given?: (parameter: string) => Value | undefined;
+  call?: Declared;
+  /** Set for the template itself. */
+  entry?: Entry;
+  depth: number;
+}
+
+/** One use of a file. A module that is called twice has two instances. */
+export interface Instance {
+  source: Source;
+  use: Use;
+  scope: Scope;
+  target: string;
+  symbol(name: string): Value;
+  declared(statement: Statement): Declared[];
+  /** The functions that depend on the file or on where it is deployed. Undefined for any other. */
+  callFunction(name: string, args: Value[], namespace?: string): Value | undefined;
+  called(call: Declared): Instance | undefined;
+}
 
 /** One turn of a `for`, or one call of a lambda. */
 export interface Turn {
@@ -31,7 +79,7 @@ export interface Hop {
   rest: Key[];
   /** The expression picks one of several values, so whatever lies beyond it holds only while that choice does. */
   isChoice?: boolean;
-  /** The parameter is not given, and has its default. */
+  /** The parameter is not given, and has its default or what the parameter file inherits. */
   isDefault?: boolean;
 }
 

@@ -1,7 +1,7 @@
 // The edits that stop a template from deploying a resource.
-import { enclosing, type Declared } from '../../source/deployment.js';
+import { enclosing } from '../../source/deployment.js';
 import { bodyOf, nodesIn, textAt, type Node } from '../../source/parse.js';
-import { jsonOf } from '../../source/values.js';
+import { jsonOf, type Declared } from '../../source/values.js';
 import { Parameters, wordsIn } from './parameters.js';
 import { codeOf, insertion, removal, replacement, statementRemoval, type Splice } from './writing.js';
 

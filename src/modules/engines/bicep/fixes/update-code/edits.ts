@@ -1,7 +1,7 @@
 // The edits that might give a value what is wanted, in the order in which an engineer would think of them.
 import { textOf } from '../../../../../domain/estate/tracked.js';
 import type { Json } from '../../../../../domain/json.js';
-import { enclosing, type Declared } from '../../source/deployment.js';
+import { enclosing } from '../../source/deployment.js';
 import { keysIn } from '../../source/locate.js';
 import { propertyOf, textAt, type Node, type Source } from '../../source/parse.js';
 import {
@@ -11,6 +11,7 @@ import {
   isNull,
   jsonOf,
   valueAt,
+  type Declared,
   type Hop,
   type Key,
   type Value,

@@ -1,9 +1,9 @@
 // Gives a value to a parameter, and adds the parameters that carry a value from the parameter file to where it is used.
 import { isObject, type Json } from '../../../../../domain/json.js';
 import { isEmpty } from '../../../../../domain/plan/meaning.js';
-import { parametersIn, type Instance } from '../../source/deployment.js';
+import { parametersIn } from '../../source/deployment.js';
 import { bodyOf, propertyOf, statementsOf, textAt, type Source } from '../../source/parse.js';
-import { isKnown, jsonOf, namesOf, partOf, type Scope, type Turn } from '../../source/values.js';
+import { isKnown, jsonOf, namesOf, partOf, type Instance, type Scope, type Turn } from '../../source/values.js';
 import { bicepLiteral, keyText } from '../declaration.js';
 import { addition, parameterAddition, render, type Content, type Splice } from './writing.js';
 

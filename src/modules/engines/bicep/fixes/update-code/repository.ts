@@ -9,13 +9,13 @@ import type { FixRequest } from '../../../../../ports/fix-context.js';
 import { Compiler } from '../../run/compiler.js';
 import { readRoot, type BicepRoot } from '../../run/root.js';
 import { bicepSettings } from '../../settings.js';
-import { enclosing, type Entry } from '../../source/deployment.js';
+import { enclosing } from '../../source/deployment.js';
 import { parseSource, readSource, sourcesFrom, type Sources } from '../../source/files.js';
 import { findPairings, readBicepFiles } from '../../source/find-roots.js';
 import { Locator } from '../../source/locate.js';
 import { propertyOf, statementsOf, stringOf, type Source } from '../../source/parse.js';
 import { callsRegistry, withRegistryModules } from '../../source/registry.js';
-import { jsonOf } from '../../source/values.js';
+import { jsonOf, type Entry } from '../../source/values.js';
 import { isSame } from './goals.js';
 import { applySplices, type Splice } from './writing.js';
 
