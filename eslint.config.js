@@ -16,7 +16,7 @@ const VENDOR =
 
 const BROWSER = [
   ...['window', 'document', 'location', 'history', 'navigator', 'localStorage', 'fetch', 'setTimeout', 'clearTimeout'],
-  ...['AbortSignal', 'DOMParser', 'FormData', 'URL', 'URLSearchParams'],
+  ...['AbortSignal', 'DOMParser', 'FormData', 'URL', 'URLSearchParams', 'sessionStorage', 'performance'],
 ];
 
 /** Which packages a folder may import. .dependency-cruiser.js says which of our own folders it may import. */

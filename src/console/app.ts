@@ -8,7 +8,8 @@ import { packageFile } from '../infra/files/paths.js';
 import type { User } from './access/roles.js';
 import { browserRules, requireSameSite } from './access/same-site.js';
 import { derive, isSameSecret, type Secrets } from './access/secrets.js';
-import { problemPage } from './parts/layout.js';
+import { Typed } from './forms.js';
+import { problemPage, unsentPage } from './parts/layout.js';
 import { Problem } from './problem.js';
 import { apiRoutes } from './routes/api.js';
 import { cliRoutes } from './routes/cli.js';
@@ -86,10 +87,13 @@ export async function createApp(services: Services, given: Secrets & { localUser
   app.get('/api/login', (c) => c.json({ client: signIn ? signIn.describeCliClient() : null }));
 
   app.use(async (c, next) => {
+    // A form is read first, so that its text can be given back whatever fails after this.
+    if (c.req.method === 'POST' && !isForPrograms(c))
+      c.set('typed', new Typed(new URLSearchParams(await c.req.text())));
     const user = await identify(c);
     if (user) {
       const snapshot = await services.fleet.current();
-      c.set('visit', new Visit(services, user, snapshot, await services.formerAccess.lists(snapshot)));
+      c.set('visit', new Visit(services, user, snapshot, await services.formerAccess.lists(snapshot), c.var.typed));
       return next();
     }
     if (isForPrograms(c) || c.req.method !== 'GET' || c.req.header('sec-fetch-dest') === 'empty')
@@ -115,7 +119,10 @@ export async function createApp(services: Services, given: Secrets & { localUser
     const { status, message } = toProblem(error, services);
     if (status === 401) c.header('www-authenticate', 'Bearer');
     if (isForPrograms(c)) return c.json({ error: { message } }, status);
-    return c.html(problemPage((c.var as Partial<Site['Variables']>).visit, status, message), status);
+    const { visit, typed } = c.var as Partial<Site['Variables']>;
+    const { pathname, search } = new URL(c.req.url);
+    if (typed) return c.html(unsentPage(visit, status, message, typed, pathname + search), status);
+    return c.html(problemPage(visit, status, message), status);
   });
   return app;
 }

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import type { Context } from 'hono';
 import type { MessageName } from '../domain/cases/messages.js';
 import { parseSetting } from '../domain/findings/parameters.js';
@@ -10,7 +11,58 @@ import { Problem } from './problem.js';
 export async function readForm(c: Context, { csrf }: User): Promise<URLSearchParams> {
   const form = new URLSearchParams(await c.req.text());
   if (isSameSecret(form.get('csrf') ?? '', csrf)) return form;
-  throw new Problem(403, 'This form does not belong to your current session. Reload the page and try again.');
+  throw new Problem(403, 'This form is from an earlier session, so nothing was recorded. Check it, and send it again.');
+}
+
+/** The fields that hold somebody's own words, without a path's prefix. */
+const TEXT_LABELS = new Map([
+  ['reason', 'Reason'],
+  ['text', 'Note'],
+  ['caller', 'Who made the change'],
+  ['owner', 'New owner'],
+  ['rollback', 'How to roll back'],
+  ['set', 'Parameters'],
+  ['ref', 'Your own branch'],
+]);
+
+/** A posted form. It knows which fields the answer has put back into a form, so that the rest can be shown as text. */
+export class Typed {
+  isRecorded = false;
+  private readonly putBack = new Set<string>();
+
+  constructor(readonly fields: URLSearchParams) {}
+
+  /** A form that states no purpose is taken to be for any form of its decision. */
+  isFor(decision: MessageName, purpose: string): boolean {
+    return this.fields.get('decision') === decision && (this.fields.get('purpose') ?? purpose) === purpose;
+  }
+
+  take(name: string): string | undefined {
+    this.putBack.add(name);
+    return this.fields.get(name) ?? undefined;
+  }
+
+  /** The text that is neither recorded nor in a form. */
+  leftOver(): [label: string, text: string][] {
+    if (this.isRecorded) return [];
+    return [...this.fields].flatMap(([name, text]): [string, string][] => {
+      const label = TEXT_LABELS.get(name.slice(name.indexOf(':') + 1));
+      return label && text.trim() && !this.putBack.has(name) ? [[label, text]] : [];
+    });
+  }
+}
+
+/** These differ between two pages that show the same form. */
+const PAGE_FIELDS = ['csrf', 'terms', 'seen'];
+
+/** The same for every copy of a form that one person sends with the same input. */
+export function requestIdOf(form: URLSearchParams, { name }: User, page: string): string | undefined {
+  if (!form.has('once')) return undefined;
+  const input = [...form].filter(([field]) => !PAGE_FIELDS.includes(field));
+  return createHash('sha256')
+    .update(JSON.stringify([name, page, input]))
+    .digest('hex')
+    .slice(0, 24);
 }
 
 /** Each path's fields are prefixed with the path, so that the fields of a path that was not chosen are ignored. */

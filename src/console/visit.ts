@@ -8,11 +8,12 @@ import { FleetIndex } from '../operator/fleet/search.js';
 import type { Access } from '../ports/environment.js';
 import { resolveDecider } from './access/identity.js';
 import { roleIn, type Role, type User } from './access/roles.js';
+import type { Typed } from './forms.js';
 import { Problem } from './problem.js';
 import type { Services } from './services.js';
 
 export interface Site {
-  Variables: { visit: Visit };
+  Variables: { visit: Visit; typed?: Typed };
 }
 
 export type SiteContext = Context<Site>;
@@ -30,6 +31,8 @@ export class Visit {
     readonly user: User,
     readonly snapshot: FleetSnapshot,
     private readonly lastAccess: LastAccess,
+    /** The form that this request posted. */
+    readonly typed?: Typed,
   ) {}
 
   /** The name and identity that this user's decisions are recorded under. */

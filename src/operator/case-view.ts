@@ -5,6 +5,7 @@ import { isOpen, type Case, type Path } from '../domain/cases/case.js';
 import type { ReconcileCheck } from '../domain/cases/checks.js';
 import { caseEvidence, type CaseEvidence } from '../domain/cases/evidence.js';
 import { isReconcileEnding, type JournalEntry } from '../domain/cases/journal.js';
+import { isMerged } from '../domain/cases/paths.js';
 import { allDueForPublishing } from '../domain/cases/publishing.js';
 import { isPaused, type EnvironmentState } from '../domain/cases/state.js';
 import { caseStatus, type CaseStatus } from '../domain/cases/status.js';
@@ -40,8 +41,10 @@ export interface CaseView extends CaseStatus, CaseEvidence {
   checks: ReconcileCheck[];
   /** The latest attempt at a code change. It includes the patch even if the reconcile checks refused it. */
   fix: Fix | null;
-  /** A git diff against the default branch, once a plan has proven it. */
+  /** A git diff against the default branch, once a plan has proven it and until it is merged. */
   patch: string | null;
+  /** The default branch has the fix, and the case waits for the apply that carries it out. */
+  merged: boolean;
   /** Anything that would make a rollback harder. */
   warnings: string[];
   /** Why the latest check did not verify the case. */
@@ -133,7 +136,8 @@ export async function buildCaseView(
       ? (await store.planFacts({ environment, checkId: driftCase.restoreFrom }).catch(() => undefined))?.state
       : undefined;
   const approvalChecks = path ? reconcileChecks(driftCase, driftCase.approval ?? { path }, state.cases) : [];
-  const isProven = fix && !driftCase.fix?.isStale && ['proven', 'by-command'].includes(fix.outcome);
+  const merged = status.open && isMerged(driftCase);
+  const isProven = fix && !merged && !driftCase.fix?.isStale && ['proven', 'by-command'].includes(fix.outcome);
   const toBeDestroyed = evidence.inPlan ? findings.filter(({ destructive }) => destructive) : [];
   return {
     environment,
@@ -146,6 +150,7 @@ export async function buildCaseView(
     checks: [...(fix?.checks ?? []), ...approvalChecks],
     fix,
     patch: isProven ? fix.patch : null,
+    merged,
     warnings: restorePoint ? backendWarnings(restorePoint, CLOUD_RULES) : [],
     unverified: explainUnverified(driftCase, status.phase, findings, state, CLOUD_RULES),
     nextStep: step,
@@ -199,6 +204,7 @@ const JSON_FIELDS = [
   'checks',
   'fix',
   'patch',
+  'merged',
   'warnings',
   'unverified',
   'signalCommand',

@@ -1,6 +1,8 @@
 import type { Case } from '../domain/cases/case.js';
 import type { Reply } from '../domain/cases/decisions.js';
 import type { MessageName, Messages } from '../domain/cases/messages.js';
+import { splitRequestId, wasCarriedOut } from '../domain/cases/repeats.js';
+import { instant } from '../domain/time.js';
 import { changesSince, type FindingChange } from './changes.js';
 import { hashTerms } from './choices.js';
 import type { Fleet } from './fleet/fleet.js';
@@ -52,7 +54,10 @@ export async function decideOnFindings<Name extends 'approve' | 'reject'>(
   if (terms !== undefined) {
     await catchUp(operator, fleet, environment);
     const driftCase = current();
-    if (driftCase && isCurrent(driftCase) && hashTerms(driftCase) !== terms)
+    // The first copy of a form has itself changed the terms.
+    const { requestId } = splitRequestId(payload);
+    const isCopy = wasCarriedOut(fleet.records.get(environment).state, requestId, instant(Date.now()));
+    if (driftCase && !isCopy && isCurrent(driftCase) && hashTerms(driftCase) !== terms)
       return { accepted: false, reason: STALE_TERMS };
   }
   const reply = await decide(operator, fleet, environment, name, payload);

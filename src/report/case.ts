@@ -80,13 +80,14 @@ function draftLines({ draft, approval }: CaseView, paint: Paint): string[] {
   ];
 }
 
-function fixLines({ id, fix, patch, pullRequest, unpublished }: CaseView, paint: Paint): string[] {
+function fixLines({ id, fix, patch, merged, pullRequest, unpublished }: CaseView, paint: Paint): string[] {
   if (!fix?.proof) return [];
   const { at, exitCode, otherFindings } = fix.proof;
   const sharers = fix.cases?.filter((other) => other !== id) ?? [];
   const others = otherFindings ? `, with ${plural(otherFindings, 'finding')} of other cases unchanged` : '';
   return section(paint, `Fix on ${fix.branch}`, [
     `planned on ${fix.defaultBranch} at ${fix.base.slice(0, 10)}, ${clock(at)}: exit ${exitCode}${others}`,
+    ...(merged ? [`merged: ${fix.defaultBranch} has this change`] : []),
     ...(sharers.length ? [`it is also the fix of ${sharers.join(', ')}`] : []),
     ...(pullRequest ? [pullRequest] : []),
     ...(unpublished ? [paint('yellow', `not published yet: ${unpublished}`)] : []),

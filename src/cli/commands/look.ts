@@ -43,6 +43,7 @@ export function showCommand(
       ? showPreparedCase(operations, environment, id)
       : operations.showCase(environment, id));
     if (!options.patch || options.json) print(options, view, caseLines, caseJson);
+    else if (view.merged) throw new UserError(`The fix of case ${view.id} is already merged: it is ${view.phase}.`);
     else if (view.patch === null) throw new UserError(`Case ${view.id} has no proven patch: it is ${view.phase}.`);
     // A pipe gets the exact bytes, for git to apply. On a terminal, control characters in live values are escaped.
     else

@@ -1,4 +1,5 @@
-// Every page works without this script. It adds live updates, instant filters and keyboard shortcuts.
+// Every page works without this script. It adds live updates, drafts, instant filters and keyboard shortcuts.
+import { dropSentDraft, noteSubmit, restoreDrafts, saveField, saysRecorded } from './drafts.js';
 import { follow, refresh } from './follow.js';
 
 const TYPING_PAUSE = 150;
@@ -13,7 +14,10 @@ function on(type, selector, handle) {
 
 // These parameters trigger a one-off message, which a reload or a shared link should not repeat.
 const address = new URL(location.href);
-for (const name of ['done', 'since']) address.searchParams.delete(name);
+// A page that is gone back to says nothing of the form that was sent from it.
+const isAnswer = performance.getEntriesByType('navigation')[0]?.type !== 'back_forward';
+if (isAnswer && (address.searchParams.has('done') || saysRecorded(document))) dropSentDraft();
+for (const name of ['done', 'since', 'seen']) address.searchParams.delete(name);
 history.replaceState(null, '', address);
 
 on('click', '#theme', () => {
@@ -46,7 +50,10 @@ on('click', 'form.decision button', ({ form }) => {
     field.required = field.closest('.path').querySelector('[name=path]').checked;
 });
 
+on('input', 'form.decision :is(input:not([type=checkbox]), textarea, select)', saveField);
+
 on('submit', 'form[method=post]', (form, event) => {
+  noteSubmit(form);
   if (form.hasAttribute('aria-busy')) event.preventDefault();
   form.setAttribute('aria-busy', 'true');
 });
@@ -74,4 +81,5 @@ document.addEventListener('keydown', (event) => {
   KEYS[event.key]();
 });
 
+restoreDrafts();
 follow();

@@ -1,7 +1,8 @@
-const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ''}`;
+/** A form with the token of an earlier session is not the same form. */
+const keyOf = (node) => `${node.nodeName} ${node.dataset?.key ?? ''} ${node.elements?.csrf?.value ?? ''}`;
 
 /** A form is replaced only when its key changes, so nothing shifts under a ticked box or a half-typed reason. */
-const isLeftAlone = (node) => node.matches('form[method=post], input:not([type=hidden]), select');
+const isLeftAlone = (node) => node.matches('[data-held], form[method=post], input:not([type=hidden]), select');
 
 function copyAttributes(old, fresh) {
   // The reader decides which sections are open, so that attribute is never copied.

@@ -83,7 +83,10 @@ function controls(visit: Visit, { environment, paused, phase, lastCheck, waiting
   const pause = new DecisionForm(visit, url, 'pause');
   const accept = new DecisionForm(visit, url, 'accept');
   const mayAccept = phase === 'awaiting-accept' || (waiting !== null && lastCheck?.error?.kind === 'unconfigured');
-  const pausing = [field('For', select('for', 'For', PAUSES)), field('Reason', pause.line('reason', 'optional'))];
+  const pausing = [
+    field('For', select('for', 'For', PAUSES, pause.was('for'))),
+    field('Reason', pause.line('reason', 'optional')),
+  ];
   return html`${mayAccept && html`<div class="body">${accept.render(field('Why it is acceptable that the plan does not exit 0', accept.text('reason')), 'Accept', { kind: 'primary' })}</div>`}
   ${pause.folded(paused ? 'Change the pause' : 'Pause checks', pause.render(pausing, 'Pause'))}`;
 }

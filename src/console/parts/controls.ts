@@ -1,4 +1,6 @@
+import { randomUUID } from 'node:crypto';
 import type { MessageName } from '../../domain/cases/messages.js';
+import type { Typed } from '../forms.js';
 import type { Visit } from '../visit.js';
 import { html, type Content, type Html } from './html.js';
 
@@ -30,17 +32,23 @@ export function consent(name: string, value: string | number, text: Content, nee
   >`;
 }
 
-/** The form for one decision. After a refusal, it shows again what the user typed. */
+/** Going Back fetches a page anew, so a second copy of one of these is known only by its words. */
+const KNOWN_BY_THEIR_WORDS: MessageName[] = ['note', 'reject'];
+
+/**
+ * The form for one decision. After a refusal, it shows again what the user typed. `purpose` tells apart forms of one
+ * decision that do different things, and text never passes from one purpose to another.
+ */
 export class DecisionForm {
-  private readonly typed: URLSearchParams | undefined;
+  private readonly typed: Typed | undefined;
 
   constructor(
     private readonly visit: Visit,
     private readonly url: string,
     private readonly decision: MessageName,
-    typed?: URLSearchParams,
+    private readonly purpose: string = decision,
   ) {
-    this.typed = typed?.get('decision') === decision ? typed : undefined;
+    this.typed = visit.typed?.isFor(decision, purpose) ? visit.typed : undefined;
   }
 
   get wasRefused(): boolean {
@@ -48,7 +56,7 @@ export class DecisionForm {
   }
 
   was(name: string): string | undefined {
-    return this.typed?.get(name) ?? undefined;
+    return this.typed?.take(name);
   }
 
   line(name: string, need: Need, type = 'text', initial = ''): Html {
@@ -68,11 +76,12 @@ export class DecisionForm {
   }
 
   /**
-   * `key` must change whenever the meaning of the fields does. While the key stays the same, live updates leave the
-   * form alone.
+   * `key` must change whenever what the form agrees to does. While the key stays the same, live updates leave the form
+   * alone.
    */
   render(fields: Content, button: string, { kind = '', key = '' } = {}): Html {
-    return this.wrap(html`${fields}${this.who()}<button class="${kind}">${button}</button>`, 'decision', key);
+    const once = hidden('once', KNOWN_BY_THEIR_WORDS.includes(this.decision) ? '' : randomUUID());
+    return this.wrap(html`${once}${fields}${this.who()}<button class="${kind}">${button}</button>`, 'decision', key);
   }
 
   who(): Html {
@@ -94,9 +103,11 @@ export class DecisionForm {
   }
 
   private wrap(content: Html, kind: string, key: string): Html {
-    const { url, decision, visit } = this;
-    return html`<form class="${kind}" method="post" action="${url}" data-key="${decision} ${key}">
-      ${hidden('csrf', visit.user.csrf)}${hidden('decision', decision)}${content}
+    const { url, decision, purpose, visit } = this;
+    // Going Back, a browser refills a form that it knows by its name, or by the names of its first fields.
+    return html`<form class="${kind}" method="post" action="${url}" name="${purpose}" data-key="${purpose} ${key}">
+      ${hidden(`for ${purpose}`, '')}${hidden('purpose', purpose)}${hidden('decision', decision)}
+      ${hidden('csrf', visit.user.csrf)}${content}
     </form>`;
   }
 }

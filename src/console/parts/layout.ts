@@ -1,4 +1,7 @@
+import { Typed } from '../forms.js';
 import type { Visit } from '../visit.js';
+import { facts } from './basics.js';
+import { hidden } from './controls.js';
 import { html, icon, toDocument, type Content, type Html } from './html.js';
 
 export interface Frame {
@@ -8,10 +11,10 @@ export interface Frame {
   trail?: [text: string, url: string][];
   /** Whether the page updates itself. It polls `closely` while a check or a fix is running. */
   follow?: 'calmly' | 'closely';
-  /** The digest of the findings that a form on this page would approve. */
-  digest?: string;
   /** The answer to the form that was just sent. Live updates leave it in place. */
   notice?: Content;
+  /** The form that was just sent, if there is no visit to hold it. */
+  typed?: Typed;
 }
 
 const STYLES = ['base', 'parts', 'forms', 'fleet', 'evidence', 'history', 'inbox'].map(
@@ -43,8 +46,18 @@ function topBar(visit: Visit | undefined, { section }: Frame): Html {
   </header>`;
 }
 
+/** Text that has no form to go back into. The page's script makes the same card for text that was never sent. */
+function unsentCard(typed: Typed | undefined): Content {
+  const texts = typed?.leftOver() ?? [];
+  if (texts.length === 0) return false;
+  return html`<section class="card unsent" aria-label="What you typed">
+    <header><h2>What you typed</h2></header>
+    <div class="body">${facts(texts, 'pairs lines')}</div>
+  </section>`;
+}
+
 export function layout(visit: Visit | undefined, frame: Frame, body: Content): string {
-  const { title, trail, follow, digest, notice } = frame;
+  const { title, trail, follow, notice, typed = visit?.typed } = frame;
   const steps = trail?.map(([text, url]) => html`<a href="${url}">${text}</a>`);
   return toDocument(
     html`<!doctype html>
@@ -62,8 +75,10 @@ export function layout(visit: Visit | undefined, frame: Frame, body: Content): s
           ${topBar(visit, frame)}
           <main id="main" class="wrap">
             <div id="alarm" role="alert"></div>
-            ${steps && html`<nav class="trail" aria-label="Breadcrumb">${steps}</nav>`} ${notice}
-            <div id="live" data-follow="${follow}" data-digest="${digest}">${body}</div>
+            ${steps && html`<nav class="trail" aria-label="Breadcrumb">${steps}</nav>`}
+            <div id="notice" ${typed?.isRecorded && 'data-recorded'}>${notice}</div>
+            <div id="unsent">${unsentCard(typed)}</div>
+            <div id="live" data-follow="${follow}">${body}</div>
           </main>
         </body>
       </html>`,
@@ -94,6 +109,38 @@ const TITLES: Record<number, string> = {
 export function problemPage(visit: Visit | undefined, status: number, message: string): string {
   const next: [string, string] = status === 401 ? ['Sign in', '/auth/sign-in'] : ['Go to the fleet', '/'];
   return messagePage(visit, TITLES[status] ?? 'Something went wrong', message, next);
+}
+
+/** The answer to a form that could not be handled. It holds the form, so that it can be sent again without a script. */
+export function unsentPage(
+  visit: Visit | undefined,
+  status: number,
+  message: string,
+  typed: Typed,
+  url: string,
+): string {
+  const title = TITLES[status] ?? 'Something went wrong';
+  const signIn = html`<p>Nothing was recorded. Sign in, then come back to this tab.</p>
+    <a class="button primary" href="/auth/sign-in?next=${encodeURIComponent(url)}" target="_blank"
+      >Sign in, in a new tab</a
+    >`;
+  const again = html`<form method="post" action="${url}">
+    ${[...typed.fields].map(([name, value]) => hidden(name, value))}<button>Send it again</button>
+  </form>`;
+  return layout(
+    visit,
+    {
+      title,
+      notice: html`<div class="message">
+        <h1>${title}</h1>
+        <p>${message}</p>
+        ${status === 401 && signIn} ${(status === 401 || status >= 500) && again}
+        <a href="${url}">Back to the page</a>
+      </div>`,
+      typed: new Typed(typed.fields),
+    },
+    false,
+  );
 }
 
 export function signedOutPage(): string {

@@ -14,10 +14,12 @@ export interface Outcome {
   refusal?: string;
   failure?: string;
   changes?: FindingChange[] | null;
-  typed?: URLSearchParams;
+  /** What else has happened to the case since its reader looked. */
+  news?: Content;
 }
 
 const DONE = new Map([
+  ['again', 'You had already sent this, so it was not recorded a second time.'],
   ['approve', 'Your approval is recorded.'],
   ['reject', 'Your rejection is recorded. The case stays open, and keeps its owner.'],
   ['assign', 'The case has its new owner.'],
@@ -45,23 +47,26 @@ function renderChange({ address, before, after }: FindingChange): Html {
     ${isHidden && before.action === after.action && html`<p class="quiet">A value that is not shown has changed, such as a secret.</p>`}`;
 }
 
-function changesCard(changes: FindingChange[] | null): Html {
+function changesCard({ changes, news }: Outcome): Html {
   const none = changes
     ? 'Nothing: these are the findings that you saw.'
     : 'No recent plan had the findings that you saw, so there is nothing to compare. Read all the findings again.';
   return html`<section class="card changes warn">
     <header><h2>What changed since you looked</h2></header>
-    <div class="body">${shortList(changes ?? [], MOST_CHANGES, renderChange, 'stack') || none}</div>
+    <div class="body stack">
+      ${news}
+      ${changes !== undefined && (shortList(changes ?? [], MOST_CHANGES, renderChange, 'stack') || html`<p>${none}</p>`)}
+    </div>
   </section>`;
 }
 
-export function renderNotice({ done, refusal, failure, changes }: Outcome): Content {
+export function renderNotice({ done, refusal, failure, changes, news }: Outcome): Content {
   const message = DONE.get(done ?? '');
   return [
     message && html`<div class="toast" role="status">${callout('good', message)}</div>`,
     refusal && html`<div role="alert">${callout('bad', html`<strong>Refused:</strong> ${refusal}.`)}</div>`,
     failure &&
       html`<div role="alert">${callout('bad', html`<strong>That did not go through.</strong> ${failure}`)}</div>`,
-    changes !== undefined && changesCard(changes),
+    (changes !== undefined || Boolean(news)) && changesCard({ changes, news }),
   ];
 }

@@ -48,6 +48,7 @@ export async function submit(
   target: Target,
   name: MessageName,
   { terms, ...given }: Record<string, unknown>,
+  requestId?: string,
 ): Promise<Answer> {
   const { user, snapshot, services } = visit;
   const { actor: own, signedIn } = await visit.decider();
@@ -60,7 +61,11 @@ export async function submit(
   const typed = await withTypedValues(snapshot.operator, environment, parsed.payload);
   // `into` opens an approved case in another environment, so the user must be an approver there too.
   const { into } = typed as Messages['approve'];
-  const payload = into ? { ...typed, into: visit.resolveToDecide(into, own) } : typed;
+  const payload = {
+    ...typed,
+    ...(into && { into: visit.resolveToDecide(into, own) }),
+    ...(requestId && { requestId }),
+  };
 
   const signature = signedIn && sign(services.key, { environment, name, payload }, signedIn);
   const sent = (signature ? { ...payload, signature } : payload) as Messages[MessageName];

@@ -72,27 +72,24 @@ function decide({ var: { visit } }: SiteContext, form: URLSearchParams, ticked: 
 const wordsIn = (texts: string[]): string[] => unique(texts.flatMap((text) => text.split(' ')).filter(Boolean));
 
 async function post(c: SiteContext): Promise<Response> {
-  const typed = await readForm(c, c.var.visit.user);
+  const typed = new URLSearchParams(await c.req.text());
   const ticked = wordsIn(typed.getAll(typed.has('group') ? 'group' : 'case'));
   const listed = typed.has('decision') ? wordsIn(typed.getAll('listed')) : ticked;
   if (listed.length === 0) return showList(c, 'Tick at least one case, or choose a group.');
   if (listed.length > MOST_SELECTED) return showList(c, `One decision takes at most ${MOST_SELECTED} cases.`);
-  if (!typed.has('decision')) return showReview(c, listed, { ticked, typed }, 200);
+  // Choosing cases records nothing, so it needs no token.
+  if (!typed.has('decision')) return showReview(c, listed, { ticked }, 200);
 
   let results: CaseResult[];
   try {
-    results = await decide(c, typed, ticked);
+    results = await decide(c, await readForm(c, c.var.visit.user), ticked);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    return showReview(
-      c,
-      listed,
-      { ticked, typed, failure: error.message },
-      error instanceof Problem ? error.status : 503,
-    );
+    return showReview(c, listed, { ticked, failure: error.message }, error instanceof Problem ? error.status : 503);
   }
+  if (c.var.typed) c.var.typed.isRecorded = results.some(isSettled);
   const left = ticked.filter((_, index) => !results[index] || !isSettled(results[index]));
-  return showReview(c, left, { ticked, typed, results }, left.length ? 409 : 200);
+  return showReview(c, left, { ticked, results }, left.length ? 409 : 200);
 }
 
 export function inboxRoutes(): Hono<Site> {

@@ -4,8 +4,10 @@ import { NotFound, UserError } from '../../domain/errors.js';
 import { paginate } from '../../domain/lists.js';
 import { changesSince } from '../../operator/changes.js';
 import type { Answer } from '../../operator/decide.js';
-import { formToMessage, readForm } from '../forms.js';
+import { formToMessage, readForm, requestIdOf } from '../forms.js';
 import { casePage } from '../pages/case/index.js';
+import { newsSince } from '../pages/case/news.js';
+import { purposeOfNote } from '../pages/case/next-step.js';
 import { checkPage } from '../pages/check.js';
 import { environmentPage } from '../pages/environment.js';
 import { fleetPage } from '../pages/fleet.js';
@@ -33,35 +35,55 @@ type Status = 200 | Problem['status'];
 
 async function show(c: SiteContext, target: Target, outcome: Outcome, status: Status = 200): Promise<Response> {
   const { visit } = c.var;
-  const notice = renderNotice(outcome);
   if (target.case === undefined)
-    return c.html(environmentPage(visit, await readEnvironment(visit, target.environment), notice), status);
+    return c.html(
+      environmentPage(visit, await readEnvironment(visit, target.environment), renderNotice(outcome)),
+      status,
+    );
   const parent = await readEnvironmentPage(visit, target.environment);
   const view = await readCase(visit, parent, target.case);
   const query = parseQuery(c);
   const findings = findingsPage(view.findings, query, FINDINGS);
-  return c.html(casePage(visit, parent, view, { findings, query, notice, typed: outcome.typed }), status);
+  const news = newsSince(view, visit.typed?.fields.get('seen') ?? c.req.query('seen'));
+  const notice = renderNotice({ ...outcome, news });
+  return c.html(casePage(visit, parent, view, { findings, query, notice }), status);
+}
+
+const OTHER_NOTE =
+  'the case has changed since you began this note, and the note would now do something else. Read the case again';
+
+/** An approval carries its terms. A note has none, yet it closes a case that has come to wait for one. */
+async function isForAnotherNote({ var: { visit } }: SiteContext, page: Target): Promise<boolean> {
+  if (page.case === undefined || !visit.typed?.fields.has('purpose')) return false;
+  const { operator } = visit.snapshot;
+  const { state } = await operator.state(visit.resolve(page.environment));
+  const view = await visit.services.views.caseView(operator, state, page.case);
+  await visit.services.fleet.records.learn(state);
+  return view.open && !visit.typed.isFor('note', purposeOfNote(view));
 }
 
 /** A form posts to its own page. A refusal shows that page as it is now, with the user's input still in the form. */
 async function post(c: SiteContext, page: Target): Promise<Response> {
   const { visit } = c.var;
-  const form = await readForm(c, visit.user);
   const environment = visit.resolveToDecide(page.environment);
-  const typed = form.get('decision') ?? '';
+  const typed = visit.typed?.fields.get('decision') ?? '';
   // `verify` is sent from a case's page, but applies to the whole environment.
   const target = typed === 'verify' ? { environment } : page;
   const name = decisionNamed(typed, target);
+  const back = page.case === undefined ? environmentUrl(environment) : caseUrl(environment, page.case);
   let answer: Answer;
   try {
-    answer = await submit(visit, target, name, formToMessage(form, name));
+    const form = await readForm(c, visit.user);
+    answer =
+      name === 'note' && (await isForAnotherNote(c, page))
+        ? { accepted: false, reason: OTHER_NOTE }
+        : await submit(visit, target, name, formToMessage(form, name), requestIdOf(form, visit.user, back));
   } catch (error) {
     if (!(error instanceof UserError) || error instanceof NotFound) throw error;
-    return show(c, page, { failure: error.message, typed: form }, error instanceof Problem ? error.status : 503);
+    return show(c, page, { failure: error.message }, error instanceof Problem ? error.status : 503);
   }
-  if (!answer.accepted) return show(c, page, { refusal: answer.reason, changes: answer.changes, typed: form }, 409);
-  const back = page.case === undefined ? environmentUrl(environment) : caseUrl(environment, page.case);
-  return c.redirect(`${back}?done=${name}`, 303);
+  if (!answer.accepted) return show(c, page, { refusal: answer.reason, changes: answer.changes }, 409);
+  return c.redirect(`${back}?done=${answer.isRepeat ? 'again' : name}`, 303);
 }
 
 export function pageRoutes(): Hono<Site> {

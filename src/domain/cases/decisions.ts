@@ -16,7 +16,7 @@ import {
   type Messages,
 } from './messages.js';
 import { endOverrides, overrideOnce, valuesRefusal } from './overrides.js';
-import { spendSignature, unlessRepeated } from './repeats.js';
+import { rememberRequest, spendSignature, splitRequestId, unlessRepeated, wasCarriedOut } from './repeats.js';
 import { groupApproved } from './shared-fix.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
 
@@ -25,9 +25,11 @@ const MOST_REFUSALS = 10;
 
 /**
  * A refusal is an answer, not a fault. `nextCheck` is the number of the first check that starts after the message.
- * `replies` answers each approval of an `approveMany`, in the order given.
+ * `replies` answers each approval of an `approveMany`, in the order given. `isRepeat` says that an earlier copy of the
+ * message was carried out, and this one was not.
  */
-export type Reply = { accepted: true; nextCheck: number; replies?: Reply[] } | { accepted: false; reason: string };
+export type Reply =
+  { accepted: true; nextCheck: number; replies?: Reply[]; isRepeat?: true } | { accepted: false; reason: string };
 
 /** Somebody waits for an update's answer. A signal may be a copy, sent again at any later time. */
 export type Delivery = 'signal' | 'update';
@@ -287,5 +289,10 @@ export function receive(
   if (!known) return answer(state, received, `no such signal; there are ${MESSAGE_NAMES.join(', ')}`, now);
   if (turnedAway) return answer(state, received, turnedAway, now);
   if (known === 'approveMany') return approveMany(state, input, now, by, sender);
-  return answer(state, received, handle(state, known, input, now, by, sender), now);
+  const { requestId, message } = splitRequestId(input);
+  if (wasCarriedOut(state, requestId, now))
+    return { accepted: true, nextCheck: state.checksStarted + 1, isRepeat: true };
+  const refusal = handle(state, known, message, now, by, sender);
+  if (requestId && refusal === undefined) rememberRequest(state, requestId, now);
+  return answer(state, received, refusal, now);
 }

@@ -1,8 +1,9 @@
-// Keeps a copy of a signal, or of a signed message, from being carried out a second time.
-import type { Instant } from '../time.js';
+// Keeps a copy of a signal, a form or a signed message from being carried out a second time.
+import { isObject, type Json } from '../json.js';
+import { HOUR, later, type Instant } from '../time.js';
 import type { Sender } from './deciders.js';
 import type { MessageName } from './messages.js';
-import type { EnvironmentState } from './state.js';
+import type { EnvironmentState, SeenSignal } from './state.js';
 
 const MOST_REMEMBERED = 100;
 
@@ -34,6 +35,28 @@ export function unlessRepeated(
   const refusal = carryOut();
   if (refusal === undefined) state.seenSignals = [...seen, { print, at }].slice(-MOST_REMEMBERED);
   return refusal;
+}
+
+/** After this long, the same words from the same person are taken to be meant again. */
+const REQUEST_REMEMBERED_FOR = HOUR;
+const REQUEST_ID = /^[\w-]{1,64}$/;
+
+/** The console gives every copy of a form the same `requestId`. Like a signature, it is no field of the message. */
+export function splitRequestId(input: unknown): { requestId?: string; message: unknown } {
+  const given = input as Json;
+  if (!isObject(given)) return { message: input };
+  const { requestId, ...message } = given;
+  return typeof requestId === 'string' && REQUEST_ID.test(requestId) ? { requestId, message } : { message: input };
+}
+
+const recentRequests = ({ seenRequests = [] }: EnvironmentState, now: Instant): SeenSignal[] =>
+  seenRequests.filter(({ at }) => later(at, REQUEST_REMEMBERED_FOR) > now);
+
+export const wasCarriedOut = (state: EnvironmentState, requestId: string | undefined, now: Instant): boolean =>
+  recentRequests(state, now).some(({ print }) => print === requestId);
+
+export function rememberRequest(state: EnvironmentState, requestId: string, now: Instant): void {
+  state.seenRequests = [...recentRequests(state, now), { print: requestId, at: now }].slice(-MOST_REMEMBERED);
 }
 
 /**

@@ -90,6 +90,8 @@ export interface EnvironmentState {
   refusals: Refusal[];
   /** The latest signals that were carried out. */
   seenSignals: SeenSignal[];
+  /** The messages with a `requestId` that were carried out in the last hour. Each `print` is that id. */
+  seenRequests?: SeenSignal[];
   /** The signatures that have been used and have not expired. */
   usedSignatures: Pick<Signature, 'id' | 'until'>[];
   journalLength: number;

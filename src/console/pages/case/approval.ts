@@ -12,6 +12,7 @@ import { html, type Content, type Html } from '../../parts/html.js';
 import { patchTag } from '../../parts/status.js';
 import { capital, counted } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
+import { packSeen } from './news.js';
 
 function adoptingEnvironments(visit: Visit, { environment }: CaseView): [string, string][] {
   const others = [...visit.snapshot.config.environments.keys()].filter(
@@ -88,11 +89,13 @@ function pathFields(visit: Visit, view: CaseView, form: DecisionForm, offer: Off
   ].filter(Boolean);
 }
 
-const seenFields = ({ digest, choices }: CaseView): Html[] => [
-  hidden('digest', digest),
-  hidden('terms', choices.terms),
+const seenFields = (view: CaseView): Html[] => [
+  hidden('digest', view.digest),
+  hidden('terms', view.choices.terms),
+  hidden('seen', packSeen(view)),
 ];
-const formKey = ({ digest, choices }: CaseView): string => `${digest} ${choices.terms} ${String(choices.needsCaller)}`;
+const formKey = (view: CaseView): string =>
+  [view.digest, view.choices.terms, view.choices.needsCaller, sharersOf(view)].join(' ');
 
 /** No path is preselected. The recommended path is marked, but the approver still has to pick it. */
 export function approvalForm(visit: Visit, view: CaseView, form: DecisionForm): Html {
@@ -144,7 +147,7 @@ export function secondApprovalForm(view: CaseView, form: DecisionForm, path: Pat
       field('Reason', form.text('reason')),
     ],
     `Approve ${counted(destroyCount, 'destroy')}`,
-    { kind: 'danger', key: `second ${formKey(view)}` },
+    { kind: 'danger', key: formKey(view) },
   );
 }
 

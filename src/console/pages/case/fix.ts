@@ -3,6 +3,7 @@ import { caseUrl } from '../../../domain/console-paths.js';
 import { sharersText, type DraftedPatch } from '../../../domain/fixes/case-draft.js';
 import { describeObstacle } from '../../../domain/fixes/draft.js';
 import { byConcern, isRefusal, needsReading, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
+import type { Fix } from '../../../domain/fixes/fix.js';
 import { cutText } from '../../../domain/text.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { ago, callout, card, quiet, shortList } from '../../parts/basics.js';
@@ -58,7 +59,16 @@ export function draftCards({ draft, approval }: CaseView): Content {
   ];
 }
 
-export function patchCard({ environment, id, fix, patch, open }: CaseView): Html | false {
+/** Why the patch of an open case is not offered for merging. */
+function patchStanding({ merged, phase }: CaseView, { outcome, defaultBranch }: Fix): Html {
+  if (merged) return callout('info', `This change is on ${defaultBranch}, so there is nothing left to merge.`);
+  if (phase === 'preparing' && outcome === 'proven')
+    return callout('warn', 'This patch is being checked again. If it is not merged yet, wait for the result.');
+  return callout('bad', 'Do not merge this patch: it has not passed its checks against the current default branch.');
+}
+
+export function patchCard(view: CaseView): Html | false {
+  const { environment, id, fix, patch, open, merged } = view;
   if (!fix?.patch) return false;
   const { proof, branch, defaultBranch, base } = fix;
   const others = proof?.otherFindings
@@ -66,13 +76,9 @@ export function patchCard({ environment, id, fix, patch, open }: CaseView): Html
     : '';
   const download = html`<a class="button" href="/api${caseUrl(environment, id)}/patch">${icon('download')}Download</a>`;
   return card(
-    open ? 'Proposed patch' : 'Patch',
+    merged ? 'Merged patch' : open ? 'Proposed patch' : 'Patch',
     [
-      patch === null &&
-        open &&
-        html`<div class="body">
-          ${callout('bad', 'Do not merge this patch: it has not passed its checks against the current default branch.')}
-        </div>`,
+      patch === null && open && html`<div class="body">${patchStanding(view, fix)}</div>`,
       renderDiff(fix.patch),
       html`<footer>
         On <code>${branch}</code>.

@@ -15,7 +15,8 @@ import type { EnvironmentPage, Query } from '../../routes/reads.js';
 import type { Visit } from '../../visit.js';
 import { destroysCard, priceCard } from './destroys.js';
 import { checksCard, draftCards, elsewhereCard, patchCard } from './fix.js';
-import { nextStepCard } from './next-step.js';
+import { packSeen } from './news.js';
+import { asksForApproval, nextStepCard } from './next-step.js';
 import { stops, timelineCard } from './timeline.js';
 
 const MOST_GONE_FINDINGS = 20;
@@ -24,7 +25,6 @@ export interface Shown {
   findings: Page<Finding>;
   query: Query;
   notice: Content;
-  typed: URLSearchParams | undefined;
 }
 
 function heading(visit: Visit, parent: EnvironmentPage, view: CaseView): Html {
@@ -92,9 +92,9 @@ export function casePage(
   visit: Visit,
   parent: EnvironmentPage,
   view: CaseView,
-  { findings, query, notice, typed }: Shown,
+  { findings, query, notice }: Shown,
 ): string {
-  const { environment, id, error, inPlan, goneDescriptions, choices, digest, findingCount } = view;
+  const { environment, id, error, inPlan, goneDescriptions, phase, digest, findingCount } = view;
   const frame: Frame = {
     title: `${environment} ${id}`,
     section: 'Fleet',
@@ -104,15 +104,15 @@ export function casePage(
       ['Fleet', '/'],
       [environment, environmentUrl(environment)],
     ],
-    digest: choices.offers.length ? digest : undefined,
   };
   const since = shortList(goneDescriptions, MOST_GONE_FINDINGS, (text) => text);
+  const asks = asksForApproval(visit, view) && phase;
   const isLost = findingCount > 0 && view.findings.length === 0;
   return layout(
     visit,
     frame,
     html`${heading(visit, parent, view)} ${conditions(parent)} ${summary(view)}
-      <div class="columns">
+      <div class="columns" data-digest="${digest}" data-seen="${packSeen(view)}" data-asks="${asks}">
         <div class="stack">
           ${triageCard(view)} ${error && errorCard(error)} ${destroysCard(view)}
           ${isLost && callout('warn', "This case's findings are no longer in the store. Only its timeline is left.")}
@@ -120,7 +120,7 @@ export function casePage(
           ${since && card('Findings that have gone', html`<div class="body">${since}</div>`)} ${priceCard(view)}
           ${draftCards(view)} ${patchCard(view)} ${elsewhereCard(view)} ${checksCard(view)} ${timelineCard(view)}
         </div>
-        <div class="beside">${nextStepCard(visit, view, typed)}</div>
+        <div class="beside">${nextStepCard(visit, view)}</div>
       </div>`,
   );
 }

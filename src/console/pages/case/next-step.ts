@@ -1,14 +1,16 @@
+import type { Approval } from '../../../domain/cases/case.js';
 import { isProgram, maybeSamePerson } from '../../../domain/cases/deciders.js';
 import type { MessageName } from '../../../domain/cases/messages.js';
 import type { CasePhase } from '../../../domain/cases/status.js';
 import { caseUrl, checkUrl } from '../../../domain/console-paths.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { callout, card, command, exactly, shortList } from '../../parts/basics.js';
-import { DecisionForm, field, select } from '../../parts/controls.js';
+import { DecisionForm, field, hidden, select } from '../../parts/controls.js';
 import { html, icon, type Content, type Html } from '../../parts/html.js';
 import { working } from '../../parts/status.js';
 import type { Visit } from '../../visit.js';
 import { approvalForm, rejectionForm, secondApprovalForm } from './approval.js';
+import { packSeen } from './news.js';
 
 const MOST_DETAILS = 15;
 
@@ -32,29 +34,40 @@ const PHASES_BEFORE_A_PLAN: CasePhase[] = [
   'resolved',
 ];
 
-type Forms = (decision: MessageName) => DecisionForm;
+type Forms = (decision: MessageName, purpose?: string) => DecisionForm;
 
-function noteForm(form: DecisionForm, isAnswer: boolean): Html {
+function noteForm(view: CaseView, form: DecisionForm): Html {
+  const seen = hidden('seen', packSeen(view));
   const hold = field('Due time', select('hold', 'Due time', HOLDS, form.was('hold')));
-  return isAnswer
-    ? form.render(field('What happened', form.text('text')), 'Record the note', { kind: 'primary', key: 'answer' })
-    : form.render([field('Note', form.text('text')), hold], 'Add the note');
+  return asksForNote(view)
+    ? form.render([seen, field('What happened', form.text('text'))], 'Record the note', { kind: 'primary' })
+    : form.render([seen, field('Note', form.text('text')), hold], 'Add the note');
 }
 
 const asksForNote = ({ phase, open }: CaseView): boolean =>
   open && ['awaiting-note', 'overtaken', 'out-of-sight'].includes(phase);
 
+export const asksForApproval = (visit: Visit, { environment, phase }: CaseView): boolean =>
+  visit.roleIn(environment) === 'approver' && (phase === 'awaiting-approval' || phase === 'awaiting-second-approval');
+
+/** A note that answers the case's question can close the case, so it is not the same thing as a plain note. */
+export const purposeOfNote = (view: CaseView): string =>
+  asksForNote(view) ? `answer ${view.question?.since ?? ''}` : 'note';
+
+/** A decision on an approval is for that approval alone. */
+const about = (action: string, { at }: Approval): string => `${action} ${at}`;
+
 function mainForm(visit: Visit, view: CaseView, forms: Forms): Content {
   const { phase, approval, choices } = view;
   if (phase === 'awaiting-approval') return approvalForm(visit, view, forms('approve'));
-  if (asksForNote(view)) return noteForm(forms('note'), true);
+  if (asksForNote(view)) return noteForm(view, forms('note', purposeOfNote(view)));
   if (choices.second && approval) {
-    if (isProgram(approval)) return approvalForm(visit, view, forms('approve'));
+    if (isProgram(approval)) return approvalForm(visit, view, forms('approve', about('replace', approval)));
     const { name: actor, identity } = visit.user;
     const isFirst = identity && maybeSamePerson(approval, { actor, signedIn: { ...identity, isPerson: true } });
     return isFirst
       ? callout('plain', 'You gave the first approval. Send this page to another approver.')
-      : secondApprovalForm(view, forms('approve'), approval.path, choices.second);
+      : secondApprovalForm(view, forms('approve', about('second', approval)), approval.path, choices.second);
   }
   const button = forms('verify').button([icon('refresh'), approval ? 'Verify now' : 'Check now'], 'primary');
   return PHASES_BEFORE_A_PLAN.includes(phase) && button;
@@ -62,8 +75,8 @@ function mainForm(visit: Visit, view: CaseView, forms: Forms): Content {
 
 function otherForms(visit: Visit, view: CaseView, forms: Forms): Content {
   const { phase, approval, choices } = view;
-  const approve = forms('approve');
-  const reject = forms('reject');
+  const approve = forms('approve', approval ? about('replace', approval) : 'approve');
+  const reject = forms('reject', approval ? about('withdraw', approval) : 'reject');
   const assign = forms('assign');
   const note = forms('note');
   const mayDecide = choices.offers.length > 0;
@@ -84,7 +97,7 @@ function otherForms(visit: Visit, view: CaseView, forms: Forms): Content {
         'Assign',
       ),
     ),
-    !asksForNote(view) && note.folded('Add a note', noteForm(note, false)),
+    !asksForNote(view) && note.folded('Add a note', noteForm(view, note)),
   ];
 }
 
@@ -96,11 +109,11 @@ function unverifiedNotice({ environment, unverified }: CaseView): Content {
 }
 
 /** Shows what to do next, the form that does it, and the same step as commands for a terminal. */
-export function nextStepCard(visit: Visit, view: CaseView, typed: URLSearchParams | undefined): Html {
+export function nextStepCard(visit: Visit, view: CaseView): Html {
   const { environment, id, phase, open, nextStep, signalCommand } = view;
-  const forms: Forms = (decision) => new DecisionForm(visit, caseUrl(environment, id), decision, typed);
+  const forms: Forms = (decision, purpose) => new DecisionForm(visit, caseUrl(environment, id), decision, purpose);
   const isApprover = visit.roleIn(environment) === 'approver';
-  const isInForm = isApprover && (phase === 'awaiting-approval' || phase === 'awaiting-second-approval');
+  const isInForm = asksForApproval(visit, view);
   // The forms on this page replace driftwarden's commands. Another tool's commands have to be run in a terminal.
   const needsTerminal = nextStep.commands.some(({ isDriftwarden }) => !isDriftwarden);
   const commands = nextStep.commands.map(({ line }) => command(line));

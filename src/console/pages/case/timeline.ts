@@ -113,7 +113,7 @@ const ENTRY_LABELS: Record<JournalType, Label> = {
   unreadable: ['Entries cannot be read', 'plain'],
 };
 
-function timelineEntry({ at, type, actor, signedIn, text, alert }: JournalEntry): Html {
+export function timelineEntry({ at, type, actor, signedIn, text, alert }: JournalEntry): Html {
   const [label, tone] = ENTRY_LABELS[type];
   return html`<li class="${alert ? 'warn' : tone}">
     <p><strong>${label}</strong>${byline('by', { actor, signedIn })} ${exactly(at)}</p>

@@ -26,7 +26,6 @@ export interface Review {
   chosen: { seen: SeenCase; now: InboxCase | undefined }[];
   /** The cases whose boxes were ticked, as `packCase` writes them. */
   ticked: string[];
-  typed: URLSearchParams;
   results?: CaseResult[];
   failure?: string;
 }
@@ -130,12 +129,12 @@ function pathChoice(form: DecisionForm, cases: InboxCase[], path: Path): Content
 }
 
 /** No decision is preselected, and a case that has changed since it was chosen is never ticked. */
-function decisionForm(visit: Visit, { back, chosen, ticked, typed }: Review): Content {
+function decisionForm(visit: Visit, { back, chosen, ticked }: Review): Content {
   const open = chosen.flatMap(({ seen, now }) => (now ? [{ now, hasChanged: packCase(now) !== packCase(seen) }] : []));
   const cases = open.map(({ now }) => now);
   const own = cases.filter((driftCase) => mayDecide(visit, driftCase));
   if (own.length === 0) return false;
-  const form = new DecisionForm(visit, back, 'approveMany', typed);
+  const form = new DecisionForm(visit, back, 'approveMany');
   const rows = open.map(({ now, hasChanged }) =>
     caseRow(visit, now, {
       isTicked: ticked.includes(packCase(now)),
@@ -152,7 +151,8 @@ function decisionForm(visit: Visit, { back, chosen, ticked, typed }: Review): Co
     ${field('Reason', form.text('reason'))} ${form.who()}
     <button class="primary">Decide on the ticked cases</button>
   </div>`;
-  return html`<form class="decision" method="post" action="${back}">
+  const purpose = cases.map(({ environment, id }) => `${environment}/${id}`).join(' ');
+  return html`<form class="decision" method="post" action="${back}" name="${purpose}">
     ${hidden('csrf', visit.user.csrf)}${hidden('decision', 'approveMany')}${hidden('listed', cases.map(packCase).join(' '))}
     <div class="columns">
       ${card(capital(countCases(cases)), caseList(rows))}
