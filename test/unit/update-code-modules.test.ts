@@ -118,6 +118,11 @@ describe('a value is followed through a published module', () => {
     expect(draft.files['prod/main.tf']).toMatch(/a_x += 2/);
   });
 
+  test('an instance whose key only the engine can work out', async () => {
+    const module = variable('x', 1) + thing('for_each = toset([md5("a")])', 'v = var.x');
+    expect(await calledWith(module, 'x = 1', changed(`${THING}["0cc1"]`, { v: 1 }, { v: 2 }))).toBe('x = 2');
+  });
+
   test('a value that no whole input gives is not rounded', async () => {
     const module = variable('x', 1) + thing('v = var.x * 24');
     expect(await calledWith(module, 'x = 1', edit('v', 24, 30))).toContain('computed');
@@ -233,10 +238,19 @@ describe("a published module's policy", () => {
   const condition = 'list(object({ test = string, variable = string, values = list(string) }))';
   const module =
     variable('documents', '[]') +
+    variable('admins', '[]') +
     variable('statements', '{}', `map(object({ actions = list(string), condition = optional(${condition}) }))`) +
     block(
       'data "aws_iam_policy_document" "this"',
+      'for_each = toset([md5("a")])',
       'source_policy_documents = compact(var.documents)',
+      dynamic(
+        'statement',
+        'length(var.admins) > 0 ? [1] : []',
+        'sid = "Admin"',
+        'actions = ["a:*"]',
+        block('principals', 'type = "AWS"', 'identifiers = var.admins'),
+      ),
       dynamic(
         'statement',
         'var.statements',
@@ -249,7 +263,8 @@ describe("a published module's policy", () => {
         ),
       ),
     ) +
-    thing('policy = replace(data.aws_iam_policy_document.this.json, "_NAME_", "jobs")');
+    variable('whole', 'null') +
+    thing('policy = coalesce(var.whole, replace(data.aws_iam_policy_document.this["0cc1"].json, "_NAME_", "jobs"))');
   const policy = (...Statement) => JSON.stringify({ Version: '2012-10-17', Statement });
   const read = { Sid: 'Read', Effect: 'Allow', Action: 'a:Get' };
   const guarded = { ...read, Condition: { Bool: { tls: 'true' } } };
@@ -267,6 +282,13 @@ describe("a published module's policy", () => {
       [read, { ...read, Sid: 'Put', Action: 'a:Put' }],
       plain.replace(/ \}$/, ', Put = { actions = ["a:Put"] } }'),
     ],
+    [
+      'gains the statement that an input switches on',
+      'n = 1',
+      [],
+      [{ Sid: 'Admin', Effect: 'Allow', Principal: { AWS: 'me' }, Action: 'a:*' }],
+      'n = 1 admins = ["me"]',
+    ],
     ['gains a condition', plain, [read], [guarded], withCondition],
     ['loses a condition', withCondition, [guarded], [read], plain.replace('"] }', '"], condition = null }')],
     [
@@ -278,6 +300,34 @@ describe("a published module's policy", () => {
     ],
   ])('%s', async (_, given, code, live, expected) => {
     expect(await calledWith(module, given, edit('policy', policy(...code), policy(...live)))).toBe(expected);
+  });
+});
+
+describe("with the provider's schema", () => {
+  const text = { setBy: 'code' };
+  const schemas = {
+    acme_thing: { fields: { hop: text, description: text, ports: { collection: 'set', element: {} } } },
+  };
+
+  test.each([
+    ['an emptied argument is taken out', 'hop = "a"', { hop: 'a' }, { hop: '' }, ['n = 1']],
+    [
+      'an emptied description stays, against a default',
+      'description = "a"',
+      { description: 'a' },
+      { description: '' },
+      ['n = 1', '', 'description = ""'],
+    ],
+    [
+      "a set's new item goes last",
+      'ports = ["b"]',
+      { ports: ['b'] },
+      { ports: ['a', 'b'] },
+      ['n = 1', '', 'ports = ["b", "a"]'],
+    ],
+  ])('%s', async (_, line, code, live, expected) => {
+    const draft = await drafted(thing('n = 1', '', line), changed('acme_thing.this', code, live), { schemas });
+    expect(draft.files).toEqual({ 'main.tf': thing(...expected) });
   });
 });
 
@@ -343,6 +393,17 @@ describe('a live id', () => {
     const buckets = ['a', 'b'].map((name) => unchanged(`aws_s3_bucket.${name}`, { id: `logs-${name}` }));
     const parts = [changed('aws_security_group.web', { target: 'logs-a' }, { target: 'logs-b' }), ...buckets];
     expect(await patched(text('a'), parts)).toBe(text('b'));
+  });
+
+  test('that is a UUID becomes a reference', async () => {
+    const id = '961b47e5-aa19-4ada-acc4-483b0a79f836';
+    const parts = [
+      changed('aws_security_group.web', { key_id: null }, { key_id: id }),
+      unchanged('aws_kms_key.a', { id }),
+    ];
+    expect(await patched(group('web') + block('resource "aws_kms_key" "a"'), parts)).toContain(
+      'key_id = aws_kms_key.a.id',
+    );
   });
 
   test('stays a literal where a reference would close a cycle', async () => {

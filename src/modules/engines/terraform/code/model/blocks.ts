@@ -51,7 +51,11 @@ export function expandRepetition(block: Block, scope: Scope, planned: (string | 
   const named = (key: string | number): Value => ({ ...fromJson(key), computed: { at: repetition } });
   if (count && scalarOf(source) !== undefined)
     return Array.from({ length: Number(source.data) }, (_, index) => repeat(index, named(index), MISSING));
-  const isKeyed = isListable(source) && entriesOf(source).every(([key]) => typeof key === 'string');
+  const isKeyed =
+    isListable(source) &&
+    entriesOf(source).every(
+      ([key, item]) => typeof key === 'string' && (!source.isSet || scalarOf(item) !== undefined),
+    );
   // A set's member is also the instance's key, so to edit it would rename the instance.
   if (isKeyed)
     return entriesOf(source).map(([key, item]) => ({
@@ -62,7 +66,7 @@ export function expandRepetition(block: Block, scope: Scope, planned: (string | 
     ...opaque(String(name), [source]),
     computed: { at: repetition },
   });
-  if (planned.length) return planned.map((key) => repeat(key, named(key), unknown(key)));
+  if (planned.length) return planned.map((key) => repeat(key, named(key), source.isSet ? named(key) : unknown(key)));
   return [{ ...repeat('*', unknown('key'), unknown('value')), suffix: '[*]' }];
 }
 

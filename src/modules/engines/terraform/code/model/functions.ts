@@ -67,7 +67,9 @@ function firstOf(options: Value[], isSkipped: (option: Value) => boolean): Value
   const gaps = (position < 0 ? options : options.slice(0, position)).map(
     (value) => ({ kind: 'instead', value }) as const,
   );
-  if (!(taken.data instanceof Opaque)) return { ...taken, origins: [...gaps, ...taken.origins] };
+  // A document is a text that is there, even where some of what it says is not known.
+  if (!(taken.data instanceof Opaque) || originsOf(taken, 'encoded').length)
+    return { ...taken, origins: [...gaps, ...taken.origins] };
   return { ...withOrigins(opaque('first', options), ...gaps), computed: taken.computed };
 }
 

@@ -16,7 +16,7 @@ import { assigned, evaluate, type ModuleContext, type Scope } from './evaluate.j
 import type { Planned } from './planned.js';
 import { evaluatePolicyDocument, POLICY_DOCUMENT } from './policy-document.js';
 import { localFolderOf, type Code, type CodeFile } from './repository-code.js';
-import { fromJson, lazy, memberOf, MISSING, opaque, type Value } from './value.js';
+import { fromJson, lazy, memberOf, MISSING, opaque, type Origin, type Value } from './value.js';
 import { moduleVariable, rootVariable, withType } from './variables.js';
 
 export interface RootInputs {
@@ -175,7 +175,12 @@ export class ModuleInstance implements ModuleContext {
     const instances = this.instancesOf(block);
     const [first] = instances;
     if (first?.suffix === '') return valueOf(first);
-    if (first?.suffix === '[*]') return opaque('instances', [valueOf(first)]);
+    if (first?.suffix === '[*]') {
+      const value = valueOf(first);
+      // The plan has no keys for a policy document, and its JSON is wanted whichever key it is read by.
+      const origins: Origin[] = nameOf(block).startsWith(`${POLICY_DOCUMENT}.`) ? [{ kind: 'each', value }] : [];
+      return { ...opaque('instances', [value]), origins };
+    }
     const byKey = new Map(instances.map((instance) => [String(instance.key), valueOf(instance)]));
     return { data: block.attributes.has('count') ? [...byKey.values()] : byKey, origins: [] };
   }

@@ -31,6 +31,8 @@ export type Origin =
   | { kind: 'drafted'; draft: symbol; path: (string | number)[] }
   /** Another form of `made`, which are some of the nested `blocks`. `toBlocks` gives the blocks for such a form. */
   | { kind: 'translated'; blocks: Value; made: Value[]; toBlocks: (form: Json) => Json[] }
+  /** The instances of a block whose keys are not known. `value` stands for each of them. */
+  | { kind: 'each'; value: Value }
   /** A conditional whose test fails, as it may inside `try`. */
   | { kind: 'undecided'; test: Value; whenTrue: Value; whenFalse: Value }
   /** `value == other`, or else `value != other`. */
@@ -145,6 +147,8 @@ export function memberOf(parent: Value, key: string | number): Value {
   const { data, computed, rest } = parent;
   const name = String(key);
   const found = Array.isArray(data) ? data[Number(key)] : data instanceof Map ? data.get(name) : undefined;
+  const [each] = data instanceof Opaque ? originsOf(parent, 'each') : [];
+  if (each) return each.value;
   if (data instanceof Opaque || (rest && (!found || Array.isArray(data))))
     return { ...opaque(`.${name}`, [parent]), computed };
   if (Array.isArray(data)) {

@@ -98,11 +98,21 @@ function inLists(planned: Json[], live: Json[], path: Step[], walk: Walk): Chang
   return isOrdered && isReordered && isWhole ? [...changes, { path, code, live, reorders: true }] : changes;
 }
 
+/**
+ * Most providers read an argument that is not set as "", and refuse "" itself. Free text may have a default, such as
+ * "Managed by Terraform", and an argument that the provider may also set would only be left as it is.
+ */
+function readsUnsetAsEmpty(path: Step[], { schema, inDocument }: Walk): boolean {
+  const last = path.at(-1);
+  if (inDocument || last?.kind !== 'key' || /description|comment|^value$/.test(last.key)) return false;
+  return schemaAt(schema, path.slice(0, -1))?.fields !== undefined && schemaAt(schema, path)?.setBy === 'code';
+}
+
 function changesAt({ code, live }: Pair, path: Step[], walk: Walk): Change[] {
   const textOf = walk.inDocument ? exactText : meaningText;
   const keys = keysIn(path);
   if (code === UNKNOWN || textOf(code) === textOf(live) || walk.isLeftAlone(keys, { code, live })) return [];
-  const whole = [{ path, code, live }];
+  const whole = [{ path, code, live: live === '' && readsUnsetAsEmpty(path, walk) ? null : live }];
   if (code === undefined || live === undefined) return whole;
 
   const readsAsDocument = (side: Json): boolean => {

@@ -23,6 +23,8 @@ export interface Shortfall {
   kind: 'set' | 'insert';
   value: Value;
   live: Json;
+  /** Set if to mend the other shortfalls would mend this one too. */
+  isAlternative?: boolean;
 }
 
 interface Comparison {
@@ -50,6 +52,8 @@ const together = (all: Comparison[]): Comparison => ({
   distance: all.reduce((total, { distance }) => total + distance, 0),
 });
 
+const isNeeded = ({ isAlternative }: Shortfall): boolean => !isAlternative;
+
 const weightOf = (live: Json | undefined): number => 1 + leavesOf(live).length;
 
 function comparedLists(list: Value, live: Json[], name: string): Comparison {
@@ -57,9 +61,9 @@ function comparedLists(list: Value, live: Json[], name: string): Comparison {
   const spare = members.filter((member) => !live.some((item) => isExactly(member, item, name)));
   const lacking = live.filter((item) => !members.some((member) => isExactly(member, item, name)));
   const each = lacking.map((item): Comparison => {
-    const insertion: Shortfall = { kind: 'insert', value: list, live: item };
     const member = spare.shift();
     const edit = member ? compared(member, item, name) : { shortfalls: [], distance: 2 * weightOf(item) };
+    const insertion: Shortfall = { kind: 'insert', value: list, live: item, isAlternative: edit.shortfalls.length > 0 };
     return edit.distance ? { ...edit, shortfalls: [...edit.shortfalls, insertion] } : SAME;
   });
   return together([...each, { shortfalls: [], distance: spare.length }]);
@@ -88,7 +92,7 @@ function compared(value: Value, live: Json | undefined, name: string, blockType?
 }
 
 export function shortfallsOf(value: Value, live: Json): Shortfall[] {
-  return compared(value, live, '').shortfalls;
+  return compared(value, live, '').shortfalls.filter(isNeeded);
 }
 
 /** For each loop that makes this one's items, the two as one loop over the earlier one's collection. */
@@ -195,6 +199,6 @@ export function itemFor(
   return {
     key: typeof found === 'string' ? found : keyFor(live),
     item: field(best.pair, 'value') ?? null,
-    left: best.shortfalls,
+    left: best.shortfalls.filter(isNeeded),
   };
 }

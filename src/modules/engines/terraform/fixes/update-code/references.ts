@@ -3,6 +3,7 @@ import { leavesOf, type Json } from '../../../../../domain/json.js';
 import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
 import { documentIn } from '../../../../../domain/plan/meaning.js';
 import type { ResourceChange } from '../../../../../domain/plan/plan.js';
+import { TAKES_AN_ID } from '../../../../../domain/provider-code.js';
 import { hclString, renderValue } from '../../../../../infra/hcl/render.js';
 import { replacement, type Splice } from '../../../../../infra/hcl/splices.js';
 import { textAt } from '../../../../../infra/hcl/syntax.js';
@@ -28,6 +29,12 @@ const IDENTIFYING = ['id', 'arn', 'url', 'name'];
 /** Only these blocks may refer to a resource. */
 const READERS = ['resource', 'data', 'module', 'locals'];
 
+/** A UUID is no coincidence. A setting of a resource may have that resource's id too, and then neither is chosen. */
+function isSoleUuid(text: string, id: string, resources: ResourceChange[]): boolean {
+  const isUuid = text === id && /^[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i.test(id);
+  return isUuid && resources.filter(({ before }) => textOf(before, 'id') === id).length === 1;
+}
+
 /** The ids in a change of the resource `own`. A tag that happens to hold a resource's name is no reference to it. */
 export function liveIdsIn({ path, code, live }: Change, own: ResourceChange, resources: ResourceChange[]): LiveId[] {
   const names = keysIn(path);
@@ -48,6 +55,7 @@ export function liveIdsIn({ path, code, live }: Change, own: ResourceChange, res
       const referent = { type, id: textOf(values, 'id'), values };
       const attribute =
         askProviders((rules) => rules.attributeGiving?.(text, argument, referent, textOf(own.before, 'id'))) ??
+        (TAKES_AN_ID.test(argument) && isSoleUuid(text, referent.id, others) ? 'id' : undefined) ??
         formerly.find((former) => former.type === type && textOf(values, former.attribute) === text)?.attribute;
       return attribute ? [{ text, address: modelAddress(address), attribute }] : [];
     });
