@@ -29,7 +29,7 @@ export interface Shown {
 
 function heading(visit: Visit, parent: EnvironmentPage, view: CaseView): Html {
   const { environment, id, title, phase, pullRequest, repeatOf } = view;
-  return html`<div class="heading">
+  return html`<div class="heading" data-phase="${phase}">
     <div>
       <div class="titled">
         ${badge(PHASES[phase])} ${quiet(html`Case <code>${id}</code>`)}
