@@ -5,11 +5,12 @@ import { bodyLimit } from 'hono/body-limit';
 import { etag } from 'hono/etag';
 import { messageOf, NotFound, UserError } from '../domain/errors.js';
 import { packageFile } from '../infra/files/paths.js';
+import { temporalFaultIn } from '../infra/temporal/health.js';
 import type { User } from './access/roles.js';
 import { browserRules, requireSameSite } from './access/same-site.js';
 import { derive, isSameSecret, type Secrets } from './access/secrets.js';
 import { Typed } from './forms.js';
-import { problemPage, unsentPage } from './parts/layout.js';
+import { outagePage, problemPage, unsentPage } from './parts/layout.js';
 import { Problem } from './problem.js';
 import { apiRoutes } from './routes/api.js';
 import { cliRoutes } from './routes/cli.js';
@@ -52,6 +53,8 @@ const bearerToken = (c: Context): string | undefined =>
 function toProblem(error: unknown, { log }: Services): Problem {
   if (error instanceof Problem) return error;
   if (error instanceof UserError) return new Problem(error instanceof NotFound ? 404 : 503, error.message);
+  const fault = temporalFaultIn(error);
+  if (fault) return new Problem(503, fault.message);
   const { cause } = error as Error;
   log.error(`The console could not answer: ${messageOf(error)}${cause ? `: ${messageOf(cause)}` : ''}`);
   return new Problem(500, 'The console could not answer. Its log has the cause. Check Temporal and the store first.');
@@ -118,11 +121,15 @@ export async function createApp(services: Services, given: Secrets & { localUser
   app.onError((error, c) => {
     const { status, message } = toProblem(error, services);
     if (status === 401) c.header('www-authenticate', 'Bearer');
-    if (isForPrograms(c)) return c.json({ error: { message } }, status);
+    // A person who follows a link to a download gets a page.
+    if (isForPrograms(c) && c.req.header('sec-fetch-dest') !== 'document')
+      return c.json({ error: { message } }, status);
     const { visit, typed } = c.var as Partial<Site['Variables']>;
     const { pathname, search } = new URL(c.req.url);
     if (typed) return c.html(unsentPage(visit, status, message, typed, pathname + search), status);
-    return c.html(problemPage(visit, status, message), status);
+    // Any other address would answer with a download or a redirect, which cannot replace the page.
+    const keepsTrying = status === 503 && c.req.method === 'GET' && visit !== undefined && !isForPrograms(c);
+    return c.html(keepsTrying ? outagePage(visit, message) : problemPage(visit, status, message), status);
   });
   return app;
 }

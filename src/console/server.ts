@@ -4,16 +4,15 @@ import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { isLoopback } from '../config/console.js';
 import type { Config } from '../config/schema.js';
+import { openStore } from '../config/store.js';
 import { hasCode, messageOf, UserError } from '../domain/errors.js';
-import { SECOND } from '../domain/time.js';
-import type { TemporalTarget } from '../infra/temporal/target.js';
+import { connectLazily, type TemporalTarget } from '../infra/temporal/target.js';
 import { Operator } from '../operator/operator.js';
 import { readSecrets, type Secrets } from './access/secrets.js';
 import { createApp } from './app.js';
 import { createServices, type Log, type Services } from './services.js';
 
 const DEFAULT_PORT = 7470;
-const TEMPORAL_WAIT = 30 * SECOND;
 
 export interface ConsoleOptions {
   config: Config;
@@ -48,7 +47,7 @@ async function bind(server: Server, { host, port, config }: ConsoleOptions): Pro
 }
 
 /**
- * Starts listening before Temporal is reachable, so that a bad address stops `up` at once and `/healthz` can say "not
+ * Starts listening before `up` has started Temporal, so that a bad address stops it at once and `/healthz` can say "not
  * ready".
  */
 export class ConsoleServer {
@@ -82,8 +81,10 @@ export class ConsoleServer {
     return this.options.config.console.url ?? `http://${family === 'IPv6' ? `[${address}]` : address}:${port}`;
   }
 
+  /** It does not wait for Temporal, since the record of cases and checks is in the store. */
   async open(target: TemporalTarget): Promise<void> {
-    await this.serve(await Operator.open(this.options.config, target, TEMPORAL_WAIT));
+    const { config } = this.options;
+    await this.serve(new Operator(config, openStore(config), await connectLazily(target), target));
     this.options.log.info(`The console is at ${this.url}`);
   }
 

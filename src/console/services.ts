@@ -28,8 +28,8 @@ export interface Services {
 
 export async function createServices(operator: Operator, log: Log): Promise<Services> {
   const { config, store, target } = operator;
-  const fleet = new Fleet(operator, (problem) => {
-    log.error(`The console keeps the last good configuration: ${problem}`);
+  const fleet = new Fleet(operator, (message) => {
+    log.error(message);
   });
   const local = target.from === 'local' ? await readLocalAddress(config.dataFolder) : undefined;
   const ui = config.console.temporalUi?.replace(/\/$/, '') ?? (local && `http://127.0.0.1:${local.uiPort}`);

@@ -53,6 +53,8 @@ export async function* auditTrail(store: Store, environments: string[]): AsyncGe
       }),
     );
   }
+  // A cloud store that has been emptied lists nothing, and gives no error.
+  await store.key.confirm();
 }
 
 const FORMULA = /^[\t\r\n]|^\s*[=+\-@＝＋－＠]/;

@@ -3,7 +3,7 @@ import { isPaused, type CheckSummary } from '../domain/cases/state.js';
 import { UserError } from '../domain/errors.js';
 import { instant } from '../domain/time.js';
 import { skipDamaged, UnreadableDocument } from '../infra/store/parse.js';
-import { isQueuedPlan } from '../infra/temporal/health.js';
+import { isQueuedPlan, NO_TEMPORAL } from '../infra/temporal/health.js';
 import { StoreFailure } from '../ports/store.js';
 import type { Operator } from './operator.js';
 
@@ -12,7 +12,6 @@ const MOST_STORE_ATTEMPTS = 2;
 /** The workflow retries these activities without limit. */
 const RETRIED_FOREVER = ['loadCheckpoint', 'saveCheckpoint', 'recordLostCheck'];
 const MOST_STEP_ATTEMPTS = 5;
-const NO_TEMPORAL = 'Temporal does not answer.';
 
 /** How far to look: at the checkpoint alone, at the running workflow too, or also at whether it has a worker. */
 export const DEPTHS = ['store', 'workflow', 'workers'] as const;

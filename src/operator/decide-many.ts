@@ -16,12 +16,15 @@ import { instant, SECOND } from '../domain/time.js';
 import { listChoices } from './choices.js';
 import { hashSeen, type InboxCase, type SeenCase } from './inbox.js';
 import type { Operator } from './operator.js';
+import { BRIEF_WAIT, NoReply, PAGE_WAIT, type Fate } from './replies.js';
 import { SILENT_WORKER } from './troubles.js';
 
 export const MOST_SELECTED = 200;
 const ENVIRONMENTS_AT_ONCE = 8;
 /** A failure that comes sooner than this is an error of its own, and not a time-out. */
 const SILENT_AFTER = 5 * SECOND;
+/** Temporal holds ten unanswered messages for a workflow, and other people may send some too. */
+const MOST_WAITING = 8;
 
 export interface SelectedCase extends SeenCase {
   /** Accepts the cost that the path adds to this case. */
@@ -57,8 +60,11 @@ export interface Batch {
 export interface CaseResult {
   environment: string;
   id: string;
-  /** `unchanged`: it was already decided so. `unknown`: it was sent, and no answer came. */
-  outcome: 'recorded' | 'unchanged' | 'refused' | 'not-sent' | 'unknown';
+  /**
+   * `unchanged`: it was already decided so. `unknown`: it was sent, and no answer came. `waiting`: the same, for a
+   * sender who follows the decision.
+   */
+  outcome: 'recorded' | 'unchanged' | 'waiting' | 'refused' | 'not-sent' | 'unknown';
   reason: string | null;
   /** Where the case stands afterwards. Null if that is not known. */
   phase: CasePhase | null;
@@ -215,6 +221,22 @@ export interface Authority {
   sign?<Name extends MessageName>(environment: string, name: Name, payload: Messages[Name]): Messages[Name];
   /** Is given each environment's state after the decision. */
   learn?(state: EnvironmentState): Promise<void>;
+  /** Given by a sender who will come back for the replies. The decision is then sent even if no worker is running. */
+  followedAs?: string;
+}
+
+/** An environment's approvals are one message, and any other decision is a message for each case. */
+export function updateIdFor(name: DecisionName, followedAs: string, caseId: string): string {
+  return name === 'approve' ? `approveMany-${followedAs}` : `${name}-${followedAs}-${caseId}`;
+}
+
+/** What became of a case that was left waiting. `position` is its place among its environment's waiting cases. */
+export function verdictOf(fate: Fate, position: number): Verdict {
+  if (fate === 'waiting') return { outcome: 'waiting', reason: null };
+  if (fate === 'lost')
+    return { outcome: 'unknown', reason: 'Temporal no longer has it. Read the case, and decide again' };
+  const own = (fate.accepted && fate.replies?.[position]) || fate;
+  return own.accepted ? { outcome: 'recorded', reason: null } : refused(own.reason);
 }
 
 /** Tells a task queue whose workers have gone from one workflow that is slow, so that only the first few wait for it. */
@@ -239,6 +261,9 @@ class QueueWatch {
 
 /** Carries out a decision in one environment. */
 class Delivery {
+  /** No worker is expected to answer, so a followed decision is only handed to Temporal. */
+  private isUnserved = false;
+
   constructor(
     private readonly operator: Operator,
     private readonly authority: Authority,
@@ -255,7 +280,7 @@ class Delivery {
     const judged = cases.map((selected) => judge(state, selected, decision, isJoined));
     const toSend = judged.filter((item) => 'payload' in item);
     const answers = await this.send(toSend, decision);
-    const isHeard = answers.every(({ outcome }) => outcome !== 'unknown');
+    const isHeard = answers.every(({ outcome }) => outcome !== 'unknown' && outcome !== 'waiting');
     // The answers stand even if the state cannot be read again.
     const after =
       toSend.length === 0 ? state : isHeard && (await operator.state(environment).catch(() => undefined))?.state;
@@ -272,53 +297,70 @@ class Delivery {
   /** Asks the workflow itself, which also shows that a worker is there before anything is sent. */
   private async currentState(): Promise<EnvironmentState> {
     const { environment, operator, queue } = this;
-    if (queue.isSilent) throw new UserError(SILENT_WORKER);
+    const isFollowed = this.authority.followedAs !== undefined;
+    const withoutWorker = (why: string): Promise<EnvironmentState> => {
+      if (!isFollowed) throw new UserError(why);
+      this.isUnserved = true;
+      return operator.savedState(environment);
+    };
+    if (queue.isSilent) return withoutWorker(SILENT_WORKER);
     const running = await operator.runningWorkflow(environment);
     const obstacle = await operator.obstacle(environment, running);
+    if (obstacle === operator.noWorker(environment)) return withoutWorker(obstacle);
     if (obstacle) throw new UserError(obstacle);
     if (!running) return operator.savedState(environment);
     const query = async (): Promise<EnvironmentState | null | undefined> => {
       const first = await operator.queryState(environment);
-      return first === undefined ? operator.queryState(environment) : first;
+      return first === undefined && !isFollowed ? operator.queryState(environment) : first;
     };
     const state = await queue.ask(query);
-    if (state === undefined) throw new UserError(SILENT_WORKER);
+    if (state === undefined) return withoutWorker(SILENT_WORKER);
     return state ?? operator.savedState(environment);
   }
 
   /** Approvals go as one message, so that those of one path can share a branch. */
-  private async send(items: Sending[], { name, actor }: Decision): Promise<Verdict[]> {
+  private async send(items: Sending[], decision: Decision): Promise<Verdict[]> {
+    if (decision.name === 'approve') return items.length ? this.sendMessage(items, decision) : [];
     const verdicts: Verdict[] = [];
-    for (const group of name === 'approve' ? (items.length ? [items] : []) : items.map((item) => [item])) {
-      const payloads = group.map(({ payload }) => payload);
-      try {
-        const reply = await (name === 'approve'
-          ? this.message('approveMany', { actor, approvals: payloads })
-          : this.message(name, payloads[0]));
-        for (const [index, { refusal }] of group.entries()) {
-          const own = (reply.accepted && reply.replies?.[index]) || reply;
-          verdicts.push(
-            own.accepted
-              ? { outcome: 'recorded', reason: null }
-              : refused((reply.accepted || name !== 'approve' ? refusal : undefined) ?? own.reason),
-          );
-        }
-      } catch (error) {
-        const unknown = group.map((): Verdict => ({ outcome: 'unknown', reason: messageOf(error) }));
-        const rest = items.slice(verdicts.length + group.length);
-        const reason = 'an earlier case of this environment got no answer';
-        return [...verdicts, ...unknown, ...rest.map((): Verdict => ({ outcome: 'not-sent', reason }))];
-      }
+    const withRest = (reason: string): Verdict[] =>
+      items.map((_, index) => verdicts[index] ?? { outcome: 'not-sent', reason });
+    for (const [index, item] of items.entries()) {
+      verdicts.push(...(await this.sendMessage([item], decision)));
+      const outcome = verdicts.at(-1)?.outcome;
+      if (outcome === 'unknown') return withRest('an earlier case of this environment got no answer');
+      if (outcome !== 'waiting') continue;
+      const others = items.slice(index + 1, index + MOST_WAITING);
+      verdicts.push(...(await Promise.all(others.map((other) => this.sendMessage([other], decision)))).flat());
+      return withRest(`only ${MOST_WAITING} cases of one environment can wait for a worker`);
     }
     return verdicts;
   }
 
-  private message(name: MessageName, fields: unknown): Promise<Reply> {
+  private async sendMessage(items: Sending[], { name, actor }: Decision): Promise<Verdict[]> {
     const { environment, operator, authority } = this;
-    const payload = fields as Messages[MessageName];
-    return this.queue.ask(() =>
-      operator.send(environment, name, authority.sign?.(environment, name, payload) ?? payload),
-    );
+    const { followedAs } = authority;
+    const payloads = items.map(({ payload }) => payload);
+    const message: MessageName = name === 'approve' ? 'approveMany' : name;
+    const payload = (name === 'approve' ? { actor, approvals: payloads } : payloads[0]) as Messages[MessageName];
+    const after = this.isUnserved ? BRIEF_WAIT : PAGE_WAIT;
+    const leaving = followedAs
+      ? { after, updateId: updateIdFor(name, followedAs, String(payloads[0]?.case)) }
+      : undefined;
+    try {
+      const signed = authority.sign?.<MessageName>(environment, message, payload) ?? payload;
+      const reply = await this.queue.ask(() => operator.send<MessageName>(environment, message, signed, leaving));
+      return items.map(({ refusal }, index) => {
+        const verdict = verdictOf(reply, index);
+        const isForeseen = verdict.outcome === 'refused' && (reply.accepted || name !== 'approve');
+        return isForeseen && refusal ? refused(refusal) : verdict;
+      });
+    } catch (error) {
+      if (leaving && error instanceof NoReply) {
+        this.isUnserved = true;
+        return items.map(() => ({ outcome: 'waiting', reason: null }));
+      }
+      return items.map(() => ({ outcome: 'unknown', reason: messageOf(error) }));
+    }
   }
 }
 

@@ -6,7 +6,7 @@ import { instant } from '../domain/time.js';
 import { changesSince, type FindingChange } from './changes.js';
 import { hashTerms } from './choices.js';
 import type { Fleet } from './fleet/fleet.js';
-import type { Operator } from './operator.js';
+import type { Leaving, Operator } from './operator.js';
 
 export type Answer = Reply & {
   /**
@@ -30,8 +30,9 @@ export async function decide<Name extends MessageName>(
   environment: string,
   name: Name,
   payload: Messages[Name],
+  leaving?: Leaving,
 ): Promise<Answer> {
-  const reply = await operator.send(environment, name, payload);
+  const reply = await operator.send(environment, name, payload, leaving);
   // The reply is valid even if the cache cannot be updated.
   await catchUp(operator, fleet, environment).catch(() => undefined);
   return reply;
@@ -45,6 +46,7 @@ export async function decideOnFindings<Name extends 'approve' | 'reject'>(
   name: Name,
   payload: Messages[Name],
   terms: string | undefined,
+  leaving?: Leaving,
 ): Promise<Answer> {
   const current = (): Case | undefined =>
     fleet.records.get(environment).state.cases.find(({ id }) => id === payload.case.toLowerCase());
@@ -60,7 +62,7 @@ export async function decideOnFindings<Name extends 'approve' | 'reject'>(
     if (driftCase && !isCopy && isCurrent(driftCase) && hashTerms(driftCase) !== terms)
       return { accepted: false, reason: STALE_TERMS };
   }
-  const reply = await decide(operator, fleet, environment, name, payload);
+  const reply = await decide(operator, fleet, environment, name, payload, leaving);
   const driftCase = current();
   if (reply.accepted || !driftCase || digest === undefined || isCurrent(driftCase)) return reply;
   const { state } = fleet.records.get(environment);

@@ -18,12 +18,13 @@ import { SECOND } from '../domain/time.js';
 import { upgradeState } from '../domain/upgrades.js';
 import { UnreadableDocument } from '../infra/store/parse.js';
 import type { Store } from '../infra/store/store.js';
-import { failingTaskOf, hasPollers } from '../infra/temporal/health.js';
+import { failingTaskOf, hasPollers, inPlainWords, temporalFaultIn } from '../infra/temporal/health.js';
 import { StoreSchedule } from '../infra/temporal/schedules.js';
 import { connect, findTemporal, type TemporalTarget } from '../infra/temporal/target.js';
 import { DRIFT_WORKFLOW, driftStartOptions, workflowIdOf } from '../workflows/contracts.js';
 import type { drift } from '../workflows/drift.js';
 import { MESSAGES, stateQuery } from '../workflows/messages.js';
+import { BRIEF_WAIT, fateOf, newUpdateId, NoReply } from './replies.js';
 import { describeFailingTask, noWorkerOn, SILENT_WORKER, strandedOn } from './troubles.js';
 
 /** Longer than Temporal takes to give up on a dead worker's sticky queue. */
@@ -31,6 +32,13 @@ const QUERY_WAIT = 6 * SECOND;
 const REPLY_WAIT = 30 * SECOND;
 /** How long to cache whether a task queue has a worker. A sweep would otherwise ask once for each environment. */
 const WORKER_SEEN_FOR = 2 * SECOND;
+
+/** For a sender who will come back for the reply. The message is then sent even if no worker is running. */
+export interface Leaving {
+  /** How long to wait for the reply first. */
+  after: number;
+  updateId?: string;
+}
 
 /** What the CLI and any other front end share: the configuration, the store and the environments' workflows. */
 export class Operator {
@@ -54,8 +62,8 @@ export class Operator {
     }
   }
 
-  static async open(config: Config, target: TemporalTarget, connectTimeout?: number): Promise<Operator> {
-    return new Operator(config, openStore(config), await connect(target, connectTimeout), target);
+  static async open(config: Config, target: TemporalTarget): Promise<Operator> {
+    return new Operator(config, openStore(config), await connect(target), target);
   }
 
   /** Throws unless this is the store that the workers use, and not an emptied or different store. */
@@ -125,7 +133,9 @@ export class Operator {
    * worker answered the query.
    */
   async state(environment: string): Promise<{ state: EnvironmentState; answered: boolean }> {
-    const live = (await this.runningWorkflow(environment)) ? await this.queryState(environment) : null;
+    const running = await this.runningWorkflow(environment);
+    const isServed = running && (await this.isPolled(running.taskQueue));
+    const live = isServed ? await this.queryState(environment) : running ? undefined : null;
     return { state: live ?? (await this.savedState(environment)), answered: live !== undefined };
   }
 
@@ -146,20 +156,27 @@ export class Operator {
    * Sends a message as an update, so that a refusal comes back at once. It starts the workflow if none is running, as
    * after a terminate. Any error that it throws says whether the message may have been recorded.
    */
-  async send<Name extends MessageName>(environment: string, name: Name, payload: Messages[Name]): Promise<Reply> {
-    const running = await this.runningWorkflow(environment);
-    const obstacle =
-      (await this.obstacle(environment, running)) ?? (await this.checkpointProblem(environment, running));
-    if (obstacle) throw new UserError(`${obstacle}\nNothing was recorded: send ${name} again when that is fixed.`);
+  async send<Name extends MessageName>(
+    environment: string,
+    name: Name,
+    payload: Messages[Name],
+    leaving?: Leaving,
+  ): Promise<Reply> {
+    const { hasWorker } = await this.requireReceiver(environment, leaving !== undefined).catch((error: unknown) => {
+      if (!(error instanceof UserError)) throw error;
+      throw new UserError(`${error.message}\nNothing was recorded: send ${name} again when that is fixed.`);
+    });
+    const updateId = leaving?.updateId ?? newUpdateId(name);
     const update = (): Promise<Reply> =>
       this.client.workflow.executeUpdateWithStart<typeof drift, Reply, [Messages[Name]]>(MESSAGES[name].update, {
         args: [payload],
+        updateId,
         startWorkflowOperation: new WithStartWorkflowOperation<typeof drift>(DRIFT_WORKFLOW, {
           ...driftStartOptions(environment, findTaskQueue(this.config, environment)),
           workflowIdConflictPolicy: 'USE_EXISTING',
         }),
       });
-    const deadline = Date.now() + REPLY_WAIT;
+    const deadline = Date.now() + (leaving ? (hasWorker ? leaving.after : BRIEF_WAIT) : REPLY_WAIT);
     try {
       return await this.client.withDeadline(deadline, update).catch((error: unknown) => {
         // The run completed as the update arrived, so nothing was handled.
@@ -168,16 +185,36 @@ export class Operator {
       });
     } catch (error) {
       const isLate = isGrpcDeadlineError(error) || Date.now() >= deadline;
-      const diagnose = async (): Promise<string | undefined> =>
-        this.obstacle(environment, await this.runningWorkflow(environment));
-      const known = await this.client.withDeadline(Date.now() + QUERY_WAIT, diagnose).catch(() => undefined);
-      const cause =
-        known ?? (isLate ? SILENT_WORKER : `Temporal gave an error: ${messageOf((error as Error).cause ?? error)}`);
+      const ask = <T>(question: () => Promise<T>): Promise<T | undefined> =>
+        this.client.withDeadline(Date.now() + QUERY_WAIT, question).catch(() => undefined);
+      const [fate, known] = await Promise.all([
+        ask(() => fateOf(this.client, environment, updateId)),
+        ask(async () => this.obstacle(environment, await this.runningWorkflow(environment))),
+      ]);
+      if (typeof fate === 'object') return fate;
+      const fault =
+        temporalFaultIn(error)?.message ?? `Temporal gave an error: ${messageOf((error as Error).cause ?? error)}`;
       // Temporal keeps an update that it has admitted, and delivers it with a later workflow task, even after an error.
-      throw new UserError(
-        `${cause}\nIt is not known whether ${name} was recorded, and it may still be. See "driftwarden status ${environment}" before you send it again.`,
+      const standing =
+        fate === 'waiting'
+          ? `Your ${name} is waiting for a worker, and is carried out when one takes it.`
+          : `It is not known whether ${name} was recorded, and it may still be.`;
+      throw new NoReply(
+        `${known ?? (isLate && fate ? SILENT_WORKER : fault)}\n${standing} See "driftwarden status ${environment}" before you send it again.`,
+        updateId,
       );
     }
+  }
+
+  /** Throws unless the workflow can take a message: now, or with `mayWait` as soon as a worker runs. */
+  private async requireReceiver(environment: string, mayWait: boolean): Promise<{ hasWorker: boolean }> {
+    const running = await this.runningWorkflow(environment);
+    const obstacle = await this.obstacle(environment, running);
+    const hasWorker = obstacle !== this.noWorker(environment);
+    const problem =
+      (hasWorker || !mayWait ? obstacle : undefined) ?? (await this.checkpointProblem(environment, running));
+    if (problem) throw new UserError(problem);
+    return { hasWorker };
   }
 
   /**
@@ -201,7 +238,7 @@ export class Operator {
   private isPolled(queue: string): Promise<boolean> {
     const known = this.pollers.get(queue);
     if (known && Date.now() < known.until) return known.answer;
-    const answer = hasPollers(this.client, queue);
+    const answer = hasPollers(this.client, queue).catch(inPlainWords);
     this.pollers.set(queue, { answer, until: Date.now() + WORKER_SEEN_FOR });
     return answer;
   }
@@ -212,7 +249,7 @@ export class Operator {
       return description.status.name === 'RUNNING' ? description : undefined;
     } catch (error) {
       if (error instanceof WorkflowNotFoundError) return undefined;
-      throw error;
+      return inPlainWords(error);
     }
   }
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import type { Config } from '../config/schema.js';
+import type { Reply } from '../domain/cases/decisions.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { caseStatus } from '../domain/cases/status.js';
 import { NotFound } from '../domain/errors.js';
@@ -8,6 +9,7 @@ import { instant, MINUTE } from '../domain/time.js';
 import { findCase } from '../services/cases.js';
 import { buildCaseView, type CaseView } from './case-view.js';
 import type { Operator } from './operator.js';
+import { fateOf, type Fate } from './replies.js';
 
 /** Each cache is measured in findings, so that memory stays bounded however large the cases are. */
 const MOST_FINDINGS = 50_000;
@@ -26,6 +28,16 @@ export class ViewCache {
     sizeCalculation: ({ findings }) => ENTRY_OVERHEAD + findings.length,
     ttl: 30 * MINUTE,
   });
+
+  private readonly replies = new LRUCache<string, Reply>({ max: 1000 });
+
+  /** A reply is kept, because a page that stays open goes on asking for it. */
+  async fate({ client }: Operator, environment: string, updateId: string): Promise<Fate> {
+    const key = `${environment}/${updateId}`;
+    const fate = this.replies.get(key) ?? (await fateOf(client, environment, updateId));
+    if (typeof fate === 'object') this.replies.set(key, fate);
+    return fate;
+  }
 
   async caseView(operator: Operator, state: EnvironmentState, id: string): Promise<CaseView> {
     const found = await findCase(operator.store, state, id);

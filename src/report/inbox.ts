@@ -75,6 +75,7 @@ export function groupLines({ title, changed, cases }: Group, paint: Paint): stri
 const OUTCOME_TONES: Record<CaseResult['outcome'], Tone> = {
   recorded: 'green',
   unchanged: 'dim',
+  waiting: 'yellow',
   refused: 'red',
   'not-sent': 'red',
   unknown: 'yellow',

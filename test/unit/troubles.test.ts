@@ -1,6 +1,7 @@
 import { WorkflowNotFoundError } from '@temporalio/client';
 import { openStore } from '../../src/config/store.js';
 import { initialState } from '../../src/domain/cases/state.js';
+import { temporalFaultIn } from '../../src/infra/temporal/health.js';
 import { findStoreProblem } from '../../src/operator/check.js';
 import { buildRow } from '../../src/operator/fleet/row.js';
 import { Operator } from '../../src/operator/operator.js';
@@ -70,6 +71,31 @@ test.each([
   ['Temporal fails for no known cause', 'prod', { update: refusing }, /^Temporal gave an error.*\nIt is not known/],
 ])('a decision says what became of it when %s', async (_, environment, given, message) => {
   await expect(operatorWith(given).send(environment, 'resume', { actor: 'lee' })).rejects.toThrow(message);
+});
+
+const grpcError = (code) => Object.assign(new Error(`${code} raw words`), { code, details: 'its words', metadata: {} });
+
+test.each([
+  [14, 'Temporal does not answer.'],
+  [4, 'Temporal does not answer.'],
+  [16, expect.stringContaining('credentials')],
+  [7, expect.stringContaining('credentials')],
+  [8, expect.stringContaining('overloaded')],
+  [13, 'Temporal gave an error: its words'],
+])("gRPC's status %d is put in plain words", (code, message) => {
+  expect(temporalFaultIn(new Error('Failed to describe', { cause: grpcError(code) })).message).toEqual(message);
+});
+
+test('no other error is blamed on Temporal', () => {
+  expect(temporalFaultIn(new Error('why', { cause: new TypeError('because') }))).toBeUndefined();
+});
+
+test('a decision that Temporal holds says that it is waiting for a worker', async () => {
+  const operator = operatorWith({ update: () => Promise.reject(grpcError(4)) });
+  Object.assign(operator.client.workflowService, { pollWorkflowExecutionUpdate: async () => ({}) });
+  await expect(operator.send('prod', 'resume', { actor: 'lee' })).rejects.toThrow(
+    'Your resume is waiting for a worker',
+  );
 });
 
 test('a decision is sent while a task is only at its second attempt', async () => {

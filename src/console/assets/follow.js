@@ -54,7 +54,7 @@ function mustHold(page) {
 /** Whether `page` takes away a form that is being filled in, or changes what a form in sight agrees to. */
 function upsetsAForm(page) {
   // A form that is on its way changes the page itself.
-  if (live.querySelector('form[method=post][aria-busy]')) return false;
+  if (live.querySelector('form[method=post][aria-busy]') || isNewlyRecorded(page)) return false;
   const keys = new Map(formsIn(page).map((form) => [purposeOf(form), form.dataset.key]));
   return formsIn(live).some((form) => {
     const key = keys.get(purposeOf(form));
@@ -73,10 +73,12 @@ function keepingTheCursor(update) {
   if (typeof selectionStart === 'number') heir?.setSelectionRange(selectionStart, selectionEnd);
 }
 
+const isNewlyRecorded = (page) => saysRecorded(page) && !saysRecorded(document);
+
 function show(page, hasNotice) {
   const isHeld = mustHold(page);
   hasUnreadNotice ||= hasNotice;
-  if (saysRecorded(page) && !saysRecorded(document)) dropSentDraft();
+  if (isNewlyRecorded(page)) dropSentDraft();
   if (isHeld)
     setBanner(
       'A new plan has changed these findings, so an approval from this page is refused.',
@@ -86,6 +88,9 @@ function show(page, hasNotice) {
   else if (hasUnreadNotice) setBanner('This page changed while its form was open.', 'See what changed', '#main');
   else setBanner();
   if (hasNotice) notice.replaceChildren(...page.getElementById('notice').childNodes);
+  // Of the notices, only that of a decision which had to wait changes by itself.
+  const fate = document.getElementById('fate');
+  if (fate && page.getElementById('fate')) morph(fate, page.getElementById('fate'));
   document.title = page.title;
   caseIn(live)?.toggleAttribute('data-held', isHeld);
   morph(document.querySelector('header.top'), page.querySelector('header.top'));

@@ -112,7 +112,7 @@ function toolbar(visit: Visit, { environment, view }: Query, days: number): Html
     `Last ${counted(period, 'day')}`,
   ]);
   const exported = (format: string): Html =>
-    html`<a class="button" href="${withQuery(`/api/audit.${format}`, { environment })}" download
+    html`<a class="button" href="${withQuery(`/api/audit.${format}`, { environment })}"
       >${icon('download')}Audit ${format.toUpperCase()}</a
     >`;
   return html`<div class="actions">
@@ -130,7 +130,7 @@ export function historyPage(visit: Visit, query: Query, history: HistoryView, pa
   const { trend, openCases, closedCases } = history;
   return layout(
     visit,
-    { title: 'History', section: 'History' },
+    { title: 'History', section: 'History', follow: history.problems.length ? 'calmly' : undefined },
     html` <div class="heading">
         <h1>History</h1>
         ${toolbar(visit, query, trend.days.length)}

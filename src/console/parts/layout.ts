@@ -111,6 +111,20 @@ export function problemPage(visit: Visit | undefined, status: number, message: s
   return messagePage(visit, TITLES[status] ?? 'Something went wrong', message, next);
 }
 
+/** Stands in for a page that cannot be read now, and turns into that page when it can. */
+export function outagePage(visit: Visit, message: string): string {
+  const title = TITLES[503] ?? '';
+  return layout(
+    visit,
+    { title, follow: 'calmly' },
+    html`<div class="message">
+      <h1>${title}</h1>
+      <p>${message}</p>
+      <p>This page keeps trying.</p>
+    </div>`,
+  );
+}
+
 /** The answer to a form that could not be handled. It holds the form, so that it can be sent again without a script. */
 export function unsentPage(
   visit: Visit | undefined,

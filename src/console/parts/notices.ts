@@ -1,5 +1,6 @@
 import type { Finding } from '../../domain/findings/finding.js';
 import type { FindingChange } from '../../operator/changes.js';
+import type { Fate } from '../../operator/replies.js';
 import { callout, shortList, tag } from './basics.js';
 import { comparison } from './finding.js';
 import { html, type Content, type Html } from './html.js';
@@ -8,11 +9,18 @@ import { CAUSES } from './words.js';
 
 const MOST_CHANGES = 10;
 
+/** A decision that got no reply in time. `fate` is null while Temporal cannot be asked. */
+export interface Followed {
+  name: string;
+  fate: Fate | null;
+}
+
 /** The result of the form that led to this page. */
 export interface Outcome {
   done?: string;
   refusal?: string;
   failure?: string;
+  followed?: Followed;
   changes?: FindingChange[] | null;
   /** What else has happened to the case since its reader looked. */
   news?: Content;
@@ -60,10 +68,30 @@ function changesCard({ changes, news }: Outcome): Html {
   </section>`;
 }
 
-export function renderNotice({ done, refusal, failure, changes, news }: Outcome): Content {
+export const WAITING_FOR_A_WORKER = html`<strong>Waiting for a worker.</strong> Your request is not recorded yet, and is
+  carried out when a worker takes it. You need not send it again: this page will say what happened.`;
+
+const FATE_NOT_KNOWN = html`<strong>It is not known yet whether your request was recorded,</strong> because Temporal
+  cannot be asked. This page keeps asking.`;
+
+function describeFate({ name, fate }: Followed): Html {
+  if (fate === null) return callout('warn', FATE_NOT_KNOWN);
+  if (fate === 'waiting') return callout('warn', WAITING_FOR_A_WORKER);
+  if (fate === 'lost')
+    return callout(
+      'bad',
+      html`<strong>Temporal no longer has your request.</strong> It loses a waiting request when it restarts. Unless
+        this page shows its effect, send it again.`,
+    );
+  if (!fate.accepted) return callout('bad', html`<strong>A worker refused your request:</strong> ${fate.reason}.`);
+  return callout('good', html`<span data-recorded>${DONE.get(fate.isRepeat ? 'again' : name)}</span>`);
+}
+
+export function renderNotice({ done, refusal, failure, followed, changes, news }: Outcome): Content {
   const message = DONE.get(done ?? '');
   return [
     message && html`<div class="toast" role="status">${callout('good', message)}</div>`,
+    followed && html`<div id="fate" role="status">${describeFate(followed)}</div>`,
     refusal && html`<div role="alert">${callout('bad', html`<strong>Refused:</strong> ${refusal}.`)}</div>`,
     failure &&
       html`<div role="alert">${callout('bad', html`<strong>That did not go through.</strong> ${failure}`)}</div>`,

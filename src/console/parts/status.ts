@@ -72,10 +72,11 @@ export function renderDue({ due, overdue }: Waiting): Content {
 
 export const working = (text: Content): Html => html`<span class="working">${text}</span>`;
 
-export function renderNextCheck({ checking, paused, postponed, nextCheckAt }: FleetRow): Content {
+export function renderNextCheck({ checking, paused, postponed, nextCheckAt, isScheduleKnown }: FleetRow): Content {
   if (checking !== null) return working('checking now');
   if (paused) return html`resumes ${ago(paused.until)}`;
   if (postponed) return html`postponed, ${ago(postponed.until)}`;
+  if (!isScheduleKnown) return 'schedule not known';
   return nextCheckAt ? html`next ${ago(nextCheckAt)}` : 'none scheduled';
 }
 

@@ -1,5 +1,8 @@
 import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
+import { createGunzip, createGzip } from 'node:zlib';
 import { Hono } from 'hono';
+import { environmentUrl } from '../../domain/console-paths.js';
 import { NotFound } from '../../domain/errors.js';
 import { embeddedJson, isObject, type JsonObject } from '../../domain/json.js';
 import { paginate } from '../../domain/lists.js';
@@ -7,9 +10,11 @@ import { listApproved } from '../../operator/approved.js';
 import { asCsv, asJson, auditTrail } from '../../operator/audit.js';
 import { caseJson, type CaseView } from '../../operator/case-view.js';
 import { isSettled } from '../../operator/decide-many.js';
+import { NoReply } from '../../operator/replies.js';
 import { describeUnreadable } from '../../infra/files/json-syntax.js';
+import { NO_TEMPORAL } from '../../infra/temporal/health.js';
 import { Problem } from '../problem.js';
-import type { Site, SiteContext } from '../visit.js';
+import type { Site, SiteContext, Visit } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
 import { filterIn, queryOf, readVisitorsInbox, submitMany } from './inbox.js';
 import {
@@ -19,6 +24,7 @@ import {
   readCase,
   readChecks,
   readEnvironment,
+  readFate,
   readHistory,
   readReport,
 } from './reads.js';
@@ -35,6 +41,23 @@ const download = (name: string, type: string): Record<string, string> => ({
   'content-disposition': `attachment; filename="${name}"`,
 });
 
+/**
+ * Reads all of a download before any of it is sent, because a status cannot be taken back. It is held compressed, so
+ * that a large fleet's audit trail fits in memory.
+ */
+async function readWhole(text: AsyncIterable<string>): Promise<ReadableStream> {
+  const packed: Buffer[] = [];
+  await pipeline(text, createGzip(), async (chunks: AsyncIterable<Buffer>) => {
+    for await (const chunk of chunks) packed.push(chunk);
+  });
+  return Readable.toWeb(Readable.from(packed).pipe(createGunzip())) as ReadableStream;
+}
+
+/** For an answer that has no field in which to say that it is incomplete. */
+function requireStore({ snapshot: { storeProblem } }: Visit): void {
+  if (storeProblem) throw new Problem(503, storeProblem);
+}
+
 async function readBody(c: SiteContext): Promise<JsonObject> {
   // This blocks cross-site requests: a form cannot send this type, and another site's script needs a CORS preflight to.
   if (!/^application\/json\s*(?:;|$)/i.test(c.req.header('content-type') ?? ''))
@@ -48,8 +71,14 @@ async function readBody(c: SiteContext): Promise<JsonObject> {
 
 async function post(c: SiteContext, target: Target, typed: string): Promise<Response> {
   const name = decisionNamed(typed, target);
-  const answer = await submit(c.var.visit, target, name, await readBody(c));
-  return c.json(answer, answer.accepted ? 200 : 409);
+  try {
+    const answer = await submit(c.var.visit, target, name, await readBody(c));
+    return c.json(answer, answer.accepted ? 200 : 409);
+  } catch (error) {
+    if (!(error instanceof NoReply)) throw error;
+    const follow = `/api${environmentUrl(target.environment)}/decisions/${error.updateId}`;
+    return c.json({ error: { message: error.message }, follow }, 503);
+  }
 }
 
 async function requestedCase({ var: { visit } }: SiteContext, target: Required<Target>): Promise<CaseView> {
@@ -102,6 +131,11 @@ export function apiRoutes(): Hono<Site> {
     if (patch === null) throw new NotFound(`Case ${id} has no proven patch: it is ${phase}.`);
     return c.body(patch, 200, download(`${id}.patch`, 'text/plain; charset=utf-8'));
   });
+  api.get('/environments/:environment/decisions/:id', async (c) => {
+    const { fate } = await readFate(c.var.visit, c.req.param('environment'), c.req.param('id'));
+    if (fate === null) throw new Problem(503, NO_TEMPORAL);
+    return c.json(typeof fate === 'string' ? { status: fate } : { status: 'answered', ...fate });
+  });
   api.post('/environments/:environment/:decision', (c) =>
     post(c, { environment: c.req.param('environment') }, c.req.param('decision')),
   );
@@ -115,6 +149,7 @@ export function apiRoutes(): Hono<Site> {
   });
 
   api.get('/checks', async (c) => {
+    requireStore(c.var.visit);
     const query = parseQuery(c);
     return c.json({ checks: await readChecks(c.var.visit, query.environment, pagingFrom(query, DEFAULT_PAGE_SIZE)) });
   });
@@ -124,10 +159,11 @@ export function apiRoutes(): Hono<Site> {
     return c.json({ ...history, closedCases: paginate(history.closedCases, pagingFrom(query, DEFAULT_PAGE_SIZE)) });
   });
   for (const [format, { write, type }] of Object.entries(EXPORTS)) {
-    api.get(`/audit.${format}`, (c) => {
+    api.get(`/audit.${format}`, async (c) => {
       const { visit } = c.var;
-      const trail = auditTrail(visit.snapshot.operator.store, visit.names(parseQuery(c).environment));
-      const body = Readable.toWeb(Readable.from(write(trail), { objectMode: false })) as ReadableStream;
+      const names = visit.names(parseQuery(c).environment);
+      requireStore(visit);
+      const body = await readWhole(write(auditTrail(visit.snapshot.operator.store, names)));
       return c.body(body, 200, download(`driftwarden-audit.${format}`, type));
     });
   }

@@ -3,7 +3,7 @@ import { NotFound, UserError } from '../../domain/errors.js';
 import { cutText } from '../../domain/text.js';
 import { sign } from '../../infra/signatures.js';
 import { decide, decideOnFindings, type Answer } from '../../operator/decide.js';
-import type { Operator } from '../../operator/operator.js';
+import type { Leaving, Operator } from '../../operator/operator.js';
 import { overrideValues } from '../../operator/parameters.js';
 import { Problem } from '../problem.js';
 import type { Visit } from '../visit.js';
@@ -48,7 +48,7 @@ export async function submit(
   target: Target,
   name: MessageName,
   { terms, ...given }: Record<string, unknown>,
-  requestId?: string,
+  { requestId, leaving }: { requestId?: string; leaving?: Leaving } = {},
 ): Promise<Answer> {
   const { user, snapshot, services } = visit;
   const { actor: own, signedIn } = await visit.decider();
@@ -70,6 +70,14 @@ export async function submit(
   const signature = signedIn && sign(services.key, { environment, name, payload }, signedIn);
   const sent = (signature ? { ...payload, signature } : payload) as Messages[MessageName];
   return name === 'approve' || name === 'reject'
-    ? decideOnFindings(snapshot.operator, services.fleet, environment, name, sent as Messages[typeof name], terms)
-    : decide(snapshot.operator, services.fleet, environment, name, sent);
+    ? decideOnFindings(
+        snapshot.operator,
+        services.fleet,
+        environment,
+        name,
+        sent as Messages[typeof name],
+        terms,
+        leaving,
+      )
+    : decide(snapshot.operator, services.fleet, environment, name, sent, leaving);
 }

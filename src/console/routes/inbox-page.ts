@@ -1,17 +1,27 @@
 // The inbox's pages. The list posts a choice of cases, and the page that shows them posts the decision.
+import { randomUUID } from 'node:crypto';
 import { Hono } from 'hono';
-import { UserError } from '../../domain/errors.js';
-import { unique } from '../../domain/lists.js';
-import { isSettled, MOST_SELECTED, type CaseResult } from '../../operator/decide-many.js';
+import { caseStatus } from '../../domain/cases/status.js';
+import { NotFound, UserError } from '../../domain/errors.js';
+import { groupBy, unique } from '../../domain/lists.js';
+import { instant } from '../../domain/time.js';
+import {
+  DECISION_NAMES,
+  isSettled,
+  MOST_SELECTED,
+  updateIdFor,
+  verdictOf,
+  type CaseResult,
+} from '../../operator/decide-many.js';
 import { GROUPINGS, type Inbox } from '../../operator/inbox.js';
 import { pathFieldName, readForm, unpackCase } from '../forms.js';
 import { inboxPage } from '../pages/inbox/list.js';
-import { reviewPage, type Review } from '../pages/inbox/review.js';
+import { reviewPage, waitingPage, type Review } from '../pages/inbox/review.js';
 import { renderNotice } from '../parts/notices.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { filterIn, queryOf, readVisitorsInbox, submitMany } from './inbox.js';
-import { pagingFrom, parseQuery } from './reads.js';
+import { pagingFrom, parseQuery, readFate } from './reads.js';
 
 const NOTHING: Inbox = { cases: [], partly: [], problems: [] };
 
@@ -51,7 +61,12 @@ async function showReview(
   return c.html(reviewPage(visit, { ...review, chosen, back: `/inbox?${filledIn(c).toString()}` }), status);
 }
 
-function decide({ var: { visit } }: SiteContext, form: URLSearchParams, ticked: string[]): Promise<CaseResult[]> {
+function decide(
+  { var: { visit } }: SiteContext,
+  form: URLSearchParams,
+  ticked: string[],
+  sent: string,
+): Promise<CaseResult[]> {
   const text = (key: string): string | undefined => {
     const value = form.get(key)?.replaceAll('\r\n', '\n').trim();
     return value === '' ? undefined : value;
@@ -62,11 +77,41 @@ function decide({ var: { visit } }: SiteContext, form: URLSearchParams, ticked: 
   const accepted = form.getAll(pathFieldName(path, 'acceptCost'));
   const cases = ticked.map((packed) => ({ ...unpackCase(packed), acceptCost: accepted.includes(packed) }));
   const common = { cases, actor: text('actor'), reason: text('reason') };
-  if (path === 'reject') return submitMany(visit, path, common);
-  if (path === 'assign') return submitMany(visit, path, { ...common, owner: text('owner') });
+  if (path === 'reject') return submitMany(visit, path, common, sent);
+  if (path === 'assign') return submitMany(visit, path, { ...common, owner: text('owner') }, sent);
   const own = (key: string): string | undefined => text(pathFieldName(path, key));
   const options = { caller: own('caller'), rollback: own('rollback'), expires: own('expires') };
-  return submitMany(visit, 'approve', { ...common, path, ...options, forAll: own('forAll') ? true : undefined });
+  return submitMany(visit, 'approve', { ...common, path, ...options, forAll: own('forAll') ? true : undefined }, sent);
+}
+
+/** The address holds all that is needed to follow the cases that wait, so that any console can answer it. */
+function waitingUrl(form: URLSearchParams, sent: string, waiting: CaseResult[]): string {
+  const decision = DECISION_NAMES.find((name) => name === form.get('path')) ?? 'approve';
+  const query = new URLSearchParams({ decision, sent });
+  for (const [environment, own] of groupBy(waiting, (result) => result.environment))
+    query.append('in', [environment, ...own.map(({ id }) => id)].join(' '));
+  return `/inbox/waiting?${query.toString()}`;
+}
+
+async function showWaiting(c: SiteContext): Promise<Response> {
+  const { visit } = c.var;
+  const query = queryOf(c);
+  const decision = DECISION_NAMES.find((name) => name === query.get('decision'));
+  const listed = query.getAll('in').flatMap((own) => {
+    const [typed = '', ...ids] = own.split(' ');
+    return ids.map((id, position) => ({ environment: visit.resolve(typed), id, position }));
+  });
+  if (!decision || listed.length === 0 || listed.length > MOST_SELECTED)
+    throw new NotFound('This address names no decision.');
+  const follow = async ({ environment, id, position }: (typeof listed)[number]): Promise<CaseResult> => {
+    const { fate } = await readFate(visit, environment, updateIdFor(decision, query.get('sent') ?? '', id));
+    const { state } = visit.services.fleet.records.get(environment);
+    const driftCase = state.cases.find((candidate) => candidate.id === id);
+    const phase = driftCase ? caseStatus(driftCase, state, instant(Date.now())).phase : null;
+    const unasked = { outcome: 'unknown', reason: 'Temporal cannot be asked. This page keeps asking' } as const;
+    return { environment, id, phase, ...(fate ? verdictOf(fate, position) : unasked) };
+  };
+  return c.html(waitingPage(visit, await Promise.all(listed.map(follow))));
 }
 
 const wordsIn = (texts: string[]): string[] => unique(texts.flatMap((text) => text.split(' ')).filter(Boolean));
@@ -80,18 +125,27 @@ async function post(c: SiteContext): Promise<Response> {
   // Choosing cases records nothing, so it needs no token.
   if (!typed.has('decision')) return showReview(c, listed, { ticked }, 200);
 
+  const sent = randomUUID();
   let results: CaseResult[];
   try {
-    results = await decide(c, await readForm(c, c.var.visit.user), ticked);
+    results = await decide(c, await readForm(c, c.var.visit.user), ticked, sent);
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     return showReview(c, listed, { ticked, failure: error.message }, error instanceof Problem ? error.status : 503);
   }
   if (c.var.typed) c.var.typed.isRecorded = results.some(isSettled);
-  const left = ticked.filter((_, index) => !results[index] || !isSettled(results[index]));
-  return showReview(c, left, { ticked, results }, left.length ? 409 : 200);
+  const waiting = results.filter(({ outcome }) => outcome === 'waiting');
+  const follow = waiting.length ? waitingUrl(typed, sent, waiting) : undefined;
+  if (follow && waiting.length === results.length) return c.redirect(follow, 303);
+  const isLeft = (result: CaseResult | undefined): boolean =>
+    !result || !(isSettled(result) || waiting.includes(result));
+  const left = ticked.filter((_, index) => isLeft(results[index]));
+  return showReview(c, left, { ticked, results, follow }, left.length ? 409 : 200);
 }
 
 export function inboxRoutes(): Hono<Site> {
-  return new Hono<Site>().get('/', (c) => showList(c)).post('/', post);
+  return new Hono<Site>()
+    .get('/', (c) => showList(c))
+    .get('/waiting', showWaiting)
+    .post('/', post);
 }

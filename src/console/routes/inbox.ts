@@ -60,11 +60,12 @@ export async function readVisitorsInbox(visit: Visit, typed: TypedFilter): Promi
   return readInbox(visit.snapshot.operator.store, names, stateOf, filter);
 }
 
-/** The user's role is looked up for each case, so a case of another team is refused alone. */
+/** The user's role is looked up for each case, so a case of another team is refused alone. `followedAs` is for a page. */
 export async function submitMany(
   visit: Visit,
   typed: string,
   { cases, ...given }: Record<string, unknown>,
+  followedAs?: string,
 ): Promise<CaseResult[]> {
   const name = DECISION_NAMES.find((known) => known === typed);
   if (!name) throw new NotFound(`"${cutText(typed, 40)}" is not one of ${DECISION_NAMES.join(', ')}.`);
@@ -82,6 +83,7 @@ export async function submitMany(
         ? { ...payload, signature: sign(services.key, { environment, name: message, payload }, signedIn) }
         : payload,
     learn: (state) => services.fleet.records.learn(state),
+    followedAs,
   };
   return decideMany(snapshot.operator, authority, batch);
 }

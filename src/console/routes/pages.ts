@@ -4,6 +4,7 @@ import { NotFound, UserError } from '../../domain/errors.js';
 import { paginate } from '../../domain/lists.js';
 import { changesSince } from '../../operator/changes.js';
 import type { Answer } from '../../operator/decide.js';
+import { NoReply, PAGE_WAIT } from '../../operator/replies.js';
 import { formToMessage, readForm, requestIdOf } from '../forms.js';
 import { casePage } from '../pages/case/index.js';
 import { newsSince } from '../pages/case/news.js';
@@ -24,6 +25,7 @@ import {
   readChecks,
   readEnvironment,
   readEnvironmentPage,
+  readFate,
   readHistory,
   readReport,
 } from './reads.js';
@@ -33,8 +35,10 @@ const FINDINGS = 15;
 
 type Status = 200 | Problem['status'];
 
-async function show(c: SiteContext, target: Target, outcome: Outcome, status: Status = 200): Promise<Response> {
+async function show(c: SiteContext, target: Target, given: Outcome, status: Status = 200): Promise<Response> {
   const { visit } = c.var;
+  const waiting = c.req.query('waiting');
+  const outcome = waiting ? { ...given, followed: await readFate(visit, target.environment, waiting) } : given;
   if (target.case === undefined)
     return c.html(
       environmentPage(visit, await readEnvironment(visit, target.environment), renderNotice(outcome)),
@@ -74,11 +78,13 @@ async function post(c: SiteContext, page: Target): Promise<Response> {
   let answer: Answer;
   try {
     const form = await readForm(c, visit.user);
+    const sending = { requestId: requestIdOf(form, visit.user, back), leaving: { after: PAGE_WAIT } };
     answer =
       name === 'note' && (await isForAnotherNote(c, page))
         ? { accepted: false, reason: OTHER_NOTE }
-        : await submit(visit, target, name, formToMessage(form, name), requestIdOf(form, visit.user, back));
+        : await submit(visit, target, name, formToMessage(form, name), sending);
   } catch (error) {
+    if (error instanceof NoReply) return c.redirect(`${back}?waiting=${error.updateId}`, 303);
     if (!(error instanceof UserError) || error instanceof NotFound) throw error;
     return show(c, page, { failure: error.message }, error instanceof Problem ? error.status : 503);
   }

@@ -4,11 +4,14 @@ import { NotFound } from '../../domain/errors.js';
 import { findingKey, type Finding } from '../../domain/findings/finding.js';
 import type { Report } from '../../domain/findings/report.js';
 import { paginate, type Page, type Paging } from '../../domain/lists.js';
+import { TemporalFault } from '../../infra/temporal/health.js';
 import type { CaseView } from '../../operator/case-view.js';
 import type { EnvironmentView } from '../../operator/fleet/fleet.js';
 import { STANDINGS } from '../../operator/fleet/row.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
+import { messageNameIn } from '../../operator/replies.js';
 import { readChannels, watchStatus, type OperatorStatus } from '../../operator/status.js';
+import type { Followed } from '../parts/notices.js';
 import { Problem } from '../problem.js';
 import type { Visit } from '../visit.js';
 
@@ -100,8 +103,25 @@ export async function readReport(
   return { ...view, report: await visit.services.views.report(visit.snapshot.operator, view.state, id) };
 }
 
-export function readHistory(visit: Visit, { environment, days = DEFAULT_DAYS }: Query): Promise<HistoryView> {
-  return visit.services.history.read(visit.names(environment), days);
+/** What became of a decision that got no reply in time. */
+export async function readFate(visit: Visit, typed: string, updateId: string): Promise<Followed> {
+  const environment = visit.resolve(typed);
+  const name = messageNameIn(updateId);
+  if (!name) throw new NotFound('That is not the id of a decision.');
+  const fate = await visit.services.views
+    .fate(visit.snapshot.operator, environment, updateId)
+    .catch((error: unknown) => {
+      if (error instanceof TemporalFault) return null;
+      throw error;
+    });
+  return { name, fate };
+}
+
+export async function readHistory(visit: Visit, { environment, days = DEFAULT_DAYS }: Query): Promise<HistoryView> {
+  const history = await visit.services.history.read(visit.names(environment), days);
+  const { storeProblem } = visit.snapshot;
+  // Each environment would repeat that problem in other words.
+  return storeProblem ? { ...history, problems: [storeProblem] } : history;
 }
 
 export async function readChecks(

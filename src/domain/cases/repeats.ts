@@ -66,7 +66,7 @@ export function rememberRequest(state: EnvironmentState, requestId: string, now:
 export function spendSignature(state: EnvironmentState, { signature }: Sender, now: Instant): string | undefined {
   if (!signature) return undefined;
   if (signature.until <= now)
-    return `its signature expired at ${signature.until}. If the console has just sent it, set that machine's clock`;
+    return `its signature expired at ${signature.until}, before a worker took it. Decide again. If the console has just sent it, set that machine's clock`;
   const used = state.usedSignatures.filter(({ until }) => until > now);
   if (used.some(({ id }) => id === signature.id)) return 'its signature has been used; decide again in the console';
   state.usedSignatures = [...used, signature];

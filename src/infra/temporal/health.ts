@@ -1,5 +1,11 @@
 // What Temporal knows of why work is not getting done: failing workflow tasks, missing workers and queued plans.
-import { isGrpcServiceError, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
+import {
+  isGrpcServiceError,
+  NamespaceNotFoundError,
+  type Client,
+  type WorkflowExecutionDescription,
+} from '@temporalio/client';
+import { UserError } from '../../domain/errors.js';
 import { cutText } from '../../domain/text.js';
 import { SECOND } from '../../domain/time.js';
 
@@ -9,6 +15,37 @@ const FAILING_FROM = 3;
 const LAST_EVENTS = 20;
 const LONGEST_CAUSE = 300;
 const INVALID_ARGUMENT = 3;
+
+export const NO_TEMPORAL = 'Temporal does not answer.';
+const REFUSED = "Temporal refuses driftwarden's credentials. Renew its API key or certificate.";
+
+/** By gRPC's status code. */
+const FAULTS: Partial<Record<number, string>> = {
+  4: NO_TEMPORAL,
+  7: REFUSED,
+  8: 'Temporal is overloaded. Try again in a moment.',
+  14: NO_TEMPORAL,
+  16: REFUSED,
+};
+
+/** A call to Temporal failed. The message is for anybody, and `cause` has gRPC's own words, for a log. */
+export class TemporalFault extends UserError {
+  override name = 'TemporalFault';
+}
+
+/** Undefined unless the error comes from a call to Temporal. */
+export function temporalFaultIn(error: unknown): TemporalFault | undefined {
+  if (error instanceof TemporalFault) return error;
+  if (error instanceof NamespaceNotFoundError)
+    return new TemporalFault(`Temporal has no namespace "${error.namespace}".`, { cause: error });
+  if (!isGrpcServiceError(error)) return error instanceof Error ? temporalFaultIn(error.cause) : undefined;
+  return new TemporalFault(FAULTS[error.code] ?? `Temporal gave an error: ${error.details}`, { cause: error });
+}
+
+/** For `catch`. */
+export function inPlainWords(error: unknown): never {
+  throw temporalFaultIn(error) ?? error;
+}
 
 export interface FailingTask {
   workflowId: string;

@@ -1,11 +1,18 @@
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
-import { Client, Connection } from '@temporalio/client';
+import {
+  Client,
+  Connection,
+  defaultGrpcRetryOptions,
+  makeGrpcRetryInterceptor,
+  type ConnectionOptions,
+} from '@temporalio/client';
 import type { DataConverter, Payload } from '@temporalio/common';
 import { loadClientConnectConfig, type ClientConnectConfig } from '@temporalio/envconfig';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { embeddedJson } from '../../domain/json.js';
+import { SECOND } from '../../domain/time.js';
 import { readIfPresent } from '../files/read.js';
 import { clientOptions, findRefusal, type ServerOptions } from './route.js';
 
@@ -78,6 +85,31 @@ export async function findTemporal(dataFolder: string): Promise<TemporalTarget> 
 async function failIfRefused(options: ServerOptions): Promise<void> {
   const refusal = await findRefusal(options, process.env);
   if (refusal) throw new UserError(`Temporal cannot be reached at ${options.address}. ${refusal.message}`);
+}
+
+const CALL_WAIT = 8 * SECOND;
+const UNAVAILABLE = 14;
+const ATTEMPTS_WHILE_UNAVAILABLE = 3;
+
+/** By itself, the SDK retries for 25 seconds while nothing listens, and waits without limit for a server that hangs. */
+function givingUpSoon(): NonNullable<ConnectionOptions['interceptors']>[number] {
+  const usual = defaultGrpcRetryOptions();
+  const retrying = makeGrpcRetryInterceptor({
+    ...usual,
+    retryableDecider: (attempt, status) =>
+      usual.retryableDecider(attempt, status) &&
+      (status.code.valueOf() !== UNAVAILABLE || attempt < ATTEMPTS_WHILE_UNAVAILABLE),
+  });
+  return (call, next) => retrying({ ...call, deadline: call.deadline ?? Date.now() + CALL_WAIT }, next);
+}
+
+/** For a server that people wait on: it connects when it is first used, fails quickly, and reconnects quickly. */
+export async function connectLazily({ options, namespace }: TemporalTarget): Promise<Client> {
+  const routed = clientOptions(options, process.env);
+  if (routed.address !== options.address) await failIfRefused(options);
+  const channelArgs = { ...routed.channelArgs, 'grpc.max_reconnect_backoff_ms': 2 * SECOND };
+  const connection = Connection.lazy({ ...routed, channelArgs, interceptors: [givingUpSoon()] });
+  return new Client({ connection, namespace, dataConverter: DATA_CONVERTER });
 }
 
 export async function connect({ options, namespace, from }: TemporalTarget, connectTimeout = 4000): Promise<Client> {

@@ -4,7 +4,9 @@ import type { EnvironmentState } from '../../domain/cases/state.js';
 import { messageOf } from '../../domain/errors.js';
 import { instant, MINUTE, SECOND, type Instant } from '../../domain/time.js';
 import { listProblems } from '../../infra/store/damage.js';
+import { NO_TEMPORAL, temporalFaultIn } from '../../infra/temporal/health.js';
 import { describeCurrentStep } from '../check.js';
+import { StoreFailure } from '../../ports/store.js';
 import type { Operator } from '../operator.js';
 import { NO_WORKER } from '../troubles.js';
 import { Records } from './records.js';
@@ -25,6 +27,8 @@ export interface FleetSnapshot extends FleetConditions {
   rows: FleetRow[];
   /** Every environment's name, including those that were removed from the configuration with no open case. */
   names: string[];
+  /** Why the store cannot be read. It is among `problems` too. */
+  storeProblem: string | null;
 }
 
 export interface EnvironmentView {
@@ -46,13 +50,16 @@ export class Fleet {
   private timer: NodeJS.Timeout | undefined;
   private askedAt = 0;
   private isStoreConfirmed = false;
+  private loggedFault: string | undefined;
 
   constructor(
     private readonly operator: Operator,
-    onBadConfig: (problem: string) => void,
+    private readonly logError: (message: string) => void,
   ) {
     this.records = new Records(operator.store);
-    this.live = new LiveConfig(operator.config, operator.store.roots, onBadConfig);
+    this.live = new LiveConfig(operator.config, operator.store.roots, (problem) => {
+      logError(`The console keeps the last good configuration: ${problem}`);
+    });
   }
 
   async current(): Promise<FleetSnapshot> {
@@ -107,6 +114,15 @@ export class Fleet {
     this.isStoreConfirmed = true;
   }
 
+  /** Pages get plain words. gRPC's own go to the log, once for each outage. */
+  private describeOutage(error: unknown): string {
+    const fault = temporalFaultIn(error);
+    const words = fault?.message ?? NO_TEMPORAL;
+    if (words !== this.loggedFault) this.logError(`${words} ${messageOf(fault?.cause ?? error)}`);
+    this.loggedFault = words;
+    return `${words} Until that is fixed, no decision can be recorded, and it is not known whether checks run.`;
+  }
+
   /**
    * If Temporal or the store cannot be read, every environment gets that as a problem, so none keeps showing as clean.
    */
@@ -114,15 +130,29 @@ export class Fleet {
     const config = await this.live.current();
     const operator = this.operator.withConfig(config);
     const problems: string[] = [];
-    const failed = (what: string) => (error: unknown) => {
-      problems.push(`${what}: ${messageOf((error as Error).cause ?? error)}`);
+    const storeProblems: string[] = [];
+    const temporalFailed = (error: unknown): null => {
+      problems.push(this.describeOutage(error));
+      return null;
+    };
+    const storeFailed = (error: unknown): null => {
+      storeProblems.push(
+        error instanceof StoreFailure ? error.message : `The store cannot be read: ${messageOf(error)}`,
+      );
       return null;
     };
     const [temporal, stored] = await Promise.all([
-      readTemporalHealth(operator, this.latest?.temporal ?? null).catch(failed('Temporal does not answer')),
-      this.readStore(config).catch(failed('The store cannot be read')),
+      readTemporalHealth(operator, this.latest?.temporal ?? null).catch(temporalFailed),
+      this.readStore(config).catch(storeFailed),
     ]);
-    if (temporal) await this.confirmStore().catch(failed('The store cannot be read'));
+    if (temporal) {
+      this.loggedFault = undefined;
+      await this.confirmStore().catch((error: unknown) =>
+        (temporalFaultIn(error) ? temporalFailed : storeFailed)(error),
+      );
+    }
+    const [storeProblem = null] = storeProblems;
+    if (storeProblem) problems.push(storeProblem);
     if (temporal && !hasAnyWorker(temporal)) problems.push(NO_WORKER);
     problems.push(...listProblems(stored?.damaged ?? [], undefined));
 
@@ -132,7 +162,7 @@ export class Fleet {
     const rows = names
       .map((name) => buildRow(this.records.get(name), conditions, now))
       .filter(({ environment, waiting }) => waiting !== null || config.environments.has(environment));
-    this.latest = { ...conditions, at: instant(now), config, names, rows: sortByUrgency(rows) };
+    this.latest = { ...conditions, at: instant(now), config, names, storeProblem, rows: sortByUrgency(rows) };
     return this.latest;
   }
 }

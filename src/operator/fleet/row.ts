@@ -62,6 +62,8 @@ export interface FleetRow extends Omit<EnvironmentStatus, 'checking'> {
   /** The id of the running check. */
   checking: string | null;
   nextCheckAt: Instant | null;
+  /** False while Temporal does not answer. `nextCheckAt` is then null, although a check may be scheduled. */
+  isScheduleKnown: boolean;
   /** When the missed check was due, if there is a missed check. */
   lateSince: Instant | null;
   /** When the last check that gave a verdict started. */
@@ -142,6 +144,7 @@ export function buildRow(
     production: settings?.production ?? false,
     checking,
     nextCheckAt: next ? instant(next) : null,
+    isScheduleKnown: temporal !== null,
     lateSince,
     lastComparedAt,
     problems,

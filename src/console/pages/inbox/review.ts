@@ -12,7 +12,7 @@ import { badge, callout, card, shortList, table, tag } from '../../parts/basics.
 import { consent, DecisionForm, field, hidden } from '../../parts/controls.js';
 import { html, type Content, type Html } from '../../parts/html.js';
 import { layout } from '../../parts/layout.js';
-import { renderNotice } from '../../parts/notices.js';
+import { renderNotice, WAITING_FOR_A_WORKER } from '../../parts/notices.js';
 import { capital, counted, figure, PHASES, type Label } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
 import { caseList, caseRow, countCases, mayDecide } from './cases.js';
@@ -27,12 +27,15 @@ export interface Review {
   /** The cases whose boxes were ticked, as `packCase` writes them. */
   ticked: string[];
   results?: CaseResult[];
+  /** The page that follows those of `results` that wait for a worker. */
+  follow?: string;
   failure?: string;
 }
 
 const OUTCOMES: Record<CaseResult['outcome'], Label> = {
   recorded: ['Recorded', 'good'],
   unchanged: ['Already decided', 'plain'],
+  waiting: ['Waiting for a worker', 'warn'],
   refused: ['Refused', 'bad'],
   'not-sent': ['Not sent', 'bad'],
   unknown: ['No answer', 'warn'],
@@ -48,8 +51,9 @@ function resultsCard(results: CaseResult[]): Html {
       phase ? PHASES[phase][0] : 'Not known',
     ]);
   const isDone = results.every(isSettled);
-  return html`<div role="${isDone ? 'status' : 'alert'}">
-      ${callout(isDone ? 'good' : 'bad', html`<strong>${countCases(results)}:</strong> ${tallyResults(results)}.`)}
+  const isUnderWay = results.every((result) => isSettled(result) || result.outcome === 'waiting');
+  return html`<div role="${isUnderWay ? 'status' : 'alert'}">
+      ${callout(isDone ? 'good' : isUnderWay ? 'warn' : 'bad', html`<strong>${countCases(results)}:</strong> ${tallyResults(results)}.`)}
     </div>
     ${card('What became of each case', table(['Case', 'Decision', 'Status'], rows, 'cases'))}`;
 }
@@ -161,8 +165,21 @@ function decisionForm(visit: Visit, { back, chosen, ticked }: Review): Content {
   </form>`;
 }
 
+export function waitingPage(visit: Visit, results: CaseResult[]): string {
+  const isWaiting = results.some(({ outcome }) => outcome === 'waiting');
+  return layout(
+    visit,
+    { title: 'Your decision', section: 'Inbox', trail: [['Inbox', '/inbox']], follow: 'calmly' },
+    html`<div class="heading" ${results.every(isSettled) && 'data-recorded'}>
+        <h1>Your decision</h1>
+        <a class="button" href="/inbox">Back to the inbox</a>
+      </div>
+      <div class="stack">${isWaiting && callout('warn', WAITING_FOR_A_WORKER)} ${resultsCard(results)}</div>`,
+  );
+}
+
 export function reviewPage(visit: Visit, review: Review): string {
-  const { back, chosen, results, failure } = review;
+  const { back, chosen, results, follow, failure } = review;
   const gone = results ? [] : chosen.filter(({ now }) => !now).map(({ seen }) => seen);
   const form = decisionForm(visit, review);
   const title = results ? 'Your decision' : 'Decide on these cases';
@@ -181,6 +198,7 @@ export function reviewPage(visit: Visit, review: Review): string {
         </div>
         <a class="button" href="${back}">Back to the inbox</a>
       </div>
+      ${follow && callout('warn', html`Some cases are waiting for a worker, and are not decided yet. <a href="${follow}">See what happens to them</a>`)}
       ${results && resultsCard(results)}
       ${gone.length > 0 && callout('warn', html`These are no longer open, or cannot be read: ${shortList(gone, MOST_GONE, ({ environment, id }) => `${environment} ${id}`)}`)}
       ${form}`,
