@@ -63,6 +63,7 @@ export const FUNCTIONS: Partial<Record<string, (...args: Json[]) => Json>> = {
   items: (object) => keysOf(object).map((key) => ({ key, value: field(object, key) ?? null })),
   take: (whole, count) => (Array.isArray(whole) ? whole : asText(whole)).slice(0, Number(count)),
   json: (text) => JSON.parse(asText(text)) as Json,
+  less: (a, b) => Number(a) < Number(b),
   mul: (a, b) => Number(a) * Number(b),
   tryget: (holder, key) => member(holder, key) ?? null,
   uniquestring: (...values) => digestOf(values).slice(0, 13),
