@@ -43,6 +43,7 @@ export const TOOLS = {
   vault: ['vault=2.0.1'],
   gitea: ['gitea=1.25.5'],
   aws: ['awscli=2.36.47'],
+  promtool: ['prometheus=2.34.0'],
   actionlint: ['actionlint=1.7.12'],
   'check-jsonschema': ['check-jsonschema=0.35.0'],
 } satisfies Record<string, Tool>;
@@ -66,6 +67,7 @@ export const SLOW_TOOLS: ToolName[] = [
   'vault',
   'gitea',
   'aws',
+  'promtool',
   'actionlint',
   'check-jsonschema',
 ];
