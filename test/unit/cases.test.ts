@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { flagOverdue, nextCheckAt } from '../../src/domain/cases/deadlines.js';
+import { receive } from '../../src/domain/cases/decisions.js';
 import { statusOf } from '../../src/domain/cases/status.js';
+import { later, MINUTE } from '../../src/domain/time.js';
 import { at } from '../support/events.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 
@@ -55,6 +57,32 @@ test('a late copy of a signal does not undo the rejection that followed it, but 
   expect(run.signal('approve', approval)).toMatchObject({ reason: expect.stringContaining('already carried out') });
   expect(run.state.cases[0].approval).toBeNull();
   expect(run.send('approve', approval).accepted).toBe(true);
+});
+
+describe('copies of a message with a request id', () => {
+  const note = { case: 'c1', actor: 'lee', text: 'n', requestId: 'r1' };
+  const notesIn = ({ state }) => state.unsavedJournal.filter(({ type }) => type === 'note').length;
+
+  test('are carried out once within an hour', () => {
+    const run = reconcile();
+    const sendAfter = (minutes, message = note) => receive(run.state, 'note', message, later(at(1), minutes * MINUTE));
+    expect([sendAfter(0).isRepeat, sendAfter(59), notesIn(run)]).toMatchObject([
+      undefined,
+      { accepted: true, isRepeat: true },
+      1,
+    ]);
+    sendAfter(59, { ...note, requestId: 'r2' });
+    sendAfter(60);
+    expect(notesIn(run)).toBe(3);
+  });
+
+  test('are tried again after a refusal, and an id that is no id is refused', () => {
+    const run = reconcile([]);
+    expect(run.send('note', note).accepted).toBe(false);
+    run.plan(seen());
+    expect([run.send('note', note).accepted, notesIn(run)]).toEqual([true, 1]);
+    expect(run.send('note', { ...note, requestId: 'x'.repeat(65) }).accepted).toBe(false);
+  });
 });
 
 test('a signal that came too early is carried out when it is sent again', () => {

@@ -65,7 +65,6 @@ export class DecisionForm {
       name="${name}"
       value="${this.was(name) ?? initial}"
       maxlength="256"
-      autocomplete="off"
       ${NEEDS[need]}
     />`;
   }
