@@ -1,6 +1,7 @@
 import { findApprovalConsole } from '../config/lookups.js';
 import { isApproval, isSigned, STATED, type Sender } from '../domain/cases/deciders.js';
 import { parseApprovals, parseMessage, type Messages } from '../domain/cases/messages.js';
+import { splitRequestId } from '../domain/cases/repeats.js';
 import { caseUrl } from '../domain/console-paths.js';
 import { verifiedSignature, type Message } from '../infra/signatures.js';
 import type { Dependencies } from './dependencies.js';
@@ -10,10 +11,17 @@ type Needs = Pick<Dependencies, 'config' | 'store'>;
 const BAD_SIGNATURE =
   "its signature is not the console's, for this decision. If the console sent it, restart the console, which has another console.key than the store";
 
-/** Leaves out what is malformed. The workflow refuses that, and says what is wrong with it. */
+/**
+ * Leaves out what is malformed. The workflow refuses that, and says what is wrong with it. So this has to accept all
+ * that the workflow accepts: an approval that it left out would need no sign-in.
+ */
 function approvalsIn({ name, payload }: Message): Messages['approve'][] {
   const many = name === 'approveMany' ? parseMessage(name, payload) : undefined;
-  const parsed = !many ? [parseMessage('approve', payload)] : 'payload' in many ? parseApprovals(many.payload) : [];
+  const parsed = !many
+    ? [parseMessage('approve', splitRequestId(payload).message)]
+    : 'payload' in many
+      ? parseApprovals(many.payload)
+      : [];
   return parsed.flatMap((approval) => ('payload' in approval ? approval.payload : []));
 }
 

@@ -201,6 +201,10 @@ describe('a sender', () => {
     expect(await verify(approval, configOf(console, { prod }))).toEqual({ signedIn: null, refusal });
   });
 
+  test("who states a name is refused with a form's request id too", async () => {
+    expect((await verify({ ...approval, payload: { ...payload, requestId: 'r1' } })).refusal).toBe(demand);
+  });
+
   test('who states a name cannot hand over to an environment that demands more', async () => {
     const handOver = { ...approval, environment: 'dev', payload: { ...payload, path: 'adopt', into: 'PROD' } };
     expect((await verify(handOver, configOf(signIn, { dev: open, prod: {} }))).refusal).toMatch(/^prod takes only/);
