@@ -1,7 +1,10 @@
 import { Gauge, Registry } from 'prom-client';
+import { findTaskQueue } from '../config/lookups.js';
+import { groupBy } from '../domain/lists.js';
 import { SECOND, type Instant } from '../domain/time.js';
 import type { FleetSnapshot } from '../operator/fleet/fleet.js';
 import type { FleetRow } from '../operator/fleet/row.js';
+import { STANDINGS } from '../operator/standing.js';
 
 const VERDICTS = ['clean', 'drift', 'unknown'] as const;
 
@@ -16,12 +19,10 @@ const BY_ENVIRONMENT: Record<string, [help: string, measure: (row: FleetRow) => 
   check_late: ['1 if a scheduled check is late.', (row) => row.lateSince !== null],
   paused: ['1 while somebody has paused the checks.', (row) => row.paused !== null],
   watched: [
-    '1 if the environment has a worker and a running schedule, and is not late.',
-    (row) => row.problems.length === 0,
+    '1 if the environment has been checked, has a worker and a running schedule, and is neither late nor paused.',
+    (row) => row.watched,
   ],
   failing_channels: ['Notification channels that are failing.', (row) => row.failingChannels.length],
-  open_cases: ['Cases that are open.', (row) => row.openCases],
-  overdue_cases: ['Open cases that are past their due time.', (row) => row.overdueCases],
   plan_duration_seconds: [
     'How long the last check took, from the fetch to the report.',
     ({ recent: [last] }) => (last?.planTime ? last.planTime / SECOND : null),
@@ -32,13 +33,46 @@ const BY_ENVIRONMENT: Record<string, [help: string, measure: (row: FleetRow) => 
   ],
 };
 
-export function buildMetrics(rows: FleetRow[], { temporal }: Pick<FleetSnapshot, 'temporal'>): Registry {
+/** `rows` are the environments that the reader may see. */
+export function buildMetrics(
+  rows: FleetRow[],
+  { temporal, config }: Pick<FleetSnapshot, 'temporal' | 'config'>,
+): Registry {
   const registry = new Registry();
   const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
     new Gauge({ name: `driftwarden_${name}`, help, labelNames, registers: [registry] });
   gauge('temporal_up', '1 if Temporal answers.').set(Number(temporal !== null));
   const workers = gauge('worker_up', '1 if a worker polls the task queue.', 'task_queue');
-  for (const [queue, isServed] of temporal?.workers ?? []) workers.set({ task_queue: queue }, Number(isServed));
+  const queues = new Set([config.taskQueue, ...rows.map(({ environment }) => findTaskQueue(config, environment))]);
+  for (const [queue, isServed] of temporal?.workers ?? [])
+    if (queues.has(queue)) workers.set({ task_queue: queue }, Number(isServed));
+
+  const standings = gauge('standing', '1 for the standing, and 0 for the others.', 'environment', 'owner', 'standing');
+  for (const { environment, owner, standing } of rows) {
+    for (const other of STANDINGS)
+      standings.set({ environment, owner: owner ?? '', standing: other }, Number(other === standing));
+  }
+
+  const open = gauge('open_cases', "Open cases, by the case's owner.", 'environment', 'owner');
+  const overdue = gauge(
+    'overdue_cases',
+    "Open cases past their due time, by the case's owner.",
+    'environment',
+    'owner',
+  );
+  for (const row of rows) {
+    const byOwner = groupBy(
+      row.cases.filter((driftCase) => driftCase.open),
+      ({ owner }) => owner,
+    );
+    // The environment's own owner always has a series, so that no open case reads as 0 and not as unknown.
+    for (const owner of new Set([row.owner ?? '', ...byOwner.keys()])) {
+      const labels = { environment: row.environment, owner };
+      const cases = byOwner.get(owner) ?? [];
+      open.set(labels, cases.length);
+      overdue.set(labels, cases.filter(({ waiting }) => waiting?.overdue).length);
+    }
+  }
 
   const verdicts = gauge(
     'verdict',

@@ -1,5 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
 import { assuranceOf, type Assurance } from '../domain/cases/deciders.js';
+import type { JournalEntry, JournalType } from '../domain/cases/journal.js';
 import type { Instant } from '../domain/time.js';
 import type { Store } from '../infra/store/store.js';
 
@@ -32,27 +33,56 @@ const COLUMNS: (keyof AuditEntry)[] = [
   'subject',
 ];
 
+/** What an `accept` brings about, in the same moment. */
+const ENDED_BY_ACCEPT: JournalType[] = [
+  'override-ended',
+  'closed',
+  'reconcile-accepted',
+  'reconcile-closed',
+  'reconcile-overtaken',
+];
+
+/**
+ * Each entry with the person behind it. A refusal is its sender's. An ending is somebody's if their word alone brought
+ * it about: by `accept`, or by approving a path that ends as accepted. What a check or a timer found is nobody's.
+ */
+export function auditEntries(environment: string, journal: JournalEntry[]): AuditEntry[] {
+  const approvals = new Map<string | undefined, JournalEntry>();
+  let accept: JournalEntry | undefined;
+  let acceptedCase: JournalEntry | undefined;
+  const originOf = (entry: JournalEntry): JournalEntry | undefined => {
+    if (entry.type === 'approved') approvals.set(entry.case, entry);
+    if (entry.type === 'accept') accept = entry;
+    if (accept?.at === entry.at && ENDED_BY_ACCEPT.includes(entry.type)) return accept;
+    if (entry.type === 'accepted') return (acceptedCase = approvals.get(entry.case));
+    if (entry.type !== 'reconcile-accepted') return entry;
+    return acceptedCase?.reconcile === entry.reconcile ? acceptedCase : undefined;
+  };
+  return journal.map((entry) => {
+    const { number, at, type, case: id, reconcile, text } = entry;
+    const { actor, sender, signedIn } = originOf(entry) ?? entry;
+    return {
+      environment,
+      number,
+      at,
+      type,
+      actor: actor ?? sender ?? null,
+      case: id ?? null,
+      reconcile,
+      text,
+      assurance: assuranceOf({ signedIn }) ?? null,
+      issuer: signedIn?.issuer ?? null,
+      subject: signedIn?.subject ?? null,
+    };
+  });
+}
+
 /**
  * Yields every event, decision and refusal, one environment at a time, so that a large trail is never all in memory.
  */
 export async function* auditTrail(store: Store, environments: string[]): AsyncGenerator<AuditEntry[]> {
-  for (const environment of environments) {
-    yield (await store.checkpoints.wholeJournal(environment)).map(
-      ({ number, at, type, actor, signedIn, case: id, reconcile, text }) => ({
-        environment,
-        number,
-        at,
-        type,
-        actor: actor ?? null,
-        case: id ?? null,
-        reconcile,
-        text,
-        assurance: assuranceOf({ signedIn }) ?? null,
-        issuer: signedIn?.issuer ?? null,
-        subject: signedIn?.subject ?? null,
-      }),
-    );
-  }
+  for (const environment of environments)
+    yield auditEntries(environment, await store.checkpoints.wholeJournal(environment));
   // A cloud store that has been emptied lists nothing, and gives no error.
   await store.key.confirm();
 }

@@ -16,10 +16,14 @@ import type { CheckError } from '../domain/findings/report.js';
 import { patchOutlook } from '../domain/fixes/case-draft.js';
 import type { Destroys, Fix } from '../domain/fixes/fix.js';
 import { backendWarnings } from '../domain/fixes/state-point.js';
+import { byRisk } from '../domain/risk/risk.js';
 import { shellCommand } from '../domain/text.js';
 import { instant } from '../domain/time.js';
 import { destroysIn } from '../domain/triage/case-facts.js';
 import { noteSentences } from '../domain/triage/note.js';
+import { recommend } from '../domain/triage/recommend.js';
+import { findingsOf } from '../domain/triage/snapshot.js';
+import { skipUnreadable } from '../infra/store/parse.js';
 import type { Store } from '../infra/store/store.js';
 import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { findCase, snapshotReader, withFindings, type FoundCase } from '../services/cases.js';
@@ -82,6 +86,16 @@ async function readTimeline(
     .map((entry) => ({ ...entry, endedCase: undefined, endedReconcile: undefined }));
 }
 
+/** Where a decision did not record its advice, that is worked out from the last check before the path was carried out. */
+async function withPastAdvice(store: Store, environment: string, driftCase: Case): Promise<Case> {
+  const { id, kind, title, ending, whenDecided, restoreFrom: checkId } = driftCase;
+  if (!ending || whenDecided?.advice || !checkId) return driftCase;
+  const snapshot = await store.snapshotOfCheck({ environment, checkId }).catch(skipUnreadable);
+  const then = snapshot?.cases.find((other) => other.id === id);
+  const advice = then && recommend(kind, byRisk(findingsOf(then), CLOUD_RULES), CLOUD_RULES);
+  return { ...driftCase, whenDecided: { title, ...whenDecided, advice } };
+}
+
 /**
  * With `server`, the next step is written for somebody who reaches nothing but that console. `guardServer` is the console
  * that a revert's commands ask what is approved.
@@ -95,7 +109,7 @@ export async function buildCaseView(
 ): Promise<CaseView> {
   const { store, config } = operator;
   const { environment } = state;
-  const { driftCase } = found;
+  const driftCase = await withPastAdvice(store, environment, found.driftCase);
   const settings = config.environments.get(environment);
   const status = caseStatus(driftCase, state, instant(Date.now()));
   const evidence = caseEvidence(

@@ -4,10 +4,8 @@ import type { Config } from '../config/schema.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
 import { remedyFor } from '../domain/findings/remedies.js';
-import { unique } from '../domain/lists.js';
 import { BLANK_RECORD, channelStatus, type ChannelStatus } from '../domain/notify/channel.js';
 import { digestOf, listChannels, withoutDigest } from '../domain/notify/routes.js';
-import { weightOf } from '../domain/risk/risk.js';
 import { instant, type Instant } from '../domain/time.js';
 import { findingsOf } from '../domain/triage/snapshot.js';
 import type { Feed } from '../domain/watch/feed.js';
@@ -19,16 +17,14 @@ import { snapshotReader } from '../services/cases.js';
 import { notifyIdOf } from '../workflows/contracts.js';
 import { findStoreProblem } from './check.js';
 import type { Operator } from './operator.js';
+import { judgeStanding, sortByUrgency, type Judgement } from './standing.js';
 import { leftConfiguration, SILENT_WORKER } from './troubles.js';
 
 const PARALLEL_LOOKUPS = 32;
 
-export interface OperatorStatus extends EnvironmentStatus {
+export interface OperatorStatus extends EnvironmentStatus, Judgement {
+  production: boolean;
   nextCheckAt: Instant | null;
-  /**
-   * Why the environment is not being checked, whatever its last verdict, and which of its stored documents are damaged.
-   */
-  problems: string[];
   /**
    * The audit logs that are polled for the environment. Null if the watch is off, and empty until a check has listed
    * its resources.
@@ -137,13 +133,10 @@ async function findSuccessors({ config, store }: Operator, environment: string):
   return (await store.stateSharers(environment)).filter((name) => config.environments.has(name));
 }
 
+type Unjudged = Omit<OperatorStatus, 'standing' | 'watched' | 'lateSince' | 'production'>;
+
 /** The result's `problems` leave out damaged documents, which are known only once everything has been read. */
-async function readStatus(
-  operator: Operator,
-  environment: string,
-  feeds: Feed[],
-  maySee: MaySee,
-): Promise<OperatorStatus> {
+async function readStatus(operator: Operator, environment: string, feeds: Feed[], maySee: MaySee): Promise<Unjudged> {
   const { config, store, client } = operator;
   const [{ state, problems }, schedule, notifications, successors] = await Promise.all([
     readState(operator, environment),
@@ -177,8 +170,15 @@ async function readStatus(
   return { ...status, remedy, phase, nextCheckAt: next ? instant(next) : null, problems, watch, notifications };
 }
 
-function withProblems(status: OperatorStatus, more: string[]): OperatorStatus {
-  return { ...status, problems: unique([...status.problems, ...more]) };
+function judge({ environments }: Config, status: Unjudged, damage: string[]): OperatorStatus {
+  const settings = environments.get(status.environment);
+  const problems = [...status.problems, ...damage];
+  const isChannelFailing = status.notifications.some(({ failure }) => failure);
+  return {
+    ...status,
+    ...judgeStanding(status, { settings, problems, isChannelFailing }, Date.now()),
+    production: settings?.production ?? false,
+  };
 }
 
 export async function environmentStatus(
@@ -190,7 +190,7 @@ export async function environmentStatus(
   const status = await readStatus(operator, environment, await estate.feeds(), maySee);
   await inspection.quick(environment, status.lastCheck?.number);
   const damaged = await damage.current();
-  return withProblems(status, [...listProblems(damaged, environment), ...listProblems(damaged, undefined)]);
+  return judge(operator.config, status, [...listProblems(damaged, environment), ...listProblems(damaged, undefined)]);
 }
 
 export async function fleetStatus(operator: Operator, maySee: MaySee): Promise<FleetStatus> {
@@ -200,23 +200,14 @@ export async function fleetStatus(operator: Operator, maySee: MaySee): Promise<F
   const limit = pLimit(PARALLEL_LOOKUPS);
   const all = await Promise.all(names.map((name) => limit(() => readStatus(operator, name, feeds, maySee))));
   const damaged = await store.damage.current();
+  const shared = listProblems(damaged, undefined);
   const environments = all.flatMap((status) => {
     const own = listProblems(damaged, status.environment);
     const isShown = status.waiting !== null || own.length > 0 || config.environments.has(status.environment);
-    return isShown ? withProblems(status, own) : [];
+    if (!isShown) return [];
+    // What belongs to no single environment counts against each, and is listed once.
+    const judged = judge(config, status, [...own, ...shared]);
+    return { ...judged, problems: judged.problems.filter((problem) => !shared.includes(problem)) };
   });
-  return { environments, problems: listProblems(damaged, undefined) };
-}
-
-/** Whether the environment needs a person to act. */
-export function isStuck({ waiting, phase, problems, notifications }: OperatorStatus): boolean {
-  const isChannelFailing = notifications.some(({ failure }) => failure);
-  return waiting !== null || phase === 'unknown' || problems.length > 0 || isChannelFailing;
-}
-
-/** Environments that need a person come first, and among those the highest risk. */
-export function byUrgency(a: OperatorStatus, b: OperatorStatus): number {
-  const weight = ({ cases }: OperatorStatus): number =>
-    weightOf(cases.flatMap(({ open, risks }) => (open ? risks : [])));
-  return Number(isStuck(b)) - Number(isStuck(a)) || weight(b) - weight(a);
+  return { environments: sortByUrgency(environments), problems: shared };
 }

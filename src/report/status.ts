@@ -103,9 +103,16 @@ export function reconcileLines(status: OperatorStatus, paint: Paint, now: number
   ];
 }
 
-export function phaseLine({ environment, phase, problems }: OperatorStatus, paint: Paint): string {
-  // An environment that is not being checked is never shown in green.
-  return `${paint('bold', environment)}  ${paint([problems.length ? 'red' : phaseTone(phase), 'bold'], phase)}`;
+/** Only an environment that stands clean is green. A pause or a missed check shows beside any phase. */
+export function phaseLine(status: OperatorStatus, paint: Paint): string {
+  const { environment, phase, standing, problems, paused, lateSince } = status;
+  const tone = phaseTone(phase) === 'green' && standing !== 'clean' ? 'yellow' : phaseTone(phase);
+  return [
+    paint('bold', environment),
+    paint([problems.length ? 'red' : tone, 'bold'], phase),
+    ...(paused && phase !== 'paused' ? [paint(['yellow', 'bold'], 'paused')] : []),
+    ...(lateSince ? [paint(['red', 'bold'], 'late')] : []),
+  ].join('  ');
 }
 
 export function statusLines(status: OperatorStatus, paint: Paint, now: number): string[] {

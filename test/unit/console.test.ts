@@ -20,8 +20,9 @@ import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { asCsv, asJson } from '../../src/operator/audit.js';
 import { changesBetween } from '../../src/operator/changes.js';
 import { Records } from '../../src/operator/fleet/records.js';
-import { buildRow, missedCheck } from '../../src/operator/fleet/row.js';
+import { buildRow } from '../../src/operator/fleet/row.js';
 import { Operator } from '../../src/operator/operator.js';
+import { missedCheck } from '../../src/operator/standing.js';
 import { scratchFolder } from '../support/cli.js';
 
 const scratch = scratchFolder();

@@ -49,7 +49,9 @@ function decide<Name extends MessageName>(
         options,
         view,
         (shown, paint, now) => [
-          paint('green', `Recorded: ${name}.`),
+          reply.isUnchanged
+            ? `${shown.owner} already owns this case, so nothing has changed.`
+            : paint('green', `Recorded: ${name}.`),
           ...caseHeading(shown, paint, now),
           ...(options.wait ? checkLines(shown, paint) : []),
           ...nextStepLines(shown, paint),

@@ -3,7 +3,7 @@ import { printableText } from '../../domain/text.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { caseJson } from '../../operator/case-view.js';
 import { showPreparedCase } from '../../operator/operations.js';
-import { byUrgency, isStuck } from '../../operator/status.js';
+import { isStuck } from '../../operator/standing.js';
 import { caseLines } from '../../report/case.js';
 import { rollbackLines } from '../../report/rollback.js';
 import { statusLines } from '../../report/status.js';
@@ -19,7 +19,7 @@ export function statusCommand(typed: string | undefined, options: CommonOptions 
       return;
     }
     const { environments: all, problems } = await operations.fleetStatus();
-    const environments = all.filter((status) => !options.stuck || isStuck(status)).sort(byUrgency);
+    const environments = all.filter((status) => !options.stuck || isStuck(status));
     print(options, { environments, problems }, (fleet, paint, now) => {
       const lines = [
         ...fleet.problems.map((problem) => paint('red', problem)),

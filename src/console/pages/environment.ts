@@ -3,6 +3,7 @@ import type { CaseStatus } from '../../domain/cases/status.js';
 import { caseUrl, checkUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { formatDuration } from '../../domain/time.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
+import { clock } from '../../report/style.js';
 import { ago, badge, card, empty, facts, linkOut, quiet, shortList, table, tag } from '../parts/basics.js';
 import { DecisionForm, field, select } from '../parts/controls.js';
 import { html, icon, type Content, type Html } from '../parts/html.js';
@@ -13,11 +14,10 @@ import {
   conditions,
   isBusy,
   issueLink,
-  isUnwatched,
-  phaseLabel,
   renderCoverage,
   renderDue,
   renderNextCheck,
+  standingBadges,
   strip,
 } from '../parts/status.js';
 import { capital, counted, PHASES, VERDICTS } from '../parts/words.js';
@@ -83,12 +83,14 @@ function controls(visit: Visit, { environment, paused, phase, lastCheck, waiting
   const pause = new DecisionForm(visit, url, 'pause');
   const accept = new DecisionForm(visit, url, 'accept');
   const mayAccept = phase === 'awaiting-accept' || (waiting !== null && lastCheck?.error?.kind === 'unconfigured');
+  const current: [string, string][] = paused ? [[paused.until, `As it is, until ${clock(paused.until)}`]] : [];
   const pausing = [
-    field('For', select('for', 'For', PAUSES, pause.was('for'))),
-    field('Reason', pause.line('reason', 'optional')),
+    field('For', select('for', 'For', [...current, ...PAUSES], pause.was('for'))),
+    field('Reason', pause.line('reason', 'optional', 'text', paused?.reason)),
   ];
+  const pauseForm = pause.render(pausing, paused ? 'Change the pause' : 'Pause', { key: paused?.until });
   return html`${mayAccept && html`<div class="body">${accept.render(field('Why it is acceptable that the plan does not exit 0', accept.text('reason')), 'Accept', { kind: 'primary' })}</div>`}
-  ${pause.folded(paused ? 'Change the pause' : 'Pause checks', pause.render(pausing, 'Pause'))}`;
+  ${pause.folded(paused ? 'Change the pause' : 'Pause checks', pauseForm)}`;
 }
 
 function aboutCard(visit: Visit, { row, watch, report, notifications }: EnvironmentDetails): Html {
@@ -166,13 +168,13 @@ export function environmentPage(visit: Visit, details: EnvironmentDetails, notic
     html` <div class="heading">
         <div class="titled">
           <h1>${environment}</h1>
-          ${badge(phaseLabel(row))} ${production && tag('prod')}
+          ${standingBadges(row)} ${production && tag('prod')}
         </div>
         ${actions(visit, details)}
       </div>
       ${conditions(details)}
       <div class="stack">${report && overrideWarnings(report)}</div>
-      <div class="card summary ${isUnwatched(row) && 'unwatched'}">
+      <div class="card summary ${!row.watched && 'unwatched'}">
         ${facts([
           [
             'Last check',

@@ -1,12 +1,14 @@
 import { deciderText } from '../../domain/cases/deciders.js';
 import { caseUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import type { Page } from '../../domain/lists.js';
-import { STANDINGS, type FleetRow, type Standing } from '../../operator/fleet/row.js';
-import { ago, badge, callout, empty, markedUpTable, pager, quiet, tag } from '../parts/basics.js';
+import type { FleetRow } from '../../operator/fleet/row.js';
+import { countStandings, type FleetFilter } from '../../operator/fleet/search.js';
+import { STANDINGS, type Standing } from '../../operator/standing.js';
+import { ago, callout, empty, markedUpTable, pager, quiet, tag } from '../parts/basics.js';
 import { select } from '../parts/controls.js';
-import { html, icon, type Content, type Html } from '../parts/html.js';
+import { html, icon, shownText, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
-import { isUnwatched, phaseLabel, renderCoverage, renderDue, renderNextCheck, strip } from '../parts/status.js';
+import { renderCoverage, renderDue, renderNextCheck, standingBadges, strip } from '../parts/status.js';
 import { capital, counted, figure, STANDING_LABELS, VERDICTS } from '../parts/words.js';
 import type { Query } from '../routes/reads.js';
 import type { Visit } from '../visit.js';
@@ -22,18 +24,20 @@ const HINTS: Record<Standing, string> = {
 
 function casesCell({ environment, cases, openCases, waiting, lastCheck, grace, paused }: FleetRow): Content {
   const urgent = cases.find(({ open }) => open);
+  const pause = paused && `Paused by ${deciderText(paused)}${paused.reason && `: ${paused.reason}`}`;
   if (urgent?.waiting) {
     const more =
       openCases > 1 && html` · <a href="${environmentUrl(environment)}">${counted(openCases - 1, 'more case')}</a>`;
     return html`<a class="case-link" href="${caseUrl(environment, urgent.id)}" title="${urgent.title}"
         >${urgent.title}</a
       >
-      <small>Waits on ${urgent.waiting.on}, ${renderDue(urgent.waiting)}${more}</small>`;
+      <small>Waits on ${urgent.waiting.on}, ${renderDue(urgent.waiting)}${more}</small>
+      ${pause && html`<small>${pause}</small>`}`;
   }
   const why =
     (waiting && `Waits for ${waiting.for}`) ??
     lastCheck?.error?.message ??
-    (paused && `Paused by ${deciderText(paused)}${paused.reason && `: ${paused.reason}`}`) ??
+    pause ??
     (grace && `${counted(grace.count, 'merged change')} not applied yet`);
   return why
     ? html`<span class="case-link quiet" title="${why}">${why}</span>`
@@ -51,12 +55,12 @@ function fleetRow(row: FleetRow, shared: string[]): Html {
     ...problems.filter((problem) => !shared.includes(problem)),
     ...row.failingChannels.map((failingChannel) => `notify.${failingChannel} is failing.`),
   ];
-  const made = html`<tr data-key="${environment}" class="${isUnwatched(row) && 'unwatched'}">
+  const made = html`<tr data-key="${environment}" class="${!row.watched && 'unwatched'}">
     <th scope="row">
       <a class="main-link" href="${environmentUrl(environment)}">${environment}</a> ${production && tag('prod')}
       <small>${owner ?? 'no owner'}${engine && ` · ${engine}`}</small>
     </th>
-    <td>${badge(phaseLabel(row))}</td>
+    <td>${standingBadges(row)}</td>
     <td>${casesCell(row)}${own.map((problem) => html`<small class="grave">${problem}</small>`)}</td>
     <td>${renderCoverage(recent[0])}</td>
     <td>${strip(recent)}</td>
@@ -69,7 +73,17 @@ function fleetRow(row: FleetRow, shared: string[]): Html {
   return made;
 }
 
-function tiles({ index: { counts } }: Visit, query: Query): Html {
+/** A search finds a row by any word that the row shows, and by the name of its tile. */
+export function findRows({ index, snapshot }: Visit, filter: FleetFilter): FleetRow[] {
+  return index.find(
+    filter,
+    (row) => `${shownText(fleetRow(row, snapshot.problems))} ${STANDING_LABELS[row.standing][0]}`,
+  );
+}
+
+/** Each tile counts the rows that choosing it would list, so it follows the other filters. */
+function tiles(visit: Visit, query: Query): Html {
+  const counts = countStandings(findRows(visit, { ...query, standing: undefined }));
   const tile = (standing: Standing): Html => {
     const [text, tone] = STANDING_LABELS[standing];
     const isChosen = query.standing === standing;
@@ -97,7 +111,7 @@ function filters({ index }: Visit, { q, owner, verdict, standing }: Query): Html
         name="q"
         value="${q}"
         maxlength="256"
-        placeholder="Search by name, address or caller"
+        placeholder="Search by name, status, address or caller"
         aria-label="Search"
         autocomplete="off"
       />

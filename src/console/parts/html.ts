@@ -21,6 +21,16 @@ export function toDocument(page: Html): string {
     .replace(INVISIBLE, (char) => `&lt;U+${char.charCodeAt(0).toString(16).toUpperCase().padStart(4, '0')}&gt;`);
 }
 
+const ESCAPED: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&#39;': "'" };
+
+/** The words that markup puts on the screen. */
+export function shownText(markup: Html): string {
+  return markup
+    .toString()
+    .replace(/<[^>]*>/g, ' ')
+    .replace(/&#?\w+;/g, (escape) => ESCAPED[escape] ?? escape);
+}
+
 /** SVG paths on a 16 by 16 grid. */
 const STROKES = {
   check: 'M3.5 8.5l3 3 6-7',

@@ -1,3 +1,4 @@
+import type { Reply } from '../../domain/cases/decisions.js';
 import type { Finding } from '../../domain/findings/finding.js';
 import type { FindingChange } from '../../operator/changes.js';
 import type { Fate } from '../../operator/replies.js';
@@ -31,13 +32,20 @@ const DONE = new Map([
   ['approve', 'Your approval is recorded.'],
   ['reject', 'Your rejection is recorded. The case stays open, and keeps its owner.'],
   ['assign', 'The case has its new owner.'],
+  ['assign-unchanged', 'That is already the owner of this case, so it stays as it was.'],
   ['note', 'Your note is recorded.'],
   ['check', 'A check is requested. This page updates as it runs.'],
   ['verify', 'The verification plan is requested. This page updates as it runs.'],
   ['pause', 'Checks are paused.'],
   ['resume', 'Checks have resumed.'],
+  ['resume-unchanged', 'Checks were not paused, so they go on as before.'],
   ['accept', 'The reconcile is accepted.'],
 ]);
+
+/** Which of those messages an accepted decision gets. */
+export function doneAs(name: string, { isRepeat, isUnchanged }: Extract<Reply, { accepted: true }>): string {
+  return isRepeat ? 'again' : isUnchanged ? `${name}-unchanged` : name;
+}
 
 function renderChange({ address, before, after }: FindingChange): Html {
   const side = (title: string, finding: Finding | null, other: Finding | null): Content =>
@@ -84,7 +92,7 @@ function describeFate({ name, fate }: Followed): Html {
         this page shows its effect, send it again.`,
     );
   if (!fate.accepted) return callout('bad', html`<strong>A worker refused your request:</strong> ${fate.reason}.`);
-  return callout('good', html`<span data-recorded>${DONE.get(fate.isRepeat ? 'again' : name)}</span>`);
+  return callout('good', html`<span data-recorded>${DONE.get(doneAs(name, fate))}</span>`);
 }
 
 export function renderNotice({ done, refusal, failure, followed, changes, news }: Outcome): Content {

@@ -34,7 +34,11 @@ export function phaseLabel({
   return label[1] === 'good' && standing !== 'clean' ? [label[0], 'plain'] : label;
 }
 
-export const isUnwatched = ({ problems, paused }: FleetRow): boolean => problems.length > 0 || paused !== null;
+/** The badge, and the pause if the badge says something else. */
+export const standingBadges = (row: FleetRow): Content => [
+  badge(phaseLabel(row)),
+  row.paused && phaseLabel(row)[0] !== PHASES.paused[0] && html` ${badge(PHASES.paused)}`,
+];
 
 const strips = new WeakMap<CheckRecord[], Html>();
 

@@ -4,7 +4,7 @@ import type { Phase } from '../../domain/cases/status.js';
 import type { Cause } from '../../domain/findings/finding.js';
 import type { Verdict } from '../../domain/findings/report.js';
 import { DAY, HOUR, MINUTE, SECOND } from '../../domain/time.js';
-import type { Standing } from '../../operator/fleet/row.js';
+import type { Standing } from '../../operator/standing.js';
 
 export type Tone = 'good' | 'warn' | 'bad' | 'info' | 'plain';
 export type Label = readonly [text: string, tone: Tone];

@@ -13,6 +13,7 @@ import { isSettled } from '../../operator/decide-many.js';
 import { NoReply } from '../../operator/replies.js';
 import { describeUnreadable } from '../../infra/files/json-syntax.js';
 import { NO_TEMPORAL } from '../../infra/temporal/health.js';
+import { findRows } from '../pages/fleet.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext, Visit } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
@@ -100,7 +101,7 @@ export function apiRoutes(): Hono<Site> {
   api.get('/environments', (c) => {
     const { index, snapshot } = c.var.visit;
     const query = parseQuery(c);
-    const environments = paginate(index.find(query), pagingFrom(query, DEFAULT_PAGE_SIZE));
+    const environments = paginate(findRows(c.var.visit, query), pagingFrom(query, DEFAULT_PAGE_SIZE));
     return c.json({ asOf: snapshot.at, problems: snapshot.problems, counts: index.counts, environments });
   });
   api.get('/environments/:environment', async (c) => {

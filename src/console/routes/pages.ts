@@ -11,9 +11,9 @@ import { newsSince } from '../pages/case/news.js';
 import { purposeOfNote } from '../pages/case/next-step.js';
 import { checkPage } from '../pages/check.js';
 import { environmentPage } from '../pages/environment.js';
-import { fleetPage } from '../pages/fleet.js';
+import { findRows, fleetPage } from '../pages/fleet.js';
 import { historyPage } from '../pages/history.js';
-import { renderNotice, type Outcome } from '../parts/notices.js';
+import { doneAs, renderNotice, type Outcome } from '../parts/notices.js';
 import { Problem } from '../problem.js';
 import type { Site, SiteContext } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
@@ -89,7 +89,7 @@ async function post(c: SiteContext, page: Target): Promise<Response> {
     return show(c, page, { failure: error.message }, error instanceof Problem ? error.status : 503);
   }
   if (!answer.accepted) return show(c, page, { refusal: answer.reason, changes: answer.changes }, 409);
-  return c.redirect(`${back}?done=${answer.isRepeat ? 'again' : name}`, 303);
+  return c.redirect(`${back}?done=${doneAs(name, answer)}`, 303);
 }
 
 export function pageRoutes(): Hono<Site> {
@@ -97,7 +97,7 @@ export function pageRoutes(): Hono<Site> {
   pages.get('/', (c) => {
     const { visit } = c.var;
     const query = parseQuery(c);
-    return c.html(fleetPage(visit, query, paginate(visit.index.find(query), pagingFrom(query, ROWS))));
+    return c.html(fleetPage(visit, query, paginate(findRows(visit, query), pagingFrom(query, ROWS))));
   });
   pages.get('/history', async (c) => {
     const { visit } = c.var;

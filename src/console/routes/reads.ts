@@ -7,7 +7,7 @@ import { paginate, type Page, type Paging } from '../../domain/lists.js';
 import { TemporalFault } from '../../infra/temporal/health.js';
 import type { CaseView } from '../../operator/case-view.js';
 import type { EnvironmentView } from '../../operator/fleet/fleet.js';
-import { STANDINGS } from '../../operator/fleet/row.js';
+import { STANDINGS } from '../../operator/standing.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
 import { messageNameIn } from '../../operator/replies.js';
 import { readChannels, watchStatus, type OperatorStatus } from '../../operator/status.js';

@@ -1,7 +1,7 @@
 import { listSome } from '../text.js';
 import type { Instant } from '../time.js';
 import { pathRefusal, termsRefusal } from './approval.js';
-import type { Approval, Case, Consent, Path } from './case.js';
+import { rememberAsDecided, type Approval, type Case, type Consent, type Path } from './case.js';
 import { dropFix } from './cleanup.js';
 import { deciderText, isProgram, maybeSamePerson, pairRefusal, type Decider } from './deciders.js';
 import { consentRefusal, deletedByRevert, destroysOf } from './destroys.js';
@@ -77,6 +77,7 @@ export function recordApproval(state: EnvironmentState, driftCase: Case, approva
     dropFix(state, driftCase, `${deciderText(approval)} approved ${path}${ref ? ` on ${ref}` : ''} in its place`);
   else if (driftCase.fix) driftCase.fix.isStale = true;
   Object.assign(driftCase, { approval, rejection: null, waitingSince: at });
+  rememberAsDecided(driftCase);
   if (path === 'override') beginOverrides(state, driftCase, approval);
   if (path === 'managed-elsewhere') state.request ??= { manual: true };
   const values = Object.entries(approval.set ?? {}).map(([name, value]) => ` ${name}=${value}`);

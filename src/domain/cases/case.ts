@@ -62,6 +62,8 @@ export interface CaseFacts extends Destroys {
   callers: string[];
   /** The caller of some live change in the case is not known yet. */
   callerMissing: boolean;
+  /** The recommended path, with the reason. Absent until a release that records it has triaged the case. */
+  advice?: { path: Path | null; why: string };
   /** The earlier case in which one of its addresses drifted. */
   repeatOf: string | null;
   /** The store key of the triage snapshot that holds the case's findings. */
@@ -154,6 +156,8 @@ export interface Case extends CaseFacts {
    */
   restoreFrom?: string;
   rejection: Rejection | null;
+  /** How the case read at its latest decision. Carrying out a path changes the findings, and with them both of these. */
+  whenDecided?: Pick<CaseFacts, 'title' | 'advice'>;
   question: NoteRequired | null;
   /** What the plans and the audit log show of how the case's findings last disappeared. */
   evidence: string | null;
@@ -199,6 +203,15 @@ export function openCase(facts: CaseFacts, owner: string, dueAt: Instant, now: I
     present: true,
     ...undecided,
   };
+}
+
+export function rememberAsDecided(driftCase: Case): void {
+  driftCase.whenDecided = { title: driftCase.title, advice: driftCase.advice };
+}
+
+/** How the case read to whoever made the decision that still stands, if that was recorded. */
+export function asDecided({ approval, rejection, whenDecided }: Case): Case['whenDecided'] {
+  return (approval ?? rejection) ? whenDecided : undefined;
 }
 
 export function isOpen(driftCase: Case): boolean {

@@ -2,7 +2,7 @@ import { field, type Json } from '../json.js';
 import { cutText, listSome } from '../text.js';
 import { DAY, later, type Instant } from '../time.js';
 import { approveCase } from './approve.js';
-import { isOpen, type Case } from './case.js';
+import { isOpen, rememberAsDecided, type Case } from './case.js';
 import { dropFix } from './cleanup.js';
 import { deciderText, STATED, withoutSignature, type Decider, type Sender } from './deciders.js';
 import { endCase, endReconcile, verifyIfPlanExitedZero } from './ending.js';
@@ -26,10 +26,11 @@ const MOST_REFUSALS = 10;
 /**
  * A refusal is an answer, not a fault. `nextCheck` is the number of the first check that starts after the message.
  * `replies` answers each approval of an `approveMany`, in the order given. `isRepeat` says that an earlier copy of the
- * message was carried out, and this one was not.
+ * message was carried out, and this one was not. `isUnchanged` says that things already were as it asked.
  */
 export type Reply =
-  { accepted: true; nextCheck: number; replies?: Reply[]; isRepeat?: true } | { accepted: false; reason: string };
+  | { accepted: true; nextCheck: number; replies?: Reply[]; isRepeat?: true; isUnchanged?: true }
+  | { accepted: false; reason: string };
 
 /** Somebody waits for an update's answer. A signal may be a copy, sent again at any later time. */
 export type Delivery = 'signal' | 'update';
@@ -86,6 +87,7 @@ const reject: Handler<'reject'> = (state, { case: id, digest, actor, signedIn, r
     endOverrides(state, driftCase.id, `${who} rejected the case`, now);
     driftCase.approval = null;
     driftCase.rejection = { actor, signedIn, reason, at: now, digest: digest && driftCase.digest };
+    rememberAsDecided(driftCase);
     record(state, { at: now, type: 'rejected', case: driftCase.id, actor, signedIn, text: reason });
     return undefined;
   });
@@ -230,6 +232,7 @@ function answer(
     at: now,
     type: 'refused',
     case: refusal.case,
+    sender: actor,
     signedIn,
     text: `${refusal.message}${refusal.actor ? ` from ${refusal.actor}` : ''}: ${reason}`,
   });
@@ -292,7 +295,10 @@ export function receive(
   const { requestId, message } = splitRequestId(input);
   if (wasCarriedOut(state, requestId, now))
     return { accepted: true, nextCheck: state.checksStarted + 1, isRepeat: true };
+  const { journalLength } = state;
   const refusal = handle(state, known, message, now, by, sender);
   if (requestId && refusal === undefined) rememberRequest(state, requestId, now);
-  return answer(state, received, refusal, now);
+  const reply = answer(state, received, refusal, now);
+  const isUnchanged = (known === 'assign' || known === 'resume') && state.journalLength === journalLength;
+  return reply.accepted && isUnchanged ? { ...reply, isUnchanged } : reply;
 }

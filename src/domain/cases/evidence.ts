@@ -9,7 +9,8 @@ import { describeGoneFinding } from '../triage/case-facts.js';
 import { triageNote, type TriageNote } from '../triage/note.js';
 import { recommend } from '../triage/recommend.js';
 import { findingsOf, type SnapshotCase } from '../triage/snapshot.js';
-import type { Case } from './case.js';
+import { asDecided, type Case } from './case.js';
+import { titleOf } from './title.js';
 
 type Decisions = Pick<Case, 'approval' | 'rejection' | 'question' | 'ending'>;
 type Facts = Pick<Case, 'id' | 'kind' | 'title' | 'openedAt' | 'dueAt' | 'repeatOf' | 'destroyCount'>;
@@ -20,6 +21,7 @@ type Facts = Pick<Case, 'id' | 'kind' | 'title' | 'openedAt' | 'dueAt' | 'repeat
  */
 export interface CaseEvidence extends Facts, Decisions {
   note: TriageNote;
+  /** For an ended case: what was recommended when it was decided. */
   recommended: Recommendation;
   /** Whether the latest plan still shows the findings. */
   inPlan: boolean;
@@ -33,20 +35,30 @@ export interface CaseEvidence extends Facts, Decisions {
   goneDescriptions: string[];
 }
 
+const NOT_RECORDED: Recommendation = {
+  path: null,
+  why: 'what was recommended when it was decided is no longer stored',
+};
+
+/** The findings that an approved path leaves behind say nothing of what its approver was advised. */
+function adviceWhenDecided(driftCase: Case): Recommendation | undefined {
+  return asDecided(driftCase)?.advice ?? (driftCase.approval ? NOT_RECORDED : undefined);
+}
+
 export function caseEvidence(
   driftCase: Case,
   snapshot: SnapshotCase | undefined,
   identityWaiver: string | undefined,
   rules: CloudRules,
 ): CaseEvidence {
-  const { id, kind, title, openedAt, dueAt, repeatOf, destroyCount, approval, rejection, question, ending } = driftCase;
+  const { id, kind, openedAt, dueAt, repeatOf, destroyCount, approval, rejection, question, ending } = driftCase;
   const findings = byRisk(snapshot ? findingsOf(snapshot) : [], rules);
-  const recommended = recommend(kind, findings, rules);
+  const recommended = (ending && adviceWhenDecided(driftCase)) ?? recommend(kind, findings, rules);
   const goneFindings = snapshot?.departures ?? [];
   return {
     id,
     kind,
-    title,
+    title: titleOf(driftCase),
     openedAt,
     dueAt,
     repeatOf,

@@ -12,7 +12,7 @@ interface Alert {
   alert: true;
 }
 
-type Detail = keyof (OfCase & Alert & Decider) | 'endedCase' | 'endedReconcile';
+type Detail = keyof (OfCase & Alert & Decider) | 'sender' | 'endedCase' | 'endedReconcile';
 
 /** A detail that a kind does not have is typed as absent, so that a reader can ask any entry for its case or actor. */
 type Kind<Type extends string, Details = unknown> = {
@@ -27,8 +27,8 @@ type CaseDecision = Kind<'approved' | 'second-approval' | 'rejected' | 'assigned
 
 type EnvironmentDecision = Kind<'accept' | 'paused' | 'resumed' | 'override', Decider>;
 
-/** A signal or update that changed nothing. The name that it gave may be anybody's, so the entry has no `actor`. */
-type RefusedMessage = Kind<'refused', Partial<OfCase> & Pick<Decider, 'signedIn'>>;
+/** A signal or update that changed nothing. It decided nothing, so the name that it gave is its `sender`, not its `actor`. */
+type RefusedMessage = Kind<'refused', Partial<OfCase> & Pick<Decider, 'signedIn'> & { sender?: string }>;
 
 type CaseNews = Kind<'caller' | 'merged' | 'pull-request' | 'regrouped' | 'override-ended', OfCase>;
 

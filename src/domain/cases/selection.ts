@@ -8,7 +8,7 @@ import { formatAddress, parseAddress, selects } from '../plan/addresses.js';
 import { levelOf, RISK_KINDS, RISK_LEVELS, type Risk } from '../risk/effect.js';
 import { cutText } from '../text.js';
 import { instant, parseDuration, type Instant } from '../time.js';
-import { leadingFindings } from '../triage/case-facts.js';
+import { leadingFindings } from '../triage/grouping.js';
 import type { CaseFinding } from '../triage/snapshot.js';
 import type { CaseKind, Path } from './case.js';
 import { PATHS } from './paths.js';

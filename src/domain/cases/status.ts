@@ -7,6 +7,7 @@ import { isOpen, type Case, type CaseEnding, type EndedReconcile, type Path } fr
 import { sharersOfFix } from './groups.js';
 import { isPaused, type CheckSummary, type EnvironmentState, type Refusal } from './state.js';
 import { OPEN_PHASES, stopOf } from './stops.js';
+import { titleOf } from './title.js';
 
 export type CasePhase = (typeof OPEN_PHASES)[number] | CaseEnding;
 
@@ -65,14 +66,14 @@ export interface EnvironmentStatus {
 }
 
 export function caseStatus(driftCase: Case, state: EnvironmentState, now: Instant): CaseStatus {
-  const { id, owner, addresses, findingCount, cause, title, digest, callers, risks } = driftCase;
+  const { id, owner, addresses, findingCount, cause, digest, callers, risks } = driftCase;
   const common = {
     owner,
     path: driftCase.approval?.path ?? null,
     addresses,
     findingCount,
     cause,
-    title,
+    title: titleOf(driftCase),
     digest,
     callers,
     risks,

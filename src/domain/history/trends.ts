@@ -1,5 +1,6 @@
 import type { Case, CaseEnding, CaseKind, Path } from '../cases/case.js';
 import type { Decider } from '../cases/deciders.js';
+import { titleOf } from '../cases/title.js';
 import { DAY, instant, type Instant } from '../time.js';
 
 export interface CaseRecord {
@@ -18,12 +19,12 @@ export interface CaseRecord {
 }
 
 export function toCaseRecord(environment: string, driftCase: Case): CaseRecord {
-  const { id, kind, title, owner, openedAt, approval, ending } = driftCase;
+  const { id, kind, owner, openedAt, approval, ending } = driftCase;
   return {
     environment,
     id,
     kind,
-    title,
+    title: titleOf(driftCase),
     owner,
     openedAt,
     path: approval?.path ?? null,

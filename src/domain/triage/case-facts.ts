@@ -1,5 +1,6 @@
 import { MOST_ADDRESSES, MOST_DESTROYS, type CaseFacts } from '../cases/case.js';
 import type { GoneSummary } from '../cases/gone-findings.js';
+import { CAUSE_PHRASES } from '../cases/title.js';
 import type { CloudRules } from '../cloud-rules.js';
 import { findingKey, isOutsidePlan, type Cause, type Finding } from '../findings/finding.js';
 import type { FindingOutcome } from '../findings/outcome.js';
@@ -9,28 +10,15 @@ import { addedSpend, type Direction } from '../fixes/spend.js';
 import { unique } from '../lists.js';
 import { unmutable } from '../noise/unmutable.js';
 import { correctOutcomes, destructionsIn, isInDoubt, type GoneFinding } from '../proof/destruction.js';
-import { gravestRisks } from '../risk/risk.js';
+import { byRisk, gravestRisks } from '../risk/risk.js';
 import type { KeyedHash } from '../secrets/redactor.js';
 import { cutText, listSome } from '../text.js';
-import { kindOf } from './grouping.js';
+import { kindOf, leadingFindings } from './grouping.js';
+import { recommend } from './recommend.js';
 import { findingsOf, isPending, UNPLANNED_LOSSES, type SnapshotCase } from './snapshot.js';
 
 const DIGEST_LENGTH = 20;
 const LONGEST_TEXT = 400;
-
-const CAUSE_PHRASES: Record<Cause, string> = {
-  'live-edit': 'changed outside the code',
-  'live-delete': 'deleted outside the code',
-  'unapplied-code': 'merged, not applied',
-  mixed: 'changed both live and in the code',
-  orphaned: 'gone from the code, so an apply would destroy',
-  'state-only': 'waiting for an apply to update the state',
-  'knock-on': 'following another change',
-  unmanaged: 'created outside the code, and in no state',
-  undeclared: 'live, and declared nowhere',
-  conflict: 'declared in two places that undo each other',
-  undetermined: 'differs, and the plan does not say why',
-};
 
 const OUTCOME_PHRASES: Record<FindingOutcome, string> = {
   converged: 'is now as the code says',
@@ -61,11 +49,6 @@ const MEMBER_PHRASES: Partial<Record<FindingOutcome, string>> = {
   imported: 'is now declared',
   gone: 'is no longer live',
 };
-
-export function leadingFindings(findings: Finding[]): Finding[] {
-  const own = findings.filter(({ cause }) => cause !== 'knock-on');
-  return own.length ? own : findings;
-}
 
 function writeTitle(findings: Finding[], cause: Cause): string {
   const leading = leadingFindings(findings);
@@ -139,6 +122,7 @@ export function summariseCase(
       ({ attribution }) => attribution?.callers.map(({ name }) => name) ?? [],
     ),
   );
+  const { path, why } = recommend(driftCase.kind, byRisk(findings, rules), rules);
   return {
     id: driftCase.id,
     kind: driftCase.kind,
@@ -162,6 +146,7 @@ export function summariseCase(
     risks: gravestRisks(findings, rules).map(({ kind, reason }) => ({ kind, reason: cutText(reason, LONGEST_TEXT) })),
     callers: callers.length > MOST_ADDRESSES ? [listSome(callers)] : callers,
     callerMissing: live.some(({ attribution }) => attribution?.status !== 'named'),
+    advice: { path, why: cutText(why, LONGEST_TEXT) },
     repeatOf: driftCase.repeatOf,
     ledger: snapshotKey,
   };

@@ -20,6 +20,11 @@ export interface GroupingContext extends Ownership {
   newCaseId(group: string): string;
 }
 
+export function leadingFindings(findings: Finding[]): Finding[] {
+  const own = findings.filter(({ cause }) => cause !== 'knock-on');
+  return own.length ? own : findings;
+}
+
 export function kindOf({ stateless, cause, attributes }: Finding): CaseKind {
   if (cause === 'orphaned') return 'orphan';
   if (cause === 'unmanaged') return 'unmanaged';

@@ -1,5 +1,6 @@
 import type { Recommendation } from '../advice/situation.js';
 import type { Case } from '../cases/case.js';
+import { titleOf } from '../cases/title.js';
 import { waiverWarning } from '../errors.js';
 import type { Finding } from '../findings/finding.js';
 import { unique } from '../lists.js';
@@ -39,7 +40,7 @@ export function triageNote(
   { path, why }: Recommendation,
   identityWaiver: string | undefined,
 ): TriageNote {
-  const { title, risks, approval, repeatOf } = driftCase;
+  const { risks, approval, repeatOf } = driftCase;
   const commits = removingCommits(findings);
   const missing = findings.find(({ attribution }) => attribution && attribution.status !== 'named')?.attribution?.note;
   const callers = [
@@ -55,7 +56,7 @@ export function triageNote(
   if (path) add('recommendation', `${path}, because ${why}.`);
   else add('remark', `No path is recommended: ${why}.`);
   if (identityWaiver) add('remark', waiverWarning(identityWaiver));
-  return { title, entries };
+  return { title: titleOf(driftCase), entries };
 }
 
 /** The note as running text: the title, then each entry. A remark is a whole sentence, so it gets no label. */

@@ -5,8 +5,7 @@ import type { CloudRules } from '../cloud-rules.js';
 import type { Finding } from '../findings/finding.js';
 import { recommendForMembers } from '../members/advice.js';
 import { risksOf } from '../risk/risk.js';
-import { leadingFindings } from './case-facts.js';
-import { kindOf, sourceFinder } from './grouping.js';
+import { kindOf, leadingFindings, sourceFinder } from './grouping.js';
 
 /** A finding from `inspect`, which has no case to carry the recommendation. */
 export interface AdvisedFinding extends Finding {

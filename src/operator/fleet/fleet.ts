@@ -8,9 +8,10 @@ import { NO_TEMPORAL, temporalFaultIn } from '../../infra/temporal/health.js';
 import { describeCurrentStep } from '../check.js';
 import { StoreFailure } from '../../ports/store.js';
 import type { Operator } from '../operator.js';
+import { sortByUrgency } from '../standing.js';
 import { NO_WORKER } from '../troubles.js';
 import { Records } from './records.js';
-import { buildRow, sortByUrgency, type FleetConditions, type FleetRow } from './row.js';
+import { buildRow, type FleetConditions, type FleetRow } from './row.js';
 import { hasAnyWorker, readTemporalHealth, TEMPORAL_WAIT } from './temporal-health.js';
 
 const SHORTEST_PAUSE = SECOND;
