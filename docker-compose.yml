@@ -98,8 +98,8 @@ services:
     command: [driftwarden, console, --json, --host=127.0.0.1, --port=7470]
     environment:
       TEMPORAL_ADDRESS: 127.0.0.1:7233
-      # The name on its decisions, until it has sign-in.
-      DRIFTWARDEN_ACTOR: ${DRIFTWARDEN_ACTOR:-${USER:-docker-compose}}
+      # Until it has sign-in, the name on a request that gives none.
+      DRIFTWARDEN_ACTOR: ${DRIFTWARDEN_ACTOR:-docker-compose}
     env_file:
       - { path: '${DRIFTWARDEN_CONFIG_FOLDER:-.}/console.env', required: false }
     healthcheck:

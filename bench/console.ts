@@ -126,7 +126,7 @@ async function round({ config, path, expected }: Subject): Promise<Round> {
   const client = new Client({
     connection: await Connection.connect({ ...target.options, interceptors: [countCalls] }),
   });
-  const options = { config, host: '127.0.0.1', port: 0, log: console, isReady: () => true, localUser: () => 'bench' };
+  const options = { config, host: '127.0.0.1', port: 0, log: console, isReady: () => true };
   const site = await ConsoleServer.listen(options);
   await site.serve(new Operator(config, new Store(new CountedStore(config.store)), client, target));
   try {

@@ -9,7 +9,7 @@ const AUDIENCE = 'urn:driftwarden:api';
 const CLIENT = 'console';
 const CLI_CLIENT = 'command-line';
 const LOGIN_PAGE =
-  '<!doctype html><title>Sign in</title><form><label>User <input name="user"></label><button>Continue</button></form>';
+  '<!doctype html><title>Sign in</title><form><label>User <input name="user"></label><button>Continue</button></form><a href="?cancel">Cancel</a>';
 
 /** By user name: the claims beside a verified address at example.com. */
 export type Accounts = Record<string, Record<string, unknown>>;
@@ -131,7 +131,12 @@ export class OidcServer {
   }
 
   private async logIn(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const accountId = new URL(request.url ?? '', this.provider.issuer).searchParams.get('user');
+    const { searchParams } = new URL(request.url ?? '', this.provider.issuer);
+    if (searchParams.has('cancel')) {
+      await this.provider.interactionFinished(request, response, { error: 'access_denied' });
+      return;
+    }
+    const accountId = searchParams.get('user');
     if (!accountId) {
       response.writeHead(200, { 'content-type': 'text/html' }).end(LOGIN_PAGE);
       return;

@@ -44,6 +44,7 @@ export const TOOLS = {
   gitea: ['gitea=1.25.5'],
   aws: ['awscli=2.36.47'],
   promtool: ['prometheus=2.34.0'],
+  nginx: ['nginx=1.31.1'],
   actionlint: ['actionlint=1.7.12'],
   'check-jsonschema': ['check-jsonschema=0.35.0'],
 } satisfies Record<string, Tool>;
@@ -68,6 +69,7 @@ export const SLOW_TOOLS: ToolName[] = [
   'gitea',
   'aws',
   'promtool',
+  'nginx',
   'actionlint',
   'check-jsonschema',
 ];

@@ -6,6 +6,14 @@ export function actorName({ as }: { as?: string }): string {
   return as ?? userInfo().username;
 }
 
+/** The accounts that images, clouds and CI runners come with. */
+const SHARED_ACCOUNTS =
+  /^(?:root|admin|administrator|user|ubuntu|debian|centos|ec2-user|ssm-user|cloudshell-user|azureuser|vagrant|node|vscode|codespace|runner|vsts|gitlab-runner|jenkins|driftwarden)$/i;
+
+/** Whether `actor` is only the name of an account that anybody on this machine may be using. */
+export const isSharedAccount = (actor: string, { as }: { as?: string }): boolean =>
+  as === undefined && SHARED_ACCOUNTS.test(actor) && actor === userInfo().username;
+
 export interface OverrideOptions {
   set?: string[];
   reason?: string;

@@ -6,9 +6,10 @@ import { etag } from 'hono/etag';
 import { messageOf, NotFound, UserError } from '../domain/errors.js';
 import { packageFile } from '../infra/files/paths.js';
 import { temporalFaultIn } from '../infra/temporal/health.js';
+import { localUsers } from './access/local-user.js';
 import type { User } from './access/roles.js';
 import { browserRules, requireSameSite } from './access/same-site.js';
-import { derive, isSameSecret, type Secrets } from './access/secrets.js';
+import { isSameSecret, type Secrets } from './access/secrets.js';
 import { Typed } from './forms.js';
 import { outagePage, problemPage, unsentPage } from './parts/layout.js';
 import { Problem } from './problem.js';
@@ -17,7 +18,7 @@ import { cliRoutes } from './routes/cli.js';
 import { inboxRoutes } from './routes/inbox-page.js';
 import { pageRoutes } from './routes/pages.js';
 import type { Services } from './services.js';
-import { Visit, type Site } from './visit.js';
+import { Visit, type Site, type SiteContext } from './visit.js';
 
 const TYPES: Record<string, string> = {
   '.css': 'text/css; charset=utf-8',
@@ -60,18 +61,17 @@ function toProblem(error: unknown, { log }: Services): Problem {
   return new Problem(500, 'The console could not answer. Its log has the cause. Check Temporal and the store first.');
 }
 
-export async function createApp(services: Services, given: Secrets & { localUser: () => string }): Promise<Hono<Site>> {
+export async function createApp(services: Services, given: Secrets & { usualName?: string }): Promise<Hono<Site>> {
   const { url, oidc } = services.settings;
   const signIn =
     url && oidc && (await import('./access/sign-in.js')).createSignIn(services, url, oidc, given.clientSecret);
   const isScraper = (c: Context): boolean =>
     c.req.path === '/metrics' && !!given.metricsToken && isSameSecret(bearerToken(c) ?? '', given.metricsToken);
-  let local: User | undefined;
+  const identifyLocal = localUsers(services.key, given.usualName);
 
-  async function identify(c: Context): Promise<User | undefined> {
+  async function identify(c: SiteContext): Promise<User | undefined> {
     if (isScraper(c)) return { name: 'metrics', groups: [], via: 'scraper', csrf: '' };
-    if (signIn) return signIn.identify(c, bearerToken(c));
-    return (local ??= { name: given.localUser(), groups: [], via: 'local', csrf: derive(services.key, 'csrf') });
+    return signIn ? signIn.identify(c, bearerToken(c)) : identifyLocal(c);
   }
 
   const app = new Hono<Site>();

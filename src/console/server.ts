@@ -20,8 +20,8 @@ export interface ConsoleOptions {
   port: number | undefined;
   log: Log;
   isReady: () => boolean;
-  /** The name that decisions are recorded under when the console has no sign-in. */
-  localUser: () => string;
+  /** Without sign-in, the name that a request is recorded under if it gives none. */
+  usualName?: string;
 }
 
 function requireSignIn({ host, config }: ConsoleOptions): void {
@@ -94,7 +94,7 @@ export class ConsoleServer {
       throw error;
     });
     this.opened = { operator, services };
-    const app = await createApp(services, { ...this.secrets, localUser: this.options.localUser });
+    const app = await createApp(services, { ...this.secrets, usualName: this.options.usualName });
     // The worker's SDKs share this process, and need Node's own Request and Response.
     const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
     this.answer = (request, response) => void listener(request, response);

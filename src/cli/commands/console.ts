@@ -6,7 +6,6 @@ import type { Log } from '../../console/services.js';
 import { UserError } from '../../domain/errors.js';
 import { createLogger } from '../../infra/temporal/logger.js';
 import { findTemporal } from '../../infra/temporal/target.js';
-import { actorName } from '../options.js';
 import { interruptSignal, type CommonOptions } from '../output.js';
 
 export interface ServeOptions extends CommonOptions {
@@ -30,8 +29,9 @@ export async function listenAsConsole(
   isReady: () => boolean,
 ): Promise<ConsoleServer> {
   const { ConsoleServer } = await import('../../console/server.js');
-  const localUser = (): string => actorName({ as: process.env.DRIFTWARDEN_ACTOR });
-  return ConsoleServer.listen({ config, host: options.host ?? '', port: parsePort(options), log, isReady, localUser });
+  const stated = process.env.DRIFTWARDEN_ACTOR?.trim();
+  const usualName = stated === '' ? undefined : stated;
+  return ConsoleServer.listen({ config, host: options.host ?? '', port: parsePort(options), log, isReady, usualName });
 }
 
 export async function consoleCommand(options: ServeOptions): Promise<void> {

@@ -30,11 +30,13 @@ const isTrue = (claim: unknown): boolean => claim === true || claim === 'true';
 /** The claims that may hold a user's login at Entra ID. Which of them a token has depends on its version. */
 const ENTRA_LOGINS = ['email', 'upn', 'preferred_username', 'unique_name'];
 
+export const isFalse = (claim: unknown): boolean => claim === false || claim === 'false';
+
 export function nameIn(claims: Claims, nameClaim: string): string | undefined {
   const hasLogins = normaliseIssuer(claimText(claims.iss) ?? '').startsWith(ENTRA) && ENTRA_LOGINS.includes(nameClaim);
-  return [nameClaim, ...(hasLogins ? ENTRA_LOGINS : [])]
-    .map((claim) => claimText(claims[claim]))
-    .find((name) => name?.trim());
+  // Entra ID has no `email_verified`. It marks an address that may be somebody else's with `xms_edov`.
+  const logins = [nameClaim, ...ENTRA_LOGINS].filter((claim) => claim !== 'email' || !isFalse(claims.xms_edov));
+  return (hasLogins ? logins : [nameClaim]).map((claim) => claimText(claims[claim])).find((name) => name?.trim());
 }
 
 /** The domains that the provider vouches for. An address that its owner has merely typed gives none. */
@@ -44,7 +46,7 @@ function verifiedDomains(claims: Claims, issuer: string): string[] {
   if (hostOf(issuer) === GOOGLE_HOST) return [claimText(claims.hd) ?? []].flat();
   if (!isEntra(issuer)) return isTrue(claims.email_verified) ? domainOf(claims.email) : [];
   // A guest's principal name ends in the domain of the tenant that invited them.
-  const isGuest = /#EXT#/i.test(claimText(claims.upn) ?? '');
+  const isGuest = /#EXT#|_EXT_@/i.test(claimText(claims.upn) ?? '');
   return [...(isGuest ? [] : domainOf(claims.upn)), ...(isTrue(claims.xms_edov) ? domainOf(claims.email) : [])];
 }
 
@@ -53,10 +55,15 @@ export function requireDomain(claims: Claims, { issuer, domains = [] }: OidcSett
     throw new Problem(403, 'The provider does not confirm that your account is in one of console.oidc.domains.');
 }
 
-/** Entra ID names an API by its client id in a v2.0 token, and by that or by `api://` and the id in a v1.0 token. */
+/**
+ * Entra ID names an API by its client id in a v2.0 token. A v1.0 token has that id or the API's URI, with or without a
+ * final slash.
+ */
 export function audiencesOf(audience: string, issuer: string): string[] {
-  const id = isEntra(issuer) ? /^(?:api:\/\/)?([\da-f-]{36})$/i.exec(audience)?.[1] : undefined;
-  return id ? [id, `api://${id}`] : [audience];
+  if (!isEntra(issuer)) return [audience];
+  const uri = audience.replace(/\/$/, '');
+  const id = /^(?:api:\/\/)?([\da-f-]{36})$/i.exec(uri)?.[1];
+  return id ? [id, `api://${id}`, `api://${id}/`] : [uri, `${uri}/`];
 }
 
 /** In Okta's access token, `sub` is the login and `uid` is what the ID token has as `sub`. */

@@ -1,5 +1,6 @@
 import { createRemoteJWKSet, customFetch, errors, jwtVerify, type JWTVerifyGetKey } from 'jose';
 import * as client from 'openid-client';
+import { GOOGLE_HOST, hostOf } from '../../config/access.js';
 import { isPrivateRoute, type OidcSettings } from '../../config/console.js';
 import { messageOf, UserError } from '../../domain/errors.js';
 import { unique } from '../../domain/lists.js';
@@ -10,6 +11,7 @@ import {
   holderIn,
   idIn,
   isEntra,
+  isFalse,
   nameIn,
   normaliseIssuer,
   requireDomain,
@@ -24,7 +26,7 @@ export interface Person {
 
 export type Identified = Person & { identity: Identity };
 
-/** The values that a browser keeps in a cookie while it signs in at the provider. */
+/** The values that tie the provider's answer to one sign-in. */
 export interface Attempt {
   state: string;
   nonce: string;
@@ -57,7 +59,7 @@ export function personIn(claims: Claims, { nameClaim, groupsClaim }: OidcSetting
       `The provider gave no "${nameClaim}" for you. Set console.oidc.nameClaim to a claim that the provider gives.`,
     );
   // Otherwise anybody could approve under an email address that they have merely typed.
-  if (nameClaim === 'email' && [false, 'false'].includes(claims.email_verified as boolean))
+  if (nameClaim === 'email' && isFalse(claims.email_verified))
     throw new Problem(403, `The provider has not verified ${name}.`);
   const elsewhere = (claims._claim_names as Claims | undefined)?.[groupsClaim];
   if (claims[groupsClaim] === undefined && (elsewhere || (groupsClaim === 'groups' && claims.hasgroups)))
@@ -141,6 +143,21 @@ function authenticateWith(secret: string | undefined, method: OidcSettings['clie
   };
 }
 
+/** Okta's org authorization server, under any domain. A custom one has `/oauth2/ID` in its issuer. */
+const isOktaOrg = ({ issuer, authorization_endpoint: endpoint }: client.ServerMetadata): boolean =>
+  endpoint === `${issuer}/oauth2/v1/authorize`;
+
+/** The claims to ask the userinfo endpoint for, if the ID token lacks one. Okta's has few in the code flow. */
+function wantedClaims(
+  { issuer, nameClaim, groupsClaim, domains }: OidcSettings,
+  server: client.ServerMetadata,
+): string[] {
+  // Entra ID's endpoint is Microsoft Graph, which has no claim that the ID token lacks.
+  if (isEntra(issuer) || !server.userinfo_endpoint) return [];
+  const verifiesName = nameClaim === 'email' && server.claims_supported?.includes('email_verified');
+  return [nameClaim, groupsClaim, ...((domains ?? verifiesName) ? ['email_verified'] : [])];
+}
+
 /** The OpenID provider: the code flow with PKCE for people, and its access tokens for programs. */
 export class Provider {
   private discovered: Promise<client.Configuration> | undefined;
@@ -153,32 +170,33 @@ export class Provider {
     private readonly fetch: Fetch,
   ) {}
 
-  async begin(): Promise<{ attempt: Attempt; url: string }> {
-    const state = client.randomState();
-    const nonce = client.randomNonce();
-    const verifier = client.randomPKCECodeVerifier();
-    const url = client.buildAuthorizationUrl(await this.configuration(), {
+  /** The provider's page for this attempt. Without `isSwitch`, it lets in whoever has a session there. */
+  async begin({ state, nonce, verifier }: Attempt, isSwitch: boolean): Promise<string> {
+    const configuration = await this.configuration();
+    const { issuer, scopes } = this.settings;
+    // Okta's org server gives groups only for this scope. A custom server refuses a scope that it does not define.
+    const forGroups = isOktaOrg(configuration.serverMetadata()) ? ['groups'] : [];
+    // Every provider knows `login`, but these two would only ask the same account for its password again.
+    const prompt = isEntra(issuer) || hostOf(issuer) === GOOGLE_HOST ? 'select_account' : 'login';
+    return client.buildAuthorizationUrl(configuration, {
       redirect_uri: this.callback,
-      scope: this.settings.scopes,
+      scope: unique([...scopes.split(/\s+/), ...forGroups]).join(' '),
       state,
       nonce,
       code_challenge: await client.calculatePKCECodeChallenge(verifier),
       code_challenge_method: 'S256',
-    });
-    return { attempt: { state, nonce, verifier }, url: url.href };
+      ...(isSwitch && { prompt }),
+    }).href;
   }
 
   async finish(query: string, { state, nonce, verifier }: Attempt): Promise<Identified> {
     const configuration = await this.configuration();
-    const { nameClaim, groupsClaim, domains } = this.settings;
     const read = async (): Promise<Claims> => {
       const checks = { expectedState: state, expectedNonce: nonce, pkceCodeVerifier: verifier };
       const tokens = await client.authorizationCodeGrant(configuration, new URL(this.callback + query), checks);
       const claims = tokens.claims();
-      // Some providers give the name, groups and address only at their userinfo endpoint.
-      const wanted = [nameClaim, groupsClaim, ...(domains && !isEntra(this.settings.issuer) ? ['email_verified'] : [])];
-      if (!claims || wanted.every((claim) => claim in claims) || !configuration.serverMetadata().userinfo_endpoint)
-        return claims ?? {};
+      const wanted = wantedClaims(this.settings, configuration.serverMetadata());
+      if (!claims || wanted.every((claim) => claim in claims)) return claims ?? {};
       return { ...(await client.fetchUserInfo(configuration, tokens.access_token, claims.sub)), ...claims };
     };
     const claims = await read().catch((error: unknown) => {
@@ -193,6 +211,11 @@ export class Provider {
     if (audience === undefined)
       throw new Problem(401, 'This console does not accept access tokens. To allow them, set console.oidc.audience.');
     const { issuer, nameClaim } = this.settings;
+    if (isOktaOrg((await this.configuration()).serverMetadata()))
+      throw new Problem(
+        401,
+        "The access tokens of Okta's org authorization server are for Okta alone. Set console.oidc.issuer to a custom authorization server.",
+      );
     const claims = await this.verify('access token', token, audiencesOf(audience, issuer));
     // Entra ID's ID tokens can have the same audience. Only an access token names the client that asked for it.
     if (isEntra(issuer) && (claims.appid ?? claims.azp) === undefined)
@@ -233,7 +256,9 @@ export class Provider {
       },
     );
     // Entra ID signs every tenant's tokens with the same keys, so this is also what keeps other tenants out.
-    if (normaliseIssuer(payload.iss ?? '') !== normaliseIssuer(issuer))
+    // The issuer of its shared tenants stands for any tenant, which is safe only if the domain is checked.
+    const wanted = this.settings.domains?.length ? issuer.replace('{tenantid}', String(payload.tid)) : issuer;
+    if (normaliseIssuer(payload.iss ?? '') !== normaliseIssuer(wanted))
       throw new Problem(401, `The ${kind} is refused: it is from another issuer.`);
     return payload;
   }

@@ -10,6 +10,8 @@ import type { Identity } from './identity.js';
 export interface User {
   name: string;
   groups: string[];
+  /** Where nobody signs in: the name that was last typed into a form in this browser. */
+  typedName?: string;
   /** Set if the user has signed in. */
   identity?: Identity;
   /** `local` is anybody on this machine, when there is no sign-in. `scraper` is the holder of the metrics token. */

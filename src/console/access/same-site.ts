@@ -33,7 +33,9 @@ export function browserRules(url: string | undefined): MiddlewareHandler {
 function ownOrigin(c: Context, url: string | undefined, hasSignIn: boolean): string {
   const host = c.req.header('host')?.toLowerCase() ?? '';
   if (url && hasSignIn) {
-    if (host === new URL(url).host) return url;
+    const own = new URL(url);
+    // A proxy may add the port that a browser leaves out.
+    if (host === own.host || (own.protocol === 'https:' && host === `${own.host}:443`)) return url;
     throw new Problem(421, `This console is at ${url}. A proxy has to pass the Host header on unchanged.`);
   }
   const isForwarded = ['forwarded', 'x-forwarded-for', 'x-forwarded-host'].some((name) => c.req.header(name));
@@ -49,6 +51,7 @@ export function requireSameSite(c: Context, url: string | undefined, hasSignIn: 
   const own = ownOrigin(c, url, hasSignIn);
   const { origin = own, 'sec-fetch-site': site = 'none', 'sec-fetch-dest': destination } = c.req.header();
   const isLink = c.req.method === 'GET' && destination === 'document';
-  if (origin !== own || !(isLink || site === 'same-origin' || site === 'none'))
+  // The way back from the provider's login form is such a link, and may still carry that form's origin.
+  if (!isLink && (origin !== own || !(site === 'same-origin' || site === 'none')))
     throw new Problem(403, 'This request came from another site.');
 }

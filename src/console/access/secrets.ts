@@ -33,8 +33,8 @@ export function isSameSecret(given: string, wanted: string): boolean {
   return timingSafeEqual(hash(given), hash(wanted));
 }
 
-/** A browser silently drops a cookie of more than 4,096 bytes. */
-const LONGEST_VALUE = 3800;
+/** By default, nginx answers 502 if a response's headers together pass 4,096 bytes. */
+const LONGEST_VALUE = 2700;
 
 /** A signed cookie that contains its own expiry. Scripts cannot read it, and other sites' forms do not send it. */
 export class SignedCookie<T> {

@@ -3,19 +3,16 @@ import { Hono, type Context, type Handler } from 'hono';
 import { admitsStrangers } from '../../config/access.js';
 import type { OidcSettings } from '../../config/console.js';
 import { messageOf } from '../../domain/errors.js';
-import { MINUTE } from '../../domain/time.js';
 import { fetchWith } from '../../infra/http/fetch.js';
-import { readForm } from '../forms.js';
-import { signedOutPage } from '../parts/layout.js';
+import { leavingPage, signedOutPage, signInFailedPage } from '../pages/sign-in.js';
 import { Problem } from '../problem.js';
 import type { Services } from '../services.js';
 import type { Site } from '../visit.js';
-import { describeCliClient, Provider, type Attempt, type CliClient, type Identified, type Person } from './provider.js';
-import { groupsNamedIn, type User } from './roles.js';
-import { derive, SignedCookie } from './secrets.js';
-
-const TIME_TO_SIGN_IN = 15 * MINUTE;
-const LONGEST_RETURN = 1000;
+import { Attempts, errandIn, pathOrHome, type Errand } from './attempts.js';
+import { describeCliClient, Provider, type CliClient } from './provider.js';
+import type { User } from './roles.js';
+import { derive } from './secrets.js';
+import { Sessions } from './sessions.js';
 
 export interface SignIn {
   routes: Hono;
@@ -25,63 +22,80 @@ export interface SignIn {
   identify: (c: Context, bearer: string | undefined) => Promise<User | undefined>;
 }
 
-/** Sessions live in cookies, so any console that shares the store can answer any request. */
-export function createSignIn(
-  { key, fleet, formerAccess, log }: Services,
-  url: string,
-  oidc: OidcSettings,
-  secret?: string,
-): SignIn {
+/** Whatever stops a sign-in, the page that says so still leads to where the person was going. */
+function orRetry(c: Context, errand: Errand, answer: Promise<Response>): Promise<Response> {
+  return answer.catch((error: unknown) => {
+    if (!(error instanceof Problem)) throw error;
+    return c.html(signInFailedPage(error.message, errand), error.status);
+  });
+}
+
+export function createSignIn(services: Services, url: string, oidc: OidcSettings, secret?: string): SignIn {
+  const { fleet, log } = services;
   const provider = new Provider(oidc, secret, `${url}/auth/callback`, fetchWith(process.env));
   const mayBeStranger = admitsStrangers(oidc);
   // A change of the domains ends every session, since each was admitted by the earlier list.
-  const purpose = [url, oidc.issuer, oidc.clientId, ...(oidc.domains ?? [])];
-  const cookie = <T>(name: string, lifetime: number): SignedCookie<T> =>
-    new SignedCookie(name, derive(key, name, ...purpose), lifetime, url.startsWith('https:'));
-  const sessions = cookie<Partial<Identified> & Person & { id: string }>('driftwarden-session', oidc.sessionLength);
-  const attempts = cookie<Attempt & { next: string }>('driftwarden-attempt', TIME_TO_SIGN_IN);
+  const key = Buffer.from(derive(services.key, 'sign-in', url, oidc.issuer, oidc.clientId, ...(oidc.domains ?? [])));
+  const sessions = new Sessions(services, key, oidc, url.startsWith('https:'));
+  const attempts = new Attempts(key, url.startsWith('https:'));
 
   const identify: SignIn['identify'] = async (c, bearer) => {
     if (bearer !== undefined)
       return { ...(await provider.verifyToken(bearer)), mayBeStranger, via: 'token', csrf: randomUUID() };
     const session = await sessions.read(c);
-    if (!session?.identity) return undefined;
-    const { id, name, groups, identity } = session;
-    return { name, groups, identity, mayBeStranger, via: 'session', csrf: derive(key, 'csrf', id) };
+    return session && { ...session, mayBeStranger, via: 'session' };
   };
+
+  /** The page that `next` names, or else the console's page that the request came from. */
+  function nextOf({ req }: Context): string {
+    const referer = req.header('referer');
+    return pathOrHome(req.query('next') ?? (referer?.startsWith(`${url}/`) ? referer.slice(url.length) : undefined));
+  }
+
+  async function begin(c: Context, errand: Errand): Promise<Response> {
+    const attempt = attempts.create(errand);
+    const there = await provider.begin(attempt, errand.isSwitch);
+    await attempts.keep(c, attempt);
+    await sessions.markBrowser(c);
+    // The content security policy stops a form, such as a filter, that is redirected to another site.
+    const mayBeForm = c.req.header('sec-fetch-site') === 'same-origin' && errand.next.includes('?');
+    return mayBeForm ? c.html(leavingPage(there), 200, { refresh: `0; url=${there}` }) : c.redirect(there);
+  }
+
+  async function finish(c: Context, state: string, { next, isSwitch }: Errand): Promise<Response> {
+    const attempt = await attempts.take(c, state);
+    if (attempt) {
+      const person = await provider.finish(new URL(c.req.url).search, attempt);
+      const { store } = (await fleet.current()).operator;
+      await store.people.remember(person.identity, person.name).catch((error: unknown) => {
+        log.warn(`The store could not record that ${person.name} signed in: ${messageOf(error)}`);
+      });
+      await sessions.start(c, person);
+      log.info(`${person.name} signed in to the console`);
+    } else if (isSwitch || !(await sessions.read(c))) {
+      throw new Problem(401, 'This sign-in took too long, or began in another browser.');
+    }
+    // The path is appended to the console's own origin, so it cannot redirect to another site.
+    return c.redirect(new URL(url + next).href);
+  }
 
   const routes = new Hono();
   routes
-    .get('/sign-in', async (c) => {
-      const asked = c.req.query('next') ?? '/';
-      const next = asked.startsWith('/') && asked.length < LONGEST_RETURN ? asked : '/';
-      const { attempt, url: there } = await provider.begin();
-      await attempts.write(c, { ...attempt, next });
-      return c.redirect(there);
+    .on('GET', ['/sign-in', '/switch-user'], (c) => {
+      const errand = { next: nextOf(c), isSwitch: c.req.path.endsWith('/switch-user') };
+      return orRetry(c, errand, begin(c, errand));
     })
-    .get('/callback', async (c) => {
-      const attempt = await attempts.read(c);
-      if (!attempt) throw new Problem(401, 'This sign-in took too long, or began in another browser.');
-      attempts.clear(c);
-      const { name, groups, identity } = await provider.finish(new URL(c.req.url).search, attempt);
-      const snapshot = await fleet.current();
-      await snapshot.operator.store.people.remember(identity, name).catch((error: unknown) => {
-        log.warn(`The store could not record that ${name} signed in: ${messageOf(error)}`);
-      });
-      // A person may be in hundreds of groups and a cookie is small, so only the configured groups are kept.
-      const named = new Set(groupsNamedIn(snapshot.config, await formerAccess.lists(snapshot)));
-      await sessions.write(c, { id: randomUUID(), name, identity, groups: groups.filter((group) => named.has(group)) });
-      log.info(`${name} signed in to the console`);
-      // The path is appended to the console's own origin, so it cannot redirect to another site.
-      return c.redirect(new URL(url + attempt.next).href);
+    .get('/callback', (c) => {
+      const state = c.req.query('state') ?? '';
+      const errand = errandIn(state);
+      return orRetry(c, errand, finish(c, state, errand));
     })
-    .post('/sign-out', async (c) => {
-      const user = await identify(c, undefined);
-      if (user) await readForm(c, user);
-      sessions.clear(c);
-      return c.redirect('/auth/signed-out', 303);
+    // This takes no form token, so that it works from any page that is still open. Another site's form is refused anyway.
+    .post('/sign-out', (c) => {
+      sessions.end(c);
+      return c.redirect(`/auth/signed-out?next=${encodeURIComponent(nextOf(c))}`, 303);
     })
-    .get('/signed-out', (c) => c.html(signedOutPage()));
+    .get('/signed-out', (c) => c.html(signedOutPage(nextOf(c))));
 
   const rememberPerson: SignIn['rememberPerson'] = async (c) => {
     const { user, snapshot } = c.var.visit;

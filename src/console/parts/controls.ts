@@ -86,12 +86,14 @@ export class DecisionForm {
   who(): Html {
     const { user } = this.visit;
     return user.via === 'local'
-      ? field('Your name', this.line('actor', 'required', 'text', user.name))
+      ? field('Your name', this.line('actor', 'required', 'text', user.typedName))
       : html`<small>Recorded as ${user.name}</small>`;
   }
 
+  /** Asking for a check decides nothing, so only a resume asks for a name. */
   button(content: Content, kind = ''): Html {
-    return this.wrap(html`<button class="${kind}">${content}</button>`, 'alone', kind);
+    const name = this.decision === 'resume' && this.visit.user.via === 'local' && this.who();
+    return this.wrap(html`${name}<button class="${kind}">${content}</button>`, 'alone', kind);
   }
 
   folded(title: string, form: Html): Html {

@@ -26,6 +26,7 @@ function account({ user }: Visit): Html | false {
   return html`<form class="account" method="post" action="/auth/sign-out">
     <span>${user.name}</span>
     <input type="hidden" name="csrf" value="${user.csrf}" />
+    <a href="/auth/switch-user">Switch user</a>
     <button>Sign out</button>
   </form>`;
 }
@@ -155,9 +156,4 @@ export function unsentPage(
     },
     false,
   );
-}
-
-export function signedOutPage(): string {
-  const text = 'Your session with the sign-in provider continues until you end it there.';
-  return messagePage(undefined, 'You have signed out', text, ['Sign in again', '/auth/sign-in']);
 }

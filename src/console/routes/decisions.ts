@@ -5,6 +5,7 @@ import { sign } from '../../infra/signatures.js';
 import { decide, decideOnFindings, type Answer } from '../../operator/decide.js';
 import type { Leaving, Operator } from '../../operator/operator.js';
 import { overrideValues } from '../../operator/parameters.js';
+import { actorOf } from '../access/local-user.js';
 import { Problem } from '../problem.js';
 import type { Visit } from '../visit.js';
 
@@ -50,11 +51,10 @@ export async function submit(
   { terms, ...given }: Record<string, unknown>,
   { requestId, leaving }: { requestId?: string; leaving?: Leaving } = {},
 ): Promise<Answer> {
-  const { user, snapshot, services } = visit;
+  const { snapshot, services } = visit;
   const { actor: own, signedIn } = await visit.decider();
   const environment = visit.resolveToDecide(target.environment, own);
-  // Without sign-in, the sender's name is taken on trust, as with the CLI's --as.
-  const actor = user.via === 'local' ? (given.actor ?? own) : own;
+  const actor = actorOf(visit, given, own);
   const parsed = parseMessage(name, { ...given, actor, ...(target.case !== undefined && { case: target.case }) });
   if ('problem' in parsed) throw new Problem(400, `${parsed.problem}.`);
   if (terms !== undefined && typeof terms !== 'string') throw new Problem(400, '"terms" must be a string.');

@@ -14,6 +14,7 @@ import {
   type CaseResult,
 } from '../../operator/decide-many.js';
 import { readInbox, type Inbox } from '../../operator/inbox.js';
+import { actorOf } from '../access/local-user.js';
 import { Problem } from '../problem.js';
 import type { Visit } from '../visit.js';
 
@@ -69,9 +70,9 @@ export async function submitMany(
 ): Promise<CaseResult[]> {
   const name = DECISION_NAMES.find((known) => known === typed);
   if (!name) throw new NotFound(`"${cutText(typed, 40)}" is not one of ${DECISION_NAMES.join(', ')}.`);
-  const { user, snapshot, services } = visit;
+  const { snapshot, services } = visit;
   const { actor: own, signedIn } = await visit.decider();
-  const actor = user.via === 'local' ? (given.actor ?? own) : own;
+  const actor = actorOf(visit, given, own);
   const batch = asBadRequest(() => ({
     cases: parseSelection(cases),
     decision: parseDecision(name, { ...given, actor }),
