@@ -79,7 +79,7 @@ if (results.length) {
   const all = tally(counted);
   const groups = [...groupBy(results, ({ group }) => group)].map(([group, same]) => [group, tally(same)] as const);
   const shared = tally(counted.filter(({ isShared }) => isShared));
-  console.table({ ...Object.fromEntries(groups), all, 'of all, in shared code': shared });
+  console.table({ ...Object.fromEntries(groups), all, 'of all, beside another environment': shared });
   console.log(
     `${all.proven} of ${all.edits} edits are proven (${all.percent}%). ${all.spills} change another environment.`,
   );
