@@ -4,8 +4,10 @@ import { NotFound } from '../domain/errors.js';
 import { cutText } from '../domain/text.js';
 import type { LastAccess } from '../infra/store/access-lists.js';
 import type { EnvironmentView, FleetSnapshot } from '../operator/fleet/fleet.js';
+import type { FleetRow } from '../operator/fleet/row.js';
 import { FleetIndex } from '../operator/fleet/search.js';
 import type { Access } from '../ports/environment.js';
+import { Concealer } from './access/conceal.js';
 import { resolveDecider } from './access/identity.js';
 import { roleIn, type Role, type User } from './access/roles.js';
 import type { Typed } from './forms.js';
@@ -18,8 +20,13 @@ export interface Site {
 
 export type SiteContext = Context<Site>;
 
-/** Users in the same groups see the same rows, so they share an index. */
-const indexes = new WeakMap<FleetSnapshot, Map<string, FleetIndex>>();
+interface Sight {
+  concealer: Concealer;
+  index?: FleetIndex;
+}
+
+/** Users in the same groups see the same environments, so they share what is worked out from that. */
+const sights = new WeakMap<FleetSnapshot, Map<string, Sight>>();
 
 /**
  * One request's view of the fleet. Routes reach an environment only through this class, so no route can skip the access
@@ -42,12 +49,25 @@ export class Visit {
     return resolveDecider(snapshot.operator.store.people, user, user.identity);
   }
 
+  private get sight(): Sight {
+    const { snapshot, user } = this;
+    const known = sights.get(snapshot) ?? new Map<string, Sight>();
+    const key = JSON.stringify([user.via, user.groups, user.mayBeStranger]);
+    const sight = known.get(key) ?? {
+      concealer: new Concealer(new Set(snapshot.names.filter((name) => !this.roleIn(name)))),
+    };
+    sights.set(snapshot, known.set(key, sight));
+    return sight;
+  }
+
   get index(): FleetIndex {
-    const known = indexes.get(this.snapshot) ?? new Map<string, FleetIndex>();
-    const key = JSON.stringify([this.user.via, this.user.groups]);
-    const index = known.get(key) ?? new FleetIndex(this.snapshot.rows.filter((row) => this.roleIn(row.environment)));
-    indexes.set(this.snapshot, known.set(key, index));
-    return index;
+    const rows = (): FleetRow[] => this.snapshot.rows.filter((row) => this.roleIn(row.environment));
+    return (this.sight.index ??= new FleetIndex(this.conceal(rows())));
+  }
+
+  /** Takes out what names an environment that the user may not see. Whatever a route has read goes through this. */
+  conceal<T>(value: T): T {
+    return this.sight.concealer.conceal(value);
   }
 
   /** The environments that the user may see, or just `only` if it is given. */
@@ -81,7 +101,8 @@ export class Visit {
     throw new Problem(403, `${actor} may view ${name}, but is not one of its approvers.`);
   }
 
-  environment(typed: string): Promise<EnvironmentView> {
-    return this.services.fleet.environment(this.snapshot, this.resolve(typed));
+  async environment(typed: string): Promise<EnvironmentView> {
+    const view = await this.services.fleet.environment(this.snapshot, this.resolve(typed));
+    return { ...view, row: this.conceal(view.row) };
   }
 }

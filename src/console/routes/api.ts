@@ -7,7 +7,7 @@ import { NotFound } from '../../domain/errors.js';
 import { embeddedJson, isObject, type JsonObject } from '../../domain/json.js';
 import { paginate } from '../../domain/lists.js';
 import { listApproved } from '../../operator/approved.js';
-import { asCsv, asJson, auditTrail } from '../../operator/audit.js';
+import { asCsv, asJson, auditTrail, type AuditEntry } from '../../operator/audit.js';
 import { caseJson, type CaseView } from '../../operator/case-view.js';
 import { isSettled } from '../../operator/decide-many.js';
 import { NoReply } from '../../operator/replies.js';
@@ -52,6 +52,10 @@ async function readWhole(text: AsyncIterable<string>): Promise<ReadableStream> {
     for await (const chunk of chunks) packed.push(chunk);
   });
   return Readable.toWeb(Readable.from(packed).pipe(createGunzip())) as ReadableStream;
+}
+
+async function* visitorsTrail(visit: Visit, environments: string[]): AsyncGenerator<AuditEntry[]> {
+  for await (const entries of auditTrail(visit.snapshot.operator.store, environments)) yield visit.conceal(entries);
 }
 
 /** For an answer that has no field in which to say that it is incomplete. */
@@ -109,7 +113,7 @@ export function apiRoutes(): Hono<Site> {
     return c.json({ ...row, step, watch, notifications });
   });
   api.get('/environments/:environment/approved', async ({ var: { visit }, req, json }) =>
-    json(await listApproved(visit.snapshot.operator, visit.resolve(req.param('environment')))),
+    json(visit.conceal(await listApproved(visit.snapshot.operator, visit.resolve(req.param('environment'))))),
   );
   api.get('/environments/:environment/checks/:id', async (c) =>
     c.json((await readReport(c.var.visit, c.req.param('environment'), c.req.param('id'))).report as object),
@@ -164,7 +168,7 @@ export function apiRoutes(): Hono<Site> {
       const { visit } = c.var;
       const names = visit.names(parseQuery(c).environment);
       requireStore(visit);
-      const body = await readWhole(write(auditTrail(visit.snapshot.operator.store, names)));
+      const body = await readWhole(write(visitorsTrail(visit, names)));
       return c.body(body, 200, download(`driftwarden-audit.${format}`, type));
     });
   }

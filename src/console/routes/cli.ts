@@ -7,11 +7,12 @@ import { embeddedJson } from '../../domain/json.js';
 import { MINUTE } from '../../domain/time.js';
 import { packageVersion } from '../../infra/files/paths.js';
 import { isId, isShownInConsole } from '../../infra/store/layout.js';
+import { impactedBy } from '../../infra/store/trials.js';
 import { DEPTHS } from '../../operator/check.js';
 import { DirectOperations } from '../../operator/direct-operations.js';
 import { storedEvidence } from '../../operator/stored-evidence.js';
 import { Problem } from '../problem.js';
-import type { Site, SiteContext } from '../visit.js';
+import type { Site, SiteContext, Visit } from '../visit.js';
 
 /** Releases that differ only in their last number have the same views. */
 const seriesOf = (version: string): string => version.split('.').slice(0, 2).join('.');
@@ -36,6 +37,13 @@ function requireShown(key: string): void {
     403,
     'The console serves only reports, fixes and their summaries. A raw plan, a log or any other file needs access to the store: give --config in place of --server.',
   );
+}
+
+/** A file that is not JSON, or names no hidden environment, is served byte for byte. */
+function concealFile(visit: Visit, content: Buffer): Buffer {
+  const stored = embeddedJson(content.toString());
+  const shown = visit.conceal(stored);
+  return shown === stored ? content : Buffer.from(`${JSON.stringify(shown, null, 2)}\n`);
 }
 
 const fingerprint = z.string().regex(/^[\da-f]{64}$/);
@@ -81,6 +89,12 @@ export function cliRoutes(): Hono<Site> {
     );
   });
 
+  // The operations below know nothing of roles, so each answer is concealed here.
+  cli.use(async (c, next) => {
+    await next();
+    if (c.res.ok) c.res = c.json(c.var.visit.conceal((await c.res.json()) as object));
+  });
+
   // Every command starts with one of these three, so none answers from a store that is not the workers'.
   cli.on('GET', ['/name', '/configured', '/fleet'], async (c, next) => {
     await c.var.visit.snapshot.operator.requireOwnStore();
@@ -117,9 +131,13 @@ export function cliRoutes(): Hono<Site> {
     return c.json((await operationsOf(c).report(environment, parameter(c, 'check'))) as object);
   });
   cli.get('/evidence', async (c) => {
-    const { store } = c.var.visit.snapshot.operator;
-    const found = await storedEvidence(store, environmentOf(c), parameter(c, 'path'), requireShown);
-    return c.json('names' in found ? found : { base64: found.content.toString('base64') });
+    const { visit } = c.var;
+    const path = parameter(c, 'path');
+    const found = await storedEvidence(visit.snapshot.operator.store, environmentOf(c), path, requireShown);
+    if ('content' in found) return c.json({ base64: concealFile(visit, found.content).toString('base64') });
+    const isShown = (environment: string | undefined): boolean =>
+      environment === undefined || visit.maySee(environment);
+    return c.json({ names: found.names.filter((name) => isShown(impactedBy(name))) });
   });
   return cli;
 }

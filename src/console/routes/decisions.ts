@@ -69,7 +69,7 @@ export async function submit(
 
   const signature = signedIn && sign(services.key, { environment, name, payload }, signedIn);
   const sent = (signature ? { ...payload, signature } : payload) as Messages[MessageName];
-  return name === 'approve' || name === 'reject'
+  const answer = await (name === 'approve' || name === 'reject'
     ? decideOnFindings(
         snapshot.operator,
         services.fleet,
@@ -79,5 +79,6 @@ export async function submit(
         terms,
         leaving,
       )
-    : decide(snapshot.operator, services.fleet, environment, name, sent, leaving);
+    : decide(snapshot.operator, services.fleet, environment, name, sent, leaving));
+  return answer.changes ? { ...answer, changes: visit.conceal(answer.changes) } : answer;
 }

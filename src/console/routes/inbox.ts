@@ -58,7 +58,7 @@ export async function readVisitorsInbox(visit: Visit, typed: TypedFilter): Promi
     if (problem) throw new UserError(problem);
     return state;
   };
-  return readInbox(visit.snapshot.operator.store, names, stateOf, filter);
+  return visit.conceal(await readInbox(visit.snapshot.operator.store, names, stateOf, filter));
 }
 
 /** The user's role is looked up for each case, so a case of another team is refused alone. `followedAs` is for a page. */
@@ -86,5 +86,7 @@ export async function submitMany(
     learn: (state) => services.fleet.records.learn(state),
     followedAs,
   };
-  return decideMany(snapshot.operator, authority, batch);
+  const results = await decideMany(snapshot.operator, authority, batch);
+  // Each result names its environment as the user typed it.
+  return results.map((result) => ({ ...result, ...visit.conceal({ reason: result.reason }) }));
 }

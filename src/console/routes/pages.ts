@@ -122,7 +122,8 @@ export function pageRoutes(): Hono<Site> {
     if (!since) return show(c, c.req.param(), { done });
     const { operator } = c.var.visit.snapshot;
     const { state } = await c.var.visit.environment(c.req.param('environment'));
-    return show(c, c.req.param(), { changes: await changesSince(operator.store, state, c.req.param('case'), since) });
+    const changes = await changesSince(operator.store, state, c.req.param('case'), since);
+    return show(c, c.req.param(), { changes: c.var.visit.conceal(changes) });
   });
   pages.post('/environments/:environment/cases/:case', (c) => post(c, c.req.param()));
   return pages;

@@ -68,7 +68,8 @@ export type EnvironmentPage = EnvironmentView & Pick<OperatorStatus, 'notificati
 
 export async function readEnvironmentPage(visit: Visit, typed: string): Promise<EnvironmentPage> {
   const view = await visit.environment(typed);
-  return { ...view, notifications: await readChannels(visit.snapshot.operator, view.row.environment) };
+  const notifications = await readChannels(visit.snapshot.operator, view.row.environment);
+  return { ...view, notifications: visit.conceal(notifications) };
 }
 
 export interface EnvironmentDetails extends EnvironmentPage {
@@ -87,11 +88,12 @@ export async function readEnvironment(visit: Visit, typed: string): Promise<Envi
       if (error instanceof NotFound) return null;
       throw error;
     }));
-  return { ...view, report, watch: watchStatus(config, environment, await operator.store.estate.feeds()) };
+  const watch = watchStatus(config, environment, await operator.store.estate.feeds());
+  return { ...view, ...visit.conceal({ report, watch }) };
 }
 
-export function readCase(visit: Visit, { state }: EnvironmentView, id: string): Promise<CaseView> {
-  return visit.services.views.caseView(visit.snapshot.operator, state, id);
+export async function readCase(visit: Visit, { state }: EnvironmentView, id: string): Promise<CaseView> {
+  return visit.conceal(await visit.services.views.caseView(visit.snapshot.operator, state, id));
 }
 
 export async function readReport(
@@ -100,7 +102,8 @@ export async function readReport(
   id: string,
 ): Promise<EnvironmentView & { report: Report }> {
   const view = await visit.environment(typed);
-  return { ...view, report: await visit.services.views.report(visit.snapshot.operator, view.state, id) };
+  const report = await visit.services.views.report(visit.snapshot.operator, view.state, id);
+  return { ...view, report: visit.conceal(report) };
 }
 
 /** What became of a decision that got no reply in time. */
@@ -118,7 +121,7 @@ export async function readFate(visit: Visit, typed: string, updateId: string): P
 }
 
 export async function readHistory(visit: Visit, { environment, days = DEFAULT_DAYS }: Query): Promise<HistoryView> {
-  const history = await visit.services.history.read(visit.names(environment), days);
+  const history = visit.conceal(await visit.services.history.read(visit.names(environment), days));
   const { storeProblem } = visit.snapshot;
   // Each environment would repeat that problem in other words.
   return storeProblem ? { ...history, problems: [storeProblem] } : history;

@@ -10,6 +10,8 @@ import { standsAlone, type Effect } from './proof.js';
 
 const CHECK = 'it changes no other environment';
 const CHECK_FOR_ALL = 'it changes other environments only as approved';
+/** In a refusal, each of these is followed by an environment's name, a colon and the summary of that environment. */
+export const REFUSAL_LEADS = { changed: 'it also changes', unplanned: 'its files reach' };
 const MOST_FINDINGS = 50;
 const MOST_NAMES = 20;
 const LONGEST_VALUE = 60;
@@ -118,7 +120,7 @@ export function elsewhereCheck(all: Elsewhere[], forAll = false): ReconcileCheck
     all
       .filter((other) => other.result === result)
       .map(({ environment, summary }) => `${lead} ${environment}: ${summary}`);
-  const refusals = [...named('changed', 'it also changes'), ...named('unplanned', 'its files reach')];
+  const refusals = [...named('changed', REFUSAL_LEADS.changed), ...named('unplanned', REFUSAL_LEADS.unplanned)];
   const [first] = refusals;
   const others = all.filter(isRefusal).map(({ environment }) => environment);
   if (first) return checkOf(name, first + (others.length > 1 ? `. It is refused for ${listSome(others)}` : ''));

@@ -9,6 +9,9 @@ const MOST_FIX_ATTEMPTS = 10;
 
 export const patchKeyOf = (fixRecord: string): string => fixRecord.replace(/\.json$/, '.patch');
 
+/** The environment whose plan of a fix is in the file of this name. */
+export const impactedBy = (file: string): string | undefined => /^impact-(.+)\.json$/.exec(file)?.[1];
+
 const beside = (key: string, name: string): string => key.slice(0, key.lastIndexOf('/') + 1) + name;
 
 /** Plans of code that is not on the environment's branch: fixes and previews. */
