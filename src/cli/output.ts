@@ -1,4 +1,5 @@
 import { messageOf, UserError } from '../domain/errors.js';
+import { withFlags } from '../report/fields.js';
 import { printableText } from '../domain/text.js';
 import { formatDuration, SECOND } from '../domain/time.js';
 import { painter, printable, type Paint } from '../report/style.js';
@@ -40,7 +41,9 @@ export function printError(message: string): void {
 
 export function fail(error: unknown, json: boolean): void {
   const { cause } = (error ?? {}) as { cause?: unknown };
-  const message = error instanceof UserError || !cause ? messageOf(error) : `${messageOf(error)}: ${messageOf(cause)}`;
+  const message = withFlags(
+    error instanceof UserError || !cause ? messageOf(error) : `${messageOf(error)}: ${messageOf(cause)}`,
+  );
   printError(message);
   if (!(error instanceof UserError) && process.env.DRIFTWARDEN_DEBUG) console.error(error);
   if (json) process.stdout.write(`${JSON.stringify({ error: { message } }, null, 2)}\n`);

@@ -216,7 +216,7 @@ export class WrittenConfig {
       const { name } = environment;
       const claims: [string, string][] = [
         [name.toLowerCase(), 'differs only in letter case from'],
-        [identifyTarget(environment), 'has the same code and settings, and so the same estate or state, as'],
+        [identifyTarget(environment), 'has the same code and settings, and so the same resources or state, as'],
       ];
       for (const [key, message] of claims) {
         if (first.has(key))

@@ -196,7 +196,7 @@ function judge(
   if (unchanged && !(isJoined && isAsSeen && mayShareFix(driftCase, decision))) return unchanged;
   if (name !== 'assign' && !isAsSeen)
     return refused(
-      "its caller, its price, its destroys or somebody's decision changed after you looked. Read the case again",
+      "who made the change, its price, its destroys or somebody's decision changed after you looked. Read the case again",
     );
   if (decision.name !== 'approve') return { payload };
 

@@ -219,8 +219,8 @@ export interface Group {
 }
 
 const UNCALLED: Record<CaseKind, string> = {
-  live: 'Caller not known',
-  unmanaged: 'Caller not known',
+  live: 'Nobody is named',
+  unmanaged: 'Nobody is named',
   code: 'Merged, not applied',
   orphan: 'Gone from the code',
   failing: 'Checks failing',
@@ -229,7 +229,7 @@ const UNCALLED: Record<CaseKind, string> = {
 const GROUP_TITLES: Record<Grouping, (driftCase: InboxCase) => string> = {
   caller: ({ callers, needsCaller, kind }) =>
     callers.length
-      ? [...callers.toSorted(), ...(needsCaller ? ['somebody unknown'] : [])].join(' and ')
+      ? [...callers.toSorted(), ...(needsCaller ? ['somebody who is not named'] : [])].join(' and ')
       : UNCALLED[kind],
   change: ({ subjects, title }) => listSome(subjects) || title,
   path: ({ recommended: { path } }) => (path ? `${path} is recommended` : 'No path is recommended'),

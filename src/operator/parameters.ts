@@ -22,7 +22,7 @@ export function requireParameters(config: Config, environment: string): NonNulla
   const parameters = engine === undefined ? undefined : engineNamed(engine).parameters;
   if (parameters) return parameters;
   const takers = ENGINES.flatMap((taker) => (taker.parameters ? taker.name : [])).join(' or ');
-  throw new UserError(`--set is for a ${takers} parameter, and ${environment} is not a ${takers} estate.`);
+  throw new UserError(`"set" is for a ${takers} parameter, and ${environment} is not a ${takers} environment.`);
 }
 
 /** Checks each value against the template before it is sent, because a secret would stay in the workflow's history. */
@@ -47,6 +47,6 @@ export async function overrideValues(
     }
   });
   const values = Object.fromEntries(pairs);
-  if (Object.keys(values).length < pairs.length) throw new UserError('--set gives one parameter twice.');
+  if (Object.keys(values).length < pairs.length) throw new UserError('"set" gives one parameter twice.');
   return values;
 }

@@ -42,5 +42,5 @@ export function leftConfiguration(successors: string[]): string {
   const renamed = successors.length
     ? ` Its state is now planned as ${successors.join(' and ')}, which has its own cases: a rename does not move them.`
     : '';
-  return `This environment is no longer in the configuration.${renamed} To give up its cases, run "check --wait", then "accept".`;
+  return `This environment is no longer in the configuration.${renamed} To give up its cases, check it once more, and then accept that it has gone.`;
 }

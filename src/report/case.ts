@@ -6,6 +6,7 @@ import { LINE_BREAK, plural } from '../domain/text.js';
 import { noteSentences } from '../domain/triage/note.js';
 import type { CaseView } from '../operator/case-view.js';
 import { totalCostLines } from './cost.js';
+import { withFlags } from './fields.js';
 import { findingsLines } from './finding.js';
 import { errorLines } from './report.js';
 import { phaseTone, waitingLine } from './status.js';
@@ -29,7 +30,7 @@ export function nextStepLines({ nextStep, signalCommand, unverified }: CaseView,
       truncated(
         nextStep.details,
         MOST_LINES,
-        (detail) => splitLines(detail).map((line, index) => `${index ? ' ' : '•'} ${line}`),
+        (detail) => splitLines(withFlags(detail)).map((line, index) => `${index ? ' ' : '•'} ${line}`),
         paint,
       ),
     ),
@@ -48,7 +49,7 @@ export function nextStepLines({ nextStep, signalCommand, unverified }: CaseView,
 export function checkLines({ checks, checkedPath, path, phase, fix }: CaseView, paint: Paint): string[] {
   const lines = checks.map(({ name, reason, note }) =>
     reason
-      ? `${paint('red', 'refused')}  ${name}: ${reason}`
+      ? `${paint('red', 'refused')}  ${name}: ${withFlags(reason)}`
       : `${paint('green', 'passed ')}  ${name}${note ? paint('dim', ` (${note})`) : ''}`,
   );
   const stale = phase === 'preparing' && fix?.checks.length ? ', from before the code changed' : '';
@@ -116,11 +117,14 @@ function elsewhereLines({ fix }: CaseView, paint: Paint): string[] {
   );
 }
 
+const isRefusalEntry = (type: string): boolean => type === 'refused' || type === 'approval-void';
+
 export function caseLines(view: CaseView, paint: Paint, now: number): string[] {
   const { note, findings, goneDescriptions, question, error, timeline, digest, warnings } = view;
   const unexplained = question && !question.answeredBy ? [paint('red', `${question.kind}: ${question.text}`)] : [];
   const history = timeline.map(
-    ({ at, type, text, ...decider }) => `${paint('dim', clock(at))}  ${type}${byline('by', decider)}: ${text}`,
+    ({ at, type, text, ...decider }) =>
+      `${paint('dim', clock(at))}  ${type}${byline('by', decider)}: ${isRefusalEntry(type) ? withFlags(text) : text}`,
   );
   return [
     ...caseHeading(view, paint, now),

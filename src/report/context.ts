@@ -12,7 +12,7 @@ function ownershipLines({ managedBy, home }: Ownership, paint: Paint): string[] 
   return [
     ...(managedBy ? [paint('yellow', `already managed by ${claimantsText(managedBy)}`)] : []),
     ...(home
-      ? [paint('yellow', `${home.directory} seems to declare it, but is not a watched environment: ${home.why}`)]
+      ? [paint('yellow', `${home.directory} seems to declare it, but is not one of the environments: ${home.why}`)]
       : []),
   ];
 }

@@ -3,6 +3,7 @@ import { groupBy, unique } from '../domain/lists.js';
 import { plural } from '../domain/text.js';
 import type { CaseResult } from '../operator/decide-many.js';
 import type { Change, Group, InboxCase } from '../operator/inbox.js';
+import { withFlags } from './fields.js';
 import { phaseTone } from './status.js';
 import { clock, indent, splitLines, type Paint, type Tone } from './style.js';
 
@@ -94,7 +95,7 @@ export function resultLines(results: CaseResult[], paint: Paint): string[] {
   if (results.length === 0) return ['No case is selected, so nothing was decided.'];
   const lines = results.flatMap(({ environment, id, outcome, reason, phase }) => [
     `${paint(OUTCOME_TONES[outcome], outcome.padEnd(9))}  ${environment} ${id}${phase ? `  ${paint(phaseTone(phase), phase)}` : ''}`,
-    ...indent(splitLines(reason ?? ''), 11),
+    ...indent(splitLines(withFlags(reason ?? '')), 11),
   ]);
   return [...lines, '', `${countCases(results)}: ${tallyResults(results)}.`];
 }

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { until } from '../../sandbox/processes.js';
 import { binary } from '../../sandbox/tools.js';
-import { CLI, execute } from '../support/cli.js';
+import { CLI, execute, scratchFolder } from '../support/cli.js';
 import { journey } from '../support/journey.js';
 import { CANARY, data, file, localBackend, localProvider } from '../support/roots.js';
 import { useStack } from '../support/stack.js';
@@ -174,16 +174,18 @@ describe("the operator's own branch", () => {
   });
 });
 
-test('with no GitHub, the printed commands make the commit; a merged forget waits for its apply', async () => {
+const elsewhere = scratchFolder();
+
+test('with no GitHub, the printed commands make the commit in a fresh clone; a merged forget waits for its apply', async () => {
   const each = (keys) => `resource "terraform_data" "lab" {\n  for_each = toset(${JSON.stringify(keys)})\n}\n`;
   const drop = (repository) => repository.commit({ 'lab.tf': each(['a']) });
   const { repository, id } = await drifted('plain', { 'lab.tf': each(['a', 'b']) }, drop);
   const { nextStep, fix } = await stack.fix('plain', id, 'disown');
   expect(repository.git('branch', '--list', 'driftwarden/*')).toBe('');
 
-  const prelude = `set -e; driftwarden() { (cd .. && node ${CLI} "$@"); }; git remote add origin .; git config user.name op; git config user.email op@example.com`;
-  const script = [prelude, ...nextStep.commands, 'git switch main'].join('\n');
-  const { code, all } = await execute('sh', ['-c', script], { cwd: repository.folder, env: stack.machine.env });
+  const prelude = `set -e; driftwarden() { node ${CLI} "$@"; }; git clone ${repository.folder} .; git config user.name op; git config user.email op@example.com`;
+  const script = [prelude, ...nextStep.commands].join('\n');
+  const { code, all } = await execute('sh', ['-c', script], { cwd: elsewhere.folder, env: stack.machine.env });
   expect(code && all).toBe(0);
   repository.merge(fix.branch);
   const { cases } = await untilPhase('plain', 'awaiting-apply');

@@ -96,7 +96,7 @@ describe('on AWS', () => {
     expect([closed.exposure, closed.grants, closed.note]).toEqual([
       undefined,
       undefined,
-      'it is live, and in no watched state',
+      "it is live, and in no environment's state",
     ]);
     await client.send(new s3.PutBucketAclCommand({ Bucket: 'scratch', ACL: 'public-read' }));
     expect((await judged(bucket)).exposure?.what).toBe('the ACL gives READ to AllUsers');

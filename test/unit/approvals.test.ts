@@ -30,9 +30,9 @@ describe('a destroy', () => {
     [{}, { ...named, allowDestroy: ['x.a'] }, 'would destroy x.b'],
     [{}, { ...named, allowDestroy: ['x.*'] }, 'does not destroy x.*'],
     [{}, { ...named, digest: 'd0' }, 'changed after you looked'],
-    [{ untrackedCount: 4 }, named, '--accept-untracked 4'],
-    [{ untrackedCount: 4 }, { ...named, acceptUntracked: 3 }, '--accept-untracked 4'],
-    [{ uncheckedCount: 1 }, { ...named, acceptUntracked: 9 }, '--accept-unchecked'],
+    [{ untrackedCount: 4 }, named, '"acceptUntracked": 4'],
+    [{ untrackedCount: 4 }, { ...named, acceptUntracked: 3 }, '"acceptUntracked": 4'],
+    [{ uncheckedCount: 1 }, { ...named, acceptUntracked: 9 }, '"acceptUnchecked"'],
   ])('with %j is not let through by %j', (facts, second, reason) => {
     const run = approvedOnce(facts);
     expect(run.second(second)).toEqual(refusedFor(reason));
@@ -79,7 +79,7 @@ describe('spend', () => {
 
   test('has to be accepted, in the direction of the path alone', () => {
     const run = reconcile([seen({ spend: { keepLive: '$500.00 a month' } })]);
-    expect(run.approve({ path: 'update-code' })).toEqual(refusedFor('adds $500.00 a month; give --accept-cost'));
+    expect(run.approve({ path: 'update-code' })).toEqual(refusedFor('adds $500.00 a month; give "acceptCost"'));
     expect(run.approve({ path: 'update-code', acceptCost: true }).accepted).toBe(true);
     expect(run.approve().accepted).toBe(true);
   });
@@ -88,7 +88,7 @@ describe('spend', () => {
 test('a production revert that the case cannot undo needs its way back in writing', () => {
   const irreversible = 'the live value of x.a.password is secret';
   const run = reconcile([seen({ production: true, irreversible })]);
-  for (const path of ['revert-live', 'apply-code']) expect(run.approve({ path })).toEqual(refusedFor('--rollback'));
+  for (const path of ['revert-live', 'apply-code']) expect(run.approve({ path })).toEqual(refusedFor('"rollback"'));
   expect(run.approve({ rollback: 'version 7 in the vault' }).accepted).toBe(true);
   expect(reconcile([seen({ irreversible })]).approve().accepted).toBe(true);
 });
@@ -121,7 +121,7 @@ describe('a check with no evidence', () => {
   test("says when it rests on the approver's word", () => {
     const run = reconcile([seen({ callerMissing: true, production: true, irreversible: 'it is secret' })]);
     run.approve({ caller: 'pat', rollback: 'ask pat' });
-    expect(checkIn(run, 'caller').note).toContain('the audit log does not show it');
+    expect(checkIn(run, 'who made').note).toContain('the audit log does not show it');
     expect(checkIn(run, 'rollback').note).toContain("the approver's words");
   });
 });

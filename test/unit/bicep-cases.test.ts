@@ -145,12 +145,12 @@ describe('an override', () => {
   const open = () => reconcile([seen({ overridable: true }), seen({ id: 'c2', overridable: true })], false);
 
   test.each([
-    [{ set: undefined }, '--set NAME=VALUE'],
+    [{ set: undefined }, 'give "set"'],
     [{ set: { size: 3 } }, 'each as a string'],
     [{ set: { adminPassword: 'x' } }, 'named like a secret'],
     [{ expires: '2999-01-01' }, 'at most 90 days'],
     [{ expires: '2001-01-01' }, 'in the past'],
-    [{ path: 'revert-live' }, '--set goes with override'],
+    [{ path: 'revert-live' }, '"set" goes with override'],
     [{ case: 'c2', set: { SIZE: 'M' } }, 'case c1 has the override size=L'],
   ])('is refused with %j', (payload, reason) => {
     const run = open();

@@ -269,7 +269,7 @@ test("the triage card has the note's entries, and no value can pose as another e
   const card = String(triageCard({ note, warnings: [] } as never));
   expect([...card.matchAll(/<dt>(.*?)<\/dt>/g)].map(([, term]) => term)).toEqual([
     'Risk',
-    'Caller',
+    'Changed by',
     'Note',
     'Recommended',
   ]);

@@ -17,6 +17,7 @@ import {
 } from '../../operator/decide-many.js';
 import { groupCases, type Grouping, type Inbox } from '../../operator/inbox.js';
 import type { Operations } from '../../operator/operations.js';
+import { withFlags } from '../../report/fields.js';
 import { countCases, groupLines, resultLines } from '../../report/inbox.js';
 import { indent, type Paint } from '../../report/style.js';
 import { operate } from '../connect.js';
@@ -98,7 +99,7 @@ async function selectOnTerminal(
   const cases = parseSelection(inbox.cases);
   const refusals = inbox.cases.flatMap((driftCase) => {
     const refusal = foreseenRefusal(driftCase, decision, options.acceptCost);
-    return refusal ? `${driftCase.environment} ${driftCase.id} will be refused: ${refusal}.` : [];
+    return refusal ? `${driftCase.environment} ${driftCase.id} will be refused: ${withFlags(refusal)}.` : [];
   });
   writeLines(process.stderr, { inbox, refusals }, (shown, paint) => [
     ...inboxLines(shown.inbox, 'caller', paint),

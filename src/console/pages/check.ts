@@ -33,7 +33,7 @@ export function checkPage(
   };
   const none =
     verdict === 'clean' &&
-    card('Findings', empty('There were none.', 'Everything that was compared matches the code.'));
+    card('Findings', empty('No drift was found.', 'Everything that was compared matches the code.'));
   return layout(
     visit,
     frame,
@@ -48,15 +48,9 @@ export function checkPage(
         ${facts([
           ['Finished', check && exactly(check.finishedAt)],
           ['Commit', check?.commit && html`<code>${check.commit.slice(0, 10)}</code> on ${check.branch}`],
+          ['Engine', check && `${check.engine} ${check.engineVersion ?? ''}`.trim()],
           [
-            'Engine',
-            check && [
-              `${check.engine} ${check.engineVersion ?? ''}`.trim(),
-              check.exitCode !== null && `, exit ${check.exitCode}`,
-            ],
-          ],
-          [
-            'Coverage',
+            'Compared',
             renderCoverage({ verdict, coverage: { ...coverage, shortCircuited: coverage.shortCircuited.length } }),
           ],
         ])}

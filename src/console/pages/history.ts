@@ -8,6 +8,7 @@ import { ago, badge, callout, card, empty, facts, pager, quiet, shortList, table
 import { select } from '../parts/controls.js';
 import { html, icon, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
+import { plainly } from '../parts/plain-words.js';
 import { plot } from '../parts/plot.js';
 import { checksTable } from '../parts/status.js';
 import { capital, counted, figure, PHASES } from '../parts/words.js';
@@ -29,7 +30,7 @@ function plots({ days, reconciled }: Trend): Html {
     tone: 'warn',
   });
   const times = plot({
-    label: `Median time to reconcile on each day, of ${counted(reconciled, 'case')}`,
+    label: `Median time to fix on each day, of ${counted(reconciled, 'case')}`,
     points: days.map(({ day, timeToReconcile: value, reconciled: count }) => ({
       day,
       value,
@@ -41,7 +42,7 @@ function plots({ days, reconciled }: Trend): Html {
   });
   return html`<div class="halves">
     ${card('Open drift', peak ? open : empty('No drift in this period.', 'Choose a longer period to look further back.'), { aside: quiet('Cases open, by day') })}
-    ${card('Time to reconcile', reconciled ? times : empty('Nothing was reconciled in this period.', 'A case counts once its approved fix has taken effect.'), { aside: quiet('Median, by the day that cases ended') })}
+    ${card('Time to fix', reconciled ? times : empty('No case was fixed in this period.', 'A case counts once its approved fix has taken effect.'), { aside: quiet('Median, by the day that cases ended') })}
   </div>`;
 }
 
@@ -136,17 +137,17 @@ export function historyPage(visit: Visit, query: Query, history: HistoryView, pa
         ${toolbar(visit, query, trend.days.length)}
       </div>
       <div class="stack">
-        ${history.problems.map((problem) => callout('bad', html`<strong>This is incomplete.</strong> ${problem}`))}
+        ${history.problems.map((problem) => callout('bad', html`<strong>This is incomplete.</strong> ${plainly(problem)}`))}
       </div>
       <div class="card summary figures">
         ${facts([
           ['Open now', figure(openCases)],
-          ['Reconciled', figure(trend.reconciled)],
+          ['Fixed', figure(trend.reconciled)],
           [
-            'Median time to reconcile',
+            'Median time to fix',
             trend.timeToReconcile === null ? quiet('None') : formatDuration(trend.timeToReconcile),
           ],
-          ['Overtaken', figure(closedCases.filter(({ outcome }) => outcome === 'overtaken').length)],
+          [PHASES.overtaken[0], figure(closedCases.filter(({ outcome }) => outcome === 'overtaken').length)],
         ])}
       </div>
       ${plots(trend)} ${lists(history)} ${pastCard(query, past)}`,

@@ -17,6 +17,7 @@ import { describePrice, money } from '../../report/cost.js';
 import { clock } from '../../report/style.js';
 import { badge, card, empty, exactly, facts, markedUpTable, pager, quiet, shortList, tag } from './basics.js';
 import { html, icon, type Content, type Html, type IconName } from './html.js';
+import { inPageWords } from './plain-words.js';
 import { renderValue } from './values.js';
 import { capital, CAUSES, counted, figure } from './words.js';
 
@@ -73,7 +74,7 @@ function renderCaller(caller: Caller): Html {
   const about = facts(
     [
       ['Principal', html`<code>${principal}</code>`],
-      ['Basis', capital(basis)],
+      ['Basis', capital(inPageWords(basis))],
       ['Through', via],
       ['Source identity', sourceIdentity],
       ['Identity', identityType],
@@ -96,9 +97,9 @@ function renderCaller(caller: Caller): Html {
 
 function renderAttribution({ status, note, callers, leads }: Attribution): Content {
   const heading = {
-    partial: 'A caller was found for only part of this change.',
-    'not-found': 'No caller was found.',
-    'not-checked': 'No caller was looked for.',
+    partial: 'The audit log shows who made only part of this change.',
+    'not-found': 'The audit log does not show who made this change.',
+    'not-checked': 'It is not known who made this change.',
   };
   const others = shortList(
     leads,
@@ -151,7 +152,7 @@ function listRemarks(finding: Finding): string[] {
     follows.length > 0 && `also changes as a result: ${listSome(follows, follows.length, 6)}`,
     origin && `${'commit' in origin ? 'commit ' : ''}${describeOrigin(origin)}`,
     managedBy && `already managed by ${claimantsText(managedBy)}`,
-    home && `the directory ${home.directory} seems to declare it, but is not a watched environment: ${home.why}`,
+    home && `the directory ${home.directory} seems to declare it, but is not one of the environments: ${home.why}`,
   ].filter((text) => typeof text === 'string');
 }
 
@@ -167,7 +168,7 @@ export function renderFinding(finding: Finding): Html {
     ${comparison(finding)}
     ${risks.map(({ kind, reason }) => kind !== 'destroy' && remark('alert', `Risk: ${reason}`, 'bad'))}
     ${attribution && renderAttribution(attribution)} ${cost && renderCost(cost)}
-    ${listRemarks(finding).map((text) => remark('info', capital(text)))}
+    ${listRemarks(finding).map((text) => remark('info', capital(inPageWords(text))))}
     ${
       values &&
       remark(

@@ -7,6 +7,7 @@ import { describeRefreshOnly, formatValue } from '../../report/values.js';
 import { likelyNoiseText } from '../../report/whatif.js';
 import { ago, callout, card, shortList } from './basics.js';
 import { html, type Content, type Html } from './html.js';
+import { plainly } from './plain-words.js';
 
 const MOST_LINES = 50;
 
@@ -24,7 +25,7 @@ export function errorCard({ message, diagnostics = [] }: CheckError, remedy?: Co
   return card(
     'The error',
     html`<div class="body stack">
-      ${callout('bad', html`<span class="lines">${message}</span>`)}${remedy}${details}
+      ${callout('bad', html`<span class="lines">${plainly(message)}</span>`)}${remedy}${details}
     </div>`,
   );
 }
@@ -55,8 +56,8 @@ export function footnotesCard(report: Report): Html | false {
       ${shortList(items, MOST_LINES, render)}
     </div>`;
   const lists = [
-    list('Warnings', report.warnings, String),
-    list('Why the plan cannot exit 0', report.zeroOutOfReach, String),
+    list('Warnings', report.warnings, plainly),
+    list('Why no plan can be empty', report.zeroOutOfReach, plainly),
     list('Not evaluated', report.coverage.shortCircuited, (address) => about(address, '')),
     list('Managed by two states', report.claimedTwice, ({ address, id, alsoIn }) =>
       about(address, `(${id}) is also in ${claimantsText(alsoIn)}`),
@@ -65,7 +66,7 @@ export function footnotesCard(report: Report): Html | false {
     list('Not compared', report.notCompared, ({ address, path, reason }) => about(`${address} ${path}`, reason)),
     list('Likely noise', report.likelyNoise, likelyNoiseText),
     list('Noise rules', report.noiseRules, ({ where, note }) => about(where, note)),
-    list('Failed checks, which are not drift', report.failedChecks, ({ address, messages }) =>
+    list('Failed conditions in the code, which are not drift', report.failedChecks, ({ address, messages }) =>
       about(address, messages.join('; ')),
     ),
     list('Data that is read at apply', report.dataReads, ({ address, reason }) => about(address, reason)),

@@ -85,7 +85,7 @@ const unappliedCode: Rule = (situation) => {
     return { path: 'apply-code', why: forUndeployed(findings) + cautions };
   if (kind !== 'code' && situation.changes.some(({ cause }) => cause !== 'unapplied-code')) return undefined;
   if (findings.some((finding) => isReplacedForSpelling(finding, situation.rules)))
-    return undecided('the code has changed, but only a spelling forces the replacement: mend that before an apply');
+    return undecided('the code has changed, but only a spelling forces the replacement: correct that before an apply');
   if (findings.some(({ cause }) => cause === 'undetermined'))
     return undecided('the plan does not say why this differs');
   if (allHaveCause(situation, 'state-only')) return { path: 'apply-code', why: 'an apply changes only the state' };

@@ -34,11 +34,11 @@ function optionRefusal(terms: Terms): string | undefined {
   const { path, ref, into, forAll, expires, set } = terms;
   if (ref && !effectOf(terms))
     return `${path} changes no code, so there is no branch to check; for that, approve update-code`;
-  if (into && path !== 'adopt') return '--into goes with adopt';
-  if (forAll && path !== 'update-code') return '--for-all goes with update-code';
-  if (set && path !== 'override') return '--set goes with override';
+  if (into && path !== 'adopt') return '"into" goes with adopt';
+  if (forAll && path !== 'update-code') return '"forAll" goes with update-code';
+  if (set && path !== 'override') return '"set" goes with override';
   const lasts = ['noise', 'override', 'managed-elsewhere'].includes(path);
-  return expires && !lasts ? '--expires goes with noise, override or managed-elsewhere' : undefined;
+  return expires && !lasts ? '"expires" goes with noise, override or managed-elsewhere' : undefined;
 }
 
 function overwriteRefusal(driftCase: Case, cases: Case[]): string | undefined {
@@ -54,7 +54,7 @@ function overwriteRefusal(driftCase: Case, cases: Case[]): string | undefined {
 function unseenChangesRefusal(cases: Case[]): string | undefined {
   const open = cases.filter(isOpen);
   if (open.some(({ kind }) => kind === 'failing'))
-    return 'its checks are failing, so what has changed live since the last verdict is not known. Mend that before an apply';
+    return 'its checks are failing, so what has changed live since the last verdict is not known. Get the checks working before an apply';
   const unseen = open.filter(
     ({ kind, undeclared, approval, question }) =>
       kind === 'live' && !undeclared && !approval && question?.kind === 'unseen' && !question.answeredBy,
@@ -65,24 +65,20 @@ function unseenChangesRefusal(cases: Case[]): string | undefined {
 
 function callerCheck({ callerMissing }: Case, { caller }: Terms): ReconcileCheck {
   const refusal =
-    'the audit log does not name who made this change. Wait for it, or give --caller WHO and say in the reason how you know';
+    'the audit log does not name who made this change. Wait for it, or give "caller" and say in the reason how you know';
   const note = callerMissing ? 'by the approver alone; the audit log does not show it' : undefined;
-  return checkOf('the caller is named', callerMissing && !caller ? refusal : undefined, note);
+  return checkOf('it is known who made the change', callerMissing && !caller ? refusal : undefined, note);
 }
 
-function spendCheck({ spend }: Case, terms: Terms): ReconcileCheck {
+/** There is nothing to check if the path starts and resizes nothing, or if nothing in the case is billed. */
+function spendChecks({ spend }: Case, terms: Terms): ReconcileCheck[] {
   const name = 'added spend is priced and accepted';
   const direction = ruleOf(terms.path).spends;
-  if (!direction) return checkOf(name, undefined, 'it starts and resizes nothing');
-  const added = spend?.[direction];
-  if (!added)
-    return checkOf(
-      name,
-      undefined,
-      spend ? 'it adds none' : 'no size or SKU differs, and nothing in this case has a price',
-    );
-  const refusal = `${terms.path} adds ${added}; give --accept-cost if that is wanted`;
-  return checkOf(name, terms.acceptCost ? undefined : refusal, `it adds ${added}`);
+  if (!direction || !spend) return [];
+  const added = spend[direction];
+  if (!added) return [checkOf(name, undefined, 'it adds none')];
+  const refusal = `${terms.path} adds ${added}; give "acceptCost" if that is wanted`;
+  return [checkOf(name, terms.acceptCost ? undefined : refusal, `it adds ${added}`)];
 }
 
 /** Whether this path undoes a live change. */
@@ -93,7 +89,7 @@ export function reverts({ kind }: Case, path: Path): boolean {
 function rollbackChecks(driftCase: Case, { path, rollback }: Terms): ReconcileCheck[] {
   const { production, irreversible } = driftCase;
   if (!production || !reverts(driftCase, path)) return [];
-  const refusal = irreversible && !rollback ? `${irreversible}. Write the way back with --rollback TEXT` : undefined;
+  const refusal = irreversible && !rollback ? `${irreversible}. Write the way back with "rollback"` : undefined;
   const note = irreversible ? "in the approver's words alone" : '"driftwarden rollback" prints it';
   return [checkOf('its rollback is written down', refusal, note)];
 }
@@ -107,7 +103,7 @@ function approverChecks(driftCase: Case, terms: Terms, cases: Case[], unseenChan
     ...(terms.path === 'apply-code'
       ? [checkOf('it overwrites no undecided live change', overwriteRefusal(driftCase, cases) ?? unseenChanges)]
       : []),
-    spendCheck(driftCase, terms),
+    ...spendChecks(driftCase, terms),
     ...rollbackChecks(driftCase, terms),
   ];
 }
@@ -116,7 +112,9 @@ function approverChecks(driftCase: Case, terms: Terms, cases: Case[], unseenChan
  * The reconcile checks that depend on people. The fix's own plan decides the others, and says what the fix destroys.
  */
 export function reconcileChecks(driftCase: Case, terms: Terms, cases: Case[]): ReconcileCheck[] {
-  const isPlanned = !effectOf(terms) || ['proven', 'refused'].includes(driftCase.fix?.outcome ?? '');
+  const isPlanned = effectOf(terms)
+    ? ['proven', 'refused'].includes(driftCase.fix?.outcome ?? '')
+    : terms.path === 'apply-code';
   return [
     ...(isPlanned ? destroyChecks(destroysOf(driftCase, terms.path), terms.second) : []),
     // No approver can rule out unseen changes, so they warn whoever applies and never refuse an approval.

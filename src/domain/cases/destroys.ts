@@ -33,10 +33,10 @@ function untrackedRefusal(
 ): string | undefined {
   const refusals = [
     untrackedCount > acceptUntracked &&
-      `its destroys would take, or be blocked by, ${plural(untrackedCount, 'live resource')} that this state does not know. Read the list, and give --accept-untracked ${untrackedCount} if that is wanted`,
+      `its destroys would take, or be blocked by, ${plural(untrackedCount, 'live resource')} that this state does not know. Read the list, and give "acceptUntracked": ${untrackedCount} if that is wanted`,
     uncheckedCount > 0 &&
       !acceptUnchecked &&
-      `what else ${uncheckedCount} of its destroys would take was not checked. Look for yourself, and give --accept-unchecked`,
+      `what else ${uncheckedCount} of its destroys would take was not checked. Look for yourself, and give "acceptUnchecked"`,
   ];
   return refusals.filter(Boolean).join('; and ') || undefined;
 }
@@ -44,7 +44,7 @@ function untrackedRefusal(
 /** Why these names and acceptances do not cover what would be destroyed. */
 export function consentRefusal(planned: Destroys, consent: Partial<Consent>): string | undefined {
   const unnamed = planned.destroys.filter((address) => !consent.allowDestroy?.includes(address));
-  const naming = `an apply would destroy ${listSome(unnamed)}; name each with --allow-destroy if that is wanted`;
+  const naming = `an apply would destroy ${listSome(unnamed)}; name each with "allowDestroy" if that is wanted`;
   return limitRefusal(planned) ?? (unnamed.length ? naming : untrackedRefusal(planned, consent));
 }
 
@@ -52,7 +52,7 @@ export function destroyChecks(planned: Destroys, second: SecondApproval | undefi
   const { destroys, destroyCount, untrackedCount, uncheckedCount } = planned;
   const what = listSome(destroys, destroyCount);
   const secondApprover = second ? deciderText(second) : '';
-  const unnamed = `an apply would destroy ${what}; a second approver names each with --allow-destroy if that is wanted`;
+  const unnamed = `an apply would destroy ${what}; a second approver names each with "allowDestroy" if that is wanted`;
   return [
     checkOf(
       'it destroys nothing that a second approver has not named',

@@ -39,7 +39,7 @@ export function valuesRefusal(set: Values): string | undefined {
 
 export function overrideRefusal(state: EnvironmentState, driftCase: Case, approval: Approval): string | undefined {
   const { set = {}, at } = approval;
-  if (Object.keys(set).length === 0) return 'override needs the value of a parameter: give --set NAME=VALUE';
+  if (Object.keys(set).length === 0) return 'override needs the value of a parameter: give "set"';
   if (expiryTime(approval) > later(at, (LONGEST_DAYS + 1) * DAY))
     return `an override lasts at most ${LONGEST_DAYS} days; a value that stays belongs in the parameters`;
   const clash = standingOverrides(state, at).find((other) =>

@@ -84,7 +84,7 @@ export function stopOf(driftCase: Case, state: EnvironmentState): Stop {
   if (driftCase.kind === 'failing')
     return denied ? grantStop(denied) : { phase: 'failing', for: 'a fix for the failing check' };
   if (!driftCase.present && driftCase.question?.kind === 'overtaken')
-    return { phase: 'overtaken', for: 'a note on what was overtaken' };
+    return { phase: 'overtaken', for: 'a note on what happened without an approval' };
   if (!driftCase.present && driftCase.question?.kind === 'unseen')
     return {
       phase: 'out-of-sight',
@@ -95,7 +95,7 @@ export function stopOf(driftCase: Case, state: EnvironmentState): Stop {
   if (!driftCase.present) return { phase: 'awaiting-note', for: 'a note on why the change vanished' };
   if (!driftCase.approval) {
     const looking = state.lookAgainAt ? 'the audit log or an operator' : 'an operator';
-    const caller = driftCase.callerMissing ? `${looking} to name the caller, then ` : '';
+    const caller = driftCase.callerMissing ? `${looking} to say who made the change, then ` : '';
     const again = driftCase.rejection ? ` (${deciderText(driftCase.rejection)} rejected it)` : '';
     return { phase: 'awaiting-approval', for: `${caller}approval of one path${again}` };
   }

@@ -59,6 +59,13 @@ function faultOf(change: IgnoredChange, now: Instant, rules: CloudRules): string
   return hasExpired(change, now) ? `expired on ${change.expires ?? ''}` : undefined;
 }
 
+const keyOf = ({ address, attribute }: IgnoredChange): string => `${address} ${attribute}`;
+
+export function addsIgnores(before: IgnoredChange[], after: IgnoredChange[]): boolean {
+  const known = new Set(before.map(keyOf));
+  return after.some((change) => !known.has(keyOf(change)));
+}
+
 /** Each new entry that is refused, and why. An entry that has lost its reason or its expiry counts as new. */
 export function refusedIgnores(
   before: IgnoredChange[],
@@ -66,7 +73,6 @@ export function refusedIgnores(
   now: Instant,
   rules: CloudRules,
 ): { address: string; why: string }[] {
-  const keyOf = ({ address, attribute }: IgnoredChange): string => `${address} ${attribute}`;
   const known = new Map(before.map((change) => [keyOf(change), change]));
   return after.flatMap((change) => {
     const old = known.get(keyOf(change));

@@ -71,7 +71,7 @@ export function pendingImportFinding(
   isImporting: boolean,
 ): EnrichedFinding {
   const origin = inside
-    ? `it is inside ${inside}, which case ${from.case} adopted, and in no watched state`
+    ? `it is inside ${inside}, which case ${from.case} adopted, and in no environment's state`
     : `${from.environment} let it go in case ${from.case}, for this environment to take`;
   return {
     address: id,

@@ -10,7 +10,7 @@ function recommendForConflict(findings: Finding[]): Recommendation {
   const places = unique(findings.flatMap(({ address, conflictsWith = [] }) => [address, ...conflictsWith]));
   return {
     path: 'update-code',
-    why: `the code is in conflict with itself: in ${listSome(places)}, declare these members either inline or as separate resources, then approve that branch with --ref`,
+    why: `the code is in conflict with itself: in ${listSome(places)}, declare these members either inline or as separate resources, then approve update-code with that branch`,
   };
 }
 

@@ -204,7 +204,7 @@ function withVerdict(plan: Plan, report: Report): Report {
   if (report.findings.length) {
     return { ...report, verdict: 'drift', warnings: [...report.warnings, `${partial} There may be more findings.`] };
   }
-  const message = `${partial} It cannot show that the estate is clean. Run a plain plan of the whole root.`;
+  const message = `${partial} It cannot show that nothing has drifted. Run a plain plan of the whole root.`;
   return { ...report, verdict: 'unknown', error: { kind: 'incomplete', message } };
 }
 

@@ -87,10 +87,10 @@ export function unmanagedFinding(
 ): Finding {
   const creator = { ...raw, evidence: redactor.value(raw.evidence) as JsonObject };
   const note = [
-    isImporting ? 'an import of it is merged, and waits for an apply' : 'it is live, and in no watched state',
+    isImporting ? 'an import of it is merged, and waits for an apply' : "it is live, and in no environment's state",
     ...(byEngine
       ? [
-          'Terraform or OpenTofu made it, so it may be in a state that is not watched, or that has not been checked since',
+          'Terraform or OpenTofu made it, so it may be in a state that driftwarden does not check, or that has not been checked since',
         ]
       : []),
     ...(presence === 'unknown' ? ['the log shows no deletion, and the cloud was not asked or did not answer'] : []),

@@ -141,7 +141,7 @@ export function whyNotSecretCommand([program = '', ...args]: string[]): string |
   const forbidden = args.flatMap((argument) => argument.split(/[\s;&|"'`()]+/)).find(isForbidden);
   if (forbidden === undefined) return undefined;
   const word = forbidden.split('=')[0] ?? '';
-  return `must not have the word "${word}", which can change an estate. If it is a flag's value, write --flag=${word}`;
+  return `must not have the word "${word}", which can change live resources. If it is a flag's value, write --flag=${word}`;
 }
 
 /** Allows one command of the configuration, exactly as it is written there. */

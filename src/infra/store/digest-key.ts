@@ -52,11 +52,11 @@ export class DigestKey {
     if (key?.length === KEY_BYTES && idOf(key) === (this.expected ??= idOf(key))) return key;
     if (key && key.length !== KEY_BYTES)
       throw new StoreFailure(
-        `${this.blobs.locate(DIGEST_KEY)} is damaged: it has ${key.length} bytes, not ${KEY_BYTES}. Restore it from a backup. If you have none, delete it and start one worker with --new-store, which voids open approvals.`,
+        `${this.blobs.locate(DIGEST_KEY)} is damaged: it has ${key.length} bytes, not ${KEY_BYTES}. Restore it from a backup. If you have none, delete it and start one worker as "driftwarden worker --new-store", which voids open approvals.`,
       );
     const found = key ? `has another ${DIGEST_KEY} than the one in use` : `is missing, or has lost its ${DIGEST_KEY}`;
     throw new StoreFailure(
-      `The store ${this.blobs.location} ${found}. Workers and commands must share one store: check "store", or restore it. To give up its records, start one worker with --new-store.`,
+      `The store ${this.blobs.location} ${found}. Workers and commands must share one store: check "store", or restore it. To give up its records, start one worker as "driftwarden worker --new-store".`,
     );
   }
 }

@@ -17,16 +17,21 @@ import { isObject } from '../../domain/json.js';
 import { listSome, plural } from '../../domain/text.js';
 import { step, type NextStep, type StepContext } from './step.js';
 
+/** What each path is for, what the person then has to do, and whether that is an apply. */
 export const PATH_DESCRIPTIONS: Record<Path, string> = {
-  'update-code': 'change the code to match the live values',
-  'revert-live': 'undo the live change yourself',
-  'apply-code': 'apply the code, so that the live resources match it',
-  import: 'import the resource into this state, unchanged',
-  adopt: "restore the resources' code, or move them to another environment",
-  disown: 'remove the resources from the state, without destroying them',
-  noise: 'mute these attributes with a rule that expires',
-  'managed-elsewhere': 'record that something else manages this, and stop reporting it until a set date',
-  override: 'check with a temporary parameter value until the real fix is ready',
+  'update-code': 'change the code to match the live values. You merge a patch, and run no apply',
+  'revert-live':
+    'undo the live change. You do that by hand, or with the commands that you are given, which may include an apply',
+  'apply-code': 'make the live resources match the code. You run your usual apply',
+  import: 'bring the resource under this code, unchanged. You merge a patch, then run an apply (a template needs none)',
+  adopt:
+    'keep the resources. You merge a patch that restores their code, and run no apply. A move to another environment takes a merge and an apply in each',
+  disown: 'stop managing the resources, without destroying them. You merge a patch, then run an apply',
+  noise: 'stop reporting these attributes until a set date. You merge a patch that adds the rule, and run no apply',
+  'managed-elsewhere':
+    'record that something else manages this, and stop reporting it until a set date. You merge nothing, and run no apply',
+  override:
+    'check with a temporary parameter value. You run no apply now, and merge or deploy the real fix before the value expires',
 };
 
 export function pathToOffer(driftCase: Case, { path }: Recommendation): Path {
@@ -78,16 +83,19 @@ export function approvalStep(context: StepContext): NextStep {
     const added = spends && driftCase.spend?.[spends];
     const destroys = other === 'apply-code' && driftCase.destroyCount;
     return [
-      `${other}: ${PATH_DESCRIPTIONS[other]}${other === 'adopt' ? ' (name it with --into)' : ''}`,
+      `${other}: ${PATH_DESCRIPTIONS[other]}${other === 'adopt' ? ' (name it with "into")' : ''}`,
       ...(other === 'update-code' ? [outlookText(draft)] : []),
       ...(destroys ? [`it destroys ${plural(destroys, 'resource')}, which needs a second approver`] : []),
       ...(added ? [`it adds ${added}`] : []),
     ].join('; ');
   };
-  return step('Approve one path, or reject the case.', {
-    details: offeredPaths(driftCase).map(describe),
-    ...approving(context, path, { ...firstApprovalOptions(driftCase, path), set: recommended.set }),
-  });
+  return step(
+    'Choose a path, which is how this case gets fixed, and approve it. Or reject the case, which leaves it open.',
+    {
+      details: offeredPaths(driftCase).map(describe),
+      ...approving(context, path, { ...firstApprovalOptions(driftCase, path), set: recommended.set }),
+    },
+  );
 }
 
 export function secondApprovalStep(context: StepContext): NextStep {

@@ -10,12 +10,12 @@ import { listSome, shellCommand } from '../../domain/text.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { DEFAULT_ENGINE, engineNamed } from '../../modules/engines/index.js';
 import { approving, pathToOffer } from './approving.js';
-import { external, step, type NextStep, type StepCommand, type StepContext } from './step.js';
+import { external, step, verifyInClone, type NextStep, type StepCommand, type StepContext } from './step.js';
 
 const checkAgain = ({ command, state }: StepContext): StepCommand => command('check', state.environment, '--wait');
 
 /** If driftwarden has not pushed the fix, these commands let a person commit it from the patch. */
-function patchCommands({ driftCase, state, command }: StepContext, fix: Fix): StepCommand[] {
+function patchCommands({ driftCase, state, commandInClone }: StepContext, fix: Fix): StepCommand[] {
   if (!fix.isOwn || fix.patch === null || driftCase.publication?.pushed) return [];
   // Git takes the first line of a commit message as its subject.
   const [subject = ''] = fix.message.split('\n', 1);
@@ -23,7 +23,7 @@ function patchCommands({ driftCase, state, command }: StepContext, fix: Fix): St
   const apply = shellCommand('git', 'apply', '--index', ...(fix.isBare ? ['--unidiff-zero'] : []));
   return external([
     shellCommand('git', 'switch', '--detach', fix.base),
-    `${command('show', state.environment, driftCase.id, '--patch', '--wait').line} | ${apply}`,
+    `${commandInClone('show', state.environment, driftCase.id, '--patch', '--wait')} | ${apply}`,
     shellCommand('git', 'commit', '-m', subject, ...trailers.flatMap((trailer) => ['-m', trailer])),
     // The branch is created last. This clone may be the watched repository, where an empty branch would be checked as
     // the fix.
@@ -52,17 +52,12 @@ export function mergeStep(context: StepContext, fix: Fix): NextStep {
 }
 
 export function stateCommandStep(context: StepContext, fix: Fix): NextStep {
-  const { state, command } = context;
   const record = fix.patch === null ? '' : ` Then record the decision: ${describeMerge(context, fix)}`;
   return step(
     `This engine version has no "removed" block. Remove the resources from the state yourself, before any apply.${record}`,
     {
       details: fix.notes,
-      commands: [
-        ...external(fix.commands),
-        ...patchCommands(context, fix),
-        command('verify', state.environment, '--wait'),
-      ],
+      commands: [...external(fix.commands), ...patchCommands(context, fix), verifyInClone(context)],
     },
   );
 }
@@ -115,7 +110,7 @@ export function branchStep(context: StepContext, fix: Fix | null): NextStep {
 
 export function preparingStep(context: StepContext): NextStep {
   if (context.state.lastCheck?.verdict !== 'unknown')
-    return step('Nothing to do yet: the fix is being written and planned.', {
+    return step('The fix is being written and planned. There is nothing to do yet.', {
       commands: [context.command('show', context.state.environment, context.driftCase.id, '--wait')],
     });
   return step('The last check failed. The fix will be planned once a check gives a verdict again.', {

@@ -44,7 +44,7 @@ function carriedLines({ state }: StepContext): string[] {
   });
   return [
     ...cases,
-    ...(state.grace ? [`${plural(state.grace.count, 'merged change')} still within applyGrace, with no case yet`] : []),
+    ...(state.grace ? [`${plural(state.grace.count, 'merged change')} too recent to have a case yet`] : []),
   ];
 }
 
@@ -57,8 +57,7 @@ function failingStep({ state, command, isThroughConsole }: StepContext): NextSte
 export function nextStep(context: StepContext): NextStep {
   const { driftCase, phase, findings, fix, state, environment, command } = context;
   const verify = command('verify', state.environment, '--wait');
-  if (driftCase.ending)
-    return step(`Nothing to do: this case has ended as ${driftCase.ending.as}. ${driftCase.ending.why}`);
+  if (driftCase.ending) return step(`This case has ended, and needs no more work: ${driftCase.ending.why}.`);
   switch (phase) {
     case 'awaiting-approval':
       return approvalStep(context);
@@ -114,7 +113,7 @@ export function nextStep(context: StepContext): NextStep {
     default:
       return step(
         phase === 'overtaken'
-          ? 'Find out whether anything of value was lost, and record that in a note.'
+          ? 'Something that needed an approval was done without one. Find out whether anything of value was lost, and record that in a note.'
           : driftCase.question?.kind === 'unproven'
             ? 'Nothing shows yet what happened to the resource. A later check or the audit log may show it. If not, look for yourself, and record what you find in a note.'
             : 'The drift has gone, but a clean plan does not explain why. Record what happened in a note.',

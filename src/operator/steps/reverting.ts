@@ -10,7 +10,7 @@ import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { engineNamed } from '../../modules/engines/index.js';
 import { describeReverts } from '../../report/values.js';
 import { approving } from './approving.js';
-import { external, step, type NextStep, type StepContext } from './step.js';
+import { external, step, verifyInClone, type NextStep, type StepContext } from './step.js';
 
 /** A part of a revert: what to run, the sentence that introduces it, and what to know first. */
 interface Part {
@@ -110,7 +110,7 @@ function secondApproverStep(context: StepContext, details: string[]): NextStep {
  * was put in another's place may hold its name or priority. `carried` says what a whole apply would carry out.
  */
 export function revertStep(context: StepContext, carried: string[]): NextStep {
-  const { driftCase, findings, otherReverts, state, command } = context;
+  const { driftCase, findings, otherReverts } = context;
   const own = { driftCase, findings };
   const details = findings.flatMap(describeReverts);
   if (findings.length && awaitingSecond(own).length === findings.length) return secondApproverStep(context, details);
@@ -136,6 +136,6 @@ export function revertStep(context: StepContext, carried: string[]): NextStep {
       ...cloud.details,
       ...engine.details,
     ],
-    commands: [...external(lines), command('verify', state.environment, '--wait')],
+    commands: [...external(lines), verifyInClone(context)],
   });
 }

@@ -44,13 +44,18 @@ export interface StepContext {
   isThroughConsole?: boolean;
   /** Writes a driftwarden command line, with the operator's own `--config` or `--server`. */
   command: (...words: string[]) => StepCommand;
-  /** The same, as a part of a line that is run in another folder. */
+  /** The same for a line that is run in a clone, which has no configuration. */
   commandInClone: (...words: string[]) => string;
 }
 
 /** Command lines for another tool, such as git, an engine or a cloud's CLI. */
 export function external(lines: string[]): StepCommand[] {
   return lines.map((line) => ({ line, isDriftwarden: false }));
+}
+
+/** The last of a list of commands that are run in a clone. */
+export function verifyInClone({ commandInClone, state }: StepContext): StepCommand {
+  return { line: commandInClone('verify', state.environment, '--wait'), isDriftwarden: true };
 }
 
 export function step(summary: string, rest: Partial<NextStep> = {}): NextStep {

@@ -80,7 +80,7 @@ export class Drafting {
       if (tip.name === ownBranch)
         throw new CheckFailure(
           'repository',
-          `${tip.name} lacks the record of the decision. Put it back, or use --ref.`,
+          `${tip.name} lacks the record of the decision. Put it back, or approve again with a branch of your own.`,
         );
       const record = this.decisionRecords(unrecorded);
       await work.checkout.write(record);

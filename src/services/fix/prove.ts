@@ -4,7 +4,7 @@ import { CheckFailure } from '../../domain/errors.js';
 import { unlistable } from '../../domain/estate/contents.js';
 import { findingKey, isOutsidePlan, type Finding } from '../../domain/findings/finding.js';
 import type { Fix } from '../../domain/fixes/fix.js';
-import { ignoredChangesCheck } from '../../domain/fixes/ignored-changes.js';
+import { addsIgnores, ignoredChangesCheck } from '../../domain/fixes/ignored-changes.js';
 import { withImportsOf } from '../../domain/fixes/imports.js';
 import { proofChecks, type Effect } from '../../domain/fixes/proof.js';
 import { unseenChanges } from '../../domain/impact/unseen.js';
@@ -98,10 +98,10 @@ export async function proveFix(
     declared,
   });
   const at = instant(Date.now());
-  const checks = [
-    ...proof.checks,
-    ignoredChangesCheck(baseline.root.ignoredChanges, trial.root.ignoredChanges, at, CLOUD_RULES),
-  ];
+  const ignores = ignoredChangesCheck(baseline.root.ignoredChanges, trial.root.ignoredChanges, at, CLOUD_RULES);
+  const isAboutIgnores =
+    ignores.reason !== null || addsIgnores(baseline.root.ignoredChanges, trial.root.ignoredChanges);
+  const checks = [...proof.checks, ...(isAboutIgnores ? [ignores] : [])];
   const problem = firstRefusal(checks) ?? null;
   const findings = proof.findings.map((finding) =>
     finding.destructive ? withKnownContents(finding, baseline) : finding,

@@ -1,4 +1,5 @@
 import type { Path } from '../../../domain/cases/case.js';
+import { findingKey } from '../../../domain/findings/finding.js';
 import { sharersText } from '../../../domain/fixes/case-draft.js';
 import type { Destroys } from '../../../domain/fixes/fix.js';
 import { unique } from '../../../domain/lists.js';
@@ -12,6 +13,7 @@ import { html, type Content, type Html } from '../../parts/html.js';
 import { patchTag } from '../../parts/status.js';
 import { capital, counted } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
+import { shortName } from './destroys.js';
 import { packSeen } from './news.js';
 
 function adoptingEnvironments(visit: Visit, { environment }: CaseView): [string, string][] {
@@ -29,6 +31,11 @@ function sharersOf({ draft, fix }: CaseView): string {
   return listSome(unique([...changed.map(({ environment }) => environment), ...environments, ...unwatched]));
 }
 
+function billedAddresses({ findings, addresses }: CaseView): string[] {
+  const billed = findings.filter(({ cost }) => cost && cost.status !== 'unchanged').map(findingKey);
+  return billed.length ? billed : addresses;
+}
+
 function pathFields(visit: Visit, view: CaseView, form: DecisionForm, offer: Offer): Content[] {
   const { path, adds, destroyCount, needsRollback, takesRef } = offer;
   const name = (key: string): string => pathFieldName(path, key);
@@ -41,7 +48,13 @@ function pathFields(visit: Visit, view: CaseView, form: DecisionForm, offer: Off
         'bad',
         `This path destroys ${counted(destroyCount, 'resource')}, so a second approver has to confirm each destroy.`,
       ),
-    adds && consent(name('acceptCost'), 'yes', html`I accept that it adds <strong>${adds}</strong>`, 'chosen'),
+    adds &&
+      consent(
+        name('acceptCost'),
+        'yes',
+        html`I accept that it adds <strong>${adds}</strong><small>For ${listSome(billedAddresses(view))}</small>`,
+        'chosen',
+      ),
     needsRollback && field('How to roll back', form.text(name('rollback'), 'chosen'), needsRollback),
     sharers &&
       consent(
@@ -134,6 +147,10 @@ export function approvalForm(visit: Visit, view: CaseView, form: DecisionForm): 
 
 export function secondApprovalForm(view: CaseView, form: DecisionForm, path: Path, toConfirm: Destroys): Html {
   const { destroys, destroyCount, untrackedCount, uncheckedCount } = toConfirm;
+  const findings = path === 'apply-code' || view.merged ? view.toBeDestroyed : (view.fix?.proof?.findings ?? []);
+  const destroyed = findings.filter((finding) => destroys.includes(findingKey(finding)));
+  const untracked = unique(destroyed.flatMap((finding) => finding.untracked?.map(shortName) ?? []));
+  const unchecked = destroyed.filter((finding) => finding.untracked === null).map(findingKey);
   return form.render(
     [
       seenFields(view),
@@ -141,8 +158,8 @@ export function secondApprovalForm(view: CaseView, form: DecisionForm, path: Pat
       html`<fieldset>
         <legend>I allow ${path} to destroy</legend>
         ${destroys.map((address) => consent('allowDestroy', packAddress(address), html`<code>${address}</code>`))}
-        ${untrackedCount > 0 && consent('acceptUntracked', untrackedCount, html`<strong>${counted(untrackedCount, 'untracked resource')}</strong> that would also be deleted, or would block the destroy`)}
-        ${uncheckedCount > 0 && consent('acceptUnchecked', 'yes', `Anything inside the ${counted(uncheckedCount, 'resource')} whose contents were not checked`)}
+        ${untrackedCount > 0 && consent('acceptUntracked', untrackedCount, html`<strong>${counted(untrackedCount, 'untracked resource')}</strong> that would also be deleted, or would block the destroy<small>${untracked.length ? listSome(untracked, untrackedCount) : `Inside ${listSome(destroys)}`}</small>`)}
+        ${uncheckedCount > 0 && consent('acceptUnchecked', 'yes', html`Anything inside <strong>${listSome(unchecked.length ? unchecked : destroys)}</strong>, whose contents were not checked`)}
       </fieldset>`,
       field('Reason', form.text('reason')),
     ],

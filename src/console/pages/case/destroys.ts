@@ -4,7 +4,7 @@ import type { CaseView } from '../../../operator/case-view.js';
 import { claimantsText } from '../../../report/context.js';
 import { card, exactly, facts, quiet, shortList, tag } from '../../parts/basics.js';
 import { signedMoney } from '../../parts/finding.js';
-import { html, icon, type Content, type Html } from '../../parts/html.js';
+import { html, icon, type Html } from '../../parts/html.js';
 import { counted, figure } from '../../parts/words.js';
 
 const MOST_SQUARES = 100;
@@ -24,11 +24,11 @@ function squares(tracked: number, untracked: number): Html {
     ${each > 1 && html`<small>Each square is ${figure(each)} resources.</small>`}`;
 }
 
+export const shortName = (id: string): string => (id.startsWith('/') ? id.slice(id.lastIndexOf('/') + 1) : id);
+
 function inside({ id, type, effect, holdsData, note, managedBy, home }: Untracked): Html {
   return html`<div class="box untracked">
-    <p>
-      ${icon(holdsData ? 'data' : 'box')}<code title="${id}">${id.startsWith('/') ? id.split('/').at(-1) : id}</code>
-    </p>
+    <p>${icon(holdsData ? 'data' : 'box')}<code title="${id}">${shortName(id)}</code></p>
     <small>${type}${note && ` · ${note}`}</small>
     ${managedBy && html`<small>Managed by ${claimantsText(managedBy)}</small>`}
     ${home && html`<small>${home.directory} seems to declare it</small>`}
@@ -75,7 +75,7 @@ export function destroysCard({ toBeDestroyed, destroyTotals }: CaseView): Html |
     html`<div class="body stack destroys">
       <ul class="legend">
         ${key('tracked', destroyCount, 'tracked in this state')}
-        ${(untrackedCount > 0 || uncheckedCount === 0) && key('untracked', untrackedCount, 'untracked, and in no plan')}
+        ${(untrackedCount > 0 || uncheckedCount === 0) && key('untracked', untrackedCount, 'live inside them, but not in this state')}
         ${uncheckedCount > 0 && key('unchecked', uncheckedCount, 'with contents not checked')}
       </ul>
       <div>${squares(destroyCount, untrackedCount)}</div>
@@ -91,10 +91,9 @@ export function destroysCard({ toBeDestroyed, destroyTotals }: CaseView): Html |
   );
 }
 
-const monthly = (amount: number | null): Content => (amount === null ? quiet('No total') : signedMoney(amount));
-
+/** There is no card without a total. Each finding says why it has no price. */
 export function priceCard({ cost }: CaseView): Html | false {
-  if (!cost) return false;
+  if (!cost || cost.keepLive === null || cost.applyCode === null) return false;
   const { keepLive, applyCode, priced, partial, unitPriced, notPriced, staleSince } = cost;
   const leftOut = [
     ...(partial ? [`parts of ${counted(partial, 'finding')}`] : []),
@@ -105,8 +104,8 @@ export function priceCard({ cost }: CaseView): Html | false {
     'Price',
     html`<div class="figures">
         ${facts([
-          ['Keep what is live', monthly(keepLive)],
-          ['Apply the code', monthly(applyCode)],
+          ['Keep what is live', signedMoney(keepLive)],
+          ['Apply the code', signedMoney(applyCode)],
         ])}
       </div>
       <footer>

@@ -9,6 +9,7 @@ import type { CaseView } from '../../../operator/case-view.js';
 import { ago, callout, card, quiet, shortList } from '../../parts/basics.js';
 import { renderFinding } from '../../parts/finding.js';
 import { html, icon, type Content, type Html } from '../../parts/html.js';
+import { plainly } from '../../parts/plain-words.js';
 import { capital, counted } from '../../parts/words.js';
 
 const MOST_LINES = 400;
@@ -33,7 +34,7 @@ function renderDiff(patch: string): Html {
 const MOST_REMARKS = 20;
 
 function renderDraft({ patch, obstacles, notes }: DraftedPatch): Content {
-  const remarks = shortList([...obstacles.map(describeObstacle), ...notes], MOST_REMARKS, (text) => text);
+  const remarks = shortList([...obstacles.map(describeObstacle), ...notes], MOST_REMARKS, plainly);
   const none = patch === null && callout('warn', 'There is no patch. Somebody has to write this change on a branch.');
   return [
     (none || remarks) && html`<div class="body stack">${none} ${remarks}</div>`,
@@ -67,13 +68,16 @@ function patchStanding({ merged, phase }: CaseView, { outcome, defaultBranch }: 
   return callout('bad', 'Do not merge this patch: it has not passed its checks against the current default branch.');
 }
 
+function describeProof({ exitCode, otherFindings }: NonNullable<Fix['proof']>): string {
+  if (exitCode === 0) return 'That plan shows no changes.';
+  const others = otherFindings ? `, including ${counted(otherFindings, 'difference')} that other cases cover` : '';
+  return `That plan still shows changes${others}.`;
+}
+
 export function patchCard(view: CaseView): Html | false {
   const { environment, id, fix, patch, open, merged } = view;
   if (!fix?.patch) return false;
   const { proof, branch, defaultBranch, base } = fix;
-  const others = proof?.otherFindings
-    ? `, with ${counted(proof.otherFindings, 'finding')} of other cases unchanged`
-    : '';
   const download = html`<a class="button" href="/api${caseUrl(environment, id)}/patch">${icon('download')}Download</a>`;
   return card(
     merged ? 'Merged patch' : open ? 'Proposed patch' : 'Patch',
@@ -82,7 +86,7 @@ export function patchCard(view: CaseView): Html | false {
       renderDiff(fix.patch),
       html`<footer>
         On <code>${branch}</code>.
-        ${proof && html`Planned ${ago(proof.at)} against ${defaultBranch} at <code>${base.slice(0, 10)}</code>: exit ${proof.exitCode}${others}.`}
+        ${proof && html`Planned ${ago(proof.at)} against ${defaultBranch} at <code>${base.slice(0, 10)}</code>. ${describeProof(proof)}`}
       </footer>`,
     ],
     { aside: patch !== null && download },
@@ -99,7 +103,7 @@ export function checksCard({ checks, checkedPath, path }: CaseView): Html | fals
       ${icon(!reason ? 'check' : path ? 'cross' : 'clock')}
       <div>
         <span class="unseen">${reason ? word : 'Passed'}: </span
-        >${capital(name)}${(reason ?? note) && html`<small>${reason ?? note}</small>`}
+        >${capital(name)}${(reason ?? note) && html`<small>${plainly(reason ?? note ?? '')}</small>`}
       </div>
     </li>`;
   const passed = checks.filter(({ reason }) => !reason).length;

@@ -8,6 +8,7 @@ import { ago, badge, callout, card, facts, linkOut, quiet, shortList, tag } from
 import { findingsCard } from '../../parts/finding.js';
 import { html, type Content, type Html } from '../../parts/html.js';
 import { layout, type Frame } from '../../parts/layout.js';
+import { plainly } from '../../parts/plain-words.js';
 import { errorCard } from '../../parts/report.js';
 import { conditions, isBusy, issueLink, renderDue } from '../../parts/status.js';
 import { PHASES, QUESTION_TITLES } from '../../parts/words.js';
@@ -63,7 +64,7 @@ function summary(view: CaseView): Html {
     ${facts([
       ['Owner', owner],
       ['Opened', [ago(openedAt), waiting && html`<small>${renderDue(waiting)}</small>`]],
-      ['Caller', named ?? (view.choices.needsCaller && quiet('Not named yet'))],
+      ['Changed by', named ?? (view.choices.needsCaller && quiet('Not named yet'))],
       ['Decision', cause !== null && decision],
       ['One fix with', sharers.length > 0 && sharers],
     ])}
@@ -71,7 +72,8 @@ function summary(view: CaseView): Html {
 }
 
 function noteRow({ kind, text }: NoteEntry): [term: string, value: Content] {
-  return [NOTE_LABELS[kind], kind === 'risk' ? html`<span class="grave">${text}</span>` : text];
+  const label = kind === 'caller' ? 'Changed by' : NOTE_LABELS[kind];
+  return [label, kind === 'risk' ? html`<span class="grave">${text}</span>` : plainly(text)];
 }
 
 /** The note's title is left out, because it is the page's heading. */
@@ -79,7 +81,7 @@ export function triageCard({ note, question, warnings, unpublished, rejection }:
   return card(
     'Triage',
     html`<div class="body stack">
-      ${question && !question.answeredBy && callout('bad', html`<strong>${QUESTION_TITLES[question.kind]}.</strong> ${question.text}`)}
+      ${question && !question.answeredBy && callout('bad', html`<strong>${QUESTION_TITLES[question.kind]}.</strong> ${plainly(question.text)}`)}
       ${rejection && callout('warn', html`<strong>${deciderText(rejection)} rejected this case:</strong> ${rejection.reason}`)}
       ${facts(note.entries.map(noteRow), 'pairs')}
       ${unpublished && callout('warn', `The fix is not published yet: ${unpublished}`)}
@@ -105,7 +107,7 @@ export function casePage(
       [environment, environmentUrl(environment)],
     ],
   };
-  const since = shortList(goneDescriptions, MOST_GONE_FINDINGS, (text) => text);
+  const since = shortList(goneDescriptions, MOST_GONE_FINDINGS, plainly);
   const asks = asksForApproval(visit, view) && phase;
   const isLost = findingCount > 0 && view.findings.length === 0;
   return layout(

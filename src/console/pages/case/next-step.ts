@@ -7,6 +7,7 @@ import type { CaseView } from '../../../operator/case-view.js';
 import { callout, card, command, exactly, shortList } from '../../parts/basics.js';
 import { DecisionForm, field, hidden, select } from '../../parts/controls.js';
 import { html, icon, type Content, type Html } from '../../parts/html.js';
+import { plainly } from '../../parts/plain-words.js';
 import { working } from '../../parts/status.js';
 import type { Visit } from '../../visit.js';
 import { approvalForm, rejectionForm, secondApprovalForm } from './approval.js';
@@ -105,7 +106,7 @@ function unverifiedNotice({ environment, unverified }: CaseView): Content {
   if (!unverified) return false;
   const { checkId, at, why } = unverified;
   const checked = html`<a href="${checkUrl(environment, checkId)}">Checked at ${exactly(at)}</a>`;
-  return html`<div role="status">${callout('warn', html`${checked}: ${why}`)}</div>`;
+  return html`<div role="status">${callout('warn', html`${checked}: ${plainly(why)}`)}</div>`;
 }
 
 /** Shows what to do next, the form that does it, and the same step as commands for a terminal. */
@@ -124,8 +125,8 @@ export function nextStepCard(visit: Visit, view: CaseView): Html {
     [
       html`<div class="body stack">
         ${unverifiedNotice(view)}
-        <p class="lead">${phase === 'preparing' ? working(nextStep.summary) : nextStep.summary}</p>
-        ${!isInForm && shortList(nextStep.details, MOST_DETAILS, (detail) => html`<span class="lines">${detail}</span>`)}
+        <p class="lead">${phase === 'preparing' ? working(nextStep.summary) : plainly(nextStep.summary)}</p>
+        ${!isInForm && shortList(nextStep.details, MOST_DETAILS, (detail) => html`<span class="lines">${plainly(detail)}</span>`)}
         ${needsTerminal && commands} ${isApprover ? mainForm(visit, view, forms) : open && callout('plain', viewing)}
       </div>`,
       isApprover && open && otherForms(visit, view, forms),

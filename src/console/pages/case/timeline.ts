@@ -4,6 +4,7 @@ import type { CasePhase } from '../../../domain/cases/status.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { ago, card, exactly } from '../../parts/basics.js';
 import { html, icon, type Html } from '../../parts/html.js';
+import { plainly } from '../../parts/plain-words.js';
 import { renderDue } from '../../parts/status.js';
 import { counted, PHASES, QUESTION_TITLES, type Label } from '../../parts/words.js';
 
@@ -70,7 +71,7 @@ export function stops(view: CaseView): Html {
 const ENTRY_LABELS: Record<JournalType, Label> = {
   opened: ['Opened', 'plain'],
   changed: ['Findings changed', 'plain'],
-  caller: ['Caller found', 'plain'],
+  caller: ['Found who made the change', 'plain'],
   overdue: ['Overdue', 'plain'],
   reminder: ['Reminder sent', 'plain'],
   approved: ['Approved', 'info'],
@@ -103,21 +104,24 @@ const ENTRY_LABELS: Record<JournalType, Label> = {
   verified: ['Verified', 'plain'],
   accepted: ['Accepted', 'plain'],
   closed: ['Closed', 'plain'],
-  'reconcile-verified': ['Reconcile verified', 'good'],
-  'reconcile-accepted': ['Reconcile accepted', 'plain'],
-  'reconcile-overtaken': ['Reconcile overtaken', 'plain'],
-  'reconcile-closed': ['Reconcile closed', 'plain'],
-  'reconcile-recovered': ['Reconcile recovered', 'plain'],
+  'reconcile-verified': ['Environment verified', 'good'],
+  'reconcile-accepted': ['Environment accepted as it is', 'plain'],
+  'reconcile-overtaken': ['All cases ended, with an approval bypassed', 'plain'],
+  'reconcile-closed': ['All cases ended, without a verified fix', 'plain'],
+  'reconcile-recovered': ['All cases ended', 'plain'],
   unknown: ['Check failed', 'plain'],
   recovered: ['Checks work again', 'plain'],
   unreadable: ['Entries cannot be read', 'plain'],
 };
 
+/** These entries hold what a person wrote, which is shown as it is. */
+const WRITTEN_BY_PEOPLE: JournalType[] = ['note', 'rejected', 'assigned', 'accept', 'paused', 'second-approval'];
+
 export function timelineEntry({ at, type, actor, signedIn, text, alert }: JournalEntry): Html {
   const [label, tone] = ENTRY_LABELS[type];
   return html`<li class="${alert ? 'warn' : tone}">
     <p><strong>${label}</strong>${byline('by', { actor, signedIn })} ${exactly(at)}</p>
-    <p class="lines">${text}</p>
+    <p class="lines">${WRITTEN_BY_PEOPLE.includes(type) ? text : plainly(text)}</p>
   </li>`;
 }
 
@@ -131,7 +135,7 @@ export function timelineCard({ timeline, waiting, phase }: CaseView): Html {
       ${
         waiting &&
         html`<li class="now ${PHASES[phase][1]}" aria-current="step">
-          <p><strong>Now waiting for ${waiting.for}</strong></p>
+          <p><strong>Now waiting for ${plainly(waiting.for)}</strong></p>
           <p>
             The case waits on ${waiting.on}. It stopped here ${ago(waiting.since)}, and
             ${!waiting.overdue && 'is '}${renderDue(waiting)}.

@@ -14,6 +14,7 @@ import { callout, card, empty, pager, quiet } from '../../parts/basics.js';
 import { field, hidden, select } from '../../parts/controls.js';
 import { html, type Content, type Html } from '../../parts/html.js';
 import { layout } from '../../parts/layout.js';
+import { plainly } from '../../parts/plain-words.js';
 import { capital, counted, figure } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
 import { caseList, caseRow, countCases, mayDecide } from './cases.js';
@@ -35,7 +36,7 @@ const GROUPING_LABELS: Record<Grouping, string> = {
 
 /** Each field's name, label and example. */
 const TEXT_FILTERS = [
-  ['by', 'Caller', 'pat'],
+  ['by', 'Changed by', 'pat'],
   ['since', 'Changed since', '2h'],
   ['until', 'Changed until', '2030-01-31 10:00'],
   ['environment', 'Environment', 'prod-*'],
@@ -47,6 +48,21 @@ const TEXT_FILTERS = [
 ] as const;
 
 const CHOICE_LABELS = { kind: 'Kind', risk: 'Risk', recommended: 'Recommended path' };
+
+/** For the filters' values that do not explain themselves. */
+const CHOICE_NAMES: Record<string, string> = {
+  live: 'changed live',
+  code: 'merged, not applied',
+  orphan: 'gone from the code',
+  unmanaged: 'in no code or state',
+  untracked: 'destroys what no state tracks',
+  exposure: 'network exposure',
+  identity: 'roles and permissions',
+  protection: 'a weaker protection',
+  caller: 'changed by somebody unrecognised',
+  data: 'loss of data',
+  destroy: 'destroys a resource',
+};
 
 function urlWith(query: URLSearchParams, name: string, value: string): string {
   const changed = new URLSearchParams(query);
@@ -76,7 +92,7 @@ function filters({ query, grouping }: InboxView): Html {
     ),
   );
   const choices = (['kind', 'risk', 'recommended'] as const).map((name) => {
-    const options = FILTER_CHOICES[name].map((value): [string, string] => [value, value]);
+    const options = FILTER_CHOICES[name].map((value): [string, string] => [value, CHOICE_NAMES[value] ?? value]);
     const label = CHOICE_LABELS[name];
     return valuesOf(name).map((value) =>
       field(label, select(name, label, [['', 'All'], ...options], value.toLowerCase())),
@@ -173,7 +189,9 @@ export function inboxPage(visit: Visit, inbox: Inbox, view: InboxView, notice?: 
           </p>
         </div>
       </div>
-      <div class="stack">${[...visit.snapshot.problems, ...problems].map((problem) => callout('bad', problem))}</div>
+      <div class="stack">
+        ${[...visit.snapshot.problems, ...problems].map((problem) => callout('bad', plainly(problem)))}
+      </div>
       ${filters(view)}
       <form class="stack picking" method="post" action="/inbox?${view.query.toString()}">
         ${hidden('csrf', visit.user.csrf)}

@@ -13,6 +13,7 @@ import { consent, DecisionForm, field, hidden } from '../../parts/controls.js';
 import { html, type Content, type Html } from '../../parts/html.js';
 import { layout } from '../../parts/layout.js';
 import { renderNotice, WAITING_FOR_A_WORKER } from '../../parts/notices.js';
+import { plainly } from '../../parts/plain-words.js';
 import { capital, counted, figure, PHASES, type Label } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
 import { caseList, caseRow, countCases, mayDecide } from './cases.js';
@@ -46,7 +47,7 @@ function resultsCard(results: CaseResult[]): Html {
     .toSorted((a, b) => Number(isSettled(a)) - Number(isSettled(b)))
     .map(({ environment, id, outcome, reason, phase }) => [
       html`<a href="${caseUrl(environment, id)}"><strong>${environment}</strong> ${id}</a>
-        ${reason && html`<small class="lines">${reason}</small>`}`,
+        ${reason && html`<small class="lines">${plainly(reason)}</small>`}`,
       badge(OUTCOMES[outcome]),
       phase ? PHASES[phase][0] : 'Not known',
     ]);

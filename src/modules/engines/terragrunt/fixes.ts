@@ -111,7 +111,7 @@ export async function draftFix(effect: Effect, request: FixRequest, terms: FixTe
   if (stack !== undefined) {
     const place = entry ? { file: entry.file, line: lineOf(entry.block) } : { file: join(stack, STACK_FILE) };
     const source = entry?.source ?? 'the source that its block names';
-    const why = `A stack generates this unit, so a file in its folder would not last. ${IN_SOURCE[effect]} ${source}, which other units may share, and approve with --ref.`;
+    const why = `A stack generates this unit, so a file in its folder would not last. ${IN_SOURCE[effect]} ${source}, which other units may share, and approve again with that branch.`;
     return { files: new Map(), obstacles: context.findings.map(({ address }) => ({ address, why, ...place })) };
   }
   if (effect === 'adopt') return { files: new Map(), obstacles: context.findings.map(adoptionOf) };

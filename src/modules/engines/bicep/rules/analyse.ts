@@ -97,7 +97,7 @@ function decideVerdict(
   const errors = result.diagnostics.filter(({ level }) => level.toLowerCase() === 'error');
   if (coverage.evaluated > 0 && errors.length === 0) return { verdict: 'clean', error: null };
   const why = errors.length ? 'reported an error' : 'evaluated no resource';
-  const message = `The what-if ${why}, so it cannot show that the estate is clean.`;
+  const message = `The what-if ${why}, so it cannot show that nothing has drifted.`;
   const diagnostics = errors.slice(0, MOST_DIAGNOSTICS).map((error) => toDiagnostic(error, redactor));
   return { verdict: 'unknown', error: { kind: 'incomplete', message, diagnostics } };
 }

@@ -14,11 +14,11 @@ const MOST_TARGETS = 20;
 const AFTER_MERGE: Record<Effect, string> = {
   'update-code': 'driftwarden notices the merge and plans the default branch. Nothing has to be applied.',
   adopt: 'driftwarden notices the merge and plans the default branch. Until then, an apply destroys the orphans.',
-  import: 'After the merge, plans exit 2 until somebody applies the import. That is waiting, not failing.',
+  import: 'After the merge, somebody has to run an apply, which carries out the import.',
   disown:
-    'Until the merge, an apply destroys the orphans. After it, plans exit 2 until somebody applies the forget. That is waiting, not failing.',
+    'Until the merge, an apply destroys the orphans. After it, somebody has to run an apply, which takes them out of the state and leaves them running.',
   noise:
-    'After the merge a plan is clean but still exits 2, so the reconcile ends with "accept". An apply still undoes a muted difference.',
+    'After the merge no drift is reported, but the plan is never empty, so somebody has to accept that for the environment. An apply still undoes a muted difference.',
 };
 
 /** `-target` also takes in what its targets depend on, so it is offered as a plan to read and not as an apply. */

@@ -95,7 +95,7 @@ function unwatchedNotes(readers: string[], sharing: Sharing | undefined): string
   const spared = unique(readers).filter((name) => !changed.includes(name));
   return [
     ...(changed.length
-      ? [`It also changes ${listSome(changed)}, where nothing is watched, so no plan shows how.`]
+      ? [`It also changes ${listSome(changed)}, which driftwarden does not check, so no plan shows how.`]
       : []),
     ...(spared.length
       ? [
