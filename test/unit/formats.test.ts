@@ -25,6 +25,7 @@ import { scratchFolder } from '../support/cli.js';
 const SHOW_FIELDS = `environment id phase open owner path addresses findingCount cause title digest callers risks pullRequest
   unpublished repeat waiting openedAt dueAt approval rejection question repeatOf note recommended inPlan findings cost
   departed error checkedPath checks fix patch warnings nextStep signalCommand timeline`;
+const LATER_FIELDS = 'draft merged together unverified';
 
 describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
   'the store of $name',
@@ -68,7 +69,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       expect(view.timeline[0].type).toBe('opened');
       expect(view.findings).toHaveLength(view.findingCount);
       const json = JSON.parse(JSON.stringify(caseJson(view)));
-      expect(Object.keys(json).sort()).toEqual(SHOW_FIELDS.split(/\s+/).sort());
+      expect(Object.keys(json).sort()).toEqual(`${SHOW_FIELDS} ${LATER_FIELDS}`.split(/\s+/).sort());
       for (const text of [json.note, ...json.nextStep.commands]) expect(text).toEqual(expect.any(String));
       expect(String(triageCard(view)).match(/<dt>/g)).toHaveLength(json.note.split('\n').length - 1);
       expect(String(timelineCard(view)).match(/<p class="lines">/g)).toHaveLength(view.timeline.length);

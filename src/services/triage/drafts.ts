@@ -12,7 +12,6 @@ import { Branches } from '../../infra/git/branches.js';
 import type { Head } from '../../infra/git/checkout.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { engineNamed } from '../../modules/engines/index.js';
-import type { StoredPlan } from '../../ports/engine.js';
 import { describeFault } from '../check/check-errors.js';
 import { WorkFolder } from '../check/work-folder.js';
 import { describeSite, readStaged, siblingsOf } from '../fix/site.js';
@@ -24,46 +23,37 @@ const TIME_FOR_DRAFTS = 15 * SECOND;
 
 const NO_TRIALS = { plan: () => Promise.reject(new Error('Nothing is planned before an approval.')) };
 
-function failedDraft(key: string, problem: string): CaseDraft {
+function failedDraft(key: string, error: unknown, secrets: string[]): CaseDraft {
+  const { message: problem } = describeFault(error, new Redactor(secrets));
   return { key, problem, patch: null, obstacles: [], notes: [], sharing: null, forAll: null };
 }
 
 /** Drafts in the worker's own clone, and leaves that at the default branch. */
 class Drafter {
   private readonly work: WorkFolder;
-  private readonly secrets: string[];
 
   constructor(
     private readonly context: TriageContext,
     private readonly check: CheckInTriage,
-    private readonly plan: StoredPlan,
+    /** It adds each secret that it learns. */
+    private readonly secrets: string[],
     private readonly job: Job,
   ) {
     this.work = new WorkFolder(context.dependencies, context.config, context.environment, job);
-    this.secrets = [...plan.comparison.secrets()];
   }
 
   /** Gives each case a draft, under its key. A fault in one case leaves the others theirs. */
-  async draftAll(keys: Map<SnapshotCase, string>): Promise<void> {
-    const fail = (error: unknown, cases: SnapshotCase[]): void => {
-      this.context.signal.throwIfAborted();
-      const { message } = describeFault(error, new Redactor(this.secrets));
-      for (const driftCase of cases) driftCase.draft = failedDraft(keys.get(driftCase) ?? '', message);
-    };
-    const draftInTurn = async (): Promise<void> => {
+  draftAll(keys: Map<SnapshotCase, string>): Promise<void> {
+    return this.work.alone(async () => {
       const base = await this.prepare();
       const deadline = Date.now() + TIME_FOR_DRAFTS;
       for (const [driftCase, key] of keys) {
         if (Date.now() > deadline) return;
-        try {
-          driftCase.draft = await this.draft(driftCase, key, base);
-        } catch (error) {
-          fail(error, [driftCase]);
-        }
+        driftCase.draft = await this.draft(driftCase, key, base).catch((error: unknown) => {
+          this.job.signal.throwIfAborted();
+          return failedDraft(key, error, this.secrets);
+        });
       }
-    };
-    await this.work.alone(draftInTurn).catch((error: unknown) => {
-      fail(error, [...keys.keys()]);
     });
   }
 
@@ -71,6 +61,8 @@ class Drafter {
   private async prepare(): Promise<Head> {
     const { checkout } = this.work;
     const { root, untriaged } = this.check.facts;
+    const { comparison } = await this.context.plans.open(this.check.checkId);
+    for (const secret of comparison.secrets()) this.secrets.push(secret);
     const base = await checkout.fetchHead();
     const planned = untriaged.report.check.commit ?? '';
     if (base.commit !== planned && (await checkout.touchedSince(planned, base.commit, root.paths)))
@@ -80,7 +72,7 @@ class Drafter {
     try {
       await session.prepare();
     } finally {
-      this.secrets.push(...session.secrets);
+      for (const secret of session.secrets) this.secrets.push(secret);
       await session.close();
     }
     await checkout.switchTo(base);
@@ -104,8 +96,9 @@ class Drafter {
     base: Head,
     forAll: boolean,
   ): Promise<DraftedPatch & { sharing?: Sharing }> {
-    const { config, environment } = this.context;
-    const { work, plan, check } = this;
+    const { config, environment, plans } = this.context;
+    const { work, check } = this;
+    const plan = await plans.open(check.checkId);
     this.job.signal.throwIfAborted();
     const engine = await engineNamed(environment.engine).load();
     const site = await describeSite({ config, environment, work, base }, { ...plan, root: check.facts.root });
@@ -135,7 +128,7 @@ export async function draftCases(
   cases: SnapshotCase[],
   job: Job,
 ): Promise<void> {
-  const { config, environment, keyedHash, plans } = context;
+  const { config, environment, keyedHash } = context;
   const siblings = siblingsOf(config, environment).map(({ name, directory }) => [name, directory]);
   const due = new Map<SnapshotCase, string>();
   for (const driftCase of cases) {
@@ -148,6 +141,11 @@ export async function draftCases(
   }
   if (due.size === 0) return;
   job.progress('drafting the patches');
-  const plan = await plans.open(check.checkId);
-  await withinTimeout(environment, job, (inTime) => new Drafter(context, check, plan, inTime).draftAll(due));
+  const secrets: string[] = [];
+  try {
+    await withinTimeout(environment, job, (inTime) => new Drafter(context, check, secrets, inTime).draftAll(due));
+  } catch (error) {
+    job.signal.throwIfAborted();
+    for (const [driftCase, key] of due) driftCase.draft ??= failedDraft(key, error, secrets);
+  }
 }
