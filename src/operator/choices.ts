@@ -1,9 +1,9 @@
-import { createHash } from 'node:crypto';
 import { offeredPaths, reverts } from '../domain/cases/approval.js';
 import type { Case, Path } from '../domain/cases/case.js';
 import { deletedByRevert, destroysOf } from '../domain/cases/destroys.js';
 import { effectOf, ruleOf } from '../domain/cases/paths.js';
 import type { CaseStatus } from '../domain/cases/status.js';
+import { hashTerms } from '../domain/cases/terms.js';
 import type { Destroys } from '../domain/fixes/fix.js';
 import { PATH_DESCRIPTIONS } from './steps/approving.js';
 
@@ -43,16 +43,6 @@ function describeOffer(driftCase: Case, path: Path): Offer {
     needsRollback: reverts(driftCase, path) ? driftCase.irreversible : null,
     takesRef: effectOf({ path }) !== undefined,
   };
-}
-
-export function hashTerms(driftCase: Case): string {
-  const { spend, approval, rejection, untrackedCount, uncheckedCount, fix } = driftCase;
-  const decisions = [approval?.at, approval?.second?.at, rejection?.at];
-  const losses = [untrackedCount, uncheckedCount, fix?.destroyCount ? [fix.destroys, fix.untrackedCount] : null];
-  return createHash('sha256')
-    .update(JSON.stringify([spend, decisions, losses]))
-    .digest('hex')
-    .slice(0, 16);
 }
 
 function destroysToConfirm(driftCase: Case, phase: CaseStatus['phase']): Destroys | null {

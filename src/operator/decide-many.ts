@@ -8,6 +8,7 @@ import { MOST_APPROVALS, parseMessage, type MessageName, type Messages } from '.
 import { isPath, PATHS } from '../domain/cases/paths.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { caseStatus, type CasePhase } from '../domain/cases/status.js';
+import { hashTerms } from '../domain/cases/terms.js';
 import { messageOf, UserError } from '../domain/errors.js';
 import { field, type Json } from '../domain/json.js';
 import { groupBy } from '../domain/lists.js';
@@ -198,7 +199,9 @@ function judge(
     return refused(
       "who made the change, its price, its destroys or somebody's decision changed after you looked. Read the case again",
     );
-  if (decision.name !== 'approve') return { payload };
+  // The workflow may have taken other decisions by the time that it gets this one.
+  const terms = hashTerms(driftCase);
+  if (decision.name !== 'approve') return { payload: name === 'reject' ? { ...payload, terms } : payload };
 
   const { offers, needsCaller } = listChoices(driftCase, { open: true, phase });
   const refusal = foreseenRefusal({ offers, needsCaller, phase, approval: driftCase.approval }, decision, acceptCost);
@@ -207,6 +210,7 @@ function judge(
   return {
     payload: {
       ...payload,
+      terms,
       caller: needsCaller ? decision.caller : undefined,
       rollback: offer?.needsRollback ? decision.rollback : undefined,
       acceptCost: offer?.adds ? acceptCost : undefined,
@@ -306,7 +310,7 @@ class Delivery {
     if (queue.isSilent) return withoutWorker(SILENT_WORKER);
     const running = await operator.runningWorkflow(environment);
     const obstacle = await operator.obstacle(environment, running);
-    if (obstacle === operator.noWorker(environment)) return withoutWorker(obstacle);
+    if (isFollowed && obstacle === operator.noWorker(environment)) return withoutWorker(obstacle);
     if (obstacle) throw new UserError(obstacle);
     if (!running) return operator.savedState(environment);
     const query = async (): Promise<EnvironmentState | null | undefined> => {

@@ -1,10 +1,7 @@
 import type { Case } from '../domain/cases/case.js';
 import type { Reply } from '../domain/cases/decisions.js';
 import type { MessageName, Messages } from '../domain/cases/messages.js';
-import { splitRequestId, wasCarriedOut } from '../domain/cases/repeats.js';
-import { instant } from '../domain/time.js';
 import { changesSince, type FindingChange } from './changes.js';
-import { hashTerms } from './choices.js';
 import type { Fleet } from './fleet/fleet.js';
 import type { Leaving, Operator } from './operator.js';
 
@@ -15,9 +12,6 @@ export type Answer = Reply & {
    */
   changes?: FindingChange[] | null;
 };
-
-const STALE_TERMS =
-  "this case's price, its destroys or somebody else's decision changed after you looked. Read the case again";
 
 async function catchUp(operator: Operator, fleet: Fleet, environment: string): Promise<void> {
   await fleet.records.learn((await operator.state(environment)).state);
@@ -38,14 +32,13 @@ export async function decide<Name extends MessageName>(
   return reply;
 }
 
-/** `terms` is the hash from `Choices` that the sender saw. If the findings have changed, the refusal says how. */
+/** If the findings have changed, the refusal says how. */
 export async function decideOnFindings<Name extends 'approve' | 'reject'>(
   operator: Operator,
   fleet: Fleet,
   environment: string,
   name: Name,
   payload: Messages[Name],
-  terms: string | undefined,
   leaving?: Leaving,
 ): Promise<Answer> {
   const current = (): Case | undefined =>
@@ -53,15 +46,6 @@ export async function decideOnFindings<Name extends 'approve' | 'reject'>(
   const { digest } = payload;
   const isCurrent = (driftCase: Case): boolean => digest === undefined || driftCase.digest === digest.toLowerCase();
 
-  if (terms !== undefined) {
-    await catchUp(operator, fleet, environment);
-    const driftCase = current();
-    // The first copy of a form has itself changed the terms.
-    const { requestId } = splitRequestId(payload);
-    const isCopy = wasCarriedOut(fleet.records.get(environment).state, requestId, instant(Date.now()));
-    if (driftCase && !isCopy && isCurrent(driftCase) && hashTerms(driftCase) !== terms)
-      return { accepted: false, reason: STALE_TERMS };
-  }
   const reply = await decide(operator, fleet, environment, name, payload, leaving);
   const driftCase = current();
   if (reply.accepted || !driftCase || digest === undefined || isCurrent(driftCase)) return reply;

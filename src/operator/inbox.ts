@@ -21,7 +21,8 @@ import type { Store } from '../infra/store/store.js';
 import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { formatPair, formatValue } from '../report/values.js';
 import { snapshotReader } from '../services/cases.js';
-import { hashTerms, listChoices, type Offer } from './choices.js';
+import { hashTerms } from '../domain/cases/terms.js';
+import { listChoices, type Offer } from './choices.js';
 import { PARALLEL_READS } from './fleet/records.js';
 
 const MOST_CHANGES = 50;

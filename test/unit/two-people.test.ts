@@ -4,6 +4,7 @@ import { parseConfig } from '../../src/config/load.js';
 import { openStore } from '../../src/config/store.js';
 import { holderIn, idIn, normaliseIssuer, resolveDecider } from '../../src/console/access/identity.js';
 import { deciderText } from '../../src/domain/cases/deciders.js';
+import { hashTerms } from '../../src/domain/cases/terms.js';
 import { sign } from '../../src/infra/signatures.js';
 import { verifySender } from '../../src/services/verify-sender.js';
 import { scratchFolder } from '../support/cli.js';
@@ -14,6 +15,25 @@ const refusedFor = (text) => ({ accepted: false, reason: expect.stringContaining
 const ISSUER = 'https://id.example.com';
 const person = (subject, issuer = ISSUER) => ({ issuer, subject, isPerson: true });
 const program = (subject) => ({ issuer: ISSUER, subject, isPerson: false });
+
+describe('a decision that waited for a worker', () => {
+  const approval = { case: 'c1', path: 'update-code', digest: 'd1', reason: 'r' };
+  const SENDERS = {
+    approve: (run, terms) => run.send('approve', { ...approval, actor: 'kim', terms }),
+    reject: (run, terms) => run.send('reject', { case: 'c1', actor: 'kim', reason: 'r', terms }),
+    approveMany: (run, terms) =>
+      run.send('approveMany', { actor: 'kim', approvals: [{ ...approval, terms }] }).replies[0],
+  };
+
+  test.each(Object.entries(SENDERS))("does not replace somebody else's that its maker never saw: %s", (_, send) => {
+    const run = reconcile();
+    const terms = hashTerms(run.state.cases[0]);
+    expect(run.approve({ terms }).accepted).toBe(true);
+    expect(send(run, terms)).toEqual(refusedFor("somebody else's decision changed"));
+    expect(run.state.cases[0].approval).toMatchObject({ actor: 'lee', path: 'revert-live' });
+    expect(send(run, hashTerms(run.state.cases[0])).accepted).toBe(true);
+  });
+});
 
 describe('claims', () => {
   const TENANT = 'aaaabbbb-0000-cccc-1111-dddd2222eeee';

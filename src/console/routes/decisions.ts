@@ -55,9 +55,14 @@ export async function submit(
   const { actor: own, signedIn } = await visit.decider();
   const environment = visit.resolveToDecide(target.environment, own);
   const actor = actorOf(visit, given, own);
-  const parsed = parseMessage(name, { ...given, actor, ...(target.case !== undefined && { case: target.case }) });
+  const isOnFindings = name === 'approve' || name === 'reject';
+  const parsed = parseMessage(name, {
+    ...given,
+    ...(isOnFindings && { terms }),
+    actor,
+    ...(target.case !== undefined && { case: target.case }),
+  });
   if ('problem' in parsed) throw new Problem(400, `${parsed.problem}.`);
-  if (terms !== undefined && typeof terms !== 'string') throw new Problem(400, '"terms" must be a string.');
   const typed = await withTypedValues(snapshot.operator, environment, parsed.payload);
   // `into` opens an approved case in another environment, so the user must be an approver there too.
   const { into } = typed as Messages['approve'];
@@ -69,16 +74,8 @@ export async function submit(
 
   const signature = signedIn && sign(services.key, { environment, name, payload }, signedIn);
   const sent = (signature ? { ...payload, signature } : payload) as Messages[MessageName];
-  const answer = await (name === 'approve' || name === 'reject'
-    ? decideOnFindings(
-        snapshot.operator,
-        services.fleet,
-        environment,
-        name,
-        sent as Messages[typeof name],
-        terms,
-        leaving,
-      )
+  const answer = await (isOnFindings
+    ? decideOnFindings(snapshot.operator, services.fleet, environment, name, sent as Messages[typeof name], leaving)
     : decide(snapshot.operator, services.fleet, environment, name, sent, leaving));
   return answer.changes ? { ...answer, changes: visit.conceal(answer.changes) } : answer;
 }

@@ -19,6 +19,7 @@ import { endOverrides, overrideOnce, valuesRefusal } from './overrides.js';
 import { rememberRequest, spendSignature, splitRequestId, unlessRepeated, wasCarriedOut } from './repeats.js';
 import { groupApproved } from './shared-fix.js';
 import { isPaused, record, type EnvironmentState } from './state.js';
+import { termsRefusal } from './terms.js';
 
 const LONGEST_HOLD_DAYS = 90;
 const MOST_REFUSALS = 10;
@@ -64,7 +65,11 @@ function holdRefusal(until: Instant, now: Instant): string | undefined {
 }
 
 const approve: Handler<'approve'> = (state, request, now) =>
-  onOpenCase(state, request.case, (driftCase) => approveCase(state, driftCase, request, now));
+  onOpenCase(
+    state,
+    request.case,
+    (driftCase) => termsRefusal(state, request) ?? approveCase(state, driftCase, request, now),
+  );
 
 /** A reject needs no digest if it cancels nothing, or if the case's findings have not changed since it opened. */
 function digestRefusal(state: EnvironmentState, driftCase: Case, digest: string | undefined): string | undefined {
@@ -75,11 +80,18 @@ function digestRefusal(state: EnvironmentState, driftCase: Case, digest: string 
     : undefined;
 }
 
-const reject: Handler<'reject'> = (state, { case: id, digest, actor, signedIn, reason }, now, { isUnverified }) =>
+const reject: Handler<'reject'> = (
+  state,
+  { case: id, digest, terms, actor, signedIn, reason },
+  now,
+  { isUnverified },
+) =>
   onOpenCase(state, id, (driftCase) => {
     if (driftCase.kind === 'failing' || !driftCase.present) return 'this case waits for no approval';
     if (isUnverified && digest !== undefined) return 'unknown field "digest"';
-    const refusal = isUnverified ? undefined : digestRefusal(state, driftCase, digest);
+    const refusal =
+      (isUnverified ? undefined : digestRefusal(state, driftCase, digest)) ??
+      termsRefusal(state, { case: id, digest, terms });
     if (refusal) return refusal;
     const who = deciderText({ actor, signedIn });
     if (driftCase.approval) driftCase.waitingSince = now;
@@ -249,10 +261,12 @@ function approveEach(state: EnvironmentState, message: Messages['approveMany'], 
     onOpenCase(state, request.case, (driftCase) =>
       approveCase(state, driftCase, { ...request, signedIn }, now, approvals.length > 1),
     );
+  // Judged first, because one approval may change the fix that another case shares.
+  const stale = approvals.map(([, parsed]) => ('payload' in parsed ? termsRefusal(state, parsed.payload) : undefined));
   const replies: Reply[] = [];
   const approved: string[] = [];
   for (const [index, parsed] of approvals.toSorted((a, b) => Number(isApply(a)) - Number(isApply(b)))) {
-    const reason = 'problem' in parsed ? parsed.problem : approveItem(parsed.payload);
+    const reason = 'problem' in parsed ? parsed.problem : (stale[index] ?? approveItem(parsed.payload));
     if ('payload' in parsed && reason === undefined) approved.push(parsed.payload.case.toLowerCase());
     const input = { ...message.approvals[index], actor: message.actor };
     replies[index] = answer(state, { name: 'approve', input, signedIn }, reason, now);

@@ -9,6 +9,7 @@ export interface Messages {
     case: string;
     path: string;
     digest: string;
+    terms?: string;
     actor: string;
     reason: string;
     caller?: string;
@@ -25,7 +26,7 @@ export interface Messages {
   };
   /** Each approval is judged alone. Those that change the code by the same path share one fix. */
   approveMany: { actor: string; approvals: Omit<Messages['approve'], 'actor'>[] };
-  reject: { case: string; digest?: string; actor: string; reason: string };
+  reject: { case: string; digest?: string; terms?: string; actor: string; reason: string };
   assign: { case: string; owner: string; actor: string; reason?: string };
   note: { case: string; text: string; actor: string; holdUntil?: Instant };
   accept: { actor: string; reason: string };
@@ -57,6 +58,7 @@ const FIELDS: { [Name in MessageName]: Fields<Messages[Name]> } = {
     case: 'name',
     path: 'name',
     digest: 'name',
+    terms: 'name?',
     actor: 'name',
     reason: 'text',
     caller: 'name?',
@@ -72,7 +74,7 @@ const FIELDS: { [Name in MessageName]: Fields<Messages[Name]> } = {
     rollback: 'text?',
   },
   approveMany: { actor: 'name', approvals: 'approvals' },
-  reject: { case: 'name', digest: 'name?', actor: 'name', reason: 'text' },
+  reject: { case: 'name', digest: 'name?', terms: 'name?', actor: 'name', reason: 'text' },
   assign: { case: 'name', owner: 'name', actor: 'name', reason: 'text?' },
   note: { case: 'name', text: 'text', actor: 'name', holdUntil: 'time?' },
   accept: { actor: 'name', reason: 'text' },
