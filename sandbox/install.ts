@@ -1,19 +1,24 @@
 import { messageOf } from '../src/domain/errors.js';
 import { installAzurite } from './azurite.js';
 import { installChromium } from './chromium.js';
+import { installPromtool } from './promtool.js';
 import { installTools, SLOW_TOOLS, TOOLS, type ToolName } from './tools.js';
 
-// Without a browser only the console's journey fails, so the other tests still run.
-const browser = installChromium().catch((error: unknown) => {
+const report = (error: unknown): void => {
   console.error(messageOf(error));
-});
+};
+// Without one of these only the tests that use it fail, so the others still run. They take turns at apt-get.
+const fromDebian = installChromium()
+  .catch(report)
+  .then(() => (process.env.SLOW_JOURNEYS ? installPromtool() : undefined))
+  .catch(report);
 const names = (Object.keys(TOOLS) as ToolName[]).filter(
   (name) => process.env.SLOW_JOURNEYS ?? !SLOW_TOOLS.includes(name),
 );
 try {
   await Promise.all([installTools(names), installAzurite()]);
 } catch (error) {
-  console.error(messageOf(error));
+  report(error);
   process.exitCode = 1;
 }
-await browser;
+await fromDebian;

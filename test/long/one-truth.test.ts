@@ -5,8 +5,8 @@ import getPort from 'get-port';
 import { parse, stringify } from 'yaml';
 import { OidcServer } from '../../sandbox/oidc.js';
 import { until } from '../../sandbox/processes.js';
+import { findPromtool, NO_PROMTOOL } from '../../sandbox/promtool.js';
 import { RecordedChecks } from '../../sandbox/recorded-checks.js';
-import { binary } from '../../sandbox/tools.js';
 import { loadConfig } from '../../src/config/load.js';
 import { openStore } from '../../src/config/store.js';
 import { BLANK_RECORD, withFailure } from '../../src/domain/notify/channel.js';
@@ -175,7 +175,7 @@ describe('the pages', () => {
     await form.getByRole('button').click();
     await page.getByText('already the owner').waitFor();
     expect(await page.getByText('new owner.').count()).toBe(0);
-    const { stdout } = await stack.run('assign', 'handed', caseOf.handed.split('/').at(-1), '--to', 'db');
+    const { stdout } = await stack.run('assign', 'handed', caseOf.handed.split('/').at(-1), 'db');
     expect(stdout).toMatch(/^db already owns this case/);
   });
 
@@ -244,8 +244,10 @@ describe("Prometheus's promtool", () => {
   const OWNER = 'platform-team';
 
   function promtool(words, input = '') {
+    const program = findPromtool();
+    if (!program) throw new Error(NO_PROMTOOL);
     writeFileSync(join(stack.folder, 'rules.yml'), RULES);
-    const { status, stdout, stderr, error } = spawnSync(binary('promtool'), words, { cwd: stack.folder, input });
+    const { status, stdout, stderr, error } = spawnSync(program, words, { cwd: stack.folder, input });
     return { status, printed: error?.message ?? `${stdout}${stderr}` };
   }
 

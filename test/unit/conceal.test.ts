@@ -43,6 +43,7 @@ test.each([
   ['an approval', { approval: { actor: 'ada', into: 'vault' } }],
   ['its journal entry', { actor: 'ada', text: 'adopt into vault for digest 1: r' }],
   ['its commands', { commands: [{ line: 'approve --into vault' }], signalCommand: '{"into":"eu.pay"}' }],
+  ['a damaged file', { problems: ['/store/environments/dev/fixes/1/2/impact-vault.json is damaged.'] }],
   ['a note on a fix', { notes: ['The rules also hold for the environment eu.pay.'] }],
 ])('%s does not name it', (_, value) => expect(JSON.stringify(conceal(value))).not.toMatch(/vault|pay|kms/));
 

@@ -1,7 +1,9 @@
 // Environments share code and resources, so what is stored about one names others. This takes those out for a user who
 // may not see them. That there are others, and whether a fix changes them, still shows: an approver has to know it.
+import { basename } from 'node:path';
 import { REFUSAL_LEADS, type Elsewhere } from '../../domain/fixes/elsewhere.js';
 import { plural } from '../../domain/text.js';
+import { impactedBy } from '../../infra/store/trials.js';
 
 const HIDDEN = 'a hidden environment';
 
@@ -79,12 +81,18 @@ export class Concealer {
     return text.replace(/(?<=^adopt into )\S+/, (name) => (this.hides(name) ? HIDDEN : name));
   }
 
+  /** The one path that names another environment is that of its plan of a fix. */
+  private inWord(word: string): string {
+    if (this.hides(word)) return HIDDEN;
+    return this.hides(impactedBy(basename(word))) ? `the plan of ${HIDDEN}` : word;
+  }
+
   private inText(text: string, key: string): string {
     if (key === 'into') return this.hides(text) ? HIDDEN : text;
     if (COMMANDS.has(key))
       return text.replace(/(?<=--into |"into":")[\w.-]+/g, (name) => (this.hides(name) ? 'ENVIRONMENT' : name));
     if (!SENTENCES.has(key)) return text;
-    const named = text.replace(WORD, (word) => (this.hides(word) ? HIDDEN : word));
+    const named = text.replace(WORD, (word) => this.inWord(word));
     if (named === text) return text;
     return named
       .replaceAll(`the environment ${HIDDEN}`, HIDDEN)
