@@ -1,9 +1,12 @@
 import { defaultPayloadConverter, type WorkflowExecutionDescription } from '@temporalio/client';
 import { isPaused, type CheckSummary } from '../domain/cases/state.js';
 import { UserError } from '../domain/errors.js';
+import { remedyFor } from '../domain/findings/remedies.js';
+import type { CheckError } from '../domain/findings/report.js';
 import { instant } from '../domain/time.js';
 import { skipDamaged, UnreadableDocument } from '../infra/store/parse.js';
 import { isQueuedPlan, NO_TEMPORAL } from '../infra/temporal/health.js';
+import { CLOUD_RULES } from '../modules/clouds/index.js';
 import { StoreFailure } from '../ports/store.js';
 import type { Operator } from './operator.js';
 
@@ -23,6 +26,9 @@ export interface CheckProgress {
   /** What keeps the check from continuing, for now. */
   obstacle?: string;
 }
+
+export const describeRemedy = (error: Pick<CheckError, 'kind' | 'denied'>): string =>
+  remedyFor(error, CLOUD_RULES).text;
 
 export function describeCurrentStep({ raw }: WorkflowExecutionDescription): string | undefined {
   const activities = raw.pendingActivities ?? [];

@@ -1,7 +1,6 @@
 import { deciderText } from '../../domain/cases/deciders.js';
-import { remedyFor } from '../../domain/findings/remedies.js';
 import type { CheckError, Report } from '../../domain/findings/report.js';
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import { describeRemedy } from '../../operator/check.js';
 import { claimantsText } from '../../report/context.js';
 import { describeRefreshOnly, formatValue } from '../../report/values.js';
 import { likelyNoiseText } from '../../report/whatif.js';
@@ -31,7 +30,7 @@ export function errorCard({ message, diagnostics = [] }: CheckError, remedy?: Co
 }
 
 export const renderRemedy = (error: Pick<CheckError, 'kind' | 'denied'>): Html =>
-  html`<p><strong>Next step:</strong> ${remedyFor(error, CLOUD_RULES).text}</p>`;
+  html`<p><strong>Next step:</strong> ${describeRemedy(error)}</p>`;
 
 /** Warns of each override, because the check then did not compare the live resources with the code as written. */
 export function overrideWarnings({ overrides = [] }: Report): Html[] {
