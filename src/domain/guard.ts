@@ -61,12 +61,12 @@ export function withGap(check: GuardCheck, gap: string | undefined): GuardCheck 
 }
 
 /** The findings must already have been priced. */
-export function spendCheck(findings: Finding[], isAccepted: boolean): GuardCheck {
+export function spendCheck(findings: Finding[], isAccepted: boolean, rules: CloudRules): GuardCheck {
   const name = 'added spend is accepted';
-  const added = addedSpend(findings, 'applyCode');
+  const added = addedSpend(findings, 'applyCode', rules);
   if (!added || isAccepted)
     return { ...checkOf(name, undefined, added ? `it adds ${added}` : 'it adds none'), addresses: [] };
-  const adding = findings.filter((finding) => addedSpend([finding], 'applyCode'));
+  const adding = findings.filter((finding) => addedSpend([finding], 'applyCode', rules));
   return { ...checkOf(name, `it adds ${added}; --accept-cost accepts that`), addresses: adding.map(findingKey) };
 }
 

@@ -134,7 +134,7 @@ export async function guard(request: GuardRequest): Promise<GuardResult> {
           ...guardChecks(findings, undefined, isApproved, shown).map((check) => ({ ...check, byName: undefined })),
         ]
       : guardChecks(findings, path, isAllowed, shown)),
-    ...(price ? [spendCheck(unapproved, acceptCost)] : []),
+    ...(price ? [spendCheck(unapproved, acceptCost, CLOUD_RULES)] : []),
     ...(inCode ? [redacted(inCode.check)] : []),
   ];
   const refused = new Set(checks.flatMap(({ addresses }) => addresses));

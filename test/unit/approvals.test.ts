@@ -1,5 +1,6 @@
 import { reconcileChecks } from '../../src/domain/cases/approval.js';
 import { addedSpend } from '../../src/domain/fixes/spend.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { gone, reconcile, seen } from '../support/reconcile.js';
 
 const refusedFor = (text) => ({ accepted: false, reason: expect.stringContaining(text) });
@@ -60,7 +61,7 @@ describe('a destroy', () => {
 
 describe('spend', () => {
   const cost = (applyCode, rest = {}) => ({ status: 'priced', applyCode, keepLive: applyCode && -applyCode, ...rest });
-  const finding = (address, action, priced) => ({ address, action, cost: priced });
+  const finding = (address, action, priced) => ({ address, action, cost: priced, attributes: [] });
 
   test.each([
     [[finding('x.a', 'update', cost(-500))], 'keepLive', '$500.00 a month'],
@@ -74,7 +75,40 @@ describe('spend', () => {
       'a charge for each unit of x.a',
     ],
   ])('of %j, by %s, is %s', (findings, direction, text) => {
-    expect(addedSpend(findings as never, direction as never)).toBe(text);
+    expect(addedSpend(findings as never, direction as never, CLOUD_RULES)).toBe(text);
+  });
+
+  const LOG = 'aws_cloudwatch_log_group';
+  test.each([
+    [LOG, [['retention_in_days', 7, 30]], ['applyCode']],
+    [LOG, [['retention_in_days', 30, 7]], ['keepLive']],
+    // For a log group, 0 means for ever.
+    [LOG, [['retention_in_days', 0, 30]], ['keepLive']],
+    [LOG, [['retention_in_days', 30, 0]], ['applyCode']],
+    [
+      LOG,
+      [
+        ['retention_in_days', 7, 30],
+        ['tags.team', 'a', 'b'],
+      ],
+      ['applyCode'],
+    ],
+    [
+      LOG,
+      [
+        ['retention_in_days', 7, 30],
+        ['log_group_class', 'STANDARD', 'INFREQUENT_ACCESS'],
+      ],
+      ['keepLive', 'applyCode'],
+    ],
+    ['aws_db_instance', [['backup_retention_period', 0, 7]], ['applyCode']],
+    ['aws_redshift_cluster', [['manual_snapshot_retention_period', -1, 7]], ['keepLive', 'applyCode']],
+    ['Microsoft.OperationalInsights/workspaces', [['properties.retentionInDays', 730, 365]], ['keepLive']],
+  ])('of %s with the attribute, live value and code %j is added only by %j', (type, changes, directions) => {
+    const attributes = changes.map(([path, live, code]) => ({ elements: [{ path, live, code }] }));
+    const findings = [{ ...finding('x.a', 'update', cost(null)), type, attributes }];
+    const adds = (direction) => addedSpend(findings as never, direction, CLOUD_RULES);
+    expect(['keepLive', 'applyCode'].filter(adds)).toEqual(directions);
   });
 
   test('has to be accepted, in the direction of the path alone', () => {

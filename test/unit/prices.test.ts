@@ -5,6 +5,7 @@ import { addedSpend } from '../../src/domain/fixes/spend.js';
 import { totalCost } from '../../src/domain/price/cost.js';
 import { DAY, instant } from '../../src/domain/time.js';
 import { packageFile } from '../../src/infra/files/paths.js';
+import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
 import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
 import { AwsPriceList } from '../../src/modules/clouds/aws/prices/list.js';
 import { AzurePriceList } from '../../src/modules/clouds/azure/prices/list.js';
@@ -435,7 +436,7 @@ describe('a service in trouble', () => {
 test('with prices turned off, a new size is still an amount to accept, and a new tag is not', async () => {
   const live = { instance_type: 't3.micro', tags: { size: 'small' } };
   const spendOf = async (code) =>
-    addedSpend(await priced(planWith(update('aws_instance', live, code)), { lists: [] }), 'applyCode');
+    addedSpend(await priced(planWith(update('aws_instance', live, code)), { lists: [] }), 'applyCode', CLOUD_RULES);
   expect(await spendOf({ instance_type: 'm7i.metal-48xl' })).toBe('an amount that is not priced for aws_instance.a');
   expect(await spendOf({ tags: { size: 'huge' } })).toBeUndefined();
 });

@@ -8,6 +8,7 @@ import { ago, badge, card, empty, facts, linkOut, quiet, shortList, table, tag }
 import { DecisionForm, field, select } from '../parts/controls.js';
 import { html, icon, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
+import { plainly } from '../parts/plain-words.js';
 import { errorCard, footnotesCard, overrideWarnings, renderRemedy } from '../parts/report.js';
 import {
   checksTable,
@@ -61,11 +62,11 @@ function casesCard(row: FleetRow): Html {
   const { environment, cases, waiting, openCases, lastReconcile } = row;
   const rest =
     waiting && openCases === 0
-      ? html`Every case has ended. The reconcile waits for ${waiting.for}.`
+      ? html`Every case has ended. The environment waits for ${plainly(waiting.for)}.`
       : !waiting &&
         lastReconcile &&
-        html`The last reconcile ended as <strong>${lastReconcile.outcome}</strong> ${ago(lastReconcile.endedAt)}:
-          ${lastReconcile.why}.`;
+        html`The last cases ended ${ago(lastReconcile.endedAt)}.
+          <strong>${PHASES[lastReconcile.outcome][0]}:</strong> ${plainly(lastReconcile.why)}.`;
   const list = cases.length
     ? table(
         ['Case', 'Status', 'Owner'],
@@ -89,7 +90,7 @@ function controls(visit: Visit, { environment, paused, phase, lastCheck, waiting
     field('Reason', pause.line('reason', 'optional', 'text', paused?.reason)),
   ];
   const pauseForm = pause.render(pausing, paused ? 'Change the pause' : 'Pause', { key: paused?.until });
-  return html`${mayAccept && html`<div class="body">${accept.render(field('Why it is acceptable that the plan does not exit 0', accept.text('reason')), 'Accept', { kind: 'primary' })}</div>`}
+  return html`${mayAccept && html`<div class="body">${accept.render(field(phase === 'awaiting-accept' ? 'Why it is acceptable that the plan is never empty' : 'Why this environment is given up, with its cases', accept.text('reason')), 'Accept', { kind: 'primary' })}</div>`}
   ${pause.folded(paused ? 'Change the pause' : 'Pause checks', pauseForm)}`;
 }
 
@@ -109,7 +110,7 @@ function aboutCard(visit: Visit, { row, watch, report, notifications }: Environm
       ],
       'stack',
     ) ||
-      'No log yet');
+      'None yet');
   const about = facts(
     [
       ['Engine', row.engine && `${row.engine} ${report?.check?.engineVersion ?? ''}`],
@@ -125,7 +126,7 @@ function aboutCard(visit: Visit, { row, watch, report, notifications }: Environm
             ? html`<code>${cadence.cron}</code> ${settings.timeZone}`
             : `Every ${formatDuration(cadence.every)}`),
       ],
-      ['Watch', logs ?? 'Off'],
+      ['Audit logs watched', logs ?? 'None'],
       ['Notifies', notifications.map(({ channel }) => channel).join(', ') || 'Nobody'],
       ['Your role', capital(visit.roleIn(row.environment) ?? '')],
     ],
@@ -142,7 +143,7 @@ function refusalsCard({ refused }: FleetRow): Html | false {
     refused.toReversed(),
     10,
     ({ message, at, reason, ...sender }) =>
-      html`<strong>${message}</strong>${byline('from', sender)}, ${ago(at)}<small>${reason}</small>`,
+      html`<strong>${message}</strong>${byline('from', sender)}, ${ago(at)}<small>${plainly(reason)}</small>`,
     'stack',
   );
   return list && card('Recently refused requests', html`<div class="body">${list}</div>`);
@@ -183,7 +184,7 @@ export function environmentPage(visit: Visit, details: EnvironmentDetails, notic
               html`<small>${renderNextCheck(row)}</small>`,
             ],
           ],
-          ['Coverage', renderCoverage(recent[0])],
+          ['Compared', renderCoverage(recent[0])],
           ['Owner', owner ?? quiet('None')],
           ['Recent checks', strip(recent)],
         ])}

@@ -8,12 +8,13 @@ import { ago, callout, empty, markedUpTable, pager, quiet, tag } from '../parts/
 import { select } from '../parts/controls.js';
 import { html, icon, shownText, type Content, type Html } from '../parts/html.js';
 import { layout } from '../parts/layout.js';
+import { inPageWords, plainly } from '../parts/plain-words.js';
 import { renderCoverage, renderDue, renderNextCheck, standingBadges, strip } from '../parts/status.js';
-import { capital, counted, figure, STANDING_LABELS, VERDICTS } from '../parts/words.js';
+import { counted, figure, STANDING_LABELS, VERDICTS } from '../parts/words.js';
 import type { Query } from '../routes/reads.js';
 import type { Visit } from '../visit.js';
 
-const HEADS = ['Environment', 'Status', 'Open cases', 'Coverage', 'Recent checks', 'Last check'];
+const HEADS = ['Environment', 'Status', 'Open cases', 'Compared', 'Recent checks', 'Last check'];
 
 const HINTS: Record<Standing, string> = {
   'needs-person': 'A decision, merge or repair',
@@ -35,7 +36,7 @@ function casesCell({ environment, cases, openCases, waiting, lastCheck, grace, p
       ${pause && html`<small>${pause}</small>`}`;
   }
   const why =
-    (waiting && `Waits for ${waiting.for}`) ??
+    (waiting && `Waits for ${inPageWords(waiting.for)}`) ??
     lastCheck?.error?.message ??
     pause ??
     (grace && `${counted(grace.count, 'merged change')} not applied yet`);
@@ -61,7 +62,7 @@ function fleetRow(row: FleetRow, shared: string[]): Html {
       <small>${owner ?? 'no owner'}${engine && ` · ${engine}`}</small>
     </th>
     <td>${standingBadges(row)}</td>
-    <td>${casesCell(row)}${own.map((problem) => html`<small class="grave">${problem}</small>`)}</td>
+    <td>${casesCell(row)}${own.map((problem) => html`<small class="grave">${plainly(problem)}</small>`)}</td>
     <td>${renderCoverage(recent[0])}</td>
     <td>${strip(recent)}</td>
     <td>
@@ -102,7 +103,7 @@ function tiles(visit: Visit, query: Query): Html {
 
 function filters({ index }: Visit, { q, owner, verdict, standing }: Query): Html {
   const owners = index.owners.map((owner): [string, string] => [owner, owner]);
-  const verdicts = Object.keys(VERDICTS).map((key): [string, string] => [key, capital(key)]);
+  const verdicts = Object.entries(VERDICTS).map(([key, [text]]): [string, string] => [key, text]);
   return html`<form class="filters" action="/" role="search" data-key="filters" data-instant>
     <div class="search">
       ${icon('search')}
@@ -111,14 +112,14 @@ function filters({ index }: Visit, { q, owner, verdict, standing }: Query): Html
         name="q"
         value="${q}"
         maxlength="256"
-        placeholder="Search by name, status, address or caller"
+        placeholder="Search by name, status, address or person"
         aria-label="Search"
         autocomplete="off"
       />
       <kbd aria-hidden="true">/</kbd>
     </div>
     ${select('owner', 'Owner', [['', 'Any owner'], ...owners], owner)}
-    ${select('verdict', 'Verdict', [['', 'Any verdict'], ...verdicts], verdict)}
+    ${select('verdict', 'Verdict', [['', 'Any last result'], ...verdicts], verdict)}
     <input type="hidden" name="standing" value="${standing}" />
     <noscript><button>Filter</button></noscript>
   </form>`;
@@ -129,8 +130,8 @@ function headline({ index: { counts, rows } }: Visit): string {
   const all = counted(rows.length, 'environment');
   if (needingPerson) return `${figure(needingPerson)} of ${all} ${needingPerson === 1 ? 'needs' : 'need'} a person.`;
   if (counts.unwatched)
-    return `${figure(counts.unwatched)} of ${all} ${counts.unwatched === 1 ? 'is' : 'are'} not being watched.`;
-  return rows.length ? `Nothing needs a person in ${all}.` : 'Nothing is being watched.';
+    return `${figure(counts.unwatched)} of ${all} ${counts.unwatched === 1 ? 'is' : 'are'} not being checked.`;
+  return rows.length ? `Nothing needs a person in ${all}.` : 'No environment is being checked.';
 }
 
 function nothing({ index, snapshot, user }: Visit): Html {
@@ -161,7 +162,7 @@ export function fleetPage(visit: Visit, query: Query, shown: Page<FleetRow>): st
         </div>
       </div>
       <div class="stack">
-        ${problems.map((problem) => callout('bad', html`<strong>Nothing is being watched.</strong> ${problem}`))}
+        ${problems.map((problem) => callout('bad', html`<strong>No environment is being checked.</strong> ${plainly(problem)}`))}
       </div>
       ${tiles(visit, query)}
       <section class="card" aria-label="Environments">

@@ -3,6 +3,7 @@ import type { Visit } from '../visit.js';
 import { facts } from './basics.js';
 import { hidden } from './controls.js';
 import { html, icon, toDocument, type Content, type Html } from './html.js';
+import { plainly } from './plain-words.js';
 
 export interface Frame {
   title: string;
@@ -109,7 +110,7 @@ const TITLES: Record<number, string> = {
 
 export function problemPage(visit: Visit | undefined, status: number, message: string): string {
   const next: [string, string] = status === 401 ? ['Sign in', '/auth/sign-in'] : ['Go to the fleet', '/'];
-  return messagePage(visit, TITLES[status] ?? 'Something went wrong', message, next);
+  return messagePage(visit, TITLES[status] ?? 'Something went wrong', plainly(message), next);
 }
 
 /** Stands in for a page that cannot be read now, and turns into that page when it can. */
@@ -120,7 +121,7 @@ export function outagePage(visit: Visit, message: string): string {
     { title, follow: 'calmly' },
     html`<div class="message">
       <h1>${title}</h1>
-      <p>${message}</p>
+      <p>${plainly(message)}</p>
       <p>This page keeps trying.</p>
     </div>`,
   );
@@ -148,7 +149,7 @@ export function unsentPage(
       title,
       notice: html`<div class="message">
         <h1>${title}</h1>
-        <p>${message}</p>
+        <p>${plainly(message)}</p>
         ${status === 401 && signIn} ${(status === 401 || status >= 500) && again}
         <a href="${url}">Back to the page</a>
       </div>`,

@@ -5,6 +5,7 @@ import type { Fate } from '../../operator/replies.js';
 import { callout, shortList, tag } from './basics.js';
 import { comparison } from './finding.js';
 import { html, type Content, type Html } from './html.js';
+import { plainly } from './plain-words.js';
 import { renderValue } from './values.js';
 import { CAUSES } from './words.js';
 
@@ -39,7 +40,7 @@ const DONE = new Map([
   ['pause', 'Checks are paused.'],
   ['resume', 'Checks have resumed.'],
   ['resume-unchanged', 'Checks were not paused, so they go on as before.'],
-  ['accept', 'The reconcile is accepted.'],
+  ['accept', 'Your acceptance is recorded, and the environment waits for nothing more.'],
 ]);
 
 /** Which of those messages an accepted decision gets. */
@@ -65,7 +66,7 @@ function renderChange({ address, before, after }: FindingChange): Html {
 
 function changesCard({ changes, news }: Outcome): Html {
   const none = changes
-    ? 'Nothing: these are the findings that you saw.'
+    ? 'The findings are the same as those that you saw.'
     : 'No recent plan had the findings that you saw, so there is nothing to compare. Read all the findings again.';
   return html`<section class="card changes warn">
     <header><h2>What changed since you looked</h2></header>
@@ -91,7 +92,8 @@ function describeFate({ name, fate }: Followed): Html {
       html`<strong>Temporal no longer has your request.</strong> It loses a waiting request when it restarts. Unless
         this page shows its effect, send it again.`,
     );
-  if (!fate.accepted) return callout('bad', html`<strong>A worker refused your request:</strong> ${fate.reason}.`);
+  if (!fate.accepted)
+    return callout('bad', html`<strong>A worker refused your request:</strong> ${plainly(fate.reason)}.`);
   return callout('good', html`<span data-recorded>${DONE.get(doneAs(name, fate))}</span>`);
 }
 
@@ -100,9 +102,11 @@ export function renderNotice({ done, refusal, failure, followed, changes, news }
   return [
     message && html`<div class="toast" role="status">${callout('good', message)}</div>`,
     followed && html`<div id="fate" role="status">${describeFate(followed)}</div>`,
-    refusal && html`<div role="alert">${callout('bad', html`<strong>Refused:</strong> ${refusal}.`)}</div>`,
+    refusal && html`<div role="alert">${callout('bad', html`<strong>Refused:</strong> ${plainly(refusal)}.`)}</div>`,
     failure &&
-      html`<div role="alert">${callout('bad', html`<strong>That did not go through.</strong> ${failure}`)}</div>`,
+      html`<div role="alert">
+        ${callout('bad', html`<strong>That did not go through.</strong> ${plainly(failure)}`)}
+      </div>`,
     (changes !== undefined || Boolean(news)) && changesCard({ changes, news }),
   ];
 }

@@ -13,7 +13,18 @@ import { clock } from '../../report/style.js';
 import type { EnvironmentPage } from '../routes/reads.js';
 import { ago, badge, callout, exactly, linkOut, quiet, table, tag } from './basics.js';
 import { html, type Content, type Html } from './html.js';
-import { capital, counted, figure, PATCH_OUTLOOKS, PHASES, roughly, VERDICTS, type Label } from './words.js';
+import { plainly } from './plain-words.js';
+import {
+  capital,
+  counted,
+  figure,
+  PATCH_OUTLOOKS,
+  PHASES,
+  roughly,
+  STANDING_LABELS,
+  VERDICTS,
+  type Label,
+} from './words.js';
 
 /** Says whether `update-code` has a patch, beside that path. */
 export const patchTag = (draft: CaseDraft | null): Html => tag(...PATCH_OUTLOOKS[patchOutlook(draft)]);
@@ -30,7 +41,8 @@ export function phaseLabel({
 }: FleetRow): Label {
   if (failingChannels.length && !waiting && phase !== 'unknown') return ['Notifications failing', 'bad'];
   const label = PHASES[phase];
-  if (standing === 'unwatched' && problems.length && !paused) return [lateSince ? 'Late' : 'Not watched', 'bad'];
+  if (standing === 'unwatched' && problems.length && !paused)
+    return lateSince ? ['Late', 'bad'] : STANDING_LABELS.unwatched;
   return label[1] === 'good' && standing !== 'clean' ? [label[0], 'plain'] : label;
 }
 
@@ -46,9 +58,11 @@ const strips = new WeakMap<CheckRecord[], Html>();
 export function strip(recent: CheckRecord[]): Html {
   const known = strips.get(recent);
   if (known) return known;
-  const tally = [...groupBy(recent, ({ verdict }) => verdict)].map(([verdict, own]) => `${own.length} ${verdict}`);
+  const tally = [...groupBy(recent, ({ verdict }) => verdict)].map(
+    ([verdict, own]) => `${own.length} ${verdict === 'unknown' ? 'failed' : verdict}`,
+  );
   const bars = recent.map(
-    ({ verdict, finishedAt }) => html`<i class="${verdict}" title="${verdict}, ${clock(finishedAt)}"></i>`,
+    ({ verdict, finishedAt }) => html`<i class="${verdict}" title="${VERDICTS[verdict][0]}, ${clock(finishedAt)}"></i>`,
   );
   const blanks = Array<Html>(Math.max(0, RECENT_CHECKS - recent.length)).fill(html`<i></i>`);
   const made = html`<span class="strip" role="img" aria-label="Recent checks: ${tally.join(', ') || 'none'}"
@@ -62,7 +76,7 @@ export function renderCoverage(check: Pick<CheckRecord, 'verdict' | 'coverage'> 
   if (!check || check.verdict === 'unknown') return quiet('Not compared');
   const { evaluated, ignored, shortCircuited, complete, fallen } = check.coverage;
   const gaps = [
-    ...(fallen ? ['less than before'] : []),
+    ...(fallen ? ['fewer than before'] : []),
     ...(ignored ? [`${figure(ignored)} ignored`] : []),
     ...(shortCircuited ? [`${figure(shortCircuited)} not evaluated`] : complete ? [] : ['incomplete']),
   ];
@@ -117,7 +131,7 @@ export function issueLink({ notifications }: EnvironmentPage): Content {
 export function conditions({ row, step, notifications }: EnvironmentPage): Html {
   const { problems, paused, postponed, checking } = row;
   return html`<div class="stack" data-key="conditions">
-    ${problems.map((problem) => callout('bad', problem))} ${notifications.map(channelTrouble)}
+    ${problems.map((problem) => callout('bad', plainly(problem)))} ${notifications.map(channelTrouble)}
     ${paused && callout('warn', html`<strong>Paused</strong> by ${deciderText(paused)} until ${exactly(paused.until)}${paused.reason && `: ${paused.reason}`}`)}
     ${postponed && callout('info', html`The scheduled check is postponed until ${exactly(postponed.until)}: ${postponed.why}`)}
     ${checking !== null && html`<div class="callout info" role="status">${working(html`<strong>A plan is running.</strong> ${capital(step ?? 'starting')}…`)}</div>`}
@@ -138,6 +152,6 @@ export function checksTable(checks: PastCheck[], withEnvironment: boolean): Html
       ago(finishedAt),
     ];
   });
-  const heads = ['Verdict', 'Result', 'Coverage', 'Commit', 'Took', 'Finished'];
+  const heads = ['Verdict', 'Result', 'Compared', 'Commit', 'Took', 'Finished'];
   return table(['Check', ...(withEnvironment ? ['Environment'] : []), ...heads], rows);
 }

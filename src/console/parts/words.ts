@@ -10,9 +10,9 @@ export type Tone = 'good' | 'warn' | 'bad' | 'info' | 'plain';
 export type Label = readonly [text: string, tone: Tone];
 
 export const PHASES: Record<Phase, Label> = {
-  overtaken: ['Overtaken', 'bad'],
+  overtaken: ['Approval bypassed', 'bad'],
   failing: ['Checks failing', 'bad'],
-  'awaiting-grant': ['Needs a grant', 'bad'],
+  'awaiting-grant': ['Needs a permission', 'bad'],
   'awaiting-approval': ['Needs approval', 'warn'],
   'awaiting-second-approval': ['Needs second approval', 'warn'],
   refused: ['Fix refused', 'bad'],
@@ -38,13 +38,13 @@ export const PHASES: Record<Phase, Label> = {
   paused: ['Paused', 'plain'],
   clean: ['Clean', 'good'],
   'in-grace': ['Merged, not applied', 'info'],
-  unknown: ['Unknown', 'bad'],
+  unknown: ['Check failed', 'bad'],
 };
 
 /** Why a case waits for a note. */
 export const QUESTION_TITLES: Record<NoteRequired['kind'], string> = {
-  vanished: 'Vanished',
-  overtaken: 'Overtaken',
+  vanished: 'Gone without explanation',
+  overtaken: 'Approval bypassed',
   unseen: 'No longer compared',
   unproven: 'Not proven',
 };
@@ -59,12 +59,12 @@ export const PATCH_OUTLOOKS: Record<PatchOutlook, Label> = {
 export const VERDICTS: Record<Verdict, Label> = {
   clean: ['Clean', 'good'],
   drift: ['Drift', 'warn'],
-  unknown: ['Unknown', 'bad'],
+  unknown: ['Check failed', 'bad'],
 };
 
 export const STANDING_LABELS: Record<Standing, Label> = {
   'needs-person': ['Need a person', 'warn'],
-  unwatched: ['Not watched', 'bad'],
+  unwatched: ['Not being checked', 'bad'],
   'in-progress': ['In progress', 'info'],
   clean: ['Clean', 'good'],
 };
@@ -74,12 +74,12 @@ export const CAUSES: Record<Cause, Label> = {
   'live-delete': ['Deleted live', 'bad'],
   'unapplied-code': ['Code not applied', 'info'],
   mixed: ['Live and code both changed', 'warn'],
-  orphaned: ['Orphaned', 'bad'],
+  orphaned: ['Gone from the code', 'bad'],
   unmanaged: ['Unmanaged', 'warn'],
   undeclared: ['Not in any code', 'warn'],
   conflict: ['Conflict in the code', 'warn'],
   'state-only': ['State only', 'info'],
-  'knock-on': ['Knock-on', 'plain'],
+  'knock-on': ['Follows another change', 'plain'],
   undetermined: ['Cause undetermined', 'plain'],
 };
 

@@ -35,7 +35,7 @@ function requireShown(key: string): void {
   if (isShownInConsole(key)) return;
   throw new Problem(
     403,
-    'The console serves only reports, fixes and their summaries. A raw plan, a log or any other file needs access to the store: give --config in place of --server.',
+    'The console serves only reports, fixes and their summaries. A raw plan, a log or any other file needs access to the store, so run the command with the configuration file and not through the console.',
   );
 }
 

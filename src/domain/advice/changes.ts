@@ -32,7 +32,7 @@ export interface Change extends ElementChange {
 const QUOTED_KEY = /\["((?:[^"\\]|\\.)*)"\]/g;
 
 /** `properties.agentPoolProfiles[0].count` becomes `agent_pool_profiles.count`. */
-function toPlace(path: string): string {
+export function toPlace(path: string): string {
   return path
     .replace(QUOTED_KEY, (_, key: string, at: number) => (at + key.length + 4 === path.length ? `.${key}` : ''))
     .replace(/\[\d+\]|\.\d+(?=\.|$)/g, '')

@@ -21,6 +21,8 @@ export interface KnownChange {
   place: RegExp;
   holds: (live: Value, code: Value, sizeScales: SizeScale[]) => boolean;
   what: string;
+  /** The row holds where the first value keeps data for longer than the second, which cannot cost more. */
+  isRetention?: true;
 }
 
 /** What a cloud reads without regard to letter case. */

@@ -107,7 +107,7 @@ export function approveCase(
   isTogether = false,
 ): string | undefined {
   if (driftCase.kind === 'failing')
-    return 'a failing check has no path: mend its cause, and the next check ends the case';
+    return 'a failing check has no path: correct its cause, and the next check ends the case';
   if (!driftCase.present) return 'the plan no longer shows this case; record what happened with a note';
   const path = message.path.toLowerCase();
   const misfit = pathRefusal(driftCase, path);
@@ -145,7 +145,7 @@ export function approveCase(
   if (first && isSameFix && path === 'apply-code' && driftCase.destroyCount && !mayReplace(first, request))
     return isProgram(request) ? pairRefusal(first, request) : namingRefusal(driftCase, request);
 
-  if (into?.toLowerCase() === state.environment.toLowerCase()) return '--into names another environment';
+  if (into?.toLowerCase() === state.environment.toLowerCase()) return '"into" names another environment';
   if (expires && expires < now.slice(0, expires.length)) return `${expires} is in the past`;
   const refusal =
     (path === 'override' ? overrideRefusal(state, driftCase, approval) : undefined) ??

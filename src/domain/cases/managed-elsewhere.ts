@@ -27,7 +27,7 @@ function unexpired({ managedElsewhere }: EnvironmentState, now: Instant): Manage
 
 export function expiryRefusal({ at, expires }: Approval): string | undefined {
   return expires && expires > dayAfter(at, LONGEST_DAYS)
-    ? `managed-elsewhere lasts at most ${LONGEST_DAYS} days; watch the state that manages it, or approve it again then`
+    ? `managed-elsewhere lasts at most ${LONGEST_DAYS} days; add the state that manages it as an environment, or approve it again then`
     : undefined;
 }
 

@@ -109,12 +109,12 @@ function finalStop(state: EnvironmentState, now: Instant): { phase: Phase; waiti
   if (state.lastCheck?.verdict === 'clean' && reasons.length) {
     return {
       phase: 'awaiting-accept',
-      waiting: { for: `accept, as exit 0 is out of reach: ${reasons.join('; ')}`, ...common },
+      waiting: { for: `somebody to accept that no plan can be empty: ${reasons.join('; ')}`, ...common },
     };
   }
   if (state.lastCheck?.overridden) return { phase: 'verifying', waiting: { for: 'a run with no override', ...common } };
   const pending = state.grace ? `: ${plural(state.grace.count, 'merged change')} not applied yet` : '';
-  return { phase: 'verifying', waiting: { for: `a plan that exits 0${pending}`, ...common } };
+  return { phase: 'verifying', waiting: { for: `a plan that shows no changes${pending}`, ...common } };
 }
 
 /** On a frequent schedule, the next clean check would otherwise replace an outcome before anyone had seen it. */

@@ -40,7 +40,7 @@ const OUTCOME_PHRASES: Record<FindingOutcome, string> = {
   elsewhere: "turns out to be another state's, or the cloud's own",
   exempted: 'is recorded as managed elsewhere',
   gone: 'has been deleted',
-  unwatched: 'is no longer in what the watch looks at',
+  unwatched: 'is no longer in what is searched for new resources',
 };
 
 const MEMBER_PHRASES: Partial<Record<FindingOutcome, string>> = {
@@ -81,10 +81,10 @@ export function destroysIn(findings: Finding[]): Destroys {
   };
 }
 
-function describeSpend(findings: Finding[]): CaseFacts['spend'] {
+function describeSpend(findings: Finding[], rules: CloudRules): CaseFacts['spend'] {
   if (!findings.some(({ cost }) => cost)) return null;
   const added = (direction: Direction): string | undefined => {
-    const text = addedSpend(findings, direction);
+    const text = addedSpend(findings, direction, rules);
     return text && cutText(text, LONGEST_TEXT);
   };
   return { keepLive: added('keepLive'), applyCode: added('applyCode') };
@@ -136,7 +136,7 @@ export function summariseCase(
     digest: digestCase(driftCase, keyedHash),
     ...destroysIn(findings),
     pendingCount: driftCase.members.filter(({ finding }) => isPending(driftCase.kind, finding)).length,
-    spend: describeSpend(findings),
+    spend: describeSpend(findings, rules),
     production: environment.production,
     irreversible: environment.production ? (unrecordedRevert(findings) ?? null) : null,
     unmutable: ['live', 'code'].includes(driftCase.kind) ? (unmutable(findings, rules) ?? null) : null,
@@ -162,7 +162,8 @@ export function describeGoneFinding(goneFinding: GoneFinding, rules: CloudRules)
   )
     ? undefined
     : witness;
-  const holder = whereabouts && 'file' in whereabouts ? 'the disk' : whereabouts || isLive ? 'the cloud' : 'the estate';
+  const holder =
+    whereabouts && 'file' in whereabouts ? 'the disk' : whereabouts || isLive ? 'the cloud' : 'the infrastructure';
   const hasOutsideEvidence = log?.caller ?? isLive !== undefined;
   return [
     what,

@@ -14,7 +14,10 @@ export interface AdvisedFinding extends Finding {
 
 function forUnmanaged(findings: Finding[], rules: CloudRules): Recommendation {
   if (findings.some(({ home }) => home))
-    return { path: null, why: 'a directory that is not watched seems to declare it; watch that before deciding' };
+    return {
+      path: null,
+      why: 'a directory that is not an environment seems to declare it; add it as one before deciding',
+    };
   const risk = findings
     .flatMap((finding) => risksOf(finding, rules))
     .find(({ kind }) => kind === 'exposure' || kind === 'identity');

@@ -47,11 +47,13 @@ export const AWS_CHANGES: ProviderRules = {
       place: /^retention_in_days$/,
       holds: (live, code) => live === 0 && (numberIn(code) ?? 0) > 0,
       what: 'a longer retention',
+      isRetention: true,
     },
     {
       place: /(?:^|\.)(?:backup_retention_period|snapshot_retention_limit)$/,
       holds: isGreater,
       what: 'a longer retention',
+      isRetention: true,
     },
   ],
   scaledCounts: [

@@ -13,6 +13,7 @@ const HARMLESS_CHANGES: KnownChange[] = [
     place: /(?:^|[._])retention(?:_(?:in_)?(?:days|hours|seconds|period(?:_(?:in_)?(?:days|hours))?)|_policy\.days)?$/,
     holds: (live, code) => isGreater(live, code) && numberIn(code) !== 0,
     what: 'a longer retention',
+    isRetention: true,
   },
   {
     place:
