@@ -74,7 +74,7 @@ export const CAUSES: Record<Cause, Label> = {
   'live-delete': ['Deleted live', 'bad'],
   'unapplied-code': ['Code not applied', 'info'],
   mixed: ['Live and code both changed', 'warn'],
-  orphaned: ['Gone from the code', 'bad'],
+  orphaned: ['Orphan: gone from the code', 'bad'],
   unmanaged: ['Unmanaged', 'warn'],
   undeclared: ['Not in any code', 'warn'],
   conflict: ['Conflict in the code', 'warn'],

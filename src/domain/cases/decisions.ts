@@ -137,9 +137,10 @@ const accept: Handler<'accept'> = (state, { actor, signedIn, reason }, now) => {
   const { reconcile, lastCheck } = state;
   const who = deciderText({ actor, signedIn });
   const entry = { at: now, type: 'accept', actor, signedIn, text: reason } as const;
-  if (!reconcile || !lastCheck) return `${state.environment} has no open reconcile`;
+  if (!reconcile || !lastCheck)
+    return `${state.environment} has nothing to accept: no case is open, and it waits for no plan`;
   if (lastCheck.error?.kind === 'unconfigured') {
-    const why = `the environment is no longer watched, and ${who} gave it up: ${reason}`;
+    const why = `the environment has left the configuration, and ${who} gave it up: ${reason}`;
     record(state, entry);
     for (const driftCase of state.cases.filter(isOpen)) endCase(state, driftCase, 'closed', why, now);
     endReconcile(state, 'closed', why, now);
@@ -149,7 +150,7 @@ const accept: Handler<'accept'> = (state, { actor, signedIn, reason }, now) => {
   if (open.length) return `accept does not stand in for a decision: ${listSome(open)} still open`;
   if (lastCheck.overridden) return 'the last check had an override; check again without one';
   if (lastCheck.verdict !== 'clean')
-    return `the last check was ${lastCheck.verdict}; only a plan with no findings can be accepted`;
+    return `the last check ${lastCheck.verdict === 'drift' ? 'found drift' : 'failed'}; only a plan with no findings can be accepted`;
   const why = `accepted by ${who}: ${reason}. Exit 0 is out of reach: ${lastCheck.zeroOutOfReach.join('; ')}`;
   record(state, entry);
   endReconcile(state, reconcile.endings.includes('overtaken') ? 'overtaken' : 'accepted', why, now);

@@ -75,7 +75,7 @@ export function destroysCard({ toBeDestroyed, destroyTotals }: CaseView): Html |
     html`<div class="body stack destroys">
       <ul class="legend">
         ${key('tracked', destroyCount, 'tracked in this state')}
-        ${(untrackedCount > 0 || uncheckedCount === 0) && key('untracked', untrackedCount, 'live inside them, but not in this state')}
+        ${(untrackedCount > 0 || uncheckedCount === 0) && key('untracked', untrackedCount, 'untracked: inside them, but not in this state')}
         ${uncheckedCount > 0 && key('unchecked', uncheckedCount, 'with contents not checked')}
       </ul>
       <div>${squares(destroyCount, untrackedCount)}</div>

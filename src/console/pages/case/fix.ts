@@ -68,10 +68,11 @@ function patchStanding({ merged, phase }: CaseView, { outcome, defaultBranch }: 
   return callout('bad', 'Do not merge this patch: it has not passed its checks against the current default branch.');
 }
 
-function describeProof({ exitCode, otherFindings }: NonNullable<Fix['proof']>): string {
+function describeProof({ exitCode, otherFindings }: NonNullable<Fix['proof']>, outcome: Fix['outcome']): string {
   if (exitCode === 0) return 'That plan shows no changes.';
-  const others = otherFindings ? `, including ${counted(otherFindings, 'difference')} that other cases cover` : '';
-  return `That plan still shows changes${others}.`;
+  if (outcome !== 'proven') return 'That plan still shows changes.';
+  const others = otherFindings ? ` The patch leaves alone ${counted(otherFindings, 'finding')} of other cases.` : '';
+  return `For this case, that plan shows only what the path expects.${others}`;
 }
 
 export function patchCard(view: CaseView): Html | false {
@@ -86,21 +87,22 @@ export function patchCard(view: CaseView): Html | false {
       renderDiff(fix.patch),
       html`<footer>
         On <code>${branch}</code>.
-        ${proof && html`Planned ${ago(proof.at)} against ${defaultBranch} at <code>${base.slice(0, 10)}</code>. ${describeProof(proof)}`}
+        ${proof && html`Planned ${ago(proof.at)} against ${defaultBranch} at <code>${base.slice(0, 10)}</code>. ${describeProof(proof, fix.outcome)}`}
       </footer>`,
     ],
     { aside: patch !== null && download },
   );
 }
 
-export function checksCard({ checks, checkedPath, path }: CaseView): Html | false {
+export function checksCard({ checks, checkedPath, path, phase }: CaseView): Html | false {
   if (checks.length === 0) return false;
-  // Before an approval, a check fails only because the approver has yet to supply something, so it is not shown as
+  // Until it is approved in full, a check fails only because an approver has yet to supply something, so it is not shown as
   // refused.
-  const [tone, word] = path ? ['bad', 'Refused'] : ['warn', 'Not met yet'];
+  const isDecided = path !== null && phase !== 'awaiting-second-approval';
+  const [tone, word] = isDecided ? ['bad', 'Refused'] : ['warn', 'Not met yet'];
   const item = ({ name, reason, note }: ReconcileCheck): Html =>
     html`<li class="remark ${reason ? tone : 'good'}">
-      ${icon(!reason ? 'check' : path ? 'cross' : 'clock')}
+      ${icon(!reason ? 'check' : isDecided ? 'cross' : 'clock')}
       <div>
         <span class="unseen">${reason ? word : 'Passed'}: </span
         >${capital(name)}${(reason ?? note) && html`<small>${plainly(reason ?? note ?? '')}</small>`}

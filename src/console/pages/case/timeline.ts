@@ -1,4 +1,4 @@
-import { byline } from '../../../domain/cases/deciders.js';
+import { assuranceOf, byline } from '../../../domain/cases/deciders.js';
 import type { JournalEntry, JournalType } from '../../../domain/cases/journal.js';
 import type { CasePhase } from '../../../domain/cases/status.js';
 import type { CaseView } from '../../../operator/case-view.js';
@@ -126,22 +126,24 @@ export function timelineEntry({ at, type, actor, signedIn, text, alert }: Journa
 }
 
 export function timelineCard({ timeline, waiting, phase }: CaseView): Html {
+  const hasStatedName = timeline.some((entry) => entry.actor !== undefined && assuranceOf(entry) === 'stated');
   const cut = timeline.length - MOST_ENTRIES;
   return card(
     'Timeline',
     html`<ol class="timeline">
-      ${cut > 0 && html`<li class="plain"><p>${counted(cut, 'earlier entry', 'earlier entries')}, listed in the JSON</p></li>`}
-      ${timeline.slice(-MOST_ENTRIES).map(timelineEntry)}
-      ${
-        waiting &&
-        html`<li class="now ${PHASES[phase][1]}" aria-current="step">
-          <p><strong>Now waiting for ${plainly(waiting.for)}</strong></p>
-          <p>
-            The case waits on ${waiting.on}. It stopped here ${ago(waiting.since)}, and
-            ${!waiting.overdue && 'is '}${renderDue(waiting)}.
-          </p>
-        </li>`
-      }
-    </ol>`,
+        ${cut > 0 && html`<li class="plain"><p>${counted(cut, 'earlier entry', 'earlier entries')}, listed in the JSON</p></li>`}
+        ${timeline.slice(-MOST_ENTRIES).map(timelineEntry)}
+        ${
+          waiting &&
+          html`<li class="now ${PHASES[phase][1]}" aria-current="step">
+            <p><strong>Now waiting for ${plainly(waiting.for)}</strong></p>
+            <p>
+              The case waits on ${waiting.on}. It stopped here ${ago(waiting.since)}, and
+              ${!waiting.overdue && 'is '}${renderDue(waiting)}.
+            </p>
+          </li>`
+        }
+      </ol>
+      ${hasStatedName && html`<footer>A name marked “(stated)” was given by its sender, who did not sign in.</footer>`}`,
   );
 }
