@@ -220,8 +220,8 @@ export interface Group {
 }
 
 const UNCALLED: Record<CaseKind, string> = {
-  live: 'Nobody is named',
-  unmanaged: 'Nobody is named',
+  live: 'Not known who made the change',
+  unmanaged: 'Not known who made the change',
   code: 'Merged, not applied',
   orphan: 'Gone from the code',
   failing: 'Checks failing',

@@ -4,6 +4,7 @@ import type { ChannelStatus } from '../domain/notify/channel.js';
 import { listSome, plural } from '../domain/text.js';
 import type { OperatorStatus } from '../operator/status.js';
 import type { Sweep, SweepEntry } from '../operator/sweep.js';
+import { withFlags } from './fields.js';
 import { VERDICT_TONES } from './report.js';
 import { clock, fromNow, indent, type Paint, type Tone } from './style.js';
 
@@ -93,7 +94,7 @@ export function reconcileLines(status: OperatorStatus, paint: Paint, now: number
       ? [`${plural(grace.count, 'merged change')} not applied yet; a case opens ${fromNow(grace.endsAt, now)}`]
       : []),
     ...refused.map(({ message, at, reason, ...sender }) =>
-      paint('dim', `refused ${message}${byline('from', sender)}, ${fromNow(at, now)}: ${reason}`),
+      paint('dim', `refused ${message}${byline('from', sender)}, ${fromNow(at, now)}: ${withFlags(reason)}`),
     ),
     ...(lastReconcile && !waiting
       ? [

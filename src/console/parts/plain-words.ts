@@ -10,6 +10,7 @@ const REWORDINGS: [RegExp, string][] = [
   [/^the digest is not that of the current findings: they changed/, 'the findings changed'],
   [/(the plan of (?:[\da-f]+|the default branch)) exited 0/g, '$1 showed no changes'],
   [/but only because a case was overtaken/, 'but only because an approval was bypassed'],
+  [/ ended as overtaken/, ' ended with an approval bypassed'],
   [/\. Exit 0 is out of reach: /, '. No plan can be empty: '],
   [/so every plan reads it and exits 2/g, 'so every plan reads it and is never empty'],
   [/the engine exits 2 although/g, 'the engine reports changes although'],

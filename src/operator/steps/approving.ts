@@ -89,13 +89,10 @@ export function approvalStep(context: StepContext): NextStep {
       ...(added ? [`it adds ${added}`] : []),
     ].join('; ');
   };
-  return step(
-    'Choose a path, which is how this case gets fixed, and approve it. Or reject the case, which leaves it open.',
-    {
-      details: offeredPaths(driftCase).map(describe),
-      ...approving(context, path, { ...firstApprovalOptions(driftCase, path), set: recommended.set }),
-    },
-  );
+  return step('Approve one path, which is a way to fix this case, or reject the case.', {
+    details: offeredPaths(driftCase).map(describe),
+    ...approving(context, path, { ...firstApprovalOptions(driftCase, path), set: recommended.set }),
+  });
 }
 
 export function secondApprovalStep(context: StepContext): NextStep {

@@ -109,7 +109,8 @@ export function priceCard({ cost }: CaseView): Html | false {
         ])}
       </div>
       <footer>
-        Over ${counted(priced + partial, 'finding')}. ${leftOut.length > 0 && `Not counted: ${leftOut.join(', ')}.`}
+        The total for ${counted(priced + partial, 'finding')}.
+        ${leftOut.length > 0 && `Not counted: ${leftOut.join(', ')}.`}
         ${staleSince && html`The price service did not answer, so these prices are from ${exactly(staleSince)}.`}
       </footer>`,
     { aside: quiet('Per month, at list prices') },

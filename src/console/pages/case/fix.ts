@@ -47,13 +47,13 @@ export function draftCards({ draft, approval }: CaseView): Content {
   if (!draft || (approval && approval.path !== 'update-code')) return false;
   if (draft.problem !== null) {
     const problem = callout('warn', `The patch could not be drafted, and the next check tries again. ${draft.problem}`);
-    return card('Draft of update-code', html`<div class="body">${problem}</div>`, { id: 'draft' });
+    return card('The patch that update-code would write', html`<div class="body">${problem}</div>`, { id: 'draft' });
   }
   const unproven = draft.patch !== null && html`<footer>A plan proves this patch after it is approved.</footer>`;
   return [
-    card('Draft of update-code', [renderDraft(draft), unproven], { id: 'draft' }),
+    card('The patch that update-code would write', [renderDraft(draft), unproven], { id: 'draft' }),
     draft.forAll &&
-      card('Draft of update-code for all environments', [
+      card('The patch if you change it for all', [
         renderDraft(draft.forAll),
         html`<footer>This also changes ${sharersText(draft)}.</footer>`,
       ]),

@@ -66,7 +66,7 @@ function summary(view: CaseView): Html {
       ['Opened', [ago(openedAt), waiting && html`<small>${renderDue(waiting)}</small>`]],
       ['Changed by', named ?? (view.choices.needsCaller && quiet('Not named yet'))],
       ['Decision', cause !== null && decision],
-      ['One fix with', sharers.length > 0 && sharers],
+      ['Shares its fix with', sharers.length > 0 && sharers],
     ])}
   </div>`;
 }

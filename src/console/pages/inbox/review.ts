@@ -111,7 +111,9 @@ function pathChoice(form: DecisionForm, cases: InboxCase[], path: Path): Content
         consent(
           name('acceptCost'),
           packCase(priced),
-          html`I accept that it adds <strong>${priced.adds}</strong> in ${priced.environment} ${priced.id}`,
+          html`I accept that it adds <strong>${priced.adds}</strong> in ${priced.environment} ${priced.id}<small
+              >${priced.title}</small
+            >`,
           'optional',
         ),
     ),
