@@ -8,7 +8,7 @@ import { caseHeading, checkLines, nextStepLines } from '../../report/case.js';
 import { findingsLines } from '../../report/finding.js';
 import { statusLines } from '../../report/status.js';
 import { operate } from '../connect.js';
-import { parseSettings } from '../options.js';
+import { isSharedAccount, parseSettings } from '../options.js';
 import { print, writeLines, type CommonOptions } from '../output.js';
 import { decideOnSelection, isSelecting, type SelectionOptions } from './inbox.js';
 
@@ -117,6 +117,11 @@ export function approveCommand(
   const [typed, id] = named;
   if (Number.isNaN(acceptUntracked)) throw new UserError('--accept-untracked takes the number that "show" gives.');
   return decide('approve', typed, options, async (operations, environment) => {
+    const second = allowDestroy && (await operations.actor(options.as));
+    if (second && isSharedAccount(second, options))
+      throw new UserError(
+        `A destroy takes two people, and "${second}" is this machine's account, which does not say who you are. Add --as with your own name.`,
+      );
     const into = options.into && resolveName(options.into, (await operations.configured()).names);
     const consent = { allowDestroy, acceptUntracked, acceptUnchecked, acceptCost };
     const set = options.set && (await operations.overrideValues(environment, parseSettings(options)));

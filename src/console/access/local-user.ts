@@ -29,7 +29,7 @@ export function actorOf(
   if (user.via !== 'local') return own;
   if (actor !== undefined && actor !== null) return actor;
   if (typed?.fields.has('actor')) throw new Problem(400, 'Fill in "Your name".');
-  if (allowDestroy !== undefined)
+  if (Array.isArray(allowDestroy) && allowDestroy.length > 0)
     throw new Problem(
       400,
       'A destroy takes two people, so its second approver has to give their own name, in "actor".',
