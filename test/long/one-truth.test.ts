@@ -191,11 +191,11 @@ describe('the pages', () => {
 test('the audit trail has the sender of a refused request', async () => {
   const ada = await withToken('ada');
   expect(await ada.post('/api/environments/frozen-open/accept', { reason: 'r' })).toMatchObject({ status: 409 });
-  const { name } = await ada.json('/api/me');
+  const { name, signedIn } = await ada.json('/api/me');
   const refusal = async () =>
     (await ada.json('/api/audit.json?environment=frozen-open')).entries.find(({ type }) => type === 'refused');
   await until('the journal', refusal);
-  expect(await refusal()).toMatchObject({ actor: name, assurance: 'signed in' });
+  expect(await refusal()).toMatchObject({ actor: name, assurance: 'token', subject: signedIn.subject });
 });
 
 test('nothing names a hidden environment, from the draft to the plan of a fix for all', async () => {
