@@ -39,8 +39,8 @@ const { findings } = await inspect({
 const container = findings.find(({ cause, untracked }) => cause === 'orphaned' && untracked?.length);
 
 function holding(count) {
-  const items = Array.from({ length: count }, (_, at) => ({ ...container.untracked[0], id: `inside-${at}` }));
-  return { ...container, untracked: items, contents: { ...container.contents, items } };
+  const items = Array.from({ length: count }, (_, at) => ({ ...container.contents.items[0], id: `inside-${at}` }));
+  return { ...container, untracked: items.map(({ id }) => id), contents: { ...container.contents, items } };
 }
 
 /** Each test has an environment of its own in each mode. */
@@ -123,7 +123,12 @@ describe.each(MODES)('%s', (_, mode) => {
     else await send(page, 'approve');
     expect(await page.locator('.changes').innerText()).toMatch(/large.*huge/s);
     expect(await fieldOf(page, 'approve', 'caller').inputValue()).toBe('pat');
-    await send(page, 'approve');
+    const [sent] = await Promise.all([
+      page.waitForRequest((request) => request.method() === 'POST'),
+      send(page, 'approve'),
+    ]);
+    const copy = await page.request.post(sent.url(), { data: sent.postData(), maxRedirects: 0 });
+    expect(copy.headers().location).toMatch(/done=again$/);
     expect((await show(name)).approval).toMatchObject(APPROVAL);
     expect([await textsOn(page), await typedCard(page).count()]).toEqual([[], 0]);
   });
@@ -239,11 +244,17 @@ describe.each(MODES)('%s', (_, mode) => {
     expect((await show(name)).approval).toMatchObject(APPROVAL);
   });
 
-  test('a pause whose answer is lost is kept, and is recorded once', async () => {
+  test('a pause outlasts a link and a lost connection, and is recorded once', async () => {
     const name = `lost-${mode}`;
     const page = pages[mode];
-    await page.goto(`${url}/environments/${name}`);
+    const address = `${url}/environments/${name}`;
+    await page.goto(address);
     await fillIn(page, 'pause', { reason: WORDS });
+    await clickThrough(page, page.getByRole('link', { name: 'History' }));
+    await page.goBack();
+    expect(await fieldOf(page, 'pause', 'reason').inputValue()).toBe(WORDS);
+
+    await fillIn(page, 'pause', {});
     let sent;
     await page.route(`**/${name}`, (route) => {
       if (route.request().method() !== 'POST') return route.continue();
@@ -252,10 +263,11 @@ describe.each(MODES)('%s', (_, mode) => {
     });
     await send(page, 'pause');
     await page.unrouteAll();
-    await page.goBack();
-    expect(await fieldOf(page, 'pause', 'reason').inputValue()).toBe(WORDS);
+    await page.goto(address);
+    expect(await fieldOf(page, 'pause', 'reason').inputValue()).toBe(isLive ? WORDS : '');
 
-    const post = () => page.request.post(page.url(), { data: sent, maxRedirects: 0 });
+    // The browser's error page offers to send the form again.
+    const post = () => page.request.post(address, { data: sent, maxRedirects: 0 });
     const answers = await Promise.all([post(), post()]);
     expect(answers.map((answer) => answer.headers().location.split('done=')[1]).sort()).toEqual(['again', 'pause']);
   });
