@@ -236,7 +236,7 @@ describe('decisions', () => {
 
   step.each([
     ['tick', {}, 404, 'not one of'],
-    ['check', { set: { adminLogin: 'x' }, reason: 'r' }, 400, 'not a Bicep estate'],
+    ['check', { set: { adminLogin: 'x' }, reason: 'r' }, 400, 'not a Bicep environment'],
     ['pause', [], 400, 'JSON object'],
     ['pause', { until: 'tomorrow' }, 400, '"until" must be a time'],
     ['pause', { reason: 'x'.repeat(600_000) }, 413, '512 KiB'],

@@ -69,6 +69,7 @@ afterAll(() => browser?.close());
 afterAll(() => oidc?.stop());
 
 const press = (name, on = page) => on.getByRole('button', { name, exact: true }).click();
+const giveName = (on = page) => on.getByRole('textbox', { name: 'Your name' }).last().fill('ada');
 const untilSaid = (text, on = page) => on.locator('main').filter({ hasText: text }).waitFor();
 const textOf = async (path) => {
   await page.goto(url + path);
@@ -86,6 +87,7 @@ async function opened(path) {
 async function pause(name) {
   const other = await opened(`/environments/${name}`);
   await other.getByText('Pause checks').click();
+  await giveName(other);
   await press('Pause', other);
   await untilSaid('Waiting for a worker.', other);
   return other;
@@ -100,6 +102,7 @@ async function decideInInbox(name, choose) {
     .click();
   await choose(other);
   await other.getByRole('textbox', { name: 'Reason', exact: true }).fill('agreed');
+  await giveName(other);
   await press('Decide on the ticked cases', other);
   await untilSaid('Waiting for a worker.', other);
   return other;
@@ -190,6 +193,7 @@ step('a decision waits too when the worker has only just died', async () => {
   await stack.stopWorker('SIGKILL');
   await page.getByText('Add a note').click();
   await page.getByRole('textbox', { name: 'Note', exact: true }).fill('said during the outage');
+  await giveName();
   await press('Add the note');
   await untilSaid('Waiting for a worker.');
   await stack.start();
