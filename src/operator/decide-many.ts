@@ -1,222 +1,23 @@
-// One decision on a selection of cases. The command line, the API and the inbox page all come here.
+// Sends a decision on a selection to each environment. The command line, the API and the inbox page all come here.
 import pLimit from 'p-limit';
 import { findTaskQueue } from '../config/lookups.js';
-import type { Case } from '../domain/cases/case.js';
-import type { Reply } from '../domain/cases/decisions.js';
-import { isUnmerged } from '../domain/cases/groups.js';
-import { MOST_APPROVALS, parseMessage, type MessageName, type Messages } from '../domain/cases/messages.js';
-import { isPath, PATHS } from '../domain/cases/paths.js';
+import type { MessageName, Messages } from '../domain/cases/messages.js';
 import type { EnvironmentState } from '../domain/cases/state.js';
-import { caseStatus, type CasePhase } from '../domain/cases/status.js';
-import { hashTerms } from '../domain/cases/terms.js';
+import { caseStatus } from '../domain/cases/status.js';
 import { messageOf, UserError } from '../domain/errors.js';
-import { field, type Json } from '../domain/json.js';
 import { groupBy } from '../domain/lists.js';
-import { cutText } from '../domain/text.js';
 import { instant, SECOND } from '../domain/time.js';
-import { listChoices } from './choices.js';
-import { hashSeen, type InboxCase, type SeenCase } from './inbox.js';
+import { judge, refused, type Sending, type Verdict } from './batch-verdicts.js';
+import type { Batch, CaseResult, Decision, DecisionName, SelectedCase } from './batch.js';
 import type { Operator } from './operator.js';
 import { BRIEF_WAIT, NoReply, PAGE_WAIT, type Fate } from './replies.js';
 import { SILENT_WORKER } from './troubles.js';
 
-export const MOST_SELECTED = 200;
 const ENVIRONMENTS_AT_ONCE = 8;
 /** A failure that comes sooner than this is an error of its own, and not a time-out. */
 const SILENT_AFTER = 5 * SECOND;
 /** Temporal holds ten unanswered messages for a workflow, and other people may send some too. */
 const MOST_WAITING = 8;
-
-export interface SelectedCase extends SeenCase {
-  /** Accepts the cost that the path adds to this case. */
-  acceptCost?: boolean;
-}
-
-/**
- * The fields that each decision takes. It never names a destroy, which takes a second person and the case's own page.
- * `caller` and `rollback` go only to the cases that need them.
- */
-const DECISION_FIELDS = {
-  approve: ['actor', 'path', 'reason', 'caller', 'rollback', 'expires', 'forAll'],
-  reject: ['actor', 'reason'],
-  assign: ['actor', 'owner', 'reason'],
-} as const;
-
-export type DecisionName = keyof typeof DECISION_FIELDS;
-export const DECISION_NAMES = Object.keys(DECISION_FIELDS) as DecisionName[];
-
-export type Decision = {
-  [Name in DecisionName]: { name: Name } & Pick<
-    Messages[Name],
-    (typeof DECISION_FIELDS)[Name][number] & keyof Messages[Name]
-  >;
-}[DecisionName];
-
-/** A selection with the decision on it. */
-export interface Batch {
-  decision: Decision;
-  cases: SelectedCase[];
-}
-
-export interface CaseResult {
-  environment: string;
-  id: string;
-  /**
-   * `unchanged`: it was already decided so. `unknown`: it was sent, and no answer came. `waiting`: the same, for a
-   * sender who follows the decision.
-   */
-  outcome: 'recorded' | 'unchanged' | 'waiting' | 'refused' | 'not-sent' | 'unknown';
-  reason: string | null;
-  /** Where the case stands afterwards. Null if that is not known. */
-  phase: CasePhase | null;
-}
-
-export const isSettled = ({ outcome }: CaseResult): boolean => outcome === 'recorded' || outcome === 'unchanged';
-
-/** Takes the cases of an inbox's JSON as they are, and ignores what else it says about them. */
-export function parseSelection(given: unknown): SelectedCase[] {
-  if (!Array.isArray(given)) throw new UserError('"cases" must be a list of cases, as the inbox gives them.');
-  if (given.length > MOST_SELECTED)
-    throw new UserError(`One decision takes at most ${MOST_SELECTED} cases, and this one has ${given.length}.`);
-  const cases = (given as Json[]).map((item, index) => {
-    const text = (key: keyof SeenCase): string => {
-      const value = field(item, key);
-      if (typeof value === 'string' && /^\S{1,256}$/.test(value)) return value;
-      throw new UserError(`Case ${index + 1} of the selection needs its "${key}", as the inbox gives it.`);
-    };
-    const acceptCost = field(item, 'acceptCost') ?? undefined;
-    if (acceptCost !== undefined && typeof acceptCost !== 'boolean')
-      throw new UserError(`"acceptCost" of case ${index + 1} must be true or false.`);
-    const seen = { id: text('id').toLowerCase(), digest: text('digest').toLowerCase(), seen: text('seen') };
-    return { environment: text('environment'), ...seen, acceptCost };
-  });
-  for (const [environment, own] of groupBy(cases, (selected) => selected.environment.toLowerCase())) {
-    const twice = [...groupBy(own, ({ id }) => id)].find(([, copies]) => copies.length > 1);
-    if (twice) throw new UserError(`The selection has case ${twice[0]} of ${environment} twice.`);
-    if (own.length > MOST_APPROVALS)
-      throw new UserError(
-        `One decision takes at most ${MOST_APPROVALS} cases of one environment, and ${environment} has ${own.length}.`,
-      );
-  }
-  return cases;
-}
-
-export function parseDecision(name: DecisionName, given: Record<string, unknown>): Decision {
-  const fields: readonly string[] = DECISION_FIELDS[name];
-  const stray = Object.keys(given).find((key) => given[key] !== undefined && !fields.includes(key));
-  if (stray !== undefined)
-    throw new UserError(`To ${name} several cases, give ${fields.join(', ')}, and not "${cutText(stray, 40)}".`);
-  const own = Object.fromEntries(fields.map((key) => [key, given[key]]));
-  const parsed = parseMessage(name, { ...own, case: 'any', ...(name === 'approve' && { digest: 'any' }) });
-  if ('problem' in parsed) throw new UserError(`${parsed.problem}.`);
-  const payload = Object.entries(parsed.payload).filter(([key]) => fields.includes(key));
-  const decision = { ...Object.fromEntries(payload), name } as Decision;
-  if (decision.name !== 'approve') return decision;
-  const path = decision.path.toLowerCase();
-  if (!isPath(path)) throw new UserError(`"${cutText(path, 40)}" is not a path (${PATHS.join(', ')}).`);
-  if (path === 'override')
-    throw new UserError("An override sets one template's parameters, so approve it case by case.");
-  if (decision.expires && !['noise', 'managed-elsewhere'].includes(path))
-    throw new UserError('A last day goes only with noise or managed-elsewhere.');
-  if (decision.forAll && path !== 'update-code') throw new UserError('A change for all goes only with update-code.');
-  return { ...decision, path };
-}
-
-type Standing = Pick<InboxCase, 'offers' | 'needsCaller' | 'phase' | 'approval'>;
-
-/** What keeps this decision from a case that has not changed, as far as the list shows. The workflow has the last word. */
-export function foreseenRefusal(driftCase: Standing, decision: Decision, acceptCost = false): string | undefined {
-  if (decision.name !== 'approve') return undefined;
-  const { offers, needsCaller, phase, approval } = driftCase;
-  const offer = offers.find(({ path }) => path === decision.path);
-  if (!offer)
-    return `${decision.path} does not fit this case, which takes ${offers.map(({ path }) => path).join(', ') || 'no path'}`;
-  if (approval?.path === offer.path && phase === 'awaiting-second-approval')
-    return approval.actor === decision.actor
-      ? undefined
-      : 'it waits for a second approver, who has to name each destroy on the case itself';
-  if (needsCaller && !decision.caller) return 'the audit log does not name who made this change, and neither did you';
-  if (offer.adds && !acceptCost) return `${offer.path} adds ${offer.adds}, which you did not accept`;
-  return offer.needsRollback && !decision.rollback ? `${offer.needsRollback}, and you gave no way back` : undefined;
-}
-
-/** Why there is nothing to send, as when a command is run a second time. */
-function alreadyDecided(
-  { approval, rejection, owner }: Case,
-  phase: CasePhase,
-  decision: Decision,
-): string | undefined {
-  if (decision.name === 'assign') return owner === decision.owner ? `${owner} already owns it` : undefined;
-  if (decision.name === 'reject')
-    return !approval && rejection?.actor === decision.actor && rejection.reason === decision.reason
-      ? `${rejection.actor} has already rejected it`
-      : undefined;
-  if (approval?.path !== decision.path || (decision.expires ?? approval.expires) !== approval.expires) return undefined;
-  if (decision.forAll && !approval.forAll) return undefined;
-  const isSecond = phase === 'awaiting-second-approval' && approval.actor !== decision.actor;
-  return isSecond ? undefined : `${approval.actor} has already approved ${approval.path}`;
-}
-
-type Verdict = Pick<CaseResult, 'outcome' | 'reason'>;
-
-/** A message for the workflow. `refusal` words the refusal that is expected of it, which its journal then records. */
-interface Sending {
-  payload: Record<string, unknown>;
-  refusal?: string;
-}
-
-const refused = (reason: string): Verdict => ({ outcome: 'refused', reason });
-
-/** Whether approving the case again, beside a new case, would only add that case to its fix. */
-function mayShareFix(driftCase: Case, decision: Decision): boolean {
-  if (decision.name !== 'approve' || !isUnmerged(driftCase)) return false;
-  const { ref, into, second, forAll } = driftCase.approval;
-  return !ref && !into && !second && !driftCase.fix?.destroyCount && !forAll === !decision.forAll;
-}
-
-/** With `isJoined`, a new case is being approved too, so a case that was seen as approved is sent along to share its fix. */
-function judge(
-  state: EnvironmentState,
-  selected: SelectedCase,
-  decision: Decision,
-  isJoined = false,
-): Verdict | Sending {
-  const { id, digest, acceptCost } = selected;
-  const driftCase = state.cases.find((candidate) => candidate.id === id);
-  if (!driftCase || driftCase.ending) return refused('this case is not open');
-  const { name, actor, ...fields } = decision;
-  const payload = { ...fields, case: id, ...(name !== 'assign' && { digest }), ...(name !== 'approve' && { actor }) };
-  if (driftCase.digest !== digest) {
-    const refusal = 'its findings changed after you looked. Read the case again';
-    return name === 'assign' ? refused(refusal) : { payload, refusal };
-  }
-  const { phase } = caseStatus(driftCase, state, instant(Date.now()));
-  const repeat = alreadyDecided(driftCase, phase, decision);
-  const isAsSeen = hashSeen(driftCase) === selected.seen;
-  const unchanged = repeat === undefined ? undefined : ({ outcome: 'unchanged', reason: repeat } as const);
-  if (unchanged && !(isJoined && isAsSeen && mayShareFix(driftCase, decision))) return unchanged;
-  if (name !== 'assign' && !isAsSeen)
-    return refused(
-      "who made the change, its price, its destroys or somebody's decision changed after you looked. Read the case again",
-    );
-  // The workflow may have taken other decisions by the time that it gets this one.
-  const terms = hashTerms(driftCase);
-  if (decision.name !== 'approve') return { payload: name === 'reject' ? { ...payload, terms } : payload };
-
-  const { offers, needsCaller } = listChoices(driftCase, { open: true, phase });
-  const refusal = foreseenRefusal({ offers, needsCaller, phase, approval: driftCase.approval }, decision, acceptCost);
-  if (refusal) return unchanged ?? refused(refusal);
-  const offer = offers.find(({ path }) => path === decision.path);
-  return {
-    payload: {
-      ...payload,
-      terms,
-      caller: needsCaller ? decision.caller : undefined,
-      rollback: offer?.needsRollback ? decision.rollback : undefined,
-      acceptCost: offer?.adds ? acceptCost : undefined,
-    },
-  };
-}
 
 /** What differs between somebody who reaches Temporal and somebody who has signed in to the console. */
 export interface Authority {

@@ -1,7 +1,7 @@
 import { deciderText } from '../domain/cases/deciders.js';
 import { groupBy, unique } from '../domain/lists.js';
 import { plural } from '../domain/text.js';
-import type { CaseResult } from '../operator/decide-many.js';
+import type { CaseResult } from '../operator/batch.js';
 import type { Change, Group, InboxCase } from '../operator/inbox.js';
 import { withFlags } from './fields.js';
 import { phaseTone } from './status.js';

@@ -278,7 +278,9 @@ describe('with a plan that can be held or failed', () => {
     expect(cases).toMatchObject([
       { phase: 'failing', owner: 'platform-team', waiting: { for: 'a fix for the failing check' } },
     ]);
-    expect((await stack.run('show', 'busy', cases[0].id)).stdout).toContain('driftwarden doctor busy');
+    expect((await stack.run('show', 'busy', cases[0].id)).stdout).toMatch(
+      /Read the plan's error\..*\n.*driftwarden check busy --wait/,
+    );
     expect((await stack.check('busy')).status).toMatchObject({
       phase: 'clean',
       lastReconcile: { outcome: 'recovered' },

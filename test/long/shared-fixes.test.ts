@@ -37,7 +37,7 @@ const untilPhases = (name, wanted) =>
     Object.entries(wanted).every(([owner, phase]) => cases.find((other) => other.owner === owner).phase === phase),
   );
 
-const untilReady = (name, holds = (_: string) => true) =>
+const untilReady = (name, holds: (body: string) => boolean = () => true) =>
   until(
     'a pull request that is ready',
     () => pullsOf(name).find(({ body }) => body.includes('Ready for review') && holds(body)),

@@ -4,7 +4,8 @@ import { receive } from '../../src/domain/cases/decisions.js';
 import { differencesIn, matchOfCase, parseFilter } from '../../src/domain/cases/selection.js';
 import { UserError } from '../../src/domain/errors.js';
 import { instant } from '../../src/domain/time.js';
-import { decideMany, parseDecision, parseSelection } from '../../src/operator/decide-many.js';
+import { decideMany } from '../../src/operator/decide-many.js';
+import { parseDecision, parseSelection } from '../../src/operator/batch.js';
 import { groupCases, hashSeen, readInbox } from '../../src/operator/inbox.js';
 import { reconcile, seen } from '../support/reconcile.js';
 

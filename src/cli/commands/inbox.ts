@@ -6,15 +6,15 @@ import { embeddedJson, field } from '../../domain/json.js';
 import { plural } from '../../domain/text.js';
 import { describeUnreadable } from '../../infra/files/json-syntax.js';
 import { decode, displayName, MEBIBYTE, readUserFile } from '../../infra/files/read.js';
+import { foreseenRefusal } from '../../operator/batch-verdicts.js';
 import {
-  foreseenRefusal,
   isSettled,
   parseDecision,
   parseSelection,
   type Decision,
   type DecisionName,
   type SelectedCase,
-} from '../../operator/decide-many.js';
+} from '../../operator/batch.js';
 import { groupCases, type Grouping, type Inbox } from '../../operator/inbox.js';
 import type { Operations } from '../../operator/operations.js';
 import { withFlags } from '../../report/fields.js';

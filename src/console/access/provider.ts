@@ -103,7 +103,7 @@ function reportingOutages(fetch: Fetch): Fetch {
 }
 
 /** openid-client wraps what its `fetch` throws. */
-function outageIn(error: unknown): ProviderOutage | undefined {
+function outageIn(error: unknown): Problem | undefined {
   if (error instanceof ProviderOutage) return error;
   return error instanceof Error ? outageIn(error.cause) : undefined;
 }

@@ -5,14 +5,8 @@ import { caseStatus } from '../../domain/cases/status.js';
 import { NotFound, UserError } from '../../domain/errors.js';
 import { groupBy, unique } from '../../domain/lists.js';
 import { instant } from '../../domain/time.js';
-import {
-  DECISION_NAMES,
-  isSettled,
-  MOST_SELECTED,
-  updateIdFor,
-  verdictOf,
-  type CaseResult,
-} from '../../operator/decide-many.js';
+import { DECISION_NAMES, isSettled, MOST_SELECTED, type CaseResult } from '../../operator/batch.js';
+import { updateIdFor, verdictOf } from '../../operator/decide-many.js';
 import { GROUPINGS, type Inbox } from '../../operator/inbox.js';
 import { pathFieldName, readForm, unpackCase } from '../forms.js';
 import { inboxPage } from '../pages/inbox/list.js';
@@ -144,8 +138,9 @@ async function post(c: SiteContext): Promise<Response> {
 }
 
 export function inboxRoutes(): Hono<Site> {
-  return new Hono<Site>()
-    .get('/', (c) => showList(c))
-    .get('/waiting', showWaiting)
-    .post('/', post);
+  const inbox = new Hono<Site>();
+  inbox.get('/', (c) => showList(c));
+  inbox.get('/waiting', showWaiting);
+  inbox.post('/', post);
+  return inbox;
 }

@@ -5,14 +5,8 @@ import type { EnvironmentState } from '../../domain/cases/state.js';
 import { NotFound, UserError } from '../../domain/errors.js';
 import { cutText } from '../../domain/text.js';
 import { sign } from '../../infra/signatures.js';
-import {
-  decideMany,
-  DECISION_NAMES,
-  parseDecision,
-  parseSelection,
-  type Authority,
-  type CaseResult,
-} from '../../operator/decide-many.js';
+import { DECISION_NAMES, parseDecision, parseSelection, type CaseResult } from '../../operator/batch.js';
+import { decideMany, type Authority } from '../../operator/decide-many.js';
 import { readInbox, type Inbox } from '../../operator/inbox.js';
 import { actorOf } from '../access/local-user.js';
 import { Problem } from '../problem.js';

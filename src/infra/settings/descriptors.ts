@@ -1,10 +1,10 @@
-// A notifier has one section of the configuration, named after it. Its descriptor is built
-// from that section's schema, so that the module's own code is only ever given its parsed settings.
+// A notifier has one section of the configuration, named after it. Its descriptor is built from that section's schema,
+// so that the module's own code is only ever given its parsed settings.
 import type { z } from 'zod';
 import { listChannels, type Channel } from '../../domain/notify/routes.js';
 import type { EnvironmentBlock } from '../../ports/environment.js';
 import type { GitHostModule } from '../../ports/git-host.js';
-import { defineSettings, type Problem } from '../../ports/module.js';
+import type { Problem } from '../../ports/module.js';
 import type { Notifier, NotifierContext, NotifierModule } from '../../ports/notifier.js';
 import { toggledSection } from './values.js';
 

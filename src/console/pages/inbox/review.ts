@@ -3,7 +3,7 @@ import type { Path } from '../../../domain/cases/case.js';
 import { PATHS } from '../../../domain/cases/paths.js';
 import { caseUrl } from '../../../domain/console-paths.js';
 import { unique } from '../../../domain/lists.js';
-import { isSettled, type CaseResult } from '../../../operator/decide-many.js';
+import { isSettled, type CaseResult } from '../../../operator/batch.js';
 import type { InboxCase, SeenCase } from '../../../operator/inbox.js';
 import { PATH_DESCRIPTIONS } from '../../../operator/steps/approving.js';
 import { tallyResults } from '../../../report/inbox.js';

@@ -1,3 +1,5 @@
+import { IncomingMessage } from 'node:http';
+import { Socket } from 'node:net';
 import { CoreApi } from 'azure-devops-node-api/CoreApi.js';
 import { GitApi } from 'azure-devops-node-api/GitApi.js';
 import { LocationsApi } from 'azure-devops-node-api/LocationsApi.js';
@@ -45,8 +47,11 @@ export function openClient(step: Step, url: string, repository: string, token: s
     const isRepeatable = method !== 'POST' || /\/wiql(?:\?|$)/i.test(target);
     const init = { method, headers, body: typeof body === 'string' ? body : undefined };
     const answer = await step.send(target, init, isRepeatable).catch(explainSignInPage);
-    const message = { statusCode: answer.status, headers: answer.headers };
-    return { message, readBody: () => Promise.resolve(answer.text) } as Awaited<ReturnType<Request>>;
+    const message = Object.assign(new IncomingMessage(new Socket()), {
+      statusCode: answer.status,
+      headers: answer.headers,
+    });
+    return { message, readBody: () => Promise.resolve(answer.text) };
   };
   const apis = {
     git: new GitApi(url, []),

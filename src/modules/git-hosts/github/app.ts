@@ -73,7 +73,7 @@ export async function signInAsApp(
       `App ${app.id} is not installed on ${repository}. Install it there, or check github.repository.`,
     );
   const route = 'POST /app/installations/{installation_id}/access_tokens';
-  const { data } = await api.request(route, { installation_id: Number(found.data.id) });
+  const { data } = await api.request(route, { installation_id: found.data.id });
   const installation = {
     token: data.token,
     login: `${found.data.app_slug}[bot]`,

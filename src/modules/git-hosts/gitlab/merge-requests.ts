@@ -61,7 +61,7 @@ export function pullApi(client: GitLabClient): PullApi {
     comments: (number) => commentApi(mergeRequestNotes, projectId, number),
     async examine() {
       await mergeRequests.all({ projectId, perPage: 1, maxPages: 1 });
-      const isTooLow = ((await readRole(client)) ?? Infinity) < Number(AccessLevel.DEVELOPER);
+      const isTooLow = ((await readRole(client)) ?? Infinity) < AccessLevel.DEVELOPER.valueOf();
       return isTooLow ? ['The token lacks the Developer role, so it cannot push a fix or open its merge request.'] : [];
     },
   };

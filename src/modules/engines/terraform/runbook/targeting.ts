@@ -38,12 +38,8 @@ const variableFor = (setting: string): string => `BACKEND_${setting.toUpperCase(
 export function createTargeting(commandStart: CommandStart): Targeting {
   const guardedApply: Targeting['guardedApply'] = (environment: Environment, findings, guard) => {
     // Terragrunt's environments have only some of these keys.
-    const {
-      workspace = 'default',
-      varFiles = [],
-      backendConfig = {},
-      backendConfigFiles = [],
-    }: Partial<ReturnType<typeof terraformSettings.read>> = terraformSettings.read(environment);
+    const own: Partial<ReturnType<typeof terraformSettings.read>> = terraformSettings.read(environment);
+    const { workspace = 'default', varFiles = [], backendConfig = {}, backendConfigFiles = [] } = own;
     const run = (...words: string[]): string => commandInWorkspace(workspace, ...commandStart(environment), ...words);
     const settings = Object.entries(backendConfig);
     const secret = settings.filter(isSecretSetting).map(([name]) => name);
