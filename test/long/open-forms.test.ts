@@ -5,7 +5,7 @@ import { OidcServer } from '../../sandbox/oidc.js';
 import { RecordedChecks } from '../../sandbox/recorded-checks.js';
 import { loadConfig } from '../../src/config/load.js';
 import { openStore } from '../../src/config/store.js';
-import { instant } from '../../src/domain/time.js';
+import { DAY, instant } from '../../src/domain/time.js';
 import { inspect } from '../../src/operator/inspect.js';
 import { accessProblems, launchBrowser } from '../support/browser.js';
 import {
@@ -53,6 +53,7 @@ const FIRST_FINDINGS = {
   ended: resized('large'),
   tabs: resized('large'),
   lost: resized('large'),
+  paused: resized('large'),
   inbox: resized('large'),
 };
 
@@ -242,6 +243,20 @@ describe.each(MODES)('%s', (_, mode) => {
     expect([await textsOn(page), (await show(name)).approval]).toEqual([[WORDS], null]);
     await send(page, 'approve');
     expect((await show(name)).approval).toMatchObject(APPROVAL);
+  });
+
+  test("a pause does not become a change of somebody else's", async () => {
+    const name = `paused-${mode}`;
+    const page = pages[mode];
+    await page.goto(`${url}/environments/${name}`);
+    await fillIn(page, 'pause', { reason: WORDS });
+    const freeze = { actor: 'lee', reason: 'the freeze', until: instant(Date.now() + DAY) };
+    recorded.get(name).send('pause', freeze, instant(Date.now()));
+    await recorded.get(name).save();
+    if (!isLive) await send(page, 'pause');
+    expect(await typedCard(page).innerText()).toContain(WORDS);
+    expect(await fieldOf(page, 'change-pause', 'reason').inputValue()).toBe('the freeze');
+    expect((await stack.status(name)).paused).toMatchObject(freeze);
   });
 
   test('a pause outlasts a link and a lost connection, and is recorded once', async () => {

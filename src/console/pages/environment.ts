@@ -79,17 +79,26 @@ function casesCard(row: FleetRow): Html {
   });
 }
 
-function controls(visit: Visit, { environment, paused, phase, lastCheck, waiting }: FleetRow): Html {
+export function purposeOf(
+  decision: 'pause' | 'accept',
+  { paused, lastCheck }: Pick<FleetRow, 'paused' | 'lastCheck'>,
+): string {
+  if (decision === 'pause') return paused ? `change-pause ${paused.until}` : 'pause';
+  return lastCheck?.error?.kind === 'unconfigured' ? 'give-up' : 'accept';
+}
+
+function controls(visit: Visit, row: FleetRow): Html {
+  const { environment, paused, phase, lastCheck, waiting } = row;
   const url = environmentUrl(environment);
-  const pause = new DecisionForm(visit, url, 'pause');
-  const accept = new DecisionForm(visit, url, 'accept');
+  const pause = new DecisionForm(visit, url, 'pause', purposeOf('pause', row));
+  const accept = new DecisionForm(visit, url, 'accept', purposeOf('accept', row));
   const mayAccept = phase === 'awaiting-accept' || (waiting !== null && lastCheck?.error?.kind === 'unconfigured');
   const current: [string, string][] = paused ? [[paused.until, `As it is, until ${clock(paused.until)}`]] : [];
   const pausing = [
     field('For', select('for', 'For', [...current, ...PAUSES], pause.was('for'))),
     field('Reason', pause.line('reason', 'optional', 'text', paused?.reason)),
   ];
-  const pauseForm = pause.render(pausing, paused ? 'Change the pause' : 'Pause', { key: paused?.until });
+  const pauseForm = pause.render(pausing, paused ? 'Change the pause' : 'Pause');
   return html`${mayAccept && html`<div class="body">${accept.render(field(phase === 'awaiting-accept' ? 'Why it is acceptable that the plan is never empty' : 'Why this environment is given up, with its cases', accept.text('reason')), 'Accept', { kind: 'primary' })}</div>`}
   ${pause.folded(paused ? 'Change the pause' : 'Pause checks', pauseForm)}`;
 }

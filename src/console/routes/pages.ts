@@ -1,7 +1,11 @@
 import { Hono } from 'hono';
+import type { MessageName } from '../../domain/cases/messages.js';
+import { wasCarriedOut } from '../../domain/cases/repeats.js';
+import { statusOf } from '../../domain/cases/status.js';
 import { caseUrl, environmentUrl } from '../../domain/console-paths.js';
 import { NotFound, UserError } from '../../domain/errors.js';
 import { paginate } from '../../domain/lists.js';
+import { instant } from '../../domain/time.js';
 import { changesSince } from '../../operator/changes.js';
 import type { Answer } from '../../operator/decide.js';
 import { NoReply, PAGE_WAIT } from '../../operator/replies.js';
@@ -10,12 +14,12 @@ import { casePage } from '../pages/case/index.js';
 import { newsSince } from '../pages/case/news.js';
 import { purposeOfNote } from '../pages/case/next-step.js';
 import { checkPage } from '../pages/check.js';
-import { environmentPage } from '../pages/environment.js';
+import { environmentPage, purposeOf } from '../pages/environment.js';
 import { findRows, fleetPage } from '../pages/fleet.js';
 import { historyPage } from '../pages/history.js';
 import { doneAs, renderNotice, type Outcome } from '../parts/notices.js';
 import { Problem } from '../problem.js';
-import type { Site, SiteContext } from '../visit.js';
+import type { Site, SiteContext, Visit } from '../visit.js';
 import { decisionNamed, submit, type Target } from './decisions.js';
 import {
   findingsPage,
@@ -53,17 +57,22 @@ async function show(c: SiteContext, target: Target, given: Outcome, status: Stat
   return c.html(casePage(visit, parent, view, { findings, query, notice }), status);
 }
 
-const OTHER_NOTE =
-  'the case has changed since you began this note, and the note would now do something else. Read the case again';
+const OTHER_PURPOSE =
+  'something changed after you looked, and this form would now do something else. Read the page again';
 
-/** An approval carries its terms. A note has none, yet it closes a case that has come to wait for one. */
-async function isForAnotherNote({ var: { visit } }: SiteContext, page: Target): Promise<boolean> {
-  if (page.case === undefined || !visit.typed?.fields.has('purpose')) return false;
-  const { operator } = visit.snapshot;
-  const { state } = await operator.state(visit.resolve(page.environment));
-  const view = await visit.services.views.caseView(operator, state, page.case);
-  await visit.services.fleet.records.learn(state);
-  return view.open && !visit.typed.isFor('note', purposeOfNote(view));
+/**
+ * An approval or a rejection carries its terms. These forms have none, yet a note closes a case that has come to wait
+ * for one, a pause replaces somebody else's, and an accept gives up an environment that is no longer configured.
+ */
+async function hasLostItsPurpose(visit: Visit, page: Target, name: MessageName, requestId?: string): Promise<boolean> {
+  const { typed, services, snapshot } = visit;
+  if (!typed?.fields.has('purpose') || (name !== 'note' && name !== 'pause' && name !== 'accept')) return false;
+  const { state } = await services.fleet.records.read(visit.resolve(page.environment));
+  const now = instant(Date.now());
+  if (wasCarriedOut(state, requestId, now)) return false;
+  if (name !== 'note') return !typed.isFor(name, purposeOf(name, statusOf(state, now)));
+  const view = await services.views.caseView(snapshot.operator, state, page.case ?? '');
+  return view.open && !typed.isFor(name, purposeOfNote(view));
 }
 
 /** A form posts to its own page. A refusal shows that page as it is now, with the user's input still in the form. */
@@ -79,10 +88,9 @@ async function post(c: SiteContext, page: Target): Promise<Response> {
   try {
     const form = await readForm(c, visit.user);
     const sending = { requestId: requestIdOf(form, visit.user, back), leaving: { after: PAGE_WAIT } };
-    answer =
-      name === 'note' && (await isForAnotherNote(c, page))
-        ? { accepted: false, reason: OTHER_NOTE }
-        : await submit(visit, target, name, formToMessage(form, name), sending);
+    answer = (await hasLostItsPurpose(visit, page, name, sending.requestId))
+      ? { accepted: false, reason: OTHER_PURPOSE }
+      : await submit(visit, target, name, formToMessage(form, name), sending);
   } catch (error) {
     if (error instanceof NoReply) return c.redirect(`${back}?waiting=${error.updateId}`, 303);
     if (!(error instanceof UserError) || error instanceof NotFound) throw error;
