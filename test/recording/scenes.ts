@@ -119,6 +119,26 @@ export function scenesOn(stack: Stack): Record<string, (name: string) => Promise
       await untilPhase(name, 'verified');
     },
 
+    async together(name) {
+      const owners = ['first', 'second', 'third'];
+      const files = Object.fromEntries(owners.map((owner) => [`${owner}.tf`, file(stack, owner)]));
+      const ownerRules = owners.map((owner) => ({ address: `*.${owner}`, owner }));
+      await applied(name, { 'provider.tf': localProvider(), ...files }, { pushFixes: true, ownerRules });
+      owners.forEach(deleteFile);
+      const cases = await casesOf(name);
+      const terms = { path: 'update-code', reason: 'agreed', caller: caller[1] };
+      const approvals = cases.map(({ id, digest }) => ({ case: id, digest, ...terms }));
+      const untilProven = (count) =>
+        stack.untilStatus(
+          name,
+          (status) => status.cases.filter(({ phase }) => phase === 'awaiting-merge').length === count,
+        );
+      await stack.signal(name, 'approveMany', { actor: 'approver', approvals });
+      await untilProven(3);
+      await stack.json('reject', name, cases[0].id, '--reason', 'it is needed after all');
+      await untilProven(2);
+    },
+
     async shared(name) {
       const root = (own) => `${localBackend(stack, own)}module "app" {\n  source = "../app"\n}\n`;
       const roots = { 'one/main.tf': root(name), 'other/main.tf': root('sharer') };

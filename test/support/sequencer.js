@@ -1,10 +1,9 @@
 import Sequencer from '@jest/test-sequencer';
 
 const LONGEST =
-  `deploy aws-hidden-edits azure-member-imports aws-members aws-loop bicep azure-members bicep-members azure-adoption decisions install demo aws-pipeline resilience azure-watch fixes detect
-  faults aws-member-imports aws-triage azure-handover cloudtrail notifications azure-orphans console schedules init-cache`.split(
-    /\s+/,
-  );
+  `deploy aws-burst aws-verified two-people aws-hidden-edits azure-member-imports aws-members aws-loop bicep verified pipelines azure-members bicep-members azure-adoption decisions install demo
+  aws-pipeline resilience azure-watch fixes detect aws-reverts outages routing faults aws-member-imports aws-triage gitea shared-fixes azure-handover cloudtrail notifications azure-orphans console
+  schedules init-cache`.split(/\s+/);
 
 const rank = ({ path }) => {
   const position = LONGEST.findIndex(
