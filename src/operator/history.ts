@@ -3,7 +3,7 @@ import type { EnvironmentState } from '../domain/cases/state.js';
 import { messageOf } from '../domain/errors.js';
 import type { CheckRecord } from '../domain/history/check-record.js';
 import { computeTrend, periodStart, toCaseRecord, type CaseRecord, type Trend } from '../domain/history/trends.js';
-import { byText, clampPage, paginate, type Page, type Paging } from '../domain/lists.js';
+import { byText, clampPage, paginate, unique, type Page, type Paging } from '../domain/lists.js';
 import type { NoiseNote } from '../domain/noise/rules.js';
 import { instant, type Instant } from '../domain/time.js';
 import { UnreadableDocument } from '../infra/store/parse.js';
@@ -83,7 +83,7 @@ export class History {
         .flatMap(({ repeats }) => repeats.filter(({ lastAt }) => lastAt === null || lastAt >= from))
         .sort((a, b) => b.count - a.count),
       noiseRules: noiseRules.sort(byText(({ expires = 'never' }) => expires)),
-      problems,
+      problems: unique(problems),
     };
   }
 

@@ -227,7 +227,7 @@ step('without the store no download begins, and History says so until it is back
   for (const path of ['/api/checks', '/api/inbox', '/api/cli/fleet']) expect((await api.get(path)).status).toBe(503);
 
   renameSync(`${store}-away`, store);
-  await page.getByText('This is incomplete').waitFor({ state: 'detached' });
+  await page.getByText('This is incomplete').first().waitFor({ state: 'detached' });
   await inbox.getByRole('heading', { name: 'Inbox', level: 1 }).waitFor();
   expect((await api.get('/api/audit.csv')).text).toBe(whole);
   await Promise.all([download.close(), inbox.close()]);
