@@ -67,12 +67,12 @@ export class Visitor {
     if (user) await this.signIn(user, headers.location);
   }
 
-  /** Every page that can be reached by links, by its address. */
+  /** Every page that can be reached by links, by its address. A link to the sign-in provider is no page. */
   async crawl(...starts) {
     const found = new Map();
     for (const queue = ['/', ...starts]; queue.length;) {
       const path = queue.pop();
-      if (found.has(path)) continue;
+      if (found.has(path) || path.startsWith('/auth/')) continue;
       const response = await this.get(path);
       found.set(path, response);
       if (!response.headers['content-type'].includes('html')) continue;
