@@ -233,7 +233,9 @@ describe('a sender', () => {
   test('who states a name meets the same demands with several approvals at once', async () => {
     const { actor, ...first } = payload;
     const many = (environment, ...approvals) => ({ environment, name: 'approveMany', payload: { actor, approvals } });
-    expect((await verify(many('prod', { case: 'malformed' }, first))).refusal).toBe(demand);
+    const atItsPage = demand.replace('/cases/c1', '');
+    expect((await verify(many('prod', { case: 'malformed' }, first))).refusal).toBe(atItsPage);
+    expect((await verify({ ...many('prod'), payload: { unheardOf: true } })).refusal).toBe(atItsPage);
     const config = configOf(signIn, { dev: open, prod: {} });
     expect((await verify(many('dev', first), config)).refusal).toBeUndefined();
     const handOver = { ...first, case: 'c2', path: 'adopt', into: 'prod' };
