@@ -411,8 +411,15 @@ describe('with sign-in', () => {
 
   step('an edited cookie, an unverified address and a way back to another site come to nothing', async () => {
     const vera = await signedIn('vera');
-    const [content, signature] = vera.cookies.get('driftwarden-session').split('.');
-    const promoted = Buffer.from(Buffer.from(content, 'base64url').toString().replace('staff', 'sre')).toString(
+    const sessionOf = (visitor) => {
+      const [text, signature] = visitor.cookies.get('driftwarden-session').split('.');
+      return { signature, ...JSON.parse(Buffer.from(text, 'base64url').toString()) };
+    };
+    const { signature, until: expiry, content } = sessionOf(vera);
+    // She gives herself the groups of an approver.
+    const { marks } = sessionOf(await signedIn('ada')).content;
+    expect(marks).not.toBe(content.marks);
+    const promoted = Buffer.from(JSON.stringify({ until: expiry, content: { ...content, marks } })).toString(
       'base64url',
     );
     vera.cookies.set('driftwarden-session', `${promoted}.${signature}`);

@@ -135,7 +135,13 @@ test('the console answers one guess for each change, and stops after twenty wron
   const plan = planOf(resized());
   const analysis = analyse(plan, { keyedHash: sha256 }, CLOUD_RULES);
   const right = fingerprintsOf(plan, analysis, analysis.report.findings, sha256);
-  const visit = { user: { name: 'vera' }, resolve: String, snapshot: { operator }, services: { settings: {} } };
+  const visit = {
+    user: { name: 'vera' },
+    resolve: String,
+    conceal: (answer) => answer,
+    snapshot: { operator },
+    services: { settings: {} },
+  };
   const app = new Hono()
     .use((c, next) => (c.set('visit' as never, visit), next()))
     .route('/', cliRoutes())
