@@ -227,7 +227,11 @@ test('a perpetual diff ends through a noise rule and accept', async () => {
 
 test('a case says at once that update-code has no patch, and why', async () => {
   const files = { 'main.tf': data('clock', 'timestamp()') };
-  const { id } = await drifted('computed', files, () => undefined);
+  const noting = join(stack.folder, 'noting-terraform');
+  writeFileSync(noting, `#!/bin/sh\necho "$1" >>${noting}.log\nexec ${binary('terraform')} "$@"\n`, { mode: 0o755 });
+  const { id } = await drifted('computed', files, () => undefined, { binary: noting });
+  // With no lock file, each session downloads the providers again. The draft costs no second one, and no plan.
+  expect(readFileSync(`${noting}.log`, 'utf8').match(/^(?:init|plan)$/gm)).toEqual(['init', 'plan']);
   const { draft } = await stack.json('show', 'computed', id);
   expect(draft).toMatchObject({ outlook: 'none', patch: null, obstacles: [{ address: 'terraform_data.clock' }] });
   const { stdout } = await stack.run('show', 'computed', id);

@@ -123,7 +123,7 @@ test("compose's worker and console take a Terragrunt unit's drift to verified", 
   const environments = { unit: environment({ engine: 'terragrunt', repo: repository.folder }) };
   writeFile(join(folder, 'driftwarden.yaml'), stringify({ ...QUIET, environments }));
   writeFile(join(folder, 'worker.env'), 'TF_VAR_size=3\n');
-  const options = { cwd: packageFile('.'), env: { DRIFTWARDEN_CONFIG_FOLDER: folder, USER: 'sam' } };
+  const options = { cwd: packageFile('.'), env: { DRIFTWARDEN_CONFIG_FOLDER: folder, DRIFTWARDEN_ACTOR: 'sam' } };
   const { services } = (await execute(binary('docker-compose'), ['config', '--format', 'json'], options)).json();
   const ports = {
     7233: stack.machine.env.TEMPORAL_ADDRESS.split(':')[1],

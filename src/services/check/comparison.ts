@@ -194,6 +194,7 @@ export class Comparison {
     const mayBeClean = outcome.exitCode === 0 && !outcome.hasRemarks && !order.isReconciling;
     const clean = mayBeClean ? await enricher.withoutPlan(cleanReport(outcome)) : undefined;
     const { report, facts } = clean ? { report: clean } : await this.read(planned, enricher, keyedHash);
+    if (report.verdict === 'drift') this.work.leavePrepared(order.checkId, session.secrets);
     for (const other of enricher.environmentsToRecheck) await requestCheck(this.dependencies, other);
 
     const warnings = [

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import type { Config } from '../../config/schema.js';
 import { CheckFailure, UserError } from '../../domain/errors.js';
 import type { Override, PlanIdentity } from '../../domain/findings/report.js';
 import { Muter } from '../../domain/noise/rules.js';
-import type { Instant } from '../../domain/time.js';
+import { MINUTE, type Instant } from '../../domain/time.js';
 import type { CACHE_FOLDERS } from '../../infra/files/caches.js';
 import { untilFree, withLock } from '../../infra/files/locks.js';
 import { Checkout } from '../../infra/git/checkout.js';
@@ -30,6 +31,13 @@ export function openCheckout(
   const signIn = findGitHost(environment)?.gitSignIn(environment, parentEnv);
   return new Checkout(environment, folder, parentEnv, signal, shared, signIn);
 }
+
+/** By folder: the check whose session was the last there, and the secrets that it met. They are never stored. */
+const lastSessions = new LRUCache<string, { checkId: string; secrets: string[] }>({
+  max: 100,
+  ttl: 10 * MINUTE,
+  ttlAutopurge: true,
+});
 
 /** One environment's clone and engine on this worker. It is only a cache: no step relies on what another step left there. */
 export class WorkFolder {
@@ -76,6 +84,7 @@ export class WorkFolder {
   openSession(overrides: Override[] = []): Promise<EngineSession> {
     const { environment, path: workFolder, lease, lockTracker, job, checkout } = this;
     const { parentEnv, openSession } = this.dependencies;
+    lastSessions.delete(workFolder);
     return openSession({
       environment,
       checkout: checkout.folder,
@@ -86,6 +95,18 @@ export class WorkFolder {
       overrides,
       ...job,
     });
+  }
+
+  /** Spares the check's triage a second `init`, if that runs on this worker too. */
+  leavePrepared(checkId: string, secrets: string[]): void {
+    lastSessions.set(this.path, { checkId, secrets });
+  }
+
+  /** The secrets of the check's session. Undefined unless the folder is still as that session prepared it. */
+  takePrepared(checkId: string): string[] | undefined {
+    const last = lastSessions.get(this.path);
+    lastSessions.delete(this.path);
+    return last?.checkId === checkId ? last.secrets : undefined;
   }
 
   /** Throws a `CheckFailure` if this code would plan with an identity that it must not have. */

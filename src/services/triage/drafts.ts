@@ -43,8 +43,10 @@ class Drafter {
   }
 
   /** Gives each case a draft, under its key. A fault in one case leaves the others theirs. */
-  draftAll(keys: Map<SnapshotCase, string>): Promise<void> {
-    return this.work.alone(async () => {
+  async draftAll(keys: Map<SnapshotCase, string>): Promise<void> {
+    const { comparison } = await this.context.plans.open(this.check.checkId);
+    for (const secret of comparison.secrets()) this.secrets.push(secret);
+    await this.work.alone(async () => {
       const base = await this.prepare();
       const deadline = Date.now() + TIME_FOR_DRAFTS;
       for (const [driftCase, key] of keys) {
@@ -61,13 +63,15 @@ class Drafter {
   private async prepare(): Promise<Head> {
     const { checkout } = this.work;
     const { root, untriaged } = this.check.facts;
-    const { comparison } = await this.context.plans.open(this.check.checkId);
-    for (const secret of comparison.secrets()) this.secrets.push(secret);
     const base = await checkout.fetchHead();
     const planned = untriaged.report.check.commit ?? '';
     if (base.commit !== planned && (await checkout.touchedSince(planned, base.commit, root.paths)))
       throw new CheckFailure('repository', 'The code has changed since this check planned it.');
     await checkout.switchTo(base);
+    const known = this.work.takePrepared(this.check.checkId);
+    for (const secret of known ?? []) this.secrets.push(secret);
+    if (known) return base;
+
     const session = await this.work.openSession();
     try {
       await session.prepare();
