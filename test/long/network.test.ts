@@ -262,7 +262,8 @@ const CLIENTS = [
       const client = provider(env);
       const token = await oidc.tokenWith({ iss: 'https://oidc.test', sub: 'lee' });
       expect((await client.verifyToken(token)).name).toBe('lee');
-      const { attempt } = await client.begin();
+      const attempt = { state: 'state', nonce: 'nonce', verifier: 'v'.repeat(43) };
+      await client.begin(attempt, false);
       const query = `?code=unknown&state=${attempt.state}&iss=https://oidc.test`;
       await expect(client.finish(query, attempt)).rejects.toThrow('invalid_grant');
     },

@@ -159,7 +159,7 @@ describe('the pages', () => {
   test('keep a pause of a week when its reason is changed', async () => {
     await page.goto(`${url}/environments/frozen`);
     await page.locator('summary', { hasText: 'Change the pause' }).click();
-    const form = page.locator('form[name=pause]');
+    const form = page.locator('form[name^=change-pause]');
     expect(await form.locator('[name=reason]').inputValue()).toBe('change freeze');
     await form.locator('[name=reason]').fill('change freeze, for the audit');
     await form.getByRole('button').click();
