@@ -132,7 +132,13 @@ function azureVariables(env) {
 }
 
 const provider = (env) => {
-  const settings = { ...oidc.settings, issuer: 'https://oidc.test', nameClaim: 'email', groupsClaim: 'groups' };
+  const settings = {
+    ...oidc.settings,
+    issuer: 'https://oidc.test',
+    scopes: 'openid',
+    nameClaim: 'email',
+    groupsClaim: 'groups',
+  };
   return new Provider(settings, oidc.env.OIDC_SECRET, 'http://127.0.0.1/auth/callback', fetchWith(env));
 };
 
