@@ -120,7 +120,7 @@ try {
   const repeat = usual('repeat');
 
   const targets = [
-    ['a bare plan', bare, 1.15],
+    ['a bare plan', bare, 0.85],
     ['the usual CI job', job, 0.65],
     ['Terragrunt in a fresh clone', fresh, 1],
     ['Terragrunt in an initialised clone', again, 1],
