@@ -10,7 +10,7 @@ import type { Session } from './comments.js';
 import { examineIssues, keepIssue, requireFitRepository } from './issues.js';
 import { findOpenPull, keepPreview, publish, withdraw } from './pull-requests.js';
 import { holdFor, readStatus, Step, TIMING, within, type Refusal, type Timing } from './step.js';
-import type { Holder } from './token.js';
+import { readToken, tokenHolder, type Holder, type TokenSettings } from './token.js';
 
 /** No host takes less. */
 const LONGEST_TITLE = 255;
@@ -152,4 +152,24 @@ export function createGitHost(access: HostAccess): GitHost {
         return { found, warnings };
       }),
   };
+}
+
+/** A host whose only way to sign in is a given token. Each step reads the token again. */
+export function createTokenHost(
+  settings: TokenSettings & { url: string; repository: string },
+  access: Pick<HostAccess, 'profile' | 'parentEnv' | 'timing' | 'advise'> & {
+    connect: (step: Step, repository: string, token: string) => HostApi;
+  },
+): GitHost {
+  return createGitHost({
+    ...access,
+    address: settings.url,
+    repository: settings.repository,
+    holder: tokenHolder(settings),
+    async connect(step, repository) {
+      const token = await readToken(settings, access.parentEnv);
+      step.secrets.push(token);
+      return access.connect(step, repository, token);
+    },
+  });
 }

@@ -39,7 +39,7 @@ function explainSignInPage(error: unknown): never {
 export function openClient(step: Step, url: string, repository: string, token: string): AzureDevOpsClient {
   const [project = '', name = ''] = repository.split('/');
   const authorization = toAuthorization(token);
-  step.secrets.push(token, btoa(`:${token}`));
+  step.secrets.push(btoa(`:${token}`));
   const request: Request = async (method, target, body, given) => {
     // The SDK can name one header twice, in two cases. The later one holds.
     const named = Object.entries(given).map(([header, value]) => [header.toLowerCase(), String(value)]);

@@ -1,7 +1,7 @@
 import { UserError } from '../../../domain/errors.js';
-import { createGitHost } from '../../../infra/hosting/host.js';
+import { createTokenHost } from '../../../infra/hosting/host.js';
 import type { Timing } from '../../../infra/hosting/step.js';
-import { readToken, tokenHolder } from '../../../infra/hosting/token.js';
+import { tokenHolder } from '../../../infra/hosting/token.js';
 import type { GitHost } from '../../../ports/git-host.js';
 import { openClient } from './client.js';
 import { AZURE_DEVOPS, type AzureDevOpsSettings } from './profile.js';
@@ -10,15 +10,12 @@ import { workItemApi } from './work-items.js';
 
 export function azureDevOpsHost(settings: AzureDevOpsSettings, parentEnv: NodeJS.ProcessEnv, timing?: Timing): GitHost {
   const holder = tokenHolder(settings);
-  return createGitHost({
+  return createTokenHost(settings, {
     profile: AZURE_DEVOPS,
-    address: settings.url,
-    repository: settings.repository,
-    holder,
     parentEnv,
     timing,
-    async connect(step, repository) {
-      const client = openClient(step, settings.url, repository, await readToken(settings, parentEnv));
+    connect(step, repository, token) {
+      const client = openClient(step, settings.url, repository, token);
       return {
         async identify() {
           const id = (await client.locations.getConnectionData()).authenticatedUser?.id;

@@ -1,6 +1,5 @@
-import { createGitHost } from '../../../infra/hosting/host.js';
+import { createTokenHost } from '../../../infra/hosting/host.js';
 import type { Timing } from '../../../infra/hosting/step.js';
-import { readToken, tokenHolder } from '../../../infra/hosting/token.js';
 import type { GitHost, HostProfile } from '../../../ports/git-host.js';
 import { openClient } from './client.js';
 import { issueApi } from './issues.js';
@@ -11,16 +10,11 @@ export function hostFor(
   profile: HostProfile,
 ): (settings: GiteaSettings, parentEnv: NodeJS.ProcessEnv, timing?: Timing) => GitHost {
   return (settings, parentEnv, timing) =>
-    createGitHost({
+    createTokenHost(settings, {
       profile,
-      address: settings.url,
-      repository: settings.repository,
-      holder: tokenHolder(settings),
       parentEnv,
       timing,
-      async connect(step, repository) {
-        const token = await readToken(settings, parentEnv);
-        step.secrets.push(token);
+      connect(step, repository, token) {
         const client = openClient(step, settings.url, repository, token);
         return {
           async identify() {

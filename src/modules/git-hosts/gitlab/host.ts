@@ -1,6 +1,5 @@
-import { createGitHost } from '../../../infra/hosting/host.js';
+import { createTokenHost } from '../../../infra/hosting/host.js';
 import type { Timing } from '../../../infra/hosting/step.js';
-import { readToken, tokenHolder } from '../../../infra/hosting/token.js';
 import type { GitHost } from '../../../ports/git-host.js';
 import { openClient } from './client.js';
 import { issueApi } from './issues.js';
@@ -9,16 +8,11 @@ import { GITLAB, type GitLabSettings } from './profile.js';
 
 export function gitlabHost(settings: GitLabSettings, parentEnv: NodeJS.ProcessEnv, timing?: Timing): GitHost {
   const isJobToken = settings.tokenEnv === 'CI_JOB_TOKEN' && !settings.tokenFile;
-  return createGitHost({
+  return createTokenHost(settings, {
     profile: GITLAB,
-    address: settings.url,
-    repository: settings.repository,
-    holder: tokenHolder(settings),
     parentEnv,
     timing,
-    async connect(step, repository) {
-      const token = await readToken(settings, parentEnv);
-      step.secrets.push(token);
+    connect(step, repository, token) {
       const client = openClient(step, settings.url, repository, token);
       return {
         async identify() {
