@@ -35,7 +35,7 @@ class Drafter {
   constructor(
     private readonly context: TriageContext,
     private readonly check: CheckInTriage,
-    /** It adds each secret that it learns. */
+    /** The drafter adds each secret that it learns, so that the caller can redact an error. */
     private readonly secrets: string[],
     private readonly job: Job,
   ) {
@@ -69,8 +69,10 @@ class Drafter {
       throw new CheckFailure('repository', 'The code has changed since this check planned it.');
     await checkout.switchTo(base);
     const known = this.work.takePrepared(this.check.checkId);
-    for (const secret of known ?? []) this.secrets.push(secret);
-    if (known) return base;
+    if (known) {
+      for (const secret of known) this.secrets.push(secret);
+      return base;
+    }
 
     const session = await this.work.openSession();
     try {

@@ -7,7 +7,6 @@ import { blocksOf, constantOf, textAt, type Block, type Expression } from '../..
 import { expressionsIn, referencesIn, type Reference } from '../../../../infra/hcl/walk.js';
 import { asOneBody, readCodeFiles } from './module-files.js';
 
-const OUTSIDE_THE_CODE = ['count', 'path', 'terraform', 'self'];
 /** The steps of a reference, up to the first index that has to be worked out. */
 const WRITTEN_STEP = /\.?([\w-]+)|\["([^"\\$%]*)"\]/gy;
 
@@ -104,10 +103,8 @@ class GraphBuilder {
       const data = `data.${name}.${third ?? ''}`;
       return [this.add(prefix + data, { prefix, block: data }, code?.blocks.get(data)?.flatMap(expressionsIn))];
     }
-    // The variable of a `for` or of a dynamic block looks like a resource, but no block declares it.
-    return OUTSIDE_THE_CODE.includes(first) || !code?.blocks.has(`${first}.${name}`)
-      ? []
-      : [`${prefix}${first}.${name}`];
+    // `count.index`, `path.module` and a loop's variable look like resources, but no block declares them.
+    return code?.blocks.has(`${first}.${name}`) ? [`${prefix}${first}.${name}`] : [];
   }
 
   private addOutputs(prefix: string, name: string | undefined): string[] {
