@@ -37,3 +37,5 @@ export function printableText(text: string): string {
 export function commandInWorkspace(workspace: string, ...words: string[]): string {
   return (workspace === 'default' ? '' : `TF_WORKSPACE=${shellQuote(workspace)} `) + shellCommand(...words);
 }
+
+export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);

@@ -8,6 +8,7 @@ import { hasCode, messageOf, UserError } from '../domain/errors.js';
 import { matchGlob, nameFrom } from '../domain/globs.js';
 import type { JsonObject } from '../domain/json.js';
 import { groupBy, unique } from '../domain/lists.js';
+import { capital } from '../domain/text.js';
 import { CodeOwners } from '../infra/git/code-owners.js';
 import { gitRunner, type Git } from '../infra/git/git.js';
 import { parseRemote } from '../infra/git/remote.js';
@@ -67,7 +68,7 @@ const NO_STATE = 'it has no backend and no state in git, so a check would see ev
 
 const pathOf = ({ shortPath, directory }: DiscoveredRoot): string => shortPath ?? directory;
 const settingsOf = ({ selection, doubt }: DiscoveredRoot): JsonObject => ({ ...selection, ...doubt?.guess });
-const toSentence = (clause: string): string => `${clause.charAt(0).toUpperCase()}${clause.slice(1)}.`;
+const toSentence = (clause: string): string => `${capital(clause)}.`;
 
 /**
  * Names each root by the shortest tail of its path that is unique: envs/prod is "prod" unless there is also an

@@ -1,6 +1,7 @@
 import { byline } from '../../domain/cases/deciders.js';
 import type { CaseStatus } from '../../domain/cases/status.js';
 import { caseUrl, checkUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
+import { capital } from '../../domain/text.js';
 import { formatDuration } from '../../domain/time.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
 import { clock } from '../../report/style.js';
@@ -21,7 +22,7 @@ import {
   standingBadges,
   strip,
 } from '../parts/status.js';
-import { capital, counted, PHASES, VERDICTS } from '../parts/words.js';
+import { counted, PHASES, VERDICTS } from '../parts/words.js';
 import type { EnvironmentDetails } from '../routes/reads.js';
 import type { Visit } from '../visit.js';
 

@@ -2,6 +2,7 @@ import { byline } from '../../domain/cases/deciders.js';
 import { caseUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { timeOpen, type CaseRecord, type Trend } from '../../domain/history/trends.js';
 import type { Page } from '../../domain/lists.js';
+import { capital } from '../../domain/text.js';
 import { DAY, formatDuration, HOUR, MINUTE } from '../../domain/time.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
 import { ago, badge, callout, card, empty, facts, pager, quiet, shortList, table, tag } from '../parts/basics.js';
@@ -11,7 +12,7 @@ import { layout } from '../parts/layout.js';
 import { plainly } from '../parts/plain-words.js';
 import { plot } from '../parts/plot.js';
 import { checksTable } from '../parts/status.js';
-import { capital, counted, figure, PHASES } from '../parts/words.js';
+import { counted, figure, PHASES } from '../parts/words.js';
 import type { Query } from '../routes/reads.js';
 import type { Visit } from '../visit.js';
 

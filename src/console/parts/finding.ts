@@ -11,7 +11,7 @@ import {
 } from '../../domain/findings/finding.js';
 import type { Page } from '../../domain/lists.js';
 import type { Cost } from '../../domain/price/cost.js';
-import { cutText, listSome } from '../../domain/text.js';
+import { capital, cutText, listSome } from '../../domain/text.js';
 import { claimantsText, describeOrigin } from '../../report/context.js';
 import { describePrice, money } from '../../report/cost.js';
 import { clock } from '../../report/style.js';
@@ -19,7 +19,7 @@ import { badge, card, empty, exactly, facts, markedUpTable, pager, quiet, shortL
 import { html, icon, type Content, type Html, type IconName } from './html.js';
 import { inPageWords } from './plain-words.js';
 import { renderValue } from './values.js';
-import { capital, CAUSES, counted, figure } from './words.js';
+import { CAUSES, counted, figure } from './words.js';
 
 const MOST_ELEMENTS = 30;
 const MOST_CALLERS = 10;

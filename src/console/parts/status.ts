@@ -5,6 +5,7 @@ import { patchOutlook, type CaseDraft } from '../../domain/fixes/case-draft.js';
 import type { CheckRecord } from '../../domain/history/check-record.js';
 import { groupBy } from '../../domain/lists.js';
 import type { ChannelStatus } from '../../domain/notify/channel.js';
+import { capital } from '../../domain/text.js';
 import type { EnvironmentView } from '../../operator/fleet/fleet.js';
 import { RECENT_CHECKS } from '../../operator/fleet/records.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
@@ -14,17 +15,7 @@ import type { EnvironmentPage } from '../routes/reads.js';
 import { ago, badge, callout, exactly, linkOut, quiet, table, tag } from './basics.js';
 import { html, type Content, type Html } from './html.js';
 import { plainly } from './plain-words.js';
-import {
-  capital,
-  counted,
-  figure,
-  PATCH_OUTLOOKS,
-  PHASES,
-  roughly,
-  STANDING_LABELS,
-  VERDICTS,
-  type Label,
-} from './words.js';
+import { counted, figure, PATCH_OUTLOOKS, PHASES, roughly, STANDING_LABELS, VERDICTS, type Label } from './words.js';
 
 /** Says whether `update-code` has a patch, beside that path. */
 export const patchTag = (draft: CaseDraft | null): Html => tag(...PATCH_OUTLOOKS[patchOutlook(draft)]);

@@ -91,7 +91,6 @@ export const counted = (count: number, noun: string, nouns = `${noun}s`): string
   `${figure(count)} ${count === 1 ? noun : nouns}`;
 
 /** Capitalises one of driftwarden's own phrases, which are written to stand inside a sentence. */
-export const capital = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** A duration in a single unit, so that the text does not change at every live update. */
 export function roughly(span: number): string {

@@ -2,7 +2,7 @@
 import { messageOf, UserError } from '../../domain/errors.js';
 import { breakAt, cutMarkdown } from '../../domain/markdown.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
-import { cutText, printableText } from '../../domain/text.js';
+import { capital, cutText, printableText } from '../../domain/text.js';
 import type { HostApi } from '../../ports/git-host-api.js';
 import type { GitHost, HostProfile, IssueSettings, IssueTracker } from '../../ports/git-host.js';
 import { RateLimited } from '../../ports/notifier.js';
@@ -32,16 +32,15 @@ export interface HostAccess {
 }
 
 const isLimited = (error: unknown): boolean => readStatus(error) === 429 || /rate limit/i.test(messageOf(error));
-const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 function adviceFor(error: unknown, access: HostAccess, subject: Subject): string {
   const { profile, holder, repository } = access;
   const { id, addressKey, rights } = profile;
   const status = readStatus(error) ?? 0;
-  if (isLimited(error)) return `${capitalised(holder.name)} is over its rate limit. Try later.`;
+  if (isLimited(error)) return `${capital(holder.name)} is over its rate limit. Try later.`;
   const particular = access.advise?.(status, messageOf(error));
   if (particular) return particular;
-  if (status === 401) return `${capitalised(holder.name)} is wrong or has expired. ${holder.renewal}`;
+  if (status === 401) return `${capital(holder.name)} is wrong or has expired. ${holder.renewal}`;
   if (status === 403) return `Give ${holder.name} ${rights[subject]} of ${repository}.`;
   if (status === 404 || (status >= 300 && status < 400))
     return `Check ${id}.repository and ${id}.${addressKey}, and that ${holder.name} can see it.`;

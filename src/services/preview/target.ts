@@ -1,5 +1,6 @@
 import { CheckFailure } from '../../domain/errors.js';
 import type { Override } from '../../domain/findings/report.js';
+import { capital } from '../../domain/text.js';
 import { tipNamed, type Branches, type Tip } from '../../infra/git/branches.js';
 import type { OpenPull } from '../../ports/git-host.js';
 
@@ -21,7 +22,7 @@ function forkTip({ ref, allowFork }: PreviewRequest, pull: OpenPull, term: strin
   const { number, commit } = pull;
   if (!allowFork)
     throw refusal(
-      `${term.charAt(0).toUpperCase()}${term.slice(1)} ${number} is from a fork, and planning it would run its code with the plan identity. Once you have read that code, give --allow-fork, with its full commit as --ref.`,
+      `${capital(term)} ${number} is from a fork, and planning it would run its code with the plan identity. Once you have read that code, give --allow-fork, with its full commit as --ref.`,
     );
   if (ref?.toLowerCase() !== commit)
     throw refusal(

@@ -4,13 +4,13 @@ import { sharersText, type DraftedPatch } from '../../../domain/fixes/case-draft
 import { describeObstacle } from '../../../domain/fixes/draft.js';
 import { byConcern, isRefusal, needsReading, type Elsewhere } from '../../../domain/fixes/elsewhere.js';
 import type { Fix } from '../../../domain/fixes/fix.js';
-import { cutText } from '../../../domain/text.js';
+import { capital, cutText } from '../../../domain/text.js';
 import type { CaseView } from '../../../operator/case-view.js';
 import { ago, callout, card, quiet, shortList } from '../../parts/basics.js';
 import { renderFinding } from '../../parts/finding.js';
 import { html, icon, type Content, type Html } from '../../parts/html.js';
 import { plainly } from '../../parts/plain-words.js';
-import { capital, counted } from '../../parts/words.js';
+import { counted } from '../../parts/words.js';
 
 const MOST_LINES = 400;
 const LONGEST_LINE = 1000;

@@ -2,12 +2,13 @@
 import { deciderText } from '../../../domain/cases/deciders.js';
 import { caseUrl } from '../../../domain/console-paths.js';
 import { groupBy, unique } from '../../../domain/lists.js';
+import { capital } from '../../../domain/text.js';
 import { instant } from '../../../domain/time.js';
 import type { Change, InboxCase } from '../../../operator/inbox.js';
 import { packCase } from '../../forms.js';
 import { ago, badge, tag } from '../../parts/basics.js';
 import { html, type Content, type Html } from '../../parts/html.js';
-import { capital, CAUSES, counted, PATCH_OUTLOOKS, PHASES } from '../../parts/words.js';
+import { CAUSES, counted, PATCH_OUTLOOKS, PHASES } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
 
 export const countCases = (cases: { environment: string }[]): string =>

@@ -1,5 +1,6 @@
 import { FILTER_CHOICES } from '../../../domain/cases/selection.js';
 import { paginate, type Paging } from '../../../domain/lists.js';
+import { capital } from '../../../domain/text.js';
 import {
   groupCases,
   GROUPINGS,
@@ -15,7 +16,7 @@ import { field, hidden, select } from '../../parts/controls.js';
 import { html, type Content, type Html } from '../../parts/html.js';
 import { layout } from '../../parts/layout.js';
 import { plainly } from '../../parts/plain-words.js';
-import { capital, counted, figure } from '../../parts/words.js';
+import { counted, figure } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
 import { caseList, caseRow, countCases, mayDecide } from './cases.js';
 

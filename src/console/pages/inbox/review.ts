@@ -3,6 +3,7 @@ import type { Path } from '../../../domain/cases/case.js';
 import { PATHS } from '../../../domain/cases/paths.js';
 import { caseUrl } from '../../../domain/console-paths.js';
 import { unique } from '../../../domain/lists.js';
+import { capital } from '../../../domain/text.js';
 import { isSettled, type CaseResult } from '../../../operator/batch.js';
 import type { InboxCase, SeenCase } from '../../../operator/inbox.js';
 import { PATH_DESCRIPTIONS } from '../../../operator/steps/approving.js';
@@ -14,7 +15,7 @@ import { html, type Content, type Html } from '../../parts/html.js';
 import { layout } from '../../parts/layout.js';
 import { renderNotice, WAITING_FOR_A_WORKER } from '../../parts/notices.js';
 import { plainly } from '../../parts/plain-words.js';
-import { capital, counted, figure, PHASES, type Label } from '../../parts/words.js';
+import { counted, figure, PHASES, type Label } from '../../parts/words.js';
 import type { Visit } from '../../visit.js';
 import { caseList, caseRow, countCases, mayDecide } from './cases.js';
 

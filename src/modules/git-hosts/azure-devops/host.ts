@@ -1,4 +1,5 @@
 import { UserError } from '../../../domain/errors.js';
+import { capital } from '../../../domain/text.js';
 import { createTokenHost } from '../../../infra/hosting/host.js';
 import type { Timing } from '../../../infra/hosting/step.js';
 import { tokenHolder } from '../../../infra/hosting/token.js';
@@ -29,7 +30,7 @@ export function azureDevOpsHost(settings: AzureDevOpsSettings, parentEnv: NodeJS
     advise(status, message) {
       // It answers a missing scope as it does a wrong token.
       if (status === 401)
-        return `${holder.name.replace(/^t/, 'T')} is wrong or has expired, or lacks a scope: Code, Work Items, or Project and Team. ${holder.renewal}`;
+        return `${capital(holder.name)} is wrong or has expired, or lacks a scope: Code, Work Items, or Project and Team. ${holder.renewal}`;
       if (/^TF401320|^TF401347/.test(message))
         return 'Check azureDevOps.areaPath, and set azureDevOps.workItemType to a type that needs only a title.';
       return undefined;

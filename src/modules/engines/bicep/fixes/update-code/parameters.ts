@@ -1,6 +1,7 @@
 // Gives a value to a parameter, and adds the parameters that carry a value from the parameter file to where it is used.
 import { isObject, type Json } from '../../../../../domain/json.js';
 import { isEmpty } from '../../../../../domain/plan/meaning.js';
+import { capital } from '../../../../../domain/text.js';
 import { parametersIn } from '../../source/deployment.js';
 import { bodyOf, propertyOf, statementsOf, textAt, type Source } from '../../source/parse.js';
 import { isKnown, jsonOf, namesOf, partOf, type Instance, type Scope, type Turn } from '../../source/values.js';
@@ -34,8 +35,6 @@ export const wordsIn = (name: string): string[] =>
 
 /** The words of the language, and the functions that a patch may call. */
 const RESERVED = 'true false null sys az description empty union concat filter contains map string'.split(' ');
-
-const capital = (word: string): string => word.charAt(0).toUpperCase() + word.slice(1);
 
 const namesIn = (source: Source): string[] =>
   source.statements.flatMap(({ name, imports = [] }) => [name, ...imports.map(({ alias }) => alias)]);
