@@ -14,6 +14,7 @@ import type { CloudLocation } from '../infra/store/cloud-store.js';
 import type { Environment } from './environment.js';
 import type { Module } from './module.js';
 import type { PolicyWriter } from './policy.js';
+import type { Turns } from './rate-limit.js';
 import type { PreparedRoot, RootContents, SignInSettings } from './root.js';
 
 export interface StateRequest {
@@ -103,8 +104,8 @@ export interface CloudModule extends Omit<Module, 'schema'>, Partial<Pick<Module
   variables?: CloudVariables;
   /** The account or subscription that an environment plans in, as far as the configuration says. */
   account?(environment: Environment): string | undefined;
-  /** Loads what calls the cloud: its audit log, inventory, prices and identity check. */
-  load?(): Promise<CloudFactory>;
+  /** Loads what calls the cloud: its audit log, inventory, prices and identity check. Its rate-limited calls wait for `turns`. */
+  load?(turns: Turns): Promise<CloudFactory>;
   /** Loads what `policy` uses to write the least rights for a root. */
   loadPolicyWriter?: () => Promise<PolicyWriter>;
   /** Loads the reader of `--audit-log` files. */

@@ -5,6 +5,7 @@ import { unique } from '../../domain/lists.js';
 import type { PriceCache, PriceList } from '../../domain/price/price-list.js';
 import type { SavedLogFormat } from '../../infra/files/saved-log.js';
 import { childEnvironment, ENGINE_SETTINGS, type Variables } from '../../infra/process/environment.js';
+import { OWN_TURNS } from '../../infra/store/limits/turns.js';
 import type { Cloud, CloudModule, PriceRequest, SavedInventory } from '../../ports/cloud.js';
 import type { Environment } from '../../ports/environment.js';
 import { aws } from './aws/index.js';
@@ -74,8 +75,8 @@ export async function keepSignInFresh(variables: Variables): Promise<void> {
 export type CloudOpener = (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Cloud[];
 
 /** Loads the clouds' SDKs, so only a command that calls a cloud should use it. */
-export async function loadClouds(): Promise<CloudOpener> {
-  const factories = await Promise.all(CLOUDS.flatMap((cloud) => cloud.load?.() ?? []));
+export async function loadClouds(turns = OWN_TURNS): Promise<CloudOpener> {
+  const factories = await Promise.all(CLOUDS.flatMap((cloud) => cloud.load?.(turns) ?? []));
   return (environment, parentEnv) => {
     const variables = planVariables(environment, parentEnv);
     return factories.map((open) => open(environment, variables, hasOwnIdentity(environment)));

@@ -1,4 +1,5 @@
 import type { Cloud } from '../../../ports/cloud.js';
+import type { Turns } from '../../../ports/rate-limit.js';
 import { CloudTrailLog } from './audit/cloudtrail-log.js';
 import { AwsFeeds } from './audit/feeds.js';
 import type { AwsClients } from './clients.js';
@@ -8,8 +9,8 @@ import { isAwsResource, nameAwsResources } from './inventory/names.js';
 import { listAwsMembers } from './members/list.js';
 import { AwsPriceList } from './prices/list.js';
 
-export function awsCloud(clients: AwsClients): Cloud {
-  const log = new CloudTrailLog(clients);
+export function awsCloud(clients: AwsClients, turns: Turns): Cloud {
+  const log = new CloudTrailLog(clients, turns);
   return {
     name: 'aws',
     users: ['aws', 'awscc', 's3'],

@@ -1,5 +1,6 @@
 import type { Variables } from '../../../infra/process/environment.js';
 import type { Cloud } from '../../../ports/cloud.js';
+import type { Turns } from '../../../ports/rate-limit.js';
 import { ActivityLog } from './audit/activity-log.js';
 import { AzureFeeds } from './audit/feeds.js';
 import { AzureClients } from './clients.js';
@@ -13,9 +14,9 @@ import { keyOf } from './resource-id.js';
 import { azurePrices } from './settings.js';
 import { readBlobLease, readStateBlob } from './storage/state-blob.js';
 
-export function azureCloud(env: Variables): Cloud {
+export function azureCloud(env: Variables, turns?: Turns): Cloud {
   const clients = new AzureClients(env);
-  const log = new ActivityLog(clients);
+  const log = new ActivityLog(clients, turns);
   return {
     name: 'azure',
     users: ['azurerm', 'azapi', 'azuread', 'deployment'],

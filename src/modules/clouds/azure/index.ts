@@ -39,9 +39,9 @@ export const azure: CloudModule = {
     'MSI_*',
   ],
   variables: AZURE_VARIABLES,
-  async load() {
+  async load(turns) {
     const { azureCloud } = await import('./cloud.js');
-    return (_environment, variables) => azureCloud(variables);
+    return (_environment, variables) => azureCloud(variables, turns);
   },
   loadPolicyWriter: async () => (await import('./policy/index.js')).AZURE_POLICY,
   loadSavedLog: async () => (await import('./audit/reading.js')).SAVED_ACTIVITY_LOG,

@@ -1,5 +1,4 @@
 import { CloudTrailClient, LookupEventsCommand, type LookupAttribute } from '@aws-sdk/client-cloudtrail';
-import pThrottle from 'p-throttle';
 import { CLOCK_MARGIN } from '../../../../domain/attribution/attribute.js';
 import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../domain/attribution/audit-log.js';
 import { UserError } from '../../../../domain/errors.js';
@@ -7,6 +6,8 @@ import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import type { Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import { instant, later, SECOND } from '../../../../domain/time.js';
+import { OWN_TURNS } from '../../../../infra/store/limits/turns.js';
+import type { RateLimit } from '../../../../ports/rate-limit.js';
 import type { AwsClients } from '../clients.js';
 import { describeLogFailure } from '../failures.js';
 import { isAwsResource } from '../inventory/names.js';
@@ -21,14 +22,11 @@ const MOST_TARGETED_PAGES = 4;
 const ALL_WRITES: LookupAttribute = { AttributeKey: 'ReadOnly', AttributeValue: 'false' };
 
 /** CloudTrail allows two lookups a second for each account and region, whichever environments they are for. */
-const turns = new Map<string, () => Promise<void>>();
-
-function waitForTurn(account: string, region: string): Promise<void> {
-  const key = `${account} ${region}`;
-  const turn = turns.get(key) ?? pThrottle({ limit: 2, interval: 1.1 * SECOND, strict: true })(() => Promise.resolve());
-  turns.set(key, turn);
-  return turn();
-}
+const rateLimitOf = (account: string, region: string): RateLimit => ({
+  name: `CloudTrail in ${account} ${region}`,
+  calls: 2,
+  interval: 1.1 * SECOND,
+});
 
 interface Lookup {
   events: CloudTrailEvent[];
@@ -36,7 +34,10 @@ interface Lookup {
 }
 
 export class CloudTrailLog implements AuditLog {
-  constructor(private readonly clients: AwsClients) {}
+  constructor(
+    private readonly clients: AwsClients,
+    private readonly turns = OWN_TURNS,
+  ) {}
 
   covers(finding: ComparedFinding): boolean {
     return isAwsResource(finding);
@@ -118,7 +119,7 @@ export class CloudTrailLog implements AuditLog {
     let NextToken: string | undefined;
     try {
       for (let page = 0; page < mostPages; page++) {
-        await waitForTurn(account, region);
+        await this.turns.waitForTurn(rateLimitOf(account, region), signal);
         const reply = await client.send(new LookupEventsCommand({ ...query, NextToken }), { abortSignal: signal });
         for (const { CloudTrailEvent = '', Resources = [] } of reply.Events ?? []) {
           const event = parseEvent({ CloudTrailEvent, Resources: Resources as Json[] });

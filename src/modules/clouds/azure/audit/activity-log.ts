@@ -1,10 +1,11 @@
-import pThrottle from 'p-throttle';
 import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../domain/attribution/audit-log.js';
 import { UserError } from '../../../../domain/errors.js';
 import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import type { Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
 import { instant, later, MINUTE, SECOND } from '../../../../domain/time.js';
+import { OWN_TURNS } from '../../../../infra/store/limits/turns.js';
+import type { RateLimit } from '../../../../ports/rate-limit.js';
 import type { AzureClients } from '../clients.js';
 import { describeLogFailure } from '../failures.js';
 import { armIdentityOf, isAzureResource } from '../inventory/names.js';
@@ -29,13 +30,11 @@ const LONG_OPERATION = 30 * MINUTE;
 const LONGEST_QUERY = 5 * MINUTE;
 
 /** ARM limits reads for each subscription, so environments that share a subscription take turns. */
-const turns = new Map<string, () => Promise<void>>();
-
-function waitForTurn(subscription: string): Promise<void> {
-  const turn = turns.get(subscription) ?? pThrottle({ limit: 5, interval: SECOND })(() => Promise.resolve());
-  turns.set(subscription, turn);
-  return turn();
-}
+const rateLimitOf = (subscription: string): RateLimit => ({
+  name: `the Activity Log of ${subscription.toLowerCase()}`,
+  calls: 5,
+  interval: SECOND,
+});
 
 const quoted = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
@@ -53,7 +52,10 @@ interface Rows {
 }
 
 export class ActivityLog implements AuditLog {
-  constructor(private readonly clients: AzureClients) {}
+  constructor(
+    private readonly clients: AzureClients,
+    private readonly turns = OWN_TURNS,
+  ) {}
 
   covers(finding: ComparedFinding): boolean {
     return isAzureResource(finding);
@@ -149,7 +151,7 @@ export class ActivityLog implements AuditLog {
     const pages = client.activityLogs.list(filter, { abortSignal }).byPage();
     const rows: ActivityRow[] = [];
     for (let count = 0; count < mostPages; count++) {
-      await waitForTurn(subscription);
+      await this.turns.waitForTurn(rateLimitOf(subscription), abortSignal);
       const page = await pages.next();
       if (page.done) return { rows, complete: true };
       for (const event of JSON.parse(JSON.stringify(page.value)) as Json[]) {
