@@ -2,6 +2,7 @@ import type { CaselessNames, KnownChange, Place, SizeScale } from './advice/know
 import type { PermissionRules } from './denial.js';
 import type { Finding } from './findings/finding.js';
 import type { StateBackend } from './fixes/state-point.js';
+import { flatMap } from './lists.js';
 import type { MemberRules } from './members/member.js';
 import type { SpellingRule } from './plan/spelling-rules.js';
 import type { ImportRules, StartupWrite } from './provider-code.js';
@@ -269,8 +270,8 @@ export function combineRules(providers: ProviderRules[]): CloudRules {
     settings: indexSettings(tables.exposureSettings, tables.protectionSettings),
     allowListsByName: indexAllowLists(tables.allowLists),
     unjudged: new Set(tables.unjudgedAttributes.map(plain)),
-    collectionsIn: (type, values) => tables.members.flatMap((members) => members.collectionsIn(type, values)),
-    ownedBy: (resource) => tables.members.flatMap((members) => members.ownedBy(resource)),
+    collectionsIn: (type, values) => flatMap(tables.members, (members) => members.collectionsIn(type, values)),
+    ownedBy: (resource) => flatMap(tables.members, (members) => members.ownedBy(resource)),
   };
 }
 

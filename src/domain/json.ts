@@ -1,3 +1,5 @@
+import { flatMap } from './lists.js';
+
 export type Json = string | number | boolean | null | Json[] | JsonObject;
 export interface JsonObject {
   [key: string]: Json;
@@ -18,6 +20,14 @@ export function keysOf(...values: (Json | undefined)[]): string[] {
   return [...keys].sort();
 }
 
+/** Those of `keysOf(a, b)` that pass a test. Where few do, this spares the sorting of the rest. */
+export function keysWhere(a: Json | undefined, b: Json | undefined, test: (key: string) => boolean): string[] {
+  const first = isObject(a) ? a : {};
+  const keys = Object.keys(first).filter(test);
+  if (isObject(b)) for (const key in b) if (!Object.hasOwn(first, key) && test(key)) keys.push(key);
+  return keys.sort();
+}
+
 export function mapFields(object: JsonObject, map: (value: Json, key: string) => Json): JsonObject {
   return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value, key)]));
 }
@@ -31,8 +41,14 @@ export const DEEPEST_NESTING = 200;
 export function isTooDeep(value: Json | undefined, room = DEEPEST_NESTING): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (room === 0) return true;
-  if (Array.isArray(value)) return value.some((item) => isTooDeep(item, room - 1));
-  for (const key in value) if (isTooDeep(value[key], room - 1)) return true;
+  if (Array.isArray(value)) {
+    for (const item of value) if (typeof item === 'object' && isTooDeep(item, room - 1)) return true;
+  } else {
+    for (const key in value) {
+      const item = value[key];
+      if (typeof item === 'object' && isTooDeep(item, room - 1)) return true;
+    }
+  }
   return false;
 }
 
@@ -57,7 +73,7 @@ export interface Leaf {
 
 export function leavesOf(value: Json | undefined, keys: string[] = []): Leaf[] {
   if (value === undefined || value === null) return [];
-  if (Array.isArray(value)) return value.flatMap((item) => leavesOf(item, keys));
-  if (isObject(value)) return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...keys, key]));
+  if (Array.isArray(value)) return flatMap(value, (item) => leavesOf(item, keys));
+  if (isObject(value)) return flatMap(Object.keys(value), (key) => leavesOf(value[key], [...keys, key]));
   return [{ keys, value }];
 }

@@ -2,6 +2,28 @@ export function unique<T>(items: Iterable<T>): T[] {
   return [...new Set(items)];
 }
 
+/** Does what `Array.flatMap` does, several times as fast. It is for the code that runs for each value of a plan. */
+export function flatMap<T, U>(items: readonly T[], map: (item: T) => readonly U[]): U[] {
+  const all: U[] = [];
+  for (const item of items) for (const part of map(item)) all.push(part);
+  return all;
+}
+
+const MOST_REMEMBERED = 10_000;
+
+/** Remembers what a pure function gives for each name. A plan uses the names of a few schemas over and over. */
+export function oncePerName<T extends string | boolean | object>(work: (name: string) => T): (name: string) => T {
+  const known = new Map<string, T>();
+  return (name) => {
+    let result = known.get(name);
+    if (result === undefined) {
+      if (known.size === MOST_REMEMBERED) known.clear();
+      known.set(name, (result = work(name)));
+    }
+    return result;
+  };
+}
+
 export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Map<string, T[]> {
   const groups = new Map<string, T[]>();
   for (const item of items) {

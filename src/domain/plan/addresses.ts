@@ -44,6 +44,7 @@ export function withoutInstanceKeys(address: string): string {
 }
 
 export function mapInstanceKeys(address: string, map: (key: string) => string): string {
+  if (!address.includes('["')) return address;
   return address.replace(INSTANCE_KEY, (key) => (key.startsWith('["') ? `["${map(key.slice(2, -2))}"]` : key));
 }
 

@@ -1,7 +1,7 @@
 import type { CloudRules } from '../cloud-rules.js';
 import { findingKey, type ComparedFinding } from '../findings/finding.js';
 import { emptyReport, unknownReport, type Report } from '../findings/report.js';
-import { field, keysOf } from '../json.js';
+import { field, keysWhere } from '../json.js';
 import { byText, unique } from '../lists.js';
 import { withoutKnockOnsOf } from '../noise/knock-ons.js';
 import type { Muter } from '../noise/rules.js';
@@ -14,7 +14,7 @@ import type { ComparisonIndex, RawComparison } from './comparison.js';
 import { attributeIn } from './differences.js';
 import { FindingWriter, type MarkedFinding } from './finding-writer.js';
 import { IndexedPlan } from './indexed-plan.js';
-import { meaningText } from './meaning.js';
+import { meansTheSame } from './meaning.js';
 import { schemaOfType, type Plan, type ResourceChange } from './plan.js';
 import { Sources } from './sources.js';
 
@@ -148,9 +148,8 @@ function outputFindings(plan: Plan, sources: Sources, writer: FindingWriter, rep
 
 function refreshedPaths({ action, before, after }: ResourceChange): string[] {
   if (action === 'delete') return ['(deleted)'];
-  const differs = (key: string): boolean =>
-    meaningText(field(before, key) ?? null) !== meaningText(field(after, key) ?? null);
-  return keysOf(before, after).filter(differs);
+  const differs = (key: string): boolean => !meansTheSame(field(before, key) ?? null, field(after, key) ?? null);
+  return keysWhere(before, after, differs);
 }
 
 /** What differs between the state and live, and is in none of the report's findings or suppressions. */

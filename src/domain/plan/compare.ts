@@ -1,12 +1,12 @@
 import type { CloudRules } from '../cloud-rules.js';
 import type { Cause } from '../findings/finding.js';
 import { field, keysOf, type Json } from '../json.js';
-import { unique } from '../lists.js';
+import { flatMap, unique } from '../lists.js';
 import type { Muter } from '../noise/rules.js';
 import { coversAll, marksAnything, masksAt, type Masks } from '../secrets/masks.js';
 import { listSome } from '../text.js';
 import { combineCauses, differences, type Difference, type IsOpaque, type Reading, type Sides } from './differences.js';
-import { documentIn, exactText, isEmpty, isPolicy, meaningText, UNKNOWN, withUnknowns } from './meaning.js';
+import { documentIn, exactText, isEmpty, isExactly, isPolicy, meaningText, UNKNOWN, withUnknowns } from './meaning.js';
 import {
   schemaOfField,
   schemaOfType,
@@ -44,9 +44,9 @@ export interface CompareContext {
 }
 
 export function masksOf(change: ComparedResource, drift: ResourceChange | undefined): Masks {
-  return [change, drift]
-    .flatMap((entry) => (entry ? [entry.beforeSensitive, entry.afterSensitive] : []))
-    .filter(marksAnything);
+  return [change.beforeSensitive, change.afterSensitive, drift?.beforeSensitive, drift?.afterSensitive].filter(
+    marksAnything,
+  );
 }
 
 /** Says why live and code are written differently in places that `found` does not list. */
@@ -178,10 +178,10 @@ export function compare(
   const isOpaque = (keys: string[]): boolean => coversAll(masksAt(masks, keys));
   const result: Comparison = { attributes: [], follows: [], sources: NO_SOURCES, equivalent: [] };
 
-  const differing = keysOf(change.before, planned).flatMap((path) => {
+  const differing = flatMap(keysOf(change.before, planned), (path) => {
     const live = field(change.before, path) ?? null;
     const code = field(planned, path) ?? null;
-    if (live === code || exactText(live) === exactText(code)) return [];
+    if (isExactly(live, code)) return [];
     const sides = { state: field(stored, path) ?? null, live, code };
     const reading = readingOf(change, path, schemas, rules);
     return [{ path, sides, reading, found: differences(path, sides, isOpaque, reading) }];

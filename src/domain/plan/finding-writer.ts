@@ -16,7 +16,7 @@ import { mapInstanceKeys } from './addresses.js';
 import type { Classification } from './classify.js';
 import { masksOf, type ComparedAttribute } from './compare.js';
 import { differences, type Difference } from './differences.js';
-import { exactText, isEmpty, meaningText, UNKNOWN, withUnknowns } from './meaning.js';
+import { isEmpty, meaningText, UNKNOWN, withUnknowns } from './meaning.js';
 import type { OutputChange, ResourceChange } from './plan.js';
 import { NO_SOURCES, type SourceList } from './sources.js';
 
@@ -176,10 +176,10 @@ export class FindingWriter {
   private identity(values: Json, masks: Masks): Record<string, string> {
     const named = Object.entries(isObject(values) ? values : {}).filter(
       ([key, value]) =>
-        matchesAny(this.rules.namingAttributes, key) &&
         typeof value === 'string' &&
         value !== '' &&
-        exactText(this.redactor.value(value, masksAt(masks, [key]), key)) === exactText(value),
+        matchesAny(this.rules.namingAttributes, key) &&
+        this.redactor.value(value, masksAt(masks, [key]), key) === value,
     );
     return Object.fromEntries(named) as Record<string, string>;
   }

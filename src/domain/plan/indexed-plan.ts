@@ -46,7 +46,7 @@ export class IndexedPlan implements ComparisonIndex {
       new Map(
         changes
           .filter(({ managed }) => managed)
-          .map((change) => [findingKey({ ...change, address: shown(change.address) }), change]),
+          .map((change) => [findingKey({ address: shown(change.address), deposed: change.deposed }), change]),
       );
     this.changes = byKey(plan.resources);
     this.drifts = byKey(plan.drift);

@@ -1,4 +1,5 @@
 import { embeddedJson, field, isObject, mapFields, type Json, type JsonObject } from '../json.js';
+import { oncePerName } from '../lists.js';
 
 /** Stands in for a value that is known only after an apply. */
 export const UNKNOWN = '\u0000unknown';
@@ -14,7 +15,7 @@ export function withUnknowns(value: Json | undefined, mask: Json | undefined): J
 
 export function isEmpty(value: Json | undefined): boolean {
   if (value === undefined || value === null || value === '') return true;
-  return typeof value === 'object' && Object.keys(value).length === 0;
+  return typeof value === 'object' && (Array.isArray(value) ? value : Object.keys(value)).length === 0;
 }
 
 export function isPolicy(document: Json | undefined): document is JsonObject {
@@ -40,16 +41,32 @@ export function documentIn(value: Json | undefined): Json | undefined {
   return isPolicy(document) ? normalisePolicy(document) : document;
 }
 
-function serialise(value: Json | undefined, inner: (value: Json | undefined) => string): string {
+const quoted = oncePerName((name) => JSON.stringify(name));
+
+function serialise(value: Json, inner: (value: Json | undefined) => string): string {
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
   if (Array.isArray(value)) return `[${value.map(inner).join()}]`;
-  if (!isObject(value)) return JSON.stringify(value ?? null);
   const keys = Object.keys(value).sort();
-  return `{${keys.map((key) => `${JSON.stringify(key)}:${inner(value[key])}`).join()}}`;
+  return `{${keys.map((key) => `${quoted(key)}:${inner(value[key])}`).join()}}`;
+}
+
+/** Whether two values have the same `exactText`, without writing it. */
+export function isExactly(a: Json | undefined, b: Json | undefined): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a)) return Array.isArray(b) && a.length === b.length && a.every((item, i) => isExactly(item, b[i]));
+  if (!isObject(a) || !isObject(b)) return false;
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length && keys.every((key) => isExactly(a[key], field(b, key)));
 }
 
 /** Equal only for equal JSON, whatever the order of keys. */
 export function exactText(value: Json | undefined): string {
   return value === undefined ? 'absent' : serialise(value, exactText);
+}
+
+/** Whether two values have the same `meaningText`. */
+export function meansTheSame(a: Json | undefined, b: Json | undefined): boolean {
+  return isExactly(a, b) || meaningText(a) === meaningText(b);
 }
 
 /**

@@ -1,7 +1,7 @@
 import { isAtAny } from '../advice/known-changes.js';
 import type { CloudRules } from '../cloud-rules.js';
 import { isObject, type Json } from '../json.js';
-import { byText } from '../lists.js';
+import { byText, flatMap } from '../lists.js';
 import { documentIn, exactText, isPolicy, meaningText, UNKNOWN } from './meaning.js';
 import { schemaOfElement, schemaOfField, type ValueSchema } from './plan.js';
 import type { SpellingRule } from './spelling-rules.js';
@@ -27,11 +27,16 @@ export const positionOfElement = ({ keys, inDocument, schema }: Position): Posit
   schema: schemaOfElement(schema),
 });
 
+const isSamePosition = (a: Position, b: Position): boolean =>
+  a.keys === b.keys && a.inDocument === b.inDocument && a.schema === b.schema;
+
 /** Tells which values of one resource mean the same. Findings keep the values as they were written. */
 export class Spelling {
   /** The rules that have respelled some value so far. */
   readonly used = new Set<SpellingRule>();
+  private readonly written = new Map<Json | undefined, { position: Position; text: string }>();
   private readonly byPlace = new Map<string, SpellingRule[]>();
+  private ofType: SpellingRule[] | undefined;
 
   constructor(
     private readonly type: string,
@@ -44,9 +49,13 @@ export class Spelling {
     return new Spelling(this.type, this.resource, { spellings, documents: this.rules.documents });
   }
 
-  /** Equal for two values that mean the same at this position. */
+  /** Equal for two values that mean the same at this position. A comparison asks for each value many times. */
   text(value: Json | undefined, position: Position): string {
-    return (position.inDocument ? exactText : meaningText)(this.normalise(value, position));
+    const known = this.written.get(value);
+    if (known && isSamePosition(known.position, position)) return known.text;
+    const text = (position.inDocument ? exactText : meaningText)(this.normalise(value, position));
+    this.written.set(value, { position, text });
+    return text;
   }
 
   private normalise(value: Json | undefined, position: Position): Json | undefined {
@@ -68,7 +77,7 @@ export class Spelling {
       return position.schema?.collection === 'set' ? items.sort(byText(meaningText)) : items;
     }
     if (isObject(value)) {
-      const fields = Object.entries(value).flatMap(([key, item]) => {
+      const fields = flatMap(Object.entries(value), ([key, item]) => {
         const normal = this.normalise(item, positionOfField(position, key));
         return normal === undefined ? [] : [[key, normal] as const];
       });
@@ -87,7 +96,8 @@ export class Spelling {
     const place = keys.join('.');
     let rules = this.byPlace.get(place);
     if (!rules) {
-      rules = this.rules.spellings.filter((rule) => rule.place.test(place) && rule.types.test(this.type));
+      this.ofType ??= this.rules.spellings.filter(({ types }) => types.test(this.type));
+      rules = this.ofType.filter((rule) => rule.place.test(place));
       this.byPlace.set(place, rules);
     }
     return rules;

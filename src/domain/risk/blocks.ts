@@ -1,12 +1,14 @@
-import { field, isObject, leavesOf, type Json, type JsonObject } from '../json.js';
+import { field, isObject, type Json, type JsonObject } from '../json.js';
+import { flatMap, groupBy, oncePerName } from '../lists.js';
 
 /** A provider and its cloud's API mostly use the same name in different spellings. This gives the form that they share. */
-export const plain = (name: string): string => name.replace(/[_-]/g, '').toLowerCase();
+export const plain = oncePerName((name) => name.replace(/[_-]/g, '').toLowerCase());
 
 /** Some APIs keep an object's settings one level down, under `properties`. */
 export function withoutProperties(object: JsonObject): JsonObject {
+  if (!isObject(object.properties)) return object;
   const { properties, ...rest } = object;
-  return isObject(properties) ? { ...rest, ...properties } : object;
+  return { ...rest, ...properties };
 }
 
 export function isSame(a: Json | undefined, b: Json | undefined): boolean {
@@ -18,21 +20,24 @@ export function isSame(a: Json | undefined, b: Json | undefined): boolean {
   return keys.length === Object.keys(b).length && keys.every((key) => isSame(a[key], field(b, key)));
 }
 
-export const textsOf = (value: Json | undefined): string[] =>
-  leavesOf(value)
-    .map((leaf) => String(leaf.value))
-    .filter(Boolean);
+/** Every scalar in a value as text, except the empty ones. */
+export function textsOf(value: Json | undefined): string[] {
+  if (value === undefined || value === null || value === '') return [];
+  return typeof value === 'object'
+    ? flatMap(Array.isArray(value) ? value : Object.values(value), textsOf)
+    : [String(value)];
+}
 
 /** An object whose fields are looked up by their `plain` names. */
 export class Block {
-  private readonly fields: Map<string, Json>;
+  private readonly fields = new Map<string, Json | undefined>();
 
   constructor(
     object: JsonObject,
     /** The key that holds the block, or the resource's type if the block is a whole resource. */
     readonly place: string,
   ) {
-    this.fields = new Map(Object.entries(object).map(([key, value]) => [plain(key), value]));
+    for (const key in object) this.fields.set(plain(key), object[key]);
   }
 
   get(name: string): Json | undefined {
@@ -44,7 +49,7 @@ export class Block {
   }
 
   texts(...names: string[]): string[] {
-    return names.flatMap((name) => textsOf(this.fields.get(name)));
+    return flatMap(names, (name) => textsOf(this.fields.get(name)));
   }
 
   text(...names: string[]): string {
@@ -54,22 +59,19 @@ export class Block {
 
 /** Every object in `value`, at any depth, except below the keys that `isJudged` rejects. */
 export function blocksIn(value: Json | undefined, place: string, isJudged: (key: string) => boolean): Block[] {
-  if (Array.isArray(value)) return value.flatMap((item) => blocksIn(item, place, isJudged));
+  if (Array.isArray(value)) return flatMap(value, (item) => blocksIn(item, place, isJudged));
   if (!isObject(value)) return [];
   const object = withoutProperties(value);
-  const inner = Object.entries(object).flatMap(([key, item]) =>
-    typeof item === 'object' && isJudged(key) ? blocksIn(item, key, isJudged) : [],
+  const inner = flatMap(Object.keys(object), (key) =>
+    typeof object[key] === 'object' && isJudged(key) ? blocksIn(object[key], key, isJudged) : [],
   );
   return [new Block(object, place), ...inner];
 }
 
 /** What each list has left once equal items are paired off. A second copy of an item is left too. */
 export function unpaired<T>(from: T[], to: T[], keyOf: (item: T) => string): { gone: T[]; added: T[] } {
-  const left = new Map<string, T[]>();
-  for (const item of from) {
-    const key = keyOf(item);
-    left.set(key, [...(left.get(key) ?? []), item]);
-  }
+  if (from.length === 0) return { gone: [], added: [...to] };
+  const left = groupBy(from, keyOf);
   const added = to.filter((item) => left.get(keyOf(item))?.pop() === undefined);
-  return { gone: [...left.values()].flat(), added };
+  return { gone: flatMap([...left.values()], (items) => items), added };
 }

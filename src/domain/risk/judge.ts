@@ -1,5 +1,6 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
-import { field, isObject, keysOf, type Json, type JsonObject } from '../json.js';
+import { field, isObject, keysWhere, type Json, type JsonObject } from '../json.js';
+import { flatMap } from '../lists.js';
 import { isEmpty } from '../plan/meaning.js';
 import { Block, blocksIn, isSame, withoutProperties } from './blocks.js';
 import type { Effect, Part, PartSide, Wrapper } from './effect.js';
@@ -41,7 +42,7 @@ function judgeAttribute({ type, from, to }: Versions, name: string, rules: Cloud
   };
   const part: Part = { type, name, from: side(from), to: side(to) };
   const settings = to ? settingEffects(type, name, from ?? {}, to, rules) : [];
-  return [...rules.judges.flatMap((judge) => judge(part)), ...settings].map((effect) => ({
+  return [...flatMap(rules.judges, (judge) => judge(part)), ...settings].map((effect) => ({
     ...effect,
     attribute: name,
   }));
@@ -51,14 +52,15 @@ function judgeChangedAttributes(versions: Versions, rules: CloudRules): Effect[]
   const { type, from, to } = versions;
   const isSingleRule = matchesAny(rules.singleRuleTypes, type);
   if (!to && !isSingleRule) return [];
-  const changed = keysOf(from, to).filter((name) => {
+  const isChanged = (name: string): boolean => {
     const before = field(from, name);
     const after = field(to, name);
     return !isSame(before, after) && !(isEmpty(before) && isEmpty(after)) && isJudged(name, rules);
-  });
+  };
+  const changed = keysWhere(from, to, isChanged);
   return [
     ...(isSingleRule && changed.length ? judgeSingleRule(versions, rules) : []),
-    ...changed.flatMap((name) => judgeAttribute(versions, name, rules)),
+    ...flatMap(changed, (name) => judgeAttribute(versions, name, rules)),
   ];
 }
 

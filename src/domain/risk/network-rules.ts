@@ -1,3 +1,4 @@
+import { flatMap } from '../lists.js';
 import { UNKNOWN } from '../plan/meaning.js';
 import {
   describeSource,
@@ -50,11 +51,23 @@ function parsePorts(text: string): Rule['ports'] {
   return first === undefined ? ALL_PORTS : [Number(first), Number(last)];
 }
 
-function split({ protocol, ports, sources, destinations = [], ...common }: NetworkRule): Rule[] {
-  const wide = new Set(wideAmong(sources, common.publicTags));
-  return (ports.length ? ports.map(parsePorts) : [ALL_PORTS]).flatMap((range) =>
+function split({
+  allows,
+  isInbound,
+  priority,
+  protocol,
+  ports,
+  sources,
+  destinations = [],
+  publicTags,
+}: NetworkRule): Rule[] {
+  const wide = new Set(wideAmong(sources, publicTags));
+  return flatMap(ports.length ? ports.map(parsePorts) : [ALL_PORTS], (range) =>
     sources.map((source) => ({
-      ...common,
+      allows,
+      isInbound,
+      priority,
+      publicTags,
       protocol: protocolName(protocol),
       ports: range,
       source,
@@ -162,14 +175,15 @@ function moved([before]: Rule[], [now]: Rule[]): Effect[] {
 
 /** What the rules `to` admit or no longer deny, beyond the rules `from`. A single rule is a resource of its own. */
 export function compareNetworkRules(from: NetworkRule[], to: NetworkRule[], isSingleRule: boolean): Effect[] {
-  const before = from.flatMap(split);
-  const now = to.flatMap(split);
+  if (from.length === 0 && to.length === 0) return [];
+  const before = flatMap(from, split);
+  const now = flatMap(to, split);
   return [...opened(before, now), ...noLongerDenied(before, now), ...(isSingleRule ? moved(before, now) : [])];
 }
 
 /** Makes the judge for a cloud that writes each firewall rule as one block. */
 export function judgeNetworkRules(read: (block: Block) => NetworkRule[]): Judge {
-  return ({ name, from, to }) => compareNetworkRules(from.blocks.flatMap(read), to.blocks.flatMap(read), name === '');
+  return ({ name, from, to }) => compareNetworkRules(flatMap(from.blocks, read), flatMap(to.blocks, read), name === '');
 }
 
 /** `from` and `to` are the public destinations that a route table sends straight to the internet. */

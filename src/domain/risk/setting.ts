@@ -130,9 +130,9 @@ export function indexSettings(exposures: Setting[], protections: Setting[]): Set
 }
 
 export function findSettings(index: SettingIndex, type: string, path: string): IndexedSetting[] {
-  const ending = `.${plain(path)}`;
-  return (index.get(lastName(ending)) ?? []).filter(
+  return (index.get(plain(lastName(path))) ?? []).filter(
     (setting) =>
-      ending.endsWith(setting.ending) && [setting.provider, setting.types].every((types) => types?.test(type) ?? true),
+      `.${plain(path)}`.endsWith(setting.ending) &&
+      [setting.provider, setting.types].every((types) => types?.test(type) ?? true),
   );
 }

@@ -1,5 +1,6 @@
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
-import { field, isObject, keysOf, type Json, type JsonObject } from '../json.js';
+import { field, isObject, keysWhere, type Json, type JsonObject } from '../json.js';
+import { flatMap } from '../lists.js';
 import { exactText, UNKNOWN } from '../plan/meaning.js';
 import { allowListEffects } from './allow-lists.js';
 import { Block, isSame, plain, unpaired, withoutProperties } from './blocks.js';
@@ -32,14 +33,16 @@ function pairBlocks(from: Json[], to: Json[], rules: CloudRules): [Value, Value]
 }
 
 function judgeNested(type: string, path: string, from: Value, to: Value, rules: CloudRules): Effect[] {
-  if (to === UNKNOWN) return [];
+  if (to === UNKNOWN || (typeof from !== 'object' && typeof to !== 'object')) return [];
   const asList = (value: Value): Json[] => (Array.isArray(value) ? value : isObject(value) ? [value] : []);
   const asBlock = (value: Value): JsonObject => (isObject(value) ? withoutProperties(value) : {});
-  const pairs = Array.isArray(from) || Array.isArray(to) ? pairBlocks(asList(from), asList(to), rules) : [[from, to]];
-  return pairs.flatMap(([before, now]) => {
+  const pairs: [Value, Value][] =
+    Array.isArray(from) || Array.isArray(to) ? pairBlocks(asList(from), asList(to), rules) : [[from, to]];
+  return flatMap(pairs, ([before, now]) => {
     const earlier = asBlock(before);
     const later = asBlock(now);
-    return keysOf(earlier, later).flatMap((key) => settingEffects(type, key, earlier, later, rules, `${path}.`));
+    const changed = keysWhere(earlier, later, (key) => !isSame(field(earlier, key), field(later, key)));
+    return flatMap(changed, (key) => settingEffects(type, key, earlier, later, rules, `${path}.`));
   });
 }
 
@@ -66,7 +69,7 @@ export function settingEffects(
   }
 
   const isUnset = ((now ?? null) === null && typeof before !== 'object') || undefined;
-  const own = findSettings(rules.settings, type, path).flatMap(({ kind, when, unless, isUsual }): Effect[] => {
+  const own = flatMap(findSettings(rules.settings, type, path), ({ kind, when, unless, isUsual }): Effect[] => {
     const problem = when(before, now);
     return problem && !unless?.(to) ? [{ kind, what: `${path} ${problem}`, isSetting: true, isUsual, isUnset }] : [];
   });

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type * as Yaml from 'yaml';
 import { findingKey } from '../findings/finding.js';
 import { embeddedJson, field, leavesOf, type Json, type JsonObject, type Leaf } from '../json.js';
-import { groupBy } from '../lists.js';
+import { flatMap, groupBy } from '../lists.js';
 import { instanceKeysOf, withoutInstanceKeys } from '../plan/addresses.js';
 import type { Plan, ResourceChange } from '../plan/plan.js';
 import { marksAnything } from './masks.js';
@@ -79,44 +79,54 @@ function addSecret(value: Json, secrets: Set<string>): void {
   }
 }
 
-/** Collects secrets. It visits every value of a plan four times, so it avoids allocating where no mask applies. */
+/** Only such a text can give a value to a name, or be a document. */
+const MAY_HOLD_SECRETS = /^\s*[[{]|[=\n]/;
+
+/** Those of the masks that mark something at one key or position. */
+function masksFor(masks: Json[], step: string | number): Json[] {
+  let found = UNMASKED;
+  for (const mask of masks) {
+    const below = typeof step === 'string' ? field(mask, step) : Array.isArray(mask) && mask[step];
+    if (marksAnything(below)) found = [...found, below];
+  }
+  return found;
+}
+
+/**
+ * Collects secrets. A plan has every value up to four times, so this avoids allocating where no mask applies, and takes
+ * each secret apart only once.
+ */
 class Collector {
   readonly secrets = new Set<string>();
+  private readonly takenApart = new Set<Json>();
   private readonly names = new Map<string, 'secret' | 'labelled' | 'plain'>();
 
-  add(value: Json | undefined, masks: (Json | undefined)[]): void {
-    this.walk(value, masks.length ? masks.filter(marksAnything) : UNMASKED);
-  }
-
-  private walk(value: Json | undefined, masks: Json[]): void {
+  /** Each of the masks marks something. */
+  add(value: Json | undefined, masks: Json[]): void {
     if (value === undefined || value === null) return;
     const isMasked = masks.length > 0;
     if (isMasked && masks.includes(true)) {
-      addSecret(value, this.secrets);
+      this.addWhole(value);
     } else if (typeof value === 'string') {
+      if (!MAY_HOLD_SECRETS.test(value)) return;
       for (const key of namedSecretsIn(value)) this.secrets.add(key);
-      this.walk(embeddedJson(value), UNMASKED);
+      this.add(embeddedJson(value), UNMASKED);
     } else if (Array.isArray(value)) {
-      if (!isMasked) for (const item of value) this.walk(item, masks);
-      else
-        for (const [index, item] of value.entries())
-          this.add(
-            item,
-            masks.map((mask) => (Array.isArray(mask) ? mask[index] : false)),
-          );
+      for (let index = 0; index < value.length; index++)
+        this.add(value[index], isMasked ? masksFor(masks, index) : masks);
     } else if (typeof value === 'object') {
       for (const key in value) {
         const item = value[key];
         if (item === null || item === '') continue;
-        if (typeof item === 'string' && this.isSecretField(value, key)) addSecret(item, this.secrets);
-        else if (isMasked)
-          this.add(
-            item,
-            masks.map((mask) => field(mask, key)),
-          );
-        else this.walk(item, masks);
+        if (typeof item === 'string' && this.isSecretField(value, key)) this.addWhole(item);
+        else this.add(item, isMasked ? masksFor(masks, key) : masks);
       }
     }
+  }
+
+  private addWhole(value: Json): void {
+    if (!this.takenApart.has(value)) addSecret(value, this.secrets);
+    this.takenApart.add(value);
   }
 
   private isSecretField(object: JsonObject, key: string): boolean {
@@ -185,16 +195,16 @@ export function otherValuesOf(secrets: string[], { resources, drift, outputs }: 
 export function secretsOfPlan(plan: Plan): string[] {
   const collector = new Collector();
   for (const changes of groupBy([...plan.resources, ...plan.drift], findingKey).values()) {
-    const masks = changes
-      .flatMap(({ beforeSensitive, afterSensitive }) => [beforeSensitive, afterSensitive])
-      .filter(marksAnything);
+    const masks = flatMap(changes, ({ beforeSensitive, afterSensitive }) => [beforeSensitive, afterSensitive]).filter(
+      marksAnything,
+    );
     for (const { before, after } of changes) for (const value of [before, after]) collector.add(value, masks);
   }
   for (const { name, before, after, beforeSensitive, afterSensitive } of plan.outputs) {
-    const masks = [{ [name]: beforeSensitive }, { [name]: afterSensitive }];
+    const masks = [{ [name]: beforeSensitive }, { [name]: afterSensitive }].filter(marksAnything);
     for (const value of [before, after]) collector.add({ [name]: value }, masks);
   }
-  for (const { value, mask } of plan.markedValues) collector.add(value, [mask]);
+  for (const { value, mask } of plan.markedValues) collector.add(value, marksAnything(mask) ? [mask] : UNMASKED);
   addSecret(rotatedKeys(plan, collector.secrets), collector.secrets);
   return [...collector.secrets];
 }

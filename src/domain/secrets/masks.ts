@@ -1,4 +1,5 @@
 import { field, leavesOf, type Json } from '../json.js';
+import { flatMap } from '../lists.js';
 
 export const SENSITIVE = '(sensitive)';
 export const KNOWN_AFTER_APPLY = '(known after apply)';
@@ -10,21 +11,24 @@ export const KNOWN_AFTER_APPLY = '(known after apply)';
 export type Masks = Json[];
 
 const withoutPositions = (mask: Json | undefined): Json[] =>
-  Array.isArray(mask) ? mask.flatMap(withoutPositions) : mask ? [mask] : [];
+  Array.isArray(mask) ? flatMap(mask, withoutPositions) : mask ? [mask] : [];
 
 /** Whether a mask marks any value as sensitive. Most masks mark nothing, and only repeat the shape of their value. */
 export function marksAnything(mask: Json | undefined): mask is Json {
   if (typeof mask !== 'object' || mask === null) return mask === true;
-  if (Array.isArray(mask)) return mask.some(marksAnything);
-  for (const key in mask) if (marksAnything(mask[key])) return true;
+  if (Array.isArray(mask)) {
+    for (const item of mask) if (marksAnything(item)) return true;
+  } else {
+    for (const key in mask) if (marksAnything(mask[key])) return true;
+  }
   return false;
 }
 
 export function masksBelow(masks: Masks, key: string): Masks {
   if (masks.length === 0) return masks;
-  return masks
-    .flatMap(withoutPositions)
-    .flatMap((mask) => (mask === true ? [true] : withoutPositions(field(mask, key))));
+  return flatMap(flatMap(masks, withoutPositions), (mask) =>
+    mask === true ? [true] : withoutPositions(field(mask, key)),
+  );
 }
 
 export function masksAt(masks: Masks, keys: string[]): Masks {

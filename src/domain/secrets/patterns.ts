@@ -1,4 +1,5 @@
 import type { JsonObject } from '../json.js';
+import { oncePerName } from '../lists.js';
 
 const SECRET_WORDS =
   /(?:^|_)(?:[a-z]*(?:password|passwd)|passphrase|(?<=_)(?:pwd|(?<!(?:proxy|cgi|wsgi|grpc)_)pass)|secret|secret_key_base|(?<!(?:creation|client|idempotency|request|next)_)token|(?:private|secret|api|access|shared|account|instrumentation|license|shared_access)_?key|conn(?:ection)?_?str(?:ing)?|secret_(?:string|binary|value))(?:_pem|_wo|_base64)?$/;
@@ -7,10 +8,10 @@ const PAIR_LABEL = /^(?:parameter|option|attribute|tag)?_?(?:name|key)$/i;
 const PAIR_VALUE = /^(?:parameter|option|attribute|tag)?_?value$/i;
 
 /** Old plans carry no masks, and audit logs never do, so a value under such a name counts as a secret too. */
-export function isSecretName(name: string): boolean {
+export const isSecretName = oncePerName((name) => {
   const words = name.replace(/([a-z\d])([A-Z])/g, '$1_$2').replace(/[-. :/]/g, '_');
   return SECRET_WORDS.test(words.toLowerCase());
-}
+});
 
 export function isPairValue(key: string): boolean {
   return PAIR_VALUE.test(key);

@@ -1,6 +1,6 @@
 import { rules } from '@secretlint/secretlint-rule-preset-recommend';
 import { embeddedJson, isObject, type Json } from '../json.js';
-import { groupBy, unique } from '../lists.js';
+import { flatMap, oncePerName } from '../lists.js';
 import { isEmpty, UNKNOWN } from '../plan/meaning.js';
 import { coversAll, KNOWN_AFTER_APPLY, masksBelow, SENSITIVE, type Masks } from './masks.js';
 import { isSecretName, namedSecretsAt, nameOfField, urlCredentialsAt, type Range } from './patterns.js';
@@ -40,7 +40,7 @@ const SCANNERS = (rules as unknown as Rule[]).filter(({ meta }) => !LEFT_OUT.tes
 
 /** Private keys, and the tokens of GitHub, Slack, npm and other services, which are known by their shape. */
 function tokensAt(content: string): Range[] {
-  return TOKEN_LIKE.test(content) ? SCANNERS.flatMap((scan) => scan(content)) : [];
+  return TOKEN_LIKE.test(content) ? flatMap(SCANNERS, (scan) => scan(content)) : [];
 }
 
 /** A shorter secret is hidden only where it is a whole string: hiding every "1" would give it away. */
@@ -52,7 +52,7 @@ const SHORTEST_DISTINCTIVE = 6;
 function base64Forms(secret: string): string[] {
   const bytes = Buffer.from(secret);
   const inner = [0, 1, 2].map((skip) => bytes.subarray(skip, bytes.length - ((bytes.length - skip) % 3)));
-  return [bytes, ...inner].flatMap((part) => [part.toString('base64'), part.toString('base64url')]);
+  return flatMap([bytes, ...inner], (part) => [part.toString('base64'), part.toString('base64url')]);
 }
 
 function encodedForms(secret: string): string[] {
@@ -86,6 +86,7 @@ export function withoutSecretValues(text: string, secrets: string[]): string {
 const BASE64 = /^[A-Za-z\d+/]{24,}={0,2}$/;
 
 function withHidden(text: string, ranges: Range[]): string {
+  if (ranges.length === 0) return text;
   let result = '';
   let hiddenUntil = 0;
   for (const [start, end] of ranges.sort(([a], [b]) => a - b)) {
@@ -101,18 +102,34 @@ const evidentSecretsAt = (text: string): Range[] => [
   ...tokensAt(text),
 ];
 
+/** A small number for the first characters of a text from `start` on. Equal characters give equal numbers. */
+function prefixCode(text: string, start: number): number {
+  let code = 0;
+  for (let at = start; at < start + SHORTEST_SUBSTRING; at++) code = (code << 7) | (text.charCodeAt(at) & 0x7f);
+  return code;
+}
+
 /** Hides marked values, and their copies in places that nothing marks. */
 export class Redactor {
   private readonly whole: Set<string>;
   private readonly forms: Set<string>;
-  /** The forms' lengths by their first characters, so that a scan costs the same however many secrets there are. */
-  private readonly lengths = new Map<string, number[]>();
+  /** The forms' lengths by `prefixCode`, so that a scan costs the same however many secrets there are. */
+  private readonly lengths = new Map<number, number[]>();
+  private readonly longKey = oncePerName((key) => this.text(key));
 
   constructor(secrets: string[]) {
     this.whole = new Set(secrets);
-    this.forms = new Set(secrets.filter((secret) => secret.length >= SHORTEST_SUBSTRING).flatMap(encodedForms));
-    for (const [prefix, forms] of groupBy(this.forms, (form) => form.slice(0, SHORTEST_SUBSTRING))) {
-      this.lengths.set(prefix, unique(forms.map(({ length }) => length)));
+    this.forms = new Set(
+      flatMap(
+        secrets.filter((secret) => secret.length >= SHORTEST_SUBSTRING),
+        encodedForms,
+      ),
+    );
+    for (const form of this.forms) {
+      const code = prefixCode(form, 0);
+      const lengths = this.lengths.get(code) ?? [];
+      if (!lengths.includes(form.length)) lengths.push(form.length);
+      this.lengths.set(code, lengths);
     }
   }
 
@@ -120,7 +137,9 @@ export class Redactor {
     if (text && this.whole.has(text)) return SENSITIVE;
     const ranges = evidentSecretsAt(text);
     for (let start = 0; this.forms.size && start <= text.length - SHORTEST_SUBSTRING; start++) {
-      for (const length of this.lengths.get(text.slice(start, start + SHORTEST_SUBSTRING)) ?? []) {
+      const lengths = this.lengths.get(prefixCode(text, start));
+      if (!lengths) continue;
+      for (const length of lengths) {
         const end = start + length;
         if (end <= text.length && this.forms.has(text.slice(start, end))) ranges.push([start, end]);
       }
@@ -148,7 +167,7 @@ export class Redactor {
 
   /** A key is more often part of a schema than data, so a key as short as a word is never redacted. */
   key(key: string): string {
-    return key.length < SHORTEST_DISTINCTIVE ? key : this.text(key);
+    return key.length < SHORTEST_DISTINCTIVE ? key : this.longKey(key);
   }
 
   private string(text: string): string {

@@ -1,5 +1,6 @@
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { field, leavesOf, type Json, type JsonObject } from '../../../../domain/json.js';
+import { flatMap } from '../../../../domain/lists.js';
 import type { Collection, LiveMember, OwnedMember } from '../../../../domain/members/member.js';
 import { itemsOf, textsOf, type MemberTable } from './table.js';
 
@@ -53,24 +54,24 @@ function groupRule(collection: string, direction: string, rule: Json, protocol: 
 function rulesOfGroup(group: string, direction: string, rule: Json): LiveMember[] {
   const protocol = protocolOf(rule, 'protocol');
   const controller = CONTROLLERS.find(([description]) => description.test(textOf(rule, 'description')))?.[1];
-  const noSources = { ...Object.fromEntries(SOURCE_LISTS.map((list) => [list, []])), self: false };
-  const sources: { source: string; only: JsonObject }[] = [
-    ...SOURCE_LISTS.flatMap((list) => textsOf(rule, list).map((source) => ({ source, only: { [list]: [source] } }))),
-    ...(field(rule, 'self') === true ? [{ source: group, only: { self: true } }] : []),
-  ];
-  return sources.map(({ source, only }) => {
+  const importPrefix = [group, direction, protocol, numberOf(rule, 'from_port'), numberOf(rule, 'to_port')].join('_');
+  const memberFor = (source: string, list: string): LiveMember => {
     const { key, label, reach } = groupRule(`${group} ${direction}`, direction, rule, protocol, source);
-    const ports = [numberOf(rule, 'from_port'), numberOf(rule, 'to_port')];
-    const importId = [group, direction, protocol, ...ports, only.self ? 'self' : source].join('_');
+    const value = { ...(rule as JsonObject) };
+    for (const other of SOURCE_LISTS) value[other] = other === list ? [source] : [];
+    value.self = list === 'self';
+    const importId = `${importPrefix}_${value.self ? 'self' : source}`;
     return {
       key,
       label,
       reach,
-      value: { ...(rule as JsonObject), ...noSources, ...only },
+      value,
       byController: controller && `its description is that of ${controller}`,
       target: { id: importId, importId, type: 'aws_security_group_rule', name: `${direction} ${label}` },
     };
-  });
+  };
+  const members = flatMap(SOURCE_LISTS, (list) => textsOf(rule, list).map((source) => memberFor(source, list)));
+  return field(rule, 'self') === true ? [...members, memberFor(group, 'self')] : members;
 }
 
 function ofGroup(values: Json): Collection[] {
@@ -78,7 +79,7 @@ function ofGroup(values: Json): Collection[] {
   return DIRECTIONS.map((attribute) => ({
     key: `${group} ${attribute}`,
     attribute,
-    members: itemsOf(values, attribute).flatMap((rule) => rulesOfGroup(group, attribute, rule)),
+    members: flatMap(itemsOf(values, attribute), (rule) => rulesOfGroup(group, attribute, rule)),
   }));
 }
 

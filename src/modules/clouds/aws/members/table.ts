@@ -1,5 +1,6 @@
-import { field, leavesOf, type Json } from '../../../../domain/json.js';
+import { field, type Json } from '../../../../domain/json.js';
 import type { Collection, OwnedMember } from '../../../../domain/members/member.js';
+import { textsOf as textsIn } from '../../../../domain/risk/blocks.js';
 
 /** By resource type: the collections that a parent holds, and the members that a resource of its own manages. */
 export interface MemberTable {
@@ -13,7 +14,5 @@ export function itemsOf(values: Json, key: string): Json[] {
 }
 
 export function textsOf(values: Json, key: string): string[] {
-  return leavesOf(field(values, key))
-    .map(({ value }) => String(value))
-    .filter(Boolean);
+  return textsIn(field(values, key));
 }

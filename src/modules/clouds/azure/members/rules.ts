@@ -33,7 +33,8 @@ export function managedIdOf({ type, values }: Pick<Tracked, 'type' | 'values'>):
 }
 
 function collectionsIn(type: string, values: Json): Collection[] {
-  const parent = refreshesMembers(type) ? textOf(values, 'id') : '';
+  if (!refreshesMembers(type)) return [];
+  const parent = textOf(values, 'id');
   return kindsOf(parent).flatMap((kind) => {
     if (!kind.inline) return [];
     const blocks = membersOfList(parent, kind, field(values, kind.inline));
