@@ -72,7 +72,8 @@ describe.each(ENGINES)('%s', (engine) => {
     writeFileSync(`${folder}.tfrc`, `provider_installation {\n  filesystem_mirror { path = "${folder}" }\n}\n`);
     const sha256 = (text) => createHash('sha256').update(text);
     const lock = lockOf([`h1:${sha256(`${sha256(script('good')).digest('hex')}  ${PROGRAM}\n`).digest('base64')}`]);
-    const { check } = rootOf(`tampered-${engine}`, lock, { engine, env: { TF_CLI_CONFIG_FILE: `${folder}.tfrc` } });
+    const env = { TF_CLI_CONFIG_FILE: `${folder}.tfrc` };
+    const { check } = rootOf(`tampered-${engine}`, lock, { engine, env });
     await until('its checksum to be worth keeping', () => Date.now() - statSync(program).ctimeMs > 2100);
 
     const first = await check();
@@ -80,10 +81,30 @@ describe.each(ENGINES)('%s', (engine) => {
     expect(readFileSync(`${folder}.good`, 'utf8')).toMatch(/^provider [^}]*"2\.9\.0"\s*}\s*$/);
     expect(readFileSync(join(first.checkout, LOCK_FILE), 'utf8')).toBe(lock);
 
+    // Another root's init is lent the package: it asks no mirror, and is shown only a launcher's checksum.
+    const binary = `${folder}.engine`;
+    const spy = `cp ${LOCK_FILE} ${folder}.$1\nenv | grep ^TF_LOG >${folder}.$1.logs`;
+    writeFileSync(binary, `#!/bin/sh\n${spy}\nexec ${engine === 'opentofu' ? 'tofu' : engine} "$@"\n`, { mode: 0o755 });
+    const other = rootOf(`lent-${engine}`, lock, { engine, binary, env: mirrorOf(`unused-${engine}`).env });
+    const lent = await other.check();
+    expect([outcomeOf(lent), lent.steps]).toEqual([2, ['init', 'plan']]);
+    const checksumsIn = (text) => text.match(/h1:[^"]+/g);
+    expect(checksumsIn(readFileSync(`${folder}.init`, 'utf8'))).toEqual([
+      expect.not.stringContaining(checksumsIn(lock)[0]),
+    ]);
+    expect(readFileSync(join(lent.checkout, LOCK_FILE), 'utf8')).toBe(lock);
+    expect(readFileSync(`${folder}.plan.logs`, 'utf8').trim().split('\n').sort()).toEqual([
+      'TF_LOG_PROVIDER_LOCAL=off',
+      'TF_LOG_SDK=off',
+    ]);
+    other.repository.commit({ 'main.tf': localProvider().replace('2.9.0', '2.8.0') });
+    expect(outcomeOf(await other.check())).toMatchObject({ kind: 'pin' });
+
     // It has the same inode, size and time of modification.
     writeFileSync(program, script('evil'));
     utimesSync(program, 1e9, 1e9);
     expect(outcomeOf(await check())).toMatchObject({ kind: 'pin' });
+    expect(outcomeOf(await rootOf(`late-${engine}`, lock, { engine, env }).check())).toMatchObject({ kind: 'pin' });
     expect(existsSync(`${folder}.evil`)).toBe(false);
   });
 

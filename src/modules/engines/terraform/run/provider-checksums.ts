@@ -2,10 +2,12 @@
 // once, and spares the engine that.
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
+import { mkdir, readdir, readlink, rm, stat, symlink, writeFile } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
+import { shellQuote } from '../../../../domain/text.js';
 import { DAY, SECOND } from '../../../../domain/time.js';
 import { MEBIBYTE, readIfPresent } from '../../../../infra/files/read.js';
 import { LOCK_FILE, readLockFile, restoreLockFile, writeLockFile, type LockedProvider } from './lock-file.js';
@@ -27,6 +29,11 @@ export function packageFolder(data: string, address: string, version: string): s
 /** The `h1:` checksums of a lock file's entry, in hex. */
 export function pinnedChecksums({ hashes }: LockedProvider): string[] {
   return [...hashes.matchAll(/(?:^|,)h1:([^,]+)/g)].map(([, text = '']) => Buffer.from(text, 'base64').toString('hex'));
+}
+
+/** A checksum as a lock file has it. */
+export function asPinned(checksum: string): string {
+  return `h1:${Buffer.from(checksum, 'hex').toString('base64')}`;
 }
 
 async function hashFiles(folder: string, files: string[]): Promise<string> {
@@ -56,6 +63,10 @@ export async function checksumOf(folder: string): Promise<string> {
   return checksum;
 }
 
+async function isVerified(folder: string, pin: LockedProvider): Promise<boolean> {
+  return pinnedChecksums(pin).includes(await checksumOf(folder).catch(() => 'unreadable'));
+}
+
 /**
  * Verifies the installed providers by the lock file, and runs a command with the checksums of those that match left
  * out: an engine hashes a package only if its entry has some. Any other entry keeps them, so the engine refuses it.
@@ -65,13 +76,56 @@ export async function withVerifiedProviders<T>(root: string, data: string, comma
   const text = await readIfPresent(join(root, LOCK_FILE));
   if (!locked || !text) return command();
   for (const [address, pin] of locked) {
-    const installed = await checksumOf(packageFolder(data, address, pin.version)).catch(() => 'unreadable');
-    if (pinnedChecksums(pin).includes(installed)) locked.set(address, { ...pin, hashes: '' });
+    if (await isVerified(packageFolder(data, address, pin.version), pin)) locked.set(address, { ...pin, hashes: '' });
   }
   await writeLockFile(root, locked);
   try {
     return await command();
   } finally {
     await restoreLockFile(root, text);
+  }
+}
+
+/** Puts scripts that start a package's programs in place of the link to it. */
+async function writeLaunchers(link: string, target: string): Promise<void> {
+  await rm(link);
+  await mkdir(link);
+  for (const name of await readdir(target)) {
+    if (!name.startsWith('terraform-provider-')) continue;
+    await writeFile(join(link, name), `#!/bin/sh\nexec ${shellQuote(join(target, name))} "$@"\n`, { mode: 0o700 });
+  }
+}
+
+/**
+ * Runs `init`, which would download a provider again if its entry had no checksums. So while it runs, each verified
+ * package that was lent to the root is a launcher of a few bytes, and its entry has the launcher's checksum.
+ */
+export async function withLaunchers<T>(root: string, data: string, init: () => Promise<T>): Promise<T> {
+  const committed = await readLockFile(root);
+  const text = await readIfPresent(join(root, LOCK_FILE));
+  if (!committed || !text) return init();
+  const launchers = new Map<string, { link: string; target: string; pin: LockedProvider; hashes: string }>();
+  const given = new Map(committed);
+  for (const [address, pin] of committed) {
+    const link = packageFolder(data, address, pin.version);
+    if (!(await isVerified(link, pin))) continue;
+    const target = await readlink(link);
+    await writeLaunchers(link, target);
+    const hashes = asPinned(await checksumOf(link));
+    launchers.set(address, { link, target, pin, hashes });
+    given.set(address, { ...pin, hashes });
+  }
+  if (launchers.size === 0) return init();
+  await writeLockFile(root, given);
+  try {
+    return await init();
+  } finally {
+    const left = (await readLockFile(root)) ?? given;
+    for (const [address, { link, target, pin, hashes }] of launchers) {
+      await rm(link, { recursive: true, force: true });
+      await symlink(target, link);
+      if (left.get(address)?.hashes.includes(hashes)) left.set(address, pin);
+    }
+    await (isDeepStrictEqual(left, committed) ? restoreLockFile(root, text) : writeLockFile(root, left));
   }
 }

@@ -1,10 +1,13 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { mkdir, readdir, realpath, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { lstat, mkdir, readdir, readlink, realpath, rename, rm, symlink, utimes, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { hasCode } from '../../../../domain/errors.js';
 import { unique } from '../../../../domain/lists.js';
 import type { LockedProvider, LockedProviders } from './lock-file.js';
-import { checksumOf, packageFolder, pinnedChecksums, PLATFORM } from './provider-checksums.js';
+import { asPinned, checksumOf, packageFolder, pinnedChecksums, PLATFORM } from './provider-checksums.js';
+
+const LINK = 'package';
 
 /**
  * Keeps one copy of each provider on a worker, named by its checksum. The engines' own plugin cache cannot do this: an
@@ -24,27 +27,48 @@ export class ProviderPool {
     await rm(join(this.data, 'providers'), { recursive: true, force: true });
     for (const [address, pin] of pinned ?? []) {
       const { version } = pin;
-      const known = pinnedChecksums(pin)
-        .map((checksum) => join(this.pool, checksum))
-        .find(existsSync);
-      if (!known || !/^(?:\w[\w.:-]*\/){3}\w[\w.+-]*$/.test(`${address}/${version}`)) continue;
-      // Pruning spares a provider that was lent recently, because the link to it may not exist yet.
-      await utimes(known, new Date(), new Date());
-      if ((await checksumOf(known)) !== basename(known)) {
-        await rm(known, { recursive: true, force: true });
-        continue;
-      }
+      if (!/^(?:\w[\w.:-]*\/){3}\w[\w.+-]*$/.test(`${address}/${version}`)) continue;
+      const known = await this.find(pin);
+      if (!known) continue;
       await mkdir(dirname(this.packageOf(address, version)), { recursive: true });
       await symlink(known, this.packageOf(address, version));
     }
   }
 
-  /** Moves the providers that `init` unpacked into the pool. A link to the user's mirror or cache is shared already. */
+  /** A package that has one of the entry's checksums. One that no longer has its own is dropped from the pool. */
+  private async find(pin: LockedProvider): Promise<string | undefined> {
+    for (const checksum of pinnedChecksums(pin)) {
+      const pooled = join(this.pool, checksum);
+      const entry = [pooled, this.linkFolder(checksum)].find(existsSync);
+      if (!entry) continue;
+      // Pruning spares a provider that was lent recently, because the link to it may not exist yet.
+      await utimes(entry, new Date(), new Date());
+      const folder = entry === pooled ? pooled : await readlink(join(entry, LINK)).catch(() => entry);
+      if ((await checksumOf(folder).catch(() => 'unreadable')) === checksum) return folder;
+      await rm(entry, { recursive: true, force: true });
+    }
+    return undefined;
+  }
+
+  /** A package in the user's mirror or plugin cache stays there, and the pool only links to it. */
+  private async noteLink(own: string): Promise<void> {
+    const checksum = await checksumOf(own);
+    if (existsSync(join(this.pool, checksum))) return;
+    await mkdir(this.linkFolder(checksum), { recursive: true, mode: 0o700 });
+    await symlink(await realpath(own), join(this.linkFolder(checksum), LINK)).catch((error: unknown) => {
+      if (!hasCode(error, 'EEXIST')) throw error;
+    });
+  }
+
+  /** Moves the providers that `init` unpacked into the pool. */
   async collect(locked: LockedProviders): Promise<void> {
     for (const [address, { version }] of locked) {
       const own = this.packageOf(address, version);
-      const entries = await readdir(dirname(own), { withFileTypes: true }).catch(() => []);
-      if (!entries.some((entry) => entry.name === PLATFORM && entry.isDirectory())) continue;
+      if (!existsSync(own)) continue;
+      if ((await lstat(own)).isSymbolicLink()) {
+        await this.noteLink(own);
+        continue;
+      }
       const shared = join(this.pool, await checksumOf(own));
       await mkdir(this.pool, { recursive: true, mode: 0o700 });
       await rename(own, shared).catch((error: unknown) => {
@@ -62,9 +86,7 @@ export class ProviderPool {
   async noteVerified(committed: LockedProviders, installed: LockedProviders): Promise<void> {
     for (const [address, pin] of committed) {
       if (installed.get(address)?.hashes === pin.hashes) continue;
-      const real = await realpath(this.packageOf(address, pin.version));
-      const isPooled = existsSync(join(this.pool, basename(real)));
-      const checksum = isPooled ? basename(real) : await checksumOf(real);
+      const checksum = await checksumOf(this.packageOf(address, pin.version));
       await mkdir(this.notesOn(address, pin), { recursive: true, mode: 0o700 });
       await writeFile(join(this.notesOn(address, pin), checksum), '');
     }
@@ -78,7 +100,7 @@ export class ProviderPool {
       const noted = (await readdir(notes).catch(() => [])).filter((name) => /^[\da-f]{64}$/.test(name));
       // Pruning spares a note that was read recently.
       if (noted.length) await utimes(notes, new Date(), new Date());
-      const added = noted.map((checksum) => `h1:${Buffer.from(checksum, 'hex').toString('base64')}`);
+      const added = noted.map(asPinned);
       completed.set(address, {
         ...pin,
         hashes: unique([...pin.hashes.split(','), ...added])
@@ -87,6 +109,10 @@ export class ProviderPool {
       });
     }
     return completed;
+  }
+
+  private linkFolder(checksum: string): string {
+    return join(this.pool, `linked-${checksum}`);
   }
 
   private notesOn(address: string, { version, hashes }: LockedProvider): string {

@@ -14,10 +14,16 @@ import type { HcpWorkspace } from './hcp/workspace.js';
 import type { RootFolders } from './initialised-root.js';
 import { readJsonOutput, readTextOutput, type EngineOutput } from './output.js';
 import { takesVariables, TERRAFORM_CLI } from './program.js';
-import { withVerifiedProviders } from './provider-checksums.js';
+import { withLaunchers, withVerifiedProviders } from './provider-checksums.js';
 
-/** These commands get the lock file as it is, because `init` verifies a download by it. */
-const INSTALLING = ['init', 'get'];
+/**
+ * A provider traces every call, with its HTTP bodies, unless it is told not to. The engine then parses those lines and
+ * drops them (opentofu/opentofu#2969).
+ */
+function providerLogsOff(providers: string[]): Variables {
+  const own = providers.map((name) => `TF_LOG_PROVIDER_${name.toUpperCase().replaceAll('-', '_')}`);
+  return Object.fromEntries(['TF_LOG_SDK', ...own].map((name) => [name, 'off']));
+}
 
 /** What a wrapper, such as Terragrunt, adds to a root's settings. It may hold secrets. */
 export interface Additions {
@@ -68,6 +74,8 @@ export class EngineRunner {
   binary = '';
   version = '';
   skippedInit = false;
+  /** The names of the root's providers, once it is initialised. */
+  providers: string[] = [];
   private readonly outputs: { title: string; output: EngineOutput }[] = [];
 
   constructor(
@@ -116,12 +124,11 @@ export class EngineRunner {
     progress(`${this.command} ${subcommand}`);
     await mkdir(this.scratch, { recursive: true, mode: 0o700 });
     await keepSignInFresh(env);
-    const options = { env, cwd, signal, lease, stdoutFile, stderrFile };
+    const options = { env: { ...env, ...providerLogsOff(this.providers) }, cwd, signal, lease, stdoutFile, stderrFile };
     const start = (): Promise<number> =>
       runSupervised({ program: TERRAFORM_CLI, binary, subcommand, flags, operands }, options);
-    const exitCode = await (INSTALLING.includes(subcommand)
-      ? start()
-      : withVerifiedProviders(cwd, this.folders.data, start));
+    const withoutHashing = subcommand === 'init' ? withLaunchers : withVerifiedProviders;
+    const exitCode = await withoutHashing(cwd, this.folders.data, start);
 
     // These commands print the raw plan, the raw state or a huge schema, and none belongs in a log.
     const stdout = ['show', 'state pull', 'providers schema'].includes(subcommand)

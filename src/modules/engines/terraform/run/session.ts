@@ -121,6 +121,7 @@ export class TerraformSession implements EngineSession {
     await this.admitHcpWorkspace();
     this.committedLockFile = await readIfPresent(join(folders.root, LOCK_FILE));
     const { versions, warnings } = await initialise(runner);
+    runner.providers = [...versions.keys()];
     await enterWorkspace(runner);
     if (!terraformSettings.read(environment).lock && !(await findLockReader(runner))) {
       const { type } = await readBackend(folders);
@@ -146,7 +147,7 @@ export class TerraformSession implements EngineSession {
       engineVersion: engine.version,
       warnings: [...engine.warnings, ...warnings],
       forgotten: await forgottenBy(folders, environment.engine === 'opentofu'),
-      providers: [...versions.keys()],
+      providers: runner.providers,
       signIn,
       modules: ownModules,
       ignoredChanges: await ignoredChangesIn(folders.checkout, installed),
