@@ -15,6 +15,7 @@ import { workerOptions } from './infra/temporal/route.js';
 import { StoreSchedule } from './infra/temporal/schedules.js';
 import { ensureSearchAttributes, tryOwnersAttribute } from './infra/temporal/search-attributes.js';
 import { connect, DATA_CONVERTER, type TemporalTarget } from './infra/temporal/target.js';
+import { OWN_TURNS } from './infra/store/limits/turns.js';
 import { loadClouds } from './modules/clouds/index.js';
 import { openSession } from './modules/engines/index.js';
 import { openGitHost } from './modules/git-hosts/index.js';
@@ -157,7 +158,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     server: { hasOwnersAttribute, temporalAddress: target.from === 'local' ? target.options.address : undefined },
     parentEnv: process.env,
     openSession,
-    cloudsOf: await loadClouds(),
+    cloudsOf: await loadClouds(OWN_TURNS, store.logs),
     openGitHost,
     openNotifiers,
     describeFix,

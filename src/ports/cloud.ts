@@ -12,6 +12,7 @@ import type { SavedLogFormat } from '../infra/files/saved-log.js';
 import type { CloudVariables, Variables } from '../infra/process/environment.js';
 import type { CloudLocation } from '../infra/store/cloud-store.js';
 import type { Environment } from './environment.js';
+import type { LogIndex } from './log-index.js';
 import type { Module } from './module.js';
 import type { PolicyWriter } from './policy.js';
 import type { Turns } from './rate-limit.js';
@@ -105,7 +106,7 @@ export interface CloudModule extends Omit<Module, 'schema'>, Partial<Pick<Module
   /** The account or subscription that an environment plans in, as far as the configuration says. */
   account?(environment: Environment): string | undefined;
   /** Loads what calls the cloud: its audit log, inventory, prices and identity check. Its rate-limited calls wait for `turns`. */
-  load?(turns: Turns): Promise<CloudFactory>;
+  load?(turns: Turns, logs?: LogIndex): Promise<CloudFactory>;
   /** Loads what `policy` uses to write the least rights for a root. */
   loadPolicyWriter?: () => Promise<PolicyWriter>;
   /** Loads the reader of `--audit-log` files. */

@@ -22,7 +22,7 @@ function pruneLines(
   paint: Paint,
 ): string[] {
   const verb = dryRun ? 'Would remove' : 'Removed';
-  const byFolder = groupBy(files, ({ key }) => /^environments\/[^/]+\/\w+/.exec(key)?.[0] ?? 'prices');
+  const byFolder = groupBy(files, ({ key }) => /^environments\/[^/]+\/\w+/.exec(key)?.[0] ?? key.replace(/\/.*/, ''));
   return [
     files.length
       ? `${verb} from the store: ${describeSize(files)}. Use --json to list every file.`

@@ -84,9 +84,13 @@ function describeBasis(confidence: Caller['confidence'], explains: string[]): st
     : `only this caller wrote ${listSome(explains)}, but the log does not show the value`;
 }
 
-function subjectOf(finding: Finding, { reading, inClear, redactor }: AttributionContext): Subject {
+function subjectOf(finding: Finding, { reading, inClear, redactor }: AttributionContext, window?: LogWindow): Subject {
   const subject = reading.subjectOf(inClear(finding));
-  return { ...subject, gap: subject.gap && redactor.text(subject.gap) };
+  const pending = subject.pending && (!window || subject.pending.from < window.to) ? subject.pending : undefined;
+  const gap = subject.gap ?? pending?.why;
+  // A write that has not been delivered may have undone any older one.
+  const writes = pending ? subject.writes.filter(({ time }) => time >= pending.from) : subject.writes;
+  return { ...subject, writes, gap: gap && redactor.text(gap) };
 }
 
 function within(writes: AuditEvent[], window: LogWindow | undefined): AuditEvent[] {
@@ -104,7 +108,7 @@ export function notChecked(reason: string): Attribution {
  * nobody.
  */
 export function attribute(finding: Finding, context: AttributionContext, window?: ChangeWindow): Attribution {
-  const subject = subjectOf(finding, context);
+  const subject = subjectOf(finding, context, window);
   const writes = within(subject.writes, window);
   const results = subject.claims.map((claim) => ({
     claim,
@@ -156,7 +160,7 @@ export interface AuditEvidence {
 
 /** Finds who undid a live change, or deleted an orphan, between two plans. */
 export function findAuditEvidence(finding: Finding, context: AttributionContext, window: LogWindow): AuditEvidence {
-  const subject = subjectOf(finding, context);
+  const subject = subjectOf(finding, context, window);
   const wanted = isLeaving(finding) ? ['confirms'] : ['contradicts', ...(subject.gap ? [] : ['possible'])];
   const own = new Set(finding.attribution?.callers.map(({ event, time }) => `${event} ${time}`));
   const event = subject.writes

@@ -56,6 +56,11 @@ export interface Subject {
   claims: Claim[];
   /** Why the log may hold writes that were not read. */
   gap?: string;
+  /**
+   * The log may lack writes from this time on. For a change that was seen later, `why` is a gap, and only the writes
+   * since this time count.
+   */
+  pending?: { from: Instant; why: string };
   /** The log was read, and holds nothing about any resource. */
   logIsEmpty?: boolean;
 }
@@ -71,6 +76,11 @@ export interface ChangeWindow extends LogWindow {
   mayBeLate?: boolean;
   /** The window starts before the oldest event that the log keeps. */
   tooOld?: boolean;
+}
+
+export interface ReadingWindow extends LogWindow {
+  /** When the last of the changes was seen. No later write can explain one. */
+  seenBy?: Instant;
 }
 
 export const NOT_KEPT = '(not kept)';
@@ -89,7 +99,7 @@ export interface LogReading {
 export interface AuditLog {
   covers(finding: ComparedFinding): boolean;
   /** Never throws: what could not be read becomes a subject's `gap`. */
-  read(findings: ComparedFinding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading>;
+  read(findings: ComparedFinding[], window: ReadingWindow, signal?: AbortSignal): Promise<LogReading>;
   recentWrites(window: LogWindow, signal?: AbortSignal): Promise<AuditEvent[]>;
 }
 

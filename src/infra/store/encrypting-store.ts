@@ -1,6 +1,6 @@
 import type { BlobStore, Change, Content, StoredFile } from '../../ports/store.js';
 import type { Keyring } from './keyring.js';
-import { isRaw } from './layout.js';
+import { isRaw, LOGS } from './layout.js';
 
 /** Encrypts raw files as they are written, if `encryptPlans` is on, and decrypts any encrypted file as it is read. */
 export class EncryptingStore implements BlobStore {
@@ -62,8 +62,8 @@ export class EncryptingStore implements BlobStore {
 /** Puts every raw file under the first key. `blobs` gives the bytes as they are stored. */
 export async function rekey(blobs: BlobStore, keyring: Keyring): Promise<{ keyId: string; files: number }> {
   const done = { keyId: keyring.current().id, files: 0 };
-  for (const environment of await blobs.list('environments')) {
-    for (const { key } of await blobs.walk(`environments/${environment}`)) {
+  for (const folder of [...(await blobs.list('environments')).map((name) => `environments/${name}`), LOGS]) {
+    for (const { key } of await blobs.walk(folder)) {
       // A temporary file that a killed worker left cannot be decrypted. Retention removes it.
       if (!isRaw(key) || key.includes('/.')) continue;
       const file = { isRewritten: false };

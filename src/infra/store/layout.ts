@@ -17,6 +17,10 @@ export interface CheckRef {
   checkId: string;
 }
 
+/** The index of audit logs. Only the list of a day's contents holds nothing that a caller sent. */
+export const LOGS = 'logs';
+export const LOG_CONTENTS = 'contents.json';
+
 const EVIDENCE = /^environments\/[^/]+\/(?:checks|fixes|previews)\//;
 
 /** What driftwarden writes itself, redacted. */
@@ -29,5 +33,6 @@ export const isShownInConsole = (key: string): boolean => EVIDENCE.test(key) && 
 
 /** Whether a file may hold secrets in clear. Any evidence that is not listed above is assumed to. */
 export function isRaw(key: string): boolean {
+  if (key.startsWith(`${LOGS}/`)) return !key.endsWith(`/${LOG_CONTENTS}`);
   return EVIDENCE.test(key) && !REDACTED.test(key);
 }

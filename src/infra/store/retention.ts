@@ -6,7 +6,7 @@ import { earliest } from '../../domain/time.js';
 import type { RetentionPeriods } from '../../ports/environment.js';
 import type { BlobStore, StoredFile } from '../../ports/store.js';
 import type { Documents } from './documents.js';
-import { isRaw } from './layout.js';
+import { isRaw, LOGS } from './layout.js';
 import { UnreadableDocument } from './parse.js';
 
 const PARALLEL_CALLS = 16;
@@ -32,7 +32,7 @@ const fixesOf = ({ id, fix }: Pick<Case, 'id' | 'fix'>): string[] => [
 const checksIn = (document: unknown): string[] =>
   (JSON.stringify(document ?? null).match(CHECK_ID) ?? []).map((id) => `checks/${id}`);
 
-/** Finds and removes expired evidence. Only `checks/`, `previews/` and the raw files of `fixes/` ever expire. */
+/** Finds and removes expired evidence. Only caches, `checks/`, `previews/` and the raw files of `fixes/` ever expire. */
 export class Retention {
   constructor(
     private readonly blobs: BlobStore,
@@ -43,7 +43,11 @@ export class Retention {
     periods: RetentionPeriods,
     { dryRun = false, now = Date.now(), signal }: { dryRun?: boolean; now?: number; signal?: AbortSignal } = {},
   ): Promise<PrunedStore> {
-    const batches = [await this.stalePrices(now - periods.caches)];
+    const batches = [
+      await this.olderThan('prices', now - periods.caches),
+      // The index of the audit logs is a cache, and holds secrets as a raw plan does.
+      await this.olderThan(LOGS, now - Math.min(periods.caches, periods.plans, periods.checks)),
+    ];
     const skipped: PrunedStore['skipped'] = [];
     if (!dryRun) await this.remove(batches.flat());
     for (const environment of await this.blobs.list('environments')) {
@@ -88,8 +92,8 @@ export class Retention {
     });
   }
 
-  private async stalePrices(before: number): Promise<StoredFile[]> {
-    return (await this.blobs.walk('prices')).filter(({ writtenAt }) => writtenAt < before);
+  private async olderThan(folder: string, before: number): Promise<StoredFile[]> {
+    return (await this.blobs.walk(folder)).filter(({ writtenAt }) => writtenAt < before);
   }
 
   private async remove(files: StoredFile[]): Promise<void> {

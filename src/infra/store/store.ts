@@ -17,6 +17,7 @@ import { Inspection } from './inspection.js';
 import { DamagedCiphertext } from './keyring.js';
 import { home, isId, type CheckFile, type CheckRef } from './layout.js';
 import { LockNotes } from './lock-notes.js';
+import { StoredLogIndex } from './log-index.js';
 import { Outbox } from './outbox.js';
 import { skipDamaged, skipUnreadable, type UnreadableDocument } from './parse.js';
 import { Retention } from './retention.js';
@@ -40,6 +41,7 @@ export class Store {
   readonly key: DigestKey;
   readonly retention: Retention;
   readonly lockNotes: LockNotes;
+  readonly logs: StoredLogIndex;
   readonly roots: RootLists;
   readonly access: AccessLists;
   readonly people: People;
@@ -50,6 +52,7 @@ export class Store {
   constructor(readonly blobs: BlobStore) {
     this.documents = new Documents(blobs);
     this.estate = new EstateStore(blobs, this.documents);
+    this.logs = new StoredLogIndex(blobs);
     this.roots = new RootLists(this.documents);
     this.damage = this.documents.damage;
     this.inspection = new Inspection(blobs, this.documents);

@@ -8,6 +8,7 @@ import { childEnvironment, ENGINE_SETTINGS, type Variables } from '../../infra/p
 import { OWN_TURNS } from '../../infra/store/limits/turns.js';
 import type { Cloud, CloudModule, PriceRequest, SavedInventory } from '../../ports/cloud.js';
 import type { Environment } from '../../ports/environment.js';
+import type { LogIndex } from '../../ports/log-index.js';
 import { aws } from './aws/index.js';
 import { azure } from './azure/index.js';
 import { common } from './common/index.js';
@@ -74,9 +75,12 @@ export async function keepSignInFresh(variables: Variables): Promise<void> {
 /** Gives every cloud that can be called, signed in as the environment's plan is. Opening a cloud calls nothing. */
 export type CloudOpener = (environment: Environment, parentEnv: NodeJS.ProcessEnv) => Cloud[];
 
-/** Loads the clouds' SDKs, so only a command that calls a cloud should use it. */
-export async function loadClouds(turns = OWN_TURNS): Promise<CloudOpener> {
-  const factories = await Promise.all(CLOUDS.flatMap((cloud) => cloud.load?.(turns) ?? []));
+/**
+ * Loads the clouds' SDKs, so only a command that calls a cloud should use it. Only a worker has `logs`. Without it, a
+ * cloud reads its audit log through its API.
+ */
+export async function loadClouds(turns = OWN_TURNS, logs?: LogIndex): Promise<CloudOpener> {
+  const factories = await Promise.all(CLOUDS.flatMap((cloud) => cloud.load?.(turns, logs) ?? []));
   return (environment, parentEnv) => {
     const variables = planVariables(environment, parentEnv);
     return factories.map((open) => open(environment, variables, hasOwnIdentity(environment)));

@@ -58,7 +58,8 @@ async function consultLogs(
     const inClear = await Promise.all(
       [...changed, ...gone].map(async (item) => (await planOf(item)).index.inClear(item.finding)),
     );
-    const reading = await log.read(inClear, { from, to: lookedAt }, signal);
+    const seenBy = [...changed.map(({ seenAt }) => seenAt), ...gone.map(({ noticedAt }) => noticedAt)].sort().at(-1);
+    const reading = await log.read(inClear, { from, to: lookedAt, seenBy }, signal);
     const contextOf = async (item: CaseFinding | GoneFinding): Promise<AttributionContext> => {
       const { index, redactor } = await planOf(item);
       return { reading, known, redactor, inClear: (finding) => index.inClear(finding) };
