@@ -10,12 +10,12 @@ import { messageOf } from './domain/errors.js';
 import { HOUR, MINUTE, SECOND } from './domain/time.js';
 import { pruneCaches } from './infra/files/caches.js';
 import { packageFile } from './infra/files/paths.js';
+import { SharedTurns } from './infra/store/limits/turns.js';
 import { rootListKey, type RootLists } from './infra/store/root-lists.js';
 import { workerOptions } from './infra/temporal/route.js';
 import { StoreSchedule } from './infra/temporal/schedules.js';
 import { ensureSearchAttributes, tryOwnersAttribute } from './infra/temporal/search-attributes.js';
 import { connect, DATA_CONVERTER, type TemporalTarget } from './infra/temporal/target.js';
-import { OWN_TURNS } from './infra/store/limits/turns.js';
 import { loadClouds } from './modules/clouds/index.js';
 import { openSession } from './modules/engines/index.js';
 import { openGitHost } from './modules/git-hosts/index.js';
@@ -151,6 +151,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     logger.error(`The configuration was not reloaded, and the last good one stays in force: ${problem}`);
   });
 
+  const sharing = { blobs: store.blobs, warn: logger.warn.bind(logger) };
   const activities = createActivities({
     config: () => live.current(),
     store,
@@ -158,13 +159,13 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     server: { hasOwnersAttribute, temporalAddress: target.from === 'local' ? target.options.address : undefined },
     parentEnv: process.env,
     openSession,
-    cloudsOf: await loadClouds(OWN_TURNS, store.logs),
+    cloudsOf: await loadClouds(new SharedTurns(sharing), store.logs),
     openGitHost,
     openNotifiers,
     describeFix,
     describeIssue,
     listsOf,
-    planSlots: new PlanSlots(config),
+    planSlots: new PlanSlots(config, sharing),
   });
   const common = {
     connection,

@@ -7,6 +7,12 @@ export const LIMITS_FOLDER = 'limits';
 /** The store's own time limit is minutes, which suits a large plan and not a file that others are waiting on. */
 const LONGEST_UPDATE = 5 * SECOND;
 
+/** The store through which workers share their limits, and where to say that it has failed. */
+export interface Sharing {
+  blobs: BlobStore;
+  warn: (message: string) => void;
+}
+
 /**
  * A small file through which workers share one limit. It is no record: each worker knows its own part and writes it
  * again, so a file that is missing or damaged reads as empty.

@@ -4,8 +4,7 @@ import { CLOCK_MARGIN } from '../../../domain/attribution/attribute.js';
 import { messageOf } from '../../../domain/errors.js';
 import { SECOND } from '../../../domain/time.js';
 import type { RateLimit, Turns } from '../../../ports/rate-limit.js';
-import type { BlobStore } from '../../../ports/store.js';
-import { LimitFile, Sightings } from './limit-file.js';
+import { LimitFile, Sightings, type Sharing } from './limit-file.js';
 
 /** A worker at the front of the line that lets its turn pass for this long is taken for dead. */
 const PATIENCE = 3 * SECOND;
@@ -15,11 +14,6 @@ const STORE_REST = 30 * SECOND;
 /** The latest calls, oldest first, and then the workers that wait. `at` is by the writer's clock. */
 const TURN = z.object({ id: z.string(), at: z.number(), isTaken: z.boolean() });
 type Turn = z.infer<typeof TURN>;
-
-interface Sharing {
-  blobs: BlobStore;
-  warn: (message: string) => void;
-}
 
 const sleep = (milliseconds: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
