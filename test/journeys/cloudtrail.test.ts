@@ -1,4 +1,5 @@
 import { rmSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { CloudTrailClient } from '@aws-sdk/client-cloudtrail';
 import { jest } from '@jest/globals';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
@@ -25,13 +26,17 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-const logs = (service, name, parameters, region) =>
-  cloud.trail.record({ service, name, parameters, region, userAgent: '', ...credentialsOf('cleanup') });
+const logs = (service, name, parameters, region, who = 'cleanup') =>
+  cloud.trail.record({ service, name, parameters, region, userAgent: '', ...credentialsOf(who) });
 
-async function lookUp(type, identity) {
+/** Looks up who made an edit, or else who deleted the resource. */
+async function lookUp(type, identity, edit) {
+  const live = { ...identity, ...edit };
   const finding = findingOf({
-    resource_changes: [entry(`${type}.a`, ['create'], null, {})],
-    resource_drift: [entry(`${type}.a`, ['delete'], identity, null)],
+    resource_changes: [
+      edit ? entry(`${type}.a`, ['update'], live, identity) : entry(`${type}.a`, ['create'], null, {}),
+    ],
+    resource_drift: [entry(`${type}.a`, [edit ? 'update' : 'delete'], identity, edit ? live : null)],
   });
   const window = { from: new Date(Date.now() - 3600_000).toISOString(), to: new Date().toISOString() };
   const log = new CloudTrailLog(
@@ -52,16 +57,35 @@ test('it pages through other writes, within the rate limit', async () => {
 });
 
 test('in a log too busy to read whole it asks by event, and otherwise says "not checked"', async () => {
+  const retention = (who, retentionInDays) =>
+    logs('logs', 'PutRetentionPolicy', { logGroupName: 'app', retentionInDays }, 'ca-central-1', who);
   logs('logs', 'DeleteLogGroup', { logGroupName: 'app' }, 'eu-west-3');
-  for (let index = 0; index < 2600; index++) logs('logs', 'CreateLogStream', { logGroupName: 'other' }, 'eu-west-3');
   logs('logs', 'DeleteLogGroup', { logGroupName: 'app-old' }, 'ap-south-1');
-  for (let index = 0; index < 2600; index++) logs('logs', 'CreateLogStream', { logGroupName: 'other' }, 'ap-south-1');
-  const found = await Promise.all(
-    ['eu-west-3', 'ap-south-1'].map((region) => lookUp('aws_cloudwatch_log_group', { name: 'app', region })),
-  );
+  logs('lambda', 'DeleteFunction20150331', { functionName: 'app' }, 'us-west-1');
+  logs('ecs', 'DeleteService', { service: 'app' }, 'us-west-2');
+  retention('cleanup', 7);
+  logs('logs', 'DeleteRetentionPolicy', { logGroupName: 'app' }, 'ca-central-1');
+  retention('oncall', 7);
+  retention('cleanup', 7);
+  // The log keeps whole seconds, and the heartbeats come in later ones.
+  await sleep(1000);
+  for (const region of ['eu-west-3', 'ap-south-1', 'us-west-1', 'us-west-2', 'ca-central-1']) {
+    for (let index = 0; index < 2600; index++) logs('ssm', 'UpdateInstanceInformation', { instanceId: 'i-1' }, region);
+  }
+  const group = (region) => ({ name: 'app', region });
+  const found = await Promise.all([
+    lookUp('aws_cloudwatch_log_group', group('eu-west-3')),
+    lookUp('aws_cloudwatch_log_group', group('ap-south-1')),
+    lookUp('aws_lambda_function', { function_name: 'app', region: 'us-west-1' }),
+    lookUp('aws_ecs_service', { name: 'app', arn: `arn:aws:ecs:us-west-2:${ACCOUNT}:service/main/app` }),
+    lookUp('aws_cloudwatch_log_group', { ...group('ca-central-1'), retention_in_days: 30 }, { retention_in_days: 7 }),
+  ]);
   expect(found).toMatchObject([
     { status: 'named' },
-    { status: 'not-checked', note: expect.stringContaining('not all were read') },
+    { status: 'not-found', callers: [] },
+    { status: 'named' },
+    { status: 'not-checked', callers: [], note: expect.stringContaining('not all were read') },
+    { status: 'named', callers: [{ name: 'oncall@example.com', confidence: 'high' }] },
   ]);
 });
 

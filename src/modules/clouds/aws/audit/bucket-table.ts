@@ -17,7 +17,7 @@ export interface BucketSetting {
   byDefault?: Json;
 }
 
-const inFilter = (name: string): string[] => [name, `Filter.${name}`, `Filter.And.${name}`];
+const inFilter = (name: string): string[] => [`Filter.${name}`, `Filter.And.${name}`];
 
 /** The settings that `aws_s3_bucket` shows as blocks. */
 export const BUCKET_SETTINGS: Record<string, BucketSetting> = {
@@ -65,7 +65,7 @@ export const BUCKET_SETTINGS: Record<string, BucketSetting> = {
     fields: {
       id: 'ID',
       enabled: 'Status',
-      prefix: inFilter('Prefix'),
+      prefix: ['Prefix', ...inFilter('Prefix')],
       tags: inFilter('Tag'),
       abort_incomplete_multipart_upload_days: 'AbortIncompleteMultipartUpload',
       expiration: 'Expiration',

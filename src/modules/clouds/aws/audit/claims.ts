@@ -13,6 +13,7 @@ import { differences } from '../../../../domain/plan/differences.js';
 import { documentIn, exactText, isEmpty, UNKNOWN } from '../../../../domain/plan/meaning.js';
 import { judgeGrants } from './bucket-grants.js';
 import { holdsBlock, judgeSetting } from './bucket-settings.js';
+import { isRuleList, isTagMap } from './event-names.js';
 import { enclosingMember, memberClaims } from './member-claims.js';
 import { objectsIn, pairsIn, parameter, partsAt, valuesFor, type Call, type CallClaim } from './request.js';
 import type { ResourceMatch } from './resource-match.js';
@@ -34,6 +35,8 @@ function tagClaim(attribute: AttributeChange, key: string): CallClaim {
         : 'unrelated';
     }
     if (!SETS_TAGS.test(operation)) return 'unrelated';
+    // Route 53 adds and removes tags in one call.
+    if (texts(parameter(request, 'removeTagKeys')).includes(key)) return verdict(live === undefined);
     // S3 replaces the whole set, so leaving a tag out removes it.
     if (sent === undefined) return operation === 'PutBucketTagging' ? verdict(live === undefined) : 'unrelated';
     return isWithheld(sent) ? 'possible' : verdict(live !== undefined && sameValue(sent, live));
@@ -142,15 +145,14 @@ function changedElements({ path, cause, live, code, elements }: AttributeChange)
 function attributeClaims(match: ResourceMatch, attribute: AttributeChange, history: Call[]): CallClaim[] {
   const { events, finding } = match;
   const { path, live } = attribute;
-  if (finding.type.endsWith('security_group') && ['ingress', 'egress'].includes(path))
-    return ruleClaims(attribute, finding.identity.id ?? '', history);
+  if (isRuleList(finding.type, path)) return ruleClaims(attribute, finding.identity.id ?? '', history);
   const setting = events?.settings?.[path];
   if (setting) return [{ attribute: path, resent: true, judge: (call) => judgeSetting(setting, live, call) }];
   if (path === events?.grants) return [{ attribute: path, resent: true, judge: (call) => judgeGrants(live, call) }];
   const elements = changedElements(attribute);
   const members = events?.members?.[path];
   if (members) return memberClaims(members, attribute, elements);
-  if (!/^tags(?:_all)?$/.test(path)) return elements.map((element) => elementClaim(match, attribute, element));
+  if (!isTagMap(path)) return elements.map((element) => elementClaim(match, attribute, element));
   const paths = new Set(elements.map((element) => element.path));
   const changed = (key: string): boolean =>
     paths.has(`${attribute.path}.${key}`) || paths.has(`${attribute.path}[${JSON.stringify(key)}]`);

@@ -5,19 +5,21 @@ import { UserError } from '../../../../domain/errors.js';
 import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import type { Json } from '../../../../domain/json.js';
 import { groupBy, unique } from '../../../../domain/lists.js';
-import { instant, later, SECOND } from '../../../../domain/time.js';
+import { instant, later, SECOND, type Instant } from '../../../../domain/time.js';
 import { OWN_TURNS } from '../../../../infra/store/limits/turns.js';
 import type { RateLimit } from '../../../../ports/rate-limit.js';
 import type { AwsClients } from '../clients.js';
 import { describeLogFailure } from '../failures.js';
 import { isAwsResource } from '../inventory/names.js';
 import { parseEvent, type CloudTrailEvent } from './cloudtrail-event.js';
+import { eventNamesFor } from './event-names.js';
 import { cloudTrailReading } from './reading.js';
 import { ResourceMatch } from './resource-match.js';
 
-/** Fifty pages hold 2,500 writes, and take half a minute. In a busier account each resource is looked up by name. */
+/** Fifty pages hold 2,500 writes, and take half a minute. In a busier account, narrower lookups follow. */
 const MOST_SWEEP_PAGES = 50;
-const MOST_TARGETED_LOOKUPS = 30;
+const MOST_NARROW_PAGES = 120;
+const MOST_PAGES_OF_AN_EVENT = 20;
 const MOST_TARGETED_PAGES = 4;
 const ALL_WRITES: LookupAttribute = { AttributeKey: 'ReadOnly', AttributeValue: 'false' };
 
@@ -31,6 +33,18 @@ const rateLimitOf = (account: string, region: string): RateLimit => ({
 interface Lookup {
   events: CloudTrailEvent[];
   complete: boolean;
+  pages: number;
+}
+
+const isCovered = (match: ResourceMatch, whole: Set<string> | undefined): boolean =>
+  whole !== undefined && (eventNamesFor(match)?.every((name) => whole.has(name)) ?? false);
+
+/** The seconds in which one resource had events of different names, with those seconds' events. */
+function findTies(events: CloudTrailEvent[], matches: ResourceMatch[]): [Instant, CloudTrailEvent[]][] {
+  const isMixed = (some: CloudTrailEvent[]): boolean => some.some(({ name }) => name !== some[0]?.name);
+  return [...groupBy(events, ({ time }) => time)].filter(
+    ([, tied]) => isMixed(tied) && matches.some((match) => isMixed(tied.filter((event) => match.callIn(event)))),
+  );
 }
 
 export class CloudTrailLog implements AuditLog {
@@ -49,6 +63,8 @@ export class CloudTrailLog implements AuditLog {
     const widened = { ...window, from: later(window.from, -CLOCK_MARGIN) };
     const events: CloudTrailEvent[][] = [];
     const gaps = new Map<string, string>();
+    /** For a region that was too busy to be read whole: the event names of which every event was read. */
+    const wholeNames = new Map<string, Set<string>>();
     let account: string | undefined;
 
     for (const [region, here] of groupBy(places, (place) => place.region)) {
@@ -57,10 +73,17 @@ export class CloudTrailLog implements AuditLog {
         const own = here.map(({ match }) => match).filter((match) => !match.account || match.account === account);
         if (own.length === 0) continue;
         const sweep = await this.sweep(region, widened, signal);
+        if (sweep.complete) {
+          events.push(sweep.events);
+          continue;
+        }
+        // Events come newest first, so the sweep has everything after its last one.
+        const rest = { ...widened, to: sweep.events.at(-1)?.time ?? widened.to };
+        const narrow = await this.lookUpEach(region, own, rest, signal);
         // The events are kept only after every lookup has succeeded, because a partial log could name the wrong caller.
-        events.push(sweep.events, ...(sweep.complete ? [] : await this.lookUpEach(region, own, widened, signal)));
-        if (!sweep.complete)
-          gaps.set(region, `${region} has more than ${sweep.events.length} writes in that time, and not all were read`);
+        events.push(sweep.events, narrow.events);
+        wholeNames.set(region, narrow.whole);
+        gaps.set(region, `${region} has more than ${sweep.events.length} writes in that time, and not all were read`);
       } catch (error) {
         signal?.throwIfAborted();
         gaps.set(region, describeLogFailure(error));
@@ -72,7 +95,9 @@ export class CloudTrailLog implements AuditLog {
       if (account && match.account && match.account !== account) {
         return `it is in account ${match.account}, and the worker reads the log of ${account}; set aws.roleArn`;
       }
-      return regions.map((region) => gaps.get(region)).find(Boolean);
+      return regions
+        .map((region) => !isCovered(match, wholeNames.get(region)) && gaps.get(region))
+        .find((gap) => typeof gap === 'string');
     });
   }
 
@@ -117,8 +142,10 @@ export class CloudTrailLog implements AuditLog {
     };
     const events: CloudTrailEvent[] = [];
     let NextToken: string | undefined;
+    let pages = 0;
     try {
-      for (let page = 0; page < mostPages; page++) {
+      while (pages < mostPages) {
+        pages += 1;
         await this.turns.waitForTurn(rateLimitOf(account, region), signal);
         const reply = await client.send(new LookupEventsCommand({ ...query, NextToken }), { abortSignal: signal });
         for (const { CloudTrailEvent = '', Resources = [] } of reply.Events ?? []) {
@@ -129,33 +156,47 @@ export class CloudTrailLog implements AuditLog {
         NextToken = reply.NextToken;
         if (!NextToken) break;
       }
-      return { events, complete: !NextToken };
+      return { events, complete: !NextToken, pages };
     } finally {
       client.destroy();
     }
   }
 
   /**
-   * Looks resources up by name where CloudTrail indexes them, and by event where only `requestParameters` names them.
+   * Reads the time that a sweep did not reach, one event name at a time. Workloads fill a log with a few kinds of call,
+   * so the kinds that bear on a finding are seldom many. `whole` are the names of which every event was read. The resources
+   * that need others are looked up by name too, which can find a deletion but proves nothing, since CloudTrail indexes only some events.
    */
   private async lookUpEach(
     region: string,
     matches: ResourceMatch[],
     window: LogWindow,
     signal?: AbortSignal,
-  ): Promise<CloudTrailEvent[][]> {
-    const queries = unique(
-      matches.flatMap((match) => [
-        ...match.names.map((name) => `ResourceName ${name}`),
-        ...match.operations.map((name) => `EventName ${name}`),
-      ]),
-    );
-    const found: CloudTrailEvent[][] = [];
-    for (const query of queries.slice(0, MOST_TARGETED_LOOKUPS)) {
-      const [key, ...value] = query.split(' ');
-      const attribute = { AttributeKey: key as LookupAttribute['AttributeKey'], AttributeValue: value.join(' ') };
-      found.push((await this.lookUp(region, attribute, window, MOST_TARGETED_PAGES, signal)).events);
+  ): Promise<{ events: CloudTrailEvent[]; whole: Set<string> }> {
+    const events: CloudTrailEvent[] = [];
+    let pagesLeft = MOST_NARROW_PAGES;
+    const readsAll = async (attribute: LookupAttribute, mostPages: number): Promise<boolean> => {
+      if (pagesLeft <= 0) return false;
+      const found = await this.lookUp(region, attribute, window, Math.min(mostPages, pagesLeft), signal);
+      pagesLeft -= found.pages;
+      events.push(...found.events);
+      return found.complete;
+    };
+    const whole = new Set<string>();
+    for (const name of unique(matches.flatMap((match) => eventNamesFor(match) ?? []))) {
+      if (await readsAll({ AttributeKey: 'EventName', AttributeValue: name }, MOST_PAGES_OF_AN_EVENT)) whole.add(name);
     }
-    return found;
+    // Only one lookup of all writes shows the order of a second's events, so its events go before the others.
+    for (const [time, tied] of findTies(events, matches)) {
+      const second = { from: time, to: time };
+      const found = pagesLeft > 0 ? await this.lookUp(region, ALL_WRITES, second, MOST_TARGETED_PAGES, signal) : null;
+      pagesLeft -= found?.pages ?? 0;
+      if (found?.complete) events.unshift(...found.events);
+      else for (const { name } of tied) whole.delete(name);
+    }
+    const unread = matches.filter((match) => !isCovered(match, whole));
+    for (const name of unique(unread.flatMap(({ names }) => names)))
+      await readsAll({ AttributeKey: 'ResourceName', AttributeValue: name }, MOST_TARGETED_PAGES);
+    return { events, whole };
   }
 }

@@ -15,7 +15,7 @@ import {
 } from './member-table.js';
 import { narrowToAclEntry, narrowToRoute } from './network-calls.js';
 import { valuesFor, type Call } from './request.js';
-import { narrowToRule, narrowToRuleId } from './rule-calls.js';
+import { narrowToRule, narrowToRuleId, ruleEvents } from './rule-calls.js';
 
 /** Which events write which attributes of one resource type. Parameter names ignore case, `_` and `-`. */
 export interface ResourceEvents {
@@ -46,6 +46,8 @@ export interface ResourceEvents {
   sendsEveryBlock?: true;
   /** Narrows a request that covers many resources to the part, and the operation, that concern this one. */
   narrow?: (call: Call, identity: Record<string, string>) => Call | undefined;
+  /** The events that `narrow` gives other names. `deletedBy` and `modifiedBy` then hold those names. */
+  renamedFrom?: string[];
   /** Events that change attributes without saying to what, so that no earlier write can be trusted. */
   obscuredBy?: string[];
 }
@@ -161,6 +163,11 @@ const loadBalancer: ResourceEvents = {
   },
 };
 
+const DATABASE_PARAMETERS = {
+  iam_database_authentication_enabled: 'enableIAMDatabaseAuthentication',
+  performance_insights_enabled: 'enablePerformanceInsights',
+};
+
 function narrowToRecord(
   { request }: Call,
   { fqdn, name = '', type, set_identifier }: Record<string, string>,
@@ -192,7 +199,11 @@ export const RESOURCE_EVENTS: Record<string, ResourceEvents> = {
   },
   aws_security_group: securityGroup,
   aws_default_security_group: securityGroup,
-  aws_security_group_rule: ec2('Rule', '', { namedBy: groupNamedBy('security_group_id'), narrow: narrowToRule }),
+  aws_security_group_rule: ec2('Rule', '', {
+    namedBy: groupNamedBy('security_group_id'),
+    narrow: narrowToRule,
+    renamedFrom: [...ruleEvents('Ingress'), ...ruleEvents('Egress')],
+  }),
   aws_vpc_security_group_ingress_rule: securityGroupRule('Ingress'),
   aws_vpc_security_group_egress_rule: securityGroupRule('Egress'),
   aws_vpc_security_group_rules_exclusive: {
@@ -396,13 +407,22 @@ export const RESOURCE_EVENTS: Record<string, ResourceEvents> = {
     namedBy: [{ dBInstanceIdentifier: 'identifier' }],
     deletedBy: ['DeleteDBInstance'],
     modifiedBy: ['ModifyDBInstance'],
-    parameters: { instance_class: 'dBInstanceClass', parameter_group_name: 'dBParameterGroupName' },
+    parameters: {
+      ...DATABASE_PARAMETERS,
+      instance_class: 'dBInstanceClass',
+      parameter_group_name: 'dBParameterGroupName',
+      port: 'dBPortNumber',
+      backup_window: 'preferredBackupWindow',
+      maintenance_window: 'preferredMaintenanceWindow',
+      ca_cert_identifier: 'cACertificateIdentifier',
+    },
   },
   aws_rds_cluster: {
     service: 'rds',
     namedBy: [{ dBClusterIdentifier: 'cluster_identifier' }],
     deletedBy: ['DeleteDBCluster'],
     modifiedBy: ['ModifyDBCluster'],
+    parameters: DATABASE_PARAMETERS,
   },
   aws_dynamodb_table: {
     service: 'dynamodb',
@@ -494,5 +514,6 @@ export const RESOURCE_EVENTS: Record<string, ResourceEvents> = {
     modifiedBy: ['ChangeRecord'],
     parameters: { records: 'resourceRecords' },
     narrow: narrowToRecord,
+    renamedFrom: ['ChangeResourceRecordSets'],
   },
 };

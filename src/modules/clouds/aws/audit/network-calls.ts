@@ -14,6 +14,7 @@ const TARGETS: Record<string, RegExp> = {
   vpc_endpoint_id: /^vpce-/,
   vpc_peering_connection_id: /^pcx-/,
   core_network_arn: /^arn:[\w-]+:networkmanager:/,
+  odb_network_arn: /^arn:[\w-]+:odb:/,
 };
 
 const DESTINATIONS = ['cidr_block', 'ipv6_cidr_block', 'prefix_list_id'];

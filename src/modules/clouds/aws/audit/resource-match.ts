@@ -88,21 +88,6 @@ export class ResourceMatch {
     return this.events?.narrow ? this.events.narrow(call, this.finding.identity) : call;
   }
 
-  /** The events that may explain the finding, for a log that is too long to be read whole. */
-  get operations(): string[] {
-    const { events, finding } = this;
-    if (!events) return [];
-    if (finding.attributes.length === 0) return events.deletedBy;
-    return finding.attributes.flatMap(({ path }) => {
-      const members = events.members?.[path];
-      const setting = events.settings?.[path];
-      if (members) return [...members.add, ...members.remove];
-      if (setting) return [setting.put, setting.remove ?? []].flat();
-      if (path === events.grants) return ['PutBucketAcl'];
-      return [events.modifiedBy ?? [], events.createdBy ?? [], Object.keys(events.implied?.[path] ?? {})].flat();
-    });
-  }
-
   isDeletion(call: Call): boolean {
     const { operation } = call;
     if (this.events) return this.events.deletedBy.includes(operation) || (this.events.isEmptiedBy?.(call) ?? false);

@@ -6,6 +6,14 @@ import { canonicalRange, protocolName, textOf, texts } from './sent-values.js';
 const SOURCE_PARAMETERS = ['cidrip', 'cidripv4', 'cidripv6', 'groupid', 'referencedgroupid', 'prefixlistid'];
 const SOURCE_ATTRIBUTES = ['cidr_blocks', 'ipv6_cidr_blocks', 'security_groups', 'prefix_list_ids'];
 
+/** The events that write a group's rules in one direction. */
+export const ruleEvents = (direction: string): string[] => [
+  `AuthorizeSecurityGroup${direction}`,
+  `RevokeSecurityGroup${direction}`,
+  `UpdateSecurityGroupRuleDescriptions${direction}`,
+  'ModifySecurityGroupRules',
+];
+
 /** The provider stores a group of another account with the account id as a prefix. */
 const sourceText = (source: string): string => canonicalRange(source.replace(/^\d{12}\//, ''));
 
