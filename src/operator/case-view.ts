@@ -119,7 +119,7 @@ export async function buildCaseView(
     CLOUD_RULES,
   );
   const { findings, recommended } = evidence;
-  const fix = driftCase.fix?.record ? await store.trials.fix(driftCase.fix.record) : null;
+  const fix = driftCase.fix?.record ? { ...(await store.trials.fix(driftCase.fix.record)), basis: undefined } : null;
   const isOtherRevert = (other: Case): boolean =>
     other.id !== driftCase.id && isOpen(other) && stopOf(other, state).phase === 'awaiting-revert';
   const reverting = status.phase === 'awaiting-revert' ? state.cases.filter(isOtherRevert) : [];

@@ -65,6 +65,8 @@ export interface FixOrder {
   /** For a group: the other cases that the fix is for. */
   others?: Fixable[];
   comparedAt: Instant;
+  /** The digest of the code and the variables that the latest check planned. */
+  inputs?: string | null;
 }
 
 /** `outdated`: the default branch has changed this root since its last plan. */

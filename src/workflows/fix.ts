@@ -98,7 +98,8 @@ export async function runReconcileChecks(run: CheckpointedState, driftCase: Fixa
   const isShared = approved.approval.group !== undefined;
   const summary = `Reconcile checks: ${approved.approval.path} for ${named(tried)}`;
   const prepareFix = activity('prepareFix', summary, onPlanQueue('urgent'));
-  const order = { environment, one: approved, others: isShared ? others : undefined, comparedAt };
+  const inputs = run.state.lastCheck?.inputs;
+  const order = { environment, one: approved, others: isShared ? others : undefined, comparedAt, inputs };
   const result: FixResult = await prepareFix(order).catch((error: unknown) => {
     const problem = describeFailure('No worker could finish its plan', error);
     return summaryOf({ ...blankFix(environment, approved, comparedAt), outcome: 'failed', problem }, null);

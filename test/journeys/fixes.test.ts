@@ -71,10 +71,11 @@ describe('a fix with GitHub', () => {
     expect(stack.storedText()).toContain(shown.patch);
   });
 
-  step('is checked again when the default branch moves, and is not pushed again', async () => {
+  step('is planned again when a file of its root changes, and is not pushed again', async () => {
     const pushed = repository.git('rev-parse', shown.fix.branch);
     const moved = repository.commit({ 'README.md': 'hello' });
     await until('the new proof', () => pullOf(shown.fix.branch)[0].body.includes(moved.slice(0, 10)));
+    expect((await stack.json('show', 'hub', id)).fix.proof.at).not.toBe(shown.fix.proof.at);
     expect(repository.git('rev-parse', shown.fix.branch)).toBe(pushed);
   });
 
@@ -99,6 +100,31 @@ describe('a fix with GitHub', () => {
     expect(pullOf(shown.fix.branch)).toHaveLength(1);
     expect((await stack.run('rollback', 'hub', id)).stdout).toMatch(/These steps undo update-code.*git /s);
   });
+});
+
+test('an open fix is planned again only when what it reads, or what the check finds, has changed', async () => {
+  const code = localBackend(stack, 'standing') + localProvider() + file(stack, 'first') + file(stack, 'second');
+  const repository = stack.repository('standing', { 'root/main.tf': code });
+  await repository.apply({ directory: 'root' });
+  stack.environment('standing', { directory: 'root', pushFixes: true });
+  rmSync(join(stack.folder, 'first.txt'));
+  const { id } = (await stack.check('standing')).status.cases[0];
+  const { fix } = await stack.fix('standing', id, 'update-code', '--caller', 'the clean-up job');
+  const fixAfterCheck = async () => {
+    const { startedAt } = (await stack.check('standing')).status.lastCheck;
+    return until('the fix to follow the check', async () => {
+      const view = await stack.json('show', 'standing', id);
+      return view.fix.comparedAt >= startedAt && view.fix;
+    });
+  };
+
+  const base = repository.commit({ 'README.md': 'outside the root' });
+  const notes = [expect.stringContaining(`It was planned on ${fix.base.slice(0, 10)}`)];
+  expect(await fixAfterCheck()).toMatchObject({ outcome: 'proven', base, notes, proof: { at: fix.proof.at } });
+
+  rmSync(join(stack.folder, 'second.txt'));
+  const again = await fixAfterCheck();
+  expect([again.proof.at > fix.proof.at, again.notes]).toEqual([true, []]);
 });
 
 test('a rejection closes the pull request', async () => {

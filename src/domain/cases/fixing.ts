@@ -14,10 +14,7 @@ export function unmergedCases({ cases }: EnvironmentState): Fixable[] {
   return cases.filter(isUnmerged);
 }
 
-/**
- * The first case whose fix needs the reconcile checks. A fix is planned again after every check, because only its own
- * plan shows that what it imports or restores has not changed.
- */
+/** The first case whose fix needs the reconcile checks. After every check its proof is renewed, or made again. */
 export function dueForProof(state: EnvironmentState, now: Instant): Fixable | undefined {
   const { lastComparedAt, outdatedAt, lastCheck } = state;
   if (outdatedAt === lastComparedAt || lastCheck?.verdict === 'unknown' || isPaused(state, now)) return undefined;

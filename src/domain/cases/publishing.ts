@@ -7,9 +7,9 @@ import { unmergedCases, type Fixable } from './fixing.js';
 import { casesOfFix, restartGroup } from './shared-fix.js';
 import { record, type EnvironmentState } from './state.js';
 
-/** Changes whenever the pull request's description has to: with a new plan of the fix, or a second approval. */
+/** Changes whenever the pull request's description has to: with a new or a renewed proof, or a second approval. */
 export function editionOf({ fix, approval }: Case): string {
-  return `${fix?.record ?? ''} ${approval?.second?.at ?? ''}`;
+  return `${fix?.record ?? ''} ${approval?.second?.at ?? ''}${fix?.renewedAt ?? ''}`;
 }
 
 /** A pull request is opened only for a fix that may be merged. Once open, it is updated if the fix no longer may. */

@@ -109,6 +109,20 @@ export interface FixSummary extends Destroys {
   /** The time of the approval that the fix is for, and of the plan that the fix was compared with. */
   approvedAt: Instant;
   comparedAt: Instant;
+  /** Set if the proof still stood after the latest check, so that the fix was not planned again. */
+  renewedAt?: Instant;
+}
+
+/** What a proof rests on. It stands for as long as none of this changes. */
+export interface ProofBasis {
+  /** A keyed hash of the settings, inputs, approvals, findings and state, and of the environments that the fix reaches. */
+  digest: string;
+  /** The commit of the default branch that was planned. */
+  commit: string;
+  changedFiles: string[];
+  /** The paths in the repository that the fix's plan reads. */
+  paths: string[];
+  shared?: SharedOutcome;
 }
 
 /** One attempt in full, as the store has it. Everything in it is redacted. */
@@ -134,4 +148,5 @@ export interface Fix extends Omit<FixSummary, 'record'> {
   /** What it does to each other environment that its files reach, if they reach any. */
   elsewhere?: Elsewhere[];
   error: CheckError | null;
+  basis?: ProofBasis;
 }

@@ -178,6 +178,7 @@ export const FIX = shapeOf<Fix>()(() =>
     obstacles: z.array(anyObject),
     proof: z.object({ findings: z.array(finding) }).nullable(),
     elsewhere: listOf({ findings: z.array(finding) }).optional(),
+    basis: z.object({ digest: text, commit: text, changedFiles: texts, paths: texts }).optional(),
   }),
 );
 

@@ -41,7 +41,7 @@ export class Trials {
     return `${folder}/fix.json`;
   }
 
-  /** Completes an attempt, once the other environments have planned it. */
+  /** Completes an attempt once the other environments have planned it, or renews it. */
   async replaceFix(record: string, fix: Fix): Promise<void> {
     if (fix.patch !== null) await this.blobs.write(patchKeyOf(record), fix.patch);
     await this.documents.write(record, fix);
@@ -68,7 +68,7 @@ export class Trials {
     return this.documents.require(key);
   }
 
-  /** A fix is planned again after every check. Its first attempt stays, with the latest few and the `current` record. */
+  /** A fix may be planned many times. Its first attempt stays, with the latest few and the `current` record. */
   async thinFixes(environment: string, name: string, current: string | null | undefined): Promise<void> {
     const parent = `${home(environment)}/fixes/${name}`;
     for (const attempt of (await this.blobs.list(parent)).slice(1, 2 - MOST_FIX_ATTEMPTS)) {

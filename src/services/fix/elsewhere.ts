@@ -10,7 +10,7 @@ import { unique } from '../../domain/lists.js';
 import { listSome } from '../../domain/text.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Dependencies } from '../dependencies.js';
-import { findReach, identifyRepository, routeToQueues, type ReachContext } from '../impact/reach.js';
+import { identifyRepository, routeToQueues, type Reach, type ReachContext } from '../impact/reach.js';
 
 /** A fix that has passed in its own environment, with what is needed to judge its plans in the others. Not redacted. */
 export interface FixProposal extends Proposal {
@@ -40,17 +40,16 @@ export interface ConcludeOrder {
 }
 
 /**
- * Finds the other environments that a proven fix reaches. If there are any, it takes back the outcome, and the patch,
- * which may hold their secrets, until `concludeFix` has their plans.
+ * If a proven fix reaches other environments, this takes back the outcome, and the patch, which may hold their
+ * secrets, until `concludeFix` has their plans.
  */
 export async function holdForOthers(
   dependencies: Dependencies,
   fix: Fix,
   change: FixChange,
-  context: ReachContext,
+  reach: Reach,
+  { config, environment, branch }: ReachContext,
 ): Promise<{ proposal: FixProposal; reached: Reached[] } | undefined> {
-  const { config, environment, branch } = context;
-  const reach = await findReach(change.changedFiles, context);
   const later = reach.onOtherBranches.map(({ name }) => name);
   if (later.length)
     fix.notes.push(`It was not planned in ${listSome(later)}, where another branch of the same files is deployed.`);

@@ -12,12 +12,14 @@ import { lockTracker } from '../check/own-locks.js';
 import { slotRequestFor } from '../check/plan-slots.js';
 import { WorkFolder } from '../check/work-folder.js';
 import type { Dependencies } from '../dependencies.js';
+import { findReach } from '../impact/reach.js';
 import { withinTimeout, type PlanJob } from '../job.js';
 import type { FixOrder, FixResult } from '../requests.js';
 import { environmentIn } from '../settings.js';
 import { Attempt } from './attempt.js';
 import { loadBaseline } from './baseline.js';
 import { holdForOthers } from './elsewhere.js';
+import { basisOf, renewProof } from './standing-proof.js';
 
 async function prepare(
   dependencies: Dependencies,
@@ -33,33 +35,37 @@ async function prepare(
   if (isShared) fix.cases = cases.map(({ id }) => id);
   let attempt: Attempt | undefined;
   let held: Awaited<ReturnType<typeof holdForOthers>>;
-  let isOutdated = false;
   try {
     const environment = environmentIn(config, order.environment);
     const effect = effectOf(driftCase.approval) ?? 'update-code';
     fix.pollEvery = environment.branchPoll;
-    isOutdated = await withinTimeout(environment, outer, async (job) => {
+    const unplanned = await withinTimeout(environment, outer, async (job) => {
       const locks = lockTracker(store, environment.name, `the fix of ${isShared ? '' : 'case '}${fixIdOf(driftCase)}`);
       const work = new WorkFolder(dependencies, config, environment, job).trackingLocks(locks);
       const keyedHash = await store.keyedHash();
       const baseline = await loadBaseline(store, keyedHash, environment.name, driftCase, others);
-      return work.alone(async () => {
+      return work.alone(async (): Promise<FixResult | undefined> => {
         const base = await work.checkout.fetchHead();
-        if (await work.checkout.touchedSince(baseline.commit, base.commit, baseline.root.paths)) return true;
+        if (await work.checkout.touchedSince(baseline.commit, base.commit, baseline.root.paths))
+          return { outdated: true };
         Object.assign(fix, { base: base.commit, defaultBranch: base.branch, heads: { [base.branch]: base.commit } });
         const engine = await engineNamed(environment.engine).load();
-        attempt = new Attempt(
-          { ...job, config, environment, engine, store, keyedHash, work, cases, driftCase, effect, baseline, base },
-          fix,
-        );
+        const { checkout, parentEnv } = work;
+        const site = { ...job, config, environment, work, base, checkout, branch: base.branch, parentEnv };
+        const context = { ...site, engine, store, keyedHash, cases, driftCase, effect, baseline };
+        const renewed = await renewProof(context, order);
+        if (renewed) return renewed;
+        attempt = new Attempt(context, fix);
         await attempt.run();
         const change = attempt.provenChange;
-        const { checkout, parentEnv } = work;
-        const site = { config, environment, checkout, branch: base.branch, parentEnv, signal: job.signal };
-        held = change && (await holdForOthers(dependencies, fix, change, site));
-        return false;
+        if (!change) return undefined;
+        const reach = await findReach(change.changedFiles, context);
+        fix.basis = await basisOf(attempt, context, order, reach);
+        held = await holdForOthers(dependencies, fix, change, reach, context);
+        return undefined;
       });
     });
+    if (unplanned) return unplanned;
     const pushes = environment.pushFixes && fix.branch === branchOf(environment.name, driftCase);
     fix.publishes = findGitHost(environment) !== undefined || pushes;
   } catch (thrown) {
@@ -69,7 +75,6 @@ async function prepare(
     // A pull request that is open has to say that its fix no longer plans.
     fix.publishes = driftCase.publication !== undefined;
   }
-  if (isOutdated) return { outdated: true };
   const folder = attemptsFolderOf(cases);
   await store.trials.thinFixes(order.environment, folder, driftCase.fix?.record);
   const record = await store.trials.saveFix(order.environment, folder, fix, attempt?.trial?.evidence ?? {});
