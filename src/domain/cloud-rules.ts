@@ -4,7 +4,7 @@ import type { Finding } from './findings/finding.js';
 import type { StateBackend } from './fixes/state-point.js';
 import { flatMap } from './lists.js';
 import type { MemberRules } from './members/member.js';
-import type { SpellingRule } from './plan/spelling-rules.js';
+import { indexSpellings, type SpellingIndex, type SpellingRule } from './plan/spelling-rules.js';
 import type { ImportRules, StartupWrite } from './provider-code.js';
 import { indexAllowLists, type AllowList } from './risk/allow-lists.js';
 import { plain } from './risk/blocks.js';
@@ -180,6 +180,7 @@ export type ProviderRules = Partial<RuleTables>;
 /** The rules of all clouds together, with indexes of the tables that are read for every changed value. */
 export interface CloudRules extends RuleTables, MemberRules {
   settings: SettingIndex;
+  spellingsOf: SpellingIndex;
   allowListsByName: Map<string, AllowList[]>;
   /** The `plain` forms of `unjudgedAttributes`. */
   unjudged: Set<string>;
@@ -268,6 +269,7 @@ export function combineRules(providers: ProviderRules[]): CloudRules {
   return {
     ...tables,
     settings: indexSettings(tables.exposureSettings, tables.protectionSettings),
+    spellingsOf: indexSpellings(tables.spellings),
     allowListsByName: indexAllowLists(tables.allowLists),
     unjudged: new Set(tables.unjudgedAttributes.map(plain)),
     collectionsIn: (type, values) => flatMap(tables.members, (members) => members.collectionsIn(type, values)),

@@ -32,8 +32,8 @@ export interface Inspection {
   known: KnownPrincipals;
   /** The folder to write the result's files to. */
   outDir?: string;
-  /** The file to append the result's summary to. */
-  stepSummary?: string;
+  /** In a CI job, these name the file to append a what-if's summary to. */
+  variables?: NodeJS.ProcessEnv;
 }
 
 async function withInventory(
@@ -134,9 +134,12 @@ async function writeFiles(files: Record<string, string>, folder: string, input: 
 
 /** Judges a saved plan as a check would, with no Temporal and no cloud. */
 export async function inspect(inspection: Inspection): Promise<Report> {
-  const { file, outDir, stepSummary } = inspection;
+  const { file, outDir, variables = {} } = inspection;
   const { report, redactedCopy } = await judgeSaved(await openInspected(inspection), inspection);
-  if (!redactedCopy || (outDir === undefined && !stepSummary)) return report;
+  if (!redactedCopy) return report;
+  const { findJobSummary } = await import('../modules/git-hosts/index.js');
+  const stepSummary = findJobSummary(variables)?.file;
+  if (outDir === undefined && !stepSummary) return report;
 
   // A pipeline publishes this folder, so the copy of the result in it must have no secrets either.
   const { whatIfFiles } = await import('../report/whatif-files.js');

@@ -2,7 +2,8 @@ import type { Config } from '../config/schema.js';
 import { CheckFailure } from '../domain/errors.js';
 import type { Override, Report } from '../domain/findings/report.js';
 import { instant, type Instant } from '../domain/time.js';
-import { dueTime, EVERY_DAY, type Allowance } from '../domain/triage/owners.js';
+import { dueTime } from '../domain/triage/due-time.js';
+import { EVERY_DAY, type Allowance } from '../domain/triage/owners.js';
 import { engineNamed } from '../modules/engines/index.js';
 import type { Environment } from '../ports/environment.js';
 

@@ -3,7 +3,7 @@ import { HookServer } from '../../sandbox/hooks/server.js';
 import { buildNotice } from '../../src/domain/notify/notice.js';
 import { nextDigestAt } from '../../src/domain/notify/routes.js';
 import { DAY, HOUR, instant, MINUTE, SECOND } from '../../src/domain/time.js';
-import { dueTime } from '../../src/domain/triage/owners.js';
+import { dueTime } from '../../src/domain/triage/due-time.js';
 import { planVariables } from '../../src/modules/clouds/index.js';
 import { openNotifiers } from '../../src/modules/notifiers/index.js';
 import { issueNotifier } from '../../src/modules/notifiers/issue/notifier.js';

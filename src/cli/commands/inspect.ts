@@ -1,7 +1,6 @@
 import { NO_KNOWN_PRINCIPALS, type KnownPrincipals } from '../../domain/attribution/audit-log.js';
 import { UserError } from '../../domain/errors.js';
 import { EXIT_CODES, unknownReport } from '../../domain/findings/report.js';
-import { findJobSummary } from '../../modules/git-hosts/index.js';
 import { inspect } from '../../operator/inspect.js';
 import { reportLines } from '../../report/report.js';
 import { print, printError, type CommonOptions } from '../output.js';
@@ -24,8 +23,7 @@ export async function inspectCommand(file: string, options: InspectOptions): Pro
   try {
     const { auditLog: auditLogs = [], inventory, noise, outDir } = options;
     const known = await knownPrincipals(options);
-    const stepSummary = findJobSummary(process.env)?.file;
-    const report = await inspect({ file, auditLogs, inventory, noise, known, outDir, stepSummary });
+    const report = await inspect({ file, auditLogs, inventory, noise, known, outDir, variables: process.env });
     print(options, report, reportLines);
     if (options.json && report.error) printError(report.error.message);
     process.exitCode = EXIT_CODES[report.verdict];

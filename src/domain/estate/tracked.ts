@@ -1,5 +1,6 @@
 import { findingKey } from '../findings/finding.js';
 import { field, type Json } from '../json.js';
+import { flatMap } from '../lists.js';
 import { withoutInstanceKeys } from '../plan/addresses.js';
 import type { Plan } from '../plan/plan.js';
 
@@ -55,7 +56,7 @@ export type NamedResource = Tracked & { names: LiveNames };
 
 export function trackedIn({ resources, drift, configuration }: Plan): Tracked[] {
   const stored = new Map(drift.map((change) => [findingKey(change), change.before]));
-  return resources.flatMap(({ address, deposed, type, managed, before, importing }) => {
+  return flatMap(resources, ({ address, deposed, type, managed, before, importing }) => {
     const earlier = stored.get(findingKey({ address, deposed })) ?? before;
     if (!managed || earlier === null) return [];
     const configured = configuration.get(withoutInstanceKeys(address));

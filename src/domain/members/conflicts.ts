@@ -93,8 +93,9 @@ export function withConflicts(
   index: ComparisonIndex,
 ): Finding[] {
   if (findings.length === 0) return findings;
-  const byParent = groupBy(collections, ({ parent }) => index.shown(parent.address));
-  const byKey = new Map(collections.map((collection) => [collection.key, collection]));
+  const filled = collections.filter(({ members }) => members.length);
+  const byParent = groupBy(filled, ({ parent }) => index.shown(parent.address));
+  const byKey = new Map(owners.deleted.length ? collections.map((collection) => [collection.key, collection]) : []);
   const deleted = new Map(
     owners.deleted.map((owner) => [index.shown(owner.resource.address), byKey.get(owner.collection)]),
   );

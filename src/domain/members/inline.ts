@@ -1,6 +1,6 @@
 import type { Tracked } from '../estate/tracked.js';
 import { field, isObject, type Json } from '../json.js';
-import { documentIn, isEmpty, meaningText, UNKNOWN } from '../plan/meaning.js';
+import { documentIn, isEmpty, isExactly, meaningText, UNKNOWN } from '../plan/meaning.js';
 import type { ComparedResource } from '../plan/plan.js';
 import type { LiveMember, MemberRules, ParentCollection } from './member.js';
 
@@ -11,6 +11,7 @@ export function isIgnored({ ignored = [] }: Tracked, attribute: string): boolean
 export function isChangedByPlan(change: ComparedResource | undefined, attribute: string): boolean {
   if (change?.action !== 'update') return false;
   // A provider may plan to reformat a document that the code does not even set.
+  if (isExactly(field(change.before, attribute), field(change.after, attribute))) return false;
   const [before, after] = [change.before, change.after].map((values) => {
     const value = field(values, attribute) ?? null;
     return meaningText(documentIn(value) ?? value);

@@ -58,6 +58,8 @@ export interface Collection {
 
 export interface ParentCollection extends Collection {
   parent: Tracked & Partial<Pick<NamedResource, 'names'>>;
+  /** The members were read out of the parent's values, and not listed from the cloud. */
+  isRefreshed?: true;
 }
 
 /**

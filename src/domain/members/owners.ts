@@ -1,6 +1,6 @@
 import type { StateAddress } from '../estate/facts.js';
 import type { Tracked } from '../estate/tracked.js';
-import { groupBy } from '../lists.js';
+import { flatMap, groupBy } from '../lists.js';
 import type { Collection, MemberRules, OwnedMember } from './member.js';
 
 export type Owner = OwnedMember & { resource: Tracked };
@@ -32,7 +32,7 @@ export class Owners {
     rules: MemberRules,
     private readonly managersElsewhere: (key: string) => StateAddress[] = () => [],
   ) {
-    const all = state.flatMap((resource) => rules.ownedBy(resource).map((owned) => ({ ...owned, resource })));
+    const all = flatMap(state, (resource) => rules.ownedBy(resource).map((owned) => ({ ...owned, resource })));
     this.byKey = groupBy(all, ({ key }) => key);
     this.deleted = all.filter(({ resource }) => resource.isDeleted);
   }

@@ -166,6 +166,7 @@ export function isRisky(candidate: Candidate, redactor: Redactor, rules: CloudRu
  * into the state, after which no refresh shows the edit.
  */
 export function ignoredAttributes(resource: Tracked, rules: MemberRules): string[] {
+  if (!resource.ignored?.length) return [];
   const ignored = (resource.arguments ?? []).filter((attribute) => isIgnored(resource, attribute));
   const collections = ignored.length ? rules.collectionsIn(resource.type, resource.values) : [];
   return ignored.filter((name) => !collections.some(({ attribute }) => attribute === name));

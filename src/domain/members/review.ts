@@ -4,7 +4,7 @@ import type { Tracked } from '../estate/tracked.js';
 import { findingKey, type Finding } from '../findings/finding.js';
 import type { Report } from '../findings/report.js';
 import { field, type Json } from '../json.js';
-import { groupBy } from '../lists.js';
+import { flatMap, groupBy } from '../lists.js';
 import type { Analysis } from '../plan/analyse.js';
 import type { MarkedFinding } from '../plan/finding-writer.js';
 import { meaningText } from '../plan/meaning.js';
@@ -95,13 +95,13 @@ export class MemberReview {
   /** Drops the unsure candidates that the code declares. `answerFor` returns undefined if it cannot tell. */
   resolveUnsure(answerFor: (candidate: Candidate) => Answer | undefined): void {
     const { rules, analysis } = this.context;
-    this.candidates = this.candidates.flatMap((candidate) => {
+    this.candidates = flatMap(this.candidates, (candidate) => {
       const answer = candidate.isUnsure ? answerFor(candidate) : undefined;
-      if (!answer) return candidate;
+      if (!answer) return [candidate];
       const known = 'isDeclared' in answer && !answer.isDeclared ? { ...candidate, isUnsure: false } : undefined;
       const settled = 'value' in answer ? againstCode(candidate, answer.value, rules, analysis.redactor) : known;
       if (!settled) this.declared.set(candidate.member.key, 'code');
-      return settled ?? [];
+      return settled ? [settled] : [];
     });
   }
 

@@ -1,7 +1,8 @@
 import type { CloudRules } from '../cloud-rules.js';
 import type { Tracked } from '../estate/tracked.js';
 import { field, type Json } from '../json.js';
-import { isEmpty, meaningText, UNKNOWN } from '../plan/meaning.js';
+import { flatMap } from '../lists.js';
+import { isEmpty, meaningText, meansTheSame, UNKNOWN } from '../plan/meaning.js';
 import type { ComparedResource } from '../plan/plan.js';
 import type { Redactor } from '../secrets/redactor.js';
 import { isWideOpen, judgeEffects, type Candidate } from './candidate.js';
@@ -25,8 +26,8 @@ export interface Subtraction {
 
 /** Every collection that a plan has refreshed into its parent. */
 export function refreshedCollections(parents: Tracked[], rules: MemberRules): ParentCollection[] {
-  return parents.flatMap((parent) =>
-    rules.collectionsIn(parent.type, parent.values).map((collection) => ({ ...collection, parent })),
+  return flatMap(parents, (parent) =>
+    rules.collectionsIn(parent.type, parent.values).map((collection) => ({ parent, isRefreshed: true, ...collection })),
   );
 }
 
@@ -36,6 +37,14 @@ export function isParent({ isDeleted, deposed, importing }: Tracked): boolean {
 }
 
 const signature = ({ key, value }: LiveMember): string => `${key} ${meaningText(value)}`;
+
+/** Returns a function that tells whether the stored state lacks a member. */
+function newSinceApply(collection: ParentCollection, rules: MemberRules): (member: LiveMember) => boolean {
+  const { parent, attribute, isRefreshed } = collection;
+  if (isRefreshed && parent.stored === parent.values) return () => false;
+  const stored = new Set(membersWith(collection, field(parent.stored, attribute), rules).map(signature));
+  return (member) => !stored.has(signature(member));
+}
 
 /** Takes out the members that their parent declares inline, and those that a resource of any watched state manages. */
 export function subtractDeclared(
@@ -50,14 +59,14 @@ export function subtractDeclared(
   for (const collection of collections.filter(({ members }) => members.length)) {
     const { parent, attribute } = collection;
     const inline = inlineDeclaration(collection, changeOf(parent));
-    const stored = new Set(membersWith(collection, field(parent.stored, attribute), rules).map(signature));
+    const isNew = newSinceApply(collection, rules);
     const [exclusive] = owners.inState(collection.key);
     const isExclusiveElsewhere = owners.elsewhere(collection.key, collection, parent).length > 0;
     // A replacement empties a setting's blocks, so the plan already shows any block that the state lacks.
     const isBlanked =
       collection.isSingle && changeOf(parent)?.replacedBy?.length && Array.isArray(field(parent.values, attribute));
     for (const member of collection.members) {
-      const candidate = { collection, member, isNew: !stored.has(signature(member)), isUnsure: inline === 'unsure' };
+      const candidate = { collection, member, isNew: isNew(member), isUnsure: inline === 'unsure' };
       if (inline === 'all' || member.isInPlan || (isBlanked && candidate.isNew) || owners.inState(member.key).length) {
         result.declared.set(member.key, 'code');
       } else if (
@@ -100,7 +109,7 @@ export function againstCode(
   }
   const declaredMember = membersWith(collection, declared, rules).find(({ key }) => key === member.key);
   if (!declaredMember) return settled;
-  if (meaningText(declaredMember.value) === meaningText(member.value)) return undefined;
+  if (meansTheSame(declaredMember.value, member.value)) return undefined;
   // The cloud fills in what the code leaves out, so only a difference in effect shows that it was edited.
   const isEdited =
     isWideOpen(judgeEffects(settled, redactor, rules)) &&

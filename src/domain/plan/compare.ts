@@ -1,7 +1,7 @@
 import type { CloudRules } from '../cloud-rules.js';
 import type { Cause } from '../findings/finding.js';
-import { field, keysOf, type Json } from '../json.js';
-import { flatMap, unique } from '../lists.js';
+import { field, keysWhere, type Json } from '../json.js';
+import { unique } from '../lists.js';
 import type { Muter } from '../noise/rules.js';
 import { coversAll, marksAnything, masksAt, type Masks } from '../secrets/masks.js';
 import { listSome } from '../text.js';
@@ -178,13 +178,14 @@ export function compare(
   const isOpaque = (keys: string[]): boolean => coversAll(masksAt(masks, keys));
   const result: Comparison = { attributes: [], follows: [], sources: NO_SOURCES, equivalent: [] };
 
-  const differing = flatMap(keysOf(change.before, planned), (path) => {
+  const differs = (path: string): boolean =>
+    !isExactly(field(change.before, path) ?? null, field(planned, path) ?? null);
+  const differing = keysWhere(change.before, planned, differs).map((path) => {
     const live = field(change.before, path) ?? null;
     const code = field(planned, path) ?? null;
-    if (isExactly(live, code)) return [];
     const sides = { state: field(stored, path) ?? null, live, code };
     const reading = readingOf(change, path, schemas, rules);
-    return [{ path, sides, reading, found: differences(path, sides, isOpaque, reading) }];
+    return { path, sides, reading, found: differences(path, sides, isOpaque, reading) };
   });
   const isReplacedForCause = differing.some(({ path, found }) => found.length && change.replacedBy.includes(path));
 

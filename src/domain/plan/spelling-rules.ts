@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from '../json.js';
-import { byText } from '../lists.js';
+import { byText, oncePerName } from '../lists.js';
 import { ipv6Groups } from '../risk/addresses.js';
 import { exactText } from './meaning.js';
 
@@ -17,6 +17,16 @@ export interface SpellingRule {
    * for a list and for each of its items.
    */
   normalise: (value: Json, resource: Json) => Json | undefined;
+}
+
+/** Gives the rules for a type, and then for a place in it. */
+export type SpellingIndex = (type: string) => (place: string) => SpellingRule[];
+
+export function indexSpellings(rules: SpellingRule[]): SpellingIndex {
+  return oncePerName((type) => {
+    const ofType = rules.filter(({ types }) => types.test(type));
+    return ofType.length ? oncePerName((place) => ofType.filter((rule) => rule.place.test(place))) : () => [];
+  });
 }
 
 export type Normalise = SpellingRule['normalise'];

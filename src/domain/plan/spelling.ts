@@ -35,18 +35,20 @@ export class Spelling {
   /** The rules that have respelled some value so far. */
   readonly used = new Set<SpellingRule>();
   private readonly written = new Map<Json | undefined, { position: Position; text: string }>();
-  private readonly byPlace = new Map<string, SpellingRule[]>();
-  private ofType: SpellingRule[] | undefined;
+  private readonly rulesAt: (place: string) => SpellingRule[];
 
   constructor(
     private readonly type: string,
     private readonly resource: Json,
-    private readonly rules: Pick<CloudRules, 'spellings' | 'documents'>,
-  ) {}
+    private readonly rules: Pick<CloudRules, 'spellingsOf' | 'documents'>,
+    /** The rules that give this reason are not applied. */
+    private readonly leftOut?: string,
+  ) {
+    this.rulesAt = rules.spellingsOf(type);
+  }
 
   without(reason: string): Spelling {
-    const spellings = this.rules.spellings.filter((rule) => rule.reason !== reason);
-    return new Spelling(this.type, this.resource, { spellings, documents: this.rules.documents });
+    return new Spelling(this.type, this.resource, this.rules, reason);
   }
 
   /** Equal for two values that mean the same at this position. A comparison asks for each value many times. */
@@ -61,8 +63,9 @@ export class Spelling {
   private normalise(value: Json | undefined, position: Position): Json | undefined {
     if (value === undefined || value === UNKNOWN) return value;
     let normal: Json | undefined = this.normaliseInside(value, position);
-    for (const rule of this.rulesAt(position)) {
+    for (const rule of this.rulesAt(position.keys.join('.'))) {
       if (normal === undefined) break;
+      if (rule.reason === this.leftOut) continue;
       const respelled = rule.normalise(normal, this.resource);
       if (respelled !== normal) this.used.add(rule);
       normal = respelled;
@@ -90,16 +93,5 @@ export class Spelling {
 
   private holdsDocument({ keys }: Position): boolean {
     return isAtAny(this.rules.documents, this.type, keys.join('.'));
-  }
-
-  private rulesAt({ keys }: Position): SpellingRule[] {
-    const place = keys.join('.');
-    let rules = this.byPlace.get(place);
-    if (!rules) {
-      this.ofType ??= this.rules.spellings.filter(({ types }) => types.test(this.type));
-      rules = this.ofType.filter((rule) => rule.place.test(place));
-      this.byPlace.set(place, rules);
-    }
-    return rules;
   }
 }

@@ -8,8 +8,8 @@ export interface AddressRange {
 const BITS = { 4: 32n, 6: 128n };
 
 function parseIpv4(text: string): bigint | undefined {
-  const parts = /^(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})$/.exec(text)?.slice(1).map(BigInt);
-  return parts?.every((part) => part < 256n) ? parts.reduce((sum, part) => (sum << 8n) + part) : undefined;
+  const parts = /^(\d{1,3})\.(\d{1,3})\.(\d{1,3})\.(\d{1,3})$/.exec(text)?.slice(1).map(Number);
+  return parts?.every((part) => part < 256) ? BigInt(parts.reduce((sum, part) => sum * 256 + part)) : undefined;
 }
 
 /** The eight groups of an IPv6 address, with `::` written out. */
@@ -67,8 +67,8 @@ const EVERYTHING = /^(?:\*|any)$/i;
 export type PublicTags = RegExp | undefined;
 
 function shared(a: AddressRange, b: AddressRange): bigint {
-  const size = (a.last < b.last ? a.last : b.last) - (a.first > b.first ? a.first : b.first) + 1n;
-  return a.version === b.version && size > 0n ? size : 0n;
+  if (a.version !== b.version || a.last < b.first || b.last < a.first) return 0n;
+  return (a.last < b.last ? a.last : b.last) - (a.first > b.first ? a.first : b.first) + 1n;
 }
 
 const publicCount = (range: AddressRange): bigint =>

@@ -53,6 +53,7 @@ export function newlyWide(
   to: string[],
   { publicTags, alias }: SourceNames = {},
 ): Effect[] {
+  if (to.length === 0) return [];
   const wideIn = (sources: string[]): string[] => [
     ...wideAmong(sources, publicTags),
     ...sources.filter((source) => alias?.source.test(source)),

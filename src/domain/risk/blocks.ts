@@ -53,7 +53,7 @@ export class Block {
   }
 
   text(...names: string[]): string {
-    return this.texts(...names)[0] ?? '';
+    return this.has(...names) ? (this.texts(...names)[0] ?? '') : '';
   }
 }
 

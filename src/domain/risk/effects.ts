@@ -12,6 +12,7 @@ export type SidedEffects = Record<Side, Effect[]>;
 /** The first few effects of each kind, gravest first and redacted. Where both sides have a kind, live's is given. */
 export function summarise(sides: Partial<SidedEffects>, redactor: Redactor): Effects {
   const effects: Effects = {};
+  if (!sides.live?.length && !sides.code?.length) return effects;
   for (const kind of ['exposure', 'grants', 'weakens'] as const) {
     for (const side of ['code', 'live'] as const) {
       const own = (sides[side] ?? []).filter((effect) => effect.kind === kind);

@@ -31,6 +31,7 @@ function mayBeSame(a: Grant, b: Grant): boolean {
 
 /** The grants in `to` that `from` did not give. */
 export function newGrants(from: Grant[], to: Grant[]): Effect[] {
+  if (to.length === 0) return [];
   const { gone, added } = unpaired(from, to, ({ key }) => key);
   return added.filter((given) => {
     const index = gone.findIndex((earlier) => mayBeSame(earlier, given));

@@ -145,6 +145,7 @@ function outranking(deny: Rule, rules: Rule[]): Rule[] {
 }
 
 function noLongerDenied(from: Rule[], to: Rule[]): Effect[] {
+  if (from.every(({ allows }) => allows)) return [];
   const denies = to.filter(({ allows }) => !allows).sort((a, b) => a.priority - b.priority);
   return from
     .filter(({ allows }) => !allows)
@@ -188,7 +189,7 @@ export function judgeNetworkRules(read: (block: Block) => NetworkRule[]): Judge 
 
 /** `from` and `to` are the public destinations that a route table sends straight to the internet. */
 export function newInternetRoutes(from: string[], to: string[], tags?: PublicTags): Effect[] {
-  if (from.includes('0.0.0.0/0')) return [];
+  if (to.length === 0 || from.includes('0.0.0.0/0')) return [];
   return to
     .filter((destination) => !from.some((other) => includesSource(other, destination, tags)))
     .map((destination) => ({

@@ -1,7 +1,7 @@
 import { differsOnlyInSpelling } from '../advice/spelling.js';
 import { matchesAny, type CloudRules } from '../cloud-rules.js';
 import type { Finding, RankedFinding } from '../findings/finding.js';
-import { unique } from '../lists.js';
+import { flatMap, unique } from '../lists.js';
 import { listSome, plural } from '../text.js';
 import { RISK_KINDS, type Risk } from './effect.js';
 import { changesOnlyLabels, isLabel } from './labels.js';
@@ -82,7 +82,7 @@ const REASONS: Record<Risk['kind'], (finding: Finding, rules: CloudRules) => str
 };
 
 export function risksOf(finding: Finding, rules: CloudRules): Risk[] {
-  return RISK_KINDS.flatMap((kind) => {
+  return flatMap(RISK_KINDS, (kind) => {
     const reason = REASONS[kind](finding, rules);
     return reason ? [{ kind, reason }] : [];
   });

@@ -1,10 +1,15 @@
+import { createRequire } from 'node:module';
 import { posix } from 'node:path';
-import { Cron } from 'croner';
-import { IANAZone } from 'luxon';
+import type * as Croner from 'croner';
+import type * as Luxon from 'luxon';
 import { z } from 'zod';
 import { DAY, formatDuration, parseDuration, SECOND } from '../../domain/time.js';
 import type { Allowance } from '../../domain/triage/owners.js';
 import type { Cadence } from '../../ports/environment.js';
+
+// Loaded on first use: every module's descriptor imports this file, and `inspect` must start quickly.
+const croner = (): typeof Croner => createRequire(import.meta.url)('croner') as typeof Croner;
+const luxon = (): typeof Luxon => createRequire(import.meta.url)('luxon') as typeof Luxon;
 
 // These parse the values of a YAML file that is read with every scalar as text, so that 1.10 and 0123 stay as they were typed.
 
@@ -85,7 +90,7 @@ export function allowance(fallback: string): z.ZodType<Allowance> {
 }
 
 export const timeZone = text.refine(
-  (zone) => IANAZone.isValidZone(zone),
+  (zone) => luxon().IANAZone.isValidZone(zone),
   'must be a time zone, such as Europe/Berlin or UTC',
 );
 
@@ -98,6 +103,7 @@ function cronProblem(cron: string): string | undefined {
   const shape = 'must be five cron fields such as "17 7 * * *", @hourly, @daily, @weekly, @monthly, or "@every 30m"';
   if (/^@(?:hourly|daily|weekly|monthly)$/.test(cron)) return undefined;
   if (cron.split(' ').length !== 5 || !/^(?:[\d*,/ -]|[a-z]{3})+$/.test(cron)) return shape;
+  const { Cron } = croner();
   try {
     return new Cron(cron, { domAndDow: true }).nextRun() ? undefined : 'never comes round';
   } catch (error) {

@@ -1,4 +1,5 @@
 import { field } from '../../../../domain/json.js';
+import { flatMap } from '../../../../domain/lists.js';
 import { UNKNOWN } from '../../../../domain/plan/meaning.js';
 import { plain, textsOf, type Block } from '../../../../domain/risk/blocks.js';
 import type { Judge, Part, PartSide } from '../../../../domain/risk/effect.js';
@@ -52,8 +53,8 @@ function grantsIn({ type, name }: Part, { value, blocks }: PartSide): Grant[] {
   const attribute = IN_ATTRIBUTES.find((entry) => entry.types.test(type) && entry.name.test(plain(name)));
   const values = attribute ? textsOf(value).filter((text) => text !== UNKNOWN) : [];
   return [
-    ...values.flatMap((text) => attribute?.toGrant(text) ?? []),
-    ...blocks.flatMap((block) => [...bucketGrant(block), ...functionPermission(block)]),
+    ...(attribute ? values.map(attribute.toGrant) : []),
+    ...flatMap(blocks, (block) => [...bucketGrant(block), ...functionPermission(block)]),
   ];
 }
 

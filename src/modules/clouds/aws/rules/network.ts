@@ -1,4 +1,5 @@
 import { isObject } from '../../../../domain/json.js';
+import { flatMap } from '../../../../domain/lists.js';
 import { isPublic } from '../../../../domain/risk/addresses.js';
 import type { Block } from '../../../../domain/risk/blocks.js';
 import type { Judge } from '../../../../domain/risk/effect.js';
@@ -18,8 +19,9 @@ const FIRST_IMPLICIT_ACL_RULE = 32767;
 function readRule(block: Block): NetworkRule[] {
   const isAcl = block.has('ruleno', 'rulenumber');
   if (!isAcl && !block.has(...GROUP_SOURCES)) return [];
+  const cidrBlocks = block.get('cidrblocks');
   // Another provider's `cidr_blocks` are blocks of their own, and are no security group's rule.
-  if ([block.get('cidrblocks')].flat().some(isObject)) return [];
+  if (Array.isArray(cidrBlocks) ? cidrBlocks.some(isObject) : isObject(cidrBlocks)) return [];
   const priority = Number(block.text('priority', 'ruleno', 'rulenumber')) || 0;
   if (isAcl && priority >= FIRST_IMPLICIT_ACL_RULE) return [];
   const words = block.texts('type', 'direction', 'access', 'action', 'ruleaction').map((word) => word.toLowerCase());
@@ -53,10 +55,9 @@ const DESTINATIONS = [
 ];
 
 const sentToInternet = (blocks: Block[]): string[] =>
-  blocks
-    .filter((block) => block.text('gatewayid').startsWith('igw-'))
-    .flatMap((block) => block.texts(...DESTINATIONS))
-    .filter((destination) => isPublic(destination) || destination.startsWith('pl-'));
+  flatMap(blocks, (block) => (block.text('gatewayid').startsWith('igw-') ? block.texts(...DESTINATIONS) : [])).filter(
+    (destination) => isPublic(destination) || destination.startsWith('pl-'),
+  );
 
 export const judgeRoutes: Judge = ({ from, to }) =>
   newInternetRoutes(sentToInternet(from.blocks), sentToInternet(to.blocks));

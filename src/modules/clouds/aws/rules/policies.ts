@@ -136,7 +136,9 @@ export function judgePolicies(part: Part): Effect[] {
   // A policy that is only stored, in a secret or on Azure, grants nothing.
   if (part.type.startsWith('microsoft.') || isSecretName(part.name)) return [];
   const now = statementsIn(part.to.value);
-  const { gone, added } = unpaired(statementsIn(part.from.value), now, (statement) => JSON.stringify(statement));
+  const before = statementsIn(part.from.value);
+  if (before.length === 0 && now.length === 0) return [];
+  const { gone, added } = unpaired(before, now, (statement) => JSON.stringify(statement));
   const allows = added.filter((statement) => statement.allows);
   const denies = gone.filter((statement) => !statement.allows);
   return [

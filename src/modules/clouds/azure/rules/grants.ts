@@ -1,4 +1,5 @@
 import { field } from '../../../../domain/json.js';
+import { flatMap } from '../../../../domain/lists.js';
 import { textsOf, type Block } from '../../../../domain/risk/blocks.js';
 import type { Judge } from '../../../../domain/risk/effect.js';
 import { grant, knownOr, newGrants, SOMEBODY, type Grant } from '../../../../domain/risk/grants.js';
@@ -52,18 +53,19 @@ function vaultPolicy(block: Block): Grant[] {
 
 /** ARM has the user-assigned identities as keys, and the provider as a list. */
 function identitiesIn(blocks: Block[]): Grant[] {
-  return blocks
-    .filter(({ place }) => place === 'identity')
-    .flatMap((block) => [
+  return flatMap(
+    blocks.filter(({ place }) => place === 'identity'),
+    (block) => [
       ...(/systemassigned/i.test(block.text('type')) ? [grant('the resource an identity of its own')] : []),
       ...[...block.texts('identityids'), ...Object.keys(block.get('userassignedidentities') ?? {})]
         .filter((id) => id.startsWith('/'))
         .map((id) => grant(`what the identity ${id.replace(/^.*\//, '')} has`, false, id)),
-    ]);
+    ],
+  );
 }
 
 const grantsIn = (blocks: Block[]): Grant[] => [
-  ...blocks.flatMap((block) => [...roleAssignment(block), ...roleDefinition(block), ...vaultPolicy(block)]),
+  ...flatMap(blocks, (block) => [...roleAssignment(block), ...roleDefinition(block), ...vaultPolicy(block)]),
   ...identitiesIn(blocks),
 ];
 

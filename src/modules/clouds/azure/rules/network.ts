@@ -1,4 +1,5 @@
 import { isObject, type Json } from '../../../../domain/json.js';
+import { flatMap } from '../../../../domain/lists.js';
 import { UNKNOWN } from '../../../../domain/plan/meaning.js';
 import { isAnyAddress, isPublic } from '../../../../domain/risk/addresses.js';
 import {
@@ -61,13 +62,13 @@ function firewallRangeIn(block: Block): string[] {
 export const judgeFirewallRanges: Judge = ({ from, to }) =>
   newlyWide(
     'the firewall rule',
-    from.blocks.flatMap(firewallRangeIn),
-    to.blocks.flatMap(firewallRangeIn),
+    flatMap(from.blocks, firewallRangeIn),
+    flatMap(to.blocks, firewallRangeIn),
     SOURCE_NAMES,
   );
 
 const routedTo = (blocks: Block[], nextHop: RegExp): string[] =>
-  blocks.filter((block) => nextHop.test(block.text('nexthoptype'))).flatMap((block) => block.texts('addressprefix'));
+  flatMap(blocks, (block) => (nextHop.test(block.text('nexthoptype')) ? block.texts('addressprefix') : []));
 
 const sentToInternet = (blocks: Block[]): string[] =>
   routedTo(blocks, /^internet$/i).filter((destination) => isPublic(destination, PUBLIC_TAGS));

@@ -1,6 +1,6 @@
 import { CheckFailure } from '../../../../domain/errors.js';
 import type { Json } from '../../../../domain/json.js';
-import { groupBy } from '../../../../domain/lists.js';
+import { flatMap, groupBy } from '../../../../domain/lists.js';
 import { withoutInstanceKeys } from '../../../../domain/plan/addresses.js';
 import type { Change, MarkedValue, Plan, ResourceChange } from '../../../../domain/plan/plan.js';
 import { plural } from '../../../../domain/text.js';
@@ -37,11 +37,11 @@ function resourceOf(entry: schema.ResourceChange): ResourceChange {
 }
 
 function resourcesIn(module: schema.StateModule | undefined): NonNullable<schema.StateModule['resources']> {
-  return [...(module?.resources ?? []), ...(module?.child_modules ?? []).flatMap(resourcesIn)];
+  return [...(module?.resources ?? []), ...flatMap(module?.child_modules ?? [], resourcesIn)];
 }
 
 function stateValues(json: schema.PlanJson): MarkedValue[] {
-  return [json.prior_state?.values, json.planned_values].flatMap((state) => [
+  return flatMap([json.prior_state?.values, json.planned_values], (state) => [
     ...resourcesIn(state?.root_module).map(({ values = null, sensitive_values = false }) => ({
       value: values,
       mask: sensitive_values,
@@ -68,7 +68,7 @@ function signsOfPartialPlan(json: schema.PlanJson): string | null {
   const compared = new Set(changes.map(({ address }) => address));
   // Format 0.1 gives a state's addresses without their module.
   const states = json.format_version === '0.1' ? [] : [json.prior_state?.values, json.planned_values];
-  const stored = states.flatMap((state) => resourcesIn(state?.root_module));
+  const stored = flatMap(states, (state) => resourcesIn(state?.root_module));
   const declared = changes.length ? [] : (json.configuration?.root_module?.resources ?? []);
   const single = declared.filter((resource) => !resource.count_expression && !resource.for_each_expression);
   const missing = [...stored, ...single].filter(({ address, mode }) => mode === 'managed' && !compared.has(address));
