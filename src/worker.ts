@@ -1,5 +1,6 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '@temporalio/client';
 import { NativeConnection, Runtime, Worker, type Logger } from '@temporalio/worker';
 import { createActivities } from './activities/index.js';
 import { LiveConfig } from './config/live-config.js';
@@ -12,6 +13,7 @@ import { pruneCaches } from './infra/files/caches.js';
 import { packageFile } from './infra/files/paths.js';
 import { SharedTurns } from './infra/store/limits/turns.js';
 import { rootListKey, type RootLists } from './infra/store/root-lists.js';
+import { RunningAttempts } from './infra/temporal/attempts.js';
 import { workerOptions } from './infra/temporal/route.js';
 import { StoreSchedule } from './infra/temporal/schedules.js';
 import { ensureSearchAttributes, tryOwnersAttribute } from './infra/temporal/search-attributes.js';
@@ -33,6 +35,7 @@ const CONFIG_POLL = SECOND;
 const SYNC_RETRY = 15 * SECOND;
 /** Schedules are synced this often even if nothing was edited, to bring back a Schedule that somebody deleted. */
 const FULL_SYNC = 5 * MINUTE;
+const LOST_ATTEMPTS_POLL = 2 * SECOND;
 const CACHE_PRUNING = 6 * HOUR;
 /** Temporal's default grows with the machine's memory. A workflow that is not cached is replayed from its history. */
 const MOST_CACHED_WORKFLOWS = 200;
@@ -125,6 +128,18 @@ async function keepCachesPruned(live: LiveConfig, logger: Logger, signal: AbortS
   }
 }
 
+async function keepFailingLostAttempts(
+  live: LiveConfig,
+  client: Client,
+  { logger, signal }: WorkerOptions,
+): Promise<void> {
+  do {
+    await new RunningAttempts((await live.current()).dataFolder).failLost(client).catch((error: unknown) => {
+      if (!signal.aborted) logger.warn(`A lost worker's plan is retried only after its time-out: ${messageOf(error)}`);
+    });
+  } while (await sleep(LOST_ATTEMPTS_POLL, true, { signal }).catch(() => false));
+}
+
 /** Runs until `signal` aborts, then interrupts running plans and waits for them to release their locks. */
 export async function runWorker(options: WorkerOptions): Promise<void> {
   const { config, queues, target, logger } = options;
@@ -172,6 +187,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     namespace: target.namespace,
     activities,
     dataConverter: DATA_CONVERTER,
+    // The activities space their own heartbeats, and one that fetches a cancel must not be held back.
     maxHeartbeatThrottleInterval: SECOND,
   };
   const workers = await Promise.all(
@@ -207,6 +223,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     once(search, 'searched').then(() => followConfig(live, [...schedules, storeSchedule, store.access], untilEnd)),
   ]);
   void keepCachesPruned(live, logger, untilEnd.signal);
+  void keepFailingLostAttempts(live, client, untilEnd);
   const runs = workers.map((worker) => worker.runUntil(following));
   try {
     await Promise.all(runs);

@@ -15,6 +15,7 @@ import { upgradeFinishedCheck, upgradeTriageResult } from '../domain/upgrades.js
 import type { CheckOrder, CheckResult, FinishedCheck } from '../services/requests.js';
 import { activity, describeFailure, onPlanQueue } from './activities.js';
 import { now, type CheckpointedState } from './checkpointed-state.js';
+import { SCHEDULED_HEARTBEAT_TIMEOUT } from './contracts.js';
 import { CONTINUE, type AfterStep } from './run.js';
 
 /** A pipeline that never goes quiet must not hold checks off for ever. */
@@ -62,10 +63,12 @@ async function planInSweep(
   run: CheckpointedState,
   order: CheckOrder,
   summary: string,
+  { manual }: CheckRequest,
 ): Promise<CheckResult | undefined> {
+  const options = { ...onPlanQueue('sweep'), ...(!manual && { heartbeatTimeout: SCHEDULED_HEARTBEAT_TIMEOUT }) };
   const scope = new CancellationScope();
   const progress = { hasEnded: false };
-  const result = scope.run(() => activity('runCheck', summary, onPlanQueue('sweep'))(order));
+  const result = scope.run(() => activity('runCheck', summary, options)(order));
   const markEnded = (): boolean => (progress.hasEnded = true);
   result.then(markEnded, markEnded);
   const isStillQueued = activity('isCheckQueued', 'See whether the plan is still queued');
@@ -108,7 +111,7 @@ export async function plan(
   try {
     const result = await (step.isUrgent
       ? activity('runCheck', summarisePlan(step), onPlanQueue('urgent'))(order)
-      : planInSweep(run, order, summarisePlan(step)));
+      : planInSweep(run, order, summarisePlan(step), request));
     if (!result || 'movedTo' in result) {
       unserved = request;
       if (result) return { kind: 'move', taskQueue: result.movedTo };

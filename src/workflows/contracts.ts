@@ -1,6 +1,7 @@
 // What clients and workers have to know of the workflows: types, ids, task queues, summaries and search attributes.
 import type { EnvironmentState } from '../domain/cases/state.js';
 import { shellCommand } from '../domain/text.js';
+import { MINUTE } from '../domain/time.js';
 
 export const DRIFT_WORKFLOW = 'drift';
 export const TICK_WORKFLOW = 'driftTick';
@@ -43,6 +44,9 @@ export interface VisibilitySettings {
   temporalAddress?: string;
   hasOwnersAttribute: boolean;
 }
+
+/** Nobody waits for a scheduled plan, so a lost worker may go unnoticed for longer, and most plans need no heartbeat. */
+export const SCHEDULED_HEARTBEAT_TIMEOUT = 2 * MINUTE;
 
 export interface DriftInput {
   environment: string;

@@ -23,7 +23,7 @@ export interface Cache {
   path: string;
 }
 
-const orIfGone =
+export const orIfGone =
   <T>(fallback: T) =>
   (error: unknown): T => {
     if (hasCode(error, 'ENOENT')) return fallback;
