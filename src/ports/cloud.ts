@@ -1,4 +1,5 @@
 import type { AuditLog } from '../domain/attribution/audit-log.js';
+import type { LogApi } from '../domain/attribution/log-rate.js';
 import type { ProviderRules } from '../domain/cloud-rules.js';
 import type { Inventory } from '../domain/estate/contents.js';
 import type { NamedResource, Tracked } from '../domain/estate/tracked.js';
@@ -58,6 +59,8 @@ export interface Cloud {
   keyOf(id: string): string;
   /** For `doctor`. Throws a `UserError` that gives the fix. */
   describeLogAccess(): Promise<string>;
+  /** For `doctor`. Left out if the environment reads its log from files. */
+  readonly logApi?: LogApi;
 }
 
 /** The clouds that a root's providers and backend sign in to, each with what the code says about that. */

@@ -35,5 +35,6 @@ export function awsCloud(clients: AwsClients, turns: Turns): Cloud {
     readStateLock: async (...args) => (await import('./storage/state-object.js')).readLockRecord(clients, ...args),
     keyOf: (id) => id,
     describeLogAccess: () => log.describeAccess(),
+    logApi: log.api,
   };
 }

@@ -1,6 +1,7 @@
 import { CloudTrailClient, LookupEventsCommand, type LookupAttribute } from '@aws-sdk/client-cloudtrail';
 import { CLOCK_MARGIN } from '../../../../domain/attribution/attribute.js';
 import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../domain/attribution/audit-log.js';
+import type { LogApi } from '../../../../domain/attribution/log-rate.js';
 import { UserError } from '../../../../domain/errors.js';
 import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import type { Json } from '../../../../domain/json.js';
@@ -10,7 +11,7 @@ import { OWN_TURNS } from '../../../../infra/store/limits/turns.js';
 import type { RateLimit } from '../../../../ports/rate-limit.js';
 import type { AwsClients } from '../clients.js';
 import { describeLogFailure } from '../failures.js';
-import { isAwsResource } from '../inventory/names.js';
+import { feedOf, isAwsResource } from '../inventory/names.js';
 import { parseEvent, type CloudTrailEvent } from './cloudtrail-event.js';
 import { eventNamesFor } from './event-names.js';
 import { cloudTrailReading } from './reading.js';
@@ -18,6 +19,7 @@ import { ResourceMatch } from './resource-match.js';
 
 /** Fifty pages hold 2,500 writes, and take half a minute. In a busier account, narrower lookups follow. */
 const MOST_SWEEP_PAGES = 50;
+const PAGE_SIZE = 50;
 const MOST_NARROW_PAGES = 120;
 const MOST_PAGES_OF_AN_EVENT = 20;
 const MOST_TARGETED_PAGES = 4;
@@ -83,7 +85,10 @@ export class CloudTrailLog implements AuditLog {
         // The events are kept only after every lookup has succeeded, because a partial log could name the wrong caller.
         events.push(sweep.events, narrow.events);
         wholeNames.set(region, narrow.whole);
-        gaps.set(region, `${region} has more than ${sweep.events.length} writes in that time, and not all were read`);
+        gaps.set(
+          region,
+          `${region} has more than ${sweep.events.length} writes in that time, and not all were read; set aws.trail`,
+        );
       } catch (error) {
         signal?.throwIfAborted();
         gaps.set(region, describeLogFailure(error));
@@ -114,6 +119,25 @@ export class CloudTrailLog implements AuditLog {
     return this.lookUp(region, ALL_WRITES, window, MOST_SWEEP_PAGES, signal);
   }
 
+  get api(): LogApi {
+    return {
+      name: 'LookupEvents',
+      entries: 'writes',
+      mostRead: MOST_SWEEP_PAGES * PAGE_SIZE,
+      margin: 0,
+      fix: "Set aws.trail.url, to read the trail's files in S3 instead.",
+      feeds: async (signal) => {
+        const { account } = await this.clients.caller(signal);
+        const regions = unique([...this.clients.regions, this.clients.globalRegion]);
+        return regions.map((region) => ({ feed: feedOf(account, region), place: region }));
+      },
+      sample: async (region, window, signal) => {
+        const { events, complete } = await this.lookUp(region, ALL_WRITES, window, 1, signal);
+        return { times: events.map(({ time }) => time), complete };
+      },
+    };
+  }
+
   async describeAccess(): Promise<string> {
     const regions = unique([...this.clients.regions, this.clients.globalRegion]);
     const to = instant(Date.now());
@@ -138,7 +162,7 @@ export class CloudTrailLog implements AuditLog {
       LookupAttributes: [attribute],
       StartTime: new Date(window.from),
       EndTime: new Date(window.to),
-      MaxResults: 50,
+      MaxResults: PAGE_SIZE,
     };
     const events: CloudTrailEvent[] = [];
     let NextToken: string | undefined;
