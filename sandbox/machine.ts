@@ -37,6 +37,13 @@ function writeBicepLauncher(folder: string): string {
   return bin;
 }
 
+/** Providers otherwise trace every call, for the engine to parse and drop. */
+const QUIET_LOGS = { TF_LOG_SDK: 'off', TF_LOG_PROVIDER_AWS: 'off', TF_LOG_PROVIDER_AZURERM: 'off' };
+
+export function withoutQuietLogs(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !(name in QUIET_LOGS)));
+}
+
 export function createMachine(): Machine {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'driftwarden-')));
   const tools = (['temporal', 'terraform', 'tofu', 'terragrunt'] as const).map((name) =>
@@ -56,6 +63,7 @@ export function createMachine(): Machine {
       // Estates here are small, and these take a third off the CPU time that engines, providers and Temporal use.
       GOGC: '400',
       GOMAXPROCS: '1',
+      ...QUIET_LOGS,
     },
   };
 }
