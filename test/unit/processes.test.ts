@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { until } from '../../sandbox/processes.js';
@@ -160,6 +160,31 @@ test('an abort sends one SIGINT, waits, and does not trust the exit code', async
   controller.abort(new Error('cancelled'));
   await expect(running).rejects.toThrow('cancelled');
   expect(readFileSync(options.stdoutFile, 'utf8')).toBe('ready\nSIGINT\nunlocked\n');
+});
+
+describe('a supervisor', () => {
+  const plan = (text, more = {}) => {
+    const binary = scratch.write('in-turn', `#!/bin/sh\n${text}\n`, 0o755);
+    return runSupervised({ program: TERRAFORM_CLI, binary, subcommand: 'plan' }, { ...options, ...more });
+  };
+  const printed = (file = options.stdoutFile) => readFileSync(file, 'utf8').trim();
+
+  test('runs one command after another, and none gets what was meant for the last', async () => {
+    expect(await plan('echo $PPID $SECRET; exit 2', { env: { SECRET: 'hunter2' } })).toBe(2);
+    const [supervisor, secret] = printed().split(' ');
+    expect(await plan('echo $PPID $SECRET $PWD', { cwd: scratch.folder })).toBe(0);
+    expect([secret, printed()]).toEqual(['hunter2', `${supervisor} ${realpathSync(scratch.folder)}`]);
+  });
+
+  test('that is killed gives no exit code, and the next command gets another', async () => {
+    expect(await plan('kill -9 $PPID', { lease: inScratch('left-behind') })).toBe(-1);
+    expect(await plan('exit 2')).toBe(2);
+  });
+
+  test('does not quote a variable that it cannot pass on', async () => {
+    expect(await plan('exit 0', { env: { SECRET: 'hunter2\0' } })).toBe(127);
+    expect(printed(options.stderrFile)).toMatch(/did not start: an argument or a variable is not valid$/);
+  });
 });
 
 describe('a short command', () => {

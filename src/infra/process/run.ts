@@ -1,11 +1,16 @@
 // Every process starts here. execa is loaded on first use, so that a command which starts none does not pay for it.
-import { closeSync, openSync } from 'node:fs';
-import type { Options, Result } from 'execa';
+import { writeFileSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Options, Result, ResultPromise } from 'execa';
+import { SECOND } from '../../domain/time.js';
 import { packageFile } from '../files/paths.js';
 import { checkProxies } from '../http/proxy.js';
 import { withTrust } from '../http/trust.js';
 import { buildArguments, type Command } from './allowlist.js';
-import type { Variables } from './environment.js';
+import { childEnvironment, type Variables } from './environment.js';
+import type { Order } from './supervisor.js';
 
 export interface RunOptions {
   env: Variables;
@@ -45,6 +50,10 @@ const OPTIONS = {
   reject: false,
   verbose: 'none',
 } as const satisfies Options;
+
+const SUPERVISOR_OPTIONS = { ...OPTIONS, stdin: 'pipe', stdout: 'pipe', stderr: 'ignore', buffer: false } as const;
+/** How long a supervisor waits for another order. It holds about 45 MB meanwhile. */
+const LONGEST_IDLE = 30 * SECOND;
 
 /** A process did not start, or its output was not read in full. The error quotes no argument, variable or output. */
 class ProcessFailure extends Error {
@@ -139,21 +148,70 @@ export function runSupervised(command: Command, options: SupervisedOptions): Pro
   return onNetwork(options, (ready) => startSupervised(command, ready));
 }
 
+/** A supervisor's process. While it has no order it does not keep this process alive, and it ends when this one does. */
+class Supervisor {
+  private static readonly idle = new Set<Supervisor>();
+  private readonly answers: AsyncIterator<string>;
+  private retirement: NodeJS.Timeout | undefined;
+
+  private constructor(private readonly child: ResultPromise<typeof SUPERVISOR_OPTIONS>) {
+    this.answers = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+    void child.then(() => Supervisor.idle.delete(this));
+  }
+
+  static async take(): Promise<Supervisor> {
+    const { execa } = await import('execa');
+    const supervisor = [...Supervisor.idle].at(-1);
+    if (supervisor) Supervisor.idle.delete(supervisor);
+    const args = [packageFile('dist/infra/process/supervisor.js')];
+    const options = { ...SUPERVISOR_OPTIONS, env: childEnvironment(process.env), cwd: '/' };
+    return supervisor ?? new Supervisor(execa(process.execPath, args, options));
+  }
+
+  async carryOut(order: Order, signal: AbortSignal | undefined): Promise<number> {
+    const { child } = this;
+    // Not `cancelSignal`: a closed pipe is the supervisor's only request to stop, since a killed worker closes it too.
+    const stop = (): void => {
+      Supervisor.idle.delete(this);
+      child.stdin.end();
+    };
+    clearTimeout(this.retirement);
+    this.keepProcessAlive('ref');
+    if (signal?.aborted) stop();
+    else child.stdin.write(`${JSON.stringify(order)}\n`);
+    signal?.addEventListener('abort', stop);
+    const answer = await this.answers.next();
+    signal?.removeEventListener('abort', stop);
+    if (answer.done || signal?.aborted) {
+      // The supervisor's own exit code says nothing about its child.
+      const ending = await child;
+      return readExitCode(order.binary, { ...ending, exitCode: undefined }, signal);
+    }
+    this.keepProcessAlive('unref');
+    this.retirement = setTimeout(stop, LONGEST_IDLE).unref();
+    Supervisor.idle.add(this);
+    return Number(answer.value);
+  }
+
+  private keepProcessAlive(how: 'ref' | 'unref'): void {
+    const { child } = this;
+    for (const handle of [child, child.stdin as Socket, child.stdout as Socket]) handle[how]();
+  }
+}
+
 async function startSupervised(command: Command, options: SupervisedOptions): Promise<number> {
-  const { env, cwd, signal, lease } = options;
-  const args = [packageFile('dist/infra/process/supervisor.js'), lease, command.binary, ...buildArguments(command)];
-  const { execa } = await import('execa');
+  const { env, cwd = '.', signal, lease } = options;
+  const order = {
+    lease: resolve(lease),
+    binary: command.binary,
+    args: buildArguments(command),
+    env,
+    cwd: resolve(cwd),
+  };
   signal?.throwIfAborted();
-  // Descriptors, because execa's `{ file }` would pipe the output through this process. Its types list only 3 to 9.
-  const files = [options.stdoutFile, options.stderrFile].map((path) => openSync(path, 'w', 0o600)) as [3, 4];
-  const child = execa(process.execPath, args, { ...OPTIONS, env, cwd, stdio: ['pipe', ...files] });
-  for (const file of files) closeSync(file);
-  // Not `cancelSignal`: a closed pipe is the supervisor's only request to stop, since a killed worker closes it too.
-  const stop = (): void => void child.stdin.end();
-  signal?.addEventListener('abort', stop);
-  const result = await child;
-  signal?.removeEventListener('abort', stop);
-  return readExitCode(command.binary, result, signal);
+  const files = [options.stdoutFile, options.stderrFile].map((path) => resolve(path));
+  for (const path of files) writeFileSync(path, '', { mode: 0o600 });
+  return (await Supervisor.take()).carryOut({ ...order, files }, signal);
 }
 
 const TRANSIENT =
