@@ -4,7 +4,6 @@ import { openBlobs, openStore } from '../../src/config/store.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { emptyReport } from '../../src/domain/findings/report.js';
 import { toCheckRecord } from '../../src/domain/history/check-record.js';
-import { newFeed } from '../../src/domain/watch/feed.js';
 import { Documents } from '../../src/infra/store/documents.js';
 import { kindOf, KINDS } from '../../src/infra/store/kinds.js';
 import { rootListKey } from '../../src/infra/store/root-lists.js';
@@ -184,7 +183,7 @@ test.each([
   ['environments/prod/checks/k/report.json', (store) => store.findReport({ environment: 'prod', checkId: 'k' })],
   ['environments/prod/checks/k/ledger-1.json', (store) => store.snapshotOfCheck({ environment: 'prod', checkId: 'k' })],
   ['bequests/prod/c1.json', (store) => store.estate.pendingImports('prod')],
-  ['feeds/aws.1.json', (store) => store.estate.saveFeed(newFeed('aws.1'))],
+  ['feeds/aws.1.json', (store) => store.estate.updateFeed('aws.1', undefined, () => undefined)],
   ['digest.key', (store) => store.keyedHash()],
   ['console.key', (store) => store.consoleKey()],
 ])('a damaged %s is never taken for none', async (key, use) => {
@@ -200,7 +199,7 @@ test('a damaged feed fails the checks that its log serves, and no others', async
   const clouds = [{ feeds: { feedsFor: (indexed) => indexed } }];
   const load = () => Unmanaged.load({ config, environment: config.environments.get('prod'), store, clouds } as never);
   const owning = (...feeds) => store.estate.saveIndex({ environment: 'prod', fingerprint: '', feeds, entries: [] });
-  await store.estate.saveFeed(newFeed('aws.1.eu-west-1'));
+  await store.estate.updateFeed('aws.1.eu-west-1', undefined, () => undefined);
   await blobs.write('feeds/aws.2.eu-west-1.json', CUT);
   expect(await store.estate.feeds()).toHaveLength(1);
   await expect(load()).rejects.toThrow('is damaged');

@@ -4,7 +4,6 @@ import { parseConfig } from '../../src/config/load.js';
 import { openBlobs, openStore, parseCloudLocation } from '../../src/config/store.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { instant, MINUTE } from '../../src/domain/time.js';
-import { newFeed } from '../../src/domain/watch/feed.js';
 import { examineBlobs } from '../../src/infra/store/inspection.js';
 import { cloudOfStorageHost } from '../../src/modules/clouds/azure/endpoints.js';
 import { scratchFolder } from '../support/cli.js';
@@ -131,7 +130,8 @@ test("a late poll does not put a log's cursor back, and a clock that was far ahe
   const latest = at(-1);
   const mended = at(0);
   const cursorAfter = async (...times) => {
-    for (const readUntil of times) await store.estate.saveFeed({ ...newFeed('aws.1'), readUntil });
+    for (const readUntil of times)
+      await store.estate.updateFeed('aws.1', undefined, (feed) => Object.assign(feed, { readUntil }));
     return (await store.estate.feed('aws.1')).readUntil;
   };
   expect(await cursorAfter(latest, late)).toBe(latest);

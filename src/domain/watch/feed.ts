@@ -62,9 +62,11 @@ export interface PendingCheck {
   /** A plan that started after this time has already seen the write, so the check is no longer needed. */
   lastWriteAt: Instant;
   why: string;
+  /** When the last pushed write arrived, if any did. */
+  pushedAt?: Instant;
 }
 
-/** Everything that the watch knows about one feed. Only that feed's poll writes it. */
+/** Everything that the watch knows about one feed. Its poll writes it, and so does any worker that is pushed a write. */
 export interface Feed {
   key: string;
   /** The task queue that polls the feed, if that is not the default queue. */
@@ -76,9 +78,13 @@ export interface Feed {
   seen: Record<string, Instant>;
   /** The checks that are waiting to be requested, by environment. `owed` is the stored key. */
   owed: Record<string, PendingCheck>;
+  /** The checks that a worker is requesting now. If that worker dies, they are owed again. */
+  asking: Record<string, PendingCheck & { takenAt: Instant }>;
   /** When each environment's checks were requested, within the last hour. */
   asked: Record<string, Instant[]>;
   creations: Creation[];
+  /** When pushed writes deleted resources, by key, since a deletion can arrive before the creation. */
+  deleted: Record<string, Instant>;
   /**
    * The resources that the pipeline has created and no index has yet, by target, each with the environments that it
    * probably belongs to.
@@ -94,8 +100,10 @@ export function newFeed(key: string): Feed {
     readUntil: null,
     seen: {},
     owed: {},
+    asking: {},
     asked: {},
     creations: [],
+    deleted: {},
     unindexed: {},
     problem: null,
   };

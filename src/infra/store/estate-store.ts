@@ -5,7 +5,7 @@ import type { ResourceIndex } from '../../domain/estate/resource-index.js';
 import type { PendingImports } from '../../domain/fixes/imports.js';
 import type { PriceCache } from '../../domain/price/price-list.js';
 import { instant } from '../../domain/time.js';
-import type { Feed } from '../../domain/watch/feed.js';
+import { newFeed, type Feed } from '../../domain/watch/feed.js';
 import type { BlobStore } from '../../ports/store.js';
 import type { Documents } from './documents.js';
 import { skipUnreadable, UnreadableDocument } from './parse.js';
@@ -83,13 +83,23 @@ export class EstateStore {
     return (await Promise.all(names.map(keyOfFeed).map(read))).filter((feed) => feed !== undefined);
   }
 
-  /** A poll that Temporal has given up on may still be running, and must not undo a later poll. */
-  saveFeed(feed: Feed): Promise<void> {
+  /**
+   * Changes a feed in place, and returns it. `change` may run again, if another worker wrote meanwhile. A change that
+   * puts the cursor back is dropped: a poll that Temporal has given up on may still be running.
+   */
+  async updateFeed(key: string, queue: string | undefined, change: (feed: Feed) => void): Promise<Feed> {
     const soon = instant(Date.now() + CLOCK_MARGIN);
-    return this.documents.update<Feed>(feedFile(feed.key, feed.queue), (saved) => {
+    let result = newFeed(key);
+    await this.documents.update<Feed>(feedFile(key, queue), (saved) => {
+      result = saved ?? { ...newFeed(key), queue };
+      const changed = structuredClone(result);
+      change(changed);
       const savedUntil = saved?.readUntil ?? '';
-      return savedUntil > (feed.readUntil ?? '') && savedUntil < soon ? undefined : feed;
+      if (savedUntil > (changed.readUntil ?? '') && savedUntil < soon) return undefined;
+      result = changed;
+      return JSON.stringify(changed) === JSON.stringify(saved) ? undefined : changed;
     });
+    return result;
   }
 
   /** What adoptions have left for an environment to import, by store key. The store's folder for them is `bequests/`. */

@@ -133,6 +133,7 @@ export const KINDS: Kind[] = [
   {
     path: 'feeds/*.json',
     shape: shapes.FEED,
+    upgrade: upgrades.feed,
     advice:
       'That log is not polled, and the checks that look for unmanaged resources in it are unknown. Restore it from a backup. If you delete it, their cases end as closed.',
   },

@@ -12,6 +12,7 @@ import type { Impact } from '../../domain/impact/impact.js';
 import { isSameState, type StateIdentity } from '../../domain/proof/objects.js';
 import type { TriageSnapshot } from '../../domain/triage/snapshot.js';
 import { upgradeCase, upgradeDestroys, withMissing } from '../../domain/upgrades.js';
+import type { Feed } from '../../domain/watch/feed.js';
 import type { DriftHistory, PlanFacts, UntriagedReport } from './document-types.js';
 
 /** The types that a finding of format 1 had only if it came from a what-if. */
@@ -114,6 +115,11 @@ export function driftHistory(stored: { addresses: DriftHistory }): { addresses: 
     ([key, last]) => [key, withMissing(last, { count: 1 })] as const,
   );
   return { ...stored, addresses: Object.fromEntries(entries) };
+}
+
+/** Format 1 had no pushed writes. */
+export function feed(stored: Feed): Feed {
+  return withMissing(stored, { asking: {}, deleted: {} });
 }
 
 /** Format 1 had no undeclared members. */

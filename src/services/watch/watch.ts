@@ -1,13 +1,23 @@
 import { findOwnTaskQueue } from '../../config/lookups.js';
+import type { Config } from '../../config/schema.js';
 import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
+import type { LogWindow } from '../../domain/attribution/audit-log.js';
 import { messageOf } from '../../domain/errors.js';
-import { Fleet } from '../../domain/estate/resource-index.js';
+import { Fleet, type ResourceIndex } from '../../domain/estate/resource-index.js';
 import { groupBy } from '../../domain/lists.js';
 import { instant, later, type Instant } from '../../domain/time.js';
 import { applyProbe, tidyCreations, wantsProbe } from '../../domain/watch/creations.js';
-import { cloudOfFeed, newFeed, type Feed, type LogFeeds } from '../../domain/watch/feed.js';
-import { noteAsked, queueCheckOfAll, takeDueChecks } from '../../domain/watch/pending-checks.js';
-import { applyWrites, nextPollWindow } from '../../domain/watch/writes.js';
+import {
+  cloudOfFeed,
+  newFeed,
+  type Creation,
+  type Feed,
+  type LogFeeds,
+  type PendingCheck,
+  type Presence,
+} from '../../domain/watch/feed.js';
+import { beginAsking, endAsking, queueCheckOfAll, type AskingOutcome } from '../../domain/watch/pending-checks.js';
+import { applyWrites, dismissUnconfirmed, nextPollWindow } from '../../domain/watch/writes.js';
 import { skipUnreadable } from '../../infra/store/parse.js';
 import { describeSchedule } from '../../infra/temporal/schedules.js';
 import type { Environment } from '../../ports/environment.js';
@@ -22,103 +32,165 @@ const MOST_PROBES = 50;
 
 type Watcher = Environment & { feeds: LogFeeds };
 
+/** The logs that these environments are watched in, each listed once for each task queue. */
+export function ordersFor(
+  { cloudsOf, parentEnv }: Dependencies,
+  config: Config,
+  environments: Environment[],
+  indexes: ResourceIndex[],
+): FeedOrder[] {
+  const feedsOf = new Map(indexes.map(({ environment, feeds }) => [environment, feeds]));
+  const pairs = environments.flatMap((environment) => {
+    const { name, watch, scope } = environment;
+    const indexed = watch && config.watchInterval > 0 ? feedsOf.get(name) : undefined;
+    const keys = indexed ? cloudsOf(environment, parentEnv).flatMap(({ feeds }) => feeds.feedsFor(indexed, scope)) : [];
+    return keys.map((key) => ({ key, queue: findOwnTaskQueue(config, name), name }));
+  });
+  return [...groupBy(pairs, ({ key, queue }) => `${key} ${queue ?? ''}`).values()].flatMap((own) =>
+    own.slice(0, 1).map(({ key, queue }) => ({ key, queue, environments: own.map(({ name }) => name) })),
+  );
+}
+
 /**
  * The logs to poll, each listed once. Only this task queue's environments count, since only their own workers have their
  * credentials. An environment that was never checked has no logs yet.
  */
-export async function listFeeds(
-  { config, store, cloudsOf, parentEnv }: Dependencies,
-  taskQueue: string,
-): Promise<FeedOrder[]> {
-  const current = await config();
-  const { environments, watchInterval } = current;
-  const queue = taskQueue === current.taskQueue ? undefined : taskQueue;
-  const indexes = new Map((await store.estate.indexes(environments.keys())).map((index) => [index.environment, index]));
-  const pairs = [...environments.values()].flatMap((environment) => {
-    const { name, watch, scope } = environment;
-    const indexed =
-      watch && watchInterval > 0 && findOwnTaskQueue(current, name) === queue ? indexes.get(name)?.feeds : undefined;
-    const keys = indexed ? cloudsOf(environment, parentEnv).flatMap(({ feeds }) => feeds.feedsFor(indexed, scope)) : [];
-    return keys.map((key) => ({ key, name }));
-  });
-  const orders = groupBy(pairs, ({ key }) => key);
-  for (const feed of await store.estate.feeds((key) => !orders.has(key))) {
-    if (feed.queue === queue && feed.environments.length) await store.estate.saveFeed({ ...feed, environments: [] });
+export async function listFeeds(dependencies: Dependencies, taskQueue: string): Promise<FeedOrder[]> {
+  const { estate } = dependencies.store;
+  const config = await dependencies.config();
+  const queue = taskQueue === config.taskQueue ? undefined : taskQueue;
+  const own = [...config.environments.values()].filter(({ name }) => findOwnTaskQueue(config, name) === queue);
+  const orders = ordersFor(dependencies, config, own, await estate.indexes(config.environments.keys()));
+  const keys = new Set(orders.map(({ key }) => key));
+  for (const feed of await estate.feeds((key) => !keys.has(key))) {
+    if (feed.queue !== queue || feed.environments.length === 0) continue;
+    await estate.updateFeed(feed.key, queue, (unwatched) => {
+      unwatched.environments = [];
+    });
   }
-  return [...orders].map(([key, own]) => ({ key, queue, environments: own.map(({ name }) => name) }));
+  return orders;
+}
+
+type News = Awaited<ReturnType<LogFeeds['read']>> | { problem: string | null };
+
+async function readNews(key: string, watchers: Watcher[], window: LogWindow, signal: AbortSignal): Promise<News> {
+  let problem: string | null = null;
+  for (const { feeds } of watchers.slice(0, MOST_IDENTITIES_TRIED)) {
+    try {
+      return await feeds.read(key, window, signal);
+    } catch (error) {
+      signal.throwIfAborted();
+      problem = messageOf(error);
+    }
+  }
+  return { problem };
 }
 
 /** A log that cannot be read leaves the cursor where it is, so nothing is lost. */
-async function readNews(
+function applyNews(
   feed: Feed,
+  news: News,
   watchers: Watcher[],
   fleet: Fleet,
-  now: Instant,
-  signal: AbortSignal,
-): Promise<void> {
-  const window = nextPollWindow(feed, watchers, now);
-  for (const { feeds } of watchers.slice(0, MOST_IDENTITIES_TRIED)) {
-    try {
-      const { writes, complete } = await feeds.read(feed.key, window, signal);
-      feed.problem = null;
-      applyWrites(feed, writes, watchers, fleet, window);
-      if (complete && !window.isCut) return;
-      feed.problem = 'the log had more than one poll reads, so its environments are checked once an hour instead';
-      queueCheckOfAll(feed, 'its log had more than one poll reads', now);
-      return;
-    } catch (error) {
-      signal.throwIfAborted();
-      feed.problem = messageOf(error);
-    }
+  window: ReturnType<typeof nextPollWindow>,
+): void {
+  if ('problem' in news) {
+    feed.problem = news.problem;
+    return;
   }
+  feed.problem = null;
+  applyWrites(feed, news.writes, watchers, fleet, window);
+  if (news.complete && !window.isCut) {
+    dismissUnconfirmed(feed, watchers, window);
+    return;
+  }
+  feed.problem = 'the log had more than one poll reads, so its environments are checked once an hour instead';
+  queueCheckOfAll(feed, 'its log had more than one poll reads', window.to);
 }
 
-async function probeCreations(feed: Feed, watchers: Watcher[], now: Instant, signal: AbortSignal): Promise<void> {
+async function probeCreations(
+  { store }: Dependencies,
+  feed: Feed,
+  watchers: Watcher[],
+  now: Instant,
+  signal: AbortSignal,
+): Promise<Feed> {
   const due = watchers.flatMap(({ name, scope, feeds }) =>
     feed.creations
       .filter((creation) => creation.environment === name && wantsProbe(creation, scope, now))
       .map((creation) => ({ creation, feeds })),
   );
+  if (due.length === 0) return feed;
+  const idOf = ({ key, creator }: Creation): string => `${key} ${creator.time}`;
+  const answers = new Map<string, Presence>();
   for (const { creation, feeds } of due.slice(0, MOST_PROBES))
-    applyProbe(feed, creation, await feeds.probe(creation, signal), now);
+    answers.set(idOf(creation), await feeds.probe(creation, signal));
+  return store.estate.updateFeed(feed.key, feed.queue, (current) => {
+    for (const creation of current.creations) {
+      const presence = answers.get(idOf(creation));
+      if (presence && !creation.ended) applyProbe(current, creation, presence, now);
+    }
+  });
 }
 
-async function askForChecks(dependencies: Dependencies, feed: Feed, interval: number, now: Instant): Promise<void> {
-  const { store, client, log } = dependencies;
-  for (const [environment, { lastWriteAt, why }] of takeDueChecks(feed, interval, now)) {
-    const plannedAt = (await store.checkpoints.read(environment).catch(skipUnreadable))?.lastComparedAt;
-    if (plannedAt && plannedAt > later(lastWriteAt, CLOCK_MARGIN)) continue;
-    if ((await describeSchedule(client, environment))?.state.paused) continue;
-    log.info(`${environment}: asking for a check, because ${why}`);
-    await requestCheck(dependencies, environment);
-    noteAsked(feed, environment, now);
-  }
-}
-
-export async function pollFeed(
+async function askForCheck(
   dependencies: Dependencies,
-  { key, queue, environments: names }: FeedOrder,
-  { signal }: Job,
-): Promise<void> {
+  environment: string,
+  { lastWriteAt, why }: PendingCheck,
+): Promise<AskingOutcome> {
+  const { store, client, log } = dependencies;
+  const plannedAt = (await store.checkpoints.read(environment).catch(skipUnreadable))?.lastComparedAt;
+  if (plannedAt && plannedAt > later(lastWriteAt, CLOCK_MARGIN)) return 'not-needed';
+  if ((await describeSchedule(client, environment))?.state.paused) return 'not-needed';
+  log.info(`${environment}: asking for a check, because ${why}`);
+  await requestCheck(dependencies, environment);
+  return 'asked';
+}
+
+/** Requests the feed's checks that are due at `now`. Any number of workers may do so at once. Returns the feed. */
+export async function askForChecks(dependencies: Dependencies, { key, queue }: FeedOrder, now: Instant): Promise<Feed> {
+  const { estate } = dependencies.store;
+  const { watchInterval } = await dependencies.config();
+  const takenAt = instant(Date.now());
+  let due: [string, PendingCheck][] = [];
+  let feed = await estate.updateFeed(key, queue, (current) => {
+    due = beginAsking(current, watchInterval, now, takenAt);
+  });
+  if (due.length === 0) return feed;
+  const outcomes = new Map<string, AskingOutcome>();
+  try {
+    for (const [environment, pending] of due)
+      outcomes.set(environment, await askForCheck(dependencies, environment, pending));
+  } finally {
+    feed = await estate.updateFeed(key, queue, (current) => {
+      for (const [environment] of due) endAsking(current, environment, takenAt, outcomes.get(environment) ?? 'failed');
+    });
+  }
+  return feed;
+}
+
+/** The slow calls come between updates of the feed, since pushed writes change it meanwhile. */
+export async function pollFeed(dependencies: Dependencies, order: FeedOrder, { signal }: Job): Promise<void> {
   const { store, cloudsOf, parentEnv, log } = dependencies;
-  const { environments, watchInterval } = await dependencies.config();
+  const { key, queue, environments: names } = order;
+  const { environments } = await dependencies.config();
   const watchers = names.flatMap((name): Watcher[] => {
     const environment = environments.get(name);
     const cloud = environment && cloudsOf(environment, parentEnv).find((cloud) => cloud.name === cloudOfFeed(key));
     return cloud ? [{ ...environment, feeds: cloud.feeds }] : [];
   });
-  const feed = { ...((await store.estate.feed(key, queue)) ?? newFeed(key)), queue, environments: names };
+  const before = (await store.estate.feed(key, queue)) ?? newFeed(key);
   const fleet = new Fleet(await store.estate.indexes(environments.keys()), await store.keyedHash());
   const now = instant(Date.now());
-  const earlierProblem = feed.problem;
+  const window = nextPollWindow(before, watchers, now);
 
-  await readNews(feed, watchers, fleet, now, signal);
-  if (feed.problem && feed.problem !== earlierProblem) log.warn(`The watch of ${key}: ${feed.problem}`);
-  tidyCreations(feed, fleet, now);
-  await probeCreations(feed, watchers, now, signal);
-  // Saved before asking, because the check reads it; and after, so that a crash repeats a request and loses none.
-  await store.estate.saveFeed(feed);
-  if (Object.keys(feed.owed).length === 0) return;
-  await askForChecks(dependencies, feed, watchInterval, now);
-  await store.estate.saveFeed(feed);
+  const news = await readNews(key, watchers, window, signal);
+  const feed = await store.estate.updateFeed(key, queue, (current) => {
+    current.environments = names;
+    applyNews(current, news, watchers, fleet, window);
+    tidyCreations(current, fleet, now);
+  });
+  if (feed.problem && feed.problem !== before.problem) log.warn(`The watch of ${key}: ${feed.problem}`);
+  const { owed, asking } = await probeCreations(dependencies, feed, watchers, now, signal);
+  if (Object.keys({ ...owed, ...asking }).length) await askForChecks(dependencies, order, now);
 }
