@@ -2,6 +2,7 @@ import { messageOf } from '../src/domain/errors.js';
 import { installAzurite } from './azurite.js';
 import { installChromium } from './chromium.js';
 import { installPromtool } from './promtool.js';
+import { recordSchemas } from './record-schemas.js';
 import { installTools, SLOW_TOOLS, TOOLS, type ToolName } from './tools.js';
 
 const report = (error: unknown): void => {
@@ -17,6 +18,7 @@ const names = (Object.keys(TOOLS) as ToolName[]).filter(
 );
 try {
   await Promise.all([installTools(names), installAzurite()]);
+  await Promise.all((['aws', 'azurerm'] as const).filter((name) => names.includes(`${name}Provider`)).map(recordSchemas));
 } catch (error) {
   report(error);
   process.exitCode = 1;

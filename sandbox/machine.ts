@@ -64,6 +64,7 @@ export function createMachine(): Machine {
       GOGC: '400',
       GOMAXPROCS: '1',
       ...QUIET_LOGS,
+      ...(process.env.SANDBOX_REPLAYS_SCHEMAS && { TF_DISABLE_PLUGIN_TLS: '1' }),
     },
   };
 }

@@ -1,15 +1,9 @@
-import { readdirSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { Client, credentials, Server, ServerCredentials, type handleUnaryCall } from '@grpc/grpc-js';
+import { Server, ServerCredentials, type handleUnaryCall } from '@grpc/grpc-js';
 import protobuf from 'protobufjs';
-import { Supervised, until, type Launch } from '../../sandbox/processes.js';
-import { TOOLS } from '../../sandbox/tools.js';
-import { installFolder } from '../../src/infra/toolchain/conda.js';
-
-export type ProviderName = 'aws' | 'azurerm';
-
-const DEBUG_FLAGS: Record<ProviderName, string> = { aws: '-debug', azurerm: '-debuggable' };
+import type { Launch } from '../../sandbox/processes.js';
+import { pathOf, raw, SCHEMA_CALLS, startProvider, UNLIMITED, type ProviderName } from '../../sandbox/provider-process.js';
 
 /** The answers of version 5 of the plugin protocol that list every type. Their other fields are left out. */
 const { root: MESSAGES } = protobuf.parse(`
@@ -33,8 +27,6 @@ const PASSED_ON = [
   'ReadDataSource',
 ];
 
-const raw = (bytes: Buffer): Buffer => bytes;
-
 function withOnly(types: Set<string>, call: string, answer: Buffer): Buffer {
   const message = MESSAGES.lookupType(call);
   const schemas = message.decode(answer) as { resources?: object; data?: object };
@@ -56,23 +48,8 @@ export interface KeptProvider {
  * Starting it and reading its thousands of schemas is otherwise most of a small plan's time.
  */
 export async function keepProvider(name: ProviderName, types: Set<string>, launch: Launch): Promise<KeptProvider> {
-  const plugins = join(installFolder(TOOLS[`${name}Provider`]), 'plugins');
-  const files = readdirSync(plugins, { recursive: true, encoding: 'utf8' });
-  const program = files.find((file) => basename(file).startsWith('terraform-provider-') && dirname(file).includes('_'));
-  const env = { ...launch.env, TF_LOG: 'off', TF_LOG_SDK: 'off', TF_LOG_PROVIDER: 'off' };
-  const provider = new Supervised([join(plugins, program ?? ''), DEBUG_FLAGS[name]], { ...launch, env });
-  const own = await until(`the ${name} provider`, () => /"String":"([^"]+)"/.exec(provider.output)?.[1]);
-  const unlimited = { 'grpc.max_receive_message_length': -1 };
-  const client = new Client(`unix:${own}`, credentials.createInsecure(), unlimited);
-  const server = new Server(unlimited);
-  const pathOf = (call: string): string => `/tfplugin5.Provider/${call}`;
-  const ask = (call: string, request: Buffer): Promise<Buffer> =>
-    new Promise((resolve, reject) => {
-      client.makeUnaryRequest(pathOf(call), raw, raw, request, (error, answer = Buffer.alloc(0)) => {
-        if (error) reject(error);
-        else resolve(answer);
-      });
-    });
+  const { ask, stop } = await startProvider(name, launch);
+  const server = new Server(UNLIMITED);
   const serve = (call: string, answerTo: (request: Buffer) => Promise<Buffer>): void => {
     const handle: handleUnaryCall<Buffer, Buffer> = ({ request }, reply) => {
       answerTo(request).then((answer) => {
@@ -82,8 +59,8 @@ export async function keepProvider(name: ProviderName, types: Set<string>, launc
     server.register(pathOf(call), handle, raw, raw, 'unary');
   };
   for (const call of PASSED_ON) serve(call, (request) => ask(call, request));
-  for (const call of ['GetSchema', 'GetResourceIdentitySchemas']) {
-    const answer = withOnly(types, call, await ask(call, Buffer.alloc(0)));
+  for (const call of SCHEMA_CALLS) {
+    const answer = withOnly(types, call, await ask(call));
     serve(call, () => Promise.resolve(answer));
   }
   const socket = join(launch.folder, `${name}.socket`);
@@ -99,8 +76,7 @@ export async function keepProvider(name: ProviderName, types: Set<string>, launc
     env: { TF_REATTACH_PROVIDERS: JSON.stringify({ [`registry.terraform.io/hashicorp/${name}`]: attachment }) },
     stop: () => {
       server.forceShutdown();
-      client.close();
-      return provider.stop();
+      return stop();
     },
   };
 }

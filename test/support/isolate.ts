@@ -10,4 +10,5 @@ Object.assign(process.env, {
   ARM_USE_MSI: 'false',
   ARM_USE_CLI: 'false',
   CHECKPOINT_DISABLE: '1',
+  SANDBOX_REPLAYS_SCHEMAS: '1',
 });
