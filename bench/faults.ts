@@ -1,45 +1,59 @@
-// The fault run: npm run bench faults [SEED] [FAULTS]
-import { rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { createMachine } from '../sandbox/machine.js';
+// The fault run: npm run bench faults [SEEDS] [FAULTS] [KINDS]
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
 import { installTools } from '../sandbox/tools.js';
 import { groupBy } from '../src/domain/lists.js';
-import { MINUTE, SECOND } from '../src/domain/time.js';
-import { FAULTS } from './faults/faults.js';
-import { judge } from './faults/oracle.js';
-import { runFaults } from './faults/run.js';
+import { SECOND } from '../src/domain/time.js';
+import { packageFile } from '../src/infra/files/paths.js';
+import { FAULTS, GROUPS } from './faults/faults.js';
+import type { SeedResult } from './faults/seed.js';
 
-const [seed = '1', count = '200'] = process.argv.slice(2);
+const FULL_SIZE = 1000;
+/** Between two faults of the whole run. The seeds run side by side, so that one works while another waits. */
+const GAP = 0.8 * SECOND;
 
-const tally = (names: string[]): string =>
-  [...groupBy(names.toSorted(), String)].map(([name, same]) => `\n  ${same.length} ${name}`).join('');
+const [given = '1,2,3', count = String(FULL_SIZE), kinds = ''] = process.argv.slice(2);
+const seeds = given.split(',');
 
-await installTools(['temporal', 'terraform', 'localProvider']);
-const machine = createMachine();
-const seconds = (): string => `${(performance.now() / SECOND).toFixed(0)} s`;
-const { faults, evidence, locksFreed } = await runFaults(machine, {
-  seed,
-  environments: 4,
-  faults: Number(count),
-  gap: 2.2 * SECOND,
-  patience: 4 * MINUTE,
-  deck: FAULTS.flatMap((fault) => Array.from({ length: fault.weight }, () => fault)),
-  progress: (line) => {
-    console.error(`${seconds()}, fault ${line}`);
-  },
-});
+async function runSeed(seed: string): Promise<SeedResult> {
+  const share = Math.ceil(Number(count) / seeds.length);
+  const child = fork(packageFile('bench/faults/seed.ts'), [seed, String(share), String(GAP * seeds.length), kinds]);
+  const results: unknown[] = [];
+  child.on('message', (result) => results.push(result));
+  await once(child, 'close');
+  if (results.length === 0) throw new Error(`Seed ${seed} broke.`);
+  return results[0] as SeedResult;
+}
 
-console.log(`Seed ${seed}, ${seconds()}, ${faults.length} faults:${tally(faults)}`);
-console.log(`Checks:${tally(evidence.flatMap(({ checks }) => checks.map(({ verdict }) => verdict)))}`);
-console.log(`Reconciles:${tally(evidence.flatMap(({ reconciles }) => reconciles.map(({ outcome }) => outcome)))}`);
-for (const what of ['decisions', 'issues', 'pulls'] as const)
-  console.log(`${what}: ${evidence.reduce((sum, evidence) => sum + evidence[what].length, 0)}`);
-console.log(`locks reported as driftwarden's own, and freed by a person: ${locksFreed}`);
-const counters = Object.entries(judge(evidence));
-for (const [counter, found] of counters) console.log([`${counter}: ${found.length}`, ...found].join('\n  '));
+await installTools(['temporal', 'terraform', 'localProvider', 'awsProvider', 'moto_server']);
+const results = await Promise.all(seeds.map(runSeed));
 
-if (counters.some(([, found]) => found.length)) {
-  writeFileSync(join(machine.folder, 'evidence.json'), JSON.stringify(evidence));
-  console.log(`The store, the workers' logs and the evidence are in ${machine.folder}`);
-  process.exitCode = 1;
-} else rmSync(machine.folder, { recursive: true, force: true });
+function printRow(title: string, isCounted: (name: string) => boolean): void {
+  const counts = results.map(({ tallies }) => tallies.Faults.filter(isCounted).length);
+  console.log(`| ${[title, ...counts, counts.reduce((sum, each) => sum + each)].join(' | ')} |`);
+}
+
+for (const heading of ['Faults', 'Checks', 'Reconciles', 'Also'] as const) {
+  console.log(`${heading}:`);
+  for (const [name, same] of groupBy(results.flatMap(({ tallies }) => tallies[heading]).sort(), String))
+    console.log(`  ${same.length} ${name}`);
+}
+console.log(`\n| Faults | ${seeds.map((seed) => `Seed ${seed}`).join(' | ')} | All |`);
+console.log(`|${' --- |'.repeat(seeds.length + 2)}`);
+for (const [title, faults] of Object.entries(GROUPS))
+  printRow(title, (name) => faults.some((fault) => fault.name === name));
+printRow('All', () => true);
+console.log(`\nIt took ${(performance.now() / SECOND).toFixed(0)} s.`);
+
+const counted = Object.keys(results[0]?.violations ?? {}).map((counter): [string, string[]] => [
+  counter,
+  results.flatMap(
+    ({ violations }, index) => violations[counter]?.map((text) => `seed ${seeds[index] ?? ''}, ${text}`) ?? [],
+  ),
+]);
+if (Number(count) >= FULL_SIZE && !kinds) {
+  const unmet = FAULTS.filter(({ name }) => !results.some(({ tallies }) => tallies.Faults.includes(name)));
+  counted.push(['kinds of fault that never hit', unmet.map(({ name }) => name)]);
+}
+for (const [counter, found] of counted) console.log([`${counter}: ${found.length}`, ...found].join('\n  '));
+process.exitCode = counted.some(([, found]) => found.length) ? 1 : 0;

@@ -46,9 +46,12 @@ export class Cluster {
 
   /** Kills Temporal's server with no warning. `serve` starts it again on the same database. */
   async kill(): Promise<void> {
-    if (!this.server?.isRunning) return;
-    process.kill(parseInt(this.server.output), 'SIGKILL');
-    await this.server.exited;
+    this.signal('SIGKILL');
+    await this.server?.exited;
+  }
+
+  signal(name: NodeJS.Signals): void {
+    if (this.server?.isRunning) process.kill(parseInt(this.server.output), name);
   }
 
   configure(config: object): void {

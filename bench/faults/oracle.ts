@@ -1,7 +1,9 @@
 // Holds what the product says against what was done to it. It uses none of the product's rules.
-import type { Drift, Evidence } from './evidence.js';
+import type { Drift, Evidence, ShownFinding } from './evidence.js';
 
 type Check = Evidence['checks'][number]['check'];
+
+const DAY = 24 * 60 * 60_000;
 
 const driftAt = ({ drifts }: Evidence, at: number): Drift | undefined => drifts.findLast(({ from }) => from <= at);
 
@@ -80,8 +82,9 @@ function falseVerdicts(evidence: Evidence): string[] {
   const clean = checks.filter(({ verdict, check }) => verdict === 'clean' && !mayBeClean(evidence, check));
   const verified = reconciles.filter(({ outcome, checkId, cases }) => {
     const { check } = checks.find((check) => check.check.id === checkId) ?? {};
-    const wasKept = ({ kind, addresses, approval }: (typeof cases)[number]): boolean => {
-      const { cure } = drifts.find(({ address }) => addresses.includes(address)) ?? {};
+    const wasKept = ({ kind, openedAt, addresses, approval }: (typeof cases)[number]): boolean => {
+      const { cure } =
+        drifts.findLast(({ address, from }) => addresses.includes(address) && from <= Date.parse(openedAt)) ?? {};
       return kind === 'failing' || (cure !== undefined && cure.by === approval?.path);
     };
     return (
@@ -94,11 +97,81 @@ function falseVerdicts(evidence: Evidence): string[] {
   ];
 }
 
+/** A check that says `clean` although IAM did not answer it each of the three listings of the user. */
+function cleanUnlisted({ name, checks, listings, stateCalls }: Evidence): string[] {
+  const unlisted = checks.filter(({ verdict, check }) => {
+    const isDuring = ({ at }: { at: number }): boolean =>
+      at >= Date.parse(check.startedAt) && at <= Date.parse(check.finishedAt);
+    const wasElsewhere = stateCalls.some((call) => isDuring(call) && call.state === `${name}-empty`);
+    if (verdict !== 'clean' || !listings || wasElsewhere) return false;
+    return !['ListUserPolicies', 'ListAttachedUserPolicies', 'ListGroupsForUser'].every((action) =>
+      listings.some((listing) => isDuring(listing) && listing.call.includes(`Action=${action}`)),
+    );
+  });
+  return unlisted.map(({ check }) => `check ${check.id} is clean`);
+}
+
+interface Shown {
+  checkId: string;
+  finding: ShownFinding;
+  /** The edit whose value the finding shows. */
+  made: Drift['made'];
+}
+
+/** Every finding in a report, or in a later look at the log. */
+function shownIn({ checks, snapshots, drifts }: Evidence): Shown[] {
+  const reported = checks.flatMap(({ check, findings }) => findings.map((finding) => ({ checkId: check.id, finding })));
+  const lookedAt = snapshots.flatMap(({ checkId, cases }) =>
+    cases.flatMap(({ members }) => members.map(({ finding }) => ({ checkId, finding }))),
+  );
+  return [...reported, ...lookedAt].map(({ checkId, finding }) => {
+    const { address, member, attributes } = finding;
+    const isShown = (value: string): boolean =>
+      member?.name.includes(value) ?? attributes.some(({ live }) => String(live) === value);
+    const made = drifts.find((drift) => drift.address === address && drift.made && isShown(drift.made.value))?.made;
+    return { checkId, finding, made };
+  });
+}
+
+function wrongCallers(evidence: Evidence): string[] {
+  return shownIn(evidence).flatMap(({ checkId, finding: { address, caller, attribution }, made }) =>
+    [...(caller ? [caller] : []), ...(attribution?.callers ?? [])]
+      .filter(({ name }) => name !== made?.by)
+      .map(({ name }) => `check ${checkId} names ${name} for ${address}`),
+  );
+}
+
+/** A figure has to be the right one, and either from a last page that the list really gave, or marked as old. */
+function falsePrices(evidence: Evidence): string[] {
+  const { checks, priceAnswers } = evidence;
+  const wrong = shownIn(evidence).filter(({ checkId, finding: { cost }, made }) => {
+    if (!cost?.keepLive && !cost?.fetchedAt) return false;
+    const { finishedAt } = checks.find(({ check }) => check.id === checkId)?.check ?? {};
+    const shownAt = finishedAt ? Date.parse(finishedAt) : Infinity;
+    const fetchedAt = Date.parse(cost.fetchedAt ?? '');
+    const isOld = priceAnswers.every(({ at }) => fetchedAt < at - DAY);
+    const wasGiven = priceAnswers.some(
+      ({ at, body }) => at >= fetchedAt && at <= shownAt && !body.includes('NextToken'),
+    );
+    const isRight = cost.keepLive === null || Math.abs(cost.keepLive - (made?.monthly ?? 0)) < 0.005;
+    return !(isRight && (isOld ? cost.stale : wasGiven));
+  });
+  return wrong.map(({ checkId, finding }) => `check ${checkId} prices ${finding.address}`);
+}
+
+function unnamedDamage({ inquiries }: Evidence): string[] {
+  return inquiries.filter(({ key, answer }) => !answer.includes(`${key} is damaged`)).map(({ key }) => key);
+}
+
 const COUNTERS = {
   'lost decisions': lostDecisions,
   'duplicate issues or pull requests': duplicates,
   'overlapping plans on one state': overlaps,
   'false clean or verified': falseVerdicts,
+  'clean without a listing': cleanUnlisted,
+  'wrong callers': wrongCallers,
+  'prices that the list did not give': falsePrices,
+  'damaged files that status did not name': unnamedDamage,
   'reconciles that never ended': ({ drifts }: Evidence) =>
     drifts.filter(({ isSettled }) => !isSettled).map(({ address }) => address),
 };

@@ -1,4 +1,4 @@
-import { WithStartWorkflowOperation, type Client } from '@temporalio/client';
+import { WithStartWorkflowOperation, type Client, type WorkflowExecutionDescription } from '@temporalio/client';
 import type { Decision } from './evidence.js';
 
 const PATIENCE = 15_000;
@@ -57,11 +57,13 @@ export class People {
   }
 
   /** The id of the run that is open. */
-  run(): Promise<string | undefined> {
-    return this.inTime(async () => {
-      const { status, runId } = await this.client.workflow.getHandle(this.workflowId).describe();
-      return status.name === 'RUNNING' ? runId : undefined;
-    });
+  async run(): Promise<string | undefined> {
+    const latest = await this.describe();
+    return latest?.status.name === 'RUNNING' ? latest.runId : undefined;
+  }
+
+  describe(): Promise<WorkflowExecutionDescription | undefined> {
+    return this.inTime(() => this.client.workflow.getHandle(this.workflowId).describe());
   }
 
   private inTime<T>(call: () => Promise<T>): Promise<T | undefined> {

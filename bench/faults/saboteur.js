@@ -1,38 +1,55 @@
-// Loaded into a worker before the product. On the run's orders it makes the store full, or kills the worker at a step.
+// Loaded into a worker before the product. On the run's orders it makes the store full, or signals the worker at a step.
 import processes from 'node:child_process';
+import { subscribe } from 'node:diagnostics_channel';
 import files from 'node:fs/promises';
 import { syncBuiltinESMExports } from 'node:module';
 import { setTimeout } from 'node:timers';
 import { isMainThread } from 'node:worker_threads';
 
 let orders = {};
-const die = () => process.kill(process.pid, 'SIGKILL');
-const isFatal = (step) => orders.dieAt && new RegExp(orders.dieAt).test(step);
+const isChosen = (step) => orders.at && new RegExp(orders.at.step).test(step);
+
+function strike() {
+  const { at } = orders;
+  orders.at = undefined;
+  if (!at) return;
+  // A message this short is in the pipe when the call returns.
+  process.send(at.signal);
+  process.kill(process.pid, at.signal);
+}
 
 if (isMainThread) {
-  process.on('message', (given) => (orders = given)).on('disconnect', die);
+  process.on('message', (given) => Object.assign(orders, given));
+  process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
   // Or a worker that refuses to start would never end.
   process.channel.unref();
-  const [{ writeFile, rename }, { spawn }, { fetch }] = [files, processes, globalThis];
+  const { writeFile, rename } = files;
+  const { spawn } = processes;
 
   files.writeFile = async (path, ...rest) => {
     if (!orders.full || !String(path).startsWith(orders.full)) return writeFile(path, ...rest);
-    process.send('refused a write');
+    process.send('ENOSPC');
     throw Object.assign(new Error('ENOSPC: no space left on device, write'), { code: 'ENOSPC' });
   };
-  // Each dies when the step has had its effect, and before the product hears of that.
+  // Each strikes when the step has had its effect, and before the product hears of that.
   files.rename = async (from, to) => {
     await rename(from, to);
-    if (isFatal(`write ${to}`)) die();
+    if (isChosen(`PUT ${to}`)) strike();
   };
-  globalThis.fetch = async (url, init) => {
-    const response = await fetch(url, init);
-    if (isFatal(`${init?.method} ${url}`)) die();
-    return response;
-  };
+  for (const channel of ['undici:request:headers', 'http.client.response.finish'])
+    subscribe(channel, ({ request }) => isChosen(`${request.method} ${request.path}`) && strike());
   processes.spawn = (program, args, ...rest) => {
-    if (isFatal(`run ${program} ${args.join(' ')}`)) setTimeout(die, 100);
-    return spawn(program, args, ...rest);
+    const beforeRunning = (command) => isChosen(`run ${command.join(' ')}`) && setTimeout(strike, 100);
+    beforeRunning([program, ...args]);
+    const child = spawn(program, args, ...rest);
+    // An engine's commands are lines that a supervisor reads.
+    const write = args[0]?.endsWith('/supervisor.js') && child.stdin.write.bind(child.stdin);
+    if (write)
+      child.stdin.write = (line) => {
+        beforeRunning(['engine', ...JSON.parse(line).args]);
+        return write(line);
+      };
+    return child;
   };
   syncBuiltinESMExports();
 }

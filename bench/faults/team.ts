@@ -1,22 +1,21 @@
-import { readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { until } from '../../sandbox/processes.js';
 import { Repository } from '../../sandbox/repository.js';
 import { StateBackend } from '../../sandbox/state-backend.js';
 import type { Case } from '../../src/domain/cases/case.js';
 import type { EnvironmentState } from '../../src/domain/cases/state.js';
-import type { Drift } from './evidence.js';
+import { embeddedJson } from '../../src/domain/json.js';
+import type { Estate, HandEdit } from './estates.js';
+import type { Drift, Inquiry } from './evidence.js';
 import { People } from './people.js';
 import type { Random } from './random.js';
 import type { World } from './world.js';
 
-/** What the team does once the fix has its pull request. `overwrite` puts the file back, as a pipeline would. */
+/** What the team does once the fix has its pull request. `overwrite` undoes the edit, as a pipeline would. */
 export type Plot = 'merge' | 'overwrite' | 'reject';
 
-const FILES = 20;
 const LOOK_EVERY = 1000;
 const ASK_AGAIN_AFTER = 2000;
-const PROVIDER = `terraform {\n  required_providers {\n    local = { source = "hashicorp/local", version = "2.9.0" }\n  }\n}\n`;
 
 const BLANK_STATE = { version: 4, terraform_version: '1.0.0', serial: 1, lineage: 'probe', outputs: {}, resources: [] };
 
@@ -38,6 +37,9 @@ export class Team {
   readonly people: People;
   /** When the configuration was pointed at another state. */
   readonly repointed: number[] = [];
+  readonly inquiries: Inquiry[] = [];
+  /** What the store last showed. Nothing while it is away, or the checkpoint is damaged. */
+  state: EnvironmentState | undefined;
   locksFreed = 0;
   private readonly repository: Repository;
   private readonly done = new Set<string>();
@@ -45,51 +47,55 @@ export class Team {
   constructor(
     private readonly world: World,
     readonly name: string,
+    readonly estate: Estate,
     private readonly random: Random,
   ) {
     this.repository = new Repository(world.machine, name);
     this.people = new People(world.client, name);
   }
 
-  get hasFilesLeft(): boolean {
-    return this.drifts.length < FILES;
+  get hasRoundsLeft(): boolean {
+    return this.drifts.length < this.estate.rounds;
   }
 
-  /** What the store last showed. Nothing while it is away. */
-  get state(): EnvironmentState | undefined {
-    try {
-      const file = join(this.world.store, 'environments', this.name, 'checkpoint.json');
-      return JSON.parse(readFileSync(file, 'utf8')) as EnvironmentState;
-    } catch {
-      return undefined;
-    }
+  get openCase(): string {
+    return this.state?.cases.find(({ ending }) => !ending)?.id ?? 'none';
   }
 
   async setUp(): Promise<void> {
-    const { name, repository, world } = this;
-    const blocks = Array.from(
-      { length: FILES },
-      (_, index) => `resource "local_file" "f${index}" {\n  filename = "${this.fileOf(index)}"\n  content  = "x"\n}\n`,
-    );
+    const { name, repository, world, estate } = this;
     repository.commit({
-      'root/backend.tf': StateBackend.block(world.stateOrigin, name) + PROVIDER,
+      'root/backend.tf': StateBackend.block(world.stateOrigin, name),
       'root/probe.tf': probe(`${world.stateOrigin}/${name}-probe`),
-      'root/main.tf': blocks.join('\n'),
+      'root/main.tf': estate.code,
       'empty/backend.tf': StateBackend.block(world.stateOrigin, `${name}-empty`),
     });
     world.backend.states.set(`${name}-probe`, JSON.stringify(BLANK_STATE));
-    await repository.apply({ directory: 'root' });
+    const { env, settings } = await estate.start();
+    world.ownSettings.set(name, settings);
+    await repository.engine({ directory: 'root' }, 'init', '-input=false');
+    repository.commit({}, 'Lock the providers');
+    await repository.engine({ directory: 'root', env }, 'apply', '-auto-approve', '-input=false');
   }
 
-  /** Deletes a file by hand, and follows that until the reconcile has ended or `signal` aborts. */
+  /** What a first check finds undeclared counts as older than driftwarden, so it comes before any edit or fault. */
+  async checkFirst(): Promise<void> {
+    const ask = async (): Promise<boolean> => !!(await this.people.update({ name: 'verify', payload: {} }));
+    const check = await until(`the first check of ${this.name}`, async () => {
+      await this.once('first check', ask);
+      return (await this.look())?.lastCheck;
+    });
+    if (check.verdict !== 'clean') throw new Error(`${this.name} is not clean at first: ${JSON.stringify(check)}`);
+  }
+
+  /** Makes an edit by hand, and follows that until the reconcile has ended or `signal` aborts. */
   async round(plot: Plot, signal: AbortSignal): Promise<void> {
     const index = this.drifts.length;
-    rmSync(this.fileOf(index));
-    const drift: Drift = { address: `local_file.f${index}`, from: Date.now() };
+    const drift = { ...(await this.estate.edit(index)), from: Date.now() };
     this.drifts.push(drift);
     while (!signal.aborted) {
       await sleep(LOOK_EVERY);
-      const { state } = this;
+      const state = await this.look();
       const { lastCheck, reconcile, cases = [] } = state ?? {};
       const open = cases.filter(({ ending, kind }) => !ending && kind !== 'failing');
       const isSeenCured =
@@ -111,7 +117,13 @@ export class Team {
     }
   }
 
-  private async attend(driftCase: Case, drift: Drift, plot: Plot): Promise<void> {
+  private async look(): Promise<EnvironmentState | undefined> {
+    const bytes = await this.world.files.read(`environments/${this.name}/checkpoint.json`);
+    const state = embeddedJson(String(bytes)) as Partial<EnvironmentState> | undefined;
+    return (this.state = state?.cases && (state as EnvironmentState));
+  }
+
+  private async attend(driftCase: Case, drift: Drift & HandEdit, plot: Plot): Promise<void> {
     const { id, digest, approval, present, rejection, waitingSince } = driftCase;
     const decide = (name: string, fields: object): Promise<void> =>
       this.once(`${name} ${id} ${waitingSince}`, () =>
@@ -119,17 +131,18 @@ export class Team {
       );
     if (!present) return decide('note', { text: 'we know why' });
     if (drift.cure) return;
-    const path = rejection ? 'revert-live' : 'update-code';
-    if (!approval) return decide('approve', { path, digest, reason: 'agreed', caller: 'a clean-up job' });
+    const path = rejection || drift.isUndeclared ? 'revert-live' : 'update-code';
+    const terms = { path, digest, reason: 'agreed', caller: 'a clean-up job', acceptCost: true };
+    if (!approval) return decide('approve', terms);
     const { issues, pulls } = this.world.github;
     // A reconcile that ends while GitHub refuses its issue gets none, so the team waits to be told.
     if (!issues.some(({ labels }) => labels.includes(`drift:${this.name}`))) return;
     const pull = pulls.find(({ head, state }) => state === 'open' && head === driftCase.fix?.branch);
     if (approval.path === 'revert-live' || (pull && plot === 'overwrite')) {
       drift.cure = { by: 'revert-live', at: Date.now() };
-      writeFileSync(this.fileOf(this.drifts.length - 1), 'x');
+      await drift.undo();
     } else if (pull && plot === 'reject') {
-      await decide('reject', { reason: 'the file is needed' });
+      await decide('reject', { reason: 'it was right as it was' });
     } else if (pull) {
       drift.cure = { by: 'update-code', at: Date.now() };
       this.repository.merge(pull.head);
@@ -150,9 +163,5 @@ export class Team {
 
   private async once(key: string, act: () => Promise<boolean>): Promise<void> {
     if (!this.done.has(key) && (await act())) this.done.add(key);
-  }
-
-  private fileOf(index: number): string {
-    return join(this.world.machine.folder, 'live', this.name, `f${index}`);
   }
 }

@@ -8,16 +8,17 @@ import { packageFile } from '../../src/infra/files/paths.js';
 /** What saboteur.js is to do. */
 export interface Orders {
   /** The folder in which no write succeeds. */
-  full?: string;
-  /** A pattern for a step. */
-  dieAt?: string;
+  full?: string | null;
+  /** It sends itself the signal once, at the first step that matches. */
+  at?: { step: string; signal: NodeJS.Signals } | null;
 }
 
 /** The built worker, with a configuration and a data folder of its own. */
 export class WorkerProcess {
-  refusedWrites = 0;
+  /** What saboteur.js has done. */
+  private readonly deeds: unknown[] = [];
   private child: ChildProcess | undefined;
-  private orders: Orders = {};
+  private full: Orders['full'];
 
   constructor(
     readonly folder: string,
@@ -36,8 +37,17 @@ export class WorkerProcess {
   }
 
   order(change: Orders): void {
-    this.orders = { ...this.orders, ...change };
-    this.child?.send(this.orders, () => undefined);
+    if ('full' in change) this.full = change.full;
+    this.child?.send(change, () => undefined);
+  }
+
+  /** How often saboteur.js has sent a signal, or refused a write. */
+  countOf(deed: NodeJS.Signals | 'ENOSPC'): number {
+    return this.deeds.filter((done) => done === deed).length;
+  }
+
+  signal(name: NodeJS.Signals): void {
+    this.child?.kill(name);
   }
 
   /** As a service manager does, it tries again if the worker ends while Temporal or the store is away. */
@@ -50,8 +60,8 @@ export class WorkerProcess {
     const isReady = (): boolean => {
       if (this.isAlive) return readFileSync(log).includes('Ready', from);
       this.child = fork(packageFile('dist/cli/main.js'), ['worker'], { ...options, stdio: [null, file, file, 'ipc'] });
-      this.child.on('message', () => (this.refusedWrites += 1));
-      this.order({});
+      this.child.on('message', (deed) => this.deeds.push(deed));
+      this.order({ full: this.full });
       return false;
     };
     await until(`the worker in ${this.folder}`, isReady).finally(() => {

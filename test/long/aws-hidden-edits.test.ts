@@ -77,6 +77,15 @@ step(
     expect(
       after.suppressed.filter(({ reason }) => /approver .* managed elsewhere, until \d{4}/.test(reason)),
     ).toHaveLength(4);
+
+    // With nothing else to report, a listing that used to work and is now denied leaves the verdict open.
+    stack.cloud.exceptions.set('iam:ListUserPolicies', false);
+    const blind = await stack.check('prod');
+    stack.cloud.exceptions.clear();
+    expect(blind).toMatchObject({
+      verdict: 'unknown',
+      error: { kind: 'incomplete', message: expect.stringContaining('iam:ListUserPolicies') },
+    });
   },
 );
 

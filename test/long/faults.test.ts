@@ -26,7 +26,8 @@ const machine = createMachine();
 let run;
 beforeAll(async () => {
   const deck = DECK.map((wanted) => FAULTS.find(({ name }) => name === wanted));
-  run = await runFaults(machine, { seed: '1', environments: 1, deck, gap: 1000, patience: 300_000 });
+  const environments = { files: 1, aws: 0 };
+  run = await runFaults(machine, { seed: '1', store: 'folder', environments, deck, gap: 1000, patience: 300_000 });
 });
 afterAll(() => rmSync(machine.folder, { recursive: true, force: true }));
 

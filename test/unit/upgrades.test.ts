@@ -8,6 +8,7 @@ import {
   upgradeTriageRequest,
   upgradeTriageResult,
 } from '../../src/domain/upgrades.js';
+import { EMPTY_MEMORY } from '../../src/domain/members/memory.js';
 import { kindOf } from '../../src/infra/store/kinds.js';
 import { parseDocument } from '../../src/infra/store/parse.js';
 import { RELEASED, sampleFiles } from '../recording/recordings.js';
@@ -128,6 +129,13 @@ describe('documents of format 1', () => {
       expect(read(key, stored)).toMatchObject({ ...missing, ...stored });
       expect(read(key, without(stored, ...Object.keys(missing)))).toMatchObject(missing);
     }
+  });
+
+  test('what is known of members loses a clean result that may rest on a failed listing', () => {
+    const key = 'environments/prod/members.json';
+    const known = { formatVersion: 1, ...EMPTY_MEMORY, clean: { fingerprint: 'f', lists: { suppressed: [] } } };
+    expect(read(key, known)).toEqual(known);
+    expect(read(key, without(known, 'listed'))).toEqual(without(known, 'clean'));
   });
 
   test('an element whose note says that both values mean the same gets a field for that', () => {

@@ -54,6 +54,8 @@ export interface Collection {
   isPerAccount?: true;
   /** Why the members could not be listed. */
   notChecked?: string;
+  /** Set if the cloud was asked for them. An outage may pass by itself, and a refusal does not. */
+  failure?: 'outage' | 'refusal';
 }
 
 export interface ParentCollection extends Collection {

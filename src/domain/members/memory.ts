@@ -43,6 +43,8 @@ export interface MemberMemory {
   principals?: string;
   /** The collections that no check has been able to list. Whatever the first listing finds counts as pre-existing. */
   neverListed: string[];
+  /** The collections that some check has asked the cloud for, and has been given. */
+  listed: string[];
   /** The safeguards that some check has seen turned on, by collection. */
   safeguards: string[];
   /** For each case that ended as `managed-elsewhere`, the value hashes of its members. */
@@ -62,6 +64,7 @@ export const EMPTY_MEMORY: MemberMemory = {
   members: {},
   owners: {},
   neverListed: [],
+  listed: [],
   safeguards: [],
   exempt: {},
   declared: [],

@@ -1,8 +1,11 @@
+import { CheckFailure } from '../errors.js';
 import { parseAddress, selects } from '../plan/addresses.js';
 import { meaningText } from '../plan/meaning.js';
 import type { KeyedHash } from '../secrets/redactor.js';
+import { listSome } from '../text.js';
 import { later, type Instant } from '../time.js';
 import type { Candidate } from './candidate.js';
+import type { ParentCollection } from './member.js';
 import type { KnownMember, MemberMemory } from './memory.js';
 import type { MemberReview } from './review.js';
 
@@ -47,6 +50,34 @@ export function recall(candidate: Candidate, context: RecallContext): KnownMembe
     known.earlier = before?.earlier ?? { value, mark: keyedHash(meaningText(earlier)) };
   }
   return known;
+}
+
+export interface FailedListings {
+  /** The value of `listed` for the next check. */
+  listed: string[];
+  /** Ends a check that would otherwise be clean, since a member may have gone unseen. */
+  failure?: CheckFailure;
+  /** The failure ends the check whatever else it found. It may pass, and would put open cases out of sight meanwhile. */
+  isDecisive: boolean;
+}
+
+/** Only a listing that has been refused from the start costs no verdict: its right was never given. */
+export function judgeListings(asked: ParentCollection[], { review, keyedHash, memory }: RecallContext): FailedListings {
+  const earlier = new Set(memory?.listed);
+  const wasListed = ({ key }: ParentCollection): boolean => earlier.has(keyedHash(key));
+  const listed = asked.filter((each) => !each.notChecked || wasListed(each)).map(({ key }) => keyedHash(key));
+  const failed = asked.filter((each) => each.failure === 'outage' || (each.failure && wasListed(each)));
+  if (failed.length === 0) return { listed, isDecisive: false };
+  const { writer } = review;
+  const places = failed.map(({ parent, attribute }) => `${attribute} of ${writer.address(parent)}`);
+  const outages = failed.filter(({ failure }) => failure === 'outage');
+  const why = writer.text(failed[0]?.notChecked ?? '');
+  const message = `The live ${listSome(places)} could not be listed, so an undeclared one would go unseen: ${why}.`;
+  return {
+    listed,
+    failure: new CheckFailure('incomplete', message, { transient: outages.length > 0 }),
+    isDecisive: outages.some(wasListed),
+  };
 }
 
 /**

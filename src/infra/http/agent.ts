@@ -3,9 +3,30 @@ import { isIPv6 } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { Agent, type AgentConnectOpts } from 'agent-base';
 import { HttpProxyAgent } from 'http-proxy-agent';
+import { SECOND } from '../../domain/time.js';
 import { connectTo, proxyRefusal, secureContextOf } from './connection.js';
 import { proxyFor, proxyHeaders } from './proxy.js';
 import { trustIn } from './trust.js';
+
+/** An answer of which nothing arrives between two looks is given up. */
+const LOOK_EVERY = 15 * SECOND;
+
+/** The SDKs' own time-outs end when the headers arrive, so they would wait for ever for the rest. */
+function endIfStalled(response: IncomingMessage): void {
+  const { socket } = response;
+  let arrived: number | undefined;
+  const timer = setInterval(() => {
+    // With bytes in its buffer, the answer waits for its reader.
+    if (!response.complete && response.readableLength === 0 && socket.bytesRead === arrived) {
+      const stalled = new Error('the answer stopped halfway, and timed out');
+      response.destroy(Object.assign(stalled, { name: 'TimeoutError', code: 'ETIMEDOUT' }));
+    }
+    arrived = socket.bytesRead;
+  }, LOOK_EVERY).unref();
+  response.once('close', () => {
+    clearInterval(timer);
+  });
+}
 
 /** The agent for an SDK that uses `node:http`. It keeps to the proxy and CA settings in `env`, for http and https. */
 export class NetworkAgent extends Agent {
@@ -19,6 +40,12 @@ export class NetworkAgent extends Agent {
   ) {
     super({ keepAlive: true });
     this.#env = env;
+  }
+
+  /** Node calls this for every request, whether its connection is new or kept. Its types leave the method out. */
+  addRequest(request: ClientRequest, options: object): void {
+    request.once('response', endIfStalled);
+    (Agent.prototype as unknown as Pick<NetworkAgent, 'addRequest'>).addRequest.call(this, request, options);
   }
 
   async connect(request: ClientRequest, options: AgentConnectOpts): Promise<Duplex | Agent> {

@@ -92,6 +92,7 @@ export const KINDS: Kind[] = [
   {
     path: 'environments/*/members.json',
     shape: shapes.MEMBERS,
+    upgrade: upgrades.members,
     advice:
       'Checks are unknown. Restore it from a backup. If you delete it, the undeclared members that are live count as older than the first check.',
   },

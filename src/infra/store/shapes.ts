@@ -227,6 +227,7 @@ export const MEMBERS = shapeOf<MemberMemory>()(() =>
     owners: mapOf(text),
     exempt: mapOf(texts),
     neverListed: texts,
+    listed: texts.optional(),
     safeguards: texts,
     declared: texts,
     undeclared: texts,

@@ -9,6 +9,7 @@ import { isOutsidePlan, type ElementChange, type Finding } from '../../domain/fi
 import type { CheckReport, Report } from '../../domain/findings/report.js';
 import type { Fix } from '../../domain/fixes/fix.js';
 import type { Impact } from '../../domain/impact/impact.js';
+import type { MemberMemory } from '../../domain/members/memory.js';
 import { isSameState, type StateIdentity } from '../../domain/proof/objects.js';
 import type { TriageSnapshot } from '../../domain/triage/snapshot.js';
 import { upgradeCase, upgradeDestroys, withMissing } from '../../domain/upgrades.js';
@@ -120,6 +121,11 @@ export function driftHistory(stored: { addresses: DriftHistory }): { addresses: 
 /** Format 1 had no pushed writes. */
 export function feed(stored: Feed): Feed {
   return withMissing(stored, { asking: {}, deleted: {} });
+}
+
+/** What has been listed was not recorded, and a clean result may rest on a failed listing. So the next check starts afresh. */
+export function members(stored: MemberMemory): MemberMemory {
+  return 'listed' in (stored as object) ? stored : { ...stored, listed: [], clean: undefined };
 }
 
 /** Format 1 had no undeclared members. */

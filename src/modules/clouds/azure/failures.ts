@@ -6,6 +6,13 @@ export function statusOf(error: unknown): number | undefined {
   return (error as { statusCode?: number } | null)?.statusCode;
 }
 
+/** Whether the service was busy or broken, or its answer did not arrive whole. */
+export function isOutage(error: unknown): boolean {
+  const status = statusOf(error) ?? 0;
+  const isBrokenOff = /^(?:Abort|Timeout|Rest)Error$|^NetworkFailure$/.test((error as Error).name);
+  return status === 408 || status === 429 || status >= 500 || (status < 300 && isBrokenOff);
+}
+
 export function describeAzureFailure(error: unknown, what: string, permission: string): string {
   if (statusOf(error) === 403) return `access to ${what} was denied; allow ${permission}`;
   if (statusOf(error) === 429) return `${what} kept throttling the requests`;

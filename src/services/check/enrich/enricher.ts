@@ -109,7 +109,11 @@ export class FindingEnricher {
     const watched = await this.unmanaged.find(fleet, redactor);
     const leftToImport = await this.pendingImports.find(fleet, analysis);
     const reportedElsewhere = { watched: keysOf(watched), leftToImport: keysOf(leftToImport) };
-    const { report, outcome: members } = await this.members.withPlan(read, [...named.values()], reportedElsewhere);
+    const {
+      report,
+      outcome: members,
+      ifClean,
+    } = await this.members.withPlan(read, [...named.values()], reportedElsewhere);
     await this.saveIndex({ ...index, undeclared: members.fleetKeys }, others);
     const candidates = [
       ...watched.filter((candidate) => !('key' in candidate && members.handled.has(candidate.key))),
@@ -122,6 +126,7 @@ export class FindingEnricher {
       ...withImportsOf(report.findings, resources, targets, analysis.index, CLOUD_RULES),
       ...unmanaged.findings,
     ];
+    if (ifClean && all.length === 0) throw ifClean;
     const findings = await this.enrich(all, analysis, named, others);
     return {
       report: {

@@ -1,4 +1,5 @@
 import type { ManagedElsewhere } from '../../../domain/cases/state.js';
+import type { CheckFailure } from '../../../domain/errors.js';
 import type { Fleet } from '../../../domain/estate/resource-index.js';
 import type { NamedResource, RefreshedState, Tracked } from '../../../domain/estate/tracked.js';
 import type { Report } from '../../../domain/findings/report.js';
@@ -7,7 +8,7 @@ import type { ParentCollection } from '../../../domain/members/member.js';
 import { EMPTY_MEMORY, type MemberLists, type MemberMemory } from '../../../domain/members/memory.js';
 import { listNonFindings, summariseMembers, type MemberOutcome } from '../../../domain/members/outcome.js';
 import { Owners } from '../../../domain/members/owners.js';
-import { remember, type RecallContext } from '../../../domain/members/recall.js';
+import { judgeListings, remember, type RecallContext } from '../../../domain/members/recall.js';
 import { refreshedAttributes } from '../../../domain/members/refresh-only.js';
 import { MemberReview } from '../../../domain/members/review.js';
 import { isParent, refreshedCollections } from '../../../domain/members/subtract.js';
@@ -99,12 +100,12 @@ export class MemberCheck {
     return isSame ? withLists(report, memory.clean.lists) : undefined;
   }
 
-  /** `named` has each cloud's resources, in the order of the clouds. */
+  /** `named` has each cloud's resources, in the order of the clouds. `ifClean` is to be thrown if the check finds nothing. */
   async withPlan(
     { analysis, tracked }: ReadPlan,
     named: NamedResource[][],
     reportedElsewhere: ReportedElsewhere,
-  ): Promise<{ report: Report; outcome: MemberOutcome }> {
+  ): Promise<{ report: Report; outcome: MemberOutcome; ifClean?: CheckFailure }> {
     const { context, memory } = this;
     const { store, environment, keyedHash, order } = context;
     const listed = await this.list(named);
@@ -133,6 +134,8 @@ export class MemberCheck {
       principals: keyedHash(JSON.stringify(environment.principals)),
       forgotten: context.root.forgotten,
     };
+    const listings = judgeListings(listed, past);
+    if (listings.failure && listings.isDecisive) throw listings.failure;
     const sorted = await sortCandidates(
       { ...past, reportedElsewhere, decisions, redactor: analysis.redactor },
       context,
@@ -141,12 +144,13 @@ export class MemberCheck {
     const report = review.reportWith(outcome.findings);
     const lists = { ...listNonFindings(sorted, review), refreshOnly: report.refreshOnly };
 
-    const isFinal = sorted.unsure.length === 0 && !sorted.judged.some(({ known }) => awaitsLog(known));
+    const isFinal =
+      !listings.failure && sorted.unsure.length === 0 && !sorted.judged.some(({ known }) => awaitsLog(known));
     const fingerprint = report.verdict === 'clean' && isFinal ? this.fingerprint(named.flat(), listed) : undefined;
     const remembered = remember([...sorted.leftToOthers, ...sorted.judged], past);
     const clean = fingerprint ? { fingerprint, lists } : undefined;
-    await store.saveMembers(environment.name, { ...remembered, ...answers, exempt, clean });
-    return { report: withLists(report, lists), outcome };
+    await store.saveMembers(environment.name, { ...remembered, ...answers, listed: listings.listed, exempt, clean });
+    return { report: withLists(report, lists), outcome, ifClean: listings.failure };
   }
 
   private async list(named: NamedResource[][]): Promise<ParentCollection[]> {

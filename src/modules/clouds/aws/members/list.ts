@@ -3,7 +3,7 @@ import type { NamedResource } from '../../../../domain/estate/tracked.js';
 import { groupBy } from '../../../../domain/lists.js';
 import type { Collection, ParentCollection } from '../../../../domain/members/member.js';
 import type { AwsClients } from '../clients.js';
-import { describeAwsFailure } from '../failures.js';
+import { describeAwsFailure, isOutage } from '../failures.js';
 import { placeToRead } from '../inventory/names.js';
 import type { Lister, LISTERS } from './listers.js';
 import { AWS_MEMBERS } from './rules.js';
@@ -27,7 +27,8 @@ async function listOne(
     return await lister.list({ clients, region: place.region, values: parent.values, abortSignal: signal });
   } catch (error) {
     signal?.throwIfAborted();
-    return { ...empty, notChecked: describeAwsFailure(error, lister.service, lister.permission) };
+    const notChecked = describeAwsFailure(error, lister.service, lister.permission);
+    return { ...empty, notChecked, failure: isOutage(error) ? 'outage' : 'refusal' };
   }
 }
 

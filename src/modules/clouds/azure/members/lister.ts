@@ -4,7 +4,7 @@ import { field, isObject, type Json } from '../../../../domain/json.js';
 import { groupBy } from '../../../../domain/lists.js';
 import type { LiveMember, ParentCollection } from '../../../../domain/members/member.js';
 import type { AzureClients } from '../clients.js';
-import { describeAzureFailure, statusOf } from '../failures.js';
+import { describeAzureFailure, isOutage, statusOf } from '../failures.js';
 import { POWERFUL_ROLES } from '../identity/roles.js';
 import { AzureInventory } from '../inventory/inventory.js';
 import { assignedScopeOf, groupNameOf, groupOf, keyOf, nameOf, typeOf } from '../resource-id.js';
@@ -83,7 +83,8 @@ class MemberListing {
       return [{ ...empty, members: listed.map((resource) => listedMember(id, kind, resource)) }];
     } catch (error) {
       this.signal?.throwIfAborted();
-      return isMissing(error) ? [] : [{ ...empty, notChecked: describeFailure(error, id, kind) }];
+      const failure = isOutage(error) ? 'outage' : 'refusal';
+      return isMissing(error) ? [] : [{ ...empty, notChecked: describeFailure(error, id, kind), failure }];
     }
   }
 
