@@ -1,26 +1,19 @@
-// Names the callers of 200 drifted resources in a log of 2,000 writes, beside one lookup for each resource.
+// Names the callers of 200 drifted resources, of twelve kinds of edit, in a log of 2,000 writes, beside one lookup for each resource.
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CloudTrailClient, LookupEventsCommand } from '@aws-sdk/client-cloudtrail';
 import pThrottle from 'p-throttle';
 import { AwsCloud } from '../sandbox/aws/cloud.js';
-import { credentialsOf, type Identity } from '../sandbox/aws/identities.js';
+import { ACCOUNT, credentialsOf, type Identity } from '../sandbox/aws/identities.js';
 import { createMachine } from '../sandbox/machine.js';
 import { installTools } from '../sandbox/tools.js';
-import { attribute } from '../src/domain/attribution/attribute.js';
-import { NO_KNOWN_PRINCIPALS } from '../src/domain/attribution/audit-log.js';
-import type { Finding } from '../src/domain/findings/finding.js';
-import { analyse } from '../src/domain/plan/analyse.js';
 import { HOUR, instant, SECOND } from '../src/domain/time.js';
 import { CloudTrailLog } from '../src/modules/clouds/aws/audit/cloudtrail-log.js';
 import { AwsClients } from '../src/modules/clouds/aws/clients.js';
-import { CLOUD_RULES } from '../src/modules/clouds/index.js';
-import { readPlan } from '../src/modules/engines/terraform/plan/read-plan.js';
+import { editOf, nameCallers, REGION, storyOf } from './attribution/edits.js';
 
 const DRIFTED = 200;
-const WRITES = 2000;
 const MOST_LOOKUPS = 50;
-const REGION = 'eu-west-1';
 const CALLERS = ['oncall', 'colleague'] as const;
 
 Object.assign(process.env, {
@@ -28,57 +21,32 @@ Object.assign(process.env, {
   AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: 'true',
 });
 
-const idOf = (index: number): string => `vol-${index.toString(16).padStart(8, '0')}`;
+const EDITS = Array.from({ length: DRIFTED }, (_, number) => editOf(number, ACCOUNT));
 const callerOf = (index: number): Identity => CALLERS[index % CALLERS.length] ?? 'oncall';
 
-/** Every tenth write is the hand edit. The rest are a job's, and tag the same volumes with another key. */
 function fillLog({ trail }: AwsCloud): void {
-  const each = WRITES / DRIFTED;
-  for (let write = 0; write < WRITES; write++) {
-    const index = Math.floor(write / each);
-    const [identity, key] = write % each === 3 ? [callerOf(index), 'team'] : (['cleanup', 'scanned'] as const);
-    const parameters = {
-      resourcesSet: { items: [{ resourceId: idOf(index) }] },
-      tagSet: { items: [{ key, value: 'data' }] },
-    };
-    trail.record({
-      service: 'ec2',
-      name: 'CreateTags',
-      region: REGION,
-      userAgent: '',
-      parameters,
-      ...credentialsOf(identity),
-    });
+  for (const [number, edit] of EDITS.entries()) {
+    const identities = { editor: callerOf(number), colleague: callerOf(number + 1), job: 'cleanup' } as const;
+    for (const { by, call, errorCode } of storyOf(edit)) {
+      const [name, parameters] = call;
+      const { service } = edit;
+      trail.record(
+        { service, name, region: REGION, userAgent: '', parameters, ...credentialsOf(identities[by]) },
+        errorCode,
+      );
+    }
   }
-}
-
-function planJson(): Buffer {
-  const entries = (from: object, to: object): object[] =>
-    Array.from({ length: DRIFTED }, (_, index) => {
-      const [before, after] = [from, to].map((tags) => ({ id: idOf(index), region: REGION, tags }));
-      const change = { actions: ['update'], before, after };
-      return { address: `aws_ebs_volume.a[${index}]`, mode: 'managed', type: 'aws_ebs_volume', change };
-    });
-  const plan = { resource_changes: entries({ team: 'data' }, {}), resource_drift: entries({}, { team: 'data' }) };
-  return Buffer.from(JSON.stringify({ format_version: '1.2', ...plan }));
 }
 
 /** Returns how many got the right name. Each environment reads the log for its share, and all of them at once. */
 async function attributeIn(cloud: AwsCloud, environments: number): Promise<number> {
-  const { report, index, redactor } = analyse(readPlan(planJson(), 'plan'), { keyedHash: String }, CLOUD_RULES);
   const window = { from: instant(Date.now() - HOUR), to: instant(Date.now()) };
-  const inClear = (finding: Finding): Finding => index.inClear(finding);
-  const shares = Array.from({ length: environments }, async (_, share) => {
-    const findings = report.findings.filter((_one, position) => position % environments === share);
+  const size = DRIFTED / environments;
+  const shares = Array.from({ length: environments }, (_, share) => {
     const log = new CloudTrailLog(new AwsClients({ regions: [] }, cloud.variables('planner')));
-    const reading = await log.read(findings.map(inClear), window);
-    return findings.filter((finding) => {
-      const { callers } = attribute(finding, { reading, known: NO_KNOWN_PRINCIPALS, redactor, inClear }, window);
-      const expected = `${callerOf(Number(/\d+/.exec(finding.address)?.[0]))}@example.com`;
-      return callers.map(({ name }) => name).join() === expected;
-    }).length;
+    return nameCallers(EDITS.slice(share * size, (share + 1) * size), log, window);
   });
-  return (await Promise.all(shares)).reduce((sum, count) => sum + count);
+  return (await Promise.all(shares)).flat().filter((name, number) => name === `${callerOf(number)}@example.com`).length;
 }
 
 async function oneLookupEach(cloud: AwsCloud): Promise<undefined> {
@@ -86,7 +54,7 @@ async function oneLookupEach(cloud: AwsCloud): Promise<undefined> {
   const lookUp = pThrottle({ limit: 1, interval: 0.55 * SECOND })((AttributeValue: string) =>
     client.send(new LookupEventsCommand({ LookupAttributes: [{ AttributeKey: 'ResourceName', AttributeValue }] })),
   );
-  for (let index = 0; index < DRIFTED; index++) await lookUp(idOf(index));
+  for (const { identity } of EDITS) await lookUp(identity.id as string);
   return undefined;
 }
 

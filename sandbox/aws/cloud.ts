@@ -35,6 +35,9 @@ export class AwsCloud {
   readonly exceptions = new Map<string, boolean>();
   /** Policy documents that hold the planner in place of the shipped ones. */
   plannerPolicies: string[] | undefined;
+  /** The ARN of a KMS key under which every object counts as encrypted, and which nobody may use. */
+  keyRefusal: string | undefined;
+  objectsRead = 0;
   private readonly kept = new KeptSettings();
   /** moto checks a write's condition and then writes, in two steps. */
   private readonly inTurn = pLimit(1);
@@ -127,6 +130,7 @@ export class AwsCloud {
     request.headers.host = request.headers.host?.replace(/^\d{12}\./, '');
     const body = await buffer(request);
     const call = callOf(request, body);
+    if (call.name === 'GetObject') this.objectsRead += 1;
     const own = this.answer(call);
     if (own) {
       const [status, reply] = own;
@@ -174,6 +178,10 @@ export class AwsCloud {
       this.refused.push(action);
       const error = `<Error><Code>AccessDenied</Code><Message>${action} is not allowed</Message></Error>`;
       return [403, service === 's3' ? error : `<ErrorResponse>${error}</ErrorResponse>`];
+    }
+    if (name === 'GetObject' && this.keyRefusal) {
+      const message = `User is not authorized to perform: kms:Decrypt on resource: ${this.keyRefusal} because no policy allows it`;
+      return [403, `<Error><Code>AccessDenied</Code><Message>${message}</Message></Error>`];
     }
     if (name === 'GetProducts') return awsGetProducts(call.parameters);
     if (name === 'LookupEvents') return this.trail.lookUp(call);

@@ -23,6 +23,13 @@ export function credentialsOf(identity: Identity): { accessKeyId: string; secret
   return { accessKeyId: keyOf(identity), secretAccessKey: 'sandbox-signing-key' };
 }
 
+/** A plan's role in another account of the organisation. That account has nothing but its folder in a trail. */
+export function memberCredentialsOf(account: string): ReturnType<typeof credentialsOf> {
+  return { accessKeyId: `ASIAMEMB${account}`, secretAccessKey: 'sandbox-signing-key' };
+}
+
+export const memberAccountOf = (accessKeyId: string): string | undefined => /^ASIAMEMB(\d{12})$/.exec(accessKeyId)?.[1];
+
 export const IDENTITIES = Object.keys(SESSIONS) as Identity[];
 
 export const roleNameOf = (identity: Identity): string => SESSIONS[identity][0];

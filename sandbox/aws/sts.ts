@@ -1,6 +1,14 @@
 import { HOUR, instant } from '../../src/domain/time.js';
 import type { ApiCall } from './calls.js';
-import { ACCOUNT, credentialsOf, IDENTITIES, roleArnOf, userIdentityOf, webTokenOf } from './identities.js';
+import {
+  ACCOUNT,
+  credentialsOf,
+  IDENTITIES,
+  memberAccountOf,
+  roleArnOf,
+  userIdentityOf,
+  webTokenOf,
+} from './identities.js';
 
 const fields = (values: Record<string, string>): string =>
   Object.entries(values)
@@ -15,6 +23,9 @@ const answer = (name: string, result: Record<string, string>): [number, string] 
 /** moto takes any token for any role, and does not know the sandbox's callers. Undefined for a call that it may answer. */
 export function answerSts({ name, parameters, accessKeyId }: ApiCall): [status: number, xml: string] | undefined {
   if (name === 'GetCallerIdentity') {
+    const Account = memberAccountOf(accessKeyId);
+    if (Account)
+      return answer(name, { Arn: `arn:aws:sts::${Account}:assumed-role/plan/worker`, Account, UserId: accessKeyId });
     const { arn } = userIdentityOf(accessKeyId);
     return typeof arn === 'string' ? answer(name, { Arn: arn, Account: ACCOUNT, UserId: accessKeyId }) : undefined;
   }

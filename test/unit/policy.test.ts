@@ -250,6 +250,21 @@ resource "random_id" "a" {}`);
       expect(text).toMatch(new RegExp(`^# INCOMPLETE: .*${gap}`, 'm'));
   });
 
+  test("reads only its own account's folder of a trail, with the log archive's role if there is one", async () => {
+    const url = 's3://logs/o-abc/AWSLogs/o-abc';
+    const files = ['arn:aws-us-gov:s3:::logs/o-abc/AWSLogs/o-abc/111111111111/CloudTrail/*'];
+    expect(statement(await policyOf(LOCKED_TWICE, { aws: { trail: { url } } }), 'ReadTheTrail').Resource).toEqual(
+      files,
+    );
+    const roleArn = 'arn:aws-us-gov:iam::222222222222:role/archive';
+    const policy = await policyOf(LOCKED_TWICE, { aws: { trail: { url, roleArn } } });
+    expect([statement(policy, 'AssumeRoles').Resource, statement(policy, 'ReadTheTrail')]).toEqual([
+      [roleArn],
+      undefined,
+    ]);
+    expect(actionsOf(policy, roleArn)).toEqual(['s3:ListBucket', 's3:GetObject']);
+  });
+
   test("is split at IAM's limit, and loses no action", async () => {
     const some = [...(await readTypeRights('aws')).types].filter(([type]) => !type.includes('.')).slice(0, 300);
     const policy = await policyOf(some.map(([type]) => `resource "${type}" "a" {}`).join('\n'));

@@ -29,6 +29,8 @@ export interface AuditEvent {
    * earlier event.
    */
   unfinished?: boolean;
+  /** The log does not show whether it came before or after the other events of its second. */
+  unordered?: boolean;
   /** Made by Terraform or OpenTofu. */
   byEngine: boolean;
   record: JsonObject;

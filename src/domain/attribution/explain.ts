@@ -1,5 +1,5 @@
 import type { Caller } from '../findings/finding.js';
-import { unique } from '../lists.js';
+import { groupBy, unique } from '../lists.js';
 import { later, SECOND, type Instant } from '../time.js';
 import {
   kindOfActor,
@@ -7,6 +7,7 @@ import {
   type AuditEvent,
   type ChangeWindow,
   type Claim,
+  type Judgement,
   type KnownPrincipals,
 } from './audit-log.js';
 
@@ -30,11 +31,7 @@ export const endOf = ({ time, endedAt }: AuditEvent): Instant => endedAt ?? time
 const distinctPrincipals = (events: AuditEvent[]): (string | undefined)[] =>
   unique(events.map(({ actor }) => actor?.principal));
 
-/**
- * Finds the write that made a claim true. `writes` are the resource's writes, newest first. `isPartial` means that some
- * could not be read.
- */
-export function explain(
+function explainInOrder(
   claim: Claim,
   writes: AuditEvent[],
   known: KnownPrincipals,
@@ -70,4 +67,39 @@ export function explain(
     possible.find((event) => !event.unfinished && claim.judge(event) === 'possible'),
     'medium',
   );
+}
+
+const WEIGHTS: Judgement[] = ['contradicts', 'doubtful', 'possible', 'confirms'];
+
+/**
+ * Where the log does not order the writes of a second, the two orders that differ most. An order in which the last
+ * write contradicts what is live cannot be the true one.
+ */
+function possibleOrders(claim: Claim, writes: AuditEvent[]): AuditEvent[][] {
+  const bearing = writes.filter((event) => claim.judge(event) !== 'unrelated');
+  const seconds = [...groupBy(bearing, ({ time }) => time).values()];
+  const weightOf = (event: AuditEvent): number => WEIGHTS.indexOf(claim.judge(event));
+  const orderedBy = (arrange: (tied: AuditEvent[]) => AuditEvent[]): AuditEvent[] =>
+    seconds.flatMap((tied) =>
+      tied.some(({ unordered }) => unordered) ? arrange([...tied].sort((a, b) => weightOf(a) - weightOf(b))) : tied,
+    );
+  return [orderedBy((tied) => tied), orderedBy((tied) => tied.reverse())].filter(
+    ([newest]) => newest && claim.judge(newest) !== 'contradicts',
+  );
+}
+
+/**
+ * Finds the write that made a claim true. `writes` are the resource's writes, newest first. `isPartial` means that some
+ * could not be read.
+ */
+export function explain(
+  claim: Claim,
+  writes: AuditEvent[],
+  known: KnownPrincipals,
+  window?: ChangeWindow,
+  isPartial = false,
+): Explanation | null {
+  const orders = writes.some(({ unordered }) => unordered) ? possibleOrders(claim, writes) : [writes];
+  const [first = null, ...others] = orders.map((order) => explainInOrder(claim, order, known, window, isPartial));
+  return others.every((other) => other?.event.actor.principal === first?.event.actor.principal) ? first : null;
 }

@@ -109,6 +109,16 @@ export class AwsClients {
     return new AwsClients({ regions: this.settings.regions, roleArn }, this.env, this.isolated);
   }
 
+  get trail(): AwsSettings['trail'] {
+    return this.settings.trail;
+  }
+
+  /** Clients that may read the trail's bucket. Its role is assumed in place of `aws.roleArn`, and not through it. */
+  ofTrail(): AwsClients {
+    const roleArn = this.trail?.roleArn;
+    return roleArn ? new AwsClients({ ...this.settings, roleArn }, this.env, this.isolated) : this;
+  }
+
   caller(
     abortSignal?: AbortSignal,
     region = this.regions[0] ?? this.globalRegion,

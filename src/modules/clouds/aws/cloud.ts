@@ -1,7 +1,9 @@
 import type { Cloud } from '../../../ports/cloud.js';
+import type { LogIndex } from '../../../ports/log-index.js';
 import type { Turns } from '../../../ports/rate-limit.js';
 import { CloudTrailLog } from './audit/cloudtrail-log.js';
 import { AwsFeeds } from './audit/feeds.js';
+import { describeTrail, TrailLog } from './audit/trail-log.js';
 import type { AwsClients } from './clients.js';
 import { examineAwsIdentity } from './identity/identity.js';
 
@@ -9,8 +11,10 @@ import { isAwsResource, nameAwsResources } from './inventory/names.js';
 import { listAwsMembers } from './members/list.js';
 import { AwsPriceList } from './prices/list.js';
 
-export function awsCloud(clients: AwsClients, turns: Turns): Cloud {
-  const log = new CloudTrailLog(clients, turns);
+export function awsCloud(clients: AwsClients, turns: Turns, logDelay: number, logs?: LogIndex): Cloud {
+  const { trail } = clients;
+  const lookups = new CloudTrailLog(clients, turns);
+  const log = trail && logs ? new TrailLog(clients, lookups, logs, { ...trail, delay: logDelay }) : lookups;
   return {
     name: 'aws',
     users: ['aws', 'awscc', 's3'],
@@ -34,7 +38,10 @@ export function awsCloud(clients: AwsClients, turns: Turns): Cloud {
     readStateStart: async (...args) => (await import('./storage/state-object.js')).readStateObject(clients, ...args),
     readStateLock: async (...args) => (await import('./storage/state-object.js')).readLockRecord(clients, ...args),
     keyOf: (id) => id,
-    describeLogAccess: () => log.describeAccess(),
-    logApi: log.api,
+    async describeLogAccess() {
+      const answers = await lookups.describeAccess();
+      return trail ? `${answers}, and ${await describeTrail(clients, trail)}` : answers;
+    },
+    logApi: trail ? undefined : lookups.api,
   };
 }

@@ -24,10 +24,15 @@ export const aws: CloudModule = {
   identityExample: '{ roleArn: "arn:aws:iam::ACCOUNT:role/driftwarden-plan", tokenFile: /var/run/secrets/oidc/aws }',
   inheritedVariables: ['AWS_*'],
   variables: AWS_VARIABLES,
-  async load(turns) {
+  async load(turns, logs) {
     const [{ awsCloud }, { AwsClients }] = await Promise.all([import('./cloud.js'), import('./clients.js')]);
     return (environment, variables, isolated) =>
-      awsCloud(new AwsClients(awsSettings.read(environment).aws, variables, isolated), turns);
+      awsCloud(
+        new AwsClients(awsSettings.read(environment).aws, variables, isolated),
+        turns,
+        environment.logDelay,
+        logs,
+      );
   },
   loadPolicyWriter: async () => (await import('./policy/index.js')).AWS_POLICY,
   loadSavedLog: async () => (await import('./audit/reading.js')).SAVED_CLOUDTRAIL,

@@ -38,8 +38,20 @@ interface Lookup {
   pages: number;
 }
 
-const isCovered = (match: ResourceMatch, whole: Set<string> | undefined): boolean =>
-  whole !== undefined && (eventNamesFor(match)?.every((name) => whole.has(name)) ?? false);
+/** What `LookupEvents` gave of one region. */
+export interface RegionReading {
+  events: CloudTrailEvent[];
+  /** Why it may lack some of a resource's writes. */
+  gapOf: (match: ResourceMatch) => string | undefined;
+}
+
+function failedReading(error: unknown, signal: AbortSignal | undefined): RegionReading {
+  signal?.throwIfAborted();
+  return { events: [], gapOf: () => describeLogFailure(error) };
+}
+
+const isCovered = (match: ResourceMatch, whole: Set<string>): boolean =>
+  eventNamesFor(match)?.every((name) => whole.has(name)) ?? false;
 
 /** The seconds in which one resource had events of different names, with those seconds' events. */
 function findTies(events: CloudTrailEvent[], matches: ResourceMatch[]): [Instant, CloudTrailEvent[]][] {
@@ -63,47 +75,51 @@ export class CloudTrailLog implements AuditLog {
     const matches = findings.map((finding) => new ResourceMatch(finding)).filter(({ service }) => service);
     const places = matches.flatMap((match) => match.regions(this.clients.regions).map((region) => ({ match, region })));
     const widened = { ...window, from: later(window.from, -CLOCK_MARGIN) };
-    const events: CloudTrailEvent[][] = [];
-    const gaps = new Map<string, string>();
-    /** For a region that was too busy to be read whole: the event names of which every event was read. */
-    const wholeNames = new Map<string, Set<string>>();
+    const readings = new Map<string, RegionReading>();
     let account: string | undefined;
 
     for (const [region, here] of groupBy(places, (place) => place.region)) {
       try {
         ({ account } = await this.clients.caller(signal, region));
         const own = here.map(({ match }) => match).filter((match) => !match.account || match.account === account);
-        if (own.length === 0) continue;
-        const sweep = await this.sweep(region, widened, signal);
-        if (sweep.complete) {
-          events.push(sweep.events);
-          continue;
-        }
-        // Events come newest first, so the sweep has everything after its last one.
-        const rest = { ...widened, to: sweep.events.at(-1)?.time ?? widened.to };
-        const narrow = await this.lookUpEach(region, own, rest, signal);
-        // The events are kept only after every lookup has succeeded, because a partial log could name the wrong caller.
-        events.push(sweep.events, narrow.events);
-        wholeNames.set(region, narrow.whole);
-        gaps.set(
-          region,
-          `${region} has more than ${sweep.events.length} writes in that time, and not all were read; set aws.trail`,
-        );
+        if (own.length) readings.set(region, await this.readRegion(region, own, widened, signal));
       } catch (error) {
-        signal?.throwIfAborted();
-        gaps.set(region, describeLogFailure(error));
+        readings.set(region, failedReading(error, signal));
       }
     }
-    return cloudTrailReading(events.flat(), (match) => {
+    const events = [...readings.values()].flatMap((reading) => reading.events);
+    return cloudTrailReading(events, (match) => {
       const regions = match.regions(this.clients.regions);
       if (regions.length === 0) return 'its region is not known; set aws.regions';
       if (account && match.account && match.account !== account) {
         return `it is in account ${match.account}, and the worker reads the log of ${account}; set aws.roleArn`;
       }
-      return regions
-        .map((region) => !isCovered(match, wholeNames.get(region)) && gaps.get(region))
-        .find((gap) => typeof gap === 'string');
+      return regions.map((region) => readings.get(region)?.gapOf(match)).find(Boolean);
     });
+  }
+
+  /** It gives events only if every lookup succeeds, because a partial log could name the wrong caller. */
+  async readRegion(
+    region: string,
+    matches: ResourceMatch[],
+    window: LogWindow,
+    signal?: AbortSignal,
+  ): Promise<RegionReading> {
+    try {
+      const sweep = await this.sweep(region, window, signal);
+      if (sweep.complete) return { events: sweep.events, gapOf: () => undefined };
+      // Events come newest first, so the sweep has everything after its last one.
+      const rest = { ...window, to: sweep.events.at(-1)?.time ?? window.to };
+      const narrow = await this.lookUpEach(region, matches, rest, signal);
+      const advice = this.clients.trail ? '' : '; set aws.trail';
+      const gap = `${region} has more than ${sweep.events.length} writes in that time, and not all were read${advice}`;
+      return {
+        events: [...sweep.events, ...narrow.events],
+        gapOf: (match) => (isCovered(match, narrow.whole) ? undefined : gap),
+      };
+    } catch (error) {
+      return failedReading(error, signal);
+    }
   }
 
   async recentWrites(window: LogWindow, signal?: AbortSignal): Promise<AuditEvent[]> {

@@ -11,12 +11,13 @@ import { awsScope } from '../settings.js';
 import type { CloudTrailLog } from './cloudtrail-log.js';
 
 import { globalRegion } from './resource-match.js';
+import type { TrailLog } from './trail-log.js';
 import { toWatchedWrite } from './watched-write.js';
 
 export class AwsFeeds implements LogFeeds {
   constructor(
     private readonly clients: AwsClients,
-    private readonly log: CloudTrailLog,
+    private readonly log: CloudTrailLog | TrailLog,
   ) {}
 
   feedsFor(indexed: string[], scope: Scope): string[] {

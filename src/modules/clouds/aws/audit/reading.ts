@@ -8,26 +8,35 @@ import { parseEvent, pickEvidence, type CloudTrailEvent } from './cloudtrail-eve
 import { namingParts, ResourceMatch } from './resource-match.js';
 import { texts } from './sent-values.js';
 
+/** How far a log that was read in parts can be trusted about one resource. */
+export interface Limits extends Pick<Subject, 'gap' | 'pending'> {
+  counts: (event: CloudTrailEvent) => boolean;
+}
+
+/** The texts of an event among which the name of what it wrote is found. */
+export const mentionsIn = (event: CloudTrailEvent): string[] =>
+  unique([...event.resources, ...texts(namingParts(event))]);
+
 /** `events` come newest first within a second, as `LookupEvents` gives them. */
 export function cloudTrailReading(
   events: CloudTrailEvent[],
   gapOf: (match: ResourceMatch) => string | undefined = () => undefined,
+  limitsOf?: (match: ResourceMatch) => Limits,
 ): LogReading {
   const writes = [
     ...new Map(events.filter((event) => event.successfulWrite).map((event) => [event.id, event])).values(),
   ];
   const order = new Map(writes.map((event, index) => [event, index]));
-  const mentions = writes.flatMap((event) =>
-    unique([...event.resources, ...texts(namingParts(event))]).map((name) => ({ name, event })),
-  );
+  const mentions = writes.flatMap((event) => mentionsIn(event).map((name) => ({ name, event })));
   const byName = groupBy(mentions, ({ name }) => name.toLowerCase());
   const byTime = byText<CloudTrailEvent>(({ time }) => time);
 
   const subjectOf = (finding: ComparedFinding): Subject => {
     const match = new ResourceMatch(finding);
+    const limits = limitsOf?.(match);
     const near = unique(
       match.names.flatMap((name) => byName.get(name.toLowerCase()) ?? []).map(({ event }) => event),
-    ).filter((event) => match.isNear(event));
+    ).filter((event) => match.isNear(event) && (limits?.counts(event) ?? true));
     near.sort((a, b) => byTime(b, a) || (order.get(a) ?? 0) - (order.get(b) ?? 0));
     const calls = new Map<AuditEvent, ReturnType<ResourceMatch['callIn']>>(
       near.map((event) => [event, match.callIn(event)]),
@@ -43,8 +52,14 @@ export function cloudTrailReading(
     const unknownService = match.service
       ? undefined
       : `driftwarden does not know how CloudTrail names an ${finding.type}`;
-    const gap = unknownService ?? gapOf(match);
-    return { writes: near.filter((event) => calls.get(event)), claims, gap, logIsEmpty: events.length === 0 };
+    const gap = unknownService ?? gapOf(match) ?? limits?.gap;
+    return {
+      writes: near.filter((event) => calls.get(event)),
+      claims,
+      gap,
+      pending: limits?.pending,
+      logIsEmpty: !limits && events.length === 0,
+    };
   };
   return { subjectOf, evidenceOf: pickEvidence };
 }

@@ -14,6 +14,7 @@ import {
   refreshStatements,
   selfCheckStatements,
   stateStatements,
+  trailStatements,
   type Place,
   type Statement,
 } from './statements.js';
@@ -145,9 +146,17 @@ async function write(needs: RootNeeds, environment: Environment, variables: Vari
   }
 
   const used = unique(needs.providers.flatMap((provider) => provider.types));
-  const { roleArn: readerRole, profile } = awsSettings.read(environment).aws;
+  const { roleArn: readerRole, profile, trail } = awsSettings.read(environment).aws;
   if (readerRole && !profile) roles.grant(planRole, allow('AssumeRoles', ['sts:AssumeRole'], [readerRole]));
   roles.grant(readerRole ?? planRole, await readerStatements(actionsOf(used)));
+  if (trail) {
+    const reader = readerRole ?? planRole;
+    const accounts = [reader, ...usesByRole.keys()].map((role) => placeOf(role).account);
+    if (trail.roleArn && !profile) roles.grant(planRole, allow('AssumeRoles', ['sts:AssumeRole'], [trail.roleArn]));
+    // A role that only reads the trail never plans, so its rights are not examined.
+    if (trail.roleArn && !roles.statements.has(trail.roleArn)) roles.statements.set(trail.roleArn, []);
+    roles.grant(trail.roleArn ?? reader, trailStatements(trail.url, placeOf(reader).partition, accounts));
+  }
 
   const holdingData = used.filter((type) => actionsOf([type]).some(readsData));
   const notes = [
@@ -156,6 +165,8 @@ async function write(needs: RootNeeds, environment: Environment, variables: Vari
       `RefreshWhatHoldsData reads contents or secrets anywhere in the account, for ${holdingData.join(', ')}. Narrow its Resource to yours, and add kms:Decrypt on the keys that encrypt them.`,
     needs.states.some(({ settings }) => !settings.has('kms_key_id')) &&
       "If a state's bucket encrypts with a KMS key of yours by default, the code does not show that. Add kms:Decrypt on it, and kms:GenerateDataKey for a lock file.",
+    trail &&
+      "If the trail's files are encrypted with a KMS key, add kms:Decrypt on it. If its bucket is in another account than the role that reads it, the bucket's policy and the key's must allow that role too.",
     roles.statements.size > 1 &&
       `Each other role must trust the role that assumes it. If your pipeline applies with one of them, it can write and is refused: have the code assume a role of its own for driftwarden, through a variable.`,
     profile &&

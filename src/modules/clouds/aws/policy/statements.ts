@@ -6,6 +6,7 @@ import { packageFile } from '../../../../infra/files/paths.js';
 import type { StateUse } from '../../../../ports/policy.js';
 import type { SignInSettings } from '../../../../ports/root.js';
 import { S3_BACKEND } from '../commands/state-backend.js';
+import { trailPlaceOf } from '../settings.js';
 
 // An interface could not be used as JSON.
 export type Statement = {
@@ -62,6 +63,21 @@ export function selfCheckStatements(roleArn: string, { partition, account }: Pla
       [roleArn],
     ),
     ...allow('ReadItsOwnPolicies', ['iam:GetPolicy', 'iam:GetPolicyVersion'], policies),
+  ];
+}
+
+/** The files hold what callers sent, so only those of the accounts that the root is in may be read. */
+export function trailStatements(url: string, partition: string, accounts: string[]): Statement[] {
+  const { bucket, root } = trailPlaceOf(url);
+  const folders = unique(accounts).map((account) => `${root}${account}/CloudTrail/*`);
+  const arn = `arn:${partition}:s3:::${bucket}`;
+  return [
+    ...allow('ListTheTrail', ['s3:ListBucket'], [arn], { StringLike: { 's3:prefix': [`${root}*`] } }),
+    ...allow(
+      'ReadTheTrail',
+      ['s3:GetObject'],
+      folders.map((folder) => `${arn}/${folder}`),
+    ),
   ];
 }
 
