@@ -9,6 +9,12 @@ import { RUN_SUMMARIES, TICK_WORKFLOW, WATCH_WORKFLOW, workflowIdOf } from '../w
 
 const PAUSED_BY_CONFIG = 'Paused in the driftwarden configuration';
 const PARALLEL_SCHEDULES = 8;
+const PAGE_SIZE = 1000;
+/**
+ * Reading a Schedule has Temporal query a workflow. So of those whose settings are unchanged, a sync reads only this many,
+ * in turn. That finds any which a worker with an older configuration has overwritten.
+ */
+const MOST_ROUTINE_COMPARISONS = 100;
 const PREFIX = workflowIdOf('');
 
 /** Temporal's default would make up for a year. Of the ticks missed within this window, SKIP runs only one. */
@@ -31,14 +37,16 @@ function watchSchedule(every: number, taskQueue: string): ScheduleDefinition {
   };
 }
 
-function checkSchedule(
-  { name, schedule, timeZone, jitter, paused }: Environment,
-  taskQueue: string,
-): ScheduleDefinition {
+function settingsOf({ schedule, timeZone, jitter, paused }: Environment, taskQueue: string): string {
+  return JSON.stringify([schedule, timeZone, jitter, paused, taskQueue]);
+}
+
+function checkSchedule(environment: Environment, taskQueue: string): ScheduleDefinition {
+  const { name, schedule, timeZone, jitter } = environment;
   const cadence =
     'cron' in schedule ? { cronExpressions: [schedule.cron] } : { intervals: [{ every: schedule.every }] };
   // Temporal rewrites a cron expression as calendars, so the memo keeps the settings to compare with.
-  const memo = { settings: JSON.stringify([schedule, timeZone, jitter, paused, taskQueue]) };
+  const memo = { settings: settingsOf(environment, taskQueue) };
   return {
     spec: { ...cadence, timezone: timeZone, jitter: jitter || undefined },
     action: {
@@ -58,6 +66,8 @@ function checkSchedule(
 export class ScheduleSync {
   /** The environments that are known to have a Schedule. Temporal's own list lags behind. */
   private readonly seen = new Set<string>();
+  /** The settings that each environment's Schedule was last found to have, with the oldest finding first. */
+  private readonly compared = new Map<string, string>();
 
   constructor(
     private readonly client: Client,
@@ -69,20 +79,24 @@ export class ScheduleSync {
     const { taskQueue } = this;
     const { environments } = config;
     const own = [...environments.values()].filter(({ name }) => findTaskQueue(config, name) === taskQueue);
-    const inTurn = pLimit(PARALLEL_SCHEDULES);
-    await Promise.all(
-      own.map((environment) => {
-        const { name, paused } = environment;
-        this.seen.add(name);
-        return inTurn(() => this.put(name, workflowIdOf(name), checkSchedule(environment, taskQueue), paused));
-      }),
-    );
+    const ownNames = new Set(own.map(({ name }) => name));
+    for (const name of this.compared.keys()) if (!ownNames.has(name)) this.compared.delete(name);
+    for (const name of [...this.compared.keys()].slice(0, MOST_ROUTINE_COMPARISONS)) this.compared.delete(name);
+    const isSettled = (environment: Environment): boolean =>
+      this.compared.get(environment.name) === settingsOf(environment, taskQueue);
+    const settled = own.filter(isSettled);
+    await this.compare(own.filter((environment) => !isSettled(environment)));
     await this.syncWatch(config);
+
+    const isPaused = new Map<string, boolean>();
+    for await (const { scheduleId, state } of this.client.schedule.list({ pageSize: PAGE_SIZE })) {
+      if (scheduleId.startsWith(PREFIX)) isPaused.set(scheduleId.slice(PREFIX.length), state.paused);
+    }
+    // Somebody has deleted these in Temporal, or resumed what the configuration pauses.
+    await this.compare(settled.filter(({ name, paused }) => !isPaused.has(name) || (paused && !isPaused.get(name))));
     // Nothing is removed while a glob is unexpanded, since any Schedule may belong to a root that it has yet to find.
     if (config.globs.some(({ isExpanded, taskQueues }) => !isExpanded && taskQueues.includes(taskQueue))) return;
-    for await (const { scheduleId } of this.client.schedule.list()) {
-      if (scheduleId.startsWith(PREFIX)) this.seen.add(scheduleId.slice(PREFIX.length));
-    }
+    for (const name of isPaused.keys()) this.seen.add(name);
     for (const name of [...this.seen].filter((seenName) => !environments.has(seenName))) {
       const action = (await describeSchedule(this.client, name))?.action;
       if (action?.taskQueue === taskQueue && action.workflowType === TICK_WORKFLOW) {
@@ -91,6 +105,18 @@ export class ScheduleSync {
       }
       this.seen.delete(name);
     }
+  }
+
+  private async compare(environments: Environment[]): Promise<void> {
+    const inTurn = pLimit(PARALLEL_SCHEDULES);
+    const compare = async (environment: Environment): Promise<void> => {
+      const { name, paused } = environment;
+      this.seen.add(name);
+      this.compared.delete(name);
+      await this.put(name, workflowIdOf(name), checkSchedule(environment, this.taskQueue), paused);
+      this.compared.set(name, settingsOf(environment, this.taskQueue));
+    };
+    await Promise.all(environments.map((environment) => inTurn(compare, environment)));
   }
 
   private async syncWatch({ watchInterval }: Config): Promise<void> {

@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
 import { mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { LRUCache } from 'lru-cache';
 import { CheckFailure } from '../../domain/errors.js';
 import type { FileEdits } from '../../domain/fixes/draft.js';
 import type { Environment } from '../../ports/environment.js';
 import type { GitSignIn } from '../../ports/git-host.js';
 import { isInside } from '../files/paths.js';
-import { readIfPresent } from '../files/read.js';
+import { MEBIBYTE, readIfPresent } from '../files/read.js';
 import type { Variables } from '../process/environment.js';
 import { gitRunner, type Git } from './git.js';
 import { readHistory, type History } from './history.js';
@@ -14,6 +15,13 @@ import { maySpoilCache, Mirror } from './mirror.js';
 import { Remote, type Head } from './remote.js';
 
 export type { Head };
+
+const OBJECT_ID = /^[\da-f]{40,}$/;
+/** A commit's files never change, and most checks are of the same commit as the last. */
+const listings = new LRUCache<string, string>({
+  maxSize: 16 * MEBIBYTE,
+  sizeCalculation: (listing, key) => listing.length + key.length,
+});
 
 /** An environment's private clone of its repository. It is only a cache, and borrows its objects from the mirror. */
 export class Checkout {
@@ -52,9 +60,9 @@ export class Checkout {
     return this.source.head();
   }
 
-  /** Fetches the default branch, and leaves the files as they are. */
-  async fetchHead(): Promise<Head> {
-    const head = await this.mirror.ensure(await this.source.head());
+  /** Fetches the default branch, and leaves the files as they are. `known` spares asking where that branch is. */
+  async fetchHead(known?: Head): Promise<Head> {
+    const head = await this.mirror.ensure(known ?? (await this.source.head()));
     await this.ensureClone();
     return head;
   }
@@ -91,8 +99,11 @@ export class Checkout {
   }
 
   /** Lists the mode, hash and name of every file under these paths. */
-  listing(commit: string, paths: string[]): Promise<string> {
-    return this.inClone('ls-tree', ['-r'], [commit, '--', ...paths]);
+  async listing(commit: string, paths: string[]): Promise<string> {
+    const key = JSON.stringify([commit, paths]);
+    const listing = listings.get(key) ?? (await this.inClone('ls-tree', ['-r'], [commit, '--', ...paths]));
+    if (OBJECT_ID.test(commit)) listings.set(key, listing);
+    return listing;
   }
 
   /** The paths of every file of the commit that is checked out. */

@@ -1,4 +1,5 @@
 // A repository's version files are only ever read as data. A version manager would also run their hooks and templates.
+import { existsSync } from 'node:fs';
 import { readFile, realpath } from 'node:fs/promises';
 import { dirname, join, relative, resolve } from 'node:path';
 import { parse as parseToml } from 'smol-toml';
@@ -88,7 +89,8 @@ function understood(written: string): string | undefined {
 
 /** A link that leaves the repository is not followed. */
 async function readInside(top: string, path: string): Promise<string> {
-  const real = await realpath(path).catch(() => undefined);
+  // Nearly all of these files are absent, and this is much the cheapest way to learn that.
+  const real = existsSync(path) && (await realpath(path).catch(() => undefined));
   return real && isInside(await realpath(top), real) ? readFile(real).then(decode, () => '') : '';
 }
 

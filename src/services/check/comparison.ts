@@ -125,11 +125,12 @@ export class Comparison {
     return this.session?.parameters;
   }
 
-  run(): Promise<Compared> {
+  /** `receivedAt` is when this worker was given the check, by `performance.now`. */
+  run(receivedAt: number): Promise<Compared> {
     return this.work.alone(async () => {
       try {
         const keyedHash = await this.dependencies.store.keyedHash();
-        return await this.examine(await this.planLatest(keyedHash), keyedHash);
+        return await this.examine(await this.planLatest(keyedHash, receivedAt), keyedHash);
       } finally {
         await this.keepEvidence();
       }
@@ -137,13 +138,13 @@ export class Comparison {
   }
 
   /** Plans again if the root changes meanwhile: after an apply of that change, what it created would look like an orphan. */
-  private async planLatest(keyedHash: KeyedHash): Promise<Planned> {
+  private async planLatest(keyedHash: KeyedHash, receivedAt: number): Promise<Planned> {
     const { checkout } = this.work;
     this.job.progress('fetching the default branch');
-    let head = await checkout.fetchHead();
+    let head = await this.work.fetchHead(receivedAt);
     for (let round = 0; round < MOST_PLANS; round++) {
       const planned = await this.planCommit(head, keyedHash);
-      const latest = await checkout.fetchHead();
+      const latest = await this.work.fetchHead();
       if (
         latest.commit === head.commit ||
         !(await checkout.touchedSince(head.commit, latest.commit, planned.root.paths))

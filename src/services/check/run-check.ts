@@ -110,6 +110,7 @@ async function compareInTime(
   config: Config,
   order: CheckOrder,
   job: PlanJob,
+  receivedAt: number,
 ): Promise<FinishedCheck> {
   let comparison: Comparison | undefined;
   const begunAt = Date.now();
@@ -117,7 +118,11 @@ async function compareInTime(
     const environment = environmentIn(config, order.environment);
     return await withinTimeout(environment, job, async (inTime) => {
       comparison = new Comparison(dependencies, config, environment, order, inTime, job.signal);
-      return finish(dependencies, config, order, { ...(await comparison.run()), info: comparison.info, begunAt });
+      return finish(dependencies, config, order, {
+        ...(await comparison.run(receivedAt)),
+        info: comparison.info,
+        begunAt,
+      });
     });
   } catch (thrown) {
     job.signal.throwIfAborted();
@@ -158,6 +163,7 @@ async function quietUntil(
 }
 
 export async function runCheck(dependencies: Dependencies, order: CheckOrder, job: PlanJob): Promise<CheckResult> {
+  const receivedAt = performance.now();
   const config = await dependencies.config();
   const environment = config.environments.get(order.environment);
   const taskQueue = findTaskQueue(config, order.environment);
@@ -168,7 +174,7 @@ export async function runCheck(dependencies: Dependencies, order: CheckOrder, jo
   }
   job.progress('waiting for a free plan slot');
   return dependencies.planSlots.run(slotRequestFor(environment, job), () =>
-    compareInTime(dependencies, config, order, job),
+    compareInTime(dependencies, config, order, job, receivedAt),
   );
 }
 

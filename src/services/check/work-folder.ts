@@ -6,10 +6,10 @@ import type { Config } from '../../config/schema.js';
 import { CheckFailure, UserError } from '../../domain/errors.js';
 import type { Override, PlanIdentity } from '../../domain/findings/report.js';
 import { Muter } from '../../domain/noise/rules.js';
-import { MINUTE, type Instant } from '../../domain/time.js';
+import { MINUTE, SECOND, type Instant } from '../../domain/time.js';
 import type { CACHE_FOLDERS } from '../../infra/files/caches.js';
 import { untilFree, withLock } from '../../infra/files/locks.js';
-import { Checkout } from '../../infra/git/checkout.js';
+import { Checkout, type Head } from '../../infra/git/checkout.js';
 import { NOISE_FILE, readNoiseRules } from '../../infra/settings/noise-file.js';
 import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import { findGitHost } from '../../modules/git-hosts/index.js';
@@ -38,6 +38,11 @@ const lastSessions = new LRUCache<string, { checkId: string; secrets: string[] }
   ttl: 10 * MINUTE,
   ttlAutopurge: true,
 });
+
+/** However long a check has waited for its slot, it starts from an answer of the repository that is at most this old. */
+const HEAD_FRESH_FOR = 2 * SECOND;
+/** The latest answer of each repository, for each branch and way of signing in. */
+const lastHeads = new LRUCache<string, { askedAt: number; head: Head; warnings: string[] }>({ max: 1000 });
 
 /** One environment's clone and engine on this worker. It is only a cache: no step relies on what another step left there. */
 export class WorkFolder {
@@ -79,6 +84,25 @@ export class WorkFolder {
       await untilFree(this.lease, signal);
       return work();
     });
+  }
+
+  /**
+   * Fetches the default branch as it was at some moment after `since`, which is a time of `performance.now`. Another
+   * environment may have asked the repository by then, and in a sweep it usually has.
+   */
+  async fetchHead(since = performance.now()): Promise<Head> {
+    const { checkout, environment } = this;
+    const { repo, branch, repoTokenEnv } = environment;
+    const key = JSON.stringify([repo, branch, repoTokenEnv, findGitHost(environment)?.settings(environment)]);
+    const askedAt = performance.now();
+    const last = lastHeads.get(key);
+    if (last && last.askedAt > Math.max(since, askedAt - HEAD_FRESH_FOR)) {
+      for (const warning of last.warnings) checkout.warnings.add(warning);
+      return checkout.fetchHead(last.head);
+    }
+    const head = await checkout.fetchHead();
+    lastHeads.set(key, { askedAt, head, warnings: [...checkout.warnings] });
+    return head;
   }
 
   openSession(overrides: Override[] = []): Promise<EngineSession> {
