@@ -31,6 +31,12 @@ export function callOf(request: IncomingMessage, body: Buffer): ApiCall {
     if (name === 'PutParameter') parameters.value = 'HIDDEN_DUE_TO_SECURITY_REASONS';
     return { ...common, name, parameters };
   }
+  if (service === 'resource-explorer-2')
+    return {
+      ...common,
+      name: request.url?.slice(1) ?? '',
+      parameters: (embeddedJson(body.toString()) ?? {}) as JsonObject,
+    };
   if (service === 's3') return { ...common, ...s3Call(request, body) };
   const form = new URLSearchParams(body.toString());
   const name = form.get('Action') ?? '';

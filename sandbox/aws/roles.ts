@@ -23,7 +23,7 @@ const shipped = (name: string, blanks = BLANKS): string =>
     (blank) => blanks[blank] ?? BLANKS[blank] ?? blank,
   );
 
-const PLANNER_POLICIES = ['plan', 'state', 'estate'].map((name) => shipped(name));
+const PLANNER_POLICIES = ['plan', 'state', 'estate', 'unmanaged'].map((name) => shipped(name));
 const POLICIES: Partial<Record<Identity, string[]>> = { planner: PLANNER_POLICIES, worker: [shipped('store', STORE)] };
 const EVERYTHING = JSON.stringify({
   Version: '2012-10-17',
@@ -36,7 +36,11 @@ const PERMISSIONS: Record<string, string> = {
   GetBucketLifecycle: 'GetLifecycleConfiguration',
   GetBucketReplication: 'GetReplicationConfiguration',
   GetBucketCors: 'GetBucketCORS',
+  ListResources: 'Search',
 };
+
+/** The services that sign under another name than their permissions have. */
+const PREFIXES: Record<string, string> = { monitoring: 'cloudwatch', tagging: 'tag' };
 
 /** Whether the shipped policies, or those that are given, allow a call. Resources are compared for S3's data alone. */
 export function mayCall(
@@ -50,11 +54,7 @@ export function mayCall(
     .flatMap((policy) => field(JSON.parse(policy) as Json, 'Statement') ?? [])
     .some(
       (statement) =>
-        matches(
-          statement,
-          'Action',
-          `${service === 'monitoring' ? 'cloudwatch' : service}:${PERMISSIONS[name] ?? name}`,
-        ) &&
+        matches(statement, 'Action', `${PREFIXES[service] ?? service}:${PERMISSIONS[name] ?? name}`) &&
         (!dataPath || matches(statement, 'Resource', `arn:aws:s3:::${dataPath}`)),
     );
 }

@@ -16,6 +16,7 @@ import { ok, refusal, type Reply } from './http.js';
 import { principalOf, SUBSCRIPTION, TENANT, type Identity } from './identities.js';
 import { operationOf, pathOf, segmentsOf } from './ids.js';
 import { audiencesOf, CLOUDS, metadataOf, type CloudName } from './metadata.js';
+import { GRAPH_PATH, type ResourceGraph } from './resource-graph.js';
 import { ResourceManager } from './resource-manager.js';
 import { objectOr } from './store.js';
 
@@ -85,6 +86,10 @@ export class AzureCloud {
     return this.resourceManager.deployments;
   }
 
+  get graph(): ResourceGraph {
+    return this.resourceManager.graph;
+  }
+
   addDefault(type: string, properties: JsonObject): void {
     this.resourceManager.store.addDefault(type, properties);
   }
@@ -135,7 +140,10 @@ export class AzureCloud {
   writesBy(identity: Identity): string[] {
     const isWrite = (operation: string): boolean => !operation.endsWith('/read') && !READS_BY_POST.test(operation);
     return this.calls
-      .filter((call) => call.identity === identity && isWrite(operationOf(call.method, call.path)))
+      .filter(
+        (call) =>
+          call.identity === identity && call.path !== GRAPH_PATH && isWrite(operationOf(call.method, call.path)),
+      )
       .map(({ method, path }) => `${method} ${path}`);
   }
 

@@ -6,6 +6,7 @@ import { forbidden, ok, refusal, type ArmRequest, type Reply } from './http.js';
 import { MANAGEMENT_GROUP_SCOPE, principalOf, SUBSCRIPTION, SUBSCRIPTION_SCOPE } from './identities.js';
 import { isGroup, isWithin, nameOf, operationOf, parentOf, same, withoutName } from './ids.js';
 import { listedWithin, listResources } from './listing.js';
+import { GRAPH_PATH, ResourceGraph } from './resource-graph.js';
 import { handleResource, notFound } from './resources.js';
 import { Services } from './services.js';
 import { Store } from './store.js';
@@ -20,6 +21,7 @@ export class ResourceManager {
 
   readonly store = new Store();
   private readonly authorization = new Authorization(this.store);
+  readonly graph = new ResourceGraph(this.store, this.authorization);
   private readonly services = new Services(this.store);
   readonly actionGroups = new ActionGroups(this.store);
   readonly deployments = new Deployments(this.store, this.authorization, (request) => this.handle(request));
@@ -32,6 +34,10 @@ export class ResourceManager {
       return refusal(400, 'MissingApiVersionParameter', 'The api-version query parameter is required.');
     }
     if (same(path, '/subscriptions')) return ok({ value: [{ id: SUBSCRIPTION_SCOPE, subscriptionId: SUBSCRIPTION }] });
+    if (method === 'POST' && same(path, GRAPH_PATH))
+      return this.listingDenied
+        ? forbidden(principalOf(identity).objectId, 'Microsoft.ResourceGraph/resources/read', path)
+        : this.graph.query(request);
     // Built-in role definitions are also read at the tenant's root.
     const isAboveSubscription = isWithin(path, MANAGEMENT_GROUP_SCOPE);
     const scope = /^\/providers\//i.test(path) && !isAboveSubscription ? SUBSCRIPTION_SCOPE : path;

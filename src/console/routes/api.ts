@@ -63,7 +63,7 @@ function requireStore({ snapshot: { storeProblem } }: Visit): void {
   if (storeProblem) throw new Problem(503, storeProblem);
 }
 
-async function readBody(c: SiteContext): Promise<JsonObject> {
+export async function readBody(c: SiteContext): Promise<JsonObject> {
   // This blocks cross-site requests: a form cannot send this type, and another site's script needs a CORS preflight to.
   if (!/^application\/json\s*(?:;|$)/i.test(c.req.header('content-type') ?? ''))
     throw new Problem(415, 'Send "Content-Type: application/json".');

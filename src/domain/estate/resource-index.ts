@@ -13,11 +13,17 @@ interface IndexEntry {
   mentions: string[];
 }
 
+/** Part of an index's fingerprint. Raise it when an index gains keys, so that every index is rebuilt. */
+export const INDEX_VERSION = 3;
+
 /** The live resources in one environment's state. */
 export interface ResourceIndex {
   environment: string;
   /** Identifies the code and the state that the index was made from. */
   fingerprint: string;
+  version: number;
+  /** The check could not expand all of the code, so the environment may have more resources than these. */
+  isPartial?: true;
   feeds: string[];
   entries: IndexEntry[];
   /** The hashed keys of the undeclared members that the environment's last check reported. */
@@ -33,7 +39,7 @@ export interface IndexWriter {
 }
 
 export function indexOf(
-  heading: Pick<ResourceIndex, 'environment' | 'fingerprint'>,
+  heading: Pick<ResourceIndex, 'environment' | 'fingerprint' | 'isPartial'>,
   resources: NamedResource[],
   { keyedHash, address, text, membersOf }: IndexWriter,
 ): ResourceIndex {
@@ -42,12 +48,21 @@ export function indexOf(
     address: address(resource.address),
     id: text(names.id),
     claim: keyedHash(names.claim),
-    keys: unique([...names.keys, ...(names.planned ?? []), ...(membersOf?.({ ...resource, names }) ?? [])]).map(
-      keyedHash,
-    ),
+    keys: unique([
+      ...names.keys,
+      ...(names.planned ?? []),
+      ...(names.listed ?? []),
+      ...(membersOf?.({ ...resource, names }) ?? []),
+    ]).map(keyedHash),
     mentions: names.mentions.map(keyedHash),
   }));
-  return { ...heading, feeds: unique(inState.flatMap(({ names }) => names.feeds)).sort(), entries, undeclared: [] };
+  return {
+    ...heading,
+    version: INDEX_VERSION,
+    feeds: unique(inState.flatMap(({ names }) => names.feeds)).sort(),
+    entries,
+    undeclared: [],
+  };
 }
 
 type Lookups = Record<'claim' | 'keys' | 'mentions', Map<string, { entry: IndexEntry }[]>>;

@@ -46,6 +46,8 @@ export interface LiveNames {
   keys: string[];
   /** The keys of children that are not in the state, but that the resource's own plan shows as a live edit. */
   planned?: string[];
+  /** The keys under which the cloud's inventory lists the resource and what it made, where those differ from `keys`. */
+  listed?: string[];
   /** A write in the audit log concerns the resource if one of these is among the write's targets. */
   mentions: string[];
   /** The audit logs that record writes to the resource. */

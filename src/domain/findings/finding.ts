@@ -164,6 +164,8 @@ export interface EnrichedFinding extends ComparedFinding, Ownership {
   importOf?: string;
   /** For a resource that an adoption has left to import: the adopted case. */
   leftBy?: { environment: string; case: string };
+  /** For a resource that a person picked from the list of unmanaged ones: the id of that pick. */
+  pick?: string;
   /** For a destroy: the live resources that it would take with it. */
   contents?: Contents;
   /** For an orphan: the commit that dropped it from the code. */

@@ -37,7 +37,11 @@ export function kindOf({ stateless, cause, attributes }: Finding): CaseKind {
 /** The same edit by the same caller is one decision. With no caller, nothing says that two edits belong together. */
 function groupKey(finding: Finding, owner: string, crowded: boolean): string {
   if (finding.cause === 'unmanaged')
-    return JSON.stringify([owner, 'unmanaged', finding.leftBy?.case ?? (crowded || finding.caller?.principal)]);
+    return JSON.stringify([
+      owner,
+      'unmanaged',
+      finding.leftBy?.case ?? finding.pick ?? (crowded || finding.caller?.principal),
+    ]);
   if (finding.member?.replaces) return JSON.stringify([owner, findingKey(finding)]);
   if (kindOf(finding) !== 'live') {
     return JSON.stringify([owner, finding.cause === 'knock-on' ? 'unapplied-code' : finding.cause]);

@@ -18,6 +18,7 @@ function forUnmanaged(findings: Finding[], rules: CloudRules): Recommendation {
       path: null,
       why: 'a directory that is not an environment seems to declare it; add it as one before deciding',
     };
+  if (findings.every(({ pick }) => pick)) return { path: 'import', why: 'somebody picked it for this state' };
   const risk = findings
     .flatMap((finding) => risksOf(finding, rules))
     .find(({ kind }) => kind === 'exposure' || kind === 'identity');

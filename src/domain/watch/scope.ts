@@ -27,22 +27,29 @@ const matches = (patterns: string[], ...texts: string[]): boolean =>
   patterns.some((pattern) => texts.some((text) => matchesPattern(pattern.toLowerCase(), text.toLowerCase())));
 
 /** The lists that the clouds add to a scope, such as regions, by their keys in the configuration. */
-function placeLists(scope: Scope): Map<string, string[]> {
+export function placeLists(scope: Scope): Map<string, string[]> {
   const added = Object.entries(scope).filter(([key]) => !['names', 'exclude', 'minAge'].includes(key));
   return new Map(added as [string, string[]][]);
 }
 
 export const hasPlaces = (scope: Scope): boolean => [...placeLists(scope).values()].some((places) => places.length > 0);
 
+/** A text that changes when the scope's places do. */
+export const describePlaces = (scope: Scope): string =>
+  JSON.stringify([...placeLists(scope)].filter(([, places]) => places.length));
+
+export function isInPlaces({ place }: Pick<NewResource, 'place'>, scope: Scope): boolean {
+  return matches(placeLists(scope).get(place.list) ?? [], place.name);
+}
+
 export function isExcluded({ id, type, name }: Pick<NewResource, 'id' | 'type' | 'name'>, scope: Scope): boolean {
   return matches(scope.exclude, name, id, type);
 }
 
-export function isInScope(resource: NewResource, scope: Scope): boolean {
-  const { name, place } = resource;
+export function isInScope(resource: Pick<NewResource, 'id' | 'type' | 'name' | 'place'>, scope: Scope): boolean {
   return (
-    matches(placeLists(scope).get(place.list) ?? [], place.name) &&
-    (scope.names.length === 0 || matches(scope.names, name)) &&
+    isInPlaces(resource, scope) &&
+    (scope.names.length === 0 || matches(scope.names, resource.name)) &&
     !isExcluded(resource, scope)
   );
 }

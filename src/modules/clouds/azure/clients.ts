@@ -79,6 +79,26 @@ export class AzureClients {
     return this.getUrl(subscriptionOf(path), url, signal);
   }
 
+  /** For a query that ARM takes by POST. The SDK's pipeline signs it, and waits when it is throttled. */
+  async post(
+    subscription: string,
+    path: string,
+    apiVersion: string,
+    body: Json,
+    abortSignal?: AbortSignal,
+  ): Promise<Json> {
+    const { resourceManager } = (await this.signIn()).endpoints;
+    const request = createPipelineRequest({
+      url: `${resourceManager}${path}?api-version=${apiVersion}`,
+      method: 'POST',
+      headers: createHttpHeaders({ 'content-type': 'application/json' }),
+      body: JSON.stringify(body),
+      abortSignal,
+      timeout: REQUEST_TIMEOUT,
+    });
+    return bodyOf(await (await this.resources(subscription)).sendRequest(request));
+  }
+
   async list(
     path: string,
     query: Record<string, string>,

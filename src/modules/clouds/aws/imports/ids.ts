@@ -25,6 +25,21 @@ const withoutPath = ({ resource }: Arn): string => resource.replace(/^.*\//, '')
 /** The types that are not imported by their ARN. */
 const FROM_ARN = new Map<string, (arn: Arn) => string>(
   Object.entries({
+    aws_autoscaling_group: withoutPath,
+    aws_cloudfront_distribution: withoutKind,
+    aws_cloudwatch_event_rule: withoutKind,
+    aws_cloudwatch_metric_alarm: withoutKind,
+    aws_cognito_user_pool: withoutKind,
+    aws_db_parameter_group: withoutKind,
+    aws_db_subnet_group: withoutKind,
+    aws_ecs_cluster: withoutKind,
+    aws_ecs_service: withoutKind,
+    aws_efs_file_system: withoutKind,
+    aws_elb: withoutKind,
+    aws_iam_group: withoutPath,
+    aws_iam_instance_profile: withoutPath,
+    aws_kinesis_stream: withoutKind,
+    aws_kms_key: withoutKind,
     aws_cloudwatch_log_group: (arn) => withoutKind(arn).replace(/:\*$/, ''),
     aws_db_instance: withoutKind,
     aws_dynamodb_table: withoutKind,

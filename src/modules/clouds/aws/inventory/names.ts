@@ -1,5 +1,5 @@
 import { textOf, type NamedResource, type Tracked } from '../../../../domain/estate/tracked.js';
-import { keysOf, type Json } from '../../../../domain/json.js';
+import { field, keysOf, leavesOf, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
 import { ResourceMatch } from '../audit/resource-match.js';
 import type { AwsClients } from '../clients.js';
@@ -46,6 +46,65 @@ const OTHER_KEYS = new Map<string, (of: (key: string) => string) => string>(
 /** These types are settings of another resource, and their `arn` is that resource's. */
 const IS_A_SETTING = /^aws_(?:sns_topic|secretsmanager_secret)_(?:policy|version|rotation|data_protection_policy)$/;
 
+/** These services take a name in any letter case, and do not always give it back as it was written. */
+const CASELESS = ['iam', 'rds', 'elasticache', 'redshift'];
+
+/** One spelling for all the ARNs by which a state and an inventory may know a resource. Any other text stays as it is. */
+export function inventoryKey(arn: string): string {
+  const [start, , service = ''] = arn.split(':');
+  if (start !== 'arn') return arn;
+  // EC2's ARNs differ in whether they have an account, and in their word for the kind.
+  if (service === 'ec2') return /\/([a-z]+(?:-[a-z]+)*-[\da-f]{8,})$/.exec(arn)?.[1] ?? arn;
+  // API Gateway's have no account, but some of the provider's do.
+  const plain = arn.replace(/:\*$/, '').replace(/(:apigateway:[^:]*:)\d+/, '$1');
+  return CASELESS.includes(service) ? plain.toLowerCase() : plain;
+}
+
+/** The attributes that name what a resource makes besides itself, and that no block of its own has. */
+const MADE_WITH = new Map(
+  Object.entries({
+    aws_instance: /^root_block_device\.volume_id$/,
+    aws_spot_instance_request: /^(?:spot_instance_id|root_block_device\.volume_id)$/,
+    aws_ami_copy: /^ebs_block_device\.snapshot_id$/,
+    aws_ami_from_instance: /^ebs_block_device\.snapshot_id$/,
+    aws_dynamodb_table: /^replica\.arn$/,
+    aws_ec2_fleet: /^fleet_instance_set\.instance_ids$/,
+    aws_ec2_transit_gateway: /_default_route_table_id$/,
+    aws_vpc_ipam: /_default_scope_id$|^default_resource_discovery_/,
+    aws_vpn_connection: /^transit_gateway_attachment_id$/,
+    aws_eks_cluster: /^vpc_config\.cluster_security_group_id$/,
+    aws_directory_service_directory: /^security_group_id$/,
+  }),
+);
+
+/** An instance shows every attached volume as a block, so only code that has such blocks has made them. */
+const INLINE_VOLUMES = /^ebs_block_device\.volume_id$/;
+
+/** The ARN of a type that has no `arn`. An `id` that repeats an argument is the ARN of what the resource configures. */
+function otherArnOf({ type, values }: Tracked): string {
+  const named = keysOf(values).find((key) => key.endsWith('_arn') && type.endsWith(`_${key.slice(0, -'_arn'.length)}`));
+  if (named) return textOf(values, named);
+  const id = textOf(values, 'id');
+  const isOwn = id.startsWith('arn:') && !keysOf(values).some((key) => key !== 'id' && textOf(values, key) === id);
+  return isOwn ? id : '';
+}
+
+function inventoryKeysOf(resource: Tracked): string[] {
+  const { type, values } = resource;
+  if (IS_A_SETTING.test(type)) return [];
+  const arn = textOf(values, 'arn') || otherArnOf(resource);
+  const patterns = [MADE_WITH.get(type), resource.arguments?.includes('ebs_block_device') ? INLINE_VOLUMES : undefined];
+  const made = patterns.some(Boolean)
+    ? leavesOf(values).filter(({ keys }) => patterns.some((pattern) => pattern?.test(keys.join('.'))))
+    : [];
+  const members = leavesOf(field(values, 'member_clusters')).map(({ value }) =>
+    arn.replace(/:replicationgroup:.*/, () => `:cluster:${String(value)}`),
+  );
+  // Each deploy leaves the earlier revisions behind.
+  const family = /^(.*(?:-definition\/|:layer:)[^:]+):\d+$/.exec(arn)?.[1] ?? '';
+  return [arn, family, ...members, ...made.map(({ value }) => String(value))].filter(Boolean).map(inventoryKey);
+}
+
 const PARENT = /_(?:name|id|arn|url)$|^(?:bucket|role|user|group|rule|cluster|repository|qualifier)$/;
 
 function identityOf(values: Json): Record<string, string> {
@@ -75,6 +134,7 @@ export function nameAwsResources(state: Tracked[], account: string | undefined, 
       id: of('arn') || of('id'),
       claim: `${resource.type.replace(/^aws_(?:default_)?/, '').replace(/^alb/, 'lb')} ${own.find(Boolean) ?? [owner, place, of('id'), ...parents].join(' ')}`,
       keys: [...own, OTHER_KEYS.get(resource.type)?.(of) ?? ''].filter(Boolean),
+      listed: inventoryKeysOf(resource),
       mentions: match.names.map((name) => mentionKey(match.service, name)),
       feeds: owner ? place.map((region) => feedOf(owner, region)) : [],
     };

@@ -16,6 +16,7 @@ import type { AzureClients } from '../clients.js';
 import { describeLogFailure, statusOf } from '../failures.js';
 import { childrenOf, ROLE_ASSIGNMENTS, type Children } from '../inventory/child-table.js';
 import { AzureInventory, findApiVersion } from '../inventory/inventory.js';
+import { isSideEffect } from '../inventory/listing.js';
 import { everythingUnder, feedOf } from '../inventory/names.js';
 import {
   ancestorsOf,
@@ -31,12 +32,6 @@ import {
 import { azureScope } from '../settings.js';
 import type { ActivityLog } from './activity-log.js';
 import { pickEvidence, type Operation } from './operations.js';
-
-/** These types are records of activity, or resources that Azure creates in a caller's name as a side effect. */
-const SIDE_EFFECT_TYPE =
-  /^microsoft\.(?:resources\/deployment\w*|network\/networkwatchers|alertsmanagement\/smartdetectoralertrules|portal\/\w+|compute\/restorepointcollections|eventgrid\/systemtopics)$/;
-const SIDE_EFFECT_GROUP =
-  /^(?:networkwatcherrg|mc_.+|defaultresourcegroup-.+|cloud-shell-storage-.+|azurebackuprg_.+)$/;
 
 /**
  * The API version to try for a type that its provider does not list. If ARM refuses it, the resource is reported as not
@@ -65,8 +60,7 @@ function collectionOf(id: string): { parent: string; children: Children } | unde
  */
 function createdBy({ verb, method, tagsOnly, resourceId: id, key, created }: Operation): NewResource[] {
   const group = groupNameOf(id);
-  const isSideEffect = SIDE_EFFECT_TYPE.test(typeOf(key)) || SIDE_EFFECT_GROUP.test(group.toLowerCase());
-  if (verb !== 'write' || method === 'PATCH' || tagsOnly || !group || isSideEffect) return [];
+  if (verb !== 'write' || method === 'PATCH' || tagsOnly || !group || isSideEffect(id)) return [];
   const hasNoCreatedTime = isGroup(id) || collectionOf(id) !== undefined;
   if (hasNoCreatedTime && !created) return [];
   const place = { list: 'resourceGroups', name: group } as const;

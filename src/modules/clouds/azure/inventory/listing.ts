@@ -2,12 +2,23 @@ import { matchesAny } from '../../../../domain/cloud-rules.js';
 import type { ListedResource } from '../../../../domain/estate/contents.js';
 import { textOf, type NamedResource } from '../../../../domain/estate/tracked.js';
 import { field, leavesOf, type Json } from '../../../../domain/json.js';
-import { ancestorsOf, isGroup, isUnder, keyOf, nameOf, typeOf } from '../resource-id.js';
+import { ancestorsOf, groupNameOf, isGroup, isUnder, keyOf, nameOf, typeOf } from '../resource-id.js';
 import { AZURE_DATA_TYPES } from '../rules/risk.js';
 import { hasKnownChildren } from './child-table.js';
 
 export const GROUP_NOTE =
   'azurerm refuses to delete a group that is not empty, unless prevent_deletion_if_contains_resources is off, but only after it has destroyed what it tracks inside';
+
+/** These types are records of activity, or resources that Azure creates in a caller's name as a side effect. */
+const SIDE_EFFECT_TYPE =
+  /^microsoft\.(?:resources\/deployment\w*|network\/networkwatchers|alertsmanagement\/smartdetectoralertrules|portal\/\w+|compute\/restorepointcollections|eventgrid\/systemtopics)$/;
+const SIDE_EFFECT_GROUP =
+  /^(?:networkwatcherrg|mc_.+|defaultresourcegroup-.+|cloud-shell-storage-.+|azurebackuprg_.+)$/;
+
+export function isSideEffect(id: string): boolean {
+  const key = keyOf(id);
+  return SIDE_EFFECT_TYPE.test(typeOf(key)) || SIDE_EFFECT_GROUP.test(groupNameOf(key));
+}
 
 const holdsData = (type: string): boolean => matchesAny(AZURE_DATA_TYPES, type);
 
