@@ -108,6 +108,22 @@ describe.each(ENGINES)('%s', (engine) => {
     expect(existsSync(`${folder}.evil`)).toBe(false);
   });
 
+  test("the user's dev_overrides apply, and their provider counts as the root's", async () => {
+    const real = join(installFolder(TOOLS.localProvider), 'plugins', ADDRESS, '2.9.0', PLATFORM);
+    const folder = join(machine.folder, `override-${engine}`);
+    const { env } = mirrorOf(`overridden-${engine}`);
+    mkdirSync(folder);
+    writeFileSync(join(folder, PROGRAM), `#!/bin/sh\ntouch ${folder}.ran\nexec ${real}/${PROGRAM}\n`, { mode: 0o755 });
+    const settings = readFileSync(env.TF_CLI_CONFIG_FILE, 'utf8');
+    writeFileSync(
+      env.TF_CLI_CONFIG_FILE,
+      settings.replace('{\n', `{\n  dev_overrides { "${ADDRESS}" = "${folder}" }\n`),
+    );
+    const files = { 'main.tf': localProvider() + file(machine, 'overridden') };
+    const result = await plannedRoot(machine, `overridden-${engine}`, files, { engine, env }).check();
+    expect([outcomeOf(result), result.root.providers, existsSync(`${folder}.ran`)]).toEqual([2, ['local'], true]);
+  });
+
   test('a wrong checksum, another version or no checksum is refused', async () => {
     const { signed, env } = mirrorOf(`wrong-${engine}`);
     const { repository, check } = rootOf(`wrong-${engine}`, '', { engine, env });

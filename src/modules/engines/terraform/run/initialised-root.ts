@@ -1,12 +1,13 @@
 import { existsSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { basename, join, relative, resolve } from 'node:path';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, type Json } from '../../../../domain/json.js';
 import { unique } from '../../../../domain/lists.js';
 import { formatAddress } from '../../../../domain/plan/addresses.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import { moduleText } from '../code/module-files.js';
+import { blocksOf } from '../../../../infra/hcl/syntax.js';
+import { asOneBody, filesMentioning, moduleText, requiredProviders } from '../code/module-files.js';
 import { forgottenIn, refactoringsIn } from '../code/refactorings.js';
 import { localStatePath } from './backends.js';
 import { LOCK_FILE } from './lock-file.js';
@@ -101,6 +102,15 @@ export async function readInstalledModules({ root, data }: RootFolders): Promise
     ];
   });
   return [{ prefix: '', folder: root }, ...children];
+}
+
+/** The names of the providers that the code requires. The lock file may lack one that `dev_overrides` supplies. */
+export async function providersRequiredBy(modules: InstalledModule[]): Promise<string[]> {
+  const folders = unique(modules.map(({ folder }) => folder));
+  const files = await Promise.all(folders.map((folder) => filesMentioning(folder, 'required_providers')));
+  return blocksOf(asOneBody(files.flat()), 'terraform')
+    .flatMap(requiredProviders)
+    .flatMap(([, source]) => (source.includes('/builtin/') ? [] : basename(source).toLowerCase()));
 }
 
 /** The selectors of what the code's `removed` blocks forget. */

@@ -41,7 +41,14 @@ import { commandFailure } from './failures.js';
 import { HcpWorkspace } from './hcp/workspace.js';
 import { discardStaleInit } from './init-stamp.js';
 import { enterWorkspace, initialise, requireFiles } from './init.js';
-import { forgottenBy, identifyState, readBackend, readInputs, readInstalledModules } from './initialised-root.js';
+import {
+  forgottenBy,
+  identifyState,
+  providersRequiredBy,
+  readBackend,
+  readInputs,
+  readInstalledModules,
+} from './initialised-root.js';
 import { givenValues, inputSecrets, type GivenValues } from './input-secrets.js';
 import { LOCK_FILE, restoreLockFile } from './lock-file.js';
 import { schemasFor } from './provider-schemas.js';
@@ -121,7 +128,6 @@ export class TerraformSession implements EngineSession {
     await this.admitHcpWorkspace();
     this.committedLockFile = await readIfPresent(join(folders.root, LOCK_FILE));
     const { versions, warnings } = await initialise(runner);
-    runner.providers = [...versions.keys()];
     await enterWorkspace(runner);
     if (!terraformSettings.read(environment).lock && !(await findLockReader(runner))) {
       const { type } = await readBackend(folders);
@@ -135,6 +141,7 @@ export class TerraformSession implements EngineSession {
       warnings.push(`The state is the local file ${missingFile}, which is not there, so every resource looks new.`);
     const { paths, outside } = await readInputs(folders, files);
     const modules = await readInstalledModules(folders);
+    runner.providers = unique([...versions.keys(), ...(await providersRequiredBy(modules))]);
     const signIn = await signInSettings(folders, modules);
     await stopStartupWrites(versions, folders, modules, env);
     const inRepository = (path: string): string | undefined =>
