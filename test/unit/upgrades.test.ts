@@ -131,11 +131,11 @@ describe('documents of format 1', () => {
     }
   });
 
-  test('what is known of members loses a clean result that may rest on a failed listing', () => {
+  test('what is known of members gets an empty list of what has been listed', () => {
     const key = 'environments/prod/members.json';
-    const known = { formatVersion: 1, ...EMPTY_MEMORY, clean: { fingerprint: 'f', lists: { suppressed: [] } } };
+    const known = { formatVersion: 1, ...EMPTY_MEMORY, listed: ['k'] };
     expect(read(key, known)).toEqual(known);
-    expect(read(key, without(known, 'listed'))).toEqual(without(known, 'clean'));
+    expect(read(key, without(known, 'listed'))).toEqual({ ...known, listed: [] });
   });
 
   test('an element whose note says that both values mean the same gets a field for that', () => {

@@ -123,9 +123,9 @@ export function feed(stored: Feed): Feed {
   return withMissing(stored, { asking: {}, deleted: {} });
 }
 
-/** What has been listed was not recorded, and a clean result may rest on a failed listing. So the next check starts afresh. */
+/** Which collections had been listed was not recorded. */
 export function members(stored: MemberMemory): MemberMemory {
-  return 'listed' in (stored as object) ? stored : { ...stored, listed: [], clean: undefined };
+  return withMissing(stored, { listed: [] });
 }
 
 /** Format 1 had no undeclared members. */

@@ -96,7 +96,12 @@ export class MemberCheck {
     const named = await Promise.all(
       context.clouds.map((cloud) => cloud.nameResources(refreshed.resources, context.signal)),
     );
-    const isSame = this.fingerprint(named.flat(), await this.list(named)) === memory.clean.fingerprint;
+    const listed = await this.list(named);
+    // An earlier release kept a clean result after an outage too, and did not record what it had listed.
+    const recorded = new Set(memory.listed);
+    const isRecorded = ({ key, notChecked, failure }: ParentCollection): boolean =>
+      notChecked ? failure !== 'outage' : recorded.has(context.keyedHash(key));
+    const isSame = listed.every(isRecorded) && this.fingerprint(named.flat(), listed) === memory.clean.fingerprint;
     return isSame ? withLists(report, memory.clean.lists) : undefined;
   }
 
