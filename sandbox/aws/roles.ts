@@ -24,7 +24,10 @@ const shipped = (name: string, blanks = BLANKS): string =>
   );
 
 const PLANNER_POLICIES = ['plan', 'state', 'estate', 'unmanaged'].map((name) => shipped(name));
-const POLICIES: Partial<Record<Identity, string[]>> = { planner: PLANNER_POLICIES, worker: [shipped('store', STORE)] };
+const POLICIES: Partial<Record<Identity, string[]>> = {
+  planner: PLANNER_POLICIES,
+  worker: [shipped('store', STORE), shipped('event-queue')],
+};
 const EVERYTHING = JSON.stringify({
   Version: '2012-10-17',
   Statement: [{ Effect: 'Allow', Action: '*', Resource: '*' }],

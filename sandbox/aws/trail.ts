@@ -5,6 +5,7 @@ import { ACCOUNT, userIdentityOf } from './identities.js';
 
 const PAGE = 50;
 const LOOKUPS_A_SECOND = 2;
+const DATA_EVENT = /^(?:(?:Send|Receive|Delete)Message(?:Batch)?|PutEvents)$/;
 
 interface Logged {
   recordedAt: number;
@@ -29,6 +30,8 @@ export class Trail {
   delay = 1000;
   denied = false;
   throttled = false;
+  /** Is told of each event at once, however late `LookupEvents` has it. */
+  onRecord: ((record: JsonObject) => void) | undefined;
   readonly lookupCounts = { answered: 0, throttled: 0 };
 
   private readonly events: Logged[] = [];
@@ -36,7 +39,7 @@ export class Trail {
 
   record(call: ApiCall, errorCode?: string, responseElements: JsonObject | null = null): void {
     const { name, service, region, parameters, accessKeyId, userAgent } = call;
-    if (!name || call.dataPath) return;
+    if (!name || call.dataPath || DATA_EVENT.test(name)) return;
     const readOnly = /^(?:Describe|Get|List|Lookup)/.test(name);
     const awsRegion = service === 'iam' ? 'us-east-1' : region;
     const eventSource = `${service}.amazonaws.com`;
@@ -74,6 +77,7 @@ export class Trail {
         recipientAccountId: ACCOUNT,
       },
     });
+    for (const { record } of this.events.slice(0, 1)) this.onRecord?.(record);
   }
 
   /** The successful writes of one access key, delivered or not. */

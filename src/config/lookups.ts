@@ -1,8 +1,10 @@
 // What the configuration says about one environment, once its defaults are taken into account.
 import { unique } from '../domain/lists.js';
 import type { LastAccess } from '../infra/store/access-lists.js';
+import { eventQueuesOf } from '../modules/clouds/index.js';
 import { findGitHost } from '../modules/git-hosts/index.js';
 import type { Access, Environment } from '../ports/environment.js';
+import type { NamedQueue } from '../ports/event-queue.js';
 import type { Config } from './schema.js';
 
 /** Who may use an environment in the console. Undefined if it has left the configuration and its lists were not stored. */
@@ -45,6 +47,12 @@ export function listLogins({ owners }: Config, environment: Environment, names: 
 /** The task queue of an environment's workflows. An environment that has left the configuration is on the default queue. */
 export function findTaskQueue({ environments, taskQueue }: Config, environment: string): string {
   return environments.get(environment)?.taskQueue ?? taskQueue;
+}
+
+/** The event queues that these environments name and are watched through, each once. */
+export function listEventQueues({ watchInterval }: Config, environments: Environment[]): NamedQueue[] {
+  const named = environments.filter(({ watch }) => watch && watchInterval > 0).flatMap(eventQueuesOf);
+  return [...new Map(named.map((queue) => [queue.address, queue])).values()];
 }
 
 /** Every task queue in use, with the default queue first. */

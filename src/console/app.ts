@@ -6,6 +6,7 @@ import { etag } from 'hono/etag';
 import { messageOf, NotFound, UserError } from '../domain/errors.js';
 import { packageFile } from '../infra/files/paths.js';
 import { temporalFaultIn } from '../infra/temporal/health.js';
+import { readListening } from '../operator/status.js';
 import { localUsers } from './access/local-user.js';
 import type { User } from './access/roles.js';
 import { browserRules, requireSameSite } from './access/same-site.js';
@@ -106,7 +107,12 @@ export async function createApp(services: Services, given: Secrets & { usualName
   });
   app.get('/metrics', async (c) => {
     const { buildMetrics } = await import('./metrics.js');
-    const registry = buildMetrics(c.var.visit.index.rows, c.var.visit.snapshot);
+    const { index, snapshot } = c.var.visit;
+    const listening = await readListening(
+      snapshot.operator,
+      index.rows.map(({ environment }) => environment),
+    );
+    const registry = buildMetrics(index.rows, snapshot, listening);
     return c.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
   });
   if (signIn) app.post('/api/login', signIn.rememberPerson);

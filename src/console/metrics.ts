@@ -1,7 +1,8 @@
 import { Gauge, Registry } from 'prom-client';
 import { findTaskQueue } from '../config/lookups.js';
 import { groupBy } from '../domain/lists.js';
-import { SECOND, type Instant } from '../domain/time.js';
+import { instant, SECOND, type Instant } from '../domain/time.js';
+import { listeningProblem, type Listening } from '../domain/watch/listening.js';
 import type { FleetSnapshot } from '../operator/fleet/fleet.js';
 import type { FleetRow } from '../operator/fleet/row.js';
 import { STANDINGS } from '../operator/standing.js';
@@ -37,6 +38,7 @@ const BY_ENVIRONMENT: Record<string, [help: string, measure: (row: FleetRow) => 
 export function buildMetrics(
   rows: FleetRow[],
   { temporal, config }: Pick<FleetSnapshot, 'temporal' | 'config'>,
+  listening = new Map<string, Listening | undefined>(),
 ): Registry {
   const registry = new Registry();
   const gauge = (name: string, help: string, ...labelNames: string[]): Gauge =>
@@ -46,6 +48,14 @@ export function buildMetrics(
   const queues = new Set([config.taskQueue, ...rows.map(({ environment }) => findTaskQueue(config, environment))]);
   for (const [queue, isServed] of temporal?.workers ?? [])
     if (queues.has(queue)) workers.set({ task_queue: queue }, Number(isServed));
+
+  const queuesUp = gauge('event_queue_up', '1 if a worker reads the event queue, and stores what it reads.', 'queue');
+  const silences = gauge('event_queue_last_event_age_seconds', 'Seconds since the queue gave an event.', 'queue');
+  for (const [queue, noted] of listening) {
+    queuesUp.set({ queue }, Number(listeningProblem(noted, instant(Date.now())) === null));
+    const silence = secondsSince(noted?.lastEventAt ?? null);
+    if (silence !== null) silences.set({ queue }, silence);
+  }
 
   const standings = gauge('standing', '1 for the standing, and 0 for the others.', 'environment', 'owner', 'standing');
   for (const { environment, owner, standing } of rows) {

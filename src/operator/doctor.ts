@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import pLimit from 'p-limit';
 import which from 'which';
 import { listGlobProblems, resolveName } from '../config/load.js';
-import { findTaskQueue, listLogins } from '../config/lookups.js';
+import { findTaskQueue, listEventQueues, listLogins } from '../config/lookups.js';
 import { EnvironmentSettings, type Config } from '../config/schema.js';
 import { openBlobs, openKeyring, openStore } from '../config/store.js';
 import { messageOf, UserError, waiverWarning } from '../domain/errors.js';
@@ -11,7 +11,8 @@ import type { CheckError, ErrorKind } from '../domain/findings/report.js';
 import { unique } from '../domain/lists.js';
 import { Redactor } from '../domain/secrets/redactor.js';
 import { plural } from '../domain/text.js';
-import { instant } from '../domain/time.js';
+import { DAY, instant, later } from '../domain/time.js';
+import { listeningProblem } from '../domain/watch/listening.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
 import { gitRunner } from '../infra/git/git.js';
 import { examineBlobs } from '../infra/store/inspection.js';
@@ -314,6 +315,44 @@ async function examineStore(exam: Examination, config: Config, environments: str
     );
 }
 
+async function examineEventQueues(
+  exam: Examination,
+  config: Config,
+  environments: Environment[],
+  signal: AbortSignal,
+): Promise<void> {
+  for (const named of listEventQueues(config, environments)) {
+    const { address } = named;
+    const queue = await named.open(process.env);
+    try {
+      const { found, warnings } = await queue.examine(signal);
+      const listening = await openStore(config).push.listening(address);
+      const problem = listeningProblem(listening, instant(Date.now()));
+      const { lastEventAt, lastForeignAt } = listening ?? {};
+      const isMixed = lastForeignAt && later(lastForeignAt, DAY) > instant(Date.now());
+      const doubts = [
+        ...warnings,
+        problem && `Edits wait for the next poll, because ${problem}.`,
+        !problem &&
+          !lastEventAt &&
+          'No event has come yet. Check the rule that sends to it, and that a trail is logging.',
+        isMixed && 'It holds messages that are not audit events. They are never deleted, so check what sends them.',
+      ];
+      exam.note(
+        'event queue',
+        'ok',
+        `${address}: ${found}${lastEventAt ? `; the last event came at ${lastEventAt}` : ''}`,
+      );
+      for (const doubt of doubts) if (doubt) exam.note('event queue', 'warning', `${address}: ${doubt}`);
+    } catch (error) {
+      signal.throwIfAborted();
+      exam.fail('event queue', `${address}: ${messageOf(error)}`, []);
+    } finally {
+      queue.close();
+    }
+  }
+}
+
 /** Examines as many environments at once as a worker plans, and tells of each when it is done, in their order. */
 async function examineAll(exam: Examination, survey: Survey, environments: Environment[]): Promise<void> {
   const { config, signal } = survey;
@@ -360,6 +399,7 @@ export async function doctor(request: DoctorRequest, tell: (diagnosis: Diagnosis
     environments.map(({ name }) => name),
   );
   await examineTemporal(exam, config);
+  await examineEventQueues(exam, config, environments, request.signal);
   await examineAll(exam, { ...request, config, states: new Map() }, environments);
   return exam.found;
 }

@@ -1,5 +1,6 @@
 import type { ScheduleDescription } from '@temporalio/client';
 import pLimit from 'p-limit';
+import { listEventQueues } from '../config/lookups.js';
 import type { Config } from '../config/schema.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
@@ -9,6 +10,7 @@ import { digestOf, listChannels, withoutDigest } from '../domain/notify/routes.j
 import { instant, type Instant } from '../domain/time.js';
 import { findingsOf } from '../domain/triage/snapshot.js';
 import type { Feed } from '../domain/watch/feed.js';
+import { listeningProblem, type Listening } from '../domain/watch/listening.js';
 import { listProblems } from '../infra/store/damage.js';
 import { skipUnreadable } from '../infra/store/parse.js';
 import { describeSchedule } from '../infra/temporal/schedules.js';
@@ -26,10 +28,10 @@ export interface OperatorStatus extends EnvironmentStatus, Judgement {
   production: boolean;
   nextCheckAt: Instant | null;
   /**
-   * The audit logs that are polled for the environment. Null if the watch is off, and empty until a check has listed
-   * its resources.
+   * The audit logs that are polled for the environment, then its event queues. Null if the watch is off. It has no logs
+   * until a check has listed its resources.
    */
-  watch: { log: string; readUntil: Instant | null; problem: string | null }[] | null;
+  watch: { log: string; readUntil: Instant | null; problem: string | null; isQueue?: true }[] | null;
   notifications: ChannelStatus[];
   /** What to do, if the last check failed. */
   remedy: string | null;
@@ -84,10 +86,37 @@ export function scheduleProblems(
     : [];
 }
 
-export function watchStatus(config: Config, environment: string, feeds: Feed[]): OperatorStatus['watch'] {
-  if (config.watchInterval === 0 || !config.environments.get(environment)?.watch) return null;
-  const own = feeds.filter(({ environments }) => environments.includes(environment));
-  return own.map(({ key, readUntil, problem }) => ({ log: key, readUntil, problem }));
+/** What the store says of the watch, read once for any number of environments. */
+interface Watches {
+  feeds: Feed[];
+  listening: Map<string, Listening | undefined>;
+}
+
+/** How the listening goes, for each event queue of these environments. */
+export async function readListening({ config, store }: Operator, names: string[]): Promise<Watches['listening']> {
+  const queues = listEventQueues(
+    config,
+    names.flatMap((name) => config.environments.get(name) ?? []),
+  );
+  return new Map(
+    await Promise.all(queues.map(async ({ address }) => [address, await store.push.listening(address)] as const)),
+  );
+}
+
+export async function readWatches(operator: Operator, names: string[]): Promise<Watches> {
+  return { feeds: await operator.store.estate.feeds(), listening: await readListening(operator, names) };
+}
+
+export function watchStatus(config: Config, name: string, { feeds, listening }: Watches): OperatorStatus['watch'] {
+  const environment = config.environments.get(name);
+  if (config.watchInterval === 0 || !environment?.watch) return null;
+  const own = feeds.filter(({ environments }) => environments.includes(name));
+  const queues = listEventQueues(config, [environment]).map(({ address }) => {
+    const problem = listeningProblem(listening.get(address), instant(Date.now()));
+    const readUntil = problem ? null : (listening.get(address)?.notedAt ?? null);
+    return { log: address, readUntil, problem, isQueue: true as const };
+  });
+  return [...own.map(({ key, readUntil, problem }) => ({ log: key, readUntil, problem })), ...queues];
 }
 
 interface ReadState {
@@ -136,7 +165,12 @@ async function findSuccessors({ config, store }: Operator, environment: string):
 type Unjudged = Omit<OperatorStatus, 'standing' | 'watched' | 'lateSince' | 'production'>;
 
 /** The result's `problems` leave out damaged documents, which are known only once everything has been read. */
-async function readStatus(operator: Operator, environment: string, feeds: Feed[], maySee: MaySee): Promise<Unjudged> {
+async function readStatus(
+  operator: Operator,
+  environment: string,
+  watches: Watches,
+  maySee: MaySee,
+): Promise<Unjudged> {
   const { config, store, client } = operator;
   const [{ state, problems }, schedule, notifications, successors] = await Promise.all([
     readState(operator, environment),
@@ -164,7 +198,7 @@ async function readStatus(operator: Operator, environment: string, feeds: Feed[]
     ),
   );
   const next = schedule?.state.paused ? undefined : schedule?.info.nextActionTimes[0];
-  const watch = watchStatus(config, environment, feeds);
+  const watch = watchStatus(config, environment, watches);
   const phase = state ? status.phase : 'unknown';
   const remedy = status.lastCheck?.error ? remedyFor(status.lastCheck.error, CLOUD_RULES).text : null;
   return { ...status, remedy, phase, nextCheckAt: next ? instant(next) : null, problems, watch, notifications };
@@ -186,8 +220,8 @@ export async function environmentStatus(
   environment: string,
   maySee: MaySee,
 ): Promise<OperatorStatus> {
-  const { estate, inspection, damage } = operator.store;
-  const status = await readStatus(operator, environment, await estate.feeds(), maySee);
+  const { inspection, damage } = operator.store;
+  const status = await readStatus(operator, environment, await readWatches(operator, [environment]), maySee);
   await inspection.quick(environment, status.lastCheck?.number);
   const damaged = await damage.current();
   return judge(operator.config, status, [...listProblems(damaged, environment), ...listProblems(damaged, undefined)]);
@@ -196,9 +230,9 @@ export async function environmentStatus(
 export async function fleetStatus(operator: Operator, maySee: MaySee): Promise<FleetStatus> {
   const { config, store } = operator;
   const names = (await operator.environmentNames()).filter((name) => maySee(name));
-  const feeds = await store.estate.feeds();
+  const watches = await readWatches(operator, names);
   const limit = pLimit(PARALLEL_LOOKUPS);
-  const all = await Promise.all(names.map((name) => limit(() => readStatus(operator, name, feeds, maySee))));
+  const all = await Promise.all(names.map((name) => limit(() => readStatus(operator, name, watches, maySee))));
   const damaged = await store.damage.current();
   const shared = listProblems(damaged, undefined);
   const environments = all.flatMap((status) => {

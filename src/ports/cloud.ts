@@ -14,6 +14,7 @@ import type { CloudVariables, Variables } from '../infra/process/environment.js'
 import type { CloudLocation } from '../infra/store/cloud-store.js';
 import type { Environment } from './environment.js';
 import type { LogIndex } from './log-index.js';
+import type { NamedQueue } from './event-queue.js';
 import type { Module } from './module.js';
 import type { PolicyWriter } from './policy.js';
 import type { Turns } from './rate-limit.js';
@@ -110,6 +111,8 @@ export interface CloudModule extends Omit<Module, 'schema'>, Partial<Pick<Module
   account?(environment: Environment): string | undefined;
   /** Loads what calls the cloud: its audit log, inventory, prices and identity check. Its rate-limited calls wait for `turns`. */
   load?(turns: Turns, logs?: LogIndex): Promise<CloudFactory>;
+  /** The queues to which the cloud pushes the events of an environment's logs. */
+  eventQueues?(environment: Environment): NamedQueue[];
   /** Loads what `policy` uses to write the least rights for a root. */
   loadPolicyWriter?: () => Promise<PolicyWriter>;
   /** Loads the reader of `--audit-log` files. */

@@ -78,8 +78,8 @@ export function reconcileLines(status: OperatorStatus, paint: Paint, now: number
   const refused = status.refused.filter(({ at }) => waiting && at >= (lastReconcile?.endedAt ?? '')).slice(-3);
   return [
     ...problems.map((problem) => paint('red', problem)),
-    ...(status.watch ?? []).flatMap(({ log, problem }) =>
-      problem ? [paint('yellow', `watching the audit log ${log}: ${problem}`)] : [],
+    ...(status.watch ?? []).flatMap(({ log, problem, isQueue }) =>
+      problem ? [paint('yellow', `watching the ${isQueue ? 'event queue' : 'audit log'} ${log}: ${problem}`)] : [],
     ),
     ...status.notifications.flatMap((channel) => channelLines(channel, paint, now)),
     ...status.notifications.flatMap(({ url }) => (url && waiting ? [url] : [])),

@@ -10,7 +10,7 @@ import type { EnvironmentView } from '../../operator/fleet/fleet.js';
 import { STANDINGS } from '../../operator/standing.js';
 import type { HistoryView, PastCheck } from '../../operator/history.js';
 import { messageNameIn } from '../../operator/replies.js';
-import { readChannels, watchStatus, type OperatorStatus } from '../../operator/status.js';
+import { readChannels, readWatches, watchStatus, type OperatorStatus } from '../../operator/status.js';
 import type { Followed } from '../parts/notices.js';
 import { Problem } from '../problem.js';
 import type { Visit } from '../visit.js';
@@ -88,7 +88,7 @@ export async function readEnvironment(visit: Visit, typed: string): Promise<Envi
       if (error instanceof NotFound) return null;
       throw error;
     }));
-  const watch = watchStatus(config, environment, await operator.store.estate.feeds());
+  const watch = watchStatus(config, environment, await readWatches(operator, [environment]));
   return { ...view, ...visit.conceal({ report, watch }) };
 }
 

@@ -94,6 +94,8 @@ export interface LogReading {
   /** Each request contains the whole resource, including parts that no plan has seen. */
   sendsWholeResources?: true;
   subjectOf(finding: ComparedFinding): Subject;
+  /** The same reading, with the records of pushed writes added. Left out by a cloud that pushes none. */
+  including?(records: Json[]): LogReading;
   /** The part of an event that is kept as evidence, with what the caller sent passed through `mapRequest`. */
   evidenceOf(event: AuditEvent, mapRequest: (request: Json) => Json): JsonObject;
 }

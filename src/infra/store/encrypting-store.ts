@@ -1,6 +1,6 @@
 import type { BlobStore, Change, Content, StoredFile } from '../../ports/store.js';
 import type { Keyring } from './keyring.js';
-import { isRaw, LOGS } from './layout.js';
+import { isRaw, LOGS, PUSHED } from './layout.js';
 
 /** Encrypts raw files as they are written, if `encryptPlans` is on, and decrypts any encrypted file as it is read. */
 export class EncryptingStore implements BlobStore {
@@ -62,7 +62,7 @@ export class EncryptingStore implements BlobStore {
 /** Puts every raw file under the first key. `blobs` gives the bytes as they are stored. */
 export async function rekey(blobs: BlobStore, keyring: Keyring): Promise<{ keyId: string; files: number }> {
   const done = { keyId: keyring.current().id, files: 0 };
-  for (const folder of [...(await blobs.list('environments')).map((name) => `environments/${name}`), LOGS]) {
+  for (const folder of [...(await blobs.list('environments')).map((name) => `environments/${name}`), LOGS, PUSHED]) {
     for (const { key } of await blobs.walk(folder)) {
       // A temporary file that a killed worker left cannot be decrypted. Retention removes it.
       if (!isRaw(key) || key.includes('/.')) continue;

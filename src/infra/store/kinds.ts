@@ -139,6 +139,11 @@ export const KINDS: Kind[] = [
       'That log is not polled, and the checks that look for unmanaged resources in it are unknown. Restore it from a backup. If you delete it, their cases end as closed.',
   },
   {
+    path: 'listeners/*.json',
+    shape: shapes.LISTENING,
+    advice: 'A worker that listens to that event queue writes it again within a minute. You can also delete it.',
+  },
+  {
     path: 'roots/*.json',
     shape: shapes.ROOTS,
     advice:

@@ -1,4 +1,5 @@
 // Where things are in the store.
+import { DAY } from '../../domain/time.js';
 
 /** A what-if's result with its secrets hidden, and the lists that are made from its report. */
 export type WhatIfFile =
@@ -21,6 +22,12 @@ export interface CheckRef {
 export const LOGS = 'logs';
 export const LOG_CONTENTS = 'contents.json';
 
+export const LISTENERS = 'listeners';
+
+/** The folder of pushed writes. They are needed only until the log has them, and `logDelay` is a day at most. */
+export const PUSHED = 'pushed';
+export const PUSHED_KEPT_FOR = DAY;
+
 const EVIDENCE = /^environments\/[^/]+\/(?:checks|fixes|previews)\//;
 
 /** What driftwarden writes itself, redacted. */
@@ -34,5 +41,5 @@ export const isShownInConsole = (key: string): boolean => EVIDENCE.test(key) && 
 /** Whether a file may hold secrets in clear. Any evidence that is not listed above is assumed to. */
 export function isRaw(key: string): boolean {
   if (key.startsWith(`${LOGS}/`)) return !key.endsWith(`/${LOG_CONTENTS}`);
-  return EVIDENCE.test(key) && !REDACTED.test(key);
+  return key.startsWith(`${PUSHED}/`) || (EVIDENCE.test(key) && !REDACTED.test(key));
 }

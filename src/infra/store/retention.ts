@@ -6,7 +6,7 @@ import { earliest } from '../../domain/time.js';
 import type { RetentionPeriods } from '../../ports/environment.js';
 import type { BlobStore, StoredFile } from '../../ports/store.js';
 import type { Documents } from './documents.js';
-import { isRaw, LOGS } from './layout.js';
+import { isRaw, LISTENERS, LOGS, PUSHED, PUSHED_KEPT_FOR } from './layout.js';
 import { UnreadableDocument } from './parse.js';
 
 const PARALLEL_CALLS = 16;
@@ -47,6 +47,8 @@ export class Retention {
       await this.olderThan('prices', now - periods.caches),
       // The index of the audit logs is a cache, and holds secrets as a raw plan does.
       await this.olderThan(LOGS, now - Math.min(periods.caches, periods.plans, periods.checks)),
+      await this.olderThan(PUSHED, now - Math.min(PUSHED_KEPT_FOR, periods.plans, periods.checks)),
+      await this.olderThan(LISTENERS, now - periods.caches),
     ];
     const skipped: PrunedStore['skipped'] = [];
     if (!dryRun) await this.remove(batches.flat());

@@ -18,6 +18,8 @@ import type { KeptValues } from '../../domain/plan/kept-values.js';
 import type { Rate } from '../../domain/price/price-list.js';
 import type { TriageSnapshot } from '../../domain/triage/snapshot.js';
 import type { Feed } from '../../domain/watch/feed.js';
+import type { Listening } from '../../domain/watch/listening.js';
+import type { KeptWrite } from '../../domain/attribution/pushed.js';
 import type { DriftHistory, PlanFacts, RootList, SavedObjects } from './document-types.js';
 
 // Each schema asks for what readers rely on, and no more: another build may add fields, and values to an enumeration.
@@ -302,6 +304,14 @@ export const INDEX = shapeOf<ResourceIndex>()(() =>
   }),
 );
 
+export const LISTENING = shapeOf<Listening>()(() =>
+  z.object({ address: text, notedAt: text, problem: maybeText, lastEventAt: maybeText, lastForeignAt: maybeText }),
+);
+
+export const KEPT_WRITES = shapeOf<KeptWrite[]>()(() =>
+  listOf({ id: text, time: text, name: text, actor: z.object({ aliases: texts }).nullable() }),
+);
+
 export const FEED = shapeOf<Feed>()(() =>
   z.object({
     key: text,
@@ -311,6 +321,8 @@ export const FEED = shapeOf<Feed>()(() =>
     seen: mapOf(text),
     asked: mapOf(texts),
     owed: mapOf(z.object({ lastWriteAt: text })),
+    asking: mapOf(z.object({ lastWriteAt: text, takenAt: text })).optional(),
+    deleted: mapOf(text).optional(),
     unindexed: mapOf(z.object({ near: texts })),
     creations: listOf({
       id: text,

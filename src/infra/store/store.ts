@@ -20,6 +20,7 @@ import { LockNotes } from './lock-notes.js';
 import { StoredLogIndex } from './log-index.js';
 import { Outbox } from './outbox.js';
 import { skipDamaged, skipUnreadable, type UnreadableDocument } from './parse.js';
+import { PushStore } from './push-store.js';
 import { Retention } from './retention.js';
 import { RootLists } from './root-lists.js';
 import { Trials } from './trials.js';
@@ -42,6 +43,7 @@ export class Store {
   readonly retention: Retention;
   readonly lockNotes: LockNotes;
   readonly logs: StoredLogIndex;
+  readonly push: PushStore;
   readonly roots: RootLists;
   readonly access: AccessLists;
   readonly people: People;
@@ -53,6 +55,7 @@ export class Store {
     this.documents = new Documents(blobs);
     this.estate = new EstateStore(blobs, this.documents);
     this.logs = new StoredLogIndex(blobs);
+    this.push = new PushStore(blobs, this.documents);
     this.roots = new RootLists(this.documents);
     this.damage = this.documents.damage;
     this.inspection = new Inspection(blobs, this.documents);

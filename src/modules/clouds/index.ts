@@ -9,6 +9,7 @@ import { OWN_TURNS } from '../../infra/store/limits/turns.js';
 import type { Cloud, CloudModule, PriceRequest, SavedInventory } from '../../ports/cloud.js';
 import type { Environment } from '../../ports/environment.js';
 import type { LogIndex } from '../../ports/log-index.js';
+import type { NamedQueue } from '../../ports/event-queue.js';
 import { aws } from './aws/index.js';
 import { azure } from './azure/index.js';
 import { common } from './common/index.js';
@@ -94,6 +95,10 @@ export function notCheckedIn(providers: string[]): string[] {
     .map(
       (name) => `the identity that the ${name} provider plans with, and what was added beside its declared resources`,
     );
+}
+
+export function eventQueuesOf(environment: Environment): NamedQueue[] {
+  return CLOUDS.flatMap((cloud) => cloud.eventQueues?.(environment) ?? []);
 }
 
 export function loadSavedLogFormats(): Promise<SavedLogFormat[]> {

@@ -17,7 +17,7 @@ import { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText, plural } from '../../domain/text.js';
 import { instant, later, type Instant } from '../../domain/time.js';
 import { cloudOfFeed } from '../../domain/watch/feed.js';
-import { CLOUD_RULES } from '../../modules/clouds/index.js';
+import { CLOUD_RULES, eventQueuesOf } from '../../modules/clouds/index.js';
 import type { Environment } from '../../ports/environment.js';
 import type { Dependencies } from '../dependencies.js';
 import { withinTimeout, type PlanJob } from '../job.js';
@@ -152,8 +152,9 @@ async function quietUntil(
   const now = instant(Date.now());
   const window = { from: later(now, -quietPeriod), to: now };
   const writes = await Promise.all(clouds.map(({ log }) => log.recentWrites(window, signal).catch(() => [])));
-  const latest = writes
-    .flat()
+  // A pushed edit starts its check before the log shows the apply that may be running.
+  const pushed = eventQueuesOf(environment).length ? await store.push.writes(name).catch(() => []) : [];
+  const latest = [...writes.flat(), ...pushed.filter(({ time }) => time >= window.from)]
     .filter(({ actor }) => actor && kindOfActor(actor, principals) === 'pipeline')
     .sort(byText(({ time }) => time))
     .at(-1);

@@ -1,10 +1,10 @@
 import {
-  attribute,
   findAuditEvidence,
   notChecked,
   withAttribution,
   type AttributionContext,
 } from '../../domain/attribution/attribute.js';
+import { attributeEarly } from '../../domain/attribution/pushed.js';
 import { isLeaving, type Finding } from '../../domain/findings/finding.js';
 import { unique } from '../../domain/lists.js';
 import type { OpenedPlan } from '../../domain/plan/analyse.js';
@@ -29,7 +29,7 @@ async function consultLogs(
   allMembers: CaseFinding[],
   allGone: GoneFinding[],
   checkId: string,
-  { environment, clouds, plans, signal }: TriageContext,
+  { environment, clouds, plans, store, signal }: TriageContext,
 ): Promise<Instant | null> {
   const logs = clouds.map(({ log }) => log);
   const { logDelay, principals: known } = environment;
@@ -65,10 +65,14 @@ async function consultLogs(
       return { reading, known, redactor, inClear: (finding) => index.inClear(finding) };
     };
 
+    // Pushed writes name callers early. They are never evidence that a finding was undone.
+    const pushed = changed.length && reading.including ? await store.push.writes(environment.name) : [];
+    const withPushed = pushed.length ? reading.including?.(pushed.map(({ record }) => record)) : undefined;
     for (const member of changed) {
       const { madeAfter, seenAt } = member;
       const doubts = { mayBeLate: lookedAt < later(seenAt, logDelay), tooOld: madeAfter < from };
-      const found = attribute(member.finding, await contextOf(member), { from: madeAfter, to: seenAt, ...doubts });
+      const window = { from: madeAfter, to: seenAt, ...doubts };
+      const found = attributeEarly(member.finding, await contextOf(member), window, withPushed);
       // A log that cannot be read now does not take back a name that it gave before.
       if (found.status !== 'not-checked' || !member.finding.caller)
         member.finding = withAttribution(member.finding, found);
@@ -119,9 +123,9 @@ export async function nameCallers(
   cases: SnapshotCase[],
 ): Promise<Instant | null> {
   const { dependencies, store, environment } = context;
-  const unnamed = findings.filter(({ finding }) => !finding.caller);
+  const others = findings.filter((finding) => !isMadeByAutomation(finding));
   const gone = await goneFindingsToExplain(store, environment.name, cases);
   const lookAgainAt = await consultLogs(findings, gone, checkId, context);
-  if (unnamed.some(isMadeByAutomation)) await requestCheck(dependencies, environment.name);
+  if (others.some(isMadeByAutomation)) await requestCheck(dependencies, environment.name);
   return lookAgainAt;
 }

@@ -34,6 +34,11 @@ export const aws: CloudModule = {
         logs,
       );
   },
+  eventQueues: (environment) =>
+    (awsSettings.read(environment).aws.eventQueue ?? []).map((address) => ({
+      address,
+      open: async (parentEnv) => (await import('./audit/event-queue.js')).sqsQueue(address, parentEnv),
+    })),
   loadPolicyWriter: async () => (await import('./policy/index.js')).AWS_POLICY,
   loadSavedLog: async () => (await import('./audit/reading.js')).SAVED_CLOUDTRAIL,
   async loadPriceList({ types, variables, cache }) {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { listOf, oneLine, section, text } from '../../../infra/settings/values.js';
+import { listOf, oneLine, oneOrMany, section, text } from '../../../infra/settings/values.js';
 import { defineSettings } from '../../../ports/module.js';
 
 const REGION = /^[a-z]{2,4}(?:-[a-z]+)+-\d+$/;
@@ -24,11 +24,20 @@ export function trailPlaceOf(url: string): { bucket: string; root: string } {
   return { bucket, root: /^(?:.*\/)?AWSLogs\/(?:o-[a-z\d]+\/)?/.exec(folder)?.[0] ?? `${folder}AWSLogs/` };
 }
 
+/** Its group is the region. A FIFO queue is not taken, because one message that is left on it would hold up the rest. */
+export const QUEUE_URL = /^https:\/\/sqs\.([a-z\d-]+)\.amazonaws\.com(?:\.cn)?\/\d{12}\/[\w-]{1,80}$/;
+
+const queueUrl = text.regex(
+  QUEUE_URL,
+  'must be the URL of a standard SQS queue, such as https://sqs.eu-west-1.amazonaws.com/111122223333/driftwarden',
+);
+
 const AwsSettings = z.strictObject({
   regions: listOf(region),
   profile: oneLine.optional(),
   roleArn: roleArn.optional(),
   trail: TrailSettings.optional(),
+  eventQueue: oneOrMany(queueUrl).optional(),
 });
 export type AwsSettings = z.output<typeof AwsSettings>;
 

@@ -1,5 +1,6 @@
 import type { AuditEvent, LogReading, Subject } from '../../../../domain/attribution/audit-log.js';
 import type { ComparedFinding } from '../../../../domain/findings/finding.js';
+import type { Json } from '../../../../domain/json.js';
 import { byText, groupBy, unique } from '../../../../domain/lists.js';
 import type { SavedLogFormat } from '../../../../infra/files/saved-log.js';
 import { isAwsResource } from '../inventory/names.js';
@@ -61,7 +62,12 @@ export function cloudTrailReading(
       logIsEmpty: !limits && events.length === 0,
     };
   };
-  return { subjectOf, evidenceOf: pickEvidence };
+  const including = (records: Json[]): LogReading => {
+    const logged = new Set(events.map(({ id }) => id));
+    const pushed = records.flatMap((record) => parseEvent(record) ?? []).filter(({ id }) => !logged.has(id));
+    return cloudTrailReading([...pushed.map((event) => ({ ...event, unordered: true })), ...events], gapOf, limitsOf);
+  };
+  return { subjectOf, evidenceOf: pickEvidence, including };
 }
 
 export const SAVED_CLOUDTRAIL: SavedLogFormat = {

@@ -167,6 +167,8 @@ async function write(needs: RootNeeds, environment: Environment, variables: Vari
       "If a state's bucket encrypts with a KMS key of yours by default, the code does not show that. Add kms:Decrypt on it, and kms:GenerateDataKey for a lock file.",
     trail &&
       "If the trail's files are encrypted with a KMS key, add kms:Decrypt on it. If its bucket is in another account than the role that reads it, the bucket's policy and the key's must allow that role too.",
+    awsSettings.read(environment).aws.eventQueue?.length &&
+      'The worker reads aws.eventQueue with its own identity, and with none of these roles. Give it policies/aws/event-queue.json.',
     roles.statements.size > 1 &&
       `Each other role must trust the role that assumes it. If your pipeline applies with one of them, it can write and is refused: have the code assume a role of its own for driftwarden, through a variable.`,
     profile &&

@@ -1,0 +1,44 @@
+import pLimit from 'p-limit';
+import type { JsonObject } from '../../src/domain/json.js';
+import { fetchWith } from '../../src/infra/http/fetch.js';
+import type { AwsCloud } from './cloud.js';
+import { ACCOUNT, credentialsOf } from './identities.js';
+
+/** A queue's URL as AWS gives it. moto's own has its address. */
+export const queueUrlOf = (name: string): string => `https://sqs.us-east-1.amazonaws.com/${ACCOUNT}/${name}`;
+
+/** What CloudTrail does and moto does not: it puts each write on the default event bus, where moto's rules take over. */
+export class EventBus {
+  private readonly inTurn = pLimit(1);
+  private readonly fetch = fetchWith({});
+
+  constructor(private readonly cloud: AwsCloud) {
+    cloud.trail.onRecord = (record) => {
+      if (record.readOnly === false) void this.put([record]);
+    };
+  }
+
+  /** Takes up to ten records of one region. */
+  put(records: JsonObject[]): Promise<void> {
+    const Entries = records.map((record) => ({
+      Source: `aws.${(record.eventSource as string).replace(/\..*/, '')}`,
+      DetailType: 'AWS API Call via CloudTrail',
+      Detail: JSON.stringify({ ...record, eventCategory: 'Management' }),
+    }));
+    const scope = `${credentialsOf('pipeline').accessKeyId}/20300101/${records[0]?.awsRegion as string}/events`;
+    const headers = {
+      authorization: `AWS4-HMAC-SHA256 Credential=${scope}/aws4_request, SignedHeaders=host, Signature=0`,
+      'content-type': 'application/x-amz-json-1.1',
+      'x-amz-target': 'AWSEvents.PutEvents',
+    };
+    return this.inTurn(async () => {
+      const reply = await this.fetch(this.cloud.endpoint, {
+        method: 'POST',
+        headers,
+        body: JSON.stringify({ Entries }),
+      });
+      const text = await reply.text();
+      if (!reply.ok) throw new Error(`The event bus refused the events: ${text}`);
+    });
+  }
+}
