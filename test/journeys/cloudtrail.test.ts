@@ -1,11 +1,14 @@
 import { rmSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { join } from 'node:path';
 import { CloudTrailClient } from '@aws-sdk/client-cloudtrail';
 import { jest } from '@jest/globals';
 import { AwsCloud } from '../../sandbox/aws/cloud.js';
 import { ACCOUNT, credentialsOf } from '../../sandbox/aws/identities.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { attribute } from '../../src/domain/attribution/attribute.js';
+import { FolderStore } from '../../src/infra/store/folder-store.js';
+import { SharedTurns } from '../../src/infra/store/limits/turns.js';
 import { CloudTrailLog } from '../../src/modules/clouds/aws/audit/cloudtrail-log.js';
 import { AwsClients } from '../../src/modules/clouds/aws/clients.js';
 import { contextOf } from '../support/events.js';
@@ -30,7 +33,7 @@ const logs = (service, name, parameters, region, who = 'cleanup') =>
   cloud.trail.record({ service, name, parameters, region, userAgent: '', ...credentialsOf(who) });
 
 /** Looks up who made an edit, or else who deleted the resource. */
-async function lookUp(type, identity, edit) {
+async function lookUp(type, identity, edit, turns) {
   const live = { ...identity, ...edit };
   const finding = findingOf({
     resource_changes: [
@@ -41,6 +44,7 @@ async function lookUp(type, identity, edit) {
   const window = { from: new Date(Date.now() - 3600_000).toISOString(), to: new Date().toISOString() };
   const log = new CloudTrailLog(
     new AwsClients({ regions: [] }, { ...cloud.variables('planner'), AWS_REGION: 'eu-north-1' }),
+    turns,
   );
   return attribute(finding, { ...contextOf([]), reading: await log.read([finding], window) }, window);
 }
@@ -101,7 +105,7 @@ test('a log that is empty gives no name, and says so', async () => {
   });
 });
 
-test('environments that share an account share its rate limit', async () => {
+test('environments that share an account share its rate limit, on one worker or on two', async () => {
   logs('iam', 'DeleteRole', { roleName: 'shared' }, 'eu-north-1');
   const { send } = CloudTrailClient.prototype;
   const start = Date.now();
@@ -110,7 +114,12 @@ test('environments that share an account share its rate limit', async () => {
     sentAfter.push(Date.now() - start);
     return send.apply(this, args);
   });
-  const found = await Promise.all(Array.from({ length: 6 }, () => lookUp('aws_iam_role', { name: 'shared' })));
+  const warn = jest.fn();
+  const workers = [1, 2].map(() => new SharedTurns({ blobs: new FolderStore(join(folder, 'store')), warn }));
+  const found = await Promise.all(
+    Array.from({ length: 6 }, (_, index) => lookUp('aws_iam_role', { name: 'shared' }, undefined, workers[index % 2])),
+  );
+  expect(warn).not.toHaveBeenCalled();
   expect(found.map(({ status }) => status)).toEqual(Array(6).fill('named'));
   // Two lookups go out each second. A slow machine can only make them later.
   expect(sentAfter).toHaveLength(6);

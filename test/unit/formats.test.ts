@@ -5,7 +5,6 @@ import { openStore } from '../../src/config/store.js';
 import { triageCard } from '../../src/console/pages/case/index.js';
 import { timelineCard } from '../../src/console/pages/case/timeline.js';
 import { statusOf } from '../../src/domain/cases/status.js';
-import { Fleet } from '../../src/domain/estate/resource-index.js';
 import { DAY, instant } from '../../src/domain/time.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { Documents } from '../../src/infra/store/documents.js';
@@ -145,7 +144,7 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
         expect(calls?.[0] ?? postedAt?.[0] ?? sentAt ?? sending).toBeTruthy();
       },
       'indexes/*.*': async (_, __, environment) => {
-        const [index] = new Fleet(await store.estate.indexes([environment]), await store.keyedHash()).indexes;
+        const [index] = await store.estate.indexes([environment]);
         expect(index.entries).not.toEqual([]);
       },
       'feeds/*.json': async (_, key) => expect(await store.estate.feed(key)).toMatchObject({ key, problem: null }),
@@ -167,8 +166,9 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
       'prices/*.json': async (_, key) => expect(await store.estate.prices.read(key)).toBeDefined(),
     };
 
-    /** Text for people, and evidence that nothing reads again. */
-    const UNREAD = /\/(?:\w[\w-]*\.(?:txt|md|patch)|whatif\.json)$|\/(?:fixes|previews)\/.*\/plan\.json$/;
+    /** Text for people, evidence that nothing reads again, and what workers write again if they cannot read it. */
+    const UNREAD =
+      /\/(?:\w[\w-]*\.(?:txt|md|patch)|whatif\.json)$|\/(?:fixes|previews)\/.*\/plan\.json$|^limits\/|^index-changes$/;
 
     const patternOf = (format) => new RegExp(`^${format.replaceAll('.', '\\.').replaceAll('*', '([^/]+)')}$`);
 

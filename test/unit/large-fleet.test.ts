@@ -5,7 +5,11 @@ import { jest } from '@jest/globals';
 import { ScheduleNotFoundError } from '@temporalio/client';
 import { createMachine } from '../../sandbox/machine.js';
 import { Repository } from '../../sandbox/repository.js';
+import { Fleet } from '../../src/domain/estate/resource-index.js';
+import { HOUR } from '../../src/domain/time.js';
 import { Remote } from '../../src/infra/git/remote.js';
+import { Store } from '../../src/infra/store/store.js';
+import { Unmanaged } from '../../src/services/check/enrich/unmanaged.js';
 import { WorkFolder } from '../../src/services/check/work-folder.js';
 import { ScheduleSync } from '../../src/services/schedules.js';
 import { configWith } from '../support/notifying.js';
@@ -80,4 +84,121 @@ test('a sync of 1,000 Schedules reads those that changed or went, and a hundred 
     'env-700: schedule updated, paused',
   ]);
   expect(await synced()).toEqual([100, 'env-250: schedule updated']);
+});
+
+/** Two workers on one store, with a clock that only the test moves. `calls` are those of the first worker. */
+function twoWorkers() {
+  const files = new Map();
+  const calls = [];
+  const clock = { now: 0 };
+  jest.spyOn(performance, 'now').mockImplementation(() => clock.now);
+  const blobsOf = (note) => ({
+    locate: String,
+    read: async (key) => (note(`read ${key.split('/')[0]}`), files.get(key)),
+    write: async (key, content) => files.set(key, Buffer.from(content)),
+    async update(key, change) {
+      const content = await change(files.get(key));
+      if (content !== undefined) files.set(key, Buffer.from(content));
+    },
+    remove: async (key) => files.delete(key),
+    async list(prefix) {
+      note(`list ${prefix}`);
+      const below = [...files.keys()].filter((key) => key.startsWith(`${prefix}/`));
+      return below.map((key) => key.slice(prefix.length + 1)).sort();
+    },
+  });
+  const [store, other] = [(call) => calls.push(call), String].map((note) => new Store(blobsOf(note) as never));
+  return { files, calls, clock, store, other };
+}
+
+const indexWith = (environment, key = environment) => ({
+  environment,
+  fingerprint: key,
+  version: 1,
+  feeds: [],
+  entries: [{ address: 'x.a', id: key, claim: key, keys: [key], mentions: [] }],
+  undeclared: [],
+});
+
+describe('the indexes of a large fleet', () => {
+  const environments = new Map(namesOf(250).map((name) => [name, {}]));
+  const managersOf = (fleet, key) => fleet.managersOf(key).map(({ environment }) => environment);
+
+  async function warmFleet() {
+    const workers = twoWorkers();
+    const { store, other, calls } = workers;
+    for (const name of environments.keys()) await other.estate.saveIndex(indexWith(name));
+    const fleet = async () => new Fleet(await store.estate.allIndexes(environments), String);
+    await fleet();
+    await fleet();
+    calls.length = 0;
+    return { ...workers, fleet };
+  }
+
+  test("cost one read, and one more for each that changed. A check's own view never changes", async () => {
+    const { fleet, calls, other } = await warmFleet();
+    const before = await fleet();
+    expect(managersOf(before, 'env-7')).toEqual(['env-7']);
+    await other.estate.saveIndex(indexWith('env-7', 'env-8'));
+    const after = await fleet();
+    expect(calls).toEqual(['read index-changes', 'read index-changes', 'read indexes']);
+    expect([managersOf(after, 'env-7'), managersOf(after, 'env-8')]).toEqual([[], ['env-7', 'env-8']]);
+    expect([managersOf(before, 'env-7'), managersOf(before, 'env-8')]).toEqual([['env-7'], ['env-8']]);
+    expect(managersOf(after.with(indexWith('env-8', 'other')), 'env-8')).toEqual(['env-7']);
+  });
+
+  test('are all seen after more changes than the store keeps the names of, or with those names damaged', async () => {
+    const { fleet, other, files } = await warmFleet();
+    for (const name of environments.keys()) await other.estate.saveIndex(indexWith(name, 'new'));
+    expect(managersOf(await fleet(), 'new')).toHaveLength(250);
+    await other.estate.saveIndex(indexWith('env-1', 'newer'));
+    files.set('index-changes', Buffer.from('\0\0'));
+    expect(managersOf(await fleet(), 'newer')).toEqual(['env-1']);
+  });
+
+  test('keep the old version while the new is being written, and then have the new', async () => {
+    const { fleet, other } = await warmFleet();
+    const { write } = other.blobs;
+    let meanwhile;
+    other.blobs.write = async (...args) => {
+      meanwhile = managersOf(await fleet(), 'env-7');
+      await write(...args);
+    };
+    await other.estate.saveIndex(indexWith('env-7', 'new'));
+    expect([meanwhile, managersOf(await fleet(), 'new')]).toEqual([['env-7'], ['env-7']]);
+  });
+
+  test('soon lose one that was deleted by hand, and at once one that left the configuration', async () => {
+    const { fleet, files, clock, store } = await warmFleet();
+    files.delete([...files.keys()].find((key) => key.endsWith('.env-7')));
+    clock.now += 2000;
+    expect(managersOf(await fleet(), 'env-7')).toEqual([]);
+    const fewer = await store.estate.allIndexes(new Map([['env-1', {}]]));
+    expect([...fewer.byEnvironment.keys()]).toEqual(['env-1']);
+  });
+});
+
+test('a check comes to read only its own feeds, and those of the logs that it left but that name it', async () => {
+  const { store, calls, clock } = twoWorkers();
+  const environment = { ...usual, watch: true, scope: { names: [], exclude: [], minAge: HOUR, regions: ['r'] } };
+  const creator = { name: 'dana', time: new Date().toISOString() };
+  const creation = { id: 'i', key: 'k', type: 'bucket', name: 'n', place: { list: 'regions', name: 'r' }, creator };
+  for (const key of namesOf(50)) {
+    await store.estate.updateFeed(key, undefined, (feed) => {
+      const named = key === 'env-9' ? environment.name : 'another';
+      feed.creations.push({ ...creation, certain: true, feed: key, environment: named } as never);
+    });
+  }
+  await store.estate.saveIndex(indexWith(environment.name));
+  let own = ['env-1'];
+  const context = { config: configWith({}), environment, store, clouds: [{ feeds: { feedsFor: () => own } }] };
+  const checkAnHourLater = async () => {
+    clock.now += HOUR;
+    calls.length = 0;
+    expect((await Unmanaged.load(context as never)).tooYoung).toHaveLength(1);
+    return calls.filter((call) => call === 'read feeds').length;
+  };
+  expect([await checkAnHourLater(), await checkAnHourLater(), await checkAnHourLater()]).toEqual([50, 50, 2]);
+  own = ['env-2'];
+  expect(await checkAnHourLater()).toBe(50);
 });

@@ -1,5 +1,5 @@
 import type { Report } from '../findings/report.js';
-import { groupBy, unique } from '../lists.js';
+import { byText, unique } from '../lists.js';
 import type { KeyedHash } from '../secrets/redactor.js';
 import type { StateAddress } from './facts.js';
 import type { NamedResource } from './tracked.js';
@@ -65,34 +65,89 @@ export function indexOf(
   };
 }
 
-type Lookups = Record<'claim' | 'keys' | 'mentions', Map<string, { entry: IndexEntry }[]>>;
+type Table = 'claim' | 'keys' | 'mentions' | 'undeclared';
 
-/** An index is read from the store once for each version, so its tables are built once too. */
-const built = new WeakMap<ResourceIndex, Lookups>();
+interface Row {
+  index: ResourceIndex;
+  address: string;
+}
 
-function lookupTables(index: ResourceIndex): Lookups {
-  const table = (name: keyof Lookups): Lookups['claim'] =>
-    groupBy(
-      index.entries.flatMap((entry) => [entry[name]].flat().map((hashed) => ({ hashed, entry }))),
-      ({ hashed }) => hashed,
-    );
-  const lookups = built.get(index) ?? { claim: table('claim'), keys: table('keys'), mentions: table('mentions') };
-  built.set(index, lookups);
-  return lookups;
+/** Every environment's hashed names in one table of each kind. Rows are only ever added. */
+class Tables {
+  readonly entered = new Set<ResourceIndex>();
+  readonly rows: Record<Table, Map<string, Row[]>> = {
+    claim: new Map(),
+    keys: new Map(),
+    mentions: new Map(),
+    undeclared: new Map(),
+  };
+
+  enter(index: ResourceIndex): void {
+    if (this.entered.has(index)) return;
+    this.entered.add(index);
+    for (const { address, claim, keys, mentions } of index.entries) {
+      const row = { index, address };
+      this.add('claim', [claim], row);
+      this.add('keys', keys, row);
+      this.add('mentions', mentions, row);
+    }
+    this.add('undeclared', index.undeclared, { index, address: '' });
+  }
+
+  private add(table: Table, hashes: string[], row: Row): void {
+    for (const hashed of hashes) {
+      const rows = this.rows[table].get(hashed);
+      if (rows) rows.push(row);
+      else this.rows[table].set(hashed, [row]);
+    }
+  }
+}
+
+/**
+ * One version of each environment's index. It never changes, and a lookup in it takes no longer in a larger fleet. It
+ * shares its tables with the `earlier` set, until half of what they hold is out of date.
+ */
+export class IndexSet {
+  readonly byEnvironment: ReadonlyMap<string, ResourceIndex>;
+  private readonly tables: Tables;
+  private isEntered = false;
+
+  constructor(indexes: ResourceIndex[], earlier?: IndexSet) {
+    this.byEnvironment = new Map(indexes.map((index) => [index.environment, index]));
+    this.tables = earlier && earlier.tables.entered.size <= 2 * indexes.length ? earlier.tables : new Tables();
+  }
+
+  find(table: Table, hashed: string): StateAddress[] {
+    if (!this.isEntered) for (const index of this.byEnvironment.values()) this.tables.enter(index);
+    this.isEntered = true;
+    return (this.tables.rows[table].get(hashed) ?? [])
+      .filter(({ index }) => this.byEnvironment.get(index.environment) === index)
+      .map(({ index, address }) => ({ environment: index.environment, address }))
+      .sort(byText(({ environment }) => environment));
+  }
 }
 
 /** Finds which environments' states have a live resource. */
 export class Fleet {
-  constructor(
-    readonly indexes: ResourceIndex[],
-    private readonly keyedHash: KeyedHash,
-  ) {}
+  private readonly stored: IndexSet;
 
+  /** `own` is one environment whose stored index does not count, and what counts in its place. */
+  constructor(
+    indexes: IndexSet | ResourceIndex[],
+    private readonly keyedHash: KeyedHash,
+    private readonly own?: { environment: string; indexes?: IndexSet },
+  ) {
+    this.stored = indexes instanceof IndexSet ? indexes : new IndexSet(indexes);
+  }
+
+  /** The stored fleet, less one environment. */
   without(environment: string): Fleet {
-    return new Fleet(
-      this.indexes.filter((index) => index.environment !== environment),
-      this.keyedHash,
-    );
+    return new Fleet(this.stored, this.keyedHash, { environment });
+  }
+
+  /** The stored fleet, with a newer index for one environment. */
+  with(index: ResourceIndex): Fleet {
+    return new Fleet(this.stored, this.keyedHash, { environment: index.environment, indexes: new IndexSet([index]) });
   }
 
   managersOf(key: string): StateAddress[] {
@@ -109,11 +164,9 @@ export class Fleet {
   }
 
   /** The environments that report as undeclared something which this index has. */
-  environmentsReporting(index: ResourceIndex): string[] {
-    const reporting = this.indexes.filter(({ undeclared }) =>
-      undeclared.some((key) => lookupTables(index).keys.has(key)),
-    );
-    return reporting.map(({ environment }) => environment);
+  environmentsReporting({ entries }: ResourceIndex): string[] {
+    const reporting = entries.flatMap(({ keys }) => keys.flatMap((key) => this.find('undeclared', key)));
+    return unique(reporting.map(({ environment }) => environment));
   }
 
   claimedTwice(own: ResourceIndex): NonNullable<Report['claimedTwice']> {
@@ -123,12 +176,9 @@ export class Fleet {
       .filter(({ alsoIn }) => alsoIn.length);
   }
 
-  private find(table: keyof Lookups, hashed: string): StateAddress[] {
-    return this.indexes.flatMap((index) =>
-      (lookupTables(index)[table].get(hashed) ?? []).map(({ entry }) => ({
-        environment: index.environment,
-        address: entry.address,
-      })),
-    );
+  private find(table: Table, hashed: string): StateAddress[] {
+    const { own, stored } = this;
+    const others = stored.find(table, hashed).filter(({ environment }) => environment !== own?.environment);
+    return [...(own?.indexes?.find(table, hashed) ?? []), ...others];
   }
 }

@@ -1,19 +1,13 @@
-import { createHash } from 'node:crypto';
-import pLimit from 'p-limit';
 import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
-import type { ResourceIndex } from '../../domain/estate/resource-index.js';
+import type { IndexSet, ResourceIndex } from '../../domain/estate/resource-index.js';
 import type { PendingImports } from '../../domain/fixes/imports.js';
 import type { PriceCache } from '../../domain/price/price-list.js';
 import { instant } from '../../domain/time.js';
 import { newFeed, type Feed } from '../../domain/watch/feed.js';
 import type { BlobStore } from '../../ports/store.js';
 import type { Documents } from './documents.js';
-import { skipUnreadable, UnreadableDocument } from './parse.js';
-
-const PARALLEL_READS = 16;
-
-/** An index is named `TIME-DIGEST.ENVIRONMENT`, so one listing shows which have changed. */
-const environmentOf = (name: string): string => name.slice(name.indexOf('.') + 1);
+import { IndexStore } from './index-store.js';
+import { skipUnreadable } from './parse.js';
 
 const feedFile = (key: string, queue: string | undefined): string =>
   `feeds/${key}${queue ? `.on-${Buffer.from(queue).toString('hex')}` : ''}.json`;
@@ -27,42 +21,34 @@ export class EstateStore {
     write: (key, document) => this.documents.write(`prices/${key}.json`, document),
   };
 
-  private readonly loaded = new Map<string, { name: string; index: ResourceIndex }>();
+  private readonly indexStore: IndexStore;
 
   constructor(
     private readonly blobs: BlobStore,
     private readonly documents: Documents,
-  ) {}
-
-  /** The newest index of each of these environments that has one. */
-  async indexes(environments: Iterable<string>): Promise<ResourceIndex[]> {
-    const wanted = new Set(environments);
-    const newest = new Map((await this.blobs.list('indexes')).map((name) => [environmentOf(name), name]));
-    const named = [...newest].filter(([environment]) => wanted.has(environment));
-    const inTurn = pLimit(PARALLEL_READS);
-    const changed = named.filter(([environment, name]) => this.loaded.get(environment)?.name !== name);
-    const areRead = await Promise.all(changed.map(([environment, name]) => inTurn(() => this.load(environment, name))));
-    // An index was replaced after the listing, so list them again.
-    if (areRead.includes(false)) return this.indexes(wanted);
-    return named.flatMap(([environment]) => this.loaded.get(environment)?.index ?? []);
+  ) {
+    this.indexStore = new IndexStore(blobs, documents);
   }
 
-  async saveIndex(index: ResourceIndex): Promise<void> {
-    const digest = createHash('sha256').update(JSON.stringify(index)).digest('hex').slice(0, 16);
-    const older = (await this.blobs.list('indexes')).filter((name) => environmentOf(name) === index.environment);
-    const isSame = older.length === 1 && older[0]?.includes(`-${digest}.`);
-    if (isSame && (await this.indexes([index.environment])).length) return;
-    // The previous index may be from a worker whose clock is ahead.
-    const time = Math.max(Date.now(), ...older.map((name) => parseInt(name) + 1));
-    await this.documents.write(`indexes/${time}-${digest}.${index.environment}`, index);
-    for (const name of older) await this.blobs.remove(`indexes/${name}`);
+  /** The newest index of each of these environments that has one. */
+  indexes(environments: Iterable<string>): Promise<ResourceIndex[]> {
+    return this.indexStore.of(environments);
+  }
+
+  /** The newest index of every configured environment, at a cost that depends only on how many have changed. */
+  allIndexes(environments: ReadonlyMap<string, unknown>): Promise<IndexSet> {
+    return this.indexStore.all(environments);
+  }
+
+  saveIndex(index: ResourceIndex): Promise<void> {
+    return this.indexStore.save(index);
   }
 
   feed(key: string, queue?: string): Promise<Feed | undefined> {
     return this.documents.read(feedFile(key, queue));
   }
 
-  /** Leaves out the feeds that cannot be read. Use `feedsOn` where a verdict depends on the result. */
+  /** Leaves out the feeds that cannot be read. Use `feed` where a verdict depends on the result. */
   async feeds(isWanted: (key: string) => boolean = () => true): Promise<Feed[]> {
     const names = (await this.blobs.list('feeds')).filter((name) => isWanted(keyOfFeed(name)));
     const read = (name: string): Promise<Feed | undefined> =>
@@ -70,17 +56,10 @@ export class EstateStore {
     return (await Promise.all(names.map(read))).filter((feed) => feed !== undefined);
   }
 
-  /** Every feed of one task queue. A feed that cannot be read is an error if `isNeeded`, and is left out otherwise. */
-  async feedsOn(queue: string | undefined, isNeeded: (key: string) => Promise<boolean>): Promise<Feed[]> {
-    const names = (await this.blobs.list('feeds')).filter(
-      (name) => feedFile(keyOfFeed(name), queue) === `feeds/${name}`,
-    );
-    const read = (key: string): Promise<Feed | undefined> =>
-      this.feed(key, queue).catch(async (error: unknown) => {
-        if (!(error instanceof UnreadableDocument) || (await isNeeded(key))) throw error;
-        return undefined;
-      });
-    return (await Promise.all(names.map(keyOfFeed).map(read))).filter((feed) => feed !== undefined);
+  /** The keys of one task queue's feeds. */
+  async feedKeys(queue: string | undefined): Promise<string[]> {
+    const names = await this.blobs.list('feeds');
+    return names.filter((name) => feedFile(keyOfFeed(name), queue) === `feeds/${name}`).map(keyOfFeed);
   }
 
   /**
@@ -136,21 +115,5 @@ export class EstateStore {
 
   removePendingImports(key: string): Promise<void> {
     return this.blobs.remove(key);
-  }
-
-  /**
-   * Returns false if the index has gone. A damaged index is skipped, since it would otherwise fail every environment's
-   * check, and its own environment's next check replaces it.
-   */
-  private async load(environment: string, name: string): Promise<boolean> {
-    try {
-      const index = await this.documents.read<ResourceIndex>(`indexes/${name}`);
-      if (index) this.loaded.set(environment, { name, index });
-      return index !== undefined;
-    } catch (error) {
-      skipUnreadable(error);
-      this.loaded.delete(environment);
-      return true;
-    }
   }
 }

@@ -45,7 +45,7 @@ async function enrich(
   context: EnrichmentContext,
 ): Promise<Finding[]> {
   const { config, environment, store, keyedHash, clouds, signal } = context;
-  const others = new Fleet(await store.estate.indexes(config.environments.keys()), keyedHash).without(environment.name);
+  const others = new Fleet(await store.estate.allIndexes(config.environments), keyedHash).without(environment.name);
   const findings = await withOwnersAndContents(analysis.report.findings, { ...context, analysis, named, others });
   const lists = config.prices.enabled ? clouds.map((cloud) => cloud.priceList(config.prices, store.estate.prices)) : [];
   return withCosts(findings, analysis.index, analysis.redactor, lists, signal);

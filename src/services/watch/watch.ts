@@ -32,18 +32,29 @@ const MOST_PROBES = 50;
 
 type Watcher = Environment & { feeds: LogFeeds };
 
+const knownFeedKeys = new WeakMap<Environment, { indexed: string[]; keys: string[] }>();
+
+/** Opening every environment's clouds at each poll would keep a worker of a large fleet busy for seconds. */
+function feedKeysOf({ cloudsOf, parentEnv }: Dependencies, environment: Environment, indexed: string[]): string[] {
+  const known = knownFeedKeys.get(environment);
+  if (known?.indexed === indexed) return known.keys;
+  const keys = cloudsOf(environment, parentEnv).flatMap(({ feeds }) => feeds.feedsFor(indexed, environment.scope));
+  knownFeedKeys.set(environment, { indexed, keys });
+  return keys;
+}
+
 /** The logs that these environments are watched in, each listed once for each task queue. */
 export function ordersFor(
-  { cloudsOf, parentEnv }: Dependencies,
+  dependencies: Dependencies,
   config: Config,
   environments: Environment[],
   indexes: ResourceIndex[],
 ): FeedOrder[] {
   const feedsOf = new Map(indexes.map(({ environment, feeds }) => [environment, feeds]));
   const pairs = environments.flatMap((environment) => {
-    const { name, watch, scope } = environment;
+    const { name, watch } = environment;
     const indexed = watch && config.watchInterval > 0 ? feedsOf.get(name) : undefined;
-    const keys = indexed ? cloudsOf(environment, parentEnv).flatMap(({ feeds }) => feeds.feedsFor(indexed, scope)) : [];
+    const keys = indexed ? feedKeysOf(dependencies, environment, indexed) : [];
     return keys.map((key) => ({ key, queue: findOwnTaskQueue(config, name), name }));
   });
   return [...groupBy(pairs, ({ key, queue }) => `${key} ${queue ?? ''}`).values()].flatMap((own) =>
@@ -180,7 +191,7 @@ export async function pollFeed(dependencies: Dependencies, order: FeedOrder, { s
     return cloud ? [{ ...environment, feeds: cloud.feeds }] : [];
   });
   const before = (await store.estate.feed(key, queue)) ?? newFeed(key);
-  const fleet = new Fleet(await store.estate.indexes(environments.keys()), await store.keyedHash());
+  const fleet = new Fleet(await store.estate.allIndexes(environments), await store.keyedHash());
   const now = instant(Date.now());
   const window = nextPollWindow(before, watchers, now);
 

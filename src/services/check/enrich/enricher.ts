@@ -1,6 +1,6 @@
 import { messageOf } from '../../../domain/errors.js';
 import type { Origin } from '../../../domain/estate/facts.js';
-import { Fleet, indexOf, type ResourceIndex } from '../../../domain/estate/resource-index.js';
+import { Fleet, indexOf, type IndexSet, type ResourceIndex } from '../../../domain/estate/resource-index.js';
 import type { NamedResource } from '../../../domain/estate/tracked.js';
 import { findingKey, type EnrichedFinding } from '../../../domain/findings/finding.js';
 import type { Report } from '../../../domain/findings/report.js';
@@ -42,7 +42,7 @@ export class FindingEnricher {
   private constructor(
     private readonly context: CheckContext,
     private readonly fingerprint: string,
-    private readonly indexes: ResourceIndex[],
+    private readonly indexes: IndexSet,
     private readonly unmanaged: Unmanaged,
     private readonly pendingImports: LeftByAdoptions,
     private readonly members: MemberCheck,
@@ -52,7 +52,7 @@ export class FindingEnricher {
   /** `resources` is a text that is the same for any two plans of the same resources. */
   static async begin(context: CheckContext, resources: string): Promise<FindingEnricher> {
     const { store, config, environment, keyedHash, inputs } = context;
-    const indexes = await store.estate.indexes(config.environments.keys());
+    const indexes = await store.estate.allIndexes(config.environments);
     const refreshed = await context.session.refreshedState?.();
     return new FindingEnricher(
       context,
@@ -104,7 +104,7 @@ export class FindingEnricher {
     const resources = [...named.values()].flat();
     const index = this.buildIndex(resources, analysis);
     const others = new Fleet(this.indexes, keyedHash).without(environment.name);
-    const fleet = new Fleet([index, ...others.indexes], keyedHash);
+    const fleet = others.with(index);
 
     const watched = await this.unmanaged.find(fleet, redactor);
     const leftToImport = await this.pendingImports.find(fleet, analysis);
@@ -174,7 +174,7 @@ export class FindingEnricher {
   }
 
   private get ownIndex(): ResourceIndex | undefined {
-    return this.indexes.find(({ environment }) => environment === this.context.environment.name);
+    return this.indexes.byEnvironment.get(this.context.environment.name);
   }
 
   private buildIndex(resources: NamedResource[], { index, redactor }: Analysis): ResourceIndex {

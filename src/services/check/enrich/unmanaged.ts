@@ -1,17 +1,19 @@
 import { findOwnTaskQueue } from '../../../config/lookups.js';
-import type { Fleet } from '../../../domain/estate/resource-index.js';
+import type { Fleet, ResourceIndex } from '../../../domain/estate/resource-index.js';
 import type { NamedResource } from '../../../domain/estate/tracked.js';
 import type { Finding } from '../../../domain/findings/finding.js';
 import type { FindingOutcome } from '../../../domain/findings/outcome.js';
 import type { Suppression } from '../../../domain/findings/report.js';
 import type { ImportTarget } from '../../../domain/fixes/draft.js';
 import { importedKeys } from '../../../domain/fixes/imports.js';
+import { unique } from '../../../domain/lists.js';
 import type { KeyedHash, Redactor } from '../../../domain/secrets/redactor.js';
-import { instant } from '../../../domain/time.js';
+import { HOUR, instant } from '../../../domain/time.js';
 import { isThere, maturesAt, unmanagedFinding } from '../../../domain/watch/creations.js';
-import { cloudOfFeed, type Creation } from '../../../domain/watch/feed.js';
+import { cloudOfFeed, type Creation, type Feed } from '../../../domain/watch/feed.js';
 import { hasPlaces, isInScope } from '../../../domain/watch/scope.js';
 import type { PlanFacts } from '../../../infra/store/document-types.js';
+import { skipUnreadable } from '../../../infra/store/parse.js';
 import { CLOUD_RULES } from '../../../modules/clouds/index.js';
 import type { EnrichmentContext } from '../context.js';
 
@@ -50,6 +52,47 @@ export function gatherCandidates(
   return gathered;
 }
 
+/** By then, every poll has ended that began while an environment was still watched in another log. */
+const LONGEST_POLL = HOUR / 2;
+
+interface Search {
+  /** The logs that the environment has been watched in, `since` a time of `performance.now`. */
+  own: string;
+  since: number;
+  /** The feeds that name the environment, once no other can come to. */
+  naming?: string[];
+}
+
+const searches = new WeakMap<ResourceIndex, Search>();
+
+/**
+ * The feeds that may hold an environment's creations. A log that it has left may still hold some, but gains none. So
+ * all the fleet's feeds are read only for a while after the environment's own have changed.
+ */
+async function readFeeds({ config, environment, store, clouds }: EnrichmentContext): Promise<Feed[]> {
+  const { name, scope } = environment;
+  const queue = findOwnTaskQueue(config, name);
+  const [index] = await store.estate.indexes([name]);
+  const ownKeys = index ? clouds.flatMap(({ feeds }) => feeds.feedsFor(index.feeds, scope)) : [];
+  const own = JSON.stringify([queue, ownKeys]);
+  const last = index && searches.get(index);
+  const search: Search = last?.own === own ? last : { own, since: performance.now() };
+  if (index) searches.set(index, search);
+  const isSettled = performance.now() - search.since > LONGEST_POLL;
+  const keys = search.naming ? unique([...ownKeys, ...search.naming]).sort() : await store.estate.feedKeys(queue);
+  // A verdict depends on the environment's own feeds, so one of those that cannot be read is an error.
+  const read = (key: string): Promise<Feed | undefined> =>
+    !index || ownKeys.includes(key)
+      ? store.estate.feed(key, queue)
+      : store.estate.feed(key, queue).catch(skipUnreadable);
+  const feeds = await Promise.all(keys.map(read));
+  // A feed that could not be read may name the environment once it is restored.
+  const mayName = (_: string, place: number): boolean =>
+    feeds[place]?.creations.some((creation) => creation.environment === name) ?? true;
+  if (isSettled) search.naming = keys.filter(mayName);
+  return feeds.filter((feed) => feed !== undefined);
+}
+
 /** What the watch has seen created in one environment's scope. */
 export class Unmanaged {
   private readonly now = instant(Date.now());
@@ -60,15 +103,11 @@ export class Unmanaged {
   ) {}
 
   static async load(context: EnrichmentContext): Promise<Unmanaged> {
-    const { config, environment, store } = context;
+    const { config, environment } = context;
     const { watch, scope, name } = environment;
     // With nobody reading the log, a deletion would never clear a finding.
     const isWatched = watch && config.watchInterval > 0 && hasPlaces(scope);
-    const isOwn = async (key: string): Promise<boolean> => {
-      const [index] = await store.estate.indexes([name]);
-      return !index || context.clouds.some(({ feeds }) => feeds.feedsFor(index.feeds, scope).includes(key));
-    };
-    const feeds = isWatched ? await store.estate.feedsOn(findOwnTaskQueue(config, name), isOwn) : [];
+    const feeds = isWatched ? await readFeeds(context) : [];
     const all = feeds.flatMap(({ creations }) => creations);
     return new Unmanaged(
       context,
