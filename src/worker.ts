@@ -27,6 +27,7 @@ import { describeIssue } from './report/issue.js';
 import { describeFix } from './report/pull-request.js';
 import { listsOf } from './report/whatif-files.js';
 import { PlanSlots } from './services/check/plan-slots.js';
+import { BranchWatch } from './services/fix/branch-watch.js';
 import { refreshRoots } from './services/roots.js';
 import { ScheduleSync } from './services/schedules.js';
 import { planQueuesOf } from './workflows/contracts.js';
@@ -128,6 +129,12 @@ async function keepCachesPruned(live: LiveConfig, logger: Logger, signal: AbortS
   }
 }
 
+/** No poll is waited for, so a repository that does not answer delays no other. */
+async function keepWatchingBranches(watch: BranchWatch, signal: AbortSignal): Promise<void> {
+  do void watch.poll(Date.now());
+  while (await sleep(CONFIG_POLL, true, { signal }).catch(() => false));
+}
+
 async function keepFailingLostAttempts(
   live: LiveConfig,
   client: Client,
@@ -223,6 +230,8 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     once(search, 'searched').then(() => followConfig(live, [...schedules, storeSchedule, store.access], untilEnd)),
   ]);
   void keepCachesPruned(live, logger, untilEnd.signal);
+  const forBranches = { config: () => live.current(), store, client, log: logger, parentEnv: process.env };
+  void keepWatchingBranches(new BranchWatch(forBranches, queues, untilEnd.signal), untilEnd.signal);
   void keepFailingLostAttempts(live, client, untilEnd);
   const runs = workers.map((worker) => worker.runUntil(following));
   try {

@@ -14,14 +14,14 @@ import type { MessageName, Messages } from '../domain/cases/messages.js';
 import { initialState, type EnvironmentState } from '../domain/cases/state.js';
 import { messageOf, UserError } from '../domain/errors.js';
 import { unique } from '../domain/lists.js';
-import { SECOND } from '../domain/time.js';
+import { instant, SECOND } from '../domain/time.js';
 import { upgradeState } from '../domain/upgrades.js';
 import { UnreadableDocument } from '../infra/store/parse.js';
 import type { Store } from '../infra/store/store.js';
 import { failingTaskOf, hasPollers, inPlainWords, temporalFaultIn } from '../infra/temporal/health.js';
 import { StoreSchedule } from '../infra/temporal/schedules.js';
 import { connect, findTemporal, type TemporalTarget } from '../infra/temporal/target.js';
-import { DRIFT_WORKFLOW, driftStartOptions, workflowIdOf } from '../workflows/contracts.js';
+import { checkStartOptions, DRIFT_WORKFLOW, workflowIdOf } from '../workflows/contracts.js';
 import type { drift } from '../workflows/drift.js';
 import { MESSAGES, stateQuery } from '../workflows/messages.js';
 import { BRIEF_WAIT, fateOf, newUpdateId, NoReply } from './replies.js';
@@ -162,17 +162,21 @@ export class Operator {
     payload: Messages[Name],
     leaving?: Leaving,
   ): Promise<Reply> {
-    const { hasWorker } = await this.requireReceiver(environment, leaving !== undefined).catch((error: unknown) => {
-      if (!(error instanceof UserError)) throw error;
-      throw new UserError(`${error.message}\nNothing was recorded: send ${name} again when that is fixed.`);
-    });
+    const { hasWorker, checkpoint } = await this.requireReceiver(environment, leaving !== undefined).catch(
+      (error: unknown) => {
+        if (!(error instanceof UserError)) throw error;
+        throw new UserError(`${error.message}\nNothing was recorded: send ${name} again when that is fixed.`);
+      },
+    );
     const updateId = leaving?.updateId ?? newUpdateId(name);
+    const taskQueue = findTaskQueue(this.config, environment);
+    const presumed = name === 'check' && hasWorker ? checkpoint : undefined;
     const update = (): Promise<Reply> =>
       this.client.workflow.executeUpdateWithStart<typeof drift, Reply, [Messages[Name]]>(MESSAGES[name].update, {
         args: [payload],
         updateId,
         startWorkflowOperation: new WithStartWorkflowOperation<typeof drift>(DRIFT_WORKFLOW, {
-          ...driftStartOptions(environment, findTaskQueue(this.config, environment)),
+          ...checkStartOptions(environment, taskQueue, presumed, instant(Date.now())),
           workflowIdConflictPolicy: 'USE_EXISTING',
         }),
       });
@@ -207,31 +211,33 @@ export class Operator {
   }
 
   /** Throws unless the workflow can take a message: now, or with `mayWait` as soon as a worker runs. */
-  private async requireReceiver(environment: string, mayWait: boolean): Promise<{ hasWorker: boolean }> {
+  private async requireReceiver(
+    environment: string,
+    mayWait: boolean,
+  ): Promise<{ hasWorker: boolean; checkpoint?: EnvironmentState }> {
     const running = await this.runningWorkflow(environment);
     const obstacle = await this.obstacle(environment, running);
     const hasWorker = obstacle !== this.noWorker(environment);
-    const problem =
-      (hasWorker || !mayWait ? obstacle : undefined) ?? (await this.checkpointProblem(environment, running));
-    if (problem) throw new UserError(problem);
-    return { hasWorker };
+    if (obstacle && (hasWorker || !mayWait)) throw new UserError(obstacle);
+    const checkpoint = await this.requireLoadableCheckpoint(environment, running);
+    return { hasWorker, checkpoint: running ? undefined : checkpoint };
   }
 
   /**
-   * Why the workflow cannot load its checkpoint. Such a workflow would hold a message, and act on it whenever the
+   * Throws if the workflow cannot load its checkpoint. Such a workflow would hold a message, and act on it whenever the
    * checkpoint is restored, possibly much later.
    */
-  private async checkpointProblem(
+  private async requireLoadableCheckpoint(
     environment: string,
     running: WorkflowExecutionDescription | undefined,
-  ): Promise<string | undefined> {
+  ): Promise<EnvironmentState | undefined> {
     try {
-      await this.store.checkpoints.read(environment);
-      return undefined;
+      return await this.store.checkpoints.read(environment);
     } catch (error) {
       // A workflow that has loaded its state can take decisions while the store is unreachable.
       if (!(error instanceof UnreadableDocument)) return undefined;
-      return running && (await this.queryState(environment)) ? undefined : error.message;
+      if (running && (await this.queryState(environment))) return undefined;
+      throw new UserError(error.message);
     }
   }
 

@@ -8,11 +8,34 @@ import type { VisibilitySettings } from '../workflows/contracts.js';
 import type { Dependencies } from './dependencies.js';
 import type { Job } from './job.js';
 import { queueNotices, wakeChannels } from './notify/announce.js';
+import type { CheckOrder, CheckResult } from './requests.js';
 
 export async function loadCheckpoint({ store }: Dependencies, environment: string): Promise<EnvironmentState> {
   const saved = (await store.checkpoints.read(environment)) ?? initialState(environment);
   // A run that was terminated may have left a check marked as running.
   return { ...saved, checking: null };
+}
+
+/** The checkpoint, for a run to start with. Undefined if it cannot be read: the run then loads it, and reports why. */
+export function readForStart(store: Dependencies['store'], environment: string): Promise<EnvironmentState | undefined> {
+  return store.checkpoints.read(environment).catch(() => undefined);
+}
+
+/**
+ * Makes a check, unless it was begun from a presumed state that is outdated. A checkpoint that cannot be read confirms
+ * nothing, so the workflow then loads it before it records the check.
+ */
+export async function unlessOutdated(
+  { store }: Dependencies,
+  { environment, checkId, presumedRevision }: CheckOrder,
+  check: () => Promise<CheckResult>,
+): Promise<CheckResult> {
+  if (presumedRevision === undefined) return check();
+  const saved = await readForStart(store, environment);
+  if (!saved) return check();
+  // A decision may have had the workflow save this very check, while it was queued.
+  const isCurrent = saved.revision === presumedRevision || saved.checking?.id === checkId;
+  return isCurrent ? { ...(await check()), confirmsRevision: true } : { isOutdated: true };
 }
 
 /** Saves a workflow's state, and passes its new journal entries on to the notification channels and the worker's log. */

@@ -1,23 +1,25 @@
 import { findTaskQueue } from '../config/lookups.js';
-import type { Instant } from '../domain/time.js';
+import { instant, type Instant } from '../domain/time.js';
 import { isQueuedPlan } from '../infra/temporal/health.js';
 import {
+  checkStartOptions,
   DRIFT_WORKFLOW,
-  driftStartOptions,
   RUN_SUMMARIES,
   TICK_WORKFLOW,
   workflowIdOf,
 } from '../workflows/contracts.js';
 import { tickSignal } from '../workflows/messages.js';
 import type { Dependencies } from './dependencies.js';
+import { readForStart } from './records.js';
 
 /** Asks as a schedule does, so the check waits for a pause to end and for the pipeline to go quiet. */
-export async function requestCheck({ config, client }: Dependencies, environment: string): Promise<void> {
+export async function requestCheck({ config, client, store }: Dependencies, environment: string): Promise<void> {
   const current = await config();
   // A wake-up may have been set before the configuration paused or dropped the environment.
   if (current.environments.get(environment)?.paused ?? true) return;
+  const checkpoint = await readForStart(store, environment);
   await client.workflow.signalWithStart(DRIFT_WORKFLOW, {
-    ...driftStartOptions(environment, findTaskQueue(current, environment)),
+    ...checkStartOptions(environment, findTaskQueue(current, environment), checkpoint, instant(Date.now())),
     signal: tickSignal,
   });
 }

@@ -28,6 +28,8 @@ export interface CheckOrder {
   lastInputs?: string | null;
   overrides: Override[];
   managedElsewhere: ManagedElsewhere[];
+  /** The workflow has not read its checkpoint, and presumes that it has this revision. */
+  presumedRevision?: number;
 }
 
 export interface FinishedCheck {
@@ -37,7 +39,12 @@ export interface FinishedCheck {
   needsTriage: boolean;
 }
 
-export type CheckResult = FinishedCheck | { postponed: { until: Instant; why: string } } | { movedTo: string };
+export type CheckResult = (
+  FinishedCheck | { postponed: { until: Instant; why: string } } | { movedTo: string } | { isOutdated: true }
+) & {
+  /** The checkpoint has the order's `presumedRevision`. With `isOutdated` it has another, and nothing was planned. */
+  confirmsRevision?: true;
+};
 
 export interface LookRequest {
   environment: string;

@@ -15,7 +15,7 @@ import { upgradeFinishedCheck, upgradeTriageResult } from '../domain/upgrades.js
 import type { CheckOrder, CheckResult, FinishedCheck } from '../services/requests.js';
 import { activity, describeFailure, onPlanQueue } from './activities.js';
 import { now, type CheckpointedState } from './checkpointed-state.js';
-import { SCHEDULED_HEARTBEAT_TIMEOUT } from './contracts.js';
+import { checkIdOf, SCHEDULED_HEARTBEAT_TIMEOUT } from './contracts.js';
 import { CONTINUE, type AfterStep } from './run.js';
 
 /** A pipeline that never goes quiet must not hold checks off for ever. */
@@ -29,13 +29,20 @@ export interface Planned extends FinishedCheck {
 
 const openCaseIds = (state: EnvironmentState): string[] => openDriftCases(state).map(({ id }) => id);
 
+/** The id that the run was started with spares an upsert. It is taken if the starter's clock keeps the ids in order. */
+function chooseCheckId({ checksStarted, lastCheck }: EnvironmentState, at: Instant, expected = ''): string {
+  const own = checkIdOf(at, checksStarted);
+  const isWellFormed = new RegExp(`^\\d{8}T\\d{6}Z-${checksStarted}$`).test(expected);
+  return isWellFormed && expected > (lastCheck?.id ?? '') && expected <= own ? expected : own;
+}
+
 /** Uses up the request for a check, and any override that was given for one run. */
-function beginCheck(state: EnvironmentState, at: Instant): CheckOrder {
+function beginCheck(state: EnvironmentState, at: Instant, run: CheckpointedState): CheckOrder {
   const mayPostpone = !state.request?.manual && (state.request?.postponed?.times ?? 0) < MOST_POSTPONEMENTS;
   state.request = null;
   delete state.publishFailed;
   state.checksStarted += 1;
-  state.checking = { id: `${at.replace(/[-:]|\.\d+/g, '')}-${state.checksStarted}`, since: at };
+  state.checking = { id: chooseCheckId(state, at, run.expectedCheckId), since: at };
   return {
     environment: state.environment,
     checkId: state.checking.id,
@@ -50,6 +57,7 @@ function beginCheck(state: EnvironmentState, at: Instant): CheckOrder {
     lastClean: state.lastCleanCheck,
     lastCompared: state.lastComparedId,
     managedElsewhere: standingDecisions(state, at),
+    presumedRevision: run.presumedRevision,
   };
 }
 
@@ -100,21 +108,26 @@ export async function plan(
   followUp: (planned: Planned) => Promise<TriageResult> | null,
 ): Promise<AfterStep> {
   const request = run.state.request ?? { manual: false };
-  const order = run.change(beginCheck);
+  const order = run.change((state, at) => beginCheck(state, at, run));
   const recordFailure = ({ check, onFailure }: FinishedCheck): void => {
     run.change((state, at) => {
       applyFailedCheck(state, check, onFailure, at);
     });
   };
+  /** The check was begun from a presumed state, which has proved to be outdated. Its request was made again. */
+  const isForgotten = (): boolean => run.state.checking?.id !== order.checkId;
   /** Set if no plan was made, so that the check is still to do. */
   let unserved: CheckRequest | undefined;
   try {
     const result = await (step.isUrgent
       ? activity('runCheck', summarisePlan(step), onPlanQueue('urgent'))(order)
       : planInSweep(run, order, summarisePlan(step), request));
-    if (!result || 'movedTo' in result) {
+    if (result?.confirmsRevision) run.trust();
+    if (run.presumedRevision !== undefined) await run.confirm();
+    if (isForgotten()) return CONTINUE;
+    if (!result || 'movedTo' in result || 'isOutdated' in result) {
       unserved = request;
-      if (result) return { kind: 'move', taskQueue: result.movedTo };
+      if (result && 'movedTo' in result) return { kind: 'move', taskQueue: result.movedTo };
     } else if ('postponed' in result) {
       unserved = { manual: false, postponed: { ...result.postponed, times: (request.postponed?.times ?? 0) + 1 } };
     } else if (result.check.verdict === 'unknown') {
@@ -127,8 +140,10 @@ export async function plan(
       });
     }
   } catch (error) {
+    if (run.presumedRevision !== undefined) await run.confirm();
     const recordLostCheck = activity('recordLostCheck', 'Record the unfinished check as unknown');
-    recordFailure(await CancellationScope.nonCancellable(() => recordLostCheck(order, describeLostCheck(error))));
+    if (!isForgotten())
+      recordFailure(await CancellationScope.nonCancellable(() => recordLostCheck(order, describeLostCheck(error))));
     if (isCancellation(error)) throw error;
   } finally {
     run.change((state) => {

@@ -1,7 +1,9 @@
 // What clients and workers have to know of the workflows: types, ids, task queues, summaries and search attributes.
-import type { EnvironmentState } from '../domain/cases/state.js';
+import type { SearchAttributePair } from '@temporalio/common';
+import { isPaused, type EnvironmentState } from '../domain/cases/state.js';
+import { statusOf } from '../domain/cases/status.js';
 import { shellCommand } from '../domain/text.js';
-import { MINUTE } from '../domain/time.js';
+import { MINUTE, type Instant } from '../domain/time.js';
 
 export const DRIFT_WORKFLOW = 'drift';
 export const TICK_WORKFLOW = 'driftTick';
@@ -52,6 +54,11 @@ export interface DriftInput {
   environment: string;
   /** Set by continue-as-new. A fresh run starts from the checkpoint. */
   carried?: EnvironmentState;
+  /**
+   * The checkpoint as whoever asked for a check read it, which spares the activity that loads it. Another run may have
+   * come and gone since, so it is only presumed until the store has confirmed it.
+   */
+  presumed?: EnvironmentState;
 }
 
 export function workflowIdOf(environment: string): string {
@@ -68,6 +75,36 @@ export function driftStartOptions(
     taskQueue,
     args: [{ environment }],
     staticSummary: RUN_SUMMARIES.drift(environment),
+  };
+}
+
+/** Ids sort by time, and end in the check's number. */
+export function checkIdOf(at: Instant, number: number): string {
+  return `${at.replace(/[-:]|\.\d+/g, '')}-${number}`;
+}
+
+/**
+ * The options with which a request for a check starts the workflow, given its checkpoint. With nothing open, the run
+ * gets its state and its search attributes at the start, which Temporal Cloud does not bill.
+ */
+export function checkStartOptions(
+  environment: string,
+  taskQueue: string,
+  checkpoint: EnvironmentState | undefined,
+  now: Instant,
+): ReturnType<typeof driftStartOptions> & { typedSearchAttributes?: SearchAttributePair[] } {
+  const options = driftStartOptions(environment, taskQueue);
+  if (!checkpoint || checkpoint.reconcile || isPaused(checkpoint, now)) return options;
+  const id = checkIdOf(now, checkpoint.checksStarted + 1);
+  const { phase } = statusOf({ ...checkpoint, checking: { id, since: now } }, now);
+  const values = { DriftEnvironment: environment, DriftPhase: phase, DriftCheck: id };
+  return {
+    ...options,
+    args: [{ environment, presumed: { ...checkpoint, checking: null } }],
+    typedSearchAttributes: Object.entries(values).map(([name, value]) => ({
+      key: { name, type: 'KEYWORD' },
+      value,
+    })) as SearchAttributePair[],
   };
 }
 

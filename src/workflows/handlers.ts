@@ -4,14 +4,14 @@ import { receive, type Delivery, type Reply } from '../domain/cases/decisions.js
 import { statusOf } from '../domain/cases/status.js';
 import { activity, failureReason } from './activities.js';
 import { now, type CheckpointedState } from './checkpointed-state.js';
-import { MESSAGES, stateQuery, statusQuery, tickSignal } from './messages.js';
+import { branchesMovedSignal, checkSignal, MESSAGES, stateQuery, statusQuery, tickSignal } from './messages.js';
 
 /**
  * Undefined if an activity has to verify the sender. A run that is older than the patch takes it with its next message.
  */
-function senderWithoutActivity(name: string, payload: unknown): Sender | undefined {
+function senderWithoutActivity(name: string, payload: unknown, isKnownNewer: boolean): Sender | undefined {
   if (name === tickSignal.name) return STATED;
-  if (!patched('verified-senders')) return { isUnverified: true };
+  if (!isKnownNewer && !patched('verified-senders')) return { isUnverified: true };
   return needsVerifying(name, payload) ? undefined : STATED;
 }
 
@@ -24,7 +24,7 @@ function verifySender(environment: string, name: string, payload: unknown): Prom
 }
 
 /** A message may be what starts the run, so each one waits until `loaded` gives the state. */
-export function handleMessages(loaded: () => CheckpointedState | undefined): void {
+export function handleMessages(loaded: () => CheckpointedState | undefined, startsPresumed: boolean): void {
   /** The last message in the queue that forms behind a message whose sender is being verified. */
   let lastInQueue: Promise<Reply> | undefined;
 
@@ -32,8 +32,10 @@ export function handleMessages(loaded: () => CheckpointedState | undefined): voi
     for (;;) {
       const run = loaded();
       if (run) {
+        const asksForCheck = known !== undefined && [tickSignal.name, checkSignal.name].includes(name);
+        if (run.presumedRevision !== undefined && !(asksForCheck && run.takesPresumedEdit)) await run.confirm();
         const sender = known ?? (await verifySender(run.state.environment, name, payload));
-        return run.change((state, at) => receive(state, name, payload, at, by, sender));
+        return run.changeForMessage((state, at) => receive(state, name, payload, at, by, sender));
       }
       await CancellationScope.nonCancellable(() => condition(() => loaded() !== undefined));
     }
@@ -41,7 +43,7 @@ export function handleMessages(loaded: () => CheckpointedState | undefined): voi
 
   /** Messages are carried out in order of arrival, also when one of them takes an activity. */
   function deliver(name: string, payload: unknown, by: Delivery): Promise<Reply> {
-    const known = senderWithoutActivity(name, payload);
+    const known = senderWithoutActivity(name, payload, startsPresumed);
     const work = (): Promise<Reply> => carryOut(name, payload, by, known);
     if (known && !lastInQueue) return work();
     const turn: Promise<Reply> = (lastInQueue ? lastInQueue.then(work, work) : work()).finally(() => {
@@ -51,7 +53,10 @@ export function handleMessages(loaded: () => CheckpointedState | undefined): voi
   }
 
   async function onSignal(name: string, payload?: unknown): Promise<void> {
-    await deliver(name, payload, 'signal');
+    if (name === branchesMovedSignal.name && patched('branches-moved-signal')) {
+      const run = loaded();
+      if (run) run.hasBranchNews = true;
+    } else await deliver(name, payload, 'signal');
   }
 
   // Set first, this takes the signals that are already waiting, in order of arrival. It also refuses a misspelt name.

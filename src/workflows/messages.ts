@@ -36,6 +36,9 @@ export const tickUpdate = defineUpdate<Reply, [Messages['tick']]>('tick');
 export const statusQuery = defineQuery<EnvironmentStatus | null>('status');
 export const stateQuery = defineQuery<EnvironmentState | null>('state');
 
+/** From a worker that has seen a branch under a fix move. The workflow then reads the branches itself. */
+export const branchesMovedSignal = defineSignal('branchesMoved');
+
 /** Tells `driftNotify` to look at its outbox again. */
 export const newsSignal = defineSignal('news');
 

@@ -5,10 +5,12 @@ import {
   condition,
   isCancellation,
   makeContinueAsNewFunc,
+  patched,
   workflowInfo,
 } from '@temporalio/workflow';
 import { withdrawalRetries } from '../domain/cases/cleanup.js';
 import { expireOverrides, flagOverdue, nextCheckAt } from '../domain/cases/deadlines.js';
+import { nextStep } from '../domain/cases/next-step.js';
 import { statusOf, type EnvironmentStatus } from '../domain/cases/status.js';
 import { earliest } from '../domain/time.js';
 import { upgradeState } from '../domain/upgrades.js';
@@ -22,6 +24,10 @@ export type AfterStep = { kind: 'continue' } | { kind: 'move'; taskQueue: string
 
 export const CONTINUE: AfterStep = { kind: 'continue' };
 
+/** Only a plan may start from a presumed state, because its activity compares that with the checkpoint. */
+const goesStraightToPlan = ({ state }: CheckpointedState): boolean =>
+  !workflowInfo().continueAsNewSuggested && nextStep(state, now()).kind === 'plan';
+
 /**
  * Loads the state, and takes steps until one completes the run.
  *
@@ -29,18 +35,23 @@ export const CONTINUE: AfterStep = { kind: 'continue' };
  * next command can reorder the commands, so it needs `patched` as any other change of commands does.
  */
 export async function repeatSteps(
-  { environment, carried }: DriftInput,
+  { environment, carried, presumed }: DriftInput,
   takeStep: (run: CheckpointedState) => Promise<AfterStep>,
 ): Promise<EnvironmentStatus> {
-  let run: CheckpointedState | undefined = undefined;
-  handleMessages(() => run);
-  run = new CheckpointedState(upgradeState(carried ?? (await loadCheckpoint(environment))), { isSaved: !carried });
+  const startsPresumed = presumed !== undefined && patched('presumed-checkpoint');
+  let run = startsPresumed ? new CheckpointedState(upgradeState(presumed), 'presumed') : undefined;
+  handleMessages(() => run, startsPresumed);
+  run ??= new CheckpointedState(
+    upgradeState(carried ?? (await loadCheckpoint(environment))),
+    carried ? 'carried' : 'loaded',
+  );
 
   try {
     // The message that started the run goes first, or a wake-up's tick would ask for a second check.
     await condition(allHandlersFinished);
     let after = CONTINUE;
     while (after.kind !== 'complete') {
+      if (run.presumedRevision !== undefined && !goesStraightToPlan(run)) await run.confirm();
       run.change(expireOverrides);
       run.change(flagOverdue);
       if (after.kind === 'move' || workflowInfo().continueAsNewSuggested) {

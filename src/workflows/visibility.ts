@@ -32,8 +32,24 @@ function ownersOfOpenCases({ cases }: EnvironmentStatus): string[] {
 export class Visibility {
   private settings: VisibilitySettings | undefined;
   private publishedAttributes = '';
+  /** Set in a run that was started with its attributes: the latest id in `DriftCheck`. */
+  private shownCheck: string | undefined;
   /** A run that continues another inherits its owners. */
   private publishedOwners = workflowInfo().continuedFromExecutionRunId ? undefined : '[]';
+
+  /** Takes the attributes that the run was started with as published. Gives the check's id among them. */
+  adoptStartAttributes(): string | undefined {
+    const { typedSearchAttributes } = workflowInfo();
+    const values = Object.fromEntries(
+      Object.entries(SEARCH_ATTRIBUTES).map(([name, type]) => [
+        name,
+        typedSearchAttributes.get({ name, type }) ?? null,
+      ]),
+    );
+    this.publishedAttributes = JSON.stringify(values);
+    this.shownCheck = typedSearchAttributes.get({ name: 'DriftCheck', type: 'KEYWORD' });
+    return this.shownCheck;
+  }
 
   publish(state: EnvironmentState, now: Instant): void {
     const status = statusOf(state, now);
@@ -48,7 +64,9 @@ export class Visibility {
   }
 
   private publishAttributes(status: EnvironmentStatus, state: EnvironmentState): void {
-    const { environment, phase, waiting } = status;
+    const { environment, phase, waiting, checking } = status;
+    // With nothing open, the run is about to check or to end. Taking the id away would only cost an upsert.
+    this.shownCheck &&= state.reconcile ? undefined : (checking?.id ?? this.shownCheck);
     const values: Record<keyof typeof SEARCH_ATTRIBUTES, string | Date | null> = {
       DriftEnvironment: environment,
       DriftPhase: phase,
@@ -56,7 +74,7 @@ export class Visibility {
       DriftWaitingFor: waitingFor(status, state),
       DriftWaitingSince: waiting ? new Date(waiting.since) : null,
       DriftDue: waiting?.due ? new Date(waiting.due) : null,
-      DriftCheck: status.checking?.id ?? null,
+      DriftCheck: checking?.id ?? this.shownCheck ?? null,
     };
     if (JSON.stringify(values) === this.publishedAttributes) return;
     this.publishedAttributes = JSON.stringify(values);

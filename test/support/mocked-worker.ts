@@ -10,7 +10,13 @@ import { initialState } from '../../src/domain/cases/state.js';
 import { DAY, instant, later } from '../../src/domain/time.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { ensureSearchAttributes, tryOwnersAttribute } from '../../src/infra/temporal/search-attributes.js';
-import { DRIFT_WORKFLOW, driftStartOptions, planQueuesOf, workflowIdOf } from '../../src/workflows/contracts.js';
+import {
+  checkStartOptions,
+  DRIFT_WORKFLOW,
+  driftStartOptions,
+  planQueuesOf,
+  workflowIdOf,
+} from '../../src/workflows/contracts.js';
 import { approveUpdate, checkSignal, stateQuery, statusQuery, tickSignal } from '../../src/workflows/messages.js';
 
 export const QUEUES = ['usual', 'other'];
@@ -36,6 +42,9 @@ export class MockedEnvironment {
   heads = { main: 'c0' };
   settings: object = { requiresSignIn: false, hasOwnersAttribute: true };
   saved;
+  queue = QUEUES[0];
+  /** Patches that its workflow does not take, as if its worker were older. Only on the second queue. */
+  withheldPatches: string[] = [];
   readonly calls: { name: string; args: unknown[] }[] = [];
 
   readonly activities = {
@@ -105,14 +114,15 @@ export class MockedEnvironment {
   async check(...observations) {
     this.observations = observations;
     const before = this.saved?.lastCheck?.number ?? 0;
-    const start = { ...driftStartOptions(this.name, QUEUES[0]), signal: checkSignal };
+    const start = { ...driftStartOptions(this.name, this.queue), signal: checkSignal };
     await this.client.workflow.signalWithStart(DRIFT_WORKFLOW, { ...start, signalArgs: [{}] });
     await eventually(() => this.saved?.lastCheck?.number > before);
   }
 
-  tick() {
+  /** With `presumed`, a run that this starts is given it as its checkpoint. */
+  tick(presumed?) {
     return this.client.workflow.signalWithStart(DRIFT_WORKFLOW, {
-      ...driftStartOptions(this.name, QUEUES[0]),
+      ...checkStartOptions(this.name, this.queue, presumed, now()),
       signal: tickSignal,
     });
   }
@@ -210,9 +220,15 @@ export class MockedWorker {
       maxConcurrentActivityTaskPolls: 2,
       maxConcurrentWorkflowTaskPolls: 4,
     };
+    // With no cache each task is replayed first, as it is by a worker that has just been upgraded.
+    const upgrading = {
+      maxCachedWorkflows: 0,
+      patchActivationCallback: ({ workflowInfo, patchId }) =>
+        !this.environments.get(workflowInfo.workflowId)?.withheldPatches.includes(patchId),
+    };
     this.workers = await Promise.all(
       QUEUES.flatMap((taskQueue) => [
-        Worker.create({ ...common, taskQueue, workflowBundle }),
+        Worker.create({ ...common, taskQueue, workflowBundle, ...(taskQueue === QUEUES[1] && upgrading) }),
         ...Object.values(planQueuesOf(taskQueue)).map((plans) => Worker.create({ ...common, taskQueue: plans })),
       ]),
     );

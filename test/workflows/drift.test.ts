@@ -1,12 +1,20 @@
-import { existsSync } from 'node:fs';
+import { once } from 'node:events';
+import { existsSync, readdirSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
+import { Context } from '@temporalio/activity';
 import { ApplicationFailure } from '@temporalio/common';
 import MarkdownIt from 'markdown-it';
+import { serveGit } from '../../sandbox/git-host.js';
+import { Repository } from '../../sandbox/repository.js';
+import { withHeartbeat } from '../../src/activities/heartbeat.js';
 import { MESSAGE_NAMES } from '../../src/domain/cases/messages.js';
-import { HOUR, instant } from '../../src/domain/time.js';
+import { DAY, HOUR, instant, MINUTE } from '../../src/domain/time.js';
+import { RunningAttempts } from '../../src/infra/temporal/attempts.js';
 import { StoreSchedule } from '../../src/infra/temporal/schedules.js';
 import { tryOwnersAttribute } from '../../src/infra/temporal/search-attributes.js';
+import { BranchWatch } from '../../src/services/fix/branch-watch.js';
 import { wakeChannels } from '../../src/services/notify/announce.js';
+import { unlessOutdated } from '../../src/services/records.js';
 import { requestCheck, requestCheckAt } from '../../src/services/request-check.js';
 import { ScheduleSync } from '../../src/services/schedules.js';
 import { RUN_SUMMARIES } from '../../src/workflows/contracts.js';
@@ -14,9 +22,11 @@ import {
   acceptUpdate,
   approveManyUpdate,
   assignUpdate,
+  branchesMovedSignal,
   newsSignal,
   noteSignal,
   noteUpdate,
+  pauseUpdate,
   rejectUpdate,
 } from '../../src/workflows/messages.js';
 import { eventually, LONG_HISTORY, MockedWorker, QUEUES, timelineOf } from '../support/mocked-worker.js';
@@ -89,12 +99,12 @@ describe('the runbook', () => {
     ['disown', ORPHAN, 'disowned'],
   ])('%s notices its merge, and stops again for the apply', async (path, facts, outcome) => {
     const environment = await drifted(seen(facts));
-    environment.fixResult = { pollEvery: 50 };
     await environment.approve(path);
-    await eventually(() => environment.callsOf('readHeads').length);
+    await environment.stopsAt(MERGE);
     const merged = { ...facts, destroys: [], destroyCount: 0, pendingCount: 1 };
     environment.observations = [seen(merged)];
     environment.heads = { main: 'merged' };
+    await environment.handle.signal(branchesMovedSignal);
     await environment.stopsAt('STOP: apply of case c1');
     expect(await environment.steps()).toEqual(expect.arrayContaining([MERGE, 'Look for a merge or a push']));
     await environment.check(gone(outcome, false, merged));
@@ -292,6 +302,243 @@ describe('off the main line', () => {
     expect(await environment.handle.result()).toMatchObject({ postponed });
     expect(environment.saved.request).toEqual({ manual: false, postponed: { ...postponed, times: 1 } });
     expect(await environment.steps()).toEqual([PLAN[0], `Schedule a wake-up for ${postponed.until}`]);
+  });
+});
+
+describe('a run that is started with its checkpoint', () => {
+  /** An environment that has had one clean check, and whose plans confirm a revision as the real ones do. */
+  async function checkedOnce() {
+    const environment = worker.environment();
+    await environment.check();
+    await environment.handle.result();
+    const dependencies = { store: { checkpoints: { read: async () => environment.saved } } } as never;
+    const plans = { made: 0, gate: Promise.resolve() };
+    environment.activities.runCheck = (order) =>
+      unlessOutdated(dependencies, order, async () => {
+        plans.made += 1;
+        await Promise.race([plans.gate, Context.current().cancelled]);
+        return environment.finishedCheck(order) as never;
+      }) as never;
+    environment.calls.length = 0;
+    return { environment, plans, called: () => environment.calls.map(({ name }) => name) };
+  }
+  const pause = (environment) =>
+    environment.handle.executeUpdate(pauseUpdate, {
+      args: [{ actor: 'lee', reason: 'a migration', until: instant(Date.now() + HOUR) }],
+    });
+
+  test.concurrent('takes two activities for a clean check, and no upsert or timer', async () => {
+    const { environment, called } = await checkedOnce();
+    await environment.tick(environment.saved);
+    const { lastCheck } = await environment.handle.result();
+    expect(lastCheck).toMatchObject({ number: 2, verdict: 'clean' });
+    expect(called()).toEqual(['runCheck', 'saveCheckpoint']);
+    const { events } = await environment.handle.fetchHistory();
+    const upserted = events.flatMap((event) =>
+      Object.keys(event.upsertWorkflowSearchAttributesEventAttributes?.searchAttributes.indexedFields ?? {}),
+    );
+    expect(upserted.filter((name) => name !== 'TemporalChangeVersion')).toEqual([]);
+    expect(timelineOf({ events })).toHaveLength(2);
+    expect((await environment.handle.describe()).searchAttributes).toMatchObject({
+      DriftEnvironment: [environment.name],
+      DriftPhase: ['clean'],
+      DriftCheck: [lastCheck.id],
+    });
+  });
+
+  test.concurrent('shows the drift that it finds, and no running check once it has stopped', async () => {
+    const { environment } = await checkedOnce();
+    environment.observations = [seen()];
+    await environment.tick(environment.saved);
+    await environment.stopsAt(APPROVAL);
+    const query = `DriftEnvironment = "${environment.name}" AND DriftPhase = "awaiting-approval" AND DriftCheck IS NULL`;
+    expect(await eventually(async () => (await worker.search(query))[0])).toBe(environment.handle.workflowId);
+  });
+
+  test.concurrent.each([
+    ['its activity says so', true],
+    ['an older worker plans without looking', false],
+  ])('loses no pause that another run took meanwhile, when %s', async (_, isCompared) => {
+    const { environment, plans } = await checkedOnce();
+    const outdated = environment.saved;
+    const paused = { actor: 'lee', reason: 'a migration', until: instant(Date.now() + HOUR) };
+    environment.saved = { ...outdated, revision: outdated.revision + 1, pause: paused };
+    if (!isCompared) environment.activities.runCheck = (order) => environment.finishedCheck(order);
+    await environment.tick(outdated);
+    expect(await environment.handle.result()).toMatchObject({ phase: 'paused', lastCheck: { number: 1 } });
+    expect(environment.saved).toMatchObject({ pause: paused, request: { manual: false }, checksStarted: 1 });
+    expect(plans.made).toBe(0);
+  });
+
+  test.concurrent('forgets no case that another run opened meanwhile, and still makes its check', async () => {
+    const { environment } = await checkedOnce();
+    const outdated = environment.saved;
+    await environment.check(seen());
+    await environment.stopsAt(APPROVAL);
+    await environment.handle.terminate();
+    await environment.tick(outdated);
+    await eventually(() => environment.saved.lastCheck.number === 3);
+    expect(environment.saved.cases).toMatchObject([{ id: 'c1' }]);
+    expect(environment.callsOf('triage').at(-1)).toMatchObject({ openCases: ['c1'] });
+  });
+
+  test.concurrent('reads the checkpoint before it takes a decision, and keeps the plan that is running', async () => {
+    const { environment, plans, called } = await checkedOnce();
+    let release;
+    plans.gate = new Promise((resolve) => (release = resolve));
+    await environment.tick(environment.saved);
+    await eventually(() => plans.made);
+    expect(await pause(environment)).toMatchObject({ accepted: true });
+    expect(called().slice(0, 2)).toEqual(['runCheck', 'loadCheckpoint']);
+    release();
+    expect(await environment.handle.result()).toMatchObject({ phase: 'paused', lastCheck: { number: 2 } });
+    expect(plans.made).toBe(1);
+  });
+});
+
+describe('a scheduled plan', () => {
+  const pendingPlan = async (environment) => (await environment.handle.describe()).raw.pendingActivities[0];
+
+  test.concurrent.each(['cancel', 'terminate'])('sends no heartbeat, until a %s has to reach it', async (end) => {
+    const environment = worker.environment();
+    let signal: AbortSignal;
+    environment.activities.runCheck = () =>
+      withHeartbeat('starting', async (job) => {
+        job.progress('planning');
+        ({ signal } = job);
+        await once(signal, 'abort');
+        throw new Error('interrupted');
+      }) as never;
+    await environment.tick();
+    await eventually(() => signal);
+    const { lastHeartbeatTime, activityOptions } = await pendingPlan(environment);
+    expect([lastHeartbeatTime, Number(activityOptions.heartbeatTimeout.seconds)]).toEqual([null, 120]);
+    await environment.handle[end]();
+    // Its first regular heartbeat would be due after 90 seconds.
+    await once(signal, 'abort', { signal: AbortSignal.timeout(MINUTE) });
+    expect(signal.reason.message).toBe(end === 'cancel' ? 'CANCELLED' : 'NOT_FOUND');
+  });
+
+  test.concurrent('is retried when a worker finds that its attempt is no longer kept fresh', async () => {
+    const environment = worker.environment();
+    const dataFolder = join(worker.machine.folder, environment.name);
+    const attempts = new RunningAttempts(dataFolder);
+    environment.activities.runCheck = (order) => {
+      const { info, cancelled } = Context.current();
+      if (info.attempt > 1) return environment.finishedCheck(order);
+      return attempts.track(info.taskToken, () => cancelled) as never;
+    };
+    await environment.tick();
+    const folder = join(dataFolder, 'attempts');
+    const file = await eventually(() => existsSync(folder) && readdirSync(folder)[0]);
+    await attempts.failLost(worker.client);
+    expect(await pendingPlan(environment)).toMatchObject({ attempt: 1, lastFailure: null });
+
+    await eventually(async () => {
+      if (existsSync(join(folder, file))) utimesSync(join(folder, file), 0, 0);
+      await attempts.failLost(worker.client);
+      return readdirSync(folder).length === 0;
+    });
+    expect((await pendingPlan(environment)).lastFailure.message).toBe('Its worker was lost.');
+    await environment.handle.terminate();
+  });
+});
+
+describe('waiting for a merge', () => {
+  const eventsOf = async (environment) => (await environment.handle.fetchHistory()).events.length;
+
+  async function awaitingMerge(main, queue) {
+    const environment = worker.environment();
+    Object.assign(environment, { queue, heads: { main } });
+    await environment.check(seen());
+    await environment.approve('update-code');
+    await environment.stopsAt(MERGE);
+    return environment;
+  }
+
+  test.concurrent('costs one request for each repository and token, and no event until a branch moves', async () => {
+    const repository = new Repository(worker.machine, 'watched');
+    const first = repository.git('rev-parse', 'main');
+    const host = { isDown: false, listings: [] };
+    const served = await serveGit(worker.machine, (token) => {
+      host.listings.push(token);
+      return host.isDown || token === 'revoked' ? 403 : undefined;
+    });
+    const all = await Promise.all([0, 0, 0, 1].map((queue) => awaitingMerge(first, QUEUES[queue])));
+    const [a, b, locked, elsewhere] = all;
+    const settings = { repo: `${served.origin}/watched`, branchPoll: MINUTE, repoTokenEnv: 'GOOD' };
+    const environments = new Map(all.map(({ name }) => [name, { ...settings, name }]));
+    environments.get(locked.name).repoTokenEnv = 'BAD';
+    const config = { environments, dataFolder: worker.machine.folder };
+    const warnings = [];
+    const checkpoints = {
+      revisions: async () => new Map(all.map(({ name, saved }) => [name, String(saved.revision)])),
+      read: async (wanted) => all.find(({ name }) => name === wanted).saved,
+    };
+    const dependencies = {
+      config: async () => config,
+      store: { checkpoints },
+      client: worker.client,
+      log: { warn: (message) => warnings.push(message) },
+      parentEnv: { ...worker.machine.env, GOOD: 'good', BAD: 'revoked' },
+    } as never;
+    const startWatch = () => new BranchWatch(dependencies, [QUEUES[0]], new AbortController().signal);
+    const names = all.map(({ name }) => `"${name}"`).join();
+    const stopped = `DriftEnvironment IN (${names}) AND DriftPhase = "awaiting-merge" AND DriftCheck IS NULL`;
+    await eventually(async () => (await worker.search(stopped)).length === all.length);
+    const before = await Promise.all(all.map(eventsOf));
+    const watch = startWatch();
+
+    await watch.poll(0);
+    expect(host.listings.toSorted()).toEqual(['good', 'revoked']);
+    await watch.poll(MINUTE - 1);
+    expect(host.listings).toHaveLength(2);
+    await watch.poll(3 * DAY);
+    expect(host.listings).toHaveLength(4);
+    expect(warnings).toEqual([expect.stringMatching(`^${locked.name}: a merge in its repository .*403`)]);
+
+    const merged = repository.commit({ 'main.tf': '' });
+    host.isDown = true;
+    await watch.poll(4 * DAY);
+    expect(await Promise.all(all.map(eventsOf))).toEqual(before);
+
+    // The workflows are signalled, but cannot read the branches themselves.
+    host.isDown = false;
+    for (const environment of [a, b]) environment.activities.readHeads = () => Promise.reject(failure('down')) as never;
+    await watch.poll(5 * DAY);
+    await eventually(() => a.callsOf('readHeads').length && b.callsOf('readHeads').length);
+    for (const environment of [a, b]) {
+      environment.heads = { main: merged };
+      environment.activities.readHeads = () => environment.heads;
+    }
+    // The same watch says it again, and so does the watch of a worker that was started again.
+    environments.delete(b.name);
+    await watch.poll(6 * DAY);
+    await eventually(() => a.saved.lastCheck.commit === merged);
+    environments.set(b.name, { ...settings, name: b.name });
+    await startWatch().poll(0);
+    await eventually(() => b.saved.lastCheck.commit === merged);
+    expect(await Promise.all([locked, elsewhere].map(eventsOf))).toEqual(before.slice(2));
+    served.stop();
+  });
+
+  test.concurrent('a run that polls for itself goes over to signals when its worker is upgraded', async () => {
+    const environment = worker.environment();
+    environment.withheldPatches = ['worker-watches-branches'];
+    Object.assign(environment, { queue: QUEUES[1], fixResult: { pollEvery: 50 } });
+    await environment.check(seen());
+    await environment.approve('update-code');
+    await eventually(() => environment.callsOf('readHeads').length > 1);
+    environment.withheldPatches = [];
+    await eventually(async () => {
+      const { events } = await environment.handle.fetchHistory();
+      const timer = events.findLast((event) => event.timerStartedEventAttributes).timerStartedEventAttributes;
+      return Number(timer.startToFireTimeout.seconds) > 3600;
+    });
+    environment.heads = { main: 'merged' };
+    await environment.handle.signal(branchesMovedSignal);
+    await eventually(() => environment.saved.lastCheck.commit === 'merged');
+    expect(environment.saved.refusals).toEqual([]);
   });
 });
 
@@ -514,7 +761,7 @@ describe('the summary of a run', () => {
     const dependencies = {
       client,
       config: async () => config,
-      store: { outbox: { pending: async () => [{ channel: 'slack' }] } },
+      store: { checkpoints: { read: async () => undefined }, outbox: { pending: async () => [{ channel: 'slack' }] } },
       openNotifiers: async () => new Map([['slack', {}]]),
     } as never;
     const wakeAt = instant(Date.now() + HOUR);

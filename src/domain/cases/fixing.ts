@@ -54,14 +54,14 @@ export function watchedFixes(state: EnvironmentState): FixSummary[] {
   return unmergedCases(state).flatMap(({ fix }) => (fix && !fix.isStale ? [fix] : []));
 }
 
-/**
- * Asks for a check if a branch under a fix has moved. `heads` gives the commit of each branch or tag, or null if it
- * does not exist.
- */
+/** `heads` gives the commit of each branch or tag, or null if it does not exist. */
+export function hasMoved(fix: FixSummary, heads: Record<string, string | null>): boolean {
+  return Object.entries(fix.heads).some(([name, commit]) => Object.hasOwn(heads, name) && heads[name] !== commit);
+}
+
+/** Asks for a check if a branch under a fix has moved. */
 export function noticeMoves(state: EnvironmentState, heads: Record<string, string | null>): void {
-  const moved = watchedFixes(state).filter((fix) =>
-    Object.entries(fix.heads).some(([name, commit]) => Object.hasOwn(heads, name) && heads[name] !== commit),
-  );
+  const moved = watchedFixes(state).filter((fix) => hasMoved(fix, heads));
   for (const fix of moved) fix.isStale = true;
   if (moved.length) state.request ??= { manual: false };
 }
