@@ -140,7 +140,7 @@ const DECK = NOISE.flatMap((noise) => Array.from({ length: noise[0] }, () => noi
 
 function noiseOf(account: string, time: number, count: number): JsonObject[] {
   return Array.from({ length: count }, (_, index) => {
-    const turn = time / DELIVERY + index * 37;
+    const turn = time / MINUTE + index * 37;
     const [, service = '', name = '', parameters] = DECK[turn % DECK.length] ?? [];
     const session = `i-0f${(turn % 499).toString(16).padStart(3, '0')}${account}`;
     const call = { service, name, parameters: parameters?.(session, `app-${turn % 61}`) ?? null, role: 'app', session };

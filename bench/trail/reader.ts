@@ -54,7 +54,7 @@ async function check({ folder, endpoint, bucket, root, window }: Order): Promise
     const log = new TrailLog(clients, new CloudTrailLog(clients), index, { ...trail, delay: 20 * MINUTE });
     const names = await nameCallers(editsOf(account), log, { ...window, to: instant(Date.now()) });
     const wrong = names.filter((name, position) => name !== editorOf(account, position));
-    for (const name of wrong) console.error(`In ${account}: ${name}`);
+    if (wrong.length) console.error(`In ${account}: ${wrong.join('; ').slice(0, 300)}`);
     return names.length - wrong.length;
   };
   const inTurn = pLimit(CHECKS_AT_ONCE);

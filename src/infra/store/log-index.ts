@@ -46,7 +46,7 @@ function doubtsOf(
   const ofInterruptions = contents.interruptions.map((time) => ({
     from: later(time, -longestSilence),
     to: later(time, longestSilence),
-    why: `${name} was stopped, started or changed at ${time}`,
+    why: `${name}, or another log, was stopped, started or changed at ${time}`,
   }));
   return [...ofFiles, ...ofInterruptions];
 }

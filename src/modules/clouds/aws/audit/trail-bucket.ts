@@ -1,5 +1,3 @@
-import { buffer } from 'node:stream/consumers';
-import type { Readable } from 'node:stream';
 import { GetObjectCommand, ListObjectsV2Command, paginateListObjectsV2, S3Client } from '@aws-sdk/client-s3';
 import { messageOf, UserError } from '../../../../domain/errors.js';
 import { instant, MINUTE } from '../../../../domain/time.js';
@@ -62,11 +60,11 @@ export class TrailBucket implements LogSource {
     const abortSignal = AbortSignal.any([AbortSignal.timeout(LONGEST_DOWNLOAD), ...(signal ? [signal] : [])]);
     const bytes = await this.client
       .send(new GetObjectCommand({ Bucket: this.place.bucket, Key }), { abortSignal })
-      .then(({ Body }) => buffer(Body as Readable))
+      .then(({ Body }) => Body?.transformToByteArray() ?? new Uint8Array())
       .catch((error: unknown) => {
         throw this.explain(error, 's3:GetObject');
       });
-    return readTrailFile(bytes);
+    return readTrailFile(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
   }
 
   /** The URL of an organisation's trail that lies below this one, if there is one and it may be listed. */

@@ -26,6 +26,8 @@ const AGENT_REPORTS = new Set([
   'PutComplianceItems',
 ]);
 
+const UNUSED_FIELDS = new Set(['tlsDetails', 'requestID', 'additionalEventData', 'eventVersion', 'eventCategory']);
+
 const CHANGES_TRAIL = new Set(['StopLogging', 'StartLogging', 'DeleteTrail', 'UpdateTrail', 'PutEventSelectors']);
 
 /** Downloads overlap, but only this many files are unpacked at a time, in the whole process. */
@@ -35,6 +37,13 @@ const isManagementEvent = ({ eventCategory = 'Management', managementEvent }: Js
   eventCategory === 'Management' && managementEvent !== false;
 
 const serviceOf = (source: Json | undefined): string => (typeof source === 'string' && source.split('.')[0]) || '';
+
+/** Leaves out the larger parts that say nothing of who did what. */
+function trimmed(record: JsonObject): JsonObject {
+  const kept: JsonObject = {};
+  for (const key in record) if (!UNUSED_FIELDS.has(key)) kept[key] = record[key] ?? null;
+  return kept;
+}
 
 function contentOf(records: Json[]): FileContent {
   const content: Required<Pick<FileContent, 'entries' | 'interruptions'>> & FileContent = {
@@ -58,7 +67,7 @@ function contentOf(records: Json[]): FileContent {
     if (!event) content.damage = 'one of its records has no time or no name';
     if (!event?.successfulWrite) continue;
     written.add(event.record.eventSource);
-    content.entries.push({ id: event.id, time: event.time, record: event.record });
+    content.entries.push({ id: event.id, time: event.time, record: trimmed(event.record) });
     if (event.service === 'cloudtrail' && CHANGES_TRAIL.has(event.name)) content.interruptions.push(event.time);
   }
   // A trail of another region still delivers the global services' events, and those of the global STS and sign-in.
