@@ -128,20 +128,20 @@ export class PushedWrites {
     const startedAt = Date.now();
     if (this.routes?.config === config && startedAt < this.routes.keptUntil) return this.routes;
     const keyedHash = await store.keyedHash();
-    const indexes = await store.estate.indexes(config.environments.keys());
-    const indexOf = new Map(indexes.map((index) => [index.environment, index]));
+    const all = await store.estate.allIndexes(config.environments);
+    const indexes = [...all.byEnvironment.values()];
     const routes = ordersFor(this.dependencies, config, [...config.environments.values()], indexes).flatMap((order) => {
       const watchers = order.environments.flatMap((name) => config.environments.get(name) ?? []);
       // A write counts once for a log, so it is applied for all who share that log, if any of them names the queue.
       if (!watchers.flatMap(eventQueuesOf).some(({ address }) => address === this.address)) return [];
-      const own = order.environments.flatMap((name) => indexOf.get(name) ?? []);
+      const own = order.environments.flatMap((name) => all.byEnvironment.get(name) ?? []);
       return [{ order, watchers, own: new Fleet(own, keyedHash) }];
     });
     const keptFor = Math.max(ROUTES_KEPT_FOR, ROUTES_KEPT_FOR_THEIR_COST * (Date.now() - startedAt));
     const byFeed = groupBy(routes, ({ order }) => order.key);
     this.routes = {
       config,
-      fleet: new Fleet(indexes, keyedHash),
+      fleet: new Fleet(all, keyedHash),
       byFeed,
       keptUntil: Date.now() + Math.min(keptFor, MINUTE),
     };
