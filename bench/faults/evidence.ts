@@ -58,6 +58,8 @@ export interface Evidence extends Claims {
   drifts: Drift[];
   repointed: number[];
   inquiries: Inquiry[];
+  /** By check, the verdict that the checkpoint showed at the time. */
+  verdictsSeen: Record<string, string>;
   /** Of its own state, of the probe that its plans read, and of the empty one that it may be pointed at. */
   stateCalls: StateCall[];
   /** What IAM told the product of its user. Null if the environment is in no cloud. */

@@ -145,11 +145,11 @@ function wrongCallers(evidence: Evidence): string[] {
 function falsePrices(evidence: Evidence): string[] {
   const { checks, priceAnswers } = evidence;
   const wrong = shownIn(evidence).filter(({ checkId, finding: { cost }, made }) => {
-    if (!cost?.keepLive && !cost?.fetchedAt) return false;
+    if (!cost || (cost.keepLive === null && !cost.fetchedAt)) return false;
     const { finishedAt } = checks.find(({ check }) => check.id === checkId)?.check ?? {};
     const shownAt = finishedAt ? Date.parse(finishedAt) : Infinity;
     const fetchedAt = Date.parse(cost.fetchedAt ?? '');
-    const isOld = priceAnswers.every(({ at }) => fetchedAt < at - DAY);
+    const isOld = fetchedAt < (evidence.drifts[0]?.from ?? 0) - DAY;
     const wasGiven = priceAnswers.some(
       ({ at, body }) => at >= fetchedAt && at <= shownAt && !body.includes('NextToken'),
     );
@@ -159,12 +159,21 @@ function falsePrices(evidence: Evidence): string[] {
   return wrong.map(({ checkId, finding }) => `check ${checkId} prices ${finding.address}`);
 }
 
+/** As when a worker that was thought dead wakes up, and writes what it had found. */
+function rewrittenReports({ checks, verdictsSeen }: Evidence): string[] {
+  const stored = new Map(checks.map(({ check, verdict }) => [check.id, verdict]));
+  return Object.entries(verdictsSeen)
+    .filter(([id, verdict]) => stored.get(id) !== verdict)
+    .map(([id, verdict]) => `check ${id} was ${verdict}, and its report is ${stored.get(id) ?? 'missing'}`);
+}
+
 function unnamedDamage({ inquiries }: Evidence): string[] {
   return inquiries.filter(({ key, answer }) => !answer.includes(`${key} is damaged`)).map(({ key }) => key);
 }
 
 const COUNTERS = {
   'lost decisions': lostDecisions,
+  'lost or rewritten reports': rewrittenReports,
   'duplicate issues or pull requests': duplicates,
   'overlapping plans on one state': overlaps,
   'false clean or verified': falseVerdicts,

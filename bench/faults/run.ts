@@ -73,13 +73,14 @@ async function deal(world: World, teams: Team[], options: RunOptions, hits: stri
 }
 
 async function evidenceOf({ files, backend, github, services }: World, team: Team): Promise<Evidence> {
-  const { name, people, drifts, repointed, inquiries } = team;
+  const { name, people, drifts, repointed, inquiries, verdictsSeen } = team;
   const listings = services.get("IAM's listings")?.answered.filter(({ call }) => call.includes(`UserName=${name}`));
   return {
     name,
     drifts,
     repointed,
     inquiries,
+    verdictsSeen,
     decisions: people.decisions,
     ...(await claimsIn(files, name)),
     stateCalls: backend.calls.filter(({ state }) => [name, `${name}-probe`, `${name}-empty`].includes(state)),

@@ -38,6 +38,7 @@ export class Team {
   /** When the configuration was pointed at another state. */
   readonly repointed: number[] = [];
   readonly inquiries: Inquiry[] = [];
+  readonly verdictsSeen: Record<string, string> = {};
   /** What the store last showed. Nothing while it is away, or the checkpoint is damaged. */
   state: EnvironmentState | undefined;
   locksFreed = 0;
@@ -120,6 +121,7 @@ export class Team {
   private async look(): Promise<EnvironmentState | undefined> {
     const bytes = await this.world.files.read(`environments/${this.name}/checkpoint.json`);
     const state = embeddedJson(String(bytes)) as Partial<EnvironmentState> | undefined;
+    if (state?.lastCheck) this.verdictsSeen[state.lastCheck.id] = state.lastCheck.verdict;
     return (this.state = state?.cases && (state as EnvironmentState));
   }
 

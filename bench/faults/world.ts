@@ -142,7 +142,8 @@ export class World {
 
   /** What the command answers. It is empty if another fault kept the command from answering. */
   async ask(args: string[]): Promise<string> {
-    return (await this.command(args)).stdout;
+    const { stdout } = await this.command(args);
+    return /^\{\s*"error"/.test(stdout) && !stdout.includes('is damaged') ? '' : stdout;
   }
 
   async stop(): Promise<void> {

@@ -1,5 +1,6 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { SECOND } from '../domain/time.js';
+import { withFence } from '../infra/store/fence.js';
 import { isAttemptWanted } from '../infra/temporal/attempts.js';
 import { PermanentFailure, TransientFailure, type PlanJob } from '../services/job.js';
 import { isUrgentQueue, planQueuesOf } from '../workflows/contracts.js';
@@ -8,6 +9,8 @@ import { isUrgentQueue, planQueuesOf } from '../workflows/contracts.js';
 const LOOK_EVERY = SECOND;
 /** A heartbeat is sent this long before the time-out, or half way to it if that is later. */
 const HEARTBEAT_MARGIN = 30 * SECOND;
+
+const STOOD_STILL = 'The worker stood still for longer than Temporal waits, so this attempt was given up.';
 
 function toTemporalFailure(error: unknown): unknown {
   if (error instanceof TransientFailure) return ApplicationFailure.retryable(error.message, error.name);
@@ -22,7 +25,9 @@ function toTemporalFailure(error: unknown): unknown {
  */
 export async function withHeartbeat<T>(firstStep: string, service: (job: PlanJob) => Promise<T>): Promise<T> {
   const context = Context.current();
-  const { cancellationSignal: signal, info } = context;
+  const { cancellationSignal, info } = context;
+  const givenUp = new AbortController();
+  const signal = AbortSignal.any([cancellationSignal, givenUp.signal]);
   const timeout = info.heartbeatTimeoutMs ?? Infinity;
   const interval = Math.max(timeout / 2, timeout - HEARTBEAT_MARGIN);
   // Steps travel in heartbeats, so each is reported at once only where a person is waiting to read it.
@@ -32,7 +37,19 @@ export async function withHeartbeat<T>(firstStep: string, service: (job: PlanJob
   let isLooking = false;
   let hasEnded = false;
 
+  /** Temporal has then given the step to another attempt, whether or not this worker has been told yet. */
+  const noticeTimeout = (): void => {
+    const { timedOut, notFound } = context.cancellationDetails ?? {};
+    const isOverdue = timeout > 0 && performance.now() - sentAt > timeout;
+    if (!hasEnded && (isOverdue || timedOut || notFound))
+      givenUp.abort(ApplicationFailure.retryable(STOOD_STILL, TransientFailure.name));
+  };
+  const guardWrite = (): void => {
+    noticeTimeout();
+    givenUp.signal.throwIfAborted();
+  };
   const beat = (): void => {
+    noticeTimeout();
     sentAt = performance.now();
     if (!hasEnded) context.heartbeat(currentStep);
   };
@@ -56,7 +73,8 @@ export async function withHeartbeat<T>(firstStep: string, service: (job: PlanJob
     else if (!isLooking && !signal.aborted) void lookForCancel();
   }, LOOK_EVERY);
   try {
-    return await service({ signal, progress, attempt: info.attempt, isUrgent: isUrgentQueue(info.taskQueue) });
+    const job = { signal, progress, attempt: info.attempt, isUrgent: isUrgentQueue(info.taskQueue) };
+    return await withFence(guardWrite, () => service(job));
   } catch (error) {
     signal.throwIfAborted();
     throw toTemporalFailure(error);

@@ -55,9 +55,12 @@ const approvalIn = ({ journal }) => journal.find(({ type }) => type === 'approve
 const lastPlanIn = ({ stateCalls }) => stateCalls.findLastIndex(({ state }) => state.endsWith('-probe'));
 
 test.each([
-  ['lost', (evidence) => evidence.decisions.push({ actor: 'unheard', answer: 'taken' })],
-  ['lost', (evidence) => evidence.journal.push({ type: 'rejected', text: '', actor: 'kim' }, approvalIn(evidence))],
-  ['lost', (evidence) => evidence.journal.push({ ...approvalIn(evidence), type: 'approval-void' })],
+  ['lost decisions', (evidence) => evidence.decisions.push({ actor: 'unheard', answer: 'taken' })],
+  [
+    'lost decisions',
+    (evidence) => evidence.journal.push({ type: 'rejected', text: '', actor: 'kim' }, approvalIn(evidence)),
+  ],
+  ['lost decisions', (evidence) => evidence.journal.push({ ...approvalIn(evidence), type: 'approval-void' })],
   ['duplicate', (evidence) => evidence.issues.push(2000)],
   ['duplicate', (evidence) => evidence.pulls.push({ ...evidence.pulls[0], number: 2, state: 'open' })],
   ['overlapping', (evidence) => (evidence.stateCalls[lastPlanIn(evidence)].client = 'plan of another worker')],
@@ -66,6 +69,8 @@ test.each([
   ['never ended', (evidence) => delete evidence.drifts[0].isSettled],
 ])('the oracle counts evidence that is doctored to be %s', (counter, doctor) => {
   const evidence = JSON.parse(JSON.stringify(run.evidence[0]));
+  // Doctoring a verdict would otherwise count as rewriting a report too.
+  evidence.verdictsSeen = {};
   doctor(evidence);
   expect(counted(evidence).map(([name]) => name)).toEqual([expect.stringContaining(counter)]);
 });

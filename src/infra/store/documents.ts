@@ -1,6 +1,7 @@
 import { UserError } from '../../domain/errors.js';
 import type { BlobStore } from '../../ports/store.js';
 import { Damage } from './damage.js';
+import { passFence } from './fence.js';
 import { FORMAT_VERSION, parseDocument, UnreadableDocument } from './parse.js';
 
 type Edit<T> = (current: T | undefined) => T | undefined | Promise<T | undefined>;
@@ -15,8 +16,9 @@ export class Documents {
     this.damage = new Damage(blobs);
   }
 
-  write(key: string, document: object): Promise<void> {
-    return this.blobs.write(key, serialise(document));
+  async write(key: string, document: object): Promise<void> {
+    passFence();
+    await this.blobs.write(key, serialise(document));
   }
 
   async read<T>(key: string): Promise<T | undefined> {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, type Dirent } from 'node:fs';
+import { existsSync, readFileSync, type Dirent } from 'node:fs';
 import { link, mkdir, readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { hasCode, messageOf } from '../../domain/errors.js';
@@ -53,13 +53,22 @@ export class FolderStore implements BlobStore {
     );
   }
 
-  update(key: string, change: Change): Promise<void> {
-    return this.inItsFolder(key, (path) =>
+  /** The lock of a worker that stands still goes stale, so the file is also compared just before it is replaced. */
+  async update(key: string, change: Change): Promise<void> {
+    const attempt = { isOvertaken: false };
+    await this.inItsFolder(key, (path) =>
       withLock(join(dirname(path), `.${basename(path)}`), undefined, async () => {
-        const content = await change(await this.read(key));
-        if (content !== undefined) await this.write(key, content);
+        const before = await this.read(key);
+        const content = await change(before);
+        if (content === undefined) return;
+        await this.publish(key, content, async (draft) => {
+          const current = existsSync(path) ? readFileSync(path) : undefined;
+          attempt.isOvertaken = current && before ? !current.equals(before) : current !== before;
+          if (!attempt.isOvertaken) await rename(draft, path);
+        });
       }),
     );
+    if (attempt.isOvertaken) await this.update(key, change);
   }
 
   async remove(key: string): Promise<void> {

@@ -12,6 +12,7 @@ import { DigestKey } from './digest-key.js';
 import type { DriftHistory, PlanFacts, SavedObjects, UntriagedReport } from './document-types.js';
 import { Documents } from './documents.js';
 import { EstateStore } from './estate-store.js';
+import { passFence } from './fence.js';
 import { HistoryStore } from './history-store.js';
 import { Inspection } from './inspection.js';
 import { DamagedCiphertext } from './keyring.js';
@@ -97,8 +98,9 @@ export class Store {
     });
   }
 
-  saveCheckFile(check: CheckRef, name: CheckFile, content: string | Uint8Array): Promise<void> {
-    return this.blobs.write(inCheck(check, name), content);
+  async saveCheckFile(check: CheckRef, name: CheckFile, content: string | Uint8Array): Promise<void> {
+    passFence();
+    await this.blobs.write(inCheck(check, name), content);
   }
 
   /** Marks a raw file that its engine cannot read, and returns the error to throw. */
