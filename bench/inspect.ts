@@ -1,11 +1,15 @@
-// Times the built CLI on saved plans, each figure beside its baseline.
+// Times the built CLI on saved plans, and a check of many knock-on findings, each figure beside its baseline.
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { Report } from '../src/domain/findings/report.js';
 import { packageFile } from '../src/infra/files/paths.js';
+import { checkReaders } from './inspect/knock-ons.js';
 import { largeLog, largePlan } from './inspect/large-plan.js';
+
+const RESOURCES = Number(process.argv[2] ?? 20_000);
+if (!(RESOURCES > 0 && RESOURCES % 1000 === 0)) throw new Error('The number of resources must be a multiple of 1,000.');
 
 const CLI = packageFile('dist/cli/main.js');
 const PARSE = 'JSON.parse(fs.readFileSync(process.argv[1], "utf8"))';
@@ -38,16 +42,20 @@ function run(args: string[]): Usage & { stdout: Buffer } {
   return { seconds, stdout, megabytes: Number(/^peak (\d+)/m.exec(stderr.toString())?.[1]) / 1024 };
 }
 
+function judge(what: string, own: number, base: number, unit: string, target: number): void {
+  const digits = base < 10 ? 2 : 0;
+  const figures = `${own.toFixed(digits)} against ${base.toFixed(digits)} ${unit}`;
+  console.log(`${what}: ${figures}, ${(own / base).toFixed(2)} times (target ${target})`);
+  if (!(own / base <= target)) process.exitCode = 1;
+}
+
 /** Medians of runs that take turns, so that the machine's mood falls on both. */
 function compare(what: string, args: string[], baseline: string[], targets: Partial<Usage>, rounds = 3): void {
   const runs = Array.from({ length: rounds }, () => [run(args), run(baseline)]);
   for (const [unit, target] of Object.entries(targets) as [keyof Usage, number][]) {
     const median = (side: number): number =>
       runs.map((pair) => pair[side]?.[unit] ?? NaN).sort((a, b) => a - b)[rounds >> 1] ?? NaN;
-    const ratio = median(0) / median(1);
-    const [own, base] = [0, 1].map((side) => median(side).toFixed(unit === 'seconds' ? 2 : 0));
-    console.log(`${what}: ${own} against ${base} ${unit}, ${ratio.toFixed(2)} times (target ${target})`);
-    if (!(ratio <= target)) process.exitCode = 1;
+    judge(what, median(0), median(1), unit, target);
   }
 }
 
@@ -60,22 +68,41 @@ function inspecting(findings: number, ...args: string[]): string[] {
   return command;
 }
 
+/** Each of `readers` blocks reads a replaced resource of its own through a local. */
+async function compareKnockOns(readers: number): Promise<void> {
+  // The first check also loads and compiles the code, which would flatter the ratio.
+  await checkReaders(readers / 10);
+  const few = await checkReaders(readers / 10);
+  const many = await checkReaders(readers);
+  console.log(`With the code: ${many.named} of ${readers} readers name their one source (target: all)`);
+  if (many.named !== readers || few.named !== readers / 10) process.exitCode = 1;
+  judge('Ten times the readers, checked', many.seconds, few.seconds, 'processor seconds', 12);
+  judge('Ten times the readers, stored', many.bytes / 1e6, few.bytes / 1e6, 'megabytes', 12);
+
+  const large = inspecting(2 * readers, saved('many-readers.json', many.planJson));
+  const small = inspecting(readers / 5, saved('few-readers.json', few.planJson));
+  compare('Ten times the readers, without the code', large, small, { seconds: 12 });
+  const printed = (command: string[]): number => run(command).stdout.length / 1e6;
+  judge('Ten times the readers, printed', printed(large), printed(small), 'megabytes', 12);
+}
+
 try {
   const nothing = ['-e', '0'];
   compare('--help', [CLI, '--help'], nothing, { seconds: 8 }, 9);
   compare('A small plan', inspecting(6, packageFile('test/fixtures/aws-mixed/plan.json')), nothing, { seconds: 8 }, 9);
 
-  const large = saved('large.json', largePlan(20_000, 10));
-  const small = saved('small.json', largePlan(2_000, 10));
-  const usual = inspecting(2_000, large);
-  compare('20,000 resources', usual, ['-e', PARSE, large], { seconds: 3, megabytes: 2 });
-  compare('Ten times the resources', usual, inspecting(200, small), { seconds: 12 });
-  compare('Ten times the findings', inspecting(20_000, saved('drifted.json', largePlan(20_000, 1))), usual, {
+  const large = saved('large.json', largePlan(RESOURCES, 10));
+  const small = saved('small.json', largePlan(RESOURCES / 10, 10));
+  const usual = inspecting(RESOURCES / 10, large);
+  compare(`${RESOURCES} resources`, usual, ['-e', PARSE, large], { seconds: 2, megabytes: 2 });
+  compare('Ten times the resources', usual, inspecting(RESOURCES / 100, small), { seconds: 12 });
+  compare('Ten times the findings', inspecting(RESOURCES, saved('drifted.json', largePlan(RESOURCES, 1))), usual, {
     seconds: 12,
   });
   const withLog = (events: number): string[] =>
-    inspecting(200, small, '--audit-log', saved(`${events}.json`, largeLog(events)));
-  compare('Ten times the log events', withLog(50_000), withLog(5_000), { seconds: 12 });
+    inspecting(RESOURCES / 100, small, '--audit-log', saved(`${events}.json`, largeLog(events)));
+  compare('Ten times the log events', withLog(RESOURCES * 2.5), withLog(RESOURCES / 4), { seconds: 12 });
+  await compareKnockOns(RESOURCES / 10);
 } finally {
   rmSync(folder, { recursive: true, force: true });
 }

@@ -16,12 +16,19 @@ interface RecordedPlan {
 const fixture = (name: string): unknown =>
   JSON.parse(readFileSync(packageFile(`test/fixtures/aws-mixed/${name}`), 'utf8'));
 
-/** The ids and the secrets of the recorded estate, of which each copy has its own. */
-const OWN_TEXTS = /\b(?:i|sg|vpc)-[\da-f]{17}|\/db\/password|\bjobs(?=\\*")|[\w-]*canary[\w-]*/g;
+/** The ids, the names and the secrets of the recorded estate, of which each copy has its own. */
+const OWN_TEXTS =
+  /\b(?:i|sg|vpc|subnet|eni|vol|acl|rtb)-[\da-f]{17}|\/db\/password|\bjobs(?=\\*")|(?<="(?:name|Name)":")(?:web|main)(?=")|[\w-]*canary[\w-]*/g;
+
+/** The instance's two addresses, which its host names repeat with dashes. */
+const OWN_ADDRESSES = /\b(10[.-]237|54[.-]214)([.-])\d+[.-]\d+/g;
 
 function copyOf<T>(part: T, copy: number): T {
   const suffix = copy.toString(16).padStart(5, '0');
-  return JSON.parse(JSON.stringify(part).replace(OWN_TEXTS, (text) => text + suffix)) as T;
+  const text = JSON.stringify(part)
+    .replace(OWN_TEXTS, (own) => own + suffix)
+    .replace(OWN_ADDRESSES, (_, network: string, dot: string) => [network, (copy >> 8) % 256, copy % 256].join(dot));
+  return JSON.parse(text) as T;
 }
 
 /** Copies of a real plan's five live resources. In every `period`th copy they drift as they really did. */
@@ -44,7 +51,12 @@ export function largePlan(resources: number, period: number): string {
     copies.flatMap((copy) =>
       partsOf(copy % period === 0)
         .filter((part) => live.some(({ address }) => address === part.address))
-        .map((part) => ({ ...copyOf(part, copy), address: `${part.address}[${copy}]`, index: copy })),
+        .map((part) => ({
+          ...copyOf(part, copy),
+          ...('name' in part && { name: part.name }),
+          address: `${part.address}[${copy}]`,
+          index: copy,
+        })),
     );
   return JSON.stringify({
     ...plan,

@@ -54,4 +54,6 @@ export interface FixTerms {
   expires: string;
   /** For `update-code`: change a value that other environments share for them too, instead of for this one alone. */
   forAll?: boolean;
+  /** For `update-code`: fail at once if it takes more separate edits than this. */
+  mostEdits?: number;
 }

@@ -39,7 +39,11 @@ export const unchanged = (address, values) => ({
 });
 
 /** `files` is by path, or the text of main.tf. `parts` are the plan's resources. */
-export async function drafted(files, parts, { forAll = false, schemas = undefined, ...settings } = {}) {
+export async function drafted(
+  files,
+  parts,
+  { forAll = false, mostEdits = undefined, schemas = undefined, ...settings } = {},
+) {
   const byPath = typeof files === 'string' ? { 'main.tf': files } : files;
   const work = realpathSync(mkdtempSync(join(tmpdir(), 'driftwarden-')));
   const top = join(work, 'checkout');
@@ -51,7 +55,7 @@ export async function drafted(files, parts, { forAll = false, schemas = undefine
     }
     const all = (key) => [parts].flat().flatMap((part) => part[key]);
     const plan = planOf({ resource_changes: all('resource_changes'), resource_drift: all('resource_drift') });
-    const draft = await draftUpdate(updateContext(top, tracked, { ...plan, schemas }, settings), { forAll });
+    const draft = await draftUpdate(updateContext(top, tracked, { ...plan, schemas }, settings), { forAll, mostEdits });
     return { ...draft, files: Object.fromEntries(draft.files) };
   } finally {
     rmSync(work, { recursive: true });

@@ -30,6 +30,23 @@ async function expectEdit(files, parts, expected, settings = {}) {
   expect(draft.files).toEqual(typeof expected === 'string' ? { 'main.tf': expected } : expected);
 }
 
+describe('a limit on the edits of a draft', () => {
+  const names = ['a', 'b', 'c'];
+  const queues = (given) =>
+    names.map((name) => block(`resource "aws_sqs_queue" "${name}"`, `delay = ${given}`)).join('');
+  const parts = names.map((name) => delay(`aws_sqs_queue.${name}`));
+
+  test('refuses a draft that takes more, and allows one that takes as many', async () => {
+    await expect(drafted(queues(5), parts, { mostEdits: 2 })).rejects.toThrow('It takes 3 separate edits');
+    await expectEdit(queues(5), parts, queues(60), { mostEdits: 3 });
+  });
+
+  test('counts a value that the resources share as one edit', async () => {
+    const code = (seconds) => block('locals', `delay = ${seconds}`) + queues('local.delay');
+    await expectEdit(code(5), parts, code(60), { mostEdits: 1 });
+  });
+});
+
 describe('a value that is written in its resource', () => {
   test.each([
     ['a number', 'delay = 5 # seconds', 5, 60, 'delay = 60 # seconds'],

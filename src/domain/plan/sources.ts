@@ -141,7 +141,7 @@ export class Sources {
   /** A managed resource that changes is a source. Anything else passes on what it reads, which is worked out once. */
   private trace(node: string, known: Map<string, Traced>, read: () => Traced[]): Traced {
     if (node === UNTRACEABLE) return BLIND;
-    if (this.changing.get(node)?.every(({ managed }) => managed)) return { ...NOTHING, named: [node] };
+    if (this.changing.get(node)?.[0]?.managed) return { ...NOTHING, named: [node] };
     if (!known.has(node)) {
       // Set first, so that references which go round in a circle end here.
       known.set(node, NOTHING);

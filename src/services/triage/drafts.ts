@@ -21,6 +21,9 @@ import type { CheckInTriage, TriageContext } from './context.js';
 /** No case opens until triage ends, so no draft is begun after this long. The next check drafts the rest. */
 const TIME_FOR_DRAFTS = 15 * SECOND;
 
+/** Each edit costs an evaluation of the whole root, so a draft of thousands would keep its case shut for an hour. */
+const MOST_EDITS = 100;
+
 const NO_TRIALS = { plan: () => Promise.reject(new Error('Nothing is planned before an approval.')) };
 
 function failedDraft(key: string, error: unknown, secrets: string[]): CaseDraft {
@@ -109,7 +112,7 @@ class Drafter {
     const engine = await engineNamed(environment.engine).load();
     const site = await describeSite({ config, environment, work, base }, { ...plan, root: check.facts.root });
     const request = { ...site, findings: findingsOf(driftCase), trials: NO_TRIALS };
-    const terms = { targets: [], reason: '', expires: '', forAll };
+    const terms = { targets: [], reason: '', expires: '', forAll, mostEdits: MOST_EDITS };
     const { files, obstacles, notes = [], sharing } = await engine.draft('update-code', request, terms);
     if (obstacles.length || files.size === 0) return { patch: null, obstacles, notes, sharing };
 

@@ -1,7 +1,8 @@
 import { relative, resolve } from 'node:path';
+import { groupBy } from '../../../../../domain/lists.js';
 import { withoutInstanceKeys } from '../../../../../domain/plan/addresses.js';
 import { literalOf, textAt, type Block, type Dialect, type Expression } from '../../../../../infra/hcl/syntax.js';
-import { attributesAt } from '../items.js';
+import { attributesAt, blockItem } from '../items.js';
 import {
   childScope,
   defaultSetting,
@@ -55,6 +56,7 @@ export class ModuleInstance implements ModuleContext {
   private readonly prefix: string;
   private readonly moduleScope: ModuleScope;
   private readonly byName: Map<string, Block>;
+  private byKey: Map<string, Block[]> | undefined;
   private readonly values = new Map<string, Value>();
   private readonly instances = new Map<Block, Instance[]>();
   private readonly children = new Map<Instance, ModuleInstance | undefined>();
@@ -157,7 +159,9 @@ export class ModuleInstance implements ModuleContext {
   }
 
   private expressionAt({ location }: Setting): Expression | undefined {
-    return attributesAt({ attributes: new Map(), blocks: this.blocks }, location.path).at(-1)?.value;
+    this.byKey ??= groupBy(this.blocks, (block) => blockItem(block).key);
+    const blocks = this.byKey.get(location.path[0] ?? '') ?? [];
+    return attributesAt({ attributes: new Map(), blocks }, location.path).at(-1)?.value;
   }
 
   private variable(name: string, block: Block): Value {

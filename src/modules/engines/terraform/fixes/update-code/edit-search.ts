@@ -166,6 +166,19 @@ export class EditSearch {
     return undefined;
   }
 
+  /** Goals that want the same value in the same place, as those of a default tag do, are met by one edit. */
+  countEdits(goals: Goal[], { evaluated }: EditedCode): number {
+    const edits = goals.flatMap(({ address, change }) => {
+      const declared = evaluated.declared.get(address);
+      if (!declared) return [];
+      const { source, start } = change
+        ? this.placeFor(taskFor(change, declared.body), change, declared)
+        : declared.block;
+      return `${source.path} ${start} ${exactText(change?.live)}`;
+    });
+    return unique(edits).length;
+  }
+
   /** With `mayDeclare`, a value that others share gets a variable if no plain edit will do. */
   async attempt(goal: Goal, edited: EditedCode, mayDeclare: boolean): Promise<Edit | Refusal> {
     const { address, change } = goal;
@@ -177,8 +190,9 @@ export class EditSearch {
     const shared: (SharedEdit & Sharers)[] = [];
     const rewrites = this.ranked(task ? rewritesFor(task, change) : undeclaring(declared), edited, task !== undefined);
     const repointed = task?.kind === 'set' ? repointing(task.value, task.live) : [];
+    const ids = goal.findIds?.() ?? [];
     const referring = [...rewrites, ...repointed].flatMap(
-      (plain) => withReferences(plain, goal.ids ?? [], declared, edited.evaluated) ?? [],
+      (plain) => withReferences(plain, ids, declared, edited.evaluated) ?? [],
     );
     for (const rewrite of [...referring, ...rewrites]) {
       const outcome = await this.judge(rewrite, goal, declared, edited);

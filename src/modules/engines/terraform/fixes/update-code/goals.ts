@@ -18,7 +18,8 @@ export interface Goal {
   live: Json;
   masks: Masks;
   change?: Change;
-  ids?: LiveId[];
+  /** It looks at every resource of the plan, so it is left until an edit is tried. */
+  findIds?: () => LiveId[];
   /** Set if the resource has not drifted, and is given its value outright so that it stops inheriting it. */
   pins?: true;
 }
@@ -74,7 +75,7 @@ export function listGoals({ findings, index, plan }: FixContext): { goals: Goal[
         ...withAlternatives(changes).map((change) => ({
           ...goal,
           change,
-          ids: liveIdsIn(change, planned, plan.resources),
+          findIds: () => liveIdsIn(change, planned, plan.resources),
         })),
       );
     else {

@@ -1,3 +1,4 @@
+import { CheckFailure } from '../../../../../domain/errors.js';
 import type { Draft, Sharing } from '../../../../../domain/fixes/draft.js';
 import { unique } from '../../../../../domain/lists.js';
 import type { Plan, ResourceChange } from '../../../../../domain/plan/plan.js';
@@ -112,7 +113,7 @@ function unwatchedNotes(readers: string[], sharing: Sharing | undefined): string
  */
 export async function draftUpdate(
   context: FixContext,
-  { forAll = false }: Pick<FixTerms, 'forAll'> = {},
+  { forAll = false, mostEdits = Infinity }: Pick<FixTerms, 'forAll' | 'mostEdits'> = {},
   readWrapped?: ReadsWrapped,
 ): Promise<Draft> {
   const { redactor } = context;
@@ -121,6 +122,11 @@ export async function draftUpdate(
   const search = new EditSearch(goals, redactor, forAll);
   const refusals = new Map<Goal, Refusal | undefined>(goals.map((goal) => [goal, search.refuseEarly(goal, start)]));
   const allowed = goals.filter((goal) => !refusals.get(goal));
+  const needed = search.countEdits(allowed, start);
+  if (needed > mostEdits) {
+    const message = `It takes ${needed} separate edits, and at most ${mostEdits} are drafted before an approval.`;
+    throw new CheckFailure('input', message);
+  }
   const { edited, edits, open } = await makeEdits(search, allowed, start, context.plan);
 
   // A person starts from the default branch, so the lines are those of the code as it was.
