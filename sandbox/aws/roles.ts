@@ -39,6 +39,7 @@ const PERMISSIONS: Record<string, string> = {
   GetBucketLifecycle: 'GetLifecycleConfiguration',
   GetBucketReplication: 'GetReplicationConfiguration',
   GetBucketCors: 'GetBucketCORS',
+  DeleteMessageBatch: 'DeleteMessage',
   ListResources: 'Search',
 };
 

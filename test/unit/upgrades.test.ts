@@ -41,6 +41,11 @@ const NO_FACTS = {
 const NO_LISTS = { overrides: [], managedElsewhere: [], withdrawals: [], seenSignals: [], usedSignatures: [] };
 
 describe('documents of format 1', () => {
+  test('a feed has no pushed deletions, and no check that is being requested', () => {
+    for (const { key, stored } of released(/^feeds\//))
+      expect(read(key, stored)).toMatchObject({ asking: {}, deleted: {} });
+  });
+
   test("one in today's form is read as the same text, since digests are taken over it", () => {
     for (const { key, stored } of released(/./)) {
       const today = read(key, stored);

@@ -1,11 +1,18 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { Fleet, indexOf } from '../../src/domain/estate/resource-index.js';
-import { MINUTE } from '../../src/domain/time.js';
+import { later, MINUTE, SECOND } from '../../src/domain/time.js';
 import { applyProbe, tidyCreations, wantsProbe } from '../../src/domain/watch/creations.js';
 import { newFeed } from '../../src/domain/watch/feed.js';
-import { noteAsked, queueCheck, takeDueChecks } from '../../src/domain/watch/pending-checks.js';
-import { applyWrites, nextPollWindow } from '../../src/domain/watch/writes.js';
+import {
+  beginAsking,
+  endAsking,
+  nextPushedCheckAt,
+  noteAsked,
+  queueCheck,
+  takeDueChecks,
+} from '../../src/domain/watch/pending-checks.js';
+import { applyPushed, applyWrites, dismissUnconfirmed, nextPollWindow } from '../../src/domain/watch/writes.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { toWatchedWrite as awsWrite } from '../../src/modules/clouds/aws/audit/watched-write.js';
@@ -299,5 +306,71 @@ describe('two states', () => {
         'aws_cloudwatch_log_group.a': elsewhere,
       }),
     ).toEqual([]);
+  });
+});
+
+describe('pushed writes', () => {
+  const pushed = (writes, feed = polled([], undefined, 0), now = at(5)) => {
+    applyPushed(feed, writes, WATCHERS, fleet, now);
+    return feed;
+  };
+  const edit = (minute) => aws(minute, 'pat', 'logs:PutRetentionPolicy', { logGroupName: 'app' });
+  const create = (minute, who = 'pat') => aws(minute, who, 'logs:CreateLogGroup', { logGroupName: 'new' });
+  const remove = (minute) => aws(minute, 'pat', 'logs:DeleteLogGroup', { logGroupName: 'new' });
+  const live = ({ creations }) =>
+    creations.filter(({ ended }) => !ended).map(({ creator }) => `${creator.name} ${creator.confidence}`);
+
+  test('wait longer for a pause after each recent check, and never move the cursor', () => {
+    const feed = pushed([]);
+    const waits = [1, 2, 3, 4].map((minute) => {
+      pushed(edit(minute), feed, at(minute));
+      const due = nextPushedCheckAt(feed, 2 * MINUTE, at(minute));
+      expect(beginAsking(feed, 2 * MINUTE, later(due, -1), due)).toEqual([]);
+      expect(beginAsking(feed, 2 * MINUTE, due, due)).toHaveLength(1);
+      endAsking(feed, 'app', due, 'asked');
+      return (Date.parse(due) - Date.parse(at(minute))) / SECOND;
+    });
+    expect(waits).toEqual([2, 5, 30, 60]);
+    expect(nextPushedCheckAt(pushed(edit(20), feed, at(20)), 2 * MINUTE, at(20))).toBe(later(at(20), 2 * SECOND));
+    expect(feed.readUntil).toBe(at(0));
+  });
+
+  test('that never pause are checked after six seconds', () => {
+    const feed = pushed([]);
+    for (const second of [0, 1, 2, 3, 4, 5]) pushed(edit(second), feed, later(at(5), second * SECOND));
+    expect(nextPushedCheckAt(feed, 2 * MINUTE, at(5))).toBe(later(at(5), 6 * SECOND));
+  });
+
+  test('are asked for again if the worker that took their check has died', () => {
+    const feed = pushed(edit(1));
+    const taken = (now) => beginAsking(feed, 2 * MINUTE, now, now).length;
+    expect([at(6), later(at(6), SECOND), at(7)].map(taken)).toEqual([1, 0, 1]);
+  });
+
+  test('give a creation that the log confirms, corrects or takes back', () => {
+    expect(live(pushed(create(1)))).toEqual(['pat medium']);
+    expect(live(polled(create(1), pushed(create(1))))).toEqual(['pat high']);
+    expect(live(polled(create(2, 'kim'), pushed(create(1))))).toEqual(['kim high']);
+    const feed = pushed(create(1));
+    const afterPoll = (minute) => {
+      dismissUnconfirmed(feed, WATCHERS, nextPollWindow(feed, WATCHERS, at(minute)));
+      return live(polled([], feed, minute));
+    };
+    expect([20, 22].map(afterPoll)).toEqual([['pat medium'], []]);
+  });
+
+  test('give no creation that is deleted, in either order, or that no poll will read', () => {
+    expect(live(pushed(remove(2), pushed(create(1))))).toEqual([]);
+    expect(live(pushed(create(1), pushed(remove(2))))).toEqual([]);
+    expect(live(pushed(create(3), pushed(remove(2))))).toEqual(['pat medium']);
+    expect(live(pushed(create(1), undefined, at(30)))).toEqual([]);
+  });
+
+  test('neither end nor rename a creation that the log has shown', () => {
+    const feed = polled(create(2));
+    feed.creations[0].probedAt = at(3);
+    expect(live(pushed([...create(1, 'kim'), ...remove(4)], feed))).toEqual(['pat high']);
+    expect(wantsProbe(feed.creations[0], SCOPE, at(40))).toBe(true);
+    expect(live(polled(remove(4), feed))).toEqual([]);
   });
 });

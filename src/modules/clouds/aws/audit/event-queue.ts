@@ -74,8 +74,11 @@ export function sqsQueue(QueueUrl: string, parentEnv: NodeJS.ProcessEnv): EventQ
     async remove(messages) {
       if (messages.length === 0) return;
       const Entries = messages.map(({ receipt }, index) => ({ Id: String(index), ReceiptHandle: receipt }));
-      // A message that SQS fails to delete comes again, and counts once.
-      await client.send(new DeleteMessageBatchCommand({ QueueUrl, Entries })).catch(failureOf('sqs:DeleteMessage'));
+      const command = new DeleteMessageBatchCommand({ QueueUrl, Entries });
+      const { Failed = [] } = await client.send(command).catch(failureOf('sqs:DeleteMessage'));
+      // A message that SQS fails to delete comes again, and counts once. That is a problem only if none is deleted.
+      if (Failed.length === messages.length)
+        throw new UserError(`no message could be deleted: ${Failed[0]?.Code ?? ''}`);
     },
     async examine(abortSignal) {
       const command = new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ['All'] });
