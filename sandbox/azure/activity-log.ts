@@ -43,12 +43,12 @@ export class ActivityLog {
 
   constructor(private readonly audience: string) {}
 
-  /** Adds the rows of a write, and changes no resource. */
-  record({ at = Date.now(), body, ...write }: Write): void {
-    for (const row of rowsOf({ ...write, at, body: this.bodies ? body : undefined }, this.audience)) {
-      this.events.push({ serial: this.events.length, at, row });
-    }
+  /** Adds the rows of a write and returns them, and changes no resource. */
+  record({ at = Date.now(), body, ...write }: Write): JsonObject[] {
+    const rows = rowsOf({ ...write, at, body: this.bodies ? body : undefined }, this.audience);
+    for (const row of rows) this.events.push({ serial: this.events.length, at, row });
     this.isSorted = false;
+    return rows;
   }
 
   list({ identity, url }: ArmRequest): Reply {

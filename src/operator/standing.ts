@@ -12,7 +12,7 @@ const START_ALLOWANCE = 5 * MINUTE;
 /** Evaluating a cron expression in a time zone is slow, so the result is cached until the next check. */
 const dueTimes = new WeakMap<Environment, { after: Instant; due: number }>();
 
-function dueAfter(environment: Environment, after: Instant): number {
+export function dueAfter(environment: Environment, after: Instant): number {
   const { schedule, timeZone } = environment;
   if ('every' in schedule) return Date.parse(after) + schedule.every;
   const last = dueTimes.get(environment);

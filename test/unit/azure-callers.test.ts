@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { exportedRow } from '../../sandbox/azure/log-export.js';
 import { attribute } from '../../src/domain/attribution/attribute.js';
 import { parseRow } from '../../src/modules/clouds/azure/audit/activity-row.js';
 import { activityContext, application, call, GROUP, inGroup, person, SUB } from '../support/activity.js';
@@ -27,6 +28,50 @@ const named = (finding, calls, window?) =>
 const resized = changed('linux_virtual_machine', VM, { size: 'Standard_B2s' }, { size: 'Standard_D8s_v5' });
 const size = (vmSize, rest = {}) => ({ body: { properties: { hardwareProfile: { vmSize } } }, ...rest });
 const BIG = 'Standard_D8s_v5';
+
+describe("a diagnostic setting's rows, which have no HTTP method", () => {
+  const exported = (...calls) => calls.map((rows) => rows.map(exportedRow));
+  const NIC = inGroup('Network/networkInterfaces/app');
+  const untagged = changed('linux_virtual_machine', VM, { tags: { team: 'a' } }, { tags: {} });
+  const ruleGone = deleted('network_security_rule', { id: `${NSG}/securityRules/ssh` });
+  const onlyIdentity = { body: { identity: { type: 'None' } } };
+
+  test.each([
+    ['a write that carries the size', resized, call(1, 'pat', 'PATCH', VM, size(BIG)), 'pat high'],
+    ['a patch of something else', resized, call(1, 'pat', 'PATCH', VM, onlyIdentity), ''],
+    ['a patch of tags', resized, call(1, 'pat', 'PATCH', VM, { body: { tags: { a: 'b' } } }), ''],
+    ['a patch that leaves the tags alone', untagged, call(1, 'pat', 'PATCH', VM, onlyIdentity), ''],
+    ['a write with no body', resized, call(1, 'pat', 'PUT', VM), 'pat medium'],
+    [
+      "a group's write without the rule",
+      ruleGone,
+      call(1, 'pat', 'PUT', NSG, {
+        operation: 'Microsoft.Network/networkSecurityGroups/write',
+        body: { properties: { securityRules: [] } },
+      }),
+      'pat high',
+    ],
+    ["a patch of the group's tags", ruleGone, call(1, 'pat', 'PATCH', NSG, { body: { tags: {} } }), ''],
+  ])('%s', (_, finding, rows, expected) => {
+    expect(named(finding, exported(rows))).toBe(expected);
+  });
+
+  test.each(['2007-01-09T09:41:00', '1/9/2007 9:41:00 AM', '1/9/2007 10:41:00 AM +01:00', '2007-01-09T11:41:00+02:00'])(
+    'the time %s',
+    (time) => {
+      expect(parseRow({ time, operationName: 'A/B/WRITE', resourceId: NIC }).time).toBe('2007-01-09T09:41:00.000Z');
+    },
+  );
+
+  test('the older schema has the category and the request among the properties', () => {
+    const properties = { eventCategory: 'Policy', operationId: 'op', eventProperties: { requestbody: '{"a":1}' } };
+    expect(parseRow({ time: at(0), operationName: 'A/B/WRITE', category: 'Write', properties })).toMatchObject({
+      category: 'policy',
+      operationId: 'op',
+      body: { a: 1 },
+    });
+  });
+});
 
 describe('a resized machine', () => {
   test.each([

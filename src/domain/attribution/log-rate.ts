@@ -64,7 +64,7 @@ export function describeOutgrown(api: LogApi, place: string, rate: number, needs
   const effects = [
     exceeds(needs.poll) && `The watch reads ${back(needs.poll)} at a time, so it falls back to hourly checks.`,
     exceeds(needs.check) &&
-      `A check reads back ${back(needs.check)}, so it is slower, and some callers are "not checked".`,
+      `A check reads back ${back(needs.check)}, so it is slower, and callers may be "not checked".`,
   ].filter((effect) => effect !== false);
   if (effects.length === 0) return undefined;
   const count = (value: number): string => Number(value.toPrecision(2)).toLocaleString('en-US');

@@ -1,7 +1,9 @@
 import type { Variables } from '../../../infra/process/environment.js';
 import type { Cloud } from '../../../ports/cloud.js';
+import type { LogIndex } from '../../../ports/log-index.js';
 import type { Turns } from '../../../ports/rate-limit.js';
 import { ActivityLog } from './audit/activity-log.js';
+import { describeExport, ExportedLog, type ExportSettings } from './audit/exported-log.js';
 import { AzureFeeds } from './audit/feeds.js';
 import { AzureClients } from './clients.js';
 import { cloudNameOf } from './endpoints.js';
@@ -14,9 +16,11 @@ import { keyOf } from './resource-id.js';
 import { azurePrices } from './settings.js';
 import { readBlobLease, readStateBlob } from './storage/state-blob.js';
 
-export function azureCloud(env: Variables, turns?: Turns): Cloud {
+/** Without `blobs`, or without an index to read them into, the log is read through its API. */
+export function azureCloud(env: Variables, turns?: Turns, blobs?: ExportSettings & { index?: LogIndex }): Cloud {
   const clients = new AzureClients(env);
-  const log = new ActivityLog(clients, turns);
+  const direct = new ActivityLog(clients, turns);
+  const log = blobs?.index ? new ExportedLog(clients, direct, blobs.index, blobs) : direct;
   return {
     name: 'azure',
     users: ['azurerm', 'azapi', 'azuread', 'deployment'],
@@ -31,6 +35,10 @@ export function azureCloud(env: Variables, turns?: Turns): Cloud {
     readStateStart: (request, signal) => readStateBlob(env, request, signal),
     readStateLock: (request, signal) => readBlobLease(env, request, signal),
     keyOf,
-    describeLogAccess: () => log.describeAccess(),
+    async describeLogAccess() {
+      const ofApi = await direct.describeAccess();
+      return blobs ? `${ofApi}, and ${await describeExport(clients, blobs.url)}` : ofApi;
+    },
+    logApi: blobs ? undefined : direct.api,
   };
 }

@@ -2,6 +2,8 @@ import { TOO_OLD } from '../../../domain/attribution/audit-log.js';
 import { messageOf } from '../../../domain/errors.js';
 import { cutText } from '../../../domain/text.js';
 
+export const READ_BLOBS = 'Microsoft.Storage/storageAccounts/blobServices/containers/blobs/read';
+
 export function statusOf(error: unknown): number | undefined {
   return (error as { statusCode?: number } | null)?.statusCode;
 }

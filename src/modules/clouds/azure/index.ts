@@ -2,11 +2,9 @@ import { placeInBucket, STORE_PATH } from '../../../infra/store/cloud-store.js';
 import type { CloudModule } from '../../../ports/cloud.js';
 import { AZURE_VARIABLES } from './identity/variables.js';
 import { AZURE_RULES } from './rules/index.js';
-import { azureIdentity, azurePrices, azureScope, azureSettings } from './settings.js';
+import { azureIdentity, azurePrices, azureScope, azureSettings, BLOB_ACCOUNT } from './settings.js';
 
-/** The store's token is sent only to a host of this form. An emulator has its account in the path. */
-const ACCOUNT = String.raw`[a-z\d]{3,24}\.(?:[a-z\d]+\.)?blob\.[a-z\d.-]+(?::\d+)?|127\.0\.0\.1:\d+/[a-z\d]{3,24}`;
-const STORE_URL = new RegExp(String.raw`^(https://(?:${ACCOUNT})/[a-z\d][a-z\d-]{2,62})${STORE_PATH}$`);
+const STORE_URL = new RegExp(String.raw`^(https://(?:${BLOB_ACCOUNT})/[a-z\d][a-z\d-]{2,62})${STORE_PATH}$`);
 
 export const azure: CloudModule = {
   id: 'azure',
@@ -39,9 +37,12 @@ export const azure: CloudModule = {
     'MSI_*',
   ],
   variables: AZURE_VARIABLES,
-  async load(turns) {
+  async load(turns, logs) {
     const { azureCloud } = await import('./cloud.js');
-    return (_environment, variables) => azureCloud(variables, turns);
+    return (environment, variables) => {
+      const { activityLog } = azureSettings.read(environment).azure;
+      return azureCloud(variables, turns, activityLog && { ...activityLog, delay: environment.logDelay, index: logs });
+    };
   },
   loadPolicyWriter: async () => (await import('./policy/index.js')).AZURE_POLICY,
   loadSavedLog: async () => (await import('./audit/reading.js')).SAVED_ACTIVITY_LOG,

@@ -1,4 +1,5 @@
 import type { AuditEvent, AuditLog, LogReading, LogWindow } from '../../../../domain/attribution/audit-log.js';
+import type { LogApi } from '../../../../domain/attribution/log-rate.js';
 import { UserError } from '../../../../domain/errors.js';
 import type { ComparedFinding } from '../../../../domain/findings/finding.js';
 import type { Json } from '../../../../domain/json.js';
@@ -8,7 +9,7 @@ import { OWN_TURNS } from '../../../../infra/store/limits/turns.js';
 import type { RateLimit } from '../../../../ports/rate-limit.js';
 import type { AzureClients } from '../clients.js';
 import { describeLogFailure } from '../failures.js';
-import { armIdentityOf, isAzureResource } from '../inventory/names.js';
+import { armIdentityOf, feedOf, isAzureResource } from '../inventory/names.js';
 import { groupNameOf, keyOf, subscriptionOf, typeOf } from '../resource-id.js';
 import { parseRow, type ActivityRow } from './activity-row.js';
 import { operationsIn, type Operation } from './operations.js';
@@ -26,7 +27,8 @@ const FEW_QUERIES = 5;
 /**
  * Only an operation's first row is sure to name its caller, and creating a cluster or a database can take this long.
  */
-const LONG_OPERATION = 30 * MINUTE;
+export const LONG_OPERATION = 30 * MINUTE;
+const PAGE_SIZE = 200;
 const LONGEST_QUERY = 5 * MINUTE;
 
 /** ARM limits reads for each subscription, so environments that share a subscription take turns. */
@@ -39,11 +41,17 @@ const rateLimitOf = (subscription: string): RateLimit => ({
 const quoted = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
 /** A filter on the resource's own id would miss the writes to its children and its parent. */
-function narrowingFor(id: string): string {
+export function narrowingFor(id: string): string {
   const group = groupNameOf(keyOf(id));
   return group
     ? `resourceGroupName eq ${quoted(group)}`
     : `resourceProvider eq ${quoted(typeOf(id).split('/')[0] ?? '')}`;
+}
+
+/** The ids of the findings' resources, by subscription. */
+export function idsOf(findings: ComparedFinding[]): Map<string, string[]> {
+  const ids = findings.flatMap(({ type, identity, member }) => member?.id ?? armIdentityOf(type, identity)?.id ?? []);
+  return groupBy(ids, subscriptionOf);
 }
 
 interface Rows {
@@ -62,23 +70,33 @@ export class ActivityLog implements AuditLog {
   }
 
   async read(findings: ComparedFinding[], window: LogWindow, signal?: AbortSignal): Promise<LogReading> {
-    const ids = findings.flatMap(({ type, identity, member }) => member?.id ?? armIdentityOf(type, identity)?.id ?? []);
+    const widened = { ...window, from: later(window.from, -LONG_OPERATION) };
     const rows: ActivityRow[][] = [];
     const gaps = new Map<string, string>();
-    for (const [subscription, own] of groupBy(ids, subscriptionOf)) {
+    for (const [subscription, own] of idsOf(findings)) {
       const narrowings = unique(own.map(narrowingFor));
-      const found = await this.readSubscription(subscription, narrowings, window, signal);
+      const found = await this.readSubscription(subscription, narrowings, widened, '; set azure.activityLog', signal);
       rows.push(...found.rows);
       for (const [narrowing, gap] of found.gaps) gaps.set(`${subscription} ${narrowing}`, gap);
     }
-    return activityReading(operationsIn(rows.flat()), (id) => gaps.get(`${subscriptionOf(id)} ${narrowingFor(id)}`));
+    return activityReading(operationsIn(rows.flat()), (id) => ({
+      gap: gaps.get(`${subscriptionOf(id)} ${narrowingFor(id)}`),
+    }));
   }
 
   async recentWrites(window: LogWindow, signal?: AbortSignal): Promise<AuditEvent[]> {
     const subscription = this.clients.env.ARM_SUBSCRIPTION_ID;
     if (!subscription) return [];
-    const { rows } = await this.query(keyOf(subscription), window, '', FEW_QUERIES, signal);
+    const rows = await this.newestRows(keyOf(subscription), window, signal);
     return operationsIn(rows).filter(({ successfulWrite, unfinished }) => successfulWrite || unfinished);
+  }
+
+  async newestRows(subscription: string, window: LogWindow, signal?: AbortSignal): Promise<ActivityRow[]> {
+    return (await this.query(subscription, window, '', FEW_QUERIES, signal)).rows;
+  }
+
+  sweep(subscription: string, window: LogWindow, signal?: AbortSignal): Promise<Rows> {
+    return this.query(subscription, window, '', MOST_SWEEP_PAGES, signal);
   }
 
   /** The successful writes that ended in the window. */
@@ -88,11 +106,28 @@ export class ActivityLog implements AuditLog {
     signal?: AbortSignal,
   ): Promise<{ writes: Operation[]; complete: boolean }> {
     const widened = { ...window, from: later(window.from, -LONG_OPERATION) };
-    const { rows, complete } = await this.query(subscription, widened, '', MOST_SWEEP_PAGES, signal);
+    const { rows, complete } = await this.sweep(subscription, widened, signal);
     const writes = operationsIn(rows).filter(
       ({ successfulWrite, endedAt = '' }) => successfulWrite && endedAt >= window.from,
     );
     return { writes, complete };
+  }
+
+  get api(): LogApi {
+    const subscription = keyOf(this.clients.env.ARM_SUBSCRIPTION_ID ?? '');
+    return {
+      name: 'the Activity Log API',
+      entries: 'rows',
+      mostRead: MOST_SWEEP_PAGES * PAGE_SIZE,
+      margin: LONG_OPERATION,
+      fix: "Set azure.activityLog.url, to read a diagnostic setting's blobs instead.",
+      feeds: () => Promise.resolve(subscription ? [{ feed: feedOf(subscription), place: subscription }] : []),
+      sample: async (place, window, signal) => {
+        // The SDK shows that a page was the last only when it is asked for the next.
+        const { rows, complete } = await this.query(place, window, '', 2, signal);
+        return { times: rows.map(({ time }) => time), complete };
+      },
+    };
   }
 
   async describeAccess(): Promise<string> {
@@ -106,18 +141,23 @@ export class ActivityLog implements AuditLog {
     return `the Activity Log of ${subscription} answers`;
   }
 
-  /** Reads a subscription's rows. The API promises no order, so the rows of a query that was cut short are dropped. */
-  private async readSubscription(
+  /**
+   * Reads a subscription's rows. The API promises no order, so the rows of a query that was cut short are dropped, and
+   * its gap ends in `advice`.
+   */
+  async readSubscription(
     subscription: string,
     narrowings: string[],
     window: LogWindow,
+    advice: string,
     signal?: AbortSignal,
   ): Promise<{ rows: ActivityRow[][]; gaps: Map<string, string> }> {
-    const widened = { ...window, from: later(window.from, -LONG_OPERATION) };
     const attempt = (narrowing: string, pages: number): Promise<ActivityRow[] | { gap: string }> =>
-      this.query(subscription, widened, narrowing, pages, signal).then(
+      this.query(subscription, window, narrowing, pages, signal).then(
         ({ rows, complete }) =>
-          complete ? rows : { gap: `the log has more than ${rows.length} rows in that time, and not all were read` },
+          complete
+            ? rows
+            : { gap: `the log has more than ${rows.length} rows in that time, and not all were read${advice}` },
         (error: unknown) => {
           signal?.throwIfAborted();
           return { gap: describeLogFailure(error) };

@@ -1,8 +1,9 @@
+import { createHash } from 'node:crypto';
 import type { Actor } from '../../../../domain/attribution/audit-log.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
 import { embeddedJson, field, isObject, keysOf, type Json, type JsonObject } from '../../../../domain/json.js';
 import { instant, type Instant } from '../../../../domain/time.js';
-import { nameOf, typeOf } from '../resource-id.js';
+import { keyOf, nameOf, typeOf } from '../resource-id.js';
 
 /** One row of the Activity Log. Each operation writes two or more rows. */
 export interface ActivityRow {
@@ -16,7 +17,9 @@ export interface ActivityRow {
   status: string;
   subStatus: string;
   category: string;
+  /** Empty if the row does not say, as a diagnostic setting's rows never do. */
   method: string;
+  isExported: boolean;
   body: Json | undefined;
   actor: Actor | null;
   record: JsonObject;
@@ -67,27 +70,47 @@ function identifyActor(record: JsonObject): Actor | null {
   };
 }
 
+/** An exported row has no id, so this is what its copies have in common, in the API too. */
+export function fingerprintOf({ time, correlationId, operation, resourceId, status }: ActivityRow): string {
+  const text = [time, correlationId, operation, keyOf(resourceId), status].join(' ').toLowerCase();
+  return createHash('sha256').update(text).digest('hex').slice(0, 32);
+}
+
+/** Some services write the time without a zone, or as `1/9/2007 9:41:00 AM`. It is UTC then too. */
+function parseTime(text: string): number {
+  const hasZone = /(?:Z|[+-]\d\d:?\d\d)$/i.test(text);
+  return Date.parse(hasZone || text === '' ? text : `${text}${text.includes('T') ? 'Z' : ' UTC'}`);
+}
+
+/** An export has ids and operations in capitals, and their own spelling only in other fields. */
+const respelled = (text: string, spellings: string[]): string =>
+  spellings.find((spelling) => text === text.toUpperCase() && keyOf(spelling) === keyOf(text)) ?? text;
+
 /** Parses a row from the API, the `az` CLI or a diagnostic setting. Anything else gives undefined. */
 export function parseRow(record: Json): ActivityRow | undefined {
-  const time = Date.parse(textOf(record, 'eventTimestamp') || textOf(record, 'time'));
+  const time = parseTime(textOf(record, 'eventTimestamp') || textOf(record, 'time'));
   const operation = valueOf(record, 'operationName');
   if (!isObject(record) || Number.isNaN(time) || !operation) return undefined;
   const id = textOf(record, 'id');
   const status = (valueOf(record, 'status') || textOf(record, 'resultType')).toLowerCase();
-  const sent = keysOf(record.properties).find((key) => key.toLowerCase() === 'requestbody') ?? '';
-  const body = field(record.properties, sent);
+  const properties = field(record.properties, 'eventProperties') ?? record.properties;
+  const sent = keysOf(properties).find((key) => key.toLowerCase() === 'requestbody') ?? '';
+  const body = field(properties, sent);
+  const authorization = field(record.identity, 'authorization');
+  const resourceId =
+    textOf(record, 'resourceId') || textOf(record, 'resourceUri') || id.replace(/\/events\/[^/]+\/ticks\/\d+$/, '');
   return {
     id: textOf(record, 'eventDataId') || id || JSON.stringify(record),
     time: instant(time),
-    operation,
-    resourceId:
-      textOf(record, 'resourceId') || textOf(record, 'resourceUri') || id.replace(/\/events\/[^/]+\/ticks\/\d+$/, ''),
-    operationId: textOf(record, 'operationId'),
+    operation: respelled(operation, [textOf(properties, 'message'), textOf(authorization, 'action')]),
+    resourceId: respelled(resourceId, [textOf(properties, 'entity'), textOf(authorization, 'scope')]),
+    operationId: textOf(record, 'operationId') || textOf(record.properties, 'operationId'),
     correlationId: textOf(record, 'correlationId'),
     status: EXPORTED_STATUS[status] ?? status,
     subStatus: (valueOf(record, 'subStatus') || textOf(record, 'resultSignature').replace(/^\w+\./, '')).toLowerCase(),
-    category: valueOf(record, 'category').toLowerCase(),
+    category: (textOf(record.properties, 'eventCategory') || valueOf(record, 'category')).toLowerCase(),
     method: textOf(record.httpRequest, 'method').toUpperCase(),
+    isExported: record.resultType !== undefined,
     body: isObject(body) ? body : embeddedJson(body),
     actor: identifyActor(record),
     record,

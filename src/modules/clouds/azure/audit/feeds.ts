@@ -99,7 +99,7 @@ export class AzureFeeds implements LogFeeds {
 
   constructor(
     private readonly clients: AzureClients,
-    private readonly log: ActivityLog,
+    private readonly log: Pick<ActivityLog, 'writesIn'>,
   ) {
     this.inventory = new AzureInventory(clients);
   }
@@ -116,7 +116,7 @@ export class AzureFeeds implements LogFeeds {
       const { writes, complete } = await this.log.writesIn(feed.slice(feedOf('').length), window, signal);
       return { writes: writes.map(toWatchedWrite), complete };
     } catch (error) {
-      throw new UserError(describeLogFailure(error));
+      throw error instanceof UserError ? error : new UserError(describeLogFailure(error));
     }
   }
 

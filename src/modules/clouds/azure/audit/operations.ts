@@ -1,6 +1,6 @@
 import type { AuditEvent } from '../../../../domain/attribution/audit-log.js';
 import { textOf } from '../../../../domain/estate/tracked.js';
-import { field, type Json, type JsonObject } from '../../../../domain/json.js';
+import { field, keysOf, type Json, type JsonObject } from '../../../../domain/json.js';
 import { byText, groupBy } from '../../../../domain/lists.js';
 import { keyOf } from '../resource-id.js';
 import type { ActivityRow } from './activity-row.js';
@@ -13,6 +13,8 @@ export interface Operation extends AuditEvent {
   /** The call wrote only the resource's tags, which ARM addresses as a separate resource. */
   tagsOnly: boolean;
   method: string;
+  /** A write of which the log does not show whether it was a PUT or a PATCH. */
+  mayBePatch: boolean;
   body: Json | undefined;
   created: boolean;
 }
@@ -22,6 +24,25 @@ const OTHER_CATEGORY = /^(?:policy|alert|autoscale|recommendation|security|(?:se
 /** These actions are logged like writes, but change nothing. */
 const READING_ACTION =
   /\/(?:(?:list|get|check|validate|whatif|export|query|search|generate)\w*|(?:shared|readonly)keys|publishxml|audit\w*|deny)\/action$|^microsoft\.(?:resourcehealth|advisor)\/|^microsoft\.authorization\/policies\//i;
+
+export const isAdministrative = ({ category }: ActivityRow): boolean => !OTHER_CATEGORY.test(category);
+
+export function isOfWrite(row: ActivityRow): boolean {
+  return isAdministrative(row) && !/\/read$/i.test(row.operation) && !READING_ACTION.test(row.operation);
+}
+
+/** The key of the resource that a row is about. */
+export const resourceKeyOf = ({ resourceId }: ActivityRow): string => keyOf(resourceId.replace(TAGS, ''));
+
+/**
+ * The method of an exported write, where the rest shows it. Only a PUT creates, a PUT needs more than tags, and a PATCH
+ * in Microsoft.Network takes nothing but tags.
+ */
+function inferMethod(operation: string, body: Json | undefined, created: boolean): string {
+  if (created) return 'PUT';
+  if (keysOf(body).join() === 'tags') return 'PATCH';
+  return /^microsoft\.network\//i.test(operation) && field(body, 'properties') !== undefined ? 'PUT' : '';
+}
 
 const hasEnded = ({ status }: ActivityRow): boolean => ['succeeded', 'failed', 'canceled'].includes(status);
 
@@ -48,8 +69,12 @@ function assembleOperation(rows: ActivityRow[]): Operation[] {
   const last = rows.findLast(hasEnded);
   if (!first) return [];
   const verb = (['write', 'delete'] as const).find((ending) => first.operation.toLowerCase().endsWith(`/${ending}`));
-  const changes = !OTHER_CATEGORY.test(first.category) && !/\/read$/i.test(first.operation);
-  const isWrite = changes && !READING_ACTION.test(first.operation);
+  const isWrite = isOfWrite(first);
+  const body = rows.find((row) => row.body)?.body;
+  const created = rows.some(({ subStatus }) => subStatus === 'created');
+  const isExportedWrite = verb === 'write' && first.isExported;
+  const method =
+    rows.find((row) => row.method)?.method ?? (isExportedWrite ? inferMethod(first.operation, body, created) : '');
   const asked = [first, ...rows].find(({ actor }) => actor);
   const resourceId = first.resourceId.replace(TAGS, '');
   const operation: Operation = {
@@ -67,9 +92,10 @@ function assembleOperation(rows: ActivityRow[]): Operation[] {
     resourceId,
     key: keyOf(resourceId),
     tagsOnly: /^microsoft\.resources\/tags\//i.test(first.operation),
-    method: rows.find(({ method }) => method)?.method ?? '',
-    body: rows.find(({ body }) => body)?.body,
-    created: rows.some(({ subStatus }) => subStatus === 'created'),
+    method,
+    mayBePatch: isExportedWrite && method === '',
+    body,
+    created,
   };
   return [operation];
 }
@@ -98,7 +124,7 @@ export function pickEvidence(event: AuditEvent, mapRequest: (request: Json) => J
     status: textOf(record, 'status'),
     resourceId,
     caller: actor?.principal ?? '',
-    appid: textOf(record.claims, 'appid'),
+    appid: textOf(record.claims ?? field(record.identity, 'claims'), 'appid'),
     method,
     clientIpAddress: textOf(field(record, 'httpRequest'), 'clientIpAddress') || textOf(record, 'callerIpAddress'),
   };

@@ -19,15 +19,18 @@ import { listClaims } from './claims.js';
 import { operationsIn, pickEvidence, type Operation } from './operations.js';
 import { whatIfClaimsOf } from './whatif-claims.js';
 
-export function activityReading(operations: Operation[], gapOf: (id: string) => string | undefined): LogReading {
+const newestFirst = (a: AuditEvent, b: AuditEvent): number => byText<AuditEvent>(({ time }) => time)(b, a);
+
+/** What a reading lacks about the resource with an id. */
+export type Limits = Pick<Subject, 'gap' | 'pending' | 'logIsEmpty'>;
+
+function subjectsIn(operations: Operation[], limitsOf: (id: string) => Limits): LogReading['subjectOf'] {
   const writes = operations.filter(({ successfulWrite, unfinished }) => successfulWrite || unfinished);
   const byKey = groupBy(writes, ({ key }) => key);
   const byParent = groupBy(
     writes.flatMap((write) => parentsOf(write.key).map((parent) => ({ parent, write }))),
     ({ parent }) => parent,
   );
-
-  const newestFirst = (a: Operation, b: Operation): number => byText<Operation>(({ time }) => time)(b, a);
 
   const memberSubject = (id: string, { member, attributes }: ComparedFinding): Subject => {
     const { path: attribute = '', elements = [] } = attributes[0] ?? {};
@@ -40,10 +43,10 @@ export function activityReading(operations: Operation[], gapOf: (id: string) => 
     );
     const judge = (event: AuditEvent): Judgement => history.get(event as Operation) ?? 'unrelated';
     const claims = [{ attribute, resent: true, judge }];
-    return { writes: [...history.keys()], claims, gap: gapOf(id), logIsEmpty: operations.length === 0 };
+    return { writes: [...history.keys()], claims, logIsEmpty: operations.length === 0, ...limitsOf(id) };
   };
 
-  const subjectOf = (finding: ComparedFinding): Subject => {
+  return (finding) => {
     if (finding.member?.id) return memberSubject(finding.member.id, finding);
     const identity = armIdentityOf(finding.type, finding.identity);
     if (!identity) return { writes: [], claims: [], gap: `the Activity Log does not cover an ${finding.type}` };
@@ -64,9 +67,39 @@ export function activityReading(operations: Operation[], gapOf: (id: string) => 
       ...above.filter((write) => claims.some(({ judge }) => judge(write) !== 'unrelated')),
     ];
     near.sort(newestFirst);
-    return { writes: near, claims, gap: gapOf(identity.id), logIsEmpty: operations.length === 0 };
+    return { writes: near, claims, logIsEmpty: operations.length === 0, ...limitsOf(identity.id) };
   };
-  return { sendsWholeResources: true, subjectOf, evidenceOf: pickEvidence };
+}
+
+/** A write that means one thing as a PUT and another as a PATCH names nobody. */
+function agreedSubject(asPut: Subject, asPatch: Subject, patches: Map<AuditEvent, Operation>): Subject {
+  const originals = new Map([...patches].map(([original, patch]) => [patch as AuditEvent, original]));
+  const writes = unique([...asPut.writes, ...asPatch.writes.map((write) => originals.get(write) ?? write)]);
+  const claims = asPut.claims.map((claim, index) => ({
+    ...claim,
+    judge(event: AuditEvent): Judgement {
+      const judgement = claim.judge(event);
+      return judgement === asPatch.claims[index]?.judge(patches.get(event) ?? event) ? judgement : 'doubtful';
+    },
+  }));
+  return { ...asPut, writes: writes.sort(newestFirst), claims };
+}
+
+export function activityReading(operations: Operation[], limitsOf: (id: string) => Limits): LogReading {
+  const patches = new Map<AuditEvent, Operation>(
+    operations.filter(({ mayBePatch }) => mayBePatch).map((write) => [write, { ...write, method: 'PATCH' }]),
+  );
+  const asPut = subjectsIn(operations, limitsOf);
+  if (patches.size === 0) return { sendsWholeResources: true, subjectOf: asPut, evidenceOf: pickEvidence };
+  const asPatch = subjectsIn(
+    operations.map((operation) => patches.get(operation) ?? operation),
+    limitsOf,
+  );
+  return {
+    sendsWholeResources: true,
+    subjectOf: (finding) => agreedSubject(asPut(finding), asPatch(finding), patches),
+    evidenceOf: pickEvidence,
+  };
 }
 
 /** A script that saves the API's responses may have saved an error too. */
@@ -90,7 +123,7 @@ export const SAVED_ACTIVITY_LOG: SavedLogFormat = {
     const operations = operationsIn(rows);
     return {
       // With a part of the log missing, what is left could name the wrong caller.
-      reading: activityReading(gap ? [] : operations, () => gap),
+      reading: activityReading(gap ? [] : operations, () => ({ gap })),
       events: rows.length,
       writes: operations.filter(({ successfulWrite }) => successfulWrite).length,
     };

@@ -4,7 +4,7 @@ import type { Variables } from '../../../../infra/process/environment.js';
 import type { Environment } from '../../../../ports/environment.js';
 import type { CloudPolicy, PolicyWriter, RootNeeds, StateUse } from '../../../../ports/policy.js';
 import type { SignInSettings } from '../../../../ports/root.js';
-import { azureIdentity } from '../settings.js';
+import { azureIdentity, azureSettings, LOG_CONTAINER } from '../settings.js';
 import { documentOf, renderRoles, type Role } from './roles.js';
 
 const DATA = 'data:';
@@ -61,6 +61,17 @@ class Roles {
     return !/^(?:1|t|true)$/i.test(settings.get('use_azuread_auth') ?? this.variables.ARM_USE_AZUREAD ?? '');
   }
 
+  /** The container's URL names its storage account, but not where that account is. */
+  grantExportedLog(url: string): void {
+    const { hostname, pathname } = new URL(url);
+    const name = pathname.split('/').at(-2) || hostname.split('.')[0];
+    const account = `/subscriptions/LOG_SUBSCRIPTION/resourceGroups/LOG_RESOURCE_GROUP/providers/${STORAGE}/${name}`;
+    this.grant(`${account}/blobServices/default/containers/${LOG_CONTAINER}`, 'activity log', [`${DATA}${BLOBS}/read`]);
+    this.gaps.push(
+      `The subscription and the resource group of the storage account ${name} are not known. Replace LOG_SUBSCRIPTION and LOG_RESOURCE_GROUP in the roles.`,
+    );
+  }
+
   grantState(state: StateUse): void {
     const subscription = this.scopeOf(state);
     const group = this.setting(state, 'resource_group_name');
@@ -92,6 +103,8 @@ async function write(needs: RootNeeds, environment: Environment, variables: Vari
       roles.grant(group ? `${scope}/resourceGroups/${group}` : scope, 'what-if', WHAT_IF);
   }
   for (const state of needs.states) roles.grantState(state);
+  const { activityLog } = azureSettings.read(environment).azure;
+  if (activityLog) roles.grantExportedLog(activityLog.url);
 
   const used = unique(needs.providers.flatMap((provider) => provider.types));
   const listingSecrets = used.filter((type) =>

@@ -4,9 +4,7 @@ import { textOf } from '../../../../domain/estate/tracked.js';
 import type { Variables } from '../../../../infra/process/environment.js';
 import type { StateRequest, StateStart } from '../../../../ports/cloud.js';
 import { AzureClients } from '../clients.js';
-import { describeAzureFailure } from '../failures.js';
-
-const READ_BLOBS = 'Microsoft.Storage/storageAccounts/blobServices/containers/blobs/read';
+import { describeAzureFailure, READ_BLOBS } from '../failures.js';
 
 async function getStateBlob(
   env: Variables,

@@ -24,16 +24,24 @@ function ownCredential(host: string, parentEnv: NodeJS.ProcessEnv): TokenCredent
   return { getToken: async (...request) => (await new AzureClients(env).credential()).getToken(...request) };
 }
 
-/** The store signs in with this process's variables, and never with an environment's. */
-export function blobContainer(containerUrl: string, parentEnv: NodeJS.ProcessEnv): Bucket {
+/** `env` chooses the proxy and the trusted authorities. */
+export function openContainer(
+  containerUrl: string,
+  credential: TokenCredential,
+  env: NodeJS.ProcessEnv,
+): ContainerClient {
   const retryOptions = { maxTries: 5, retryDelayInMs: SECOND / 4, maxRetryDelayInMs: 2 * SECOND };
-  const credential = ownCredential(new URL(containerUrl).hostname, parentEnv);
   const pipeline = newPipeline(credential, { retryOptions });
-  const agent = new NetworkAgent(parentEnv);
+  const agent = new NetworkAgent(env);
   pipeline.factories.push({
     create: (next) => ({ sendRequest: (request) => next.sendRequest(Object.assign(request, { agent })) }),
   });
-  const container = new ContainerClient(containerUrl, pipeline);
+  return new ContainerClient(containerUrl, pipeline);
+}
+
+/** The store signs in with this process's variables, and never with an environment's. */
+export function blobContainer(containerUrl: string, parentEnv: NodeJS.ProcessEnv): Bucket {
+  const container = openContainer(containerUrl, ownCredential(new URL(containerUrl).hostname, parentEnv), parentEnv);
   return {
     async get(name, abortSignal) {
       try {

@@ -1,0 +1,292 @@
+import { randomUUID } from 'node:crypto';
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import tls from 'node:tls';
+import { BlobClient, ContainerClient } from '@azure/storage-blob';
+import { jest } from '@jest/globals';
+import { AzureCloud } from '../../sandbox/azure/cloud.js';
+import { accessToken } from '../../sandbox/azure/entra.js';
+import { SUBSCRIPTION } from '../../sandbox/azure/identities.js';
+import { blobNameOf, exportedRow } from '../../sandbox/azure/log-export.js';
+import { rowsOf } from '../../sandbox/azure/log-rows.js';
+import { startAzurite } from '../../sandbox/azurite.js';
+import { createMachine } from '../../sandbox/machine.js';
+import { stopEverything } from '../../sandbox/processes.js';
+import { openBlobs } from '../../src/config/store.js';
+import { attribute } from '../../src/domain/attribution/attribute.js';
+import { DAY, HOUR, instant, MINUTE } from '../../src/domain/time.js';
+import { StoredLogIndex } from '../../src/infra/store/log-index.js';
+import { azureCloud } from '../../src/modules/clouds/azure/cloud.js';
+import { LogLoad } from '../../src/operator/log-load.js';
+import { contextOf } from '../support/events.js';
+import { edited, findingOf } from '../support/plans.js';
+
+const DELAY = 20 * MINUTE;
+const OTHER_SUBSCRIPTION = 'abcdef00-1111-2222-3333-444444444444';
+const BIG = 'Standard_D8s_v5';
+const SMALL = 'Standard_B2s';
+
+const { folder } = createMachine();
+const now = Date.now();
+const ago = (minutes) => now - minutes * MINUTE;
+/** The start of an hour that is between 2 and 3 hours ago. */
+const hour = Math.floor(now / HOUR) * HOUR - 2 * HOUR;
+const authorities = [];
+let azure, account, downloads;
+
+beforeAll(async () => {
+  azure = await AzureCloud.start(folder);
+  azure.log.delay = 0;
+  account = await startAzurite(folder, azure.certificateFile);
+  // What NODE_EXTRA_CA_CERTS does for a process that has yet to start.
+  const createSecureContext = tls.createSecureContext;
+  authorities.push(readFileSync(azure.certificateFile));
+  jest
+    .spyOn(tls, 'createSecureContext')
+    .mockImplementation((options) => createSecureContext({ ...options, ca: authorities }));
+  downloads = jest.spyOn(BlobClient.prototype, 'download');
+});
+beforeEach(() => {
+  azure.log.denied = false;
+});
+afterAll(async () => {
+  await azure.stop();
+  await stopEverything();
+  rmSync(folder, { recursive: true });
+});
+
+const linesOf = (rows) => rows.map((row) => `${JSON.stringify(exportedRow(row))}\n`).join('');
+
+/** A container, a resource group and an index that no other test uses. */
+async function setUp() {
+  const name = randomUUID();
+  const url = `${account}/${name}`;
+  const token = { token: accessToken('pipeline', 'https://storage.azure.com'), expiresOnTimestamp: Infinity };
+  const container = new ContainerClient(url, { getToken: async () => token });
+  await container.create();
+  const index = new StoredLogIndex(openBlobs(join(folder, name)));
+  const cloud = azureCloud(azure.variables('planner'), undefined, { url, delay: DELAY, index });
+  const machine = (machineName, subscription = SUBSCRIPTION) =>
+    `/subscriptions/${subscription}/resourceGroups/rg-${name}/providers/Microsoft.Compute/virtualMachines/${machineName}`;
+
+  async function append(arrivedAt, text, subscription = SUBSCRIPTION) {
+    const blob = container.getAppendBlobClient(blobNameOf(subscription, arrivedAt));
+    await blob.createIfNotExists();
+    await blob.appendBlock(text, Buffer.byteLength(text));
+  }
+
+  /** Exports a row every four minutes of the last five hours, as a busy subscription has at least. */
+  async function keepExporting({
+    skip = (_at) => false,
+    category = (_at) => 'Administrative',
+    subscription = SUBSCRIPTION,
+  } = {}) {
+    const times = Array.from({ length: 76 }, (_, step) => ago(300 - 4 * step)).filter((at) => !skip(at));
+    const byHour = new Map();
+    for (const at of times) {
+      const rows = rowsOf(
+        { identity: 'cleanup', method: 'POST', path: `${machine('busy', subscription)}/listKeys`, at },
+        '',
+      );
+      const lines = linesOf(rows.map((row) => ({ ...row, category: category(at) })));
+      const start = Math.floor(at / HOUR) * HOUR;
+      byHour.set(start, `${byHour.get(start) ?? ''}${lines}`);
+    }
+    await Promise.all([...byHour].map(([start, text]) => append(start, text, subscription)));
+  }
+
+  async function whoResized(id, seenAt = ago(55)) {
+    const finding = findingOf(
+      edited('azurerm_linux_virtual_machine.a', { state: { id, size: SMALL }, live: { id, size: BIG } }),
+    );
+    const window = { from: instant(ago(240)), to: instant(seenAt) };
+    const reading = await cloud.log.read([finding], { from: window.from, to: instant(Date.now()), seenBy: window.to });
+    return attribute(finding, { ...contextOf([]), reading }, window);
+  }
+
+  const poll = (from) => cloud.feeds.read(`azure.${SUBSCRIPTION}`, { from: instant(from), to: instant(Date.now()) });
+  return { cloud, container, machine, append, keepExporting, whoResized, poll };
+}
+
+/** The Start, Accept and Success rows of a resize, which the API then has too. */
+function resize(identity, path, vmSize, at, status = 200) {
+  const body = { location: 'westeurope', properties: { hardwareProfile: { vmSize } } };
+  const write = { identity, path, body, at, status };
+  return path.includes(SUBSCRIPTION) ? azure.log.record(write) : rowsOf(write, '');
+}
+
+const namedOnly = (name) => ({ status: 'named', callers: [{ name, confidence: 'high' }] });
+
+test('it names callers from the blobs alone, with rows that are split over hours, repeated and of other subscriptions', async () => {
+  const { machine, append, keepExporting, whoResized } = await setUp();
+  await Promise.all([keepExporting(), keepExporting({ subscription: OTHER_SUBSCRIPTION })]);
+  const [start, accept, success] = resize('oncall', machine('app'), BIG, hour - MINUTE);
+  await append(hour - MINUTE, `\uFEFF${linesOf([start]).replace('\n', '\r\n')}\n`);
+  await append(hour, linesOf([accept, start, { ...success, eventTimestamp: instant(hour + 9 * MINUTE) }]));
+  await append(hour + HOUR, linesOf([start, accept]));
+  // A failed write, a write that only sends the size again, and the same machine's name elsewhere.
+  await append(hour, linesOf(resize('colleague', machine('app'), SMALL, hour + 20 * MINUTE, 409)));
+  await append(hour, linesOf(resize('colleague', machine('app'), BIG, hour + 30 * MINUTE)));
+  const elsewhere = machine('app', OTHER_SUBSCRIPTION);
+  await append(hour, linesOf(resize('backup', elsewhere, BIG, hour + MINUTE)), OTHER_SUBSCRIPTION);
+
+  const requests = azure.log.requests;
+  const found = await whoResized(machine('app'));
+  expect(found).toMatchObject(namedOnly('oncall@example.com'));
+  expect(found.callers[0]).toMatchObject({
+    event: 'Microsoft.Compute/virtualMachines/write',
+    via: 'console',
+    evidence: { resourceId: machine('app'), clientIpAddress: '127.0.0.1' },
+  });
+  expect(await whoResized(elsewhere)).toMatchObject(namedOnly('id-backup'));
+  expect(await whoResized(machine('untouched'))).toMatchObject({ status: 'not-found', callers: [] });
+  expect(azure.log.requests).toBe(requests);
+});
+
+test('it reads only the bytes that were appended, and waits for the end of a line', async () => {
+  const { container, machine, append, keepExporting, whoResized } = await setUp();
+  await keepExporting();
+  await append(hour, linesOf(resize('oncall', machine('app'), BIG, hour + MINUTE)));
+  expect(await whoResized(machine('app'))).toMatchObject(namedOnly('oncall@example.com'));
+  downloads.mockClear();
+  await whoResized(machine('app'));
+  expect(downloads).not.toHaveBeenCalled();
+
+  // These arrive late, in the blob of an hour that is long over.
+  const late = linesOf([
+    ...resize('cleanup', machine('app'), SMALL, hour + 2 * MINUTE),
+    ...resize('colleague', machine('app'), BIG, hour + 3 * MINUTE),
+  ]).trimEnd();
+  const { contentLength } = await container.getBlobClient(blobNameOf(SUBSCRIPTION, hour)).getProperties();
+  await append(hour, late.slice(0, -40));
+  expect(await whoResized(machine('app'))).toMatchObject({ status: 'not-found', callers: [] });
+  await append(hour, late.slice(-40));
+  expect(await whoResized(machine('app'))).toMatchObject(namedOnly('colleague@example.com'));
+  const lastLine = late.lastIndexOf('\n') + 1;
+  expect(downloads.mock.calls.map(([offset, count]) => [offset - contentLength, count])).toEqual([
+    [0, late.length - 40],
+    [lastLine, late.length - lastLine],
+  ]);
+});
+
+const isInOutage = (at) => at > hour + 10 * MINUTE && at < hour + 40 * MINUTE;
+const settingChange = (at) =>
+  rowsOf(
+    {
+      identity: 'governor',
+      path: `/subscriptions/${SUBSCRIPTION}/providers/Microsoft.Insights/diagnosticSettings/all`,
+      at,
+    },
+    '',
+  );
+
+test.each([
+  ['the export was off for half an hour', { skip: isInOutage }, '', 'do not show that the export was running'],
+  ['the export had not begun', { skip: (at) => at < hour + 40 * MINUTE }, '', 'has no file from before|do not show'],
+  ['the export has stopped', { skip: (at) => at > hour + 10 * MINUTE }, '', 'has no file for some time|do not show'],
+  [
+    'the setting left out the Administrative category',
+    { category: (at) => (isInOutage(at) ? 'Policy' : 'Administrative') },
+    '',
+    'do not show that the export was running',
+  ],
+  ['the setting was made again', {}, linesOf(settingChange(hour + 27 * MINUTE)), 'a diagnostic setting was changed'],
+  ['a line is damaged', {}, '{"time": "20\n', 'is damaged: a line is not JSON'],
+])('where %s, the API is asked, and without it nobody is named', async (_, exporting, extra, reason) => {
+  const { machine, append, keepExporting, whoResized } = await setUp();
+  await keepExporting(exporting);
+  await append(hour, `${linesOf(resize('oncall', machine('app'), BIG, hour + MINUTE))}${extra}`);
+  // Only the API has these.
+  resize('cleanup', machine('app'), SMALL, hour + 24 * MINUTE);
+  resize('colleague', machine('app'), BIG, hour + 25 * MINUTE);
+  expect(await whoResized(machine('app'))).toMatchObject(namedOnly('colleague@example.com'));
+
+  azure.log.denied = true;
+  const found = await whoResized(machine('app'));
+  expect(found).toMatchObject({ status: 'not-checked', callers: [], note: expect.stringMatching(reason) });
+  expect(found.note).toContain('access to the Activity Log was denied');
+});
+
+test('the last minutes, which the blobs may lack, come from the API', async () => {
+  const { machine, append, keepExporting, whoResized } = await setUp();
+  await keepExporting();
+  await append(hour, linesOf(resize('oncall', machine('app'), BIG, hour + MINUTE)));
+  resize('cleanup', machine('app'), SMALL, ago(3));
+  const [start] = resize('colleague', machine('app'), BIG, ago(2));
+  await append(now, linesOf([start]));
+  expect(await whoResized(machine('app'), ago(1))).toMatchObject(namedOnly('colleague@example.com'));
+
+  azure.log.denied = true;
+  expect(await whoResized(machine('app'), ago(1))).toMatchObject({ status: 'not-checked', callers: [] });
+  expect(await whoResized(machine('app'), ago(25))).toMatchObject(namedOnly('oncall@example.com'));
+});
+
+test('the watch gets each write once, late ones too, and under the same id when it has to ask the API', async () => {
+  const { machine, append, keepExporting, poll } = await setUp();
+  const own = ({ writes }) => writes.filter(({ targets }) => targets[0].startsWith(machine('').toLowerCase()));
+  const rows = resize('oncall', machine('New'), BIG, ago(5), 201);
+  await append(now, linesOf([...rows, ...rows]));
+  // The blobs do not show yet that the export is running.
+  const [asked, ...repeats] = own(await poll(ago(22)));
+  expect(repeats).toEqual([]);
+  expect(asked.evidence.method).toBe('PUT');
+
+  await keepExporting();
+  await append(now, linesOf(resize('colleague', machine('late'), BIG, ago(100))));
+  azure.log.denied = true;
+  const polled = await poll(ago(22));
+  expect(polled.complete).toBe(true);
+  expect(own(polled)).toMatchObject([
+    {
+      event: { id: asked.event.id, actor: { name: 'oncall@example.com' } },
+      creates: [{ id: machine('New'), name: 'New' }],
+    },
+    { event: { actor: { name: 'colleague@example.com' } } },
+  ]);
+});
+
+test('the watch fails, and says why, if neither the blobs nor the API can be read', async () => {
+  const { container, poll } = await setUp();
+  await container.delete();
+  azure.log.denied = true;
+  await expect(poll(ago(22))).rejects.toThrow(
+    /has no container insights-activity-logs.*, and access to the Activity Log was denied/,
+  );
+});
+
+test('doctor reads the newest blobs, and says what is missing', async () => {
+  const { cloud, container, keepExporting, append, machine } = await setUp();
+  expect(cloud.logApi).toBeUndefined();
+  await expect(cloud.describeLogAccess()).rejects.toThrow(`has no blob of today or yesterday for ${SUBSCRIPTION}`);
+  await keepExporting({ category: () => 'Policy' });
+  await expect(cloud.describeLogAccess()).rejects.toThrow('no Administrative row');
+  await append(now, linesOf(resize('oncall', machine('app'), BIG, now)));
+  expect(await cloud.describeLogAccess()).toMatch(/answers, and its newest blob in https:.* was written \w+ ago$/);
+  await container.delete();
+  await expect(cloud.describeLogAccess()).rejects.toThrow('no diagnostic setting writes to it');
+});
+
+test('without blobs, doctor says when the subscription has outgrown the API', async () => {
+  const busy = await AzureCloud.start(folder);
+  try {
+    busy.log.delay = 0;
+    authorities.push(readFileSync(busy.certificateFile));
+    const path = `/subscriptions/${SUBSCRIPTION}/resourceGroups/app/providers/Microsoft.Web/sites/app`;
+    for (let step = 0; step < 600; step++)
+      busy.log.record({ identity: 'cleanup', path, at: Date.now() + HOUR - step * 12_000 });
+    const load = new LogLoad([], 2 * MINUTE);
+    const warningsFor = (every) =>
+      load.warningsFor(
+        { name: 'prod', schedule: { every }, watch: true, logDelay: DELAY },
+        azureCloud(busy.variables('planner')),
+      );
+    expect(await warningsFor(HOUR)).toEqual([]);
+    expect(await warningsFor(DAY)).toEqual([
+      expect.stringMatching(
+        /has outgrown the Activity Log API: it logs about (?:59|60|61)0 rows an hour.*Set azure\.activityLog\.url/,
+      ),
+    ]);
+  } finally {
+    await busy.stop();
+  }
+});
