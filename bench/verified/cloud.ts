@@ -51,6 +51,7 @@ export const CLOUD: Cloud = {
   nameResources: (state) => Promise.resolve(state.filter(isOurs).map(named)),
   readStateStart: unmodelled,
   readStateLock: unmodelled,
+  inventoriesOf: unmodelled,
   keyOf: (id) => id,
   describeLogAccess: unmodelled,
 };

@@ -14,6 +14,7 @@ import { Supervised, until } from '../processes.js';
 import { binary } from '../tools.js';
 import { callOf, type ApiCall } from './calls.js';
 import { credentialsOf, roleArnOf, webTokenOf, type Identity } from './identities.js';
+import { Inventories } from './inventories.js';
 import { KeptSettings } from './kept-settings.js';
 import { completeBucket } from './new-bucket.js';
 import { errorCodeOf, responseOf } from './responses.js';
@@ -29,6 +30,10 @@ const HOST = '127.0.0.1';
 /** An AWS account on loopback: moto, behind a proxy that keeps its CloudTrail and holds the planner and the worker to their policies. */
 export class AwsCloud {
   readonly trail = new Trail();
+  readonly inventories = new Inventories((region) => ({
+    ...this.clientSettings('pipeline', region),
+    endpoint: `http://${HOST}:${this.motoPort}`,
+  }));
   /** Their calls that their policies do not allow. They are refused. */
   readonly refused: string[] = [];
   /** Actions to allow or refuse them whatever those say, such as `s3:GetObject`. */
@@ -176,7 +181,10 @@ export class AwsCloud {
       !(this.exceptions.get(action) ?? mayCall(limited, call, limited === 'planner' ? this.plannerPolicies : undefined))
     ) {
       this.refused.push(action);
+      if (service === 'tagging' || service === 'resource-explorer-2') return [403, { __type: 'AccessDeniedException' }];
       const error = `<Error><Code>AccessDenied</Code><Message>${action} is not allowed</Message></Error>`;
+      if (service === 'ec2')
+        return [403, `<Response><Errors>${error.replace('AccessDenied', 'UnauthorizedOperation')}</Errors></Response>`];
       return [403, service === 's3' ? error : `<ErrorResponse>${error}</ErrorResponse>`];
     }
     if (name === 'GetObject' && this.keyRefusal) {
@@ -185,6 +193,8 @@ export class AwsCloud {
     }
     if (name === 'GetProducts') return awsGetProducts(call.parameters);
     if (name === 'LookupEvents') return this.trail.lookUp(call);
+    const listed = this.inventories.answer(call);
+    if (listed) return listed;
     const setting = this.kept.answer(call);
     if (setting === undefined) return undefined;
     this.trail.record(call);

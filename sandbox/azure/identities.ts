@@ -43,6 +43,8 @@ export const IDENTITIES = {
   },
   reader: application(11),
   governor: application(12),
+  /** It has no role until a test assigns one. */
+  stranger: application(13),
 } satisfies Record<string, Principal>;
 
 export type Identity = keyof typeof IDENTITIES;

@@ -10,7 +10,7 @@ const collect = (value: string, earlier: string[] = []): string[] => [...earlier
 
 /** The commands that work through a console, and those that read nothing but the files that they are given. */
 const TAKE_SERVER = [
-  ...['login', 'logout', 'check', 'verify', 'status', 'inbox', 'show', 'rollback', 'evidence'],
+  ...['login', 'logout', 'check', 'verify', 'status', 'inbox', 'show', 'rollback', 'evidence', 'unmanaged'],
   ...['approve', 'reject', 'assign', 'note', 'accept', 'pause', 'resume', 'inspect', 'guard', 'approved'],
 ];
 
@@ -249,6 +249,25 @@ function addExamining(program: Command): void {
       examples('driftwarden inbox --by pat --since 2h', 'driftwarden inbox --tag CostCenter --json > seen.json'),
     )
     .action(lazily(() => import('./commands/inbox.js'))('inboxCommand'));
+  define(
+    program,
+    'unmanaged [environment]',
+    'List what exists in scope and is in no state, with the share that is under code',
+    "A worker reads the clouds' inventories, unless it did in the last hour. It opens no case until you pick something. It exits 0 if nothing is unmanaged, 2 if something is, and 1 if anything was not checked.",
+  )
+    .addOption(new Option('--refresh', 'list again, however recent the last listing is').conflicts('stored'))
+    .option('--stored', 'show the last listing, however old it is')
+    .option('--all', 'print every resource, those that are set apart too')
+    .addOption(
+      new Option('--import <id>', 'pick this resource, so that a case opens to import it; may be repeated')
+        .argParser(collect)
+        .conflicts(['withdraw', 'refresh']),
+    )
+    .option('--withdraw <id>', 'take back the pick of this resource; may be repeated', collect)
+    .option('--as <who>', 'who picks (default: your user name)')
+    .option('--wait', 'after a pick, wait for the check that opens the case')
+    .addHelpText('after', examples('driftwarden unmanaged', 'driftwarden unmanaged prod --import vpc-0a1b2c3d --wait'))
+    .action(lazily(() => import('./commands/unmanaged.js'))('unmanagedCommand'));
   define(program, 'show <environment> <case>', "Show a case's triage note, evidence, checks and exact next step")
     .option('--patch', 'print only the patch of the fix, for "git apply"')
     .option('--wait', 'wait until the fix has been planned')

@@ -18,6 +18,7 @@ import { apiRoutes } from './routes/api.js';
 import { cliRoutes } from './routes/cli.js';
 import { inboxRoutes } from './routes/inbox-page.js';
 import { pageRoutes } from './routes/pages.js';
+import { unmanagedRoutes } from './routes/unmanaged.js';
 import type { Services } from './services.js';
 import { Visit, type Site, type SiteContext } from './visit.js';
 
@@ -117,6 +118,7 @@ export async function createApp(services: Services, given: Secrets & { usualName
   });
   if (signIn) app.post('/api/login', signIn.rememberPerson);
   app.route('/api/cli', cliRoutes());
+  app.route('/', unmanagedRoutes());
   app.route('/api', apiRoutes());
   app.route('/inbox', inboxRoutes());
   app.route('/', pageRoutes());

@@ -15,8 +15,10 @@ import { readInbox, type Inbox } from './inbox.js';
 import type { Configured, Operations } from './operations.js';
 import type { Operator } from './operator.js';
 import { overrideValues } from './parameters.js';
+import { isListing, pickImports, requestListing, type ImportPick, type PickResult } from './picks.js';
 import type { RollbackView } from './rollback.js';
 import { environmentStatus, fleetStatus, type FleetStatus, type OperatorStatus } from './status.js';
+import { readUnmanaged, type UnmanagedView } from './unmanaged.js';
 
 /** Somebody who asks through the console. */
 export interface RemoteUser {
@@ -112,6 +114,24 @@ export class DirectOperations implements Operations {
     const filter = parseFilter(typed, Date.now());
     const names = (await operator.environmentNames()).filter((name) => this.maySee(name));
     return readInbox(operator.store, names, (name) => operator.savedState(name), filter);
+  }
+
+  async unmanaged(environment?: string): Promise<UnmanagedView> {
+    const { store, config } = this.operator;
+    return readUnmanaged(store, config, environment ? [environment] : (await this.configured()).names);
+  }
+
+  async requestListing(environments: string[]): Promise<string[]> {
+    await requestListing(this.operator, environments);
+    return environments;
+  }
+
+  async isListing(environment?: string): Promise<boolean> {
+    return isListing(this.operator, environment ? [environment] : (await this.configured()).names);
+  }
+
+  pickImports(environment: string, pick: ImportPick, actor: string): Promise<PickResult> {
+    return pickImports(this.operator, environment, pick, { actor, signedIn: null });
   }
 
   async decideMany(batch: Batch): Promise<CaseResult[]> {

@@ -7,10 +7,11 @@ import { findTaskQueue, listEventQueues, listLogins } from '../config/lookups.js
 import { EnvironmentSettings, type Config } from '../config/schema.js';
 import { openBlobs, openKeyring, openStore } from '../config/store.js';
 import { messageOf, UserError, waiverWarning } from '../domain/errors.js';
+import { unseenPlaces } from '../domain/estate/under-code.js';
 import type { CheckError, ErrorKind } from '../domain/findings/report.js';
 import { unique } from '../domain/lists.js';
 import { Redactor } from '../domain/secrets/redactor.js';
-import { plural } from '../domain/text.js';
+import { listSome, plural } from '../domain/text.js';
 import { DAY, instant, later } from '../domain/time.js';
 import { listeningProblem } from '../domain/watch/listening.js';
 import { ensureDataFolder } from '../infra/files/paths.js';
@@ -22,7 +23,7 @@ import { hasOwnIdentity, loadClouds, notCheckedIn } from '../modules/clouds/inde
 import { loadEngine, openSession } from '../modules/engines/index.js';
 import { findGitHost, openGitHost } from '../modules/git-hosts/index.js';
 import { openNotifiers } from '../modules/notifiers/index.js';
-import { cloudsUsedBy } from '../ports/cloud.js';
+import { cloudsUsedBy, type Cloud } from '../ports/cloud.js';
 import type { EngineSession } from '../ports/engine-session.js';
 import type { MendingRule } from '../ports/engine.js';
 import type { Environment } from '../ports/environment.js';
@@ -152,6 +153,30 @@ async function examineDocuments(exam: Examination, config: Config, environments:
     );
 }
 
+/** Checks need no inventory, so whatever is wrong with one is a warning. It reads only the first page of each. */
+async function examineInventories(
+  exam: Examination,
+  cloud: Cloud,
+  { scope }: Environment,
+  redactor: Redactor,
+): Promise<void> {
+  const warn = (message: string): void => {
+    exam.note('inventory', 'warning', redactor.text(message));
+  };
+  const failed = (what: string) => (error: unknown) => {
+    warn(`"driftwarden unmanaged" cannot list ${what}: ${messageOf(error)}`);
+  };
+  for (const inventory of (await cloud.inventoriesOf?.(scope, []).catch(failed('the scope'))) ?? []) {
+    const listing = await inventory.list(1).catch(failed(inventory.label));
+    if (!listing) continue;
+    const unseen = unseenPlaces({ ...inventory, ...listing }, scope);
+    for (const problem of listing.problems) warn(`In ${inventory.label}, ${problem}`);
+    if (unseen.length)
+      warn(`The identity is not known to be a reader of all of ${listSome(unseen)}, so that is not checked.`);
+    exam.note('inventory', 'ok', [`${inventory.label}, by ${listing.source}.`, ...listing.gaps].join(' '));
+  }
+}
+
 /** Returns whether a check would go on to plan with this identity. */
 async function examineClouds(
   exam: Examination,
@@ -184,6 +209,7 @@ async function examineClouds(
       continue;
     }
     await exam.attempt('audit log', [`identity.${cloud.name}`], () => cloud.describeLogAccess());
+    await examineInventories(exam, cloud, environment, redactor);
   }
   if (used.length === 0 || environment.principals.pipeline.length) return mayPlan;
   exam.note(

@@ -13,8 +13,10 @@ import type { Batch, CaseResult } from './batch.js';
 import type { CaseView } from './case-view.js';
 import type { CheckProgress, Depth } from './check.js';
 import type { Inbox } from './inbox.js';
+import type { ImportPick, PickResult } from './picks.js';
 import type { RollbackView } from './rollback.js';
 import type { FleetStatus, OperatorStatus } from './status.js';
+import type { UnmanagedView } from './unmanaged.js';
 
 /** How long to wait for a worker, Temporal or the console. Any of them may be restarting, and the check then continues. */
 const LONGEST_OUTAGE = 2 * MINUTE;
@@ -52,6 +54,12 @@ export interface Operations {
   send<Name extends MessageName>(environment: string, name: Name, payload: Messages[Name]): Promise<Reply>;
   inbox(filter: TypedFilter): Promise<Inbox>;
   decideMany(batch: Batch): Promise<CaseResult[]>;
+  /** From the stored listings, for one environment or for all. */
+  unmanaged(environment?: string): Promise<UnmanagedView>;
+  /** Returns those of the environments for which the user may ask, and so has. */
+  requestListing(environments: string[]): Promise<string[]>;
+  isListing(environment?: string): Promise<boolean>;
+  pickImports(environment: string, pick: ImportPick, actor: string): Promise<PickResult>;
 }
 
 /** Returns the number of the check that will answer the request. Requests that arrive together share one. */

@@ -249,7 +249,7 @@ export class Operator {
     return answer;
   }
 
-  private async running(workflowId: string): Promise<WorkflowExecutionDescription | undefined> {
+  async running(workflowId: string): Promise<WorkflowExecutionDescription | undefined> {
     try {
       const description = await this.client.workflow.getHandle(workflowId).describe();
       return description.status.name === 'RUNNING' ? description : undefined;

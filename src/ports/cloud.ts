@@ -2,6 +2,7 @@ import type { AuditLog } from '../domain/attribution/audit-log.js';
 import type { LogApi } from '../domain/attribution/log-rate.js';
 import type { ProviderRules } from '../domain/cloud-rules.js';
 import type { Inventory } from '../domain/estate/contents.js';
+import type { PlaceInventory } from '../domain/estate/scope-listing.js';
 import type { NamedResource, Tracked } from '../domain/estate/tracked.js';
 import type { PlanIdentity } from '../domain/findings/report.js';
 import type { StateLocation } from '../domain/fixes/state-point.js';
@@ -9,6 +10,7 @@ import type { Json, JsonObject } from '../domain/json.js';
 import type { MemberLister } from '../domain/members/member.js';
 import type { PriceCache, PriceList } from '../domain/price/price-list.js';
 import type { LogFeeds } from '../domain/watch/feed.js';
+import type { Scope } from '../domain/watch/scope.js';
 import type { SavedLogFormat } from '../infra/files/saved-log.js';
 import type { CloudVariables, Variables } from '../infra/process/environment.js';
 import type { CloudLocation } from '../infra/store/cloud-store.js';
@@ -56,6 +58,11 @@ export interface Cloud {
    * empty. It writes nothing, and throws a `UserError` if it cannot tell.
    */
   readStateLock(request: Omit<StateRequest, 'bytes'>, signal: AbortSignal): Promise<string | undefined>;
+  /**
+   * The cloud's own inventories of the places that a scope names. `indexed` are the feeds of the state's resources, in
+   * every cloud. It calls nothing if the scope names no place here, and throws a `UserError` if it cannot sign in.
+   */
+  inventoriesOf?(scope: Scope, indexed: string[], signal?: AbortSignal): Promise<PlaceInventory[]>;
   /** The key under which a state's index would have a listed resource. */
   keyOf(id: string): string;
   /** For `doctor`. Throws a `UserError` that gives the fix. */

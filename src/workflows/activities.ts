@@ -55,6 +55,7 @@ const OPTIONS: Record<keyof Activities, ActivityOptions> = {
   triage: LONG,
   lookAgain: LONG,
   prune: LONG,
+  listScopes: LONG,
   loadCheckpoint: RETRIED_FOR_EVER,
   saveCheckpoint: RETRIED_FOR_EVER,
   recordLostCheck: RETRIED_FOR_EVER,

@@ -9,6 +9,7 @@ export const DRIFT_WORKFLOW = 'drift';
 export const TICK_WORKFLOW = 'driftTick';
 export const WATCH_WORKFLOW = 'driftWatch';
 export const NOTIFY_WORKFLOW = 'driftNotify';
+export const INVENTORY_WORKFLOW = 'driftInventory';
 export const PRUNE_WORKFLOW = 'driftPrune';
 
 /** The `staticSummary` of each kind of run. */
@@ -18,6 +19,7 @@ export const RUN_SUMMARIES = {
   wake: (environment: string) => `Ask for a check of ${environment} when its wait is over`,
   notify: (environment: string, channel: string) => `Deliver the notices of ${environment} to ${channel}`,
   watch: 'Poll the audit logs for changes made outside the code',
+  inventory: "List what exists in the environments' scopes",
   prune: "Remove what has outlived the store's retention",
 };
 
@@ -106,6 +108,10 @@ export function checkStartOptions(
       value,
     })) as SearchAttributePair[],
   };
+}
+
+export function inventoryIdOf(taskQueue: string): string {
+  return `drift-inventory/${taskQueue}`;
 }
 
 export function notifyIdOf(environment: string, channel: string): string {

@@ -1,2 +1,2 @@
 export { drift } from './drift.js';
-export { driftNotify, driftPrune, driftTick, driftWatch } from './supporting.js';
+export { driftInventory, driftNotify, driftPrune, driftTick, driftWatch } from './supporting.js';

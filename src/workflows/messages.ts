@@ -62,3 +62,6 @@ export const MESSAGES: { [Name in MessageName]: Definitions<Name> } = {
   verify: { signal: verifySignal, update: verifyUpdate, description: 'Plan now, after a merge or an apply' },
   tick: { signal: tickSignal, update: tickUpdate, description: 'Plan once the pipeline is quiet, as a Schedule asks' },
 };
+
+/** Gives `driftInventory` the environments whose scopes to list. */
+export const listSignal = defineSignal<[string[]]>('list');

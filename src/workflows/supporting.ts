@@ -1,7 +1,7 @@
 // The short workflows around `drift`. None of them holds state.
 import { condition, continueAsNew, setHandler, workflowInfo } from '@temporalio/workflow';
 import { activity } from './activities.js';
-import { newsSignal } from './messages.js';
+import { listSignal, newsSignal } from './messages.js';
 
 /** What a Schedule or a wake-up starts. It ends at once, so a reconcile that waits never holds back the next tick. */
 export async function driftTick(environment: string): Promise<void> {
@@ -35,6 +35,19 @@ export async function driftNotify(environment: string, channel: string): Promise
     if (wait) await condition(() => signals !== seen, wait, { summary: `Wait before delivering to ${channel} again` });
   }
   await continueAsNew<typeof driftNotify>(environment, channel);
+}
+
+/** Lists the scopes of the environments that it is sent, and ends. Requests that arrive meanwhile share the next round. */
+export async function driftInventory(): Promise<void> {
+  const wanted = new Set<string>();
+  setHandler(listSignal, (environments) => {
+    for (const environment of environments) wanted.add(environment);
+  });
+  while (wanted.size) {
+    const environments = [...wanted];
+    wanted.clear();
+    await activity('listScopes', "Read the clouds' inventories")(environments);
+  }
 }
 
 /** Applies the store's retention, once a day for all workers. */

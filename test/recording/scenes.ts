@@ -24,6 +24,13 @@ export function scenesOn(stack: Stack): Record<string, (name: string) => Promise
   const caller = ['--caller', 'the clean-up job'];
 
   return {
+    async inventory(name) {
+      await stack.azure.put('oncall', groupOf(name), { location: 'centralus' });
+      await applied(name, { 'main.tf': data('app', 1) }, { scope: { resourceGroups: [`rg-${name}`] }, watch: false });
+      await stack.check(name);
+      await stack.json('unmanaged', name);
+    },
+
     async azure(name) {
       const actionGroup = { id: inGroupOf('ops', 'Insights/actionGroups/oncall') };
       const emailReceivers = [{ name: 'oncall', emailAddress: 'oncall@example.com', status: 'Enabled' }];

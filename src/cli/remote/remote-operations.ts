@@ -4,6 +4,7 @@ import type { Reply } from '../../domain/cases/decisions.js';
 import { parseMessage, type MessageName, type Messages } from '../../domain/cases/messages.js';
 import type { Values } from '../../domain/cases/overrides.js';
 import type { TypedFilter } from '../../domain/cases/selection.js';
+import { environmentUrl, withQuery } from '../../domain/console-paths.js';
 import { UserError } from '../../domain/errors.js';
 import type { Report } from '../../domain/findings/report.js';
 import { shellCommand } from '../../domain/text.js';
@@ -15,9 +16,11 @@ import type { CaseView } from '../../operator/case-view.js';
 import type { CheckProgress, Depth } from '../../operator/check.js';
 import type { Inbox } from '../../operator/inbox.js';
 import type { Configured, Operations } from '../../operator/operations.js';
+import type { ImportPick, PickResult } from '../../operator/picks.js';
 import type { RollbackView } from '../../operator/rollback.js';
 import type { FleetStatus, OperatorStatus } from '../../operator/status.js';
 import type { StoredEvidence } from '../../operator/stored-evidence.js';
+import type { UnmanagedView } from '../../operator/unmanaged.js';
 import { actorName } from '../options.js';
 import { NoAnswer, type ConsoleClient } from './console-client.js';
 
@@ -148,6 +151,30 @@ export class RemoteOperations implements Operations {
       if (!(error instanceof NoAnswer)) throw error;
       throw new UserError(`${error.message}\nIt is not known which cases were recorded. It is safe to send it again.`);
     }
+  }
+
+  unmanaged(environment?: string): Promise<UnmanagedView> {
+    return this.console.request({ path: withQuery('/api/unmanaged', { environment }) });
+  }
+
+  async requestListing(environments: string[]): Promise<string[]> {
+    const request = { path: '/api/unmanaged/listing', body: JSON.stringify({ environments }) };
+    return (await this.console.request<{ environments: string[] }>(request)).environments;
+  }
+
+  async isListing(environment?: string): Promise<boolean> {
+    const path = withQuery('/api/unmanaged/listing', { environment });
+    return (await this.console.request<{ isListing: boolean }>({ path })).isListing;
+  }
+
+  pickImports(environment: string, pick: ImportPick, actor: string): Promise<PickResult> {
+    const request = { path: `/api${environmentUrl(environment)}/picks`, body: JSON.stringify({ ...pick, actor }) };
+    return this.console.request<PickResult>(request).catch((error: unknown) => {
+      if (!(error instanceof NoAnswer)) throw error;
+      throw new UserError(
+        `${error.message}\nIt is not known whether the pick was recorded. It is safe to send it again.`,
+      );
+    });
   }
 
   private read<T>(view: string, query: Record<string, string> = {}): Promise<T> {

@@ -7,7 +7,7 @@ import { plainly } from './plain-words.js';
 
 export interface Frame {
   title: string;
-  section?: 'Fleet' | 'Inbox' | 'History';
+  section?: 'Fleet' | 'Inbox' | 'Unmanaged' | 'History';
   /** The breadcrumb links. */
   trail?: [text: string, url: string][];
   /** Whether the page updates itself. It polls `closely` while a check or a fix is running. */
@@ -39,7 +39,7 @@ function topBar(visit: Visit | undefined, { section }: Frame): Html {
     <a class="skip" href="#main">Skip to the content</a>
     <div class="wrap">
       <a class="brand" href="/"><img src="/assets/icon.svg" alt="" width="24" height="24" /><span>driftwarden</span></a>
-      ${visit && html`<nav aria-label="Main">${item('Fleet', '/')}${item('Inbox', '/inbox')}${item('History', '/history')}</nav>`}
+      ${visit && html`<nav aria-label="Main">${item('Fleet', '/')}${item('Inbox', '/inbox')}${item('Unmanaged', '/unmanaged')}${item('History', '/history')}</nav>`}
       <button type="button" class="plain-button" id="theme" aria-label="Switch between light and dark">
         ${icon('theme')}
       </button>

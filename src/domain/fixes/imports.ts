@@ -1,9 +1,11 @@
+import { deciderText, type Decider } from '../cases/deciders.js';
 import type { StateAddress } from '../estate/facts.js';
 import type { Fleet } from '../estate/resource-index.js';
 import type { NamedResource } from '../estate/tracked.js';
 import { findingKey, type EnrichedFinding } from '../findings/finding.js';
 import type { MemberRules } from '../members/member.js';
 import type { ComparisonIndex } from '../plan/comparison.js';
+import type { Instant } from '../time.js';
 import type { Probed } from '../watch/feed.js';
 import type { ImportTarget } from './draft.js';
 
@@ -42,7 +44,7 @@ export function withImportsOf(
   );
 }
 
-/** One live resource that an adoption leaves for a case of its own to import. Nothing in it is secret. */
+/** One live resource that an adoption leaves, or a person picks, for a case of its own to import. Nothing in it is secret. */
 export interface PendingImport extends Probed, Pick<ImportTarget, 'importId' | 'label'> {
   /** For an untracked child: the orphan that it is inside, by finding key. */
   inside?: string;
@@ -51,12 +53,21 @@ export interface PendingImport extends Probed, Pick<ImportTarget, 'importId' | '
   ended?: 'imported' | 'gone' | 'unwatched';
 }
 
+/** A person's choice from the list of unmanaged resources. It opens a case, and approves nothing. */
+interface Picked extends Decider {
+  /** Its id. */
+  pick: string;
+  at: Instant;
+  /** Some state could not be ruled out at the time. */
+  isInDoubt: boolean;
+}
+
 /**
- * The resources that one adoption leaves for one environment to import. The list is saved with the fix, and its import
- * case opens only once that is safe.
+ * The resources that one adoption or one pick leaves for one environment to import. An adoption's list is saved with
+ * its fix, and its import case opens only once that is safe.
  */
 export interface PendingImports {
-  from: NonNullable<EnrichedFinding['leftBy']>;
+  from: NonNullable<EnrichedFinding['leftBy']> | Picked;
   items: PendingImport[];
 }
 
@@ -65,14 +76,23 @@ export function holdersOf(fleet: Fleet, key: string): StateAddress[] {
   return [...fleet.managersOf(key), ...fleet.claimantsOf(key)];
 }
 
+function originOf(inside: string | undefined, from: PendingImports['from']): string {
+  if ('pick' in from) {
+    const doubt = from.isInDoubt
+      ? '; not everything had been checked then, so make sure that no other state has it'
+      : '';
+    return `it is live and in no environment's state, and ${deciderText(from)} picked it for import at ${from.at}${doubt}`;
+  }
+  return inside
+    ? `it is inside ${inside}, which case ${from.case} adopted, and in no environment's state`
+    : `${from.environment} let it go in case ${from.case}, for this environment to take`;
+}
+
 export function pendingImportFinding(
   { id, type, name, inside }: PendingImport,
   from: PendingImports['from'],
   isImporting: boolean,
 ): EnrichedFinding {
-  const origin = inside
-    ? `it is inside ${inside}, which case ${from.case} adopted, and in no environment's state`
-    : `${from.environment} let it go in case ${from.case}, for this environment to take`;
   return {
     address: id,
     type,
@@ -82,8 +102,8 @@ export function pendingImportFinding(
     attributes: [],
     follows: [],
     identity: { id, name },
-    note: isImporting ? 'an import of it is merged, and waits for an apply' : origin,
-    leftBy: from,
+    note: isImporting ? 'an import of it is merged, and waits for an apply' : originOf(inside, from),
+    ...('pick' in from ? { pick: from.pick } : { leftBy: from }),
     caller: null,
     untracked: [],
   };

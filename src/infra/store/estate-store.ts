@@ -1,5 +1,6 @@
 import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
 import type { IndexSet, ResourceIndex } from '../../domain/estate/resource-index.js';
+import type { ScopeListings, StoredListing } from '../../domain/estate/scope-listing.js';
 import type { PendingImports } from '../../domain/fixes/imports.js';
 import type { PriceCache } from '../../domain/price/price-list.js';
 import { instant } from '../../domain/time.js';
@@ -81,7 +82,28 @@ export class EstateStore {
     return result;
   }
 
-  /** What adoptions have left for an environment to import, by store key. The store's folder for them is `bequests/`. */
+  scopeListings(environment: string): Promise<ScopeListings | undefined> {
+    return this.documents.read(`environments/${environment}/listings.json`);
+  }
+
+  saveScopeListings(environment: string, listings: ScopeListings): Promise<void> {
+    return this.documents.write(`environments/${environment}/listings.json`, listings);
+  }
+
+  listing(name: string): Promise<StoredListing | undefined> {
+    return this.documents.read(`inventories/${name}.json`);
+  }
+
+  saveListing(name: string, listing: StoredListing): Promise<void> {
+    return this.documents.write(`inventories/${name}.json`, listing);
+  }
+
+  /** The environments for which anything has been left or picked to import. */
+  importers(): Promise<string[]> {
+    return this.blobs.list('bequests');
+  }
+
+  /** What adoptions and picks have left for an environment to import, by store key. The store's folder for them is `bequests/`. */
   async pendingImports(importer: string): Promise<Map<string, PendingImports>> {
     const found = new Map<string, PendingImports>();
     for (const name of await this.blobs.list(`bequests/${importer}`)) {
@@ -92,7 +114,7 @@ export class EstateStore {
   }
 
   async savePendingImports(importer: string, pending: PendingImports): Promise<string> {
-    const key = `bequests/${importer}/${pending.from.case}.json`;
+    const key = `bequests/${importer}/${'pick' in pending.from ? pending.from.pick : pending.from.case}.json`;
     await this.documents.write(key, pending);
     return key;
   }

@@ -19,6 +19,8 @@ const OF_AN_ATTEMPT =
   'That attempt at a fix cannot be shown or published. Restore it from a backup, or delete it after a check has planned the fix again.';
 const OF_THE_RECORD =
   'That part of the record cannot be shown, and nothing else is held up. Restore it from a backup, or delete it.';
+const OF_A_LISTING =
+  'The unmanaged resources are not checked. The next listing writes it again. You can also delete it.';
 const OF_AN_ENDING =
   'It cannot be shown, and retention skips this environment. Restore it from a backup, or delete it.';
 
@@ -122,8 +124,10 @@ export const KINDS: Kind[] = [
     path: 'bequests/*/*.json',
     shape: shapes.PENDING_IMPORTS,
     advice:
-      'Checks are unknown. Restore it from a backup. If you delete it, what that adoption left to import is no longer reported.',
+      'Checks are unknown. Restore it from a backup. If you delete it, what that adoption or pick left to import is no longer reported.',
   },
+  { path: 'environments/*/listings.json', shape: shapes.SCOPE_LISTINGS, advice: OF_A_LISTING },
+  { path: 'inventories/*.json', shape: shapes.LISTING, advice: OF_A_LISTING },
   {
     path: 'indexes/*',
     shape: shapes.INDEX,

@@ -45,6 +45,7 @@ export class Retention {
   ): Promise<PrunedStore> {
     const batches = [
       await this.olderThan('prices', now - periods.caches),
+      await this.olderThan('inventories', now - periods.caches),
       // The index of the audit logs is a cache, and holds secrets as a raw plan does.
       await this.olderThan(LOGS, now - Math.min(periods.caches, periods.plans, periods.checks)),
       await this.olderThan(PUSHED, now - Math.min(PUSHED_KEPT_FOR, periods.plans, periods.checks)),

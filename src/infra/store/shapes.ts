@@ -3,6 +3,7 @@ import type { Case, EndedReconcile } from '../../domain/cases/case.js';
 import type { JournalEntry } from '../../domain/cases/journal.js';
 import type { EnvironmentState } from '../../domain/cases/state.js';
 import type { ResourceIndex } from '../../domain/estate/resource-index.js';
+import type { ScopeListings, StoredListing } from '../../domain/estate/scope-listing.js';
 import type { Finding } from '../../domain/findings/finding.js';
 import type { CheckReport } from '../../domain/findings/report.js';
 import type { Fix } from '../../domain/fixes/fix.js';
@@ -338,7 +339,38 @@ export const FEED = shapeOf<Feed>()(() =>
 );
 
 export const PENDING_IMPORTS = shapeOf<PendingImports>()(() =>
-  z.object({ from: z.object({ case: text }), items: listOf({ key: text }) }),
+  z.object({
+    from: z.union([z.object({ case: text }), z.object({ pick: text, actor: text })]),
+    items: listOf({ key: text }),
+  }),
+);
+
+export const SCOPE_LISTINGS = shapeOf<ScopeListings>()(() =>
+  z.object({ listedAt: text, places: text, listings: texts, problems: texts }),
+);
+
+export const LISTING = shapeOf<StoredListing>()(() =>
+  z.object({
+    label: text,
+    feed: text,
+    scopeList: text,
+    source: text,
+    listedAt: text,
+    gaps: texts,
+    problems: texts,
+    isCut: z.boolean(),
+    onlyPlaces: texts.optional(),
+    resources: listOf({
+      id: text,
+      key: text,
+      type: text,
+      name: text,
+      place: z.object({ list: text, name: text }),
+      hashes: texts,
+      target: text,
+      apart: z.object({ as: text, why: text }).optional(),
+    }),
+  }),
 );
 
 export const ROOTS = shapeOf<RootList>()(() =>

@@ -130,5 +130,5 @@ export function members(stored: MemberMemory): MemberMemory {
 
 /** Format 1 had no undeclared members. */
 export function index(stored: ResourceIndex): ResourceIndex {
-  return withMissing(stored, { undeclared: [] });
+  return withMissing(stored, { undeclared: [], version: 2 });
 }

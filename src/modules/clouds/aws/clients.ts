@@ -12,7 +12,18 @@ export type Credentials = Awaited<ReturnType<ReturnType<typeof fromTokenFile>>>;
 type Provider = () => Promise<Credentials>;
 
 /** A service's name as it is written in `AWS_ENDPOINT_URL_<service>`. */
-type AwsService = 'CLOUDTRAIL' | 'STS' | 'IAM' | 'DYNAMODB' | 'EC2' | 'S3' | 'ECR' | 'ROUTE_53' | 'PRICING';
+type AwsService =
+  | 'CLOUDTRAIL'
+  | 'STS'
+  | 'IAM'
+  | 'DYNAMODB'
+  | 'EC2'
+  | 'S3'
+  | 'ECR'
+  | 'ROUTE_53'
+  | 'PRICING'
+  | 'RESOURCE_EXPLORER_2'
+  | 'RESOURCE_GROUPS_TAGGING_API';
 
 export interface ClientSettings {
   region: string;

@@ -10,6 +10,7 @@ import { examineAwsIdentity } from './identity/identity.js';
 import { isAwsResource, nameAwsResources } from './inventory/names.js';
 import { listAwsMembers } from './members/list.js';
 import { AwsPriceList } from './prices/list.js';
+import { awsScope } from './settings.js';
 
 export function awsCloud(clients: AwsClients, turns: Turns, logDelay: number, logs?: LogIndex): Cloud {
   const { trail } = clients;
@@ -37,6 +38,10 @@ export function awsCloud(clients: AwsClients, turns: Turns, logDelay: number, lo
     },
     readStateStart: async (...args) => (await import('./storage/state-object.js')).readStateObject(clients, ...args),
     readStateLock: async (...args) => (await import('./storage/state-object.js')).readLockRecord(clients, ...args),
+    async inventoriesOf(scope, indexed, signal) {
+      if (awsScope.read(scope).regions.length === 0) return [];
+      return (await import('./inventory/account.js')).awsInventories(clients, scope, indexed, signal);
+    },
     keyOf: (id) => id,
     async describeLogAccess() {
       const answers = await lookups.describeAccess();

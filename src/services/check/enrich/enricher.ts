@@ -1,6 +1,12 @@
 import { messageOf } from '../../../domain/errors.js';
 import type { Origin } from '../../../domain/estate/facts.js';
-import { Fleet, indexOf, type IndexSet, type ResourceIndex } from '../../../domain/estate/resource-index.js';
+import {
+  Fleet,
+  INDEX_VERSION,
+  indexOf,
+  type IndexSet,
+  type ResourceIndex,
+} from '../../../domain/estate/resource-index.js';
 import type { NamedResource } from '../../../domain/estate/tracked.js';
 import { findingKey, type EnrichedFinding } from '../../../domain/findings/finding.js';
 import type { Report } from '../../../domain/findings/report.js';
@@ -27,9 +33,6 @@ type Enriched = { report: Report } & Pick<
   PlanFacts,
   'marks' | 'cleared' | 'targets' | 'members' | 'losses' | 'isOtherState'
 >;
-
-/** Part of an index's fingerprint. Raise it when an index gains keys, so that every index is rebuilt. */
-const INDEX_VERSION = 2;
 
 const keysOf = (candidates: UnmanagedCandidate[]): Set<string> =>
   new Set(candidates.flatMap((candidate) => ('key' in candidate ? candidate.key : [])));
@@ -177,9 +180,10 @@ export class FindingEnricher {
     return this.indexes.byEnvironment.get(this.context.environment.name);
   }
 
-  private buildIndex(resources: NamedResource[], { index, redactor }: Analysis): ResourceIndex {
+  private buildIndex(resources: NamedResource[], { index, redactor, report }: Analysis): ResourceIndex {
     const { environment, keyedHash } = this.context;
-    return indexOf({ environment: environment.name, fingerprint: this.fingerprint }, resources, {
+    const isPartial = report.coverage.shortCircuited.length > 0 || undefined;
+    return indexOf({ environment: environment.name, fingerprint: this.fingerprint, isPartial }, resources, {
       keyedHash,
       address: index.shown,
       text: (text) => redactor.text(text),

@@ -5,10 +5,11 @@ import type { Environment } from '../../../../ports/environment.js';
 import type { CloudPolicy, PolicyDocument, PolicyWriter, RootNeeds } from '../../../../ports/policy.js';
 import type { SignInSettings } from '../../../../ports/root.js';
 import { partitionOf } from '../audit/resource-match.js';
-import { awsIdentity, awsSettings } from '../settings.js';
+import { awsIdentity, awsScope, awsSettings } from '../settings.js';
 import {
   allow,
   encryptionStatements,
+  inventoryStatements,
   readerStatements,
   readsData,
   refreshStatements,
@@ -157,6 +158,7 @@ async function write(needs: RootNeeds, environment: Environment, variables: Vari
     if (trail.roleArn && !roles.statements.has(trail.roleArn)) roles.statements.set(trail.roleArn, []);
     roles.grant(trail.roleArn ?? reader, trailStatements(trail.url, placeOf(reader).partition, accounts));
   }
+  if (awsScope.read(environment.scope).regions.length) roles.grant(readerRole ?? planRole, await inventoryStatements());
 
   const holdingData = used.filter((type) => actionsOf([type]).some(readsData));
   const notes = [

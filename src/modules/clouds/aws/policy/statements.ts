@@ -95,6 +95,12 @@ export async function readerStatements(refreshActions: string[]): Promise<Statem
   );
 }
 
+/** What it takes to list the unmanaged resources of a `scope`. */
+export async function inventoryStatements(): Promise<Statement[]> {
+  const shipped = ShippedPolicy.parse(JSON.parse(await readFile(packageFile('policies/aws/unmanaged.json'), 'utf8')));
+  return shipped.Statement.flatMap(({ Sid, Action }) => allow(Sid, Action, ['*']));
+}
+
 /** A key is named by its ARN, its id or an alias. IAM takes an alias only as a condition. */
 function keyStatements(Sid: string, actions: string[], key: string, region: string, place: Place): Statement[] {
   const arn = key.startsWith('arn:')
