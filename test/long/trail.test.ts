@@ -140,6 +140,15 @@ test.each([
   expect(await callersOf([deletion()])).toEqual([expect.stringMatching(`not checked: .*${why}`)]);
 });
 
+test('a workload that writes to the resource all day hides neither its editor nor a write from the watch', async () => {
+  const streams = Array.from({ length: 20_100 }, () => event(10, 'app', 'logs', retention().beside));
+  await deliver([...streams, made(50, 'a', retention())]);
+  const opened = open();
+  expect(await callersOf([retention()], ago(22), opened)).toEqual(['a']);
+  const { writes } = await opened.feeds.read(feedOf(ACCOUNT, region), { from: ago(55), to: instant(Date.now()) });
+  expect(writes.map(({ event }) => event.name)).toEqual(['PutRetentionPolicy']);
+});
+
 test('LookupEvents makes up for a trail that is not there', async () => {
   cloud.trail.denied = false;
   byHand('oncall', retention(), retention().make);

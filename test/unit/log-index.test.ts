@@ -84,6 +84,18 @@ test("an event is found in the next day's folder, and a poll is given one that c
   expect((await read(source, { window, withLate: true })).found).toEqual(['yesterday']);
 });
 
+test('more entries than fit in memory are a gap, and never a part of the answer', async () => {
+  const source = new Source();
+  const entries = Array.from({ length: 20_001 }, (_, id) => ({
+    id: String(id),
+    time: '2020-01-02T11:00:00.000Z',
+    record: id,
+  }));
+  source.deliver(10, {}, { content: () => ({ entries }) });
+  const answer = await read(source);
+  expect([answer.found, spansOf(answer)]).toEqual([[], [[100, 0]]]);
+});
+
 test('a name is looked for as text, in any case', async () => {
   const source = new Source();
   source.deliver(10, { 'Role/A+"b"': 12, 'role/aa"b"': 13 });

@@ -10,7 +10,7 @@ const INSTANT_LENGTH = '2000-01-01T00:00:00.000Z'.length;
 const CHUNK_BYTES = 1024 * 1024;
 
 /** The most entries that one query holds in memory. */
-export const MOST_FOUND = 50_000;
+export const MOST_FOUND = 20_000;
 
 /** The two times come first, so that a line outside a window is never parsed. */
 export function lineOf({ id, time, record }: LogEntry, deliveredAt: Instant): string {

@@ -24,9 +24,11 @@ import { cloudTrailReading, mentionsIn, type Limits } from './reading.js';
 import { ResourceMatch } from './resource-match.js';
 import type { TrailBucket } from './trail-bucket.js';
 import { HAS_REGIONAL_WRITES, HAS_WRITES } from './trail-file.js';
+import { toWatchedWrite } from './watched-write.js';
 
 /** A quiet region has many silences. The nearest are looked up together. */
 const MOST_SPANS_LOOKED_UP = 4;
+const MOST_LEADS_KEPT = 2000;
 
 /** Time that the trail does not cover, as `LookupEvents` gave it. */
 type Span = Uncovered & RegionReading;
@@ -44,6 +46,34 @@ interface Place {
 /** CloudTrail leaves out a request of more than 100 KB. */
 const isOmitted = ({ record, request }: CloudTrailEvent): boolean =>
   [record.omitted, field(request, 'omitted')].some((omitted) => omitted === true || omitted === 'true');
+
+/**
+ * Selects the writes that mention a resource. A workload may mention one all day, as when it creates log streams. Such
+ * calls explain nothing and only serve as leads, so a few are enough.
+ */
+function selectionFor(matches: ResourceMatch[]): Pick<LogQuery<CloudTrailEvent>, 'mentioning' | 'select'> {
+  const names = new Set(matches.flatMap((match) => match.names.map((name) => name.toLowerCase())));
+  const needs = matches.map((match) => ({ service: match.service, calls: eventNamesFor(match) }));
+  const isNeeded = ({ service, operation }: CloudTrailEvent): boolean =>
+    needs.some((need) => need.service === service && (need.calls?.some((call) => call.startsWith(operation)) ?? true));
+  let leads = 0;
+  return {
+    mentioning: [...names, 'omitted'],
+    select(record) {
+      const event = parseEvent(record);
+      if (!event || !(isOmitted(event) || mentionsIn(event).some((name) => names.has(name.toLowerCase()))))
+        return undefined;
+      return isNeeded(event) || ++leads <= MOST_LEADS_KEPT ? { ...event, unordered: true } : undefined;
+    },
+  };
+}
+
+/** The watch remembers each event that it is given, so it is not given those that it would do nothing about. */
+function selectWatched(record: Json): CloudTrailEvent | undefined {
+  const event = parseEvent(record);
+  const write = event && toWatchedWrite(event);
+  return write && write.targets.length + write.deletes.length > 0 ? event : undefined;
+}
 
 /** A write that was not read may have undone any earlier one, so no earlier one counts. */
 function limitsIn({ unnamed, spans, pending }: Place, match: ResourceMatch): Limits {
@@ -143,7 +173,7 @@ export class TrailLog implements AuditLog {
     const { account } = await this.clients.caller(signal, region);
     const feed = feedOf(account, region);
     const { found, uncovered, pendingFrom, marks } = await this.query(
-      { feed, window, withLate: true, select: parseEvent },
+      { feed, window, withLate: true, select: selectWatched },
       signal,
     );
     const isOverdue = pendingFrom !== undefined && pendingFrom < later(window.to, -this.settings.delay);
@@ -179,15 +209,10 @@ export class TrailLog implements AuditLog {
     signal?: AbortSignal,
   ): Promise<Place> {
     const [, account = '', region = ''] = feed.split('.');
-    const names = new Set(matches.flatMap((match) => match.names.map((name) => name.toLowerCase())));
-    const select = (record: Json): CloudTrailEvent | undefined => {
-      const event = parseEvent(record);
-      return event && (isOmitted(event) || mentionsIn(event).some((name) => names.has(name.toLowerCase())))
-        ? { ...event, unordered: true }
-        : undefined;
-    };
-    const mentioning = [...names, 'omitted'];
-    const { found, uncovered, pendingFrom, marks } = await this.query({ feed, window, mentioning, select }, signal);
+    const { found, uncovered, pendingFrom, marks } = await this.query(
+      { feed, window, ...selectionFor(matches) },
+      signal,
+    );
 
     const lookUp = async (span: Uncovered, own: ResourceMatch[]): Promise<Span> => {
       const { events, gapOf } =
