@@ -133,10 +133,11 @@ try {
   const never = `0 0 1 ${((new Date().getUTCMonth() + 6) % 12) + 1} *`;
   const usual = { engine: 'terraform', repo: './infra', schedule: never, owner: 'team', identity };
   cluster.configure({
-    // The log is read again five times within logDelay, so the default would make the last step take four minutes.
-    defaults: { ...usual, logDelay: '5m', aws: { eventQueue: QUEUE } },
+    // logDelay and watchInterval are shortened only so that the last steps, which wait for the log, take less time.
+    defaults: { ...usual, logDelay: '3m', aws: { eventQueue: QUEUE } },
     environments: Object.fromEntries(all.map((name) => [name, { directory: name }])),
     principals: { pipeline: ['ci-apply'] },
+    watchInterval: '30s',
   });
   const onWorker = { ...cloud.variables('worker'), ...mirror };
   const workers = [await cluster.startWorker(onWorker), await cluster.startWorker(onWorker)];
@@ -159,6 +160,15 @@ try {
     const { Attributes } = await sqs.send(new GetQueueAttributesCommand({ QueueUrl: QUEUE, AttributeNames: ['All'] }));
     return Attributes?.ApproximateNumberOfMessages === '0' && Attributes.ApproximateNumberOfMessagesNotVisible === '0';
   };
+
+  const keys = Array.from({ length: BURST }, (_, index) => `Burst${index}`);
+  for (const key of keys) await tag('burst', 'oncall', key);
+  const hasAll = async (): Promise<boolean> => {
+    const explained = (await callersOf('burst')).flatMap((caller) => caller?.explains ?? []);
+    return keys.every((key) => explained.some((path) => path.endsWith(key)));
+  };
+  await until('the last edit of the burst', hasAll, PATIENCE);
+  require(requestsFor('burst') <= 2, `${BURST} edits in a row asked for ${requestsFor('burst')} checks`);
 
   for (const [index, name] of names.entries()) {
     const [call, edit] = EDITS[index % EDITS.length] ?? [];
@@ -189,16 +199,7 @@ try {
     require(callers.length > 0 && isRight, `the case names ${wanted} from the pushed event`);
   }
 
-  const keys = Array.from({ length: BURST }, (_, index) => `Burst${index}`);
-  for (const key of keys) await tag('burst', 'oncall', key);
-  const hasAll = async (): Promise<boolean> => {
-    const explained = (await callersOf('burst')).flatMap((caller) => caller?.explains ?? []);
-    return keys.every((key) => explained.some((path) => path.endsWith(key)));
-  };
-  await until('the last edit of the burst', hasAll, PATIENCE);
   await until('an empty queue', isQueueEmpty, PATIENCE);
-  require(requestsFor('burst') <= 2, `${BURST} edits in a row asked for ${requestsFor('burst')} checks`);
-
   const asked = all.map(requestsFor).join();
   cloud.trail.delay = 0;
   const deliveredAt = new Date().toISOString();

@@ -30,6 +30,7 @@ import { PlanSlots } from './services/check/plan-slots.js';
 import { BranchWatch } from './services/fix/branch-watch.js';
 import { refreshRoots } from './services/roots.js';
 import { ScheduleSync } from './services/schedules.js';
+import { listenForWrites } from './services/watch/listen.js';
 import { planQueuesOf } from './workflows/contracts.js';
 
 const CONFIG_POLL = SECOND;
@@ -174,7 +175,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   });
 
   const sharing = { blobs: store.blobs, warn: logger.warn.bind(logger) };
-  const activities = createActivities({
+  const dependencies = {
     config: () => live.current(),
     store,
     client,
@@ -188,7 +189,8 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
     describeIssue,
     listsOf,
     planSlots: new PlanSlots(config, sharing),
-  });
+  };
+  const activities = createActivities(dependencies);
   const common = {
     connection,
     namespace: target.namespace,
@@ -233,12 +235,13 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   const forBranches = { config: () => live.current(), store, client, log: logger, parentEnv: process.env };
   void keepWatchingBranches(new BranchWatch(forBranches, queues, untilEnd.signal), untilEnd.signal);
   void keepFailingLostAttempts(live, client, untilEnd);
+  const listening = listenForWrites({ ...dependencies, log: logger }, queues, untilEnd.signal);
   const runs = workers.map((worker) => worker.runUntil(following));
   try {
     await Promise.all(runs);
   } finally {
     failure.abort();
-    await Promise.allSettled(runs);
+    await Promise.allSettled([...runs, listening]);
     await Promise.all([connection.close(), client.connection.close()]);
   }
 }
