@@ -34,6 +34,7 @@ import { openCheckout, readMuter } from '../services/check/work-folder.js';
 import { withinTimeout, type Job } from '../services/job.js';
 import { examineRoutes, listOwners } from '../services/notify/routing.js';
 import { loadExpanded } from '../services/roots.js';
+import { LogLoad } from './log-load.js';
 import { Operator } from './operator.js';
 
 const PARALLEL_ENVIRONMENTS = 4;
@@ -180,6 +181,7 @@ async function examineInventories(
 /** Returns whether a check would go on to plan with this identity. */
 async function examineClouds(
   exam: Examination,
+  { logLoad, signal }: Survey,
   environment: Environment,
   root: PreparedRoot,
   redactor: Redactor,
@@ -208,7 +210,9 @@ async function examineClouds(
       mayPlan = false;
       continue;
     }
-    await exam.attempt('audit log', [`identity.${cloud.name}`], () => cloud.describeLogAccess());
+    if (!(await exam.attempt('audit log', [`identity.${cloud.name}`], () => cloud.describeLogAccess()))) continue;
+    for (const warning of await logLoad.warningsFor(environment, cloud, signal))
+      exam.note('audit log', 'warning', redactor.text(warning));
     await examineInventories(exam, cloud, environment, redactor);
   }
   if (used.length === 0 || environment.principals.pipeline.length) return mayPlan;
@@ -254,6 +258,7 @@ interface Survey extends DoctorRequest {
   config: Config;
   /** The first environment that was seen to use each state. */
   states: Map<string, string>;
+  logLoad: LogLoad;
 }
 
 async function examinePlan(exam: Examination, session: EngineSession): Promise<void> {
@@ -310,7 +315,7 @@ async function examineEnvironment(
     else exam.fail('state', `${sharer} uses the same state.`, ['backendConfig', 'backendConfigFiles', 'workspace']);
     step = 'noise rules';
     await readMuter(folder, environment.directory, instant(Date.now()));
-    const mayPlan = await examineClouds(exam, environment, root, new Redactor(session.secrets));
+    const mayPlan = await examineClouds(exam, survey, environment, root, new Redactor(session.secrets));
     step = 'plan';
     if (survey.plan && mayPlan) await examinePlan(exam, session);
   } catch (thrown) {
@@ -426,6 +431,8 @@ export async function doctor(request: DoctorRequest, tell: (diagnosis: Diagnosis
   );
   await examineTemporal(exam, config);
   await examineEventQueues(exam, config, environments, request.signal);
-  await examineAll(exam, { ...request, config, states: new Map() }, environments);
+  const isStoreSound = exam.found.some(({ check, result }) => check === 'store' && result === 'ok');
+  const logLoad = new LogLoad(isStoreSound ? await openStore(config).estate.feeds() : [], config.watchInterval);
+  await examineAll(exam, { ...request, config, states: new Map(), logLoad }, environments);
   return exam.found;
 }

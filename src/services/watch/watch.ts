@@ -2,6 +2,7 @@ import { findOwnTaskQueue } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
 import { CLOCK_MARGIN } from '../../domain/attribution/attribute.js';
 import type { LogWindow } from '../../domain/attribution/audit-log.js';
+import { TOO_BUSY } from '../../domain/attribution/log-rate.js';
 import { messageOf } from '../../domain/errors.js';
 import { Fleet, type ResourceIndex } from '../../domain/estate/resource-index.js';
 import { groupBy } from '../../domain/lists.js';
@@ -115,7 +116,7 @@ function applyNews(
     dismissUnconfirmed(feed, watchers, window);
     return;
   }
-  feed.problem = 'the log had more than one poll reads, so its environments are checked once an hour instead';
+  feed.problem = TOO_BUSY;
   queueCheckOfAll(feed, 'its log had more than one poll reads', window.to);
 }
 
