@@ -75,6 +75,7 @@ describe("AWS's catalogue", () => {
     'store.json': ['s3:DeleteObject', 's3:PutObject'],
     'state-dynamodb-lock.json': ['dynamodb:DeleteItem', 'dynamodb:PutItem'],
     'state-kms.json': ['kms:Decrypt', 'kms:Encrypt', 'kms:GenerateDataKey'],
+    'event-queue.json': ['sqs:DeleteMessage'],
     'trust.json': ['sts:AssumeRoleWithWebIdentity'],
   };
   async function writesAmong(patterns) {
