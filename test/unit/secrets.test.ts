@@ -64,6 +64,24 @@ test.each([
       resource_changes: [entry('x.a', ['no-op'], { v: JSON.stringify([{ Name: 'DB_PASSWORD', Value: SECRET }]) }, {})],
     },
   ],
+  [
+    'the second item of a list',
+    {
+      resource_changes: [
+        entry(
+          'x.a',
+          ['no-op'],
+          { v: [{ w: 'plain' }, { w: SECRET }] },
+          {},
+          { change: { before_sensitive: { v: [{}, { w: true }] } } },
+        ),
+      ],
+    },
+  ],
+  [
+    'a document that starts with a space',
+    { resource_changes: [entry('x.a', ['no-op'], { v: ` ${JSON.stringify({ token: SECRET })}` }, {})] },
+  ],
   ['its name alone', { resource_changes: [entry('x.a', ['no-op'], { master_password: SECRET }, {})] }],
 ])('a secret known from %s is hidden in an unmarked copy', (_, parts) => {
   const resource_changes = [...(parts['resource_changes'] ?? []), copying(`run --with ${SECRET} --now`)];
@@ -143,6 +161,10 @@ test("a URL's password, other spellings of a pair and a short secret as a key ar
 
 test('a very short secret is hidden only as a whole value', () => {
   expect(new Redactor(['1']).value(['1', '10.0.0.1'])).toEqual(['(sensitive)', '10.0.0.1']);
+});
+
+test('a secret in another script is hidden, and a text that starts with the same low bits is not', () => {
+  expect(new Redactor(['пароль-7']).text('a пароль-7 b ?0@>ль-7')).toBe('a (sensitive) b ?0@>ль-7');
 });
 
 test('no secret survives, however secrets overlap', () => {

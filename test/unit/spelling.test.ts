@@ -1,3 +1,6 @@
+import fc from 'fast-check';
+import { keysOf, keysWhere } from '../../src/domain/json.js';
+import { exactText, isExactly } from '../../src/domain/plan/meaning.js';
 import { FindingOutcomes } from '../../src/domain/proof/outcomes.js';
 import { withAdvice } from '../../src/domain/triage/recommend.js';
 import { CLOUD_RULES } from '../../src/modules/clouds/index.js';
@@ -6,6 +9,24 @@ import { edited, elementsOf, entry, findingOf, opened, planOf, policy, reportOf,
 
 const reportFor = (type, name, code, live, rest = {}) =>
   reportOf(edited(`${type}.a`, { state: { ...rest, [name]: code }, live: { ...rest, [name]: live } }));
+
+test('the quick comparisons agree with the texts and the keys that they spare', () => {
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      { maxDepth: 2 },
+      fc.constantFrom(null, '', 0, '0'),
+      fc.array(tie('value'), { maxLength: 1 }),
+      fc.dictionary(fc.constantFrom('b', 'a', 'constructor'), tie('value'), { maxKeys: 2 }),
+    ),
+  }));
+  const isKept = (key) => key !== 'b';
+  const property = fc.property(value, value, (a, b) => {
+    expect(isExactly(a, b)).toBe(exactText(a) === exactText(b));
+    expect(isExactly(a, JSON.parse(exactText(a)))).toBe(true);
+    expect(keysWhere(a, b, isKept)).toEqual(keysOf(a, b).filter(isKept));
+  });
+  fc.assert(property, { seed: 8, numRuns: 500, examples: [[{ a: null }, { b: null }]] });
+});
 
 const ROLES = '/providers/Microsoft.Authorization/roleDefinitions';
 const READER = 'acdd72a7-3385-48ef-bd42-f606fba81ae7';

@@ -8,10 +8,12 @@ import {
   type Placement,
   type PlacementRequest,
 } from '../../../../domain/provider-code.js';
-import { regionOfFeed } from '../inventory/names.js';
 import { awsScope, awsSettings } from '../settings.js';
 import { arnOf, awsImportId, isEc2Id, isGlobalType } from './ids.js';
 import { importIdInState } from './state-ids.js';
+
+/** A feed is `aws.ACCOUNT.REGION`. */
+const regionOfFeed = (feed: string): string | undefined => feed.split('.')[2];
 
 /** These types configure another resource and have that resource's id or ARN, so nothing should refer to them. */
 const IS_A_SETTING = /^aws_(?!iam_policy$).*_(?:policy|association|attachment|version|rotation)$/;

@@ -12,8 +12,6 @@ export function isAwsResource({ type }: { type: string }): boolean {
 
 export const feedOf = (account: string, region: string): string => `aws.${account}.${region}`;
 
-export const regionOfFeed = (feed: string): string | undefined => feed.split('.')[2];
-
 /** Qualifies a name by its service, because services reuse names such as "app". An empty service matches any. */
 export const mentionKey = (service: string, name: string): string => `${service} ${name}`;
 
