@@ -167,7 +167,7 @@ async function examineInventories(
   const failed = (what: string) => (error: unknown) => {
     warn(`"driftwarden unmanaged" cannot list ${what}: ${messageOf(error)}`);
   };
-  for (const inventory of (await cloud.inventoriesOf?.(scope, []).catch(failed('the scope'))) ?? []) {
+  for (const inventory of (await cloud.inventoriesOf(scope, []).catch(failed('the scope'))) ?? []) {
     const listing = await inventory.list(1).catch(failed(inventory.label));
     if (!listing) continue;
     const unseen = unseenPlaces({ ...inventory, ...listing }, scope);

@@ -62,7 +62,7 @@ export interface Cloud {
    * The cloud's own inventories of the places that a scope names. `indexed` are the feeds of the state's resources, in
    * every cloud. It calls nothing if the scope names no place here, and throws a `UserError` if it cannot sign in.
    */
-  inventoriesOf?(scope: Scope, indexed: string[], signal?: AbortSignal): Promise<PlaceInventory[]>;
+  inventoriesOf(scope: Scope, indexed: string[], signal?: AbortSignal): Promise<PlaceInventory[]>;
   /** The key under which a state's index would have a listed resource. */
   keyOf(id: string): string;
   /** For `doctor`. Throws a `UserError` that gives the fix. */

@@ -32,11 +32,11 @@ class Round {
     const listings: string[] = [];
     const problems: string[] = [];
     for (const cloud of cloudsOf(environment, parentEnv)) {
-      const inventories = await cloud.inventoriesOf?.(scope, feeds, this.job.signal).catch((error: unknown) => {
+      const inventories = await cloud.inventoriesOf(scope, feeds, this.job.signal).catch((error: unknown) => {
         problems.push(this.explain(error));
         return [];
       });
-      for (const inventory of inventories ?? []) listings.push(await this.listOnce(inventory));
+      for (const inventory of inventories) listings.push(await this.listOnce(inventory));
     }
     await store.estate.saveScopeListings(name, { listedAt, places: describePlaces(scope), listings, problems });
   }
@@ -49,15 +49,13 @@ class Round {
     this.done.add(name);
     this.job.progress(`listing ${label}`);
     const listedAt = instant(Date.now());
-    const listing = await inventory
-      .list(MOST_LISTED, this.job.signal)
-      .catch((error: unknown): PlaceListing => ({
-        source: '',
-        resources: [],
-        gaps: [],
-        isCut: false,
-        problems: [this.explain(error)],
-      }));
+    const listing = await inventory.list(MOST_LISTED, this.job.signal).catch((error: unknown): PlaceListing => ({
+      source: '',
+      resources: [],
+      gaps: [],
+      isCut: false,
+      problems: [this.explain(error)],
+    }));
     const resources = toStored(listing.resources, this.indexes, this.keyedHash);
     await this.needs.store.estate.saveListing(name, { ...listing, label, feed, scopeList, listedAt, resources });
     return name;

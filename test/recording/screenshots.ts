@@ -90,6 +90,7 @@ try {
     check: `/environments/payments-prod/checks/${states['payments-prod'].lastCheck.id}`,
     history: '/history',
     inbox: '/inbox',
+    unmanaged: '/unmanaged',
   };
   async function take(name, path, options, fullPage) {
     const page = await openPage(browser, options);

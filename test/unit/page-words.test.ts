@@ -78,7 +78,11 @@ async function readPages(recording, folder) {
   const files = sampleFiles(recording);
   const names = files.flatMap(([key]) => /^environments\/(.*)\/checkpoint\.json$/.exec(key)?.[1] ?? []);
   const settings = (name) => ({ engine: 'terraform', repo: `./${name}`, owner: 'team' });
-  const environments = Object.fromEntries(names.map((name) => [name, { ...settings(name), schedule: '@every 24h' }]));
+  // The first has no listing, and the other has the one that was recorded.
+  const scopeOf = (name) => [names[0], 'inventory'].includes(name) && { scope: { resourceGroups: ['rg-inventory'] } };
+  const environments = Object.fromEntries(
+    names.map((name) => [name, { ...settings(name), schedule: '@every 24h', ...scopeOf(name) }]),
+  );
   writeFileSync(join(folder, 'driftwarden.yaml'), JSON.stringify({ environments }));
   const config = await loadConfig(join(folder, 'driftwarden.yaml'));
   const put = (key, bytes) => {

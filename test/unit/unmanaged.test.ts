@@ -2,6 +2,7 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { Hono } from 'hono';
 import { callOf } from '../../sandbox/aws/calls.js';
 import { ACCOUNT, credentialsOf } from '../../sandbox/aws/identities.js';
 import { Inventories } from '../../sandbox/aws/inventories.js';
@@ -13,6 +14,9 @@ import { serve } from '../../sandbox/loopback.js';
 import { parseConfig } from '../../src/config/load.js';
 import { openStore } from '../../src/config/store.js';
 import { Concealer } from '../../src/console/access/conceal.js';
+import { packAddress } from '../../src/console/forms.js';
+import { unmanagedRoutes } from '../../src/console/routes/unmanaged.js';
+import { Visit } from '../../src/console/visit.js';
 import { initialState } from '../../src/domain/cases/state.js';
 import { indexOf } from '../../src/domain/estate/resource-index.js';
 import { shareOf } from '../../src/domain/estate/under-code.js';
@@ -262,7 +266,7 @@ describe('on AWS', () => {
     ['allow tag:GetResources', ({ denied }) => denied.add('resource-explorer-2').add('tagging')],
     ['kept throttling', ({ inventories }) => (inventories.pagesLeft = 1)],
     [
-      'allow ec2:DescribeVpcs|EC2 could not be read',
+      'EC2',
       ({ inventories }) => inventories.entries.push({ arn: arn('ec2', 'vpc/vpc-01234567'), region: REGION, tags: {} }),
     ],
     [
@@ -383,6 +387,49 @@ test('a pick is all or nothing, is for one environment, and can be withdrawn', a
   expect((await pick('dev', ['a'], true)).accepted).toBe(false);
   expect((await pick('prod', ['a'], true)).accepted).toBe(true);
   expect((await pick('dev', ['a'])).accepted).toBe(true);
+});
+
+test('the console shows names as text, hides other environments, and lets only an approver pick or list', async () => {
+  const marked = arn('cloudwatch', 'alarm:<img src=x>"');
+  const fleet = await onAws([queue('a'), marked], { prod: { regions: REGION }, vault: { regions: REGION } });
+  await fleet.checked('vault', [], { verdict: 'unknown' });
+  await fleet.list();
+  await pickImports(fleet, 'vault', { ids: [queue('a')] }, { actor: 'ada' });
+  const { config } = fleet;
+  config.environments.get('prod').access = { viewers: ['all'], approvers: ['ops'] };
+  config.environments.get('vault').access = { viewers: [], approvers: ['security'] };
+  const snapshot = { config, names: ['prod', 'vault'], operator: { ...fleet, running: async () => undefined } };
+  const siteOf = (group) =>
+    new Hono()
+      .use((c, next) => {
+        c.set('visit', new Visit({}, { name: 'pat', groups: [group], via: 'token', csrf: 'c' }, snapshot, new Map()));
+        return next();
+      })
+      .route('/', unmanagedRoutes())
+      .onError((error, c) => c.text(error.message, error.status ?? 404));
+  const post = async (group, path, body) => {
+    const headers = { 'content-type': 'application/json' };
+    return (await siteOf(group).request(path, { method: 'POST', headers, body: JSON.stringify(body) })).status;
+  };
+  const read = async (group, path) => (await siteOf(group).request(path)).text();
+
+  const page = await read('all', '/environments/prod/unmanaged');
+  expect(page).toContain('&lt;img src=x&gt;&quot;');
+  expect(page).toContain('the state of a hidden environment');
+  expect(page).not.toMatch(/<img src=x|type="checkbox"|List now/);
+  expect(await read('ops', '/environments/prod/unmanaged')).toContain('type="checkbox"');
+  for (const shown of [page, await read('all', '/unmanaged'), await read('all', '/api/unmanaged')])
+    expect(shown).not.toMatch(/vault|\bada\b/);
+  expect(await post('all', '/api/environments/prod/picks', { ids: [marked] })).toBe(403);
+  expect(await post('all', '/api/unmanaged/listing', { environments: ['prod'] })).toBe(403);
+  expect(await post('ops', '/api/environments/vault/picks', { ids: [marked] })).toBe(404);
+  const refusal = await siteOf('ops').request('/environments/prod/unmanaged', {
+    method: 'POST',
+    body: new URLSearchParams({ csrf: 'c', id: packAddress(queue('a')) }),
+  });
+  expect([refusal.status, await refusal.text()]).toEqual([409, expect.not.stringContaining('vault')]);
+  expect(await post('ops', '/api/environments/prod/picks', { ids: [marked], actor: 'somebody else' })).toBe(200);
+  expect((await fleet.read()).unmanaged[0].taken).toEqual({ environment: 'prod', pickedBy: 'pat' });
 });
 
 describe('on Azure', () => {

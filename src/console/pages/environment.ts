@@ -1,8 +1,9 @@
 import { byline } from '../../domain/cases/deciders.js';
 import type { CaseStatus } from '../../domain/cases/status.js';
-import { caseUrl, checkUrl, environmentUrl, withQuery } from '../../domain/console-paths.js';
+import { caseUrl, checkUrl, environmentUrl, unmanagedUrl, withQuery } from '../../domain/console-paths.js';
 import { capital } from '../../domain/text.js';
 import { formatDuration } from '../../domain/time.js';
+import { hasPlaces } from '../../domain/watch/scope.js';
 import type { FleetRow } from '../../operator/fleet/row.js';
 import { clock } from '../../report/style.js';
 import { ago, badge, card, empty, facts, linkOut, quiet, shortList, table, tag } from '../parts/basics.js';
@@ -162,8 +163,10 @@ function refusalsCard({ refused }: FleetRow): Html | false {
 function actions(visit: Visit, details: EnvironmentDetails): Html {
   const { environment, paused, waiting } = details.row;
   const form = new DecisionForm(visit, environmentUrl(environment), paused ? 'resume' : 'check');
+  const scope = visit.snapshot.config.environments.get(environment)?.scope;
   return html`<div class="actions">
     ${waiting && issueLink(details)} ${linkOut(visit.services.temporalLink(environment), 'Temporal')}
+    ${scope && hasPlaces(scope) && html`<a class="button" href="${unmanagedUrl(environment)}">Unmanaged</a>`}
     ${visit.roleIn(environment) === 'approver' && form.button(paused ? 'Resume checks' : [icon('refresh'), 'Check now'], 'primary')}
   </div>`;
 }

@@ -10,10 +10,11 @@ import { cloudNameOf } from './endpoints.js';
 import { examineAzureIdentity } from './identity/identity.js';
 import { AzureInventory } from './inventory/inventory.js';
 import { nameAzureResources } from './inventory/names.js';
+import { azureInventories } from './inventory/resource-graph.js';
 import { listAzureMembers } from './members/lister.js';
 import { AzurePriceList } from './prices/list.js';
 import { keyOf } from './resource-id.js';
-import { azurePrices } from './settings.js';
+import { azurePrices, azureScope } from './settings.js';
 import { readBlobLease, readStateBlob } from './storage/state-blob.js';
 
 /** Without `blobs`, or without an index to read them into, the log is read through its API. */
@@ -34,6 +35,8 @@ export function azureCloud(env: Variables, turns?: Turns, blobs?: ExportSettings
     nameResources: (state) => Promise.resolve(nameAzureResources(state)),
     readStateStart: (request, signal) => readStateBlob(env, request, signal),
     readStateLock: (request, signal) => readBlobLease(env, request, signal),
+    inventoriesOf: (scope, indexed, signal) =>
+      azureScope.read(scope).resourceGroups.length ? azureInventories(clients, indexed, signal) : Promise.resolve([]),
     keyOf,
     async describeLogAccess() {
       const ofApi = await direct.describeAccess();
