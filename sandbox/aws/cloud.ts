@@ -42,7 +42,6 @@ export class AwsCloud {
   plannerPolicies: string[] | undefined;
   /** The ARN of a KMS key under which every object counts as encrypted, and which nobody may use. */
   keyRefusal: string | undefined;
-  objectsRead = 0;
   private readonly kept = new KeptSettings();
   /** moto checks a write's condition and then writes, in two steps. */
   private readonly inTurn = pLimit(1);
@@ -135,7 +134,6 @@ export class AwsCloud {
     request.headers.host = request.headers.host?.replace(/^\d{12}\./, '');
     const body = await buffer(request);
     const call = callOf(request, body);
-    if (call.name === 'GetObject') this.objectsRead += 1;
     const own = this.answer(call);
     if (own) {
       const [status, reply] = own;

@@ -42,8 +42,10 @@ interface RequestHandler {
 
 /** The SDK reads neither the proxy's variables nor `AWS_CA_BUNDLE`. Each client needs its own agent, which it closes. */
 export function agentsFor(env: NodeJS.ProcessEnv): Pick<RequestHandler, 'httpAgent' | 'httpsAgent'> {
-  const agent = new NetworkAgent(env, 'AWS_CA_BUNDLE');
-  return { httpAgent: agent, httpsAgent: agent };
+  // An agent that is not told its protocol takes a stack trace at every request to find it.
+  const agentFor = (isSecure: boolean): NetworkAgent =>
+    Object.assign(new NetworkAgent(env, 'AWS_CA_BUNDLE'), { isSecureEndpoint: () => isSecure });
+  return { httpAgent: agentFor(false), httpsAgent: agentFor(true) };
 }
 
 export function requestHandlerFor(env: NodeJS.ProcessEnv, requestTimeout = 30 * SECOND): RequestHandler {
