@@ -37,6 +37,19 @@ test('a live change needs a caller, from the log or from the approver', () => {
   expect(run.approve({ caller: 'pat' }).accepted).toBe(true);
 });
 
+test('a name that the log takes back is recorded once, and no longer allows an approval', () => {
+  const run = reconcile();
+  const unnamed = { callers: [], callerMissing: true };
+  const newsOf = ({ state }) => state.unsavedJournal.filter(({ type }) => type === 'caller').map(({ text }) => text);
+  run.look(seen(unnamed));
+  run.look(seen(unnamed));
+  expect(newsOf(run)).toEqual(['the log does not confirm pat as the caller']);
+  expect(run.approve().accepted).toBe(false);
+  const editedAgain = reconcile();
+  editedAgain.plan(seen({ ...unnamed, digest: 'd2' }, { grew: true }));
+  expect(newsOf(editedAgain)).toEqual([]);
+});
+
 test('an approval that is sent twice is recorded once', () => {
   const run = reconcile();
   expect([run.approve().accepted, run.approve().accepted]).toEqual([true, true]);

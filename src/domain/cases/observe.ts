@@ -96,6 +96,12 @@ function observe(
       text: `the log names ${seen.facts.callers.join(', ')}`,
     });
   }
+  // Whoever was told a name, as from a pushed event, must hear that the log does not bear it out.
+  const withdrawn = driftCase.callers.filter((name) => !seen.facts.callers.includes(name));
+  if (withdrawn.length && seen.present && seen.facts.callerMissing && seen.facts.digest === driftCase.digest) {
+    const text = `the log does not confirm ${withdrawn.join(', ')} as the caller`;
+    record(state, { at: now, type: 'caller', case: driftCase.id, text });
+  }
   const wasPresent = driftCase.present;
   const wasMerged = isMerged(driftCase);
   const isRiskier = seen.present && seen.level !== undefined && !isAtLeast(levelOf(driftCase.risks), seen.level);
