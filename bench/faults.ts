@@ -9,15 +9,13 @@ import { FAULTS, GROUPS } from './faults/faults.js';
 import type { SeedResult } from './faults/seed.js';
 
 const FULL_SIZE = 1000;
-/** Between two faults of the whole run. The seeds run side by side, so that one works while another waits. */
-const GAP = 0.8 * SECOND;
 
 const [given = '1,2,3', count = String(FULL_SIZE), kinds = ''] = process.argv.slice(2);
 const seeds = given.split(',');
 
 async function runSeed(seed: string): Promise<SeedResult> {
   const share = Math.ceil(Number(count) / seeds.length);
-  const child = fork(packageFile('bench/faults/seed.ts'), [seed, String(share), String(GAP * seeds.length), kinds]);
+  const child = fork(packageFile('bench/faults/seed.ts'), [seed, String(share), kinds]);
   const results: unknown[] = [];
   child.on('message', (result) => results.push(result));
   await once(child, 'close');
@@ -26,6 +24,7 @@ async function runSeed(seed: string): Promise<SeedResult> {
 }
 
 await installTools(['temporal', 'terraform', 'localProvider', 'awsProvider', 'moto_server']);
+// The seeds run side by side, so that one works while another waits.
 const results = await Promise.all(seeds.map(runSeed));
 
 function printRow(title: string, isCounted: (name: string) => boolean): void {

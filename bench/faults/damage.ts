@@ -115,6 +115,15 @@ async function damageKey({ world, team, hit }: Scene): Promise<void> {
   await altered.restore();
 }
 
+/** Nobody is told of these, and nobody repairs them. The product makes them again, and the fault counts once it has. */
+async function damageCache(folder: string, { world: { files }, random, hit, comesTrue }: Scene): Promise<void> {
+  const keys = await files.keys(folder);
+  const altered = keys.length && (await files.alter(random.pick(keys), (bytes) => random.pick(HARMS)(bytes, random)));
+  if (!altered) return;
+  if (await comesTrue(async () => !(await altered.isInPlace()), 60_000, 1000)) hit();
+  await altered.leave();
+}
+
 export const DAMAGE: Fault[] = [
   ...TARGETS.map((target): Fault => ({
     name: `a damaged ${target.name}`,
@@ -123,5 +132,19 @@ export const DAMAGE: Fault[] = [
     needs: target.needs,
     strike: (scene) => damage(target, scene),
   })),
+  {
+    name: 'a damaged index of a trail',
+    weight: 4,
+    on: 'logs',
+    needs: 'cloud',
+    strike: (scene) => damageCache('logs', scene),
+  },
+  {
+    name: 'a damaged file of limits',
+    weight: 2,
+    on: 'limits',
+    needs: 'cloud',
+    strike: (scene) => damageCache('limits', scene),
+  },
   { name: 'a damaged digest.key', weight: 1, on: 'store', strike: damageKey },
 ];

@@ -8,6 +8,7 @@ import type { Identity } from '../../sandbox/aws/identities.js';
 import { keepProvider } from '../update-code/provider.js';
 import type { Drift } from './evidence.js';
 import type { Random } from './random.js';
+import { TRAIL_BUCKET } from './trail.js';
 import type { World } from './world.js';
 
 export interface HandEdit extends Omit<Drift, 'from'> {
@@ -74,6 +75,7 @@ export class AwsEstate implements Estate {
     private readonly cloud: AwsCloud,
     private readonly name: string,
     private readonly random: Random,
+    private readonly log: 'LookupEvents' | 'trail',
   ) {
     this.code = `${requiring('aws', '6.46.0')}resource "aws_ebs_volume" "data" {
   availability_zone = "us-east-1a"
@@ -97,7 +99,8 @@ resource "aws_iam_user" "deploy" {
     const launch = { folder, env: { ...world.machine.env, ...cloud.variables('pipeline') } };
     const { env } = world.own(await keepProvider('aws', new Set(['aws_ebs_volume', 'aws_iam_user']), launch));
     const identity = { aws: cloud.federation('planner') };
-    return { env, settings: { identity, env: { ...env, ...world.cloudVariables }, logDelay: '2m' } };
+    const aws = this.log === 'trail' ? { trail: { url: `s3://${TRAIL_BUCKET}` } } : {};
+    return { env, settings: { identity, aws, env: { ...env, ...world.cloudVariables }, logDelay: '2m' } };
   }
 
   /** Somebody else writes to the same resource just afterwards, and changes nothing. */

@@ -97,7 +97,13 @@ function teamsOf(world: World, { seed, environments: { files, aws }, faults = 0 
     const random = new Random(seed).branch(name);
     const estate =
       index >= files && world.cloud
-        ? new AwsEstate(world, world.cloud, name, random.branch('estate'))
+        ? new AwsEstate(
+            world,
+            world.cloud,
+            name,
+            random.branch('estate'),
+            (index - files) % 2 ? 'trail' : 'LookupEvents',
+          )
         : // A round lasts longer than eight faults take.
           new FileEstate(join(world.machine.folder, 'live', name), 10 + Math.ceil(faults / 8));
     return new Team(world, name, estate, random);

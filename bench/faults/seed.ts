@@ -14,7 +14,7 @@ export interface SeedResult {
   violations: Record<string, string[]>;
 }
 
-const [seed = '', count, gap, kinds = ''] = process.argv.slice(2);
+const [seed = '', count, kinds = ''] = process.argv.slice(2);
 for (const signal of ['SIGINT', 'SIGTERM', 'disconnect']) process.on(signal, () => process.exit(1));
 
 const machine = createMachine();
@@ -24,7 +24,7 @@ const { faults, evidence, locksFreed } = await runFaults(machine, {
   store: Number(seed) % 2 ? 's3' : 'folder',
   environments: { files: 2, aws: 2 },
   faults: Number(count),
-  gap: Number(gap),
+  gap: 2.4 * SECOND,
   patience: 8 * MINUTE,
   deck: FAULTS.filter(({ name }) => new RegExp(kinds).test(name)).flatMap((fault) =>
     Array.from({ length: fault.weight }, () => fault),

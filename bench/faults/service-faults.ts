@@ -96,6 +96,12 @@ async function delayEvents({ world: { cloud }, teams, random, hit, comesTrue }: 
   trail.delay = usual;
 }
 
+const S3_REFUSALS = {
+  throttling: inS3(503, 'SlowDown'),
+  'a 5xx': inS3(500, 'InternalError'),
+  'a denial': inS3(403, 'AccessDenied'),
+};
+
 const JSON_REFUSALS = {
   throttling: inJson(400, 'ThrottlingException'),
   'a 5xx': inJson(503, 'ServiceUnavailableException'),
@@ -103,7 +109,8 @@ const JSON_REFUSALS = {
 };
 
 export const AUDIT_LOG: Fault[] = [
-  ...faultsOf({ name: 'CloudTrail', weight: 4, needs: 'cloud', refusals: JSON_REFUSALS, enough: 6 }),
+  ...faultsOf({ name: 'CloudTrail', weight: 3, needs: 'cloud', refusals: JSON_REFUSALS, enough: 6 }),
+  ...faultsOf({ name: "the trail's bucket", weight: 3, needs: 'cloud', refusals: S3_REFUSALS, enough: 6 }),
   { name: 'late events in CloudTrail', weight: 4, on: 'trail', needs: 'cloud', strike: delayEvents },
 ];
 
@@ -149,17 +156,7 @@ const lostReply = (of: RegExp, random: Random): Outage => ({
 });
 
 export const STORE_IN_S3: Fault[] = [
-  ...faultsOf({
-    name: 'S3',
-    weight: 3,
-    needs: 's3',
-    refusals: {
-      throttling: inS3(503, 'SlowDown'),
-      'a 5xx': inS3(500, 'InternalError'),
-      'a denial': inS3(403, 'AccessDenied'),
-    },
-    enough: 15,
-  }),
+  ...faultsOf({ name: 'S3', weight: 3, needs: 's3', refusals: S3_REFUSALS, enough: 15 }),
   inBucket('a missing bucket', 2, (random) => ({ mishap: inS3(404, 'NoSuchBucket'), requests: random.between(1, 6) })),
   inBucket('a lost reply to a write to S3', 5, (random) => lostReply(/^(?:PUT|DELETE) \//, random)),
   inBucket('a lost reply to a conditional write to S3', 6, (random) => lostReply(/^PUT IF /, random)),

@@ -16,10 +16,12 @@ import { binary } from '../../sandbox/tools.js';
 import { packageFile } from '../../src/infra/files/paths.js';
 import { Flaky } from './flaky.js';
 import { BucketFiles, FolderFiles, type StoreFiles } from './store-files.js';
+import { deliverTrail } from './trail.js';
 import { WorkerProcess } from './workers.js';
 
 export const SERVICES = ['GitHub', 'Slack', 'the webhook', 'git', 'the state backend'] as const;
-export type Service = (typeof SERVICES)[number] | 'CloudTrail' | "IAM's listings" | 'the Price List' | 'S3';
+export type Service =
+  (typeof SERVICES)[number] | 'CloudTrail' | "IAM's listings" | 'the Price List' | 'S3' | "the trail's bucket";
 
 /** The calls that list a user's members. IAM's other calls check the plan's identity. */
 export const LISTINGS = /Action=(?:ListUserPolicies|GetUserPolicy|ListAttachedUserPolicies|ListGroupsForUser)/;
@@ -143,7 +145,7 @@ export class World {
   /** What the command answers. It is empty if another fault kept the command from answering. */
   async ask(args: string[]): Promise<string> {
     const { stdout } = await this.command(args);
-    return /^\{\s*"error"/.test(stdout) && !stdout.includes('is damaged') ? '' : stdout;
+    return /^\{\s*"error"/.test(stdout) && !stdout.includes('.json is damaged') ? '' : stdout;
   }
 
   async stop(): Promise<void> {
@@ -165,9 +167,11 @@ export class World {
     const { endpoint } = cloud;
     const usual = { AWS_ENDPOINT_URL: endpoint, AWS_REGION: 'us-east-1' };
     this.cloud = cloud;
+    if (environments.aws > 1) this.own(await deliverTrail(cloud));
     this.cloudVariables = {
       ...usual,
       AWS_ENDPOINT_URL_STS: endpoint,
+      AWS_ENDPOINT_URL_S3: await this.front("the trail's bucket", endpoint),
       AWS_ENDPOINT_URL_CLOUDTRAIL: await this.front('CloudTrail', endpoint),
       AWS_ENDPOINT_URL_IAM: await this.front("IAM's listings", endpoint, LISTINGS),
       AWS_ENDPOINT_URL_PRICING: await this.front('the Price List', endpoint, /./),

@@ -10,8 +10,9 @@ import { accessToken } from '../../sandbox/azure/entra.js';
 import { startAzurite } from '../../sandbox/azurite.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { stopEverything } from '../../sandbox/processes.js';
-import { openBlobs, openStore } from '../../src/config/store.js';
+import { openBlobs, openStore, parseCloudLocation } from '../../src/config/store.js';
 import { initialState } from '../../src/domain/cases/state.js';
+import { CloudStore } from '../../src/infra/store/cloud-store.js';
 import { examineBlobs } from '../../src/infra/store/inspection.js';
 
 const { folder } = createMachine();
@@ -116,6 +117,17 @@ describe.each(Object.keys(locations))('a store in %s', (kind) => {
     await examineBlobs(writer);
     expect(await writer.walk('probes')).toEqual([]);
   });
+});
+
+test.each(['S3', 'Azure Blob'])('in %s, an update whose answer was lost is made once', async (kind) => {
+  const location = parseCloudLocation(locations[kind]);
+  const bucket = await location.openBucket(azureEnv);
+  // An SDK that hears nothing sends the write again, and its condition then no longer holds.
+  const put: typeof bucket.put = (...write) => bucket.put(...write).then(() => bucket.put(...write));
+  const blobs = new CloudStore(location, async () => ({ ...bucket, put }));
+  for (const word of ['first', 'second']) await blobs.update('unanswered', (saved) => `${saved ?? ''}${word}.`);
+  expect(String(await blobs.read('unanswered'))).toBe('first.second.');
+  await blobs.remove('unanswered');
 });
 
 const everyCall = (blobs) => [

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../domain/errors.js';
 import { unique } from '../../domain/lists.js';
@@ -20,9 +21,18 @@ const CALL_TIMEOUT = 5 * MINUTE;
 
 /** One cloud's objects, by their whole names. */
 export interface Bucket {
-  get(name: string, signal: AbortSignal): Promise<{ content: Buffer; version: string } | undefined>;
-  /** Writes only if the stored version is `over`, where null means no object and undefined means any. Says whether it wrote. */
-  put(name: string, content: Buffer, over: string | null | undefined, signal: AbortSignal): Promise<boolean>;
+  get(name: string, signal: AbortSignal): Promise<{ content: Buffer; version: string; writeId?: string } | undefined>;
+  /**
+   * Writes only if the stored version is `over`, where null means no object and undefined means any. It gives false if
+   * not, which includes an SDK's retry of a write whose answer was lost. `writeId` is kept in the object's metadata.
+   */
+  put(
+    name: string,
+    content: Buffer,
+    over: string | null | undefined,
+    signal: AbortSignal,
+    writeId?: string,
+  ): Promise<boolean>;
   delete(name: string, signal: AbortSignal): Promise<void>;
   /** The objects directly below a prefix, and the deeper ones' prefixes. */
   children(prefix: string, signal: AbortSignal): AsyncIterable<string>;
@@ -82,10 +92,13 @@ export class CloudStore implements BlobStore {
   }
 
   update(key: string, change: Change): Promise<void> {
+    const writeId = randomUUID();
     return this.retryOnConflict(key, async () => {
       const current = await this.get(key);
+      // The last try was made after all, and `change` must not take its own work for another writer's.
+      if (current?.writeId === writeId) return true;
       const content = await change(current?.content);
-      return content === undefined || this.put(key, content, current?.version ?? null);
+      return content === undefined || this.put(key, content, current?.version ?? null, writeId);
     });
   }
 
@@ -116,9 +129,9 @@ export class CloudStore implements BlobStore {
     return this.call(key, (bucket, name, signal) => bucket.get(name, signal));
   }
 
-  private put(key: string, content: Content, over: string | null | undefined): Promise<boolean> {
+  private put(key: string, content: Content, over: string | null | undefined, writeId?: string): Promise<boolean> {
     const bytes = Buffer.isBuffer(content) ? content : Buffer.from(content);
-    return this.call(key, (bucket, name, signal) => bucket.put(name, bytes, over, signal));
+    return this.call(key, (bucket, name, signal) => bucket.put(name, bytes, over, signal, writeId));
   }
 
   private async retryOnConflict(key: string, attempt: () => Promise<boolean>): Promise<void> {

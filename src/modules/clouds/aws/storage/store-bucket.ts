@@ -29,17 +29,19 @@ export function s3Bucket(Bucket: string, region: string | undefined, parentEnv: 
   return {
     async get(Key, abortSignal) {
       try {
-        const { Body, ETag = '' } = await client.send(new GetObjectCommand({ Bucket, Key }), { abortSignal });
-        return { content: Buffer.from((await Body?.transformToByteArray()) ?? []), version: ETag };
+        const { Body, ETag = '', Metadata } = await client.send(new GetObjectCommand({ Bucket, Key }), { abortSignal });
+        const content = Buffer.from((await Body?.transformToByteArray()) ?? []);
+        return { content, version: ETag, writeId: Metadata?.write };
       } catch (error) {
         if (nameOf(error) === 'NoSuchKey') return undefined;
         throw error;
       }
     },
-    async put(Key, Body, over, abortSignal) {
+    async put(Key, Body, over, abortSignal, writeId) {
+      const Metadata = writeId ? { write: writeId } : undefined;
       const condition = over === null ? { IfNoneMatch: '*' } : { IfMatch: over };
       try {
-        await client.send(new PutObjectCommand({ Bucket, Key, Body, ...condition }), { abortSignal });
+        await client.send(new PutObjectCommand({ Bucket, Key, Body, Metadata, ...condition }), { abortSignal });
         return true;
       } catch (error) {
         if (LOST_RACE.includes(nameOf(error))) return false;

@@ -45,19 +45,23 @@ export function blobContainer(containerUrl: string, parentEnv: NodeJS.ProcessEnv
   return {
     async get(name, abortSignal) {
       try {
-        const { readableStreamBody, etag = '' } = await container
-          .getBlobClient(name)
-          .download(0, undefined, { abortSignal });
-        return { content: readableStreamBody ? await buffer(readableStreamBody) : Buffer.alloc(0), version: etag };
+        const {
+          readableStreamBody,
+          etag = '',
+          metadata,
+        } = await container.getBlobClient(name).download(0, undefined, { abortSignal });
+        const content = readableStreamBody ? await buffer(readableStreamBody) : Buffer.alloc(0);
+        return { content, version: etag, writeId: metadata?.write };
       } catch (error) {
         if (hasCode(error, 'BlobNotFound')) return undefined;
         throw error;
       }
     },
-    async put(name, content, over, abortSignal) {
+    async put(name, content, over, abortSignal, writeId) {
+      const metadata = writeId ? { write: writeId } : undefined;
       const conditions = over === null ? { ifNoneMatch: '*' } : { ifMatch: over };
       try {
-        await container.getBlockBlobClient(name).upload(content, content.length, { conditions, abortSignal });
+        await container.getBlockBlobClient(name).upload(content, content.length, { conditions, metadata, abortSignal });
         return true;
       } catch (error) {
         if (LOST_RACE.some((code) => hasCode(error, code))) return false;
