@@ -24,11 +24,12 @@ export class Cluster {
     { folder, env }: Machine,
     settings: Record<string, number> = {},
     database: 'file' | 'memory' = 'file',
+    moreFlags: string[] = [],
   ): Promise<Cluster> {
     const port = await getPort();
     const address = `127.0.0.1:${port}`;
     const launch = { folder, cwd: folder, env: { ...env, TEMPORAL_ADDRESS: address } };
-    const flags = ['--headless', '--ip=127.0.0.1', `--port=${port}`];
+    const flags = ['--headless', '--ip=127.0.0.1', `--port=${port}`, ...moreFlags];
     if (database === 'file') flags.push('--db-filename=temporal.db');
     const dynamic = Object.entries(settings).map(([key, value]) => `--dynamic-config-value=${key}=${value}`);
     const cluster = new Cluster(address, launch, [...flags, ...dynamic]);

@@ -490,12 +490,13 @@ describe('waiting for a merge', () => {
     const watch = startWatch();
 
     await watch.poll(0);
+    expect(warnings).toEqual([expect.stringMatching(`^${locked.name}: a merge in its repository .*403`)]);
     expect(host.listings.toSorted()).toEqual(['good', 'revoked']);
     await watch.poll(MINUTE - 1);
     expect(host.listings).toHaveLength(2);
     await watch.poll(3 * DAY);
     expect(host.listings).toHaveLength(4);
-    expect(warnings).toEqual([expect.stringMatching(`^${locked.name}: a merge in its repository .*403`)]);
+    expect(warnings).toHaveLength(1);
 
     const merged = repository.commit({ 'main.tf': '' });
     host.isDown = true;
@@ -520,6 +521,15 @@ describe('waiting for a merge', () => {
     await eventually(() => b.saved.lastCheck.commit === merged);
     expect(await Promise.all([locked, elsewhere].map(eventsOf))).toEqual(before.slice(2));
     served.stop();
+  });
+
+  test.concurrent('a pull request that is closed moves no branch, and the next check finds it so', async () => {
+    const environment = await awaitingMerge('c0', QUEUES[0]);
+    const pull = { number: 1, url: 'https://git.invalid/pull/1', state: 'closed' };
+    environment.activities.publishFix = ({ edition }) => ({ edition, pull });
+    await environment.tick();
+    await eventually(() => environment.saved.cases[0].publication.pull.state === 'closed');
+    expect((await environment.status()).waiting.for).toContain('(which somebody closed)');
   });
 
   test.concurrent('a run that polls for itself goes over to signals when its worker is upgraded', async () => {
