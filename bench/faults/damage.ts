@@ -9,9 +9,11 @@ interface Target {
   find: (scene: Scene) => Promise<string | null | undefined> | string | null | undefined;
   /** Deleting it loses nothing that a verdict or a decision rests on. Other files are restored from a backup. */
   mayDelete?: true;
-  /** The command of a person who needs the file, where no worker does. */
+  /** A person's command that reads the file, for when no worker has. */
   command?: (scene: Scene, key: string) => string[];
   needs?: 'cloud';
+  /** Workers seldom read it, so it is damaged more often and for longer. */
+  isSeldomRead?: true;
 }
 
 const HARMS: ((bytes: Buffer, random: Random) => Buffer)[] = [
@@ -38,6 +40,8 @@ const lastIn =
     (await world.files.keys(folder.replace('ENV', team.name))).sort().findLast((key) => pattern.test(key));
 
 const showCase = ({ team }: Scene, id: string): string[] => ['show', team.name, id];
+const status = ({ team }: Scene): string[] => ['status', team.name];
+const doctor = ({ team }: Scene): string[] => ['doctor', team.name];
 
 const TARGETS: Target[] = [
   { name: 'checkpoint', find: own('checkpoint.json') },
@@ -55,31 +59,32 @@ const TARGETS: Target[] = [
     find: (scene) => lastIn(`${homeOf(scene)}/reconciles/${scene.team.state?.reconcile?.id ?? 'none'}`)(scene),
     command: (scene) => showCase(scene, scene.team.openCase),
   },
-  { name: 'ended case', find: lastIn('environments/ENV/cases'), command: () => ['prune', '--dry-run'] },
+  { name: 'ended case', find: lastIn('environments/ENV/cases'), command: doctor },
   {
     name: 'record of a reconcile',
     find: lastIn('environments/ENV/reconciles', /record\.json$/),
-    command: () => ['prune', '--dry-run'],
+    command: doctor,
   },
   { name: 'members.json', find: own('members.json'), needs: 'cloud' },
-  { name: 'kept.json', find: own('kept.json'), needs: 'cloud' },
+  { name: 'kept.json', find: own('kept.json'), command: status, needs: 'cloud' },
   { name: 'objects.json', find: own('objects.json'), mayDelete: true },
-  { name: 'drifted.json', find: own('drifted.json'), mayDelete: true },
+  { name: 'drifted.json', find: own('drifted.json'), command: status, mayDelete: true },
   { name: 'state-key.json', find: own('state-key.json'), mayDelete: true },
   { name: 'history file', find: lastIn('environments/ENV/history'), mayDelete: true },
   { name: 'notice', find: lastIn('environments/ENV/outbox') },
   { name: 'record of a channel', find: lastIn('environments/ENV/channels', /issue/), mayDelete: true },
   {
     name: 'index',
+    command: doctor,
     find: (scene) => lastIn('indexes', new RegExp(`${scene.team.name}$`))(scene),
     needs: 'cloud',
     mayDelete: true,
   },
   { name: 'record of a log', find: lastIn('feeds'), needs: 'cloud', mayDelete: true },
-  { name: 'price', find: lastIn('prices'), needs: 'cloud', mayDelete: true },
+  { name: 'price', find: lastIn('prices'), isSeldomRead: true, needs: 'cloud', mayDelete: true },
 ];
 
-async function damage({ find, mayDelete, command }: Target, scene: Scene): Promise<void> {
+async function damage({ find, mayDelete, command, isSeldomRead }: Target, scene: Scene): Promise<void> {
   const { world, team, random, hit, comesTrue } = scene;
   const { files } = world;
   let key = '';
@@ -94,8 +99,10 @@ async function damage({ find, mayDelete, command }: Target, scene: Scene): Promi
   const altered = await files.alter(key, (bytes) => random.pick(HARMS)(bytes, random));
   if (!altered) return;
 
-  if (command) await world.ask(command(scene, key));
-  if (await comesTrue(async () => (await traces()).length, command ? 0 : 40_000, 1000)) {
+  const isRead = async (): Promise<boolean> => (await traces()).length > 0;
+  if (!(await comesTrue(isRead, command ? 10_000 : isSeldomRead ? 120_000 : 40_000, 1000)) && command)
+    await world.ask(command(scene, key));
+  if (await isRead()) {
     hit();
     await sleep(random.between(0, 5000));
     const answer = (await altered.isInPlace()) && (await world.ask(['status']));
@@ -127,7 +134,7 @@ async function damageCache(folder: string, { world: { files }, random, hit, come
 export const DAMAGE: Fault[] = [
   ...TARGETS.map((target): Fault => ({
     name: `a damaged ${target.name}`,
-    weight: 2,
+    weight: target.isSeldomRead ? 4 : 2,
     on: target.name,
     needs: target.needs,
     strike: (scene) => damage(target, scene),
