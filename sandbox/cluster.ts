@@ -64,7 +64,8 @@ export class Cluster {
   async startWorker(env: NodeJS.ProcessEnv = {}, nodeFlags: string[] = []): Promise<Supervised> {
     const launch = { ...this.launch, env: { ...this.launch.env, ...env } };
     const worker = new Supervised([process.execPath, ...nodeFlags, CLI, 'worker'], launch);
-    await until('the worker', () => !worker.isRunning || worker.output.includes('Ready'), 900_000);
+    // It first makes a Schedule for each environment, and a benchmark has 10,000.
+    await until('the worker', () => !worker.isRunning || worker.output.includes('Ready'), 3_600_000);
     if (!worker.isRunning) throw new Error(`The worker ended:\n${worker.output}`);
     return worker;
   }
