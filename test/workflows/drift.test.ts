@@ -456,7 +456,8 @@ describe('waiting for a merge', () => {
     return environment;
   }
 
-  test.concurrent('costs one request for each repository and token, and no event until a branch moves', async () => {
+  // Starting git loads a module, which jest refuses once any concurrent test has ended.
+  test('costs one request for each repository and token, and no event until a branch moves', async () => {
     const repository = new Repository(worker.machine, 'watched');
     const first = repository.git('rev-parse', 'main');
     const host = { isDown: false, listings: [] };
