@@ -167,7 +167,6 @@ describe('on AWS', () => {
         'aws_ec2_transit_gateway',
         { id: 'tgw-01234567', association_default_route_table_id: 'tgw-rtb-01234567' },
       ],
-      [arn('ecs', 'task-definition/web:3'), 'aws_ecs_task_definition', { arn: arn('ecs', 'task-definition/web:7') }],
       [arn('bedrock', 'agent/A1'), 'aws_bedrockagent_agent', { id: 'A1', agent_arn: arn('bedrock', 'agent/A1') }],
       [
         arn('elasticache', 'cluster:cache-001'),
@@ -176,6 +175,7 @@ describe('on AWS', () => {
       ],
     ];
     const parts = [
+      [arn('ecs', 'task-definition/web:3'), 'aws_ecs_task_definition', { arn: arn('ecs', 'task-definition/web:7') }],
       [arn('lambda', 'function:api:12'), 'aws_lambda_function', { arn: arn('lambda', 'function:api') }],
       [
         `arn:aws:apigateway:${REGION}::/restapis/a1/stages/live`,
@@ -184,6 +184,11 @@ describe('on AWS', () => {
       ],
     ];
     const notOwned = [
+      [
+        arn('ecs', 'task-definition/job:1'),
+        'aws_ecs_service',
+        { task_definition: arn('ecs', 'task-definition/job:1') },
+      ],
       [queue('Jobs'), 'aws_sqs_queue_policy', { id: 'https://sqs/Jobs' }],
       [arn('sns', 'alerts'), 'aws_sns_topic_policy', { id: arn('sns', 'alerts'), arn: arn('sns', 'alerts') }],
       [
@@ -203,7 +208,7 @@ describe('on AWS', () => {
     );
     const view = await fleet.listed();
     expect(idsOf(view.unmanaged).sort()).toEqual(notOwned.map(([listed]) => listed).sort());
-    expect(view).toMatchObject({ share: 76.9, problems: [], counts: { inState: 10, partsInState: 2, setApart: 0 } });
+    expect(view).toMatchObject({ share: 69.2, problems: [], counts: { inState: 9, partsInState: 3, setApart: 0 } });
   });
 
   test.each([
@@ -285,6 +290,14 @@ describe('on AWS', () => {
       problems: [expect.stringMatching(`^Not checked: .*(?:${why})`)],
     });
     expect(idsOf(view.unmanaged)).not.toContain('vpc-01234567');
+  });
+
+  test('what the pipeline made after the last check is set apart', async () => {
+    const fleet = await onAws([queue('a'), queue('new')]);
+    await fleet.store.estate.updateFeed(`aws.${ACCOUNT}.${REGION}`, undefined, (feed) => {
+      feed.unindexed[`sqs ${queue('new')}`] = { madeAt: instant(Date.now()), near: [] };
+    });
+    expect(await fleet.listed()).toMatchObject({ unmanaged: [{ name: 'a' }], setApart: [{ name: 'new', as: 'new' }] });
   });
 
   test("neither a tag's value nor a name that a state marks as secret is stored", async () => {
@@ -433,9 +446,11 @@ test('the console shows names as text, hides other environments, and lets only a
 });
 
 describe('on Azure', () => {
-  async function onAzure(identity = 'planner', resourceGroups = ['rg-*']) {
+  async function onAzure(identity = 'planner') {
     const { cloud, clients } = await connect('public', identity);
-    const fleet = fleetOf({ prod: { resourceGroups }, bicep: {} }, (_, feeds) => azureInventories(clients, feeds));
+    const fleet = fleetOf({ prod: { resourceGroups: ['rg-*'] }, bicep: { resourceGroups: ['RG-app'] } }, (_, feeds) =>
+      azureInventories(clients, feeds),
+    );
     for (const name of ['prod', 'bicep']) await fleet.checked(name);
     const put = (id, body = {}) => cloud.put('oncall', id, { location: 'here', ...body });
     await put(groupOf('app'));
@@ -509,10 +524,6 @@ describe('on Azure', () => {
       counts: { unmanaged: 1 },
       problems: [expect.stringContaining('reader of all of rg-*')],
     });
-    const narrow = await onAzure('stranger', ['RG-app']);
-    await narrow.cloud.put('pipeline', `${groupOf('app')}/providers/Microsoft.Authorization/roleAssignments/r`, {
-      properties,
-    });
-    expect(await narrow.listed()).toMatchObject({ share: 0, problems: [] });
+    expect(await fleet.read('bicep')).toMatchObject({ share: 0, problems: [] });
   });
 });

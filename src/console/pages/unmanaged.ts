@@ -206,7 +206,7 @@ function resourcesCard(visit: Visit, view: ScopeView, shown: ScopeQuery): Html {
 export function scopePage(visit: Visit, view: ScopeView, shown: ScopeQuery, notice: Content): string {
   const { environment, counts, statesAt, sources, problems, notes } = view;
   const title = `Unmanaged in ${environment}`;
-  const read = sources.map(({ place, source }) => `${capital(place)} was listed by ${source}.`);
+  const read = sources.map(({ place, source }) => `${capital(source)} listed ${place}.`);
   const left = counts.excluded > 0 && `The scope leaves out ${counted(counts.excluded, 'more resource')}.`;
   const parts = counts.partsInState > 0 && html`<small>and ${counted(counts.partsInState, 'part')} of them</small>`;
   return layout(

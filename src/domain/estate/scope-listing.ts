@@ -17,6 +17,8 @@ export interface Inventoried extends Pick<NewResource, 'id' | 'key' | 'type' | '
   aliases?: string[];
   /** The key of the resource that it comes and goes with, as a root volume does with its instance. */
   partOf?: string;
+  /** What it is part of is a family, which is listed only through its revisions. */
+  isRevision?: true;
   /** The keys of the resources whose names its id repeats. */
   inside?: string[];
   /** How the audit log's watch names it among a write's targets. */
@@ -56,7 +58,10 @@ export interface PlaceInventory {
   list(most: number, signal?: AbortSignal): Promise<PlaceListing>;
 }
 
-export interface StoredResource extends Pick<Inventoried, 'id' | 'key' | 'type' | 'name' | 'place' | 'apart' | 'note'> {
+export interface StoredResource extends Pick<
+  Inventoried,
+  'id' | 'key' | 'type' | 'name' | 'place' | 'apart' | 'note' | 'isRevision'
+> {
   /** Its key and its aliases, hashed as an index's keys are. */
   hashes: string[];
   /** Hashed too. */

@@ -62,11 +62,11 @@ const JUST_MADE: SetApart = { as: 'new', why: 'the pipeline made it after the la
 function standingsIn({ resources }: StoredListing, known: Knowledge): (resource: StoredResource) => Standing {
   const byHash = new Map(resources.flatMap((resource) => resource.hashes.map((hash) => [hash, resource] as const)));
   const standingOf = (resource: StoredResource, depth = 0): Standing => {
-    const { hashes, partOf, apart, target } = resource;
+    const { hashes, partOf, isRevision, apart, target } = resource;
     if (apart?.as === 'deleted') return apart;
     if (hashes.some((hash) => known.inStates.has(hash))) return 'in-state';
-    if (partOf === undefined) return apart ?? (known.justMade.has(target) ? JUST_MADE : 'unmanaged');
-    if (known.inStates.has(partOf)) return 'part-in-state';
+    if (partOf !== undefined && known.inStates.has(partOf)) return 'part-in-state';
+    if (partOf === undefined || isRevision) return apart ?? (known.justMade.has(target) ? JUST_MADE : 'unmanaged');
     const whole = depth < DEEPEST_PART ? byHash.get(partOf) : undefined;
     const inherited = whole ? standingOf(whole, depth + 1) : 'unmanaged';
     if (inherited === 'in-state' || inherited === 'part-in-state') return 'part-in-state';

@@ -78,7 +78,7 @@ class PlaceReader {
       resources: resources.map(({ kind: _kind, ...resource }) => resource),
       gaps: isTagged
         ? [`The tagging API cannot see a resource that was never tagged${unseen}. It was used because ${explored}.`]
-        : ['Resource Explorer lists only the types that it supports, and can be up to 36 hours behind.'],
+        : ['Resource Explorer lists only the types that it supports, and learns of each change with a delay.'],
       problems: unique(problems),
       isCut,
     };
@@ -91,7 +91,12 @@ class PlaceReader {
       const found: Index[] = [];
       for await (const page of paginateListIndexes({ client }, {}, this.options)) found.push(...(page.Indexes ?? []));
       return found;
+    }).catch((error: unknown) => {
+      // Not every region and partition has the service.
+      this.signal?.throwIfAborted();
+      return describeAwsFailure(error, 'Resource Explorer', EXPLORER_RIGHTS);
     });
+    if (typeof indexes === 'string') return indexes;
     // An aggregator has only what the other regions' indexes send it.
     if (!indexes.some(({ Region }) => Region === region)) return `Resource Explorer has no index in ${region}`;
     const { State } = await this.withExplorer(region, (client) => client.send(new GetIndexCommand({}), this.options));

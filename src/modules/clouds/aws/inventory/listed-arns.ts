@@ -166,9 +166,8 @@ export function fromArn({ arn: listed, tagKeys }: ListedArn, place: string): Aws
     name: service === 'iam' || service === 'autoscaling' ? rest.replace(/^.*\//, '') : rest,
     place: { list: 'regions', name: place },
     target: mentionKey(service, id),
-    // A family of revisions is listed only through them, so one that no state has is not part of anything.
-    ...(whole && !/definition$|layer$/.test(kind) && { partOf: inventoryKey(whole) }),
-    ...(whole && /definition$|layer$/.test(kind) && { aliases: [canonical, inventoryKey(whole)] }),
+    ...(whole && { partOf: inventoryKey(whole) }),
+    ...(whole && /definition$|layer$/.test(kind) && { isRevision: true }),
     ...(apart && { apart }),
   };
 }

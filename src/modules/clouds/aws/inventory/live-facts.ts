@@ -30,7 +30,8 @@ const PARALLEL_PROBES = 8;
 
 const DELETED: SetApart = { as: 'deleted', why: 'it has been deleted, and the inventory still lists it' };
 
-type Facts = Partial<Pick<Inventoried, 'name' | 'partOf' | 'apart'>>;
+/** `parts` are the ids of what it made for itself, and that does not say so. */
+type Facts = Partial<Pick<Inventoried, 'name' | 'partOf' | 'apart'>> & { parts?: (string | undefined)[] };
 type Described = [id: string | undefined, facts: Facts];
 
 interface Asking {
@@ -122,16 +123,19 @@ const DESCRIBERS: Record<string, { call: string; describe: (asking: Asking) => P
     call: 'DescribeNatGateways',
     describe: ({ client, options }) =>
       allOf(paginateDescribeNatGateways(paged(client), {}, options), (page) =>
-        page.NatGateways?.map(({ NatGatewayId, State }) => [NatGatewayId, unlessEnded(State)]),
+        page.NatGateways?.map(({ NatGatewayId, State, NatGatewayAddresses = [] }) => [
+          NatGatewayId,
+          unlessEnded(State, { parts: NatGatewayAddresses.map((address) => address.NetworkInterfaceId) }),
+        ]),
       ),
   },
   'ec2:vpc-endpoint': {
     call: 'DescribeVpcEndpoints',
     describe: ({ client, options }) =>
       allOf(paginateDescribeVpcEndpoints(paged(client), {}, options), (page) =>
-        page.VpcEndpoints?.map(({ VpcEndpointId, State, RequesterManaged }) => [
+        page.VpcEndpoints?.map(({ VpcEndpointId, State, RequesterManaged, NetworkInterfaceIds: parts }) => [
           VpcEndpointId,
-          unlessEnded(State, madeByAws(RequesterManaged, 'a service made it for its own use')),
+          unlessEnded(State, { parts, ...madeByAws(RequesterManaged, 'a service made it for its own use') }),
         ]),
       ),
   },
@@ -199,13 +203,18 @@ async function noteDefaultOptions(sets: AwsInventoried[], { vpcs }: Asking): Pro
 
 async function noteEc2Facts(byKind: Map<string, AwsInventoried[]>, asking: Asking): Promise<string[]> {
   const problems: string[] = [];
+  const wholes = new Map<string | undefined, string>();
   for (const [kind, resources] of byKind) {
     const describer = Object.hasOwn(DESCRIBERS, kind) ? DESCRIBERS[kind] : undefined;
     try {
       if (kind === 'ec2:dhcp-options') await noteDefaultOptions(resources, asking);
       if (!describer) continue;
       const described = new Map(await describer.describe(asking));
-      for (const resource of resources) Object.assign(resource, described.get(resource.id) ?? { apart: DELETED });
+      for (const resource of resources) {
+        const { parts = [], ...facts } = described.get(resource.id) ?? { apart: DELETED };
+        Object.assign(resource, facts);
+        for (const part of parts) wholes.set(part, resource.id);
+      }
     } catch (error) {
       asking.options.abortSignal?.throwIfAborted();
       problems.push(describeAwsFailure(error, 'EC2', `ec2:${describer?.call ?? 'DescribeVpcs'}`));
@@ -213,6 +222,7 @@ async function noteEc2Facts(byKind: Map<string, AwsInventoried[]>, asking: Askin
         resource.apart ??= { as: 'not-checked', why: 'EC2 did not say whether it is a default, a part or deleted' };
     }
   }
+  for (const part of byKind.get('ec2:network-interface') ?? []) part.partOf ??= wholes.get(part.id);
   return problems;
 }
 
