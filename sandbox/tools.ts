@@ -25,7 +25,8 @@ export const TOOLS = {
   azurermProvider: ['terraform-provider-azurerm=4.74.0'],
   localProvider: ['terraform-provider-local=2.9.0'],
   postgres: ['postgresql=18.6'],
-  moto_server: ['moto=5.1.22', 'flask', 'flask-cors'],
+  /** EventBridge's rules need jsonpath-ng to send to their targets. */
+  moto_server: ['moto=5.1.22', 'flask', 'flask-cors', 'jsonpath-ng=1.8.0'],
   mitmdump: ['mitmproxy=12.2.1'],
   'docker-compose': ['docker-compose=5.5.1'],
   /** The current LTS line, which the image has too. */

@@ -38,7 +38,8 @@ export class EventBus {
         body: JSON.stringify({ Entries }),
       });
       const text = await reply.text();
-      if (!reply.ok) throw new Error(`The event bus refused the events: ${text}`);
+      if (!reply.ok)
+        throw new Error(`The event bus failed. If moto was installed without jsonpath-ng, delete its folder.\n${text}`);
     });
   }
 }
