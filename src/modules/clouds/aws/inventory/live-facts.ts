@@ -235,6 +235,7 @@ export async function noteLiveFacts(
 ): Promise<string[]> {
   const byKind = groupBy(resources, ({ kind }) => kind);
   const inTurn = pLimit(PARALLEL_PROBES);
+  // This needs no right: S3 says that a bucket is gone to anybody who asks.
   const probe = async (bucket: AwsInventoried): Promise<void> => {
     if ((await probePresence(clients, { ...bucket, feed: '' }, region, abortSignal)) === 'gone') bucket.apart = DELETED;
   };
