@@ -30,14 +30,20 @@ const LONGEST_FREEZE = 150_000;
 
 /** The workers that got the signal at a step. */
 async function signalAtStep(scene: Scene, signal: 'SIGKILL' | 'SIGSTOP'): Promise<WorkerProcess[]> {
-  const { world, random, comesTrue } = scene;
+  const { world, team, random, comesTrue } = scene;
   const { workers } = world;
   const before = workers.map((worker) => worker.countOf(signal));
   const struck = (): WorkerProcess[] => workers.filter((worker, index) => worker.countOf(signal) !== before[index]);
-  // A rare step may not come, and then any step will do.
-  for (const step of [random.pick(STEPS), '^(run|PUT) ']) {
+  const orderAt = (step: string): void => {
     for (const worker of workers) worker.order({ at: { step, signal } });
-    if (await comesTrue(() => struck().length, 12_000, 10)) break;
+  };
+  orderAt(random.pick(STEPS));
+  if (!(await comesTrue(() => struck().length, 10_000, 10))) {
+    // That step has not come, so any will do. A note makes a worker write.
+    orderAt('^(run|PUT) ');
+    const note = (): Promise<boolean> =>
+      team.people.decide('note', { case: team.openCase, text: 'any news?' }, 'update');
+    await comesTrue(async () => struck().length || ((await note()) && struck().length), 60_000, 1000);
   }
   for (const worker of workers) worker.order({ at: null });
   await sleep(random.between(500, 3000));
