@@ -12,14 +12,17 @@ import { rowsOf } from '../../sandbox/azure/log-rows.js';
 import { startAzurite } from '../../sandbox/azurite.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { stopEverything } from '../../sandbox/processes.js';
+import { loadConfig } from '../../src/config/load.js';
 import { openBlobs } from '../../src/config/store.js';
 import { attribute } from '../../src/domain/attribution/attribute.js';
-import { DAY, HOUR, instant, MINUTE } from '../../src/domain/time.js';
+import { HOUR, instant, MINUTE } from '../../src/domain/time.js';
 import { StoredLogIndex } from '../../src/infra/store/log-index.js';
 import { azureCloud } from '../../src/modules/clouds/azure/cloud.js';
-import { LogLoad } from '../../src/operator/log-load.js';
+import { loadClouds } from '../../src/modules/clouds/index.js';
+import { driftwarden } from '../support/cli.js';
 import { contextOf } from '../support/events.js';
 import { edited, findingOf } from '../support/plans.js';
+import { useStack } from '../support/stack.js';
 
 const DELAY = 20 * MINUTE;
 const OTHER_SUBSCRIPTION = 'abcdef00-1111-2222-3333-444444444444';
@@ -31,6 +34,8 @@ const now = Date.now();
 const ago = (minutes) => now - minutes * MINUTE;
 /** The start of an hour that is between 2 and 3 hours ago. */
 const hour = Math.floor(now / HOUR) * HOUR - 2 * HOUR;
+const token = { token: accessToken('pipeline', 'https://storage.azure.com'), expiresOnTimestamp: Infinity };
+const credential = { getToken: async () => token };
 const authorities = [];
 let azure, account, downloads;
 
@@ -61,8 +66,7 @@ const linesOf = (rows) => rows.map((row) => `${JSON.stringify(exportedRow(row))}
 async function setUp() {
   const name = randomUUID();
   const url = `${account}/${name}`;
-  const token = { token: accessToken('pipeline', 'https://storage.azure.com'), expiresOnTimestamp: Infinity };
-  const container = new ContainerClient(url, { getToken: async () => token });
+  const container = new ContainerClient(url, credential);
   await container.create();
   const index = new StoredLogIndex(openBlobs(join(folder, name)));
   const cloud = azureCloud(azure.variables('planner'), undefined, { url, delay: DELAY, index });
@@ -266,27 +270,47 @@ test('doctor reads the newest blobs, and says what is missing', async () => {
   await expect(cloud.describeLogAccess()).rejects.toThrow('no diagnostic setting writes to it');
 });
 
-test('without blobs, doctor says when the subscription has outgrown the API', async () => {
-  const busy = await AzureCloud.start(folder);
-  try {
-    busy.log.delay = 0;
-    authorities.push(readFileSync(busy.certificateFile));
-    const path = `/subscriptions/${SUBSCRIPTION}/resourceGroups/app/providers/Microsoft.Web/sites/app`;
-    for (let step = 0; step < 600; step++)
-      busy.log.record({ identity: 'cleanup', path, at: Date.now() + HOUR - step * 12_000 });
-    const load = new LogLoad([], 2 * MINUTE);
-    const warningsFor = (every) =>
-      load.warningsFor(
-        { name: 'prod', schedule: { every }, watch: true, logDelay: DELAY },
-        azureCloud(busy.variables('planner')),
-      );
-    expect(await warningsFor(HOUR)).toEqual([]);
-    expect(await warningsFor(DAY)).toEqual([
-      expect.stringMatching(
-        /has outgrown the Activity Log API: it logs about (?:59|60|61)0 rows an hour.*Set azure\.activityLog\.url/,
-      ),
-    ]);
-  } finally {
-    await busy.stop();
-  }
+const stack = useStack(async () => {
+  await stack.withAzure();
+  stack.azure.log.delay = 0;
+  stack.repository('prod', { 'main.bicep': '' });
+  const settings = { engine: 'bicep', template: 'main.bicep', resourceGroup: 'app', repo: './prod' };
+  const subscription = { subscriptionId: SUBSCRIPTION };
+  stack.environment('daily', { ...settings, azure: subscription, schedule: '@daily' });
+  stack.environment('exported', {
+    ...settings,
+    resourceGroup: 'other',
+    azure: { ...subscription, activityLog: { url: `${account}/` } },
+  });
+  const path = `/subscriptions/${SUBSCRIPTION}/resourceGroups/app/providers/Microsoft.Web/sites/app`;
+  for (let step = 0; step < 600; step++)
+    stack.azure.log.record({ identity: 'cleanup', path, at: Date.now() + HOUR - step * 12_000 });
+});
+
+test('doctor says when a subscription without blobs has outgrown the API', async () => {
+  const env = { ...stack.machine.env, ...stack.workerEnv };
+  const { checks } = (await driftwarden(['doctor', 'daily', '--json'], { cwd: stack.folder, env })).json();
+  const outgrown =
+    /has outgrown the Activity Log API: it logs about (?:59|60|61)0 rows an hour.*Set azure\.activityLog/;
+  expect(checks.filter(({ check }) => check === 'audit log')).toMatchObject([
+    { result: 'ok' },
+    { result: 'warning', message: expect.stringMatching(outgrown) },
+  ]);
+});
+
+test("a worker reads the container of the account in an environment's settings", async () => {
+  const container = new ContainerClient(`${account}/insights-activity-logs`, credential);
+  await container.create();
+  const path = `/subscriptions/${SUBSCRIPTION}/resourceGroups/only-exported`;
+  const lines = linesOf(rowsOf({ identity: 'oncall', method: 'DELETE', path, at: Date.now() }, ''));
+  const blob = container.getAppendBlobClient(blobNameOf(SUBSCRIPTION, Date.now()));
+  await blob.create();
+  await blob.appendBlock(lines, Buffer.byteLength(lines));
+
+  authorities.push(readFileSync(stack.azure.certificateFile));
+  const { environments } = await loadConfig(join(stack.folder, 'driftwarden.yaml'));
+  const cloudsOf = await loadClouds(undefined, new StoredLogIndex(openBlobs(join(folder, 'of-worker'))));
+  const { feeds } = cloudsOf(environments.get('exported'), stack.workerEnv).find(({ name }) => name === 'azure');
+  const { writes } = await feeds.read(`azure.${SUBSCRIPTION}`, { from: instant(ago(1)), to: instant(Date.now()) });
+  expect(writes.flatMap(({ deletes }) => deletes)).toEqual([path.toLowerCase()]);
 });

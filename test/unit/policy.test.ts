@@ -346,6 +346,19 @@ resource "azurerm_subnet" "a" {}`;
     expect(policy.notes.join()).toContain('secrets of azurerm_container_app, and a key can write and delete');
   });
 
+  test("allows reading a diagnostic setting's blobs, and says what it does not know of their account", async () => {
+    const activityLog = { url: 'https://acmelogs.blob.core.windows.net' };
+    const policy = await policyOf('resource "azurerm_subnet" "a" {}', {
+      ...azure,
+      azure: { ...azure.azure, activityLog },
+    });
+    expect(rolesOf(policy)).toEqual([
+      [SUBSCRIPTION, '*/read'],
+      ['insights-activity-logs', 'read'],
+    ]);
+    expect(policy.gaps).toEqual([expect.stringContaining('of the storage account acmelogs are not known')]);
+  });
+
   test('for Bicep allows a what-if at its scope, and names a module that may leave it', async () => {
     const files = {
       'main.bicep': "module a 'a.bicep' = {\n  name: 'a'\n  scope: resourceGroup('other')\n}\n",

@@ -64,7 +64,8 @@ class Roles {
   /** The container's URL names its storage account, but not where that account is. */
   grantExportedLog(url: string): void {
     const { hostname, pathname } = new URL(url);
-    const name = pathname.split('/').at(-2) || hostname.split('.')[0];
+    // An emulator has its account in the path.
+    const name = /^\/(\w+)\//.exec(pathname)?.[1] ?? hostname.replace(/\..*/, '');
     const account = `/subscriptions/LOG_SUBSCRIPTION/resourceGroups/LOG_RESOURCE_GROUP/providers/${STORAGE}/${name}`;
     this.grant(`${account}/blobServices/default/containers/${LOG_CONTAINER}`, 'activity log', [`${DATA}${BLOBS}/read`]);
     this.gaps.push(
