@@ -12,7 +12,7 @@ interface Target {
   /** A person's command that reads the file, for when no worker has. */
   command?: (scene: Scene, key: string) => string[];
   needs?: 'cloud';
-  /** Workers seldom read it, so it is damaged more often and for longer. */
+  /** It is seldom there or seldom read, so it is damaged more often, and for longer if no command reads it. */
   isSeldomRead?: true;
 }
 
@@ -66,7 +66,7 @@ const TARGETS: Target[] = [
     command: doctor,
   },
   { name: 'members.json', find: own('members.json'), needs: 'cloud' },
-  { name: 'kept.json', find: own('kept.json'), command: status, needs: 'cloud' },
+  { name: 'kept.json', find: own('kept.json'), isSeldomRead: true, command: status, needs: 'cloud' },
   { name: 'objects.json', find: own('objects.json'), mayDelete: true },
   { name: 'drifted.json', find: own('drifted.json'), command: status, mayDelete: true },
   { name: 'state-key.json', find: own('state-key.json'), mayDelete: true },

@@ -29,7 +29,7 @@ if (isMainThread) {
   files.writeFile = async (path, ...rest) => {
     if (!orders.full || !String(path).startsWith(orders.full)) return writeFile(path, ...rest);
     process.send('ENOSPC');
-    throw Object.assign(new Error('ENOSPC: no space left on device, write'), { code: 'ENOSPC' });
+    throw Object.assign(new Error('ENOSPC: no space left on device, write'), { code: 'ENOSPC', syscall: 'write' });
   };
   // Each strikes when the step has had its effect, and before the product hears of that.
   files.rename = async (from, to) => {
