@@ -8,9 +8,9 @@ import { promisify } from 'node:util';
 import { CloudWatchLogsClient, PutRetentionPolicyCommand } from '@aws-sdk/client-cloudwatch-logs';
 import { CreateTagsCommand, DescribeVpcsCommand, EC2Client } from '@aws-sdk/client-ec2';
 import { CreateRoleCommand, IAMClient } from '@aws-sdk/client-iam';
-import { GetQueueAttributesCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { GetQueueAttributesCommand, SendMessageBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { AwsCloud } from '../sandbox/aws/cloud.js';
-import { EventBus, queueUrlOf } from '../sandbox/aws/event-bus.js';
+import { connectEventBus, queueUrlOf } from '../sandbox/aws/event-bus.js';
 import { SecurityGroup } from '../sandbox/aws/hand-edits.js';
 import { ACCOUNT, credentialsOf, roleNameOf, userIdentityOf, type Identity } from '../sandbox/aws/identities.js';
 import { STATE_BUCKET } from '../sandbox/aws/roles.js';
@@ -30,6 +30,7 @@ import { packageFile } from '../src/infra/files/paths.js';
 const COUNT = Number(process.argv[2] ?? 6);
 const ALLOWANCE = 10;
 const NOISE = 200;
+const BATCH = 10;
 const BURST = 20;
 const QUEUE = queueUrlOf('driftwarden-events');
 const PATIENCE = 10 * MINUTE;
@@ -154,8 +155,18 @@ try {
   };
   const requestsFor = (name: string): number =>
     workers.flatMap(({ output }) => output.split(`${name}: asking for a check`).slice(1)).length;
-  const bus = new EventBus(cloud);
+  connectEventBus(cloud);
   const sqs = new SQSClient(cloud.clientSettings('pipeline'));
+  // It goes straight to the queue, since moto's rules would take a core from the plan.
+  const makeNoise = async (name: string, count: number): Promise<void> => {
+    for (let sent = 0; sent < count; sent += BATCH) {
+      const Entries = Array.from({ length: BATCH }, (_, index) => ({
+        Id: String(index),
+        MessageBody: JSON.stringify({ source: 'aws.logs', account: ACCOUNT, detail: noiseFor(name) }),
+      }));
+      await sqs.send(new SendMessageBatchCommand({ QueueUrl: QUEUE, Entries }));
+    }
+  };
   const isQueueEmpty = async (): Promise<boolean> => {
     const { Attributes } = await sqs.send(new GetQueueAttributesCommand({ QueueUrl: QUEUE, AttributeNames: ['All'] }));
     return Attributes?.ApproximateNumberOfMessages === '0' && Attributes.ApproximateNumberOfMessagesNotVisible === '0';
@@ -172,12 +183,10 @@ try {
 
   for (const [index, name] of names.entries()) {
     const [call, edit] = EDITS[index % EDITS.length] ?? [];
-    const makeNoise = (count: number): Promise<unknown> =>
-      Promise.all(Array.from({ length: count / 10 }, () => bus.put(Array.from({ length: 10 }, () => noiseFor(name)))));
-    await makeNoise(NOISE / 2);
+    await makeNoise(name, NOISE / 2);
     const start = performance.now();
     await edit?.(name, editorOf(index));
-    const noise = makeNoise(NOISE / 2);
+    const noise = makeNoise(name, NOISE / 2);
     await until(`the case of ${name}`, async () => (await stateOf(name))?.cases.some(isOpen), PATIENCE, 50);
     const toCase = (performance.now() - start) / SECOND;
     await noise;

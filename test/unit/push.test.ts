@@ -30,6 +30,7 @@ describe('a message', () => {
   test.each([
     ['from EventBridge', envelope(edit), FEED],
     ['through SNS', JSON.stringify({ Type: 'Notification', Message: envelope(edit) }), FEED],
+    ['whose account is only in its record', envelope(edit, { account: undefined }), FEED],
     ['of a call that failed', envelope({ ...edit, errorCode: 'AccessDenied' }), 'noise'],
     ['of a read', envelope({ ...edit, readOnly: true }), 'noise'],
     ['of a data event', envelope({ ...edit, eventCategory: 'Data' }), 'noise'],

@@ -27,7 +27,7 @@ function readEnvelope(envelope: Json | undefined): Omit<QueueMessage, 'receipt'>
   const isFromAws = typeof source === 'string' && source.startsWith('aws.');
   const event =
     isFromAws && typeof id === 'string' && EVENT_ID.test(id) ? parseEvent({ detail: detail ?? null }) : undefined;
-  const account = field(envelope, 'account');
+  const account = field(envelope, 'account') ?? event?.account;
   if (!event?.region || typeof account !== 'string') return { isEvent: false };
   // LookupEvents has no data events, so it could never confirm one.
   const isInLog = (event.account ?? account) === account && event.record.eventCategory !== 'Data';
