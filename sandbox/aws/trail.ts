@@ -37,6 +37,11 @@ export class Trail {
   private readonly events: Logged[] = [];
   private readonly lookups = new Map<string, number[]>();
 
+  /** Drops every event so far, as if they were older than the log keeps. */
+  forget(): void {
+    this.events.length = 0;
+  }
+
   record(call: ApiCall, errorCode?: string, responseElements: JsonObject | null = null): void {
     const { name, service, region, parameters, accessKeyId, userAgent } = call;
     if (!name || call.dataPath || DATA_EVENT.test(name)) return;

@@ -266,6 +266,13 @@ resource "random_id" "a" {}`);
     expect(actionsOf(policy, roleArn)).toEqual(['s3:ListBucket', 's3:GetObject']);
   });
 
+  test('reads the inventories only for an environment with a scope', async () => {
+    const inventories = ['resource-explorer-2:Search', 'tag:GetResources', 'ec2:DescribeSecurityGroupRules'];
+    const scoped = await policyOf(LOCKED_TWICE, { scope: { regions: 'us-gov-west-1' } });
+    expect(actionsOf(scoped)).toEqual(expect.arrayContaining(inventories));
+    expect(actionsOf(await policyOf(LOCKED_TWICE)).filter((action) => inventories.includes(action))).toEqual([]);
+  });
+
   test("is split at IAM's limit, and loses no action", async () => {
     const some = [...(await readTypeRights('aws')).types].filter(([type]) => !type.includes('.')).slice(0, 300);
     const policy = await policyOf(some.map(([type]) => `resource "${type}" "a" {}`).join('\n'));
