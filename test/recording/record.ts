@@ -84,6 +84,11 @@ try {
   await stack.stopWorker();
   const store = openStore({ store: join(stack.folder, '.driftwarden/store') });
   await store.people.remember({ issuer: 'https://id.example.com', subject: 'ada' }, 'ada@example.com');
+  const time = new Date().toISOString();
+  const address = 'https://sqs.example.com/123456789012/driftwarden';
+  await store.push.noteListening({ address, notedAt: time, problem: null, lastEventAt: time, lastForeignAt: null });
+  const actor = { principal: 'ada', name: 'ada', kind: 'person', aliases: ['ada'] };
+  await store.push.keepWrites('kept', [{ id: 'event-1', time, name: 'CreateTags', actor, record: {} }]);
   // Only a plan that may not have released the state's lock leaves its note behind.
   const killedPlan = () => Promise.reject(new Error('The engine was killed.'));
   await lockTracker(store, 'kept', 'check 1')(killedPlan, String).catch(() => undefined);

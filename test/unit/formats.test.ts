@@ -148,6 +148,13 @@ describe.each([{ name: 'the current build', folder: CURRENT }, ...RELEASED])(
         expect(index.entries).not.toEqual([]);
       },
       'feeds/*.json': async (_, key) => expect(await store.estate.feed(key)).toMatchObject({ key, problem: null }),
+      'environments/*/listings.json': async (_, environment) =>
+        expect((await store.estate.scopeListings(environment)).listings).not.toEqual([]),
+      'inventories/*.json': async (_, name) => expect((await store.estate.listing(name)).resources).not.toEqual([]),
+      'pushed/*.json': async (_, environment) =>
+        expect(await store.push.writes(environment)).toMatchObject([{ name: 'CreateTags' }]),
+      'listeners/*.json': async (key) =>
+        expect(await store.push.listening((await documentAt(key)).address)).toMatchObject({ problem: null }),
       'bequests/*/*.json': async (key, heir, id) =>
         expect((await store.estate.pendingImports(heir)).get(key).from.case).toBe(id),
       'environments/*/history/*.json': async (_, environment) => {
