@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { LONGEST_LOOK_BACK } from '../domain/attribution/audit-log.js';
 import type { Json } from '../domain/json.js';
 import { RISK_LEVELS } from '../domain/risk/effect.js';
 import { DAY, HOUR, SECOND } from '../domain/time.js';
@@ -98,7 +99,7 @@ export const EnvironmentSettings = z.strictObject({
   quietPeriod: duration('10m', DAY),
   applyGrace: duration('2h', 30 * DAY),
   logDelay: duration('20m', DAY),
-  lookback: duration('7d', 89 * DAY, HOUR),
+  lookback: duration('7d', LONGEST_LOOK_BACK, HOUR),
   failureLimit: value.wholeNumber(1, 100).default(2),
   requireTriage: value.flag.optional(),
   ownerRules: listOf(z.strictObject({ address: text, owner: oneLine })),

@@ -1,5 +1,6 @@
 import { describeOutgrown, measureRate, TOO_BUSY, type LogApi, type LogNeeds } from '../domain/attribution/log-rate.js';
 import { CLOCK_MARGIN } from '../domain/attribution/attribute.js';
+import { LONGEST_LOOK_BACK } from '../domain/attribution/audit-log.js';
 import { messageOf } from '../domain/errors.js';
 import { instant } from '../domain/time.js';
 import { cloudOfFeed, type Feed } from '../domain/watch/feed.js';
@@ -52,7 +53,8 @@ export class LogLoad {
 
   private needsOf(environment: Environment): LogNeeds {
     const next = dueAfter(environment, instant(Date.now()));
-    const check = Number.isFinite(next) ? dueAfter(environment, instant(next)) - next : 0;
+    const period = Number.isFinite(next) ? dueAfter(environment, instant(next)) - next : 0;
+    const check = Math.min(period, LONGEST_LOOK_BACK);
     const isWatched = environment.watch && this.watchInterval > 0;
     return { check, poll: isWatched ? Math.max(CLOCK_MARGIN, environment.logDelay) + this.watchInterval : undefined };
   }

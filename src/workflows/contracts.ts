@@ -106,7 +106,7 @@ export function checkStartOptions(
     typedSearchAttributes: Object.entries(values).map(([name, value]) => ({
       key: { name, type: 'KEYWORD' },
       value,
-    })) as SearchAttributePair[],
+    })),
   };
 }
 

@@ -66,6 +66,8 @@ step('doctor tries the identity and the log', async () => {
   expect(checks.filter(({ check }) => ['identity', 'audit log'].includes(check))).toMatchObject([
     { result: 'ok', message: expect.stringContaining('by OIDC') },
     { result: 'ok', message: expect.stringContaining('the Activity Log') },
+    // The schedule is yearly, so a check reads all that the log keeps.
+    { result: 'warning', message: expect.stringMatching(/has outgrown .* reads back 89d.*azure\.activityLog/) },
   ]);
 });
 

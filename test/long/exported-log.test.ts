@@ -81,8 +81,8 @@ async function setUp() {
 
   /** Exports a row every four minutes of the last five hours, as a busy subscription has at least. */
   async function keepExporting({
-    skip = (_at) => false,
-    category = (_at) => 'Administrative',
+    skip = (() => false) as (at) => boolean,
+    category = (() => 'Administrative') as (at) => string,
     subscription = SUBSCRIPTION,
   } = {}) {
     const times = Array.from({ length: 76 }, (_, step) => ago(300 - 4 * step)).filter((at) => !skip(at));

@@ -1,7 +1,7 @@
 import type { Caller, CallerKind, ComparedFinding } from '../findings/finding.js';
 import { matchesPattern } from '../globs.js';
 import type { Json, JsonObject } from '../json.js';
-import type { Instant } from '../time.js';
+import { DAY, type Instant } from '../time.js';
 
 export interface Actor {
   principal: string;
@@ -86,6 +86,9 @@ export interface ReadingWindow extends LogWindow {
 }
 
 export const NOT_KEPT = '(not kept)';
+
+/** The clouds' audit logs keep 90 days, and refuse a request for more. */
+export const LONGEST_LOOK_BACK = 89 * DAY;
 
 export const TOO_OLD = 'the log is too old: the change may have been made before the 90 days that it keeps';
 

@@ -1,6 +1,6 @@
 // Every process starts here. execa is loaded on first use, so that a command which starts none does not pay for it.
 import { writeFileSync } from 'node:fs';
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Options, Result, ResultPromise } from 'execa';
@@ -184,8 +184,8 @@ class Supervisor {
     signal?.removeEventListener('abort', stop);
     if (answer.done || signal?.aborted) {
       // The supervisor's own exit code says nothing about its child.
-      const ending = await child;
-      return readExitCode(order.binary, { ...ending, exitCode: undefined }, signal);
+      const { isTerminated, isMaxBuffer, code, cause } = await child;
+      return readExitCode(order.binary, { isTerminated, isMaxBuffer, code, cause }, signal);
     }
     this.keepProcessAlive('unref');
     this.retirement = setTimeout(stop, LONGEST_IDLE).unref();
@@ -195,7 +195,8 @@ class Supervisor {
 
   private keepProcessAlive(how: 'ref' | 'unref'): void {
     const { child } = this;
-    for (const handle of [child, child.stdin as Socket, child.stdout as Socket]) handle[how]();
+    child[how]();
+    for (const pipe of [child.stdin, child.stdout]) if (pipe instanceof Socket) pipe[how]();
   }
 }
 

@@ -5,19 +5,19 @@ import {
   type AttributionContext,
 } from '../../domain/attribution/attribute.js';
 import { attributeEarly } from '../../domain/attribution/pushed.js';
+import { LONGEST_LOOK_BACK } from '../../domain/attribution/audit-log.js';
 import { isLeaving, type Finding } from '../../domain/findings/finding.js';
 import { unique } from '../../domain/lists.js';
 import type { OpenedPlan } from '../../domain/plan/analyse.js';
 import type { GoneFinding } from '../../domain/proof/destruction.js';
-import { DAY, earliest, instant, later, type Instant } from '../../domain/time.js';
+import { earliest, instant, later, type Instant } from '../../domain/time.js';
 import { isSettled, nextLook, wantsCaller } from '../../domain/triage/case-findings.js';
 import type { CaseFinding, SnapshotCase } from '../../domain/triage/snapshot.js';
 import type { Store } from '../../infra/store/store.js';
 import { requestCheck } from '../request-check.js';
 import type { TriageContext } from './context.js';
 
-/** The clouds' audit logs keep 90 days. */
-export const oldestEvent = (): Instant => instant(Date.now() - 89 * DAY);
+export const oldestEvent = (): Instant => instant(Date.now() - LONGEST_LOOK_BACK);
 
 const noLogFor = ({ type }: Finding): string => `driftwarden reads no audit log for ${type}`;
 

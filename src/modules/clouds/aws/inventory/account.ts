@@ -75,7 +75,7 @@ class PlaceReader {
     const unseen = place.name === GLOBAL ? ', nor any IAM user or role' : '';
     return {
       source: isTagged ? 'the tagging API' : 'Resource Explorer',
-      resources: resources.map(({ kind: _kind, ...resource }) => resource),
+      resources: resources.map((resource) => ({ ...resource, kind: undefined })),
       gaps: isTagged
         ? [`The tagging API cannot see a resource that was never tagged${unseen}. It was used because ${explored}.`]
         : ['Resource Explorer lists only the types that it supports, and learns of each change with a delay.'],
