@@ -18,7 +18,9 @@ const names = (Object.keys(TOOLS) as ToolName[]).filter(
 );
 try {
   await Promise.all([installTools(names), installAzurite()]);
-  await Promise.all((['aws', 'azurerm'] as const).filter((name) => names.includes(`${name}Provider`)).map(recordSchemas));
+  await Promise.all(
+    (['aws', 'azurerm'] as const).filter((name) => names.includes(`${name}Provider`)).map(recordSchemas),
+  );
 } catch (error) {
   report(error);
   process.exitCode = 1;

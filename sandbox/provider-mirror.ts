@@ -12,7 +12,8 @@ type Provider = 'aws' | 'azurerm' | 'local';
 const addressOf = (provider: Provider): string => `registry.terraform.io/hashicorp/${provider}`;
 const pluginsOf = (provider: Provider): string => join(installFolder(TOOLS[`${provider}Provider`]), 'plugins');
 
-export const schemaFolder = (provider: Provider): string => join(installFolder(TOOLS[`${provider}Provider`]), 'schemas');
+export const schemaFolder = (provider: Provider): string =>
+  join(installFolder(TOOLS[`${provider}Provider`]), 'schemas');
 
 /** In the tests, the first start by each engine process gets recorded schemas. Those are served without TLS. */
 function schemaReplay(provider: Provider): string {

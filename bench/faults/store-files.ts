@@ -116,15 +116,13 @@ export class BucketFiles implements StoreFiles {
   }
 
   private get(key: string): Promise<{ bytes: Buffer; version: string } | undefined> {
-    return this.client
-      .send(new GetObjectCommand(objectOf(key)))
-      .then(
-        async ({ Body, ETag = '' }) => ({
-          bytes: Buffer.from((await Body?.transformToByteArray()) ?? []),
-          version: ETag,
-        }),
-        ifOvertaken,
-      );
+    return this.client.send(new GetObjectCommand(objectOf(key))).then(
+      async ({ Body, ETag = '' }) => ({
+        bytes: Buffer.from((await Body?.transformToByteArray()) ?? []),
+        version: ETag,
+      }),
+      ifOvertaken,
+    );
   }
 
   private putOver(key: string, IfMatch: string, Body: Buffer): Promise<string | undefined> {

@@ -3,7 +3,14 @@ import { promisify } from 'node:util';
 import { Server, ServerCredentials, type handleUnaryCall } from '@grpc/grpc-js';
 import protobuf from 'protobufjs';
 import type { Launch } from '../../sandbox/processes.js';
-import { pathOf, raw, SCHEMA_CALLS, startProvider, UNLIMITED, type ProviderName } from '../../sandbox/provider-process.js';
+import {
+  pathOf,
+  raw,
+  SCHEMA_CALLS,
+  startProvider,
+  UNLIMITED,
+  type ProviderName,
+} from '../../sandbox/provider-process.js';
 
 /** The answers of version 5 of the plugin protocol that list every type. Their other fields are left out. */
 const { root: MESSAGES } = protobuf.parse(`

@@ -12,7 +12,8 @@ const stack = useStack(async () => {
   stack.repository('infra', {
     ...Object.fromEntries(roots),
     'b/new.tf': data('new', 1),
-    'c/bad.tf': data('bad', 'local.missing'),
+    // It fails only after the gate, since any root may be the first to be planned.
+    'c/bad.tf': data('bad', 'data.terraform_remote_state.gate.outputs.missing'),
   });
   stack.config.concurrency = 1;
   for (const name of NAMES) stack.environment(name, { repo: './infra', directory: name });
