@@ -2,7 +2,7 @@
 // examples/event-queue, two workers share the queue, and LookupEvents delivers nothing until the end.
 import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { readFileSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { CloudWatchLogsClient, PutRetentionPolicyCommand } from '@aws-sdk/client-cloudwatch-logs';
@@ -15,14 +15,14 @@ import { SecurityGroup } from '../sandbox/aws/hand-edits.js';
 import { ACCOUNT, credentialsOf, roleNameOf, userIdentityOf, type Identity } from '../sandbox/aws/identities.js';
 import { STATE_BUCKET } from '../sandbox/aws/roles.js';
 import { Cluster } from '../sandbox/cluster.js';
-import { createMachine } from '../sandbox/machine.js';
+import { createMachine, withoutQuietLogs } from '../sandbox/machine.js';
 import { stopEverything, until } from '../sandbox/processes.js';
 import { writeProviderMirror } from '../sandbox/provider-mirror.js';
 import { Repository } from '../sandbox/repository.js';
 import { installTools } from '../sandbox/tools.js';
 import { openStore } from '../src/config/store.js';
 import { isOpen } from '../src/domain/cases/case.js';
-import type { Caller } from '../src/domain/findings/finding.js';
+import type { Caller, Finding } from '../src/domain/findings/finding.js';
 import type { JsonObject } from '../src/domain/json.js';
 import { HOUR, MINUTE, SECOND } from '../src/domain/time.js';
 import { packageFile } from '../src/infra/files/paths.js';
@@ -148,11 +148,13 @@ try {
   for (const name of all)
     if ((await stateOf(name))?.lastCheck?.verdict !== 'clean') throw new Error(`${name} is not clean.`);
 
-  const callersOf = async (name: string): Promise<(Caller | null)[]> => {
+  const findingsOf = async (name: string): Promise<Finding[]> => {
     const key = (await stateOf(name))?.ledger;
     const { cases = [] } = (key && (await store.snapshot(key))) || {};
-    return cases.flatMap(({ members }) => members.map(({ finding }) => finding.caller ?? null));
+    return cases.flatMap(({ members }) => members.map(({ finding }) => finding));
   };
+  const callersOf = async (name: string): Promise<(Caller | null)[]> =>
+    (await findingsOf(name)).map(({ caller }) => caller ?? null);
   const requestsFor = (name: string): number =>
     workers.flatMap(({ output }) => output.split(`${name}: asking for a check`).slice(1)).length;
   connectEventBus(cloud);
@@ -175,8 +177,8 @@ try {
   const keys = Array.from({ length: BURST }, (_, index) => `Burst${index}`);
   for (const key of keys) await tag('burst', 'oncall', key);
   const hasAll = async (): Promise<boolean> => {
-    const explained = (await callersOf('burst')).flatMap((caller) => caller?.explains ?? []);
-    return keys.every((key) => explained.some((path) => path.endsWith(key)));
+    const found = JSON.stringify((await findingsOf('burst')).map(({ attributes }) => attributes));
+    return keys.every((key) => found.includes(`"${key}"`));
   };
   await until('the last edit of the burst', hasAll, PATIENCE);
   require(requestsFor('burst') <= 2, `${BURST} edits in a row asked for ${requestsFor('burst')} checks`);
@@ -196,7 +198,7 @@ try {
     const signIn = { AWS_ROLE_ARN: identity.aws.roleArn, AWS_WEB_IDENTITY_TOKEN_FILE: identity.aws.tokenFile };
     const options = {
       cwd: join(repository.folder, name),
-      env: { ...machine.env, ...cloud.settings(), ...mirror, ...signIn },
+      env: { ...withoutQuietLogs(machine.env), ...cloud.settings(), ...mirror, ...signIn },
     };
     await promisify(execFile)('terraform', ['plan', '-input=false'], options);
     const plan = (performance.now() - planStart) / SECOND;
@@ -230,5 +232,6 @@ try {
 } finally {
   await stopEverything();
   await cloud.stop();
+  rmSync(machine.folder, { recursive: true, force: true });
 }
 process.exitCode = misses.length ? 1 : 0;
