@@ -191,3 +191,13 @@ export class AwsClients {
     return env.AWS_PROFILE ? fromIni({ profile: env.AWS_PROFILE, ...filesOf(env) }) : noCredentials;
   }
 }
+
+/** The items of every page that one of the SDK's paginators gives. */
+export async function allOf<Page, Item>(
+  pages: AsyncIterable<Page>,
+  itemsOf: (page: Page) => Item[] | undefined,
+): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const page of pages) items.push(...(itemsOf(page) ?? []));
+  return items;
+}

@@ -15,7 +15,7 @@ import {
 import { GetBucketAclCommand, GetBucketPolicyCommand, GetPublicAccessBlockCommand, S3Client } from '@aws-sdk/client-s3';
 import { field, type Json } from '../../../../domain/json.js';
 import type { Probed } from '../../../../domain/watch/feed.js';
-import { withClient, type AwsClients } from '../clients.js';
+import { allOf, withClient, type AwsClients } from '../clients.js';
 import { describedByEc2 } from '../inventory/presence.js';
 import { textsAt } from './request.js';
 
@@ -36,15 +36,6 @@ function unlessUnset(error: unknown): undefined {
   if (/^(?:NoSuch(?:BucketPolicy|PublicAccessBlock)|RepositoryPolicyNotFound)/.test((error as Error).name))
     return undefined;
   throw error;
-}
-
-async function allOf<Page, Item>(
-  pages: AsyncIterable<Page>,
-  itemsOf: (page: Page) => Item[] | undefined,
-): Promise<Item[]> {
-  const items: Item[] = [];
-  for await (const page of pages) items.push(...(itemsOf(page) ?? []));
-  return items;
 }
 
 const withIam = ({ clients, region }: Asking, work: (client: IAMClient) => Promise<unknown>): Promise<unknown> =>

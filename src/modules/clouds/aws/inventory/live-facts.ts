@@ -19,7 +19,7 @@ import {
 import pLimit from 'p-limit';
 import type { Inventoried, SetApart } from '../../../../domain/estate/scope-listing.js';
 import { groupBy } from '../../../../domain/lists.js';
-import { withClient, type AwsClients } from '../clients.js';
+import { allOf, withClient, type AwsClients } from '../clients.js';
 import { describeAwsFailure } from '../failures.js';
 import type { AwsInventoried } from './listed-arns.js';
 import { probePresence } from './presence.js';
@@ -45,15 +45,6 @@ const ofDefaultVpc = (isOf: unknown): Facts => madeByAws(isOf, 'it is the defaul
 const partOf = (whole: string | false | undefined): Facts => (whole ? { partOf: whole } : {});
 const unlessEnded = (state: string | undefined, facts: Facts = {}): Facts =>
   /^(?:terminated|shutting-down|delet(?:ed|ing)|failed)$/i.test(state ?? '') ? { apart: DELETED } : facts;
-
-async function allOf<Page, Item>(
-  pages: AsyncIterable<Page>,
-  itemsOf: (page: Page) => Item[] | undefined,
-): Promise<Item[]> {
-  const items: Item[] = [];
-  for await (const page of pages) items.push(...(itemsOf(page) ?? []));
-  return items;
-}
 
 const paged = (client: EC2Client, pageSize = LARGE_PAGE_SIZE): { client: EC2Client; pageSize: number } => ({
   client,
