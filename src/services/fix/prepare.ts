@@ -39,7 +39,7 @@ async function prepare(
     const environment = environmentIn(config, order.environment);
     const effect = effectOf(driftCase.approval) ?? 'update-code';
     fix.pollEvery = environment.branchPoll;
-    const unplanned = await withinTimeout(environment, outer, async (job) => {
+    const answerWithoutPlan = await withinTimeout(environment, outer, async (job) => {
       const locks = lockTracker(store, environment.name, `the fix of ${isShared ? '' : 'case '}${fixIdOf(driftCase)}`);
       const work = new WorkFolder(dependencies, config, environment, job).trackingLocks(locks);
       const keyedHash = await store.keyedHash();
@@ -65,7 +65,7 @@ async function prepare(
         return undefined;
       });
     });
-    if (unplanned) return unplanned;
+    if (answerWithoutPlan) return answerWithoutPlan;
     const pushes = environment.pushFixes && fix.branch === branchOf(environment.name, driftCase);
     fix.publishes = findGitHost(environment) !== undefined || pushes;
   } catch (thrown) {
