@@ -115,11 +115,10 @@ describe.each(ENGINES)('%s', (engine) => {
     mkdirSync(folder);
     writeFileSync(join(folder, PROGRAM), `#!/bin/sh\ntouch ${folder}.ran\nexec ${real}/${PROGRAM}\n`, { mode: 0o755 });
     const settings = readFileSync(env.TF_CLI_CONFIG_FILE, 'utf8');
-    writeFileSync(
-      env.TF_CLI_CONFIG_FILE,
-      settings.replace('{\n', `{\n  dev_overrides { "${ADDRESS}" = "${folder}" }\n`),
-    );
-    const files = { 'main.tf': localProvider() + file(machine, 'overridden') };
+    const override = `dev_overrides { "${ADDRESS}" = "${folder}" }`;
+    writeFileSync(env.TF_CLI_CONFIG_FILE, settings.replace('{\n', `{\n  ${override}\n`));
+    // Terraform leaves such a provider out of the lock file, so there only the resource's type names it.
+    const files = { 'main.tf': (engine === 'terraform' ? '' : localProvider()) + file(machine, 'overridden') };
     const result = await plannedRoot(machine, `overridden-${engine}`, files, { engine, env }).check();
     expect([outcomeOf(result), result.root.providers, existsSync(`${folder}.ran`)]).toEqual([2, ['local'], true]);
   });

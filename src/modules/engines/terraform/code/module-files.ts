@@ -133,6 +133,16 @@ export function providerUsedBy(block: Block): string | undefined {
     : undefined;
 }
 
+/** The sources of the providers that a module declares or implies. */
+export function providersOf(module: Body): string[] {
+  const declared = new Map(blocksOf(module, 'terraform').flatMap(requiredProviders));
+  const named = [...module.blocks, ...blocksOf(module, 'check', 'data')].flatMap(
+    (block) => providerUsedBy(block) ?? [],
+  );
+  const implied = named.filter((name) => name !== 'terraform' && !declared.has(name));
+  return [...declared.values(), ...implied];
+}
+
 /** Whether a variable or an output is declared `sensitive` or `ephemeral`. */
 export function isSensitive(block: Body): boolean {
   return ['sensitive', 'ephemeral'].some((name) => String(literalOf(block, name)) === 'true');

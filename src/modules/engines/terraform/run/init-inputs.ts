@@ -4,14 +4,7 @@ import { unique } from '../../../../domain/lists.js';
 import { readIfPresent } from '../../../../infra/files/read.js';
 import { blocksOf, constantOf, stringOf, type Block, type Body } from '../../../../infra/hcl/syntax.js';
 import { descendantsOf, expressionsIn } from '../../../../infra/hcl/walk.js';
-import {
-  asOneBody,
-  filesIn,
-  localModulePath,
-  providerUsedBy,
-  readCodeFiles,
-  requiredProviders,
-} from '../code/module-files.js';
+import { asOneBody, filesIn, localModulePath, providersOf, readCodeFiles } from '../code/module-files.js';
 import { terraformSettings } from '../settings.js';
 import { cliConfigFiles } from './engine-binary.js';
 import { readInstalledModules } from './initialised-root.js';
@@ -47,16 +40,6 @@ function isComputed(backend: Block): boolean {
   return expressionsIn(backend)
     .flatMap(descendantsOf)
     .some((part) => part.kind !== 'tuple' && part.kind !== 'object' && constantOf(part) === undefined);
-}
-
-/** The sources of the providers that a module declares or implies. */
-function providersOf(module: Body): string[] {
-  const declared = new Map(blocksOf(module, 'terraform').flatMap(requiredProviders));
-  const named = [...module.blocks, ...blocksOf(module, 'check', 'data')].flatMap(
-    (block) => providerUsedBy(block) ?? [],
-  );
-  const implied = named.filter((name) => name !== 'terraform' && !declared.has(name));
-  return [...declared.values(), ...implied];
 }
 
 async function textsOf(paths: string[]): Promise<(string | undefined)[][]> {

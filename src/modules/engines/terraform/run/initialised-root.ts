@@ -6,8 +6,7 @@ import { unique } from '../../../../domain/lists.js';
 import { formatAddress } from '../../../../domain/plan/addresses.js';
 import { isInside } from '../../../../infra/files/paths.js';
 import { decode, readIfPresent } from '../../../../infra/files/read.js';
-import { blocksOf } from '../../../../infra/hcl/syntax.js';
-import { asOneBody, filesMentioning, moduleText, requiredProviders } from '../code/module-files.js';
+import { moduleText, providersOf, readModule } from '../code/module-files.js';
 import { forgottenIn, refactoringsIn } from '../code/refactorings.js';
 import { localStatePath } from './backends.js';
 import { LOCK_FILE } from './lock-file.js';
@@ -104,13 +103,11 @@ export async function readInstalledModules({ root, data }: RootFolders): Promise
   return [{ prefix: '', folder: root }, ...children];
 }
 
-/** The names of the providers that the code requires. The lock file may lack one that `dev_overrides` supplies. */
+/** The names of the providers that the code declares or implies. The lock file may lack one that `dev_overrides` supplies. */
 export async function providersRequiredBy(modules: InstalledModule[]): Promise<string[]> {
   const folders = unique(modules.map(({ folder }) => folder));
-  const files = await Promise.all(folders.map((folder) => filesMentioning(folder, 'required_providers')));
-  return blocksOf(asOneBody(files.flat()), 'terraform')
-    .flatMap(requiredProviders)
-    .flatMap(([, source]) => (source.includes('/builtin/') ? [] : basename(source).toLowerCase()));
+  const sources = (await Promise.all(folders.map(readModule))).flatMap(providersOf);
+  return sources.flatMap((source) => (source.includes('/builtin/') ? [] : basename(source).toLowerCase()));
 }
 
 /** The selectors of what the code's `removed` blocks forget. */
