@@ -102,6 +102,14 @@ describe('a fix with GitHub', () => {
   });
 });
 
+async function fixAfterCheck(environment, id) {
+  const { startedAt } = (await stack.check(environment)).status.lastCheck;
+  return until('the fix to follow the check', async () => {
+    const view = await stack.json('show', environment, id);
+    return view.fix.comparedAt >= startedAt && view.fix;
+  });
+}
+
 test('an open fix is planned again only when what it reads, or what the check finds, has changed', async () => {
   const code = localBackend(stack, 'standing') + localProvider() + file(stack, 'first') + file(stack, 'second');
   const repository = stack.repository('standing', { 'root/main.tf': code });
@@ -110,20 +118,18 @@ test('an open fix is planned again only when what it reads, or what the check fi
   rmSync(join(stack.folder, 'first.txt'));
   const { id } = (await stack.check('standing')).status.cases[0];
   const { fix } = await stack.fix('standing', id, 'update-code', '--caller', 'the clean-up job');
-  const fixAfterCheck = async () => {
-    const { startedAt } = (await stack.check('standing')).status.lastCheck;
-    return until('the fix to follow the check', async () => {
-      const view = await stack.json('show', 'standing', id);
-      return view.fix.comparedAt >= startedAt && view.fix;
-    });
-  };
 
   const base = repository.commit({ 'README.md': 'outside the root' });
   const notes = [expect.stringContaining(`It was planned on ${fix.base.slice(0, 10)}`)];
-  expect(await fixAfterCheck()).toMatchObject({ outcome: 'proven', base, notes, proof: { at: fix.proof.at } });
+  expect(await fixAfterCheck('standing', id)).toMatchObject({
+    outcome: 'proven',
+    base,
+    notes,
+    proof: { at: fix.proof.at },
+  });
 
   rmSync(join(stack.folder, 'second.txt'));
-  const again = await fixAfterCheck();
+  const again = await fixAfterCheck('standing', id);
   expect([again.proof.at > fix.proof.at, again.notes]).toEqual([true, []]);
 });
 
@@ -174,6 +180,17 @@ describe("the operator's own branch", () => {
     const view = await checked(branch, files);
     expect(view).toMatchObject({ phase: 'refused', patch: null });
     expect(Object.entries(refusals(view)).find(([name]) => name.includes(check))?.[1]).toContain(reason);
+  });
+
+  step('a refusal is confirmed by one more plan, and then stands until its branch moves', async () => {
+    const { fix } = await stack.json('show', 'own', id);
+    const confirmed = await fixAfterCheck('own', id);
+    expect(confirmed.proof.at > fix.proof.at).toBe(true);
+    const { problem, proof } = confirmed;
+    expect(await fixAfterCheck('own', id)).toMatchObject({ outcome: 'refused', problem, proof: { at: proof.at } });
+
+    repository.commitOn('ignoring', { 'app.tf': kept });
+    expect((await fixAfterCheck('own', id)).outcome).toBe('proven');
   });
 
   step('one that plans another state is refused unplanned', async () => {

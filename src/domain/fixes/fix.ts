@@ -109,11 +109,11 @@ export interface FixSummary extends Destroys {
   /** The time of the approval that the fix is for, and of the plan that the fix was compared with. */
   approvedAt: Instant;
   comparedAt: Instant;
-  /** Set if the proof still stood after the latest check, so that the fix was not planned again. */
+  /** Set if the proof or the refusal still stood after the latest check, so that the fix was not planned again. */
   renewedAt?: Instant;
 }
 
-/** What a proof rests on. It stands for as long as none of this changes. */
+/** What a proof or a refusal rests on. It stands for as long as none of this changes. */
 export interface ProofBasis {
   /** A keyed hash of the settings, inputs, approvals, findings and state, and of the environments that the fix reaches. */
   digest: string;
@@ -123,6 +123,8 @@ export interface ProofBasis {
   /** The paths in the repository that the fix's plan reads. */
   paths: string[];
   shared?: SharedOutcome;
+  /** Set if the attempt before had the same inputs, and was refused. */
+  followsRefusal?: true;
 }
 
 /** One attempt in full, as the store has it. Everything in it is redacted. */

@@ -66,6 +66,11 @@ export class Attempt {
     return this.change?.trial;
   }
 
+  /** Undefined unless the fix has been judged by its plan. */
+  get changedFiles(): string[] | undefined {
+    return this.fix.proof ? this.change?.changedFiles : undefined;
+  }
+
   /** Hides every secret that is known so far. */
   get redactor(): Redactor {
     return new Redactor([...this.context.baseline.comparison.secrets(), ...(this.trial?.secrets ?? [])]);

@@ -19,7 +19,7 @@ import { environmentIn } from '../settings.js';
 import { Attempt } from './attempt.js';
 import { loadBaseline } from './baseline.js';
 import { holdForOthers } from './elsewhere.js';
-import { basisOf, renewProof } from './standing-proof.js';
+import { basisOf, findUnchanged, renew, stillStands } from './standing-proof.js';
 
 async function prepare(
   dependencies: Dependencies,
@@ -53,15 +53,15 @@ async function prepare(
         const { checkout, parentEnv } = work;
         const site = { ...job, config, environment, work, base, checkout, branch: base.branch, parentEnv };
         const context = { ...site, engine, store, keyedHash, cases, driftCase, effect, baseline };
-        const renewed = await renewProof(context, order);
-        if (renewed) return renewed;
+        const unchanged = await findUnchanged(context, order);
+        if (unchanged && stillStands(unchanged)) return renew(unchanged, context, order);
         attempt = new Attempt(context, fix);
         await attempt.run();
-        const change = attempt.provenChange;
-        if (!change) return undefined;
-        const reach = await findReach(change.changedFiles, context);
-        fix.basis = await basisOf(attempt, context, order, reach);
-        held = await holdForOthers(dependencies, fix, change, reach, context);
+        const { changedFiles, provenChange } = attempt;
+        if (!changedFiles) return undefined;
+        const reach = await findReach(changedFiles, context);
+        fix.basis = await basisOf(attempt, context, { order, reach, unchanged });
+        held = provenChange && (await holdForOthers(dependencies, fix, provenChange, reach, context));
         return undefined;
       });
     });

@@ -1,4 +1,4 @@
-// A proven fix that waits for its merge is planned again only when something that its plan reads has changed.
+// A fix that was proven or refused is planned again only when something that its plan reads has changed.
 import { isOpen } from '../../domain/cases/case.js';
 import { findingKey } from '../../domain/findings/finding.js';
 import type { Fix, ProofBasis } from '../../domain/fixes/fix.js';
@@ -17,6 +17,9 @@ import type { Attempt, AttemptContext } from './attempt.js';
 const PROOF_LASTS = DAY;
 
 type Context = AttemptContext & ReachContext;
+
+/** An attempt that was judged by its plan, and its store key. */
+type PlannedFix = Fix & { record: string; basis: ProofBasis; proof: NonNullable<Fix['proof']> };
 
 /** What the last check of another environment planned and found. */
 async function lastCheckOf(store: Store, name: string): Promise<unknown> {
@@ -41,24 +44,26 @@ async function digestOf(context: Context, { inputs }: FixOrder, reach: Reach): P
   return keyedHash(sha256(JSON.stringify(read)));
 }
 
-/** Undefined for a proof that cannot stand: what a fix imports is read by no plan but its own. */
+/**
+ * `unchanged` is the attempt before this one, if it had the same inputs. Undefined for a result that cannot stand: a
+ * failure may pass, and what a fix imports is read by no plan but its own.
+ */
 export async function basisOf(
   attempt: Attempt,
   context: Context,
-  order: FixOrder,
-  reach: Reach,
+  { order, reach, unchanged }: { order: FixOrder; reach: Reach; unchanged: PlannedFix | undefined },
 ): Promise<ProofBasis | undefined> {
-  const { trial, provenChange } = attempt;
-  if (!order.inputs || !provenChange || !trial || 'failure' in trial) return undefined;
+  const { trial, changedFiles } = attempt;
+  if (!order.inputs || !changedFiles || !trial || 'failure' in trial) return undefined;
   if (context.effect === 'import' || trial.comparison.plan?.resources.some(({ importing }) => importing))
     return undefined;
-  const { changedFiles } = provenChange;
   return {
     digest: await digestOf(context, order, reach),
     commit: context.base.commit,
     changedFiles,
     paths: unique([...context.baseline.root.paths, ...trial.root.paths, ...changedFiles]),
     shared: context.driftCase.approval.group === undefined ? undefined : attempt.sharedOutcome,
+    followsRefusal: unchanged?.outcome === 'refused' || undefined,
   };
 }
 
@@ -69,29 +74,43 @@ async function haveBranchesMoved({ work, environment, base }: Context, heads: Fi
   );
 }
 
-/** Carries the case's last proof over to the latest check and commit. Undefined if the fix has to be planned. */
-export async function renewProof(context: Context, order: FixOrder): Promise<FixResult | undefined> {
+/** The case's last attempt, if nothing that its plan read has changed since. */
+export async function findUnchanged(context: Context, order: FixOrder): Promise<PlannedFix | undefined> {
   const { store, work, base, driftCase } = context;
   const { record, outcome, heads = {} } = driftCase.fix ?? {};
-  const fix = record && outcome === 'proven' ? await store.trials.fix(record).catch(skipUnreadable) : undefined;
+  if (!record || (outcome !== 'proven' && outcome !== 'refused')) return undefined;
+  const fix = await store.trials.fix(record).catch(skipUnreadable);
   const { basis, proof } = fix ?? {};
-  const now = instant(Date.now());
-  if (!record || !fix || !basis || !proof || later(proof.at, PROOF_LASTS) < now) return undefined;
+  if (!fix || !basis || !proof) return undefined;
 
-  const isSameCommit = basis.commit === base.commit;
-  if (!isSameCommit && (await work.checkout.touchedSince(basis.commit, base.commit, basis.paths))) return undefined;
+  if (basis.commit !== base.commit && (await work.checkout.touchedSince(basis.commit, base.commit, basis.paths)))
+    return undefined;
   if (await haveBranchesMoved(context, heads)) return undefined;
   await work.checkout.switchTo(base);
-  if ((await digestOf(context, order, await findReach(basis.changedFiles, context))) !== basis.digest) return undefined;
+  const digest = await digestOf(context, order, await findReach(basis.changedFiles, context));
+  return digest === basis.digest ? { ...fix, record, outcome, heads, basis, proof } : undefined;
+}
 
-  const note = `It was planned on ${basis.commit.slice(0, 10)}, and no later commit has touched a file that it reads.`;
+/** A live change that came and went between two checks can refuse a fix once, so only a second refusal stands. */
+export function stillStands({ outcome, basis, proof }: PlannedFix): boolean {
+  return (outcome === 'proven' || basis.followsRefusal === true) && later(proof.at, PROOF_LASTS) >= instant(Date.now());
+}
+
+/** Carries an attempt's result over to the latest check and commit. */
+export async function renew(
+  { record, ...fix }: PlannedFix,
+  { store, base }: Context,
+  order: FixOrder,
+): Promise<FixResult> {
+  const { commit, shared } = fix.basis;
+  const note = `It was planned on ${commit.slice(0, 10)}, and no later commit has touched a file that it reads.`;
   const renewed: Fix = {
     ...fix,
     base: base.commit,
-    heads: { ...heads, [base.branch]: base.commit },
+    heads: { ...fix.heads, [base.branch]: base.commit },
     comparedAt: order.comparedAt,
-    notes: isSameCommit ? fix.notes : unique([...fix.notes, note]),
+    notes: commit === base.commit ? fix.notes : unique([...fix.notes, note]),
   };
   await store.trials.replaceFix(record, renewed);
-  return { ...summaryOf(renewed, record), renewedAt: now, shared: basis.shared };
+  return { ...summaryOf(renewed, record), renewedAt: instant(Date.now()), shared };
 }
