@@ -37,6 +37,8 @@ export class ActivityLog {
   throttleNext = 0;
   /** How many list requests came, refused ones included. */
   requests = 0;
+  /** Is told of each write's rows at once, however late the API has them. */
+  onRecord: ((rows: JsonObject[]) => void) | undefined;
 
   private readonly events: Logged[] = [];
   private isSorted = true;
@@ -48,6 +50,7 @@ export class ActivityLog {
     const rows = rowsOf({ ...write, at, body: this.bodies ? body : undefined }, this.audience);
     for (const row of rows) this.events.push({ serial: this.events.length, at, row });
     this.isSorted = false;
+    this.onRecord?.(rows);
     return rows;
   }
 
