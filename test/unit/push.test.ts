@@ -3,8 +3,10 @@ import { buildMetrics } from '../../src/console/metrics.js';
 import { attributeEarly } from '../../src/domain/attribution/pushed.js';
 import { DAY, HOUR, instant, MINUTE, SECOND } from '../../src/domain/time.js';
 import { KEYS_VARIABLE } from '../../src/infra/store/keyring.js';
+import { parseEvent } from '../../src/modules/clouds/aws/audit/cloudtrail-event.js';
 import { readMessage } from '../../src/modules/clouds/aws/audit/pushed-event.js';
 import { readWatches, watchStatus } from '../../src/operator/status.js';
+import { quietUntil } from '../../src/services/check/quiet-period.js';
 import { runCheck } from '../../src/services/check/run-check.js';
 import { Listener } from '../../src/services/watch/listen.js';
 import { askForChecks, pollFeed } from '../../src/services/watch/watch.js';
@@ -156,6 +158,20 @@ describe('a listener', () => {
     expect(await runCheck({ ...own.dependencies, cloudsOf } as never, order as never, {} as never)).toMatchObject({
       postponed: { why: expect.stringContaining('the pipeline called PutRetentionPolicy') },
     });
+  });
+
+  test("the pipeline's apply of another root holds back a scheduled check, and not that of a pushed edit", async () => {
+    const own = await office();
+    const ofAnotherRoot = retention(PIPELINE, 'unwatched');
+    const cloudsOf = () => [{ name: 'aws', log: { recentWrites: async () => [parseEvent(ofAnotherRoot)] } }];
+    const environment = (await own.dependencies.config()).environments.get('e1');
+    const postponed = () => quietUntil({ ...own.dependencies, cloudsOf } as never, environment, undefined);
+    await own.send(ofAnotherRoot);
+    expect(await postponed()).toMatchObject({ why: expect.stringContaining('the pipeline called') });
+    await own.send(retention('pat', 'e1'));
+    expect(await postponed()).toBeUndefined();
+    await own.send(retention(PIPELINE, 'e1'));
+    expect(await postponed()).toMatchObject({ why: expect.stringContaining('the pipeline called') });
   });
 
   test('checks the edit of what the pipeline has only just made', async () => {

@@ -1,6 +1,5 @@
 import { findTaskQueue } from '../../config/lookups.js';
 import type { Config } from '../../config/schema.js';
-import { kindOfActor } from '../../domain/attribution/audit-log.js';
 import type { CheckSummary } from '../../domain/cases/state.js';
 import { waiverWarning } from '../../domain/errors.js';
 import {
@@ -11,13 +10,11 @@ import {
   type Report,
 } from '../../domain/findings/report.js';
 import { toCheckRecord } from '../../domain/history/check-record.js';
-import { byText } from '../../domain/lists.js';
 import { needsExplaining, type Loss } from '../../domain/proof/objects.js';
 import { Redactor } from '../../domain/secrets/redactor.js';
 import { cutText, plural } from '../../domain/text.js';
-import { instant, later, type Instant } from '../../domain/time.js';
-import { cloudOfFeed } from '../../domain/watch/feed.js';
-import { CLOUD_RULES, eventQueuesOf } from '../../modules/clouds/index.js';
+import { instant } from '../../domain/time.js';
+import { CLOUD_RULES } from '../../modules/clouds/index.js';
 import type { Environment } from '../../ports/environment.js';
 import type { Dependencies } from '../dependencies.js';
 import { withinTimeout, type PlanJob } from '../job.js';
@@ -27,6 +24,7 @@ import { dueFor, environmentIn, unreadParameters } from '../settings.js';
 import { describeFaultOrRetry, LONGEST_SUMMARY } from './check-errors.js';
 import { Comparison, type Compared } from './comparison.js';
 import { slotRequestFor } from './plan-slots.js';
+import { quietUntil } from './quiet-period.js';
 
 /** How a check ended, with a verdict or with an error. */
 interface Ending extends Partial<Compared> {
@@ -136,31 +134,6 @@ async function compareInTime(
       begunAt,
     });
   }
-}
-
-/** Until when a scheduled check should wait, if the pipeline has just written. An unreadable log holds nothing back. */
-async function quietUntil(
-  { store, cloudsOf, parentEnv }: Dependencies,
-  environment: Environment,
-  signal: AbortSignal,
-): Promise<{ until: Instant; why: string } | undefined> {
-  const { name, quietPeriod, principals } = environment;
-  if (quietPeriod === 0 || principals.pipeline.length === 0) return undefined;
-  // Until its first check, nothing says which clouds an environment is in.
-  const used = (await store.estate.indexes([name]))[0]?.feeds.map(cloudOfFeed) ?? [];
-  const clouds = cloudsOf(environment, parentEnv).filter((cloud) => used.length === 0 || used.includes(cloud.name));
-  const now = instant(Date.now());
-  const window = { from: later(now, -quietPeriod), to: now };
-  const writes = await Promise.all(clouds.map(({ log }) => log.recentWrites(window, signal).catch(() => [])));
-  // A pushed edit starts its check before the log shows the apply that may be running.
-  const pushed = eventQueuesOf(environment).length ? await store.push.writes(name).catch(() => []) : [];
-  const latest = [...writes.flat(), ...pushed.filter(({ time }) => time >= window.from)]
-    .filter(({ actor }) => actor && kindOfActor(actor, principals) === 'pipeline')
-    .sort(byText(({ time }) => time))
-    .at(-1);
-  return (
-    latest && { until: later(latest.time, quietPeriod), why: `the pipeline called ${latest.name} at ${latest.time}` }
-  );
 }
 
 export async function runCheck(dependencies: Dependencies, order: CheckOrder, job: PlanJob): Promise<CheckResult> {
