@@ -195,10 +195,27 @@ test('a check comes to read only its own feeds, and those of the logs that it le
   const checkAnHourLater = async () => {
     clock.now += HOUR;
     calls.length = 0;
-    expect((await Unmanaged.load(context as never)).tooYoung).toHaveLength(1);
+    expect((await Unmanaged.load(context as never)).tooYoung(new Fleet([], String))).toHaveLength(1);
     return calls.filter((call) => call === 'read feeds').length;
   };
   expect([await checkAnHourLater(), await checkAnHourLater(), await checkAnHourLater()]).toEqual([50, 50, 2]);
   own = ['env-2'];
   expect(await checkAnHourLater()).toBe(50);
+});
+
+test('a new resource is no longer said to be too young to report, once a state has it', async () => {
+  const { store } = twoWorkers();
+  const environment = { ...usual, watch: true, scope: { names: [], exclude: [], minAge: HOUR, regions: ['r'] } };
+  const creator = { name: 'dana', time: new Date().toISOString() };
+  const creation = { id: 'i', key: 'k', type: 'bucket', name: 'n', place: { list: 'regions', name: 'r' }, creator };
+  await store.estate.updateFeed('log', undefined, (feed) => {
+    feed.creations.push({ ...creation, certain: true, feed: 'log', environment: environment.name } as never);
+  });
+  const unmanaged = await Unmanaged.load({ config: configWith({}), environment, store, clouds: [] } as never);
+  const stateWith = (key) => {
+    const entries = [{ address: 'a.a', id: key, claim: key, keys: [key], mentions: [] }];
+    return new Fleet([{ ...indexWith('another'), entries }], String);
+  };
+  expect(unmanaged.tooYoung(stateWith('other'))).toMatchObject([{ address: 'a new bucket' }]);
+  expect(unmanaged.tooYoung(stateWith('k'))).toEqual([]);
 });

@@ -80,8 +80,9 @@ export class FindingEnricher {
     const report = objects && (await this.members.withoutPlan(clean, keepsIndex));
     if (!objects || !report) return undefined;
     await this.objects.save(objects);
-    const claimedTwice = ownIndex && new Fleet(indexes, context.keyedHash).claimedTwice(ownIndex);
-    return { ...report, claimedTwice, suppressed: [...report.suppressed, ...unmanaged.tooYoung] };
+    const fleet = new Fleet(indexes, context.keyedHash);
+    const claimedTwice = ownIndex && fleet.claimedTwice(ownIndex);
+    return { ...report, claimedTwice, suppressed: [...report.suppressed, ...unmanaged.tooYoung(fleet)] };
   }
 
   async withPlan(read: ReadPlan, state: StatePoint | undefined): Promise<Enriched> {
@@ -136,7 +137,7 @@ export class FindingEnricher {
         ...report,
         verdict: findings.length ? 'drift' : report.verdict,
         findings,
-        suppressed: [...report.suppressed, ...this.unmanaged.tooYoung],
+        suppressed: [...report.suppressed, ...this.unmanaged.tooYoung(fleet)],
         warnings: [...warnings, ...report.warnings],
         claimedTwice: fleet.claimedTwice(index),
         cost: totalCost(findings),

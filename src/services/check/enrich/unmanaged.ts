@@ -120,9 +120,10 @@ export class Unmanaged {
   }
 
   /** The resources that are too new to report. Only their types are shown, since no plan has said yet which texts are secret. */
-  get tooYoung(): Suppression[] {
+  tooYoung(fleet: Fleet): Suppression[] {
     return this.creations
       .filter((creation) => !creation.ended && creation.certain && !this.isMature(creation))
+      .filter(({ key }) => fleet.managersOf(key).length === 0)
       .map((creation) => ({
         address: `a new ${creation.type}`,
         path: '',
