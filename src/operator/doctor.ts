@@ -210,7 +210,8 @@ async function examineClouds(
       mayPlan = false;
       continue;
     }
-    if (!(await exam.attempt('audit log', [`identity.${cloud.name}`], () => cloud.describeLogAccess()))) continue;
+    const logKeys = [`identity.${cloud.name}`, ...(cloud.logFilesKey ? [cloud.logFilesKey] : [])];
+    if (!(await exam.attempt('audit log', logKeys, () => cloud.describeLogAccess()))) continue;
     for (const warning of await logLoad.warningsFor(environment, cloud, signal))
       exam.note('audit log', 'warning', redactor.text(warning));
     await examineInventories(exam, cloud, environment, redactor);

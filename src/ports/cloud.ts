@@ -69,6 +69,8 @@ export interface Cloud {
   describeLogAccess(): Promise<string>;
   /** For `doctor`. Left out if the environment reads its log from files. */
   readonly logApi?: LogApi;
+  /** For `doctor`: the configuration's key that names those files, if it is set. */
+  readonly logFilesKey?: string;
 }
 
 /** The clouds that a root's providers and backend sign in to, each with what the code says about that. */

@@ -298,6 +298,20 @@ test('doctor says when a subscription without blobs has outgrown the API', async
   ]);
 });
 
+test('doctor points to the setting of blobs that cannot be read', async () => {
+  const settings = stack.config.environments.exported as never as { azure: object };
+  stack.environment('misnamed', {
+    ...settings,
+    resourceGroup: 'third',
+    azure: { ...settings.azure, activityLog: { url: `${account}/none` } },
+  });
+  const env = { ...stack.machine.env, ...stack.workerEnv };
+  const { checks } = (await driftwarden(['doctor', 'misnamed', '--json'], { cwd: stack.folder, env })).json();
+  expect(checks.filter(({ check }) => check === 'audit log')).toMatchObject([
+    { result: 'failed', keys: ['identity.azure', 'azure.activityLog'] },
+  ]);
+});
+
 test("a worker reads the container of the account in an environment's settings", async () => {
   const container = new ContainerClient(`${account}/insights-activity-logs`, credential);
   await container.create();

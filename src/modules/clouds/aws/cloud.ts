@@ -47,6 +47,6 @@ export function awsCloud(clients: AwsClients, turns: Turns, logDelay: number, lo
       const answers = await lookups.describeAccess();
       return trail ? `${answers}, and ${await describeTrail(clients, trail)}` : answers;
     },
-    logApi: trail ? undefined : lookups.api,
+    ...(trail ? { logFilesKey: 'aws.trail' } : { logApi: lookups.api }),
   };
 }

@@ -42,6 +42,6 @@ export function azureCloud(env: Variables, turns?: Turns, blobs?: ExportSettings
       const ofApi = await direct.describeAccess();
       return blobs ? `${ofApi}, and ${await describeExport(clients, blobs.url)}` : ofApi;
     },
-    logApi: blobs ? undefined : direct.api,
+    ...(blobs ? { logFilesKey: 'azure.activityLog' } : { logApi: direct.api }),
   };
 }
