@@ -303,7 +303,7 @@ test('doctor points to the setting of blobs that cannot be read', async () => {
   stack.environment('misnamed', {
     ...settings,
     resourceGroup: 'third',
-    azure: { ...settings.azure, activityLog: { url: `${account}/none` } },
+    azure: { ...settings.azure, activityLog: { url: `${new URL(account).origin}/misnamed/insights-activity-logs` } },
   });
   const env = { ...stack.machine.env, ...stack.workerEnv };
   const { checks } = (await driftwarden(['doctor', 'misnamed', '--json'], { cwd: stack.folder, env })).json();
