@@ -18,6 +18,13 @@ export function earliest(instants: (Instant | null | undefined)[]): Instant | un
   return instants.filter((time) => typeof time === 'string').sort()[0];
 }
 
+export function latest(instants: (Instant | null | undefined)[]): Instant | undefined {
+  return instants
+    .filter((time) => typeof time === 'string')
+    .sort()
+    .at(-1);
+}
+
 export function formatDuration(milliseconds: number): string {
   const span = Math.max(0, milliseconds);
   const pair = (unit: number, name: string, smaller: number, smallerName: string): string => {

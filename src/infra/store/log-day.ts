@@ -3,16 +3,16 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { embeddedJson } from '../../domain/json.js';
 import { unique } from '../../domain/lists.js';
-import { MINUTE, SECOND, type Instant } from '../../domain/time.js';
+import { earliest, latest, MINUTE, SECOND, type Instant } from '../../domain/time.js';
 import type { FileContent, LogFile, LogSource } from '../../ports/log-index.js';
 import { StoreFailure, type BlobStore } from '../../ports/store.js';
 import { LOG_CONTENTS } from './layout.js';
-import { lineOf, pack, unpack } from './log-segments.js';
+import { linesOf, pack, unpack } from './log-segments.js';
 
 /** How long the others wait for a reader that has died. A reader that lives renews its turn whenever it saves. */
 const TURN = MINUTE;
 const SAVE_EVERY = 15 * SECOND;
-const BATCH_CHARACTERS = 4_000_000;
+const BATCH_BYTES = 4_000_000;
 /** A smaller segment is joined with the next, so that a poll a minute does not leave a file a minute. */
 const SMALL_SEGMENT_BYTES = 256 * 1024;
 const FILES_AT_ONCE = 8;
@@ -39,36 +39,37 @@ export type Segment = Contents['segments'][number];
 
 /** What has been read since the last save. */
 interface Batch extends Pick<Contents, 'files' | 'marks' | 'interruptions'> {
-  lines: string[];
-  characters: number;
+  lines: Buffer[];
   from?: Instant;
   to?: Instant;
-  startedAt: number;
 }
 
-const newBatch = (): Batch => ({
-  files: {},
-  marks: [],
-  interruptions: [],
-  lines: [],
-  characters: 0,
-  startedAt: Date.now(),
-});
+const newBatch = (): Batch => ({ files: {}, marks: [], interruptions: [], lines: [] });
 
-function addToBatch(batch: Batch, file: LogFile, content: FileContent, earlierDamage: string | undefined): void {
+/** A file's entries become bytes as soon as it is read. As objects, they would wait in memory until the next save. */
+function batchOf(file: LogFile, content: FileContent, earlierDamage: string | undefined): Batch {
   const { entries, readTo, marks = [], interruptions = [], damage = earlierDamage } = content;
-  batch.files[file.name] = { version: file.version, writtenAt: file.writtenAt, readTo, damage };
-  batch.marks = unique([...batch.marks, ...marks]);
-  batch.interruptions.push(...interruptions);
-  for (const entry of entries) {
-    const line = lineOf(entry, file.writtenAt);
-    batch.lines.push(line);
-    batch.characters += line.length;
-    if (!batch.from || entry.time < batch.from) batch.from = entry.time;
-    const latest = entry.time > file.writtenAt ? entry.time : file.writtenAt;
-    if (!batch.to || latest > batch.to) batch.to = latest;
-  }
+  const times = entries.map(({ time }) => time);
+  return {
+    files: { [file.name]: { version: file.version, writtenAt: file.writtenAt, readTo, damage } },
+    marks,
+    interruptions,
+    lines: [linesOf(entries, file.writtenAt)],
+    from: earliest(times),
+    to: times.length ? latest([...times, file.writtenAt]) : undefined,
+  };
 }
+
+function addTo(batch: Batch, more: Batch): void {
+  Object.assign(batch.files, more.files);
+  batch.marks = unique([...batch.marks, ...more.marks]);
+  batch.interruptions.push(...more.interruptions);
+  batch.lines.push(...more.lines);
+  batch.from = earliest([batch.from, more.from]);
+  batch.to = latest([batch.to, more.to]);
+}
+
+const sizeOf = ({ lines }: Batch): number => lines.reduce((size, { length }) => size + length, 0);
 
 /** The index is made from the source's files, so contents that are damaged read as empty, and are made again. */
 function parseContents(bytes: Buffer | undefined): Contents {
@@ -131,14 +132,16 @@ export class LogDay {
       const unread = files.filter((file) => !isRead(known, file));
       const reading: Promise<(batch: Batch) => void>[] = [];
       let batch = newBatch();
+      let saveAt = Date.now() + SAVE_EVERY;
       try {
         while (contents && (reading.length || (unread.length && Date.now() < deadline))) {
           for (const file of Date.now() < deadline ? unread.splice(0, FILES_AT_ONCE - reading.length) : [])
             reading.push(this.readFile(source, file, known.files[file.name], signal));
           (await reading.shift())?.(batch);
-          if (batch.characters < BATCH_CHARACTERS && Date.now() < batch.startedAt + SAVE_EVERY) continue;
+          if (sizeOf(batch) < BATCH_BYTES && Date.now() < saveAt) continue;
           const full = batch;
           batch = newBatch();
+          saveAt = Date.now() + SAVE_EVERY;
           contents = await this.save(contents, full, { reader, until: Date.now() + TURN }, reader);
         }
       } finally {
@@ -157,9 +160,9 @@ export class LogDay {
   ): Promise<(batch: Batch) => void> {
     const offset = known?.readTo !== undefined && known.readTo <= file.size ? known.readTo : 0;
     try {
-      const content = await source.read(file, offset, signal);
+      const own = batchOf(file, await source.read(file, offset, signal), offset ? known?.damage : undefined);
       return (batch) => {
-        addToBatch(batch, file, content, offset ? known?.damage : undefined);
+        addTo(batch, own);
       };
     } catch (error) {
       return () => {

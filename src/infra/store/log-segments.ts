@@ -13,13 +13,14 @@ const CHUNK_BYTES = 1024 * 1024;
 export const MOST_FOUND = 20_000;
 
 /** The two times come first, so that a line outside a window is never parsed. */
-export function lineOf({ id, time, record }: LogEntry, deliveredAt: Instant): string {
-  return `${time}${deliveredAt}${JSON.stringify([id, record])}\n`;
+export function linesOf(entries: LogEntry[], deliveredAt: Instant): Buffer {
+  const lineOf = ({ id, time, record }: LogEntry): string => `${time}${deliveredAt}${JSON.stringify([id, record])}\n`;
+  return Buffer.from(entries.map(lineOf).join(''));
 }
 
 /** Two packed segments can be joined as they are. */
-export function pack(lines: string[]): Promise<Buffer> {
-  return promisify(gzip)(lines.join(''), { level: 1, chunkSize: CHUNK_BYTES });
+export function pack(lines: Buffer[]): Promise<Buffer> {
+  return promisify(gzip)(Buffer.concat(lines), { level: 1, chunkSize: CHUNK_BYTES });
 }
 
 export async function unpack(segment: Buffer): Promise<string[]> {

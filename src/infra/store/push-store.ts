@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import type { KeptWrite } from '../../domain/attribution/pushed.js';
 import { embeddedJson } from '../../domain/json.js';
 import { byText } from '../../domain/lists.js';
-import { instant } from '../../domain/time.js';
+import { instant, latest } from '../../domain/time.js';
 import type { Listening } from '../../domain/watch/listening.js';
 import type { BlobStore } from '../../ports/store.js';
 import type { Documents } from './documents.js';
@@ -73,9 +73,9 @@ export class PushStore {
   /** Keeps the later of each time, since another worker may have been sent the last message. */
   noteListening(listening: Listening): Promise<void> {
     return this.documents.updateOrReplace<Listening>(listeningFile(listening.address), (saved) => {
-      const latest = (name: 'lastEventAt' | 'lastForeignAt'): Listening[typeof name] =>
-        (saved?.[name] ?? '') > (listening[name] ?? '') ? (saved?.[name] ?? null) : listening[name];
-      return { ...listening, lastEventAt: latest('lastEventAt'), lastForeignAt: latest('lastForeignAt') };
+      const lastOf = (name: 'lastEventAt' | 'lastForeignAt'): Listening[typeof name] =>
+        latest([saved?.[name], listening[name]]) ?? null;
+      return { ...listening, lastEventAt: lastOf('lastEventAt'), lastForeignAt: lastOf('lastForeignAt') };
     });
   }
 }

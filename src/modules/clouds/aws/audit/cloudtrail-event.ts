@@ -77,24 +77,35 @@ function isSuccessfulWrite(record: JsonObject, name: string): boolean {
   return !failed && !readOnly && name !== '' && eventType !== 'AwsConsoleSignIn';
 }
 
-/** Parses one event, bare or inside a `LookupEvents` or EventBridge wrapper. Anything else gives undefined. */
-export function parseEvent(entry: Json): CloudTrailEvent | undefined {
-  const inner = field(entry, 'CloudTrailEvent');
-  const record = embeddedJson(inner) ?? (isObject(inner) ? inner : (field(entry, 'detail') ?? entry));
-  // The wrapper's own time depends on the client's zone and format; the record's is what CloudTrail wrote.
+type Outline = Pick<CloudTrailEvent, 'id' | 'time' | 'name' | 'successfulWrite' | 'record' | 'service'>;
+
+/** As much of a bare event as an index needs, which is far less work than to parse it. */
+export function outlineOf(record: Json): Outline | undefined {
   const time = Date.parse(textAt(record, 'eventTime') ?? '');
   if (!isObject(record) || Number.isNaN(time) || !(record.eventName ?? record.insightDetails)) return undefined;
   const name = textAt(record, 'eventName') ?? '';
-  const listed = leavesOf([field(entry, 'Resources') ?? null, record.resources ?? null]);
   return {
     id: textAt(record, 'eventID') ?? JSON.stringify(record),
     time: instant(time),
     name,
-    actor: identifyActor(record),
     successfulWrite: isSuccessfulWrite(record, name),
-    byEngine: /\b(?:Terraform|OpenTofu)\//i.test(textAt(record, 'userAgent') ?? ''),
     record,
     service: textAt(record, 'eventSource')?.split('.')[0] ?? '',
+  };
+}
+
+/** Parses one event, bare or inside a `LookupEvents` or EventBridge wrapper. Anything else gives undefined. */
+export function parseEvent(entry: Json): CloudTrailEvent | undefined {
+  const inner = field(entry, 'CloudTrailEvent');
+  // The wrapper's own time depends on the client's zone and format; the record's is what CloudTrail wrote.
+  const outline = outlineOf(embeddedJson(inner) ?? (isObject(inner) ? inner : (field(entry, 'detail') ?? entry)));
+  if (!outline) return undefined;
+  const { record, name } = outline;
+  const listed = leavesOf([field(entry, 'Resources') ?? null, record.resources ?? null]);
+  return {
+    ...outline,
+    actor: identifyActor(record),
+    byEngine: /\b(?:Terraform|OpenTofu)\//i.test(textAt(record, 'userAgent') ?? ''),
     operation: name.replace(/(?:\d{8}(?:v\d+)?|\d{4}_\d\d_\d\d)$/, ''),
     region: textAt(record, 'awsRegion'),
     account: textAt(record, 'recipientAccountId'),

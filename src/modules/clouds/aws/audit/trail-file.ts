@@ -5,7 +5,7 @@ import pLimit from 'p-limit';
 import { hasCode } from '../../../../domain/errors.js';
 import { field, isObject, type Json, type JsonObject } from '../../../../domain/json.js';
 import type { FileContent } from '../../../../ports/log-index.js';
-import { parseEvent } from './cloudtrail-event.js';
+import { outlineOf } from './cloudtrail-event.js';
 import { isGlobalService } from './resource-match.js';
 
 /** CloudTrail's own limit is 50 MB before compression. */
@@ -63,7 +63,7 @@ function contentOf(records: Json[]): FileContent {
       // STS changes no resource, and its answers hold session tokens.
       if (eventSource === 'sts.amazonaws.com') continue;
     }
-    const event = parseEvent(record);
+    const event = outlineOf(record);
     if (!event) content.damage = 'one of its records has no time or no name';
     if (!event?.successfulWrite) continue;
     written.add(event.record.eventSource);
@@ -95,7 +95,7 @@ export function readTrailFile(bytes: Buffer): Promise<FileContent> {
     let document: Json;
     try {
       const isPacked = bytes[0] === 0x1f;
-      document = JSON.parse((isPacked ? await unpack(bytes) : bytes).toString().replace(/^\uFEFF/, '')) as Json;
+      document = JSON.parse(new TextDecoder().decode(isPacked ? await unpack(bytes) : bytes)) as Json;
     } catch (error) {
       if (hasCode(error, 'ERR_BUFFER_TOO_LARGE')) return damagedFile('it is larger than any that CloudTrail writes');
       return damagedFile(error instanceof SyntaxError ? 'it is not JSON' : 'it cannot be unpacked');
