@@ -19,16 +19,16 @@ export interface Crowd {
   owners: number;
 }
 
-/** It prints the plan that is in the root, and exits 2 if that has a change. */
+/** It prints the plan that is in the root, with its refreshes, and exits 2 if that has a change. */
 const ENGINE = `#!/bin/sh
 case $1 in
   version) echo '{"terraform_version":"1.15.5"}' ;;
-  plan) grep -q no-op plan.json || exit 2 ;;
+  plan) cat refreshes.jsonl; grep -q no-op plan.json || exit 2 ;;
   show) cat plan.json ;;
 esac
 `;
 
-function planOf({ findings, owners }: Crowd, isApplied: boolean): string {
+function filesOf({ findings, owners }: Crowd, isApplied: boolean): Record<string, string> {
   const changes = Array.from({ length: findings }, (_, index) => {
     const isOrphan = index < owners * MOST_DESTROYS;
     const key = `${index}/`.padEnd(LONGEST_KEY, 'a-long-path/');
@@ -42,7 +42,19 @@ function planOf({ findings, owners }: Crowd, isApplied: boolean): string {
     const change = isApplied ? { actions: ['no-op'], before: values(2), after: values(2) } : planned;
     return isApplied && isOrphan ? [] : [{ address, mode: 'managed', type: 'terraform_data', change }];
   });
-  return JSON.stringify({ format_version: '1.2', planned_values: {}, resource_changes: changes.flat() });
+  const refreshes = changes
+    .flat()
+    .map(({ address: addr }) =>
+      JSON.stringify({
+        '@message': `${addr}: Refresh complete`,
+        type: 'refresh_complete',
+        hook: { resource: { addr } },
+      }),
+    );
+  return {
+    'plan.json': JSON.stringify({ format_version: '1.2', planned_values: {}, resource_changes: changes.flat() }),
+    'refreshes.jsonl': `${refreshes.join('\n')}\n`,
+  };
 }
 
 /** The built worker and CLI, with a stand-in engine: every case is approved, each destroy by two people, and applied. */
@@ -50,7 +62,7 @@ export async function manyFindings(client: Client, cluster: Cluster, machine: Ma
   const binary = join(machine.folder, 'engine');
   writeFileSync(binary, ENGINE, { mode: 0o755 });
   const repository = new Repository(machine, ENVIRONMENT);
-  repository.commit({ 'main.tf': 'locals {}\n', 'plan.json': planOf(crowd, false) });
+  repository.commit({ 'main.tf': 'locals {}\n', ...filesOf(crowd, false) });
   const ownerRules = Array.from({ length: crowd.owners }, (_, index) => ({
     address: `terraform_data.team${index}_x*`,
     owner: `team-${index}`,
@@ -75,7 +87,7 @@ export async function manyFindings(client: Client, cluster: Cluster, machine: Ma
       if (!reply.accepted) throw new Error(reply.reason);
     }
   }
-  repository.commit({ 'plan.json': planOf(crowd, true) });
+  repository.commit(filesOf(crowd, true));
   const { status } = await check();
   if (status.phase !== 'verified') throw new Error(`It ended as ${JSON.stringify(status.lastCheck)}, ${status.phase}`);
   await worker.stop();
