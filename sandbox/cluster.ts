@@ -40,9 +40,13 @@ export class Cluster {
   async serve(): Promise<void> {
     const { launch, flags } = this;
     const withPid = ['sh', '-c', 'echo $$ && exec "$@"', 'sh'];
-    this.server = new Supervised([...withPid, 'temporal', 'server', 'start-dev', ...flags], launch);
+    const server = new Supervised([...withPid, 'temporal', 'server', 'start-dev', ...flags], launch);
+    this.server = server;
     const describe = ['temporal', 'operator', 'namespace', 'describe', '--namespace', 'default'];
-    await until('Temporal', () => runToEnd(describe, launch).catch(() => false));
+    await until('Temporal', () => {
+      if (!server.isRunning) throw new Error(`Temporal ended:\n${server.output}`);
+      return runToEnd(describe, launch).catch(() => false);
+    });
   }
 
   /** Kills Temporal's server with no warning. `serve` starts it again on the same database. */
