@@ -42,15 +42,13 @@ function filesOf({ findings, owners }: Crowd, isApplied: boolean): Record<string
     const change = isApplied ? { actions: ['no-op'], before: values(2), after: values(2) } : planned;
     return isApplied && isOrphan ? [] : [{ address, mode: 'managed', type: 'terraform_data', change }];
   });
-  const refreshes = changes
-    .flat()
-    .map(({ address: addr }) =>
-      JSON.stringify({
-        '@message': `${addr}: Refresh complete`,
-        type: 'refresh_complete',
-        hook: { resource: { addr } },
-      }),
-    );
+  const refreshes = changes.flat().map(({ address: addr }) =>
+    JSON.stringify({
+      '@message': `${addr}: Refresh complete`,
+      type: 'refresh_complete',
+      hook: { resource: { addr } },
+    }),
+  );
   return {
     'plan.json': JSON.stringify({ format_version: '1.2', planned_values: {}, resource_changes: changes.flat() }),
     'refreshes.jsonl': `${refreshes.join('\n')}\n`,
