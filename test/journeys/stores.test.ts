@@ -1,12 +1,9 @@
 import { randomBytes } from 'node:crypto';
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import tls from 'node:tls';
-import { ContainerClient } from '@azure/storage-blob';
 import { jest } from '@jest/globals';
 import { AwsCloud, STORE_URL } from '../../sandbox/aws/cloud.js';
 import { AzureCloud } from '../../sandbox/azure/cloud.js';
-import { accessToken } from '../../sandbox/azure/entra.js';
 import { startAzurite } from '../../sandbox/azurite.js';
 import { createMachine } from '../../sandbox/machine.js';
 import { stopEverything } from '../../sandbox/processes.js';
@@ -14,6 +11,7 @@ import { openBlobs, openStore, parseCloudLocation } from '../../src/config/store
 import { initialState } from '../../src/domain/cases/state.js';
 import { CloudStore } from '../../src/infra/store/cloud-store.js';
 import { examineBlobs } from '../../src/infra/store/inspection.js';
+import { createContainer, trustCertificate } from '../support/azure-blobs.js';
 
 const { folder } = createMachine();
 const locations = { folder: join(folder, 'store'), S3: STORE_URL, 'Azure Blob': '' };
@@ -23,12 +21,8 @@ beforeAll(async () => {
   azure = await AzureCloud.start(folder, { cloud: 'usgovernment' });
   aws = await AwsCloud.start(folder);
   account = await startAzurite(folder, azure.certificateFile);
-  // What NODE_EXTRA_CA_CERTS does for a process that has yet to start.
-  const createSecureContext = tls.createSecureContext;
-  const ca = readFileSync(azure.certificateFile);
-  jest.spyOn(tls, 'createSecureContext').mockImplementation((options) => createSecureContext({ ...options, ca }));
-  const token = { token: accessToken('pipeline', 'https://storage.azure.com'), expiresOnTimestamp: Infinity };
-  await new ContainerClient(`${account}/records`, { getToken: async () => token }).create();
+  trustCertificate(azure.certificateFile);
+  await createContainer(`${account}/records`);
   locations['Azure Blob'] = `${account}/records/drift/fleet`;
   azureEnv = azure.variables('pipeline');
   const { AWS_ENDPOINT_URL, AWS_REGION, AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY } = aws.variables('worker');

@@ -1,15 +1,9 @@
-import { readFileSync } from 'node:fs';
-import tls from 'node:tls';
-import { ContainerClient } from '@azure/storage-blob';
-import { jest } from '@jest/globals';
 import pLimit from 'p-limit';
-import { accessToken } from '../../sandbox/azure/entra.js';
-import { SUBSCRIPTION } from '../../sandbox/azure/identities.js';
-import { blobNameOf, exportedRow } from '../../sandbox/azure/log-export.js';
 import { startAzurite } from '../../sandbox/azurite.js';
 import { until } from '../../sandbox/processes.js';
 import { openStore } from '../../src/config/store.js';
 import { MINUTE } from '../../src/domain/time.js';
+import { appendToLog, createContainer, linesOf, trustCertificate } from '../support/azure-blobs.js';
 import { azureRoot, inGroupOf, nsgOf, pipelineFor, settingsFor, SSH } from '../support/azure-root.js';
 import { journey } from '../support/journey.js';
 import { useStack } from '../support/stack.js';
@@ -22,20 +16,11 @@ const inTurn = pLimit(1);
 /** What a diagnostic setting does. Gives the container's URL. */
 async function exportLog() {
   const { azure, folder } = stack;
-  const createSecureContext = tls.createSecureContext;
-  const ca = readFileSync(azure.certificateFile);
-  jest.spyOn(tls, 'createSecureContext').mockImplementation((options) => createSecureContext({ ...options, ca }));
-  const token = { token: accessToken('pipeline', 'https://storage.azure.com'), expiresOnTimestamp: Infinity };
+  trustCertificate(azure.certificateFile);
   const url = `${await startAzurite(folder, azure.certificateFile)}/insights-activity-logs`;
-  const container = new ContainerClient(url, { getToken: async () => token });
-  await container.create();
+  const container = await createContainer(url);
   azure.log.onRecord = (rows) =>
-    void inTurn(async () => {
-      const lines = rows.map((row) => `${JSON.stringify(exportedRow(row))}\n`).join('');
-      const blob = container.getAppendBlobClient(blobNameOf(SUBSCRIPTION, Date.parse(String(rows[0].eventTimestamp))));
-      await blob.createIfNotExists();
-      await blob.appendBlock(lines, Buffer.byteLength(lines));
-    });
+    void inTurn(appendToLog, container, Date.parse(String(rows[0].eventTimestamp)), linesOf(rows));
   return url;
 }
 

@@ -1,13 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import tls from 'node:tls';
-import { BlobClient, ContainerClient } from '@azure/storage-blob';
+import { BlobClient } from '@azure/storage-blob';
 import { jest } from '@jest/globals';
 import { AzureCloud } from '../../sandbox/azure/cloud.js';
-import { accessToken } from '../../sandbox/azure/entra.js';
 import { SUBSCRIPTION } from '../../sandbox/azure/identities.js';
-import { blobNameOf, exportedRow } from '../../sandbox/azure/log-export.js';
+import { blobNameOf } from '../../sandbox/azure/log-export.js';
 import { rowsOf } from '../../sandbox/azure/log-rows.js';
 import { startAzurite } from '../../sandbox/azurite.js';
 import { createMachine } from '../../sandbox/machine.js';
@@ -19,6 +17,7 @@ import { HOUR, instant, MINUTE } from '../../src/domain/time.js';
 import { StoredLogIndex } from '../../src/infra/store/log-index.js';
 import { azureCloud } from '../../src/modules/clouds/azure/cloud.js';
 import { loadClouds } from '../../src/modules/clouds/index.js';
+import { appendToLog, createContainer, linesOf, trustCertificate } from '../support/azure-blobs.js';
 import { driftwarden } from '../support/cli.js';
 import { contextOf } from '../support/events.js';
 import { edited, findingOf } from '../support/plans.js';
@@ -34,21 +33,13 @@ const now = Date.now();
 const ago = (minutes) => now - minutes * MINUTE;
 /** The start of an hour that is between 2 and 3 hours ago. */
 const hour = Math.floor(now / HOUR) * HOUR - 2 * HOUR;
-const token = { token: accessToken('pipeline', 'https://storage.azure.com'), expiresOnTimestamp: Infinity };
-const credential = { getToken: async () => token };
-const authorities = [];
 let azure, account, downloads;
 
 beforeAll(async () => {
   azure = await AzureCloud.start(folder);
   azure.log.delay = 0;
   account = await startAzurite(folder, azure.certificateFile);
-  // What NODE_EXTRA_CA_CERTS does for a process that has yet to start.
-  const createSecureContext = tls.createSecureContext;
-  authorities.push(readFileSync(azure.certificateFile));
-  jest
-    .spyOn(tls, 'createSecureContext')
-    .mockImplementation((options) => createSecureContext({ ...options, ca: authorities }));
+  trustCertificate(azure.certificateFile);
   downloads = jest.spyOn(BlobClient.prototype, 'download');
 });
 beforeEach(() => {
@@ -60,24 +51,18 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-const linesOf = (rows) => rows.map((row) => `${JSON.stringify(exportedRow(row))}\n`).join('');
-
 /** A container, a resource group and an index that no other test uses. */
 async function setUp() {
   const name = randomUUID();
   const url = `${account}/${name}`;
-  const container = new ContainerClient(url, credential);
-  await container.create();
+  const container = await createContainer(url);
   const index = new StoredLogIndex(openBlobs(join(folder, name)));
   const cloud = azureCloud(azure.variables('planner'), undefined, { url, delay: DELAY, index });
   const machine = (machineName, subscription = SUBSCRIPTION) =>
     `/subscriptions/${subscription}/resourceGroups/rg-${name}/providers/Microsoft.Compute/virtualMachines/${machineName}`;
 
-  async function append(arrivedAt, text, subscription = SUBSCRIPTION) {
-    const blob = container.getAppendBlobClient(blobNameOf(subscription, arrivedAt));
-    await blob.createIfNotExists();
-    await blob.appendBlock(text, Buffer.byteLength(text));
-  }
+  const append = (arrivedAt, text, subscription = SUBSCRIPTION) =>
+    appendToLog(container, arrivedAt, text, subscription);
 
   /** Exports a row every four minutes of the last five hours, as a busy subscription has at least. */
   async function keepExporting({
@@ -313,15 +298,12 @@ test('doctor points to the setting of blobs that cannot be read', async () => {
 });
 
 test("a worker reads the container of the account in an environment's settings", async () => {
-  const container = new ContainerClient(`${account}/insights-activity-logs`, credential);
-  await container.create();
+  const container = await createContainer(`${account}/insights-activity-logs`);
   const path = `/subscriptions/${SUBSCRIPTION}/resourceGroups/only-exported`;
   const lines = linesOf(rowsOf({ identity: 'oncall', method: 'DELETE', path, at: Date.now() }, ''));
-  const blob = container.getAppendBlobClient(blobNameOf(SUBSCRIPTION, Date.now()));
-  await blob.create();
-  await blob.appendBlock(lines, Buffer.byteLength(lines));
+  await appendToLog(container, Date.now(), lines);
 
-  authorities.push(readFileSync(stack.azure.certificateFile));
+  trustCertificate(stack.azure.certificateFile);
   const { environments } = await loadConfig(join(stack.folder, 'driftwarden.yaml'));
   const cloudsOf = await loadClouds(undefined, new StoredLogIndex(openBlobs(join(folder, 'of-worker'))));
   const { feeds } = cloudsOf(environments.get('exported'), stack.workerEnv).find(({ name }) => name === 'azure');
