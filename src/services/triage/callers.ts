@@ -10,7 +10,7 @@ import { isLeaving, type Finding } from '../../domain/findings/finding.js';
 import { unique } from '../../domain/lists.js';
 import type { OpenedPlan } from '../../domain/plan/analyse.js';
 import type { GoneFinding } from '../../domain/proof/destruction.js';
-import { earliest, instant, later, type Instant } from '../../domain/time.js';
+import { earliest, instant, later, latest, type Instant } from '../../domain/time.js';
 import { isSettled, nextLook, wantsCaller } from '../../domain/triage/case-findings.js';
 import type { CaseFinding, SnapshotCase } from '../../domain/triage/snapshot.js';
 import type { Store } from '../../infra/store/store.js';
@@ -58,7 +58,7 @@ async function consultLogs(
     const inClear = await Promise.all(
       [...changed, ...gone].map(async (item) => (await planOf(item)).index.inClear(item.finding)),
     );
-    const seenBy = [...changed.map(({ seenAt }) => seenAt), ...gone.map(({ noticedAt }) => noticedAt)].sort().at(-1);
+    const seenBy = latest([...changed.map(({ seenAt }) => seenAt), ...gone.map(({ noticedAt }) => noticedAt)]);
     const reading = await log.read(inClear, { from, to: lookedAt, seenBy }, signal);
     const contextOf = async (item: CaseFinding | GoneFinding): Promise<AttributionContext> => {
       const { index, redactor } = await planOf(item);

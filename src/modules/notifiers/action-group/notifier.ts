@@ -1,7 +1,7 @@
 import type { HttpClient } from '@azure/core-rest-pipeline';
 import type { Receipt } from '../../../domain/notify/channel.js';
 import { listSome, plural } from '../../../domain/text.js';
-import { instant, later, MINUTE, SECOND, type Instant } from '../../../domain/time.js';
+import { instant, later, latest, MINUTE, SECOND, type Instant } from '../../../domain/time.js';
 import type { Notifier, NotifierContext } from '../../../ports/notifier.js';
 import { AzureClients } from '../../clouds/azure/clients.js';
 import { keyOf, subscriptionOf } from '../../clouds/azure/resource-id.js';
@@ -25,10 +25,7 @@ function recent(calls: Call[], now: Instant): Call[] {
 export function nextAllowed(calls: Call[], group: string, now: Instant): Instant | undefined {
   const counted = recent(calls, now);
   const blocking = [counted.at(-MOST.subscription), counted.filter((call) => call.group === group).at(-MOST.group)];
-  return blocking
-    .flatMap((call) => (call ? [later(call.at, WINDOW)] : []))
-    .sort()
-    .at(-1);
+  return latest(blocking.map((call) => call && later(call.at, WINDOW)));
 }
 
 /** What has been sent in one subscription. This is a stored document. */
