@@ -73,9 +73,9 @@ function editing(name: string, weight: number, change: (random: Random) => objec
 export const GROUPS: Record<string, Fault[]> = {
   '429 or 500 from GitHub, Slack, the webhook, git or the state backend': OUTAGES,
   'The audit log: throttled, failing, denied, cut, hung or late': AUDIT_LOG,
-  'The inventory: throttled, failing, denied, cut or hung': INVENTORY,
+  'The listings of IAM: throttled, failing, denied, cut or hung': INVENTORY,
   'The price list: throttled, failing, denied, cut or hung': PRICE_LIST,
-  'A store in S3: those, lost replies to writes, and conflicts': STORE_IN_S3,
+  'A store in S3: failed requests, lost replies to writes, and conflicts': STORE_IN_S3,
   'A store in a folder: full or missing': STORE_IN_A_FOLDER,
   'A damaged document': DAMAGE,
   'Signals that are duplicated or out of order': [

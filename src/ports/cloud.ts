@@ -69,7 +69,7 @@ export interface Cloud {
   describeLogAccess(): Promise<string>;
   /** For `doctor`. Left out if the environment reads its log from files. */
   readonly logApi?: LogApi;
-  /** For `doctor`: the configuration's key that names those files, if it is set. */
+  /** For `doctor`: the setting that names the log's files, such as `aws.trail`. Left out if it is not set. */
   readonly logFilesKey?: string;
 }
 

@@ -46,7 +46,7 @@ interface Batch extends Pick<Contents, 'files' | 'marks' | 'interruptions'> {
 
 const newBatch = (): Batch => ({ files: {}, marks: [], interruptions: [], lines: [] });
 
-/** A file's entries become bytes as soon as it is read. As objects, they would wait in memory until the next save. */
+/** A file's entries become bytes as soon as it is read, which takes less memory while they wait for the next save. */
 function batchOf(file: LogFile, content: FileContent, earlierDamage: string | undefined): Batch {
   const { entries, readTo, marks = [], interruptions = [], damage = earlierDamage } = content;
   const times = entries.map(({ time }) => time);

@@ -6,7 +6,7 @@ import { eventQueuesOf } from '../../modules/clouds/index.js';
 import type { Environment } from '../../ports/environment.js';
 import type { Dependencies } from '../dependencies.js';
 
-/** Until when a check that nobody waits for is put off, if the pipeline has just written. An unreadable log holds nothing back. */
+/** Until when a check of the schedule or the watch is postponed, if the pipeline has just written. An unreadable log holds nothing back. */
 export async function quietUntil(
   { store, cloudsOf, parentEnv }: Dependencies,
   environment: Environment,
@@ -28,8 +28,9 @@ export async function quietUntil(
   // These are writes to the environment's own resources, and show a running apply before the log does.
   const kept = eventQueuesOf(environment).length ? await store.push.writes(name).catch(() => []) : [];
   const pushed = kept.filter(({ time }) => time >= window.from);
+  const hasPushedEdit = !pushed.every(isByPipeline);
   // In a shared account the pipeline is always applying some root, so a pushed edit waits for its own root alone.
-  const writes = pushed.every(isByPipeline) ? [...(await readLogs()), ...pushed] : pushed;
+  const writes = hasPushedEdit ? pushed : [...(await readLogs()), ...pushed];
   const latest = writes
     .filter(isByPipeline)
     .sort(byText(({ time }) => time))
